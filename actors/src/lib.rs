@@ -1,0 +1,1 @@
+//! Internal to coli: the registry, the scheduler and the supervised actors.

@@ -1,0 +1,1 @@
+//! Runs coding agents against tracker issues, as a library.

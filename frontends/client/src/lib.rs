@@ -1,0 +1,1 @@
+//! Internal to coli: a protocol client over any byte stream.

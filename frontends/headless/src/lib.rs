@@ -1,0 +1,1 @@
+//! Internal to coli: the JSON lines frontend.

@@ -1,0 +1,97 @@
+//! The two encodings of requests and responses, and their framing.
+
+use bincode::{Decode, Encode};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
+
+use crate::{ClientHello, FINGERPRINT, Request, RequestId, Unreadable};
+
+/// The largest request. It leaves room for the longest text with every character escaped.
+pub const MAX_REQUEST_BYTES: usize = 2 * 1024 * 1024;
+
+/// The largest response. A snapshot is the big one, at a few kilobytes a task.
+pub const MAX_RESPONSE_BYTES: usize = 512 * 1024 * 1024;
+
+pub(crate) const LENGTH_BYTES: usize = size_of::<u32>();
+
+/// How the frames of one connection are written.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Codec {
+    /// One JSON object a line. It works between any two versions.
+    #[default]
+    Json,
+    /// A big-endian `u32` length, then bincode. Only between ends with the same fingerprint.
+    Bincode,
+}
+
+/// A frame that could not be written or read.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum CodecError {
+    #[error("it is longer than the limit of {limit} bytes")]
+    TooLong { limit: usize },
+    #[error("{0}")]
+    Malformed(String),
+}
+
+fn malformed(cause: impl ToString) -> CodecError {
+    CodecError::Malformed(cause.to_string())
+}
+
+impl Codec {
+    /// The best codec that this build shares with a client.
+    pub fn for_client(hello: &ClientHello) -> Self {
+        if hello.fingerprint.as_deref() == Some(FINGERPRINT) { Self::Bincode } else { Self::Json }
+    }
+
+    pub fn is_json(&self) -> bool {
+        *self == Self::Json
+    }
+
+    /// A whole frame, ready to write.
+    pub fn encode<T: Serialize + Encode>(self, value: &T) -> Result<Vec<u8>, CodecError> {
+        match self {
+            Self::Json => Self::json_line(value),
+            Self::Bincode => {
+                let mut frame = vec![0; LENGTH_BYTES];
+                let length =
+                    bincode::encode_into_std_write(value, &mut frame, config()).map_err(malformed)?;
+                let length = u32::try_from(length).map_err(malformed)?;
+                frame[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
+                Ok(frame)
+            }
+        }
+    }
+
+    /// A value as one line of JSON, which is how a hello is written whatever the codec.
+    pub fn json_line(value: &impl Serialize) -> Result<Vec<u8>, CodecError> {
+        let mut line = serde_json::to_vec(value).map_err(malformed)?;
+        line.push(b'\n');
+        Ok(line)
+    }
+
+    /// Reads a frame's payload: a line, or the bytes after the length.
+    pub fn decode<T: DeserializeOwned + Decode<()>>(self, payload: &[u8]) -> Result<T, CodecError> {
+        match self {
+            Self::Json => serde_json::from_slice(payload).map_err(malformed),
+            Self::Bincode => Ok(bincode::decode_from_slice(payload, config()).map_err(malformed)?.0),
+        }
+    }
+
+    /// Reads a request's payload, keeping its id for the error reply if it can.
+    pub fn decode_request(self, payload: &[u8]) -> Result<Request, Unreadable> {
+        match self {
+            Self::Json => Request::from_json(payload),
+            Self::Bincode => {
+                self.decode(payload).map_err(|cause| Unreadable::new(RequestId::default(), cause))
+            }
+        }
+    }
+}
+
+/// Without a limit, a few bytes that claim a huge string would abort the process.
+fn config() -> impl bincode::config::Config {
+    bincode::config::standard().with_limit::<MAX_RESPONSE_BYTES>()
+}

@@ -1,0 +1,323 @@
+//! Everything that a client can ask of the engine.
+
+use std::fmt;
+use std::path::PathBuf;
+use std::str::FromStr;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use crate::{InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, QuestionId, Version};
+
+/// The longest description, message, answer, comment, document or instruction.
+pub const MAX_TEXT_BYTES: usize = 256 * 1024;
+
+/// A command or a query. Each names the [`Outcome`](crate::Outcome) that it gives, if not `Done`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Command {
+    /// Files an issue. Gives `Key`.
+    CreateIssue(NewIssue),
+    /// Closes an issue as completed, or as cancelled.
+    CloseIssue {
+        key: IssueKey,
+        #[serde(default)]
+        cancelled: bool,
+    },
+    CommentIssue {
+        key: IssueKey,
+        text: String,
+    },
+    /// Gives `Issues`.
+    ListIssues(IssueFilter),
+    /// Gives `Issue`.
+    GetIssue {
+        key: IssueKey,
+    },
+
+    /// Gives `Project`.
+    CreateProject {
+        name: String,
+        #[serde(default)]
+        description: String,
+    },
+    AddMilestone {
+        project: String,
+        milestone: Milestone,
+    },
+    /// Creates the project's document of this title, or replaces its content.
+    SaveDocument {
+        project: String,
+        title: String,
+        content: String,
+    },
+    /// Gives `Projects`.
+    ListProjects,
+    /// Gives `Project`.
+    GetProject {
+        project: String,
+    },
+
+    /// Starts a task for an issue, or starts a stopped one again with these options.
+    Dispatch(Dispatch),
+    /// Answers the task's questions: for each, an option's number or label, or free text.
+    Answer {
+        key: IssueKey,
+        answers: Vec<String>,
+        /// If given, the answers are refused unless these questions are still the open ones.
+        question: Option<QuestionId>,
+    },
+    /// Sends a message to a task's agent. Gives `Keys`: the tasks that got it.
+    Send {
+        key: Recipient,
+        text: String,
+        /// Whether a task with no agent starts one.
+        #[serde(default = "yes")]
+        wake: bool,
+    },
+    /// Stops the task's agent, resumably. Replies once its processes are gone.
+    Cancel {
+        key: IssueKey,
+    },
+    Resume {
+        key: IssueKey,
+    },
+    /// Starts a blocked task. Its blockers then only have to merge before it.
+    Force {
+        key: IssueKey,
+    },
+    /// Promotes the draft. `force` does so ahead of blockers that have not landed.
+    Ready {
+        key: IssueKey,
+        #[serde(default)]
+        force: bool,
+    },
+    /// Merges the promoted change.
+    Land {
+        key: IssueKey,
+    },
+    Edit(EditTask),
+    /// Removes a task that is not running. Its issue, and a branch with work on it, stay.
+    Forget {
+        key: IssueKey,
+    },
+    /// Files the sub-issues that triage proposed. Gives `Keys`.
+    ApproveSplit {
+        key: IssueKey,
+        /// Items to leave out, numbered from 1.
+        #[serde(default)]
+        drop: Vec<u32>,
+        #[serde(default)]
+        dispatch: bool,
+    },
+    /// Stops the agent and lends its conversation to a terminal, until `Detach` or until the
+    /// process `pid` ends. Gives `Attachment`.
+    Attach {
+        key: IssueKey,
+        pid: u32,
+    },
+    Detach {
+        key: IssueKey,
+    },
+
+    /// Gives `Tasks`.
+    ListTasks,
+    /// Gives `Task`.
+    GetTask {
+        key: IssueKey,
+    },
+    /// A page of a task's log, oldest first. Gives `Activity`.
+    Logs {
+        key: IssueKey,
+        /// Start after this version; by default, at the beginning.
+        after: Option<Version>,
+        limit: Option<u32>,
+    },
+    /// The task's change against its base, uncommitted work included. Gives `Diff`.
+    Diff {
+        key: IssueKey,
+    },
+    /// What the task waits for. Gives `Wait`.
+    Why {
+        key: IssueKey,
+    },
+
+    Pause,
+    Unpause,
+    /// Asks the tracker and the forge for news now, and replies when it has been applied.
+    Refresh,
+    ReloadConfig,
+    /// Gives `Status`.
+    Status,
+    /// Ends the daemon. Unless `keep_agents`, it first interrupts them and pauses.
+    Shutdown {
+        #[serde(default)]
+        keep_agents: bool,
+    },
+    /// Starts the connection's stream of updates: the deltas after `since`, or else a snapshot.
+    Subscribe {
+        since: Option<Version>,
+    },
+}
+
+impl Command {
+    /// Whether it only reads. Agents may send these, and nothing else.
+    pub fn is_query(&self) -> bool {
+        matches!(
+            self,
+            Self::ListIssues(_)
+                | Self::GetIssue { .. }
+                | Self::ListProjects
+                | Self::GetProject { .. }
+                | Self::ListTasks
+                | Self::GetTask { .. }
+                | Self::Logs { .. }
+                | Self::Diff { .. }
+                | Self::Why { .. }
+                | Self::Status
+                | Self::Subscribe { .. }
+        )
+    }
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// Asks for an issue to be worked on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Dispatch {
+    pub key: IssueKey,
+    #[serde(flatten)]
+    pub options: DispatchOptions,
+}
+
+impl Dispatch {
+    pub fn new(key: IssueKey, options: DispatchOptions) -> Self {
+        Self { key, options }
+    }
+}
+
+/// How an issue is to be worked on.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into), on(PathBuf, into))]
+#[non_exhaustive]
+pub struct DispatchOptions {
+    #[serde(default = "yes")]
+    #[builder(default = true)]
+    pub triage: bool,
+    /// Cut the worktree and start no agent until `resume`.
+    #[serde(default)]
+    #[builder(default)]
+    pub manual: bool,
+    pub model: Option<String>,
+    /// Pins the task to this repository: a configured name, or an absolute path.
+    pub repo: Option<String>,
+    /// The repository that the client was run in.
+    pub root: Option<PathBuf>,
+    pub instructions: Option<String>,
+}
+
+impl Default for DispatchOptions {
+    fn default() -> Self {
+        Self::builder().build()
+    }
+}
+
+/// Changes a task's options. They hold from its next session.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct EditTask {
+    pub key: IssueKey,
+    #[serde(default, skip_serializing_if = "Patch::is_keep")]
+    #[builder(default)]
+    pub model: Patch,
+    #[serde(default, skip_serializing_if = "Patch::is_keep")]
+    #[builder(default)]
+    pub instructions: Patch,
+    /// Moves a task that is not running to this repository.
+    pub repo: Option<String>,
+}
+
+/// What to do with an optional text. In JSON: leave the field out, give `null`, or give the text.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
+pub enum Patch {
+    #[default]
+    Keep,
+    Clear,
+    Set(String),
+}
+
+impl Patch {
+    pub fn is_keep(&self) -> bool {
+        *self == Self::Keep
+    }
+
+    pub fn apply_to(self, value: &mut Option<String>) {
+        match self {
+            Self::Keep => {}
+            Self::Clear => *value = None,
+            Self::Set(text) => *value = Some(text),
+        }
+    }
+}
+
+impl Serialize for Patch {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Set(text) => to.serialize_str(text),
+            Self::Keep | Self::Clear => to.serialize_none(),
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for Patch {
+    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
+        Ok(Option::deserialize(from)?.map_or(Self::Clear, Self::Set))
+    }
+}
+
+/// Whom a message is for: a task's key, or `@all`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum Recipient {
+    Task(IssueKey),
+    /// Every task that is [in flight](crate::Status::is_in_flight). It wakes none.
+    All,
+}
+
+impl FromStr for Recipient {
+    type Err = InvalidKey;
+
+    fn from_str(text: &str) -> Result<Self, InvalidKey> {
+        if text.eq_ignore_ascii_case("@all") { Ok(Self::All) } else { text.parse().map(Self::Task) }
+    }
+}
+
+impl fmt::Display for Recipient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(key) => key.fmt(f),
+            Self::All => f.pad("@all"),
+        }
+    }
+}
+
+impl TryFrom<String> for Recipient {
+    type Error = InvalidKey;
+
+    fn try_from(text: String) -> Result<Self, InvalidKey> {
+        text.parse()
+    }
+}
+
+impl From<Recipient> for String {
+    fn from(recipient: Recipient) -> Self {
+        recipient.to_string()
+    }
+}

@@ -1,0 +1,56 @@
+//! Deltas: the only way that state changes.
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::{HealthChange, IssueKey, ScheduleChange, SessionChange, SessionId, TaskChange, Version};
+
+/// A change that has been stored, with its place in the global order.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Delta {
+    pub version: Version,
+    #[serde(flatten)]
+    pub change: Change,
+}
+
+impl Delta {
+    pub fn new(version: Version, change: Change) -> Self {
+        Self { version, change }
+    }
+}
+
+/// A change to one entity.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "entity", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Change {
+    Task {
+        key: IssueKey,
+        change: TaskChange,
+    },
+    Session {
+        key: SessionId,
+        change: SessionChange,
+    },
+    Schedule {
+        change: ScheduleChange,
+    },
+    Health {
+        key: String,
+        change: HealthChange,
+    },
+    /// An entity from a newer version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// A [`Change`] that does not fit the state that it was applied to.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ApplyError {
+    #[error("{0} does not exist")]
+    Missing(String),
+    #[error("{0} exists already")]
+    Exists(String),
+}

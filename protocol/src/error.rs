@@ -1,0 +1,63 @@
+//! Why a command was refused or failed.
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+/// A refusal or failure. The message names the cause and the next step.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, thiserror::Error)]
+#[error("{message}")]
+#[non_exhaustive]
+pub struct Error {
+    pub code: ErrorCode,
+    pub message: String,
+}
+
+/// What kind of [`Error`] it is, for programs.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorCode {
+    /// The request could not be read, or a value in it is not allowed.
+    BadRequest,
+    /// No such task, issue or project.
+    NotFound,
+    /// The command does not apply to the task as it stands.
+    WrongState,
+    /// The idempotency key was used for another command.
+    Conflict,
+    /// The caller is an agent, and the command is the operator's.
+    Forbidden,
+    /// A tracker, forge or git said no.
+    Refused,
+    /// The tracker or runtime cannot do this.
+    Unsupported,
+    /// The configuration is wrong.
+    Config,
+    /// Something is down for now. The same command may work later.
+    Unavailable,
+    /// A code from a newer version.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Error {
+    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+
+    pub fn bad_request(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::BadRequest, message)
+    }
+
+    pub fn not_found(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::NotFound, message)
+    }
+
+    pub fn wrong_state(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::WrongState, message)
+    }
+
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Unavailable, message)
+    }
+}

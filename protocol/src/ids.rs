@@ -1,0 +1,182 @@
+//! Identifiers. Each is its own type, so one cannot be passed for another.
+
+use std::cmp::Ordering;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::str::FromStr;
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+macro_rules! text_id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode)]
+        #[serde(transparent)]
+        pub struct $name(String);
+
+        impl $name {
+            pub fn new(id: impl Into<String>) -> Self {
+                Self(id.into())
+            }
+
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+text_id!(
+    /// One run of an agent, or of a repository's checks.
+    SessionId
+);
+text_id!(
+    /// An agent's own name for a conversation, which later sessions resume.
+    ConversationId
+);
+text_id!(
+    /// A message to an agent.
+    MessageId
+);
+text_id!(
+    /// A set of questions.
+    QuestionId
+);
+text_id!(
+    /// A project in the tracker.
+    ProjectId
+);
+text_id!(
+    /// Minted before something is done, so that a repeat after a crash is recognised as one.
+    OperationId
+);
+
+/// The place of a delta in the engine's one global order. Versions have no gaps.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode,
+)]
+#[serde(transparent)]
+pub struct Version(pub u64);
+
+impl Version {
+    #[must_use]
+    pub fn next(self) -> Self {
+        Self(self.0 + 1)
+    }
+}
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+const MAX_KEY_BYTES: usize = 120;
+
+/// An issue's key, such as `LOC-1` or `app-7`, which also names its task.
+///
+/// Keys keep their spelling, compare without regard to letter case, and sort by number. The
+/// alphabet is narrow enough for a key to be a file name or a command's argument.
+#[derive(Debug, Clone, Serialize, Deserialize, Encode, Decode)]
+#[serde(try_from = "String", into = "String")]
+pub struct IssueKey(String);
+
+/// Text that does not have the shape of an [`IssueKey`].
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0:?} is not an issue key; a key looks like LOC-1")]
+pub struct InvalidKey(String);
+
+impl IssueKey {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// The part before the number: `LOC` in `LOC-1`.
+    pub fn prefix(&self) -> &str {
+        self.parts().0
+    }
+
+    /// The digits at the end: `1` in `LOC-1`.
+    pub fn number(&self) -> &str {
+        self.parts().1
+    }
+
+    fn parts(&self) -> (&str, &str) {
+        self.0.rsplit_once('-').unwrap_or((&self.0, ""))
+    }
+}
+
+impl FromStr for IssueKey {
+    type Err = InvalidKey;
+
+    fn from_str(text: &str) -> Result<Self, InvalidKey> {
+        let key = Self(text.trim().to_owned());
+        let (prefix, number) = key.parts();
+        let well_formed = key.0.len() <= MAX_KEY_BYTES
+            && prefix.starts_with(|c: char| c.is_ascii_alphanumeric())
+            && prefix.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_' | '.'))
+            && !number.is_empty()
+            && number.chars().all(|c| c.is_ascii_digit());
+        if well_formed { Ok(key) } else { Err(InvalidKey(text.chars().take(MAX_KEY_BYTES).collect())) }
+    }
+}
+
+impl TryFrom<String> for IssueKey {
+    type Error = InvalidKey;
+
+    fn try_from(text: String) -> Result<Self, InvalidKey> {
+        text.parse()
+    }
+}
+
+impl From<IssueKey> for String {
+    fn from(key: IssueKey) -> Self {
+        key.0
+    }
+}
+
+impl PartialEq for IssueKey {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.eq_ignore_ascii_case(&other.0)
+    }
+}
+
+impl Eq for IssueKey {}
+
+impl Hash for IssueKey {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        folded(&self.0).for_each(|byte| state.write_u8(byte));
+    }
+}
+
+impl Ord for IssueKey {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let ((prefix, number), (other_prefix, other_number)) = (self.parts(), other.parts());
+        folded(prefix)
+            .cmp(folded(other_prefix))
+            .then((number.len(), number).cmp(&(other_number.len(), other_number)))
+    }
+}
+
+impl PartialOrd for IssueKey {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl fmt::Display for IssueKey {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&self.0)
+    }
+}
+
+fn folded(text: &str) -> impl Iterator<Item = u8> {
+    text.bytes().map(|byte| byte.to_ascii_uppercase())
+}

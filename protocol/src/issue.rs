@@ -1,0 +1,166 @@
+//! Issues, in the vocabulary that every tracker is mapped to.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{IssueKey, Timestamp};
+
+/// An issue as its tracker has it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Issue {
+    pub key: IssueKey,
+    pub title: String,
+    #[builder(default)]
+    pub description: String,
+    #[builder(default)]
+    pub state: IssueState,
+    #[builder(default)]
+    pub priority: Priority,
+    #[builder(default)]
+    pub labels: Vec<String>,
+    pub parent: Option<IssueLink>,
+    #[builder(default)]
+    pub sub_issues: Vec<IssueLink>,
+    #[builder(default)]
+    pub blocked_by: Vec<IssueLink>,
+    /// The project's name.
+    pub project: Option<String>,
+    /// The milestone's name.
+    pub milestone: Option<String>,
+    /// The branch name that the tracker suggests.
+    pub branch_name: Option<String>,
+    pub url: Option<String>,
+    #[builder(default)]
+    pub created_at: Timestamp,
+}
+
+/// As much of a related issue as is needed to show it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct IssueLink {
+    pub key: IssueKey,
+    pub title: String,
+    pub state: IssueState,
+}
+
+impl IssueLink {
+    pub fn new(key: IssueKey, title: impl Into<String>, state: IssueState) -> Self {
+        Self { key, title: title.into(), state }
+    }
+}
+
+/// Where an issue stands in its tracker's workflow.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum IssueState {
+    Triage,
+    Backlog,
+    #[default]
+    Unstarted,
+    Started,
+    InReview,
+    Completed,
+    Cancelled,
+}
+
+impl IssueState {
+    pub fn is_open(self) -> bool {
+        !matches!(self, Self::Completed | Self::Cancelled)
+    }
+}
+
+/// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(try_from = "u8", into = "u8")]
+pub struct Priority(u8);
+
+impl TryFrom<u8> for Priority {
+    type Error = String;
+
+    fn try_from(level: u8) -> Result<Self, String> {
+        match level {
+            0..=4 => Ok(Self(level)),
+            _ => Err(format!("priority {level} does not exist; use 1 (urgent) to 4 (low), or 0 for none")),
+        }
+    }
+}
+
+impl From<Priority> for u8 {
+    fn from(priority: Priority) -> Self {
+        priority.0
+    }
+}
+
+/// An issue to file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct NewIssue {
+    pub title: String,
+    #[serde(default)]
+    #[builder(default)]
+    pub description: String,
+    pub parent: Option<IssueKey>,
+    #[serde(default)]
+    #[builder(default)]
+    pub blocked_by: Vec<IssueKey>,
+    #[serde(default)]
+    #[builder(default)]
+    pub priority: Priority,
+    #[serde(default)]
+    #[builder(default)]
+    pub labels: Vec<String>,
+    /// A project's name or id.
+    pub project: Option<String>,
+    /// A milestone of that project, by name.
+    pub milestone: Option<String>,
+}
+
+impl NewIssue {
+    pub fn titled(title: impl Into<String>) -> Self {
+        Self::builder().title(title).build()
+    }
+}
+
+/// Which issues to list. The default is every open one.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct IssueFilter {
+    #[builder(default)]
+    pub include_closed: bool,
+    /// Only issues that have all of these.
+    #[builder(default)]
+    pub labels: Vec<String>,
+    /// A project's name or id.
+    pub project: Option<String>,
+}
+
+/// A comment on an issue.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Comment {
+    pub author: Option<String>,
+    pub body: String,
+    pub at: Timestamp,
+}

@@ -1,0 +1,54 @@
+//! The records, commands and deltas that coli's engine and its clients share.
+//!
+//! A client sends a [`Command`] and gets an [`Outcome`] or an [`Error`]. State reaches it as one
+//! [`Snapshot`] and then [`Delta`]s, which a [`Mirror`] applies in order. This crate does no I/O.
+
+mod codec;
+mod command;
+mod delta;
+mod error;
+mod frames;
+mod ids;
+mod issue;
+mod message;
+mod mirror;
+mod outcome;
+mod project;
+mod pull_request;
+mod question;
+mod schedule;
+mod session;
+mod spend;
+mod state;
+mod task;
+mod task_change;
+mod time;
+mod triage;
+mod wire;
+
+pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
+pub use command::{Command, Dispatch, DispatchOptions, EditTask, MAX_TEXT_BYTES, Patch, Recipient};
+pub use delta::{ApplyError, Change, Delta};
+pub use error::{Error, ErrorCode};
+pub use frames::Frames;
+pub use ids::{
+    ConversationId, InvalidKey, IssueKey, MessageId, OperationId, ProjectId, QuestionId, SessionId, Version,
+};
+pub use issue::{Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority};
+pub use message::{Message, MessageState, Sender};
+pub use mirror::{Mirror, MirrorError, Update};
+pub use outcome::{ActivityPage, Attachment, EngineStatus, LoggedActivity, Outcome, Wait, WaitReason};
+pub use project::{Document, Milestone, Project};
+pub use pull_request::{PullRequest, PullRequestState};
+pub use question::{Choice, MAX_QUESTIONS, Question, QuestionKind, QuestionSet};
+pub use schedule::{Grant, Health, HealthChange, Pause, Schedule, ScheduleChange};
+pub use session::{Activity, ActivityKind, Conversation, Session, SessionChange, SessionKind};
+pub use spend::{ModelUsage, Spend, Tokens};
+pub use state::{Snapshot, State};
+pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};
+pub use task_change::TaskChange;
+pub use time::Timestamp;
+pub use triage::{SplitItem, Triage, Verdict, Verification};
+pub use wire::{
+    ClientHello, FINGERPRINT, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable,
+};

@@ -1,0 +1,124 @@
+//! What commands and queries give back.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Activity, Comment, Document, Issue, IssueKey, Pause, Project, Task, Timestamp, Version};
+
+/// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(untagged)]
+#[non_exhaustive]
+pub enum Outcome {
+    Key { key: IssueKey },
+    Keys { keys: Vec<IssueKey> },
+    Issue { issue: Box<Issue>, comments: Vec<Comment> },
+    Issues { issues: Vec<Issue> },
+    Project { project: Project, documents: Vec<Document> },
+    Projects { projects: Vec<Project> },
+    Task { task: Box<Task> },
+    Tasks { tasks: Vec<Task> },
+    Activity(ActivityPage),
+    Diff { diff: String },
+    Wait(Wait),
+    Attachment(Attachment),
+    Status(Box<EngineStatus>),
+    // Any object matches this one, so it stays last.
+    Done {},
+}
+
+/// Part of a task's log.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct ActivityPage {
+    pub activity: Vec<LoggedActivity>,
+    /// Whether lines follow the last one here.
+    pub more: bool,
+}
+
+/// A line of a task's log, and the version of the delta that added it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct LoggedActivity {
+    pub version: Version,
+    #[serde(flatten)]
+    pub line: Activity,
+}
+
+impl LoggedActivity {
+    pub fn new(version: Version, line: Activity) -> Self {
+        Self { version, line }
+    }
+}
+
+/// What a task waits for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Wait {
+    pub waits_for: WaitReason,
+    /// The reason in a sentence or two, with the next step if it is the operator's.
+    pub explanation: String,
+    /// The tasks or issues in its way.
+    #[builder(default)]
+    pub on: Vec<IssueKey>,
+}
+
+/// The kind of thing that a task waits for.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum WaitReason {
+    Nothing,
+    Slot,
+    Unpause,
+    Blockers,
+    SubIssues,
+    Agent,
+    Checks,
+    Retry,
+    Operator,
+}
+
+/// How to open a task's conversation in a terminal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Attachment {
+    /// The runtime whose configured `env` the client adds. It may hold secrets, so it is not sent.
+    pub runtime: String,
+    pub program: String,
+    pub args: Vec<String>,
+    pub cwd: PathBuf,
+    /// Variables to set.
+    pub env: BTreeMap<String, String>,
+    /// Variables to remove.
+    pub unset: Vec<String>,
+}
+
+/// The engine's account of itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct EngineStatus {
+    pub pid: u32,
+    pub version: String,
+    pub state_dir: PathBuf,
+    pub started_at: Timestamp,
+    pub pause: Option<Pause>,
+    pub concurrency: u32,
+    /// Tasks that hold a slot.
+    pub running: u32,
+    /// Tasks that wait for one.
+    pub queued: u32,
+    /// The `PATH` on which it finds git, the agents and the checks.
+    pub path: Option<String>,
+    /// A salted digest of each agent key in its environment, by variable: enough to tell that
+    /// another process has a different one.
+    #[builder(default)]
+    pub agent_keys: BTreeMap<String, String>,
+}

@@ -1,0 +1,41 @@
+//! Projects, with their milestones and documents.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{ProjectId, Timestamp};
+
+/// A group of issues with one goal.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Project {
+    pub id: ProjectId,
+    pub name: String,
+    #[builder(default)]
+    pub description: String,
+    #[builder(default)]
+    pub milestones: Vec<Milestone>,
+    pub url: Option<String>,
+}
+
+/// A stage of a project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Milestone {
+    pub name: String,
+    /// A calendar day, `YYYY-MM-DD`, in no time zone.
+    pub target_date: Option<String>,
+}
+
+/// A page of prose that belongs to a project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Document {
+    pub title: String,
+    pub content: String,
+    pub updated_at: Timestamp,
+}

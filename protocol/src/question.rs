@@ -1,0 +1,104 @@
+//! What a task asks the operator.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, QuestionId, Timestamp};
+
+/// The most questions that one [`QuestionSet`] holds.
+pub const MAX_QUESTIONS: usize = 4;
+
+/// Questions that are answered together. Every task in `needs_input` has one set.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct QuestionSet {
+    pub id: QuestionId,
+    pub kind: QuestionKind,
+    pub questions: Vec<Question>,
+    pub asked_at: Timestamp,
+}
+
+/// Why a [`QuestionSet`] is asked.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum QuestionKind {
+    /// The agent wants a decision.
+    Agent,
+    /// The agent wants to use a tool that its permission mode does not cover.
+    Permission,
+    /// Triage found the issue unclear.
+    NeedsInfo,
+    /// Triage proposes sub-issues.
+    Split,
+    /// The agent finished without changing anything.
+    NoChanges,
+    /// Something outside the task has to be put right, such as a setting or a login.
+    Setup,
+}
+
+/// One question. Free text is always a valid answer.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Question {
+    pub text: String,
+    /// A word or two that name the subject.
+    pub header: Option<String>,
+    #[builder(default)]
+    pub options: Vec<Choice>,
+    /// Whether several options may be picked, separated by commas.
+    #[builder(default)]
+    pub multi_select: bool,
+}
+
+/// An answer that a [`Question`] offers.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Choice {
+    pub label: String,
+    pub description: String,
+}
+
+impl Choice {
+    pub fn new(label: impl Into<String>, description: impl Into<String>) -> Self {
+        Self { label: label.into(), description: description.into() }
+    }
+}
+
+impl QuestionSet {
+    /// Turns what the operator typed, one entry per question, into labels or free text.
+    pub fn resolve(&self, typed: &[String]) -> Result<Vec<String>, Error> {
+        if typed.len() != self.questions.len() {
+            return Err(Error::bad_request(format!(
+                "Expected {} answer(s) and got {}. Give one for each question, and quote an answer that has spaces.",
+                self.questions.len(),
+                typed.len()
+            )));
+        }
+        self.questions.iter().zip(typed).map(|(question, typed)| question.resolve(typed)).collect()
+    }
+}
+
+impl Question {
+    /// Turns an option's label or number into its label, and keeps anything else as free text.
+    pub fn resolve(&self, typed: &str) -> Result<String, Error> {
+        let typed = typed.trim();
+        if typed.is_empty() {
+            return Err(Error::bad_request(format!("The answer to {:?} is empty.", self.text)));
+        }
+        if let Some(label) = self.label_of(typed) {
+            return Ok(label.to_owned());
+        }
+        let picks: Option<Vec<&str>> = typed.split(',').map(|pick| self.label_of(pick.trim())).collect();
+        Ok(picks.filter(|_| self.multi_select).map_or_else(|| typed.to_owned(), |labels| labels.join(", ")))
+    }
+
+    /// A label wins over a number, because labels can be numbers themselves.
+    fn label_of(&self, typed: &str) -> Option<&str> {
+        let by_label = self.options.iter().find(|option| option.label.to_lowercase() == typed.to_lowercase());
+        let by_number = || self.options.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
+        by_label.or_else(by_number).map(|option| option.label.as_str())
+    }
+}

@@ -1,0 +1,146 @@
+//! Sessions that are running now. One that has ended lives on in its task's ledger and log.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{ConversationId, IssueKey, SessionId, Timestamp, Tokens};
+
+/// How many lines of activity a record keeps. The rest are a paged query.
+const RECENT_ACTIVITY: usize = 5;
+
+/// One run of an agent, or of a repository's checks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Session {
+    pub id: SessionId,
+    pub task: IssueKey,
+    pub kind: SessionKind,
+    /// Absent for checks, which need no agent.
+    pub runtime: Option<String>,
+    pub model: Option<String>,
+    pub started_at: Timestamp,
+    /// A running count for display. The task's ledger has the figures that the runtime vouches for.
+    #[builder(default)]
+    pub tokens: Tokens,
+    #[builder(default)]
+    pub activity: Vec<Activity>,
+}
+
+/// What a session is for.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum SessionKind {
+    Triage,
+    Work,
+    Checks,
+    /// The operator's own terminal, on the task's conversation.
+    Attach,
+}
+
+/// A conversation that can be resumed, and the runtime that holds it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Conversation {
+    pub runtime: String,
+    pub id: ConversationId,
+}
+
+impl Conversation {
+    pub fn new(runtime: impl Into<String>, id: ConversationId) -> Self {
+        Self { runtime: runtime.into(), id }
+    }
+}
+
+/// One entry of a task's log. Its text may come from an agent, so treat it as untrusted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Activity {
+    pub at: Timestamp,
+    pub kind: ActivityKind,
+    pub text: String,
+}
+
+impl Activity {
+    pub fn new(at: Timestamp, kind: ActivityKind, text: impl Into<String>) -> Self {
+        Self { at, kind, text: text.into() }
+    }
+
+    pub(crate) fn join(&self, recent: &mut Vec<Self>) {
+        recent.drain(..recent.len().saturating_sub(RECENT_ACTIVITY - 1));
+        recent.push(self.clone());
+    }
+}
+
+/// Where an [`Activity`] comes from.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum ActivityKind {
+    /// The agent's own words.
+    Said,
+    /// A tool that the agent called, or a check that ran.
+    Tool,
+    /// Something went wrong.
+    Warning,
+    /// The engine's account of what it did.
+    #[serde(other)]
+    Note,
+}
+
+/// A change to a [`Session`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum SessionChange {
+    Created {
+        session: Box<Session>,
+    },
+    Activity(Activity),
+    Tokens {
+        tokens: Tokens,
+    },
+    Removed,
+    /// A change from a newer version.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Session {
+    pub(crate) fn apply(&mut self, change: &SessionChange) {
+        match change {
+            SessionChange::Activity(line) => line.join(&mut self.activity),
+            SessionChange::Tokens { tokens } => self.tokens = *tokens,
+            SessionChange::Created { .. } | SessionChange::Removed | SessionChange::Unknown => {}
+        }
+    }
+}

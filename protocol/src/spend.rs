@@ -1,0 +1,96 @@
+//! What sessions used and cost, as their runtimes reported it.
+
+use std::ops::AddAssign;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{SessionId, SessionKind, Timestamp};
+
+/// Token counts.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct Tokens {
+    #[builder(default)]
+    pub input: u64,
+    #[builder(default)]
+    pub output: u64,
+    #[builder(default)]
+    pub cache_read: u64,
+    #[builder(default)]
+    pub cache_write: u64,
+}
+
+impl Tokens {
+    /// Everything but cache reads, which recur on every request and would drown the rest.
+    pub fn fresh(&self) -> u64 {
+        self.input + self.output + self.cache_write
+    }
+}
+
+impl AddAssign for Tokens {
+    fn add_assign(&mut self, more: Self) {
+        self.input += more.input;
+        self.output += more.output;
+        self.cache_read += more.cache_read;
+        self.cache_write += more.cache_write;
+    }
+}
+
+/// One model's share of some work.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ModelUsage {
+    pub model: String,
+    pub tokens: Tokens,
+    /// Millionths of a US dollar. Absent, not zero, when the runtime gave no price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_micro_usd: Option<u64>,
+}
+
+/// One session's entry in a task's ledger.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Spend {
+    pub session: SessionId,
+    pub kind: SessionKind,
+    pub runtime: String,
+    /// The model that did most of the work; until one has reported, the one that was asked for.
+    pub model: Option<String>,
+    #[builder(default)]
+    pub tokens: Tokens,
+    /// Millionths of a US dollar. Absent, not zero, when the runtime gave no price.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_micro_usd: Option<u64>,
+    #[builder(default)]
+    pub by_model: Vec<ModelUsage>,
+    /// Some of the session went unreported: a turn was killed, or a terminal was attached.
+    #[builder(default)]
+    pub incomplete: bool,
+    pub started_at: Timestamp,
+    pub ended_at: Option<Timestamp>,
+}
+
+impl Spend {
+    /// Adds what one turn used.
+    pub fn add(&mut self, usage: &ModelUsage) {
+        self.tokens += usage.tokens;
+        self.cost_micro_usd = add_cost(self.cost_micro_usd, usage.cost_micro_usd);
+        match self.by_model.iter_mut().find(|share| share.model == usage.model) {
+            Some(share) => {
+                share.tokens += usage.tokens;
+                share.cost_micro_usd = add_cost(share.cost_micro_usd, usage.cost_micro_usd);
+            }
+            None => self.by_model.push(usage.clone()),
+        }
+        let busiest = self.by_model.iter().max_by_key(|share| (share.cost_micro_usd, share.tokens.fresh()));
+        self.model = busiest.map(|share| share.model.clone());
+    }
+}
+
+fn add_cost(sum: Option<u64>, more: Option<u64>) -> Option<u64> {
+    [sum, more].into_iter().flatten().reduce(u64::saturating_add)
+}

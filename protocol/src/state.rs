@@ -1,0 +1,152 @@
+//! Everything that the engine publishes, and the one function that changes it.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use bincode::{Decode, Encode};
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    ApplyError, Change, Health, HealthChange, IssueKey, Schedule, Session, SessionChange, SessionId, Task,
+    TaskChange, Version,
+};
+
+/// The [`State`] as it stood at one version.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Snapshot {
+    pub version: Version,
+    pub state: State,
+}
+
+impl Snapshot {
+    pub fn new(version: Version, state: State) -> Self {
+        Self { version, state }
+    }
+}
+
+/// Every entity that the engine publishes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(default)]
+pub struct State {
+    #[serde(with = "as_list")]
+    tasks: BTreeMap<IssueKey, Box<Task>>,
+    #[serde(with = "as_list")]
+    sessions: BTreeMap<SessionId, Box<Session>>,
+    schedule: Schedule,
+    health: Vec<Health>,
+}
+
+impl State {
+    /// Every task, in the order of their keys.
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+        self.tasks.values().map(Box::as_ref)
+    }
+
+    pub fn task(&self, key: &IssueKey) -> Option<&Task> {
+        self.tasks.get(key).map(Box::as_ref)
+    }
+
+    pub fn sessions(&self) -> impl Iterator<Item = &Session> {
+        self.sessions.values().map(Box::as_ref)
+    }
+
+    pub fn session(&self, id: &SessionId) -> Option<&Session> {
+        self.sessions.get(id).map(Box::as_ref)
+    }
+
+    pub fn schedule(&self) -> &Schedule {
+        &self.schedule
+    }
+
+    /// The pollers that are failing.
+    pub fn health(&self) -> &[Health] {
+        &self.health
+    }
+
+    /// Makes one change. Actors, the registry and every mirror all come through here.
+    pub fn apply(&mut self, change: &Change) -> Result<(), ApplyError> {
+        match change {
+            Change::Task { key, change } => match change {
+                TaskChange::Created { task } => insert(&mut self.tasks, key, task.clone())?,
+                TaskChange::Removed => drop(self.tasks.remove(key).ok_or_else(|| missing(key))?),
+                _ => self.tasks.get_mut(key).ok_or_else(|| missing(key))?.apply(change),
+            },
+            Change::Session { key, change } => match change {
+                SessionChange::Created { session } => insert(&mut self.sessions, key, session.clone())?,
+                SessionChange::Removed => drop(self.sessions.remove(key).ok_or_else(|| missing(key))?),
+                _ => self.sessions.get_mut(key).ok_or_else(|| missing(key))?.apply(change),
+            },
+            Change::Schedule { change } => self.schedule.apply(change),
+            Change::Health { key, change } => self.apply_health(key, change),
+            Change::Unknown => {}
+        }
+        Ok(())
+    }
+
+    fn apply_health(&mut self, poller: &str, change: &HealthChange) {
+        if *change != HealthChange::Unknown {
+            self.health.retain(|health| health.poller != poller);
+        }
+        if let HealthChange::Failing { problem, since } = change {
+            self.health.push(Health::new(poller, problem, *since));
+            self.health.sort_by(|a, b| a.poller.cmp(&b.poller));
+        }
+    }
+}
+
+fn insert<K: Ord + Clone + Display, V>(
+    map: &mut BTreeMap<K, V>,
+    key: &K,
+    value: V,
+) -> Result<(), ApplyError> {
+    if map.contains_key(key) {
+        return Err(ApplyError::Exists(key.to_string()));
+    }
+    map.insert(key.clone(), value);
+    Ok(())
+}
+
+fn missing(key: &impl Display) -> ApplyError {
+    ApplyError::Missing(key.to_string())
+}
+
+/// In JSON, a map of records is an array: each record holds its own key.
+mod as_list {
+    use std::collections::BTreeMap;
+
+    use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+    use crate::{IssueKey, Session, SessionId, Task};
+
+    pub trait Keyed {
+        type Key: Ord;
+        fn key(&self) -> Self::Key;
+    }
+
+    impl Keyed for Task {
+        type Key = IssueKey;
+        fn key(&self) -> IssueKey {
+            self.key.clone()
+        }
+    }
+
+    impl Keyed for Session {
+        type Key = SessionId;
+        fn key(&self) -> SessionId {
+            self.id.clone()
+        }
+    }
+
+    pub fn serialize<K, V: Serialize, S: Serializer>(map: &BTreeMap<K, V>, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_seq(map.values())
+    }
+
+    pub fn deserialize<'de, V, D>(from: D) -> Result<BTreeMap<V::Key, Box<V>>, D::Error>
+    where
+        V: Keyed + Deserialize<'de>,
+        D: Deserializer<'de>,
+    {
+        Ok(Vec::<Box<V>>::deserialize(from)?.into_iter().map(|record| (record.key(), record)).collect())
+    }
+}

@@ -1,0 +1,233 @@
+//! A task: the work on one issue.
+
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Activity, Conversation, IssueKey, IssueLink, Message, PullRequest, QuestionSet, SessionId, Spend,
+    Timestamp, Triage,
+};
+
+/// The work on one issue, from dispatch until its change has landed.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into), on(PathBuf, into))]
+#[non_exhaustive]
+pub struct Task {
+    pub key: IssueKey,
+    pub title: String,
+    pub url: Option<String>,
+    pub parent: Option<IssueKey>,
+    #[builder(default)]
+    pub status: Status,
+    #[builder(default)]
+    pub status_since: Timestamp,
+    /// What went wrong, while the status is `error`.
+    pub error: Option<String>,
+    /// The repository's name.
+    pub repo: String,
+    pub repo_path: PathBuf,
+    /// Whether the repository was chosen for the task, so that triage may not pick another.
+    #[builder(default)]
+    pub repo_pinned: bool,
+    pub branch: Option<String>,
+    /// The branch that the work starts from and merges into.
+    pub base: Option<String>,
+    pub worktree: Option<PathBuf>,
+    /// The model chosen for this task, which outranks the configured ones.
+    pub model: Option<String>,
+    pub instructions: Option<String>,
+    #[builder(default)]
+    pub blockers: Vec<Blocker>,
+    #[builder(default)]
+    pub sub_issues: Vec<IssueLink>,
+    pub triage: Option<Triage>,
+    #[builder(default)]
+    pub subtasks: Vec<Subtask>,
+    pub question: Option<QuestionSet>,
+    #[builder(default)]
+    pub messages: Vec<Message>,
+    #[builder(default)]
+    pub spend: Vec<Spend>,
+    /// The latest run of the repository's checks.
+    #[builder(default)]
+    pub checks: Vec<CheckResult>,
+    pub pr: Option<PullRequest>,
+    pub hold: Option<Hold>,
+    pub delay: Option<Delay>,
+    pub slot: Option<SlotClaim>,
+    /// The session that runs for this task now.
+    pub session: Option<SessionId>,
+    /// The conversation in which the work is done.
+    pub conversation: Option<Conversation>,
+    /// The last few lines of the engine's own notes. The agent's are on its session.
+    #[builder(default)]
+    pub activity: Vec<Activity>,
+    #[builder(default)]
+    pub created_at: Timestamp,
+}
+
+impl Task {
+    /// The blockers of this kind that have not landed.
+    pub fn open_blockers(&self, kind: BlockerKind) -> impl Iterator<Item = &Blocker> {
+        self.blockers.iter().filter(move |blocker| blocker.open && blocker.kind == kind)
+    }
+
+    pub fn open_pr(&self) -> Option<&PullRequest> {
+        self.pr.as_ref().filter(|pr| pr.state.is_open())
+    }
+}
+
+/// Where a task stands.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    Hash,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// Waits for a slot.
+    #[default]
+    Queued,
+    /// Waits for other issues.
+    Blocked,
+    Triage,
+    Working,
+    /// Waits for an answer to its question.
+    NeedsInput,
+    Checks,
+    /// Its change waits for review.
+    PrOpen,
+    Done,
+    Error,
+    /// Stopped by the operator, and resumable.
+    Interrupted,
+    /// Its work happens in its sub-issues.
+    Tracking,
+    /// Its issue or pull request was closed.
+    Cancelled,
+}
+
+impl Status {
+    /// Every status, as it is spelt in JSON and on the command line.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    /// Whether the task is over, one way or the other.
+    pub fn is_finished(self) -> bool {
+        matches!(self, Self::Done | Self::Cancelled)
+    }
+
+    /// Whether the task is on its way to a draft.
+    pub fn is_in_flight(self) -> bool {
+        matches!(
+            self,
+            Self::Queued | Self::Blocked | Self::Triage | Self::Working | Self::NeedsInput | Self::Checks
+        )
+    }
+}
+
+/// An issue that has to land before this task.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Blocker {
+    pub key: IssueKey,
+    pub title: String,
+    pub kind: BlockerKind,
+    pub open: bool,
+}
+
+/// What a [`Blocker`] holds back.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum BlockerKind {
+    /// The work does not start.
+    Start,
+    /// The work goes ahead, and its draft is not promoted.
+    Merge,
+}
+
+/// An item of the checklist that the agent keeps.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Subtask {
+    pub text: String,
+    pub done: bool,
+}
+
+impl Subtask {
+    pub fn new(text: impl Into<String>, done: bool) -> Self {
+        Self { text: text.into(), done }
+    }
+}
+
+/// What the engine saw when it ran one of the repository's checks.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct CheckResult {
+    pub name: String,
+    pub command: String,
+    pub passed: bool,
+    /// Absent when the command was killed or could not start.
+    pub exit_code: Option<i32>,
+    #[builder(default)]
+    pub timed_out: bool,
+    #[builder(default)]
+    pub duration_ms: u64,
+    /// The end of what it printed.
+    #[builder(default)]
+    pub output: String,
+}
+
+/// Why the worktree is the operator's for now, so that no agent starts in it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Hold {
+    /// It was dispatched manually, and waits for `resume`.
+    AwaitingStart,
+    /// A terminal is attached to its conversation.
+    Attached,
+}
+
+/// Something that the task will try again by itself.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Delay {
+    pub reason: String,
+    pub until: Timestamp,
+}
+
+impl Delay {
+    pub fn new(reason: impl Into<String>, until: Timestamp) -> Self {
+        Self { reason: reason.into(), until }
+    }
+}
+
+/// A task's place in the queue for a slot, or its hold on one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct SlotClaim {
+    /// Counts this task's claims, so that a late grant for an earlier one is ignored.
+    pub ticket: u64,
+    pub since: Timestamp,
+    #[builder(default)]
+    pub held: bool,
+}

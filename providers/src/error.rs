@@ -1,0 +1,43 @@
+//! Failures, sorted by what the engine does about them.
+
+use std::time::Duration;
+
+use coli_protocol::{Error, ErrorCode};
+
+pub type Result<T, E = ProviderError> = std::result::Result<T, E>;
+
+/// Why a tracker, a forge, a host or git did not do something. Each message is whole sentences for
+/// the operator, with the cause and the next step.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ProviderError {
+    #[error("{0}")]
+    NotFound(String),
+    /// It said no, and would say so again.
+    #[error("{0}")]
+    Refused(String),
+    /// It lacks the capability.
+    #[error("{0}")]
+    Unsupported(String),
+    /// It is down or busy. The engine tries again, and fails no task for it.
+    #[error("{message}")]
+    Unavailable { message: String, retry_after: Option<Duration> },
+}
+
+impl ProviderError {
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::Unavailable { message: message.into(), retry_after: None }
+    }
+}
+
+impl From<ProviderError> for Error {
+    fn from(error: ProviderError) -> Self {
+        let code = match error {
+            ProviderError::NotFound(_) => ErrorCode::NotFound,
+            ProviderError::Refused(_) => ErrorCode::Refused,
+            ProviderError::Unsupported(_) => ErrorCode::Unsupported,
+            ProviderError::Unavailable { .. } => ErrorCode::Unavailable,
+        };
+        Self::new(code, error.to_string())
+    }
+}

@@ -1,0 +1,61 @@
+//! The machine that holds a task's checkout and runs its agent.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use async_trait::async_trait;
+pub use coli_os::{ProcessId, RUNNER_VARIABLE};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+/// A connection to a runner.
+pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
+
+impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
+
+/// A program to run. No shell ever sees its arguments.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct HostCommand {
+    pub program: OsString,
+    pub args: Vec<OsString>,
+    pub cwd: PathBuf,
+    /// Added to the host's own environment.
+    pub env: Vec<(OsString, OsString)>,
+    pub stdin: Vec<u8>,
+}
+
+/// Everything that touches a task's checkout or its processes goes through here.
+#[async_trait]
+pub trait Host: Send + Sync {
+    /// Runs a command to its end. Past `limit` it is killed, and the error is `TimedOut`.
+    async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output>;
+
+    /// Starts a command that outlives this process, in a session of its own and with no terminal.
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId>;
+
+    /// The whole environment that programs get here. It never holds a tracker's or a forge's token.
+    fn environment(&self) -> Vec<(OsString, OsString)>;
+
+    /// A regular file's content, or `None` if there is none. Past `limit` bytes it is an error.
+    async fn read(&self, path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>>;
+
+    /// Writes a file, making its directory if need be.
+    async fn write(&self, path: &Path, content: &[u8]) -> io::Result<()>;
+
+    async fn exists(&self, path: &Path) -> io::Result<bool>;
+
+    /// Removes a directory with all that it holds. One that is gone already is no error.
+    async fn remove_dir(&self, path: &Path) -> io::Result<()>;
+
+    /// Connects to the runner that lives in `dir`, or gives `None` if none listens there.
+    async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>>;
+
+    /// The identity of a live process.
+    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>>;
+
+    /// Ends the runner that lives in `dir` and every process that it started, and returns once they
+    /// are confirmed gone.
+    async fn end_runner(&self, dir: &Path) -> io::Result<()>;
+}

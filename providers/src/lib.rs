@@ -1,0 +1,10 @@
+//! The world outside the engine, each part behind a trait: trackers, forges, hosts and git.
+//!
+//! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
+
+mod error;
+pub mod forge;
+pub mod host;
+pub mod tracker;
+
+pub use error::{ProviderError, Result};

@@ -1,0 +1,82 @@
+//! Where issues live.
+
+use async_trait::async_trait;
+use bon::Builder;
+use coli_protocol::{
+    Comment, Document, Issue, IssueFilter, IssueKey, IssueState, Milestone, NewIssue, OperationId, Project,
+    ProjectId,
+};
+
+use crate::{ProviderError, Result};
+
+/// What a tracker can do. A feature that needs a missing one is switched off.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Builder)]
+#[non_exhaustive]
+pub struct TrackerCapabilities {
+    #[builder(default)]
+    pub workflow_states: bool,
+    #[builder(default)]
+    pub blockers: bool,
+    #[builder(default)]
+    pub sub_issues: bool,
+    #[builder(default)]
+    pub comments: bool,
+    #[builder(default)]
+    pub projects: bool,
+}
+
+/// An issue tracker.
+///
+/// A write may be repeated after a crash. One that takes an [`OperationId`] must then find what
+/// the first call made, and make nothing new.
+#[async_trait]
+pub trait Tracker: Send + Sync {
+    fn name(&self) -> &str;
+
+    fn capabilities(&self) -> TrackerCapabilities;
+
+    /// The issues that exist among `keys`, in any order.
+    async fn issues(&self, keys: &[IssueKey]) -> Result<Vec<Issue>>;
+
+    async fn list_issues(&self, filter: &IssueFilter) -> Result<Vec<Issue>>;
+
+    /// Files an issue, with its parent and its blockers.
+    async fn create_issue(&self, id: &OperationId, issue: &NewIssue) -> Result<IssueKey>;
+
+    async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()>;
+
+    /// An issue's comments, oldest first.
+    async fn comments(&self, _key: &IssueKey) -> Result<Vec<Comment>> {
+        Err(lacks(self.name(), "comments"))
+    }
+
+    async fn comment(&self, _id: &OperationId, _key: &IssueKey, _body: &str) -> Result<()> {
+        Err(lacks(self.name(), "comments"))
+    }
+
+    async fn projects(&self) -> Result<Vec<Project>> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    async fn create_project(&self, _id: &OperationId, _name: &str, _description: &str) -> Result<Project> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    /// Adds the milestone, or updates the project's milestone of that name.
+    async fn save_milestone(&self, _project: &ProjectId, _milestone: &Milestone) -> Result<()> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    async fn documents(&self, _project: &ProjectId) -> Result<Vec<Document>> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    /// Adds the document, or replaces the content of the project's document of that title.
+    async fn save_document(&self, _project: &ProjectId, _title: &str, _content: &str) -> Result<()> {
+        Err(lacks(self.name(), "projects"))
+    }
+}
+
+fn lacks(tracker: &str, feature: &str) -> ProviderError {
+    ProviderError::Unsupported(format!("The {tracker} tracker has no {feature}."))
+}

@@ -1,0 +1,139 @@
+//! What passes between a session and its agent, in words that belong to no runtime.
+
+use coli_protocol::{
+    ActivityKind, CheckResult, ConversationId, MessageId, MessageState, ModelUsage, Question, QuestionId,
+    Tokens,
+};
+use serde::{Deserialize, Serialize};
+
+/// Something that happened in a session.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Event {
+    /// The conversation has begun, and can be resumed by this id.
+    Conversation {
+        id: ConversationId,
+    },
+    Activity {
+        kind: ActivityKind,
+        text: String,
+    },
+    /// The session's running count, for display.
+    Tokens {
+        tokens: Tokens,
+    },
+    /// Spend from here on is unreported until `TurnEnded`.
+    TurnStarted,
+    /// What was used since the last `TurnEnded`. The ledger adds it up.
+    TurnEnded {
+        usage: Vec<ModelUsage>,
+    },
+    /// The agent waits for an answer. Only one set is open at a time.
+    Asked {
+        id: QuestionId,
+        permission: bool,
+        questions: Vec<Question>,
+    },
+    /// The agent has been given the answer.
+    Answered {
+        id: QuestionId,
+    },
+    /// The agent no longer waits for the answer.
+    Withdrawn {
+        id: QuestionId,
+    },
+    Receipt {
+        message: MessageId,
+        state: MessageState,
+    },
+    Checked {
+        result: CheckResult,
+    },
+    /// Always the last event. The runner adds it, once the session's processes are gone.
+    Ended {
+        ending: Ending,
+    },
+    /// An event from a newer runner.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Something for a running session. The runner passes on each only once.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Input {
+    Message {
+        id: MessageId,
+        text: String,
+    },
+    /// One answer for each question: an option's label, or free text.
+    Answer {
+        id: QuestionId,
+        answers: Vec<String>,
+    },
+    /// Interrupt the agent, leave its conversation resumable, and end with [`Ending::Stopped`].
+    Stop,
+    /// An input from a newer daemon.
+    #[serde(other)]
+    Unknown,
+}
+
+/// How a session ended, sorted by what the engine does next.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ending {
+    /// The agent has said all that it had to say, or every check has run.
+    Finished {
+        last_words: String,
+        output: Option<serde_json::Value>,
+    },
+    Stopped,
+    /// Its process went away. The conversation is resumed, a few times.
+    Died {
+        reason: String,
+    },
+    /// The service is overloaded or out of reach. The conversation is resumed after a while.
+    Overloaded {
+        reason: String,
+    },
+    /// The model's allowance is spent. The next fallback model takes over.
+    OutOfAllowance {
+        reason: String,
+    },
+    /// The conversation to resume does not exist. A new one starts.
+    ConversationLost,
+    /// Nothing will work until the operator acts. The task parks.
+    NeedsSetup {
+        setup: Setup,
+        reason: String,
+    },
+    /// Anything else. The task fails.
+    Failed {
+        reason: String,
+    },
+    /// An ending from a newer runner.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What the operator has to put right.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Setup {
+    /// The agent's program cannot be started.
+    Install,
+    Login,
+    /// The permission mode is not available to this account, gateway, model or user.
+    PermissionMode,
+    Model,
+}
+
+impl Ending {
+    pub fn finished(last_words: impl Into<String>) -> Self {
+        Self::Finished { last_words: last_words.into(), output: None }
+    }
+}
