@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 /// One session's orders.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Builder)]
-#[builder(on(String, into), on(PathBuf, into))]
+#[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Brief {
     pub task: IssueKey,
@@ -19,6 +19,7 @@ pub struct Brief {
     pub title: String,
     pub kind: SessionKind,
     /// The task's worktree.
+    #[builder(into)]
     pub cwd: PathBuf,
     /// Other repositories that a read-only session may look at.
     #[builder(default)]

@@ -132,6 +132,13 @@ pub enum Setup {
     Model,
 }
 
+impl Event {
+    /// A line for the task's log. The runner cuts a long one short.
+    pub fn activity(kind: ActivityKind, text: impl Into<String>) -> Self {
+        Self::Activity { kind, text: text.into() }
+    }
+}
+
 impl Ending {
     pub fn finished(last_words: impl Into<String>) -> Self {
         Self::Finished { last_words: last_words.into(), output: None }

@@ -3,12 +3,16 @@
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
 mod brief;
+mod deadline;
 mod event;
+mod excerpt;
 mod link;
+pub mod runner;
 mod runtime;
+mod scripted;
 
 pub use brief::{Access, Brief, PermissionMode, Program};
 pub use event::{Ending, Event, Input, Setup};
 pub use link::Link;
 pub use runtime::{Capabilities, Runtime};
-pub mod runner;
+pub use scripted::{Scripted, ScriptedAgent};

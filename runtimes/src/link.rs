@@ -1,4 +1,70 @@
 //! An adapter's end of its runner.
 
-/// Takes a session's events and yields its inputs.
-pub struct Link {}
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tokio::process::Command;
+use tokio::sync::mpsc;
+
+use crate::{Event, Input};
+
+/// Takes a session's events, yields its inputs and starts its programs.
+pub struct Link {
+    pub(crate) reports: mpsc::Sender<Report>,
+    pub(crate) inputs: mpsc::UnboundedReceiver<Input>,
+    pub(crate) launcher: Launcher,
+}
+
+/// What an adapter tells its runner.
+pub(crate) enum Report {
+    Event(Event),
+    PromptRead,
+}
+
+impl Link {
+    /// Records an event. This waits for the disk at times, and never for the daemon.
+    pub async fn emit(&self, event: Event) {
+        self.report(Report::Event(event)).await;
+    }
+
+    /// Says that the model has read the prompt, which delivers the messages that it carries.
+    /// [`Ending::Finished`](crate::Ending::Finished) says so too.
+    pub async fn prompt_was_read(&self) {
+        self.report(Report::PromptRead).await;
+    }
+
+    /// Waits for the next message, answer or stop. Cancel-safe, so it can be a branch of `select!`.
+    pub async fn next_input(&mut self) -> Input {
+        self.inputs.recv().await.unwrap_or(Input::Stop)
+    }
+
+    /// A command that runs in the session's directory, with the session's environment and no other.
+    ///
+    /// Its process is killed when dropped, and whatever that started is ended with the session.
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        self.launcher.command(program)
+    }
+
+    async fn report(&self, report: Report) {
+        if self.reports.send(report).await.is_err() {
+            tracing::debug!("an adapter reported after its session had ended");
+        }
+    }
+}
+
+/// Where a session's programs run, and with what environment.
+#[derive(Clone)]
+pub(crate) struct Launcher {
+    pub cwd: PathBuf,
+    /// Of two entries with one name, the later counts.
+    pub environment: Arc<[(OsString, OsString)]>,
+}
+
+impl Launcher {
+    pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
+        let mut command = Command::new(program);
+        command.env_clear().envs(self.environment.iter().cloned()).current_dir(&self.cwd).kill_on_drop(true);
+        command
+    }
+}

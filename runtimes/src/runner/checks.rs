@@ -1,0 +1,119 @@
+//! A repository's checks, run one after another.
+
+use std::io;
+use std::path::Path;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use coli_os::end_runner_processes;
+use coli_protocol::{ActivityKind, CheckResult};
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::net::unix::pipe;
+use tokio::time::{Instant, timeout};
+
+use super::Check;
+use crate::excerpt::Tail;
+use crate::link::Launcher;
+use crate::{Ending, Event, Input, Link};
+
+/// A failure's output goes back to the agent, which needs enough of it to find the cause.
+const FAILED_OUTPUT_BYTES: usize = 16_000;
+const PASSED_OUTPUT_BYTES: usize = 2_000;
+
+/// How long to read on after a check, should a process that escaped the sweep hold its pipe.
+const PIPE_LINGER: Duration = Duration::from_secs(2);
+
+pub async fn run_all(checks: &[Check], dir: &Path, mut link: Link) -> Ending {
+    let launcher = link.launcher.clone();
+    for check in checks {
+        link.emit(Event::activity(ActivityKind::Tool, format!("Check {}: {}", check.name, check.command)))
+            .await;
+        let result = tokio::select! {
+            result = run(check, dir, &launcher) => result,
+            () = async { while link.next_input().await != Input::Stop {} } => return Ending::Stopped,
+        };
+        link.emit(Event::activity(ActivityKind::Tool, verdict(&result))).await;
+        link.emit(Event::Checked { result }).await;
+    }
+    Ending::finished("")
+}
+
+async fn run(check: &Check, dir: &Path, launcher: &Launcher) -> CheckResult {
+    let started = Instant::now();
+    let mut tail = Tail::new(FAILED_OUTPUT_BYTES);
+    let outcome = execute(check, dir, launcher, &mut tail).await;
+    let status = outcome.as_ref().ok().copied().flatten();
+    let passed = status.is_some_and(|status| status.success());
+    let mut output = tail.text(if passed { PASSED_OUTPUT_BYTES } else { FAILED_OUTPUT_BYTES });
+    if let Err(error) = &outcome {
+        output += &format!("Could not run the check in {}: {error}", launcher.cwd.display());
+    }
+    CheckResult::builder()
+        .name(&check.name)
+        .command(&check.command)
+        .passed(passed)
+        .maybe_exit_code(status.and_then(|status| status.code()))
+        .timed_out(matches!(outcome, Ok(None)))
+        .duration_ms(u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX))
+        .output(output)
+        .build()
+}
+
+/// Gives `None` if the check ran out of time.
+async fn execute(
+    check: &Check,
+    dir: &Path,
+    launcher: &Launcher,
+    tail: &mut Tail,
+) -> io::Result<Option<ExitStatus>> {
+    // One pipe for both streams keeps them in the order in which they were written.
+    let (reader, writer) = io::pipe()?;
+    let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    let mut shell = launcher
+        .command("sh")
+        .args(["-c", "--", &check.command])
+        .stdin(Stdio::null())
+        .stdout(writer.try_clone()?)
+        .stderr(writer)
+        .process_group(0)
+        .spawn()?;
+    let group = ProcessGroup(shell.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+
+    // The shell's exit ends the check, and not the pipe's, which a background child may hold open.
+    let exited = async {
+        tokio::select! {
+            status = shell.wait() => status,
+            Err(error) = tail.fill(&mut reader) => Err(error),
+        }
+    };
+    let status = timeout(Duration::from_millis(check.timeout_ms), exited).await.ok().transpose()?;
+    drop(group);
+    shell.wait().await?;
+    end_runner_processes(dir).await?;
+    timeout(PIPE_LINGER, tail.fill(&mut reader)).await.unwrap_or(Ok(()))?;
+    Ok(status)
+}
+
+/// Killed when dropped. This reaches what the sweep cannot: orphans that cleared their environment.
+struct ProcessGroup(Option<Pid>);
+
+impl Drop for ProcessGroup {
+    fn drop(&mut self) {
+        match self.0.map(|leader| kill_process_group(leader, Signal::KILL)) {
+            None | Some(Ok(()) | Err(Errno::SRCH)) => {}
+            Some(Err(error)) => tracing::debug!(%error, "could not kill a check's process group"),
+        }
+    }
+}
+
+fn verdict(result: &CheckResult) -> String {
+    let how = match result.exit_code {
+        _ if result.passed => "passed".to_owned(),
+        _ if result.timed_out => "timed out".to_owned(),
+        Some(code) => format!("failed with exit code {code}"),
+        None => "failed".to_owned(),
+    };
+    let seconds = Duration::from_millis(result.duration_ms).as_secs_f64();
+    format!("Check {} {how} after {seconds:.1} s", result.name)
+}

@@ -1,0 +1,127 @@
+//! The runner's rules: which inputs reach the job, and which events reach the spool.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use coli_protocol::{MessageId, MessageState, QuestionId};
+use tokio::time::Instant;
+
+use crate::link::Report;
+use crate::{Ending, Event, Input, excerpt};
+
+/// Activity is cut to this many characters, and marked. The agent's own transcript has the rest.
+pub const MAX_ACTIVITY_CHARS: usize = 2000;
+
+/// How long a question waits with no daemon connected before its agent is stopped.
+pub const UNATTENDED_QUESTION_LIMIT: Duration = Duration::from_secs(30 * 60);
+
+pub struct Relay {
+    /// Messages in the prompt that are not yet known to have been read.
+    carried: Vec<MessageId>,
+    seen_messages: HashSet<MessageId>,
+    seen_answers: HashSet<QuestionId>,
+    stopping: bool,
+    open_question: Option<(QuestionId, Instant)>,
+    unattended_since: Option<Instant>,
+}
+
+impl Relay {
+    /// Also gives the events that open the spool.
+    pub fn new(carries: &[MessageId], now: Instant) -> (Self, Vec<Event>) {
+        let relay = Self {
+            carried: carries.to_vec(),
+            seen_messages: carries.iter().cloned().collect(),
+            seen_answers: HashSet::new(),
+            stopping: false,
+            open_question: None,
+            unattended_since: Some(now),
+        };
+        (relay, receipts(carries.to_vec(), MessageState::Accepted))
+    }
+
+    /// Whether the job is to have this input: only the first time that it comes.
+    pub fn admit(&mut self, input: &Input) -> bool {
+        match input {
+            Input::Message { id, .. } => self.seen_messages.insert(id.clone()),
+            Input::Answer { id, .. } => self.seen_answers.insert(id.clone()),
+            Input::Stop => !std::mem::replace(&mut self.stopping, true),
+            Input::Unknown => false,
+        }
+    }
+
+    pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
+        let Report::Event(event) = report else {
+            return self.deliver_carried();
+        };
+        match &event {
+            Event::Activity { kind, text } => {
+                return vec![Event::activity(*kind, excerpt::head(text, MAX_ACTIVITY_CHARS))];
+            }
+            Event::Ended { .. } => return Vec::new(),
+            // A stopped agent gives up its question, but the task still wants the answer.
+            Event::Withdrawn { .. } if self.stopping => return Vec::new(),
+            Event::Asked { id, .. } => self.open_question = Some((id.clone(), now)),
+            Event::Answered { id } | Event::Withdrawn { id } => {
+                self.open_question.take_if(|(open, _)| open == id);
+            }
+            _ => {}
+        }
+        vec![event]
+    }
+
+    /// The events that close the spool.
+    pub fn end(&mut self, ending: Ending) -> Vec<Event> {
+        let finished = matches!(ending, Ending::Finished { .. });
+        let mut events = if finished { self.deliver_carried() } else { Vec::new() };
+        events.push(Event::Ended { ending });
+        events
+    }
+
+    /// Notes whether any daemon is connected.
+    pub fn set_attended(&mut self, attended: bool, now: Instant) {
+        self.unattended_since = (!attended).then_some(now);
+    }
+
+    /// When to stop an agent whose question nobody can see.
+    pub fn gives_up_at(&self) -> Option<Instant> {
+        let (_, asked_at) = self.open_question.as_ref().filter(|_| !self.stopping)?;
+        Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT)
+    }
+
+    fn deliver_carried(&mut self) -> Vec<Event> {
+        receipts(std::mem::take(&mut self.carried), MessageState::Delivered)
+    }
+}
+
+fn receipts(messages: Vec<MessageId>, state: MessageState) -> Vec<Event> {
+    messages.into_iter().map(|message| Event::Receipt { message, state }).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_an_open_question_with_no_daemon_has_a_deadline() {
+        let start = Instant::now();
+        let minute = |count: u64| start + Duration::from_secs(60 * count);
+        let id = QuestionId::new("q");
+        let asked = || Report::Event(Event::Asked { id: id.clone(), permission: false, questions: vec![] });
+        let (mut relay, _) = Relay::new(&[], start);
+        assert_eq!(relay.gives_up_at(), None);
+
+        relay.report(asked(), minute(5));
+        assert_eq!(relay.gives_up_at(), Some(minute(35)));
+        relay.set_attended(true, minute(10));
+        assert_eq!(relay.gives_up_at(), None);
+        relay.set_attended(false, minute(20));
+        assert_eq!(relay.gives_up_at(), Some(minute(50)));
+        relay.report(Report::Event(Event::Answered { id: id.clone() }), minute(21));
+        assert_eq!(relay.gives_up_at(), None);
+
+        relay.report(asked(), minute(22));
+        assert!(relay.admit(&Input::Stop));
+        assert_eq!(relay.gives_up_at(), None);
+        assert_eq!(relay.report(Report::Event(Event::Withdrawn { id }), minute(23)), []);
+    }
+}
