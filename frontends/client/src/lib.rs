@@ -1,1 +1,17 @@
-//! Internal to coli: a protocol client over any byte stream.
+//! A client of coli's protocol, over any byte stream.
+//!
+//! A [`Connection`] is one stream after its handshake. A [`Client`] outlives its connections: it
+//! matches replies to requests, keeps a mirror of the engine's state, and after a lost daemon picks
+//! up where it was.
+//!
+//! This crate is internal to coli and may change in any release.
+
+mod client;
+mod connection;
+mod error;
+mod feed;
+mod queries;
+
+pub use client::{Client, Event, Ticket};
+pub use connection::Connection;
+pub use error::ClientError;

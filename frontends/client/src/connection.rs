@@ -1,0 +1,138 @@
+//! One byte stream to an engine: the handshake, then frames.
+
+use std::io;
+use std::time::Duration;
+
+use coli_protocol::{
+    ClientHello, Codec, CodecError, Frames, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES, PROTOCOL_VERSION, Request,
+    Response, ServerHello,
+};
+use serde_json::Value;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+
+use crate::ClientError;
+
+/// A daemon says hello without touching its store, so only a stuck one or a stranger takes longer.
+const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+
+const READ_BYTES: usize = 64 * 1024;
+
+/// A stream whose other end has proved to be a coli engine.
+pub struct Connection {
+    hello: ServerHello,
+    inbound: Inbound,
+    outbound: Outbound,
+}
+
+impl Connection {
+    /// Exchanges hellos.
+    pub async fn open(
+        stream: impl AsyncRead + AsyncWrite + Send + 'static,
+        hello: &ClientHello,
+    ) -> Result<Self, ClientError> {
+        let (reader, writer) = tokio::io::split(stream);
+        let mut inbound = Inbound {
+            reader: Box::new(reader),
+            frames: Frames::with_limit(MAX_RESPONSE_BYTES),
+            chunk: vec![0; READ_BYTES],
+        };
+        let mut outbound = Outbound { writer: Box::new(writer), unsent: Vec::new(), unflushed: false };
+        outbound.push(&Codec::json_line(hello)?);
+        let line = tokio::time::timeout(HELLO_PATIENCE, exchange(&mut inbound, &mut outbound));
+        let hello = read_hello(&line.await.map_err(|_| ClientError::Silent)??)?;
+        inbound.frames.switch_to(hello.codec);
+        Ok(Self { hello, inbound, outbound })
+    }
+
+    pub fn hello(&self) -> &ServerHello {
+        &self.hello
+    }
+
+    /// Queues a request. It is written during [`receive`](Self::receive).
+    pub(crate) fn queue(&mut self, request: &Request) -> Result<(), CodecError> {
+        let frame = self.hello.codec.encode(request)?;
+        if frame.len() > MAX_REQUEST_BYTES {
+            return Err(CodecError::TooLong { limit: MAX_REQUEST_BYTES });
+        }
+        self.outbound.push(&frame);
+        Ok(())
+    }
+
+    /// The next response. Cancel safe.
+    pub(crate) async fn receive(&mut self) -> Result<Response, ClientError> {
+        let payload = exchange(&mut self.inbound, &mut self.outbound).await?;
+        Ok(self.hello.codec.decode(&payload)?)
+    }
+}
+
+/// Writes while it waits for a frame, so that two ends with full buffers cannot block each other.
+async fn exchange(inbound: &mut Inbound, outbound: &mut Outbound) -> Result<Vec<u8>, ClientError> {
+    loop {
+        tokio::select! {
+            biased;
+            written = outbound.write(), if outbound.unflushed => {
+                if written.is_err() {
+                    // The other end has gone. Its last words can still be read, and then its end.
+                    outbound.unsent.clear();
+                    outbound.unflushed = false;
+                }
+            }
+            payload = inbound.read() => return payload,
+        }
+    }
+}
+
+fn read_hello(line: &[u8]) -> Result<ServerHello, ClientError> {
+    let value = serde_json::from_slice::<Value>(line).ok().filter(|value| value["type"] == "hello");
+    match value.and_then(|value| serde_json::from_value::<ServerHello>(value).ok()) {
+        Some(hello) if hello.protocol == PROTOCOL_VERSION => Ok(hello),
+        Some(hello) => Err(ClientError::Incompatible { version: hello.version, protocol: hello.protocol }),
+        None => Err(ClientError::NotColi),
+    }
+}
+
+struct Inbound {
+    reader: Box<dyn AsyncRead + Send + Unpin>,
+    frames: Frames,
+    chunk: Vec<u8>,
+}
+
+impl Inbound {
+    async fn read(&mut self) -> Result<Vec<u8>, ClientError> {
+        loop {
+            if let Some(payload) = self.frames.next_payload() {
+                return Ok(payload?);
+            }
+            match self.reader.read(&mut self.chunk).await? {
+                0 => return Err(ClientError::Closed),
+                length => self.frames.push(&self.chunk[..length]),
+            }
+        }
+    }
+}
+
+struct Outbound {
+    writer: Box<dyn AsyncWrite + Send + Unpin>,
+    unsent: Vec<u8>,
+    unflushed: bool,
+}
+
+impl Outbound {
+    fn push(&mut self, frame: &[u8]) {
+        self.unsent.extend_from_slice(frame);
+        self.unflushed = true;
+    }
+
+    /// Unlike `write_all`, this keeps its place when it is cancelled.
+    async fn write(&mut self) -> io::Result<()> {
+        while !self.unsent.is_empty() {
+            match self.writer.write(&self.unsent).await? {
+                0 => return Err(io::ErrorKind::WriteZero.into()),
+                length => drop(self.unsent.drain(..length)),
+            }
+        }
+        self.writer.flush().await?;
+        self.unflushed = false;
+        Ok(())
+    }
+}

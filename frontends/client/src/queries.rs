@@ -1,0 +1,78 @@
+//! Requests whose outcome has one known shape.
+
+use coli_protocol::{
+    ActivityPage, Attachment, Command, Comment, Document, EngineStatus, Issue, IssueFilter, IssueKey,
+    NewIssue, Outcome, Project, Task, Version, Wait,
+};
+
+use crate::{Client, ClientError};
+
+macro_rules! ask {
+    ($client:ident, $command:expr, $shape:pat => $value:expr) => {
+        match $client.request($command).await? {
+            $shape => Ok($value),
+            _ => Err(ClientError::Unexpected),
+        }
+    };
+}
+
+impl Client {
+    pub async fn create_issue(&mut self, issue: NewIssue) -> Result<IssueKey, ClientError> {
+        ask!(self, Command::CreateIssue(issue), Outcome::Key { key } => key)
+    }
+
+    pub async fn issue(&mut self, key: &IssueKey) -> Result<(Issue, Vec<Comment>), ClientError> {
+        let command = Command::GetIssue { key: key.clone() };
+        ask!(self, command, Outcome::Issue { issue, comments } => (*issue, comments))
+    }
+
+    pub async fn issues(&mut self, filter: IssueFilter) -> Result<Vec<Issue>, ClientError> {
+        ask!(self, Command::ListIssues(filter), Outcome::Issues { issues } => issues)
+    }
+
+    /// Sends a command that gives `Project`.
+    pub async fn project_from(&mut self, command: Command) -> Result<(Project, Vec<Document>), ClientError> {
+        ask!(self, command, Outcome::Project { project, documents } => (project, documents))
+    }
+
+    pub async fn projects(&mut self) -> Result<Vec<Project>, ClientError> {
+        ask!(self, Command::ListProjects, Outcome::Projects { projects } => projects)
+    }
+
+    /// Sends a command that gives `Keys`.
+    pub async fn keys_from(&mut self, command: Command) -> Result<Vec<IssueKey>, ClientError> {
+        ask!(self, command, Outcome::Keys { keys } => keys)
+    }
+
+    pub async fn task(&mut self, key: &IssueKey) -> Result<Task, ClientError> {
+        ask!(self, Command::GetTask { key: key.clone() }, Outcome::Task { task } => *task)
+    }
+
+    pub async fn tasks(&mut self) -> Result<Vec<Task>, ClientError> {
+        ask!(self, Command::ListTasks, Outcome::Tasks { tasks } => tasks)
+    }
+
+    pub async fn logs(
+        &mut self,
+        key: &IssueKey,
+        after: Option<Version>,
+    ) -> Result<ActivityPage, ClientError> {
+        ask!(self, Command::Logs { key: key.clone(), after, limit: None }, Outcome::Activity(page) => page)
+    }
+
+    pub async fn diff(&mut self, key: &IssueKey) -> Result<String, ClientError> {
+        ask!(self, Command::Diff { key: key.clone() }, Outcome::Diff { diff } => diff)
+    }
+
+    pub async fn why(&mut self, key: &IssueKey) -> Result<Wait, ClientError> {
+        ask!(self, Command::Why { key: key.clone() }, Outcome::Wait(wait) => wait)
+    }
+
+    pub async fn attach(&mut self, key: &IssueKey, pid: u32) -> Result<Attachment, ClientError> {
+        ask!(self, Command::Attach { key: key.clone(), pid }, Outcome::Attachment(attachment) => attachment)
+    }
+
+    pub async fn status(&mut self) -> Result<EngineStatus, ClientError> {
+        ask!(self, Command::Status, Outcome::Status(status) => *status)
+    }
+}

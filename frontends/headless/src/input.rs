@@ -1,0 +1,95 @@
+//! Turns lines into requests, or into the replies that say why not.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use coli_protocol::{Command, Error, Frames, MAX_REQUEST_BYTES, Request, RequestId, Unreadable};
+use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+
+pub(crate) struct Input<R> {
+    reader: BufReader<R>,
+    frames: Frames,
+    ended: bool,
+    cwd: Option<PathBuf>,
+}
+
+impl<R: AsyncRead + Unpin> Input<R> {
+    pub fn new(reader: R, cwd: Option<PathBuf>) -> Self {
+        Self {
+            reader: BufReader::new(reader),
+            frames: Frames::with_limit(MAX_REQUEST_BYTES),
+            ended: false,
+            cwd,
+        }
+    }
+
+    /// The next line, or `None` after the last. Cancel safe.
+    pub async fn next(&mut self) -> io::Result<Option<Result<Request, Unreadable>>> {
+        loop {
+            match self.frames.next_payload() {
+                Some(Ok(line)) => return Ok(Some(interpret(&line, self.cwd.as_deref()))),
+                Some(Err(cause)) => {
+                    return Ok(Some(Err(Unreadable::new(RequestId::default(), cause))));
+                }
+                None if self.ended => return Ok(None),
+                None => {}
+            }
+            let bytes = self.reader.fill_buf().await?;
+            let length = bytes.len();
+            self.frames.push(bytes);
+            self.reader.consume(length);
+            if length == 0 {
+                self.ended = true;
+                self.frames.finish();
+            }
+        }
+    }
+}
+
+fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
+    let mut request = Request::from_json(line)?;
+    match (&mut request.command, cwd) {
+        (Command::Dispatch(dispatch), Some(cwd)) => {
+            let root = &mut dispatch.options.root;
+            *root = Some(root.as_ref().map_or_else(|| cwd.to_owned(), |root| cwd.join(root)));
+        }
+        (Command::Subscribe { .. }, _) => {
+            let words = "This stream is subscribed already. To start from a version, run \
+                         `coli --headless --since VERSION`.";
+            return Err(Unreadable { id: request.id, error: Error::bad_request(words) });
+        }
+        _ => {}
+    }
+    Ok(request)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_dispatch_is_rooted_where_the_stream_was_started() {
+        for (field, expected) in
+            [("", "/src/app"), (r#","root":"lib""#, "/src/app/lib"), (r#","root":"/other""#, "/other")]
+        {
+            let line = format!(r#"{{"type":"dispatch","key":"LOC-1"{field}}}"#);
+            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let Command::Dispatch(dispatch) = request.command else { panic!("{request:?}") };
+            assert_eq!(dispatch.options.root.unwrap(), Path::new(expected));
+        }
+    }
+
+    #[tokio::test]
+    async fn every_line_gets_its_turn_however_it_was_saved() {
+        let long = "x".repeat(MAX_REQUEST_BYTES + 1);
+        let text = format!(
+            "\u{feff}{{\"type\":\"pause\"}}\r\n\r\n{long}\nnonsense\n{{\"type\":\"subscribe\"}}\n{{\"type\":\"status\"}}"
+        );
+        let mut input = Input::new(text.as_bytes(), None);
+        let mut seen = Vec::new();
+        while let Some(line) = input.next().await.unwrap() {
+            seen.push(line.ok().map(|request| request.command));
+        }
+        assert_eq!(seen, [Some(Command::Pause), None, None, None, Some(Command::Status)]);
+    }
+}
