@@ -5,6 +5,7 @@
 mod error;
 pub mod forge;
 pub mod host;
+pub mod sqlite;
 pub mod tracker;
 
 pub use error::{ProviderError, Result};
