@@ -2,14 +2,11 @@
 //!
 //! This crate is internal to coli and may change in any release.
 
-use serde::{Deserialize, Serialize};
+mod files;
+mod process;
+mod runner;
+pub mod socket;
 
-/// Holds a runner's directory, in the environment of that runner and of all that it starts.
-pub const RUNNER_VARIABLE: &str = "COLI_RUNNER";
-
-/// One process. A pid alone is not that, because pids are reused.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct ProcessId {
-    pub pid: u32,
-    pub start_time: u64,
-}
+pub use files::{FileLock, create_private_dir};
+pub use process::{ProcessId, spawn_detached};
+pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};
