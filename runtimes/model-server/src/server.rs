@@ -1,0 +1,130 @@
+//! The listener, its thread and its records.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::Path;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use axum::extract::{DefaultBodyLimit, State};
+use axum::http::HeaderMap;
+use axum::response::Response;
+use axum::routing::post;
+use axum::{Json, Router};
+use serde_json::{Value, json};
+use tokio::runtime::Runtime;
+
+use crate::home::Home;
+use crate::{Reply, Request, Usage};
+
+/// A running server, and a fresh home for the CLI that calls it. Dropping it ends both.
+pub struct ModelServer {
+    url: String,
+    home: Home,
+    shared: Arc<Shared>,
+    runtime: Option<Runtime>,
+}
+
+struct Shared {
+    script: Box<dyn Fn(&Request) -> Reply + Send + Sync>,
+    records: Mutex<Records>,
+}
+
+#[derive(Default)]
+struct Records {
+    requests: Vec<Request>,
+    billed: Usage,
+}
+
+impl Shared {
+    fn records(&self) -> MutexGuard<'_, Records> {
+        self.records.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl ModelServer {
+    /// Answers each request as `script` says. To wait, a script uses a [`Gate`](crate::Gate): it must not block.
+    pub fn start(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> Self {
+        let shared = Arc::new(Shared { script: Box::new(script), records: Mutex::default() });
+        Self::listen(shared).expect("the model server starts")
+    }
+
+    /// Gives every conversation these replies in order, and the last one from then on.
+    pub fn steps(replies: impl IntoIterator<Item = Reply>) -> Self {
+        let replies: Vec<Reply> = replies.into_iter().collect();
+        let last = replies.last().expect("at least one reply").clone();
+        Self::start(move |request| replies.get(request.assistant_turns).unwrap_or(&last).clone())
+    }
+
+    fn listen(shared: Arc<Shared>) -> io::Result<Self> {
+        let home = Home::create()?;
+        let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
+        listener.set_nonblocking(true)?;
+        let url = format!("http://{}", listener.local_addr()?);
+        let routes = Router::new()
+            .route("/v1/messages", post(answer))
+            .route("/v1/messages/count_tokens", post(Json(json!({"input_tokens": Usage::PER_REPLY.input}))))
+            .layer(DefaultBodyLimit::disable())
+            .with_state(shared.clone());
+        let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build()?;
+        runtime.spawn(async move {
+            let listener =
+                tokio::net::TcpListener::from_std(listener).expect("the runtime takes the listener");
+            axum::serve(listener, routes).await.expect("the model server runs");
+        });
+        Ok(Self { url, home, shared, runtime: Some(runtime) })
+    }
+
+    pub fn url(&self) -> &str {
+        &self.url
+    }
+
+    /// The CLI's home directory. It has a git identity and no login.
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// The CLI's whole environment: this server, a dummy key, [`ModelServer::home`], and this process's
+    /// `PATH` behind a directory in which `claude` is [`claude_path`](crate::claude_path).
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        self.home.environment(&self.url)
+    }
+
+    /// Lets the CLI use these tools without asking, through its user's settings: `allow(&["Bash"])`.
+    pub fn allow(&self, rules: &[&str]) {
+        self.home.allow(rules).expect("the CLI's settings are written");
+    }
+
+    /// Every request so far, in the order of arrival, answered or not.
+    pub fn requests(&self) -> Vec<Request> {
+        self.shared.records().requests.clone()
+    }
+
+    /// The sum over the replies that were sent.
+    pub fn billed(&self) -> Usage {
+        self.shared.records().billed
+    }
+}
+
+impl Drop for ModelServer {
+    fn drop(&mut self) {
+        // A plain drop would wait for the thread, which tokio forbids inside a tokio test.
+        if let Some(runtime) = self.runtime.take() {
+            runtime.shutdown_background();
+        }
+    }
+}
+
+async fn answer(State(shared): State<Arc<Shared>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
+    let request = Request::parse(&headers, &body);
+    shared.records().requests.push(request.clone());
+    let reply = (shared.script)(&request);
+    if let Some(gate) = &reply.gate {
+        gate.pass().await;
+    }
+    if reply.is_billed() {
+        let billed = &mut shared.records().billed;
+        billed.input += Usage::PER_REPLY.input;
+        billed.output += Usage::PER_REPLY.output;
+    }
+    reply.render(&request.model, body["stream"] == true)
+}
