@@ -1,1 +1,3 @@
 //! Runs coding agents against tracker issues, as a library.
+
+pub mod config;

@@ -1,0 +1,85 @@
+//! A [`Config`] written back in the file's own spellings.
+
+use std::path::Path;
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::{Map, Value, json};
+
+use super::read::{GENERAL, MINUTE, SECOND};
+use super::{CheckConfig, Config, PerKind, RepoConfig, RuntimeConfig};
+
+const MASK: &str = "********";
+
+impl Config {
+    /// The settings in effect, as a config file would give them, with `env` values masked. What is
+    /// not set, and has no fixed default, is left out.
+    pub fn to_display_json(&self) -> Value {
+        let runtimes: Map<_, _> =
+            self.runtimes.iter().map(|(name, how)| (name.clone(), runtime(how))).collect();
+        without_nulls(json!({
+            "provider": self.provider,
+            "sqlitePath": self.sqlite_path.as_deref().map(Path::to_string_lossy),
+            "team": self.key_prefix(),
+            "stateSync": self.state_sync,
+            "repos": self.repos.iter().map(repo).collect::<Value>(),
+            "defaultBranch": self.repo_defaults.default_branch,
+            "worktreeRoot": self.repo_defaults.worktree_root.as_deref().map(Path::to_string_lossy),
+            "checks": self.repo_defaults.checks.as_deref().map(checks),
+            "agent": self.agent,
+            "model": per_kind(&self.model),
+            "fallbackModel": per_kind(&self.fallback_model),
+            "guidance": per_kind(&self.guidance),
+            "runtimes": runtimes,
+            "agentPermissionMode": self.agent_permission_mode,
+            "attachPermissionMode": self.attach_permission_mode,
+            "denyTools": self.deny_tools,
+            "concurrency": self.concurrency,
+            "checkRetries": self.check_retries,
+            "questionParkMinutes": in_units(self.question_park, MINUTE),
+            "pollSeconds": in_units(self.poll_interval, SECOND),
+        }))
+    }
+}
+
+fn repo(repo: &RepoConfig) -> Value {
+    without_nulls(json!({
+        "path": repo.path.to_string_lossy(),
+        "name": repo.name,
+        "description": repo.description,
+        "defaultBranch": repo.default_branch,
+        "worktreeRoot": repo.worktree_root.as_deref().map(Path::to_string_lossy),
+        "checks": repo.checks.as_deref().map(checks),
+    }))
+}
+
+fn checks(checks: &[CheckConfig]) -> Value {
+    let check = |check: &CheckConfig| json!({ "name": check.name, "cmd": check.cmd, "timeoutMinutes": in_units(check.timeout, MINUTE) });
+    checks.iter().map(check).collect()
+}
+
+fn runtime(runtime: &RuntimeConfig) -> Value {
+    let env: Map<_, _> = runtime.env.keys().map(|name| (name.clone(), MASK.into())).collect();
+    without_nulls(json!({ "command": runtime.command, "args": runtime.args, "env": env }))
+}
+
+fn per_kind<T: Serialize>(setting: &PerKind<T>) -> Value {
+    if setting.kinds.is_empty() {
+        return json!(setting.general);
+    }
+    let mut by_kind = json!(setting.kinds);
+    by_kind[GENERAL] = json!(setting.general);
+    without_nulls(by_kind)
+}
+
+fn in_units(duration: Duration, unit: Duration) -> Value {
+    let units = duration.div_duration_f64(unit);
+    if units.fract() == 0.0 { json!(units as u64) } else { json!(units) }
+}
+
+fn without_nulls(mut map: Value) -> Value {
+    if let Some(entries) = map.as_object_mut() {
+        entries.retain(|_, value| !value.is_null());
+    }
+    map
+}

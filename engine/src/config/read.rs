@@ -1,0 +1,186 @@
+//! What each key means.
+
+use std::time::Duration;
+
+use coli_protocol::IssueKey;
+use coli_runtimes::PermissionMode;
+use serde_json::Value;
+
+use super::error::Result;
+use super::node::{Fields, Layer, Node};
+use super::{Config, PerKind, Provider, RuntimeConfig, repos};
+
+pub(super) const MINUTE: Duration = Duration::from_mins(1);
+pub(super) const SECOND: Duration = Duration::from_secs(1);
+
+pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
+    "provider",
+    "sqlitePath",
+    "team",
+    "stateSync",
+    "repo",
+    "repos",
+    "defaultBranch",
+    "worktreeRoot",
+    "checks",
+    "agent",
+    "model",
+    "fallbackModel",
+    "guidance",
+    "runtimes",
+    "agentPermissionMode",
+    "attachPermissionMode",
+    "denyTools",
+    "concurrency",
+    "checkRetries",
+    "questionParkMinutes",
+    "pollSeconds",
+];
+
+pub(super) const GENERAL: &str = "general";
+
+const KINDS: &[&str] = &[
+    GENERAL,
+    "triage",
+    "work",
+    "maintenance",
+    "coordinator",
+    "review",
+    "plan",
+    "draft-issue",
+    "draft-project",
+    "todo",
+];
+
+const PROVIDERS: &[(&str, Provider)] = &[("sqlite", Provider::Sqlite)];
+
+const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
+    ("auto", PermissionMode::Auto),
+    ("acceptEdits", PermissionMode::AcceptEdits),
+    ("default", PermissionMode::Default),
+    ("plan", PermissionMode::Plan),
+    ("bypassPermissions", PermissionMode::BypassPermissions),
+];
+
+/// The config that these files give, base first.
+pub(super) fn config(layers: &[Layer]) -> Result<Config> {
+    let keys = merge(layers)?;
+    let default = Config::default();
+    let (repos, repo_defaults) = repos::read(&keys)?;
+    let mode = |name| keys.read(name, |node| node.choice(PERMISSION_MODES));
+    Ok(Config {
+        provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(default.provider),
+        sqlite_path: keys.read("sqlitePath", Node::path)?,
+        team: keys.read("team", team)?,
+        state_sync: keys.read("stateSync", Node::flag)?.unwrap_or(default.state_sync),
+        repos,
+        repo_defaults,
+        agent: keys.read("agent", Node::filled)?,
+        model: keys.read("model", |node| per_kind(node, Node::trimmed))?.unwrap_or_default(),
+        fallback_model: keys.read("fallbackModel", |node| per_kind(node, chain))?.unwrap_or_default(),
+        guidance: keys.read("guidance", |node| per_kind(node, prose))?.unwrap_or_default(),
+        runtimes: keys.read("runtimes", |node| node.map(|_, node| runtime(node)))?.unwrap_or_default(),
+        agent_permission_mode: mode("agentPermissionMode")?.unwrap_or(default.agent_permission_mode),
+        attach_permission_mode: mode("attachPermissionMode")?.unwrap_or(default.attach_permission_mode),
+        deny_tools: keys.read("denyTools", |node| node.list(Node::filled))?.unwrap_or_default(),
+        concurrency: keys.read("concurrency", |node| node.count(1))?.unwrap_or(default.concurrency),
+        check_retries: keys.read("checkRetries", |node| node.count(0))?.unwrap_or(default.check_retries),
+        question_park: keys
+            .read("questionParkMinutes", |node| node.duration(MINUTE))?
+            .unwrap_or(default.question_park),
+        poll_interval: keys
+            .read("pollSeconds", |node| node.nonzero_duration(SECOND))?
+            .unwrap_or(default.poll_interval),
+    })
+}
+
+/// Each top-level key comes, whole, from the last file that has it.
+fn merge(layers: &[Layer]) -> Result<Fields<'_>> {
+    let mut merged = Fields::default();
+    for layer in layers {
+        let above = layer.fields()?;
+        repos::drop_replaced(&mut merged, &above)?;
+        merged.0.extend(above.0);
+    }
+    Ok(merged)
+}
+
+fn team(node: &Node) -> Result<String> {
+    let team = node.filled()?;
+    match format!("{team}-{}", u32::MAX).parse::<IssueKey>() {
+        Ok(_) => Ok(team),
+        Err(_) => Err(node.error(format!(
+            "cannot be {team:?}, because issue keys start with it. Use a few ASCII letters or digits, \
+             such as \"ENG\"."
+        ))),
+    }
+}
+
+/// One value for every kind, or a map by kind.
+fn per_kind<'a, T: Default + PartialEq>(
+    node: &Node<'a>,
+    read: impl Fn(&Node<'a>) -> Result<T>,
+) -> Result<PerKind<T>> {
+    let mut setting = PerKind::default();
+    if node.value.is_object() {
+        let fields = node.fields(KINDS)?;
+        for kind in KINDS {
+            setting.kinds.extend(fields.read(kind, &read)?.map(|value| (kind.to_string(), value)));
+        }
+        setting.general = setting.kinds.remove(GENERAL);
+    } else {
+        setting.general = Some(read(node)?);
+    }
+    setting.general.take_if(|general| *general == T::default());
+    Ok(setting)
+}
+
+/// A name, names with commas between, or a list of either.
+fn chain(node: &Node) -> Result<Vec<String>> {
+    let lines = lines(node)?;
+    let names = lines.iter().flat_map(|line| line.split(',')).map(str::trim);
+    Ok(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
+}
+
+fn prose(node: &Node) -> Result<String> {
+    Ok(lines(node)?.join("\n").trim().to_owned())
+}
+
+fn lines(node: &Node) -> Result<Vec<String>> {
+    match node.value {
+        Value::String(_) => Ok(vec![node.text()?]),
+        Value::Array(_) => node.list(Node::text),
+        _ => Err(node.expected("text or a list of texts")),
+    }
+}
+
+fn runtime(node: &Node) -> Result<RuntimeConfig> {
+    let fields = node.fields(&["command", "args", "env"])?;
+    Ok(RuntimeConfig {
+        command: fields.read("command", command)?,
+        args: fields.read("args", |node| node.list(word))?.unwrap_or_default(),
+        env: fields.read("env", |node| node.map(variable))?.unwrap_or_default(),
+    })
+}
+
+/// As in a shell, a command with a slash is a path, and any other is looked for on `PATH`.
+fn command(node: &Node) -> Result<String> {
+    let command = node.filled()?;
+    Ok(if command.contains('/') { node.path()?.to_string_lossy().into_owned() } else { command })
+}
+
+fn variable(name: &str, node: &Node) -> Result<String> {
+    if name.is_empty() || name.contains(['=', '\0']) {
+        return Err(node.error("is not a variable's name. A name is not empty, and has no `=`."));
+    }
+    word(node)
+}
+
+/// An argument or a variable's value. A whole number needs no quotes; `1.10` does, to stay as it is.
+fn word(node: &Node) -> Result<String> {
+    match node.value {
+        Value::Bool(flag) => Ok(flag.to_string()),
+        Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
+        _ => node.text(),
+    }
+}

@@ -1,0 +1,151 @@
+//! Repositories and their checks, in today's spelling and in colinear's older one.
+
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::error::Result;
+use super::node::{Fields, Node};
+use super::read::MINUTE;
+
+/// The keys that mean the same in a repository and at the top level.
+const SHARED_KEYS: [&str; 3] = ["defaultBranch", "worktreeRoot", "checks"];
+
+/// A repository that agents may work in.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RepoConfig {
+    pub path: PathBuf,
+    /// Unique among the repositories, in any letter case.
+    pub name: String,
+    /// Helps triage to pick a repository.
+    pub description: Option<String>,
+    /// By default, the repository's own.
+    pub default_branch: Option<String>,
+    /// By default, `<path>-worktrees`.
+    pub worktree_root: Option<PathBuf>,
+    /// `None` means those that the project's manifest implies; an empty list means none.
+    pub checks: Option<Vec<CheckConfig>>,
+}
+
+impl RepoConfig {
+    /// The repository at `path`, named after its directory.
+    pub fn new(path: impl Into<PathBuf>) -> Self {
+        let path = path.into();
+        let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
+        Self { path, name, description: None, default_branch: None, worktree_root: None, checks: None }
+    }
+}
+
+/// Settings for any repository that has none of its own. Loading applies them to `repos`.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RepoDefaults {
+    pub default_branch: Option<String>,
+    pub worktree_root: Option<PathBuf>,
+    pub checks: Option<Vec<CheckConfig>>,
+}
+
+impl RepoDefaults {
+    /// Fills in what `repo` leaves unset.
+    pub fn apply_to(&self, repo: RepoConfig) -> RepoConfig {
+        RepoConfig {
+            default_branch: repo.default_branch.or_else(|| self.default_branch.clone()),
+            worktree_root: repo.worktree_root.or_else(|| self.worktree_root.clone()),
+            checks: repo.checks.or_else(|| self.checks.clone()),
+            ..repo
+        }
+    }
+}
+
+/// A shell command that a change has to pass.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CheckConfig {
+    pub name: String,
+    pub cmd: String,
+    pub timeout: Duration,
+}
+
+impl CheckConfig {
+    /// A check that may take 30 minutes.
+    pub fn new(name: impl Into<String>, cmd: impl Into<String>) -> Self {
+        Self { name: name.into(), cmd: cmd.into(), timeout: Duration::from_mins(30) }
+    }
+}
+
+/// `repo` and `repos` spell one setting, so either replaces the other in the files `below`.
+pub(super) fn drop_replaced(below: &mut Fields, above: &Fields) -> Result<()> {
+    match (above.get("repo"), above.get("repos")) {
+        (Some(repo), Some(_)) => {
+            return Err(repo.error("cannot be set beside `repos`. Move it into that list."));
+        }
+        (Some(_), None) => drop(below.0.remove("repos")),
+        // What was said about the one repository goes with it.
+        (None, Some(_)) if below.get("repo").is_some() => {
+            below.0.retain(|key, _| *key != "repo" && !SHARED_KEYS.contains(key));
+        }
+        (None, _) => {}
+    }
+    Ok(())
+}
+
+pub(super) fn read(keys: &Fields) -> Result<(Vec<RepoConfig>, RepoDefaults)> {
+    let defaults = shared(keys)?;
+    if let Some(path) = keys.read("repo", Node::path)? {
+        return Ok((vec![defaults.apply_to(RepoConfig::new(path))], RepoDefaults::default()));
+    }
+    let mut names = HashSet::new();
+    let unique_repo = |node: &Node| {
+        let repo = repo(node)?;
+        if !names.insert(repo.name.to_lowercase()) {
+            let problem = format!("is a second repository called {:?}. Give it another `name`.", repo.name);
+            return Err(node.error(problem));
+        }
+        Ok(defaults.apply_to(repo))
+    };
+    let repos = keys.read("repos", |node| node.list(unique_repo))?.unwrap_or_default();
+    Ok((repos, defaults))
+}
+
+fn repo(node: &Node) -> Result<RepoConfig> {
+    if !node.value.is_object() {
+        return Err(node.expected("a map with a `path`"));
+    }
+    let fields = node.fields(&[&["path", "name", "description", "forge"], &SHARED_KEYS[..]].concat())?;
+    fields.read("forge", |node| node.choice(&[("local", ())]))?;
+    let mut repo = RepoConfig::new(fields.read("path", Node::path)?.ok_or_else(|| node.missing("path"))?);
+    repo.name = fields.read("name", Node::filled)?.unwrap_or(repo.name);
+    repo.description = fields.read("description", Node::trimmed)?.filter(|text| !text.is_empty());
+    Ok(shared(&fields)?.apply_to(repo))
+}
+
+fn shared(fields: &Fields) -> Result<RepoDefaults> {
+    Ok(RepoDefaults {
+        default_branch: fields.read("defaultBranch", branch)?,
+        worktree_root: fields.read("worktreeRoot", Node::path)?,
+        checks: fields.read("checks", |node| node.list(check))?,
+    })
+}
+
+/// Refuses what git would read as an option or a revision. Git itself judges the rest.
+fn branch(node: &Node) -> Result<String> {
+    let name = node.filled()?;
+    let is_special = |c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c);
+    if name.starts_with('-') || name.contains("..") || name.contains("@{") || name.contains(is_special) {
+        return Err(node.error(format!("cannot be {name:?}. Give a branch's name, such as \"main\".")));
+    }
+    Ok(name)
+}
+
+fn check(node: &Node) -> Result<CheckConfig> {
+    if !node.value.is_object() {
+        return Err(node.expected("a map with a `name` and a `cmd`"));
+    }
+    let fields = node.fields(&["name", "cmd", "timeoutMinutes"])?;
+    let required = |name| fields.read(name, Node::filled)?.ok_or_else(|| node.missing(name));
+    let mut check = CheckConfig::new(required("name")?, required("cmd")?);
+    check.timeout =
+        fields.read("timeoutMinutes", |node| node.nonzero_duration(MINUTE))?.unwrap_or(check.timeout);
+    Ok(check)
+}

@@ -1,0 +1,127 @@
+//! Which files make up a context.
+
+use std::collections::BTreeSet;
+use std::fs;
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+
+use super::error::Result;
+use super::node::Layer;
+use super::{Config, ConfigError, read, syntax};
+
+/// The name of the context that is the base file alone.
+pub const DEFAULT_CONTEXT: &str = "default";
+
+pub(super) const MAX_CONTEXT_CHARS: usize = 48;
+
+/// Far more than any settings need. A larger file is something else, and is not read.
+const MAX_FILE_BYTES: u64 = 1024 * 1024;
+
+/// Where a [`Config`] comes from. Its methods read files, and so block.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ConfigSource {
+    /// The directory that holds `config.json` or `config.toml`, and `contexts/`.
+    pub dir: PathBuf,
+    /// The context whose file goes over the base file.
+    pub context: Option<String>,
+    /// What `~` stands for.
+    pub home: Option<PathBuf>,
+}
+
+impl ConfigSource {
+    pub fn new(dir: impl Into<PathBuf>) -> Self {
+        Self { dir: dir.into(), context: None, home: None }
+    }
+
+    /// Reads and checks the [files](Self::files). With none, it gives the defaults.
+    pub fn load(&self) -> Result<Config> {
+        let layer = |file: PathBuf| {
+            let keys = syntax::parse(&file, &read_text(&file)?)?;
+            Ok(Layer { file, home: self.home.clone(), keys })
+        };
+        read::config(&self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?)
+    }
+
+    /// The files that exist and apply, base first.
+    pub fn files(&self) -> Result<Vec<PathBuf>> {
+        let mut files = Vec::from_iter(find(&self.dir, "config")?);
+        if let Some(name) = self.context.as_deref().filter(|name| *name != DEFAULT_CONTEXT) {
+            check_context_name(name)?;
+            let dir = self.contexts_dir();
+            // Falling back to the base would send agents into the wrong repositories.
+            let Some(file) = find(&dir, name)? else {
+                return Err(ConfigError::NoSuchContext {
+                    name: name.into(),
+                    dir,
+                    available: self.contexts()?,
+                });
+            };
+            files.push(file);
+        }
+        Ok(files)
+    }
+
+    /// The name of every context: `default`, and then those that have a file, in order.
+    pub fn contexts(&self) -> Result<Vec<String>> {
+        let dir = self.contexts_dir();
+        let entries = fs::read_dir(&dir).and_then(|entries| entries.collect::<io::Result<Vec<_>>>());
+        let entries = if_exists(&dir, entries)?.unwrap_or_default();
+        let named: BTreeSet<String> = entries.iter().filter_map(|entry| context_of(&entry.path())).collect();
+        Ok([DEFAULT_CONTEXT.to_owned()].into_iter().chain(named).collect())
+    }
+
+    fn contexts_dir(&self) -> PathBuf {
+        self.dir.join("contexts")
+    }
+}
+
+/// Refuses a name that could be taken for a path or an option. One that passes is safe as a file name.
+pub fn check_context_name(name: &str) -> Result<()> {
+    let well_formed = name.chars().count() <= MAX_CONTEXT_CHARS
+        && name.starts_with(char::is_alphanumeric)
+        && name.chars().all(|c| c.is_alphanumeric() || matches!(c, '-' | '_' | '.'));
+    if well_formed { Ok(()) } else { Err(ConfigError::ContextName { name: name.into() }) }
+}
+
+fn context_of(file: &Path) -> Option<String> {
+    let file_name = file.file_name()?.to_str()?;
+    let name = file_name.strip_suffix(".json").or_else(|| file_name.strip_suffix(".toml"))?;
+    (name != DEFAULT_CONTEXT && check_context_name(name).is_ok()).then(|| name.to_owned())
+}
+
+/// `name.json` or `name.toml`. A broken link counts, so that it is reported and not passed over.
+fn find(dir: &Path, name: &str) -> Result<Option<PathBuf>> {
+    let existing = |extension: &str| {
+        let file = dir.join(format!("{name}.{extension}"));
+        Ok(if_exists(&file, file.symlink_metadata())?.map(|_| file))
+    };
+    match (existing("json")?, existing("toml")?) {
+        (Some(json), Some(toml)) => Err(ConfigError::BothFormats { json, toml }),
+        (json, toml) => Ok(json.or(toml)),
+    }
+}
+
+fn read_text(file: &Path) -> Result<String> {
+    let metadata = file.metadata().map_err(|cause| unreadable(file, cause))?;
+    if !metadata.is_file() {
+        return Err(unreadable(file, "it is not a file"));
+    }
+    if metadata.len() > MAX_FILE_BYTES {
+        return Err(unreadable(file, format!("it is larger than the limit of {MAX_FILE_BYTES} bytes")));
+    }
+    let bytes = fs::read(file).map_err(|cause| unreadable(file, cause))?;
+    String::from_utf8(bytes).map_err(|_| unreadable(file, "it is not UTF-8 text. Save it as UTF-8"))
+}
+
+fn if_exists<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => Ok(Some(value)),
+        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+        Err(cause) => Err(unreadable(path, cause)),
+    }
+}
+
+fn unreadable(path: &Path, cause: impl ToString) -> ConfigError {
+    ConfigError::Unreadable { path: path.into(), cause: cause.to_string() }
+}

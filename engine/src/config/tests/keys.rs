@@ -1,0 +1,167 @@
+//! What valid keys mean.
+
+use std::path::Path;
+use std::time::Duration;
+
+use coli_runtimes::PermissionMode;
+use serde_json::json;
+
+use super::{Sandbox, json, toml};
+use crate::config::read::TOP_LEVEL_KEYS;
+use crate::config::{CheckConfig, Config, PerKind, RepoConfig, RepoDefaults};
+
+const EVERYTHING: &str = r#"{
+    "provider": "sqlite", "sqlitePath": "/data/issues.db", "team": "ENG", "stateSync": false,
+    "repos": [{
+        "path": "/src/app", "name": "web", "description": "The site", "defaultBranch": "trunk",
+        "worktreeRoot": "/trees", "checks": [{"name": "test", "cmd": "make test", "timeoutMinutes": 0.5}]
+    }],
+    "defaultBranch": "main", "worktreeRoot": "/more-trees", "checks": [],
+    "agent": "claude", "model": {"general": "opus", "triage": ""}, "fallbackModel": ["sonnet", "haiku"],
+    "guidance": {"work": "Be brief."},
+    "runtimes": {"claude": {"command": "claude-beta", "args": ["--debug"], "env": {}}},
+    "agentPermissionMode": "acceptEdits", "attachPermissionMode": "plan", "denyTools": ["WebFetch"],
+    "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25
+}"#;
+
+#[test]
+fn the_defaults_are_the_documented_ones() {
+    let expected = json!({
+        "provider": "sqlite", "team": "LOC", "stateSync": true, "repos": [], "runtimes": {},
+        "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [],
+        "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
+    });
+    assert_eq!(Config::default().to_display_json(), expected);
+    assert_eq!(CheckConfig::new("test", "true").timeout, Duration::from_mins(30));
+}
+
+#[test]
+fn every_key_is_read_and_displayed_as_it_was_written() {
+    let config = json(EVERYTHING).unwrap();
+    assert_eq!(config.agent_permission_mode, PermissionMode::AcceptEdits);
+    assert_eq!((config.question_park, config.poll_interval), (Duration::ZERO, Duration::from_millis(250)));
+    assert_eq!(config.repos[0].checks.as_ref().unwrap()[0].timeout, Duration::from_secs(30));
+
+    let shown = config.to_display_json();
+    assert_eq!(shown, EVERYTHING.parse::<serde_json::Value>().unwrap());
+    let left_out: Vec<_> = TOP_LEVEL_KEYS.iter().filter(|key| shown.get(**key).is_none()).collect();
+    assert_eq!(left_out, [&"repo"]);
+}
+
+#[test]
+fn other_spellings_mean_the_same() {
+    let cases = [
+        (r#"{"model": "opus"}"#, r#"{"model": {"general": " opus "}}"#),
+        (r#"{"fallbackModel": ["a", "b"]}"#, r#"{"fallbackModel": "a, b,"}"#),
+        (r#"{"fallbackModel": ["a"]}"#, r#"{"fallbackModel": "a"}"#),
+        (r#"{"fallbackModel": {"work": []}}"#, r#"{"fallbackModel": {"work": ""}}"#),
+        (r#"{"guidance": "One.\n\nTwo."}"#, r#"{"guidance": ["One.", "", "Two."]}"#),
+        (r#"{"guidance": {"work": "a\nb"}}"#, r#"{"guidance": {"work": ["a", "b"]}}"#),
+        (r#"{"concurrency": 2}"#, r#"{"concurrency": 2.0}"#),
+        ("{}", r#"{"model": "", "fallbackModel": "", "guidance": [], "team": null}"#),
+        ("{}", r#"{"model": {"work": null}}"#),
+        (r#"{"repos": [{"path": "/a"}]}"#, r#"{"repos": [{"path": "/a/", "forge": "local"}]}"#),
+        (
+            r#"{"runtimes": {"x": {"args": ["3"], "env": {"N": "8000", "B": "true"}}}}"#,
+            r#"{"runtimes": {"x": {"args": [3], "env": {"N": 8000, "B": true}}}}"#,
+        ),
+        (
+            r#"{"repos": [{"path": "/a", "defaultBranch": "dev", "worktreeRoot": "/w", "checks": []}]}"#,
+            r#"{"repo": "/a", "defaultBranch": "dev", "worktreeRoot": "/w", "checks": []}"#,
+        ),
+    ];
+    for (plain, other) in cases {
+        assert_eq!(json(other), Ok(json(plain).unwrap()), "{other}");
+    }
+}
+
+#[test]
+fn a_kind_that_is_switched_off_stays_in_the_map() {
+    let config =
+        json(r#"{"model": {"general": "opus", "triage": ""}, "fallbackModel": {"work": ""}}"#).unwrap();
+    let mut model = PerKind::from("opus".to_owned());
+    model.kinds.insert("triage".into(), String::new());
+    assert_eq!(config.model, model);
+    assert_eq!(config.fallback_model.kinds["work"], Vec::<String>::new());
+}
+
+#[test]
+fn top_level_repository_keys_fill_in_what_a_repository_leaves_unset() {
+    let config = json(
+        r#"{"defaultBranch": "dev", "checks": [{"name": "t", "cmd": "make"}],
+            "repos": [{"path": "/src/a"}, {"path": "/src/b", "defaultBranch": "main", "checks": []}]}"#,
+    )
+    .unwrap();
+    let checks = Some(vec![CheckConfig::new("t", "make")]);
+    let repo = |path, branch: &str, checks| RepoConfig {
+        default_branch: Some(branch.into()),
+        checks,
+        ..RepoConfig::new(path)
+    };
+    assert_eq!(config.repos, [repo("/src/a", "dev", checks.clone()), repo("/src/b", "main", Some(vec![]))]);
+    assert_eq!(config.repos[0].name, "a");
+    assert_eq!(
+        config.repo_defaults,
+        RepoDefaults { default_branch: Some("dev".into()), worktree_root: None, checks }
+    );
+}
+
+#[test]
+fn paths_are_resolved() {
+    let sandbox = Sandbox::with(&[]);
+    let dir = sandbox.dir.path();
+    let cases = [
+        ("/my repos/café", "/my repos/café".into()),
+        ("~", "/home/me".into()),
+        ("~/src/app/", "/home/me/src/app".into()),
+        ("~//src", "/home/me/src".into()),
+        ("/src/~/app", "/src/~/app".into()),
+        ("./app", dir.join("app")),
+        ("../app", dir.join("../app")),
+    ];
+    for (written, expected) in cases {
+        sandbox.write("config.json", json!({ "repo": written }).to_string().as_bytes());
+        assert_eq!(sandbox.load(None).unwrap().repos[0].path.as_os_str(), expected.as_os_str(), "{written}");
+    }
+}
+
+#[test]
+fn a_command_is_a_path_only_if_it_has_a_slash() {
+    let config =
+        json(r#"{"runtimes": {"a": {"command": "claude"}, "b": {"command": "~/bin/claude"}}}"#).unwrap();
+    assert_eq!(config.runtimes["a"].command.as_deref(), Some("claude"));
+    assert_eq!(config.runtimes["b"].command.as_deref(), Some("/home/me/bin/claude"));
+}
+
+#[test]
+fn env_values_are_never_shown() {
+    let config = toml("[runtimes.claude.env]\nTOKEN = 'hunter2'").unwrap();
+    assert_eq!(config.runtimes["claude"].env["TOKEN"], "hunter2");
+    let shown = [
+        format!("{config:?}"),
+        config.to_display_json().to_string(),
+        toml("[runtimes.claude.env]\nTOKEN = 'hunter2").unwrap_err(),
+        toml("[runtimes.claude.env]\nTOKEN = hunter2").unwrap_err(),
+        json(r#"{"runtimes": {"claude": {"env": "TOKEN=hunter2"}}}"#).unwrap_err(),
+        json(r#"{"runtimes": {"claude": {"env": {"TOKEN": ["hunter2"]}}}}"#).unwrap_err(),
+    ];
+    assert!(shown[0].contains("TOKEN") && shown[1].contains("TOKEN"));
+    for text in shown {
+        assert!(!text.contains("hunter2"), "{text}");
+    }
+}
+
+#[test]
+fn the_documentation_has_every_key_and_its_examples_load() {
+    let page =
+        std::fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("../docs/configuration.md"))
+            .unwrap();
+    for key in TOP_LEVEL_KEYS {
+        assert!(page.contains(&format!("`{key}`")), "{key}");
+    }
+    let example =
+        |format: &str| page.split_once(&format!("```{format}\n")).unwrap().1.split_once("```").unwrap().0;
+    let config = json(example("json")).unwrap();
+    assert_eq!(config.repos[0].path, Path::new("/home/me/src/app"));
+    assert_eq!(toml(example("toml")), Ok(config));
+}

@@ -1,0 +1,135 @@
+//! What a wrong file is told.
+
+use super::{Sandbox, json, toml};
+
+/// Each case is a file, and how its message starts after the file's name.
+fn check(cases: &[(&str, &str)]) {
+    for (file, expected) in cases {
+        let message = json(file).expect_err(file);
+        assert!(message.starts_with(&format!("DIR/config.json: {expected}")), "{file}\n{message}");
+    }
+}
+
+#[test]
+fn an_unknown_key_gets_its_path_and_the_nearest_key() {
+    let cases = [
+        (r#"{"concurency": 2}"#, "concurency", "concurrency"),
+        (r#"{"check_retries": 2}"#, "check_retries", "checkRetries"),
+        (r#"{"Repos": []}"#, "Repos", "repos"),
+        (r#"{"model": {"triag": "a"}}"#, "model.triag", "triage"),
+        (r#"{"guidance": {"draft_issue": "a"}}"#, "guidance.draft_issue", "draft-issue"),
+        (r#"{"runtimes": {"claude": {"arg": []}}}"#, "runtimes.claude.arg", "args"),
+        (r#"{"repos": [{"pth": "/a"}]}"#, "repos[0].pth", "path"),
+        (
+            r#"{"repos": [{"path": "/a", "checks": [{"name": "a", "cmd": "a"}, {"name": "b", "command": "b"}]}]}"#,
+            "repos[0].checks[1].command",
+            "cmd",
+        ),
+        (r#"{"team\u001b": "A"}"#, r"team\u{1b}", "team"),
+    ];
+    for (file, key, nearest) in cases {
+        let expected = format!("DIR/config.json: `{key}` is not a known key. The nearest is `{nearest}`.");
+        assert_eq!(json(file), Err(expected));
+    }
+}
+
+#[test]
+fn a_top_level_key_under_a_toml_table_is_pointed_out() {
+    let message = toml("[[repos]]\npath = '/a'\n\nconcurrency = 2").unwrap_err();
+    assert!(
+        message.contains("`repos[0].concurrency`") && message.contains("above the first table"),
+        "{message}"
+    );
+}
+
+#[test]
+fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
+    check(&[
+        (r#"{"linearApiKey": "x"}"#, "`linearApiKey` is not supported by this version"),
+        (r#"{"budget": {"taskUsd": 5}}"#, "`budget` is not supported by this version"),
+        (r#"{"repos": [{"path": "/a", "prBase": "x"}]}"#, "`repos[0].prBase` is not supported"),
+        (r#"{"runtimes": {"x": {"concurrency": 1}}}"#, "`runtimes.x.concurrency` is not supported"),
+        (r#"{"provider": "linear"}"#, r#"`provider` is "linear", which is not supported"#),
+        (r#"{"provider": "github"}"#, r#"`provider` is "github", which is not supported"#),
+        (
+            r#"{"repos": [{"path": "/a", "forge": "github"}]}"#,
+            r#"`repos[0].forge` is "github", which is not"#,
+        ),
+    ]);
+}
+
+#[test]
+fn a_wrong_value_is_told_what_would_be_right() {
+    check(&[
+        (r#"{"provider": "sqllite"}"#, r#"`provider` cannot be "sqllite". The nearest is "sqlite"."#),
+        (
+            r#"{"agentPermissionMode": "accept-edits"}"#,
+            r#"`agentPermissionMode` cannot be "accept-edits". The nearest is "acceptEdits"."#,
+        ),
+        (r#"{"concurrency": 0}"#, "`concurrency` must be a whole number, 1 or more, not 0."),
+        (r#"{"concurrency": 1.5}"#, "`concurrency` must be a whole number"),
+        (r#"{"concurrency": 1e12}"#, "`concurrency` must be at most"),
+        (r#"{"concurrency": "3"}"#, "`concurrency` must be a number, not text in quotes."),
+        (r#"{"checkRetries": -1}"#, "`checkRetries` must be a whole number, 0 or more, not -1."),
+        (r#"{"stateSync": "yes"}"#, "`stateSync` must be true or false"),
+        (r#"{"pollSeconds": 0}"#, "`pollSeconds` must be above 0."),
+        (r#"{"pollSeconds": 1e-30}"#, "`pollSeconds` must be above 0."),
+        (r#"{"pollSeconds": 1e300}"#, "`pollSeconds` must be at most"),
+        (r#"{"questionParkMinutes": -1}"#, "`questionParkMinutes` must not be negative"),
+        (r#"{"team": "My Team"}"#, r#"`team` cannot be "My Team""#),
+        (r#"{"team": " "}"#, "`team` must not be empty."),
+        (r#"{"model": ["a", "b"]}"#, "`model` must be text in quotes, not a list."),
+        (r#"{"guidance": {"work": ["a", 1]}}"#, "`guidance.work[1]` must be text"),
+        (r#"{"fallbackModel": 4}"#, "`fallbackModel` must be text or a list"),
+        (r#"{"denyTools": "Bash"}"#, "`denyTools` must be a list"),
+        (r#"{"defaultBranch": "--force"}"#, r#"`defaultBranch` cannot be "--force""#),
+        (r#"{"runtimes": {"x": {"env": {"A=B": "c"}}}}"#, "`runtimes.x.env.A=B` is not a variable's name."),
+        (r#"{"runtimes": {"x": {"env": {"V": 1.10}}}}"#, "`runtimes.x.env.V` must be text in quotes"),
+        (r#"{"runtimes": {"x": {"args": ["a\u0000"]}}}"#, "`runtimes.x.args[0]` must not hold a NUL"),
+    ]);
+}
+
+#[test]
+fn a_wrong_repository_is_refused() {
+    check(&[
+        (r#"{"repos": ["/a"]}"#, "`repos[0]` must be a map with a `path`"),
+        (r#"{"repos": [{"name": "a"}]}"#, "`repos[0].path` is missing."),
+        (r#"{"repos": [{"path": "/a/app"}, {"path": "/b/App"}]}"#, "`repos[1]` is a second repository"),
+        (r#"{"repo": "/a", "repos": []}"#, "`repo` cannot be set beside `repos`."),
+        (r#"{"repo": "~ann/app"}"#, r#"`repo` is "~ann/app", but only ~/ is expanded."#),
+        (r#"{"repo": "$HOME/app"}"#, r#"`repo` is "$HOME/app", but only ~/ is expanded."#),
+        (r#"{"checks": ["make"]}"#, "`checks[0]` must be a map with a `name` and a `cmd`"),
+        (r#"{"checks": [{"name": "t"}]}"#, "`checks[0].cmd` is missing."),
+        (r#"{"checks": [{"name": "t", "cmd": ""}]}"#, "`checks[0].cmd` must not be empty."),
+        (
+            r#"{"checks": [{"name": "t", "cmd": "t", "timeoutMinutes": 0}]}"#,
+            "`checks[0].timeoutMinutes` must be above 0.",
+        ),
+    ]);
+}
+
+#[test]
+fn a_tilde_needs_a_home() {
+    let sandbox = Sandbox::with(&[("config.json", r#"{"repo": "~/app"}"#)]);
+    let mut source = sandbox.source(None);
+    source.home = None;
+    assert!(source.load().unwrap_err().to_string().contains("the home directory is not known"));
+}
+
+#[test]
+fn a_file_that_does_not_parse_gets_its_line() {
+    let cases = [
+        (json("{\n\"team\": \"A\",\n}"), "config.json, line 3: trailing comma."),
+        (json("{\n// ours\n}"), "config.json, line 2: "),
+        (json("{\"team\": \"A\",\n\"team\": \"B\"}"), "config.json, line 2: duplicate key `team`."),
+        (json("\n[]"), "config.json, line 2: the file must hold one"),
+        (json(&"[".repeat(10_000)), "config.json, line 1: "),
+        (toml("team = 'A'\r\n\r\nagent = claude\r\n"), "config.toml, line 3: "),
+        (toml("team = 'A'\nteam = 'B'"), "config.toml, line 2: duplicate key `team`"),
+        (toml("\nquestionParkMinutes = inf"), "config.toml, line 2: a number must be finite."),
+    ];
+    for (result, expected) in cases {
+        let message = result.unwrap_err();
+        assert!(message.starts_with(&format!("Cannot parse DIR/{expected}")), "{message}");
+    }
+}

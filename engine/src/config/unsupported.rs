@@ -1,0 +1,54 @@
+//! Settings that a config file may hold with good reason, and that this version cannot honour.
+//!
+//! They are refused like any unknown key, but not called a misspelling. Remove an entry when its
+//! feature arrives.
+
+/// A key's path, with `[]` for any item of a list and `*` for any name; or `path=value`.
+const UNSUPPORTED: &[&str] = &[
+    "provider=linear",
+    "provider=github",
+    "linearApiKey",
+    "linearApiUrl",
+    "githubApiUrl",
+    "repos[].forge=github",
+    "repos[].remote",
+    "repos[].pushRemote",
+    "repos[].prBase",
+    "repos[].github",
+    "repos[].setup",
+    "repos[].teardown",
+    "repos[].copy",
+    "repos[].testPaths",
+    "repos[].host",
+    "routing",
+    "runtimes.*.concurrency",
+    "verify",
+    "stallMinutes",
+    "contextBands",
+    "budget",
+    "maxOpenPrs",
+    "minFreeDiskGb",
+    "ciAutofix",
+    "autoRebase",
+    "addressReviews",
+    "autoDispatchSubs",
+    "autoDispatchLabels",
+    "prSignoff",
+    "prSignoffScope",
+    "todo",
+    "retentionDays",
+    "worktreeRetentionDays",
+    "notifications",
+    "editor",
+    "terminal",
+    "tickMs",
+    "demo",
+    "experimental",
+    "experiments",
+    "remote",
+    "hosts",
+];
+
+pub(super) fn is_unsupported(pattern: &str) -> bool {
+    UNSUPPORTED.contains(&pattern)
+}
