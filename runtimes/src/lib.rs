@@ -3,6 +3,7 @@
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
 mod brief;
+mod claude;
 mod deadline;
 mod event;
 mod excerpt;
@@ -12,6 +13,7 @@ mod runtime;
 mod scripted;
 
 pub use brief::{Access, Brief, PermissionMode, Program};
+pub use claude::{AGENT_KEY_VARIABLES, Claude, Probe, ProbeError};
 pub use event::{Ending, Event, Input, Setup};
 pub use link::Link;
 pub use runtime::{Capabilities, Runtime};

@@ -1,0 +1,129 @@
+//! Sorts the ways in which the CLI fails by what the engine should do next.
+
+use std::io::{self, ErrorKind};
+
+use super::frames::{Fallback, TurnResult};
+use super::launch::mode_name;
+use crate::{Access, Ending, PermissionMode, Setup, excerpt};
+
+const MAX_REASON_CHARS: usize = 1000;
+
+/// In lower case. A spent allowance is a 429 like any passing rate limit, so only its words tell.
+const ALLOWANCE_TEXTS: [&str; 7] = [
+    "you've hit your",
+    "you've reached your",
+    "you have reached your",
+    "you're out of usage credits",
+    "you're out of extra usage",
+    "your org is out of usage",
+    "your seat type doesn't include",
+];
+
+const LOST_CONVERSATION_TEXTS: [&str; 2] = ["no conversation found", "does not match any session title"];
+
+/// `api_error` is the kind that the turn's last assistant frame gave.
+pub fn of_result(result: &TurnResult, api_error: Option<&str>) -> Ending {
+    // Beside a list of errors, `result` is only what the agent said last.
+    let text = if result.errors.is_empty() { result.result.clone() } else { Some(result.errors.join("\n")) };
+    let reason = excerpt::head(text.as_deref().unwrap_or(&result.subtype), MAX_REASON_CHARS);
+    match (api_error, result.api_error_status) {
+        _ if mentions(&reason, &LOST_CONVERSATION_TEXTS) => Ending::ConversationLost,
+        _ if mentions(&reason, &["[auto_mode_unchecked]"]) => auto_mode_unchecked(),
+        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason },
+        (Some("billing_error"), _) => {
+            needs(Setup::Login, format!("Claude Code's account cannot pay for the work: {reason}"))
+        }
+        (Some("authentication_failed"), _) | (_, Some(401 | 403)) => login_refused(&reason),
+        (Some("model_not_found"), _) | (_, Some(404)) => needs(Setup::Model, reason),
+        (Some("rate_limit" | "overloaded" | "server_error"), _) | (_, Some(408 | 429 | 500..)) => {
+            Ending::Overloaded { reason }
+        }
+        _ => Ending::Failed { reason },
+    }
+}
+
+/// The fallback model has failed too, and the CLI is turning to one that nobody asked for.
+pub fn of_unasked_fallback(fallback: &Fallback) -> Ending {
+    let cause = fallback.content.split_once(" because ").map_or(&*fallback.content, |(_, cause)| cause);
+    let reason = excerpt::head(&format!("The fallback model failed too: {cause}"), MAX_REASON_CHARS);
+    match fallback.trigger.as_str() {
+        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason },
+        "model_not_found" => needs(Setup::Model, reason),
+        "overloaded" | "server_error" => Ending::Overloaded { reason },
+        _ => Ending::Failed { reason },
+    }
+}
+
+/// Where a mode is not allowed, the CLI falls back to asking about everything, and does not say so.
+pub fn of_mode(access: Access, reported: Option<&str>) -> Option<Ending> {
+    let Access::Write(mode @ (PermissionMode::Auto | PermissionMode::BypassPermissions)) = access else {
+        return None;
+    };
+    matches!(reported?, "default" | "manual").then(|| {
+        let mode = mode_name(mode);
+        let reason =
+            format!("Claude Code does not offer `{mode}` mode with this account, model or settings.");
+        needs(Setup::PermissionMode, reason)
+    })
+}
+
+pub fn auto_mode_unchecked() -> Ending {
+    let reason =
+        "Claude Code cannot use `auto` mode here: its endpoint does not run the mode's safety check.";
+    needs(Setup::PermissionMode, reason.to_owned())
+}
+
+pub fn login_refused(detail: &str) -> Ending {
+    needs(Setup::Login, format!("Claude Code has no login or API key that works: {detail}"))
+}
+
+pub fn of_spawn(command: &str, error: &io::Error) -> Ending {
+    let reason = format!("Could not start `{command}`: {error}");
+    match error.kind() {
+        ErrorKind::ArgumentListTooLong | ErrorKind::InvalidInput => Ending::Failed { reason },
+        ErrorKind::WouldBlock | ErrorKind::OutOfMemory | ErrorKind::ExecutableFileBusy => {
+            Ending::Died { reason }
+        }
+        _ => needs(Setup::Install, reason),
+    }
+}
+
+/// How the CLI's process ended.
+#[derive(Debug)]
+pub struct Exit {
+    pub code: Option<i32>,
+    /// The status in words.
+    pub status: String,
+    /// The end of its standard error.
+    pub stderr: String,
+}
+
+/// The process went away with nothing to explain it but its status and its last output.
+pub fn of_exit(exit: &Exit, before_handshake: bool) -> Ending {
+    let stderr = exit.stderr.trim();
+    let colon = if stderr.is_empty() { "." } else { ": " };
+    let reason = format!("Claude Code exited before it had finished ({}){colon}{stderr}", exit.status);
+    let refused = |texts: &[&str]| before_handshake && mentions(stderr, texts);
+    if refused(&["root/sudo privileges"]) {
+        needs(Setup::PermissionMode, "Claude Code refuses `bypassPermissions` mode as root.".to_owned())
+    } else if refused(&LOST_CONVERSATION_TEXTS) {
+        Ending::ConversationLost
+    } else if refused(&["unknown option", "not installed"])
+        || (before_handshake && matches!(exit.code, Some(126 | 127)))
+    {
+        needs(Setup::Install, reason)
+    } else if refused(&["--json-schema"]) {
+        Ending::Failed { reason }
+    } else {
+        Ending::Died { reason }
+    }
+}
+
+fn needs(setup: Setup, reason: String) -> Ending {
+    Ending::NeedsSetup { setup, reason }
+}
+
+fn mentions(text: &str, phrases: &[&str]) -> bool {
+    let text = text.to_lowercase().replace('’', "'");
+    phrases.iter().any(|phrase| text.contains(phrase))
+}

@@ -1,0 +1,77 @@
+//! The command line of a session.
+
+use serde_json::Value;
+
+use super::guard;
+use crate::{Access, Brief, PermissionMode, Program};
+
+pub const DEFAULT_COMMAND: &str = "claude";
+
+/// Without `--permission-prompt-tool`, prompts are denied and the agent cannot ask questions.
+pub const STREAM_JSON: [&str; 5] = [
+    "--print",
+    "--verbose",
+    "--input-format=stream-json",
+    "--output-format=stream-json",
+    "--permission-prompt-tool=stdio",
+];
+
+/// Configured MCP servers and hooks are commands, which run whatever tools the agent has.
+pub const NO_CONFIGURED_COMMANDS: [&str; 2] =
+    ["--strict-mcp-config", r#"--settings={"disableAllHooks":true}"#];
+
+pub fn command(program: &Program) -> &str {
+    program.command.as_deref().unwrap_or(DEFAULT_COMMAND)
+}
+
+/// Each value is joined to its flag, so that none can be taken for a flag itself.
+pub fn arguments(brief: &Brief) -> Vec<String> {
+    let mut args = brief.program.args.clone();
+    args.extend(STREAM_JSON.map(String::from));
+    match brief.access {
+        Access::Write(mode) => args.push(format!("--permission-mode={}", mode_name(mode))),
+        Access::ReadOnly => {
+            args.push("--permission-mode=dontAsk".to_owned());
+            args.push(format!("--tools={}", guard::READING_TOOLS.join(",")));
+            args.extend(NO_CONFIGURED_COMMANDS.map(String::from));
+            args.extend(brief.other_dirs.iter().map(|dir| format!("--add-dir={}", dir.display())));
+        }
+    }
+    let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));
+    args.extend(rules.map(|rule| format!("--disallowedTools={rule}")));
+    args.extend(brief.resume.iter().map(|id| format!("--resume={id}")));
+    args.extend(brief.model.iter().map(|model| format!("--model={model}")));
+    args.extend(fallback_model(brief).map(|model| format!("--fallback-model={model}")));
+    args.extend(
+        brief.output_schema.clone().map(|schema| format!("--json-schema={}", without_dialect(schema))),
+    );
+    args
+}
+
+/// Left alone, the CLI turns to older models unasked. The switch against that also disables
+/// `--fallback-model`, so a session that has one is stopped when it goes further instead.
+pub fn variables(brief: &Brief) -> Option<(&'static str, &'static str)> {
+    fallback_model(brief).is_none().then_some(("CLAUDE_CODE_NO_MODEL_FALLBACK", "1"))
+}
+
+pub fn mode_name(mode: PermissionMode) -> &'static str {
+    match mode {
+        PermissionMode::Auto => "auto",
+        PermissionMode::AcceptEdits => "acceptEdits",
+        PermissionMode::Default => "default",
+        PermissionMode::Plan => "plan",
+        PermissionMode::BypassPermissions => "bypassPermissions",
+    }
+}
+
+fn fallback_model(brief: &Brief) -> Option<&String> {
+    brief.fallback_model.as_ref().filter(|fallback| brief.model.as_ref() != Some(fallback))
+}
+
+/// The CLI refuses to start on a schema that names draft 2020-12.
+fn without_dialect(mut schema: Value) -> Value {
+    if let Some(keywords) = schema.as_object_mut() {
+        keywords.remove("$schema");
+    }
+    schema
+}

@@ -1,0 +1,215 @@
+//! What each frame from the CLI does to a session.
+
+use coli_protocol::{ActivityKind, ConversationId, MessageState};
+
+use super::{Effect, Machine, Phase};
+use crate::claude::frames::{
+    Assistant, Envelope, Fallback, Frame, Lifecycle, Request, Response, System, TurnResult,
+};
+use crate::claude::{failure, guard, outgoing};
+use crate::{Access, Ending, Event};
+
+/// The model name on messages that the CLI made up itself.
+const SYNTHETIC: &str = "<synthetic>";
+
+const ENDING: &str = "The session is ending.";
+
+impl Machine {
+    pub(super) fn on_frame(&mut self, frame: Frame) {
+        match frame {
+            Frame::System(system) => self.on_system(system),
+            Frame::Assistant(assistant) => self.on_assistant(assistant),
+            Frame::User(user) => self.transcript.user(&user),
+            Frame::Result(result) => self.on_result(result),
+            Frame::CommandLifecycle { command_uuid, state } => self.on_lifecycle(&command_uuid, state),
+            Frame::ControlRequest { request_id, request } => self.on_request(&request_id, request),
+            Frame::ControlResponse { response } => self.on_response(response),
+            // An interrupt cancels open prompts too, but then the task still wants its answer.
+            Frame::ControlCancelRequest { request_id } if self.phase == Phase::Running => {
+                self.effects.extend(self.prompts.withdraw(&request_id));
+            }
+            Frame::ControlCancelRequest { .. } | Frame::Other => {}
+        }
+    }
+
+    /// Most lines can be skipped, but to skip a request or a result would leave the session hanging.
+    pub(super) fn on_unreadable(&mut self, line: &str, error: &serde_json::Error) {
+        match serde_json::from_str(line) {
+            Ok(Envelope { kind, request_id: Some(id) }) if kind == "control_request" => {
+                self.warn(format!("Refused a request of Claude Code's that could not be read: {error}"));
+                self.effects.push(Effect::Write(outgoing::unsupported(&id)));
+            }
+            Ok(Envelope { kind, .. }) if kind == "result" => {
+                self.in_turn = false;
+                self.abort(Ending::Died {
+                    reason: format!("Claude Code's result could not be read: {error}"),
+                });
+            }
+            _ => tracing::debug!(%error, "skipped a line of Claude Code's output"),
+        }
+    }
+
+    fn on_response(&mut self, Response { request_id, error, response }: Response) {
+        match (&mut self.phase, request_id.as_str()) {
+            (Phase::Starting, outgoing::INITIALIZE) => {
+                let refusal =
+                    error.map(|error| format!("Claude Code refused to set up the session: {error}"));
+                let mode = response["current_permission_mode"].as_str();
+                match refusal.map(|reason| Ending::Failed { reason }).or(failure::of_mode(self.access, mode))
+                {
+                    Some(ending) => self.abort(ending),
+                    None => self.phase = Phase::Running,
+                }
+            }
+            (Phase::Interrupting { acknowledged, .. }, outgoing::INTERRUPT) => *acknowledged = true,
+            _ => {}
+        }
+    }
+
+    fn on_request(&mut self, id: &str, request: Request) {
+        let running = self.phase == Phase::Running;
+        let response = match request {
+            Request::HookCallback { .. } if !running => outgoing::hook_verdict(id, Some(ENDING)),
+            Request::HookCallback { input: call } => {
+                let objection = guard::objection(self.access, &call.tool_name, &call.tool_input);
+                if objection.is_some() {
+                    self.warn(format!(
+                        "Refused {}",
+                        self.transcript.tool_line(&call.tool_name, &call.tool_input)
+                    ));
+                }
+                outgoing::hook_verdict(id, objection)
+            }
+            Request::CanUseTool { .. } if !running => outgoing::deny(id, ENDING),
+            Request::CanUseTool { .. } if self.access == Access::ReadOnly => {
+                outgoing::deny(id, "A read-only session has nobody to ask.")
+            }
+            Request::CanUseTool { tool_name, input } => {
+                let summary = self.transcript.tool_line(&tool_name, &input);
+                return self.effects.extend(self.prompts.add(id, &tool_name, &summary, input));
+            }
+            Request::Other => outgoing::unsupported(id),
+        };
+        self.effects.push(Effect::Write(response));
+    }
+
+    fn on_lifecycle(&mut self, uuid: &str, state: Lifecycle) {
+        let Some(sent) = self.sent.get_mut(uuid).filter(|_| state != Lifecycle::Other) else { return };
+        let accepted = state != Lifecycle::Cancelled && !std::mem::replace(&mut sent.accepted, true);
+        let delivered = state == Lifecycle::Completed;
+        if let Some(message) = sent.id.clone() {
+            let states =
+                [accepted.then_some(MessageState::Accepted), delivered.then_some(MessageState::Delivered)];
+            self.emit(
+                states.into_iter().flatten().map(|state| Event::Receipt { message: message.clone(), state }),
+            );
+        }
+        match state {
+            Lifecycle::Started => self.start_turn(),
+            Lifecycle::Completed | Lifecycle::Cancelled => drop(self.sent.remove(uuid)),
+            Lifecycle::Queued | Lifecycle::Other => {}
+        }
+    }
+
+    fn start_turn(&mut self) {
+        self.in_turn = true;
+        let started = self.ledger.open_turn();
+        self.emit(started);
+    }
+
+    fn on_system(&mut self, system: System) {
+        match system {
+            System::Init { session_id, cwd, permission_mode } => {
+                if let (None, Some(cwd)) = (&self.conversation, cwd) {
+                    self.transcript.started_in(cwd);
+                }
+                if self.conversation.replace(session_id.clone()).as_ref() != Some(&session_id) {
+                    self.emit([Event::Conversation { id: ConversationId::new(session_id) }]);
+                }
+                self.notification_due = false;
+                self.start_turn();
+                if let Some(ending) = failure::of_mode(self.access, permission_mode.as_deref()) {
+                    self.abort(ending);
+                }
+            }
+            // One retry is left to the CLI, which may only need to refresh its token.
+            System::ApiRetry { attempt: 2.., error_status: Some(401), .. } => {
+                self.abort(failure::login_refused("the API answered 401."));
+            }
+            System::ApiRetry { attempt, max_retries, error_status, error } => {
+                let status =
+                    error_status.map_or_else(|| "no response".to_owned(), |status| status.to_string());
+                let kind = error.as_deref().unwrap_or("unknown");
+                self.warn(format!(
+                    "The API call failed ({status}, {kind}). Retry {attempt} of {max_retries}."
+                ));
+            }
+            System::ModelFallback(fallback) => self.on_fallback(fallback),
+            System::Informational { tag: Some(sign), .. }
+            | System::PermissionDenied { decision_reason_code: Some(sign), .. }
+                if matches!(sign.as_str(), "auto_mode_no_server_check" | "auto_mode_no_check_in_session") =>
+            {
+                self.abort(failure::auto_mode_unchecked());
+            }
+            System::PermissionDenied { tool_name, message, .. } => {
+                // The rest of the message is advice for the model.
+                let cause = message.as_deref().and_then(|message| message.split(". ").next());
+                self.warn(format!("Denied {tool_name}: {}", cause.unwrap_or("no reason was given")));
+            }
+            System::Informational { content, level: Some(level), .. } if level == "warning" => {
+                self.warn(content)
+            }
+            System::BackgroundTasksChanged { tasks } => {
+                self.notification_due |= tasks.len() < self.background_tasks;
+                self.background_tasks = tasks.len();
+            }
+            System::CompactBoundary {} => {
+                self.emit([Event::activity(ActivityKind::Note, "The conversation was compacted.")]);
+            }
+            System::Informational { .. } | System::Other => {}
+        }
+    }
+
+    fn on_fallback(&mut self, fallback: Fallback) {
+        if self.fallen_back_to.as_ref() == Some(&fallback.original_model) {
+            return self.abort(failure::of_unasked_fallback(&fallback));
+        }
+        if self.phase == Phase::Running {
+            let Fallback { trigger, original_model, fallback_model, .. } = fallback;
+            self.warn(format!("Fell back from {original_model} to {fallback_model} ({trigger})."));
+            self.fallen_back_to = Some(fallback_model);
+        }
+    }
+
+    fn on_assistant(&mut self, frame: Assistant) {
+        if frame.message.model == SYNTHETIC {
+            if frame.parent_tool_use_id.is_none() {
+                self.api_error = frame.error;
+            }
+            return;
+        }
+        if !std::mem::replace(&mut self.prompt_read, true) {
+            self.effects.push(Effect::PromptRead);
+        }
+        let (counts, lines) = (self.ledger.count(&frame.message), self.transcript.assistant(&frame));
+        self.emit(counts.into_iter().chain(lines));
+    }
+
+    fn on_result(&mut self, result: TurnResult) {
+        (self.in_turn, self.has_result, self.fallen_back_to) = (false, true, None);
+        // With no figures the turn stays open, which marks the session's spend as incomplete.
+        let spend =
+            result.model_usage_since_last_result.as_ref().map(|shares| self.ledger.close_turn(shares));
+        self.emit(spend.unwrap_or_default());
+
+        let api_error = self.api_error.take();
+        // An agent that cannot satisfy the schema has still done its work.
+        if result.is_error && result.subtype != "error_max_structured_output_retries" {
+            return self.abort(failure::of_result(&result, api_error.as_deref()));
+        }
+        self.transcript.end_turn(result.structured_output);
+        if self.background_tasks > 0 && self.phase == Phase::Running {
+            self.emit([Event::activity(ActivityKind::Note, "Waiting for the agent's background work.")]);
+        }
+    }
+}
