@@ -1,5 +1,7 @@
 //! Failures, sorted by what the engine does about them.
 
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::time::Duration;
 
 use coli_protocol::{Error, ErrorCode};
@@ -27,6 +29,22 @@ pub enum ProviderError {
 impl ProviderError {
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::Unavailable { message: message.into(), retry_after: None }
+    }
+
+    /// A failure to `act` on a file, as in "Cannot read …".
+    pub(crate) fn file(act: &str, path: &Path, cause: &io::Error) -> Self {
+        Self::system(format!("Cannot {act} {}: {cause}.", path.display()), cause)
+    }
+
+    /// A machine that is short of something may recover; any other failure would happen again.
+    pub(crate) fn system(message: String, cause: &io::Error) -> Self {
+        match cause.kind() {
+            ErrorKind::StorageFull
+            | ErrorKind::QuotaExceeded
+            | ErrorKind::OutOfMemory
+            | ErrorKind::WouldBlock => Self::unavailable(message),
+            _ => Self::Refused(message),
+        }
     }
 }
 

@@ -4,7 +4,9 @@
 
 mod error;
 pub mod forge;
+pub mod git;
 pub mod host;
+pub mod manifest;
 pub mod sqlite;
 pub mod tracker;
 

@@ -1,10 +1,13 @@
 //! Where changes are reviewed and merged.
 
+mod local;
+
 use std::path::Path;
 
 use async_trait::async_trait;
 use coli_protocol::PullRequest;
 
+pub use self::local::LocalForge;
 use crate::Result;
 
 /// A change to offer for review.

@@ -1,5 +1,9 @@
 //! The machine that holds a task's checkout and runs its agent.
 
+mod child;
+mod files;
+mod local;
+
 use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
@@ -9,6 +13,15 @@ use std::time::Duration;
 use async_trait::async_trait;
 pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
+
+pub use self::local::LocalHost;
+
+/// The variables that hold a tracker's or a forge's token. No program that coli starts inherits them.
+pub const TOKEN_VARIABLES: &[&str] =
+    &["LINEAR_API_KEY", "GITHUB_TOKEN", "GH_TOKEN", "GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN"];
+
+/// How many bytes of each output stream [`Host::run`] keeps.
+pub const OUTPUT_LIMIT: u64 = 16 << 20;
 
 /// A connection to a runner.
 pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}

@@ -1,0 +1,187 @@
+//! The forge that needs no server: a pull request is a local branch with a title and a body.
+
+mod follow;
+mod store;
+
+use std::collections::HashMap;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use coli_protocol::{PullRequest, PullRequestState};
+use sha2::{Digest, Sha256};
+use tokio::sync::{Mutex, OwnedMutexGuard};
+
+use self::store::{Record, Store};
+use super::{Draft, Forge};
+use crate::git::{Git, Merge, branch_ref};
+use crate::{ProviderError, Result};
+
+/// Keeps pull requests in a SQLite file and merges them in the operator's repository. Nothing is pushed.
+pub struct LocalForge {
+    store: Store,
+    git: Git,
+    scratch: PathBuf,
+    turns: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
+}
+
+impl LocalForge {
+    /// Opens or creates the file at `path`. Merges are made in worktrees under `scratch`.
+    pub async fn open(path: &Path, git: Git, scratch: PathBuf) -> Result<Self> {
+        Ok(Self { store: Store::open(path).await?, git, scratch, turns: Mutex::default() })
+    }
+
+    /// Calls for one repository take turns, so that a refresh cannot undo a promotion.
+    async fn turn(&self, repo: &Path) -> OwnedMutexGuard<()> {
+        let turn = Arc::clone(self.turns.lock().await.entry(repo.to_owned()).or_default());
+        turn.lock_owned().await
+    }
+
+    /// Brings records up to date with the repository, and stores those that changed.
+    async fn follow(&self, repo: &Path, mut records: Vec<Record>) -> Result<Vec<Record>> {
+        let open = records.iter().filter(|record| record.pr.state.is_open());
+        let branches: Vec<_> = open.flat_map(|record| [record.pr.branch.as_str(), &record.pr.base]).collect();
+        if branches.is_empty() {
+            return Ok(records);
+        }
+        let tips = self.git.tips(repo, &branches).await?;
+        for record in &mut records {
+            let current = follow::follow(&self.git, repo, record, &tips).await?;
+            if current != *record {
+                self.store.save(repo, &current).await?;
+                *record = current;
+            }
+        }
+        Ok(records)
+    }
+
+    async fn current(&self, repo: &Path, number: u64) -> Result<Record> {
+        self.follow(repo, self.store.get(repo, &[number]).await?).await?.pop().ok_or_else(|| {
+            ProviderError::NotFound(format!("There is no pull request #{number} in {}.", repo.display()))
+        })
+    }
+
+    async fn set_state(
+        &self,
+        repo: &Path,
+        mut record: Record,
+        state: PullRequestState,
+    ) -> Result<PullRequest> {
+        record.pr.state = state;
+        self.store.save(repo, &record).await?;
+        Ok(record.pr)
+    }
+
+    async fn base_tip(&self, repo: &Path, base: &str) -> Result<String> {
+        self.git.tip(repo, base).await?.ok_or_else(|| {
+            ProviderError::Refused(format!(
+                "{} has no local branch {base:?}. Create it, or set `defaultBranch` to one that exists.",
+                repo.display()
+            ))
+        })
+    }
+
+    async fn require_commits(&self, repo: &Path, branch: &str, head: &str, base: &str) -> Result<()> {
+        if self.git.is_ancestor(repo, head, &self.base_tip(repo, base).await?).await? {
+            return Err(ProviderError::Refused(format!(
+                "{branch} has no commits that {base} lacks, so there is nothing to merge. Commit the work to it first."
+            )));
+        }
+        Ok(())
+    }
+
+    /// One place for each repository, so that any landing clears away what a crash left of the last.
+    async fn scratch_for(&self, repo: &Path) -> Result<PathBuf> {
+        let failure = |cause| ProviderError::file("create", &self.scratch, &cause);
+        tokio::fs::create_dir_all(&self.scratch).await.map_err(failure)?;
+        let digest = Sha256::digest(repo.as_os_str().as_bytes());
+        let hash: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        Ok(tokio::fs::canonicalize(&self.scratch).await.map_err(failure)?.join(format!("land-{hash}")))
+    }
+}
+
+#[async_trait]
+impl Forge for LocalForge {
+    fn name(&self) -> &str {
+        "local"
+    }
+
+    async fn start_point(&self, repo: &Path, base: &str) -> Result<String> {
+        self.base_tip(repo, base).await?;
+        Ok(branch_ref(base))
+    }
+
+    async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest> {
+        let _turn = self.turn(repo).await;
+        let draft = &Draft { head: self.git.require_commit(repo, &draft.head).await?, ..draft.clone() };
+        let latest = self.store.latest_of_branch(repo, &draft.branch).await?;
+        let latest = self.follow(repo, latest.into_iter().collect()).await?.pop();
+        if let Some(Record { pr, work, .. }) = &latest
+            && pr.state == PullRequestState::Merged
+            && [&pr.head, work].contains(&&draft.head)
+        {
+            return Ok(pr.clone());
+        }
+        self.git.require_commit(repo, &branch_ref(&draft.branch)).await?;
+        self.require_commits(repo, &draft.branch, &draft.head, &draft.base).await?;
+
+        let record = match latest.filter(|latest| latest.pr.state.is_open()) {
+            Some(mut open) if open.pr.head == draft.head && open.pr.base == draft.base => {
+                open.pr.title.clone_from(&draft.title);
+                open.pr.body.clone_from(&draft.body);
+                open
+            }
+            Some(moved) => Record::new(moved.pr.number, draft),
+            None => Record::new(self.store.next_number(repo).await?, draft),
+        };
+        self.store.save(repo, &record).await?;
+        Ok(record.pr)
+    }
+
+    async fn mark_ready(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        let _turn = self.turn(repo).await;
+        let record = self.current(repo, number).await?;
+        match record.pr.state {
+            PullRequestState::Draft => self.set_state(repo, record, PullRequestState::Ready).await,
+            PullRequestState::Closed => Err(closed(&record.pr)),
+            _ => Ok(record.pr),
+        }
+    }
+
+    async fn land(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        let _turn = self.turn(repo).await;
+        let record = self.current(repo, number).await?;
+        let scratch = &self.scratch_for(repo).await?;
+        self.git.clear_scratch(repo, scratch).await?;
+        let PullRequest { state, title, branch, base, head, .. } = &record.pr;
+        match state {
+            PullRequestState::Ready => {}
+            PullRequestState::Merged => return Ok(record.pr),
+            PullRequestState::Closed => return Err(closed(&record.pr)),
+            _ => {
+                return Err(ProviderError::Refused(format!(
+                    "#{number} is a draft: {branch} has commits that nobody has approved. Promote it with \
+                     `coli ready` first."
+                )));
+            }
+        }
+        self.require_commits(repo, branch, head, base).await?;
+        self.git.merge(&Merge { repo, base, branch, head, description: title, scratch }).await?;
+        self.set_state(repo, record, PullRequestState::Merged).await
+    }
+
+    /// A number that this forge never gave out is left out, so that it cannot hold up the others.
+    async fn refresh(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<PullRequest>> {
+        let _turn = self.turn(repo).await;
+        let records = self.follow(repo, self.store.get(repo, numbers).await?).await?;
+        Ok(records.into_iter().map(|record| record.pr).collect())
+    }
+}
+
+fn closed(pr: &PullRequest) -> ProviderError {
+    ProviderError::Refused(format!(
+        "#{} was closed when its branch {} was deleted. Resume the task to open another.",
+        pr.number, pr.branch
+    ))
+}

@@ -1,0 +1,125 @@
+//! The local forge's pull requests, in SQLite.
+
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+
+use coli_protocol::{PullRequest, PullRequestState};
+use rusqlite::types::Type;
+use rusqlite::{OptionalExtension, Row, params};
+
+use crate::Result;
+use crate::forge::Draft;
+use crate::sqlite::Database;
+
+const MIGRATIONS: &[&str] = &["
+    CREATE TABLE pull_requests (
+        repo BLOB NOT NULL,
+        number INTEGER NOT NULL,
+        state TEXT NOT NULL,
+        title TEXT NOT NULL,
+        body TEXT NOT NULL,
+        branch TEXT NOT NULL,
+        base TEXT NOT NULL,
+        head TEXT NOT NULL,
+        work TEXT NOT NULL,
+        seen_base TEXT,
+        PRIMARY KEY (repo, number)
+    ) STRICT;
+    CREATE INDEX pull_requests_by_branch ON pull_requests (repo, branch, number);
+"];
+
+/// A pull request, and what is needed to notice its merge.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct Record {
+    pub pr: PullRequest,
+    /// The last tip that had changes of its own. It outlasts a reset or a deletion of the branch.
+    pub work: String,
+    /// The tip of the base when `pr.head` was last found unmerged.
+    pub seen_base: Option<String>,
+}
+
+impl Record {
+    pub fn new(number: u64, draft: &Draft) -> Self {
+        let pr = PullRequest::builder()
+            .number(number)
+            .state(PullRequestState::Draft)
+            .title(&draft.title)
+            .body(&draft.body)
+            .branch(&draft.branch)
+            .base(&draft.base)
+            .head(&draft.head)
+            .build();
+        Self { pr, work: draft.head.clone(), seen_base: None }
+    }
+
+    fn from_row(row: &Row) -> rusqlite::Result<Self> {
+        let state = row.get::<_, String>("state")?.parse::<PullRequestState>();
+        let state =
+            state.map_err(|error| rusqlite::Error::FromSqlConversionFailure(2, Type::Text, error.into()))?;
+        let pr = PullRequest::builder()
+            .number(row.get("number")?)
+            .state(state)
+            .title(row.get::<_, String>("title")?)
+            .body(row.get::<_, String>("body")?)
+            .branch(row.get::<_, String>("branch")?)
+            .base(row.get::<_, String>("base")?)
+            .head(row.get::<_, String>("head")?)
+            .build();
+        Ok(Self { pr, work: row.get("work")?, seen_base: row.get("seen_base")? })
+    }
+}
+
+pub(super) struct Store(Database);
+
+impl Store {
+    pub async fn open(path: &Path) -> Result<Self> {
+        Database::open(path, MIGRATIONS).await.map(Self)
+    }
+
+    /// Those of these pull requests that exist, in the order asked for.
+    pub async fn get(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<Record>> {
+        let repo = key(repo);
+        let numbers: Vec<_> = numbers.iter().filter_map(|&number| i64::try_from(number).ok()).collect();
+        let read = self.0.call(move |connection| {
+            let mut query =
+                connection.prepare("SELECT * FROM pull_requests WHERE repo = ? AND number = ?")?;
+            let rows = numbers.iter().map(|number| query.query_row(params![repo, number], Record::from_row));
+            rows.filter_map(|row| row.optional().transpose()).collect()
+        });
+        read.await
+    }
+
+    pub async fn latest_of_branch(&self, repo: &Path, branch: &str) -> Result<Option<Record>> {
+        let (repo, branch) = (key(repo), branch.to_owned());
+        let sql = "SELECT * FROM pull_requests WHERE repo = ? AND branch = ? ORDER BY number DESC LIMIT 1";
+        self.0
+            .call(move |connection| {
+                connection.query_row(sql, params![repo, branch], Record::from_row).optional()
+            })
+            .await
+    }
+
+    pub async fn next_number(&self, repo: &Path) -> Result<u64> {
+        let repo = key(repo);
+        let sql = "SELECT coalesce(max(number), 0) + 1 FROM pull_requests WHERE repo = ?";
+        self.0.call(move |connection| connection.query_row(sql, [repo], |row| row.get(0))).await
+    }
+
+    pub async fn save(&self, repo: &Path, record: &Record) -> Result<()> {
+        let (repo, Record { pr, work, seen_base }) = (key(repo), record.clone());
+        let write = self.0.call(move |connection| {
+            let PullRequest { number, state, title, body, branch, base, head, .. } = pr;
+            connection.execute(
+                "INSERT OR REPLACE INTO pull_requests
+                     (repo, number, state, title, body, branch, base, head, work, seen_base)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![repo, number, state.to_string(), title, body, branch, base, head, work, seen_base],
+            )
+        });
+        write.await.map(drop)
+    }
+}
+
+fn key(repo: &Path) -> Vec<u8> {
+    repo.components().as_path().as_os_str().as_bytes().to_vec()
+}

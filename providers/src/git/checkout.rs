@@ -1,0 +1,162 @@
+//! The state of a checkout: where it is, what it is on, and what is unfinished in it.
+
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+
+use super::Git;
+use super::command::Finished;
+use crate::Result;
+
+/// How many files a message names.
+const FILES_NAMED: usize = 20;
+
+/// What git keeps in its directory while an operation is unfinished, and the command that began it.
+const OPERATIONS: &[(&str, &str)] = &[
+    ("rebase-apply/applying", "git am"),
+    ("rebase-apply", "git rebase"),
+    ("rebase-merge", "git rebase"),
+    ("MERGE_HEAD", "git merge"),
+    ("CHERRY_PICK_HEAD", "git cherry-pick"),
+    ("REVERT_HEAD", "git revert"),
+];
+
+/// One worktree as the repository has it registered.
+#[derive(Debug, Default)]
+pub(super) struct Checkout {
+    pub path: PathBuf,
+    pub branch: Option<String>,
+    /// The reason given, if it is locked.
+    pub lock: Option<String>,
+    pub is_bare: bool,
+    /// Its directory, or the `.git` in it, is gone.
+    pub is_prunable: bool,
+}
+
+impl Checkout {
+    pub fn is_on(&self, branch: &str) -> bool {
+        self.branch.as_deref() == Some(branch)
+    }
+}
+
+pub(super) fn parse_list(listing: &Finished) -> Vec<Checkout> {
+    let mut checkouts: Vec<Checkout> = Vec::new();
+    for record in listing.records() {
+        if let Some(path) = record.as_bytes().strip_prefix(b"worktree ") {
+            checkouts.push(Checkout { path: OsStr::from_bytes(path).into(), ..Checkout::default() });
+        } else if let Some(checkout) = checkouts.last_mut() {
+            let record = record.to_string_lossy();
+            match record.split_once(' ').unwrap_or((&record, "")) {
+                ("branch", name) => checkout.branch = name.strip_prefix("refs/heads/").map(str::to_owned),
+                ("locked", reason) => checkout.lock = Some(reason.to_owned()),
+                ("bare", _) => checkout.is_bare = true,
+                ("prunable", _) => checkout.is_prunable = true,
+                _ => {}
+            }
+        }
+    }
+    checkouts
+}
+
+impl Git {
+    pub(super) async fn checkouts(&self, repo: &Path) -> Result<Vec<Checkout>> {
+        Ok(parse_list(&self.command(repo, "worktree").args(["list", "--porcelain", "-z"]).run().await?))
+    }
+
+    /// Removes one worktree with all that it holds, and its registration. `git worktree prune` would
+    /// take other people's too.
+    pub(super) async fn discard(&self, repo: &Path, path: &Path) -> Result<()> {
+        self.remove_dir(path).await?;
+        self.command(repo, "worktree").args(["remove", "--force", "--force", "--"]).arg(path).run().await?;
+        Ok(())
+    }
+
+    /// The directory that holds this checkout's own HEAD and index.
+    pub(super) async fn git_dir(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path())
+    }
+
+    /// The directory that all the worktrees of a repository share.
+    pub(super) async fn common_dir(&self, repo: &Path) -> Result<PathBuf> {
+        Ok(self
+            .command(repo, "rev-parse")
+            .args(["--path-format=absolute", "--git-common-dir"])
+            .run()
+            .await?
+            .path())
+    }
+
+    /// The git directory of `dir`, if that is a linked worktree of `repo`.
+    pub(super) async fn linked_git_dir(&self, repo: &Path, dir: &Path) -> Result<Option<PathBuf>> {
+        if !self.exists(&dir.join(".git")).await? {
+            return Ok(None);
+        }
+        let found = self.command(dir, "rev-parse").arg("--absolute-git-dir").attempt().await?;
+        let linked = self.common_dir(repo).await?.join("worktrees");
+        Ok(found.succeeded().then(|| found.path()).filter(|git_dir| git_dir.starts_with(linked)))
+    }
+
+    pub(super) async fn current_branch(&self, dir: &Path) -> Result<Option<String>> {
+        let head = self.command(dir, "symbolic-ref").args(["--quiet", "HEAD"]).ask().await?;
+        Ok(head.and_then(|head| head.text().strip_prefix("refs/heads/").map(str::to_owned)))
+    }
+
+    /// The command that this checkout is in the middle of, such as `git rebase`.
+    pub(super) async fn unfinished_operation(&self, dir: &Path) -> Result<Option<&'static str>> {
+        let git_dir = self.git_dir(dir).await?;
+        for (file, operation) in OPERATIONS {
+            if self.exists(&git_dir.join(file)).await? {
+                return Ok(Some(operation));
+            }
+        }
+        // Between two commits of a series, only its list is left.
+        let series = self.read(&git_dir.join("sequencer/todo")).await?;
+        let operation = if series.starts_with(b"revert") { "git revert" } else { "git cherry-pick" };
+        Ok((!series.is_empty()).then_some(operation))
+    }
+
+    /// Whether this checkout is rebasing `branch`. Meanwhile git lists it as on no branch.
+    pub(super) async fn is_rebasing(&self, dir: &Path, branch: &str) -> Result<bool> {
+        let git_dir = self.git_dir(dir).await?;
+        for file in ["rebase-merge/head-name", "rebase-apply/head-name"] {
+            if self.read(&git_dir.join(file)).await?.trim_ascii() == super::branch_ref(branch).as_bytes() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    pub(super) async fn unmerged_files(&self, dir: &Path) -> Result<Vec<String>> {
+        let listing = self.command(dir, "ls-files").args(["--unmerged", "-z"]).run().await?;
+        let entries = listing.records().map(OsStr::to_string_lossy);
+        let mut files: Vec<_> =
+            entries.filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect();
+        files.dedup();
+        Ok(files)
+    }
+
+    /// The files with uncommitted changes, staged or not.
+    pub(super) async fn changed_files(&self, dir: &Path, untracked: Untracked) -> Result<Vec<String>> {
+        let scope = match untracked {
+            Untracked::Counted => ["--untracked-files=normal", "--ignore-submodules=none"],
+            Untracked::Ignored => ["--untracked-files=no", "--ignore-submodules=untracked"],
+        };
+        let status = self.command(dir, "status").args(["--porcelain", "-z", "--no-renames"]).args(scope);
+        let status = status.run().await?;
+        Ok(status.records().filter_map(|entry| Some(entry.to_string_lossy().get(3..)?.to_owned())).collect())
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Untracked {
+    Counted,
+    Ignored,
+}
+
+/// Files for a message, as in "a, b and 3 more".
+pub(super) fn name_files(files: &[String]) -> String {
+    match files.split_at_checked(FILES_NAMED) {
+        Some((named, rest)) if !rest.is_empty() => format!("{} and {} more", named.join(", "), rest.len()),
+        _ => files.join(", "),
+    }
+}

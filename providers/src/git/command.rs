@@ -1,0 +1,187 @@
+//! One run of the git CLI: its environment, its time limit, and what its exit means.
+
+use std::ffi::{OsStr, OsString};
+use std::io::ErrorKind;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
+use std::process::Output;
+use std::time::Duration;
+
+use super::{Git, MINIMUM_VERSION};
+use crate::host::{Host, HostCommand};
+use crate::{ProviderError, Result};
+
+const QUICK_LIMIT: Duration = Duration::from_secs(2 * 60);
+/// For checkouts, which may download large files, and for hooks, which may run a test suite.
+const SLOW_LIMIT: Duration = Duration::from_secs(30 * 60);
+/// How many bytes of git's words go into a message. A hook's verdict is at the end, so that is kept.
+const WORDS_LIMIT: usize = 8000;
+
+/// Messages stay in English without `LC_ALL`, which would take UTF-8 away from the user's hooks.
+const ENVIRONMENT: &[(&str, &str)] = &[
+    ("LANGUAGE", "C"),
+    ("LC_MESSAGES", "C"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("GIT_ASKPASS", ""),
+    ("SSH_ASKPASS_REQUIRE", "never"),
+    ("GCM_INTERACTIVE", "never"),
+    ("GIT_EDITOR", ":"),
+    ("GIT_OPTIONAL_LOCKS", "0"),
+];
+
+impl Git {
+    /// `git SUBCOMMAND` in the checkout whose root is `dir`. A checkout that has lost its `.git` fails,
+    /// where git would otherwise act on whichever repository lies around it.
+    pub(super) fn command<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
+        self.command_below(dir, subcommand).env("GIT_CEILING_DIRECTORIES", dir.parent().unwrap_or(dir))
+    }
+
+    /// `git SUBCOMMAND` in the repository that `dir` is in.
+    pub(super) fn command_below<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
+        Invocation {
+            host: self.host.as_ref(),
+            dir,
+            settings: Vec::new(),
+            subcommand,
+            args: Vec::new(),
+            env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            stdin: Vec::new(),
+            limit: QUICK_LIMIT,
+        }
+    }
+}
+
+#[must_use]
+pub(super) struct Invocation<'a> {
+    host: &'a dyn Host,
+    dir: &'a Path,
+    settings: Vec<&'a str>,
+    subcommand: &'static str,
+    args: Vec<OsString>,
+    env: Vec<(OsString, OsString)>,
+    stdin: Vec<u8>,
+    limit: Duration,
+}
+
+impl<'a> Invocation<'a> {
+    pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
+        self.args([arg])
+    }
+
+    pub fn args(mut self, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        self.args.extend(args.into_iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+
+    /// Overrides config for this run, each as `key=value`.
+    pub fn settings(mut self, settings: &[&'a str]) -> Self {
+        self.settings.extend(settings);
+        self
+    }
+
+    pub fn env(mut self, name: &str, value: impl AsRef<OsStr>) -> Self {
+        self.env.push((name.into(), value.as_ref().to_owned()));
+        self
+    }
+
+    pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
+        self.stdin = input.into();
+        self
+    }
+
+    pub fn slow(mut self) -> Self {
+        self.limit = SLOW_LIMIT;
+        self
+    }
+
+    /// Runs it, and leaves the exit status to the caller.
+    pub async fn attempt(self) -> Result<Finished> {
+        let Self { host, dir, settings, subcommand, args, env, stdin, limit } = self;
+        let mut line = vec![OsString::from("-C"), dir.into()];
+        line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
+        line.push(subcommand.into());
+        line.extend(args);
+        let command = HostCommand { program: "git".into(), args: line, cwd: "/".into(), env, stdin };
+        let what = format!("`git {subcommand}` in {}", dir.display());
+        match host.run(command, limit).await {
+            Ok(output) => Ok(Finished { what, output }),
+            Err(cause) => Err(match cause.kind() {
+                ErrorKind::NotFound => ProviderError::Refused(format!(
+                    "git is not on the PATH. Install git {MINIMUM_VERSION} or newer."
+                )),
+                ErrorKind::TimedOut => ProviderError::Refused(format!(
+                    "{what} was stopped after {} minutes. Check whether a hook or a filter hangs.",
+                    limit.as_secs() / 60
+                )),
+                _ => ProviderError::system(format!("Cannot run {what}: {cause}."), &cause),
+            }),
+        }
+    }
+
+    /// Runs it. Any failure is a refusal in git's words.
+    pub async fn run(self) -> Result<Finished> {
+        self.attempt().await?.checked()
+    }
+
+    /// Runs a command whose exit status 1 means "no" or "none".
+    pub async fn ask(self) -> Result<Option<Finished>> {
+        let finished = self.attempt().await?;
+        if finished.code() == Some(1) { Ok(None) } else { finished.checked().map(Some) }
+    }
+}
+
+pub(super) struct Finished {
+    what: String,
+    output: Output,
+}
+
+impl Finished {
+    pub fn code(&self) -> Option<i32> {
+        self.output.status.code()
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.output.status.success()
+    }
+
+    pub fn checked(self) -> Result<Self> {
+        if self.succeeded() { Ok(self) } else { Err(self.refusal()) }
+    }
+
+    pub fn refusal(&self) -> ProviderError {
+        ProviderError::Refused(format!("{} failed: {}", self.what, self.words()))
+    }
+
+    /// What git and its hooks said.
+    pub fn words(&self) -> String {
+        let said = [self.bytes(), &self.output.stderr].concat();
+        let said = said.trim_ascii();
+        match said.len().saturating_sub(WORDS_LIMIT) {
+            _ if said.is_empty() => self.output.status.to_string(),
+            0 => String::from_utf8_lossy(said).into_owned(),
+            cut => format!("…{}", String::from_utf8_lossy(&said[cut..])),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.output.stdout
+    }
+
+    /// The output without its last newline.
+    pub fn text(&self) -> String {
+        String::from_utf8_lossy(self.line()).into_owned()
+    }
+
+    pub fn path(&self) -> PathBuf {
+        OsStr::from_bytes(self.line()).into()
+    }
+
+    /// The records of output that was asked for with `-z`.
+    pub fn records(&self) -> impl Iterator<Item = &OsStr> {
+        self.bytes().split(|byte| *byte == 0).filter(|record| !record.is_empty()).map(OsStr::from_bytes)
+    }
+
+    fn line(&self) -> &[u8] {
+        self.bytes().strip_suffix(b"\n").unwrap_or(self.bytes())
+    }
+}

@@ -1,0 +1,83 @@
+//! A task's whole change as one patch.
+//!
+//! Only git's plumbing is used: it never refreshes the index, and the user's diff settings do not reach it.
+
+use std::path::Path;
+
+use super::command::Invocation;
+use super::{Git, Worktree, branch_ref};
+use crate::{ProviderError, Result};
+
+/// How many bytes of a patch are shown.
+pub const DIFF_LIMIT: usize = 8_000_000;
+
+impl Git {
+    /// What the task has changed since it left `start_point`, committed or not, untracked files last.
+    pub async fn diff(&self, repo: &Path, worktree: &Worktree, start_point: &str) -> Result<String> {
+        let start = self.require_commit(repo, start_point).await?;
+        let patch = match self.linked_git_dir(repo, &worktree.path).await? {
+            Some(git_dir) => self.checkout_patch(&worktree.path, &git_dir, &start).await?,
+            None => self.branch_patch(repo, worktree, &start).await?,
+        };
+        Ok(truncated(String::from_utf8_lossy(&patch).into_owned(), DIFF_LIMIT))
+    }
+
+    async fn branch_patch(&self, repo: &Path, worktree: &Worktree, start: &str) -> Result<Vec<u8>> {
+        let Some(tip) = self.commit_at(repo, &branch_ref(&worktree.branch)).await? else {
+            return Err(ProviderError::NotFound(format!(
+                "The worktree {} and the branch {} are both gone, so there is no change to show.",
+                worktree.path.display(),
+                worktree.branch
+            )));
+        };
+        let fork = self.fork_point(repo, &tip, start).await?;
+        Ok(self.patch(repo, "diff-tree").args([&fork, &tip, "--"]).run().await?.bytes().to_vec())
+    }
+
+    async fn checkout_patch(&self, dir: &Path, git_dir: &Path, start: &str) -> Result<Vec<u8>> {
+        let fork = self.fork_point(dir, &self.require_commit(dir, "HEAD").await?, start).await?;
+        let mut patch = self.patch(dir, "diff-index").args([&fork, "--"]).run().await?.bytes().to_vec();
+        let flags = ["--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
+        let untracked = self.command(dir, "ls-files").args(flags).run().await?;
+        if !untracked.bytes().is_empty() && patch.len() <= DIFF_LIMIT {
+            let scratch = git_dir.join(format!("coli-diff-{}", uuid::Uuid::new_v4()));
+            let additions = self.untracked_patch(dir, &scratch, untracked.bytes()).await;
+            self.remove_dir(&scratch).await?;
+            patch.extend(additions?);
+        }
+        Ok(patch)
+    }
+
+    /// Announces the files in an index of their own, against which they are all new.
+    async fn untracked_patch(&self, dir: &Path, scratch: &Path, paths: &[u8]) -> Result<Vec<u8>> {
+        let (list, index) = (scratch.join("paths"), scratch.join("index"));
+        self.write(&list, paths).await?;
+        let add = self.command(dir, "add").settings(&["core.splitIndex=false"]);
+        let add = add.env("GIT_INDEX_FILE", &index).env("GIT_LITERAL_PATHSPECS", "1");
+        let flags = ["--intent-to-add", "--sparse", "--ignore-errors", "--pathspec-file-nul"];
+        let added = add.args(flags).arg("--pathspec-from-file").arg(&list).attempt().await?;
+        let shown =
+            self.patch(dir, "diff-files").env("GIT_INDEX_FILE", &index).arg("--ita-invisible-in-index");
+        let mut patch = shown.run().await?.bytes().to_vec();
+        // An agent at work can delete a file between the two steps, which is no reason to show nothing.
+        if !added.succeeded() {
+            patch.extend(format!("[Some untracked files are not shown: {}]\n", added.words()).bytes());
+        }
+        Ok(patch)
+    }
+
+    fn patch<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
+        let flags = ["--patch", "--find-renames", "--no-color", "--no-ext-diff", "--no-textconv"];
+        self.command(dir, subcommand).settings(&["core.quotePath=false"]).args(flags)
+    }
+}
+
+/// Cuts at the end of a line, and says so.
+fn truncated(mut patch: String, limit: usize) -> String {
+    if patch.len() > limit {
+        patch.truncate(patch.floor_char_boundary(limit));
+        patch.truncate(patch.rfind('\n').map_or(0, |end| end + 1));
+        patch.push_str("[The diff is truncated here. Use `git diff` to see all of it.]\n");
+    }
+    patch
+}

@@ -1,0 +1,117 @@
+//! Questions about commits, among them whether a change has reached a branch under another name.
+
+use std::path::Path;
+
+use super::{Git, branch_ref};
+use crate::{ProviderError, Result};
+
+/// Past this many files, a change is looked for in every commit: a command line is only so long.
+const PATHS_LIMIT: usize = 200;
+
+impl Git {
+    /// The commit that `revision` names. Other commands are given this, and never the caller's text.
+    pub(crate) async fn commit_at(&self, dir: &Path, revision: &str) -> Result<Option<String>> {
+        let flags = ["--verify", "--quiet", "--end-of-options"];
+        let found =
+            self.command(dir, "rev-parse").args(flags).arg(format!("{revision}^{{commit}}")).ask().await?;
+        Ok(found.map(|commit| commit.text()))
+    }
+
+    pub(crate) async fn require_commit(&self, dir: &Path, revision: &str) -> Result<String> {
+        self.commit_at(dir, revision).await?.ok_or_else(|| {
+            ProviderError::Refused(format!(
+                "There is no commit or branch {revision:?} in {}. Restore it if it was deleted or renamed.",
+                dir.display()
+            ))
+        })
+    }
+
+    pub(crate) async fn is_ancestor(&self, dir: &Path, commit: &str, of: &str) -> Result<bool> {
+        Ok(self.command(dir, "merge-base").args(["--is-ancestor", commit, of]).ask().await?.is_some())
+    }
+
+    /// Where `tip` left `base`. If they share no history, that is the empty tree.
+    pub(super) async fn fork_point(&self, dir: &Path, tip: &str, base: &str) -> Result<String> {
+        match self.command(dir, "merge-base").args([tip, base]).ask().await? {
+            Some(commit) => Ok(commit.text()),
+            None => Ok(self.command(dir, "hash-object").args(["-t", "tree", "--stdin"]).run().await?.text()),
+        }
+    }
+
+    /// Whether the files at `tip` differ from those where it left `base`.
+    pub(crate) async fn has_own_changes(&self, dir: &Path, tip: &str, base: &str) -> Result<bool> {
+        let fork = self.fork_point(dir, tip, base).await?;
+        Ok(self.command(dir, "diff-tree").args(["--quiet", &fork, tip, "--"]).ask().await?.is_none())
+    }
+
+    /// Whether the change at `work` has reached `base`: merged, rebased, cherry-picked or squashed.
+    /// The history of `searched` is known not to have it.
+    pub(crate) async fn has_absorbed(
+        &self,
+        repo: &Path,
+        base: &str,
+        work: &str,
+        searched: Option<&str>,
+    ) -> Result<bool> {
+        if self.is_ancestor(repo, work, base).await? {
+            return Ok(true);
+        }
+        let fork = self.fork_point(repo, work, base).await?;
+        let changed = self.command(repo, "diff-tree").args(["-r", "--name-only", "-z", &fork, work, "--"]);
+        let changed = changed.run().await?;
+        let paths: Vec<_> = changed.records().collect();
+        if paths.is_empty() {
+            return Ok(false);
+        }
+        let unsearched = || {
+            let walk = self.command(repo, "rev-list").env("GIT_LITERAL_PATHSPECS", "1");
+            walk.args(["--ignore-missing", base, "--not", work]).args(searched)
+        };
+
+        // Resolving conflicts changes a squash's content, but git's own message for it lists the commits.
+        if !unsearched().arg(format!("--grep=^commit {work}$")).arg("--").run().await?.bytes().is_empty() {
+            return Ok(true);
+        }
+        // Later commits may have rewritten the same lines, so each that touched these files is tried.
+        let filter = if paths.len() <= PATHS_LIMIT { &paths[..] } else { &[] };
+        let touching = unsearched().args(["--full-history", "--"]).args(filter).run().await?.text();
+        for commit in [base].into_iter().chain(touching.lines().filter(|commit| *commit != base)) {
+            if self.merge_adds_nothing(repo, commit, work).await? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether a branch that was at `work` got to `tip` by being worked on. A reset moves it too.
+    pub(crate) async fn was_reworked(
+        &self,
+        repo: &Path,
+        branch: &str,
+        work: &str,
+        tip: &str,
+    ) -> Result<bool> {
+        let last_move = self.describe(repo, &branch_ref(branch), &["--walk-reflogs", "--format=%gs"]).await?;
+        if !last_move.starts_with("rebase") {
+            return Ok(last_move.starts_with("commit"));
+        }
+        // A rebase keeps these, unless it dropped the commit.
+        let signature = &["--format=%ae %at %s"];
+        Ok(self.describe(repo, work, signature).await? == self.describe(repo, tip, signature).await?)
+    }
+
+    async fn describe(&self, repo: &Path, revision: &str, flags: &[&str]) -> Result<String> {
+        let log = self.command(repo, "log").args(["--max-count=1", "--no-show-signature"]).args(flags);
+        Ok(log.args(["--end-of-options", revision, "--"]).run().await?.text())
+    }
+
+    async fn merge_adds_nothing(&self, repo: &Path, commit: &str, work: &str) -> Result<bool> {
+        let flags = ["--write-tree", "--no-messages", "--allow-unrelated-histories"];
+        let Some(merged) = self.command(repo, "merge-tree").args(flags).args([commit, work]).ask().await?
+        else {
+            return Ok(false);
+        };
+        let tree = self.command(repo, "rev-parse").arg(format!("{commit}^{{tree}}")).run().await?;
+        Ok(merged.text() == tree.text())
+    }
+}

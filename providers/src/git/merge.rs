@@ -1,0 +1,142 @@
+//! Merging a branch into its base without putting anyone's uncommitted work at risk.
+
+use std::path::{Path, PathBuf};
+
+use super::checkout::{Untracked, name_files};
+use super::{Git, branch_ref};
+use crate::{ProviderError, Result};
+
+/// A merge to make.
+pub(crate) struct Merge<'a> {
+    pub repo: &'a Path,
+    pub base: &'a str,
+    pub branch: &'a str,
+    /// The commit of `branch` that is merged.
+    pub head: &'a str,
+    /// The body of the merge commit, if one is needed.
+    pub description: &'a str,
+    /// A canonical path that only this merge uses.
+    pub scratch: &'a Path,
+}
+
+impl Git {
+    /// The base only ever moves by a fast-forward, so it is either as it was or merged.
+    pub(crate) async fn merge(&self, merge: &Merge<'_>) -> Result<()> {
+        let Merge { repo, base, head, .. } = *merge;
+        let old = self.require_commit(repo, &branch_ref(base)).await?;
+        self.idle_checkout_of(repo, base).await?;
+        let new = if self.is_ancestor(repo, &old, head).await? {
+            head.to_owned()
+        } else {
+            let made = self.make_merge_commit(merge, &old).await;
+            self.clear_scratch(repo, merge.scratch).await?;
+            made?
+        };
+        // Looked for again, since the merge may have taken a while.
+        match self.idle_checkout_of(repo, base).await? {
+            Some(checkout) => self.fast_forward(&checkout, base, &new).await,
+            None => {
+                let reason = format!("coli: land {}", merge.branch);
+                let update =
+                    self.command(repo, "update-ref").args(["-m", &reason, &branch_ref(base), &new, &old]);
+                update.run().await.map(drop)
+            }
+        }
+    }
+
+    /// Removes a scratch worktree, however far it had got.
+    pub(crate) async fn clear_scratch(&self, repo: &Path, scratch: &Path) -> Result<()> {
+        if self.checkouts(repo).await?.iter().any(|checkout| checkout.path == scratch) {
+            self.discard(repo, scratch).await
+        } else {
+            self.remove_dir(scratch).await
+        }
+    }
+
+    async fn make_merge_commit(&self, merge: &Merge<'_>, onto: &str) -> Result<String> {
+        let Merge { repo, base, branch, head, description, scratch } = *merge;
+        // Nobody will work here, so there is nothing for a post-checkout hook to set up.
+        let add = self.command(repo, "worktree").settings(&["core.hooksPath=/dev/null"]);
+        add.args(["add", "--quiet", "--detach", "--"]).arg(scratch).arg(onto).slow().run().await?;
+
+        let message = self.git_dir(scratch).await?.join("coli-message");
+        let text = format!("Merge branch '{branch}' into {base}\n\n{description}\n").replace('\0', "");
+        self.write(&message, text.as_bytes()).await?;
+        let identity = self.missing_identity(scratch).await?;
+        let command = self.command(scratch, "merge").settings(&identity).settings(&["rerere.enabled=false"]);
+        let flags = ["--quiet", "--no-ff", "--no-edit", "--no-autostash", "--cleanup=whitespace", "--file"];
+        let merged = command.args(flags).arg(&message).arg(head).slow().attempt().await?;
+        if merged.succeeded() {
+            return self.require_commit(scratch, "HEAD").await;
+        }
+        let conflicts = self.unmerged_files(scratch).await?;
+        if conflicts.is_empty() {
+            return Err(ProviderError::Refused(format!(
+                "Cannot merge {branch} into {base}: {}",
+                merged.words()
+            )));
+        }
+        Err(ProviderError::Refused(format!(
+            "{branch} conflicts with {base} in {}. Merge {base} into it and resolve them, then try again.",
+            name_files(&conflicts)
+        )))
+    }
+
+    /// The checkout that is on `branch`, if any. Refuses if work is under way there.
+    async fn idle_checkout_of(&self, repo: &Path, branch: &str) -> Result<Option<PathBuf>> {
+        let mut found: Option<PathBuf> = None;
+        for checkout in self.checkouts(repo).await? {
+            if checkout.is_prunable || checkout.is_bare {
+                continue;
+            }
+            let dir = &checkout.path;
+            let has_it = match &checkout.branch {
+                Some(current) => current == branch,
+                None => self.exists(&dir.join(".git")).await? && self.is_rebasing(dir, branch).await?,
+            };
+            if !has_it {
+                continue;
+            }
+            self.require_idle(dir, branch).await?;
+            if let Some(other) = found.replace(dir.clone()) {
+                return Err(ProviderError::Refused(format!(
+                    "{branch} is checked out in both {} and {}. Switch one of them to another branch.",
+                    other.display(),
+                    dir.display()
+                )));
+            }
+        }
+        Ok(found)
+    }
+
+    async fn require_idle(&self, dir: &Path, branch: &str) -> Result<()> {
+        let place = dir.display();
+        if let Some(operation) = self.unfinished_operation(dir).await? {
+            return Err(ProviderError::Refused(format!(
+                "{place} is in the middle of a `{operation}` on {branch}. Finish or abort it, then try again."
+            )));
+        }
+        let changed = self.changed_files(dir, Untracked::Ignored).await?;
+        if changed.is_empty() {
+            return Ok(());
+        }
+        Err(ProviderError::Refused(format!(
+            "{place} has uncommitted changes to {}. Commit or stash them, then try again.",
+            name_files(&changed)
+        )))
+    }
+
+    async fn fast_forward(&self, checkout: &Path, branch: &str, commit: &str) -> Result<()> {
+        // Each flag overrides something that git's config, or its default, would do to the user's files.
+        let flags = ["--quiet", "--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore"];
+        let moved = self.command(checkout, "merge").args(flags).arg(commit).slow().attempt().await?;
+        if moved.succeeded() {
+            return Ok(());
+        }
+        Err(ProviderError::Refused(format!(
+            "Cannot update {branch} in {}: {}",
+            checkout.display(),
+            moved.words()
+        )))
+    }
+}

@@ -1,0 +1,65 @@
+//! Everything that coli asks of git. No other module builds a git command line.
+
+mod checkout;
+mod command;
+mod commit;
+mod diff;
+mod history;
+mod marks;
+mod merge;
+mod names;
+mod release;
+mod repository;
+mod version;
+mod worktree;
+
+use std::path::Path;
+use std::sync::Arc;
+
+pub use self::commit::Committed;
+pub use self::diff::DIFF_LIMIT;
+pub(crate) use self::merge::Merge;
+pub use self::names::branch_name;
+pub use self::repository::Repository;
+pub use self::version::{GitVersion, MINIMUM_VERSION};
+pub use self::worktree::{CHECKLIST_FILE, Worktree, WorktreeRequest};
+use crate::host::Host;
+use crate::{ProviderError, Result};
+
+/// The most that is read of one of git's own small files.
+const FILE_LIMIT: u64 = 8 << 20;
+
+/// git on one host.
+#[derive(Clone)]
+pub struct Git {
+    host: Arc<dyn Host>,
+}
+
+impl Git {
+    pub fn new(host: Arc<dyn Host>) -> Self {
+        Self { host }
+    }
+
+    async fn exists(&self, path: &Path) -> Result<bool> {
+        self.host.exists(path).await.map_err(|cause| ProviderError::file("look at", path, &cause))
+    }
+
+    /// A file that is not there reads as empty.
+    async fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        let content = self.host.read(path, FILE_LIMIT).await;
+        Ok(content.map_err(|cause| ProviderError::file("read", path, &cause))?.unwrap_or_default())
+    }
+
+    async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
+        self.host.write(path, content).await.map_err(|cause| ProviderError::file("write", path, &cause))
+    }
+
+    async fn remove_dir(&self, path: &Path) -> Result<()> {
+        self.host.remove_dir(path).await.map_err(|cause| ProviderError::file("remove", path, &cause))
+    }
+}
+
+/// A branch's full name, which no tag or option can be mistaken for.
+pub(crate) fn branch_ref(branch: &str) -> String {
+    format!("refs/heads/{branch}")
+}

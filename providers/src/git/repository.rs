@@ -1,0 +1,180 @@
+//! Reading the operator's repository: with git2, or with the CLI where git2 cannot (reftable, SHA-256).
+
+use std::collections::HashMap;
+use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
+
+use super::{Git, branch_ref};
+use crate::{ProviderError, Result};
+
+const ORIGIN_HEAD: &str = "refs/remotes/origin/HEAD";
+
+/// A repository on this machine.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repository {
+    /// The canonical path of its main worktree.
+    pub root: PathBuf,
+    pub name: String,
+    /// A local branch that exists.
+    pub default_branch: String,
+}
+
+/// What discovery finds, by either means.
+struct Survey {
+    root: PathBuf,
+    is_bare: bool,
+    /// The targets of the symbolic refs.
+    head: Option<String>,
+    origin_head: Option<String>,
+}
+
+impl Git {
+    /// The repository that `dir` is in.
+    pub async fn discover(&self, dir: &Path) -> Result<Repository> {
+        self.require_version().await?;
+        let dir = canonical(dir).await?;
+        let start = dir.clone();
+        let survey = match with_git2(move || survey(&start)).await {
+            Some(survey) => survey,
+            None => self.survey(&dir).await?,
+        };
+        let root = canonical(&survey.root).await?;
+        if survey.is_bare {
+            return Err(ProviderError::Refused(format!(
+                "{} is a bare repository. Clone it, and run coli in the clone.",
+                root.display()
+            )));
+        }
+        let default_branch = self.default_branch(&root, &survey).await?;
+        let name = root.file_name().map_or("repository".into(), |name| name.to_string_lossy().into_owned());
+        Ok(Repository { root, name, default_branch })
+    }
+
+    /// The commits at the tips of those of these local branches that exist.
+    pub(crate) async fn tips(&self, repo: &Path, branches: &[&str]) -> Result<HashMap<String, String>> {
+        let root = repo.to_owned();
+        let names =
+            branches.iter().filter(|name| is_lookup_safe(name)).map(|&name| name.to_owned()).collect();
+        if let Some(tips) = with_git2(move || tips(&root, names)).await {
+            return Ok(tips);
+        }
+        let format = "--format=%(refname:lstrip=2) %(objectname)";
+        let listing = self.command(repo, "for-each-ref").args([format, "refs/heads"]).run().await?.text();
+        let tips = listing.lines().filter_map(|line| line.split_once(' '));
+        Ok(tips
+            .filter(|(name, _)| branches.contains(name))
+            .map(|(name, tip)| (name.into(), tip.into()))
+            .collect())
+    }
+
+    pub(crate) async fn tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
+        Ok(self.tips(repo, &[branch]).await?.remove(branch))
+    }
+
+    async fn survey(&self, dir: &Path) -> Result<Survey> {
+        let inside = self.command_below(dir, "rev-parse").arg("--git-dir").attempt().await?;
+        if !inside.succeeded() && inside.words().contains("not a git repository") {
+            return Err(ProviderError::NotFound(format!(
+                "{} is not in a git repository. Run coli in one, or make one with `git init`.",
+                dir.display()
+            )));
+        }
+        inside.checked()?;
+        // The main worktree is listed first.
+        let listing = self.command_below(dir, "worktree").args(["list", "--porcelain", "-z"]).run().await?;
+        let main = super::checkout::parse_list(&listing).into_iter().next().unwrap_or_default();
+        // A submodule is listed by its git directory, from where git can find the checkout.
+        let top = self.command_below(&main.path, "rev-parse").arg("--show-toplevel").attempt().await?;
+        let root = if top.succeeded() { top.path() } else { main.path };
+        let origin_head =
+            self.command_below(dir, "symbolic-ref").args(["--quiet", ORIGIN_HEAD]).ask().await?;
+        Ok(Survey {
+            root,
+            is_bare: main.is_bare,
+            head: main.branch.as_deref().map(branch_ref),
+            origin_head: origin_head.map(|target| target.text()),
+        })
+    }
+
+    async fn default_branch(&self, root: &Path, survey: &Survey) -> Result<String> {
+        let configured = self.command(root, "config").args(["--get", "init.defaultBranch"]).ask().await?;
+        let configured = configured.map(|name| name.text());
+        let origins =
+            survey.origin_head.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
+        let current = survey.head.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
+        let candidates = [origins, Some("main"), Some("master"), configured.as_deref(), current];
+        let candidates: Vec<_> = candidates.into_iter().flatten().collect();
+        let tips = self.tips(root, &candidates).await?;
+        if let Some(&name) = candidates.iter().find(|name| tips.contains_key(**name)) {
+            return Ok(name.to_owned());
+        }
+        let root = root.display();
+        Err(ProviderError::Refused(match current {
+            Some(_) => format!(
+                "{root} has no commit yet, so there is nothing to branch from. Make one: \
+                 `git commit --allow-empty -m \"First commit\"` will do."
+            ),
+            None => format!(
+                "{root} is on no branch, and has none called main or master. Switch to the branch that work \
+                 should start from."
+            ),
+        }))
+    }
+}
+
+/// git2 would tidy a name such as `a//b` into another branch's.
+fn is_lookup_safe(branch: &str) -> bool {
+    !branch.contains('\0') && git2::Reference::is_valid_name(&branch_ref(branch))
+}
+
+fn survey(dir: &Path) -> Result<Survey, git2::Error> {
+    let main = git2::Repository::open_ext(dir, git2::RepositoryOpenFlags::empty(), [] as [&Path; 0])?;
+    let main = if main.is_worktree() { git2::Repository::open(main.commondir())? } else { main };
+    let target = |name| {
+        let reference = if_found(main.find_reference(name))?;
+        let target = reference.as_ref().and_then(git2::Reference::symbolic_target_bytes);
+        Ok::<_, git2::Error>(target.map(|target| String::from_utf8_lossy(target).into_owned()))
+    };
+    Ok(Survey {
+        root: main.workdir().unwrap_or(main.path()).to_owned(),
+        is_bare: main.is_bare(),
+        head: target("HEAD")?,
+        origin_head: target(ORIGIN_HEAD)?,
+    })
+}
+
+fn tips(root: &Path, branches: Vec<String>) -> Result<HashMap<String, String>, git2::Error> {
+    let repository = git2::Repository::open(root)?;
+    let mut tips = HashMap::new();
+    for branch in branches {
+        if let Some(tip) = if_found(repository.refname_to_id(&branch_ref(&branch)))? {
+            tips.insert(branch, tip.to_string());
+        }
+    }
+    Ok(tips)
+}
+
+fn if_found<T>(outcome: Result<T, git2::Error>) -> Result<Option<T>, git2::Error> {
+    match outcome {
+        Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// `None` means that the CLI must be asked. It either knows better or words the failure better.
+async fn with_git2<T: Send + 'static>(
+    read: impl FnOnce() -> Result<T, git2::Error> + Send + 'static,
+) -> Option<T> {
+    let outcome = tokio::task::spawn_blocking(read).await;
+    let outcome = outcome.inspect_err(|error| tracing::warn!(%error, "a git2 read did not finish")).ok()?;
+    outcome.inspect_err(|error| tracing::trace!(%error, "git2 cannot read this repository")).ok()
+}
+
+async fn canonical(dir: &Path) -> Result<PathBuf> {
+    tokio::fs::canonicalize(dir).await.map_err(|cause| match cause.kind() {
+        ErrorKind::NotFound => {
+            ProviderError::NotFound(format!("{} does not exist. Check the path.", dir.display()))
+        }
+        _ => ProviderError::file("open", dir, &cause),
+    })
+}

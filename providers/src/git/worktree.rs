@@ -1,0 +1,213 @@
+//! Giving a task its branch and its worktree. Every step looks first, so a repeat finishes the job.
+
+use std::path::{Path, PathBuf};
+
+use coli_protocol::IssueKey;
+
+use super::checkout::Checkout;
+use super::marks::Owner;
+use super::names::{branch_name, clash, free_branch_name, is_branch_name, numbered};
+use super::{Git, branch_ref};
+use crate::{ProviderError, Result};
+
+/// The agent's list of subtasks, at the root of its worktree. git is told to ignore it.
+pub const CHECKLIST_FILE: &str = ".colinear-subtasks.md";
+
+/// A name is lost only to another store that marks it in the same instant.
+const NAMING_ATTEMPTS: usize = 10;
+
+/// Where a task's work is.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Worktree {
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+/// What a task needs a worktree for.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct WorktreeRequest {
+    pub repo: PathBuf,
+    /// The directory that holds worktrees.
+    pub root: PathBuf,
+    pub key: IssueKey,
+    /// The name wanted for the branch.
+    pub branch: String,
+    pub start_point: String,
+    pub store_id: String,
+    /// What the task has stored. It is checked like any other claim.
+    pub known: Option<Worktree>,
+}
+
+impl WorktreeRequest {
+    fn wanted_branch(&self) -> String {
+        let known = self.known.as_ref().map(|known| &known.branch);
+        let valid = known.into_iter().chain([&self.branch]).find(|name| is_branch_name(name));
+        valid.cloned().unwrap_or_else(|| branch_name(&self.key, ""))
+    }
+
+    /// Whether this is a name that the task's directory could have been given.
+    fn could_have_named(&self, path: &Path) -> bool {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        let stem = name.rsplit_once('-').map_or("", |(stem, _suffix)| stem);
+        [&name, stem].iter().any(|name| name.eq_ignore_ascii_case(self.key.as_str()))
+    }
+}
+
+impl Git {
+    /// Finds the task's own worktree and branch, or makes whichever is missing. A name that belongs to
+    /// anything else is left alone, and the task's gets a suffix.
+    pub async fn ensure_worktree(&self, request: &WorktreeRequest) -> Result<Worktree> {
+        let owner = Owner::new(&request.store_id, &request.key);
+        self.exclude_checklist(&request.repo).await?;
+        let branch = self.ensure_branch(request, &owner).await?;
+        self.clear_remains(request, &owner, &branch).await?;
+        let checkouts = self.checkouts(&request.repo).await?;
+        let path = match self.own_directory(request, &owner, &branch, &checkouts).await? {
+            Some(path) => path,
+            None => self.cut(request, &owner, &branch, &checkouts).await?,
+        };
+        Ok(Worktree { path, branch })
+    }
+
+    /// Marks a name first and creates the branch second.
+    async fn ensure_branch(&self, request: &WorktreeRequest, owner: &Owner) -> Result<String> {
+        let repo = &request.repo;
+        for _ in 0..NAMING_ATTEMPTS {
+            let listing =
+                self.command(repo, "for-each-ref").args(["--format=%(refname)", "refs/heads", "refs/tags"]);
+            let refs = listing.run().await?.text();
+            let owners = self.branch_owners(repo).await?;
+            let mut own: Vec<_> = owners.iter().filter(|mark| mark.1 == owner).map(|mark| mark.0).collect();
+            // `git branch --copy` copies the mark.
+            own.sort_by_key(|name| request.known.as_ref().is_none_or(|known| known.branch != **name));
+            if let Some(&name) = own.iter().find(|name| refs.lines().any(|full| full == branch_ref(name))) {
+                return Ok(name.clone());
+            }
+
+            let start = self.require_commit(repo, &request.start_point).await?;
+            let mut taken: Vec<_> = refs.lines().filter_map(|full| full.splitn(3, '/').nth(2)).collect();
+            if let Some(&name) = own.iter().find(|name| !taken.iter().any(|other| clash(name, other))) {
+                self.command(repo, "branch").args(["--no-track", "--", name, &start]).run().await?;
+                return Ok(name.clone());
+            }
+            taken.extend(owners.keys().map(String::as_str));
+            self.mark_branch(repo, &free_branch_name(&request.wanted_branch(), &taken), owner).await?;
+        }
+        Err(ProviderError::unavailable(format!(
+            "Other programs keep taking branch names in {}.",
+            repo.display()
+        )))
+    }
+
+    /// Forgets the task's worktree if it was never finished, or if its directory has been deleted.
+    async fn clear_remains(&self, request: &WorktreeRequest, owner: &Owner, branch: &str) -> Result<()> {
+        for checkout in self.checkouts(&request.repo).await? {
+            let is_remnant = match &checkout.lock {
+                Some(reason) => *reason == owner.unfinished_lock(),
+                None => {
+                    checkout.is_on(branch)
+                        && request.could_have_named(&checkout.path)
+                        && !self.exists(&checkout.path).await?
+                }
+            };
+            if is_remnant {
+                self.discard(&request.repo, &checkout.path).await?;
+            }
+        }
+        Ok(())
+    }
+
+    async fn own_directory(
+        &self,
+        request: &WorktreeRequest,
+        owner: &Owner,
+        branch: &str,
+        checkouts: &[Checkout],
+    ) -> Result<Option<PathBuf>> {
+        let mut candidates: Vec<_> = request.known.iter().map(|known| known.path.clone()).collect();
+        for checkout in checkouts {
+            if checkout.is_on(branch) || request.could_have_named(&checkout.path) {
+                // git lists a path with its links resolved. The caller's spelling comes first.
+                candidates.extend(checkout.path.file_name().map(|name| request.root.join(name)));
+                candidates.push(checkout.path.clone());
+            }
+        }
+        for path in candidates {
+            if self.worktree_owner(&request.repo, &path).await?.as_ref() == Some(owner) {
+                return Ok(Some(path));
+            }
+        }
+        Ok(None)
+    }
+
+    async fn cut(
+        &self,
+        request: &WorktreeRequest,
+        owner: &Owner,
+        branch: &str,
+        checkouts: &[Checkout],
+    ) -> Result<PathBuf> {
+        if let Some(holder) = checkouts.iter().find(|checkout| checkout.is_on(branch)) {
+            return Err(ProviderError::Refused(format!(
+                "The task's branch {branch} is checked out in {}. Switch that checkout to another branch; if \
+                 it or the repository was moved, run `git worktree repair`.",
+                holder.path.display()
+            )));
+        }
+        let repo = &request.repo;
+        let path = self.free_directory(request, checkouts).await?;
+        let add = self.command(repo, "worktree").args(["add", "--quiet", "--lock", "--reason"]);
+        if let Err(error) =
+            add.arg(owner.unfinished_lock()).arg("--").arg(&path).arg(branch).slow().run().await
+        {
+            // git keeps the worktree when its post-checkout hook fails.
+            self.clear_remains(request, owner, branch).await?;
+            return Err(error);
+        }
+        self.mark_worktree(&path, owner).await?;
+        self.command(repo, "worktree").args(["unlock", "--"]).arg(&path).run().await?;
+        Ok(path)
+    }
+
+    async fn free_directory(&self, request: &WorktreeRequest, checkouts: &[Checkout]) -> Result<PathBuf> {
+        // An agent's conversations are filed by directory, so the one that the task knows comes first.
+        if let Some(known) = &request.known
+            && self.is_free(&known.path, checkouts).await?
+        {
+            return Ok(known.path.clone());
+        }
+        let mut number = 1;
+        loop {
+            let path = request.root.join(numbered(request.key.as_str(), number));
+            if self.is_free(&path, checkouts).await? {
+                return Ok(path);
+            }
+            number += 1;
+        }
+    }
+
+    async fn is_free(&self, path: &Path, checkouts: &[Checkout]) -> Result<bool> {
+        // A deleted directory may still be registered, under a spelling that can no longer be resolved.
+        for namesake in checkouts.iter().filter(|checkout| checkout.path.file_name() == path.file_name()) {
+            if !self.exists(&namesake.path).await? {
+                return Ok(false);
+            }
+        }
+        Ok(!self.exists(path).await?)
+    }
+
+    /// All the worktrees of a repository share one `info/exclude`.
+    async fn exclude_checklist(&self, repo: &Path) -> Result<()> {
+        let file = self.common_dir(repo).await?.join("info/exclude");
+        let pattern = format!("/{CHECKLIST_FILE}");
+        let mut content = self.read(&file).await?;
+        if content.split(|byte| *byte == b'\n').any(|line| line.trim_ascii_end() == pattern.as_bytes()) {
+            return Ok(());
+        }
+        if content.last().is_some_and(|byte| *byte != b'\n') {
+            content.push(b'\n');
+        }
+        content.extend(pattern.bytes().chain(*b"\n"));
+        self.write(&file, &content).await
+    }
+}

@@ -1,0 +1,133 @@
+//! This machine as a [`Host`].
+
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, ErrorKind};
+use std::path::{Path, PathBuf};
+use std::process::{Output, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+use coli_os::socket;
+use tokio::process::{Child, Command};
+use tokio::task::spawn_blocking;
+
+use super::{ByteStream, Host, HostCommand, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES, child, files};
+
+const RUNNER_SOCKET: &str = "runner.sock";
+
+/// These point git at one repository, wherever it runs. A daemon started from a git hook has them.
+const GIT_LOCATION_VARIABLES: &[&str] = &[
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GRAFT_FILE",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_NAMESPACE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_SHALLOW_FILE",
+    "GIT_WORK_TREE",
+];
+
+/// The machine that the engine runs on.
+pub struct LocalHost {
+    environment: Mutex<BTreeMap<OsString, OsString>>,
+}
+
+impl LocalHost {
+    /// Programs get this environment and no other, less tokens and whatever would misdirect them.
+    pub fn new(environment: Vec<(OsString, OsString)>) -> Self {
+        let passed_on = environment.into_iter().filter(|(name, _)| !is_withheld(name));
+        Self { environment: Mutex::new(passed_on.collect()) }
+    }
+
+    /// Gives programs started from now on this ssh agent.
+    pub fn set_ssh_auth_sock(&self, socket: PathBuf) {
+        self.variables().insert("SSH_AUTH_SOCK".into(), socket.into());
+    }
+
+    fn variables(&self) -> MutexGuard<'_, BTreeMap<OsString, OsString>> {
+        self.environment.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Every program gets a session of its own, so none can prompt at the daemon's terminal.
+    fn spawn(&self, command: &HostCommand, output: fn() -> Stdio) -> io::Result<Child> {
+        let mut process = Command::new(&command.program);
+        process.args(&command.args).env_clear().envs(self.environment()).envs(command.env.clone());
+        process.stdin(if command.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
+        process.stdout(output()).stderr(output());
+        let cwd = if command.cwd.as_os_str().is_empty() { Path::new("/") } else { &command.cwd };
+        process.current_dir(cwd);
+        coli_os::spawn_detached(process).map_err(|error| {
+            let message = format!("cannot start {} in {}: {error}", command.program.display(), cwd.display());
+            io::Error::new(error.kind(), message)
+        })
+    }
+}
+
+fn is_withheld(name: &OsStr) -> bool {
+    name == RUNNER_VARIABLE
+        || TOKEN_VARIABLES.iter().chain(GIT_LOCATION_VARIABLES).any(|withheld| name == *withheld)
+}
+
+#[async_trait]
+impl Host for LocalHost {
+    async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output> {
+        child::finish(self.spawn(&command, Stdio::piped)?, &command, limit).await
+    }
+
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
+        let child = self.spawn(&command, Stdio::null)?;
+        let pid = child.id().ok_or_else(|| io::Error::other("a new process has no pid"))?;
+        // Until it is reaped, its pid cannot pass to another process.
+        let identity = self.identify(pid).await;
+        tokio::spawn(child::reap(child, command.stdin));
+        // One that has ended already gets an identity that no live process has.
+        Ok(identity?.unwrap_or(ProcessId { pid, start_time: 0 }))
+    }
+
+    fn environment(&self) -> Vec<(OsString, OsString)> {
+        self.variables().clone().into_iter().collect()
+    }
+
+    async fn read(&self, path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
+        let path = path.to_owned();
+        spawn_blocking(move || files::read(&path, limit)).await?
+    }
+
+    async fn write(&self, path: &Path, content: &[u8]) -> io::Result<()> {
+        let (path, content) = (path.to_owned(), content.to_owned());
+        spawn_blocking(move || files::replace(&path, &content)).await?
+    }
+
+    async fn exists(&self, path: &Path) -> io::Result<bool> {
+        // A link that leads nowhere still takes the name.
+        Ok(files::if_present(tokio::fs::symlink_metadata(path).await)?.is_some())
+    }
+
+    async fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        match tokio::fs::remove_dir_all(path).await {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>> {
+        let stream = socket::connect(&socket::path_for(dir, RUNNER_SOCKET)).await?;
+        Ok(stream.map(|stream| Box::new(stream) as _))
+    }
+
+    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>> {
+        Ok(spawn_blocking(move || ProcessId::of(pid)).await?)
+    }
+
+    async fn end_runner(&self, dir: &Path) -> io::Result<()> {
+        coli_os::end_runner_processes(dir).await?;
+        files::if_present(tokio::fs::remove_file(socket::path_for(dir, RUNNER_SOCKET)).await).map(drop)
+    }
+}
