@@ -1,5 +1,7 @@
 //! Where issues live.
 
+mod local;
+
 use async_trait::async_trait;
 use bon::Builder;
 use coli_protocol::{
@@ -7,6 +9,7 @@ use coli_protocol::{
     ProjectId,
 };
 
+pub use self::local::LocalTracker;
 use crate::{ProviderError, Result};
 
 /// What a tracker can do. A feature that needs a missing one is switched off.
