@@ -95,3 +95,19 @@ impl Codec {
 fn config() -> impl bincode::config::Config {
     bincode::config::standard().with_limit::<MAX_RESPONSE_BYTES>()
 }
+
+/// bincode's counterpart of serde's `try_from`. A derived `Decode` would skip the type's own check.
+macro_rules! decode_checked {
+    ($checked:ty, $raw:ty) => {
+        impl<Context> bincode::Decode<Context> for $checked {
+            fn decode<D: bincode::de::Decoder<Context = Context>>(
+                from: &mut D,
+            ) -> Result<Self, bincode::error::DecodeError> {
+                Self::try_from(<$raw>::decode(from)?)
+                    .map_err(|cause| bincode::error::DecodeError::OtherString(cause.to_string()))
+            }
+        }
+        bincode::impl_borrow_decode!($checked);
+    };
+}
+pub(crate) use decode_checked;

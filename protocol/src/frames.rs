@@ -74,10 +74,14 @@ impl Frames {
             };
             let line = &rest[..std::mem::take(&mut self.searched) + found];
             self.start += line.len() + 1;
-            if std::mem::replace(&mut self.skipping, Skip::Nothing) == Skip::Nothing
-                && !line.trim_ascii().is_empty()
-            {
-                return Some(if line.len() > self.limit { Err(self.too_long()) } else { Ok(line.to_vec()) });
+            if std::mem::replace(&mut self.skipping, Skip::Nothing) != Skip::Nothing {
+                continue;
+            }
+            if line.len() > self.limit {
+                return Some(Err(self.too_long()));
+            }
+            if !line.trim_ascii().is_empty() {
+                return Some(Ok(line.to_vec()));
             }
         }
     }

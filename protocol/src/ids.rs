@@ -8,6 +8,8 @@ use std::str::FromStr;
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
+use crate::codec::decode_checked;
+
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
@@ -84,9 +86,11 @@ const MAX_KEY_BYTES: usize = 120;
 ///
 /// Keys keep their spelling, compare without regard to letter case, and sort by number. The
 /// alphabet is narrow enough for a key to be a file name or a command's argument.
-#[derive(Debug, Clone, Serialize, Deserialize, Encode, Decode)]
+#[derive(Debug, Clone, Serialize, Deserialize, Encode)]
 #[serde(try_from = "String", into = "String")]
 pub struct IssueKey(String);
+
+decode_checked!(IssueKey, String);
 
 /// Text that does not have the shape of an [`IssueKey`].
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

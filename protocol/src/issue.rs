@@ -4,6 +4,7 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
+use crate::codec::decode_checked;
 use crate::{IssueKey, Timestamp};
 
 /// An issue as its tracker has it.
@@ -88,9 +89,11 @@ impl IssueState {
 }
 
 /// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
 #[serde(try_from = "u8", into = "u8")]
 pub struct Priority(u8);
+
+decode_checked!(Priority, u8);
 
 impl TryFrom<u8> for Priority {
     type Error = String;

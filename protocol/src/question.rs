@@ -98,7 +98,7 @@ impl Question {
     /// A label wins over a number, because labels can be numbers themselves.
     fn label_of(&self, typed: &str) -> Option<&str> {
         let by_label = self.options.iter().find(|option| option.label.to_lowercase() == typed.to_lowercase());
-        let by_number = || self.options.get(typed.parse::<usize>().ok()?.checked_sub(1)?);
+        let by_number = || Some(self.options.iter().zip(1..).find(|(_, n)| n.to_string() == typed)?.0);
         by_label.or_else(by_number).map(|option| option.label.as_str())
     }
 }

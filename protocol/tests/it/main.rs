@@ -1,0 +1,11 @@
+#![allow(clippy::unwrap_used)]
+
+mod codecs;
+mod frames;
+mod json_lines;
+mod keys;
+mod mirror;
+mod questions;
+mod records;
+mod task_changes;
+mod variants;

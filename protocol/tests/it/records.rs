@@ -1,0 +1,199 @@
+//! Sample records, with every optional field set.
+
+use coli_protocol::*;
+
+pub const TEXT: &str = "Two\nlines, \"quoted\", \\ \0 naïve 🦀";
+pub const AT: Timestamp = Timestamp(1_700_000_000_000);
+
+pub fn key(text: &str) -> IssueKey {
+    text.parse().unwrap()
+}
+
+pub fn link() -> IssueLink {
+    IssueLink::new(key("LOC-3"), TEXT, IssueState::InReview)
+}
+
+pub fn activity() -> Activity {
+    Activity::new(AT, ActivityKind::Said, TEXT)
+}
+
+pub fn tokens() -> Tokens {
+    Tokens::builder().input(1).output(2).cache_read(u64::MAX / 2).cache_write(4).build()
+}
+
+pub fn message(id: &str, state: MessageState) -> Message {
+    Message::builder().id(MessageId::new(id)).from(Sender::Operator).text(TEXT).state(state).at(AT).build()
+}
+
+/// A ledger entry with nothing reported yet.
+pub fn spend(session: &str) -> Spend {
+    Spend::builder()
+        .session(SessionId::new(session))
+        .kind(SessionKind::Work)
+        .runtime("claude")
+        .started_at(AT)
+        .build()
+}
+
+pub fn usage(cost: Option<u64>) -> ModelUsage {
+    ModelUsage::builder().model("opus").tokens(tokens()).maybe_cost_micro_usd(cost).build()
+}
+
+pub fn question(labels: &[&str], multi_select: bool) -> Question {
+    let options = labels.iter().map(|label| Choice::new(*label, "Why")).collect();
+    Question::builder().text("Which?").header("Store").options(options).multi_select(multi_select).build()
+}
+
+pub fn question_set(questions: Vec<Question>) -> QuestionSet {
+    QuestionSet::builder()
+        .id(QuestionId::new("q1"))
+        .kind(QuestionKind::Agent)
+        .questions(questions)
+        .asked_at(AT)
+        .build()
+}
+
+pub fn milestone() -> Milestone {
+    Milestone::builder().name("Beta").target_date("2030-01-31").build()
+}
+
+pub fn project() -> Project {
+    Project::builder()
+        .id(ProjectId::new("p1"))
+        .name("Launch")
+        .description(TEXT)
+        .milestones(vec![milestone()])
+        .url("https://tracker.example/p1")
+        .build()
+}
+
+pub fn issue() -> Issue {
+    Issue::builder()
+        .key(key("LOC-1"))
+        .title("Title")
+        .description(TEXT)
+        .state(IssueState::Started)
+        .priority(Priority::try_from(1).unwrap())
+        .labels(vec!["bug".into()])
+        .parent(link())
+        .sub_issues(vec![link()])
+        .blocked_by(vec![link()])
+        .project("Launch")
+        .milestone("Beta")
+        .branch_name("loc-1")
+        .url("https://tracker.example/LOC-1")
+        .created_at(AT)
+        .build()
+}
+
+pub fn session() -> Session {
+    Session::builder()
+        .id(SessionId::new("s1"))
+        .task(key("LOC-1"))
+        .kind(SessionKind::Triage)
+        .runtime("claude")
+        .model("opus")
+        .started_at(AT)
+        .tokens(tokens())
+        .activity(vec![activity()])
+        .build()
+}
+
+/// A task with nothing optional.
+pub fn bare_task() -> Task {
+    Task::builder().key(key("LOC-1")).title("Bare").repo("app").repo_path("/src/app").build()
+}
+
+/// The same task with every field changed that [`TaskChange::between`] covers.
+pub fn full_task() -> Task {
+    let mut priced = spend("s2");
+    priced.add(&usage(Some(1500)));
+    priced.ended_at = Some(AT);
+    let blocker = Blocker::builder().key(key("LOC-4")).title(TEXT).kind(BlockerKind::Merge).open(true);
+    let check = CheckResult::builder().name("test").command("make").passed(false).exit_code(-1).output(TEXT);
+    Task::builder()
+        .key(key("LOC-1"))
+        .title(TEXT)
+        .url("https://tracker.example/LOC-1")
+        .parent(key("LOC-2"))
+        .status(Status::NeedsInput)
+        .status_since(AT)
+        .error(TEXT)
+        .repo("web")
+        .repo_path("/my src/wéb")
+        .repo_pinned(true)
+        .branch("loc-1")
+        .base("main")
+        .worktree("/my src/wéb-worktrees/LOC-1")
+        .model("opus")
+        .instructions(TEXT)
+        .blockers(vec![blocker.build()])
+        .sub_issues(vec![link()])
+        .triage(triage())
+        .subtasks(vec![Subtask::new(TEXT, true)])
+        .question(question_set(vec![question(&["A", "B"], true), question(&[], false)]))
+        .messages(vec![message("m1", MessageState::Delivered)])
+        .spend(vec![spend("s1"), priced])
+        .checks(vec![check.build()])
+        .pr(pull_request())
+        .hold(Hold::Attached)
+        .delay(Delay::new(TEXT, AT))
+        .slot(SlotClaim::builder().ticket(2).since(AT).held(true).build())
+        .session(SessionId::new("s2"))
+        .conversation(Conversation::new("claude", ConversationId::new("c1")))
+        .build()
+}
+
+fn triage() -> Triage {
+    Triage::builder()
+        .verdict(Verdict::TooBig)
+        .reason(TEXT)
+        .plan("Split it")
+        .acceptance_criteria(vec![TEXT.into()])
+        .verification(Verification::NeedsEnvironment)
+        .split(vec![SplitItem::builder().title("Part").description(TEXT).blocked_by(vec![1]).build()])
+        .build()
+}
+
+fn pull_request() -> PullRequest {
+    PullRequest::builder()
+        .number(7)
+        .state(PullRequestState::Draft)
+        .title("Title")
+        .body(TEXT)
+        .branch("loc-1")
+        .base("main")
+        .head("0123abc")
+        .url("https://forge.example/7")
+        .build()
+}
+
+pub fn task_change(change: TaskChange) -> Change {
+    Change::Task { key: key("LOC-1"), change }
+}
+
+pub fn created(task: Task) -> Change {
+    task_change(TaskChange::Created { task: task.into() })
+}
+
+pub fn session_change(change: SessionChange) -> Change {
+    Change::Session { key: SessionId::new("s1"), change }
+}
+
+pub fn health_change(change: HealthChange) -> Change {
+    Change::Health { key: "tracker".into(), change }
+}
+
+/// A state with one entity of each kind.
+pub fn state() -> State {
+    let mut state = State::default();
+    for change in [
+        created(full_task()),
+        session_change(SessionChange::Created { session: session().into() }),
+        Change::Schedule { change: ScheduleChange::Granted(Grant::new(key("LOC-1"), 2)) },
+        health_change(HealthChange::Failing { problem: TEXT.into(), since: AT }),
+    ] {
+        state.apply(&change).unwrap();
+    }
+    state
+}

@@ -1,0 +1,180 @@
+//! A sample of every variant of the enums that cross a connection.
+
+use std::collections::BTreeMap;
+
+use coli_protocol::*;
+
+use crate::records::*;
+
+pub fn commands() -> Vec<Command> {
+    let task = || key("LOC-1");
+    let new_issue = NewIssue::builder()
+        .title("Title")
+        .description(TEXT)
+        .parent(task())
+        .blocked_by(vec![key("LOC-2")])
+        .priority(Priority::try_from(4).unwrap())
+        .labels(vec!["bug".into()])
+        .project("Launch")
+        .milestone("Beta");
+    let filter = IssueFilter::builder().include_closed(true).labels(vec!["bug".into()]).project("Launch");
+    let options = DispatchOptions::builder()
+        .triage(false)
+        .manual(true)
+        .model("opus")
+        .repo("app")
+        .root("/a")
+        .instructions(TEXT);
+    let edit = || EditTask::builder().key(task());
+    vec![
+        Command::CreateIssue(new_issue.build()),
+        Command::CloseIssue { key: task(), cancelled: true },
+        Command::CommentIssue { key: task(), text: TEXT.into() },
+        Command::ListIssues(filter.build()),
+        Command::GetIssue { key: task() },
+        Command::CreateProject { name: "Launch".into(), description: TEXT.into() },
+        Command::AddMilestone { project: "Launch".into(), milestone: milestone() },
+        Command::SaveDocument { project: "Launch".into(), title: "Plan".into(), content: TEXT.into() },
+        Command::ListProjects,
+        Command::GetProject { project: "Launch".into() },
+        Command::Dispatch(Dispatch::new(task(), options.build())),
+        Command::Dispatch(Dispatch::new(task(), DispatchOptions::default())),
+        Command::Answer { key: task(), answers: vec![TEXT.into()], question: Some(QuestionId::new("q1")) },
+        Command::Send { key: Recipient::Task(task()), text: TEXT.into(), wake: false },
+        Command::Send { key: Recipient::All, text: TEXT.into(), wake: true },
+        Command::Cancel { key: task() },
+        Command::Resume { key: task() },
+        Command::Force { key: task() },
+        Command::Ready { key: task(), force: true },
+        Command::Land { key: task() },
+        Command::Edit(edit().build()),
+        Command::Edit(edit().model(Patch::Clear).instructions(Patch::Set(TEXT.into())).repo("web").build()),
+        Command::Forget { key: task() },
+        Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true },
+        Command::Attach { key: task(), pid: 7 },
+        Command::Detach { key: task() },
+        Command::ListTasks,
+        Command::GetTask { key: task() },
+        Command::Logs { key: task(), after: Some(Version(3)), limit: Some(10) },
+        Command::Diff { key: task() },
+        Command::Why { key: task() },
+        Command::Pause,
+        Command::Unpause,
+        Command::Refresh,
+        Command::ReloadConfig,
+        Command::Status,
+        Command::Shutdown { keep_agents: true },
+        Command::Subscribe { since: Some(Version(u64::MAX)) },
+    ]
+}
+
+/// JSON tells outcomes apart by their fields, so the empty ones are here too.
+pub fn outcomes() -> Vec<Outcome> {
+    let variables = BTreeMap::from([("NAME".to_owned(), "value".to_owned())]);
+    let comment = Comment::builder().author("operator").body(TEXT).at(AT).build();
+    let document = Document::builder().title("Plan").content(TEXT).updated_at(AT).build();
+    let page = |activity| Outcome::Activity(ActivityPage::builder().activity(activity).more(false).build());
+    let attachment = Attachment::builder()
+        .runtime("claude")
+        .program("claude")
+        .args(vec!["--resume".into()])
+        .cwd("/src/app".into())
+        .env(variables.clone())
+        .unset(vec!["OTHER".into()]);
+    let status = EngineStatus::builder()
+        .pid(7)
+        .version("0.1.0")
+        .state_dir("/state".into())
+        .started_at(AT)
+        .pause(Pause::DaemonStopped)
+        .concurrency(3)
+        .running(2)
+        .queued(1)
+        .path("/bin")
+        .agent_keys(variables);
+    vec![
+        Outcome::Key { key: key("LOC-1") },
+        Outcome::Keys { keys: vec![key("LOC-1")] },
+        Outcome::Keys { keys: vec![] },
+        Outcome::Issue { issue: issue().into(), comments: vec![comment] },
+        Outcome::Issues { issues: vec![issue()] },
+        Outcome::Issues { issues: vec![] },
+        Outcome::Project { project: project(), documents: vec![document] },
+        Outcome::Projects { projects: vec![project()] },
+        Outcome::Projects { projects: vec![] },
+        Outcome::Task { task: full_task().into() },
+        Outcome::Tasks { tasks: vec![bare_task(), full_task()] },
+        Outcome::Tasks { tasks: vec![] },
+        page(vec![LoggedActivity::new(Version(3), activity())]),
+        page(vec![]),
+        Outcome::Diff { diff: TEXT.into() },
+        Outcome::Wait(
+            Wait::builder().waits_for(WaitReason::Blockers).explanation(TEXT).on(vec![key("LOC-2")]).build(),
+        ),
+        Outcome::Attachment(attachment.build()),
+        Outcome::Status(status.build().into()),
+        Outcome::Done {},
+    ]
+}
+
+pub fn task_changes() -> Vec<TaskChange> {
+    let others = vec![
+        TaskChange::Created { task: full_task().into() },
+        TaskChange::Activity(activity()),
+        TaskChange::Removed,
+        TaskChange::Unknown,
+    ];
+    let (bare, full) = (bare_task(), full_task());
+    [others, TaskChange::between(&bare, &full), TaskChange::between(&full, &bare)].concat()
+}
+
+pub fn session_changes() -> Vec<SessionChange> {
+    vec![
+        SessionChange::Created { session: session().into() },
+        SessionChange::Activity(activity()),
+        SessionChange::Tokens { tokens: tokens() },
+        SessionChange::Removed,
+        SessionChange::Unknown,
+    ]
+}
+
+pub fn schedule_changes() -> Vec<ScheduleChange> {
+    vec![
+        ScheduleChange::Pause { pause: Some(Pause::Requested) },
+        ScheduleChange::Pause { pause: None },
+        ScheduleChange::Granted(Grant::new(key("LOC-1"), 2)),
+        ScheduleChange::Released(Grant::new(key("LOC-1"), 2)),
+        ScheduleChange::Unknown,
+    ]
+}
+
+pub fn health_changes() -> Vec<HealthChange> {
+    vec![
+        HealthChange::Failing { problem: TEXT.into(), since: AT },
+        HealthChange::Recovered,
+        HealthChange::Unknown,
+    ]
+}
+
+pub fn changes() -> Vec<Change> {
+    let mut changes = vec![Change::Unknown];
+    changes.extend(task_changes().into_iter().map(task_change));
+    changes.extend(session_changes().into_iter().map(session_change));
+    changes.extend(schedule_changes().into_iter().map(|change| Change::Schedule { change }));
+    changes.extend(health_changes().into_iter().map(health_change));
+    changes
+}
+
+pub fn responses() -> Vec<Response> {
+    let reply = |result| Response::Reply(Reply::new(RequestId::from(7), result));
+    let mut responses = vec![
+        Response::Snapshot(Box::default()),
+        Response::Snapshot(Snapshot::new(Version(41), state()).into()),
+        reply(Err(Error::wrong_state(TEXT))),
+        Response::Unknown,
+    ];
+    responses.extend(outcomes().into_iter().map(Ok).map(reply));
+    responses
+        .extend(changes().into_iter().map(|change| Response::Delta(Delta::new(Version(42), change).into())));
+    responses
+}
