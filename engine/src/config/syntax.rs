@@ -28,6 +28,10 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Map<String, Value>, Confi
             .map_err(|error| syntax(line_at(error.span().map_or(0, |span| span.start)), error.message()))?
     } else {
         Json::from_str(text).map_err(|error| {
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            if line.trim_start().starts_with(['/', '#']) {
+                return syntax(error.line(), "JSON has no comments. Remove this one, or use TOML");
+            }
             let place = format!(" at line {} column {}", error.line(), error.column());
             syntax(error.line(), error.to_string().trim_end_matches(&place))
         })?

@@ -120,7 +120,7 @@ fn a_tilde_needs_a_home() {
 fn a_file_that_does_not_parse_gets_its_line() {
     let cases = [
         (json("{\n\"team\": \"A\",\n}"), "config.json, line 3: trailing comma."),
-        (json("{\n// ours\n}"), "config.json, line 2: "),
+        (json("{\n// ours\n}"), "config.json, line 2: JSON has no comments."),
         (json("{\"team\": \"A\",\n\"team\": \"B\"}"), "config.json, line 2: duplicate key `team`."),
         (json("\n[]"), "config.json, line 2: the file must hold one"),
         (json(&"[".repeat(10_000)), "config.json, line 1: "),
