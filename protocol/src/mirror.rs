@@ -12,6 +12,16 @@ pub enum Update {
     Delta(Arc<Delta>),
 }
 
+impl Update {
+    /// The version that a mirror is at after this update.
+    pub fn version(&self) -> Version {
+        match self {
+            Self::Snapshot(snapshot) => snapshot.version,
+            Self::Delta(delta) => delta.version,
+        }
+    }
+}
+
 /// A copy of the engine's state that changes only by the engine's updates.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Mirror {

@@ -164,7 +164,8 @@ impl TaskChange {
 }
 
 impl Task {
-    pub(crate) fn apply(&mut self, change: &TaskChange) {
+    /// The part of [`State::apply`](crate::State::apply) that changes a task which exists.
+    pub fn apply(&mut self, change: &TaskChange) {
         match change {
             TaskChange::Message { message } => {
                 upsert(&mut self.messages, message, |old| old.id == message.id)
