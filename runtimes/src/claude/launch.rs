@@ -20,6 +20,9 @@ pub const STREAM_JSON: [&str; 5] = [
 pub const NO_CONFIGURED_COMMANDS: [&str; 2] =
     ["--strict-mcp-config", r#"--settings={"disableAllHooks":true}"#];
 
+/// This tool moves the agent to a worktree of its own making, where coli would never find its work.
+const LEAVING_THE_WORKTREE: &str = "--disallowedTools=EnterWorktree";
+
 pub fn command(program: &Program) -> &str {
     program.command.as_deref().unwrap_or(DEFAULT_COMMAND)
 }
@@ -37,6 +40,7 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
             args.extend(brief.other_dirs.iter().map(|dir| format!("--add-dir={}", dir.display())));
         }
     }
+    args.push(LEAVING_THE_WORKTREE.to_owned());
     let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));
     args.extend(rules.map(|rule| format!("--disallowedTools={rule}")));
     args.extend(brief.resume.iter().map(|id| format!("--resume={id}")));
