@@ -127,3 +127,49 @@ fn mentions(text: &str, phrases: &[&str]) -> bool {
     let text = text.to_lowercase().replace('’', "'");
     phrases.iter().any(|phrase| text.contains(phrase))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn kind(ending: &Ending) -> String {
+        let ending = serde_json::to_value(ending).unwrap();
+        ending.get("setup").unwrap_or(&ending["type"]).as_str().unwrap().to_owned()
+    }
+
+    #[test]
+    fn api_failures_are_sorted_by_their_words_before_their_status() {
+        let cases = [
+            (Some("rate_limit"), Some(429), "Slow down.", "overloaded"),
+            (Some("rate_limit"), Some(429), "You’ve hit your weekly limit", "out_of_allowance"),
+            (Some("unknown"), Some(400), "You have reached your usage limits", "out_of_allowance"),
+            (Some("server_error"), None, "Connection error.", "overloaded"),
+            (None, Some(503), "", "overloaded"),
+            (Some("authentication_failed"), None, "Not logged in", "login"),
+            (None, Some(403), "", "login"),
+            (Some("billing_error"), Some(400), "Credit balance is too low", "login"),
+            (Some("model_not_found"), Some(404), "", "model"),
+            (Some("invalid_request"), Some(400), "Prompt is too long", "failed"),
+        ];
+        for (api_error, api_error_status, text, expected) in cases {
+            let result = TurnResult { result: Some(text.to_owned()), api_error_status, ..Default::default() };
+            assert_eq!(kind(&of_result(&result, api_error)), expected, "{api_error:?} {text}");
+        }
+    }
+
+    #[test]
+    fn standard_error_explains_only_an_exit_before_the_handshake() {
+        let cases = [
+            (1, "error: unknown option '--tools'", "install"),
+            (127, "env: node: No such file or directory", "install"),
+            (1, "cannot be used with root/sudo privileges", "permission_mode"),
+            (1, "No conversation found with session ID: x", "conversation_lost"),
+            (1, "Error: --json-schema is not valid", "failed"),
+            (1, "out of memory", "died"),
+        ];
+        for (code, stderr, expected) in cases {
+            let exit = Exit { code: Some(code), status: code.to_string(), stderr: stderr.to_owned() };
+            assert_eq!([kind(&of_exit(&exit, true)), kind(&of_exit(&exit, false))], [expected, "died"]);
+        }
+    }
+}
