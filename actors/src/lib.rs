@@ -1,1 +1,33 @@
-//! Internal to coli: the registry, the scheduler and the supervised actors.
+//! coli's actor tree: the registry, the scheduler, and an actor for each task, session, repository
+//! and poller. Each decides in pure functions and acts in a thin shell.
+//!
+//! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
+
+mod address;
+mod agents;
+mod entities;
+#[cfg(feature = "faults")]
+mod faults;
+mod gateway;
+mod issues;
+mod pollers;
+mod prompts;
+mod registry;
+mod repo;
+mod root;
+mod scheduler;
+mod session;
+mod settings;
+mod supervision;
+mod task;
+mod text;
+mod tree;
+mod world;
+
+pub use agents::Agents;
+#[cfg(feature = "faults")]
+pub use faults::Fault;
+pub use gateway::{Gateway, Load};
+pub use registry::Feed;
+pub use settings::{Checks, ForKind, RepoOptions, RepoSettings, Settings};
+pub use tree::{Parts, Tree, TreeError};

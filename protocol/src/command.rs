@@ -26,6 +26,9 @@ pub enum Command {
         #[serde(default)]
         cancelled: bool,
     },
+    ReopenIssue {
+        key: IssueKey,
+    },
     CommentIssue {
         key: IssueKey,
         text: String,

@@ -33,6 +33,8 @@ pub enum ConfigError {
     /// A key is unknown or missing, or its value is wrong. `key` is its full path.
     #[error("{}: `{key}` {problem}", file.display())]
     Key { file: PathBuf, key: String, problem: String },
+    #[error("The setting `{key}` names the runtime {name:?}, which does not exist. Use one of: {}.", known.join(", "))]
+    NoSuchRuntime { key: String, name: String, known: Vec<String> },
 }
 
 impl From<ConfigError> for Error {

@@ -68,9 +68,11 @@ pub struct CheckConfig {
 }
 
 impl CheckConfig {
+    pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_mins(30);
+
     /// A check that may take 30 minutes.
     pub fn new(name: impl Into<String>, cmd: impl Into<String>) -> Self {
-        Self { name: name.into(), cmd: cmd.into(), timeout: Duration::from_mins(30) }
+        Self { name: name.into(), cmd: cmd.into(), timeout: Self::DEFAULT_TIMEOUT }
     }
 }
 

@@ -29,6 +29,7 @@ pub fn commands() -> Vec<Command> {
     vec![
         Command::CreateIssue(new_issue.build()),
         Command::CloseIssue { key: task(), cancelled: true },
+        Command::ReopenIssue { key: task() },
         Command::CommentIssue { key: task(), text: TEXT.into() },
         Command::ListIssues(filter.build()),
         Command::GetIssue { key: task() },

@@ -1,0 +1,57 @@
+//! Crashes on request, so that tests and examples can show what survives one.
+
+use std::path::PathBuf;
+
+use coli_protocol::{Error, IssueKey};
+
+use crate::world::World;
+use crate::{entities, pollers, registry, root, scheduler, task};
+
+/// An actor to crash.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Fault {
+    Registry,
+    Scheduler,
+    /// The supervisor of every task.
+    Entities,
+    TrackerPoller,
+    ForgePoller,
+    Repo(PathBuf),
+    Task(IssueKey),
+    /// The session that this task runs.
+    Session(IssueKey),
+}
+
+/// Rides in the message that crashes an actor. The unwinding drops it, which tells the caller.
+pub type Tripwire = crate::address::Reply<()>;
+
+pub fn panic(_tripwire: Tripwire) -> ! {
+    panic!("a fault was injected");
+}
+
+impl Fault {
+    /// Returns once the actor has panicked.
+    pub(crate) async fn inject(self, world: &World) -> Result<(), Error> {
+        let to_task = |key, message: fn(Tripwire) -> task::Message| {
+            world.entities.call(move |wire| entities::Message::Forward { key, message: message(wire) })
+        };
+        let answered = match self {
+            Self::Registry => world.registry.address.call(registry::Message::Crash).await,
+            Self::Scheduler => world.scheduler.call(scheduler::Message::Crash).await,
+            Self::Entities => world.entities.call(entities::Message::Crash).await,
+            Self::TrackerPoller => world.tracker_poller.call(pollers::Message::Crash).await,
+            Self::ForgePoller => world.forge_poller.call(pollers::Message::Crash).await,
+            Self::Repo(path) => {
+                let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };
+                world.root.call(job).await
+            }
+            Self::Task(key) => to_task(key, task::Message::Crash).await,
+            Self::Session(key) => to_task(key, task::Message::CrashSession).await,
+        };
+        match answered {
+            Ok(()) => Err(Error::not_found("That actor is not running.")),
+            Err(_dropped) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The way in for every client: turns each command into calls on the actor or provider it is for.
+//!
+//! A command runs on its caller's task, so a slow one holds up nobody else.
+
+mod idempotency;
+mod limits;
+mod repos;
+mod tasks;
+mod tracker;
+
+use std::sync::Arc;
+
+use coli_protocol::{Command, Error, OperationId, Outcome, Pause, Schedule, Status, Version};
+use uuid::Uuid;
+
+use self::idempotency::Turns;
+use crate::pollers::Source;
+use crate::task::Order;
+use crate::world::World;
+use crate::{Feed, Settings, scheduler};
+
+#[derive(Clone)]
+pub struct Gateway {
+    world: Arc<World>,
+    turns: Arc<Turns>,
+}
+
+/// How busy the engine is.
+pub struct Load {
+    pub schedule: Schedule,
+    pub concurrency: u32,
+    pub queued: usize,
+}
+
+impl Gateway {
+    pub(crate) fn new(world: Arc<World>) -> Self {
+        Self { world, turns: Arc::default() }
+    }
+
+    /// Carries out any command but those about the engine itself or about a connection.
+    pub async fn execute(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
+        limits::check(&command, idempotency_key.as_deref())?;
+        match idempotency_key.filter(|_| !command.is_query()) {
+            Some(key) => self.execute_once(key, command).await,
+            None => self.route(&mint(), command).await,
+        }
+    }
+
+    pub fn feed(&self, since: Option<Version>) -> Feed {
+        Feed::new(Arc::clone(&self.world), since)
+    }
+
+    /// The version of the last delta that was stored.
+    pub fn version(&self) -> Version {
+        self.world.registry.version()
+    }
+
+    pub async fn load(&self) -> Result<Load, Error> {
+        let concurrency = self.world.settings().concurrency;
+        let load = self.world.registry.read(move |view| Load {
+            schedule: view.state().schedule().clone(),
+            concurrency,
+            queued: view.contending_tasks().filter(|task| task.status == Status::Queued).count(),
+        });
+        Ok(load.await?)
+    }
+
+    /// Sessions that are running keep what they were started with.
+    pub async fn reconfigure(&self, settings: Settings) -> Result<(), Error> {
+        self.world.settings.send_replace(Arc::new(settings));
+        for source in [Source::Tracker, Source::Forge] {
+            source.address(&self.world).send(crate::pollers::Message::Poll).await?;
+        }
+        Ok(())
+    }
+
+    /// Pauses, and interrupts every agent. Returns once their processes are gone.
+    pub async fn suspend(&self) -> Result<(), Error> {
+        self.set_pause(|was| was.or(Some(Pause::DaemonStopped))).await?;
+        let (id, slots) = (mint(), self.load().await?.schedule.slots);
+        let orders = slots.iter().map(|grant| self.world.order(&grant.key, &id, Order::Suspend));
+        futures::future::join_all(orders).await.into_iter().collect()
+    }
+
+    #[cfg(feature = "faults")]
+    pub async fn crash(&self, fault: crate::Fault) -> Result<(), Error> {
+        fault.inject(&self.world).await
+    }
+
+    /// `id` is the same on every attempt at one command, and all that it makes is named by it.
+    async fn route(&self, id: &OperationId, command: Command) -> Result<Outcome, Error> {
+        let order = async |key, order| self.world.order(&key, id, order).await;
+        let done = match command {
+            Command::CreateIssue(issue) => return self.create_issue(id, &issue).await,
+            Command::CloseIssue { key, cancelled } => self.close_issue(&key, cancelled).await,
+            Command::ReopenIssue { key } => self.reopen_issue(&key).await,
+            Command::CommentIssue { key, text } => Ok(self.world.tracker.comment(id, &key, &text).await?),
+            Command::ListIssues(filter) => {
+                return Ok(Outcome::Issues { issues: self.world.tracker.list_issues(&filter).await? });
+            }
+            Command::GetIssue { key } => return self.get_issue(&key).await,
+
+            Command::CreateProject { name, description } => {
+                let project = self.world.tracker.create_project(id, &name, &description).await?;
+                return Ok(Outcome::Project { project, documents: Vec::new() });
+            }
+            Command::AddMilestone { project, milestone } => {
+                Ok(self.world.tracker.save_milestone(&self.project(&project).await?.id, &milestone).await?)
+            }
+            Command::SaveDocument { project, title, content } => Ok(self
+                .world
+                .tracker
+                .save_document(&self.project(&project).await?.id, &title, &content)
+                .await?),
+            Command::ListProjects => {
+                return Ok(Outcome::Projects { projects: self.world.tracker.projects().await? });
+            }
+            Command::GetProject { project } => return self.get_project(&project).await,
+
+            Command::Dispatch(dispatch) => self.dispatch(id, dispatch).await,
+            Command::Resume { key } => self.resume(id, &key).await,
+            Command::Edit(edit) => self.edit(id, edit).await,
+            Command::Send { key, text, wake } => return self.send(id, key, text, wake).await,
+            Command::ApproveSplit { key, drop, dispatch } => {
+                return self.approve_split(id, &key, drop, dispatch).await;
+            }
+            Command::Attach { key, pid } => return self.attach(id, &key, pid).await,
+            Command::Answer { key, answers, question } => {
+                order(key, Order::Answer { answers, question }).await
+            }
+            Command::Cancel { key } => order(key, Order::Cancel).await,
+            Command::Force { key } => order(key, Order::Force).await,
+            Command::Ready { key, force } => order(key, Order::Ready { force }).await,
+            Command::Land { key } => order(key, Order::Land).await,
+            Command::Forget { key } => order(key, Order::Forget).await,
+            Command::Detach { key } => order(key, Order::Detach).await,
+
+            Command::ListTasks => {
+                let tasks = self.world.registry.read(|view| view.state().tasks().cloned().collect()).await?;
+                return Ok(Outcome::Tasks { tasks });
+            }
+            Command::GetTask { key } => return Ok(Outcome::Task { task: Box::new(self.task(&key).await?) }),
+            Command::Logs { key, after, limit } => return self.logs(&key, after, limit).await,
+            Command::Diff { key } => return self.diff(&key).await,
+            Command::Why { key } => return self.why(key).await,
+
+            Command::Pause => self.set_pause(|_| Some(Pause::Requested)).await,
+            Command::Unpause => self.set_pause(|_| None).await,
+            Command::Refresh => {
+                // The forge first: a merge may have closed an issue, and is then no cancellation.
+                let forge = Source::Forge.refresh(&self.world).await;
+                forge.and(Source::Tracker.refresh(&self.world).await)
+            }
+            _ => Err(Error::bad_request("That command is for a connection to the engine.")),
+        };
+        done.map(|()| Outcome::Done {})
+    }
+
+    async fn set_pause(&self, change: fn(Option<Pause>) -> Option<Pause>) -> Result<(), Error> {
+        self.world.scheduler.call(|reply| scheduler::Message::SetPause(change, reply)).await?
+    }
+}
+
+fn mint() -> OperationId {
+    OperationId::new(Uuid::new_v4())
+}

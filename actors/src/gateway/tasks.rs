@@ -1,0 +1,181 @@
+//! Commands on tasks that need something looked up, before or after the task's own actor decides.
+
+use coli_protocol::{
+    Attachment, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Pause, Recipient,
+    Status, Task, Version,
+};
+use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
+
+use super::Gateway;
+use crate::registry::Entity;
+use crate::task::{Order, Record, no_task};
+use crate::{issues, scheduler};
+
+const DEFAULT_PAGE: u32 = 200;
+const LARGEST_PAGE: u32 = 1000;
+
+impl Gateway {
+    pub(super) async fn dispatch(
+        &self,
+        id: &OperationId,
+        Dispatch { key, options, .. }: Dispatch,
+    ) -> Result<(), Error> {
+        let issue = Box::new(issues::require(&self.world, &key).await?);
+        let stays = options.repo.is_none() && self.world.registry.task(&key).await?.is_some();
+        let repo = if stays {
+            None
+        } else {
+            self.choose_repo(options.repo.as_deref(), options.root.as_deref()).await?
+        };
+        self.world.order(&key, id, Order::Dispatch { issue, repo, options }).await?;
+        self.end_stop().await
+    }
+
+    pub(super) async fn resume(&self, id: &OperationId, key: &IssueKey) -> Result<(), Error> {
+        let is_cancelled = self.task(key).await?.status == Status::Cancelled;
+        if is_cancelled && !issues::require(&self.world, key).await?.state.is_open() {
+            return Err(Error::wrong_state(format!(
+                "{key} is closed. `coli issue reopen {key}` comes first."
+            )));
+        }
+        self.world.order(key, id, Order::Resume).await?;
+        self.end_stop().await
+    }
+
+    /// Lifts the pause that `daemon stop` left.
+    async fn end_stop(&self) -> Result<(), Error> {
+        self.set_pause(|was| was.filter(|pause| *pause != Pause::DaemonStopped)).await
+    }
+
+    pub(super) async fn edit(&self, id: &OperationId, edit: EditTask) -> Result<(), Error> {
+        let EditTask { key, model, instructions, repo, .. } = edit;
+        let repo = match repo {
+            Some(name) => self.choose_repo(Some(&name), None).await?,
+            None => None,
+        };
+        self.world.order(&key, id, Order::Edit { model, instructions, repo }).await
+    }
+
+    pub(super) async fn send(
+        &self,
+        id: &OperationId,
+        to: Recipient,
+        text: String,
+        wake: bool,
+    ) -> Result<Outcome, Error> {
+        if let Recipient::Task(key) = to {
+            self.world.order(&key, id, Order::Send { text, wake }).await?;
+            return Ok(Outcome::Keys { keys: vec![self.task(&key).await?.key] });
+        }
+        let in_flight = self.world.registry.read(|view| {
+            view.state()
+                .tasks()
+                .filter(|task| task.status.is_in_flight())
+                .map(|task| task.key.clone())
+                .collect()
+        });
+        let (in_flight, mut keys): (Vec<IssueKey>, _) = (in_flight.await?, Vec::new());
+        for key in in_flight {
+            match self.world.order(&key, id, Order::Send { text: text.clone(), wake: false }).await {
+                Ok(()) => keys.push(key),
+                Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
+                Err(refusal) => tracing::info!(task = %key, %refusal, "a task did not take a message to all"),
+            }
+        }
+        Ok(Outcome::Keys { keys })
+    }
+
+    pub(super) async fn approve_split(
+        &self,
+        id: &OperationId,
+        key: &IssueKey,
+        drop: Vec<u32>,
+        dispatch: bool,
+    ) -> Result<Outcome, Error> {
+        self.world.order(key, id, Order::ApproveSplit { drop, dispatch }).await?;
+        if dispatch {
+            self.end_stop().await?;
+        }
+        Ok(Outcome::Keys {
+            keys: self.task(key).await?.sub_issues.into_iter().map(|link| link.key).collect(),
+        })
+    }
+
+    pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
+        let host = &self.world.host;
+        let looking = |cause| Error::unavailable(format!("Cannot attach to {key}: {cause}."));
+        let client = host.identify(pid).await.map_err(looking)?;
+        let client = client
+            .ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))?;
+        if let Some(worktree) = self.task(key).await?.worktree
+            && !host.exists(&worktree).await.map_err(looking)?
+        {
+            return Err(Error::wrong_state(format!(
+                "The worktree {} is gone. `coli resume {key}` makes it again from its branch.",
+                worktree.display()
+            )));
+        }
+        self.world.order(key, id, Order::Attach { client }).await?;
+        let attachment = self.attachment(&self.record(key).await?);
+        attachment.map(Outcome::Attachment).ok_or_else(|| {
+            Error::new(ErrorCode::Unsupported, format!("{key} has no conversation that a terminal can open."))
+        })
+    }
+
+    fn attachment(&self, record: &Record) -> Option<Attachment> {
+        let (settings, conversation) = (self.world.settings(), record.task.conversation.as_ref()?);
+        let runtime = self.world.agents.named(&conversation.runtime)?;
+        let program = settings.programs.get(runtime.name()).cloned().unwrap_or_default();
+        let args = runtime.attach_args(&conversation.id, settings.attach_permission_mode)?;
+        let marker = self.world.runners.dir_of(record.terminal_session()?);
+        let attachment = Attachment::builder()
+            .runtime(runtime.name())
+            .program(program.command.as_deref().or(runtime.default_command())?)
+            .args([program.args, args].concat())
+            .cwd(record.task.worktree.clone()?)
+            .env([(RUNNER_VARIABLE.to_owned(), marker.to_string_lossy().into_owned())].into())
+            .unset(TOKEN_VARIABLES.iter().map(|name| (*name).to_owned()).collect());
+        Some(attachment.build())
+    }
+
+    pub(super) async fn logs(
+        &self,
+        key: &IssueKey,
+        after: Option<Version>,
+        limit: Option<u32>,
+    ) -> Result<Outcome, Error> {
+        self.task(key).await?;
+        let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
+        Ok(Outcome::Activity(
+            self.world.registry.store.activity(key, after.unwrap_or_default(), limit).await?,
+        ))
+    }
+
+    pub(super) async fn diff(&self, key: &IssueKey) -> Result<Outcome, Error> {
+        let record = self.record(key).await?;
+        let Some((worktree, start_point)) = record.workspace() else {
+            return Err(Error::wrong_state(format!("{key} is {}, and has no worktree.", record.task.status)));
+        };
+        Ok(Outcome::Diff {
+            diff: self.world.git.diff(&record.task.repo_path, &worktree, &start_point).await?,
+        })
+    }
+
+    pub(super) async fn why(&self, key: IssueKey) -> Result<Outcome, Error> {
+        let concurrency = self.world.settings().concurrency;
+        let wait = self.world.registry.read(move |view| {
+            let task = view.state().task(&key).ok_or_else(|| no_task(&key))?;
+            Ok(Outcome::Wait(scheduler::why(task, view.state(), concurrency)))
+        });
+        wait.await?
+    }
+
+    pub(super) async fn task(&self, key: &IssueKey) -> Result<Task, Error> {
+        self.world.registry.task(key).await?.ok_or_else(|| no_task(key))
+    }
+
+    async fn record(&self, key: &IssueKey) -> Result<Record, Error> {
+        let loaded = self.world.registry.load(Entity::Task(key.clone())).await?;
+        Record::from_loaded(&loaded)?.ok_or_else(|| no_task(key))
+    }
+}

@@ -1,0 +1,126 @@
+//! The tracker's issues as tasks need them.
+
+use coli_protocol::{Comment, Issue, IssueKey, IssueLink, IssueState, PullRequestState, State, Status};
+use coli_providers::{ProviderError, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::address::Gone;
+use crate::world::World;
+
+/// A prompt holds the latest comments. Older ones are rarely worth their tokens.
+const RECENT_COMMENTS: usize = 20;
+
+/// What an agent is told about its issue, beyond what the task's record holds.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Background {
+    pub description: String,
+    pub labels: Vec<String>,
+    pub comments: Vec<Comment>,
+    pub parent: Option<Parent>,
+    pub siblings: Vec<Relative>,
+    pub blockers: Vec<Relative>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parent {
+    pub key: IssueKey,
+    pub title: String,
+    pub description: String,
+}
+
+/// A related issue, and its pull request if coli opened one.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Relative {
+    pub issue: IssueLink,
+    pub pr: Option<RelatedPr>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct RelatedPr {
+    pub number: u64,
+    pub state: PullRequestState,
+    pub repo: String,
+    pub branch: String,
+}
+
+impl Background {
+    /// As much as the issue alone tells.
+    pub fn of(issue: &Issue) -> Self {
+        Self { description: issue.description.clone(), labels: issue.labels.clone(), ..Self::default() }
+    }
+}
+
+/// The issues that exist among `keys`. A related issue whose task is done counts as completed, since
+/// the tracker may lag behind, or with `stateSync` off never hear of it.
+pub async fn read(world: &World, keys: &[IssueKey]) -> Result<Vec<Issue>> {
+    let mut issues = world.tracker.issues(keys).await?;
+    let settled = world.registry.read(move |view| {
+        let links =
+            issues.iter_mut().flat_map(|issue| issue.blocked_by.iter_mut().chain(&mut issue.sub_issues));
+        for link in links.filter(|link| link.state.is_open()) {
+            if view.state().task(&link.key).is_some_and(|task| task.status == Status::Done) {
+                link.state = IssueState::Completed;
+            }
+        }
+        issues
+    });
+    settled.await.map_err(restarting)
+}
+
+pub async fn require(world: &World, key: &IssueKey) -> Result<Issue> {
+    read(world, std::slice::from_ref(key)).await?.pop().ok_or_else(|| no_issue(key))
+}
+
+pub fn no_issue(key: &IssueKey) -> ProviderError {
+    ProviderError::NotFound(format!("No issue {key}. `coli issue list` shows those that are open."))
+}
+
+pub async fn comments(world: &World, key: &IssueKey) -> Result<Vec<Comment>> {
+    if world.tracker.capabilities().comments { world.tracker.comments(key).await } else { Ok(Vec::new()) }
+}
+
+pub async fn background(world: &World, issue: &Issue) -> Result<Background> {
+    let mut comments = comments(world, &issue.key).await?;
+    comments.drain(..comments.len().saturating_sub(RECENT_COMMENTS));
+    let parent = match &issue.parent {
+        Some(parent) => read(world, std::slice::from_ref(&parent.key)).await?.pop(),
+        None => None,
+    };
+    let family = parent.iter().flat_map(|parent| &parent.sub_issues);
+    let siblings: Vec<_> = family.filter(|link| link.key != issue.key).cloned().collect();
+    let blockers = issue.blocked_by.clone();
+    let with_prs = move |state: &State| (relatives(siblings, state), relatives(blockers, state));
+    let (siblings, blockers) =
+        world.registry.read(|view| with_prs(view.state())).await.map_err(restarting)?;
+    let parent = parent.map(|it| Parent { key: it.key, title: it.title, description: it.description });
+    Ok(Background { comments, parent, siblings, blockers, ..Background::of(issue) })
+}
+
+/// Moves an issue on a task's behalf, unless it has been closed meanwhile.
+pub async fn follow_task(world: &World, key: &IssueKey, state: IssueState) -> Result<()> {
+    let _turn = world.issue_moves.lock().await;
+    let issue = require(world, key).await?;
+    if issue.state.is_open() && issue.state != state {
+        world.tracker.move_issue(key, state).await?;
+    }
+    Ok(())
+}
+
+fn relatives(links: Vec<IssueLink>, state: &State) -> Vec<Relative> {
+    let pr_of = |key: &IssueKey| {
+        let task = state.task(key)?;
+        let pr = task.pr.as_ref()?;
+        Some(RelatedPr {
+            number: pr.number,
+            state: pr.state,
+            repo: task.repo.clone(),
+            branch: pr.branch.clone(),
+        })
+    };
+    links.into_iter().map(|issue| Relative { pr: pr_of(&issue.key), issue }).collect()
+}
+
+fn restarting(gone: Gone) -> ProviderError {
+    ProviderError::unavailable(gone.to_string())
+}

@@ -1,0 +1,132 @@
+//! Pollers ask the outside world for news, and tell the tasks that it concerns. One that finds
+//! none writes nothing and starts no actor.
+
+mod forge;
+mod tracker;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::{Change, Error, HealthChange, Timestamp};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::address::{Address, Reply, tell};
+use crate::registry::{Entity, Publication, RegistryError};
+use crate::supervision::Backoff;
+use crate::world::World;
+
+const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Source {
+    Tracker,
+    Forge,
+}
+
+impl Source {
+    pub fn address(self, world: &World) -> &Address<Message> {
+        match self {
+            Self::Tracker => &world.tracker_poller,
+            Self::Forge => &world.forge_poller,
+        }
+    }
+
+    /// Polls now, and returns once the news has been applied.
+    pub async fn refresh(self, world: &World) -> Result<(), Error> {
+        self.address(world).call(Message::Refresh).await?
+    }
+
+    fn name(self) -> &'static str {
+        match self {
+            Self::Tracker => "tracker",
+            Self::Forge => "forge",
+        }
+    }
+}
+
+pub enum Message {
+    Poll,
+    Refresh(Reply<Result<(), Error>>),
+    #[cfg(feature = "faults")]
+    Crash(crate::faults::Tripwire),
+}
+
+pub struct Poller {
+    pub world: Arc<World>,
+    pub source: Source,
+}
+
+#[derive(Default)]
+pub struct Clock {
+    failures: u32,
+    next_poll: Option<AbortOnDropHandle<()>>,
+}
+
+impl Actor for Poller {
+    type Msg = Message;
+    type State = Clock;
+    type Arguments = ();
+
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Clock, ActorProcessingErr> {
+        tell(&myself, Message::Poll);
+        Ok(Clock::default())
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        clock: &mut Clock,
+    ) -> Result<(), ActorProcessingErr> {
+        let reply = match message {
+            Message::Poll => None,
+            Message::Refresh(reply) => Some(reply),
+            #[cfg(feature = "faults")]
+            Message::Crash(wire) => crate::faults::panic(wire),
+        };
+        let outcome = match self.source {
+            Source::Tracker => tracker::poll(&self.world).await,
+            Source::Forge => forge::poll(&self.world).await,
+        };
+        self.publish_health(outcome.as_ref().err()).await?;
+        clock.failures = if outcome.is_ok() { 0 } else { clock.failures.saturating_add(1) };
+
+        // Armed when a poll ends, so that polls never pile up behind a slow one.
+        let interval = self.world.settings().poll_interval;
+        let wait = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) }.after(clock.failures);
+        clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+            tokio::time::sleep(wait).await;
+            tell(&myself, Message::Poll);
+        })));
+        if let Some(reply) = reply {
+            reply.send(outcome);
+        }
+        Ok(())
+    }
+}
+
+impl Poller {
+    async fn publish_health(&self, problem: Option<&Error>) -> Result<(), RegistryError> {
+        let name = self.source.name();
+        let entity = Entity::Health(name.to_owned());
+        let loaded = self.world.registry.load(entity.clone()).await?;
+        let change = match (loaded.state.health().first(), problem) {
+            (None, None) => return Ok(()),
+            (Some(known), Some(problem)) if known.problem == problem.message => return Ok(()),
+            (Some(_), None) => HealthChange::Recovered,
+            (known, Some(problem)) => HealthChange::Failing {
+                problem: problem.message.clone(),
+                since: known.map_or_else(Timestamp::now, |known| known.since),
+            },
+        };
+        tracing::info!(poller = name, ?change, "a poller's health changed");
+        let change = Change::Health { key: name.to_owned(), change };
+        self.world.registry.publish(Publication::new(entity, loaded.revision, [change])).await.map(drop)
+    }
+}
+
+/// Waits for all, so that one failure holds up nothing else, and gives the first failure.
+async fn all(work: impl IntoIterator<Item = impl Future<Output = Result<(), Error>>>) -> Result<(), Error> {
+    futures::future::join_all(work).await.into_iter().collect()
+}

@@ -1,0 +1,60 @@
+//! The prompts: Jinja templates in the Markdown files beside this one.
+//!
+//! Text that the operator did not write goes through `quote` or `line`, so that it can never start
+//! a line of its own and pass for one of the prompt's headings.
+
+use minijinja::syntax::SyntaxConfig;
+use minijinja::value::Serde;
+use minijinja::{Environment, Error, UndefinedBehavior, Value};
+use serde::Serialize;
+
+use crate::text::one_line;
+
+macro_rules! templates {
+    ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
+}
+
+const TEMPLATES: [(&str, &str); 8] = templates![
+    "context.md",
+    "operator.md",
+    "errand.md",
+    "finish.md",
+    "triage.md",
+    "triage_resumed.md",
+    "work.md",
+    "work_resumed.md"
+];
+
+#[derive(Debug, Clone, Copy)]
+pub enum Prompt {
+    Triage,
+    TriageResumed,
+    Work,
+    WorkResumed,
+}
+
+pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> {
+    let mut templates = Environment::new();
+    templates.set_syntax(
+        SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
+    );
+    templates.set_undefined_behavior(UndefinedBehavior::Strict);
+    templates.add_filter("quote", quote);
+    templates.add_filter("line", |text: &str| one_line(text));
+    for (name, source) in TEMPLATES {
+        templates.add_template(name, source)?;
+    }
+    let name = match prompt {
+        Prompt::Triage => "triage.md",
+        Prompt::TriageResumed => "triage_resumed.md",
+        Prompt::Work => "work.md",
+        Prompt::WorkResumed => "work_resumed.md",
+    };
+    templates.get_template(name)?.render(Value::from(Serde(values)))
+}
+
+fn quote(text: &str) -> String {
+    let text = text.trim_matches(['\r', '\n']).replace("\r\n", "\n");
+    let lines = text.split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']);
+    lines.map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,208 @@
+//! The registry's actor: group commit, and the queues of its subscribers.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::Arc;
+
+use coli_protocol::{Change, Delta, IssueKey, Mirror, State, Status, Task, TaskChange, Update, Version};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::mpsc;
+
+use super::batch::Batch;
+use super::feed::Subscription;
+use super::{Entity, Loaded, Publication, RegistryError, Revision, Store};
+use crate::address::{Reply, tell};
+use crate::world::World;
+
+/// Deltas that may wait for one subscriber. A slower one is dropped, and catches up from the store.
+/// That is cheap, so this only has to cover an ordinary burst.
+const SUBSCRIBER_QUEUE: usize = 1024;
+
+type Acknowledge = Reply<Result<Revision, RegistryError>>;
+
+pub enum Message {
+    Publish(Publication, Acknowledge),
+    /// Sent to itself behind the first publication, so that all which have queued share a commit.
+    Commit,
+    Load(Entity, Reply<Result<Loaded, RegistryError>>),
+    Read(Box<dyn FnOnce(&View) + Send>),
+    Subscribe(Option<Version>, Reply<Result<Subscription, RegistryError>>),
+    #[cfg(feature = "faults")]
+    Crash(crate::faults::Tripwire),
+}
+
+/// The committed state.
+#[derive(Debug, Default)]
+pub struct View {
+    mirror: Mirror,
+    revisions: HashMap<Entity, Revision>,
+    contending: BTreeSet<IssueKey>,
+}
+
+impl View {
+    pub fn state(&self) -> &State {
+        self.mirror.state()
+    }
+
+    pub fn revision(&self, entity: &Entity) -> Revision {
+        self.revisions.get(entity).copied().unwrap_or_default()
+    }
+
+    /// The tasks that claim a slot or wait for other tasks. They are indexed so that the scheduler
+    /// does not slow down as finished ones pile up.
+    pub fn contending_tasks(&self) -> impl Iterator<Item = &Task> {
+        self.contending.iter().filter_map(|key| self.state().task(key))
+    }
+
+    fn index(&mut self, entity: Entity, revision: Revision) {
+        if let Entity::Task(key) = &entity {
+            let contends = self.state().task(key).is_some_and(|task| {
+                task.slot.is_some()
+                    || task.status == Status::Tracking
+                    || task.blockers.iter().any(|it| it.open)
+            });
+            if contends {
+                self.contending.insert(key.clone());
+            } else {
+                self.contending.remove(key);
+            }
+        }
+        if revision == Revision::default() {
+            self.revisions.remove(&entity);
+        } else {
+            self.revisions.insert(entity, revision);
+        }
+    }
+}
+
+pub struct RegistryActor(pub Arc<World>);
+
+pub struct Books {
+    store: Store,
+    view: View,
+    queued: Vec<(Publication, Acknowledge)>,
+    subscribers: Vec<mpsc::Sender<Arc<Delta>>>,
+}
+
+impl Actor for RegistryActor {
+    type Msg = Message;
+    type State = Books;
+    type Arguments = ();
+
+    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Books, ActorProcessingErr> {
+        let store = self.0.registry.store.clone();
+        let (snapshot, revisions) = store.load().await?;
+        let mut view = View { mirror: snapshot.into(), ..View::default() };
+        revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
+        self.0.registry.committed.send_replace(view.mirror.version());
+        Ok(Books { store, view, queued: Vec::new(), subscribers: Vec::new() })
+    }
+
+    async fn handle(
+        &self,
+        myself: ActorRef<Message>,
+        message: Message,
+        books: &mut Books,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Publish(publication, acknowledge) => {
+                if books.queued.is_empty() {
+                    tell(&myself, Message::Commit);
+                }
+                books.queued.push((publication, acknowledge));
+            }
+            Message::Commit => self.commit(books).await?,
+            Message::Load(entity, reply) => {
+                // The asker's predecessor may have published just before it crashed.
+                if books.queued.iter().any(|(publication, _)| publication.entity == entity) {
+                    self.commit(books).await?;
+                }
+                reply.send(books.load(entity).await);
+            }
+            Message::Read(look) => look(&books.view),
+            Message::Subscribe(since, reply) => reply.send(books.subscribe(since).await),
+            #[cfg(feature = "faults")]
+            Message::Crash(wire) => crate::faults::panic(wire),
+        }
+        Ok(())
+    }
+}
+
+impl RegistryActor {
+    async fn commit(&self, books: &mut Books) -> Result<(), ActorProcessingErr> {
+        let mut batch = Batch::after(books.view.mirror.version());
+        let mut accepted = Vec::new();
+        for (publication, acknowledge) in books.queued.drain(..) {
+            match batch.add(&books.view, publication) {
+                Ok(revision) => accepted.push((acknowledge, revision)),
+                Err(refusal) => acknowledge.send(Err(refusal)),
+            }
+        }
+        if accepted.is_empty() {
+            return Ok(());
+        }
+        let batch = match books.store.write(batch).await {
+            Ok(batch) => batch,
+            Err(error) => {
+                tracing::error!(%error, "a commit failed");
+                accepted.into_iter().for_each(|(acknowledge, _)| acknowledge.send(Err(error.clone().into())));
+                return Ok(());
+            }
+        };
+
+        let demand_changed = batch.deltas.iter().any(|delta| bears_on_scheduling(&delta.change));
+        for delta in batch.deltas {
+            books.view.mirror.apply(&delta)?;
+            let delta = Arc::new(delta);
+            books.subscribers.retain(|queue| queue.try_send(Arc::clone(&delta)).is_ok());
+        }
+        batch.rows.into_iter().for_each(|(entity, row)| books.view.index(entity, row.revision));
+        self.0.registry.committed.send_replace(books.view.mirror.version());
+        if demand_changed {
+            self.0.registry.demand.send_replace(());
+        }
+        accepted.into_iter().for_each(|(acknowledge, revision)| acknowledge.send(Ok(revision)));
+        Ok(())
+    }
+}
+
+impl Books {
+    async fn load(&self, entity: Entity) -> Result<Loaded, RegistryError> {
+        Ok(Loaded {
+            revision: self.view.revision(&entity),
+            state: entity.isolate(self.view.state()).map_err(RegistryError::invalid)?,
+            notes: self.store.notes(&entity).await?,
+        })
+    }
+
+    /// Nothing is committed between reading the backlog and adding the queue, so no delta is missed.
+    async fn subscribe(&mut self, since: Option<Version>) -> Result<Subscription, RegistryError> {
+        let tail = match since {
+            Some(since) => self.store.tail(since, self.view.mirror.version()).await?,
+            None => None,
+        };
+        let backlog = match tail {
+            Some(deltas) => deltas.into_iter().map(|delta| Update::Delta(Arc::new(delta))).collect(),
+            None => [Update::Snapshot(Box::new(self.view.mirror.snapshot().clone()))].into(),
+        };
+        let (sender, queue) = mpsc::channel(SUBSCRIBER_QUEUE);
+        self.subscribers.retain(|queue| !queue.is_closed());
+        self.subscribers.push(sender);
+        Ok(Subscription { backlog, queue })
+    }
+}
+
+fn bears_on_scheduling(change: &Change) -> bool {
+    use TaskChange::{Blockers, Created, Removed, Slot, SubIssues};
+    matches!(
+        change,
+        Change::Task {
+            change: Created { .. }
+                | Removed
+                | Slot { .. }
+                | TaskChange::Status { .. }
+                | Blockers { .. }
+                | SubIssues { .. },
+            ..
+        }
+    )
+}

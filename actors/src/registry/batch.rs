@@ -1,0 +1,80 @@
+//! Gathers publications into one transaction. It works on copies, so a publication that is refused,
+//! or a transaction that fails, leaves the registry's state as it was.
+
+use std::collections::HashMap;
+
+use coli_protocol::{Activity, Change, Delta, IssueKey, SessionChange, State, TaskChange, Version};
+
+use super::{Entity, Publication, RegistryError, Revision, View};
+
+#[derive(Debug)]
+pub struct Batch {
+    version: Version,
+    pub deltas: Vec<Delta>,
+    pub rows: HashMap<Entity, Row>,
+    pub log: Vec<LogWrite>,
+}
+
+/// An entity as the batch leaves it.
+#[derive(Debug)]
+pub struct Row {
+    pub revision: Revision,
+    /// Empty if the entity is gone.
+    pub record: Vec<Change>,
+    pub notes: Option<String>,
+    pub busy: bool,
+}
+
+/// A change to a task's log, which holds its own lines and those of its sessions.
+#[derive(Debug)]
+pub enum LogWrite {
+    Append { task: IssueKey, version: Version, line: Activity },
+    Clear { task: IssueKey },
+}
+
+impl Batch {
+    pub fn after(version: Version) -> Self {
+        Self { version, deltas: Vec::new(), rows: HashMap::new(), log: Vec::new() }
+    }
+
+    /// Takes in a publication if it fits, and returns the revision that it will have made.
+    pub fn add(&mut self, view: &View, publication: Publication) -> Result<Revision, RegistryError> {
+        let Publication { entity, revision, changes, notes, busy } = publication;
+        if revision != self.rows.get(&entity).map_or_else(|| view.revision(&entity), |row| row.revision) {
+            return Err(RegistryError::Stale(entity));
+        }
+        if changes.iter().any(|change| Entity::of(change).as_ref() != Some(&entity)) {
+            return Err(RegistryError::Invalid(format!("{entity} published a change to another entity")));
+        }
+        let before =
+            self.rows.get(&entity).map_or_else(|| entity.record(view.state()), |row| row.record.clone());
+        let mut copy = State::default();
+        before
+            .iter()
+            .chain(&changes)
+            .try_for_each(|change| copy.apply(change))
+            .map_err(RegistryError::invalid)?;
+
+        for change in changes {
+            self.version = self.version.next();
+            self.log.extend(log_write(&change, self.version, &copy));
+            self.deltas.push(Delta::new(self.version, change));
+        }
+        let record = entity.record(&copy);
+        let revision = if record.is_empty() { Revision::default() } else { Revision(revision.0 + 1) };
+        self.rows.insert(entity, Row { revision, record, notes, busy });
+        Ok(revision)
+    }
+}
+
+fn log_write(change: &Change, version: Version, state: &State) -> Option<LogWrite> {
+    let (task, line) = match change {
+        Change::Task { key, change: TaskChange::Removed } => {
+            return Some(LogWrite::Clear { task: key.clone() });
+        }
+        Change::Task { key, change: TaskChange::Activity(line) } => (key, line),
+        Change::Session { key, change: SessionChange::Activity(line) } => (&state.session(key)?.task, line),
+        _ => return None,
+    };
+    Some(LogWrite::Append { task: task.clone(), version, line: line.clone() })
+}

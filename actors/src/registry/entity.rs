@@ -1,0 +1,79 @@
+//! The units in which state is owned and stored.
+
+use std::fmt;
+
+use coli_protocol::{
+    ApplyError, Change, HealthChange, IssueKey, ScheduleChange, SessionChange, SessionId, State, TaskChange,
+};
+
+/// Something with one owner, one revision and one row in the store.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Entity {
+    Task(IssueKey),
+    Session(SessionId),
+    Schedule,
+    Health(String),
+}
+
+/// Counts an entity's publications. One that does not exist is at the default.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Revision(pub u64);
+
+impl Entity {
+    pub fn of(change: &Change) -> Option<Self> {
+        match change {
+            Change::Task { key, .. } => Some(Self::Task(key.clone())),
+            Change::Session { key, .. } => Some(Self::Session(key.clone())),
+            Change::Schedule { .. } => Some(Self::Schedule),
+            Change::Health { key, .. } => Some(Self::Health(key.clone())),
+            _ => None,
+        }
+    }
+
+    /// The changes that make this entity from nothing, as it stands in `state`. This is the form in
+    /// which it is stored, so that loading goes through the same `apply` as everything else.
+    pub fn record(&self, state: &State) -> Vec<Change> {
+        match self {
+            Self::Task(key) => Vec::from_iter(state.task(key).map(|task| Change::Task {
+                key: task.key.clone(),
+                change: TaskChange::Created { task: Box::new(task.clone()) },
+            })),
+            Self::Session(id) => Vec::from_iter(state.session(id).map(|session| Change::Session {
+                key: id.clone(),
+                change: SessionChange::Created { session: Box::new(session.clone()) },
+            })),
+            Self::Schedule => {
+                let schedule = state.schedule();
+                let grants = schedule.slots.iter().cloned().map(ScheduleChange::Granted);
+                let changes = [ScheduleChange::Pause { pause: schedule.pause }].into_iter().chain(grants);
+                changes.map(|change| Change::Schedule { change }).collect()
+            }
+            Self::Health(poller) => {
+                Vec::from_iter(state.health().iter().find(|health| health.poller == *poller).map(|health| {
+                    let change =
+                        HealthChange::Failing { problem: health.problem.clone(), since: health.since };
+                    Change::Health { key: poller.clone(), change }
+                }))
+            }
+        }
+    }
+
+    /// A state that holds only this entity.
+    pub fn isolate(&self, state: &State) -> Result<State, ApplyError> {
+        let mut alone = State::default();
+        self.record(state).iter().try_for_each(|change| alone.apply(change))?;
+        Ok(alone)
+    }
+}
+
+/// The entity's key in the store.
+impl fmt::Display for Entity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(key) => write!(f, "task/{key}"),
+            Self::Session(id) => write!(f, "session/{id}"),
+            Self::Schedule => f.write_str("schedule"),
+            Self::Health(poller) => write!(f, "health/{poller}"),
+        }
+    }
+}

@@ -1,0 +1,34 @@
+-- Format 1. The number covers the JSON in these tables as well as their columns.
+
+-- One row, whose id marks the branches and worktrees that this store made.
+CREATE TABLE store (id TEXT NOT NULL) STRICT;
+INSERT INTO store VALUES (lower(hex(randomblob(8))));
+
+CREATE TABLE entities (
+    entity   TEXT PRIMARY KEY COLLATE NOCASE,
+    revision INTEGER NOT NULL,
+    busy     INTEGER NOT NULL,
+    record   TEXT NOT NULL, -- the changes that make it from nothing
+    notes    TEXT           -- private to its actor
+) STRICT;
+
+-- The most recent deltas, for clients that are a little behind.
+CREATE TABLE deltas (version INTEGER PRIMARY KEY, change TEXT NOT NULL) STRICT;
+
+CREATE TABLE activity (
+    version INTEGER PRIMARY KEY,
+    task    TEXT NOT NULL COLLATE NOCASE,
+    line    TEXT NOT NULL
+) STRICT;
+CREATE INDEX activity_by_task ON activity (task);
+
+-- Commands that carried an idempotency key.
+CREATE TABLE commands (
+    key       TEXT PRIMARY KEY,
+    hash      BLOB NOT NULL,
+    operation TEXT NOT NULL,
+    at        INTEGER NOT NULL,
+    command   TEXT, -- kept for as long as a restart has to finish it
+    reply     TEXT
+) STRICT;
+CREATE INDEX commands_by_age ON commands (at);

@@ -1,0 +1,171 @@
+//! The SQLite file behind the registry.
+
+use std::path::Path;
+
+use coli_protocol::{ActivityPage, Change, Delta, IssueKey, LoggedActivity, Snapshot, State, Version};
+use coli_providers::Result;
+use coli_providers::sqlite::Database;
+use rusqlite::types::Type;
+use rusqlite::{OptionalExtension, Row, ToSql, params};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::batch::{Batch, LogWrite};
+use super::{Entity, Revision};
+
+/// Each entry takes the store from the format of its index to the next.
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+
+/// Deltas kept for clients that are behind. Past this, a snapshot is the quicker way to catch up.
+const TAIL: u64 = 10_000;
+/// Old deltas go this many at a time, so that most commits delete nothing.
+const PRUNE_EVERY: u64 = 1_000;
+
+#[derive(Debug, Clone)]
+pub struct Store(pub(super) Database);
+
+impl Store {
+    pub async fn open(path: &Path) -> Result<Self> {
+        Database::open(path, MIGRATIONS).await.map(Self)
+    }
+
+    pub async fn id(&self) -> Result<String> {
+        self.0.call(|db| db.query_row("SELECT id FROM store", [], |row| row.get(0))).await
+    }
+
+    pub(super) async fn load(&self) -> Result<(Snapshot, Vec<(Entity, Revision)>)> {
+        self.0
+            .call(|db| {
+                let version =
+                    db.query_row("SELECT coalesce(max(version), 0) FROM deltas", [], |row| row.get(0))?;
+                let (mut state, mut revisions) = (State::default(), Vec::new());
+                let mut select = db.prepare("SELECT revision, record FROM entities")?;
+                let mut rows = select.query([])?;
+                while let Some(row) = rows.next()? {
+                    let (revision, record) = (Revision(row.get(0)?), json::<Vec<Change>>(row, 1)?);
+                    record
+                        .iter()
+                        .try_for_each(|change| state.apply(change))
+                        .map_err(|cause| unreadable(1, cause))?;
+                    revisions.extend(record.first().and_then(Entity::of).map(|entity| (entity, revision)));
+                }
+                Ok((Snapshot::new(Version(version), state), revisions))
+            })
+            .await
+    }
+
+    pub(super) async fn notes(&self, entity: &Entity) -> Result<Option<String>> {
+        let entity = entity.to_string();
+        self.0
+            .call(move |db| {
+                let mut select = db.prepare_cached("SELECT notes FROM entities WHERE entity = ?")?;
+                Ok(select.query_row([entity], |row| row.get(0)).optional()?.flatten())
+            })
+            .await
+    }
+
+    pub async fn busy_tasks(&self) -> Result<Vec<IssueKey>> {
+        self.0
+            .call(|db| {
+                db.prepare("SELECT substr(entity, 6) FROM entities WHERE busy AND entity LIKE 'task/%'")?
+                    .query_map([], |row| {
+                        row.get::<_, String>(0)?.parse().map_err(|cause| unreadable(0, cause))
+                    })?
+                    .collect()
+            })
+            .await
+    }
+
+    /// Writes the whole batch in one transaction, and hands it back once that is on disk.
+    pub(super) async fn write(&self, batch: Batch) -> Result<Batch> {
+        self.0
+            .call(move |db| {
+                let transaction = db.transaction()?;
+                let run = |sql: &str, values: &[&dyn ToSql]| transaction.prepare_cached(sql)?.execute(values);
+                for Delta { version, change, .. } in &batch.deltas {
+                    run("INSERT INTO deltas VALUES (?, ?)", params![version.0, to_json(change)?])?;
+                    if version.0.is_multiple_of(PRUNE_EVERY) {
+                        run(
+                            "DELETE FROM deltas WHERE version <= ?",
+                            params![version.0.saturating_sub(TAIL)],
+                        )?;
+                    }
+                }
+                for (entity, row) in &batch.rows {
+                    if row.record.is_empty() {
+                        run("DELETE FROM entities WHERE entity = ?", params![entity.to_string()])?;
+                    } else {
+                        run(
+                            "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5)
+                         ON CONFLICT DO UPDATE SET revision = ?2, busy = ?3, record = ?4, notes = ?5",
+                            params![
+                                entity.to_string(),
+                                row.revision.0,
+                                row.busy,
+                                to_json(&row.record)?,
+                                row.notes
+                            ],
+                        )?;
+                    }
+                }
+                for write in &batch.log {
+                    match write {
+                        LogWrite::Append { task, version, line } => run(
+                            "INSERT INTO activity VALUES (?, ?, ?)",
+                            params![version.0, task.as_str(), to_json(line)?],
+                        )?,
+                        LogWrite::Clear { task } => {
+                            run("DELETE FROM activity WHERE task = ?", params![task.as_str()])?
+                        }
+                    };
+                }
+                transaction.commit()?;
+                Ok(batch)
+            })
+            .await
+    }
+
+    /// The deltas after `since` up to `latest`, or `None` if the store does not have them all.
+    pub(super) async fn tail(&self, since: Version, latest: Version) -> Result<Option<Vec<Delta>>> {
+        let Some(wanted) = latest.0.checked_sub(since.0).filter(|wanted| *wanted <= TAIL) else {
+            return Ok(None);
+        };
+        self.0
+            .call(move |db| {
+                let deltas = db
+                    .prepare_cached("SELECT version, change FROM deltas WHERE version > ? ORDER BY version")?
+                    .query_map([since.0], |row| Ok(Delta::new(Version(row.get(0)?), json(row, 1)?)))?
+                    .collect::<rusqlite::Result<Vec<_>>>()?;
+                Ok(Some(deltas).filter(|deltas| deltas.len() as u64 == wanted))
+            })
+            .await
+    }
+
+    pub async fn activity(&self, task: &IssueKey, after: Version, limit: u32) -> Result<ActivityPage> {
+        let (task, after) = (task.to_string(), i64::try_from(after.0).unwrap_or(i64::MAX));
+        self.0.call(move |db| {
+            let mut lines = db
+                .prepare_cached("SELECT version, line FROM activity WHERE task = ? AND version > ? ORDER BY version LIMIT ?")?
+                .query_map(params![task, after, limit + 1], |row| Ok(LoggedActivity::new(Version(row.get(0)?), json(row, 1)?)))?
+                .collect::<rusqlite::Result<Vec<_>>>()?;
+            let more = lines.len() > limit as usize;
+            lines.truncate(limit as usize);
+            Ok(ActivityPage::builder().activity(lines).more(more).build())
+        })
+        .await
+    }
+}
+
+pub(super) fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {
+    serde_json::to_string(value).map_err(|cause| rusqlite::Error::ToSqlConversionFailure(cause.into()))
+}
+
+/// A column of JSON. SQL's NULL reads as JSON's.
+pub(super) fn json<T: DeserializeOwned>(row: &Row<'_>, column: usize) -> rusqlite::Result<T> {
+    let text = row.get_ref(column)?.as_str_or_null().map_err(|cause| unreadable(column, cause))?;
+    serde_json::from_str(text.unwrap_or("null")).map_err(|cause| unreadable(column, cause))
+}
+
+fn unreadable(column: usize, cause: impl std::error::Error + Send + Sync + 'static) -> rusqlite::Error {
+    rusqlite::Error::FromSqlConversionFailure(column, Type::Text, Box::new(cause))
+}

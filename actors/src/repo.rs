@@ -1,0 +1,25 @@
+//! One actor for each repository, through which all of coli's git writes to it take turns. git's
+//! own locks fail rather than wait, so two writes at once would fail a task.
+
+use futures::future::BoxFuture;
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+
+/// A write, which sends its own result to whoever asked for it.
+pub type Job = BoxFuture<'static, ()>;
+
+pub struct RepoActor;
+
+impl Actor for RepoActor {
+    type Msg = Job;
+    type State = ();
+    type Arguments = ();
+
+    async fn pre_start(&self, _: ActorRef<Job>, (): ()) -> Result<(), ActorProcessingErr> {
+        Ok(())
+    }
+
+    async fn handle(&self, _: ActorRef<Job>, job: Job, (): &mut ()) -> Result<(), ActorProcessingErr> {
+        job.await;
+        Ok(())
+    }
+}

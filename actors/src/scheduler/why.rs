@@ -1,0 +1,106 @@
+//! What a task waits for, in words.
+
+use coli_protocol::{
+    BlockerKind, Hold, IssueKey, Pause, PullRequestState, State, Status, Task, Wait, WaitReason,
+};
+
+use super::plan::queue;
+
+pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
+    let key = &task.key;
+    let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
+    let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
+    match (task.hold, &task.delay, task.status) {
+        (Some(Hold::Attached), ..) => {
+            operator(format!("A terminal is attached to {key}. Leave it to go on."))
+        }
+        (Some(Hold::AwaitingStart), _, Status::Working) => operator(format!(
+            "{key} was dispatched manually. `coli resume {key}` hands its worktree to an agent."
+        )),
+        (.., Status::NeedsInput) => {
+            let question =
+                task.question.iter().flat_map(|set| &set.questions).next().map_or("", |first| &first.text);
+            operator(format!("{key} waits for `coli answer {key}`. It asks: {question}"))
+        }
+        (.., Status::Error) => {
+            let error = task.error.as_deref().unwrap_or_default();
+            operator(format!("{key} failed, and waits for `coli resume {key}`. {error}"))
+        }
+        (.., Status::Interrupted) => operator(format!("{key} was stopped. `coli resume {key}` carries on.")),
+        (.., Status::Queued) => why_queued(task, state, concurrency),
+        (.., Status::Blocked) => {
+            let on = blockers(BlockerKind::Start);
+            let explanation =
+                format!("{key} is blocked by {}. `coli force {key}` starts it anyway.", list(&on, state));
+            wait(WaitReason::Blockers, explanation, on)
+        }
+        (_, Some(delay), _) => {
+            wait(WaitReason::Retry, format!("{key} will try again. {}", delay.reason), Vec::new())
+        }
+        (.., Status::Tracking) => {
+            let open = task.sub_issues.iter().filter(|sub| sub.state.is_open());
+            let on: Vec<_> = open.map(|sub| sub.key.clone()).collect();
+            wait(WaitReason::SubIssues, format!("{key} waits for its sub-issues: {}.", list(&on, state)), on)
+        }
+        (.., Status::Triage) => {
+            wait(WaitReason::Agent, format!("{key} waits for triage's verdict."), Vec::new())
+        }
+        (.., Status::Working) => {
+            wait(WaitReason::Agent, format!("{key} waits for its agent to finish."), Vec::new())
+        }
+        (.., Status::Checks) => wait(WaitReason::Checks, format!("{key} waits for its checks."), Vec::new()),
+        (.., Status::PrOpen) if task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Ready) => {
+            operator(format!("{key} is ready. `coli land {key}` merges it."))
+        }
+        (.., Status::PrOpen) => match blockers(BlockerKind::Merge) {
+            on if on.is_empty() => {
+                operator(format!("{key} waits for review: `coli diff {key}`, then `coli ready {key}`."))
+            }
+            on => {
+                let explanation =
+                    format!("{key} has to merge after {}, and stays a draft until then.", list(&on, state));
+                wait(WaitReason::Blockers, explanation, on)
+            }
+        },
+        (.., status) => {
+            wait(WaitReason::Nothing, format!("{key} is {status}, and waits for nothing."), Vec::new())
+        }
+    }
+}
+
+fn why_queued(task: &Task, state: &State, concurrency: u32) -> Wait {
+    let (key, schedule) = (&task.key, state.schedule());
+    let place = queue(state.tasks(), &schedule.slots).position(|grant| grant.key == *key);
+    let holders: Vec<_> = schedule.slots.iter().map(|grant| grant.key.clone()).collect();
+    match (place, schedule.pause) {
+        (Some(_), Some(pause)) => {
+            let since = if pause == Pause::DaemonStopped { " since the daemon was stopped" } else { "" };
+            wait(
+                WaitReason::Unpause,
+                format!("coli is paused{since}. `coli unpause` lets {key} start."),
+                Vec::new(),
+            )
+        }
+        (Some(place), None) if !holders.is_empty() => {
+            let (place, held_by) = (place + 1, list(&holders, state));
+            let explanation = format!(
+                "{key} is number {place} in the queue. `concurrency` is {concurrency}, and is taken by {held_by}."
+            );
+            wait(WaitReason::Slot, explanation, holders)
+        }
+        _ => wait(WaitReason::Slot, format!("{key} is about to start."), Vec::new()),
+    }
+}
+
+fn wait(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {
+    Wait::builder().waits_for(reason).explanation(explanation).on(on).build()
+}
+
+/// `LOC-1 (working), LOC-2 (not dispatched)`
+fn list(keys: &[IssueKey], state: &State) -> String {
+    let describe = |key| match state.task(key) {
+        Some(task) => format!("{key} ({})", task.status),
+        None => format!("{key} (not dispatched)"),
+    };
+    keys.iter().map(describe).collect::<Vec<_>>().join(", ")
+}

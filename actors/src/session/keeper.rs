@@ -1,0 +1,98 @@
+//! An owner's hold on its session's actor: starting it, steering it, and restarting it.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::SessionId;
+use coli_runtimes::Input;
+use ractor::{Actor, ActorRef, SpawnErr, SupervisionEvent};
+use tokio::sync::watch;
+use tokio::time::Instant;
+
+use super::{Commission, Message, Report, SessionActor};
+use crate::supervision::{RestartBudget, ended_child};
+use crate::world::World;
+
+/// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
+pub struct Keeper {
+    pub id: SessionId,
+    /// `None` from a crash until the restart.
+    actor: Option<ActorRef<Message>>,
+    restart_at: Instant,
+    inputs: watch::Sender<Vec<Input>>,
+    budget: RestartBudget,
+}
+
+/// What an owner has to do about a crash of its session's actor.
+pub enum Upkeep {
+    RestartAfter(Duration),
+    GiveUp { cause: String },
+}
+
+impl Keeper {
+    pub fn new(id: SessionId) -> Self {
+        Self {
+            id,
+            actor: None,
+            restart_at: Instant::now(),
+            inputs: watch::Sender::default(),
+            budget: RestartBudget::default(),
+        }
+    }
+
+    pub fn is_due_to_start(&self) -> bool {
+        self.actor.is_none() && self.restart_at <= Instant::now()
+    }
+
+    pub async fn start<M: ractor::Message + From<Report>>(
+        &mut self,
+        world: &Arc<World>,
+        owner: &ActorRef<M>,
+        commission: Commission,
+    ) -> Result<(), SpawnErr> {
+        let session = SessionActor {
+            world: Arc::clone(world),
+            owner: owner.clone(),
+            commission,
+            inputs: self.inputs.subscribe(),
+        };
+        self.actor = Some(Actor::spawn_linked(None, session, (), owner.get_cell()).await?.0);
+        Ok(())
+    }
+
+    /// Sets every input that the runner has not confirmed. It passes on each only once, so they are
+    /// all sent again on each connection.
+    pub fn steer(&self, inputs: Vec<Input>) {
+        self.inputs.send_if_modified(|known| std::mem::replace(known, inputs) != *known);
+    }
+
+    /// Gives `None` for an event that is not about this session's actor.
+    pub fn on_event(&mut self, event: SupervisionEvent) -> Option<Upkeep> {
+        let (child, cause) = ended_child(event)?;
+        self.actor.take_if(|actor| actor.get_id() == child)?;
+        let restart = self.budget.record_crash(Instant::now());
+        tracing::error!(session = %self.id, cause, ?restart, "a session's actor crashed");
+        self.restart_at = Instant::now() + restart.after;
+        Some(if restart.budget_spent {
+            Upkeep::GiveUp { cause }
+        } else {
+            Upkeep::RestartAfter(restart.after)
+        })
+    }
+
+    #[cfg(feature = "faults")]
+    pub fn crash(&self, wire: crate::faults::Tripwire) {
+        match &self.actor {
+            Some(actor) => crate::address::tell(actor, Message::Crash(wire)),
+            None => wire.send(()),
+        }
+    }
+}
+
+impl Drop for Keeper {
+    fn drop(&mut self) {
+        if let Some(actor) = &self.actor {
+            actor.kill();
+        }
+    }
+}

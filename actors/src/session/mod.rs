@@ -1,0 +1,195 @@
+//! A session's actor follows one runner. It publishes what is the session's own, activity and the
+//! running token count, and passes every other event on to its owner.
+//!
+//! Each of the two stores the number of the last event that it applied. A restart replays from the
+//! lower, and each skips what it has had.
+
+mod keeper;
+mod pump;
+mod runners;
+
+use std::sync::Arc;
+
+use coli_protocol::{Activity, Change, Error, Session, SessionChange, SessionId};
+use coli_runtimes::runner::{Job, Numbered};
+use coli_runtimes::{Event, Input};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+pub use self::keeper::{Keeper, Upkeep};
+use self::pump::Pump;
+pub use self::runners::Runners;
+use crate::address::{self, Reply};
+use crate::registry::{Entity, Publication, RegistryError, Revision};
+use crate::supervision::{Panic, off_mailbox};
+use crate::world::World;
+
+/// What an owner starts a session's actor with.
+pub struct Commission {
+    pub session: Session,
+    /// Run only if no runner has been started for this session yet.
+    pub job: Job,
+    /// The last event that the owner has applied.
+    pub applied: u64,
+}
+
+/// Events for a session's owner, which replies once it has stored what follows from them.
+pub struct Report {
+    pub session: SessionId,
+    pub events: Vec<Numbered>,
+    pub reply: Reply<Result<(), Error>>,
+}
+
+pub enum Message {
+    Events(Vec<Numbered>, Reply<Result<(), Error>>),
+    /// The last event has been passed on. The owner stops this actor.
+    Drained,
+    Panicked(Panic),
+    #[cfg(feature = "faults")]
+    Crash(crate::faults::Tripwire),
+}
+
+impl From<Panic> for Message {
+    fn from(panic: Panic) -> Self {
+        Self::Panicked(panic)
+    }
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+struct Notes {
+    cursor: u64,
+}
+
+struct SessionActor<M> {
+    world: Arc<World>,
+    owner: ActorRef<M>,
+    commission: Commission,
+    inputs: watch::Receiver<Vec<Input>>,
+}
+
+#[derive(Default)]
+struct Following {
+    revision: Revision,
+    cursor: u64,
+    pump: Option<AbortOnDropHandle<()>>,
+}
+
+impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
+    type Msg = Message;
+    type State = Following;
+    type Arguments = ();
+
+    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Following, ActorProcessingErr> {
+        Ok(Following::default())
+    }
+
+    async fn post_start(
+        &self,
+        myself: ActorRef<Message>,
+        state: &mut Following,
+    ) -> Result<(), ActorProcessingErr> {
+        let loaded = self.world.registry.load(self.entity()).await?;
+        state.revision = loaded.revision;
+        state.cursor = loaded.notes::<Notes>()?.unwrap_or_default().cursor;
+        let pump = Pump {
+            world: Arc::clone(&self.world),
+            actor: myself.clone(),
+            id: self.commission.session.id.clone(),
+            after: state.cursor.min(self.commission.applied),
+            inputs: self.inputs.clone(),
+        };
+        // With either cursor above zero the job has run, whatever has become of its spool.
+        let job =
+            Some(self.commission.job.clone()).filter(|_| state.cursor.max(self.commission.applied) == 0);
+        state.pump = Some(off_mailbox(&myself, pump.run(job)));
+        Ok(())
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Message>,
+        message: Message,
+        state: &mut Following,
+    ) -> Result<(), ActorProcessingErr> {
+        match message {
+            Message::Events(events, reply) => match self.publish_own(&events, state).await {
+                Ok(()) => reply.send(self.pass_on(events).await),
+                Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
+                Err(error) => return Err(error.into()),
+            },
+            Message::Drained => {}
+            Message::Panicked(panic) => panic.resume(),
+            #[cfg(feature = "faults")]
+            Message::Crash(wire) => crate::faults::panic(wire),
+        }
+        Ok(())
+    }
+}
+
+impl<M: ractor::Message + From<Report>> SessionActor<M> {
+    fn entity(&self) -> Entity {
+        Entity::Session(self.commission.session.id.clone())
+    }
+
+    async fn publish_own(&self, events: &[Numbered], state: &mut Following) -> Result<(), RegistryError> {
+        let session = &self.commission.session;
+        let is_new = state.revision == Revision::default();
+        let created = is_new.then(|| SessionChange::Created { session: Box::new(session.clone()) });
+        let mut cursor = state.cursor;
+        let own = events.iter().filter(|event| event.number > state.cursor).filter_map(|event| {
+            let change = own_change(event)?;
+            cursor = event.number;
+            Some(change)
+        });
+        let changes: Vec<_> = created
+            .into_iter()
+            .chain(own)
+            .map(|change| Change::Session { key: session.id.clone(), change })
+            .collect();
+        if !changes.is_empty() {
+            let publication =
+                Publication::new(self.entity(), state.revision, changes).with_notes(&Notes { cursor })?;
+            state.revision = self.world.registry.publish(publication).await?;
+            state.cursor = cursor;
+        }
+        Ok(())
+    }
+
+    async fn pass_on(&self, mut events: Vec<Numbered>) -> Result<(), Error> {
+        events.retain(|event| own_change(event).is_none());
+        if events.is_empty() {
+            return Ok(());
+        }
+        let session = self.commission.session.id.clone();
+        address::call(&self.owner, |reply| Report { session, events, reply }.into()).await?
+    }
+}
+
+fn own_change(numbered: &Numbered) -> Option<SessionChange> {
+    match &numbered.event {
+        Event::Activity { kind, text } => {
+            Some(SessionChange::Activity(Activity::new(numbered.at, *kind, text)))
+        }
+        Event::Tokens { tokens } => Some(SessionChange::Tokens { tokens: *tokens }),
+        _ => None,
+    }
+}
+
+/// Ends whatever is left of a session that its owner has finished with: its processes first, and
+/// then its directory and its record.
+pub async fn discard(world: &World, id: &SessionId) -> Result<(), Error> {
+    world
+        .runners
+        .end(id)
+        .await
+        .map_err(|cause| Error::unavailable(format!("Cannot end session {id}: {cause}.")))?;
+    let entity = Entity::Session(id.clone());
+    let loaded = world.registry.load(entity.clone()).await?;
+    if loaded.state.session(id).is_some() {
+        let removed = Change::Session { key: id.clone(), change: SessionChange::Removed };
+        world.registry.publish(Publication::new(entity, loaded.revision, [removed])).await?;
+    }
+    Ok(())
+}

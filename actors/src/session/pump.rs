@@ -1,0 +1,194 @@
+//! The link to one runner: finds it or starts it, brings its events in and takes inputs out.
+
+use std::io;
+use std::ops::ControlFlow::{self, Break, Continue};
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::{SessionId, Timestamp};
+use coli_providers::host::ByteStream;
+use coli_runtimes::runner::{Job, Numbered, STOP_GRACE, Subscribe};
+use coli_runtimes::{Ending, Event, Input};
+use futures::StreamExt;
+use ractor::ActorRef;
+use serde::Serialize;
+use tokio::io::{AsyncWrite, AsyncWriteExt};
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
+
+use super::Message;
+use crate::address;
+use crate::world::World;
+
+/// A runner listens within milliseconds. This is for a machine that is all but stalled.
+const LAUNCH_LIMIT: Duration = Duration::from_secs(30);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(10);
+/// The wait before events are offered again to a store that could not take them.
+const STORE_RETRY: Duration = Duration::from_secs(1);
+/// A runner enforces a stop itself. One that has not by now is frozen, and is ended from outside.
+const STOP_LIMIT: Duration = STOP_GRACE.saturating_add(Duration::from_secs(20));
+/// The most events that share one commit.
+const BATCH: usize = 256;
+const MAX_EVENT_BYTES: usize = 64 << 20;
+
+pub struct Pump {
+    pub world: Arc<World>,
+    pub actor: ActorRef<Message>,
+    pub id: SessionId,
+    /// The last event that has been handed over.
+    pub after: u64,
+    pub inputs: watch::Receiver<Vec<Input>>,
+}
+
+impl Pump {
+    /// Always ends by handing over an `Ended`, which it makes up if the runner gave none.
+    pub async fn run(mut self, job: Option<Job>) -> Message {
+        let mut inputs = self.inputs.clone();
+        let stop_is_overdue = async {
+            if inputs.wait_for(|inputs| inputs.contains(&Input::Stop)).await.is_ok() {
+                sleep(STOP_LIMIT).await;
+            }
+        };
+        // No events yet: this publishes the session's record.
+        let _ = self.hand_over(Vec::new()).await;
+        let missing_ending = tokio::select! {
+            followed = self.follow(job) => followed.unwrap_or_else(|cause| Some(died(format!("Cannot follow its runner: {cause}.")))),
+            () = stop_is_overdue => Some(Ending::Stopped),
+        };
+        if let Some(ending) = missing_ending {
+            let ended = Numbered { number: u64::MAX, at: Timestamp::now(), event: Event::Ended { ending } };
+            let _ = self.hand_over(vec![ended]).await;
+        }
+        Message::Drained
+    }
+
+    /// Gives an ending only if the runner has not reported one.
+    async fn follow(&mut self, mut job: Option<Job>) -> io::Result<Option<Ending>> {
+        let world = Arc::clone(&self.world);
+        let mut launch_deadline = None;
+        loop {
+            // A runner listens before it makes its spool. So a spool, and then nobody listening,
+            // can only be a runner that has gone.
+            let has_begun = world.runners.has_spool(&self.id).await?;
+            match world.runners.connect(&self.id).await? {
+                Some(stream) => {
+                    if self.converse(stream).await?.is_break() {
+                        return Ok(None);
+                    }
+                }
+                None if has_begun => {
+                    let ended = self.replay().await?.is_break();
+                    return Ok((!ended).then(|| died("Its runner went away.")));
+                }
+                None => match (job.take(), launch_deadline) {
+                    (Some(_), _) if self.inputs.borrow().contains(&Input::Stop) => {
+                        return Ok(Some(Ending::Stopped));
+                    }
+                    (Some(job), _) => {
+                        world.runners.launch(&self.id, job).await?;
+                        launch_deadline = Some(Instant::now() + LAUNCH_LIMIT);
+                    }
+                    (None, Some(deadline)) if Instant::now() < deadline => {}
+                    (None, Some(_)) => return Ok(Some(died("Its runner did not start."))),
+                    (None, None) => return Ok(Some(died("Its runner's directory is gone."))),
+                },
+            }
+            sleep(RECONNECT_PAUSE).await;
+        }
+    }
+
+    /// Breaks at the session's end, and continues if the connection ends first.
+    async fn converse(&mut self, stream: Box<dyn ByteStream>) -> io::Result<ControlFlow<()>> {
+        let (reader, writer) = tokio::io::split(stream);
+        let send = send_inputs(writer, self.after, self.inputs.clone());
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_EVENT_BYTES);
+        let mut batches = FramedRead::new(reader, codec).ready_chunks(BATCH);
+        let receive = async {
+            while let Some(lines) = batches.next().await {
+                // A line that a death cut short ends the connection. The spool has the last word.
+                let events: Vec<_> = lines.iter().map_while(|line| parse(line.as_ref().ok()?)).collect();
+                let is_whole = events.len() == lines.len();
+                if self.hand_over(events).await.is_break() {
+                    return Break(());
+                }
+                if !is_whole {
+                    break;
+                }
+            }
+            Continue(())
+        };
+        Ok(tokio::select! {
+            flow = receive => flow,
+            Err(error) = send => {
+                tracing::debug!(%error, "a runner stopped reading");
+                Continue(())
+            }
+        })
+    }
+
+    async fn replay(&mut self) -> io::Result<ControlFlow<()>> {
+        let spool = self.world.runners.read_spool(&self.id).await?;
+        let events = spool.split(|byte| *byte == b'\n').map_while(parse);
+        let events: Vec<_> = events.filter(|event| event.number > self.after).collect();
+        for batch in events.chunks(BATCH) {
+            if self.hand_over(batch.to_vec()).await.is_break() {
+                return Ok(Break(()));
+            }
+        }
+        Ok(Continue(()))
+    }
+
+    /// Returns once the events are stored. Breaks if nothing can follow them.
+    async fn hand_over(&mut self, events: Vec<Numbered>) -> ControlFlow<()> {
+        loop {
+            match address::call(&self.actor, |reply| Message::Events(events.clone(), reply)).await {
+                Ok(Ok(())) => break,
+                Ok(Err(error)) => tracing::warn!(session = %self.id, %error, "events could not be stored"),
+                Err(_gone) => return Break(()),
+            }
+            sleep(STORE_RETRY).await;
+        }
+        let Some(last) = events.last() else { return Continue(()) };
+        self.after = last.number;
+        if matches!(last.event, Event::Ended { .. }) { Break(()) } else { Continue(()) }
+    }
+}
+
+async fn send_inputs(
+    mut writer: impl AsyncWrite + Unpin,
+    after: u64,
+    mut inputs: watch::Receiver<Vec<Input>>,
+) -> io::Result<()> {
+    writer.write_all(&line(&Subscribe { after })?).await?;
+    let mut sent = Vec::new();
+    loop {
+        let due = inputs.borrow_and_update().clone();
+        for input in due.iter().filter(|input| !sent.contains(*input)) {
+            writer.write_all(&line(input)?).await?;
+        }
+        sent = due;
+        if inputs.changed().await.is_err() {
+            return Ok(());
+        }
+    }
+}
+
+fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
+    let mut line = serde_json::to_vec(value)?;
+    line.push(b'\n');
+    Ok(line)
+}
+
+/// An event that this version cannot read still has its number, and is passed over as unknown.
+fn parse(line: &[u8]) -> Option<Numbered> {
+    serde_json::from_slice(line).ok().or_else(|| {
+        let number = serde_json::from_slice::<serde_json::Value>(line).ok()?["number"].as_u64()?;
+        tracing::warn!(number, "a runner sent an event that cannot be read");
+        Some(Numbered { number, at: Timestamp::now(), event: Event::Unknown })
+    })
+}
+
+fn died(reason: impl Into<String>) -> Ending {
+    Ending::Died { reason: reason.into() }
+}

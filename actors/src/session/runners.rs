@@ -1,0 +1,127 @@
+//! Where runners live, and how they are started and ended.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use coli_protocol::SessionId;
+use coli_providers::host::{ByteStream, Host, HostCommand, RUNNER_VARIABLE};
+use coli_runtimes::runner::{self, Job, Spec, spool_path};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::Agents;
+
+/// Activity lines are cut short, so a spool this large would be days of one session's output.
+const MAX_SPOOL_BYTES: u64 = 1 << 30;
+
+type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
+
+pub struct Runners {
+    dir: PathBuf,
+    program: Option<PathBuf>,
+    host: Arc<dyn Host>,
+    agents: Agents,
+    /// Kept here and not by their sessions' actors, which they outlive. `None` after a shutdown.
+    in_process: Mutex<Option<InProcess>>,
+}
+
+impl Runners {
+    pub fn new(dir: PathBuf, program: Option<PathBuf>, host: &Arc<dyn Host>, agents: &Agents) -> Self {
+        Self {
+            dir,
+            program,
+            host: Arc::clone(host),
+            agents: agents.clone(),
+            in_process: Mutex::new(Some(HashMap::new())),
+        }
+    }
+
+    /// The session's directory, which also marks its processes.
+    pub fn dir_of(&self, id: &SessionId) -> PathBuf {
+        self.dir.join(id.as_str())
+    }
+
+    pub(super) async fn has_spool(&self, id: &SessionId) -> io::Result<bool> {
+        self.host.exists(&spool_path(&self.dir_of(id))).await
+    }
+
+    pub(super) async fn read_spool(&self, id: &SessionId) -> io::Result<Vec<u8>> {
+        Ok(self.host.read(&spool_path(&self.dir_of(id)), MAX_SPOOL_BYTES).await?.unwrap_or_default())
+    }
+
+    pub(super) async fn connect(&self, id: &SessionId) -> io::Result<Option<Box<dyn ByteStream>>> {
+        self.host.connect_runner(&self.dir_of(id)).await
+    }
+
+    /// Harmless to repeat: of two runners with one directory, only the first does anything.
+    pub(super) async fn launch(&self, id: &SessionId, job: Job) -> io::Result<()> {
+        let is_custom = matches!(&job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
+        let spec = Spec { dir: self.dir_of(id), job };
+        let Some(program) = self.program.as_ref().filter(|_| !is_custom) else {
+            self.launch_in_process(id, spec);
+            return Ok(());
+        };
+        let command = HostCommand {
+            program: program.into(),
+            args: vec!["runner".into()],
+            env: vec![(RUNNER_VARIABLE.into(), spec.dir.clone().into())],
+            stdin: serde_json::to_vec(&spec)?,
+            ..HostCommand::default()
+        };
+        self.host.spawn_detached(command).await.map(drop)
+    }
+
+    fn launch_in_process(&self, id: &SessionId, spec: Spec) {
+        let (runtimes, environment) = (Vec::from_iter(self.agents.all().cloned()), self.host.environment());
+        let run = async move {
+            if let Err(error) = runner::run(spec, &runtimes, environment).await {
+                tracing::error!(%error, "a runner failed");
+            }
+        };
+        if let Some(running) = self.in_process().as_mut() {
+            running.entry(id.clone()).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(run)));
+        }
+    }
+
+    /// Returns once the session's processes are confirmed gone.
+    pub(super) async fn end(&self, id: &SessionId) -> io::Result<()> {
+        let task = self.in_process().as_mut().and_then(|running| running.remove(id));
+        if let Some(task) = task {
+            cancel(task).await;
+        }
+        let dir = self.dir_of(id);
+        self.host.end_runner(&dir).await?;
+        self.host.remove_dir(&dir).await
+    }
+
+    /// Ends the runners in this process with all that they started. Their spools stay.
+    pub async fn end_in_process(&self) {
+        let running = self.in_process().take().unwrap_or_default();
+        let endings = running.into_iter().map(async |(id, task)| {
+            cancel(task).await;
+            if let Err(error) = self.host.end_runner(&self.dir_of(&id)).await {
+                tracing::warn!(session = %id, %error, "could not end a session's processes");
+            }
+        });
+        futures::future::join_all(endings).await;
+    }
+
+    /// Like [`Self::end_in_process`], without waiting.
+    pub fn abort_in_process(&self) {
+        self.in_process().take();
+    }
+
+    fn in_process(&self) -> MutexGuard<'_, Option<InProcess>> {
+        self.in_process.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn cancel(task: AbortOnDropHandle<()>) {
+    task.abort();
+    if let Err(error) = task.await
+        && error.is_panic()
+    {
+        tracing::error!(%error, "a runner had panicked");
+    }
+}

@@ -1,0 +1,89 @@
+//! The configuration, as the actors need it. The engine builds it, and replaces it on a reload.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use coli_protocol::SessionKind;
+use coli_runtimes::runner::Check;
+use coli_runtimes::{PermissionMode, Program};
+
+#[derive(Debug, Clone, Default)]
+pub struct Settings {
+    pub concurrency: u32,
+    pub check_retries: u32,
+    pub question_park: Duration,
+    pub poll_interval: Duration,
+    pub state_sync: bool,
+    /// The allowlist. While it is empty, any repository may be worked on.
+    pub repos: Vec<RepoSettings>,
+    /// What holds for a repository that is not listed.
+    pub unlisted_repos: RepoOptions,
+    /// The runtime for models that none claims.
+    pub agent: String,
+    pub model: ForKind<String>,
+    pub fallback_models: ForKind<Vec<String>>,
+    pub guidance: ForKind<String>,
+    pub programs: BTreeMap<String, Program>,
+    pub agent_permission_mode: PermissionMode,
+    pub attach_permission_mode: PermissionMode,
+    pub deny_tools: Vec<String>,
+}
+
+impl Settings {
+    pub fn repo_options(&self, path: &Path) -> &RepoOptions {
+        self.repos.iter().find(|repo| repo.path == path).map_or(&self.unlisted_repos, |repo| &repo.options)
+    }
+
+    pub fn repo_named(&self, name: &str) -> Option<&RepoSettings> {
+        self.repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(name))
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct RepoSettings {
+    pub name: String,
+    /// Canonical, so that it compares equal to what git reports.
+    pub path: PathBuf,
+    pub description: Option<String>,
+    pub options: RepoOptions,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct RepoOptions {
+    pub default_branch: Option<String>,
+    pub worktree_root: Option<PathBuf>,
+    pub checks: Checks,
+}
+
+/// Where a repository's checks come from.
+#[derive(Debug, Clone)]
+pub enum Checks {
+    FromManifest { timeout_ms: u64 },
+    Configured(Vec<Check>),
+}
+
+impl Default for Checks {
+    fn default() -> Self {
+        Self::Configured(Vec::new())
+    }
+}
+
+/// A setting that may differ by the kind of session.
+#[derive(Debug, Clone, Default)]
+pub struct ForKind<T> {
+    pub general: Option<T>,
+    pub kinds: BTreeMap<String, T>,
+}
+
+impl<T> ForKind<T> {
+    /// What is set for this kind alone.
+    pub fn only(&self, kind: SessionKind) -> Option<&T> {
+        self.kinds.get(<&str>::from(kind))
+    }
+
+    /// What is set for this kind, or else in general.
+    pub fn get(&self, kind: SessionKind) -> Option<&T> {
+        self.only(kind).or(self.general.as_ref())
+    }
+}

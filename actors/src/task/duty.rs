@@ -1,0 +1,84 @@
+//! A task's effects, as a function of its stored state.
+//!
+//! The actor keeps exactly these running, so a restart needs no recovery of its own: it loads the
+//! state and asks again. Each is safe to repeat.
+
+use coli_protocol::{MessageState, OperationId, SessionKind, Timestamp};
+use coli_providers::host::ProcessId;
+use coli_runtimes::Input;
+
+use super::Record;
+use super::notes::{Lane, Leftover, Step};
+use crate::{Agents, Settings};
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Duty {
+    Clear(Leftover),
+    /// Read the issue again, and find or cut the worktree.
+    Prepare,
+    /// Commit what the agent left.
+    Commit,
+    /// Open or update the draft.
+    Publish {
+        head: String,
+    },
+    /// Carry out an intent of the outbox.
+    Outward(OperationId),
+    Alarm(Timestamp),
+    WatchChecklist,
+    WatchTerminal(ProcessId),
+}
+
+impl Record {
+    pub fn duties(&self, settings: &Settings) -> Vec<Duty> {
+        let notes = &self.notes;
+        let clear = notes.leftovers.front().filter(|_| !notes.is_delayed(Lane::Leftovers));
+        let step = match &notes.step {
+            _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
+            Step::Preparing => Some(Duty::Prepare),
+            Step::Committing => Some(Duty::Commit),
+            Step::Publishing { head } => Some(Duty::Publish { head: head.clone() }),
+            Step::Idle | Step::Queued | Step::Agent | Step::Checking { .. } => None,
+        };
+        let outward = |lane| {
+            let first = notes.outbox.iter().find(|intent| intent.action.lane() == lane)?;
+            (!notes.is_delayed(lane)).then(|| Duty::Outward(first.id.clone()))
+        };
+        let retries = notes.setbacks.values().filter_map(|setback| Some(setback.delay.as_ref()?.until));
+        let duties = [
+            clear.cloned().map(Duty::Clear),
+            step,
+            outward(Lane::Tracker),
+            outward(Lane::Forge),
+            retries.chain(self.parks_at(settings)).min().map(Duty::Alarm),
+            notes.live_run().filter(|run| run.kind == SessionKind::Work).map(|_| Duty::WatchChecklist),
+            notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)),
+        ];
+        duties.into_iter().flatten().collect()
+    }
+
+    /// When an agent that waits for an answer is stopped.
+    pub fn parks_at(&self, settings: &Settings) -> Option<Timestamp> {
+        self.notes.live_run()?;
+        Some(self.task.question.as_ref()?.asked_at + settings.question_park)
+    }
+
+    /// What the session has to be given, and has not confirmed.
+    pub fn session_inputs(&self, agents: &Agents) -> Vec<Input> {
+        let Some(run) = &self.notes.run else { return Vec::new() };
+        if run.stopping {
+            return vec![Input::Stop];
+        }
+        let takes_messages = run.kind == SessionKind::Work
+            && run.agent.as_ref().is_some_and(|agent| agents.capabilities(&agent.runtime).messaging);
+        let messages = (self.task.messages.iter())
+            .filter(|message| takes_messages && message.state == MessageState::Queued)
+            .filter(|message| !run.carries.contains(&message.id))
+            .map(|message| Input::Message { id: message.id.clone(), text: message.text.clone() });
+        let answers = run
+            .answers
+            .iter()
+            .map(|(id, answers)| Input::Answer { id: id.clone(), answers: answers.clone() });
+        messages.chain(answers).collect()
+    }
+}

@@ -1,0 +1,139 @@
+//! Starting a task, and changing how and where it is done.
+
+use coli_protocol::{DispatchOptions, Error, Hold, Issue, IssueState, Patch, Status, Task, Timestamp};
+
+use super::Machine;
+use crate::issues::Background;
+use crate::task::notes::{Errand, Notes, Stage, Step};
+use crate::task::{Record, RepoChoice};
+
+pub fn new_record(issue: &Issue, repo: Option<&RepoChoice>, now: Timestamp) -> Result<Record, Error> {
+    let Some(repo) = repo else {
+        return Err(Error::bad_request(format!(
+            "Which repository is {} for? Run coli inside it, give `--repo`, or list it under `repos`.",
+            issue.key
+        )));
+    };
+    let task = Task::builder()
+        .key(issue.key.clone())
+        .title(&issue.title)
+        .repo(&repo.name)
+        .repo_path(&repo.path)
+        .repo_pinned(repo.pinned)
+        .created_at(now)
+        .build();
+    Ok(Record { task, notes: Notes::default() })
+}
+
+impl Machine<'_> {
+    pub(super) fn dispatch(
+        &mut self,
+        issue: &Issue,
+        repo: Option<RepoChoice>,
+        options: DispatchOptions,
+    ) -> Result<(), Error> {
+        let key = &self.task.key;
+        if !issue.state.is_open() {
+            return Err(Error::wrong_state(format!(
+                "{key} is closed. `coli issue reopen {key}` comes first."
+            )));
+        }
+        self.require_detached()?;
+        if self.task.status == Status::PrOpen {
+            return Err(Error::wrong_state(format!(
+                "{key} has its draft. `coli send {key} TEXT` asks for changes."
+            )));
+        }
+        if self.is_under_way() || self.has_split_to_file() {
+            return Err(Error::wrong_state(format!(
+                "{key} is under way already. `coli logs {key} -f` follows it."
+            )));
+        }
+
+        if self.task.status.is_finished() {
+            self.task.pr.take_if(|pr| !pr.state.is_open());
+            self.start_over();
+        }
+        // Where the client happens to stand does not move a task that exists.
+        if let Some(repo) = repo.filter(|_| options.repo.is_some()) {
+            self.move_to(repo)?;
+        }
+        if self.notes.stage == Stage::Triage && (options.manual || !options.triage) {
+            self.notes.stage = Stage::Work;
+        }
+        self.task.hold = options.manual.then_some(Hold::AwaitingStart);
+        let given = |text: Option<String>| text.map_or(Patch::Keep, Patch::Set);
+        self.set_options(given(options.model), given(options.instructions));
+        self.notes.background = Background::of(issue);
+        self.take_issue(issue);
+        self.note(format!("Dispatched in {}.", self.task.repo));
+        self.queue();
+        if self.task.open_pr().is_none() {
+            self.sync_issue(IssueState::Started);
+        }
+        Ok(())
+    }
+
+    pub(super) fn edit(
+        &mut self,
+        model: Patch,
+        instructions: Patch,
+        repo: Option<RepoChoice>,
+    ) -> Result<(), Error> {
+        if let Some(repo) = repo {
+            self.move_to(repo)?;
+        }
+        self.set_options(model, instructions);
+        Ok(())
+    }
+
+    fn set_options(&mut self, model: Patch, instructions: Patch) {
+        for (patch, value) in [(model, &mut self.task.model), (instructions, &mut self.task.instructions)] {
+            patch.apply_to(value);
+            value.take_if(|text| text.trim().is_empty());
+        }
+    }
+
+    fn move_to(&mut self, repo: RepoChoice) -> Result<(), Error> {
+        if repo.path != self.task.repo_path {
+            self.require_detached()?;
+            let key = &self.task.key;
+            if self.is_under_way() || self.task.hold.is_some() {
+                return Err(Error::wrong_state(format!(
+                    "{key} is under way. `coli cancel {key}` before you move it."
+                )));
+            }
+            if let Some(pr) = self.task.open_pr() {
+                let (number, repo) = (pr.number, &self.task.repo);
+                return Err(Error::wrong_state(format!(
+                    "{key} has #{number} open in {repo}. Close that before you move it."
+                )));
+            }
+            self.task.pr = None;
+            self.start_over();
+        }
+        self.change_repo(repo);
+        Ok(())
+    }
+
+    pub(super) fn change_repo(&mut self, repo: RepoChoice) {
+        if repo.path != self.task.repo_path {
+            self.release_workspace();
+            self.note(format!("Moved from {} to {}.", self.task.repo, repo.name));
+        }
+        (self.task.repo, self.task.repo_path, self.task.repo_pinned) = (repo.name, repo.path, repo.pinned);
+    }
+
+    /// The issue is to be implemented afresh, by an agent that is given the whole prompt.
+    fn start_over(&mut self) {
+        if self.notes.stage == Stage::Deliver {
+            self.notes.stage = Stage::Work;
+        }
+        (self.notes.errand, self.notes.summary, self.task.conversation) = (Errand::Implement, None, None);
+    }
+
+    /// Whether the task has got past the queue and has not come to rest.
+    pub(super) fn is_under_way(&self) -> bool {
+        !matches!(self.notes.step, Step::Idle | Step::Queued)
+    }
+}

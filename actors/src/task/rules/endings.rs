@@ -1,0 +1,140 @@
+//! What follows the end of a session. Where the step stays as it is, `advance` starts another.
+
+use std::time::Duration;
+
+use coli_protocol::{SessionKind, Status, Verdict};
+use coli_runtimes::Ending;
+use serde_json::Value;
+
+use super::Machine;
+use crate::supervision::Backoff;
+use crate::task::RepoChoice;
+use crate::task::notes::{Errand, Lane, Run, Stage, Step};
+use crate::task::results::{self, Finding, MAX_PROSE_CHARS};
+use crate::text::{clip, list};
+
+/// How often a session that died is started again. A cause that lasts shows by then.
+const DEATH_RETRIES: u32 = 3;
+/// A service that is down fails no task, so there is no limit to these.
+const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(15) };
+
+impl Machine<'_> {
+    pub(super) fn on_ending(&mut self, run: &Run, ending: Ending) {
+        let runtime = run.agent.as_ref().map_or("the checks", |agent| &agent.runtime);
+        match ending {
+            Ending::Finished { last_words, output } => self.on_finished(run.kind, &last_words, output),
+            Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),
+            Ending::Failed { reason } => self.fail(&reason),
+            // No agent is needed until the answer comes.
+            _ if self.task.question.is_some() => self.stop_work(),
+            Ending::Died { reason } => self.on_death(&reason),
+            Ending::Overloaded { reason } => {
+                self.delay(Lane::Step, &reason, |failures| OVERLOAD_DELAY.after(failures))
+            }
+            Ending::OutOfAllowance { reason } => {
+                self.notes.retries.spent_models.extend(run.agent.as_ref().map(|agent| agent.model.clone()));
+                match self.assignment(run.kind) {
+                    Some(_) => self.warn(format!("{reason} The next model takes over.")),
+                    None => self.ask_for_allowance(&reason),
+                }
+            }
+            Ending::ConversationLost if run.resume.is_some() => {
+                *self.conversation_of(run.kind) = None;
+                self.warn("Its conversation is gone, so a new one starts.");
+            }
+            _ => self.on_death("It ended before it had finished."),
+        }
+    }
+
+    fn on_death(&mut self, reason: &str) {
+        self.notes.retries.deaths += 1;
+        match self.notes.retries.deaths {
+            deaths if deaths > DEATH_RETRIES => {
+                self.fail(&format!("Its session died {deaths} times. {reason}"))
+            }
+            _ => self.warn(format!("Its session died, and is started again. {reason}")),
+        }
+    }
+
+    fn on_finished(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
+        self.notes.setbacks.remove(&Lane::Step);
+        self.notes.retries.deaths = 0;
+        self.task.question = None;
+        if kind == SessionKind::Checks {
+            return self.on_checks_finished();
+        }
+        self.notes.answers.retain(|answer| !answer.permission);
+        self.notes.answers.iter_mut().for_each(|answer| answer.fresh = false);
+        if kind == SessionKind::Triage {
+            self.task.status = Status::Triage;
+            self.on_triaged(output);
+        } else {
+            self.task.status = Status::Working;
+            self.on_worked(last_words, output);
+        }
+    }
+
+    fn on_triaged(&mut self, output: Option<Value>) {
+        let Finding { triage, repo, questions } = match results::finding(output.unwrap_or_default()) {
+            Ok(finding) => finding,
+            Err(cause) => {
+                self.notes.stage = Stage::Work;
+                return self
+                    .warn(format!("Triage gave no verdict ({cause}), so the work starts without one."));
+            }
+        };
+        self.note(format!("Triage says {}: {}", triage.verdict, triage.reason));
+        self.task.triage = Some(triage.clone());
+        if triage.verdict != Verdict::NeedsInfo {
+            self.follow_triage_to(repo.as_deref());
+        }
+        match triage.verdict {
+            Verdict::Do => (self.notes.stage, self.notes.triage_conversation) = (Stage::Work, None),
+            Verdict::TooBig => {
+                self.ask_to_split(&triage.reason, triage.split.into_iter().map(|item| item.title).collect())
+            }
+            _ => self.ask_for_information(&triage.reason, questions),
+        }
+    }
+
+    fn follow_triage_to(&mut self, repo: Option<&str>) {
+        let repo = repo.and_then(|name| self.cx.settings.repo_named(name.trim()));
+        if let Some(repo) = repo.filter(|repo| !self.task.repo_pinned && repo.path != self.task.repo_path) {
+            self.change_repo(RepoChoice { name: repo.name.clone(), path: repo.path.clone(), pinned: false });
+            self.notes.step = Step::Preparing;
+        }
+    }
+
+    fn on_worked(&mut self, last_words: &str, output: Option<Value>) {
+        self.notes.last_words = clip(last_words, MAX_PROSE_CHARS);
+        match output.map(results::summary) {
+            Some(Ok(summary)) => self.notes.summary = Some(summary),
+            Some(Err(cause)) => self.warn(format!("The agent's summary cannot be read ({cause}).")),
+            None => {}
+        }
+        self.notes.stage = Stage::Deliver;
+        if self.notes.wake && self.has_unread_messages() {
+            self.need_agent();
+        } else {
+            self.notes.step = Step::Committing;
+        }
+    }
+
+    fn on_checks_finished(&mut self) {
+        let Step::Checking { head } = self.notes.step.clone() else { return };
+        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
+        if failed.is_empty() {
+            self.notes.step = Step::Publishing { head };
+            return;
+        }
+        (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::FixChecks);
+        self.notes.retries.checks += 1;
+        if self.notes.retries.checks > self.cx.settings.check_retries {
+            let key = &self.task.key;
+            self.fail(&format!("Checks failed: {failed}. `coli show {key}` has their output."));
+        } else {
+            self.notes.step = Step::Agent;
+            self.warn(format!("Checks failed: {failed}. Their output goes back to the agent."));
+        }
+    }
+}

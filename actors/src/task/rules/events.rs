@@ -1,0 +1,108 @@
+//! What a task takes from its session while that runs: its conversation, spend, receipts and questions.
+
+use coli_protocol::{Conversation, MessageId, MessageState, SessionId, SessionKind, Spend};
+use coli_runtimes::Event;
+use coli_runtimes::runner::Numbered;
+
+use super::Machine;
+use crate::task::notes::{Leftover, Run};
+
+impl Machine<'_> {
+    pub(super) fn on_events(&mut self, session: &SessionId, events: Vec<Numbered>) {
+        for Numbered { number, event, .. } in events {
+            if let Some(run) =
+                self.notes.run.as_mut().filter(|run| run.id == *session && run.applied < number)
+            {
+                run.applied = number;
+                self.on_event(event);
+            }
+        }
+    }
+
+    fn on_event(&mut self, event: Event) {
+        let Some(run) = &mut self.notes.run else { return };
+        match event {
+            Event::Conversation { id } => {
+                let (kind, conversation) =
+                    (run.kind, run.agent.as_ref().map(|agent| Conversation::new(&agent.runtime, id)));
+                // A worktree that was let go meanwhile took its conversations with it.
+                *self.conversation_of(kind) = conversation.filter(|_| self.task.worktree.is_some());
+            }
+            Event::TurnStarted => run.turn_open = true,
+            Event::TurnEnded { usage } => {
+                run.turn_open = false;
+                let session = run.id.clone();
+                if let Some(entry) = self.ledger_entry(&session) {
+                    usage.iter().for_each(|usage| entry.add(usage));
+                }
+            }
+            Event::Asked { id, permission, questions } if !run.stopping => {
+                self.on_asked(id, permission, questions)
+            }
+            Event::Answered { id } | Event::Withdrawn { id } => self.on_question_closed(&id),
+            Event::Receipt { message, state } => self.on_receipt(&message, state),
+            Event::Checked { result } => self.task.checks.push(result),
+            Event::Ended { ending } => {
+                if let Some(run) = self.close_run().filter(|run| !run.stopping) {
+                    self.on_ending(&run, ending);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn on_receipt(&mut self, id: &MessageId, state: MessageState) {
+        let message = self.task.messages.iter_mut().find(|message| message.id == *id);
+        if let Some(message) = message.filter(|message| message.state != MessageState::Delivered) {
+            message.state = state;
+        }
+    }
+
+    /// The actor of the task or of its session cannot be kept alive, so nobody follows the agent.
+    pub(super) fn on_abandoned(&mut self, cause: &str) {
+        if let Some(run) = &mut self.notes.run {
+            run.turn_open = true;
+        }
+        self.close_run();
+        let error = format!("coli kept crashing on this task, and gave up: {cause}. That is a bug in coli.");
+        if !self.task.status.is_finished() && self.task.error.as_ref() != Some(&error) {
+            self.fail(&error);
+        }
+    }
+
+    fn close_run(&mut self) -> Option<Run> {
+        let run = self.notes.run.take()?;
+        self.task.session = None;
+        self.close_ledger_entry(&run.id, run.turn_open);
+        // Before a worktree that waits to be removed: its processes have to go first.
+        self.notes.leftovers.push_front(Leftover::Session(run.id.clone()));
+        for message in self.task.messages.iter_mut().filter(|message| message.state == MessageState::Accepted)
+        {
+            message.state = MessageState::Queued;
+        }
+        Some(run)
+    }
+
+    pub(super) fn close_ledger_entry(&mut self, session: &SessionId, incomplete: bool) {
+        let now = self.cx.now;
+        if let Some(entry) = self.ledger_entry(session) {
+            (entry.ended_at, entry.incomplete) = (Some(now), incomplete);
+        }
+    }
+
+    fn ledger_entry(&mut self, session: &SessionId) -> Option<&mut Spend> {
+        self.task.spend.iter_mut().find(|entry| entry.session == *session)
+    }
+
+    pub(super) fn conversation_of(&mut self, kind: SessionKind) -> &mut Option<Conversation> {
+        if kind == SessionKind::Triage {
+            &mut self.notes.triage_conversation
+        } else {
+            &mut self.task.conversation
+        }
+    }
+
+    pub(super) fn has_unread_messages(&self) -> bool {
+        self.task.messages.iter().any(|message| message.state == MessageState::Queued)
+    }
+}

@@ -1,0 +1,124 @@
+//! The few moves that every other rule is made of.
+
+use std::time::Duration;
+
+use coli_protocol::{
+    Delay, Hold, IssueState, OperationId, PullRequest, PullRequestState, SessionId, SessionKind, Status,
+};
+
+use super::Machine;
+use crate::task::notes::{Action, Intent, Lane, Leftover, Retries, Step};
+use crate::text::clip;
+
+const MAX_ERROR_CHARS: usize = 4000;
+
+impl Machine<'_> {
+    /// Sets the task going, with all its retries: into the queue, or to its blockers.
+    pub(super) fn queue(&mut self) {
+        self.rest(Status::Queued);
+        self.notes.step = Step::Queued;
+        self.notes.retries = Retries::default();
+    }
+
+    /// Stops whatever the task is doing, and leaves it in `status`.
+    pub(super) fn rest(&mut self, status: Status) {
+        self.stop_work();
+        self.task.status = status;
+        self.task.error = None;
+        self.task.question = None;
+    }
+
+    pub(super) fn stop_work(&mut self) {
+        if let Some(run) = &mut self.notes.run {
+            run.stopping = true;
+        }
+        self.notes.step = Step::Idle;
+        self.notes.wake = false;
+        self.notes.setbacks.remove(&Lane::Step);
+    }
+
+    pub(super) fn fail(&mut self, error: &str) {
+        self.rest(Status::Error);
+        self.task.error = Some(clip(error, MAX_ERROR_CHARS));
+        self.end_manual_hold();
+        self.warn(error);
+    }
+
+    pub(super) fn finish(&mut self, status: Status, why: impl AsRef<str>) {
+        self.rest(status);
+        self.end_manual_hold();
+        self.note(why);
+        if status == Status::Done {
+            self.sync_issue(IssueState::Completed);
+        }
+    }
+
+    pub(super) fn end_manual_hold(&mut self) -> bool {
+        self.task.hold.take_if(|hold| *hold == Hold::AwaitingStart).is_some()
+    }
+
+    /// Records the pull request as the forge has it, and ends the task if that is over.
+    pub(super) fn take_pull_request(&mut self, pr: PullRequest) {
+        let (number, state, base) = (pr.number, pr.state, pr.base.clone());
+        let was = self.task.pr.replace(pr).filter(|was| was.number == number).map(|was| was.state);
+        match state {
+            PullRequestState::Merged => {
+                self.finish(Status::Done, format!("#{number} was merged into {base}."))
+            }
+            PullRequestState::Closed => self.finish(Status::Cancelled, format!("#{number} was closed.")),
+            _ if was == Some(state) => {}
+            PullRequestState::Ready => self.note(format!("#{number} is ready to land.")),
+            _ if was.is_some() => self.note(format!("#{number} is a draft again.")),
+            _ => self.note(format!("Opened draft #{number}.")),
+        }
+    }
+
+    pub(super) fn sync_issue(&mut self, state: IssueState) {
+        if self.cx.settings.state_sync && (self.cx.tracker.workflow_states || !state.is_open()) {
+            let id = OperationId::new(self.mint("move"));
+            self.notes.outbox.push(Intent { id, action: Action::MoveIssue(state) });
+        }
+    }
+
+    /// Holds a lane back. `wait` gives the delay for so many failures in a row.
+    pub(super) fn delay(&mut self, lane: Lane, reason: &str, wait: impl FnOnce(u32) -> Duration) {
+        let setback = self.notes.setbacks.entry(lane).or_default();
+        setback.failures = setback.failures.saturating_add(1);
+        let (failures, wait) = (setback.failures, wait(setback.failures));
+        setback.delay = Some(Delay::new(clip(reason, MAX_ERROR_CHARS), self.cx.now + wait));
+        if failures == 1 {
+            self.warn(format!("{reason} Trying again in {} s.", wait.as_secs()));
+        }
+    }
+
+    /// Lets go of the worktree, which is removed if it holds no work, and of what lived in it.
+    pub(super) fn release_workspace(&mut self) {
+        let (task, notes) = (&mut self.task, &mut self.notes);
+        (task.base, task.conversation, notes.triage_conversation) = (None, None, None);
+        if let (Some(worktree), Some(branch), Some(start_point)) =
+            (task.worktree.take(), task.branch.take(), notes.start_point.take())
+        {
+            notes.leftovers.push_back(Leftover::Workspace {
+                repo: task.repo_path.clone(),
+                worktree,
+                branch,
+                start_point,
+            });
+        }
+    }
+
+    /// Whether an agent has been let loose on the issue. From then on nothing keeps it from starting.
+    pub(super) fn has_begun_work(&self) -> bool {
+        self.task.spend.iter().any(|entry| entry.kind == SessionKind::Work)
+    }
+
+    pub(super) fn mint(&mut self, prefix: &str) -> String {
+        self.notes.counters.ids += 1;
+        format!("{prefix}-{}", self.notes.counters.ids)
+    }
+
+    pub(super) fn mint_session(&mut self) -> SessionId {
+        self.notes.counters.sessions += 1;
+        SessionId::new(format!("{}.{}", self.task.key, self.notes.counters.sessions))
+    }
+}

@@ -1,0 +1,77 @@
+//! What a task does about news from the scheduler and the pollers.
+
+use coli_protocol::{Blocker, BlockerKind, Issue, IssueKey, IssueState, Status};
+
+use super::Machine;
+use crate::task::notes::{Stage, Step};
+use crate::task::{IssueFacts, News};
+
+impl Machine<'_> {
+    pub(super) fn on_news(&mut self, news: News) {
+        match news {
+            News::Admitted { ticket } => self.on_admitted(ticket),
+            News::Landed(key) => self.on_landed(&key),
+            News::Issue { was, issue } if was == IssueFacts::known_to(&self.task) => self.on_issue(&issue),
+            News::PullRequest { was, now } if self.task.pr.as_ref() == Some(&was) => {
+                self.take_pull_request(*now)
+            }
+            News::Issue { .. } | News::PullRequest { .. } => {}
+        }
+    }
+
+    fn on_admitted(&mut self, ticket: u64) {
+        let Some(claim) = self.task.slot.as_mut().filter(|claim| claim.ticket == ticket && !claim.held)
+        else {
+            return;
+        };
+        claim.held = true;
+        self.notes.step = Step::Preparing;
+        self.task.status = match self.notes.stage {
+            Stage::Triage => Status::Triage,
+            Stage::Work => Status::Working,
+            Stage::Deliver => Status::Checks,
+        };
+    }
+
+    fn on_landed(&mut self, key: &IssueKey) {
+        for link in self.task.sub_issues.iter_mut().filter(|link| link.key == *key) {
+            link.state = IssueState::Completed;
+        }
+        if let Some(blocker) =
+            self.task.blockers.iter_mut().find(|blocker| blocker.key == *key && blocker.open)
+        {
+            blocker.open = false;
+            self.note(format!("{key} has landed."));
+        }
+    }
+
+    pub(super) fn on_issue(&mut self, issue: &Issue) {
+        self.take_issue(issue);
+        match (issue.state, self.task.status) {
+            (state, status) if state.is_open() || status.is_finished() => {}
+            (IssueState::Completed, Status::Tracking) => {
+                self.finish(Status::Done, "Its issue was completed.")
+            }
+            _ => self.finish(Status::Cancelled, "Its issue was closed."),
+        }
+    }
+
+    pub(super) fn take_issue(&mut self, issue: &Issue) {
+        let blockers = issue.blocked_by.iter().map(|link| {
+            let (known, open) =
+                (self.task.blockers.iter().find(|blocker| blocker.key == link.key), link.state.is_open());
+            let kind = match known {
+                _ if open && self.has_begun_work() => BlockerKind::Merge,
+                Some(known) => known.kind,
+                None => BlockerKind::Start,
+            };
+            Blocker::builder().key(link.key.clone()).title(&link.title).kind(kind).open(open).build()
+        });
+        self.task.blockers = blockers.collect();
+        self.task.title.clone_from(&issue.title);
+        self.task.url.clone_from(&issue.url);
+        self.task.parent = issue.parent.as_ref().map(|parent| parent.key.clone());
+        self.task.sub_issues.clone_from(&issue.sub_issues);
+        self.notes.branch_name.clone_from(&issue.branch_name);
+    }
+}

@@ -1,0 +1,250 @@
+//! What the operator can tell a task to do, and when it refuses.
+
+use coli_protocol::{
+    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, PullRequest, PullRequestState,
+    Sender, SessionKind, Spend, Status,
+};
+use coli_providers::host::ProcessId;
+
+use super::Machine;
+use crate::task::Order;
+use crate::task::notes::{Action, Errand, Intent, Lane, Leftover, Stage, Standing, Step, Terminal};
+use crate::text::list;
+
+/// Every message stays in the task's record, and so in every snapshot.
+const MAX_MESSAGES: usize = 500;
+
+impl Machine<'_> {
+    pub(super) fn on_order(&mut self, id: &OperationId, order: Order) -> Result<Standing, Error> {
+        let done = |()| Standing::Done;
+        match order {
+            Order::Dispatch { issue, repo, options } => self.dispatch(&issue, repo, options).map(done),
+            Order::Edit { model, instructions, repo } => self.edit(model, instructions, repo).map(done),
+            Order::Answer { answers, question } => self.answer(id, &answers, question.as_ref()),
+            Order::ApproveSplit { drop, dispatch } => self.approve_split(id, &drop, dispatch),
+            Order::Send { text, wake } => self.send(id, text, wake).map(done),
+            Order::Cancel => self.cancel(),
+            Order::Suspend => Ok(self.suspend()),
+            Order::Resume => self.resume().map(done),
+            Order::Force => self.force().map(done),
+            Order::Ready { force } => self.ready(id, force),
+            Order::Land => self.land(id),
+            Order::Forget => self.forget(),
+            Order::Attach { client } => self.attach(client),
+            Order::Detach => {
+                self.detach();
+                Ok(Standing::AwaitsQuiet)
+            }
+        }
+    }
+
+    fn send(&mut self, id: &OperationId, text: String, wake: bool) -> Result<(), Error> {
+        if self.task.status.is_finished() {
+            return Err(self.refusal("so no agent would read a message"));
+        }
+        if self.task.messages.len() >= MAX_MESSAGES {
+            return Err(Error::bad_request(format!(
+                "{} has {MAX_MESSAGES} messages, which is the limit.",
+                self.task.key
+            )));
+        }
+        self.note(format!("Message: {text}"));
+        let message = Message::builder().id(MessageId::new(id.as_str())).from(Sender::Operator).text(text);
+        self.task.messages.push(message.at(self.cx.now).build());
+        let is_asleep = self.notes.step == Step::Idle && self.task.hold.is_none();
+        match self.task.status {
+            _ if !wake => {}
+            Status::NeedsInput | Status::PrOpen | Status::Error | Status::Interrupted if is_asleep => {
+                self.follow_up()
+            }
+            _ => self.notes.wake = true,
+        }
+        Ok(())
+    }
+
+    /// Queues the task so that an agent hears what the operator has said.
+    pub(super) fn follow_up(&mut self) {
+        self.need_agent();
+        self.queue();
+    }
+
+    pub(super) fn need_agent(&mut self) {
+        if self.notes.stage == Stage::Deliver {
+            (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::FollowUp);
+        }
+    }
+
+    fn cancel(&mut self) -> Result<Standing, Error> {
+        if self.task.status.is_in_flight() {
+            self.rest(Status::Interrupted);
+            self.end_manual_hold();
+            self.note("Cancelled by the operator.");
+        } else if self.task.status != Status::Interrupted {
+            return Err(self.refusal("so there is nothing to cancel"));
+        }
+        Ok(Standing::AwaitsQuiet)
+    }
+
+    fn suspend(&mut self) -> Standing {
+        if self.is_under_way() && self.task.hold.is_none() {
+            self.interrupt("The daemon was stopped.");
+        }
+        // A slot that was granted and not yet taken up goes back with its ticket.
+        self.task.slot.take_if(|claim| !claim.held);
+        Standing::AwaitsQuiet
+    }
+
+    /// Stops the work. An open question stays open, and its answer sets the task going again.
+    fn interrupt(&mut self, why: &str) {
+        if self.task.question.is_some() {
+            self.stop_work();
+        } else {
+            self.rest(Status::Interrupted);
+        }
+        self.note(why);
+    }
+
+    fn resume(&mut self) -> Result<(), Error> {
+        self.require_detached()?;
+        let key = self.task.key.clone();
+        let was_manual = self.end_manual_hold();
+        match self.task.status {
+            Status::Queued => {}
+            Status::Blocked => return Err(self.refusal(&format!("and `coli force {key}` is what starts it"))),
+            Status::Tracking => return Err(self.refusal("so its work happens in its sub-issues")),
+            Status::Done => return Err(self.refusal("so there is nothing to resume")),
+            _ if was_manual => self.restart(),
+            _ if self.notes.is_delayed(Lane::Step) => drop(self.notes.setbacks.remove(&Lane::Step)),
+            Status::NeedsInput if self.is_under_way() => {
+                return Err(self.refusal(&format!("and its agent waits for `coli answer {key}`")));
+            }
+            _ if self.is_under_way() => return Err(self.refusal("so there is nothing to resume")),
+            _ => {
+                self.overrule_triage();
+                self.restart();
+            }
+        }
+        Ok(())
+    }
+
+    fn restart(&mut self) {
+        self.note("Resumed by the operator.");
+        if self.has_unread_messages() {
+            self.need_agent();
+        }
+        self.queue();
+    }
+
+    fn force(&mut self) -> Result<(), Error> {
+        if self.task.status != Status::Blocked {
+            return Err(self.refusal("and only a blocked task can be forced"));
+        }
+        let ahead_of = list(self.task.open_blockers(BlockerKind::Start).map(|blocker| &blocker.key));
+        self.note(format!("Forced ahead of {ahead_of}, which must still merge first."));
+        self.task
+            .blockers
+            .iter_mut()
+            .filter(|blocker| blocker.open)
+            .for_each(|it| it.kind = BlockerKind::Merge);
+        Ok(())
+    }
+
+    fn ready(&mut self, id: &OperationId, force: bool) -> Result<Standing, Error> {
+        let (key, number) = (&self.task.key, self.offered_pr()?.number);
+        let blockers = list(self.task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
+        if !blockers.is_empty() && !force {
+            return Err(Error::wrong_state(format!(
+                "{key} has to merge after {blockers}. Land that first, or use `coli ready {key} --force`."
+            )));
+        }
+        Ok(self.intend(id, Action::MarkReady(number)))
+    }
+
+    fn land(&mut self, id: &OperationId) -> Result<Standing, Error> {
+        let (key, pr) = (&self.task.key, self.offered_pr()?);
+        if pr.state == PullRequestState::Draft {
+            return Err(Error::wrong_state(format!(
+                "{key} is still a draft. `coli ready {key}` promotes it."
+            )));
+        }
+        Ok(self.intend(id, Action::Land(pr.number)))
+    }
+
+    fn offered_pr(&self) -> Result<&PullRequest, Error> {
+        let pr = self.task.open_pr().filter(|_| self.task.status == Status::PrOpen);
+        pr.ok_or_else(|| self.refusal("and this needs a task that is pr_open"))
+    }
+
+    /// An order does not wait out a back-off: its lane is tried again now.
+    pub(super) fn intend(&mut self, id: &OperationId, action: Action) -> Standing {
+        self.notes.setbacks.remove(&action.lane());
+        self.notes.outbox.push(Intent { id: id.clone(), action });
+        Standing::AwaitsIntent
+    }
+
+    fn forget(&mut self) -> Result<Standing, Error> {
+        self.require_detached()?;
+        if self.is_under_way() {
+            return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.task.key)));
+        }
+        self.rest(if self.task.status.is_finished() { self.task.status } else { Status::Interrupted });
+        self.end_manual_hold();
+        self.release_workspace();
+        self.notes.setbacks.clear();
+        self.notes.forgotten = true;
+        Ok(Standing::AwaitsRemoval)
+    }
+
+    fn attach(&mut self, client: ProcessId) -> Result<Standing, Error> {
+        self.require_detached()?;
+        let key = &self.task.key;
+        let Some(conversation) = self.task.conversation.clone() else {
+            return Err(Error::wrong_state(format!(
+                "No agent has begun work on {key}, so there is no conversation. `coli shell {key}` opens its worktree."
+            )));
+        };
+        if !self.cx.agents.capabilities(&conversation.runtime).attach {
+            return Err(Error::new(
+                ErrorCode::Unsupported,
+                format!(
+                    "{} cannot hand a conversation to a terminal. `coli shell {key}` opens the worktree.",
+                    conversation.runtime
+                ),
+            ));
+        }
+        if self.end_manual_hold() || self.notes.step != Step::Idle {
+            self.interrupt("Stopped for a terminal.");
+        }
+        self.note("A terminal is attached.");
+        let session = self.mint_session();
+        let entry =
+            Spend::builder().session(session.clone()).kind(SessionKind::Attach).runtime(conversation.runtime);
+        self.task.spend.push(entry.incomplete(true).started_at(self.cx.now).build());
+        self.task.hold = Some(Hold::Attached);
+        self.notes.terminal = Some(Terminal { session, client });
+        Ok(Standing::AwaitsQuiet)
+    }
+
+    pub(super) fn detach(&mut self) {
+        let Some(Terminal { session, .. }) = self.notes.terminal.take() else { return };
+        self.close_ledger_entry(&session, true);
+        self.notes.leftovers.push_back(Leftover::Session(session));
+        self.task.hold = None;
+        self.note("The terminal has left.");
+    }
+
+    pub(super) fn require_detached(&self) -> Result<(), Error> {
+        match &self.notes.terminal {
+            None => Ok(()),
+            Some(Terminal { client, .. }) => Err(Error::wrong_state(format!(
+                "A terminal (pid {}) is attached to {}. Leave it first.",
+                client.pid, self.task.key
+            ))),
+        }
+    }
+
+    /// `LOC-1 is done, so …`
+    pub(super) fn refusal(&self, consequence: &str) -> Error {
+        Error::wrong_state(format!("{} is {}, {consequence}.", self.task.key, self.task.status))
+    }
+}

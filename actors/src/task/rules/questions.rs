@@ -1,0 +1,249 @@
+//! The questions that a task asks, and what each answer leads to.
+
+use coli_protocol::{
+    Choice, Error, ErrorCode, OperationId, Question, QuestionId, QuestionKind, QuestionSet, SessionKind,
+    Status,
+};
+use coli_runtimes::Setup;
+
+use super::Machine;
+use crate::task::notes::{Action, Answer, Stage, Standing};
+use crate::task::split;
+use crate::text::clip;
+
+const APPROVE_AND_DISPATCH: &str = "Approve and dispatch";
+const APPROVE: &str = "Approve";
+const DO_AS_ONE: &str = "Do it as one change";
+const TRY_AGAIN: &str = "Try again";
+const CLOSE_AS_DONE: &str = "Close as done";
+
+const MAX_QUOTED_CHARS: usize = 4000;
+
+impl Machine<'_> {
+    /// A running agent asks, and waits.
+    pub(super) fn on_asked(&mut self, id: QuestionId, permission: bool, questions: Vec<Question>) {
+        // The operator answered this very prompt while the agent was stopped.
+        let is_repeat = |it: &&mut Answer| {
+            it.fresh && it.permission && questions.iter().map(|q| &q.text).eq([&it.question])
+        };
+        if let Some((run, answered)) =
+            self.notes.run.as_mut().zip(self.notes.answers.iter_mut().find(is_repeat))
+        {
+            answered.set = id.clone();
+            run.answers.push((id, vec![answered.answer.clone()]));
+            return;
+        }
+        self.pose(id, if permission { QuestionKind::Permission } else { QuestionKind::Agent }, questions);
+    }
+
+    /// The agent has its answer, or no longer wants one.
+    pub(super) fn on_question_closed(&mut self, id: &QuestionId) {
+        self.notes
+            .answers
+            .iter_mut()
+            .filter(|answer| answer.set == *id)
+            .for_each(|answer| answer.fresh = false);
+        self.notes.answers.retain(|answer| answer.fresh || !answer.permission);
+        if let Some(run) = &mut self.notes.run {
+            run.answers.retain(|(answered, _)| answered != id);
+        }
+        if self.notes.live_run().is_some() && self.task.question.as_ref().is_some_and(|set| set.id == *id) {
+            self.carry_on();
+        }
+    }
+
+    pub(super) fn park_question(&mut self) {
+        self.stop_work();
+        self.note("Nobody has answered, so the agent is stopped. An answer resumes it.");
+    }
+
+    pub(super) fn ask_for_information(&mut self, reason: &str, questions: Vec<String>) {
+        let questions = if questions.is_empty() {
+            vec![format!("{reason}\n\nHow should this go on?")]
+        } else {
+            questions
+        };
+        let questions =
+            questions.into_iter().map(|text| Question::builder().header("Triage").text(text).build());
+        self.stop_and_ask(QuestionKind::NeedsInfo, questions.collect());
+    }
+
+    pub(super) fn ask_to_split(&mut self, reason: &str, titles: Vec<String>) {
+        let items: String =
+            titles.iter().zip(1..).map(|(title, number)| format!("\n{number}. {title}")).collect();
+        let options = vec![
+            Choice::new(APPROVE_AND_DISPATCH, "File the sub-issues and start them."),
+            Choice::new(APPROVE, "File the sub-issues, and start none."),
+            Choice::new(DO_AS_ONE, "Overrule triage. Any other answer goes back to it."),
+        ];
+        self.ask_one(
+            QuestionKind::Split,
+            "Split",
+            format!("{reason}\n\nTriage proposes these sub-issues:{items}"),
+            options,
+        );
+    }
+
+    pub(super) fn ask_about_no_changes(&mut self) {
+        let summary =
+            self.notes.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
+        let text = match summary.unwrap_or(self.notes.last_words.trim()) {
+            "" => "The agent changed nothing, and did not say why.".to_owned(),
+            explanation => {
+                format!("The agent changed nothing. It says:\n\n{}", clip(explanation, MAX_QUOTED_CHARS))
+            }
+        };
+        let options = vec![
+            Choice::new(TRY_AGAIN, "Send the agent back. Any other answer goes to it too."),
+            Choice::new(CLOSE_AS_DONE, "No change is needed."),
+        ];
+        self.ask_one(QuestionKind::NoChanges, "No changes", text, options);
+    }
+
+    pub(super) fn ask_for_setup(&mut self, setup: Setup, runtime: &str, reason: &str) {
+        let remedy = match setup {
+            Setup::Install => format!(
+                "Install {runtime} and run `coli daemon restart`, or set `runtimes.{runtime}.command` and run `coli config reload`."
+            ),
+            Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses."),
+            Setup::PermissionMode => {
+                "Set `agentPermissionMode` to a mode that is available, such as `acceptEdits`, and run `coli config reload`.".to_owned()
+            }
+            _ => format!("Change `model` and run `coli config reload`, or use `coli edit {} --model`.", self.task.key),
+        };
+        self.ask_to_retry(reason, &remedy);
+    }
+
+    pub(super) fn ask_for_allowance(&mut self, reason: &str) {
+        let remedy = "No model with an allowance is left. Wait for it to renew, or add one to `fallbackModel` and run `coli config reload`.";
+        self.ask_to_retry(reason, remedy);
+    }
+
+    pub(super) fn ask_for_deny_rules(&mut self, runtime: &str) {
+        let reason = format!("{runtime} cannot enforce `denyTools`, so it was not started.");
+        self.ask_to_retry(&reason, "Use another runtime, or remove the rules and run `coli config reload`.");
+    }
+
+    fn ask_to_retry(&mut self, reason: &str, remedy: &str) {
+        let text = format!("{}\n\n{remedy}", clip(reason, MAX_QUOTED_CHARS)).trim_start().to_owned();
+        self.ask_one(QuestionKind::Setup, "Setup", text, vec![Choice::new(TRY_AGAIN, "That is done.")]);
+    }
+
+    fn ask_one(&mut self, kind: QuestionKind, header: &str, text: String, options: Vec<Choice>) {
+        self.stop_and_ask(kind, vec![Question::builder().header(header).text(text).options(options).build()]);
+    }
+
+    fn stop_and_ask(&mut self, kind: QuestionKind, questions: Vec<Question>) {
+        self.stop_work();
+        let id = QuestionId::new(self.mint("question"));
+        self.pose(id, kind, questions);
+    }
+
+    fn pose(&mut self, id: QuestionId, kind: QuestionKind, questions: Vec<Question>) {
+        for question in &questions {
+            self.note(format!("Question: {}", question.text));
+        }
+        self.task.status = Status::NeedsInput;
+        self.task.question =
+            Some(QuestionSet::builder().id(id).kind(kind).questions(questions).asked_at(self.cx.now).build());
+    }
+
+    pub(super) fn answer(
+        &mut self,
+        id: &OperationId,
+        typed: &[String],
+        meant: Option<&QuestionId>,
+    ) -> Result<Standing, Error> {
+        let Some(set) = self.task.question.clone() else {
+            return Err(self.refusal("and has no open question"));
+        };
+        if meant.is_some_and(|meant| *meant != set.id) {
+            return Err(self.refusal("but its question is no longer the one that was answered"));
+        }
+        self.require_detached()?;
+        let answers = set.resolve(typed)?;
+        self.note(format!("Answer: {}", answers.join("; ")));
+        match (set.kind, answers.first().map_or("", String::as_str)) {
+            (QuestionKind::Split, APPROVE_AND_DISPATCH) => return self.approve_split(id, &[], true),
+            (QuestionKind::Split, APPROVE) => return self.approve_split(id, &[], false),
+            (QuestionKind::Split, DO_AS_ONE) => {
+                self.overrule_triage();
+                self.queue();
+            }
+            (QuestionKind::NoChanges, CLOSE_AS_DONE) => self.finish(Status::Done, "Closed with no change."),
+            (QuestionKind::Setup, _) => self.queue(),
+            _ => self.pass_to_agent(&set, answers),
+        }
+        Ok(Standing::Done)
+    }
+
+    fn pass_to_agent(&mut self, set: &QuestionSet, answers: Vec<String>) {
+        self.notes.answers.extend(set.questions.iter().zip(&answers).map(|(question, answer)| Answer {
+            set: set.id.clone(),
+            question: question.text.clone(),
+            answer: answer.clone(),
+            permission: set.kind == QuestionKind::Permission,
+            fresh: true,
+        }));
+        match self.notes.run.as_mut().filter(|run| !run.stopping) {
+            Some(run) => {
+                run.answers.push((set.id.clone(), answers));
+                self.carry_on();
+            }
+            None => self.follow_up(),
+        }
+    }
+
+    fn carry_on(&mut self) {
+        let is_triage = self.notes.run.as_ref().is_some_and(|run| run.kind == SessionKind::Triage);
+        self.task.status = if is_triage { Status::Triage } else { Status::Working };
+        self.task.question = None;
+    }
+
+    /// Goes on to the work, if triage's verdict is what holds it up.
+    pub(super) fn overrule_triage(&mut self) {
+        if self
+            .task
+            .question
+            .as_ref()
+            .is_some_and(|set| matches!(set.kind, QuestionKind::Split | QuestionKind::NeedsInfo))
+        {
+            (self.notes.stage, self.notes.triage_conversation) = (Stage::Work, None);
+        }
+    }
+
+    pub(super) fn approve_split(
+        &mut self,
+        id: &OperationId,
+        drop: &[u32],
+        dispatch: bool,
+    ) -> Result<Standing, Error> {
+        let is_proposed = self.task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Split);
+        let Some(triage) = self.task.triage.as_ref().filter(|_| is_proposed) else {
+            return Err(self.refusal("and has no split to approve"));
+        };
+        self.require_detached()?;
+        if !self.cx.tracker.sub_issues {
+            return Err(Error::new(
+                ErrorCode::Unsupported,
+                "This tracker has no sub-issues. File the parts by hand.",
+            ));
+        }
+        let count = triage.split.len();
+        if let Some(number) = drop.iter().find(|number| !(1..=count).contains(&(**number as usize))) {
+            return Err(Error::bad_request(format!(
+                "There is no item {number} to drop: the split has 1 to {count}."
+            )));
+        }
+        let items = split::without(&triage.split, drop);
+        if items.is_empty() {
+            return Err(Error::bad_request("That drops every item. Keep at least one, or cancel the task."));
+        }
+        self.track();
+        Ok(self.intend(id, Action::FileSplit { items, dispatch }))
+    }
+
+    pub(super) fn has_split_to_file(&self) -> bool {
+        self.notes.outbox.iter().any(|intent| matches!(intent.action, Action::FileSplit { .. }))
+    }
+}

@@ -1,0 +1,100 @@
+//! Starts and stops the actors of one engine.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_providers::ProviderError;
+use coli_providers::forge::Forge;
+use coli_providers::git::Git;
+use coli_providers::host::Host;
+use coli_providers::tracker::Tracker;
+use ractor::{Actor, ActorRef, SpawnErr};
+use tokio::sync::{Mutex, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::address::Address;
+use crate::registry::{Registry, Store};
+use crate::root::{self, Root};
+use crate::session::Runners;
+use crate::world::World;
+use crate::{Agents, Gateway, Settings};
+
+/// What a [`Tree`] is made from.
+pub struct Parts {
+    /// The state directory's lock, which the root actor holds for as long as it lives.
+    pub lock: Box<dyn Send>,
+    pub store: PathBuf,
+    pub runners_dir: PathBuf,
+    /// The `coli` binary. Without it, every runner is a task in this process.
+    pub runner_program: Option<PathBuf>,
+    pub settings: Settings,
+    pub agents: Agents,
+    pub tracker: Arc<dyn Tracker>,
+    pub forge: Arc<dyn Forge>,
+    pub host: Arc<dyn Host>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    #[error(transparent)]
+    Store(#[from] ProviderError),
+    #[error("{0}")]
+    Spawn(#[from] SpawnErr),
+}
+
+/// The running actors. Dropping it stops them without waiting.
+pub struct Tree {
+    world: Arc<World>,
+    root: ActorRef<root::Message>,
+    gateway: Gateway,
+    _unfinished_commands: AbortOnDropHandle<()>,
+}
+
+impl Tree {
+    pub async fn start(parts: Parts) -> Result<Self, TreeError> {
+        let store = Store::open(&parts.store).await?;
+        let world = Arc::new(World {
+            store_id: store.id().await?,
+            settings: watch::Sender::new(Arc::new(parts.settings)),
+            runners: Runners::new(parts.runners_dir, parts.runner_program, &parts.host, &parts.agents),
+            agents: parts.agents,
+            tracker: parts.tracker,
+            forge: parts.forge,
+            git: Git::new(Arc::clone(&parts.host)),
+            host: parts.host,
+            registry: Registry::new(store),
+            issue_moves: Mutex::default(),
+            root: Address::default(),
+            entities: Address::default(),
+            scheduler: Address::default(),
+            tracker_poller: Address::default(),
+            forge_poller: Address::default(),
+        });
+        let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), parts.lock).await?;
+        let gateway = Gateway::new(Arc::clone(&world));
+        let unfinished = AbortOnDropHandle::new(tokio::spawn(gateway.clone().finish_interrupted_commands()));
+        Ok(Self { world, root, gateway, _unfinished_commands: unfinished })
+    }
+
+    pub fn gateway(&self) -> Gateway {
+        self.gateway.clone()
+    }
+
+    /// Stops the actors, leaves first, and releases the lock. Detached runners carry on; those in
+    /// this process end, and the next engine resumes their conversations.
+    pub async fn shutdown(self) {
+        self.world.close();
+        self.world.runners.end_in_process().await;
+        if let Err(error) = self.root.stop_and_wait(None, None).await {
+            tracing::warn!(%error, "the root actor had already ended");
+        }
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.world.close();
+        self.world.runners.abort_in_process();
+        self.root.stop(None);
+    }
+}

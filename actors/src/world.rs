@@ -1,0 +1,84 @@
+//! What the actors of one engine share: the providers, the settings, and each other's addresses.
+
+use std::path::Path;
+use std::sync::Arc;
+
+use coli_protocol::{Error, IssueKey, OperationId};
+use coli_providers::ProviderError;
+use coli_providers::forge::Forge;
+use coli_providers::git::Git;
+use coli_providers::host::Host;
+use coli_providers::tracker::Tracker;
+use tokio::sync::{Mutex, watch};
+
+use crate::address::Address;
+use crate::registry::Registry;
+use crate::session::Runners;
+use crate::task::{Input, News, Order};
+use crate::{Agents, Settings, entities, pollers, repo, root, scheduler};
+
+pub struct World {
+    /// Marks the branches and worktrees that this store made.
+    pub store_id: String,
+    pub settings: watch::Sender<Arc<Settings>>,
+    pub agents: Agents,
+    pub tracker: Arc<dyn Tracker>,
+    pub forge: Arc<dyn Forge>,
+    pub host: Arc<dyn Host>,
+    pub git: Git,
+    pub runners: Runners,
+    pub registry: Registry,
+    /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
+    pub issue_moves: Mutex<()>,
+    pub root: Address<root::Message>,
+    pub entities: Address<entities::Message>,
+    pub scheduler: Address<scheduler::Message>,
+    pub tracker_poller: Address<pollers::Message>,
+    pub forge_poller: Address<pollers::Message>,
+}
+
+impl World {
+    pub fn settings(&self) -> Arc<Settings> {
+        Arc::clone(&self.settings.borrow())
+    }
+
+    /// Gives a task an order, and waits until it has been carried out or refused.
+    pub async fn order(&self, key: &IssueKey, id: &OperationId, order: Order) -> Result<(), Error> {
+        self.deliver(key, Input::Order { id: id.clone(), order }).await
+    }
+
+    /// Tells a task some news, and waits until it has stored what follows from it.
+    pub async fn inform(&self, key: &IssueKey, news: News) -> Result<(), Error> {
+        self.deliver(key, Input::News(news)).await
+    }
+
+    async fn deliver(&self, key: &IssueKey, input: Input) -> Result<(), Error> {
+        let (key, input) = (key.clone(), Box::new(input));
+        self.entities.call(|reply| entities::Message::Deliver { key, input, reply }).await?
+    }
+
+    /// Runs git writes on the repository's actor: one at a time, and each to its end even if the
+    /// caller stops waiting.
+    pub async fn write_repo<T: Send + 'static>(
+        &self,
+        path: &Path,
+        write: impl Future<Output = Result<T, ProviderError>> + Send + 'static,
+    ) -> Result<T, ProviderError> {
+        let job =
+            |reply: crate::address::Reply<_>| -> repo::Job { Box::pin(async { reply.send(write.await) }) };
+        self.root
+            .call(|reply| root::Message::WriteRepo { path: path.to_owned(), job: job(reply) })
+            .await
+            .map_err(|_| ProviderError::unavailable("The repository's actor was restarted."))?
+    }
+
+    /// Fails every call from now on, so that nobody waits for an actor that will not come back.
+    pub fn close(&self) {
+        self.root.close();
+        self.entities.close();
+        self.scheduler.close();
+        self.tracker_poller.close();
+        self.forge_poller.close();
+        self.registry.address.close();
+    }
+}

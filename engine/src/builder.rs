@@ -1,0 +1,166 @@
+//! Wires an engine together from a state directory and a configuration.
+
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coli_actors::{Agents, Parts, Tree};
+use coli_os::{FileLock, create_private_dir};
+use coli_protocol::Timestamp;
+use coli_providers::forge::LocalForge;
+use coli_providers::git::Git;
+use coli_providers::host::LocalHost;
+use coli_providers::tracker::{LocalTracker, Tracker};
+use coli_runtimes::Runtime;
+use tokio::task::spawn_blocking;
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, ConfigError, ConfigSource};
+use crate::service::Service;
+use crate::{Engine, runner, settings};
+
+/// Why an engine did not start. Each message names the cause and the next step.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    #[error("Another coli engine is using {}. Stop it, or use another state directory.", state_dir.display())]
+    #[non_exhaustive]
+    Locked { state_dir: PathBuf },
+    #[error(transparent)]
+    Config(#[from] ConfigError),
+    #[error("Cannot use the state directory {}: {cause}.", state_dir.display())]
+    #[non_exhaustive]
+    StateDir { state_dir: PathBuf, cause: io::Error },
+    /// A database is damaged, newer than this version, or out of reach. It is left as it was.
+    #[error("{0}")]
+    Store(String),
+}
+
+/// Made by [`Engine::builder`].
+#[must_use]
+pub struct EngineBuilder {
+    state_dir: PathBuf,
+    config: Config,
+    config_source: Option<ConfigSource>,
+    runner_program: Option<PathBuf>,
+    environment: Option<Vec<(OsString, OsString)>>,
+    runtimes: Vec<Arc<dyn Runtime>>,
+    tracker: Option<Arc<dyn Tracker>>,
+}
+
+impl EngineBuilder {
+    pub(crate) fn new(state_dir: PathBuf) -> Self {
+        Self {
+            state_dir,
+            config: Config::default(),
+            config_source: None,
+            runner_program: None,
+            environment: None,
+            runtimes: Vec::new(),
+            tracker: None,
+        }
+    }
+
+    /// Replaces the defaults, which need no account but the agent's own login.
+    pub fn config(self, config: Config) -> Self {
+        Self { config, config_source: None, ..self }
+    }
+
+    /// Reads the configuration from files, at the start and on each `ReloadConfig`.
+    pub fn config_source(self, source: ConfigSource) -> Self {
+        Self { config_source: Some(source), ..self }
+    }
+
+    /// The `coli` binary, under which agents then run detached and outlive this process. Without it
+    /// they end with the engine, and the next one resumes their conversations.
+    pub fn runner_program(self, program: impl Into<PathBuf>) -> Self {
+        Self { runner_program: Some(program.into()), ..self }
+    }
+
+    /// The environment of git, the agents and the checks; by default, this process's own. Tracker
+    /// and forge tokens are always left out.
+    pub fn environment(self, environment: Vec<(OsString, OsString)>) -> Self {
+        Self { environment: Some(environment), ..self }
+    }
+
+    /// Adds an agent, which runs in this process. The first is the default, unless `agent` names another.
+    pub fn runtime(mut self, runtime: impl Runtime + 'static) -> Self {
+        self.runtimes.push(Arc::new(runtime));
+        self
+    }
+
+    /// Replaces the configured tracker.
+    pub fn tracker(self, tracker: impl Tracker + 'static) -> Self {
+        Self { tracker: Some(Arc::new(tracker)), ..self }
+    }
+
+    /// Locks the state directory, and carries on with whatever the last engine there left.
+    pub async fn start(self) -> Result<Engine, StartError> {
+        let config = match &self.config_source {
+            Some(source) => settings::load(source).await?,
+            None => self.config,
+        };
+        let agents = Agents::new(self.runtimes, runner::built_in_runtimes());
+        let settings = settings::resolve(&config, &agents).await?;
+        let (state_dir, lock) = claim(self.state_dir).await?;
+
+        let host =
+            Arc::new(LocalHost::new(self.environment.unwrap_or_else(|| std::env::vars_os().collect())));
+        let tracker = match self.tracker {
+            Some(tracker) => tracker,
+            None => {
+                let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join("tracker.db"));
+                Arc::new(LocalTracker::open(&path, config.key_prefix()).await.map_err(unusable_store)?)
+            }
+        };
+        let forge =
+            LocalForge::open(&state_dir.join("forge.db"), Git::new(host.clone()), state_dir.join("scratch"))
+                .await;
+        let parts = Parts {
+            lock: Box::new(lock),
+            store: state_dir.join("state.db"),
+            runners_dir: runners_dir(&state_dir),
+            runner_program: self.runner_program,
+            settings,
+            agents: agents.clone(),
+            tracker,
+            forge: Arc::new(forge.map_err(unusable_store)?),
+            host: host.clone(),
+        };
+        let tree = Tree::start(parts).await.map_err(unusable_store)?;
+        let service = Service {
+            gateway: tree.gateway(),
+            host,
+            agents,
+            state_dir,
+            config_source: self.config_source,
+            first_config: config,
+            started_at: Timestamp::now(),
+            stop_requested: CancellationToken::new(),
+        };
+        Ok(Engine::new(tree, service))
+    }
+}
+
+pub fn runners_dir(state_dir: &Path) -> PathBuf {
+    state_dir.join("runners")
+}
+
+/// Gives the directory's canonical path, since a runner's processes are known by a path within it.
+async fn claim(state_dir: PathBuf) -> Result<(PathBuf, FileLock), StartError> {
+    let dir = state_dir.clone();
+    let claiming = spawn_blocking(move || {
+        create_private_dir(&dir)?;
+        Ok((dir.canonicalize()?, FileLock::try_acquire(&dir.join("state.lock"))?))
+    });
+    match claiming.await.map_err(io::Error::from).flatten() {
+        Ok((dir, Some(lock))) => Ok((dir, lock)),
+        Ok((_, None)) => Err(StartError::Locked { state_dir }),
+        Err(cause) => Err(StartError::StateDir { state_dir, cause }),
+    }
+}
+
+fn unusable_store(error: impl ToString) -> StartError {
+    StartError::Store(error.to_string())
+}

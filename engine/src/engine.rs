@@ -1,0 +1,43 @@
+//! A running engine.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_actors::Tree;
+
+use crate::service::Service;
+use crate::{EngineBuilder, Handle};
+
+/// Owns the actors and the state directory. Any number can share a process, each with its own.
+///
+/// Dropping it is like [`shutdown`](Self::shutdown), without waiting for that to finish.
+pub struct Engine {
+    tree: Tree,
+    service: Arc<Service>,
+}
+
+impl Engine {
+    /// `state_dir` is made if need be, and is closed to other users.
+    pub fn builder(state_dir: impl Into<PathBuf>) -> EngineBuilder {
+        EngineBuilder::new(state_dir.into())
+    }
+
+    pub(crate) fn new(tree: Tree, service: Service) -> Self {
+        Self { tree, service: Arc::new(service) }
+    }
+
+    pub fn handle(&self) -> Handle {
+        Handle::new(Arc::clone(&self.service))
+    }
+
+    /// Resolves once a client's `Shutdown` command has been answered. Acting on it is up to the caller.
+    pub async fn stop_requested(&self) {
+        self.service.stop_requested.cancelled().await;
+    }
+
+    /// Stops the actors and frees the state directory. Detached agents carry on, and the next engine
+    /// finds them. Those in this process end, and the next engine resumes them.
+    pub async fn shutdown(self) {
+        self.tree.shutdown().await;
+    }
+}

@@ -1,0 +1,119 @@
+//! The way to an engine from within its process.
+
+use std::io;
+use std::sync::Arc;
+
+use coli_actors::Feed;
+use coli_protocol::{
+    Command, Dispatch, DispatchOptions, Error, IssueKey, Mirror, NewIssue, Outcome, Task, Update, Version,
+};
+use tokio::io::{AsyncRead, AsyncWrite};
+
+use crate::service::Service;
+use crate::{Peer, server};
+
+/// Sends commands to an [`Engine`](crate::Engine) and follows its state. It is cheap to clone, and
+/// does not keep the engine alive: after a shutdown every call fails as unavailable.
+#[derive(Clone)]
+pub struct Handle {
+    service: Arc<Service>,
+}
+
+impl Handle {
+    pub(crate) fn new(service: Arc<Service>) -> Self {
+        Self { service }
+    }
+
+    /// Carries out any command. What it changed is on disk when this returns.
+    pub async fn request(&self, command: Command) -> Result<Outcome, Error> {
+        let is_shutdown = matches!(command, Command::Shutdown { .. });
+        let outcome = self.service.execute(command, None).await?;
+        if is_shutdown {
+            self.service.stop_requested.cancel();
+        }
+        Ok(outcome)
+    }
+
+    /// Like [`request`](Self::request), but a repeat of the key does nothing and gives the first
+    /// reply, across restarts and for 30 days.
+    pub async fn request_once(
+        &self,
+        idempotency_key: impl Into<String>,
+        command: Command,
+    ) -> Result<Outcome, Error> {
+        match command {
+            Command::Shutdown { .. } => self.request(command).await,
+            _ => self.service.execute(command, Some(idempotency_key.into())).await,
+        }
+    }
+
+    pub async fn create_issue(&self, issue: NewIssue) -> Result<IssueKey, Error> {
+        match self.request(Command::CreateIssue(issue)).await? {
+            Outcome::Key { key } => Ok(key),
+            other => unreachable!("filing an issue gave {other:?}"),
+        }
+    }
+
+    pub async fn dispatch(&self, key: &IssueKey, options: DispatchOptions) -> Result<(), Error> {
+        self.request(Command::Dispatch(Dispatch::new(key.clone(), options))).await.map(drop)
+    }
+
+    /// Gives one answer for each of the task's open questions.
+    pub async fn answer(
+        &self,
+        key: &IssueKey,
+        answers: impl IntoIterator<Item = impl Into<String>>,
+    ) -> Result<(), Error> {
+        let answers = answers.into_iter().map(Into::into).collect();
+        self.request(Command::Answer { key: key.clone(), answers, question: None }).await.map(drop)
+    }
+
+    pub async fn task(&self, key: &IssueKey) -> Result<Task, Error> {
+        match self.request(Command::GetTask { key: key.clone() }).await? {
+            Outcome::Task { task } => Ok(*task),
+            other => unreachable!("asking for a task gave {other:?}"),
+        }
+    }
+
+    /// Gives the task as soon as it exists and meets the condition, which is tried after each delta.
+    pub async fn wait_for(
+        &self,
+        key: &IssueKey,
+        mut condition: impl FnMut(&Task) -> bool,
+    ) -> Result<Task, Error> {
+        let (mut updates, mut mirror) = (self.subscribe(None), Mirror::default());
+        loop {
+            mirror.update(updates.next().await?).map_err(|cause| Error::unavailable(cause.to_string()))?;
+            if let Some(task) = mirror.state().task(key).filter(|task| condition(task)) {
+                return Ok(task.clone());
+            }
+        }
+    }
+
+    /// The deltas after `since`, or else a snapshot and the deltas after that.
+    pub fn subscribe(&self, since: Option<Version>) -> Subscription {
+        Subscription(self.service.gateway.feed(since))
+    }
+
+    /// Speaks the protocol on a byte stream, until its other end has closed it or the engine stops.
+    pub async fn serve(&self, stream: impl AsyncRead + AsyncWrite, peer: Peer) -> io::Result<()> {
+        server::serve(&self.service, stream, peer).await
+    }
+
+    /// Makes an actor panic, and returns once it has.
+    #[cfg(feature = "faults")]
+    pub async fn crash(&self, fault: crate::Fault) -> Result<(), Error> {
+        self.service.gateway.crash(fault).await
+    }
+}
+
+/// Updates for a [`Mirror`], in order and without a gap. A slow reader costs the engine nothing: it
+/// is later given what it missed, or a new snapshot.
+pub struct Subscription(Feed);
+
+impl Subscription {
+    /// Fails once the engine has stopped. Cancel safe.
+    pub async fn next(&mut self) -> Result<Update, Error> {
+        self.0.next().await
+    }
+}

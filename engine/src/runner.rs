@@ -1,0 +1,21 @@
+//! The far side of [`EngineBuilder::runner_program`](crate::EngineBuilder::runner_program).
+
+use std::ffi::OsString;
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use coli_runtimes::{Claude, Runtime, runner};
+use tokio::io::{AsyncRead, AsyncReadExt};
+
+pub fn built_in_runtimes() -> Vec<Arc<dyn Runtime>> {
+    vec![Arc::new(Claude)]
+}
+
+/// Runs one session to its end. A program that is started with the argument `runner` calls this with
+/// its stdin and its environment.
+pub async fn run_runner(stdin: impl AsyncRead, environment: Vec<(OsString, OsString)>) -> io::Result<()> {
+    let mut spec = Vec::new();
+    pin!(stdin).read_to_end(&mut spec).await?;
+    runner::run(serde_json::from_slice(&spec)?, &built_in_runtimes(), environment).await
+}

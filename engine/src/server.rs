@@ -1,0 +1,160 @@
+//! One client's connection: the hellos, then its requests in order, with its updates in between.
+
+use std::io;
+use std::pin::pin;
+use std::sync::Arc;
+
+use coli_actors::Feed;
+use coli_protocol::{
+    ClientHello, Codec, CodecError, Command, Error, ErrorCode, Frames, MAX_REQUEST_BYTES, Outcome,
+    PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable, Update,
+};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
+use tokio::task::spawn_blocking;
+
+use crate::builder::runners_dir;
+use crate::service::Service;
+
+const READ_BYTES: usize = 16 * 1024;
+
+/// Who is at the other end of a stream. The default is a client that nothing is known of.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct Peer {
+    is_local: bool,
+    pid: Option<u32>,
+}
+
+impl Peer {
+    /// A process on this machine. Its ssh agent is adopted, unless it descends from one of the
+    /// engine's agents: then it may only ask.
+    pub fn local(pid: Option<u32>) -> Self {
+        Self { is_local: true, pid }
+    }
+}
+
+pub async fn serve(
+    service: &Arc<Service>,
+    stream: impl AsyncRead + AsyncWrite,
+    peer: Peer,
+) -> io::Result<()> {
+    let (reader, writer) = tokio::io::split(stream);
+    let mut inbound = Inbound { reader, frames: Frames::with_limit(MAX_REQUEST_BYTES), is_closed: false };
+    let is_agent = is_agent(service, peer).await?;
+    let mut connection = Connection { service, writer, codec: Codec::Json, feed: None, is_agent };
+
+    let Some(first) = inbound.next().await? else { return Ok(()) };
+    let hello = first.ok().and_then(|line| serde_json::from_slice::<ClientHello>(&line).ok());
+    let Some(hello) = hello else {
+        let expected = format!(r#"the first line must be {{"type":"hello","protocol":{PROTOCOL_VERSION}}}"#);
+        return connection
+            .send(Response::Reply(Unreadable::new(RequestId::default(), expected).into()))
+            .await;
+    };
+    let codec = Codec::for_client(&hello);
+    connection.write(Codec::json_line(&ServerHello::new(env!("CARGO_PKG_VERSION"), codec))).await?;
+    if hello.protocol != PROTOCOL_VERSION {
+        return Ok(());
+    }
+    if let Some(socket) = hello.ssh_auth_sock.filter(|_| peer.is_local && !is_agent) {
+        service.host.set_ssh_auth_sock(socket);
+    }
+    connection.codec = codec;
+    inbound.frames.switch_to(codec);
+
+    while let Some(payload) = connection.streaming_during(inbound.next()).await?? {
+        let payload = payload.map_err(|cause| Unreadable::new(RequestId::default(), cause));
+        match payload.and_then(|payload| codec.decode_request(&payload)) {
+            Ok(request) => connection.answer(request).await?,
+            Err(unreadable) => connection.send(Response::Reply(unreadable.into())).await?,
+        }
+    }
+    Ok(())
+}
+
+async fn is_agent(service: &Service, peer: Peer) -> io::Result<bool> {
+    let (Some(pid), runners) = (peer.pid, runners_dir(&service.state_dir)) else { return Ok(false) };
+    Ok(spawn_blocking(move || coli_os::runners_of(pid).iter().any(|dir| dir.starts_with(&runners))).await?)
+}
+
+struct Inbound<S> {
+    reader: ReadHalf<S>,
+    frames: Frames,
+    is_closed: bool,
+}
+
+impl<S: AsyncRead> Inbound<S> {
+    async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, CodecError>>> {
+        let mut chunk = Vec::with_capacity(READ_BYTES);
+        loop {
+            let payload = self.frames.next_payload();
+            if payload.is_some() || self.is_closed {
+                return Ok(payload);
+            }
+            chunk.clear();
+            self.is_closed = self.reader.read_buf(&mut chunk).await? == 0;
+            if self.is_closed { self.frames.finish() } else { self.frames.push(&chunk) }
+        }
+    }
+}
+
+struct Connection<'a, S> {
+    service: &'a Arc<Service>,
+    writer: WriteHalf<S>,
+    codec: Codec,
+    feed: Option<Feed>,
+    is_agent: bool,
+}
+
+impl<S: AsyncWrite> Connection<'_, S> {
+    async fn answer(&mut self, Request { id, idempotency_key, command, .. }: Request) -> io::Result<()> {
+        let service = self.service;
+        let is_shutdown = matches!(command, Command::Shutdown { .. });
+        let result = match command {
+            command if self.is_agent && !command.is_query() => Err(Error::new(
+                ErrorCode::Forbidden,
+                "This process runs under one of coli's agents, and that command is the operator's.",
+            )),
+            Command::Subscribe { since } => {
+                self.feed = Some(service.gateway.feed(since));
+                Ok(Outcome::Done {})
+            }
+            command => self.streaming_during(service.execute(command, idempotency_key)).await?,
+        };
+        // On the way out, so that the stop holds whether or not the client stays for its reply.
+        let _stop = (is_shutdown && result.is_ok()).then(|| service.stop_requested.drop_guard_ref());
+
+        let version = service.gateway.version();
+        while let Some(feed) = &mut self.feed
+            && let Some(update) = feed.next_until(version).await.map_err(io::Error::other)?
+        {
+            self.send(update.into()).await?;
+        }
+        self.send(Response::Reply(Reply::new(id, result))).await
+    }
+
+    /// Waits for `work`, and sends updates meanwhile. A client that does not read holds up only
+    /// itself: its queue overflows, and it is caught up from the store when it reads again.
+    async fn streaming_during<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
+        let mut work = pin!(work);
+        loop {
+            tokio::select! {
+                biased;
+                value = &mut work => return Ok(value),
+                Some(update) = next_update(&mut self.feed) => self.send(update.map_err(io::Error::other)?.into()).await?,
+            }
+        }
+    }
+
+    async fn send(&mut self, response: Response) -> io::Result<()> {
+        self.write(self.codec.encode(&response)).await
+    }
+
+    async fn write(&mut self, frame: Result<Vec<u8>, CodecError>) -> io::Result<()> {
+        self.writer.write_all(&frame.map_err(io::Error::other)?).await?;
+        self.writer.flush().await
+    }
+}
+
+async fn next_update(feed: &mut Option<Feed>) -> Option<Result<Update, Error>> {
+    Some(feed.as_mut()?.next().await)
+}

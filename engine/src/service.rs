@@ -1,0 +1,87 @@
+//! Answers the commands that are about the engine itself, and hands the rest to the actors.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_actors::{Agents, Gateway};
+use coli_protocol::{Command, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
+use coli_providers::host::{Host, LocalHost};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{Config, ConfigSource};
+use crate::{inspect, settings};
+
+pub struct Service {
+    pub gateway: Gateway,
+    pub host: Arc<LocalHost>,
+    pub agents: Agents,
+    pub state_dir: PathBuf,
+    pub config_source: Option<ConfigSource>,
+    pub first_config: Config,
+    pub started_at: Timestamp,
+    pub stop_requested: CancellationToken,
+}
+
+impl Service {
+    /// The command runs to its end even if the caller stops waiting.
+    pub async fn execute(
+        self: &Arc<Self>,
+        command: Command,
+        idempotency_key: Option<String>,
+    ) -> Result<Outcome, Error> {
+        let service = Arc::clone(self);
+        let running = tokio::spawn(async move { service.route(command, idempotency_key).await });
+        running
+            .await
+            .unwrap_or_else(|cause| Err(Error::unavailable(format!("The command was cut short: {cause}."))))
+    }
+
+    async fn route(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
+        match command {
+            Command::Status => return Ok(Outcome::Status(Box::new(self.status().await?))),
+            Command::ReloadConfig => self.reload().await?,
+            Command::Shutdown { keep_agents: true } => {}
+            Command::Shutdown { keep_agents: false } => self.gateway.suspend().await?,
+            command => return self.gateway.execute(command, idempotency_key).await,
+        }
+        Ok(Outcome::Done {})
+    }
+
+    async fn status(&self) -> Result<EngineStatus, Error> {
+        let (load, environment) = (self.gateway.load().await?, self.host.environment());
+        let path = environment.iter().find(|(name, _)| name == "PATH");
+        let count = |tasks: usize| u32::try_from(tasks).unwrap_or(u32::MAX);
+        let status = EngineStatus::builder()
+            .pid(std::process::id())
+            .version(env!("CARGO_PKG_VERSION"))
+            .state_dir(self.state_dir.clone())
+            .started_at(self.started_at)
+            .maybe_pause(load.schedule.pause)
+            .concurrency(load.concurrency)
+            .running(count(load.schedule.slots.len()))
+            .queued(count(load.queued))
+            .maybe_path(path.map(|(_, path)| path.to_string_lossy()))
+            .agent_keys(inspect::key_digests(&environment, &self.state_dir));
+        Ok(status.build())
+    }
+
+    /// A configuration that is refused changes nothing.
+    async fn reload(&self) -> Result<(), Error> {
+        let Some(source) = &self.config_source else {
+            return Err(Error::new(
+                ErrorCode::Unsupported,
+                "This engine's configuration does not come from files.",
+            ));
+        };
+        let (config, first) = (settings::load(source).await?, &self.first_config);
+        if (config.provider, &config.sqlite_path, &config.team)
+            != (first.provider, &first.sqlite_path, &first.team)
+        {
+            return Err(Error::new(
+                ErrorCode::Config,
+                "`provider`, `sqlitePath` and `team` cannot change while coli runs. `coli daemon restart` applies them.",
+            ));
+        }
+        self.gateway.reconfigure(settings::resolve(&config, &self.agents).await?).await
+    }
+}

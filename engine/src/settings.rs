@@ -1,0 +1,92 @@
+//! From the configuration that users write to the settings that actors read.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use coli_actors::{Agents, Checks, ForKind, RepoOptions, RepoSettings, Settings};
+use coli_runtimes::Program;
+use coli_runtimes::runner::Check;
+use tokio::task::spawn_blocking;
+
+use crate::config::{CheckConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
+
+pub async fn load(source: &ConfigSource) -> Result<Config, ConfigError> {
+    let (source, path) = (source.clone(), source.dir.clone());
+    let loaded = spawn_blocking(move || source.load()).await;
+    loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
+}
+
+pub async fn resolve(config: &Config, agents: &Agents) -> Result<Settings, ConfigError> {
+    for name in config.runtimes.keys() {
+        runtime_name(&format!("runtimes.{name}"), Some(name), agents)?;
+    }
+    let mut repos = Vec::new();
+    for repo in config.repos.iter().map(|repo| config.repo_defaults.apply_to(repo.clone())) {
+        repos.push(RepoSettings {
+            name: repo.name,
+            // One that is missing now is refused when a task is dispatched to it.
+            path: tokio::fs::canonicalize(&repo.path).await.unwrap_or(repo.path),
+            description: repo.description,
+            options: repo_options(repo.default_branch, repo.worktree_root, repo.checks),
+        });
+    }
+    let defaults = config.repo_defaults.clone();
+    Ok(Settings {
+        concurrency: config.concurrency,
+        check_retries: config.check_retries,
+        question_park: config.question_park,
+        poll_interval: config.poll_interval,
+        state_sync: config.state_sync,
+        repos,
+        unlisted_repos: repo_options(defaults.default_branch, defaults.worktree_root, defaults.checks),
+        agent: runtime_name("agent", config.agent.as_deref(), agents)?,
+        model: for_kind(&config.model),
+        fallback_models: for_kind(&config.fallback_model),
+        guidance: for_kind(&config.guidance),
+        programs: config.runtimes.iter().map(|(name, runtime)| (name.clone(), program(runtime))).collect(),
+        agent_permission_mode: config.agent_permission_mode,
+        attach_permission_mode: config.attach_permission_mode,
+        deny_tools: config.deny_tools.clone(),
+    })
+}
+
+/// The runtime that the setting `key` names, or the first if it names none.
+pub fn runtime_name(key: &str, name: Option<&str>, agents: &Agents) -> Result<String, ConfigError> {
+    let known: Vec<String> = agents.all().map(|runtime| runtime.name().to_owned()).collect();
+    let found = known.iter().find(|known| name.is_none_or(|name| name == *known)).cloned();
+    found.ok_or_else(|| ConfigError::NoSuchRuntime {
+        key: key.into(),
+        name: name.unwrap_or_default().into(),
+        known,
+    })
+}
+
+pub fn program(runtime: &RuntimeConfig) -> Program {
+    Program::builder()
+        .maybe_command(runtime.command.clone())
+        .args(runtime.args.clone())
+        .env(runtime.env.clone())
+        .build()
+}
+
+fn repo_options(
+    default_branch: Option<String>,
+    worktree_root: Option<PathBuf>,
+    checks: Option<Vec<CheckConfig>>,
+) -> RepoOptions {
+    let millis = |limit: Duration| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX);
+    let check = |check: CheckConfig| Check {
+        name: check.name,
+        command: check.cmd,
+        timeout_ms: millis(check.timeout),
+    };
+    let checks = match checks {
+        Some(checks) => Checks::Configured(checks.into_iter().map(check).collect()),
+        None => Checks::FromManifest { timeout_ms: millis(CheckConfig::DEFAULT_TIMEOUT) },
+    };
+    RepoOptions { default_branch, worktree_root, checks }
+}
+
+fn for_kind<T: Clone>(setting: &PerKind<T>) -> ForKind<T> {
+    ForKind { general: setting.general.clone(), kinds: setting.kinds.clone() }
+}
