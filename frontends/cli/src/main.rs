@@ -1,1 +1,45 @@
-fn main() {}
+//! The `coli` binary: arguments, paths, the environment and control of the daemon.
+//!
+//! It decides nothing. Every rule is the engine's, and a command is a thin client of the protocol.
+
+mod app;
+mod args;
+mod checks;
+mod commands;
+mod daemon;
+mod demo;
+mod failure;
+mod follow;
+mod paths;
+mod terminal;
+mod views;
+
+use std::process::ExitCode;
+
+use tokio::runtime::Builder;
+
+use crate::args::Cli;
+use crate::failure::{Context, Result};
+
+/// An engine mostly waits for other processes, and each thread costs memory.
+const ENGINE_THREADS: usize = 4;
+
+fn main() -> ExitCode {
+    match run(Cli::from_command_line()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(failure) => failure.report(),
+    }
+}
+
+fn run(cli: Cli) -> Result {
+    let runtime = if cli.hosts_an_engine() {
+        Builder::new_multi_thread().worker_threads(ENGINE_THREADS).enable_all().build()
+    } else {
+        Builder::new_current_thread().enable_all().build()
+    };
+    let runtime = runtime.context("Cannot start")?;
+    let result = runtime.block_on(commands::execute(cli));
+    // A read of stdin cannot be cancelled, and dropping the runtime would wait for it.
+    runtime.shutdown_background();
+    result
+}

@@ -1,0 +1,70 @@
+//! What every command is given.
+
+use std::fmt::Display;
+use std::path::PathBuf;
+
+use coli_client::Client;
+use coli_engine::config::Config;
+use coli_engine::inspect::Inspector;
+use coli_protocol::Command;
+use serde::Serialize;
+
+use crate::daemon;
+use crate::failure::{Context, Result};
+use crate::paths::Paths;
+use crate::terminal::{self, Text};
+
+/// The context and the global flags.
+pub struct App {
+    pub paths: Paths,
+    pub json: bool,
+}
+
+impl App {
+    /// A client of this context's daemon, which is started if need be.
+    pub async fn client(&self) -> Result<Client> {
+        daemon::client(&self.paths).await
+    }
+
+    /// The config as its files have it now. A running daemon has the one that it last loaded.
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.paths.config_source().load()?)
+    }
+
+    /// Looks at this machine with the caller's environment, and needs no daemon.
+    pub fn inspector(&self) -> Inspector {
+        Inspector::new(self.paths.environment())
+    }
+
+    pub fn cwd(&self) -> Result<PathBuf> {
+        std::env::current_dir().context("Cannot read the current directory")
+    }
+
+    /// A command line to suggest, in this context.
+    pub fn command(&self, rest: impl Display) -> String {
+        match &self.paths.context {
+            Some(name) => format!("coli -c {name} {rest}"),
+            None => format!("coli {rest}"),
+        }
+    }
+
+    /// Prints a command's result, for a program or for a person.
+    pub fn result<T: Into<Text>>(&self, json: &impl Serialize, text: impl FnOnce() -> T) -> Result {
+        if self.json { terminal::print_json(json) } else { terminal::print(text()) }
+    }
+
+    /// Sends a command whose only result is that it is `done`.
+    pub async fn tell(&self, command: Command, done: impl Into<Text>) -> Result {
+        let outcome = self.client().await?.request(command).await?;
+        self.result(&outcome, || done)
+    }
+
+    /// Prints a list. That it is empty is not a result, so those words go to stderr.
+    pub fn list<T: Serialize>(&self, items: &[T], view: impl FnOnce(&[T]) -> Text, none: &str) -> Result {
+        if items.is_empty() && !self.json {
+            terminal::note(none)
+        } else {
+            self.result(&items, || view(items))
+        }
+    }
+}

@@ -1,0 +1,231 @@
+//! The command line. Doc comments here are the help.
+
+mod tasks;
+mod tracker;
+
+use clap::error::ErrorKind;
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use coli_protocol::{IssueKey, Recipient};
+
+pub use self::tasks::{DispatchFlags, EditArgs, SplitArgs, WaitArgs};
+pub use self::tracker::{IssueCommand, NewIssueArgs, ProjectCommand};
+use crate::paths::CONTEXT_VARIABLE;
+
+const AFTER_HELP: &str = "\
+Start here:
+  coli demo                          watch it work on a throw-away repository
+  coli run \"Add a --verbose flag\"    in any git repository
+
+Exit status: 0 done, 1 failed or refused, 2 wrong usage or config, 3 waiting for you.";
+
+/// Runs coding agents against tracker issues: a worktree each, real checks, draft changes.
+#[derive(Debug, Parser)]
+#[command(name = "coli", version, after_help = AFTER_HELP, max_term_width = 100)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+    /// Speak JSON lines on stdin and stdout
+    #[arg(long)]
+    pub headless: bool,
+    /// With --headless: start with the deltas after this version, not with a snapshot
+    #[arg(long, requires = "headless", value_name = "VERSION")]
+    pub since: Option<u64>,
+    /// With --headless: keep streaming after stdin ends
+    #[arg(long, requires = "headless")]
+    pub follow: bool,
+    /// Use this context's config, state and daemon
+    #[arg(short, long, global = true, env = CONTEXT_VARIABLE, value_name = "NAME", help_heading = GLOBAL)]
+    pub context: Option<String>,
+    /// Print the result as JSON
+    #[arg(long, global = true, help_heading = GLOBAL)]
+    pub json: bool,
+}
+
+const GLOBAL: &str = "Global options";
+
+impl Cli {
+    /// Exits on wrong usage, and after `--help` or `--version`.
+    pub fn from_command_line() -> Self {
+        let cli = Self::parse();
+        if cli.headless && cli.command.is_some() {
+            let words =
+                "--headless takes its commands on stdin; for one command's result as JSON, use --json";
+            Self::command().error(ErrorKind::ArgumentConflict, words).exit();
+        }
+        cli
+    }
+
+    pub fn hosts_an_engine(&self) -> bool {
+        matches!(self.command, Some(Command::Demo | Command::Daemon { command: None }))
+    }
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Watch a scripted agent work a throw-away repository and backlog
+    Demo,
+    /// File an issue, have it worked on, and follow it to a draft change
+    Run {
+        /// What to do, or the key of an issue; `-` reads stdin
+        #[arg(value_name = "TEXT-or-KEY")]
+        what: String,
+        #[command(flatten)]
+        flags: DispatchFlags,
+    },
+    /// File, list, read and close issues
+    #[command(subcommand)]
+    Issue(IssueCommand),
+    /// Group issues into projects, with milestones and documents
+    #[command(subcommand)]
+    Project(ProjectCommand),
+    /// Start tasks for issues, and return at once
+    Dispatch {
+        /// The issues' keys
+        #[arg(required = true, value_name = "KEY")]
+        keys: Vec<IssueKey>,
+        #[command(flatten)]
+        flags: DispatchFlags,
+    },
+    /// List the tasks
+    Ls,
+    /// Show a task: its plan, question, checks, draft and spend
+    Show(Key),
+    /// Print what the engine and the agent did for a task
+    Logs {
+        #[command(flatten)]
+        task: Key,
+        /// Keep printing while the task is under way
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Print a task's change against its base
+    Diff(Key),
+    /// Say what a task waits for
+    Why(Key),
+    /// Wait until a task has a status
+    Wait(WaitArgs),
+    /// Answer a task's questions
+    Answer {
+        #[command(flatten)]
+        task: Key,
+        /// One for each question: an option's number or label, or free text; `-` reads stdin
+        #[arg(required = true, value_name = "ANSWER", allow_negative_numbers = true)]
+        answers: Vec<String>,
+    },
+    /// Send a message to a task's agent
+    Send {
+        /// A task's key, or @all for every task that is under way
+        #[arg(value_name = "KEY-or-@all")]
+        to: Recipient,
+        /// The message; `-` reads stdin
+        text: String,
+        /// Keep it for the next session, and start no agent for it
+        #[arg(long)]
+        no_wake: bool,
+    },
+    /// Stop a task's agent; `resume` carries on
+    Cancel(Key),
+    /// Carry on with a task that was stopped, failed or dispatched manually
+    Resume(Key),
+    /// Start a blocked task; its blockers then only have to land before it
+    Force(Key),
+    /// Promote a task's draft
+    Ready {
+        #[command(flatten)]
+        task: Key,
+        /// Even ahead of blockers that have not landed
+        #[arg(long)]
+        force: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Merge a task's promoted change
+    Land(ConfirmedKey),
+    /// Stop the agent and take over its conversation in this terminal
+    Attach {
+        #[command(flatten)]
+        task: Key,
+        /// Afterwards, carry on in the background without asking
+        #[arg(short, long)]
+        yes: bool,
+    },
+    /// Open your shell in a task's worktree
+    Shell(Key),
+    /// Change a task's model, repository or instructions
+    Edit(EditArgs),
+    /// Remove a task; its issue, and a branch with work on it, stay
+    Forget(ConfirmedKey),
+    /// Show or approve the sub-issues that triage proposed
+    Split(SplitArgs),
+    /// Start no new agent until `unpause`
+    Pause,
+    /// Let agents start again
+    Unpause,
+    /// Ask the tracker and the forge for news now
+    Refresh,
+    /// Write a config for this repository, with the checks that its manifest implies
+    Init(Consent),
+    /// Check git, the config, the agent, the repositories and the daemon
+    Doctor,
+    /// List the contexts
+    Contexts,
+    /// Print the config in force
+    Config {
+        #[command(subcommand)]
+        command: Option<ConfigCommand>,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Run the daemon in the foreground, or control the one in the background
+    Daemon {
+        #[command(subcommand)]
+        command: Option<DaemonCommand>,
+    },
+    /// Owns one session's processes
+    #[command(hide = true)]
+    Runner,
+    /// Runs the daemon, and again after a crash
+    #[command(hide = true)]
+    Supervisor,
+}
+
+#[derive(Debug, Args)]
+pub struct Key {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+}
+
+#[derive(Debug, Clone, Copy, Args)]
+pub struct Consent {
+    /// Do not ask first
+    #[arg(short, long)]
+    pub yes: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct ConfirmedKey {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+    #[command(flatten)]
+    pub consent: Consent,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ConfigCommand {
+    /// Have the running daemon read the config again
+    Reload,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum DaemonCommand {
+    /// Start it in the background, unless it is running
+    Start,
+    /// Say whether it is running; exits 1 if it is not
+    Status,
+    /// Replace it with this coli and this environment; agents keep running
+    Restart,
+    /// Interrupt the agents, resumably, and end it
+    Stop,
+    /// Print the path of its socket
+    Socket,
+}

@@ -1,0 +1,84 @@
+//! The longer argument lists of the task commands.
+
+use std::time::Duration;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgGroup, Args};
+use coli_protocol::{IssueKey, Status};
+
+use super::Consent;
+
+#[derive(Debug, Default, PartialEq, Eq, Args)]
+pub struct DispatchFlags {
+    /// Go straight to the work, with no read-only look first
+    #[arg(long)]
+    pub no_triage: bool,
+    /// Cut the worktree, and start no agent until `resume`
+    #[arg(long)]
+    pub manual: bool,
+    /// The model for this task, or RUNTIME/MODEL
+    #[arg(long)]
+    pub model: Option<String>,
+    /// Pin the task to this repository: a configured name, or a path
+    #[arg(long)]
+    pub repo: Option<String>,
+    /// Extra instructions for the agent; `-` reads stdin
+    #[arg(long, value_name = "TEXT")]
+    pub instructions: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct WaitArgs {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+    /// The statuses to wait for, separated by commas
+    #[arg(
+        long,
+        required = true,
+        value_name = "STATUS",
+        value_delimiter = ',',
+        value_parser = PossibleValuesParser::new(Status::NAMES).try_map(|name| name.parse::<Status>()),
+    )]
+    pub until: Vec<Status>,
+    /// Give up after this long, and exit 1
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+}
+
+fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    seconds.ok_or("give a number of seconds, such as 90")
+}
+
+#[derive(Debug, Args)]
+#[command(group(ArgGroup::new("changes").required(true).multiple(true)))]
+pub struct EditArgs {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+    /// The model from the next session on; "" clears it
+    #[arg(long, group = "changes")]
+    pub model: Option<String>,
+    /// Move the task to this repository: a configured name, or a path
+    #[arg(long, group = "changes")]
+    pub repo: Option<String>,
+    /// Extra instructions for the agent; "" clears them, and `-` reads stdin
+    #[arg(long, group = "changes", value_name = "TEXT")]
+    pub instructions: Option<String>,
+}
+
+#[derive(Debug, Args)]
+pub struct SplitArgs {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+    /// Leave out the sub-issue with this number
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub drop: Vec<u32>,
+    /// File the sub-issues
+    #[arg(long)]
+    pub approve: bool,
+    /// Start a task for each, too
+    #[arg(long, requires = "approve")]
+    pub dispatch: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}

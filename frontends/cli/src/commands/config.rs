@@ -1,0 +1,83 @@
+//! `coli config` and `coli contexts`.
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use crate::app::App;
+use crate::daemon;
+use crate::failure::{Context, Result};
+use crate::paths::Paths;
+use crate::terminal::{self, Text, style, table};
+use crate::views::comma_list;
+
+/// The settings are JSON either way, so that they can be pasted into a config file.
+pub fn show(app: &App) -> Result {
+    let settings = app.config()?.to_display_json();
+    if app.json {
+        return terminal::print_json(&settings);
+    }
+    terminal::note(Text::styled(style::QUIET, origin(app)?))?;
+    terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)
+}
+
+/// Where the settings come from.
+pub(super) fn origin(app: &App) -> Result<String> {
+    Ok(match app.paths.config_source().files()?.as_slice() {
+        [] => format!("No file in {}, so the defaults apply.", app.paths.config_dir.display()),
+        files => format!("From {}.", comma_list(files.iter().map(|file| file.display()))),
+    })
+}
+
+#[derive(Serialize)]
+struct Listing {
+    name: String,
+    current: bool,
+    /// Base first.
+    files: Vec<PathBuf>,
+    state_dir: PathBuf,
+    /// The daemon's, if it runs.
+    pid: Option<u32>,
+    /// What kept this listing from being complete. One broken context does not hide the others.
+    problem: Option<String>,
+}
+
+pub async fn contexts(app: &App) -> Result {
+    let mut listings = Vec::new();
+    for name in app.paths.config_source().contexts()? {
+        let paths = app.paths.in_context(&name)?;
+        let current = paths.context == app.paths.context;
+        let mut listing = Listing {
+            name,
+            current,
+            files: Vec::new(),
+            state_dir: paths.state_dir.clone(),
+            pid: None,
+            problem: None,
+        };
+        listing.problem = complete(&mut listing, &paths).await.err().map(|failure| failure.message);
+        listings.push(listing);
+    }
+    app.result(&listings, || table(["", "CONTEXT", "DAEMON", "CONFIG", "PROBLEM"], listings.iter().map(row)))
+}
+
+async fn complete(listing: &mut Listing, paths: &Paths) -> Result {
+    if let Some(mut client) = daemon::running(paths).await? {
+        listing.pid = Some(client.status().await?.pid);
+    }
+    listing.files = paths.config_source().files()?;
+    paths.config_source().load()?;
+    Ok(())
+}
+
+fn row(listing: &Listing) -> [Text; 5] {
+    [
+        listing.current.then_some("*").into(),
+        Text::styled(style::STRONG, &listing.name),
+        listing
+            .pid
+            .map_or("stopped".into(), |pid| Text::styled(style::GOOD, "running").quiet(format!(" ({pid})"))),
+        listing.files.last().map_or("none".into(), |file| file.display().to_string().into()),
+        listing.problem.as_ref().map(|problem| Text::styled(style::BAD, problem)).into(),
+    ]
+}

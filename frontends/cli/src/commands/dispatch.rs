@@ -1,0 +1,82 @@
+//! Starting tasks, and changing their options.
+
+use std::path::Path;
+
+use coli_client::{Client, ClientError};
+use coli_protocol::{Command, Dispatch, DispatchOptions, EditTask, IssueKey, Patch, Task};
+
+use super::steer;
+use crate::app::App;
+use crate::args::{DispatchFlags, EditArgs};
+use crate::failure::{Context, Failure, Result};
+use crate::terminal::{Text, optional_text};
+use crate::views;
+
+/// A key that is refused does not hold up the ones after it.
+pub async fn dispatch(app: &App, keys: Vec<IssueKey>, flags: DispatchFlags) -> Result {
+    let options = options(app, flags).await?;
+    let mut client = app.client().await?;
+    let (mut tasks, mut refused) = (Vec::new(), None::<Failure>);
+    for key in keys {
+        match start(&mut client, key, &options).await {
+            Ok(task) => tasks.push(task),
+            Err(ClientError::Refused(error)) => {
+                refused = Some(match refused {
+                    Some(earlier) => earlier.then(error),
+                    None => error.into(),
+                });
+            }
+            Err(error) => return Err(error.into()),
+        }
+    }
+    if !tasks.is_empty() {
+        app.result(&tasks, || Text::lines(tasks.iter().map(views::task::one_line)))?;
+    }
+    refused.map_or(Ok(()), Err)
+}
+
+pub(super) async fn start(
+    client: &mut Client,
+    key: IssueKey,
+    options: &DispatchOptions,
+) -> std::result::Result<Task, ClientError> {
+    client.request(Command::Dispatch(Dispatch::new(key.clone(), options.clone()))).await?;
+    client.task(&key).await
+}
+
+pub(super) async fn options(app: &App, flags: DispatchFlags) -> Result<DispatchOptions> {
+    Ok(DispatchOptions::builder()
+        .triage(!flags.no_triage)
+        .manual(flags.manual)
+        .maybe_model(flags.model)
+        .maybe_repo(flags.repo.map(from_anywhere).transpose()?)
+        .root(app.cwd()?)
+        .maybe_instructions(optional_text(flags.instructions).await?)
+        .build())
+}
+
+pub async fn edit(app: &App, args: EditArgs) -> Result {
+    let edit = EditTask::builder()
+        .model(patch(args.model))
+        .instructions(patch(optional_text(args.instructions).await?))
+        .maybe_repo(args.repo.map(from_anywhere).transpose()?);
+    steer::change(app, args.key, |key| Command::Edit(edit.key(key).build())).await
+}
+
+fn patch(flag: Option<String>) -> Patch {
+    match flag {
+        None => Patch::Keep,
+        Some(text) if text.trim().is_empty() => Patch::Clear,
+        Some(text) => Patch::Set(text),
+    }
+}
+
+/// The daemon runs in `/`, so a path is made absolute. A name stays as it is.
+fn from_anywhere(repo: String) -> Result<String> {
+    if !repo.contains('/') && repo != "." && repo != ".." {
+        return Ok(repo);
+    }
+    let path = Path::new(&repo).canonicalize().context(format!("Cannot find the repository {repo}"))?;
+    let path = path.into_os_string().into_string();
+    path.map_err(|path| Failure::usage(format!("The path {path:?} is not UTF-8. Rename that directory.")))
+}

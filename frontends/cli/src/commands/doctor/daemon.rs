@@ -1,0 +1,56 @@
+//! How the daemon is, and where it differs from the caller.
+
+use std::collections::BTreeSet;
+
+use coli_protocol::EngineStatus;
+
+use super::{Finding, Level};
+use crate::app::App;
+use crate::daemon;
+use crate::failure::Result;
+use crate::views::comma_list;
+
+const SUBJECT: &str = "daemon";
+
+pub async fn examine(app: &App) -> Vec<Finding> {
+    findings(app).await.unwrap_or_else(|failure| vec![Level::Problem.of(SUBJECT, failure.message)])
+}
+
+async fn findings(app: &App) -> Result<Vec<Finding>> {
+    let Some(mut client) = daemon::running(&app.paths).await? else {
+        return Ok(vec![Level::Ok.of(SUBJECT, "Not running. It starts when a command needs it.")]);
+    };
+    let status = client.status().await?;
+    client.subscribe(None).await?;
+    let restart = app.command("daemon restart");
+    let differences = differences(app, &status)
+        .into_iter()
+        .map(|difference| format!("{difference} `{restart}` adopts yours, and leaves agents running."));
+    let pause =
+        status.pause.map(|_| format!("It is paused. `{}` lets agents start.", app.command("unpause")));
+    let failing = client.mirror().into_iter().flat_map(|mirror| mirror.state().health());
+    let failing =
+        failing.map(|health| format!("Its {} poller is failing: {}", health.poller, health.problem));
+    let warnings = differences.chain(pause).chain(failing).map(|warning| Level::Warning.of(SUBJECT, warning));
+    let running = Level::Ok
+        .of(SUBJECT, format!("Running as pid {}, logging to {}.", status.pid, app.paths.log().display()));
+    Ok([running].into_iter().chain(warnings).collect())
+}
+
+fn differences(app: &App, status: &EngineStatus) -> Vec<String> {
+    let mut differences = Vec::new();
+    let version = env!("CARGO_PKG_VERSION");
+    if status.version != version {
+        differences.push(format!("It is coli {}, and yours is {version}.", status.version));
+    }
+    if status.path != std::env::var_os("PATH").map(|path| path.to_string_lossy().into_owned()) {
+        differences.push("Its PATH differs from yours.".to_owned());
+    }
+    let (ours, theirs) = (app.inspector().agent_key_digests(&status.state_dir), &status.agent_keys);
+    let names: BTreeSet<_> =
+        ours.keys().chain(theirs.keys()).filter(|name| ours.get(*name) != theirs.get(*name)).collect();
+    if !names.is_empty() {
+        differences.push(format!("Its agent keys differ from yours: {}.", comma_list(names)));
+    }
+    differences
+}

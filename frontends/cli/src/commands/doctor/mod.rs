@@ -1,0 +1,71 @@
+//! `coli doctor`. It starts no daemon, and changes nothing.
+
+mod daemon;
+mod tools;
+
+use std::fmt::Display;
+
+use serde::Serialize;
+
+use crate::app::App;
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal::{Text, fields, style};
+use crate::views::units;
+
+#[derive(Serialize)]
+struct Finding {
+    subject: &'static str,
+    level: Level,
+    /// For anything but `ok`, the cause and the next step.
+    detail: String,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Level {
+    Ok,
+    /// Tasks will run, perhaps not as expected.
+    Warning,
+    /// Tasks will not run.
+    Problem,
+}
+
+impl Level {
+    fn of(self, subject: &'static str, detail: impl Display) -> Finding {
+        Finding { subject, level: self, detail: detail.to_string() }
+    }
+}
+
+pub async fn doctor(app: &App) -> Result {
+    let mut findings = vec![tools::git(app).await];
+    let config = app.config();
+    match &config {
+        Ok(config) => {
+            findings.push(Level::Ok.of("config", super::config::origin(app)?));
+            findings.extend(tools::agent(app, config).await);
+            findings.extend(tools::repositories(app, config).await);
+        }
+        Err(failure) => findings.push(Level::Problem.of("config", &failure.message)),
+    }
+    findings.extend(daemon::examine(app).await);
+
+    let printed = app.result(&findings, || view(&findings));
+    match findings.iter().filter(|finding| finding.level == Level::Problem).count() {
+        0 => printed,
+        problems => Err(Failure {
+            exit: if config.is_ok() { Exit::Failed } else { Exit::Usage },
+            message: format!("Found {}.", units::count(problems, "problem")),
+        }),
+    }
+}
+
+fn view(findings: &[Finding]) -> Text {
+    fields(findings.iter().map(|finding| {
+        let level = match finding.level {
+            Level::Ok => Text::styled(style::GOOD, "ok       "),
+            Level::Warning => Text::styled(style::ATTENTION, "warning  "),
+            Level::Problem => Text::styled(style::BAD, "problem  "),
+        };
+        (level.with(style::STRONG, finding.subject), finding.detail.as_str().into())
+    }))
+}

@@ -1,0 +1,62 @@
+//! Looking at tasks.
+
+use coli_protocol::{IssueKey, Outcome, Timestamp};
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::follow::{self, News, TaskWatch};
+use crate::terminal::{self, Text, style};
+use crate::views;
+
+pub async fn list(app: &App) -> Result {
+    let mut client = app.client().await?;
+    let none = format!("No tasks. `{}` starts one.", app.command("run TEXT"));
+    app.list(&client.tasks().await?, |tasks| views::task::table(tasks, Timestamp::now()), &none)?;
+    if !app.json && client.status().await?.pause.is_some() {
+        let paused = format!("Paused: no new agent starts until `{}`.", app.command("unpause"));
+        terminal::note(Text::styled(style::ATTENTION, paused))?;
+    }
+    Ok(())
+}
+
+pub async fn show(app: &App, key: &IssueKey) -> Result {
+    let task = app.client().await?.task(key).await?;
+    app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))
+}
+
+pub async fn diff(app: &App, key: &IssueKey) -> Result {
+    match app.client().await?.diff(key).await? {
+        diff if app.json => terminal::print_json(&Outcome::Diff { diff }),
+        diff if diff.is_empty() => terminal::note(format!("{key} has changed nothing.")),
+        diff => terminal::print_content(&diff, || views::diff(&diff)),
+    }
+}
+
+pub async fn why(app: &App, key: &IssueKey) -> Result {
+    let wait = app.client().await?.why(key).await?;
+    app.result(&wait, || wait.explanation.as_str())
+}
+
+pub async fn logs(app: &App, key: &IssueKey) -> Result {
+    let log = follow::log_after(&mut app.client().await?, key, None).await?;
+    let none = format!("{key} has logged nothing yet.");
+    app.list(&log, |log| Text::lines(log.iter().map(|entry| views::activity::line(&entry.line))), &none)
+}
+
+/// With `--json`, each entry is a line of its own, since an array would never be complete.
+pub async fn follow_logs(app: &App, key: &IssueKey) -> Result {
+    let mut watch = TaskWatch::from_the_start(app.client().await?, key).await?;
+    loop {
+        for news in watch.news().await? {
+            match news {
+                News::Logged(_, entry) if app.json => terminal::print_json_line(&entry)?,
+                News::Logged(_, entry) => terminal::print(views::activity::line(&entry.line))?,
+                _ => {}
+            }
+        }
+        if !watch.task()?.status.is_in_flight() {
+            return Ok(());
+        }
+        watch.changed().await?;
+    }
+}

@@ -1,0 +1,100 @@
+//! What each command does: a request or two, and then a view of the reply.
+
+mod attach;
+mod config;
+mod daemon;
+mod dispatch;
+mod doctor;
+mod headless;
+mod init;
+mod inspect;
+mod run;
+mod steer;
+mod tracker;
+mod wait;
+
+use clap::CommandFactory;
+use clap_complete::Shell;
+use coli_protocol::Command as Request;
+
+use crate::app::App;
+use crate::args::{Cli, Command, ConfigCommand, ConfirmedKey, Key};
+use crate::failure::{Context, Result};
+use crate::paths::Paths;
+use crate::{demo, terminal};
+
+pub async fn execute(cli: Cli) -> Result {
+    // Some commands must work whatever the home directory and the context are.
+    let app = || -> Result<App> {
+        Ok(App { paths: Paths::from_environment(cli.context.as_deref())?, json: cli.json })
+    };
+    let Some(command) = cli.command else {
+        if cli.headless {
+            return headless::serve(&app()?, cli.since, cli.follow).await;
+        }
+        return terminal::print_generated(Cli::command().render_help().ansi().to_string());
+    };
+    match command {
+        Command::Demo => demo::play(cli.json).await,
+        Command::Run { what, flags } => run::run(&app()?, what, flags).await,
+        Command::Issue(command) => tracker::issue(&app()?, command).await,
+        Command::Project(command) => tracker::project(&app()?, command).await,
+        Command::Dispatch { keys, flags } => dispatch::dispatch(&app()?, keys, flags).await,
+        Command::Ls => inspect::list(&app()?).await,
+        Command::Show(Key { key }) => inspect::show(&app()?, &key).await,
+        Command::Logs { task, follow: false } => inspect::logs(&app()?, &task.key).await,
+        Command::Logs { task, follow: true } => inspect::follow_logs(&app()?, &task.key).await,
+        Command::Diff(Key { key }) => inspect::diff(&app()?, &key).await,
+        Command::Why(Key { key }) => inspect::why(&app()?, &key).await,
+        Command::Wait(args) => wait::wait(&app()?, args).await,
+        Command::Answer { task, answers } => steer::answer(&app()?, task.key, answers).await,
+        Command::Send { to, text, no_wake } => steer::send(&app()?, to, text, !no_wake).await,
+        Command::Cancel(Key { key }) => steer::change(&app()?, key, |key| Request::Cancel { key }).await,
+        Command::Resume(Key { key }) => steer::change(&app()?, key, |key| Request::Resume { key }).await,
+        Command::Force(Key { key }) => steer::change(&app()?, key, |key| Request::Force { key }).await,
+        Command::Ready { task, force, consent } => steer::ready(&app()?, task.key, force, consent).await,
+        Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
+        Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
+        Command::Shell(Key { key }) => attach::shell(&app()?, &key).await,
+        Command::Edit(args) => dispatch::edit(&app()?, args).await,
+        Command::Forget(ConfirmedKey { key, consent }) => steer::forget(&app()?, key, consent).await,
+        Command::Split(args) => steer::split(&app()?, args).await,
+        Command::Pause => {
+            let app = app()?;
+            let done = format!(
+                "Paused. Running agents carry on, and no new one starts until `{}`.",
+                app.command("unpause")
+            );
+            app.tell(Request::Pause, done).await
+        }
+        Command::Unpause => app()?.tell(Request::Unpause, "Agents may start again.").await,
+        Command::Refresh => app()?.tell(Request::Refresh, "Up to date with the tracker and the forge.").await,
+        Command::Init(consent) => init::init(&app()?, consent).await,
+        Command::Doctor => doctor::doctor(&app()?).await,
+        Command::Contexts => config::contexts(&app()?).await,
+        Command::Config { command: None } => config::show(&app()?),
+        Command::Config { command: Some(ConfigCommand::Reload) } => {
+            app()?.tell(Request::ReloadConfig, "The daemon has read the config again.").await
+        }
+        Command::Completions { shell } => completions(shell),
+        Command::Daemon { command: None } => crate::daemon::serve(&app()?.paths).await,
+        Command::Daemon { command: Some(command) } => daemon::control(&app()?, command).await,
+        Command::Supervisor => crate::daemon::supervise(&app()?.paths).await,
+        Command::Runner => {
+            let runner = coli_engine::run_runner(tokio::io::stdin(), std::env::vars_os().collect());
+            runner.await.context("The runner failed")
+        }
+    }
+}
+
+fn completions(shell: Shell) -> Result {
+    // The generator would offer hidden subcommands too.
+    let all = Cli::command();
+    let mut offered = clap::Command::new("coli")
+        .version(env!("CARGO_PKG_VERSION"))
+        .args(all.get_arguments().cloned())
+        .subcommands(all.get_subcommands().filter(|command| !command.is_hide_set()).cloned());
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut offered, "coli", &mut script);
+    terminal::print_generated(script)
+}

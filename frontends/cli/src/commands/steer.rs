@@ -1,0 +1,106 @@
+//! The operator's say in a task.
+
+use coli_client::Client;
+use coli_protocol::{Command, IssueKey, Outcome, QuestionKind, Recipient};
+
+use crate::app::App;
+use crate::args::{Consent, SplitArgs};
+use crate::failure::{Failure, Result};
+use crate::terminal::{self, Text, confirm, text_or_stdin};
+use crate::views::{self, comma_list, units};
+
+/// Sends a command about one task, and prints where that leaves it.
+pub async fn change(app: &App, key: IssueKey, command: impl FnOnce(IssueKey) -> Command) -> Result {
+    apply(app, &mut app.client().await?, &key, command(key.clone())).await
+}
+
+pub(super) async fn apply(app: &App, client: &mut Client, key: &IssueKey, command: Command) -> Result {
+    client.request(command).await?;
+    let task = client.task(key).await?;
+    app.result(&task, || views::task::one_line(&task))
+}
+
+pub async fn answer(app: &App, key: IssueKey, typed: Vec<String>) -> Result {
+    if typed.iter().filter(|answer| *answer == "-").count() > 1 {
+        return Err(Failure::usage("Only one answer can come from stdin. Give the others as arguments."));
+    }
+    let mut answers = Vec::new();
+    for answer in typed {
+        answers.push(text_or_stdin(answer).await?);
+    }
+    change(app, key, |key| Command::Answer { key, answers, question: None }).await
+}
+
+pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result {
+    let text = text_or_stdin(text).await?;
+    let keys = app.client().await?.keys_from(Command::Send { key: to, text, wake }).await?;
+    if keys.is_empty() {
+        return Err(Failure::new(
+            "No task is under way, so nobody got the message. Send it to a task by its key.",
+        ));
+    }
+    let done =
+        format!("Sent to {}. `{}` tells when it is delivered.", comma_list(&keys), app.command("show KEY"));
+    app.result(&Outcome::Keys { keys }, || done)
+}
+
+pub async fn ready(app: &App, key: IssueKey, force: bool, consent: Consent) -> Result {
+    let mut client = app.client().await?;
+    // With nothing to promote there is nothing to confirm, and the engine says why.
+    if let Some(pr) = client.task(&key).await?.open_pr() {
+        confirm(&format!("Promote {:?}?", pr.title), consent).await?;
+    }
+    apply(app, &mut client, &key, Command::Ready { key: key.clone(), force }).await
+}
+
+pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
+    let mut client = app.client().await?;
+    if let Some(pr) = client.task(&key).await?.open_pr() {
+        confirm(&format!("Merge {} into {}?", pr.branch, pr.base), consent).await?;
+    }
+    apply(app, &mut client, &key, Command::Land { key: key.clone() }).await
+}
+
+pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
+    let key = app.client().await?.task(&key).await?.key;
+    confirm(&format!("Forget {key}, with its log and its spend?"), consent).await?;
+    app.tell(Command::Forget { key: key.clone() }, format!("Forgot the task {key}. Its issue stays.")).await
+}
+
+pub async fn split(app: &App, args: SplitArgs) -> Result {
+    let mut client = app.client().await?;
+    let task = client.task(&args.key).await?;
+    let key = task.key;
+    let items = task.triage.map(|triage| triage.split).unwrap_or_default();
+    if items.is_empty() {
+        let show = app.command(format!("show {key}"));
+        return Err(Failure::new(format!(
+            "Triage has proposed no split of {key}. `{show}` tells where it stands."
+        )));
+    }
+    let proposal = views::question::split(&items, &args.drop);
+    if !args.approve {
+        app.result(&items, || proposal)?;
+        if app.json || task.question.is_none_or(|set| set.kind != QuestionKind::Split) {
+            return Ok(());
+        }
+        let dropped = if args.drop.is_empty() {
+            String::new()
+        } else {
+            format!(" --drop {}", comma_list(&args.drop).replace(' ', ""))
+        };
+        let approve = app.command(format!("split {key}{dropped} --approve"));
+        let steps =
+            [(format!("{approve} --dispatch"), "file them and start them"), (approve, "only file them")];
+        return terminal::note(Text::default().newline().then(views::next_steps(steps)));
+    }
+    if args.consent.would_ask() {
+        terminal::note(proposal)?;
+    }
+    let kept = (1..).zip(&items).filter(|(number, _)| !args.drop.contains(number)).count();
+    confirm(&format!("File {} under {key}?", units::count(kept, "sub-issue")), args.consent).await?;
+    let keys =
+        client.keys_from(Command::ApproveSplit { key, drop: args.drop, dispatch: args.dispatch }).await?;
+    let view = Text::lines(keys.iter().map(ToString::to_string));
+    app.result(&Outcome::Keys { keys }, || view)
+}

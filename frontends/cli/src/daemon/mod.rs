@@ -1,0 +1,106 @@
+//! The daemon's life: reaching it, starting it, supervising it, being it, and stopping it.
+//!
+//! Commands that start, stop or restart it take turns under one lock, so a follower that lost its
+//! connection in a restart waits for the new daemon and does not take the gap for a stop.
+
+mod log;
+mod probe;
+mod serve;
+mod start;
+mod stop;
+mod supervisor;
+
+use std::fs;
+use std::io::ErrorKind;
+use std::time::Duration;
+
+use coli_client::Client;
+use coli_os::FileLock;
+use tokio::signal::unix::{Signal, SignalKind, signal};
+use tokio::time::{Instant, sleep};
+
+pub use self::probe::running;
+pub use self::serve::serve;
+use self::start::Revive;
+pub use self::stop::{Stopped, restart, stop};
+use self::supervisor::is_supervised;
+pub use self::supervisor::supervise;
+use crate::failure::{Context, Failure, Result};
+use crate::paths::Paths;
+
+/// Longer than the supervisor's longest back-off, and than an agent's time to stop.
+const PATIENCE: Duration = Duration::from_secs(60);
+const POLL: Duration = Duration::from_millis(20);
+
+/// A client of the daemon, which is started if need be. It rides out a crash or a restart.
+pub async fn client(paths: &Paths) -> Result<Client> {
+    let connection = start::reach(paths, Revive::Always).await?;
+    let paths = paths.clone();
+    Ok(Client::new(connection).reconnecting(move || {
+        let paths = paths.clone();
+        async move {
+            // A daemon that hangs up on everyone must not be dialled in a tight loop.
+            sleep(POLL).await;
+            Ok(start::reach(&paths, Revive::AfterCrash).await?)
+        }
+    }))
+}
+
+/// Waits for the turn to start, stop or restart the daemon.
+async fn take_control(paths: &Paths) -> Result<FileLock> {
+    let path = paths.control_lock();
+    let deadline = Instant::now() + 2 * PATIENCE;
+    while Instant::now() < deadline {
+        match FileLock::try_acquire(&path).context(format!("Cannot lock {}", path.display()))? {
+            Some(lock) => return Ok(lock),
+            None => sleep(POLL).await,
+        }
+    }
+    Err(Failure::new(format!(
+        "Another coli command is starting or stopping the daemon, and still holds {}. End it, then try again.",
+        path.display()
+    )))
+}
+
+/// A daemon that an agent started would have the agent's environment, and would end with it.
+fn refuse_agents(paths: &Paths) -> Result {
+    let runners = paths.runners();
+    if coli_os::runners_of(std::process::id()).iter().any(|dir| dir.starts_with(&runners)) {
+        return Err(Failure::new(
+            "This process runs under one of coli's agents, and only the operator starts or stops the daemon.",
+        ));
+    }
+    Ok(())
+}
+
+/// Records that the daemon's absence is wanted.
+fn remove_pid_file(paths: &Paths) -> Result {
+    match fs::remove_file(paths.pid_file()) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
+        removed => removed.context(format!("Cannot remove {}", paths.pid_file().display())),
+    }
+}
+
+/// The signals that ask a process to end cleanly.
+pub struct EndSignals([Signal; 3]);
+
+impl EndSignals {
+    /// From now on they no longer kill this process.
+    pub fn catch() -> Result<Self> {
+        let catch = |kind| signal(kind).context("Cannot listen for signals");
+        Ok(Self([
+            catch(SignalKind::terminate())?,
+            catch(SignalKind::interrupt())?,
+            catch(SignalKind::hangup())?,
+        ]))
+    }
+
+    pub async fn received(&mut self) {
+        let [terminate, interrupt, hangup] = &mut self.0;
+        tokio::select! {
+            _ = terminate.recv() => {}
+            _ = interrupt.recv() => {}
+            _ = hangup.recv() => {}
+        }
+    }
+}

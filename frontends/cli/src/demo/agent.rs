@@ -1,0 +1,156 @@
+//! The demo's one pretence: an agent that follows a script. Its edits and commits are real.
+
+use std::io;
+use std::time::Duration;
+
+use coli_engine::runtime::{Ending, Scripted, ScriptedAgent};
+use coli_protocol::{Choice, Question, SessionKind};
+use serde_json::{Value, json};
+
+use super::backlog::{DURATIONS, FAHRENHEIT, HOURS, KILOBYTES, MINUTES, README};
+
+const CHECKLIST: &str = ".colinear-subtasks.md";
+
+pub fn scripted(pace: Duration) -> Scripted {
+    Scripted::new(move |agent| async move {
+        let actor = Actor { agent, pace };
+        let output = if actor.agent.brief().kind == SessionKind::Triage {
+            actor.triage().await
+        } else {
+            actor.work().await?
+        };
+        Ok(Ending::Finished { last_words: String::new(), output: Some(output) })
+    })
+}
+
+struct Actor {
+    agent: ScriptedAgent,
+    pace: Duration,
+}
+
+impl Actor {
+    fn title(&self) -> &str {
+        &self.agent.brief().title
+    }
+
+    async fn triage(&self) -> Value {
+        tokio::time::sleep(self.pace).await;
+        let (verdict, reason, split) = match self.title() {
+            DURATIONS => {
+                let minutes = json!({"title": MINUTES, "description": "Round down.", "blocked_by": []});
+                let hours =
+                    json!({"title": HOURS, "description": "Build on the minutes.", "blocked_by": [1]});
+                ("too_big", "These are two units, and the second builds on the first.", vec![minutes, hours])
+            }
+            _ => ("do", "It is small and clear.", Vec::new()),
+        };
+        json!({
+            "verdict": verdict,
+            "reason": reason,
+            "plan": "Follow the pattern of the inches.",
+            "acceptance_criteria": ["`sh check.sh` passes."],
+            "verification": "local",
+            "questions": [],
+            "split": split,
+        })
+    }
+
+    async fn work(&self) -> io::Result<Value> {
+        let body = match self.title() {
+            FAHRENHEIT => self.fahrenheit().await?,
+            README => self.readme().await?,
+            KILOBYTES => self.kilobytes().await?,
+            MINUTES => self.minutes().await?,
+            HOURS => self.hours().await?,
+            // The operator may turn the split down.
+            DURATIONS => format!("{} {}", self.minutes().await?, self.hours().await?),
+            other => return Err(io::Error::other(format!("the demo has no script for {other:?}"))),
+        };
+        Ok(json!({"title": self.title(), "body": body}))
+    }
+
+    async fn fahrenheit(&self) -> io::Result<String> {
+        if self.agent.brief().resume.is_none() {
+            self.write(CHECKLIST, "- [ ] Add the unit\n- [ ] Test it\n").await?;
+            self.add_unit("fahrenheit", "$1 * (9 / 5) + 32", "0 32\n100 212\n", FAHRENHEIT).await?;
+            self.write(CHECKLIST, "- [x] Add the unit\n- [x] Test it\n").await?;
+        } else {
+            self.say("The check is right: in whole numbers 9 / 5 is 1. Multiplying first fixes it.").await;
+            self.write("units/fahrenheit.sh", "echo $(($1 * 9 / 5 + 32))\n").await?;
+            self.commit("Multiply before dividing").await?;
+        }
+        Ok("Adds Fahrenheit, tested where water freezes and boils.".to_owned())
+    }
+
+    async fn readme(&self) -> io::Result<String> {
+        // This works only on a branch that was cut after the blocker had landed.
+        let boiling = self.sh("sh units/fahrenheit.sh 100").await?;
+        let readme = tokio::fs::read_to_string(self.agent.brief().cwd.join("README.md")).await?;
+        self.write("README.md", &format!("{readme}`sh units/fahrenheit.sh 100` prints {boiling}.\n")).await?;
+        self.commit(README).await?;
+        Ok("Adds an example, with the output that it really gives.".to_owned())
+    }
+
+    async fn kilobytes(&self) -> io::Result<String> {
+        let options =
+            vec![Choice::new("1000", "as disk makers count"), Choice::new("1024", "as memory is counted")];
+        let question =
+            Question::builder().text("How many bytes make a kilobyte here?").options(options).build();
+        let size = loop {
+            let answer = self.agent.ask(vec![question.clone()]).await.concat();
+            match answer.trim().parse::<u16>() {
+                Ok(size @ 1..) => break u32::from(size),
+                _ => {
+                    self.say("A script understands less than a model would. Give me a number up to 65535.")
+                        .await
+                }
+            }
+        };
+        self.say(&format!("{size} it is.")).await;
+        self.add_unit("kilobytes", &format!("$1 / {size}"), &format!("{} 3\n", 3 * size), KILOBYTES).await?;
+        Ok(format!("Adds kilobytes of {size} bytes, as the operator chose."))
+    }
+
+    async fn minutes(&self) -> io::Result<String> {
+        self.add_unit("minutes", "$1 / 60", "150 2\n", MINUTES).await?;
+        Ok("Adds minutes.".to_owned())
+    }
+
+    async fn hours(&self) -> io::Result<String> {
+        self.add_unit("hours", "$(sh units/minutes.sh \"$1\") / 60", "7200 2\n", HOURS).await?;
+        Ok("Adds hours, by way of minutes.".to_owned())
+    }
+
+    async fn add_unit(&self, unit: &str, formula: &str, cases: &str, subject: &str) -> io::Result<()> {
+        self.write(&format!("units/{unit}.sh"), &format!("echo $(({formula}))\n")).await?;
+        self.write(&format!("tests/{unit}"), cases).await?;
+        self.commit(subject).await
+    }
+
+    async fn say(&self, words: &str) {
+        tokio::time::sleep(self.pace).await;
+        self.agent.say(words);
+    }
+
+    async fn write(&self, path: &str, content: &str) -> io::Result<()> {
+        tokio::time::sleep(self.pace).await;
+        self.agent.write(path, content).await
+    }
+
+    /// `subject` is one of the script's own, none of which has a quote.
+    async fn commit(&self, subject: &str) -> io::Result<()> {
+        self.sh(&format!("git add -A && git commit -qm '{subject}'")).await.map(drop)
+    }
+
+    async fn sh(&self, command: &str) -> io::Result<String> {
+        tokio::time::sleep(self.pace).await;
+        let output = self.agent.sh(command).await?;
+        if !output.status.success() {
+            return Err(io::Error::other(format!(
+                "`{command}` failed: {}",
+                String::from_utf8_lossy(&output.stderr)
+            )));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).trim().to_owned())
+    }
+}

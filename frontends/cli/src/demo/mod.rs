@@ -1,0 +1,85 @@
+//! `coli demo`: the real engine, git and checks in a throw-away directory, with a scripted agent.
+//!
+//! It reads no config, talks to no daemon, and hands the engine an environment of its own. The
+//! repository has no remote, and the script is the only agent, so nothing has a way out.
+
+mod agent;
+mod backlog;
+mod operator;
+mod sandbox;
+
+use std::time::Duration;
+
+use coli_client::{Client, Connection};
+use coli_engine::{Engine, Peer};
+use coli_protocol::{ClientHello, Task, Timestamp};
+
+use self::sandbox::Sandbox;
+use crate::daemon::EndSignals;
+use crate::failure::{Context, Exit, Failure, Result};
+use crate::terminal::{self, Keyboard, Text, style};
+use crate::views;
+
+/// Between two steps of the agent, so that a person can read along.
+const READING_PACE: Duration = Duration::from_millis(700);
+const PIPE_BYTES: usize = 64 * 1024;
+
+const INTRODUCTION: &str = "\
+The agent is scripted: it calls no model and costs nothing. The engine, git and the checks are real.
+All of it happens in a throw-away directory, away from the network and from your config.";
+
+pub async fn play(json: bool) -> Result {
+    let mut signals = EndSignals::catch()?;
+    let sandbox = Sandbox::create().await?;
+    let title = Text::styled(style::STRONG, "coli demo").quiet(format!("  {}", sandbox.repo().display()));
+    terminal::note(Text::lines([title, INTRODUCTION.into()]).newline())?;
+
+    let pace = if Keyboard::is_attended() { READING_PACE } else { Duration::ZERO };
+    let engine = Engine::builder(sandbox.state_dir())
+        .config(sandbox.config())
+        .environment(sandbox.environment())
+        .runtime(agent::scripted(pace))
+        .start();
+    let engine = engine.await.context("Cannot start the engine")?;
+    let worked = tokio::select! {
+        tasks = work(&engine) => tasks,
+        () = signals.received() => Err(Failure::quiet(Exit::Interrupted)),
+    };
+    engine.shutdown().await;
+    let tasks = worked?;
+
+    let history = sandbox.history().await?;
+    sandbox.remove()?;
+    if json {
+        return terminal::print_json(&tasks);
+    }
+    terminal::note("")?;
+    terminal::print(Text::paragraphs([
+        views::task::table(&tasks, Timestamp::now()),
+        views::section("What landed on main", history.trim_end().into()),
+        Text::from(
+            "That was a scripted agent, and the directory is gone. For a real one, in any git repository:",
+        ),
+        views::next_steps([
+            ("coli doctor".to_owned(), "see that git and the agent are ready"),
+            ("coli run \"Add a --verbose flag\"".to_owned(), "from a sentence to a checked draft"),
+        ]),
+    ]))
+}
+
+/// The demo is a client like any other, over a pipe in place of the socket.
+async fn work(engine: &Engine) -> Result<Vec<Task>> {
+    let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
+    let handle = engine.handle();
+    let operate = async {
+        operator::operate(Client::new(Connection::open(ours, &ClientHello::default()).await?)).await
+    };
+    tokio::select! {
+        biased;
+        tasks = operate => tasks,
+        served = handle.serve(theirs, Peer::local(None)) => {
+            served.context("The engine hung up")?;
+            Err(Failure::new("The engine hung up before the backlog was done."))
+        }
+    }
+}

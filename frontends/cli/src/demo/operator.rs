@@ -1,0 +1,110 @@
+//! The operator's part in the demo: dispatching, answering and landing.
+
+use std::collections::HashSet;
+
+use coli_client::Client;
+use coli_protocol::{
+    Command, Dispatch, DispatchOptions, IssueKey, PullRequestState, QuestionId, QuestionSet, State, Status,
+    Task, Timestamp,
+};
+
+use super::backlog;
+use crate::failure::{Failure, Result};
+use crate::follow::{self, Asked, News, Watch};
+use crate::terminal::{self, Keyboard, Text, style};
+use crate::views::{self, activity};
+
+/// What a person would do next.
+enum Move {
+    Dispatch(IssueKey),
+    Answer(Box<Task>, QuestionSet),
+    Ready(IssueKey),
+    Land(IssueKey),
+}
+
+/// Works the backlog until every task is done, and gives those tasks.
+pub async fn operate(client: Client) -> Result<Vec<Task>> {
+    let mut watch = Watch::start(client).await?;
+    let backlog = backlog::file(&mut watch.client).await?;
+    terminal::note(views::tracker::issues(&watch.client.issues(Default::default()).await?).newline())?;
+    let (mut keyboard, mut answered) = (Keyboard::default(), HashSet::new());
+    loop {
+        watch.news()?.iter().try_for_each(tell)?;
+        let state = watch.state();
+        if let Some(task) = state.tasks().find(|task| task.status == Status::Error) {
+            return Err(Failure::new(format!(
+                "{} failed: {}",
+                task.key,
+                task.error.as_deref().unwrap_or_default()
+            )));
+        }
+        let (typed, key, command) = match next_move(state, &backlog, &answered) {
+            None if state.tasks().all(|task| task.status.is_finished()) => {
+                return Ok(state.tasks().cloned().collect());
+            }
+            None => {
+                watch.changed().await?;
+                continue;
+            }
+            Some(Move::Dispatch(key)) => (
+                format!("dispatch {key}"),
+                key.clone(),
+                Command::Dispatch(Dispatch::new(key, DispatchOptions::default())),
+            ),
+            Some(Move::Ready(key)) => {
+                (format!("ready {key}"), key.clone(), Command::Ready { key, force: false })
+            }
+            Some(Move::Land(key)) => (format!("land {key}"), key.clone(), Command::Land { key }),
+            Some(Move::Answer(task, set)) => {
+                answered.insert(set.id.clone());
+                if Keyboard::is_attended() && watch.ask(&mut keyboard, &task, &set).await? == Asked::Settled {
+                    continue;
+                }
+                let (key, answers) = (task.key, vec!["1".to_owned(); set.questions.len()]);
+                (
+                    format!("answer {key} {}", answers.join(" ")),
+                    key.clone(),
+                    Command::Answer { key, answers, question: Some(set.id) },
+                )
+            }
+        };
+        line(
+            &key,
+            Timestamp::now(),
+            Text::styled(style::COMMAND, format!("coli {typed}")).quiet("  (the demo, in your place)"),
+        )?;
+        watch.client.request(command).await?;
+    }
+}
+
+fn next_move(state: &State, backlog: &[IssueKey], answered: &HashSet<QuestionId>) -> Option<Move> {
+    let sub_issues =
+        state.tasks().filter(|task| task.status == Status::Tracking).flat_map(|task| &task.sub_issues);
+    let mut issues = backlog.iter().chain(sub_issues.map(|sub| &sub.key));
+    if let Some(key) = issues.find(|key| state.task(key).is_none()) {
+        return Some(Move::Dispatch(key.clone()));
+    }
+    state.tasks().find_map(|task| match (task.status, &task.question, task.open_pr()) {
+        (Status::NeedsInput, Some(set), _) if !answered.contains(&set.id) => {
+            Some(Move::Answer(Box::new(task.clone()), set.clone()))
+        }
+        (Status::PrOpen, _, Some(pr)) if pr.state == PullRequestState::Draft => {
+            Some(Move::Ready(task.key.clone()))
+        }
+        (Status::PrOpen, _, Some(_)) => Some(Move::Land(task.key.clone())),
+        _ => None,
+    })
+}
+
+fn tell(news: &News) -> Result {
+    match (news.key(), follow::describe(news)) {
+        (Some(key), Some((at, words))) => line(key, at, words),
+        _ => Ok(()),
+    }
+}
+
+fn line(key: &IssueKey, at: Timestamp, words: Text) -> Result {
+    let label = Text::styled(style::STRONG, key).plain("  ");
+    let width = label.width();
+    terminal::note(activity::stamped(at, label.then(words.hanging(width))))
+}

@@ -1,0 +1,109 @@
+//! The throw-away directory: a home, a state directory and a small shell project.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::Stdio;
+
+use coli_engine::config::{CheckConfig, Config, RepoConfig};
+use tempfile::TempDir;
+use tokio::fs;
+use tokio::process::Command;
+
+use crate::failure::{Context, Failure, Result};
+
+const GIT_CONFIG: &str = "[user]\n\tname = coli demo\n\temail = demo@example.invalid\n";
+
+/// The project uses only what is built into `sh`.
+const PROJECT: [(&str, &str); 4] = [
+    ("README.md", "# convert\n\n`sh units/inches.sh 3` prints three feet in inches.\n"),
+    ("units/inches.sh", "echo $(($1 * 12))\n"),
+    ("tests/inches", "3 36\n"),
+    (
+        "check.sh",
+        r#"# Each line of tests/UNIT is an input, and what units/UNIT.sh should print for it.
+status=0
+for cases in tests/*; do
+    unit=${cases#tests/}
+    while read -r input expected; do
+        actual=$(sh "units/$unit.sh" "$input")
+        if [ "$actual" != "$expected" ]; then
+            echo "$unit $input: expected $expected, got $actual"
+            status=1
+        fi
+    done <"$cases"
+done
+exit $status
+"#,
+    ),
+];
+
+/// Dropping it removes the directory.
+pub struct Sandbox(TempDir);
+
+impl Sandbox {
+    pub async fn create() -> Result<Self> {
+        let dir = tempfile::Builder::new().prefix("coli-demo-").tempdir();
+        let sandbox = Self(dir.context("Cannot make a temporary directory")?);
+        let project = PROJECT.map(|(name, content)| (sandbox.repo().join(name), content));
+        for (path, content) in project.into_iter().chain([(sandbox.0.path().join(".gitconfig"), GIT_CONFIG)])
+        {
+            let written = async {
+                fs::create_dir_all(path.parent().unwrap_or(&path)).await?;
+                fs::write(&path, content).await
+            };
+            written.await.context(format!("Cannot write {}", path.display()))?;
+        }
+        sandbox.git(&["init", "--quiet", "--initial-branch=main"]).await?;
+        sandbox.git(&["add", "--all"]).await?;
+        sandbox.git(&["commit", "--quiet", "--message=Convert feet to inches"]).await?;
+        Ok(sandbox)
+    }
+
+    pub fn repo(&self) -> PathBuf {
+        self.0.path().join("convert")
+    }
+
+    pub fn state_dir(&self) -> PathBuf {
+        self.0.path().join("state")
+    }
+
+    pub fn config(&self) -> Config {
+        let mut repo = RepoConfig::new(self.repo());
+        repo.checks = Some(vec![CheckConfig::new("test", "sh check.sh")]);
+        let mut config = Config::default();
+        config.repos = vec![repo];
+        config
+    }
+
+    /// All that git and the checks get to see. Only `PATH` comes from outside.
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+        let sealed = [
+            ("HOME", self.0.path().into()),
+            ("GIT_CONFIG_NOSYSTEM", "1".into()),
+            ("GIT_ALLOW_PROTOCOL", "none".into()),
+        ];
+        let path = std::env::var_os("PATH").map(|path| ("PATH", path));
+        sealed.into_iter().chain(path).map(|(name, value)| (name.into(), value)).collect()
+    }
+
+    pub async fn history(&self) -> Result<String> {
+        self.git(&["log", "--oneline", "--no-merges", "--topo-order", "main"]).await
+    }
+
+    pub fn remove(self) -> Result {
+        let doing = format!("Cannot remove {}", self.0.path().display());
+        self.0.close().context(doing)
+    }
+
+    async fn git(&self, args: &[&str]) -> Result<String> {
+        let mut git = Command::new("git");
+        git.args(args).current_dir(self.repo()).env_clear().envs(self.environment()).stdin(Stdio::null());
+        let output = git.output().await.context("Cannot run git");
+        let output = output.map_err(|failure| failure.then("Install git, or put it on PATH."))?;
+        if !output.status.success() {
+            let words = String::from_utf8_lossy(&output.stderr);
+            return Err(Failure::new(format!("`git {}` failed: {}", args.join(" "), words.trim())));
+        }
+        Ok(String::from_utf8_lossy(&output.stdout).into_owned())
+    }
+}

@@ -1,0 +1,61 @@
+//! What a task asks, and how to answer it.
+
+use coli_protocol::{Question, QuestionKind, QuestionSet, SplitItem, Task};
+
+use super::{comma_list, next_steps};
+use crate::app::App;
+use crate::terminal::{Text, fields, style};
+
+pub fn heading(task: &Task, set: &QuestionSet) -> Text {
+    let what = match set.kind {
+        QuestionKind::Permission => "asks for permission",
+        QuestionKind::NeedsInfo => "needs more information",
+        QuestionKind::Split => "is too big for one change",
+        QuestionKind::NoChanges => "changed nothing",
+        QuestionKind::Setup => "needs something put right",
+        _ => "has a question",
+    };
+    Text::styled(style::ATTENTION.bold(), format!("{} {what}", task.key))
+}
+
+pub fn question(question: &Question) -> Text {
+    let options = question.options.iter().zip(1..).map(|(option, number)| {
+        let description = Some(&option.description).filter(|description| !description.is_empty());
+        let words = Text::from(option.label.as_str())
+            .then(description.map(|description| Text::styled(style::QUIET, format!(": {description}"))));
+        (Text::styled(style::COMMAND, number), words)
+    });
+    let hint = question.multi_select.then(|| Text::styled(style::QUIET, "Pick one or more, with commas."));
+    Text::lines([Text::from(question.text.trim()), fields(options).indented(2), hint.into()])
+}
+
+/// The whole set, and the commands that answer it.
+pub fn with_commands(app: &App, task: &Task, set: &QuestionSet) -> Text {
+    let key = &task.key;
+    let answers = vec!["ANSWER"; set.questions.len()].join(" ");
+    let effect = match set.questions.as_slice() {
+        [one] if one.options.is_empty() => "in your own words, quoted",
+        [_] => "an option's number or label, or your own words",
+        _ => "in order: an option's number or label, or your own words",
+    };
+    let split = (set.kind == QuestionKind::Split)
+        .then(|| (app.command(format!("split {key}")), "read the sub-issues, or drop some"));
+    let steps = [(app.command(format!("answer {key} {answers}")), effect)].into_iter().chain(split);
+    let questions = Text::paragraphs(set.questions.iter().map(question)).indented(2);
+    Text::paragraphs([Text::lines([heading(task, set), questions]), next_steps(steps)])
+}
+
+/// Proposed sub-issues, by the numbers that `--drop` takes.
+pub fn split(items: &[SplitItem], dropped: &[u32]) -> Text {
+    fields(items.iter().zip(1..).map(|(item, number)| {
+        let title = Text::from(item.title.as_str()).on_one_line();
+        let words = if dropped.contains(&number) {
+            title.with(style::ATTENTION, " (dropped)")
+        } else {
+            let after =
+                (!item.blocked_by.is_empty()).then(|| format!(" (after {})", comma_list(&item.blocked_by)));
+            Text::lines([title.then(after), Text::styled(style::QUIET, item.description.trim())])
+        };
+        (Text::styled(style::COMMAND, number), words)
+    }))
+}

@@ -1,0 +1,231 @@
+//! Tasks: a row each, or one in full.
+
+use std::time::Duration;
+
+use coli_protocol::{
+    BlockerKind, CheckResult, Hold, PullRequestState, Spend, Status, Task, Timestamp, Triage, Verification,
+};
+
+use super::{comma_list, details, headline, next_steps, question, section, tracker, units};
+use crate::app::App;
+use crate::terminal::{self, Text, fields, style};
+
+/// Enough of a failed check's output to see what failed. The JSON has all that was kept.
+const OUTPUT_LINES: usize = 20;
+
+pub fn status(status: Status) -> Text {
+    let style = match status {
+        Status::Triage | Status::Working | Status::Checks | Status::Tracking => style::BUSY,
+        Status::NeedsInput | Status::Interrupted => style::ATTENTION,
+        Status::PrOpen | Status::Done => style::GOOD,
+        Status::Error => style::BAD,
+        _ => style::PLAIN,
+    };
+    Text::styled(style, status)
+}
+
+/// What the status alone does not tell.
+fn remark(task: &Task) -> Option<String> {
+    let blockers = comma_list(task.open_blockers(BlockerKind::Start).map(|blocker| &blocker.key));
+    let progress = |done: usize, all: usize| (all > 0).then(|| format!("{done}/{all}"));
+    match (task.hold, task.status) {
+        (Some(Hold::AwaitingStart), _) => Some("manual".to_owned()),
+        (Some(Hold::Attached), _) => Some("attached".to_owned()),
+        _ if task.delay.is_some() => Some("will retry".to_owned()),
+        (_, Status::Blocked) if !blockers.is_empty() => Some(format!("by {blockers}")),
+        (_, Status::PrOpen) => task.pr.as_ref().map(|pr| pr.state.to_string()),
+        (_, Status::Working) => {
+            progress(task.subtasks.iter().filter(|item| item.done).count(), task.subtasks.len())
+        }
+        (_, Status::Tracking) => {
+            progress(task.sub_issues.iter().filter(|sub| !sub.state.is_open()).count(), task.sub_issues.len())
+        }
+        _ => None,
+    }
+}
+
+pub fn standing(task: &Task) -> Text {
+    status(task.status).then(remark(task).map(|remark| Text::styled(style::QUIET, format!(" ({remark})"))))
+}
+
+/// Where a task stands after a command.
+pub fn one_line(task: &Task) -> Text {
+    Text::styled(style::STRONG, &task.key)
+        .plain("  ")
+        .then(standing(task))
+        .plain("  ")
+        .plain(&task.title)
+        .on_one_line()
+}
+
+pub fn table(tasks: &[Task], now: Timestamp) -> Text {
+    let rows = tasks.iter().map(|task| {
+        [
+            Text::styled(style::STRONG, &task.key),
+            standing(task),
+            units::age(task.status_since, now).into(),
+            task.repo.as_str().into(),
+            cost(&task.spend).into(),
+            task.title.as_str().into(),
+        ]
+    });
+    terminal::table(["KEY", "STATUS", "FOR", "REPO", "COST", "TITLE"], rows)
+}
+
+pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
+    let blockers = task.blockers.iter().map(|blocker| {
+        let effect = match (blocker.open, blocker.kind) {
+            (false, _) => "cleared",
+            (true, BlockerKind::Merge) => "has to land first",
+            (true, _) => "holds up the start",
+        };
+        Text::from(format!("{} {}", blocker.key, blocker.title)).quiet(format!(" ({effect})"))
+    });
+    let retry =
+        task.delay.as_ref().map(|delay| format!("at {}: {}", units::time_of_day(delay.until), delay.reason));
+    let facts = details([
+        ("status", standing(task).quiet(format!(" for {}", units::age(task.status_since, now)))),
+        ("error", task.error.as_ref().map(|error| Text::styled(style::BAD, error)).into()),
+        ("retry", retry.into()),
+        ("url", task.url.clone().into()),
+        ("parent", task.parent.as_ref().map(ToString::to_string).into()),
+        ("blockers", Text::lines(blockers)),
+        ("sub-issues", tracker::links(&task.sub_issues)),
+        ("repository", Text::from(task.repo.as_str()).quiet(format!(" ({})", task.repo_path.display()))),
+        ("branch", branch(task)),
+        ("worktree", worktree(task)),
+        ("model", task.model.clone().into()),
+        ("instructions", task.instructions.clone().into()),
+    ]);
+    let subtasks =
+        task.subtasks.iter().map(|item| format!("[{}] {}", if item.done { 'x' } else { ' ' }, item.text));
+    let messages = task.messages.iter().map(|message| {
+        (
+            Text::styled(style::QUIET, format!("{}, {}", message.from, message.state)),
+            message.text.as_str().into(),
+        )
+    });
+    let change = task.pr.as_ref().map(|pr| {
+        let title = Text::from(pr.title.as_str()).quiet(format!(" ({})", pr.state));
+        Text::paragraphs([title, pr.url.clone().into(), pr.body.trim().into()])
+    });
+    Text::paragraphs([
+        Text::lines([headline(&task.key, &task.title), facts]),
+        section("Triage", task.triage.as_ref().map(triage).into()),
+        section("Checklist", Text::lines(subtasks)),
+        section("Messages", fields(messages)),
+        section("Change", change.into()),
+        section("Checks", checks(&task.checks)),
+        section("Spend", fields(task.spend.iter().map(spend))),
+        next(app, task),
+    ])
+}
+
+/// What came of a task that has stopped moving.
+pub fn outcome(app: &App, task: &Task) -> Text {
+    let no_checks = (task.checks.is_empty() && task.pr.is_some()).then(|| {
+        Text::styled(style::ATTENTION, "none ran").quiet(format!(" (`{}` sets some)", app.command("init")))
+    });
+    let used: u64 = task.spend.iter().map(|entry| entry.tokens.fresh()).sum();
+    let facts = details([
+        ("status", standing(task)),
+        ("change", task.pr.as_ref().map(|pr| Text::lines([Some(pr.title.clone()), pr.url.clone()])).into()),
+        ("sub-issues", tracker::links(&task.sub_issues)),
+        ("branch", branch(task)),
+        ("worktree", worktree(task)),
+        ("checks", checks(&task.checks).then(no_checks)),
+        ("spend", Text::joined([(used > 0).then(|| units::tokens(used)), cost(&task.spend)], ", ")),
+    ]);
+    Text::paragraphs([Text::lines([headline(&task.key, &task.title), facts]), next(app, task)])
+}
+
+/// The commands that usually follow from where a task stands.
+fn next(app: &App, task: &Task) -> Text {
+    if let Some(set) = &task.question {
+        return question::with_commands(app, task, set);
+    }
+    const DIFF: (&str, &str) = ("diff KEY", "read the change");
+    const SEND: (&str, &str) = ("send KEY TEXT", "ask the agent for changes");
+    const LAND: (&str, &str) = ("land KEY", "merge it");
+    const SHELL: (&str, &str) = ("shell KEY", "open a shell in the worktree");
+    let is_draft = task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Draft);
+    let steps: &[_] = match task.status {
+        _ if task.hold == Some(Hold::AwaitingStart) => {
+            &[SHELL, ("resume KEY", "hand the worktree to an agent")]
+        }
+        Status::PrOpen if is_draft => &[DIFF, SEND, ("ready KEY", "promote the draft"), LAND],
+        Status::PrOpen => &[DIFF, SEND, LAND],
+        Status::Error => &[("logs KEY", "see what happened"), ("resume KEY", "try again")],
+        Status::Interrupted if task.hold.is_none() => &[("resume KEY", "carry on")],
+        Status::Blocked => &[("force KEY", "start it ahead of its blockers")],
+        Status::Tracking => &[("why KEY", "see which sub-issues it waits for"), ("ls", "see how they stand")],
+        _ => &[],
+    };
+    let steps = steps
+        .iter()
+        .map(|(command, effect)| (app.command(command.replace("KEY", task.key.as_str())), *effect));
+    next_steps(steps)
+}
+
+fn branch(task: &Task) -> Text {
+    let base = task.base.as_ref().map(|base| Text::styled(style::QUIET, format!(" (from {base})")));
+    task.branch.as_deref().map(|branch| Text::from(branch).then(base)).into()
+}
+
+fn worktree(task: &Task) -> Text {
+    task.worktree.as_ref().map(|path| path.display().to_string()).into()
+}
+
+fn triage(triage: &Triage) -> Text {
+    let verification = match triage.verification {
+        Verification::Ci => "only by CI",
+        Verification::NeedsEnvironment => "only in a deployed environment",
+        _ => "in the worktree",
+    };
+    let criteria = triage.acceptance_criteria.iter().map(|criterion| format!("- {criterion}"));
+    let values = [
+        ("verdict", format!("{}: {}", triage.verdict, triage.reason.trim()).into()),
+        ("plan", triage.plan.trim().into()),
+        ("done when", Text::lines(criteria)),
+        ("verifiable", verification.into()),
+    ];
+    fields(values.map(|(name, value)| (Text::styled(style::QUIET, name), value)))
+}
+
+fn checks(checks: &[CheckResult]) -> Text {
+    Text::lines(checks.iter().map(|check| {
+        let verdict = match check.exit_code {
+            _ if check.passed => Text::styled(style::GOOD, "passed"),
+            _ if check.timed_out => Text::styled(style::BAD, "timed out"),
+            Some(code) => Text::styled(style::BAD, format!("failed with status {code}")),
+            None => Text::styled(style::BAD, "did not finish"),
+        };
+        let took = units::duration(Duration::from_millis(check.duration_ms));
+        let line = Text::from(format!("{} ", check.name))
+            .then(verdict)
+            .quiet(format!(" ({}, {took})", check.command));
+        let output = anstream::adapter::strip_str(&check.output).to_string();
+        let output: Vec<&str> = output.trim_end().lines().filter(|_| !check.passed).collect();
+        let tail = output[output.len().saturating_sub(OUTPUT_LINES)..].join("\n");
+        Text::lines([line, Text::styled(style::QUIET, tail).indented(2)])
+    }))
+}
+
+fn spend(entry: &Spend) -> (Text, Text) {
+    let model =
+        entry.model.as_ref().map_or(entry.runtime.clone(), |model| format!("{}/{model}", entry.runtime));
+    let parts = [
+        Some(model),
+        Some(units::tokens(entry.tokens.fresh())),
+        entry.cost_micro_usd.map(units::dollars),
+        entry.incomplete.then(|| "some went unreported".to_owned()),
+    ];
+    (Text::styled(style::QUIET, entry.kind), Text::joined(parts, ", "))
+}
+
+/// The ledger's total. A plus says that part of the work has no price.
+fn cost(ledger: &[Spend]) -> Option<String> {
+    let total = ledger.iter().filter_map(|entry| entry.cost_micro_usd).reduce(u64::saturating_add)?;
+    let is_partial = ledger.iter().any(|entry| entry.incomplete);
+    Some(format!("{}{}", units::dollars(total), if is_partial { "+" } else { "" }))
+}

@@ -1,0 +1,17 @@
+//! The `coli` binary, run as a user runs it, in a sealed world.
+
+#![allow(clippy::print_stdout, clippy::unwrap_used)]
+
+mod config;
+mod daemon;
+mod demo;
+mod doctor;
+mod headless;
+mod init;
+#[cfg(feature = "real-agents")]
+mod real_claude;
+mod run;
+mod tasks;
+mod tracker;
+mod usage;
+mod world;

@@ -1,0 +1,47 @@
+//! Finding a world's processes, wherever in the process tree they have ended up.
+
+use std::ffi::OsString;
+use std::fmt;
+use std::path::Path;
+
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, kill_process};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+pub struct Process {
+    pub pid: u32,
+    pub args: Vec<String>,
+    pub environment: Vec<(String, String)>,
+}
+
+impl fmt::Debug for Process {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} {}", self.pid, self.args.join(" "))
+    }
+}
+
+/// A world's home is a fresh directory, so only what its test started has that in `HOME`.
+pub(super) fn at_home(home: &Path) -> Vec<Process> {
+    let mut system = System::new().unwrap();
+    let details = ProcessRefreshKind::nothing()
+        .without_tasks()
+        .with_cmd(UpdateKind::Always)
+        .with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, details);
+    let mark = OsString::from(format!("HOME={}", home.display()));
+    let ours = system.processes().values().filter(|process| process.environ().contains(&mark));
+    let variable =
+        |entry: &OsString| entry.to_str()?.split_once('=').map(|(name, value)| (name.into(), value.into()));
+    ours.filter(|process| process.status() != ProcessStatus::Zombie)
+        .map(|process| Process {
+            pid: process.pid().as_u32(),
+            args: process.cmd().iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
+            environment: process.environ().iter().filter_map(variable).collect(),
+        })
+        .collect()
+}
+
+pub fn signal(pid: u32, signal: Signal) {
+    let sent = kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal);
+    assert!(matches!(sent, Ok(()) | Err(Errno::SRCH)), "signalling {pid}: {sent:?}");
+}
