@@ -1,0 +1,84 @@
+//! From a draft to the default branch, on the local forge.
+
+use coli_engine::protocol::{Command, ErrorCode, IssueState, PullRequestState, Status};
+
+use crate::bench::{Bench, assert_has, eventually};
+
+#[tokio::test]
+async fn a_draft_is_promoted_and_then_landed_and_its_issue_follows() {
+    let bench = Bench::start().await;
+    let key = bench.drafted("Ship it").await;
+    eventually(async || bench.issue(&key).await.state == IssueState::InReview).await;
+    assert_has(
+        &bench.request(Command::Land { key: key.clone() }).await.unwrap_err().message,
+        "coli ready LOC-1",
+    );
+
+    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    assert_has(&bench.why(&key).await.explanation, "coli land LOC-1");
+    bench.ok(Command::Land { key: key.clone() }).await;
+    let task = bench.task(&key).await.unwrap();
+    assert_eq!((task.status, task.pr.unwrap().state), (Status::Done, PullRequestState::Merged));
+    assert!(bench.repo.join("LOC-1.txt").exists());
+    eventually(async || bench.issue(&key).await.state == IssueState::Completed).await;
+}
+
+#[tokio::test]
+async fn land_refuses_to_disturb_uncommitted_work() {
+    let bench = Bench::start().await;
+    let key = bench.drafted("Ship it").await;
+    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    std::fs::write(bench.repo.join("LOC-1.txt"), "mine").unwrap();
+    assert_eq!(bench.request(Command::Land { key: key.clone() }).await.unwrap_err().code, ErrorCode::Refused);
+    assert_eq!(std::fs::read_to_string(bench.repo.join("LOC-1.txt")).unwrap(), "mine");
+    assert_eq!(bench.task(&key).await.unwrap().status, Status::PrOpen);
+
+    std::fs::remove_file(bench.repo.join("LOC-1.txt")).unwrap();
+    bench.ok(Command::Land { key }).await;
+}
+
+#[tokio::test]
+async fn a_squash_done_by_hand_is_noticed_by_the_poller() {
+    let bench = Bench::with(|config| config.poll_interval = std::time::Duration::from_millis(50)).await;
+    let key = bench.drafted("By hand").await;
+    bench.git(&["merge", "--squash", &bench.task(&key).await.unwrap().branch.unwrap()]);
+    bench.git(&["commit", "-m", "Squashed"]);
+    bench.status(&key, Status::Done).await;
+}
+
+#[tokio::test]
+async fn a_deleted_branch_cancels_the_task() {
+    let bench = Bench::start().await;
+    let task = bench.task(&bench.drafted("Unwanted").await).await.unwrap();
+    bench.git(&["worktree", "remove", task.worktree.unwrap().to_str().unwrap()]);
+    bench.git(&["branch", "-D", &task.branch.unwrap()]);
+    bench.ok(Command::Refresh).await;
+    assert_eq!(bench.task(&task.key).await.unwrap().status, Status::Cancelled);
+}
+
+#[tokio::test]
+async fn edits_by_hand_are_checked_on_resume_and_make_it_a_draft_again() {
+    let bench = Bench::start().await;
+    let key = bench.drafted("Touched up").await;
+    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    std::fs::write(bench.task(&key).await.unwrap().worktree.unwrap().join("extra"), "").unwrap();
+    bench.ok(Command::Resume { key: key.clone() }).await;
+    let pr = bench.status(&key, Status::PrOpen).await.pr.unwrap();
+    assert_eq!(pr.state, PullRequestState::Draft);
+    assert_has(&bench.git(&["ls-tree", "--name-only", &pr.head]), "extra");
+    assert!(bench.has_no_turn().await);
+}
+
+#[tokio::test]
+async fn a_forgotten_task_leaves_its_work_and_can_be_dispatched_again() {
+    let bench = Bench::start().await;
+    let key = bench.drafted("Kept").await;
+    let branch = bench.task(&key).await.unwrap().branch.unwrap();
+    bench.ok(Command::Forget { key: key.clone() }).await;
+    assert_eq!(bench.task(&key).await.unwrap_err().code, ErrorCode::NotFound);
+
+    bench.ok(bench.dispatching(&key, |_| {})).await;
+    assert!(bench.turn().await.brief().cwd.join("LOC-1.txt").exists());
+    assert_eq!(bench.task(&key).await.unwrap().branch, Some(branch));
+    assert!(!bench.log(&key).await.join("\n").contains("Opened draft"));
+}
