@@ -29,6 +29,7 @@ The agent is scripted: it calls no model and costs nothing. The engine, git and 
 All of it happens in a throw-away directory, away from the network and from your config.";
 
 pub async fn play(json: bool) -> Result {
+    sandbox::leave_home()?;
     let mut signals = EndSignals::catch()?;
     let sandbox = Sandbox::create().await?;
     let title = Text::styled(style::STRONG, "coli demo").quiet(format!("  {}", sandbox.repo().display()));

@@ -1,6 +1,7 @@
 //! The throw-away directory: a home, a state directory and a small shell project.
 
 use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -36,6 +37,20 @@ exit $status
 "#,
     ),
 ];
+
+/// libgit2 reads the git config of this process's own home, whatever the engine is told. Changing a
+/// running process's environment is unsafe, so this one starts over with no home, once.
+pub fn leave_home() -> Result {
+    const NOWHERE: &str = "/dev/null";
+    let homes = ["HOME", "XDG_CONFIG_HOME"];
+    if homes.iter().all(|name| std::env::var_os(name).is_some_and(|home| home == NOWHERE)) {
+        return Ok(());
+    }
+    let program = std::env::current_exe().context("Cannot find coli's own program")?;
+    let mut again = std::process::Command::new(program);
+    let error = again.args(std::env::args_os().skip(1)).envs(homes.map(|name| (name, NOWHERE))).exec();
+    Err(error).context("Cannot start the demo")
+}
 
 /// Dropping it removes the directory.
 pub struct Sandbox(TempDir);

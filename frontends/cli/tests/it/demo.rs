@@ -1,8 +1,9 @@
 //! `coli demo`.
 
 use std::fs;
+use std::process::Command;
 
-use crate::world::{World, each, write};
+use crate::world::{World, each};
 
 #[track_caller]
 fn assert_nothing_is_left(world: &World) {
@@ -39,13 +40,16 @@ fn its_tasks_went_through_the_checks_and_the_split() {
 #[test]
 fn the_users_config_and_environment_do_not_reach_it() {
     let world = World::new();
-    world.configure("config.json", "not JSON");
-    write(&world.home.join(".gitconfig"), "[commit]\ngpgsign = true\n[gpg]\nprogram = /nowhere\n");
     let git_dir = world.repo.join(".git");
     let head = world.git(&["rev-parse", "HEAD"]);
+    // Opening one of these would hang the demo.
+    let pipes = [world.configure("config.json", ""), world.home.join(".gitconfig")];
+    pipes.iter().for_each(|file| fs::remove_file(file).unwrap());
+    assert!(Command::new("mkfifo").args(&pipes).status().unwrap().success());
     world
         .coli_with(&["demo"], |demo| demo.env("COLINEAR_CONTEXT", "missing").env("GIT_DIR", &git_dir))
         .exits(0);
+    pipes.iter().for_each(|file| fs::remove_file(file).unwrap());
     assert_eq!(world.git(&["rev-parse", "--all"]), head);
     assert_nothing_is_left(&world);
 }
