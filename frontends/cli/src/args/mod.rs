@@ -169,7 +169,7 @@ pub enum Command {
     Doctor,
     /// List the contexts
     Contexts,
-    /// Print the config in force
+    /// Print the settings that the config files give
     Config {
         #[command(subcommand)]
         command: Option<ConfigCommand>,

@@ -23,7 +23,7 @@ pub struct DispatchFlags {
     #[arg(long)]
     pub repo: Option<String>,
     /// Extra instructions for the agent; `-` reads stdin
-    #[arg(long, value_name = "TEXT")]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub instructions: Option<String>,
 }
 
@@ -62,7 +62,7 @@ pub struct EditArgs {
     #[arg(long, group = "changes")]
     pub repo: Option<String>,
     /// Extra instructions for the agent; "" clears them, and `-` reads stdin
-    #[arg(long, group = "changes", value_name = "TEXT")]
+    #[arg(long, group = "changes", value_name = "TEXT", allow_hyphen_values = true)]
     pub instructions: Option<String>,
 }
 

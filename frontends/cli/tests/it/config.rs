@@ -54,6 +54,8 @@ fn reload_applies_a_change_and_a_mistake_leaves_the_daemon_as_it_was() {
     world.configure("config.json", json!({"concurrency": "many"}));
     world.coli(&["config", "reload"]).refuses(2, "`concurrency`");
     world.coli(&["daemon", "restart"]).refuses(2, "`concurrency`");
+    world.configure("config.json", json!({"agent": "cluade"}));
+    world.coli(&["daemon", "restart"]).refuses(2, "`agent`").notes("claude");
     let status = world.json(&["daemon", "status"]);
     assert_eq!((&status["pid"], &status["concurrency"]), (&pid, &json!(7)));
 }
