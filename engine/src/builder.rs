@@ -97,11 +97,11 @@ impl EngineBuilder {
 
     /// Locks the state directory, and carries on with whatever the last engine there left.
     pub async fn start(self) -> Result<Engine, StartError> {
+        let agents = Agents::new(self.runtimes, runner::built_in_runtimes());
         let config = match &self.config_source {
-            Some(source) => settings::load(source).await?,
+            Some(source) => settings::load(source, &agents).await?,
             None => self.config,
         };
-        let agents = Agents::new(self.runtimes, runner::built_in_runtimes());
         let settings = settings::resolve(&config, &agents).await?;
         let (state_dir, lock) = claim(self.state_dir).await?;
 

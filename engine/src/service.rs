@@ -73,7 +73,7 @@ impl Service {
                 "This engine's configuration does not come from files.",
             ));
         };
-        let (config, first) = (settings::load(source).await?, &self.first_config);
+        let (config, first) = (settings::load(source, &self.agents).await?, &self.first_config);
         if (config.provider, &config.sqlite_path, &config.team)
             != (first.provider, &first.sqlite_path, &first.team)
         {

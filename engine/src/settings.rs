@@ -10,8 +10,8 @@ use tokio::task::spawn_blocking;
 
 use crate::config::{CheckConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
 
-pub async fn load(source: &ConfigSource) -> Result<Config, ConfigError> {
-    let (source, path) = (source.clone(), source.dir.clone());
+pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
+    let (source, path) = (ConfigSource { runtimes: names(agents), ..source.clone() }, source.dir.clone());
     let loaded = spawn_blocking(move || source.load()).await;
     loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
 }
@@ -52,13 +52,17 @@ pub async fn resolve(config: &Config, agents: &Agents) -> Result<Settings, Confi
 
 /// The runtime that the setting `key` names, or the first if it names none.
 pub fn runtime_name(key: &str, name: Option<&str>, agents: &Agents) -> Result<String, ConfigError> {
-    let known: Vec<String> = agents.all().map(|runtime| runtime.name().to_owned()).collect();
+    let known = names(agents);
     let found = known.iter().find(|known| name.is_none_or(|name| name == *known)).cloned();
     found.ok_or_else(|| ConfigError::NoSuchRuntime {
         key: key.into(),
         name: name.unwrap_or_default().into(),
         known,
     })
+}
+
+fn names(agents: &Agents) -> Vec<String> {
+    agents.all().map(|runtime| runtime.name().to_owned()).collect()
 }
 
 pub fn program(runtime: &RuntimeConfig) -> Program {

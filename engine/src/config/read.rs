@@ -1,5 +1,6 @@
 //! What each key means.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use coli_protocol::IssueKey;
@@ -63,10 +64,12 @@ const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
 ];
 
 /// The config that these files give, base first.
-pub(super) fn config(layers: &[Layer]) -> Result<Config> {
+pub(super) fn config(layers: &[Layer], runtimes: &[String]) -> Result<Config> {
     let keys = merge(layers)?;
     let default = Config::default();
     let (repos, repo_defaults) = repos::read(&keys)?;
+    let runtimes: Vec<&str> = runtimes.iter().map(String::as_str).collect();
+    let agents: Vec<_> = runtimes.iter().map(|name| (*name, *name)).collect();
     let mode = |name| keys.read(name, |node| node.choice(PERMISSION_MODES));
     Ok(Config {
         provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(default.provider),
@@ -75,11 +78,11 @@ pub(super) fn config(layers: &[Layer]) -> Result<Config> {
         state_sync: keys.read("stateSync", Node::flag)?.unwrap_or(default.state_sync),
         repos,
         repo_defaults,
-        agent: keys.read("agent", Node::filled)?,
+        agent: keys.read("agent", |node| node.choice(&agents))?.map(str::to_owned),
         model: keys.read("model", |node| per_kind(node, Node::trimmed))?.unwrap_or_default(),
         fallback_model: keys.read("fallbackModel", |node| per_kind(node, chain))?.unwrap_or_default(),
         guidance: keys.read("guidance", |node| per_kind(node, prose))?.unwrap_or_default(),
-        runtimes: keys.read("runtimes", |node| node.map(|_, node| runtime(node)))?.unwrap_or_default(),
+        runtimes: keys.read("runtimes", |node| programs(node, &runtimes))?.unwrap_or_default(),
         agent_permission_mode: mode("agentPermissionMode")?.unwrap_or(default.agent_permission_mode),
         attach_permission_mode: mode("attachPermissionMode")?.unwrap_or(default.attach_permission_mode),
         deny_tools: keys.read("denyTools", |node| node.list(Node::filled))?.unwrap_or_default(),
@@ -152,6 +155,11 @@ fn lines(node: &Node) -> Result<Vec<String>> {
         Value::Array(_) => node.list(Node::text),
         _ => Err(node.expected("text or a list of texts")),
     }
+}
+
+fn programs(node: &Node, runtimes: &[&str]) -> Result<BTreeMap<String, RuntimeConfig>> {
+    node.fields(runtimes)?;
+    node.map(|_, node| runtime(node))
 }
 
 fn runtime(node: &Node) -> Result<RuntimeConfig> {

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::error::Result;
 use super::node::Layer;
 use super::{Config, ConfigError, read, syntax};
+use crate::runner::built_in_runtimes;
 
 /// The name of the context that is the base file alone.
 pub const DEFAULT_CONTEXT: &str = "default";
@@ -27,11 +28,14 @@ pub struct ConfigSource {
     pub context: Option<String>,
     /// What `~` stands for.
     pub home: Option<PathBuf>,
+    /// The runtimes that the files may name. An engine adds its custom ones.
+    pub(crate) runtimes: Vec<String>,
 }
 
 impl ConfigSource {
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        Self { dir: dir.into(), context: None, home: None }
+        let runtimes = built_in_runtimes().iter().map(|runtime| runtime.name().to_owned()).collect();
+        Self { dir: dir.into(), context: None, home: None, runtimes }
     }
 
     /// Reads and checks the [files](Self::files). With none, it gives the defaults.
@@ -40,7 +44,7 @@ impl ConfigSource {
             let keys = syntax::parse(&file, &read_text(&file)?)?;
             Ok(Layer { file, home: self.home.clone(), keys })
         };
-        read::config(&self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?)
+        read::config(&self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?, &self.runtimes)
     }
 
     /// The files that exist and apply, base first.

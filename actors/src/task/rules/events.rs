@@ -22,11 +22,11 @@ impl Machine<'_> {
     fn on_event(&mut self, event: Event) {
         let Some(run) = &mut self.notes.run else { return };
         match event {
-            Event::Conversation { id } => {
-                let (kind, conversation) =
-                    (run.kind, run.agent.as_ref().map(|agent| Conversation::new(&agent.runtime, id)));
-                // A worktree that was let go meanwhile took its conversations with it.
-                *self.conversation_of(kind) = conversation.filter(|_| self.task.worktree.is_some());
+            // A worktree that was let go meanwhile took its conversations with it.
+            Event::Conversation { id } if self.task.worktree.is_some() => {
+                if let Run { kind, agent: Some(agent), .. } = run.clone() {
+                    *self.conversation_of(kind) = Some(Conversation::new(agent.runtime, id));
+                }
             }
             Event::TurnStarted => run.turn_open = true,
             Event::TurnEnded { usage } => {

@@ -90,7 +90,7 @@ impl Machine<'_> {
         let text = match summary.unwrap_or(self.notes.last_words.trim()) {
             "" => "The agent changed nothing, and did not say why.".to_owned(),
             explanation => {
-                format!("The agent changed nothing. It says:\n\n{}", clip(explanation, MAX_QUOTED_CHARS))
+                format!("The agent changed nothing. It says: {}", clip(explanation, MAX_QUOTED_CHARS))
             }
         };
         let options = vec![
@@ -141,7 +141,7 @@ impl Machine<'_> {
 
     fn pose(&mut self, id: QuestionId, kind: QuestionKind, questions: Vec<Question>) {
         for question in &questions {
-            self.note(format!("Question: {}", question.text));
+            self.note(format!("Question: {}", question.text.split("\n\n").next().unwrap_or_default()));
         }
         self.task.status = Status::NeedsInput;
         self.task.question =

@@ -30,6 +30,7 @@ impl Sandbox {
         let mut source = ConfigSource::new(self.dir.path());
         source.context = context.map(str::to_owned);
         source.home = Some("/home/me".into());
+        source.runtimes.extend(["x", "a", "b"].map(String::from));
         source
     }
 

@@ -18,6 +18,7 @@ fn an_unknown_key_gets_its_path_and_the_nearest_key() {
         (r#"{"Repos": []}"#, "Repos", "repos"),
         (r#"{"model": {"triag": "a"}}"#, "model.triag", "triage"),
         (r#"{"guidance": {"draft_issue": "a"}}"#, "guidance.draft_issue", "draft-issue"),
+        (r#"{"runtimes": {"cluade": {}}}"#, "runtimes.cluade", "claude"),
         (r#"{"runtimes": {"claude": {"arg": []}}}"#, "runtimes.claude.arg", "args"),
         (r#"{"repos": [{"pth": "/a"}]}"#, "repos[0].pth", "path"),
         (
@@ -61,6 +62,7 @@ fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
 #[test]
 fn a_wrong_value_is_told_what_would_be_right() {
     check(&[
+        (r#"{"agent": "clod"}"#, r#"`agent` cannot be "clod". The nearest is "claude"."#),
         (r#"{"provider": "sqllite"}"#, r#"`provider` cannot be "sqllite". The nearest is "sqlite"."#),
         (
             r#"{"agentPermissionMode": "accept-edits"}"#,

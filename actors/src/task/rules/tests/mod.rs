@@ -1,1 +1,200 @@
+//! The rules, driven as their actor would drive them, with no I/O.
 
+mod cases;
+mod prompts;
+mod properties;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::{
+    Change, ConversationId, DispatchOptions, Error, Issue, IssueKey, IssueLink, IssueState, OperationId,
+    PullRequest, PullRequestState, State, Task, Timestamp,
+};
+use coli_providers::ProviderError;
+use coli_providers::git::{Committed, Worktree};
+use coli_providers::tracker::TrackerCapabilities;
+use coli_runtimes::runner::{Check, Numbered};
+use coli_runtimes::{Claude, Ending, Event};
+use serde_json::Value;
+
+use super::{Context, decide};
+use crate::task::duty::Duty;
+use crate::task::input::{Preparation, Progress};
+use crate::task::notes::Action;
+use crate::task::{Input, News, Order, Record, RepoChoice};
+use crate::{Agents, Settings};
+
+/// One task, and a mirror that is fed its deltas.
+struct Sim {
+    settings: Settings,
+    agents: Agents,
+    issue: Issue,
+    record: Option<Record>,
+    mirror: State,
+    now: Timestamp,
+    orders: u64,
+}
+
+fn key(number: u32) -> IssueKey {
+    format!("LOC-{number}").parse().unwrap()
+}
+
+fn link(number: u32, state: IssueState) -> IssueLink {
+    IssueLink::new(key(number), format!("Issue {number}"), state)
+}
+
+fn repo(name: &str) -> RepoChoice {
+    RepoChoice { name: name.into(), path: format!("/src/{name}").into(), pinned: false }
+}
+
+fn pull_request(state: PullRequestState) -> Box<PullRequest> {
+    let pr = PullRequest::builder().number(7).state(state).title("Add the flag").body("It prints more.");
+    Box::new(pr.branch("loc-1").base("main").head("c0ffee").build())
+}
+
+fn concluded(output: Value) -> Ending {
+    Ending::Finished { last_words: "Done.".into(), output: Some(output) }
+}
+
+impl Sim {
+    fn new() -> Self {
+        let settings = Settings {
+            agent: "claude".into(),
+            check_retries: 1,
+            state_sync: true,
+            question_park: Duration::from_mins(10),
+            ..Settings::default()
+        };
+        Self {
+            settings,
+            agents: Agents::new(Vec::new(), vec![Arc::new(Claude)]),
+            issue: Issue::builder().key(key(1)).title("Add a --verbose flag").build(),
+            record: None,
+            mirror: State::default(),
+            now: Timestamp::default(),
+            orders: 0,
+        }
+    }
+
+    fn record(&self) -> &Record {
+        self.record.as_ref().unwrap()
+    }
+
+    fn task(&self) -> &Task {
+        &self.record().task
+    }
+
+    fn duties(&self) -> Vec<Duty> {
+        self.record.iter().flat_map(|record| record.duties(&self.settings)).collect()
+    }
+
+    /// Every decision goes through the mirror and through JSON, as it would through the store.
+    fn take(&mut self, input: Input) -> Result<(), Error> {
+        self.now = self.now + Duration::from_millis(1);
+        let tracker = TrackerCapabilities::builder().workflow_states(true).sub_issues(true).build();
+        let cx = Context { settings: &self.settings, agents: &self.agents, tracker, now: self.now };
+        let decision = decide(&key(1), self.record.as_ref(), input, &cx)?;
+        for change in decision.changes {
+            self.mirror.apply(&Change::Task { key: key(1), change }).unwrap();
+        }
+        self.record = decision.record;
+        assert_eq!(self.mirror.task(&key(1)), self.record.as_ref().map(|record| &record.task));
+        if let Some(Record { notes, .. }) = &self.record {
+            let stored = serde_json::to_string(notes).unwrap();
+            assert_eq!(*notes, serde_json::from_str(&stored).unwrap());
+        }
+        Ok(())
+    }
+
+    fn order(&mut self, order: Order) -> Result<OperationId, Error> {
+        self.orders += 1;
+        let id = OperationId::new(format!("order-{}", self.orders));
+        self.take(Input::Order { id: id.clone(), order }).map(|()| id)
+    }
+
+    fn dispatching(&self, triage: bool, manual: bool) -> Order {
+        let options = DispatchOptions::builder().triage(triage).manual(manual).build();
+        Order::Dispatch { issue: Box::new(self.issue.clone()), repo: Some(repo("app")), options }
+    }
+
+    fn admit(&mut self) -> bool {
+        let claim = self.record.as_ref().and_then(|record| record.task.slot).filter(|claim| !claim.held);
+        claim
+            .inspect(|claim| self.take(Input::News(News::Admitted { ticket: claim.ticket })).unwrap())
+            .is_some()
+    }
+
+    fn emit(&mut self, event: Event) {
+        if let Some(run) = self.record.as_ref().and_then(|record| record.notes.run.as_ref()) {
+            let events = vec![Numbered { number: run.applied + 1, at: self.now, event }];
+            self.take(Input::Events { session: run.id.clone(), events }).unwrap();
+        }
+    }
+
+    fn end(&mut self, ending: Ending) {
+        self.emit(Event::Conversation { id: ConversationId::new("talk") });
+        self.emit(Event::Ended { ending });
+    }
+
+    fn report(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
+        assert!(self.duties().contains(&duty), "{duty:?} is not due");
+        if let Duty::Alarm(at) = duty {
+            self.now = self.now.max(at);
+        }
+        self.take(Input::Progress { duty, result }).unwrap();
+    }
+
+    /// What a duty gives when all goes well.
+    fn success(&self, duty: &Duty) -> Progress {
+        match duty {
+            Duty::Clear(_) => Progress::Cleared,
+            Duty::Prepare => Progress::Prepared(Box::new(Preparation {
+                issue: None,
+                worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
+                base: "main".into(),
+                start_point: "refs/heads/main".into(),
+                checks: vec![Check { name: "test".into(), command: "cargo test".into(), timeout_ms: 1 }],
+            })),
+            Duty::Commit => Progress::Committed {
+                committed: Committed::Changes { head: "c0ffee".into() },
+                subtasks: None,
+            },
+            Duty::Publish { .. } => Progress::PullRequest(pull_request(PullRequestState::Draft)),
+            Duty::Outward(id) => match self.record().notes.intent(id).unwrap().action {
+                Action::MoveIssue(_) => Progress::IssueMoved,
+                Action::FileSplit { .. } => Progress::SplitFiled(vec![link(3, IssueState::Unstarted)]),
+                Action::MarkReady(_) => Progress::PullRequest(pull_request(PullRequestState::Ready)),
+                Action::Land(_) => Progress::PullRequest(pull_request(PullRequestState::Merged)),
+            },
+            Duty::Alarm(at) => Progress::Alarm(*at),
+            Duty::WatchChecklist => Progress::Checklist(Vec::new()),
+            Duty::WatchTerminal(_) => Progress::TerminalGone,
+        }
+    }
+
+    /// Grants the slot and does the duties, until only a session, a timer or the operator is awaited.
+    fn proceed(&mut self) {
+        let is_immediate =
+            |duty: &Duty| !matches!(duty, Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_));
+        loop {
+            match self.duties().into_iter().find(is_immediate) {
+                Some(duty) => self.report(duty.clone(), Ok(self.success(&duty))),
+                None if self.admit() => {}
+                None => break,
+            }
+        }
+    }
+
+    /// A task whose first session is running.
+    fn started(mut self, triage: bool) -> Self {
+        self.order(self.dispatching(triage, false)).unwrap();
+        self.proceed();
+        self
+    }
+
+    fn finish_session(&mut self, ending: Ending) {
+        self.end(ending);
+        self.proceed();
+    }
+}

@@ -1,0 +1,226 @@
+//! Whatever happens to a task, in whatever order, it keeps its invariants and comes to rest.
+
+use coli_protocol::{CheckResult, Hold, MessageState, Patch, Question, QuestionId, SessionKind, Status};
+use coli_providers::host::ProcessId;
+use coli_runtimes::Setup;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::json;
+
+use super::*;
+use crate::task::IssueFacts;
+use crate::task::notes::{Standing, Step};
+
+/// Things that can happen, each given a number by which it picks among its variants.
+const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
+    order,
+    order,
+    order,
+    event,
+    event,
+    ending,
+    ending,
+    news,
+    duty,
+    duty,
+    |sim, _| sim.proceed(),
+    |sim, _| sim.proceed(),
+    |sim, _| sim.finish_session(Ending::finished("")),
+    |sim, _| _ = sim.admit(),
+];
+
+fn pick<T>(choices: impl IntoIterator<Item = T>, number: usize) -> Option<T> {
+    let mut choices: Vec<T> = choices.into_iter().collect();
+    Some(choices.swap_remove(number.checked_rem(choices.len())?))
+}
+
+fn order(sim: &mut Sim, number: usize) {
+    let answer = |text: &str| Order::Answer { answers: vec![text.into()], question: None };
+    let orders = [
+        sim.dispatching(true, false),
+        sim.dispatching(false, false),
+        sim.dispatching(false, true),
+        answer("1"),
+        answer("2"),
+        answer("3"),
+        Order::Send { text: "Hi".into(), wake: true },
+        Order::Send { text: "Hi".into(), wake: false },
+        Order::Cancel,
+        Order::Suspend,
+        Order::Resume,
+        Order::Force,
+        Order::Ready { force: true },
+        Order::Land,
+        Order::Edit { model: Patch::Keep, instructions: Patch::Keep, repo: Some(repo("docs")) },
+        Order::Forget,
+        Order::Attach { client: ProcessId { pid: 1, start_time: 1 } },
+        Order::Detach,
+    ];
+    // A refusal is as good an outcome as any.
+    sim.order(pick(orders, number).unwrap()).ok();
+}
+
+fn event(sim: &mut Sim, number: usize) {
+    let Some(Record { task, notes }) = &sim.record else { return };
+    let events = if notes.run.as_ref().is_some_and(|run| run.kind == SessionKind::Checks) {
+        vec![Event::Checked {
+            result: CheckResult::builder().name("test").command("").passed(number % 2 == 0).build(),
+        }]
+    } else {
+        let id = || QuestionId::new("q");
+        let asked = |permission| Event::Asked {
+            id: id(),
+            permission,
+            questions: vec![Question::builder().text("?").build()],
+        };
+        let mut events = vec![
+            asked(true),
+            asked(false),
+            Event::Answered { id: id() },
+            Event::Withdrawn { id: id() },
+            Event::TurnStarted,
+        ];
+        events.push(Event::Conversation { id: ConversationId::new("talk") });
+        events.extend(
+            task.messages
+                .last()
+                .map(|last| Event::Receipt { message: last.id.clone(), state: MessageState::Accepted }),
+        );
+        events
+    };
+    sim.emit(pick(events, number).unwrap());
+}
+
+fn ending(sim: &mut Sim, number: usize) {
+    let reason = String::new;
+    let endings = [
+        concluded(json!({"verdict": "do", "reason": "", "repo": "docs"})),
+        concluded(json!({"verdict": "needs_info", "reason": ""})),
+        concluded(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]})),
+        concluded(json!({"title": "", "body": ""})),
+        Ending::Stopped,
+        Ending::Died { reason: reason() },
+        Ending::Overloaded { reason: reason() },
+        Ending::OutOfAllowance { reason: reason() },
+        Ending::ConversationLost,
+        Ending::NeedsSetup { setup: Setup::Login, reason: reason() },
+        Ending::Failed { reason: reason() },
+    ];
+    sim.end(pick(endings, number).unwrap());
+}
+
+fn news(sim: &mut Sim, number: usize) {
+    let Some(Record { task, .. }) = sim.record.clone() else { return };
+    match number % 10 {
+        0 => sim.issue.state = IssueState::Completed,
+        1 | 2 => sim.issue = Sim::new().issue,
+        3 => sim.issue.blocked_by = vec![link(2, IssueState::Started)],
+        4 => sim.issue.sub_issues = vec![link(3, IssueState::Started)],
+        5 => return sim.take(Input::News(News::Landed(key(2)))).unwrap(),
+        6 => return sim.take(Input::News(News::Landed(key(3)))).unwrap(),
+        7 => return sim.take(Input::Abandoned { cause: String::new() }).unwrap(),
+        _ => {
+            let now = pull_request(if number % 2 == 0 {
+                PullRequestState::Merged
+            } else {
+                PullRequestState::Closed
+            });
+            return sim
+                .take(Input::News(News::PullRequest { was: pull_request(PullRequestState::Draft), now }))
+                .unwrap();
+        }
+    }
+    sim.take(Input::News(News::Issue {
+        was: IssueFacts::known_to(&task),
+        issue: Box::new(sim.issue.clone()),
+    }))
+    .unwrap();
+}
+
+fn duty(sim: &mut Sim, number: usize) {
+    let Some(duty) = pick(sim.duties(), number) else { return };
+    let committed = |committed| Ok(Progress::Committed { committed, subtasks: None });
+    let result = match (&duty, number / 7 % 6) {
+        (Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_), _) => Ok(sim.success(&duty)),
+        (_, 0) => Err(ProviderError::unavailable("Down.")),
+        (_, 1) => Err(ProviderError::Refused("No.".into())),
+        (Duty::Commit, 2) => committed(Committed::NoChanges),
+        (Duty::Commit, 3) => committed(Committed::Obstructed { reason: String::new() }),
+        _ => Ok(sim.success(&duty)),
+    };
+    sim.report(duty, result);
+}
+
+fn assert_invariants(before: Option<&Record>, sim: &Sim) {
+    let Some(record @ Record { task, notes }) = &sim.record else { return };
+    let holds_slot = task.slot.is_some_and(|claim| claim.held);
+    assert_eq!(task.status == Status::NeedsInput, task.question.is_some(), "{record:#?}");
+    assert_eq!(task.status == Status::Error, task.error.is_some(), "{record:#?}");
+    assert_eq!(task.status == Status::Queued, notes.step == Step::Queued, "{record:#?}");
+    assert_eq!(task.hold == Some(Hold::Attached), notes.terminal.is_some(), "{record:#?}");
+    assert_eq!(task.session.as_ref(), notes.run.as_ref().map(|run| &run.id), "{record:#?}");
+    assert!(task.status.is_in_flight() || notes.step == Step::Idle, "{record:#?}");
+    assert!(task.status != Status::PrOpen || task.open_pr().is_some(), "{record:#?}");
+    assert!(notes.run.is_none() || holds_slot, "a session has no slot: {record:#?}");
+    assert!(notes.live_run().is_none() || task.worktree.is_some() && task.hold.is_none(), "{record:#?}");
+    assert!(
+        notes.run.is_some() || task.messages.iter().all(|it| it.state != MessageState::Accepted),
+        "{record:#?}"
+    );
+    assert!(notes.terminal.is_none() || notes.step == Step::Idle, "a terminal has company: {record:#?}");
+    let open_entries = task.spend.iter().filter(|entry| entry.ended_at.is_none()).count();
+    let agents = notes.run.iter().filter(|run| run.agent.is_some()).count();
+    assert_eq!(open_entries, agents + notes.terminal.iter().count(), "{record:#?}");
+    if task.session.is_some() && before.is_some_and(|before| before.task.session != task.session) {
+        assert!(notes.leftovers.is_empty(), "a session started beside the last one's processes: {record:#?}");
+    }
+}
+
+/// Lets everything succeed. What is left then waits for the operator or for another task.
+fn assert_comes_to_rest(sim: &mut Sim) {
+    for _ in 0..40 {
+        sim.proceed();
+        for message in sim.record.iter().flat_map(|record| record.task.messages.clone()).collect::<Vec<_>>() {
+            sim.emit(Event::Receipt { message: message.id, state: MessageState::Delivered });
+        }
+        sim.end(Ending::finished(""));
+        if let Some(duty) = sim.duties().pop() {
+            sim.report(duty.clone(), Ok(sim.success(&duty)));
+        }
+    }
+    let Some(record @ Record { task, notes }) = &sim.record else { return };
+    assert!(notes.step == Step::Idle && notes.is_quiet() && sim.duties().is_empty(), "{record:#?}");
+    assert!(task.slot.is_none() && task.delay.is_none() && !notes.forgotten, "{record:#?}");
+    let is_running =
+        matches!(task.status, Status::Queued | Status::Triage | Status::Working | Status::Checks);
+    assert_eq!(
+        is_running,
+        task.hold == Some(Hold::AwaitingStart) && task.status != Status::Blocked,
+        "{record:#?}"
+    );
+    assert!(
+        notes.orders.iter().all(|it| matches!(it.standing, Standing::Done | Standing::Failed(_))),
+        "{record:#?}"
+    );
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+
+    #[test]
+    fn any_history_keeps_the_invariants_and_can_come_to_rest(
+        triage: bool,
+        history in prop::collection::vec((0..HAPPENINGS.len(), 0..10_000_usize), 0..200),
+    ) {
+        let mut sim = Sim::new();
+        let docs = repo("docs");
+        sim.settings.repos = vec![crate::RepoSettings { name: docs.name, path: docs.path, description: None, options: Default::default() }];
+        sim.order(sim.dispatching(triage, false)).unwrap();
+        for (happening, number) in history {
+            let before = sim.record.clone();
+            HAPPENINGS[happening](&mut sim, number);
+            assert_invariants(before.as_ref(), &sim);
+        }
+        assert_comes_to_rest(&mut sim);
+    }
+}
