@@ -64,7 +64,7 @@ fn event(sim: &mut Sim, number: usize) {
     let Some(Record { task, notes }) = &sim.record else { return };
     let events = if notes.run.as_ref().is_some_and(|run| run.kind == SessionKind::Checks) {
         vec![Event::Checked {
-            result: CheckResult::builder().name("test").command("").passed(number % 2 == 0).build(),
+            result: CheckResult::builder().name("test").command("").passed(number.is_multiple_of(2)).build(),
         }]
     } else {
         let id = || QuestionId::new("q");
@@ -120,7 +120,7 @@ fn news(sim: &mut Sim, number: usize) {
         6 => return sim.take(Input::News(News::Landed(key(3)))).unwrap(),
         7 => return sim.take(Input::Abandoned { cause: String::new() }).unwrap(),
         _ => {
-            let now = pull_request(if number % 2 == 0 {
+            let now = pull_request(if number.is_multiple_of(2) {
                 PullRequestState::Merged
             } else {
                 PullRequestState::Closed
