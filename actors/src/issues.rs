@@ -1,6 +1,6 @@
 //! The tracker's issues as tasks need them.
 
-use coli_protocol::{Comment, Issue, IssueKey, IssueLink, IssueState, PullRequestState, State, Status};
+use coli_protocol::{Comment, Issue, IssueKey, IssueLink, IssueState, PullRequestState, State, Status, Task};
 use coli_providers::{ProviderError, Result};
 use serde::{Deserialize, Serialize};
 
@@ -59,13 +59,19 @@ pub async fn read(world: &World, keys: &[IssueKey]) -> Result<Vec<Issue>> {
         let links =
             issues.iter_mut().flat_map(|issue| issue.blocked_by.iter_mut().chain(&mut issue.sub_issues));
         for link in links.filter(|link| link.state.is_open()) {
-            if view.state().task(&link.key).is_some_and(|task| task.status == Status::Done) {
+            if view.state().task(&link.key).is_some_and(has_landed_unrecorded) {
                 link.state = IssueState::Completed;
             }
         }
         issues
     });
     settled.await.map_err(restarting)
+}
+
+/// Whether the task is done, and the tracker does not know. Once it does, its word counts again, so
+/// that an issue which is reopened blocks.
+pub fn has_landed_unrecorded(task: &Task) -> bool {
+    task.status == Status::Done && !task.issue_closed
 }
 
 pub async fn require(world: &World, key: &IssueKey) -> Result<Issue> {

@@ -32,6 +32,7 @@ pub struct Parts {
     pub tracker: Arc<dyn Tracker>,
     pub forge: Arc<dyn Forge>,
     pub host: Arc<dyn Host>,
+    pub git: Git,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,7 +61,7 @@ impl Tree {
             agents: parts.agents,
             tracker: parts.tracker,
             forge: parts.forge,
-            git: Git::new(Arc::clone(&parts.host)),
+            git: parts.git,
             host: parts.host,
             registry: Registry::new(store),
             issue_moves: Mutex::default(),

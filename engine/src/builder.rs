@@ -10,7 +10,7 @@ use coli_os::{FileLock, create_private_dir};
 use coli_protocol::Timestamp;
 use coli_providers::forge::LocalForge;
 use coli_providers::git::Git;
-use coli_providers::host::LocalHost;
+use coli_providers::host::{Host, LocalHost};
 use coli_providers::tracker::{LocalTracker, Tracker};
 use coli_runtimes::Runtime;
 use tokio::task::spawn_blocking;
@@ -114,9 +114,9 @@ impl EngineBuilder {
                 Arc::new(LocalTracker::open(&path, config.key_prefix()).await.map_err(unusable_store)?)
             }
         };
+        let git = fresh_git(&host, &state_dir).await?;
         let forge =
-            LocalForge::open(&state_dir.join("forge.db"), Git::new(host.clone()), state_dir.join("scratch"))
-                .await;
+            LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {
             lock: Box::new(lock),
             store: state_dir.join("state.db"),
@@ -127,6 +127,7 @@ impl EngineBuilder {
             tracker,
             forge: Arc::new(forge.map_err(unusable_store)?),
             host: host.clone(),
+            git,
         };
         let tree = Tree::start(parts).await.map_err(unusable_store)?;
         let service = Service {
@@ -159,6 +160,14 @@ async fn claim(state_dir: PathBuf) -> Result<(PathBuf, FileLock), StartError> {
         Ok((_, None)) => Err(StartError::Locked { state_dir }),
         Err(cause) => Err(StartError::StateDir { state_dir, cause }),
     }
+}
+
+/// A git that the last engine left running would write beside this one's, which repeats its work.
+async fn fresh_git(host: &Arc<LocalHost>, state_dir: &Path) -> Result<Git, StartError> {
+    let marker = runners_dir(state_dir).join("git");
+    let ended = host.end_runner(&marker).await;
+    ended.map_err(|cause| StartError::StateDir { state_dir: state_dir.to_owned(), cause })?;
+    Ok(Git::new(host.clone()).marked(marker))
 }
 
 fn unusable_store(error: impl ToString) -> StartError {

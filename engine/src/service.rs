@@ -82,6 +82,7 @@ impl Service {
                 "`provider`, `sqlitePath` and `team` cannot change while coli runs. `coli daemon restart` applies them.",
             ));
         }
-        self.gateway.reconfigure(settings::resolve(&config, &self.agents).await?).await
+        self.gateway.reconfigure(settings::resolve(&config, &self.agents).await?).await;
+        Ok(())
     }
 }

@@ -91,7 +91,8 @@ pub enum Command {
     Force {
         key: IssueKey,
     },
-    /// Promotes the draft. `force` does so ahead of blockers that have not landed.
+    /// Promotes the draft. `force` does so despite blockers that have not landed, or work that is
+    /// uncommitted or unchecked.
     Ready {
         key: IssueKey,
         #[serde(default)]

@@ -78,6 +78,7 @@ pub enum WaitReason {
     Unpause,
     Blockers,
     SubIssues,
+    Git,
     Agent,
     Checks,
     Retry,

@@ -20,6 +20,9 @@ pub struct Task {
     pub title: String,
     pub url: Option<String>,
     pub parent: Option<IssueKey>,
+    /// Whether the engine has closed the issue, on finishing the task.
+    #[builder(default)]
+    pub issue_closed: bool,
     #[builder(default)]
     pub status: Status,
     #[builder(default)]
@@ -54,6 +57,8 @@ pub struct Task {
     /// The latest run of the repository's checks.
     #[builder(default)]
     pub checks: Vec<CheckResult>,
+    /// The commit that `checks` are about.
+    pub checked_commit: Option<String>,
     pub pr: Option<PullRequest>,
     pub hold: Option<Hold>,
     pub delay: Option<Delay>,

@@ -23,6 +23,7 @@ pub enum TaskChange {
         title: String,
         url: Option<String>,
         parent: Option<IssueKey>,
+        issue_closed: bool,
     },
     #[non_exhaustive]
     Repo {
@@ -64,6 +65,7 @@ pub enum TaskChange {
     #[non_exhaustive]
     Checks {
         checks: Vec<CheckResult>,
+        checked_commit: Option<String>,
     },
     #[non_exhaustive]
     Pr {
@@ -133,7 +135,7 @@ macro_rules! field_changes {
 // The status comes last: a client that acts on it has already seen the question or the pull
 // request that goes with it.
 field_changes! {
-    Issue { title, url, parent },
+    Issue { title, url, parent, issue_closed },
     Repo { repo, repo_path, repo_pinned },
     Workspace { branch, base, worktree },
     Options { model, instructions },
@@ -142,7 +144,7 @@ field_changes! {
     Triage { triage },
     Subtasks { subtasks },
     Question { question },
-    Checks { checks },
+    Checks { checks, checked_commit },
     Pr { pr },
     Hold { hold },
     Delay { delay },

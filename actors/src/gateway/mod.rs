@@ -66,12 +66,11 @@ impl Gateway {
     }
 
     /// Sessions that are running keep what they were started with.
-    pub async fn reconfigure(&self, settings: Settings) -> Result<(), Error> {
+    pub async fn reconfigure(&self, settings: Settings) {
         self.world.settings.send_replace(Arc::new(settings));
         for source in [Source::Tracker, Source::Forge] {
-            source.address(&self.world).send(crate::pollers::Message::Poll).await?;
+            source.nudge(&self.world).await;
         }
-        Ok(())
     }
 
     /// Pauses, and interrupts every agent. Returns once their processes are gone.
@@ -130,7 +129,7 @@ impl Gateway {
             }
             Command::Cancel { key } => order(key, Order::Cancel).await,
             Command::Force { key } => order(key, Order::Force).await,
-            Command::Ready { key, force } => order(key, Order::Ready { force }).await,
+            Command::Ready { key, force } => self.ready(id, &key, force).await,
             Command::Land { key } => order(key, Order::Land).await,
             Command::Forget { key } => order(key, Order::Forget).await,
             Command::Detach { key } => order(key, Order::Detach).await,

@@ -9,7 +9,7 @@ use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 use super::Gateway;
 use crate::registry::Entity;
 use crate::task::{Order, Record, no_task};
-use crate::{issues, scheduler};
+use crate::{issues, pollers, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
 const LARGEST_PAGE: u32 = 1000;
@@ -40,6 +40,19 @@ impl Gateway {
         }
         self.world.order(key, id, Order::Resume).await?;
         self.end_stop().await
+    }
+
+    /// Looks at the branch and the worktree first, so that the task decides on how they stand now.
+    pub(super) async fn ready(&self, id: &OperationId, key: &IssueKey, force: bool) -> Result<(), Error> {
+        let task = self.task(key).await?;
+        if let Err(error) = pollers::refresh_pull_request(&self.world, &task).await {
+            tracing::warn!(task = %key, %error, "deciding on the pull request as it was last seen");
+        }
+        let has_uncommitted_work = match task.worktree.filter(|_| !force) {
+            Some(worktree) => self.world.git.has_uncommitted_work(&worktree).await?,
+            None => false,
+        };
+        self.world.order(key, id, Order::Ready { force, has_uncommitted_work }).await
     }
 
     /// Lifts the pause that `daemon stop` left.

@@ -7,10 +7,11 @@ mod tracker;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Change, Error, HealthChange, Timestamp};
+use coli_protocol::{Change, Error, ErrorCode, HealthChange, Timestamp};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::forge::refresh_pull_request;
 use crate::address::{Address, Reply, tell};
 use crate::registry::{Entity, Publication, RegistryError};
 use crate::supervision::Backoff;
@@ -35,6 +36,13 @@ impl Source {
     /// Polls now, and returns once the news has been applied.
     pub async fn refresh(self, world: &World) -> Result<(), Error> {
         self.address(world).call(Message::Refresh).await?
+    }
+
+    /// Has it poll soon, without waiting for that.
+    pub async fn nudge(self, world: &World) {
+        if self.address(world).send(Message::Poll).await.is_err() {
+            tracing::debug!("a poller was nudged during a shutdown");
+        }
     }
 
     fn name(self) -> &'static str {
@@ -90,7 +98,9 @@ impl Actor for Poller {
             Source::Forge => forge::poll(&self.world).await,
         };
         self.publish_health(outcome.as_ref().err()).await?;
-        clock.failures = if outcome.is_ok() { 0 } else { clock.failures.saturating_add(1) };
+        // Only an outage is waited out. One repository's refusal must not slow the news of the others.
+        let is_outage = outcome.as_ref().is_err_and(|error| error.code == ErrorCode::Unavailable);
+        clock.failures = if is_outage { clock.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
         let interval = self.world.settings().poll_interval;

@@ -93,7 +93,7 @@ impl Actor for RegistryActor {
         let (snapshot, revisions) = store.load().await?;
         let mut view = View { mirror: snapshot.into(), ..View::default() };
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
-        self.0.registry.committed.send_replace(view.mirror.version());
+        self.0.registry.announce(&view.mirror);
         Ok(Books { store, view, queued: Vec::new(), subscribers: Vec::new() })
     }
 
@@ -156,7 +156,7 @@ impl RegistryActor {
             books.subscribers.retain(|queue| queue.try_send(Arc::clone(&delta)).is_ok());
         }
         batch.rows.into_iter().for_each(|(entity, row)| books.view.index(entity, row.revision));
-        self.0.registry.committed.send_replace(books.view.mirror.version());
+        self.0.registry.announce(&books.view.mirror);
         if demand_changed {
             self.0.registry.demand.send_replace(());
         }

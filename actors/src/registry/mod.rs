@@ -7,7 +7,9 @@ mod entity;
 mod feed;
 mod store;
 
-use coli_protocol::{Change, Error, IssueKey, State, Task, Version};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use coli_protocol::{Change, Error, IssueKey, Mirror, State, Task, Version};
 use coli_providers::ProviderError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -87,6 +89,7 @@ pub struct Registry {
     pub address: Address<Message>,
     pub store: Store,
     committed: watch::Sender<Version>,
+    paused: AtomicBool,
     /// Fires when something that the scheduler decides on has changed.
     demand: watch::Sender<()>,
 }
@@ -97,6 +100,7 @@ impl Registry {
             address: Address::default(),
             store,
             committed: watch::Sender::default(),
+            paused: AtomicBool::default(),
             demand: watch::Sender::default(),
         }
     }
@@ -126,6 +130,15 @@ impl Registry {
     /// The version of the last delta that was stored.
     pub fn version(&self) -> Version {
         *self.committed.borrow()
+    }
+
+    pub fn is_paused(&self) -> bool {
+        self.paused.load(Ordering::Acquire)
+    }
+
+    fn announce(&self, mirror: &Mirror) {
+        self.paused.store(mirror.state().schedule().pause.is_some(), Ordering::Release);
+        self.committed.send_replace(mirror.version());
     }
 
     pub fn watch_demand(&self) -> watch::Receiver<()> {

@@ -1,7 +1,8 @@
 //! One round of scheduling, as a pure function of the state.
 
-use coli_protocol::{Grant, IssueKey, ScheduleChange, SlotClaim, State, Status, Task};
+use coli_protocol::{Grant, IssueKey, ScheduleChange, SlotClaim, State, Task};
 
+use crate::issues::has_landed_unrecorded;
 use crate::task::News;
 
 #[derive(Debug, Default, PartialEq, Eq)]
@@ -40,7 +41,7 @@ pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, concu
 
     let admissions = slots.into_iter().filter(|grant| claim(grant).is_some_and(|claim| !claim.held));
     let landings = contending.iter().flat_map(|task| {
-        let landed = awaited(task).filter(|key| state.task(key).is_some_and(|it| it.status == Status::Done));
+        let landed = awaited(task).filter(|key| state.task(key).is_some_and(has_landed_unrecorded));
         landed.map(|landed| Notice::Landed { waiter: task.key.clone(), landed: landed.clone() })
     });
     Plan {
@@ -71,7 +72,7 @@ fn awaited(task: &Task) -> impl Iterator<Item = &IssueKey> {
 
 #[cfg(test)]
 mod tests {
-    use coli_protocol::{Blocker, BlockerKind, Change, Pause, TaskChange, Timestamp};
+    use coli_protocol::{Blocker, BlockerKind, Change, Pause, Status, TaskChange, Timestamp};
 
     use super::*;
 

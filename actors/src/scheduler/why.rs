@@ -42,6 +42,12 @@ pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
             let on: Vec<_> = open.map(|sub| sub.key.clone()).collect();
             wait(WaitReason::SubIssues, format!("{key} waits for its sub-issues: {}.", list(&on, state)), on)
         }
+        (.., Status::Triage | Status::Working | Status::Checks) if task.session.is_none() => {
+            let explanation = format!(
+                "{key} waits for git, and the repository's hooks, to ready its worktree or to commit."
+            );
+            wait(WaitReason::Git, explanation, Vec::new())
+        }
         (.., Status::Triage) => {
             wait(WaitReason::Agent, format!("{key} waits for triage's verdict."), Vec::new())
         }

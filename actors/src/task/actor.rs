@@ -243,6 +243,7 @@ impl Stored {
             settings: &settings,
             agents: &world.agents,
             tracker: world.tracker.capabilities(),
+            is_paused: world.registry.is_paused(),
             now: Timestamp::now(),
         };
         let decision = match decide(key, self.record.as_deref(), input, &context) {

@@ -11,7 +11,7 @@ const MAX_TITLE_CHARS: usize = 200;
 /// Gives `None` for a task that has no branch.
 pub fn compose(record: &Record, head: &str) -> Option<Draft> {
     let (branch, base) = (record.task.branch.clone()?, record.task.base.clone()?);
-    Some(Draft { branch, base, head: head.to_owned(), title: title(record), body: body(record) })
+    Some(Draft { branch, base, head: head.to_owned(), title: title(record), body: body(record, head) })
 }
 
 pub fn commit_message(record: &Record) -> String {
@@ -25,7 +25,7 @@ fn title(Record { task, notes }: &Record) -> String {
 }
 
 /// The agent's account, and under it what the engine saw for itself.
-fn body(Record { task, notes }: &Record) -> String {
+fn body(Record { task, notes }: &Record, head: &str) -> String {
     let own = notes.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
     let mut lines = vec![format!("Issue: {}", task.url.as_deref().unwrap_or(task.key.as_str()))];
     let blockers = list(task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
@@ -41,13 +41,13 @@ fn body(Record { task, notes }: &Record) -> String {
         }
         _ => {}
     }
-    lines.push(checks(&task.checks));
+    lines.push(checks(&task.checks, head));
     format!("{}\n\n---\n\n{}\n", own.unwrap_or(notes.last_words.trim()), lines.join("\n\n"))
         .trim_start()
         .to_owned()
 }
 
-fn checks(results: &[CheckResult]) -> String {
+fn checks(results: &[CheckResult], head: &str) -> String {
     if results.is_empty() {
         return "coli ran no checks, as it knows of none for this repository.".to_owned();
     }
@@ -55,5 +55,5 @@ fn checks(results: &[CheckResult]) -> String {
         let verdict = if check.passed { "passed" } else { "failed" };
         format!("- {}: {verdict} (`` {} ``)", one_line(&check.name), one_line(&check.command))
     });
-    format!("Checks that coli ran on this commit:\n\n{}", lines.collect::<Vec<_>>().join("\n"))
+    format!("Checks that coli ran on {head:.10}:\n\n{}", lines.collect::<Vec<_>>().join("\n"))
 }

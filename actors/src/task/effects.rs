@@ -5,8 +5,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
-    DispatchOptions, ErrorCode, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Subtask,
-    Task, Timestamp,
+    BlockerKind, DispatchOptions, ErrorCode, IssueKey, IssueLink, IssueState, NewIssue, OperationId,
+    SessionId, SplitItem, Subtask, Task, Timestamp,
 };
 use coli_providers::git::{CHECKLIST_FILE, Worktree, WorktreeRequest, branch_name};
 use coli_providers::host::ProcessId;
@@ -17,8 +17,9 @@ use tokio::time::sleep;
 
 use super::duty::Duty;
 use super::input::{Preparation, Progress};
-use super::notes::{Action, Leftover};
+use super::notes::{Action, Leftover, commit_marker};
 use super::{Order, Record, RepoChoice, checklist, draft};
+use crate::pollers::Source;
 use crate::world::World;
 use crate::{Checks, issues, session};
 
@@ -30,7 +31,7 @@ const ALARM_INTERVAL: Duration = Duration::from_secs(30);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
     match duty {
-        Duty::Clear(leftover) => clear(leftover, world).await.map(|()| Progress::Cleared),
+        Duty::Clear(leftover) => clear(leftover, world).await,
         Duty::Prepare => Ok(Progress::Prepared(Box::new(prepare(record, world).await?))),
         Duty::Commit => commit(record, world).await,
         Duty::Publish { head } => {
@@ -61,10 +62,15 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
     }
 }
 
-async fn clear(leftover: &Leftover, world: &Arc<World>) -> Result<()> {
+async fn clear(leftover: &Leftover, world: &Arc<World>) -> Result<Progress> {
     match leftover.clone() {
-        Leftover::Session(id) => {
-            session::discard(world, &id).await.map_err(|error| ProviderError::unavailable(error.message))
+        Leftover::Session(id) => discard(&id, world).await?,
+        Leftover::CheckOutput(worktree) => {
+            return Ok(world
+                .git
+                .set_aside_untracked(&worktree)
+                .await?
+                .map_or(Progress::Cleared, Progress::SetAside));
         }
         Leftover::Workspace { repo, worktree, branch, start_point } => {
             let (shared, worktree, at) =
@@ -72,9 +78,14 @@ async fn clear(leftover: &Leftover, world: &Arc<World>) -> Result<()> {
             let release = async move {
                 shared.git.release_unused(&repo, &worktree, &start_point, &shared.store_id).await
             };
-            world.write_repo(&at, release).await.map(drop)
+            world.write_repo(&at, release).await?;
         }
     }
+    Ok(Progress::Cleared)
+}
+
+async fn discard(id: &SessionId, world: &World) -> Result<()> {
+    session::discard(world, id).await.map_err(|error| ProviderError::unavailable(error.message))
 }
 
 async fn prepare(record: &Record, world: &Arc<World>) -> Result<Preparation> {
@@ -121,7 +132,11 @@ async fn prepare(record: &Record, world: &Arc<World>) -> Result<Preparation> {
                 .collect()
         }
     };
-    Ok(Preparation { issue, worktree, base, start_point, checks })
+    let pr = match task.open_pr() {
+        Some(pr) => world.forge.refresh(&task.repo_path, &[pr.number]).await?.pop(),
+        None => None,
+    };
+    Ok(Preparation { issue, pr, worktree, base, start_point, checks })
 }
 
 fn default_worktree_root(repo: &Path) -> PathBuf {
@@ -130,11 +145,13 @@ fn default_worktree_root(repo: &Path) -> PathBuf {
     root.into()
 }
 
+/// Hooks can take minutes and touch only this worktree, so this does not queue at the repository's actor.
 async fn commit(record: &Record, world: &World) -> Result<Progress> {
     let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
-    let (git, message) = (world.git.clone(), draft::commit_message(record));
-    let commit = async move { git.commit_leftovers(&worktree, &start_point, &message).await };
-    let committed = world.write_repo(&record.task.repo_path, commit).await?;
+    let marker = commit_marker(&record.task.key);
+    discard(&marker, world).await?;
+    let git = world.git.marked(world.runners.dir_of(&marker));
+    let committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await?;
     Ok(Progress::Committed { committed, subtasks: read_checklist(&record.task, world).await })
 }
 
@@ -144,13 +161,18 @@ async fn outward(id: &OperationId, record: &Record, world: &World) -> Result<Pro
         record.notes.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
     let pr = match intent.action {
         Action::MoveIssue(state) => {
-            return issues::follow_task(world, &task.key, state).await.map(|()| Progress::IssueMoved);
+            issues::follow_task(world, &task.key, state).await?;
+            if !state.is_open() {
+                // From here on its dependants go by the tracker, and not by this task.
+                Source::Tracker.nudge(world).await;
+            }
+            return Ok(Progress::IssueMoved);
         }
         Action::FileSplit { ref items, dispatch } => {
             let filed = file_sub_issues(id, items, task, world).await?;
             if dispatch {
-                for link in &filed {
-                    dispatch_sub_issue(id, &link.key, task, world).await?;
+                for (link, item) in filed.iter().zip(items) {
+                    dispatch_sub_issue(id, &link.key, item, task, world).await?;
                 }
             }
             return Ok(Progress::SplitFiled(filed));
@@ -173,11 +195,18 @@ async fn file_sub_issues(
     let mut filed: Vec<IssueLink> = Vec::new();
     for (place, item) in items.iter().enumerate() {
         let blockers = filed.iter().zip(1..).filter(|(_, number)| item.blocked_by.contains(number));
+        // The first items take over what the parent waits for, and the others wait for them.
+        let inherited = parent.blockers.iter().filter(|blocker| blocker.open && item.blocked_by.is_empty());
         let issue = NewIssue::builder()
             .title(&item.title)
             .description(&item.description)
             .parent(parent.key.clone())
-            .blocked_by(blockers.map(|(link, _)| link.key.clone()).collect())
+            .blocked_by(
+                blockers
+                    .map(|(link, _)| link.key.clone())
+                    .chain(inherited.map(|it| it.key.clone()))
+                    .collect(),
+            )
             .build();
         let key = world.tracker.create_issue(&OperationId::new(format!("{id}.{place}")), &issue).await?;
         filed.push(IssueLink::new(key, &item.title, IssueState::Unstarted));
@@ -185,7 +214,13 @@ async fn file_sub_issues(
     Ok(filed)
 }
 
-async fn dispatch_sub_issue(id: &OperationId, key: &IssueKey, parent: &Task, world: &World) -> Result<()> {
+async fn dispatch_sub_issue(
+    id: &OperationId,
+    key: &IssueKey,
+    item: &SplitItem,
+    parent: &Task,
+    world: &World,
+) -> Result<()> {
     let order = Order::Dispatch {
         issue: Box::new(issues::require(world, key).await?),
         repo: Some(RepoChoice {
@@ -198,11 +233,15 @@ async fn dispatch_sub_issue(id: &OperationId, key: &IssueKey, parent: &Task, wor
             .maybe_instructions(parent.instructions.clone())
             .build(),
     };
-    match world.order(key, id, order).await {
-        // The operator got there first, by dispatching it or closing it.
-        Err(error) if error.code == ErrorCode::WrongState => Ok(()),
-        ordered => ordered.map_err(|error| ProviderError::unavailable(error.message)),
+    let is_forced = item.blocked_by.is_empty() && parent.open_blockers(BlockerKind::Merge).next().is_some();
+    for (order, step) in [order].into_iter().chain(is_forced.then_some(Order::Force)).zip(0..) {
+        match world.order(key, &OperationId::new(format!("{id}.{step}")), order).await {
+            // The operator got there first, by dispatching it or closing it.
+            Err(error) if error.code == ErrorCode::WrongState => {}
+            ordered => ordered.map_err(|error| ProviderError::unavailable(error.message))?,
+        }
     }
+    Ok(())
 }
 
 /// The checklist is for display, so one that cannot be read leaves the last in place.

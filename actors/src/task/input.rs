@@ -52,6 +52,7 @@ pub enum Order {
     Force,
     Ready {
         force: bool,
+        has_uncommitted_work: bool,
     },
     Land,
     Edit {
@@ -100,6 +101,8 @@ pub enum News {
 #[derive(Debug, Clone)]
 pub enum Progress {
     Cleared,
+    /// Names files that will stay out of the change.
+    SetAside(String),
     Prepared(Box<Preparation>),
     Committed {
         committed: Committed,
@@ -118,6 +121,8 @@ pub enum Progress {
 pub struct Preparation {
     /// Absent when the tracker could not be reached. The work goes ahead on what is stored.
     pub issue: Option<(Issue, Background)>,
+    /// The task's open pull request, as it stands now.
+    pub pr: Option<PullRequest>,
     pub worktree: Worktree,
     pub base: String,
     pub start_point: String,

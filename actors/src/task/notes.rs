@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Conversation, ConversationId, Delay, Error, IssueState, MessageId, OperationId, QuestionId, SessionId,
-    SessionKind, SplitItem,
+    Conversation, ConversationId, Delay, Error, IssueKey, IssueState, MessageId, OperationId, QuestionId,
+    SessionId, SessionKind, SplitItem,
 };
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
@@ -139,8 +139,15 @@ pub struct Summary {
 pub enum Leftover {
     /// Its processes, its directory and its record.
     Session(SessionId),
+    /// The untracked files that the checks left in this worktree.
+    CheckOutput(PathBuf),
     /// Removed only if it holds no work.
     Workspace { repo: PathBuf, worktree: PathBuf, branch: String, start_point: String },
+}
+
+/// Marks the processes of the engine's own commit, as a session's id marks an agent's.
+pub fn commit_marker(task: &IssueKey) -> SessionId {
+    SessionId::new(format!("{task}.commit"))
 }
 
 /// Something to do outside, stored before it is done.

@@ -134,3 +134,18 @@ async fn checks_that_were_cancelled_run_again_with_no_agent() {
     bench.ok(Command::Resume { key: key.clone() }).await;
     assert_eq!(bench.status(&key, Status::PrOpen).await.spend.len(), 1);
 }
+
+#[tokio::test]
+async fn what_the_checks_leave_behind_stays_out_of_the_change() {
+    let bench = Bench::with(|config| with_check(config, "mkdir -p cache && date >cache/x.pyc")).await;
+    let key = bench.drafted("Untidy").await;
+    let Outcome::Diff { diff } = bench.ok(Command::Diff { key: key.clone() }).await else { panic!() };
+    assert!(!diff.contains("b/cache/"), "{diff}");
+    bench.say(&key, "More.", true).await;
+    let turn = bench.turn().await;
+    turn.write("cache/[real].rs", "").await.unwrap();
+    turn.end(Ending::finished(""));
+    let branch = bench.status(&key, Status::PrOpen).await.branch.unwrap();
+    assert_eq!(bench.git(&["diff", "--name-only", "main", &branch]), "LOC-1.txt\ncache/[real].rs");
+    bench.land(&key).await;
+}

@@ -159,3 +159,16 @@ async fn a_manual_task_gets_a_worktree_with_no_slot_and_an_agent_on_resume() {
     assert!(turn.brief().cwd.join("skeleton.rs").exists());
     assert_has(turn.prompt(), "Fill it in.");
 }
+
+#[tokio::test]
+async fn an_issue_that_was_reopened_blocks_again() {
+    let bench = Bench::start().await;
+    let first = bench.drafted("First").await;
+    bench.land(&first).await;
+    bench.until(&first, |task| task.issue_closed).await;
+    bench.ok(Command::ReopenIssue { key: first.clone() }).await;
+    let second = bench.file("Second", &[&first]).await;
+    bench.ok(bench.dispatching(&second, |_| {})).await;
+    bench.drafted("Goes through the scheduler meanwhile").await;
+    assert_eq!(bench.task(&second).await.unwrap().status, Status::Blocked);
+}

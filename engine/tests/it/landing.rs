@@ -2,7 +2,7 @@
 
 use coli_engine::protocol::{Command, ErrorCode, IssueState, PullRequestState, Status};
 
-use crate::bench::{Bench, assert_has, eventually};
+use crate::bench::{Bench, assert_has, eventually, with_check};
 
 #[tokio::test]
 async fn a_draft_is_promoted_and_then_landed_and_its_issue_follows() {
@@ -54,6 +54,9 @@ async fn a_deleted_branch_cancels_the_task() {
     bench.git(&["branch", "-D", &task.branch.unwrap()]);
     bench.ok(Command::Refresh).await;
     assert_eq!(bench.task(&task.key).await.unwrap().status, Status::Cancelled);
+
+    bench.ok(Command::Resume { key: task.key }).await;
+    assert_has(bench.turn().await.prompt(), "LOC-1: Unwanted");
 }
 
 #[tokio::test]
@@ -81,4 +84,43 @@ async fn a_forgotten_task_leaves_its_work_and_can_be_dispatched_again() {
     assert!(bench.turn().await.brief().cwd.join("LOC-1.txt").exists());
     assert_eq!(bench.task(&key).await.unwrap().branch, Some(branch));
     assert!(!bench.log(&key).await.join("\n").contains("Opened draft"));
+}
+
+#[tokio::test]
+async fn work_that_is_uncommitted_or_unchecked_is_not_promoted() {
+    let bench = Bench::with(|config| with_check(config, "true")).await;
+    let key = bench.drafted("Touched up").await;
+    let worktree = bench.task(&key).await.unwrap().worktree.unwrap();
+    let ready = async || bench.request(Command::Ready { key: key.clone(), force: false }).await;
+    std::fs::write(worktree.join("README.md"), "by hand").unwrap();
+    assert_has(&ready().await.unwrap_err().message, "has uncommitted work");
+    bench.git_in(&worktree, &["commit", "-am", "By hand"]);
+    assert_has(&ready().await.unwrap_err().message, "has not checked");
+    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.status(&key, Status::PrOpen).await;
+    ready().await.unwrap();
+}
+
+#[tokio::test]
+async fn a_merge_by_hand_is_noticed_before_an_agent_is_started_for_it() {
+    let bench = Bench::start().await;
+    let key = bench.drafted("Merged already").await;
+    bench.git(&["merge", &bench.task(&key).await.unwrap().branch.unwrap()]);
+    bench.say(&key, "One more thing.", true).await;
+    assert_eq!(bench.status(&key, Status::Done).await.spend.len(), 1);
+    assert_has(&bench.log(&key).await.join("\n"), "no agent has read");
+}
+
+#[tokio::test]
+async fn a_repository_that_is_gone_is_named_and_hides_no_other() {
+    let bench = Bench::start().await;
+    let gone = bench.new_repo("gone");
+    let orphan = bench.begin_with("Orphan", |options| options.root = Some(gone.clone())).await;
+    bench.turn().await.deliver().await;
+    bench.rests(&orphan, Status::PrOpen).await;
+    std::fs::remove_dir_all(gone).unwrap();
+    let key = bench.drafted("Healthy").await;
+    bench.git(&["merge", &bench.task(&key).await.unwrap().branch.unwrap()]);
+    assert_has(&bench.request(Command::Refresh).await.unwrap_err().message, "pull requests of LOC-1");
+    assert_eq!(bench.task(&key).await.unwrap().status, Status::Done);
 }

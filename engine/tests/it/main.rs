@@ -9,6 +9,7 @@ mod conversation;
 mod dependencies;
 mod endings;
 mod faults;
+mod hooks;
 mod landing;
 mod mirrors;
 mod outages;

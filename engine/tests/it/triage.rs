@@ -1,8 +1,8 @@
 //! Triage's three verdicts, and what follows from each.
 
 use coli_engine::protocol::{
-    Command, ErrorCode, IssueKey, IssueState, NewIssue, Outcome, QuestionKind, SessionKind, Status,
-    Verification, WaitReason,
+    BlockerKind, Command, ErrorCode, IssueKey, IssueState, NewIssue, Outcome, QuestionKind, SessionKind,
+    Status, Verification, WaitReason,
 };
 use coli_engine::runtime::{Access, Capabilities, Ending};
 use serde_json::json;
@@ -166,4 +166,26 @@ async fn a_runtime_that_cannot_be_held_to_reading_does_not_triage() {
     let turn = bench.turn().await;
     assert_eq!(turn.brief().kind, SessionKind::Work);
     assert_has(turn.prompt(), "You cannot ask questions here.");
+}
+
+#[tokio::test]
+async fn the_parts_of_a_forced_task_still_merge_after_its_blocker() {
+    let bench = Bench::start().await;
+    let blocker = bench.file("First", &[]).await;
+    let key = bench.file("Big", &[&blocker]).await;
+    bench.ok(bench.dispatching(&key, |options| options.triage = true)).await;
+    bench.ok(Command::Force { key: key.clone() }).await;
+    bench
+        .turn()
+        .await
+        .conclude(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]}));
+    bench.status(&key, Status::NeedsInput).await;
+    let Outcome::Keys { keys } = bench.ok(Command::ApproveSplit { key, drop: vec![], dispatch: true }).await
+    else {
+        panic!()
+    };
+    for part in &keys {
+        let task = bench.status(part, Status::Triage).await;
+        assert_eq!(Vec::from_iter(task.open_blockers(BlockerKind::Merge).map(|it| &it.key)), [&blocker]);
+    }
 }

@@ -134,6 +134,8 @@ pub fn full_task() -> Task {
         .question(question_set(vec![question(&["A", "B"], true), question(&[], false)]))
         .messages(vec![message("m1", MessageState::Delivered)])
         .spend(vec![spend("s1"), priced])
+        .checked_commit("c0ffee")
+        .issue_closed(true)
         .checks(vec![check.build()])
         .pr(pull_request())
         .hold(Hold::Attached)

@@ -8,7 +8,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use super::{Git, MINIMUM_VERSION};
-use crate::host::{Host, HostCommand};
+use crate::host::{Host, HostCommand, RUNNER_VARIABLE};
 use crate::{ProviderError, Result};
 
 const QUICK_LIMIT: Duration = Duration::from_secs(2 * 60);
@@ -38,13 +38,14 @@ impl Git {
 
     /// `git SUBCOMMAND` in the repository that `dir` is in.
     pub(super) fn command_below<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
+        let marker = self.marker.iter().map(|marker| (RUNNER_VARIABLE.into(), marker.into()));
         Invocation {
             host: self.host.as_ref(),
             dir,
             settings: Vec::new(),
             subcommand,
             args: Vec::new(),
-            env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).collect(),
+            env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).chain(marker).collect(),
             stdin: Vec::new(),
             limit: QUICK_LIMIT,
         }

@@ -21,7 +21,7 @@ pub enum Committed {
 }
 
 impl Git {
-    /// Commits every change that git does not ignore, through the repository's hooks.
+    /// Commits every change that is neither ignored nor set aside, through the repository's hooks.
     pub async fn commit_leftovers(
         &self,
         worktree: &Worktree,
@@ -74,9 +74,14 @@ impl Git {
 
     /// Gives the reason if something that the agent can mend was in the way.
     async fn commit_everything(&self, dir: &Path, message: &str) -> Result<Option<String>> {
-        let staged = self.command(dir, "add").arg("--all").slow().attempt().await?;
+        let mut staged = self.command(dir, "add").arg("--update").slow().attempt().await?;
+        let new_files = self.untracked_work(dir).await?;
+        if staged.succeeded() && !new_files.is_empty() {
+            let add = self.command(dir, "add").env("GIT_LITERAL_PATHSPECS", "1").stdin(new_files);
+            staged = add.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).slow().attempt().await?;
+        }
         if !staged.succeeded() {
-            return Ok(Some(format!("`git add --all` failed. Mend what it reports:\n\n{}", staged.words())));
+            return Ok(Some(format!("`git add` failed. Mend what it reports:\n\n{}", staged.words())));
         }
         if self.command(dir, "diff-index").args(["--cached", "--quiet", "HEAD", "--"]).ask().await?.is_some()
         {

@@ -37,11 +37,10 @@ impl Git {
     async fn checkout_patch(&self, dir: &Path, git_dir: &Path, start: &str) -> Result<Vec<u8>> {
         let fork = self.fork_point(dir, &self.require_commit(dir, "HEAD").await?, start).await?;
         let mut patch = self.patch(dir, "diff-index").args([&fork, "--"]).run().await?.bytes().to_vec();
-        let flags = ["--others", "--exclude-standard", "--directory", "--no-empty-directory", "-z"];
-        let untracked = self.command(dir, "ls-files").args(flags).run().await?;
-        if !untracked.bytes().is_empty() && patch.len() <= DIFF_LIMIT {
+        let untracked = self.untracked_work(dir).await?;
+        if !untracked.is_empty() && patch.len() <= DIFF_LIMIT {
             let scratch = git_dir.join(format!("coli-diff-{}", uuid::Uuid::new_v4()));
-            let additions = self.untracked_patch(dir, &scratch, untracked.bytes()).await;
+            let additions = self.untracked_patch(dir, &scratch, &untracked).await;
             self.remove_dir(&scratch).await?;
             patch.extend(additions?);
         }

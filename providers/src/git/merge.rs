@@ -77,7 +77,7 @@ impl Git {
             )));
         }
         Err(ProviderError::Refused(format!(
-            "{branch} conflicts with {base} in {}. Merge {base} into it and resolve them, then try again.",
+            "{branch} conflicts with {base} in {}. Merge {base} into it and resolve them, then have it checked again with `coli resume`.",
             name_files(&conflicts)
         )))
     }

@@ -10,10 +10,11 @@ mod merge;
 mod names;
 mod release;
 mod repository;
+mod untracked;
 mod version;
 mod worktree;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 pub use self::commit::Committed;
@@ -33,11 +34,19 @@ const FILE_LIMIT: u64 = 8 << 20;
 #[derive(Clone)]
 pub struct Git {
     host: Arc<dyn Host>,
+    marker: Option<PathBuf>,
 }
 
 impl Git {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        Self { host }
+        Self { host, marker: None }
+    }
+
+    /// Marks its processes and their hooks as a runner's are marked, so that [`Host::end_runner`] finds
+    /// those that a crash or a cancel has left.
+    #[must_use]
+    pub fn marked(&self, marker: PathBuf) -> Self {
+        Self { host: Arc::clone(&self.host), marker: Some(marker) }
     }
 
     async fn exists(&self, path: &Path) -> Result<bool> {

@@ -22,6 +22,10 @@ impl Machine<'_> {
             self.settle_orders(|order| order.standing == Standing::AwaitsQuiet, Ok(()));
             match self.notes.step {
                 _ if self.notes.is_delayed(Lane::Step) => {}
+                // Back into the queue, which the pause holds, with its retries as they stand.
+                Step::Agent if self.cx.is_paused => {
+                    (self.notes.step, self.task.status) = (Step::Queued, Status::Queued)
+                }
                 Step::Agent => self.start_agent(),
                 Step::Checking { .. } => self.start_checks(),
                 _ => {}

@@ -50,10 +50,7 @@ impl Machine<'_> {
             )));
         }
 
-        if self.task.status.is_finished() {
-            self.task.pr.take_if(|pr| !pr.state.is_open());
-            self.start_over();
-        }
+        self.revive();
         // Where the client happens to stand does not move a task that exists.
         if let Some(repo) = repo.filter(|_| options.repo.is_some()) {
             self.move_to(repo)?;
@@ -122,6 +119,15 @@ impl Machine<'_> {
             self.note(format!("Moved from {} to {}.", self.task.repo, repo.name));
         }
         (self.task.repo, self.task.repo_path, self.task.repo_pinned) = (repo.name, repo.path, repo.pinned);
+    }
+
+    /// Readies a finished task for more work. Without an open pull request, that begins anew.
+    pub(super) fn revive(&mut self) {
+        if self.task.status == Status::Done || self.task.pr.as_ref().is_some_and(|pr| !pr.state.is_open()) {
+            self.task.pr.take_if(|pr| !pr.state.is_open());
+            self.start_over();
+        }
+        self.task.issue_closed = false;
     }
 
     /// The issue is to be implemented afresh, by an agent that is given the whole prompt.

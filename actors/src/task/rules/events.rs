@@ -74,7 +74,10 @@ impl Machine<'_> {
         let run = self.notes.run.take()?;
         self.task.session = None;
         self.close_ledger_entry(&run.id, run.turn_open);
-        // Before a worktree that waits to be removed: its processes have to go first.
+        // At the front, since the processes have to go before anything is done to their files.
+        if let Some(worktree) = self.task.worktree.clone().filter(|_| run.kind == SessionKind::Checks) {
+            self.notes.leftovers.push_front(Leftover::CheckOutput(worktree));
+        }
         self.notes.leftovers.push_front(Leftover::Session(run.id.clone()));
         for message in self.task.messages.iter_mut().filter(|message| message.state == MessageState::Accepted)
         {

@@ -7,7 +7,7 @@ use coli_protocol::{
 };
 
 use super::Machine;
-use crate::task::notes::{Action, Intent, Lane, Leftover, Retries, Step};
+use crate::task::notes::{Action, Intent, Lane, Leftover, Retries, Step, commit_marker};
 use crate::text::clip;
 
 const MAX_ERROR_CHARS: usize = 4000;
@@ -32,7 +32,9 @@ impl Machine<'_> {
         if let Some(run) = &mut self.notes.run {
             run.stopping = true;
         }
-        self.notes.step = Step::Idle;
+        if std::mem::take(&mut self.notes.step) == Step::Committing {
+            self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
+        }
         self.notes.wake = false;
         self.notes.setbacks.remove(&Lane::Step);
     }
@@ -48,6 +50,9 @@ impl Machine<'_> {
         self.rest(status);
         self.end_manual_hold();
         self.note(why);
+        if self.has_unread_messages() {
+            self.warn("It has messages that no agent has read.");
+        }
         if status == Status::Done {
             self.sync_issue(IssueState::Completed);
         }

@@ -32,6 +32,7 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub agents: &'a Agents,
     pub tracker: TrackerCapabilities,
+    pub is_paused: bool,
     pub now: Timestamp,
 }
 

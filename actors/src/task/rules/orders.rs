@@ -27,7 +27,7 @@ impl Machine<'_> {
             Order::Suspend => Ok(self.suspend()),
             Order::Resume => self.resume().map(done),
             Order::Force => self.force().map(done),
-            Order::Ready { force } => self.ready(id, force),
+            Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
             Order::Land => self.land(id),
             Order::Forget => self.forget(),
             Order::Attach { client } => self.attach(client),
@@ -42,6 +42,9 @@ impl Machine<'_> {
         if self.task.status.is_finished() {
             return Err(self.refusal("so no agent would read a message"));
         }
+        if self.notes.outbox.iter().any(|intent| matches!(intent.action, Action::Land(_))) {
+            return Err(self.refusal("and is being merged, so no agent would read a message"));
+        }
         if self.task.messages.len() >= MAX_MESSAGES {
             return Err(Error::bad_request(format!(
                 "{} has {MAX_MESSAGES} messages, which is the limit.",
@@ -55,6 +58,9 @@ impl Machine<'_> {
         match self.task.status {
             _ if !wake => {}
             Status::NeedsInput | Status::PrOpen | Status::Error | Status::Interrupted if is_asleep => {
+                if self.task.question.is_some() {
+                    self.note("The message takes the place of an answer.");
+                }
                 self.follow_up()
             }
             _ => self.notes.wake = true,
@@ -120,6 +126,7 @@ impl Machine<'_> {
             }
             _ if self.is_under_way() => return Err(self.refusal("so there is nothing to resume")),
             _ => {
+                self.revive();
                 self.overrule_triage();
                 self.restart();
             }
@@ -149,15 +156,33 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn ready(&mut self, id: &OperationId, force: bool) -> Result<Standing, Error> {
-        let (key, number) = (&self.task.key, self.offered_pr()?.number);
+    fn ready(
+        &mut self,
+        id: &OperationId,
+        force: bool,
+        has_uncommitted_work: bool,
+    ) -> Result<Standing, Error> {
+        let (key, pr) = (&self.task.key, self.offered_pr()?);
         let blockers = list(self.task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
-        if !blockers.is_empty() && !force {
-            return Err(Error::wrong_state(format!(
-                "{key} has to merge after {blockers}. Land that first, or use `coli ready {key} --force`."
-            )));
+        let is_unchecked =
+            !self.notes.checks.is_empty() && self.task.checked_commit.as_ref() != Some(&pr.head);
+        let objections = [
+            (!blockers.is_empty(), format!("has to merge after {blockers}. Land that first")),
+            (
+                has_uncommitted_work,
+                format!("has uncommitted work. Have it committed and checked with `coli resume {key}`"),
+            ),
+            (
+                is_unchecked,
+                format!("has commits that coli has not checked. Have that done with `coli resume {key}`"),
+            ),
+        ];
+        match objections.into_iter().find(|(holds, _)| *holds && !force) {
+            Some((_, objection)) => {
+                Err(Error::wrong_state(format!("{key} {objection}, or use `coli ready {key} --force`.")))
+            }
+            None => Ok(self.intend(id, Action::MarkReady(pr.number))),
         }
-        Ok(self.intend(id, Action::MarkReady(number)))
     }
 
     fn land(&mut self, id: &OperationId) -> Result<Standing, Error> {

@@ -25,7 +25,7 @@ impl Machine<'_> {
         }
         lane.and_then(|lane| self.notes.setbacks.remove(&lane));
         match (duty, result) {
-            (Duty::Clear(leftover), result) => self.on_cleared(&leftover, result.err()),
+            (Duty::Clear(leftover), result) => self.on_cleared(&leftover, result),
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
@@ -37,7 +37,15 @@ impl Machine<'_> {
             (_, Ok(Progress::Alarm(at))) => self.on_alarm(at),
             (_, Ok(Progress::Checklist(subtasks))) => self.task.subtasks = subtasks,
             (_, Ok(Progress::TerminalGone)) => self.detach(),
-            (_, Ok(Progress::Cleared | Progress::IssueMoved | Progress::SplitFiled(_))) => {}
+            (
+                _,
+                Ok(
+                    Progress::Cleared
+                    | Progress::SetAside(_)
+                    | Progress::IssueMoved
+                    | Progress::SplitFiled(_),
+                ),
+            ) => {}
         }
     }
 
@@ -84,10 +92,14 @@ impl Machine<'_> {
         }
     }
 
-    fn on_cleared(&mut self, leftover: &Leftover, refusal: Option<ProviderError>) {
+    fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
         self.notes.leftovers.retain(|other| other != leftover);
-        if let Some(refusal) = refusal {
-            self.warn(format!("Its unused worktree stays. {refusal}"));
+        match result {
+            Ok(Progress::SetAside(files)) => {
+                self.note(format!("The checks left untracked files, which coli will not commit: {files}."));
+            }
+            Ok(_) => {}
+            Err(refusal) => self.warn(format!("Its worktree could not be tidied. {refusal}")),
         }
     }
 
@@ -102,6 +114,9 @@ impl Machine<'_> {
                 self.task.sub_issues.retain(|known| filed.iter().all(|link| link.key != known.key));
                 self.task.sub_issues.extend(filed);
             }
+            (Action::MoveIssue(state), Ok(_)) => {
+                self.task.issue_closed = !state.is_open() && self.task.status.is_finished()
+            }
             (_, Ok(_)) => {}
             (Action::FileSplit { .. }, Err(refusal)) if self.task.status == Status::Tracking => {
                 self.fail(&refusal.to_string());
@@ -114,7 +129,7 @@ impl Machine<'_> {
         }
     }
 
-    fn on_prepared(&mut self, Preparation { issue, worktree, base, start_point, checks }: Preparation) {
+    fn on_prepared(&mut self, Preparation { issue, pr, worktree, base, start_point, checks }: Preparation) {
         if self.task.worktree.as_ref() != Some(&worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
@@ -126,6 +141,9 @@ impl Machine<'_> {
             Stage::Triage | Stage::Work => Step::Agent,
             Stage::Deliver => Step::Committing,
         };
+        if let Some(pr) = pr {
+            self.take_pull_request(pr);
+        }
         if let Some((issue, background)) = issue {
             self.notes.background = background;
             self.on_issue(&issue);
@@ -136,7 +154,7 @@ impl Machine<'_> {
         match committed {
             Committed::Changes { head } => {
                 self.task.status = Status::Checks;
-                self.task.checks.clear();
+                (self.task.checks, self.task.checked_commit) = (Vec::new(), Some(head.clone()));
                 self.notes.step = if self.notes.checks.is_empty() {
                     Step::Publishing { head }
                 } else {

@@ -133,7 +133,7 @@ pub enum Command {
     Ready {
         #[command(flatten)]
         task: Key,
-        /// Even ahead of blockers that have not landed
+        /// Even ahead of its blockers, or with work that is uncommitted or unchecked
         #[arg(long)]
         force: bool,
         #[command(flatten)]

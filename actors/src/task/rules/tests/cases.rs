@@ -86,7 +86,7 @@ fn each_status_takes_its_own_orders() {
             outcome(|_| Order::Resume),
             outcome(|_| Order::Force),
             outcome(|_| send(true)),
-            outcome(|_| Order::Ready { force: false }),
+            outcome(|_| Order::Ready { force: false, has_uncommitted_work: false }),
         ];
         assert_eq!(outcomes, row[1..], "{}", row[0]);
     }
@@ -177,7 +177,7 @@ fn news_from_before_a_change_is_not_applied_over_it() {
 #[test]
 fn a_forge_that_is_down_delays_a_landing_and_says_so() {
     let mut sim = in_status(Status::PrOpen);
-    sim.order(Order::Ready { force: false }).unwrap();
+    sim.order(Order::Ready { force: false, has_uncommitted_work: false }).unwrap();
     sim.proceed();
     let land = sim.order(Order::Land).unwrap();
     let mut waits = Vec::new();
@@ -216,4 +216,24 @@ fn too_big_without_a_plan_becomes_a_question() {
         (sim.task().status, sim.task().triage.as_ref().unwrap().verdict),
         (Status::NeedsInput, Verdict::NeedsInfo)
     );
+}
+
+#[test]
+fn a_message_is_refused_while_the_task_is_being_merged() {
+    let mut sim = in_status(Status::PrOpen);
+    sim.order(Order::Ready { force: false, has_uncommitted_work: false }).unwrap();
+    sim.proceed();
+    sim.order(Order::Land).unwrap();
+    assert_eq!(sim.order(send(true)).unwrap_err().code, ErrorCode::WrongState);
+}
+
+#[test]
+fn a_pause_holds_the_session_that_would_follow_triage() {
+    let mut sim = Sim::new().started(true);
+    sim.is_paused = true;
+    sim.finish_session(concluded(json!({"verdict": "do", "reason": ""})));
+    assert_eq!((sim.task().status, sim.task().spend.len()), (Status::Queued, 1));
+    sim.is_paused = false;
+    sim.proceed();
+    assert_eq!(sim.task().status, Status::Working);
 }

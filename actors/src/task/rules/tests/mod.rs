@@ -33,6 +33,7 @@ struct Sim {
     record: Option<Record>,
     mirror: State,
     now: Timestamp,
+    is_paused: bool,
     orders: u64,
 }
 
@@ -73,6 +74,7 @@ impl Sim {
             record: None,
             mirror: State::default(),
             now: Timestamp::default(),
+            is_paused: false,
             orders: 0,
         }
     }
@@ -93,7 +95,13 @@ impl Sim {
     fn take(&mut self, input: Input) -> Result<(), Error> {
         self.now = self.now + Duration::from_millis(1);
         let tracker = TrackerCapabilities::builder().workflow_states(true).sub_issues(true).build();
-        let cx = Context { settings: &self.settings, agents: &self.agents, tracker, now: self.now };
+        let cx = Context {
+            settings: &self.settings,
+            agents: &self.agents,
+            tracker,
+            is_paused: self.is_paused,
+            now: self.now,
+        };
         let decision = decide(&key(1), self.record.as_ref(), input, &cx)?;
         for change in decision.changes {
             self.mirror.apply(&Change::Task { key: key(1), change }).unwrap();
@@ -151,6 +159,7 @@ impl Sim {
             Duty::Clear(_) => Progress::Cleared,
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
+                pr: None,
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
                 base: "main".into(),
                 start_point: "refs/heads/main".into(),
@@ -180,7 +189,7 @@ impl Sim {
         loop {
             match self.duties().into_iter().find(is_immediate) {
                 Some(duty) => self.report(duty.clone(), Ok(self.success(&duty))),
-                None if self.admit() => {}
+                None if !self.is_paused && self.admit() => {}
                 None => break,
             }
         }

@@ -27,6 +27,7 @@ const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
     |sim, _| sim.proceed(),
     |sim, _| sim.finish_session(Ending::finished("")),
     |sim, _| _ = sim.admit(),
+    |sim, number| sim.is_paused = number.is_multiple_of(4),
 ];
 
 fn pick<T>(choices: impl IntoIterator<Item = T>, number: usize) -> Option<T> {
@@ -49,7 +50,7 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Suspend,
         Order::Resume,
         Order::Force,
-        Order::Ready { force: true },
+        Order::Ready { force: true, has_uncommitted_work: false },
         Order::Land,
         Order::Edit { model: Patch::Keep, instructions: Patch::Keep, repo: Some(repo("docs")) },
         Order::Forget,
@@ -178,6 +179,7 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
 
 /// Lets everything succeed. What is left then waits for the operator or for another task.
 fn assert_comes_to_rest(sim: &mut Sim) {
+    sim.is_paused = false;
     for _ in 0..40 {
         sim.proceed();
         for message in sim.record.iter().flat_map(|record| record.task.messages.clone()).collect::<Vec<_>>() {
