@@ -29,5 +29,5 @@ pub use agents::Agents;
 pub use faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use registry::Feed;
-pub use settings::{Checks, ForKind, RepoOptions, RepoSettings, Settings};
+pub use settings::{Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings};
 pub use tree::{Parts, Tree, TreeError};

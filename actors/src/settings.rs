@@ -1,10 +1,13 @@
 //! The configuration, as the actors need it. The engine builds it, and replaces it on a reload.
 
 use std::collections::BTreeMap;
+use std::fmt;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::SessionKind;
+use coli_providers::forge::Forge;
 use coli_runtimes::runner::Check;
 use coli_runtimes::{PermissionMode, Program};
 
@@ -15,6 +18,15 @@ pub struct Settings {
     pub question_park: Duration,
     pub poll_interval: Duration,
     pub state_sync: bool,
+    pub ci_autofix: bool,
+    pub auto_rebase: bool,
+    pub address_reviews: bool,
+    pub auto_dispatch_subs: bool,
+    /// For each team's key, the labels of which any one gets an issue dispatched.
+    pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
+    pub max_open_prs: Option<u32>,
+    /// The forges that repositories name, beside the local one.
+    pub forges: Forges,
     /// The allowlist. While it is empty, any repository may be worked on.
     pub repos: Vec<RepoSettings>,
     /// What holds for a repository that is not listed.
@@ -52,8 +64,21 @@ pub struct RepoSettings {
 #[derive(Debug, Clone, Default)]
 pub struct RepoOptions {
     pub default_branch: Option<String>,
+    /// Outranks `default_branch` as what work starts from and merges into.
+    pub pr_base: Option<String>,
+    /// The name of one of [`Settings::forges`]; by default, the local forge.
+    pub forge: Option<String>,
     pub worktree_root: Option<PathBuf>,
     pub checks: Checks,
+}
+
+#[derive(Clone, Default)]
+pub struct Forges(pub Vec<Arc<dyn Forge>>);
+
+impl fmt::Debug for Forges {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.0.iter().map(|forge| forge.name())).finish()
+    }
 }
 
 /// Where a repository's checks come from.

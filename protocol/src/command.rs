@@ -8,7 +8,10 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::{InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, QuestionId, Version};
+use crate::{
+    InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, ProjectHealth, ProposalId, ProposalKind,
+    Proposed, QuestionId, Version,
+};
 
 /// The longest description, message, answer, comment, document or instruction.
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
@@ -40,6 +43,27 @@ pub enum Command {
         key: IssueKey,
     },
 
+    /// Gives `Teams`.
+    ListTeams,
+
+    /// Has an agent write an issue or a project from a sentence. Gives `Proposal` at once, and
+    /// deltas tell when it is written.
+    Propose {
+        kind: ProposalKind,
+        sentence: String,
+        /// The directory that the client was run in, whose repository the agent may read.
+        root: Option<PathBuf>,
+        model: Option<String>,
+    },
+    /// Files what was written, or `content` in its place. Gives `Proposal`.
+    FileProposal {
+        proposal: ProposalId,
+        content: Option<Proposed>,
+    },
+    DiscardProposal {
+        proposal: ProposalId,
+    },
+
     /// Gives `Project`.
     CreateProject {
         name: String,
@@ -55,6 +79,12 @@ pub enum Command {
         project: String,
         title: String,
         content: String,
+    },
+    /// Posts a status report. Without `health`, the project keeps the one that it has.
+    PostProjectUpdate {
+        project: String,
+        text: String,
+        health: Option<ProjectHealth>,
     },
     /// Gives `Projects`.
     ListProjects,
@@ -89,6 +119,26 @@ pub enum Command {
     },
     /// Starts a blocked task. Its blockers then only have to merge before it.
     Force {
+        key: IssueKey,
+        /// Build on the branch of its one open blocker, and move onto the base when that has landed.
+        #[serde(default)]
+        stack: bool,
+    },
+    /// Rebases the open pull request on its base. An agent resolves any conflicts.
+    Rebase {
+        key: IssueKey,
+    },
+    /// Posts the agent's replies to review comments.
+    PostReplies {
+        key: IssueKey,
+        /// Replies to discard, numbered from 1.
+        #[serde(default)]
+        drop: Vec<u32>,
+        /// If given, the command is refused unless the waiting replies still have these texts.
+        shown: Option<Vec<String>>,
+    },
+    /// Posts triage's `too_big` or `needs_info` verdict as a comment on the issue.
+    Escalate {
         key: IssueKey,
     },
     /// Promotes the draft. `force` does so despite blockers that have not landed, or work that is
@@ -173,6 +223,7 @@ impl Command {
             self,
             Self::ListIssues(_)
                 | Self::GetIssue { .. }
+                | Self::ListTeams
                 | Self::ListProjects
                 | Self::GetProject { .. }
                 | Self::ListTasks
@@ -245,41 +296,51 @@ pub struct EditTask {
     pub instructions: Patch,
     /// Moves a task that is not running to this repository.
     pub repo: Option<String>,
+    /// Pins this pull request. Clearing lets go of the present one, which is then never adopted again.
+    #[serde(default, skip_serializing_if = "Patch::is_keep")]
+    #[builder(default)]
+    pub pr: Patch<u64>,
+    #[serde(default, skip_serializing_if = "Patch::is_keep")]
+    #[builder(default)]
+    pub auto_rebase: Patch<bool>,
+    #[serde(default, skip_serializing_if = "Patch::is_keep")]
+    #[builder(default)]
+    pub auto_dispatch_subs: Patch<bool>,
 }
 
-/// What to do with an optional text. In JSON: leave the field out, give `null`, or give the text.
+/// What to do with an optional value. In JSON: leave the field out, give `null`, or give the value.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
-pub enum Patch {
+pub enum Patch<T = String> {
     #[default]
     Keep,
     Clear,
-    Set(String),
+    Set(T),
 }
 
-impl Patch {
+impl<T> Patch<T> {
     pub fn is_keep(&self) -> bool {
-        *self == Self::Keep
+        matches!(self, Self::Keep)
     }
 
-    pub fn apply_to(self, value: &mut Option<String>) {
+    pub fn apply_to(self, value: &mut Option<T>) {
         match self {
             Self::Keep => {}
             Self::Clear => *value = None,
-            Self::Set(text) => *value = Some(text),
+            Self::Set(new) => *value = Some(new),
         }
     }
 }
 
-impl Serialize for Patch {
+impl<T: Serialize> Serialize for Patch<T> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match self {
-            Self::Set(text) => to.serialize_str(text),
+            Self::Set(value) => value.serialize(to),
             Self::Keep | Self::Clear => to.serialize_none(),
         }
     }
 }
 
-impl<'de> Deserialize<'de> for Patch {
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
     fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
         Ok(Option::deserialize(from)?.map_or(Self::Clear, Self::Set))
     }

@@ -3,7 +3,10 @@
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
-use crate::{HealthChange, IssueKey, ScheduleChange, SessionChange, SessionId, TaskChange, Version};
+use crate::{
+    HealthChange, IssueKey, ProposalChange, ProposalId, ScheduleChange, SessionChange, SessionId, TaskChange,
+    Version,
+};
 
 /// A change that has been stored, with its place in the global order.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
@@ -32,6 +35,10 @@ pub enum Change {
     Session {
         key: SessionId,
         change: SessionChange,
+    },
+    Proposal {
+        key: ProposalId,
+        change: ProposalChange,
     },
     Schedule {
         change: ScheduleChange,

@@ -56,6 +56,10 @@ text_id!(
     ProjectId
 );
 text_id!(
+    /// An issue or a project that an agent has drafted.
+    ProposalId
+);
+text_id!(
     /// Minted before something is done, so that a repeat after a crash is recognised as one.
     OperationId
 );

@@ -18,6 +18,11 @@ pub struct Issue {
     pub description: String,
     #[builder(default)]
     pub state: IssueState,
+    /// The tracker's own name for the state, such as `In Progress`.
+    pub state_name: Option<String>,
+    /// The key of its [`Team`].
+    pub team: Option<String>,
+    pub assignee: Option<Assignee>,
     #[builder(default)]
     pub priority: Priority,
     #[builder(default)]
@@ -36,6 +41,35 @@ pub struct Issue {
     pub url: Option<String>,
     #[builder(default)]
     pub created_at: Timestamp,
+}
+
+/// Who an issue is assigned to.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Assignee {
+    pub name: String,
+    /// Whether that is the account that coli uses.
+    pub is_me: bool,
+}
+
+impl Assignee {
+    pub fn new(name: impl Into<String>, is_me: bool) -> Self {
+        Self { name: name.into(), is_me }
+    }
+}
+
+/// What issues are filed in: a Linear team, or a GitHub repository. Their keys start with its own.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Team {
+    pub key: String,
+    pub name: String,
+}
+
+impl Team {
+    pub fn new(key: impl Into<String>, name: impl Into<String>) -> Self {
+        Self { key: key.into(), name: name.into() }
+    }
 }
 
 /// As much of a related issue as is needed to show it.
@@ -121,6 +155,8 @@ pub struct NewIssue {
     #[serde(default)]
     #[builder(default)]
     pub description: String,
+    /// A team's key; by default the parent's team, or else the configured one.
+    pub team: Option<String>,
     pub parent: Option<IssueKey>,
     #[serde(default)]
     #[builder(default)]
@@ -151,6 +187,11 @@ impl NewIssue {
 pub struct IssueFilter {
     #[builder(default)]
     pub include_closed: bool,
+    /// A team's key; by default the configured team, or else every team.
+    pub team: Option<String>,
+    /// Only issues that are assigned to the account that coli uses.
+    #[builder(default)]
+    pub mine: bool,
     /// Only issues that have all of these.
     #[builder(default)]
     pub labels: Vec<String>,

@@ -10,10 +10,12 @@ mod error;
 mod frames;
 mod ids;
 mod issue;
+mod maintenance;
 mod message;
 mod mirror;
 mod outcome;
 mod project;
+mod proposal;
 mod pull_request;
 mod question;
 mod schedule;
@@ -32,17 +34,22 @@ pub use delta::{ApplyError, Change, Delta};
 pub use error::{Error, ErrorCode};
 pub use frames::Frames;
 pub use ids::{
-    ConversationId, InvalidKey, IssueKey, MessageId, OperationId, ProjectId, QuestionId, SessionId, Version,
+    ConversationId, InvalidKey, IssueKey, MessageId, OperationId, ProjectId, ProposalId, QuestionId,
+    SessionId, Version,
 };
-pub use issue::{Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority};
+pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority, Team};
+pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Sender};
 pub use mirror::{Mirror, MirrorError, Update};
 pub use outcome::{ActivityPage, Attachment, EngineStatus, LoggedActivity, Outcome, Wait, WaitReason};
-pub use project::{Document, Milestone, Project};
-pub use pull_request::{PullRequest, PullRequestState};
+pub use project::{Document, Milestone, Project, ProjectHealth, ProjectUpdate};
+pub use proposal::{Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
+pub use pull_request::{
+    Ci, CiCause, CiFailure, CiState, Mergeability, PullRequest, PullRequestState, ReviewDecision,
+};
 pub use question::{Choice, MAX_QUESTIONS, Question, QuestionKind, QuestionSet};
-pub use schedule::{Grant, Health, HealthChange, Pause, Schedule, ScheduleChange};
-pub use session::{Activity, ActivityKind, Conversation, Session, SessionChange, SessionKind};
+pub use schedule::{Grant, Health, HealthChange, Outage, Pause, Schedule, ScheduleChange, Trouble};
+pub use session::{Activity, ActivityKind, Conversation, Owner, Session, SessionChange, SessionKind};
 pub use spend::{ModelUsage, Spend, Tokens};
 pub use state::{Snapshot, State};
 pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};

@@ -7,7 +7,10 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{Activity, Comment, Document, Issue, IssueKey, Pause, Project, Task, Timestamp, Version};
+use crate::{
+    Activity, Comment, Document, Health, Issue, IssueKey, Pause, Project, ProjectUpdate, Proposal, Task,
+    Team, Timestamp, Version,
+};
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
@@ -18,7 +21,9 @@ pub enum Outcome {
     Keys { keys: Vec<IssueKey> },
     Issue { issue: Box<Issue>, comments: Vec<Comment> },
     Issues { issues: Vec<Issue> },
-    Project { project: Project, documents: Vec<Document> },
+    Project { project: Project, documents: Vec<Document>, updates: Vec<ProjectUpdate> },
+    Teams { teams: Vec<Team> },
+    Proposal { proposal: Box<Proposal> },
     Projects { projects: Vec<Project> },
     Task { task: Box<Task> },
     Tasks { tasks: Vec<Task> },
@@ -76,6 +81,10 @@ pub enum WaitReason {
     Nothing,
     Slot,
     Unpause,
+    /// `maxOpenPrs` is reached.
+    OpenPrs,
+    /// The forge's own checks.
+    Ci,
     Blockers,
     SubIssues,
     Git,
@@ -116,6 +125,10 @@ pub struct EngineStatus {
     pub running: u32,
     /// Tasks that wait for one.
     pub queued: u32,
+    /// The pollers that are failing.
+    #[serde(default)]
+    #[builder(default)]
+    pub health: Vec<Health>,
     /// The `PATH` on which it finds git, the agents and the checks.
     pub path: Option<String>,
     /// A salted digest of each agent key in its environment, by variable: enough to tell that

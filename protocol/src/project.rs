@@ -17,6 +17,9 @@ pub struct Project {
     pub description: String,
     #[builder(default)]
     pub milestones: Vec<Milestone>,
+    /// The tracker's own name for where it stands, such as `Planned`.
+    pub status: Option<String>,
+    pub health: Option<ProjectHealth>,
     pub url: Option<String>,
 }
 
@@ -38,4 +41,37 @@ pub struct Document {
     pub title: String,
     pub content: String,
     pub updated_at: Timestamp,
+}
+
+/// How a project is doing, as a status report says.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::EnumString,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum ProjectHealth {
+    OnTrack,
+    AtRisk,
+    OffTrack,
+}
+
+/// A status report on a project.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ProjectUpdate {
+    pub body: String,
+    pub health: Option<ProjectHealth>,
+    pub at: Timestamp,
 }

@@ -34,6 +34,8 @@ pub enum QuestionKind {
     Split,
     /// The agent finished without changing anything.
     NoChanges,
+    /// Several rounds of maintenance have followed each other.
+    Maintenance,
     /// Something outside the task has to be put right, such as a setting or a login.
     Setup,
 }

@@ -1,6 +1,7 @@
 //! What the scheduler and the pollers publish.
 
 use bincode::{Decode, Encode};
+use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{IssueKey, Timestamp};
@@ -70,14 +71,42 @@ impl Schedule {
 #[non_exhaustive]
 pub struct Health {
     pub poller: String,
-    pub problem: String,
-    pub since: Timestamp,
+    #[serde(flatten)]
+    pub trouble: Trouble,
 }
 
 impl Health {
-    pub fn new(poller: impl Into<String>, problem: impl Into<String>, since: Timestamp) -> Self {
-        Self { poller: poller.into(), problem: problem.into(), since }
+    pub fn new(poller: impl Into<String>, trouble: Trouble) -> Self {
+        Self { poller: poller.into(), trouble }
     }
+}
+
+/// What is wrong with a poller.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Trouble {
+    #[builder(default)]
+    pub cause: Outage,
+    /// Names the service, and the next step if there is one.
+    pub problem: String,
+    pub since: Timestamp,
+    /// When the service said to come back.
+    pub until: Option<Timestamp>,
+}
+
+/// Why a service cannot be used for now.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Outage {
+    RateLimited,
+    /// Its token is missing, wrong or expired.
+    LoggedOut,
+    /// Anything else.
+    #[default]
+    #[serde(other)]
+    Failing,
 }
 
 /// A change to a poller's [`Health`].
@@ -85,10 +114,7 @@ impl Health {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum HealthChange {
-    Failing {
-        problem: String,
-        since: Timestamp,
-    },
+    Failing(Trouble),
     Recovered,
     /// A change from a newer version.
     #[serde(other)]

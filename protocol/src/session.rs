@@ -1,10 +1,12 @@
 //! Sessions that are running now. One that has ended lives on in its task's ledger and log.
 
+use std::fmt;
+
 use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, IssueKey, SessionId, Timestamp, Tokens};
+use crate::{ConversationId, IssueKey, ProposalId, SessionId, Timestamp, Tokens};
 
 /// How many lines of activity a record keeps. The rest are a paged query.
 const RECENT_ACTIVITY: usize = 5;
@@ -15,7 +17,7 @@ const RECENT_ACTIVITY: usize = 5;
 #[non_exhaustive]
 pub struct Session {
     pub id: SessionId,
-    pub task: IssueKey,
+    pub owner: Owner,
     pub kind: SessionKind,
     /// Absent for checks, which need no agent.
     pub runtime: Option<String>,
@@ -26,6 +28,30 @@ pub struct Session {
     pub tokens: Tokens,
     #[builder(default)]
     pub activity: Vec<Activity>,
+}
+
+/// The entity that a session runs for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "entity", content = "key", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Owner {
+    Task(IssueKey),
+    Proposal(ProposalId),
+}
+
+impl Owner {
+    pub fn task(&self) -> Option<&IssueKey> {
+        if let Self::Task(key) = self { Some(key) } else { None }
+    }
+}
+
+impl fmt::Display for Owner {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(key) => key.fmt(f),
+            Self::Proposal(id) => id.fmt(f),
+        }
+    }
 }
 
 /// What a session is for.
@@ -49,6 +75,12 @@ pub struct Session {
 pub enum SessionKind {
     Triage,
     Work,
+    /// Work on an open pull request, in the conversation that made it.
+    Maintenance,
+    #[strum(serialize = "draft-issue")]
+    DraftIssue,
+    #[strum(serialize = "draft-project")]
+    DraftProject,
     Checks,
     /// The operator's own terminal, on the task's conversation.
     Attach,

@@ -7,8 +7,8 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApplyError, Change, Health, HealthChange, IssueKey, Schedule, Session, SessionChange, SessionId, Task,
-    TaskChange, Version,
+    ApplyError, Change, Health, HealthChange, IssueKey, Proposal, ProposalChange, ProposalId, Schedule,
+    Session, SessionChange, SessionId, Task, TaskChange, Version,
 };
 
 /// The [`State`] as it stood at one version.
@@ -33,6 +33,8 @@ pub struct State {
     tasks: BTreeMap<IssueKey, Box<Task>>,
     #[serde(with = "as_list")]
     sessions: BTreeMap<SessionId, Box<Session>>,
+    #[serde(with = "as_list")]
+    proposals: BTreeMap<ProposalId, Box<Proposal>>,
     schedule: Schedule,
     health: Vec<Health>,
 }
@@ -53,6 +55,14 @@ impl State {
 
     pub fn session(&self, id: &SessionId) -> Option<&Session> {
         self.sessions.get(id).map(Box::as_ref)
+    }
+
+    pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
+        self.proposals.values().map(Box::as_ref)
+    }
+
+    pub fn proposal(&self, id: &ProposalId) -> Option<&Proposal> {
+        self.proposals.get(id).map(Box::as_ref)
     }
 
     pub fn schedule(&self) -> &Schedule {
@@ -77,6 +87,13 @@ impl State {
                 SessionChange::Removed => drop(self.sessions.remove(key).ok_or_else(|| missing(key))?),
                 _ => self.sessions.get_mut(key).ok_or_else(|| missing(key))?.apply(change),
             },
+            Change::Proposal { key, change } => match change {
+                ProposalChange::Saved { proposal } => {
+                    drop(self.proposals.insert(key.clone(), proposal.clone()))
+                }
+                ProposalChange::Removed => drop(self.proposals.remove(key).ok_or_else(|| missing(key))?),
+                ProposalChange::Unknown => {}
+            },
             Change::Schedule { change } => self.schedule.apply(change),
             Change::Health { key, change } => self.apply_health(key, change),
             Change::Unknown => {}
@@ -88,8 +105,8 @@ impl State {
         if *change != HealthChange::Unknown {
             self.health.retain(|health| health.poller != poller);
         }
-        if let HealthChange::Failing { problem, since } = change {
-            self.health.push(Health::new(poller, problem, *since));
+        if let HealthChange::Failing(trouble) = change {
+            self.health.push(Health::new(poller, trouble.clone()));
             self.health.sort_by(|a, b| a.poller.cmp(&b.poller));
         }
     }
@@ -117,7 +134,7 @@ mod as_list {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::{IssueKey, Session, SessionId, Task};
+    use crate::{IssueKey, Proposal, ProposalId, Session, SessionId, Task};
 
     pub trait Keyed {
         type Key: Ord;
@@ -128,6 +145,13 @@ mod as_list {
         type Key = IssueKey;
         fn key(&self) -> IssueKey {
             self.key.clone()
+        }
+    }
+
+    impl Keyed for Proposal {
+        type Key = ProposalId;
+        fn key(&self) -> ProposalId {
+            self.id.clone()
         }
     }
 

@@ -7,8 +7,8 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Conversation, IssueKey, IssueLink, Message, PullRequest, QuestionSet, SessionId, Spend,
-    Timestamp, Triage,
+    Activity, Alert, Conversation, DraftReply, IssueKey, IssueLink, Maintenance, Message, PullRequest,
+    QuestionSet, SessionId, Spend, Timestamp, Triage,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -42,6 +42,10 @@ pub struct Task {
     /// The model chosen for this task, which outranks the configured ones.
     pub model: Option<String>,
     pub instructions: Option<String>,
+    /// Outranks the `autoRebase` setting.
+    pub auto_rebase: Option<bool>,
+    /// Outranks the `autoDispatchSubs` setting.
+    pub auto_dispatch_subs: Option<bool>,
     #[builder(default)]
     pub blockers: Vec<Blocker>,
     #[builder(default)]
@@ -59,7 +63,17 @@ pub struct Task {
     pub checks: Vec<CheckResult>,
     /// The commit that `checks` are about.
     pub checked_commit: Option<String>,
-    pub pr: Option<PullRequest>,
+    pub pr: Option<Box<PullRequest>>,
+    /// Whether the operator chose the pull request.
+    #[builder(default)]
+    pub pr_pinned: bool,
+    /// The blocker on whose branch the work is built, until that has landed.
+    pub stacked_on: Option<IssueKey>,
+    pub maintenance: Option<Maintenance>,
+    #[builder(default)]
+    pub replies: Vec<DraftReply>,
+    #[builder(default)]
+    pub alerts: Vec<Alert>,
     pub hold: Option<Hold>,
     pub delay: Option<Delay>,
     pub slot: Option<SlotClaim>,
@@ -81,7 +95,7 @@ impl Task {
     }
 
     pub fn open_pr(&self) -> Option<&PullRequest> {
-        self.pr.as_ref().filter(|pr| pr.state.is_open())
+        self.pr.as_deref().filter(|pr| pr.state.is_open())
     }
 }
 
@@ -235,4 +249,7 @@ pub struct SlotClaim {
     pub since: Timestamp,
     #[builder(default)]
     pub held: bool,
+    /// Whether the slot is for work that has not begun, which `maxOpenPrs` can hold back.
+    #[builder(default)]
+    pub new_work: bool,
 }

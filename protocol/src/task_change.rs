@@ -6,8 +6,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Blocker, CheckResult, Conversation, Delay, Hold, IssueKey, IssueLink, Message, PullRequest,
-    QuestionSet, SessionId, SlotClaim, Spend, Status, Subtask, Task, Timestamp, Triage,
+    Activity, Alert, Blocker, CheckResult, Conversation, Delay, DraftReply, Hold, IssueKey, IssueLink,
+    Maintenance, Message, PullRequest, QuestionSet, SessionId, SlotClaim, Spend, Status, Subtask, Task,
+    Timestamp, Triage,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -36,11 +37,14 @@ pub enum TaskChange {
         branch: Option<String>,
         base: Option<String>,
         worktree: Option<PathBuf>,
+        stacked_on: Option<IssueKey>,
     },
     #[non_exhaustive]
     Options {
         model: Option<String>,
         instructions: Option<String>,
+        auto_rebase: Option<bool>,
+        auto_dispatch_subs: Option<bool>,
     },
     #[non_exhaustive]
     Blockers {
@@ -69,7 +73,20 @@ pub enum TaskChange {
     },
     #[non_exhaustive]
     Pr {
-        pr: Option<PullRequest>,
+        pr: Option<Box<PullRequest>>,
+        pr_pinned: bool,
+    },
+    #[non_exhaustive]
+    Replies {
+        replies: Vec<DraftReply>,
+    },
+    #[non_exhaustive]
+    Alerts {
+        alerts: Vec<Alert>,
+    },
+    #[non_exhaustive]
+    Maintenance {
+        maintenance: Option<Maintenance>,
     },
     #[non_exhaustive]
     Hold {
@@ -137,20 +154,23 @@ macro_rules! field_changes {
 field_changes! {
     Issue { title, url, parent, issue_closed },
     Repo { repo, repo_path, repo_pinned },
-    Workspace { branch, base, worktree },
-    Options { model, instructions },
+    Workspace { branch, base, worktree, stacked_on },
+    Options { model, instructions, auto_rebase, auto_dispatch_subs },
     Blockers { blockers },
     SubIssues { sub_issues },
     Triage { triage },
     Subtasks { subtasks },
     Question { question },
     Checks { checks, checked_commit },
-    Pr { pr },
+    Pr { pr, pr_pinned },
+    Replies { replies },
+    Alerts { alerts },
     Hold { hold },
     Delay { delay },
     Slot { slot },
     Session { session },
     Conversation { conversation },
+    Maintenance { maintenance },
     Status { status, status_since, error },
 }
 

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::Duration;
 
-use coli_protocol::{Error, ErrorCode};
+use coli_protocol::{Error, ErrorCode, Outage};
 
 pub type Result<T, E = ProviderError> = std::result::Result<T, E>;
 
@@ -21,14 +21,14 @@ pub enum ProviderError {
     /// It lacks the capability.
     #[error("{0}")]
     Unsupported(String),
-    /// It is down or busy. The engine tries again, and fails no task for it.
+    /// It is down, busy or wants a new login. The engine tries again, and fails no task for it.
     #[error("{message}")]
-    Unavailable { message: String, retry_after: Option<Duration> },
+    Unavailable { message: String, cause: Outage, retry_after: Option<Duration> },
 }
 
 impl ProviderError {
     pub fn unavailable(message: impl Into<String>) -> Self {
-        Self::Unavailable { message: message.into(), retry_after: None }
+        Self::Unavailable { message: message.into(), cause: Outage::Failing, retry_after: None }
     }
 
     /// A failure to `act` on a file, as in "Cannot read …".

@@ -5,7 +5,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use bon::Builder;
-use coli_protocol::{ConversationId, IssueKey, SessionKind};
+use coli_protocol::{ConversationId, Owner, SessionKind};
 use serde::{Deserialize, Serialize};
 
 /// One session's orders.
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Brief {
-    pub task: IssueKey,
+    pub owner: Owner,
     /// The issue's title, which the prompt also holds.
     #[builder(default)]
     pub title: String,

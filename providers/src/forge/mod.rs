@@ -2,44 +2,154 @@
 
 mod local;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
-use coli_protocol::PullRequest;
+use coli_protocol::{OperationId, PullRequest};
 
 pub use self::local::LocalForge;
-use crate::Result;
+use crate::{ProviderError, Result};
 
 /// A change to offer for review.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Draft {
+    /// The branch on the forge, which has been [pushed](Forge::push).
     pub branch: String,
     pub base: String,
     /// The commit that the checks ran on.
     pub head: String,
     pub title: String,
     pub body: String,
+    /// The title and the body that coli last gave this pull request. A forge on which people can edit
+    /// them replaces each only while it still reads so. With `None` it replaces neither.
+    pub last_written: Option<(String, String)>,
+}
+
+/// A commit for a branch on the forge.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Push {
+    pub branch: String,
+    pub head: String,
+    /// The tip that may be overwritten. Any other is replaced only by its own descendant.
+    pub lease: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Pushed {
+    Done,
+    /// The branch has commits that the push would lose, and is left as it was.
+    BranchMoved,
+}
+
+/// An open pull request that a task might adopt.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Candidate {
+    pub number: u64,
+    pub branch: String,
+    pub title: String,
+    pub body: String,
+    /// The addresses of the issues that the forge will close with it.
+    pub closes: Vec<String>,
+    pub is_mine: bool,
+}
+
+/// A failed job's own account.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct JobLog {
+    pub name: String,
+    pub url: Option<String>,
+    /// The end of its log without escape sequences, or else its summary. It may be empty.
+    pub text: String,
+}
+
+/// An unresolved thread, or a standing change request.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Feedback {
+    /// Absent for a change request.
+    pub thread: Option<String>,
+    pub path: Option<String>,
+    pub line: Option<u64>,
+    /// Oldest first, and only those that [`PullRequest::feedback`] would list. Never empty.
+    pub comments: Vec<Remark>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Remark {
+    pub id: String,
+    pub author: String,
+    pub body: String,
 }
 
 /// A forge. `repo` is the root of the operator's repository.
 ///
-/// Every write may be repeated after a crash, so each looks before it acts.
+/// Every write may be repeated after a crash, so each looks before it acts. The caller sees to it
+/// that the calls which write to `repo` take turns: `start_point`, `fetch`, `push` and `land`.
 #[async_trait]
 pub trait Forge: Send + Sync {
+    /// What [`PullRequest::forge`] calls it.
     fn name(&self) -> &str;
 
-    /// The revision that new work for `base` starts from.
+    /// Uses the forge's token on this repository, and says whose it is. One that needs none gives `None`.
+    async fn whoami(&self, _repo: &Path) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// Brings `base` up to date, and gives the revision that new work for it starts from. A branch
+    /// that the forge lacks is `NotFound`.
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String>;
 
-    /// Opens a draft, or updates the open pull request of that branch. A promoted one whose head
-    /// has moved is a draft again, since nobody has approved the new commits.
+    /// Fetches a branch from where branches are pushed to, and gives its tip if it exists there.
+    async fn fetch(&self, _repo: &Path, _branch: &str) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn push(&self, _repo: &Path, _push: &Push) -> Result<Pushed> {
+        Ok(Pushed::Done)
+    }
+
+    /// Opens a draft, or updates the open pull request of that branch, its base included. One that
+    /// was merged at this head is returned as it is. What it returns has the draft's head, even
+    /// while the forge lags behind the push.
     async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest>;
+
+    /// The open pull requests that are the operator's or whose branch is in the repository itself.
+    async fn candidates(&self, _repo: &Path) -> Result<Vec<Candidate>> {
+        Ok(Vec::new())
+    }
+
+    /// One pull request, whole and as it stands now.
+    async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest>;
+
+    /// Those of the `known` pull requests that have changed, each with its place in that list, in a
+    /// number of requests that hardly grows with theirs. Changes that do not fit come with a later
+    /// call, merges and closings first. One repository's refusal is given in its pull requests'
+    /// places, and hides no other's news.
+    async fn refresh(&self, known: &[(PathBuf, PullRequest)]) -> Result<Vec<(usize, Result<PullRequest>)>>;
 
     async fn mark_ready(&self, repo: &Path, number: u64) -> Result<PullRequest>;
 
-    /// Merges a promoted pull request. One that is merged already is returned as it is.
-    async fn land(&self, repo: &Path, number: u64) -> Result<PullRequest>;
+    /// Merges a promoted pull request, unless its tip is no longer `head`. One that is merged already
+    /// is returned as it is.
+    async fn land(&self, repo: &Path, number: u64, head: &str) -> Result<PullRequest>;
 
-    /// These pull requests as they stand now. Writes nothing when nothing has changed.
-    async fn refresh(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<PullRequest>>;
+    /// The logs of the jobs that are [`Failed`](coli_protocol::CiCause::Failed) on its head.
+    async fn failed_jobs(&self, _repo: &Path, _number: u64) -> Result<Vec<JobLog>> {
+        Ok(Vec::new())
+    }
+
+    async fn feedback(&self, _repo: &Path, _number: u64) -> Result<Vec<Feedback>> {
+        Ok(Vec::new())
+    }
+
+    /// Answers in a thread, or with `None` in a comment. A repeat of `id` posts nothing.
+    async fn reply(
+        &self,
+        _id: &OperationId,
+        _repo: &Path,
+        _number: u64,
+        _thread: Option<&str>,
+        _body: &str,
+    ) -> Result<()> {
+        Err(ProviderError::Unsupported(format!("The {} forge has no comments.", self.name())))
+    }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use bon::Builder;
 use coli_protocol::{
     Comment, Document, Issue, IssueFilter, IssueKey, IssueState, Milestone, NewIssue, OperationId, Project,
-    ProjectId,
+    ProjectHealth, ProjectId, ProjectUpdate, Team,
 };
 
 pub use self::local::LocalTracker;
@@ -26,6 +26,16 @@ pub struct TrackerCapabilities {
     pub comments: bool,
     #[builder(default)]
     pub projects: bool,
+    #[builder(default)]
+    pub priorities: bool,
+    #[builder(default)]
+    pub assignees: bool,
+    /// It suggests a branch's name for each issue.
+    #[builder(default)]
+    pub branch_names: bool,
+    /// It keeps a link to an issue's pull request.
+    #[builder(default)]
+    pub links: bool,
 }
 
 /// An issue tracker.
@@ -38,7 +48,17 @@ pub trait Tracker: Send + Sync {
 
     fn capabilities(&self) -> TrackerCapabilities;
 
-    /// The issues that exist among `keys`, in any order.
+    /// Uses the tracker's key, and says whose it is. One that needs none gives `None`.
+    async fn whoami(&self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn teams(&self) -> Result<Vec<Team>> {
+        Ok(Vec::new())
+    }
+
+    /// The issues that exist among `keys`, in any order and in few requests. One that has moved keeps
+    /// the key under which it was first asked for, here and in every link to it.
     async fn issues(&self, keys: &[IssueKey]) -> Result<Vec<Issue>>;
 
     async fn list_issues(&self, filter: &IssueFilter) -> Result<Vec<Issue>>;
@@ -47,6 +67,16 @@ pub trait Tracker: Send + Sync {
     async fn create_issue(&self, id: &OperationId, issue: &NewIssue) -> Result<IssueKey>;
 
     async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()>;
+
+    /// Assigns the issue to the account that coli uses.
+    async fn assign_to_me(&self, _key: &IssueKey) -> Result<()> {
+        Err(lacks(self.name(), "assignees"))
+    }
+
+    /// Adds a link to the issue, or updates the one with this address.
+    async fn link(&self, _key: &IssueKey, _url: &str, _title: &str) -> Result<()> {
+        Err(lacks(self.name(), "links"))
+    }
 
     /// An issue's comments, oldest first.
     async fn comments(&self, _key: &IssueKey) -> Result<Vec<Comment>> {
@@ -67,6 +97,22 @@ pub trait Tracker: Send + Sync {
 
     /// Adds the milestone, or updates the project's milestone of that name.
     async fn save_milestone(&self, _project: &ProjectId, _milestone: &Milestone) -> Result<()> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    /// A project's status reports, oldest first.
+    async fn project_updates(&self, _project: &ProjectId) -> Result<Vec<ProjectUpdate>> {
+        Err(lacks(self.name(), "projects"))
+    }
+
+    /// Without `health`, the project keeps the one that it has.
+    async fn post_project_update(
+        &self,
+        _id: &OperationId,
+        _project: &ProjectId,
+        _body: &str,
+        _health: Option<ProjectHealth>,
+    ) -> Result<()> {
         Err(lacks(self.name(), "projects"))
     }
 

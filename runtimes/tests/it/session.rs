@@ -45,7 +45,7 @@ pub fn is_gone(pid: u32) -> bool {
 
 pub fn brief(cwd: &Path) -> Brief {
     Brief::builder()
-        .task("LOC-1".parse().unwrap())
+        .owner(coli_protocol::Owner::Task("LOC-1".parse().unwrap()))
         .kind(SessionKind::Work)
         .cwd(cwd)
         .prompt("Add a greeting.")

@@ -3,7 +3,7 @@
 mod follow;
 mod store;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -62,6 +62,13 @@ impl LocalForge {
         })
     }
 
+    /// A number that this forge never gave out is left out, so that it cannot hold up the others.
+    async fn all_current(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<PullRequest>> {
+        let _turn = self.turn(repo).await;
+        let records = self.follow(repo, self.store.get(repo, numbers).await?).await?;
+        Ok(records.into_iter().map(|record| record.pr).collect())
+    }
+
     async fn set_state(
         &self,
         repo: &Path,
@@ -75,7 +82,7 @@ impl LocalForge {
 
     async fn base_tip(&self, repo: &Path, base: &str) -> Result<String> {
         self.git.tip(repo, base).await?.ok_or_else(|| {
-            ProviderError::Refused(format!(
+            ProviderError::NotFound(format!(
                 "{} has no local branch {base:?}. Create it, or set `defaultBranch` to one that exists.",
                 repo.display()
             ))
@@ -149,7 +156,8 @@ impl Forge for LocalForge {
         }
     }
 
-    async fn land(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+    /// A branch that moves makes its pull request a draft again, so a promoted one is at the head that was promoted.
+    async fn land(&self, repo: &Path, number: u64, _head: &str) -> Result<PullRequest> {
         let _turn = self.turn(repo).await;
         let record = self.current(repo, number).await?;
         let scratch = &self.scratch_for(repo).await?;
@@ -171,11 +179,26 @@ impl Forge for LocalForge {
         self.set_state(repo, record, PullRequestState::Merged).await
     }
 
-    /// A number that this forge never gave out is left out, so that it cannot hold up the others.
-    async fn refresh(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<PullRequest>> {
+    async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {
         let _turn = self.turn(repo).await;
-        let records = self.follow(repo, self.store.get(repo, numbers).await?).await?;
-        Ok(records.into_iter().map(|record| record.pr).collect())
+        Ok(self.current(repo, number).await?.pr)
+    }
+
+    async fn refresh(&self, known: &[(PathBuf, PullRequest)]) -> Result<Vec<(usize, Result<PullRequest>)>> {
+        let mut news = Vec::new();
+        for repo in known.iter().map(|(repo, _)| repo).collect::<BTreeSet<_>>() {
+            let in_repo = || known.iter().enumerate().filter(|(_, (its_repo, _))| its_repo == repo);
+            let current =
+                self.all_current(repo, &Vec::from_iter(in_repo().map(|(_, (_, pr))| pr.number))).await;
+            news.extend(in_repo().filter_map(|(place, (_, was))| match &current {
+                Ok(current) => Some((
+                    place,
+                    Ok(current.iter().find(|now| now.number == was.number && *now != was)?.clone()),
+                )),
+                Err(refusal) => Some((place, Err(refusal.clone()))),
+            }));
+        }
+        Ok(news)
     }
 }
 

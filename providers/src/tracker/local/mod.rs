@@ -53,6 +53,8 @@ impl Tracker for LocalTracker {
             sub_issues: true,
             comments: true,
             projects: true,
+            priorities: true,
+            ..TrackerCapabilities::default()
         }
     }
 

@@ -25,7 +25,7 @@ use recording;
 
 fn brief() -> Brief {
     Brief::builder()
-        .task("LOC-1".parse().unwrap())
+        .owner(coli_protocol::Owner::Task("LOC-1".parse().unwrap()))
         .kind(SessionKind::Work)
         .cwd("/repo")
         .prompt("Add a greeting.")

@@ -1,0 +1,64 @@
+//! What is done for a pull request while it is open, and what about it needs the operator.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+/// Work on a task's open pull request, during which the task stays `pr_open`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Maintenance {
+    #[strum(to_string = "fixing CI")]
+    FixCi,
+    #[strum(to_string = "rebasing")]
+    Rebase,
+    #[strum(to_string = "addressing review comments")]
+    Review,
+}
+
+/// Something that the operator should know, and that coli will not put right by itself. It lasts for
+/// as long as its cause does.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Alert {
+    pub kind: AlertKind,
+    pub text: String,
+}
+
+impl Alert {
+    pub fn new(kind: AlertKind, text: impl Into<String>) -> Self {
+        Self { kind, text: text.into() }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum AlertKind {
+    /// The tracker no longer shows the issue.
+    IssueMissing,
+    RedCi,
+    Conflict,
+    /// Review comments that no agent will see.
+    Feedback,
+    /// An agent's replies wait to be posted.
+    Replies,
+    /// The last round of maintenance failed.
+    Maintenance,
+    /// A kind from a newer version.
+    #[serde(other)]
+    Unknown,
+}
+
+/// What an agent would answer to a review comment. Only the operator posts it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct DraftReply {
+    /// The forge's id for the thread. Absent for a change request, which is answered in a comment.
+    pub thread: Option<String>,
+    /// Who said what, and where, in a line.
+    pub about: String,
+    pub text: String,
+}
