@@ -53,6 +53,10 @@ fn no_variant_is_left_out_of_the_samples() {
     assert_every_variant_is_in(&variants::outcomes());
     assert_every_variant_is_in(&variants::task_changes());
     assert_every_variant_is_in(&variants::session_changes());
+    assert_every_variant_is_in(&variants::owners());
+    assert_every_variant_is_in(&variants::proposed());
+    assert_every_variant_is_in(&variants::proposal_states());
+    assert_every_variant_is_in(&variants::proposal_changes());
     assert_every_variant_is_in(&variants::schedule_changes());
     assert_every_variant_is_in(&variants::health_changes());
     assert_every_variant_is_in(&variants::changes());

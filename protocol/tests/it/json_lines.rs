@@ -133,6 +133,26 @@ fn what_is_left_out_of_a_request_has_its_default() {
         ),
         (r#"{"type":"edit","key":"LOC-1"}"#, Command::Edit(edit().build())),
         (r#"{"type":"edit","key":"LOC-1","model":null}"#, Command::Edit(edit().model(Patch::Clear).build())),
+        (
+            r#"{"type":"edit","key":"LOC-1","pr":null,"auto_rebase":false}"#,
+            Command::Edit(edit().pr(Patch::Clear).auto_rebase(Patch::Set(false)).build()),
+        ),
+        (r#"{"type":"force","key":"LOC-1"}"#, Command::Force { key: key("LOC-1"), stack: false }),
+        (
+            r#"{"type":"post_replies","key":"LOC-1"}"#,
+            Command::PostReplies { key: key("LOC-1"), drop: vec![], shown: None },
+        ),
+        (
+            r#"{"type":"propose","kind":"issue","sentence":"Hi"}"#,
+            Command::Propose { kind: ProposalKind::Issue, sentence: "Hi".into(), root: None, model: None },
+        ),
+        (
+            r#"{"type":"file_proposal","proposal":"d1","content":{"type":"issue","title":"Hi"}}"#,
+            Command::FileProposal {
+                proposal: ProposalId::new("d1"),
+                content: Some(Proposed::Issue(NewIssue::titled("Hi"))),
+            },
+        ),
     ];
     for (line, command) in cases {
         assert_eq!(request(line), Request::new(RequestId::default(), command));
@@ -198,8 +218,14 @@ fn unknown_fields_are_ignored() {
 #[test]
 fn unknown_changes_and_entities_move_only_the_version() {
     let mut mirror = Mirror::from(Snapshot::new(Version(0), state()));
-    let entities =
-        [("review", "a/b#7"), ("task", "LOC-1"), ("session", "s1"), ("schedule", ""), ("health", "tracker")];
+    let entities = [
+        ("review", "a/b#7"),
+        ("task", "LOC-1"),
+        ("session", "s1"),
+        ("proposal", "d1"),
+        ("schedule", ""),
+        ("health", "tracker"),
+    ];
     for (version, (entity, key)) in (1..).zip(entities) {
         let change = json!({"type": "teleported", "to": ["Mars"]});
         let line =
@@ -221,4 +247,13 @@ fn unknown_lines_lists_and_codes_are_tolerated() {
         response(r#"{"type":"reply","id":"a","ok":false,"error":{"code":"teapot","message":"No."}}"#),
         Response::Reply(Reply::new(id("a"), Err(Error::new(ErrorCode::Unknown, "No."))))
     );
+}
+
+#[test]
+fn a_pollers_health_is_one_flat_object_whose_cause_may_be_unknown() {
+    let written =
+        json!({"poller": "forge", "cause": "rate_limited", "problem": TEXT, "since": AT, "until": AT});
+    assert_eq!(json!(Health::new("forge", trouble())), written);
+    let newer = json!({"poller": "forge", "cause": "eclipse", "problem": "Dark.", "since": AT});
+    assert_eq!(serde_json::from_value::<Health>(newer).unwrap().trouble.cause, Outage::Failing);
 }

@@ -54,6 +54,10 @@ fn a_delta_that_does_not_fit_changes_nothing() {
         ),
         (other_task(TaskChange::Activity(activity())), ApplyError::Missing("LOC-9".into())),
         (other_task(TaskChange::Removed), ApplyError::Missing("LOC-9".into())),
+        (
+            Change::Proposal { key: ProposalId::new("d9"), change: ProposalChange::Removed },
+            ApplyError::Missing("d9".into()),
+        ),
         (other_session, ApplyError::Missing("s9".into())),
     ];
     for (change, error) in cases {
@@ -77,6 +81,7 @@ fn every_entity_can_be_taken_away_again() {
     let changes = [
         task_change(TaskChange::Removed),
         session_change(SessionChange::Removed),
+        proposal_change(ProposalChange::Removed),
         Change::Schedule { change: ScheduleChange::Released(Grant::new(key("LOC-1"), 2)) },
         health_change(HealthChange::Recovered),
     ];

@@ -63,8 +63,40 @@ pub fn project() -> Project {
         .name("Launch")
         .description(TEXT)
         .milestones(vec![milestone()])
+        .status("Planned")
+        .health(ProjectHealth::AtRisk)
         .url("https://tracker.example/p1")
         .build()
+}
+
+pub fn new_issue() -> NewIssue {
+    NewIssue::builder()
+        .title("Title")
+        .description(TEXT)
+        .team("ENG")
+        .parent(key("LOC-1"))
+        .blocked_by(vec![key("LOC-2")])
+        .priority(Priority::try_from(4).unwrap())
+        .labels(vec!["bug".into()])
+        .project("Launch")
+        .milestone("Beta")
+        .build()
+}
+
+pub fn proposal(state: ProposalState) -> Proposal {
+    Proposal::builder()
+        .id(ProposalId::new("d1"))
+        .kind(ProposalKind::Issue)
+        .sentence(TEXT)
+        .state(state)
+        .session(SessionId::new("s3"))
+        .spend(vec![spend("s3")])
+        .created_at(AT)
+        .build()
+}
+
+pub fn trouble() -> Trouble {
+    Trouble::builder().cause(Outage::RateLimited).problem(TEXT).since(AT).until(AT).build()
 }
 
 pub fn issue() -> Issue {
@@ -73,6 +105,9 @@ pub fn issue() -> Issue {
         .title("Title")
         .description(TEXT)
         .state(IssueState::Started)
+        .state_name("In Progress")
+        .team("LOC")
+        .assignee(Assignee::new("operator", true))
         .priority(Priority::try_from(1).unwrap())
         .labels(vec!["bug".into()])
         .parent(link())
@@ -89,7 +124,7 @@ pub fn issue() -> Issue {
 pub fn session() -> Session {
     Session::builder()
         .id(SessionId::new("s1"))
-        .task(key("LOC-1"))
+        .owner(Owner::Task(key("LOC-1")))
         .kind(SessionKind::Triage)
         .runtime("claude")
         .model("opus")
@@ -137,10 +172,17 @@ pub fn full_task() -> Task {
         .checked_commit("c0ffee")
         .issue_closed(true)
         .checks(vec![check.build()])
-        .pr(pull_request())
+        .pr(pull_request().into())
+        .pr_pinned(true)
+        .stacked_on(key("LOC-4"))
+        .auto_rebase(true)
+        .auto_dispatch_subs(false)
+        .maintenance(Maintenance::FixCi)
+        .replies(vec![DraftReply::builder().thread("T1").about("a.rs:3").text(TEXT).build()])
+        .alerts(vec![Alert::new(AlertKind::RedCi, TEXT), Alert::new(AlertKind::Unknown, TEXT)])
         .hold(Hold::Attached)
         .delay(Delay::new(TEXT, AT))
-        .slot(SlotClaim::builder().ticket(2).since(AT).held(true).build())
+        .slot(SlotClaim::builder().ticket(2).since(AT).held(true).new_work(true).build())
         .session(SessionId::new("s2"))
         .conversation(Conversation::new("claude", ConversationId::new("c1")))
         .build()
@@ -158,6 +200,7 @@ fn triage() -> Triage {
 }
 
 fn pull_request() -> PullRequest {
+    let job = CiFailure::builder().name("test").cause(CiCause::RedOnBase).url("https://forge.example/job");
     PullRequest::builder()
         .number(7)
         .state(PullRequestState::Draft)
@@ -167,6 +210,14 @@ fn pull_request() -> PullRequest {
         .base("main")
         .head("0123abc")
         .url("https://forge.example/7")
+        .forge("forge.example")
+        .id("PR_7")
+        .opened_by("contributor")
+        .from_fork(true)
+        .ci(Ci::builder().state(CiState::Failing).failures(vec![job.build()]).build())
+        .review(ReviewDecision::ChangesRequested)
+        .mergeability(Mergeability::Conflicting)
+        .feedback(vec!["C1".into()])
         .build()
 }
 
@@ -182,6 +233,10 @@ pub fn session_change(change: SessionChange) -> Change {
     Change::Session { key: SessionId::new("s1"), change }
 }
 
+pub fn proposal_change(change: ProposalChange) -> Change {
+    Change::Proposal { key: ProposalId::new("d1"), change }
+}
+
 pub fn health_change(change: HealthChange) -> Change {
     Change::Health { key: "tracker".into(), change }
 }
@@ -193,7 +248,8 @@ pub fn state() -> State {
         created(full_task()),
         session_change(SessionChange::Created { session: session().into() }),
         Change::Schedule { change: ScheduleChange::Granted(Grant::new(key("LOC-1"), 2)) },
-        health_change(HealthChange::Failing { problem: TEXT.into(), since: AT }),
+        proposal_change(ProposalChange::Saved { proposal: proposal(ProposalState::Writing).into() }),
+        health_change(HealthChange::Failing(trouble())),
     ] {
         state.apply(&change).unwrap();
     }

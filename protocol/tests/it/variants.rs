@@ -8,16 +8,13 @@ use crate::records::*;
 
 pub fn commands() -> Vec<Command> {
     let task = || key("LOC-1");
-    let new_issue = NewIssue::builder()
-        .title("Title")
-        .description(TEXT)
-        .parent(task())
-        .blocked_by(vec![key("LOC-2")])
-        .priority(Priority::try_from(4).unwrap())
+    let draft = || ProposalId::new("d1");
+    let filter = IssueFilter::builder()
+        .include_closed(true)
+        .team("ENG")
+        .mine(true)
         .labels(vec!["bug".into()])
-        .project("Launch")
-        .milestone("Beta");
-    let filter = IssueFilter::builder().include_closed(true).labels(vec!["bug".into()]).project("Launch");
+        .project("Launch");
     let options = DispatchOptions::builder()
         .triage(false)
         .manual(true)
@@ -27,12 +24,27 @@ pub fn commands() -> Vec<Command> {
         .instructions(TEXT);
     let edit = || EditTask::builder().key(task());
     vec![
-        Command::CreateIssue(new_issue.build()),
+        Command::CreateIssue(new_issue()),
         Command::CloseIssue { key: task(), cancelled: true },
         Command::ReopenIssue { key: task() },
         Command::CommentIssue { key: task(), text: TEXT.into() },
         Command::ListIssues(filter.build()),
         Command::GetIssue { key: task() },
+        Command::ListTeams,
+        Command::Propose {
+            kind: ProposalKind::Project,
+            sentence: TEXT.into(),
+            root: Some("/a".into()),
+            model: Some("opus".into()),
+        },
+        Command::FileProposal { proposal: draft(), content: None },
+        Command::FileProposal { proposal: draft(), content: Some(Proposed::Issue(new_issue())) },
+        Command::DiscardProposal { proposal: draft() },
+        Command::PostProjectUpdate {
+            project: "Launch".into(),
+            text: TEXT.into(),
+            health: Some(ProjectHealth::OffTrack),
+        },
         Command::CreateProject { name: "Launch".into(), description: TEXT.into() },
         Command::AddMilestone { project: "Launch".into(), milestone: milestone() },
         Command::SaveDocument { project: "Launch".into(), title: "Plan".into(), content: TEXT.into() },
@@ -45,11 +57,18 @@ pub fn commands() -> Vec<Command> {
         Command::Send { key: Recipient::All, text: TEXT.into(), wake: true },
         Command::Cancel { key: task() },
         Command::Resume { key: task() },
-        Command::Force { key: task() },
+        Command::Force { key: task(), stack: true },
+        Command::Rebase { key: task() },
+        Command::PostReplies { key: task(), drop: vec![1], shown: Some(vec![TEXT.into()]) },
+        Command::Escalate { key: task() },
         Command::Ready { key: task(), force: true },
         Command::Land { key: task() },
         Command::Edit(edit().build()),
         Command::Edit(edit().model(Patch::Clear).instructions(Patch::Set(TEXT.into())).repo("web").build()),
+        Command::Edit(
+            edit().pr(Patch::Set(7)).auto_rebase(Patch::Set(false)).auto_dispatch_subs(Patch::Clear).build(),
+        ),
+        Command::Edit(edit().pr(Patch::Clear).build()),
         Command::Forget { key: task() },
         Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true },
         Command::Attach { key: task(), pid: 7 },
@@ -74,6 +93,7 @@ pub fn outcomes() -> Vec<Outcome> {
     let variables = BTreeMap::from([("NAME".to_owned(), "value".to_owned())]);
     let comment = Comment::builder().author("operator").body(TEXT).at(AT).build();
     let document = Document::builder().title("Plan").content(TEXT).updated_at(AT).build();
+    let update = ProjectUpdate::builder().body(TEXT).health(ProjectHealth::OnTrack).at(AT).build();
     let page = |activity| Outcome::Activity(ActivityPage::builder().activity(activity).more(false).build());
     let attachment = Attachment::builder()
         .runtime("claude")
@@ -91,6 +111,7 @@ pub fn outcomes() -> Vec<Outcome> {
         .concurrency(3)
         .running(2)
         .queued(1)
+        .health(vec![Health::new("forge", trouble())])
         .path("/bin")
         .agent_keys(variables);
     vec![
@@ -100,7 +121,11 @@ pub fn outcomes() -> Vec<Outcome> {
         Outcome::Issue { issue: issue().into(), comments: vec![comment] },
         Outcome::Issues { issues: vec![issue()] },
         Outcome::Issues { issues: vec![] },
-        Outcome::Project { project: project(), documents: vec![document] },
+        Outcome::Project { project: project(), documents: vec![document], updates: vec![update] },
+        Outcome::Project { project: project(), documents: vec![], updates: vec![] },
+        Outcome::Teams { teams: vec![Team::new("ENG", TEXT)] },
+        Outcome::Teams { teams: vec![] },
+        Outcome::Proposal { proposal: proposal(ProposalState::Writing).into() },
         Outcome::Projects { projects: vec![project()] },
         Outcome::Projects { projects: vec![] },
         Outcome::Task { task: full_task().into() },
@@ -129,14 +154,50 @@ pub fn task_changes() -> Vec<TaskChange> {
     [others, TaskChange::between(&bare, &full), TaskChange::between(&full, &bare)].concat()
 }
 
+pub fn owners() -> Vec<Owner> {
+    vec![Owner::Task(key("LOC-1")), Owner::Proposal(ProposalId::new("d1"))]
+}
+
 pub fn session_changes() -> Vec<SessionChange> {
-    vec![
+    let mut changes = vec![
         SessionChange::Created { session: session().into() },
         SessionChange::Activity(activity()),
         SessionChange::Tokens { tokens: tokens() },
         SessionChange::Removed,
         SessionChange::Unknown,
-    ]
+    ];
+    changes.extend(owners().into_iter().map(|owner| {
+        let mut session = session();
+        (session.owner, session.kind) = (owner, SessionKind::DraftIssue);
+        SessionChange::Created { session: session.into() }
+    }));
+    changes
+}
+
+pub fn proposed() -> Vec<Proposed> {
+    let project =
+        Proposed::Project { name: "Launch".into(), description: TEXT.into(), milestones: vec![milestone()] };
+    vec![Proposed::Issue(new_issue()), project]
+}
+
+pub fn proposal_states() -> Vec<ProposalState> {
+    let mut states = vec![
+        ProposalState::Writing,
+        ProposalState::Failed { error: TEXT.into() },
+        ProposalState::Filed { name: "LOC-1".into() },
+        ProposalState::Discarded,
+    ];
+    states.extend(proposed().into_iter().map(|content| ProposalState::Written { content }));
+    states
+}
+
+pub fn proposal_changes() -> Vec<ProposalChange> {
+    let saved = |state| ProposalChange::Saved { proposal: proposal(state).into() };
+    proposal_states()
+        .into_iter()
+        .map(saved)
+        .chain([ProposalChange::Removed, ProposalChange::Unknown])
+        .collect()
 }
 
 pub fn schedule_changes() -> Vec<ScheduleChange> {
@@ -151,7 +212,9 @@ pub fn schedule_changes() -> Vec<ScheduleChange> {
 
 pub fn health_changes() -> Vec<HealthChange> {
     vec![
-        HealthChange::Failing { problem: TEXT.into(), since: AT },
+        HealthChange::Failing(trouble()),
+        HealthChange::Failing(Trouble::builder().cause(Outage::LoggedOut).problem(TEXT).since(AT).build()),
+        HealthChange::Failing(Trouble::builder().problem(TEXT).since(AT).build()),
         HealthChange::Recovered,
         HealthChange::Unknown,
     ]
@@ -161,6 +224,7 @@ pub fn changes() -> Vec<Change> {
     let mut changes = vec![Change::Unknown];
     changes.extend(task_changes().into_iter().map(task_change));
     changes.extend(session_changes().into_iter().map(session_change));
+    changes.extend(proposal_changes().into_iter().map(proposal_change));
     changes.extend(schedule_changes().into_iter().map(|change| Change::Schedule { change }));
     changes.extend(health_changes().into_iter().map(health_change));
     changes
