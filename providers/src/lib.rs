@@ -6,6 +6,7 @@ mod error;
 pub mod forge;
 pub mod git;
 pub mod host;
+pub mod http;
 pub mod manifest;
 pub mod sqlite;
 pub mod tracker;

@@ -1,0 +1,31 @@
+//! What the clients of Linear and GitHub share.
+//!
+//! Every passing failure is [`Unavailable`](crate::ProviderError::Unavailable), with a message that is
+//! the same from one poll to the next: it holds no clock time, no token and no signed address.
+
+mod client;
+mod gate;
+mod graphql;
+mod secret;
+
+pub use reqwest::{Method, StatusCode, Url};
+
+pub use self::client::{Client, Reply, Request, TIMEOUT};
+pub use self::gate::RateGate;
+pub use self::graphql::{Envelope, GraphqlError};
+pub use self::secret::Secret;
+use crate::ProviderError;
+
+/// For a token that is missing, wrong or expired. `message` says how to log in.
+pub fn logged_out(message: impl Into<String>) -> ProviderError {
+    ProviderError::Unavailable {
+        message: message.into(),
+        cause: coli_protocol::Outage::LoggedOut,
+        retry_after: None,
+    }
+}
+
+/// For a 5xx, or any other reply that makes no sense. `how` completes "Linear …".
+pub fn failing(service: &str, how: impl std::fmt::Display) -> ProviderError {
+    ProviderError::unavailable(format!("{service} {how}. Try again later, or check its status page."))
+}
