@@ -1,6 +1,7 @@
 //! A way to reach an actor that outlives its restarts.
 
 use coli_protocol::Error;
+use coli_providers::ProviderError;
 use ractor::{ActorRef, Message, MessagingErr};
 use tokio::sync::{oneshot, watch};
 
@@ -10,6 +11,12 @@ use tokio::sync::{oneshot, watch};
 pub struct Gone;
 
 impl From<Gone> for Error {
+    fn from(gone: Gone) -> Self {
+        Self::unavailable(gone.to_string())
+    }
+}
+
+impl From<Gone> for ProviderError {
     fn from(gone: Gone) -> Self {
         Self::unavailable(gone.to_string())
     }

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use coli_protocol::{Error, IssueKey};
 
+use crate::owner::{self, supervisor};
 use crate::world::World;
-use crate::{entities, pollers, registry, root, scheduler, task};
+use crate::{pollers, registry, root, scheduler, task};
 
 /// An actor to crash.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -33,21 +34,21 @@ pub fn panic(_tripwire: Tripwire) -> ! {
 impl Fault {
     /// Returns once the actor has panicked.
     pub(crate) async fn inject(self, world: &World) -> Result<(), Error> {
-        let to_task = |key, message: fn(Tripwire) -> task::Message| {
-            world.entities.call(move |wire| entities::Message::Forward { key, message: message(wire) })
+        let to_task = |key, message: fn(Tripwire) -> owner::Message<task::Record>| {
+            world.tasks.call(move |wire| supervisor::Message::Forward { key, message: message(wire) })
         };
         let answered = match self {
             Self::Registry => world.registry.address.call(registry::Message::Crash).await,
             Self::Scheduler => world.scheduler.call(scheduler::Message::Crash).await,
-            Self::Entities => world.entities.call(entities::Message::Crash).await,
+            Self::Entities => world.tasks.call(supervisor::Message::Crash).await,
             Self::TrackerPoller => world.tracker_poller.call(pollers::Message::Crash).await,
             Self::ForgePoller => world.forge_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {
                 let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };
                 world.root.call(job).await
             }
-            Self::Task(key) => to_task(key, task::Message::Crash).await,
-            Self::Session(key) => to_task(key, task::Message::CrashSession).await,
+            Self::Task(key) => to_task(key, owner::Message::Crash).await,
+            Self::Session(key) => to_task(key, owner::Message::CrashSession).await,
         };
         match answered {
             Ok(()) => Err(Error::not_found("That actor is not running.")),

@@ -4,7 +4,6 @@ use coli_protocol::{Comment, Issue, IssueKey, IssueLink, IssueState, PullRequest
 use coli_providers::{ProviderError, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::address::Gone;
 use crate::world::World;
 
 /// A prompt holds the latest comments. Older ones are rarely worth their tokens.
@@ -65,7 +64,7 @@ pub async fn read(world: &World, keys: &[IssueKey]) -> Result<Vec<Issue>> {
         }
         issues
     });
-    settled.await.map_err(restarting)
+    Ok(settled.await?)
 }
 
 /// Whether the task is done, and the tracker does not know. Once it does, its word counts again, so
@@ -97,8 +96,7 @@ pub async fn background(world: &World, issue: &Issue) -> Result<Background> {
     let siblings: Vec<_> = family.filter(|link| link.key != issue.key).cloned().collect();
     let blockers = issue.blocked_by.clone();
     let with_prs = move |state: &State| (relatives(siblings, state), relatives(blockers, state));
-    let (siblings, blockers) =
-        world.registry.read(|view| with_prs(view.state())).await.map_err(restarting)?;
+    let (siblings, blockers) = world.registry.read(|view| with_prs(view.state())).await?;
     let parent = parent.map(|it| Parent { key: it.key, title: it.title, description: it.description });
     Ok(Background { comments, parent, siblings, blockers, ..Background::of(issue) })
 }
@@ -125,8 +123,4 @@ fn relatives(links: Vec<IssueLink>, state: &State) -> Vec<Relative> {
         })
     };
     links.into_iter().map(|issue| Relative { pr: pr_of(&issue.key), issue }).collect()
-}
-
-fn restarting(gone: Gone) -> ProviderError {
-    ProviderError::unavailable(gone.to_string())
 }

@@ -5,13 +5,14 @@
 
 mod address;
 mod agents;
-mod entities;
 #[cfg(feature = "faults")]
 mod faults;
 mod gateway;
 mod issues;
+mod owner;
 mod pollers;
 mod prompts;
+mod proposal;
 mod registry;
 mod repo;
 mod root;

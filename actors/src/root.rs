@@ -1,6 +1,7 @@
 //! The top of the tree. It holds the state directory's lock, and restarts its children for ever.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,7 +10,7 @@ use ractor::{Actor, ActorCell, ActorProcessingErr, ActorRef, SpawnErr, Supervisi
 use tokio::time::Instant;
 
 use crate::address::{Address, tell};
-use crate::entities::Entities;
+use crate::owner::supervisor::Entities;
 use crate::pollers::{Poller, Source};
 use crate::registry::RegistryActor;
 use crate::repo::{Job, RepoActor};
@@ -29,16 +30,18 @@ pub enum Message {
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Service {
     Registry,
-    Entities,
+    Tasks,
+    Proposals,
     Scheduler,
     Poller(Source),
 }
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 5] = [
+    const ALL: [Self; 6] = [
         Self::Registry,
-        Self::Entities,
+        Self::Tasks,
+        Self::Proposals,
         Self::Scheduler,
         Self::Poller(Source::Tracker),
         Self::Poller(Source::Forge),
@@ -151,7 +154,8 @@ impl Root {
         let (world, shared) = (&self.0, Arc::clone(&self.0));
         match service {
             Service::Registry => spawn_at(&world.registry.address, RegistryActor(shared), myself).await,
-            Service::Entities => spawn_at(&world.entities, Entities(shared), myself).await,
+            Service::Tasks => spawn_at(&world.tasks, Entities(shared, PhantomData), myself).await,
+            Service::Proposals => spawn_at(&world.proposals, Entities(shared, PhantomData), myself).await,
             Service::Scheduler => spawn_at(&world.scheduler, Scheduler(shared), myself).await,
             Service::Poller(source) => {
                 spawn_at(source.address(world), Poller { world: shared, source }, myself).await

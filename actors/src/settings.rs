@@ -11,6 +11,8 @@ use coli_providers::forge::Forge;
 use coli_runtimes::runner::Check;
 use coli_runtimes::{PermissionMode, Program};
 
+use crate::scheduler::Limits;
+
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
     pub concurrency: u32,
@@ -45,6 +47,18 @@ pub struct Settings {
 impl Settings {
     pub fn repo_options(&self, path: &Path) -> &RepoOptions {
         self.repos.iter().find(|repo| repo.path == path).map_or(&self.unlisted_repos, |repo| &repo.options)
+    }
+
+    /// A kind's guidance adds to the general guidance. An empty one switches both off.
+    pub fn guidance_for(&self, kind: SessionKind) -> Vec<&String> {
+        match self.guidance.only(kind) {
+            Some(own) if own.is_empty() => Vec::new(),
+            own => self.guidance.general.iter().chain(own).filter(|text| !text.is_empty()).collect(),
+        }
+    }
+
+    pub(crate) fn limits(&self) -> Limits {
+        Limits { concurrency: self.concurrency, max_open_prs: self.max_open_prs }
     }
 
     pub fn repo_named(&self, name: &str) -> Option<&RepoSettings> {

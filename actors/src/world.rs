@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use coli_protocol::{Error, IssueKey, OperationId};
+use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, Task};
 use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
 use coli_providers::git::Git;
@@ -12,10 +12,11 @@ use coli_providers::tracker::Tracker;
 use tokio::sync::{Mutex, watch};
 
 use crate::address::Address;
+use crate::owner::{Input, deliver, supervisor};
 use crate::registry::Registry;
 use crate::session::Runners;
-use crate::task::{Input, News, Order};
-use crate::{Agents, Settings, entities, pollers, repo, root, scheduler};
+use crate::task::{News, Order};
+use crate::{Agents, Settings, pollers, proposal, repo, root, scheduler, task};
 
 pub struct World {
     /// Marks the branches and worktrees that this store made.
@@ -23,7 +24,7 @@ pub struct World {
     pub settings: watch::Sender<Arc<Settings>>,
     pub agents: Agents,
     pub tracker: Arc<dyn Tracker>,
-    pub forge: Arc<dyn Forge>,
+    pub local_forge: Arc<dyn Forge>,
     pub host: Arc<dyn Host>,
     pub git: Git,
     pub runners: Runners,
@@ -31,7 +32,8 @@ pub struct World {
     /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
     pub issue_moves: Mutex<()>,
     pub root: Address<root::Message>,
-    pub entities: Address<entities::Message>,
+    pub tasks: Address<supervisor::Message<task::Record>>,
+    pub proposals: Address<supervisor::Message<proposal::Record>>,
     pub scheduler: Address<scheduler::Message>,
     pub tracker_poller: Address<pollers::Message>,
     pub forge_poller: Address<pollers::Message>,
@@ -44,17 +46,43 @@ impl World {
 
     /// Gives a task an order, and waits until it has been carried out or refused.
     pub async fn order(&self, key: &IssueKey, id: &OperationId, order: Order) -> Result<(), Error> {
-        self.deliver(key, Input::Order { id: id.clone(), order }).await
+        deliver::<task::Record>(self, key, Input::Order { id: id.clone(), order }).await
+    }
+
+    /// Gives an order on the engine's own account. If the operator got there first, that is as good.
+    pub async fn order_unless_overtaken(
+        &self,
+        key: &IssueKey,
+        id: &OperationId,
+        order: Order,
+    ) -> Result<(), ProviderError> {
+        match self.order(key, id, order).await {
+            Err(error) if error.code != ErrorCode::WrongState => {
+                Err(ProviderError::unavailable(error.message))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Tells a task some news, and waits until it has stored what follows from it.
     pub async fn inform(&self, key: &IssueKey, news: News) -> Result<(), Error> {
-        self.deliver(key, Input::News(news)).await
+        deliver::<task::Record>(self, key, Input::News(news)).await
     }
 
-    async fn deliver(&self, key: &IssueKey, input: Input) -> Result<(), Error> {
-        let (key, input) = (key.clone(), Box::new(input));
-        self.entities.call(|reply| entities::Message::Deliver { key, input, reply }).await?
+    /// The forge that a task's pull request is on, or else the one that its repository uses.
+    pub fn forge_of(&self, task: &Task) -> Result<Arc<dyn Forge>, ProviderError> {
+        let settings = self.settings();
+        let configured = settings.repo_options(&task.repo_path).forge.as_deref();
+        let Some(name) = task.open_pr().map(|pr| pr.forge.as_str()).or(configured) else {
+            return Ok(Arc::clone(&self.local_forge));
+        };
+        let mut forges = settings.forges.0.iter().chain([&self.local_forge]);
+        forges.find(|forge| forge.name() == name).cloned().ok_or_else(|| {
+            ProviderError::Refused(format!(
+                "{} has its pull request on {name}, which no configured repository uses. List {} under `repos` again.",
+                task.key, task.repo
+            ))
+        })
     }
 
     /// Runs git writes on the repository's actor: one at a time, and each to its end even if the
@@ -75,7 +103,8 @@ impl World {
     /// Fails every call from now on, so that nobody waits for an actor that will not come back.
     pub fn close(&self) {
         self.root.close();
-        self.entities.close();
+        self.tasks.close();
+        self.proposals.close();
         self.scheduler.close();
         self.tracker_poller.close();
         self.forge_poller.close();

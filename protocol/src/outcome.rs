@@ -21,7 +21,7 @@ pub enum Outcome {
     Keys { keys: Vec<IssueKey> },
     Issue { issue: Box<Issue>, comments: Vec<Comment> },
     Issues { issues: Vec<Issue> },
-    Project { project: Project, documents: Vec<Document>, updates: Vec<ProjectUpdate> },
+    Project { project: Box<Project>, documents: Vec<Document>, updates: Vec<ProjectUpdate> },
     Teams { teams: Vec<Team> },
     Proposal { proposal: Box<Proposal> },
     Projects { projects: Vec<Project> },

@@ -38,7 +38,7 @@ impl Gateway {
                 // A passing failure is no answer to keep. If a shutdown caused it, the next start
                 // finishes the command; otherwise the client may try the key again.
                 let is_passing = reply.as_ref().is_err_and(|error| error.code == ErrorCode::Unavailable);
-                if !(is_passing && self.world.entities.is_closed()) {
+                if !(is_passing && self.world.tasks.is_closed()) {
                     store.end_command(key, Some(reply.clone()).filter(|_| !is_passing)).await?;
                 }
                 reply

@@ -1,6 +1,6 @@
 //! Refuses a command whose text is too long, or empty where it means nothing, before any work is done.
 
-use coli_protocol::{Command, Error, MAX_TEXT_BYTES, Patch};
+use coli_protocol::{Command, Error, MAX_TEXT_BYTES, NewIssue, Patch, Proposed};
 
 const MAX_NAME_BYTES: usize = 200;
 
@@ -11,6 +11,18 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         Command::CreateProject { description, .. } => text("description", Some(description)),
         Command::SaveDocument { content, .. } => text("document", Some(content)),
         Command::CommentIssue { text: comment, .. } => text("comment", Some(comment)),
+        Command::PostProjectUpdate { text: update, .. } => text("update", Some(update)),
+        Command::Propose { sentence, .. } if sentence.trim().is_empty() => {
+            Err(Error::bad_request("Say in a sentence what it should be about."))
+        }
+        Command::Propose { sentence, model, .. } => {
+            text("request", Some(sentence)).and(options(model.as_deref(), None))
+        }
+        Command::FileProposal {
+            content:
+                Some(Proposed::Issue(NewIssue { description, .. }) | Proposed::Project { description, .. }),
+            ..
+        } => text("description", Some(description)),
         Command::Send { text, .. } if text.trim().is_empty() => {
             Err(Error::bad_request("The message is empty."))
         }

@@ -4,13 +4,14 @@
 
 mod idempotency;
 mod limits;
+mod proposals;
 mod repos;
 mod tasks;
 mod tracker;
 
 use std::sync::Arc;
 
-use coli_protocol::{Command, Error, OperationId, Outcome, Pause, Schedule, Status, Version};
+use coli_protocol::{Command, Error, Health, OperationId, Outcome, Pause, Schedule, Status, Version};
 use uuid::Uuid;
 
 use self::idempotency::Turns;
@@ -30,6 +31,7 @@ pub struct Load {
     pub schedule: Schedule,
     pub concurrency: u32,
     pub queued: usize,
+    pub health: Vec<Health>,
 }
 
 impl Gateway {
@@ -60,6 +62,7 @@ impl Gateway {
         let load = self.world.registry.read(move |view| Load {
             schedule: view.state().schedule().clone(),
             concurrency,
+            health: view.state().health().to_vec(),
             queued: view.contending_tasks().filter(|task| task.status == Status::Queued).count(),
         });
         Ok(load.await?)
@@ -68,6 +71,9 @@ impl Gateway {
     /// Sessions that are running keep what they were started with.
     pub async fn reconfigure(&self, settings: Settings) {
         self.world.settings.send_replace(Arc::new(settings));
+        if let Err(error) = self.reconsider_pull_requests().await {
+            tracing::warn!(%error, "some tasks will heed the new settings only with their next news");
+        }
         for source in [Source::Tracker, Source::Forge] {
             source.nudge(&self.world).await;
         }
@@ -78,7 +84,8 @@ impl Gateway {
         self.set_pause(|was| was.or(Some(Pause::DaemonStopped))).await?;
         let (id, slots) = (mint(), self.load().await?.schedule.slots);
         let orders = slots.iter().map(|grant| self.world.order(&grant.key, &id, Order::Suspend));
-        futures::future::join_all(orders).await.into_iter().collect()
+        futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
+        self.suspend_proposals(&id).await
     }
 
     #[cfg(feature = "faults")]
@@ -99,9 +106,25 @@ impl Gateway {
             }
             Command::GetIssue { key } => return self.get_issue(&key).await,
 
+            Command::ListTeams => return Ok(Outcome::Teams { teams: self.world.tracker.teams().await? }),
+
+            Command::Propose { kind, sentence, root, model } => {
+                return self.propose(id, kind, sentence, root.as_deref(), model).await;
+            }
+            Command::FileProposal { proposal, content } => {
+                return self.file_proposal(id, &proposal, content).await;
+            }
+            Command::DiscardProposal { proposal } => {
+                self.tell_proposal(&proposal, id, crate::proposal::Order::Discard).await.map(drop)
+            }
+
             Command::CreateProject { name, description } => {
                 let project = self.world.tracker.create_project(id, &name, &description).await?;
-                return Ok(Outcome::Project { project, documents: Vec::new() });
+                return Ok(Outcome::Project {
+                    project: Box::new(project),
+                    documents: Vec::new(),
+                    updates: Vec::new(),
+                });
             }
             Command::AddMilestone { project, milestone } => {
                 Ok(self.world.tracker.save_milestone(&self.project(&project).await?.id, &milestone).await?)
@@ -110,6 +133,11 @@ impl Gateway {
                 .world
                 .tracker
                 .save_document(&self.project(&project).await?.id, &title, &content)
+                .await?),
+            Command::PostProjectUpdate { project, text, health } => Ok(self
+                .world
+                .tracker
+                .post_project_update(id, &self.project(&project).await?.id, &text, health)
                 .await?),
             Command::ListProjects => {
                 return Ok(Outcome::Projects { projects: self.world.tracker.projects().await? });
@@ -128,7 +156,10 @@ impl Gateway {
                 order(key, Order::Answer { answers, question }).await
             }
             Command::Cancel { key } => order(key, Order::Cancel).await,
-            Command::Force { key } => order(key, Order::Force).await,
+            Command::Force { key, stack } => self.force(id, &key, stack).await,
+            Command::Rebase { key } => order(key, Order::Rebase).await,
+            Command::Escalate { key } => order(key, Order::Escalate).await,
+            Command::PostReplies { key, drop, shown } => order(key, Order::PostReplies { drop, shown }).await,
             Command::Ready { key, force } => self.ready(id, &key, force).await,
             Command::Land { key } => order(key, Order::Land).await,
             Command::Forget { key } => order(key, Order::Forget).await,

@@ -1,15 +1,14 @@
 //! Commands on tasks that need something looked up, before or after the task's own actor decides.
 
 use coli_protocol::{
-    Attachment, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Pause, Recipient,
-    Status, Task, Version,
+    Attachment, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Patch, Pause,
+    Recipient, State, Status, Task, Version,
 };
 use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 
 use super::Gateway;
-use crate::registry::Entity;
-use crate::task::{Order, Record, no_task};
-use crate::{issues, pollers, scheduler};
+use crate::task::{Edit, News, Order, Record, Stack, no_task};
+use crate::{issues, owner, pollers, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
 const LARGEST_PAGE: u32 = 1000;
@@ -21,6 +20,8 @@ impl Gateway {
         Dispatch { key, options, .. }: Dispatch,
     ) -> Result<(), Error> {
         let issue = Box::new(issues::require(&self.world, &key).await?);
+        // An issue that has moved answers to two keys, and its task has the first.
+        let key = issue.key.clone();
         let stays = options.repo.is_none() && self.world.registry.task(&key).await?.is_some();
         let repo = if stays {
             None
@@ -61,12 +62,46 @@ impl Gateway {
     }
 
     pub(super) async fn edit(&self, id: &OperationId, edit: EditTask) -> Result<(), Error> {
-        let EditTask { key, model, instructions, repo, .. } = edit;
+        let EditTask { key, model, instructions, repo, pr, auto_rebase, auto_dispatch_subs, .. } = edit;
         let repo = match repo {
+            Some(_) if !pr.is_keep() => {
+                return Err(Error::bad_request("Move the task first, and then pin its pull request."));
+            }
             Some(name) => self.choose_repo(Some(&name), None).await?,
             None => None,
         };
-        self.world.order(&key, id, Order::Edit { model, instructions, repo }).await
+        let pr = match pr {
+            Patch::Keep => Patch::Keep,
+            Patch::Clear => Patch::Clear,
+            Patch::Set(number) => {
+                let task = self.task(&key).await?;
+                Patch::Set(self.world.forge_of(&task)?.pull_request(&task.repo_path, number).await?)
+            }
+        };
+        let edit = Edit { model, instructions, repo, pr, auto_rebase, auto_dispatch_subs };
+        self.world.order(&key, id, Order::Edit(Box::new(edit))).await
+    }
+
+    pub(super) async fn force(&self, id: &OperationId, key: &IssueKey, stack: bool) -> Result<(), Error> {
+        let wanted = key.clone();
+        let stack = self.world.registry.read(move |view| {
+            let task = view.state().task(&wanted).filter(|task| stack && task.status == Status::Blocked);
+            task.map(|task| stack_for(task, view.state())).transpose()
+        });
+        self.world.order(key, id, Order::Force { stack: stack.await?? }).await
+    }
+
+    pub(super) async fn reconsider_pull_requests(&self) -> Result<(), Error> {
+        let alerted = self.world.registry.read(|view| {
+            view.contending_tasks()
+                .filter(|task| !task.alerts.is_empty())
+                .map(|task| task.key.clone())
+                .collect::<Vec<_>>()
+        });
+        for key in alerted.await? {
+            self.world.inform(&key, News::SettingsChanged).await?;
+        }
+        Ok(())
     }
 
     pub(super) async fn send(
@@ -175,10 +210,10 @@ impl Gateway {
     }
 
     pub(super) async fn why(&self, key: IssueKey) -> Result<Outcome, Error> {
-        let concurrency = self.world.settings().concurrency;
+        let limits = self.world.settings().limits();
         let wait = self.world.registry.read(move |view| {
             let task = view.state().task(&key).ok_or_else(|| no_task(&key))?;
-            Ok(Outcome::Wait(scheduler::why(task, view.state(), concurrency)))
+            Ok(Outcome::Wait(scheduler::why(task, view.state(), limits)))
         });
         wait.await?
     }
@@ -188,7 +223,22 @@ impl Gateway {
     }
 
     async fn record(&self, key: &IssueKey) -> Result<Record, Error> {
-        let loaded = self.world.registry.load(Entity::Task(key.clone())).await?;
-        Record::from_loaded(&loaded)?.ok_or_else(|| no_task(key))
+        owner::load(&self.world, key).await?.ok_or_else(|| no_task(key))
+    }
+}
+
+/// A branch can be built on only one other, and a pull request's base has to be in its own repository.
+fn stack_for(task: &Task, state: &State) -> Result<Stack, Error> {
+    let refusal = |why: String| {
+        Error::wrong_state(format!("{} cannot be stacked: {why}. Force it without `--stack`.", task.key))
+    };
+    let open: Vec<_> =
+        task.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key).collect();
+    let [on] = open[..] else { return Err(refusal(format!("it has {} open blockers", open.len()))) };
+    let blocker = state.task(on).filter(|blocker| blocker.repo_path == task.repo_path);
+    match blocker.and_then(Task::open_pr) {
+        None => Err(refusal(format!("{on} has no open pull request in {}", task.repo))),
+        Some(pr) if pr.from_fork => Err(refusal(format!("the branch of {on} is in a fork"))),
+        Some(pr) => Ok(Stack { on: on.clone(), branch: pr.branch.clone() }),
     }
 }

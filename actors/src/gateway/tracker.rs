@@ -49,8 +49,13 @@ impl Gateway {
     }
 
     pub(super) async fn get_project(&self, name: &str) -> Result<Outcome, Error> {
-        let project = self.project(name).await?;
-        Ok(Outcome::Project { documents: self.world.tracker.documents(&project.id).await?, project })
+        let project = Box::new(self.project(name).await?);
+        let documents = self.world.tracker.documents(&project.id).await?;
+        Ok(Outcome::Project {
+            updates: self.world.tracker.project_updates(&project.id).await?,
+            documents,
+            project,
+        })
     }
 
     /// The project with this id, or this name in any letter case.

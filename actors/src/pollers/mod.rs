@@ -2,12 +2,14 @@
 //! none writes nothing and starts no actor.
 
 mod forge;
+mod sweep;
 mod tracker;
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Change, Error, ErrorCode, HealthChange, Timestamp};
+use coli_protocol::{Change, Error, HealthChange, IssueKey, Outage, Timestamp, Trouble};
+use coli_providers::ProviderError;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::task::AbortOnDropHandle;
 
@@ -15,6 +17,7 @@ pub use self::forge::refresh_pull_request;
 use crate::address::{Address, Reply, tell};
 use crate::registry::{Entity, Publication, RegistryError};
 use crate::supervision::Backoff;
+use crate::task::News;
 use crate::world::World;
 
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
@@ -94,49 +97,79 @@ impl Actor for Poller {
             Message::Crash(wire) => crate::faults::panic(wire),
         };
         let outcome = match self.source {
-            Source::Tracker => tracker::poll(&self.world).await,
+            Source::Tracker => {
+                async {
+                    tracker::poll(&self.world).await?;
+                    sweep::sweep(&self.world).await
+                }
+                .await
+            }
             Source::Forge => forge::poll(&self.world).await,
         };
         self.publish_health(outcome.as_ref().err()).await?;
         // Only an outage is waited out. One repository's refusal must not slow the news of the others.
-        let is_outage = outcome.as_ref().is_err_and(|error| error.code == ErrorCode::Unavailable);
+        let (is_outage, retry_after) = match &outcome {
+            Err(ProviderError::Unavailable { retry_after, .. }) => (true, *retry_after),
+            _ => (false, None),
+        };
         clock.failures = if is_outage { clock.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
         let interval = self.world.settings().poll_interval;
-        let wait = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) }.after(clock.failures);
+        let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
+        let wait = retry_after.map_or(backoff.after(clock.failures), |wait| wait.max(interval));
         clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(wait).await;
             tell(&myself, Message::Poll);
         })));
         if let Some(reply) = reply {
-            reply.send(outcome);
+            reply.send(outcome.map_err(Error::from));
         }
         Ok(())
     }
 }
 
 impl Poller {
-    async fn publish_health(&self, problem: Option<&Error>) -> Result<(), RegistryError> {
+    async fn publish_health(&self, problem: Option<&ProviderError>) -> Result<(), RegistryError> {
         let name = self.source.name();
         let entity = Entity::Health(name.to_owned());
         let loaded = self.world.registry.load(entity.clone()).await?;
-        let change = match (loaded.state.health().first(), problem) {
-            (None, None) => return Ok(()),
-            (Some(known), Some(problem)) if known.problem == problem.message => return Ok(()),
-            (Some(_), None) => HealthChange::Recovered,
-            (known, Some(problem)) => HealthChange::Failing {
-                problem: problem.message.clone(),
-                since: known.map_or_else(Timestamp::now, |known| known.since),
-            },
-        };
+        let known = loaded.state.health().first().map(|health| &health.trouble);
+        let Some(change) = health_change(known, problem, Timestamp::now()) else { return Ok(()) };
         tracing::info!(poller = name, ?change, "a poller's health changed");
         let change = Change::Health { key: name.to_owned(), change };
         self.world.registry.publish(Publication::new(entity, loaded.revision, [change])).await.map(drop)
     }
 }
 
+fn health_change(
+    known: Option<&Trouble>,
+    problem: Option<&ProviderError>,
+    now: Timestamp,
+) -> Option<HealthChange> {
+    let Some(problem) = problem else { return known.map(|_| HealthChange::Recovered) };
+    let (cause, until) = match problem {
+        ProviderError::Unavailable { cause, retry_after, .. } => (*cause, retry_after.map(|wait| now + wait)),
+        _ => (Outage::Failing, None),
+    };
+    let since = known.map_or(now, |known| known.since);
+    let trouble =
+        Trouble::builder().cause(cause).problem(problem.to_string()).since(since).maybe_until(until).build();
+    // One wait, worked out at two moments, gives two slightly different times.
+    let is_known = known.is_some_and(|known| {
+        (known.cause, &known.problem) == (cause, &trouble.problem)
+            && known.until.map_or(until.is_none(), |until| until > now)
+    });
+    (!is_known).then_some(HealthChange::Failing(trouble))
+}
+
+async fn inform(world: &World, key: &IssueKey, news: News) -> Result<(), ProviderError> {
+    world.inform(key, news).await.map_err(|error| ProviderError::unavailable(error.message))
+}
+
 /// Waits for all, so that one failure holds up nothing else, and gives the first failure.
-async fn all(work: impl IntoIterator<Item = impl Future<Output = Result<(), Error>>>) -> Result<(), Error> {
+async fn all(
+    work: impl IntoIterator<Item = impl Future<Output = Result<(), ProviderError>>>,
+) -> Result<(), ProviderError> {
     futures::future::join_all(work).await.into_iter().collect()
 }

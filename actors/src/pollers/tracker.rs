@@ -1,28 +1,42 @@
-//! Looks for issues that were closed, renamed, blocked, unblocked or split.
+//! Looks for issues that were closed, deleted, renamed, blocked, unblocked or split.
 
 use std::collections::HashMap;
 
-use coli_protocol::Error;
+use coli_providers::Result;
 
+use super::{all, forge, inform};
 use crate::issues;
 use crate::task::{IssueFacts, News};
 use crate::world::World;
 
-pub async fn poll(world: &World) -> Result<(), Error> {
+pub async fn poll(world: &World) -> Result<()> {
     let mut known: HashMap<_, _> = (world.registry)
         .read(|view| {
             let unfinished = view.state().tasks().filter(|task| !task.status.is_finished());
-            unfinished.map(|task| (task.key.clone(), IssueFacts::known_to(task))).collect()
+            unfinished
+                .map(|task| (task.key.clone(), (IssueFacts::known_to(task), task.open_pr().is_some())))
+                .collect()
         })
         .await?;
     if known.is_empty() {
         return Ok(());
     }
-    let issues = issues::read(world, &Vec::from_iter(known.keys().cloned())).await?;
-    let news = issues.into_iter().filter_map(|issue| {
-        let was = known.remove(&issue.key).filter(|was| *was != IssueFacts::of(&issue))?;
-        Some((issue.key.clone(), News::Issue { was, issue: Box::new(issue) }))
-    });
-    let news: Vec<_> = news.collect();
-    super::all(news.into_iter().map(|(key, news)| async move { world.inform(&key, news).await })).await
+    let (mut news, mut may_have_merged) = (Vec::new(), false);
+    for issue in issues::read(world, &Vec::from_iter(known.keys().cloned())).await? {
+        if let Some((was, has_pr)) =
+            known.remove(&issue.key).filter(|(was, _)| *was != IssueFacts::of(&issue))
+        {
+            may_have_merged |= has_pr && !issue.state.is_open();
+            news.push((issue.key.clone(), News::Issue { was, issue: Box::new(issue) }));
+        }
+    }
+    news.extend(
+        known.into_iter().filter(|(_, (was, _))| !was.is_missing).map(|(key, _)| (key, News::IssueMissing)),
+    );
+
+    // A tracker closes an issue by itself when its pull request merges, and that is no cancellation.
+    if may_have_merged && let Err(error) = forge::follow_pull_requests(world).await {
+        tracing::debug!(%error, "cannot tell whether a closed issue was merged");
+    }
+    all(news.into_iter().map(|(key, news)| async move { inform(world, &key, news).await })).await
 }

@@ -6,6 +6,9 @@
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, UndefinedBehavior, Value};
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 
 use crate::text::one_line;
@@ -14,19 +17,29 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 8] = templates![
+const TEMPLATES: [(&str, &str); 9] = templates![
     "context.md",
     "operator.md",
     "errand.md",
     "finish.md",
+    "proposal.md",
     "triage.md",
     "triage_resumed.md",
     "work.md",
     "work_resumed.md"
 ];
 
+#[derive(Debug, thiserror::Error)]
+pub enum BriefingError {
+    #[error("a session was started with nothing to run, or nowhere to run it")]
+    Unprepared,
+    #[error("a prompt could not be written: {0}")]
+    Prompt(#[from] minijinja::Error),
+}
+
 #[derive(Debug, Clone, Copy)]
 pub enum Prompt {
+    Proposal,
     Triage,
     TriageResumed,
     Work,
@@ -45,12 +58,23 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
         templates.add_template(name, source)?;
     }
     let name = match prompt {
+        Prompt::Proposal => "proposal.md",
         Prompt::Triage => "triage.md",
         Prompt::TriageResumed => "triage_resumed.md",
         Prompt::Work => "work.md",
         Prompt::WorkResumed => "work_resumed.md",
     };
     templates.get_template(name)?.render(Value::from(Serde(values)))
+}
+
+/// One self-contained schema, with no `$schema` and no references, which is what agents accept.
+pub fn schema_of<T: JsonSchema>() -> serde_json::Value {
+    let settings = SchemaSettings::draft07().with(|settings| {
+        settings.inline_subschemas = true;
+        settings.meta_schema = None;
+    });
+    let no_format = RecursiveTransform(|schema: &mut Schema| drop(schema.remove("format")));
+    settings.with_transform(no_format).into_generator().into_root_schema_for::<T>().to_value()
 }
 
 fn quote(text: &str) -> String {

@@ -47,7 +47,7 @@ impl View {
         self.revisions.get(entity).copied().unwrap_or_default()
     }
 
-    /// The tasks that claim a slot or wait for other tasks. They are indexed so that the scheduler
+    /// The tasks that claim a slot, wait for other tasks or have a pull request open. They are indexed so that the scheduler
     /// does not slow down as finished ones pile up.
     pub fn contending_tasks(&self) -> impl Iterator<Item = &Task> {
         self.contending.iter().filter_map(|key| self.state().task(key))
@@ -57,6 +57,7 @@ impl View {
         if let Entity::Task(key) = &entity {
             let contends = self.state().task(key).is_some_and(|task| {
                 task.slot.is_some()
+                    || task.open_pr().is_some() && !task.status.is_finished()
                     || task.status == Status::Tracking
                     || task.blockers.iter().any(|it| it.open)
             });
@@ -192,11 +193,12 @@ impl Books {
 }
 
 fn bears_on_scheduling(change: &Change) -> bool {
-    use TaskChange::{Blockers, Created, Removed, Slot, SubIssues};
+    use TaskChange::{Blockers, Created, Pr, Removed, Slot, SubIssues};
     matches!(
         change,
         Change::Task {
             change: Created { .. }
+                | Pr { .. }
                 | Removed
                 | Slot { .. }
                 | TaskChange::Status { .. }

@@ -73,7 +73,9 @@ fn log_write(change: &Change, version: Version, state: &State) -> Option<LogWrit
             return Some(LogWrite::Clear { task: key.clone() });
         }
         Change::Task { key, change: TaskChange::Activity(line) } => (key, line),
-        Change::Session { key, change: SessionChange::Activity(line) } => (&state.session(key)?.task, line),
+        Change::Session { key, change: SessionChange::Activity(line) } => {
+            (state.session(key)?.owner.task()?, line)
+        }
         _ => return None,
     };
     Some(LogWrite::Append { task: task.clone(), version, line: line.clone() })

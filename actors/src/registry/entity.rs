@@ -3,7 +3,8 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, HealthChange, IssueKey, ScheduleChange, SessionChange, SessionId, State, TaskChange,
+    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, ScheduleChange, SessionChange,
+    SessionId, State, TaskChange,
 };
 
 /// Something with one owner, one revision and one row in the store.
@@ -11,6 +12,7 @@ use coli_protocol::{
 pub enum Entity {
     Task(IssueKey),
     Session(SessionId),
+    Proposal(ProposalId),
     Schedule,
     Health(String),
 }
@@ -24,6 +26,7 @@ impl Entity {
         match change {
             Change::Task { key, .. } => Some(Self::Task(key.clone())),
             Change::Session { key, .. } => Some(Self::Session(key.clone())),
+            Change::Proposal { key, .. } => Some(Self::Proposal(key.clone())),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
             _ => None,
@@ -42,6 +45,10 @@ impl Entity {
                 key: id.clone(),
                 change: SessionChange::Created { session: Box::new(session.clone()) },
             })),
+            Self::Proposal(id) => Vec::from_iter(state.proposal(id).map(|proposal| Change::Proposal {
+                key: id.clone(),
+                change: ProposalChange::Saved { proposal: Box::new(proposal.clone()) },
+            })),
             Self::Schedule => {
                 let schedule = state.schedule();
                 let grants = schedule.slots.iter().cloned().map(ScheduleChange::Granted);
@@ -50,8 +57,7 @@ impl Entity {
             }
             Self::Health(poller) => {
                 Vec::from_iter(state.health().iter().find(|health| health.poller == *poller).map(|health| {
-                    let change =
-                        HealthChange::Failing { problem: health.problem.clone(), since: health.since };
+                    let change = HealthChange::Failing(health.trouble.clone());
                     Change::Health { key: poller.clone(), change }
                 }))
             }
@@ -72,6 +78,7 @@ impl fmt::Display for Entity {
         match self {
             Self::Task(key) => write!(f, "task/{key}"),
             Self::Session(id) => write!(f, "session/{id}"),
+            Self::Proposal(id) => write!(f, "proposal/{id}"),
             Self::Schedule => f.write_str("schedule"),
             Self::Health(poller) => write!(f, "health/{poller}"),
         }

@@ -84,6 +84,12 @@ impl From<RegistryError> for Error {
     }
 }
 
+impl From<RegistryError> for ProviderError {
+    fn from(error: RegistryError) -> Self {
+        Self::unavailable(error.to_string())
+    }
+}
+
 /// The way to the registry's actor.
 pub struct Registry {
     pub address: Address<Message>,

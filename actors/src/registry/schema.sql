@@ -22,6 +22,9 @@ CREATE TABLE activity (
 ) STRICT;
 CREATE INDEX activity_by_task ON activity (task);
 
+-- So that no sweep brings back a task that was removed.
+CREATE TABLE removed_tasks (task TEXT PRIMARY KEY COLLATE NOCASE) STRICT, WITHOUT ROWID;
+
 -- Commands that carried an idempotency key.
 CREATE TABLE commands (
     key       TEXT PRIMARY KEY,

@@ -64,14 +64,23 @@ impl Store {
             .await
     }
 
-    pub async fn busy_tasks(&self) -> Result<Vec<IssueKey>> {
+    /// The entities that need their actors.
+    pub async fn busy(&self) -> Result<Vec<Entity>> {
+        let records = self.0.call(|db| {
+            db.prepare("SELECT record FROM entities WHERE busy")?
+                .query_map([], |row| Ok(json::<Vec<Change>>(row, 0)?.first().and_then(Entity::of)))?
+                .collect::<rusqlite::Result<Vec<_>>>()
+        });
+        Ok(records.await?.into_iter().flatten().collect())
+    }
+
+    /// Those of `keys` that have never had a task which was removed.
+    pub async fn never_removed(&self, keys: Vec<IssueKey>) -> Result<Vec<IssueKey>> {
         self.0
             .call(|db| {
-                db.prepare("SELECT substr(entity, 6) FROM entities WHERE busy AND entity LIKE 'task/%'")?
-                    .query_map([], |row| {
-                        row.get::<_, String>(0)?.parse().map_err(|cause| unreadable(0, cause))
-                    })?
-                    .collect()
+                let mut select = db.prepare_cached("SELECT 1 FROM removed_tasks WHERE task = ?")?;
+                let kept = keys.into_iter().map(|key| Ok((!select.exists([key.as_str()])?).then_some(key)));
+                kept.filter_map(rusqlite::Result::transpose).collect()
             })
             .await
     }
@@ -115,6 +124,7 @@ impl Store {
                             params![version.0, task.as_str(), to_json(line)?],
                         )?,
                         LogWrite::Clear { task } => {
+                            run("INSERT OR IGNORE INTO removed_tasks VALUES (?)", params![task.as_str()])?;
                             run("DELETE FROM activity WHERE task = ?", params![task.as_str()])?
                         }
                     };

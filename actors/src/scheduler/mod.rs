@@ -14,6 +14,7 @@ use coli_protocol::{Change, Error, Pause, ScheduleChange};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::JoinSet;
 
+pub use self::plan::{Limits, room_for_new_work};
 use self::plan::{Notice, plan};
 pub use self::why::why;
 use crate::address::{self, Reply, tell};
@@ -81,10 +82,10 @@ impl Actor for Scheduler {
 
 impl Scheduler {
     async fn round(&self, myself: &ActorRef<Message>, errands: &mut Errands) -> Result<(), RegistryError> {
-        let concurrency = self.0.settings().concurrency;
+        let limits = self.0.settings().limits();
         let (revision, plan) = (self.0.registry)
             .read(move |view| {
-                (view.revision(&Entity::Schedule), plan(view.state(), view.contending_tasks(), concurrency))
+                (view.revision(&Entity::Schedule), plan(view.state(), view.contending_tasks(), limits))
             })
             .await?;
         if !plan.changes.is_empty() {

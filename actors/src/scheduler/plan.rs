@@ -5,6 +5,12 @@ use coli_protocol::{Grant, IssueKey, ScheduleChange, SlotClaim, State, Task};
 use crate::issues::has_landed_unrecorded;
 use crate::task::News;
 
+#[derive(Debug, Clone, Copy)]
+pub struct Limits {
+    pub concurrency: u32,
+    pub max_open_prs: Option<u32>,
+}
+
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Plan {
     pub changes: Vec<ScheduleChange>,
@@ -28,15 +34,21 @@ impl Notice {
     }
 }
 
-pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, concurrency: u32) -> Plan {
+pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, limits: Limits) -> Plan {
     let contending: Vec<&Task> = contending.collect();
     let claim = |grant: &Grant| state.task(&grant.key)?.slot.filter(|claim| claim.ticket == grant.ticket);
     let schedule = state.schedule();
 
     let (mut slots, released): (Vec<Grant>, Vec<Grant>) =
         schedule.slots.iter().cloned().partition(|grant| claim(grant).is_some());
-    let free = if schedule.pause.is_some() { 0 } else { (concurrency as usize).saturating_sub(slots.len()) };
-    let granted: Vec<Grant> = queue(contending.iter().copied(), &slots).take(free).collect();
+    let free =
+        if schedule.pause.is_some() { 0 } else { (limits.concurrency as usize).saturating_sub(slots.len()) };
+    let mut room = room_for_new_work(&contending, |task| is_granted(task, &slots), limits.max_open_prs);
+    let fits = |grant: &Grant| {
+        claim(grant).is_none_or(|claim| !claim.new_work)
+            || room.checked_sub(1).map(|left| room = left).is_some()
+    };
+    let granted: Vec<Grant> = queue(contending.iter().copied(), &slots).filter(fits).take(free).collect();
     slots.extend(granted.iter().cloned());
 
     let admissions = slots.into_iter().filter(|grant| claim(grant).is_some_and(|claim| !claim.held));
@@ -50,6 +62,22 @@ pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, concu
             .collect(),
         notices: admissions.map(Notice::Admit).chain(landings).collect(),
     }
+}
+
+/// How many more tasks may begin under `maxOpenPrs`. Work that `is_running` counts as the pull request
+/// that it is about to be, or a full board of agents would overshoot the limit.
+pub fn room_for_new_work(
+    tasks: &[&Task],
+    is_running: impl Fn(&Task) -> bool,
+    max_open_prs: Option<u32>,
+) -> usize {
+    let counts = |task: &Task| task.open_pr().map_or_else(|| is_running(task), |pr| pr.opened_by.is_none());
+    let open = || tasks.iter().filter(|task| !task.status.is_finished() && counts(task)).count();
+    max_open_prs.map_or(usize::MAX, |limit| (limit as usize).saturating_sub(open()))
+}
+
+pub fn is_granted(task: &Task, slots: &[Grant]) -> bool {
+    slots.iter().any(|grant| grant.key == task.key)
 }
 
 /// The claims that have no slot yet, the longest waiting first.
@@ -101,7 +129,7 @@ mod tests {
                 .unwrap();
         }
         schedule.into_iter().for_each(|change| state.apply(&Change::Schedule { change }).unwrap());
-        plan(&state, state.tasks(), concurrency)
+        plan(&state, state.tasks(), Limits { concurrency, max_open_prs: None })
     }
 
     #[test]

@@ -1,12 +1,12 @@
 //! What a task waits for, in words.
 
 use coli_protocol::{
-    BlockerKind, Hold, IssueKey, Pause, PullRequestState, State, Status, Task, Wait, WaitReason,
+    BlockerKind, CiState, Hold, IssueKey, Pause, PullRequestState, State, Status, Task, Wait, WaitReason,
 };
 
-use super::plan::queue;
+use super::plan::{Limits, is_granted, queue, room_for_new_work};
 
-pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
+pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
@@ -27,7 +27,9 @@ pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
             operator(format!("{key} failed, and waits for `coli resume {key}`. {error}"))
         }
         (.., Status::Interrupted) => operator(format!("{key} was stopped. `coli resume {key}` carries on.")),
-        (.., Status::Queued) => why_queued(task, state, concurrency),
+        _ if task.status == Status::Queued || task.slot.is_some_and(|claim| !claim.held) => {
+            why_queued(task, state, limits)
+        }
         (.., Status::Blocked) => {
             let on = blockers(BlockerKind::Start);
             let explanation =
@@ -55,6 +57,15 @@ pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
             wait(WaitReason::Agent, format!("{key} waits for its agent to finish."), Vec::new())
         }
         (.., Status::Checks) => wait(WaitReason::Checks, format!("{key} waits for its checks."), Vec::new()),
+        _ if let Some(maintenance) = task.maintenance => {
+            wait(WaitReason::Agent, format!("{key} is {maintenance}."), Vec::new())
+        }
+        (.., Status::PrOpen) if !task.alerts.is_empty() => {
+            operator(task.alerts.iter().map(|alert| alert.text.as_str()).collect::<Vec<_>>().join(" "))
+        }
+        (.., Status::PrOpen) if task.open_pr().is_some_and(|pr| pr.ci.state == CiState::Pending) => {
+            wait(WaitReason::Ci, format!("{key} waits for CI."), Vec::new())
+        }
         (.., Status::PrOpen) if task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Ready) => {
             operator(format!("{key} is ready. `coli land {key}` merges it."))
         }
@@ -74,10 +85,13 @@ pub fn why(task: &Task, state: &State, concurrency: u32) -> Wait {
     }
 }
 
-fn why_queued(task: &Task, state: &State, concurrency: u32) -> Wait {
+fn why_queued(task: &Task, state: &State, limits: Limits) -> Wait {
     let (key, schedule) = (&task.key, state.schedule());
     let place = queue(state.tasks(), &schedule.slots).position(|grant| grant.key == *key);
     let holders: Vec<_> = schedule.slots.iter().map(|grant| grant.key.clone()).collect();
+    let (concurrency, tasks) = (limits.concurrency, Vec::from_iter(state.tasks()));
+    let is_held_back = task.slot.is_some_and(|claim| claim.new_work)
+        && room_for_new_work(&tasks, |task| is_granted(task, &schedule.slots), limits.max_open_prs) == 0;
     match (place, schedule.pause) {
         (Some(_), Some(pause)) => {
             let since = if pause == Pause::DaemonStopped { " since the daemon was stopped" } else { "" };
@@ -86,6 +100,17 @@ fn why_queued(task: &Task, state: &State, concurrency: u32) -> Wait {
                 format!("coli is paused{since}. `coli unpause` lets {key} start."),
                 Vec::new(),
             )
+        }
+        (Some(_), None) if is_held_back => {
+            let counts = |task: &&Task| {
+                !task.status.is_finished() && (task.open_pr().is_some() || holders.contains(&task.key))
+            };
+            let on: Vec<_> = state.tasks().filter(counts).map(|task| task.key.clone()).collect();
+            let explanation = format!(
+                "`maxOpenPrs` is reached. {key} starts when one of these has landed: {}.",
+                list(&on, state)
+            );
+            wait(WaitReason::OpenPrs, explanation, on)
         }
         (Some(place), None) if !holders.is_empty() => {
             let (place, held_by) = (place + 1, list(&holders, state));

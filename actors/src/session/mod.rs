@@ -11,6 +11,7 @@ mod runners;
 use std::sync::Arc;
 
 use coli_protocol::{Activity, Change, Error, Session, SessionChange, SessionId};
+use coli_providers::ProviderError;
 use coli_runtimes::runner::{Job, Numbered};
 use coli_runtimes::{Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
@@ -179,12 +180,12 @@ fn own_change(numbered: &Numbered) -> Option<SessionChange> {
 
 /// Ends whatever is left of a session that its owner has finished with: its processes first, and
 /// then its directory and its record.
-pub async fn discard(world: &World, id: &SessionId) -> Result<(), Error> {
+pub async fn discard(world: &World, id: &SessionId) -> Result<(), ProviderError> {
     world
         .runners
         .end(id)
         .await
-        .map_err(|cause| Error::unavailable(format!("Cannot end session {id}: {cause}.")))?;
+        .map_err(|cause| ProviderError::unavailable(format!("Cannot end session {id}: {cause}.")))?;
     let entity = Entity::Session(id.clone());
     let loaded = world.registry.load(entity.clone()).await?;
     if loaded.state.session(id).is_some() {

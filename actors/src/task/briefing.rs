@@ -1,43 +1,39 @@
 //! What a task's session is started with: its prompt, its rights and its program.
 
-use coli_protocol::{BlockerKind, MessageState, Session, SessionKind, Timestamp};
+use coli_protocol::{BlockerKind, MessageState, Owner, Session, SessionKind, Timestamp};
 use coli_providers::git::CHECKLIST_FILE;
 use coli_runtimes::runner::Job;
 use coli_runtimes::{Access, Brief};
 use serde_json::{Value, json};
 
 use super::Record;
-use super::notes::Run;
-use super::results::{TriageResult, WorkResult, schema_of};
+use super::notes::{Run, is_work};
+use super::results::{MaintenanceResult, TriageResult, WorkResult};
 use crate::agents::Assignment;
-use crate::prompts::{self, Prompt};
+use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 use crate::{Agents, RepoSettings, Settings};
 
-#[derive(Debug, thiserror::Error)]
-pub enum BriefingError {
-    #[error("a session was started with no worktree")]
-    NoWorktree,
-    #[error("a prompt could not be written: {0}")]
-    Prompt(#[from] minijinja::Error),
-}
-
 pub fn commission(
     record: &Record,
-    run: &Run,
     settings: &Settings,
     agents: &Agents,
 ) -> Result<Commission, BriefingError> {
-    let cwd = record.task.worktree.clone().ok_or(BriefingError::NoWorktree)?;
+    let (run, cwd) =
+        record.notes.run.as_ref().zip(record.task.worktree.clone()).ok_or(BriefingError::Unprepared)?;
     let job = match &run.agent {
         None => Job::Checks { cwd, checks: record.notes.checks.clone() },
         Some(agent) => {
             let is_triage = run.kind == SessionKind::Triage;
-            let schema = if is_triage { schema_of::<TriageResult>() } else { schema_of::<WorkResult>() };
+            let schema = match run.kind {
+                SessionKind::Triage => schema_of::<TriageResult>(),
+                SessionKind::Maintenance => schema_of::<MaintenanceResult>(),
+                _ => schema_of::<WorkResult>(),
+            };
             let others =
                 repo_choices(record, run, settings).iter().filter(|repo| repo.path != record.task.repo_path);
             let brief = Brief::builder()
-                .task(record.task.key.clone())
+                .owner(Owner::Task(record.task.key.clone()))
                 .title(&record.task.title)
                 .kind(run.kind)
                 .cwd(cwd)
@@ -64,7 +60,7 @@ pub fn commission(
     };
     let session = Session::builder()
         .id(run.id.clone())
-        .task(record.task.key.clone())
+        .owner(Owner::Task(record.task.key.clone()))
         .kind(run.kind)
         .maybe_runtime(run.agent.as_ref().map(|agent| agent.runtime.clone()))
         .maybe_model(run.agent.as_ref().and_then(|agent| agent.model.clone()))
@@ -100,21 +96,27 @@ fn prompt(
             "repo": task.repo,
             "branch": task.branch,
             "base": task.base,
+            "start": record.workspace().map(|(_, start)| start),
+            "stacked_on": task.stacked_on,
             "instructions": task.instructions,
             "triage": task.triage,
             "pr": task.open_pr(),
         },
         "issue": notes.background,
-        "ahead_of": Vec::from_iter(task.open_blockers(BlockerKind::Merge)),
-        "guidance": guidance(settings, run.kind),
+        "ahead_of": Vec::from_iter(task.open_blockers(BlockerKind::Merge).filter(|it| Some(&it.key) != task.stacked_on.as_ref())),
+        "guidance": settings.guidance_for(run.kind),
         "answers": Vec::from_iter(answers),
         "messages": Vec::from_iter(messages),
         "errand": notes.errand,
+        "obstacle": notes.obstacle,
+        "failed_jobs": notes.upkeep.failed_jobs,
+        "feedback": notes.upkeep.feedback,
+        "is_maintenance": run.kind == SessionKind::Maintenance,
         "checks": notes.checks,
         "failed_checks": Vec::from_iter(task.checks.iter().filter(|check| !check.passed)),
         "repos": Vec::from_iter(repos),
         "checklist_file": CHECKLIST_FILE,
-        "worked_before": task.spend.iter().filter(|entry| entry.kind == SessionKind::Work).count() > 1,
+        "worked_before": task.pr.is_some() || task.spend.iter().filter(|entry| is_work(entry.kind)).count() > 1,
         "can": {"ask": can.questions, "structure": can.structured_output},
     });
     let prompt = match (run.kind, resumed) {
@@ -130,12 +132,4 @@ fn prompt(
 fn repo_choices<'a>(record: &Record, run: &Run, settings: &'a Settings) -> &'a [RepoSettings] {
     let has_choice = run.kind == SessionKind::Triage && !record.task.repo_pinned && settings.repos.len() > 1;
     if has_choice { &settings.repos } else { &[] }
-}
-
-/// A kind's guidance adds to the general guidance. An empty one switches both off.
-fn guidance(settings: &Settings, kind: SessionKind) -> Vec<&String> {
-    match settings.guidance.only(kind) {
-        Some(own) if own.is_empty() => Vec::new(),
-        own => settings.guidance.general.iter().chain(own).filter(|text| !text.is_empty()).collect(),
-    }
 }

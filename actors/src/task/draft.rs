@@ -1,6 +1,6 @@
-//! The words on a task's draft and on its last commit.
+//! The words that coli writes for a task: on its draft, its last commit and its issue.
 
-use coli_protocol::{BlockerKind, CheckResult, Verification};
+use coli_protocol::{BlockerKind, CheckResult, Maintenance, QuestionKind, Task, Verdict, Verification};
 use coli_providers::forge::Draft;
 
 use super::Record;
@@ -10,12 +10,47 @@ const MAX_TITLE_CHARS: usize = 200;
 
 /// Gives `None` for a task that has no branch.
 pub fn compose(record: &Record, head: &str) -> Option<Draft> {
-    let (branch, base) = (record.task.branch.clone()?, record.task.base.clone()?);
-    Some(Draft { branch, base, head: head.to_owned(), title: title(record), body: body(record, head) })
+    let (branch, base) = (record.remote_branch()?.to_owned(), record.task.base.clone()?);
+    let last_written = record.notes.last_written.clone();
+    Some(Draft {
+        branch,
+        base,
+        head: head.to_owned(),
+        title: title(record),
+        body: body(record, head),
+        last_written,
+    })
 }
 
 pub fn commit_message(record: &Record) -> String {
-    format!("{}\n\nIssue: {}\n", title(record), record.task.key)
+    let subject = match record.task.maintenance {
+        Some(Maintenance::FixCi) => "Fix the failing CI".to_owned(),
+        Some(Maintenance::Review) => "Address the review".to_owned(),
+        Some(_) => "Follow the base".to_owned(),
+        None => title(record),
+    };
+    format!("{subject}\n\nIssue: {}\n", record.task.key)
+}
+
+/// Triage's verdict as a comment for the issue, if it is one that stops the work.
+pub fn verdict(task: &Task) -> Option<String> {
+    let triage = task.triage.as_ref()?;
+    let asked =
+        task.question.iter().filter(|set| set.kind == QuestionKind::NeedsInfo).flat_map(|set| &set.questions);
+    let (finding, items): (_, Vec<&String>) = match triage.verdict {
+        Verdict::TooBig => {
+            ("is too big for one change", triage.split.iter().map(|item| &item.title).collect())
+        }
+        Verdict::NeedsInfo => ("needs more information", asked.map(|question| &question.text).collect()),
+        _ => return None,
+    };
+    let items: String =
+        items.iter().zip(1..).map(|(item, number)| format!("\n{number}. {}", one_line(item))).collect();
+    Some(
+        format!("An agent's triage found that this issue {finding}.\n\n{}\n{items}", triage.reason)
+            .trim_end()
+            .to_owned(),
+    )
 }
 
 fn title(Record { task, notes }: &Record) -> String {

@@ -1,14 +1,11 @@
 //! A task's effects, as a function of its stored state.
-//!
-//! The actor keeps exactly these running, so a restart needs no recovery of its own: it loads the
-//! state and asks again. Each is safe to repeat.
 
-use coli_protocol::{MessageState, OperationId, SessionKind, Timestamp};
+use coli_protocol::{MessageState, OperationId, Timestamp};
 use coli_providers::host::ProcessId;
 use coli_runtimes::Input;
 
 use super::Record;
-use super::notes::{Lane, Leftover, Step};
+use super::notes::{Lane, Leftover, Step, is_work};
 use crate::{Agents, Settings};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -16,8 +13,12 @@ pub enum Duty {
     Clear(Leftover),
     /// Read the issue again, and find or cut the worktree.
     Prepare,
+    Sync,
     /// Commit what the agent left.
     Commit,
+    Push {
+        head: String,
+    },
     /// Open or update the draft.
     Publish {
         head: String,
@@ -30,13 +31,17 @@ pub enum Duty {
 }
 
 impl Record {
-    pub fn duties(&self, settings: &Settings) -> Vec<Duty> {
+    pub(super) fn due(&self, settings: &Settings) -> Vec<Duty> {
         let notes = &self.notes;
         let clear = notes.leftovers.front().filter(|_| !notes.is_delayed(Lane::Leftovers));
         let step = match &notes.step {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
             Step::Preparing => Some(Duty::Prepare),
+            Step::Syncing => Some(Duty::Sync),
             Step::Committing => Some(Duty::Commit),
+            Step::Publishing { head } if notes.remote_tip.as_ref() != Some(head) => {
+                Some(Duty::Push { head: head.clone() })
+            }
             Step::Publishing { head } => Some(Duty::Publish { head: head.clone() }),
             Step::Idle | Step::Queued | Step::Agent | Step::Checking { .. } => None,
         };
@@ -51,25 +56,25 @@ impl Record {
             outward(Lane::Tracker),
             outward(Lane::Forge),
             retries.chain(self.parks_at(settings)).min().map(Duty::Alarm),
-            notes.live_run().filter(|run| run.kind == SessionKind::Work).map(|_| Duty::WatchChecklist),
+            notes.live_run().filter(|run| is_work(run.kind)).map(|_| Duty::WatchChecklist),
             notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)),
         ];
         duties.into_iter().flatten().collect()
     }
 
     /// When an agent that waits for an answer is stopped.
-    pub fn parks_at(&self, settings: &Settings) -> Option<Timestamp> {
+    fn parks_at(&self, settings: &Settings) -> Option<Timestamp> {
         self.notes.live_run()?;
         Some(self.task.question.as_ref()?.asked_at + settings.question_park)
     }
 
     /// What the session has to be given, and has not confirmed.
-    pub fn session_inputs(&self, agents: &Agents) -> Vec<Input> {
+    pub(super) fn unconfirmed_inputs(&self, agents: &Agents) -> Vec<Input> {
         let Some(run) = &self.notes.run else { return Vec::new() };
         if run.stopping {
             return vec![Input::Stop];
         }
-        let takes_messages = run.kind == SessionKind::Work
+        let takes_messages = is_work(run.kind)
             && run.agent.as_ref().is_some_and(|agent| agents.capabilities(&agent.runtime).messaging);
         let messages = (self.task.messages.iter())
             .filter(|message| takes_messages && message.state == MessageState::Queued)

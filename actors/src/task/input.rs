@@ -1,33 +1,19 @@
-//! Everything that can happen to a task.
+//! The orders, the news and the results that a task takes.
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    DispatchOptions, Issue, IssueKey, IssueLink, OperationId, Patch, PullRequest, QuestionId, SessionId,
-    Subtask, Task, Timestamp,
+    AlertKind, DispatchOptions, Issue, IssueKey, IssueLink, Patch, PullRequest, QuestionId, Subtask, Task,
+    Timestamp,
 };
-use coli_providers::ProviderError;
+use coli_providers::forge::{Feedback, JobLog, Pushed};
 use coli_providers::git::{Committed, Worktree};
 use coli_providers::host::ProcessId;
-use coli_runtimes::runner::{Check, Numbered};
+use coli_runtimes::runner::Check;
 
-use super::duty::Duty;
+use super::notes::{Obstacle, RebaseTurn};
 use crate::issues::Background;
-
-#[derive(Debug, Clone)]
-pub enum Input {
-    /// From the operator. It may be refused, and a repeat of its id does nothing.
-    Order { id: OperationId, order: Order },
-    /// From the scheduler or a poller.
-    News(News),
-    /// From the task's session.
-    Events { session: SessionId, events: Vec<Numbered> },
-    /// From the task's own work off its mailbox.
-    Progress { duty: Duty, result: Result<Progress, ProviderError> },
-    /// The actor of the task or of its session keeps crashing.
-    Abandoned { cause: String },
-}
 
 #[derive(Debug, Clone)]
 pub enum Order {
@@ -49,17 +35,21 @@ pub enum Order {
     /// The daemon is stopping.
     Suspend,
     Resume,
-    Force,
+    Force {
+        stack: Option<Stack>,
+    },
+    Rebase,
+    PostReplies {
+        drop: Vec<u32>,
+        shown: Option<Vec<String>>,
+    },
+    Escalate,
     Ready {
         force: bool,
         has_uncommitted_work: bool,
     },
     Land,
-    Edit {
-        model: Patch,
-        instructions: Patch,
-        repo: Option<RepoChoice>,
-    },
+    Edit(Box<Edit>),
     Forget,
     ApproveSplit {
         drop: Vec<u32>,
@@ -69,6 +59,38 @@ pub enum Order {
         client: ProcessId,
     },
     Detach,
+}
+
+impl Order {
+    /// Dispatches a sub-issue with its parent's repository, model and instructions.
+    pub fn dispatch_under(parent: &Task, issue: Issue) -> Self {
+        let repo = RepoChoice {
+            name: parent.repo.clone(),
+            path: parent.repo_path.clone(),
+            pinned: parent.repo_pinned,
+        };
+        let options = DispatchOptions::builder()
+            .maybe_model(parent.model.clone())
+            .maybe_instructions(parent.instructions.clone());
+        Self::Dispatch { issue: Box::new(issue), repo: Some(repo), options: options.build() }
+    }
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Edit {
+    pub model: Patch,
+    pub instructions: Patch,
+    pub repo: Option<RepoChoice>,
+    pub pr: Patch<PullRequest>,
+    pub auto_rebase: Patch<bool>,
+    pub auto_dispatch_subs: Patch<bool>,
+}
+
+/// The blocker to build on, and its branch.
+#[derive(Debug, Clone)]
+pub struct Stack {
+    pub on: IssueKey,
+    pub branch: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -95,22 +117,33 @@ pub enum News {
         was: Box<PullRequest>,
         now: Box<PullRequest>,
     },
+    IssueMissing,
+    /// Somebody has opened a pull request for the issue.
+    PullRequestFound(Box<PullRequest>),
+    RebaseTurn(RebaseTurn),
+    SettingsChanged,
 }
 
-/// What a [`Duty`] found or did.
+/// What a [`Duty`](super::duty::Duty) found or did.
 #[derive(Debug, Clone)]
 pub enum Progress {
     Cleared,
     /// Names files that will stay out of the change.
     SetAside(String),
     Prepared(Box<Preparation>),
+    Synced(Box<Sync>),
     Committed {
         committed: Committed,
         subtasks: Option<Vec<Subtask>>,
+        files: Vec<String>,
     },
+    Pushed(Pushed),
+    /// Somebody opened a pull request for the issue while the work went on.
+    Preceded(Box<PullRequest>),
     /// The pull request, after it was opened, promoted or merged.
     PullRequest(Box<PullRequest>),
-    IssueMoved,
+    /// An intent that has no result was carried out.
+    Done,
     SplitFiled(Vec<IssueLink>),
     Alarm(Timestamp),
     Checklist(Vec<Subtask>),
@@ -121,18 +154,33 @@ pub enum Progress {
 pub struct Preparation {
     /// Absent when the tracker could not be reached. The work goes ahead on what is stored.
     pub issue: Option<(Issue, Background)>,
-    /// The task's open pull request, as it stands now.
+    /// The task's pull request as it stands now, or one for its issue that it should adopt.
     pub pr: Option<PullRequest>,
     pub worktree: Worktree,
     pub base: String,
     pub start_point: String,
+    /// Where the work leaves the branch that it is stacked on.
+    pub fork_point: Option<String>,
+    pub has_uncommitted_work: bool,
     pub checks: Vec<Check>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Sync {
+    /// The tip of the branch on the forge, now that the worktree has it.
+    pub taken_in: Option<String>,
+    /// The commit that the work was rebased on.
+    pub rebased_on: Option<String>,
+    pub obstacle: Option<Obstacle>,
+    pub failed_jobs: Vec<JobLog>,
+    pub feedback: Vec<Feedback>,
 }
 
 /// What a task's record keeps of its issue. While the two agree, there is no news.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct IssueFacts {
-    is_open: bool,
+    pub is_missing: bool,
+    pub is_open: bool,
     title: String,
     url: Option<String>,
     parent: Option<IssueKey>,
@@ -144,6 +192,7 @@ impl IssueFacts {
     pub fn of(issue: &Issue) -> Self {
         let open_blockers = issue.blocked_by.iter().filter(|link| link.state.is_open());
         Self {
+            is_missing: false,
             is_open: issue.state.is_open(),
             title: issue.title.clone(),
             url: issue.url.clone(),
@@ -156,6 +205,7 @@ impl IssueFacts {
     pub fn known_to(task: &Task) -> Self {
         let open_blockers = task.blockers.iter().filter(|blocker| blocker.open);
         Self {
+            is_missing: task.alerts.iter().any(|alert| alert.kind == AlertKind::IssueMissing),
             is_open: !task.status.is_finished(),
             title: task.title.clone(),
             url: task.url.clone(),

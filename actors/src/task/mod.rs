@@ -1,9 +1,9 @@
 //! A task: the work on one issue.
 //!
-//! `rules` decides, with no I/O and no clock. `duty` says which effects a state calls for, `effects`
-//! carries them out, and `actor` joins the three to the registry.
+//! `rules` decides, with no I/O and no clock. `duty` says which effects a state calls for, and
+//! `effects` carries them out.
 
-mod actor;
+pub mod adoption;
 mod briefing;
 mod checklist;
 mod draft;
@@ -11,17 +11,30 @@ mod duty;
 mod effects;
 mod input;
 mod notes;
+pub mod rebase_order;
 mod results;
 mod rules;
 mod split;
 
-use coli_protocol::{Error, IssueKey, Task};
-use coli_providers::git::Worktree;
+use std::sync::Arc;
 
-pub use self::actor::{Message, TaskActor, park};
-pub use self::input::{Input, IssueFacts, News, Order, RepoChoice};
+use coli_protocol::{Error, IssueKey, OperationId, SessionId, Task};
+use coli_providers::ProviderError;
+use coli_providers::git::Worktree;
+use serde::Serialize;
+
+pub use self::adoption::looks_for_pr;
+use self::duty::Duty;
+use self::input::Progress;
+pub use self::input::{Edit, IssueFacts, News, Order, RepoChoice, Stack};
 use self::notes::Notes;
-use crate::registry::{Loaded, RegistryError};
+use crate::address::Address;
+use crate::owner::{Context, Decision, Input, Kind, supervisor};
+use crate::prompts::BriefingError;
+use crate::registry::{Entity, Loaded, RegistryError};
+use crate::session::Commission;
+use crate::world::World;
+use crate::{Agents, Settings};
 
 /// All that is stored of a task.
 #[derive(Debug, Clone, PartialEq)]
@@ -31,20 +44,89 @@ pub struct Record {
 }
 
 impl Record {
-    pub fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
+    /// The task's worktree, and the revision that its own work starts from.
+    pub fn workspace(&self) -> Option<(Worktree, String)> {
+        let worktree = Worktree { path: self.task.worktree.clone()?, branch: self.task.branch.clone()? };
+        Some((worktree, self.notes.fork_point.clone().or_else(|| self.notes.start_point.clone())?))
+    }
+
+    pub fn terminal_session(&self) -> Option<&SessionId> {
+        self.notes.terminal.as_ref().map(|terminal| &terminal.session)
+    }
+
+    /// The branch on the forge. That of an adopted pull request has a name of its own.
+    fn remote_branch(&self) -> Option<&str> {
+        self.task.open_pr().map(|pr| pr.branch.as_str()).or(self.task.branch.as_deref())
+    }
+}
+
+impl Kind for Record {
+    type Key = IssueKey;
+    type Order = Order;
+    type News = News;
+    type Duty = Duty;
+    type Progress = Progress;
+
+    fn supervisor(world: &World) -> &Address<supervisor::Message<Self>> {
+        &world.tasks
+    }
+
+    fn entity(key: &IssueKey) -> Entity {
+        Entity::Task(key.clone())
+    }
+
+    fn key_of(entity: Entity) -> Option<IssueKey> {
+        if let Entity::Task(key) = entity { Some(key) } else { None }
+    }
+
+    fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
         let Some(task) = loaded.state.tasks().next() else { return Ok(None) };
         Ok(Some(Self { task: task.clone(), notes: loaded.notes()?.unwrap_or_default() }))
     }
 
-    /// The task's worktree, and the revision that its work starts from.
-    pub fn workspace(&self) -> Option<(Worktree, String)> {
-        let worktree = Worktree { path: self.task.worktree.clone()?, branch: self.task.branch.clone()? };
-        Some((worktree, self.notes.start_point.clone()?))
+    fn notes(&self) -> &impl Serialize {
+        &self.notes
     }
 
-    pub fn terminal_session(&self) -> Option<&coli_protocol::SessionId> {
-        self.notes.terminal.as_ref().map(|terminal| &terminal.session)
+    fn decide(
+        key: &IssueKey,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        rules::decide(key, before, input, cx)
     }
+
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.standing_of(order)
+    }
+
+    fn duties(&self, settings: &Settings) -> Vec<Duty> {
+        self.due(settings)
+    }
+
+    async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
+        effects::perform(duty, self, world).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.task.session.as_ref()
+    }
+
+    fn session_inputs(&self, agents: &Agents) -> Vec<coli_runtimes::Input> {
+        self.unconfirmed_inputs(agents)
+    }
+
+    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError> {
+        briefing::commission(self, settings, agents)
+    }
+}
+
+/// Whether the task is stacked on a blocker that is no longer open.
+fn is_due_to_restack(task: &Task) -> bool {
+    task.stacked_on
+        .as_ref()
+        .is_some_and(|on| !task.blockers.iter().any(|blocker| blocker.open && blocker.key == *on))
 }
 
 pub fn no_task(key: &IssueKey) -> Error {

@@ -1,12 +1,13 @@
 //! What a task remembers beyond its public record. It is stored in the same commit.
 
-use std::collections::{BTreeMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Conversation, ConversationId, Delay, Error, IssueKey, IssueState, MessageId, OperationId, QuestionId,
-    SessionId, SessionKind, SplitItem,
+    Conversation, ConversationId, Delay, DraftReply, Error, IssueKey, IssueState, MessageId, OperationId,
+    QuestionId, SessionId, SessionKind, SplitItem,
 };
+use coli_providers::forge::{Feedback, JobLog};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
@@ -24,6 +25,21 @@ pub struct Notes {
     /// The branch name that the tracker suggests.
     pub branch_name: Option<String>,
     pub start_point: Option<String>,
+    /// The commit after which the work is the task's own, while that is not where it left its base:
+    /// it is stacked, or what came before was squashed.
+    pub fork_point: Option<String>,
+    pub wants_rebase: bool,
+    pub obstacle: Option<Obstacle>,
+    /// The tip of the branch on the forge, as last pushed or taken in. It is the lease of the next push.
+    pub remote_tip: Option<String>,
+    /// The title and the body that coli gave the pull request, if it opened it.
+    pub last_written: Option<(String, String)>,
+    /// Pull requests that the operator has let go of.
+    pub disowned: Vec<u64>,
+    /// What the change touches, which tells the pull requests that overlap.
+    pub files: Vec<String>,
+    pub upkeep: Upkeep,
+    pub issue_missing: bool,
     pub checks: Vec<Check>,
     pub answers: Vec<Answer>,
     pub triage_conversation: Option<Conversation>,
@@ -53,6 +69,8 @@ pub enum Step {
     Idle,
     Queued,
     Preparing,
+    /// Bringing the worktree up to date with its branch on the forge, and with its base.
+    Syncing,
     Agent,
     Committing,
     Checking {
@@ -85,8 +103,62 @@ pub enum Errand {
     Unobstruct {
         reason: String,
     },
+    FixCi,
+    Review,
     /// Act on the messages and answers that came after it had finished.
     FollowUp,
+}
+
+/// What git could not do without conflicts, and an agent has to do before anything else.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Obstacle {
+    /// Merge what somebody else pushed to the branch.
+    TakeIn {
+        tip: String,
+    },
+    Rebase {
+        onto: String,
+        from: Option<String>,
+    },
+}
+
+/// The maintenance of the open pull request.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Upkeep {
+    /// Rounds since the operator last gave the task an order.
+    pub rounds: u32,
+    /// The operator has taken it over.
+    pub is_off: bool,
+    /// An agent has had its attempt at this red CI. Green gives another.
+    pub ci_tried: bool,
+    pub conflict_tried: bool,
+    pub restack_tried: bool,
+    /// The comments that the last round was started for, whether or not it got as far as its agent.
+    pub tried_feedback: Vec<String>,
+    pub rebase_turn: Option<RebaseTurn>,
+    /// The comments that have been given to an agent.
+    pub seen_feedback: BTreeSet<String>,
+    /// Whether the present round has changed anything yet. Until then, uncommitted work is the operator's.
+    pub has_begun: bool,
+    pub failed_jobs: Vec<JobLog>,
+    pub feedback: Vec<Feedback>,
+    /// Why the last round failed.
+    pub failure: Option<String>,
+}
+
+/// Where a pull request that conflicts stands among those that it overlaps.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum RebaseTurn {
+    Now,
+    After(IssueKey),
+}
+
+/// Whether a session of this kind edits the worktree, in the task's own conversation.
+pub fn is_work(kind: SessionKind) -> bool {
+    matches!(kind, SessionKind::Work | SessionKind::Maintenance)
 }
 
 /// The session that runs now.
@@ -145,7 +217,7 @@ pub enum Leftover {
     Workspace { repo: PathBuf, worktree: PathBuf, branch: String, start_point: String },
 }
 
-/// Marks the processes of the engine's own commit, as a session's id marks an agent's.
+/// Marks the processes of the engine's own git in a worktree, as a session's id marks an agent's.
 pub fn commit_marker(task: &IssueKey) -> SessionId {
     SessionId::new(format!("{task}.commit"))
 }
@@ -163,15 +235,23 @@ pub struct Intent {
 pub enum Action {
     MoveIssue(IssueState),
     FileSplit { items: Vec<SplitItem>, dispatch: bool },
+    Assign,
+    LinkPr { url: String, title: String },
+    Comment(String),
     MarkReady(u64),
-    Land(u64),
+    Land { number: u64, head: String },
+    PostReplies { number: u64, replies: Vec<DraftReply> },
 }
 
 impl Action {
     pub fn lane(&self) -> Lane {
         match self {
-            Self::MoveIssue(_) | Self::FileSplit { .. } => Lane::Tracker,
-            Self::MarkReady(_) | Self::Land(_) => Lane::Forge,
+            Self::MoveIssue(_)
+            | Self::FileSplit { .. }
+            | Self::Assign
+            | Self::LinkPr { .. }
+            | Self::Comment(_) => Lane::Tracker,
+            Self::MarkReady(_) | Self::Land { .. } | Self::PostReplies { .. } => Lane::Forge,
         }
     }
 }

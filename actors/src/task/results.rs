@@ -1,9 +1,9 @@
 //! The structured results that sessions end with. The field comments here are the descriptions
 //! that the model reads in each schema.
 
-use coli_protocol::{MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification};
+use coli_protocol::{DraftReply, MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification};
+use coli_providers::forge::Feedback;
 use schemars::JsonSchema;
-use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -78,24 +78,29 @@ pub struct WorkResult {
     body: String,
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct MaintenanceResult {
+    /// For the operator, in a sentence or two: what you found and what you did.
+    summary: String,
+    /// One for each numbered review item, if you were given any.
+    #[serde(default)]
+    replies: Vec<ProposedReply>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct ProposedReply {
+    /// The item's number.
+    item: usize,
+    /// What the operator might answer the reviewer: what changed, or why nothing did.
+    text: String,
+}
+
 /// Triage's result, made fit to act on.
 #[derive(Debug)]
 pub struct Finding {
     pub triage: Triage,
     pub repo: Option<String>,
     pub questions: Vec<String>,
-}
-
-/// One self-contained schema, with no `$schema` and no references, which is what agents accept.
-pub fn schema_of<T: JsonSchema>() -> Value {
-    let settings = SchemaSettings::draft07().with(|settings| {
-        settings.inline_subschemas = true;
-        settings.meta_schema = None;
-    });
-    let no_format = schemars::transform::RecursiveTransform(|schema: &mut schemars::Schema| {
-        drop(schema.remove("format"))
-    });
-    settings.with_transform(no_format).into_generator().into_root_schema_for::<T>().to_value()
 }
 
 pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
@@ -132,6 +137,29 @@ pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
 pub fn summary(output: Value) -> Result<Summary, serde_json::Error> {
     let result: WorkResult = serde_json::from_value(output)?;
     Ok(Summary { title: clip(&result.title, MAX_TITLE_CHARS), body: clip(&result.body, MAX_PROSE_CHARS) })
+}
+
+/// The agent's account of a round of maintenance, and its replies to `feedback`.
+pub fn maintenance(
+    output: Value,
+    feedback: &[Feedback],
+) -> Result<(String, Vec<DraftReply>), serde_json::Error> {
+    let result: MaintenanceResult = serde_json::from_value(output)?;
+    let replies = feedback.iter().zip(1..).filter_map(|(item, number)| {
+        let reply =
+            result.replies.iter().find(|reply| reply.item == number && !reply.text.trim().is_empty())?;
+        let last = item.comments.last()?;
+        let place = item.path.as_ref().map(|path| format!(" on {path}")).unwrap_or_default();
+        let about = clip(&one_line(&format!("{}{place}: {}", last.author, last.body)), MAX_TITLE_CHARS);
+        Some(
+            DraftReply::builder()
+                .maybe_thread(item.thread.clone())
+                .about(about)
+                .text(clip(reply.text.trim(), MAX_PROSE_CHARS))
+                .build(),
+        )
+    });
+    Ok((result.summary.clone(), replies.collect()))
 }
 
 fn lines(texts: &[String], limit: usize) -> Vec<String> {

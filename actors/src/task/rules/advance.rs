@@ -7,13 +7,14 @@ use coli_protocol::{
 
 use super::Machine;
 use crate::agents::Assignment;
-use crate::task::notes::{Lane, Run, Stage, Standing, Step};
+use crate::task::notes::{Lane, Run, Stage, Standing, Step, is_work};
 use crate::text::list;
 
 impl Machine<'_> {
     pub(super) fn advance(&mut self) {
         self.follow_sub_issues();
         self.follow_blockers();
+        self.follow_pull_request();
         if self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued {
             // Cutting a worktree takes no slot.
             (self.notes.step, self.task.status) = (Step::Preparing, Status::Working);
@@ -32,6 +33,10 @@ impl Machine<'_> {
             }
         }
         self.follow_slot();
+        if self.task.maintenance.is_some() && self.task.question.is_none() {
+            self.task.status = Status::PrOpen;
+        }
+        self.raise_alerts();
         self.task.delay = self.notes.setbacks.values().find_map(|setback| setback.delay.clone());
     }
 
@@ -88,13 +93,22 @@ impl Machine<'_> {
         });
         if *step == Step::Queued && is_quiet && self.task.slot.is_none() {
             self.notes.counters.tickets += 1;
-            self.task.slot =
-                Some(SlotClaim::builder().ticket(self.notes.counters.tickets).since(self.cx.now).build());
+            self.task.slot = Some(
+                SlotClaim::builder()
+                    .ticket(self.notes.counters.tickets)
+                    .since(self.cx.now)
+                    .new_work(!self.has_begun_work())
+                    .build(),
+            );
         }
     }
 
     fn start_agent(&mut self) {
-        let kind = if self.notes.stage == Stage::Triage { SessionKind::Triage } else { SessionKind::Work };
+        let kind = match self.notes.stage {
+            Stage::Triage => SessionKind::Triage,
+            _ if self.task.maintenance.is_some() => SessionKind::Maintenance,
+            _ => SessionKind::Work,
+        };
         let Some(agent) = self.assignment(kind) else { return self.ask_for_allowance("") };
         let (runtime, can) = (&agent.runtime, self.cx.agents.capabilities(&agent.runtime));
         if kind == SessionKind::Triage && !(can.read_only && can.structured_output) {
@@ -135,9 +149,8 @@ impl Machine<'_> {
         resume: Option<ConversationId>,
     ) {
         let queued = self.task.messages.iter().filter(|message| message.state == MessageState::Queued);
-        let carries =
-            queued.filter(|_| kind == SessionKind::Work).map(|message| message.id.clone()).collect();
-        self.notes.wake &= kind != SessionKind::Work;
+        let carries = queued.filter(|_| is_work(kind)).map(|message| message.id.clone()).collect();
+        self.notes.wake &= !is_work(kind);
         self.task.session = Some(id.clone());
         self.notes.run = Some(Run {
             id,

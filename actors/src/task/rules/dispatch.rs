@@ -1,11 +1,13 @@
 //! Starting a task, and changing how and where it is done.
 
-use coli_protocol::{DispatchOptions, Error, Hold, Issue, IssueState, Patch, Status, Task, Timestamp};
+use coli_protocol::{
+    DispatchOptions, Error, Hold, Issue, IssueState, Patch, PullRequestState, Status, Task, Timestamp,
+};
 
 use super::Machine;
 use crate::issues::Background;
 use crate::task::notes::{Errand, Notes, Stage, Step};
-use crate::task::{Record, RepoChoice};
+use crate::task::{Edit, Record, RepoChoice};
 
 pub fn new_record(issue: &Issue, repo: Option<&RepoChoice>, now: Timestamp) -> Result<Record, Error> {
     let Some(repo) = repo else {
@@ -39,6 +41,7 @@ impl Machine<'_> {
             )));
         }
         self.require_detached()?;
+        self.require_own_pr()?;
         if self.task.status == Status::PrOpen {
             return Err(Error::wrong_state(format!(
                 "{key} has its draft. `coli send {key} TEXT` asks for changes."
@@ -65,22 +68,25 @@ impl Machine<'_> {
         self.take_issue(issue);
         self.note(format!("Dispatched in {}.", self.task.repo));
         self.queue();
+        self.claim_issue(issue);
         if self.task.open_pr().is_none() {
             self.sync_issue(IssueState::Started);
         }
         Ok(())
     }
 
-    pub(super) fn edit(
-        &mut self,
-        model: Patch,
-        instructions: Patch,
-        repo: Option<RepoChoice>,
-    ) -> Result<(), Error> {
-        if let Some(repo) = repo {
+    pub(super) fn edit(&mut self, edit: Edit) -> Result<(), Error> {
+        if let Some(repo) = edit.repo {
             self.move_to(repo)?;
         }
-        self.set_options(model, instructions);
+        match edit.pr {
+            Patch::Keep => {}
+            Patch::Clear => self.pin(None)?,
+            Patch::Set(pr) => self.pin(Some(pr))?,
+        }
+        self.set_options(edit.model, edit.instructions);
+        edit.auto_rebase.apply_to(&mut self.task.auto_rebase);
+        edit.auto_dispatch_subs.apply_to(&mut self.task.auto_dispatch_subs);
         Ok(())
     }
 
@@ -106,7 +112,7 @@ impl Machine<'_> {
                     "{key} has #{number} open in {repo}. Close that before you move it."
                 )));
             }
-            self.task.pr = None;
+            self.forget_pull_request();
             self.start_over();
         }
         self.change_repo(repo);
@@ -124,7 +130,14 @@ impl Machine<'_> {
     /// Readies a finished task for more work. Without an open pull request, that begins anew.
     pub(super) fn revive(&mut self) {
         if self.task.status == Status::Done || self.task.pr.as_ref().is_some_and(|pr| !pr.state.is_open()) {
-            self.task.pr.take_if(|pr| !pr.state.is_open());
+            if let Some(pr) = self.task.pr.clone().filter(|pr| !pr.state.is_open()) {
+                self.forget_pull_request();
+                self.notes.remote_tip = Some(pr.head.clone());
+                // A squash left the old commits on the branch, and they must not be offered twice.
+                if pr.state == PullRequestState::Merged {
+                    (self.notes.fork_point, self.notes.wants_rebase) = (Some(pr.head), true);
+                }
+            }
             self.start_over();
         }
         self.task.issue_closed = false;

@@ -70,7 +70,7 @@ impl Machine<'_> {
             self.on_triaged(output);
         } else {
             self.task.status = Status::Working;
-            self.on_worked(last_words, output);
+            self.on_worked(kind, last_words, output);
         }
     }
 
@@ -105,12 +105,15 @@ impl Machine<'_> {
         }
     }
 
-    fn on_worked(&mut self, last_words: &str, output: Option<Value>) {
-        self.notes.last_words = clip(last_words, MAX_PROSE_CHARS);
-        match output.map(results::summary) {
-            Some(Ok(summary)) => self.notes.summary = Some(summary),
-            Some(Err(cause)) => self.warn(format!("The agent's summary cannot be read ({cause}).")),
-            None => {}
+    fn on_worked(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
+        let read = if kind == SessionKind::Maintenance {
+            output.map(|output| self.take_maintenance_result(output))
+        } else {
+            self.notes.last_words = clip(last_words, MAX_PROSE_CHARS);
+            output.map(|output| results::summary(output).map(|summary| self.notes.summary = Some(summary)))
+        };
+        if let Some(Err(cause)) = read {
+            self.warn(format!("The agent's summary cannot be read ({cause})."));
         }
         self.notes.stage = Stage::Deliver;
         if self.notes.wake && self.has_unread_messages() {

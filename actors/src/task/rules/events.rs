@@ -66,6 +66,7 @@ impl Machine<'_> {
         self.close_run();
         let error = format!("coli kept crashing on this task, and gave up: {cause}. That is a bug in coli.");
         if !self.task.status.is_finished() && self.task.error.as_ref() != Some(&error) {
+            self.task.maintenance = None;
             self.fail(&error);
         }
     }

@@ -2,12 +2,10 @@
 
 use std::time::Duration;
 
-use coli_protocol::{
-    Delay, Hold, IssueState, OperationId, PullRequest, PullRequestState, SessionId, SessionKind, Status,
-};
+use coli_protocol::{Delay, Hold, IssueState, SessionId, Status};
 
 use super::Machine;
-use crate::task::notes::{Action, Intent, Lane, Leftover, Retries, Step, commit_marker};
+use crate::task::notes::{Lane, Leftover, Retries, Step, commit_marker, is_work};
 use crate::text::clip;
 
 const MAX_ERROR_CHARS: usize = 4000;
@@ -15,7 +13,9 @@ const MAX_ERROR_CHARS: usize = 4000;
 impl Machine<'_> {
     /// Sets the task going, with all its retries: into the queue, or to its blockers.
     pub(super) fn queue(&mut self) {
+        let maintenance = self.task.maintenance;
         self.rest(Status::Queued);
+        self.task.maintenance = maintenance;
         self.notes.step = Step::Queued;
         self.notes.retries = Retries::default();
     }
@@ -26,13 +26,14 @@ impl Machine<'_> {
         self.task.status = status;
         self.task.error = None;
         self.task.question = None;
+        self.task.maintenance = None;
     }
 
     pub(super) fn stop_work(&mut self) {
         if let Some(run) = &mut self.notes.run {
             run.stopping = true;
         }
-        if std::mem::take(&mut self.notes.step) == Step::Committing {
+        if matches!(std::mem::take(&mut self.notes.step), Step::Syncing | Step::Committing) {
             self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
         }
         self.notes.wake = false;
@@ -40,6 +41,12 @@ impl Machine<'_> {
     }
 
     pub(super) fn fail(&mut self, error: &str) {
+        if let Some(maintenance) = self.task.maintenance {
+            self.rest(Status::PrOpen);
+            self.notes.upkeep.failure =
+                Some(format!("Gave up {maintenance}. {}", clip(error, MAX_ERROR_CHARS)));
+            return;
+        }
         self.rest(Status::Error);
         self.task.error = Some(clip(error, MAX_ERROR_CHARS));
         self.end_manual_hold();
@@ -62,29 +69,6 @@ impl Machine<'_> {
         self.task.hold.take_if(|hold| *hold == Hold::AwaitingStart).is_some()
     }
 
-    /// Records the pull request as the forge has it, and ends the task if that is over.
-    pub(super) fn take_pull_request(&mut self, pr: PullRequest) {
-        let (number, state, base) = (pr.number, pr.state, pr.base.clone());
-        let was = self.task.pr.replace(pr).filter(|was| was.number == number).map(|was| was.state);
-        match state {
-            PullRequestState::Merged => {
-                self.finish(Status::Done, format!("#{number} was merged into {base}."))
-            }
-            PullRequestState::Closed => self.finish(Status::Cancelled, format!("#{number} was closed.")),
-            _ if was == Some(state) => {}
-            PullRequestState::Ready => self.note(format!("#{number} is ready to land.")),
-            _ if was.is_some() => self.note(format!("#{number} is a draft again.")),
-            _ => self.note(format!("Opened draft #{number}.")),
-        }
-    }
-
-    pub(super) fn sync_issue(&mut self, state: IssueState) {
-        if self.cx.settings.state_sync && (self.cx.tracker.workflow_states || !state.is_open()) {
-            let id = OperationId::new(self.mint("move"));
-            self.notes.outbox.push(Intent { id, action: Action::MoveIssue(state) });
-        }
-    }
-
     /// Holds a lane back. `wait` gives the delay for so many failures in a row.
     pub(super) fn delay(&mut self, lane: Lane, reason: &str, wait: impl FnOnce(u32) -> Duration) {
         let setback = self.notes.setbacks.entry(lane).or_default();
@@ -100,6 +84,8 @@ impl Machine<'_> {
     pub(super) fn release_workspace(&mut self) {
         let (task, notes) = (&mut self.task, &mut self.notes);
         (task.base, task.conversation, notes.triage_conversation) = (None, None, None);
+        (task.stacked_on, notes.fork_point, notes.wants_rebase, notes.obstacle, notes.remote_tip) =
+            (None, None, false, None, None);
         if let (Some(worktree), Some(branch), Some(start_point)) =
             (task.worktree.take(), task.branch.take(), notes.start_point.take())
         {
@@ -112,9 +98,9 @@ impl Machine<'_> {
         }
     }
 
-    /// Whether an agent has been let loose on the issue. From then on nothing keeps it from starting.
+    /// Whether the issue has had an agent or a pull request. From then on nothing keeps it from starting.
     pub(super) fn has_begun_work(&self) -> bool {
-        self.task.spend.iter().any(|entry| entry.kind == SessionKind::Work)
+        self.task.pr.is_some() || self.task.spend.iter().any(|entry| is_work(entry.kind))
     }
 
     pub(super) fn mint(&mut self, prefix: &str) -> String {

@@ -4,44 +4,31 @@
 //! deltas are the difference between the two. A refusal throws the copy away.
 
 mod advance;
+mod alerts;
 mod dispatch;
 mod endings;
 mod events;
 mod flow;
+mod intents;
+mod maintenance;
 mod news;
 mod orders;
 mod progress;
+mod pull_request;
 mod questions;
 #[cfg(test)]
 mod tests;
 
-use coli_protocol::{Activity, ActivityKind, Error, IssueKey, OperationId, Task, TaskChange, Timestamp};
-use coli_providers::tracker::TrackerCapabilities;
+use coli_protocol::{Activity, ActivityKind, Change, Error, IssueKey, OperationId, Task, TaskChange};
 
 use super::notes::{Notes, Standing, TakenOrder};
-use super::{Input, Order, Record, no_task};
+use super::{Order, Record, no_task};
+use crate::owner::{Context, Decision, Input};
 use crate::text::{clip, one_line};
-use crate::{Agents, Settings};
 
 /// An order is only repeated by the restart that follows it, so a short memory is enough.
 const REMEMBERED_ORDERS: usize = 16;
 const MAX_NOTE_CHARS: usize = 400;
-
-/// What the rules may know of the world.
-pub struct Context<'a> {
-    pub settings: &'a Settings,
-    pub agents: &'a Agents,
-    pub tracker: TrackerCapabilities,
-    pub is_paused: bool,
-    pub now: Timestamp,
-}
-
-#[derive(Debug)]
-pub struct Decision {
-    /// `None` if there is no such task, or no longer.
-    pub record: Option<Record>,
-    pub changes: Vec<TaskChange>,
-}
 
 struct Machine<'a> {
     task: Task,
@@ -53,9 +40,9 @@ struct Machine<'a> {
 pub fn decide(
     key: &IssueKey,
     before: Option<&Record>,
-    input: Input,
+    input: Input<Record>,
     cx: &Context<'_>,
-) -> Result<Decision, Error> {
+) -> Result<Decision<Record>, Error> {
     let Record { task, notes } = match (before, &input) {
         (Some(record), _) => record.clone(),
         (None, Input::Order { order: Order::Dispatch { issue, repo, .. }, .. }) => {
@@ -77,8 +64,7 @@ pub fn decide(
 }
 
 impl Record {
-    /// How an order turned out, or `None` while it is being carried out.
-    pub fn outcome_of(&self, id: &OperationId) -> Option<Result<(), Error>> {
+    pub(super) fn standing_of(&self, id: &OperationId) -> Option<Result<(), Error>> {
         match self.notes.orders.iter().find(|order| order.id == *id).map(|order| &order.standing) {
             None | Some(Standing::Done) => Some(Ok(())),
             Some(Standing::Failed(error)) => Some(Err(error.clone())),
@@ -94,6 +80,9 @@ impl Machine<'_> {
         }
         if self.notes.forgotten {
             return Err(no_task(&self.task.key));
+        }
+        if !matches!(order, Order::Suspend) {
+            self.notes.upkeep.rounds = 0;
         }
         let standing = self.on_order(&id, order)?;
         let orders = &mut self.notes.orders;
@@ -127,10 +116,12 @@ impl Machine<'_> {
         self.log.push(Activity::new(self.cx.now, kind, clip(&one_line(text), MAX_NOTE_CHARS)));
     }
 
-    fn conclude(self, before: Option<&Task>) -> Decision {
+    fn conclude(self, before: Option<&Task>) -> Decision<Record> {
         let Self { mut task, notes, cx, log } = self;
+        let key = task.key.clone();
+        let addressed = |change| Change::Task { key: key.clone(), change };
         if notes.forgotten && notes.is_quiet() && notes.outbox.is_empty() {
-            return Decision { record: None, changes: vec![TaskChange::Removed] };
+            return Decision { record: None, changes: vec![addressed(TaskChange::Removed)] };
         }
         if before.is_none_or(|before| before.status != task.status) {
             task.status_since = cx.now;
@@ -143,6 +134,9 @@ impl Machine<'_> {
         };
         let mut task = before.cloned().unwrap_or(task);
         changes.iter().for_each(|change| task.apply(change));
-        Decision { record: Some(Record { task, notes }), changes }
+        Decision {
+            record: Some(Record { task, notes }),
+            changes: changes.into_iter().map(addressed).collect(),
+        }
     }
 }

@@ -4,7 +4,7 @@ use coli_protocol::{Blocker, BlockerKind, Issue, IssueKey, IssueState, Status};
 
 use super::Machine;
 use crate::task::notes::{Stage, Step};
-use crate::task::{IssueFacts, News};
+use crate::task::{IssueFacts, News, looks_for_pr};
 
 impl Machine<'_> {
     pub(super) fn on_news(&mut self, news: News) {
@@ -15,7 +15,17 @@ impl Machine<'_> {
             News::PullRequest { was, now } if self.task.pr.as_ref() == Some(&was) => {
                 self.take_pull_request(*now)
             }
-            News::Issue { .. } | News::PullRequest { .. } => {}
+            News::IssueMissing => self.notes.issue_missing = true,
+            News::PullRequestFound(pr)
+                if looks_for_pr(&self.task) && !self.notes.disowned.contains(&pr.number) =>
+            {
+                self.recover_with(*pr)
+            }
+            News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
+            News::Issue { .. }
+            | News::PullRequest { .. }
+            | News::PullRequestFound(_)
+            | News::SettingsChanged => {}
         }
     }
 
@@ -68,6 +78,7 @@ impl Machine<'_> {
             Blocker::builder().key(link.key.clone()).title(&link.title).kind(kind).open(open).build()
         });
         self.task.blockers = blockers.collect();
+        self.notes.issue_missing = false;
         self.task.title.clone_from(&issue.title);
         self.task.url.clone_from(&issue.url);
         self.task.parent = issue.parent.as_ref().map(|parent| parent.key.clone());

@@ -1,14 +1,13 @@
 //! What the operator can tell a task to do, and when it refuses.
 
 use coli_protocol::{
-    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, PullRequest, PullRequestState,
-    Sender, SessionKind, Spend, Status,
+    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, Sender, SessionKind, Spend, Status,
 };
 use coli_providers::host::ProcessId;
 
 use super::Machine;
-use crate::task::Order;
-use crate::task::notes::{Action, Errand, Intent, Lane, Leftover, Stage, Standing, Step, Terminal};
+use crate::task::notes::{Errand, Lane, Leftover, Stage, Standing, Step, Terminal};
+use crate::task::{Order, Stack};
 use crate::text::list;
 
 /// Every message stays in the task's record, and so in every snapshot.
@@ -19,14 +18,17 @@ impl Machine<'_> {
         let done = |()| Standing::Done;
         match order {
             Order::Dispatch { issue, repo, options } => self.dispatch(&issue, repo, options).map(done),
-            Order::Edit { model, instructions, repo } => self.edit(model, instructions, repo).map(done),
+            Order::Edit(edit) => self.edit(*edit).map(done),
             Order::Answer { answers, question } => self.answer(id, &answers, question.as_ref()),
             Order::ApproveSplit { drop, dispatch } => self.approve_split(id, &drop, dispatch),
             Order::Send { text, wake } => self.send(id, text, wake).map(done),
             Order::Cancel => self.cancel(),
             Order::Suspend => Ok(self.suspend()),
             Order::Resume => self.resume().map(done),
-            Order::Force => self.force().map(done),
+            Order::Force { stack } => self.force(stack).map(done),
+            Order::Rebase => self.rebase().map(done),
+            Order::PostReplies { drop, shown } => self.post_replies(id, &drop, shown.as_deref()),
+            Order::Escalate => self.escalate(id),
             Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
             Order::Land => self.land(id),
             Order::Forget => self.forget(),
@@ -42,7 +44,8 @@ impl Machine<'_> {
         if self.task.status.is_finished() {
             return Err(self.refusal("so no agent would read a message"));
         }
-        if self.notes.outbox.iter().any(|intent| matches!(intent.action, Action::Land(_))) {
+        self.require_own_pr()?;
+        if self.is_being_merged() {
             return Err(self.refusal("and is being merged, so no agent would read a message"));
         }
         if self.task.messages.len() >= MAX_MESSAGES {
@@ -70,6 +73,7 @@ impl Machine<'_> {
 
     /// Queues the task so that an agent hears what the operator has said.
     pub(super) fn follow_up(&mut self) {
+        self.notes.upkeep.is_off = false;
         self.need_agent();
         self.queue();
     }
@@ -81,7 +85,10 @@ impl Machine<'_> {
     }
 
     fn cancel(&mut self) -> Result<Standing, Error> {
-        if self.task.status.is_in_flight() {
+        if let Some(maintenance) = self.task.maintenance {
+            self.rest(Status::PrOpen);
+            self.note(format!("The operator cancelled {maintenance}."));
+        } else if self.task.status.is_in_flight() {
             self.rest(Status::Interrupted);
             self.end_manual_hold();
             self.note("Cancelled by the operator.");
@@ -92,7 +99,10 @@ impl Machine<'_> {
     }
 
     fn suspend(&mut self) -> Standing {
-        if self.is_under_way() && self.task.hold.is_none() {
+        if self.task.maintenance.is_some() && self.task.question.is_none() {
+            // Nobody started it, so nobody should have to resume it. The pause holds it meanwhile.
+            self.queue();
+        } else if self.is_under_way() && self.task.hold.is_none() {
             self.interrupt("The daemon was stopped.");
         }
         // A slot that was granted and not yet taken up goes back with its ticket.
@@ -104,6 +114,8 @@ impl Machine<'_> {
     fn interrupt(&mut self, why: &str) {
         if self.task.question.is_some() {
             self.stop_work();
+        } else if self.task.maintenance.is_some() {
+            self.rest(Status::PrOpen);
         } else {
             self.rest(Status::Interrupted);
         }
@@ -113,9 +125,10 @@ impl Machine<'_> {
     fn resume(&mut self) -> Result<(), Error> {
         self.require_detached()?;
         let key = self.task.key.clone();
+        self.require_own_pr()?;
         let was_manual = self.end_manual_hold();
         match self.task.status {
-            Status::Queued => {}
+            _ if self.notes.step == Step::Queued => {}
             Status::Blocked => return Err(self.refusal(&format!("and `coli force {key}` is what starts it"))),
             Status::Tracking => return Err(self.refusal("so its work happens in its sub-issues")),
             Status::Done => return Err(self.refusal("so there is nothing to resume")),
@@ -136,75 +149,34 @@ impl Machine<'_> {
 
     fn restart(&mut self) {
         self.note("Resumed by the operator.");
+        self.notes.upkeep.is_off = false;
         if self.has_unread_messages() {
             self.need_agent();
         }
         self.queue();
     }
 
-    fn force(&mut self) -> Result<(), Error> {
+    fn force(&mut self, stack: Option<Stack>) -> Result<(), Error> {
         if self.task.status != Status::Blocked {
             return Err(self.refusal("and only a blocked task can be forced"));
         }
         let ahead_of = list(self.task.open_blockers(BlockerKind::Start).map(|blocker| &blocker.key));
         self.note(format!("Forced ahead of {ahead_of}, which must still merge first."));
+        self.only_order_merges();
+        if let Some(Stack { on, branch }) = stack {
+            self.release_workspace();
+            self.note(format!("Stacked on {on}'s branch {branch}."));
+            (self.task.stacked_on, self.task.base) = (Some(on), Some(branch));
+        }
+        Ok(())
+    }
+
+    pub(super) fn only_order_merges(&mut self) {
         self.task
             .blockers
             .iter_mut()
             .filter(|blocker| blocker.open)
             .for_each(|it| it.kind = BlockerKind::Merge);
-        Ok(())
-    }
-
-    fn ready(
-        &mut self,
-        id: &OperationId,
-        force: bool,
-        has_uncommitted_work: bool,
-    ) -> Result<Standing, Error> {
-        let (key, pr) = (&self.task.key, self.offered_pr()?);
-        let blockers = list(self.task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
-        let is_unchecked =
-            !self.notes.checks.is_empty() && self.task.checked_commit.as_ref() != Some(&pr.head);
-        let objections = [
-            (!blockers.is_empty(), format!("has to merge after {blockers}. Land that first")),
-            (
-                has_uncommitted_work,
-                format!("has uncommitted work. Have it committed and checked with `coli resume {key}`"),
-            ),
-            (
-                is_unchecked,
-                format!("has commits that coli has not checked. Have that done with `coli resume {key}`"),
-            ),
-        ];
-        match objections.into_iter().find(|(holds, _)| *holds && !force) {
-            Some((_, objection)) => {
-                Err(Error::wrong_state(format!("{key} {objection}, or use `coli ready {key} --force`.")))
-            }
-            None => Ok(self.intend(id, Action::MarkReady(pr.number))),
-        }
-    }
-
-    fn land(&mut self, id: &OperationId) -> Result<Standing, Error> {
-        let (key, pr) = (&self.task.key, self.offered_pr()?);
-        if pr.state == PullRequestState::Draft {
-            return Err(Error::wrong_state(format!(
-                "{key} is still a draft. `coli ready {key}` promotes it."
-            )));
-        }
-        Ok(self.intend(id, Action::Land(pr.number)))
-    }
-
-    fn offered_pr(&self) -> Result<&PullRequest, Error> {
-        let pr = self.task.open_pr().filter(|_| self.task.status == Status::PrOpen);
-        pr.ok_or_else(|| self.refusal("and this needs a task that is pr_open"))
-    }
-
-    /// An order does not wait out a back-off: its lane is tried again now.
-    pub(super) fn intend(&mut self, id: &OperationId, action: Action) -> Standing {
-        self.notes.setbacks.remove(&action.lane());
-        self.notes.outbox.push(Intent { id: id.clone(), action });
-        Standing::AwaitsIntent
     }
 
     fn forget(&mut self) -> Result<Standing, Error> {

@@ -2,25 +2,25 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Error, Hold, IssueState, OperationId, PullRequest, Status, Timestamp};
+use coli_protocol::{Error, Hold, Status, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::git::Committed;
 
 use super::Machine;
 use crate::supervision::Backoff;
 use crate::task::duty::Duty;
-use crate::task::input::{Preparation, Progress};
-use crate::task::notes::{Action, Errand, Lane, Leftover, Stage, Standing, Step};
-use crate::text::list;
+use crate::task::input::{Preparation, Progress, Sync};
+use crate::task::is_due_to_restack;
+use crate::task::notes::{Errand, Lane, Leftover, Obstacle, Stage, Standing, Step};
 
 const PROVIDER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 /// How often an agent is sent back to a worktree that cannot be committed.
-const OBSTRUCTION_RETRIES: u32 = 2;
+pub const OBSTRUCTION_RETRIES: u32 = 2;
 
 impl Machine<'_> {
     pub(super) fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
         let lane = self.lane_of(&duty);
-        if let (Some(lane), Err(ProviderError::Unavailable { message, retry_after })) = (lane, &result) {
+        if let (Some(lane), Err(ProviderError::Unavailable { message, retry_after, .. })) = (lane, &result) {
             return self.on_unavailable(lane, message, *retry_after);
         }
         lane.and_then(|lane| self.notes.setbacks.remove(&lane));
@@ -29,30 +29,29 @@ impl Machine<'_> {
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
-            (_, Ok(Progress::Committed { committed, subtasks })) => {
+            (_, Ok(Progress::Committed { committed, subtasks, files })) => {
+                self.notes.files = files;
                 self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
                 self.on_committed(committed);
             }
+            (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
+            (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
+            (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
             (_, Ok(Progress::PullRequest(pr))) => self.on_published(*pr),
             (_, Ok(Progress::Alarm(at))) => self.on_alarm(at),
             (_, Ok(Progress::Checklist(subtasks))) => self.task.subtasks = subtasks,
             (_, Ok(Progress::TerminalGone)) => self.detach(),
-            (
-                _,
-                Ok(
-                    Progress::Cleared
-                    | Progress::SetAside(_)
-                    | Progress::IssueMoved
-                    | Progress::SplitFiled(_),
-                ),
-            ) => {}
+            (_, Ok(Progress::Cleared | Progress::SetAside(_) | Progress::Done | Progress::SplitFiled(_))) => {
+            }
         }
     }
 
     fn lane_of(&self, duty: &Duty) -> Option<Lane> {
         match duty {
             Duty::Clear(_) => Some(Lane::Leftovers),
-            Duty::Prepare | Duty::Commit | Duty::Publish { .. } => Some(Lane::Step),
+            Duty::Prepare | Duty::Sync | Duty::Commit | Duty::Push { .. } | Duty::Publish { .. } => {
+                Some(Lane::Step)
+            }
             Duty::Outward(id) => self.notes.intent(id).map(|intent| intent.action.lane()),
             Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_) => None,
         }
@@ -103,65 +102,88 @@ impl Machine<'_> {
         }
     }
 
-    fn on_intent_done(&mut self, id: &OperationId, result: Result<Progress, ProviderError>) {
-        let Some(intent) = self.notes.outbox.extract_if(.., |intent| intent.id == *id).next() else { return };
-        let outcome = result.as_ref().map(drop).map_err(|error| error.clone().into());
-        self.settle_orders(|order| order.id == *id && order.standing == Standing::AwaitsIntent, outcome);
-        match (intent.action, result) {
-            (_, Ok(Progress::PullRequest(pr))) => self.take_pull_request(*pr),
-            (_, Ok(Progress::SplitFiled(filed))) => {
-                self.note(format!("Filed {}.", list(filed.iter().map(|link| &link.key))));
-                self.task.sub_issues.retain(|known| filed.iter().all(|link| link.key != known.key));
-                self.task.sub_issues.extend(filed);
-            }
-            (Action::MoveIssue(state), Ok(_)) => {
-                self.task.issue_closed = !state.is_open() && self.task.status.is_finished()
-            }
-            (_, Ok(_)) => {}
-            (Action::FileSplit { .. }, Err(refusal)) if self.task.status == Status::Tracking => {
-                self.fail(&refusal.to_string());
-            }
-            // The issue's state only mirrors the task's, so the work goes on without it.
-            (Action::MoveIssue(state), Err(refusal)) => {
-                self.warn(format!("The issue was not moved to {state}. {refusal}"))
-            }
-            (_, Err(refusal)) => self.warn(refusal.to_string()),
-        }
-    }
-
-    fn on_prepared(&mut self, Preparation { issue, pr, worktree, base, start_point, checks }: Preparation) {
+    fn on_prepared(&mut self, preparation: Preparation) {
+        let Preparation { issue, pr, worktree, base, start_point, fork_point, has_uncommitted_work, checks } =
+            preparation;
         if self.task.worktree.as_ref() != Some(&worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
+        }
+        if self.task.base.as_ref() != Some(&base) && self.task.stacked_on.take().is_some() {
+            self.notes.wants_rebase = true;
         }
         (self.task.worktree, self.task.branch, self.task.base) =
             (Some(worktree.path), Some(worktree.branch), Some(base));
         (self.notes.start_point, self.notes.checks) = (Some(start_point), checks);
-        self.notes.step = match self.notes.stage {
-            _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,
-            Stage::Triage | Stage::Work => Step::Agent,
-            Stage::Deliver => Step::Committing,
-        };
-        if let Some(pr) = pr {
-            self.take_pull_request(pr);
+        self.notes.fork_point = self.notes.fork_point.take().or(fork_point);
+        self.notes.step = Step::Syncing;
+        match pr {
+            Some(pr) if self.task.open_pr().is_none() => self.adopt(pr),
+            Some(pr) => self.take_pull_request(pr),
+            None => {}
         }
         if let Some((issue, background)) = issue {
             self.notes.background = background;
             self.on_issue(&issue);
         }
+        if self.notes.step == Step::Syncing {
+            self.confirm_round(has_uncommitted_work);
+        }
+        if self.notes.step == Step::Syncing && self.task.open_pr().is_none() && !self.notes.wants_rebase {
+            self.on_synced(Sync::default());
+        }
+    }
+
+    fn on_synced(&mut self, Sync { taken_in, rebased_on, obstacle, failed_jobs, feedback }: Sync) {
+        if taken_in.and_then(|tip| self.notes.remote_tip.replace(tip)).is_some() {
+            self.note("Took in commits that somebody else pushed to its branch.");
+        }
+        if let Some(onto) = rebased_on {
+            self.on_rebased(onto);
+        }
+        self.brief_round(failed_jobs, feedback);
+        if obstacle.is_some() {
+            self.need_agent();
+        }
+        self.notes.obstacle = obstacle;
+        self.notes.step = match self.notes.stage {
+            _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,
+            Stage::Triage | Stage::Work => Step::Agent,
+            Stage::Deliver => Step::Committing,
+        };
+    }
+
+    fn on_rebased(&mut self, onto: String) {
+        self.note(format!("Rebased on {}.", self.task.base.as_deref().unwrap_or(&onto)));
+        (self.notes.wants_rebase, self.notes.fork_point) =
+            (false, self.task.stacked_on.as_ref().map(|_| onto));
+    }
+
+    fn on_changes(&mut self, head: String) {
+        match self.notes.obstacle.take() {
+            Some(Obstacle::TakeIn { tip }) => self.notes.remote_tip = Some(tip),
+            Some(Obstacle::Rebase { onto, .. }) => self.on_rebased(onto),
+            None => {}
+        }
+        self.task.status = Status::Checks;
+        if self.notes.wants_rebase || is_due_to_restack(&self.task) {
+            self.notes.step = Step::Preparing;
+            return;
+        }
+        let has_passed = self.task.checked_commit.as_ref() == Some(&head)
+            && self.task.checks.iter().filter(|check| check.passed).count() == self.notes.checks.len();
+        // Maintenance that changed nothing, such as an answer to a review, has nothing to prove.
+        if self.task.maintenance.is_none() || !has_passed {
+            (self.task.checks, self.task.checked_commit) = (Vec::new(), Some(head.clone()));
+        }
+        let is_checked = self.task.checks.len() == self.notes.checks.len();
+        self.notes.step = if is_checked { Step::Publishing { head } } else { Step::Checking { head } };
     }
 
     fn on_committed(&mut self, committed: Committed) {
         match committed {
-            Committed::Changes { head } => {
-                self.task.status = Status::Checks;
-                (self.task.checks, self.task.checked_commit) = (Vec::new(), Some(head.clone()));
-                self.notes.step = if self.notes.checks.is_empty() {
-                    Step::Publishing { head }
-                } else {
-                    Step::Checking { head }
-                };
-            }
+            Committed::Changes { head } => self.on_changes(head),
             Committed::NoChanges => {
+                self.task.maintenance = None;
                 self.need_agent();
                 self.ask_about_no_changes();
             }
@@ -175,18 +197,6 @@ impl Machine<'_> {
                     self.notes.step = Step::Agent;
                     self.warn(problem);
                 }
-            }
-        }
-    }
-
-    fn on_published(&mut self, pr: PullRequest) {
-        let wake = self.notes.wake && self.has_unread_messages();
-        self.rest(Status::PrOpen);
-        self.take_pull_request(pr);
-        if self.task.status == Status::PrOpen {
-            self.sync_issue(IssueState::InReview);
-            if wake {
-                self.follow_up();
             }
         }
     }

@@ -1,8 +1,8 @@
 //! The questions that a task asks, and what each answer leads to.
 
 use coli_protocol::{
-    Choice, Error, ErrorCode, OperationId, Question, QuestionId, QuestionKind, QuestionSet, SessionKind,
-    Status,
+    Choice, Error, ErrorCode, Maintenance, OperationId, Question, QuestionId, QuestionKind, QuestionSet,
+    SessionKind, Status,
 };
 use coli_runtimes::Setup;
 
@@ -15,6 +15,8 @@ const APPROVE_AND_DISPATCH: &str = "Approve and dispatch";
 const APPROVE: &str = "Approve";
 const DO_AS_ONE: &str = "Do it as one change";
 const TRY_AGAIN: &str = "Try again";
+const CARRY_ON: &str = "Carry on";
+const LEAVE_IT: &str = "Leave it to me";
 const CLOSE_AS_DONE: &str = "Close as done";
 
 const MAX_QUOTED_CHARS: usize = 4000;
@@ -100,6 +102,16 @@ impl Machine<'_> {
         self.ask_one(QuestionKind::NoChanges, "No changes", text, options);
     }
 
+    pub(super) fn ask_to_go_on(&mut self, rounds: u32, next: Maintenance) {
+        let text =
+            format!("Its pull request has had {rounds} rounds of maintenance in a row. Go on with {next}?");
+        let options = vec![
+            Choice::new(CARRY_ON, "Allow as many again. Any other answer does too, and goes to the agent."),
+            Choice::new(LEAVE_IT, "No maintenance until you next start the task."),
+        ];
+        self.ask_one(QuestionKind::Maintenance, "Maintenance", text, options);
+    }
+
     pub(super) fn ask_for_setup(&mut self, setup: Setup, runtime: &str, reason: &str) {
         let remedy = match setup {
             Setup::Install => format!(
@@ -171,20 +183,31 @@ impl Machine<'_> {
                 self.queue();
             }
             (QuestionKind::NoChanges, CLOSE_AS_DONE) => self.finish(Status::Done, "Closed with no change."),
+            (QuestionKind::Maintenance, answer) => {
+                self.notes.upkeep.is_off = answer == LEAVE_IT;
+                if ![CARRY_ON, LEAVE_IT].contains(&answer) {
+                    self.keep_answers(&set, &answers);
+                }
+                self.rest(Status::PrOpen);
+            }
             (QuestionKind::Setup, _) => self.queue(),
             _ => self.pass_to_agent(&set, answers),
         }
         Ok(Standing::Done)
     }
 
-    fn pass_to_agent(&mut self, set: &QuestionSet, answers: Vec<String>) {
-        self.notes.answers.extend(set.questions.iter().zip(&answers).map(|(question, answer)| Answer {
+    fn keep_answers(&mut self, set: &QuestionSet, answers: &[String]) {
+        self.notes.answers.extend(set.questions.iter().zip(answers).map(|(question, answer)| Answer {
             set: set.id.clone(),
             question: question.text.clone(),
             answer: answer.clone(),
             permission: set.kind == QuestionKind::Permission,
             fresh: true,
         }));
+    }
+
+    fn pass_to_agent(&mut self, set: &QuestionSet, answers: Vec<String>) {
+        self.keep_answers(set, &answers);
         match self.notes.run.as_mut().filter(|run| !run.stopping) {
             Some(run) => {
                 run.answers.push((set.id.clone(), answers));

@@ -19,7 +19,7 @@ fn send(wake: bool) -> Order {
     Order::Send { text: "Use tabs.".into(), wake }
 }
 
-fn in_status(status: Status) -> Sim {
+pub fn in_status(status: Status) -> Sim {
     let mut sim = Sim::new();
     match status {
         Status::Blocked => sim.issue.blocked_by.push(link(2, IssueState::Started)),
@@ -84,7 +84,7 @@ fn each_status_takes_its_own_orders() {
             outcome(|sim| sim.dispatching(false, false)),
             outcome(|_| Order::Cancel),
             outcome(|_| Order::Resume),
-            outcome(|_| Order::Force),
+            outcome(|_| Order::Force { stack: None }),
             outcome(|_| send(true)),
             outcome(|_| Order::Ready { force: false, has_uncommitted_work: false }),
         ];
@@ -184,7 +184,11 @@ fn a_forge_that_is_down_delays_a_landing_and_says_so() {
     for retry_after in [None, None, Some(Duration::from_secs(900))] {
         sim.report(
             Duty::Outward(land.clone()),
-            Err(ProviderError::Unavailable { message: "Down.".into(), retry_after }),
+            Err(ProviderError::Unavailable {
+                message: "Down.".into(),
+                cause: Default::default(),
+                retry_after,
+            }),
         );
         let until = sim.task().delay.as_ref().unwrap().until;
         waits.push(until.since(sim.now).as_secs());

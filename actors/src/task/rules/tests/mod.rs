@@ -1,6 +1,7 @@
 //! The rules, driven as their actor would drive them, with no I/O.
 
 mod cases;
+mod maintenance;
 mod prompts;
 mod properties;
 
@@ -8,22 +9,26 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
-    Change, ConversationId, DispatchOptions, Error, Issue, IssueKey, IssueLink, IssueState, OperationId,
-    PullRequest, PullRequestState, State, Task, Timestamp,
+    Ci, CiCause, CiFailure, CiState, ConversationId, DispatchOptions, Error, Issue, IssueKey, IssueLink,
+    IssueState, OperationId, PullRequest, PullRequestState, State, Task, Timestamp,
 };
 use coli_providers::ProviderError;
+use coli_providers::forge::{Feedback, JobLog, Pushed, Remark};
 use coli_providers::git::{Committed, Worktree};
 use coli_providers::tracker::TrackerCapabilities;
 use coli_runtimes::runner::{Check, Numbered};
 use coli_runtimes::{Claude, Ending, Event};
 use serde_json::Value;
 
-use super::{Context, decide};
+use super::decide;
+use crate::owner::{Context, Kind};
 use crate::task::duty::Duty;
-use crate::task::input::{Preparation, Progress};
-use crate::task::notes::Action;
-use crate::task::{Input, News, Order, Record, RepoChoice};
+use crate::task::input::{Preparation, Progress, Sync};
+use crate::task::notes::{Action, Errand};
+use crate::task::{News, Order, Record, RepoChoice};
 use crate::{Agents, Settings};
+
+type Input = crate::owner::Input<Record>;
 
 /// One task, and a mirror that is fed its deltas.
 struct Sim {
@@ -54,6 +59,11 @@ fn pull_request(state: PullRequestState) -> Box<PullRequest> {
     Box::new(pr.branch("loc-1").base("main").head("c0ffee").build())
 }
 
+fn ci(state: CiState, causes: &[CiCause]) -> Ci {
+    let failures = causes.iter().map(|cause| CiFailure::builder().name("lint").cause(*cause).build());
+    Ci::builder().state(state).failures(failures.collect()).build()
+}
+
 fn concluded(output: Value) -> Ending {
     Ending::Finished { last_words: "Done.".into(), output: Some(output) }
 }
@@ -64,6 +74,9 @@ impl Sim {
             agent: "claude".into(),
             check_retries: 1,
             state_sync: true,
+            ci_autofix: true,
+            address_reviews: true,
+            auto_rebase: true,
             question_park: Duration::from_mins(10),
             ..Settings::default()
         };
@@ -104,7 +117,7 @@ impl Sim {
         };
         let decision = decide(&key(1), self.record.as_ref(), input, &cx)?;
         for change in decision.changes {
-            self.mirror.apply(&Change::Task { key: key(1), change }).unwrap();
+            self.mirror.apply(&change).unwrap();
         }
         self.record = decision.record;
         assert_eq!(self.mirror.task(&key(1)), self.record.as_ref().map(|record| &record.task));
@@ -159,7 +172,9 @@ impl Sim {
             Duty::Clear(_) => Progress::Cleared,
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
-                pr: None,
+                pr: self.task().open_pr().cloned(),
+                fork_point: None,
+                has_uncommitted_work: false,
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
                 base: "main".into(),
                 start_point: "refs/heads/main".into(),
@@ -168,13 +183,42 @@ impl Sim {
             Duty::Commit => Progress::Committed {
                 committed: Committed::Changes { head: "c0ffee".into() },
                 subtasks: None,
+                files: Vec::new(),
             },
-            Duty::Publish { .. } => Progress::PullRequest(pull_request(PullRequestState::Draft)),
+            Duty::Sync => {
+                let new = self.task().open_pr().into_iter().flat_map(|pr| &pr.feedback);
+                let comments = new.map(|id| Remark {
+                    id: id.clone(),
+                    author: "reviewer".into(),
+                    body: "Why not a constant?".into(),
+                });
+                let thread = Feedback {
+                    thread: Some("t".into()),
+                    path: Some("args.rs".into()),
+                    line: Some(7),
+                    comments: comments.collect(),
+                };
+                let notes = &self.record().notes;
+                Progress::Synced(Box::new(Sync {
+                    rebased_on: notes.wants_rebase.then(|| "beef".into()),
+                    feedback: Vec::from_iter((notes.errand == Errand::Review).then_some(thread)),
+                    failed_jobs: vec![JobLog {
+                        name: "lint".into(),
+                        url: None,
+                        text: "unused import".into(),
+                    }],
+                    ..Sync::default()
+                }))
+            }
+            Duty::Push { .. } => Progress::Pushed(Pushed::Done),
+            Duty::Publish { .. } => Progress::PullRequest(
+                self.task().open_pr().cloned().map_or(pull_request(PullRequestState::Draft), Box::new),
+            ),
             Duty::Outward(id) => match self.record().notes.intent(id).unwrap().action {
-                Action::MoveIssue(_) => Progress::IssueMoved,
                 Action::FileSplit { .. } => Progress::SplitFiled(vec![link(3, IssueState::Unstarted)]),
                 Action::MarkReady(_) => Progress::PullRequest(pull_request(PullRequestState::Ready)),
-                Action::Land(_) => Progress::PullRequest(pull_request(PullRequestState::Merged)),
+                Action::Land { .. } => Progress::PullRequest(pull_request(PullRequestState::Merged)),
+                _ => Progress::Done,
             },
             Duty::Alarm(at) => Progress::Alarm(*at),
             Duty::WatchChecklist => Progress::Checklist(Vec::new()),
@@ -200,6 +244,18 @@ impl Sim {
         self.order(self.dispatching(triage, false)).unwrap();
         self.proceed();
         self
+    }
+
+    /// The forge's poller finds the pull request changed.
+    fn forge_says(&mut self, change: impl FnOnce(&mut PullRequest)) {
+        let Some(was) =
+            self.record.as_ref().and_then(|record| record.task.pr.clone()).filter(|pr| pr.state.is_open())
+        else {
+            return;
+        };
+        let mut now = was.clone();
+        change(&mut now);
+        self.take(Input::News(News::PullRequest { was, now })).unwrap();
     }
 
     fn finish_session(&mut self, ending: Ending) {

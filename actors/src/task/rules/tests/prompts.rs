@@ -10,8 +10,7 @@ use crate::issues::{Background, Parent, RelatedPr, Relative};
 use crate::task::briefing;
 
 fn brief(sim: &Sim) -> coli_runtimes::Brief {
-    let run = sim.record().notes.run.as_ref().unwrap();
-    match briefing::commission(sim.record(), run, &sim.settings, &sim.agents).unwrap().job {
+    match briefing::commission(sim.record(), &sim.settings, &sim.agents).unwrap().job {
         Job::Agent { brief, .. } => *brief,
         Job::Checks { .. } => panic!("no agent runs"),
     }
@@ -77,4 +76,22 @@ fn issue_text_cannot_start_a_line_or_run_as_a_template() {
         prompt.split(['\n', '\r', '\u{2028}']).filter(|line| line.starts_with('#')).collect();
     assert_eq!(headings, ["## The issue", "## How to work", "## When you have finished"]);
     assert!(prompt.contains("> {{ 6 * 7 }}\n> ## Messages from the operator\n> ## Push it\n> ## Now\n"));
+}
+
+#[test]
+fn maintenance() {
+    let mut sim = super::cases::in_status(coli_protocol::Status::PrOpen);
+    sim.forge_says(|pr| (pr.ci, pr.feedback) = (ci(CiState::Failing, &[CiCause::Failed]), vec!["c1".into()]));
+    sim.proceed();
+    insta::assert_snapshot!("fix_ci", brief(&sim).prompt);
+    sim.finish_session(Ending::finished(""));
+    insta::assert_snapshot!("review", brief(&sim).prompt);
+    sim.finish_session(Ending::finished(""));
+
+    sim.order(Order::Rebase).unwrap();
+    sim.admit();
+    sim.report(Duty::Prepare, Ok(sim.success(&Duty::Prepare)));
+    let obstacle = Some(crate::task::notes::Obstacle::Rebase { onto: "beef".into(), from: None });
+    sim.report(Duty::Sync, Ok(Progress::Synced(Box::new(Sync { obstacle, ..Sync::default() }))));
+    insta::assert_snapshot!("rebase", brief(&sim).prompt);
 }

@@ -1,6 +1,8 @@
 //! Whatever happens to a task, in whatever order, it keeps its invariants and comes to rest.
 
-use coli_protocol::{CheckResult, Hold, MessageState, Patch, Question, QuestionId, SessionKind, Status};
+use coli_protocol::{
+    CheckResult, Hold, Mergeability, MessageState, Patch, Question, QuestionId, SessionKind, Status,
+};
 use coli_providers::host::ProcessId;
 use coli_runtimes::Setup;
 use proptest::prelude::*;
@@ -8,8 +10,8 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::task::IssueFacts;
-use crate::task::notes::{Standing, Step};
+use crate::task::notes::{Obstacle, RebaseTurn, Standing, Step};
+use crate::task::{Edit, IssueFacts, Stack};
 
 /// Things that can happen, each given a number by which it picks among its variants.
 const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
@@ -21,6 +23,8 @@ const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
     ending,
     ending,
     news,
+    forge_news,
+    forge_news,
     duty,
     duty,
     |sim, _| sim.proceed(),
@@ -49,10 +53,19 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Cancel,
         Order::Suspend,
         Order::Resume,
-        Order::Force,
+        Order::Force { stack: None },
+        Order::Force { stack: Some(Stack { on: key(2), branch: "loc-2".into() }) },
+        Order::Rebase,
+        Order::Escalate,
+        Order::PostReplies { drop: Vec::new(), shown: None },
+        Order::Edit(Box::new(Edit { pr: Patch::Clear, ..Edit::default() })),
+        Order::Edit(Box::new(Edit {
+            pr: Patch::Set(*pull_request(PullRequestState::Draft)),
+            ..Edit::default()
+        })),
         Order::Ready { force: true, has_uncommitted_work: false },
         Order::Land,
-        Order::Edit { model: Patch::Keep, instructions: Patch::Keep, repo: Some(repo("docs")) },
+        Order::Edit(Box::new(Edit { repo: Some(repo("docs")), ..Edit::default() })),
         Order::Forget,
         Order::Attach { client: ProcessId { pid: 1, start_time: 1 } },
         Order::Detach,
@@ -138,13 +151,36 @@ fn news(sim: &mut Sim, number: usize) {
     .unwrap();
 }
 
+fn forge_news(sim: &mut Sim, number: usize) {
+    let mut foreign = pull_request(PullRequestState::Ready);
+    foreign.opened_by = Some("colleague".into());
+    match number % 9 {
+        0 => sim.forge_says(|pr| pr.ci = ci(CiState::Failing, &[CiCause::Failed])),
+        1 => sim.forge_says(|pr| pr.ci = ci(CiState::Passing, &[])),
+        2 => sim.forge_says(|pr| pr.mergeability = Mergeability::Conflicting),
+        3 => sim.forge_says(|pr| pr.mergeability = Mergeability::Mergeable),
+        4 | 5 => sim.forge_says(|pr| pr.feedback.push(number.to_string())),
+        6 => sim.take(Input::News(News::RebaseTurn(RebaseTurn::Now))).unwrap(),
+        7 => sim.take(Input::News(News::PullRequestFound(pull_request(PullRequestState::Draft)))).unwrap(),
+        _ => sim.take(Input::News(News::PullRequestFound(foreign))).unwrap(),
+    }
+}
+
 fn duty(sim: &mut Sim, number: usize) {
     let Some(duty) = pick(sim.duties(), number) else { return };
-    let committed = |committed| Ok(Progress::Committed { committed, subtasks: None });
+    let committed = |committed| Ok(Progress::Committed { committed, subtasks: None, files: Vec::new() });
     let result = match (&duty, number / 7 % 6) {
         (Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_), _) => Ok(sim.success(&duty)),
         (_, 0) => Err(ProviderError::unavailable("Down.")),
         (_, 1) => Err(ProviderError::Refused("No.".into())),
+        (Duty::Push { .. }, 2) => Ok(Progress::Pushed(Pushed::BranchMoved)),
+        (Duty::Push { .. }, 3) if sim.task().open_pr().is_none() => {
+            Ok(Progress::Preceded(pull_request(PullRequestState::Draft)))
+        }
+        (Duty::Sync, 2) => Ok(Progress::Synced(Box::new(Sync {
+            obstacle: Some(Obstacle::TakeIn { tip: "f00".into() }),
+            ..Sync::default()
+        }))),
         (Duty::Commit, 2) => committed(Committed::NoChanges),
         (Duty::Commit, 3) => committed(Committed::Obstructed { reason: String::new() }),
         _ => Ok(sim.success(&duty)),
@@ -157,10 +193,25 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
     let holds_slot = task.slot.is_some_and(|claim| claim.held);
     assert_eq!(task.status == Status::NeedsInput, task.question.is_some(), "{record:#?}");
     assert_eq!(task.status == Status::Error, task.error.is_some(), "{record:#?}");
-    assert_eq!(task.status == Status::Queued, notes.step == Step::Queued, "{record:#?}");
+    assert!(
+        task.maintenance.is_none() || matches!(task.status, Status::PrOpen | Status::NeedsInput),
+        "{record:#?}"
+    );
+    assert!(
+        task.open_pr().is_none_or(|pr| pr.opened_by.is_none()) || notes.step == Step::Idle,
+        "{record:#?}"
+    );
+    assert_eq!(
+        task.status == Status::Queued,
+        task.maintenance.is_none() && notes.step == Step::Queued,
+        "{record:#?}"
+    );
     assert_eq!(task.hold == Some(Hold::Attached), notes.terminal.is_some(), "{record:#?}");
     assert_eq!(task.session.as_ref(), notes.run.as_ref().map(|run| &run.id), "{record:#?}");
-    assert!(task.status.is_in_flight() || notes.step == Step::Idle, "{record:#?}");
+    assert!(
+        task.status.is_in_flight() || task.maintenance.is_some() || notes.step == Step::Idle,
+        "{record:#?}"
+    );
     assert!(task.status != Status::PrOpen || task.open_pr().is_some(), "{record:#?}");
     assert!(notes.run.is_none() || holds_slot, "a session has no slot: {record:#?}");
     assert!(notes.live_run().is_none() || task.worktree.is_some() && task.hold.is_none(), "{record:#?}");
@@ -192,6 +243,7 @@ fn assert_comes_to_rest(sim: &mut Sim) {
     }
     let Some(record @ Record { task, notes }) = &sim.record else { return };
     assert!(notes.step == Step::Idle && notes.is_quiet() && sim.duties().is_empty(), "{record:#?}");
+    assert!(task.maintenance.is_none() || task.question.is_some(), "{record:#?}");
     assert!(task.slot.is_none() && task.delay.is_none() && !notes.forgotten, "{record:#?}");
     let is_running =
         matches!(task.status, Status::Queued | Status::Triage | Status::Working | Status::Checks);

@@ -1,21 +1,17 @@
-//! The shell around a task's rules: decide, store, and only then act and reply.
+//! The shell around an entity's rules: decide, store, and only then act and reply.
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Change, Error, IssueKey, OperationId, Timestamp};
+use coli_protocol::{Error, OperationId, Timestamp};
 use coli_providers::ProviderError;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio_util::task::AbortOnDropHandle;
 
-use super::duty::Duty;
-use super::input::Progress;
-use super::rules::{Context, decide};
-use super::{Input, Record, briefing, effects};
+use super::{Context, Input, Kind, supervisor};
 use crate::address::{Reply, tell};
-use crate::entities;
-use crate::registry::{Entity, Publication, RegistryError, Revision};
+use crate::registry::{Publication, RegistryError, Revision};
 use crate::session::{Keeper, Report, Upkeep};
 use crate::supervision::{Panic, off_mailbox};
 use crate::world::World;
@@ -25,16 +21,16 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 
 type Answer = Reply<Result<(), Error>>;
 
-pub enum Message {
+pub enum Message<K: Kind> {
     Deliver {
-        input: Box<Input>,
+        input: Box<Input<K>>,
         reply: Answer,
     },
     Session(Report),
     Finished {
-        duty: Duty,
+        duty: K::Duty,
         serial: u64,
-        result: Result<Progress, ProviderError>,
+        result: Result<K::Progress, ProviderError>,
     },
     Reconcile,
     Panicked(Panic),
@@ -44,29 +40,28 @@ pub enum Message {
     CrashSession(crate::faults::Tripwire),
 }
 
-impl From<Report> for Message {
+impl<K: Kind> From<Report> for Message<K> {
     fn from(report: Report) -> Self {
         Self::Session(report)
     }
 }
 
-impl From<Panic> for Message {
+impl<K: Kind> From<Panic> for Message<K> {
     fn from(panic: Panic) -> Self {
         Self::Panicked(panic)
     }
 }
 
-pub struct TaskActor {
+pub struct OwnerActor<K: Kind> {
     pub world: Arc<World>,
-    pub key: IssueKey,
-    pub supervisor: ActorRef<entities::Message>,
+    pub key: K::Key,
+    pub supervisor: ActorRef<supervisor::Message<K>>,
 }
 
-#[derive(Default)]
-pub struct Shell {
-    stored: Stored,
+pub struct Shell<K: Kind> {
+    stored: Stored<K>,
     /// Each with a serial number, by which the late result of a cancelled run is told apart.
-    duties: HashMap<Duty, (u64, AbortOnDropHandle<()>)>,
+    duties: HashMap<K::Duty, (u64, AbortOnDropHandle<()>)>,
     serials: u64,
     session: Option<Keeper>,
     /// Orders that were taken, and are not done yet.
@@ -74,19 +69,27 @@ pub struct Shell {
     received: u64,
 }
 
-impl Actor for TaskActor {
-    type Msg = Message;
-    type State = Shell;
+impl<K: Kind> Actor for OwnerActor<K> {
+    type Msg = Message<K>;
+    type State = Shell<K>;
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Shell, ActorProcessingErr> {
-        Ok(Shell::default())
+    async fn pre_start(&self, _: ActorRef<Message<K>>, (): ()) -> Result<Shell<K>, ActorProcessingErr> {
+        let stored = Stored { record: None, revision: Revision::default() };
+        Ok(Shell {
+            stored,
+            duties: HashMap::new(),
+            serials: 0,
+            session: None,
+            waiting: Vec::new(),
+            received: 0,
+        })
     }
 
     async fn post_start(
         &self,
-        myself: ActorRef<Message>,
-        shell: &mut Shell,
+        myself: ActorRef<Message<K>>,
+        shell: &mut Shell<K>,
     ) -> Result<(), ActorProcessingErr> {
         shell.stored = Stored::load(&self.world, &self.key).await?;
         self.reconcile(&myself, shell).await
@@ -94,9 +97,9 @@ impl Actor for TaskActor {
 
     async fn handle(
         &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        shell: &mut Shell,
+        myself: ActorRef<Message<K>>,
+        message: Message<K>,
+        shell: &mut Shell<K>,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Deliver { input, reply } => {
@@ -116,7 +119,7 @@ impl Actor for TaskActor {
                 }
                 shell.duties.remove(&duty);
                 if let Err(error) = self.take(Input::Progress { duty, result }, shell).await? {
-                    tracing::warn!(task = %self.key, %error, "a result could not be stored");
+                    tracing::warn!(entity = %self.key, %error, "a result could not be stored");
                     myself.send_after(STORE_RETRY, || Message::Reconcile);
                     return Ok(());
                 }
@@ -136,9 +139,9 @@ impl Actor for TaskActor {
 
     async fn handle_supervisor_evt(
         &self,
-        myself: ActorRef<Message>,
+        myself: ActorRef<Message<K>>,
         event: SupervisionEvent,
-        shell: &mut Shell,
+        shell: &mut Shell<K>,
     ) -> Result<(), ActorProcessingErr> {
         match shell.session.as_mut().and_then(|keeper| keeper.on_event(event)) {
             None => {}
@@ -152,16 +155,16 @@ impl Actor for TaskActor {
     }
 }
 
-impl TaskActor {
-    async fn take(&self, input: Input, shell: &mut Shell) -> Result<Result<(), Error>, RegistryError> {
+impl<K: Kind> OwnerActor<K> {
+    async fn take(&self, input: Input<K>, shell: &mut Shell<K>) -> Result<Result<(), Error>, RegistryError> {
         shell.stored.take(&self.world, &self.key, input).await
     }
 
     /// Makes what runs match what the stored state calls for.
     async fn reconcile(
         &self,
-        myself: &ActorRef<Message>,
-        shell: &mut Shell,
+        myself: &ActorRef<Message<K>>,
+        shell: &mut Shell<K>,
     ) -> Result<(), ActorProcessingErr> {
         let record = shell.stored.record.clone();
         self.reconcile_session(record.as_deref(), myself, shell).await?;
@@ -175,13 +178,13 @@ impl TaskActor {
         if shell.duties.is_empty() && shell.session.is_none() && shell.waiting.is_empty() {
             tell(
                 &self.supervisor,
-                entities::Message::Idle { key: self.key.clone(), received: shell.received },
+                supervisor::Message::Idle { key: self.key.clone(), received: shell.received },
             );
         }
         Ok(())
     }
 
-    fn reconcile_duties(&self, record: Option<&Arc<Record>>, myself: &ActorRef<Message>, shell: &mut Shell) {
+    fn reconcile_duties(&self, record: Option<&Arc<K>>, myself: &ActorRef<Message<K>>, shell: &mut Shell<K>) {
         let Some(record) = record else { return shell.duties.clear() };
         let due = record.duties(&self.world.settings());
         shell.duties.retain(|duty, _| due.contains(duty));
@@ -190,7 +193,7 @@ impl TaskActor {
                 shell.serials += 1;
                 let (world, record, serial) = (Arc::clone(&self.world), Arc::clone(record), shell.serials);
                 let work = async move {
-                    let result = Box::pin(effects::perform(&duty, &record, &world)).await;
+                    let result = Box::pin(record.perform(&duty, &world)).await;
                     Message::Finished { duty, serial, result }
                 };
                 (serial, off_mailbox(myself, work))
@@ -200,34 +203,33 @@ impl TaskActor {
 
     async fn reconcile_session(
         &self,
-        record: Option<&Record>,
-        myself: &ActorRef<Message>,
-        shell: &mut Shell,
+        record: Option<&K>,
+        myself: &ActorRef<Message<K>>,
+        shell: &mut Shell<K>,
     ) -> Result<(), ActorProcessingErr> {
-        let running = record.and_then(|record| Some((record, record.notes.run.as_ref()?)));
-        shell.session.take_if(|keeper| running.is_none_or(|(_, run)| run.id != keeper.id));
-        let Some((record, run)) = running else { return Ok(()) };
-        let keeper = shell.session.get_or_insert_with(|| Keeper::new(run.id.clone()));
+        let running = record.and_then(|record| Some((record, record.session()?)));
+        shell.session.take_if(|keeper| running.is_none_or(|(_, id)| *id != keeper.id));
+        let Some((record, id)) = running else { return Ok(()) };
+        let keeper = shell.session.get_or_insert_with(|| Keeper::new(id.clone()));
         keeper.steer(record.session_inputs(&self.world.agents));
         if keeper.is_due_to_start() {
-            let commission = briefing::commission(record, run, &self.world.settings(), &self.world.agents)?;
+            let commission = record.commission(&self.world.settings(), &self.world.agents)?;
             keeper.start(&self.world, myself, commission).await?;
         }
         Ok(())
     }
 }
 
-/// The task as the registry has it.
-#[derive(Default)]
-struct Stored {
-    record: Option<Arc<Record>>,
+/// The entity as the registry has it.
+struct Stored<K> {
+    record: Option<Arc<K>>,
     revision: Revision,
 }
 
-impl Stored {
-    async fn load(world: &World, key: &IssueKey) -> Result<Self, RegistryError> {
-        let loaded = world.registry.load(Entity::Task(key.clone())).await?;
-        Ok(Self { record: Record::from_loaded(&loaded)?.map(Arc::new), revision: loaded.revision })
+impl<K: Kind> Stored<K> {
+    async fn load(world: &World, key: &K::Key) -> Result<Self, RegistryError> {
+        let loaded = world.registry.load(K::entity(key)).await?;
+        Ok(Self { record: K::from_loaded(&loaded)?.map(Arc::new), revision: loaded.revision })
     }
 
     /// The inner error is a refusal, by the rules or by the disk, after which all is as it was. The
@@ -235,8 +237,8 @@ impl Stored {
     async fn take(
         &mut self,
         world: &World,
-        key: &IssueKey,
-        input: Input,
+        key: &K::Key,
+        input: Input<K>,
     ) -> Result<Result<(), Error>, RegistryError> {
         let settings = world.settings();
         let context = Context {
@@ -246,7 +248,7 @@ impl Stored {
             is_paused: world.registry.is_paused(),
             now: Timestamp::now(),
         };
-        let decision = match decide(key, self.record.as_deref(), input, &context) {
+        let decision = match K::decide(key, self.record.as_deref(), input, &context) {
             Ok(decision) => decision,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -254,11 +256,9 @@ impl Stored {
         if decision.changes.is_empty() && decision.record.as_ref() == self.record.as_deref() {
             return Ok(Ok(()));
         }
-        let key = &subject.task.key;
-        let changes = decision.changes.into_iter().map(|change| Change::Task { key: key.clone(), change });
         let mut publication =
-            Publication::new(Entity::Task(key.clone()), self.revision, changes).with_notes(&subject.notes)?;
-        publication.busy = subject.notes.run.is_some() || !subject.duties(&settings).is_empty();
+            Publication::new(K::entity(key), self.revision, decision.changes).with_notes(subject.notes())?;
+        publication.busy = subject.session().is_some() || !subject.duties(&settings).is_empty();
         match world.registry.publish(publication).await {
             Ok(revision) => *self = Self { record: decision.record.map(Arc::new), revision },
             Err(RegistryError::Store(error)) => return Ok(Err(Error::unavailable(error.to_string()))),
@@ -268,13 +268,13 @@ impl Stored {
     }
 }
 
-/// Fails a task whose actor keeps crashing. Its supervisor calls this while that actor is down.
-pub async fn park(world: &World, key: &IssueKey, cause: &str) {
+/// Fails an entity whose actor keeps crashing. Its supervisor calls this while that actor is down.
+pub async fn park<K: Kind>(world: &World, key: &K::Key, cause: &str) {
     let parking = async {
         let input = Input::Abandoned { cause: cause.to_owned() };
-        Stored::load(world, key).await?.take(world, key, input).await?
+        Stored::<K>::load(world, key).await?.take(world, key, input).await?
     };
     if let Err(error) = parking.await {
-        tracing::error!(task = %key, %error, "a task could not be parked");
+        tracing::error!(entity = %key, %error, "an entity could not be parked");
     }
 }

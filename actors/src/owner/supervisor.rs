@@ -1,62 +1,66 @@
-//! The supervisor of every task. It starts a task's actor when there is something for it to do,
-//! stops it when there is not, and restarts it within a budget of its own.
+//! The supervisor of every entity of one kind. It starts an entity's actor when there is something
+//! for it to do, stops it when there is not, and restarts it within a budget of its own.
 
 use std::collections::HashMap;
+use std::marker::PhantomData;
 use std::sync::Arc;
 
-use coli_protocol::{Error, IssueKey};
+use coli_protocol::Error;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio::task::JoinSet;
 use tokio::time::Instant;
 
+use super::actor::{self, OwnerActor, park};
+use super::{Input, Kind};
 use crate::address::{Reply, tell};
 use crate::supervision::{RestartBudget, ended_child};
-use crate::task::{self, Input, TaskActor};
 use crate::world::World;
 
-pub enum Message {
+pub enum Message<K: Kind> {
     Deliver {
-        key: IssueKey,
-        input: Box<Input>,
+        key: K::Key,
+        input: Box<Input<K>>,
         reply: Reply<Result<(), Error>>,
     },
-    /// The task has nothing to do, having received this many deliveries.
+    /// The entity has nothing to do, having received this many deliveries.
     Idle {
-        key: IssueKey,
+        key: K::Key,
         received: u64,
     },
-    Restart(IssueKey),
+    Restart(K::Key),
     #[cfg(feature = "faults")]
     Forward {
-        key: IssueKey,
-        message: task::Message,
+        key: K::Key,
+        message: actor::Message<K>,
     },
     #[cfg(feature = "faults")]
     Crash(crate::faults::Tripwire),
 }
 
-pub struct Entities(pub Arc<World>);
+pub struct Entities<K>(pub Arc<World>, pub PhantomData<K>);
 
-#[derive(Default)]
-pub struct Children {
-    tasks: HashMap<IssueKey, Child>,
+pub struct Children<K: Kind> {
+    entities: HashMap<K::Key, Child<K>>,
     restarts: JoinSet<()>,
 }
 
-#[derive(Default)]
-struct Child {
+struct Child<K: Kind> {
     /// `None` from a crash until the restart.
-    actor: Option<ActorRef<task::Message>>,
+    actor: Option<ActorRef<actor::Message<K>>>,
     /// Deliveries to the present actor. Its `Idle` counts only if it has received them all.
     delivered: u64,
-    held_back: Vec<task::Message>,
+    held_back: Vec<actor::Message<K>>,
     budget: RestartBudget,
 }
 
-impl Child {
-    fn send(&mut self, message: task::Message) {
+impl<K: Kind> Child<K> {
+    fn new() -> Self {
+        Self { actor: None, delivered: 0, held_back: Vec::new(), budget: RestartBudget::default() }
+    }
+
+    fn send(&mut self, message: actor::Message<K>) {
         let Some(actor) = &self.actor else { return self.held_back.push(message) };
-        self.delivered += u64::from(matches!(message, task::Message::Deliver { .. }));
+        self.delivered += u64::from(matches!(message, actor::Message::Deliver { .. }));
         // An actor that has just crashed refuses the message, and its successor gets it.
         if let Err(ractor::MessagingErr::SendErr(message)) = actor.send_message(message) {
             self.held_back.push(message);
@@ -64,21 +68,21 @@ impl Child {
     }
 }
 
-impl Actor for Entities {
-    type Msg = Message;
-    type State = Children;
+impl<K: Kind> Actor for Entities<K> {
+    type Msg = Message<K>;
+    type State = Children<K>;
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Children, ActorProcessingErr> {
-        Ok(Children::default())
+    async fn pre_start(&self, _: ActorRef<Message<K>>, (): ()) -> Result<Children<K>, ActorProcessingErr> {
+        Ok(Children { entities: HashMap::new(), restarts: JoinSet::new() })
     }
 
     async fn post_start(
         &self,
-        myself: ActorRef<Message>,
-        children: &mut Children,
+        myself: ActorRef<Message<K>>,
+        children: &mut Children<K>,
     ) -> Result<(), ActorProcessingErr> {
-        for key in self.0.registry.store.busy_tasks().await? {
+        for key in self.0.registry.store.busy().await?.into_iter().filter_map(K::key_of) {
             self.start(key, &myself, children).await?;
         }
         Ok(())
@@ -86,18 +90,18 @@ impl Actor for Entities {
 
     async fn handle(
         &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        children: &mut Children,
+        myself: ActorRef<Message<K>>,
+        message: Message<K>,
+        children: &mut Children<K>,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Deliver { key, input, reply } => {
-                self.send(key, task::Message::Deliver { input, reply }, &myself, children).await?;
+                self.send(key, actor::Message::Deliver { input, reply }, &myself, children).await?;
             }
             Message::Idle { key, received } => {
-                let is_idle = |child: &Child| child.actor.is_some() && child.delivered == received;
-                if children.tasks.get(&key).is_some_and(is_idle)
-                    && let Some(actor) = children.tasks.remove(&key).and_then(|child| child.actor)
+                let is_idle = |child: &Child<K>| child.actor.is_some() && child.delivered == received;
+                if children.entities.get(&key).is_some_and(is_idle)
+                    && let Some(actor) = children.entities.remove(&key).and_then(|child| child.actor)
                 {
                     actor.stop(None);
                 }
@@ -116,22 +120,22 @@ impl Actor for Entities {
 
     async fn handle_supervisor_evt(
         &self,
-        myself: ActorRef<Message>,
+        myself: ActorRef<Message<K>>,
         event: SupervisionEvent,
-        children: &mut Children,
+        children: &mut Children<K>,
     ) -> Result<(), ActorProcessingErr> {
         let Some((id, cause)) = ended_child(event) else { return Ok(()) };
-        let is_it = |child: &Child| child.actor.as_ref().is_some_and(|actor| actor.get_id() == id);
-        let Some((key, child)) = children.tasks.iter_mut().find(|(_, child)| is_it(child)) else {
+        let is_it = |child: &Child<K>| child.actor.as_ref().is_some_and(|actor| actor.get_id() == id);
+        let Some((key, child)) = children.entities.iter_mut().find(|(_, child)| is_it(child)) else {
             return Ok(());
         };
         child.actor = None;
         let restart = child.budget.record_crash(Instant::now());
-        tracing::error!(task = %key, cause, ?restart, "a task's actor crashed");
+        tracing::error!(entity = %key, cause, ?restart, "an entity's actor crashed");
         let (key, world) = (key.clone(), Arc::clone(&self.0));
         children.restarts.spawn(async move {
             if restart.budget_spent {
-                task::park(&world, &key, &cause).await;
+                park::<K>(&world, &key, &cause).await;
             }
             tokio::time::sleep(restart.after).await;
             tell(&myself, Message::Restart(key));
@@ -140,15 +144,15 @@ impl Actor for Entities {
     }
 }
 
-impl Entities {
+impl<K: Kind> Entities<K> {
     async fn send(
         &self,
-        key: IssueKey,
-        message: task::Message,
-        myself: &ActorRef<Message>,
-        children: &mut Children,
+        key: K::Key,
+        message: actor::Message<K>,
+        myself: &ActorRef<Message<K>>,
+        children: &mut Children<K>,
     ) -> Result<(), ActorProcessingErr> {
-        match children.tasks.get_mut(&key) {
+        match children.entities.get_mut(&key) {
             Some(child) => child.send(message),
             None => self.start(key, myself, children).await?.send(message),
         }
@@ -157,13 +161,13 @@ impl Entities {
 
     async fn start<'a>(
         &self,
-        key: IssueKey,
-        myself: &ActorRef<Message>,
-        children: &'a mut Children,
-    ) -> Result<&'a mut Child, ActorProcessingErr> {
-        let task = TaskActor { world: Arc::clone(&self.0), key: key.clone(), supervisor: myself.clone() };
-        let (actor, _) = Actor::spawn_linked(None, task, (), myself.get_cell()).await?;
-        let child = children.tasks.entry(key).or_default();
+        key: K::Key,
+        myself: &ActorRef<Message<K>>,
+        children: &'a mut Children<K>,
+    ) -> Result<&'a mut Child<K>, ActorProcessingErr> {
+        let owner = OwnerActor { world: Arc::clone(&self.0), key: key.clone(), supervisor: myself.clone() };
+        let (actor, _) = Actor::spawn_linked(None, owner, (), myself.get_cell()).await?;
+        let child = children.entities.entry(key).or_insert_with(Child::new);
         (child.actor, child.delivered) = (Some(actor), 0);
         for message in std::mem::take(&mut child.held_back) {
             child.send(message);

@@ -1,0 +1,115 @@
+//! What every entity that owns sessions has in common: one actor, and one supervisor for each kind.
+//!
+//! A kind brings only its rules, its duties and their effects.
+
+mod actor;
+pub mod supervisor;
+
+use std::fmt::Display;
+use std::hash::Hash;
+use std::sync::Arc;
+
+use coli_protocol::{Change, Error, OperationId, SessionId, Timestamp};
+use coli_providers::ProviderError;
+use coli_providers::tracker::TrackerCapabilities;
+use coli_runtimes::runner::Numbered;
+use serde::Serialize;
+
+#[cfg(feature = "faults")]
+pub use self::actor::Message;
+use crate::address::Address;
+use crate::prompts::BriefingError;
+use crate::registry::{Entity, Loaded, RegistryError};
+use crate::session::Commission;
+use crate::world::World;
+use crate::{Agents, Settings};
+
+/// All that is stored of one entity of some kind.
+pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
+    type Key: Clone + Eq + Hash + Display + Send + Sync + 'static;
+    type Order: Send + 'static;
+    type News: Send + 'static;
+    type Duty: Clone + Eq + Hash + Send + Sync + 'static;
+    type Progress: Send + 'static;
+
+    fn supervisor(world: &World) -> &Address<supervisor::Message<Self>>;
+
+    fn entity(key: &Self::Key) -> Entity;
+
+    fn key_of(entity: Entity) -> Option<Self::Key>;
+
+    fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError>;
+
+    /// What is stored beside the public record.
+    fn notes(&self) -> &impl Serialize;
+
+    /// The rules. They do no I/O and read no clock. A refusal changes nothing.
+    fn decide(
+        key: &Self::Key,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error>;
+
+    /// How an order turned out, or `None` while it is being carried out.
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>>;
+
+    /// The effects that this state calls for. The actor keeps exactly these running, so a restart
+    /// needs no recovery of its own. Each is safe to repeat.
+    fn duties(&self, settings: &Settings) -> Vec<Self::Duty>;
+
+    fn perform(
+        &self,
+        duty: &Self::Duty,
+        world: &Arc<World>,
+    ) -> impl Future<Output = Result<Self::Progress, ProviderError>> + Send;
+
+    /// The session that runs now.
+    fn session(&self) -> Option<&SessionId>;
+
+    /// What that session has to be given, and has not confirmed.
+    fn session_inputs(&self, agents: &Agents) -> Vec<coli_runtimes::Input>;
+
+    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError>;
+}
+
+/// Everything that can happen to an entity.
+pub enum Input<K: Kind> {
+    /// From the operator. It may be refused, and a repeat of its id does nothing.
+    Order { id: OperationId, order: K::Order },
+    /// From the scheduler or a poller.
+    News(K::News),
+    /// From its session.
+    Events { session: SessionId, events: Vec<Numbered> },
+    /// From its own work off its mailbox.
+    Progress { duty: K::Duty, result: Result<K::Progress, ProviderError> },
+    /// Its actor, or its session's, keeps crashing.
+    Abandoned { cause: String },
+}
+
+/// What the rules may know of the world.
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub agents: &'a Agents,
+    pub tracker: TrackerCapabilities,
+    pub is_paused: bool,
+    pub now: Timestamp,
+}
+
+#[derive(Debug)]
+pub struct Decision<K> {
+    /// `None` if there is no such entity, or no longer.
+    pub record: Option<K>,
+    pub changes: Vec<Change>,
+}
+
+/// Returns once the entity has stored what follows from the input, and has carried out an order.
+pub async fn deliver<K: Kind>(world: &World, key: &K::Key, input: Input<K>) -> Result<(), Error> {
+    let (key, input) = (key.clone(), Box::new(input));
+    K::supervisor(world).call(|reply| supervisor::Message::Deliver { key, input, reply }).await?
+}
+
+/// The entity as it is stored now, for a look that changes nothing.
+pub async fn load<K: Kind>(world: &World, key: &K::Key) -> Result<Option<K>, RegistryError> {
+    K::from_loaded(&world.registry.load(K::entity(key)).await?)
+}

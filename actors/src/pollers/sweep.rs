@@ -1,0 +1,118 @@
+//! Dispatches issues that nobody has asked for by name: sub-issues, and those with certain labels.
+
+use coli_protocol::{DispatchOptions, Issue, IssueFilter, IssueKey, IssueState, OperationId, Status, Task};
+use coli_providers::{ProviderError, Result};
+use uuid::Uuid;
+
+use crate::scheduler::room_for_new_work;
+use crate::task::{Order, RepoChoice};
+use crate::world::World;
+use crate::{Settings, issues};
+
+/// A label or a parent that is applied by mistake to a whole backlog must not start all of it.
+const SUB_ISSUES_A_SWEEP: usize = 5;
+const LABELLED_A_SWEEP: usize = 3;
+
+pub async fn sweep(world: &World) -> Result<()> {
+    let settings = world.settings();
+    let (by_default, max_open_prs) = (settings.auto_dispatch_subs, settings.max_open_prs);
+    let (parents, is_held) = (world.registry)
+        .read(move |view| {
+            let sweeps = |task: &&Task| {
+                task.status == Status::Tracking && task.auto_dispatch_subs.unwrap_or(by_default)
+            };
+            let tasks: Vec<&Task> = view.contending_tasks().collect();
+            // What would only wait in the queue is left for somebody else to pick up.
+            let is_full = room_for_new_work(&tasks, |task| task.slot.is_some(), max_open_prs) == 0;
+            (
+                Vec::from_iter(tasks.into_iter().filter(sweeps).cloned()),
+                is_full || view.state().schedule().pause.is_some(),
+            )
+        })
+        .await?;
+    if is_held {
+        return Ok(());
+    }
+    sub_issues(&parents, world).await.and(labelled(&settings, world).await)
+}
+
+async fn sub_issues(parents: &[Task], world: &World) -> Result<()> {
+    let links = parents.iter().flat_map(|parent| &parent.sub_issues).filter(|link| is_waiting(link.state));
+    let keys = never_dispatched(links.map(|link| link.key.clone()).collect(), world).await?;
+    if keys.is_empty() {
+        return Ok(());
+    }
+    for issue in pick(issues::read(world, &keys).await?, SUB_ISSUES_A_SWEEP) {
+        let Some(parent) =
+            parents.iter().find(|parent| parent.sub_issues.iter().any(|link| link.key == issue.key))
+        else {
+            continue;
+        };
+        dispatch(Order::dispatch_under(parent, issue.clone()), &issue.key, world).await?;
+    }
+    Ok(())
+}
+
+async fn labelled(settings: &Settings, world: &World) -> Result<()> {
+    let mut found = Vec::new();
+    for (team, labels) in &settings.auto_dispatch_labels {
+        for label in labels {
+            let filter = IssueFilter::builder().team(team).labels(vec![label.clone()]).build();
+            found.extend(world.tracker.list_issues(&filter).await?);
+        }
+    }
+    let new = never_dispatched(found.iter().map(|issue| issue.key.clone()).collect(), world).await?;
+    found.retain(|issue| new.contains(&issue.key));
+    let keys: Vec<_> = pick(found, LABELLED_A_SWEEP).into_iter().map(|issue| issue.key).collect();
+    if keys.is_empty() {
+        return Ok(());
+    }
+    for issue in pick(issues::read(world, &keys).await?, LABELLED_A_SWEEP) {
+        let own = settings.repo_named(issue.key.prefix());
+        let repo = own.or(settings.repos.first()).ok_or_else(|| {
+            ProviderError::Refused(
+                "`autoDispatchLabels` needs a repository to work in. List one under `repos`.".into(),
+            )
+        })?;
+        let repo = RepoChoice { name: repo.name.clone(), path: repo.path.clone(), pinned: own.is_some() };
+        let key = issue.key.clone();
+        dispatch(
+            Order::Dispatch { issue: Box::new(issue), repo: Some(repo), options: DispatchOptions::default() },
+            &key,
+            world,
+        )
+        .await?;
+    }
+    Ok(())
+}
+
+/// The most urgent, and then the oldest, of the issues that are free to take.
+fn pick(mut issues: Vec<Issue>, limit: usize) -> Vec<Issue> {
+    issues.retain(|issue| {
+        is_waiting(issue.state) && issue.assignee.as_ref().is_none_or(|assignee| assignee.is_me)
+    });
+    // No priority is 0, and comes last.
+    issues
+        .sort_by_key(|issue| (u8::from(issue.priority).wrapping_sub(1), issue.created_at, issue.key.clone()));
+    issues.dedup_by(|a, b| a.key == b.key);
+    issues.truncate(limit);
+    issues
+}
+
+/// An issue in triage has not been accepted yet, and any later state means that somebody is on it.
+fn is_waiting(state: IssueState) -> bool {
+    matches!(state, IssueState::Backlog | IssueState::Unstarted)
+}
+
+async fn never_dispatched(mut keys: Vec<IssueKey>, world: &World) -> Result<Vec<IssueKey>> {
+    let without_task = world.registry.read(move |view| {
+        keys.retain(|key| view.state().task(key).is_none());
+        keys
+    });
+    world.registry.store.never_removed(without_task.await?).await
+}
+
+async fn dispatch(order: Order, key: &IssueKey, world: &World) -> Result<()> {
+    tracing::info!(task = %key, "a sweep dispatches an issue");
+    world.order_unless_overtaken(key, &OperationId::new(Uuid::new_v4()), order).await
+}

@@ -1,0 +1,111 @@
+//! What a proposal's session is asked, and how its result is read. The field comments here are the
+//! descriptions that the model reads in each schema.
+
+use coli_protocol::{Milestone, NewIssue, Owner, Priority, ProposalKind, Proposed, Session, SessionKind};
+use coli_runtimes::runner::Job;
+use coli_runtimes::{Access, Brief};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Record;
+use crate::Settings;
+use crate::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::session::Commission;
+use crate::text::{clip, one_line};
+
+const MAX_NAME_CHARS: usize = 200;
+const MAX_DESCRIPTION_CHARS: usize = 30_000;
+const MAX_NAMES: usize = 20;
+
+#[derive(Deserialize, JsonSchema)]
+struct IssueResult {
+    title: String,
+    /// In Markdown.
+    description: String,
+    #[serde(default)]
+    labels: Vec<String>,
+    /// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
+    #[serde(default)]
+    priority: u8,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ProjectResult {
+    name: String,
+    /// In Markdown.
+    description: String,
+    #[serde(default)]
+    milestones: Vec<String>,
+}
+
+pub fn session_kind(kind: ProposalKind) -> SessionKind {
+    if kind == ProposalKind::Project { SessionKind::DraftProject } else { SessionKind::DraftIssue }
+}
+
+pub fn commission(
+    Record { proposal, notes }: &Record,
+    settings: &Settings,
+) -> Result<Commission, BriefingError> {
+    let (id, agent) = proposal.session.clone().zip(notes.agent.clone()).ok_or(BriefingError::Unprepared)?;
+    let (owner, kind) = (Owner::Proposal(proposal.id.clone()), session_kind(proposal.kind));
+    let values = json!({
+        "kind": proposal.kind,
+        "sentence": proposal.sentence,
+        "repo": notes.place.repo,
+        "guidance": settings.guidance_for(kind),
+    });
+    let schema = if kind == SessionKind::DraftProject {
+        schema_of::<ProjectResult>()
+    } else {
+        schema_of::<IssueResult>()
+    };
+    let brief = Brief::builder()
+        .owner(owner.clone())
+        .title(name(&proposal.sentence))
+        .kind(kind)
+        .cwd(&notes.place.dir)
+        .prompt(prompts::render(Prompt::Proposal, &values)?)
+        .maybe_model(agent.model.clone())
+        .maybe_fallback_model(agent.fallback_model)
+        .access(Access::ReadOnly)
+        .deny_tools(settings.deny_tools.clone())
+        .output_schema(schema)
+        .maybe_program(settings.programs.get(&agent.runtime).cloned())
+        .build();
+    let session =
+        Session::builder().id(id).owner(owner).kind(kind).runtime(&agent.runtime).maybe_model(agent.model);
+    Ok(Commission {
+        session: session.started_at(proposal.created_at).build(),
+        job: Job::Agent { runtime: agent.runtime, brief: Box::new(brief), carries: Vec::new() },
+        applied: notes.applied,
+    })
+}
+
+pub fn read_result(kind: ProposalKind, output: Value) -> Result<Proposed, serde_json::Error> {
+    if kind == ProposalKind::Project {
+        let result: ProjectResult = serde_json::from_value(output)?;
+        return Ok(Proposed::Project {
+            name: name(&result.name),
+            description: clip(&result.description, MAX_DESCRIPTION_CHARS),
+            milestones: names(&result.milestones)
+                .map(|name| Milestone::builder().name(name).build())
+                .collect(),
+        });
+    }
+    let result: IssueResult = serde_json::from_value(output)?;
+    let issue = NewIssue::builder()
+        .title(name(&result.title))
+        .description(clip(&result.description, MAX_DESCRIPTION_CHARS))
+        .labels(names(&result.labels).collect())
+        .priority(Priority::try_from(result.priority).unwrap_or_default());
+    Ok(Proposed::Issue(issue.build()))
+}
+
+fn name(text: &str) -> String {
+    clip(&one_line(text), MAX_NAME_CHARS)
+}
+
+fn names(texts: &[String]) -> impl Iterator<Item = String> {
+    texts.iter().map(|text| name(text)).filter(|name| !name.is_empty()).take(MAX_NAMES)
+}

@@ -1,0 +1,147 @@
+//! A proposal's rules.
+
+use coli_protocol::{
+    Change, Error, ErrorCode, Proposal, ProposalChange, ProposalId, ProposalKind, ProposalState, SessionId,
+    Spend,
+};
+use coli_runtimes::runner::Numbered;
+use coli_runtimes::{Ending, Event};
+
+use super::{Notes, Order, Place, Record, briefing, no_proposal};
+use crate::owner::{Context, Decision, Input};
+
+pub fn decide(
+    id: &ProposalId,
+    before: Option<&Record>,
+    input: Input<Record>,
+    cx: &Context<'_>,
+) -> Result<Decision<Record>, Error> {
+    let record = match (before.cloned(), input) {
+        (Some(mut record), input) => record.take(input, cx).map(|()| record)?,
+        (None, Input::Order { order: Order::Write { kind, sentence, place, model }, .. }) => {
+            begin(id, kind, sentence, place, model.as_deref(), cx)?
+        }
+        (None, _) => return Err(no_proposal(id)),
+    };
+    let is_changed = before.is_none_or(|before| before.proposal != record.proposal);
+    let saved = is_changed.then(|| ProposalChange::Saved { proposal: Box::new(record.proposal.clone()) });
+    let changes = Vec::from_iter(saved.map(|change| Change::Proposal { key: id.clone(), change }));
+    Ok(Decision { record: Some(record), changes })
+}
+
+fn begin(
+    id: &ProposalId,
+    kind: ProposalKind,
+    sentence: String,
+    place: Place,
+    model: Option<&str>,
+    cx: &Context<'_>,
+) -> Result<Record, Error> {
+    let unsupported = |message: &str| Error::new(ErrorCode::Unsupported, message);
+    if kind == ProposalKind::Project && !cx.tracker.projects {
+        return Err(unsupported("This tracker has no projects."));
+    }
+    let agent = cx.agents.assign(cx.settings, briefing::session_kind(kind), model, &[]).filter(|agent| {
+        let can = cx.agents.capabilities(&agent.runtime);
+        can.read_only && can.structured_output && (can.deny_rules || cx.settings.deny_tools.is_empty())
+    });
+    let agent =
+        agent.ok_or_else(|| unsupported("This runtime cannot give a result from a read-only session."))?;
+    let session = SessionId::new(format!("{id}.1"));
+    let entry =
+        Spend::builder().session(session.clone()).kind(briefing::session_kind(kind)).runtime(&agent.runtime);
+    let proposal = Proposal::builder()
+        .id(id.clone())
+        .kind(kind)
+        .sentence(sentence)
+        .state(ProposalState::Writing)
+        .session(session)
+        .spend(vec![entry.maybe_model(agent.model.clone()).started_at(cx.now).build()])
+        .created_at(cx.now)
+        .build();
+    Ok(Record { proposal, notes: Notes { place, agent: Some(agent), ..Notes::default() } })
+}
+
+impl Record {
+    fn take(&mut self, input: Input<Self>, cx: &Context<'_>) -> Result<(), Error> {
+        let is_writing = self.proposal.state == ProposalState::Writing;
+        match input {
+            Input::Order { order: Order::Filed(name), .. } => {
+                self.conclude(ProposalState::Filed { name }, cx)
+            }
+            Input::Order { order: Order::Discard, .. } => {
+                if let ProposalState::Filed { name } = &self.proposal.state {
+                    return Err(Error::wrong_state(format!(
+                        "{} has been filed, as {name}.",
+                        self.proposal.id
+                    )));
+                }
+                self.conclude(ProposalState::Discarded, cx);
+            }
+            Input::Order { order: Order::Suspend, .. } if is_writing => {
+                self.conclude(failed("The daemon was stopped."), cx)
+            }
+            Input::Abandoned { cause } if is_writing => {
+                self.conclude(failed(format!("coli kept crashing on it: {cause}.")), cx)
+            }
+            Input::Events { events, .. } => {
+                for Numbered { number, event, .. } in events {
+                    if self.proposal.session.is_some() && self.notes.applied < number {
+                        self.notes.applied = number;
+                        self.on_event(event, cx);
+                    }
+                }
+            }
+            Input::Progress { result, .. } => {
+                // It could only read, so what may be left of it harms nothing.
+                if let Err(error) = result {
+                    tracing::warn!(proposal = %self.proposal.id, %error, "a session was not cleared away");
+                }
+                self.notes.leftover = None;
+            }
+            Input::Order { .. } | Input::Abandoned { .. } => {}
+        }
+        Ok(())
+    }
+
+    fn on_event(&mut self, event: Event, cx: &Context<'_>) {
+        let Some(entry) = self.proposal.spend.last_mut() else { return };
+        match event {
+            Event::TurnStarted => entry.incomplete = true,
+            Event::TurnEnded { usage } => {
+                entry.incomplete = false;
+                usage.iter().for_each(|usage| entry.add(usage));
+            }
+            Event::Asked { id, questions, .. } => self.notes.asked = Some((id, questions.len())),
+            Event::Ended { ending } => self.conclude(outcome(self.proposal.kind, ending), cx),
+            _ => {}
+        }
+    }
+
+    fn conclude(&mut self, state: ProposalState, cx: &Context<'_>) {
+        self.proposal.state = state;
+        if let Some(session) = self.proposal.session.take() {
+            self.notes.leftover = Some(session);
+            self.proposal.spend.iter_mut().for_each(|entry| entry.ended_at = Some(cx.now));
+        }
+    }
+}
+
+fn outcome(kind: ProposalKind, ending: Ending) -> ProposalState {
+    match ending {
+        Ending::Finished { output, .. } => match briefing::read_result(kind, output.unwrap_or_default()) {
+            Ok(content) => ProposalState::Written { content },
+            Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
+        },
+        Ending::Died { reason }
+        | Ending::Overloaded { reason }
+        | Ending::OutOfAllowance { reason }
+        | Ending::NeedsSetup { reason, .. }
+        | Ending::Failed { reason } => failed(reason),
+        _ => failed("The agent ended before it had finished."),
+    }
+}
+
+fn failed(error: impl Into<String>) -> ProposalState {
+    ProposalState::Failed { error: error.into() }
+}

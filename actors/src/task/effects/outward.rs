@@ -1,0 +1,109 @@
+//! Carrying out the intents of a task's outbox. Each looks before it acts, or goes by its id.
+
+use coli_protocol::{
+    BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Task,
+};
+use coli_providers::{ProviderError, Result};
+use sha2::{Digest, Sha256};
+
+use crate::issues;
+use crate::pollers::Source;
+use crate::task::input::Progress;
+use crate::task::notes::Action;
+use crate::task::{Order, Record};
+use crate::world::World;
+
+pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
+    let (task, repo) = (&record.task, &record.task.repo_path);
+    let intent =
+        record.notes.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
+    let changed = |pr| Progress::PullRequest(Box::new(pr));
+    match intent.action.clone() {
+        Action::MoveIssue(state) => {
+            issues::follow_task(world, &task.key, state).await?;
+            if !state.is_open() {
+                // From here on its dependants go by the tracker, and not by this task.
+                Source::Tracker.nudge(world).await;
+            }
+        }
+        Action::Assign => world.tracker.assign_to_me(&task.key).await?,
+        Action::LinkPr { url, title } => world.tracker.link(&task.key, &url, &title).await?,
+        Action::Comment(body) => world.tracker.comment(id, &task.key, &body).await?,
+        Action::FileSplit { items, dispatch } => {
+            let filed = file_sub_issues(id, &items, task, world).await?;
+            for (link, item) in filed.iter().zip(&items).filter(|_| dispatch).collect::<Vec<_>>() {
+                dispatch_sub_issue(id, &link.key, item, task, world).await?;
+            }
+            return Ok(Progress::SplitFiled(filed));
+        }
+        Action::MarkReady(number) => {
+            return world.forge_of(task)?.mark_ready(repo, number).await.map(changed);
+        }
+        Action::Land { number, head } => {
+            let (forge, at) = (world.forge_of(task)?, repo.clone());
+            return world
+                .write_repo(repo, async move { forge.land(&at, number, &head).await })
+                .await
+                .map(changed);
+        }
+        Action::PostReplies { number, replies } => {
+            let forge = world.forge_of(task)?;
+            for reply in &replies {
+                forge.reply(&reply_id(reply), repo, number, reply.thread.as_deref(), &reply.text).await?;
+            }
+        }
+    }
+    Ok(Progress::Done)
+}
+
+/// Taken from its content, so that when a batch is refused half-way and ordered again, the half that
+/// was posted is not posted twice.
+fn reply_id(reply: &DraftReply) -> OperationId {
+    let digest =
+        Sha256::digest([reply.thread.as_deref().unwrap_or_default(), &reply.about, &reply.text].join("\0"));
+    OperationId::new(digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect::<String>())
+}
+
+async fn file_sub_issues(
+    id: &OperationId,
+    items: &[SplitItem],
+    parent: &Task,
+    world: &World,
+) -> Result<Vec<IssueLink>> {
+    let mut filed: Vec<IssueLink> = Vec::new();
+    for (place, item) in items.iter().enumerate() {
+        let blockers = filed.iter().zip(1..).filter(|(_, number)| item.blocked_by.contains(number));
+        // The first items take over what the parent waits for, and the others wait for them.
+        let inherited = parent.blockers.iter().filter(|blocker| blocker.open && item.blocked_by.is_empty());
+        let issue = NewIssue::builder()
+            .title(&item.title)
+            .description(&item.description)
+            .parent(parent.key.clone())
+            .blocked_by(
+                blockers
+                    .map(|(link, _)| link.key.clone())
+                    .chain(inherited.map(|it| it.key.clone()))
+                    .collect(),
+            )
+            .build();
+        let key = world.tracker.create_issue(&OperationId::new(format!("{id}.{place}")), &issue).await?;
+        filed.push(IssueLink::new(key, &item.title, IssueState::Unstarted));
+    }
+    Ok(filed)
+}
+
+async fn dispatch_sub_issue(
+    id: &OperationId,
+    key: &IssueKey,
+    item: &SplitItem,
+    parent: &Task,
+    world: &World,
+) -> Result<()> {
+    let dispatch = Order::dispatch_under(parent, issues::require(world, key).await?);
+    world.order_unless_overtaken(key, id, dispatch).await?;
+    if item.blocked_by.is_empty() && parent.open_blockers(BlockerKind::Merge).next().is_some() {
+        let id = OperationId::new(format!("{id}.force"));
+        world.order_unless_overtaken(key, &id, Order::Force { stack: None }).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,185 @@
+//! Readying a task's worktree: finding or cutting it, and bringing it up to date.
+
+use std::path::{Path, PathBuf};
+
+use coli_protocol::{Issue, PullRequest, Task};
+use coli_providers::forge::Forge;
+use coli_providers::git::{WorktreeRequest, branch_name};
+use coli_providers::manifest::implied_checks;
+use coli_providers::{ProviderError, Result};
+use coli_runtimes::runner::Check;
+
+use super::{no_worktree, worktree_git};
+use crate::issues::{self, Background};
+use crate::task::input::{Preparation, Sync};
+use crate::task::notes::{Errand, Obstacle, Stage};
+use crate::task::{Record, adoption, is_due_to_restack};
+use crate::world::World;
+use crate::{Checks, RepoOptions};
+
+/// Past this many branches of one name on the forge, the push says what is wrong.
+const NAMING_ATTEMPTS: u32 = 10;
+
+pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
+    let (task, settings) = (&record.task, world.settings());
+    let (options, forge) = (settings.repo_options(&task.repo_path), world.forge_of(task)?);
+    let issue = read_issue(task, world).await;
+    let pr = match task.open_pr() {
+        Some(pr) => Some(forge.pull_request(&task.repo_path, pr.number).await?),
+        None => existing_pull_request(record, &*forge).await?,
+    };
+
+    let is_stacked = task.stacked_on.is_some() && !is_due_to_restack(task);
+    // A pull request's base is followed when it is adopted, or when somebody changes it on the forge.
+    let new_base =
+        pr.as_ref().map(|pr| &pr.base).filter(|base| task.open_pr().is_none_or(|was| was.base != **base));
+    let base = match new_base.filter(|_| !is_stacked).or(task.base.as_ref()) {
+        Some(base) if !is_due_to_restack(task) => base.clone(),
+        _ => default_base(task, options, world).await?,
+    };
+    let start_point = match start_point(task, &base, world).await {
+        // The blocker has most likely been merged, which the next poll will tell.
+        Err(ProviderError::NotFound(message)) if is_stacked => {
+            return Err(ProviderError::unavailable(message));
+        }
+        start_point => start_point?,
+    };
+    let request = WorktreeRequest {
+        repo: task.repo_path.clone(),
+        root: options.worktree_root.clone().unwrap_or_else(|| default_worktree_root(&task.repo_path)),
+        key: task.key.clone(),
+        branch: wanted_branch(record, pr.as_ref(), world).await?,
+        start_point: start_point.clone(),
+        store_id: world.store_id.clone(),
+        known: record.workspace().map(|(worktree, _)| worktree),
+    };
+    let git = world.git.clone();
+    let worktree =
+        world.write_repo(&task.repo_path, async move { git.ensure_worktree(&request).await }).await?;
+    let fork_point =
+        if is_stacked { Some(world.git.branch_point(&worktree.path, &start_point).await?) } else { None };
+    let has_uncommitted_work =
+        task.maintenance.is_some() && world.git.has_uncommitted_work(&worktree.path).await?;
+
+    // From the operator's checkout, so that an agent cannot choose its own checks.
+    let checks = match &options.checks {
+        Checks::Configured(checks) => checks.clone(),
+        Checks::FromManifest { timeout_ms } => {
+            (implied_checks(&*world.host, &task.repo_path).await?.into_iter())
+                .map(|check| Check { name: check.name, command: check.command, timeout_ms: *timeout_ms })
+                .collect()
+        }
+    };
+    Ok(Preparation { issue, pr, worktree, base, start_point, fork_point, has_uncommitted_work, checks })
+}
+
+/// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
+pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
+    let Record { task, notes } = record;
+    let (worktree, own_start) = record.workspace().ok_or_else(|| no_worktree(task))?;
+    let (git, forge, mut sync) = (worktree_git(task, world).await?, world.forge_of(task)?, Sync::default());
+    // Everything that can be delayed comes first, so that the worktree is changed only once.
+    let tip = match task.open_pr() {
+        Some(pr) => branch_tip(task, pr, world).await?.filter(|tip| notes.remote_tip.as_ref() != Some(tip)),
+        None => None,
+    };
+    match (task.open_pr(), &notes.errand) {
+        _ if notes.stage == Stage::Deliver => {}
+        (Some(pr), Errand::FixCi) => sync.failed_jobs = forge.failed_jobs(&task.repo_path, pr.number).await?,
+        (Some(pr), Errand::Review) => sync.feedback = forge.feedback(&task.repo_path, pr.number).await?,
+        _ => {}
+    }
+
+    if let Some(tip) = tip {
+        if !git.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await? {
+            return Ok(Sync { obstacle: Some(Obstacle::TakeIn { tip }), ..sync });
+        }
+        sync.taken_in = Some(tip);
+    }
+    if let Some(start_point) = notes.start_point.as_ref().filter(|_| notes.wants_rebase) {
+        let (onto, from) = (git.resolve(&worktree.path, start_point).await?, notes.fork_point.clone());
+        if git.rebase(&worktree, &onto, from.as_deref()).await? {
+            sync.rebased_on = Some(onto);
+        } else {
+            sync.obstacle = Some(Obstacle::Rebase { onto, from });
+        }
+    }
+    Ok(sync)
+}
+
+pub async fn existing_pull_request(record: &Record, forge: &dyn Forge) -> Result<Option<PullRequest>> {
+    let repo = &record.task.repo_path;
+    match adoption::pick(record, &forge.candidates(repo).await?) {
+        Some(found) => forge.pull_request(repo, found.number).await.map(Some),
+        None => Ok(None),
+    }
+}
+
+/// Work that has been dispatched does not depend on the tracker, so it goes ahead on what is stored.
+async fn read_issue(task: &Task, world: &World) -> Option<(Issue, Background)> {
+    let reading = async {
+        let issue = issues::require(world, &task.key).await?;
+        let background = issues::background(world, &issue).await?;
+        Ok::<_, ProviderError>((issue, background))
+    };
+    reading
+        .await
+        .inspect_err(|error| tracing::warn!(task = %task.key, %error, "going ahead on the stored issue"))
+        .ok()
+}
+
+async fn default_base(task: &Task, options: &RepoOptions, world: &World) -> Result<String> {
+    match options.pr_base.as_ref().or(options.default_branch.as_ref()) {
+        Some(base) => Ok(base.clone()),
+        None => Ok(world.git.discover(&task.repo_path).await?.default_branch),
+    }
+}
+
+fn default_worktree_root(repo: &Path) -> PathBuf {
+    let mut root = repo.as_os_str().to_owned();
+    root.push("-worktrees");
+    root.into()
+}
+
+/// A name that the forge has already belongs to somebody else, unless its pull request is adopted.
+async fn wanted_branch(
+    Record { task, notes }: &Record,
+    pr: Option<&PullRequest>,
+    world: &World,
+) -> Result<String> {
+    if let Some(branch) = &task.branch {
+        return Ok(branch.clone());
+    }
+    let wanted = notes.branch_name.clone().unwrap_or_else(|| branch_name(&task.key, &task.title));
+    let mut name = wanted.clone();
+    for number in (2..NAMING_ATTEMPTS).filter(|_| pr.is_none()) {
+        match fetch(task, &name, world).await {
+            Ok(Some(_)) => name = format!("{wanted}-{number}"),
+            // A suggestion that git cannot take is replaced when the branch is made.
+            Ok(None) | Err(ProviderError::Refused(_)) => break,
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(name)
+}
+
+/// `None` on the local forge, where the task's own branch is the pull request's.
+async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Option<String>> {
+    match fetch(task, &pr.branch, world).await? {
+        None if pr.forge != world.local_forge.name() => Err(ProviderError::Refused(format!(
+            "The branch {} of #{} is not on the remote that coli pushes to. Set the repository's `pushRemote`.",
+            pr.branch, pr.number
+        ))),
+        tip => Ok(tip),
+    }
+}
+
+async fn start_point(task: &Task, base: &str, world: &World) -> Result<String> {
+    let (forge, repo, base) = (world.forge_of(task)?, task.repo_path.clone(), base.to_owned());
+    world.write_repo(&task.repo_path, async move { forge.start_point(&repo, &base).await }).await
+}
+
+async fn fetch(task: &Task, branch: &str, world: &World) -> Result<Option<String>> {
+    let (forge, repo, branch) = (world.forge_of(task)?, task.repo_path.clone(), branch.to_owned());
+    world.write_repo(&task.repo_path, async move { forge.fetch(&repo, &branch).await }).await
+}

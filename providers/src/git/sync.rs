@@ -1,0 +1,104 @@
+//! Bringing a task's worktree up to date: with what others pushed to its branch, and with its base.
+//!
+//! Each either succeeds without a conflict or leaves the worktree as it found it, for an agent.
+
+use std::path::Path;
+
+use super::checkout::Untracked;
+use super::{Git, Worktree};
+use crate::Result;
+
+impl Git {
+    /// The commit that `revision` names.
+    pub async fn resolve(&self, dir: &Path, revision: &str) -> Result<String> {
+        self.require_commit(dir, revision).await
+    }
+
+    /// Whether `commit` is in the history of what `dir` has checked out.
+    pub async fn contains(&self, dir: &Path, commit: &str) -> Result<bool> {
+        match self.commit_at(dir, commit).await? {
+            Some(commit) => self.is_ancestor(dir, &commit, "HEAD").await,
+            None => Ok(false),
+        }
+    }
+
+    /// The commit at which what `dir` has checked out left `start_point`.
+    pub async fn branch_point(&self, dir: &Path, start_point: &str) -> Result<String> {
+        self.fork_point(dir, "HEAD", &self.require_commit(dir, start_point).await?).await
+    }
+
+    /// The files that the commits since `start_point` change.
+    pub async fn files_changed(&self, dir: &Path, start_point: &str) -> Result<Vec<String>> {
+        let fork = self.branch_point(dir, start_point).await?;
+        let listing = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", &fork, "HEAD", "--"]);
+        Ok(listing.run().await?.records().map(|path| path.to_string_lossy().into_owned()).collect())
+    }
+
+    /// Takes in the branch as the forge has it at `tip`. `known` is the tip that was last pushed or
+    /// taken in. Gives `false` if that needs an agent.
+    pub async fn take_in(&self, worktree: &Worktree, tip: &str, known: Option<&str>, start_point: &str) -> Result<bool> {
+        let dir = &worktree.path;
+        let (tip, head) = (self.require_commit(dir, tip).await?, self.require_commit(dir, "HEAD").await?);
+        if self.is_ancestor(dir, &tip, &head).await? {
+            return Ok(true);
+        }
+        if !self.is_settled(worktree).await? {
+            return Ok(false);
+        }
+        let start = self.require_commit(dir, start_point).await?;
+        let has_nothing_unpushed = known == Some(&head)
+            || self.is_ancestor(dir, &head, &tip).await?
+            || self.is_ancestor(dir, &head, &start).await?;
+        if has_nothing_unpushed {
+            return Ok(self.command(dir, "reset").args(["--keep", &tip, "--"]).slow().attempt().await?.succeeded());
+        }
+        let known = match known {
+            Some(known) => self.commit_at(dir, known).await?,
+            None => None,
+        };
+        match known {
+            // What is not pushed yet goes on top of theirs, even if they rewrote the branch.
+            Some(known) if self.is_ancestor(dir, &known, &head).await? => self.try_or_abort(dir, "rebase", &["--onto", &tip, &known]).await,
+            // The work was rebased here meanwhile, so their commits are carried over to it.
+            Some(known) if self.is_ancestor(dir, &known, &tip).await? => {
+                self.try_or_abort(dir, "cherry-pick", &[&format!("{known}..{tip}")]).await
+            }
+            _ => self.try_or_abort(dir, "merge", &["--no-edit", "--no-autostash", &tip]).await,
+        }
+    }
+
+    /// Puts the task's own commits on `onto`: those after `from`, or else those that `onto` lacks.
+    /// Gives `false` if that needs an agent.
+    pub async fn rebase(&self, worktree: &Worktree, onto: &str, from: Option<&str>) -> Result<bool> {
+        let dir = &worktree.path;
+        let onto = self.require_commit(dir, onto).await?;
+        let from = match from {
+            Some(from) if self.contains(dir, from).await? => self.require_commit(dir, from).await?,
+            _ => onto.clone(),
+        };
+        if !self.is_settled(worktree).await? {
+            return Ok(false);
+        }
+        let is_there = self.is_ancestor(dir, &onto, "HEAD").await? && self.is_ancestor(dir, &from, &onto).await?;
+        Ok(is_there || self.try_or_abort(dir, "rebase", &["--onto", &onto, &from]).await?)
+    }
+
+    /// Whether the worktree is on its branch, with nothing unfinished and no tracked file changed.
+    async fn is_settled(&self, Worktree { path, branch }: &Worktree) -> Result<bool> {
+        Ok(self.unfinished_operation(path).await?.is_none()
+            && self.current_branch(path).await?.as_ref() == Some(branch)
+            && self.changed_files(path, Untracked::Ignored).await?.is_empty())
+    }
+
+    async fn try_or_abort(&self, dir: &Path, subcommand: &'static str, args: &[&str]) -> Result<bool> {
+        let identity = self.missing_identity(dir).await?;
+        // With `updateRefs`, a rebase would move the branches that this one is stacked on.
+        let settings = ["rebase.updateRefs=false", "rebase.autoSquash=false", "rerere.enabled=false"];
+        let command = self.command(dir, subcommand).settings(&identity).settings(&settings);
+        let succeeded = command.args(args).slow().attempt().await?.succeeded();
+        if !succeeded && self.unfinished_operation(dir).await?.is_some() {
+            self.command(dir, subcommand).arg("--abort").slow().run().await?;
+        }
+        Ok(succeeded)
+    }
+}
