@@ -1,6 +1,10 @@
 //! Where issues live.
 
+mod linear;
 mod local;
+mod refusals;
+mod remote;
+mod text;
 
 use async_trait::async_trait;
 use bon::Builder;
@@ -9,6 +13,7 @@ use coli_protocol::{
     ProjectHealth, ProjectId, ProjectUpdate, Team,
 };
 
+pub use self::linear::{LinearSettings, LinearTracker};
 pub use self::local::LocalTracker;
 use crate::{ProviderError, Result};
 

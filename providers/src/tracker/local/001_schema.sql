@@ -28,6 +28,15 @@ CREATE TABLE documents (
     UNIQUE (project, folded)
 ) STRICT;
 
+CREATE TABLE updates (
+    id        INTEGER PRIMARY KEY,
+    project   TEXT NOT NULL REFERENCES projects,
+    operation TEXT NOT NULL UNIQUE,
+    body      TEXT NOT NULL,
+    health    TEXT,
+    at        INTEGER NOT NULL
+) STRICT;
+
 -- An issue keeps the prefix that it was filed under, and AUTOINCREMENT never reuses a number.
 CREATE TABLE issues (
     number      INTEGER PRIMARY KEY AUTOINCREMENT,

@@ -5,9 +5,8 @@ use std::collections::BTreeSet;
 use coli_protocol::{IssueKey, IssueState, NewIssue, OperationId, Timestamp};
 use rusqlite::{Connection, OptionalExtension, params};
 
-use super::issues::{Number, number_of, parsed};
-use super::{projects, text};
-use crate::ProviderError;
+use super::issues::{Number, find_team, number_of, parsed};
+use super::{projects, refusals, text};
 use crate::sqlite::Abort;
 
 pub(super) fn file(
@@ -21,6 +20,7 @@ pub(super) fn file(
     }
     let title = text::filled("An issue's title", &issue.title)?.trim();
     let description = text::bounded("An issue's description", &issue.description)?;
+    let team = issue.team.as_deref().map(|team| find_team(db, prefix, team)).transpose()?;
     let parent = issue.parent.as_ref().map(|key| number_of(db, key)).transpose()?;
     let blockers: BTreeSet<Number> =
         issue.blocked_by.iter().map(|key| blocker(db, key, parent)).collect::<Result<_, _>>()?;
@@ -42,7 +42,7 @@ pub(super) fn file(
              (prefix, operation, title, description, state, priority, parent, project, milestone, created_at)
          VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10)",
         params![
-            prefix,
+            team.as_deref().unwrap_or(prefix),
             id.as_str(),
             title,
             description,
@@ -76,11 +76,7 @@ fn blocker(db: &Connection, key: &IssueKey, parent: Option<Number>) -> Result<Nu
     if let Some(parent) = parent
         && waits_for(db, blocker, parent)?
     {
-        return Err(ProviderError::Refused(format!(
-            "{key} cannot block this sub-issue: {key} would itself wait for the sub-issue, so neither could \
-             finish. Leave out that blocker, or the parent."
-        ))
-        .into());
+        return Err(refusals::deadlock(key).into());
     }
     Ok(blocker)
 }

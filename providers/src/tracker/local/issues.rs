@@ -8,8 +8,7 @@ use rusqlite::types::FromSqlError;
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde_json::Value;
 
-use super::{projects, text};
-use crate::ProviderError;
+use super::{projects, refusals, text};
 use crate::sqlite::Abort;
 
 /// An issue's number, by which the other tables refer to it.
@@ -18,9 +17,22 @@ pub(super) type Number = i64;
 pub(super) fn number_of(db: &Connection, key: &IssueKey) -> Result<Number, Abort> {
     let mut select = db.prepare_cached("SELECT number FROM issues WHERE key = ?1")?;
     let number = select.query_row([key.as_str()], |row| row.get(0)).optional()?;
-    number.ok_or_else(|| {
-        ProviderError::NotFound(format!("No issue {key}. `coli issue list` shows the open ones.")).into()
-    })
+    number.ok_or_else(|| refusals::no_issue(key).into())
+}
+
+/// `own` first, and then the others that issues have.
+pub(super) fn prefixes(db: &Connection, own: &str) -> Result<Vec<String>, Abort> {
+    let mut select = db.prepare_cached(
+        "SELECT DISTINCT prefix COLLATE NOCASE FROM issues WHERE prefix != ?1 COLLATE NOCASE ORDER BY 1",
+    )?;
+    let others = select.query_map([own], |row| row.get(0))?;
+    Ok(std::iter::once(Ok(own.to_owned())).chain(others).collect::<Result<_, _>>()?)
+}
+
+pub(super) fn find_team(db: &Connection, own: &str, team: &str) -> Result<String, Abort> {
+    let known = prefixes(db, own)?;
+    let found = known.iter().find(|prefix| prefix.eq_ignore_ascii_case(team.trim()));
+    found.cloned().ok_or_else(|| refusals::no_team(team, known.iter().map(String::as_str)).into())
 }
 
 pub(super) fn with_keys(db: &Connection, keys: &[IssueKey]) -> Result<Vec<Issue>, Abort> {
@@ -29,17 +41,20 @@ pub(super) fn with_keys(db: &Connection, keys: &[IssueKey]) -> Result<Vec<Issue>
     select(db, "issues.key IN (SELECT value FROM json_each(?1))", [keys])
 }
 
-pub(super) fn matching(db: &Connection, filter: &IssueFilter) -> Result<Vec<Issue>, Abort> {
+/// The file has one user, so every issue is `mine`.
+pub(super) fn matching(db: &Connection, own: &str, filter: &IssueFilter) -> Result<Vec<Issue>, Abort> {
+    let team = filter.team.as_deref().map(|team| find_team(db, own, team)).transpose()?;
     let project = filter.project.as_deref().map(|project| projects::find(db, project)).transpose()?;
     let labels = Value::from_iter(filter.labels.iter().map(|label| text::folded(label))).to_string();
     let condition = "
         (?1 OR state NOT IN (?2, ?3))
         AND (?4 IS NULL OR issues.project = ?4)
+        AND (?6 IS NULL OR prefix = ?6 COLLATE NOCASE)
         AND NOT EXISTS (
             SELECT value FROM json_each(?5) EXCEPT SELECT folded FROM labels WHERE issue = issues.number
         )";
     let (completed, cancelled) = (IssueState::Completed.to_string(), IssueState::Cancelled.to_string());
-    select(db, condition, params![filter.include_closed, completed, cancelled, project, labels])
+    select(db, condition, params![filter.include_closed, completed, cancelled, project, labels, team])
 }
 
 pub(super) fn set_state(db: &Connection, key: &IssueKey, state: IssueState) -> Result<(), Abort> {
@@ -51,7 +66,7 @@ pub(super) fn set_state(db: &Connection, key: &IssueKey, state: IssueState) -> R
 /// Urgent first and no priority last, and then by number.
 fn select(db: &Connection, condition: &'static str, params: impl Params) -> Result<Vec<Issue>, Abort> {
     let mut select = db.prepare_cached(&format!(
-        "SELECT number, issues.key, title, issues.description, state, priority, created_at,
+        "SELECT number, prefix, issues.key, title, issues.description, state, priority, created_at,
                 projects.name AS project_name, milestones.name AS milestone_name
          FROM issues
          LEFT JOIN projects ON projects.id = issues.project
@@ -72,6 +87,7 @@ fn issue(db: &Connection, row: &Row) -> rusqlite::Result<Issue> {
         .title(row.get::<_, String>("title")?)
         .description(row.get::<_, String>("description")?)
         .state(parsed(row, "state")?)
+        .team(row.get::<_, String>("prefix")?)
         .priority(priority)
         .labels(labels.query_map([number], |row| row.get(0))?.collect::<Result<_, _>>()?)
         .maybe_parent(links(db, "number = (SELECT parent FROM issues WHERE number = ?1)", number)?.pop())
@@ -97,5 +113,5 @@ pub(super) fn parsed<T: FromStr<Err: Display>>(row: &Row, column: &str) -> rusql
 }
 
 fn unreadable(column: &str, cause: impl Display) -> rusqlite::Error {
-    FromSqlError::Other(format!("an issue's {column} cannot be read: {cause}").into()).into()
+    FromSqlError::Other(format!("a stored {column} cannot be read: {cause}").into()).into()
 }

@@ -4,17 +4,17 @@ mod comments;
 mod filing;
 mod issues;
 mod projects;
-mod text;
+mod updates;
 
 use std::path::Path;
 
 use async_trait::async_trait;
 use coli_protocol::{
     Comment, Document, Issue, IssueFilter, IssueKey, IssueState, Milestone, NewIssue, OperationId, Project,
-    ProjectId,
+    ProjectHealth, ProjectId, ProjectUpdate, Team,
 };
 
-use super::{Tracker, TrackerCapabilities};
+use super::{Tracker, TrackerCapabilities, refusals, text};
 use crate::sqlite::Database;
 use crate::{ProviderError, Result};
 
@@ -28,6 +28,18 @@ pub struct LocalTracker {
 }
 
 impl LocalTracker {
+    pub const CAPABILITIES: TrackerCapabilities = TrackerCapabilities {
+        workflow_states: true,
+        blockers: true,
+        sub_issues: true,
+        comments: true,
+        projects: true,
+        priorities: true,
+        assignees: false,
+        branch_names: false,
+        links: false,
+    };
+
     /// Opens the file, or creates it. New issues are `prefix-N`; older ones keep their keys.
     pub async fn open(path: &Path, prefix: &str) -> Result<Self> {
         let prefix = prefix.trim();
@@ -47,15 +59,14 @@ impl Tracker for LocalTracker {
     }
 
     fn capabilities(&self) -> TrackerCapabilities {
-        TrackerCapabilities {
-            workflow_states: true,
-            blockers: true,
-            sub_issues: true,
-            comments: true,
-            projects: true,
-            priorities: true,
-            ..TrackerCapabilities::default()
-        }
+        Self::CAPABILITIES
+    }
+
+    /// A team is a prefix: the configured one, or one that an issue was filed under.
+    async fn teams(&self) -> Result<Vec<Team>> {
+        let prefix = self.prefix.clone();
+        let prefixes = self.database.read(move |db| issues::prefixes(db, &prefix)).await?;
+        Ok(prefixes.into_iter().map(|prefix| Team::new(&prefix, &prefix)).collect())
     }
 
     async fn issues(&self, keys: &[IssueKey]) -> Result<Vec<Issue>> {
@@ -64,8 +75,8 @@ impl Tracker for LocalTracker {
     }
 
     async fn list_issues(&self, filter: &IssueFilter) -> Result<Vec<Issue>> {
-        let filter = filter.clone();
-        self.database.read(move |db| issues::matching(db, &filter)).await
+        let (filter, prefix) = (filter.clone(), self.prefix.clone());
+        self.database.read(move |db| issues::matching(db, &prefix, &filter)).await
     }
 
     async fn create_issue(&self, id: &OperationId, issue: &NewIssue) -> Result<IssueKey> {
@@ -100,6 +111,22 @@ impl Tracker for LocalTracker {
     async fn save_milestone(&self, project: &ProjectId, milestone: &Milestone) -> Result<()> {
         let (project, milestone) = (project.clone(), milestone.clone());
         self.database.write(move |db| projects::save_milestone(db, &project, &milestone)).await
+    }
+
+    async fn project_updates(&self, project: &ProjectId) -> Result<Vec<ProjectUpdate>> {
+        let project = project.clone();
+        self.database.read(move |db| updates::of(db, &project)).await
+    }
+
+    async fn post_project_update(
+        &self,
+        id: &OperationId,
+        project: &ProjectId,
+        body: &str,
+        health: Option<ProjectHealth>,
+    ) -> Result<()> {
+        let (id, project, body) = (id.clone(), project.clone(), body.to_owned());
+        self.database.write(move |db| updates::post(db, &id, &project, &body, health)).await
     }
 
     async fn documents(&self, project: &ProjectId) -> Result<Vec<Document>> {

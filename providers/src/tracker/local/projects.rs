@@ -3,8 +3,7 @@
 use coli_protocol::{Document, Milestone, OperationId, Project, ProjectId, Timestamp};
 use rusqlite::{Connection, OptionalExtension, Row};
 
-use super::text;
-use crate::ProviderError;
+use super::{refusals, text, updates};
 use crate::sqlite::Abort;
 
 /// The id of the project with this id or, failing that, this name.
@@ -13,30 +12,18 @@ pub(super) fn find(db: &Connection, id_or_name: &str) -> Result<String, Abort> {
     if let Some(id) = db.query_row(select, [text::folded(id_or_name)], |row| row.get(0)).optional()? {
         return Ok(id);
     }
-    let known = choices(all(db)?.iter().map(|project| &project.name));
-    Err(ProviderError::NotFound(format!("No project {id_or_name:?}. {known}")).into())
+    Err(refusals::no_project(id_or_name, all(db)?.iter().map(|project| &project.name)).into())
 }
 
 pub(super) fn find_milestone(db: &Connection, project: Option<&str>, name: &str) -> Result<i64, Abort> {
     let Some(project) = project else {
-        let message = format!("No milestone {name:?}: the issue is in no project. Give its project too.");
-        return Err(ProviderError::NotFound(message).into());
+        return Err(refusals::milestone_without_project(name).into());
     };
     let select = "SELECT id FROM milestones WHERE project = ?1 AND folded = ?2";
     if let Some(id) = db.query_row(select, (project, text::folded(name)), |row| row.get(0)).optional()? {
         return Ok(id);
     }
-    let known = choices(milestones(db, project)?.iter().map(|milestone| &milestone.name));
-    Err(ProviderError::NotFound(format!("No milestone {name:?} in that project. {known}")).into())
-}
-
-fn choices<'a>(names: impl Iterator<Item = &'a String>) -> String {
-    let names: Vec<String> = names.map(|name| format!("{name:?}")).collect();
-    if names.is_empty() {
-        "Create it first.".into()
-    } else {
-        format!("Create it, or use one of: {}.", names.join(", "))
-    }
+    Err(refusals::no_milestone(name, milestones(db, project)?.iter().map(|it| &it.name)).into())
 }
 
 pub(super) fn all(db: &Connection) -> Result<Vec<Project>, Abort> {
@@ -59,16 +46,14 @@ pub(super) fn create(
     // Either this operation has made a project, now or before, or the name was taken.
     let made =
         db.query_row("SELECT * FROM projects WHERE operation = ?1", [id.as_str()], |row| project(db, row));
-    made.optional()?.ok_or_else(|| {
-        ProviderError::Refused(format!("A project called {name:?} exists already. Choose another name."))
-            .into()
-    })
+    made.optional()?.ok_or_else(|| refusals::project_exists(name).into())
 }
 
 fn project(db: &Connection, row: &Row) -> rusqlite::Result<Project> {
     let id: String = row.get("id")?;
     Ok(Project::builder()
         .milestones(milestones(db, &id)?)
+        .maybe_health(updates::health(db, &id)?)
         .id(ProjectId::new(id))
         .name(row.get::<_, String>("name")?)
         .description(row.get::<_, String>("description")?)

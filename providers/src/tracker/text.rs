@@ -1,4 +1,4 @@
-//! What the tracker asks of the text that it is given. `what` starts a sentence: "A comment".
+//! What a tracker asks of the text that it is given. `what` starts a sentence: "A comment".
 
 use coli_protocol::MAX_TEXT_BYTES;
 
@@ -35,5 +35,15 @@ pub(super) fn day(text: &str) -> Result<&str> {
         _ => Err(ProviderError::Refused(format!(
             "{text:?} is not a day of the calendar. Write it as YYYY-MM-DD, such as 2030-01-31."
         ))),
+    }
+}
+
+/// Ends a "not found" message with what there is.
+pub(super) fn choices<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
+    let names: Vec<String> = names.into_iter().map(|name| format!("{name:?}")).collect();
+    if names.is_empty() {
+        "Create it first.".into()
+    } else {
+        format!("Create it, or use one of: {}.", names.join(", "))
     }
 }

@@ -1,0 +1,90 @@
+//! What the trackers behind a GraphQL API share.
+
+use std::collections::HashSet;
+
+use coli_protocol::{Issue, IssueKey, Timestamp};
+
+use super::{Tracker, refusals};
+use crate::{Result, http};
+
+/// Declares the operations of one file. A variable that is `None` is left out, since null clears a field.
+macro_rules! operations {
+    ($schema:tt, $file:tt: $($name:ident),+) => {$(
+        #[derive(graphql_client::GraphQLQuery)]
+        #[graphql(
+            schema_path = $schema,
+            query_path = $file,
+            variables_derives = "Clone, Default",
+            fragments_other_variant = "true",
+            skip_serializing_none
+        )]
+        pub struct $name;
+    )+};
+}
+pub(super) use operations;
+
+/// A walk through a connection's pages.
+pub(super) struct Pages {
+    service: &'static str,
+    after: Option<String>,
+    seen: HashSet<String>,
+    more: bool,
+}
+
+impl Pages {
+    pub fn new(service: &'static str) -> Self {
+        Self { service, after: None, seen: HashSet::new(), more: true }
+    }
+
+    pub fn more(&self) -> bool {
+        self.more
+    }
+
+    pub fn after(&self) -> Option<String> {
+        self.after.clone()
+    }
+
+    /// Takes a page's `pageInfo`. A cursor that leads nowhere fails the walk, and never cuts it short.
+    pub fn turn(&mut self, has_next_page: bool, end_cursor: Option<String>) -> Result<()> {
+        self.more = has_next_page;
+        if has_next_page {
+            let fresh = end_cursor.filter(|cursor| self.seen.insert(cursor.clone()));
+            self.after = Some(fresh.ok_or_else(|| http::failing(self.service, "lost its place in a list"))?);
+        }
+        Ok(())
+    }
+}
+
+pub(super) fn timestamp(service: &str, text: &str) -> Result<Timestamp> {
+    let instant = text.parse::<jiff::Timestamp>().ok();
+    let millis = instant.and_then(|instant| u64::try_from(instant.as_millisecond()).ok());
+    millis.map(Timestamp).ok_or_else(|| http::failing(service, "sent a time that cannot be read"))
+}
+
+/// Urgent first and no priority last, and then by key.
+pub(super) fn sort(issues: &mut [Issue]) {
+    issues.sort_by_cached_key(|issue| (u8::from(issue.priority).wrapping_sub(1), issue.key.clone()));
+}
+
+/// Refuses a blocker of a new sub-issue that itself waits for `parent`, however indirectly. An issue
+/// waits for its open blockers and sub-issues.
+pub(super) async fn refuse_deadlock(
+    tracker: &dyn Tracker,
+    parent: &IssueKey,
+    blockers: &[IssueKey],
+) -> Result<()> {
+    let mut seen = HashSet::new();
+    for blocker in blockers {
+        let mut awaited = vec![blocker.clone()];
+        while !awaited.is_empty() {
+            if awaited.contains(parent) {
+                return Err(refusals::deadlock(blocker));
+            }
+            awaited.retain(|key| seen.insert(key.clone()));
+            let issues = tracker.issues(&awaited).await?;
+            let links = issues.into_iter().flat_map(|issue| [issue.blocked_by, issue.sub_issues]).flatten();
+            awaited = links.filter(|link| link.state.is_open()).map(|link| link.key).collect();
+        }
+    }
+    Ok(())
+}
