@@ -48,6 +48,7 @@ impl Git {
             env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).chain(marker).collect(),
             stdin: Vec::new(),
             limit: QUICK_LIMIT,
+            is_over_network: false,
         }
     }
 }
@@ -56,15 +57,16 @@ impl Git {
 pub(super) struct Invocation<'a> {
     host: &'a dyn Host,
     dir: &'a Path,
-    settings: Vec<&'a str>,
+    settings: Vec<String>,
     subcommand: &'static str,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
     stdin: Vec<u8>,
     limit: Duration,
+    is_over_network: bool,
 }
 
-impl<'a> Invocation<'a> {
+impl Invocation<'_> {
     pub fn arg(self, arg: impl AsRef<OsStr>) -> Self {
         self.args([arg])
     }
@@ -75,8 +77,8 @@ impl<'a> Invocation<'a> {
     }
 
     /// Overrides config for this run, each as `key=value`.
-    pub fn settings(mut self, settings: &[&'a str]) -> Self {
-        self.settings.extend(settings);
+    pub fn settings(mut self, settings: &[&str]) -> Self {
+        self.settings.extend(settings.iter().map(|&setting| setting.to_owned()));
         self
     }
 
@@ -95,9 +97,15 @@ impl<'a> Invocation<'a> {
         self
     }
 
+    /// It is slow, and running out of time is an outage.
+    pub fn over_network(mut self) -> Self {
+        self.is_over_network = true;
+        self.slow()
+    }
+
     /// Runs it, and leaves the exit status to the caller.
     pub async fn attempt(self) -> Result<Finished> {
-        let Self { host, dir, settings, subcommand, args, env, stdin, limit } = self;
+        let Self { host, dir, settings, subcommand, args, env, stdin, limit, is_over_network } = self;
         let mut line = vec![OsString::from("-C"), dir.into()];
         line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
         line.push(subcommand.into());
@@ -109,6 +117,10 @@ impl<'a> Invocation<'a> {
             Err(cause) => Err(match cause.kind() {
                 ErrorKind::NotFound => ProviderError::Refused(format!(
                     "git is not on the PATH. Install git {MINIMUM_VERSION} or newer."
+                )),
+                ErrorKind::TimedOut if is_over_network => ProviderError::unavailable(format!(
+                    "{what} was stopped after {} minutes. Check the connection, and whether a hook hangs.",
+                    limit.as_secs() / 60
                 )),
                 ErrorKind::TimedOut => ProviderError::Refused(format!(
                     "{what} was stopped after {} minutes. Check whether a hook or a filter hangs.",

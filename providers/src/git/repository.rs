@@ -154,7 +154,7 @@ fn tips(root: &Path, branches: Vec<String>) -> Result<HashMap<String, String>, g
     Ok(tips)
 }
 
-fn if_found<T>(outcome: Result<T, git2::Error>) -> Result<Option<T>, git2::Error> {
+pub(super) fn if_found<T>(outcome: Result<T, git2::Error>) -> Result<Option<T>, git2::Error> {
     match outcome {
         Err(error) if error.code() == git2::ErrorCode::NotFound => Ok(None),
         outcome => outcome.map(Some),
@@ -162,7 +162,7 @@ fn if_found<T>(outcome: Result<T, git2::Error>) -> Result<Option<T>, git2::Error
 }
 
 /// `None` means that the CLI must be asked. It either knows better or words the failure better.
-async fn with_git2<T: Send + 'static>(
+pub(super) async fn with_git2<T: Send + 'static>(
     read: impl FnOnce() -> Result<T, git2::Error> + Send + 'static,
 ) -> Option<T> {
     let outcome = tokio::task::spawn_blocking(read).await;

@@ -14,7 +14,7 @@ use coli_providers::forge::Forge;
 use coli_providers::git::{Git, Worktree};
 use coli_providers::host::{ByteStream, Host, HostCommand, LocalHost, ProcessId};
 
-use crate::forge::{Change, open};
+use crate::forge::{BRANCH, Change, open};
 use crate::sandbox::{MAIN, STORE, Sandbox, environment, read};
 
 /// The git commands that can change something.
@@ -126,8 +126,9 @@ async fn landing_is_finished_by_a_repeat_and_merges_once() {
     for changes in 1.. {
         let Change { s, forge, .. } = Change::ready().await;
         s.commit(&s.repo, "c.txt", "the base moves on\n");
-        let survived = open(&s, Mortal::git(&s, changes)).await.land(&s.repo, 1).await.is_ok();
-        assert_eq!(forge.land(&s.repo, 1).await.unwrap().state, PullRequestState::Merged);
+        let head = s.tip(BRANCH);
+        let survived = open(&s, Mortal::git(&s, changes)).await.land(&s.repo, 1, &head).await.is_ok();
+        assert_eq!(forge.land(&s.repo, 1, &head).await.unwrap().state, PullRequestState::Merged);
         assert_eq!(s.run(&["rev-list", "--merges", "--count", MAIN]), "1", "{changes}");
         assert_eq!(read(&s.repo.join("b.txt")), "new\n");
         assert_eq!((s.worktree_count(), fs::read_dir(s.home.join("scratch")).unwrap().count()), (2, 0));
@@ -140,13 +141,13 @@ async fn landing_is_finished_by_a_repeat_and_merges_once() {
 #[tokio::test]
 async fn a_refresh_runs_and_writes_nothing_until_something_moves() {
     let Change { s, forge, .. } = Change::ready().await;
-    let before = forge.refresh(&s.repo, &[1]).await.unwrap();
+    let known = [(s.repo.clone(), forge.pull_request(&s.repo, 1).await.unwrap())];
     let without_git = open(&s, Mortal::git(&s, 0)).await;
     let files = || ["forge.db", "forge.db-wal"].map(|file| fs::read(s.home.join(file)).unwrap());
     let stored = files();
-    assert_eq!(without_git.refresh(&s.repo, &[1]).await.unwrap(), before);
+    assert_eq!(without_git.refresh(&known).await.unwrap(), []);
     assert!(files() == stored);
 
     s.commit(&s.repo, "c.txt", "the base moves on\n");
-    assert!(without_git.refresh(&s.repo, &[1]).await.is_err());
+    assert!(matches!(without_git.refresh(&known).await.unwrap()[..], [(0, Err(_))]));
 }

@@ -1,10 +1,11 @@
 use std::fs;
 use std::path::PathBuf;
 
+use coli_protocol::PullRequest;
 use coli_protocol::PullRequestState::{self, Closed, Draft as Drafted, Merged, Ready};
-use coli_providers::ProviderError;
 use coli_providers::forge::{Draft, Forge, LocalForge};
 use coli_providers::git::Git;
+use coli_providers::{ProviderError, Result};
 
 use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
 
@@ -34,11 +35,16 @@ impl Change {
     }
 
     pub async fn state(&self) -> PullRequestState {
-        self.forge.refresh(&self.s.repo, &[1]).await.unwrap()[0].state
+        self.forge.pull_request(&self.s.repo, 1).await.unwrap().state
+    }
+
+    async fn land(&self) -> Result<PullRequest> {
+        let head = self.forge.pull_request(&self.s.repo, 1).await?.head;
+        self.forge.land(&self.s.repo, 1, &head).await
     }
 
     async fn assert_lands(&self) {
-        assert_eq!(self.forge.land(&self.s.repo, 1).await.unwrap().state, Merged);
+        assert_eq!(self.land().await.unwrap().state, Merged);
         assert_eq!(self.s.run(&["show", "main:b.txt"]), "new");
         assert_eq!(fs::read_dir(self.s.home.join("scratch")).unwrap().count(), 0);
     }
@@ -46,7 +52,7 @@ impl Change {
     async fn assert_stays(&self, words: &str) {
         let state = || (self.s.tip(MAIN), self.s.worktree_count(), self.s.run(&["status", "--porcelain"]));
         let before = state();
-        assert_refused(self.forge.land(&self.s.repo, 1).await, words);
+        assert_refused(self.land().await, words);
         assert_eq!(state(), before);
     }
 }
@@ -62,6 +68,7 @@ pub fn draft(s: &Sandbox, branch: &str) -> Draft {
         head: s.tip(branch),
         title: "Add b".into(),
         body: "Why.".into(),
+        last_written: None,
     }
 }
 
@@ -70,7 +77,8 @@ async fn work_starts_from_a_local_branch_that_exists() {
     let Change { s, forge, .. } = Change::ready().await;
     assert_eq!(forge.start_point(&s.repo, "main").await.unwrap(), MAIN);
     for base in ["develop", "", "--all", "main~1", "/main", "a\0"] {
-        assert_refused(forge.start_point(&s.repo, base).await, "`defaultBranch`");
+        let missing = forge.start_point(&s.repo, base).await;
+        assert!(matches!(&missing, Err(ProviderError::NotFound(said)) if said.contains("`defaultBranch`")));
     }
 }
 
@@ -90,11 +98,39 @@ async fn drafts_are_numbered_per_repository_and_outlive_the_forge() {
             number
         );
     }
-    let before = forge.refresh(&s.repo, &[2, 9, u64::MAX, 1]).await.unwrap();
-    assert_eq!(before.iter().map(|pr| (pr.number, pr.state)).collect::<Vec<_>>(), [(2, Drafted), (1, Ready)]);
-    assert!(matches!(forge.land(&s.repo, 9).await, Err(ProviderError::NotFound(_))));
+    let mut before = Vec::new();
+    for (number, state) in [(2, Drafted), (1, Ready)] {
+        let pr = forge.pull_request(&s.repo, number).await.unwrap();
+        assert_eq!((pr.number, pr.state), (number, state));
+        before.push(pr);
+    }
+    for number in [9, u64::MAX] {
+        assert!(matches!(forge.land(&s.repo, number, "").await, Err(ProviderError::NotFound(_))));
+    }
     drop(forge);
-    assert_eq!(open(&s, s.git.clone()).await.refresh(&s.repo, &[2, 1]).await.unwrap(), before);
+    let forge = open(&s, s.git.clone()).await;
+    for pr in before {
+        assert_eq!(forge.pull_request(&s.repo, pr.number).await.unwrap(), pr);
+    }
+}
+
+#[tokio::test]
+async fn a_refresh_gives_what_changed_and_one_repository_hides_no_other() {
+    let (c, gone) = (Change::ready().await, Sandbox::new());
+    let dir = gone.worktree("LOC-1").await.path;
+    gone.commit(&dir, "b.txt", "new\n");
+    let lost = c.forge.open_draft(&gone.repo, &draft(&gone, BRANCH)).await.unwrap();
+    let pr = c.forge.pull_request(&c.s.repo, 1).await.unwrap();
+    let mut stranger = pr.clone();
+    stranger.number = u64::MAX;
+    let known = [(gone.repo.clone(), lost), (c.s.repo.clone(), stranger), (c.s.repo.clone(), pr)];
+    assert_eq!(c.forge.refresh(&known).await.unwrap(), []);
+
+    fs::remove_dir_all(&gone.repo).unwrap();
+    let head = c.s.commit(&c.dir, "c.txt", "more\n");
+    let mut news = c.forge.refresh(&known).await.unwrap();
+    news.sort_by_key(|(place, _)| *place);
+    assert!(matches!(&news[..], [(0, Err(_)), (2, Ok(now))] if now.head == head), "{news:?}");
 }
 
 #[tokio::test]

@@ -48,7 +48,7 @@ async fn check(steps: &[Step], expected: PullRequestState) {
                 }
             }
         }
-        let pr = c.forge.refresh(&c.s.repo, &[1]).await.unwrap().remove(0);
+        let pr = c.forge.pull_request(&c.s.repo, 1).await.unwrap();
         assert_eq!(pr.state, expected, "watching: {is_watching}, {steps:?}");
         if expected.is_open() {
             assert_eq!(pr.head, c.s.tip(BRANCH));

@@ -5,6 +5,7 @@ mod forge;
 mod forge_by_hand;
 mod git_changes;
 mod git_discovery;
+mod git_remotes;
 mod git_worktrees;
 mod host;
 mod sandbox;

@@ -1,0 +1,214 @@
+//! Fetching and pushing one branch, and what a failure to do so means.
+
+use std::path::Path;
+
+use coli_protocol::Outage;
+
+use super::command::{Finished, Invocation};
+use super::names::is_branch_name;
+use super::{Git, Remote, branch_ref};
+use crate::forge::{Push, Pushed};
+use crate::{ProviderError, Result};
+
+/// Gives up on a transfer that has stood still for a minute.
+const STALL_SETTINGS: &[&str] = &["http.lowSpeedLimit=1", "http.lowSpeedTime=60"];
+
+const PASSWORD_VARIABLE: &str = "COLI_GIT_PASSWORD";
+
+/// git dies with this when the connection fails. A hook that says no makes it exit with 1.
+const FATAL: i32 = 128;
+
+/// The remote was reached, and said no.
+const DENIED: &[&str] = &[
+    "not found",
+    "does not appear to be a git repository",
+    "returned error: 403",
+    "returned error: 404",
+    "returned error: 413",
+    "http 413",
+    "denied to",
+    "marked as read only",
+    "archived",
+    "saml sso",
+];
+const LOGIN_FAILED: &[&str] = &[
+    "authentication failed",
+    "could not read username",
+    "could not read password",
+    "returned error: 401",
+    "permission denied (",
+    "host key verification failed",
+];
+const UNREACHABLE: &[&str] = &[
+    "unable to access",
+    "unable to connect",
+    "unable to look up",
+    "could not read from remote repository",
+    "hung up unexpectedly",
+    "unexpected disconnect",
+    "connection reset",
+    "early eof",
+    "rpc failed",
+];
+/// The server stumbled, or another git had the ref just then.
+const PASSING: &[&str] =
+    &["internal server error", "failed to update ref", ".lock': file exists", "but expected"];
+
+/// A password for one origin, such as `https://github.com`.
+#[derive(Clone, Copy)]
+pub struct Login<'a> {
+    pub origin: &'a str,
+    pub password: &'a str,
+}
+
+impl Git {
+    /// Updates a remote-tracking branch and gives its full name, or `None` if the remote lacks the branch.
+    pub async fn fetch_base(
+        &self,
+        repo: &Path,
+        remote: &Remote,
+        branch: &str,
+        login: Option<Login<'_>>,
+    ) -> Result<Option<String>> {
+        let into = format!("refs/remotes/{}/{branch}", remote.name);
+        Ok(self.fetch_into(repo, &remote.name, branch, &into, login).await?.then_some(into))
+    }
+
+    /// Fetches a branch from where `remote` is pushed to, and gives its tip. The remote-tracking
+    /// branch stays, since the operator's own `--force-with-lease` relies on it.
+    pub async fn fetch_pushed(
+        &self,
+        repo: &Path,
+        remote: &Remote,
+        branch: &str,
+        login: Option<Login<'_>>,
+    ) -> Result<Option<String>> {
+        let is_one_place = remote.push.effective == remote.fetch.effective;
+        let source = if is_one_place { &remote.name } else { &remote.push.effective };
+        // Flat, so that what is left of a branch `fix` is not in the way of `fix/x`.
+        let into = format!("refs/coli/fetched/{}", branch.replace('%', "%25").replace('/', "%2F"));
+        if self.fetch_into(repo, source, branch, &into, login).await? {
+            self.require_commit(repo, &into).await.map(Some)
+        } else {
+            Ok(None)
+        }
+    }
+
+    pub async fn push(
+        &self,
+        repo: &Path,
+        remote: &Remote,
+        push: &Push,
+        login: Option<Login<'_>>,
+    ) -> Result<Pushed> {
+        if !is_branch_name(&push.branch) {
+            return Err(ProviderError::Refused(format!("{:?} is not a branch's name.", push.branch)));
+        }
+        let target = branch_ref(&push.branch);
+        let refspec = format!("{}:{target}", self.require_commit(repo, &push.head).await?);
+        let send = async |lease: Option<&str>| {
+            let command = self.transfer(repo, "push", login);
+            let command = command.args(["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
+            let command = command.args(lease.map(|tip| format!("--force-with-lease={target}:{tip}")));
+            outcome_of_push(&command.args(["--", &remote.name, &refspec]).attempt().await?)
+        };
+        match &push.lease {
+            Some(tip) if send(Some(tip)).await? == Pushed::Done => Ok(Pushed::Done),
+            _ => send(None).await,
+        }
+    }
+
+    /// Whether `source` has the branch.
+    async fn fetch_into(
+        &self,
+        repo: &Path,
+        source: &str,
+        branch: &str,
+        into: &str,
+        login: Option<Login<'_>>,
+    ) -> Result<bool> {
+        if !is_branch_name(branch) {
+            return Ok(false);
+        }
+        // Each flag keeps git's config, or its default, away from something of the operator's.
+        let flags = [
+            "--no-write-fetch-head",
+            "--refmap=",
+            "--no-tags",
+            "--no-prune",
+            "--no-recurse-submodules",
+            "--no-auto-maintenance",
+        ];
+        let refspec = format!("+{}:{into}", branch_ref(branch));
+        let command = self.transfer(repo, "fetch", login).args(flags).args(["--", source, &refspec]);
+        let finished = command.attempt().await?;
+        match finished.words() {
+            _ if finished.succeeded() => Ok(true),
+            words if words.contains("couldn't find remote ref") => Ok(false),
+            words if mentions(&words, PASSING) => Err(outage(&finished, Outage::Failing)),
+            _ => Err(failure(&finished, true)),
+        }
+    }
+
+    fn transfer<'a>(
+        &'a self,
+        repo: &'a Path,
+        verb: &'static str,
+        login: Option<Login<'_>>,
+    ) -> Invocation<'a> {
+        let command = self.command(repo, verb).settings(STALL_SETTINGS).over_network();
+        let Some(Login { origin, password }) = login else { return command };
+        let helper = format!(
+            "credential.{origin}.helper=!f() {{ test \"$1\" = get || return 0; \
+             printf 'username=x-access-token\\npassword=%s\\n' \"${PASSWORD_VARIABLE}\"; }}; f"
+        );
+        // The operator's helpers are switched off, or git would have them store the password.
+        command.settings(&["credential.helper=", &helper]).env(PASSWORD_VARIABLE, password)
+    }
+}
+
+fn outcome_of_push(finished: &Finished) -> Result<Pushed> {
+    if finished.succeeded() {
+        return Ok(Pushed::Done);
+    }
+    let report = finished.text();
+    match report.lines().find_map(|line| line.strip_prefix("!\t")?.split('\t').nth(1)) {
+        Some(verdict) if verdict.starts_with("[rejected]") => Ok(Pushed::BranchMoved),
+        Some(verdict) if verdict.starts_with("[remote failure]") || mentions(verdict, PASSING) => {
+            Err(outage(finished, Outage::Failing))
+        }
+        Some(_) => Err(finished.refusal()),
+        // A pre-push hook may print anything, such as a test's "connection reset".
+        None => {
+            let was_cut_off = finished.words().lines().any(|line| line.starts_with("error: RPC failed"));
+            Err(failure(finished, finished.code() == Some(FATAL) || was_cut_off))
+        }
+    }
+}
+
+fn failure(finished: &Finished, is_in_transport: bool) -> ProviderError {
+    let words = finished.words();
+    if !is_in_transport {
+        finished.refusal()
+    } else if mentions(&words, LOGIN_FAILED) {
+        outage(finished, Outage::LoggedOut)
+    } else if mentions(&words, UNREACHABLE) && !mentions(&words, DENIED) {
+        outage(finished, Outage::Failing)
+    } else {
+        finished.refusal()
+    }
+}
+
+fn outage(finished: &Finished, cause: Outage) -> ProviderError {
+    let advice = match cause {
+        Outage::LoggedOut => "\nLog in again, so that git reaches the remote without asking anything.",
+        _ => "",
+    };
+    let message = format!("{}{advice}", finished.refusal());
+    ProviderError::Unavailable { message, cause, retry_after: None }
+}
+
+fn mentions(words: &str, phrases: &[&str]) -> bool {
+    let words = words.to_lowercase();
+    phrases.iter().any(|phrase| words.contains(phrase))
+}
