@@ -75,6 +75,31 @@ pub(crate) fn selects(body: &Value, name: &str) -> bool {
     })
 }
 
+/// As Linear counts it: a tenth for a property and one for an object, times each connection's `first`.
+pub(crate) fn complexity(body: &Value) -> f64 {
+    fn cost(document: &Document, selection: &SelectionSet, variables: &Value) -> f64 {
+        let of = |inner| cost(document, inner, variables);
+        let costs = selection.items.iter().map(|item| match item {
+            Selection::InlineFragment(it) => of(&it.selection_set),
+            Selection::FragmentSpread(it) => of(&fragment(document, &it.fragment_name).selection_set),
+            Selection::Field(field) if field.selection_set.items.is_empty() => 0.1,
+            Selection::Field(field) if field.name == "pageInfo" => 0.0,
+            Selection::Field(field) => match field.arguments.iter().find(|(name, _)| name == "first") {
+                Some((_, ast::Value::Int(size))) => {
+                    size.as_i64().unwrap_or(50) as f64 * of(&field.selection_set)
+                }
+                Some((_, ast::Value::Variable(name))) => {
+                    variables[name].as_f64().unwrap_or(50.0) * of(&field.selection_set)
+                }
+                _ => 1.0 + of(&field.selection_set),
+            },
+        });
+        costs.sum()
+    }
+    let whole = |document| Some(cost(&document, operation(&document, body)?.1, &body["variables"]));
+    parse(body).and_then(whole).unwrap_or_default()
+}
+
 fn parse(body: &Value) -> Option<Document> {
     Some(ast::parse_query::<String>(body["query"].as_str()?).ok()?.into_static())
 }

@@ -17,9 +17,14 @@
 
 pub mod graphql;
 mod hold;
+pub mod linear;
 mod message;
+mod seed;
 mod server;
+mod table;
 
 pub use hold::{Hold, Point};
+pub use linear::Linear;
 pub use message::{Match, Reply, Request};
+pub use seed::{IssueView, Seed};
 pub use server::{Failure, Server};
