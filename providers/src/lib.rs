@@ -5,6 +5,7 @@
 mod error;
 pub mod forge;
 pub mod git;
+pub mod github;
 pub mod host;
 pub mod http;
 pub mod manifest;

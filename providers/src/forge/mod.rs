@@ -1,5 +1,6 @@
 //! Where changes are reviewed and merged.
 
+mod github;
 mod local;
 
 use std::path::{Path, PathBuf};
@@ -7,6 +8,8 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use coli_protocol::{OperationId, PullRequest};
 
+pub use self::github::GithubForge;
+pub(crate) use self::github::Memory as GithubMemory;
 pub use self::local::LocalForge;
 use crate::{ProviderError, Result};
 

@@ -83,8 +83,7 @@ impl Git {
         branch: &str,
         login: Option<Login<'_>>,
     ) -> Result<Option<String>> {
-        let is_one_place = remote.push.effective == remote.fetch.effective;
-        let source = if is_one_place { &remote.name } else { &remote.push.effective };
+        let source = push_place(remote);
         // Flat, so that what is left of a branch `fix` is not in the way of `fix/x`.
         let into = format!("refs/coli/fetched/{}", branch.replace('%', "%25").replace('/', "%2F"));
         if self.fetch_into(repo, source, branch, &into, login).await? {
@@ -92,6 +91,25 @@ impl Git {
         } else {
             Ok(None)
         }
+    }
+
+    /// A branch's tip where `remote` is pushed to. It changes nothing in the repository.
+    pub async fn pushed_tip(
+        &self,
+        repo: &Path,
+        remote: &Remote,
+        branch: &str,
+        login: Option<Login<'_>>,
+    ) -> Result<Option<String>> {
+        let target = branch_ref(branch);
+        let command = self.transfer(repo, "ls-remote", login).args(["--", push_place(remote), &target]);
+        let finished = command.attempt().await?;
+        if !finished.succeeded() {
+            return Err(failure(&finished, true));
+        }
+        let listing = finished.text();
+        let mut tips = listing.lines().filter_map(|line| line.split_once('\t'));
+        Ok(tips.find(|(_, name)| *name == target).map(|(tip, _)| tip.to_owned()))
     }
 
     pub async fn push(
@@ -165,6 +183,11 @@ impl Git {
         // The operator's helpers are switched off, or git would have them store the password.
         command.settings(&["credential.helper=", &helper]).env(PASSWORD_VARIABLE, password)
     }
+}
+
+/// What to read from, in order to see what was pushed.
+fn push_place(remote: &Remote) -> &str {
+    if remote.push.effective == remote.fetch.effective { &remote.name } else { &remote.push.effective }
 }
 
 fn outcome_of_push(finished: &Finished) -> Result<Pushed> {

@@ -1,0 +1,187 @@
+//! Pull requests on one GitHub host.
+
+mod branches;
+mod ci;
+mod details;
+mod drafts;
+mod landing;
+mod logs;
+mod memory;
+mod operations;
+mod queue;
+mod refresh;
+mod replies;
+mod reviews;
+
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
+
+use async_trait::async_trait;
+use coli_protocol::{Ci, Mergeability, OperationId, PullRequest};
+use serde_json::json;
+
+use self::details::{Bases, Details, part};
+pub(crate) use self::memory::Memory;
+use self::operations::repository_access::{RepositoryAccessRepository, RepositoryPermission};
+use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
+use super::{Candidate, Draft, Feedback, Forge, JobLog, Push, Pushed};
+use crate::git::Git;
+use crate::github::{Binding, GithubApi};
+use crate::{ProviderError, Result};
+
+/// Serves every repository on its API client's host. It holds no state, so a new one can take its
+/// place at any time.
+pub struct GithubForge {
+    api: GithubApi,
+    git: Git,
+    bindings: HashMap<PathBuf, Binding>,
+}
+
+impl GithubForge {
+    pub fn new(api: GithubApi, git: Git, bindings: Vec<Binding>) -> Self {
+        let bindings = bindings.into_iter().map(|binding| (binding.path.clone(), binding)).collect();
+        Self { api, git, bindings }
+    }
+
+    fn binding(&self, repo: &Path) -> Result<&Binding> {
+        self.bindings.get(repo).ok_or_else(|| {
+            ProviderError::Refused(format!(
+                "{} is not configured as a repository on {}. Add it to `repos`.",
+                repo.display(),
+                self.name()
+            ))
+        })
+    }
+
+    /// Whose the token is, and what the repository allows.
+    async fn access(&self, binding: &Binding) -> Result<(String, RepositoryAccessRepository)> {
+        let (owner, name) = names(binding);
+        let data = self.api.graphql::<RepositoryAccess>(repository_access::Variables { owner, name }).await?;
+        Ok((data.viewer.login, data.repository.ok_or_else(|| self.api.incomplete())?))
+    }
+
+    async fn details(&self, binding: &Binding, number: u64) -> Result<Details> {
+        let ((owner, name), number) = (names(binding), graphql_number(binding, number)?);
+        let variables = pull_request_by_number::Variables { owner, name, number };
+        let reply = self.api.graphql_partial::<PullRequestByNumber>(variables).await?;
+        let mut details =
+            Details::new(part(&self.api, &reply, &[json!("repository"), json!("pullRequest")])?);
+        let mut bases = Bases::new();
+        while let Some(gap) = details.next_gap(&bases) {
+            details.fill(&self.api, gap, &mut bases).await?;
+        }
+        Ok(details)
+    }
+}
+
+#[async_trait]
+impl Forge for GithubForge {
+    fn name(&self) -> &str {
+        self.api.host().name()
+    }
+
+    async fn whoami(&self, repo: &Path) -> Result<Option<String>> {
+        let binding = self.binding(repo)?;
+        let (login, allows) = self.access(binding).await?;
+        let only_reads = matches!(
+            allows.viewer_permission,
+            Some(RepositoryPermission::READ | RepositoryPermission::TRIAGE)
+        );
+        if only_reads && binding.fork.is_none() {
+            return Err(ProviderError::Refused(format!(
+                "{login} may not push to {}. Ask for write access, or fork it and set `pushRemote`.",
+                binding.repo
+            )));
+        }
+        Ok(Some(login))
+    }
+
+    async fn start_point(&self, repo: &Path, base: &str) -> Result<String> {
+        self.fetch_base(repo, base).await
+    }
+
+    async fn fetch(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
+        self.fetch_branch(repo, branch).await
+    }
+
+    async fn push(&self, repo: &Path, push: &Push) -> Result<Pushed> {
+        self.push_branch(repo, push).await
+    }
+
+    async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest> {
+        self.open_or_adopt(self.binding(repo)?, draft).await
+    }
+
+    async fn candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
+        self.open_pull_requests(self.binding(repo)?).await
+    }
+
+    async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        let pr = self.details(self.binding(repo)?, number).await?.pull_request(self.name());
+        Ok(match self.tip_ahead(repo, &pr, None).await {
+            Some(tip) => at_head(pr, &tip),
+            None => pr,
+        })
+    }
+
+    async fn refresh(&self, known: &[(PathBuf, PullRequest)]) -> Result<Vec<(usize, Result<PullRequest>)>> {
+        refresh::refresh(self, known).await
+    }
+
+    async fn mark_ready(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        self.promote(self.binding(repo)?, number).await
+    }
+
+    async fn land(&self, repo: &Path, number: u64, head: &str) -> Result<PullRequest> {
+        self.merge(self.binding(repo)?, number, head).await
+    }
+
+    async fn failed_jobs(&self, repo: &Path, number: u64) -> Result<Vec<JobLog>> {
+        self.logs(self.binding(repo)?, number).await
+    }
+
+    async fn feedback(&self, repo: &Path, number: u64) -> Result<Vec<Feedback>> {
+        Ok(reviews::feedback(&self.details(self.binding(repo)?, number).await?.whole))
+    }
+
+    async fn reply(
+        &self,
+        id: &OperationId,
+        repo: &Path,
+        number: u64,
+        thread: Option<&str>,
+        body: &str,
+    ) -> Result<()> {
+        let binding = self.binding(repo)?;
+        match thread {
+            Some(thread) => self.reply_in_thread(id, thread, body).await,
+            None => self.comment(id, binding, number, body).await,
+        }
+    }
+}
+
+/// What was known of one head says nothing of another.
+fn at_head(mut pr: PullRequest, head: &str) -> PullRequest {
+    if pr.head != head {
+        head.clone_into(&mut pr.head);
+        pr.ci = Ci::default();
+        pr.mergeability = Mergeability::Unknown;
+    }
+    pr
+}
+
+fn names(binding: &Binding) -> (String, String) {
+    (binding.repo.owner().to_owned(), binding.repo.name().to_owned())
+}
+
+/// Every pull request that this forge has read has one.
+fn node_id(pr: &PullRequest) -> String {
+    pr.id.clone().unwrap_or_default()
+}
+
+/// GraphQL's `Int` has 32 bits.
+fn graphql_number(binding: &Binding, number: u64) -> Result<i64> {
+    i32::try_from(number).map(i64::from).map_err(|_too_big| {
+        ProviderError::NotFound(format!("There is no pull request #{number} in {}.", binding.repo))
+    })
+}

@@ -1,0 +1,55 @@
+//! The forge's GraphQL operations, checked against the schema at build time.
+
+use graphql_client::GraphQLQuery;
+
+// Each operation gets its own copy of a fragment's types. The rest of the forge uses these.
+pub use self::pull_requests_in_detail::{
+    CheckConclusionState, CheckStatusState, Checks, ChecksNodes as Check, ChecksNodesOnCheckRun as CheckRun,
+    ChecksNodesOnStatusContext as Status, Glance, MergeableState, Page, PullRequestReviewCommentState,
+    PullRequestReviewDecision, PullRequestReviewState, PullRequestState as GithubState, Remarks,
+    RemarksNodes as ThreadComment, StatusState, Threads, Whole, WholeBaseRefTarget as BaseTarget,
+    WholeLatestOpinionatedReviewsNodes as Review,
+};
+
+type DateTime = String;
+type GitObjectID = String;
+#[expect(clippy::upper_case_acronyms, reason = "the schema names it")]
+type URI = String;
+
+macro_rules! operations {
+    ($path:tt: $($name:ident),+) => {$(
+        #[derive(GraphQLQuery)]
+        #[graphql(
+            schema_path = "src/github/schema.graphql",
+            query_path = $path,
+            response_derives = "Debug, Clone, PartialEq",
+            fragments_other_variant = "true",
+            skip_serializing_none
+        )]
+        pub struct $name;
+    )+};
+}
+
+operations!("src/forge/github/reading.graphql":
+    PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks);
+operations!("src/forge/github/finding.graphql":
+    RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, CheckOutput);
+operations!("src/forge/github/writing.graphql":
+    EditPullRequest, MarkReady, MergePullRequest, CommentOnPullRequest, ReplyInThread);
+
+impl Page {
+    /// The cursor of the next page, if there is one.
+    pub fn next(&self) -> Option<String> {
+        self.end_cursor.clone().filter(|_| self.has_next_page)
+    }
+}
+
+/// A connection's nodes, less those that are null.
+pub fn present<T>(nodes: &Option<Vec<Option<T>>>) -> impl Iterator<Item = &T> {
+    nodes.iter().flatten().flatten()
+}
+
+/// Adds a page's nodes to those before it.
+pub fn append<T>(nodes: &mut Option<Vec<Option<T>>>, more: Option<Vec<Option<T>>>) {
+    nodes.get_or_insert_default().extend(more.into_iter().flatten());
+}

@@ -1,0 +1,69 @@
+//! Answering reviewers, once each.
+
+use coli_protocol::OperationId;
+
+use super::details::remarks;
+use super::operations::{
+    CommentOnPullRequest, PullRequestComments, PullRequestReviewCommentState as CommentState, ReplyInThread,
+    comment_on_pull_request, present, pull_request_comments, reply_in_thread,
+};
+use super::{GithubForge, graphql_number, names};
+use crate::github::{Binding, posts};
+use crate::{ProviderError, Result};
+
+impl GithubForge {
+    pub(super) async fn comment(
+        &self,
+        id: &OperationId,
+        binding: &Binding,
+        number: u64,
+        body: &str,
+    ) -> Result<()> {
+        let (number, mut after) = (graphql_number(binding, number)?, None);
+        let subject = loop {
+            let (owner, name) = names(binding);
+            let variables = pull_request_comments::Variables { owner, name, number, after };
+            let data = self.api.graphql::<PullRequestComments>(variables).await?;
+            let pr = data.repository.and_then(|it| it.pull_request).ok_or_else(|| self.api.incomplete())?;
+            if present(&pr.comments.nodes).any(|comment| posts::has_mark(&comment.body, id)) {
+                return Ok(());
+            }
+            after = pr.comments.page_info.end_cursor.filter(|_| pr.comments.page_info.has_next_page);
+            if after.is_none() {
+                break pr.id;
+            }
+        };
+        let variables = comment_on_pull_request::Variables { id: subject, body: posts::marked(body, id) };
+        self.api.graphql::<CommentOnPullRequest>(variables).await.map(drop)
+    }
+
+    pub(super) async fn reply_in_thread(&self, id: &OperationId, thread: &str, body: &str) -> Result<()> {
+        let mut after = None;
+        loop {
+            let page = remarks(&self.api, thread, after).await?;
+            if let Some(posted) = present(&page.nodes).find(|comment| posts::has_mark(&comment.body, id)) {
+                return require_sent(posted.state == CommentState::PENDING);
+            }
+            after = page.page_info.next();
+            if after.is_none() {
+                break;
+            }
+        }
+        let variables = reply_in_thread::Variables { id: thread.to_owned(), body: posts::marked(body, id) };
+        let data = self.api.graphql::<ReplyInThread>(variables).await?;
+        let posted = data.add_pull_request_review_thread_reply.and_then(|it| it.comment);
+        let state = posted.ok_or_else(|| self.api.incomplete())?.state;
+        require_sent(state == reply_in_thread::PullRequestReviewCommentState::PENDING)
+    }
+}
+
+/// While the operator has a review under way, GitHub files replies in it, where nobody else sees them.
+fn require_sent(is_pending: bool) -> Result<()> {
+    if is_pending {
+        return Err(ProviderError::Refused(
+            "The reply went into a review of yours that is still pending. Submit that review to send it."
+                .into(),
+        ));
+    }
+    Ok(())
+}

@@ -1,0 +1,220 @@
+//! The client for one host's REST and GraphQL APIs.
+
+use std::ffi::OsString;
+use std::sync::Arc;
+use std::time::Duration;
+
+use graphql_client::GraphQLQuery;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Mutex;
+use tokio::time::{Instant, sleep_until};
+
+use super::limits::{Budget, Limits};
+use super::token::Tokens;
+use super::{GithubHost, refusal};
+use crate::forge::GithubMemory;
+use crate::host::Host;
+use crate::http::{
+    Client, Envelope, GraphqlError, Method, Reply, Request, Secret, StatusCode, TIMEOUT, Url, failing,
+};
+use crate::{ProviderError, Result};
+
+/// How long the client waits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Pace {
+    /// Between the end of one write and the start of the next.
+    pub write_spacing: Duration,
+    pub timeout: Duration,
+}
+
+impl Default for Pace {
+    fn default() -> Self {
+        Self { write_spacing: Duration::from_secs(1), timeout: TIMEOUT }
+    }
+}
+
+/// Sends one request at a time. Its clones share the token, the turn and the rate limits, so keep one
+/// for each host for as long as the engine runs.
+#[derive(Clone)]
+pub struct GithubApi(Arc<Shared>);
+
+struct Shared {
+    host: GithubHost,
+    service: String,
+    client: Client,
+    tokens: Tokens,
+    limits: Limits,
+    write_spacing: Duration,
+    /// Held for a whole request. It says when the next write may start.
+    turn: Mutex<Instant>,
+    forge_memory: GithubMemory,
+}
+
+struct Call {
+    budget: Budget,
+    is_write: bool,
+    method: Method,
+    url: String,
+    body: Option<Value>,
+    tail: Option<usize>,
+}
+
+impl GithubApi {
+    /// Runs and sends nothing yet. The token comes from `environment`, or else from `gh` on `machine`.
+    pub fn new(
+        host: GithubHost,
+        environment: &[(OsString, OsString)],
+        machine: Arc<dyn Host>,
+        pace: Pace,
+    ) -> Result<Self> {
+        let service = host.title();
+        Ok(Self(Arc::new(Shared {
+            client: Client::new(&service, host.rest_url(), pace.timeout)?,
+            tokens: Tokens::new(&host, environment, machine),
+            limits: Limits::new(&service),
+            write_spacing: pace.write_spacing,
+            turn: Mutex::new(Instant::now()),
+            forge_memory: GithubMemory::default(),
+            host,
+            service,
+        })))
+    }
+
+    pub fn host(&self) -> &GithubHost {
+        &self.0.host
+    }
+
+    /// What messages call it.
+    pub fn service(&self) -> &str {
+        &self.0.service
+    }
+
+    /// Runs a query or a mutation. Any error in the reply fails it.
+    pub async fn graphql<Q: GraphQLQuery>(&self, variables: Q::Variables) -> Result<Q::ResponseData> {
+        let envelope = self.graphql_partial::<Q>(variables).await?;
+        match envelope.errors.first() {
+            Some(error) => Err(self.error(error)),
+            None => envelope.decode(self.service()),
+        }
+    }
+
+    /// Runs a query or a mutation, and leaves its errors to the caller, other than a rate limit.
+    pub async fn graphql_partial<Q: GraphQLQuery>(&self, variables: Q::Variables) -> Result<Envelope> {
+        let query = Q::build_query(variables);
+        let is_write = query.query.contains(&format!("mutation {}(", query.operation_name));
+        let body = serde_json::to_value(query)
+            .map_err(|cause| ProviderError::Refused(format!("Cannot write a query: {cause}.")))?;
+        let (budget, url) = (Budget::Graphql, self.host().graphql_url());
+        let call = Call { budget, is_write, method: Method::POST, url, body: Some(body), tail: None };
+        let envelope = Envelope::of(&self.send(&call).await?);
+        if envelope.data.is_null() && envelope.errors.is_empty() {
+            return Err(self.incomplete());
+        }
+        Ok(envelope)
+    }
+
+    /// What one of a GraphQL reply's errors means.
+    pub fn error(&self, error: &GraphqlError) -> ProviderError {
+        refusal::of_graphql(self.service(), error)
+    }
+
+    /// Calls a REST route, such as `/repos/o/r/pulls`, and reads its JSON. An empty reply reads as null.
+    pub async fn rest<T: DeserializeOwned>(
+        &self,
+        method: Method,
+        path: &str,
+        body: Option<Value>,
+    ) -> Result<T> {
+        let reply = self.send(&Call { body, ..self.rest_call(method, path) }).await?;
+        let json = if reply.body.is_empty() { b"null" } else { &reply.body[..] };
+        serde_json::from_slice(json).map_err(|_unreadable| self.incomplete())
+    }
+
+    /// The last `bytes` of a download, which may be redirected to another host.
+    pub(crate) async fn tail(&self, path: &str, bytes: usize) -> Result<Vec<u8>> {
+        Ok(self.send(&Call { tail: Some(bytes), ..self.rest_call(Method::GET, path) }).await?.body)
+    }
+
+    pub(crate) fn incomplete(&self) -> ProviderError {
+        failing(self.service(), "sent an incomplete reply")
+    }
+
+    pub(crate) async fn token(&self) -> Result<Secret> {
+        self.0.tokens.get().await
+    }
+
+    /// The token was turned down somewhere else. Gives the error to report.
+    pub(crate) async fn token_rejected(&self) -> ProviderError {
+        self.0.tokens.forget().await;
+        self.0.tokens.rejected()
+    }
+
+    /// It is kept here so that it outlasts a forge that is rebuilt.
+    pub(crate) fn forge_memory(&self) -> &GithubMemory {
+        &self.0.forge_memory
+    }
+
+    fn rest_call(&self, method: Method, path: &str) -> Call {
+        let url = format!("{}{path}", self.host().rest_url());
+        Call { budget: Budget::Rest, is_write: method != Method::GET, method, url, body: None, tail: None }
+    }
+
+    /// Gives only a reply whose status is a success.
+    async fn send(&self, call: &Call) -> Result<Reply> {
+        let mut next_write = self.0.turn.lock().await;
+        self.0.limits.check(call.budget)?;
+        let token = self.token().await?;
+        let mut reply = self.attempt(call, &token, &mut next_write).await?;
+        if reply.status == StatusCode::UNAUTHORIZED {
+            self.0.tokens.forget().await;
+            let fresh = self.token().await?;
+            if fresh != token {
+                reply = self.attempt(call, &fresh, &mut next_write).await?;
+            }
+        }
+        if reply.status == StatusCode::UNAUTHORIZED {
+            return Err(self.token_rejected().await);
+        }
+        self.0.limits.observe(call.budget, &reply)?;
+        match reply.status {
+            status if status.is_success() => Ok(reply),
+            status if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
+                Err(failing(self.service(), format!("answered {status}")))
+            }
+            _ => Err(refusal::of_rest(self.service(), &reply)),
+        }
+    }
+
+    async fn attempt(&self, call: &Call, token: &Secret, next_write: &mut Instant) -> Result<Reply> {
+        let url = Url::parse(&call.url).map_err(|cause| {
+            ProviderError::Refused(format!("The address of {}'s API is not usable: {cause}.", self.service()))
+        })?;
+        let mut request = Request::new(call.method.clone(), url)
+            .authorization("Bearer ", token)
+            .header("accept", "application/vnd.github+json")
+            .header("x-github-api-version", "2022-11-28");
+        if let Some(body) = &call.body {
+            request = request.json(body.clone());
+        }
+        if let Some(bytes) = call.tail {
+            request = request.tail(bytes);
+        }
+        if call.is_write {
+            sleep_until(*next_write).await;
+            // The caller may stop waiting for a write that has gone out.
+            *next_write = Instant::now() + self.0.write_spacing;
+        }
+        let sent = self.0.client.send(request).await;
+        if call.is_write {
+            *next_write = Instant::now() + self.0.write_spacing;
+        }
+        let mut reply = sent?;
+        // An error may quote the request, and a log may print its environment.
+        let text = String::from_utf8_lossy(&reply.body);
+        if !reply.status.is_success() || call.tail.is_some() || text.contains("\"errors\":") {
+            reply.body = token.redact(&text).into_bytes();
+        }
+        Ok(reply)
+    }
+}
