@@ -70,12 +70,14 @@ impl World {
     }
 
     /// The forge that a task's pull request is on, or else the one that its repository uses.
+    pub fn forge_name(&self, task: &Task) -> String {
+        let configured = || self.settings().repo_options(&task.repo_path).forge.clone();
+        let name = task.open_pr().map(|pr| pr.forge.clone()).or_else(configured);
+        name.unwrap_or_else(|| self.local_forge.name().to_owned())
+    }
+
     pub fn forge_of(&self, task: &Task) -> Result<Arc<dyn Forge>, ProviderError> {
-        let settings = self.settings();
-        let configured = settings.repo_options(&task.repo_path).forge.as_deref();
-        let Some(name) = task.open_pr().map(|pr| pr.forge.as_str()).or(configured) else {
-            return Ok(Arc::clone(&self.local_forge));
-        };
+        let (name, settings) = (self.forge_name(task), self.settings());
         let mut forges = settings.forges.0.iter().chain([&self.local_forge]);
         forges.find(|forge| forge.name() == name).cloned().ok_or_else(|| {
             ProviderError::Refused(format!(

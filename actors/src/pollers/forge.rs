@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use coli_protocol::{IssueKey, PullRequest, Task};
 use coli_providers::forge::Forge;
@@ -14,15 +13,22 @@ use crate::task::{News, Record, adoption, looks_for_pr, rebase_order};
 use crate::text::list;
 use crate::world::World;
 
-pub async fn poll(world: &World) -> Result<()> {
-    let followed = follow_pull_requests(world).await;
-    followed.and(look_for_new_ones(world).await).and(give_rebase_turns(world).await)
+/// How each forge fared, by its name.
+pub async fn poll(world: &World) -> Result<Vec<(String, Result<()>)>> {
+    let concerned =
+        tasks(world, |task| looks_for_pr(task) || task.open_pr().is_some() && is_watched(task)).await?;
+    let by_forge = group(concerned, |task| world.forge_name(task));
+    let polls = by_forge.into_iter().map(|(name, tasks)| async { (name, poll_forge(tasks, world).await) });
+    let outcomes = futures::future::join_all(polls).await;
+    give_rebase_turns(world).await.map(|()| outcomes)
 }
 
-pub async fn follow_pull_requests(world: &World) -> Result<()> {
-    let watched = tasks(world, |task| task.open_pr().is_some() && is_watched(task)).await?;
-    let (groups, unreachable) = by_forge(watched, |_| (), world);
-    all(groups.into_iter().map(|(forge, tasks)| follow(forge, tasks, world))).await.and(unreachable)
+async fn poll_forge(tasks: Vec<Task>, world: &World) -> Result<()> {
+    let Some(forge) = tasks.first().map(|task| world.forge_of(task)).transpose()? else { return Ok(()) };
+    let (without_pr, with_pr): (Vec<_>, Vec<_>) = tasks.into_iter().partition(looks_for_pr);
+    let followed = follow(&*forge, with_pr, world).await;
+    let by_repo = group(without_pr, |task| task.repo_path.clone());
+    followed.and(all(by_repo.into_values().map(|tasks| look_in_repo(&*forge, tasks, world))).await)
 }
 
 /// One task's pull request, at once and whole.
@@ -37,7 +43,10 @@ fn is_watched(task: &Task) -> bool {
     task.slot.is_none_or(|claim| !claim.held) || !task.status.is_in_flight()
 }
 
-async fn follow(forge: Arc<dyn Forge>, tasks: Vec<Task>, world: &World) -> Result<()> {
+async fn follow(forge: &dyn Forge, tasks: Vec<Task>, world: &World) -> Result<()> {
+    if tasks.is_empty() {
+        return Ok(());
+    }
     let known: Vec<(PathBuf, PullRequest)> =
         tasks.iter().filter_map(|task| Some((task.repo_path.clone(), task.open_pr()?.clone()))).collect();
     let (mut lost, mut cause, mut told) = (Vec::new(), None, Vec::new());
@@ -66,13 +75,7 @@ async fn tell(key: &IssueKey, was: &PullRequest, now: PullRequest, world: &World
     inform(world, key, News::PullRequest { was: Box::new(was.clone()), now: Box::new(now) }).await
 }
 
-async fn look_for_new_ones(world: &World) -> Result<()> {
-    let (groups, unreachable) =
-        by_forge(tasks(world, looks_for_pr).await?, |task| task.repo_path.clone(), world);
-    all(groups.into_iter().map(|(forge, tasks)| look_in_repo(forge, tasks, world))).await.and(unreachable)
-}
-
-async fn look_in_repo(forge: Arc<dyn Forge>, tasks: Vec<Task>, world: &World) -> Result<()> {
+async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Task>, world: &World) -> Result<()> {
     let Some(repo) = tasks.first().map(|task| &task.repo_path) else { return Ok(()) };
     let candidates = forge.candidates(repo).await?;
     if candidates.is_empty() {
@@ -104,22 +107,10 @@ async fn give_rebase_turns(world: &World) -> Result<()> {
     Ok(())
 }
 
-type Groups = Vec<(Arc<dyn Forge>, Vec<Task>)>;
-
-/// Groups tasks by their forge and by `also`. A task whose forge is gone holds up no other.
-fn by_forge<K: Ord>(tasks: Vec<Task>, also: impl Fn(&Task) -> K, world: &World) -> (Groups, Result<()>) {
-    let (mut groups, mut unreachable) = (BTreeMap::new(), Ok(()));
-    for task in tasks {
-        match world.forge_of(&task) {
-            Ok(forge) => groups
-                .entry((forge.name().to_owned(), also(&task)))
-                .or_insert((forge, Vec::new()))
-                .1
-                .push(task),
-            Err(error) => unreachable = unreachable.and(Err(error)),
-        }
-    }
-    (groups.into_values().collect(), unreachable)
+fn group<K: Ord>(tasks: Vec<Task>, by: impl Fn(&Task) -> K) -> BTreeMap<K, Vec<Task>> {
+    let mut groups = BTreeMap::<K, Vec<Task>>::new();
+    tasks.into_iter().for_each(|task| groups.entry(by(&task)).or_default().push(task));
+    groups
 }
 
 async fn tasks(world: &World, which: impl Fn(&Task) -> bool + Send + 'static) -> Result<Vec<Task>> {

@@ -5,6 +5,7 @@ mod forge;
 mod sweep;
 mod tracker;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -96,49 +97,68 @@ impl Actor for Poller {
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::faults::panic(wire),
         };
-        let outcome = match self.source {
-            Source::Tracker => {
-                async {
-                    tracker::poll(&self.world).await?;
-                    sweep::sweep(&self.world).await
-                }
-                .await
-            }
-            Source::Forge => forge::poll(&self.world).await,
-        };
-        self.publish_health(outcome.as_ref().err()).await?;
-        // Only an outage is waited out. One repository's refusal must not slow the news of the others.
-        let (is_outage, retry_after) = match &outcome {
-            Err(ProviderError::Unavailable { retry_after, .. }) => (true, *retry_after),
-            _ => (false, None),
-        };
-        clock.failures = if is_outage { clock.failures.saturating_add(1) } else { 0 };
+        let services = self.poll().await?;
+        self.publish_health(&services).await?;
+        // Only an outage is waited out, and only one of every service: no failure slows the others' news.
+        let outages = services.iter().map(|(_, outcome)| match outcome {
+            Err(ProviderError::Unavailable { retry_after, .. }) => Some(*retry_after),
+            _ => None,
+        });
+        let outage = outages.collect::<Option<Vec<_>>>().and_then(|waits| waits.into_iter().min());
+        clock.failures = if outage.is_some() { clock.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
         let interval = self.world.settings().poll_interval;
         let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
-        let wait = retry_after.map_or(backoff.after(clock.failures), |wait| wait.max(interval));
+        let wait = outage.flatten().map_or(backoff.after(clock.failures), |wait| wait.max(interval));
         clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(wait).await;
             tell(&myself, Message::Poll);
         })));
         if let Some(reply) = reply {
-            reply.send(outcome.map_err(Error::from));
+            reply.send(services.into_iter().try_for_each(|(_, outcome)| outcome.map_err(Error::from)));
         }
         Ok(())
     }
 }
 
+/// How each service fared, by its name.
+type Services = Vec<(String, Result<(), ProviderError>)>;
+
 impl Poller {
-    async fn publish_health(&self, problem: Option<&ProviderError>) -> Result<(), RegistryError> {
-        let name = self.source.name();
-        let entity = Entity::Health(name.to_owned());
-        let loaded = self.world.registry.load(entity.clone()).await?;
-        let known = loaded.state.health().first().map(|health| &health.trouble);
-        let Some(change) = health_change(known, problem, Timestamp::now()) else { return Ok(()) };
-        tracing::info!(poller = name, ?change, "a poller's health changed");
-        let change = Change::Health { key: name.to_owned(), change };
-        self.world.registry.publish(Publication::new(entity, loaded.revision, [change])).await.map(drop)
+    async fn poll(&self) -> Result<Services, ProviderError> {
+        let world = &self.world;
+        if self.source == Source::Forge {
+            return forge::poll(world).await;
+        }
+        let outcome = match tracker::poll(world).await {
+            Ok(()) => sweep::sweep(world).await,
+            failure => failure,
+        };
+        Ok(vec![(world.tracker.name().to_owned(), outcome)])
+    }
+
+    /// Each service has a record of its own, such as `forge:github.com`.
+    async fn publish_health(&self, services: &Services) -> Result<(), RegistryError> {
+        let (registry, prefix) = (&self.world.registry, format!("{}:", self.source.name()));
+        let failing = registry.read(|view| view.state().health().to_vec()).await?;
+        let mut problems: BTreeMap<String, Option<&ProviderError>> = failing
+            .iter()
+            .filter(|it| it.poller.starts_with(&prefix))
+            .map(|it| (it.poller.clone(), None))
+            .collect();
+        problems.extend(
+            services.iter().map(|(name, outcome)| (format!("{prefix}{name}"), outcome.as_ref().err())),
+        );
+        for (key, problem) in problems {
+            let known = failing.iter().find(|health| health.poller == key).map(|health| &health.trouble);
+            let Some(change) = health_change(known, problem, Timestamp::now()) else { continue };
+            tracing::info!(poller = key, ?change, "a poller's health changed");
+            let entity = Entity::Health(key.clone());
+            let revision = registry.load(entity.clone()).await?.revision;
+            registry.publish(Publication::new(entity, revision, [Change::Health { key, change }])).await?;
+        }
+        Ok(())
     }
 }
 

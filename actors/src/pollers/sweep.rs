@@ -5,9 +5,9 @@ use coli_providers::{ProviderError, Result};
 use uuid::Uuid;
 
 use crate::scheduler::room_for_new_work;
-use crate::task::{Order, RepoChoice};
+use crate::task::{Order, Record, RepoChoice};
 use crate::world::World;
-use crate::{Settings, issues};
+use crate::{Settings, issues, owner};
 
 /// A label or a parent that is applied by mistake to a whole backlog must not start all of it.
 const SUB_ISSUES_A_SWEEP: usize = 5;
@@ -48,7 +48,12 @@ async fn sub_issues(parents: &[Task], world: &World) -> Result<()> {
         else {
             continue;
         };
-        dispatch(Order::dispatch_under(parent, issue.clone()), &issue.key, world).await?;
+        if owner::load::<Record>(world, &parent.key)
+            .await?
+            .is_some_and(|parent| !parent.is_filing_sub_issues())
+        {
+            dispatch(Order::dispatch_under(parent, issue.clone()), &issue.key, world).await?;
+        }
     }
     Ok(())
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use coli_providers::Result;
 
-use super::{all, forge, inform};
+use super::{Source, all, inform};
 use crate::issues;
 use crate::task::{IssueFacts, News};
 use crate::world::World;
@@ -35,7 +35,7 @@ pub async fn poll(world: &World) -> Result<()> {
     );
 
     // A tracker closes an issue by itself when its pull request merges, and that is no cancellation.
-    if may_have_merged && let Err(error) = forge::follow_pull_requests(world).await {
+    if may_have_merged && let Err(error) = Source::Forge.refresh(world).await {
         tracing::debug!(%error, "cannot tell whether a closed issue was merged");
     }
     all(news.into_iter().map(|(key, news)| async move { inform(world, &key, news).await })).await

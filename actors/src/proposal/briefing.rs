@@ -82,7 +82,11 @@ pub fn commission(
     })
 }
 
-pub fn read_result(kind: ProposalKind, output: Value) -> Result<Proposed, serde_json::Error> {
+pub fn read_result(
+    kind: ProposalKind,
+    output: Value,
+    has_priorities: bool,
+) -> Result<Proposed, serde_json::Error> {
     if kind == ProposalKind::Project {
         let result: ProjectResult = serde_json::from_value(output)?;
         return Ok(Proposed::Project {
@@ -98,7 +102,7 @@ pub fn read_result(kind: ProposalKind, output: Value) -> Result<Proposed, serde_
         .title(name(&result.title))
         .description(clip(&result.description, MAX_DESCRIPTION_CHARS))
         .labels(names(&result.labels).collect())
-        .priority(Priority::try_from(result.priority).unwrap_or_default());
+        .priority(Priority::try_from(result.priority).ok().filter(|_| has_priorities).unwrap_or_default());
     Ok(Proposed::Issue(issue.build()))
 }
 

@@ -113,7 +113,7 @@ impl Record {
                 usage.iter().for_each(|usage| entry.add(usage));
             }
             Event::Asked { id, questions, .. } => self.notes.asked = Some((id, questions.len())),
-            Event::Ended { ending } => self.conclude(outcome(self.proposal.kind, ending), cx),
+            Event::Ended { ending } => self.conclude(outcome(self.proposal.kind, ending, cx), cx),
             _ => {}
         }
     }
@@ -127,12 +127,14 @@ impl Record {
     }
 }
 
-fn outcome(kind: ProposalKind, ending: Ending) -> ProposalState {
+fn outcome(kind: ProposalKind, ending: Ending, cx: &Context<'_>) -> ProposalState {
     match ending {
-        Ending::Finished { output, .. } => match briefing::read_result(kind, output.unwrap_or_default()) {
-            Ok(content) => ProposalState::Written { content },
-            Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
-        },
+        Ending::Finished { output, .. } => {
+            match briefing::read_result(kind, output.unwrap_or_default(), cx.tracker.priorities) {
+                Ok(content) => ProposalState::Written { content },
+                Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
+            }
+        }
         Ending::Died { reason }
         | Ending::Overloaded { reason }
         | Ending::OutOfAllowance { reason }

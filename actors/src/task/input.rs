@@ -159,7 +159,7 @@ pub struct Preparation {
     pub worktree: Worktree,
     pub base: String,
     pub start_point: String,
-    /// Where the work leaves the branch that it is stacked on.
+    /// Where the work leaves the branch that it is stacked on. Absent once it has left that stack.
     pub fork_point: Option<String>,
     pub has_uncommitted_work: bool,
     pub checks: Vec<Check>,

@@ -54,6 +54,11 @@ impl Record {
         self.notes.terminal.as_ref().map(|terminal| &terminal.session)
     }
 
+    /// Whether some of its sub-issues may still lack their blockers.
+    pub fn is_filing_sub_issues(&self) -> bool {
+        self.notes.has_split_to_file()
+    }
+
     /// The branch on the forge. That of an adopted pull request has a name of its own.
     fn remote_branch(&self) -> Option<&str> {
         self.task.open_pr().map(|pr| pr.branch.as_str()).or(self.task.branch.as_deref())

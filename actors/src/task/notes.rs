@@ -328,6 +328,10 @@ impl Notes {
         self.run.as_ref().filter(|run| !run.stopping)
     }
 
+    pub fn has_split_to_file(&self) -> bool {
+        self.outbox.iter().any(|intent| matches!(intent.action, Action::FileSplit { .. }))
+    }
+
     pub fn intent(&self, id: &OperationId) -> Option<&Intent> {
         self.outbox.iter().find(|intent| intent.id == *id)
     }

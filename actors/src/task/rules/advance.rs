@@ -51,7 +51,7 @@ impl Machine<'_> {
         let states = || self.task.sub_issues.iter().map(|link| link.state);
         let (any_open, any_completed) =
             (states().any(IssueState::is_open), states().any(|it| it == IssueState::Completed));
-        let is_filing = self.has_split_to_file();
+        let is_filing = self.notes.has_split_to_file();
         if any_open && self.is_about_to_begin() {
             self.track();
         } else if self.task.status == Status::Tracking && !any_open && !is_filing {
@@ -65,7 +65,6 @@ impl Machine<'_> {
 
     pub(super) fn track(&mut self) {
         self.rest(Status::Tracking);
-        self.end_manual_hold();
         self.release_workspace();
         self.note("Its work happens in its sub-issues.");
     }

@@ -42,12 +42,12 @@ impl Machine<'_> {
         }
         self.require_detached()?;
         self.require_own_pr()?;
-        if self.task.status == Status::PrOpen {
+        if self.task.status == Status::PrOpen || self.task.maintenance.is_some() {
             return Err(Error::wrong_state(format!(
                 "{key} has its draft. `coli send {key} TEXT` asks for changes."
             )));
         }
-        if self.is_under_way() || self.has_split_to_file() {
+        if self.is_under_way() || self.notes.has_split_to_file() {
             return Err(Error::wrong_state(format!(
                 "{key} is under way already. `coli logs {key} -f` follows it."
             )));

@@ -27,6 +27,9 @@ impl Machine<'_> {
         self.task.error = None;
         self.task.question = None;
         self.task.maintenance = None;
+        if !status.is_in_flight() {
+            self.end_manual_hold();
+        }
     }
 
     pub(super) fn stop_work(&mut self) {
@@ -49,13 +52,11 @@ impl Machine<'_> {
         }
         self.rest(Status::Error);
         self.task.error = Some(clip(error, MAX_ERROR_CHARS));
-        self.end_manual_hold();
         self.warn(error);
     }
 
     pub(super) fn finish(&mut self, status: Status, why: impl AsRef<str>) {
         self.rest(status);
-        self.end_manual_hold();
         self.note(why);
         if self.has_unread_messages() {
             self.warn("It has messages that no agent has read.");

@@ -90,7 +90,6 @@ impl Machine<'_> {
             self.note(format!("The operator cancelled {maintenance}."));
         } else if self.task.status.is_in_flight() {
             self.rest(Status::Interrupted);
-            self.end_manual_hold();
             self.note("Cancelled by the operator.");
         } else if self.task.status != Status::Interrupted {
             return Err(self.refusal("so there is nothing to cancel"));
@@ -185,7 +184,6 @@ impl Machine<'_> {
             return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.task.key)));
         }
         self.rest(if self.task.status.is_finished() { self.task.status } else { Status::Interrupted });
-        self.end_manual_hold();
         self.release_workspace();
         self.notes.setbacks.clear();
         self.notes.forgotten = true;

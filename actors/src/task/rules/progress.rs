@@ -108,7 +108,7 @@ impl Machine<'_> {
         if self.task.worktree.as_ref() != Some(&worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
-        if self.task.base.as_ref() != Some(&base) && self.task.stacked_on.take().is_some() {
+        if fork_point.is_none() && self.task.stacked_on.take().is_some() {
             self.notes.wants_rebase = true;
         }
         (self.task.worktree, self.task.branch, self.task.base) =

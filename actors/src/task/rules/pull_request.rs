@@ -57,10 +57,11 @@ impl Machine<'_> {
                     pr.number
                 ));
                 self.rest(Status::PrOpen);
-                self.end_manual_hold();
             }
         }
-        self.task.base = Some(pr.base.clone());
+        if self.task.stacked_on.is_none() {
+            self.task.base = Some(pr.base.clone());
+        }
         self.take_pull_request(pr);
         if !self.task.status.is_finished() {
             self.announce_pull_request();
@@ -70,7 +71,6 @@ impl Machine<'_> {
     /// The task rests, and the pull request is what it would have ended with.
     pub(super) fn recover_with(&mut self, pr: PullRequest) {
         self.rest(Status::PrOpen);
-        self.end_manual_hold();
         self.notes.stage = Stage::Deliver;
         self.adopt(pr);
     }

@@ -265,8 +265,4 @@ impl Machine<'_> {
         self.track();
         Ok(self.intend(id, Action::FileSplit { items, dispatch }))
     }
-
-    pub(super) fn has_split_to_file(&self) -> bool {
-        self.notes.outbox.iter().any(|intent| matches!(intent.action, Action::FileSplit { .. }))
-    }
 }

@@ -25,7 +25,7 @@ use crate::owner::{Context, Kind};
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Sync};
 use crate::task::notes::{Action, Errand};
-use crate::task::{News, Order, Record, RepoChoice};
+use crate::task::{News, Order, Record, RepoChoice, is_due_to_restack};
 use crate::{Agents, Settings};
 
 type Input = crate::owner::Input<Record>;
@@ -173,7 +173,8 @@ impl Sim {
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),
-                fork_point: None,
+                fork_point: (self.task().stacked_on.is_some() && !is_due_to_restack(self.task()))
+                    .then(|| "f0c".into()),
                 has_uncommitted_work: false,
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
                 base: "main".into(),
@@ -230,13 +231,14 @@ impl Sim {
     fn proceed(&mut self) {
         let is_immediate =
             |duty: &Duty| !matches!(duty, Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_));
-        loop {
+        for _ in 0..1000 {
             match self.duties().into_iter().find(is_immediate) {
                 Some(duty) => self.report(duty.clone(), Ok(self.success(&duty))),
                 None if !self.is_paused && self.admit() => {}
-                None => break,
+                None => return,
             }
         }
+        panic!("it goes round in circles: {:#?}", self.record);
     }
 
     /// A task whose first session is running.

@@ -84,9 +84,9 @@ fn maintenance() {
     sim.forge_says(|pr| (pr.ci, pr.feedback) = (ci(CiState::Failing, &[CiCause::Failed]), vec!["c1".into()]));
     sim.proceed();
     insta::assert_snapshot!("fix_ci", brief(&sim).prompt);
-    sim.finish_session(Ending::finished(""));
+    (0..2).for_each(|_| sim.finish_session(Ending::finished("")));
     insta::assert_snapshot!("review", brief(&sim).prompt);
-    sim.finish_session(Ending::finished(""));
+    (0..2).for_each(|_| sim.finish_session(Ending::finished("")));
 
     sim.order(Order::Rebase).unwrap();
     sim.admit();
