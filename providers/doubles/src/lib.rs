@@ -15,6 +15,7 @@
 //! drop(hold);
 //! ```
 
+pub mod github;
 pub mod graphql;
 mod hold;
 pub mod linear;
