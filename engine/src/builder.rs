@@ -11,12 +11,13 @@ use coli_protocol::Timestamp;
 use coli_providers::forge::LocalForge;
 use coli_providers::git::Git;
 use coli_providers::host::{Host, LocalHost};
-use coli_providers::tracker::{LocalTracker, Tracker};
+use coli_providers::tracker::Tracker;
 use coli_runtimes::Runtime;
 use tokio::task::spawn_blocking;
 use tokio_util::sync::CancellationToken;
 
-use crate::config::{Config, ConfigError, ConfigSource};
+use crate::accounts::Accounts;
+use crate::config::{Config, ConfigError, ConfigSource, Provider};
 use crate::service::Service;
 use crate::{Engine, runner, settings};
 
@@ -78,8 +79,8 @@ impl EngineBuilder {
         Self { runner_program: Some(program.into()), ..self }
     }
 
-    /// The environment of git, the agents and the checks; by default, this process's own. Tracker
-    /// and forge tokens are always left out.
+    /// The environment of git, the agents and the checks; by default, this process's own. The engine
+    /// takes its tracker and forge tokens from it, and passes them on to none of those.
     pub fn environment(self, environment: Vec<(OsString, OsString)>) -> Self {
         Self { environment: Some(environment), ..self }
     }
@@ -98,23 +99,28 @@ impl EngineBuilder {
     /// Locks the state directory, and carries on with whatever the last engine there left.
     pub async fn start(self) -> Result<Engine, StartError> {
         let agents = Agents::new(self.runtimes, runner::built_in_runtimes());
-        let config = match &self.config_source {
+        let environment = self.environment.unwrap_or_else(|| std::env::vars_os().collect());
+        let config_source = self.config_source.map(|source| source.with_environment(&environment));
+        let config = match &config_source {
             Some(source) => settings::load(source, &agents).await?,
             None => self.config,
         };
-        let settings = settings::resolve(&config, &agents).await?;
+        // A configuration that is refused leaves no state directory behind.
+        settings::agent(&config, &agents)?;
         let (state_dir, lock) = claim(self.state_dir).await?;
 
-        let host =
-            Arc::new(LocalHost::new(self.environment.unwrap_or_else(|| std::env::vars_os().collect())));
+        let host = Arc::new(LocalHost::new(environment.clone()));
+        let git = fresh_git(&host, &state_dir).await?;
+        let accounts = Accounts::new(environment, host.clone(), git.clone());
+        let settings = settings::resolve(&config, &agents, &accounts).await?;
         let tracker = match self.tracker {
             Some(tracker) => tracker,
-            None => {
-                let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join("tracker.db"));
-                Arc::new(LocalTracker::open(&path, config.key_prefix()).await.map_err(unusable_store)?)
-            }
+            None => accounts.tracker(&config, &state_dir).await.map_err(|cause| match config.provider {
+                // It has no store, so only its settings can be wrong.
+                Provider::Github => ConfigError::Tracker(cause.to_string()).into(),
+                _ => unusable_store(cause),
+            })?,
         };
-        let git = fresh_git(&host, &state_dir).await?;
         let forge =
             LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {
@@ -135,7 +141,8 @@ impl EngineBuilder {
             host,
             agents,
             state_dir,
-            config_source: self.config_source,
+            accounts,
+            config_source,
             first_config: config,
             started_at: Timestamp::now(),
             stop_requested: CancellationToken::new(),

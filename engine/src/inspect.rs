@@ -1,4 +1,4 @@
-//! What can be found out about this machine with no engine running.
+//! What can be found out about this machine and its accounts with no engine running.
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -6,28 +6,50 @@ use std::path::Path;
 use std::sync::Arc;
 
 use coli_actors::Agents;
-use coli_protocol::{Error, ErrorCode};
+use coli_protocol::{Error, ErrorCode, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::{GitVersion, MINIMUM_VERSION as MINIMUM_GIT_VERSION, Repository};
+use coli_providers::github::ForgeChoice;
+pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
 pub use coli_providers::manifest::ImpliedCheck;
 pub use coli_runtimes::Probe;
 use coli_runtimes::{AGENT_KEY_VARIABLES, Claude};
 use sha2::{Digest, Sha256};
 
-use crate::config::Config;
+use crate::accounts::{self, Accounts};
+use crate::config::{Config, Provider, RepoConfig};
 use crate::{runner, settings};
 
 /// Looks at things as an engine with the same environment would.
 pub struct Inspector {
     host: Arc<LocalHost>,
     git: Git,
+    accounts: Accounts,
+}
+
+/// What a remote tracker says of the key that it was given.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TrackerAccount {
+    pub service: &'static str,
+    pub user: String,
+    pub teams: Vec<Team>,
+}
+
+/// A capability that a tracker lacks, in words.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TrackerGap {
+    pub lacks: &'static str,
+    pub switches_off: &'static str,
 }
 
 impl Inspector {
     pub fn new(environment: Vec<(OsString, OsString)>) -> Self {
-        let host = Arc::new(LocalHost::new(environment));
-        Self { git: Git::new(host.clone()), host }
+        let host = Arc::new(LocalHost::new(environment.clone()));
+        let git = Git::new(host.clone());
+        Self { accounts: Accounts::new(environment, host.clone(), git.clone()), git, host }
     }
 
     /// The repository that `dir` is in.
@@ -46,7 +68,7 @@ impl Inspector {
 
     /// Starts the configured agent and asks for its version and its login. No model is called.
     pub async fn agent(&self, config: &Config) -> Result<Probe, Error> {
-        let name = settings::resolve(config, &built_in_agents()).await?.agent;
+        let name = settings::agent(config, &built_in_agents())?;
         let program = config.runtimes.get(&name).map(settings::program).unwrap_or_default();
         let probe = Claude::probe(&program, self.host.environment()).await;
         probe.map_err(|cause| Error::new(ErrorCode::Refused, cause.to_string()))
@@ -55,13 +77,13 @@ impl Inspector {
     /// Comparable with [`EngineStatus::agent_keys`](coli_protocol::EngineStatus), given that
     /// status's state directory as the salt.
     pub fn agent_key_digests(&self, salt: &Path) -> BTreeMap<String, String> {
-        key_digests(&self.host.environment(), salt)
+        key_digests(self.accounts.environment(), salt)
     }
 
     /// The features that depend on the agent, and whether the configured one has each.
     pub fn capabilities(&self, config: &Config) -> Vec<(String, bool)> {
         let agents = built_in_agents();
-        let name = settings::runtime_name("agent", config.agent.as_deref(), &agents);
+        let name = settings::agent(config, &agents);
         let can = name.map(|name| agents.capabilities(&name)).unwrap_or_default();
         let features = [
             ("triage", can.read_only && can.structured_output),
@@ -73,6 +95,53 @@ impl Inspector {
             ("cost", can.cost),
         ];
         features.into_iter().map(|(feature, is_on)| (feature.to_owned(), is_on)).collect()
+    }
+
+    /// What the configured tracker cannot do. It makes no request.
+    pub fn tracker_gaps(&self, config: &Config) -> Vec<TrackerGap> {
+        let can = accounts::capabilities(config.provider);
+        let features = [
+            (can.workflow_states, "workflow states", "moving issues to In Progress and In Review"),
+            (can.blockers, "blockers", "waiting for blockers, and stacking"),
+            (can.sub_issues, "sub-issues", "splitting issues, and autoDispatchSubs"),
+            (can.comments, "comments", "`coli escalate` and `coli issue comment`"),
+            (can.projects, "projects", "`coli project`"),
+            (can.priorities, "priorities", "listing urgent issues first"),
+            (can.assignees, "assignees", "assigning an issue at dispatch"),
+            (can.branch_names, "branch names", "branches named by the tracker"),
+            (can.links, "links", "attaching the pull request to its issue"),
+        ];
+        let lacking = features.into_iter().filter(|(has, ..)| !has);
+        lacking.map(|(_, lacks, switches_off)| TrackerGap { lacks, switches_off }).collect()
+    }
+
+    pub fn has_linear_key(&self, config: &Config) -> bool {
+        self.accounts.linear_key(config).is_some()
+    }
+
+    /// Uses the tracker's key, and only to read. The local tracker gives `None`.
+    pub async fn tracker_account(&self, config: &Config) -> Result<Option<TrackerAccount>, Error> {
+        let Some(tracker) = self.accounts.remote_tracker(config, None).await? else { return Ok(None) };
+        let service = if config.provider == Provider::Linear { "Linear" } else { "GitHub Issues" };
+        let user = tracker.whoami().await?.unwrap_or_default();
+        Ok(Some(TrackerAccount { service, user, teams: tracker.teams().await? }))
+    }
+
+    /// `host/owner/name`, if the repository's forge is GitHub. It makes no request.
+    pub async fn github_repository(
+        &self,
+        config: &Config,
+        repo: &RepoConfig,
+    ) -> Result<Option<String>, Error> {
+        Ok(match self.accounts.forge_choice(config, repo).await? {
+            ForgeChoice::Local => None,
+            ForgeChoice::Github(host, binding) => Some(format!("{}/{}", host.name(), binding.repo)),
+        })
+    }
+
+    /// Uses the forge's token on the repository, and says whose it is. The local forge gives `None`.
+    pub async fn forge_user(&self, config: &Config, repo: &RepoConfig) -> Result<Option<String>, Error> {
+        Ok(self.accounts.forge_user(config, repo).await?)
     }
 }
 
@@ -88,6 +157,8 @@ pub(crate) fn key_digests(environment: &[(OsString, OsString)], salt: &Path) -> 
             .chain_update(value.as_encoded_bytes());
         hash.finalize().iter().take(4).map(|byte| format!("{byte:02x}")).collect()
     };
-    let keys = environment.iter().filter(|(name, _)| AGENT_KEY_VARIABLES.iter().any(|key| name == key));
+    let keys = environment
+        .iter()
+        .filter(|(name, _)| AGENT_KEY_VARIABLES.iter().chain(TOKEN_VARIABLES).any(|key| name == key));
     keys.map(|(name, value)| (name.to_string_lossy().into_owned(), digest(value))).collect()
 }

@@ -20,6 +20,7 @@
 //! It needs a tokio runtime with I/O and time enabled. A crashed actor is restarted when its panic
 //! unwinds, so do not build with `panic = "abort"`.
 
+mod accounts;
 mod builder;
 pub mod config;
 mod engine;

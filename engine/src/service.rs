@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use coli_actors::{Agents, Gateway};
 use coli_protocol::{Command, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
-use coli_providers::host::{Host, LocalHost};
+use coli_providers::host::LocalHost;
 use tokio_util::sync::CancellationToken;
 
+use crate::accounts::Accounts;
 use crate::config::{Config, ConfigSource};
 use crate::{inspect, settings};
 
@@ -15,6 +16,7 @@ pub struct Service {
     pub gateway: Gateway,
     pub host: Arc<LocalHost>,
     pub agents: Agents,
+    pub accounts: Accounts,
     pub state_dir: PathBuf,
     pub config_source: Option<ConfigSource>,
     pub first_config: Config,
@@ -48,7 +50,7 @@ impl Service {
     }
 
     async fn status(&self) -> Result<EngineStatus, Error> {
-        let (load, environment) = (self.gateway.load().await?, self.host.environment());
+        let (load, environment) = (self.gateway.load().await?, self.accounts.environment());
         let path = environment.iter().find(|(name, _)| name == "PATH");
         let count = |tasks: usize| u32::try_from(tasks).unwrap_or(u32::MAX);
         let status = EngineStatus::builder()
@@ -60,8 +62,9 @@ impl Service {
             .concurrency(load.concurrency)
             .running(count(load.schedule.slots.len()))
             .queued(count(load.queued))
+            .health(load.health)
             .maybe_path(path.map(|(_, path)| path.to_string_lossy()))
-            .agent_keys(inspect::key_digests(&environment, &self.state_dir));
+            .agent_keys(inspect::key_digests(environment, &self.state_dir));
         Ok(status.build())
     }
 
@@ -73,16 +76,15 @@ impl Service {
                 "This engine's configuration does not come from files.",
             ));
         };
-        let (config, first) = (settings::load(source, &self.agents).await?, &self.first_config);
-        if (config.provider, &config.sqlite_path, &config.team)
-            != (first.provider, &first.sqlite_path, &first.team)
-        {
+        let config = settings::load(source, &self.agents).await?;
+        if config.needs_restart_after(&self.first_config) {
             return Err(Error::new(
                 ErrorCode::Config,
-                "`provider`, `sqlitePath` and `team` cannot change while coli runs. `coli daemon restart` applies them.",
+                "`provider`, `sqlitePath`, `team`, `linearApiKey` and the API addresses cannot change while coli \
+                 runs, nor can the repositories of the GitHub tracker. `coli daemon restart` applies them.",
             ));
         }
-        self.gateway.reconfigure(settings::resolve(&config, &self.agents).await?).await;
+        self.gateway.reconfigure(settings::resolve(&config, &self.agents, &self.accounts).await?).await;
         Ok(())
     }
 }

@@ -8,27 +8,31 @@ use coli_runtimes::Program;
 use coli_runtimes::runner::Check;
 use tokio::task::spawn_blocking;
 
+use crate::accounts::{Accounts, root_of};
 use crate::config::{CheckConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
-    let (source, path) = (ConfigSource { runtimes: names(agents), ..source.clone() }, source.dir.clone());
+    let (source, path) = (source.clone().with_runtimes(names(agents)), source.dir.clone());
     let loaded = spawn_blocking(move || source.load()).await;
     loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
 }
 
-pub async fn resolve(config: &Config, agents: &Agents) -> Result<Settings, ConfigError> {
+/// The default runtime's name, if every runtime that the config names exists.
+pub fn agent(config: &Config, agents: &Agents) -> Result<String, ConfigError> {
     for name in config.runtimes.keys() {
         runtime_name(&format!("runtimes.{name}"), Some(name), agents)?;
     }
+    runtime_name("agent", config.agent.as_deref(), agents)
+}
+
+pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> Result<Settings, ConfigError> {
+    let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
-    for repo in config.repos.iter().map(|repo| config.repo_defaults.apply_to(repo.clone())) {
-        repos.push(RepoSettings {
-            name: repo.name,
-            // One that is missing now is refused when a task is dispatched to it.
-            path: tokio::fs::canonicalize(&repo.path).await.unwrap_or(repo.path),
-            description: repo.description,
-            options: repo_options(repo.default_branch, repo.worktree_root, repo.checks),
-        });
+    for (repo, forge) in config.repos.iter().zip(names) {
+        let (path, repo) = (root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
+        let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
+        let options = RepoOptions { pr_base: repo.pr_base, forge, ..options };
+        repos.push(RepoSettings { name: repo.name, path, description: repo.description, options });
     }
     let defaults = config.repo_defaults.clone();
     Ok(Settings {
@@ -37,9 +41,16 @@ pub async fn resolve(config: &Config, agents: &Agents) -> Result<Settings, Confi
         question_park: config.question_park,
         poll_interval: config.poll_interval,
         state_sync: config.state_sync,
+        ci_autofix: config.ci_autofix,
+        auto_rebase: config.auto_rebase,
+        address_reviews: config.address_reviews,
+        auto_dispatch_subs: config.auto_dispatch_subs,
+        auto_dispatch_labels: config.auto_dispatch_labels.clone(),
+        max_open_prs: config.max_open_prs,
+        forges,
         repos,
         unlisted_repos: repo_options(defaults.default_branch, defaults.worktree_root, defaults.checks),
-        agent: runtime_name("agent", config.agent.as_deref(), agents)?,
+        agent: agent(config, agents)?,
         model: for_kind(&config.model),
         fallback_models: for_kind(&config.fallback_model),
         guidance: for_kind(&config.guidance),
@@ -51,7 +62,7 @@ pub async fn resolve(config: &Config, agents: &Agents) -> Result<Settings, Confi
 }
 
 /// The runtime that the setting `key` names, or the first if it names none.
-pub fn runtime_name(key: &str, name: Option<&str>, agents: &Agents) -> Result<String, ConfigError> {
+fn runtime_name(key: &str, name: Option<&str>, agents: &Agents) -> Result<String, ConfigError> {
     let known = names(agents);
     let found = known.iter().find(|known| name.is_none_or(|name| name == *known)).cloned();
     found.ok_or_else(|| ConfigError::NoSuchRuntime {
@@ -88,7 +99,7 @@ fn repo_options(
         Some(checks) => Checks::Configured(checks.into_iter().map(check).collect()),
         None => Checks::FromManifest { timeout_ms: millis(CheckConfig::DEFAULT_TIMEOUT) },
     };
-    RepoOptions { default_branch, worktree_root, checks }
+    RepoOptions { default_branch, worktree_root, checks, ..RepoOptions::default() }
 }
 
 fn for_kind<T: Clone>(setting: &PerKind<T>) -> ForKind<T> {

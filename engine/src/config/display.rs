@@ -7,12 +7,11 @@ use serde::Serialize;
 use serde_json::{Map, Value, json};
 
 use super::read::{GENERAL, MINUTE, SECOND};
-use super::{CheckConfig, Config, PerKind, RepoConfig, RuntimeConfig};
-
-const MASK: &str = "********";
+use super::services::MASK;
+use super::{ApiUrl, CheckConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig};
 
 impl Config {
-    /// The settings in effect, as a config file would give them, with `env` values masked. What is
+    /// The settings in effect, as a config file would give them, with secrets masked. What is
     /// not set, and has no fixed default, is left out.
     pub fn to_display_json(&self) -> Value {
         let runtimes: Map<_, _> =
@@ -20,7 +19,10 @@ impl Config {
         without_nulls(json!({
             "provider": self.provider,
             "sqlitePath": self.sqlite_path.as_deref().map(Path::to_string_lossy),
-            "team": self.key_prefix(),
+            "team": (self.provider == Provider::Sqlite).then(|| self.key_prefix()).or(self.team.as_deref()),
+            "linearApiKey": self.linear_api_key.as_ref().map(|_| MASK),
+            "linearApiUrl": self.linear_api_url.as_ref().map(ApiUrl::as_str),
+            "githubApiUrl": self.github_api_url.as_ref().map(ApiUrl::as_str),
             "stateSync": self.state_sync,
             "repos": self.repos.iter().map(repo).collect::<Value>(),
             "defaultBranch": self.repo_defaults.default_branch,
@@ -38,6 +40,12 @@ impl Config {
             "checkRetries": self.check_retries,
             "questionParkMinutes": in_units(self.question_park, MINUTE),
             "pollSeconds": in_units(self.poll_interval, SECOND),
+            "ciAutofix": self.ci_autofix,
+            "autoRebase": self.auto_rebase,
+            "addressReviews": self.address_reviews,
+            "autoDispatchSubs": self.auto_dispatch_subs,
+            "autoDispatchLabels": self.auto_dispatch_labels,
+            "maxOpenPrs": self.max_open_prs,
         }))
     }
 }
@@ -48,6 +56,11 @@ fn repo(repo: &RepoConfig) -> Value {
         "name": repo.name,
         "description": repo.description,
         "defaultBranch": repo.default_branch,
+        "prBase": repo.pr_base,
+        "forge": repo.forge,
+        "github": repo.github,
+        "remote": repo.remote,
+        "pushRemote": repo.push_remote,
         "worktreeRoot": repo.worktree_root.as_deref().map(Path::to_string_lossy),
         "checks": repo.checks.as_deref().map(checks),
     }))

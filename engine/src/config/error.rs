@@ -7,7 +7,7 @@ use coli_protocol::{Error, ErrorCode};
 pub(super) type Result<T> = std::result::Result<T, ConfigError>;
 
 /// Why a configuration could not be loaded. It displays as the whole message for the operator, and
-/// never quotes the value of a runtime's `env`.
+/// never quotes a secret.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum ConfigError {
@@ -35,6 +35,9 @@ pub enum ConfigError {
     Key { file: PathBuf, key: String, problem: String },
     #[error("The setting `{key}` names the runtime {name:?}, which does not exist. Use one of: {}.", known.join(", "))]
     NoSuchRuntime { key: String, name: String, known: Vec<String> },
+    /// The settings and the repositories' remotes give the tracker nothing to track.
+    #[error("{0}")]
+    Tracker(String),
 }
 
 impl From<ConfigError> for Error {

@@ -8,6 +8,7 @@ mod error;
 mod node;
 mod read;
 mod repos;
+mod services;
 mod source;
 mod syntax;
 #[cfg(test)]
@@ -22,7 +23,8 @@ use std::time::Duration;
 use coli_runtimes::PermissionMode;
 
 pub use error::ConfigError;
-pub use repos::{CheckConfig, RepoConfig, RepoDefaults};
+pub use repos::{CheckConfig, ForgeKind, RepoConfig, RepoDefaults};
+pub use services::{ApiUrl, InvalidApiUrl, Secret};
 pub use source::{ConfigSource, DEFAULT_CONTEXT, check_context_name};
 
 /// Every setting. One that was [loaded](ConfigSource::load) is valid, with its paths resolved.
@@ -32,8 +34,15 @@ pub struct Config {
     pub provider: Provider,
     /// The local tracker's file; by default, one in the state directory.
     pub sqlite_path: Option<PathBuf>,
-    /// On the local tracker, the [prefix of new keys](Self::key_prefix).
+    /// The team whose issues are listed, and in which new ones are filed. On the local tracker, the
+    /// [prefix of new keys](Self::key_prefix).
     pub team: Option<String>,
+    /// By default, `LINEAR_API_KEY` in the engine's environment.
+    pub linear_api_key: Option<Secret>,
+    /// Linear's endpoint.
+    pub linear_api_url: Option<ApiUrl>,
+    /// The base of GitHub's REST API, from which GraphQL's follows.
+    pub github_api_url: Option<ApiUrl>,
     /// Whether an issue's state follows its task's.
     pub state_sync: bool,
     /// The repositories that may be worked on; the first is the default. With none, any may.
@@ -60,6 +69,18 @@ pub struct Config {
     pub question_park: Duration,
     /// The time between two looks at the tracker and the forge. Above zero.
     pub poll_interval: Duration,
+    /// Whether an agent gets one attempt at each failure of the forge's checks.
+    pub ci_autofix: bool,
+    /// Whether a pull request that conflicts with its base is rebased. A task can override it.
+    pub auto_rebase: bool,
+    /// Whether review comments go to the agent.
+    pub address_reviews: bool,
+    /// Whether a tracking task's sub-issues are dispatched. That task can override it.
+    pub auto_dispatch_subs: bool,
+    /// For each team's key, the labels of which any one gets an issue dispatched.
+    pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
+    /// No new work starts while this many pull requests wait for a person. At least 1.
+    pub max_open_prs: Option<u32>,
 }
 
 impl Default for Config {
@@ -68,6 +89,9 @@ impl Default for Config {
             provider: Provider::default(),
             sqlite_path: None,
             team: None,
+            linear_api_key: None,
+            linear_api_url: None,
+            github_api_url: None,
             state_sync: true,
             repos: Vec::new(),
             repo_defaults: RepoDefaults::default(),
@@ -83,6 +107,12 @@ impl Default for Config {
             check_retries: 1,
             question_park: Duration::from_mins(10),
             poll_interval: Duration::from_secs(60),
+            ci_autofix: true,
+            auto_rebase: false,
+            address_reviews: true,
+            auto_dispatch_subs: false,
+            auto_dispatch_labels: BTreeMap::new(),
+            max_open_prs: None,
         }
     }
 }
@@ -92,16 +122,57 @@ impl Config {
     pub fn key_prefix(&self) -> &str {
         self.team.as_deref().unwrap_or("LOC")
     }
+
+    /// Whether an engine that started with `first` cannot reload this. It keeps its tracker and its
+    /// API clients for life.
+    pub fn needs_restart_after(&self, first: &Self) -> bool {
+        let fixed = |config: &Self| {
+            let linear = (config.linear_api_key.clone(), config.linear_api_url.clone());
+            let linear = (config.provider == Provider::Linear).then_some(linear);
+            let place = |repo: &RepoConfig| (repo.path.clone(), repo.github.clone(), repo.remote.clone());
+            let tracked: Vec<_> =
+                config.repos.iter().filter(|_| config.provider == Provider::Github).map(place).collect();
+            (
+                config.provider,
+                config.sqlite_path.clone(),
+                config.team.clone(),
+                linear,
+                tracked,
+                config.github_api_url.clone(),
+            )
+        };
+        fixed(self) != fixed(first)
+    }
 }
 
 /// Where issues live.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    Default,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum Provider {
     /// The local tracker.
     #[default]
     Sqlite,
+    Linear,
+    /// The issues of the listed repositories that are on GitHub.
+    Github,
+}
+
+impl Provider {
+    /// As the config spells them.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
 }
 
 /// A setting that can differ by the kind of session.

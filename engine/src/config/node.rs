@@ -212,11 +212,10 @@ impl<'a> Node<'a> {
         }
         let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
         let all = names.iter().map(|name| format!("{name:?}")).collect::<Vec<_>>().join(", ");
-        Err(self.error(if is_unsupported(&format!("{}={text}", self.place.pattern)) {
-            format!("is {text:?}, which is not supported by this version of coli. It takes {all}.")
-        } else {
-            format!("cannot be {text:?}. The nearest is {:?}. It takes {all}.", nearest(&text, names))
-        }))
+        Err(self.error(format!(
+            "cannot be {text:?}. The nearest is {:?}. It takes {all}.",
+            nearest(&text, names)
+        )))
     }
 
     /// A path with `~` expanded. A relative one starts at its file's directory.

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::error::Result;
 use super::node::{Fields, Layer, Node};
-use super::{Config, PerKind, Provider, RuntimeConfig, repos};
+use super::{Config, PerKind, Provider, RuntimeConfig, Secret, repos, services};
 
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
 pub(super) const SECOND: Duration = Duration::from_secs(1);
@@ -18,6 +18,9 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "provider",
     "sqlitePath",
     "team",
+    "linearApiKey",
+    "linearApiUrl",
+    "githubApiUrl",
     "stateSync",
     "repo",
     "repos",
@@ -36,6 +39,12 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "checkRetries",
     "questionParkMinutes",
     "pollSeconds",
+    "ciAutofix",
+    "autoRebase",
+    "addressReviews",
+    "autoDispatchSubs",
+    "autoDispatchLabels",
+    "maxOpenPrs",
 ];
 
 pub(super) const GENERAL: &str = "general";
@@ -53,7 +62,8 @@ const KINDS: &[&str] = &[
     "todo",
 ];
 
-const PROVIDERS: &[(&str, Provider)] = &[("sqlite", Provider::Sqlite)];
+const PROVIDERS: &[(&str, Provider)] =
+    &[("sqlite", Provider::Sqlite), ("linear", Provider::Linear), ("github", Provider::Github)];
 
 const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
     ("auto", PermissionMode::Auto),
@@ -64,18 +74,26 @@ const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
 ];
 
 /// The config that these files give, base first.
-pub(super) fn config(layers: &[Layer], runtimes: &[String]) -> Result<Config> {
+pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<&Secret>) -> Result<Config> {
     let keys = merge(layers)?;
     let default = Config::default();
     let (repos, repo_defaults) = repos::read(&keys)?;
     let runtimes: Vec<&str> = runtimes.iter().map(String::as_str).collect();
     let agents: Vec<_> = runtimes.iter().map(|name| (*name, *name)).collect();
     let mode = |name| keys.read(name, |node| node.choice(PERMISSION_MODES));
+    let flag = |name, default| Ok(keys.read(name, Node::flag)?.unwrap_or(default));
+    // A key that happens to be in the environment is no consent to write to Linear. A file is.
+    let ambient_key = ambient_key.filter(|_| !layers.is_empty());
+    let linear_api_key = keys.read("linearApiKey", services::api_key)?.flatten().or(ambient_key.cloned());
+    let implied = if linear_api_key.is_some() { Provider::Linear } else { default.provider };
     Ok(Config {
-        provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(default.provider),
+        provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(implied),
         sqlite_path: keys.read("sqlitePath", Node::path)?,
         team: keys.read("team", team)?,
-        state_sync: keys.read("stateSync", Node::flag)?.unwrap_or(default.state_sync),
+        linear_api_key,
+        linear_api_url: keys.read("linearApiUrl", services::api_url)?,
+        github_api_url: keys.read("githubApiUrl", services::api_url)?,
+        state_sync: flag("stateSync", default.state_sync)?,
         repos,
         repo_defaults,
         agent: keys.read("agent", |node| node.choice(&agents))?.map(str::to_owned),
@@ -94,6 +112,12 @@ pub(super) fn config(layers: &[Layer], runtimes: &[String]) -> Result<Config> {
         poll_interval: keys
             .read("pollSeconds", |node| node.nonzero_duration(SECOND))?
             .unwrap_or(default.poll_interval),
+        ci_autofix: flag("ciAutofix", default.ci_autofix)?,
+        auto_rebase: flag("autoRebase", default.auto_rebase)?,
+        address_reviews: flag("addressReviews", default.address_reviews)?,
+        auto_dispatch_subs: flag("autoDispatchSubs", default.auto_dispatch_subs)?,
+        auto_dispatch_labels: keys.read("autoDispatchLabels", labels_by_team)?.unwrap_or_default(),
+        max_open_prs: keys.read("maxOpenPrs", |node| node.count(1))?,
     })
 }
 
@@ -110,13 +134,30 @@ fn merge(layers: &[Layer]) -> Result<Fields<'_>> {
 
 fn team(node: &Node) -> Result<String> {
     let team = node.filled()?;
-    match format!("{team}-{}", u32::MAX).parse::<IssueKey>() {
-        Ok(_) => Ok(team),
-        Err(_) => Err(node.error(format!(
+    match is_team_key(&team) {
+        true => Ok(team),
+        false => Err(node.error(format!(
             "cannot be {team:?}, because issue keys start with it. Use a few ASCII letters or digits, \
              such as \"ENG\"."
         ))),
     }
+}
+
+fn is_team_key(team: &str) -> bool {
+    format!("{team}-{}", u32::MAX).parse::<IssueKey>().is_ok()
+}
+
+fn labels_by_team(node: &Node) -> Result<BTreeMap<String, Vec<String>>> {
+    if !node.value.is_object() {
+        return Err(node.expected(r#"a map from a team's key to labels, such as {"ENG": ["agent"]}"#));
+    }
+    node.map(|team, labels| match labels.value {
+        _ if !is_team_key(team) => {
+            Err(labels.error("is not a team's key. Use what its issues' keys start with, such as ENG."))
+        }
+        Value::String(_) => Ok(vec![labels.filled()?]),
+        _ => labels.list(Node::filled),
+    })
 }
 
 /// One value for every kind, or a map by kind.

@@ -11,6 +11,11 @@ use super::read::MINUTE;
 /// The keys that mean the same in a repository and at the top level.
 const SHARED_KEYS: [&str; 3] = ["defaultBranch", "worktreeRoot", "checks"];
 
+const OWN_KEYS: [&str; 8] =
+    ["path", "name", "description", "prBase", "forge", "github", "remote", "pushRemote"];
+
+const FORGES: &[(&str, ForgeKind)] = &[("local", ForgeKind::Local), ("github", ForgeKind::Github)];
+
 /// A repository that agents may work in.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
@@ -22,6 +27,16 @@ pub struct RepoConfig {
     pub description: Option<String>,
     /// By default, the repository's own.
     pub default_branch: Option<String>,
+    /// Outranks `default_branch` as what work starts from and merges into.
+    pub pr_base: Option<String>,
+    /// By default, GitHub if `remote` is there, and else the local forge.
+    pub forge: Option<ForgeKind>,
+    /// `owner/name` on GitHub; by default, what `remote` points to.
+    pub github: Option<String>,
+    /// The remote that has the base branch; by default, `origin`.
+    pub remote: Option<String>,
+    /// The remote that branches are pushed to, such as a fork; by default, `remote`.
+    pub push_remote: Option<String>,
     /// By default, `<path>-worktrees`.
     pub worktree_root: Option<PathBuf>,
     /// `None` means those that the project's manifest implies; an empty list means none.
@@ -33,8 +48,45 @@ impl RepoConfig {
     pub fn new(path: impl Into<PathBuf>) -> Self {
         let path = path.into();
         let name = path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned();
-        Self { path, name, description: None, default_branch: None, worktree_root: None, checks: None }
+        Self {
+            path,
+            name,
+            description: None,
+            default_branch: None,
+            pr_base: None,
+            forge: None,
+            github: None,
+            remote: None,
+            push_remote: None,
+            worktree_root: None,
+            checks: None,
+        }
     }
+}
+
+/// Where a repository's changes are reviewed and merged.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    serde::Serialize,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantNames,
+)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+#[non_exhaustive]
+pub enum ForgeKind {
+    Local,
+    Github,
+}
+
+impl ForgeKind {
+    /// As the config spells them.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
 }
 
 /// Settings for any repository that has none of its own. Loading applies them to `repos`.
@@ -114,11 +166,15 @@ fn repo(node: &Node) -> Result<RepoConfig> {
     if !node.value.is_object() {
         return Err(node.expected("a map with a `path`"));
     }
-    let fields = node.fields(&[&["path", "name", "description", "forge"], &SHARED_KEYS[..]].concat())?;
-    fields.read("forge", |node| node.choice(&[("local", ())]))?;
+    let fields = node.fields(&[&OWN_KEYS[..], &SHARED_KEYS].concat())?;
     let mut repo = RepoConfig::new(fields.read("path", Node::path)?.ok_or_else(|| node.missing("path"))?);
     repo.name = fields.read("name", Node::filled)?.unwrap_or(repo.name);
     repo.description = fields.read("description", Node::trimmed)?.filter(|text| !text.is_empty());
+    repo.pr_base = fields.read("prBase", branch)?;
+    repo.forge = fields.read("forge", |node| node.choice(FORGES))?;
+    repo.github = fields.read("github", owner_and_name)?;
+    repo.remote = fields.read("remote", remote)?;
+    repo.push_remote = fields.read("pushRemote", remote)?;
     Ok(shared(&fields)?.apply_to(repo))
 }
 
@@ -130,11 +186,34 @@ fn shared(fields: &Fields) -> Result<RepoDefaults> {
     })
 }
 
-/// Refuses what git would read as an option or a revision. Git itself judges the rest.
+/// Whether git would read it as an option, a revision or an address. Git itself judges the rest.
+fn is_not_a_name(text: &str) -> bool {
+    let is_special = |c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c);
+    text.starts_with(['-', '/']) || text.contains("..") || text.contains("@{") || text.contains(is_special)
+}
+
+/// What is refused is not quoted, since an address may hold a token.
+fn remote(node: &Node) -> Result<String> {
+    Some(node.filled()?).filter(|name| !is_not_a_name(name)).ok_or_else(|| {
+        node.error(
+            "must be a remote's name, such as \"origin\", and not its address. `git remote` lists them.",
+        )
+    })
+}
+
+fn owner_and_name(node: &Node) -> Result<String> {
+    let is_part = |part: &str| {
+        !part.trim_matches('.').is_empty()
+            && part.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+    };
+    Some(node.filled()?)
+        .filter(|text| text.split_once('/').is_some_and(|(owner, name)| is_part(owner) && is_part(name)))
+        .ok_or_else(|| node.error("must be an owner and a name, such as \"acme/app\"."))
+}
+
 fn branch(node: &Node) -> Result<String> {
     let name = node.filled()?;
-    let is_special = |c: char| c.is_whitespace() || c.is_control() || "~^:?*[\\".contains(c);
-    if name.starts_with('-') || name.contains("..") || name.contains("@{") || name.contains(is_special) {
+    if is_not_a_name(&name) {
         return Err(node.error(format!("cannot be {name:?}. Give a branch's name, such as \"main\".")));
     }
     Ok(name)

@@ -1,13 +1,14 @@
 //! Which files make up a context.
 
 use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use super::error::Result;
 use super::node::Layer;
-use super::{Config, ConfigError, read, syntax};
+use super::{Config, ConfigError, Secret, read, syntax};
 use crate::runner::built_in_runtimes;
 
 /// The name of the context that is the base file alone.
@@ -30,12 +31,26 @@ pub struct ConfigSource {
     pub home: Option<PathBuf>,
     /// The runtimes that the files may name. An engine adds its custom ones.
     pub(crate) runtimes: Vec<String>,
+    /// The Linear key, unless the files have one.
+    ambient_key: Option<Secret>,
 }
 
 impl ConfigSource {
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         let runtimes = built_in_runtimes().iter().map(|runtime| runtime.name().to_owned()).collect();
-        Self { dir: dir.into(), context: None, home: None, runtimes }
+        Self { dir: dir.into(), context: None, home: None, runtimes, ambient_key: None }
+    }
+
+    /// Takes `LINEAR_API_KEY` from here, as an engine does from its own environment. With no file,
+    /// it counts for nothing.
+    #[must_use]
+    pub fn with_environment(self, environment: &[(OsString, OsString)]) -> Self {
+        Self { ambient_key: Secret::linear_key_in(environment), ..self }
+    }
+
+    #[must_use]
+    pub(crate) fn with_runtimes(self, runtimes: Vec<String>) -> Self {
+        Self { runtimes, ..self }
     }
 
     /// Reads and checks the [files](Self::files). With none, it gives the defaults.
@@ -44,7 +59,8 @@ impl ConfigSource {
             let keys = syntax::parse(&file, &read_text(&file)?)?;
             Ok(Layer { file, home: self.home.clone(), keys })
         };
-        read::config(&self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?, &self.runtimes)
+        let layers = self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?;
+        read::config(&layers, &self.runtimes, self.ambient_key.as_ref())
     }
 
     /// The files that exist and apply, base first.

@@ -3,18 +3,8 @@
 //! They are refused like any unknown key, but not called a misspelling. Remove an entry when its
 //! feature arrives.
 
-/// A key's path, with `[]` for any item of a list and `*` for any name; or `path=value`.
+/// A key's path, with `[]` for any item of a list and `*` for any name.
 const UNSUPPORTED: &[&str] = &[
-    "provider=linear",
-    "provider=github",
-    "linearApiKey",
-    "linearApiUrl",
-    "githubApiUrl",
-    "repos[].forge=github",
-    "repos[].remote",
-    "repos[].pushRemote",
-    "repos[].prBase",
-    "repos[].github",
     "repos[].setup",
     "repos[].teardown",
     "repos[].copy",
@@ -26,13 +16,7 @@ const UNSUPPORTED: &[&str] = &[
     "stallMinutes",
     "contextBands",
     "budget",
-    "maxOpenPrs",
     "minFreeDiskGb",
-    "ciAutofix",
-    "autoRebase",
-    "addressReviews",
-    "autoDispatchSubs",
-    "autoDispatchLabels",
     "prSignoff",
     "prSignoffScope",
     "todo",

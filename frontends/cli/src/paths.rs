@@ -68,7 +68,7 @@ impl Paths {
     }
 
     pub fn config_source(&self) -> ConfigSource {
-        let mut source = ConfigSource::new(&self.config_dir);
+        let mut source = ConfigSource::new(&self.config_dir).with_environment(&self.environment());
         source.context.clone_from(&self.context);
         source.home = self.variables.get(HOME).cloned().or_else(std::env::home_dir);
         source

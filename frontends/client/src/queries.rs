@@ -2,7 +2,7 @@
 
 use coli_protocol::{
     ActivityPage, Attachment, Command, Comment, Document, EngineStatus, Issue, IssueFilter, IssueKey,
-    NewIssue, Outcome, Project, Task, Version, Wait,
+    NewIssue, Outcome, Project, ProjectUpdate, Proposal, Task, Team, Version, Wait,
 };
 
 use crate::{Client, ClientError};
@@ -31,8 +31,20 @@ impl Client {
     }
 
     /// Sends a command that gives `Project`.
-    pub async fn project_from(&mut self, command: Command) -> Result<(Project, Vec<Document>), ClientError> {
-        ask!(self, command, Outcome::Project { project, documents } => (project, documents))
+    pub async fn project_from(
+        &mut self,
+        command: Command,
+    ) -> Result<(Project, Vec<Document>, Vec<ProjectUpdate>), ClientError> {
+        ask!(self, command, Outcome::Project { project, documents, updates } => (*project, documents, updates))
+    }
+
+    pub async fn teams(&mut self) -> Result<Vec<Team>, ClientError> {
+        ask!(self, Command::ListTeams, Outcome::Teams { teams } => teams)
+    }
+
+    /// Sends a command that gives `Proposal`.
+    pub async fn proposal_from(&mut self, command: Command) -> Result<Proposal, ClientError> {
+        ask!(self, command, Outcome::Proposal { proposal } => *proposal)
     }
 
     pub async fn projects(&mut self) -> Result<Vec<Project>, ClientError> {

@@ -49,10 +49,8 @@ impl<R: AsyncRead + Unpin> Input<R> {
 fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
     let mut request = Request::from_json(line)?;
     match (&mut request.command, cwd) {
-        (Command::Dispatch(dispatch), Some(cwd)) => {
-            let root = &mut dispatch.options.root;
-            *root = Some(root.as_ref().map_or_else(|| cwd.to_owned(), |root| cwd.join(root)));
-        }
+        (Command::Dispatch(dispatch), Some(cwd)) => resolve(&mut dispatch.options.root, cwd),
+        (Command::Propose { root, .. }, Some(cwd)) => resolve(root, cwd),
         (Command::Subscribe { .. }, _) => {
             let words = "This stream is subscribed already. To start from a version, run \
                          `coli --headless --since VERSION`.";
@@ -63,12 +61,16 @@ fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
     Ok(request)
 }
 
+fn resolve(root: &mut Option<PathBuf>, cwd: &Path) {
+    *root = Some(root.as_ref().map_or_else(|| cwd.to_owned(), |root| cwd.join(root)));
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_dispatch_is_rooted_where_the_stream_was_started() {
+    fn a_dispatch_or_a_proposal_is_rooted_where_the_stream_was_started() {
         for (field, expected) in
             [("", "/src/app"), (r#","root":"lib""#, "/src/app/lib"), (r#","root":"/other""#, "/other")]
         {
@@ -76,6 +78,11 @@ mod tests {
             let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
             let Command::Dispatch(dispatch) = request.command else { panic!("{request:?}") };
             assert_eq!(dispatch.options.root.unwrap(), Path::new(expected));
+
+            let line = format!(r#"{{"type":"propose","kind":"issue","sentence":"Hi"{field}}}"#);
+            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let Command::Propose { root, .. } = request.command else { panic!("{request:?}") };
+            assert_eq!(root.unwrap(), Path::new(expected));
         }
     }
 

@@ -12,8 +12,11 @@ use crate::config::{CheckConfig, Config, PerKind, RepoConfig, RepoDefaults};
 
 const EVERYTHING: &str = r#"{
     "provider": "sqlite", "sqlitePath": "/data/issues.db", "team": "ENG", "stateSync": false,
+    "linearApiKey": "********", "linearApiUrl": "https://linear.example/graphql",
+    "githubApiUrl": "https://git.example/api/v3",
     "repos": [{
         "path": "/src/app", "name": "web", "description": "The site", "defaultBranch": "trunk",
+        "prBase": "next", "forge": "github", "github": "acme/app", "remote": "upstream", "pushRemote": "fork",
         "worktreeRoot": "/trees", "checks": [{"name": "test", "cmd": "make test", "timeoutMinutes": 0.5}]
     }],
     "defaultBranch": "main", "worktreeRoot": "/more-trees", "checks": [],
@@ -21,7 +24,9 @@ const EVERYTHING: &str = r#"{
     "guidance": {"work": "Be brief."},
     "runtimes": {"claude": {"command": "claude-beta", "args": ["--debug"], "env": {}}},
     "agentPermissionMode": "acceptEdits", "attachPermissionMode": "plan", "denyTools": ["WebFetch"],
-    "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25
+    "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25,
+    "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
+    "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4
 }"#;
 
 #[test]
@@ -30,6 +35,8 @@ fn the_defaults_are_the_documented_ones() {
         "provider": "sqlite", "team": "LOC", "stateSync": true, "repos": [], "runtimes": {},
         "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [],
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
+        "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
+        "autoDispatchLabels": {},
     });
     assert_eq!(Config::default().to_display_json(), expected);
     assert_eq!(CheckConfig::new("test", "true").timeout, Duration::from_mins(30));
@@ -60,7 +67,8 @@ fn other_spellings_mean_the_same() {
         (r#"{"concurrency": 2}"#, r#"{"concurrency": 2.0}"#),
         ("{}", r#"{"model": "", "fallbackModel": "", "guidance": [], "team": null}"#),
         ("{}", r#"{"model": {"work": null}}"#),
-        (r#"{"repos": [{"path": "/a"}]}"#, r#"{"repos": [{"path": "/a/", "forge": "local"}]}"#),
+        (r#"{"repos": [{"path": "/a"}]}"#, r#"{"repos": [{"path": "/a/"}]}"#),
+        (r#"{"autoDispatchLabels": {"A": ["x, y"]}}"#, r#"{"autoDispatchLabels": {"A": "x, y"}}"#),
         (
             r#"{"runtimes": {"x": {"args": ["3"], "env": {"N": "8000", "B": "true"}}}}"#,
             r#"{"runtimes": {"x": {"args": [3], "env": {"N": 8000, "B": true}}}}"#,

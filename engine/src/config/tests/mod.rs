@@ -1,6 +1,7 @@
 mod files;
 mod keys;
 mod refusals;
+mod services;
 
 use std::fs;
 

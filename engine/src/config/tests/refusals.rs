@@ -46,16 +46,9 @@ fn a_top_level_key_under_a_toml_table_is_pointed_out() {
 #[test]
 fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
     check(&[
-        (r#"{"linearApiKey": "x"}"#, "`linearApiKey` is not supported by this version"),
         (r#"{"budget": {"taskUsd": 5}}"#, "`budget` is not supported by this version"),
-        (r#"{"repos": [{"path": "/a", "prBase": "x"}]}"#, "`repos[0].prBase` is not supported"),
+        (r#"{"repos": [{"path": "/a", "setup": "x"}]}"#, "`repos[0].setup` is not supported"),
         (r#"{"runtimes": {"x": {"concurrency": 1}}}"#, "`runtimes.x.concurrency` is not supported"),
-        (r#"{"provider": "linear"}"#, r#"`provider` is "linear", which is not supported"#),
-        (r#"{"provider": "github"}"#, r#"`provider` is "github", which is not supported"#),
-        (
-            r#"{"repos": [{"path": "/a", "forge": "github"}]}"#,
-            r#"`repos[0].forge` is "github", which is not"#,
-        ),
     ]);
 }
 
@@ -83,6 +76,10 @@ fn a_wrong_value_is_told_what_would_be_right() {
         (r#"{"model": ["a", "b"]}"#, "`model` must be text in quotes, not a list."),
         (r#"{"guidance": {"work": ["a", 1]}}"#, "`guidance.work[1]` must be text"),
         (r#"{"fallbackModel": 4}"#, "`fallbackModel` must be text or a list"),
+        (r#"{"maxOpenPrs": 0}"#, "`maxOpenPrs` must be a whole number, 1 or more"),
+        (r#"{"autoDispatchLabels": ["agent"]}"#, "`autoDispatchLabels` must be a map from a team's key"),
+        (r#"{"autoDispatchLabels": {"My Team": []}}"#, "`autoDispatchLabels.My Team` is not a team's key."),
+        (r#"{"autoDispatchLabels": {"A": [""]}}"#, "`autoDispatchLabels.A[0]` must not be empty."),
         (r#"{"denyTools": "Bash"}"#, "`denyTools` must be a list"),
         (r#"{"defaultBranch": "--force"}"#, r#"`defaultBranch` cannot be "--force""#),
         (r#"{"runtimes": {"x": {"env": {"A=B": "c"}}}}"#, "`runtimes.x.env.A=B` is not a variable's name."),
@@ -100,6 +97,11 @@ fn a_wrong_repository_is_refused() {
         (r#"{"repo": "/a", "repos": []}"#, "`repo` cannot be set beside `repos`."),
         (r#"{"repo": "~ann/app"}"#, r#"`repo` is "~ann/app", but only ~/ is expanded."#),
         (r#"{"repo": "$HOME/app"}"#, r#"`repo` is "$HOME/app", but only ~/ is expanded."#),
+        (r#"{"repos": [{"path": "/a", "forge": "GitHub"}]}"#, r#"`repos[0].forge` cannot be "GitHub". The"#),
+        (r#"{"repos": [{"path": "/a", "github": "app"}]}"#, "`repos[0].github` must be an owner and a name"),
+        (r#"{"repos": [{"path": "/a", "github": "../x"}]}"#, "`repos[0].github` must be an owner and a name"),
+        (r#"{"repos": [{"path": "/a", "remote": "--all"}]}"#, "`repos[0].remote` must be a remote's name"),
+        (r#"{"repos": [{"path": "/a", "prBase": "a..b"}]}"#, r#"`repos[0].prBase` cannot be "a..b""#),
         (r#"{"checks": ["make"]}"#, "`checks[0]` must be a map with a `name` and a `cmd`"),
         (r#"{"checks": [{"name": "t"}]}"#, "`checks[0].cmd` is missing."),
         (r#"{"checks": [{"name": "t", "cmd": ""}]}"#, "`checks[0].cmd` must not be empty."),

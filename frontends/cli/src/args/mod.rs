@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help.
 
+mod init;
 mod tasks;
 mod tracker;
 
@@ -7,8 +8,9 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use coli_protocol::{IssueKey, Recipient};
 
-pub use self::tasks::{DispatchFlags, EditArgs, SplitArgs, WaitArgs};
-pub use self::tracker::{IssueCommand, NewIssueArgs, ProjectCommand};
+pub use self::init::InitArgs;
+pub use self::tasks::{DispatchFlags, EditArgs, RepliesArgs, SplitArgs, WaitArgs};
+pub use self::tracker::{DraftArgs, Filing, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
 use crate::paths::CONTEXT_VARIABLE;
 
 const AFTER_HELP: &str = "\
@@ -78,6 +80,11 @@ pub enum Command {
     /// Group issues into projects, with milestones and documents
     #[command(subcommand)]
     Project(ProjectCommand),
+    /// List, file or discard the issues and projects that an agent has drafted
+    #[command(subcommand)]
+    Proposal(ProposalCommand),
+    /// List the tracker's teams
+    Teams,
     /// Start tasks for issues, and return at once
     Dispatch {
         /// The issues' keys
@@ -128,7 +135,19 @@ pub enum Command {
     /// Carry on with a task that was stopped, failed or dispatched manually
     Resume(Key),
     /// Start a blocked task; its blockers then only have to land before it
-    Force(Key),
+    Force {
+        #[command(flatten)]
+        task: Key,
+        /// Build on its blocker's branch, and move onto the base when that has landed
+        #[arg(long)]
+        stack: bool,
+    },
+    /// Rebase a task's pull request on its base; an agent resolves any conflicts
+    Rebase(Key),
+    /// Show or post the agent's replies to review comments
+    Replies(RepliesArgs),
+    /// Post triage's verdict, too big or more information needed, as a comment on the issue
+    Escalate(ConfirmedKey),
     /// Promote a task's draft
     Ready {
         #[command(flatten)]
@@ -151,7 +170,7 @@ pub enum Command {
     },
     /// Open your shell in a task's worktree
     Shell(Key),
-    /// Change a task's model, repository or instructions
+    /// Change a task's options, or pin its pull request
     Edit(EditArgs),
     /// Remove a task; its issue, and a branch with work on it, stay
     Forget(ConfirmedKey),
@@ -163,9 +182,9 @@ pub enum Command {
     Unpause,
     /// Ask the tracker and the forge for news now
     Refresh,
-    /// Write a config for this repository, with the checks that its manifest implies
-    Init(Consent),
-    /// Check git, the config, the agent, the repositories and the daemon
+    /// Write a config for this repository, and opt in to Linear and GitHub
+    Init(InitArgs),
+    /// Check git, the config, the agent, the tracker, the repositories and the daemon
     Doctor,
     /// List the contexts
     Contexts,

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{ArgGroup, Args};
-use coli_protocol::{IssueKey, Status};
+use coli_protocol::{IssueKey, Patch, Status};
 
 use super::Consent;
 
@@ -64,6 +64,42 @@ pub struct EditArgs {
     /// Extra instructions for the agent; "" clears them, and `-` reads stdin
     #[arg(long, group = "changes", value_name = "TEXT", allow_hyphen_values = true)]
     pub instructions: Option<String>,
+    /// Pin the pull request with this number; `none` lets go of the present one for good
+    #[arg(long, group = "changes", value_name = "N|none", value_parser = pull_request)]
+    pub pr: Option<Patch<u64>>,
+    /// Whether its pull request is rebased on a conflict; `default` follows the config
+    #[arg(long, group = "changes", value_name = "WHEN", value_parser = switch())]
+    pub auto_rebase: Option<Patch<bool>>,
+    /// Whether its sub-issues are dispatched unasked; `default` follows the config
+    #[arg(long, group = "changes", value_name = "WHEN", value_parser = switch())]
+    pub auto_dispatch_subs: Option<Patch<bool>>,
+}
+
+fn pull_request(text: &str) -> Result<Patch<u64>, &'static str> {
+    match text.trim_start_matches('#').parse() {
+        Ok(number @ 1..) => Ok(Patch::Set(number)),
+        _ if text == "none" => Ok(Patch::Clear),
+        _ => Err("give a pull request's number, or `none`"),
+    }
+}
+
+fn switch() -> impl TypedValueParser<Value = Patch<bool>> {
+    PossibleValuesParser::new(["on", "off", "default"])
+        .map(|word| if word == "default" { Patch::Clear } else { Patch::Set(word == "on") })
+}
+
+#[derive(Debug, Args)]
+pub struct RepliesArgs {
+    /// The issue's key, such as LOC-1
+    pub key: IssueKey,
+    /// Leave out the reply with this number; with --post it is discarded
+    #[arg(long, value_name = "N", value_delimiter = ',')]
+    pub drop: Vec<u32>,
+    /// Post the replies
+    #[arg(long)]
+    pub post: bool,
+    #[command(flatten)]
+    pub consent: Consent,
 }
 
 #[derive(Debug, Args)]

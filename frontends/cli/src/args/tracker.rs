@@ -1,20 +1,37 @@
-//! The arguments of `coli issue` and `coli project`.
+//! The arguments of `coli issue`, `coli project` and `coli proposal`.
 
+use std::path::PathBuf;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use coli_protocol::{IssueKey, Priority};
+use coli_protocol::{IssueKey, Priority, ProjectHealth};
 
-use super::Key;
+use super::{Consent, Key};
 
 #[derive(Debug, Subcommand)]
 pub enum IssueCommand {
     /// File an issue, and print its key
     Add(NewIssueArgs),
+    /// Have an agent write an issue from a sentence, and file it on your word
+    Draft {
+        #[command(flatten)]
+        draft: DraftArgs,
+        /// File it in this team, not in the configured one
+        #[arg(long, value_name = "KEY")]
+        team: Option<String>,
+    },
     /// List the open issues
     #[command(alias = "ls")]
     List {
         /// The closed ones too
         #[arg(short, long)]
         all: bool,
+        /// This team's, not the configured one's
+        #[arg(long, value_name = "KEY")]
+        team: Option<String>,
+        /// Only those that are assigned to you
+        #[arg(long)]
+        mine: bool,
         /// Only those with this label
         #[arg(long = "label", value_name = "LABEL")]
         labels: Vec<String>,
@@ -50,6 +67,9 @@ pub struct NewIssueArgs {
     /// The description; `-` reads stdin
     #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
     pub desc: Option<String>,
+    /// File it in this team, not in the parent's or the configured one
+    #[arg(long, value_name = "KEY")]
+    pub team: Option<String>,
     /// Make it a sub-issue of this one
     #[arg(long, value_name = "KEY")]
     pub parent: Option<IssueKey>,
@@ -84,10 +104,26 @@ pub enum ProjectCommand {
         #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
         desc: Option<String>,
     },
+    /// Have an agent write a project from a sentence, and create it on your word
+    Draft(DraftArgs),
+    /// Post a status update on a project
+    Update {
+        /// The project's name
+        project: String,
+        /// The update; `-` reads stdin
+        text: String,
+        /// How it is doing; by default, as it was
+        #[arg(
+            long,
+            value_parser = PossibleValuesParser::new(["on_track", "at_risk", "off_track"])
+                .try_map(|name| name.parse::<ProjectHealth>()),
+        )]
+        health: Option<ProjectHealth>,
+    },
     /// List the projects
     #[command(alias = "ls")]
     List,
-    /// Show a project's milestones and documents
+    /// Show a project's milestones, documents and updates
     Show {
         /// The project's name
         project: String,
@@ -111,4 +147,52 @@ pub enum ProjectCommand {
         /// Its new content; `-` reads stdin
         content: Option<String>,
     },
+}
+
+#[derive(Debug, Args)]
+pub struct DraftArgs {
+    /// What it is about; `-` reads stdin
+    pub text: String,
+    /// The model that writes it, or RUNTIME/MODEL
+    #[arg(long)]
+    pub model: Option<String>,
+    /// File it unread
+    #[arg(short, long)]
+    pub yes: bool,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum ProposalCommand {
+    /// List the proposals
+    #[command(alias = "ls")]
+    List,
+    /// Show what one would file
+    Show {
+        /// The proposal's id
+        id: String,
+    },
+    /// File one, and print the issue's key or the project's name
+    File {
+        /// The proposal's id
+        id: String,
+        /// Take its text from this file, which is laid out as in the editor
+        #[arg(long, value_name = "FILE")]
+        from: Option<PathBuf>,
+        #[command(flatten)]
+        filing: Filing,
+    },
+    /// Throw one away, and stop the agent if that is still writing it
+    Discard {
+        /// The proposal's id
+        id: String,
+    },
+}
+
+#[derive(Debug, Args)]
+pub struct Filing {
+    /// File an issue in this team, not in the configured one
+    #[arg(long, value_name = "KEY")]
+    pub team: Option<String>,
+    #[command(flatten)]
+    pub consent: Consent,
 }

@@ -13,12 +13,18 @@ use crate::views::comma_list;
 
 /// The settings are JSON either way, so that they can be pasted into a config file.
 pub fn show(app: &App) -> Result {
-    let settings = app.config()?.to_display_json();
+    let config = app.config()?;
+    let settings = config.to_display_json();
     if app.json {
-        return terminal::print_json(&settings);
+        terminal::print_json(&settings)?;
+    } else {
+        terminal::note(Text::styled(style::QUIET, origin(app)?))?;
+        terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)?;
     }
-    terminal::note(Text::styled(style::QUIET, origin(app)?))?;
-    terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)
+    let gaps = app.inspector().tracker_gaps(&config).into_iter();
+    let gaps =
+        gaps.map(|gap| format!("The tracker has no {}. Switched off: {}.", gap.lacks, gap.switches_off));
+    terminal::note_any(Text::lines(gaps.map(|gap| Text::styled(style::QUIET, gap))))
 }
 
 /// Where the settings come from.

@@ -11,7 +11,7 @@ use crate::args::DaemonCommand;
 use crate::daemon::{self, Stopped};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{Text, style};
-use crate::views::{details, units};
+use crate::views::{details, health, units};
 
 pub async fn control(app: &App, command: DaemonCommand) -> Result {
     // A mistyped context has no daemon either, and "not running" would hide the mistake.
@@ -77,6 +77,7 @@ fn view(app: &App, Report { engine, context, socket, log }: &Report) -> Text {
         ("context", context.as_str().into()),
         ("slots", slots.into()),
         ("paused", pause.map(|pause| Text::styled(style::ATTENTION, pause)).into()),
+        ("failing", health::lines(&engine.health)),
         ("socket", socket.display().to_string().into()),
         ("log", log.display().to_string().into()),
     ]);

@@ -59,6 +59,9 @@ pub async fn edit(app: &App, args: EditArgs) -> Result {
     let edit = EditTask::builder()
         .model(patch(args.model))
         .instructions(patch(optional_text(args.instructions).await?))
+        .maybe_pr(args.pr)
+        .maybe_auto_rebase(args.auto_rebase)
+        .maybe_auto_dispatch_subs(args.auto_dispatch_subs)
         .maybe_repo(args.repo.map(from_anywhere).transpose()?);
     steer::change(app, args.key, |key| Command::Edit(edit.key(key).build())).await
 }

@@ -12,7 +12,12 @@ pub async fn list(app: &App) -> Result {
     let mut client = app.client().await?;
     let none = format!("No tasks. `{}` starts one.", app.command("run TEXT"));
     app.list(&client.tasks().await?, |tasks| views::task::table(tasks, Timestamp::now()), &none)?;
-    if !app.json && client.status().await?.pause.is_some() {
+    if app.json {
+        return Ok(());
+    }
+    let status = client.status().await?;
+    terminal::note_any(views::health::lines(&status.health))?;
+    if status.pause.is_some() {
         let paused = format!("Paused: no new agent starts until `{}`.", app.command("unpause"));
         terminal::note(Text::styled(style::ATTENTION, paused))?;
     }
@@ -20,8 +25,10 @@ pub async fn list(app: &App) -> Result {
 }
 
 pub async fn show(app: &App, key: &IssueKey) -> Result {
-    let task = app.client().await?.task(key).await?;
-    app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))
+    let mut client = app.client().await?;
+    let task = client.task(key).await?;
+    app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))?;
+    if app.json { Ok(()) } else { terminal::note_any(views::health::lines(&client.status().await?.health)) }
 }
 
 pub async fn diff(app: &App, key: &IssueKey) -> Result {
@@ -46,16 +53,19 @@ pub async fn logs(app: &App, key: &IssueKey) -> Result {
 /// With `--json`, each entry is a line of its own, since an array would never be complete.
 pub async fn follow_logs(app: &App, key: &IssueKey) -> Result {
     let mut watch = TaskWatch::from_the_start(app.client().await?, key).await?;
+    terminal::note_any(views::health::lines(watch.health()))?;
     loop {
         for news in watch.news().await? {
             match news {
                 News::Logged(_, entry) if app.json => terminal::print_json_line(&entry)?,
                 News::Logged(_, entry) => terminal::print(views::activity::line(&entry.line))?,
+                News::Failing(health) => terminal::note(views::health::lines(&[health]))?,
                 _ => {}
             }
         }
-        if !watch.task()?.status.is_in_flight() {
-            return Ok(());
+        let task = watch.task()?;
+        if !task.status.is_in_flight() && task.maintenance.is_none() {
+            return if app.json { Ok(()) } else { terminal::note_any(views::pull_request::summary(task)) };
         }
         watch.changed().await?;
     }

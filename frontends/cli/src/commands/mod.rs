@@ -8,6 +8,7 @@ mod doctor;
 mod headless;
 mod init;
 mod inspect;
+mod proposal;
 mod run;
 mod steer;
 mod tracker;
@@ -39,6 +40,8 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Run { what, flags } => run::run(&app()?, what, flags).await,
         Command::Issue(command) => tracker::issue(&app()?, command).await,
         Command::Project(command) => tracker::project(&app()?, command).await,
+        Command::Proposal(command) => proposal::manage(&app()?, command).await,
+        Command::Teams => tracker::teams(&app()?).await,
         Command::Dispatch { keys, flags } => dispatch::dispatch(&app()?, keys, flags).await,
         Command::Ls => inspect::list(&app()?).await,
         Command::Show(Key { key }) => inspect::show(&app()?, &key).await,
@@ -51,7 +54,12 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Send { to, text, no_wake } => steer::send(&app()?, to, text, !no_wake).await,
         Command::Cancel(Key { key }) => steer::change(&app()?, key, |key| Request::Cancel { key }).await,
         Command::Resume(Key { key }) => steer::change(&app()?, key, |key| Request::Resume { key }).await,
-        Command::Force(Key { key }) => steer::change(&app()?, key, |key| Request::Force { key }).await,
+        Command::Force { task, stack } => {
+            steer::change(&app()?, task.key, |key| Request::Force { key, stack }).await
+        }
+        Command::Rebase(Key { key }) => steer::change(&app()?, key, |key| Request::Rebase { key }).await,
+        Command::Replies(args) => steer::replies(&app()?, args).await,
+        Command::Escalate(ConfirmedKey { key, consent }) => steer::escalate(&app()?, key, consent).await,
         Command::Ready { task, force, consent } => steer::ready(&app()?, task.key, force, consent).await,
         Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
@@ -69,7 +77,7 @@ pub async fn execute(cli: Cli) -> Result {
         }
         Command::Unpause => app()?.tell(Request::Unpause, "Agents may start again.").await,
         Command::Refresh => app()?.tell(Request::Refresh, "Up to date with the tracker and the forge.").await,
-        Command::Init(consent) => init::init(&app()?, consent).await,
+        Command::Init(args) => init::init(&app()?, args).await,
         Command::Doctor => doctor::doctor(&app()?).await,
         Command::Contexts => config::contexts(&app()?).await,
         Command::Config { command: None } => config::show(&app()?),

@@ -73,6 +73,7 @@ fn issue_from(text: &str) -> NewIssue {
 
 async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) -> Result<Exit> {
     terminal::note(introduction(app, config, task).await)?;
+    terminal::note_any(views::health::lines(watch.health()))?;
     let mut keyboard = Keyboard::default();
     let (mut explained, mut answered) = (None, None);
     loop {
@@ -85,7 +86,10 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
             return Ok(exit);
         }
         match &task.question {
-            Some(set) if task.status == Status::NeedsInput && answered.as_ref() != Some(&set.id) => {
+            Some(set)
+                if matches!(task.status, Status::NeedsInput | Status::PrOpen)
+                    && answered.as_ref() != Some(&set.id) =>
+            {
                 if !Keyboard::is_attended() || watch.ask(&mut keyboard, &task, set).await? == Asked::Declined
                 {
                     return Ok(Exit::Waiting);
@@ -118,6 +122,7 @@ async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
 /// The exit status, if the task has stopped moving by itself.
 fn exit_at(task: &Task) -> Option<Exit> {
     match task.status {
+        Status::PrOpen if task.maintenance.is_some() || task.question.is_some() => None,
         Status::PrOpen | Status::Done => Some(Exit::Done),
         Status::Error | Status::Cancelled => Some(Exit::Failed),
         Status::Interrupted | Status::Tracking => Some(Exit::Waiting),
@@ -131,7 +136,7 @@ fn exit_at(task: &Task) -> Option<Exit> {
 /// Says why nothing happens, unless the task is just about to start.
 async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
     let wait = watch.client().why(key).await?;
-    if wait.on.is_empty() && wait.waits_for != WaitReason::Unpause {
+    if wait.on.is_empty() && !matches!(wait.waits_for, WaitReason::Unpause | WaitReason::OpenPrs) {
         return Ok(());
     }
     terminal::note(activity::stamped(Timestamp::now(), Text::styled(style::ATTENTION, wait.explanation)))

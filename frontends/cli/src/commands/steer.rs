@@ -1,10 +1,10 @@
 //! The operator's say in a task.
 
 use coli_client::Client;
-use coli_protocol::{Command, IssueKey, Outcome, QuestionKind, Recipient};
+use coli_protocol::{Command, IssueKey, Outcome, QuestionKind, Recipient, Verdict};
 
 use crate::app::App;
-use crate::args::{Consent, SplitArgs};
+use crate::args::{Consent, RepliesArgs, SplitArgs};
 use crate::failure::{Failure, Result};
 use crate::terminal::{self, Text, confirm, text_or_stdin};
 use crate::views::{self, comma_list, units};
@@ -67,6 +67,57 @@ pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
     app.tell(Command::Forget { key: key.clone() }, format!("Forgot the task {key}. Its issue stays.")).await
 }
 
+pub async fn escalate(app: &App, key: IssueKey, consent: Consent) -> Result {
+    let mut client = app.client().await?;
+    let task = client.task(&key).await?;
+    // With nothing to post there is nothing to confirm, and the engine says why.
+    if let Some(triage) = task.triage.filter(|triage| triage.verdict != Verdict::Do && consent.would_ask()) {
+        terminal::note(Text::from(triage.reason.trim()).indented(2))?;
+        confirm(&format!("Post the verdict {} as a comment on {}?", triage.verdict, task.key), consent)
+            .await?;
+    }
+    apply(app, &mut client, &key, Command::Escalate { key: key.clone() }).await
+}
+
+pub async fn replies(app: &App, args: RepliesArgs) -> Result {
+    let mut client = app.client().await?;
+    let task = client.task(&args.key).await?;
+    let (key, replies) = (task.key, task.replies);
+    let none = format!("No replies wait on {key}.");
+    if let Some(number) = args.drop.iter().find(|number| !(1..=replies.len()).contains(&(**number as usize)))
+    {
+        let list = app.command(format!("replies {key}"));
+        return Err(Failure::usage(format!("{key} has no reply {number}. `{list}` lists them.")));
+    }
+    let view = views::pull_request::replies(&replies, &args.drop);
+    if !args.post {
+        app.list(&replies, |_| view, &none)?;
+        if app.json || replies.is_empty() {
+            return Ok(());
+        }
+        let post = app.command(format!("replies {key}{} --post", drop_flag(&args.drop)));
+        return terminal::note(Text::default().newline().then(views::next_steps([(post, "post them")])));
+    }
+    if replies.is_empty() {
+        return Err(Failure::new(none));
+    }
+    if args.consent.would_ask() {
+        terminal::note(view)?;
+    }
+    let kept = (1..).zip(&replies).filter(|(number, _)| !args.drop.contains(number)).count();
+    confirm(&format!("Post {kept} of {} in your name?", replies.len()), args.consent).await?;
+    // An agent may write others while the question is open, and those nobody has read.
+    let shown = Some(replies.into_iter().map(|reply| reply.text).collect());
+    apply(app, &mut client, &key, Command::PostReplies { key: key.clone(), drop: args.drop, shown }).await
+}
+
+fn drop_flag(numbers: &[u32]) -> String {
+    match numbers {
+        [] => String::new(),
+        numbers => format!(" --drop {}", comma_list(numbers).replace(' ', "")),
+    }
+}
+
 pub async fn split(app: &App, args: SplitArgs) -> Result {
     let mut client = app.client().await?;
     let task = client.task(&args.key).await?;
@@ -84,12 +135,7 @@ pub async fn split(app: &App, args: SplitArgs) -> Result {
         if app.json || task.question.is_none_or(|set| set.kind != QuestionKind::Split) {
             return Ok(());
         }
-        let dropped = if args.drop.is_empty() {
-            String::new()
-        } else {
-            format!(" --drop {}", comma_list(&args.drop).replace(' ', ""))
-        };
-        let approve = app.command(format!("split {key}{dropped} --approve"));
+        let approve = app.command(format!("split {key}{} --approve", drop_flag(&args.drop)));
         let steps =
             [(format!("{approve} --dispatch"), "file them and start them"), (approve, "only file them")];
         return terminal::note(Text::default().newline().then(views::next_steps(steps)));

@@ -1,7 +1,8 @@
-//! `coli issue` and `coli project`.
+//! `coli issue`, `coli project` and `coli teams`.
 
-use coli_protocol::{Command, IssueFilter, Milestone, NewIssue, Outcome};
+use coli_protocol::{Command, IssueFilter, Milestone, NewIssue, Outcome, ProposalKind};
 
+use super::proposal;
 use crate::app::App;
 use crate::args::{IssueCommand, NewIssueArgs, ProjectCommand};
 use crate::failure::{Failure, Result};
@@ -11,8 +12,14 @@ use crate::views::{comma_list, tracker};
 pub async fn issue(app: &App, command: IssueCommand) -> Result {
     match command {
         IssueCommand::Add(args) => add_issue(app, args).await,
-        IssueCommand::List { all, labels, project } => {
-            let filter = IssueFilter::builder().include_closed(all).labels(labels).maybe_project(project);
+        IssueCommand::Draft { draft, team } => proposal::draft(app, ProposalKind::Issue, draft, team).await,
+        IssueCommand::List { all, team, mine, labels, project } => {
+            let filter = IssueFilter::builder()
+                .include_closed(all)
+                .maybe_team(team)
+                .mine(mine)
+                .labels(labels)
+                .maybe_project(project);
             let issues = app.client().await?.issues(filter.build()).await?;
             let none = format!("No issues to list. `{}` files one.", app.command("issue add TITLE"));
             app.list(&issues, tracker::issues, &none)
@@ -42,6 +49,7 @@ async fn add_issue(app: &App, args: NewIssueArgs) -> Result {
     let issue = NewIssue::builder()
         .title(args.title)
         .maybe_description(optional_text(args.desc).await?)
+        .maybe_team(args.team)
         .maybe_parent(args.parent)
         .blocked_by(args.blocked_by)
         .maybe_priority(args.priority)
@@ -53,11 +61,21 @@ async fn add_issue(app: &App, args: NewIssueArgs) -> Result {
     app.result(&Outcome::Key { key: key.clone() }, || key.to_string())
 }
 
+pub async fn teams(app: &App) -> Result {
+    app.list(&app.client().await?.teams().await?, tracker::teams, "The tracker shows no teams.")
+}
+
 pub async fn project(app: &App, command: ProjectCommand) -> Result {
     match command {
         ProjectCommand::Add { name, desc } => {
             let description = optional_text(desc).await?.unwrap_or_default();
             show_project(app, Command::CreateProject { name, description }).await
+        }
+        ProjectCommand::Draft(draft) => proposal::draft(app, ProposalKind::Project, draft, None).await,
+        ProjectCommand::Update { project, text, health } => {
+            let done = format!("Posted an update on {project}.");
+            app.tell(Command::PostProjectUpdate { project, text: text_or_stdin(text).await?, health }, done)
+                .await
         }
         ProjectCommand::List => {
             let none = format!("No projects. `{}` creates one.", app.command("project add NAME"));
@@ -79,13 +97,13 @@ pub async fn project(app: &App, command: ProjectCommand) -> Result {
 }
 
 async fn show_project(app: &App, command: Command) -> Result {
-    let (project, documents) = app.client().await?.project_from(command).await?;
-    let view = tracker::project(&project, &documents);
-    app.result(&Outcome::Project { project, documents }, || view)
+    let (project, documents, updates) = app.client().await?.project_from(command).await?;
+    let view = tracker::project(&project, &documents, &updates);
+    app.result(&Outcome::Project { project: Box::new(project), documents, updates }, || view)
 }
 
 async fn show_document(app: &App, project: String, title: &str) -> Result {
-    let (project, documents) = app.client().await?.project_from(Command::GetProject { project }).await?;
+    let (project, documents, _) = app.client().await?.project_from(Command::GetProject { project }).await?;
     let wanted = title.trim().to_lowercase();
     let Some(document) = documents.iter().find(|document| document.title.to_lowercase() == wanted) else {
         let next_step = match comma_list(documents.iter().map(|document| &document.title)) {

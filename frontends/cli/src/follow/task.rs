@@ -1,7 +1,7 @@
 //! One task's news, with each line of its log exactly once.
 
 use coli_client::Client;
-use coli_protocol::{IssueKey, LoggedActivity, QuestionSet, Task, Version};
+use coli_protocol::{Health, IssueKey, LoggedActivity, QuestionSet, Task, Version};
 
 use super::{Asked, News, Watch};
 use crate::failure::{Failure, Result};
@@ -37,6 +37,10 @@ impl TaskWatch {
             Failure::new(format!("The task {key} has been forgotten. `coli dispatch {key}` starts another."))
         };
         self.watch.state().task(key).ok_or_else(forgotten)
+    }
+
+    pub fn health(&self) -> &[Health] {
+        self.watch.state().health()
     }
 
     pub async fn news(&mut self) -> Result<Vec<News>> {

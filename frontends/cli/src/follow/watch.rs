@@ -2,7 +2,8 @@
 
 use coli_client::{Client, Event};
 use coli_protocol::{
-    Change, Delta, IssueKey, LoggedActivity, Mirror, SessionChange, State, Task, TaskChange, Update, Version,
+    Change, Delta, Health, IssueKey, LoggedActivity, Mirror, SessionChange, State, Task, TaskChange, Update,
+    Version,
 };
 
 use crate::failure::{Context, Result};
@@ -11,8 +12,9 @@ use crate::failure::{Context, Result};
 #[derive(Debug)]
 pub enum News {
     Logged(IssueKey, LoggedActivity),
-    /// A task, at the moment that it was created or its status changed.
+    /// A task, at the moment that it was created, or its status or its maintenance changed.
     Status(Box<Task>),
+    Failing(Health),
     /// A snapshot came in place of some deltas.
     Skipped,
     Lost,
@@ -24,7 +26,7 @@ impl News {
         match self {
             Self::Logged(key, _) => Some(key),
             Self::Status(task) => Some(&task.key),
-            Self::Skipped | Self::Lost | Self::Reconnected => None,
+            Self::Failing(_) | Self::Skipped | Self::Lost | Self::Reconnected => None,
         }
     }
 }
@@ -89,11 +91,19 @@ impl Watch {
 
 fn news_in(delta: &Delta, state: &State) -> Option<News> {
     let (key, line) = match &delta.change {
-        Change::Task { key, change: TaskChange::Created { .. } | TaskChange::Status { .. } } => {
+        Change::Task {
+            key,
+            change: TaskChange::Created { .. } | TaskChange::Status { .. } | TaskChange::Maintenance { .. },
+        } => {
             return Some(News::Status(Box::new(state.task(key)?.clone())));
         }
         Change::Task { key, change: TaskChange::Activity(line) } => (key, line),
-        Change::Session { key, change: SessionChange::Activity(line) } => (&state.session(key)?.task, line),
+        Change::Session { key, change: SessionChange::Activity(line) } => {
+            (state.session(key)?.owner.task()?, line)
+        }
+        Change::Health { key, .. } => {
+            return state.health().iter().find(|health| health.poller == *key).cloned().map(News::Failing);
+        }
         _ => return None,
     };
     Some(News::Logged(key.clone(), LoggedActivity::new(delta.version, line.clone())))

@@ -27,6 +27,11 @@ pub fn note(text: impl Into<Text>) -> Result {
     prompt(text.into().newline())
 }
 
+/// Like [`note`], but nothing to say takes no line.
+pub fn note_any(text: Text) -> Result {
+    if text.is_empty() { Ok(()) } else { note(text) }
+}
+
 /// Like [`note`], and leaves the cursor after the text.
 fn prompt(text: Text) -> Result {
     // Progress that nobody reads is no reason to stop, least of all with the status for success.

@@ -1,6 +1,9 @@
 //! Records as a person reads them. These are pure: commands do the printing.
 
 pub mod activity;
+pub mod health;
+pub mod proposal;
+pub mod pull_request;
 pub mod question;
 pub mod task;
 pub mod tracker;

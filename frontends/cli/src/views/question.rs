@@ -12,6 +12,7 @@ pub fn heading(task: &Task, set: &QuestionSet) -> Text {
         QuestionKind::NeedsInfo => "needs more information",
         QuestionKind::Split => "is too big for one change",
         QuestionKind::NoChanges => "changed nothing",
+        QuestionKind::Maintenance => "has had several rounds of fixes in a row",
         QuestionKind::Setup => "needs something put right",
         _ => "has a question",
     };
@@ -40,7 +41,10 @@ pub fn with_commands(app: &App, task: &Task, set: &QuestionSet) -> Text {
     };
     let split = (set.kind == QuestionKind::Split)
         .then(|| (app.command(format!("split {key}")), "read the sub-issues, or drop some"));
-    let steps = [(app.command(format!("answer {key} {answers}")), effect)].into_iter().chain(split);
+    let escalate = (task.url.is_some() && matches!(set.kind, QuestionKind::Split | QuestionKind::NeedsInfo))
+        .then(|| (app.command(format!("escalate {key}")), "post this on the issue"));
+    let answer = (app.command(format!("answer {key} {answers}")), effect);
+    let steps = [answer].into_iter().chain(split).chain(escalate);
     let questions = Text::paragraphs(set.questions.iter().map(question)).indented(2);
     Text::paragraphs([Text::lines([heading(task, set), questions]), next_steps(steps)])
 }

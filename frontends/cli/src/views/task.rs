@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use coli_protocol::{
-    BlockerKind, CheckResult, Hold, PullRequestState, Spend, Status, Task, Timestamp, Triage, Verification,
+    BlockerKind, CheckResult, Hold, Mergeability, PullRequestState, Spend, Status, Task, Timestamp, Triage,
+    Verification,
 };
 
-use super::{comma_list, details, headline, next_steps, question, section, tracker, units};
+use super::{comma_list, details, headline, next_steps, pull_request, question, section, tracker, units};
 use crate::app::App;
 use crate::terminal::{self, Text, fields, style};
 
@@ -33,7 +34,20 @@ fn remark(task: &Task) -> Option<String> {
         (Some(Hold::Attached), _) => Some("attached".to_owned()),
         _ if task.delay.is_some() => Some("will retry".to_owned()),
         (_, Status::Blocked) if !blockers.is_empty() => Some(format!("by {blockers}")),
-        (_, Status::PrOpen) => task.pr.as_ref().map(|pr| pr.state.to_string()),
+        (_, Status::PrOpen) => task.pr.as_ref().map(|pr| {
+            let remarks = [
+                Some(pr.state.to_string()),
+                (pr.mergeability == Mergeability::Conflicting).then(|| pr.mergeability.to_string()),
+                task.maintenance.map(|work| work.to_string()),
+                task.question.as_ref().map(|_| "has a question".to_owned()),
+                match task.replies.len() {
+                    0 => None,
+                    1 => Some("1 reply to post".to_owned()),
+                    many => Some(format!("{many} replies to post")),
+                },
+            ];
+            comma_list(remarks.iter().flatten())
+        }),
         (_, Status::Working) => {
             progress(task.subtasks.iter().filter(|item| item.done).count(), task.subtasks.len())
         }
@@ -66,10 +80,15 @@ pub fn table(tasks: &[Task], now: Timestamp) -> Text {
             units::age(task.status_since, now).into(),
             task.repo.as_str().into(),
             cost(&task.spend).into(),
+            task.open_pr().map(pull_request::ci).into(),
+            task.open_pr().map(pull_request::review).into(),
+            task.pr.as_ref().and_then(|pr| pr.url.clone()).into(),
             task.title.as_str().into(),
         ]
     });
-    terminal::table(["KEY", "STATUS", "FOR", "REPO", "COST", "TITLE"], rows)
+    let table =
+        terminal::table(["KEY", "STATUS", "FOR", "REPO", "COST", "CI", "REVIEW", "PR", "TITLE"], rows);
+    Text::paragraphs([table, pull_request::alerts_by_key(tasks)])
 }
 
 pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
@@ -86,6 +105,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
     let facts = details([
         ("status", standing(task).quiet(format!(" for {}", units::age(task.status_since, now)))),
         ("error", task.error.as_ref().map(|error| Text::styled(style::BAD, error)).into()),
+        ("needs you", pull_request::alerts(task)),
         ("retry", retry.into()),
         ("url", task.url.clone().into()),
         ("parent", task.parent.as_ref().map(ToString::to_string).into()),
@@ -96,6 +116,8 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         ("worktree", worktree(task)),
         ("model", task.model.clone().into()),
         ("instructions", task.instructions.clone().into()),
+        ("auto-rebase", switch(task.auto_rebase)),
+        ("auto-dispatch", switch(task.auto_dispatch_subs)),
     ]);
     let subtasks =
         task.subtasks.iter().map(|item| format!("[{}] {}", if item.done { 'x' } else { ' ' }, item.text));
@@ -105,16 +127,13 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
             message.text.as_str().into(),
         )
     });
-    let change = task.pr.as_ref().map(|pr| {
-        let title = Text::from(pr.title.as_str()).quiet(format!(" ({})", pr.state));
-        Text::paragraphs([title, pr.url.clone().into(), pr.body.trim().into()])
-    });
     Text::paragraphs([
         Text::lines([headline(&task.key, &task.title), facts]),
         section("Triage", task.triage.as_ref().map(triage).into()),
         section("Checklist", Text::lines(subtasks)),
         section("Messages", fields(messages)),
-        section("Change", change.into()),
+        section("Change", pull_request::in_full(task)),
+        section("Replies to post", pull_request::replies(&task.replies, &[])),
         section("Checks", checks(&task.checks)),
         section("Spend", fields(task.spend.iter().map(spend))),
         next(app, task),
@@ -127,9 +146,14 @@ pub fn outcome(app: &App, task: &Task) -> Text {
         Text::styled(style::ATTENTION, "none ran").quiet(format!(" (`{}` sets some)", app.command("init")))
     });
     let used: u64 = task.spend.iter().map(|entry| entry.tokens.fresh()).sum();
+    let [ci, review, merge] = pull_request::facts(task);
     let facts = details([
         ("status", standing(task)),
+        ("needs you", pull_request::alerts(task)),
         ("change", task.pr.as_ref().map(|pr| Text::lines([Some(pr.title.clone()), pr.url.clone()])).into()),
+        ci,
+        review,
+        merge,
         ("sub-issues", tracker::links(&task.sub_issues)),
         ("branch", branch(task)),
         ("worktree", worktree(task)),
@@ -161,15 +185,27 @@ fn next(app: &App, task: &Task) -> Text {
         Status::Tracking => &[("why KEY", "see which sub-issues it waits for"), ("ls", "see how they stand")],
         _ => &[],
     };
-    let steps = steps
+    let is_conflicting = task.open_pr().is_some_and(|pr| pr.mergeability == Mergeability::Conflicting);
+    let pressing = [
+        (!task.replies.is_empty()).then_some(("replies KEY --post", "post the agent's replies")),
+        (is_conflicting && task.maintenance.is_none()).then_some(("rebase KEY", "resolve the conflict")),
+    ];
+    let steps = pressing
         .iter()
+        .flatten()
+        .chain(steps)
         .map(|(command, effect)| (app.command(command.replace("KEY", task.key.as_str())), *effect));
     next_steps(steps)
 }
 
 fn branch(task: &Task) -> Text {
     let base = task.base.as_ref().map(|base| Text::styled(style::QUIET, format!(" (from {base})")));
-    task.branch.as_deref().map(|branch| Text::from(branch).then(base)).into()
+    let stack = task.stacked_on.as_ref().map(|key| format!(", stacked on {key}"));
+    task.branch.as_deref().map(|branch| Text::from(branch).then(base).then(stack)).into()
+}
+
+fn switch(setting: Option<bool>) -> Text {
+    setting.map(|is_on| if is_on { "on" } else { "off" }).into()
 }
 
 fn worktree(task: &Task) -> Text {

@@ -24,6 +24,11 @@ pub fn time_of_day(at: Timestamp) -> String {
     local(at, "%H:%M:%S")
 }
 
+/// Rounded up, for a time that something lasts until.
+pub fn minute_after(at: Timestamp) -> String {
+    local(Timestamp(at.0.div_ceil(60_000).saturating_mul(60_000)), "%H:%M")
+}
+
 pub fn date_and_time(at: Timestamp) -> String {
     local(at, "%Y-%m-%d %H:%M")
 }

@@ -7,6 +7,7 @@ mod daemon;
 mod demo;
 mod doctor;
 mod headless;
+mod hosted;
 mod init;
 #[cfg(feature = "real-agents")]
 mod real_claude;

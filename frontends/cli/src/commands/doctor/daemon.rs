@@ -2,13 +2,14 @@
 
 use std::collections::BTreeSet;
 
+use coli_engine::inspect::TOKEN_VARIABLES;
 use coli_protocol::EngineStatus;
 
 use super::{Finding, Level};
 use crate::app::App;
 use crate::daemon;
 use crate::failure::Result;
-use crate::views::comma_list;
+use crate::views::{comma_list, health};
 
 const SUBJECT: &str = "daemon";
 
@@ -21,16 +22,13 @@ async fn findings(app: &App) -> Result<Vec<Finding>> {
         return Ok(vec![Level::Ok.of(SUBJECT, "Not running. It starts when a command needs it.")]);
     };
     let status = client.status().await?;
-    client.subscribe(None).await?;
     let restart = app.command("daemon restart");
     let differences = differences(app, &status)
         .into_iter()
         .map(|difference| format!("{difference} `{restart}` adopts yours, and leaves agents running."));
     let pause =
         status.pause.map(|_| format!("It is paused. `{}` lets agents start.", app.command("unpause")));
-    let failing = client.mirror().into_iter().flat_map(|mirror| mirror.state().health());
-    let failing =
-        failing.map(|health| format!("Its {} poller is failing: {}", health.poller, health.problem));
+    let failing = status.health.iter().map(health::words);
     let warnings = differences.chain(pause).chain(failing).map(|warning| Level::Warning.of(SUBJECT, warning));
     let running = Level::Ok
         .of(SUBJECT, format!("Running as pid {}, logging to {}.", status.pid, app.paths.log().display()));
@@ -46,11 +44,25 @@ fn differences(app: &App, status: &EngineStatus) -> Vec<String> {
     if status.path != std::env::var_os("PATH").map(|path| path.to_string_lossy().into_owned()) {
         differences.push("Its PATH differs from yours.".to_owned());
     }
-    let (ours, theirs) = (app.inspector().agent_key_digests(&status.state_dir), &status.agent_keys);
-    let names: BTreeSet<_> =
-        ours.keys().chain(theirs.keys()).filter(|name| ours.get(*name) != theirs.get(*name)).collect();
-    if !names.is_empty() {
-        differences.push(format!("Its agent keys differ from yours: {}.", comma_list(names)));
+    for (what, are_tokens) in [("agent keys", false), ("tracker and forge tokens", true)] {
+        let names = other_keys(app, status, are_tokens);
+        if !names.is_empty() {
+            differences.push(format!("Its {what} differ from yours: {}.", comma_list(names)));
+        }
     }
     differences
+}
+
+pub fn has_other_tokens(app: &App, status: &EngineStatus) -> bool {
+    !other_keys(app, status, true).is_empty()
+}
+
+/// The variables in which the daemon and the caller differ.
+fn other_keys(app: &App, status: &EngineStatus, are_tokens: bool) -> BTreeSet<String> {
+    let (ours, theirs) = (app.inspector().agent_key_digests(&status.state_dir), &status.agent_keys);
+    let names = ours
+        .keys()
+        .chain(theirs.keys())
+        .filter(|name| TOKEN_VARIABLES.contains(&name.as_str()) == are_tokens);
+    names.filter(|name| ours.get(*name) != theirs.get(*name)).cloned().collect()
 }

@@ -1,12 +1,14 @@
 //! `coli doctor`. It starts no daemon, and changes nothing.
 
 mod daemon;
+mod services;
 mod tools;
 
 use std::fmt::Display;
 
 use serde::Serialize;
 
+pub use self::daemon::has_other_tokens;
 use crate::app::App;
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{Text, fields, style};
@@ -43,7 +45,9 @@ pub async fn doctor(app: &App) -> Result {
         Ok(config) => {
             findings.push(Level::Ok.of("config", super::config::origin(app)?));
             findings.extend(tools::agent(app, config).await);
+            findings.extend(services::tracker(app, config).await);
             findings.extend(tools::repositories(app, config).await);
+            findings.extend(services::forges(app, config).await);
         }
         Err(failure) => findings.push(Level::Problem.of("config", &failure.message)),
     }

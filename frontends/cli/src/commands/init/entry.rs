@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::path::Path;
 
+use coli_engine::config::ForgeKind;
 use serde::Serialize;
 use serde_json::json;
 use serde_json::value::RawValue;
@@ -24,6 +25,8 @@ impl Format {
 pub struct Entry {
     pub name: String,
     pub path: String,
+    /// Always written: left out, it would follow the remote, to GitHub without a word from anybody.
+    pub forge: ForgeKind,
     /// An empty list would mean "none", where leaving it out means "what the manifest implies".
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub checks: Vec<Check>,
@@ -45,23 +48,27 @@ impl Entry {
                     format!("\n\n[[repos.checks]]\nname = {}\ncmd = {}", json!(check.name), json!(check.cmd))
                 };
                 let checks: String = self.checks.iter().map(check).collect();
-                format!("[[repos]]\nname = {}\npath = {}{checks}", json!(self.name), json!(self.path))
+                let (name, path, forge) = (json!(self.name), json!(self.path), json!(self.forge));
+                format!("[[repos]]\nname = {name}\npath = {path}\nforge = {forge}{checks}")
             }
         }
     }
 
     /// The caller checks that the result loads: a TOML file may have `repos` in a form that is closed.
     pub fn added_to(&self, text: &str, format: Format) -> Option<String> {
-        let (uses_crlf, text) =
-            (text.contains("\r\n"), text.trim_start_matches('\u{feff}').replace("\r\n", "\n"));
         let entry = self.written_in(format);
-        let text = match format {
-            Format::Toml => format!("{}\n\n{entry}\n", text.trim_end()).trim_start().to_owned(),
-            Format::Json if text.trim().is_empty() => add_to_json("{}\n", &entry)?,
-            Format::Json => add_to_json(&text, &entry)?,
-        };
-        Some(if uses_crlf { text.replace('\n', "\r\n") } else { text })
+        in_its_line_endings(text, |text| match format {
+            Format::Toml => Some(format!("{}\n\n{entry}\n", text.trim_end()).trim_start().to_owned()),
+            Format::Json if text.trim().is_empty() => add_to_json("{}\n", &entry),
+            Format::Json => add_to_json(text, &entry),
+        })
     }
+}
+
+/// `change` sees no byte-order mark and no CRLF.
+pub fn in_its_line_endings(text: &str, change: impl FnOnce(&str) -> Option<String>) -> Option<String> {
+    let changed = change(&text.trim_start_matches('\u{feff}').replace("\r\n", "\n"))?;
+    Some(if text.contains("\r\n") { changed.replace('\n', "\r\n") } else { changed })
 }
 
 fn add_to_json(text: &str, entry: &str) -> Option<String> {
@@ -78,7 +85,7 @@ fn add_to_json(text: &str, entry: &str) -> Option<String> {
 }
 
 /// Makes `item` the last one of the list or map that closes at `bracket`.
-fn insert_before(text: &str, bracket: usize, item: &str) -> String {
+pub fn insert_before(text: &str, bracket: usize, item: &str) -> String {
     let before = text[..bracket].trim_end();
     let comma = if before.ends_with(['[', '{']) { "" } else { "," };
     format!("{before}{comma}{item}{}", &text[bracket..])
@@ -88,12 +95,17 @@ fn insert_before(text: &str, bracket: usize, item: &str) -> String {
 mod tests {
     use super::*;
 
-    const ITEM: &str = "\n    {\n      \"name\": \"app\",\n      \"path\": \"/a \\\"b\\\"\"\n    }\n  ";
-    const TABLE: &str = "[[repos]]\nname = \"app\"\npath = \"/a \\\"b\\\"\"\n";
+    const ITEM: &str = "\n    {\n      \"name\": \"app\",\n      \"path\": \"/a \\\"b\\\"\",\n      \"forge\": \"local\"\n    }\n  ";
+    const TABLE: &str = "[[repos]]\nname = \"app\"\npath = \"/a \\\"b\\\"\"\nforge = \"local\"\n";
 
     #[test]
     fn the_entry_is_added_and_the_rest_stays() {
-        let entry = Entry { name: "app".into(), path: "/a \"b\"".into(), checks: Vec::new() };
+        let entry = Entry {
+            name: "app".into(),
+            path: "/a \"b\"".into(),
+            forge: ForgeKind::Local,
+            checks: Vec::new(),
+        };
         let added = |text, format| entry.added_to(text, format);
         for (before, after) in [
             ("", format!("{{\n  \"repos\": [{ITEM}]\n}}\n")),

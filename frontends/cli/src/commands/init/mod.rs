@@ -1,18 +1,22 @@
-//! `coli init`: lists this repository in the config, with the checks that its manifest implies.
+//! `coli init`: lists this repository in the config, and opts in to Linear and GitHub.
 
+mod choices;
 mod entry;
+mod setting;
 
 use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use coli_engine::config::{Config, ConfigError, ConfigSource};
+use coli_engine::config::{Config, ConfigError, ConfigSource, ForgeKind, RepoConfig};
 use coli_protocol::Command;
 use serde_json::json;
 
+use self::choices::Choices;
 use self::entry::{Check, Entry, Format};
+use self::setting::Setting;
 use crate::app::App;
-use crate::args::Consent;
+use crate::args::InitArgs;
 use crate::checks::{self, Checks};
 use crate::daemon;
 use crate::failure::{Context, Failure, Result};
@@ -25,48 +29,111 @@ struct Target {
     config: Config,
 }
 
-pub async fn init(app: &App, consent: Consent) -> Result {
-    let Target { file, text, config } = target(app)?;
-    let repository = app.inspector().repository(&app.cwd()?).await.map_err(Failure::new)?;
-    let root = repository.root;
-    if let Some(repo) = checks::listed(&config, &root) {
-        let words = format!(
-            "{} is configured already, as {}. `{}` shows how.",
-            root.display(),
-            repo.name,
-            app.command("config")
-        );
-        return app.result(&json!({ "file": file, "changed": false }), || words);
-    }
+/// What is to be written.
+struct Plan {
+    settings: Vec<Setting>,
+    entry: Option<Entry>,
+}
 
+pub async fn init(app: &App, args: InitArgs) -> Result {
+    let Target { file, text, config } = target(app)?;
+    let inspector = app.inspector();
+    let root = inspector.repository(&app.cwd()?).await.map_err(Failure::new)?.root;
     let checks = Checks::of(app, &config, &root).await?;
-    let entry = entry(&config, &root, &checks)?;
+    let listed = checks::listed(&config, &root);
+    let repo = listed.cloned().unwrap_or_else(|| new_repo(&config, &root));
+    let mut with_repo = config.clone();
+    with_repo.repos.extend(listed.is_none().then(|| repo.clone()));
+
+    let mut choices = Choices::gather(&inspector, &config, &repo, &args).await?;
+    choices.check(&inspector, &with_repo, &repo, args.consent.would_ask()).await?;
+    // With a first file, a Linear key in the environment would choose the tracker.
+    if choices.provider.is_none() && !has_a_file(app)? {
+        choices.provider = Some(config.provider);
+    }
+    let place = config.repos.iter().position(|other| Some(other) == listed);
+    let plan = Plan {
+        settings: settings(&choices, place),
+        entry: listed.is_none().then(|| entry(&repo, choices.forge, &checks)).transpose()?,
+    };
+
     let format = Format::of(&file);
-    let proposal = Text::from(entry.written_in(format)).indented(2);
-    let Some(text) =
-        entry.added_to(&text, format).filter(|text| count_repos(&file, text) == Some(config.repos.len() + 1))
-    else {
-        terminal::note(proposal)?;
+    let Some(new_text) = plan.applied_to(&text, format).filter(|text| plan.fits(&file, text, &config)) else {
+        terminal::note(plan.view(format))?;
         return Err(Failure::new(format!(
-            "{} has no `repos` list that coli can extend without changing the rest. Add the entry above by hand.",
+            "coli cannot add this to {} without changing the rest of it. Check the values, or add them by hand.",
             file.display()
         )));
     };
+    if new_text == text {
+        let (root, name, config) = (root.display(), repo.name, app.command("config"));
+        let words = format!("{root} is configured already, as {name}. `{config}` shows how.");
+        return app.result(&json!({ "file": file, "changed": false }), || words);
+    }
+    let is_new = plan.entry.is_some();
     terminal::note(Text::lines([
-        Text::from(format!("For `repos` in {}:", file.display())),
-        proposal,
-        checks.are_missing().then(|| Text::styled(style::ATTENTION, NO_CHECKS)).into(),
+        Text::from(format!("For {}:", file.display())),
+        plan.view(format),
+        (is_new && checks.are_missing()).then(|| Text::styled(style::ATTENTION, NO_CHECKS)).into(),
         config.repos.is_empty().then(|| Text::styled(style::QUIET, ALLOWLIST)).into(),
     ]))?;
-    confirm("Write it?", consent).await?;
-    replace(&file, &text).context(format!("Cannot write {}", file.display()))?;
-    if let Some(mut client) = daemon::running(&app.paths).await? {
-        let reloaded = client.request(Command::ReloadConfig).await;
-        reloaded.map_err(|error| {
-            Failure::from(error).then(format!("{} is written all the same.", file.display()))
-        })?;
-    }
+    confirm("Write it?", args.consent).await?;
+    replace(&file, &new_text).context(format!("Cannot write {}", file.display()))?;
+    let told = tell_daemon(app, &config).await;
+    told.map_err(|failure| failure.then(format!("{} is written all the same.", file.display())))?;
     app.result(&json!({ "file": file, "changed": true }), || format!("Wrote {}.", file.display()))
+}
+
+impl Plan {
+    fn applied_to(&self, text: &str, format: Format) -> Option<String> {
+        let text =
+            self.settings.iter().try_fold(text.to_owned(), |text, setting| setting.set_in(&text, format))?;
+        self.entry.as_ref().map_or(Some(text.clone()), |entry| entry.added_to(&text, format))
+    }
+
+    /// Whether the text loads, and a new entry has taken no other's place.
+    fn fits(&self, file: &Path, text: &str, before: &Config) -> bool {
+        count_repos(file, text).is_some_and(|count| self.entry.is_none() || count == before.repos.len() + 1)
+    }
+
+    fn view(&self, format: Format) -> Text {
+        let settings = self.settings.iter().map(|setting| setting.written_in(format));
+        Text::lines(settings.chain(self.entry.iter().map(|entry| entry.written_in(format)))).indented(2)
+    }
+}
+
+/// `place` is the repository's in `repos`, if it is there. A new entry brings its own `forge`.
+fn settings(choices: &Choices, place: Option<usize>) -> Vec<Setting> {
+    let values = [
+        (None, "provider", choices.provider.map(|provider| provider.to_string())),
+        (None, "team", choices.team.clone()),
+        (place, "forge", place.and(choices.forge).map(|forge| forge.to_string())),
+    ];
+    values.into_iter().filter_map(|(repo, key, value)| Some(Setting { repo, key, value: value? })).collect()
+}
+
+fn has_a_file(app: &App) -> Result<bool> {
+    let mut base = app.paths.config_source();
+    let own = base.files().is_ok_and(|files| !files.is_empty());
+    base.context = None;
+    Ok(own || !base.files()?.is_empty())
+}
+
+/// A daemon opens its tracker and reads its tokens when it starts. A restart leaves agents running.
+async fn tell_daemon(app: &App, before: &Config) -> Result {
+    let Some(mut client) = daemon::running(&app.paths).await? else { return Ok(()) };
+    let after = app.config()?;
+    let lacks_tokens = super::doctor::has_other_tokens(app, &client.status().await?);
+    if after.needs_restart_after(before) || (lacks_tokens && after.repos.iter().any(is_on_github)) {
+        drop(client);
+        daemon::restart(&app.paths).await?;
+        return terminal::note("Restarted the daemon, which now has these settings and your environment.");
+    }
+    Ok(client.request(Command::ReloadConfig).await.map(drop)?)
+}
+
+fn is_on_github(repo: &RepoConfig) -> bool {
+    repo.forge == Some(ForgeKind::Github)
 }
 
 const NO_CHECKS: &str =
@@ -91,14 +158,22 @@ fn target(app: &App) -> Result<Target> {
     Ok(Target { text: text.context(format!("Cannot read {}", file.display()))?, file, config })
 }
 
-fn entry(config: &Config, root: &Path, checks: &Checks) -> Result<Entry> {
+/// It stays on the local forge until the operator says otherwise.
+fn new_repo(config: &Config, root: &Path) -> RepoConfig {
+    let mut repo = RepoConfig::new(root);
+    let (base, mut number) = (repo.name.clone(), 1);
+    while config.repos.iter().any(|other| other.name.to_lowercase() == repo.name.to_lowercase()) {
+        number += 1;
+        repo.name = format!("{base}-{number}");
+    }
+    repo.forge = Some(ForgeKind::Local);
+    repo
+}
+
+fn entry(repo: &RepoConfig, forge: Option<ForgeKind>, checks: &Checks) -> Result<Entry> {
+    let root = &repo.path;
     let path =
         root.to_str().ok_or_else(|| Failure::usage(format!("The path {root:?} is not UTF-8. Rename it.")))?;
-    let base = root.file_name().unwrap_or(root.as_os_str()).to_string_lossy();
-    let is_free =
-        |name: &String| config.repos.iter().all(|repo| repo.name.to_lowercase() != name.to_lowercase());
-    let name =
-        [base.to_string()].into_iter().chain((2..).map(|number| format!("{base}-{number}"))).find(is_free);
     let checks = match checks {
         Checks::Implied(checks) => checks
             .iter()
@@ -106,7 +181,12 @@ fn entry(config: &Config, root: &Path, checks: &Checks) -> Result<Entry> {
             .collect(),
         Checks::Configured(_) => Vec::new(),
     };
-    Ok(Entry { name: name.unwrap_or_default(), path: path.to_owned(), checks })
+    Ok(Entry {
+        name: repo.name.clone(),
+        path: path.to_owned(),
+        forge: forge.unwrap_or(ForgeKind::Local),
+        checks,
+    })
 }
 
 /// How many repositories a file with this text would list, if it would load at all.

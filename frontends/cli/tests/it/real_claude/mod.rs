@@ -4,6 +4,9 @@ mod attach;
 mod conversation;
 mod crashes;
 mod drafts;
+mod hosted;
+mod outward;
+mod proposals;
 
 use coli_model_server::{ModelServer, Reply, Request};
 use serde_json::{Value, json};

@@ -4,10 +4,12 @@
 
 mod processes;
 mod running;
+mod services;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -18,6 +20,7 @@ use tempfile::TempDir;
 
 pub use self::processes::{Process, signal};
 pub use self::running::{Ended, Running};
+pub use self::services::Services;
 
 const COLI: &str = env!("CARGO_BIN_EXE_coli");
 
@@ -220,6 +223,11 @@ impl Drop for World {
 pub fn write(path: &Path, content: &str) {
     fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(path, content).unwrap();
+}
+
+pub fn write_script(path: &Path, body: &str) {
+    write(path, &format!("#!/bin/sh\n{body}\n"));
+    fs::set_permissions(path, fs::Permissions::from_mode(0o755)).unwrap();
 }
 
 /// Looks until there is something to see.

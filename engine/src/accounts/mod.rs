@@ -1,0 +1,73 @@
+//! The trackers and forges that a configuration names. Only here are tokens read.
+//!
+//! Making one sends no request, so a service that is down, or a token that is missing, stops nothing.
+
+mod forges;
+mod trackers;
+mod unusable;
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use coli_providers::Result;
+use coli_providers::git::Git;
+use coli_providers::github::{
+    self, ForgeChoice, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge,
+};
+use coli_providers::host::Host;
+
+pub use self::trackers::capabilities;
+use crate::config::{ApiUrl, Config, ForgeKind, RepoConfig};
+
+pub struct Accounts {
+    /// With its tokens, which the host's lacks.
+    environment: Vec<(OsString, OsString)>,
+    host: Arc<dyn Host>,
+    git: Git,
+    /// They outlive a reload, and with them what they know of rate limits.
+    clients: Mutex<HashMap<GithubHost, GithubApi>>,
+}
+
+impl Accounts {
+    pub fn new(environment: Vec<(OsString, OsString)>, host: Arc<dyn Host>, git: Git) -> Self {
+        Self { environment, host, git, clients: Mutex::default() }
+    }
+
+    pub fn environment(&self) -> &[(OsString, OsString)] {
+        &self.environment
+    }
+
+    /// Where a repository's drafts go, by its settings and its remotes.
+    pub async fn forge_choice(&self, config: &Config, repo: &RepoConfig) -> Result<ForgeChoice> {
+        let hosts = KnownHosts::new(config.github_api_url.as_ref().map(ApiUrl::as_str), &self.environment)?;
+        let settings = ForgeSettings {
+            forge: repo.forge.map(|kind| match kind {
+                ForgeKind::Local => github::ForgeKind::Local,
+                ForgeKind::Github => github::ForgeKind::Github,
+            }),
+            remote: repo.remote.as_deref(),
+            push_remote: repo.push_remote.as_deref(),
+            github: repo.github.as_deref(),
+        };
+        choose_forge(&self.git, &root_of(repo).await, settings, &hosts).await
+    }
+
+    fn client(&self, host: GithubHost) -> Result<GithubApi> {
+        match self.clients.lock().unwrap_or_else(PoisonError::into_inner).entry(host) {
+            Entry::Occupied(known) => Ok(known.get().clone()),
+            Entry::Vacant(new) => {
+                let client =
+                    GithubApi::new(new.key().clone(), &self.environment, self.host.clone(), Pace::default())?;
+                Ok(new.insert(client).clone())
+            }
+        }
+    }
+}
+
+/// As git reports it. A repository that is missing now is refused when a task is dispatched to it.
+pub async fn root_of(repo: &RepoConfig) -> PathBuf {
+    tokio::fs::canonicalize(&repo.path).await.unwrap_or_else(|_| repo.path.clone())
+}

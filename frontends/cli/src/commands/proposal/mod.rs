@@ -1,0 +1,150 @@
+//! `coli issue draft`, `coli project draft` and `coli proposal`.
+
+mod form;
+mod review;
+
+use std::path::Path;
+
+use coli_client::Client;
+use coli_protocol::{Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp};
+
+use self::review::Decision;
+use crate::app::App;
+use crate::args::{Consent, DraftArgs, Filing, ProposalCommand};
+use crate::failure::{Exit, Failure, Result};
+use crate::follow::Watch;
+use crate::terminal::{self, Keyboard, Text, style, text_or_stdin};
+use crate::views;
+
+pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<String>) -> Result {
+    let sentence = text_or_stdin(args.text).await?;
+    let mut watch = Watch::start(app.client().await?).await?;
+    let propose = Command::Propose { kind, sentence, root: Some(app.cwd()?), model: args.model };
+    let id = watch.client.proposal_from(propose).await?.id;
+    let show = app.command(format!("proposal show {id}"));
+    let waiting = format!("An agent is writing the {kind}. After Ctrl-C, `{show}` has it.");
+    terminal::note(Text::styled(style::QUIET, waiting))?;
+    let proposal = written(&mut watch, &id).await?;
+    let content = in_team(content_of(app, &proposal)?, team.as_deref());
+    if args.yes || Keyboard::is_attended() {
+        return file(app, &mut watch.client, &proposal, content, Consent { yes: args.yes }).await;
+    }
+    app.result(&proposal, || views::proposal::content(&content))?;
+    Err(leave(app, &id, team.map(|team| format!(" --team {team}")).unwrap_or_default()))
+}
+
+pub async fn manage(app: &App, command: ProposalCommand) -> Result {
+    let mut watch = Watch::start(app.client().await?).await?;
+    let mut all: Vec<Proposal> = watch.state().proposals().cloned().collect();
+    all.sort_by_key(|proposal| proposal.created_at);
+    match command {
+        ProposalCommand::List => {
+            let none = format!("No proposals. `{}` has one written.", app.command("issue draft TEXT"));
+            app.list(&all, |all| views::proposal::table(all, Timestamp::now()), &none)
+        }
+        ProposalCommand::Show { id } => {
+            let proposal = find(app, &all, &id)?;
+            app.result(proposal, || views::proposal::in_full(proposal))
+        }
+        ProposalCommand::File { id, from, filing: Filing { team, consent } } => {
+            let proposal = find(app, &all, &id)?;
+            let mut content = content_of(app, proposal)?;
+            if let Some(path) = from {
+                content = review::read(&path, &content)?;
+            }
+            file(app, &mut watch.client, proposal, in_team(content, team.as_deref()), consent).await
+        }
+        ProposalCommand::Discard { id } => discard(app, &mut watch.client, &find(app, &all, &id)?.id).await,
+    }
+}
+
+fn find<'a>(app: &App, all: &'a [Proposal], typed: &str) -> Result<&'a Proposal> {
+    let found = all.iter().find(|proposal| proposal.id.as_str().eq_ignore_ascii_case(typed.trim()));
+    found.ok_or_else(|| {
+        Failure::new(format!("No proposal {typed:?}. `{}` lists them.", app.command("proposal list")))
+    })
+}
+
+/// Waits until its agent has ended.
+async fn written(watch: &mut Watch, id: &ProposalId) -> Result<Proposal> {
+    loop {
+        watch.news()?;
+        match watch.state().proposal(id) {
+            None => return Err(Failure::new("The proposal has been discarded.")),
+            Some(proposal) if proposal.state != ProposalState::Writing => return Ok(proposal.clone()),
+            Some(_) => watch.changed().await?,
+        }
+    }
+}
+
+fn content_of(app: &App, proposal: &Proposal) -> Result<Proposed> {
+    let (id, kind) = (&proposal.id, proposal.kind);
+    Err(Failure::new(match &proposal.state {
+        ProposalState::Written { content } => return Ok(content.clone()),
+        ProposalState::Writing => format!("An agent is still writing {id}. Try again when it has ended."),
+        ProposalState::Filed { name } => format!("{id} is filed already, as {name}."),
+        ProposalState::Failed { error } => {
+            format!(
+                "No {kind} was written: {error}\n`{}` tries again.",
+                app.command(format!("{kind} draft TEXT"))
+            )
+        }
+        _ => format!("{id} has been discarded."),
+    }))
+}
+
+fn in_team(mut content: Proposed, team: Option<&str>) -> Proposed {
+    if let (Proposed::Issue(issue), Some(team)) = (&mut content, team) {
+        issue.team = Some(team.to_owned());
+    }
+    content
+}
+
+async fn file(
+    app: &App,
+    client: &mut Client,
+    proposal: &Proposal,
+    content: Proposed,
+    consent: Consent,
+) -> Result {
+    let id = &proposal.id;
+    terminal::note(views::proposal::content(&content).newline())?;
+    let filed = if consent.would_ask() {
+        match review::review(client, id, content).await? {
+            Decision::Filed(filed) => *filed,
+            Decision::Discard => return discard(app, client, id).await,
+            Decision::Later(edits) => {
+                return Err(leave(app, id, edits.as_deref().map(from_flag).unwrap_or_default()));
+            }
+        }
+    } else {
+        let filed =
+            client.proposal_from(Command::FileProposal { proposal: id.clone(), content: Some(content) });
+        let again = app.command(format!("proposal file {id}"));
+        filed
+            .await
+            .map_err(|error| Failure::from(error).then(format!("It is kept, and `{again}` tries again.")))?
+    };
+    app.result(&filed, || match &filed.state {
+        ProposalState::Filed { name } => name.as_str().into(),
+        state => views::proposal::state(state),
+    })
+}
+
+fn from_flag(path: &Path) -> String {
+    format!(" --from {}", path.display())
+}
+
+async fn discard(app: &App, client: &mut Client, id: &ProposalId) -> Result {
+    let outcome = client.request(Command::DiscardProposal { proposal: id.clone() }).await?;
+    app.result(&outcome, || format!("Discarded {id}. Nothing was filed."))
+}
+
+fn leave(app: &App, id: &ProposalId, flags: String) -> Failure {
+    let steps = [
+        (app.command(format!("proposal file {id}{flags}")), "file it"),
+        (app.command(format!("proposal discard {id}")), "throw it away"),
+    ];
+    let words = Text::from("\nNothing is filed yet.\n").then(views::next_steps(steps));
+    terminal::note(words).err().unwrap_or(Failure::quiet(Exit::Waiting))
+}
