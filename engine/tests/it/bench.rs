@@ -128,7 +128,7 @@ impl Bench {
             ("PATH".into(), std::env::var_os("PATH").unwrap()),
             ("HOME".into(), self.home.clone().into()),
             ("GIT_CONFIG_NOSYSTEM".into(), "1".into()),
-            ("GITHUB_TOKEN".into(), "not-for-agents".into()),
+            ("GITHUB_TOKEN".into(), coli_doubles::github::TOKEN.into()),
         ]
     }
 
@@ -252,6 +252,10 @@ impl Deref for Bench {
 }
 
 impl Turn {
+    pub fn task(&self) -> IssueKey {
+        self.brief().owner.task().unwrap().clone()
+    }
+
     pub fn prompt(&self) -> &str {
         &self.brief().prompt
     }
@@ -266,7 +270,7 @@ impl Turn {
 
     /// Writes a file named after the task, and finishes.
     pub async fn deliver(self) {
-        self.write(format!("{}.txt", self.brief().task), self.prompt()).await.unwrap();
+        self.write(format!("{}.txt", self.task()), self.prompt()).await.unwrap();
         self.end(Ending::finished("Wrote the file."));
     }
 

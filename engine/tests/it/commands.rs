@@ -22,7 +22,7 @@ async fn an_unknown_key_or_a_wrong_state_is_refused_and_changes_nothing() {
         (send(&unknown, "Hi".into()), ErrorCode::NotFound, "No task LOC-9."),
         (bench.dispatching(&unknown, |_| {}), ErrorCode::NotFound, "No issue LOC-9."),
         (bench.dispatching(&key, |_| {}), ErrorCode::WrongState, "has its draft"),
-        (Command::Force { key: key.clone() }, ErrorCode::WrongState, "LOC-1 is pr_open"),
+        (Command::Force { key: key.clone(), stack: false }, ErrorCode::WrongState, "LOC-1 is pr_open"),
         (Command::Cancel { key: key.clone() }, ErrorCode::WrongState, "nothing to cancel"),
         (
             Command::Answer { key: key.clone(), answers: vec!["1".into()], question: None },
@@ -126,7 +126,7 @@ async fn projects_are_found_by_name() {
             content: "Rows.".into(),
         })
         .await;
-    let Outcome::Project { project, documents } =
+    let Outcome::Project { project, documents, .. } =
         bench.ok(Command::GetProject { project: "Importer".into() }).await
     else {
         panic!()
@@ -157,7 +157,7 @@ async fn a_reload_applies_a_good_file_and_keeps_the_settings_after_a_bad_one() {
     }
     std::fs::write(&file, r#"{"concurrency": 2}"#).unwrap();
     bench.ok(Command::ReloadConfig).await;
-    assert_eq!(bench.turn().await.brief().task, second);
+    assert_eq!(bench.turn().await.task(), second);
 }
 
 #[tokio::test]

@@ -43,7 +43,7 @@ async fn an_unanswered_question_frees_the_slot_and_its_answer_resumes_the_conver
         _ = turn.ask(vec![question("Which store?", &["Files", "SQLite"])]) => unreachable!(),
         next = bench.turn() => next,
     };
-    assert_eq!(next.brief().task, other);
+    assert_eq!(next.task(), other);
     next.deliver().await;
     bench.status(&other, Status::PrOpen).await;
 

@@ -27,7 +27,7 @@ async fn fifty_tasks_finish_eight_at_a_time_each_after_its_blockers() {
             count.send_modify(|(now, peak)| (*now, *peak) = (*now + 1, (*now + 1).max(*peak)));
             // The first ones hold their slots until all eight are taken.
             count.subscribe().wait_for(|(_, peak)| *peak >= 8).await.map(drop).unwrap();
-            let number = agent.brief().task.number().parse().unwrap();
+            let number = agent.brief().owner.task().unwrap().number().parse().unwrap();
             let has_landed = |blocker: &usize| agent.brief().cwd.join(format!("{blocker}.txt")).exists();
             let early = !blockers_of(number).iter().all(has_landed);
             agent.write(format!("{number}.txt"), if early { "early" } else { "in order" }).await?;
@@ -93,13 +93,13 @@ async fn closing_an_issue_cancels_its_task_and_frees_what_it_blocked() {
     bench.ok(Command::CloseIssue { key: first.clone(), cancelled: true }).await;
     turn.stopped().await;
     bench.rests(&first, Status::Cancelled).await;
-    assert_eq!(bench.turn().await.brief().task, second);
+    assert_eq!(bench.turn().await.task(), second);
 
     let resume = Command::Resume { key: first.clone() };
     assert_has(&bench.request(resume.clone()).await.unwrap_err().message, "coli issue reopen");
     bench.ok(Command::ReopenIssue { key: first.clone() }).await;
     bench.ok(resume).await;
-    assert_eq!(bench.turn().await.brief().task, first);
+    assert_eq!(bench.turn().await.task(), first);
 }
 
 #[tokio::test]
@@ -110,7 +110,7 @@ async fn a_forced_task_starts_and_stays_a_draft_until_its_blocker_has_landed() {
     for title in ["Second", "Third"] {
         let key = bench.file(title, &[&first]).await;
         bench.ok(bench.dispatching(&key, |_| {})).await;
-        bench.ok(Command::Force { key: key.clone() }).await;
+        bench.ok(Command::Force { key: key.clone(), stack: false }).await;
         let turn = bench.turn().await;
         assert_has(turn.prompt(), "ahead of LOC-1");
         turn.deliver().await;
@@ -139,7 +139,7 @@ async fn the_queue_says_who_holds_the_slots_and_a_pause_holds_it() {
     bench.begin("Third").await;
     assert_eq!(bench.why(&second).await.waits_for, WaitReason::Unpause);
     bench.ok(Command::Unpause).await;
-    assert_eq!(bench.turn().await.brief().task, second);
+    assert_eq!(bench.turn().await.task(), second);
 }
 
 #[tokio::test]

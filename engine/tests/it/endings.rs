@@ -149,7 +149,7 @@ async fn a_stop_interrupts_and_pauses_until_the_next_resume() {
     assert_eq!((status.pause, status.queued), (Some(Pause::DaemonStopped), 1));
     assert_eq!(bench.why(&queued).await.waits_for, WaitReason::Unpause);
     bench.ok(Command::Resume { key: running }).await;
-    assert_eq!(bench.turn().await.brief().task, queued);
+    assert_eq!(bench.turn().await.task(), queued);
 }
 
 #[tokio::test]

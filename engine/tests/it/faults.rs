@@ -85,11 +85,11 @@ async fn the_next_engine_resumes_an_agent_that_ended_with_its_host() {
     turn.stopped().await;
 
     let turn = bench.turn().await;
-    assert!(turn.brief().task == key && turn.brief().resume.is_some());
+    assert!(turn.task() == key && turn.brief().resume.is_some());
     assert_has(turn.prompt(), "Use tabs.");
     turn.deliver().await;
     let task = bench.status(&key, Status::PrOpen).await;
     assert_eq!(Vec::from_iter(task.spend.iter().map(|entry| entry.incomplete)), [true, false]);
     assert_eq!(task.messages[0].state, MessageState::Delivered);
-    assert_eq!(bench.turn().await.brief().task, queued);
+    assert_eq!(bench.turn().await.task(), queued);
 }

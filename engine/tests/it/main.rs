@@ -10,9 +10,11 @@ mod dependencies;
 mod endings;
 mod faults;
 mod hooks;
+mod hosted;
 mod landing;
 mod mirrors;
 mod outages;
+mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
 mod repositories;

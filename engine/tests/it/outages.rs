@@ -90,7 +90,7 @@ async fn an_outage_delays_what_needs_the_tracker_and_nothing_else() {
     let task = bench.until(&key, |task| task.status == Status::PrOpen && task.delay.is_some()).await;
     assert_eq!(task.delay.unwrap().reason, "The tracker is down.");
     assert_eq!(bench.request(Command::Refresh).await.unwrap_err().code, ErrorCode::Unavailable);
-    assert_eq!(bench.mirror().await.state().health()[0].poller, "tracker");
+    assert_eq!(bench.mirror().await.state().health()[0].poller, "tracker:unreliable");
     bench.land(&key).await;
 
     tracker.weather.send_replace(Weather::Fine);

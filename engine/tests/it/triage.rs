@@ -174,7 +174,7 @@ async fn the_parts_of_a_forced_task_still_merge_after_its_blocker() {
     let blocker = bench.file("First", &[]).await;
     let key = bench.file("Big", &[&blocker]).await;
     bench.ok(bench.dispatching(&key, |options| options.triage = true)).await;
-    bench.ok(Command::Force { key: key.clone() }).await;
+    bench.ok(Command::Force { key: key.clone(), stack: false }).await;
     bench
         .turn()
         .await

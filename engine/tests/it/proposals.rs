@@ -1,0 +1,100 @@
+//! An issue or a project that an agent writes from a sentence.
+
+use coli_engine::Fault;
+use coli_engine::protocol::{
+    Command, ErrorCode, IssueFilter, NewIssue, Outcome, ProposalId, ProposalKind, ProposalState, Proposed,
+};
+use coli_engine::runtime::{Access, Ending};
+use serde_json::json;
+
+use crate::bench::{Bench, assert_has, eventually, patiently, question};
+
+async fn propose(bench: &Bench, kind: ProposalKind) -> ProposalId {
+    let command = Command::Propose {
+        kind,
+        sentence: "Imports are slow".into(),
+        root: Some(bench.repo.clone()),
+        model: None,
+    };
+    let Outcome::Proposal { proposal } = bench.ok(command).await else { panic!() };
+    proposal.id
+}
+
+async fn settled(bench: &Bench, id: &ProposalId) -> ProposalState {
+    let state = async || bench.mirror().await.state().proposal(id).unwrap().state.clone();
+    eventually(async || state().await != ProposalState::Writing).await;
+    state().await
+}
+
+async fn titles(bench: &Bench) -> Vec<String> {
+    let Outcome::Issues { issues } = bench.ok(Command::ListIssues(IssueFilter::default())).await else {
+        panic!()
+    };
+    issues.into_iter().map(|issue| issue.title).collect()
+}
+
+#[tokio::test]
+async fn an_issue_is_written_read_only_and_filed_once_on_the_operators_word() {
+    let mut bench = Bench::start().await;
+    let (id, turn) = (propose(&bench, ProposalKind::Issue).await, bench.turn().await);
+    assert_eq!((turn.brief().access, &turn.brief().cwd), (Access::ReadOnly, &bench.repo));
+    assert_has(turn.prompt(), "Imports are slow");
+    assert_has(&patiently(turn.ask(vec![question("How slow?", &[])])).await[0], "Nobody can answer");
+    bench.crash(Fault::Registry).await.unwrap();
+    turn.conclude(json!({"title": "Speed up\nimports", "description": "They take minutes.", "priority": 2}));
+    let ProposalState::Written { content: Proposed::Issue(issue) } = settled(&bench, &id).await else {
+        panic!()
+    };
+    assert_eq!((issue.title.as_str(), u8::from(issue.priority)), ("Speed up imports", 2));
+    assert_eq!(titles(&bench).await, [""; 0]);
+
+    bench.restart().await;
+    for _ in 0..2 {
+        bench
+            .ok(Command::FileProposal {
+                proposal: id.clone(),
+                content: Some(Proposed::Issue(NewIssue::titled("Edited"))),
+            })
+            .await;
+    }
+    assert_eq!(
+        (settled(&bench, &id).await, titles(&bench).await),
+        (ProposalState::Filed { name: "LOC-1".into() }, vec!["Edited".into()])
+    );
+}
+
+#[tokio::test]
+async fn a_project_is_filed_with_its_milestones() {
+    let bench = Bench::start().await;
+    let id = propose(&bench, ProposalKind::Project).await;
+    bench
+        .turn()
+        .await
+        .conclude(json!({"name": "Fast imports", "description": "", "milestones": ["Measure", "Fix"]}));
+    settled(&bench, &id).await;
+    bench.ok(Command::FileProposal { proposal: id, content: None }).await;
+    let Outcome::Project { project, .. } =
+        bench.ok(Command::GetProject { project: "fast imports".into() }).await
+    else {
+        panic!()
+    };
+    assert_eq!(project.milestones.len(), 2);
+}
+
+#[tokio::test]
+async fn one_that_fails_or_is_discarded_files_nothing() {
+    let bench = Bench::start().await;
+    let failed = propose(&bench, ProposalKind::Issue).await;
+    bench.turn().await.end(Ending::finished("No result."));
+    assert!(matches!(settled(&bench, &failed).await, ProposalState::Failed { .. }));
+    let (discarded, turn) = (propose(&bench, ProposalKind::Issue).await, bench.turn().await);
+    bench.ok(Command::DiscardProposal { proposal: discarded.clone() }).await;
+    turn.stopped().await;
+    for proposal in [failed, discarded] {
+        assert_eq!(
+            bench.request(Command::FileProposal { proposal, content: None }).await.unwrap_err().code,
+            ErrorCode::WrongState
+        );
+    }
+    assert_eq!(titles(&bench).await, [""; 0]);
+}
