@@ -16,6 +16,11 @@ impl Pull {
         self.shared.synced().pulls[self.index].clone()
     }
 
+    /// Its node id.
+    pub fn id(&self) -> String {
+        super::graph::pull_id(self.index)
+    }
+
     pub fn number(&self) -> u64 {
         self.shared.lock().pulls[self.index].number
     }

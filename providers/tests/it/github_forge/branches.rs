@@ -1,0 +1,54 @@
+use std::process::Command;
+
+use coli_doubles::Match;
+use coli_doubles::github::{GithubDouble, TOKEN};
+use coli_protocol::Outage;
+use coli_providers::ProviderError;
+use coli_providers::forge::Forge;
+
+use super::{BRANCH, Bench, outage};
+
+#[tokio::test]
+async fn work_starts_from_the_base_as_github_has_it() {
+    let b = Bench::new().await;
+    let theirs = b.repo.commit("main", "b.txt", "new\n");
+    assert_eq!(b.s.tip(&b.forge.start_point(b.root(), "main").await.unwrap()), theirs);
+    assert_ne!(b.s.tip("main"), theirs);
+    assert!(matches!(b.forge.start_point(b.root(), "develop").await, Err(ProviderError::NotFound(_))));
+    assert_eq!(b.forge.fetch(b.root(), BRANCH).await.unwrap(), None);
+    let theirs = b.repo.commit(BRANCH, "c.txt", "new\n");
+    assert_eq!(b.forge.fetch(b.root(), BRANCH).await.unwrap(), Some(theirs));
+}
+
+#[tokio::test]
+async fn the_token_is_gits_last_resort_and_is_never_stored() {
+    let b = Bench::new().await;
+    b.s.run(&["remote", "set-url", "origin", &format!("{}/acme/app.git", b.github.url())]);
+    b.s.run(&["config", "--global", "credential.helper", "store"]);
+    b.s.run(&["config", "--global", "trace2.normalTarget", b.s.home.join("commands").to_str().unwrap()]);
+    let theirs = b.repo.commit("main", "b.txt", "new\n");
+    assert_eq!(b.s.tip(&b.forge.start_point(b.root(), "main").await.unwrap()), theirs);
+    let search = |text| Command::new("grep").args(["-rqF", text]).arg(&b.s.home).status().unwrap().success();
+    assert!(search("x-access-token") && !search(TOKEN));
+
+    b.github.set_token("the-operators-own");
+    let (cause, _, said) = outage(b.forge.fetch(b.root(), "main").await);
+    assert!(cause == Outage::LoggedOut && said.contains("GH_TOKEN"), "{said}");
+    let own = "!f() { echo username=x-access-token; echo password=the-operators-own; }; f";
+    b.s.run(&["config", "--global", "credential.helper", own]);
+    assert_eq!(b.forge.fetch(b.root(), "main").await.unwrap(), Some(theirs));
+}
+
+#[tokio::test]
+async fn git_offers_the_token_to_no_other_host() {
+    let (b, other) = (Bench::new().await, GithubDouble::start());
+    b.s.run(&["remote", "set-url", "origin", &format!("{}/acme/app.git", other.url())]);
+    assert_eq!(outage(b.forge.start_point(b.root(), "main").await).0, Outage::LoggedOut);
+
+    b.s.run(&["remote", "set-url", "origin", &format!("{}/acme/app.git", b.github.url())]);
+    let moved = format!("{}/acme/app.git/info/refs?service=git-upload-pack", other.url());
+    b.github.fail(Match::any(), usize::MAX, coli_doubles::Reply::text(302, "").header("location", moved));
+    assert_eq!(outage(b.forge.start_point(b.root(), "main").await).0, Outage::LoggedOut);
+    assert!(other.count(Match::any()) >= 3);
+    assert_eq!(other.count(Match::when(|request| request.authorization().is_some())), 0);
+}

@@ -1,0 +1,126 @@
+//! The GitHub forge and its client, against the double and real git.
+
+mod branches;
+mod checks;
+mod choice;
+mod client;
+mod drafts;
+mod feedback;
+mod landing;
+mod refresh;
+
+use std::ffi::OsString;
+use std::fmt::Debug;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_doubles::github::{GithubDouble, Pull, Repo, TOKEN};
+use coli_protocol::{Outage, PullRequest};
+use coli_providers::forge::{Draft, Forge, GithubForge, Push, Pushed};
+use coli_providers::github::{
+    Binding, ForgeChoice, ForgeSettings, GithubApi, KnownHosts, Pace, choose_forge,
+};
+use coli_providers::host::LocalHost;
+use coli_providers::{ProviderError, Result};
+
+use crate::git_remotes::script;
+use crate::sandbox::{Sandbox, environment};
+
+const BRANCH: &str = "work";
+const BRISK: Pace = Pace { write_spacing: Duration::ZERO, timeout: Duration::from_secs(120) };
+
+/// The operator's repository, whose `origin` is `acme/app` on the double.
+struct Bench {
+    s: Sandbox,
+    github: GithubDouble,
+    repo: Repo,
+    binding: Binding,
+    api: GithubApi,
+    forge: GithubForge,
+}
+
+impl Bench {
+    async fn new() -> Self {
+        let (s, github) = (Sandbox::new(), GithubDouble::start());
+        let repo = github.clone_repo("acme/app", &s.repo);
+        s.run(&["remote", "add", "origin", repo.path().to_str().unwrap()]);
+        s.run(&["switch", "--create", BRANCH]);
+        let binding = bind(&s, ForgeSettings { github: Some("acme/app"), ..ForgeSettings::default() }).await;
+        let api = api(&s, github.url(), &[("GH_TOKEN", TOKEN)], BRISK);
+        let forge = GithubForge::new(api.clone(), s.git.clone(), vec![binding.clone()]);
+        Self { s, github, repo, binding, api, forge }
+    }
+
+    /// With draft 1, which changes `a.txt`.
+    async fn drafted() -> (Self, Pull) {
+        let b = Self::new().await;
+        b.open(&b.push("a.txt", "two\n").await).await.unwrap();
+        let pull = b.repo.pull(1);
+        (b, pull)
+    }
+
+    fn root(&self) -> &Path {
+        &self.s.repo
+    }
+
+    fn forge_on(&self, api: GithubApi) -> GithubForge {
+        GithubForge::new(api, self.s.git.clone(), vec![self.binding.clone()])
+    }
+
+    /// A forge that remembers nothing.
+    fn restarted(&self) -> GithubForge {
+        self.forge_on(api(&self.s, self.github.url(), &[("GH_TOKEN", TOKEN)], BRISK))
+    }
+
+    /// Commits and pushes, and gives the draft for that.
+    async fn push(&self, file: &str, content: &str) -> Draft {
+        let head = self.s.commit(self.root(), file, content);
+        let push = Push { branch: BRANCH.into(), head: head.clone(), lease: None };
+        assert_eq!(self.forge.push(self.root(), &push).await.unwrap(), Pushed::Done);
+        let (title, body) = ("Change it".to_owned(), "Why.\n\nCloses #7".to_owned());
+        Draft { branch: BRANCH.into(), base: "main".into(), head, title, body, last_written: None }
+    }
+
+    async fn open(&self, draft: &Draft) -> Result<PullRequest> {
+        self.forge.open_draft(self.root(), draft).await
+    }
+
+    async fn read(&self) -> PullRequest {
+        self.forge.pull_request(self.root(), 1).await.unwrap()
+    }
+}
+
+async fn bind(s: &Sandbox, settings: ForgeSettings<'_>) -> Binding {
+    match choose_forge(&s.git, &s.repo, settings, &KnownHosts::default()).await.unwrap() {
+        ForgeChoice::Github(_, binding) => *binding,
+        ForgeChoice::Local => panic!("the forge is local"),
+    }
+}
+
+fn variables(pairs: &[(&str, &str)]) -> Vec<(OsString, OsString)> {
+    pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect()
+}
+
+/// Its `gh` notes its arguments in `gh-calls`, and prints `gh-token` if there is such a file.
+fn api(s: &Sandbox, url: &str, tokens: &[(&str, &str)], pace: Pace) -> GithubApi {
+    let bin = s.home.join("bin");
+    if !bin.exists() {
+        script(&bin.join("gh"), "echo \"$*\" >> \"$HOME/gh-calls\"; cat \"$HOME/gh-token\"");
+    }
+    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
+    let all = [environment(&s.home), variables(&[("PATH", &path)]), variables(tokens)].concat();
+    let host = KnownHosts::new(Some(url), &all).unwrap().fallback();
+    GithubApi::new(host, &all, Arc::new(LocalHost::new(all.clone())), pace).unwrap()
+}
+
+/// Its cause, its wait in seconds, and its message.
+#[track_caller]
+fn outage<T: Debug>(outcome: Result<T>) -> (Outage, Option<u64>, String) {
+    match outcome {
+        Err(ProviderError::Unavailable { cause, retry_after, message }) => {
+            (cause, retry_after.map(|wait| wait.as_secs()), message)
+        }
+        other => panic!("no outage: {other:?}"),
+    }
+}
