@@ -1,5 +1,6 @@
 //! Where issues live.
 
+mod github;
 mod linear;
 mod local;
 mod refusals;
@@ -13,6 +14,7 @@ use coli_protocol::{
     ProjectHealth, ProjectId, ProjectUpdate, Team,
 };
 
+pub use self::github::GithubTracker;
 pub use self::linear::{LinearSettings, LinearTracker};
 pub use self::local::LocalTracker;
 use crate::{ProviderError, Result};

@@ -1,10 +1,8 @@
-//! What every [`Tracker`] must do. Each case takes an empty one that has the capabilities it uses.
+//! What every [`Tracker`] must do, as far as its capabilities go. Each case takes one that has no
+//! issues, and one team that can use [`LABELS`].
 
-use coli_protocol::{
-    Issue, IssueFilter, IssueKey, IssueLink, IssueState, Milestone, NewIssue, OperationId, Priority, Project,
-    ProjectId,
-};
-use coli_providers::ProviderError::{NotFound, Refused};
+use coli_protocol::{Issue, IssueFilter, IssueKey, IssueLink, IssueState, NewIssue, OperationId, Priority};
+use coli_providers::ProviderError::{NotFound, Refused, Unsupported};
 use coli_providers::Result;
 use coli_providers::tracker::Tracker;
 
@@ -12,7 +10,7 @@ use coli_providers::tracker::Tracker;
 /// keep for as long as the tracker is used.
 macro_rules! conformance_tests {
     ($open:path) => {
-        $crate::tracker_conformance::conformance_tests!($open =>
+        $crate::tracker_conformance::conformance_tests!($open, tracker_conformance =>
             an_issue_comes_back_as_it_was_filed
             keys_are_found_in_any_case_among_thousands
             a_repeated_operation_makes_nothing_new
@@ -20,22 +18,25 @@ macro_rules! conformance_tests {
             a_bad_issue_files_nothing
             lists_are_filtered_and_in_priority_order
             comments_are_kept_in_order
-            projects_have_unique_names_and_pass_to_sub_issues
-            milestones_are_saved_by_name_with_a_real_day
-            documents_are_saved_by_title
+            teams_name_the_keys_and_narrow_lists
+            a_closed_issue_can_be_reopened
+            an_assigned_issue_is_mine
+            only_what_it_lacks_is_unsupported
         );
     };
-    ($open:path => $($case:ident)+) => {$(
+    ($open:path, $module:ident => $($case:ident)+) => {$(
         #[tokio::test]
         async fn $case() {
             let (tracker, _keep) = $open().await;
-            $crate::tracker_conformance::$case(&tracker).await;
+            $crate::$module::$case(&tracker).await;
         }
     )+};
 }
 pub(crate) use conformance_tests;
 
-const AWKWARD: &str = "Robert'); DROP TABLE issues; -- \"100%\" _ \\ $(x) naïve 日本語 🦀";
+pub const LABELS: [&str; 2] = ["ui", "bug"];
+
+pub const AWKWARD: &str = "Robert'); DROP TABLE issues; -- \"100%\" _ \\ $(x) naïve 日本語 🦀";
 
 /// Files an issue under an operation that is named after its title.
 pub async fn try_file(tracker: &dyn Tracker, issue: NewIssue) -> Result<IssueKey> {
@@ -54,8 +55,12 @@ pub async fn titles(tracker: &dyn Tracker, filter: IssueFilter) -> Vec<String> {
     tracker.list_issues(&filter).await.unwrap().into_iter().map(|issue| issue.title).collect()
 }
 
-async fn project(tracker: &dyn Tracker, name: &str) -> Project {
-    tracker.create_project(&OperationId::new(format!("project {name}")), name, "The goal.").await.unwrap()
+pub fn key(text: &str) -> IssueKey {
+    text.parse().unwrap()
+}
+
+fn priority(tracker: &dyn Tracker, level: u8) -> Priority {
+    if tracker.capabilities().priorities { level.try_into().unwrap() } else { Priority::default() }
 }
 
 fn unknown(like: &IssueKey) -> IssueKey {
@@ -71,20 +76,22 @@ pub async fn an_issue_comes_back_as_it_was_filed(tracker: &dyn Tracker) {
     let new = NewIssue::builder()
         .title(AWKWARD)
         .description(&description)
-        .priority(Priority::try_from(2).unwrap())
-        .labels(strings(&["ui", "bug"]))
+        .priority(priority(tracker, 2))
+        .labels(strings(&["bug", "ui"]))
         .build();
-    let issue = get(tracker, &file(tracker, new.clone()).await).await;
+    let mut issue = get(tracker, &file(tracker, new.clone()).await).await;
+    issue.labels.sort();
     assert_eq!((issue.title, issue.description), (new.title, new.description));
     assert_eq!((issue.priority, issue.labels), (new.priority, new.labels));
     assert_eq!((issue.state, issue.parent, issue.project), (IssueState::Unstarted, None, None));
+    assert_eq!(issue.branch_name.is_some(), tracker.capabilities().branch_names);
     assert!(issue.created_at.0 > 0);
 }
 
 pub async fn keys_are_found_in_any_case_among_thousands(tracker: &dyn Tracker) {
     let key = file(tracker, NewIssue::titled("Wanted")).await;
     file(tracker, NewIssue::titled("Not wanted")).await;
-    let absent = (1000..41_000).map(|number| format!("{}-{number}", key.prefix()));
+    let absent = (1000..3000).map(|number| format!("{}-{number}", key.prefix()));
     let present = [key.as_str().to_lowercase(), key.as_str().to_uppercase()];
     let keys: Vec<IssueKey> = absent.chain(present).map(|key| key.parse().unwrap()).collect();
 
@@ -104,10 +111,6 @@ pub async fn a_repeated_operation_makes_nothing_new(tracker: &dyn Tracker) {
         tracker.comment(&OperationId::new(id), &key, "Hello").await.unwrap();
     }
     assert_eq!(tracker.comments(&key).await.unwrap().len(), 2);
-
-    let made = project(tracker, "Launch").await;
-    assert_eq!(project(tracker, "Launch").await, made);
-    assert_eq!(tracker.projects().await.unwrap(), [made]);
 }
 
 pub async fn relations_show_the_other_issue_as_it_stands(tracker: &dyn Tracker) {
@@ -123,7 +126,9 @@ pub async fn relations_show_the_other_issue_as_it_stands(tracker: &dyn Tracker) 
 
     let first = IssueLink::new(first, "First", IssueState::Completed);
     let issue = get(tracker, &second).await;
-    assert_eq!(issue.parent, Some(IssueLink::new(parent.clone(), "Parent", IssueState::Started)));
+    let begun =
+        if tracker.capabilities().workflow_states { IssueState::Started } else { IssueState::Unstarted };
+    assert_eq!(issue.parent, Some(IssueLink::new(parent.clone(), "Parent", begun)));
     assert_eq!(issue.blocked_by, std::slice::from_ref(&first));
     assert_eq!(
         get(tracker, &parent).await.sub_issues,
@@ -133,7 +138,6 @@ pub async fn relations_show_the_other_issue_as_it_stands(tracker: &dyn Tracker) 
 }
 
 pub async fn a_bad_issue_files_nothing(tracker: &dyn Tracker) {
-    project(tracker, "Launch").await;
     let top = file(tracker, NewIssue::titled("Top")).await;
     let middle = file(tracker, NewIssue::builder().title("Middle").parent(top.clone()).build()).await;
     let bad = || NewIssue::builder().title("Bad");
@@ -141,9 +145,7 @@ pub async fn a_bad_issue_files_nothing(tracker: &dyn Tracker) {
     for (issue, named) in [
         (bad().parent(unknown(&top)).build(), "-999999"),
         (bad().blocked_by(vec![top.clone(), unknown(&top)]).build(), "-999999"),
-        (bad().project("Lunch").build(), "Lunch"),
-        (bad().project("Launch").milestone("Beta").build(), "Beta"),
-        (bad().milestone("Beta").build(), "Beta"),
+        (bad().team("Nobody").build(), "Nobody"),
     ] {
         let result = try_file(tracker, issue).await;
         assert!(matches!(&result, Err(NotFound(message)) if message.contains(named)), "{result:?}");
@@ -171,7 +173,7 @@ pub async fn lists_are_filtered_and_in_priority_order(tracker: &dyn Tracker) {
     ];
     for (title, level, labels, state) in rows {
         let issue =
-            NewIssue::builder().title(title).priority(level.try_into().unwrap()).labels(strings(labels));
+            NewIssue::builder().title(title).priority(priority(tracker, level)).labels(strings(labels));
         tracker.move_issue(&file(tracker, issue.build()).await, state).await.unwrap();
     }
     let labelled = |labels| IssueFilter::builder().labels(strings(labels)).build();
@@ -186,6 +188,10 @@ pub async fn lists_are_filtered_and_in_priority_order(tracker: &dyn Tracker) {
         (labelled(&["b%"]), &[]),
     ];
     for (filter, expected) in cases {
+        let mut expected = expected.to_vec();
+        if !tracker.capabilities().priorities {
+            expected.sort_by_key(|title| rows.iter().position(|row| row.0 == *title));
+        }
         assert_eq!(titles(tracker, filter.clone()).await, expected, "{filter:?}");
     }
 }
@@ -207,68 +213,61 @@ pub async fn comments_are_kept_in_order(tracker: &dyn Tracker) {
     assert_eq!(tracker.comments(&quiet).await, Ok(vec![]));
 }
 
-pub async fn projects_have_unique_names_and_pass_to_sub_issues(tracker: &dyn Tracker) {
-    let summer = project(tracker, "Été").await;
-    project(tracker, "Winter").await;
-    assert_eq!(summer.description, "The goal.");
-    for name in ["ÉTÉ", " "] {
-        let result = tracker.create_project(&OperationId::new(name), name, "").await;
-        assert!(matches!(result, Err(Refused(_))), "{result:?}");
-    }
+pub async fn teams_name_the_keys_and_narrow_lists(tracker: &dyn Tracker) {
+    let [team] = tracker.teams().await.unwrap().try_into().unwrap();
+    let key = file(tracker, NewIssue::builder().title("Ours").team(team.key.to_lowercase()).build()).await;
+    assert_eq!((key.prefix(), get(tracker, &key).await.team.as_ref()), (&*team.key, Some(&team.key)));
 
-    let issue = |title| NewIssue::builder().title(title);
-    let parent = file(tracker, issue("By name").project("éTÉ").build()).await;
-    file(tracker, issue("By id").project(summer.id.as_str()).build()).await;
-    file(tracker, issue("Inherits").parent(parent.clone()).build()).await;
-    file(tracker, issue("Has its own").parent(parent.clone()).project("Winter").build()).await;
-    file(tracker, issue("In none").build()).await;
-
-    let within = |project| IssueFilter::builder().project(project).build();
-    for name in ["été", summer.id.as_str()] {
-        assert_eq!(titles(tracker, within(name)).await, ["By name", "By id", "Inherits"]);
-    }
-    assert_eq!(get(tracker, &parent).await.project.as_deref(), Some("Été"));
-    assert!(matches!(tracker.list_issues(&within("Spring")).await, Err(NotFound(_))));
+    let of = |team: &str| IssueFilter::builder().team(team).build();
+    assert_eq!(titles(tracker, of(&team.key.to_uppercase())).await, ["Ours"]);
+    let result = tracker.list_issues(&of("Nobody")).await;
+    assert!(matches!(&result, Err(NotFound(message)) if message.contains(&team.key)), "{result:?}");
 }
 
-pub async fn milestones_are_saved_by_name_with_a_real_day(tracker: &dyn Tracker) {
-    let id = project(tracker, "Launch").await.id;
-    let milestone = |name, day: Option<&str>| Milestone::builder().name(name).maybe_target_date(day).build();
-    let expected = [milestone("Beta", Some("2028-02-29")), milestone("Alpha", None)];
-    tracker.save_milestone(&id, &milestone("Beta", Some("2027-01-31"))).await.unwrap();
-    let key =
-        file(tracker, NewIssue::builder().title("Due").project("Launch").milestone("beta").build()).await;
-    for milestone in &expected {
-        tracker.save_milestone(&id, milestone).await.unwrap();
+pub async fn a_closed_issue_can_be_reopened(tracker: &dyn Tracker) {
+    use IssueState::{Backlog, Cancelled, Completed, InReview, Started, Triage, Unstarted};
+    let key = file(tracker, NewIssue::titled("Restless")).await;
+    for state in [Started, InReview, Completed, Unstarted, Cancelled, Completed, Backlog, Triage] {
+        tracker.move_issue(&key, state).await.unwrap();
+        let kept = tracker.capabilities().workflow_states || !state.is_open();
+        assert_eq!(get(tracker, &key).await.state, if kept { state } else { Unstarted });
     }
-    for day in ["2027-02-29", "2027-13-01", "2027-1-5", "20270105", "01/02/2027", "2027-01-05T10:00", ""] {
-        assert!(
-            matches!(tracker.save_milestone(&id, &milestone("Beta", Some(day))).await, Err(Refused(_))),
-            "{day}"
-        );
-    }
-    assert!(matches!(tracker.save_milestone(&id, &milestone("", None)).await, Err(Refused(_))));
-    assert!(matches!(tracker.save_milestone(&ProjectId::new("none"), &expected[0]).await, Err(NotFound(_))));
-
-    assert_eq!(tracker.projects().await.unwrap()[0].milestones, expected);
-    assert_eq!(get(tracker, &key).await.milestone.as_deref(), Some("Beta"));
-    project(tracker, "Other").await;
-    let elsewhere = NewIssue::builder().title("Elsewhere").project("Other").milestone("Beta").build();
-    assert!(matches!(try_file(tracker, elsewhere).await, Err(NotFound(_))));
 }
 
-pub async fn documents_are_saved_by_title(tracker: &dyn Tracker) {
-    let (id, other) = (project(tracker, "Launch").await.id, project(tracker, "Other").await.id);
-    for (title, content) in [("Plan", "Draft"), ("Notes", ""), ("Plan", AWKWARD)] {
-        tracker.save_document(&id, title, content).await.unwrap();
+pub async fn an_assigned_issue_is_mine(tracker: &dyn Tracker) {
+    let key = file(tracker, NewIssue::titled("Taken")).await;
+    file(tracker, NewIssue::titled("Free")).await;
+    let mine = || titles(tracker, IssueFilter::builder().mine(true).build());
+    if !tracker.capabilities().assignees {
+        assert!(matches!(tracker.assign_to_me(&key).await, Err(Unsupported(_))));
+        return assert_eq!(mine().await, ["Taken", "Free"]);
     }
-    let nowhere = ProjectId::new("none");
-    assert!(matches!(tracker.save_document(&id, "", "Text").await, Err(Refused(_))));
-    assert!(matches!(tracker.save_document(&nowhere, "Plan", "Text").await, Err(NotFound(_))));
-    assert!(matches!(tracker.documents(&nowhere).await, Err(NotFound(_))));
+    assert_eq!(get(tracker, &key).await.assignee, None);
+    for _repeat in 0..2 {
+        tracker.assign_to_me(&key).await.unwrap();
+    }
+    let assignee = get(tracker, &key).await.assignee.unwrap();
+    assert_eq!((Some(assignee.name), assignee.is_me), (tracker.whoami().await.unwrap(), true));
+    assert_eq!(mine().await, ["Taken"]);
+    assert!(matches!(tracker.assign_to_me(&unknown(&key)).await, Err(NotFound(_))));
+}
 
-    let documents = tracker.documents(&id).await.unwrap();
-    let saved: Vec<_> = documents.iter().map(|document| (&*document.title, &*document.content)).collect();
-    assert_eq!(saved, [("Plan", AWKWARD), ("Notes", "")]);
-    assert_eq!(tracker.documents(&other).await, Ok(vec![]));
+pub async fn only_what_it_lacks_is_unsupported(tracker: &dyn Tracker) {
+    let (can, key) = (tracker.capabilities(), file(tracker, NewIssue::titled("Any")).await);
+    let urgent = NewIssue::builder().title("Urgent").priority(1.try_into().unwrap()).build();
+    for (capable, result) in [
+        (can.links, tracker.link(&key, "https://forge.test/pull/1", "Pull request").await),
+        (can.priorities, try_file(tracker, urgent).await.map(drop)),
+        (can.projects, tracker.create_project(&OperationId::new("p"), "Launch", "").await.map(drop)),
+        (
+            can.projects,
+            try_file(tracker, NewIssue::builder().title("In").project("Launch").build()).await.map(drop),
+        ),
+        (
+            can.projects,
+            tracker.list_issues(&IssueFilter::builder().project("Launch").build()).await.map(drop),
+        ),
+    ] {
+        assert!(matches!((capable, &result), (true, Ok(())) | (false, Err(Unsupported(_)))), "{result:?}");
+    }
 }

@@ -9,7 +9,8 @@ use coli_providers::tracker::{LocalTracker, Tracker};
 use tempfile::TempDir;
 use tokio::task::JoinSet;
 
-use crate::tracker_conformance::{conformance_tests, file, get, titles, try_file};
+use crate::tracker_conformance::{conformance_tests, file, get, key, titles, try_file};
+use crate::tracker_conformance_projects::project_tests;
 
 fn path(dir: &TempDir) -> PathBuf {
     dir.path().join("my stäte/issues.db")
@@ -20,11 +21,16 @@ async fn empty() -> (LocalTracker, TempDir) {
     (LocalTracker::open(&path(&dir), "LOC").await.unwrap(), dir)
 }
 
-fn key(text: &str) -> IssueKey {
-    text.parse().unwrap()
-}
-
 conformance_tests!(empty);
+project_tests!(empty);
+
+#[tokio::test]
+async fn more_keys_than_a_statement_has_parameters_are_looked_up() {
+    let (tracker, _dir) = empty().await;
+    file(&tracker, NewIssue::titled("Wanted")).await;
+    let keys: Vec<IssueKey> = (1..=40_000).map(|number| key(&format!("LOC-{number}"))).collect();
+    assert_eq!(tracker.issues(&keys).await.unwrap().len(), 1);
+}
 
 #[tokio::test]
 async fn keys_count_up_and_outlive_their_prefix() {
@@ -39,6 +45,10 @@ async fn keys_count_up_and_outlive_their_prefix() {
     assert_eq!(new.as_str(), "eng-2");
     assert_eq!(get(&tracker, &key("ENG-2")).await.parent.unwrap().key.as_str(), "LOC-1");
     assert_eq!(tracker.issues(&[key("ENG-1"), key("LOC-2"), key("LOC-01")]).await, Ok(vec![]));
+
+    let teams = tracker.teams().await.unwrap();
+    assert_eq!(teams.iter().map(|team| &team.key).collect::<Vec<_>>(), ["eng", "LOC"]);
+    assert_eq!(titles(&tracker, IssueFilter::builder().team("loc").build()).await, ["Old"]);
 }
 
 #[tokio::test]

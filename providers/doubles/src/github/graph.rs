@@ -11,6 +11,9 @@ use crate::graphql::{Error, Resolver};
 
 impl Resolver for State {
     fn resolve(&mut self, on: &str, object: &Value, field: &str, args: &Value) -> Result<Value, Error> {
+        if let Some(value) = self.resolve_issues(on, object, field, args)? {
+            return Ok(value);
+        }
         let repo = object["nameWithOwner"].as_str().unwrap_or_default();
         match (on, field) {
             ("Query", "viewer") => Ok(user(OPERATOR)),
@@ -52,6 +55,7 @@ impl State {
 
     fn node(&self, id: &str) -> Result<Value, Error> {
         let found = match id.split_once('_') {
+            Some(("I", _)) => Some(self.issues.node(&id.into())?.clone()),
             Some(("PR", _)) => Some(self.pull_node(self.pull_index(&id.into())?)),
             Some(("PRRT", _)) => self.find_thread(id).and_then(|(index, place)| {
                 let pull = &self.pulls[index];

@@ -20,6 +20,8 @@
 pub mod failures;
 mod git;
 mod graph;
+mod issue_pages;
+mod issues;
 mod jobs;
 mod mutations;
 mod pull;
@@ -151,6 +153,9 @@ fn answer(state: &mut State, request: &Request, storage: &str) -> Reply {
     }
     if request.authorization() != Some(&format!("Bearer {}", state.token)) {
         return failures::bad_credentials();
+    }
+    if let Some(reply) = state.issues.refuse_unknown_fields(request) {
+        return reply;
     }
     let ids = &request.body["variables"]["ids"];
     let reply = match request.path.as_str() {

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 
 use super::git::{Bare, MergeMethod};
+use super::issues::Issues;
 use super::{Job, OPERATOR, REVIEWER};
 
 #[derive(Default)]
@@ -12,6 +13,7 @@ pub(super) struct State {
     pub repos: BTreeMap<String, RepoState>,
     /// Of all repositories. A pull request's node id is made from its place here.
     pub pulls: Vec<PullRecord>,
+    pub issues: Issues,
     /// Gives ids and times.
     ticks: u64,
 }

@@ -1,0 +1,136 @@
+//! Sub-issues and dependencies, either of which an older Enterprise Server may lack.
+
+use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use coli_protocol::{Issue, IssueLink, IssueState};
+
+use super::GithubTracker;
+use super::batch::MAX_BATCH;
+use super::fetch::{Fetched, is_missing, state};
+use super::graphql::sub_issues::{self, Link, SubIssuesNodes, SubIssuesNodesOnIssue as Page};
+use super::graphql::{Blockers, SubIssues, blockers};
+use crate::http::GraphqlError;
+use crate::tracker::remote::Pages;
+use crate::{ProviderError, Result};
+
+#[derive(Debug, Clone, Copy)]
+pub(super) enum Relation {
+    SubIssues,
+    Blockers,
+}
+
+/// The relations that the server has turned out not to know.
+#[derive(Debug, Default)]
+pub(super) struct Lacking([AtomicBool; 2]);
+
+impl Lacking {
+    pub fn contains(&self, relation: Relation) -> bool {
+        self.0[relation as usize].load(Ordering::Relaxed)
+    }
+
+    fn insert(&self, relation: Relation) {
+        self.0[relation as usize].store(true, Ordering::Relaxed);
+    }
+}
+
+#[derive(Default)]
+struct Related {
+    parent: Option<Link>,
+    links: Vec<Link>,
+}
+
+impl GithubTracker {
+    /// An issue that is deleted on the way is left out, and not shown as if nothing blocked it.
+    pub(super) async fn with_relations(&self, fetched: Vec<Fetched>) -> Result<Vec<Issue>> {
+        let ids: Vec<String> = fetched.iter().map(|it| it.id.clone()).collect();
+        let mut families = self.related(Relation::SubIssues, &ids).await?;
+        let mut blockers = self.related(Relation::Blockers, &ids).await?;
+        let mut issues = Vec::new();
+        for mut it in fetched {
+            if let Some((family, blockers)) = families.remove(&it.id).zip(blockers.remove(&it.id)) {
+                it.issue.parent = self.links(&it, family.parent)?.pop();
+                it.issue.sub_issues = self.links(&it, family.links)?;
+                it.issue.blocked_by = self.links(&it, blockers.links)?;
+                issues.push(it.issue);
+            }
+        }
+        Ok(issues)
+    }
+
+    /// By id.
+    async fn related(&self, relation: Relation, ids: &[String]) -> Result<HashMap<String, Related>> {
+        if !self.lacking.contains(relation) {
+            match self.walk(relation, ids).await {
+                Err(ProviderError::Unsupported(reason)) => {
+                    tracing::warn!(?relation, reason, "switched off");
+                    self.lacking.insert(relation);
+                }
+                related => return related,
+            }
+        }
+        Ok(ids.iter().map(|id| (id.clone(), Related::default())).collect())
+    }
+
+    async fn walk(&self, relation: Relation, ids: &[String]) -> Result<HashMap<String, Related>> {
+        let mut all = HashMap::new();
+        for batch in ids.chunks(MAX_BATCH) {
+            for first in self.pages(relation, batch.to_vec(), None).await? {
+                let (id, mut pages) = (first.id, Pages::new("GitHub"));
+                let (mut links, mut next) = (Vec::new(), Some(first.links));
+                while let Some(page) = next.take() {
+                    pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
+                    links.extend(self.whole(page.nodes)?.into_iter().flatten());
+                    if pages.more() {
+                        let rest = self.pages(relation, vec![id.clone()], pages.after()).await?.pop();
+                        next = Some(self.whole(rest)?.links);
+                    }
+                }
+                all.insert(id, Related { parent: first.parent, links });
+            }
+        }
+        Ok(all)
+    }
+
+    async fn pages(&self, relation: Relation, ids: Vec<String>, after: Option<String>) -> Result<Vec<Page>> {
+        let (api, asked) = (&self.api, ids.len());
+        let envelope = match relation {
+            Relation::SubIssues => {
+                api.graphql_partial::<SubIssues>(sub_issues::Variables { ids, after }).await?
+            }
+            Relation::Blockers => api.graphql_partial::<Blockers>(blockers::Variables { ids, after }).await?,
+        };
+        if let Some(error) = envelope.errors.iter().find(|error| !is_missing(error) && !is_hidden_link(error))
+        {
+            return Err(api.error(error));
+        }
+        let missing = envelope.errors.iter().filter(|error| is_missing(error)).count();
+        let nodes = envelope.decode::<sub_issues::ResponseData>(api.service())?.nodes.into_iter();
+        let pages: Vec<Page> = nodes
+            .filter_map(|node| match node {
+                Some(SubIssuesNodes::Issue(page)) => Some(page),
+                _ => None,
+            })
+            .collect();
+        self.whole(Some(pages).filter(|pages| pages.len() + missing >= asked))
+    }
+
+    fn links(&self, from: &Fetched, links: impl IntoIterator<Item = Link>) -> Result<Vec<IssueLink>> {
+        let link = |link: Link| {
+            let key = match &link.repository.name_with_owner {
+                name if *name == from.current_name => from.repo.key(link.number)?,
+                name => self.repos.named(name.parse()?).key(link.number)?,
+            };
+            Ok(IssueLink::new(key, &link.title, state!(sub_issues, link)))
+        };
+        let mut links = links.into_iter().map(link).collect::<Result<Vec<_>>>()?;
+        links.sort_by(|a, b| a.key.cmp(&b.key));
+        Ok(links)
+    }
+}
+
+/// A related issue that the token may not read, as in an organisation behind single sign-on.
+fn is_hidden_link(error: &GraphqlError) -> bool {
+    let on_a_link = error.path[2] == "parent" || error.path[4].is_number();
+    on_a_link && error.kind.as_deref() == Some("FORBIDDEN")
+}
