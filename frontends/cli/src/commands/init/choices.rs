@@ -31,7 +31,10 @@ impl Choices {
         let mut keyboard = Keyboard::default();
         let mut undecided = repo.clone();
         undecided.forge = None;
-        let on_github = inspector.github_repository(config, &undecided).await?;
+        let on_github = match inspector.github_repository(config, &undecided).await {
+            Ok(name) => name,
+            Err(error) => terminal::note(format!("GitHub is not offered. {error}")).map(|()| None)?,
+        };
         if let Some(name) = &on_github
             && choices.forge.is_none()
             && repo.forge == Some(ForgeKind::Local)
@@ -72,6 +75,10 @@ impl Choices {
             if let Some(user) = inspector.forge_user(&planned, &repo).await.map_err(unwritten)? {
                 terminal::note(Text::styled(style::GOOD, format!("GitHub accepts the token of {user}.")))?;
             }
+        }
+        // With the old team's prefix, new local issues would take the keys of its tasks.
+        if planned.provider == Provider::Sqlite && config.provider != Provider::Sqlite {
+            self.team.get_or_insert_with(|| planned.key_prefix().to_owned());
         }
         if self.provider.is_none() && self.team.is_none() {
             return Ok(());

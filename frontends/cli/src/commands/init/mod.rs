@@ -119,21 +119,20 @@ fn has_a_file(app: &App) -> Result<bool> {
     Ok(own || !base.files()?.is_empty())
 }
 
-/// A daemon opens its tracker and reads its tokens when it starts. A restart leaves agents running.
+/// A daemon opens its tracker when it starts. A restart leaves agents running.
 async fn tell_daemon(app: &App, before: &Config) -> Result {
     let Some(mut client) = daemon::running(&app.paths).await? else { return Ok(()) };
-    let after = app.config()?;
-    let lacks_tokens = super::doctor::has_other_tokens(app, &client.status().await?);
-    if after.needs_restart_after(before) || (lacks_tokens && after.repos.iter().any(is_on_github)) {
+    if app.config()?.needs_restart_after(before) {
         drop(client);
         daemon::restart(&app.paths).await?;
         return terminal::note("Restarted the daemon, which now has these settings and your environment.");
     }
-    Ok(client.request(Command::ReloadConfig).await.map(drop)?)
-}
-
-fn is_on_github(repo: &RepoConfig) -> bool {
-    repo.forge == Some(ForgeKind::Github)
+    client.request(Command::ReloadConfig).await?;
+    // Which of the two has the right tokens, only the operator knows.
+    let advice = super::doctor::has_other_tokens(app, &client.status().await?).then(|| {
+        format!("The daemon's tokens differ from yours. `{}` adopts yours.", app.command("daemon restart"))
+    });
+    terminal::note_any(advice.into())
 }
 
 const NO_CHECKS: &str =

@@ -1,7 +1,7 @@
 //! The commands that need a remote tracker or a remote forge.
 
 use coli_doubles::github::{Job, PullState, REVIEWER};
-use coli_doubles::{Linear, Seed};
+use coli_doubles::{Linear, Match, Seed};
 use serde_json::json;
 
 use super::Hosted;
@@ -28,6 +28,25 @@ fn issues_are_listed_and_filed_by_team() {
     world.coli(&["issue", "add", "Nowhere", "--team", "WEB"]).refuses(1, "WEB");
     world.coli(&["run", "ENG-9"]).refuses(1, "ENG-9");
     assert_eq!(linear.issues().len(), 3);
+}
+
+#[test]
+fn github_issues_are_keyed_by_repository_and_team_picks_the_default() {
+    let Hosted { world, services } = &Hosted::unconfigured();
+    let (site, site_remote) = (world.add_repo("checkout"), services.github.create_repo("acme/site"));
+    let url = site_remote.path();
+    world.git(&["-C", site.to_str().unwrap(), "remote", "add", "origin", url.to_str().unwrap()]);
+    let repos = json!([{"path": world.repo}, {"path": site, "github": "acme/site"}]);
+    services.configure(world, json!({"provider": "github", "team": "Site", "repos": repos}));
+    assert_eq!(world.ok(&["issue", "add", "A page"]), "site-1\n");
+    assert_eq!(world.ok(&["issue", "add", "A flag", "--team", "app"]), "app-1\n");
+    assert_eq!(each(&world.json(&["issue", "list"]), "key"), ["site-1"]);
+
+    assert_eq!(world.manual_task("APP-1")["key"], "app-1");
+    services.remote.close_issue(1, "NOT_PLANNED");
+    world.ok(&["refresh"]);
+    world.wait_for("app-1", "cancelled");
+    assert_eq!(services.linear.count(Match::any()), 0);
 }
 
 #[test]

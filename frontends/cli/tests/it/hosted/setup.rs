@@ -66,6 +66,8 @@ fn flags_opt_in_and_out_again_and_the_running_daemon_follows() {
     world.ok(&["init", "--provider", "github"]);
     assert_eq!(choices(world), json!(["github", "app", "local"]));
     assert_eq!(world.json(&["teams"]), json!([{"key": "app", "name": "acme/app"}]));
+    world.ok(&["init", "--provider", "sqlite"]);
+    assert_eq!(world.ok(&["issue", "add", "Back home"]), "LOC-2\n");
 }
 
 #[test]
@@ -165,4 +167,15 @@ fn a_remote_that_is_missing_fails_its_own_tasks_until_a_reload() {
     world.ok(&["config", "reload"]);
     let task = world.manual_task("ENG-1");
     assert!(std::path::Path::new(task["worktree"].as_str().unwrap()).join("remote.txt").exists());
+}
+
+#[test]
+fn init_from_a_shell_without_the_token_leaves_the_daemon_its_own() {
+    let Hosted { world, .. } = &Hosted::new();
+    let (pid, other) = (world.json(&["daemon", "start"])["pid"].clone(), world.add_repo("other"));
+    world
+        .coli_with(&["init"], |init| init.current_dir(other).env_remove("GH_TOKEN"))
+        .exits(0)
+        .notes("tokens differ");
+    assert_eq!(world.json(&["daemon", "status"])["pid"], pid);
 }

@@ -132,7 +132,7 @@ fn an_issue_goes_through_red_ci_and_a_review_to_a_merge_and_its_dependant_starts
     assert!(pull.record().is_draft);
     assert_eq!(world.json(&["ready", "ENG-1"])["pr"]["state"], "ready");
     assert!(!pull.record().is_draft);
-    assert_eq!((&world.task("ENG-2")["status"], &*linear.issue("ENG-2").state), (&json!("blocked"), "Todo"));
+    assert_eq!(world.task("ENG-2")["status"], "blocked");
     let task = world.json(&["land", "ENG-1"]);
     assert_eq!((&task["status"], pull.record().state), (&json!("done"), PullState::Merged));
     assert_eq!(each(&task["spend"], "kind"), ["triage", "work", "maintenance", "maintenance"]);

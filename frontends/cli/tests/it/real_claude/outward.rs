@@ -5,6 +5,7 @@ use std::path::PathBuf;
 
 use coli_doubles::github::{PullState, REVIEWER, Repo};
 use coli_doubles::{Hold, Linear, Match, Point, Server};
+use coli_engine::config::Provider;
 use coli_model_server::Gate;
 use rustix::process::Signal;
 use serde_json::json;
@@ -160,37 +161,46 @@ fn one_pull_request_and_one_reply(moment: Moment) {
     assert_eq!((issue.assignees, issue.attachments.len()), (vec![Linear::ME.to_owned()], 1));
 }
 
-fn one_comment_and_one_of_each_sub_issue(moment: Moment) {
+fn one_comment_and_one_of_each_sub_issue(moment: Moment, provider: Provider) {
     let item =
         |title: &str, after: &[u32]| json!({"title": title, "description": "A part.", "blocked_by": after});
     let items = json!([item("Schema", &[]), item("Importer", &[1])]);
     let hosted = Hosted::new(move |_| verdict("too_big", items.clone()));
-    let Hosted { world, services: Services { linear, .. }, .. } = &hosted;
-    linear.add("Import everything");
-    world.coli(&["run", "ENG-1"]).exits(3).prints("coli escalate ENG-1");
-    assert_eq!(linear.issue("ENG-1").comments, [""; 0], "a verdict is posted only on request");
+    let Hosted { world, services, .. } = &hosted;
+    let is_linear = provider == Provider::Linear;
+    let (tracker, commenting, blocking): (&Server, _, _) = if is_linear {
+        (&services.linear, "commentCreate", "issueRelationCreate")
+    } else {
+        world.ok(&["init", "--provider", "github"]);
+        (&services.github, "addComment", "addBlockedBy")
+    };
+    let issues = || if is_linear { services.linear.issues() } else { services.remote.issues() };
+    let key = &world.ok(&["issue", "add", "Import everything"]).trim().to_owned();
+    world.coli(&["run", key]).exits(3).prints(&format!("coli escalate {key}"));
+    assert_eq!(issues()[0].comments, [""; 0], "a verdict is posted only on request");
 
-    let trap = moment.request(linear, Match::field("commentCreate"));
-    let escalate = world.spawn(&["escalate", "ENG-1"]);
+    let trap = moment.request(tracker, Match::field(commenting));
+    let escalate = world.spawn(&["escalate", key]);
     moment.kill_at(&hosted, [trap]);
     escalate.finish().exits(0);
 
     let filing = |title| Match::when(move |request| request.body["variables"]["input"]["title"] == title);
-    let traps = [filing("Schema"), filing("Importer"), Match::field("issueRelationCreate")];
-    let traps = traps.map(|which| moment.request(linear, which));
-    let split = world.spawn(&["split", "ENG-1", "--approve"]);
+    let traps = [filing("Schema"), filing("Importer"), Match::field(blocking)];
+    let traps = traps.map(|which| moment.request(tracker, which));
+    let split = world.spawn(&["split", key, "--approve"]);
     moment.kill_at(&hosted, traps);
     // A client gives up on a command that has lost several daemons, and the daemon does not.
     drop(split.finish());
-    hosted.task_when("ENG-1", "both sub-issues", |task| task["sub_issues"].as_array().unwrap().len() == 2);
-    eventually("the blocker", || (linear.issue("ENG-3").blocked_by == ["ENG-2"]).then_some(()));
+    hosted.task_when(key, "both sub-issues", |task| task["sub_issues"].as_array().unwrap().len() == 2);
+    eventually("the blocker", || (!issues()[2].blocked_by.is_empty()).then_some(()));
 
-    let [parent, schema, importer] = linear.issues().try_into().unwrap();
+    let [parent, schema, importer] = issues().try_into().unwrap();
     let [comment] = parent.comments.try_into().unwrap();
     assert!(comment.contains("So it seems."), "{comment}");
     assert_eq!([schema.title, importer.title], ["Schema", "Importer"]);
-    assert_eq!([schema.parent, importer.parent].map(Option::unwrap), ["ENG-1"; 2]);
-    assert_eq!(world.task("ENG-1")["status"], "tracking");
+    assert_eq!([schema.parent, importer.parent].map(Option::unwrap), [&*parent.key; 2]);
+    assert_eq!(importer.blocked_by, [schema.key]);
+    assert_eq!(world.task(key)["status"], "tracking");
 }
 
 #[test]
@@ -210,15 +220,18 @@ fn killed_after_each_call_for_a_pull_request() {
 
 #[test]
 fn killed_before_each_call_for_a_split() {
-    one_comment_and_one_of_each_sub_issue(Moment::Before);
+    one_comment_and_one_of_each_sub_issue(Moment::Before, Provider::Linear);
+    one_comment_and_one_of_each_sub_issue(Moment::Before, Provider::Github);
 }
 
 #[test]
 fn killed_during_each_call_for_a_split() {
-    one_comment_and_one_of_each_sub_issue(Moment::During);
+    one_comment_and_one_of_each_sub_issue(Moment::During, Provider::Linear);
+    one_comment_and_one_of_each_sub_issue(Moment::During, Provider::Github);
 }
 
 #[test]
 fn killed_after_each_call_for_a_split() {
-    one_comment_and_one_of_each_sub_issue(Moment::After);
+    one_comment_and_one_of_each_sub_issue(Moment::After, Provider::Linear);
+    one_comment_and_one_of_each_sub_issue(Moment::After, Provider::Github);
 }
