@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::SessionKind;
+use coli_protocol::{IssueKey, SessionKind};
 use coli_providers::forge::Forge;
 use coli_runtimes::runner::Check;
 use coli_runtimes::{PermissionMode, Program};
 
 use crate::scheduler::Limits;
+use crate::task::RepoChoice;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
@@ -61,6 +62,14 @@ impl Settings {
         Limits { concurrency: self.concurrency, max_open_prs: self.max_open_prs }
     }
 
+    /// The repository that the tracker keeps this issue in.
+    pub(crate) fn home_of(&self, issue: &IssueKey) -> Option<RepoChoice> {
+        let is_home = |repo: &&RepoSettings| {
+            repo.team.as_ref().is_some_and(|team| team.eq_ignore_ascii_case(issue.prefix()))
+        };
+        self.repos.iter().find(is_home).map(|repo| repo.choice(true))
+    }
+
     pub fn repo_named(&self, name: &str) -> Option<&RepoSettings> {
         self.repos.iter().find(|repo| repo.name.eq_ignore_ascii_case(name))
     }
@@ -72,7 +81,15 @@ pub struct RepoSettings {
     /// Canonical, so that it compares equal to what git reports.
     pub path: PathBuf,
     pub description: Option<String>,
+    /// What the keys of its own issues start with, on a tracker that keeps issues by repository.
+    pub team: Option<String>,
     pub options: RepoOptions,
+}
+
+impl RepoSettings {
+    pub(crate) fn choice(&self, pinned: bool) -> RepoChoice {
+        RepoChoice { name: self.name.clone(), path: self.path.clone(), pinned }
+    }
 }
 
 #[derive(Debug, Clone, Default)]

@@ -28,11 +28,11 @@ pub fn agent(config: &Config, agents: &Agents) -> Result<String, ConfigError> {
 pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> Result<Settings, ConfigError> {
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
-    for (repo, forge) in config.repos.iter().zip(names) {
+    for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
         let (path, repo) = (root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
         let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
         let options = RepoOptions { pr_base: repo.pr_base, forge, ..options };
-        repos.push(RepoSettings { name: repo.name, path, description: repo.description, options });
+        repos.push(RepoSettings { name: repo.name, path, description: repo.description, team, options });
     }
     let defaults = config.repo_defaults.clone();
     Ok(Settings {

@@ -131,7 +131,7 @@ pub struct EngineStatus {
     pub health: Vec<Health>,
     /// The `PATH` on which it finds git, the agents and the checks.
     pub path: Option<String>,
-    /// A salted digest of each agent key in its environment, by variable: enough to tell that
+    /// A salted digest of each agent key and service token in its environment, by variable: enough to tell that
     /// another process has a different one.
     #[builder(default)]
     pub agent_keys: BTreeMap<String, String>,

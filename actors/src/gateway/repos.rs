@@ -7,9 +7,9 @@ use coli_providers::ProviderError;
 use coli_providers::git::Repository;
 
 use super::Gateway;
+use crate::Settings;
 use crate::task::RepoChoice;
 use crate::text::list;
-use crate::{RepoSettings, Settings};
 
 impl Gateway {
     /// `named` is what the operator asked for, and `root` where their client stands.
@@ -23,7 +23,7 @@ impl Gateway {
         if let Some(listed) = named.and_then(|name| settings.repo_named(name)) {
             // Said now, a path that is wrong is a refusal and not a failed task.
             self.world.git.discover(&listed.path).await?;
-            return Ok(Some(choice(listed, true)));
+            return Ok(Some(listed.choice(true)));
         }
         let found = match path.or(root) {
             Some(dir) if !dir.is_absolute() => {
@@ -46,7 +46,7 @@ impl Gateway {
                 Err(unknown_name(name, &settings))
             }
             (_, Some(found)) => admit(found, named.is_some(), &settings).map(Some),
-            (_, None) => Ok(settings.repos.first().map(|first| choice(first, false))),
+            (_, None) => Ok(settings.repos.first().map(|first| first.choice(false))),
         }
     }
 }
@@ -54,7 +54,7 @@ impl Gateway {
 /// With no allowlist there is nothing else for triage to pick, so the repository is pinned.
 fn admit(found: Repository, pinned: bool, settings: &Settings) -> Result<RepoChoice, Error> {
     match settings.repos.iter().find(|listed| listed.path == found.root) {
-        Some(listed) => Ok(choice(listed, pinned)),
+        Some(listed) => Ok(listed.choice(pinned)),
         None if settings.repos.is_empty() => {
             Ok(RepoChoice { name: found.name, path: found.root, pinned: true })
         }
@@ -67,10 +67,6 @@ fn admit(found: Repository, pinned: bool, settings: &Settings) -> Result<RepoCho
             ),
         )),
     }
-}
-
-fn choice(listed: &RepoSettings, pinned: bool) -> RepoChoice {
-    RepoChoice { name: listed.name.clone(), path: listed.path.clone(), pinned }
 }
 
 fn unknown_name(name: &str, settings: &Settings) -> Error {

@@ -23,10 +23,10 @@ impl Gateway {
         // An issue that has moved answers to two keys, and its task has the first.
         let key = issue.key.clone();
         let stays = options.repo.is_none() && self.world.registry.task(&key).await?.is_some();
-        let repo = if stays {
-            None
-        } else {
-            self.choose_repo(options.repo.as_deref(), options.root.as_deref()).await?
+        let repo = match self.world.settings().home_of(&key).filter(|_| options.repo.is_none()) {
+            _ if stays => None,
+            Some(home) => Some(home),
+            None => self.choose_repo(options.repo.as_deref(), options.root.as_deref()).await?,
         };
         self.world.order(&key, id, Order::Dispatch { issue, repo, options }).await?;
         self.end_stop().await

@@ -77,7 +77,7 @@ async fn tell(key: &IssueKey, was: &PullRequest, now: PullRequest, world: &World
 
 async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Task>, world: &World) -> Result<()> {
     let Some(repo) = tasks.first().map(|task| &task.repo_path) else { return Ok(()) };
-    let candidates = forge.candidates(repo).await?;
+    let candidates = forge.recent_candidates(repo).await?;
     if candidates.is_empty() {
         return Ok(());
     }

@@ -5,7 +5,7 @@ use coli_providers::{ProviderError, Result};
 use uuid::Uuid;
 
 use crate::scheduler::room_for_new_work;
-use crate::task::{Order, Record, RepoChoice};
+use crate::task::{Order, Record};
 use crate::world::World;
 use crate::{Settings, issues, owner};
 
@@ -52,7 +52,8 @@ async fn sub_issues(parents: &[Task], world: &World) -> Result<()> {
             .await?
             .is_some_and(|parent| !parent.is_filing_sub_issues())
         {
-            dispatch(Order::dispatch_under(parent, issue.clone()), &issue.key, world).await?;
+            dispatch(Order::dispatch_under(parent, issue.clone(), &world.settings()), &issue.key, world)
+                .await?;
         }
     }
     Ok(())
@@ -73,13 +74,14 @@ async fn labelled(settings: &Settings, world: &World) -> Result<()> {
         return Ok(());
     }
     for issue in pick(issues::read(world, &keys).await?, LABELLED_A_SWEEP) {
-        let own = settings.repo_named(issue.key.prefix());
-        let repo = own.or(settings.repos.first()).ok_or_else(|| {
-            ProviderError::Refused(
-                "`autoDispatchLabels` needs a repository to work in. List one under `repos`.".into(),
-            )
-        })?;
-        let repo = RepoChoice { name: repo.name.clone(), path: repo.path.clone(), pinned: own.is_some() };
+        let repo = settings
+            .home_of(&issue.key)
+            .or_else(|| Some(settings.repos.first()?.choice(false)))
+            .ok_or_else(|| {
+                ProviderError::Refused(
+                    "`autoDispatchLabels` needs a repository to work in. List one under `repos`.".into(),
+                )
+            })?;
         let key = issue.key.clone();
         dispatch(
             Order::Dispatch { issue: Box::new(issue), repo: Some(repo), options: DispatchOptions::default() },

@@ -23,8 +23,12 @@ pub fn pick<'a>(Record { task, notes }: &Record, candidates: &'a [Candidate]) ->
 fn is_for_issue(pr: &Candidate, task: &Task) -> bool {
     let key = task.key.as_str().to_lowercase();
     let (branch, title, body) = (pr.branch.to_lowercase(), pr.title.to_lowercase(), pr.body.to_lowercase());
-    let leads =
-        |text: &str| text.strip_prefix(&key).is_some_and(|rest| !rest.starts_with(char::is_alphanumeric));
+    // `app-1.2` is a version, and not the issue `app-1`.
+    let goes_on = |rest: &str| {
+        rest.starts_with(char::is_alphanumeric)
+            || rest.strip_prefix('.').is_some_and(|rest| rest.starts_with(char::is_numeric))
+    };
+    let leads = |text: &str| text.strip_prefix(&key).is_some_and(|rest| !goes_on(rest));
     let follows = |text: &str, lead: &str| {
         text.split(lead).skip(1).any(|rest| leads(rest.trim_start_matches([':', ' '])))
     };
@@ -48,6 +52,7 @@ mod tests {
             ("fix", "ENG-12: Add a flag", "", true),
             ("fix", "Add a flag [eng-12]", "", true),
             ("fix", "", "Long story.\n\nFixes: ENG-12.", true),
+            ("release/eng-12.2", "eng-12.4.0", "", false),
             ("eng-123-other", "ENG-120", "Closes ENG-121", false),
             ("eng-13-follow-up-to-eng-12", "Follow up on ENG-12", "Merge after ENG-12.", false),
         ] {

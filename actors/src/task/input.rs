@@ -13,6 +13,7 @@ use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 
 use super::notes::{Obstacle, RebaseTurn};
+use crate::Settings;
 use crate::issues::Background;
 
 #[derive(Debug, Clone)]
@@ -63,16 +64,17 @@ pub enum Order {
 
 impl Order {
     /// Dispatches a sub-issue with its parent's repository, model and instructions.
-    pub fn dispatch_under(parent: &Task, issue: Issue) -> Self {
+    pub fn dispatch_under(parent: &Task, issue: Issue, settings: &Settings) -> Self {
         let repo = RepoChoice {
             name: parent.repo.clone(),
             path: parent.repo_path.clone(),
             pinned: parent.repo_pinned,
         };
+        let home = settings.home_of(&issue.key).filter(|_| issue.key.prefix() != parent.key.prefix());
         let options = DispatchOptions::builder()
             .maybe_model(parent.model.clone())
             .maybe_instructions(parent.instructions.clone());
-        Self::Dispatch { issue: Box::new(issue), repo: Some(repo), options: options.build() }
+        Self::Dispatch { issue: Box::new(issue), repo: Some(home.unwrap_or(repo)), options: options.build() }
     }
 }
 
@@ -140,6 +142,8 @@ pub enum Progress {
     Pushed(Pushed),
     /// Somebody opened a pull request for the issue while the work went on.
     Preceded(Box<PullRequest>),
+    /// The pull request was closed, merged or given another base while the work went on.
+    Overtaken(Box<PullRequest>),
     /// The pull request, after it was opened, promoted or merged.
     PullRequest(Box<PullRequest>),
     /// An intent that has no result was carried out.

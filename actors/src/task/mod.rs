@@ -61,7 +61,8 @@ impl Record {
 
     /// The branch on the forge. That of an adopted pull request has a name of its own.
     fn remote_branch(&self) -> Option<&str> {
-        self.task.open_pr().map(|pr| pr.branch.as_str()).or(self.task.branch.as_deref())
+        let own = self.notes.remote_name.as_deref().or(self.task.branch.as_deref());
+        self.task.open_pr().map(|pr| pr.branch.as_str()).or(own)
     }
 }
 

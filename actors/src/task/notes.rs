@@ -32,6 +32,12 @@ pub struct Notes {
     pub obstacle: Option<Obstacle>,
     /// The tip of the branch on the forge, as last pushed or taken in. It is the lease of the next push.
     pub remote_tip: Option<String>,
+    /// The commits of somebody else's that were last taken in, which no push may lose.
+    pub taken_in: Option<TakenIn>,
+    /// The worktree holds an attempt that the pull request has replaced.
+    pub is_superseded: bool,
+    /// The branch's name on the forge, where its own belongs to a pull request that was let go of.
+    pub remote_name: Option<String>,
     /// The title and the body that coli gave the pull request, if it opened it.
     pub last_written: Option<(String, String)>,
     /// Pull requests that the operator has let go of.
@@ -121,6 +127,26 @@ pub enum Obstacle {
         onto: String,
         from: Option<String>,
     },
+    /// Merge the base, since a rebase would lose what was changed in the branch's own merges.
+    MergeBase {
+        onto: String,
+    },
+}
+
+impl Obstacle {
+    /// The commit that the branch contains once this is overcome.
+    pub fn commit(&self) -> &str {
+        let (Self::TakeIn { tip: commit }
+        | Self::Rebase { onto: commit, .. }
+        | Self::MergeBase { onto: commit }) = self;
+        commit
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TakenIn {
+    pub after: Option<String>,
+    pub tip: String,
 }
 
 /// The maintenance of the open pull request.
@@ -138,7 +164,7 @@ pub struct Upkeep {
     /// The comments that the last round was started for, whether or not it got as far as its agent.
     pub tried_feedback: Vec<String>,
     pub rebase_turn: Option<RebaseTurn>,
-    /// The comments that have been given to an agent.
+    /// The comments that an agent has dealt with.
     pub seen_feedback: BTreeSet<String>,
     /// Whether the present round has changed anything yet. Until then, uncommitted work is the operator's.
     pub has_begun: bool,

@@ -22,6 +22,14 @@ pub fn capabilities(provider: Provider) -> TrackerCapabilities {
     }
 }
 
+#[derive(Default)]
+struct GithubTeams {
+    client: Option<GithubApi>,
+    teams: Vec<(String, RepoName)>,
+    by_repo: Vec<Option<String>>,
+    problem: Option<ProviderError>,
+}
+
 impl Accounts {
     pub async fn tracker(&self, config: &Config, state_dir: &Path) -> Result<Arc<dyn Tracker>> {
         if let Some(remote) = self.remote_tracker(config, Some(state_dir)).await? {
@@ -55,25 +63,40 @@ impl Accounts {
         config.linear_api_key.clone().or_else(|| Secret::linear_key_in(&self.environment))
     }
 
-    /// Its teams are the listed repositories on the first one's host, wherever their drafts go.
-    async fn github_tracker(&self, config: &Config) -> Result<GithubTracker> {
-        let (mut client, mut teams, mut problem) = (None::<GithubApi>, Vec::new(), None);
+    /// For each of `repos` in order, what the keys of its own issues start with, if it has any.
+    pub async fn teams_of_repos(&self, config: &Config) -> Vec<Option<String>> {
+        match config.provider {
+            Provider::Github => self.github_teams(config).await.by_repo,
+            _ => vec![None; config.repos.len()],
+        }
+    }
+
+    /// The teams are the listed repositories on the first one's host, wherever their drafts go.
+    async fn github_teams(&self, config: &Config) -> GithubTeams {
+        let mut found = GithubTeams::default();
         for mut repo in config.repos.iter().cloned() {
             repo.forge.take_if(|forge| *forge == ForgeKind::Local);
+            let known = found.teams.len();
             match self.binding(config, &repo).await {
                 Ok(Some((own, binding)))
-                    if client.as_ref().is_none_or(|first| first.host() == own.host()) =>
+                    if found.client.as_ref().is_none_or(|first| first.host() == own.host()) =>
                 {
-                    add_team(&mut teams, binding.repo, repo.name);
-                    client = Some(own);
+                    add_team(&mut found.teams, binding.repo, repo.name);
+                    found.client = Some(own);
                 }
                 Ok(_) => tracing::info!(repo = repo.name, "a repository is not on the tracker's host"),
                 Err(cause) => {
                     tracing::warn!(repo = repo.name, %cause, "a repository's issues are left out");
-                    problem.get_or_insert(cause);
+                    found.problem.get_or_insert(cause);
                 }
             }
+            found.by_repo.push(found.teams.get(known).map(|(key, _)| key.clone()));
         }
+        found
+    }
+
+    async fn github_tracker(&self, config: &Config) -> Result<GithubTracker> {
+        let GithubTeams { client, mut teams, problem, .. } = self.github_teams(config).await;
         let none = "`provider` is \"github\", but no repository in `repos` has its remote on GitHub. Run \
                     `coli init` in one, or give one a `github` setting.";
         let client = client.ok_or_else(|| problem.unwrap_or(ProviderError::Refused(none.into())))?;

@@ -22,6 +22,23 @@ impl Git {
         }
     }
 
+    /// Whether the history of `dir` has every commit from `after` to `tip` that `base` lacks, or its
+    /// rebased copy. A rebase keeps a commit's author, date and subject.
+    pub async fn has_kept(&self, dir: &Path, after: Option<&str>, tip: &str, base: &str) -> Result<bool> {
+        let (tip, base) = (self.require_commit(dir, tip).await?, self.require_commit(dir, base).await?);
+        let signatures = async |range: &[&str]| {
+            let log =
+                self.command(dir, "log").args(["--no-merges", "--no-show-signature", "--format=%ae %at %s"]);
+            Ok::<_, crate::ProviderError>(log.args(range).arg("--").run().await?.text())
+        };
+        // Those whose change the base has by now are gone with good reason.
+        let (range, after) = (format!("{base}...{tip}"), format!("^{}", after.unwrap_or(&base)));
+        let theirs =
+            signatures(&["--ignore-missing", "--cherry-pick", "--right-only", &range, &after]).await?;
+        let ours = signatures(&["HEAD", "--not", &base]).await?;
+        Ok(theirs.lines().all(|commit| ours.lines().any(|own| own == commit)))
+    }
+
     /// The commit at which what `dir` has checked out left `start_point`.
     pub async fn branch_point(&self, dir: &Path, start_point: &str) -> Result<String> {
         self.fork_point(dir, "HEAD", &self.require_commit(dir, start_point).await?).await
@@ -36,7 +53,13 @@ impl Git {
 
     /// Takes in the branch as the forge has it at `tip`. `known` is the tip that was last pushed or
     /// taken in. Gives `false` if that needs an agent.
-    pub async fn take_in(&self, worktree: &Worktree, tip: &str, known: Option<&str>, start_point: &str) -> Result<bool> {
+    pub async fn take_in(
+        &self,
+        worktree: &Worktree,
+        tip: &str,
+        known: Option<&str>,
+        start_point: &str,
+    ) -> Result<bool> {
         let dir = &worktree.path;
         let (tip, head) = (self.require_commit(dir, tip).await?, self.require_commit(dir, "HEAD").await?);
         if self.is_ancestor(dir, &tip, &head).await? {
@@ -50,7 +73,13 @@ impl Git {
             || self.is_ancestor(dir, &head, &tip).await?
             || self.is_ancestor(dir, &head, &start).await?;
         if has_nothing_unpushed {
-            return Ok(self.command(dir, "reset").args(["--keep", &tip, "--"]).slow().attempt().await?.succeeded());
+            return Ok(self
+                .command(dir, "reset")
+                .args(["--keep", &tip, "--"])
+                .slow()
+                .attempt()
+                .await?
+                .succeeded());
         }
         let known = match known {
             Some(known) => self.commit_at(dir, known).await?,
@@ -58,13 +87,43 @@ impl Git {
         };
         match known {
             // What is not pushed yet goes on top of theirs, even if they rewrote the branch.
-            Some(known) if self.is_ancestor(dir, &known, &head).await? => self.try_or_abort(dir, "rebase", &["--onto", &tip, &known]).await,
+            Some(known) if self.is_ancestor(dir, &known, &head).await? => {
+                self.try_or_abort(dir, "rebase", &["--onto", &tip, &known]).await
+            }
             // The work was rebased here meanwhile, so their commits are carried over to it.
             Some(known) if self.is_ancestor(dir, &known, &tip).await? => {
                 self.try_or_abort(dir, "cherry-pick", &[&format!("{known}..{tip}")]).await
             }
-            _ => self.try_or_abort(dir, "merge", &["--no-edit", "--no-autostash", &tip]).await,
+            _ => self.merge_in(worktree, &tip).await,
         }
+    }
+
+    /// Moves the branch to `tip`, and keeps what it held under `refs/coli/set-aside/`. Gives `false`
+    /// if the worktree is not clean.
+    pub async fn start_over_at(&self, worktree: &Worktree, tip: &str) -> Result<bool> {
+        let dir = &worktree.path;
+        let (tip, head) = (self.require_commit(dir, tip).await?, self.require_commit(dir, "HEAD").await?);
+        if !self.is_settled(worktree).await? {
+            return Ok(false);
+        }
+        self.command(dir, "update-ref").args([&format!("refs/coli/set-aside/{head}"), &head]).run().await?;
+        Ok(self.command(dir, "reset").args(["--keep", &tip, "--"]).slow().attempt().await?.succeeded())
+    }
+
+    /// Whether there is a merge among the commits that `base` lacks. A rebase would drop whatever was
+    /// changed in it.
+    pub async fn has_merges(&self, dir: &Path, base: &str) -> Result<bool> {
+        let base = self.require_commit(dir, base).await?;
+        let merges =
+            self.command(dir, "rev-list").args(["--merges", "--max-count=1", "HEAD", "--not", &base, "--"]);
+        Ok(!merges.run().await?.bytes().is_empty())
+    }
+
+    /// Gives `false` if that needs an agent.
+    pub async fn merge_in(&self, worktree: &Worktree, commit: &str) -> Result<bool> {
+        let commit = self.require_commit(&worktree.path, commit).await?;
+        Ok(self.is_settled(worktree).await?
+            && self.try_or_abort(&worktree.path, "merge", &["--no-edit", "--no-autostash", &commit]).await?)
     }
 
     /// Puts the task's own commits on `onto`: those after `from`, or else those that `onto` lacks.
@@ -79,7 +138,8 @@ impl Git {
         if !self.is_settled(worktree).await? {
             return Ok(false);
         }
-        let is_there = self.is_ancestor(dir, &onto, "HEAD").await? && self.is_ancestor(dir, &from, &onto).await?;
+        let is_there =
+            self.is_ancestor(dir, &onto, "HEAD").await? && self.is_ancestor(dir, &from, &onto).await?;
         Ok(is_there || self.try_or_abort(dir, "rebase", &["--onto", &onto, &from]).await?)
     }
 

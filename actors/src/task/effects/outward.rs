@@ -26,6 +26,8 @@ pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Resu
                 Source::Tracker.nudge(world).await;
             }
         }
+        // It may have waited out an outage, during which somebody else took the issue.
+        Action::Assign if issues::require(world, &task.key).await?.assignee.is_some() => {}
         Action::Assign => world.tracker.assign_to_me(&task.key).await?,
         Action::LinkPr { url, title } => world.tracker.link(&task.key, &url, &title).await?,
         Action::Comment(body) => world.tracker.comment(id, &task.key, &body).await?,
@@ -99,7 +101,7 @@ async fn dispatch_sub_issue(
     parent: &Task,
     world: &World,
 ) -> Result<()> {
-    let dispatch = Order::dispatch_under(parent, issues::require(world, key).await?);
+    let dispatch = Order::dispatch_under(parent, issues::require(world, key).await?, &world.settings());
     world.order_unless_overtaken(key, id, dispatch).await?;
     if item.blocked_by.is_empty() && parent.open_blockers(BlockerKind::Merge).next().is_some() {
         let id = OperationId::new(format!("{id}.force"));

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{Issue, PullRequest, Task};
+use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
 use coli_providers::git::{WorktreeRequest, branch_name};
 use coli_providers::manifest::implied_checks;
@@ -38,9 +38,8 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
         _ => default_base(task, options, world).await?,
     };
     let start_point = match start_point(task, &base, world).await {
-        // The blocker has most likely been merged, which the next poll will tell.
         Err(ProviderError::NotFound(message)) if is_stacked => {
-            return Err(ProviderError::unavailable(message));
+            return Err(lost_stack(task, message, world).await?);
         }
         start_point => start_point?,
     };
@@ -91,18 +90,27 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
     }
 
     if let Some(tip) = tip {
-        if !git.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await? {
+        let is_taken_in = if notes.is_superseded {
+            git.start_over_at(&worktree, &tip).await?
+        } else {
+            git.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await?
+        };
+        if !is_taken_in {
             return Ok(Sync { obstacle: Some(Obstacle::TakeIn { tip }), ..sync });
         }
         sync.taken_in = Some(tip);
     }
     if let Some(start_point) = notes.start_point.as_ref().filter(|_| notes.wants_rebase) {
         let (onto, from) = (git.resolve(&worktree.path, start_point).await?, notes.fork_point.clone());
-        if git.rebase(&worktree, &onto, from.as_deref()).await? {
-            sync.rebased_on = Some(onto);
+        let (is_done, obstacle) = if git.has_merges(&worktree.path, &onto).await? {
+            (git.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
         } else {
-            sync.obstacle = Some(Obstacle::Rebase { onto, from });
-        }
+            (
+                git.rebase(&worktree, &onto, from.as_deref()).await?,
+                Obstacle::Rebase { onto: onto.clone(), from },
+            )
+        };
+        (sync.rebased_on, sync.obstacle) = if is_done { (Some(onto), None) } else { (None, Some(obstacle)) };
     }
     Ok(sync)
 }
@@ -126,6 +134,20 @@ async fn read_issue(task: &Task, world: &World) -> Option<(Issue, Background)> {
         .await
         .inspect_err(|error| tracing::warn!(task = %task.key, %error, "going ahead on the stored issue"))
         .ok()
+}
+
+/// The branch that the task is stacked on is gone. If that is by a merge, the next poll will tell.
+async fn lost_stack(task: &Task, message: String, world: &World) -> Result<ProviderError> {
+    let Some(on) = &task.stacked_on else { return Ok(ProviderError::NotFound(message)) };
+    Ok(match world.registry.task(on).await? {
+        Some(blocker) if blocker.open_pr().is_some() || blocker.status == Status::Done => {
+            ProviderError::unavailable(message)
+        }
+        _ => ProviderError::Refused(format!(
+            "The branch of {on}, on which it is stacked, is gone. Finish or close {on}, and then resume {}.",
+            task.key
+        )),
+    })
 }
 
 async fn default_base(task: &Task, options: &RepoOptions, world: &World) -> Result<String> {
@@ -165,13 +187,18 @@ async fn wanted_branch(
 
 /// `None` on the local forge, where the task's own branch is the pull request's.
 async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Option<String>> {
-    match fetch(task, &pr.branch, world).await? {
-        None if pr.forge != world.local_forge.name() => Err(ProviderError::Refused(format!(
+    if pr.forge == world.local_forge.name() {
+        return Ok(None);
+    }
+    // A branch of the same name in another repository is another branch, and may well be its `main`.
+    let is_reachable = world.forge_of(task)?.pushes_to(&task.repo_path, pr);
+    let tip = if is_reachable { fetch(task, &pr.branch, world).await? } else { None };
+    tip.map(Some).ok_or_else(|| {
+        ProviderError::Refused(format!(
             "The branch {} of #{} is not on the remote that coli pushes to. Set the repository's `pushRemote`.",
             pr.branch, pr.number
-        ))),
-        tip => Ok(tip),
-    }
+        ))
+    })
 }
 
 async fn start_point(task: &Task, base: &str, world: &World) -> Result<String> {

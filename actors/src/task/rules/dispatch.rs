@@ -132,9 +132,9 @@ impl Machine<'_> {
         if self.task.status == Status::Done || self.task.pr.as_ref().is_some_and(|pr| !pr.state.is_open()) {
             if let Some(pr) = self.task.pr.clone().filter(|pr| !pr.state.is_open()) {
                 self.forget_pull_request();
-                self.notes.remote_tip = Some(pr.head.clone());
                 // A squash left the old commits on the branch, and they must not be offered twice.
                 if pr.state == PullRequestState::Merged {
+                    self.notes.remote_tip = Some(pr.head.clone());
                     (self.notes.fork_point, self.notes.wants_rebase) = (Some(pr.head), true);
                 }
             }

@@ -106,6 +106,7 @@ impl Machine<'_> {
     }
 
     fn on_worked(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
+        self.settle_feedback();
         let read = if kind == SessionKind::Maintenance {
             output.map(|output| self.take_maintenance_result(output))
         } else {

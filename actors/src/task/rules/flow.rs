@@ -87,6 +87,7 @@ impl Machine<'_> {
         (task.base, task.conversation, notes.triage_conversation) = (None, None, None);
         (task.stacked_on, notes.fork_point, notes.wants_rebase, notes.obstacle, notes.remote_tip) =
             (None, None, false, None, None);
+        (notes.taken_in, notes.is_superseded, notes.remote_name) = (None, false, None);
         if let (Some(worktree), Some(branch), Some(start_point)) =
             (task.worktree.take(), task.branch.take(), notes.start_point.take())
         {

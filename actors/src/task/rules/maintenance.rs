@@ -130,12 +130,21 @@ impl Machine<'_> {
             upkeep.failed_jobs = failed_jobs;
         }
         for item in feedback {
-            let new = item.comments.iter().filter(|comment| upkeep.seen_feedback.insert(comment.id.clone()));
-            if new.count() > 0 {
-                upkeep.feedback.retain(|known| known.thread.is_none() || known.thread != item.thread);
+            let ids = || item.comments.iter().map(|comment| &comment.id);
+            if ids().any(|id| !upkeep.seen_feedback.contains(id)) {
+                upkeep.tried_feedback.extend(ids().cloned());
+                upkeep.feedback.retain(|known| known.comments.first() != item.comments.first());
                 upkeep.feedback.push(item);
             }
         }
+    }
+
+    /// Until an agent has finished with them, comments stay an alert and join the next round.
+    pub(super) fn settle_feedback(&mut self) {
+        let upkeep = &mut self.notes.upkeep;
+        upkeep
+            .seen_feedback
+            .extend(upkeep.feedback.iter().flat_map(|item| &item.comments).map(|it| it.id.clone()));
     }
 
     pub(super) fn take_maintenance_result(&mut self, output: Value) -> Result<(), serde_json::Error> {

@@ -11,7 +11,7 @@ use crate::supervision::Backoff;
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Sync};
 use crate::task::is_due_to_restack;
-use crate::task::notes::{Errand, Lane, Leftover, Obstacle, Stage, Standing, Step};
+use crate::task::notes::{Errand, Lane, Leftover, Obstacle, Stage, Standing, Step, TakenIn};
 
 const PROVIDER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 /// How often an agent is sent back to a worktree that cannot be committed.
@@ -36,6 +36,7 @@ impl Machine<'_> {
             }
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
             (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
+            (_, Ok(Progress::Overtaken(pr))) => self.on_overtaken(*pr),
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
             (_, Ok(Progress::PullRequest(pr))) => self.on_published(*pr),
             (_, Ok(Progress::Alarm(at))) => self.on_alarm(at),
@@ -134,8 +135,8 @@ impl Machine<'_> {
     }
 
     fn on_synced(&mut self, Sync { taken_in, rebased_on, obstacle, failed_jobs, feedback }: Sync) {
-        if taken_in.and_then(|tip| self.notes.remote_tip.replace(tip)).is_some() {
-            self.note("Took in commits that somebody else pushed to its branch.");
+        if let Some(tip) = taken_in {
+            self.on_taken_in(tip);
         }
         if let Some(onto) = rebased_on {
             self.on_rebased(onto);
@@ -152,6 +153,19 @@ impl Machine<'_> {
         };
     }
 
+    fn on_taken_in(&mut self, tip: String) {
+        let after = self.notes.remote_tip.replace(tip.clone());
+        if std::mem::take(&mut self.notes.is_superseded) {
+            self.note(
+                "Went on from its pull request. The earlier attempt is kept under refs/coli/set-aside.",
+            );
+        } else if after.is_some() {
+            self.note("Took in commits that somebody else pushed to its branch.");
+        }
+        // Whoever pushed last has had the last word on what came before, even by rewriting it.
+        self.notes.taken_in = Some(TakenIn { after, tip });
+    }
+
     fn on_rebased(&mut self, onto: String) {
         self.note(format!("Rebased on {}.", self.task.base.as_deref().unwrap_or(&onto)));
         (self.notes.wants_rebase, self.notes.fork_point) =
@@ -160,8 +174,8 @@ impl Machine<'_> {
 
     fn on_changes(&mut self, head: String) {
         match self.notes.obstacle.take() {
-            Some(Obstacle::TakeIn { tip }) => self.notes.remote_tip = Some(tip),
-            Some(Obstacle::Rebase { onto, .. }) => self.on_rebased(onto),
+            Some(Obstacle::TakeIn { tip }) => self.on_taken_in(tip),
+            Some(Obstacle::Rebase { onto, .. } | Obstacle::MergeBase { onto }) => self.on_rebased(onto),
             None => {}
         }
         self.task.status = Status::Checks;

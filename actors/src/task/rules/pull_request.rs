@@ -34,7 +34,7 @@ impl Machine<'_> {
             _ => {}
         }
         let Some(was) = was.filter(|_| pr.state.is_open()) else { return };
-        if was.base != pr.base && self.task.stacked_on.is_none() && self.notes.step == Step::Idle {
+        if was.base != pr.base && self.task.stacked_on.is_none() {
             self.task.base = Some(pr.base);
         }
         if was.ci.state != pr.ci.state && matches!(pr.ci.state, CiState::Passing | CiState::Failing) {
@@ -72,7 +72,11 @@ impl Machine<'_> {
     pub(super) fn recover_with(&mut self, pr: PullRequest) {
         self.rest(Status::PrOpen);
         self.notes.stage = Stage::Deliver;
+        let is_another_attempt = self.task.branch.as_ref().is_some_and(|own| *own != pr.branch);
         self.adopt(pr);
+        if is_another_attempt {
+            (self.notes.is_superseded, self.notes.remote_tip, self.task.conversation) = (true, None, None);
+        }
     }
 
     pub(super) fn pin(&mut self, pr: Option<PullRequest>) -> Result<(), Error> {
@@ -85,6 +89,15 @@ impl Machine<'_> {
         let present = self.task.open_pr().map(|pr| pr.number);
         let Some(pr) = pr else {
             let number = present.ok_or_else(|| self.refusal("and has no pull request to let go of"))?;
+            if let Some(pr) = self.task.open_pr().filter(|pr| self.task.branch.as_ref() == Some(&pr.branch)) {
+                if pr.url.is_none() {
+                    return Err(Error::wrong_state(format!(
+                        "#{number} is the task's own branch. Delete that to close it."
+                    )));
+                }
+                (self.notes.remote_name, self.notes.remote_tip) =
+                    (Some(format!("{}-after-{number}", pr.branch)), None);
+            }
             self.notes.disowned.push(number);
             self.forget_pull_request();
             self.note(format!("Let go of #{number}."));
@@ -110,6 +123,7 @@ impl Machine<'_> {
         if self.task.pr.take().is_some_and(|pr| self.task.branch.as_ref() != Some(&pr.branch)) {
             self.notes.remote_tip = None;
         }
+        (self.notes.taken_in, self.notes.is_superseded) = (None, false);
         (self.task.pr_pinned, self.task.replies) = (false, Vec::new());
         (self.notes.last_written, self.notes.upkeep) = (None, Upkeep::default());
     }
@@ -118,6 +132,16 @@ impl Machine<'_> {
     pub(super) fn on_preceded(&mut self, pr: PullRequest) {
         self.notes.step = Step::Preparing;
         self.adopt(pr);
+    }
+
+    pub(super) fn on_overtaken(&mut self, pr: PullRequest) {
+        if !pr.state.is_open() && self.task.checked_commit.as_ref() != Some(&pr.head) {
+            self.warn(format!(
+                "#{} ended during the work, whose last commits stay in the worktree.",
+                pr.number
+            ));
+        }
+        self.take_pull_request(pr);
     }
 
     pub(super) fn on_pushed(&mut self, pushed: Pushed) {
@@ -209,6 +233,12 @@ impl Machine<'_> {
         if let Some(on) = &self.task.stacked_on {
             return Err(Error::wrong_state(format!(
                 "{key} is stacked on {on}, and would merge into its branch. Land {on} first."
+            )));
+        }
+        if self.task.base.as_ref().is_some_and(|base| *base != pr.base) {
+            return Err(Error::wrong_state(format!(
+                "{key} would still merge into {}. `coli rebase {key}` moves it first.",
+                pr.base
             )));
         }
         Ok(self.intend(id, Action::Land { number: pr.number, head: pr.head.clone() }))

@@ -74,7 +74,9 @@ async fn a_failed_task_recovers_when_it_gains_a_pull_request_or_has_one_pinned()
     let mut keys = Vec::new();
     for branch in ["eng-1-rescue", "unrelated-name"] {
         let key = hosted.begin("Fails").await;
-        hosted.turn().await.end(Ending::Failed { reason: "No.".into() });
+        let turn = hosted.turn().await;
+        turn.sh("echo >failed.txt && git add -A && git commit -m Failed").await.unwrap();
+        turn.end(Ending::Failed { reason: "No.".into() });
         hosted.rests(&key, Status::Error).await;
         hosted.remote.commit(branch, "fix.txt", branch);
         hosted.remote.open_pull(OPERATOR, branch, "main", "By hand", "");
@@ -118,4 +120,37 @@ async fn an_issue_that_is_done_again_does_not_offer_its_squashed_commits_twice()
     hosted.edit_and_finish("b.txt", "two").await;
     assert_eq!(hosted.status(&key, Status::PrOpen).await.pr.unwrap().number, 2);
     assert_eq!(hosted.files(&key).await, "b.txt");
+}
+
+#[tokio::test]
+async fn a_pull_request_from_a_forks_main_is_never_pushed_to_upstreams() {
+    let hosted = Hosted::start().await;
+    hosted.github.clone_repo("operator/app", &hosted.remote.path()).commit("main", "start.txt", "");
+    hosted.remote.open_pull(OPERATOR, "operator:main", "main", "ENG-1: A start", "");
+    let key = hosted.begin("From a fork").await;
+    assert_has(&hosted.status(&key, Status::Error).await.error.unwrap(), "`pushRemote`");
+}
+
+#[tokio::test]
+async fn one_that_is_merged_during_a_follow_up_gets_no_successor() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "one").await;
+    hosted.say(&key, "More.", true).await;
+    let turn = hosted.turn().await;
+    hosted.pull(&key).await.merge(MergeMethod::Squash);
+    turn.deliver().await;
+    hosted.status(&key, Status::Done).await;
+    assert_eq!(hosted.remote.pulls().len(), 1);
+}
+
+#[tokio::test]
+async fn one_that_was_let_go_of_keeps_its_branch_to_itself() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "one").await;
+    let first = hosted.pull(&key).await.record();
+    hosted.ok(pin(&key, Patch::Clear)).await;
+    hosted.say(&key, "Again.", true).await;
+    hosted.turn().await.deliver().await;
+    assert_eq!(hosted.status(&key, Status::PrOpen).await.pr.unwrap().number, 2);
+    assert_eq!(hosted.remote.tip(&first.branch), Some(first.head));
 }

@@ -33,7 +33,7 @@ async fn a_tick_with_two_hundred_open_pull_requests_makes_at_most_ten_requests()
     hosted.remote.set_jobs(&head, [Job::failed("test", "")]);
 
     let requests = || hosted.github.count(Match::any()) + hosted.linear.count(Match::any());
-    for _ in 0..6 {
+    for _ in 0..12 {
         let before = requests();
         hosted.tick().await;
         assert!(requests() - before <= 10, "{} requests", requests() - before);

@@ -153,3 +153,66 @@ async fn a_blocker_that_lands_during_the_work_is_left_before_the_draft() {
     );
     bench.land(&key).await;
 }
+
+#[tokio::test]
+async fn what_somebody_changed_in_a_merge_survives_a_rebase() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "mine").await;
+    let branch = hosted.pull(&key).await.record().branch;
+    hosted.remote.commit("main", "b.txt", "");
+    let clone = hosted.home.join("theirs");
+    hosted.git_in(
+        &hosted.home,
+        &["clone", "--branch", &branch, hosted.remote.path().to_str().unwrap(), "theirs"],
+    );
+    hosted.git_in(&clone, &["merge", "--no-commit", "origin/main"]);
+    std::fs::write(clone.join("a.txt"), "mended in the merge").unwrap();
+    hosted.git_in(&clone, &["commit", "-am", "Merge"]);
+    hosted.git_in(&clone, &["push"]);
+    let main = hosted.remote.commit("main", "c.txt", "");
+    hosted.ok(Command::Rebase { key: key.clone() }).await;
+    hosted.maintained(&key).await;
+    assert_eq!(hosted.remote.git(&["merge-base", "main", &branch]), main);
+    assert_eq!(hosted.remote.git(&["show", &format!("{branch}:a.txt")]), "mended in the merge");
+}
+
+#[tokio::test]
+async fn an_agent_that_drops_somebody_elses_commit_is_sent_back() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "mine").await;
+    let theirs = hosted.remote.commit(&hosted.pull(&key).await.record().branch, "b.txt", "theirs");
+    hosted.say(&key, "Tidy up.", true).await;
+    let turn = hosted.turn().await;
+    turn.sh("git reset --hard HEAD^").await.unwrap();
+    turn.deliver().await;
+    assert_has(hosted.turn().await.prompt(), &format!("git merge {theirs}"));
+}
+
+#[tokio::test]
+async fn a_closed_pull_requests_branch_is_not_overwritten_on_resume() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "mine").await;
+    let pull = hosted.pull(&key).await;
+    let theirs = hosted.remote.commit(&pull.record().branch, "b.txt", "theirs");
+    pull.close();
+    hosted.tick().await;
+    hosted.ok(Command::Resume { key: key.clone() }).await;
+    hosted.turn().await.deliver().await;
+    assert_has(&hosted.status(&key, Status::Error).await.error.unwrap(), "nothing was pushed");
+    assert_eq!(hosted.remote.tip(&pull.record().branch), Some(theirs));
+}
+
+#[tokio::test]
+async fn a_restack_that_did_not_finish_does_not_land_on_the_blockers_branch() {
+    let hosted = Hosted::start().await;
+    let (blocker, key, turn) = stacked(&hosted).await;
+    turn.end(Ending::finished(""));
+    hosted.rests(&key, Status::PrOpen).await;
+    hosted.ok(Command::Ready { key: key.clone(), force: true }).await;
+    hosted.remote.commit("main", "b.txt", "in the way");
+    hosted.pull(&blocker).await.merge(MergeMethod::Squash);
+    hosted.tick().await;
+    hosted.turn().await.end(Ending::Failed { reason: "No.".into() });
+    hosted.maintained(&key).await;
+    assert_has(&hosted.request(Command::Land { key }).await.unwrap_err().message, "would still merge into");
+}

@@ -56,7 +56,7 @@ fn repo(name: &str) -> RepoChoice {
 
 fn pull_request(state: PullRequestState) -> Box<PullRequest> {
     let pr = PullRequest::builder().number(7).state(state).title("Add the flag").body("It prints more.");
-    Box::new(pr.branch("loc-1").base("main").head("c0ffee").build())
+    Box::new(pr.branch("loc-1").base("main").head("c0ffee").url("https://example.com/7").build())
 }
 
 fn ci(state: CiState, causes: &[CiCause]) -> Ci {

@@ -25,6 +25,7 @@ fn from_triage_to_a_failed_check() {
             name: name.into(),
             path: repo(name).path,
             description: description.map(String::from),
+            team: None,
             options: Default::default(),
         }));
     let mut sim = sim.started(true);

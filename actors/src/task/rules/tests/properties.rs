@@ -268,7 +268,7 @@ proptest! {
     ) {
         let mut sim = Sim::new();
         let docs = repo("docs");
-        sim.settings.repos = vec![crate::RepoSettings { name: docs.name, path: docs.path, description: None, options: Default::default() }];
+        sim.settings.repos = vec![crate::RepoSettings { name: docs.name, path: docs.path, description: None, team: None, options: Default::default() }];
         sim.order(sim.dispatching(triage, false)).unwrap();
         for (happening, number) in history {
             let before = sim.record.clone();
