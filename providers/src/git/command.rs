@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use super::{Git, MINIMUM_VERSION};
 use crate::host::{Host, HostCommand, RUNNER_VARIABLE};
+use crate::http::Secret;
 use crate::{ProviderError, Result};
 
 const QUICK_LIMIT: Duration = Duration::from_secs(2 * 60);
@@ -46,6 +47,7 @@ impl Git {
             subcommand,
             args: Vec::new(),
             env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).chain(marker).collect(),
+            secret: None,
             stdin: Vec::new(),
             limit: QUICK_LIMIT,
             is_over_network: false,
@@ -61,6 +63,7 @@ pub(super) struct Invocation<'a> {
     subcommand: &'static str,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
+    secret: Option<Secret>,
     stdin: Vec<u8>,
     limit: Duration,
     is_over_network: bool,
@@ -87,6 +90,12 @@ impl Invocation<'_> {
         self
     }
 
+    /// Sets a variable whose value is hidden in the output, since a hook may print its environment.
+    pub fn secret_env(mut self, name: &str, secret: &Secret) -> Self {
+        self.secret = Some(secret.clone());
+        self.env(name, secret.expose())
+    }
+
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.stdin = input.into();
         self
@@ -105,7 +114,7 @@ impl Invocation<'_> {
 
     /// Runs it, and leaves the exit status to the caller.
     pub async fn attempt(self) -> Result<Finished> {
-        let Self { host, dir, settings, subcommand, args, env, stdin, limit, is_over_network } = self;
+        let Self { host, dir, settings, subcommand, args, env, secret, stdin, limit, is_over_network } = self;
         let mut line = vec![OsString::from("-C"), dir.into()];
         line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
         line.push(subcommand.into());
@@ -113,7 +122,14 @@ impl Invocation<'_> {
         let command = HostCommand { program: "git".into(), args: line, cwd: "/".into(), env, stdin };
         let what = format!("`git {subcommand}` in {}", dir.display());
         match host.run(command, limit).await {
-            Ok(output) => Ok(Finished { what, output }),
+            Ok(mut output) => {
+                if let Some(secret) = secret {
+                    for stream in [&mut output.stdout, &mut output.stderr] {
+                        *stream = secret.redact(&String::from_utf8_lossy(stream)).into_bytes();
+                    }
+                }
+                Ok(Finished { what, output })
+            }
             Err(cause) => Err(match cause.kind() {
                 ErrorKind::NotFound => ProviderError::Refused(format!(
                     "git is not on the PATH. Install git {MINIMUM_VERSION} or newer."

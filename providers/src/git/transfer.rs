@@ -8,6 +8,7 @@ use super::command::{Finished, Invocation};
 use super::names::is_branch_name;
 use super::{Git, Remote, branch_ref};
 use crate::forge::{Push, Pushed};
+use crate::http::Secret;
 use crate::{ProviderError, Result};
 
 /// Gives up on a transfer that has stood still for a minute.
@@ -58,7 +59,7 @@ const PASSING: &[&str] =
 #[derive(Clone, Copy)]
 pub struct Login<'a> {
     pub origin: &'a str,
-    pub password: &'a str,
+    pub password: &'a Secret,
 }
 
 impl Git {
@@ -181,7 +182,7 @@ impl Git {
              printf 'username=x-access-token\\npassword=%s\\n' \"${PASSWORD_VARIABLE}\"; }}; f"
         );
         // The operator's helpers are switched off, or git would have them store the password.
-        command.settings(&["credential.helper=", &helper]).env(PASSWORD_VARIABLE, password)
+        command.settings(&["credential.helper=", &helper]).secret_env(PASSWORD_VARIABLE, password)
     }
 }
 

@@ -18,7 +18,7 @@ macro_rules! with_login {
         match $forge.last_resort($url, is_logged_out(&outcome)).await? {
             None => outcome,
             Some((origin, token)) => {
-                let $login = Some(Login { origin: &origin, password: token.expose() });
+                let $login = Some(Login { origin: &origin, password: &token });
                 match $transfer.await {
                     outcome if is_logged_out(&outcome) => Err($forge.api.token_rejected().await),
                     outcome => outcome,

@@ -4,9 +4,10 @@ use coli_doubles::Match;
 use coli_doubles::github::{GithubDouble, TOKEN};
 use coli_protocol::Outage;
 use coli_providers::ProviderError;
-use coli_providers::forge::Forge;
+use coli_providers::forge::{Forge, Push};
 
 use super::{BRANCH, Bench, outage};
+use crate::git_remotes::script;
 
 #[tokio::test]
 async fn work_starts_from_the_base_as_github_has_it() {
@@ -37,6 +38,17 @@ async fn the_token_is_gits_last_resort_and_is_never_stored() {
     let own = "!f() { echo username=x-access-token; echo password=the-operators-own; }; f";
     b.s.run(&["config", "--global", "credential.helper", own]);
     assert_eq!(b.forge.fetch(b.root(), "main").await.unwrap(), Some(theirs));
+}
+
+#[tokio::test]
+async fn a_hook_that_prints_its_environment_does_not_show_the_token() {
+    let b = Bench::new().await;
+    b.s.run(&["remote", "set-url", "origin", &format!("{}/acme/app.git", b.github.url())]);
+    script(&b.root().join(".git/hooks/pre-push"), "env; env >&2; exit 1");
+    let push = Push { branch: BRANCH.into(), head: b.s.commit(b.root(), "a.txt", "two\n"), lease: None };
+    let outcome = b.forge.push(b.root(), &push).await;
+    let Err(ProviderError::Refused(said)) = outcome else { panic!("not refused: {outcome:?}") };
+    assert!(said.contains("COLI_GIT_PASSWORD=[hidden]") && !said.contains(TOKEN), "{said}");
 }
 
 #[tokio::test]
