@@ -49,14 +49,14 @@ fn keys(links: &[IssueLink]) -> Vec<&str> {
 conformance_tests!(empty);
 
 #[tokio::test]
-async fn six_hundred_issues_take_three_requests_a_hundred() {
+async fn six_hundred_issues_take_two_requests_a_hundred() {
     let (tracker, (github, repo)) = empty().await;
     let keys: Vec<IssueKey> = (0..600).map(|_| app(repo.add_issue("One of many"))).collect();
     let listed = tracker.list_issues(&IssueFilter::default()).await.unwrap();
     assert_eq!(listed.iter().map(|issue| issue.key.clone()).collect::<Vec<_>>(), keys);
-    assert_eq!(github.count(Match::any()), 18);
+    assert_eq!(github.count(Match::any()), 12);
     assert_eq!(tracker.issues(&keys[..200]).await.unwrap(), listed[..200]);
-    assert_eq!(github.count(Match::any()), 24);
+    assert_eq!(github.count(Match::any()), 16);
 }
 
 #[tokio::test]
@@ -141,7 +141,8 @@ async fn an_older_server_loses_only_the_relation_that_it_lacks() {
         let (issue, can) = (get(&tracker, &child).await, tracker.capabilities());
         assert_eq!((issue.parent.is_some(), !issue.blocked_by.is_empty()), (sub_issues, blockers));
         assert_eq!((can.sub_issues, can.blockers), (sub_issues, blockers));
-        assert_eq!((repo.issues().len(), github.count(Match::field(field))), (4, 1));
+        // It is asked for once with the other relation, once alone, and never again.
+        assert_eq!((repo.issues().len(), github.count(Match::field(field))), (4, 2));
     }
 }
 
@@ -223,9 +224,12 @@ async fn a_passing_failure_is_never_taken_for_an_answer() {
         ("issue", failures::hole(json!(["repository"]), "NOT_FOUND")),
         ("issue", blank("/data/repository/i0")),
         ("subIssues", failures::server_error(504).into()),
-        ("blockedBy", failures::hole(json!(["nodes", 0, "links", "nodes", 0]), "RESOURCE_LIMITS_EXCEEDED")),
+        (
+            "blockedBy",
+            failures::hole(json!(["nodes", 0, "blockedBy", "nodes", 0]), "RESOURCE_LIMITS_EXCEEDED"),
+        ),
         ("blockedBy", blank("/data/nodes/0")),
-        ("blockedBy", blank("/data/nodes/0/links/nodes")),
+        ("blockedBy", blank("/data/nodes/0/blockedBy/nodes")),
     ] {
         github.fail(Match::field(field), 1, failure);
         let (cause, message, _) = outage(tracker.issues(&keys).await);

@@ -4,13 +4,17 @@ use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coli_protocol::{Issue, IssueLink, IssueState};
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
 
 use super::GithubTracker;
 use super::batch::MAX_BATCH;
 use super::fetch::{Fetched, is_missing, state};
-use super::graphql::sub_issues::{self, Link, SubIssuesNodes, SubIssuesNodesOnIssue as Page};
-use super::graphql::{Blockers, SubIssues, blockers};
-use crate::http::GraphqlError;
+use super::graphql::sub_issues::{
+    self, Link, SubIssuesNodesOnIssue as Page, SubIssuesNodesOnIssueLinks as Links,
+};
+use super::graphql::{Blockers, Relations, SubIssues, blockers, relations};
+use crate::http::{Envelope, GraphqlError};
 use crate::tracker::remote::Pages;
 use crate::{ProviderError, Result};
 
@@ -40,12 +44,28 @@ struct Related {
     links: Vec<Link>,
 }
 
+/// By an issue's id.
+type ById = HashMap<String, Related>;
+
+#[derive(Deserialize)]
+struct Nodes<T> {
+    nodes: Vec<Option<T>>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct FirstPages {
+    id: String,
+    parent: Option<Link>,
+    sub_issues: Links,
+    blocked_by: Links,
+}
+
 impl GithubTracker {
     /// An issue that is deleted on the way is left out, and not shown as if nothing blocked it.
     pub(super) async fn with_relations(&self, fetched: Vec<Fetched>) -> Result<Vec<Issue>> {
         let ids: Vec<String> = fetched.iter().map(|it| it.id.clone()).collect();
-        let mut families = self.related(Relation::SubIssues, &ids).await?;
-        let mut blockers = self.related(Relation::Blockers, &ids).await?;
+        let (mut families, mut blockers) = self.families_and_blockers(&ids).await?;
         let mut issues = Vec::new();
         for mut it in fetched {
             if let Some((family, blockers)) = families.remove(&it.id).zip(blockers.remove(&it.id)) {
@@ -58,8 +78,20 @@ impl GithubTracker {
         Ok(issues)
     }
 
-    /// By id.
-    async fn related(&self, relation: Relation, ids: &[String]) -> Result<HashMap<String, Related>> {
+    /// One unknown field fails a whole query, so an older server is asked for each relation apart.
+    async fn families_and_blockers(&self, ids: &[String]) -> Result<(ById, ById)> {
+        if !self.lacking.contains(Relation::SubIssues) && !self.lacking.contains(Relation::Blockers) {
+            match self.walk_both(ids).await {
+                Err(ProviderError::Unsupported(reason)) => {
+                    tracing::debug!(reason, "asking for each relation")
+                }
+                both => return both,
+            }
+        }
+        Ok((self.related(Relation::SubIssues, ids).await?, self.related(Relation::Blockers, ids).await?))
+    }
+
+    async fn related(&self, relation: Relation, ids: &[String]) -> Result<ById> {
         if !self.lacking.contains(relation) {
             match self.walk(relation, ids).await {
                 Err(ProviderError::Unsupported(reason)) => {
@@ -72,24 +104,42 @@ impl GithubTracker {
         Ok(ids.iter().map(|id| (id.clone(), Related::default())).collect())
     }
 
-    async fn walk(&self, relation: Relation, ids: &[String]) -> Result<HashMap<String, Related>> {
-        let mut all = HashMap::new();
+    async fn walk_both(&self, ids: &[String]) -> Result<(ById, ById)> {
+        let (mut families, mut blockers) = (ById::new(), ById::new());
+        for batch in ids.chunks(MAX_BATCH) {
+            let reply = self.api.graphql_partial::<Relations>(relations::Variables { ids: batch.to_vec() });
+            for first in self.nodes::<FirstPages>(reply.await?, batch.len())? {
+                let links = self.all_links(Relation::SubIssues, &first.id, first.sub_issues).await?;
+                families.insert(first.id.clone(), Related { parent: first.parent, links });
+                let links = self.all_links(Relation::Blockers, &first.id, first.blocked_by).await?;
+                blockers.insert(first.id, Related { parent: None, links });
+            }
+        }
+        Ok((families, blockers))
+    }
+
+    async fn walk(&self, relation: Relation, ids: &[String]) -> Result<ById> {
+        let mut all = ById::new();
         for batch in ids.chunks(MAX_BATCH) {
             for first in self.pages(relation, batch.to_vec(), None).await? {
-                let (id, mut pages) = (first.id, Pages::new("GitHub"));
-                let (mut links, mut next) = (Vec::new(), Some(first.links));
-                while let Some(page) = next.take() {
-                    pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-                    links.extend(self.whole(page.nodes)?.into_iter().flatten());
-                    if pages.more() {
-                        let rest = self.pages(relation, vec![id.clone()], pages.after()).await?.pop();
-                        next = Some(self.whole(rest)?.links);
-                    }
-                }
-                all.insert(id, Related { parent: first.parent, links });
+                let links = self.all_links(relation, &first.id, first.links).await?;
+                all.insert(first.id, Related { parent: first.parent, links });
             }
         }
         Ok(all)
+    }
+
+    async fn all_links(&self, relation: Relation, id: &str, first: Links) -> Result<Vec<Link>> {
+        let (mut links, mut next, mut pages) = (Vec::new(), Some(first), Pages::new("GitHub"));
+        while let Some(page) = next.take() {
+            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
+            links.extend(self.whole(page.nodes)?.into_iter().flatten());
+            if pages.more() {
+                let rest = self.pages(relation, vec![id.to_owned()], pages.after()).await?.pop();
+                next = Some(self.whole(rest)?.links);
+            }
+        }
+        Ok(links)
     }
 
     async fn pages(&self, relation: Relation, ids: Vec<String>, after: Option<String>) -> Result<Vec<Page>> {
@@ -100,19 +150,19 @@ impl GithubTracker {
             }
             Relation::Blockers => api.graphql_partial::<Blockers>(blockers::Variables { ids, after }).await?,
         };
+        self.nodes(envelope, asked)
+    }
+
+    /// Those of the `asked` issues that still exist.
+    fn nodes<T: DeserializeOwned>(&self, envelope: Envelope, asked: usize) -> Result<Vec<T>> {
         if let Some(error) = envelope.errors.iter().find(|error| !is_missing(error) && !is_hidden_link(error))
         {
-            return Err(api.error(error));
+            return Err(self.api.error(error));
         }
         let missing = envelope.errors.iter().filter(|error| is_missing(error)).count();
-        let nodes = envelope.decode::<sub_issues::ResponseData>(api.service())?.nodes.into_iter();
-        let pages: Vec<Page> = nodes
-            .filter_map(|node| match node {
-                Some(SubIssuesNodes::Issue(page)) => Some(page),
-                _ => None,
-            })
-            .collect();
-        self.whole(Some(pages).filter(|pages| pages.len() + missing >= asked))
+        let nodes: Vec<T> =
+            envelope.decode::<Nodes<T>>(self.api.service())?.nodes.into_iter().flatten().collect();
+        self.whole(Some(nodes).filter(|nodes| nodes.len() + missing >= asked))
     }
 
     fn links(&self, from: &Fetched, links: impl IntoIterator<Item = Link>) -> Result<Vec<IssueLink>> {

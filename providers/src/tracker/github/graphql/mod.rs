@@ -18,6 +18,9 @@ operations!(
 operations!(
     "src/tracker/github/graphql/schema.graphql", "src/tracker/github/graphql/blockers.graphql": Blockers
 );
+operations!(
+    "src/tracker/github/graphql/schema.graphql", "src/tracker/github/graphql/relations.graphql": Relations
+);
 operations!("src/tracker/github/graphql/schema.graphql", "src/tracker/github/graphql/block.graphql": Block);
 operations!(
     "src/tracker/github/graphql/schema.graphql", "src/tracker/github/graphql/changes.graphql":
