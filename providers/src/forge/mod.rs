@@ -120,6 +120,16 @@ pub trait Forge: Send + Sync {
         Ok(Vec::new())
     }
 
+    /// Those among the pull requests that were updated last, in one request. This is for every tick.
+    async fn recent_candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
+        self.candidates(repo).await
+    }
+
+    /// Whether the pull request's branch is in the repository that branches are pushed to.
+    fn pushes_to(&self, _repo: &Path, _pr: &PullRequest) -> bool {
+        true
+    }
+
     /// One pull request, whole and as it stands now.
     async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest>;
 

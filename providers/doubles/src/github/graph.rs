@@ -86,12 +86,18 @@ impl State {
     }
 
     fn pulls_of(&self, repo: &str, args: &Value) -> Value {
-        let all = (0..self.pulls.len()).filter(|&index| self.pulls[index].repo == repo);
+        let mut all: Vec<_> = (0..self.pulls.len()).filter(|&index| self.pulls[index].repo == repo).collect();
+        if args["orderBy"]["field"] == "UPDATED_AT" {
+            all.sort_by_key(|&index| self.pulls[index].updated);
+        }
+        if args["orderBy"]["direction"] == "DESC" {
+            all.reverse();
+        }
         let is_wanted = |pull: &Value| {
             (args["headRefName"].is_null() || args["headRefName"] == pull["headRefName"])
                 && args["states"].as_array().is_none_or(|states| states.contains(&pull["state"]))
         };
-        all.map(|index| self.pull_node(index)).filter(is_wanted).collect()
+        all.into_iter().map(|index| self.pull_node(index)).filter(is_wanted).collect()
     }
 
     pub(super) fn pull_node(&self, index: usize) -> Value {

@@ -4,6 +4,7 @@ use coli_protocol::{PullRequest, PullRequestState};
 use serde::Deserialize;
 use serde_json::json;
 
+use super::operations::open_pull_requests::{IssueOrder, IssueOrderField, OrderDirection};
 use super::operations::pull_requests_of_branch::PullRequestState as Listed;
 use super::operations::{
     EditPullRequest, OpenPullRequests, PullRequestsOfBranch, edit_pull_request, open_pull_requests, present,
@@ -54,37 +55,52 @@ impl GithubForge {
     pub(super) async fn open_pull_requests(&self, binding: &Binding) -> Result<Vec<Candidate>> {
         let (mut candidates, mut after) = (Vec::new(), None);
         loop {
-            let (owner, name) = names(binding);
-            let variables = open_pull_requests::Variables { owner, name, after };
-            let mut reply = self.api.graphql_partial::<OpenPullRequests>(variables).await?;
-            // A pull request may close an issue that the token cannot see.
-            reply.errors.retain(|error| {
-                let mut steps = error.path.as_array().into_iter().flatten();
-                is_failing(&self.api.error(error)) || !steps.any(|step| step == "closingIssuesReferences")
-            });
-            if let Some(error) = reply.errors.first() {
-                return Err(self.api.error(error));
-            }
-            let data: open_pull_requests::ResponseData = reply.decode(self.api.service())?;
-            let page = data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests;
-            let eligible = present(&page.nodes).filter(|pr| pr.viewer_did_author || !pr.is_cross_repository);
-            candidates.extend(eligible.map(|pr| {
-                Candidate {
-                    number: pr.number.unsigned_abs(),
-                    branch: pr.head_ref_name.clone(),
-                    title: pr.title.clone(),
-                    body: pr.body.clone(),
-                    closes: (pr.closing_issues_references.iter().flat_map(|issues| present(&issues.nodes)))
-                        .map(|issue| issue.url.clone())
-                        .collect(),
-                    is_mine: pr.viewer_did_author,
-                }
-            }));
-            after = page.page_info.end_cursor.filter(|_| page.page_info.has_next_page);
+            let (page, next) = self.page_of_candidates(binding, None, after).await?;
+            candidates.extend(page);
+            after = next;
             if after.is_none() {
                 return Ok(candidates);
             }
         }
+    }
+
+    pub(super) async fn recent_pull_requests(&self, binding: &Binding) -> Result<Vec<Candidate>> {
+        let order = IssueOrder { field: IssueOrderField::UPDATED_AT, direction: OrderDirection::DESC };
+        Ok(self.page_of_candidates(binding, Some(order), None).await?.0)
+    }
+
+    /// Also gives the cursor of the next page, if there is one.
+    async fn page_of_candidates(
+        &self,
+        binding: &Binding,
+        order: Option<IssueOrder>,
+        after: Option<String>,
+    ) -> Result<(Vec<Candidate>, Option<String>)> {
+        let (owner, name) = names(binding);
+        let variables = open_pull_requests::Variables { owner, name, order, after };
+        let mut reply = self.api.graphql_partial::<OpenPullRequests>(variables).await?;
+        // A pull request may close an issue that the token cannot see.
+        reply.errors.retain(|error| {
+            let mut steps = error.path.as_array().into_iter().flatten();
+            is_failing(&self.api.error(error)) || !steps.any(|step| step == "closingIssuesReferences")
+        });
+        if let Some(error) = reply.errors.first() {
+            return Err(self.api.error(error));
+        }
+        let data: open_pull_requests::ResponseData = reply.decode(self.api.service())?;
+        let page = data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests;
+        let eligible = present(&page.nodes).filter(|pr| pr.viewer_did_author || !pr.is_cross_repository);
+        let candidates = eligible.map(|pr| Candidate {
+            number: pr.number.unsigned_abs(),
+            branch: pr.head_ref_name.clone(),
+            title: pr.title.clone(),
+            body: pr.body.clone(),
+            closes: (pr.closing_issues_references.iter().flat_map(|issues| present(&issues.nodes)))
+                .map(|issue| issue.url.clone())
+                .collect(),
+            is_mine: pr.viewer_did_author,
+        });
+        Ok((candidates.collect(), page.page_info.end_cursor.filter(|_| page.page_info.has_next_page)))
     }
 
     /// The branch's open pull request, or else one that was merged at this head.

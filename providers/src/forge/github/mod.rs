@@ -116,6 +116,14 @@ impl Forge for GithubForge {
         self.open_pull_requests(self.binding(repo)?).await
     }
 
+    async fn recent_candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
+        self.recent_pull_requests(self.binding(repo)?).await
+    }
+
+    fn pushes_to(&self, repo: &Path, pr: &PullRequest) -> bool {
+        self.bindings.get(repo).is_some_and(|binding| pr.from_fork == binding.fork.is_some())
+    }
+
     async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {
         let pr = self.details(self.binding(repo)?, number).await?.pull_request(self.name());
         Ok(match self.tip_ahead(repo, &pr, None).await {

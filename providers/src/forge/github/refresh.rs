@@ -17,10 +17,11 @@ use crate::{ProviderError, Result};
 
 /// The most ids that `nodes` takes.
 const GLANCES: usize = 100;
-/// For glances and details together.
-const REQUESTS: usize = 7;
-/// What details get, however many requests the glances took.
-const FEWEST_FOR_DETAILS: usize = 3;
+/// For glances and details together. Of a tick's ten, the tracker takes four and recent candidates one.
+const REQUESTS: usize = 5;
+/// Past 200 pull requests, this many earn one more request. It is fewer than a halved list of glances
+/// holds, so details always get one.
+const PULLS_PER_REQUEST: usize = 40;
 /// For how many rounds the lists of glances are halved after one has failed.
 const STRAINED_ROUNDS: u64 = 10;
 
@@ -42,7 +43,8 @@ pub(super) async fn refresh(forge: &GithubForge, known: &[(PathBuf, PullRequest)
     watch.round += 1;
     watch.entries.retain(|_, entry| entry.listed_at.elapsed() < RETENTION);
     let (bases, news) = Default::default();
-    let mut round = Round { forge, known, watch, requests_left: REQUESTS, bases, news, trouble: None };
+    let requests_left = REQUESTS.max(known.len().div_ceil(PULLS_PER_REQUEST));
+    let mut round = Round { forge, known, watch, requests_left, bases, news, trouble: None };
     // News in hand goes out first. An outage that lasts is reported by the next round.
     match round.run().await.err().or(round.trouble) {
         Some(outage) if round.news.iter().all(|(_, news)| news.is_err()) => Err(outage),
@@ -63,7 +65,6 @@ impl<'a> Round<'a> {
                 wanted.extend(Wanted::of(place, id, &self.known[place].1, &glance, entry));
             }
         }
-        self.requests_left = self.requests_left.max(FEWEST_FOR_DETAILS);
         unfinished.sort_unstable();
         for (_, place, id) in unfinished {
             if let Some(details) = self.watch.entry(id).unfinished.take() {

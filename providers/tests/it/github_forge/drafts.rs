@@ -163,3 +163,20 @@ async fn candidates_are_all_that_are_open_but_strangers_forks() {
         (102, &["https://github.com/acme/app/issues/7".to_owned()][..])
     );
 }
+
+#[tokio::test]
+async fn recent_candidates_are_those_updated_last_in_one_request() {
+    let (b, oldest) = Bench::drafted().await;
+    for index in 0..102 {
+        b.repo.git(&["branch", &format!("b{index}"), BRANCH]);
+        b.repo.open_pull(REVIEWER, &format!("b{index}"), "main", "Theirs", "");
+    }
+    oldest.comment(REVIEWER, "Still wanted.");
+    b.repo.pull(103).close();
+    let before = b.github.count(Match::any());
+    let recent = b.forge.recent_candidates(b.root()).await.unwrap();
+    assert_eq!(b.github.count(Match::any()) - before, 1);
+    let expected = Vec::from_iter([1].into_iter().chain((4..=102).rev()));
+    assert_eq!(Vec::from_iter(recent.iter().map(|it| it.number)), expected);
+    assert_eq!(recent[0].closes, ["https://github.com/acme/app/issues/7"]);
+}

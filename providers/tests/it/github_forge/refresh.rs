@@ -5,6 +5,7 @@ use coli_doubles::github::{Job, MergeMethod, OPERATOR, REVIEWER, Repo, failures}
 use coli_protocol::{CiCause, CiState, Mergeability, Outage, PullRequest, PullRequestState};
 use coli_providers::ProviderError;
 use coli_providers::forge::{Forge, GithubForge};
+use coli_providers::tracker::{GithubTracker, Tracker};
 use serde_json::json;
 
 use super::{BRANCH, Bench, outage};
@@ -30,7 +31,7 @@ async fn tick(b: &Bench, forge: &GithubForge, known: &mut Known) -> (usize, usiz
     let before = b.github.count(Match::any());
     let news = forge.refresh(known).await.unwrap();
     let counts = (news.len(), b.github.count(Match::any()) - before);
-    assert!(counts.1 <= 7, "{counts:?}");
+    assert!(counts.1 <= 5, "{counts:?}");
     for (place, now) in news {
         known[place].1 = now.unwrap();
     }
@@ -46,18 +47,19 @@ fn has(cause: CiCause) -> impl Fn(&PullRequest) -> bool {
 }
 
 #[tokio::test]
-async fn two_hundred_pull_requests_take_seven_requests_at_most_and_none_starves() {
+async fn two_hundred_pull_requests_take_five_requests_at_most_and_none_starves() {
     let b = Bench::new().await;
     let repos = [b.repo.clone(), b.github.clone_repo("acme/other", &b.repo.path())];
     let mut known: Known = repos.iter().flat_map(|repo| open_many(&b, repo, 100)).collect();
-    for _ in 0..4 {
-        assert_eq!(tick(&b, &b.forge, &mut known).await, (50, 7));
+    for _ in 0..6 {
+        assert_eq!(tick(&b, &b.forge, &mut known).await, (30, 5));
     }
+    assert_eq!(tick(&b, &b.forge, &mut known).await, (20, 4));
     assert_eq!(tick(&b, &b.forge_on(b.api.clone()), &mut known).await, (0, 2));
 
     // The first sixty never stop changing.
     repos.iter().for_each(|repo| repo.set_jobs(BRANCH, [Job::failed("test", "")]));
-    for _ in 0..4 {
+    for _ in 0..7 {
         (1..=60).for_each(|number| b.repo.pull(number).comment(REVIEWER, "Again."));
         tick(&b, &b.forge, &mut known).await;
     }
@@ -70,9 +72,28 @@ async fn two_hundred_pull_requests_take_seven_requests_at_most_and_none_starves(
     // After a restart, what has visibly changed comes first, and every closing at once.
     repos[1].pull(100).set_mergeability_unknown(true);
     (1..=80).for_each(|number| b.repo.pull(number).close());
-    assert_eq!(tick(&b, &b.restarted(), &mut known).await, (81, 7));
+    assert_eq!(tick(&b, &b.restarted(), &mut known).await, (81, 5));
     assert_eq!(count(&known, |pr| pr.state == PullRequestState::Closed), 80);
     assert_eq!(known[199].1.mergeability, Mergeability::Unknown);
+}
+
+#[tokio::test]
+async fn a_tick_with_the_tracker_takes_ten_requests_even_when_the_lists_are_halved() {
+    let b = Bench::new().await;
+    let mut known = open_many(&b, &b.repo, 200);
+    let keys = Vec::from_iter((0..200).map(|_| format!("app-{}", b.repo.add_issue("Work")).parse().unwrap()));
+    let tracker = GithubTracker::new(b.api.clone(), vec![("app".into(), b.binding.repo.clone())]).unwrap();
+    let at_first = known.clone();
+    let mut whole_tick = async || {
+        let before = b.github.count(Match::any());
+        assert_eq!(tracker.issues(&keys).await.unwrap().len(), 200);
+        b.forge.recent_candidates(b.root()).await.unwrap();
+        (tick(&b, &b.forge, &mut known).await.0, b.github.count(Match::any()) - before)
+    };
+    assert_eq!(whole_tick().await, (30, 10));
+    b.github.fail(Match::any(), 1, failures::server_error(504));
+    outage(b.forge.refresh(&at_first).await);
+    assert_eq!(whole_tick().await, (10, 10));
 }
 
 #[tokio::test]
@@ -120,7 +141,7 @@ async fn a_red_base_is_read_once_and_many_pages_take_several_calls() {
     known.truncate(2);
     b.repo.set_jobs(BRANCH, [Job::cancelled("first")]);
     b.repo.add_jobs(BRANCH, (0..750).map(|index| Job::passed(&index.to_string())));
-    for expected in [0, 1, 2] {
+    for expected in [0, 1, 1, 2] {
         tick(&b, &b.forge, &mut known).await;
         assert_eq!(count(&known, has(CiCause::Cancelled)), expected);
     }
