@@ -1,0 +1,73 @@
+//! `:diff`, and comments on its lines.
+
+use coli_protocol::{Command, Error, Outcome, Recipient};
+
+use super::Rig;
+use super::sample::key;
+use crate::theme;
+
+const DIFF: &str = r#"diff --git a/src/reader.rs b/src/reader.rs
+index 1111111..2222222 100644
+--- a/src/reader.rs
++++ b/src/reader.rs
+@@ -10,4 +10,5 @@ impl Reader {
+ pub fn read(path: &Path) -> Result<Rows> {
+-    let all = fs::read(path)?;
++    // 少しずつ
++    let chunks = open(path, "r")?;
+     Ok(parse(chunks))
+ }
+diff --git "a/caf\303\251 1.sql" "b/caf\303\251 1.sql"
+deleted file mode 100644
+--- "a/caf\303\251 1.sql"
++++ /dev/null
+@@ -1,2 +0,0 @@
+--- a comment
+-SELECT 1;
+diff --git a/logo.png b/logo.png
+Binary files a/logo.png and b/logo.png differ
+"#;
+
+fn answer(rig: &mut Rig) {
+    assert_eq!(rig.reply(Ok(Outcome::Diff { diff: DIFF.into() })), Command::Diff { key: key(4) });
+}
+
+fn on_diff() -> Rig {
+    let mut rig = Rig::new();
+    answer(rig.keys(":diff ENG-4\n"));
+    rig
+}
+
+#[test]
+fn comments_go_as_one_message_and_outlast_a_refusal() {
+    let mut rig = on_diff();
+    answer(rig.keys("jjjjcName the mode.\n"));
+    rig.pin("diff");
+    answer(rig.keys("ljjcKeep this.\n"));
+    rig.keys("\x1b").shows("lose what you have not sent").keys("n");
+    rig.keys("Cy").reply(Err(Error::unavailable("Not now.")));
+    let text = "Comments on your change:\n\n\
+        café 1.sql:1 (a removed line, by its old number)\n> -- a comment\nKeep this.\n\n\
+        src/reader.rs:12\n>     let chunks = open(path, \"r\")?;\nName the mode.";
+    assert_eq!(
+        rig.shows("2 comments unsent").keys("Cy").reply(Ok(Outcome::Keys { keys: vec![key(4)] })),
+        Command::Send { key: Recipient::Task(key(4)), text: text.into(), wake: true }
+    );
+    assert!(!rig.shows("Sent 2 comments to ENG-4.").screen(80, 24).contains("Keep this."));
+    assert!(!rig.app.top().view.has_unsent());
+}
+
+#[test]
+fn an_emptied_comment_is_deleted() {
+    let mut rig = on_diff();
+    rig.keys("jcx\n").shows("┃ x").keys("c\x08\n");
+    assert!(!rig.app.top().view.has_unsent());
+}
+
+#[test]
+fn code_has_syntax_colours() {
+    let buffer = on_diff().buffer(80, 24);
+    let keyword =
+        buffer.content.windows(3).find(|cells| cells.iter().map(|it| it.symbol()).eq(["p", "u", "b"]));
+    assert_eq!(Some(keyword.unwrap()[0].fg), theme::ATTENTION.fg);
+}

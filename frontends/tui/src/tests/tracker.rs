@@ -1,0 +1,124 @@
+//! `:issues`, `:projects` and `:project`.
+
+use coli_protocol::*;
+
+use super::sample::{self, ago, key};
+use super::{Rig, options};
+use crate::CustomView;
+
+pub fn issues(text: &str) -> Outcome {
+    let issue = |number, title: &str, labels: &[&str]| {
+        let labels = labels.iter().map(ToString::to_string).collect();
+        Issue::builder().key(key(number)).title(title).description(text).labels(labels).build()
+    };
+    let mut parent = issue(50, "Export to Parquet", &["feature"]);
+    parent.sub_issues = vec![IssueLink::new(key(53), "Write the schema", IssueState::Unstarted)];
+    let mut crash = issue(51, "Crash on an empty file", &["bug", "import"]);
+    (crash.priority, crash.assignee) = (1.try_into().unwrap(), Some(Assignee::new("me", true)));
+    let tasks = [issue(4, "Stream the importer", &["import"]), issue(7, "設定画面を日本語にする 🎌", &[])];
+    Outcome::Issues { issues: [parent, crash, issue(52, text, &[])].into_iter().chain(tasks).collect() }
+}
+
+pub fn project(text: &str) -> Project {
+    let milestones = vec![Milestone::builder().name("Beta").target_date("2026-04-01").build()];
+    let project = Project::builder().id(ProjectId::new("p1")).name("Faster imports").description(text);
+    project.milestones(milestones).status("Started").health(ProjectHealth::AtRisk).build()
+}
+
+pub fn project_in_full(text: &str) -> Outcome {
+    Outcome::Project {
+        project: project(text).into(),
+        documents: vec![
+            Document::builder().title("Design").content("Read in chunks.").updated_at(ago(9)).build(),
+        ],
+        updates: vec![ProjectUpdate::builder().body("The parser is late.").at(ago(5)).build()],
+    }
+}
+
+fn on_issues() -> Rig {
+    let mut rig = Rig::new();
+    rig.keys(":i\n").reply(Ok(issues("Explain the bug tracker")));
+    rig
+}
+
+fn dispatched(command: Command) -> IssueKey {
+    let Command::Dispatch(dispatch) = command else { panic!("{command:?}") };
+    dispatch.key
+}
+
+#[test]
+fn marked_issues_are_dispatched_after_a_yes() {
+    let mut rig = on_issues();
+    rig.keys("  ").pin("issues");
+    assert!(rig.keys("Dn").sent.is_empty());
+    rig.keys("D").shows("Dispatch ENG-50, ENG-51?").keys("y");
+    for number in [50, 51] {
+        let task = sample::task(number, "New", Status::Queued).into();
+        rig.apply(Change::Task { key: key(number), change: TaskChange::Created { task } });
+        assert_eq!(dispatched(rig.reply(Ok(Outcome::Done {}))), key(number));
+    }
+    rig.shows("Dispatched ENG-50, ENG-51.").keys("D").shows("Dispatch ENG-52?");
+}
+
+#[test]
+fn a_label_filters_by_label_alone() {
+    let mut rig = on_issues();
+    assert_eq!(rig.keys("/bug\n").selected(), "ENG-52");
+    assert_eq!(rig.keys("\x1b/#bug\nG").selected(), "ENG-51");
+    assert_eq!(rig.keys("\x1b/#import stream\ng").selected(), "ENG-4");
+}
+
+#[test]
+fn an_issue_is_read_and_its_sub_issues_are_picked() {
+    let mut rig = on_issues();
+    rig.keys("c").shows("Dispatch ENG-50").keys("\x1bu").shows("ENG-53 Write the schema").keys("\n");
+    assert_eq!(dispatched(rig.sent.remove(0).0), key(53));
+    let mut rig = on_issues();
+    rig.keys("\n").pin("issue");
+    assert_eq!(rig.sent[0].0, Command::GetIssue { key: key(50) });
+}
+
+#[test]
+fn a_custom_view_brings_its_filter_and_is_restored() {
+    let filter = IssueFilter::builder().mine(true).build();
+    let view = CustomView {
+        name: "mine".into(),
+        aliases: Vec::new(),
+        description: String::new(),
+        filter: filter.clone(),
+    };
+    let mut rig = Rig::on(sample::state(), crate::Options { views: vec![view], ..options() });
+    assert_eq!(rig.keys(":mine ENG-51\n").reply(Ok(issues(""))), Command::ListIssues(filter));
+    assert_eq!(rig.app.place(), "issues @mine ENG-51");
+    let with_closed = IssueFilter::builder().mine(true).include_closed(true).build();
+    assert_eq!(rig.keys("z").sent[0].0, Command::ListIssues(with_closed));
+    rig.keys(":issues @yours\n").shows("There is no custom view \"yours\"");
+}
+
+#[test]
+fn a_list_that_failed_is_not_shown_as_empty() {
+    let mut rig = Rig::new();
+    rig.keys(":issues\n").reply(Err(Error::unavailable("Linear is down.")));
+    rig.keys("j").shows("Linear is down.");
+}
+
+#[test]
+fn a_project_shows_its_issues_and_its_papers() {
+    let (mut rig, text) = (Rig::new(), "Import a gigabyte in a minute");
+    rig.keys(":projects\n").reply(Ok(Outcome::Projects { projects: vec![project(text)] }));
+    rig.pin("projects");
+    assert_eq!(rig.keys("\n").reply(Ok(project_in_full(text))), Command::GetProject { project: "p1".into() });
+    assert_eq!(
+        rig.reply(Ok(issues(text))),
+        Command::ListIssues(IssueFilter::builder().project("p1").build())
+    );
+    rig.pin("project");
+    rig.keys("l")
+        .shows("2026-04-01  Beta")
+        .keys("l")
+        .shows("Read in chunks.")
+        .keys("l")
+        .shows("The parser is late.");
+    assert!(rig.keys("Dy").sent.is_empty());
+    assert_eq!(dispatched(rig.keys("hhhDy").sent.remove(0).0), key(50));
+}

@@ -1,0 +1,129 @@
+//! `:agents`: the sessions that are running now.
+
+use coli_client::wording;
+use coli_protocol::{Change, IssueKey, Owner, Session, SessionChange, SessionId, State, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::Named;
+use super::load::Load;
+use crate::cx::Cx;
+use crate::filter::Filter;
+use crate::keys::{Binding, Motion};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, task};
+use crate::{text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("FOR", 9),
+    Column::new("KIND", 11),
+    Column::filling("TITLE").from(110),
+    Column::new("RUNTIME", 8).from(100),
+    Column::new("MODEL", 10).from(76),
+    Column::new("TIME", 5),
+    Column::new("TOKENS", 10).from(60),
+    Column::filling("NOW"),
+];
+
+#[derive(Default)]
+pub struct Agents {
+    list: List<(SessionId, Option<IssueKey>)>,
+    filter: Filter,
+}
+
+impl Named for Agents {
+    fn open(selected: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        let key = selected.parse::<IssueKey>().ok();
+        let session = key.as_ref().and_then(|key| cx.state.task(key)?.session.clone());
+        Ok(Self { list: List::starting_at(session.map(|session| (session, key))), ..Self::default() })
+    }
+}
+
+impl View for Agents {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[];
+
+    fn crumb(&self) -> String {
+        "agents".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("agents {}", self.task().map_or("", IssueKey::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let is_kept = |session: &&Session| {
+            let kind = session.kind.to_string();
+            let texts = [title(session, cx.state), &kind, session.model.as_deref().unwrap_or_default()];
+            session
+                .owner
+                .task()
+                .map_or_else(|| self.filter.keeps(&texts), |key| self.filter.keeps_keyed(key, &texts))
+        };
+        let mut sessions: Vec<_> = cx.state.sessions().filter(is_kept).collect();
+        sessions.sort_by_key(|session| session.started_at);
+        self.list.set(sessions.iter().map(|it| (it.id.clone(), it.owner.task().cloned())).collect());
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        let starts_or_ends = match update {
+            Update::Snapshot(_) => true,
+            Update::Delta(delta) => matches!(
+                delta.change,
+                Change::Session { change: SessionChange::Created { .. } | SessionChange::Removed, .. }
+            ),
+        };
+        if starts_or_ends {
+            self.enter(cx);
+        }
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        self.list.on_motion(motion);
+    }
+
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        self.list.on_click(at) == Some(true)
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.enter(cx);
+        true
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        self.list.selected()?.1.as_ref()
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = if self.filter.is_empty() {
+                "No agent is running. D in :issues starts one."
+            } else {
+                "No agent matches the filter."
+            };
+            return Load::Done.paint_empty(area, buffer, words);
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |(id, _)| {
+            let Some(session) = cx.state.session(id) else { return Vec::new() };
+            vec![
+                text::row(theme::STRONG, &session.owner),
+                text::row(theme::BUSY, session.kind),
+                text::row(theme::PLAIN, title(session, cx.state)),
+                text::row(theme::QUIET, session.runtime.as_deref().unwrap_or_default()),
+                text::row(theme::QUIET, session.model.as_deref().unwrap_or_default()),
+                text::row(theme::PLAIN, wording::age(session.started_at, cx.now)),
+                task::tokens(session.tokens.fresh()).into(),
+                text::row(theme::PLAIN, session.activity.last().map_or("", |line| &line.text)),
+            ]
+        });
+    }
+}
+
+fn title<'a>(session: &Session, state: &'a State) -> &'a str {
+    match &session.owner {
+        Owner::Task(key) => state.task(key).map_or("", |task| &task.title),
+        Owner::Proposal(id) => state.proposal(id).map_or("", |proposal| &proposal.sentence),
+        _ => "",
+    }
+}

@@ -1,0 +1,114 @@
+//! `:config`: what the daemon runs with, and what its tracker and its agent can do.
+
+use coli_protocol::{Command, ConfigReport, Error, Outcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Errand};
+use crate::filter::Filter;
+use crate::keys::{Binding, Motion, bind};
+use crate::text::{self, Row};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::Pager;
+
+#[derive(Default)]
+pub struct Config {
+    report: Option<ConfigReport>,
+    pager: Pager,
+    filter: Filter,
+    load: Load,
+}
+
+impl Named for Config {
+    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::default())
+    }
+}
+
+impl View for Config {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["e"], "edit", "Edit the config file", |_, cx| cx.host(Errand::EditConfig)),
+        bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
+            cx.order(Command::ReloadConfig, "The config is reloaded.")
+        }),
+    ];
+
+    fn crumb(&self) -> String {
+        "config".to_owned()
+    }
+
+    fn place(&self) -> String {
+        self.crumb()
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::GetConfig);
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        if let Outcome::Config(report) = outcome {
+            self.report = Some(report);
+            self.pager.invalidate();
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        self.pager.on_motion(motion);
+    }
+
+    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.pager.invalidate();
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+        match &self.report {
+            Some(report) => self.pager.draw(area, buffer, |width| rows(report, &self.filter, width)),
+            None => self.load.paint_empty(area, buffer, ""),
+        }
+    }
+}
+
+fn rows(report: &ConfigReport, filter: &Filter, width: u16) -> Vec<Row> {
+    let files: Vec<_> = report.files.iter().map(|file| file.display().to_string()).collect();
+    let features = |available: bool| -> Vec<_> {
+        let features = report.capabilities.iter().filter(|it| it.available == available);
+        features.map(|it| it.feature.as_str()).filter(|feature| filter.keeps(&[feature])).collect()
+    };
+    let facts = [
+        (
+            "Files",
+            if files.is_empty() { "None, so these are the defaults.".to_owned() } else { files.join("\n") },
+        ),
+        ("Repositories", report.repos.join(", ")),
+        ("Available", grouped(&features(true))),
+        ("Unavailable", grouped(&features(false))),
+    ];
+    let facts = facts.iter().filter(|(_, words)| !words.is_empty());
+    let facts = facts.flat_map(|(name, words)| {
+        text::hang(text::row(theme::STRONG, format!("{name:14}")), theme::PLAIN, words, width)
+    });
+    let settings = report.settings.lines().filter(|line| filter.keeps(&[line])).flat_map(|line| {
+        let (name, value) = line.split_at(line.find("\": ").map_or(0, |at| at + 3));
+        text::hang(text::row(theme::ACCENT, name), theme::PLAIN, value, width)
+    });
+    facts.chain([Row::default()]).chain(settings).collect()
+}
+
+/// `tracker: blockers` and `tracker: labels` become `tracker: blockers, labels`, a line for each owner.
+fn grouped(features: &[&str]) -> String {
+    let features: Vec<_> =
+        features.iter().map(|it| it.split_at(it.find(": ").map_or(0, |at| at + 2))).collect();
+    let lines = features.chunk_by(|a, b| a.0 == b.0).map(|same| {
+        format!("{}{}", same[0].0, same.iter().map(|(_, name)| *name).collect::<Vec<_>>().join(", "))
+    });
+    lines.collect::<Vec<_>>().join("\n")
+}

@@ -1,0 +1,272 @@
+//! `:issues`: the tracker's issues, and the keys that make tasks of them.
+
+mod detail;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Outcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use self::detail::Detail;
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Severity};
+use crate::filter::Filter;
+use crate::forms::task::listed;
+use crate::keys::{Binding, Motion, bind};
+use crate::text::{self, Row};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, task};
+use crate::{forms, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("  KEY", 11),
+    Column::new("TASK", 11).from(50),
+    Column::filling("TITLE"),
+    Column::new("LABELS", 14).from(76),
+    Column::new("STATE", 11).from(100),
+    Column::new("PRIORITY", 8).from(110),
+    Column::new("ASSIGNEE", 14).from(140),
+    Column::new("PROJECT", 20).from(170),
+];
+
+#[derive(Default)]
+pub struct Issues {
+    /// The name of the custom view that `query` is from.
+    custom: Option<String>,
+    query: IssueFilter,
+    issues: BTreeMap<IssueKey, Issue>,
+    /// The tracker's order.
+    order: Vec<IssueKey>,
+    list: List<IssueKey>,
+    marked: BTreeSet<IssueKey>,
+    /// What the operator was last offered to dispatch. Each loses its mark once it has a task.
+    offered: Vec<IssueKey>,
+    filter: Filter,
+    load: Load,
+}
+
+/// A view with a list of issues in it.
+pub trait ListsIssues: Sized + 'static {
+    const ISSUE_KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["space"], "mark", "Mark the issue, or take its mark off", |view, cx| {
+            view.act(Issues::mark, cx)
+        }),
+        bind(&["D"], "dispatch", "Dispatch the marked issues, or the selected one", |view, cx| {
+            view.act(Issues::dispatch, cx)
+        }),
+        bind(&["c"], "custom", "Dispatch them with options", |view, cx| view.act(Issues::customise, cx)),
+        bind(&["n"], "new", "File a new issue", |view, cx| view.act(Issues::file, cx)),
+        bind(&["u"], "", "Pick sub-issues to dispatch", |view, cx| view.act(Issues::pick_sub_issues, cx)),
+        bind(&["z"], "closed", "Show closed issues too, or hide them", |view, cx| {
+            view.act(Issues::toggle_closed, cx)
+        }),
+        bind(&["enter"], "read", "Read the issue", |view, cx| view.act(Issues::read, cx)),
+    ];
+
+    /// Runs `action` on the list, if that is on the screen.
+    fn act(&mut self, action: Handler<Issues>, cx: &mut Cx<'_>);
+}
+
+impl ListsIssues for Issues {
+    fn act(&mut self, action: Handler<Self>, cx: &mut Cx<'_>) {
+        action(self, cx);
+    }
+}
+
+impl Issues {
+    pub fn of_project(name: &str) -> Self {
+        Self { query: IssueFilter::builder().project(name).build(), ..Self::default() }
+    }
+
+    fn selected(&self) -> Option<&Issue> {
+        self.issues.get(self.list.selected()?)
+    }
+
+    fn mark(&mut self, _: &mut Cx<'_>) {
+        let Some(key) = self.list.selected() else { return };
+        if !self.marked.remove(key) {
+            self.marked.insert(key.clone());
+        }
+        self.list.on_motion(Motion::Down);
+    }
+
+    /// The marked issues, or else the selected one.
+    fn offer(&mut self) -> Option<Vec<IssueKey>> {
+        self.offered = self.order.iter().filter(|key| self.marked.contains(key)).cloned().collect();
+        if self.offered.is_empty() {
+            self.offered.push(self.list.selected()?.clone());
+        }
+        Some(self.offered.clone())
+    }
+
+    fn dispatch(&mut self, cx: &mut Cx<'_>) {
+        let Some(keys) = self.offer() else { return };
+        cx.confirm(format!("Dispatch {}?", listed(&keys)), move |cx| {
+            forms::issue::dispatching(&keys, &forms::issue::default_options(cx)).send(Outcome::Done {}, cx);
+        });
+    }
+
+    fn customise(&mut self, cx: &mut Cx<'_>) {
+        let Some(keys) = self.offer() else { return };
+        cx.form(forms::issue::dispatch(keys, cx.options.root.clone()));
+    }
+
+    /// The new issue starts with what it takes to be listed here.
+    fn file(&mut self, cx: &mut Cx<'_>) {
+        let IssueFilter { team, labels, project, .. } = self.query.clone();
+        let start = NewIssue::builder().title("").maybe_team(team).labels(labels).maybe_project(project);
+        cx.form(forms::issue::new_issue(start.build()));
+    }
+
+    fn pick_sub_issues(&mut self, cx: &mut Cx<'_>) {
+        let Some(issue) = self.selected() else { return };
+        match forms::issue::sub_issues(&issue.key, &issue.sub_issues, cx) {
+            Some(form) => cx.form(form),
+            None => cx.flash(Severity::Note, format!("{} has no sub-issues left to dispatch.", issue.key)),
+        }
+    }
+
+    fn toggle_closed(&mut self, cx: &mut Cx<'_>) {
+        self.query.include_closed ^= true;
+        self.enter(cx);
+    }
+
+    fn read(&mut self, cx: &mut Cx<'_>) {
+        if let Some(issue) = self.selected() {
+            cx.open(Detail::new(issue.clone()));
+        }
+    }
+
+    fn refilter(&mut self) {
+        let (labels, words): (Vec<_>, Vec<_>) =
+            self.filter.as_str().split_whitespace().partition(|word| word.starts_with('#'));
+        let words = Filter::new(&words.join(" "));
+        let has_label = |issue: &Issue, typed: &str| {
+            issue.labels.iter().any(|label| label.to_lowercase().starts_with(&typed[1..]))
+        };
+        let kept = self.order.iter().filter_map(|key| self.issues.get(key)).filter(|issue| {
+            labels.iter().all(|label| has_label(issue, label))
+                && words.keeps_keyed(&issue.key, &[&issue.title])
+        });
+        self.list.set(kept.map(|issue| issue.key.clone()).collect());
+    }
+}
+
+impl Named for Issues {
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        let (name, selected) = match argument.rsplit_once(' ') {
+            Some((name, key)) if key.parse::<IssueKey>().is_ok() => (name.trim(), key.parse().ok()),
+            _ => argument.parse().map_or((argument, None), |key| ("", Some(key))),
+        };
+        let mut issues = Self { list: List::starting_at(selected), ..Self::default() };
+        if !name.is_empty() {
+            let name =
+                name.strip_prefix('@').ok_or("After :issues, give an issue's key or @ and a view's name.")?;
+            let custom = cx.options.views.iter().find(|view| view.name.eq_ignore_ascii_case(name));
+            let custom =
+                custom.ok_or_else(|| format!("There is no custom view {name:?} in views/*.json."))?;
+            (issues.custom, issues.query) = (Some(custom.name.clone()), custom.filter.clone());
+        }
+        Ok(issues)
+    }
+}
+
+impl View for Issues {
+    const KEYS: &'static [Binding<Handler<Self>>] = Self::ISSUE_KEYS;
+
+    fn crumb(&self) -> String {
+        let closed = if self.query.include_closed { ", closed too" } else { "" };
+        let marked =
+            if self.marked.is_empty() { String::new() } else { format!(", {} marked", self.marked.len()) };
+        format!("{}{closed}{marked}", self.custom.as_deref().unwrap_or("issues"))
+    }
+
+    fn place(&self) -> String {
+        let custom = self.custom.as_ref().map(|name| format!("@{name} ")).unwrap_or_default();
+        format!("issues {custom}{}", self.task().map_or("", IssueKey::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        for key in self.offered.extract_if(.., |key| cx.state.task(key).is_some()) {
+            self.marked.remove(&key);
+        }
+        cx.ask(Command::ListIssues(self.query.clone()));
+    }
+
+    fn on_answer(&mut self, query: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        let (Command::ListIssues(query), Outcome::Issues { issues }) = (query, outcome) else { return };
+        if *query == self.query {
+            self.order = issues.iter().map(|issue| issue.key.clone()).collect();
+            self.issues = issues.into_iter().map(|issue| (issue.key.clone(), issue)).collect();
+            self.marked.retain(|key| self.issues.contains_key(key));
+            self.load = Load::Done;
+            self.refilter();
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        self.list.on_motion(motion);
+    }
+
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        self.list.on_click(at) == Some(true)
+    }
+
+    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.refilter();
+        true
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        self.list.selected()
+    }
+
+    fn select(&mut self, key: &IssueKey) -> bool {
+        self.list.select(key)
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = if self.order.is_empty() {
+                "No issues here. n files one."
+            } else {
+                "No issue matches the filter. A word that starts with # is a label."
+            };
+            return self.load.paint_empty(area, buffer, words);
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |key| {
+            self.issues.get(key).map(|issue| cells(issue, self.marked.contains(key), cx)).unwrap_or_default()
+        });
+    }
+}
+
+fn cells(issue: &Issue, is_marked: bool, cx: &Cx<'_>) -> Vec<Row> {
+    let mark = text::span(theme::ACCENT, if is_marked { "● " } else { "  " });
+    let is_open = issue.state.is_open();
+    let status = cx.state.task(&issue.key).map(task::status);
+    vec![
+        vec![mark, text::span(theme::STRONG, &issue.key)].into(),
+        status.unwrap_or_else(|| text::span(theme::QUIET, if is_open { "" } else { "closed" })).into(),
+        text::row(if is_open { theme::PLAIN } else { theme::QUIET }, &issue.title),
+        text::row(theme::ACCENT, issue.labels.join(", ")),
+        text::row(theme::QUIET, state(issue)),
+        text::row(theme::PLAIN, priority(issue)),
+        text::row(theme::QUIET, issue.assignee.as_ref().map_or("", |assignee| &assignee.name)),
+        text::row(theme::QUIET, issue.project.as_deref().unwrap_or_default()),
+    ]
+}
+
+fn state(issue: &Issue) -> String {
+    issue.state_name.clone().unwrap_or_else(|| issue.state.to_string().replace('_', " "))
+}
+
+fn priority(issue: &Issue) -> &'static str {
+    ["", "urgent", "high", "normal", "low"][usize::from(u8::from(issue.priority))]
+}

@@ -1,0 +1,194 @@
+//! `:project`: one project's issues, plan, documents and updates.
+
+use std::cmp::Reverse;
+
+use coli_protocol::{Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+use ratatui::text::Span;
+
+use super::issues::{Issues, ListsIssues};
+use super::load::Load;
+use super::{Argument, Named, tabs};
+use crate::cx::{Cx, Severity};
+use crate::filter::Filter;
+use crate::keys::{Binding, Motion};
+use crate::text::{self, Row};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::Pager;
+
+const TABS: [&str; 4] = ["issues", "about", "documents", "updates"];
+const ISSUES: usize = 0;
+const ABOUT: usize = 1;
+const DOCUMENTS: usize = 2;
+
+struct Content {
+    project: Box<Project>,
+    documents: Vec<Document>,
+    /// Newest first.
+    updates: Vec<ProjectUpdate>,
+}
+
+pub struct ProjectView {
+    /// Its name or its id.
+    reference: String,
+    name: String,
+    content: Option<Content>,
+    issues: Issues,
+    /// A place in `TABS`.
+    tab: usize,
+    pager: Pager,
+    load: Load,
+}
+
+impl ProjectView {
+    pub fn new(reference: &str, name: &str) -> Self {
+        Self {
+            reference: reference.to_owned(),
+            name: name.to_owned(),
+            content: None,
+            issues: Issues::of_project(reference),
+            tab: ISSUES,
+            pager: Pager::default(),
+            load: Load::default(),
+        }
+    }
+}
+
+impl Named for ProjectView {
+    const ARGUMENT: Argument = Argument::Name;
+
+    fn open(name: &str, _: &Cx<'_>) -> Result<Self, String> {
+        if name.is_empty() {
+            return Err("Give a project's name after :project, or pick one in :projects.".to_owned());
+        }
+        Ok(Self::new(name, name))
+    }
+}
+
+impl ListsIssues for ProjectView {
+    fn act(&mut self, action: Handler<Issues>, cx: &mut Cx<'_>) {
+        match self.tab {
+            ISSUES => action(&mut self.issues, cx),
+            _ => cx.flash(Severity::Note, "That key is for the issues. h goes back to them."),
+        }
+    }
+}
+
+impl View for ProjectView {
+    const KEYS: &'static [Binding<Handler<Self>>] = Self::ISSUE_KEYS;
+
+    fn crumb(&self) -> String {
+        self.name.clone()
+    }
+
+    fn place(&self) -> String {
+        format!("project {}", self.reference)
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::GetProject { project: self.reference.clone() });
+        self.issues.enter(cx);
+    }
+
+    fn on_answer(&mut self, query: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
+        let Outcome::Project { project, documents, mut updates } = outcome else {
+            return self.issues.on_answer(query, outcome, cx);
+        };
+        updates.sort_by_key(|update| Reverse(update.at));
+        self.name.clone_from(&project.name);
+        self.content = Some(Content { project, documents, updates });
+        self.pager.invalidate();
+    }
+
+    fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        match query {
+            Command::GetProject { .. } => self.load.refuse(refusal, cx),
+            _ => self.issues.on_refusal(query, refusal, cx),
+        }
+    }
+
+    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
+        match tabs::step(self.tab, TABS.len(), motion) {
+            Some(tab) => (self.tab, self.pager) = (tab, Pager::default()),
+            None if self.tab == ISSUES => self.issues.on_motion(motion, cx),
+            None => self.pager.on_motion(motion),
+        }
+    }
+
+    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
+        self.tab == ISSUES && self.issues.on_click(at, cx)
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.tab = ISSUES;
+        self.issues.on_filter(filter, cx)
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        self.issues.task().filter(|_| self.tab == ISSUES)
+    }
+
+    fn select(&mut self, key: &IssueKey) -> bool {
+        self.tab == ISSUES && self.issues.select(key)
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let Some(content) = &self.content else { return self.load.paint_empty(area, buffer, "") };
+        let title = [
+            text::span(theme::STRONG, format!(" {}", content.project.name)),
+            text::span(theme::PLAIN, content.project.status.as_deref().unwrap_or_default()),
+            health(content.project.health),
+        ];
+        text::paint(buffer, area, 0, &text::join(title, " · "));
+        let area = tabs::draw(text::below(area, 1), buffer, &TABS, self.tab);
+        if self.tab == ISSUES {
+            return self.issues.draw(area, buffer, cx);
+        }
+        self.pager.draw(area, buffer, |width| {
+            let rows = match self.tab {
+                ABOUT => about(&content.project, width),
+                DOCUMENTS => content.documents.iter().flat_map(|it| document(it, width, cx)).collect(),
+                _ => content.updates.iter().flat_map(|it| update(it, width, cx)).collect(),
+            };
+            if rows.is_empty() { vec![text::row(theme::QUIET, "It has none.")] } else { rows }
+        });
+    }
+}
+
+pub fn health(health: Option<ProjectHealth>) -> Span<'static> {
+    let style = match health {
+        Some(ProjectHealth::OnTrack) => theme::GOOD,
+        Some(ProjectHealth::OffTrack) => theme::BAD,
+        _ => theme::ATTENTION,
+    };
+    text::span(style, health.map(|health| health.to_string().replace('_', " ")).unwrap_or_default())
+}
+
+fn about(project: &Project, width: u16) -> Vec<Row> {
+    let mut rows = text::wrap(theme::PLAIN, &project.description, width);
+    rows.extend(project.url.iter().map(|url| text::row(theme::QUIET, url)));
+    let heading = if project.milestones.is_empty() { "No milestones" } else { "Milestones" };
+    rows.extend([Row::default(), text::row(theme::STRONG, heading)]);
+    for milestone in &project.milestones {
+        let date = format!("{:12}", milestone.target_date.as_deref().unwrap_or("no date"));
+        rows.extend(text::hang(text::row(theme::QUIET, date), theme::PLAIN, &milestone.name, width));
+    }
+    rows
+}
+
+fn document(document: &Document, width: u16, cx: &Cx<'_>) -> Vec<Row> {
+    let day = text::span(theme::QUIET, cx.time(document.updated_at, "%Y-%m-%d"));
+    section([text::span(theme::STRONG, &document.title), day], &document.content, width)
+}
+
+fn update(update: &ProjectUpdate, width: u16, cx: &Cx<'_>) -> Vec<Row> {
+    let day = text::span(theme::STRONG, cx.time(update.at, "%Y-%m-%d"));
+    section([day, health(update.health)], &update.body, width)
+}
+
+fn section(heading: [Span<'static>; 2], body: &str, width: u16) -> Vec<Row> {
+    let body = text::wrap(theme::PLAIN, body, width);
+    [text::join(heading, " · ")].into_iter().chain(body).chain([Row::default()]).collect()
+}
