@@ -11,6 +11,7 @@ mod connection;
 mod error;
 mod feed;
 mod queries;
+pub mod wording;
 
 pub use client::{Client, Event, Ticket};
 pub use connection::Connection;

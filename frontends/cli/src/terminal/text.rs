@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 
 use anstyle::Style;
+use coli_client::wording::harmless;
+pub(super) use coli_client::wording::is_harmless;
 
 use super::style;
 
@@ -17,8 +19,7 @@ impl Text {
 
     #[must_use]
     pub fn with(mut self, style: Style, content: impl Display) -> Self {
-        let content = content.to_string().replace("\r\n", "\n");
-        self.0.push((style, content.chars().map(|c| if is_harmless(c) { c } else { stand_in(c) }).collect()));
+        self.0.push((style, harmless(&content.to_string())));
         self
     }
 
@@ -86,17 +87,6 @@ impl Text {
     fn replace(self, from: &[char], to: &str) -> Self {
         Self(self.0.into_iter().map(|(style, content)| (style, content.replace(from, to))).collect())
     }
-}
-
-/// Control characters steer a terminal, and direction overrides make a line read as another.
-pub(super) fn is_harmless(c: char) -> bool {
-    let reorders = matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    matches!(c, '\n' | '\t') || !(c.is_control() || reorders)
-}
-
-/// Unicode has a picture for each ASCII control, such as ␛.
-fn stand_in(c: char) -> char {
-    char::from_u32(0x2400 + u32::from(c)).filter(|_| c < ' ').unwrap_or(char::REPLACEMENT_CHARACTER)
 }
 
 impl From<&str> for Text {

@@ -1,0 +1,374 @@
+//! The whole interface as a state machine: keys, replies and deltas in, commands and errands out.
+
+use std::time::Duration;
+
+use coli_protocol::{Command, Error, Outcome, Timestamp, Update};
+use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use ratatui::layout::Position;
+
+use crate::bar::{self, Bar};
+use crate::cx::{Cx, Effect, Errand, Severity, Then};
+use crate::filter::Filter;
+use crate::forms::Form;
+use crate::keys::{self, Binding, MOTIONS, Motion, bind};
+use crate::totals::Totals;
+use crate::view::{Handler, Page};
+use crate::widgets::task;
+use crate::{Exit, notices, task_keys, views};
+
+const FLASH_TIME: Duration = Duration::from_secs(5);
+
+pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
+    bind(&[":"], "views", "Go to a view. Tab completes", |app, _| {
+        app.bar = Some(Bar::Command(String::new()))
+    }),
+    bind(&["/"], "filter", "Filter the view", App::start_filter),
+    bind(&["tab"], "next", "Go to whatever next needs you", App::jump),
+    bind(&["?"], "help", "Show the keys", App::help),
+    bind(&["esc"], "", "Clear the filter, or go back", App::escape),
+    bind(&["q"], "", "Go back, or quit from the first view. Agents carry on", App::leave),
+    bind(&["ctrl-c"], "", "Quit", |_, cx| cx.host(Errand::Exit(Exit::Quit))),
+    bind(&["P"], "", "Pause, or let agents start again", |_, cx| match cx.state.schedule().pause {
+        None => cx.order(Command::Pause, "Paused. Running agents carry on."),
+        Some(_) => cx.order(Command::Unpause, "Agents may start again."),
+    }),
+    bind(&["ctrl-r"], "", "Ask the tracker and the forge for news", |_, cx| {
+        cx.order(Command::Refresh, "Up to date.")
+    }),
+    bind(&["ctrl-l"], "", "Redraw the screen", |_, cx| cx.host(Errand::Redraw)),
+    bind(&["R"], "", "Restart on the coli that is installed now", |_, cx| {
+        cx.host(Errand::Exit(Exit::Restart))
+    }),
+];
+
+pub struct App {
+    /// Never empty. The board is at the bottom, until `:` puts another view there.
+    pub stack: Vec<Layer>,
+    pub form: Option<Box<Form>>,
+    pub bar: Option<Bar>,
+    pub flash: Option<Flash>,
+    pub totals: Totals,
+    pub is_connected: bool,
+    layers_opened: u64,
+}
+
+pub struct Layer {
+    id: u64,
+    pub view: Box<dyn Page>,
+    pub filter: Filter,
+}
+
+pub struct Flash {
+    pub severity: Severity,
+    pub text: String,
+    /// An error stays until the next key.
+    pub until: Option<Timestamp>,
+}
+
+/// What the loop has to do.
+pub enum Output {
+    Send(Command, Awaited),
+    Errand(Errand),
+}
+
+/// Who waits for a reply.
+pub enum Awaited {
+    View { layer: u64, query: Box<Command> },
+    Then(Then),
+}
+
+impl App {
+    pub fn new(cx: &mut Cx<'_>) -> Self {
+        let stack = vec![Layer { id: 0, view: views::home(), filter: Filter::default() }];
+        let mut app = Self {
+            stack,
+            form: None,
+            bar: None,
+            flash: None,
+            totals: Totals::of(cx),
+            is_connected: true,
+            layers_opened: 0,
+        };
+        // A place that is gone, such as a forgotten task's, is passed over.
+        let restored = cx
+            .options
+            .place
+            .iter()
+            .flat_map(|place| place.lines())
+            .filter_map(|line| views::open(line, cx).ok());
+        let restored: Vec<_> = restored.collect();
+        if !restored.is_empty() {
+            app.stack.clear();
+            restored.into_iter().for_each(|view| app.push(view));
+        }
+        app.top().view.enter(cx);
+        if !cx.options.warnings.is_empty() {
+            cx.flash(Severity::Error, cx.options.warnings.join(" "));
+        }
+        app
+    }
+
+    pub fn top(&mut self) -> &mut Layer {
+        let top = self.stack.len() - 1;
+        &mut self.stack[top]
+    }
+
+    /// The stack, a line for each view.
+    pub fn place(&self) -> String {
+        self.stack.iter().map(|layer| layer.view.place()).collect::<Vec<_>>().join("\n")
+    }
+
+    pub fn on_event(&mut self, event: Event, cx: &mut Cx<'_>) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.on_key(key, cx),
+            Event::Mouse(mouse) if self.form.is_none() && self.bar.is_none() => self.on_mouse(mouse, cx),
+            // Pasted text is text. Anywhere else, its letters would be commands.
+            Event::Paste(text) => match (&mut self.form, &mut self.bar) {
+                (_, Some(Bar::Command(line) | Bar::Filter(line))) => {
+                    bar::paste(line, &text);
+                    self.follow_filter(cx);
+                }
+                (Some(form), None) => form.paste(&text),
+                _ => cx.flash(Severity::Note, "There is nowhere to paste to here."),
+            },
+            _ => {}
+        }
+    }
+
+    pub fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if task::reorders(update) {
+            self.totals = Totals::of(cx);
+        }
+        cx.effects.extend(notices::for_update(update, cx.state).map(Effect::Host));
+        self.top().view.on_update(update, cx);
+    }
+
+    pub fn on_reply(&mut self, awaited: Awaited, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
+        match awaited {
+            Awaited::Then(then) => then(result, cx),
+            Awaited::View { layer, query } if self.top().id == layer => {
+                self.top().view.on_reply(&query, result, cx)
+            }
+            Awaited::View { .. } => {}
+        }
+    }
+
+    pub fn on_connection(&mut self, is_connected: bool, cx: &mut Cx<'_>) {
+        self.is_connected = is_connected;
+        if is_connected {
+            cx.flash(Severity::Done, "The daemon is back.");
+            cx.effects.push(Effect::Reload);
+        }
+    }
+
+    /// Carries out the effects that are the interface's own, and gives the rest to the loop.
+    pub fn settle(&mut self, cx: &mut Cx<'_>) -> Vec<Output> {
+        let mut outputs = Vec::new();
+        while !cx.effects.is_empty() {
+            for effect in std::mem::take(&mut cx.effects) {
+                outputs.extend(self.apply(effect, cx));
+            }
+        }
+        outputs
+    }
+
+    fn apply(&mut self, effect: Effect, cx: &mut Cx<'_>) -> Option<Output> {
+        match effect {
+            // The view asks again when the daemon is back.
+            Effect::Ask(_) if !self.is_connected => {}
+            Effect::Send(_, then) if !self.is_connected => {
+                then(Err(Error::unavailable("The daemon is not there, so nothing was sent.")), cx);
+            }
+            Effect::Ask(query) => {
+                return Some(Output::Send(
+                    query.clone(),
+                    Awaited::View { layer: self.top().id, query: Box::new(query) },
+                ));
+            }
+            Effect::Send(command, then) => return Some(Output::Send(command, Awaited::Then(then))),
+            Effect::Host(errand) => return Some(Output::Errand(errand)),
+            Effect::Open(view) => {
+                self.push(view);
+                self.top().view.enter(cx);
+            }
+            Effect::Back if self.stack.len() > 1 => {
+                self.stack.pop();
+                self.top().view.enter(cx);
+            }
+            Effect::Back => {}
+            Effect::Reload => self.top().view.enter(cx),
+            Effect::Form(form) => self.form = Some(form),
+            Effect::FormAnswered(result) => {
+                match (self.form.as_mut().filter(|form| form.is_sending()), result) {
+                    (Some(_), Ok(())) => self.form = None,
+                    (Some(form), Err(refusal)) => form.refuse(refusal.message),
+                    (None, Ok(())) => {}
+                    (None, Err(refusal)) => cx.flash(Severity::Error, refusal.message),
+                }
+            }
+            Effect::Confirm(question, yes) => self.bar = Some(Bar::Confirm(question, yes)),
+            Effect::Flash(severity, text) => {
+                self.flash = Some(Flash {
+                    severity,
+                    text,
+                    until: (severity != Severity::Error).then(|| cx.now + FLASH_TIME),
+                });
+            }
+        }
+        None
+    }
+
+    fn push(&mut self, view: Box<dyn Page>) {
+        self.layers_opened += 1;
+        self.stack.push(Layer { id: self.layers_opened, view, filter: Filter::default() });
+    }
+
+    fn on_key(&mut self, event: KeyEvent, cx: &mut Cx<'_>) {
+        let name = keys::name(&event);
+        self.flash = None;
+        if let Some(bar) = self.bar.take() {
+            return self.on_bar_key(bar, &name, cx);
+        }
+        match &mut self.form {
+            Some(form) => {
+                if !form.on_key(&name, event, cx) {
+                    self.form = None;
+                }
+            }
+            None => self.press(&name, cx),
+        }
+    }
+
+    fn press(&mut self, name: &str, cx: &mut Cx<'_>) {
+        let view = &mut self.top().view;
+        if view.on_key(name, cx) {
+            return;
+        }
+        let task = view.task().and_then(|key| cx.state.task(key));
+        if let Some(motion) = keys::lookup(MOTIONS, name) {
+            view.on_motion(motion, cx);
+        } else if let Some((task, action)) = task.zip(keys::lookup(task_keys::KEYS, name)) {
+            (action.run)(task, cx);
+        } else if let Some(run) = keys::lookup(GLOBAL_KEYS, name) {
+            run(self, cx);
+        }
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent, cx: &mut Cx<'_>) {
+        let view = &mut self.top().view;
+        match mouse.kind {
+            MouseEventKind::ScrollUp => view.on_motion(Motion::Up, cx),
+            MouseEventKind::ScrollDown => view.on_motion(Motion::Down, cx),
+            MouseEventKind::ScrollLeft => view.on_motion(Motion::Left, cx),
+            MouseEventKind::ScrollRight => view.on_motion(Motion::Right, cx),
+            MouseEventKind::Down(MouseButton::Left)
+                if view.on_click(Position::new(mouse.column, mouse.row), cx) =>
+            {
+                self.press("enter", cx)
+            }
+            _ => {}
+        }
+    }
+
+    fn on_bar_key(&mut self, mut bar: Bar, name: &str, cx: &mut Cx<'_>) {
+        match (&mut bar, name) {
+            (Bar::Confirm(..), _) => {
+                return match bar {
+                    Bar::Confirm(_, yes) if name.eq_ignore_ascii_case("y") => yes(cx),
+                    _ => cx.flash(Severity::Note, "Nothing was done."),
+                };
+            }
+            (Bar::Filter(_), "esc" | "ctrl-c") => return self.set_filter(Filter::default(), cx),
+            (Bar::Command(_), "esc" | "ctrl-c") | (Bar::Filter(_), "enter") => return,
+            (Bar::Command(line), "enter") => return self.go(line, cx),
+            (Bar::Command(line), "tab" | "right") => {
+                *line = bar::completions(line, cx).into_iter().find(|it| it != line).unwrap_or(line.clone())
+            }
+            (Bar::Filter(_), "up" | "down") => self.press(name, cx),
+            (Bar::Command(line) | Bar::Filter(line), _) => bar::edit(line, name),
+        }
+        self.bar = Some(bar);
+        self.follow_filter(cx);
+    }
+
+    /// A view that stands alone replaces the stack, and one about a task or a project goes on top.
+    fn go(&mut self, typed: &str, cx: &mut Cx<'_>) {
+        match typed.trim() {
+            "" => {}
+            "q" | "quit" => cx.host(Errand::Exit(Exit::Quit)),
+            typed => match views::open(typed, cx) {
+                Err(refusal) => cx.flash(Severity::Error, refusal),
+                Ok(view)
+                    if views::is_nested(typed) || self.stack.iter().any(|layer| layer.view.has_unsent()) =>
+                {
+                    cx.effects.push(Effect::Open(view))
+                }
+                Ok(view) => {
+                    self.stack.clear();
+                    self.push(view);
+                    cx.effects.push(Effect::Reload);
+                }
+            },
+        }
+    }
+
+    fn start_filter(&mut self, cx: &mut Cx<'_>) {
+        let Layer { view, filter, .. } = self.top();
+        if view.on_filter(filter, cx) {
+            self.bar = Some(Bar::Filter(filter.as_str().to_owned()));
+        } else {
+            cx.flash(Severity::Note, "There is nothing to filter here.");
+        }
+    }
+
+    fn follow_filter(&mut self, cx: &mut Cx<'_>) {
+        if let Some(Bar::Filter(line)) = &self.bar {
+            self.set_filter(Filter::new(line), cx);
+        }
+    }
+
+    fn set_filter(&mut self, filter: Filter, cx: &mut Cx<'_>) {
+        let top = self.top();
+        if top.filter != filter {
+            top.view.on_filter(&filter, cx);
+            top.filter = filter;
+        }
+    }
+
+    fn escape(&mut self, cx: &mut Cx<'_>) {
+        if !self.top().filter.is_empty() {
+            self.set_filter(Filter::default(), cx);
+        } else if self.top().view.has_unsent() {
+            cx.confirm("Leave, and lose what you have not sent?", |cx| cx.effects.push(Effect::Back));
+        } else {
+            cx.effects.push(Effect::Back);
+        }
+    }
+
+    fn leave(&mut self, cx: &mut Cx<'_>) {
+        if self.stack.len() == 1 {
+            return cx.host(Errand::Exit(Exit::Quit));
+        }
+        self.set_filter(Filter::default(), cx);
+        self.escape(cx);
+    }
+
+    fn help(&mut self, cx: &mut Cx<'_>) {
+        let view = &self.top().view;
+        cx.open(views::Help::about(view.crumb(), view.keys()));
+    }
+
+    fn jump(&mut self, cx: &mut Cx<'_>) {
+        let mut needing: Vec<_> =
+            cx.state.tasks().filter_map(|it| Some((task::urgency(it)?, &it.key))).collect();
+        needing.sort();
+        let here = self.top().view.task().and_then(|key| needing.iter().position(|(_, other)| *other == key));
+        let Some((_, next)) = needing.get(here.map_or(0, |here| (here + 1) % needing.len())) else {
+            return cx.flash(Severity::Note, "Nothing needs you.");
+        };
+        self.set_filter(Filter::default(), cx);
+        if !self.top().view.select(next) {
+            self.go(&format!("board {next}"), cx);
+        }
+    }
+}

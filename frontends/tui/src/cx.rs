@@ -1,0 +1,107 @@
+//! What a view may read, and what it may ask for.
+
+use std::path::PathBuf;
+
+use coli_client::wording;
+use coli_protocol::{Attachment, Command, Error, Outcome, State, Timestamp};
+
+use crate::forms::Form;
+use crate::view::{Page, View};
+use crate::{Exit, Options};
+
+/// Runs when the daemon has answered.
+pub type Then = Box<dyn FnOnce(Result<Outcome, Error>, &mut Cx<'_>)>;
+pub type Later = Box<dyn FnOnce(&mut Cx<'_>)>;
+
+pub struct Cx<'a> {
+    pub state: &'a State,
+    pub options: &'a Options,
+    pub now: Timestamp,
+    pub effects: Vec<Effect>,
+}
+
+pub enum Effect {
+    /// A query, whose result goes to the view that asked, if that is still open.
+    Ask(Command),
+    Send(Command, Then),
+    Open(Box<dyn Page>),
+    Back,
+    /// Has the top view load again what it shows.
+    Reload,
+    Form(Box<Form>),
+    /// The daemon has taken the open form's content, or has refused it.
+    FormAnswered(Result<(), Error>),
+    Confirm(String, Later),
+    Flash(Severity, String),
+    Host(Errand),
+}
+
+/// What only the loop, with the terminal and the host, can do.
+pub enum Errand {
+    Attach(coli_protocol::IssueKey, Attachment),
+    Shell(PathBuf),
+    /// The result replaces the text of the open form's field.
+    EditText(String),
+    EditConfig,
+    Notify {
+        title: String,
+        body: String,
+    },
+    Redraw,
+    Exit(Exit),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Severity {
+    Done,
+    Note,
+    Error,
+}
+
+impl Cx<'_> {
+    pub fn ask(&mut self, query: Command) {
+        self.effects.push(Effect::Ask(query));
+    }
+
+    /// Sends a command. Feedback is the daemon's reply: `done` is shown only once it has said so.
+    pub fn order(&mut self, command: Command, done: impl Into<String>) {
+        let done = done.into();
+        self.then(command, |_, cx| {
+            cx.flash(Severity::Done, done);
+            cx.effects.push(Effect::Reload);
+        });
+    }
+
+    /// Sends a command, and goes on with its outcome. A refusal is shown.
+    pub fn then(&mut self, command: Command, next: impl FnOnce(Outcome, &mut Cx<'_>) + 'static) {
+        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| match result {
+            Ok(outcome) => next(outcome, cx),
+            Err(refusal) => cx.flash(Severity::Error, refusal.message),
+        };
+        self.effects.push(Effect::Send(command, Box::new(then)));
+    }
+
+    pub fn confirm(&mut self, question: impl Into<String>, yes: impl FnOnce(&mut Cx<'_>) + 'static) {
+        self.effects.push(Effect::Confirm(question.into(), Box::new(yes)));
+    }
+
+    pub fn open(&mut self, view: impl View) {
+        self.effects.push(Effect::Open(Box::new(view)));
+    }
+
+    pub fn form(&mut self, form: Form) {
+        self.effects.push(Effect::Form(Box::new(form)));
+    }
+
+    pub fn flash(&mut self, severity: Severity, text: impl Into<String>) {
+        self.effects.push(Effect::Flash(severity, text.into()));
+    }
+
+    pub fn host(&mut self, errand: Errand) {
+        self.effects.push(Effect::Host(errand));
+    }
+
+    pub fn time(&self, at: Timestamp, format: &str) -> String {
+        wording::local_time(at, format, &self.options.zone)
+    }
+}

@@ -1,0 +1,204 @@
+//! One field of a form: a text, a choice among options, or a choice that also takes a text.
+
+use coli_protocol::Choice;
+use crossterm::event::KeyEvent;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::widgets::Widget;
+use ratatui_textarea::{TextArea, WrapMode};
+
+use crate::keys::Key;
+use crate::text::{self, Row, span};
+use crate::theme;
+
+pub struct Field {
+    label: String,
+    options: Vec<(Choice, bool)>,
+    takes_several: bool,
+    /// The option under the cursor. One past the last is the text.
+    cursor: usize,
+    editor: Option<TextArea<'static>>,
+    editor_lines: u16,
+}
+
+impl Field {
+    /// One line of text.
+    pub fn line(label: impl Into<String>, text: &str) -> Self {
+        Self::text(label, text, 1)
+    }
+
+    pub fn text(label: impl Into<String>, text: &str, lines: u16) -> Self {
+        let mut field = Self { editor_lines: lines, ..Self::one_of(label, []) };
+        field.replace(text);
+        field
+    }
+
+    /// The option under the cursor is the one that is picked.
+    pub fn one_of(label: impl Into<String>, options: impl IntoIterator<Item = Choice>) -> Self {
+        let options = options.into_iter().map(|option| (option, false)).collect();
+        Self { label: label.into(), options, takes_several: false, cursor: 0, editor: None, editor_lines: 0 }
+    }
+
+    /// Each option comes with whether it is ticked.
+    pub fn any_of(label: impl Into<String>, options: impl IntoIterator<Item = (Choice, bool)>) -> Self {
+        Self { options: options.into_iter().collect(), takes_several: true, ..Self::one_of(label, []) }
+    }
+
+    pub fn or_text(mut self) -> Self {
+        self.editor_lines = 2;
+        self.replace("");
+        self.cursor = 0;
+        self
+    }
+
+    pub fn starting_at(self, cursor: usize) -> Self {
+        Self { cursor, ..self }
+    }
+
+    /// What is typed, trimmed.
+    pub fn typed(&self) -> String {
+        self.editable().unwrap_or_default().trim().to_owned()
+    }
+
+    /// The places of the options that are picked.
+    pub fn picked(&self) -> Vec<usize> {
+        let is_picked =
+            |place: &usize| if self.takes_several { self.options[*place].1 } else { *place == self.cursor };
+        (0..self.options.len()).filter(is_picked).collect()
+    }
+
+    /// The labels that are picked, or what is typed in their place.
+    pub fn answer(&self) -> String {
+        let labels = self.picked().into_iter().map(|place| self.options[place].0.label.clone());
+        let typed =
+            Some(self.typed()).filter(|typed| !typed.is_empty() && (self.takes_several || self.is_typing()));
+        labels.chain(typed).collect::<Vec<_>>().join(", ")
+    }
+
+    pub(super) fn editable(&self) -> Option<String> {
+        self.editor.as_ref().map(|editor| editor.lines().join("\n"))
+    }
+
+    pub(super) fn hint(&self) -> Option<Key> {
+        let (names, hint): (&[&str], _) =
+            if self.takes_several { (&["space"], "tick") } else { (&["up/down"], "pick") };
+        (!self.options.is_empty()).then_some(Key { names, hint, help: "" })
+    }
+
+    fn is_typing(&self) -> bool {
+        self.editor.is_some() && self.cursor >= self.options.len()
+    }
+
+    pub(super) fn replace(&mut self, text: &str) {
+        let mut editor = TextArea::default();
+        editor.set_wrap_mode(if self.editor_lines > 1 { WrapMode::WordOrGlyph } else { WrapMode::None });
+        editor.set_cursor_line_style(theme::PLAIN);
+        self.editor = Some(editor);
+        self.insert(text);
+    }
+
+    pub(super) fn insert(&mut self, text: &str) {
+        // Terminals paste a line break as a carriage return.
+        let text = coli_client::wording::harmless(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        if let Some(editor) = &mut self.editor {
+            editor.insert_str(if self.editor_lines > 1 { text } else { text.replace('\n', " ") });
+            self.cursor = self.options.len();
+        }
+    }
+
+    /// Gives whether the text has changed.
+    pub(super) fn on_key(&mut self, name: &str, event: KeyEvent) -> bool {
+        let (count, is_typing) = (self.options.len(), self.is_typing());
+        let numbered = name.parse::<usize>().ok().filter(|number| (1..=count).contains(number));
+        let has_no_text = self.editor.is_none();
+        match name {
+            "up" if count > 0 => self.cursor = self.cursor.saturating_sub(1),
+            "k" if has_no_text => self.cursor = self.cursor.saturating_sub(1),
+            "down" | "j" if !is_typing && (has_no_text || name == "down") => {
+                self.cursor = (self.cursor + 1).min(count.saturating_sub(usize::from(has_no_text)));
+            }
+            "space" if !is_typing => {
+                self.options.iter_mut().skip(self.cursor).take(1).for_each(|(_, ticked)| *ticked ^= true)
+            }
+            _ if let Some(number) = numbered.filter(|_| !is_typing) => {
+                self.cursor = number - 1;
+                self.options[self.cursor].1 ^= true;
+            }
+            _ if self.editor.as_mut().is_some_and(|editor| editor.input(event)) => {
+                self.cursor = count;
+                return true;
+            }
+            _ => {}
+        }
+        false
+    }
+
+    pub(super) fn height(&self, width: u16) -> u16 {
+        text::columns(self.rows(width, false).0.len()).saturating_add(self.editor_lines)
+    }
+
+    /// The label and the options, and the row just past the option that is under the cursor.
+    fn rows(&self, width: u16, has_focus: bool) -> (Vec<Row>, usize) {
+        let mut rows = text::wrap(if has_focus { theme::STRONG } else { theme::PLAIN }, &self.label, width);
+        let (picked, mut cursor_end) = (self.picked(), usize::MAX);
+        for (place, (option, _)) in self.options.iter().enumerate() {
+            let mark = match (self.takes_several, picked.contains(&place)) {
+                (true, true) => "[x]",
+                (true, false) => "[ ]",
+                (false, true) => "(*)",
+                (false, false) => "( )",
+            };
+            let style = if has_focus && place == self.cursor {
+                theme::ACCENT.patch(theme::STRONG)
+            } else {
+                theme::PLAIN
+            };
+            rows.extend(text::hang(
+                text::row(style, format!("{mark} {} ", place + 1)),
+                style,
+                &option.label,
+                width,
+            ));
+            if !option.description.is_empty() {
+                rows.extend(
+                    text::hang(Row::from("      "), theme::QUIET, &option.description, width)
+                        .into_iter()
+                        .take(3),
+                );
+            }
+            cursor_end = if place == self.cursor { rows.len() } else { cursor_end };
+        }
+        let cursor_end = cursor_end.min(rows.len());
+        (rows, cursor_end)
+    }
+
+    pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer, has_focus: bool) {
+        let ((rows, cursor_end), is_typing) =
+            (self.rows(area.width, has_focus), has_focus && self.is_typing());
+        let lines = self.editor_lines.min(area.height);
+        let above = Rect { height: area.height - lines, ..area };
+        text::paint_all(buffer, above, rows.iter().skip(cursor_end.saturating_sub(above.height.into())));
+        let Some(editor) = &mut self.editor else { return };
+        let area = text::below(area, above.height);
+        for y in 0..lines.into() {
+            text::paint(
+                buffer,
+                area,
+                y,
+                &span(if is_typing { theme::ACCENT } else { theme::QUIET }, "│").into(),
+            );
+        }
+        editor.set_cursor_style(if is_typing { theme::SELECTED } else { theme::PLAIN });
+        editor.set_placeholder_text(if self.options.is_empty() {
+            ""
+        } else {
+            "or type an answer of your own"
+        });
+        editor.set_placeholder_style(theme::QUIET);
+        let area =
+            Rect { x: area.x + 2, width: area.width.saturating_sub(2), ..area }.intersection(buffer.area);
+        if !area.is_empty() {
+            editor.render(area, buffer);
+        }
+    }
+}

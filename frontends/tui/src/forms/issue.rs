@@ -1,0 +1,94 @@
+//! The forms that file issues and start tasks.
+
+use std::path::PathBuf;
+
+use coli_protocol::{Choice, Command, Dispatch, DispatchOptions, IssueKey, IssueLink, NewIssue, Outcome};
+
+use super::task::listed;
+use super::{Field, Form, Submission};
+use crate::cx::{Cx, Severity};
+
+/// Dispatches the issues one after the other.
+pub fn dispatching(keys: &[IssueKey], options: &DispatchOptions) -> Submission {
+    let commands = keys.iter().map(|key| Command::Dispatch(Dispatch::new(key.clone(), options.clone())));
+    Submission::of(commands, format!("Dispatched {}.", listed(keys)))
+}
+
+pub fn default_options(cx: &Cx<'_>) -> DispatchOptions {
+    DispatchOptions::builder().root(&cx.options.root).build()
+}
+
+pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
+    let how = [
+        Choice::new("Triage first", "A read-only look decides whether to do it, split it or ask."),
+        Choice::new("Go straight to the work", ""),
+        Choice::new("Manual", "Cut the worktree, and start no agent until you resume it."),
+    ];
+    let more = [Field::line("Model", ""), Field::line("Repository", ""), Field::text("Instructions", "", 3)];
+    Form::new(format!("Dispatch {}", listed(&keys)), Field::one_of("How", how), more, move |fields| {
+        let given = |place: usize| Some(fields[place].typed()).filter(|typed| !typed.is_empty());
+        let options = DispatchOptions::builder()
+            .triage(fields[0].picked() == [0])
+            .manual(fields[0].picked() == [2])
+            .maybe_model(given(1))
+            .maybe_repo(given(2))
+            .maybe_instructions(given(3))
+            .root(&root);
+        Ok(dispatching(&keys, &options.build()))
+    })
+}
+
+/// `start` has what is known already, such as the project.
+pub fn new_issue(start: NewIssue) -> Form {
+    let then = Field::one_of("Then", [Choice::new("Dispatch it", ""), Choice::new("Only file it", "")]);
+    let more = [
+        Field::text("Description", &start.description, 4),
+        Field::line("Labels, separated by commas", &start.labels.join(", ")),
+        then,
+    ];
+    Form::new("New issue", Field::line("Title", &start.title), more, move |fields| {
+        let mut issue = start.clone();
+        (issue.title, issue.description) = (fields[0].typed(), fields[1].typed());
+        issue.labels = fields[2]
+            .typed()
+            .split(',')
+            .map(str::trim)
+            .filter(|it| !it.is_empty())
+            .map(String::from)
+            .collect();
+        let dispatches = fields[3].picked() == [0];
+        Ok(Submission::then([Command::CreateIssue(issue)], move |outcome, cx| {
+            let Outcome::Key { key } = outcome else { return };
+            cx.flash(Severity::Done, format!("Filed {key}."));
+            if dispatches {
+                cx.order(
+                    Command::Dispatch(Dispatch::new(key.clone(), default_options(cx))),
+                    format!("Filed and dispatched {key}."),
+                );
+            }
+        }))
+    })
+}
+
+/// Offers the open sub-issues that have no task yet, if there are any.
+pub fn sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &Cx<'_>) -> Option<Form> {
+    let free: Vec<_> =
+        links.iter().filter(|link| link.state.is_open() && cx.state.task(&link.key).is_none()).collect();
+    let choices = free.iter().map(|link| (Choice::new(format!("{} {}", link.key, link.title), ""), true));
+    let keys: Vec<_> = free.iter().map(|link| link.key.clone()).collect();
+    let mut options = default_options(cx);
+    if let Some(task) = cx.state.task(parent) {
+        (options.model, options.instructions, options.root) =
+            (task.model.clone(), task.instructions.clone(), Some(task.repo_path.clone()));
+    }
+    let form =
+        Form::new(format!("Sub-issues of {parent}"), Field::any_of("Dispatch", choices), [], move |fields| {
+            let picked: Vec<_> = fields[0].picked().into_iter().map(|place| keys[place].clone()).collect();
+            if picked.is_empty() {
+                Err("None is ticked.".to_owned())
+            } else {
+                Ok(dispatching(&picked, &options))
+            }
+        });
+    (!free.is_empty()).then_some(form)
+}

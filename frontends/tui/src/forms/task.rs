@@ -1,0 +1,144 @@
+//! The forms that act on a task.
+
+use coli_protocol::{
+    Choice, Command, EditTask, IssueKey, Outcome, Patch, Question, QuestionSet, Recipient, Task,
+};
+
+use super::{Field, Form, Submission};
+use crate::cx::Severity;
+
+pub fn answer(key: IssueKey, set: &QuestionSet) -> Option<Form> {
+    let (id, mut fields) = (set.id.clone(), set.questions.iter().map(question));
+    Some(Form::new(format!("{key} asks"), fields.next()?, fields, move |fields| {
+        let answers = fields.iter().map(Field::answer).collect();
+        Ok(Submission::of(
+            [Command::Answer { key: key.clone(), answers, question: Some(id.clone()) }],
+            format!("{key} has its answer."),
+        ))
+    }))
+}
+
+fn question(question: &Question) -> Field {
+    let options = question.options.iter().cloned();
+    match (question.options.is_empty(), question.multi_select) {
+        (true, _) => Field::text(&question.text, "", 2),
+        (_, true) => Field::any_of(&question.text, options.map(|option| (option, false))).or_text(),
+        (_, false) => Field::one_of(&question.text, options).or_text(),
+    }
+}
+
+pub fn message(to: Recipient) -> Form {
+    let label = if to == Recipient::All {
+        "For every task that is under way"
+    } else {
+        "For the agent. It wakes a task that rests"
+    };
+    Form::new(format!("Message to {to}"), Field::text(label, "", 6), [], move |fields| {
+        let send = Command::Send { key: to.clone(), text: fields[0].typed(), wake: true };
+        Ok(Submission::then([send], |outcome, cx| match outcome {
+            Outcome::Keys { keys } if !keys.is_empty() => {
+                cx.flash(Severity::Done, format!("Sent to {}.", listed(&keys)))
+            }
+            _ => cx.flash(Severity::Note, "No task is under way, so none has it."),
+        }))
+    })
+}
+
+pub fn edit(task: &Task) -> Form {
+    let pr = task.open_pr().map(|pr| pr.number.to_string()).unwrap_or_default();
+    let more = [
+        Field::text("Instructions", task.instructions.as_deref().unwrap_or_default(), 3),
+        Field::line("Repository", &task.repo),
+        Field::line("Pull request. A number pins it, and none lets go", &pr),
+        switch("Rebase on a conflict", task.auto_rebase),
+        switch("Dispatch new sub-issues", task.auto_dispatch_subs),
+    ];
+    let (key, repo) = (task.key.clone(), task.repo.clone());
+    Form::new(
+        format!("Edit {key}"),
+        Field::line("Model", task.model.as_deref().unwrap_or_default()),
+        more,
+        move |fields| {
+            let pinned = match fields[3].typed().trim_start_matches('#') {
+                typed if typed == pr => Patch::Keep,
+                "" | "none" => Patch::Clear,
+                typed => Patch::Set(
+                    typed.parse().map_err(|_| format!("{typed:?} is not a pull request's number."))?,
+                ),
+            };
+            let edit = EditTask::builder()
+                .key(key.clone())
+                .model(Patch::Set(fields[0].typed()))
+                .instructions(Patch::Set(fields[1].typed()))
+                .maybe_repo(Some(fields[2].typed()).filter(|typed| *typed != repo))
+                .pr(pinned)
+                .auto_rebase(switched(&fields[4]))
+                .auto_dispatch_subs(switched(&fields[5]));
+            Ok(Submission::of(
+                [Command::Edit(edit.build())],
+                format!("{key} is changed, from its next session."),
+            ))
+        },
+    )
+}
+
+fn switch(label: &str, value: Option<bool>) -> Field {
+    let options = ["As configured", "On", "Off"].map(|label| Choice::new(label, ""));
+    Field::one_of(label, options).starting_at(value.map_or(0, |is_on| if is_on { 1 } else { 2 }))
+}
+
+fn switched(field: &Field) -> Patch<bool> {
+    if field.picked() == [0] { Patch::Clear } else { Patch::Set(field.picked() == [1]) }
+}
+
+pub fn split(task: &Task) -> Option<Form> {
+    let triage = task.triage.as_ref().filter(|triage| !triage.split.is_empty())?;
+    let items = triage.split.iter().map(|item| {
+        let after = if item.blocked_by.is_empty() {
+            String::new()
+        } else {
+            format!(" (after {})", listed(&item.blocked_by))
+        };
+        (Choice::new(format!("{}{after}", item.title), &item.description), true)
+    });
+    let then = Field::one_of("Then", [Choice::new("Dispatch them", ""), Choice::new("Only file them", "")]);
+    let (key, count) = (task.key.clone(), triage.split.len());
+    Some(Form::new(format!("Split {key}"), Field::any_of(&triage.reason, items), [then], move |fields| {
+        let approve = Command::ApproveSplit {
+            key: key.clone(),
+            drop: unticked(&fields[0], count),
+            dispatch: fields[1].picked() == [0],
+        };
+        Ok(Submission::then([approve], |outcome, cx| {
+            if let Outcome::Keys { keys } = outcome {
+                cx.flash(Severity::Done, format!("Filed {}.", listed(&keys)));
+            }
+        }))
+    }))
+}
+
+pub fn replies(task: &Task) -> Form {
+    let options = task.replies.iter().map(|reply| (Choice::new(&reply.text, &reply.about), true));
+    let (key, shown) =
+        (task.key.clone(), Vec::from_iter(task.replies.iter().map(|reply| reply.text.clone())));
+    let field =
+        Field::any_of("The ticked replies are posted in your name, and the others discarded", options);
+    Form::new(format!("Replies on {key}"), field, [], move |fields| {
+        let post = Command::PostReplies {
+            key: key.clone(),
+            drop: unticked(&fields[0], shown.len()),
+            shown: Some(shown.clone()),
+        };
+        Ok(Submission::of([post], format!("Replies posted: {}.", fields[0].picked().len())))
+    })
+}
+
+/// Numbered from 1.
+fn unticked(field: &Field, count: usize) -> Vec<u32> {
+    let picked = field.picked();
+    (0..count).zip(1..).filter(|(place, _)| !picked.contains(place)).map(|(_, number)| number).collect()
+}
+
+pub fn listed(items: &[impl ToString]) -> String {
+    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+}

@@ -1,0 +1,24 @@
+//! Which deltas are worth a desktop notification.
+
+use coli_protocol::{Change, State, Status, TaskChange, Update};
+
+use crate::cx::Errand;
+use crate::text::clean;
+
+const MAX_BODY_CHARS: usize = 200;
+
+pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
+    let Update::Delta(delta) = update else { return None };
+    let Change::Task { key, change: TaskChange::Status { status, .. } } = &delta.change else { return None };
+    let task = state.task(key)?;
+    let (news, body) = match status {
+        Status::NeedsInput => ("has a question", &task.question.as_ref()?.questions.first()?.text),
+        Status::Error => ("has failed", task.error.as_ref()?),
+        Status::PrOpen => ("is ready for review", &task.title),
+        _ => return None,
+    };
+    Some(Errand::Notify {
+        title: format!("{key} {news}"),
+        body: clean(body).chars().take(MAX_BODY_CHARS).collect(),
+    })
+}

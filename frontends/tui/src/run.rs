@@ -1,0 +1,156 @@
+//! The loop: waits for a key, a delta or a tick, and draws at most once for a burst of them.
+
+use std::collections::VecDeque;
+use std::io;
+use std::time::Duration;
+
+use coli_client::{Client, Event, Ticket};
+use coli_protocol::{Command, IssueKey, Status, Timestamp};
+use futures::StreamExt;
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{Instant, sleep_until};
+
+use crate::app::{App, Awaited, Output};
+use crate::cx::{Cx, Errand, Severity};
+use crate::screen::Screen;
+use crate::{Exit, Host, Options, frame};
+
+const FRAME_GAP: Duration = Duration::from_millis(16);
+
+/// Runs the interface until the operator leaves it. The terminal is as it was when this returns.
+pub async fn run(mut client: Client, options: Options, host: &dyn Host) -> io::Result<Exit> {
+    client.subscribe(None).await.map_err(io::Error::other)?;
+    let mut cx = context(&client, &options)?;
+    let mut app = App::new(&mut cx);
+    let outputs = app.settle(&mut cx).into();
+    let mut session = Session { app, client, options, awaited: Vec::new(), outputs };
+    let exit = session.run(host).await;
+    host.remember(&session.app.place());
+    exit
+}
+
+struct Session {
+    app: App,
+    client: Client,
+    options: Options,
+    awaited: Vec<(Ticket, Awaited)>,
+    outputs: VecDeque<Output>,
+}
+
+impl Session {
+    async fn run(&mut self, host: &dyn Host) -> io::Result<Exit> {
+        let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
+        let (mut screen, mut interrupt) = (Screen::take()?, signal(SignalKind::interrupt())?);
+        let (mut drawn_at, mut draw_at) = (Instant::now(), Some(Instant::now()));
+        loop {
+            while let Some(output) = self.outputs.pop_front() {
+                match output {
+                    Output::Send(command, awaited) => {
+                        self.awaited.push((self.client.send(command, None), awaited))
+                    }
+                    Output::Errand(Errand::Exit(exit)) => return Ok(exit),
+                    Output::Errand(Errand::Redraw) => screen.forget(),
+                    Output::Errand(Errand::Notify { title, body }) => host.notify(&title, &body),
+                    Output::Errand(errand) => {
+                        drop(screen);
+                        self.hand_over(errand, host).await?;
+                        // A Ctrl-C that was meant for the other program is not ours to act on.
+                        (screen, interrupt) = (Screen::take()?, signal(SignalKind::interrupt())?);
+                    }
+                }
+            }
+            tokio::select! {
+                biased;
+                _ = terminate.recv() => return Ok(Exit::Quit),
+                _ = hangup.recv() => return Ok(Exit::Quit),
+                _ = interrupt.recv() => return Ok(Exit::Quit),
+                () = sleep_until(draw_at.unwrap_or(drawn_at)), if draw_at.is_some() => {
+                    let cx = context(&self.client, &self.options)?;
+                    self.app.flash.take_if(|flash| flash.until.is_some_and(|until| until <= cx.now));
+                    screen.draw(|area, buffer| frame::draw(&mut self.app, area, buffer, &cx))?;
+                    drawn_at = Instant::now();
+                    draw_at = self.next_tick(&cx).map(|wait| drawn_at + wait);
+                    continue;
+                }
+                event = screen.events.next() => match event {
+                    Some(event) => self.step(|app, cx| event.map(|event| app.on_event(event, cx)))??,
+                    None => return Ok(Exit::Quit),
+                },
+                event = self.client.next() => self.on_client_event(event.map_err(io::Error::other)?)?,
+            }
+            draw_at = Some(drawn_at + FRAME_GAP);
+        }
+    }
+
+    /// Time alone changes the screen only while a session runs or a flash shows.
+    fn next_tick(&self, cx: &Cx<'_>) -> Option<Duration> {
+        let flash = self.app.flash.as_ref().and_then(|flash| flash.until).map(|until| until.since(cx.now));
+        let clock =
+            (self.app.is_connected && cx.state.sessions().next().is_some()).then_some(self.options.tick);
+        flash.into_iter().chain(clock).min().map(|wait| wait.max(FRAME_GAP))
+    }
+
+    fn on_client_event(&mut self, event: Event) -> io::Result<()> {
+        match event {
+            Event::Update(update) => self.step(|app, cx| app.on_update(&update, cx)),
+            Event::Lost => self.step(|app, cx| app.on_connection(false, cx)),
+            Event::Reconnected => self.step(|app, cx| app.on_connection(true, cx)),
+            Event::Reply(ticket, result) => {
+                let awaited = self.awaited.extract_if(.., |(own, _)| *own == ticket).next();
+                awaited.map_or(Ok(()), |(_, awaited)| self.step(|app, cx| app.on_reply(awaited, result, cx)))
+            }
+        }
+    }
+
+    async fn hand_over(&mut self, errand: Errand, host: &dyn Host) -> io::Result<()> {
+        let result = match errand {
+            Errand::Shell(worktree) => host.shell(&worktree).await,
+            Errand::Attach(key, attachment) => {
+                let (result, attached) = (host.attach(&attachment).await, key.clone());
+                // Past the check for a connection: the task stays held until this has been sent.
+                let then =
+                    Box::new(|result: Result<_, coli_protocol::Error>, cx: &mut Cx<'_>| match result {
+                        Ok(_) => offer_to_carry_on(key, cx),
+                        Err(refusal) => cx.flash(Severity::Error, refusal.message),
+                    });
+                self.outputs.push_back(Output::Send(Command::Detach { key: attached }, Awaited::Then(then)));
+                result
+            }
+            Errand::EditText(text) => match host.edit_text(&text).await {
+                Ok(edited) => {
+                    self.app.form.iter_mut().for_each(|form| form.replace_text(&edited));
+                    Ok(())
+                }
+                Err(words) => Err(words),
+            },
+            Errand::EditConfig => match host.edit_config().await {
+                Ok(()) => Ok(self.step(|_, cx| {
+                    cx.order(Command::ReloadConfig, "The daemon has read the config again.")
+                })?),
+                failed => failed,
+            },
+            Errand::Notify { .. } | Errand::Redraw | Errand::Exit(_) => Ok(()),
+        };
+        result.or_else(|words| self.step(|_, cx| cx.flash(Severity::Error, words)))
+    }
+
+    fn step<T>(&mut self, act: impl FnOnce(&mut App, &mut Cx<'_>) -> T) -> io::Result<T> {
+        let mut cx = context(&self.client, &self.options)?;
+        let result = act(&mut self.app, &mut cx);
+        self.outputs.extend(self.app.settle(&mut cx));
+        Ok(result)
+    }
+}
+
+fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
+    if cx.state.task(&key).is_some_and(|task| task.status == Status::Interrupted) {
+        cx.confirm(format!("Have {key} carry on in the background?"), move |cx| {
+            cx.order(Command::Resume { key: key.clone() }, format!("{key} carries on."));
+        });
+    }
+}
+
+fn context<'a>(client: &'a Client, options: &'a Options) -> io::Result<Cx<'a>> {
+    let mirror = client.mirror().ok_or_else(|| io::Error::other("the daemon has sent no snapshot"))?;
+    Ok(Cx { state: mirror.state(), options, now: Timestamp::now(), effects: Vec::new() })
+}

@@ -1,0 +1,246 @@
+//! The keys that act on the selected task, in every view that has one.
+//!
+//! `suits` only picks the hints. Whether a command applies is for the daemon to say.
+
+use coli_protocol::{
+    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, QuestionKind, Recipient, Status, Task,
+};
+
+use crate::cx::{Cx, Errand, Severity};
+use crate::keys::{Binding, bind};
+use crate::{forms, views};
+
+#[derive(Clone, Copy)]
+pub struct Action {
+    pub suits: fn(&Task) -> bool,
+    pub run: fn(&Task, &mut Cx<'_>),
+}
+
+const fn when(suits: fn(&Task) -> bool, run: fn(&Task, &mut Cx<'_>)) -> Action {
+    Action { suits, run }
+}
+
+pub const KEYS: &[Binding<Action>] = &[
+    bind(&["a"], "answer", "Answer its questions", when(|task| task.question.is_some(), answer)),
+    bind(
+        &["A"],
+        "split",
+        "Review and approve the proposed split",
+        when(|task| asks(task, QuestionKind::Split), split),
+    ),
+    bind(
+        &["p"],
+        "replies",
+        "Review and post the agent's replies",
+        when(|task| !task.replies.is_empty(), replies),
+    ),
+    bind(&["r"], "resume", "Resume it, or hand a manual task to an agent", when(rests, resume)),
+    bind(
+        &["f"],
+        "force",
+        "Start it ahead of its blockers",
+        when(is_blocked, |task, cx| force(task, false, cx)),
+    ),
+    bind(
+        &["F"],
+        "stack",
+        "Start it on its blocker's branch",
+        when(is_blocked, |task, cx| force(task, true, cx)),
+    ),
+    bind(
+        &["u"],
+        "sub-issues",
+        "Pick sub-issues to dispatch",
+        when(|task| task.status == Status::Tracking, sub_issues),
+    ),
+    bind(
+        &["v"],
+        "diff",
+        "Show its diff",
+        when(|task| task.worktree.is_some(), |task, cx| views::open_diff(&task.key, cx)),
+    ),
+    bind(
+        &["d"],
+        "ready",
+        "Promote its draft",
+        when(|task| offers(task, PullRequestState::Draft), |task, cx| ready(task, false, cx)),
+    ),
+    bind(
+        &["D"],
+        "ready anyway",
+        "Promote its draft despite blockers or unchecked work",
+        when(is_held_back, |task, cx| ready(task, true, cx)),
+    ),
+    bind(
+        &["L"],
+        "land",
+        "Merge its promoted change",
+        when(|task| offers(task, PullRequestState::Ready), land),
+    ),
+    bind(&["M"], "message", "Send its agent a message", when(|task| !task.status.is_finished(), message)),
+    bind(
+        &["x"],
+        "cancel",
+        "Stop it, resumably",
+        when(|task| task.status.is_in_flight() || task.maintenance.is_some(), cancel),
+    ),
+    bind(
+        &["s"],
+        "attach",
+        "Take over its conversation in this terminal",
+        when(|task| task.conversation.is_some(), attach),
+    ),
+    bind(&["S"], "", "Open a shell in its worktree", when(|_| true, shell)),
+    bind(
+        &["m"],
+        "",
+        "Edit its model, instructions, repository or pull request",
+        when(|_| true, |task, cx| cx.form(forms::task::edit(task))),
+    ),
+    bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
+    bind(&["b"], "", "Rebase its pull request", when(|_| true, rebase)),
+    bind(&["E"], "", "Post triage's verdict on its issue", when(|_| true, escalate)),
+    bind(&["X"], "", "Forget it. Its issue and its work stay", when(|_| true, forget)),
+    bind(
+        &["enter"],
+        "open",
+        "Show it in full",
+        when(|_| true, |task, cx| cx.open(views::TaskView::new(task.key.clone()))),
+    ),
+];
+
+fn asks(task: &Task, kind: QuestionKind) -> bool {
+    task.question.as_ref().is_some_and(|set| set.kind == kind)
+}
+
+fn rests(task: &Task) -> bool {
+    matches!(task.status, Status::Error | Status::Interrupted) || task.hold == Some(Hold::AwaitingStart)
+}
+
+fn is_blocked(task: &Task) -> bool {
+    task.status == Status::Blocked
+}
+
+fn offers(task: &Task, state: PullRequestState) -> bool {
+    task.status == Status::PrOpen
+        && task.maintenance.is_none()
+        && task.open_pr().is_some_and(|pr| pr.state == state)
+}
+
+fn is_held_back(task: &Task) -> bool {
+    offers(task, PullRequestState::Draft) && task.open_blockers(BlockerKind::Merge).next().is_some()
+}
+
+/// Asks first, and names the task, since the selection may have moved under the operator's hand.
+fn confirm(
+    task: &Task,
+    question: &str,
+    command: impl FnOnce(IssueKey) -> Command,
+    done: &str,
+    cx: &mut Cx<'_>,
+) {
+    let (command, done) = (command(task.key.clone()), format!("{} {done}", task.key));
+    cx.confirm(format!("{question} {}, \"{}\"?", task.key, task.title), |cx| cx.order(command, done));
+}
+
+fn show(form: Option<forms::Form>, task: &Task, lacks: &str, cx: &mut Cx<'_>) {
+    match form {
+        Some(form) => cx.form(form),
+        None => cx.flash(Severity::Note, format!("{} has no {lacks}.", task.key)),
+    }
+}
+
+fn answer(task: &Task, cx: &mut Cx<'_>) {
+    show(
+        task.question.as_ref().and_then(|set| forms::task::answer(task.key.clone(), set)),
+        task,
+        "open question",
+        cx,
+    );
+}
+
+fn split(task: &Task, cx: &mut Cx<'_>) {
+    show(forms::task::split(task).filter(|_| asks(task, QuestionKind::Split)), task, "split to approve", cx);
+}
+
+fn replies(task: &Task, cx: &mut Cx<'_>) {
+    show((!task.replies.is_empty()).then(|| forms::task::replies(task)), task, "replies waiting", cx);
+}
+
+fn sub_issues(task: &Task, cx: &mut Cx<'_>) {
+    show(forms::issue::sub_issues(&task.key, &task.sub_issues, cx), task, "sub-issues left to dispatch", cx);
+}
+
+fn message(task: &Task, cx: &mut Cx<'_>) {
+    cx.form(forms::task::message(Recipient::Task(task.key.clone())));
+}
+
+fn dispatch(task: &Task, cx: &mut Cx<'_>) {
+    cx.form(forms::issue::dispatch(vec![task.key.clone()], cx.options.root.clone()));
+}
+
+fn resume(task: &Task, cx: &mut Cx<'_>) {
+    cx.order(Command::Resume { key: task.key.clone() }, format!("{} is resumed.", task.key));
+}
+
+fn force(task: &Task, stack: bool, cx: &mut Cx<'_>) {
+    cx.order(
+        Command::Force { key: task.key.clone(), stack },
+        format!("{} starts ahead of its blockers.", task.key),
+    );
+}
+
+fn ready(task: &Task, force: bool, cx: &mut Cx<'_>) {
+    let question = if force { "Despite what holds it back, promote" } else { "Promote" };
+    confirm(task, question, |key| Command::Ready { key, force }, "is ready to land.", cx);
+}
+
+fn land(task: &Task, cx: &mut Cx<'_>) {
+    confirm(task, "Merge", |key| Command::Land { key }, "has landed.", cx);
+}
+
+fn cancel(task: &Task, cx: &mut Cx<'_>) {
+    confirm(task, "Stop", |key| Command::Cancel { key }, "is stopped.", cx);
+}
+
+fn rebase(task: &Task, cx: &mut Cx<'_>) {
+    confirm(task, "Rebase and push", |key| Command::Rebase { key }, "is being rebased.", cx);
+}
+
+fn escalate(task: &Task, cx: &mut Cx<'_>) {
+    confirm(
+        task,
+        "Post triage's verdict on",
+        |key| Command::Escalate { key },
+        "has the verdict as a comment.",
+        cx,
+    );
+}
+
+fn forget(task: &Task, cx: &mut Cx<'_>) {
+    confirm(task, "Forget", |key| Command::Forget { key }, "is forgotten.", cx);
+}
+
+fn attach(task: &Task, cx: &mut Cx<'_>) {
+    let key = task.key.clone();
+    let attach = move |cx: &mut Cx<'_>| {
+        cx.then(Command::Attach { key: key.clone(), pid: std::process::id() }, |outcome, cx| {
+            if let Outcome::Attachment(attachment) = outcome {
+                cx.host(Errand::Attach(key, attachment));
+            }
+        });
+    };
+    match task.session {
+        Some(_) => {
+            cx.confirm(format!("Stop the agent of {}, and take over its conversation?", task.key), attach)
+        }
+        None => attach(cx),
+    }
+}
+
+fn shell(task: &Task, cx: &mut Cx<'_>) {
+    match &task.worktree {
+        Some(worktree) => cx.host(Errand::Shell(worktree.clone())),
+        None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
+    }
+}

@@ -1,0 +1,133 @@
+//! What holds in every view: feedback, confirmations, forms, a lost daemon.
+
+use coli_protocol::{Command, Error, Outcome, Status};
+use crossterm::event::Event;
+use ratatui::style::Color;
+
+use super::sample::{self, key};
+use super::{Rig, options};
+use crate::cx::Errand;
+use crate::views::{Help, VIEWS};
+
+#[test]
+fn the_help_and_the_forms() {
+    Rig::new().keys("?").pin("help");
+    Rig::new().keys("a").pin("form_answer");
+    Rig::new().keys("n").pin("form_new_issue");
+    Rig::new().keys("m").pin("form_edit");
+}
+
+#[test]
+fn the_manual_lists_the_keys_that_there_are() {
+    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/keys.md");
+    if std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
+        std::fs::write(page, Help::as_markdown()).unwrap();
+    }
+    assert_eq!(std::fs::read_to_string(page).unwrap(), Help::as_markdown(), "run with INSTA_UPDATE=always");
+}
+
+#[test]
+fn no_view_takes_a_key_that_moves() {
+    for view in VIEWS {
+        for name in (view.keys)().iter().flat_map(|key| key.names) {
+            assert!(crate::keys::lookup(crate::keys::MOTIONS, name).is_none(), "{name} in {}", view.name);
+        }
+    }
+}
+
+#[test]
+fn what_is_hard_to_undo_asks_first_and_feedback_is_the_reply() {
+    for (key_pressed, expected) in [
+        ("x", Command::Cancel { key: key(7) }),
+        ("d", Command::Ready { key: key(7), force: false }),
+        ("L", Command::Land { key: key(7) }),
+    ] {
+        let mut rig = Rig::new();
+        rig.keys(key_pressed).shows("(y/n)").keys("\n");
+        assert!(rig.sent.is_empty());
+        rig.keys(key_pressed).keys("y");
+        assert!(rig.app.flash.is_none());
+        assert_eq!(rig.reply(Err(Error::wrong_state("Not now."))), expected);
+        rig.shows("! Not now.");
+    }
+}
+
+#[test]
+fn pasted_text_presses_no_key() {
+    let mut rig = Rig::new();
+    rig.step(|app, cx| app.on_event(Event::Paste("DyLyr".into()), cx));
+    rig.keys("x").step(|app, cx| app.on_event(Event::Paste("y".into()), cx));
+    assert!(rig.sent.is_empty());
+    rig.keys("nM").step(|app, cx| app.on_event(Event::Paste("one\rtwo".into()), cx));
+    assert!(
+        matches!(rig.keys("\n").reply(Ok(Outcome::Done {})), Command::Send { text, .. } if text == "one\ntwo")
+    );
+}
+
+#[test]
+fn a_lost_daemon_is_shown_and_nothing_is_sent_or_lost() {
+    let mut rig = Rig::new();
+    rig.step(|app, cx| app.on_connection(false, cx));
+    rig.shows("The daemon is not there.").keys("r").shows("nothing was sent");
+    rig.keys("MUse tabs.\n").shows("nothing was sent").shows("Use tabs.");
+    assert!(rig.sent.is_empty());
+
+    rig.step(|app, cx| app.on_connection(true, cx));
+    rig.keys("\n").reply(Ok(Outcome::Keys { keys: vec![key(7)] }));
+    assert!(rig.shows("Sent to ENG-7.").app.form.is_none());
+}
+
+#[test]
+fn each_question_gets_an_option_or_words() {
+    for (typed, first) in [("a2\nen\n", "Plain files"), ("a↓↓Both\nen\n", "Both"), ("aBoth\ten\x13", "Both")]
+    {
+        let Command::Answer { answers, question, .. } = Rig::new().keys(typed).reply(Ok(Outcome::Done {}))
+        else {
+            panic!()
+        };
+        assert_eq!((answers, question.is_some()), (vec![first.to_owned(), "en".to_owned()], true));
+    }
+}
+
+#[test]
+fn a_form_with_text_closes_on_the_second_escape_and_hands_it_to_the_editor() {
+    let mut rig = Rig::new();
+    rig.keys("MHalf\x0f\x1b").shows("Press esc again");
+    assert!(matches!(&rig.errands[..], [Errand::EditText(text)] if text == "Half"));
+    assert!(rig.keys("\x1b").app.form.is_none());
+}
+
+#[test]
+fn a_new_issue_is_filed_and_then_dispatched() {
+    let mut rig = Rig::new();
+    let filed = rig.keys("nAdd a flag\x13").reply(Ok(Outcome::Key { key: key(50) }));
+    assert!(matches!(filed, Command::CreateIssue(issue) if issue.title == "Add a flag"));
+    assert!(
+        matches!(rig.reply(Ok(Outcome::Done {})), Command::Dispatch(dispatch) if dispatch.key == key(50))
+    );
+}
+
+#[test]
+fn the_bar_completes_and_names_what_there_is() {
+    Rig::new().keys(":bo\t").shows(":board");
+    Rig::new().keys(":task eng-1\t\n").shows("board > ENG-12");
+    Rig::new().keys(":nope\n").shows("There is no view \"nope\". There are: board,");
+}
+
+#[test]
+fn a_failure_is_notified() {
+    let mut rig = Rig::new();
+    rig.change("ENG-4", |task| (task.status, task.error) = (Status::Error, Some("No.\x1b[2J".into())));
+    assert!(
+        matches!(&rig.errands[..], [Errand::Notify { title, body }] if title == "ENG-4 has failed" && body == "No.␛[2J")
+    );
+}
+
+#[test]
+fn without_colour_the_screen_says_the_same() {
+    let mut plain = Rig::on(sample::state(), crate::Options { color: false, ..options() });
+    assert!(
+        plain.buffer(120, 35).content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))
+    );
+    assert_eq!(plain.screen(120, 35), Rig::new().screen(120, 35));
+}

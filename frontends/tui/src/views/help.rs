@@ -1,0 +1,121 @@
+//! `?`: the keys of the view below, and those that work everywhere.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::VIEWS;
+use crate::app::GLOBAL_KEYS;
+use crate::cx::{Cx, Effect};
+use crate::filter::Filter;
+use crate::keys::{Binding, Key, MOTIONS, Motion, bind, keys_of};
+use crate::text::{self, Row};
+use crate::view::{Handler, View};
+use crate::widgets::Pager;
+use crate::{forms, task_keys, theme};
+
+type Section = (String, Vec<(String, String)>);
+
+pub struct Help {
+    sections: Vec<Section>,
+    filter: Filter,
+    pager: Pager,
+}
+
+impl Help {
+    pub fn about(view: String, keys: Vec<Key>) -> Self {
+        let sections = [section(format!("In {view}"), keys)].into_iter().chain(common_sections()).collect();
+        Self { sections, filter: Filter::default(), pager: Pager::default() }
+    }
+
+    /// The manual's page of keys.
+    #[cfg(test)]
+    pub fn as_markdown() -> String {
+        let own = VIEWS.iter().map(|entry| section(format!("In `:{}`", entry.name), (entry.keys)()));
+        let tables = common_sections().into_iter().chain(own).filter(|(_, rows)| !rows.is_empty()).map(
+            |(title, rows)| {
+                let rows: String = rows
+                    .iter()
+                    .map(|(keys, help)| format!("| `{}` | {help} |\n", keys.replace(' ', "` `")))
+                    .collect();
+                format!("\n## {title}\n\n| Key | Does |\n|---|---|\n{rows}")
+            },
+        );
+        ["# Keys\n\nThis page is made from the tables that the board itself reads. `?` shows the same.\n"
+            .to_owned()]
+        .into_iter()
+        .chain(tables)
+        .collect()
+    }
+}
+
+fn section(title: impl Into<String>, keys: Vec<Key>) -> Section {
+    (title.into(), keys.iter().map(|key| (key.names.join(" "), key.help.to_owned())).collect())
+}
+
+fn common_sections() -> [Section; 5] {
+    let names = |entry: &super::Entry| {
+        [&entry.name]
+            .into_iter()
+            .chain(entry.aliases)
+            .map(|name| format!(":{name}"))
+            .collect::<Vec<_>>()
+            .join(" ")
+    };
+    [
+        section("On a task", keys_of(task_keys::KEYS)),
+        section("Everywhere", keys_of(GLOBAL_KEYS)),
+        section("Moving", keys_of(MOTIONS)),
+        section("In a form", keys_of(forms::KEYS)),
+        ("Views".to_owned(), VIEWS.iter().map(|entry| (names(entry), entry.about.to_owned())).collect()),
+    ]
+}
+
+impl View for Help {
+    const KEYS: &'static [Binding<Handler<Self>>] =
+        &[bind(&["?"], "close", "Close the help", |_, cx| cx.effects.push(Effect::Back))];
+
+    fn crumb(&self) -> String {
+        "help".to_owned()
+    }
+
+    fn place(&self) -> String {
+        String::new()
+    }
+
+    fn enter(&mut self, _: &mut Cx<'_>) {}
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        self.pager.on_motion(motion);
+    }
+
+    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.pager.invalidate();
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+        self.pager.draw(area, buffer, |width| {
+            let mut rows = Vec::new();
+            for (title, entries) in &self.sections {
+                let kept = entries.iter().filter(|(keys, help)| self.filter.keeps(&[keys, help]));
+                let lines: Vec<Row> = kept
+                    .flat_map(|(keys, help)| {
+                        text::hang(
+                            text::row(theme::ACCENT, format!("  {keys:19} ")),
+                            theme::PLAIN,
+                            help,
+                            width,
+                        )
+                    })
+                    .collect();
+                if !lines.is_empty() {
+                    rows.extend(
+                        [text::row(theme::STRONG, title)].into_iter().chain(lines).chain([Row::default()]),
+                    );
+                }
+            }
+            rows
+        });
+    }
+}

@@ -1,0 +1,137 @@
+//! The views, and the table through which `:` finds them.
+
+mod agents;
+mod board;
+mod config;
+mod costs;
+mod diff;
+mod help;
+mod issues;
+mod load;
+mod logs;
+mod project;
+mod projects;
+mod tabs;
+mod task;
+mod tasks;
+
+use coli_protocol::IssueKey;
+
+pub use self::help::Help;
+pub use self::task::TaskView;
+use crate::Options;
+use crate::cx::{Cx, Effect, Severity};
+use crate::view::{Page, View};
+
+type Opener = fn(&str, &Cx<'_>) -> Result<Box<dyn Page>, String>;
+
+pub struct Entry {
+    pub name: &'static str,
+    pub aliases: &'static [&'static str],
+    pub about: &'static str,
+    #[cfg(test)]
+    pub keys: fn() -> Vec<crate::keys::Key>,
+    open: Opener,
+    argument: Argument,
+}
+
+/// What follows a view's name after `:`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Argument {
+    /// At most what to select.
+    Optional,
+    Task,
+    Name,
+}
+
+/// A view that `:` can open.
+pub trait Named: View {
+    const ARGUMENT: Argument = Argument::Optional;
+
+    /// An error is words for the operator.
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String>;
+}
+
+const fn entry<V: Named>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Entry {
+    Entry {
+        name,
+        aliases,
+        about,
+        argument: V::ARGUMENT,
+        #[cfg(test)]
+        keys: || crate::keys::keys_of(V::KEYS),
+        open: |argument, cx| Ok(Box::new(V::open(argument, cx)?)),
+    }
+}
+
+pub const VIEWS: &[Entry] = &[
+    entry::<board::Board>("board", &["b"], "Every task as a card, by what it is doing"),
+    entry::<tasks::Tasks>("tasks", &["t", "ls"], "Every task as a row"),
+    entry::<TaskView>("task", &["show"], "One task in full. A key alone opens it too"),
+    entry::<diff::Diff>("diff", &[], "A task's change, with comments for its agent"),
+    entry::<issues::Issues>("issues", &["i"], "The tracker's issues"),
+    entry::<projects::Projects>("projects", &["p"], "The tracker's projects"),
+    entry::<project::ProjectView>("project", &[], "One project's issues, milestones, documents and updates"),
+    entry::<agents::Agents>("agents", &["a"], "The agents that are running"),
+    entry::<costs::Costs>("costs", &["$"], "What was spent, by task, day and model"),
+    entry::<config::Config>("config", &[], "The settings, and what the tracker and the agent can do"),
+    entry::<logs::Logs>("logs", &[], "The end of the daemon's log"),
+];
+
+pub fn home() -> Box<dyn Page> {
+    Box::new(board::Board::default())
+}
+
+/// Opens what was typed after `:`.
+pub fn open(typed: &str, cx: &Cx<'_>) -> Result<Box<dyn Page>, String> {
+    let (name, argument) = split(typed);
+    let is_custom = |view: &&crate::CustomView| {
+        view.aliases.iter().chain([&view.name]).any(|own| own.eq_ignore_ascii_case(name))
+    };
+    match (find(name), cx.options.views.iter().find(is_custom)) {
+        (Some(entry), _) => (entry.open)(argument, cx),
+        (None, Some(custom)) => open(&format!("issues @{} {argument}", custom.name), cx),
+        _ if name.parse::<IssueKey>().is_ok() => open(&format!("task {name}"), cx),
+        _ => Err(format!(
+            "There is no view {name:?}. There are: {}.",
+            names(cx.options).collect::<Vec<_>>().join(", ")
+        )),
+    }
+}
+
+pub fn open_diff(key: &IssueKey, cx: &mut Cx<'_>) {
+    match open(&format!("diff {key}"), cx) {
+        Ok(view) => cx.effects.push(Effect::Open(view)),
+        Err(words) => cx.flash(Severity::Error, words),
+    }
+}
+
+pub fn names(options: &Options) -> impl Iterator<Item = &str> {
+    VIEWS.iter().map(|entry| entry.name).chain(options.views.iter().map(|view| view.name.as_str()))
+}
+
+pub fn takes_a_key(name: &str) -> bool {
+    find(name).is_some_and(|entry| entry.argument == Argument::Task)
+}
+
+/// Whether it is about one thing, and so opens on top of the view that is there.
+pub fn is_nested(typed: &str) -> bool {
+    let (name, _) = split(typed);
+    find(name).map_or(name.parse::<IssueKey>().is_ok(), |entry| entry.argument != Argument::Optional)
+}
+
+/// The task that a view's argument names.
+pub fn named_task(argument: &str, cx: &Cx<'_>) -> Result<IssueKey, String> {
+    let key: IssueKey = argument.parse().map_err(|_| "Give a task's key after the view's name.")?;
+    cx.state.task(&key).map(|task| task.key.clone()).ok_or_else(|| format!("No task {key}."))
+}
+
+fn split(typed: &str) -> (&str, &str) {
+    typed.trim().split_once(' ').map_or((typed.trim(), ""), |(name, argument)| (name, argument.trim()))
+}
+
+fn find(name: &str) -> Option<&'static Entry> {
+    VIEWS
+        .iter()
+        .find(|entry| entry.aliases.iter().chain([&entry.name]).any(|own| own.eq_ignore_ascii_case(name)))
+}

@@ -1,0 +1,184 @@
+//! `:task`: one task in full, a tab for each part of it.
+
+pub mod sections;
+
+use std::collections::VecDeque;
+
+use coli_protocol::{
+    Activity, Change, Command, IssueKey, Outcome, SessionChange, TaskChange, Update, Version,
+};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+
+use super::{Argument, Named, named_task};
+use crate::cx::Cx;
+use crate::filter::Filter;
+use crate::keys::{Binding, Motion, bind};
+use crate::text::{self, Row, span};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::{Pager, task};
+
+const TABS: [&str; 5] = ["Overview", "Activity", "Messages", "Checks", "Spend"];
+const ACTIVITY: usize = 1;
+/// The log's last lines. `coli logs` has them all.
+const KEPT_LINES: usize = 2000;
+const PAGE: u32 = 1000;
+
+pub struct TaskView {
+    key: IssueKey,
+    tab: usize,
+    tab_line: Rect,
+    pagers: [Pager; 5],
+    log: VecDeque<Activity>,
+    /// The version of the last line in `log`.
+    read_to: Option<Version>,
+    /// Whether a page is on its way. Until the last has come, new lines are left to the pages.
+    is_paging: bool,
+    filter: Filter,
+}
+
+impl TaskView {
+    pub fn new(key: IssueKey) -> Self {
+        let pagers =
+            std::array::from_fn(|tab| if tab == ACTIVITY { Pager::following() } else { Pager::default() });
+        Self {
+            key,
+            tab: 0,
+            tab_line: Rect::ZERO,
+            pagers,
+            log: VecDeque::new(),
+            read_to: None,
+            is_paging: false,
+            filter: Filter::default(),
+        }
+    }
+
+    fn ask_for_page(&mut self, cx: &mut Cx<'_>) {
+        self.is_paging = true;
+        cx.ask(Command::Logs { key: self.key.clone(), after: self.read_to, limit: Some(PAGE) });
+    }
+
+    fn append(&mut self, version: Version, line: Activity) {
+        if self.read_to < Some(version) {
+            self.read_to = Some(version);
+            self.log.push_back(line);
+            self.log.drain(..self.log.len().saturating_sub(KEPT_LINES));
+            self.pagers[ACTIVITY].invalidate();
+        }
+    }
+}
+
+impl Named for TaskView {
+    const ARGUMENT: Argument = Argument::Task;
+
+    fn open(key: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        named_task(key, cx).map(Self::new)
+    }
+}
+
+impl View for TaskView {
+    const KEYS: &'static [Binding<Handler<Self>>] =
+        &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| {
+            view.tab = (view.tab + 1) % TABS.len()
+        })];
+
+    fn crumb(&self) -> String {
+        self.key.to_string()
+    }
+
+    fn place(&self) -> String {
+        format!("task {}", self.key)
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        self.pagers.iter_mut().for_each(Pager::invalidate);
+        if cx.state.task(&self.key).is_some() {
+            self.ask_for_page(cx);
+        }
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        let Update::Delta(delta) = update else { return self.enter(cx) };
+        let line = match &delta.change {
+            Change::Task { key, change: TaskChange::Activity(line) } if *key == self.key => line,
+            Change::Task { key, .. } if *key == self.key => {
+                return self.pagers.iter_mut().for_each(Pager::invalidate);
+            }
+            Change::Session { key, change: SessionChange::Activity(line) }
+                if cx.state.session(key).is_some_and(|session| session.owner.task() == Some(&self.key)) =>
+            {
+                line
+            }
+            _ => return,
+        };
+        match self.is_paging {
+            // The page may have been read before this line was stored.
+            true => self.ask_for_page(cx),
+            false => self.append(delta.version, line.clone()),
+        }
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
+        let Outcome::Activity(page) = outcome else { return };
+        self.is_paging = false;
+        page.activity.into_iter().for_each(|logged| self.append(logged.version, logged.line));
+        if page.more {
+            self.ask_for_page(cx);
+        }
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        match motion {
+            Motion::Left => self.tab = self.tab.saturating_sub(1),
+            Motion::Right => self.tab = (self.tab + 1).min(TABS.len() - 1),
+            _ => self.pagers[self.tab].on_motion(motion),
+        }
+    }
+
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        let mut ends = TABS.iter().scan(self.tab_line.x, |x, tab| {
+            *x += text::width(tab) + 2;
+            Some(*x)
+        });
+        self.tab = ends.position(|end| at.y == self.tab_line.y && at.x < end).unwrap_or(self.tab);
+        false
+    }
+
+    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
+        (self.filter, self.tab) = (filter.clone(), if filter.is_empty() { self.tab } else { ACTIVITY });
+        self.pagers[ACTIVITY].invalidate();
+        true
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        Some(&self.key)
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let Some(task) = cx.state.task(&self.key) else {
+            return text::paint_empty(
+                buffer,
+                area,
+                &[text::row(theme::PLAIN, format!("{} has been forgotten.", self.key))],
+            );
+        };
+        let head = area.inner(Margin::new(1, 0));
+        text::paint_all(buffer, head, &[text::row(theme::STRONG, &task.title), sections::summary(task, cx)]);
+        self.tab_line = text::below(head, 3);
+        let tab = |(place, name)| {
+            span(if place == self.tab { theme::SELECTED } else { theme::QUIET }, format!(" {name} "))
+        };
+        text::paint(buffer, self.tab_line, 0, &TABS.iter().enumerate().map(tab).collect::<Row>());
+        self.pagers[self.tab].draw(text::below(area, 5), buffer, |width| match self.tab {
+            0 => sections::overview(task, width),
+            ACTIVITY => {
+                let kept = self.log.iter().filter(|line| self.filter.keeps(&[&line.text]));
+                kept.flat_map(|line| task::activity(line, cx.time(line.at, "%H:%M:%S"), width)).collect()
+            }
+            2 => sections::messages(task, width, cx),
+            3 => sections::checks(task, width),
+            _ => sections::spend(task, width),
+        });
+    }
+}

@@ -1,0 +1,145 @@
+//! `:tasks`: every task as a row, in an order of the operator's choosing.
+
+use std::cmp::{Ordering, Reverse};
+
+use coli_client::wording;
+use coli_protocol::{IssueKey, NewIssue, Task, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Position, Rect};
+
+use super::Named;
+use crate::cx::Cx;
+use crate::filter::Filter;
+use crate::keys::{Binding, Motion, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, task};
+use crate::{forms, text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("KEY", 9),
+    Column::new("STATUS", 12),
+    Column::filling("TITLE"),
+    Column::new("REPO", 12).from(140),
+    Column::new("TIME", 5).from(60),
+    Column::new("TOKENS", 10).from(100),
+    Column::new("COST", 7).from(100),
+    Column::filling("NOW").from(70),
+];
+
+type Order = (&'static str, fn(&Task, &Task) -> Ordering);
+
+const ORDERS: &[Order] = &[
+    ("need", |a, b| need(a).cmp(&need(b))),
+    ("key", |a, b| a.key.cmp(&b.key)),
+    ("status", |a, b| a.status.to_string().cmp(&b.status.to_string())),
+    ("title", |a, b| a.title.to_lowercase().cmp(&b.title.to_lowercase())),
+    ("change", |a, b| b.status_since.cmp(&a.status_since)),
+    ("cost", |a, b| Reverse(cost(a)).cmp(&Reverse(cost(b)))),
+];
+
+fn need(task: &Task) -> (u8, bool) {
+    (task::urgency(task).unwrap_or(u8::MAX), task.status.is_finished())
+}
+
+fn cost(task: &Task) -> Option<u64> {
+    task.spend.iter().filter_map(|entry| entry.cost_micro_usd).reduce(u64::saturating_add)
+}
+
+#[derive(Default)]
+pub struct Tasks {
+    list: List<IssueKey>,
+    order: usize,
+    is_reversed: bool,
+    filter: Filter,
+}
+
+impl Named for Tasks {
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(selected.parse().ok()), ..Self::default() })
+    }
+}
+
+impl View for Tasks {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["o"], "sort", "Sort by the next column", |tasks, cx| {
+            tasks.order = (tasks.order + 1) % ORDERS.len();
+            tasks.enter(cx);
+        }),
+        bind(&["O"], "", "Reverse the order", |tasks, cx| {
+            tasks.is_reversed ^= true;
+            tasks.enter(cx);
+        }),
+        bind(&["n"], "new", "File a new issue", |_, cx| {
+            cx.form(forms::issue::new_issue(NewIssue::titled("")))
+        }),
+    ];
+
+    fn crumb(&self) -> String {
+        format!("tasks by {}{}", ORDERS[self.order].0, if self.is_reversed { ", reversed" } else { "" })
+    }
+
+    fn place(&self) -> String {
+        format!("tasks {}", self.task().map_or("", IssueKey::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &self.filter)).collect();
+        tasks.sort_by(|a, b| ORDERS[self.order].1(a, b));
+        if self.is_reversed {
+            tasks.reverse();
+        }
+        self.list.set(tasks.into_iter().map(|task| task.key.clone()).collect());
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if task::reorders(update) {
+            self.enter(cx);
+        }
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        self.list.on_motion(motion);
+    }
+
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        self.list.on_click(at) == Some(true)
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.enter(cx);
+        true
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        self.list.selected()
+    }
+
+    fn select(&mut self, key: &IssueKey) -> bool {
+        self.list.select(key)
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = if self.filter.is_empty() {
+                "No tasks yet. n writes an issue, and :issues lists your tracker's."
+            } else {
+                "No task matches the filter."
+            };
+            return text::paint_empty(buffer, area, &text::wrap(theme::PLAIN, words, area.width));
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |key| {
+            let Some(task) = cx.state.task(key) else { return Vec::new() };
+            vec![
+                text::row(theme::STRONG, key),
+                task::status(task).into(),
+                text::row(theme::PLAIN, &task.title),
+                text::row(theme::QUIET, &task.repo),
+                task::time(task, cx.now).into(),
+                task::tokens(task::token_count(task, cx.state)).into(),
+                text::row(theme::QUIET, cost(task).map(wording::dollars).unwrap_or_default()),
+                task::headline(task, cx.state),
+            ]
+        });
+    }
+}

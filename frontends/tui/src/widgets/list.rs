@@ -1,0 +1,140 @@
+//! A list whose selection follows its item and not its row, and the one table that draws it.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Position, Rect};
+
+use crate::keys::Motion;
+use crate::text::{self, Row};
+use crate::theme;
+
+pub struct List<K> {
+    keys: Vec<K>,
+    place: usize,
+    /// The item to select when it turns up.
+    wanted: Option<K>,
+    top: usize,
+    area: Rect,
+    item_height: u16,
+}
+
+/// A column of a table. One with no width shares what the others leave.
+pub struct Column {
+    pub title: &'static str,
+    pub width: Option<u16>,
+    /// The narrowest table that still shows it.
+    pub from: u16,
+}
+
+impl Column {
+    pub const fn new(title: &'static str, width: u16) -> Self {
+        Self { title, width: Some(width), from: 0 }
+    }
+
+    pub const fn filling(title: &'static str) -> Self {
+        Self { title, width: None, from: 0 }
+    }
+
+    pub const fn from(self, table_width: u16) -> Self {
+        Self { from: table_width, ..self }
+    }
+}
+
+impl<K> Default for List<K> {
+    fn default() -> Self {
+        Self { keys: Vec::new(), place: 0, wanted: None, top: 0, area: Rect::ZERO, item_height: 1 }
+    }
+}
+
+impl<K: PartialEq + Clone> List<K> {
+    pub fn starting_at(wanted: Option<K>) -> Self {
+        Self { wanted, ..Self::default() }
+    }
+
+    pub fn set(&mut self, keys: Vec<K>) {
+        let kept = self.wanted.clone().or_else(|| self.selected().cloned());
+        self.keys = keys;
+        if !kept.is_some_and(|kept| self.select(&kept)) {
+            self.place = self.place.min(self.keys.len().saturating_sub(1));
+        }
+    }
+
+    pub fn keys(&self) -> &[K] {
+        &self.keys
+    }
+
+    pub fn selected(&self) -> Option<&K> {
+        self.keys.get(self.place)
+    }
+
+    pub fn select(&mut self, key: &K) -> bool {
+        self.keys.iter().position(|own| own == key).map(|place| self.go_to(place)).is_some()
+    }
+
+    fn go_to(&mut self, place: usize) {
+        (self.place, self.wanted) = (place, None);
+    }
+
+    pub fn on_motion(&mut self, motion: Motion) {
+        self.go_to(motion.from(self.place, self.keys.len(), (self.area.height / self.item_height).into()));
+    }
+
+    /// Gives `None` if no item is there, and else whether it was selected already.
+    pub fn on_click(&mut self, at: Position) -> Option<bool> {
+        let place = self.top + usize::from(at.y.checked_sub(self.area.y)? / self.item_height);
+        let was_selected = place == self.place;
+        (self.area.contains(at) && place < self.keys.len()).then(|| self.go_to(place)).map(|()| was_selected)
+    }
+
+    /// Scrolls to the selection, and gives each visible item with its area and whether it is selected.
+    pub fn visible(&mut self, area: Rect, item_height: u16) -> impl Iterator<Item = (&K, Rect, bool)> {
+        (self.area, self.item_height) = (area, item_height.max(1));
+        let fit = usize::from(area.height / self.item_height).max(1);
+        self.top = self
+            .top
+            .clamp((self.place + 1).saturating_sub(fit), self.place)
+            .min(self.keys.len().saturating_sub(fit));
+        let (top, place) = (self.top, self.place);
+        self.keys.iter().skip(top).take(fit).enumerate().map(move |(row, key)| {
+            let slot = Rect { height: item_height, ..text::below(area, text::columns(row) * item_height) };
+            (key, slot.intersection(area), top + row == place)
+        })
+    }
+
+    /// Hidden from the last frame.
+    pub fn hide(&mut self) {
+        self.area = Rect::ZERO;
+    }
+
+    pub fn place(&self) -> usize {
+        self.place
+    }
+
+    /// `cells` gives an item's row, one cell for each of `columns`.
+    pub fn draw_table(
+        &mut self,
+        area: Rect,
+        buffer: &mut Buffer,
+        columns: &[Column],
+        cells: impl Fn(&K) -> Vec<Row>,
+    ) {
+        let is_shown = |column: &Column| column.from <= area.width;
+        let widths = columns
+            .iter()
+            .filter(|it| is_shown(it))
+            .map(|it| it.width.map_or(Constraint::Fill(1), Constraint::Length));
+        let slots = Layout::horizontal(widths).spacing(2).horizontal_margin(1).split(area);
+        let mut paint = |line: Rect, cells: Vec<Row>, is_selected: bool| {
+            let shown = cells.iter().zip(columns).filter(|(_, column)| is_shown(column));
+            for ((cell, _), slot) in shown.zip(slots.iter()) {
+                text::paint(buffer, Rect { x: slot.x, width: slot.width, ..line }, 0, cell);
+            }
+            if is_selected {
+                buffer.set_style(line, ratatui::style::Style::reset().patch(theme::SELECTED));
+            }
+        };
+        paint(area, columns.iter().map(|column| text::row(theme::QUIET, column.title)).collect(), false);
+        for (key, line, is_selected) in self.visible(text::below(area, 1), 1) {
+            paint(line, cells(key), is_selected);
+        }
+    }
+}
