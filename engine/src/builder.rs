@@ -19,7 +19,7 @@ use tokio_util::sync::CancellationToken;
 use crate::accounts::Accounts;
 use crate::config::{Config, ConfigError, ConfigSource, Provider};
 use crate::service::Service;
-use crate::{Engine, runner, settings};
+use crate::{Engine, report, runner, settings};
 
 /// Why an engine did not start. Each message names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
@@ -45,6 +45,7 @@ pub struct EngineBuilder {
     config: Config,
     config_source: Option<ConfigSource>,
     runner_program: Option<PathBuf>,
+    log_file: Option<PathBuf>,
     environment: Option<Vec<(OsString, OsString)>>,
     runtimes: Vec<Arc<dyn Runtime>>,
     tracker: Option<Arc<dyn Tracker>>,
@@ -57,6 +58,7 @@ impl EngineBuilder {
             config: Config::default(),
             config_source: None,
             runner_program: None,
+            log_file: None,
             environment: None,
             runtimes: Vec::new(),
             tracker: None,
@@ -77,6 +79,11 @@ impl EngineBuilder {
     /// they end with the engine, and the next one resumes their conversations.
     pub fn runner_program(self, program: impl Into<PathBuf>) -> Self {
         Self { runner_program: Some(program.into()), ..self }
+    }
+
+    /// The file that this process logs to, whose end `DaemonLog` gives. The engine only reads it.
+    pub fn log_file(self, file: impl Into<PathBuf>) -> Self {
+        Self { log_file: Some(file.into()), ..self }
     }
 
     /// The environment of git, the agents and the checks; by default, this process's own. The engine
@@ -121,6 +128,8 @@ impl EngineBuilder {
                 _ => unusable_store(cause),
             })?,
         };
+        let tracker_capabilities = tracker.capabilities();
+        let report = report::config(&config, config_source.as_ref(), &agents, tracker_capabilities).await?;
         let forge =
             LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {
@@ -144,6 +153,9 @@ impl EngineBuilder {
             accounts,
             config_source,
             first_config: config,
+            config_report: report.into(),
+            tracker_capabilities,
+            log_file: self.log_file,
             started_at: Timestamp::now(),
             stop_requested: CancellationToken::new(),
         };

@@ -13,8 +13,9 @@ use coli_providers::github::ForgeChoice;
 pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
 pub use coli_providers::manifest::ImpliedCheck;
+use coli_providers::tracker::TrackerCapabilities;
 pub use coli_runtimes::Probe;
-use coli_runtimes::{AGENT_KEY_VARIABLES, Claude};
+use coli_runtimes::{AGENT_KEY_VARIABLES, Capabilities, Claude};
 use sha2::{Digest, Sha256};
 
 use crate::accounts::{self, Accounts};
@@ -85,33 +86,13 @@ impl Inspector {
         let agents = built_in_agents();
         let name = settings::agent(config, &agents);
         let can = name.map(|name| agents.capabilities(&name)).unwrap_or_default();
-        let features = [
-            ("triage", can.read_only && can.structured_output),
-            ("questions", can.questions),
-            ("live messages", can.messaging),
-            ("resume", can.resume),
-            ("attach", can.attach),
-            ("denyTools", can.deny_rules),
-            ("cost", can.cost),
-        ];
-        features.into_iter().map(|(feature, is_on)| (feature.to_owned(), is_on)).collect()
+        agent_features(can).into_iter().map(|(feature, is_on)| (feature.to_owned(), is_on)).collect()
     }
 
     /// What the configured tracker cannot do. It makes no request.
     pub fn tracker_gaps(&self, config: &Config) -> Vec<TrackerGap> {
         let can = accounts::capabilities(config.provider);
-        let features = [
-            (can.workflow_states, "workflow states", "moving issues to In Progress and In Review"),
-            (can.blockers, "blockers", "waiting for blockers, and stacking"),
-            (can.sub_issues, "sub-issues", "splitting issues, and autoDispatchSubs"),
-            (can.comments, "comments", "`coli escalate` and `coli issue comment`"),
-            (can.projects, "projects", "`coli project`"),
-            (can.priorities, "priorities", "listing urgent issues first"),
-            (can.assignees, "assignees", "assigning an issue at dispatch"),
-            (can.branch_names, "branch names", "branches named by the tracker"),
-            (can.links, "links", "attaching the pull request to its issue"),
-        ];
-        let lacking = features.into_iter().filter(|(has, ..)| !has);
+        let lacking = tracker_features(can).into_iter().filter(|(has, ..)| !has);
         lacking.map(|(_, lacks, switches_off)| TrackerGap { lacks, switches_off }).collect()
     }
 
@@ -143,6 +124,33 @@ impl Inspector {
     pub async fn forge_user(&self, config: &Config, repo: &RepoConfig) -> Result<Option<String>, Error> {
         Ok(self.accounts.forge_user(config, repo).await?)
     }
+}
+
+pub(crate) fn agent_features(can: Capabilities) -> [(&'static str, bool); 7] {
+    [
+        ("triage", can.read_only && can.structured_output),
+        ("questions", can.questions),
+        ("live messages", can.messaging),
+        ("resume", can.resume),
+        ("attach", can.attach),
+        ("denyTools", can.deny_rules),
+        ("cost", can.cost),
+    ]
+}
+
+/// Whether the tracker has each feature, its name, and what needs it.
+pub(crate) fn tracker_features(can: TrackerCapabilities) -> [(bool, &'static str, &'static str); 9] {
+    [
+        (can.workflow_states, "workflow states", "moving issues to In Progress and In Review"),
+        (can.blockers, "blockers", "waiting for blockers, and stacking"),
+        (can.sub_issues, "sub-issues", "splitting issues, and autoDispatchSubs"),
+        (can.comments, "comments", "`coli escalate` and `coli issue comment`"),
+        (can.projects, "projects", "`coli project`"),
+        (can.priorities, "priorities", "listing urgent issues first"),
+        (can.assignees, "assignees", "assigning an issue at dispatch"),
+        (can.branch_names, "branch names", "branches named by the tracker"),
+        (can.links, "links", "attaching the pull request to its issue"),
+    ]
 }
 
 fn built_in_agents() -> Agents {

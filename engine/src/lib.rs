@@ -26,6 +26,7 @@ pub mod config;
 mod engine;
 mod handle;
 pub mod inspect;
+mod report;
 mod runner;
 mod server;
 mod service;

@@ -4,13 +4,15 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_actors::{Agents, Gateway};
-use coli_protocol::{Command, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
+use coli_protocol::{Command, ConfigReport, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
 use coli_providers::host::LocalHost;
+use coli_providers::tracker::TrackerCapabilities;
+use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::accounts::Accounts;
 use crate::config::{Config, ConfigSource};
-use crate::{inspect, settings};
+use crate::{inspect, report, settings};
 
 pub struct Service {
     pub gateway: Gateway,
@@ -20,6 +22,10 @@ pub struct Service {
     pub state_dir: PathBuf,
     pub config_source: Option<ConfigSource>,
     pub first_config: Config,
+    /// Of the configuration in effect. A reload holds it throughout, so two cannot cross.
+    pub config_report: Mutex<ConfigReport>,
+    pub tracker_capabilities: TrackerCapabilities,
+    pub log_file: Option<PathBuf>,
     pub started_at: Timestamp,
     pub stop_requested: CancellationToken,
 }
@@ -41,6 +47,10 @@ impl Service {
     async fn route(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
         match command {
             Command::Status => return Ok(Outcome::Status(Box::new(self.status().await?))),
+            Command::GetConfig => return Ok(Outcome::Config(self.config_report.lock().await.clone())),
+            Command::DaemonLog { lines } => {
+                return Ok(Outcome::Log { log: report::log(self.log_file.as_deref(), lines).await? });
+            }
             Command::ReloadConfig => self.reload().await?,
             Command::Shutdown { keep_agents: true } => {}
             Command::Shutdown { keep_agents: false } => self.gateway.suspend().await?,
@@ -76,6 +86,7 @@ impl Service {
                 "This engine's configuration does not come from files.",
             ));
         };
+        let mut in_effect = self.config_report.lock().await;
         let config = settings::load(source, &self.agents).await?;
         if config.needs_restart_after(&self.first_config) {
             return Err(Error::new(
@@ -84,7 +95,9 @@ impl Service {
                  runs, nor can the repositories of the GitHub tracker. `coli daemon restart` applies them.",
             ));
         }
+        let report = report::config(&config, Some(source), &self.agents, self.tracker_capabilities).await?;
         self.gateway.reconfigure(settings::resolve(&config, &self.agents, &self.accounts).await?).await;
+        *in_effect = report;
         Ok(())
     }
 }

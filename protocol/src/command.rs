@@ -203,6 +203,12 @@ pub enum Command {
     /// Asks the tracker and the forge for news now, and replies when it has been applied.
     Refresh,
     ReloadConfig,
+    /// The configuration that the engine has now. Gives `Config`.
+    GetConfig,
+    /// The end of the daemon's log, oldest first. Gives `Log`.
+    DaemonLog {
+        lines: Option<u32>,
+    },
     /// Gives `Status`.
     Status,
     /// Ends the daemon. Unless `keep_agents`, it first interrupts them and pauses.
@@ -231,6 +237,8 @@ impl Command {
                 | Self::Logs { .. }
                 | Self::Diff { .. }
                 | Self::Why { .. }
+                | Self::GetConfig
+                | Self::DaemonLog { .. }
                 | Self::Status
                 | Self::Subscribe { .. }
         )

@@ -41,7 +41,10 @@ pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, Ne
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Sender};
 pub use mirror::{Mirror, MirrorError, Update};
-pub use outcome::{ActivityPage, Attachment, EngineStatus, LoggedActivity, Outcome, Wait, WaitReason};
+pub use outcome::{
+    ActivityPage, Attachment, Capability, ConfigReport, EngineStatus, LoggedActivity, Outcome, Wait,
+    WaitReason,
+};
 pub use project::{Document, Milestone, Project, ProjectHealth, ProjectUpdate};
 pub use proposal::{Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
 pub use pull_request::{

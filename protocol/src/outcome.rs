@@ -32,6 +32,8 @@ pub enum Outcome {
     Wait(Wait),
     Attachment(Attachment),
     Status(Box<EngineStatus>),
+    Config(ConfigReport),
+    Log { log: Vec<String> },
     // Any object matches this one, so it stays last.
     Done {},
 }
@@ -108,6 +110,38 @@ pub struct Attachment {
     pub env: BTreeMap<String, String>,
     /// Variables to remove.
     pub unset: Vec<String>,
+}
+
+/// The configuration that an engine runs with.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ConfigReport {
+    /// Indented JSON in a config file's spellings, with secrets masked.
+    pub settings: String,
+    /// The files that it was read from, base first.
+    #[builder(default)]
+    pub files: Vec<PathBuf>,
+    /// The names of the listed repositories. The first is the default.
+    #[builder(default)]
+    pub repos: Vec<String>,
+    /// The tracker's, and then the agent's.
+    #[builder(default)]
+    pub capabilities: Vec<Capability>,
+}
+
+/// A feature that depends on the tracker or the agent.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Capability {
+    pub feature: String,
+    pub available: bool,
+}
+
+impl Capability {
+    pub fn new(feature: impl Into<String>, available: bool) -> Self {
+        Self { feature: feature.into(), available }
+    }
 }
 
 /// The engine's account of itself.

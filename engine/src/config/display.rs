@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::read::{GENERAL, MINUTE, SECOND};
+use super::read::{DAY, GENERAL, MINUTE, SECOND};
 use super::services::MASK;
 use super::{ApiUrl, CheckConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig};
 
@@ -46,6 +46,12 @@ impl Config {
             "autoDispatchSubs": self.auto_dispatch_subs,
             "autoDispatchLabels": self.auto_dispatch_labels,
             "maxOpenPrs": self.max_open_prs,
+            "retentionDays": in_units(self.retention, DAY),
+            "notifications": self.notifications,
+            "editor": self.editor,
+            "terminal": self.terminal,
+            "tickMs": self.tick.as_millis(),
+            "demo": self.demo,
         }))
     }
 }

@@ -81,6 +81,18 @@ pub struct Config {
     pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
     /// No new work starts while this many pull requests wait for a person. At least 1.
     pub max_open_prs: Option<u32>,
+    /// How far back the TUI's header counts tokens and cost. Zero is all the way.
+    pub retention: Duration,
+    /// Whether the TUI shows desktop notifications.
+    pub notifications: bool,
+    /// A shell's command line, which outranks `VISUAL` and `EDITOR`.
+    pub editor: Option<String>,
+    /// A shell's command line that runs its further arguments in a new window.
+    pub terminal: Option<String>,
+    /// How often the TUI redraws a running clock.
+    pub tick: Duration,
+    /// Whether `coli` alone opens the demo.
+    pub demo: bool,
 }
 
 impl Default for Config {
@@ -113,6 +125,12 @@ impl Default for Config {
             auto_dispatch_subs: false,
             auto_dispatch_labels: BTreeMap::new(),
             max_open_prs: None,
+            retention: 30 * read::DAY,
+            notifications: true,
+            editor: None,
+            terminal: None,
+            tick: Duration::from_secs(1),
+            demo: false,
         }
     }
 }

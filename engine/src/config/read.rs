@@ -11,8 +11,12 @@ use super::error::Result;
 use super::node::{Fields, Layer, Node};
 use super::{Config, PerKind, Provider, RuntimeConfig, Secret, repos, services};
 
+pub(super) const DAY: Duration = Duration::from_hours(24);
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
 pub(super) const SECOND: Duration = Duration::from_secs(1);
+
+/// Faster than a screen refreshes, a tick would only burn the processor.
+const SHORTEST_TICK_MS: u32 = 16;
 
 pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "provider",
@@ -45,6 +49,12 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "autoDispatchSubs",
     "autoDispatchLabels",
     "maxOpenPrs",
+    "retentionDays",
+    "notifications",
+    "editor",
+    "terminal",
+    "tickMs",
+    "demo",
 ];
 
 pub(super) const GENERAL: &str = "general";
@@ -118,6 +128,14 @@ pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<
         auto_dispatch_subs: flag("autoDispatchSubs", default.auto_dispatch_subs)?,
         auto_dispatch_labels: keys.read("autoDispatchLabels", labels_by_team)?.unwrap_or_default(),
         max_open_prs: keys.read("maxOpenPrs", |node| node.count(1))?,
+        retention: keys.read("retentionDays", |node| node.duration(DAY))?.unwrap_or(default.retention),
+        notifications: flag("notifications", default.notifications)?,
+        editor: keys.read("editor", Node::filled)?,
+        terminal: keys.read("terminal", Node::filled)?,
+        tick: keys
+            .read("tickMs", |node| node.count(SHORTEST_TICK_MS))?
+            .map_or(default.tick, |millis| Duration::from_millis(millis.into())),
+        demo: flag("demo", default.demo)?,
     })
 }
 

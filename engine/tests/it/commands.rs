@@ -161,6 +161,45 @@ async fn a_reload_applies_a_good_file_and_keeps_the_settings_after_a_bad_one() {
 }
 
 #[tokio::test]
+async fn the_config_report_is_of_what_was_last_applied_and_holds_no_secret() {
+    let mut bench = Bench::stopped();
+    let file = bench.home.join("config.json");
+    let save = |concurrency: u32| {
+        let keys = r#""runtimes": {"claude": {"env": {"TOKEN": "hunter2"}}}"#;
+        std::fs::write(&file, format!(r#"{{"concurrency": {concurrency}, {keys}}}"#)).unwrap();
+    };
+    save(1);
+    bench.restart_as(bench.builder().config_source(ConfigSource::new(&bench.home))).await;
+    for (saved, in_effect) in [(0, 1), (2, 2)] {
+        save(saved);
+        assert_eq!(bench.request(Command::ReloadConfig).await.is_ok(), saved == in_effect);
+        let Ok(Outcome::Config(report)) = bench.request(Command::GetConfig).await else { panic!() };
+        assert_has(&report.settings, &format!(r#""concurrency": {in_effect}"#));
+        assert!(!report.settings.contains("hunter2"));
+        assert_eq!(report.files, std::slice::from_ref(&file));
+        let has = |feature| report.capabilities.iter().find(|can| can.feature == feature).unwrap().available;
+        assert!(has("tracker: blockers") && !has("agent: attach"));
+    }
+}
+
+#[tokio::test]
+async fn the_daemon_log_is_the_last_whole_lines_of_the_file() {
+    let mut bench = Bench::start().await;
+    let log = async |bench: &Bench, lines| match bench.request(Command::DaemonLog { lines }).await {
+        Ok(Outcome::Log { log }) => log,
+        other => panic!("{other:?}"),
+    };
+    assert!(log(&bench, None).await.is_empty());
+
+    let file = bench.home.join("coli.log");
+    bench.restart_as(bench.builder().log_file(&file)).await;
+    assert!(log(&bench, None).await.is_empty());
+    std::fs::write(&file, format!("{}\none\ntwo\nthree\n", "x".repeat(2 << 20))).unwrap();
+    assert_eq!(log(&bench, Some(2)).await, ["two", "three"]);
+    assert_eq!(log(&bench, None).await, ["one", "two", "three"]);
+}
+
+#[tokio::test]
 async fn one_engine_holds_a_state_directory_and_two_share_a_process() {
     let (mut first, second) = (Bench::start().await, Bench::start().await);
     assert!(matches!(first.builder().start().await, Err(StartError::Locked { .. })));

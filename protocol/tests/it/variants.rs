@@ -82,6 +82,9 @@ pub fn commands() -> Vec<Command> {
         Command::Unpause,
         Command::Refresh,
         Command::ReloadConfig,
+        Command::GetConfig,
+        Command::DaemonLog { lines: Some(10) },
+        Command::DaemonLog { lines: None },
         Command::Status,
         Command::Shutdown { keep_agents: true },
         Command::Subscribe { since: Some(Version(u64::MAX)) },
@@ -139,6 +142,17 @@ pub fn outcomes() -> Vec<Outcome> {
         ),
         Outcome::Attachment(attachment.build()),
         Outcome::Status(status.build().into()),
+        Outcome::Config(
+            ConfigReport::builder()
+                .settings(TEXT)
+                .files(vec!["/config.json".into()])
+                .repos(vec!["app".into()])
+                .capabilities(vec![Capability::new("agent: attach", true)])
+                .build(),
+        ),
+        Outcome::Config(ConfigReport::builder().settings("{}").build()),
+        Outcome::Log { log: vec![TEXT.into()] },
+        Outcome::Log { log: vec![] },
         Outcome::Done {},
     ]
 }

@@ -26,7 +26,9 @@ const EVERYTHING: &str = r#"{
     "agentPermissionMode": "acceptEdits", "attachPermissionMode": "plan", "denyTools": ["WebFetch"],
     "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25,
     "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
-    "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4
+    "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4,
+    "retentionDays": 7, "notifications": false, "editor": "code --wait", "terminal": "tmux new-window",
+    "tickMs": 250, "demo": true
 }"#;
 
 #[test]
@@ -36,7 +38,7 @@ fn the_defaults_are_the_documented_ones() {
         "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [],
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
-        "autoDispatchLabels": {},
+        "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,
     });
     assert_eq!(Config::default().to_display_json(), expected);
     assert_eq!(CheckConfig::new("test", "true").timeout, Duration::from_mins(30));

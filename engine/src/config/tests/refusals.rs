@@ -76,6 +76,8 @@ fn a_wrong_value_is_told_what_would_be_right() {
         (r#"{"model": ["a", "b"]}"#, "`model` must be text in quotes, not a list."),
         (r#"{"guidance": {"work": ["a", 1]}}"#, "`guidance.work[1]` must be text"),
         (r#"{"fallbackModel": 4}"#, "`fallbackModel` must be text or a list"),
+        (r#"{"tickMs": 1}"#, "`tickMs` must be a whole number, 16 or more"),
+        (r#"{"editor": " "}"#, "`editor` must not be empty."),
         (r#"{"maxOpenPrs": 0}"#, "`maxOpenPrs` must be a whole number, 1 or more"),
         (r#"{"autoDispatchLabels": ["agent"]}"#, "`autoDispatchLabels` must be a map from a team's key"),
         (r#"{"autoDispatchLabels": {"My Team": []}}"#, "`autoDispatchLabels.My Team` is not a team's key."),
