@@ -11,7 +11,9 @@ mod demo;
 mod failure;
 mod follow;
 mod paths;
+mod programs;
 mod terminal;
+mod tui;
 mod views;
 
 use std::process::ExitCode;

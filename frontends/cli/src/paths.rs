@@ -101,6 +101,11 @@ impl Paths {
         self.state_dir.join("coli.log")
     }
 
+    /// Where the operator last was in the TUI.
+    pub fn tui_place(&self) -> PathBuf {
+        self.state_dir.join("tui.place")
+    }
+
     pub fn runners(&self) -> PathBuf {
         self.state_dir.join("runners")
     }

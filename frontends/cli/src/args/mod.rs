@@ -15,6 +15,7 @@ use crate::paths::CONTEXT_VARIABLE;
 
 const AFTER_HELP: &str = "\
 Start here:
+  coli                               the board, at a terminal
   coli demo                          watch it work on a throw-away repository
   coli run \"Add a --verbose flag\"    in any git repository
 

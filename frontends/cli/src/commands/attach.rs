@@ -1,18 +1,13 @@
 //! Handing the terminal to another program: the task's agent, or a shell.
 
-use std::collections::BTreeMap;
-use std::os::unix::process::CommandExt;
-use std::process::ExitStatus;
-
-use coli_protocol::{Attachment, Command, IssueKey, Status};
+use coli_protocol::{Command, IssueKey, Status};
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 
 use super::steer;
 use crate::app::App;
-use crate::failure::{Context, Exit, Failure, Result};
+use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{self, Keyboard, Text, style};
-use crate::views;
+use crate::{programs, views};
 
 pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
     if !Keyboard::is_attended() {
@@ -26,8 +21,7 @@ pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
     let attachment = client.attach(&key, std::process::id()).await?;
     let opening = format!("Opening the conversation of {key}. Leave {} to come back.", attachment.runtime);
     terminal::note(Text::styled(style::QUIET, opening))?;
-    let secrets = config.runtimes.get(&attachment.runtime).map(|runtime| runtime.env.clone());
-    let ended = converse(&attachment, secrets.unwrap_or_default()).await;
+    let ended = programs::outlive(programs::agent(&attachment, &config)).await;
     client.request(Command::Detach { key: key.clone() }).await?;
     let ended = ended?;
     if !ended.success() {
@@ -42,24 +36,6 @@ pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
         return steer::apply(app, &mut client, &key, Command::Resume { key: key.clone() }).await;
     }
     app.result(&task, || views::task::outcome(app, &task))
-}
-
-async fn converse(attachment: &Attachment, secrets: BTreeMap<String, String>) -> Result<ExitStatus> {
-    // These keys are now meant for the agent, and this process has to outlive it.
-    let _ignored = [SignalKind::interrupt(), SignalKind::quit()]
-        .map(|kind| signal(kind).context("Cannot listen for signals"))
-        .into_iter()
-        .collect::<Result<Vec<_>>>()?;
-    let mut command = tokio::process::Command::new(&attachment.program);
-    for name in &attachment.unset {
-        command.env_remove(name);
-    }
-    command.args(&attachment.args).current_dir(&attachment.cwd).envs(&attachment.env).envs(secrets);
-    command.status().await.context(format!(
-        "Cannot run {} in {}",
-        attachment.program,
-        attachment.cwd.display()
-    ))
 }
 
 async fn offer_to_carry_on() -> Result<bool> {
@@ -92,7 +68,5 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
             format!("{key} is at work here. `{cancel}` stops it."),
         ))?;
     }
-    let shell = std::env::var_os("SHELL").filter(|shell| !shell.is_empty()).unwrap_or_else(|| "sh".into());
-    let error = std::process::Command::new(&shell).current_dir(worktree).env("PWD", worktree).exec();
-    Err(error).context(format!("Cannot run {} in {}", shell.display(), worktree.display()))
+    programs::switch_to(programs::shell(worktree))
 }

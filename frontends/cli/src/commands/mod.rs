@@ -22,7 +22,7 @@ use crate::app::App;
 use crate::args::{Cli, Command, ConfigCommand, ConfirmedKey, Key};
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
-use crate::{demo, terminal};
+use crate::{demo, terminal, tui};
 
 pub async fn execute(cli: Cli) -> Result {
     // Some commands must work whatever the home directory and the context are.
@@ -32,6 +32,9 @@ pub async fn execute(cli: Cli) -> Result {
     let Some(command) = cli.command else {
         if cli.headless {
             return headless::serve(&app()?, cli.since, cli.follow).await;
+        }
+        if !cli.json && tui::has_screen() {
+            return tui::open(&app()?).await;
         }
         return terminal::print_generated(Cli::command().render_help().ansi().to_string());
     };

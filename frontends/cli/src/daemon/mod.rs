@@ -14,7 +14,7 @@ use std::fs;
 use std::io::ErrorKind;
 use std::time::Duration;
 
-use coli_client::Client;
+use coli_client::{Client, Connection};
 use coli_os::FileLock;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
@@ -31,6 +31,10 @@ use crate::paths::Paths;
 /// Longer than the supervisor's longest back-off, and than an agent's time to stop.
 const PATIENCE: Duration = Duration::from_secs(60);
 const POLL: Duration = Duration::from_millis(20);
+/// Between two looks for a daemon that was stopped.
+const STOPPED_POLL: Duration = Duration::from_millis(250);
+/// Between two attempts to revive a daemon that refuses to start.
+const REVIVAL_BACK_OFF: Duration = Duration::from_secs(3);
 
 /// A client of the daemon, which is started if need be. It rides out a crash or a restart.
 pub async fn client(paths: &Paths) -> Result<Client> {
@@ -44,6 +48,28 @@ pub async fn client(paths: &Paths) -> Result<Client> {
             Ok(start::reach(&paths, Revive::AfterCrash).await?)
         }
     }))
+}
+
+/// Like [`client`], but it never gives up. After a stop, it waits for somebody to start a daemon.
+pub async fn tireless_client(paths: &Paths) -> Result<Client> {
+    let connection = start::reach(paths, Revive::Always).await?;
+    let paths = paths.clone();
+    Ok(Client::new(connection).reconnecting(move || {
+        // On a task of its own, or a client that is not being polled could sit on the control lock.
+        let reaching = tokio::spawn(reach_some_day(paths.clone()));
+        async move { Ok(reaching.await.context("Cannot wait for the daemon")?) }
+    }))
+}
+
+async fn reach_some_day(paths: Paths) -> Connection {
+    sleep(POLL).await;
+    loop {
+        match start::reach(&paths, Revive::AfterCrash).await {
+            Ok(connection) => return connection,
+            Err(_) if paths.pid_file().exists() => sleep(REVIVAL_BACK_OFF).await,
+            Err(_) => sleep(STOPPED_POLL).await,
+        }
+    }
 }
 
 /// Waits for the turn to start, stop or restart the daemon.

@@ -37,6 +37,7 @@ pub async fn serve(paths: &Paths) -> Result {
     let engine = Engine::builder(&paths.state_dir)
         .config_source(paths.config_source())
         .runner_program(program)
+        .log_file(paths.log())
         .environment(environment)
         .start();
     let engine = engine.await.map_err(|error| match error {

@@ -12,6 +12,7 @@ use super::probe::{Socket, probe};
 use super::{PATIENCE, POLL, is_supervised, refuse_agents, take_control};
 use crate::failure::{Context, ERROR_LABEL, Exit, Failure, Result};
 use crate::paths::Paths;
+use crate::programs;
 
 /// When a daemon that is not there gets started.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -72,7 +73,7 @@ pub(super) async fn launch(paths: &Paths, _control: &FileLock) -> Result<Connect
 fn spawn_supervisor(paths: &Paths) -> Result<Child> {
     let stderr = paths.daemon_stderr();
     let stderr = File::create(&stderr).context(format!("Cannot write {}", stderr.display()))?;
-    let mut command = Command::new(std::env::current_exe().context("Cannot find coli's own program")?);
+    let mut command = Command::new(programs::own_path()?);
     command.arg("supervisor").current_dir("/").env_clear().envs(paths.environment());
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(stderr);
     // Whoever waits for the end of a pipe that this process inherited must not wait for the daemon.

@@ -1,6 +1,7 @@
 //! The demo's one pretence: an agent that follows a script. Its edits and commits are real.
 
 use std::io;
+use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use coli_engine::runtime::{Ending, Scripted, ScriptedAgent};
@@ -9,12 +10,22 @@ use serde_json::{Value, json};
 
 use super::backlog::{DURATIONS, FAHRENHEIT, HOURS, KILOBYTES, MINUTES, README};
 
-const CHECKLIST: &str = ".colinear-subtasks.md";
+pub const CHECKLIST: &str = ".colinear-subtasks.md";
 
-pub fn scripted(pace: Duration) -> Scripted {
+#[derive(Clone, Copy)]
+pub struct Staging {
+    /// Between two steps.
+    pub pace: Duration,
+    /// Whether a person may do anything to it, as in the TUI. It then also reports made-up spend.
+    pub is_steered: bool,
+}
+
+pub fn scripted(staging: Staging) -> Scripted {
     Scripted::new(move |agent| async move {
-        let actor = Actor { agent, pace };
-        let output = if actor.agent.brief().kind == SessionKind::Triage {
+        let actor = Actor { agent, staging, steps: AtomicU64::new(0) };
+        let output = if staging.is_steered {
+            actor.improvise().await?
+        } else if actor.agent.brief().kind == SessionKind::Triage {
             actor.triage().await
         } else {
             actor.work().await?
@@ -23,18 +34,19 @@ pub fn scripted(pace: Duration) -> Scripted {
     })
 }
 
-struct Actor {
-    agent: ScriptedAgent,
-    pace: Duration,
+pub struct Actor {
+    pub agent: ScriptedAgent,
+    pub steps: AtomicU64,
+    staging: Staging,
 }
 
 impl Actor {
-    fn title(&self) -> &str {
+    pub fn title(&self) -> &str {
         &self.agent.brief().title
     }
 
-    async fn triage(&self) -> Value {
-        tokio::time::sleep(self.pace).await;
+    pub async fn triage(&self) -> Value {
+        self.step().await;
         let (verdict, reason, split) = match self.title() {
             DURATIONS => {
                 let minutes = json!({"title": MINUTES, "description": "Round down.", "blocked_by": []});
@@ -55,7 +67,7 @@ impl Actor {
         })
     }
 
-    async fn work(&self) -> io::Result<Value> {
+    pub async fn work(&self) -> io::Result<Value> {
         let body = match self.title() {
             FAHRENHEIT => self.fahrenheit().await?,
             README => self.readme().await?,
@@ -64,13 +76,13 @@ impl Actor {
             HOURS => self.hours().await?,
             // The operator may turn the split down.
             DURATIONS => format!("{} {}", self.minutes().await?, self.hours().await?),
-            other => return Err(io::Error::other(format!("the demo has no script for {other:?}"))),
+            _ => self.note().await?,
         };
-        Ok(json!({"title": self.title(), "body": body}))
+        Ok(json!({"title": self.title(), "summary": body, "body": body}))
     }
 
     async fn fahrenheit(&self) -> io::Result<String> {
-        if self.agent.brief().resume.is_none() {
+        if !tokio::fs::try_exists(self.agent.brief().cwd.join("tests/fahrenheit")).await? {
             self.write(CHECKLIST, "- [ ] Add the unit\n- [ ] Test it\n").await?;
             self.add_unit("fahrenheit", "$1 * (9 / 5) + 32", "0 32\n100 212\n", FAHRENHEIT).await?;
             self.write(CHECKLIST, "- [x] Add the unit\n- [x] Test it\n").await?;
@@ -127,23 +139,34 @@ impl Actor {
         self.commit(subject).await
     }
 
-    async fn say(&self, words: &str) {
-        tokio::time::sleep(self.pace).await;
+    async fn step(&self) {
+        tokio::time::sleep(self.staging.pace).await;
+        if self.staging.is_steered {
+            self.spend();
+        }
+    }
+
+    pub async fn say(&self, words: &str) {
+        self.step().await;
         self.agent.say(words);
     }
 
-    async fn write(&self, path: &str, content: &str) -> io::Result<()> {
-        tokio::time::sleep(self.pace).await;
+    pub async fn write(&self, path: &str, content: &str) -> io::Result<()> {
+        self.step().await;
         self.agent.write(path, content).await
     }
 
-    /// `subject` is one of the script's own, none of which has a quote.
-    async fn commit(&self, subject: &str) -> io::Result<()> {
+    /// An interrupted session may have made the commit already.
+    pub async fn commit(&self, subject: &str) -> io::Result<()> {
+        if self.staging.is_steered && self.sh("git status --porcelain").await?.is_empty() {
+            return Ok(());
+        }
+        let subject = subject.replace('\'', r"'\''");
         self.sh(&format!("git add -A && git commit -qm '{subject}'")).await.map(drop)
     }
 
-    async fn sh(&self, command: &str) -> io::Result<String> {
-        tokio::time::sleep(self.pace).await;
+    pub async fn sh(&self, command: &str) -> io::Result<String> {
+        self.step().await;
         let output = self.agent.sh(command).await?;
         if !output.status.success() {
             return Err(io::Error::other(format!(

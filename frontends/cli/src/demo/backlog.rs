@@ -1,7 +1,7 @@
 //! The demo's issues. The script knows each by its title.
 
 use coli_client::Client;
-use coli_protocol::{IssueKey, NewIssue};
+use coli_protocol::{Command, Dispatch, DispatchOptions, IssueKey, Milestone, NewIssue};
 
 use crate::failure::Result;
 
@@ -16,9 +16,58 @@ pub const DURATIONS: &str = "Convert durations";
 pub const MINUTES: &str = "Convert seconds to minutes";
 pub const HOURS: &str = "Convert seconds to hours";
 
+const PROJECT: &str = "More units";
+const MILESTONE: &str = "Everyday units";
+const PLAN: &str = "\
+# Plan
+
+Each unit is a script in `units/`, with its cases in `tests/`. `sh check.sh` runs them all.
+
+1. Temperature, and an example in the README
+2. Sizes
+3. Durations
+";
+
+/// Left for the operator to dispatch: a title, a description and a label.
+const UNDISPATCHED: [(&str, &str, &str); 2] = [
+    ("Decide how negative numbers round", "`sh` rounds towards zero. Is that what we want?", "bug"),
+    ("List the units that are missing", "Miles and pounds, at least.", "docs"),
+];
+
+/// Files the scripted issues as they are.
 pub async fn file(client: &mut Client) -> Result<Vec<IssueKey>> {
+    file_as(client, |issue| issue).await
+}
+
+/// Fills the tracker for the TUI, and dispatches the scripted issues.
+pub async fn stage(client: &mut Client) -> Result {
+    let project = || PROJECT.to_owned();
+    for command in [
+        Command::CreateProject { name: project(), description: "Convert more than feet to inches.".into() },
+        Command::AddMilestone { project: project(), milestone: Milestone::builder().name(MILESTONE).build() },
+        Command::SaveDocument { project: project(), title: "Plan".into(), content: PLAN.into() },
+    ] {
+        client.request(command).await?;
+    }
+    let in_project = |mut issue: NewIssue| {
+        issue.labels = vec![if issue.title == README { "docs" } else { "unit" }.to_owned()];
+        (issue.project, issue.milestone) = (Some(project()), Some(MILESTONE.to_owned()));
+        issue
+    };
+    let scripted = file_as(client, in_project).await?;
+    for (title, description, label) in UNDISPATCHED {
+        let issue = NewIssue::builder().title(title).description(description).labels(vec![label.to_owned()]);
+        client.create_issue(issue.build()).await?;
+    }
+    for key in scripted {
+        client.request(Command::Dispatch(Dispatch::new(key, DispatchOptions::default()))).await?;
+    }
+    Ok(())
+}
+
+async fn file_as(client: &mut Client, dress: impl Fn(NewIssue) -> NewIssue) -> Result<Vec<IssueKey>> {
     let issue = |title: &str, description: &str| NewIssue::builder().title(title).description(description);
-    let fahrenheit = client.create_issue(issue(FAHRENHEIT, "Water boils at 212.").build()).await?;
+    let fahrenheit = client.create_issue(dress(issue(FAHRENHEIT, "Water boils at 212.").build())).await?;
     let rest = [
         issue(README, "Show one example that works.").blocked_by(vec![fahrenheit.clone()]).build(),
         issue(KILOBYTES, "Round down.").build(),
@@ -26,7 +75,7 @@ pub async fn file(client: &mut Client) -> Result<Vec<IssueKey>> {
     ];
     let mut keys = vec![fahrenheit];
     for issue in rest {
-        keys.push(client.create_issue(issue).await?);
+        keys.push(client.create_issue(dress(issue)).await?);
     }
     Ok(keys)
 }

@@ -5,6 +5,8 @@
 
 mod agent;
 mod backlog;
+mod board;
+mod improvising;
 mod operator;
 mod sandbox;
 
@@ -14,11 +16,12 @@ use coli_client::{Client, Connection};
 use coli_engine::{Engine, Peer};
 use coli_protocol::{ClientHello, Task, Timestamp};
 
+use self::agent::Staging;
 use self::sandbox::Sandbox;
 use crate::daemon::EndSignals;
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::terminal::{self, Keyboard, Text, style};
-use crate::views;
+use crate::{tui, views};
 
 /// Between two steps of the agent, so that a person can read along.
 const READING_PACE: Duration = Duration::from_millis(700);
@@ -30,6 +33,9 @@ All of it happens in a throw-away directory, away from the network and from your
 
 pub async fn play(json: bool) -> Result {
     sandbox::leave_home()?;
+    if !json && tui::has_screen() {
+        return board::open().await;
+    }
     let mut signals = EndSignals::catch()?;
     let sandbox = Sandbox::create().await?;
     let title = Text::styled(style::STRONG, "coli demo").quiet(format!("  {}", sandbox.repo().display()));
@@ -39,7 +45,7 @@ pub async fn play(json: bool) -> Result {
     let engine = Engine::builder(sandbox.state_dir())
         .config(sandbox.config())
         .environment(sandbox.environment())
-        .runtime(agent::scripted(pace))
+        .runtime(agent::scripted(Staging { pace, is_steered: false }))
         .start();
     let engine = engine.await.context("Cannot start the engine")?;
     let worked = tokio::select! {

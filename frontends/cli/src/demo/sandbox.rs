@@ -1,8 +1,7 @@
 //! The throw-away directory: a home, a state directory and a small shell project.
 
 use std::ffi::OsString;
-use std::os::unix::process::CommandExt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
 use coli_engine::config::{CheckConfig, Config, RepoConfig};
@@ -11,6 +10,7 @@ use tokio::fs;
 use tokio::process::Command;
 
 use crate::failure::{Context, Failure, Result};
+use crate::programs;
 
 const GIT_CONFIG: &str = "[user]\n\tname = coli demo\n\temail = demo@example.invalid\n";
 
@@ -38,18 +38,27 @@ exit $status
     ),
 ];
 
+/// Each variable that names a home, and the one that keeps its value during the demo.
+const HOMES: [(&str, &str); 2] = [("HOME", "COLI_DEMO_HOME"), ("XDG_CONFIG_HOME", "COLI_DEMO_CONFIG_HOME")];
+
 /// libgit2 reads the git config of this process's own home, whatever the engine is told. Changing a
 /// running process's environment is unsafe, so this one starts over with no home, once.
 pub fn leave_home() -> Result {
     const NOWHERE: &str = "/dev/null";
-    let homes = ["HOME", "XDG_CONFIG_HOME"];
-    if homes.iter().all(|name| std::env::var_os(name).is_some_and(|home| home == NOWHERE)) {
+    if HOMES.iter().all(|(name, _)| std::env::var_os(name).is_some_and(|home| home == NOWHERE)) {
         return Ok(());
     }
-    let program = std::env::current_exe().context("Cannot find coli's own program")?;
-    let mut again = std::process::Command::new(program);
-    let error = again.args(std::env::args_os().skip(1)).envs(homes.map(|name| (name, NOWHERE))).exec();
-    Err(error).context("Cannot start the demo")
+    let mut again = std::process::Command::new(programs::own_path()?);
+    for (name, kept) in HOMES {
+        again.env(name, NOWHERE).envs(std::env::var_os(name).map(|home| (kept, home)));
+    }
+    again.args(std::env::args_os().skip(1));
+    programs::switch_to(again)
+}
+
+/// The variables as they were before [`leave_home`], for the user's own shell and editor.
+pub fn home_left() -> Vec<(&'static str, Option<OsString>)> {
+    HOMES.map(|(name, kept)| (name, std::env::var_os(kept))).into()
 }
 
 /// Dropping it removes the directory.
@@ -59,19 +68,29 @@ impl Sandbox {
     pub async fn create() -> Result<Self> {
         let dir = tempfile::Builder::new().prefix("coli-demo-").tempdir();
         let sandbox = Self(dir.context("Cannot make a temporary directory")?);
-        let project = PROJECT.map(|(name, content)| (sandbox.repo().join(name), content));
-        for (path, content) in project.into_iter().chain([(sandbox.0.path().join(".gitconfig"), GIT_CONFIG)])
-        {
-            let written = async {
-                fs::create_dir_all(path.parent().unwrap_or(&path)).await?;
-                fs::write(&path, content).await
-            };
-            written.await.context(format!("Cannot write {}", path.display()))?;
+        for (name, content) in PROJECT {
+            sandbox.write(sandbox.repo().join(name), content).await?;
         }
+        sandbox.write(".gitconfig", GIT_CONFIG).await?;
         sandbox.git(&["init", "--quiet", "--initial-branch=main"]).await?;
         sandbox.git(&["add", "--all"]).await?;
         sandbox.git(&["commit", "--quiet", "--message=Convert feet to inches"]).await?;
         Ok(sandbox)
+    }
+
+    /// Gives the file's full path.
+    pub async fn write(&self, path: impl AsRef<Path>, content: &str) -> Result<PathBuf> {
+        let path = self.root().join(path);
+        let written = async {
+            fs::create_dir_all(path.parent().unwrap_or(&path)).await?;
+            fs::write(&path, content).await
+        };
+        written.await.context(format!("Cannot write {}", path.display()))?;
+        Ok(path)
+    }
+
+    pub fn root(&self) -> &Path {
+        self.0.path()
     }
 
     pub fn repo(&self) -> PathBuf {

@@ -22,6 +22,7 @@ fn without_a_terminal_it_answers_itself_and_lands_everything() {
     let place = |words| demo.stderr.find(words).unwrap_or_else(|| panic!("no {words:?} in {}", demo.stderr));
     assert!(place("coli land LOC-1") < place("LOC-2  working"));
     assert!(place("coli land LOC-5") < place("LOC-6  working"));
+    assert!(demo.stdout.contains("What landed on main"));
     assert_nothing_is_left(&world);
 }
 
@@ -55,20 +56,20 @@ fn the_users_config_and_environment_do_not_reach_it() {
 }
 
 #[test]
-fn at_a_terminal_the_questions_are_yours() {
+fn with_json_at_a_terminal_the_questions_are_yours() {
     let world = World::new();
-    let mut demo = world.at_terminal(&["demo"]);
+    let mut demo = world.at_terminal(&["demo", "--json"]);
     // Either may come first. The second options are 1024, and a split that is not dispatched.
     for _ in 0..2 {
         demo.expect("A number, or your own words: ").send("2\n");
     }
-    demo.finish().exits(0).prints("1024 it is").prints("coli dispatch LOC-5").prints("What landed on main");
+    demo.finish().exits(0).prints("1024 it is").prints("coli dispatch LOC-5").prints(r#""status": "done""#);
 }
 
 #[test]
 fn ctrl_c_ends_it_and_cleans_up() {
     let world = World::new();
-    let mut demo = world.at_terminal(&["demo"]);
+    let mut demo = world.at_terminal(&["demo", "--json"]);
     demo.expect("working").send("\x03");
     demo.finish().exits(130);
     assert_nothing_is_left(&world);

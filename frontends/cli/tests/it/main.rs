@@ -13,6 +13,8 @@ mod init;
 mod real_claude;
 mod run;
 mod tasks;
+#[cfg(feature = "real-agents")]
+mod tmux;
 mod tracker;
 mod usage;
 mod world;

@@ -110,7 +110,7 @@ async fn file(
     let id = &proposal.id;
     terminal::note(views::proposal::content(&content).newline())?;
     let filed = if consent.would_ask() {
-        match review::review(client, id, content).await? {
+        match review::review(app, client, id, content).await? {
             Decision::Filed(filed) => *filed,
             Decision::Discard => return discard(app, client, id).await,
             Decision::Later(edits) => {

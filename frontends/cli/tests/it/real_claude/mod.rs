@@ -16,9 +16,9 @@ use crate::world::{Process, World};
 const COMMIT: &str = "git add -A && git commit -qm 'Add the flag'";
 
 /// The fields are dropped in this order, so the agents stop while their home is still there.
-struct Rig {
-    world: World,
-    model: ModelServer,
+pub struct Rig {
+    pub world: World,
+    pub model: ModelServer,
 }
 
 impl Rig {
@@ -37,7 +37,7 @@ impl Rig {
     }
 
     /// Triage says to do it. The work takes these steps, then writes the flag, commits and sums up.
-    fn working(steps: impl IntoIterator<Item = Reply>) -> Self {
+    pub fn working(steps: impl IntoIterator<Item = Reply>) -> Self {
         let steps: Vec<Reply> = steps.into_iter().chain([write_flag(), Reply::bash(COMMIT)]).collect();
         Self::new(move |request| match steps.get(request.assistant_turns) {
             _ if is_triage(request) => verdict("do", json!([])),
@@ -62,7 +62,7 @@ impl Rig {
 
     /// Waits for LOC-1's draft, which has to hold the agent's commit and to have passed its check.
     #[track_caller]
-    fn draft(&self) -> Value {
+    pub fn draft(&self) -> Value {
         let task = self.world.wait_for("LOC-1", "pr_open,error,interrupted");
         assert_eq!((&task["status"], &task["pr"]["state"]), (&json!("pr_open"), &json!("draft")), "{task}");
         let branch = task["branch"].as_str().unwrap();

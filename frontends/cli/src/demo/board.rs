@@ -1,0 +1,147 @@
+//! The demo in the TUI, where the operator's part is the user's own.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_client::{Client, Connection};
+use coli_engine::config::ConfigSource;
+use coli_engine::runtime::{
+    Brief, Capabilities, Ending, Link, PermissionMode, Runtime, Scripted, async_trait,
+};
+use coli_engine::{Engine, Peer};
+use coli_protocol::{ClientHello, ConversationId};
+use coli_tui::{Exit, Options};
+use tracing_subscriber::filter::LevelFilter;
+
+use super::agent::{self, Staging};
+use super::sandbox::{self, Sandbox};
+use super::{PIPE_BYTES, READING_PACE, backlog};
+use crate::daemon::EndSignals;
+use crate::failure::{self, Context, Failure, Result};
+use crate::programs;
+use crate::tui::{self, Machine};
+
+const LABEL: &str = "scripted agent, made-up spend";
+
+/// The scripted agent keeps its slot while it waits for an answer, however long that takes.
+const CONFIG: &str = r#"{
+  "provider": "sqlite",
+  "concurrency": 4,
+  "questionParkMinutes": 100000,
+  "repos": [{ "path": "convert", "checks": [{ "name": "test", "cmd": "sh check.sh" }] }]
+}
+"#;
+
+const STAND_IN: &str = r#"trap 'exit 0' INT
+echo "This is a stand-in: the demo's agent is a script, and has no terminal of its own."
+echo "A real agent would open conversation $1 here, for you to take over."
+echo
+git --no-pager log --oneline main..HEAD
+git status --short
+echo
+printf 'Enter goes back to the board. '
+read -r line || true
+"#;
+
+pub async fn open() -> Result {
+    programs::own_path()?;
+    let mut signals = EndSignals::catch()?;
+    let sandbox = Sandbox::create().await?;
+    let mut source = ConfigSource::new(sandbox.root());
+    source.home = Some(sandbox.root().to_owned());
+    sandbox.write("config.json", CONFIG).await?;
+    let stand_in = sandbox.write("stand-in.sh", STAND_IN).await?;
+    let log = start_log(&sandbox)?;
+    let script = agent::scripted(Staging { pace: READING_PACE, is_steered: true });
+    let no_real_agent =
+        Scripted::new(|_| async { Err(std::io::Error::other("the demo has only its scripted agent")) });
+    let engine = Engine::builder(sandbox.state_dir())
+        .config_source(source.clone())
+        .environment(sandbox.environment())
+        .log_file(log)
+        .runtime(Understudy { script, stand_in })
+        .runtime(no_real_agent.named("claude"))
+        .start();
+    let engine = engine.await.context("Cannot start the engine")?;
+    tracing::info!(directory = %sandbox.root().display(), "the demo's engine has started");
+
+    let shown = async {
+        let client = tokio::select! {
+            biased;
+            () = signals.received() => return Err(Failure::quiet(failure::Exit::Interrupted)),
+            client = prepare(&engine) => client?,
+        };
+        show(client, &sandbox, source).await
+    };
+    let exit = shown.await;
+    engine.shutdown().await;
+    sandbox.remove()?;
+    tui::leave(exit?)
+}
+
+fn start_log(sandbox: &Sandbox) -> Result<PathBuf> {
+    let path = sandbox.root().join("coli.log");
+    let file = Arc::new(std::fs::File::create(&path).context("Cannot start the log")?);
+    let log = tracing_subscriber::fmt().with_ansi(false).with_max_level(LevelFilter::INFO).with_writer(file);
+    tracing::subscriber::set_global_default(log.finish()).context("Cannot start the log")?;
+    Ok(path)
+}
+
+async fn prepare(engine: &Engine) -> Result<Client> {
+    let ((ours, theirs), handle) = (tokio::io::duplex(PIPE_BYTES), engine.handle());
+    // If this fails, the client finds its pipe closed and says so.
+    tokio::spawn(async move { handle.serve(theirs, Peer::local(None)).await });
+    let mut client = Client::new(Connection::open(ours, &ClientHello::default()).await?);
+    backlog::stage(&mut client).await?;
+    Ok(client)
+}
+
+async fn show(client: Client, sandbox: &Sandbox, source: ConfigSource) -> Result<Exit> {
+    let mut config = source.load()?;
+    // The news is made up, and belongs on no desktop.
+    config.notifications = false;
+    let options = Options {
+        repo: config.repos.first().map(|repo| repo.name.clone()),
+        label: Some(LABEL.to_owned()),
+        ..tui::options("demo", sandbox.repo(), &config)
+    };
+    let mut machine = Machine::new(config, source, None);
+    machine.environment = sandbox::home_left();
+    tui::show(client, options, machine).await
+}
+
+/// The script, with what it takes for every key to do something: a price, and a terminal to attach to.
+struct Understudy {
+    script: Scripted,
+    stand_in: PathBuf,
+}
+
+#[async_trait]
+impl Runtime for Understudy {
+    fn name(&self) -> &str {
+        self.script.name()
+    }
+
+    fn capabilities(&self) -> Capabilities {
+        let mut can = self.script.capabilities();
+        (can.attach, can.cost) = (true, true);
+        can
+    }
+
+    /// No model that the operator names may lead to a real agent.
+    fn claims(&self, _model: &str) -> bool {
+        true
+    }
+
+    fn default_command(&self) -> Option<&str> {
+        Some("sh")
+    }
+
+    fn attach_args(&self, conversation: &ConversationId, _mode: PermissionMode) -> Option<Vec<String>> {
+        Some(vec![self.stand_in.to_string_lossy().into_owned(), conversation.to_string()])
+    }
+
+    async fn run(&self, brief: Brief, link: Link) -> Ending {
+        self.script.run(brief, link).await
+    }
+}

@@ -1,0 +1,36 @@
+//! `coli demo` at a terminal.
+
+use std::fs;
+
+use super::pane::Pane;
+use crate::world::{World, eventually};
+
+#[test]
+fn the_demo_works_any_issue_reads_messages_attaches_and_starts_afresh() {
+    let world = World::new();
+    world.configure("config.json", r#"{"demo": true}"#);
+    let directories = || fs::read_dir(world.root.join("tmp")).unwrap().map(|entry| entry.unwrap().path());
+    let pane = Pane::open(&world, &[]);
+    pane.sees("scripted agent").press(&[":issues", "Enter"]).sees("List the units");
+    pane.press(&["/missing", "Enter"]).no_longer_sees("negative numbers").press(&["D", "y"]);
+    pane.press(&[":board", "Enter", "/missing", "Enter"]).sees("draft").press(&["v"]).sees("notes/LOC-6.md");
+    pane.press(&["q", "Enter", "Enter", "M", "Mind the miles", "Enter"])
+        .sees("I have read your message: Mind");
+    pane.sees("nothing to add").press(&["s"]);
+    // It asks first if the session has not ended yet.
+    eventually("the stand-in", || {
+        let screen = pane.screen();
+        if screen.contains("take over its conversation?") {
+            pane.press(&["y"]);
+        }
+        screen.contains("This is a stand-in").then_some(())
+    });
+    pane.press(&["Enter"]).sees("scripted agent");
+
+    let first = directories().next().unwrap();
+    pane.press(&["C-l", "R"]);
+    eventually("another demo", || directories().find(|dir| *dir != first && !first.exists()));
+    pane.sees("Needs Input").press(&["q"]).has_ended_cleanly();
+    assert_eq!(directories().count(), 0);
+    assert!(!world.state_dir().exists());
+}
