@@ -17,17 +17,18 @@ use crate::widgets::task;
 use crate::{Exit, notices, task_keys, views};
 
 const FLASH_TIME: Duration = Duration::from_secs(5);
+const LOSE_UNSENT: &str = "Leave, and lose what you have not sent?";
 
 pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
     bind(&[":"], "views", "Go to a view. Tab completes", |app, _| {
         app.bar = Some(Bar::Command(String::new()))
     }),
     bind(&["/"], "filter", "Filter the view", App::start_filter),
+    bind(&["q"], "leave", "Go back, or quit from the first view. Agents carry on", App::leave),
     bind(&["tab"], "next", "Go to whatever next needs you", App::jump),
     bind(&["?"], "help", "Show the keys", App::help),
     bind(&["esc"], "", "Clear the filter, or go back", App::escape),
-    bind(&["q"], "", "Go back, or quit from the first view. Agents carry on", App::leave),
-    bind(&["ctrl-c"], "", "Quit", |_, cx| cx.host(Errand::Exit(Exit::Quit))),
+    bind(&["ctrl-c"], "", "Quit", |app, cx| app.exit(Exit::Quit, cx)),
     bind(&["P"], "", "Pause, or let agents start again", |_, cx| match cx.state.schedule().pause {
         None => cx.order(Command::Pause, "Paused. Running agents carry on."),
         Some(_) => cx.order(Command::Unpause, "Agents may start again."),
@@ -36,9 +37,7 @@ pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
         cx.order(Command::Refresh, "Up to date.")
     }),
     bind(&["ctrl-l"], "", "Redraw the screen", |_, cx| cx.host(Errand::Redraw)),
-    bind(&["R"], "", "Restart on the coli that is installed now", |_, cx| {
-        cx.host(Errand::Exit(Exit::Restart))
-    }),
+    bind(&["R"], "", "Restart on the coli that is installed now", |app, cx| app.exit(Exit::Restart, cx)),
 ];
 
 pub struct App {
@@ -293,14 +292,13 @@ impl App {
 
     /// A view that stands alone replaces the stack, and one about a task or a project goes on top.
     fn go(&mut self, typed: &str, cx: &mut Cx<'_>) {
-        match typed.trim() {
+        let typed = views::with_selection(typed, self.top().view.task());
+        match typed.as_str() {
             "" => {}
-            "q" | "quit" => cx.host(Errand::Exit(Exit::Quit)),
+            "q" | "quit" => self.exit(Exit::Quit, cx),
             typed => match views::open(typed, cx) {
                 Err(refusal) => cx.flash(Severity::Error, refusal),
-                Ok(view)
-                    if views::is_nested(typed) || self.stack.iter().any(|layer| layer.view.has_unsent()) =>
-                {
+                Ok(view) if views::is_nested(typed) || self.has_unsent() => {
                     cx.effects.push(Effect::Open(view))
                 }
                 Ok(view) => {
@@ -339,7 +337,7 @@ impl App {
         if !self.top().filter.is_empty() {
             self.set_filter(Filter::default(), cx);
         } else if self.top().view.has_unsent() {
-            cx.confirm("Leave, and lose what you have not sent?", |cx| cx.effects.push(Effect::Back));
+            cx.confirm(LOSE_UNSENT, |cx| cx.effects.push(Effect::Back));
         } else {
             cx.effects.push(Effect::Back);
         }
@@ -347,10 +345,22 @@ impl App {
 
     fn leave(&mut self, cx: &mut Cx<'_>) {
         if self.stack.len() == 1 {
-            return cx.host(Errand::Exit(Exit::Quit));
+            return self.exit(Exit::Quit, cx);
         }
         self.set_filter(Filter::default(), cx);
         self.escape(cx);
+    }
+
+    fn exit(&self, exit: Exit, cx: &mut Cx<'_>) {
+        if self.has_unsent() {
+            cx.confirm(LOSE_UNSENT, move |cx| cx.host(Errand::Exit(exit)));
+        } else {
+            cx.host(Errand::Exit(exit));
+        }
+    }
+
+    fn has_unsent(&self) -> bool {
+        self.stack.iter().any(|layer| layer.view.has_unsent())
     }
 
     fn help(&mut self, cx: &mut Cx<'_>) {

@@ -126,7 +126,9 @@ fn hints(mut keys: Vec<Key>, width: u16) -> Row {
     keys.retain(|key| !key.hint.is_empty());
     let needed = |keys: &[Key]| keys.iter().map(|key| key.names[0].len() + key.hint.len() + 3).sum::<usize>();
     while keys.len() > 1 && needed(&keys) > usize::from(width) + 2 {
-        keys.remove(keys.len() - 2);
+        // The last key is help or the way out, and `tab` leads to what needs the operator.
+        let spare = keys[..keys.len() - 1].iter().rposition(|key| key.names[0] != "tab");
+        keys.remove(spare.unwrap_or_default());
     }
     let hint = |key: &Key| {
         [Span::raw("  "), span(theme::ACCENT, key.names[0]), span(theme::QUIET, format!(" {}", key.hint))]

@@ -40,7 +40,8 @@ struct Session {
 impl Session {
     async fn run(&mut self, host: &dyn Host) -> io::Result<Exit> {
         let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-        let (mut screen, mut interrupt) = (Screen::take()?, signal(SignalKind::interrupt())?);
+        let (mut interrupt, mut quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+        let mut screen = Screen::take()?;
         let (mut drawn_at, mut draw_at) = (Instant::now(), Some(Instant::now()));
         loop {
             while let Some(output) = self.outputs.pop_front() {
@@ -55,7 +56,8 @@ impl Session {
                         drop(screen);
                         self.hand_over(errand, host).await?;
                         // A Ctrl-C that was meant for the other program is not ours to act on.
-                        (screen, interrupt) = (Screen::take()?, signal(SignalKind::interrupt())?);
+                        (interrupt, quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+                        screen = Screen::take()?;
                     }
                 }
             }
@@ -64,6 +66,7 @@ impl Session {
                 _ = terminate.recv() => return Ok(Exit::Quit),
                 _ = hangup.recv() => return Ok(Exit::Quit),
                 _ = interrupt.recv() => return Ok(Exit::Quit),
+                _ = quit.recv() => return Ok(Exit::Quit),
                 () = sleep_until(draw_at.unwrap_or(drawn_at)), if draw_at.is_some() => {
                     let cx = context(&self.client, &self.options)?;
                     self.app.flash.take_if(|flash| flash.until.is_some_and(|until| until <= cx.now));

@@ -19,6 +19,8 @@ pub struct Field {
     cursor: usize,
     editor: Option<TextArea<'static>>,
     editor_lines: u16,
+    /// The digits that have just picked options. If text follows, they were the start of it.
+    shortcuts: Vec<usize>,
 }
 
 impl Field {
@@ -36,7 +38,15 @@ impl Field {
     /// The option under the cursor is the one that is picked.
     pub fn one_of(label: impl Into<String>, options: impl IntoIterator<Item = Choice>) -> Self {
         let options = options.into_iter().map(|option| (option, false)).collect();
-        Self { label: label.into(), options, takes_several: false, cursor: 0, editor: None, editor_lines: 0 }
+        Self {
+            label: label.into(),
+            options,
+            takes_several: false,
+            cursor: 0,
+            editor: None,
+            editor_lines: 0,
+            shortcuts: Vec::new(),
+        }
     }
 
     /// Each option comes with whether it is ticked.
@@ -111,8 +121,19 @@ impl Field {
         let (count, is_typing) = (self.options.len(), self.is_typing());
         let numbered = name.parse::<usize>().ok().filter(|number| (1..=count).contains(number));
         let has_no_text = self.editor.is_none();
+        let mut shortcuts = std::mem::take(&mut self.shortcuts);
+        let is_text = name == "space" || name.chars().count() == 1;
+        let is_pick = self.takes_several && (name == "space" || numbered.is_some());
+        if is_text && !is_pick && !has_no_text && !shortcuts.is_empty() {
+            for number in shortcuts {
+                self.options[number - 1].1 ^= true;
+                self.insert(&number.to_string());
+            }
+            return self.on_key(name, event);
+        }
+        let is_below_first_line = is_typing && self.editor.as_ref().is_some_and(|it| it.cursor().0 > 0);
         match name {
-            "up" if count > 0 => self.cursor = self.cursor.saturating_sub(1),
+            "up" if count > 0 && !is_below_first_line => self.cursor = self.cursor.saturating_sub(1),
             "k" if has_no_text => self.cursor = self.cursor.saturating_sub(1),
             "down" | "j" if !is_typing && (has_no_text || name == "down") => {
                 self.cursor = (self.cursor + 1).min(count.saturating_sub(usize::from(has_no_text)));
@@ -123,6 +144,8 @@ impl Field {
             _ if let Some(number) = numbered.filter(|_| !is_typing) => {
                 self.cursor = number - 1;
                 self.options[self.cursor].1 ^= true;
+                shortcuts.push(number);
+                self.shortcuts = shortcuts;
             }
             _ if self.editor.as_mut().is_some_and(|editor| editor.input(event)) => {
                 self.cursor = count;

@@ -1,17 +1,58 @@
 //! The forms that file issues and start tasks.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use coli_protocol::{Choice, Command, Dispatch, DispatchOptions, IssueKey, IssueLink, NewIssue, Outcome};
+use coli_protocol::{
+    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome,
+};
 
 use super::task::listed;
 use super::{Field, Form, Submission};
-use crate::cx::{Cx, Severity};
+use crate::cx::{Cx, Effect, Severity};
 
-/// Dispatches the issues one after the other.
+/// Dispatches the issues one after the other. A refusal of one does not hold back the rest.
 pub fn dispatching(keys: &[IssueKey], options: &DispatchOptions) -> Submission {
-    let commands = keys.iter().map(|key| Command::Dispatch(Dispatch::new(key.clone(), options.clone())));
-    Submission::of(commands, format!("Dispatched {}.", listed(keys)))
+    let waiting = keys.iter().map(|key| Dispatch::new(key.clone(), options.clone())).collect();
+    Submission(Box::new(|cx| Batch { waiting, taken: Vec::new(), refused: Vec::new() }.go_on(cx)))
+}
+
+struct Batch {
+    waiting: VecDeque<Dispatch>,
+    taken: Vec<IssueKey>,
+    refused: Vec<Error>,
+}
+
+impl Batch {
+    fn go_on(mut self, cx: &mut Cx<'_>) {
+        let Some(dispatch) = self.waiting.pop_front() else { return self.report(cx) };
+        let key = dispatch.key.clone();
+        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
+            match result {
+                Ok(_) => self.taken.push(key),
+                Err(refusal) => self.refused.push(refusal),
+            }
+            self.go_on(cx);
+        };
+        cx.effects.push(Effect::Send(Command::Dispatch(dispatch), Box::new(then)));
+    }
+
+    fn report(mut self, cx: &mut Cx<'_>) {
+        self.refused.dedup_by(|one, other| one.message == other.message);
+        let reasons: Vec<_> = self.refused.iter().map(|refusal| refusal.message.as_str()).collect();
+        let reasons = reasons.join(" ");
+        match self.refused.pop() {
+            Some(mut refusal) if self.taken.is_empty() => {
+                refusal.message = reasons;
+                cx.effects.push(Effect::FormAnswered(Err(refusal)));
+            }
+            refusal => {
+                cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
+                let severity = if refusal.is_some() { Severity::Error } else { Severity::Done };
+                cx.flash(severity, format!("Dispatched {}. {reasons}", listed(&self.taken)).trim_end());
+            }
+        }
+    }
 }
 
 pub fn default_options(cx: &Cx<'_>) -> DispatchOptions {

@@ -4,6 +4,8 @@ mod field;
 pub mod issue;
 pub mod task;
 
+use std::collections::VecDeque;
+
 use coli_protocol::{Command, Error, Outcome};
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
@@ -38,11 +40,8 @@ pub const KEYS: &[Binding<Handler<Form>>] = &[
 
 type Done = Box<dyn FnOnce(Outcome, &mut Cx<'_>)>;
 
-/// What a filled form sends, in order, and what follows each command's outcome.
-pub struct Submission {
-    commands: Vec<Command>,
-    done: Done,
-}
+/// What a filled form does. It ends in [`Effect::FormAnswered`].
+pub struct Submission(Box<dyn FnOnce(&mut Cx<'_>)>);
 
 impl Submission {
     /// `done` is shown once the daemon has taken every command.
@@ -56,22 +55,25 @@ impl Submission {
         commands: impl IntoIterator<Item = Command>,
         done: impl FnOnce(Outcome, &mut Cx<'_>) + 'static,
     ) -> Self {
-        Self { commands: commands.into_iter().collect(), done: Box::new(done) }
+        let commands = commands.into_iter().collect();
+        Self(Box::new(|cx| send_until_refused(commands, Outcome::Done {}, Box::new(done), cx)))
     }
 
-    /// Sends the commands one after the other, and stops at the first refusal.
-    pub fn send(mut self, last: Outcome, cx: &mut Cx<'_>) {
-        if self.commands.is_empty() {
-            cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
-            return (self.done)(last, cx);
-        }
-        let command = self.commands.remove(0);
-        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| match result {
-            Ok(outcome) => self.send(outcome, cx),
-            Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal))),
-        };
-        cx.effects.push(Effect::Send(command, Box::new(then)));
+    pub fn send(self, cx: &mut Cx<'_>) {
+        self.0(cx);
     }
+}
+
+fn send_until_refused(mut commands: VecDeque<Command>, last: Outcome, done: Done, cx: &mut Cx<'_>) {
+    let Some(command) = commands.pop_front() else {
+        cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
+        return done(last, cx);
+    };
+    let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| match result {
+        Ok(outcome) => send_until_refused(commands, outcome, done, cx),
+        Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal))),
+    };
+    cx.effects.push(Effect::Send(command, Box::new(then)));
 }
 
 type Submit = Box<dyn Fn(&[Field]) -> Result<Submission, String>>;
@@ -163,7 +165,7 @@ impl Form {
         match (self.submit)(&self.fields) {
             Ok(submission) => {
                 self.state = State::Sending;
-                submission.send(Outcome::Done {}, cx);
+                submission.send(cx);
             }
             Err(words) => self.refuse(words),
         }
@@ -191,10 +193,15 @@ impl Form {
         let area = over.centered(Constraint::Length(width + 4), Constraint::Length(wanted));
         Clear.render(area, buffer);
         let title = text::row(theme::STRONG, format!(" {} ", self.title));
+        let place = match self.fields.len() {
+            1 => String::new(),
+            count => format!(" field {} of {count} ", self.focus + 1),
+        };
         Block::bordered()
             .border_type(BorderType::Rounded)
             .border_style(theme::ACCENT)
             .title(title)
+            .title_bottom(text::row(theme::QUIET, place).right_aligned())
             .render(area, buffer);
 
         let inner = area.inner(Margin::new(2, 1));

@@ -71,3 +71,12 @@ fn code_has_syntax_colours() {
         buffer.content.windows(3).find(|cells| cells.iter().map(|it| it.symbol()).eq(["p", "u", "b"]));
     assert_eq!(Some(keyword.unwrap()[0].fg), theme::ATTENTION.fg);
 }
+
+#[test]
+fn no_way_out_loses_a_comment_unasked() {
+    for way_out in ["R", "\x03", ":q\n"] {
+        let mut rig = on_diff();
+        assert!(rig.keys("jcx\n").keys(way_out).shows("lose what you have not sent").errands.is_empty());
+        assert!(matches!(rig.keys("y").errands[..], [crate::cx::Errand::Exit(_)]));
+    }
+}

@@ -15,6 +15,8 @@ fn the_help_and_the_forms() {
     Rig::new().keys("a").pin("form_answer");
     Rig::new().keys("n").pin("form_new_issue");
     Rig::new().keys("m").pin("form_edit");
+    Rig::new().keys("M").pin("form_message");
+    Rig::new().keys("c").pin("form_dispatch");
 }
 
 #[test]
@@ -79,8 +81,15 @@ fn a_lost_daemon_is_shown_and_nothing_is_sent_or_lost() {
 
 #[test]
 fn each_question_gets_an_option_or_words() {
-    for (typed, first) in [("a2\nen\n", "Plain files"), ("a↓↓Both\nen\n", "Both"), ("aBoth\ten\x13", "Both")]
-    {
+    for (typed, first) in [
+        ("a2\nen\n", "Plain files"),
+        ("a↓↓Both\nen\n", "Both"),
+        ("aBoth\ten\x13", "Both"),
+        ("a1000 or 1024\nen\n", "1000 or 1024"),
+        ("a2 of them\nen\n", "2 of them"),
+        ("a12\nen\n", "12"),
+        ("aone⏎two↑!\nen\n", "one!\ntwo"),
+    ] {
         let Command::Answer { answers, question, .. } = Rig::new().keys(typed).reply(Ok(Outcome::Done {}))
         else {
             panic!()
@@ -111,6 +120,7 @@ fn a_new_issue_is_filed_and_then_dispatched() {
 fn the_bar_completes_and_names_what_there_is() {
     Rig::new().keys(":bo\t").shows(":board");
     Rig::new().keys(":task eng-1\t\n").shows("board > ENG-12");
+    Rig::new().keys(":task\n").shows("board > ENG-7");
     Rig::new().keys(":nope\n").shows("There is no view \"nope\". There are: board,");
 }
 

@@ -86,6 +86,8 @@ impl Rig {
                 '\t' => KeyCode::Tab.into(),
                 '\x1b' => KeyCode::Esc.into(),
                 '↓' => KeyCode::Down.into(),
+                '↑' => KeyCode::Up.into(),
+                '⏎' => KeyEvent::new(KeyCode::Enter, KeyModifiers::ALT),
                 '\x01'..='\x1a' => {
                     KeyEvent::new(KeyCode::Char(char::from(c as u8 + 0x60)), KeyModifiers::CONTROL)
                 }

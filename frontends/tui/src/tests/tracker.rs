@@ -61,6 +61,14 @@ fn marked_issues_are_dispatched_after_a_yes() {
 }
 
 #[test]
+fn one_refusal_does_not_hold_back_the_other_marked_issues() {
+    let mut rig = on_issues();
+    rig.keys("  Dy").reply(Err(coli_protocol::Error::wrong_state("ENG-50 is closed.")));
+    assert_eq!(dispatched(rig.reply(Ok(Outcome::Done {}))), key(51));
+    rig.shows("Dispatched ENG-51. ENG-50 is closed.");
+}
+
+#[test]
 fn a_label_filters_by_label_alone() {
     let mut rig = on_issues();
     assert_eq!(rig.keys("/bug\n").selected(), "ENG-52");

@@ -120,6 +120,14 @@ pub fn is_nested(typed: &str) -> bool {
     find(name).map_or(name.parse::<IssueKey>().is_ok(), |entry| entry.argument != Argument::Optional)
 }
 
+/// A view about one task is about the selected one, unless another is named.
+pub fn with_selection(typed: &str, selected: Option<&IssueKey>) -> String {
+    match (find(typed.trim()), selected) {
+        (Some(entry), Some(key)) if entry.argument == Argument::Task => format!("{} {key}", entry.name),
+        _ => typed.trim().to_owned(),
+    }
+}
+
 /// The task that a view's argument names.
 pub fn named_task(argument: &str, cx: &Cx<'_>) -> Result<IssueKey, String> {
     let key: IssueKey = argument.parse().map_err(|_| "Give a task's key after the view's name.")?;

@@ -104,7 +104,7 @@ impl Issues {
     fn dispatch(&mut self, cx: &mut Cx<'_>) {
         let Some(keys) = self.offer() else { return };
         cx.confirm(format!("Dispatch {}?", listed(&keys)), move |cx| {
-            forms::issue::dispatching(&keys, &forms::issue::default_options(cx)).send(Outcome::Done {}, cx);
+            forms::issue::dispatching(&keys, &forms::issue::default_options(cx)).send(cx);
         });
     }
 
