@@ -1,6 +1,6 @@
 //! coli's terminal board. It reads only a mirror, and sends only protocol commands.
 //!
-//! `app` turns keys, replies and deltas into [`Effect`](cx::Effect)s and a frame, with no I/O. `run`
+//! `app` turns keys, replies and deltas into effects and a frame, with no I/O. `run`
 //! is the loop around it. Each view is one file under `views`, and one line in the table there.
 //!
 //! This crate is internal to coli and may change in any release.
