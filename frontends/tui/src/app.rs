@@ -6,7 +6,7 @@ use coli_protocol::{Command, Error, Outcome, Timestamp, Update};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use crate::bar::{self, Bar};
+use crate::bar::{Bar, Intent, Line};
 use crate::cx::{Cx, Effect, Errand, Severity, Then};
 use crate::filter::Filter;
 use crate::forms::Form;
@@ -21,7 +21,7 @@ const LOSE_UNSENT: &str = "Leave, and lose what you have not sent?";
 
 pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
     bind(&[":"], "views", "Go to a view. Tab completes", |app, _| {
-        app.bar = Some(Bar::Command(String::new()))
+        app.bar = Some(Bar::Command(Line::default()))
     }),
     bind(&["/"], "filter", "Filter the view", App::start_filter),
     bind(&["q"], "leave", "Go back, or quit from the first view. Agents carry on", App::leave),
@@ -101,8 +101,10 @@ impl App {
             restored.into_iter().for_each(|view| app.push(view));
         }
         app.top().view.enter(cx);
-        if !cx.options.warnings.is_empty() {
-            cx.flash(Severity::Error, cx.options.warnings.join(" "));
+        let warnings: Vec<_> =
+            cx.options.warnings.iter().cloned().chain(views::shadowed(cx.options)).collect();
+        if !warnings.is_empty() {
+            cx.flash(Severity::Error, warnings.join(" "));
         }
         app
     }
@@ -124,7 +126,7 @@ impl App {
             // Pasted text is text. Anywhere else, its letters would be commands.
             Event::Paste(text) => match (&mut self.form, &mut self.bar) {
                 (_, Some(Bar::Command(line) | Bar::Filter(line))) => {
-                    bar::paste(line, &text);
+                    line.paste(&text);
                     self.follow_filter(cx);
                 }
                 (Some(form), None) => form.paste(&text),
@@ -135,7 +137,7 @@ impl App {
     }
 
     pub fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if task::reorders(update) {
+        if Totals::depend_on(update) {
             self.totals = Totals::of(cx);
         }
         cx.effects.extend(notices::for_update(update, cx.state).map(Effect::Host));
@@ -270,21 +272,25 @@ impl App {
     }
 
     fn on_bar_key(&mut self, mut bar: Bar, name: &str, cx: &mut Cx<'_>) {
-        match (&mut bar, name) {
-            (Bar::Confirm(..), _) => {
+        match &mut bar {
+            Bar::Confirm(..) => {
                 return match bar {
                     Bar::Confirm(_, yes) if name.eq_ignore_ascii_case("y") => yes(cx),
                     _ => cx.flash(Severity::Note, "Nothing was done."),
                 };
             }
-            (Bar::Filter(_), "esc" | "ctrl-c") => return self.set_filter(Filter::default(), cx),
-            (Bar::Command(_), "esc" | "ctrl-c") | (Bar::Filter(_), "enter") => return,
-            (Bar::Command(line), "enter") => return self.go(line, cx),
-            (Bar::Command(line), "tab" | "right") => {
-                *line = bar::completions(line, cx).into_iter().find(|it| it != line).unwrap_or(line.clone())
-            }
-            (Bar::Filter(_), "up" | "down") => self.press(name, cx),
-            (Bar::Command(line) | Bar::Filter(line), _) => bar::edit(line, name),
+            Bar::Command(line) => match line.on_key(name) {
+                Some(Intent::Accept) => return self.go(&line.text, cx),
+                Some(Intent::Abandon) => return,
+                Some(Intent::Complete) => line.complete(cx),
+                Some(Intent::Move) | None => {}
+            },
+            Bar::Filter(line) => match line.on_key(name) {
+                Some(Intent::Accept) => return,
+                Some(Intent::Abandon) => return self.set_filter(Filter::default(), cx),
+                Some(Intent::Move) => self.press(name, cx),
+                Some(Intent::Complete) | None => {}
+            },
         }
         self.bar = Some(bar);
         self.follow_filter(cx);
@@ -313,7 +319,7 @@ impl App {
     fn start_filter(&mut self, cx: &mut Cx<'_>) {
         let Layer { view, filter, .. } = self.top();
         if view.on_filter(filter, cx) {
-            self.bar = Some(Bar::Filter(filter.as_str().to_owned()));
+            self.bar = Some(Bar::Filter(Line::with(filter.as_str())));
         } else {
             cx.flash(Severity::Note, "There is nothing to filter here.");
         }
@@ -321,7 +327,7 @@ impl App {
 
     fn follow_filter(&mut self, cx: &mut Cx<'_>) {
         if let Some(Bar::Filter(line)) = &self.bar {
-            self.set_filter(Filter::new(line), cx);
+            self.set_filter(Filter::new(&line.text), cx);
         }
     }
 

@@ -1,42 +1,98 @@
 //! The line at the foot, while it takes typing or a yes or no.
 
 use crate::cx::{Cx, Later};
+use crate::keys::{self, Binding, bind};
 use crate::text::clean;
 use crate::views;
 
 pub enum Bar {
-    Command(String),
-    Filter(String),
+    Command(Line),
+    Filter(Line),
     Confirm(String, Later),
 }
 
-/// Applies a key that edits a line.
-pub fn edit(line: &mut String, key: &str) {
-    match key {
-        "backspace" => drop(line.pop()),
-        "ctrl-u" => line.clear(),
-        "ctrl-w" => line.truncate(line.trim_end().rfind(' ').map_or(0, |space| space + 1)),
-        "space" => line.push(' '),
-        typed if typed.chars().count() == 1 => paste(line, typed),
-        _ => {}
+/// A key that is for more than the line's text.
+#[derive(Clone, Copy)]
+pub enum Intent {
+    Accept,
+    Abandon,
+    Complete,
+    Move,
+}
+
+#[derive(Clone, Copy)]
+pub enum Action {
+    Edit(fn(&mut String)),
+    Pass(Intent),
+}
+
+pub const KEYS: &[Binding<Action>] = &[
+    bind(&["enter"], "", "Go to the view, or keep the filter", Action::Pass(Intent::Accept)),
+    bind(&["esc", "ctrl-c"], "", "Close the line", Action::Pass(Intent::Abandon)),
+    bind(&["tab", "right"], "", "Complete. Again for the next offer", Action::Pass(Intent::Complete)),
+    bind(&["up", "down"], "", "Move among what the filter keeps", Action::Pass(Intent::Move)),
+    bind(&["backspace"], "", "Delete a character", Action::Edit(|text| _ = text.pop())),
+    bind(&["ctrl-w"], "", "Delete a word", Action::Edit(delete_word)),
+    bind(&["ctrl-u"], "", "Delete it all", Action::Edit(String::clear)),
+];
+
+fn delete_word(text: &mut String) {
+    text.truncate(text.trim_end().rfind(' ').map_or(0, |space| space + 1));
+}
+
+#[derive(Default)]
+pub struct Line {
+    pub text: String,
+    /// What was typed before completion replaced it.
+    stem: Option<String>,
+}
+
+impl Line {
+    pub fn with(text: &str) -> Self {
+        Self { text: text.to_owned(), stem: None }
     }
-}
 
-pub fn paste(line: &mut String, text: &str) {
-    line.push_str(&clean(text).replace('\n', " "));
-}
-
-/// The commands that `typed` could become: views by name, and after a name, tasks by key.
-pub fn completions(typed: &str, cx: &Cx<'_>) -> Vec<String> {
-    const SHOWN: usize = 12;
-    let typed = typed.trim_start().to_lowercase();
-    let starts = |text: &str, start: &str| text.to_lowercase().starts_with(start);
-    match typed.split_once(' ') {
-        Some((name, key)) if views::takes_a_key(name) => {
-            let keys = cx.state.tasks().map(|task| task.key.as_str()).filter(|own| starts(own, key.trim()));
-            keys.take(SHOWN).map(|key| format!("{name} {key}")).collect()
+    pub fn on_key(&mut self, name: &str) -> Option<Intent> {
+        match keys::lookup(KEYS, name) {
+            Some(Action::Pass(intent)) => return Some(intent),
+            Some(Action::Edit(edit)) => {
+                edit(&mut self.text);
+                self.stem = None;
+            }
+            None if name == "space" => self.paste(" "),
+            None if name.chars().count() == 1 => self.paste(name),
+            None => {}
         }
-        Some(_) => Vec::new(),
-        None => views::names(cx.options).filter(|name| starts(name, &typed)).map(str::to_owned).collect(),
+        None
+    }
+
+    pub fn paste(&mut self, text: &str) {
+        self.text.push_str(&clean(text).replace('\n', " "));
+        self.stem = None;
+    }
+
+    pub fn complete(&mut self, cx: &Cx<'_>) {
+        let offers = self.offers(cx);
+        let next = offers.iter().position(|offer| *offer == self.text).map_or(0, |place| place + 1);
+        if let Some(offer) = offers.get(next).or(offers.first()) {
+            let typed = std::mem::replace(&mut self.text, offer.clone());
+            self.stem.get_or_insert(typed);
+        }
+    }
+
+    /// What the typed text could become: views by name, and after a name, tasks by key.
+    pub fn offers(&self, cx: &Cx<'_>) -> Vec<String> {
+        const SHOWN: usize = 12;
+        let typed = self.stem.as_ref().unwrap_or(&self.text).trim_start().to_lowercase();
+        let starts = |text: &str, start: &str| text.to_lowercase().starts_with(start);
+        match typed.split_once(' ') {
+            Some((name, key)) if views::takes_a_key(name) => {
+                let keys =
+                    cx.state.tasks().map(|task| task.key.as_str()).filter(|own| starts(own, key.trim()));
+                keys.take(SHOWN).map(|key| format!("{name} {key}")).collect()
+            }
+            Some(_) => Vec::new(),
+            None => views::names(cx.options).filter(|name| starts(name, &typed)).map(str::to_owned).collect(),
+        }
     }
 }

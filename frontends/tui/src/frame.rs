@@ -7,7 +7,7 @@ use ratatui::style::Color;
 use ratatui::text::Span;
 
 use crate::app::{App, GLOBAL_KEYS};
-use crate::bar::{self, Bar};
+use crate::bar::Bar;
 use crate::cx::{Cx, Severity};
 use crate::keys::{self, Key};
 use crate::text::{self, Row, span};
@@ -61,14 +61,21 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
         (None, true) => "unpriced".to_owned(),
         (None, false) => String::new(),
     };
-    let window = cx.options.retention.filter(|_| width >= 100 && totals.tokens > 0);
+    let (tokens, is_wide) = (totals.tokens(cx.state), width >= 100);
+    let window = cx.options.retention.filter(|_| is_wide && tokens > 0);
     let window = window.map(|window| format!("in {}", wording::duration(window)));
-    let spend =
-        [crate::widgets::task::tokens(totals.tokens).content.into_owned(), cost].into_iter().chain(window);
+    let spend = [crate::widgets::task::tokens(tokens).content.into_owned(), cost].into_iter().chain(window);
     let spend = span(theme::QUIET, spend.collect::<Vec<_>>().join(" ").trim());
     let needing = count(theme::ATTENTION.patch(theme::STRONG), totals.needing, "for you");
+    // What is wrong has a banner of its own, at any width.
+    let health = match cx.state.health() {
+        _ if !is_wide || !app.is_connected => Span::default(),
+        [] => span(theme::QUIET, "providers ok"),
+        _ => span(theme::BAD, "providers failing"),
+    };
     text::join(
         [
+            health,
             count(theme::BUSY, totals.running, "running"),
             count(theme::PLAIN, totals.queued, "waiting"),
             needing,
@@ -142,10 +149,10 @@ fn foot(app: &App, width: u16, cx: &Cx<'_>) -> Vec<Row> {
     };
     let mut rows = match (&app.bar, &app.flash) {
         (Some(Bar::Command(line)), _) => {
-            let offers = span(theme::QUIET, format!("  {}", bar::completions(line, cx).join("  ")));
-            vec![typing(":", line).into_iter().chain([offers]).collect()]
+            let offers = span(theme::QUIET, format!("  {}", line.offers(cx).join("  ")));
+            vec![typing(":", &line.text).into_iter().chain([offers]).collect()]
         }
-        (Some(Bar::Filter(line)), _) => vec![typing("/", line).into()],
+        (Some(Bar::Filter(line)), _) => vec![typing("/", &line.text).into()],
         (Some(Bar::Confirm(question, _)), _) => {
             text::wrap(theme::ATTENTION.patch(theme::STRONG), &format!("{question} (y/n)"), width)
         }

@@ -59,6 +59,15 @@ pub const MOTIONS: &[Binding<Motion>] = &[
 ];
 
 impl Motion {
+    /// The step along a row of things that a motion to the left or the right makes.
+    pub fn sideways(self) -> Option<Self> {
+        match self {
+            Self::Left => Some(Self::Up),
+            Self::Right => Some(Self::Down),
+            _ => None,
+        }
+    }
+
     /// Where a position among `count` ends up. Sideways motions leave it be.
     pub fn from(self, position: usize, count: usize, page: usize) -> usize {
         let moved = match self {

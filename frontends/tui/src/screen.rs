@@ -11,7 +11,7 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute, queue};
 use ratatui::backend::{Backend, ClearType, CrosstermBackend};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, Cell};
 use ratatui::layout::Rect;
 
 /// Clicks and the wheel, in SGR form. crossterm's own command also reports every move of the pointer.
@@ -69,9 +69,28 @@ impl Screen {
             self.backend.clear_region(ClearType::All)?;
             self.shown = Buffer::empty(area);
         }
+        self.wipe_doubtful_lines(&next)?;
         self.backend.draw(self.shown.diff(&next).into_iter())?;
         self.shown = next;
         execute!(self.backend, EndSynchronizedUpdate)
+    }
+
+    /// Terminals disagree on the width of joined emoji and flags, so nobody knows which cells one has
+    /// covered. A line that changes with one in it is painted whole.
+    fn wipe_doubtful_lines(&mut self, next: &Buffer) -> io::Result<()> {
+        let width = usize::from(next.area.width).max(1);
+        let is_cluster = |cell: &Cell| cell.symbol().chars().nth(1).is_some();
+        for ((old, new), y) in self.shown.content.chunks_mut(width).zip(next.content.chunks(width)).zip(0..) {
+            if old != new && old.iter().chain(new).any(is_cluster) {
+                queue!(
+                    self.backend,
+                    cursor::MoveTo(0, y),
+                    terminal::Clear(terminal::ClearType::CurrentLine)
+                )?;
+                old.fill(Cell::EMPTY);
+            }
+        }
+        Ok(())
     }
 }
 

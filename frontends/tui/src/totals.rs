@@ -1,6 +1,6 @@
 //! The header's figures. They are added up when a task changes, and never for a frame.
 
-use coli_protocol::{Status, Timestamp};
+use coli_protocol::{Change, SessionId, State, Status, Timestamp, Update};
 
 use crate::cx::Cx;
 use crate::widgets::task;
@@ -10,13 +10,27 @@ pub struct Totals {
     pub running: usize,
     pub queued: usize,
     pub needing: usize,
-    pub tokens: u64,
+    booked_tokens: u64,
+    /// What the ledger has of each running session, whose own count is ahead of that.
+    running_entries: Vec<(SessionId, u64)>,
     /// Absent while nothing has had a price.
     pub micro_usd: Option<u64>,
     pub has_unpriced: bool,
 }
 
 impl Totals {
+    pub fn depend_on(update: &Update) -> bool {
+        task::reorders(update)
+            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. }))
+    }
+
+    pub fn tokens(&self, state: &State) -> u64 {
+        let unbooked = |(id, booked): &(SessionId, u64)| {
+            state.session(id).map_or(0, |session| session.tokens.fresh().saturating_sub(*booked))
+        };
+        self.booked_tokens + self.running_entries.iter().map(unbooked).sum::<u64>()
+    }
+
     pub fn of(cx: &Cx<'_>) -> Self {
         let is_recent = |at: Timestamp| cx.options.retention.is_none_or(|window| cx.now.since(at) <= window);
         let mut totals = Self::default();
@@ -31,7 +45,10 @@ impl Totals {
             .flat_map(|task| &task.spend)
             .chain(cx.state.proposals().flat_map(|it| &it.spend));
         for entry in ledgers.filter(|entry| is_recent(entry.started_at)) {
-            totals.tokens += entry.tokens.fresh();
+            totals.booked_tokens += entry.tokens.fresh();
+            if entry.ended_at.is_none() {
+                totals.running_entries.push((entry.session.clone(), entry.tokens.fresh()));
+            }
             totals.has_unpriced |= entry.cost_micro_usd.is_none() && entry.tokens.fresh() > 0;
             totals.micro_usd =
                 [totals.micro_usd, entry.cost_micro_usd].into_iter().flatten().reduce(u64::saturating_add);

@@ -7,6 +7,7 @@ use ratatui::layout::{Position, Rect};
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{self, Binding, Key, Motion};
+use crate::widgets::Scrolls;
 
 pub type Handler<V> = for<'a, 'b, 'c> fn(&'a mut V, &'b mut Cx<'c>);
 
@@ -34,11 +35,16 @@ pub trait View: Sized + 'static {
         cx.flash(Severity::Error, refusal.message);
     }
 
-    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>);
+    /// The list or the text that motions and clicks go to.
+    fn body(&mut self) -> &mut dyn Scrolls;
+
+    fn on_motion(&mut self, motion: Motion, _cx: &mut Cx<'_>) {
+        self.body().on_motion(motion);
+    }
 
     /// Selects what was drawn at this place. Gives `true` if that was selected already, which is `enter`.
-    fn on_click(&mut self, _at: Position, _cx: &mut Cx<'_>) -> bool {
-        false
+    fn on_click(&mut self, at: Position, _cx: &mut Cx<'_>) -> bool {
+        self.body().on_click(at) == Some(true)
     }
 
     /// `/` has changed. Gives `false` if there is nothing here to filter.

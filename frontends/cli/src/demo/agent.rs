@@ -1,12 +1,15 @@
 //! The demo's one pretence: an agent that follows a script. Its edits and commits are real.
 
+use std::collections::HashMap;
 use std::io;
+use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
 use coli_engine::runtime::{Ending, Scripted, ScriptedAgent};
 use coli_protocol::{Choice, Question, SessionKind};
 use serde_json::{Value, json};
+use tokio::sync::Mutex;
 
 use super::backlog::{DURATIONS, FAHRENHEIT, HOURS, KILOBYTES, MINUTES, README};
 
@@ -21,22 +24,27 @@ pub struct Staging {
 }
 
 pub fn scripted(staging: Staging) -> Scripted {
-    Scripted::new(move |agent| async move {
-        let actor = Actor { agent, staging, steps: AtomicU64::new(0) };
-        let output = if staging.is_steered {
-            actor.improvise().await?
-        } else if actor.agent.brief().kind == SessionKind::Triage {
-            actor.triage().await
-        } else {
-            actor.work().await?
-        };
-        Ok(Ending::Finished { last_words: String::new(), output: Some(output) })
+    let summaries = Arc::default();
+    Scripted::new(move |agent| {
+        let actor = Actor { agent, staging, steps: AtomicU64::new(0), summaries: Arc::clone(&summaries) };
+        async move {
+            let output = if staging.is_steered {
+                actor.improvise().await?
+            } else if actor.agent.brief().kind == SessionKind::Triage {
+                actor.triage().await
+            } else {
+                actor.work().await?
+            };
+            Ok(Ending::Finished { last_words: String::new(), output: Some(output) })
+        }
     })
 }
 
 pub struct Actor {
     pub agent: ScriptedAgent,
     pub steps: AtomicU64,
+    /// What earlier sessions said of their work, by title. A real agent has that in its conversation.
+    pub summaries: Arc<Mutex<HashMap<String, Value>>>,
     staging: Staging,
 }
 
@@ -78,7 +86,9 @@ impl Actor {
             DURATIONS => format!("{} {}", self.minutes().await?, self.hours().await?),
             _ => self.note().await?,
         };
-        Ok(json!({"title": self.title(), "summary": body, "body": body}))
+        let summary = json!({"title": self.title(), "summary": body, "body": body});
+        self.summaries.lock().await.insert(self.title().to_owned(), summary.clone());
+        Ok(summary)
     }
 
     async fn fahrenheit(&self) -> io::Result<String> {

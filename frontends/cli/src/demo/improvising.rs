@@ -32,7 +32,7 @@ impl Actor {
             match self.agent.brief().kind {
                 SessionKind::DraftIssue | SessionKind::DraftProject => Ok(self.draft().await),
                 SessionKind::Triage => Ok(self.triage().await),
-                _ if self.has_delivered().await? => Ok(self.stand_by_the_work()),
+                _ if self.has_delivered().await? => Ok(self.stand_by_the_work().await),
                 _ => self.work().await,
             }
         };
@@ -88,9 +88,10 @@ impl Actor {
         Ok(has_committed && self.agent.sh("sh check.sh").await?.status.success())
     }
 
-    fn stand_by_the_work(&self) -> Value {
+    async fn stand_by_the_work(&self) -> Value {
         let words = "The work is committed and passes the check. The script has nothing to add.";
         self.agent.say(words);
-        json!({"title": self.title(), "body": words, "summary": words})
+        let earlier = self.summaries.lock().await.get(self.title()).cloned();
+        earlier.unwrap_or_else(|| json!({"title": self.title(), "body": words, "summary": words}))
     }
 }

@@ -7,9 +7,29 @@ use ratatui::layout::Rect;
 use ratatui::widgets::Widget;
 use ratatui_textarea::{TextArea, WrapMode};
 
-use crate::keys::Key;
+use crate::keys::{self, Binding, Key, bind};
 use crate::text::{self, Row, span};
 use crate::theme;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Action {
+    Previous,
+    Next,
+    Tick,
+    Pick,
+}
+
+pub const KEYS: &[Binding<Action>] = &[
+    bind(&["up", "k"], "", "Go to the option before. Where text is taken too, only `up`", Action::Previous),
+    bind(&["down", "j"], "next option", "Go to the next option", Action::Next),
+    bind(&["space"], "tick", "Tick the option, or take its tick off", Action::Tick),
+    bind(
+        &["1", "2", "3", "4", "5", "6", "7", "8", "9"],
+        "",
+        "Pick that option. Typing on starts an answer of your own",
+        Action::Pick,
+    ),
+];
 
 pub struct Field {
     label: String,
@@ -90,9 +110,9 @@ impl Field {
     }
 
     pub(super) fn hint(&self) -> Option<Key> {
-        let (names, hint): (&[&str], _) =
-            if self.takes_several { (&["space"], "tick") } else { (&["up/down"], "pick") };
-        (!self.options.is_empty()).then_some(Key { names, hint, help: "" })
+        let action = if self.takes_several { Action::Tick } else { Action::Next };
+        let binding = KEYS.iter().find(|binding| binding.run == action && !self.options.is_empty());
+        binding.map(|binding| binding.key)
     }
 
     fn is_typing(&self) -> bool {
@@ -119,11 +139,12 @@ impl Field {
     /// Gives whether the text has changed.
     pub(super) fn on_key(&mut self, name: &str, event: KeyEvent) -> bool {
         let (count, is_typing) = (self.options.len(), self.is_typing());
+        let (is_text, has_no_text) = (name == "space" || name.chars().count() == 1, self.editor.is_none());
+        let action = keys::lookup(KEYS, name)
+            .filter(|action| has_no_text || !is_text || matches!(action, Action::Tick | Action::Pick));
         let numbered = name.parse::<usize>().ok().filter(|number| (1..=count).contains(number));
-        let has_no_text = self.editor.is_none();
         let mut shortcuts = std::mem::take(&mut self.shortcuts);
-        let is_text = name == "space" || name.chars().count() == 1;
-        let is_pick = self.takes_several && (name == "space" || numbered.is_some());
+        let is_pick = self.takes_several && (action == Some(Action::Tick) || numbered.is_some());
         if is_text && !is_pick && !has_no_text && !shortcuts.is_empty() {
             for number in shortcuts {
                 self.options[number - 1].1 ^= true;
@@ -132,16 +153,17 @@ impl Field {
             return self.on_key(name, event);
         }
         let is_below_first_line = is_typing && self.editor.as_ref().is_some_and(|it| it.cursor().0 > 0);
-        match name {
-            "up" if count > 0 && !is_below_first_line => self.cursor = self.cursor.saturating_sub(1),
-            "k" if has_no_text => self.cursor = self.cursor.saturating_sub(1),
-            "down" | "j" if !is_typing && (has_no_text || name == "down") => {
+        match action {
+            Some(Action::Previous) if count > 0 && !is_below_first_line => {
+                self.cursor = self.cursor.saturating_sub(1)
+            }
+            Some(Action::Next) if !is_typing => {
                 self.cursor = (self.cursor + 1).min(count.saturating_sub(usize::from(has_no_text)));
             }
-            "space" if !is_typing => {
+            Some(Action::Tick) if !is_typing => {
                 self.options.iter_mut().skip(self.cursor).take(1).for_each(|(_, ticked)| *ticked ^= true)
             }
-            _ if let Some(number) = numbered.filter(|_| !is_typing) => {
+            Some(Action::Pick) if let Some(number) = numbered.filter(|_| !is_typing) => {
                 self.cursor = number - 1;
                 self.options[self.cursor].1 ^= true;
                 shortcuts.push(number);

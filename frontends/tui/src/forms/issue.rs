@@ -4,11 +4,11 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome,
+    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome, ProposalKind,
 };
 
 use super::task::listed;
-use super::{Field, Form, Submission};
+use super::{Field, Form, Submission, proposal};
 use crate::cx::{Cx, Effect, Severity};
 
 /// Dispatches the issues one after the other. A refusal of one does not hold back the rest.
@@ -80,23 +80,20 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
 }
 
 /// `start` has what is known already, such as the project.
-pub fn new_issue(start: NewIssue) -> Form {
-    let then = Field::one_of("Then", [Choice::new("Dispatch it", ""), Choice::new("Only file it", "")]);
-    let more = [
-        Field::text("Description", &start.description, 4),
-        Field::line("Labels, separated by commas", &start.labels.join(", ")),
-        then,
-    ];
-    Form::new("New issue", Field::line("Title", &start.title), more, move |fields| {
-        let mut issue = start.clone();
-        (issue.title, issue.description) = (fields[0].typed(), fields[1].typed());
-        issue.labels = fields[2]
-            .typed()
-            .split(',')
-            .map(str::trim)
-            .filter(|it| !it.is_empty())
-            .map(String::from)
-            .collect();
+pub fn new_issue(start: NewIssue, cx: &Cx<'_>) -> Form {
+    let then = ["Dispatch it", "Only file it", "Have an agent write it up first"];
+    let then = Field::one_of("Then", then.map(|label| Choice::new(label, "")));
+    let ([title, description, labels], root) = (fields(&start, 4), cx.options.root.clone());
+    Form::new("New issue", title, [description, labels, then], move |fields| {
+        let issue = filled_in(&start, fields);
+        if fields[3].picked() == [2] {
+            let wishes =
+                [("Labels", issue.labels.join(", ")), ("Project", issue.project.unwrap_or_default())];
+            let wishes =
+                wishes.iter().filter(|(_, it)| !it.is_empty()).map(|(name, it)| format!("\n{name}: {it}"));
+            let sentence = format!("{}\n{}{}", issue.title, issue.description, wishes.collect::<String>());
+            return Ok(proposal::requesting(ProposalKind::Issue, sentence.trim().to_owned(), &root));
+        }
         let dispatches = fields[3].picked() == [0];
         Ok(Submission::then([Command::CreateIssue(issue)], move |outcome, cx| {
             let Outcome::Key { key } = outcome else { return };
@@ -109,6 +106,22 @@ pub fn new_issue(start: NewIssue) -> Form {
             }
         }))
     })
+}
+
+pub(super) fn fields(issue: &NewIssue, description_lines: u16) -> [Field; 3] {
+    [
+        Field::line("Title", &issue.title),
+        Field::text("Description", &issue.description, description_lines),
+        Field::line("Labels, separated by commas", &issue.labels.join(", ")),
+    ]
+}
+
+/// `start`, with what is now in its [`fields`].
+pub(super) fn filled_in(start: &NewIssue, fields: &[Field]) -> NewIssue {
+    let (mut issue, labels) = (start.clone(), fields[2].typed());
+    (issue.title, issue.description) = (fields[0].typed(), fields[1].typed());
+    issue.labels = labels.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect();
+    issue
 }
 
 /// Offers the open sub-issues that have no task yet, if there are any.

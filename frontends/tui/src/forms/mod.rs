@@ -2,6 +2,7 @@
 
 mod field;
 pub mod issue;
+pub mod proposal;
 pub mod task;
 
 use std::collections::VecDeque;
@@ -12,7 +13,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
-pub use self::field::Field;
+pub use self::field::{Field, KEYS as OPTION_KEYS};
 use crate::cx::{Cx, Effect, Errand, Severity};
 use crate::keys::{self, Binding, Key, bind};
 use crate::text::{self, Row};

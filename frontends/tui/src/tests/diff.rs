@@ -80,3 +80,16 @@ fn no_way_out_loses_a_comment_unasked() {
         assert!(matches!(rig.keys("y").errands[..], [crate::cx::Errand::Exit(_)]));
     }
 }
+
+#[test]
+fn a_comment_follows_its_line_and_stays_in_sight_when_that_has_gone() {
+    let mut rig = on_diff();
+    answer(rig.keys("jjjjcName the mode.\n"));
+    rig.change("ENG-4", |task| task.status = coli_protocol::Status::Checks);
+    rig.reply(Ok(Outcome::Diff { diff: DIFF.replace("+10,5", "+30,5") }));
+    rig.shows("┃ Name the mode.").keys("Cy");
+    assert!(matches!(rig.sent.remove(0).0, Command::Send { text, .. } if text.contains("reader.rs:32\n")));
+
+    rig.keys("v").reply(Ok(Outcome::Diff { diff: String::new() }));
+    rig.shows("has changed since your comment").shows("┃ Name the mode.");
+}

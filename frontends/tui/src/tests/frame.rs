@@ -119,6 +119,7 @@ fn a_new_issue_is_filed_and_then_dispatched() {
 #[test]
 fn the_bar_completes_and_names_what_there_is() {
     Rig::new().keys(":bo\t").shows(":board");
+    Rig::new().keys(":t\t\t\n").shows("board > ENG-7");
     Rig::new().keys(":task eng-1\t\n").shows("board > ENG-12");
     Rig::new().keys(":task\n").shows("board > ENG-7");
     Rig::new().keys(":nope\n").shows("There is no view \"nope\". There are: board,");
@@ -140,4 +141,14 @@ fn without_colour_the_screen_says_the_same() {
         plain.buffer(120, 35).content.iter().all(|cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset))
     );
     assert_eq!(plain.screen(120, 35), Rig::new().screen(120, 35));
+}
+
+#[test]
+fn the_header_counts_what_a_running_session_has_used_since_its_last_entry() {
+    let mut rig = Rig::new();
+    let tokens = coli_protocol::Tokens::builder().input(5_116_400).build();
+    let change = coli_protocol::SessionChange::Tokens { tokens };
+    rig.shows("756.6k tok");
+    rig.apply(coli_protocol::Change::Session { key: coli_protocol::SessionId::new("ENG-4.1"), change });
+    rig.shows("5.8M tok");
 }

@@ -79,7 +79,8 @@ fn a_label_filters_by_label_alone() {
 #[test]
 fn an_issue_is_read_and_its_sub_issues_are_picked() {
     let mut rig = on_issues();
-    rig.keys("c").shows("Dispatch ENG-50").keys("\x1bu").shows("ENG-53 Write the schema").keys("\n");
+    rig.keys("c").shows("Dispatch ENG-50").keys("\x1bu").pin("form_sub_issues");
+    rig.keys("\n");
     assert_eq!(dispatched(rig.sent.remove(0).0), key(53));
     let mut rig = on_issues();
     rig.keys("\n").pin("issue");
@@ -129,4 +130,58 @@ fn a_project_shows_its_issues_and_its_papers() {
         .shows("The parser is late.");
     assert!(rig.keys("Dy").sent.is_empty());
     assert_eq!(dispatched(rig.keys("hhhDy").sent.remove(0).0), key(50));
+}
+
+#[test]
+fn the_list_is_asked_for_again_when_a_task_closes_its_issue() {
+    let mut rig = on_issues();
+    rig.change("ENG-4", |task| task.status = Status::Checks);
+    assert!(rig.sent.is_empty());
+    rig.change("ENG-4", |task| task.status = Status::Done);
+    assert!(matches!(rig.sent[..], [(Command::ListIssues(_), _)]));
+}
+
+#[test]
+fn a_custom_view_with_a_built_in_name_is_warned_of() {
+    let (aliases, filter) = (vec!["b".into()], IssueFilter::default());
+    let view = CustomView { name: "bugs".into(), aliases, description: String::new(), filter };
+    Rig::on(sample::state(), crate::Options { views: vec![view], ..options() }).shows(":b opens :board");
+}
+
+#[test]
+fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
+    let mut rig = Rig::new();
+    let (id, sentence) = (ProposalId::new("p"), "imports are slow");
+    let proposal = Proposal::builder().id(id.clone()).kind(ProposalKind::Issue).sentence(sentence);
+    let mut proposal = Box::new(proposal.state(ProposalState::Writing).created_at(ago(1)).build());
+    let asked =
+        rig.keys("nimports are slow\t\t\t3\n").reply(Ok(Outcome::Proposal { proposal: proposal.clone() }));
+    assert!(matches!(asked, Command::Propose { sentence: sent, .. } if sent == sentence));
+
+    let written = NewIssue::builder().title("Speed up imports").team("ENG").build();
+    proposal.state = ProposalState::Written { content: Proposed::Issue(written) };
+    rig.apply(Change::Proposal { key: id.clone(), change: ProposalChange::Saved { proposal } });
+    rig.pin("proposals");
+    let edited = NewIssue::builder().title("Speed up imports!").team("ENG").build();
+    assert_eq!(
+        rig.keys("\n!\x13").sent.remove(0).0,
+        Command::FileProposal { proposal: id, content: Some(Proposed::Issue(edited)) }
+    );
+}
+
+#[test]
+fn a_split_is_reviewed_item_by_item() {
+    let mut rig = Rig::new();
+    let item = |title: &str, after| {
+        SplitItem::builder().title(title).description("One table, and its tests.").blocked_by(after).build()
+    };
+    let split = vec![item("Store the strings", vec![]), item("Translate them", vec![1])];
+    rig.change("ENG-7", |task| {
+        task.question.as_mut().unwrap().kind = QuestionKind::Split;
+        let triage = Triage::builder().verdict(Verdict::TooBig).reason("It is two changes.").split(split);
+        task.triage = Some(triage.build().into());
+    });
+    rig.keys("A").pin("form_split");
+    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true };
+    assert_eq!(rig.keys("2\x13").sent.remove(0).0, approved);
 }

@@ -3,15 +3,15 @@
 use coli_client::wording;
 use coli_protocol::{Change, IssueKey, Owner, Session, SessionChange, SessionId, State, Update};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use super::Named;
 use super::load::Load;
 use crate::cx::Cx;
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion};
+use crate::keys::Binding;
 use crate::view::{Handler, View};
-use crate::widgets::{Column, List, task};
+use crate::widgets::{Column, List, Scrolls, task};
 use crate::{text, theme};
 
 const COLUMNS: &[Column] = &[
@@ -77,12 +77,8 @@ impl View for Agents {
         }
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.list.on_motion(motion);
-    }
-
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        self.list.on_click(at) == Some(true)
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
     }
 
     fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {

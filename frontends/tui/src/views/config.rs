@@ -8,11 +8,11 @@ use super::Named;
 use super::load::Load;
 use crate::cx::{Cx, Errand};
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion, bind};
+use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
-use crate::widgets::Pager;
+use crate::widgets::{Pager, Scrolls};
 
 #[derive(Default)]
 pub struct Config {
@@ -59,8 +59,8 @@ impl View for Config {
         self.load.refuse(refusal, cx);
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.pager.on_motion(motion);
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {

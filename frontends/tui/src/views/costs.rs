@@ -4,21 +4,23 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use coli_client::wording;
-use coli_protocol::{Change, IssueKey, Spend, Task, Update};
+use coli_protocol::{IssueKey, Spend, Task, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
+use super::Named;
 use super::load::Load;
-use super::{Named, tabs};
 use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion};
 use crate::text::{self, Row};
 use crate::theme;
+use crate::totals::Totals;
 use crate::view::{Handler, View};
-use crate::widgets::{Column, List, task};
+use crate::widgets::{Column, List, Scrolls, Tabs, task};
 
-const GROUPINGS: [(&str, &str); 3] = [("task", "TASK"), ("day", "DAY"), ("model", "MODEL")];
+const GROUPINGS: [&str; 3] = ["task", "day", "model"];
+const HEADINGS: [&str; 3] = ["TASK", "DAY", "MODEL"];
 const BY_TASK: usize = 0;
 const BY_DAY: usize = 1;
 
@@ -63,10 +65,8 @@ fn shares(entry: &Spend) -> Vec<Share<'_>> {
         .collect()
 }
 
-#[derive(Default)]
 pub struct Costs {
-    /// A place in `GROUPINGS`.
-    grouping: usize,
+    grouping: Tabs,
     sums: BTreeMap<String, Sum>,
     total: Sum,
     dearest: u64,
@@ -77,7 +77,7 @@ pub struct Costs {
 impl Costs {
     fn add(&mut self, task: Option<&Task>, entry: &Spend, cx: &Cx<'_>) {
         for share in shares(entry).iter().filter(|share| share.tokens > 0 || share.micro_usd.is_some()) {
-            let (name, task) = match self.grouping {
+            let (name, task) = match self.grouping.current {
                 BY_TASK => (task.map_or("Drafts".to_owned(), |it| format!("{} {}", it.key, it.title)), task),
                 BY_DAY => (cx.time(entry.started_at, "%Y-%m-%d %a"), None),
                 _ => (share.model.to_owned(), None),
@@ -88,6 +88,11 @@ impl Costs {
                 self.total.add(share, entry);
             }
         }
+    }
+
+    fn regroup(&mut self, cx: &mut Cx<'_>) {
+        self.list = List::default();
+        self.enter(cx);
     }
 
     fn summary(&self) -> Row {
@@ -106,8 +111,10 @@ impl Costs {
 
 impl Named for Costs {
     fn open(by: &str, _: &Cx<'_>) -> Result<Self, String> {
-        let grouping = GROUPINGS.iter().position(|(name, _)| *name == by).unwrap_or(BY_TASK);
-        Ok(Self { grouping, ..Self::default() })
+        let mut grouping = Tabs::new(&GROUPINGS);
+        grouping.current = GROUPINGS.iter().position(|name| *name == by).unwrap_or(BY_TASK);
+        let (sums, total, list, filter) = Default::default();
+        Ok(Self { grouping, sums, total, dearest: 0, list, filter })
     }
 }
 
@@ -115,11 +122,11 @@ impl View for Costs {
     const KEYS: &'static [Binding<Handler<Self>>] = &[];
 
     fn crumb(&self) -> String {
-        format!("costs by {}", GROUPINGS[self.grouping].0)
+        format!("costs by {}", self.grouping.name())
     }
 
     fn place(&self) -> String {
-        format!("costs {}", GROUPINGS[self.grouping].0)
+        format!("costs {}", self.grouping.name())
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
@@ -134,7 +141,7 @@ impl View for Costs {
         }
         self.dearest = self.sums.values().filter_map(|sum| sum.micro_usd).max().unwrap_or_default();
         let mut sums: Vec<_> = self.sums.iter().collect();
-        match self.grouping {
+        match self.grouping.current {
             BY_DAY => sums.reverse(),
             _ => sums.sort_by_key(|(_, sum)| Reverse((sum.micro_usd, sum.tokens))),
         }
@@ -142,24 +149,26 @@ impl View for Costs {
     }
 
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        let is_of_draft =
-            matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. }));
-        if is_of_draft || task::reorders(update) {
+        if Totals::depend_on(update) {
             self.enter(cx);
         }
     }
 
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
     fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
-        match tabs::step(self.grouping, GROUPINGS.len(), motion) {
-            Some(grouping) => {
-                (self.grouping, self.list) = (grouping, List::default());
-                self.enter(cx);
-            }
-            None => self.list.on_motion(motion),
+        match self.grouping.on_motion(motion) {
+            true => self.regroup(cx),
+            false => self.list.on_motion(motion),
         }
     }
 
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
+        if self.grouping.on_click(at) {
+            self.regroup(cx);
+        }
         self.list.on_click(at) == Some(true)
     }
 
@@ -174,7 +183,7 @@ impl View for Costs {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
-        let area = tabs::draw(area, buffer, &GROUPINGS.map(|(name, _)| name), self.grouping);
+        let area = self.grouping.draw(area, buffer);
         if self.sums.is_empty() {
             let words = if self.filter.is_empty() {
                 "Nothing has been spent yet."
@@ -186,7 +195,7 @@ impl View for Costs {
         text::paint(buffer, area, 0, &self.summary());
         let bar_width = area.width / 4;
         let columns = [
-            Column::filling(GROUPINGS[self.grouping].1),
+            Column::filling(HEADINGS[self.grouping.current]),
             Column::new("     COST", 9),
             Column::new("    TOKENS", 10).from(60),
             Column::new("", bar_width),

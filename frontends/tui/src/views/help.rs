@@ -7,11 +7,11 @@ use super::VIEWS;
 use crate::app::GLOBAL_KEYS;
 use crate::cx::{Cx, Effect};
 use crate::filter::Filter;
-use crate::keys::{Binding, Key, MOTIONS, Motion, bind, keys_of};
+use crate::keys::{Binding, Key, MOTIONS, bind, keys_of};
 use crate::text::{self, Row};
 use crate::view::{Handler, View};
-use crate::widgets::Pager;
-use crate::{forms, task_keys, theme};
+use crate::widgets::{Pager, Scrolls};
+use crate::{bar, forms, task_keys, theme};
 
 type Section = (String, Vec<(String, String)>);
 
@@ -52,7 +52,7 @@ fn section(title: impl Into<String>, keys: Vec<Key>) -> Section {
     (title.into(), keys.iter().map(|key| (key.names.join(" "), key.help.to_owned())).collect())
 }
 
-fn common_sections() -> [Section; 5] {
+fn common_sections() -> [Section; 7] {
     let names = |entry: &super::Entry| {
         [&entry.name]
             .into_iter()
@@ -66,6 +66,8 @@ fn common_sections() -> [Section; 5] {
         section("Everywhere", keys_of(GLOBAL_KEYS)),
         section("Moving", keys_of(MOTIONS)),
         section("In a form", keys_of(forms::KEYS)),
+        section("Among a form's options", keys_of(forms::OPTION_KEYS)),
+        section("After `:` or `/`", keys_of(bar::KEYS)),
         ("Views".to_owned(), VIEWS.iter().map(|entry| (names(entry), entry.about.to_owned())).collect()),
     ]
 }
@@ -84,8 +86,8 @@ impl View for Help {
 
     fn enter(&mut self, _: &mut Cx<'_>) {}
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.pager.on_motion(motion);
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {

@@ -1,6 +1,6 @@
 //! `:logs`: the end of the daemon's log.
 
-use coli_protocol::{Command, Error, Outcome};
+use coli_protocol::{Command, Error, Outcome, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -9,9 +9,9 @@ use super::Named;
 use super::load::Load;
 use crate::cx::Cx;
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion, bind};
+use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
-use crate::widgets::Pager;
+use crate::widgets::{Pager, Scrolls};
 use crate::{text, theme};
 
 const LINES: u32 = 1000;
@@ -50,6 +50,14 @@ impl View for Logs {
         cx.ask(Command::DaemonLog { lines: Some(LINES) });
     }
 
+    /// The daemon logs when something happens, and then there is a delta too.
+    fn on_update(&mut self, _: &Update, cx: &mut Cx<'_>) {
+        if matches!(self.load, Load::Done) {
+            self.load = Load::Waiting;
+            self.enter(cx);
+        }
+    }
+
     fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
         if let Outcome::Log { log } = outcome {
             (self.log, self.load) = (log, Load::Done);
@@ -61,8 +69,8 @@ impl View for Logs {
         self.load.refuse(refusal, cx);
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.pager.on_motion(motion);
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {

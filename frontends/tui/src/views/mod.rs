@@ -11,13 +11,14 @@ mod load;
 mod logs;
 mod project;
 mod projects;
-mod tabs;
+mod proposals;
 mod task;
 mod tasks;
 
 use coli_protocol::IssueKey;
 
 pub use self::help::Help;
+pub use self::proposals::Proposals;
 pub use self::task::TaskView;
 use crate::Options;
 use crate::cx::{Cx, Effect, Severity};
@@ -72,6 +73,7 @@ pub const VIEWS: &[Entry] = &[
     entry::<issues::Issues>("issues", &["i"], "The tracker's issues"),
     entry::<projects::Projects>("projects", &["p"], "The tracker's projects"),
     entry::<project::ProjectView>("project", &[], "One project's issues, milestones, documents and updates"),
+    entry::<Proposals>("proposals", &[], "Issues and projects that an agent has written, to file or discard"),
     entry::<agents::Agents>("agents", &["a"], "The agents that are running"),
     entry::<costs::Costs>("costs", &["$"], "What was spent, by task, day and model"),
     entry::<config::Config>("config", &[], "The settings, and what the tracker and the agent can do"),
@@ -108,6 +110,14 @@ pub fn open_diff(key: &IssueKey, cx: &mut Cx<'_>) {
 
 pub fn names(options: &Options) -> impl Iterator<Item = &str> {
     VIEWS.iter().map(|entry| entry.name).chain(options.views.iter().map(|view| view.name.as_str()))
+}
+
+/// A warning for each custom view's name that `:` takes for a built-in view.
+pub fn shadowed(options: &Options) -> impl Iterator<Item = String> {
+    let names = options.views.iter().flat_map(|view| view.aliases.iter().chain([&view.name]));
+    names.filter_map(|name| {
+        Some(format!(":{name} opens :{}, and not your view. Rename yours.", find(name)?.name))
+    })
 }
 
 pub fn takes_a_key(name: &str) -> bool {

@@ -2,21 +2,23 @@
 
 use std::cmp::Reverse;
 
-use coli_protocol::{Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate};
+use coli_protocol::{
+    Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate, Update,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
 use super::issues::{Issues, ListsIssues};
 use super::load::Load;
-use super::{Argument, Named, tabs};
+use super::{Argument, Named};
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion};
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
-use crate::widgets::Pager;
+use crate::widgets::{Pager, Scrolls, Tabs};
 
 const TABS: [&str; 4] = ["issues", "about", "documents", "updates"];
 const ISSUES: usize = 0;
@@ -36,8 +38,7 @@ pub struct ProjectView {
     name: String,
     content: Option<Content>,
     issues: Issues,
-    /// A place in `TABS`.
-    tab: usize,
+    tabs: Tabs,
     pager: Pager,
     load: Load,
 }
@@ -49,7 +50,7 @@ impl ProjectView {
             name: name.to_owned(),
             content: None,
             issues: Issues::of_project(reference),
-            tab: ISSUES,
+            tabs: Tabs::new(&TABS),
             pager: Pager::default(),
             load: Load::default(),
         }
@@ -69,7 +70,7 @@ impl Named for ProjectView {
 
 impl ListsIssues for ProjectView {
     fn act(&mut self, action: Handler<Issues>, cx: &mut Cx<'_>) {
-        match self.tab {
+        match self.tabs.current {
             ISSUES => action(&mut self.issues, cx),
             _ => cx.flash(Severity::Note, "That key is for the issues. h goes back to them."),
         }
@@ -89,7 +90,12 @@ impl View for ProjectView {
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(Command::GetProject { project: self.reference.clone() });
-        self.issues.enter(cx);
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if self.content.is_some() {
+            self.issues.on_update(update, cx);
+        }
     }
 
     fn on_answer(&mut self, query: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
@@ -100,6 +106,7 @@ impl View for ProjectView {
         self.name.clone_from(&project.name);
         self.content = Some(Content { project, documents, updates });
         self.pager.invalidate();
+        self.issues.enter(cx);
     }
 
     fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {
@@ -109,29 +116,35 @@ impl View for ProjectView {
         }
     }
 
-    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
-        match tabs::step(self.tab, TABS.len(), motion) {
-            Some(tab) => (self.tab, self.pager) = (tab, Pager::default()),
-            None if self.tab == ISSUES => self.issues.on_motion(motion, cx),
-            None => self.pager.on_motion(motion),
+    fn body(&mut self) -> &mut dyn Scrolls {
+        if self.tabs.current == ISSUES { self.issues.body() } else { &mut self.pager }
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        match self.tabs.on_motion(motion) {
+            true => self.pager = Pager::default(),
+            false => self.body().on_motion(motion),
         }
     }
 
-    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
-        self.tab == ISSUES && self.issues.on_click(at, cx)
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        if self.tabs.on_click(at) {
+            self.pager = Pager::default();
+        }
+        self.body().on_click(at) == Some(true)
     }
 
     fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.tab = ISSUES;
+        self.tabs.current = ISSUES;
         self.issues.on_filter(filter, cx)
     }
 
     fn task(&self) -> Option<&IssueKey> {
-        self.issues.task().filter(|_| self.tab == ISSUES)
+        self.issues.task().filter(|_| self.tabs.current == ISSUES)
     }
 
     fn select(&mut self, key: &IssueKey) -> bool {
-        self.tab == ISSUES && self.issues.select(key)
+        self.tabs.current == ISSUES && self.issues.select(key)
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
@@ -142,12 +155,12 @@ impl View for ProjectView {
             health(content.project.health),
         ];
         text::paint(buffer, area, 0, &text::join(title, " · "));
-        let area = tabs::draw(text::below(area, 1), buffer, &TABS, self.tab);
-        if self.tab == ISSUES {
+        let area = self.tabs.draw(text::below(area, 1), buffer);
+        if self.tabs.current == ISSUES {
             return self.issues.draw(area, buffer, cx);
         }
         self.pager.draw(area, buffer, |width| {
-            let rows = match self.tab {
+            let rows = match self.tabs.current {
                 ABOUT => about(&content.project, width),
                 DOCUMENTS => content.documents.iter().flat_map(|it| document(it, width, cx)).collect(),
                 _ => content.updates.iter().flat_map(|it| update(it, width, cx)).collect(),

@@ -2,19 +2,19 @@
 
 use std::collections::BTreeMap;
 
-use coli_protocol::{Command, Error, Outcome, Project};
+use coli_protocol::{Command, Error, Outcome, Project, ProposalKind};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
-use super::Named;
 use super::load::Load;
 use super::project::{ProjectView, health};
+use super::{Named, Proposals};
 use crate::cx::Cx;
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion, bind};
+use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
-use crate::widgets::{Column, List};
-use crate::{text, theme};
+use crate::widgets::{Column, List, Scrolls};
+use crate::{forms, text, theme};
 
 const COLUMNS: &[Column] = &[
     Column::filling("NAME"),
@@ -55,8 +55,13 @@ impl Named for Projects {
 }
 
 impl View for Projects {
-    const KEYS: &'static [Binding<Handler<Self>>] =
-        &[bind(&["enter"], "open", "Show the project", Self::show)];
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "open", "Show the project", Self::show),
+        bind(&["n"], "new", "Have an agent write a project", |_, cx| {
+            cx.form(forms::proposal::request(ProposalKind::Project, cx));
+            cx.open(Proposals::default());
+        }),
+    ];
 
     fn crumb(&self) -> String {
         "projects".to_owned()
@@ -86,12 +91,8 @@ impl View for Projects {
         self.load.refuse(refusal, cx);
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.list.on_motion(motion);
-    }
-
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        self.list.on_click(at) == Some(true)
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {

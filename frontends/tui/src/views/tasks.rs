@@ -5,14 +5,14 @@ use std::cmp::{Ordering, Reverse};
 use coli_client::wording;
 use coli_protocol::{IssueKey, NewIssue, Task, Update};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use super::Named;
 use crate::cx::Cx;
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion, bind};
+use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
-use crate::widgets::{Column, List, task};
+use crate::widgets::{Column, List, Scrolls, task};
 use crate::{forms, text, theme};
 
 const COLUMNS: &[Column] = &[
@@ -70,7 +70,7 @@ impl View for Tasks {
             tasks.enter(cx);
         }),
         bind(&["n"], "new", "File a new issue", |_, cx| {
-            cx.form(forms::issue::new_issue(NewIssue::titled("")))
+            cx.form(forms::issue::new_issue(NewIssue::titled(""), cx))
         }),
     ];
 
@@ -97,12 +97,8 @@ impl View for Tasks {
         }
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.list.on_motion(motion);
-    }
-
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        self.list.on_click(at) == Some(true)
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
     }
 
     fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {

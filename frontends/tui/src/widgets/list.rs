@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 
+use super::Scrolls;
 use crate::keys::Motion;
 use crate::text::{self, Row};
 use crate::theme;
@@ -74,17 +75,6 @@ impl<K: PartialEq + Clone> List<K> {
         (self.place, self.wanted) = (place, None);
     }
 
-    pub fn on_motion(&mut self, motion: Motion) {
-        self.go_to(motion.from(self.place, self.keys.len(), (self.area.height / self.item_height).into()));
-    }
-
-    /// Gives `None` if no item is there, and else whether it was selected already.
-    pub fn on_click(&mut self, at: Position) -> Option<bool> {
-        let place = self.top + usize::from(at.y.checked_sub(self.area.y)? / self.item_height);
-        let was_selected = place == self.place;
-        (self.area.contains(at) && place < self.keys.len()).then(|| self.go_to(place)).map(|()| was_selected)
-    }
-
     /// Scrolls to the selection, and gives each visible item with its area and whether it is selected.
     pub fn visible(&mut self, area: Rect, item_height: u16) -> impl Iterator<Item = (&K, Rect, bool)> {
         (self.area, self.item_height) = (area, item_height.max(1));
@@ -136,5 +126,17 @@ impl<K: PartialEq + Clone> List<K> {
         for (key, line, is_selected) in self.visible(text::below(area, 1), 1) {
             paint(line, cells(key), is_selected);
         }
+    }
+}
+
+impl<K: PartialEq + Clone> Scrolls for List<K> {
+    fn on_motion(&mut self, motion: Motion) {
+        self.go_to(motion.from(self.place, self.keys.len(), (self.area.height / self.item_height).into()));
+    }
+
+    fn on_click(&mut self, at: Position) -> Option<bool> {
+        let place = self.top + usize::from(at.y.checked_sub(self.area.y)? / self.item_height);
+        let was_selected = place == self.place;
+        (self.area.contains(at) && place < self.keys.len()).then(|| self.go_to(place)).map(|()| was_selected)
     }
 }

@@ -2,7 +2,21 @@
 
 mod list;
 mod pager;
+mod tabs;
 pub mod task;
 
 pub use list::{Column, List};
 pub use pager::Pager;
+use ratatui::layout::Position;
+pub use tabs::Tabs;
+
+use crate::keys::Motion;
+
+pub trait Scrolls {
+    fn on_motion(&mut self, motion: Motion);
+
+    /// Gives `None` if no item is there, and else whether it was selected already.
+    fn on_click(&mut self, _at: Position) -> Option<bool> {
+        None
+    }
+}

@@ -3,6 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+use super::Scrolls;
 use crate::keys::Motion;
 use crate::text::{self, Row};
 
@@ -27,10 +28,6 @@ impl Pager {
         self.width = None;
     }
 
-    pub fn on_motion(&mut self, motion: Motion) {
-        self.top = motion.from(self.top, self.last_top() + 1, self.height);
-    }
-
     fn last_top(&self) -> usize {
         self.rows.len().saturating_sub(self.height)
     }
@@ -45,5 +42,11 @@ impl Pager {
         self.height = area.height.into();
         self.top = if stays_at_end { self.last_top() } else { self.top.min(self.last_top()) };
         text::paint_all(buffer, area, self.rows.iter().skip(self.top));
+    }
+}
+
+impl Scrolls for Pager {
+    fn on_motion(&mut self, motion: Motion) {
+        self.top = motion.from(self.top, self.last_top() + 1, self.height);
     }
 }

@@ -2,8 +2,8 @@
 
 use coli_client::wording;
 use coli_protocol::{
-    Activity, ActivityKind, Change, CiState, Hold, Mergeability, PullRequestState, ReviewDecision, State,
-    Status, Task, TaskChange, Timestamp, Update,
+    Activity, ActivityKind, Change, CiState, Hold, IssueKey, Mergeability, PullRequestState, ReviewDecision,
+    State, Status, Task, TaskChange, Timestamp, Update,
 };
 use ratatui::text::Span;
 
@@ -30,6 +30,15 @@ pub fn reorders(update: &Update) -> bool {
         Update::Delta(delta) => {
             matches!(&delta.change, Change::Task { change, .. } if !matches!(change, TaskChange::Activity(_)))
         }
+    }
+}
+
+/// The task that has been created, or whose status has changed.
+pub fn with_new_status(update: &Update) -> Option<&IssueKey> {
+    let Update::Delta(delta) = update else { return None };
+    match &delta.change {
+        Change::Task { key, change: TaskChange::Created { .. } | TaskChange::Status { .. } } => Some(key),
+        _ => None,
     }
 }
 
@@ -105,9 +114,7 @@ pub fn pull_request(task: &Task) -> Row {
 
 /// The one thing most worth knowing about it now.
 pub fn headline(task: &Task, state: &State) -> Row {
-    let keys = |keys: Vec<&coli_protocol::IssueKey>| {
-        keys.iter().map(|key| key.as_str()).collect::<Vec<_>>().join(", ")
-    };
+    let keys = |keys: Vec<&IssueKey>| keys.iter().map(|key| key.as_str()).collect::<Vec<_>>().join(", ");
     let blockers =
         keys(task.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key).collect());
     match (task.question.iter().flat_map(|set| &set.questions).next(), &task.error, &task.delay) {

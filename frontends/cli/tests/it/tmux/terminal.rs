@@ -77,3 +77,33 @@ fn a_restart_comes_back_to_the_same_place_with_the_new_config() {
         fs::read_to_string(&opened).ok().filter(|dir| task["worktree"] == dir.trim())
     });
 }
+
+#[test]
+fn a_click_opens_a_task_and_joined_emoji_leave_nothing_behind() {
+    let world = World::new();
+    world.configure("views/mine.json", r#"{"name": "bugs", "filter": {"labels": ["bug"]}}"#);
+    world.ok(&["issue", "add", "It crashes", "--label", "bug"]);
+    world.manual_task("日本語 ⚠️ 👨‍👩‍👧 ❤️ 🇯🇵 title");
+    let pane = Pane::open(&world, &[]);
+    let row = pane.sees("title").screen().lines().position(|line| line.contains("LOC-2")).unwrap() + 1;
+    let column = pane.screen().lines().nth(row - 1).unwrap().chars().position(|c| c == 'L').unwrap() + 1;
+    pane.tmux(&["send-keys", "-l", &format!("\x1b[<0;{column};{row}M")]);
+    pane.sees("board > LOC-2").press(&[":bugs", "Enter"]).sees("It crashes").no_longer_sees("title");
+    let screen = pane.screen();
+    assert!(!screen.contains(['🇯', '🇵', '👨', '👧', '❤', '日']), "{screen}");
+    pane.signal(Signal::QUIT).has_ended_cleanly();
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_question_reaches_the_desktop() {
+    let (world, missing) = (World::new(), json!({"runtimes": {"claude": {"command": "/nowhere/claude"}}}));
+    let shown = world.root.join("shown");
+    write_script(&world.root.join("bin/notify-send"), &format!(r#"echo "$3" >'{}'"#, shown.display()));
+    world.configure("config.json", missing);
+    let _pane = Pane::open(&world, &[]);
+    world.coli(&["run", "First"]).exits(3);
+    eventually("a notification", || {
+        fs::read_to_string(&shown).ok().filter(|it| it == "LOC-1 has a question\n")
+    });
+}

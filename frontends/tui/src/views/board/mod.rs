@@ -14,7 +14,7 @@ use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row, span};
 use crate::view::{Handler, View};
-use crate::widgets::{List, task};
+use crate::widgets::{List, Scrolls, task};
 use crate::{forms, theme};
 
 const COLUMNS: [(&str, Style); 7] = [
@@ -146,7 +146,7 @@ impl Board {
 impl View for Board {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["n"], "new", "File a new issue", |_, cx| {
-            cx.form(forms::issue::new_issue(NewIssue::titled("")))
+            cx.form(forms::issue::new_issue(NewIssue::titled(""), cx))
         }),
         bind(&["@"], "", "Send a message to every task that is under way", |_, cx| {
             cx.form(forms::task::message(Recipient::All))
@@ -172,6 +172,10 @@ impl View for Board {
         }
     }
 
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.columns[self.current]
+    }
+
     fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
         let is_filled = |place: &usize| !self.columns[*place].keys().is_empty();
         match motion {
@@ -179,7 +183,7 @@ impl View for Board {
             Motion::Right => {
                 self.current = (self.current + 1..COLUMNS.len()).find(is_filled).unwrap_or(self.current)
             }
-            _ => self.columns[self.current].on_motion(motion),
+            _ => self.body().on_motion(motion),
         }
     }
 

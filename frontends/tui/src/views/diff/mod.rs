@@ -1,5 +1,6 @@
 //! `:diff`: a task's change, with comments on its lines that go to the agent as one message.
 
+mod comment;
 mod parse;
 mod syntax;
 
@@ -7,38 +8,26 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 use coli_client::wording;
-use coli_protocol::{Command, Error, IssueKey, Outcome, Recipient};
+use coli_protocol::{Command, Error, IssueKey, Outcome, Recipient, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 use ratatui::style::Style;
 
+use self::comment::Comment;
 use self::parse::{File, Kind, Line};
 use self::syntax::Syntax;
 use super::load::Load;
-use super::{Argument, Named, tabs};
+use super::{Argument, Named};
 use crate::cx::{Cx, Effect, Severity};
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
-use crate::widgets::List;
+use crate::widgets::{List, Scrolls, task};
 
 /// How many characters `<` and `>` move by.
 const SHIFT: usize = 20;
-
-#[derive(Clone, PartialEq)]
-struct Comment {
-    path: String,
-    line: Line,
-    text: String,
-}
-
-impl Comment {
-    fn is_on(&self, path: &str, line: &Line) -> bool {
-        self.line == *line && self.path == path
-    }
-}
 
 /// A row on the screen: a line of the file, or a row of the comment on that line.
 #[derive(Clone, PartialEq)]
@@ -136,7 +125,11 @@ impl Diff {
         }
         let count = wording::count(sent.len(), "comment");
         cx.confirm(format!("Send {count} to {key}?"), move |cx| {
-            let send = Command::Send { key: Recipient::Task(key.clone()), text: message(&sent), wake: true };
+            let send = Command::Send {
+                key: Recipient::Task(key.clone()),
+                text: comment::message(&sent),
+                wake: true,
+            };
             cx.then(send, move |_, cx| {
                 comments.borrow_mut().retain(|comment| !sent.contains(comment));
                 cx.flash(Severity::Done, format!("Sent {count} to {key}."));
@@ -214,10 +207,18 @@ impl View for Diff {
         cx.ask(Command::Diff { key: self.key.clone() });
     }
 
+    /// Not at every edit of a working agent, which would move the lines under the reader's eyes.
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if task::with_new_status(update) == Some(&self.key) {
+            self.enter(cx);
+        }
+    }
+
     fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
         let Outcome::Diff { diff } = outcome else { return };
         let before = self.paths.selected().cloned();
         (self.files, self.load) = (parse::files(&diff), Load::Done);
+        comment::follow(&mut self.comments.borrow_mut(), &mut self.files);
         self.paths.set(self.files.iter().map(|file| file.path.clone()).collect());
         if self.paths.selected() == before.as_ref() {
             self.lay_out(self.width.unwrap_or(u16::MAX));
@@ -230,14 +231,16 @@ impl View for Diff {
         self.load.refuse(refusal, cx);
     }
 
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.items
+    }
+
     fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        match tabs::step(self.paths.place(), self.files.len(), motion) {
-            None => self.items.on_motion(motion),
-            Some(place) if place == self.paths.place() => {}
-            Some(_) => {
-                self.paths.on_motion(if motion == Motion::Left { Motion::Up } else { Motion::Down });
-                self.start_file();
-            }
+        let Some(step) = motion.sideways() else { return self.items.on_motion(motion) };
+        let before = self.paths.place();
+        self.paths.on_motion(step);
+        if self.paths.place() != before {
+            self.start_file();
         }
     }
 
@@ -291,12 +294,4 @@ fn code(line: &Line, shift: usize, width: u16, syntax: &mut Syntax) -> Row {
         }
         Kind::Kept => [gutter(theme::QUIET)].into_iter().chain(syntax.spans(&seen)).collect(),
     }
-}
-
-fn message(comments: &[Comment]) -> String {
-    let each = comments.iter().map(|Comment { path, line, text }| {
-        let side = if line.kind == Kind::Removed { " (a removed line, by its old number)" } else { "" };
-        format!("\n\n{path}:{}{side}\n> {}\n{text}", line.number, line.text)
-    });
-    format!("Comments on your change:{}", each.collect::<String>())
 }

@@ -5,11 +5,11 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::Cx;
-use crate::keys::{Binding, Motion};
+use crate::keys::Binding;
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
-use crate::widgets::Pager;
+use crate::widgets::{Pager, Scrolls};
 
 pub struct Detail {
     issue: Issue,
@@ -46,8 +46,8 @@ impl View for Detail {
         }
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.pager.on_motion(motion);
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
     }
 
     fn task(&self) -> Option<&IssueKey> {

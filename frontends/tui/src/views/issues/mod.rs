@@ -4,9 +4,9 @@ mod detail;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Outcome};
+use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Status, Update};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use self::detail::Detail;
 use super::Named;
@@ -17,7 +17,7 @@ use crate::forms::task::listed;
 use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row};
 use crate::view::{Handler, View};
-use crate::widgets::{Column, List, task};
+use crate::widgets::{Column, List, Scrolls, task};
 use crate::{forms, theme};
 
 const COLUMNS: &[Column] = &[
@@ -117,7 +117,7 @@ impl Issues {
     fn file(&mut self, cx: &mut Cx<'_>) {
         let IssueFilter { team, labels, project, .. } = self.query.clone();
         let start = NewIssue::builder().title("").maybe_team(team).labels(labels).maybe_project(project);
-        cx.form(forms::issue::new_issue(start.build()));
+        cx.form(forms::issue::new_issue(start.build(), cx));
     }
 
     fn pick_sub_issues(&mut self, cx: &mut Cx<'_>) {
@@ -195,6 +195,17 @@ impl View for Issues {
         cx.ask(Command::ListIssues(self.query.clone()));
     }
 
+    /// Asking costs a request to the tracker, so only for a task that has closed its issue, or brought a new one.
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        let Some(task) = task::with_new_status(update).and_then(|key| cx.state.task(key)) else { return };
+        let is_listed = self.issues.contains_key(&task.key);
+        let is_news = if is_listed { task.status.is_finished() } else { task.status == Status::Queued };
+        if is_news && matches!(self.load, Load::Done) {
+            self.load = Load::Waiting;
+            self.enter(cx);
+        }
+    }
+
     fn on_answer(&mut self, query: &Command, outcome: Outcome, _: &mut Cx<'_>) {
         let (Command::ListIssues(query), Outcome::Issues { issues }) = (query, outcome) else { return };
         if *query == self.query {
@@ -210,12 +221,8 @@ impl View for Issues {
         self.load.refuse(refusal, cx);
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        self.list.on_motion(motion);
-    }
-
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        self.list.on_click(at) == Some(true)
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {

@@ -14,12 +14,12 @@ use super::{Argument, Named, named_task};
 use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
-use crate::text::{self, Row, span};
+use crate::text;
 use crate::theme;
 use crate::view::{Handler, View};
-use crate::widgets::{Pager, task};
+use crate::widgets::{Pager, Scrolls, Tabs, task};
 
-const TABS: [&str; 5] = ["Overview", "Activity", "Messages", "Checks", "Spend"];
+const TABS: [&str; 5] = ["overview", "activity", "messages", "checks", "spend"];
 const ACTIVITY: usize = 1;
 /// The log's last lines. `coli logs` has them all.
 const KEPT_LINES: usize = 2000;
@@ -27,8 +27,7 @@ const PAGE: u32 = 1000;
 
 pub struct TaskView {
     key: IssueKey,
-    tab: usize,
-    tab_line: Rect,
+    tabs: Tabs,
     pagers: [Pager; 5],
     log: VecDeque<Activity>,
     /// The version of the last line in `log`.
@@ -44,8 +43,7 @@ impl TaskView {
             std::array::from_fn(|tab| if tab == ACTIVITY { Pager::following() } else { Pager::default() });
         Self {
             key,
-            tab: 0,
-            tab_line: Rect::ZERO,
+            tabs: Tabs::new(&TABS),
             pagers,
             log: VecDeque::new(),
             read_to: None,
@@ -80,7 +78,7 @@ impl Named for TaskView {
 impl View for TaskView {
     const KEYS: &'static [Binding<Handler<Self>>] =
         &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| {
-            view.tab = (view.tab + 1) % TABS.len()
+            view.tabs.current = (view.tabs.current + 1) % TABS.len()
         })];
 
     fn crumb(&self) -> String {
@@ -128,25 +126,24 @@ impl View for TaskView {
         }
     }
 
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pagers[self.tabs.current]
+    }
+
     fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        match motion {
-            Motion::Left => self.tab = self.tab.saturating_sub(1),
-            Motion::Right => self.tab = (self.tab + 1).min(TABS.len() - 1),
-            _ => self.pagers[self.tab].on_motion(motion),
+        if !self.tabs.on_motion(motion) {
+            self.body().on_motion(motion);
         }
     }
 
     fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        let mut ends = TABS.iter().scan(self.tab_line.x, |x, tab| {
-            *x += text::width(tab) + 2;
-            Some(*x)
-        });
-        self.tab = ends.position(|end| at.y == self.tab_line.y && at.x < end).unwrap_or(self.tab);
+        self.tabs.on_click(at);
         false
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        (self.filter, self.tab) = (filter.clone(), if filter.is_empty() { self.tab } else { ACTIVITY });
+        (self.filter, self.tabs.current) =
+            (filter.clone(), if filter.is_empty() { self.tabs.current } else { ACTIVITY });
         self.pagers[ACTIVITY].invalidate();
         true
     }
@@ -165,12 +162,8 @@ impl View for TaskView {
         };
         let head = area.inner(Margin::new(1, 0));
         text::paint_all(buffer, head, &[text::row(theme::STRONG, &task.title), sections::summary(task, cx)]);
-        self.tab_line = text::below(head, 3);
-        let tab = |(place, name)| {
-            span(if place == self.tab { theme::SELECTED } else { theme::QUIET }, format!(" {name} "))
-        };
-        text::paint(buffer, self.tab_line, 0, &TABS.iter().enumerate().map(tab).collect::<Row>());
-        self.pagers[self.tab].draw(text::below(area, 5), buffer, |width| match self.tab {
+        let area = self.tabs.draw(text::below(area, 3), buffer);
+        self.pagers[self.tabs.current].draw(area, buffer, |width| match self.tabs.current {
             0 => sections::overview(task, width),
             ACTIVITY => {
                 let kept = self.log.iter().filter(|line| self.filter.keeps(&[&line.text]));

@@ -34,7 +34,7 @@ pub fn needs(task: &Task, width: u16) -> Vec<Row> {
     for question in task.question.iter().flat_map(|set| &set.questions) {
         rows.extend(marked("? ", theme::ATTENTION, &question.text).into_iter().filter(|row| row.width() > 2));
         let options: Vec<_> =
-            question.options.iter().zip(1..).map(|(it, number)| format!("{number} {}", it.label)).collect();
+            question.options.iter().zip(1..).map(|(it, number)| format!("{number}) {}", it.label)).collect();
         rows.extend(
             marked("  ", theme::PLAIN, &options.join("   ")).into_iter().filter(|_| !options.is_empty()),
         );

@@ -1,0 +1,124 @@
+//! `:proposals`: issues and projects that an agent writes from a sentence.
+
+use std::cmp::Reverse;
+
+use coli_protocol::{Change, Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Severity};
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, Scrolls};
+use crate::{forms, text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("KIND", 7),
+    Column::new("STATE", 9),
+    Column::filling("ASKED FOR"),
+    Column::filling("RESULT"),
+];
+
+#[derive(Default)]
+pub struct Proposals {
+    list: List<ProposalId>,
+}
+
+impl Proposals {
+    pub fn at(selected: ProposalId) -> Self {
+        Self { list: List::starting_at(Some(selected)) }
+    }
+
+    fn review(&mut self, cx: &mut Cx<'_>) {
+        let Some(proposal) = self.list.selected().and_then(|id| cx.state.proposal(id)) else { return };
+        match forms::proposal::review(proposal) {
+            Some(form) => cx.form(form),
+            None => cx.flash(Severity::Note, format!("There is nothing to file. {}", result(proposal))),
+        }
+    }
+
+    fn discard(&mut self, cx: &mut Cx<'_>) {
+        let Some(proposal) = self.list.selected().and_then(|id| cx.state.proposal(id)) else { return };
+        let discard = Command::DiscardProposal { proposal: proposal.id.clone() };
+        cx.confirm(format!("Discard \"{}\"?", proposal.sentence), |cx| cx.order(discard, "Discarded."));
+    }
+}
+
+impl Named for Proposals {
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::at(ProposalId::new(selected)))
+    }
+}
+
+impl View for Proposals {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "review", "Read it, change it and file it", Self::review),
+        bind(&["n"], "new issue", "Have an agent write an issue", |_, cx| {
+            cx.form(forms::proposal::request(ProposalKind::Issue, cx))
+        }),
+        bind(&["N"], "new project", "Have an agent write a project", |_, cx| {
+            cx.form(forms::proposal::request(ProposalKind::Project, cx))
+        }),
+        bind(&["X"], "discard", "Throw it away", Self::discard),
+    ];
+
+    fn crumb(&self) -> String {
+        "proposals".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("proposals {}", self.list.selected().map_or("", ProposalId::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let mut all: Vec<_> = cx.state.proposals().collect();
+        all.sort_by_key(|proposal| Reverse(proposal.created_at));
+        self.list.set(all.iter().map(|proposal| proposal.id.clone()).collect());
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Proposal { .. })) {
+            self.enter(cx);
+        }
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = "No proposals. n has an agent write an issue from a sentence, and N a project.";
+            return Load::Done.paint_empty(area, buffer, words);
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |id| {
+            let Some(proposal) = cx.state.proposal(id) else { return Vec::new() };
+            let state = match proposal.state {
+                ProposalState::Writing => text::row(theme::BUSY, "writing"),
+                ProposalState::Written { .. } => text::row(theme::ATTENTION, "written"),
+                ProposalState::Failed { .. } => text::row(theme::BAD, "failed"),
+                ProposalState::Filed { .. } => text::row(theme::GOOD, "filed"),
+                _ => text::row(theme::QUIET, "discarded"),
+            };
+            vec![
+                text::row(theme::QUIET, proposal.kind),
+                state,
+                text::row(theme::PLAIN, &proposal.sentence),
+                text::row(theme::PLAIN, result(proposal)),
+            ]
+        });
+    }
+}
+
+fn result(proposal: &Proposal) -> String {
+    match &proposal.state {
+        ProposalState::Writing => "An agent is writing it.".to_owned(),
+        ProposalState::Written { content: Proposed::Issue(issue) } => issue.title.clone(),
+        ProposalState::Written { content: Proposed::Project { name, .. } } => name.clone(),
+        ProposalState::Failed { error } => error.clone(),
+        ProposalState::Filed { name } => format!("Filed as {name}."),
+        _ => String::new(),
+    }
+}
