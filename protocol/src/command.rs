@@ -9,8 +9,8 @@ use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, ProjectHealth, ProposalId, ProposalKind,
-    Proposed, QuestionId, Version,
+    InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, Placement, ProjectHealth, ProposalId,
+    ProposalKind, Proposed, QuestionId, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -54,6 +54,8 @@ pub enum Command {
         /// The directory that the client was run in, whose repository the agent may read.
         root: Option<PathBuf>,
         model: Option<String>,
+        #[serde(flatten)]
+        placement: Placement,
     },
     /// Files what was written, or `content` in its place. Gives `Proposal`.
     FileProposal {

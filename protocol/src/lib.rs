@@ -46,7 +46,7 @@ pub use outcome::{
     WaitReason,
 };
 pub use project::{Document, Milestone, Project, ProjectHealth, ProjectUpdate};
-pub use proposal::{Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
+pub use proposal::{Placement, Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
 pub use pull_request::{
     Ci, CiCause, CiFailure, CiState, Mergeability, PullRequest, PullRequestState, ReviewDecision,
 };

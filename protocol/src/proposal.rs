@@ -50,6 +50,19 @@ pub enum ProposalState {
     Discarded,
 }
 
+/// Where a proposed issue goes, whatever the agent writes.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Placement {
+    pub team: Option<String>,
+    pub project: Option<String>,
+    /// These come before the agent's.
+    #[serde(default)]
+    #[builder(default)]
+    pub labels: Vec<String>,
+}
+
 /// What a [`Proposal`] would file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[serde(tag = "type", rename_all = "snake_case")]

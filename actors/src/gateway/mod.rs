@@ -16,6 +16,7 @@ use uuid::Uuid;
 
 use self::idempotency::Turns;
 use crate::pollers::Source;
+use crate::proposal::Request;
 use crate::task::Order;
 use crate::world::World;
 use crate::{Feed, Settings, scheduler};
@@ -108,8 +109,8 @@ impl Gateway {
 
             Command::ListTeams => return Ok(Outcome::Teams { teams: self.world.tracker.teams().await? }),
 
-            Command::Propose { kind, sentence, root, model } => {
-                return self.propose(id, kind, sentence, root.as_deref(), model).await;
+            Command::Propose { kind, sentence, root, model, placement } => {
+                return self.propose(id, Request { kind, sentence, model, placement }, root.as_deref()).await;
             }
             Command::FileProposal { proposal, content } => {
                 return self.file_proposal(id, &proposal, content).await;

@@ -2,22 +2,18 @@
 
 use std::path::Path;
 
-use coli_protocol::{
-    Error, OperationId, Outcome, Pause, Proposal, ProposalId, ProposalKind, ProposalState, Proposed,
-};
+use coli_protocol::{Error, OperationId, Outcome, Pause, Proposal, ProposalId, ProposalState, Proposed};
 
 use super::Gateway;
 use crate::owner::{self, Input};
-use crate::proposal::{Order, Place, Record, no_proposal};
+use crate::proposal::{Order, Place, Record, Request, no_proposal};
 
 impl Gateway {
     pub(super) async fn propose(
         &self,
         id: &OperationId,
-        kind: ProposalKind,
-        sentence: String,
+        request: Request,
         root: Option<&Path>,
-        model: Option<String>,
     ) -> Result<Outcome, Error> {
         if self.load().await?.schedule.pause == Some(Pause::Requested) {
             return Err(Error::wrong_state(
@@ -30,7 +26,7 @@ impl Gateway {
             Ok(None) | Err(_) => Place { dir: self.empty_dir().await?, repo: None },
         };
         let proposal = ProposalId::new(format!("p-{id:.8}"));
-        self.tell_proposal(&proposal, id, Order::Write { kind, sentence, place, model }).await
+        self.tell_proposal(&proposal, id, Order::Write(request, place)).await
     }
 
     /// The proposal's id names what is filed, so however often this is repeated it is filed once.

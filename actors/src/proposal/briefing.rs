@@ -1,7 +1,9 @@
 //! What a proposal's session is asked, and how its result is read. The field comments here are the
 //! descriptions that the model reads in each schema.
 
-use coli_protocol::{Milestone, NewIssue, Owner, Priority, ProposalKind, Proposed, Session, SessionKind};
+use coli_protocol::{
+    Milestone, NewIssue, Owner, Placement, Priority, ProposalKind, Proposed, Session, SessionKind,
+};
 use coli_runtimes::runner::Job;
 use coli_runtimes::{Access, Brief};
 use schemars::JsonSchema;
@@ -85,6 +87,7 @@ pub fn commission(
 pub fn read_result(
     kind: ProposalKind,
     output: Value,
+    placement: &Placement,
     has_priorities: bool,
 ) -> Result<Proposed, serde_json::Error> {
     if kind == ProposalKind::Project {
@@ -98,10 +101,13 @@ pub fn read_result(
         });
     }
     let result: IssueResult = serde_json::from_value(output)?;
+    let is_new = |label: &String| !placement.labels.iter().any(|own| own.eq_ignore_ascii_case(label));
     let issue = NewIssue::builder()
         .title(name(&result.title))
         .description(clip(&result.description, MAX_DESCRIPTION_CHARS))
-        .labels(names(&result.labels).collect())
+        .maybe_team(placement.team.clone())
+        .maybe_project(placement.project.clone())
+        .labels(placement.labels.iter().cloned().chain(names(&result.labels).filter(is_new)).collect())
         .priority(Priority::try_from(result.priority).ok().filter(|_| has_priorities).unwrap_or_default());
     Ok(Proposed::Issue(issue.build()))
 }

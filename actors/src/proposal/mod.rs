@@ -8,7 +8,9 @@ mod rules;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{Error, OperationId, Proposal, ProposalId, ProposalKind, QuestionId, SessionId};
+use coli_protocol::{
+    Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, QuestionId, SessionId,
+};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
@@ -33,6 +35,7 @@ pub struct Record {
 #[serde(default)]
 struct Notes {
     place: Place,
+    placement: Placement,
     agent: Option<Assignment>,
     /// The number of the session's last event that was applied.
     applied: u64,
@@ -49,13 +52,15 @@ pub struct Place {
     pub repo: Option<String>,
 }
 
+pub struct Request {
+    pub kind: ProposalKind,
+    pub sentence: String,
+    pub model: Option<String>,
+    pub placement: Placement,
+}
+
 pub enum Order {
-    Write {
-        kind: ProposalKind,
-        sentence: String,
-        place: Place,
-        model: Option<String>,
-    },
+    Write(Request, Place),
     /// The tracker has it under this name.
     Filed(String),
     Discard,

@@ -7,7 +7,7 @@ use coli_protocol::{
 use coli_runtimes::runner::Numbered;
 use coli_runtimes::{Ending, Event};
 
-use super::{Notes, Order, Place, Record, briefing, no_proposal};
+use super::{Notes, Order, Place, Record, Request, briefing, no_proposal};
 use crate::owner::{Context, Decision, Input};
 
 pub fn decide(
@@ -18,9 +18,7 @@ pub fn decide(
 ) -> Result<Decision<Record>, Error> {
     let record = match (before.cloned(), input) {
         (Some(mut record), input) => record.take(input, cx).map(|()| record)?,
-        (None, Input::Order { order: Order::Write { kind, sentence, place, model }, .. }) => {
-            begin(id, kind, sentence, place, model.as_deref(), cx)?
-        }
+        (None, Input::Order { order: Order::Write(request, place), .. }) => begin(id, request, place, cx)?,
         (None, _) => return Err(no_proposal(id)),
     };
     let is_changed = before.is_none_or(|before| before.proposal != record.proposal);
@@ -29,22 +27,17 @@ pub fn decide(
     Ok(Decision { record: Some(record), changes })
 }
 
-fn begin(
-    id: &ProposalId,
-    kind: ProposalKind,
-    sentence: String,
-    place: Place,
-    model: Option<&str>,
-    cx: &Context<'_>,
-) -> Result<Record, Error> {
+fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> Result<Record, Error> {
+    let Request { kind, sentence, model, placement } = request;
     let unsupported = |message: &str| Error::new(ErrorCode::Unsupported, message);
     if kind == ProposalKind::Project && !cx.tracker.projects {
         return Err(unsupported("This tracker has no projects."));
     }
-    let agent = cx.agents.assign(cx.settings, briefing::session_kind(kind), model, &[]).filter(|agent| {
-        let can = cx.agents.capabilities(&agent.runtime);
-        can.read_only && can.structured_output && (can.deny_rules || cx.settings.deny_tools.is_empty())
-    });
+    let agent =
+        cx.agents.assign(cx.settings, briefing::session_kind(kind), model.as_deref(), &[]).filter(|agent| {
+            let can = cx.agents.capabilities(&agent.runtime);
+            can.read_only && can.structured_output && (can.deny_rules || cx.settings.deny_tools.is_empty())
+        });
     let agent =
         agent.ok_or_else(|| unsupported("This runtime cannot give a result from a read-only session."))?;
     let session = SessionId::new(format!("{id}.1"));
@@ -59,7 +52,7 @@ fn begin(
         .spend(vec![entry.maybe_model(agent.model.clone()).started_at(cx.now).build()])
         .created_at(cx.now)
         .build();
-    Ok(Record { proposal, notes: Notes { place, agent: Some(agent), ..Notes::default() } })
+    Ok(Record { proposal, notes: Notes { place, placement, agent: Some(agent), ..Notes::default() } })
 }
 
 impl Record {
@@ -113,7 +106,7 @@ impl Record {
                 usage.iter().for_each(|usage| entry.add(usage));
             }
             Event::Asked { id, questions, .. } => self.notes.asked = Some((id, questions.len())),
-            Event::Ended { ending } => self.conclude(outcome(self.proposal.kind, ending, cx), cx),
+            Event::Ended { ending } => self.conclude(outcome(self, ending, cx), cx),
             _ => {}
         }
     }
@@ -127,10 +120,11 @@ impl Record {
     }
 }
 
-fn outcome(kind: ProposalKind, ending: Ending, cx: &Context<'_>) -> ProposalState {
+fn outcome(record: &Record, ending: Ending, cx: &Context<'_>) -> ProposalState {
+    let (kind, placement) = (record.proposal.kind, &record.notes.placement);
     match ending {
         Ending::Finished { output, .. } => {
-            match briefing::read_result(kind, output.unwrap_or_default(), cx.tracker.priorities) {
+            match briefing::read_result(kind, output.unwrap_or_default(), placement, cx.tracker.priorities) {
                 Ok(content) => ProposalState::Written { content },
                 Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
             }

@@ -2,7 +2,8 @@
 
 use coli_engine::Fault;
 use coli_engine::protocol::{
-    Command, ErrorCode, IssueFilter, NewIssue, Outcome, ProposalId, ProposalKind, ProposalState, Proposed,
+    Command, ErrorCode, IssueFilter, NewIssue, Outcome, Placement, ProposalId, ProposalKind, ProposalState,
+    Proposed,
 };
 use coli_engine::runtime::{Access, Ending};
 use serde_json::json;
@@ -10,11 +11,16 @@ use serde_json::json;
 use crate::bench::{Bench, assert_has, eventually, patiently, question};
 
 async fn propose(bench: &Bench, kind: ProposalKind) -> ProposalId {
+    propose_for(bench, kind, Placement::default()).await
+}
+
+async fn propose_for(bench: &Bench, kind: ProposalKind, placement: Placement) -> ProposalId {
     let command = Command::Propose {
         kind,
         sentence: "Imports are slow".into(),
         root: Some(bench.repo.clone()),
         model: None,
+        placement,
     };
     let Outcome::Proposal { proposal } = bench.ok(command).await else { panic!() };
     proposal.id
@@ -97,4 +103,17 @@ async fn one_that_fails_or_is_discarded_files_nothing() {
         );
     }
     assert_eq!(titles(&bench).await, [""; 0]);
+}
+
+#[tokio::test]
+async fn what_the_operator_has_placed_stays_whatever_the_agent_writes() {
+    let mut bench = Bench::start().await;
+    let placement = Placement::builder().project("Beta").labels(vec!["Bug".into()]).build();
+    let id = propose_for(&bench, ProposalKind::Issue, placement).await;
+    let output = json!({"title": "Speed up", "description": "", "labels": ["bug", "perf"]});
+    bench.turn().await.conclude(output);
+    let ProposalState::Written { content: Proposed::Issue(issue) } = settled(&bench, &id).await else {
+        panic!()
+    };
+    assert_eq!((issue.project.as_deref(), issue.labels.join(" ").as_str()), (Some("Beta"), "Bug perf"));
 }

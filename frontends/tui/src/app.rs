@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Command, Error, Outcome, Timestamp, Update};
+use coli_protocol::{Command, Error, Outcome, Owner, Timestamp, Update};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -296,7 +296,8 @@ impl App {
         self.follow_filter(cx);
     }
 
-    /// A view that stands alone replaces the stack, and one about a task or a project goes on top.
+    /// A view that stands alone replaces the stack, down to what holds unsent text. One about a task or a
+    /// project goes on top.
     fn go(&mut self, typed: &str, cx: &mut Cx<'_>) {
         let typed = views::with_selection(typed, self.top().view.task());
         match typed.as_str() {
@@ -304,11 +305,10 @@ impl App {
             "q" | "quit" => self.exit(Exit::Quit, cx),
             typed => match views::open(typed, cx) {
                 Err(refusal) => cx.flash(Severity::Error, refusal),
-                Ok(view) if views::is_nested(typed) || self.has_unsent() => {
-                    cx.effects.push(Effect::Open(view))
-                }
+                Ok(view) if views::is_nested(typed) => cx.effects.push(Effect::Open(view)),
                 Ok(view) => {
-                    self.stack.clear();
+                    let unsent = self.stack.iter().rposition(|layer| layer.view.has_unsent());
+                    self.stack.truncate(unsent.map_or(0, |depth| depth + 1));
                     self.push(view);
                     cx.effects.push(Effect::Reload);
                 }
@@ -375,16 +375,25 @@ impl App {
     }
 
     fn jump(&mut self, cx: &mut Cx<'_>) {
-        let mut needing: Vec<_> =
+        let mut tasks: Vec<_> =
             cx.state.tasks().filter_map(|it| Some((task::urgency(it)?, &it.key))).collect();
-        needing.sort();
-        let here = self.top().view.task().and_then(|key| needing.iter().position(|(_, other)| *other == key));
-        let Some((_, next)) = needing.get(here.map_or(0, |here| (here + 1) % needing.len())) else {
+        tasks.sort();
+        let proposals = views::Proposals::waiting(cx.state).map(|it| Owner::Proposal(it.id.clone()));
+        let needing: Vec<_> =
+            tasks.iter().map(|(_, key)| Owner::Task((*key).clone())).chain(proposals).collect();
+        let view = &self.top().view;
+        let here = needing.iter().position(|owner| match owner {
+            Owner::Task(key) => view.task() == Some(key),
+            other => view.place() == format!("proposals {other}"),
+        });
+        let Some(next) = needing.get(here.map_or(0, |here| (here + 1) % needing.len())) else {
             return cx.flash(Severity::Note, "Nothing needs you.");
         };
         self.set_filter(Filter::default(), cx);
-        if !self.top().view.select(next) {
-            self.go(&format!("board {next}"), cx);
+        match next {
+            Owner::Task(key) if self.top().view.select(key) => {}
+            Owner::Task(key) => self.go(&format!("board {key}"), cx),
+            other => self.go(&format!("proposals {other}"), cx),
         }
     }
 }

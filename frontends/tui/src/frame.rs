@@ -26,7 +26,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
 
     text::paint_ends(buffer, inset(header), 0, &identity(cx), &figures(app, area.width, cx));
     text::paint_all(buffer, inset(notices), &banners);
-    text::rule(buffer, crumbs, theme::QUIET, breadcrumbs(app));
+    text::rule(buffer, crumbs, theme::QUIET, breadcrumbs(app, crumbs.width));
     app.top().view.draw(body, buffer, cx);
     match &mut app.form {
         Some(form) => {
@@ -86,7 +86,7 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
 }
 
 fn banners(app: &App, cx: &Cx<'_>) -> Vec<Row> {
-    let lost = " The daemon is not there. This is as it last was, and coli reconnects by itself. ";
+    let lost = " The daemon is not there. This is old, and coli reconnects by itself. ";
     let lost = (!app.is_connected).then(|| text::row(theme::BAD.patch(theme::SELECTED), lost));
     let paused = cx
         .state
@@ -101,7 +101,8 @@ fn banners(app: &App, cx: &Cx<'_>) -> Vec<Row> {
     lost.into_iter().chain(paused).chain(troubles).chain(label).collect()
 }
 
-fn breadcrumbs(app: &App) -> Row {
+/// Where they do not all fit, the first ones give way.
+fn breadcrumbs(app: &App, width: u16) -> Row {
     let crumbs = app.stack.iter().zip(1..).map(|(layer, depth)| {
         let filter =
             if layer.filter.is_empty() { String::new() } else { format!(" /{}", layer.filter.as_str()) };
@@ -110,6 +111,10 @@ fn breadcrumbs(app: &App) -> Row {
             layer.view.crumb() + &filter,
         )
     });
+    let mut crumbs: Vec<_> = crumbs.collect();
+    while crumbs.len() > 1 && crumbs.iter().map(|it| it.width() + 3).sum::<usize>() > width.into() {
+        crumbs.remove(0);
+    }
     text::join(crumbs, " > ")
 }
 

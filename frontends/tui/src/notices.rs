@@ -1,6 +1,6 @@
 //! Which deltas are worth a desktop notification.
 
-use coli_protocol::{Change, State, Status, TaskChange, Update};
+use coli_protocol::{Change, ProposalChange, ProposalState, State, Status, TaskChange, Update};
 
 use crate::cx::Errand;
 use crate::text::clean;
@@ -9,16 +9,25 @@ const MAX_BODY_CHARS: usize = 200;
 
 pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
     let Update::Delta(delta) = update else { return None };
-    let Change::Task { key, change: TaskChange::Status { status, .. } } = &delta.change else { return None };
-    let task = state.task(key)?;
-    let (news, body) = match status {
-        Status::NeedsInput => ("has a question", &task.question.as_ref()?.questions.first()?.text),
-        Status::Error => ("has failed", task.error.as_ref()?),
-        Status::PrOpen => ("is ready for review", &task.title),
+    let (title, body) = match &delta.change {
+        Change::Task { key, change: TaskChange::Status { status, .. } } => {
+            let task = state.task(key)?;
+            let (news, body) = match status {
+                Status::NeedsInput => ("has a question", &task.question.as_ref()?.questions.first()?.text),
+                Status::Error => ("has failed", task.error.as_ref()?),
+                Status::PrOpen => ("is ready for review", &task.title),
+                _ => return None,
+            };
+            (format!("{key} {news}"), body)
+        }
+        Change::Proposal { change: ProposalChange::Saved { proposal }, .. } => match &proposal.state {
+            ProposalState::Written { .. } => {
+                (format!("The {} is written", proposal.kind), &proposal.sentence)
+            }
+            ProposalState::Failed { error } => (format!("The {} was not written", proposal.kind), error),
+            _ => return None,
+        },
         _ => return None,
     };
-    Some(Errand::Notify {
-        title: format!("{key} {news}"),
-        body: clean(body).chars().take(MAX_BODY_CHARS).collect(),
-    })
+    Some(Errand::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })
 }

@@ -3,6 +3,7 @@
 use coli_protocol::{Change, SessionId, State, Status, Timestamp, Update};
 
 use crate::cx::Cx;
+use crate::views::Proposals;
 use crate::widgets::task;
 
 #[derive(Debug, Default)]
@@ -39,6 +40,8 @@ impl Totals {
             totals.queued += usize::from(matches!(task.status, Status::Queued | Status::Blocked));
             totals.needing += usize::from(task::urgency(task).is_some());
         }
+        totals.running += cx.state.proposals().filter(|proposal| proposal.session.is_some()).count();
+        totals.needing += Proposals::waiting(cx.state).count();
         let ledgers = cx
             .state
             .tasks()

@@ -144,7 +144,13 @@ fn what_is_left_out_of_a_request_has_its_default() {
         ),
         (
             r#"{"type":"propose","kind":"issue","sentence":"Hi"}"#,
-            Command::Propose { kind: ProposalKind::Issue, sentence: "Hi".into(), root: None, model: None },
+            Command::Propose {
+                kind: ProposalKind::Issue,
+                sentence: "Hi".into(),
+                root: None,
+                model: None,
+                placement: Placement::default(),
+            },
         ),
         (
             r#"{"type":"file_proposal","proposal":"d1","content":{"type":"issue","title":"Hi"}}"#,

@@ -36,6 +36,7 @@ pub fn commands() -> Vec<Command> {
             sentence: TEXT.into(),
             root: Some("/a".into()),
             model: Some("opus".into()),
+            placement: Placement::builder().team("ENG").project("Beta").labels(vec![TEXT.into()]).build(),
         },
         Command::FileProposal { proposal: draft(), content: None },
         Command::FileProposal { proposal: draft(), content: Some(Proposed::Issue(new_issue())) },

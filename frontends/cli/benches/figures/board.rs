@@ -49,7 +49,7 @@ fn move_about(world: &World) -> (u64, Duration, usize) {
 }
 
 fn usage(pid: u32) -> (u64, Duration) {
-    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    let (mut system, pid) = (System::new().unwrap(), Pid::from_u32(pid));
     system.refresh_processes(ProcessesToUpdate::Some(&[pid]), true);
     let process = system.process(pid).unwrap();
     (process.memory(), Duration::from_millis(process.accumulated_cpu_time()))

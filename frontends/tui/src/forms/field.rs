@@ -20,7 +20,12 @@ pub enum Action {
 }
 
 pub const KEYS: &[Binding<Action>] = &[
-    bind(&["up", "k"], "", "Go to the option before. Where text is taken too, only `up`", Action::Previous),
+    bind(
+        &["up", "k"],
+        "",
+        "Go to the option before. Where text is taken too, only the arrow",
+        Action::Previous,
+    ),
     bind(&["down", "j"], "next option", "Go to the next option", Action::Next),
     bind(&["space"], "tick", "Tick the option, or take its tick off", Action::Tick),
     bind(

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome, ProposalKind,
+    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome,
 };
 
 use super::task::listed;
@@ -87,12 +87,7 @@ pub fn new_issue(start: NewIssue, cx: &Cx<'_>) -> Form {
     Form::new("New issue", title, [description, labels, then], move |fields| {
         let issue = filled_in(&start, fields);
         if fields[3].picked() == [2] {
-            let wishes =
-                [("Labels", issue.labels.join(", ")), ("Project", issue.project.unwrap_or_default())];
-            let wishes =
-                wishes.iter().filter(|(_, it)| !it.is_empty()).map(|(name, it)| format!("\n{name}: {it}"));
-            let sentence = format!("{}\n{}{}", issue.title, issue.description, wishes.collect::<String>());
-            return Ok(proposal::requesting(ProposalKind::Issue, sentence.trim().to_owned(), &root));
+            return Ok(proposal::writing_up(issue, &root));
         }
         let dispatches = fields[3].picked() == [0];
         Ok(Submission::then([Command::CreateIssue(issue)], move |outcome, cx| {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use coli_protocol::{
-    Command, Milestone, Outcome, Proposal, ProposalId, ProposalKind, ProposalState, Proposed,
+    Command, Milestone, NewIssue, Outcome, Placement, Proposal, ProposalId, ProposalKind, ProposalState,
+    Proposed,
 };
 
 use super::{Field, Form, Submission, issue};
@@ -15,23 +16,26 @@ pub fn request(kind: ProposalKind, cx: &Cx<'_>) -> Form {
     let root = cx.options.root.clone();
     Form::new(format!("Propose: {kind}"), field, [], move |fields| {
         Ok(Submission::of(
-            [propose(kind, fields[0].typed(), &root)],
+            [propose(kind, fields[0].typed(), Placement::default(), &root)],
             format!("An agent is writing the {kind}."),
         ))
     })
 }
 
-/// Asks for it, and goes to where it will turn up.
-pub fn requesting(kind: ProposalKind, sentence: String, root: &Path) -> Submission {
-    Submission::then([propose(kind, sentence, root)], |outcome, cx| {
+/// Asks for an agent's version of this issue, and goes to where it will turn up.
+pub fn writing_up(issue: NewIssue, root: &Path) -> Submission {
+    let sentence = format!("{}\n{}", issue.title, issue.description).trim().to_owned();
+    let placement = Placement::builder().maybe_team(issue.team).maybe_project(issue.project);
+    let placement = placement.labels(issue.labels).build();
+    Submission::then([propose(ProposalKind::Issue, sentence, placement, root)], |outcome, cx| {
         if let Outcome::Proposal { proposal } = outcome {
             cx.open(Proposals::at(proposal.id));
         }
     })
 }
 
-fn propose(kind: ProposalKind, sentence: String, root: &Path) -> Command {
-    Command::Propose { kind, sentence, root: Some(root.to_owned()), model: None }
+fn propose(kind: ProposalKind, sentence: String, placement: Placement, root: &Path) -> Command {
+    Command::Propose { kind, sentence, root: Some(root.to_owned()), model: None, placement }
 }
 
 pub fn review(proposal: &Proposal) -> Option<Form> {

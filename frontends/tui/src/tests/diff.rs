@@ -93,3 +93,22 @@ fn a_comment_follows_its_line_and_stays_in_sight_when_that_has_gone() {
     rig.keys("v").reply(Ok(Outcome::Diff { diff: String::new() }));
     rig.shows("has changed since your comment").shows("┃ Name the mode.");
 }
+
+#[test]
+fn a_comment_does_not_move_to_another_line_that_reads_the_same() {
+    let diff =
+        |lines: &str| Ok(Outcome::Diff { diff: format!("diff --git a/a b/a\n@@ -0,0 +1,9 @@\n{lines}") });
+    let mut rig = Rig::new();
+    rig.keys(":diff ENG-4\n").reply(diff("+one\n+return\n+two\n+return\n"));
+    rig.keys("GcToo early.\n").reply(diff("+new\n+new\n+one\n+return\n+two\n+return\n"));
+    rig.shows("┃ Too early.").keys("Cy");
+    assert!(matches!(rig.sent.remove(0).0, Command::Send { text, .. } if text.contains("a:6\n")));
+    rig.keys("v").reply(diff("+one\n+return\n+two\n"));
+    rig.shows("has changed since your comment");
+}
+
+#[test]
+fn views_do_not_pile_up_on_an_unsent_comment() {
+    let mut rig = on_diff();
+    rig.keys("jcx\n:tasks\n:costs\n:agents\n").shows("1 comment unsent > agents");
+}

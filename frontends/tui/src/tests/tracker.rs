@@ -154,14 +154,23 @@ fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
     let (id, sentence) = (ProposalId::new("p"), "imports are slow");
     let proposal = Proposal::builder().id(id.clone()).kind(ProposalKind::Issue).sentence(sentence);
     let mut proposal = Box::new(proposal.state(ProposalState::Writing).created_at(ago(1)).build());
-    let asked =
-        rig.keys("nimports are slow\t\t\t3\n").reply(Ok(Outcome::Proposal { proposal: proposal.clone() }));
-    assert!(matches!(asked, Command::Propose { sentence: sent, .. } if sent == sentence));
+    let asked = rig
+        .keys("nimports are slow\t\tperf\t3\n")
+        .reply(Ok(Outcome::Proposal { proposal: proposal.clone() }));
+    assert!(
+        matches!(asked, Command::Propose { sentence: sent, placement, .. } if sent == sentence && placement.labels == ["perf"])
+    );
 
     let written = NewIssue::builder().title("Speed up imports").team("ENG").build();
     proposal.state = ProposalState::Written { content: Proposed::Issue(written) };
     rig.apply(Change::Proposal { key: id.clone(), change: ProposalChange::Saved { proposal } });
     rig.pin("proposals");
+    assert!(
+        matches!(&rig.errands[..], [crate::cx::Errand::Notify { title, .. }] if title == "The issue is written")
+    );
+    rig.keys("/exports").shows("No proposal matches").keys("\x1b\t").shows("─ board");
+    let is_reached = (0..20).any(|_| rig.keys("\t").app.place() == "proposals p");
+    assert!(is_reached);
     let edited = NewIssue::builder().title("Speed up imports!").team("ENG").build();
     assert_eq!(
         rig.keys("\n!\x13").sent.remove(0).0,

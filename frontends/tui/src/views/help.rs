@@ -67,7 +67,7 @@ fn common_sections() -> [Section; 7] {
         section("Moving", keys_of(MOTIONS)),
         section("In a form", keys_of(forms::KEYS)),
         section("Among a form's options", keys_of(forms::OPTION_KEYS)),
-        section("After `:` or `/`", keys_of(bar::KEYS)),
+        section("After : or /", keys_of(bar::KEYS)),
         ("Views".to_owned(), VIEWS.iter().map(|entry| (names(entry), entry.about.to_owned())).collect()),
     ]
 }

@@ -2,18 +2,22 @@
 
 use std::cmp::Reverse;
 
-use coli_protocol::{Change, Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Update};
+use coli_protocol::{
+    Change, Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, Update,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::Named;
 use super::load::Load;
 use crate::cx::{Cx, Severity};
+use crate::filter::Filter;
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 use crate::{forms, text, theme};
 
+const QUOTED_CHARS: usize = 60;
 const COLUMNS: &[Column] = &[
     Column::new("KIND", 7),
     Column::new("STATE", 9),
@@ -24,11 +28,17 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct Proposals {
     list: List<ProposalId>,
+    filter: Filter,
 }
 
 impl Proposals {
     pub fn at(selected: ProposalId) -> Self {
-        Self { list: List::starting_at(Some(selected)) }
+        Self { list: List::starting_at(Some(selected)), ..Self::default() }
+    }
+
+    /// Those that wait for the operator.
+    pub fn waiting(state: &State) -> impl Iterator<Item = &Proposal> {
+        state.proposals().filter(|proposal| matches!(proposal.state, ProposalState::Written { .. }))
     }
 
     fn review(&mut self, cx: &mut Cx<'_>) {
@@ -41,8 +51,13 @@ impl Proposals {
 
     fn discard(&mut self, cx: &mut Cx<'_>) {
         let Some(proposal) = self.list.selected().and_then(|id| cx.state.proposal(id)) else { return };
+        if matches!(proposal.state, ProposalState::Filed { .. } | ProposalState::Discarded) {
+            return cx.flash(Severity::Note, format!("There is nothing to discard. {}", result(proposal)));
+        }
         let discard = Command::DiscardProposal { proposal: proposal.id.clone() };
-        cx.confirm(format!("Discard \"{}\"?", proposal.sentence), |cx| cx.order(discard, "Discarded."));
+        let start: String =
+            proposal.sentence.lines().take(1).flat_map(str::chars).take(QUOTED_CHARS).collect();
+        cx.confirm(format!("Discard \"{start}\"?"), |cx| cx.order(discard, "Discarded."));
     }
 }
 
@@ -73,7 +88,8 @@ impl View for Proposals {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        let mut all: Vec<_> = cx.state.proposals().collect();
+        let mut all: Vec<_> =
+            cx.state.proposals().filter(|it| self.filter.keeps(&[&it.sentence, &result(it)])).collect();
         all.sort_by_key(|proposal| Reverse(proposal.created_at));
         self.list.set(all.iter().map(|proposal| proposal.id.clone()).collect());
     }
@@ -88,9 +104,19 @@ impl View for Proposals {
         &mut self.list
     }
 
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.enter(cx);
+        true
+    }
+
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = "No proposals. n has an agent write an issue from a sentence, and N a project.";
+            let words = if self.filter.is_empty() {
+                "No proposals. n has an agent write an issue from a sentence, and N a project."
+            } else {
+                "No proposal matches the filter."
+            };
             return Load::Done.paint_empty(area, buffer, words);
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {

@@ -6,7 +6,9 @@ mod review;
 use std::path::Path;
 
 use coli_client::Client;
-use coli_protocol::{Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp};
+use coli_protocol::{
+    Command, Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp,
+};
 
 use self::review::Decision;
 use crate::app::App;
@@ -19,18 +21,19 @@ use crate::views;
 pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<String>) -> Result {
     let sentence = text_or_stdin(args.text).await?;
     let mut watch = Watch::start(app.client().await?).await?;
-    let propose = Command::Propose { kind, sentence, root: Some(app.cwd()?), model: args.model };
+    let placement = Placement::builder().maybe_team(team).build();
+    let propose = Command::Propose { kind, sentence, root: Some(app.cwd()?), model: args.model, placement };
     let id = watch.client.proposal_from(propose).await?.id;
     let show = app.command(format!("proposal show {id}"));
     let waiting = format!("An agent is writing the {kind}. After Ctrl-C, `{show}` has it.");
     terminal::note(Text::styled(style::QUIET, waiting))?;
     let proposal = written(&mut watch, &id).await?;
-    let content = in_team(content_of(app, &proposal)?, team.as_deref());
+    let content = content_of(app, &proposal)?;
     if args.yes || Keyboard::is_attended() {
         return file(app, &mut watch.client, &proposal, content, Consent { yes: args.yes }).await;
     }
     app.result(&proposal, || views::proposal::content(&content))?;
-    Err(leave(app, &id, team.map(|team| format!(" --team {team}")).unwrap_or_default()))
+    Err(leave(app, &id, String::new()))
 }
 
 pub async fn manage(app: &App, command: ProposalCommand) -> Result {

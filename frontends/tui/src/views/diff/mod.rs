@@ -217,8 +217,9 @@ impl View for Diff {
     fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
         let Outcome::Diff { diff } = outcome else { return };
         let before = self.paths.selected().cloned();
-        (self.files, self.load) = (parse::files(&diff), Load::Done);
-        comment::follow(&mut self.comments.borrow_mut(), &mut self.files);
+        let mut files = parse::files(&diff);
+        comment::follow(&mut self.comments.borrow_mut(), &self.files, &mut files);
+        (self.files, self.load) = (files, Load::Done);
         self.paths.set(self.files.iter().map(|file| file.path.clone()).collect());
         if self.paths.selected() == before.as_ref() {
             self.lay_out(self.width.unwrap_or(u16::MAX));
