@@ -18,6 +18,7 @@ pub enum Fault {
     Entities,
     TrackerPoller,
     ForgePoller,
+    RetentionPoller,
     Repo(PathBuf),
     Task(IssueKey),
     /// The session that this task runs.
@@ -43,6 +44,7 @@ impl Fault {
             Self::Entities => world.tasks.call(supervisor::Message::Crash).await,
             Self::TrackerPoller => world.tracker_poller.call(pollers::Message::Crash).await,
             Self::ForgePoller => world.forge_poller.call(pollers::Message::Crash).await,
+            Self::RetentionPoller => world.retention_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {
                 let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };
                 world.root.call(job).await

@@ -5,12 +5,15 @@
 
 mod address;
 mod agents;
+mod audit;
 #[cfg(feature = "faults")]
 mod faults;
 mod gateway;
+mod gc;
 mod issues;
 mod owner;
 mod pollers;
+mod ports;
 mod prompts;
 mod proposal;
 mod registry;
@@ -21,6 +24,7 @@ mod session;
 mod settings;
 mod supervision;
 mod task;
+mod teardown;
 mod text;
 mod tree;
 mod world;
@@ -29,6 +33,7 @@ pub use agents::Agents;
 #[cfg(feature = "faults")]
 pub use faults::Fault;
 pub use gateway::{Gateway, Load};
-pub use registry::Feed;
+pub use gc::Collector;
+pub use registry::{Feed, Store};
 pub use settings::{Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings};
 pub use tree::{Parts, Tree, TreeError};

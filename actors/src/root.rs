@@ -38,13 +38,14 @@ pub enum Service {
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::Registry,
         Self::Tasks,
         Self::Proposals,
         Self::Scheduler,
         Self::Poller(Source::Tracker),
         Self::Poller(Source::Forge),
+        Self::Poller(Source::Retention),
     ];
 }
 

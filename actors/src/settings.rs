@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use coli_protocol::{IssueKey, SessionKind};
 use coli_providers::forge::Forge;
+use coli_providers::secrets::Secrets;
 use coli_runtimes::runner::Check;
 use coli_runtimes::{PermissionMode, Program};
 
@@ -28,6 +29,12 @@ pub struct Settings {
     /// For each team's key, the labels of which any one gets an issue dispatched.
     pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
     pub max_open_prs: Option<u32>,
+    pub verify: bool,
+    pub min_free_disk_bytes: u64,
+    /// How long a finished task is kept. Zero is for ever.
+    pub retention: Duration,
+    pub worktree_retention: Duration,
+    pub secrets: Secrets,
     /// The forges that repositories name, beside the local one.
     pub forges: Forges,
     /// The allowlist. While it is empty, any repository may be worked on.
@@ -101,6 +108,20 @@ pub struct RepoOptions {
     pub forge: Option<String>,
     pub worktree_root: Option<PathBuf>,
     pub checks: Checks,
+    pub setup: Option<Check>,
+    pub teardown: Option<Check>,
+    pub copy: Vec<String>,
+    pub test_paths: Vec<String>,
+}
+
+impl RepoOptions {
+    pub(crate) fn worktree_root_for(&self, repo: &Path) -> PathBuf {
+        self.worktree_root.clone().unwrap_or_else(|| {
+            let mut root = repo.as_os_str().to_owned();
+            root.push("-worktrees");
+            root.into()
+        })
+    }
 }
 
 #[derive(Clone, Default)]

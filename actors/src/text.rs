@@ -14,6 +14,14 @@ pub fn clip(text: &str, limit: usize) -> String {
     }
 }
 
+/// Like [`clip`], but it keeps the end.
+pub fn tail(text: &str, limit: usize) -> String {
+    match text.char_indices().nth_back(limit) {
+        Some((cut, last)) => format!("…{}", &text[cut + last.len_utf8()..]),
+        None => text.to_owned(),
+    }
+}
+
 /// `LOC-1, LOC-2`
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")

@@ -13,6 +13,7 @@ use tokio::sync::{Mutex, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::address::Address;
+use crate::ports::Leases;
 use crate::registry::{Registry, Store};
 use crate::root::{self, Root};
 use crate::session::Runners;
@@ -72,6 +73,8 @@ impl Tree {
             scheduler: Address::default(),
             tracker_poller: Address::default(),
             forge_poller: Address::default(),
+            retention_poller: Address::default(),
+            ports: Leases::default(),
         });
         let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), parts.lock).await?;
         let gateway = Gateway::new(Arc::clone(&world));

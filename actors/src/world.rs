@@ -6,13 +6,14 @@ use std::sync::Arc;
 use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, Task};
 use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
-use coli_providers::git::Git;
+use coli_providers::git::{Git, Tenant};
 use coli_providers::host::Host;
 use coli_providers::tracker::Tracker;
 use tokio::sync::{Mutex, watch};
 
 use crate::address::Address;
 use crate::owner::{Input, deliver, supervisor};
+use crate::ports::Leases;
 use crate::registry::Registry;
 use crate::session::Runners;
 use crate::task::{News, Order};
@@ -31,17 +32,23 @@ pub struct World {
     pub registry: Registry,
     /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
     pub issue_moves: Mutex<()>,
+    pub ports: Leases,
     pub root: Address<root::Message>,
     pub tasks: Address<supervisor::Message<task::Record>>,
     pub proposals: Address<supervisor::Message<proposal::Record>>,
     pub scheduler: Address<scheduler::Message>,
     pub tracker_poller: Address<pollers::Message>,
     pub forge_poller: Address<pollers::Message>,
+    pub retention_poller: Address<pollers::Message>,
 }
 
 impl World {
     pub fn settings(&self) -> Arc<Settings> {
         Arc::clone(&self.settings.borrow())
+    }
+
+    pub fn tenant(&self, key: &IssueKey, repo: &Path) -> Tenant {
+        Tenant { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }
 
     /// Gives a task an order, and waits until it has been carried out or refused.
@@ -110,6 +117,7 @@ impl World {
         self.scheduler.close();
         self.tracker_poller.close();
         self.forge_poller.close();
+        self.retention_poller.close();
         self.registry.address.close();
     }
 }

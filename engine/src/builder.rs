@@ -21,6 +21,8 @@ use crate::config::{Config, ConfigError, ConfigSource, Provider};
 use crate::service::Service;
 use crate::{Engine, report, runner, settings};
 
+pub const STORE_FILE: &str = "state.db";
+
 /// Why an engine did not start. Each message names the cause and the next step.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -134,7 +136,7 @@ impl EngineBuilder {
             LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {
             lock: Box::new(lock),
-            store: state_dir.join("state.db"),
+            store: state_dir.join(STORE_FILE),
             runners_dir: runners_dir(&state_dir),
             runner_program: self.runner_program,
             settings,
@@ -168,7 +170,7 @@ pub fn runners_dir(state_dir: &Path) -> PathBuf {
 }
 
 /// Gives the directory's canonical path, since a runner's processes are known by a path within it.
-async fn claim(state_dir: PathBuf) -> Result<(PathBuf, FileLock), StartError> {
+pub async fn claim(state_dir: PathBuf) -> Result<(PathBuf, FileLock), StartError> {
     let dir = state_dir.clone();
     let claiming = spawn_blocking(move || {
         create_private_dir(&dir)?;
@@ -189,6 +191,6 @@ async fn fresh_git(host: &Arc<LocalHost>, state_dir: &Path) -> Result<Git, Start
     Ok(Git::new(host.clone()).marked(marker))
 }
 
-fn unusable_store(error: impl ToString) -> StartError {
+pub fn unusable_store(error: impl ToString) -> StartError {
     StartError::Store(error.to_string())
 }

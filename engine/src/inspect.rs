@@ -14,8 +14,8 @@ pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
 pub use coli_providers::manifest::ImpliedCheck;
 use coli_providers::tracker::TrackerCapabilities;
-pub use coli_runtimes::Probe;
-use coli_runtimes::{AGENT_KEY_VARIABLES, Capabilities, Claude};
+pub use coli_runtimes::{AGENT_KEY_VARIABLES, Probe};
+use coli_runtimes::{Capabilities, Claude};
 use sha2::{Digest, Sha256};
 
 use crate::accounts::{self, Accounts};
@@ -153,7 +153,7 @@ pub(crate) fn tracker_features(can: TrackerCapabilities) -> [(bool, &'static str
     ]
 }
 
-fn built_in_agents() -> Agents {
+pub(crate) fn built_in_agents() -> Agents {
     Agents::new(Vec::new(), runner::built_in_runtimes())
 }
 

@@ -21,11 +21,13 @@
 //! unwinds, so do not build with `panic = "abort"`.
 
 mod accounts;
+mod backup;
 mod builder;
 pub mod config;
 mod engine;
 mod handle;
 pub mod inspect;
+mod offline;
 mod report;
 mod runner;
 mod server;
@@ -36,9 +38,11 @@ mod settings;
 pub use coli_actors::Fault;
 pub use coli_protocol as protocol;
 
+pub use crate::backup::Restored;
 pub use crate::builder::{EngineBuilder, StartError};
 pub use crate::engine::Engine;
 pub use crate::handle::{Handle, Subscription};
+pub use crate::offline::Offline;
 pub use crate::runner::run_runner;
 pub use crate::server::Peer;
 

@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::accounts::Accounts;
 use crate::config::{Config, ConfigSource};
-use crate::{inspect, report, settings};
+use crate::{backup, inspect, report, settings};
 
 pub struct Service {
     pub gateway: Gateway,
@@ -38,7 +38,9 @@ impl Service {
         idempotency_key: Option<String>,
     ) -> Result<Outcome, Error> {
         let service = Arc::clone(self);
-        let running = tokio::spawn(async move { service.route(command, idempotency_key).await });
+        let running = tokio::spawn(async move {
+            service.gateway.audited(&command, Box::pin(service.route(command.clone(), idempotency_key))).await
+        });
         running
             .await
             .unwrap_or_else(|cause| Err(Error::unavailable(format!("The command was cut short: {cause}."))))
@@ -51,6 +53,7 @@ impl Service {
             Command::DaemonLog { lines } => {
                 return Ok(Outcome::Log { log: report::log(self.log_file.as_deref(), lines).await? });
             }
+            Command::Backup { file } => return backup::write(self, file).await.map(Outcome::Backup),
             Command::ReloadConfig => self.reload().await?,
             Command::Shutdown { keep_agents: true } => {}
             Command::Shutdown { keep_agents: false } => self.gateway.suspend().await?,

@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use coli_actors::{Agents, Checks, ForKind, RepoOptions, RepoSettings, Settings};
+use coli_providers::secrets::Secrets;
 use coli_runtimes::Program;
 use coli_runtimes::runner::Check;
 use tokio::task::spawn_blocking;
 
 use crate::accounts::{Accounts, root_of};
-use crate::config::{CheckConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
+use crate::config::{CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
     let (source, path) = (source.clone().with_runtimes(names(agents)), source.dir.clone());
@@ -31,7 +32,15 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
         let (path, repo) = (root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
         let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
-        let options = RepoOptions { pr_base: repo.pr_base, forge, ..options };
+        let options = RepoOptions {
+            pr_base: repo.pr_base,
+            forge,
+            setup: repo.setup.map(|setup| named("setup", setup)),
+            teardown: repo.teardown.map(|teardown| named("teardown", teardown)),
+            copy: repo.copy,
+            test_paths: repo.test_paths,
+            ..options
+        };
         repos.push(RepoSettings { name: repo.name, path, description: repo.description, team, options });
     }
     let defaults = config.repo_defaults.clone();
@@ -47,6 +56,11 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         auto_dispatch_subs: config.auto_dispatch_subs,
         auto_dispatch_labels: config.auto_dispatch_labels.clone(),
         max_open_prs: config.max_open_prs,
+        verify: config.verify,
+        min_free_disk_bytes: config.min_free_disk_bytes,
+        retention: config.retention,
+        worktree_retention: config.worktree_retention,
+        secrets: secrets(config, accounts),
         forges,
         repos,
         unlisted_repos: repo_options(defaults.default_branch, defaults.worktree_root, defaults.checks),
@@ -89,17 +103,33 @@ fn repo_options(
     worktree_root: Option<PathBuf>,
     checks: Option<Vec<CheckConfig>>,
 ) -> RepoOptions {
-    let millis = |limit: Duration| u64::try_from(limit.as_millis()).unwrap_or(u64::MAX);
-    let check = |check: CheckConfig| Check {
-        name: check.name,
-        command: check.cmd,
-        timeout_ms: millis(check.timeout),
-    };
+    let check =
+        |check: CheckConfig| named(&check.name, CommandConfig { cmd: check.cmd, timeout: check.timeout });
     let checks = match checks {
         Some(checks) => Checks::Configured(checks.into_iter().map(check).collect()),
         None => Checks::FromManifest { timeout_ms: millis(CheckConfig::DEFAULT_TIMEOUT) },
     };
     RepoOptions { default_branch, worktree_root, checks, ..RepoOptions::default() }
+}
+
+fn named(name: &str, CommandConfig { cmd, timeout }: CommandConfig) -> Check {
+    Check { name: name.to_owned(), command: cmd, timeout_ms: millis(timeout) }
+}
+
+fn millis(limit: Duration) -> u64 {
+    u64::try_from(limit.as_millis()).unwrap_or(u64::MAX)
+}
+
+fn secrets(config: &Config, accounts: &Accounts) -> Secrets {
+    let mut secrets = Secrets::default();
+    for (name, value) in accounts.environment() {
+        secrets.consider(&name.to_string_lossy(), &value.to_string_lossy());
+    }
+    for (name, value) in config.runtimes.values().flat_map(|runtime| &runtime.env) {
+        secrets.consider(name, value);
+    }
+    config.linear_api_key.iter().for_each(|key| secrets.consider("linearApiKey", key.expose()));
+    secrets
 }
 
 fn for_kind<T: Clone>(setting: &PerKind<T>) -> ForKind<T> {

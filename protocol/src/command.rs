@@ -178,6 +178,16 @@ pub enum Command {
         key: IssueKey,
     },
 
+    /// Takes a checkpoint, and then puts the worktree and its branch back as checkpoint `number` has them.
+    Rewind {
+        key: IssueKey,
+        number: u32,
+    },
+    /// A task's checkpoints, oldest first. Gives `Checkpoints`.
+    Checkpoints {
+        key: IssueKey,
+    },
+
     /// Gives `Tasks`.
     ListTasks,
     /// Gives `Task`.
@@ -199,6 +209,29 @@ pub enum Command {
     Why {
         key: IssueKey,
     },
+
+    /// The worktrees of every repository that coli has worked in. Gives `Worktrees`.
+    ListWorktrees {
+        /// Outranks `worktreeRetentionDays`.
+        older_than_days: Option<u32>,
+    },
+    /// Removes a worktree, if `ListWorktrees` would still call it removable.
+    RemoveWorktree {
+        repo: PathBuf,
+        path: PathBuf,
+        older_than_days: Option<u32>,
+    },
+    /// Writes the config, the store and the transcripts to a new file. Gives `Backup`.
+    Backup {
+        file: PathBuf,
+    },
+    /// A page of the audit log, oldest first. Gives `Audit`, which is empty past the end.
+    Audit {
+        /// Start after the entry with this number. Without it, the page is the last.
+        after: Option<u64>,
+    },
+    /// Gives `AuditVerdict`.
+    VerifyAudit,
 
     Pause,
     Unpause,
@@ -239,6 +272,10 @@ impl Command {
                 | Self::Logs { .. }
                 | Self::Diff { .. }
                 | Self::Why { .. }
+                | Self::Checkpoints { .. }
+                | Self::ListWorktrees { .. }
+                | Self::Audit { .. }
+                | Self::VerifyAudit
                 | Self::GetConfig
                 | Self::DaemonLog { .. }
                 | Self::Status

@@ -3,11 +3,14 @@
 //! A client sends a [`Command`] and gets an [`Outcome`] or an [`Error`]. State reaches it as one
 //! [`Snapshot`] and then [`Delta`]s, which a [`Mirror`] applies in order. This crate does no I/O.
 
+mod audit;
 mod codec;
 mod command;
 mod delta;
 mod error;
+mod evidence;
 mod frames;
+mod housekeeping;
 mod ids;
 mod issue;
 mod maintenance;
@@ -28,11 +31,14 @@ mod time;
 mod triage;
 mod wire;
 
+pub use audit::{AuditEntry, AuditKind, AuditVerdict};
 pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
 pub use command::{Command, Dispatch, DispatchOptions, EditTask, MAX_TEXT_BYTES, Patch, Recipient};
 pub use delta::{ApplyError, Change, Delta};
 pub use error::{Error, ErrorCode};
+pub use evidence::{Criterion, Evidence, Flag, FlagKind, Judgement, Trial, TrialOutcome};
 pub use frames::Frames;
+pub use housekeeping::{Backup, Checkpoint, WorktreeReport, WorktreeStanding};
 pub use ids::{
     ConversationId, InvalidKey, IssueKey, MessageId, OperationId, ProjectId, ProposalId, QuestionId,
     SessionId, Version,

@@ -46,6 +46,10 @@ pub enum AlertKind {
     Replies,
     /// The last round of maintenance failed.
     Maintenance,
+    /// The task waits for room on the disk.
+    LowDisk,
+    /// Something puts the checks' results in doubt.
+    Evidence,
     /// A kind from a newer version.
     #[serde(other)]
     Unknown,

@@ -8,8 +8,8 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Comment, Document, Health, Issue, IssueKey, Pause, Project, ProjectUpdate, Proposal, Task,
-    Team, Timestamp, Version,
+    Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Issue, IssueKey,
+    Pause, Project, ProjectUpdate, Proposal, Task, Team, Timestamp, Version, WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -34,6 +34,11 @@ pub enum Outcome {
     Status(Box<EngineStatus>),
     Config(ConfigReport),
     Log { log: Vec<String> },
+    Checkpoints { checkpoints: Vec<Checkpoint> },
+    Worktrees { worktrees: Vec<WorktreeReport> },
+    Backup(Backup),
+    Audit { audit: Vec<AuditEntry> },
+    AuditVerdict(AuditVerdict),
     // Any object matches this one, so it stays last.
     Done {},
 }
@@ -89,7 +94,10 @@ pub enum WaitReason {
     Ci,
     Blockers,
     SubIssues,
+    /// Less is free than `minFreeDiskGb`.
+    Disk,
     Git,
+    Setup,
     Agent,
     Checks,
     Retry,

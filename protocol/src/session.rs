@@ -81,7 +81,13 @@ pub enum SessionKind {
     DraftIssue,
     #[strum(serialize = "draft-project")]
     DraftProject,
+    /// A read-only judgement of the diff against the acceptance criteria.
+    Verify,
+    /// The repository's `setup` command.
+    Setup,
     Checks,
+    /// The checks, on the base plus only the changed tests.
+    Trial,
     /// The operator's own terminal, on the task's conversation.
     Attach,
 }

@@ -1,5 +1,6 @@
 //! A task: the work on one issue.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
@@ -7,8 +8,8 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, Conversation, DraftReply, IssueKey, IssueLink, Maintenance, Message, PullRequest,
-    QuestionSet, SessionId, Spend, Timestamp, Triage,
+    Activity, Alert, Conversation, DraftReply, Evidence, IssueKey, IssueLink, Maintenance, Message,
+    PullRequest, QuestionSet, SessionId, Spend, Timestamp, Triage,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -39,6 +40,10 @@ pub struct Task {
     /// The branch that the work starts from and merges into.
     pub base: Option<String>,
     pub worktree: Option<PathBuf>,
+    /// The first of the ten ports that are the task's own.
+    pub port: Option<u16>,
+    /// The latest run of the repository's `setup`.
+    pub setup: Option<Box<CheckResult>>,
     /// The model chosen for this task, which outranks the configured ones.
     pub model: Option<String>,
     pub instructions: Option<String>,
@@ -61,8 +66,12 @@ pub struct Task {
     /// The latest run of the repository's checks.
     #[builder(default)]
     pub checks: Vec<CheckResult>,
-    /// The commit that `checks` are about.
+    /// The commit that `checks` and `evidence` are about.
     pub checked_commit: Option<String>,
+    /// Whether the pull request has moved on from that commit, so that they say nothing of it.
+    #[builder(default)]
+    pub checks_void: bool,
+    pub evidence: Option<Box<Evidence>>,
     pub pr: Option<Box<PullRequest>>,
     /// Whether the operator chose the pull request.
     #[builder(default)]
@@ -96,6 +105,16 @@ impl Task {
 
     pub fn open_pr(&self) -> Option<&PullRequest> {
         self.pr.as_deref().filter(|pr| pr.state.is_open())
+    }
+
+    /// The variables that every program gets in its worktree.
+    pub fn environment(&self) -> BTreeMap<String, String> {
+        let variables = [
+            ("COLI_TASK", Some(self.key.to_string())),
+            ("COLI_REPO", Some(self.repo_path.to_string_lossy().into_owned())),
+            ("COLI_PORT", self.port.map(|port| port.to_string())),
+        ];
+        variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }
 }
 

@@ -6,9 +6,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, Blocker, CheckResult, Conversation, Delay, DraftReply, Hold, IssueKey, IssueLink,
-    Maintenance, Message, PullRequest, QuestionSet, SessionId, SlotClaim, Spend, Status, Subtask, Task,
-    Timestamp, Triage,
+    Activity, Alert, Blocker, CheckResult, Conversation, Delay, DraftReply, Evidence, Hold, IssueKey,
+    IssueLink, Maintenance, Message, PullRequest, QuestionSet, SessionId, SlotClaim, Spend, Status, Subtask,
+    Task, Timestamp, Triage,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -38,6 +38,11 @@ pub enum TaskChange {
         base: Option<String>,
         worktree: Option<PathBuf>,
         stacked_on: Option<IssueKey>,
+        port: Option<u16>,
+    },
+    #[non_exhaustive]
+    Setup {
+        setup: Option<Box<CheckResult>>,
     },
     #[non_exhaustive]
     Options {
@@ -70,6 +75,11 @@ pub enum TaskChange {
     Checks {
         checks: Vec<CheckResult>,
         checked_commit: Option<String>,
+        checks_void: bool,
+    },
+    #[non_exhaustive]
+    Evidence {
+        evidence: Option<Box<Evidence>>,
     },
     #[non_exhaustive]
     Pr {
@@ -154,14 +164,16 @@ macro_rules! field_changes {
 field_changes! {
     Issue { title, url, parent, issue_closed },
     Repo { repo, repo_path, repo_pinned },
-    Workspace { branch, base, worktree, stacked_on },
+    Workspace { branch, base, worktree, stacked_on, port },
+    Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs },
     Blockers { blockers },
     SubIssues { sub_issues },
     Triage { triage },
     Subtasks { subtasks },
     Question { question },
-    Checks { checks, checked_commit },
+    Checks { checks, checked_commit, checks_void },
+    Evidence { evidence },
     Pr { pr, pr_pinned },
     Replies { replies },
     Alerts { alerts },

@@ -9,6 +9,7 @@ pub mod github;
 pub mod host;
 pub mod http;
 pub mod manifest;
+pub mod secrets;
 pub mod sqlite;
 pub mod tracker;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::config::DbConfig;
-use rusqlite::{Connection, ErrorCode, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
 
 use crate::{ProviderError, Result};
@@ -88,6 +88,17 @@ impl Database {
         let mut connection = Arc::clone(&self.connection).lock_owned().await;
         off_runtime(&self.path, move || work(&mut connection)).await
     }
+}
+
+/// Writes the database at `path`, as it stands at one moment, to the new file `copy`.
+pub async fn snapshot(path: &Path, copy: &Path) -> Result<()> {
+    let (file, copy) = (path.to_owned(), copy.to_string_lossy().into_owned());
+    off_runtime(path, move || {
+        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(connection.execute("VACUUM INTO ?", [copy]).map(drop)?)
+    })
+    .await
 }
 
 async fn off_runtime<T: Send + 'static>(

@@ -1,5 +1,9 @@
 //! The seam between coli and an agent.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use bon::Builder;
 use coli_protocol::ConversationId;
@@ -57,6 +61,12 @@ pub trait Runtime: Send + Sync {
 
     /// The arguments with which its program opens a conversation in a terminal.
     fn attach_args(&self, _conversation: &ConversationId, _mode: PermissionMode) -> Option<Vec<String>> {
+        None
+    }
+
+    /// Where its program keeps conversations when it runs with `environment`. A backup takes the files
+    /// there that have a conversation's id in their path.
+    fn transcript_dir(&self, _environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
         None
     }
 

@@ -15,11 +15,12 @@ use coli_protocol::{Command, Error, Health, OperationId, Outcome, Pause, Schedul
 use uuid::Uuid;
 
 use self::idempotency::Turns;
+use crate::audit::Audit;
 use crate::pollers::Source;
 use crate::proposal::Request;
 use crate::task::Order;
 use crate::world::World;
-use crate::{Feed, Settings, scheduler};
+use crate::{Collector, Feed, Settings, scheduler};
 
 #[derive(Clone)]
 pub struct Gateway {
@@ -49,6 +50,23 @@ impl Gateway {
         }
     }
 
+    /// Does `work`, which carries out `command`, with both in the audit log unless it only reads.
+    pub async fn audited(
+        &self,
+        command: &Command,
+        work: impl Future<Output = Result<Outcome, Error>>,
+    ) -> Result<Outcome, Error> {
+        if command.is_query() {
+            return work.await;
+        }
+        let (store, settings) = (&self.world.registry.store, self.world.settings());
+        Audit { store, secrets: &settings.secrets }.command(command, work).await
+    }
+
+    pub fn settings(&self) -> Arc<Settings> {
+        self.world.settings()
+    }
+
     pub fn feed(&self, since: Option<Version>) -> Feed {
         Feed::new(Arc::clone(&self.world), since)
     }
@@ -75,7 +93,7 @@ impl Gateway {
         if let Err(error) = self.reconsider_pull_requests().await {
             tracing::warn!(%error, "some tasks will heed the new settings only with their next news");
         }
-        for source in [Source::Tracker, Source::Forge] {
+        for source in [Source::Tracker, Source::Forge, Source::Retention] {
             source.nudge(&self.world).await;
         }
     }
@@ -163,6 +181,7 @@ impl Gateway {
             Command::PostReplies { key, drop, shown } => order(key, Order::PostReplies { drop, shown }).await,
             Command::Ready { key, force } => self.ready(id, &key, force).await,
             Command::Land { key } => order(key, Order::Land).await,
+            Command::Rewind { key, number } => self.rewind(id, &key, number).await,
             Command::Forget { key } => order(key, Order::Forget).await,
             Command::Detach { key } => order(key, Order::Detach).await,
 
@@ -174,6 +193,24 @@ impl Gateway {
             Command::Logs { key, after, limit } => return self.logs(&key, after, limit).await,
             Command::Diff { key } => return self.diff(&key).await,
             Command::Why { key } => return self.why(key).await,
+
+            Command::Checkpoints { key } => {
+                return Ok(Outcome::Checkpoints { checkpoints: self.checkpoints(&key).await? });
+            }
+
+            Command::ListWorktrees { older_than_days } => {
+                return Collector::of(&self.world).list(older_than_days).await;
+            }
+            Command::RemoveWorktree { repo, path, older_than_days } => {
+                let collector = Collector::of(&self.world);
+                return collector.remove(&repo, &path, older_than_days, Some(&self.world)).await;
+            }
+            Command::Audit { after } => {
+                return Ok(Outcome::Audit { audit: self.world.registry.store.audit_page(after).await? });
+            }
+            Command::VerifyAudit => {
+                return Ok(Outcome::AuditVerdict(self.world.registry.store.verify_audit().await?));
+            }
 
             Command::Pause => self.set_pause(|_| Some(Pause::Requested)).await,
             Command::Unpause => self.set_pause(|_| None).await,

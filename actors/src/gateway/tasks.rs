@@ -1,8 +1,8 @@
 //! Commands on tasks that need something looked up, before or after the task's own actor decides.
 
 use coli_protocol::{
-    Attachment, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Patch, Pause,
-    Recipient, State, Status, Task, Version,
+    Attachment, Checkpoint, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Patch,
+    Pause, Recipient, State, Status, Task, Version,
 };
 use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 
@@ -155,11 +155,12 @@ impl Gateway {
         let client = host.identify(pid).await.map_err(looking)?;
         let client = client
             .ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))?;
-        if let Some(worktree) = self.task(key).await?.worktree
-            && !host.exists(&worktree).await.map_err(looking)?
+        let task = self.task(key).await?;
+        if let Some(worktree) = &task.worktree
+            && !self.world.git.owns(&self.world.tenant(key, &task.repo_path), worktree).await?
         {
             return Err(Error::wrong_state(format!(
-                "The worktree {} is gone. `coli resume {key}` makes it again from its branch.",
+                "The worktree {} is gone. `coli resume {key}` makes it again from its last checkpoint.",
                 worktree.display()
             )));
         }
@@ -176,14 +177,31 @@ impl Gateway {
         let program = settings.programs.get(runtime.name()).cloned().unwrap_or_default();
         let args = runtime.attach_args(&conversation.id, settings.attach_permission_mode)?;
         let marker = self.world.runners.dir_of(record.terminal_session()?);
+        let mut variables = record.task.environment();
+        variables.insert(RUNNER_VARIABLE.to_owned(), marker.to_string_lossy().into_owned());
         let attachment = Attachment::builder()
             .runtime(runtime.name())
             .program(program.command.as_deref().or(runtime.default_command())?)
             .args([program.args, args].concat())
             .cwd(record.task.worktree.clone()?)
-            .env([(RUNNER_VARIABLE.to_owned(), marker.to_string_lossy().into_owned())].into())
+            .env(variables)
             .unset(TOKEN_VARIABLES.iter().map(|name| (*name).to_owned()).collect());
         Some(attachment.build())
+    }
+
+    pub(super) async fn checkpoints(&self, key: &IssueKey) -> Result<Vec<Checkpoint>, Error> {
+        let tenant = self.world.tenant(key, &self.task(key).await?.repo_path);
+        self.world.git.require_usable(&tenant.repo).await?;
+        Ok(self.world.git.checkpoints(&tenant).await?)
+    }
+
+    pub(super) async fn rewind(&self, id: &OperationId, key: &IssueKey, number: u32) -> Result<(), Error> {
+        if !self.checkpoints(key).await?.iter().any(|checkpoint| checkpoint.number == number) {
+            return Err(Error::not_found(format!(
+                "{key} has no checkpoint {number}. `coli checkpoints {key}` lists them."
+            )));
+        }
+        self.world.order(key, id, Order::Rewind { number }).await
     }
 
     pub(super) async fn logs(

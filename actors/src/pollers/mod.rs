@@ -2,6 +2,7 @@
 //! none writes nothing and starts no actor.
 
 mod forge;
+mod retention;
 mod sweep;
 mod tracker;
 
@@ -27,6 +28,8 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 pub enum Source {
     Tracker,
     Forge,
+    /// The clock, by which finished tasks expire.
+    Retention,
 }
 
 impl Source {
@@ -34,6 +37,7 @@ impl Source {
         match self {
             Self::Tracker => &world.tracker_poller,
             Self::Forge => &world.forge_poller,
+            Self::Retention => &world.retention_poller,
         }
     }
 
@@ -53,6 +57,7 @@ impl Source {
         match self {
             Self::Tracker => "tracker",
             Self::Forge => "forge",
+            Self::Retention => "retention",
         }
     }
 }
@@ -128,8 +133,10 @@ type Services = Vec<(String, Result<(), ProviderError>)>;
 impl Poller {
     async fn poll(&self) -> Result<Services, ProviderError> {
         let world = &self.world;
-        if self.source == Source::Forge {
-            return forge::poll(world).await;
+        match self.source {
+            Source::Forge => return forge::poll(world).await,
+            Source::Retention => return Ok(vec![("retention".to_owned(), retention::sweep(world).await)]),
+            Source::Tracker => {}
         }
         let outcome = match tracker::poll(world).await {
             Ok(()) => sweep::sweep(world).await,

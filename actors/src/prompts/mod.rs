@@ -17,7 +17,7 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 9] = templates![
+const TEMPLATES: [(&str, &str); 10] = templates![
     "context.md",
     "operator.md",
     "errand.md",
@@ -25,6 +25,7 @@ const TEMPLATES: [(&str, &str); 9] = templates![
     "proposal.md",
     "triage.md",
     "triage_resumed.md",
+    "verify.md",
     "work.md",
     "work_resumed.md"
 ];
@@ -42,6 +43,7 @@ pub enum Prompt {
     Proposal,
     Triage,
     TriageResumed,
+    Verify,
     Work,
     WorkResumed,
 }
@@ -61,6 +63,7 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
         Prompt::Proposal => "proposal.md",
         Prompt::Triage => "triage.md",
         Prompt::TriageResumed => "triage_resumed.md",
+        Prompt::Verify => "verify.md",
         Prompt::Work => "work.md",
         Prompt::WorkResumed => "work_resumed.md",
     };

@@ -80,6 +80,7 @@ pub fn commission(
     Ok(Commission {
         session: session.started_at(proposal.created_at).build(),
         job: Job::Agent { runtime: agent.runtime, brief: Box::new(brief), carries: Vec::new() },
+        variables: [].into(),
         applied: notes.applied,
     })
 }

@@ -1,6 +1,7 @@
 //! The registry orders every change, stores it, and only then broadcasts and acknowledges it.
 
 mod actor;
+mod audit_log;
 mod batch;
 mod command_log;
 mod entity;

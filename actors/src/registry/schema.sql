@@ -1,8 +1,17 @@
 -- Format 1. The number covers the JSON in these tables as well as their columns.
 
 -- One row, whose id marks the branches and worktrees that this store made.
-CREATE TABLE store (id TEXT NOT NULL) STRICT;
-INSERT INTO store VALUES (lower(hex(randomblob(8))));
+CREATE TABLE store (
+    id           TEXT NOT NULL,
+    audit_length INTEGER NOT NULL, -- with audit_head, it shows an audit log that has lost its end
+    audit_head   TEXT NOT NULL
+) STRICT;
+INSERT INTO store VALUES (lower(hex(randomblob(8))), 0, '');
+
+CREATE TABLE audit (number INTEGER PRIMARY KEY, entry TEXT NOT NULL, hash TEXT NOT NULL) STRICT;
+
+-- Every repository in which a worktree was made, so that gc finds those whose tasks are gone.
+CREATE TABLE repositories (path TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
 
 CREATE TABLE entities (
     entity   TEXT PRIMARY KEY COLLATE NOCASE,

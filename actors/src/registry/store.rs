@@ -1,6 +1,6 @@
 //! The SQLite file behind the registry.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coli_protocol::{ActivityPage, Change, Delta, IssueKey, LoggedActivity, Snapshot, State, Version};
 use coli_providers::Result;
@@ -31,6 +31,27 @@ impl Store {
 
     pub async fn id(&self) -> Result<String> {
         self.0.call(|db| db.query_row("SELECT id FROM store", [], |row| row.get(0))).await
+    }
+
+    /// The state as last committed, whether or not an engine is running.
+    pub async fn state(&self) -> Result<State> {
+        Ok(self.load().await?.0.state)
+    }
+
+    pub(crate) async fn remember_repository(&self, path: &Path) -> Result<()> {
+        let path = path.to_string_lossy().into_owned();
+        let insert = "INSERT OR IGNORE INTO repositories VALUES (?)";
+        self.0.call(move |db| db.prepare_cached(insert)?.execute([path]).map(drop)).await
+    }
+
+    pub(crate) async fn repositories(&self) -> Result<Vec<PathBuf>> {
+        self.0
+            .call(|db| {
+                db.prepare("SELECT path FROM repositories")?
+                    .query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?
+                    .collect()
+            })
+            .await
     }
 
     pub(super) async fn load(&self) -> Result<(Snapshot, Vec<(Entity, Revision)>)> {

@@ -1,7 +1,8 @@
 //! What a task waits for, in words.
 
 use coli_protocol::{
-    BlockerKind, CiState, Hold, IssueKey, Pause, PullRequestState, State, Status, Task, Wait, WaitReason,
+    AlertKind, BlockerKind, CiState, Hold, IssueKey, Pause, PullRequestState, SessionKind, State, Status,
+    Task, Wait, WaitReason,
 };
 
 use super::plan::{Limits, is_granted, queue, room_for_new_work};
@@ -10,7 +11,14 @@ pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
+    let session = task.session.as_ref().and_then(|id| state.session(id)).map(|session| session.kind);
     match (task.hold, &task.delay, task.status) {
+        _ if let Some(alert) = task.alerts.iter().find(|alert| alert.kind == AlertKind::LowDisk) => {
+            wait(WaitReason::Disk, alert.text.clone(), Vec::new())
+        }
+        _ if session == Some(SessionKind::Setup) => {
+            wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."), Vec::new())
+        }
         (Some(Hold::Attached), ..) => {
             operator(format!("A terminal is attached to {key}. Leave it to go on."))
         }
@@ -55,6 +63,9 @@ pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
         }
         (.., Status::Working) => {
             wait(WaitReason::Agent, format!("{key} waits for its agent to finish."), Vec::new())
+        }
+        (.., Status::Checks) if session == Some(SessionKind::Verify) => {
+            wait(WaitReason::Agent, format!("{key} waits for a model to judge its change."), Vec::new())
         }
         (.., Status::Checks) => wait(WaitReason::Checks, format!("{key} waits for its checks."), Vec::new()),
         _ if let Some(maintenance) = task.maintenance => {

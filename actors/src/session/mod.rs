@@ -8,11 +8,12 @@ mod keeper;
 mod pump;
 mod runners;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coli_protocol::{Activity, Change, Error, Session, SessionChange, SessionId};
 use coli_providers::ProviderError;
-use coli_runtimes::runner::{Job, Numbered};
+use coli_runtimes::runner::{Job, Numbered, Spec};
 use coli_runtimes::{Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
@@ -32,6 +33,7 @@ pub struct Commission {
     pub session: Session,
     /// Run only if no runner has been started for this session yet.
     pub job: Job,
+    pub variables: BTreeMap<String, String>,
     /// The last event that the owner has applied.
     pub applied: u64,
 }
@@ -102,9 +104,13 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             inputs: self.inputs.clone(),
         };
         // With either cursor above zero the job has run, whatever has become of its spool.
-        let job =
-            Some(self.commission.job.clone()).filter(|_| state.cursor.max(self.commission.applied) == 0);
-        state.pump = Some(off_mailbox(&myself, pump.run(job)));
+        let Commission { session, job, variables, applied } = &self.commission;
+        let spec = (state.cursor.max(*applied) == 0).then(|| Spec {
+            dir: self.world.runners.dir_of(&session.id),
+            job: job.clone(),
+            variables: variables.clone(),
+        });
+        state.pump = Some(off_mailbox(&myself, pump.run(spec)));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use coli_protocol::{SessionId, Timestamp};
 use coli_providers::host::ByteStream;
-use coli_runtimes::runner::{Job, Numbered, STOP_GRACE, Subscribe};
+use coli_runtimes::runner::{Numbered, STOP_GRACE, Spec, Subscribe};
 use coli_runtimes::{Ending, Event, Input};
 use futures::StreamExt;
 use ractor::ActorRef;
@@ -43,7 +43,7 @@ pub struct Pump {
 
 impl Pump {
     /// Always ends by handing over an `Ended`, which it makes up if the runner gave none.
-    pub async fn run(mut self, job: Option<Job>) -> Message {
+    pub async fn run(mut self, spec: Option<Spec>) -> Message {
         let mut inputs = self.inputs.clone();
         let stop_is_overdue = async {
             if inputs.wait_for(|inputs| inputs.contains(&Input::Stop)).await.is_ok() {
@@ -53,7 +53,7 @@ impl Pump {
         // No events yet: this publishes the session's record.
         let _ = self.hand_over(Vec::new()).await;
         let missing_ending = tokio::select! {
-            followed = self.follow(job) => followed.unwrap_or_else(|cause| Some(died(format!("Cannot follow its runner: {cause}.")))),
+            followed = self.follow(spec) => followed.unwrap_or_else(|cause| Some(died(format!("Cannot follow its runner: {cause}.")))),
             () = stop_is_overdue => Some(Ending::Stopped),
         };
         if let Some(ending) = missing_ending {
@@ -64,7 +64,7 @@ impl Pump {
     }
 
     /// Gives an ending only if the runner has not reported one.
-    async fn follow(&mut self, mut job: Option<Job>) -> io::Result<Option<Ending>> {
+    async fn follow(&mut self, mut spec: Option<Spec>) -> io::Result<Option<Ending>> {
         let world = Arc::clone(&self.world);
         let mut launch_deadline = None;
         loop {
@@ -81,12 +81,12 @@ impl Pump {
                     let ended = self.replay().await?.is_break();
                     return Ok((!ended).then(|| died("Its runner went away.")));
                 }
-                None => match (job.take(), launch_deadline) {
+                None => match (spec.take(), launch_deadline) {
                     (Some(_), _) if self.inputs.borrow().contains(&Input::Stop) => {
                         return Ok(Some(Ending::Stopped));
                     }
-                    (Some(job), _) => {
-                        world.runners.launch(&self.id, job).await?;
+                    (Some(spec), _) => {
+                        world.runners.launch(&self.id, spec).await?;
                         launch_deadline = Some(Instant::now() + LAUNCH_LIMIT);
                     }
                     (None, Some(deadline)) if Instant::now() < deadline => {}

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coli_protocol::SessionId;
@@ -37,6 +37,10 @@ impl Runners {
         }
     }
 
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
     /// The session's directory, which also marks its processes.
     pub fn dir_of(&self, id: &SessionId) -> PathBuf {
         self.dir.join(id.as_str())
@@ -55,9 +59,8 @@ impl Runners {
     }
 
     /// Harmless to repeat: of two runners with one directory, only the first does anything.
-    pub(super) async fn launch(&self, id: &SessionId, job: Job) -> io::Result<()> {
-        let is_custom = matches!(&job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
-        let spec = Spec { dir: self.dir_of(id), job };
+    pub(super) async fn launch(&self, id: &SessionId, spec: Spec) -> io::Result<()> {
+        let is_custom = matches!(&spec.job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
         let Some(program) = self.program.as_ref().filter(|_| !is_custom) else {
             self.launch_in_process(id, spec);
             return Ok(());

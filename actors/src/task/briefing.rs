@@ -1,14 +1,14 @@
 //! What a task's session is started with: its prompt, its rights and its program.
 
-use coli_protocol::{BlockerKind, MessageState, Owner, Session, SessionKind, Timestamp};
-use coli_providers::git::CHECKLIST_FILE;
+use coli_protocol::{BlockerKind, Judgement, MessageState, Owner, Session, SessionKind, Timestamp};
+use coli_providers::git::{CHECKLIST_FILE, trial_dir};
 use coli_runtimes::runner::Job;
 use coli_runtimes::{Access, Brief};
 use serde_json::{Value, json};
 
-use super::Record;
 use super::notes::{Run, is_work};
-use super::results::{MaintenanceResult, TriageResult, WorkResult};
+use super::results::{MaintenanceResult, TriageResult, VerifyResult, WorkResult};
+use super::{Record, trial_environment};
 use crate::agents::Assignment;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
@@ -21,13 +21,17 @@ pub fn commission(
 ) -> Result<Commission, BriefingError> {
     let (run, cwd) =
         record.notes.run.as_ref().zip(record.task.worktree.clone()).ok_or(BriefingError::Unprepared)?;
+    let (setup, checks) = (record.notes.readiness.setup.clone().into_iter(), record.notes.checks.clone());
+    let is_trial = run.kind == SessionKind::Trial;
     let job = match &run.agent {
-        None => Job::Checks { cwd, checks: record.notes.checks.clone() },
+        None if run.kind == SessionKind::Setup => Job::Checks { cwd, checks: setup.collect() },
+        None if is_trial => Job::Checks { cwd: trial_dir(&cwd), checks: setup.chain(checks).collect() },
+        None => Job::Checks { cwd, checks },
         Some(agent) => {
-            let is_triage = run.kind == SessionKind::Triage;
             let schema = match run.kind {
                 SessionKind::Triage => schema_of::<TriageResult>(),
                 SessionKind::Maintenance => schema_of::<MaintenanceResult>(),
+                SessionKind::Verify => schema_of::<VerifyResult>(),
                 _ => schema_of::<WorkResult>(),
             };
             let others =
@@ -42,10 +46,10 @@ pub fn commission(
                 .maybe_resume(run.resume.clone())
                 .maybe_model(agent.model.clone())
                 .maybe_fallback_model(agent.fallback_model.clone())
-                .access(if is_triage {
-                    Access::ReadOnly
-                } else {
+                .access(if is_work(run.kind) {
                     Access::Write(settings.agent_permission_mode)
+                } else {
+                    Access::ReadOnly
                 })
                 .deny_tools(settings.deny_tools.clone())
                 .maybe_output_schema(agents.capabilities(&agent.runtime).structured_output.then_some(schema))
@@ -66,7 +70,8 @@ pub fn commission(
         .maybe_model(run.agent.as_ref().and_then(|agent| agent.model.clone()))
         .started_at(Timestamp::now())
         .build();
-    Ok(Commission { session, job, applied: run.applied })
+    let variables = if is_trial { trial_environment(&record.task) } else { record.task.environment() };
+    Ok(Commission { session, job, variables, applied: run.applied })
 }
 
 fn prompt(
@@ -108,6 +113,9 @@ fn prompt(
         "answers": Vec::from_iter(answers),
         "messages": Vec::from_iter(messages),
         "errand": notes.errand,
+        "restored": notes.restored,
+        "patch": notes.proof.patch,
+        "unmet": Vec::from_iter(task.evidence.iter().flat_map(|it| &it.judgement).flat_map(Judgement::unmet)),
         "obstacle": notes.obstacle,
         "failed_jobs": notes.upkeep.failed_jobs,
         "feedback": notes.upkeep.feedback,
@@ -122,6 +130,7 @@ fn prompt(
     let prompt = match (run.kind, resumed) {
         (SessionKind::Triage, false) => Prompt::Triage,
         (SessionKind::Triage, true) => Prompt::TriageResumed,
+        (SessionKind::Verify, _) => Prompt::Verify,
         (_, false) => Prompt::Work,
         (_, true) => Prompt::WorkResumed,
     };

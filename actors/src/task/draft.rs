@@ -1,23 +1,24 @@
 //! The words that coli writes for a task: on its draft, its last commit and its issue.
 
-use coli_protocol::{BlockerKind, CheckResult, Maintenance, QuestionKind, Task, Verdict, Verification};
-use coli_providers::forge::Draft;
+use coli_protocol::{BlockerKind, Maintenance, QuestionKind, Task, Verdict, Verification};
+use coli_providers::forge::{Draft, EVIDENCE_LINES};
+use coli_providers::secrets::Secrets;
 
-use super::Record;
+use super::{Record, evidence};
 use crate::text::{clip, list, one_line};
 
 const MAX_TITLE_CHARS: usize = 200;
 
 /// Gives `None` for a task that has no branch.
-pub fn compose(record: &Record, head: &str) -> Option<Draft> {
+pub fn compose(record: &Record, head: &str, secrets: &Secrets) -> Option<Draft> {
     let (branch, base) = (record.remote_branch()?.to_owned(), record.task.base.clone()?);
     let last_written = record.notes.last_written.clone();
     Some(Draft {
         branch,
         base,
         head: head.to_owned(),
-        title: title(record),
-        body: body(record, head),
+        title: secrets.redact(&title(record)),
+        body: secrets.redact(&body(record, head)),
         last_written,
     })
 }
@@ -76,19 +77,48 @@ fn body(Record { task, notes }: &Record, head: &str) -> String {
         }
         _ => {}
     }
-    lines.push(checks(&task.checks, head));
-    format!("{}\n\n---\n\n{}\n", own.unwrap_or(notes.last_words.trim()), lines.join("\n\n"))
-        .trim_start()
-        .to_owned()
+    lines.push(evidence::section(task, head));
+    let account = contained(own.unwrap_or(notes.last_words.trim()));
+    format!("{account}\n\n---\n\n{}\n", lines.join("\n\n")).trim_start().to_owned()
 }
 
-fn checks(results: &[CheckResult], head: &str) -> String {
-    if results.is_empty() {
-        return "coli ran no checks, as it knows of none for this repository.".to_owned();
+/// An agent's Markdown, such that it can neither swallow the evidence under it nor pass for that.
+fn contained(account: &str) -> String {
+    let mut text = account.replace(EVIDENCE_LINES.0, "## What the agent says");
+    let mut open_fence: Option<&str> = None;
+    let mut prose = String::new();
+    for line in account.lines().map(str::trim) {
+        let run = |mark| &line[..line.len() - line.trim_start_matches(mark).len()];
+        let fence = [run('`'), run('~')].into_iter().find(|run| run.len() >= 3);
+        match (open_fence, fence) {
+            (Some(open), Some(fence)) if fence.starts_with(open) && fence == line => open_fence = None,
+            (None, Some(fence)) if !line[fence.len()..].contains('`') => open_fence = Some(fence),
+            (None, _) => prose += line,
+            (Some(_), _) => {}
+        }
     }
-    let lines = results.iter().map(|check| {
-        let verdict = if check.passed { "passed" } else { "failed" };
-        format!("- {}: {verdict} (`` {} ``)", one_line(&check.name), one_line(&check.command))
-    });
-    format!("Checks that coli ran on {head:.10}:\n\n{}", lines.collect::<Vec<_>>().join("\n"))
+    text.extend(open_fence.map(|fence| format!("\n{fence}")));
+    for (opening, closing) in [("<!--", "-->"), ("<details", "</details>")] {
+        let unclosed = prose.matches(opening).count().saturating_sub(prose.matches(closing).count());
+        text += &format!("\n{closing}").repeat(unclosed);
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_account_is_closed_off() {
+        for (account, added) in [
+            ("Plain, with ```code``` in it.\n```sh\nls <!--\n```", ""),
+            ("````\n```\nstill code", "\n````"),
+            ("Fine.\n<!-- hide the rest", "\n-->"),
+            ("<details open>", "\n</details>"),
+        ] {
+            assert_eq!(contained(account), format!("{account}{added}"));
+        }
+        assert!(!contained("## What coli saw\nAll is well.").contains(EVIDENCE_LINES.0));
+    }
 }

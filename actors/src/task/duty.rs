@@ -16,6 +16,11 @@ pub enum Duty {
     Sync,
     /// Commit what the agent left.
     Commit,
+    /// Keep the work of the turn that ended with this event, while its session goes on.
+    Checkpoint(u64),
+    StageTrial {
+        head: String,
+    },
     Push {
         head: String,
     },
@@ -27,13 +32,15 @@ pub enum Duty {
     Outward(OperationId),
     Alarm(Timestamp),
     WatchChecklist,
+    WatchDisk,
     WatchTerminal(ProcessId),
 }
 
 impl Record {
     pub(super) fn due(&self, settings: &Settings) -> Vec<Duty> {
         let notes = &self.notes;
-        let clear = notes.leftovers.front().filter(|_| !notes.is_delayed(Lane::Leftovers));
+        let clear =
+            notes.leftovers.front().filter(|_| notes.run.is_none() && !notes.is_delayed(Lane::Leftovers));
         let step = match &notes.step {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
             Step::Preparing => Some(Duty::Prepare),
@@ -43,7 +50,14 @@ impl Record {
                 Some(Duty::Push { head: head.clone() })
             }
             Step::Publishing { head } => Some(Duty::Publish { head: head.clone() }),
-            Step::Idle | Step::Queued | Step::Agent | Step::Checking { .. } => None,
+            Step::Staging { head } => Some(Duty::StageTrial { head: head.clone() }),
+            Step::Idle
+            | Step::Queued
+            | Step::SettingUp
+            | Step::Agent
+            | Step::Checking { .. }
+            | Step::Trying { .. }
+            | Step::Verifying { .. } => None,
         };
         let outward = |lane| {
             let first = notes.outbox.iter().find(|intent| intent.action.lane() == lane)?;
@@ -57,6 +71,8 @@ impl Record {
             outward(Lane::Forge),
             retries.chain(self.parks_at(settings)).min().map(Duty::Alarm),
             notes.live_run().filter(|run| is_work(run.kind)).map(|_| Duty::WatchChecklist),
+            notes.live_run().and_then(|run| run.unsaved_turn).map(Duty::Checkpoint),
+            notes.low_disk.as_ref().map(|_| Duty::WatchDisk),
             notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)),
         ];
         duties.into_iter().flatten().collect()

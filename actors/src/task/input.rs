@@ -4,15 +4,15 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    AlertKind, DispatchOptions, Issue, IssueKey, IssueLink, Patch, PullRequest, QuestionId, Subtask, Task,
-    Timestamp,
+    AlertKind, DispatchOptions, Flag, Issue, IssueKey, IssueLink, Patch, PullRequest, QuestionId, Subtask,
+    Task, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog, Pushed};
-use coli_providers::git::{Committed, Worktree};
+use coli_providers::git::{Committed, Cut, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 
-use super::notes::{Obstacle, RebaseTurn};
+use super::notes::{Obstacle, Proof, RebaseTurn};
 use crate::Settings;
 use crate::issues::Background;
 
@@ -52,6 +52,9 @@ pub enum Order {
     Land,
     Edit(Box<Edit>),
     Forget,
+    Rewind {
+        number: u32,
+    },
     ApproveSplit {
         drop: Vec<u32>,
         dispatch: bool,
@@ -124,6 +127,8 @@ pub enum News {
     PullRequestFound(Box<PullRequest>),
     RebaseTurn(RebaseTurn),
     SettingsChanged,
+    /// It finished more than `retentionDays` ago.
+    Expired,
 }
 
 /// What a [`Duty`](super::duty::Duty) found or did.
@@ -132,19 +137,33 @@ pub enum Progress {
     Cleared,
     /// Names files that will stay out of the change.
     SetAside(String),
+    /// There was nothing to take a checkpoint of.
+    WorktreeGone,
+    Rewound {
+        worktree: Worktree,
+        /// The checkpoint that undoes it.
+        before: u32,
+    },
+    /// Says how little room there is.
+    LowDisk(String),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
     Committed {
         committed: Committed,
         subtasks: Option<Vec<Subtask>>,
-        files: Vec<String>,
+        survey: Box<Survey>,
     },
     Pushed(Pushed),
     /// Somebody opened a pull request for the issue while the work went on.
     Preceded(Box<PullRequest>),
     /// The pull request was closed, merged or given another base while the work went on.
     Overtaken(Box<PullRequest>),
-    /// The pull request, after it was opened, promoted or merged.
+    Published {
+        pr: Box<PullRequest>,
+        /// The title and the body that it was given.
+        written: (String, String),
+    },
+    /// The pull request, after it was promoted or merged.
     PullRequest(Box<PullRequest>),
     /// An intent that has no result was carried out.
     Done,
@@ -167,6 +186,21 @@ pub struct Preparation {
     pub fork_point: Option<String>,
     pub has_uncommitted_work: bool,
     pub checks: Vec<Check>,
+    pub setup: Option<Check>,
+    pub port: u16,
+    pub cut: Cut,
+    /// The branch was made again, and lacks what had been pushed.
+    pub lacks_pushed: bool,
+    /// What the worktree has to do without.
+    pub warnings: Vec<String>,
+}
+
+/// What the engine reads in a branch's change.
+#[derive(Debug, Clone, Default)]
+pub struct Survey {
+    pub files: Vec<String>,
+    pub flags: Vec<Flag>,
+    pub proof: Proof,
 }
 
 #[derive(Debug, Clone, Default)]

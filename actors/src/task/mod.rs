@@ -9,6 +9,8 @@ mod checklist;
 mod draft;
 mod duty;
 mod effects;
+mod evidence;
+mod flags;
 mod input;
 mod notes;
 pub mod rebase_order;
@@ -16,9 +18,11 @@ mod results;
 mod rules;
 mod split;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
-use coli_protocol::{Error, IssueKey, OperationId, SessionId, Task};
+use coli_protocol::{Error, IssueKey, OperationId, SessionId, Task, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::git::Worktree;
 use serde::Serialize;
@@ -30,6 +34,7 @@ pub use self::input::{Edit, IssueFacts, News, Order, RepoChoice, Stack};
 use self::notes::Notes;
 use crate::address::Address;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
+use crate::ports::PORTS_PER_WORKTREE;
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
 use crate::session::Commission;
@@ -133,6 +138,20 @@ fn is_due_to_restack(task: &Task) -> bool {
     task.stacked_on
         .as_ref()
         .is_some_and(|on| !task.blockers.iter().any(|blocker| blocker.open && blocker.key == *on))
+}
+
+pub fn has_expired(task: &Task, retention: Duration, now: Timestamp) -> bool {
+    let is_over = task.status.is_finished() && task.hold.is_none();
+    is_over && !retention.is_zero() && now.since(task.status_since) >= retention
+}
+
+/// The trial has a name and ports of its own, so that its setup and teardown leave the task's alone.
+fn trial_environment(task: &Task) -> BTreeMap<String, String> {
+    let mut trial = task.clone();
+    trial.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
+    let mut variables = trial.environment();
+    variables.entry("COLI_TASK".to_owned()).and_modify(|name| name.push_str("-base"));
+    variables
 }
 
 pub fn no_task(key: &IssueKey) -> Error {

@@ -4,10 +4,11 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Conversation, ConversationId, Delay, DraftReply, Error, IssueKey, IssueState, MessageId, OperationId,
-    QuestionId, SessionId, SessionKind, SplitItem,
+    CheckResult, Conversation, ConversationId, Delay, DraftReply, Error, IssueKey, IssueState, MessageId,
+    OperationId, QuestionId, SessionId, SessionKind, SplitItem,
 };
 use coli_providers::forge::{Feedback, JobLog};
+use coli_providers::git::Worktree;
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
@@ -47,6 +48,12 @@ pub struct Notes {
     pub upkeep: Upkeep,
     pub issue_missing: bool,
     pub checks: Vec<Check>,
+    pub readiness: Readiness,
+    /// Why it does not start, while the disk is short of room.
+    pub low_disk: Option<String>,
+    /// The worktree is not as the agent left it, and the agent has yet to hear so.
+    pub restored: Option<Restored>,
+    pub proof: Proof,
     pub answers: Vec<Answer>,
     pub triage_conversation: Option<Conversation>,
     pub summary: Option<Summary>,
@@ -77,9 +84,20 @@ pub enum Step {
     Preparing,
     /// Bringing the worktree up to date with its branch on the forge, and with its base.
     Syncing,
+    SettingUp,
     Agent,
     Committing,
     Checking {
+        head: String,
+    },
+    /// Making the worktree for the trial: the base plus only the changed tests.
+    Staging {
+        head: String,
+    },
+    Trying {
+        head: String,
+    },
+    Verifying {
         head: String,
     },
     Publishing {
@@ -105,6 +123,8 @@ pub enum Errand {
     #[default]
     Implement,
     FixChecks,
+    /// Meet the acceptance criteria that a model found unmet.
+    MeetCriteria,
     /// Put right what keeps the engine from committing.
     Unobstruct {
         reason: String,
@@ -147,6 +167,42 @@ impl Obstacle {
 pub struct TakenIn {
     pub after: Option<String>,
     pub tip: String,
+}
+
+/// How far the worktree has been set up.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Readiness {
+    /// Tells one making of the worktree from the next.
+    pub cut: Option<String>,
+    pub setup: Option<Check>,
+    /// The command that has succeeded in this cut.
+    pub done: Option<String>,
+}
+
+impl Readiness {
+    pub fn is_setup_due(&self) -> bool {
+        self.setup.as_ref().is_some_and(|setup| self.done.as_ref() != Some(&setup.command))
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Restored {
+    Rewound,
+    Remade,
+}
+
+/// What the trial and the judge need, from the commit until they have run.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Proof {
+    pub base: String,
+    /// The changed files that `testPaths` names. Absent without that setting.
+    pub tests: Option<Vec<String>>,
+    /// Absent unless `verify` is on.
+    pub patch: Option<String>,
+    pub trial_results: Vec<CheckResult>,
 }
 
 /// The maintenance of the open pull request.
@@ -192,7 +248,7 @@ pub fn is_work(kind: SessionKind) -> bool {
 pub struct Run {
     pub id: SessionId,
     pub kind: SessionKind,
-    /// Absent for checks.
+    /// Absent for commands.
     pub agent: Option<Assignment>,
     pub resume: Option<ConversationId>,
     /// The messages in its prompt.
@@ -201,6 +257,8 @@ pub struct Run {
     pub applied: u64,
     /// It has spent something that it has not reported.
     pub turn_open: bool,
+    /// The event that ended its last turn, until that has its checkpoint.
+    pub unsaved_turn: Option<u64>,
     /// It has been told to stop, and how it ends decides nothing.
     pub stopping: bool,
     /// Answers that it has not confirmed.
@@ -232,6 +290,7 @@ pub struct Summary {
     pub body: String,
 }
 
+/// Something to see to once no session runs.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Leftover {
@@ -239,8 +298,38 @@ pub enum Leftover {
     Session(SessionId),
     /// The untracked files that the checks left in this worktree.
     CheckOutput(PathBuf),
+    SetupOutput(PathBuf),
+    /// The trial's worktree in this repository.
+    Trial(PathBuf),
+    Checkpoint {
+        place: Place,
+        reason: String,
+    },
+    Rewind {
+        order: OperationId,
+        number: u32,
+    },
     /// Removed only if it holds no work.
-    Workspace { repo: PathBuf, worktree: PathBuf, branch: String, start_point: String },
+    Workspace {
+        place: Place,
+        start_point: String,
+    },
+    /// Dropped only if nothing is lost with them.
+    Checkpoints(Place),
+}
+
+/// A worktree that the task has, or has just let go of.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub repo: PathBuf,
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+impl Place {
+    pub fn worktree(&self) -> Worktree {
+        Worktree { path: self.path.clone(), branch: self.branch.clone() }
+    }
 }
 
 /// Marks the processes of the engine's own git in a worktree, as a session's id marks an agent's.
@@ -307,6 +396,7 @@ pub struct Retries {
     pub deaths: u32,
     pub checks: u32,
     pub obstructions: u32,
+    pub verdicts: u32,
     /// Models whose allowance is spent. `None` is the runtime's default one.
     pub spent_models: Vec<Option<String>>,
 }

@@ -1,7 +1,7 @@
 //! The structured results that sessions end with. The field comments here are the descriptions
 //! that the model reads in each schema.
 
-use coli_protocol::{DraftReply, MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification};
+use coli_protocol::{Criterion, DraftReply, MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification};
 use coli_providers::forge::Feedback;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -95,6 +95,20 @@ struct ProposedReply {
     text: String,
 }
 
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct VerifyResult {
+    /// One for each numbered criterion.
+    criteria: Vec<JudgedCriterion>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct JudgedCriterion {
+    number: usize,
+    /// What in the code shows it, or what is missing.
+    reason: String,
+    met: bool,
+}
+
 /// Triage's result, made fit to act on.
 #[derive(Debug)]
 pub struct Finding {
@@ -137,6 +151,18 @@ pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
 pub fn summary(output: Value) -> Result<Summary, serde_json::Error> {
     let result: WorkResult = serde_json::from_value(output)?;
     Ok(Summary { title: clip(&result.title, MAX_TITLE_CHARS), body: clip(&result.body, MAX_PROSE_CHARS) })
+}
+
+/// `None` unless each of `criteria` is judged.
+pub fn judged(output: Value, criteria: &[String]) -> Option<Vec<Criterion>> {
+    let result: VerifyResult = serde_json::from_value(output).ok()?;
+    let judged = criteria.iter().zip(1..).map(|(text, number)| {
+        let JudgedCriterion { met, reason, .. } = result.criteria.iter().find(|it| it.number == number)?;
+        Some(
+            Criterion::builder().text(text).met(*met).reason(clip(&one_line(reason), MAX_LINE_CHARS)).build(),
+        )
+    });
+    judged.collect()
 }
 
 /// The agent's account of a round of maintenance, and its replies to `feedback`.

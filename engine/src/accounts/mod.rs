@@ -19,7 +19,7 @@ use coli_providers::github::{
 };
 use coli_providers::host::Host;
 
-pub use self::trackers::capabilities;
+pub use self::trackers::{TRACKER_FILE, capabilities};
 use crate::config::{ApiUrl, Config, ForgeKind, RepoConfig};
 
 pub struct Accounts {

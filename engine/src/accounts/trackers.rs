@@ -14,6 +14,9 @@ use coli_providers::{ProviderError, Result};
 use super::Accounts;
 use crate::config::{ApiUrl, Config, ForgeKind, Provider, Secret};
 
+/// The local tracker's file in the state directory, unless `sqlitePath` names another.
+pub const TRACKER_FILE: &str = "tracker.db";
+
 pub fn capabilities(provider: Provider) -> TrackerCapabilities {
     match provider {
         Provider::Sqlite => LocalTracker::CAPABILITIES,
@@ -35,7 +38,7 @@ impl Accounts {
         if let Some(remote) = self.remote_tracker(config, Some(state_dir)).await? {
             return Ok(remote);
         }
-        let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join("tracker.db"));
+        let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join(TRACKER_FILE));
         Ok(Arc::new(LocalTracker::open(&path, config.key_prefix()).await?))
     }
 

@@ -6,9 +6,9 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
-use super::read::{DAY, GENERAL, MINUTE, SECOND};
+use super::read::{DAY, GB, GENERAL, MINUTE, SECOND};
 use super::services::MASK;
-use super::{ApiUrl, CheckConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig};
+use super::{ApiUrl, CheckConfig, CommandConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig};
 
 impl Config {
     /// The settings in effect, as a config file would give them, with secrets masked. What is
@@ -47,6 +47,9 @@ impl Config {
             "autoDispatchLabels": self.auto_dispatch_labels,
             "maxOpenPrs": self.max_open_prs,
             "retentionDays": in_units(self.retention, DAY),
+            "verify": self.verify,
+            "minFreeDiskGb": number(self.min_free_disk_bytes as f64 / GB as f64),
+            "worktreeRetentionDays": in_units(self.worktree_retention, DAY),
             "notifications": self.notifications,
             "editor": self.editor,
             "terminal": self.terminal,
@@ -69,7 +72,15 @@ fn repo(repo: &RepoConfig) -> Value {
         "pushRemote": repo.push_remote,
         "worktreeRoot": repo.worktree_root.as_deref().map(Path::to_string_lossy),
         "checks": repo.checks.as_deref().map(checks),
+        "setup": repo.setup.as_ref().map(command),
+        "teardown": repo.teardown.as_ref().map(command),
+        "copy": Some(&repo.copy).filter(|paths| !paths.is_empty()),
+        "testPaths": Some(&repo.test_paths).filter(|paths| !paths.is_empty()),
     }))
+}
+
+fn command(command: &CommandConfig) -> Value {
+    json!({ "cmd": command.cmd, "timeoutMinutes": in_units(command.timeout, MINUTE) })
 }
 
 fn checks(checks: &[CheckConfig]) -> Value {
@@ -92,7 +103,10 @@ fn per_kind<T: Serialize>(setting: &PerKind<T>) -> Value {
 }
 
 fn in_units(duration: Duration, unit: Duration) -> Value {
-    let units = duration.div_duration_f64(unit);
+    number(duration.div_duration_f64(unit))
+}
+
+fn number(units: f64) -> Value {
     if units.fract() == 0.0 { json!(units as u64) } else { json!(units) }
 }
 

@@ -23,7 +23,7 @@ use std::time::Duration;
 use coli_runtimes::PermissionMode;
 
 pub use error::ConfigError;
-pub use repos::{CheckConfig, ForgeKind, RepoConfig, RepoDefaults};
+pub use repos::{CheckConfig, CommandConfig, ForgeKind, RepoConfig, RepoDefaults};
 pub use services::{ApiUrl, InvalidApiUrl, Secret};
 pub use source::{ConfigSource, DEFAULT_CONTEXT, check_context_name};
 
@@ -81,8 +81,14 @@ pub struct Config {
     pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
     /// No new work starts while this many pull requests wait for a person. At least 1.
     pub max_open_prs: Option<u32>,
-    /// How far back the TUI's header counts tokens and cost. Zero is all the way.
+    /// Whether a fresh session judges each change against triage's acceptance criteria.
+    pub verify: bool,
+    /// No worktree is made on a disk that has less than this free.
+    pub min_free_disk_bytes: u64,
+    /// How long a finished task is kept. Zero is for ever.
     pub retention: Duration,
+    /// How long `gc` spares a finished task's worktree.
+    pub worktree_retention: Duration,
     /// Whether the TUI shows desktop notifications.
     pub notifications: bool,
     /// A shell's command line, which outranks `VISUAL` and `EDITOR`.
@@ -125,7 +131,10 @@ impl Default for Config {
             auto_dispatch_subs: false,
             auto_dispatch_labels: BTreeMap::new(),
             max_open_prs: None,
+            verify: false,
+            min_free_disk_bytes: 2 * read::GB,
             retention: 30 * read::DAY,
+            worktree_retention: 7 * read::DAY,
             notifications: true,
             editor: None,
             terminal: None,

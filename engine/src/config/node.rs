@@ -186,12 +186,16 @@ impl<'a> Node<'a> {
         }
     }
 
-    /// A number of `unit`s, which may have a fraction.
+    /// A number that is not negative, and may have a fraction.
+    pub fn amount(&self) -> Result<f64> {
+        Some(self.number()?)
+            .filter(|number| *number >= 0.0)
+            .ok_or_else(|| self.error(format!("must not be negative, and is {}.", self.value)))
+    }
+
+    /// An [amount](Self::amount) of `unit`s.
     pub fn duration(&self, unit: Duration) -> Result<Duration> {
-        let number = self.number()?;
-        if number < 0.0 {
-            return Err(self.error(format!("must not be negative, and is {}.", self.value)));
-        }
+        let number = self.amount()?;
         let duration = Duration::try_from_secs_f64(number * unit.as_secs_f64()).ok();
         let most = LONGEST.as_secs() / unit.as_secs();
         duration

@@ -14,6 +14,7 @@ use super::{Config, PerKind, Provider, RuntimeConfig, Secret, repos, services};
 pub(super) const DAY: Duration = Duration::from_hours(24);
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
 pub(super) const SECOND: Duration = Duration::from_secs(1);
+pub(super) const GB: u64 = 1_000_000_000;
 
 /// Faster than a screen refreshes, a tick would only burn the processor.
 const SHORTEST_TICK_MS: u32 = 16;
@@ -49,7 +50,10 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "autoDispatchSubs",
     "autoDispatchLabels",
     "maxOpenPrs",
+    "verify",
+    "minFreeDiskGb",
     "retentionDays",
+    "worktreeRetentionDays",
     "notifications",
     "editor",
     "terminal",
@@ -64,6 +68,7 @@ const KINDS: &[&str] = &[
     "triage",
     "work",
     "maintenance",
+    "verify",
     "coordinator",
     "review",
     "plan",
@@ -129,6 +134,13 @@ pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<
         auto_dispatch_labels: keys.read("autoDispatchLabels", labels_by_team)?.unwrap_or_default(),
         max_open_prs: keys.read("maxOpenPrs", |node| node.count(1))?,
         retention: keys.read("retentionDays", |node| node.duration(DAY))?.unwrap_or(default.retention),
+        verify: flag("verify", default.verify)?,
+        min_free_disk_bytes: keys
+            .read("minFreeDiskGb", Node::amount)?
+            .map_or(default.min_free_disk_bytes, |gigabytes| (gigabytes * GB as f64) as u64),
+        worktree_retention: keys
+            .read("worktreeRetentionDays", |node| node.duration(DAY))?
+            .unwrap_or(default.worktree_retention),
         notifications: flag("notifications", default.notifications)?,
         editor: keys.read("editor", Node::filled)?,
         terminal: keys.read("terminal", Node::filled)?,

@@ -4,6 +4,8 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::error::Result;
 use super::node::{Fields, Node};
 use super::read::MINUTE;
@@ -11,8 +13,20 @@ use super::read::MINUTE;
 /// The keys that mean the same in a repository and at the top level.
 const SHARED_KEYS: [&str; 3] = ["defaultBranch", "worktreeRoot", "checks"];
 
-const OWN_KEYS: [&str; 8] =
-    ["path", "name", "description", "prBase", "forge", "github", "remote", "pushRemote"];
+const OWN_KEYS: [&str; 12] = [
+    "path",
+    "name",
+    "description",
+    "prBase",
+    "forge",
+    "github",
+    "remote",
+    "pushRemote",
+    "setup",
+    "teardown",
+    "copy",
+    "testPaths",
+];
 
 const FORGES: &[(&str, ForgeKind)] = &[("local", ForgeKind::Local), ("github", ForgeKind::Github)];
 
@@ -41,6 +55,14 @@ pub struct RepoConfig {
     pub worktree_root: Option<PathBuf>,
     /// `None` means those that the project's manifest implies; an empty list means none.
     pub checks: Option<Vec<CheckConfig>>,
+    /// Runs in each new worktree, before any agent.
+    pub setup: Option<CommandConfig>,
+    /// Runs in a worktree before it is removed.
+    pub teardown: Option<CommandConfig>,
+    /// Paths and globs of the ignored files that each worktree gets.
+    pub copy: Vec<String>,
+    /// Paths and globs of the tests. With any, the changed ones are tried on the base.
+    pub test_paths: Vec<String>,
 }
 
 impl RepoConfig {
@@ -60,6 +82,10 @@ impl RepoConfig {
             push_remote: None,
             worktree_root: None,
             checks: None,
+            setup: None,
+            teardown: None,
+            copy: Vec::new(),
+            test_paths: Vec::new(),
         }
     }
 }
@@ -128,6 +154,21 @@ impl CheckConfig {
     }
 }
 
+/// A shell command with a time limit.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CommandConfig {
+    pub cmd: String,
+    pub timeout: Duration,
+}
+
+impl CommandConfig {
+    /// A command that may take as long as a check.
+    pub fn new(cmd: impl Into<String>) -> Self {
+        Self { cmd: cmd.into(), timeout: CheckConfig::DEFAULT_TIMEOUT }
+    }
+}
+
 /// `repo` and `repos` spell one setting, so either replaces the other in the files `below`.
 pub(super) fn drop_replaced(below: &mut Fields, above: &Fields) -> Result<()> {
     match (above.get("repo"), above.get("repos")) {
@@ -175,6 +216,10 @@ fn repo(node: &Node) -> Result<RepoConfig> {
     repo.github = fields.read("github", owner_and_name)?;
     repo.remote = fields.read("remote", remote)?;
     repo.push_remote = fields.read("pushRemote", remote)?;
+    repo.setup = fields.read("setup", command)?;
+    repo.teardown = fields.read("teardown", command)?;
+    repo.copy = fields.read("copy", patterns)?.unwrap_or_default();
+    repo.test_paths = fields.read("testPaths", patterns)?.unwrap_or_default();
     Ok(shared(&fields)?.apply_to(repo))
 }
 
@@ -224,9 +269,39 @@ fn check(node: &Node) -> Result<CheckConfig> {
         return Err(node.expected("a map with a `name` and a `cmd`"));
     }
     let fields = node.fields(&["name", "cmd", "timeoutMinutes"])?;
-    let required = |name| fields.read(name, Node::filled)?.ok_or_else(|| node.missing(name));
-    let mut check = CheckConfig::new(required("name")?, required("cmd")?);
-    check.timeout =
-        fields.read("timeoutMinutes", |node| node.nonzero_duration(MINUTE))?.unwrap_or(check.timeout);
-    Ok(check)
+    let name = fields.read("name", Node::filled)?.ok_or_else(|| node.missing("name"))?;
+    let CommandConfig { cmd, timeout } = timed_command(node, &fields)?;
+    Ok(CheckConfig { name, cmd, timeout })
+}
+
+fn command(node: &Node) -> Result<CommandConfig> {
+    match node.value {
+        Value::String(_) => node.filled().map(CommandConfig::new),
+        Value::Object(_) => timed_command(node, &node.fields(&["cmd", "timeoutMinutes"])?),
+        _ => Err(node.expected("a command in quotes, or a map with a `cmd`")),
+    }
+}
+
+fn timed_command(node: &Node, fields: &Fields) -> Result<CommandConfig> {
+    let cmd = fields.read("cmd", Node::filled)?.ok_or_else(|| node.missing("cmd"))?;
+    let timeout = fields.read("timeoutMinutes", |node| node.nonzero_duration(MINUTE))?;
+    Ok(CommandConfig { cmd, timeout: timeout.unwrap_or(CheckConfig::DEFAULT_TIMEOUT) })
+}
+
+/// One pattern, or a list of them.
+fn patterns(node: &Node) -> Result<Vec<String>> {
+    let pattern = |node: &Node| {
+        let text = node.filled()?;
+        let pattern = text.trim_start_matches("./");
+        if pattern.is_empty()
+            || pattern.starts_with(['/', '~', '!'])
+            || pattern.split('/').any(|part| part == "..")
+        {
+            return Err(node.error(format!(
+                "cannot be {text:?}. Give a path or a glob from the repository's root, such as \"config/*.json\"."
+            )));
+        }
+        Ok(pattern.to_owned())
+    };
+    if node.value.is_string() { Ok(vec![pattern(node)?]) } else { node.list(pattern) }
 }

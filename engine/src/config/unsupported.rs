@@ -5,22 +5,15 @@
 
 /// A key's path, with `[]` for any item of a list and `*` for any name.
 const UNSUPPORTED: &[&str] = &[
-    "repos[].setup",
-    "repos[].teardown",
-    "repos[].copy",
-    "repos[].testPaths",
     "repos[].host",
     "routing",
     "runtimes.*.concurrency",
-    "verify",
     "stallMinutes",
     "contextBands",
     "budget",
-    "minFreeDiskGb",
     "prSignoff",
     "prSignoffScope",
     "todo",
-    "worktreeRetentionDays",
     "experimental",
     "experiments",
     "remote",

@@ -107,7 +107,7 @@ async fn one_that_fails_or_is_discarded_files_nothing() {
 
 #[tokio::test]
 async fn what_the_operator_has_placed_stays_whatever_the_agent_writes() {
-    let mut bench = Bench::start().await;
+    let bench = Bench::start().await;
     let placement = Placement::builder().project("Beta").labels(vec!["Bug".into()]).build();
     let id = propose_for(&bench, ProposalKind::Issue, placement).await;
     let output = json!({"title": "Speed up", "description": "", "labels": ["bug", "perf"]});

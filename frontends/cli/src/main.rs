@@ -20,14 +20,21 @@ use std::process::ExitCode;
 
 use tokio::runtime::Builder;
 
-use crate::args::Cli;
+use crate::args::{Cli, Command};
 use crate::failure::{Context, Result};
 
 /// An engine mostly waits for other processes, and each thread costs memory.
 const ENGINE_THREADS: usize = 4;
 
 fn main() -> ExitCode {
-    match run(Cli::from_command_line()) {
+    let cli = Cli::from_command_line();
+    let result = match cli.command {
+        Some(Command::Runner) => {
+            coli_os::adopting_orphans(|| run(cli)).context("The runner cannot start").flatten()
+        }
+        _ => run(cli),
+    };
+    match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(failure) => failure.report(),
     }

@@ -14,6 +14,8 @@ const HOME: &str = "HOME";
 const CONFIG_HOME: &str = "XDG_CONFIG_HOME";
 const STATE_HOME: &str = "XDG_STATE_HOME";
 const STATE_DIR: &str = "COLINEAR_STATE_DIR";
+/// `HOME` is first, since the others may start with `~`.
+pub const LOCATION_VARIABLES: [&str; 4] = [HOME, CONFIG_HOME, STATE_HOME, STATE_DIR];
 
 /// One context's locations, all absolute.
 #[derive(Debug, Clone)]
@@ -31,7 +33,7 @@ pub struct Paths {
 impl Paths {
     pub fn from_environment(context: Option<&str>) -> Result<Self> {
         let mut variables = BTreeMap::new();
-        for name in [HOME, CONFIG_HOME, STATE_HOME, STATE_DIR] {
+        for name in LOCATION_VARIABLES {
             let Some(value) = std::env::var_os(name).filter(|value| !value.is_empty()) else { continue };
             let path = expand_home(Path::new(&value), variables.get(HOME));
             variables.insert(name, std::path::absolute(path).context(format!("Cannot resolve ${name}"))?);

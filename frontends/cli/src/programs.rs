@@ -1,5 +1,6 @@
 //! The programs that get the operator's terminal: an agent, a shell, an editor, and coli itself.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::Read;
@@ -54,18 +55,35 @@ pub fn agent(attachment: &Attachment, config: &Config) -> Command {
     command
 }
 
-pub fn shell(worktree: &Path) -> Command {
+pub fn shell(worktree: &Path, variables: &BTreeMap<String, String>) -> Result<Command> {
+    require_worktree(worktree)?;
     let mut command = Command::new(shell_program());
-    command.current_dir(worktree).env("PWD", worktree);
-    command
+    command.current_dir(worktree).env("PWD", worktree).envs(variables);
+    Ok(command)
 }
 
-/// The window's shell changes directory itself, since many terminals start theirs at home.
-pub fn shell_in_window(terminal: &str, worktree: &Path) -> Command {
+/// Many terminals start their shell at home and with an environment of their own, so the command brings both.
+pub fn shell_in_window(
+    terminal: &str,
+    worktree: &Path,
+    variables: &BTreeMap<String, String>,
+) -> Result<Command> {
+    require_worktree(worktree)?;
     let mut command = command_line(terminal);
-    command.args(["sh", "-c", r#"cd "$1" && exec "$2""#, "sh"]).arg(worktree).arg(shell_program());
+    command.args(["sh", "-c", r#"cd "$1" && shift && exec env "$@""#, "sh"]).arg(worktree);
+    command.args(variables.iter().map(|(name, value)| format!("{name}={value}"))).arg(shell_program());
     command.current_dir(worktree);
-    command
+    Ok(command)
+}
+
+fn require_worktree(worktree: &Path) -> Result {
+    if worktree.is_dir() {
+        return Ok(());
+    }
+    Err(Failure::new(format!(
+        "The worktree {} is gone. Resuming or rewinding its task brings it back.",
+        worktree.display()
+    )))
 }
 
 fn shell_program() -> OsString {

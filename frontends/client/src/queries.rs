@@ -1,8 +1,11 @@
 //! Requests whose outcome has one known shape.
 
+use std::path::PathBuf;
+
 use coli_protocol::{
-    ActivityPage, Attachment, Command, Comment, Document, EngineStatus, Issue, IssueFilter, IssueKey,
-    NewIssue, Outcome, Project, ProjectUpdate, Proposal, Task, Team, Version, Wait,
+    ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Checkpoint, Command, Comment, Document,
+    EngineStatus, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Project, ProjectUpdate, Proposal, Task,
+    Team, Version, Wait,
 };
 
 use crate::{Client, ClientError};
@@ -82,6 +85,22 @@ impl Client {
 
     pub async fn attach(&mut self, key: &IssueKey, pid: u32) -> Result<Attachment, ClientError> {
         ask!(self, Command::Attach { key: key.clone(), pid }, Outcome::Attachment(attachment) => attachment)
+    }
+
+    pub async fn checkpoints(&mut self, key: &IssueKey) -> Result<Vec<Checkpoint>, ClientError> {
+        ask!(self, Command::Checkpoints { key: key.clone() }, Outcome::Checkpoints { checkpoints } => checkpoints)
+    }
+
+    pub async fn backup(&mut self, file: PathBuf) -> Result<Backup, ClientError> {
+        ask!(self, Command::Backup { file }, Outcome::Backup(backup) => backup)
+    }
+
+    pub async fn audit(&mut self, after: u64) -> Result<Vec<AuditEntry>, ClientError> {
+        ask!(self, Command::Audit { after: Some(after) }, Outcome::Audit { audit } => audit)
+    }
+
+    pub async fn verify_audit(&mut self) -> Result<AuditVerdict, ClientError> {
+        ask!(self, Command::VerifyAudit, Outcome::AuditVerdict(verdict) => verdict)
     }
 
     pub async fn status(&mut self) -> Result<EngineStatus, ClientError> {

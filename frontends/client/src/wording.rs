@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Health, Outage, Timestamp};
+use coli_protocol::{AuditVerdict, Backup, Health, Outage, Timestamp, WorktreeReport};
 use jiff::tz::TimeZone;
 
 pub fn duration(duration: Duration) -> String {
@@ -32,6 +32,39 @@ pub fn dollars(micro_usd: u64) -> String {
     match micro_usd {
         1..5000 => "<$0.01".to_owned(),
         _ => format!("${:.2}", micro_usd as f64 / 1e6),
+    }
+}
+
+pub fn bytes(count: u64) -> String {
+    match count {
+        ..999_500 => format!("{:.0} kB", count as f64 / 1e3),
+        999_500..999_500_000 => format!("{:.0} MB", count as f64 / 1e6),
+        _ => format!("{:.1} GB", count as f64 / 1e9),
+    }
+}
+
+/// `2 worktrees, 1.4 GB`
+pub fn worktrees<'a>(reports: impl IntoIterator<Item = &'a WorktreeReport>) -> String {
+    let sizes: Vec<_> = reports.into_iter().map(|report| report.bytes.unwrap_or(0)).collect();
+    format!("{}, {}", count(sizes.len(), "worktree"), bytes(sizes.iter().sum()))
+}
+
+/// `3 tasks, 1 config file and 2 transcripts`
+pub fn backup(backup: &Backup) -> String {
+    let count = |number: u32, noun| count(number as usize, noun);
+    let (tasks, files) = (count(backup.tasks, "task"), count(backup.config_files, "config file"));
+    format!("{tasks}, {files} and {}", count(backup.transcripts, "transcript"))
+}
+
+pub fn audit_verdict(verdict: &AuditVerdict) -> String {
+    match (verdict.first_altered, verdict.intact) {
+        (Some(number), _) => {
+            format!("Entry {number} of the audit log is the first that is altered or missing.")
+        }
+        (None, 0) => "The audit log is empty.".to_owned(),
+        (None, last) => {
+            format!("The audit log is intact. It ends with entry {last}, whose hash is {}.", verdict.head)
+        }
     }
 }
 
@@ -100,6 +133,9 @@ mod tests {
             (duration(Duration::from_secs(200_000)), "2d"),
             (tokens(999), "999 tokens"),
             (tokens(999_999), "1.0M tokens"),
+            (bytes(4096), "4 kB"),
+            (bytes(999_999), "1 MB"),
+            (bytes(1_440_000_000), "1.4 GB"),
             (dollars(0), "$0.00"),
             (dollars(900), "<$0.01"),
             (dollars(1_256_000), "$1.26"),

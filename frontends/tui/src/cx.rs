@@ -1,5 +1,6 @@
 //! What a view may read, and what it may ask for.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use coli_client::wording;
@@ -39,7 +40,7 @@ pub enum Effect {
 /// What only the loop, with the terminal and the host, can do.
 pub enum Errand {
     Attach(coli_protocol::IssueKey, Attachment),
-    Shell(PathBuf),
+    Shell(PathBuf, BTreeMap<String, String>),
     /// The result replaces the text of the open form's field.
     EditText(String),
     EditConfig,

@@ -1,5 +1,6 @@
 //! What the TUI is given by the program that runs it. It reads no file and starts no program itself.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -14,7 +15,7 @@ pub trait Host: Send + Sync {
     /// Runs the agent's program until the operator leaves it.
     async fn attach(&self, attachment: &Attachment) -> Result<(), String>;
 
-    async fn shell(&self, worktree: &Path) -> Result<(), String>;
+    async fn shell(&self, worktree: &Path, variables: &BTreeMap<String, String>) -> Result<(), String>;
 
     /// Has the operator's editor change `text`.
     async fn edit_text(&self, text: &str) -> Result<String, String>;

@@ -107,7 +107,7 @@ impl Session {
 
     async fn hand_over(&mut self, errand: Errand, host: &dyn Host) -> io::Result<()> {
         let result = match errand {
-            Errand::Shell(worktree) => host.shell(&worktree).await,
+            Errand::Shell(worktree, variables) => host.shell(&worktree, &variables).await,
             Errand::Attach(key, attachment) => {
                 let (result, attached) = (host.attach(&attachment).await, key.clone());
                 // Past the check for a connection: the task stays held until this has been sent.

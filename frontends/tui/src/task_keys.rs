@@ -99,6 +99,12 @@ pub const KEYS: &[Binding<Action>] = &[
     ),
     bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
     bind(&["b"], "", "Rebase its pull request", when(|_| true, rebase)),
+    bind(
+        &["C"],
+        "",
+        "List its checkpoints, to rewind to one",
+        when(|_| true, |task, cx| cx.open(views::Checkpoints::new(task.key.clone()))),
+    ),
     bind(&["E"], "", "Post triage's verdict on its issue", when(|_| true, escalate)),
     bind(&["X"], "", "Forget it. Its issue and its work stay", when(|_| true, forget)),
     bind(
@@ -240,7 +246,7 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
 
 fn shell(task: &Task, cx: &mut Cx<'_>) {
     match &task.worktree {
-        Some(worktree) => cx.host(Errand::Shell(worktree.clone())),
+        Some(worktree) => cx.host(Errand::Shell(worktree.clone(), task.environment())),
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
     }
 }

@@ -146,6 +146,14 @@ pub fn full_task() -> Task {
     priced.ended_at = Some(AT);
     let blocker = Blocker::builder().key(key("LOC-4")).title(TEXT).kind(BlockerKind::Merge).open(true);
     let check = CheckResult::builder().name("test").command("make").passed(false).exit_code(-1).output(TEXT);
+    let check = check.build();
+    let trial = Trial::builder().outcome(TrialOutcome::Inconclusive).base("beef").problem(TEXT);
+    let criterion = Criterion::builder().text(TEXT).met(false).reason(TEXT).build();
+    let evidence = Evidence::builder()
+        .flags(vec![Flag::builder().kind(FlagKind::DeletedTest).path("a.rs").detail(TEXT).build()])
+        .trial(trial.tests(vec!["a.rs".into()]).checks(vec![check.clone()]).build())
+        .judgement(Judgement::builder().model("claude/opus").criteria(vec![criterion]).build())
+        .unjudged(TEXT);
     Task::builder()
         .key(key("LOC-1"))
         .title(TEXT)
@@ -171,7 +179,11 @@ pub fn full_task() -> Task {
         .spend(vec![spend("s1"), priced])
         .checked_commit("c0ffee")
         .issue_closed(true)
-        .checks(vec![check.build()])
+        .checks(vec![check.clone()])
+        .checks_void(true)
+        .evidence(evidence.build().into())
+        .setup(check.into())
+        .port(10_000)
         .pr(pull_request().into())
         .pr_pinned(true)
         .stacked_on(key("LOC-4"))

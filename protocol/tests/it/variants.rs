@@ -79,6 +79,17 @@ pub fn commands() -> Vec<Command> {
         Command::Logs { key: task(), after: Some(Version(3)), limit: Some(10) },
         Command::Diff { key: task() },
         Command::Why { key: task() },
+        Command::Rewind { key: task(), number: 2 },
+        Command::Checkpoints { key: task() },
+        Command::ListWorktrees { older_than_days: Some(0) },
+        Command::RemoveWorktree {
+            repo: "/a".into(),
+            path: "/a-worktrees/LOC-1".into(),
+            older_than_days: None,
+        },
+        Command::Backup { file: "/coli.tar.gz".into() },
+        Command::Audit { after: Some(3) },
+        Command::VerifyAudit,
         Command::Pause,
         Command::Unpause,
         Command::Refresh,
@@ -118,7 +129,21 @@ pub fn outcomes() -> Vec<Outcome> {
         .health(vec![Health::new("forge", trouble())])
         .path("/bin")
         .agent_keys(variables);
+    let checkpoint = Checkpoint::builder().number(1).at(AT).reason(TEXT).commit("c").head("h");
+    let worktree = WorktreeReport::builder().path("/w").repo("/a").key(key("LOC-1")).reason(TEXT).bytes(7);
+    let backup = Backup::builder().file("/b").created_at(AT).config_files(1).tasks(2).transcripts(3);
+    let entry = AuditEntry::builder().number(2).at(AT).kind(AuditKind::Effect).action("push").previous("a");
     vec![
+        Outcome::Checkpoints { checkpoints: vec![checkpoint.uncommitted_files(2).build()] },
+        Outcome::Checkpoints { checkpoints: vec![] },
+        Outcome::Worktrees {
+            worktrees: vec![worktree.standing(WorktreeStanding::Orphan).removable(true).build()],
+        },
+        Outcome::Worktrees { worktrees: vec![] },
+        Outcome::Backup(backup.build()),
+        Outcome::Audit { audit: vec![entry.details([("key".into(), TEXT.into())].into()).hash("b").build()] },
+        Outcome::Audit { audit: vec![] },
+        Outcome::AuditVerdict(AuditVerdict::builder().intact(1).head("a").first_altered(2).build()),
         Outcome::Key { key: key("LOC-1") },
         Outcome::Keys { keys: vec![key("LOC-1")] },
         Outcome::Keys { keys: vec![] },

@@ -3,10 +3,12 @@
 //! This crate is internal to coli and may change in any release.
 
 mod files;
+mod orphans;
 mod process;
 mod runner;
 pub mod socket;
 
 pub use files::{FileLock, create_private_dir};
+pub use orphans::adopting_orphans;
 pub use process::{ProcessId, spawn_detached};
 pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};

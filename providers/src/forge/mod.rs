@@ -24,8 +24,27 @@ pub struct Draft {
     pub title: String,
     pub body: String,
     /// The title and the body that coli last gave this pull request. A forge on which people can edit
-    /// them replaces each only while it still reads so. With `None` it replaces neither.
+    /// them replaces each only while it still reads so, and otherwise only the evidence.
     pub last_written: Option<(String, String)>,
+}
+
+/// The first and the last line of the part of a body that says what the engine saw.
+pub const EVIDENCE_LINES: (&str, &str) = ("## What coli saw", "A later commit voids all of this.");
+
+impl Draft {
+    /// Somebody's own description, with this draft's evidence in place of any that it has.
+    fn evidence_in(&self, description: &str) -> Option<String> {
+        let section = |body: &str| {
+            let (first, last) = EVIDENCE_LINES;
+            let start = body.rfind(first)?;
+            Some(start..start + body[start..].find(last)? + last.len())
+        };
+        let evidence = &self.body[section(&self.body)?];
+        Some(match section(description) {
+            Some(old) => [&description[..old.start], evidence, &description[old.end..]].concat(),
+            None => format!("{}\n\n{evidence}\n", description.trim_end()).trim_start().to_owned(),
+        })
+    }
 }
 
 /// A commit for a branch on the forge.

@@ -138,7 +138,7 @@ impl Git {
     /// The files with uncommitted changes, staged or not.
     pub(super) async fn changed_files(&self, dir: &Path, untracked: Untracked) -> Result<Vec<String>> {
         let scope = match untracked {
-            Untracked::Counted => ["--untracked-files=normal", "--ignore-submodules=none"],
+            Untracked::InSubmodules => ["--untracked-files=no", "--ignore-submodules=none"],
             Untracked::Ignored => ["--untracked-files=no", "--ignore-submodules=untracked"],
         };
         let status = self.command(dir, "status").args(["--porcelain", "-z", "--no-renames"]).args(scope);
@@ -147,9 +147,10 @@ impl Git {
     }
 }
 
+/// Where untracked files count as a change.
 #[derive(Clone, Copy)]
 pub(super) enum Untracked {
-    Counted,
+    InSubmodules,
     Ignored,
 }
 

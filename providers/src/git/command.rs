@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
 
-use super::{Git, MINIMUM_VERSION};
+use super::{Git, MINIMUM_VERSION, nul_terminated, paths_in};
 use crate::host::{Host, HostCommand, RUNNER_VARIABLE};
 use crate::http::Secret;
 use crate::{ProviderError, Result};
@@ -99,6 +99,12 @@ impl Invocation<'_> {
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.stdin = input.into();
         self
+    }
+
+    /// Gives it these paths, none of which is a pattern.
+    pub fn paths(self, paths: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Self {
+        let listed = self.env("GIT_LITERAL_PATHSPECS", "1").stdin(nul_terminated(paths));
+        listed.args(["--pathspec-from-file=-", "--pathspec-file-nul"])
     }
 
     pub fn slow(mut self) -> Self {
@@ -207,7 +213,7 @@ impl Finished {
 
     /// The records of output that was asked for with `-z`.
     pub fn records(&self) -> impl Iterator<Item = &OsStr> {
-        self.bytes().split(|byte| *byte == 0).filter(|record| !record.is_empty()).map(OsStr::from_bytes)
+        paths_in(self.bytes())
     }
 
     fn line(&self) -> &[u8] {

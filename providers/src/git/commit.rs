@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::checkout::name_files;
-use super::{Git, Worktree};
+use super::{Git, Worktree, paths_in};
 use crate::{ProviderError, Result};
 
 /// What a branch holds once the leftovers are committed.
@@ -31,7 +31,7 @@ impl Git {
         let dir = &worktree.path;
         if !self.exists(dir).await? {
             return Err(ProviderError::NotFound(format!(
-                "The worktree {} is gone. Resume the task to have it made again from its branch.",
+                "The worktree {} is gone. Resume the task to have it made again from its last checkpoint.",
                 dir.display()
             )));
         }
@@ -74,11 +74,12 @@ impl Git {
 
     /// Gives the reason if something that the agent can mend was in the way.
     async fn commit_everything(&self, dir: &Path, message: &str) -> Result<Option<String>> {
-        let mut staged = self.command(dir, "add").arg("--update").slow().attempt().await?;
+        let mut staged = self.command(dir, "add").args(["--update", "--sparse"]).slow().attempt().await?;
         let new_files = self.untracked_work(dir).await?;
         if staged.succeeded() && !new_files.is_empty() {
-            let add = self.command(dir, "add").env("GIT_LITERAL_PATHSPECS", "1").stdin(new_files);
-            staged = add.args(["--pathspec-from-file=-", "--pathspec-file-nul"]).slow().attempt().await?;
+            // In a sparse checkout, a new file may lie outside what is checked out.
+            let add = self.command(dir, "add").arg("--sparse").paths(paths_in(&new_files));
+            staged = add.slow().attempt().await?;
         }
         if !staged.succeeded() {
             return Ok(Some(format!("`git add` failed. Mend what it reports:\n\n{}", staged.words())));

@@ -30,6 +30,12 @@ impl Git {
         Ok(self.command(dir, "merge-base").args(["--is-ancestor", commit, of]).ask().await?.is_some())
     }
 
+    /// Whether a branch, a tag or a remote's branch keeps `commit` alive.
+    pub(super) async fn is_on_some_branch(&self, dir: &Path, commit: &str) -> Result<bool> {
+        let walk = self.command(dir, "rev-list").args(["--max-count=1", commit, "--not"]);
+        Ok(walk.args(["--branches", "--tags", "--remotes", "--"]).run().await?.bytes().is_empty())
+    }
+
     /// Where `tip` left `base`. If they share no history, that is the empty tree.
     pub(super) async fn fork_point(&self, dir: &Path, tip: &str, base: &str) -> Result<String> {
         match self.command(dir, "merge-base").args([tip, base]).ask().await? {

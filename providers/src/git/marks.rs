@@ -4,7 +4,7 @@
 //! directory. So git removes each mark with the thing that it marks, and a namesake is never ours.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use coli_protocol::IssueKey;
@@ -20,6 +20,20 @@ const WORKTREE_FILE: &str = "coli-owner";
 const LOCK_RETRIES: usize = 40;
 const LOCK_PAUSE: Duration = Duration::from_millis(50);
 
+/// One task of one store, in one repository.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Tenant {
+    pub repo: PathBuf,
+    pub store_id: String,
+    pub key: IssueKey,
+}
+
+impl Tenant {
+    pub(super) fn owner(&self) -> Owner {
+        Owner::new(&self.store_id, &self.key)
+    }
+}
+
 /// One task of one store, as `STORE KEY`.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Owner(String);
@@ -30,7 +44,16 @@ impl Owner {
     }
 
     pub fn is_of_store(&self, store_id: &str) -> bool {
-        self.0.rsplit_once(' ').is_some_and(|(store, _key)| store == store_id)
+        self.key_in(store_id).is_some()
+    }
+
+    pub fn key_in(&self, store_id: &str) -> Option<IssueKey> {
+        self.0.rsplit_once(' ').filter(|(store, _)| *store == store_id)?.1.parse().ok()
+    }
+
+    /// The reason on the lock that marks the worktree in which a task's tests are tried on its base.
+    pub fn trial_lock(&self) -> String {
+        format!("coli is trying tests on the base for {}", self.0)
     }
 
     /// The reason on the lock that marks a worktree from its first moment until it is complete.
@@ -40,6 +63,11 @@ impl Owner {
 }
 
 impl Git {
+    /// Whether `dir` is still the worktree that was made for this task. A stored path is only a claim.
+    pub async fn owns(&self, tenant: &Tenant, dir: &Path) -> Result<bool> {
+        Ok(self.worktree_owner(&tenant.repo, dir).await? == Some(tenant.owner()))
+    }
+
     /// The owner of each marked branch name. The branch itself may not exist yet.
     pub(super) async fn branch_owners(&self, repo: &Path) -> Result<BTreeMap<String, Owner>> {
         let pattern = format!(r"^branch\..*\.{BRANCH_KEY}$");

@@ -1,32 +1,51 @@
 //! Everything that coli asks of git. No other module builds a git command line.
 
+mod changes;
 mod checkout;
+mod checkpoint;
 mod command;
 mod commit;
 mod diff;
+mod furnish;
 mod history;
+mod leaks;
 mod marks;
 mod merge;
 mod names;
+mod raw;
 mod release;
 mod remotes;
 mod repository;
+mod restore;
+mod status;
+mod submodules;
 mod sync;
 mod transfer;
+mod trial;
 mod untracked;
 mod version;
 mod worktree;
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+pub use self::changes::{Changes, FileChange};
+pub use self::checkpoint::Checkpointed;
 pub use self::commit::Committed;
 pub use self::diff::DIFF_LIMIT;
+pub use self::marks::Tenant;
 pub(crate) use self::merge::Merge;
 pub use self::names::branch_name;
+pub use self::release::Linked;
 pub use self::remotes::{Remote, RemoteUrl};
 pub use self::repository::Repository;
+pub use self::restore::{Cut, CutFrom};
+pub use self::submodules::Submodules;
 pub use self::transfer::Login;
+pub use self::trial::trial_dir;
+pub use self::untracked::LeftBy;
 pub use self::version::{GitVersion, MINIMUM_VERSION};
 pub use self::worktree::{CHECKLIST_FILE, Worktree, WorktreeRequest};
 use crate::host::Host;
@@ -76,4 +95,19 @@ impl Git {
 /// A branch's full name, which no tag or option can be mistaken for.
 pub(crate) fn branch_ref(branch: &str) -> String {
     format!("refs/heads/{branch}")
+}
+
+/// Paths as git reads them with `-z`.
+fn nul_terminated(paths: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Vec<u8> {
+    paths.into_iter().flat_map(|path| [path.as_ref().as_bytes(), b"\0"].concat()).collect()
+}
+
+/// The paths in what git wrote with `-z`.
+fn paths_in(listing: &[u8]) -> impl Iterator<Item = &OsStr> {
+    listing.split(|byte| *byte == 0).filter(|path| !path.is_empty()).map(OsStr::from_bytes)
+}
+
+/// That is how git lists a repository that lies untracked inside another.
+fn is_directory(listed: &OsStr) -> bool {
+    listed.as_bytes().ends_with(b"/")
 }

@@ -44,13 +44,6 @@ impl Git {
         self.fork_point(dir, "HEAD", &self.require_commit(dir, start_point).await?).await
     }
 
-    /// The files that the commits since `start_point` change.
-    pub async fn files_changed(&self, dir: &Path, start_point: &str) -> Result<Vec<String>> {
-        let fork = self.branch_point(dir, start_point).await?;
-        let listing = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", &fork, "HEAD", "--"]);
-        Ok(listing.run().await?.records().map(|path| path.to_string_lossy().into_owned()).collect())
-    }
-
     /// Takes in the branch as the forge has it at `tip`. `known` is the tip that was last pushed or
     /// taken in. Gives `false` if that needs an agent.
     pub async fn take_in(

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use coli_protocol::IssueKey;
 
 use super::checkout::Checkout;
+use super::checkpoint::Stored;
 use super::marks::Owner;
 use super::names::{branch_name, clash, free_branch_name, is_branch_name, numbered};
-use super::{Git, branch_ref};
+use super::{CutFrom, Git, Tenant, branch_ref};
 use crate::{ProviderError, Result};
 
 /// The agent's list of subtasks, at the root of its worktree. git is told to ignore it.
@@ -87,7 +88,9 @@ impl Git {
             let start = self.require_commit(repo, &request.start_point).await?;
             let mut taken: Vec<_> = refs.lines().filter_map(|full| full.splitn(3, '/').nth(2)).collect();
             if let Some(&name) = own.iter().find(|name| !taken.iter().any(|other| clash(name, other))) {
-                self.command(repo, "branch").args(["--no-track", "--", name, &start]).run().await?;
+                let last = self.last_checkpoint(request).await?;
+                let tip = last.as_ref().map_or(start.as_str(), |last| last.content.branch_tip());
+                self.command(repo, "branch").args(["--no-track", "--", name, tip]).run().await?;
                 return Ok(name.clone());
             }
             taken.extend(owners.keys().map(String::as_str));
@@ -148,25 +151,56 @@ impl Git {
         checkouts: &[Checkout],
     ) -> Result<PathBuf> {
         if let Some(holder) = checkouts.iter().find(|checkout| checkout.is_on(branch)) {
-            return Err(ProviderError::Refused(format!(
-                "The task's branch {branch} is checked out in {}. Switch that checkout to another branch; if \
-                 it or the repository was moved, run `git worktree repair`.",
-                holder.path.display()
-            )));
+            let (place, is_there) = (holder.path.display(), self.exists(&holder.path).await?);
+            return Err(ProviderError::Refused(match holder.lock {
+                Some(_) if !is_there => format!(
+                    "The task's worktree {place} is locked and missing. Mount its disk, or have it made again \
+                     after `git worktree unlock` with that path."
+                ),
+                _ if holder.is_prunable && is_there => format!(
+                    "The task's worktree {place} has lost its `.git`. If it still holds the project, run \
+                     `git worktree repair`. Otherwise move it away, and it is made again from its last checkpoint."
+                ),
+                _ => format!(
+                    "The task's branch {branch} is checked out in {place}. Switch that checkout to another \
+                     branch; if it or the repository was moved, run `git worktree repair`."
+                ),
+            }));
         }
-        let repo = &request.repo;
         let path = self.free_directory(request, checkouts).await?;
-        let add = self.command(repo, "worktree").args(["add", "--quiet", "--lock", "--reason"]);
-        if let Err(error) =
-            add.arg(owner.unfinished_lock()).arg("--").arg(&path).arg(branch).slow().run().await
-        {
+        if let Err(error) = self.check_out(request, owner, branch, &path).await {
             // git keeps the worktree when its post-checkout hook fails.
             self.clear_remains(request, owner, branch).await?;
             return Err(error);
         }
         self.mark_worktree(&path, owner).await?;
-        self.command(repo, "worktree").args(["unlock", "--"]).arg(&path).run().await?;
+        self.command(&request.repo, "worktree").args(["unlock", "--"]).arg(&path).run().await?;
         Ok(path)
+    }
+
+    async fn check_out(
+        &self,
+        request: &WorktreeRequest,
+        owner: &Owner,
+        branch: &str,
+        path: &Path,
+    ) -> Result<()> {
+        let add = self.command(&request.repo, "worktree").args(["add", "--quiet", "--lock", "--reason"]);
+        add.arg(owner.unfinished_lock()).arg("--").arg(path).arg(branch).slow().run().await?;
+        self.require_lfs(path).await?;
+        let from = match self.last_checkpoint(request).await? {
+            Some(last) => self.recover(&request.repo, path, &last).await?,
+            None => CutFrom::Branch,
+        };
+        self.begin_cut(path, from).await.map(drop)
+    }
+
+    /// A task that has had no worktree starts afresh, whatever an earlier one with its key left.
+    async fn last_checkpoint(&self, request: &WorktreeRequest) -> Result<Option<Stored>> {
+        let WorktreeRequest { repo, store_id, key, known: Some(_), .. } = request.clone() else {
+            return Ok(None);
+        };
+        Ok(self.stored_checkpoints(&Tenant { repo, store_id, key }).await?.pop())
     }
 
     async fn free_directory(&self, request: &WorktreeRequest, checkouts: &[Checkout]) -> Result<PathBuf> {

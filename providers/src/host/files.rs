@@ -2,10 +2,11 @@
 
 use std::fs::{self, File, Permissions};
 use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
 
 use rustix::fs::{Mode, OFlags};
+use walkdir::WalkDir;
 
 pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     if !if_present(fs::metadata(path))?.is_some_and(|found| found.is_file()) {
@@ -36,6 +37,54 @@ pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     file.write_all(content)?;
     file.persist(&path)?;
     Ok(())
+}
+
+/// A link to a plain file becomes a copy of that file, so that no edit reaches the original.
+pub(super) fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
+    let (original, copy) = (from.join(name), to.join(name));
+    let Some(found) = if_present(fs::metadata(&original))? else { return Ok(()) };
+    let present = if_present(fs::symlink_metadata(&copy))?;
+    if let Some(present) = &present
+        && (!present.is_file() || present.modified()? >= found.modified()?)
+    {
+        return Ok(());
+    }
+    let dir = copy.parent().unwrap_or(to);
+    fs::create_dir_all(dir)?;
+    if present.is_none() && original.is_symlink() {
+        let (written, target) = (fs::read_link(&original)?, fs::canonicalize(&original)?);
+        if written.is_relative() && target.starts_with(from) && (found.is_dir() || is_program(&found)) {
+            return symlink(written, copy);
+        }
+        if found.is_dir() {
+            return symlink(target, copy);
+        }
+    }
+    if found.is_file() {
+        let file = tempfile::NamedTempFile::new_in(dir)?;
+        fs::copy(&original, file.path())?;
+        file.persist(copy)?;
+    }
+    Ok(())
+}
+
+/// A program finds its own files from where its link leads, as those in `node_modules/.bin` do.
+fn is_program(file: &fs::Metadata) -> bool {
+    file.mode() & 0o100 != 0
+}
+
+pub(super) fn size(dir: &Path) -> io::Result<u64> {
+    const BLOCK_BYTES: u64 = 512;
+    let sizes = WalkDir::new(dir).into_iter().map(|entry| {
+        let found = if_present(entry.and_then(|entry| entry.metadata()).map_err(io::Error::from))?;
+        Ok(found.map_or(0, |found| found.blocks() * BLOCK_BYTES))
+    });
+    sizes.sum()
+}
+
+pub(super) fn free_space(path: &Path) -> io::Result<u64> {
+    let disk = rustix::fs::statvfs(path.ancestors().find(|dir| dir.exists()).unwrap_or(path))?;
+    Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
 }
 
 /// Turns "there is no such file" into `None`.

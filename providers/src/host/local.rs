@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::io::{self, ErrorKind};
+use std::net::{Ipv4Addr, Ipv6Addr};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -10,6 +12,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use coli_os::socket;
+use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
@@ -115,6 +118,35 @@ impl Host for LocalHost {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
             outcome => outcome,
         }
+    }
+
+    async fn copy(&self, from: &Path, to: &Path, names: &[PathBuf]) -> io::Result<()> {
+        let (from, to, names) = (from.to_owned(), to.to_owned(), names.to_owned());
+        spawn_blocking(move || names.iter().try_for_each(|name| files::copy(&from, &to, name))).await?
+    }
+
+    async fn size(&self, dir: &Path) -> io::Result<u64> {
+        let dir = dir.to_owned();
+        spawn_blocking(move || files::size(&dir)).await?
+    }
+
+    async fn free_space(&self, path: &Path) -> io::Result<u64> {
+        let path = path.to_owned();
+        spawn_blocking(move || files::free_space(&path)).await?
+    }
+
+    /// It binds each, and never listens.
+    async fn has_free_ports(&self, ports: Range<u16>) -> io::Result<bool> {
+        let is_taken = |bound: io::Result<()>| bound.is_err_and(|error| error.kind() == ErrorKind::AddrInUse);
+        for port in ports {
+            let v4 = TcpSocket::new_v4()?.bind((Ipv4Addr::UNSPECIFIED, port).into());
+            // A machine without IPv6 fails in some other way.
+            let v6 = TcpSocket::new_v6().and_then(|socket| socket.bind((Ipv6Addr::UNSPECIFIED, port).into()));
+            if is_taken(v4) || is_taken(v6) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>> {

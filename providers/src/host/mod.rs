@@ -6,6 +6,7 @@ mod local;
 
 use std::ffi::OsString;
 use std::io;
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
@@ -61,6 +62,19 @@ pub trait Host: Send + Sync {
 
     /// Removes a directory with all that it holds. One that is gone already is no error.
     async fn remove_dir(&self, path: &Path) -> io::Result<()>;
+
+    /// Copies `files`, which are relative, from one directory to another. A copy that is no older than
+    /// its original is left alone.
+    async fn copy(&self, from: &Path, to: &Path, files: &[PathBuf]) -> io::Result<()>;
+
+    /// The bytes that a directory takes on its disk.
+    async fn size(&self, dir: &Path) -> io::Result<u64>;
+
+    /// The bytes that are free on the disk where `path` is, or would be.
+    async fn free_space(&self, path: &Path) -> io::Result<u64>;
+
+    /// Whether no program uses any of these TCP ports.
+    async fn has_free_ports(&self, ports: Range<u16>) -> io::Result<bool>;
 
     /// Connects to the runner that lives in `dir`, or gives `None` if none listens there.
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>>;

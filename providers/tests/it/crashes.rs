@@ -65,6 +65,22 @@ impl Host for Mortal {
         self.host.exists(path).await
     }
 
+    async fn copy(&self, from: &Path, to: &Path, files: &[std::path::PathBuf]) -> io::Result<()> {
+        self.step(true, self.host.copy(from, to, files)).await
+    }
+
+    async fn size(&self, dir: &Path) -> io::Result<u64> {
+        self.host.size(dir).await
+    }
+
+    async fn free_space(&self, path: &Path) -> io::Result<u64> {
+        self.host.free_space(path).await
+    }
+
+    async fn has_free_ports(&self, ports: std::ops::Range<u16>) -> io::Result<bool> {
+        self.host.has_free_ports(ports).await
+    }
+
     fn environment(&self) -> Vec<(OsString, OsString)> {
         self.host.environment()
     }

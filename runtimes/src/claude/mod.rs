@@ -17,6 +17,10 @@ mod prompts;
 mod tests;
 mod transcript;
 
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use coli_protocol::ConversationId;
 
@@ -82,6 +86,12 @@ impl Runtime for Claude {
     fn attach_args(&self, conversation: &ConversationId, mode: PermissionMode) -> Option<Vec<String>> {
         let args = ["--resume", conversation.as_str(), "--permission-mode", launch::mode_name(mode)];
         Some(args.map(String::from).into())
+    }
+
+    fn transcript_dir(&self, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
+        let dir =
+            |name: &str| environment.get(OsStr::new(name)).filter(|it| !it.is_empty()).map(PathBuf::from);
+        Some(dir("CLAUDE_CONFIG_DIR").or_else(|| Some(dir("HOME")?.join(".claude")))?.join("projects"))
     }
 
     async fn run(&self, brief: Brief, link: Link) -> Ending {

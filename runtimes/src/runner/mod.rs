@@ -42,9 +42,10 @@ const REPORT_QUEUE: usize = 64;
 pub async fn run(
     spec: Spec,
     runtimes: &[Arc<dyn Runtime>],
-    environment: Vec<(OsString, OsString)>,
+    mut environment: Vec<(OsString, OsString)>,
 ) -> io::Result<()> {
-    let Spec { dir, job } = spec;
+    let Spec { dir, job, variables } = spec;
+    environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
     let Some(_lock) = claim(dir.clone()).await? else {
         return Ok(());
     };

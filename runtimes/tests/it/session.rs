@@ -82,7 +82,7 @@ pub struct Session {
 impl Session {
     pub fn start(job: Job, runtime: impl Runtime + 'static, environment: Vec<(OsString, OsString)>) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let spec = Spec { dir: dir.path().to_owned(), job };
+        let spec = Spec { dir: dir.path().to_owned(), job, variables: [].into() };
         let runtimes: [Arc<dyn Runtime>; 1] = [Arc::new(runtime)];
         Self { dir, runner: tokio::spawn(async move { runner::run(spec, &runtimes, environment).await }) }
     }

@@ -1,5 +1,6 @@
 //! Carries out a task's duties. Nothing here decides: each reports what happened to the rules.
 
+mod leftovers;
 mod outward;
 mod prepare;
 mod publish;
@@ -8,28 +9,51 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Subtask, Task, Timestamp};
-use coli_providers::git::{CHECKLIST_FILE, Git, Worktree};
+use coli_providers::forge::Pushed;
+use coli_providers::git::{CHECKLIST_FILE, Git, Tenant};
 use coli_providers::host::ProcessId;
 use coli_providers::{ProviderError, Result};
+use serde_json::{Value, json};
 use tokio::time::sleep;
 
 use super::duty::Duty;
 use super::input::Progress;
-use super::notes::{Leftover, commit_marker};
+use super::notes::commit_marker;
 use super::{Record, checklist};
+use crate::audit::Audit;
 use crate::session;
+use crate::text::list;
 use crate::world::World;
 
 const CHECKLIST_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_CHECKLIST_BYTES: u64 = 256 << 10;
+const DISK_INTERVAL: Duration = Duration::from_secs(2);
+/// Most turns are their session's last, and its end takes the checkpoint.
+const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
 const TERMINAL_INTERVAL: Duration = Duration::from_millis(500);
 /// Timers stand still while a laptop sleeps, so a long wait looks at the wall clock this often.
 const ALARM_INTERVAL: Duration = Duration::from_secs(30);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
     match duty {
-        Duty::Clear(leftover) => clear(leftover, world).await,
-        Duty::Prepare => Ok(Progress::Prepared(Box::new(prepare::prepare(record, world).await?))),
+        Duty::Clear(leftover) => leftovers::clear(leftover, record, world).await,
+        Duty::Prepare => match prepare::lack_of_room(&record.task, world).await? {
+            Some(words) => Ok(Progress::LowDisk(words)),
+            None => Ok(Progress::Prepared(Box::new(prepare::prepare(record, world).await?))),
+        },
+        Duty::WatchDisk => {
+            while prepare::lack_of_room(&record.task, world).await?.is_some() {
+                sleep(DISK_INTERVAL).await;
+            }
+            Ok(Progress::Done)
+        }
+        Duty::Checkpoint(_) => {
+            sleep(LAST_TURN_GRACE).await;
+            let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
+            world.git.checkpoint(&tenant(&record.task, world), &worktree, "after a turn").await?;
+            Ok(Progress::Done)
+        }
+        Duty::StageTrial { head } => prepare::stage_trial(head, record, world).await.map(|()| Progress::Done),
         Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, world).await?))),
         Duty::Commit => publish::commit(record, world).await,
         Duty::Push { head } => publish::push(head, record, world).await,
@@ -58,28 +82,6 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
     }
 }
 
-async fn clear(leftover: &Leftover, world: &Arc<World>) -> Result<Progress> {
-    match leftover.clone() {
-        Leftover::Session(id) => session::discard(world, &id).await?,
-        Leftover::CheckOutput(worktree) => {
-            return Ok(world
-                .git
-                .set_aside_untracked(&worktree)
-                .await?
-                .map_or(Progress::Cleared, Progress::SetAside));
-        }
-        Leftover::Workspace { repo, worktree, branch, start_point } => {
-            let (shared, worktree, at) =
-                (Arc::clone(world), Worktree { path: worktree, branch }, repo.clone());
-            let release = async move {
-                shared.git.release_unused(&repo, &worktree, &start_point, &shared.store_id).await
-            };
-            world.write_repo(&at, release).await?;
-        }
-    }
-    Ok(Progress::Cleared)
-}
-
 /// git for the task's own worktree, once any that an earlier attempt left there has been ended. Hooks
 /// can take minutes, so this does not queue at the repository's actor.
 async fn worktree_git(task: &Task, world: &World) -> Result<Git> {
@@ -102,6 +104,33 @@ async fn is_alive(client: ProcessId, world: &World) -> bool {
     identity
         .inspect_err(|error| tracing::warn!(%error, "cannot look for a terminal"))
         .map_or(true, |now| now == Some(client))
+}
+
+fn tenant(task: &Task, world: &World) -> Tenant {
+    world.tenant(&task.key, &task.repo_path)
+}
+
+/// Writes to a tracker or a forge, with that in the audit log.
+async fn audited(
+    action: &str,
+    mut details: Value,
+    task: &Task,
+    world: &World,
+    write: impl Future<Output = Result<Progress>>,
+) -> Result<Progress> {
+    details["key"] = task.key.as_str().into();
+    let result = |progress: &Progress| match progress {
+        Progress::PullRequest(pr) | Progress::Published { pr, .. } => {
+            json!({"number": pr.number, "state": pr.state, "url": pr.url})
+        }
+        Progress::Pushed(Pushed::BranchMoved) => json!("Nothing was pushed: the branch has moved."),
+        Progress::SplitFiled(filed) => json!(list(filed.iter().map(|link| &link.key))),
+        _ => Value::Null,
+    };
+    let settings = world.settings();
+    Audit { store: &world.registry.store, secrets: &settings.secrets }
+        .effect(action, details, write, result)
+        .await
 }
 
 fn no_worktree(task: &Task) -> ProviderError {

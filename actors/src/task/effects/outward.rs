@@ -4,8 +4,10 @@ use coli_protocol::{
     BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Task,
 };
 use coli_providers::{ProviderError, Result};
+use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use super::audited;
 use crate::issues;
 use crate::pollers::Source;
 use crate::task::input::Progress;
@@ -14,11 +16,33 @@ use crate::task::{Order, Record};
 use crate::world::World;
 
 pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
-    let (task, repo) = (&record.task, &record.task.repo_path);
     let intent =
         record.notes.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
+    let (name, details) = describe(&intent.action);
+    audited(name, details, &record.task, world, act(id, intent.action.clone(), &record.task, world)).await
+}
+
+fn describe(action: &Action) -> (&'static str, Value) {
+    match action {
+        Action::MoveIssue(state) => ("move_issue", json!({"state": state})),
+        Action::Assign => ("assign_issue", json!({})),
+        Action::LinkPr { url, .. } => ("link_pull_request", json!({"url": url})),
+        Action::Comment(text) => ("comment_issue", json!({"text": text})),
+        Action::FileSplit { items, .. } => {
+            ("file_sub_issues", json!({"titles": Vec::from_iter(items.iter().map(|item| &item.title))}))
+        }
+        Action::MarkReady(number) => ("mark_ready", json!({"number": number})),
+        Action::Land { number, head } => ("merge", json!({"number": number, "commit": head})),
+        Action::PostReplies { number, replies } => {
+            ("post_replies", json!({"number": number, "replies": replies}))
+        }
+    }
+}
+
+async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Result<Progress> {
+    let repo = &task.repo_path;
     let changed = |pr| Progress::PullRequest(Box::new(pr));
-    match intent.action.clone() {
+    match action {
         Action::MoveIssue(state) => {
             issues::follow_task(world, &task.key, state).await?;
             if !state.is_open() {

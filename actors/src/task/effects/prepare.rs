@@ -1,28 +1,54 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
-use std::path::{Path, PathBuf};
-
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{WorktreeRequest, branch_name};
+use coli_providers::git::{CutFrom, Submodules, Worktree, WorktreeRequest, branch_name, trial_dir};
 use coli_providers::manifest::implied_checks;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::runner::Check;
 
-use super::{no_worktree, worktree_git};
+use super::{no_worktree, tenant, worktree_git};
 use crate::issues::{self, Background};
 use crate::task::input::{Preparation, Sync};
-use crate::task::notes::{Errand, Obstacle, Stage};
+use crate::task::notes::{Errand, Obstacle, Proof, Stage};
 use crate::task::{Record, adoption, is_due_to_restack};
 use crate::world::World;
-use crate::{Checks, RepoOptions};
+use crate::{Checks, RepoOptions, ports};
 
 /// Past this many branches of one name on the forge, the push says what is wrong.
 const NAMING_ATTEMPTS: u32 = 10;
 
+const GB: f64 = 1e9;
+
+/// Says so if the task needs a new worktree, and its disk has less than `minFreeDiskGb` free.
+pub async fn lack_of_room(task: &Task, world: &World) -> Result<Option<String>> {
+    let (settings, host) = (world.settings(), &world.host);
+    let root = settings.repo_options(&task.repo_path).worktree_root_for(&task.repo_path);
+    let looking = |cause| {
+        ProviderError::Refused(format!(
+            "Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.",
+            root.display()
+        ))
+    };
+    let is_short = host.free_space(&root).await.map_err(looking)? < settings.min_free_disk_bytes;
+    let has_worktree = match &task.worktree {
+        Some(worktree) => host.exists(worktree).await.map_err(looking)?,
+        None => false,
+    };
+    Ok((is_short && !has_worktree).then(|| {
+        format!(
+            "The disk of {} has less than {} GB free, so {} waits. Make room, as with `coli gc`, or lower `minFreeDiskGb`.",
+            root.display(),
+            settings.min_free_disk_bytes as f64 / GB,
+            task.key
+        )
+    }))
+}
+
 pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
     let (task, settings) = (&record.task, world.settings());
     let (options, forge) = (settings.repo_options(&task.repo_path), world.forge_of(task)?);
+    world.git.require_usable(&task.repo_path).await?;
     let issue = read_issue(task, world).await;
     let pr = match task.open_pr() {
         Some(pr) => Some(forge.pull_request(&task.repo_path, pr.number).await?),
@@ -43,18 +69,17 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
         }
         start_point => start_point?,
     };
-    let request = WorktreeRequest {
-        repo: task.repo_path.clone(),
-        root: options.worktree_root.clone().unwrap_or_else(|| default_worktree_root(&task.repo_path)),
-        key: task.key.clone(),
-        branch: wanted_branch(record, pr.as_ref(), world).await?,
-        start_point: start_point.clone(),
-        store_id: world.store_id.clone(),
-        known: record.workspace().map(|(worktree, _)| worktree),
+    let branch = wanted_branch(record, pr.as_ref(), world).await?;
+    let (worktree, warnings) = cut(record, branch, start_point.clone(), world).await?;
+    let (cut, port) = (world.git.cut_of(&worktree.path).await?, ports::lease(task, world).await?);
+    if options.setup.is_some() {
+        world.git.spare_untracked(&worktree.path).await?;
+    }
+    let is_bare_branch = cut.from == CutFrom::Branch && record.notes.readiness.cut.as_ref() != Some(&cut.id);
+    let lacks_pushed = match record.notes.remote_tip.as_ref().filter(|_| is_bare_branch) {
+        Some(pushed) => !world.git.contains(&worktree.path, pushed).await?,
+        None => false,
     };
-    let git = world.git.clone();
-    let worktree =
-        world.write_repo(&task.repo_path, async move { git.ensure_worktree(&request).await }).await?;
     let fork_point =
         if is_stacked { Some(world.git.branch_point(&worktree.path, &start_point).await?) } else { None };
     let has_uncommitted_work =
@@ -69,7 +94,62 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
                 .collect()
         }
     };
-    Ok(Preparation { issue, pr, worktree, base, start_point, fork_point, has_uncommitted_work, checks })
+    Ok(Preparation {
+        issue,
+        pr,
+        worktree,
+        base,
+        start_point,
+        fork_point,
+        has_uncommitted_work,
+        checks,
+        setup: options.setup.clone(),
+        port,
+        cut,
+        lacks_pushed,
+        warnings,
+    })
+}
+
+/// Finds the task's worktree or makes it, with its submodules and copied files. Gives warnings too.
+pub async fn cut(
+    record: &Record,
+    branch: String,
+    start_point: String,
+    world: &World,
+) -> Result<(Worktree, Vec<String>)> {
+    let (task, settings, git) = (&record.task, world.settings(), world.git.clone());
+    let options = settings.repo_options(&task.repo_path);
+    let request = WorktreeRequest {
+        repo: task.repo_path.clone(),
+        root: options.worktree_root_for(&task.repo_path),
+        key: task.key.clone(),
+        branch,
+        start_point,
+        store_id: world.store_id.clone(),
+        known: record.workspace().map(|(worktree, _)| worktree),
+    };
+    world.registry.store.remember_repository(&task.repo_path).await?;
+    let copy = options.copy.clone();
+    let cutting = async move {
+        let worktree = git.ensure_worktree(&request).await?;
+        let warnings = git.furnish(&request.repo, &worktree.path, &copy).await?;
+        Ok((worktree, warnings))
+    };
+    world.write_repo(&task.repo_path, cutting).await
+}
+
+pub async fn stage_trial(head: &str, Record { task, notes }: &Record, world: &World) -> Result<()> {
+    let dir = trial_dir(task.worktree.as_ref().ok_or_else(|| no_worktree(task))?);
+    let (git, tenant, head) = (world.git.clone(), tenant(task, world), head.to_owned());
+    let copy = world.settings().repo_options(&task.repo_path).copy.clone();
+    let Proof { base, tests, .. } = notes.proof.clone();
+    let staging = async move {
+        git.stage_trial(&tenant, &dir, &base, &head, &tests.unwrap_or_default()).await?;
+        // The task's own worktree has had the same warnings.
+        git.furnish(&tenant.repo, &dir, &copy).await.map(drop)
+    };
+    world.write_repo(&task.repo_path, staging).await
 }
 
 /// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
@@ -89,6 +169,15 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
         _ => {}
     }
 
+    // A submodule that stayed behind would count as a change, and be committed as one.
+    let mut head = git.resolve(&worktree.path, "HEAD").await?;
+    let mut follow_submodules = async || {
+        let now = git.resolve(&worktree.path, "HEAD").await?;
+        if std::mem::replace(&mut head, now) != head {
+            git.ready_submodules(&task.repo_path, &worktree.path, Submodules::All).await?;
+        }
+        Ok::<_, ProviderError>(())
+    };
     if let Some(tip) = tip {
         let is_taken_in = if notes.is_superseded {
             git.start_over_at(&worktree, &tip).await?
@@ -99,6 +188,7 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
             return Ok(Sync { obstacle: Some(Obstacle::TakeIn { tip }), ..sync });
         }
         sync.taken_in = Some(tip);
+        follow_submodules().await?;
     }
     if let Some(start_point) = notes.start_point.as_ref().filter(|_| notes.wants_rebase) {
         let (onto, from) = (git.resolve(&worktree.path, start_point).await?, notes.fork_point.clone());
@@ -111,6 +201,7 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
             )
         };
         (sync.rebased_on, sync.obstacle) = if is_done { (Some(onto), None) } else { (None, Some(obstacle)) };
+        follow_submodules().await?;
     }
     Ok(sync)
 }
@@ -155,12 +246,6 @@ async fn default_base(task: &Task, options: &RepoOptions, world: &World) -> Resu
         Some(base) => Ok(base.clone()),
         None => Ok(world.git.discover(&task.repo_path).await?.default_branch),
     }
-}
-
-fn default_worktree_root(repo: &Path) -> PathBuf {
-    let mut root = repo.as_os_str().to_owned();
-    root.push("-worktrees");
-    root.into()
 }
 
 /// A name that the forge has already belongs to somebody else, unless its pull request is adopted.

@@ -3,33 +3,81 @@
 use std::path::Path;
 
 use coli_protocol::Task;
-use coli_providers::Result;
 use coli_providers::forge::Push;
-use coli_providers::git::{Committed, Git};
+use coli_providers::git::{Committed, Git, Worktree};
+use coli_providers::{ProviderError, Result};
+use serde_json::json;
+use tokio::task::spawn_blocking;
 
 use super::prepare::existing_pull_request;
-use super::{no_worktree, read_checklist, worktree_git};
-use crate::task::input::Progress;
-use crate::task::notes::{Obstacle, TakenIn};
+use super::{audited, no_worktree, read_checklist, tenant, worktree_git};
+use crate::task::flags::flags;
+use crate::task::input::{Progress, Survey};
+use crate::task::notes::{Obstacle, Proof, TakenIn, commit_marker};
 use crate::task::{Record, draft};
+use crate::text::clip;
 use crate::world::World;
+use crate::{Settings, session};
 
 /// Enough to tell which pull requests overlap.
 const MAX_FILES: usize = 500;
+/// The judge reads the rest in the files.
+const MAX_JUDGED_CHARS: usize = 100_000;
 
 pub async fn commit(record: &Record, world: &World) -> Result<Progress> {
-    let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
-    let git = worktree_git(&record.task, world).await?;
-    let mut committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await?;
-    if matches!(committed, Committed::Changes { .. })
-        && let Some(reason) = shortfall(record, &worktree.path, &git).await?
-    {
-        committed = Committed::Obstructed { reason };
+    let Record { task, notes } = record;
+    let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
+    let (git, settings, dir) = (worktree_git(task, world).await?, world.settings(), &worktree.path);
+    let committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
+    // A hook may have left something running.
+    session::discard(world, &commit_marker(&task.key)).await?;
+    let (mut committed, mut survey) = (committed?, Survey::default());
+    let base = notes.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
+    if matches!(committed, Committed::Changes { .. }) {
+        git.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+        let taken_in = notes.taken_in.as_ref().map(|taken_in| &taken_in.tip);
+        let published = [Some(base), Some(&start_point), notes.remote_tip.as_ref(), taken_in];
+        let published: Vec<_> = published.into_iter().flatten().map(String::as_str).collect();
+        let leak = git.leak(dir, &published, &settings.secrets).await?;
+        if let Some(reason) = shortfall(record, dir, &git).await?.or(leak) {
+            committed = Committed::Obstructed { reason };
+        }
     }
-    let base = record.notes.start_point.as_ref().filter(|_| record.task.stacked_on.is_none());
-    let mut files = git.files_changed(&worktree.path, base.unwrap_or(&start_point)).await?;
-    files.truncate(MAX_FILES);
-    Ok(Progress::Committed { committed, files, subtasks: read_checklist(&record.task, world).await })
+    if committed != Committed::NoChanges {
+        survey = self::survey(record, &worktree, base, &git, &settings).await?;
+    }
+    Ok(Progress::Committed {
+        committed,
+        survey: Box::new(survey),
+        subtasks: read_checklist(task, world).await,
+    })
+}
+
+async fn survey(
+    record: &Record,
+    worktree: &Worktree,
+    base: &str,
+    git: &Git,
+    settings: &Settings,
+) -> Result<Survey> {
+    let repo = &record.task.repo_path;
+    let test_paths = &settings.repo_options(repo).test_paths;
+    let changes = git.changes(&worktree.path, base, test_paths).await?;
+    let tests: Vec<_> = changes.files.iter().filter(|file| file.is_named_test).collect();
+    let has_new_tests = tests.iter().any(|file| !file.is_deleted);
+    let tests = tests.iter().filter(|_| has_new_tests).map(|file| file.path.clone());
+    let patch = match settings.verify {
+        true => Some(clip(&git.diff(repo, worktree, base).await?, MAX_JUDGED_CHARS)),
+        false => None,
+    };
+    let tests = (!test_paths.is_empty()).then(|| tests.collect());
+    let proof = Proof { base: changes.base.clone(), tests, patch, trial_results: Vec::new() };
+    let files = changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+    let (files, checks) = (files.take(MAX_FILES).cloned().collect(), record.notes.checks.clone());
+    // Patterns over megabytes of lines would hold up a thread of the runtime.
+    let flags = spawn_blocking(move || flags(&changes, &checks)).await;
+    let flags = flags.map_err(|cause| ProviderError::Refused(format!("Cannot read the change: {cause}.")))?;
+    Ok(Survey { files, flags, proof })
 }
 
 /// That an agent overcame the obstacle, and lost nobody's commits, is a claim until git shows it.
@@ -72,17 +120,24 @@ pub async fn push(head: &str, record: &Record, world: &World) -> Result<Progress
         Push { branch, head: head.to_owned(), lease: record.notes.remote_tip.clone() },
         task.repo_path.clone(),
     );
-    world
-        .write_repo(&task.repo_path, async move { forge.push(&repo, &push).await })
-        .await
-        .map(Progress::Pushed)
+    let details = json!({"forge": forge.name(), "branch": push.branch, "commit": head});
+    let pushing = async move { forge.push(&repo, &push).await.map(Progress::Pushed) };
+    audited("push", details, task, world, world.write_repo(&task.repo_path, pushing)).await
 }
 
 pub async fn open_draft(head: &str, record: &Record, world: &World) -> Result<Progress> {
-    if let Some(news) = overtaken(&record.task, world).await? {
+    let (task, settings, forge) = (&record.task, world.settings(), world.forge_of(&record.task)?);
+    if let Some(news) = overtaken(task, world).await? {
         return Ok(news);
     }
-    let draft = draft::compose(record, head).ok_or_else(|| no_worktree(&record.task))?;
-    let pr = world.forge_of(&record.task)?.open_draft(&record.task.repo_path, &draft).await?;
-    Ok(Progress::PullRequest(Box::new(pr)))
+    let dir = task.worktree.as_ref().ok_or_else(|| no_worktree(task))?;
+    let secrets = world.git.secrets_at(dir, &settings.secrets).await?;
+    let draft = draft::compose(record, head, &secrets).ok_or_else(|| no_worktree(task))?;
+    let details =
+        json!({"forge": forge.name(), "branch": draft.branch, "commit": head, "title": draft.title});
+    let opening = async {
+        let pr = Box::new(forge.open_draft(&task.repo_path, &draft).await?);
+        Ok(Progress::Published { pr, written: (draft.title.clone(), draft.body.clone()) })
+    };
+    audited("open_draft", details, task, world, opening).await
 }

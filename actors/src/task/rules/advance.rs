@@ -15,20 +15,30 @@ impl Machine<'_> {
         self.follow_sub_issues();
         self.follow_blockers();
         self.follow_pull_request();
-        if self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued {
-            // Cutting a worktree takes no slot.
+        let is_manual = self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued;
+        if is_manual && !self.notes.readiness.is_setup_due() && self.notes.low_disk.is_none() {
+            // Cutting a worktree takes no slot, though its setup does.
             (self.notes.step, self.task.status) = (Step::Preparing, Status::Working);
         }
         if self.notes.is_quiet() {
             self.settle_orders(|order| order.standing == Standing::AwaitsQuiet, Ok(()));
             match self.notes.step {
                 _ if self.notes.is_delayed(Lane::Step) => {}
-                // Back into the queue, which the pause holds, with its retries as they stand.
-                Step::Agent if self.cx.is_paused => {
-                    (self.notes.step, self.task.status) = (Step::Queued, Status::Queued)
+                // The pause holds it there.
+                Step::Agent | Step::Verifying { .. } if self.cx.is_paused => self.back_to_queue(),
+                Step::Agent | Step::Verifying { .. } => self.start_agent(),
+                Step::SettingUp => {
+                    self.task.setup = None;
+                    self.start_commands(SessionKind::Setup);
                 }
-                Step::Agent => self.start_agent(),
-                Step::Checking { .. } => self.start_checks(),
+                Step::Checking { .. } => {
+                    self.task.checks.clear();
+                    self.start_commands(SessionKind::Checks);
+                }
+                Step::Trying { .. } => {
+                    self.notes.proof.trial_results.clear();
+                    self.start_commands(SessionKind::Trial);
+                }
                 _ => {}
             }
         }
@@ -36,6 +46,7 @@ impl Machine<'_> {
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             self.task.status = Status::PrOpen;
         }
+        self.follow_head();
         self.raise_alerts();
         self.task.delay = self.notes.setbacks.values().find_map(|setback| setback.delay.clone());
     }
@@ -90,7 +101,7 @@ impl Machine<'_> {
             Step::Queued => is_quiet && claim.held,
             _ => !claim.held,
         });
-        if *step == Step::Queued && is_quiet && self.task.slot.is_none() {
+        if *step == Step::Queued && is_quiet && self.task.slot.is_none() && self.notes.low_disk.is_none() {
             self.notes.counters.tickets += 1;
             self.task.slot = Some(
                 SlotClaim::builder()
@@ -105,6 +116,7 @@ impl Machine<'_> {
     fn start_agent(&mut self) {
         let kind = match self.notes.stage {
             Stage::Triage => SessionKind::Triage,
+            _ if matches!(self.notes.step, Step::Verifying { .. }) => SessionKind::Verify,
             _ if self.task.maintenance.is_some() => SessionKind::Maintenance,
             _ => SessionKind::Work,
         };
@@ -121,12 +133,14 @@ impl Machine<'_> {
             return self.ask_for_deny_rules(runtime);
         }
 
-        let conversation =
-            self.conversation_of(kind).clone().filter(|it| can.resume && it.runtime == *runtime);
+        let conversation = self
+            .conversation_of(kind)
+            .and_then(|it| it.clone())
+            .filter(|it| can.resume && it.runtime == *runtime);
         let verb = if conversation.is_some() { "Resuming" } else { "Starting" };
         let model = agent.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
         self.note(format!("{verb} {kind} on {runtime}{model}."));
-        self.task.status = if kind == SessionKind::Triage { Status::Triage } else { Status::Working };
+        self.task.status = status_during(kind);
         let id = self.mint_session();
         let entry =
             Spend::builder().session(id.clone()).kind(kind).runtime(runtime).maybe_model(agent.model.clone());
@@ -134,10 +148,9 @@ impl Machine<'_> {
         self.start_run(id, kind, Some(agent), conversation.map(|conversation| conversation.id));
     }
 
-    fn start_checks(&mut self) {
-        self.task.checks.clear();
+    fn start_commands(&mut self, kind: SessionKind) {
         let id = self.mint_session();
-        self.start_run(id, SessionKind::Checks, None, None);
+        self.start_run(id, kind, None, None);
     }
 
     fn start_run(
@@ -159,6 +172,7 @@ impl Machine<'_> {
             carries,
             applied: 0,
             turn_open: false,
+            unsaved_turn: None,
             stopping: false,
             answers: Vec::new(),
         });
@@ -171,5 +185,14 @@ impl Machine<'_> {
             self.task.model.as_deref(),
             &self.notes.retries.spent_models,
         )
+    }
+}
+
+/// The task's status while an agent's session of this kind runs.
+pub fn status_during(kind: SessionKind) -> Status {
+    match kind {
+        SessionKind::Triage => Status::Triage,
+        SessionKind::Verify => Status::Checks,
+        _ => Status::Working,
     }
 }

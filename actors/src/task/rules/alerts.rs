@@ -1,6 +1,8 @@
 //! What the operator has to be told, because coli will do nothing about it.
 
-use coli_protocol::{Alert, AlertKind, CiCause, CiState, Mergeability, PullRequest, Status};
+use coli_protocol::{
+    Alert, AlertKind, CiCause, CiState, Mergeability, PullRequest, PullRequestState, Status,
+};
 
 use super::Machine;
 use super::maintenance::has_broken_ci;
@@ -28,11 +30,29 @@ impl Machine<'_> {
                     .map(|pr| format!("#{} has review comments.", pr.number)),
             ),
             (AlertKind::Replies, replies),
+            (AlertKind::LowDisk, self.notes.low_disk.clone()),
+            (AlertKind::Evidence, pr.and_then(|pr| self.evidence_alert(pr))),
         ];
         let current = causes.into_iter().filter(|_| !self.task.status.is_finished());
         let alerts: Vec<_> = current.filter_map(|(kind, text)| Some(Alert::new(kind, text?))).collect();
         let known = std::mem::replace(&mut self.task.alerts, alerts.clone());
         alerts.iter().filter(|alert| !known.contains(alert)).for_each(|alert| self.warn(&alert.text));
+    }
+
+    fn evidence_alert(&self, pr: &PullRequest) -> Option<String> {
+        let (key, number) = (&self.task.key, pr.number);
+        // Whoever promoted it has looked.
+        if pr.state != PullRequestState::Draft || self.task.checks_void {
+            return None;
+        }
+        let concerns = self.task.evidence.as_ref()?.concerns();
+        let first = concerns.first()?.trim_end_matches('.');
+        let more = if concerns.len() > 1 {
+            format!(" `coli show {key}` has {} more.", concerns.len() - 1)
+        } else {
+            String::new()
+        };
+        Some(format!("Look closely at #{number}. {first}.{more}"))
     }
 
     fn conflict_alert(&self, pr: &PullRequest) -> Option<String> {

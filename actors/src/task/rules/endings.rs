@@ -9,9 +9,9 @@ use serde_json::Value;
 use super::Machine;
 use crate::supervision::Backoff;
 use crate::task::RepoChoice;
-use crate::task::notes::{Errand, Lane, Run, Stage, Step};
+use crate::task::notes::{Lane, Run, Stage, Step};
 use crate::task::results::{self, Finding, MAX_PROSE_CHARS};
-use crate::text::{clip, list};
+use crate::text::clip;
 
 /// How often a session that died is started again. A cause that lasts shows by then.
 const DEATH_RETRIES: u32 = 3;
@@ -22,7 +22,7 @@ impl Machine<'_> {
     pub(super) fn on_ending(&mut self, run: &Run, ending: Ending) {
         let runtime = run.agent.as_ref().map_or("the checks", |agent| &agent.runtime);
         match ending {
-            Ending::Finished { last_words, output } => self.on_finished(run.kind, &last_words, output),
+            Ending::Finished { last_words, output } => self.on_finished(run, &last_words, output),
             Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),
             Ending::Failed { reason } => self.fail(&reason),
             // No agent is needed until the answer comes.
@@ -39,7 +39,7 @@ impl Machine<'_> {
                 }
             }
             Ending::ConversationLost if run.resume.is_some() => {
-                *self.conversation_of(run.kind) = None;
+                self.conversation_of(run.kind).and_then(Option::take);
                 self.warn("Its conversation is gone, so a new one starts.");
             }
             _ => self.on_death("It ended before it had finished."),
@@ -56,13 +56,17 @@ impl Machine<'_> {
         }
     }
 
-    fn on_finished(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
+    fn on_finished(&mut self, run: &Run, last_words: &str, output: Option<Value>) {
         self.notes.setbacks.remove(&Lane::Step);
         self.notes.retries.deaths = 0;
         self.task.question = None;
-        if kind == SessionKind::Checks {
-            return self.on_checks_finished();
-        }
+        let kind = match (run.kind, &run.agent) {
+            (SessionKind::Setup, _) => return self.on_set_up(),
+            (SessionKind::Checks, _) => return self.on_checks_finished(),
+            (SessionKind::Trial, _) => return self.on_tried(),
+            (SessionKind::Verify, Some(agent)) => return self.on_judged(agent, output),
+            (kind, _) => kind,
+        };
         self.notes.answers.retain(|answer| !answer.permission);
         self.notes.answers.iter_mut().for_each(|answer| answer.fresh = false);
         if kind == SessionKind::Triage {
@@ -107,6 +111,7 @@ impl Machine<'_> {
 
     fn on_worked(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
         self.settle_feedback();
+        self.notes.restored = None;
         let read = if kind == SessionKind::Maintenance {
             output.map(|output| self.take_maintenance_result(output))
         } else {
@@ -121,24 +126,6 @@ impl Machine<'_> {
             self.need_agent();
         } else {
             self.notes.step = Step::Committing;
-        }
-    }
-
-    fn on_checks_finished(&mut self) {
-        let Step::Checking { head } = self.notes.step.clone() else { return };
-        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
-        if failed.is_empty() {
-            self.notes.step = Step::Publishing { head };
-            return;
-        }
-        (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::FixChecks);
-        self.notes.retries.checks += 1;
-        if self.notes.retries.checks > self.cx.settings.check_retries {
-            let key = &self.task.key;
-            self.fail(&format!("Checks failed: {failed}. `coli show {key}` has their output."));
-        } else {
-            self.notes.step = Step::Agent;
-            self.warn(format!("Checks failed: {failed}. Their output goes back to the agent."));
         }
     }
 }

@@ -5,7 +5,7 @@ use coli_runtimes::Event;
 use coli_runtimes::runner::Numbered;
 
 use super::Machine;
-use crate::task::notes::{Leftover, Run};
+use crate::task::notes::{Leftover, Run, is_work};
 
 impl Machine<'_> {
     pub(super) fn on_events(&mut self, session: &SessionId, events: Vec<Numbered>) {
@@ -25,12 +25,14 @@ impl Machine<'_> {
             // A worktree that was let go meanwhile took its conversations with it.
             Event::Conversation { id } if self.task.worktree.is_some() => {
                 if let Run { kind, agent: Some(agent), .. } = run.clone() {
-                    *self.conversation_of(kind) = Some(Conversation::new(agent.runtime, id));
+                    self.conversation_of(kind)
+                        .and_then(|known| known.replace(Conversation::new(agent.runtime, id)));
                 }
             }
             Event::TurnStarted => run.turn_open = true,
             Event::TurnEnded { usage } => {
                 run.turn_open = false;
+                run.unsaved_turn = is_work(run.kind).then_some(run.applied);
                 let session = run.id.clone();
                 if let Some(entry) = self.ledger_entry(&session) {
                     usage.iter().for_each(|usage| entry.add(usage));
@@ -41,7 +43,11 @@ impl Machine<'_> {
             }
             Event::Answered { id } | Event::Withdrawn { id } => self.on_question_closed(&id),
             Event::Receipt { message, state } => self.on_receipt(&message, state),
-            Event::Checked { result } => self.task.checks.push(result),
+            Event::Checked { result } => match run.kind {
+                SessionKind::Setup => self.task.setup = Some(Box::new(result)),
+                SessionKind::Trial => self.notes.proof.trial_results.push(result),
+                _ => self.task.checks.push(result),
+            },
             Event::Ended { ending } => {
                 if let Some(run) = self.close_run().filter(|run| !run.stopping) {
                     self.on_ending(&run, ending);
@@ -76,8 +82,13 @@ impl Machine<'_> {
         self.task.session = None;
         self.close_ledger_entry(&run.id, run.turn_open);
         // At the front, since the processes have to go before anything is done to their files.
-        if let Some(worktree) = self.task.worktree.clone().filter(|_| run.kind == SessionKind::Checks) {
-            self.notes.leftovers.push_front(Leftover::CheckOutput(worktree));
+        match (run.kind, self.task.worktree.clone()) {
+            (SessionKind::Checks, Some(dir)) => self.notes.leftovers.push_front(Leftover::CheckOutput(dir)),
+            (SessionKind::Setup, Some(dir)) => self.notes.leftovers.push_front(Leftover::SetupOutput(dir)),
+            (kind, _) if is_work(kind) => {
+                self.keep_work(if run.stopping { "when its agent was stopped" } else { "after a turn" })
+            }
+            _ => {}
         }
         self.notes.leftovers.push_front(Leftover::Session(run.id.clone()));
         for message in self.task.messages.iter_mut().filter(|message| message.state == MessageState::Accepted)
@@ -98,11 +109,12 @@ impl Machine<'_> {
         self.task.spend.iter_mut().find(|entry| entry.session == *session)
     }
 
-    pub(super) fn conversation_of(&mut self, kind: SessionKind) -> &mut Option<Conversation> {
-        if kind == SessionKind::Triage {
-            &mut self.notes.triage_conversation
-        } else {
-            &mut self.task.conversation
+    /// A judge has none, since each starts afresh.
+    pub(super) fn conversation_of(&mut self, kind: SessionKind) -> Option<&mut Option<Conversation>> {
+        match kind {
+            SessionKind::Verify => None,
+            SessionKind::Triage => Some(&mut self.notes.triage_conversation),
+            _ => Some(&mut self.task.conversation),
         }
     }
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use coli_protocol::{Delay, Hold, IssueState, SessionId, Status};
 
 use super::Machine;
-use crate::task::notes::{Lane, Leftover, Retries, Step, commit_marker, is_work};
+use crate::task::notes::{Lane, Leftover, Proof, Readiness, Retries, Step, commit_marker, is_work};
 use crate::text::clip;
 
 const MAX_ERROR_CHARS: usize = 4000;
@@ -20,6 +20,11 @@ impl Machine<'_> {
         self.notes.retries = Retries::default();
     }
 
+    /// Gives up its slot and takes a new ticket, with its retries as they stand.
+    pub(super) fn back_to_queue(&mut self) {
+        (self.notes.step, self.task.status) = (Step::Queued, Status::Queued);
+    }
+
     /// Stops whatever the task is doing, and leaves it in `status`.
     pub(super) fn rest(&mut self, status: Status) {
         self.stop_work();
@@ -27,6 +32,12 @@ impl Machine<'_> {
         self.task.error = None;
         self.task.question = None;
         self.task.maintenance = None;
+        match status {
+            Status::Error => self.keep_work("when it failed"),
+            Status::Interrupted => self.keep_work("when it was stopped"),
+            Status::Done | Status::Cancelled => self.keep_work("when it ended"),
+            _ => {}
+        }
         if !status.is_in_flight() {
             self.end_manual_hold();
         }
@@ -36,9 +47,16 @@ impl Machine<'_> {
         if let Some(run) = &mut self.notes.run {
             run.stopping = true;
         }
-        if matches!(std::mem::take(&mut self.notes.step), Step::Syncing | Step::Committing) {
-            self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
+        match std::mem::take(&mut self.notes.step) {
+            Step::Syncing | Step::Committing => {
+                self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
+            }
+            Step::Staging { .. } | Step::Trying { .. } => {
+                self.notes.leftovers.push_back(Leftover::Trial(self.task.repo_path.clone()));
+            }
+            _ => {}
         }
+        (self.notes.low_disk, self.notes.proof) = (None, Proof::default());
         self.notes.wake = false;
         self.notes.setbacks.remove(&Lane::Step);
     }
@@ -83,20 +101,15 @@ impl Machine<'_> {
 
     /// Lets go of the worktree, which is removed if it holds no work, and of what lived in it.
     pub(super) fn release_workspace(&mut self) {
-        let (task, notes) = (&mut self.task, &mut self.notes);
+        let (place, task, notes) = (self.place(), &mut self.task, &mut self.notes);
         (task.base, task.conversation, notes.triage_conversation) = (None, None, None);
         (task.stacked_on, notes.fork_point, notes.wants_rebase, notes.obstacle, notes.remote_tip) =
             (None, None, false, None, None);
         (notes.taken_in, notes.is_superseded, notes.remote_name) = (None, false, None);
-        if let (Some(worktree), Some(branch), Some(start_point)) =
-            (task.worktree.take(), task.branch.take(), notes.start_point.take())
-        {
-            notes.leftovers.push_back(Leftover::Workspace {
-                repo: task.repo_path.clone(),
-                worktree,
-                branch,
-                start_point,
-            });
+        (task.worktree, task.branch, task.setup) = (None, None, None);
+        (notes.readiness, notes.restored) = (Readiness::default(), None);
+        if let Some((place, start_point)) = place.zip(notes.start_point.take()) {
+            notes.leftovers.push_back(Leftover::Workspace { place, start_point });
         }
     }
 

@@ -14,10 +14,12 @@ mod maintenance;
 mod news;
 mod orders;
 mod progress;
+mod proof;
 mod pull_request;
 mod questions;
 #[cfg(test)]
 mod tests;
+mod worktree;
 
 use coli_protocol::{Activity, ActivityKind, Change, Error, IssueKey, OperationId, Task, TaskChange};
 

@@ -21,6 +21,7 @@ impl Machine<'_> {
             {
                 self.recover_with(*pr)
             }
+            News::Expired => self.expire(),
             News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
             News::Issue { .. }
             | News::PullRequest { .. }

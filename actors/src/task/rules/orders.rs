@@ -31,6 +31,7 @@ impl Machine<'_> {
             Order::Escalate => self.escalate(id),
             Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
             Order::Land => self.land(id),
+            Order::Rewind { number } => self.rewind(id, number),
             Order::Forget => self.forget(),
             Order::Attach { client } => self.attach(client),
             Order::Detach => {
@@ -94,12 +95,15 @@ impl Machine<'_> {
         } else if self.task.status != Status::Interrupted {
             return Err(self.refusal("so there is nothing to cancel"));
         }
+        self.keep_work("when it was stopped");
         Ok(Standing::AwaitsQuiet)
     }
 
     fn suspend(&mut self) -> Standing {
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             // Nobody started it, so nobody should have to resume it. The pause holds it meanwhile.
+            self.queue();
+        } else if self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::SettingUp {
             self.queue();
         } else if self.is_under_way() && self.task.hold.is_none() {
             self.interrupt("The daemon was stopped.");
@@ -225,6 +229,7 @@ impl Machine<'_> {
         self.close_ledger_entry(&session, true);
         self.notes.leftovers.push_back(Leftover::Session(session));
         self.task.hold = None;
+        self.keep_work("when the terminal left");
         self.note("The terminal has left.");
     }
 

@@ -2,16 +2,16 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Error, Hold, Status, Timestamp};
+use coli_protocol::{Error, Status, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::git::Committed;
 
 use super::Machine;
 use crate::supervision::Backoff;
 use crate::task::duty::Duty;
-use crate::task::input::{Preparation, Progress, Sync};
+use crate::task::input::{Preparation, Progress, Survey, Sync};
 use crate::task::is_due_to_restack;
-use crate::task::notes::{Errand, Lane, Leftover, Obstacle, Stage, Standing, Step, TakenIn};
+use crate::task::notes::{Errand, Lane, Obstacle, Stage, Standing, Step, TakenIn};
 
 const PROVIDER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 /// How often an agent is sent back to a worktree that cannot be committed.
@@ -27,34 +27,58 @@ impl Machine<'_> {
         match (duty, result) {
             (Duty::Clear(leftover), result) => self.on_cleared(&leftover, result),
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
+            (Duty::Checkpoint(turn), result) => self.on_turn_kept(turn, result),
+            (Duty::StageTrial { head }, result) => {
+                self.on_staged(head, result.err().map(|it| it.to_string()))
+            }
+            (Duty::WatchDisk, Ok(_)) => self.notes.low_disk = None,
+            (_, Ok(Progress::LowDisk(words))) => self.wait_for_room(words),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
-            (_, Ok(Progress::Committed { committed, subtasks, files })) => {
-                self.notes.files = files;
+            (_, Ok(Progress::Committed { committed, subtasks, survey })) => {
+                self.notes.files.clone_from(&survey.files);
                 self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
-                self.on_committed(committed);
+                self.on_committed(committed, *survey);
             }
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
             (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
             (_, Ok(Progress::Overtaken(pr))) => self.on_overtaken(*pr),
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
-            (_, Ok(Progress::PullRequest(pr))) => self.on_published(*pr),
+            (_, Ok(Progress::Published { pr, written })) => self.on_published(*pr, written),
             (_, Ok(Progress::Alarm(at))) => self.on_alarm(at),
             (_, Ok(Progress::Checklist(subtasks))) => self.task.subtasks = subtasks,
             (_, Ok(Progress::TerminalGone)) => self.detach(),
-            (_, Ok(Progress::Cleared | Progress::SetAside(_) | Progress::Done | Progress::SplitFiled(_))) => {
-            }
+            // These belong to leftovers and intents.
+            (
+                _,
+                Ok(
+                    Progress::Cleared
+                    | Progress::SetAside(_)
+                    | Progress::WorktreeGone
+                    | Progress::Rewound { .. }
+                    | Progress::Done
+                    | Progress::PullRequest(_)
+                    | Progress::SplitFiled(_),
+                ),
+            ) => {}
         }
     }
 
     fn lane_of(&self, duty: &Duty) -> Option<Lane> {
         match duty {
             Duty::Clear(_) => Some(Lane::Leftovers),
-            Duty::Prepare | Duty::Sync | Duty::Commit | Duty::Push { .. } | Duty::Publish { .. } => {
-                Some(Lane::Step)
-            }
+            Duty::Prepare
+            | Duty::Sync
+            | Duty::Commit
+            | Duty::StageTrial { .. }
+            | Duty::Push { .. }
+            | Duty::Publish { .. } => Some(Lane::Step),
             Duty::Outward(id) => self.notes.intent(id).map(|intent| intent.action.lane()),
-            Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_) => None,
+            Duty::Alarm(_)
+            | Duty::Checkpoint(_)
+            | Duty::WatchChecklist
+            | Duty::WatchDisk
+            | Duty::WatchTerminal(_) => None,
         }
     }
 
@@ -92,22 +116,30 @@ impl Machine<'_> {
         }
     }
 
-    fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
-        self.notes.leftovers.retain(|other| other != leftover);
-        match result {
-            Ok(Progress::SetAside(files)) => {
-                self.note(format!("The checks left untracked files, which coli will not commit: {files}."));
-            }
-            Ok(_) => {}
-            Err(refusal) => self.warn(format!("Its worktree could not be tidied. {refusal}")),
-        }
-    }
-
     fn on_prepared(&mut self, preparation: Preparation) {
-        let Preparation { issue, pr, worktree, base, start_point, fork_point, has_uncommitted_work, checks } =
-            preparation;
+        let Preparation {
+            issue,
+            pr,
+            worktree,
+            base,
+            start_point,
+            fork_point,
+            has_uncommitted_work,
+            checks,
+            setup,
+            port,
+            cut,
+            lacks_pushed,
+            warnings,
+        } = preparation;
         if self.task.worktree.as_ref() != Some(&worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
+        }
+        self.on_cut(cut, setup, warnings);
+        self.task.port = Some(port);
+        if lacks_pushed {
+            // So that it is taken in again, and not pushed over.
+            self.notes.remote_tip = None;
         }
         if fork_point.is_none() && self.task.stacked_on.take().is_some() {
             self.notes.wants_rebase = true;
@@ -146,11 +178,7 @@ impl Machine<'_> {
             self.need_agent();
         }
         self.notes.obstacle = obstacle;
-        self.notes.step = match self.notes.stage {
-            _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,
-            Stage::Triage | Stage::Work => Step::Agent,
-            Stage::Deliver => Step::Committing,
-        };
+        self.begin_in_worktree();
     }
 
     fn on_taken_in(&mut self, tip: String) {
@@ -172,7 +200,7 @@ impl Machine<'_> {
             (false, self.task.stacked_on.as_ref().map(|_| onto));
     }
 
-    fn on_changes(&mut self, head: String) {
+    fn on_changes(&mut self, head: String, survey: Survey) {
         match self.notes.obstacle.take() {
             Some(Obstacle::TakeIn { tip }) => self.on_taken_in(tip),
             Some(Obstacle::Rebase { onto, .. } | Obstacle::MergeBase { onto }) => self.on_rebased(onto),
@@ -183,19 +211,12 @@ impl Machine<'_> {
             self.notes.step = Step::Preparing;
             return;
         }
-        let has_passed = self.task.checked_commit.as_ref() == Some(&head)
-            && self.task.checks.iter().filter(|check| check.passed).count() == self.notes.checks.len();
-        // Maintenance that changed nothing, such as an answer to a review, has nothing to prove.
-        if self.task.maintenance.is_none() || !has_passed {
-            (self.task.checks, self.task.checked_commit) = (Vec::new(), Some(head.clone()));
-        }
-        let is_checked = self.task.checks.len() == self.notes.checks.len();
-        self.notes.step = if is_checked { Step::Publishing { head } } else { Step::Checking { head } };
+        self.prove(head, survey);
     }
 
-    fn on_committed(&mut self, committed: Committed) {
+    fn on_committed(&mut self, committed: Committed, survey: Survey) {
         match committed {
-            Committed::Changes { head } => self.on_changes(head),
+            Committed::Changes { head } => self.on_changes(head, survey),
             Committed::NoChanges => {
                 self.task.maintenance = None;
                 self.need_agent();

@@ -8,7 +8,6 @@ use coli_providers::forge::Pushed;
 use super::Machine;
 use super::progress::OBSTRUCTION_RETRIES;
 use crate::task::notes::{Action, Stage, Standing, Step, Upkeep};
-use crate::task::{Record, draft};
 use crate::text::list;
 
 impl Machine<'_> {
@@ -162,12 +161,10 @@ impl Machine<'_> {
         }
     }
 
-    pub(super) fn on_published(&mut self, mut pr: PullRequest) {
+    pub(super) fn on_published(&mut self, mut pr: PullRequest, written: (String, String)) {
         let (is_new, wake) = (self.task.open_pr().is_none(), self.notes.wake && self.has_unread_messages());
         if is_new || self.notes.last_written.is_some() {
-            let record = Record { task: self.task.clone(), notes: self.notes.clone() };
-            let written = self.task.checked_commit.as_ref().and_then(|head| draft::compose(&record, head));
-            self.notes.last_written = written.map(|draft| (draft.title, draft.body));
+            self.notes.last_written = Some(written);
         }
         match self.task.open_pr() {
             None => self.note(format!(

@@ -2,11 +2,12 @@
 
 use coli_protocol::{
     Choice, Error, ErrorCode, Maintenance, OperationId, Question, QuestionId, QuestionKind, QuestionSet,
-    SessionKind, Status,
+    Status,
 };
 use coli_runtimes::Setup;
 
 use super::Machine;
+use super::advance::status_during;
 use crate::task::notes::{Action, Answer, Stage, Standing};
 use crate::task::split;
 use crate::text::clip;
@@ -136,7 +137,7 @@ impl Machine<'_> {
         self.ask_to_retry(&reason, "Use another runtime, or remove the rules and run `coli config reload`.");
     }
 
-    fn ask_to_retry(&mut self, reason: &str, remedy: &str) {
+    pub(super) fn ask_to_retry(&mut self, reason: &str, remedy: &str) {
         let text = format!("{}\n\n{remedy}", clip(reason, MAX_QUOTED_CHARS)).trim_start().to_owned();
         self.ask_one(QuestionKind::Setup, "Setup", text, vec![Choice::new(TRY_AGAIN, "That is done.")]);
     }
@@ -218,8 +219,7 @@ impl Machine<'_> {
     }
 
     fn carry_on(&mut self) {
-        let is_triage = self.notes.run.as_ref().is_some_and(|run| run.kind == SessionKind::Triage);
-        self.task.status = if is_triage { Status::Triage } else { Status::Working };
+        self.task.status = self.notes.run.as_ref().map_or(Status::Working, |run| status_during(run.kind));
         self.task.question = None;
     }
 

@@ -17,7 +17,9 @@ const EVERYTHING: &str = r#"{
     "repos": [{
         "path": "/src/app", "name": "web", "description": "The site", "defaultBranch": "trunk",
         "prBase": "next", "forge": "github", "github": "acme/app", "remote": "upstream", "pushRemote": "fork",
-        "worktreeRoot": "/trees", "checks": [{"name": "test", "cmd": "make test", "timeoutMinutes": 0.5}]
+        "worktreeRoot": "/trees", "checks": [{"name": "test", "cmd": "make test", "timeoutMinutes": 0.5}],
+        "setup": {"cmd": "npm ci", "timeoutMinutes": 5}, "teardown": {"cmd": "dropdb", "timeoutMinutes": 1},
+        "copy": [".env"], "testPaths": ["tests/", "*.spec.ts"]
     }],
     "defaultBranch": "main", "worktreeRoot": "/more-trees", "checks": [],
     "agent": "claude", "model": {"general": "opus", "triage": ""}, "fallbackModel": ["sonnet", "haiku"],
@@ -28,7 +30,7 @@ const EVERYTHING: &str = r#"{
     "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
     "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4,
     "retentionDays": 7, "notifications": false, "editor": "code --wait", "terminal": "tmux new-window",
-    "tickMs": 250, "demo": true
+    "verify": true, "minFreeDiskGb": 0.5, "worktreeRetentionDays": 0, "tickMs": 250, "demo": true
 }"#;
 
 #[test]
@@ -39,6 +41,7 @@ fn the_defaults_are_the_documented_ones() {
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
         "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,
+        "verify": false, "minFreeDiskGb": 2, "worktreeRetentionDays": 7,
     });
     assert_eq!(Config::default().to_display_json(), expected);
     assert_eq!(CheckConfig::new("test", "true").timeout, Duration::from_mins(30));
@@ -174,4 +177,11 @@ fn the_documentation_has_every_key_and_its_examples_load() {
     let config = json(example("json")).unwrap();
     assert_eq!(config.repos[0].path, Path::new("/home/me/src/app"));
     assert_eq!(toml(example("toml")), Ok(config));
+}
+
+#[test]
+fn a_command_or_a_path_may_stand_alone() {
+    let config = json(r#"{"repos": [{"path": "/a", "setup": "npm ci", "copy": "./.env"}]}"#).unwrap();
+    assert_eq!(config.repos[0].setup, Some(crate::config::CommandConfig::new("npm ci")));
+    assert_eq!(config.repos[0].copy, [".env"]);
 }

@@ -47,7 +47,7 @@ fn a_top_level_key_under_a_toml_table_is_pointed_out() {
 fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
     check(&[
         (r#"{"budget": {"taskUsd": 5}}"#, "`budget` is not supported by this version"),
-        (r#"{"repos": [{"path": "/a", "setup": "x"}]}"#, "`repos[0].setup` is not supported"),
+        (r#"{"repos": [{"path": "/a", "host": "x"}]}"#, "`repos[0].host` is not supported"),
         (r#"{"runtimes": {"x": {"concurrency": 1}}}"#, "`runtimes.x.concurrency` is not supported"),
     ]);
 }
@@ -55,6 +55,9 @@ fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
 #[test]
 fn a_wrong_value_is_told_what_would_be_right() {
     check(&[
+        (r#"{"repos": [{"path": "/a", "copy": ["../.env"]}]}"#, "`repos[0].copy[0]` cannot be"),
+        (r#"{"repos": [{"path": "/a", "setup": ["npm", "ci"]}]}"#, "must be a command in quotes"),
+        (r#"{"minFreeDiskGb": -1}"#, "`minFreeDiskGb` must not be negative"),
         (r#"{"agent": "clod"}"#, r#"`agent` cannot be "clod". The nearest is "claude"."#),
         (r#"{"provider": "sqllite"}"#, r#"`provider` cannot be "sqllite". The nearest is "sqlite"."#),
         (

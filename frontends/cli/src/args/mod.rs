@@ -4,6 +4,8 @@ mod init;
 mod tasks;
 mod tracker;
 
+use std::path::PathBuf;
+
 use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use coli_protocol::{IssueKey, Recipient};
@@ -171,6 +173,18 @@ pub enum Command {
     },
     /// Open your shell in a task's worktree
     Shell(Key),
+    /// List the states of a task's worktree that coli has kept
+    Checkpoints(Key),
+    /// Put a task's worktree and branch back to a checkpoint; what is there becomes one too
+    Rewind {
+        #[command(flatten)]
+        task: Key,
+        /// The checkpoint's number
+        #[arg(value_name = "N")]
+        number: u32,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Change a task's options, or pin its pull request
     Edit(EditArgs),
     /// Remove a task; its issue, and a branch with work on it, stay
@@ -183,6 +197,33 @@ pub enum Command {
     Unpause,
     /// Ask the tracker and the forge for news now
     Refresh,
+    /// List the worktrees that nothing needs any more, and with --yes remove them
+    Gc {
+        /// Remove them; branches always stay
+        #[arg(short, long)]
+        yes: bool,
+        /// Spare those whose tasks finished more recently than this [default: worktreeRetentionDays]
+        #[arg(long, value_name = "DAYS")]
+        older_than: Option<u32>,
+    },
+    /// Write the config, the store and the agents' transcripts to one file
+    Backup {
+        /// A new file, or an earlier backup of this store
+        file: PathBuf,
+    },
+    /// Put a backup back, with the daemon stopped; what is in the way is kept beside it
+    Restore {
+        /// What `backup` wrote
+        file: PathBuf,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Print every command and every write to a tracker or a forge, as JSON lines
+    Audit {
+        /// Check the chain of hashes instead; exits 1 at the first entry that was altered
+        #[arg(long)]
+        verify: bool,
+    },
     /// Write a config for this repository, and opt in to Linear and GitHub
     Init(InitArgs),
     /// Check git, the config, the agent, the tracker, the repositories and the daemon
@@ -248,4 +289,6 @@ pub enum DaemonCommand {
     Stop,
     /// Print the path of its socket
     Socket,
+    /// Have systemd or launchd start it after a reboot
+    Install,
 }

@@ -60,6 +60,7 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
     if app.json {
         return terminal::print_json(&json!({ "worktree": worktree }));
     }
+    let shell = programs::shell(worktree, &task.environment())?;
     terminal::note(Text::styled(style::QUIET, format!("In {}. `exit` comes back.", worktree.display())))?;
     if task.session.is_some() {
         let cancel = app.command(format!("cancel {key}"));
@@ -68,5 +69,5 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
             format!("{key} is at work here. `{cancel}` stops it."),
         ))?;
     }
-    programs::switch_to(programs::shell(worktree))
+    programs::switch_to(shell)
 }

@@ -1,4 +1,4 @@
-//! `coli daemon start`, `status`, `restart`, `stop` and `socket`.
+//! `coli daemon start`, `status`, `restart`, `stop`, `socket` and `install`.
 
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::app::App;
 use crate::args::DaemonCommand;
-use crate::daemon::{self, Stopped};
+use crate::daemon::{self, Installed, Stopped};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{Text, style};
 use crate::views::{details, health, units};
@@ -38,6 +38,10 @@ pub async fn control(app: &App, command: DaemonCommand) -> Result {
             app.result(&json!({ "stopped": stopped.daemon, "interrupted": stopped.sessions }), || {
                 farewell(app, &stopped)
             })
+        }
+        DaemonCommand::Install => {
+            let installed = daemon::install(&app.paths)?;
+            app.result(&installed, || advice(&installed))
         }
         DaemonCommand::Socket => {
             let socket = app.paths.socket().display().to_string();
@@ -94,4 +98,27 @@ fn farewell(app: &App, stopped: &Stopped) -> String {
             app.command("resume KEY")
         ),
     }
+}
+
+fn advice(Installed { file, left_out, environment_file }: &Installed) -> Text {
+    let missing = (!left_out.is_empty()).then(|| {
+        let remedy = match environment_file {
+            Some(file) => {
+                format!("Put them in {}, as NAME=value lines that only you can read.", file.display())
+            }
+            None => "After a reboot, `coli daemon restart` in your shell brings them in.".to_owned(),
+        };
+        Text::styled(
+            style::ATTENTION,
+            format!("It stores no secret, and so lacks {}. {remedy}", left_out.join(", ")),
+        )
+    });
+    Text::lines([
+        format!("Wrote {}. The daemon starts when you next log in.", file.display()).into(),
+        environment_file
+            .as_ref()
+            .map(|_| "After `loginctl enable-linger`, it starts at boot instead.")
+            .into(),
+        Text::from(missing),
+    ])
 }

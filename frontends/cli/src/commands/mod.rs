@@ -1,10 +1,14 @@
 //! What each command does: a request or two, and then a view of the reply.
 
 mod attach;
+mod audit;
+mod backup;
+mod checkpoints;
 mod config;
 mod daemon;
 mod dispatch;
 mod doctor;
+mod gc;
 mod headless;
 mod init;
 mod inspect;
@@ -67,6 +71,10 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
         Command::Shell(Key { key }) => attach::shell(&app()?, &key).await,
+        Command::Checkpoints(Key { key }) => checkpoints::list(&app()?, &key).await,
+        Command::Rewind { task, number, consent } => {
+            checkpoints::rewind(&app()?, task.key, number, consent).await
+        }
         Command::Edit(args) => dispatch::edit(&app()?, args).await,
         Command::Forget(ConfirmedKey { key, consent }) => steer::forget(&app()?, key, consent).await,
         Command::Split(args) => steer::split(&app()?, args).await,
@@ -80,6 +88,11 @@ pub async fn execute(cli: Cli) -> Result {
         }
         Command::Unpause => app()?.tell(Request::Unpause, "Agents may start again.").await,
         Command::Refresh => app()?.tell(Request::Refresh, "Up to date with the tracker and the forge.").await,
+        Command::Gc { yes, older_than } => gc::collect(&app()?, yes, older_than).await,
+        Command::Backup { file } => backup::backup(&app()?, &file).await,
+        Command::Restore { file, consent } => backup::restore(&app()?, &file, consent).await,
+        Command::Audit { verify: false } => audit::print(&app()?).await,
+        Command::Audit { verify: true } => audit::verify(&app()?).await,
         Command::Init(args) => init::init(&app()?, args).await,
         Command::Doctor => doctor::doctor(&app()?).await,
         Command::Contexts => config::contexts(&app()?).await,

@@ -3,6 +3,7 @@
 //! Commands that start, stop or restart it take turns under one lock, so a follower that lost its
 //! connection in a restart waits for the new daemon and does not take the gap for a stop.
 
+mod install;
 mod log;
 mod probe;
 mod serve;
@@ -15,10 +16,12 @@ use std::io::ErrorKind;
 use std::time::Duration;
 
 use coli_client::{Client, Connection};
+use coli_engine::Offline;
 use coli_os::FileLock;
 use tokio::signal::unix::{Signal, SignalKind, signal};
 use tokio::time::{Instant, sleep};
 
+pub use self::install::{Installed, install};
 pub use self::probe::running;
 pub use self::serve::serve;
 use self::start::Revive;
@@ -70,6 +73,31 @@ async fn reach_some_day(paths: Paths) -> Connection {
             Err(_) => sleep(STOPPED_POLL).await,
         }
     }
+}
+
+/// The way to the state directory, for a command that starts no daemon.
+pub enum Access {
+    Daemon(Box<Client>),
+    /// With the lock that makes other commands wait before they start one.
+    Alone(Offline, FileLock),
+}
+
+pub async fn access(paths: &Paths) -> Result<Access> {
+    paths.create_state_dir()?;
+    let control = take_control(paths).await?;
+    if let Some(client) = running(paths).await? {
+        return Ok(Access::Daemon(Box::new(client)));
+    }
+    refuse_agents(paths)?;
+    if is_supervised(paths)? {
+        return Err(Failure::new(
+            "The daemon is restarting after a crash. Try again, or `coli daemon stop` first.",
+        ));
+    }
+    Ok(Access::Alone(
+        Offline::open(&paths.state_dir, paths.environment()).await.map_err(Failure::new)?,
+        control,
+    ))
 }
 
 /// Waits for the turn to start, stop or restart the daemon.

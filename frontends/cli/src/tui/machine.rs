@@ -1,5 +1,6 @@
 //! What the TUI may ask of the operator's machine.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -80,13 +81,18 @@ impl Host for Machine {
         }
     }
 
-    async fn shell(&self, worktree: &Path) -> std::result::Result<(), String> {
+    async fn shell(
+        &self,
+        worktree: &Path,
+        variables: &BTreeMap<String, String>,
+    ) -> std::result::Result<(), String> {
         if let Some(terminal) = &self.config.terminal {
-            return Ok(open_window(programs::shell_in_window(terminal, worktree)).await?);
+            return Ok(open_window(programs::shell_in_window(terminal, worktree, variables)?).await?);
         }
+        let shell = programs::shell(worktree, variables)?;
         terminal::note(Text::styled(style::QUIET, format!("In {}. `exit` comes back.", worktree.display())))?;
         // A shell's status is only that of the last thing typed into it.
-        self.run(programs::shell(worktree)).await?;
+        self.run(shell).await?;
         Ok(())
     }
 

@@ -1,18 +1,14 @@
 //! Tasks: a row each, or one in full.
 
-use std::time::Duration;
-
 use coli_protocol::{
-    BlockerKind, CheckResult, Hold, Mergeability, PullRequestState, Spend, Status, Task, Timestamp, Triage,
-    Verification,
+    BlockerKind, Hold, Mergeability, PullRequestState, Spend, Status, Task, Timestamp, Triage, Verification,
 };
 
-use super::{comma_list, details, headline, next_steps, pull_request, question, section, tracker, units};
+use super::{
+    comma_list, details, evidence, headline, next_steps, pull_request, question, section, tracker, units,
+};
 use crate::app::App;
 use crate::terminal::{self, Text, fields, style};
-
-/// Enough of a failed check's output to see what failed. The JSON has all that was kept.
-const OUTPUT_LINES: usize = 20;
 
 pub fn status(status: Status) -> Text {
     let style = match status {
@@ -114,6 +110,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         ("repository", Text::from(task.repo.as_str()).quiet(format!(" ({})", task.repo_path.display()))),
         ("branch", branch(task)),
         ("worktree", worktree(task)),
+        ("ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9))).into()),
         ("model", task.model.clone().into()),
         ("instructions", task.instructions.clone().into()),
         ("auto-rebase", switch(task.auto_rebase)),
@@ -134,7 +131,8 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         section("Messages", fields(messages)),
         section("Change", pull_request::in_full(task)),
         section("Replies to post", pull_request::replies(&task.replies, &[])),
-        section("Checks", checks(&task.checks)),
+        section("Setup", evidence::checks(task.setup.as_deref().map_or(&[], std::slice::from_ref))),
+        section("Checks", evidence::in_full(app, task)),
         section("Spend", fields(task.spend.iter().map(spend))),
         next(app, task),
     ])
@@ -142,9 +140,6 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
 
 /// What came of a task that has stopped moving.
 pub fn outcome(app: &App, task: &Task) -> Text {
-    let no_checks = (task.checks.is_empty() && task.pr.is_some()).then(|| {
-        Text::styled(style::ATTENTION, "none ran").quiet(format!(" (`{}` sets some)", app.command("init")))
-    });
     let used: u64 = task.spend.iter().map(|entry| entry.tokens.fresh()).sum();
     let [ci, review, merge] = pull_request::facts(task);
     let facts = details([
@@ -157,7 +152,7 @@ pub fn outcome(app: &App, task: &Task) -> Text {
         ("sub-issues", tracker::links(&task.sub_issues)),
         ("branch", branch(task)),
         ("worktree", worktree(task)),
-        ("checks", checks(&task.checks).then(no_checks)),
+        ("checks", evidence::in_full(app, task)),
         ("spend", Text::joined([(used > 0).then(|| units::tokens(used)), cost(&task.spend)], ", ")),
     ]);
     Text::paragraphs([Text::lines([headline(&task.key, &task.title), facts]), next(app, task)])
@@ -226,25 +221,6 @@ fn triage(triage: &Triage) -> Text {
         ("verifiable", verification.into()),
     ];
     fields(values.map(|(name, value)| (Text::styled(style::QUIET, name), value)))
-}
-
-fn checks(checks: &[CheckResult]) -> Text {
-    Text::lines(checks.iter().map(|check| {
-        let verdict = match check.exit_code {
-            _ if check.passed => Text::styled(style::GOOD, "passed"),
-            _ if check.timed_out => Text::styled(style::BAD, "timed out"),
-            Some(code) => Text::styled(style::BAD, format!("failed with status {code}")),
-            None => Text::styled(style::BAD, "did not finish"),
-        };
-        let took = units::duration(Duration::from_millis(check.duration_ms));
-        let line = Text::from(format!("{} ", check.name))
-            .then(verdict)
-            .quiet(format!(" ({}, {took})", check.command));
-        let output = anstream::adapter::strip_str(&check.output).to_string();
-        let output: Vec<&str> = output.trim_end().lines().filter(|_| !check.passed).collect();
-        let tail = output[output.len().saturating_sub(OUTPUT_LINES)..].join("\n");
-        Text::lines([line, Text::styled(style::QUIET, tail).indented(2)])
-    }))
 }
 
 fn spend(entry: &Spend) -> (Text, Text) {

@@ -188,7 +188,7 @@ fn a_split_is_reviewed_item_by_item() {
     rig.change("ENG-7", |task| {
         task.question.as_mut().unwrap().kind = QuestionKind::Split;
         let triage = Triage::builder().verdict(Verdict::TooBig).reason("It is two changes.").split(split);
-        task.triage = Some(triage.build().into());
+        task.triage = Some(triage.build());
     });
     rig.keys("A").pin("form_split");
     let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true };

@@ -1,13 +1,15 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
+use coli_client::wording;
 use coli_protocol::{Command, ConfigReport, Error, Outcome};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::Named;
 use super::load::Load;
-use crate::cx::{Cx, Errand};
+use crate::cx::{Cx, Errand, Severity};
 use crate::filter::Filter;
+use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::theme;
@@ -33,6 +35,9 @@ impl View for Config {
         bind(&["e"], "edit", "Edit the config file", |_, cx| cx.host(Errand::EditConfig)),
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
             cx.order(Command::ReloadConfig, "The config is reloaded.")
+        }),
+        bind(&["B"], "backup", "Write the config, the store and the transcripts to a file", |_, cx| {
+            cx.form(backup(cx))
         }),
     ];
 
@@ -75,6 +80,24 @@ impl View for Config {
             None => self.load.paint_empty(area, buffer, ""),
         }
     }
+}
+
+fn backup(cx: &Cx<'_>) -> Form {
+    let (root, name) = (cx.options.root.clone(), format!("coli-{}.tar.gz", cx.time(cx.now, "%Y-%m-%d")));
+    // Beside the repository, where it cannot be committed.
+    let suggested = root.parent().unwrap_or(&root).join(name);
+    let field = Field::line("The file. It holds any keys that the config does", &suggested.to_string_lossy());
+    Form::new("Back up", field, [], move |fields| {
+        let file = root.join(fields[0].typed().trim());
+        Ok(Submission::then([Command::Backup { file }], |outcome, cx| {
+            if let Outcome::Backup(backup) = outcome {
+                cx.flash(
+                    Severity::Done,
+                    format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()),
+                );
+            }
+        }))
+    })
 }
 
 fn rows(report: &ConfigReport, filter: &Filter, width: u16) -> Vec<Row> {

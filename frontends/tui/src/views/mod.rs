@@ -1,10 +1,13 @@
 //! The views, and the table through which `:` finds them.
 
 mod agents;
+mod audit;
 mod board;
+mod checkpoints;
 mod config;
 mod costs;
 mod diff;
+mod gc;
 mod help;
 mod issues;
 mod load;
@@ -17,6 +20,7 @@ mod tasks;
 
 use coli_protocol::IssueKey;
 
+pub use self::checkpoints::Checkpoints;
 pub use self::help::Help;
 pub use self::proposals::Proposals;
 pub use self::task::TaskView;
@@ -70,6 +74,7 @@ pub const VIEWS: &[Entry] = &[
     entry::<tasks::Tasks>("tasks", &["t", "ls"], "Every task as a row"),
     entry::<TaskView>("task", &["show"], "One task in full. A key alone opens it too"),
     entry::<diff::Diff>("diff", &[], "A task's change, with comments for its agent"),
+    entry::<Checkpoints>("checkpoints", &[], "The states of a task's worktree that are kept"),
     entry::<issues::Issues>("issues", &["i"], "The tracker's issues"),
     entry::<projects::Projects>("projects", &["p"], "The tracker's projects"),
     entry::<project::ProjectView>("project", &[], "One project's issues, milestones, documents and updates"),
@@ -77,6 +82,8 @@ pub const VIEWS: &[Entry] = &[
     entry::<agents::Agents>("agents", &["a"], "The agents that are running"),
     entry::<costs::Costs>("costs", &["$"], "What was spent, by task, day and model"),
     entry::<config::Config>("config", &[], "The settings, and what the tracker and the agent can do"),
+    entry::<gc::Gc>("gc", &[], "The worktrees on disk, and which can be removed"),
+    entry::<audit::Audit>("audit", &[], "The latest commands, and writes to the tracker and the forge"),
     entry::<logs::Logs>("logs", &[], "The end of the daemon's log"),
 ];
 

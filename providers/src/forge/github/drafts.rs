@@ -187,6 +187,10 @@ impl GithubForge {
         };
         let title = replacement(&pr.title, last_title.map(|text| posts::title(text)), &draft.title);
         let body = replacement(&pr.body, last_body.map(|text| posts::body(text)), &draft.body);
+        let body = body.or_else(|| {
+            let mended = posts::body(&draft.evidence_in(&pr.body)?);
+            (!posts::reads_same(&pr.body, &mended)).then_some(mended)
+        });
         let base = (pr.base != draft.base).then(|| draft.base.clone());
         if pr.opened_by.is_none() && (title.is_some() || body.is_some() || base.is_some()) {
             let input = edit_pull_request::UpdatePullRequestInput {

@@ -14,7 +14,7 @@ use coli_protocol::{
 };
 use coli_providers::ProviderError;
 use coli_providers::forge::{Feedback, JobLog, Pushed, Remark};
-use coli_providers::git::{Committed, Worktree};
+use coli_providers::git::{Committed, Cut, Worktree};
 use coli_providers::tracker::TrackerCapabilities;
 use coli_runtimes::runner::{Check, Numbered};
 use coli_runtimes::{Claude, Ending, Event};
@@ -23,9 +23,9 @@ use serde_json::Value;
 use super::decide;
 use crate::owner::{Context, Kind};
 use crate::task::duty::Duty;
-use crate::task::input::{Preparation, Progress, Sync};
-use crate::task::notes::{Action, Errand};
-use crate::task::{News, Order, Record, RepoChoice, is_due_to_restack};
+use crate::task::input::{Preparation, Progress, Survey, Sync};
+use crate::task::notes::{Action, Errand, Leftover, Proof};
+use crate::task::{News, Order, Record, RepoChoice, draft, is_due_to_restack};
 use crate::{Agents, Settings};
 
 type Input = crate::owner::Input<Record>;
@@ -169,7 +169,12 @@ impl Sim {
     /// What a duty gives when all goes well.
     fn success(&self, duty: &Duty) -> Progress {
         match duty {
+            Duty::Clear(Leftover::Rewind { .. }) => match self.record().workspace() {
+                Some((worktree, _)) => Progress::Rewound { worktree, before: 2 },
+                None => Progress::Cleared,
+            },
             Duty::Clear(_) => Progress::Cleared,
+            Duty::Checkpoint(_) | Duty::StageTrial { .. } | Duty::WatchDisk => Progress::Done,
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),
@@ -180,11 +185,24 @@ impl Sim {
                 base: "main".into(),
                 start_point: "refs/heads/main".into(),
                 checks: vec![Check { name: "test".into(), command: "cargo test".into(), timeout_ms: 1 }],
+                setup: self.settings.unlisted_repos.setup.clone(),
+                port: 10_000,
+                cut: Cut::default(),
+                lacks_pushed: false,
+                warnings: Vec::new(),
             })),
             Duty::Commit => Progress::Committed {
                 committed: Committed::Changes { head: "c0ffee".into() },
                 subtasks: None,
-                files: Vec::new(),
+                survey: Box::new(Survey {
+                    proof: Proof {
+                        tests: Some(self.settings.unlisted_repos.test_paths.clone())
+                            .filter(|it| !it.is_empty()),
+                        patch: self.settings.verify.then(|| "+verbose: bool".into()),
+                        ..Proof::default()
+                    },
+                    ..Survey::default()
+                }),
             },
             Duty::Sync => {
                 let new = self.task().open_pr().into_iter().flat_map(|pr| &pr.feedback);
@@ -212,9 +230,12 @@ impl Sim {
                 }))
             }
             Duty::Push { .. } => Progress::Pushed(Pushed::Done),
-            Duty::Publish { .. } => Progress::PullRequest(
-                self.task().open_pr().cloned().map_or(pull_request(PullRequestState::Draft), Box::new),
-            ),
+            Duty::Publish { head } => {
+                let draft = draft::compose(self.record(), head, &self.settings.secrets).unwrap();
+                let pr =
+                    self.task().open_pr().cloned().map_or(pull_request(PullRequestState::Draft), Box::new);
+                Progress::Published { pr, written: (draft.title, draft.body) }
+            }
             Duty::Outward(id) => match self.record().notes.intent(id).unwrap().action {
                 Action::FileSplit { .. } => Progress::SplitFiled(vec![link(3, IssueState::Unstarted)]),
                 Action::MarkReady(_) => Progress::PullRequest(pull_request(PullRequestState::Ready)),

@@ -67,6 +67,7 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Land,
         Order::Edit(Box::new(Edit { repo: Some(repo("docs")), ..Edit::default() })),
         Order::Forget,
+        Order::Rewind { number: 1 },
         Order::Attach { client: ProcessId { pid: 1, start_time: 1 } },
         Order::Detach,
     ];
@@ -76,7 +77,7 @@ fn order(sim: &mut Sim, number: usize) {
 
 fn event(sim: &mut Sim, number: usize) {
     let Some(Record { task, notes }) = &sim.record else { return };
-    let events = if notes.run.as_ref().is_some_and(|run| run.kind == SessionKind::Checks) {
+    let events = if notes.run.as_ref().is_some_and(|run| run.agent.is_none()) {
         vec![Event::Checked {
             result: CheckResult::builder().name("test").command("").passed(number.is_multiple_of(2)).build(),
         }]
@@ -93,6 +94,7 @@ fn event(sim: &mut Sim, number: usize) {
             Event::Answered { id: id() },
             Event::Withdrawn { id: id() },
             Event::TurnStarted,
+            Event::TurnEnded { usage: Vec::new() },
         ];
         events.push(Event::Conversation { id: ConversationId::new("talk") });
         events.extend(
@@ -108,7 +110,8 @@ fn event(sim: &mut Sim, number: usize) {
 fn ending(sim: &mut Sim, number: usize) {
     let reason = String::new;
     let endings = [
-        concluded(json!({"verdict": "do", "reason": "", "repo": "docs"})),
+        concluded(json!({"verdict": "do", "reason": "", "repo": "docs", "acceptance_criteria": ["A"]})),
+        concluded(json!({"criteria": [{"number": 1, "met": false, "reason": ""}]})),
         concluded(json!({"verdict": "needs_info", "reason": ""})),
         concluded(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]})),
         concluded(json!({"title": "", "body": ""})),
@@ -168,7 +171,7 @@ fn forge_news(sim: &mut Sim, number: usize) {
 
 fn duty(sim: &mut Sim, number: usize) {
     let Some(duty) = pick(sim.duties(), number) else { return };
-    let committed = |committed| Ok(Progress::Committed { committed, subtasks: None, files: Vec::new() });
+    let committed = |committed| Ok(Progress::Committed { committed, subtasks: None, survey: Box::default() });
     let result = match (&duty, number / 7 % 6) {
         (Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_), _) => Ok(sim.success(&duty)),
         (_, 0) => Err(ProviderError::unavailable("Down.")),
@@ -181,6 +184,8 @@ fn duty(sim: &mut Sim, number: usize) {
             obstacle: Some(Obstacle::TakeIn { tip: "f00".into() }),
             ..Sync::default()
         }))),
+        (Duty::Prepare, 2) => Ok(Progress::LowDisk("Full.".into())),
+        (Duty::Clear(Leftover::Checkpoint { .. }), 2) => Ok(Progress::WorktreeGone),
         (Duty::Commit, 2) => committed(Committed::NoChanges),
         (Duty::Commit, 3) => committed(Committed::Obstructed { reason: String::new() }),
         _ => Ok(sim.success(&duty)),
@@ -214,7 +219,17 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
     );
     assert!(task.status != Status::PrOpen || task.open_pr().is_some(), "{record:#?}");
     assert!(notes.run.is_none() || holds_slot, "a session has no slot: {record:#?}");
-    assert!(notes.live_run().is_none() || task.worktree.is_some() && task.hold.is_none(), "{record:#?}");
+    if let Some(run) = notes.live_run() {
+        assert!(
+            task.worktree.is_some() && (task.hold.is_none() || run.kind == SessionKind::Setup),
+            "{record:#?}"
+        );
+        assert!(
+            run.agent.is_none() || !notes.readiness.is_setup_due(),
+            "an agent came before the setup: {record:#?}"
+        );
+    }
+    assert!(notes.low_disk.is_none() || notes.step == Step::Queued, "{record:#?}");
     assert!(
         notes.run.is_some() || task.messages.iter().all(|it| it.state != MessageState::Accepted),
         "{record:#?}"
@@ -249,7 +264,8 @@ fn assert_comes_to_rest(sim: &mut Sim) {
         matches!(task.status, Status::Queued | Status::Triage | Status::Working | Status::Checks);
     assert_eq!(
         is_running,
-        task.hold == Some(Hold::AwaitingStart) && task.status != Status::Blocked,
+        task.hold == Some(Hold::AwaitingStart)
+            && !matches!(task.status, Status::Blocked | Status::NeedsInput),
         "{record:#?}"
     );
     assert!(
@@ -264,9 +280,15 @@ proptest! {
     #[test]
     fn any_history_keeps_the_invariants_and_can_come_to_rest(
         triage: bool,
+        is_thorough: bool,
         history in prop::collection::vec((0..HAPPENINGS.len(), 0..10_000_usize), 0..200),
     ) {
         let mut sim = Sim::new();
+        if is_thorough {
+            let setup = Check { name: "setup".into(), command: "make".into(), timeout_ms: 1 };
+            (sim.settings.verify, sim.settings.unlisted_repos.setup) = (true, Some(setup));
+            sim.settings.unlisted_repos.test_paths = vec!["tests".into()];
+        }
         let docs = repo("docs");
         sim.settings.repos = vec![crate::RepoSettings { name: docs.name, path: docs.path, description: None, team: None, options: Default::default() }];
         sim.order(sim.dispatching(triage, false)).unwrap();

@@ -1,5 +1,6 @@
 //! `:task`: one task in full, a tab for each part of it.
 
+mod evidence;
 pub mod sections;
 
 use std::collections::VecDeque;
@@ -170,7 +171,7 @@ impl View for TaskView {
                 kept.flat_map(|line| task::activity(line, cx.time(line.at, "%H:%M:%S"), width)).collect()
             }
             2 => sections::messages(task, width, cx),
-            3 => sections::checks(task, width),
+            3 => evidence::rows(task, width),
             _ => sections::spend(task, width),
         });
     }

@@ -1,7 +1,5 @@
 //! The parts of a task, as rows of text.
 
-use std::time::Duration;
-
 use coli_client::wording;
 use coli_protocol::{BlockerKind, MessageState, Spend, Task};
 use ratatui::style::Style;
@@ -66,6 +64,7 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
         ("Change", task.pr.as_ref().and_then(|pr| pr.url.clone())),
         ("Branch", branch),
         ("Worktree", task.worktree.as_ref().map(|path| path.display().to_string())),
+        ("Ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9)))),
         ("Model", task.model.clone()),
         (
             "Resume",
@@ -126,31 +125,6 @@ pub fn messages(task: &Task, width: u16, cx: &Cx<'_>) -> Vec<Row> {
         .concat()
     });
     or_else(rows.collect(), "No messages. M sends one.")
-}
-
-pub fn checks(task: &Task, width: u16) -> Vec<Row> {
-    let rows = task.checks.iter().flat_map(|check| {
-        let verdict = match check.exit_code {
-            _ if check.passed => span(theme::GOOD, "passed"),
-            _ if check.timed_out => span(theme::BAD, "timed out"),
-            Some(code) => span(theme::BAD, format!("failed with {code}")),
-            None => span(theme::BAD, "was killed"),
-        };
-        let took = wording::duration(Duration::from_millis(check.duration_ms));
-        let head = [
-            span(theme::STRONG, &check.name),
-            verdict,
-            span(theme::QUIET, took),
-            span(theme::QUIET, &check.command),
-        ];
-        [
-            vec![text::join(head, " · ")],
-            text::hang(Row::from("  "), theme::PLAIN, &check.output, width),
-            vec![Row::default()],
-        ]
-        .concat()
-    });
-    or_else(rows.collect(), "No checks have run.")
 }
 
 pub fn spend(task: &Task, width: u16) -> Vec<Row> {

@@ -1,0 +1,117 @@
+//! What goes into the audit log, and in which words.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use coli_protocol::{AuditKind, Command, Error, Outcome};
+use coli_providers::Result;
+use coli_providers::secrets::Secrets;
+use serde_json::{Value, json};
+
+use crate::Store;
+use crate::text::clip;
+
+const MAX_DETAIL_CHARS: usize = 2000;
+
+pub struct Audit<'a> {
+    pub store: &'a Store,
+    pub secrets: &'a Secrets,
+}
+
+impl Store {
+    /// The log that came back with a backup lacks whatever followed that, and this marks the gap.
+    pub async fn record_restore(&self, backup: &Path) -> Result<()> {
+        let details = [("file".to_owned(), backup.to_string_lossy().into_owned())];
+        self.append_audit(AuditKind::Command, "restore".to_owned(), details.into()).await
+    }
+}
+
+impl Audit<'_> {
+    /// Does `work` once the command is on record.
+    pub async fn command(
+        &self,
+        command: &Command,
+        work: impl Future<Output = Result<Outcome, Error>>,
+    ) -> Result<Outcome, Error> {
+        let mut details = json!(command);
+        let action = details["type"].take();
+        let action = action.as_str().unwrap_or_default();
+        match self.record(AuditKind::Command, action, &details).await {
+            // These are how the operator gets out of a full disk.
+            Err(error) if matches!(command, Command::Shutdown { .. } | Command::RemoveWorktree { .. }) => {
+                tracing::error!(action, %error, "a command goes ahead without its audit entry");
+            }
+            recorded => recorded?,
+        }
+        let outcome = work.await;
+        match &outcome {
+            Err(error) => {
+                self.conclude(
+                    AuditKind::Failure,
+                    action,
+                    json!({"key": details["key"], "error": error.message}),
+                )
+                .await
+            }
+            Ok(Outcome::Key { key }) => self.conclude(AuditKind::Effect, action, json!({"key": key})).await,
+            Ok(_) => {}
+        }
+        outcome
+    }
+
+    /// Writes to a tracker or a forge once that is on record. `result` gives details of what came of it.
+    pub async fn effect<T>(
+        &self,
+        action: &str,
+        mut details: Value,
+        work: impl Future<Output = Result<T>>,
+        result: impl FnOnce(&T) -> Value,
+    ) -> Result<T> {
+        self.record(AuditKind::Attempt, action, &details).await?;
+        let outcome = work.await;
+        let (kind, name, value) = match &outcome {
+            Ok(value) => (AuditKind::Effect, "result", result(value)),
+            Err(error) => (AuditKind::Failure, "error", error.to_string().into()),
+        };
+        details[name] = value;
+        self.conclude(kind, action, details).await;
+        outcome
+    }
+
+    /// What has happened stands whether or not this is stored, and its first entry is there.
+    async fn conclude(&self, kind: AuditKind, action: &str, details: Value) {
+        if let Err(error) = self.record(kind, action, &details).await {
+            tracing::error!(action, %error, "an outcome is missing from the audit log");
+        }
+    }
+
+    async fn record(&self, kind: AuditKind, action: &str, details: &Value) -> Result<()> {
+        let mut texts = BTreeMap::new();
+        self.flatten("", details, &mut texts);
+        self.store.append_audit(kind, action.to_owned(), texts).await
+    }
+
+    /// Down to single texts, since a secret is not found once it is escaped.
+    fn flatten(&self, name: &str, value: &Value, texts: &mut BTreeMap<String, String>) {
+        let within = |part: &str| if name.is_empty() { part.to_owned() } else { format!("{name}.{part}") };
+        match value {
+            Value::Null => {}
+            Value::Object(fields) => {
+                fields.iter().for_each(|(field, it)| self.flatten(&within(field), it, texts))
+            }
+            Value::Array(items) => {
+                items
+                    .iter()
+                    .zip(1..=100)
+                    .for_each(|(it, place)| self.flatten(&within(&place.to_string()), it, texts));
+            }
+            Value::String(text) => {
+                // A pasted `API_KEY=…` is a secret even if coli has never met it.
+                let mut secrets = self.secrets.clone();
+                secrets.consider_file(&clip(text, 2 * MAX_DETAIL_CHARS));
+                texts.insert(name.to_owned(), clip(&secrets.redact(text), MAX_DETAIL_CHARS));
+            }
+            other => drop(texts.insert(name.to_owned(), other.to_string())),
+        }
+    }
+}

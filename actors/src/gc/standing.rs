@@ -1,0 +1,51 @@
+//! Whether a worktree may go, as far as the store can tell.
+
+use std::path::Path;
+use std::time::Duration;
+
+use coli_protocol::{Task, Timestamp, WorktreeStanding as Standing};
+use coli_providers::git::Linked;
+
+/// What the store has for the key that a worktree is marked with.
+#[derive(Clone, Copy)]
+pub enum Known<'a> {
+    Task(&'a Task),
+    Removed,
+    /// The store may be older than the worktree, as after a restore.
+    Nothing,
+}
+
+/// Gives the reason too. One that may go has still to be searched for unsaved work.
+pub fn standing(
+    worktree: &Linked,
+    repo: &Path,
+    known: Known<'_>,
+    keep: Duration,
+    now: Timestamp,
+) -> (Standing, String) {
+    if let Some(reason) = &worktree.lock {
+        let reason = if reason.is_empty() { String::new() } else { format!(": {reason}") };
+        return (Standing::Locked, format!("It is locked{reason}."));
+    }
+    let Some(key) = &worktree.key else {
+        return (Standing::Foreign, "It was not made from this store.".to_owned());
+    };
+    let task = match known {
+        Known::Task(task) => task,
+        Known::Removed => return (Standing::Orphan, format!("The task {key} is gone.")),
+        Known::Nothing => return (Standing::Unknown, format!("The store has never had a task {key}.")),
+    };
+    let is_busy = task.slot.is_some() || task.session.is_some() || task.hold.is_some();
+    let is_its_own = task.repo_path == repo && task.worktree.is_some();
+    let days = now.since(task.status_since).as_secs() / (24 * 60 * 60);
+    let finished =
+        format!("{key} has been {} for {days} day{}.", task.status, if days == 1 { "" } else { "s" });
+    match task.status {
+        status if is_busy || !status.is_finished() && task.repo_path == repo => {
+            (Standing::Live, format!("{key} is {status}."))
+        }
+        _ if !is_its_own => (Standing::Orphan, format!("{key} has let go of it.")),
+        _ if now.since(task.status_since) < keep => (Standing::Recent, finished),
+        _ => (Standing::Finished, finished),
+    }
+}

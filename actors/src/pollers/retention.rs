@@ -1,0 +1,32 @@
+//! Drops the tasks that finished more than `retentionDays` ago. Their worktrees are left to `gc`.
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use coli_protocol::{IssueKey, State, Timestamp};
+use coli_providers::Result;
+
+use super::inform;
+use crate::task::{News, has_expired};
+use crate::world::World;
+
+pub async fn sweep(world: &World) -> Result<()> {
+    let retention = world.settings().retention;
+    for key in world.registry.read(move |view| expired(view.state(), retention, Timestamp::now())).await? {
+        inform(world, &key, News::Expired).await?;
+    }
+    Ok(())
+}
+
+/// An unfinished task goes by its blockers' and its sub-issues' tasks, so those stay.
+fn expired(state: &State, retention: Duration, now: Timestamp) -> Vec<IssueKey> {
+    let unfinished = state.tasks().filter(|task| !task.status.is_finished());
+    let needed: HashSet<_> = unfinished
+        .flat_map(|task| {
+            task.blockers.iter().map(|it| &it.key).chain(task.sub_issues.iter().map(|it| &it.key))
+        })
+        .collect();
+    let expired =
+        state.tasks().filter(|task| has_expired(task, retention, now) && !needed.contains(&task.key));
+    expired.map(|task| task.key.clone()).collect()
+}

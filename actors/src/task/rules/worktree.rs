@@ -1,0 +1,172 @@
+//! The worktree's own life: waiting for room, being set up, checkpoints and rewinds.
+
+use coli_protocol::{Error, Hold, OperationId, Status};
+use coli_providers::ProviderError;
+use coli_providers::git::{Cut, CutFrom};
+use coli_runtimes::runner::Check;
+
+use super::Machine;
+use super::progress::OBSTRUCTION_RETRIES;
+use crate::task::has_expired;
+use crate::task::input::Progress;
+use crate::task::notes::{Leftover, Place, Restored, Stage, Standing, Step};
+use crate::text::tail;
+
+const QUOTED_OUTPUT_CHARS: usize = 1500;
+
+impl Machine<'_> {
+    pub(super) fn place(&self) -> Option<Place> {
+        let (path, branch) = self.task.worktree.clone().zip(self.task.branch.clone())?;
+        Some(Place { repo: self.task.repo_path.clone(), path, branch })
+    }
+
+    /// Has a checkpoint taken once no session runs, unless one is due then anyway.
+    pub(super) fn keep_work(&mut self, reason: &str) {
+        let is_due = self.notes.leftovers.iter().any(|it| matches!(it, Leftover::Checkpoint { .. }));
+        if let Some(place) = self.place().filter(|_| !is_due) {
+            self.notes.leftovers.push_back(Leftover::Checkpoint { place, reason: reason.to_owned() });
+        }
+    }
+
+    /// Gives its slot back, so that a task on another disk can have it.
+    pub(super) fn wait_for_room(&mut self, words: String) {
+        self.notes.low_disk = Some(words);
+        self.back_to_queue();
+    }
+
+    pub(super) fn on_cut(&mut self, Cut { id, from }: Cut, setup: Option<Check>, warnings: Vec<String>) {
+        let readiness = &mut self.notes.readiness;
+        readiness.setup = setup;
+        let was = readiness.cut.replace(id);
+        if was == readiness.cut {
+            return;
+        }
+        readiness.done = None;
+        match from {
+            CutFrom::Checkpoint(number) => self.note(format!("Its worktree is back, from checkpoint {number}.")),
+            CutFrom::BranchDespite(number) => self.warn(format!(
+                "Its worktree is back, from its branch, which has been rewritten since checkpoint {number}. `coli rewind {} {number}` goes back to that.",
+                self.task.key
+            )),
+            CutFrom::Branch => {}
+        }
+        if from != CutFrom::Branch {
+            self.notes.restored.get_or_insert(Restored::Remade);
+        }
+        warnings.iter().for_each(|warning| self.warn(warning));
+    }
+
+    /// Goes on from a worktree that is up to date.
+    pub(super) fn begin_in_worktree(&mut self) {
+        let holds_slot = self.task.slot.is_some_and(|claim| claim.held);
+        self.notes.step = match self.notes.stage {
+            _ if self.notes.readiness.is_setup_due() && !holds_slot => return self.back_to_queue(),
+            _ if self.notes.readiness.is_setup_due() => Step::SettingUp,
+            _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,
+            Stage::Triage | Stage::Work => Step::Agent,
+            Stage::Deliver => Step::Committing,
+        };
+    }
+
+    pub(super) fn on_set_up(&mut self) {
+        let Some(failure) = self.task.setup.clone().filter(|result| !result.passed) else {
+            self.notes.readiness.done =
+                self.notes.readiness.setup.as_ref().map(|setup| setup.command.clone());
+            return self.begin_in_worktree();
+        };
+        let how = match failure.exit_code {
+            Some(code) => format!("exited with {code}"),
+            None if failure.timed_out => "ran out of time".to_owned(),
+            None => "was killed".to_owned(),
+        };
+        let output = tail(failure.output.trim(), QUOTED_OUTPUT_CHARS);
+        let reason = format!("The repository's `setup` {how}, so no agent was started.\n\n{output}");
+        let remedy = format!(
+            "Mend the cause: `coli shell {}` opens the worktree. If you change `setup`, run `coli config reload`.",
+            self.task.key
+        );
+        self.ask_to_retry(reason.trim_end(), &remedy);
+    }
+
+    pub(super) fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
+        self.notes.leftovers.retain(|other| other != leftover);
+        match (leftover, result) {
+            (_, Ok(Progress::SetAside(files))) => {
+                let by = if matches!(leftover, Leftover::SetupOutput(_)) { "setup" } else { "checks" };
+                self.note(format!("The {by} left untracked files, which coli will not commit: {files}."));
+            }
+            (_, Ok(Progress::WorktreeGone)) => self.on_worktree_gone(),
+            (Leftover::Rewind { number, .. }, Ok(Progress::Rewound { worktree, before })) => {
+                self.note(format!("Rewound to checkpoint {number}. Checkpoint {before} has what was there."));
+                (self.task.worktree, self.task.branch) = (Some(worktree.path), Some(worktree.branch));
+                self.on_rewound();
+            }
+            (Leftover::Rewind { order, .. }, Err(refusal)) => {
+                self.warn(format!("It could not be rewound. {refusal}"));
+                self.settle_orders(|taken| taken.id == *order, Err(refusal.into()));
+            }
+            (Leftover::Checkpoint { .. }, Err(refusal)) => self.warn_of_no_checkpoint(&refusal),
+            (_, Err(refusal)) => self.warn(format!("Its worktree could not be tidied. {refusal}")),
+            (_, Ok(_)) => {}
+        }
+    }
+
+    pub(super) fn on_turn_kept(&mut self, turn: u64, result: Result<Progress, ProviderError>) {
+        if let Some(run) = &mut self.notes.run {
+            run.unsaved_turn.take_if(|unsaved| *unsaved == turn);
+        }
+        result.err().iter().for_each(|refusal| self.warn_of_no_checkpoint(refusal));
+    }
+
+    fn warn_of_no_checkpoint(&mut self, refusal: &ProviderError) {
+        self.warn(format!("No checkpoint could be taken. {refusal}"));
+    }
+
+    /// It went while an agent worked in it, who has to make up for what the last checkpoint lacks.
+    fn on_worktree_gone(&mut self) {
+        if !matches!(self.notes.step, Step::Agent | Step::Committing) {
+            return;
+        }
+        self.notes.restored = Some(Restored::Remade);
+        self.need_agent();
+        self.notes.retries.obstructions += 1;
+        if self.notes.retries.obstructions > OBSTRUCTION_RETRIES {
+            return self.fail("Its worktree keeps being deleted. Find what does that, and then resume it.");
+        }
+        self.warn("Its worktree is gone, and is made again.");
+        self.notes.step = Step::Preparing;
+    }
+
+    pub(super) fn rewind(&mut self, id: &OperationId, number: u32) -> Result<Standing, Error> {
+        self.require_detached()?;
+        if self.is_under_way() || self.task.maintenance.is_some() {
+            return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.task.key)));
+        }
+        if self.is_being_merged() {
+            return Err(self.refusal("and is being merged"));
+        }
+        self.require_own_pr()?;
+        self.place().ok_or_else(|| self.refusal("and has no worktree"))?;
+        // Its pull request no longer has what the worktree does, and must not be mended or promoted.
+        if self.task.status == Status::PrOpen {
+            (self.task.status, self.notes.upkeep.is_off) = (Status::Interrupted, true);
+        }
+        self.notes.leftovers.push_back(Leftover::Rewind { order: id.clone(), number });
+        Ok(Standing::AwaitsQuiet)
+    }
+
+    fn on_rewound(&mut self) {
+        self.notes.restored = Some(Restored::Rewound);
+        if !self.task.status.is_finished() {
+            self.void_evidence(None);
+        }
+    }
+
+    /// Its worktree stays, for `gc`.
+    pub(super) fn expire(&mut self) {
+        if has_expired(&self.task, self.cx.settings.retention, self.cx.now) && !self.notes.forgotten {
+            self.notes.leftovers.extend(self.place().map(Leftover::Checkpoints));
+            self.notes.forgotten = true;
+        }
+    }
+}

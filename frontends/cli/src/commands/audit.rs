@@ -1,0 +1,23 @@
+//! `coli audit`.
+
+use coli_client::wording;
+
+use crate::app::App;
+use crate::failure::{Exit, Failure, Result};
+use crate::terminal;
+
+pub async fn print(app: &App) -> Result {
+    let (mut client, mut after) = (app.client().await?, 0);
+    loop {
+        let page = client.audit(after).await?;
+        page.iter().try_for_each(terminal::print_json_line)?;
+        let Some(last) = page.last() else { return Ok(()) };
+        after = last.number;
+    }
+}
+
+pub async fn verify(app: &App) -> Result {
+    let verdict = app.client().await?.verify_audit().await?;
+    let printed = app.result(&verdict, || wording::audit_verdict(&verdict));
+    if verdict.first_altered.is_some() { Err(Failure::quiet(Exit::Failed)) } else { printed }
+}

@@ -1,0 +1,47 @@
+//! `coli backup` and `coli restore`.
+
+use std::path::{Path, PathBuf};
+
+use coli_client::wording;
+
+use crate::app::App;
+use crate::args::Consent;
+use crate::daemon::{self, Access};
+use crate::failure::{Context, Failure, Result};
+use crate::terminal::{self, Text, confirm, style};
+use crate::views::{self, units};
+
+pub async fn backup(app: &App, file: &Path) -> Result {
+    let backup = app.client().await?.backup(absolute(file)?).await?;
+    app.result(&backup, || format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()))
+}
+
+pub async fn restore(app: &App, file: &Path, consent: Consent) -> Result {
+    let file = absolute(file)?;
+    file.metadata().context(format!("Cannot read {}", file.display()))?;
+    if app.paths.state_dir.join("state.db").exists() {
+        confirm("Set the present store aside, and put the backup's in its place?", consent).await?;
+    }
+    let Access::Alone(offline, _control) = daemon::access(&app.paths).await? else {
+        let stop = app.command("daemon stop");
+        return Err(Failure::new(format!(
+            "The daemon is running, so nothing was restored. `{stop}` comes first."
+        )));
+    };
+    let restored = offline.restore(&file, &app.paths.config_source()).await?;
+    terminal::note_any(Text::lines(restored.warnings.iter().map(|it| Text::styled(style::ATTENTION, it))))?;
+    app.result(&restored, || {
+        let (what, when) =
+            (wording::backup(&restored.backup), units::date_and_time(restored.backup.created_at));
+        let aside = Text::lines(restored.set_aside.iter().map(|path| path.display().to_string()));
+        Text::paragraphs([
+            format!("Restored {what}, as of {when}.").into(),
+            views::section("What was in the way", aside),
+            views::next_steps([(app.command("ls"), "start the daemon, which carries on with the tasks")]),
+        ])
+    })
+}
+
+fn absolute(file: &Path) -> Result<PathBuf> {
+    std::path::absolute(file).context(format!("Cannot resolve {}", file.display()))
+}

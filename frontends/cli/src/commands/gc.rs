@@ -1,0 +1,94 @@
+//! `coli gc`, through the daemon if one runs, and otherwise without starting one.
+
+use coli_client::wording;
+use coli_protocol::{Command, ErrorCode, Outcome, WorktreeReport};
+use serde::Serialize;
+
+use crate::app::App;
+use crate::daemon::{self, Access};
+use crate::failure::{Failure, Result};
+use crate::terminal::{self, Text, style};
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    report: WorktreeReport,
+    removed: bool,
+    /// Why its removal failed.
+    error: Option<String>,
+}
+
+pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>) -> Result {
+    const NONE: &str = "There is no worktree.";
+    if !app.paths.state_dir.is_dir() {
+        app.config()?;
+        return app.list::<Entry>(&[], table, "There is no store, so no worktree is known to be coli's.");
+    }
+    let mut access = daemon::access(&app.paths).await?;
+    let mut request = async |command| match &mut access {
+        Access::Daemon(client) => match client.request(command).await {
+            Err(coli_client::ClientError::Refused(refusal)) => Ok(Err(refusal)),
+            reply => Ok::<_, Failure>(Ok(reply?)),
+        },
+        Access::Alone(offline, _) => Ok(offline.request(command, &app.config()?).await),
+    };
+    let worktrees = match request(Command::ListWorktrees { older_than_days }).await? {
+        Ok(Outcome::Worktrees { worktrees }) => worktrees,
+        Ok(_) => return Err(coli_client::ClientError::Unexpected.into()),
+        Err(no_store) if no_store.code == ErrorCode::NotFound => {
+            return app.list::<Entry>(&[], table, &no_store.message);
+        }
+        Err(refusal) => return Err(refusal.into()),
+    };
+    let mut entries: Vec<_> =
+        worktrees.into_iter().map(|report| Entry { report, removed: false, error: None }).collect();
+    if !app.json {
+        app.list(&entries, table, NONE)?;
+    }
+    let count = entries.iter().filter(|entry| entry.report.removable).count();
+    for (entry, place) in entries.iter_mut().filter(|entry| is_for_real && entry.report.removable).zip(1..) {
+        let WorktreeReport { repo, path, .. } = entry.report.clone();
+        terminal::note(Text::styled(style::QUIET, format!("[{place}/{count}] Removing {}", path.display())))?;
+        entry.error = request(Command::RemoveWorktree { repo, path, older_than_days })
+            .await?
+            .err()
+            .map(|it| it.message);
+        entry.removed = entry.error.is_none();
+        terminal::note_any(
+            entry.error.as_ref().map(|why| Text::styled(style::BAD, format!("Kept. {why}"))).into(),
+        )?;
+    }
+
+    let total = |which: fn(&Entry) -> bool| {
+        wording::worktrees(entries.iter().filter(|it| which(it)).map(|it| &it.report))
+    };
+    let age = older_than_days.map(|days| format!(" --older-than {days}")).unwrap_or_default();
+    if app.json || !entries.is_empty() {
+        app.result(&entries, || match count {
+            0 => "\nNothing can be removed.".to_owned(),
+            _ if is_for_real => format!("\nRemoved {}. The branches stay.", total(|it| it.removed)),
+            _ => format!(
+                "\n`{}` would remove {}.",
+                app.command(format!("gc{age} --yes")),
+                total(|it| it.report.removable)
+            ),
+        })?;
+    }
+    match entries.iter().filter(|entry| entry.error.is_some()).count() {
+        0 => Ok(()),
+        kept => Err(Failure::new(format!("{} could not be removed.", wording::count(kept, "worktree")))),
+    }
+}
+
+fn table(entries: &[Entry]) -> Text {
+    let rows = entries.iter().map(|Entry { report, .. }| {
+        [
+            if report.removable { Text::styled(style::ATTENTION, "remove") } else { "keep".into() },
+            report.bytes.map(wording::bytes).into(),
+            report.path.display().to_string().into(),
+            report.standing.to_string().into(),
+            Text::styled(style::QUIET, &report.reason),
+        ]
+    });
+    terminal::table(["TO DO", "SIZE", "WORKTREE", "STANDING", "WHY"], rows)
+}

@@ -1,0 +1,94 @@
+//! `:audit`: the end of the audit log.
+
+use coli_client::wording;
+use coli_protocol::{AuditEntry, AuditKind, Command, Error, Outcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Severity};
+use crate::filter::Filter;
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Pager, Scrolls};
+use crate::{text, theme};
+
+#[derive(Default)]
+pub struct Audit {
+    entries: Vec<AuditEntry>,
+    pager: Pager,
+    filter: Filter,
+    load: Load,
+}
+
+impl Named for Audit {
+    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { pager: Pager::following(), ..Self::default() })
+    }
+}
+
+impl View for Audit {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["v"], "verify", "Check the whole log's chain of hashes", |_, cx| cx.ask(Command::VerifyAudit)),
+        bind(&["r"], "read again", "Read the log again", |audit, cx| audit.enter(cx)),
+    ];
+
+    fn crumb(&self) -> String {
+        "audit".to_owned()
+    }
+
+    fn place(&self) -> String {
+        self.crumb()
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::Audit { after: None });
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
+        match outcome {
+            Outcome::Audit { audit } => {
+                (self.entries, self.load) = (audit, Load::Done);
+                self.pager.invalidate();
+            }
+            Outcome::AuditVerdict(verdict) => {
+                let severity = if verdict.first_altered.is_some() { Severity::Error } else { Severity::Done };
+                cx.flash(severity, wording::audit_verdict(&verdict));
+            }
+            _ => {}
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
+    }
+
+    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
+        (self.filter, self.pager) = (filter.clone(), Pager::following());
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.entries.is_empty() {
+            return self.load.paint_empty(area, buffer, "No command has been given yet.");
+        }
+        self.pager.draw(area, buffer, |width| {
+            let rows = self.entries.iter().filter_map(|entry| {
+                let details: String =
+                    entry.details.iter().map(|(name, value)| format!("  {name}={value}")).collect();
+                let (words, kind) = (format!("{}{details}", entry.action), entry.kind.to_string());
+                let lead = format!("{:>4} {} {kind:8}", entry.number, cx.time(entry.at, "%m-%d %H:%M:%S"));
+                let style = if entry.kind == AuditKind::Failure { theme::BAD } else { theme::PLAIN };
+                self.filter
+                    .keeps(&[&kind, &words])
+                    .then(|| text::hang(text::row(theme::QUIET, lead), style, &words, width))
+            });
+            rows.flatten().collect()
+        });
+    }
+}

@@ -1,0 +1,119 @@
+//! `:checkpoints`: the states of one task's worktree that are kept, newest first.
+
+use coli_client::wording;
+use coli_protocol::{Checkpoint, Command, Error, IssueKey, Outcome, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::load::Load;
+use super::{Argument, Named, named_task};
+use crate::cx::Cx;
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, Scrolls, task};
+use crate::{text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("N", 4),
+    Column::new("AT", 14),
+    Column::new("COMMIT", 10).from(100),
+    Column::new("HEAD", 10),
+    Column::new("UNCOMMITTED", 11),
+    Column::filling("TAKEN"),
+];
+
+pub struct Checkpoints {
+    key: IssueKey,
+    list: List<Checkpoint>,
+    load: Load,
+}
+
+impl Checkpoints {
+    pub fn new(key: IssueKey) -> Self {
+        Self { key, list: List::default(), load: Load::default() }
+    }
+
+    fn rewind(&mut self, cx: &mut Cx<'_>) {
+        let Some(number) = self.list.selected().map(|checkpoint| checkpoint.number) else { return };
+        let key = self.key.clone();
+        let done = format!("{key} is back at checkpoint {number}. The newest one undoes that.");
+        cx.confirm(
+            format!("Put the worktree and the branch of {key} back to checkpoint {number}?"),
+            move |cx| cx.order(Command::Rewind { key, number }, done),
+        );
+    }
+}
+
+impl Named for Checkpoints {
+    const ARGUMENT: Argument = Argument::Task;
+
+    fn open(key: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        named_task(key, cx).map(Self::new)
+    }
+}
+
+impl View for Checkpoints {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[bind(
+        &["enter"],
+        "rewind",
+        "Go back to it. What is there now becomes a checkpoint too",
+        Self::rewind,
+    )];
+
+    fn crumb(&self) -> String {
+        format!("checkpoints {}", self.key)
+    }
+
+    fn place(&self) -> String {
+        self.crumb()
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::Checkpoints { key: self.key.clone() });
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if task::with_new_status(update) == Some(&self.key) {
+            self.enter(cx);
+        }
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        if let Outcome::Checkpoints { checkpoints } = outcome {
+            self.list.set(checkpoints.into_iter().rev().collect());
+            self.load = Load::Done;
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        Some(&self.key)
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            return self.load.paint_empty(
+                area,
+                buffer,
+                "No checkpoint yet. One is taken after each turn of its agent.",
+            );
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |it| {
+            vec![
+                text::row(theme::STRONG, it.number),
+                text::row(theme::PLAIN, cx.time(it.at, "%m-%d %H:%M:%S")),
+                text::row(theme::QUIET, format!("{:.10}", it.commit)),
+                text::row(theme::QUIET, format!("{:.10}", it.head)),
+                text::row(theme::PLAIN, wording::count(it.uncommitted_files as usize, "file")),
+                text::row(theme::PLAIN, &it.reason),
+            ]
+        });
+    }
+}

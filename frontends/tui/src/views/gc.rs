@@ -1,0 +1,166 @@
+//! `:gc`: the worktrees on disk, and the removal of those that nothing needs.
+
+use coli_client::wording;
+use coli_protocol::{Command, Error, Outcome, WorktreeReport, WorktreeStanding};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Effect, Severity};
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, Scrolls};
+use crate::{text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("STANDING", 8),
+    Column::new("SIZE", 8),
+    Column::new("WORKTREE", 24),
+    Column::filling("WHY"),
+];
+
+#[derive(Default)]
+pub struct Gc {
+    list: List<WorktreeReport>,
+    /// What can go, in words.
+    total: String,
+    older_than_days: Option<u32>,
+    load: Load,
+}
+
+/// Removals go one at a time, so that each shows as it happens.
+struct Sweep {
+    /// Last first.
+    left: Vec<WorktreeReport>,
+    removed: Vec<WorktreeReport>,
+    refusals: Vec<String>,
+    older_than_days: Option<u32>,
+}
+
+impl Gc {
+    fn remove_selected(&mut self, cx: &mut Cx<'_>) {
+        match self.list.selected() {
+            Some(report) if report.removable => self.remove(name(report), vec![report.clone()], cx),
+            Some(report) => cx.flash(Severity::Note, format!("That one stays. {}", report.reason)),
+            None => {}
+        }
+    }
+
+    fn remove_all(&mut self, cx: &mut Cx<'_>) {
+        let all: Vec<_> = self.list.keys().iter().rev().filter(|report| report.removable).cloned().collect();
+        if all.is_empty() {
+            return cx.flash(Severity::Note, "Nothing can be removed.");
+        }
+        self.remove(wording::worktrees(&all), all, cx);
+    }
+
+    fn remove(&self, what: String, left: Vec<WorktreeReport>, cx: &mut Cx<'_>) {
+        let sweep =
+            Sweep { left, removed: Vec::new(), refusals: Vec::new(), older_than_days: self.older_than_days };
+        cx.confirm(format!("Remove {what}? Branches stay."), |cx| sweep.go_on(cx));
+    }
+
+    fn toggle_age(&mut self, cx: &mut Cx<'_>) {
+        self.older_than_days = if self.older_than_days.is_some() { None } else { Some(0) };
+        self.enter(cx);
+    }
+}
+
+impl Sweep {
+    fn go_on(mut self, cx: &mut Cx<'_>) {
+        let Some(next) = self.left.pop() else {
+            let done = format!("Removed {}.", wording::worktrees(&self.removed));
+            match self.refusals.first() {
+                None => cx.flash(Severity::Done, done),
+                Some(first) => {
+                    cx.flash(Severity::Error, format!("{done} Kept {}: {first}", self.refusals.len()))
+                }
+            }
+            return cx.effects.push(Effect::Reload);
+        };
+        let place = self.removed.len() + self.refusals.len() + 1;
+        cx.flash(Severity::Note, format!("[{place}/{}] Removing {}", place + self.left.len(), name(&next)));
+        let (repo, path) = (next.repo.clone(), next.path.clone());
+        let command = Command::RemoveWorktree { repo, path, older_than_days: self.older_than_days };
+        let then = move |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
+            match result {
+                Ok(_) => self.removed.push(next),
+                Err(refusal) => self.refusals.push(refusal.message),
+            }
+            self.go_on(cx);
+        };
+        cx.effects.push(Effect::Send(command, Box::new(then)));
+    }
+}
+
+impl Named for Gc {
+    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::default())
+    }
+}
+
+impl View for Gc {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["X"], "remove", "Remove this worktree, if it can go", Self::remove_selected),
+        bind(&["A"], "remove all", "Remove every worktree that can go", Self::remove_all),
+        bind(&["t"], "any age", "Switch between sparing recently finished tasks and not", Self::toggle_age),
+        bind(&["r"], "look again", "Look at the disk again", |gc, cx| gc.enter(cx)),
+    ];
+
+    fn crumb(&self) -> String {
+        if self.older_than_days.is_some() { "gc, any age" } else { "gc" }.to_owned()
+    }
+
+    fn place(&self) -> String {
+        "gc".to_owned()
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::ListWorktrees { older_than_days: self.older_than_days });
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        if let Outcome::Worktrees { mut worktrees } = outcome {
+            worktrees.sort_by_key(|report| (!report.removable, std::cmp::Reverse(report.bytes)));
+            self.total =
+                format!("Can be removed: {}", wording::worktrees(worktrees.iter().filter(|it| it.removable)));
+            self.list.set(worktrees);
+            self.load = Load::Done;
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            return self.load.paint_empty(area, buffer, "There is no worktree.");
+        }
+        text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &text::row(theme::STRONG, &self.total));
+        self.list.draw_table(text::below(area, 2), buffer, COLUMNS, |report| {
+            let style = match report.standing {
+                _ if report.removable => theme::GOOD,
+                WorktreeStanding::Unsaved | WorktreeStanding::Unknown => theme::ATTENTION,
+                _ => theme::QUIET,
+            };
+            vec![
+                text::row(style, report.standing),
+                text::row(theme::PLAIN, report.bytes.map(wording::bytes).unwrap_or_default()),
+                text::row(theme::PLAIN, name(report)),
+                text::row(theme::QUIET, &report.reason),
+            ]
+        });
+    }
+}
+
+/// The last two parts of its path, which tell the repository and the task.
+fn name(report: &WorktreeReport) -> String {
+    let parts = report.path.components();
+    parts.clone().skip(parts.count().saturating_sub(2)).collect::<std::path::PathBuf>().display().to_string()
+}

@@ -1,0 +1,60 @@
+//! The log of what the operator ordered, and of what coli did outside.
+
+use std::collections::BTreeMap;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::Timestamp;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct AuditEntry {
+    /// Counts from 1, with no gaps.
+    pub number: u64,
+    pub at: Timestamp,
+    pub kind: AuditKind,
+    /// The command's type, or the effect's name.
+    pub action: String,
+    /// Its arguments or its result, with secrets hidden and long texts cut.
+    pub details: BTreeMap<String, String>,
+    /// The `hash` of the entry before. The first has an empty one.
+    pub previous: String,
+    /// The SHA-256 of the entry's JSON without this field.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    #[builder(default)]
+    pub hash: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum AuditKind {
+    /// The operator's command, before it is carried out.
+    Command,
+    /// A command or an attempt did not succeed.
+    Failure,
+    /// coli is about to write to a tracker or a forge.
+    Attempt,
+    /// It has done so.
+    Effect,
+    /// A kind from a newer version, or an entry that is damaged.
+    #[serde(other)]
+    Unknown,
+}
+
+/// Whether the log is as it was written.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct AuditVerdict {
+    /// How many entries, from the first, are intact.
+    pub intact: u64,
+    /// The hash of the last of those. Kept elsewhere, it shows a log that was rewritten whole.
+    pub head: String,
+    /// The number of the first entry that is altered or missing.
+    pub first_altered: Option<u64>,
+}

@@ -1,0 +1,90 @@
+//! A branch's change, file by file and line by line.
+
+use std::collections::{HashMap, HashSet};
+use std::path::Path;
+
+use super::Git;
+use crate::Result;
+use crate::host::OUTPUT_LIMIT;
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Changes {
+    /// The commit at which the branch left its start point.
+    pub base: String,
+    pub files: Vec<FileChange>,
+    /// The file from which on the lines were not read, in a change that is too large.
+    pub unread_from: Option<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FileChange {
+    pub path: String,
+    /// Where it was, if it has moved.
+    pub old_path: Option<String>,
+    pub is_deleted: bool,
+    /// Whether one of the repository's `testPaths` names it.
+    pub is_named_test: bool,
+    pub added: Vec<String>,
+    pub removed: Vec<String>,
+}
+
+impl Git {
+    /// What the commits since `start_point` change. `test_paths` are paths and globs.
+    pub async fn changes(&self, dir: &Path, start_point: &str, test_paths: &[String]) -> Result<Changes> {
+        let base = self.branch_point(dir, start_point).await?;
+        let diff = |flags: &[&str]| {
+            let diff = self.command(dir, "diff-tree").settings(&["core.quotePath=false"]);
+            diff.arg("-r").args(flags).args([&base, "HEAD", "--"]).slow()
+        };
+        let mut tests = HashSet::new();
+        if !test_paths.is_empty() {
+            // As a plain pathspec `*.spec.ts` reaches every depth, and as a glob `**/a` reaches the root.
+            let patterns = test_paths.iter().flat_map(|it| [format!(":(top){it}"), format!(":(glob){it}")]);
+            let named = diff(&["--name-only", "-z"]).args(patterns).run().await?;
+            tests.extend(named.records().map(|path| path.to_string_lossy().into_owned()));
+        }
+        let listing = diff(&["--name-status", "-z", "--find-renames"]).run().await?;
+        let patch = diff(&["--unified=0", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
+        let patch = patch.run().await?;
+        let (text, mut files) = (patch.text(), Vec::new());
+        let (mut lines, last_read) = lines_by_file(&text);
+        let mut records = listing.records().map(|record| record.to_string_lossy().into_owned());
+        while let Some(status) = records.next() {
+            let old_path = status.starts_with('R').then(|| records.next()).flatten();
+            let Some(path) = records.next() else { break };
+            let (added, removed) = lines.remove(&path).unwrap_or_default();
+            let (is_deleted, is_named_test) = (status == "D", tests.contains(&path));
+            files.push(FileChange { path, old_path, is_deleted, is_named_test, added, removed });
+        }
+        let unread_from = last_read.filter(|_| patch.bytes().len() as u64 >= OUTPUT_LIMIT);
+        Ok(Changes { base, files, unread_from })
+    }
+}
+
+type Lines = (Vec<String>, Vec<String>);
+
+/// Each file's added and removed lines, and the last file in the patch.
+fn lines_by_file(patch: &str) -> (HashMap<String, Lines>, Option<String>) {
+    let (mut files, mut file, mut is_in_header) = (HashMap::<String, Lines>::new(), None, false);
+    for line in patch.lines() {
+        is_in_header = line.starts_with("diff ") || is_in_header && !line.starts_with("@@");
+        if is_in_header {
+            file = line.strip_prefix("--- ").or(line.strip_prefix("+++ ")).and_then(path_in_header).or(file);
+        } else if let Some((file, (sign, text))) = file.as_ref().zip(line.split_at_checked(1)) {
+            let (added, removed) = files.entry(file.clone()).or_default();
+            match sign {
+                "+" => added.push(text.to_owned()),
+                "-" => removed.push(text.to_owned()),
+                _ => {}
+            }
+        }
+    }
+    (files, file)
+}
+
+/// `None` for `/dev/null`. git quotes an odd name much as JSON would.
+fn path_in_header(name: &str) -> Option<String> {
+    let name = name.trim_end_matches('\t');
+    let name = serde_json::from_str::<String>(name).unwrap_or_else(|_| name.to_owned());
+    name.strip_prefix("a/").or(name.strip_prefix("b/")).map(str::to_owned)
+}

@@ -1,0 +1,191 @@
+//! Checkpoints: a worktree as it stands, in commits under hidden refs.
+//!
+//! As in a stash, a checkpoint's tree has the files and its first parent is the worktree's HEAD. Its
+//! message names each further parent.
+
+use std::path::Path;
+
+use coli_protocol::{Checkpoint, Timestamp};
+
+use super::raw::{DURABLE, Raw};
+use super::status::Uncommitted;
+use super::{CHECKLIST_FILE, Git, Tenant, Worktree, branch_ref};
+use crate::{ProviderError, Result};
+
+/// A number is lost only to a checkpoint that was cancelled at the last instant.
+const NUMBERING_ATTEMPTS: usize = 3;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Checkpointed {
+    /// This checkpoint has the worktree as it is. It is a new one only if something had changed.
+    As(u32),
+    /// The directory is gone, or is no longer the task's worktree.
+    Gone,
+}
+
+/// What a checkpoint holds.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub(super) struct Content {
+    pub tree: String,
+    pub head: String,
+    /// A commit of the index, if that differed from `head`.
+    pub staged: Option<String>,
+    /// A commit of the changed files inside submodules and other repositories.
+    pub nested: Option<String>,
+    /// The branch's tip, if the worktree was not on it.
+    pub tip: Option<String>,
+}
+
+pub(super) struct Stored {
+    pub summary: Checkpoint,
+    pub content: Content,
+}
+
+impl Content {
+    pub fn branch_tip(&self) -> &str {
+        self.tip.as_ref().unwrap_or(&self.head)
+    }
+
+    fn further_parents(&self) -> impl Iterator<Item = (&str, &String)> {
+        let named = [("Staged", &self.staged), ("Nested", &self.nested), ("Tip", &self.tip)];
+        named.into_iter().filter_map(|(name, commit)| Some((name, commit.as_ref()?)))
+    }
+}
+
+impl Tenant {
+    /// A key may have dots where a ref may not.
+    fn checkpoint_refs(&self) -> String {
+        let key = self.key.as_str().to_ascii_uppercase().replace('.', "%2E");
+        format!("refs/coli/checkpoints/{}/{key}", self.store_id)
+    }
+}
+
+impl Git {
+    /// Touches neither the index nor the branch. `reason` is one line.
+    pub async fn checkpoint(
+        &self,
+        tenant: &Tenant,
+        worktree: &Worktree,
+        reason: &str,
+    ) -> Result<Checkpointed> {
+        let dir = &worktree.path;
+        if !self.owns(tenant, dir).await? {
+            return Ok(Checkpointed::Gone);
+        }
+        let mut found = self.uncommitted(dir).await?;
+        let files = found.written.len() + found.deleted.len() + found.nested.len();
+        if self.exists(&dir.join(CHECKLIST_FILE)).await? {
+            found.written.push(CHECKLIST_FILE.into());
+        }
+        let mut content = if files + found.written.len() + found.staged.len() == 0 {
+            let tree = self.command(dir, "rev-parse").arg(format!("{}^{{tree}}", found.head)).run().await?;
+            Content { tree: tree.text(), head: found.head, ..Content::default() }
+        } else {
+            let raw = self.raw(dir, &found.head).await?;
+            let content = self.store_files(dir, &raw, found).await;
+            raw.close(content).await?
+        };
+        content.tip = self.commit_at(dir, &branch_ref(&worktree.branch)).await?;
+        content.tip.take_if(|tip| *tip == content.head);
+        self.record(tenant, &content, format!("{reason}\n\nFiles: {files}\n")).await.map(Checkpointed::As)
+    }
+
+    async fn store_files(&self, dir: &Path, raw: &Raw<'_>, found: Uncommitted) -> Result<Content> {
+        // With a fixed date, the same files give the same commit.
+        let commit = async |tree: String| {
+            let commit = self.commit_tree(dir, &tree).args(["-m", "Part of a checkpoint"]);
+            let commit = commit.env("GIT_AUTHOR_DATE", "@0 +0000").env("GIT_COMMITTER_DATE", "@0 +0000");
+            Ok::<_, ProviderError>(commit.run().await?.text())
+        };
+        let removals: Vec<_> = found.deleted.iter().map(|path| raw.removal(path)).collect();
+        let tree = raw.tree(Some(&found.head), &removals, &found.written).await?;
+        let mut content = Content { tree, ..Content::default() };
+        if !found.staged.is_empty() {
+            content.staged = Some(commit(raw.tree(Some(&found.head), &found.staged, &[]).await?).await?);
+        }
+        if !found.nested.is_empty() {
+            content.nested = Some(commit(raw.tree(None, &[], &found.nested).await?).await?);
+        }
+        Ok(Content { head: found.head, ..content })
+    }
+
+    async fn record(&self, tenant: &Tenant, content: &Content, mut message: String) -> Result<u32> {
+        message.extend(content.further_parents().map(|(name, commit)| format!("{name}: {commit}\n")));
+        let mut attempts = 1;
+        loop {
+            let last = self.stored_checkpoints(tenant).await?.pop();
+            let number = match last {
+                Some(last) if last.content == *content => return Ok(last.summary.number),
+                last => last.map_or(1, |last| last.summary.number + 1),
+            };
+            let parents = [&content.head].into_iter().chain(content.further_parents().map(|(_, it)| it));
+            let commit = self.commit_tree(&tenant.repo, &content.tree).stdin(message.as_str());
+            let commit = commit.args(parents.flat_map(|parent| ["-p", parent])).run().await?.text();
+            let name = format!("{}/{number}", tenant.checkpoint_refs());
+            let create =
+                self.command(&tenant.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);
+            match create.run().await {
+                Err(_) if attempts < NUMBERING_ATTEMPTS => attempts += 1,
+                created => return created.map(|_| number),
+            }
+        }
+    }
+
+    fn commit_tree<'a>(&'a self, dir: &'a Path, tree: &str) -> super::command::Invocation<'a> {
+        let identity = ["user.name=coli", "user.email=coli@localhost"];
+        self.command(dir, "commit-tree").settings(&identity).settings(&DURABLE).args(["--no-gpg-sign", tree])
+    }
+
+    /// Oldest first.
+    pub async fn checkpoints(&self, tenant: &Tenant) -> Result<Vec<Checkpoint>> {
+        Ok(self.stored_checkpoints(tenant).await?.into_iter().map(|stored| stored.summary).collect())
+    }
+
+    pub(super) async fn stored_checkpoints(&self, tenant: &Tenant) -> Result<Vec<Stored>> {
+        let format = "--format=%(refname:lstrip=-1) %(objectname) %(committerdate:unix) %(tree) %(parent)\n%(contents)%00";
+        let listing = self.command(&tenant.repo, "for-each-ref").args([format, &tenant.checkpoint_refs()]);
+        let listing = listing.run().await?;
+        let mut stored: Vec<_> =
+            listing.records().filter_map(|it| parse(it.to_str()?.trim_start())).collect();
+        stored.sort_by_key(|stored| stored.summary.number);
+        Ok(stored)
+    }
+
+    /// For a task that is over. Its checkpoints stay while its worktree does, and for good if the last
+    /// is the only copy of some work.
+    pub async fn drop_spent_checkpoints(&self, tenant: &Tenant, worktree: &Path) -> Result<()> {
+        let stored = self.stored_checkpoints(tenant).await?;
+        let Some(Stored { summary, .. }) = stored.last() else { return Ok(()) };
+        if summary.uncommitted_files > 0
+            || self.owns(tenant, worktree).await?
+            || !self.is_on_some_branch(&tenant.repo, &summary.head).await?
+        {
+            return Ok(());
+        }
+        let deletion = |it: &Stored| format!("delete {}/{}\n", tenant.checkpoint_refs(), it.summary.number);
+        let deletions: String = stored.iter().map(deletion).collect();
+        self.command(&tenant.repo, "update-ref").arg("--stdin").stdin(deletions).run().await.map(drop)
+    }
+}
+
+/// `None` for a ref that somebody else put there.
+fn parse(record: &str) -> Option<Stored> {
+    let (fields, message) = record.split_once('\n')?;
+    let [number, commit, seconds, tree, head, ..] = fields.split(' ').collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let (reason, trailers) = message.split_once("\n\n")?;
+    let trailer = |name| trailers.lines().find_map(|line| line.strip_prefix(name)).map(str::to_owned);
+    let summary = Checkpoint::builder()
+        .number(number.parse().ok()?)
+        .at(Timestamp(seconds.parse::<u64>().ok()?.saturating_mul(1000)))
+        .reason(reason)
+        .commit(commit)
+        .head(head)
+        .uncommitted_files(trailer("Files: ")?.parse().ok()?);
+    let (staged, nested, tip) = (trailer("Staged: "), trailer("Nested: "), trailer("Tip: "));
+    Some(Stored {
+        summary: summary.build(),
+        content: Content { tree: tree.into(), head: head.into(), staged, nested, tip },
+    })
+}

@@ -1,0 +1,133 @@
+//! Putting a checkpoint back: into a worktree that is made again, or over one that has moved on.
+
+use std::collections::HashSet;
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use serde::{Deserialize, Serialize};
+
+use super::checkpoint::{Content, Stored};
+use super::{
+    Checkpointed, Git, Submodules, Tenant, Worktree, branch_ref, is_directory, nul_terminated, paths_in,
+};
+use crate::{ProviderError, Result};
+
+/// One making of a worktree. What was set up in it lasts for as long as the id does.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Cut {
+    pub id: String,
+    pub from: CutFrom,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum CutFrom {
+    #[default]
+    Branch,
+    Checkpoint(u32),
+    /// From the branch, on which this checkpoint's uncommitted work no longer fits.
+    BranchDespite(u32),
+}
+
+impl Git {
+    pub async fn cut_of(&self, dir: &Path) -> Result<Cut> {
+        match serde_json::from_slice(&self.read(&self.cut_file(dir).await?).await?) {
+            Ok(cut) => Ok(cut),
+            Err(_voided) => self.begin_cut(dir, CutFrom::Branch).await,
+        }
+    }
+
+    /// After this, the worktree counts as one that has not been set up.
+    pub async fn void_cut(&self, dir: &Path) -> Result<()> {
+        self.write(&self.cut_file(dir).await?, b"").await
+    }
+
+    pub(super) async fn begin_cut(&self, dir: &Path, from: CutFrom) -> Result<Cut> {
+        let id = uuid::Uuid::new_v4().to_string();
+        let text = serde_json::json!({"id": id, "from": from}).to_string();
+        self.write(&self.cut_file(dir).await?, text.as_bytes()).await?;
+        Ok(Cut { id, from })
+    }
+
+    async fn cut_file(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-cut"))
+    }
+
+    /// Brings a checkpoint's uncommitted work into a fresh worktree. Where the branch has gained commits
+    /// since, the files that those change are left as they have them.
+    pub(super) async fn recover(&self, repo: &Path, dir: &Path, last: &Stored) -> Result<CutFrom> {
+        let (Stored { summary, content }, tip) = (last, self.require_commit(dir, "HEAD").await?);
+        if !self.is_ancestor(dir, &content.head, &tip).await? {
+            let has_work = summary.uncommitted_files > 0 || content.tip.is_some();
+            return Ok(if has_work { CutFrom::BranchDespite(summary.number) } else { CutFrom::Branch });
+        }
+        if content.nested.is_some() {
+            self.ready_submodules(repo, dir, Submodules::Missing).await?;
+        }
+        self.lay_over(dir, content, &tip).await?;
+        Ok(CutFrom::Checkpoint(summary.number))
+    }
+
+    /// Takes a checkpoint, whose number it gives, and then goes back to the one with this `number`.
+    pub async fn rewind(&self, tenant: &Tenant, worktree: &Worktree, number: u32) -> Result<u32> {
+        let (dir, key) = (&worktree.path, &tenant.key);
+        let stored = self.stored_checkpoints(tenant).await?;
+        let Some(Stored { content, .. }) = stored.iter().find(|it| it.summary.number == number) else {
+            return Err(ProviderError::NotFound(format!("{key} has no checkpoint {number}.")));
+        };
+        let reason = format!("before the rewind to {number}");
+        let Checkpointed::As(before) = self.checkpoint(tenant, worktree, &reason).await? else {
+            return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
+        };
+        if let Some(operation) = self.unfinished_operation(dir).await? {
+            self.command(dir, operation.trim_start_matches("git ")).arg("--quit").run().await?;
+        }
+        // Once they are in the index, the reset removes these with the rest.
+        let untracked = self.untracked_work(dir).await?;
+        let untracked = nul_terminated(paths_in(&untracked).filter(|path| !is_directory(path)));
+        let add =
+            self.command(dir, "update-index").args(["--add", "--replace", "--info-only", "-z", "--stdin"]);
+        add.stdin(untracked).slow().run().await?;
+        self.command(dir, "symbolic-ref").args(["HEAD", &branch_ref(&worktree.branch)]).run().await?;
+        let reset =
+            self.command(dir, "reset").args(["--hard", "--no-recurse-submodules", &content.head, "--"]);
+        reset.slow().run().await?;
+        self.ready_submodules(&tenant.repo, dir, Submodules::All).await?;
+        self.lay_over(dir, content, &content.head).await?;
+        Ok(before)
+    }
+
+    /// `dir` is clean, and on `tip`.
+    async fn lay_over(&self, dir: &Path, content: &Content, tip: &str) -> Result<()> {
+        let changes = async |to: &str, filter: &str| {
+            let listing = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", filter]);
+            listing.args([&content.head, to, "--"]).run().await
+        };
+        let later = changes(tip, "--no-renames").await?;
+        let later: HashSet<_> = later.records().collect();
+        let is_wanted = |path: &&OsStr| !later.contains(path);
+
+        let deleted = changes(&content.tree, "--diff-filter=D").await?;
+        let deleted: Vec<_> = deleted.records().filter(is_wanted).collect();
+        if !deleted.is_empty() {
+            self.command(dir, "rm")
+                .args(["--quiet", "--force", "--sparse"])
+                .paths(deleted)
+                .slow()
+                .run()
+                .await?;
+        }
+        let written = changes(&content.tree, "--diff-filter=d").await?;
+        let written: Vec<_> = written.records().filter(is_wanted).collect();
+        let raw = self.raw(dir, tip).await?;
+        let mut outcome = raw.check_out(&content.tree, Some(&written)).await;
+        if let (Ok(()), Some(nested)) = (&outcome, &content.nested) {
+            outcome = raw.check_out(nested, None).await;
+        }
+        raw.close(outcome).await?;
+
+        let index = content.staged.as_deref().filter(|_| tip == content.head).unwrap_or(tip);
+        let read = self.command(dir, "read-tree").args(["--reset", "--no-recurse-submodules", index]);
+        read.slow().run().await.map(drop)
+    }
+}

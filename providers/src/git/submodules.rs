@@ -1,0 +1,145 @@
+//! A worktree's submodules. Each worktree has clones of its own, which go when it does.
+
+use std::path::{Component, Path, PathBuf};
+
+use super::Git;
+use crate::{ProviderError, Result};
+
+/// Which submodules to check out at the commits that their parent records.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Submodules {
+    /// One that is there may hold work, so it is left alone.
+    Missing,
+    All,
+}
+
+struct Submodule {
+    name: String,
+    path: PathBuf,
+}
+
+impl Git {
+    /// `source` is the operator's checkout. Gives a warning for each submodule that cannot be had, and
+    /// that the operator does without too.
+    pub async fn ready_submodules(
+        &self,
+        source: &Path,
+        dir: &Path,
+        which: Submodules,
+    ) -> Result<Vec<String>> {
+        let mut warnings = Vec::new();
+        for submodule in self.submodules(dir).await? {
+            let (theirs, own) = (source.join(&submodule.path), dir.join(&submodule.path));
+            let is_missing = !self.is_checked_out(&own).await?;
+            if is_missing || which == Submodules::All {
+                let theirs = self.is_checked_out(&theirs).await?.then_some(theirs.as_path());
+                if let Some(words) = self.update_submodule(dir, &submodule, theirs, is_missing).await? {
+                    let problem = format!("The submodule {} cannot be checked out: {words}", own.display());
+                    if theirs.is_some() {
+                        return Err(ProviderError::Refused(format!(
+                            "{problem}\nMend that with `git submodule update --init` in {}.",
+                            dir.display()
+                        )));
+                    }
+                    warnings.push(problem);
+                }
+            }
+            if self.is_checked_out(&own).await? {
+                warnings.extend(Box::pin(self.ready_submodules(&theirs, &own, which)).await?);
+            }
+        }
+        Ok(warnings)
+    }
+
+    /// Takes what it can from the operator's own clone, which needs no network and no login. Gives git's
+    /// words if it fails.
+    async fn update_submodule(
+        &self,
+        dir: &Path,
+        Submodule { name, path }: &Submodule,
+        theirs: Option<&Path>,
+        is_missing: bool,
+    ) -> Result<Option<String>> {
+        let update = |settings: &[&str]| {
+            let update = self.command(dir, "submodule").settings(settings).env("GIT_LITERAL_PATHSPECS", "1");
+            let update = update.args(["--quiet", "update", "--init"]).args(is_missing.then_some("--force"));
+            update.arg("--").arg(path).over_network().attempt()
+        };
+        let own = dir.join(path);
+        if let Some(theirs) = theirs {
+            let local = if self.exists(&own.join(".git")).await? {
+                self.command(&own, "fetch").args(["--quiet", "--"]).arg(theirs).slow().attempt().await?
+            } else {
+                update(&["protocol.file.allow=always", &format!("submodule.{name}.url={}", theirs.display())])
+                    .await?
+            };
+            if !local.succeeded() {
+                tracing::debug!(words = local.words(), "the operator's clone of a submodule did not suffice");
+            }
+            let origin = self.command(theirs, "config").args(["--get", "remote.origin.url"]).ask().await?;
+            if let Some(origin) = origin.filter(|_| is_missing)
+                && self.exists(&own.join(".git")).await?
+            {
+                self.command(&own, "config").args(["--", "remote.origin.url", &origin.text()]).run().await?;
+            }
+        }
+        let updated = update(&[]).await?;
+        Ok((!updated.succeeded()).then(|| updated.words()))
+    }
+
+    /// A submodule with commits that exist only in this worktree's clone of it.
+    pub(super) async fn unpushed_submodule(&self, source: &Path, dir: &Path) -> Result<Option<PathBuf>> {
+        for Submodule { path, .. } in self.submodules(dir).await? {
+            let (theirs, own) = (source.join(&path), dir.join(&path));
+            if !self.is_checked_out(&own).await? {
+                continue;
+            }
+            let tips = ["--no-walk", "HEAD", "--branches", "--glob=refs/stash*", "--"];
+            for tip in self.command(&own, "rev-list").args(tips).run().await?.text().lines() {
+                let holders = self.command(&own, "for-each-ref").args(["--count=1", "--contains", tip]);
+                let is_kept = !holders.arg("refs/remotes").run().await?.bytes().is_empty()
+                    || self.is_checked_out(&theirs).await? && self.commit_at(&theirs, tip).await?.is_some();
+                if !is_kept {
+                    return Ok(Some(path));
+                }
+            }
+            if let Some(inner) = Box::pin(self.unpushed_submodule(&theirs, &own)).await? {
+                return Ok(Some(path.join(inner)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// A clone that was cut short has a `.git`, and no index.
+    async fn is_checked_out(&self, dir: &Path) -> Result<bool> {
+        Ok(self.exists(&dir.join(".git")).await?
+            && self.exists(&self.git_dir(dir).await?.join("index")).await?)
+    }
+
+    /// Those that `.gitmodules` names, the index has, and a sparse checkout has not left out.
+    async fn submodules(&self, dir: &Path) -> Result<Vec<Submodule>> {
+        if !self.exists(&dir.join(".gitmodules")).await? {
+            return Ok(Vec::new());
+        }
+        let flags = ["--file", ".gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+        let declared = self.command(dir, "config").args(flags).ask().await?;
+        let mut submodules = Vec::new();
+        for setting in declared.iter().flat_map(|declared| declared.records()) {
+            let setting = setting.to_string_lossy();
+            let Some((key, path)) = setting.split_once(".path\n") else { continue };
+            let (name, path) =
+                (key.strip_prefix("submodule.").unwrap_or(key).to_owned(), PathBuf::from(path));
+            if !path.components().all(|part| matches!(part, Component::Normal(_))) {
+                continue;
+            }
+            let entry =
+                self.command(dir, "ls-files").env("GIT_LITERAL_PATHSPECS", "1").args(["--stage", "--"]);
+            if entry.arg(&path).run().await?.bytes().starts_with(b"160000")
+                && self.exists(&dir.join(&path)).await?
+            {
+                submodules.push(Submodule { name, path });
+            }
+        }
+        Ok(submodules)
+    }
+}
