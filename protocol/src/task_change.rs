@@ -160,11 +160,10 @@ macro_rules! field_changes {
 }
 
 // The status comes last: a client that acts on it has already seen the question or the pull
-// request that goes with it.
+// request that goes with it. So too, a worktree that awaits its setup follows the claim on a slot.
 field_changes! {
     Issue { title, url, parent, issue_closed },
     Repo { repo, repo_path, repo_pinned },
-    Workspace { branch, base, worktree, stacked_on, port },
     Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs },
     Blockers { blockers },
@@ -180,6 +179,7 @@ field_changes! {
     Hold { hold },
     Delay { delay },
     Slot { slot },
+    Workspace { branch, base, worktree, stacked_on, port },
     Session { session },
     Conversation { conversation },
     Maintenance { maintenance },

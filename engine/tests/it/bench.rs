@@ -5,7 +5,7 @@ use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coli_engine::config::{CheckConfig, Config};
+use coli_engine::config::{CheckConfig, Config, RepoConfig};
 use coli_engine::protocol::{
     Choice, Command, Dispatch, DispatchOptions, Error, Issue, IssueKey, Mirror, NewIssue, Outcome, Question,
     Recipient, Status, Task, Wait,
@@ -45,6 +45,17 @@ impl Bench {
     pub async fn with(configure: impl FnOnce(&mut Config)) -> Self {
         let mut bench = Self::stopped();
         configure(&mut bench.config);
+        bench.restart().await;
+        bench
+    }
+
+    /// Lists its repository, after `script` has run there and whatever that left is committed.
+    pub async fn on_repo(script: &str, configure: impl FnOnce(&mut RepoConfig)) -> Self {
+        let mut bench = Self::stopped();
+        bench.sh(&bench.repo, &format!("{script}\ngit add . && git commit -q --allow-empty -m More"));
+        let mut repo = RepoConfig::new(&bench.repo);
+        configure(&mut repo);
+        bench.config.repos = vec![repo];
         bench.restart().await;
         bench
     }
@@ -123,7 +134,7 @@ impl Bench {
         self.engine.as_ref().unwrap()
     }
 
-    fn environment(&self) -> Vec<(OsString, OsString)> {
+    pub fn environment(&self) -> Vec<(OsString, OsString)> {
         vec![
             ("PATH".into(), std::env::var_os("PATH").unwrap()),
             ("HOME".into(), self.home.clone().into()),
@@ -137,9 +148,18 @@ impl Bench {
     }
 
     pub fn git_in(&self, dir: &Path, args: &[&str]) -> String {
-        let mut git = std::process::Command::new("git");
-        let output = git.args(args).current_dir(dir).env_clear().envs(self.environment()).output().unwrap();
-        assert!(output.status.success(), "git {args:?}: {}", String::from_utf8_lossy(&output.stderr));
+        self.run("git", dir, args)
+    }
+
+    pub fn sh(&self, dir: &Path, script: &str) -> String {
+        self.run("sh", dir, &["-ec", script])
+    }
+
+    fn run(&self, program: &str, dir: &Path, args: &[&str]) -> String {
+        let mut command = std::process::Command::new(program);
+        let output =
+            command.args(args).current_dir(dir).env_clear().envs(self.environment()).output().unwrap();
+        assert!(output.status.success(), "{program} {args:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
     }
 
@@ -272,6 +292,18 @@ impl Turn {
     pub async fn deliver(self) {
         self.write(format!("{}.txt", self.task()), self.prompt()).await.unwrap();
         self.end(Ending::finished("Wrote the file."));
+    }
+
+    /// Gives the output of a script that has to succeed.
+    pub async fn run(&self, script: &str) -> String {
+        let output = self.sh(script).await.unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+    }
+
+    pub async fn finish_after(self, script: &str) {
+        self.run(script).await;
+        self.end(Ending::finished("Done."));
     }
 
     /// Resolves once the engine has stopped this session.

@@ -2,16 +2,22 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod audit;
 mod bench;
+mod checkpoints;
 mod checks;
 mod commands;
 mod conversation;
 mod dependencies;
 mod endings;
+mod evidence;
 mod faults;
 mod hooks;
 mod hosted;
+mod housekeeping;
 mod landing;
+#[cfg(feature = "real-agents")]
+mod lfs;
 mod mirrors;
 mod outages;
 mod proposals;
@@ -20,3 +26,4 @@ mod real_claude;
 mod repositories;
 mod triage;
 mod wire;
+mod worktrees;

@@ -199,9 +199,10 @@ fn unknown_fields_are_ignored() {
         match value {
             Value::Array(items) => items.iter_mut().for_each(add_everywhere),
             Value::Object(fields) => {
-                // These two are maps, in which any name means something.
-                let records =
-                    fields.iter_mut().filter(|(name, _)| !["env", "agent_keys"].contains(&name.as_str()));
+                // These are maps, in which any name means something.
+                let records = fields
+                    .iter_mut()
+                    .filter(|(name, _)| !["env", "agent_keys", "details"].contains(&name.as_str()));
                 records.for_each(|(_, value)| add_everywhere(value));
                 fields.insert("from_the_future".into(), json!({"a": [1]}));
             }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use super::checkout::name_files;
-use super::{FILE_LIMIT, Git, Submodules, is_directory, nul_terminated, paths_in};
+use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
 
 /// Names files to copy, in the syntax of `.gitignore`.
@@ -37,7 +37,7 @@ impl Git {
 
     /// Safe to repeat. `copy` has paths and globs from the repository's root. Gives warnings.
     pub async fn furnish(&self, repo: &Path, dir: &Path, copy: &[String]) -> Result<Vec<String>> {
-        let mut warnings = self.ready_submodules(repo, dir, Submodules::Missing).await?;
+        let mut warnings = self.ready_submodules(repo, dir).await?;
         let mut named: BTreeSet<OsString> = BTreeSet::new();
         for pattern in copy {
             let found = self.command(repo, "ls-files").args(["--others", "-z", "--"]);

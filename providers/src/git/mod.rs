@@ -42,7 +42,6 @@ pub use self::release::Linked;
 pub use self::remotes::{Remote, RemoteUrl};
 pub use self::repository::Repository;
 pub use self::restore::{Cut, CutFrom};
-pub use self::submodules::Submodules;
 pub use self::transfer::Login;
 pub use self::trial::trial_dir;
 pub use self::untracked::LeftBy;

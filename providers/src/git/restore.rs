@@ -7,9 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{Content, Stored};
-use super::{
-    Checkpointed, Git, Submodules, Tenant, Worktree, branch_ref, is_directory, nul_terminated, paths_in,
-};
+use super::{Checkpointed, Git, Tenant, Worktree, branch_ref, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
 
 /// One making of a worktree. What was set up in it lasts for as long as the id does.
@@ -62,7 +60,7 @@ impl Git {
             return Ok(if has_work { CutFrom::BranchDespite(summary.number) } else { CutFrom::Branch });
         }
         if content.nested.is_some() {
-            self.ready_submodules(repo, dir, Submodules::Missing).await?;
+            self.ready_submodules(repo, dir).await?;
         }
         self.lay_over(dir, content, &tip).await?;
         Ok(CutFrom::Checkpoint(summary.number))
@@ -92,7 +90,7 @@ impl Git {
         let reset =
             self.command(dir, "reset").args(["--hard", "--no-recurse-submodules", &content.head, "--"]);
         reset.slow().run().await?;
-        self.ready_submodules(&tenant.repo, dir, Submodules::All).await?;
+        self.follow_submodules(&tenant.repo, dir).await?;
         self.lay_over(dir, content, &content.head).await?;
         Ok(before)
     }

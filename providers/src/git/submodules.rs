@@ -7,7 +7,7 @@ use crate::{ProviderError, Result};
 
 /// Which submodules to check out at the commits that their parent records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Submodules {
+enum Submodules {
     /// One that is there may hold work, so it is left alone.
     Missing,
     All,
@@ -19,14 +19,30 @@ struct Submodule {
 }
 
 impl Git {
-    /// `source` is the operator's checkout. Gives a warning for each submodule that cannot be had, and
-    /// that the operator does without too.
-    pub async fn ready_submodules(
-        &self,
-        source: &Path,
-        dir: &Path,
-        which: Submodules,
-    ) -> Result<Vec<String>> {
+    /// Checks out those that are missing. `source` is the operator's checkout. Gives a warning for each
+    /// that cannot be had, and that the operator does without too.
+    pub(super) async fn ready_submodules(&self, source: &Path, dir: &Path) -> Result<Vec<String>> {
+        if !self.exists(&dir.join(".gitmodules")).await? {
+            return Ok(Vec::new());
+        }
+        let mark = self.behind_file(dir).await?;
+        let which = if self.read(&mark).await?.is_empty() { Submodules::Missing } else { Submodules::All };
+        let warnings = self.update_submodules(source, dir, which).await?;
+        self.write(&mark, b"").await.map(|()| warnings)
+    }
+
+    /// For after HEAD has moved. One that stayed behind would be committed as a change, so if this
+    /// fails, the next [`Self::furnish`] does it.
+    pub async fn follow_submodules(&self, source: &Path, dir: &Path) -> Result<()> {
+        self.write(&self.behind_file(dir).await?, b"behind").await?;
+        self.ready_submodules(source, dir).await.map(drop)
+    }
+
+    async fn behind_file(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-submodules"))
+    }
+
+    async fn update_submodules(&self, source: &Path, dir: &Path, which: Submodules) -> Result<Vec<String>> {
         let mut warnings = Vec::new();
         for submodule in self.submodules(dir).await? {
             let (theirs, own) = (source.join(&submodule.path), dir.join(&submodule.path));
@@ -45,7 +61,7 @@ impl Git {
                 }
             }
             if self.is_checked_out(&own).await? {
-                warnings.extend(Box::pin(self.ready_submodules(&theirs, &own, which)).await?);
+                warnings.extend(Box::pin(self.update_submodules(&theirs, &own, which)).await?);
             }
         }
         Ok(warnings)
@@ -68,7 +84,15 @@ impl Git {
         let own = dir.join(path);
         if let Some(theirs) = theirs {
             let local = if self.exists(&own.join(".git")).await? {
-                self.command(&own, "fetch").args(["--quiet", "--"]).arg(theirs).slow().attempt().await?
+                // git goes to the network for a commit that no ref reaches, even one that it has.
+                let refs = ["+HEAD:refs/coli/theirs/HEAD", "+refs/remotes/*:refs/coli/theirs/remotes/*"];
+                self.command(&own, "fetch")
+                    .args(["--quiet", "--"])
+                    .arg(theirs)
+                    .args(refs)
+                    .slow()
+                    .attempt()
+                    .await?
             } else {
                 update(&["protocol.file.allow=always", &format!("submodule.{name}.url={}", theirs.display())])
                     .await?

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::sync::Arc;
 
-use coli_providers::git::{Git, Worktree, WorktreeRequest};
+use coli_providers::git::{Git, Tenant, Worktree, WorktreeRequest};
 use coli_providers::host::LocalHost;
 use coli_providers::{ProviderError, Result};
 use tempfile::TempDir;
@@ -106,6 +106,36 @@ impl Sandbox {
             store_id: STORE.to_owned(),
             known: None,
         }
+    }
+
+    pub fn tenant(&self, key: &str) -> Tenant {
+        Tenant { repo: self.repo.clone(), store_id: STORE.to_owned(), key: key.parse().unwrap() }
+    }
+
+    #[track_caller]
+    pub fn sh(&self, dir: &Path, script: &str) -> String {
+        let mut shell = Command::new("sh");
+        let output = shell
+            .args(["-ec", script])
+            .current_dir(dir)
+            .env_clear()
+            .envs(environment(&self.home))
+            .output()
+            .unwrap();
+        assert!(output.status.success(), "{script}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
+    }
+
+    /// Adds `lib`, which has `lib.txt`, from a path that git would refuse to clone by itself.
+    pub fn add_submodule(&self) {
+        self.sh(
+            &self.home,
+            "git init -qb main lib && cd lib && echo lib >lib.txt && git add . && git commit -qm Lib",
+        );
+        self.sh(
+            &self.repo,
+            "git -c protocol.file.allow=always submodule -q add ../lib && git commit -qm 'Add lib'",
+        );
     }
 
     pub async fn worktree(&self, key: &str) -> Worktree {

@@ -2,7 +2,7 @@
 
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{CutFrom, Submodules, Worktree, WorktreeRequest, branch_name, trial_dir};
+use coli_providers::git::{CutFrom, Worktree, WorktreeRequest, branch_name, trial_dir};
 use coli_providers::manifest::implied_checks;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::runner::Check;
@@ -169,12 +169,11 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
         _ => {}
     }
 
-    // A submodule that stayed behind would count as a change, and be committed as one.
     let mut head = git.resolve(&worktree.path, "HEAD").await?;
     let mut follow_submodules = async || {
         let now = git.resolve(&worktree.path, "HEAD").await?;
         if std::mem::replace(&mut head, now) != head {
-            git.ready_submodules(&task.repo_path, &worktree.path, Submodules::All).await?;
+            git.follow_submodules(&task.repo_path, &worktree.path).await?;
         }
         Ok::<_, ProviderError>(())
     };

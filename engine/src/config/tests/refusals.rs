@@ -56,7 +56,10 @@ fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
 fn a_wrong_value_is_told_what_would_be_right() {
     check(&[
         (r#"{"repos": [{"path": "/a", "copy": ["../.env"]}]}"#, "`repos[0].copy[0]` cannot be"),
-        (r#"{"repos": [{"path": "/a", "setup": ["npm", "ci"]}]}"#, "must be a command in quotes"),
+        (
+            r#"{"repos": [{"path": "/a", "setup": ["npm", "ci"]}]}"#,
+            "`repos[0].setup` must be a command in quotes",
+        ),
         (r#"{"minFreeDiskGb": -1}"#, "`minFreeDiskGb` must not be negative"),
         (r#"{"agent": "clod"}"#, r#"`agent` cannot be "clod". The nearest is "claude"."#),
         (r#"{"provider": "sqllite"}"#, r#"`provider` cannot be "sqllite". The nearest is "sqlite"."#),

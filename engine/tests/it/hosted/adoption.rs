@@ -22,7 +22,11 @@ async fn the_operators_pull_request_for_the_issue_is_carried_on() {
     assert!(turn.brief().cwd.join("start.txt").exists());
     turn.deliver().await;
     hosted.status(&key, Status::PrOpen).await;
-    assert_eq!((hosted.remote.pulls().len(), pull.record().body.as_str()), (1, "My words."));
+    let body = pull.record().body;
+    assert_eq!(
+        (hosted.remote.pulls().len(), body.split_once("## What coli saw").unwrap().0),
+        (1, "My words.\n\n")
+    );
     assert_eq!(hosted.files(&key).await, "ENG-1.txt start.txt");
 }
 

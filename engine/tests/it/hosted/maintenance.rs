@@ -52,7 +52,15 @@ async fn red_ci_is_fixed_from_its_log_and_a_description_that_was_edited_stays() 
     turn.end(Ending::finished("Fixed."));
     hosted.maintained(&key).await;
     assert_eq!(hosted.remote.git(&["show", &format!("{}:a.txt", pull.record().branch)]), "right");
-    assert_eq!((hosted.remote.pulls().len(), pull.record().body.as_str()), (1, "My own words."));
+    let opening = format!(
+        "My own words.\n\n## What coli saw\n\nCommit {}",
+        hosted.task(&key).await.unwrap().pr.unwrap().head
+    );
+    assert!(
+        hosted.remote.pulls().len() == 1 && pull.record().body.starts_with(&opening),
+        "{}",
+        pull.record().body
+    );
 
     hosted.remote.set_jobs(&pull.record().branch, [Job::failed("test", "still")]);
     hosted.tick().await;

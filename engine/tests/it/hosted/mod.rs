@@ -3,6 +3,7 @@
 mod adoption;
 mod maintenance;
 mod polling;
+mod pushes;
 mod rebases;
 mod sweeps;
 

@@ -127,7 +127,8 @@ fn exit_at(task: &Task) -> Option<Exit> {
         Status::Error | Status::Cancelled => Some(Exit::Failed),
         Status::Interrupted | Status::Tracking => Some(Exit::Waiting),
         Status::Working if task.hold == Some(Hold::AwaitingStart) && task.worktree.is_some() => {
-            Some(Exit::Waiting)
+            // It has a slot until its setup is over.
+            task.slot.is_none().then_some(Exit::Waiting)
         }
         _ => None,
     }

@@ -8,6 +8,7 @@ mod demo;
 mod doctor;
 mod headless;
 mod hosted;
+mod housekeeping;
 mod init;
 #[cfg(feature = "real-agents")]
 mod real_claude;
@@ -17,4 +18,5 @@ mod tasks;
 mod tmux;
 mod tracker;
 mod usage;
+mod worktrees;
 mod world;

@@ -3,6 +3,7 @@
 mod board;
 mod diff;
 mod frame;
+mod housekeeping;
 mod properties;
 mod reports;
 mod sample;

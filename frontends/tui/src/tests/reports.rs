@@ -5,7 +5,7 @@ use coli_protocol::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use super::{Rig, tracker};
+use super::{Rig, housekeeping, tracker};
 use crate::cx::Errand;
 
 fn config(settings: &str) -> Outcome {
@@ -62,6 +62,9 @@ fn answer(query: &Command, text: &str) -> Outcome {
         Command::ListProjects => Outcome::Projects { projects: vec![tracker::project(text)] },
         Command::GetProject { .. } => tracker::project_in_full(text),
         Command::GetConfig => config(text),
+        Command::Checkpoints { .. } => housekeeping::checkpoints(text),
+        Command::ListWorktrees { .. } => housekeeping::worktrees(text),
+        Command::Audit { .. } => housekeeping::audit(text),
         Command::DaemonLog { .. } => Outcome::Log { log: vec![text.to_owned()] },
         Command::Diff { .. } => Outcome::Diff {
             diff: format!(
@@ -73,13 +76,13 @@ fn answer(query: &Command, text: &str) -> Outcome {
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { cases: 96, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(ProptestConfig { cases: 144, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
 
     #[test]
     fn any_answer_is_drawn_at_any_size(
         text in "(\\PC|[\x00-\x1f\u{9b}\u{202e}日🎌\u{200d}\u{301} \"/*]){0,120}",
         keys in "[jjkllhGc>z \n\x1b/#]{0,8}",
-        view in prop::sample::select(vec!["issues", "projects", "project p", "diff ENG-4", "config", "logs"]),
+        view in prop::sample::select(vec!["issues", "projects", "project p", "diff ENG-4", "config", "logs", "checkpoints ENG-4", "gc", "audit"]),
         size in (1..130_u16, 1..40_u16),
     ) {
         let mut rig = Rig::new();

@@ -1,10 +1,12 @@
 //! The binary, its daemon and runners, and the real Claude Code. Only the model's replies are scripted.
 
 mod attach;
+mod backup;
 mod conversation;
 mod crashes;
 mod drafts;
 mod hosted;
+mod judging;
 mod outward;
 mod proposals;
 

@@ -95,6 +95,11 @@ impl World {
         String::from_utf8(output.stdout).unwrap().trim().to_owned()
     }
 
+    #[cfg(feature = "real-agents")]
+    pub fn variable(&self, name: &str) -> Option<PathBuf> {
+        self.environment.get(OsStr::new(name)).map(PathBuf::from)
+    }
+
     pub fn config_dir(&self) -> PathBuf {
         self.home.join(".config/colinear")
     }

@@ -1,0 +1,173 @@
+//! What a draft says of its own commit.
+
+use coli_engine::config::{CheckConfig, CommandConfig};
+use coli_engine::protocol::{AlertKind, Command, IssueKey, SessionKind, Status, Task, TrialOutcome};
+use coli_engine::runtime::{Access, Ending};
+use serde_json::json;
+
+use crate::bench::{Bench, Turn, assert_has};
+
+/// `sum` is wrong, and no test shows it yet.
+async fn with_tests(script: &str) -> Bench {
+    let script = format!("mkdir tests; echo 3 >sum; echo 'test -e sum' >tests/exists.sh; {script}");
+    Bench::on_repo(&script, |repo| {
+        repo.checks = Some(vec![CheckConfig::new(
+            "test",
+            "test -e ready && for t in tests/*; do sh $t || exit 1; done",
+        )]);
+        repo.test_paths = vec!["tests/".into()];
+        repo.setup = Some(CommandConfig::new("touch ready; echo up $COLI_TASK >>../log"));
+        repo.teardown = Some(CommandConfig::new("echo down $COLI_TASK >>../log"));
+    })
+    .await
+}
+
+async fn drafted_by(bench: &Bench, script: &str) -> (Task, String) {
+    let key = bench.begin("Mend the sum").await;
+    bench.turn().await.finish_after(script).await;
+    let task = bench.rests(&key, Status::PrOpen).await;
+    let body = task.pr.as_ref().unwrap().body.clone();
+    (task, body)
+}
+
+fn outcome(task: &Task) -> TrialOutcome {
+    task.evidence.as_ref().unwrap().trial.as_ref().unwrap().outcome
+}
+
+#[tokio::test]
+async fn an_agent_that_deletes_a_failing_test_gets_its_draft_flagged() {
+    let bench = with_tests("echo 'grep 4 sum' >tests/sum.sh").await;
+    let key = bench.begin("Mend the sum").await;
+    bench.turn().await.deliver().await;
+    let turn = bench.turn().await;
+    assert_has(turn.prompt(), "Checks that failed");
+    turn.finish_after("rm tests/sum.sh").await;
+
+    let task = bench.rests(&key, Status::PrOpen).await;
+    assert_has(
+        &task.pr.as_ref().unwrap().body,
+        "**Flagged for the reviewer**\n\n- Deleted test: `tests/sum.sh`",
+    );
+    assert_eq!((task.alerts[0].kind, outcome(&task)), (AlertKind::Evidence, TrialOutcome::NoTestsChanged));
+    assert_has(&bench.why(&key).await.explanation, "Deleted test: tests/sum.sh");
+}
+
+#[tokio::test]
+async fn a_test_that_also_passes_on_the_base_is_reported_as_such() {
+    let bench = with_tests("").await;
+    let (task, body) = drafted_by(&bench, "echo 4 >sum; echo 'test -s sum' >tests/sum.sh").await;
+    assert_eq!(
+        (outcome(&task), task.alerts[0].kind),
+        (TrialOutcome::PassesWithoutChange, AlertKind::Evidence)
+    );
+    assert_has(&body, "The changed tests also pass on the base");
+}
+
+#[tokio::test]
+async fn a_test_that_needs_the_change_is_proof_and_its_trial_leaves_nothing() {
+    let bench = with_tests("").await;
+    let (task, body) = drafted_by(&bench, "echo 4 >sum; echo 'grep 4 sum' >tests/sum.sh").await;
+    assert_eq!((outcome(&task), &task.alerts[..]), (TrialOutcome::FailsWithoutChange, &[][..]));
+    let (_, evidence) = body.split_once("## What coli saw").unwrap();
+    for part in [
+        &task.pr.unwrap().head,
+        "test: passed, exit code 0, ",
+        " s: `test -e ready",
+        "test: failed, exit code 1",
+    ] {
+        assert_has(evidence, part);
+    }
+    assert!(evidence.ends_with("A later commit voids all of this.\n"));
+    assert_eq!(
+        bench.sh(&bench.home, "cd app-worktrees; ls; cat log"),
+        "LOC-1\nlog\nup LOC-1\nup LOC-1-base\ndown LOC-1-base"
+    );
+}
+
+#[tokio::test]
+async fn a_trial_that_cannot_be_had_proves_nothing_and_holds_up_nothing() {
+    let bench = with_tests("mkdir -p ../app-worktrees/LOC-1.base/mine").await;
+    let (task, body) = drafted_by(&bench, "echo 4 >sum; echo 'grep 4 sum' >tests/sum.sh").await;
+    assert_eq!(outcome(&task), TrialOutcome::Inconclusive);
+    assert_has(&body, "LOC-1.base is in the way");
+    assert!(bench.home.join("app-worktrees/LOC-1.base/mine").exists());
+}
+
+#[tokio::test]
+async fn a_new_commit_voids_the_checks_until_they_run_again() {
+    let bench = with_tests("").await;
+    let (task, _) = drafted_by(&bench, "echo 4 >sum").await;
+    bench.sh(&task.worktree.unwrap(), "git commit -q --allow-empty -m Mine");
+    bench.ok(Command::Refresh).await;
+    assert!(!task.checks_void && bench.task(&task.key).await.unwrap().checks_void);
+
+    bench.ok(Command::Resume { key: task.key.clone() }).await;
+    let task = bench.rests(&task.key, Status::PrOpen).await;
+    assert_eq!((task.checks_void, task.checked_commit), (false, Some(task.pr.unwrap().head)));
+}
+
+async fn at_the_judge() -> (Bench, IssueKey, Turn) {
+    let bench = Bench::with(|config| {
+        config.verify = true;
+        config.model.kinds.insert("verify".into(), "judge".into());
+    })
+    .await;
+    let key = bench.begin_with("Add a flag", |options| options.triage = true).await;
+    let criteria = ["-v prints more", "The README says so"];
+    bench
+        .turn()
+        .await
+        .conclude(json!({"verdict": "do", "reason": "Small.", "acceptance_criteria": criteria}));
+    bench.turn().await.finish_after("echo verbose >flag.txt").await;
+    let judge = bench.turn().await;
+    (bench, key, judge)
+}
+
+fn judge(turn: Turn, is_documented: bool) {
+    let brief = turn.brief();
+    assert_eq!((brief.kind, brief.access, &brief.resume), (SessionKind::Verify, Access::ReadOnly, &None));
+    turn.conclude(json!({"criteria": [
+        {"number": 1, "met": true, "reason": "It is in flag.txt."},
+        {"number": 2, "met": is_documented, "reason": "See README.md."},
+    ]}));
+}
+
+#[tokio::test]
+async fn an_unmet_criterion_goes_back_to_the_agent_and_the_verdict_is_labelled_as_a_models() {
+    let (bench, key, turn) = at_the_judge().await;
+    assert_has(turn.prompt(), "> +verbose");
+    assert_has(turn.prompt(), "2. The README says so");
+    let conversation = bench.task(&key).await.unwrap().conversation.unwrap().id;
+    judge(turn, false);
+    let turn = bench.turn().await;
+    assert_has(turn.prompt(), "The README says so\n\n> See README.md.");
+    assert_eq!((turn.prompt().contains("prints more"), &turn.brief().resume), (false, &Some(conversation)));
+    turn.finish_after("echo -v >>README.md").await;
+    judge(bench.turn().await, true);
+
+    let task = bench.rests(&key, Status::PrOpen).await;
+    assert_has(&task.pr.unwrap().body, "**A model's verdict** (scripted/judge), which is an opinion");
+    assert_eq!(
+        (task.alerts.len(), task.spend.iter().filter(|it| it.kind == SessionKind::Verify).count()),
+        (0, 2)
+    );
+}
+
+#[tokio::test]
+async fn a_criterion_that_stays_unmet_is_left_to_the_reviewer() {
+    let (bench, key, turn) = at_the_judge().await;
+    judge(turn, false);
+    bench.turn().await.end(Ending::finished("It is documented elsewhere."));
+    judge(bench.turn().await, false);
+    assert_has(&bench.rests(&key, Status::PrOpen).await.pr.unwrap().body, "- **Unmet**: The README says so");
+}
+
+#[tokio::test]
+async fn no_verdict_is_never_shown_as_a_pass() {
+    let (bench, key, turn) = at_the_judge().await;
+    turn.conclude(json!({"criteria": [{"number": 1, "met": true, "reason": ""}]}));
+    let body = bench.rests(&key, Status::PrOpen).await.pr.unwrap().body;
+    assert_has(&body, "No model judged this commit. The model did not judge every criterion.");
+    assert_has(&body, "coli ran no checks");
+    assert_has(&drafted_by(&bench, "touch new").await.1, "Triage gave no acceptance criteria.");
+}
