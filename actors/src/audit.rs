@@ -6,9 +6,11 @@ use std::path::Path;
 use coli_protocol::{AuditKind, Command, Error, Outcome};
 use coli_providers::Result;
 use coli_providers::secrets::Secrets;
+use coli_providers::sqlite::Flush;
 use serde_json::{Value, json};
 
 use crate::Store;
+use crate::registry::flush_before;
 use crate::text::clip;
 
 const MAX_DETAIL_CHARS: usize = 2000;
@@ -22,7 +24,7 @@ impl Store {
     /// The log that came back with a backup lacks whatever followed that, and this marks the gap.
     pub async fn record_restore(&self, backup: &Path) -> Result<()> {
         let details = [("file".to_owned(), backup.to_string_lossy().into_owned())];
-        self.append_audit(AuditKind::Command, "restore".to_owned(), details.into()).await
+        self.append_audit(AuditKind::Command, "restore".to_owned(), details.into(), Flush::Now).await
     }
 }
 
@@ -36,7 +38,7 @@ impl Audit<'_> {
         let mut details = json!(command);
         let action = details["type"].take();
         let action = action.as_str().unwrap_or_default();
-        match self.record(AuditKind::Command, action, &details).await {
+        match self.record(AuditKind::Command, action, &details, flush_before(command)).await {
             // These are how the operator gets out of a full disk.
             Err(error) if matches!(command, Command::Shutdown { .. } | Command::RemoveWorktree { .. }) => {
                 tracing::error!(action, %error, "a command goes ahead without its audit entry");
@@ -67,7 +69,7 @@ impl Audit<'_> {
         work: impl Future<Output = Result<T>>,
         result: impl FnOnce(&T) -> Value,
     ) -> Result<T> {
-        self.record(AuditKind::Attempt, action, &details).await?;
+        self.record(AuditKind::Attempt, action, &details, Flush::Now).await?;
         let outcome = work.await;
         let (kind, name, value) = match &outcome {
             Ok(value) => (AuditKind::Effect, "result", result(value)),
@@ -80,15 +82,15 @@ impl Audit<'_> {
 
     /// What has happened stands whether or not this is stored, and its first entry is there.
     async fn conclude(&self, kind: AuditKind, action: &str, details: Value) {
-        if let Err(error) = self.record(kind, action, &details).await {
+        if let Err(error) = self.record(kind, action, &details, Flush::Now).await {
             tracing::error!(action, %error, "an outcome is missing from the audit log");
         }
     }
 
-    async fn record(&self, kind: AuditKind, action: &str, details: &Value) -> Result<()> {
+    async fn record(&self, kind: AuditKind, action: &str, details: &Value, flush: Flush) -> Result<()> {
         let mut texts = BTreeMap::new();
         self.flatten("", details, &mut texts);
-        self.store.append_audit(kind, action.to_owned(), texts).await
+        self.store.append_audit(kind, action.to_owned(), texts, flush).await
     }
 
     /// Down to single texts, since a secret is not found once it is escaped.

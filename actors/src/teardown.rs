@@ -27,6 +27,7 @@ impl Teardown<'_> {
         let Some(teardown) = &self.settings.repo_options(&tenant.repo).teardown else { return Ok(()) };
         // Should the worktree stay after all, it has to be set up again.
         self.git.void_cut(dir).await?;
+        let secrets = self.git.secrets_at(dir, &self.settings.secrets).await?;
         let marker = self.runners_dir.join(format!("{}.teardown", tenant.key));
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
         let command = HostCommand {
@@ -46,10 +47,8 @@ impl Teardown<'_> {
         Err(ProviderError::Refused(match output {
             Ok(output) if output.status.success() => return Ok(()),
             Ok(output) => {
-                let words = self
-                    .settings
-                    .secrets
-                    .redact(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
+                let words =
+                    secrets.redact(&String::from_utf8_lossy(&[output.stdout, output.stderr].concat()));
                 format!("`teardown` ended with {}. {}", output.status, tail(words.trim(), QUOTED_CHARS))
                     .trim_end()
                     .to_owned()

@@ -8,6 +8,7 @@ use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
 use coli_providers::git::{Git, Tenant};
 use coli_providers::host::Host;
+use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
 use tokio::sync::{Mutex, watch};
 
@@ -49,6 +50,16 @@ impl World {
 
     pub fn tenant(&self, key: &IssueKey, repo: &Path) -> Tenant {
         Tenant { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
+    }
+
+    /// Those of the settings, and of the files that were copied to a worktree, if that can be read.
+    pub async fn secrets_at(&self, worktree: Option<&Path>) -> Secrets {
+        let settings = self.settings();
+        let Some(worktree) = worktree else { return settings.secrets.clone() };
+        self.git.secrets_at(worktree, &settings.secrets).await.unwrap_or_else(|error| {
+            tracing::debug!(%error, "only the settings' secrets are hidden");
+            settings.secrets.clone()
+        })
     }
 
     /// Gives a task an order, and waits until it has been carried out or refused.

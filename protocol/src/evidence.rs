@@ -66,6 +66,9 @@ pub enum FlagKind {
     CiFile,
     #[strum(to_string = "Changed script of a check")]
     CheckScript,
+    /// So the checks did not run on the commit alone.
+    #[strum(to_string = "Changed while the checks ran, and not committed")]
+    ChangedByChecks,
     /// The change is so large that its lines were not read from this file on.
     #[strum(to_string = "Too large to read from here on")]
     Unread,

@@ -11,16 +11,17 @@ mod tracker;
 
 use std::sync::Arc;
 
-use coli_protocol::{Command, Error, Health, OperationId, Outcome, Pause, Schedule, Status, Version};
+use coli_protocol::{Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, Status, Version};
 use uuid::Uuid;
 
 use self::idempotency::Turns;
 use crate::audit::Audit;
 use crate::pollers::Source;
 use crate::proposal::Request;
+use crate::registry::Entity;
 use crate::task::Order;
 use crate::world::World;
-use crate::{Collector, Feed, Settings, scheduler};
+use crate::{Collector, Feed, Settings, scheduler, session};
 
 #[derive(Clone)]
 pub struct Gateway {
@@ -133,6 +134,11 @@ impl Gateway {
             Command::FileProposal { proposal, content } => {
                 return self.file_proposal(id, &proposal, content).await;
             }
+            Command::DiscardProposal { proposal }
+                if self.is_unreadable(Entity::Proposal(proposal.clone())) =>
+            {
+                self.give_up_on(Owner::Proposal(proposal.clone()), Entity::Proposal(proposal)).await
+            }
             Command::DiscardProposal { proposal } => {
                 self.tell_proposal(&proposal, id, crate::proposal::Order::Discard).await.map(drop)
             }
@@ -182,6 +188,9 @@ impl Gateway {
             Command::Ready { key, force } => self.ready(id, &key, force).await,
             Command::Land { key } => order(key, Order::Land).await,
             Command::Rewind { key, number } => self.rewind(id, &key, number).await,
+            Command::Forget { key } if self.is_unreadable(Entity::Task(key.clone())) => {
+                self.give_up_on(Owner::Task(key.clone()), Entity::Task(key)).await
+            }
             Command::Forget { key } => order(key, Order::Forget).await,
             Command::Detach { key } => order(key, Order::Detach).await,
 
@@ -222,6 +231,23 @@ impl Gateway {
             _ => Err(Error::bad_request("That command is for a connection to the engine.")),
         };
         done.map(|()| Outcome::Done {})
+    }
+
+    fn is_unreadable(&self, entity: Entity) -> bool {
+        self.world.registry.require_readable(&entity).is_err()
+    }
+
+    /// Its agent goes first, or it would write beside that of the next task with its key.
+    async fn give_up_on(&self, owner: Owner, entity: Entity) -> Result<(), Error> {
+        let sessions = self.world.registry.read(move |view| {
+            Vec::from_iter(view.state().sessions().filter(|it| it.owner == owner).map(|it| it.id.clone()))
+        });
+        for id in sessions.await? {
+            session::discard(&self.world, &id).await?;
+        }
+        self.world.registry.give_up_on(&entity).await?;
+        Source::Retention.nudge(&self.world).await;
+        Ok(())
     }
 
     async fn set_pause(&self, change: fn(Option<Pause>) -> Option<Pause>) -> Result<(), Error> {

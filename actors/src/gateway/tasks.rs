@@ -7,6 +7,7 @@ use coli_protocol::{
 use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 
 use super::Gateway;
+use crate::registry::Entity;
 use crate::task::{Edit, News, Order, Record, Stack, no_task};
 use crate::{issues, owner, pollers, scheduler};
 
@@ -237,6 +238,7 @@ impl Gateway {
     }
 
     pub(super) async fn task(&self, key: &IssueKey) -> Result<Task, Error> {
+        self.world.registry.require_readable(&Entity::Task(key.clone()))?;
         self.world.registry.task(key).await?.ok_or_else(|| no_task(key))
     }
 

@@ -105,6 +105,7 @@ pub struct Decision<K> {
 
 /// Returns once the entity has stored what follows from the input, and has carried out an order.
 pub async fn deliver<K: Kind>(world: &World, key: &K::Key, input: Input<K>) -> Result<(), Error> {
+    world.registry.require_readable(&K::entity(key))?;
     let (key, input) = (key.clone(), Box::new(input));
     K::supervisor(world).call(|reply| supervisor::Message::Deliver { key, input, reply }).await?
 }

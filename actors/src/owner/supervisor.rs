@@ -82,7 +82,9 @@ impl<K: Kind> Actor for Entities<K> {
         myself: ActorRef<Message<K>>,
         children: &mut Children<K>,
     ) -> Result<(), ActorProcessingErr> {
-        for key in self.0.registry.store.busy().await?.into_iter().filter_map(K::key_of) {
+        let registry = &self.0.registry;
+        let busy = registry.store.busy().await?.into_iter();
+        for key in busy.filter(|entity| registry.require_readable(entity).is_ok()).filter_map(K::key_of) {
             self.start(key, &myself, children).await?;
         }
         Ok(())

@@ -135,7 +135,10 @@ impl Poller {
         let world = &self.world;
         match self.source {
             Source::Forge => return forge::poll(world).await,
-            Source::Retention => return Ok(vec![("retention".to_owned(), retention::sweep(world).await)]),
+            Source::Retention => {
+                let store = ("store".to_owned(), world.registry.require_all_readable());
+                return Ok(vec![store, ("retention".to_owned(), retention::sweep(world).await)]);
+            }
             Source::Tracker => {}
         }
         let outcome = match tracker::poll(world).await {

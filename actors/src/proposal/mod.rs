@@ -33,7 +33,7 @@ pub struct Record {
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
-struct Notes {
+pub struct Notes {
     place: Place,
     placement: Placement,
     agent: Option<Assignment>,

@@ -9,6 +9,7 @@ use tokio::sync::mpsc;
 
 use super::batch::Batch;
 use super::feed::Subscription;
+use super::loading::Contents;
 use super::{Entity, Loaded, Publication, RegistryError, Revision, Store};
 use crate::address::{Reply, tell};
 use crate::world::World;
@@ -91,7 +92,8 @@ impl Actor for RegistryActor {
 
     async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Books, ActorProcessingErr> {
         let store = self.0.registry.store.clone();
-        let (snapshot, revisions) = store.load().await?;
+        let Contents { snapshot, revisions, unreadable } = store.load().await?;
+        *self.0.registry.unreadable.lock() = unreadable;
         let mut view = View { mirror: snapshot.into(), ..View::default() };
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
         self.0.registry.announce(&view.mirror);
@@ -168,10 +170,12 @@ impl RegistryActor {
 
 impl Books {
     async fn load(&self, entity: Entity) -> Result<Loaded, RegistryError> {
+        let revision = self.view.revision(&entity);
+        let notes = if revision == Revision::default() { None } else { self.store.notes(&entity).await? };
         Ok(Loaded {
-            revision: self.view.revision(&entity),
+            revision,
             state: entity.isolate(self.view.state()).map_err(RegistryError::invalid)?,
-            notes: self.store.notes(&entity).await?,
+            notes,
         })
     }
 

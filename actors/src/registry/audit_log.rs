@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use coli_protocol::{AuditEntry, AuditKind, AuditVerdict, Timestamp};
 use coli_providers::Result;
+use coli_providers::sqlite::Flush;
 use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
@@ -18,9 +19,10 @@ impl Store {
         kind: AuditKind,
         action: String,
         details: BTreeMap<String, String>,
+        flush: Flush,
     ) -> Result<()> {
         self.0
-            .write(move |db| {
+            .write_flushing(flush, move |db| {
                 let (length, previous) = end(db)?;
                 let entry =
                     AuditEntry::builder().number(length + 1).at(Timestamp::now()).kind(kind).action(action);

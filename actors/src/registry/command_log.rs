@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use coli_protocol::{Command, Error, OperationId, Outcome, Timestamp};
 use coli_providers::Result;
+use coli_providers::sqlite::{Flush, readable};
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
@@ -27,6 +28,22 @@ pub enum Begun {
     UsedForAnother,
 }
 
+/// A command that acts only through what an entity publishes has that commit to flush its own
+/// record, which saves a wait for the disk. Any other must be on the disk before it acts.
+pub fn flush_before(command: &Command) -> Flush {
+    match command {
+        Command::Dispatch(_)
+        | Command::Edit(_)
+        | Command::Send { .. }
+        | Command::Answer { .. }
+        | Command::Cancel { .. }
+        | Command::Resume { .. }
+        | Command::Pause
+        | Command::Unpause => Flush::WithNextCommit,
+        _ => Flush::Now,
+    }
+}
+
 impl Store {
     /// Records the command under its key, with the id that it will run under if it is new.
     pub async fn begin_command(
@@ -36,11 +53,10 @@ impl Store {
         now: Timestamp,
     ) -> Result<Begun> {
         self.0
-            .call(move |db| {
+            .write_flushing(flush_before(&keyed.command), move |transaction| {
                 let command = to_json(&keyed.command)?;
                 let hash = Sha256::digest(&command).to_vec();
                 let expired = now.since(Timestamp::default() + KEY_LIFETIME).as_secs();
-                let transaction = db.transaction()?;
                 transaction.prepare_cached("DELETE FROM commands WHERE at < ?")?.execute([expired])?;
                 transaction
                     .prepare_cached(
@@ -61,7 +77,6 @@ impl Store {
                         Some(reply) => Ok(Begun::Answered(reply)),
                         None => Ok(Begun::Proceed(OperationId::new(row.get::<_, String>(1)?))),
                     })?;
-                transaction.commit()?;
                 Ok(begun)
             })
             .await
@@ -83,9 +98,12 @@ impl Store {
     pub async fn interrupted_commands(&self) -> Result<Vec<KeyedCommand>> {
         self.0
             .call(|db| {
-                db.prepare("SELECT key, command FROM commands WHERE command IS NOT NULL ORDER BY rowid")?
-                    .query_map([], |row| Ok(KeyedCommand { key: row.get(0)?, command: json(row, 1)? }))?
-                    .collect()
+                let mut select =
+                    db.prepare("SELECT key, command FROM commands WHERE command IS NOT NULL ORDER BY rowid")?;
+                readable(
+                    select
+                        .query_map([], |row| Ok(KeyedCommand { key: row.get(0)?, command: json(row, 1)? }))?,
+                )
             })
             .await
     }

@@ -33,6 +33,17 @@ impl Entity {
         }
     }
 
+    /// The entity that has this key in the store.
+    pub fn keyed(key: &str) -> Option<Self> {
+        match key.split_once('/') {
+            Some(("task", key)) => key.parse().ok().map(Self::Task),
+            Some(("session", id)) => Some(Self::Session(SessionId::new(id))),
+            Some(("proposal", id)) => Some(Self::Proposal(ProposalId::new(id))),
+            Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
+            _ => (key == "schedule").then_some(Self::Schedule),
+        }
+    }
+
     /// The changes that make this entity from nothing, as it stands in `state`. This is the form in
     /// which it is stored, so that loading goes through the same `apply` as everything else.
     pub fn record(&self, state: &State) -> Vec<Change> {

@@ -6,6 +6,7 @@ mod batch;
 mod command_log;
 mod entity;
 mod feed;
+mod loading;
 mod store;
 
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -17,9 +18,10 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 pub use self::actor::{Message, RegistryActor, View};
-pub use self::command_log::{Begun, KeyedCommand};
+pub use self::command_log::{Begun, KeyedCommand, flush_before};
 pub use self::entity::{Entity, Revision};
 pub use self::feed::Feed;
+use self::loading::Unreadable;
 pub use self::store::Store;
 use crate::address::{Address, Gone, Reply};
 
@@ -97,6 +99,7 @@ pub struct Registry {
     pub store: Store,
     committed: watch::Sender<Version>,
     paused: AtomicBool,
+    unreadable: Unreadable,
     /// Fires when something that the scheduler decides on has changed.
     demand: watch::Sender<()>,
 }
@@ -108,6 +111,7 @@ impl Registry {
             store,
             committed: watch::Sender::default(),
             paused: AtomicBool::default(),
+            unreadable: Unreadable::default(),
             demand: watch::Sender::default(),
         }
     }

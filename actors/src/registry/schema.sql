@@ -21,6 +21,9 @@ CREATE TABLE entities (
     notes    TEXT           -- private to its actor
 ) STRICT;
 
+-- Records that could not be read, and that the operator has given up on.
+CREATE TABLE set_aside (entity TEXT NOT NULL, record ANY, notes ANY) STRICT;
+
 -- The most recent deltas, for clients that are a little behind.
 CREATE TABLE deltas (version INTEGER PRIMARY KEY, change TEXT NOT NULL) STRICT;
 

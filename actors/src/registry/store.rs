@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{ActivityPage, Change, Delta, IssueKey, LoggedActivity, Snapshot, State, Version};
+use coli_protocol::{
+    Activity, ActivityKind, ActivityPage, Delta, IssueKey, LoggedActivity, State, Timestamp, Version,
+};
 use coli_providers::Result;
 use coli_providers::sqlite::Database;
 use rusqlite::types::Type;
@@ -10,8 +12,8 @@ use rusqlite::{OptionalExtension, Row, ToSql, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use super::Entity;
 use super::batch::{Batch, LogWrite};
-use super::{Entity, Revision};
 
 /// Each entry takes the store from the format of its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -35,7 +37,7 @@ impl Store {
 
     /// The state as last committed, whether or not an engine is running.
     pub async fn state(&self) -> Result<State> {
-        Ok(self.load().await?.0.state)
+        Ok(self.load().await?.snapshot.state)
     }
 
     pub(crate) async fn remember_repository(&self, path: &Path) -> Result<()> {
@@ -44,33 +46,12 @@ impl Store {
         self.0.call(move |db| db.prepare_cached(insert)?.execute([path]).map(drop)).await
     }
 
-    pub(crate) async fn repositories(&self) -> Result<Vec<PathBuf>> {
+    pub async fn repositories(&self) -> Result<Vec<PathBuf>> {
         self.0
             .call(|db| {
                 db.prepare("SELECT path FROM repositories")?
                     .query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?
                     .collect()
-            })
-            .await
-    }
-
-    pub(super) async fn load(&self) -> Result<(Snapshot, Vec<(Entity, Revision)>)> {
-        self.0
-            .call(|db| {
-                let version =
-                    db.query_row("SELECT coalesce(max(version), 0) FROM deltas", [], |row| row.get(0))?;
-                let (mut state, mut revisions) = (State::default(), Vec::new());
-                let mut select = db.prepare("SELECT revision, record FROM entities")?;
-                let mut rows = select.query([])?;
-                while let Some(row) = rows.next()? {
-                    let (revision, record) = (Revision(row.get(0)?), json::<Vec<Change>>(row, 1)?);
-                    record
-                        .iter()
-                        .try_for_each(|change| state.apply(change))
-                        .map_err(|cause| unreadable(1, cause))?;
-                    revisions.extend(record.first().and_then(Entity::of).map(|entity| (entity, revision)));
-                }
-                Ok((Snapshot::new(Version(version), state), revisions))
             })
             .await
     }
@@ -87,12 +68,14 @@ impl Store {
 
     /// The entities that need their actors.
     pub async fn busy(&self) -> Result<Vec<Entity>> {
-        let records = self.0.call(|db| {
-            db.prepare("SELECT record FROM entities WHERE busy")?
-                .query_map([], |row| Ok(json::<Vec<Change>>(row, 0)?.first().and_then(Entity::of)))?
+        let keys = self.0.call(|db| {
+            db.prepare("SELECT entity FROM entities WHERE busy")?
+                .query_map([], |row| {
+                    Ok(Entity::keyed(&String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?)))
+                })?
                 .collect::<rusqlite::Result<Vec<_>>>()
         });
-        Ok(records.await?.into_iter().flatten().collect())
+        Ok(keys.await?.into_iter().flatten().collect())
     }
 
     /// Those of `keys` that have never had a task which was removed.
@@ -166,24 +149,30 @@ impl Store {
                 let deltas = db
                     .prepare_cached("SELECT version, change FROM deltas WHERE version > ? ORDER BY version")?
                     .query_map([since.0], |row| Ok(Delta::new(Version(row.get(0)?), json(row, 1)?)))?
-                    .collect::<rusqlite::Result<Vec<_>>>()?;
-                Ok(Some(deltas).filter(|deltas| deltas.len() as u64 == wanted))
+                    .collect::<rusqlite::Result<Vec<_>>>()
+                    .inspect_err(|error| tracing::error!(%error, "a snapshot takes the place of the deltas"));
+                Ok(deltas.ok().filter(|deltas| deltas.len() as u64 == wanted))
             })
             .await
     }
 
     pub async fn activity(&self, task: &IssueKey, after: Version, limit: u32) -> Result<ActivityPage> {
         let (task, after) = (task.to_string(), i64::try_from(after.0).unwrap_or(i64::MAX));
-        self.0.call(move |db| {
-            let mut lines = db
-                .prepare_cached("SELECT version, line FROM activity WHERE task = ? AND version > ? ORDER BY version LIMIT ?")?
-                .query_map(params![task, after, limit + 1], |row| Ok(LoggedActivity::new(Version(row.get(0)?), json(row, 1)?)))?
-                .collect::<rusqlite::Result<Vec<_>>>()?;
-            let more = lines.len() > limit as usize;
-            lines.truncate(limit as usize);
-            Ok(ActivityPage::builder().activity(lines).more(more).build())
-        })
-        .await
+        let select =
+            "SELECT version, line FROM activity WHERE task = ? AND version > ? ORDER BY version LIMIT ?";
+        let line = |row: &Row<'_>| {
+            let line = json(row, 1).unwrap_or_else(|_| {
+                Activity::new(Timestamp::default(), ActivityKind::Warning, "[This line cannot be read.]")
+            });
+            Ok(LoggedActivity::new(Version(row.get(0)?), line))
+        };
+        let lines = self.0.call(move |db| {
+            db.prepare_cached(select)?.query_map(params![task, after, limit + 1], line)?.collect()
+        });
+        let mut lines: Vec<_> = lines.await?;
+        let more = lines.len() > limit as usize;
+        lines.truncate(limit as usize);
+        Ok(ActivityPage::builder().activity(lines).more(more).build())
     }
 }
 

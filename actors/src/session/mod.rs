@@ -61,7 +61,7 @@ impl From<Panic> for Message {
 }
 
 #[derive(Debug, Default, Serialize, Deserialize)]
-struct Notes {
+pub struct Notes {
     cursor: u64,
 }
 
@@ -121,11 +121,14 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
         state: &mut Following,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Events(events, reply) => match self.publish_own(&events, state).await {
-                Ok(()) => reply.send(self.pass_on(events).await),
-                Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
-                Err(error) => return Err(error.into()),
-            },
+            Message::Events(mut events, reply) => {
+                self.hide_secrets(&mut events).await;
+                match self.publish_own(&events, state).await {
+                    Ok(()) => reply.send(self.pass_on(events).await),
+                    Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
+                    Err(error) => return Err(error.into()),
+                }
+            }
             Message::Drained => {}
             Message::Panicked(panic) => panic.resume(),
             #[cfg(feature = "faults")]
@@ -138,6 +141,19 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
 impl<M: ractor::Message + From<Report>> SessionActor<M> {
     fn entity(&self) -> Entity {
         Entity::Session(self.commission.session.id.clone())
+    }
+
+    async fn hide_secrets(&self, events: &mut [Numbered]) {
+        let settings = self.world.settings();
+        for Numbered { event, .. } in events {
+            match (event, &self.commission.job) {
+                (Event::Activity { text, .. }, _) => *text = settings.secrets.redact(text),
+                (Event::Checked { result }, Job::Checks { cwd, .. }) if !result.output.is_empty() => {
+                    result.output = self.world.secrets_at(Some(cwd)).await.redact(&result.output);
+                }
+                _ => {}
+            }
+        }
     }
 
     async fn publish_own(&self, events: &[Numbered], state: &mut Following) -> Result<(), RegistryError> {

@@ -128,6 +128,14 @@ pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
     found.into_iter().flat_map(|(kind, found)| capped(kind, found)).collect()
 }
 
+/// The checks may have run on this commit before.
+pub fn add_altered(flags: &mut Vec<Flag>, paths: &[String]) {
+    if !paths.is_empty() {
+        flags.retain(|flag| flag.kind != FlagKind::ChangedByChecks);
+        flags.extend(capped(FlagKind::ChangedByChecks, paths.iter().map(|path| (path, None)).collect()));
+    }
+}
+
 fn capped(kind: FlagKind, found: Vec<(&String, Option<String>)>) -> impl Iterator<Item = Flag> {
     let more = found.len().saturating_sub(MAX_FLAGS);
     found.into_iter().zip(1..=MAX_FLAGS).map(move |((path, detail), place)| {

@@ -135,8 +135,13 @@ pub enum News {
 #[derive(Debug, Clone)]
 pub enum Progress {
     Cleared,
-    /// Names files that will stay out of the change.
-    SetAside(String),
+    /// What the setup or the checks left.
+    Left {
+        /// Names files that will stay out of the change.
+        set_aside: Option<String>,
+        /// Tracked files that are no longer as in the commit that was checked.
+        altered: Vec<String>,
+    },
     /// There was nothing to take a checkpoint of.
     WorktreeGone,
     Rewound {

@@ -31,7 +31,7 @@ pub use self::adoption::looks_for_pr;
 use self::duty::Duty;
 use self::input::Progress;
 pub use self::input::{Edit, IssueFacts, News, Order, RepoChoice, Stack};
-use self::notes::Notes;
+pub use self::notes::Notes;
 use crate::address::Address;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::ports::PORTS_PER_WORKTREE;

@@ -19,7 +19,7 @@ use coli_providers::github::{
 };
 use coli_providers::host::Host;
 
-pub use self::trackers::{TRACKER_FILE, capabilities};
+pub use self::trackers::{TRACKER_FILE, capabilities, local_tracker};
 use crate::config::{ApiUrl, Config, ForgeKind, RepoConfig};
 
 pub struct Accounts {

@@ -33,13 +33,17 @@ struct GithubTeams {
     problem: Option<ProviderError>,
 }
 
+pub async fn local_tracker(config: &Config, state_dir: &Path) -> Result<LocalTracker> {
+    let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join(TRACKER_FILE));
+    LocalTracker::open(&path, config.key_prefix()).await
+}
+
 impl Accounts {
     pub async fn tracker(&self, config: &Config, state_dir: &Path) -> Result<Arc<dyn Tracker>> {
         if let Some(remote) = self.remote_tracker(config, Some(state_dir)).await? {
             return Ok(remote);
         }
-        let path = config.sqlite_path.clone().unwrap_or_else(|| state_dir.join(TRACKER_FILE));
-        Ok(Arc::new(LocalTracker::open(&path, config.key_prefix()).await?))
+        Ok(Arc::new(local_tracker(config, state_dir).await?))
     }
 
     /// With no state directory it writes no file.

@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use coli_actors::Store;
 use coli_protocol::{Backup, Error, ErrorCode, Timestamp};
+use coli_providers::git::Git;
 use coli_providers::host::{Host, LocalHost};
 use flate2::read::GzDecoder;
 use serde::Serialize;
@@ -15,9 +17,9 @@ use tempfile::{NamedTempFile, TempDir};
 use super::{
     CONFIG, FORMAT, MANIFEST, Manifest, STATE, TRANSCRIPTS, blocking, files_under, summary, transcript_dirs,
 };
-use crate::accounts::TRACKER_FILE;
+use crate::accounts::{TRACKER_FILE, local_tracker};
 use crate::builder::{STORE_FILE, runners_dir};
-use crate::config::{Config, ConfigSource, DEFAULT_CONTEXT};
+use crate::config::{Config, ConfigSource, DEFAULT_CONTEXT, Provider};
 use crate::inspect::built_in_agents;
 use crate::settings;
 
@@ -53,6 +55,7 @@ pub async fn restore(
         return Err(refusal("agents are still running here. `coli daemon stop` ends them.".to_owned()));
     }
 
+    let git = Git::new(Arc::new(LocalHost::new(environment.to_owned())));
     let (archive, dir, source, environment) =
         (file.to_owned(), state_dir.to_owned(), source.clone(), environment.to_owned());
     let placing = blocking(move || {
@@ -70,12 +73,34 @@ pub async fn restore(
                 repo.display()
             ));
         }
-        Ok(restored)
+        Ok((restored, config))
     });
-    let restored =
+    let (restored, config) =
         placing.await.map_err(|cause| refusal(format!("{cause}. Mend that, and restore it again.")))?;
-    Store::open(&state_dir.join(STORE_FILE)).await?.record_restore(file).await?;
+    let store = Store::open(&state_dir.join(STORE_FILE)).await?;
+    store.record_restore(file).await?;
+    if config.provider == Provider::Sqlite {
+        reserve_later_keys(&store, &git, &config, state_dir).await?;
+    }
     Ok(restored)
+}
+
+/// Issues that were filed after the backup may have left branches, which no new issue must inherit.
+async fn reserve_later_keys(
+    store: &Store,
+    git: &Git,
+    config: &Config,
+    state_dir: &Path,
+) -> Result<(), Error> {
+    let (id, mut keys) = (store.id().await?, Vec::new());
+    let configured = config.repos.iter().map(|repo| repo.path.clone());
+    for repo in store.repositories().await?.into_iter().chain(configured) {
+        match git.marked_keys(&repo, &id).await {
+            Ok(marked) => keys.extend(marked),
+            Err(error) => tracing::debug!(%error, "a repository that cannot be read has no branches"),
+        }
+    }
+    Ok(local_tracker(config, state_dir).await?.reserve(&keys).await?)
 }
 
 fn unpack(file: &Path, state_dir: &Path) -> io::Result<(TempDir, Manifest)> {

@@ -171,3 +171,47 @@ async fn no_verdict_is_never_shown_as_a_pass() {
     assert_has(&body, "coli ran no checks");
     assert_has(&drafted_by(&bench, "touch new").await.1, "Triage gave no acceptance criteria.");
 }
+
+#[tokio::test]
+async fn a_test_that_is_replaced_under_its_attribute_is_flagged() {
+    let bench = Bench::on_repo(r"printf '#[test]\nfn rounds() {\n    fail();\n}\n' >lib.rs", |_| {}).await;
+    let (_, body) = drafted_by(&bench, r"printf '#[test]\nfn other() {\n}\n' >lib.rs").await;
+    assert_has(&body, "Deleted test: `lib.rs`, `rounds`");
+}
+
+#[tokio::test]
+async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_change_is_flagged() {
+    let bench = Bench::on_repo("echo ugly >style", |repo| {
+        repo.setup = Some(CommandConfig::new("echo old | tee lockfile cache"));
+        repo.checks =
+            Some(vec![CheckConfig::new("test", "grep new lockfile && echo fixed | tee style cache")]);
+    })
+    .await;
+    let (task, body) = drafted_by(&bench, "echo new >lockfile").await;
+    assert_eq!(bench.git(&["diff", "--name-only", "main", task.branch.as_ref().unwrap()]), "lockfile");
+    assert_has(&body, "Changed while the checks ran, and not committed: `style`");
+
+    bench.say(&task.key, "Keep the style.", true).await;
+    bench.turn().await.finish_after("true").await;
+    let task = bench.rests(&task.key, Status::PrOpen).await;
+    assert_eq!(bench.git(&["diff", "--name-only", "main", &task.branch.unwrap()]), "lockfile\nstyle");
+    assert_eq!(task.evidence.unwrap().flags, []);
+}
+
+#[tokio::test]
+async fn a_secret_that_a_command_prints_is_not_stored() {
+    let bench = Bench::on_repo("echo .env >.gitignore; echo API_KEY=made-up-12345 >.env", |repo| {
+        (repo.copy, repo.setup) = (vec![".env".into()], Some(CommandConfig::new("cat .env; exit 1")));
+    })
+    .await;
+    let task = bench.status(&bench.begin("Prints").await, Status::NeedsInput).await;
+    assert_eq!(task.setup.unwrap().output.trim(), "API_KEY=[hidden]");
+}
+
+#[tokio::test]
+async fn with_no_checks_a_later_commit_still_voids_the_evidence() {
+    let bench = Bench::on_repo("echo 'exit 1' >test_sum.sh", |repo| repo.checks = Some(Vec::new())).await;
+    let (task, _) = drafted_by(&bench, "echo 4 >sum").await;
+    bench.sh(task.worktree.as_ref().unwrap(), "git rm -q test_sum.sh && git commit -qm Drop");
+    assert_has(&bench.refused(Command::Ready { key: task.key, force: false }).await.message, "not checked");
+}

@@ -5,7 +5,6 @@ use std::path::Path;
 
 use super::Git;
 use crate::Result;
-use crate::host::OUTPUT_LIMIT;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Changes {
@@ -44,8 +43,8 @@ impl Git {
             tests.extend(named.records().map(|path| path.to_string_lossy().into_owned()));
         }
         let listing = diff(&["--name-status", "-z", "--find-renames"]).run().await?;
-        let patch = diff(&["--unified=0", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
-        let patch = patch.run().await?;
+        let patch = diff(&["--unified=3", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
+        let patch = patch.run_for_excerpt().await?;
         let (text, mut files) = (patch.text(), Vec::new());
         let (mut lines, last_read) = lines_by_file(&text);
         let mut records = listing.records().map(|record| record.to_string_lossy().into_owned());
@@ -56,16 +55,19 @@ impl Git {
             let (is_deleted, is_named_test) = (status == "D", tests.contains(&path));
             files.push(FileChange { path, old_path, is_deleted, is_named_test, added, removed });
         }
-        let unread_from = last_read.filter(|_| patch.bytes().len() as u64 >= OUTPUT_LIMIT);
+        let unread_from = last_read.filter(|_| patch.is_cut());
         Ok(Changes { base, files, unread_from })
     }
 }
 
 type Lines = (Vec<String>, Vec<String>);
 
-/// Each file's added and removed lines, and the last file in the patch.
+/// Each file's added and removed lines, and the last file in the patch. The annotations above a line
+/// that is removed count as changed with it.
 fn lines_by_file(patch: &str) -> (HashMap<String, Lines>, Option<String>) {
     let (mut files, mut file, mut is_in_header) = (HashMap::<String, Lines>::new(), None, false);
+    let (mut annotations, is_annotation) =
+        (Vec::new(), |text: &str| text.trim_start().starts_with(['#', '@', '[']));
     for line in patch.lines() {
         is_in_header = line.starts_with("diff ") || is_in_header && !line.starts_with("@@");
         if is_in_header {
@@ -74,9 +76,18 @@ fn lines_by_file(patch: &str) -> (HashMap<String, Lines>, Option<String>) {
             let (added, removed) = files.entry(file.clone()).or_default();
             match sign {
                 "+" => added.push(text.to_owned()),
-                "-" => removed.push(text.to_owned()),
+                "-" if is_annotation(text) => removed.push(text.to_owned()),
+                "-" => {
+                    added.extend(annotations.iter().cloned());
+                    removed.extend(annotations.drain(..).chain([text.to_owned()]));
+                }
+                " " if is_annotation(text) => {
+                    annotations.push(text.to_owned());
+                    continue;
+                }
                 _ => {}
             }
+            annotations.clear();
         }
     }
     (files, file)

@@ -3,13 +3,15 @@
 //! As in a stash, a checkpoint's tree has the files and its first parent is the worktree's HEAD. Its
 //! message names each further parent.
 
+use std::collections::HashSet;
+use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
 use coli_protocol::{Checkpoint, Timestamp};
 
 use super::raw::{DURABLE, Raw};
 use super::status::Uncommitted;
-use super::{CHECKLIST_FILE, Git, Tenant, Worktree, branch_ref};
+use super::{CHECKLIST_FILE, Git, Tenant, Worktree, branch_ref, is_directory};
 use crate::{ProviderError, Result};
 
 /// A number is lost only to a checkpoint that was cancelled at the last instant.
@@ -68,11 +70,24 @@ impl Git {
         worktree: &Worktree,
         reason: &str,
     ) -> Result<Checkpointed> {
+        self.checkpoint_with(tenant, worktree, reason, &[]).await
+    }
+
+    /// Takes in whatever is at the paths `doomed` too, ignored or not.
+    pub(super) async fn checkpoint_with(
+        &self,
+        tenant: &Tenant,
+        worktree: &Worktree,
+        reason: &str,
+        doomed: &[&OsStr],
+    ) -> Result<Checkpointed> {
         let dir = &worktree.path;
         if !self.owns(tenant, dir).await? {
             return Ok(Checkpointed::Gone);
         }
         let mut found = self.uncommitted(dir).await?;
+        found.written.extend(self.untracked_at(dir, doomed, &found.written).await?);
+        self.keep_submodule_commits(&tenant.repo, dir).await?;
         let files = found.written.len() + found.deleted.len() + found.nested.len();
         if self.exists(&dir.join(CHECKLIST_FILE)).await? {
             found.written.push(CHECKLIST_FILE.into());
@@ -88,6 +103,18 @@ impl Git {
         content.tip = self.commit_at(dir, &branch_ref(&worktree.branch)).await?;
         content.tip.take_if(|tip| *tip == content.head);
         self.record(tenant, &content, format!("{reason}\n\nFiles: {files}\n")).await.map(Checkpointed::As)
+    }
+
+    async fn untracked_at(&self, dir: &Path, paths: &[&OsStr], known: &[OsString]) -> Result<Vec<OsString>> {
+        let (known, mut found) = (HashSet::<&OsStr>::from_iter(known.iter().map(AsRef::as_ref)), Vec::new());
+        for &path in paths.iter().filter(|path| !known.contains(*path) && **path != CHECKLIST_FILE) {
+            if self.exists(&dir.join(path)).await? {
+                let listing = self.command(dir, "ls-files").env("GIT_LITERAL_PATHSPECS", "1");
+                let listing = listing.args(["--others", "-z", "--"]).arg(path).run().await?;
+                found.extend(listing.records().filter(|path| !is_directory(path)).map(OsString::from));
+            }
+        }
+        Ok(found)
     }
 
     async fn store_files(&self, dir: &Path, raw: &Raw<'_>, found: Uncommitted) -> Result<Content> {

@@ -8,7 +8,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use super::{Git, MINIMUM_VERSION, nul_terminated, paths_in};
-use crate::host::{Host, HostCommand, RUNNER_VARIABLE};
+use crate::host::{Host, HostCommand, OUTPUT_LIMIT, RUNNER_VARIABLE};
 use crate::http::Secret;
 use crate::{ProviderError, Result};
 
@@ -158,6 +158,12 @@ impl Invocation<'_> {
         self.attempt().await?.checked()
     }
 
+    /// Like [`run`](Self::run), for output of which the start will do.
+    pub async fn run_for_excerpt(self) -> Result<Finished> {
+        let finished = self.attempt().await?;
+        if finished.succeeded() { Ok(finished) } else { Err(finished.refusal()) }
+    }
+
     /// Runs a command whose exit status 1 means "no" or "none".
     pub async fn ask(self) -> Result<Option<Finished>> {
         let finished = self.attempt().await?;
@@ -179,7 +185,18 @@ impl Finished {
         self.output.status.success()
     }
 
+    pub fn is_cut(&self) -> bool {
+        self.bytes().len() as u64 >= OUTPUT_LIMIT
+    }
+
     pub fn checked(self) -> Result<Self> {
+        if self.is_cut() {
+            return Err(ProviderError::Refused(format!(
+                "{} printed more than the limit of {} MiB. Have git ignore what is not work.",
+                self.what,
+                OUTPUT_LIMIT >> 20
+            )));
+        }
         if self.succeeded() { Ok(self) } else { Err(self.refusal()) }
     }
 

@@ -31,12 +31,13 @@ impl Git {
             )));
         };
         let fork = self.fork_point(repo, &tip, start).await?;
-        Ok(self.patch(repo, "diff-tree").args([&fork, &tip, "--"]).run().await?.bytes().to_vec())
+        Ok(self.patch(repo, "diff-tree").args([&fork, &tip, "--"]).run_for_excerpt().await?.bytes().to_vec())
     }
 
     async fn checkout_patch(&self, dir: &Path, git_dir: &Path, start: &str) -> Result<Vec<u8>> {
         let fork = self.fork_point(dir, &self.require_commit(dir, "HEAD").await?, start).await?;
-        let mut patch = self.patch(dir, "diff-index").args([&fork, "--"]).run().await?.bytes().to_vec();
+        let mut patch =
+            self.patch(dir, "diff-index").args([&fork, "--"]).run_for_excerpt().await?.bytes().to_vec();
         let untracked = self.untracked_work(dir).await?;
         if !untracked.is_empty() && patch.len() <= DIFF_LIMIT {
             let scratch = git_dir.join(format!("coli-diff-{}", uuid::Uuid::new_v4()));
@@ -57,7 +58,7 @@ impl Git {
         let added = add.args(flags).arg("--pathspec-from-file").arg(&list).attempt().await?;
         let shown =
             self.patch(dir, "diff-files").env("GIT_INDEX_FILE", &index).arg("--ita-invisible-in-index");
-        let mut patch = shown.run().await?.bytes().to_vec();
+        let mut patch = shown.run_for_excerpt().await?.bytes().to_vec();
         // An agent at work can delete a file between the two steps, which is no reason to show nothing.
         if !added.succeeded() {
             patch.extend(format!("[Some untracked files are not shown: {}]\n", added.words()).bytes());

@@ -1,7 +1,8 @@
 //! Giving a worktree what git leaves out: its submodules, and the operator's ignored files.
 
 use std::collections::BTreeSet;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::checkout::name_files;
@@ -90,6 +91,7 @@ impl Git {
         let mut listing = nul_terminated(&guarded);
         listing.truncate(FILE_LIMIT as usize);
         self.write(&self.copied_file(dir).await?, &listing).await?;
+        self.write(&self.source_file(dir).await?, repo.as_os_str().as_bytes()).await?;
         let copied = self.host.copy(repo, dir, &files).await;
         copied.map_err(|cause| ProviderError::file("copy the ignored files to", dir, &cause))?;
 
@@ -103,6 +105,15 @@ impl Git {
     /// Those nearest the root come first.
     pub(super) async fn copied_files(&self, dir: &Path) -> Result<Vec<PathBuf>> {
         Ok(paths_in(&self.read(&self.copied_file(dir).await?).await?).map(PathBuf::from).collect())
+    }
+
+    /// The checkout that files were copied from.
+    pub(super) async fn source_of_copies(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(OsStr::from_bytes(&self.read(&self.source_file(dir).await?).await?).into())
+    }
+
+    async fn source_file(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-copied-from"))
     }
 
     async fn copied_file(&self, dir: &Path) -> Result<PathBuf> {

@@ -63,18 +63,30 @@ impl Git {
 
     /// `secrets`, and those in the files that were copied to the worktree.
     pub async fn secrets_at(&self, dir: &Path, secrets: &Secrets) -> Result<Secrets> {
-        Ok(with_those_of(&self.read_copies(dir, &self.copied_files(dir).await?).await, secrets))
+        Ok(with_those_of(&self.read_copies(dir, &self.copied_files(dir).await?).await?, secrets))
     }
 
-    async fn read_copies<'a>(&self, dir: &Path, copied: &'a [PathBuf]) -> Vec<(&'a PathBuf, Vec<u8>)> {
+    /// With their originals, since an agent can move or overwrite a copy.
+    async fn read_copies<'a>(
+        &self,
+        dir: &Path,
+        copied: &'a [PathBuf],
+    ) -> Result<Vec<(&'a PathBuf, Vec<u8>)>> {
         let mut copies = Vec::new();
+        if copied.is_empty() {
+            return Ok(copies);
+        }
+        let source = self.source_of_copies(dir).await?;
         for file in copied.iter().take(COPIED_FILES_READ) {
-            match self.host.read(&dir.join(file), COPIED_FILE_BYTES).await {
-                Ok(content) => copies.extend(content.map(|content| (file, content))),
-                Err(error) => tracing::debug!(%error, "a copied file is guarded by its name alone"),
+            for root in [dir, &source] {
+                match self.host.read(&root.join(file), COPIED_FILE_BYTES).await {
+                    Ok(content) => copies.extend(content.map(|content| (file, content))),
+                    Err(error) => tracing::debug!(%error, "a copied file is guarded by its name alone"),
+                }
             }
         }
-        copies
+        copies.dedup();
+        Ok(copies)
     }
 
     async fn added_secret(
@@ -84,7 +96,7 @@ impl Git {
         copied: &[PathBuf],
         secrets: &Secrets,
     ) -> Result<Option<String>> {
-        let copies = self.read_copies(dir, copied).await;
+        let copies = self.read_copies(dir, copied).await?;
         let secrets = with_those_of(&copies, secrets);
         let mut objects = self.new_objects(dir, known).await?.into_iter().peekable();
         while objects.peek().is_some() {

@@ -68,6 +68,11 @@ impl Git {
         Ok(self.worktree_owner(&tenant.repo, dir).await? == Some(tenant.owner()))
     }
 
+    /// The tasks of this store that have a branch in `repo`.
+    pub async fn marked_keys(&self, repo: &Path, store_id: &str) -> Result<Vec<IssueKey>> {
+        Ok(self.branch_owners(repo).await?.values().filter_map(|owner| owner.key_in(store_id)).collect())
+    }
+
     /// The owner of each marked branch name. The branch itself may not exist yet.
     pub(super) async fn branch_owners(&self, repo: &Path) -> Result<BTreeMap<String, Owner>> {
         let pattern = format!(r"^branch\..*\.{BRANCH_KEY}$");

@@ -45,6 +45,9 @@ impl Git {
         let mut files = self.changed_files(dir, Untracked::InSubmodules).await?;
         let untracked = self.untracked_work(dir).await?;
         files.extend(paths_in(&untracked).map(|path| path.to_string_lossy().into_owned()));
+        if files.is_empty() {
+            files = self.hidden_edits(dir).await?;
+        }
         if !files.is_empty() {
             return Ok(Some(format!("has uncommitted work in {}", name_files(&files))));
         }
@@ -57,6 +60,24 @@ impl Git {
         let checkouts = self.checkouts(repo).await?;
         let inner = checkouts.iter().find(|other| other.path != dir && other.path.starts_with(dir));
         Ok(inner.map(|inner| format!("holds another worktree, {}", inner.path.display())))
+    }
+
+    /// `--skip-worktree` and `--assume-unchanged` hide an edit from everything but another index.
+    async fn hidden_edits(&self, dir: &Path) -> Result<Vec<String>> {
+        let index = self.git_dir(dir).await?.join("coli-plain-index");
+        let plain = [
+            "core.sparseCheckout=false",
+            "index.sparse=false",
+            "core.splitIndex=false",
+            "core.ignoreStat=false",
+        ];
+        let git =
+            |subcommand| self.command(dir, subcommand).settings(&plain).env("GIT_INDEX_FILE", &index).slow();
+        git("read-tree").arg("HEAD").run().await?;
+        git("update-index").args(["-q", "--ignore-submodules", "--refresh"]).run().await?;
+        let flags = ["--name-only", "-z", "--diff-filter=d", "--ignore-submodules=all"];
+        let edited = git("diff-files").args(flags).run().await?;
+        Ok(edited.records().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
     /// Leaves its branch. Ask [`Self::unsaved_work`] first: git refuses only one that is locked.

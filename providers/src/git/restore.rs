@@ -23,6 +23,8 @@ pub enum CutFrom {
     #[default]
     Branch,
     Checkpoint(u32),
+    /// From this checkpoint, but for some files, which the branch has changed since.
+    PartOf(u32),
     /// From the branch, on which this checkpoint's uncommitted work no longer fits.
     BranchDespite(u32),
 }
@@ -54,16 +56,24 @@ impl Git {
     /// Brings a checkpoint's uncommitted work into a fresh worktree. Where the branch has gained commits
     /// since, the files that those change are left as they have them.
     pub(super) async fn recover(&self, repo: &Path, dir: &Path, last: &Stored) -> Result<CutFrom> {
-        let (Stored { summary, content }, tip) = (last, self.require_commit(dir, "HEAD").await?);
-        if !self.is_ancestor(dir, &content.head, &tip).await? {
+        let (Stored { summary, content }, mut tip) = (last, self.require_commit(dir, "HEAD").await?);
+        if content.tip.as_ref() == Some(&tip) {
+            self.leave_branch_for(dir, &content.head).await?;
+            tip.clone_from(&content.head);
+        } else if !self.is_ancestor(dir, &content.head, &tip).await? {
             let has_work = summary.uncommitted_files > 0 || content.tip.is_some();
             return Ok(if has_work { CutFrom::BranchDespite(summary.number) } else { CutFrom::Branch });
         }
         if content.nested.is_some() {
             self.ready_submodules(repo, dir).await?;
         }
-        self.lay_over(dir, content, &tip).await?;
-        Ok(CutFrom::Checkpoint(summary.number))
+        let is_whole = self.lay_over(dir, content, &tip).await?;
+        Ok(if is_whole { CutFrom::Checkpoint(summary.number) } else { CutFrom::PartOf(summary.number) })
+    }
+
+    async fn leave_branch_for(&self, dir: &Path, commit: &str) -> Result<()> {
+        let flags = ["--quiet", "--force", "--no-recurse-submodules", "--detach", commit, "--"];
+        self.command(dir, "checkout").args(flags).slow().run().await.map(drop)
     }
 
     /// Takes a checkpoint, whose number it gives, and then goes back to the one with this `number`.
@@ -74,7 +84,10 @@ impl Git {
             return Err(ProviderError::NotFound(format!("{key} has no checkpoint {number}.")));
         };
         let reason = format!("before the rewind to {number}");
-        let Checkpointed::As(before) = self.checkpoint(tenant, worktree, &reason).await? else {
+        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "HEAD", &content.tree, "--"];
+        let added = self.command(dir, "diff-tree").args(flags).run().await?;
+        let added: Vec<_> = added.records().collect();
+        let Checkpointed::As(before) = self.checkpoint_with(tenant, worktree, &reason, &added).await? else {
             return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
         };
         if let Some(operation) = self.unfinished_operation(dir).await? {
@@ -82,21 +95,38 @@ impl Git {
         }
         // Once they are in the index, the reset removes these with the rest.
         let untracked = self.untracked_work(dir).await?;
-        let untracked = nul_terminated(paths_in(&untracked).filter(|path| !is_directory(path)));
+        let (repositories, files): (Vec<_>, Vec<_>) =
+            paths_in(&untracked).partition(|path| is_directory(path));
         let add =
             self.command(dir, "update-index").args(["--add", "--replace", "--info-only", "-z", "--stdin"]);
-        add.stdin(untracked).slow().run().await?;
+        add.stdin(nul_terminated(files)).slow().run().await?;
         self.command(dir, "symbolic-ref").args(["HEAD", &branch_ref(&worktree.branch)]).run().await?;
-        let reset =
-            self.command(dir, "reset").args(["--hard", "--no-recurse-submodules", &content.head, "--"]);
+        let reset = self.command(dir, "reset").args([
+            "--hard",
+            "--no-recurse-submodules",
+            content.branch_tip(),
+            "--",
+        ]);
         reset.slow().run().await?;
+        if content.tip.is_some() {
+            self.leave_branch_for(dir, &content.head).await?;
+        }
         self.follow_submodules(&tenant.repo, dir).await?;
         self.lay_over(dir, content, &content.head).await?;
+
+        // What was ignored until now has not become work.
+        let flags = ["-r", "--name-only", "-z"];
+        let written = self.command(dir, "diff-tree").args(flags).args([&content.head, &content.tree]);
+        let mut work = [&nul_terminated(repositories), written.run().await?.bytes()].concat();
+        if let Some(nested) = &content.nested {
+            work.extend(self.command(dir, "ls-tree").args(flags).arg(nested).run().await?.bytes());
+        }
+        self.set_aside_all_but(dir, &work).await?;
         Ok(before)
     }
 
-    /// `dir` is clean, and on `tip`.
-    async fn lay_over(&self, dir: &Path, content: &Content, tip: &str) -> Result<()> {
+    /// `dir` is clean, and on `tip`. Says whether it has all of the checkpoint's work afterwards.
+    async fn lay_over(&self, dir: &Path, content: &Content, tip: &str) -> Result<bool> {
         let changes = async |to: &str, filter: &str| {
             let listing = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", filter]);
             listing.args([&content.head, to, "--"]).run().await
@@ -116,7 +146,7 @@ impl Git {
                 .await?;
         }
         let written = changes(&content.tree, "--diff-filter=d").await?;
-        let written: Vec<_> = written.records().filter(is_wanted).collect();
+        let (written, passed_over): (Vec<_>, Vec<_>) = written.records().partition(is_wanted);
         let raw = self.raw(dir, tip).await?;
         let mut outcome = raw.check_out(&content.tree, Some(&written)).await;
         if let (Ok(()), Some(nested)) = (&outcome, &content.nested) {
@@ -126,6 +156,13 @@ impl Git {
 
         let index = content.staged.as_deref().filter(|_| tip == content.head).unwrap_or(tip);
         let read = self.command(dir, "read-tree").args(["--reset", "--no-recurse-submodules", index]);
-        read.slow().run().await.map(drop)
+        read.slow().run().await?;
+        if passed_over.is_empty() {
+            return Ok(true);
+        }
+        // Work that was committed as it stood is not lost.
+        let unlike = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", tip, &content.tree]);
+        let passed_over: HashSet<_> = passed_over.into_iter().collect();
+        Ok(!unlike.run().await?.records().any(|path| passed_over.contains(path)))
     }
 }

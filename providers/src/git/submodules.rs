@@ -85,7 +85,11 @@ impl Git {
         if let Some(theirs) = theirs {
             let local = if self.exists(&own.join(".git")).await? {
                 // git goes to the network for a commit that no ref reaches, even one that it has.
-                let refs = ["+HEAD:refs/coli/theirs/HEAD", "+refs/remotes/*:refs/coli/theirs/remotes/*"];
+                let refs = [
+                    "+HEAD:refs/coli/theirs/HEAD",
+                    "+refs/remotes/*:refs/coli/theirs/remotes/*",
+                    "+refs/coli/kept/*:refs/coli/theirs/kept/*",
+                ];
                 self.command(&own, "fetch")
                     .args(["--quiet", "--"])
                     .arg(theirs)
@@ -109,6 +113,26 @@ impl Git {
         }
         let updated = update(&[]).await?;
         Ok((!updated.succeeded()).then(|| updated.words()))
+    }
+
+    /// Has the operator's clone of each submodule hold the commit that the worktree's is on.
+    pub(super) async fn keep_submodule_commits(&self, source: &Path, dir: &Path) -> Result<()> {
+        for Submodule { path, .. } in self.submodules(dir).await? {
+            let (theirs, own) = (source.join(&path), dir.join(&path));
+            if !self.is_checked_out(&own).await? || !self.is_checked_out(&theirs).await? {
+                continue;
+            }
+            if let Some(head) = self.commit_at(&own, "HEAD").await?
+                && self.commit_at(&theirs, &head).await?.is_none()
+            {
+                let flags =
+                    ["--quiet", "--no-tags", "--no-write-fetch-head", "--no-recurse-submodules", "--"];
+                let fetch = self.command(&theirs, "fetch").args(flags).arg(&own);
+                fetch.arg(format!("HEAD:refs/coli/kept/{head}")).slow().run().await?;
+            }
+            Box::pin(self.keep_submodule_commits(&theirs, &own)).await?;
+        }
+        Ok(())
     }
 
     /// A submodule with commits that exist only in this worktree's clone of it.

@@ -1,7 +1,8 @@
 //! A worktree's untracked files, and which of them are work.
 //!
 //! A repository that does not ignore what its setup or its checks leave, such as caches, would have that committed
-//! with the next change. So those files are listed in the worktree's git directory, and left out.
+//! with the next change. So those files are listed in the worktree's git directory, and left out. One of the setup's that
+//! is edited afterwards, such as a lockfile, is work again.
 
 use std::collections::{BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -9,7 +10,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::checkout::name_files;
-use super::{FILE_LIMIT, Git, nul_terminated, paths_in};
+use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::Result;
 
 /// What has just run in a worktree.
@@ -33,20 +34,37 @@ impl Git {
         if !self.exists(dir).await? {
             return Ok(None);
         }
-        let spared = match by {
-            LeftBy::Checks => Vec::new(),
-            LeftBy::Setup => self.read(&self.spared_file(dir).await?).await?,
+        let (spared, to_watch) = match by {
+            LeftBy::Checks => (Vec::new(), self.edited_since_setup(dir).await?),
+            LeftBy::Setup => (self.read(&self.spared_file(dir).await?).await?, Vec::new()),
         };
-        let spared: BTreeSet<_> = paths(&spared).collect();
+        let new = self.set_aside_all_but(dir, &spared).await?;
+        let to_watch = if by == LeftBy::Setup { new.clone() } else { to_watch };
+        if !to_watch.is_empty() {
+            let watch = self.command(dir, "update-index").settings(&["core.splitIndex=false"]);
+            let flags = ["--add", "--remove", "--replace", "--info-only", "-z", "--stdin"];
+            let watch = watch.env("GIT_INDEX_FILE", self.setup_index(dir).await?).args(flags);
+            watch
+                .stdin(nul_terminated(paths_in(&to_watch).filter(|it| !is_directory(it))))
+                .slow()
+                .run()
+                .await?;
+        }
+        let new: Vec<_> = paths_in(&new).map(|path| path.to_string_lossy().into_owned()).collect();
+        Ok((!new.is_empty()).then(|| name_files(&new)))
+    }
+
+    /// Takes and gives paths that are each followed by a NUL: the work, and what is newly set aside.
+    pub(super) async fn set_aside_all_but(&self, dir: &Path, work: &[u8]) -> Result<Vec<u8>> {
+        let spared: BTreeSet<_> = paths(work).collect();
         let is_left = |path: &&[u8]| {
             let first = spared.range(*path..).next();
             !first.is_some_and(|work| work == path || path.ends_with(b"/") && work.starts_with(path))
         };
         let new = self.untracked_work(dir).await?;
-        let new: Vec<_> =
-            paths(&new).filter(is_left).map(|it| String::from_utf8_lossy(it).into_owned()).collect();
+        let new = nul_terminated(paths(&new).filter(is_left).map(OsStr::from_bytes));
         if new.is_empty() {
-            return Ok(None);
+            return Ok(new);
         }
         let mut listing = self.untracked(dir, &[]).await?;
         if listing.len() as u64 > FILE_LIMIT {
@@ -54,7 +72,26 @@ impl Git {
         }
         let listing = nul_terminated(paths(&listing).filter(is_left).map(OsStr::from_bytes));
         self.write(&self.aside_file(dir).await?, &listing).await?;
-        Ok(Some(name_files(&new)))
+        Ok(new)
+    }
+
+    async fn edited_since_setup(&self, dir: &Path) -> Result<Vec<u8>> {
+        let index = self.setup_index(dir).await?;
+        if !self.exists(&index).await? {
+            return Ok(Vec::new());
+        }
+        let listing = self.command(dir, "ls-files").env("GIT_INDEX_FILE", index).args(["--modified", "-z"]);
+        Ok(listing.slow().run().await?.bytes().to_vec())
+    }
+
+    /// The tracked files that are not as `commit` has them.
+    pub async fn altered_since(&self, dir: &Path, commit: &str) -> Result<Vec<String>> {
+        if !self.exists(dir).await? {
+            return Ok(Vec::new());
+        }
+        let flags = ["--name-only", "-z", "--no-renames", "--ignore-submodules=untracked", commit, "--"];
+        let altered = self.command(dir, "diff").args(flags).slow().run().await?;
+        Ok(altered.records().map(|path| path.to_string_lossy().into_owned()).collect())
     }
 
     /// Whether a commit of everything would hold anything. A worktree that is gone has nothing.
@@ -75,8 +112,12 @@ impl Git {
         let aside = self.read(&self.aside_file(dir).await?).await?;
         let (directories, files): (HashSet<_>, HashSet<_>) =
             paths(&aside).partition(|path| path.ends_with(b"/"));
-        let is_aside =
-            |path: &[u8]| files.contains(path) || directories.iter().any(|dir| path.starts_with(dir));
+        let edited = self.edited_since_setup(dir).await?;
+        let edited: HashSet<_> = paths(&edited).collect();
+        let is_aside = |path: &[u8]| {
+            !edited.contains(path)
+                && (files.contains(path) || directories.iter().any(|dir| path.starts_with(dir)))
+        };
         Ok(nul_terminated(paths(&listing).filter(|path| !is_aside(path)).map(OsStr::from_bytes)))
     }
 
@@ -88,6 +129,11 @@ impl Git {
 
     async fn spared_file(&self, dir: &Path) -> Result<PathBuf> {
         Ok(self.git_dir(dir).await?.join("coli-spared"))
+    }
+
+    /// An index of its own, which has the setup's files as the setup or the checks left them.
+    async fn setup_index(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-setup-index"))
     }
 
     async fn aside_file(&self, dir: &Path) -> Result<PathBuf> {

@@ -46,6 +46,11 @@ impl WorktreeRequest {
         valid.cloned().unwrap_or_else(|| branch_name(&self.key, ""))
     }
 
+    /// git lists a path with its links resolved, so only the ends are compared.
+    fn knows(&self, path: &Path) -> bool {
+        self.known.as_ref().is_some_and(|known| known.path.iter().rev().take(2).eq(path.iter().rev().take(2)))
+    }
+
     /// Whether this is a name that the task's directory could have been given.
     fn could_have_named(&self, path: &Path) -> bool {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -108,9 +113,8 @@ impl Git {
             let is_remnant = match &checkout.lock {
                 Some(reason) => *reason == owner.unfinished_lock(),
                 None => {
-                    checkout.is_on(branch)
-                        && request.could_have_named(&checkout.path)
-                        && !self.exists(&checkout.path).await?
+                    let is_own = checkout.is_on(branch) && request.could_have_named(&checkout.path);
+                    (is_own || request.knows(&checkout.path)) && !self.exists(&checkout.path).await?
                 }
             };
             if is_remnant {

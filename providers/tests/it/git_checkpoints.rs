@@ -94,8 +94,10 @@ async fn commits_made_after_the_checkpoint_outrank_it() {
     s.commit(&worktree.path, "first.txt", "");
     s.sh(&worktree.path, "echo early >a.txt; echo kept >b.txt");
     take(&s, &worktree).await;
-    s.commit(&worktree.path, "a.txt", "late\n");
+    s.commit(&worktree.path, "a.txt", "early\n");
     assert_eq!(remake(&s, &worktree).await, CutFrom::Checkpoint(1));
+    s.commit(&worktree.path, "a.txt", "late\n");
+    assert_eq!(remake(&s, &worktree).await, CutFrom::PartOf(1));
     assert_eq!(s.sh(&worktree.path, "cat a.txt b.txt; git status --short"), "late\nkept\n?? b.txt");
 
     s.sh(&worktree.path, "git reset -q --hard main");
@@ -137,6 +139,16 @@ async fn a_rewind_leads_out_of_a_rebase_with_conflicts() {
     s.commit(&s.repo, "a.txt", "theirs\n");
     assert!(!s.attempt(&worktree.path, &["rebase", "main"]).status.success());
 
+    let (stuck, tip) = (files(&worktree.path), s.tip("loc-1-work"));
+    take(&s, &worktree).await;
+    assert_eq!(remake(&s, &worktree).await, CutFrom::Checkpoint(2));
+    assert_eq!((files(&worktree.path), &s.tip("loc-1-work")), (stuck.clone(), &tip));
+    s.git.rewind(&s.tenant("LOC-1"), &worktree, 1).await.unwrap();
+    s.git.rewind(&s.tenant("LOC-1"), &worktree, 2).await.unwrap();
+    assert_eq!((files(&worktree.path), s.tip("loc-1-work")), (stuck, tip));
+
+    s.sh(&worktree.path, "git checkout -qf loc-1-work");
+    assert!(!s.attempt(&worktree.path, &["rebase", "main"]).status.success());
     s.git.rewind(&s.tenant("LOC-1"), &worktree, 1).await.unwrap();
     assert_eq!(state(&s, &worktree.path), before);
     assert_eq!(s.git.unsaved_work(&s.repo, &worktree.path).await.unwrap(), None);
@@ -145,11 +157,40 @@ async fn a_rewind_leads_out_of_a_rebase_with_conflicts() {
 }
 
 #[tokio::test]
-async fn edits_inside_a_submodule_come_back() {
+async fn a_rewind_keeps_an_ignored_file_that_it_overwrites_and_makes_no_work_of_the_others() {
+    let s = Sandbox::new();
+    let (worktree, tenant) = (s.worktree("LOC-1").await, s.tenant("LOC-1"));
+    s.sh(&worktree.path, "echo first >notes.db");
+    take(&s, &worktree).await;
+    s.sh(&worktree.path, "printf 'notes.db\ncache\n' >.gitignore; echo precious >notes.db; echo x >cache");
+
+    s.git.rewind(&tenant, &worktree, 1).await.unwrap();
+    let unsaved = s.git.unsaved_work(&s.repo, &worktree.path).await.unwrap().unwrap();
+    assert!(unsaved.contains("notes.db") && !unsaved.contains("cache"), "{unsaved}");
+    s.git.rewind(&tenant, &worktree, 2).await.unwrap();
+    assert_eq!(s.sh(&worktree.path, "cat notes.db cache"), "precious\nx");
+}
+
+#[tokio::test]
+async fn an_edit_that_git_is_told_to_overlook_is_unsaved_work() {
+    let s = Sandbox::new();
+    let dir = s.worktree("LOC-1").await.path;
+    s.sh(&dir, "git update-index --skip-worktree a.txt");
+    assert_eq!(s.git.unsaved_work(&s.repo, &dir).await.unwrap(), None);
+    s.sh(&dir, "echo mine >a.txt");
+    assert!(s.git.unsaved_work(&s.repo, &dir).await.unwrap().unwrap().contains("a.txt"));
+}
+
+#[tokio::test]
+async fn commits_and_edits_inside_a_submodule_come_back() {
     let s = Sandbox::new();
     s.add_submodule();
     let worktree = s.worktree("LOC-1").await;
     s.git.furnish(&s.repo, &worktree.path, &[]).await.unwrap();
+    s.sh(
+        &worktree.path,
+        "cd lib; echo committed >more; git add .; git commit -qm More; cd ..; git commit -qam Bump",
+    );
     s.sh(&worktree.path, "echo edited >lib/lib.txt; echo new >lib/new.txt");
     let before = state(&s, &worktree.path);
     take(&s, &worktree).await;

@@ -31,6 +31,7 @@ async fn a_secret_is_found_in_any_commit_that_is_not_published() {
         (format!("cp plain.conf other.conf; {commit}"), Some("copied file plain.conf in other.conf")),
         (format!("echo ghp_{} >new; {commit}", "a1".repeat(18)), Some("an access token in new")),
         ("git commit -q --allow-empty -m from-the-daemon-1".to_owned(), Some("in the message of")),
+        (format!("mv .env settings; {commit}"), Some("the value of API_KEY in settings")),
     ] {
         s.sh(&dir, &format!("git reset -q --hard main; {script}"));
         let found = s.git.leak(&dir, &[MAIN], &secrets).await.unwrap();

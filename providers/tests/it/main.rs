@@ -1,6 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod crashes;
+mod database;
 mod forge;
 mod forge_by_hand;
 mod git_changes;
@@ -16,7 +17,6 @@ mod http;
 mod sandbox;
 mod tracker_conformance;
 mod tracker_conformance_projects;
-mod tracker_database;
 mod tracker_github;
 mod tracker_linear;
 mod tracker_linear_failures;

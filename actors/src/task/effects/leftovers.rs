@@ -17,13 +17,17 @@ use crate::world::World;
 
 pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> Result<Progress> {
     let (git, task) = (&world.git, &record.task);
-    let set_aside = async |dir, by| {
-        Ok(git.set_aside_untracked(dir, by).await?.map_or(Progress::Cleared, Progress::SetAside))
+    let left = async |dir, by, checked: Option<&String>| {
+        let altered = match checked {
+            Some(commit) => git.altered_since(dir, commit).await?,
+            None => Vec::new(),
+        };
+        Ok(Progress::Left { set_aside: git.set_aside_untracked(dir, by).await?, altered })
     };
     match leftover {
         Leftover::Session(id) => session::discard(world, id).await?,
-        Leftover::CheckOutput(dir) => return set_aside(dir, LeftBy::Checks).await,
-        Leftover::SetupOutput(dir) => return set_aside(dir, LeftBy::Setup).await,
+        Leftover::CheckOutput(dir) => return left(dir, LeftBy::Checks, task.checked_commit.as_ref()).await,
+        Leftover::SetupOutput(dir) => return left(dir, LeftBy::Setup, None).await,
         Leftover::Trial(repo) => {
             clear_trial(world.tenant(&task.key, repo), trial_environment(task), world).await?
         }

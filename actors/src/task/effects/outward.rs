@@ -18,8 +18,25 @@ use crate::world::World;
 pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
     let intent =
         record.notes.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
-    let (name, details) = describe(&intent.action);
-    audited(name, details, &record.task, world, act(id, intent.action.clone(), &record.task, world)).await
+    let (task, mut action) = (&record.task, intent.action.clone());
+    let texts = agents_words(&mut action);
+    if !texts.is_empty() {
+        let secrets = world.secrets_at(task.worktree.as_deref()).await;
+        texts.into_iter().for_each(|text| *text = secrets.redact(text));
+    }
+    let (name, details) = describe(&action);
+    audited(name, details, task, world, act(id, action, task, world)).await
+}
+
+fn agents_words(action: &mut Action) -> Vec<&mut String> {
+    match action {
+        Action::Comment(text) => vec![text],
+        Action::FileSplit { items, .. } => {
+            items.iter_mut().flat_map(|item| [&mut item.title, &mut item.description]).collect()
+        }
+        Action::PostReplies { replies, .. } => replies.iter_mut().map(|reply| &mut reply.text).collect(),
+        _ => Vec::new(),
+    }
 }
 
 fn describe(action: &Action) -> (&'static str, Value) {

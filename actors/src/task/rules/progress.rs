@@ -53,7 +53,7 @@ impl Machine<'_> {
                 _,
                 Ok(
                     Progress::Cleared
-                    | Progress::SetAside(_)
+                    | Progress::Left { .. }
                     | Progress::WorktreeGone
                     | Progress::Rewound { .. }
                     | Progress::Done

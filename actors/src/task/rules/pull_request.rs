@@ -198,8 +198,7 @@ impl Machine<'_> {
     ) -> Result<Standing, Error> {
         let (key, pr) = (&self.task.key, self.offered_pr()?);
         let blockers = list(self.task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
-        let is_unchecked = !self.notes.checks.is_empty()
-            && pr.opened_by.is_none()
+        let is_unchecked = pr.opened_by.is_none()
             && self.task.checked_commit.as_ref().is_some_and(|checked| *checked != pr.head);
         let objections = [
             (!blockers.is_empty(), format!("has to merge after {blockers}. Land that first")),

@@ -7,9 +7,9 @@ use coli_runtimes::runner::Check;
 
 use super::Machine;
 use super::progress::OBSTRUCTION_RETRIES;
-use crate::task::has_expired;
 use crate::task::input::Progress;
 use crate::task::notes::{Leftover, Place, Restored, Stage, Standing, Step};
+use crate::task::{flags, has_expired};
 use crate::text::tail;
 
 const QUOTED_OUTPUT_CHARS: usize = 1500;
@@ -46,6 +46,10 @@ impl Machine<'_> {
             CutFrom::Checkpoint(number) => self.note(format!("Its worktree is back, from checkpoint {number}.")),
             CutFrom::BranchDespite(number) => self.warn(format!(
                 "Its worktree is back, from its branch, which has been rewritten since checkpoint {number}. `coli rewind {} {number}` goes back to that.",
+                self.task.key
+            )),
+            CutFrom::PartOf(number) => self.warn(format!(
+                "Its worktree is back, from checkpoint {number}, without its edits to files that the branch has changed since. `coli rewind {} {number}` goes back to those.",
                 self.task.key
             )),
             CutFrom::Branch => {}
@@ -91,9 +95,14 @@ impl Machine<'_> {
     pub(super) fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
         self.notes.leftovers.retain(|other| other != leftover);
         match (leftover, result) {
-            (_, Ok(Progress::SetAside(files))) => {
+            (_, Ok(Progress::Left { set_aside, altered })) => {
                 let by = if matches!(leftover, Leftover::SetupOutput(_)) { "setup" } else { "checks" };
-                self.note(format!("The {by} left untracked files, which coli will not commit: {files}."));
+                if let Some(files) = set_aside {
+                    self.note(format!("The {by} left untracked files, which coli will not commit: {files}."));
+                }
+                if let Some(evidence) = &mut self.task.evidence {
+                    flags::add_altered(&mut evidence.flags, &altered);
+                }
             }
             (_, Ok(Progress::WorktreeGone)) => self.on_worktree_gone(),
             (Leftover::Rewind { number, .. }, Ok(Progress::Rewound { worktree, before })) => {

@@ -1,7 +1,7 @@
 //! The operator's say in a task.
 
-use coli_client::Client;
-use coli_protocol::{Command, IssueKey, Outcome, QuestionKind, Recipient, Verdict};
+use coli_client::{Client, ClientError};
+use coli_protocol::{Command, ErrorCode, IssueKey, Outcome, QuestionKind, Recipient, Verdict};
 
 use crate::app::App;
 use crate::args::{Consent, RepliesArgs, SplitArgs};
@@ -62,7 +62,11 @@ pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
 }
 
 pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
-    let key = app.client().await?.task(&key).await?.key;
+    let key = match app.client().await?.task(&key).await {
+        // Its record cannot be read, and this is the way out of that.
+        Err(ClientError::Refused(error)) if error.code == ErrorCode::WrongState => key,
+        task => task?.key,
+    };
     confirm(&format!("Forget {key}, with its log and its spend?"), consent).await?;
     app.tell(Command::Forget { key: key.clone() }, format!("Forgot the task {key}. Its issue stays.")).await
 }

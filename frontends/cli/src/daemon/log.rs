@@ -53,6 +53,7 @@ fn subscriber(paths: &Paths) -> impl Subscriber + Send + Sync + 'static {
     let terminal = io::stderr().is_terminal().then(|| fmt::layer().with_writer(anstream::stderr));
     tracing_subscriber::registry()
         .with(filter.with_env_var(FILTER_VARIABLE).from_env_lossy())
-        .with(fmt::layer().with_ansi(false).with_writer(Mutex::new(file)))
+        // Reporting that the disk is full would panic, since stderr is a file on the same disk.
+        .with(fmt::layer().log_internal_errors(false).with_ansi(false).with_writer(Mutex::new(file)))
         .with(terminal)
 }

@@ -173,3 +173,15 @@ fn the_installed_service_starts_this_contexts_daemon_and_holds_no_secret() {
     );
     assert_eq!(world.json(&["-c", "work", "daemon", "status"])["context"], "work");
 }
+
+#[test]
+fn after_a_restore_a_new_issue_inherits_no_branch() {
+    let world = World::new();
+    world.manual_task("In the backup");
+    let file = world.root.join("backup.tar.gz");
+    world.ok(&["backup", file.to_str().unwrap()]);
+    assert_eq!(world.manual_task("Not in the backup")["key"], "LOC-2");
+    world.ok(&["daemon", "stop"]);
+    world.ok(&["restore", "--yes", file.to_str().unwrap()]);
+    assert_eq!(world.manual_task("Unrelated")["branch"], "loc-3-unrelated");
+}

@@ -9,7 +9,7 @@ use rusqlite::{OptionalExtension, Row, params};
 
 use crate::Result;
 use crate::forge::Draft;
-use crate::sqlite::Database;
+use crate::sqlite::{Database, readable};
 
 const MIGRATIONS: &[&str] = &["
     CREATE TABLE pull_requests (
@@ -84,7 +84,7 @@ impl Store {
             let mut query =
                 connection.prepare("SELECT * FROM pull_requests WHERE repo = ? AND number = ?")?;
             let rows = numbers.iter().map(|number| query.query_row(params![repo, number], Record::from_row));
-            rows.filter_map(|row| row.optional().transpose()).collect()
+            readable(rows.filter_map(|row| row.optional().transpose()))
         });
         read.await
     }

@@ -9,7 +9,7 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use serde_json::Value;
 
 use super::{projects, refusals, text};
-use crate::sqlite::Abort;
+use crate::sqlite::{Abort, readable};
 
 /// An issue's number, by which the other tables refer to it.
 pub(super) type Number = i64;
@@ -18,6 +18,13 @@ pub(super) fn number_of(db: &Connection, key: &IssueKey) -> Result<Number, Abort
     let mut select = db.prepare_cached("SELECT number FROM issues WHERE key = ?1")?;
     let number = select.query_row([key.as_str()], |row| row.get(0)).optional()?;
     number.ok_or_else(|| refusals::no_issue(key).into())
+}
+
+pub(super) fn reserve_up_to(db: &Connection, number: u32) -> Result<(), Abort> {
+    if db.execute("UPDATE sqlite_sequence SET seq = max(seq, ?1) WHERE name = 'issues'", [number])? == 0 {
+        db.execute("INSERT INTO sqlite_sequence VALUES ('issues', ?1)", [number])?;
+    }
+    Ok(())
 }
 
 /// `own` first, and then the others that issues have.
@@ -74,7 +81,7 @@ fn select(db: &Connection, condition: &'static str, params: impl Params) -> Resu
          WHERE {condition}
          ORDER BY priority = 0, priority, number"
     ))?;
-    Ok(select.query_map(params, |row| issue(db, row))?.collect::<Result<_, _>>()?)
+    Ok(readable(select.query_map(params, |row| issue(db, row))?)?)
 }
 
 fn issue(db: &Connection, row: &Row) -> rusqlite::Result<Issue> {

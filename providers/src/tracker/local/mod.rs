@@ -50,6 +50,13 @@ impl LocalTracker {
         }
         Ok(Self { database: Database::open(path, MIGRATIONS).await?, prefix: prefix.to_owned() })
     }
+
+    /// No issue that is filed from now on gets the number of one of these.
+    pub async fn reserve(&self, keys: &[IssueKey]) -> Result<()> {
+        let numbers = keys.iter().filter_map(|key| key.as_str().rsplit('-').next()?.parse::<u32>().ok());
+        let Some(highest) = numbers.max() else { return Ok(()) };
+        self.database.write(move |db| issues::reserve_up_to(db, highest)).await
+    }
 }
 
 #[async_trait]

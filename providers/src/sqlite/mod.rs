@@ -1,10 +1,11 @@
 //! A SQLite file that is opened safely, migrated by number, and used off the async runtime.
 
+mod opening;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rusqlite::config::DbConfig;
 use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
 
@@ -13,21 +14,19 @@ use crate::{ProviderError, Result};
 /// How long a write waits for another process's, before it is `Unavailable`.
 const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 
-/// The page cache is 256 KiB: the daemon stays small, and the system caches the file anyway.
-/// Sorts stay in memory, so that a read never writes.
-const SETTINGS: &str = "
-    PRAGMA journal_mode = WAL;
-    PRAGMA synchronous = FULL;
-    PRAGMA foreign_keys = ON;
-    PRAGMA cache_size = -256;
-    PRAGMA temp_store = MEMORY;
-";
-
 /// One connection to one file. Clones share it, and take turns.
 #[derive(Debug, Clone)]
 pub struct Database {
     path: Arc<Path>,
     connection: Arc<Mutex<Connection>>,
+}
+
+/// When a commit reaches the disk. Either kind survives the death of the process.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flush {
+    Now,
+    /// A power cut before then loses it, and nothing that came earlier.
+    WithNextCommit,
 }
 
 /// Why work on a [`Database`] stopped: SQLite failed, or the work itself said no.
@@ -46,7 +45,7 @@ impl Database {
     /// that is damaged, newer than the list or another program's is refused and left as it is.
     pub async fn open(path: &Path, migrations: &'static [&'static str]) -> Result<Self> {
         let file: PathBuf = path.into();
-        let connection = off_runtime(path, move || connect(&file, migrations)).await?;
+        let connection = off_runtime(path, move || opening::connect(&file, migrations)).await?;
         Ok(Self { path: path.into(), connection: Arc::new(Mutex::new(connection)) })
     }
 
@@ -71,13 +70,27 @@ impl Database {
         &self,
         work: impl FnOnce(&Transaction) -> Result<T, Abort> + Send + 'static,
     ) -> Result<T> {
-        self.run(|connection| {
-            let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+        self.write_flushing(Flush::Now, work).await
+    }
+
+    pub async fn write_flushing<T: Send + 'static>(
+        &self,
+        flush: Flush,
+        work: impl FnOnce(&Transaction) -> Result<T, Abort> + Send + 'static,
+    ) -> Result<T> {
+        self.run(move |connection| {
+            let _unflushed =
+                (flush == Flush::WithNextCommit).then(|| Unflushed::begin(connection)).transpose()?;
+            let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             let value = work(&transaction)?;
             transaction.commit()?;
             Ok(value)
         })
         .await
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     async fn run<T: Send + 'static>(
@@ -88,6 +101,39 @@ impl Database {
         let mut connection = Arc::clone(&self.connection).lock_owned().await;
         off_runtime(&self.path, move || work(&mut connection)).await
     }
+}
+
+/// While this lives, commits do not wait for the disk.
+struct Unflushed<'a>(&'a Connection);
+
+impl<'a> Unflushed<'a> {
+    fn begin(connection: &'a Connection) -> rusqlite::Result<Self> {
+        connection.execute_batch("PRAGMA synchronous = NORMAL").map(|()| Self(connection))
+    }
+}
+
+impl Drop for Unflushed<'_> {
+    fn drop(&mut self) {
+        if let Err(error) = self.0.execute_batch("PRAGMA synchronous = FULL") {
+            tracing::error!(%error, "commits no longer wait for the disk");
+        }
+    }
+}
+
+/// The rows that can be read, so that one which cannot hides no others. With none left, it is the error.
+pub fn readable<T>(rows: impl Iterator<Item = rusqlite::Result<T>>) -> rusqlite::Result<Vec<T>> {
+    let (mut kept, mut unreadable) = (Vec::new(), None);
+    for row in rows {
+        match row {
+            Ok(row) => kept.push(row),
+            Err(error @ rusqlite::Error::SqliteFailure(..)) => return Err(error),
+            Err(error) => {
+                tracing::error!(%error, "a stored row is passed over");
+                unreadable = Some(error);
+            }
+        }
+    }
+    unreadable.filter(|_| kept.is_empty()).map_or(Ok(kept), Err)
 }
 
 /// Writes the database at `path`, as it stands at one moment, to the new file `copy`.
@@ -114,61 +160,6 @@ async fn off_runtime<T: Send + 'static>(
     }
 }
 
-fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, Abort> {
-    if let Some(directory) = path.parent() {
-        std::fs::create_dir_all(directory).map_err(|cause| {
-            ProviderError::Refused(format!("Cannot create the directory for {}: {cause}.", path.display()))
-        })?;
-    }
-    let mut connection = Connection::open(path)?;
-    connection.busy_timeout(BUSY_TIMEOUT)?;
-
-    // Closing would fold a leftover log into the file, and a refused file must not change.
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    let version = usable_version(&connection, path, migrations.len())?;
-    let finding: String = connection.query_row("PRAGMA quick_check(1)", [], |row| row.get(0))?;
-    if finding != "ok" {
-        return Err(damaged(path, finding.lines().last().unwrap_or_default()).into());
-    }
-    connection.set_db_config(DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;
-
-    connection.execute_batch(SETTINGS)?;
-    if version < migrations.len() {
-        migrate(&mut connection, path, migrations)?;
-    }
-    Ok(connection)
-}
-
-/// How many migrations the file has had, if it is one that this version can use.
-fn usable_version(connection: &Connection, path: &Path, newest: usize) -> Result<usize, Abort> {
-    let (version, has_tables): (i64, bool) = connection.query_row(
-        "SELECT user_version, EXISTS (SELECT 1 FROM sqlite_schema) FROM pragma_user_version",
-        [],
-        |row| Ok((row.get(0)?, row.get(1)?)),
-    )?;
-    let path = path.display();
-    let refusal = match usize::try_from(version) {
-        Ok(version) if version > newest => format!(
-            "{path} was written by a newer version of coli (format {version}; this one reads up to \
-             {newest}). Upgrade coli."
-        ),
-        Ok(version) if version > 0 || !has_tables => return Ok(version),
-        _ => format!("{path} is another program's database. Move it away, or give coli another path."),
-    };
-    Err(ProviderError::Refused(refusal).into())
-}
-
-fn migrate(connection: &mut Connection, path: &Path, migrations: &[&str]) -> Result<(), Abort> {
-    let transaction = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    // Another process may have got there first.
-    let version = usable_version(&transaction, path, migrations.len())?;
-    for migration in &migrations[version..] {
-        transaction.execute_batch(migration)?;
-    }
-    transaction.pragma_update(None, "user_version", migrations.len())?;
-    Ok(transaction.commit()?)
-}
-
 fn explain(path: &Path, error: &rusqlite::Error) -> ProviderError {
     let file = path.display();
     match error.sqlite_error_code() {
@@ -183,19 +174,22 @@ fn explain(path: &Path, error: &rusqlite::Error) -> ProviderError {
             "Cannot use {file}: {error}. Check the disk and its free space."
         )),
         Some(ErrorCode::DatabaseCorrupt | ErrorCode::NotADatabase) => damaged(path, error),
-        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => {
-            ProviderError::Refused(format!(
-                "Cannot open {file} for writing. Check that it is a file, and that you may write to it and \
-                 to its directory."
-            ))
-        }
+        Some(ErrorCode::CannotOpen | ErrorCode::ReadOnly | ErrorCode::PermissionDenied) => read_only(path),
         _ => ProviderError::Refused(format!("Cannot use {file}: {error}.")),
     }
 }
 
+fn read_only(path: &Path) -> ProviderError {
+    ProviderError::Refused(format!(
+        "Cannot open {} for writing. Check that it is a file, and that you may write to it and to its directory.",
+        path.display()
+    ))
+}
+
 fn damaged(path: &Path, cause: impl std::fmt::Display) -> ProviderError {
     ProviderError::Refused(format!(
-        "{} is damaged ({cause}). Restore it from a backup, or move it away to start afresh.",
+        "{} is damaged ({cause}), and is left as it is. `coli restore FILE` brings back a backup. To start \
+         afresh, move it away, with its `-wal` file if it has one.",
         path.display()
     ))
 }

@@ -1,11 +1,11 @@
-//! The SQLite file under the local tracker and the local forge.
+//! The SQLite file under the store, the local tracker and the local forge.
 
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use coli_providers::ProviderError::{Refused, Unavailable};
-use coli_providers::sqlite::Database;
+use coli_providers::sqlite::{Database, Flush};
 use rusqlite::Connection;
 use tempfile::TempDir;
 
@@ -50,6 +50,40 @@ async fn each_migration_runs_once_and_a_failed_upgrade_leaves_no_trace() {
 }
 
 #[tokio::test]
+async fn a_migration_first_leaves_a_copy_that_the_version_before_opens() {
+    let (path, dir) = place();
+    Database::open(&path, &[CREATE]).await.unwrap();
+    Database::open(&path, &[CREATE, EXTEND]).await.unwrap();
+    let copy = Database::open(&dir.path().join("notes.db.format-1"), &[CREATE]).await.unwrap();
+    assert_eq!(number(&copy, "SELECT count(*) FROM notes").await, 1);
+
+    fs::create_dir(dir.path().join("notes.db.format-2")).unwrap();
+    let refusal = Database::open(&path, &[CREATE, EXTEND, EXTEND]).await.unwrap_err().to_string();
+    assert!(refusal.contains("notes.db.format-2"), "{refusal}");
+    Database::open(&path, &[CREATE, EXTEND]).await.expect("with no copy there is no migration");
+}
+
+#[tokio::test]
+async fn a_log_without_its_file_is_not_thrown_away() {
+    let (path, _dir) = place();
+    fs::write(path.with_extension("db-wal"), "the last commits").unwrap();
+    let refusal = Database::open(&path, &[CREATE]).await.unwrap_err().to_string();
+    assert!(refusal.contains("notes.db-wal") && !path.exists(), "{refusal}");
+}
+
+#[tokio::test]
+async fn a_commit_that_is_not_flushed_leaves_the_next_ones_durable() {
+    let (path, _dir) = place();
+    let database = Database::open(&path, &[CREATE]).await.unwrap();
+    for sql in [EXTEND, "NOT SQL"] {
+        let written =
+            database.write_flushing(Flush::WithNextCommit, move |db| Ok(db.execute(sql, [])?)).await;
+        assert_eq!(written.is_ok(), sql == EXTEND);
+        assert_eq!(number(&database, "PRAGMA synchronous").await, 2);
+    }
+}
+
+#[tokio::test]
 async fn a_newer_file_is_refused_untouched_even_after_a_crash() {
     let (path, dir) = place();
     let newer = Database::open(&path, &[CREATE, EXTEND]).await.unwrap();
@@ -69,7 +103,8 @@ async fn a_damaged_file_is_refused_untouched() {
     let whole = fs::read(&path).unwrap();
     let half = whole.len() / 2;
     let overwritten = [&whole[..half], &vec![0xAA; half]].concat();
-    for bytes in [&whole[..half], &overwritten, "Not a database. ".repeat(20).as_bytes()] {
+    let prose = "Not a database. ".repeat(64);
+    for bytes in [&whole[..half], &whole[..whole.len() - 20], &[], &overwritten, prose.as_bytes()] {
         fs::write(&path, bytes).unwrap();
         assert_refused_untouched(&path, "damaged").await;
     }
