@@ -65,9 +65,9 @@ impl Store {
 fn take(row: &Row<'_>, entity: &Entity, state: &mut State) -> Result<Revision, Box<dyn std::error::Error>> {
     let (revision, record) = (Revision(row.get(1)?), json::<Vec<Change>>(row, 2)?);
     match entity {
-        Entity::Task(_) => drop(json::<task::Notes>(row, 3)?),
-        Entity::Proposal(_) => drop(json::<proposal::Notes>(row, 3)?),
-        Entity::Session(_) => drop(json::<session::Notes>(row, 3)?),
+        Entity::Task(_) => _ = json::<task::Notes>(row, 3)?,
+        Entity::Proposal(_) => _ = json::<proposal::Notes>(row, 3)?,
+        Entity::Session(_) => _ = json::<session::Notes>(row, 3)?,
         Entity::Schedule | Entity::Health(_) => {}
     }
     if record.is_empty() || record.iter().any(|change| Entity::of(change).as_ref() != Some(entity)) {

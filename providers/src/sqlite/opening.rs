@@ -32,7 +32,7 @@ pub(super) fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, Ab
             return Err(damaged(path, format!("it is cut short, at {} bytes", file.len())).into());
         }
         Err(cause) if cause.kind() == ErrorKind::NotFound => create(path, migrations)?,
-        found => drop(found.map_err(|cause| ProviderError::file("look at", path, &cause))?),
+        found => _ = found.map_err(|cause| ProviderError::file("look at", path, &cause))?,
     }
     let mut connection = Connection::open(path)?;
     if connection.is_readonly(MAIN_DB)? {
