@@ -2,16 +2,19 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, IssueKey};
+use coli_protocol::{Error, IssueKey, ProposalId};
+use serde::{Deserialize, Serialize};
 
 use crate::owner::{self, supervisor};
 use crate::world::World;
-use crate::{pollers, registry, root, scheduler, task};
+use crate::{pollers, proposal, registry, root, scheduler, task};
 
 /// An actor to crash.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Fault {
+    /// Nothing in the engine restarts this one.
+    Root,
     Registry,
     Scheduler,
     /// The supervisor of every task.
@@ -23,6 +26,7 @@ pub enum Fault {
     Task(IssueKey),
     /// The session that this task runs.
     Session(IssueKey),
+    Proposal(ProposalId),
 }
 
 /// Rides in the message that crashes an actor. The unwinding drops it, which tells the caller.
@@ -39,6 +43,7 @@ impl Fault {
             world.tasks.call(move |wire| supervisor::Message::Forward { key, message: message(wire) })
         };
         let answered = match self {
+            Self::Root => world.root.call(root::Message::Crash).await,
             Self::Registry => world.registry.address.call(registry::Message::Crash).await,
             Self::Scheduler => world.scheduler.call(scheduler::Message::Crash).await,
             Self::Entities => world.tasks.call(supervisor::Message::Crash).await,
@@ -51,6 +56,13 @@ impl Fault {
             }
             Self::Task(key) => to_task(key, owner::Message::Crash).await,
             Self::Session(key) => to_task(key, owner::Message::CrashSession).await,
+            Self::Proposal(key) => {
+                let forward = |wire| supervisor::Message::<proposal::Record>::Forward {
+                    key,
+                    message: owner::Message::Crash(wire),
+                };
+                world.proposals.call(forward).await
+            }
         };
         match answered {
             Ok(()) => Err(Error::not_found("That actor is not running.")),

@@ -24,6 +24,8 @@ const FINISH_WRITES: Duration = Duration::from_secs(10);
 pub enum Message {
     WriteRepo { path: PathBuf, job: Job },
     Restart(Service),
+    #[cfg(feature = "faults")]
+    Crash(crate::faults::Tripwire),
 }
 
 /// The children that always run.
@@ -55,7 +57,8 @@ pub struct Children {
     services: HashMap<Service, ActorCell>,
     budgets: HashMap<Service, RestartBudget>,
     repos: HashMap<PathBuf, ActorRef<Job>>,
-    _lock: Box<dyn Send>,
+    /// Dropped with the root, however that ends.
+    _held: Box<dyn Send>,
 }
 
 impl Actor for Root {
@@ -66,13 +69,13 @@ impl Actor for Root {
     async fn pre_start(
         &self,
         myself: ActorRef<Message>,
-        lock: Box<dyn Send>,
+        held: Box<dyn Send>,
     ) -> Result<Children, ActorProcessingErr> {
         let mut children = Children {
             services: HashMap::new(),
             budgets: HashMap::new(),
             repos: HashMap::new(),
-            _lock: lock,
+            _held: held,
         };
         for service in Service::ALL {
             children.services.insert(service, self.spawn(service, &myself).await?);
@@ -97,6 +100,8 @@ impl Actor for Root {
             }
             Message::Restart(Service::Registry) => self.start(&Service::ALL, &myself, children).await,
             Message::Restart(service) => self.start(&[service], &myself, children).await,
+            #[cfg(feature = "faults")]
+            Message::Crash(wire) => crate::faults::panic(wire),
         }
         Ok(())
     }

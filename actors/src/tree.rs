@@ -10,6 +10,7 @@ use coli_providers::host::Host;
 use coli_providers::tracker::Tracker;
 use ractor::{Actor, ActorRef, SpawnErr};
 use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::address::Address;
@@ -50,6 +51,7 @@ pub struct Tree {
     world: Arc<World>,
     root: ActorRef<root::Message>,
     gateway: Gateway,
+    ended: CancellationToken,
     _unfinished_commands: AbortOnDropHandle<()>,
 }
 
@@ -76,14 +78,21 @@ impl Tree {
             retention_poller: Address::default(),
             ports: Leases::default(),
         });
-        let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), parts.lock).await?;
+        let ended = CancellationToken::new();
+        let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
+        let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), held).await?;
         let gateway = Gateway::new(Arc::clone(&world));
         let unfinished = AbortOnDropHandle::new(tokio::spawn(gateway.clone().finish_interrupted_commands()));
-        Ok(Self { world, root, gateway, _unfinished_commands: unfinished })
+        Ok(Self { world, root, gateway, ended, _unfinished_commands: unfinished })
     }
 
     pub fn gateway(&self) -> Gateway {
         self.gateway.clone()
+    }
+
+    /// Resolves if the root has crashed, and taken every actor with it.
+    pub async fn crashed(&self) {
+        self.ended.cancelled().await;
     }
 
     /// Stops the actors, leaves first, and releases the lock. Detached runners carry on; those in
@@ -94,6 +103,15 @@ impl Tree {
         if let Err(error) = self.root.stop_and_wait(None, None).await {
             tracing::warn!(%error, "the root actor had already ended");
         }
+    }
+}
+
+/// Once the root is gone, no caller may wait for an actor.
+struct Closing(Arc<World>);
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        self.0.close();
     }
 }
 

@@ -35,6 +35,12 @@ impl Engine {
         self.service.stop_requested.cancelled().await;
     }
 
+    /// Resolves if the engine's topmost actor has crashed, which nothing in it can mend. Every call
+    /// then fails. A new engine on the same state directory carries on.
+    pub async fn crashed(&self) {
+        self.tree.crashed().await;
+    }
+
     /// Stops the actors and frees the state directory. Detached agents carry on, and the next engine
     /// finds them. Those in this process end, and the next engine resumes them.
     pub async fn shutdown(self) {

@@ -100,6 +100,12 @@ impl Handle {
         server::serve(&self.service, stream, peer).await
     }
 
+    #[cfg(feature = "benchmarks")]
+    #[doc(hidden)]
+    pub fn gateway(&self) -> coli_actors::Gateway {
+        self.service.gateway.clone()
+    }
+
     /// Makes an actor panic, and returns once it has.
     #[cfg(feature = "faults")]
     pub async fn crash(&self, fault: crate::Fault) -> Result<(), Error> {

@@ -16,6 +16,8 @@ use crate::builder::runners_dir;
 use crate::service::Service;
 
 const READ_BYTES: usize = 16 * 1024;
+/// Updates that are waiting share a write, up to about this size.
+const WRITE_BYTES: usize = 64 * 1024;
 
 /// Who is at the other end of a stream. The default is a client that nothing is known of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -127,7 +129,7 @@ impl<S: AsyncWrite> Connection<'_, S> {
         while let Some(feed) = &mut self.feed
             && let Some(update) = feed.next_until(version).await.map_err(io::Error::other)?
         {
-            self.send(update.into()).await?;
+            self.send_updates(update).await?;
         }
         self.send(Response::Reply(Reply::new(id, result))).await
     }
@@ -140,9 +142,21 @@ impl<S: AsyncWrite> Connection<'_, S> {
             tokio::select! {
                 biased;
                 value = &mut work => return Ok(value),
-                Some(update) = next_update(&mut self.feed) => self.send(update.map_err(io::Error::other)?.into()).await?,
+                Some(update) = next_update(&mut self.feed) => self.send_updates(update.map_err(io::Error::other)?).await?,
             }
         }
+    }
+
+    async fn send_updates(&mut self, first: Update) -> io::Result<()> {
+        let codec = self.codec;
+        let frame = |update: Update| codec.encode(&Response::from(update)).map_err(io::Error::other);
+        let mut frames = frame(first)?;
+        while frames.len() < WRITE_BYTES
+            && let Some(update) = self.feed.as_mut().and_then(Feed::ready)
+        {
+            frames.extend(frame(update)?);
+        }
+        self.write(Ok(frames)).await
     }
 
     async fn send(&mut self, response: Response) -> io::Result<()> {

@@ -57,7 +57,7 @@ impl Codec {
             Self::Bincode => {
                 let mut frame = vec![0; LENGTH_BYTES];
                 let length =
-                    bincode::encode_into_std_write(value, &mut frame, config()).map_err(malformed)?;
+                    bincode::encode_into_std_write(value, &mut frame, config::<MAX_RESPONSE_BYTES>()).map_err(malformed)?;
                 let length = u32::try_from(length).map_err(malformed)?;
                 frame[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
                 Ok(frame)
@@ -76,7 +76,7 @@ impl Codec {
     pub fn decode<T: DeserializeOwned + Decode<()>>(self, payload: &[u8]) -> Result<T, CodecError> {
         match self {
             Self::Json => serde_json::from_slice(payload).map_err(malformed),
-            Self::Bincode => Ok(bincode::decode_from_slice(payload, config()).map_err(malformed)?.0),
+            Self::Bincode => Ok(bincode::decode_from_slice(payload, config::<MAX_RESPONSE_BYTES>()).map_err(malformed)?.0),
         }
     }
 
@@ -84,16 +84,17 @@ impl Codec {
     pub fn decode_request(self, payload: &[u8]) -> Result<Request, Unreadable> {
         match self {
             Self::Json => Request::from_json(payload),
-            Self::Bincode => {
-                self.decode(payload).map_err(|cause| Unreadable::new(RequestId::default(), cause))
-            }
+            // The limit counts memory, of which a decoded value takes more than its bytes.
+            Self::Bincode => bincode::decode_from_slice(payload, config::<{ 32 * MAX_REQUEST_BYTES }>())
+                .map(|(request, _)| request)
+                .map_err(|cause| Unreadable::new(RequestId::default(), cause)),
         }
     }
 }
 
 /// Without a limit, a few bytes that claim a huge string would abort the process.
-fn config() -> impl bincode::config::Config {
-    bincode::config::standard().with_limit::<MAX_RESPONSE_BYTES>()
+fn config<const LIMIT: usize>() -> impl bincode::config::Config {
+    bincode::config::standard().with_limit::<LIMIT>()
 }
 
 /// bincode's counterpart of serde's `try_from`. A derived `Decode` would skip the type's own check.

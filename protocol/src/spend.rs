@@ -25,16 +25,16 @@ pub struct Tokens {
 impl Tokens {
     /// Everything but cache reads, which recur on every request and would drown the rest.
     pub fn fresh(&self) -> u64 {
-        self.input + self.output + self.cache_write
+        self.input.saturating_add(self.output).saturating_add(self.cache_write)
     }
 }
 
 impl AddAssign for Tokens {
     fn add_assign(&mut self, more: Self) {
-        self.input += more.input;
-        self.output += more.output;
-        self.cache_read += more.cache_read;
-        self.cache_write += more.cache_write;
+        self.input = self.input.saturating_add(more.input);
+        self.output = self.output.saturating_add(more.output);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
@@ -25,12 +26,12 @@ impl Snapshot {
     }
 }
 
-/// Every entity that the engine publishes.
+/// Every entity that the engine publishes. A clone shares each task until one of the two changes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[serde(default)]
 pub struct State {
     #[serde(with = "as_list")]
-    tasks: BTreeMap<IssueKey, Box<Task>>,
+    tasks: BTreeMap<IssueKey, Arc<Task>>,
     #[serde(with = "as_list")]
     sessions: BTreeMap<SessionId, Box<Session>>,
     #[serde(with = "as_list")]
@@ -42,11 +43,11 @@ pub struct State {
 impl State {
     /// Every task, in the order of their keys.
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        self.tasks.values().map(Box::as_ref)
+        self.tasks.values().map(Arc::as_ref)
     }
 
     pub fn task(&self, key: &IssueKey) -> Option<&Task> {
-        self.tasks.get(key).map(Box::as_ref)
+        self.tasks.get(key).map(Arc::as_ref)
     }
 
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
@@ -78,9 +79,9 @@ impl State {
     pub fn apply(&mut self, change: &Change) -> Result<(), ApplyError> {
         match change {
             Change::Task { key, change } => match change {
-                TaskChange::Created { task } => insert(&mut self.tasks, key, task.clone())?,
+                TaskChange::Created { task } => insert(&mut self.tasks, key, Arc::new(Task::clone(task)))?,
                 TaskChange::Removed => drop(self.tasks.remove(key).ok_or_else(|| missing(key))?),
-                _ => self.tasks.get_mut(key).ok_or_else(|| missing(key))?.apply(change),
+                _ => Arc::make_mut(self.tasks.get_mut(key).ok_or_else(|| missing(key))?).apply(change),
             },
             Change::Session { key, change } => match change {
                 SessionChange::Created { session } => insert(&mut self.sessions, key, session.clone())?,
@@ -131,6 +132,7 @@ fn missing(key: &impl Display) -> ApplyError {
 /// In JSON, a map of records is an array: each record holds its own key.
 mod as_list {
     use std::collections::BTreeMap;
+    use std::ops::Deref;
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -166,11 +168,12 @@ mod as_list {
         to.collect_seq(map.values())
     }
 
-    pub fn deserialize<'de, V, D>(from: D) -> Result<BTreeMap<V::Key, Box<V>>, D::Error>
+    pub fn deserialize<'de, K, V, D>(from: D) -> Result<BTreeMap<K, V>, D::Error>
     where
-        V: Keyed + Deserialize<'de>,
+        K: Ord,
+        V: Deref<Target: Keyed<Key = K>> + Deserialize<'de>,
         D: Deserializer<'de>,
     {
-        Ok(Vec::<Box<V>>::deserialize(from)?.into_iter().map(|record| (record.key(), record)).collect())
+        Ok(Vec::<V>::deserialize(from)?.into_iter().map(|record| (record.key(), record)).collect())
     }
 }

@@ -130,4 +130,13 @@ mod tests {
         }
         assert_eq!(secrets.redact(&format!("Use {token}.")), "Use [hidden].");
     }
+
+    #[test]
+    fn fuzz_files_of_secrets() {
+        coli_fuzz::text(&["export API_KEY='first-secret-1' # ours\nurl: postgres://app:third3secret@db/app\n"], |file| {
+            let mut secrets = Secrets::default();
+            secrets.consider_file(file);
+            assert!(secrets.sightings(&secrets.redact(file)).is_empty());
+        });
+    }
 }

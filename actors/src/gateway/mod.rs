@@ -2,6 +2,8 @@
 //!
 //! A command runs on its caller's task, so a slow one holds up nobody else.
 
+#[cfg(feature = "benchmarks")]
+mod chatter;
 mod idempotency;
 mod limits;
 mod proposals;

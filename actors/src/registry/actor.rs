@@ -8,15 +8,16 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
 use super::batch::Batch;
-use super::feed::Subscription;
+use super::feed::{Parcel, Subscription};
 use super::loading::Contents;
 use super::{Entity, Loaded, Publication, RegistryError, Revision, Store};
 use crate::address::{Reply, tell};
 use crate::world::World;
 
-/// Deltas that may wait for one subscriber. A slower one is dropped, and catches up from the store.
+/// Parcels that may wait for one subscriber. A slower one is dropped, and catches up from the store.
 /// That is cheap, so this only has to cover an ordinary burst.
-const SUBSCRIBER_QUEUE: usize = 1024;
+const SUBSCRIBER_QUEUE: usize = 256;
+const PARCEL_DELTAS: usize = 32;
 
 type Acknowledge = Reply<Result<Revision, RegistryError>>;
 
@@ -82,7 +83,7 @@ pub struct Books {
     store: Store,
     view: View,
     queued: Vec<(Publication, Acknowledge)>,
-    subscribers: Vec<mpsc::Sender<Arc<Delta>>>,
+    subscribers: Vec<mpsc::Sender<Parcel>>,
 }
 
 impl Actor for RegistryActor {
@@ -153,10 +154,10 @@ impl RegistryActor {
         };
 
         let demand_changed = batch.deltas.iter().any(|delta| bears_on_scheduling(&delta.change));
-        for delta in batch.deltas {
-            books.view.mirror.apply(&delta)?;
-            let delta = Arc::new(delta);
-            books.subscribers.retain(|queue| queue.try_send(Arc::clone(&delta)).is_ok());
+        batch.deltas.iter().try_for_each(|delta| books.view.mirror.apply(delta))?;
+        let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
+        for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
+            books.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
         }
         batch.rows.into_iter().for_each(|(entity, row)| books.view.index(entity, row.revision));
         self.0.registry.announce(&books.view.mirror);

@@ -10,9 +10,18 @@ use super::Message;
 use crate::address::Gone;
 use crate::world::World;
 
+/// Some deltas of one commit, which every subscriber shares.
+pub type Parcel = Arc<[Arc<Delta>]>;
+
 pub struct Subscription {
     pub backlog: VecDeque<Update>,
-    pub queue: mpsc::Receiver<Arc<Delta>>,
+    pub queue: mpsc::Receiver<Parcel>,
+}
+
+impl Subscription {
+    fn unpack(&mut self, parcel: &Parcel) {
+        self.backlog.extend(parcel.iter().cloned().map(Update::Delta));
+    }
 }
 
 /// Every change from some version on, in order and without a gap. A reader that falls behind, or
@@ -32,19 +41,26 @@ impl Feed {
     /// the future loses nothing.
     pub async fn next(&mut self) -> Result<Update, Error> {
         loop {
+            self.subscribed().await?;
+            if let Some(update) = self.ready() {
+                return Ok(update);
+            }
             let subscription = self.subscribed().await?;
-            let update = match subscription.backlog.pop_front() {
-                Some(update) => Some(update),
-                None => subscription.queue.recv().await.map(Update::Delta),
-            };
-            match update {
-                Some(update) => {
-                    self.seen = Some(update.version());
-                    return Ok(update);
-                }
+            match subscription.queue.recv().await {
+                Some(parcel) => subscription.unpack(&parcel),
                 None => self.subscription = None,
             }
         }
+    }
+
+    /// The next update, if it takes no waiting.
+    pub fn ready(&mut self) -> Option<Update> {
+        let subscription = self.subscription.as_mut()?;
+        if subscription.backlog.is_empty() {
+            let parcel = subscription.queue.try_recv().ok()?;
+            subscription.unpack(&parcel);
+        }
+        subscription.backlog.pop_front().inspect(|update| self.seen = Some(update.version()))
     }
 
     /// The next update, unless the reader has had all up to `version`.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use coli_protocol::{SessionId, Timestamp};
 use coli_providers::host::ByteStream;
-use coli_runtimes::runner::{Numbered, STOP_GRACE, Spec, Subscribe};
+use coli_runtimes::runner::{MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe};
 use coli_runtimes::{Ending, Event, Input};
 use futures::StreamExt;
 use ractor::ActorRef;
@@ -29,8 +29,7 @@ const STORE_RETRY: Duration = Duration::from_secs(1);
 /// A runner enforces a stop itself. One that has not by now is frozen, and is ended from outside.
 const STOP_LIMIT: Duration = STOP_GRACE.saturating_add(Duration::from_secs(20));
 /// The most events that share one commit.
-const BATCH: usize = 256;
-const MAX_EVENT_BYTES: usize = 64 << 20;
+const BATCH: usize = 64;
 
 pub struct Pump {
     pub world: Arc<World>,
@@ -57,8 +56,7 @@ impl Pump {
             () = stop_is_overdue => Some(Ending::Stopped),
         };
         if let Some(ending) = missing_ending {
-            let ended = Numbered { number: u64::MAX, at: Timestamp::now(), event: Event::Ended { ending } };
-            let _ = self.hand_over(vec![ended]).await;
+            let _ = self.hand_over(vec![made_up(u64::MAX, Event::Ended { ending })]).await;
         }
         Message::Drained
     }
@@ -78,8 +76,12 @@ impl Pump {
                     }
                 }
                 None if has_begun => {
-                    let ended = self.replay().await?.is_break();
-                    return Ok((!ended).then(|| died("Its runner went away.")));
+                    if self.replay().await?.is_break() {
+                        return Ok(None);
+                    }
+                    // Its agent may have gone on unheard, so the spend cannot count as complete.
+                    let _ = self.hand_over(vec![made_up(u64::MAX - 1, Event::TurnStarted)]).await;
+                    return Ok(Some(died("Its runner went away.")));
                 }
                 None => match (spec.take(), launch_deadline) {
                     (Some(_), _) if self.inputs.borrow().contains(&Input::Stop) => {
@@ -102,7 +104,7 @@ impl Pump {
     async fn converse(&mut self, stream: Box<dyn ByteStream>) -> io::Result<ControlFlow<()>> {
         let (reader, writer) = tokio::io::split(stream);
         let send = send_inputs(writer, self.after, self.inputs.clone());
-        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_EVENT_BYTES);
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_SPOOL_BYTES);
         let mut batches = FramedRead::new(reader, codec).ready_chunks(BATCH);
         let receive = async {
             while let Some(lines) = batches.next().await {
@@ -185,8 +187,12 @@ fn parse(line: &[u8]) -> Option<Numbered> {
     serde_json::from_slice(line).ok().or_else(|| {
         let number = serde_json::from_slice::<serde_json::Value>(line).ok()?["number"].as_u64()?;
         tracing::warn!(number, "a runner sent an event that cannot be read");
-        Some(Numbered { number, at: Timestamp::now(), event: Event::Unknown })
+        Some(made_up(number, Event::Unknown))
     })
+}
+
+fn made_up(number: u64, event: Event) -> Numbered {
+    Numbered { number, at: Timestamp::now(), event }
 }
 
 fn died(reason: impl Into<String>) -> Ending {

@@ -7,13 +7,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coli_protocol::SessionId;
 use coli_providers::host::{ByteStream, Host, HostCommand, RUNNER_VARIABLE};
-use coli_runtimes::runner::{self, Job, Spec, spool_path};
+use coli_runtimes::runner::{self, Job, MAX_SPOOL_BYTES, Spec, spool_path};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Agents;
-
-/// Activity lines are cut short, so a spool this large would be days of one session's output.
-const MAX_SPOOL_BYTES: u64 = 1 << 30;
 
 type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
 
@@ -51,7 +48,7 @@ impl Runners {
     }
 
     pub(super) async fn read_spool(&self, id: &SessionId) -> io::Result<Vec<u8>> {
-        Ok(self.host.read(&spool_path(&self.dir_of(id)), MAX_SPOOL_BYTES).await?.unwrap_or_default())
+        Ok(self.host.read(&spool_path(&self.dir_of(id)), MAX_SPOOL_BYTES as u64).await?.unwrap_or_default())
     }
 
     pub(super) async fn connect(&self, id: &SessionId) -> io::Result<Option<Box<dyn ByteStream>>> {

@@ -37,4 +37,11 @@ mod tests {
             assert_eq!(parse(markdown), expected, "{markdown:?}");
         }
     }
+
+    #[test]
+    fn fuzz_checklists() {
+        coli_fuzz::text(&["# Plan\n1. [x] Parse the flag\n  - [ ] Test [it]\n"], |markdown| {
+            assert!(parse(markdown).iter().all(|item| !item.text.is_empty() && !item.text.contains(char::is_control)));
+        });
+    }
 }

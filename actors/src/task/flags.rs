@@ -302,4 +302,15 @@ mod tests {
         let flags = check("true", &files.iter().map(String::as_str).collect::<Vec<_>>());
         assert!(flags.ends_with("tests/19.sh (and 5 more files)"), "{flags}");
     }
+
+    #[test]
+    fn fuzz_changed_lines() {
+        let lines = "#[test]\nfn adds() {\nit.skip(\"adds\", () => {\n@pytest.mark.skip\ndef test_adds():\n\"test\": \"jest\"";
+        coli_fuzz::text(&[lines], |text| {
+            let lines: Vec<_> = text.lines().map(str::to_owned).collect();
+            let moved = |path: &str| FileChange { path: path.into(), added: lines.clone(), removed: lines.clone(), ..FileChange::default() };
+            let changes = Changes { files: ["tests/a.rs", "a.test.js", "test_a.py"].map(moved).into(), ..Changes::default() };
+            assert_eq!(flags(&changes, &[]), [], "lines that only moved");
+        });
+    }
 }

@@ -192,3 +192,21 @@ fn lines(texts: &[String], limit: usize) -> Vec<String> {
     let lines = texts.iter().map(|text| clip(&one_line(text), MAX_LINE_CHARS));
     lines.filter(|line| !line.is_empty()).take(limit).collect()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_triage_results() {
+        let result = r#"{"verdict": "too_big", "reason": "Three parts.", "split": [{"title": "a", "blocked_by": [3]},
+            {"title": "b", "blocked_by": [1, 3]}, {"title": "c", "blocked_by": [2]}]}"#;
+        coli_fuzz::bytes(&[result], |bytes| {
+            let Ok(found) = serde_json::from_slice(bytes).and_then(finding) else { return };
+            for (item, number) in found.triage.split.iter().zip(1..) {
+                assert!(item.blocked_by.iter().all(|blocker| (1..number).contains(blocker)));
+                assert!(!item.title.is_empty() && !item.title.contains(char::is_control));
+            }
+        });
+    }
+}

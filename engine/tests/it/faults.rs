@@ -93,3 +93,14 @@ async fn the_next_engine_resumes_an_agent_that_ended_with_its_host() {
     assert_eq!(task.messages[0].state, MessageState::Delivered);
     assert_eq!(bench.turn().await.task(), queued);
 }
+
+#[tokio::test]
+async fn a_crash_of_the_root_is_told_and_the_next_engine_carries_on() {
+    let mut bench = Bench::start().await;
+    let key = bench.drafted("Outlives the root").await;
+    bench.crash(Fault::Root).await.unwrap();
+    patiently(bench.engine().crashed()).await;
+    assert_has(&patiently(bench.task(&key)).await.unwrap_err().message, "has stopped");
+    bench.restart().await;
+    bench.land(&key).await;
+}

@@ -69,7 +69,7 @@ async fn a_stalled_reader_holds_nothing_up_and_is_caught_up() {
     let (mut mirror, mut updates) = (Mirror::default(), bench.subscribe(None));
     mirror.update(updates.next().await.unwrap()).unwrap();
     // More than its queue holds, and then more than the store's tail does.
-    for (lines, snapshots) in [(2_000, 0), (12_000, 1)] {
+    for (lines, snapshots) in [(9_000, 0), (19_000, 1)] {
         chatter(&bench, lines).await;
         assert_eq!(catch_up(&mut mirror, &mut updates, &bench).await, snapshots);
     }

@@ -2,6 +2,7 @@
 
 mod codecs;
 mod frames;
+mod fuzz;
 mod json_lines;
 mod keys;
 mod mirror;

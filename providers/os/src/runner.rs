@@ -5,7 +5,8 @@
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::OsStr;
-use std::io;
+use std::fs::{self, File};
+use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -22,6 +23,8 @@ const GRACE: Duration = Duration::from_secs(2);
 /// Only a process stuck in the kernel, or another user's, lasts this long.
 const PATIENCE: Duration = Duration::from_secs(15);
 const SCAN_INTERVAL: Duration = Duration::from_millis(20);
+/// Room for a usual environment, so that one read takes it.
+const ENVIRONMENT_BYTES: usize = 32 << 10;
 
 /// The directories of the runners that this process descends from, nearest first. Blocks.
 pub fn runners_of(pid: u32) -> Vec<PathBuf> {
@@ -47,7 +50,35 @@ pub async fn end_runner_processes(dir: &Path) -> io::Result<()> {
     tokio::task::spawn_blocking(move || end(&dir)).await?
 }
 
+/// Nearly every session leaves nothing, and this tells so far more cheaply than the process table does.
+fn is_surely_clear(dir: &Path) -> io::Result<bool> {
+    let mark = [RUNNER_VARIABLE.as_bytes(), b"=", dir.as_os_str().as_bytes()].concat();
+    let mut environment = Vec::with_capacity(ENVIRONMENT_BYTES);
+    for entry in fs::read_dir("/proc")? {
+        let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse::<u32>().ok()) else { continue };
+        environment.clear();
+        // One that cannot be read has ended, or is another user's.
+        let read = File::open(format!("/proc/{pid}/environ"))
+            .and_then(|file| file.take(u64::MAX).read_to_end(&mut environment));
+        if read.is_ok()
+            && environment.split(|byte| *byte == 0).any(|variable| variable == mark)
+            && (pid != std::process::id() || has_children()?)
+        {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
+fn has_children() -> io::Result<bool> {
+    let mut threads = fs::read_dir("/proc/self/task")?;
+    threads.try_fold(false, |found, thread| Ok(found || !fs::read(thread?.path().join("children"))?.is_empty()))
+}
+
 fn end(dir: &Path) -> io::Result<()> {
+    if cfg!(target_os = "linux") && is_surely_clear(dir).unwrap_or(false) {
+        return Ok(());
+    }
     let mut system = System::new().map_err(io::Error::other)?;
     let started = Instant::now();
     let mut seen = HashSet::new();

@@ -99,3 +99,18 @@ fn path_in_header(name: &str) -> Option<String> {
     let name = serde_json::from_str::<String>(name).unwrap_or_else(|_| name.to_owned());
     name.strip_prefix("a/").or(name.strip_prefix("b/")).map(str::to_owned)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_patches() {
+        let patch = "diff --git a/a.rs b/a.rs\n--- a/a.rs\n+++ b/a.rs\n@@ -1,2 +1,2 @@\n #[test]\n-fn old() {\n+fn new() {\n";
+        coli_fuzz::text(&[patch], |patch| {
+            for text in lines_by_file(patch).0.values().flat_map(|(added, removed)| added.iter().chain(removed)) {
+                assert!(patch.lines().any(|line| line.get(1..) == Some(text)));
+            }
+        });
+    }
+}

@@ -101,4 +101,11 @@ mod tests {
             assert_eq!(free_branch_name(wanted, taken), expected);
         }
     }
+
+    #[test]
+    fn fuzz_titles() {
+        coli_fuzz::text(&["Add a --verbose flag to src/main.rs"], |title| {
+            assert!(is_branch_name(&branch_name(&"LOC-1".parse().unwrap(), title)));
+        });
+    }
 }

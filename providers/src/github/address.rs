@@ -136,4 +136,13 @@ mod tests {
             assert_eq!(RemoteAddress::parse(&format!("https://github.com/{path}")).unwrap().repo, None);
         }
     }
+
+    #[test]
+    fn fuzz_remote_addresses() {
+        let samples = ["git@github.com:acme/app.git", "https://me:secret@git.example:8443/acme/app/", "ssh://git@[::1]:22/a/b"];
+        coli_fuzz::text(&samples, |url| {
+            let Some(address) = RemoteAddress::parse(url) else { return };
+            assert!(!address.host.contains(['@', '/']) && !address.host.starts_with('-'), "{address:?}");
+        });
+    }
 }

@@ -212,4 +212,14 @@ mod tests {
             assert_eq!(objection(access, tool, &input), expected, "{tool} {input}");
         }
     }
+
+    #[test]
+    fn fuzz_shell_scripts() {
+        let scripts = [
+            "git commit -m \"$(cat <<'EOF'\nA (small) fix\nEOF\n)\" && echo `date` 2>&1",
+            "for r in a b; do sudo -u me bash -lc 'git -C $r status' <<< x; done # all",
+        ];
+        coli_fuzz::text(&scripts, |script| assert!(publishes(&format!("git push\n{script}"))));
+        coli_fuzz::text(&scripts, |script| assert!(!publishes(script)));
+    }
 }

@@ -5,11 +5,13 @@ use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use futures::StreamExt;
 use rustix::process::{Pid, Signal, kill_process};
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
+use tokio::io::AsyncWriteExt;
 use tokio::process::{Child, ChildStdin, ChildStdout};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout};
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use uuid::Uuid;
 
 use super::failure::{self, Exit};
@@ -20,6 +22,8 @@ use crate::excerpt::Tail;
 use crate::{Brief, Ending, Link};
 
 const STDERR_BYTES: usize = 2000;
+/// The longest lines hold a document that the agent has read, in base64.
+const MAX_LINE_BYTES: usize = 64 << 20;
 
 /// How long to read on after the CLI has exited, should one of its children hold a pipe open.
 const PIPE_LINGER: Duration = Duration::from_secs(2);
@@ -75,6 +79,15 @@ async fn drive(mut child: Child, brief: &Brief, link: &mut Link) -> io::Result<E
     }))
 }
 
+fn unreadable(error: AnyDelimiterCodecError) -> io::Error {
+    match error {
+        AnyDelimiterCodecError::Io(error) => error,
+        AnyDelimiterCodecError::MaxChunkLengthExceeded => {
+            io::Error::other(format!("it printed a line longer than the limit of {} MiB", MAX_LINE_BYTES >> 20))
+        }
+    }
+}
+
 /// Writes lines until there are no more, and then closes the pipe.
 async fn feed(mut stdin: ChildStdin, mut lines: mpsc::UnboundedReceiver<String>) -> io::Result<()> {
     while let Some(line) = lines.recv().await {
@@ -99,7 +112,8 @@ impl Cli {
         stdout: ChildStdout,
         link: &mut Link,
     ) -> io::Result<ExitStatus> {
-        let mut lines = BufReader::new(stdout).split(b'\n');
+        let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
+        let mut lines = FramedRead::new(stdout, codec).map(|line| line.map_err(unreadable));
         let mut reading = true;
         let (mut wait, mut deadline) = (None, None);
         let status = loop {
@@ -109,7 +123,7 @@ impl Cli {
             }
             let effects = tokio::select! {
                 status = self.child.wait() => break status?,
-                line = lines.next_segment(), if reading => match line? {
+                line = lines.next(), if reading => match line.transpose()? {
                     Some(line) => machine.line(&String::from_utf8_lossy(&line)),
                     None => {
                         reading = false;
@@ -126,7 +140,7 @@ impl Cli {
         };
         let linger_until = Instant::now() + PIPE_LINGER;
         while let Some(line) =
-            tokio::time::timeout_at(linger_until, lines.next_segment()).await.unwrap_or(Ok(None))?
+            tokio::time::timeout_at(linger_until, lines.next()).await.unwrap_or(None).transpose()?
         {
             self.perform(machine.line(&String::from_utf8_lossy(&line)), link).await?;
         }

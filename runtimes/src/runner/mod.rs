@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 
 pub use self::job::STOP_GRACE;
 use self::relay::Relay;
-pub use self::relay::{MAX_ACTIVITY_CHARS, UNATTENDED_QUESTION_LIMIT};
+pub use self::relay::{MAX_ACTIVITY_CHARS, MAX_SPOOL_BYTES, UNATTENDED_QUESTION_LIMIT};
 use self::spool::Spool;
 use self::subscribers::{News, Subscribers};
 pub use self::wire::{Check, Job, Numbered, Spec, Subscribe, spool_path};
@@ -66,7 +66,10 @@ pub async fn run(
         let input = tokio::select! {
             outcome = &mut work => break outcome,
             Some(report) = reports.recv() => {
-                spool.append(relay.report(report, Instant::now())).await?;
+                let waiting = std::iter::once(report).chain(std::iter::from_fn(|| reports.try_recv().ok()));
+                let events = waiting.take(REPORT_QUEUE).flat_map(|report| relay.report(report, Instant::now()));
+                spool.append(events.collect()).await?;
+                spool.append(relay.measure(spool.bytes()).into_iter().collect()).await?;
                 continue;
             }
             news = subscribers.next() => match news {
@@ -76,7 +79,7 @@ pub async fn run(
                     continue;
                 }
             },
-            () = reached(relay.gives_up_at()) => Input::Stop,
+            () = reached(relay.gives_up_at(Instant::now())) => Input::Stop,
         };
         if relay.admit(&input) {
             if input == Input::Stop {

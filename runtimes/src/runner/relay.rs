@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
-use coli_protocol::{MessageId, MessageState, QuestionId};
+use coli_protocol::{ActivityKind, MessageId, MessageState, QuestionId};
 use tokio::time::Instant;
 
 use crate::link::Report;
@@ -11,6 +11,13 @@ use crate::{Ending, Event, Input, excerpt};
 
 /// Activity is cut to this many characters, and marked. The agent's own transcript has the rest.
 pub const MAX_ACTIVITY_CHARS: usize = 2000;
+
+/// Past this, a spool takes no more activity.
+const ACTIVITY_BYTES: u64 = 32 << 20;
+/// Past this, its session is stopped and fails.
+const SESSION_BYTES: u64 = 64 << 20;
+/// No spool gets this large, whatever its last events are.
+pub const MAX_SPOOL_BYTES: usize = 256 << 20;
 
 /// How long a question waits with no daemon connected before its agent is stopped.
 pub const UNATTENDED_QUESTION_LIMIT: Duration = Duration::from_secs(30 * 60);
@@ -23,6 +30,14 @@ pub struct Relay {
     stopping: bool,
     open_question: Option<(QuestionId, Instant)>,
     unattended_since: Option<Instant>,
+    room: Room,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+enum Room {
+    ForAll,
+    ForAllButActivity,
+    None,
 }
 
 impl Relay {
@@ -35,6 +50,7 @@ impl Relay {
             stopping: false,
             open_question: None,
             unattended_since: Some(now),
+            room: Room::ForAll,
         };
         (relay, receipts(carries.to_vec(), MessageState::Accepted))
     }
@@ -54,6 +70,8 @@ impl Relay {
             return self.deliver_carried();
         };
         match &event {
+            _ if self.room == Room::None => return Vec::new(),
+            Event::Activity { .. } | Event::Tokens { .. } if self.room != Room::ForAll => return Vec::new(),
             Event::Activity { kind, text } => {
                 return vec![Event::activity(*kind, excerpt::head(text, MAX_ACTIVITY_CHARS))];
             }
@@ -69,8 +87,26 @@ impl Relay {
         vec![event]
     }
 
+    /// Notes the spool's size. Gives the line that marks where its activity is cut.
+    pub fn measure(&mut self, bytes: u64) -> Option<Event> {
+        let room = match bytes {
+            SESSION_BYTES.. => Room::None,
+            ACTIVITY_BYTES.. => Room::ForAllButActivity,
+            _ => Room::ForAll,
+        };
+        (std::mem::replace(&mut self.room, room) == Room::ForAll && room != Room::ForAll).then(|| {
+            let limit = ACTIVITY_BYTES >> 20;
+            let text = format!("[This session's log has passed {limit} MiB, and the rest is left out.]");
+            Event::activity(ActivityKind::Warning, text)
+        })
+    }
+
     /// The events that close the spool.
-    pub fn end(&mut self, ending: Ending) -> Vec<Event> {
+    pub fn end(&mut self, mut ending: Ending) -> Vec<Event> {
+        if self.room == Room::None {
+            let reason = format!("Its session reported more than the limit of {} MiB.", SESSION_BYTES >> 20);
+            ending = Ending::Failed { reason };
+        }
         let finished = matches!(ending, Ending::Finished { .. });
         let mut events = if finished { self.deliver_carried() } else { Vec::new() };
         events.push(Event::Ended { ending });
@@ -82,8 +118,11 @@ impl Relay {
         self.unattended_since = (!attended).then_some(now);
     }
 
-    /// When to stop an agent whose question nobody can see.
-    pub fn gives_up_at(&self) -> Option<Instant> {
+    /// When to stop an agent that has filled its spool, or whose question nobody can see.
+    pub fn gives_up_at(&self, now: Instant) -> Option<Instant> {
+        if self.room == Room::None && !self.stopping {
+            return Some(now);
+        }
         let (_, asked_at) = self.open_question.as_ref().filter(|_| !self.stopping)?;
         Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT)
     }
@@ -108,20 +147,40 @@ mod tests {
         let id = QuestionId::new("q");
         let asked = || Report::Event(Event::Asked { id: id.clone(), permission: false, questions: vec![] });
         let (mut relay, _) = Relay::new(&[], start);
-        assert_eq!(relay.gives_up_at(), None);
+        assert_eq!(relay.gives_up_at(start), None);
 
         relay.report(asked(), minute(5));
-        assert_eq!(relay.gives_up_at(), Some(minute(35)));
+        assert_eq!(relay.gives_up_at(start), Some(minute(35)));
         relay.set_attended(true, minute(10));
-        assert_eq!(relay.gives_up_at(), None);
+        assert_eq!(relay.gives_up_at(start), None);
         relay.set_attended(false, minute(20));
-        assert_eq!(relay.gives_up_at(), Some(minute(50)));
+        assert_eq!(relay.gives_up_at(start), Some(minute(50)));
         relay.report(Report::Event(Event::Answered { id: id.clone() }), minute(21));
-        assert_eq!(relay.gives_up_at(), None);
+        assert_eq!(relay.gives_up_at(start), None);
 
         relay.report(asked(), minute(22));
         assert!(relay.admit(&Input::Stop));
-        assert_eq!(relay.gives_up_at(), None);
+        assert_eq!(relay.gives_up_at(start), None);
         assert_eq!(relay.report(Report::Event(Event::Withdrawn { id }), minute(23)), []);
+    }
+
+    #[test]
+    fn a_spool_that_fills_loses_its_activity_and_then_its_session() {
+        let now = Instant::now();
+        let (mut relay, _) = Relay::new(&[], now);
+        let passed = |relay: &mut Relay| {
+            let events = [Event::activity(ActivityKind::Said, "Hello"), Event::TurnStarted];
+            events.map(|event| relay.report(Report::Event(event), now).len())
+        };
+        assert_eq!((relay.measure(ACTIVITY_BYTES - 1), passed(&mut relay)), (None, [1, 1]));
+
+        let mark = relay.measure(ACTIVITY_BYTES);
+        assert!(matches!(mark, Some(Event::Activity { text, .. }) if text.contains("32 MiB")));
+        assert_eq!((passed(&mut relay), relay.gives_up_at(now)), ([0, 1], None));
+
+        assert_eq!(relay.measure(SESSION_BYTES), None);
+        assert_eq!((passed(&mut relay), relay.gives_up_at(now)), ([0, 0], Some(now)));
+        let end = relay.end(Ending::Stopped);
+        assert!(matches!(&end[..], [Event::Ended { ending: Ending::Failed { reason } }] if reason.contains("64 MiB")));
     }
 }

@@ -1,4 +1,5 @@
 mod files;
+mod fuzz;
 mod keys;
 mod refusals;
 mod services;

@@ -3,6 +3,8 @@
 //! Commands that start, stop or restart it take turns under one lock, so a follower that lost its
 //! connection in a restart waits for the new daemon and does not take the gap for a stop.
 
+#[cfg(feature = "faults")]
+mod faults;
 mod install;
 mod log;
 mod probe;

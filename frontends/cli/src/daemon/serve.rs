@@ -61,6 +61,8 @@ async fn accept_until_ended(
     connections: &mut JoinSet<()>,
 ) -> Result {
     fs::write(paths.pid_file(), std::process::id().to_string()).context("Cannot record the daemon's pid")?;
+    #[cfg(feature = "faults")]
+    connections.spawn(super::faults::listen(paths, engine.handle())?);
     let mut listener = listen(paths).await?;
     let (version, pid) = (env!("CARGO_PKG_VERSION"), std::process::id());
     tracing::info!(version, pid, socket = %paths.socket().display(), "listening");
@@ -70,6 +72,8 @@ async fn accept_until_ended(
     loop {
         tokio::select! {
             () = &mut stop_requested => return Ok(()),
+            // The supervisor takes a panic for a crash, and an error for a refusal.
+            () = engine.crashed() => panic!("the root actor crashed"),
             () = signals.received() => {
                 tracing::info!("ending on a signal; agents keep running");
                 return Ok(());

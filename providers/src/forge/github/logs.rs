@@ -92,3 +92,14 @@ fn without_time(line: &str) -> &str {
         _ => line,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_job_logs() {
+        let log = "2026-01-02T03:04:05.1234567Z ##[group]Run\n2026-01-02T03:04:06.1234567Z \x1b[31mfailed\x1b[0m\r\n";
+        coli_fuzz::text(&[log], |log| assert!(!readable_end(log).contains('\x1b')));
+    }
+}

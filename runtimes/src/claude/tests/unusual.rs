@@ -103,3 +103,19 @@ fn every_wait_has_an_end() {
     assert_eq!(silent.machine.time_up(), [Effect::Terminate]);
     assert!(matches!(silent.ending(), Ending::Died { reason } if reason.contains("did not respond")));
 }
+
+#[test]
+fn fuzz_the_clis_output() {
+    let printed = |recording: &str| {
+        Vec::from_iter(recording.lines().filter_map(|line| line.strip_prefix("< "))).join("\n")
+    };
+    let recordings =
+        [recording!("commit"), recording!("question"), recording!("permissions"), recording!("background")];
+    coli_fuzz::text(&recordings.map(printed), |output| {
+        let mut replay = Replay::of(&brief(), before(recording!("commit"), "control_response"), []);
+        output.lines().for_each(|line| drop(replay.machine.line(line)));
+        // Whatever it has heard, a stop still comes to an end.
+        replay.machine.input(Input::Stop);
+        assert!((0..3).any(|_| replay.machine.time_up().contains(&Effect::Kill)));
+    });
+}

@@ -107,3 +107,21 @@ fn unescape(quoted: &str) -> String {
         rest = &rest[length..];
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn fuzz_diffs() {
+        let diff = "diff --git a/a.rs b/a.rs\n--- a/a.rs\n+++ b/a.rs\n@@ -1,3 +1,3 @@\n #[test]\n-fn old() {\n+fn new() {\n\
+                     diff --git \"a/\\303\\251\" \"b/\\303\\251\"\n--- \"a/\\303\\251\"\n+++ /dev/null\n@@ -7 +0,0 @@\n-gone\n";
+        coli_fuzz::text(&[diff], |diff| {
+            let mut lines = diff.lines();
+            // Each line that is shown is the diff's own, in order.
+            for line in files(diff).iter().flat_map(|file| &file.lines) {
+                assert!(lines.any(|original| original.ends_with(&line.text)));
+            }
+        });
+    }
+}
