@@ -24,6 +24,7 @@ mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
 mod repositories;
+mod stores;
 mod triage;
 mod wire;
 mod worktrees;

@@ -3,10 +3,49 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod board;
+mod command;
+mod floor;
+mod history;
+mod meter;
+mod run;
+mod scripted;
+mod sessions;
+mod throughput;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/it/world/mod.rs"]
 mod world;
 
+const REPORTS: [(&str, fn()); 6] = [
+    ("throughput", throughput::report),
+    ("command", command::report),
+    ("run", run::report),
+    ("history", history::report),
+    ("sessions", sessions::report),
+    ("board", board::report),
+];
+
 fn main() {
-    board::report();
+    let wanted: Vec<String> = std::env::args().skip(1).filter(|arg| !arg.starts_with('-')).collect();
+    println!("| Figure | Measured | Floor | Target | |\n|---|---|---|---|---|");
+    for (name, report) in REPORTS {
+        if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            report();
+        }
+    }
+}
+
+fn row(figure: &str, measured: &str, floor: &str, target: &str, holds: bool) {
+    println!("| {figure} | {measured} | {floor} | {target} | {} |", if holds { "met" } else { "missed" });
+}
+
+fn median<T: PartialOrd + Copy>(samples: impl IntoIterator<Item = T>) -> T {
+    let mut samples = Vec::from_iter(samples);
+    samples.sort_by(|a, b| a.partial_cmp(b).unwrap());
+    samples[samples.len() / 2]
+}
+
+fn timed(work: impl FnOnce()) -> std::time::Duration {
+    let start = std::time::Instant::now();
+    work();
+    start.elapsed()
 }

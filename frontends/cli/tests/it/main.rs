@@ -2,8 +2,13 @@
 
 #![allow(clippy::print_stdout, clippy::unwrap_used)]
 
+#[cfg(all(feature = "real-agents", target_os = "linux"))]
+mod as_root;
+#[cfg(feature = "real-agents")]
+mod campaign;
 mod config;
 mod daemon;
+mod damage;
 mod demo;
 mod doctor;
 mod headless;

@@ -5,7 +5,8 @@ mod backup;
 mod conversation;
 mod crashes;
 mod drafts;
-mod hosted;
+pub mod hosted;
+mod hostile;
 mod judging;
 mod outward;
 mod proposals;
@@ -49,7 +50,7 @@ impl Rig {
     }
 
     /// Starts LOC-1 with no triage.
-    fn dispatch(&self) {
+    pub fn dispatch(&self) {
         self.world.ok(&["issue", "add", "Add a --verbose flag"]);
         self.world.ok(&["dispatch", "LOC-1", "--no-triage"]);
     }
@@ -80,11 +81,11 @@ impl Rig {
     }
 }
 
-fn is_triage(request: &Request) -> bool {
+pub fn is_triage(request: &Request) -> bool {
     !request.offers("Bash")
 }
 
-fn verdict(verdict: &str, split: Value) -> Reply {
+pub fn verdict(verdict: &str, split: Value) -> Reply {
     Reply::structured(json!({
         "verdict": verdict, "reason": "So it seems.", "plan": "Put it in flag.txt.",
         "acceptance_criteria": ["The flag is there."], "verification": "local", "questions": [], "split": split,
@@ -95,6 +96,6 @@ fn write_flag() -> Reply {
     Reply::write("flag.txt", "verbose\n")
 }
 
-fn summary() -> Reply {
+pub fn summary() -> Reply {
     Reply::structured(json!({"title": "Add the verbose flag", "body": "It prints more."}))
 }

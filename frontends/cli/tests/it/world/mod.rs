@@ -5,6 +5,7 @@
 mod processes;
 mod running;
 mod services;
+mod socket;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
@@ -18,9 +19,10 @@ use rustix::process::Signal;
 use serde_json::Value;
 use tempfile::TempDir;
 
-pub use self::processes::{Process, signal};
+pub use self::processes::{Process, processes_at_home, signal};
 pub use self::running::{Ended, Running};
 pub use self::services::Services;
+pub use self::socket::Socket;
 
 const COLI: &str = env!("CARGO_BIN_EXE_coli");
 
@@ -108,6 +110,11 @@ impl World {
         self.home.join(".local/state/colinear")
     }
 
+    /// A connection to the daemon, if one is listening.
+    pub fn socket(&self) -> std::io::Result<Socket> {
+        Socket::connect(&coli_os::socket::path_for(&self.state_dir(), "coli.sock"))
+    }
+
     /// Writes a file in the config directory.
     pub fn configure(&self, file: &str, content: impl ToString) -> PathBuf {
         let path = self.config_dir().join(file);
@@ -178,7 +185,7 @@ impl World {
 
     /// Every live process that has this world's home.
     pub fn processes(&self) -> Vec<Process> {
-        processes::at_home(&self.home)
+        processes_at_home(&self.home)
     }
 
     /// The pids of the `coli` processes with this subcommand. Looking starts nothing.
@@ -238,13 +245,14 @@ pub fn write_script(path: &Path, body: &str) {
 /// Looks until there is something to see.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
-    let deadline = Instant::now() + PATIENCE;
+    let start = Instant::now();
     loop {
         if let Some(found) = look() {
             return found;
         }
-        assert!(Instant::now() < deadline, "gave up waiting for {what}");
-        std::thread::sleep(Duration::from_millis(20));
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        // Often at first, so that a benchmark can time the wait.
+        std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)));
     }
 }
 

@@ -21,7 +21,7 @@ impl fmt::Debug for Process {
 }
 
 /// A world's home is a fresh directory, so only what its test started has that in `HOME`.
-pub(super) fn at_home(home: &Path) -> Vec<Process> {
+pub fn processes_at_home(home: &Path) -> Vec<Process> {
     let mut system = System::new().unwrap();
     let details = ProcessRefreshKind::nothing()
         .without_tasks()

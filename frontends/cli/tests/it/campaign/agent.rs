@@ -1,0 +1,69 @@
+//! What the model says in a campaign, and the record of what the runtime reports.
+
+use std::fs;
+
+use coli_model_server::{Reply, Request};
+use coli_protocol::{SessionId, Tokens};
+use serde_json::{Value, json};
+
+use crate::real_claude::hosted::Hosted;
+use crate::real_claude::{is_triage, verdict};
+use crate::world::{World, write};
+
+/// In an issue, it has the agent ask before it works.
+pub const ASK_FIRST: &str = "Ask which colour.";
+/// Every answer starts with this.
+pub const ANSWER: &str = "colour-number-";
+pub const PROPOSAL: &str = "something to propose";
+
+/// It leaves a process behind, so that a session which was not ended whole shows as a second writer.
+const WORK: &str = r#"(sleep 900 >/dev/null 2>&1 &); sleep 0.5; echo "$COLI_TASK" > "$COLI_TASK.txt"; echo did-the-work"#;
+
+/// The real CLI in the wrapper's own process, with a copy of its output for each session.
+const RECORDING: &str = "exec claude \"$@\" > >(exec tee \"$HOME/reported/${COLI_RUNNER##*/}\")";
+
+pub fn stage() -> Hosted {
+    let hosted = Hosted::new(reply);
+    let (world, wrapper) = (&hosted.world, hosted.world.root.join("recording.bash"));
+    write(&wrapper, RECORDING);
+    fs::create_dir(world.home.join("reported")).unwrap();
+    let config = json!({
+        "agentPermissionMode": "acceptEdits", "concurrency": 3, "pollSeconds": 2, "minFreeDiskGb": 0,
+        "checks": [{"name": "test", "cmd": r#"sleep 0.3; test -s "$COLI_TASK.txt""#}],
+        "runtimes": {"claude": {"command": "bash", "args": [wrapper]}},
+    });
+    hosted.services.configure(world, config);
+    hosted
+}
+
+/// It goes by the conversation alone, which a kill may have cut anywhere.
+fn reply(request: &Request) -> Reply {
+    match &request.last_tool_result {
+        _ if request.mentions(PROPOSAL) => {
+            Reply::structured(json!({"title": "Proposed", "description": "So.", "labels": [], "priority": 0}))
+        }
+        _ if is_triage(request) => verdict("do", json!([])),
+        _ if request.mentions(ASK_FIRST) && !request.mentions(ANSWER) => Reply::ask("Which?", &["Red", "Blue"]),
+        Some(result) if result.text.contains("did-the-work") => {
+            Reply::structured(json!({"title": "Add the file", "body": "It is there."}))
+        }
+        _ => Reply::bash(WORK),
+    }
+}
+
+/// What each session's CLI said that its turns had used, with their cost in millionths of a dollar.
+pub fn reported(world: &World) -> Vec<(SessionId, Tokens, u64)> {
+    let session = |entry: fs::DirEntry| {
+        let (mut tokens, mut cost) = (Tokens::default(), 0);
+        for line in String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).lines() {
+            let frame: Value = serde_json::from_str(line).unwrap_or_default();
+            for share in frame["model_usage_since_last_result"].as_object().into_iter().flat_map(|it| it.values()) {
+                tokens.input += share["inputTokens"].as_u64().unwrap();
+                tokens.output += share["outputTokens"].as_u64().unwrap();
+                cost += (share["costUSD"].as_f64().unwrap() * 1e6).round() as u64;
+            }
+        }
+        (SessionId::new(entry.file_name().to_str().unwrap()), tokens, cost)
+    };
+    fs::read_dir(world.home.join("reported")).unwrap().map(|entry| session(entry.unwrap())).collect()
+}

@@ -1,0 +1,165 @@
+//! What has to be true after any run. Each check goes by a record that coli does not keep itself.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use coli_doubles::github::PullState;
+use coli_protocol::{MessageState, ProposalState, Spend, State, Status};
+
+use super::operator::Account;
+use super::{Run, agent, snapshot};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Guarantee {
+    CommandsTakeEffectOnce,
+    MirrorsEqualTheStore,
+    NothingOutwardHappensTwice,
+    OneWriterInAWorktree,
+    TheLedgerIsWhatWasReported,
+    NoProcessIsLeft,
+    NoLockIsLeft,
+    EveryTaskSettles,
+}
+
+impl Guarantee {
+    pub const ALL: [Self; 8] = [
+        Self::CommandsTakeEffectOnce,
+        Self::MirrorsEqualTheStore,
+        Self::NothingOutwardHappensTwice,
+        Self::OneWriterInAWorktree,
+        Self::TheLedgerIsWhatWasReported,
+        Self::NoProcessIsLeft,
+        Self::NoLockIsLeft,
+        Self::EveryTaskSettles,
+    ];
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub struct Violation(pub Guarantee, pub String);
+
+impl Run {
+    /// A fresh daemon reads the store, so nothing here comes from the memory of one that took part.
+    pub fn check(&self) -> Vec<Violation> {
+        let (world, processes) = (&self.hosted.world, self.processes_left());
+        let stored = snapshot(world);
+        let findings = |guarantee| match guarantee {
+            Guarantee::CommandsTakeEffectOnce => {
+                self.accounts.iter().flat_map(|account| self.commands(account, &stored.state)).collect()
+            }
+            Guarantee::MirrorsEqualTheStore => (self.mirrors.iter().filter(|mirror| *mirror.snapshot() != stored))
+                .map(|mirror| format!("a mirror at {} differs from the store at {}", mirror.version(), stored.version))
+                .collect(),
+            Guarantee::NothingOutwardHappensTwice => {
+                self.accounts.iter().flat_map(|account| self.outward(account, &stored.state)).collect()
+            }
+            Guarantee::OneWriterInAWorktree => self.writers.clashes(),
+            Guarantee::TheLedgerIsWhatWasReported => self.ledger(&stored.state),
+            Guarantee::NoProcessIsLeft => processes.clone(),
+            Guarantee::NoLockIsLeft => self.locks_left(),
+            Guarantee::EveryTaskSettles => self.unsettled(&stored.state),
+        };
+        let violations = Guarantee::ALL.map(|it| findings(it).into_iter().map(move |finding| Violation(it, finding)));
+        crate::world::signal(world.daemon_pid(), rustix::process::Signal::TERM);
+        violations.into_iter().flatten().collect()
+    }
+
+    fn commands(&self, account: &Account, state: &State) -> Vec<String> {
+        let Some(task) = account.key.as_ref().and_then(|key| state.task(key)) else {
+            return vec![format!("{} has no task", account.title)];
+        };
+        let (log, requests) = (self.hosted.world.ok(&["logs", task.key.as_str()]), self.hosted.model.requests());
+        let mut findings = Vec::from_iter(account.answers.iter().filter_map(|answer| {
+            once(format!("the answer {answer}"), log.matches(&format!("Answer: {answer}")).count())
+        }));
+        let stored = Vec::from_iter(task.messages.iter().map(|message| message.text.clone()));
+        if stored != account.messages {
+            findings.push(format!("{} has the messages {stored:?}, and not {:?}", task.key, account.messages));
+        }
+        let unread = task.messages.iter().filter(|message| {
+            message.state != MessageState::Delivered || !requests.iter().any(|it| it.mentions(&message.text))
+        });
+        findings.extend(unread.map(|message| format!("the model never read {message:?}")));
+        findings.extend(account.proposal.iter().filter_map(|sentence| {
+            once(format!("the proposal {sentence}"), state.proposals().filter(|it| it.sentence == *sentence).count())
+        }));
+        findings
+    }
+
+    fn outward(&self, account: &Account, state: &State) -> Vec<String> {
+        let Some(task) = account.key.as_ref().and_then(|key| state.task(key)) else { return Vec::new() };
+        let (linear, remote, key) = (&self.hosted.services.linear, &self.hosted.services.remote, &task.key);
+        let (issue, file) = (linear.issue(key.as_str()), format!("{key}.txt"));
+        let pulls = Vec::from_iter(remote.pulls().into_iter().filter(|pull| {
+            pull.branch.starts_with(&format!("{}-", key.as_str().to_lowercase()))
+        }));
+        let counts = [
+            ("issue", linear.issues().iter().filter(|issue| issue.title == account.title).count()),
+            ("comment", issue.comments.iter().filter(|comment| comment.contains(&account.comment)).count()),
+            ("link", issue.attachments.len()),
+            ("pull request", pulls.len()),
+            ("merge", pulls.iter().filter(|pull| pull.state == PullState::Merged).count()),
+            ("commit on main", remote.git(&["log", "--format=%H", "main", "--", &file]).lines().count()),
+        ];
+        counts.into_iter().filter_map(|(what, count)| once(format!("the {what} of {key}"), count)).collect()
+    }
+
+    /// An entry that is marked as incomplete may lack a turn that its runner did not live to hear of.
+    fn ledger(&self, state: &State) -> Vec<String> {
+        let entries: Vec<&Spend> =
+            state.tasks().flat_map(|it| &it.spend).chain(state.proposals().flat_map(|it| &it.spend)).collect();
+        let reported = agent::reported(&self.hosted.world);
+        let mut findings = Vec::new();
+        for entry in &entries {
+            let own = reported.iter().find(|(session, ..)| *session == entry.session);
+            let said = own.map_or([0; 3], |(_, tokens, cost)| [tokens.input, tokens.output, *cost]);
+            let booked = [entry.tokens.input, entry.tokens.output, entry.cost_micro_usd.unwrap_or(0)];
+            if booked != said && !(entry.incomplete && booked.iter().zip(said).all(|(booked, said)| *booked <= said)) {
+                findings.push(format!("{said:?} was reported, and the ledger has {entry:?}"));
+            }
+        }
+        findings.extend(reported.iter().filter_map(|(session, ..)| {
+            once(format!("the entry of {session}"), entries.iter().filter(|it| it.session == *session).count())
+        }));
+        findings
+    }
+
+    fn processes_left(&self) -> Vec<String> {
+        let (world, deadline) = (&self.hosted.world, Instant::now() + Duration::from_secs(10));
+        while !world.processes().is_empty() && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(50));
+        }
+        world.processes().iter().map(|process| format!("{process:?}")).collect()
+    }
+
+    /// git's locks, and the directories of runners. coli's other locks end with their processes.
+    fn locks_left(&self) -> Vec<String> {
+        let world = &self.hosted.world;
+        let is_lock = |file: &PathBuf| file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked");
+        let locks = files_under(&world.repo.join(".git")).into_iter().filter(is_lock);
+        locks.chain(files_under(&world.state_dir().join("runners"))).map(|it| it.display().to_string()).collect()
+    }
+
+    fn unsettled(&self, state: &State) -> Vec<String> {
+        let is_closed = |key: &str| self.hosted.services.linear.issue(key).state == "Done";
+        let tasks = state.tasks().filter(|task| task.status != Status::Done || !is_closed(task.key.as_str()));
+        let proposals = state.proposals().filter(|proposal| proposal.state == ProposalState::Writing);
+        (self.accounts.iter().filter_map(|account| account.complaint.clone()))
+            .chain(tasks.map(|task| format!("{} is {}", task.key, task.status)))
+            .chain(proposals.map(|proposal| format!("{} is still being written", proposal.id)))
+            .chain(state.sessions().map(|session| format!("{session:?} is left")))
+            .chain(state.schedule().slots.iter().map(|grant| format!("{grant:?} is left")))
+            .collect()
+    }
+}
+
+fn once(what: String, count: usize) -> Option<String> {
+    (count != 1).then(|| format!("{what} is there {count} times"))
+}
+
+fn files_under(path: &Path) -> Vec<PathBuf> {
+    match fs::read_dir(path) {
+        Ok(entries) => entries.flat_map(|entry| files_under(&entry.unwrap().path())).collect(),
+        Err(_) => Vec::from_iter(path.exists().then(|| path.to_owned())),
+    }
+}

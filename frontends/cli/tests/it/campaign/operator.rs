@@ -1,0 +1,157 @@
+//! One person with one issue, who sees it through and notes all that coli acknowledges.
+
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use coli_protocol::{Error, ErrorCode, IssueKey, MessageState, Outcome, QuestionKind, Status, Task};
+use fastrand::Rng;
+use serde_json::{Value, json};
+
+use super::agent::{ANSWER, ASK_FIRST, PROPOSAL};
+use crate::world::{Socket, World};
+
+/// For the whole of a run. Only one that is failing takes this long.
+const PATIENCE: Duration = Duration::from_secs(15 * 60);
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+
+/// The only failures that faults may cause: a budget of retries that they have spent.
+const SPENT_BUDGETS: [&str; 2] = ["Its session died", "coli kept crashing"];
+
+/// Every text in it is unique.
+#[derive(Debug, Default)]
+pub struct Account {
+    pub title: String,
+    pub key: Option<IssueKey>,
+    pub comment: String,
+    pub messages: Vec<String>,
+    pub answers: Vec<String>,
+    pub proposal: Option<String>,
+    pub acknowledged: usize,
+    /// How often a command was sent again.
+    pub repeats: usize,
+    /// How often the task was resumed, having spent a budget.
+    pub resumed: usize,
+    /// Why the operator gave up.
+    pub complaint: Option<String>,
+}
+
+pub struct Operator<'a> {
+    world: &'a World,
+    number: usize,
+    rng: Rng,
+    socket: Option<Socket>,
+    deadline: Instant,
+    commands: usize,
+    account: Account,
+}
+
+impl<'a> Operator<'a> {
+    pub fn new(world: &'a World, number: usize, rng: Rng) -> Self {
+        let account = Account { title: format!("Issue {number}"), comment: format!("Comment {number}."), ..Account::default() };
+        Self { world, number, rng, socket: None, deadline: Instant::now() + PATIENCE, commands: 0, account }
+    }
+
+    pub fn see_through(mut self) -> Account {
+        self.account.complaint = self.work().err();
+        self.account
+    }
+
+    fn work(&mut self) -> Result<(), String> {
+        let (number, root) = (self.number, &self.world.repo);
+        sleep(Duration::from_millis(self.rng.u64(..=2000 * number as u64)));
+        let description = if number % 3 == 1 { ASK_FIRST } else { "Write the file." };
+        let filing = json!({"type": "create_issue", "title": self.account.title, "description": description});
+        let Ok(Outcome::Key { key }) = self.order(filing)? else { return Err("no issue was filed".into()) };
+        self.account.key = Some(key.clone());
+        self.require(json!({"type": "comment_issue", "key": key, "text": self.account.comment}))?;
+        self.require(json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root}))?;
+        if number.is_multiple_of(10) {
+            let sentence = format!("{PROPOSAL}, {number}");
+            self.require(json!({"type": "propose", "kind": "issue", "sentence": sentence, "root": root}))?;
+            self.account.proposal = Some(sentence);
+        }
+        loop {
+            let Ok(Outcome::Task { task }) = self.send(&json!({"type": "get_task", "key": key}))? else {
+                return Err(format!("{key} has gone"));
+            };
+            if task.status == Status::Done && task.issue_closed {
+                return Ok(());
+            }
+            self.attend_to(&task).map_err(|complaint| format!("{complaint}: {task:#?}"))?;
+            sleep(LOOK_EVERY);
+        }
+    }
+
+    /// The task may have moved on meanwhile, so any of these may be refused.
+    fn attend_to(&mut self, task: &Task) -> Result<(), String> {
+        let (key, unique) = (&task.key, format!("{}.{}.", self.number, self.commands));
+        let has_read_all = task.messages.iter().all(|message| message.state == MessageState::Delivered);
+        let owes_message = self.account.messages.len() < self.number % 3 + usize::from(self.number == 0);
+        match (task.status, &task.question) {
+            _ if Instant::now() > self.deadline => return Err("it never settled".into()),
+            (Status::NeedsInput, Some(set)) if set.kind == QuestionKind::Agent => {
+                let text = format!("{ANSWER}{unique}");
+                let answer = json!({"type": "answer", "key": key, "answers": [text], "question": set.id});
+                let is_taken = self.order(answer)?.is_ok();
+                self.account.answers.extend(is_taken.then_some(text));
+            }
+            (Status::Error, _) if SPENT_BUDGETS.iter().any(|it| task.error.iter().any(|error| error.contains(it))) => {
+                self.account.resumed += usize::from(self.order(json!({"type": "resume", "key": key}))?.is_ok());
+            }
+            (Status::Error | Status::NeedsInput | Status::Interrupted | Status::Cancelled, _) => {
+                return Err("it stopped".into());
+            }
+            (Status::Working | Status::Checks | Status::PrOpen, _) if owes_message => {
+                if self.rng.u8(..6) == 0 {
+                    let text = format!("Message {unique}");
+                    let is_taken = self.order(json!({"type": "send", "key": key, "text": text}))?.is_ok();
+                    self.account.messages.extend(is_taken.then_some(text));
+                }
+            }
+            (Status::PrOpen, _) if has_read_all && task.slot.is_none() => {
+                if self.order(json!({"type": "ready", "key": key}))?.is_ok() {
+                    self.order(json!({"type": "land", "key": key}))?.ok();
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn require(&mut self, command: Value) -> Result<(), String> {
+        self.order(command.clone())?.map(drop).map_err(|refusal| format!("{command} was refused: {refusal}"))
+    }
+
+    /// Sends a command under a key of its own, and sometimes again as if its reply had been lost.
+    fn order(&mut self, mut command: Value) -> Result<Result<Outcome, Error>, String> {
+        self.commands += 1;
+        command["idempotency_key"] = format!("{}.{}", self.number, self.commands).into();
+        let reply = self.send(&command)?;
+        self.account.acknowledged += usize::from(reply.is_ok());
+        if self.rng.u8(..4) == 0 {
+            self.account.repeats += 1;
+            let second = self.send(&command)?;
+            if second != reply {
+                return Err(format!("{command} got {reply:?} and then {second:?}"));
+            }
+        }
+        Ok(reply)
+    }
+
+    /// Tries until there is a reply that is meant to last.
+    fn send(&mut self, request: &Value) -> Result<Result<Outcome, Error>, String> {
+        while Instant::now() < self.deadline + PATIENCE / 10 {
+            self.socket = self.socket.take().or_else(|| self.world.socket().ok());
+            if let Some(socket) = &mut self.socket {
+                match socket.request(request) {
+                    Ok(Err(error)) if error.code == ErrorCode::Unavailable => {}
+                    Ok(reply) => return Ok(reply),
+                    Err(_) => self.socket = None,
+                }
+                self.account.repeats += usize::from(request.get("idempotency_key").is_some());
+            }
+            sleep(LOOK_EVERY);
+        }
+        Err(format!("{request} got no reply"))
+    }
+}
