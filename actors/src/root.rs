@@ -22,7 +22,10 @@ use crate::world::World;
 const FINISH_WRITES: Duration = Duration::from_secs(10);
 
 pub enum Message {
-    WriteRepo { path: PathBuf, job: Job },
+    WriteRepo {
+        path: PathBuf,
+        job: Job,
+    },
     Restart(Service),
     #[cfg(feature = "faults")]
     Crash(crate::faults::Tripwire),

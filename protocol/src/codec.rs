@@ -57,7 +57,8 @@ impl Codec {
             Self::Bincode => {
                 let mut frame = vec![0; LENGTH_BYTES];
                 let length =
-                    bincode::encode_into_std_write(value, &mut frame, config::<MAX_RESPONSE_BYTES>()).map_err(malformed)?;
+                    bincode::encode_into_std_write(value, &mut frame, config::<MAX_RESPONSE_BYTES>())
+                        .map_err(malformed)?;
                 let length = u32::try_from(length).map_err(malformed)?;
                 frame[..LENGTH_BYTES].copy_from_slice(&length.to_be_bytes());
                 Ok(frame)
@@ -76,7 +77,9 @@ impl Codec {
     pub fn decode<T: DeserializeOwned + Decode<()>>(self, payload: &[u8]) -> Result<T, CodecError> {
         match self {
             Self::Json => serde_json::from_slice(payload).map_err(malformed),
-            Self::Bincode => Ok(bincode::decode_from_slice(payload, config::<MAX_RESPONSE_BYTES>()).map_err(malformed)?.0),
+            Self::Bincode => {
+                Ok(bincode::decode_from_slice(payload, config::<MAX_RESPONSE_BYTES>()).map_err(malformed)?.0)
+            }
         }
     }
 

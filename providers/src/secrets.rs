@@ -133,10 +133,13 @@ mod tests {
 
     #[test]
     fn fuzz_files_of_secrets() {
-        coli_fuzz::text(&["export API_KEY='first-secret-1' # ours\nurl: postgres://app:third3secret@db/app\n"], |file| {
-            let mut secrets = Secrets::default();
-            secrets.consider_file(file);
-            assert!(secrets.sightings(&secrets.redact(file)).is_empty());
-        });
+        coli_fuzz::text(
+            &["export API_KEY='first-secret-1' # ours\nurl: postgres://app:third3secret@db/app\n"],
+            |file| {
+                let mut secrets = Secrets::default();
+                secrets.consider_file(file);
+                assert!(secrets.sightings(&secrets.redact(file)).is_empty());
+            },
+        );
     }
 }

@@ -41,7 +41,11 @@ mod tests {
     #[test]
     fn fuzz_checklists() {
         coli_fuzz::text(&["# Plan\n1. [x] Parse the flag\n  - [ ] Test [it]\n"], |markdown| {
-            assert!(parse(markdown).iter().all(|item| !item.text.is_empty() && !item.text.contains(char::is_control)));
+            assert!(
+                parse(markdown)
+                    .iter()
+                    .all(|item| !item.text.is_empty() && !item.text.contains(char::is_control))
+            );
         });
     }
 }

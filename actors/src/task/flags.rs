@@ -308,8 +308,16 @@ mod tests {
         let lines = "#[test]\nfn adds() {\nit.skip(\"adds\", () => {\n@pytest.mark.skip\ndef test_adds():\n\"test\": \"jest\"";
         coli_fuzz::text(&[lines], |text| {
             let lines: Vec<_> = text.lines().map(str::to_owned).collect();
-            let moved = |path: &str| FileChange { path: path.into(), added: lines.clone(), removed: lines.clone(), ..FileChange::default() };
-            let changes = Changes { files: ["tests/a.rs", "a.test.js", "test_a.py"].map(moved).into(), ..Changes::default() };
+            let moved = |path: &str| FileChange {
+                path: path.into(),
+                added: lines.clone(),
+                removed: lines.clone(),
+                ..FileChange::default()
+            };
+            let changes = Changes {
+                files: ["tests/a.rs", "a.test.js", "test_a.py"].map(moved).into(),
+                ..Changes::default()
+            };
             assert_eq!(flags(&changes, &[]), [], "lines that only moved");
         });
     }

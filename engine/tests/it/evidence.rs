@@ -195,7 +195,7 @@ async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_chang
     bench.turn().await.finish_after("true").await;
     let task = bench.rests(&task.key, Status::PrOpen).await;
     assert_eq!(bench.git(&["diff", "--name-only", "main", &task.branch.unwrap()]), "lockfile\nstyle");
-    assert_eq!(task.evidence.unwrap().flags, []);
+    assert!(!task.pr.unwrap().body.contains("Changed while the checks ran"));
 }
 
 #[tokio::test]
@@ -213,5 +213,6 @@ async fn with_no_checks_a_later_commit_still_voids_the_evidence() {
     let bench = Bench::on_repo("echo 'exit 1' >test_sum.sh", |repo| repo.checks = Some(Vec::new())).await;
     let (task, _) = drafted_by(&bench, "echo 4 >sum").await;
     bench.sh(task.worktree.as_ref().unwrap(), "git rm -q test_sum.sh && git commit -qm Drop");
-    assert_has(&bench.refused(Command::Ready { key: task.key, force: false }).await.message, "not checked");
+    let refusal = bench.request(Command::Ready { key: task.key, force: false }).await.unwrap_err();
+    assert_has(&refusal.message, "not checked");
 }

@@ -47,12 +47,15 @@ async fn a_store_of_each_format_opens_whole() {
         bench.config.retention = Duration::ZERO;
         bench.restart().await;
 
-        let replies: Vec<(Value, Value)> = serde_json::from_slice(&fs::read(stored.join("replies.json")).unwrap()).unwrap();
+        let replies: Vec<(Value, Value)> =
+            serde_json::from_slice(&fs::read(stored.join("replies.json")).unwrap()).unwrap();
         assert!(!replies.is_empty());
         for (query, then) in replies {
             assert_holds(&json!(bench.ok(serde_json::from_value(query).unwrap()).await), &then);
         }
-        current.extend(DATABASES.iter().flat_map(|&name| (1..=format_of(&file(name))).map(move |it| (name, it))));
+        current.extend(
+            DATABASES.iter().flat_map(|&name| (1..=format_of(&file(name))).map(move |it| (name, it))),
+        );
     }
     assert!(!tried.is_empty());
     assert_eq!(tried, current, "each format needs a store in tests/stores");

@@ -70,8 +70,9 @@ pub fn shell_in_window(
 ) -> Result<Command> {
     require_worktree(worktree)?;
     let mut command = command_line(terminal);
-    command.args(["sh", "-c", r#"cd "$1" && shift && exec env "$@""#, "sh"]).arg(worktree);
-    command.args(variables.iter().map(|(name, value)| format!("{name}={value}"))).arg(shell_program());
+    let script = r#"cd "$1" && shell=$2 && shift 2 && export PWD "$@" && exec "$shell""#;
+    command.args(["sh", "-c", script, "sh"]).arg(worktree).arg(shell_program());
+    command.args(variables.iter().map(|(name, value)| format!("{name}={value}")));
     command.current_dir(worktree);
     Ok(command)
 }

@@ -53,7 +53,9 @@ pub fn bytes(samples: &[impl AsRef<[u8]>], check: impl Fn(&[u8])) {
         Ok(())
     });
     match outcome {
-        Err(proptest::test_runner::TestError::Fail(why, input)) => panic!("{why}\non \"{}\"", input.escape_ascii()),
+        Err(proptest::test_runner::TestError::Fail(why, input)) => {
+            panic!("{why}\non \"{}\"", input.escape_ascii())
+        }
         other => other.expect("no input is rejected"),
     }
 }
@@ -72,7 +74,8 @@ impl Damage {
             Self::Remove(length) => (*length, Vec::new()),
             Self::CutOff => (input.len(), Vec::new()),
             Self::Reword(piece) => {
-                let start = input[..at].iter().rposition(|byte| !byte.is_ascii_alphanumeric()).map_or(0, |it| it + 1);
+                let start =
+                    input[..at].iter().rposition(|byte| !byte.is_ascii_alphanumeric()).map_or(0, |it| it + 1);
                 let length = input[start..].iter().take_while(|byte| byte.is_ascii_alphanumeric()).count();
                 return drop(input.splice(start..start + length, piece.bytes()));
             }
@@ -90,6 +93,8 @@ mod tests {
     #[test]
     #[should_panic = "char boundary"]
     fn it_finds_a_slice_through_a_character() {
-        super::text(&["key=value"], |text| drop(text.find('=').map(|at| text[at.saturating_sub(1)..].to_owned())));
+        super::text(&["key=value"], |text| {
+            drop(text.find('=').map(|at| text[at.saturating_sub(1)..].to_owned()))
+        });
     }
 }

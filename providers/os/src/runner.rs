@@ -55,7 +55,9 @@ fn is_surely_clear(dir: &Path) -> io::Result<bool> {
     let mark = [RUNNER_VARIABLE.as_bytes(), b"=", dir.as_os_str().as_bytes()].concat();
     let mut environment = Vec::with_capacity(ENVIRONMENT_BYTES);
     for entry in fs::read_dir("/proc")? {
-        let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse::<u32>().ok()) else { continue };
+        let Some(pid) = entry?.file_name().to_str().and_then(|name| name.parse::<u32>().ok()) else {
+            continue;
+        };
         environment.clear();
         // One that cannot be read has ended, or is another user's.
         let read = File::open(format!("/proc/{pid}/environ"))
@@ -72,7 +74,8 @@ fn is_surely_clear(dir: &Path) -> io::Result<bool> {
 
 fn has_children() -> io::Result<bool> {
     let mut threads = fs::read_dir("/proc/self/task")?;
-    threads.try_fold(false, |found, thread| Ok(found || !fs::read(thread?.path().join("children"))?.is_empty()))
+    threads
+        .try_fold(false, |found, thread| Ok(found || !fs::read(thread?.path().join("children"))?.is_empty()))
 }
 
 fn end(dir: &Path) -> io::Result<()> {

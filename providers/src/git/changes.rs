@@ -108,7 +108,9 @@ mod tests {
     fn fuzz_patches() {
         let patch = "diff --git a/a.rs b/a.rs\n--- a/a.rs\n+++ b/a.rs\n@@ -1,2 +1,2 @@\n #[test]\n-fn old() {\n+fn new() {\n";
         coli_fuzz::text(&[patch], |patch| {
-            for text in lines_by_file(patch).0.values().flat_map(|(added, removed)| added.iter().chain(removed)) {
+            for text in
+                lines_by_file(patch).0.values().flat_map(|(added, removed)| added.iter().chain(removed))
+            {
                 assert!(patch.lines().any(|line| line.get(1..) == Some(text)));
             }
         });

@@ -139,7 +139,11 @@ mod tests {
 
     #[test]
     fn fuzz_remote_addresses() {
-        let samples = ["git@github.com:acme/app.git", "https://me:secret@git.example:8443/acme/app/", "ssh://git@[::1]:22/a/b"];
+        let samples = [
+            "git@github.com:acme/app.git",
+            "https://me:secret@git.example:8443/acme/app/",
+            "ssh://git@[::1]:22/a/b",
+        ];
         coli_fuzz::text(&samples, |url| {
             let Some(address) = RemoteAddress::parse(url) else { return };
             assert!(!address.host.contains(['@', '/']) && !address.host.starts_with('-'), "{address:?}");

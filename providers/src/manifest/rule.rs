@@ -213,12 +213,21 @@ mod tests {
 
     #[test]
     fn fuzz_manifests() {
-        let samples = [r#"{"packageManager": "pnpm@9", "scripts": {"test": "x"}}"#, "[workspace]", "all test: a\n\t./t"];
+        let samples = [
+            r#"{"packageManager": "pnpm@9", "scripts": {"test": "x"}}"#,
+            "[workspace]",
+            "all test: a\n\t./t",
+        ];
         coli_fuzz::text(&samples, |text| {
             for name in READ {
                 // No word of a manifest reaches the shell.
                 let command = implied_check(&[(*name, text.to_owned())].into()).map(|check| check.command);
-                assert!(command.unwrap_or_default().chars().all(|c| c.is_ascii_alphanumeric() || " -".contains(c)));
+                assert!(
+                    command
+                        .unwrap_or_default()
+                        .chars()
+                        .all(|c| c.is_ascii_alphanumeric() || " -".contains(c))
+                );
             }
         });
     }

@@ -87,6 +87,7 @@ async fn a_commit_that_is_not_flushed_leaves_the_next_ones_durable() {
 async fn a_newer_file_is_refused_untouched_even_after_a_crash() {
     let (path, dir) = place();
     let newer = Database::open(&path, &[CREATE, EXTEND]).await.unwrap();
+    newer.call(|db| db.execute(EXTEND, [])).await.unwrap();
     let crashed = dir.path().join("crashed.db");
     for extension in ["db", "db-wal"] {
         fs::copy(path.with_extension(extension), crashed.with_extension(extension)).unwrap();

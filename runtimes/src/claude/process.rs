@@ -82,9 +82,10 @@ async fn drive(mut child: Child, brief: &Brief, link: &mut Link) -> io::Result<E
 fn unreadable(error: AnyDelimiterCodecError) -> io::Error {
     match error {
         AnyDelimiterCodecError::Io(error) => error,
-        AnyDelimiterCodecError::MaxChunkLengthExceeded => {
-            io::Error::other(format!("it printed a line longer than the limit of {} MiB", MAX_LINE_BYTES >> 20))
-        }
+        AnyDelimiterCodecError::MaxChunkLengthExceeded => io::Error::other(format!(
+            "it printed a line longer than the limit of {} MiB",
+            MAX_LINE_BYTES >> 20
+        )),
     }
 }
 

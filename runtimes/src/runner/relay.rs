@@ -181,6 +181,8 @@ mod tests {
         assert_eq!(relay.measure(SESSION_BYTES), None);
         assert_eq!((passed(&mut relay), relay.gives_up_at(now)), ([0, 0], Some(now)));
         let end = relay.end(Ending::Stopped);
-        assert!(matches!(&end[..], [Event::Ended { ending: Ending::Failed { reason } }] if reason.contains("64 MiB")));
+        assert!(
+            matches!(&end[..], [Event::Ended { ending: Ending::Failed { reason } }] if reason.contains("64 MiB"))
+        );
     }
 }

@@ -16,10 +16,22 @@ pub fn report() {
         scripted::dispatch(&world, numbers);
         move_about(&world)
     });
-    row("The board's memory, 1,000 tasks", &format!("{:.1} MB", many.0), &format!("{:.1} MB with 20", few.0), "25 MB", many.0 <= 25.0);
+    row(
+        "The board's memory, 1,000 tasks",
+        &format!("{:.1} MB", many.0),
+        &format!("{:.1} MB with 20", few.0),
+        "25 MB",
+        many.0 <= 25.0,
+    );
     let words = |(_, cpu, bytes)| format!("{cpu:.2?}, at most {bytes} bytes");
     let holds = many.1 <= 2 * few.1;
-    row("CPU and output for a move on it", &words(many), &format!("{} with 20", words(few)), "2× the floor", holds);
+    row(
+        "CPU and output for a move on it",
+        &words(many),
+        &format!("{} with 20", words(few)),
+        "2× the floor",
+        holds,
+    );
 }
 
 /// Gives the resident megabytes at the end, the CPU time of a move, and the most bytes that one wrote.

@@ -16,18 +16,31 @@ const THREE_POLLS: Duration = Duration::from_secs(185);
 const CHANGES: usize = 1000;
 
 pub fn report() {
-    let (few, thousand, ten_thousand) = (with_tasks(10, true), with_tasks(1000, true), with_tasks(10_000, false));
+    let (few, thousand, ten_thousand) =
+        (with_tasks(10, true), with_tasks(1000, true), with_tasks(10_000, false));
     let rounds = [(); 15].map(|()| [&few, &thousand, &ten_thousand].map(first_frame));
     let [floor, frames @ ..] = [0, 1, 2].map(|it| median(rounds.map(|round| round[it])));
     let sizes = [("1,000 tasks × 200 lines", &thousand, 3, 30.0), ("10,000 tasks", &ten_thousand, 15, 80.0)];
     for ((name, _, factor, _), frame) in sizes.into_iter().zip(frames) {
         let (figure, target) = (format!("First board frame, {name}"), format!("{factor}× the floor"));
-        row(&figure, &format!("{frame:.1?}"), &format!("{floor:.1?} with 10"), &target, frame <= factor * floor);
+        row(
+            &figure,
+            &format!("{frame:.1?}"),
+            &format!("{floor:.1?} with 10"),
+            &target,
+            frame <= factor * floor,
+        );
     }
     for (name, world, _, target) in sizes {
         let [peak, floor] = [world, &few].map(|world| meter::peak_mb(world.daemon_pid()));
         let figure = format!("The daemon's peak memory, {name}");
-        row(&figure, &format!("{peak:.1} MB"), &format!("{floor:.1} MB with 10"), &format!("{target} MB"), peak <= target);
+        row(
+            &figure,
+            &format!("{peak:.1} MB"),
+            &format!("{floor:.1} MB with 10"),
+            &format!("{target} MB"),
+            peak <= target,
+        );
     }
     drop(ten_thousand);
     change(&thousand);
@@ -50,7 +63,9 @@ fn with_tasks(count: u32, has_logs: bool) -> World {
 
     let store = Connection::open(world.state_dir().join("state.db")).unwrap();
     for name in ["tracker", "forge"] {
-        store.execute("ATTACH ? AS ?", (world.state_dir().join(format!("{name}.db")).to_str(), name)).unwrap();
+        store
+            .execute("ATTACH ? AS ?", (world.state_dir().join(format!("{name}.db")).to_str(), name))
+            .unwrap();
     }
     let copies = include_str!("copies.sql").replace(":count", &count.to_string());
     store.execute_batch(&copies.replace(":has_logs", &has_logs.to_string())).unwrap();
@@ -90,7 +105,13 @@ fn change(world: &World) {
         socket.request(&edit(&format!("LOC-{}", 2 + 5 * (number % 200)), number)).unwrap().unwrap();
     });
     let floor = written(std::process::id(), &mut |_| _ = bare.commit(1));
-    row("Written for one change, 1,000 tasks", &format!("{coli:.1} kB"), &format!("{floor:.1} kB"), "64 kB", coli < 64.0);
+    row(
+        "Written for one change, 1,000 tasks",
+        &format!("{coli:.1} kB"),
+        &format!("{floor:.1} kB"),
+        "64 kB",
+        coli < 64.0,
+    );
 }
 
 fn idle(world: &World, few: &World) {
@@ -99,9 +120,16 @@ fn idle(world: &World, few: &World) {
     let before = read();
     sleep(THREE_POLLS);
     let after = read();
-    let [coli, floor] = [0, 1]
-        .map(|it| (after[it].0 - before[it].0, 100.0 * (after[it].1 - before[it].1).div_duration_f64(THREE_POLLS)));
+    let [coli, floor] = [0, 1].map(|it| {
+        (after[it].0 - before[it].0, 100.0 * (after[it].1 - before[it].1).div_duration_f64(THREE_POLLS))
+    });
     let words = |(bytes, percent)| format!("{bytes} bytes, {percent:.3}% of a core");
     let holds = coli.0 == 0 && coli.1 < 0.1;
-    row("Idle across three polls, 1,000 tasks", &words(coli), &format!("{} with 10", words(floor)), "no writes, 0.1%", holds);
+    row(
+        "Idle across three polls, 1,000 tasks",
+        &words(coli),
+        &format!("{} with 10", words(floor)),
+        "no writes, 0.1%",
+        holds,
+    );
 }

@@ -40,18 +40,31 @@ pub fn report() {
     let round = |number: usize| {
         let mut script = Command::new("sh");
         script.args(["-ec", SCRIPT, "sh", &number.to_string(), SCHEMA, CHECK]).current_dir(&world.repo);
-        let by_hand = timed(|| drop(Running::piped(script.env_clear().envs(model.environment())).finish().exits(0)));
+        let by_hand =
+            timed(|| drop(Running::piped(script.env_clear().envs(model.environment())).finish().exits(0)));
         (timed(|| drop(world.ok(&["run", "--no-triage", "Add a --verbose flag"]))), by_hand)
     };
     let (runs, scripts): (Vec<Duration>, Vec<Duration>) = (0..ROUNDS).map(round).unzip();
     let (run, script) = (median(runs), median(scripts));
     let holds = run <= script.mul_f64(1.5);
-    row("`coli run --no-triage` with the real `claude`", &format!("{run:.0?}"), &format!("{script:.0?}"), "1.5× the floor", holds);
+    row(
+        "`coli run --no-triage` with the real `claude`",
+        &format!("{run:.0?}"),
+        &format!("{script:.0?}"),
+        "1.5× the floor",
+        holds,
+    );
 
     let running = world.spawn(&["run", "--no-triage", HELD]);
     gate.wait_until_reached();
     let [runner, floor] = ["runner", "supervisor"].map(|it| meter::private_mb(world.pids_of(it)[0]));
-    row("A runner's private memory", &format!("{runner:.1} MB"), &format!("{floor:.1} MB"), "4 MB", runner <= 4.0);
+    row(
+        "A runner's private memory",
+        &format!("{runner:.1} MB"),
+        &format!("{floor:.1} MB"),
+        "4 MB",
+        runner <= 4.0,
+    );
     gate.release();
     running.finish().exits(0);
 }

@@ -15,7 +15,13 @@ const LS_EVERY: Duration = Duration::from_millis(500);
 pub fn report() {
     let ((few, ls_few), (many, ls_many)) = (measure(20), measure(200));
     let holds = many <= few.mul_f64(1.5);
-    row("CPU a session, 200 at once", &format!("{many:.0?}"), &format!("{few:.0?} with 20"), "1.5× the floor", holds);
+    row(
+        "CPU a session, 200 at once",
+        &format!("{many:.0?}"),
+        &format!("{few:.0?} with 20"),
+        "1.5× the floor",
+        holds,
+    );
     let words = |(usual, longest): (Duration, Duration)| format!("{usual:.0?}, at most {longest:.0?}");
     row("`coli ls` meanwhile", &words(ls_many), &words(ls_few), "1 s", ls_many.1 <= Duration::from_secs(1));
 }

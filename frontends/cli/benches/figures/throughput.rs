@@ -4,7 +4,9 @@ use std::thread;
 use std::time::Duration;
 
 use coli_engine::{Engine, Peer};
-use coli_protocol::{Activity, ActivityKind, Mirror, Owner, Response, Session, SessionId, SessionKind, Timestamp};
+use coli_protocol::{
+    Activity, ActivityKind, Mirror, Owner, Response, Session, SessionId, SessionKind, Timestamp,
+};
 use serde_json::json;
 use tokio::runtime::Runtime;
 use tokio::task::JoinSet;
@@ -23,9 +25,10 @@ pub fn report() {
         let mut bare = Bare::new();
         (0..DELTAS_EACH).map(|_| commit(&mut bare, ACTORS)).sum()
     };
-    let rounds = [(); ROUNDS].map(|()| [through_the_engine(), bare(Bare::commit), bare(Bare::commit_with_records)]);
-    let [coli, floor, same_rows] =
-        [0, 1, 2].map(|it| f64::from(ACTORS * DELTAS_EACH) / median(rounds.map(|round| round[it])).as_secs_f64());
+    let rounds =
+        [(); ROUNDS].map(|()| [through_the_engine(), bare(Bare::commit), bare(Bare::commit_with_records)]);
+    let [coli, floor, same_rows] = [0, 1, 2]
+        .map(|it| f64::from(ACTORS * DELTAS_EACH) / median(rounds.map(|round| round[it])).as_secs_f64());
     row(
         "Durable deltas a second, 64 actors to 8 socket subscribers",
         &format!("{coli:.0}"),
@@ -55,7 +58,8 @@ fn through_the_engine() -> Duration {
     let subscribers = [(); SUBSCRIBERS].map(subscribe);
     let elapsed = timed(|| {
         let actor = |number| {
-            let (gateway, line) = (engine.handle().gateway(), Activity::new(Timestamp::now(), ActivityKind::Tool, LINE));
+            let (gateway, line) =
+                (engine.handle().gateway(), Activity::new(Timestamp::now(), ActivityKind::Tool, LINE));
             async move { gateway.chatter(session(number), line, DELTAS_EACH as usize - 1).await.unwrap() }
         };
         runtime.block_on(JoinSet::from_iter((0..ACTORS).map(actor)).join_all());

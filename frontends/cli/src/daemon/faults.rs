@@ -11,8 +11,8 @@ use crate::paths::Paths;
 
 /// A connection sends one `Fault` as JSON, and reads whether that actor was there to crash.
 pub(super) fn listen(paths: &Paths, engine: Handle) -> Result<impl Future<Output = ()> + use<>> {
-    let listener =
-        socket::listen(&socket::path_for(&paths.state_dir, "faults.sock")).context("Cannot listen for faults")?;
+    let listener = socket::listen(&socket::path_for(&paths.state_dir, "faults.sock"))
+        .context("Cannot listen for faults")?;
     Ok(async move {
         while let Ok((stream, _)) = listener.accept().await {
             if let Err(error) = inject(stream, &engine).await {

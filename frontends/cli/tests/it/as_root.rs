@@ -24,11 +24,17 @@ impl Disk {
     }
 
     fn run(&self, program: &str, args: &[&str]) {
-        assert!(Command::new(program).args(args).arg(&self.0).status().unwrap().success(), "{program} {args:?}");
+        assert!(
+            Command::new(program).args(args).arg(&self.0).status().unwrap().success(),
+            "{program} {args:?}"
+        );
     }
 
     fn fill(&self) {
-        assert_eq!(fs::write(self.0.join("filler"), vec![1; 17 << 20]).unwrap_err().kind(), ErrorKind::StorageFull);
+        assert_eq!(
+            fs::write(self.0.join("filler"), vec![1; 17 << 20]).unwrap_err().kind(),
+            ErrorKind::StorageFull
+        );
     }
 
     fn make_room(&self) {
@@ -91,7 +97,10 @@ fn no_daemon_starts_on_a_disk_that_is_full_or_read_only_and_nothing_is_lost() {
     disk.make_room();
     stop();
     disk.run("mount", &["-o", "remount,ro"]);
-    world.coli(&["issue", "add", "Refused"]).refuses(1, "Read-only file system").notes(&disk.0.to_string_lossy());
+    world
+        .coli(&["issue", "add", "Refused"])
+        .refuses(1, "Read-only file system")
+        .notes(&disk.0.to_string_lossy());
     disk.run("mount", &["-o", "remount,rw"]);
     assert_eq!(each(&world.json(&["issue", "list"]), "title"), ["Kept"]);
     stop();
@@ -107,11 +116,19 @@ fn another_user_can_neither_read_the_state_nor_use_the_socket() {
         std::thread::scope(|scope| drop(scope.spawn(|| (become_nobody(), test()))));
     };
     world.ok(&["issue", "add", "Private"]);
-    world.state_dir().ancestors().skip(1).take_while(|dir| dir.starts_with(&world.root)).for_each(|dir| open_up(dir, 0o755));
+    world
+        .state_dir()
+        .ancestors()
+        .skip(1)
+        .take_while(|dir| dir.starts_with(&world.root))
+        .for_each(|dir| open_up(dir, 0o755));
     as_nobody(&|| {
         assert!(world.state_dir().is_dir(), "only coli's own permissions are in the way");
         for file in ["state.db", "tracker.db", "coli.log"] {
-            assert_eq!(fs::read(world.state_dir().join(file)).unwrap_err().kind(), ErrorKind::PermissionDenied);
+            assert_eq!(
+                fs::read(world.state_dir().join(file)).unwrap_err().kind(),
+                ErrorKind::PermissionDenied
+            );
         }
         assert_eq!(world.socket().err().map(|error| error.kind()), Some(ErrorKind::PermissionDenied));
     });
@@ -119,5 +136,7 @@ fn another_user_can_neither_read_the_state_nor_use_the_socket() {
     open_up(&world.state_dir(), 0o755);
     open_up(&coli_os::socket::path_for(&world.state_dir(), "coli.sock"), 0o777);
     as_nobody(&|| assert!(world.socket().is_err_and(|error| error.kind() != ErrorKind::PermissionDenied)));
-    assert!(fs::read_to_string(world.state_dir().join("coli.log")).unwrap().contains("another user's connection"));
+    assert!(
+        fs::read_to_string(world.state_dir().join("coli.log")).unwrap().contains("another user's connection")
+    );
 }

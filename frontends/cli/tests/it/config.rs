@@ -110,9 +110,13 @@ fn the_xdg_variables_move_the_files() {
 fn paths_may_have_a_tilde_spaces_and_any_letters() {
     let world = World::with_environment(vec![("COLINEAR_STATE_DIR".into(), "~/état de coli".into())]);
     let repo = world.add_repo("home/mes projets/日本 語");
-    let config = "\u{feff}\r\n[[repos]]\r\npath = '~/mes projets/日本 語'\r\nworktreeRoot = '~/árboles y más'\r\n\r\n";
+    let config =
+        "\u{feff}\r\n[[repos]]\r\npath = '~/mes projets/日本 語'\r\nworktreeRoot = '~/árboles y más'\r\n\r\n";
     world.configure("config.toml", config);
-    let task = world.coli_with(&["run", "--manual", "--json", "Anywhere"], |run| run.current_dir(&repo)).exits(3).json();
+    let task = world
+        .coli_with(&["run", "--manual", "--json", "Anywhere"], |run| run.current_dir(&repo))
+        .exits(3)
+        .json();
     let worktree = world.home.join("árboles y más/LOC-1");
     assert_eq!(task["worktree"], worktree.to_str().unwrap());
     assert!(worktree.join("README.md").exists() && world.home.join("état de coli/state.db").exists());

@@ -55,7 +55,9 @@ fn a_store_from_a_newer_version_is_refused_untouched() {
 fn an_unreadable_record_hides_no_others_and_is_never_written_over() {
     for damage in ["record = '[{'", "notes = '7'"] {
         let world = stopped_world();
-        store(&world).execute(&format!("UPDATE entities SET {damage} WHERE entity = 'task/LOC-2'"), []).unwrap();
+        store(&world)
+            .execute(&format!("UPDATE entities SET {damage} WHERE entity = 'task/LOC-2'"), [])
+            .unwrap();
         store(&world).execute("UPDATE activity SET line = '?' WHERE task = 'LOC-1'", []).unwrap();
         let kept_in = |table| {
             let count = format!("SELECT count(*) FROM {table} WHERE {damage}");
@@ -69,7 +71,10 @@ fn an_unreadable_record_hides_no_others_and_is_never_written_over() {
         world.coli(&["logs", "LOC-1"]).exits(0).prints("[This line cannot be read.]");
         world.coli(&["show", "LOC-2"]).refuses(1, "state.db").notes("forget the task");
         let dispatch = json!({"type": "dispatch", "key": "LOC-2", "root": world.repo});
-        assert_eq!(world.socket().unwrap().request(&dispatch).unwrap().unwrap_err().code, ErrorCode::WrongState);
+        assert_eq!(
+            world.socket().unwrap().request(&dispatch).unwrap().unwrap_err().code,
+            ErrorCode::WrongState
+        );
         assert_eq!(kept_in("entities"), 1);
 
         world.ok(&["forget", "LOC-2", "--yes"]);

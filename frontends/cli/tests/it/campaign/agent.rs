@@ -17,7 +17,8 @@ pub const ANSWER: &str = "colour-number-";
 pub const PROPOSAL: &str = "something to propose";
 
 /// It leaves a process behind, so that a session which was not ended whole shows as a second writer.
-const WORK: &str = r#"(sleep 900 >/dev/null 2>&1 &); sleep 0.5; echo "$COLI_TASK" > "$COLI_TASK.txt"; echo did-the-work"#;
+const WORK: &str =
+    r#"(sleep 900 >/dev/null 2>&1 &); sleep 0.5; echo "$COLI_TASK" > "$COLI_TASK.txt"; echo did-the-work"#;
 
 /// The real CLI in the wrapper's own process, with a copy of its output for each session.
 const RECORDING: &str = "exec claude \"$@\" > >(exec tee \"$HOME/reported/${COLI_RUNNER##*/}\")";
@@ -43,7 +44,9 @@ fn reply(request: &Request) -> Reply {
             Reply::structured(json!({"title": "Proposed", "description": "So.", "labels": [], "priority": 0}))
         }
         _ if is_triage(request) => verdict("do", json!([])),
-        _ if request.mentions(ASK_FIRST) && !request.mentions(ANSWER) => Reply::ask("Which?", &["Red", "Blue"]),
+        _ if request.mentions(ASK_FIRST) && !request.mentions(ANSWER) => {
+            Reply::ask("Which?", &["Red", "Blue"])
+        }
         Some(result) if result.text.contains("did-the-work") => {
             Reply::structured(json!({"title": "Add the file", "body": "It is there."}))
         }
@@ -57,7 +60,9 @@ pub fn reported(world: &World) -> Vec<(SessionId, Tokens, u64)> {
         let (mut tokens, mut cost) = (Tokens::default(), 0);
         for line in String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).lines() {
             let frame: Value = serde_json::from_str(line).unwrap_or_default();
-            for share in frame["model_usage_since_last_result"].as_object().into_iter().flat_map(|it| it.values()) {
+            for share in
+                frame["model_usage_since_last_result"].as_object().into_iter().flat_map(|it| it.values())
+            {
                 tokens.input += share["inputTokens"].as_u64().unwrap();
                 tokens.output += share["outputTokens"].as_u64().unwrap();
                 cost += (share["costUSD"].as_f64().unwrap() * 1e6).round() as u64;

@@ -37,7 +37,12 @@ pub struct Faults<'a> {
 
 impl<'a> Faults<'a> {
     pub fn new(hosted: &'a Hosted, followers: Vec<u32>, rng: Rng) -> Self {
-        Self { hosted, followers: followers.into_iter().map(|pid| (pid, false)).collect(), rng, tally: Tally::default() }
+        Self {
+            hosted,
+            followers: followers.into_iter().map(|pid| (pid, false)).collect(),
+            rng,
+            tally: Tally::default(),
+        }
     }
 
     pub fn count(&self) -> usize {
@@ -49,7 +54,9 @@ impl<'a> Faults<'a> {
     }
 
     pub fn inject_one(&mut self) {
-        let is = |subcommand: &'static str| move |process: &Process| process.args.get(1..) == Some(&[subcommand.to_owned()]);
+        let is = |subcommand: &'static str| {
+            move |process: &Process| process.args.get(1..) == Some(&[subcommand.to_owned()])
+        };
         let is_agent = |process: &Process| process.args.iter().any(|arg| arg == "--input-format=stream-json");
         // Drawn whatever the kind, so that what is running cannot change the rest of the sequence.
         let (kind, choice, services) = (self.rng.u8(..100), self.rng.usize(..), &self.hosted.services);
@@ -115,7 +122,8 @@ impl<'a> Faults<'a> {
     }
 
     fn send(&self, fault: &Fault) -> std::io::Result<String> {
-        let mut socket = UnixStream::connect(coli_os::socket::path_for(&self.hosted.world.state_dir(), "faults.sock"))?;
+        let mut socket =
+            UnixStream::connect(coli_os::socket::path_for(&self.hosted.world.state_dir(), "faults.sock"))?;
         socket.set_read_timeout(Some(Duration::from_secs(30)))?;
         socket.write_all(&serde_json::to_vec(fault)?)?;
         socket.shutdown(Shutdown::Write)?;
@@ -149,9 +157,16 @@ impl<'a> Faults<'a> {
 
     /// Mostly a write, since polls would otherwise meet nearly every failure.
     fn fail_a_call(&self, kind: &'static str, service: &Server, choice: usize) {
-        let failures = [Reply::text(502, "Bad Gateway").into(), Failure::Disconnect, Failure::LoseReply, Failure::LoseReply];
+        let failures = [
+            Reply::text(502, "Bad Gateway").into(),
+            Failure::Disconnect,
+            Failure::LoseReply,
+            Failure::LoseReply,
+        ];
         let (tally, takes_reads) = (self.tally.clone(), (choice >> 8).is_multiple_of(3));
-        let next = Match::when(move |request| (takes_reads || request.is_write()).then(|| tally.add(kind)).is_some());
+        let next = Match::when(move |request| {
+            (takes_reads || request.is_write()).then(|| tally.add(kind)).is_some()
+        });
         service.fail(next, 1, failures[choice % failures.len()].clone());
     }
 }

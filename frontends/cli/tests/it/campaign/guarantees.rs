@@ -47,9 +47,14 @@ impl Run {
             Guarantee::CommandsTakeEffectOnce => {
                 self.accounts.iter().flat_map(|account| self.commands(account, &stored.state)).collect()
             }
-            Guarantee::MirrorsEqualTheStore => (self.mirrors.iter().filter(|mirror| *mirror.snapshot() != stored))
-                .map(|mirror| format!("a mirror at {} differs from the store at {}", mirror.version(), stored.version))
-                .collect(),
+            Guarantee::MirrorsEqualTheStore => (self
+                .mirrors
+                .iter()
+                .filter(|mirror| *mirror.snapshot() != stored))
+            .map(|mirror| {
+                format!("a mirror at {} differs from the store at {}", mirror.version(), stored.version)
+            })
+            .collect(),
             Guarantee::NothingOutwardHappensTwice => {
                 self.accounts.iter().flat_map(|account| self.outward(account, &stored.state)).collect()
             }
@@ -59,7 +64,8 @@ impl Run {
             Guarantee::NoLockIsLeft => self.locks_left(),
             Guarantee::EveryTaskSettles => self.unsettled(&stored.state),
         };
-        let violations = Guarantee::ALL.map(|it| findings(it).into_iter().map(move |finding| Violation(it, finding)));
+        let violations =
+            Guarantee::ALL.map(|it| findings(it).into_iter().map(move |finding| Violation(it, finding)));
         crate::world::signal(world.daemon_pid(), rustix::process::Signal::TERM);
         violations.into_iter().flatten().collect()
     }
@@ -68,20 +74,25 @@ impl Run {
         let Some(task) = account.key.as_ref().and_then(|key| state.task(key)) else {
             return vec![format!("{} has no task", account.title)];
         };
-        let (log, requests) = (self.hosted.world.ok(&["logs", task.key.as_str()]), self.hosted.model.requests());
+        let (log, requests) =
+            (self.hosted.world.ok(&["logs", task.key.as_str()]), self.hosted.model.requests());
         let mut findings = Vec::from_iter(account.answers.iter().filter_map(|answer| {
             once(format!("the answer {answer}"), log.matches(&format!("Answer: {answer}")).count())
         }));
         let stored = Vec::from_iter(task.messages.iter().map(|message| message.text.clone()));
         if stored != account.messages {
-            findings.push(format!("{} has the messages {stored:?}, and not {:?}", task.key, account.messages));
+            findings
+                .push(format!("{} has the messages {stored:?}, and not {:?}", task.key, account.messages));
         }
         let unread = task.messages.iter().filter(|message| {
             message.state != MessageState::Delivered || !requests.iter().any(|it| it.mentions(&message.text))
         });
         findings.extend(unread.map(|message| format!("the model never read {message:?}")));
         findings.extend(account.proposal.iter().filter_map(|sentence| {
-            once(format!("the proposal {sentence}"), state.proposals().filter(|it| it.sentence == *sentence).count())
+            once(
+                format!("the proposal {sentence}"),
+                state.proposals().filter(|it| it.sentence == *sentence).count(),
+            )
         }));
         findings
     }
@@ -90,9 +101,12 @@ impl Run {
         let Some(task) = account.key.as_ref().and_then(|key| state.task(key)) else { return Vec::new() };
         let (linear, remote, key) = (&self.hosted.services.linear, &self.hosted.services.remote, &task.key);
         let (issue, file) = (linear.issue(key.as_str()), format!("{key}.txt"));
-        let pulls = Vec::from_iter(remote.pulls().into_iter().filter(|pull| {
-            pull.branch.starts_with(&format!("{}-", key.as_str().to_lowercase()))
-        }));
+        let pulls = Vec::from_iter(
+            remote
+                .pulls()
+                .into_iter()
+                .filter(|pull| pull.branch.starts_with(&format!("{}-", key.as_str().to_lowercase()))),
+        );
         let counts = [
             ("issue", linear.issues().iter().filter(|issue| issue.title == account.title).count()),
             ("comment", issue.comments.iter().filter(|comment| comment.contains(&account.comment)).count()),
@@ -106,20 +120,28 @@ impl Run {
 
     /// An entry that is marked as incomplete may lack a turn that its runner did not live to hear of.
     fn ledger(&self, state: &State) -> Vec<String> {
-        let entries: Vec<&Spend> =
-            state.tasks().flat_map(|it| &it.spend).chain(state.proposals().flat_map(|it| &it.spend)).collect();
+        let entries: Vec<&Spend> = state
+            .tasks()
+            .flat_map(|it| &it.spend)
+            .chain(state.proposals().flat_map(|it| &it.spend))
+            .collect();
         let reported = agent::reported(&self.hosted.world);
         let mut findings = Vec::new();
         for entry in &entries {
             let own = reported.iter().find(|(session, ..)| *session == entry.session);
             let said = own.map_or([0; 3], |(_, tokens, cost)| [tokens.input, tokens.output, *cost]);
             let booked = [entry.tokens.input, entry.tokens.output, entry.cost_micro_usd.unwrap_or(0)];
-            if booked != said && !(entry.incomplete && booked.iter().zip(said).all(|(booked, said)| *booked <= said)) {
+            if booked != said
+                && !(entry.incomplete && booked.iter().zip(said).all(|(booked, said)| *booked <= said))
+            {
                 findings.push(format!("{said:?} was reported, and the ledger has {entry:?}"));
             }
         }
         findings.extend(reported.iter().filter_map(|(session, ..)| {
-            once(format!("the entry of {session}"), entries.iter().filter(|it| it.session == *session).count())
+            once(
+                format!("the entry of {session}"),
+                entries.iter().filter(|it| it.session == *session).count(),
+            )
         }));
         findings
     }
@@ -135,9 +157,13 @@ impl Run {
     /// git's locks, and the directories of runners. coli's other locks end with their processes.
     fn locks_left(&self) -> Vec<String> {
         let world = &self.hosted.world;
-        let is_lock = |file: &PathBuf| file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked");
+        let is_lock =
+            |file: &PathBuf| file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked");
         let locks = files_under(&world.repo.join(".git")).into_iter().filter(is_lock);
-        locks.chain(files_under(&world.state_dir().join("runners"))).map(|it| it.display().to_string()).collect()
+        locks
+            .chain(files_under(&world.state_dir().join("runners")))
+            .map(|it| it.display().to_string())
+            .collect()
     }
 
     fn unsettled(&self, state: &State) -> Vec<String> {

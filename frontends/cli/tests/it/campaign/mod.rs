@@ -54,7 +54,8 @@ impl Run {
         let world = &hosted.world;
         world.ok(&["daemon", "start"]);
         let writers = Writers::watch(&world.home);
-        let mut followers: Vec<Running> = (0..FOLLOWERS).map(|_| world.spawn(&["--headless", "--follow"])).collect();
+        let mut followers: Vec<Running> =
+            (0..FOLLOWERS).map(|_| world.spawn(&["--headless", "--follow"])).collect();
         followers.iter_mut().for_each(|follower| _ = follower.expect("snapshot"));
 
         let mut faults = Faults::new(&hosted, followers.iter().map(Running::pid).collect(), rng.fork());

@@ -47,7 +47,11 @@ pub struct Operator<'a> {
 
 impl<'a> Operator<'a> {
     pub fn new(world: &'a World, number: usize, rng: Rng) -> Self {
-        let account = Account { title: format!("Issue {number}"), comment: format!("Comment {number}."), ..Account::default() };
+        let account = Account {
+            title: format!("Issue {number}"),
+            comment: format!("Comment {number}."),
+            ..Account::default()
+        };
         Self { world, number, rng, socket: None, deadline: Instant::now() + PATIENCE, commands: 0, account }
     }
 
@@ -64,7 +68,9 @@ impl<'a> Operator<'a> {
         let Ok(Outcome::Key { key }) = self.order(filing)? else { return Err("no issue was filed".into()) };
         self.account.key = Some(key.clone());
         self.require(json!({"type": "comment_issue", "key": key, "text": self.account.comment}))?;
-        self.require(json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root}))?;
+        self.require(
+            json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root}),
+        )?;
         if number.is_multiple_of(10) {
             let sentence = format!("{PROPOSAL}, {number}");
             self.require(json!({"type": "propose", "kind": "issue", "sentence": sentence, "root": root}))?;
@@ -95,8 +101,11 @@ impl<'a> Operator<'a> {
                 let is_taken = self.order(answer)?.is_ok();
                 self.account.answers.extend(is_taken.then_some(text));
             }
-            (Status::Error, _) if SPENT_BUDGETS.iter().any(|it| task.error.iter().any(|error| error.contains(it))) => {
-                self.account.resumed += usize::from(self.order(json!({"type": "resume", "key": key}))?.is_ok());
+            (Status::Error, _)
+                if SPENT_BUDGETS.iter().any(|it| task.error.iter().any(|error| error.contains(it))) =>
+            {
+                self.account.resumed +=
+                    usize::from(self.order(json!({"type": "resume", "key": key}))?.is_ok());
             }
             (Status::Error | Status::NeedsInput | Status::Interrupted | Status::Cancelled, _) => {
                 return Err("it stopped".into());

@@ -35,7 +35,8 @@ fn text_becomes_no_flag_path_shell_word_escape_or_slash_command() {
             json!({"type": "send", "key": "LOC-1", "text": description}),
             json!({"type": "unpause"}),
         ];
-        let replies = world.coli_reading(&["--headless"], requests.map(|it| format!("{it}\n")).concat()).exits(0);
+        let replies =
+            world.coli_reading(&["--headless"], requests.map(|it| format!("{it}\n")).concat()).exits(0);
         assert!(!replies.stdout.contains(r#""ok":false"#), "{}", replies.stdout);
         let task = world.wait_for("LOC-1", "pr_open,error");
         assert_eq!(task["worktree"], json!(world.root.join("app-worktrees/LOC-1")), "{task}");

@@ -252,7 +252,9 @@ pub fn eventually<T>(what: &str, mut look: impl FnMut() -> Option<T>) -> T {
         }
         assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
         // Often at first, so that a benchmark can time the wait.
-        std::thread::sleep((start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)));
+        std::thread::sleep(
+            (start.elapsed() / 50).clamp(Duration::from_micros(100), Duration::from_millis(20)),
+        );
     }
 }
 
