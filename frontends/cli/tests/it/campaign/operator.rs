@@ -110,15 +110,16 @@ impl<'a> Operator<'a> {
             (Status::Error | Status::NeedsInput | Status::Interrupted | Status::Cancelled, _) => {
                 return Err("it stopped".into());
             }
-            (Status::Working | Status::Checks | Status::PrOpen, _) if owes_message => {
-                if self.rng.u8(..6) == 0 {
-                    let text = format!("Message {unique}");
-                    let is_taken = self.order(json!({"type": "send", "key": key, "text": text}))?.is_ok();
-                    self.account.messages.extend(is_taken.then_some(text));
-                }
+            (Status::Working | Status::Checks | Status::PrOpen, _)
+                if owes_message && self.rng.u8(..6) == 0 =>
+            {
+                let text = format!("Message {unique}");
+                let is_taken = self.order(json!({"type": "send", "key": key, "text": text}))?.is_ok();
+                self.account.messages.extend(is_taken.then_some(text));
             }
-            (Status::PrOpen, _) if has_read_all && task.slot.is_none() => {
-                if self.order(json!({"type": "ready", "key": key}))?.is_ok() {
+            (Status::PrOpen, _) if !owes_message && has_read_all && task.slot.is_none() => {
+                let is_ready = self.order(json!({"type": "ready", "key": key}))?.is_ok();
+                if is_ready {
                     self.order(json!({"type": "land", "key": key}))?.ok();
                 }
             }
