@@ -406,6 +406,8 @@ pub struct Retries {
 pub struct TakenOrder {
     pub id: OperationId,
     pub standing: Standing,
+    /// The outage that it waits out. This is its reply until it is over.
+    pub held_up_by: Option<Error>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]

@@ -8,6 +8,7 @@ use std::fs;
 use std::path::Path;
 use std::time::Duration;
 
+use coli_engine::protocol::Command;
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
@@ -51,7 +52,11 @@ async fn a_store_of_each_format_opens_whole() {
             serde_json::from_slice(&fs::read(stored.join("replies.json")).unwrap()).unwrap();
         assert!(!replies.is_empty());
         for (query, then) in replies {
-            assert_holds(&json!(bench.ok(serde_json::from_value(query).unwrap()).await), &then);
+            let now = match serde_json::from_value(query).unwrap() {
+                Command::Subscribe { .. } => json!(bench.mirror().await.state()),
+                query => json!(bench.ok(query).await),
+            };
+            assert_holds(&now, &then);
         }
         current.extend(
             DATABASES.iter().flat_map(|&name| (1..=format_of(&file(name))).map(move |it| (name, it))),

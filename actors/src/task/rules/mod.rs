@@ -67,10 +67,13 @@ pub fn decide(
 
 impl Record {
     pub(super) fn standing_of(&self, id: &OperationId) -> Option<Result<(), Error>> {
-        match self.notes.orders.iter().find(|order| order.id == *id).map(|order| &order.standing) {
-            None | Some(Standing::Done) => Some(Ok(())),
-            Some(Standing::Failed(error)) => Some(Err(error.clone())),
-            Some(Standing::AwaitsQuiet | Standing::AwaitsIntent | Standing::AwaitsRemoval) => None,
+        let Some(order) = self.notes.orders.iter().find(|order| order.id == *id) else { return Some(Ok(())) };
+        match &order.standing {
+            Standing::Done => Some(Ok(())),
+            Standing::Failed(error) => Some(Err(error.clone())),
+            Standing::AwaitsQuiet | Standing::AwaitsIntent | Standing::AwaitsRemoval => {
+                order.held_up_by.clone().map(Err)
+            }
         }
     }
 }
@@ -92,7 +95,7 @@ impl Machine<'_> {
         if let Some(oldest) = orders.iter().position(is_over).filter(|_| orders.len() >= REMEMBERED_ORDERS) {
             orders.remove(oldest);
         }
-        orders.push_back(TakenOrder { id, standing });
+        orders.push_back(TakenOrder { id, standing, held_up_by: None });
         Ok(())
     }
 

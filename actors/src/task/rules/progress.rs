@@ -89,17 +89,15 @@ impl Machine<'_> {
         });
         let in_lane = self.notes.outbox.iter().filter(|intent| intent.action.lane() == lane);
         let held_up: Vec<_> = in_lane.map(|intent| intent.id.clone()).collect();
-        self.settle_orders(
-            |order| match order.standing {
-                Standing::AwaitsIntent => held_up.contains(&order.id),
-                Standing::AwaitsQuiet => lane == Lane::Leftovers,
-                Standing::AwaitsRemoval => true,
-                Standing::Done | Standing::Failed(_) => false,
-            },
-            Err(Error::unavailable(format!(
-                "{message} coli keeps trying, so there is no need to repeat this."
-            ))),
-        );
+        let outage =
+            Error::unavailable(format!("{message} coli keeps trying, so there is no need to repeat this."));
+        let waits = self.notes.orders.iter_mut().filter(|order| match order.standing {
+            Standing::AwaitsIntent => held_up.contains(&order.id),
+            Standing::AwaitsQuiet => lane == Lane::Leftovers,
+            Standing::AwaitsRemoval => true,
+            Standing::Done | Standing::Failed(_) => false,
+        });
+        waits.for_each(|order| order.held_up_by = Some(outage.clone()));
     }
 
     fn on_alarm(&mut self, at: Timestamp) {

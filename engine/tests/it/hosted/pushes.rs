@@ -1,10 +1,11 @@
 //! What is pushed, and what never is.
 
+use coli_doubles::{Failure, Match};
 use coli_engine::protocol::{Command, Status};
 use coli_engine::runtime::Ending;
 
 use super::Hosted;
-use crate::bench::assert_has;
+use crate::bench::{assert_has, eventually};
 
 #[tokio::test]
 async fn a_commit_with_a_copied_file_or_a_secret_is_not_pushed() {
@@ -44,4 +45,15 @@ async fn a_fresh_clone_takes_the_pushed_work_in_and_does_not_push_over_it() {
     hosted.edit_and_finish("b.txt", "second").await;
     hosted.rests(&key, Status::PrOpen).await;
     assert_eq!(hosted.files(&key).await, "a.txt b.txt");
+}
+
+#[tokio::test]
+async fn a_command_that_waited_out_an_outage_replies_with_its_outcome_under_the_same_key() {
+    let hosted = Hosted::start().await;
+    let key = hosted.editing("a.txt", "one").await;
+    hosted.github.fail(Match::writes(), 1, Failure::Disconnect);
+    let ready = async || hosted.request_once("once", Command::Ready { key: key.clone(), force: false }).await;
+    assert_has(&ready().await.unwrap_err().message, "keeps trying");
+    eventually(async || ready().await.is_ok()).await;
+    assert!(!hosted.pull(&key).await.record().is_draft);
 }

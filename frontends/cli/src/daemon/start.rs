@@ -85,7 +85,11 @@ fn refusal(paths: &Paths, status: ExitStatus) -> Failure {
     let words = fs::read(paths.daemon_stderr()).unwrap_or_default();
     let words = anstream::adapter::strip_str(&String::from_utf8_lossy(&words)).to_string();
     let message = match words.trim() {
-        "" => format!("The daemon ended as it started ({status}). See {}.", paths.log().display()),
+        // On a full disk it had nowhere to put its words.
+        "" => match fs::write(paths.daemon_stderr(), "\n") {
+            Ok(()) => format!("The daemon ended as it started ({status}). See {}.", paths.log().display()),
+            Err(cause) => format!("The daemon cannot write in {}: {cause}.", paths.state_dir.display()),
+        },
         words => words.trim_start_matches(ERROR_LABEL).to_owned(),
     };
     let exit = if status.code() == Some(Exit::Usage as i32) { Exit::Usage } else { Exit::Failed };

@@ -105,7 +105,7 @@ impl Run {
             remote
                 .pulls()
                 .into_iter()
-                .filter(|pull| pull.branch.starts_with(&format!("{}-", key.as_str().to_lowercase()))),
+                .filter(|pull| pull.branch.contains(&format!("/{}-", key.as_str().to_lowercase()))),
         );
         let counts = [
             ("issue", linear.issues().iter().filter(|issue| issue.title == account.title).count()),

@@ -11,7 +11,7 @@ use super::agent::{ANSWER, ASK_FIRST, PROPOSAL};
 use crate::world::{Socket, World};
 
 /// For the whole of a run. Only one that is failing takes this long.
-const PATIENCE: Duration = Duration::from_secs(15 * 60);
+const PATIENCE: Duration = Duration::from_secs(6 * 60);
 const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// The only failures that faults may cause: a budget of retries that they have spent.
