@@ -9,7 +9,7 @@ use std::time::Duration;
 
 use coli_doubles::{Failure, Match, Reply, Server};
 use coli_engine::Fault;
-use coli_protocol::{Owner, Response, Session};
+use coli_protocol::{Response, State};
 use fastrand::Rng;
 use rustix::process::Signal;
 use serde_json::json;
@@ -94,13 +94,10 @@ impl<'a> Faults<'a> {
     }
 
     fn panic_an_actor(&self, choice: usize) {
-        let (sessions, other_choice) = (self.sessions().unwrap_or_default(), choice >> 8);
-        let tasks: Vec<_> = sessions.iter().filter_map(|session| session.owner.task().cloned()).collect();
-        let task = pick(&tasks, other_choice).cloned();
-        let proposal = sessions.iter().find_map(|session| match &session.owner {
-            Owner::Proposal(id) => Some(id.clone()),
-            _ => None,
-        });
+        let state = self.state().unwrap_or_default();
+        let tasks: Vec<_> = state.sessions().filter_map(|session| session.owner.task().cloned()).collect();
+        let task = pick(&tasks, choice >> 8).cloned();
+        let proposal = state.proposals().max_by_key(|proposal| proposal.created_at);
         let (kind, fault) = match choice % 20 {
             0 => ("panic the root", Some(Fault::Root)),
             1 | 2 => ("panic the registry", Some(Fault::Registry)),
@@ -109,8 +106,8 @@ impl<'a> Faults<'a> {
             7 => ("panic a poller", Some(Fault::TrackerPoller)),
             8 => ("panic a poller", Some(Fault::ForgePoller)),
             9 => ("panic a poller", Some(Fault::RetentionPoller)),
-            10 | 11 => ("panic a repository", Some(Fault::Repo(self.hosted.world.repo.clone()))),
-            12..15 if proposal.is_some() => ("panic a proposal", proposal.map(Fault::Proposal)),
+            10 => ("panic a repository", Some(Fault::Repo(self.hosted.world.repo.clone()))),
+            11 => ("panic a proposal", proposal.map(|it| Fault::Proposal(it.id.clone()))),
             12..16 => ("panic a task", task.map(Fault::Task)),
             _ => ("panic a session", task.map(Fault::Session)),
         };
@@ -131,11 +128,11 @@ impl<'a> Faults<'a> {
         socket.read_to_string(&mut reply).map(|_| reply)
     }
 
-    fn sessions(&self) -> Option<Vec<Session>> {
+    fn state(&self) -> Option<State> {
         let mut socket = self.hosted.world.socket().ok()?;
         socket.send(&json!({"type": "subscribe"})).ok()?;
         let Response::Snapshot(snapshot) = socket.receive().ok()? else { return None };
-        Some(snapshot.state.sessions().cloned().collect())
+        Some(snapshot.state)
     }
 
     fn stall_or_wake(&mut self, choice: usize) {
