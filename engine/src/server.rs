@@ -1,6 +1,6 @@
 //! One client's connection: the hellos, then its requests in order, with its updates in between.
 
-use std::io;
+use std::io::{self, BufWriter, Write};
 use std::pin::pin;
 use std::sync::Arc;
 
@@ -11,6 +11,7 @@ use coli_protocol::{
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::task::spawn_blocking;
+use tokio_util::io::SyncIoBridge;
 
 use crate::builder::runners_dir;
 use crate::service::Service;
@@ -148,19 +149,37 @@ impl<S: AsyncWrite> Connection<'_, S> {
     }
 
     async fn send_updates(&mut self, first: Update) -> io::Result<()> {
-        let codec = self.codec;
-        let frame = |update: Update| codec.encode(&Response::from(update)).map_err(io::Error::other);
-        let mut frames = frame(first)?;
-        while frames.len() < WRITE_BYTES
-            && let Some(update) = self.feed.as_mut().and_then(Feed::ready)
-        {
-            frames.extend(frame(update)?);
+        let (mut frames, mut next) = (Vec::new(), Some(first));
+        while let Some(Update::Delta(delta)) = next {
+            frames.extend(self.codec.encode(&Response::Delta(delta)).map_err(io::Error::other)?);
+            next = self.feed.as_mut().filter(|_| frames.len() < WRITE_BYTES).and_then(Feed::ready);
         }
-        self.write(Ok(frames)).await
+        self.write(Ok(frames)).await?;
+        match next {
+            Some(snapshot) => self.send(snapshot.into()).await,
+            None => Ok(()),
+        }
     }
 
     async fn send(&mut self, response: Response) -> io::Result<()> {
-        self.write(self.codec.encode(&response)).await
+        match response {
+            Response::Snapshot(_) | Response::Reply(Reply { result: Ok(Outcome::Tasks { .. }), .. }) => {
+                self.stream(response).await
+            }
+            _ => self.write(self.codec.encode(&response)).await,
+        }
+    }
+
+    /// For what grows with the history: it is encoded off the runtime, as fast as the client reads.
+    async fn stream(&mut self, response: Response) -> io::Result<()> {
+        let (codec, (mut encoded, pipe)) = (self.codec, tokio::io::duplex(WRITE_BYTES));
+        let mut sink = BufWriter::with_capacity(WRITE_BYTES, SyncIoBridge::new(pipe));
+        let encoding = spawn_blocking(move || {
+            codec.encode_into(&response, &mut sink).map_err(io::Error::other)?;
+            sink.flush()
+        });
+        tokio::io::copy(&mut encoded, &mut self.writer).await?;
+        encoding.await?
     }
 
     async fn write(&mut self, frame: Result<Vec<u8>, CodecError>) -> io::Result<()> {

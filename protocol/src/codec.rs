@@ -1,5 +1,8 @@
 //! The two encodings of requests and responses, and their framing.
 
+use std::io::Write;
+
+use bincode::enc::write::SizeWriter;
 use bincode::{Decode, Encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -64,6 +67,23 @@ impl Codec {
                 Ok(frame)
             }
         }
+    }
+
+    /// Writes the same frame as [`encode`](Self::encode) piece by piece, and never holds all of it.
+    pub fn encode_into<T: Serialize + Encode>(
+        self,
+        value: &T,
+        sink: &mut impl Write,
+    ) -> Result<(), CodecError> {
+        if self.is_json() {
+            serde_json::to_writer(&mut *sink, value).map_err(malformed)?;
+            return sink.write_all(b"\n").map_err(malformed);
+        }
+        let (mut size, config) = (SizeWriter::default(), config::<MAX_RESPONSE_BYTES>());
+        bincode::encode_into_writer(value, &mut size, config).map_err(malformed)?;
+        let length = u32::try_from(size.bytes_written).map_err(malformed)?;
+        sink.write_all(&length.to_be_bytes()).map_err(malformed)?;
+        bincode::encode_into_std_write(value, sink, config).map(drop).map_err(malformed)
     }
 
     /// A value as one line of JSON, which is how a hello is written whatever the codec.

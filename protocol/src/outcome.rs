@@ -3,6 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
+use std::sync::Arc;
+
 use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
@@ -26,7 +28,7 @@ pub enum Outcome {
     Proposal { proposal: Box<Proposal> },
     Projects { projects: Vec<Project> },
     Task { task: Box<Task> },
-    Tasks { tasks: Vec<Task> },
+    Tasks { tasks: Vec<Arc<Task>> },
     Activity(ActivityPage),
     Diff { diff: String },
     Wait(Wait),

@@ -46,6 +46,11 @@ impl State {
         self.tasks.values().map(Arc::as_ref)
     }
 
+    /// Like [`tasks`](Self::tasks), for keeping them at no cost.
+    pub fn shared_tasks(&self) -> impl Iterator<Item = &Arc<Task>> {
+        self.tasks.values()
+    }
+
     pub fn task(&self, key: &IssueKey) -> Option<&Task> {
         self.tasks.get(key).map(Arc::as_ref)
     }

@@ -197,7 +197,8 @@ impl Gateway {
             Command::Detach { key } => order(key, Order::Detach).await,
 
             Command::ListTasks => {
-                let tasks = self.world.registry.read(|view| view.state().tasks().cloned().collect()).await?;
+                let tasks =
+                    self.world.registry.read(|view| view.state().shared_tasks().cloned().collect()).await?;
                 return Ok(Outcome::Tasks { tasks });
             }
             Command::GetTask { key } => return Ok(Outcome::Task { task: Box::new(self.task(&key).await?) }),

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use coli_protocol::{IssueKey, PullRequest, Task};
 use coli_providers::forge::Forge;
@@ -23,9 +24,9 @@ pub async fn poll(world: &World) -> Result<Vec<(String, Result<()>)>> {
     give_rebase_turns(world).await.map(|()| outcomes)
 }
 
-async fn poll_forge(tasks: Vec<Task>, world: &World) -> Result<()> {
+async fn poll_forge(tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
     let Some(forge) = tasks.first().map(|task| world.forge_of(task)).transpose()? else { return Ok(()) };
-    let (without_pr, with_pr): (Vec<_>, Vec<_>) = tasks.into_iter().partition(looks_for_pr);
+    let (without_pr, with_pr): (Vec<_>, Vec<_>) = tasks.into_iter().partition(|task| looks_for_pr(task));
     let followed = follow(&*forge, with_pr, world).await;
     let by_repo = group(without_pr, |task| task.repo_path.clone());
     followed.and(all(by_repo.into_values().map(|tasks| look_in_repo(&*forge, tasks, world))).await)
@@ -43,7 +44,7 @@ fn is_watched(task: &Task) -> bool {
     task.slot.is_none_or(|claim| !claim.held) || !task.status.is_in_flight()
 }
 
-async fn follow(forge: &dyn Forge, tasks: Vec<Task>, world: &World) -> Result<()> {
+async fn follow(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
     if tasks.is_empty() {
         return Ok(());
     }
@@ -75,7 +76,7 @@ async fn tell(key: &IssueKey, was: &PullRequest, now: PullRequest, world: &World
     inform(world, key, News::PullRequest { was: Box::new(was.clone()), now: Box::new(now) }).await
 }
 
-async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Task>, world: &World) -> Result<()> {
+async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
     let Some(repo) = tasks.first().map(|task| &task.repo_path) else { return Ok(()) };
     let candidates = forge.recent_candidates(repo).await?;
     if candidates.is_empty() {
@@ -107,20 +108,20 @@ async fn give_rebase_turns(world: &World) -> Result<()> {
     Ok(())
 }
 
-fn group<K: Ord>(tasks: Vec<Task>, by: impl Fn(&Task) -> K) -> BTreeMap<K, Vec<Task>> {
-    let mut groups = BTreeMap::<K, Vec<Task>>::new();
+fn group<K: Ord>(tasks: Vec<Arc<Task>>, by: impl Fn(&Task) -> K) -> BTreeMap<K, Vec<Arc<Task>>> {
+    let mut groups = BTreeMap::<K, Vec<Arc<Task>>>::new();
     tasks.into_iter().for_each(|task| groups.entry(by(&task)).or_default().push(task));
     groups
 }
 
-async fn tasks(world: &World, which: impl Fn(&Task) -> bool + Send + 'static) -> Result<Vec<Task>> {
+async fn tasks(world: &World, which: impl Fn(&Task) -> bool + Send + 'static) -> Result<Vec<Arc<Task>>> {
     Ok(world
         .registry
-        .read(move |view| view.state().tasks().filter(|task| which(task)).cloned().collect())
+        .read(move |view| view.state().shared_tasks().filter(|task| which(task)).cloned().collect())
         .await?)
 }
 
-async fn records(tasks: &[Task], world: &World) -> Result<Vec<Record>> {
+async fn records(tasks: &[Arc<Task>], world: &World) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for task in tasks {
         records.extend(owner::load::<Record>(world, &task.key).await?);

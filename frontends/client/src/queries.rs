@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use std::sync::Arc;
+
 use coli_protocol::{
     ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Checkpoint, Command, Comment, Document,
     EngineStatus, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Project, ProjectUpdate, Proposal, Task,
@@ -64,7 +66,7 @@ impl Client {
     }
 
     pub async fn tasks(&mut self) -> Result<Vec<Task>, ClientError> {
-        ask!(self, Command::ListTasks, Outcome::Tasks { tasks } => tasks)
+        ask!(self, Command::ListTasks, Outcome::Tasks { tasks } => tasks.into_iter().map(Arc::unwrap_or_clone).collect())
     }
 
     pub async fn logs(

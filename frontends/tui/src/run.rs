@@ -42,7 +42,9 @@ impl Session {
         let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
         let (mut interrupt, mut quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
         let mut screen = Screen::take()?;
-        let (mut drawn_at, mut draw_at) = (Instant::now(), Some(Instant::now()));
+        // As if the last frame were long ago, so that the first one waits for nothing.
+        let mut drawn_at = Instant::now().checked_sub(FRAME_GAP).unwrap_or_else(Instant::now);
+        let mut draw_at = Some(drawn_at);
         loop {
             while let Some(output) = self.outputs.pop_front() {
                 match output {

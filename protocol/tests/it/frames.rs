@@ -118,3 +118,14 @@ proptest! {
         prop_assert_eq!(read(Codec::Bincode, &stream, &sizes), expected);
     }
 }
+
+#[test]
+fn a_frame_is_the_same_written_whole_or_piece_by_piece() {
+    for (codec, response) in
+        crate::variants::responses().iter().flat_map(|it| [(Codec::Json, it), (Codec::Bincode, it)])
+    {
+        let mut pieces = Vec::new();
+        codec.encode_into(response, &mut pieces).unwrap();
+        assert_eq!(pieces, codec.encode(response).unwrap());
+    }
+}

@@ -158,7 +158,7 @@ pub fn outcomes() -> Vec<Outcome> {
         Outcome::Projects { projects: vec![project()] },
         Outcome::Projects { projects: vec![] },
         Outcome::Task { task: full_task().into() },
-        Outcome::Tasks { tasks: vec![bare_task(), full_task()] },
+        Outcome::Tasks { tasks: vec![bare_task().into(), full_task().into()] },
         Outcome::Tasks { tasks: vec![] },
         page(vec![LoggedActivity::new(Version(3), activity())]),
         page(vec![]),

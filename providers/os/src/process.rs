@@ -3,6 +3,7 @@
 use std::io;
 
 use process_wrap::tokio::{CommandWrap, CommandWrapper, ProcessSession};
+use rustix::io::Errno;
 use serde::{Deserialize, Serialize};
 use sysinfo::{Pid, Process, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
 use tokio::process::{Child, Command};
@@ -41,6 +42,18 @@ pub(crate) fn process_table() -> Option<System> {
 /// Pid, parent, status and start time. Linux would list threads as processes too.
 pub(crate) fn identity_only() -> ProcessRefreshKind {
     ProcessRefreshKind::nothing().without_tasks()
+}
+
+/// Starts a command as the leader of a process group, with no terminal to prompt at.
+///
+/// A new session takes a `fork`, which copies this process's page tables and costs more than most runs
+/// of git do. So it is made only to get away from a terminal. Name the program by its path, or the
+/// standard library forks to search for it.
+pub fn spawn_without_terminal(mut command: Command) -> io::Result<Child> {
+    match std::fs::File::open("/dev/tty") {
+        Err(error) if Errno::from_io_error(&error) == Some(Errno::NXIO) => command.process_group(0).spawn(),
+        _ => spawn_detached(command),
+    }
 }
 
 /// Starts a command in a session of its own, so it has no terminal and no signal to this process's

@@ -73,7 +73,14 @@ impl Git {
 
     /// The directory that holds this checkout's own HEAD and index.
     pub(super) async fn git_dir(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path())
+        // A task asks many times, and a linked worktree's `.git` says it without a run of git.
+        let link = self.read(&dir.join(".git")).await?;
+        let named =
+            link.strip_prefix(b"gitdir: ").map(|path| Path::new(OsStr::from_bytes(path.trim_ascii_end())));
+        match named.filter(|path| path.is_absolute()) {
+            Some(path) if self.exists(&path.join("HEAD")).await? => Ok(path.to_owned()),
+            _ => Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path()),
+        }
     }
 
     /// The directory that all the worktrees of a repository share.

@@ -18,7 +18,7 @@ const GRACE: Duration = Duration::from_secs(2);
 /// How long the pipes may stay open after the exit. A hook's background job can hold them for ever.
 const LINGER: Duration = Duration::from_secs(1);
 
-/// Feeds a session leader its input and collects its output. Past `limit` its whole group is ended.
+/// Feeds a group's leader its input and collects its output. Past `limit` its whole group is ended.
 pub(super) async fn finish(child: Child, command: &HostCommand, limit: Duration) -> io::Result<Output> {
     let mut leader = Leader(child);
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());

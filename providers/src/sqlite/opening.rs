@@ -12,15 +12,18 @@ use tempfile::NamedTempFile;
 use super::{Abort, BUSY_TIMEOUT, damaged, read_only};
 use crate::ProviderError;
 
-/// The page cache is 256 KiB: the daemon stays small, and the system caches the file anyway.
+/// The page cache is 512 KiB: the daemon stays small, and the system caches the file anyway.
 /// Sorts stay in memory, so that a read never writes.
 const SETTINGS: &str = "
     PRAGMA journal_mode = WAL;
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
-    PRAGMA cache_size = -256;
+    PRAGMA cache_size = -512;
     PRAGMA temp_store = MEMORY;
 ";
+
+/// A commit writes whole pages, and most change a line or two on each of a dozen.
+const FIRST_SETTINGS: &str = "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
 
 /// Every size of page is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;
@@ -71,7 +74,7 @@ fn create(path: &Path, migrations: &[&str]) -> Result<(), Abort> {
     }
     let draft = draft_beside(path).map_err(failure)?;
     let mut connection = Connection::open(draft.path())?;
-    connection.execute_batch("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")?;
+    connection.execute_batch(FIRST_SETTINGS)?;
     migrate(&mut connection, path, migrations)?;
     drop(connection);
     draft.as_file().sync_all().map_err(failure)?;
