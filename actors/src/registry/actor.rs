@@ -24,7 +24,10 @@ type Acknowledge = Reply<Result<Revision, RegistryError>>;
 pub enum Message {
     Publish(Publication, Acknowledge),
     /// Sent to itself behind the first publication, so that all which have queued share a commit.
-    Commit,
+    /// It goes round again for as long as more than `queued` are arriving.
+    Commit {
+        queued: usize,
+    },
     Load(Entity, Reply<Result<Loaded, RegistryError>>),
     Read(Box<dyn FnOnce(&View) + Send>),
     Subscribe(Option<Version>, Reply<Result<Subscription, RegistryError>>),
@@ -110,11 +113,15 @@ impl Actor for RegistryActor {
         match message {
             Message::Publish(publication, acknowledge) => {
                 if books.queued.is_empty() {
-                    tell(&myself, Message::Commit);
+                    tell(&myself, Message::Commit { queued: 1 });
                 }
                 books.queued.push((publication, acknowledge));
             }
-            Message::Commit => self.commit(books).await?,
+            Message::Commit { queued } if books.queued.len() > queued => {
+                tokio::task::yield_now().await;
+                tell(&myself, Message::Commit { queued: books.queued.len() });
+            }
+            Message::Commit { .. } => self.commit(books).await?,
             Message::Load(entity, reply) => {
                 // The asker's predecessor may have published just before it crashed.
                 if books.queued.iter().any(|(publication, _)| publication.entity == entity) {

@@ -8,7 +8,7 @@ use coli_protocol::{
 use coli_providers::Result;
 use coli_providers::sqlite::Database;
 use rusqlite::types::Type;
-use rusqlite::{OptionalExtension, Row, ToSql, params};
+use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -94,45 +94,9 @@ impl Store {
         self.0
             .call(move |db| {
                 let transaction = db.transaction()?;
-                let run = |sql: &str, values: &[&dyn ToSql]| transaction.prepare_cached(sql)?.execute(values);
-                for Delta { version, change, .. } in &batch.deltas {
-                    run("INSERT INTO deltas VALUES (?, ?)", params![version.0, to_json(change)?])?;
-                    if version.0.is_multiple_of(PRUNE_EVERY) {
-                        run(
-                            "DELETE FROM deltas WHERE version <= ?",
-                            params![version.0.saturating_sub(TAIL)],
-                        )?;
-                    }
-                }
-                for (entity, row) in &batch.rows {
-                    if row.record.is_empty() {
-                        run("DELETE FROM entities WHERE entity = ?", params![entity.to_string()])?;
-                    } else {
-                        run(
-                            "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5)
-                         ON CONFLICT DO UPDATE SET revision = ?2, busy = ?3, record = ?4, notes = ?5",
-                            params![
-                                entity.to_string(),
-                                row.revision.0,
-                                row.busy,
-                                to_json(&row.record)?,
-                                row.notes
-                            ],
-                        )?;
-                    }
-                }
-                for write in &batch.log {
-                    match write {
-                        LogWrite::Append { task, version, line } => run(
-                            "INSERT INTO activity VALUES (?, ?, ?)",
-                            params![version.0, task.as_str(), to_json(line)?],
-                        )?,
-                        LogWrite::Clear { task } => {
-                            run("INSERT OR IGNORE INTO removed_tasks VALUES (?)", params![task.as_str()])?;
-                            run("DELETE FROM activity WHERE task = ?", params![task.as_str()])?
-                        }
-                    };
-                }
+                write_deltas(&transaction, &batch.deltas)?;
+                write_rows(&transaction, &batch)?;
+                write_log(&transaction, &batch.log)?;
                 transaction.commit()?;
                 Ok(batch)
             })
@@ -174,6 +138,54 @@ impl Store {
         lines.truncate(limit as usize);
         Ok(ActivityPage::builder().activity(lines).more(more).build())
     }
+}
+
+fn write_deltas(db: &Connection, deltas: &[Delta]) -> rusqlite::Result<()> {
+    let mut insert = db.prepare_cached("INSERT INTO deltas VALUES (?, ?)")?;
+    for Delta { version, change, .. } in deltas {
+        insert.execute(params![version.0, to_json(change)?])?;
+        if version.0.is_multiple_of(PRUNE_EVERY) {
+            db.execute("DELETE FROM deltas WHERE version <= ?", [version.0.saturating_sub(TAIL)])?;
+        }
+    }
+    Ok(())
+}
+
+fn write_rows(db: &Connection, batch: &Batch) -> rusqlite::Result<()> {
+    let mut save = db.prepare_cached(
+        "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5)
+         ON CONFLICT DO UPDATE SET revision = ?2, busy = ?3, record = ?4, notes = ?5",
+    )?;
+    for (entity, row) in &batch.rows {
+        if row.record.is_empty() {
+            db.execute("DELETE FROM entities WHERE entity = ?", [entity.to_string()])?;
+        } else {
+            save.execute(params![
+                entity.to_string(),
+                row.revision.0,
+                row.busy,
+                to_json(&row.record)?,
+                row.notes
+            ])?;
+        }
+    }
+    Ok(())
+}
+
+fn write_log(db: &Connection, log: &[LogWrite]) -> rusqlite::Result<()> {
+    let mut append = db.prepare_cached("INSERT INTO activity VALUES (?, ?, ?)")?;
+    for write in log {
+        match write {
+            LogWrite::Append { task, version, line } => {
+                append.execute(params![version.0, task.as_str(), to_json(line)?])?
+            }
+            LogWrite::Clear { task } => {
+                db.execute("INSERT OR IGNORE INTO removed_tasks VALUES (?)", [task.as_str()])?;
+                db.execute("DELETE FROM activity WHERE task = ?", [task.as_str()])?
+            }
+        };
+    }
+    Ok(())
 }
 
 pub(super) fn to_json(value: &impl Serialize) -> rusqlite::Result<String> {

@@ -98,8 +98,9 @@ impl Git {
         if !self.exists(&dir.join(".git")).await? {
             return Ok(None);
         }
-        let found = self.command(dir, "rev-parse").arg("--absolute-git-dir").attempt().await?;
-        let linked = self.common_dir(repo).await?.join("worktrees");
+        let found = self.command(dir, "rev-parse").arg("--absolute-git-dir").attempt();
+        let (found, common_dir) = tokio::try_join!(found, self.common_dir(repo))?;
+        let linked = common_dir.join("worktrees");
         Ok(found.succeeded().then(|| found.path()).filter(|git_dir| git_dir.starts_with(linked)))
     }
 

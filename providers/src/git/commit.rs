@@ -35,8 +35,10 @@ impl Git {
                 dir.display()
             )));
         }
-        let start = self.require_commit(dir, start_point).await?;
-        if let Some(reason) = self.obstruction(worktree).await? {
+        let (start, obstruction) =
+            tokio::join!(self.require_commit(dir, start_point), self.obstruction(worktree));
+        let start = start?;
+        if let Some(reason) = obstruction? {
             return Ok(Committed::Obstructed { reason });
         }
         if let Some(reason) = self.commit_everything(dir, message).await? {
@@ -109,11 +111,12 @@ impl Git {
             let value = self.command(dir, "config").args(["--get", key]).ask().await?;
             Ok::<_, ProviderError>(value.is_some_and(|value| !value.text().is_empty()))
         };
+        let (has_name, has_email) = tokio::try_join!(is_set("user.name"), is_set("user.email"))?;
         let mut settings = Vec::new();
-        if !is_set("user.name").await? {
+        if !has_name {
             settings.push("user.name=coli");
         }
-        if !is_set("user.email").await? && !self.host.environment().iter().any(|(name, _)| name == "EMAIL") {
+        if !has_email && !self.host.environment().iter().any(|(name, _)| name == "EMAIL") {
             settings.push("user.email=coli@localhost");
         }
         Ok(settings)

@@ -30,7 +30,7 @@ impl Git {
     /// revisions whose history the forge has already.
     pub async fn leak(&self, dir: &Path, published: &[&str], secrets: &Secrets) -> Result<Option<String>> {
         let mut known = Vec::new();
-        for revision in published {
+        for revision in HashSet::<&str>::from_iter(published.iter().copied()) {
             known.extend(self.commit_at(dir, revision).await?);
         }
         let copied = self.copied_files(dir).await?;

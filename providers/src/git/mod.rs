@@ -31,6 +31,8 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use tokio::sync::OnceCell;
+
 pub use self::changes::{Changes, FileChange};
 pub use self::checkpoint::Checkpointed;
 pub use self::commit::Committed;
@@ -58,18 +60,19 @@ const FILE_LIMIT: u64 = 8 << 20;
 pub struct Git {
     host: Arc<dyn Host>,
     marker: Option<PathBuf>,
+    is_new_enough: Arc<OnceCell<()>>,
 }
 
 impl Git {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        Self { host, marker: None }
+        Self { host, marker: None, is_new_enough: Arc::default() }
     }
 
     /// Marks its processes and their hooks as a runner's are marked, so that [`Host::end_runner`] finds
     /// those that a crash or a cancel has left.
     #[must_use]
     pub fn marked(&self, marker: PathBuf) -> Self {
-        Self { host: Arc::clone(&self.host), marker: Some(marker) }
+        Self { marker: Some(marker), ..self.clone() }
     }
 
     async fn exists(&self, path: &Path) -> Result<bool> {

@@ -31,9 +31,9 @@ impl Git {
         let scratch = self.git_dir(dir).await?.join(format!("coli-raw-{}", uuid::Uuid::new_v4()));
         let format = if commit.len() == SHA256_DIGITS { "sha256" } else { "sha1" };
         let init = self.command(dir, "init").args(["--quiet", "--bare", "--template=", "--object-format"]);
-        init.arg(format).arg(&scratch).run().await?;
+        let (_, common_dir) = tokio::try_join!(init.arg(format).arg(&scratch).run(), self.common_dir(dir))?;
         self.write(&scratch.join("info/attributes"), NO_CONVERSION.as_bytes()).await?;
-        let objects = self.common_dir(dir).await?.join("objects");
+        let objects = common_dir.join("objects");
         Ok(Raw { git: self, dir, scratch, objects, null: "0".repeat(commit.len()) })
     }
 }

@@ -96,17 +96,23 @@ impl Git {
         })
     }
 
+    async fn first_branch(&self, root: &Path, candidates: &[Option<&str>]) -> Result<Option<String>> {
+        let candidates: Vec<_> = candidates.iter().flatten().copied().collect();
+        let tips = self.tips(root, &candidates).await?;
+        Ok(candidates.into_iter().find(|name| tips.contains_key(*name)).map(str::to_owned))
+    }
+
     async fn default_branch(&self, root: &Path, survey: &Survey) -> Result<String> {
-        let configured = self.command(root, "config").args(["--get", "init.defaultBranch"]).ask().await?;
-        let configured = configured.map(|name| name.text());
         let origins =
             survey.origin_head.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
+        if let Some(name) = self.first_branch(root, &[origins, Some("main"), Some("master")]).await? {
+            return Ok(name);
+        }
+        let configured = self.command(root, "config").args(["--get", "init.defaultBranch"]).ask().await?;
+        let configured = configured.map(|name| name.text());
         let current = survey.head.as_deref().and_then(|name| name.strip_prefix("refs/heads/"));
-        let candidates = [origins, Some("main"), Some("master"), configured.as_deref(), current];
-        let candidates: Vec<_> = candidates.into_iter().flatten().collect();
-        let tips = self.tips(root, &candidates).await?;
-        if let Some(&name) = candidates.iter().find(|name| tips.contains_key(**name)) {
-            return Ok(name.to_owned());
+        if let Some(name) = self.first_branch(root, &[configured.as_deref(), current]).await? {
+            return Ok(name);
         }
         let root = root.display();
         Err(ProviderError::Refused(match current {

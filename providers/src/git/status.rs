@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
+use tokio::try_join;
+
 use super::{Git, is_directory, paths_in};
 use crate::{ProviderError, Result};
 
@@ -22,7 +24,8 @@ impl Git {
     pub(super) async fn uncommitted(&self, dir: &Path) -> Result<Uncommitted> {
         let flags = ["--porcelain=v2", "--branch", "--no-ahead-behind", "--no-renames", "-z"];
         let status = self.command(dir, "status").args(flags);
-        let status = status.args(["--untracked-files=no", "--ignore-submodules=none"]).slow().run().await?;
+        let status = status.args(["--untracked-files=no", "--ignore-submodules=none"]).slow();
+        let (status, untracked) = try_join!(status.run(), self.untracked_work(dir))?;
         let mut found = Uncommitted::default();
         for record in status.records() {
             let count = if record.as_bytes().starts_with(b"u") { 11 } else { 9 };
@@ -55,7 +58,7 @@ impl Git {
                 dir.display()
             )));
         }
-        for path in paths_in(&self.untracked_work(dir).await?) {
+        for path in paths_in(&untracked) {
             if is_directory(path) {
                 found.nested.extend(self.files_inside(dir, path, None).await?);
             } else {

@@ -45,12 +45,13 @@ impl Git {
     }
 
     pub(super) async fn require_version(&self) -> Result<()> {
-        match self.version().await? {
+        let check = async || match self.version().await? {
             found if found < MINIMUM_VERSION => Err(ProviderError::Refused(format!(
                 "git {found} is too old. Install git {MINIMUM_VERSION} or newer."
             ))),
             _ => Ok(()),
-        }
+        };
+        self.is_new_enough.get_or_try_init(check).await.copied()
     }
 }
 

@@ -81,8 +81,8 @@ impl Git {
         for _ in 0..NAMING_ATTEMPTS {
             let listing =
                 self.command(repo, "for-each-ref").args(["--format=%(refname)", "refs/heads", "refs/tags"]);
-            let refs = listing.run().await?.text();
-            let owners = self.branch_owners(repo).await?;
+            let (refs, owners) = tokio::try_join!(listing.run(), self.branch_owners(repo))?;
+            let refs = refs.text();
             let mut own: Vec<_> = owners.iter().filter(|mark| mark.1 == owner).map(|mark| mark.0).collect();
             // `git branch --copy` copies the mark.
             own.sort_by_key(|name| request.known.as_ref().is_none_or(|known| known.branch != **name));

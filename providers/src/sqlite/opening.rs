@@ -19,11 +19,12 @@ const SETTINGS: &str = "
     PRAGMA synchronous = FULL;
     PRAGMA foreign_keys = ON;
     PRAGMA cache_size = -512;
+    PRAGMA wal_autocheckpoint = 4000;
     PRAGMA temp_store = MEMORY;
 ";
 
 /// A commit writes whole pages, and most change a line or two on each of a dozen.
-const FIRST_SETTINGS: &str = "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
+const FIRST_SETTINGS: &str = "PRAGMA page_size = 2048; PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF";
 
 /// Every size of page is a multiple of this.
 const SMALLEST_PAGE: u64 = 512;

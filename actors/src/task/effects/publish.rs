@@ -31,21 +31,35 @@ pub async fn commit(record: &Record, world: &World) -> Result<Progress> {
     let committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
     // A hook may have left something running.
     session::discard(world, &commit_marker(&task.key)).await?;
-    let (mut committed, mut survey) = (committed?, Survey::default());
+    let committed = committed?;
     let base = notes.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
-    if matches!(committed, Committed::Changes { .. }) {
-        git.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+    let has_changes = matches!(committed, Committed::Changes { .. });
+    let keep = async {
+        if has_changes {
+            git.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+        }
+        Ok::<_, ProviderError>(())
+    };
+    let objection = async {
+        if !has_changes {
+            return Ok(None);
+        }
         let taken_in = notes.taken_in.as_ref().map(|taken_in| &taken_in.tip);
         let published = [Some(base), Some(&start_point), notes.remote_tip.as_ref(), taken_in];
         let published: Vec<_> = published.into_iter().flatten().map(String::as_str).collect();
         let leak = git.leak(dir, &published, &settings.secrets).await?;
-        if let Some(reason) = shortfall(record, dir, &git).await?.or(leak) {
-            committed = Committed::Obstructed { reason };
+        Ok::<_, ProviderError>(shortfall(record, dir, &git).await?.or(leak))
+    };
+    let survey = async {
+        match committed {
+            Committed::NoChanges => Ok(Survey::default()),
+            _ => survey(record, &worktree, base, &git, &settings).await,
         }
-    }
-    if committed != Committed::NoChanges {
-        survey = self::survey(record, &worktree, base, &git, &settings).await?;
-    }
+    };
+    // The checkpoint is taken whatever becomes of the other two.
+    let (kept, objection, survey) = tokio::join!(keep, objection, survey);
+    let (objection, survey) = kept.and(objection).and_then(|objection| Ok((objection, survey?)))?;
+    let committed = objection.map_or(committed, |reason| Committed::Obstructed { reason });
     Ok(Progress::Committed {
         committed,
         survey: Box::new(survey),

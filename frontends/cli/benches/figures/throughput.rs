@@ -18,7 +18,7 @@ use crate::{median, row, timed};
 const ACTORS: u32 = 64;
 const SUBSCRIBERS: usize = 8;
 const DELTAS_EACH: u32 = 1000;
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 pub fn report() {
     let bare = |commit: fn(&mut Bare, u32) -> Duration| {
