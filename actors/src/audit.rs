@@ -10,7 +10,7 @@ use coli_providers::sqlite::Flush;
 use serde_json::{Value, json};
 
 use crate::Store;
-use crate::registry::flush_before;
+use crate::registry::{NewEntry, flush_before};
 use crate::text::clip;
 
 const MAX_DETAIL_CHARS: usize = 2000;
@@ -20,11 +20,18 @@ pub struct Audit<'a> {
     pub secrets: &'a Secrets,
 }
 
+/// These are how the operator gets out of a full disk, so they go ahead with nothing stored.
+pub fn frees_a_full_disk(command: &Command) -> bool {
+    matches!(command, Command::Shutdown { .. } | Command::RemoveWorktree { .. })
+}
+
 impl Store {
     /// The log that came back with a backup lacks whatever followed that, and this marks the gap.
     pub async fn record_restore(&self, backup: &Path) -> Result<()> {
         let details = [("file".to_owned(), backup.to_string_lossy().into_owned())];
-        self.append_audit(AuditKind::Command, "restore".to_owned(), details.into(), Flush::Now).await
+        let entry =
+            NewEntry { kind: AuditKind::Command, action: "restore".to_owned(), details: details.into() };
+        self.append_audit(entry, Flush::Now).await
     }
 }
 
@@ -35,17 +42,28 @@ impl Audit<'_> {
         command: &Command,
         work: impl Future<Output = Result<Outcome, Error>>,
     ) -> Result<Outcome, Error> {
+        let work = |entry| async {
+            match self.store.append_audit(entry, flush_before(command)).await {
+                Err(error) if frees_a_full_disk(command) => {
+                    tracing::error!(%error, "a command goes ahead without its audit entry");
+                }
+                recorded => recorded?,
+            }
+            work.await
+        };
+        self.self_recording_command(command, work).await
+    }
+
+    /// Like [`command`](Self::command), for `work` that begins by storing the entry which it is given.
+    pub async fn self_recording_command<F: Future<Output = Result<Outcome, Error>>>(
+        &self,
+        command: &Command,
+        work: impl FnOnce(NewEntry) -> F,
+    ) -> Result<Outcome, Error> {
         let mut details = json!(command);
         let action = details["type"].take();
         let action = action.as_str().unwrap_or_default();
-        match self.record(AuditKind::Command, action, &details, flush_before(command)).await {
-            // These are how the operator gets out of a full disk.
-            Err(error) if matches!(command, Command::Shutdown { .. } | Command::RemoveWorktree { .. }) => {
-                tracing::error!(action, %error, "a command goes ahead without its audit entry");
-            }
-            recorded => recorded?,
-        }
-        let outcome = work.await;
+        let outcome = work(self.entry(AuditKind::Command, action, &details)).await;
         match &outcome {
             Err(error) => {
                 self.conclude(
@@ -69,7 +87,7 @@ impl Audit<'_> {
         work: impl Future<Output = Result<T>>,
         result: impl FnOnce(&T) -> Value,
     ) -> Result<T> {
-        self.record(AuditKind::Attempt, action, &details, Flush::Now).await?;
+        self.store.append_audit(self.entry(AuditKind::Attempt, action, &details), Flush::Now).await?;
         let outcome = work.await;
         let (kind, name, value) = match &outcome {
             Ok(value) => (AuditKind::Effect, "result", result(value)),
@@ -82,15 +100,15 @@ impl Audit<'_> {
 
     /// What has happened stands whether or not this is stored, and its first entry is there.
     async fn conclude(&self, kind: AuditKind, action: &str, details: Value) {
-        if let Err(error) = self.record(kind, action, &details, Flush::Now).await {
+        if let Err(error) = self.store.append_audit(self.entry(kind, action, &details), Flush::Now).await {
             tracing::error!(action, %error, "an outcome is missing from the audit log");
         }
     }
 
-    async fn record(&self, kind: AuditKind, action: &str, details: &Value, flush: Flush) -> Result<()> {
+    fn entry(&self, kind: AuditKind, action: &str, details: &Value) -> NewEntry {
         let mut texts = BTreeMap::new();
         self.flatten("", details, &mut texts);
-        self.store.append_audit(kind, action.to_owned(), texts, flush).await
+        NewEntry { kind, action: action.to_owned(), details: texts }
     }
 
     /// Down to single texts, since a secret is not found once it is escaped.

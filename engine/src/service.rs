@@ -1,6 +1,7 @@
 //! Answers the commands that are about the engine itself, and hands the rest to the actors.
 
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::Arc;
 
 use coli_actors::{Agents, Gateway};
@@ -38,28 +39,31 @@ impl Service {
         idempotency_key: Option<String>,
     ) -> Result<Outcome, Error> {
         let service = Arc::clone(self);
-        let running = tokio::spawn(async move {
-            service.gateway.audited(&command, Box::pin(service.route(command.clone(), idempotency_key))).await
-        });
+        let running = tokio::spawn(async move { Box::pin(service.route(command, idempotency_key)).await });
         running
             .await
             .unwrap_or_else(|cause| Err(Error::unavailable(format!("The command was cut short: {cause}."))))
     }
 
     async fn route(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
-        match command {
+        let done = |()| Outcome::Done {};
+        let work: Pin<Box<dyn Future<Output = Result<Outcome, Error>> + Send>> = match command.clone() {
             Command::Status => return Ok(Outcome::Status(Box::new(self.status().await?))),
             Command::GetConfig => return Ok(Outcome::Config(self.config_report.lock().await.clone())),
             Command::DaemonLog { lines } => {
                 return Ok(Outcome::Log { log: report::log(self.log_file.as_deref(), lines).await? });
             }
-            Command::Backup { file } => return backup::write(self, file).await.map(Outcome::Backup),
-            Command::ReloadConfig => self.reload().await?,
-            Command::Shutdown { keep_agents: true } => {}
-            Command::Shutdown { keep_agents: false } => self.gateway.suspend().await?,
-            command => return self.gateway.execute(command, idempotency_key).await,
-        }
-        Ok(Outcome::Done {})
+            Command::Backup { file } => {
+                Box::pin(async { backup::write(self, file).await.map(Outcome::Backup) })
+            }
+            Command::ReloadConfig => Box::pin(async { self.reload().await.map(done) }),
+            Command::Shutdown { keep_agents: true } => Box::pin(async { Ok(Outcome::Done {}) }),
+            Command::Shutdown { keep_agents: false } => {
+                Box::pin(async { self.gateway.suspend().await.map(done) })
+            }
+            _ => return self.gateway.execute(command, idempotency_key).await,
+        };
+        self.gateway.audited(&command, work).await
     }
 
     async fn status(&self) -> Result<EngineStatus, Error> {

@@ -6,7 +6,8 @@ use coli_protocol::{Command, Error, ErrorCode, Outcome, Timestamp};
 use tokio::sync::{Mutex, MutexGuard};
 
 use super::{Gateway, mint};
-use crate::registry::{Begun, KeyedCommand};
+use crate::audit::frees_a_full_disk;
+use crate::registry::{Begun, KeyedCommand, NewEntry};
 
 /// Makes a repeat wait for the first attempt. Keys share a fixed number of locks, so that none has
 /// to be made or forgotten.
@@ -23,11 +24,23 @@ impl Turns {
 }
 
 impl Gateway {
-    pub(super) async fn execute_once(&self, key: String, command: Command) -> Result<Outcome, Error> {
+    pub(super) async fn execute_once(
+        &self,
+        key: String,
+        command: Command,
+        audit: Option<NewEntry>,
+    ) -> Result<Outcome, Error> {
         let _turn = self.turns.take(&key).await;
         let store = &self.world.registry.store;
         let keyed = KeyedCommand { key: key.clone(), command: command.clone() };
-        match store.begin_command(keyed, mint(), Timestamp::now()).await? {
+        let begun = match store.begin_command(keyed, audit, mint(), Timestamp::now()).await {
+            Err(error) if frees_a_full_disk(&command) => {
+                tracing::error!(%error, "a command goes ahead without its key and its audit entry");
+                return self.route(&mint(), command).await;
+            }
+            begun => begun?,
+        };
+        match begun {
             Begun::Answered(reply) => reply,
             Begun::UsedForAnother => Err(Error::new(
                 ErrorCode::Conflict,
@@ -51,7 +64,7 @@ impl Gateway {
         let interrupted =
             interrupted.inspect_err(|error| tracing::error!(%error, "cannot read the interrupted commands"));
         for KeyedCommand { key, command } in interrupted.unwrap_or_default() {
-            let reply = self.execute_once(key.clone(), command).await;
+            let reply = self.execute_once(key.clone(), command, None).await;
             tracing::info!(key, refusal = ?reply.err(), "finished a command that a restart had interrupted");
         }
     }

@@ -46,11 +46,17 @@ impl Gateway {
 
     /// Carries out any command but those about the engine itself or about a connection.
     pub async fn execute(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
-        limits::check(&command, idempotency_key.as_deref())?;
-        match idempotency_key.filter(|_| !command.is_query()) {
-            Some(key) => self.execute_once(key, command).await,
-            None => self.route(&mint(), command).await,
-        }
+        let within_limits = limits::check(&command, idempotency_key.as_deref());
+        let Some(key) = idempotency_key.filter(|_| within_limits.is_ok() && !command.is_query()) else {
+            let work = async {
+                within_limits?;
+                self.route(&mint(), command.clone()).await
+            };
+            return self.audited(&command, Box::pin(work)).await;
+        };
+        let (store, settings) = (&self.world.registry.store, self.world.settings());
+        let work = |entry| Box::pin(self.execute_once(key, command.clone(), Some(entry)));
+        Audit { store, secrets: &settings.secrets }.self_recording_command(&command, work).await
     }
 
     /// Does `work`, which carries out `command`, with both in the audit log unless it only reads.

@@ -86,6 +86,8 @@ pub struct Books {
     store: Store,
     view: View,
     queued: Vec<(Publication, Acknowledge)>,
+    /// Whether the last commit was shared.
+    was_group: bool,
     subscribers: Vec<mpsc::Sender<Parcel>>,
 }
 
@@ -101,7 +103,7 @@ impl Actor for RegistryActor {
         let mut view = View { mirror: snapshot.into(), ..View::default() };
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
         self.0.registry.announce(&view.mirror);
-        Ok(Books { store, view, queued: Vec::new(), subscribers: Vec::new() })
+        Ok(Books { store, view, queued: Vec::new(), was_group: false, subscribers: Vec::new() })
     }
 
     async fn handle(
@@ -113,7 +115,8 @@ impl Actor for RegistryActor {
         match message {
             Message::Publish(publication, acknowledge) => {
                 if books.queued.is_empty() {
-                    tell(&myself, Message::Commit { queued: 1 });
+                    // The others of a group that has just been acknowledged are about to publish too.
+                    tell(&myself, Message::Commit { queued: usize::from(!books.was_group) });
                 }
                 books.queued.push((publication, acknowledge));
             }
@@ -142,6 +145,7 @@ impl RegistryActor {
     async fn commit(&self, books: &mut Books) -> Result<(), ActorProcessingErr> {
         let mut batch = Batch::after(books.view.mirror.version());
         let mut accepted = Vec::new();
+        books.was_group = books.queued.len() > 1;
         for (publication, acknowledge) in books.queued.drain(..) {
             match batch.add(&books.view, publication) {
                 Ok(revision) => accepted.push((acknowledge, revision)),

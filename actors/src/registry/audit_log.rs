@@ -13,32 +13,33 @@ use super::store::to_json;
 
 const PAGE: u64 = 500;
 
+/// An entry before it has its place in the log.
+#[derive(Debug, Clone)]
+pub struct NewEntry {
+    pub kind: AuditKind,
+    pub action: String,
+    pub details: BTreeMap<String, String>,
+}
+
+pub(super) fn append(db: &Connection, NewEntry { kind, action, details }: NewEntry) -> rusqlite::Result<()> {
+    let (length, previous) = end(db)?;
+    let entry = AuditEntry::builder().number(length + 1).at(Timestamp::now()).kind(kind).action(action);
+    let entry = to_json(&entry.details(details).previous(previous).build())?;
+    let hash = hash(entry.as_bytes());
+    // A row that somebody else put there must not be able to stop the engine.
+    db.prepare_cached("INSERT OR IGNORE INTO audit VALUES (?, ?, ?)")?.execute(params![
+        length + 1,
+        entry,
+        hash
+    ])?;
+    db.prepare_cached("UPDATE store SET audit_length = ?, audit_head = ?")?
+        .execute(params![length + 1, hash])?;
+    Ok(())
+}
+
 impl Store {
-    pub(crate) async fn append_audit(
-        &self,
-        kind: AuditKind,
-        action: String,
-        details: BTreeMap<String, String>,
-        flush: Flush,
-    ) -> Result<()> {
-        self.0
-            .write_flushing(flush, move |db| {
-                let (length, previous) = end(db)?;
-                let entry =
-                    AuditEntry::builder().number(length + 1).at(Timestamp::now()).kind(kind).action(action);
-                let entry = to_json(&entry.details(details).previous(previous).build())?;
-                let hash = hash(entry.as_bytes());
-                // A row that somebody else put there must not be able to stop the engine.
-                db.prepare_cached("INSERT OR IGNORE INTO audit VALUES (?, ?, ?)")?.execute(params![
-                    length + 1,
-                    entry,
-                    hash
-                ])?;
-                db.prepare_cached("UPDATE store SET audit_length = ?, audit_head = ?")?
-                    .execute(params![length + 1, hash])?;
-                Ok(())
-            })
-            .await
+    pub(crate) async fn append_audit(&self, entry: NewEntry, flush: Flush) -> Result<()> {
+        self.0.write_flushing(flush, move |db| Ok(append(db, entry)?)).await
     }
 
     pub(crate) async fn audit_page(&self, after: Option<u64>) -> Result<Vec<AuditEntry>> {

@@ -8,8 +8,8 @@ use coli_providers::sqlite::{Flush, readable};
 use rusqlite::params;
 use sha2::{Digest, Sha256};
 
-use super::Store;
 use super::store::{json, to_json};
+use super::{NewEntry, Store, audit_log};
 
 const KEY_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
@@ -45,15 +45,18 @@ pub fn flush_before(command: &Command) -> Flush {
 }
 
 impl Store {
-    /// Records the command under its key, with the id that it will run under if it is new.
+    /// Records the command under its key, with the id that it will run under if it is new. Its
+    /// `audit` entry shares the commit.
     pub async fn begin_command(
         &self,
         keyed: KeyedCommand,
+        audit: Option<NewEntry>,
         minted: OperationId,
         now: Timestamp,
     ) -> Result<Begun> {
         self.0
             .write_flushing(flush_before(&keyed.command), move |transaction| {
+                audit.map_or(Ok(()), |entry| audit_log::append(transaction, entry))?;
                 let command = to_json(&keyed.command)?;
                 let hash = Sha256::digest(&command).to_vec();
                 let expired = now.since(Timestamp::default() + KEY_LIFETIME).as_secs();

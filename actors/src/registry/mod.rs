@@ -18,6 +18,7 @@ use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
 pub use self::actor::{Message, RegistryActor, View};
+pub use self::audit_log::NewEntry;
 pub use self::command_log::{Begun, KeyedCommand, flush_before};
 pub use self::entity::{Entity, Revision};
 pub use self::feed::Feed;

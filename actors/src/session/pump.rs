@@ -19,11 +19,13 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::Message;
 use crate::address;
+use crate::supervision::Backoff;
 use crate::world::World;
 
 /// A runner listens within milliseconds. This is for a machine that is all but stalled.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(30);
-const RECONNECT_PAUSE: Duration = Duration::from_millis(10);
+const RECONNECT_PAUSE: Backoff =
+    Backoff { first: Duration::from_millis(1), longest: Duration::from_millis(50) };
 /// The wait before events are offered again to a store that could not take them.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 /// A runner enforces a stop itself. One that has not by now is frozen, and is ended from outside.
@@ -64,7 +66,7 @@ impl Pump {
     /// Gives an ending only if the runner has not reported one.
     async fn follow(&mut self, mut spec: Option<Spec>) -> io::Result<Option<Ending>> {
         let world = Arc::clone(&self.world);
-        let mut launch_deadline = None;
+        let (mut launch_deadline, mut attempts) = (None, 0_u32);
         loop {
             // A runner listens before it makes its spool. So a spool, and then nobody listening,
             // can only be a runner that has gone.
@@ -96,7 +98,8 @@ impl Pump {
                     (None, None) => return Ok(Some(died("Its runner's directory is gone."))),
                 },
             }
-            sleep(RECONNECT_PAUSE).await;
+            attempts = attempts.saturating_add(1);
+            sleep(RECONNECT_PAUSE.after(attempts.div_ceil(4))).await;
         }
     }
 

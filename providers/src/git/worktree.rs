@@ -64,10 +64,10 @@ impl Git {
     /// anything else is left alone, and the task's gets a suffix.
     pub async fn ensure_worktree(&self, request: &WorktreeRequest) -> Result<Worktree> {
         let owner = Owner::new(&request.store_id, &request.key);
-        self.exclude_checklist(&request.repo).await?;
-        let branch = self.ensure_branch(request, &owner).await?;
-        self.clear_remains(request, &owner, &branch).await?;
-        let checkouts = self.checkouts(&request.repo).await?;
+        let (excluded, branch) =
+            tokio::join!(self.exclude_checklist(&request.repo), self.ensure_branch(request, &owner));
+        let branch = excluded.and(branch)?;
+        let checkouts = self.clear_remains(request, &owner, &branch).await?;
         let path = match self.own_directory(request, &owner, &branch, &checkouts).await? {
             Some(path) => path,
             None => self.cut(request, &owner, &branch, &checkouts).await?,
@@ -107,8 +107,15 @@ impl Git {
         )))
     }
 
-    /// Forgets the task's worktree if it was never finished, or if its directory has been deleted.
-    async fn clear_remains(&self, request: &WorktreeRequest, owner: &Owner, branch: &str) -> Result<()> {
+    /// Forgets the task's worktree if it was never finished, or if its directory has been deleted. Gives
+    /// the checkouts that are left.
+    async fn clear_remains(
+        &self,
+        request: &WorktreeRequest,
+        owner: &Owner,
+        branch: &str,
+    ) -> Result<Vec<Checkout>> {
+        let mut left = Vec::new();
         for checkout in self.checkouts(&request.repo).await? {
             let is_remnant = match &checkout.lock {
                 Some(reason) => *reason == owner.unfinished_lock(),
@@ -119,9 +126,11 @@ impl Git {
             };
             if is_remnant {
                 self.discard(&request.repo, &checkout.path).await?;
+            } else {
+                left.push(checkout);
             }
         }
-        Ok(())
+        Ok(left)
     }
 
     async fn own_directory(

@@ -56,6 +56,9 @@ fn a_full_disk_refuses_commands_and_the_work_goes_on_when_there_is_room() {
     let rig = Rig::working([Reply::bash("true").held_at(&gate)].into_iter().chain(talkative));
     let (world, disk) = (&rig.world, Disk::under(&rig.world));
     rig.dispatch();
+    let spare = world.manual_task("Spare");
+    world.git(&["-C", spare["worktree"].as_str().unwrap(), "commit", "--allow-empty", "-m", "Kept"]);
+    world.ok(&["forget", "LOC-2", "--yes"]);
     gate.wait_until_reached();
     let (daemon, spool) = (world.daemon_pid(), spool_in(&disk.0));
 
@@ -64,6 +67,8 @@ fn a_full_disk_refuses_commands_and_the_work_goes_on_when_there_is_room() {
         world.coli(command).refuses(1, "is full. Free some space");
     }
     assert_eq!(world.task("LOC-1")["status"], "working");
+    world.ok(&["gc", "--yes"]);
+    assert!(!Path::new(spare["worktree"].as_str().unwrap()).exists(), "gc is a way to make room");
     gate.release();
     eventually("the spool to stop at the end of a page", || {
         spool.metadata().unwrap().len().is_multiple_of(4096).then_some(())
@@ -73,7 +78,7 @@ fn a_full_disk_refuses_commands_and_the_work_goes_on_when_there_is_room() {
     let task = rig.draft();
     assert_eq!((each(&task["spend"], "kind"), each(&task["messages"], "text")), (vec!["work"], vec![]));
     assert_eq!(world.ok(&["logs", "LOC-1"]).matches(words.trim()).count(), 4);
-    assert_eq!((world.ok(&["issue", "add", "Taken"]).trim(), world.daemon_pid()), ("LOC-2", daemon));
+    assert_eq!((world.ok(&["issue", "add", "Taken"]).trim(), world.daemon_pid()), ("LOC-3", daemon));
     world.ok(&["daemon", "stop"]);
 }
 
