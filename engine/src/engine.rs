@@ -6,7 +6,7 @@ use std::sync::Arc;
 use coli_actors::Tree;
 
 use crate::service::Service;
-use crate::{EngineBuilder, Handle};
+use crate::{EngineBuilder, Handle, databases};
 
 /// Owns the actors and the state directory. Any number can share a process, each with its own.
 ///
@@ -45,5 +45,9 @@ impl Engine {
     /// finds them. Those in this process end, and the next engine resumes them.
     pub async fn shutdown(self) {
         self.tree.shutdown().await;
+        let Service { state_dir, first_config, .. } = &*self.service;
+        if let Err(error) = databases::fold_logs(state_dir.clone(), first_config.sqlite_path.clone()).await {
+            tracing::warn!(%error, "the last commits stay in a database's log");
+        }
     }
 }

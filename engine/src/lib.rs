@@ -24,6 +24,7 @@ mod accounts;
 mod backup;
 mod builder;
 pub mod config;
+mod databases;
 mod engine;
 mod handle;
 pub mod inspect;

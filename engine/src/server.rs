@@ -3,6 +3,7 @@
 use std::io::{self, BufWriter, Write};
 use std::pin::pin;
 use std::sync::Arc;
+use std::time::Duration;
 
 use coli_actors::Feed;
 use coli_protocol::{
@@ -11,6 +12,7 @@ use coli_protocol::{
 };
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::task::spawn_blocking;
+use tokio::time::timeout;
 use tokio_util::io::SyncIoBridge;
 
 use crate::builder::runners_dir;
@@ -19,6 +21,8 @@ use crate::service::Service;
 const READ_BYTES: usize = 16 * 1024;
 /// Updates that are waiting share a write, up to about this size.
 const WRITE_BYTES: usize = 64 * 1024;
+/// A client that stops in the middle of a snapshot holds a thread, and so is hung up on. It can reconnect.
+const STALL_LIMIT: Duration = Duration::from_secs(60);
 
 /// Who is at the other end of a stream. The default is a client that nothing is known of.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -178,7 +182,12 @@ impl<S: AsyncWrite> Connection<'_, S> {
             codec.encode_into(&response, &mut sink).map_err(io::Error::other)?;
             sink.flush()
         });
-        tokio::io::copy(&mut encoded, &mut self.writer).await?;
+        let mut piece = Vec::with_capacity(WRITE_BYTES);
+        while encoded.read_buf(&mut piece).await? > 0 {
+            timeout(STALL_LIMIT, self.writer.write_all(&piece)).await??;
+            piece.clear();
+        }
+        self.writer.flush().await?;
         encoding.await?
     }
 

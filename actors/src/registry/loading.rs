@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use coli_protocol::{Change, Error, Snapshot, State, Version};
+use coli_protocol::{Change, Error, Pause, ScheduleChange, Snapshot, State, Version};
 use coli_providers::{ProviderError, Result};
 use rusqlite::Row;
 
@@ -11,6 +11,9 @@ use super::store::json;
 use super::{Entity, Registry, Revision, Store};
 use crate::text::list;
 use crate::{proposal, session, task};
+
+/// A schedule that cannot be read may have been paused, and no agent may start on a guess.
+const PAUSED: Change = Change::Schedule { change: ScheduleChange::Pause { pause: Some(Pause::Requested) } };
 
 pub(super) struct Contents {
     pub snapshot: Snapshot,
@@ -37,9 +40,13 @@ impl Store {
                     Ok(revision) => revisions.push((entity, revision)),
                     Err(cause) => {
                         tracing::error!(%entity, %cause, "a record cannot be read");
-                        // The others hold no work, and their owners publish them afresh.
-                        if matches!(entity, Entity::Task(_) | Entity::Proposal(_)) {
-                            unreadable.insert(entity, cause.to_string());
+                        match entity {
+                            Entity::Task(_) | Entity::Proposal(_) => {
+                                _ = unreadable.insert(entity, cause.to_string())
+                            }
+                            Entity::Schedule => state.apply(&PAUSED).expect("any state can be paused"),
+                            // These hold no work, and their owners publish them afresh.
+                            Entity::Session(_) | Entity::Health(_) => {}
                         }
                     }
                 }

@@ -16,9 +16,9 @@ use tempfile::{NamedTempFile, TempDir};
 use super::{
     CONFIG, FORMAT, MANIFEST, Manifest, STATE, TRANSCRIPTS, blocking, files_under, summary, transcript_dirs,
 };
-use crate::accounts::TRACKER_FILE;
 use crate::builder::STORE_FILE;
 use crate::config::{ConfigSource, DEFAULT_CONTEXT};
+use crate::databases;
 use crate::service::Service;
 
 pub async fn write(service: &Service, file: PathBuf) -> Result<Backup, Error> {
@@ -64,15 +64,7 @@ pub async fn write(service: &Service, file: PathBuf) -> Result<Backup, Error> {
 fn begin(state_dir: &Path, tracker: Option<PathBuf>) -> io::Result<(TempDir, Vec<(PathBuf, PathBuf)>)> {
     let staging = tempfile::Builder::new().prefix("backup-").tempdir_in(state_dir)?;
     fs::create_dir(staging.path().join(STATE))?;
-    let mut databases = BTreeMap::new();
-    for entry in fs::read_dir(state_dir)? {
-        let entry = entry?;
-        if entry.path().extension().is_some_and(|extension| extension == "db") {
-            databases.insert(PathBuf::from(entry.file_name()), entry.path());
-        }
-    }
-    databases.extend(tracker.filter(|path| path.exists()).map(|path| (TRACKER_FILE.into(), path)));
-    let mut databases = Vec::from_iter(databases);
+    let mut databases = Vec::from_iter(databases::list(state_dir, tracker)?);
     databases.sort_by_key(|(name, _)| name != Path::new(STORE_FILE));
     Ok((staging, databases))
 }

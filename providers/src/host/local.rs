@@ -58,7 +58,12 @@ impl LocalHost {
         self.environment.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn spawn(&self, command: &HostCommand, output: fn() -> Stdio) -> io::Result<Child> {
+    fn spawn(
+        &self,
+        command: &HostCommand,
+        output: fn() -> Stdio,
+        start: fn(Command) -> io::Result<Child>,
+    ) -> io::Result<Child> {
         let cwd = if command.cwd.as_os_str().is_empty() { Path::new("/") } else { &command.cwd };
         let search_path = self.variables().get(OsStr::new("PATH")).cloned();
         // One that is not found fails below, with the system's own error.
@@ -68,7 +73,7 @@ impl LocalHost {
         process.stdin(if command.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
         process.stdout(output()).stderr(output());
         process.current_dir(cwd);
-        coli_os::spawn_without_terminal(process).map_err(|error| {
+        start(process).map_err(|error| {
             let message = format!("cannot start {} in {}: {error}", command.program.display(), cwd.display());
             io::Error::new(error.kind(), message)
         })
@@ -83,11 +88,12 @@ fn is_withheld(name: &OsStr) -> bool {
 #[async_trait]
 impl Host for LocalHost {
     async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output> {
-        child::finish(self.spawn(&command, Stdio::piped)?, &command, limit).await
+        child::finish(self.spawn(&command, Stdio::piped, coli_os::spawn_without_terminal)?, &command, limit)
+            .await
     }
 
     async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
-        let child = self.spawn(&command, Stdio::null)?;
+        let child = self.spawn(&command, Stdio::null, coli_os::spawn_detached)?;
         let pid = child.id().ok_or_else(|| io::Error::other("a new process has no pid"))?;
         // Until it is reaped, its pid cannot pass to another process.
         let identity = self.identify(pid).await;

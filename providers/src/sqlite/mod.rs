@@ -49,6 +49,17 @@ impl Database {
         Ok(Self { path: path.into(), connection: Arc::new(Mutex::new(connection)) })
     }
 
+    /// A database with no file, which ends with its last clone.
+    pub async fn in_memory(migrations: &'static [&'static str]) -> Result<Self> {
+        let path = Path::new("a database in memory");
+        let connection = off_runtime(path, move || {
+            let connection = Connection::open_in_memory()?;
+            migrations.iter().try_for_each(|migration| connection.execute_batch(migration))?;
+            Ok(connection)
+        });
+        Ok(Self { path: path.into(), connection: Arc::new(Mutex::new(connection.await?)) })
+    }
+
     /// Runs `work` on a blocking thread.
     pub async fn call<T: Send + 'static>(
         &self,
@@ -143,6 +154,18 @@ pub async fn snapshot(path: &Path, copy: &Path) -> Result<()> {
         let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
         Ok(connection.execute("VACUUM INTO ?", [copy]).map(drop)?)
+    })
+    .await
+}
+
+/// Moves the last commits from the log into the file. SQLite takes a damaged log for a shorter one,
+/// where damage to the file is noticed.
+pub async fn fold_log(path: &Path) -> Result<()> {
+    let file = path.to_owned();
+    off_runtime(path, move || {
+        let connection = Connection::open_with_flags(file, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+        connection.busy_timeout(BUSY_TIMEOUT)?;
+        Ok(connection.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |_| Ok(()))?)
     })
     .await
 }

@@ -123,7 +123,7 @@ async fn archived_trashed_duplicate_and_deleted_issues_read_as_they_are() {
 #[tokio::test]
 async fn an_issue_that_moves_team_keeps_its_key_across_a_restart() {
     let (linear, dir) = (Linear::start(), TempDir::new().unwrap());
-    let on_disk = |settings: &mut LinearSettings| settings.ids = dir.path().join("keys.db");
+    let on_disk = |settings: &mut LinearSettings| settings.ids = Some(dir.path().join("keys.db"));
     linear.add_team("OPS", &[("Later", "backlog"), ("Next", "unstarted"), ("Doing", "started")]);
     let blocker = linear.add("Blocker");
     let waiting = linear.add(Seed::titled("Waiting").blocked_by(&blocker));

@@ -16,6 +16,8 @@ pub const STRUCTURED_OUTPUT: &str = "StructuredOutput";
 const NUDGE: &str = "[structured-output-enforce]";
 
 const MAX_TOOL_LINE_CHARS: usize = 200;
+/// Well past what a task keeps of them.
+const MAX_LAST_WORDS: usize = 100_000;
 
 /// The input fields that say what a tool call is about, most telling first.
 const SUBJECTS: [&str; 9] =
@@ -98,10 +100,11 @@ impl Transcript {
         if self.nudged || is_misplaced_output {
             return;
         }
-        if self.last_message == message {
-            self.last_words = format!("{}\n\n{text}", self.last_words);
-        } else {
-            (self.last_message, self.last_words) = (message.to_owned(), text.to_owned());
+        let text = excerpt::head(text, MAX_LAST_WORDS);
+        if self.last_message != message {
+            (self.last_message, self.last_words) = (message.to_owned(), text);
+        } else if self.last_words.len() < MAX_LAST_WORDS {
+            self.last_words.extend(["\n\n", &text]);
         }
     }
 }

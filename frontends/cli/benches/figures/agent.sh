@@ -9,7 +9,7 @@ echo '{"type":"system","subtype":"init","session_id":"'"$COLI_TASK"'","permissio
 flock --shared "$HOME/gate" true
 
 for line in $(seq 200); do
-    echo '{"type":"assistant","message":{"id":"m","model":"m","content":[{"type":"text","text":"Line '"$line"' of what an agent says while it reads the code and runs the tests."}]}}'
+    echo '{"type":"assistant","message":{"id":"'"$line"'","model":"m","content":[{"type":"text","text":"Line '"$line"' of what an agent says while it reads the code and runs the tests."}]}}'
 done
 echo "$COLI_TASK" >"$COLI_TASK.txt"
 echo '{"type":"result","subtype":"success","structured_output":{"title":"Add the file","body":"It adds the file that the issue asks for, and nothing else."},"model_usage_since_last_result":{"m":{"inputTokens":900,"outputTokens":90,"costUSD":0.01}}}'

@@ -79,8 +79,6 @@ fn with_tasks(count: u32, has_logs: bool) -> World {
     let tasks = world.json(&["ls"]);
     let drafts = tasks.as_array().unwrap().iter().filter(|task| task["status"] == "pr_open").count();
     assert_eq!((tasks.as_array().unwrap().len(), drafts), (count as usize, count as usize / 5));
-    // So that the peak is not that of the listing above.
-    world.ok(&["daemon", "restart"]);
     world
 }
 
@@ -105,6 +103,7 @@ fn change(world: &World) {
         socket.request(&edit(&format!("LOC-{}", 2 + 5 * (number % 200)), number)).unwrap().unwrap();
     });
     let floor = written(std::process::id(), &mut |_| _ = bare.commit(1));
+    assert!(floor > 0.0, "the temporary directory is on no disk; set TMPDIR");
     row(
         "Written for one change, 1,000 tasks",
         &format!("{coli:.1} kB"),

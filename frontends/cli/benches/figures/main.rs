@@ -29,6 +29,8 @@ fn main() {
     println!("| Figure | Measured | Floor | Target | |\n|---|---|---|---|---|");
     for (name, report) in REPORTS {
         if wanted.is_empty() || wanted.iter().any(|it| it == name) {
+            // What the build or the last report wrote must not reach the disk during this one.
+            rustix::fs::sync();
             report();
         }
     }

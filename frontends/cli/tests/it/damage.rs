@@ -83,3 +83,19 @@ fn an_unreadable_record_hides_no_others_and_is_never_written_over() {
         assert_eq!(world.task("LOC-2")["status"], "queued");
     }
 }
+
+#[test]
+fn an_unreadable_schedule_starts_no_agent() {
+    let world = stopped_world();
+    store(&world).execute("UPDATE entities SET record = '?' WHERE entity = 'schedule'", []).unwrap();
+    assert_eq!(world.json(&["daemon", "start"])["pause"], "requested");
+    assert_eq!(world.json(&["why", "LOC-1"])["waits_for"], "unpause");
+}
+
+#[test]
+fn a_stop_leaves_nothing_in_a_log_where_damage_would_go_unseen() {
+    let world = stopped_world();
+    for name in ["state.db-wal", "tracker.db-wal", "forge.db-wal"] {
+        assert_eq!(fs::read(world.state_dir().join(name)).unwrap_or_default().len(), 0, "{name}");
+    }
+}

@@ -16,8 +16,11 @@ const MIGRATIONS: &[&str] =
 pub(super) struct Keys(Database);
 
 impl Keys {
-    pub async fn open(path: &Path) -> Result<Self> {
-        Ok(Self(Database::open(path, MIGRATIONS).await?))
+    pub async fn open(path: Option<&Path>) -> Result<Self> {
+        Ok(Self(match path {
+            Some(path) => Database::open(path, MIGRATIONS).await?,
+            None => Database::in_memory(MIGRATIONS).await?,
+        }))
     }
 
     /// The known ones among `keys`, by id.

@@ -45,8 +45,7 @@ pub struct LinearSettings {
     pub team: Option<String>,
     /// A SQLite file of the tracker's own, in which it records the issue that each key stands for. By
     /// default nothing is written, and the record ends with the tracker.
-    #[builder(default = ":memory:")]
-    pub ids: PathBuf,
+    pub ids: Option<PathBuf>,
     #[builder(default = http::TIMEOUT)]
     pub timeout: Duration,
 }
@@ -79,7 +78,7 @@ impl LinearTracker {
         Ok(Self {
             api: Api::new(&settings.url, settings.key, settings.timeout)?,
             team: settings.team,
-            keys: Keys::open(&settings.ids).await?,
+            keys: Keys::open(settings.ids.as_deref()).await?,
             teams: Mutex::default(),
         })
     }

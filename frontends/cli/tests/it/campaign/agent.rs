@@ -3,7 +3,7 @@
 use std::fs;
 
 use coli_model_server::{Reply, Request};
-use coli_protocol::{SessionId, Tokens};
+use coli_protocol::SessionId;
 use serde_json::{Value, json};
 
 use crate::real_claude::hosted::Hosted;
@@ -54,21 +54,24 @@ fn reply(request: &Request) -> Reply {
     }
 }
 
-/// What each session's CLI said that its turns had used, with their cost in millionths of a dollar.
-pub fn reported(world: &World) -> Vec<(SessionId, Tokens, u64)> {
+/// Input tokens, output tokens, and millionths of a dollar.
+pub type Use = [u64; 3];
+
+/// What each session's CLI had reported in all: before its first turn, and then after each.
+pub fn reported(world: &World) -> Vec<(SessionId, Vec<Use>)> {
     let session = |entry: fs::DirEntry| {
-        let (mut tokens, mut cost) = (Tokens::default(), 0);
+        let (mut sum, mut sums) = ([0; 3], vec![[0; 3]]);
         for line in String::from_utf8_lossy(&fs::read(entry.path()).unwrap()).lines() {
             let frame: Value = serde_json::from_str(line).unwrap_or_default();
-            for share in
-                frame["model_usage_since_last_result"].as_object().into_iter().flat_map(|it| it.values())
-            {
-                tokens.input += share["inputTokens"].as_u64().unwrap();
-                tokens.output += share["outputTokens"].as_u64().unwrap();
-                cost += (share["costUSD"].as_f64().unwrap() * 1e6).round() as u64;
+            let Some(shares) = frame["model_usage_since_last_result"].as_object() else { continue };
+            for share in shares.values() {
+                sum[0] += share["inputTokens"].as_u64().unwrap();
+                sum[1] += share["outputTokens"].as_u64().unwrap();
+                sum[2] += (share["costUSD"].as_f64().unwrap() * 1e6).round() as u64;
             }
+            sums.push(sum);
         }
-        (SessionId::new(entry.file_name().to_str().unwrap()), tokens, cost)
+        (SessionId::new(entry.file_name().to_str().unwrap()), sums)
     };
     fs::read_dir(world.home.join("reported")).unwrap().map(|entry| session(entry.unwrap())).collect()
 }

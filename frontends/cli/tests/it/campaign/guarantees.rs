@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use coli_doubles::github::PullState;
-use coli_protocol::{MessageState, ProposalState, Spend, State, Status};
+use coli_protocol::{MessageState, Mirror, MirrorError, ProposalState, Snapshot, Spend, State, Status};
 
 use super::operator::Account;
 use super::{Run, agent, snapshot};
@@ -47,14 +47,7 @@ impl Run {
             Guarantee::CommandsTakeEffectOnce => {
                 self.accounts.iter().flat_map(|account| self.commands(account, &stored.state)).collect()
             }
-            Guarantee::MirrorsEqualTheStore => (self
-                .mirrors
-                .iter()
-                .filter(|mirror| *mirror.snapshot() != stored))
-            .map(|mirror| {
-                format!("a mirror at {} differs from the store at {}", mirror.version(), stored.version)
-            })
-            .collect(),
+            Guarantee::MirrorsEqualTheStore => self.mirrors(&stored),
             Guarantee::NothingOutwardHappensTwice => {
                 self.accounts.iter().flat_map(|account| self.outward(account, &stored.state)).collect()
             }
@@ -84,10 +77,17 @@ impl Run {
             findings
                 .push(format!("{} has the messages {stored:?}, and not {:?}", task.key, account.messages));
         }
-        let unread = task.messages.iter().filter(|message| {
-            message.state != MessageState::Delivered || !requests.iter().any(|it| it.mentions(&message.text))
-        });
-        findings.extend(unread.map(|message| format!("the model never read {message:?}")));
+        // An agent that dies before its receipt is sent the message again.
+        let deaths =
+            log.matches("Its session died").count() + task.spend.iter().filter(|it| it.incomplete).count();
+        for message in &task.messages {
+            let readings =
+                requests.iter().map(|it| it.messages.concat().matches(&message.text).count()).max();
+            if message.state != MessageState::Delivered || !(1..=1 + deaths).contains(&readings.unwrap_or(0))
+            {
+                findings.push(format!("the model read {message:?} {readings:?} times"));
+            }
+        }
         findings.extend(account.proposal.iter().filter_map(|sentence| {
             once(
                 format!("the proposal {sentence}"),
@@ -95,6 +95,17 @@ impl Run {
             )
         }));
         findings
+    }
+
+    fn mirrors(&self, stored: &Snapshot) -> Vec<String> {
+        let finding = |mirror: &Result<Mirror, MirrorError>| match mirror {
+            Ok(mirror) if mirror.snapshot() == stored => None,
+            Ok(mirror) => {
+                Some(format!("a mirror at {} differs from the store at {}", mirror.version(), stored.version))
+            }
+            Err(error) => Some(error.to_string()),
+        };
+        self.mirrors.iter().filter_map(finding).collect()
     }
 
     fn outward(&self, account: &Account, state: &State) -> Vec<String> {
@@ -118,7 +129,7 @@ impl Run {
         counts.into_iter().filter_map(|(what, count)| once(format!("the {what} of {key}"), count)).collect()
     }
 
-    /// An entry that is marked as incomplete may lack a turn that its runner did not live to hear of.
+    /// An entry that is marked as incomplete may lack the last turns, which its runner did not live to hear of.
     fn ledger(&self, state: &State) -> Vec<String> {
         let entries: Vec<&Spend> = state
             .tasks()
@@ -129,11 +140,9 @@ impl Run {
         let mut findings = Vec::new();
         for entry in &entries {
             let own = reported.iter().find(|(session, ..)| *session == entry.session);
-            let said = own.map_or([0; 3], |(_, tokens, cost)| [tokens.input, tokens.output, *cost]);
+            let said = own.map_or(&[[0; 3]][..], |(_, sums)| sums);
             let booked = [entry.tokens.input, entry.tokens.output, entry.cost_micro_usd.unwrap_or(0)];
-            if booked != said
-                && !(entry.incomplete && booked.iter().zip(said).all(|(booked, said)| *booked <= said))
-            {
+            if said.last() != Some(&booked) && !(entry.incomplete && said.contains(&booked)) {
                 findings.push(format!("{said:?} was reported, and the ledger has {entry:?}"));
             }
         }

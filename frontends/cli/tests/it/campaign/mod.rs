@@ -14,7 +14,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use coli_protocol::{Mirror, Response, Snapshot, Update};
+use coli_protocol::{Mirror, MirrorError, Response, Snapshot, Update};
 use fastrand::Rng;
 use rustix::process::Signal;
 use serde_json::json;
@@ -43,7 +43,7 @@ struct Run {
     /// What each operator was told.
     accounts: Vec<Account>,
     /// What each follower made of its stream.
-    mirrors: Vec<Mirror>,
+    mirrors: Vec<Result<Mirror, MirrorError>>,
     faults: BTreeMap<&'static str, usize>,
     hosted: Hosted,
 }
@@ -79,7 +79,7 @@ impl Run {
 }
 
 /// Ends the daemon with a signal, which changes no state, once the followers have heard its last.
-fn wind_down(world: &World, mut followers: Vec<Running>) -> Vec<Mirror> {
+fn wind_down(world: &World, mut followers: Vec<Running>) -> Vec<Result<Mirror, MirrorError>> {
     let deadline = Instant::now() + Duration::from_secs(60);
     let version = eventually("the daemon to rest", || {
         world.coli(&["refresh"]);
@@ -98,10 +98,9 @@ fn wind_down(world: &World, mut followers: Vec<Running>) -> Vec<Mirror> {
                 Response::Delta(delta) => Update::Delta(delta),
                 _ => continue,
             };
-            // One that has a gap stays behind, and so differs from the store.
-            mirror.update(update).ok();
+            mirror.update(update)?;
         }
-        mirror
+        Ok(mirror)
     };
     followers.into_iter().map(mirror).collect()
 }
@@ -133,7 +132,7 @@ fn every_guarantee_holds_under_random_faults() {
         let summary = json!({
             "seed": seed, "seconds": start.elapsed().as_secs(), "faults": run.faults.values().sum::<usize>(),
             "commands": sum(|it| it.acknowledged), "repeats": sum(|it| it.repeats), "resumed": sum(|it| it.resumed),
-            "violations": violations.len(),
+            "sessions": agent::reported(&run.hosted.world).len(), "violations": violations.len(),
         });
         println!("{summary}");
         assert!(violations.is_empty(), "{violations:#?}");
@@ -148,7 +147,9 @@ fn the_check_fails_for_each_guarantee_that_is_broken_on_purpose() {
     assert_eq!(run.check(), []);
     let _strays = sabotage::break_every_guarantee(&run);
     let violations = run.check();
-    for guarantee in Guarantee::ALL {
-        assert!(violations.iter().any(|it| it.0 == guarantee), "{guarantee:?} is not in {violations:#?}");
+    for (guarantee, words) in sabotage::EXPECTED {
+        let is_found = violations.iter().any(|it| it.0 == guarantee && it.1.contains(words));
+        assert!(is_found, "{guarantee:?}, {words:?} is not in {violations:#?}");
     }
+    assert!(Guarantee::ALL.iter().all(|it| sabotage::EXPECTED.iter().any(|(broken, _)| broken == it)));
 }

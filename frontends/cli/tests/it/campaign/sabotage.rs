@@ -2,10 +2,27 @@
 
 use std::process::Command;
 
+use coli_doubles::github::{MergeMethod, OPERATOR};
 use rusqlite::Connection;
 
-use super::Run;
+use super::{Guarantee, Run};
 use crate::world::{Running, eventually, write};
+
+/// What the check has to say afterwards.
+pub const EXPECTED: [(Guarantee, &str); 12] = [
+    (Guarantee::CommandsTakeEffectOnce, "has the messages []"),
+    (Guarantee::CommandsTakeEffectOnce, "the answer"),
+    (Guarantee::MirrorsEqualTheStore, "differs"),
+    (Guarantee::NothingOutwardHappensTwice, "the issue of"),
+    (Guarantee::NothingOutwardHappensTwice, "the comment of"),
+    (Guarantee::NothingOutwardHappensTwice, "the pull request of"),
+    (Guarantee::NothingOutwardHappensTwice, "the merge of"),
+    (Guarantee::OneWriterInAWorktree, "second"),
+    (Guarantee::TheLedgerIsWhatWasReported, "was reported"),
+    (Guarantee::NoProcessIsLeft, "sleep"),
+    (Guarantee::NoLockIsLeft, "index.lock"),
+    (Guarantee::EveryTaskSettles, "queued"),
+];
 
 /// Gives the processes that it has started.
 pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
@@ -19,7 +36,18 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
             '$[0].change.task.messages', json('[]'),
             '$[0].change.task.spend[0].tokens.input', 2 * (record ->> '$[0].change.task.spend[0].tokens.input'))
         WHERE entity = 'task/' || ?";
-    assert_eq!(Connection::open(world.state_dir().join("state.db")).unwrap().execute(damage, [key]), Ok(1));
+    let store = Connection::open(world.state_dir().join("state.db")).unwrap();
+    assert_eq!(store.execute(damage, [key]), Ok(1));
+    let answer_again =
+        "INSERT INTO activity SELECT -version, task, line FROM activity WHERE line LIKE '%Answer: %';
+        UPDATE activity SET version = 1000000 - version WHERE version < 0";
+    store.execute_batch(answer_again).unwrap();
+
+    // An issue is filed again, and a change is opened and merged again.
+    let (services, branch) = (&run.hosted.services, format!("again/{}-again", key.to_lowercase()));
+    services.linear.add(account.title.as_str());
+    services.remote.commit(&branch, "again.txt", "again");
+    services.remote.open_pull(OPERATOR, &branch, "main", "Again", "").merge(MergeMethod::Squash);
 
     // A comment is posted again without a look, and a task is never started.
     world.ok(&["issue", "comment", key, &account.comment]);

@@ -120,6 +120,7 @@ fn doctor_uses_both_keys() {
         ["ok: Linear, as operator.", "warning: `autoDispatchLabels` names WEB, but the teams are: ENG."]
     );
     assert_eq!(findings("forge"), [format!("ok: github.com/acme/app, as {OPERATOR}.")]);
+    assert_eq!(world.git(&["status", "--porcelain"]), "", "it leaves no file behind");
 
     services.linear.expire_key();
     services.github.expire_token();
