@@ -65,7 +65,7 @@ pub(super) fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, Ab
 fn create(path: &Path, migrations: &[&str]) -> Result<(), Abort> {
     let failure = |cause| ProviderError::file("create", path, &cause);
     let log = with_suffix(path, "-wal");
-    if log.exists() && !path.exists() {
+    if log.metadata().is_ok_and(|log| log.len() > 0) && !path.exists() {
         return Err(ProviderError::Refused(format!(
             "{} is missing, but its log {} is there. Put it back, or move the log away too to start afresh.",
             path.display(),

@@ -56,7 +56,8 @@ async fn a_killed_agent_has_died_with_its_spend_unreported_and_can_be_resumed() 
         let mut rig = busy();
         let mut session = rig.start();
         let (agent, command) = (pid_in(&rig.path("agent")).await, pid_in(&rig.path("command")).await);
-        let saved = "grep -rls 'tail -f' ~/.claude/projects; true";
+        // The CLI saves its conversation a little later, and one that it has not saved is lost.
+        let saved = r#"grep -hs '"type":"assistant"' ~/.claude/projects/*/*.jsonl | grep 'tail -f'; true"#;
         eventually(async || (!rig.sh(saved).is_empty()).then_some(())).await;
         kill_process(Pid::from_raw(agent.cast_signed()).unwrap(), signal).unwrap();
         let killed = session.finish().await;
