@@ -1,6 +1,6 @@
 //! The registry's actor: group commit, and the queues of its subscribers.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
 use coli_protocol::{Change, Delta, IssueKey, Mirror, State, Status, Task, TaskChange, Update, Version};
@@ -18,6 +18,8 @@ use crate::world::World;
 /// That is cheap, so this only has to cover an ordinary burst.
 const SUBSCRIBER_QUEUE: usize = 256;
 const PARCEL_DELTAS: usize = 32;
+/// An idle entity has no actor, and the next one starts from these without a trip to the store.
+const RECENT_NOTES: usize = 64;
 
 type Acknowledge = Reply<Result<Revision, RegistryError>>;
 
@@ -86,6 +88,8 @@ pub struct Books {
     store: Store,
     view: View,
     queued: Vec<(Publication, Acknowledge)>,
+    /// Oldest first.
+    recent_notes: VecDeque<(Entity, Option<String>)>,
     /// Whether the last commit was shared.
     was_group: bool,
     subscribers: Vec<mpsc::Sender<Parcel>>,
@@ -103,7 +107,14 @@ impl Actor for RegistryActor {
         let mut view = View { mirror: snapshot.into(), ..View::default() };
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
         self.0.registry.announce(&view.mirror);
-        Ok(Books { store, view, queued: Vec::new(), was_group: false, subscribers: Vec::new() })
+        Ok(Books {
+            store,
+            view,
+            queued: Vec::new(),
+            recent_notes: VecDeque::new(),
+            was_group: false,
+            subscribers: Vec::new(),
+        })
     }
 
     async fn handle(
@@ -170,7 +181,11 @@ impl RegistryActor {
         for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
             books.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
         }
-        batch.rows.into_iter().for_each(|(entity, row)| books.view.index(entity, row.revision));
+        for (entity, row) in batch.rows {
+            books.recent_notes.push_back((entity.clone(), row.notes));
+            books.view.index(entity, row.revision);
+        }
+        books.recent_notes.drain(..books.recent_notes.len().saturating_sub(RECENT_NOTES));
         self.0.registry.announce(&books.view.mirror);
         if demand_changed {
             self.0.registry.demand.send_replace(());
@@ -183,7 +198,11 @@ impl RegistryActor {
 impl Books {
     async fn load(&self, entity: Entity) -> Result<Loaded, RegistryError> {
         let revision = self.view.revision(&entity);
-        let notes = if revision == Revision::default() { None } else { self.store.notes(&entity).await? };
+        let notes = match self.recent_notes.iter().rfind(|(recent, _)| *recent == entity) {
+            _ if revision == Revision::default() => None,
+            Some((_, notes)) => notes.clone(),
+            None => self.store.notes(&entity).await?,
+        };
         Ok(Loaded {
             revision,
             state: entity.isolate(self.view.state()).map_err(RegistryError::invalid)?,

@@ -29,9 +29,10 @@ const ENGINE_THREADS: usize = 4;
 fn main() -> ExitCode {
     let cli = Cli::from_command_line();
     let result = match cli.command {
-        Some(Command::Runner) => {
-            coli_os::adopting_orphans(|| run(cli)).context("The runner cannot start").flatten()
-        }
+        Some(Command::Runner) => coli_os::detach()
+            .and_then(|()| coli_os::adopting_orphans(|| run(cli)))
+            .context("The runner cannot start")
+            .flatten(),
         _ => run(cli),
     };
     match result {

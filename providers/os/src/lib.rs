@@ -10,5 +10,5 @@ pub mod socket;
 
 pub use files::{FileLock, create_private_dir};
 pub use orphans::adopting_orphans;
-pub use process::{ProcessId, spawn_detached, spawn_without_terminal};
+pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};
 pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};

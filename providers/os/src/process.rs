@@ -50,10 +50,24 @@ pub(crate) fn identity_only() -> ProcessRefreshKind {
 /// of git do. So it is made only to get away from a terminal. Name the program by its path, or the
 /// standard library forks to search for it.
 pub fn spawn_without_terminal(mut command: Command) -> io::Result<Child> {
-    match std::fs::File::open("/dev/tty") {
-        Err(error) if Errno::from_io_error(&error) == Some(Errno::NXIO) => command.process_group(0).spawn(),
-        _ => spawn_detached(command),
+    if has_terminal() { spawn_detached(command) } else { command.process_group(0).spawn() }
+}
+
+/// Like [`spawn_detached`] but as cheap as [`spawn_without_terminal`], for a program that calls [`detach`].
+pub fn spawn_self_detaching(mut command: Command) -> io::Result<Child> {
+    if has_terminal() { spawn_detached(command) } else { command.spawn() }
+}
+
+/// Puts this process in a session of its own, unless it leads a group already.
+pub fn detach() -> io::Result<()> {
+    match rustix::process::setsid() {
+        Ok(_) | Err(Errno::PERM) => Ok(()),
+        Err(error) => Err(error.into()),
     }
+}
+
+fn has_terminal() -> bool {
+    !std::fs::File::open("/dev/tty").is_err_and(|error| Errno::from_io_error(&error) == Some(Errno::NXIO))
 }
 
 /// Starts a command in a session of its own, so it has no terminal and no signal to this process's

@@ -82,10 +82,13 @@ impl Git {
         doomed: &[&OsStr],
     ) -> Result<Checkpointed> {
         let dir = &worktree.path;
-        if !self.owns(tenant, dir).await? {
+        let branch = branch_ref(&worktree.branch);
+        let (is_own, found, tip) =
+            tokio::join!(self.owns(tenant, dir), self.uncommitted(dir), self.commit_at(dir, &branch));
+        if !is_own? {
             return Ok(Checkpointed::Gone);
         }
-        let mut found = self.uncommitted(dir).await?;
+        let mut found = found?;
         found.written.extend(self.untracked_at(dir, doomed, &found.written).await?);
         self.keep_submodule_commits(&tenant.repo, dir).await?;
         let files = found.written.len() + found.deleted.len() + found.nested.len();
@@ -100,8 +103,7 @@ impl Git {
             let content = self.store_files(dir, &raw, found).await;
             raw.close(content).await?
         };
-        content.tip = self.commit_at(dir, &branch_ref(&worktree.branch)).await?;
-        content.tip.take_if(|tip| *tip == content.head);
+        content.tip = tip?.filter(|tip| *tip != content.head);
         self.record(tenant, &content, format!("{reason}\n\nFiles: {files}\n")).await.map(Checkpointed::As)
     }
 

@@ -86,11 +86,11 @@ impl Git {
         if !staged.succeeded() {
             return Ok(Some(format!("`git add` failed. Mend what it reports:\n\n{}", staged.words())));
         }
-        if self.command(dir, "diff-index").args(["--cached", "--quiet", "HEAD", "--"]).ask().await?.is_some()
-        {
+        let is_unchanged = self.command(dir, "diff-index").args(["--cached", "--quiet", "HEAD", "--"]).ask();
+        let (is_unchanged, identity) = tokio::try_join!(is_unchanged, self.missing_identity(dir))?;
+        if is_unchanged.is_some() {
             return Ok(None);
         }
-        let identity = self.missing_identity(dir).await?;
         let commit = self.command(dir, "commit").settings(&identity).stdin(message.replace('\0', ""));
         let flags = ["--quiet", "--cleanup=whitespace", "--allow-empty-message", "--file=-"];
         let commit = commit.args(flags).slow().attempt().await?;

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coli_protocol::IssueKey;
+use tokio::sync::OnceCell;
 
 use super::checkout::Checkout;
 use super::checkpoint::Stored;
@@ -77,7 +78,7 @@ impl Git {
 
     /// Marks a name first and creates the branch second.
     async fn ensure_branch(&self, request: &WorktreeRequest, owner: &Owner) -> Result<String> {
-        let repo = &request.repo;
+        let (repo, start) = (&request.repo, OnceCell::new());
         for _ in 0..NAMING_ATTEMPTS {
             let listing =
                 self.command(repo, "for-each-ref").args(["--format=%(refname)", "refs/heads", "refs/tags"]);
@@ -90,7 +91,7 @@ impl Git {
                 return Ok(name.clone());
             }
 
-            let start = self.require_commit(repo, &request.start_point).await?;
+            let start = start.get_or_try_init(|| self.require_commit(repo, &request.start_point)).await?;
             let mut taken: Vec<_> = refs.lines().filter_map(|full| full.splitn(3, '/').nth(2)).collect();
             if let Some(&name) = own.iter().find(|name| !taken.iter().any(|other| clash(name, other))) {
                 let last = self.last_checkpoint(request).await?;

@@ -93,7 +93,7 @@ impl Host for LocalHost {
     }
 
     async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
-        let child = self.spawn(&command, Stdio::null, coli_os::spawn_detached)?;
+        let child = self.spawn(&command, Stdio::null, coli_os::spawn_self_detaching)?;
         let pid = child.id().ok_or_else(|| io::Error::other("a new process has no pid"))?;
         // Until it is reaped, its pid cannot pass to another process.
         let identity = self.identify(pid).await;

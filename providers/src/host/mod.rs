@@ -46,7 +46,7 @@ pub trait Host: Send + Sync {
     /// Runs a command to its end. Past `limit` it is killed, and the error is `TimedOut`.
     async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output>;
 
-    /// Starts a command that outlives this process, in a session of its own and with no terminal.
+    /// Starts a runner, which has no terminal, makes a session of its own and outlives this process.
     async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId>;
 
     /// The whole environment that programs get here. It never holds a tracker's or a forge's token.

@@ -23,7 +23,13 @@ pub fn report() {
         holds,
     );
     let words = |(usual, longest): (Duration, Duration)| format!("{usual:.0?}, at most {longest:.0?}");
-    row("`coli ls` meanwhile", &words(ls_many), &words(ls_few), "1 s", ls_many.1 <= Duration::from_secs(1));
+    row(
+        "`coli ls` meanwhile",
+        &words(ls_many),
+        &words(ls_few),
+        "usually 0.1 s",
+        ls_many.0 <= Duration::from_millis(100),
+    );
 }
 
 /// The CPU of the daemon and all below it for each task, and the median and longest `coli ls`.

@@ -130,8 +130,12 @@ impl Forge for LocalForge {
         {
             return Ok(pr.clone());
         }
-        self.git.require_commit(repo, &branch_ref(&draft.branch)).await?;
-        self.require_commits(repo, &draft.branch, &draft.head, &draft.base).await?;
+        let branch = branch_ref(&draft.branch);
+        let (exists, has_commits) = tokio::join!(
+            self.git.require_commit(repo, &branch),
+            self.require_commits(repo, &draft.branch, &draft.head, &draft.base)
+        );
+        exists.and(has_commits)?;
 
         let record = match latest.filter(|latest| latest.pr.state.is_open()) {
             Some(mut open) if open.pr.head == draft.head && open.pr.base == draft.base => {

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use coli_model_server::{Gate, Reply};
-use rustix::process::Signal;
+use rustix::process::{Pid, Signal, getsid};
 use serde_json::Value;
 
 use super::Rig;
@@ -49,6 +49,8 @@ fn after_kill_9_mid_turn_the_daemon_comes_back_and_the_same_agent_finishes() {
     rig.dispatch();
     gate.wait_until_reached();
     let agent = rig.agent_pid();
+    let runner = Pid::from_raw(rig.world.pids_of("runner")[0].cast_signed());
+    assert_eq!(getsid(runner).ok(), runner, "a runner leads a session");
 
     rig.world.crash_daemon();
     gate.release();
