@@ -5,7 +5,9 @@
 
 mod address;
 mod agents;
+mod alarm;
 mod audit;
+mod calendar;
 #[cfg(feature = "faults")]
 mod faults;
 mod gateway;
@@ -19,6 +21,7 @@ mod proposal;
 mod registry;
 mod repo;
 mod root;
+mod routing;
 mod scheduler;
 mod session;
 mod settings;
@@ -30,10 +33,11 @@ mod tree;
 mod world;
 
 pub use agents::Agents;
+pub use calendar::Calendar;
 #[cfg(feature = "faults")]
 pub use faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::{Feed, Store};
-pub use settings::{Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings};
+pub use settings::{Budget, Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings};
 pub use tree::{Parts, Tree, TreeError};

@@ -1,6 +1,6 @@
 //! The configuration, as the actors need it. The engine builds it, and replaces it on a reload.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -9,10 +9,10 @@ use std::time::Duration;
 use coli_protocol::{IssueKey, SessionKind};
 use coli_providers::forge::Forge;
 use coli_providers::secrets::Secrets;
-use coli_runtimes::runner::Check;
+use coli_runtimes::runner::{Bounds, Check};
 use coli_runtimes::{PermissionMode, Program};
 
-use crate::scheduler::Limits;
+use crate::Calendar;
 use crate::task::RepoChoice;
 
 #[derive(Debug, Clone, Default)]
@@ -45,11 +45,31 @@ pub struct Settings {
     pub agent: String,
     pub model: ForKind<String>,
     pub fallback_models: ForKind<Vec<String>>,
+    /// The models to hand over to, in order.
+    pub routing: Vec<String>,
     pub guidance: ForKind<String>,
     pub programs: BTreeMap<String, Program>,
+    /// For the runtimes that have a limit of their own.
+    pub runtime_concurrency: BTreeMap<String, u32>,
+    /// The runtimes whose programs were not found when these settings were made.
+    pub missing_runtimes: BTreeSet<String>,
+    /// Zero switches the watchdog off.
+    pub stall: Duration,
+    /// In percent.
+    pub context_bands: Vec<u8>,
+    pub budget: Budget,
+    pub calendar: Calendar,
     pub agent_permission_mode: PermissionMode,
     pub attach_permission_mode: PermissionMode,
     pub deny_tools: Vec<String>,
+}
+
+/// Costs are in millionths of a US dollar.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Budget {
+    pub task_cost: Option<u64>,
+    pub task_tokens: Option<u64>,
+    pub day_cost: Option<u64>,
 }
 
 impl Settings {
@@ -65,8 +85,13 @@ impl Settings {
         }
     }
 
-    pub(crate) fn limits(&self) -> Limits {
-        Limits { concurrency: self.concurrency, max_open_prs: self.max_open_prs }
+    /// For a session whose owner has used so much of its budget already.
+    pub(crate) fn bounds(&self, tokens: u64, cost: u64) -> Bounds {
+        Bounds {
+            stall_ms: u64::try_from(self.stall.as_millis()).ok().filter(|millis| *millis > 0),
+            tokens: self.budget.task_tokens.map(|budget| budget.saturating_sub(tokens)),
+            micro_usd: self.budget.task_cost.map(|budget| budget.saturating_sub(cost)),
+        }
     }
 
     /// The repository that the tracker keeps this issue in.

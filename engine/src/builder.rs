@@ -115,7 +115,7 @@ impl EngineBuilder {
             None => self.config,
         };
         // A configuration that is refused leaves no state directory behind.
-        settings::agent(&config, &agents)?;
+        settings::check_runtimes(&config, &agents)?;
         let (state_dir, lock) = claim(self.state_dir).await?;
 
         let host = Arc::new(LocalHost::new(environment.clone()));
@@ -131,7 +131,8 @@ impl EngineBuilder {
             })?,
         };
         let tracker_capabilities = tracker.capabilities();
-        let report = report::config(&config, config_source.as_ref(), &agents, tracker_capabilities).await?;
+        let report =
+            report::config(&config, config_source.as_ref(), &agents, &settings, tracker_capabilities).await?;
         let forge =
             LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {

@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use coli_actors::Agents;
-use coli_protocol::{Error, ErrorCode, Team};
+use coli_actors::{Agents, Settings};
+use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::{GitVersion, MINIMUM_VERSION as MINIMUM_GIT_VERSION, Repository};
 use coli_providers::github::ForgeChoice;
@@ -14,8 +14,8 @@ pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
 pub use coli_providers::manifest::ImpliedCheck;
 use coli_providers::tracker::TrackerCapabilities;
-pub use coli_runtimes::{AGENT_KEY_VARIABLES, Probe};
-use coli_runtimes::{Capabilities, Claude};
+pub use coli_runtimes::AGENT_KEY_VARIABLES;
+use coli_runtimes::{Capabilities, Probe, ProbeError};
 use sha2::{Digest, Sha256};
 
 use crate::accounts::{self, Accounts};
@@ -36,6 +36,19 @@ pub struct TrackerAccount {
     pub service: &'static str,
     pub user: String,
     pub teams: Vec<Team>,
+}
+
+/// One runtime, as it stands on this machine.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct RuntimeReport {
+    pub name: String,
+    /// Whether work goes to it first.
+    pub is_first_choice: bool,
+    /// Whether the config names it, or a model of its.
+    pub is_configured: bool,
+    pub capabilities: Capabilities,
+    pub probe: Result<Probe, ProbeError>,
 }
 
 /// A capability that a tracker lacks, in words.
@@ -67,26 +80,39 @@ impl Inspector {
         Ok(self.git.version().await?)
     }
 
-    /// Starts the configured agent and asks for its version and its login. No model is called.
-    pub async fn agent(&self, config: &Config) -> Result<Probe, Error> {
-        let name = settings::agent(config, &built_in_agents())?;
-        let program = config.runtimes.get(&name).map(settings::program).unwrap_or_default();
-        let probe = Claude::probe(&program, self.host.environment()).await;
-        probe.map_err(|cause| Error::new(ErrorCode::Refused, cause.to_string()))
+    /// Starts each runtime's program, and asks for its version and its login. No model is called.
+    pub async fn runtimes(&self, config: &Config) -> Vec<RuntimeReport> {
+        let (agents, environment) = (built_in_agents(), self.host.environment());
+        let default = settings::installed(config, &agents, &environment).await.default;
+        let programs =
+            config.runtimes.iter().map(|(name, it)| (name.clone(), settings::program(it))).collect();
+        let settings = Settings { programs, ..Settings::default() };
+        let runtime_of = |model| agents.locate(model, &default, &settings).0;
+        let first = runtime_of(config.model.general.as_deref().unwrap_or_default());
+        let fallbacks =
+            config.fallback_model.general.iter().chain(config.fallback_model.kinds.values()).flatten();
+        let models = config.model.kinds.values().chain(&config.routing).map(|model| runtime_of(model));
+        let used: Vec<_> =
+            models.chain(fallbacks.map(|model| agents.locate(model, first, &settings).0)).collect();
+        let names = settings::runtime_names(config, &agents);
+        let reports =
+            names.iter().filter_map(|name| Some((name, agents.named(name)?))).map(async |(name, runtime)| {
+                let program = settings.programs.get(name).cloned().unwrap_or_default();
+                RuntimeReport {
+                    name: name.clone(),
+                    is_first_choice: name == first,
+                    is_configured: used.contains(&name.as_str()) || config.runtimes.contains_key(name),
+                    capabilities: runtime.capabilities(),
+                    probe: runtime.probe(&program, environment.clone()).await,
+                }
+            });
+        futures::future::join_all(reports).await
     }
 
     /// Comparable with [`EngineStatus::agent_keys`](coli_protocol::EngineStatus), given that
     /// status's state directory as the salt.
     pub fn agent_key_digests(&self, salt: &Path) -> BTreeMap<String, String> {
         key_digests(self.accounts.environment(), salt)
-    }
-
-    /// The features that depend on the agent, and whether the configured one has each.
-    pub fn capabilities(&self, config: &Config) -> Vec<(String, bool)> {
-        let agents = built_in_agents();
-        let name = settings::agent(config, &agents);
-        let can = name.map(|name| agents.capabilities(&name)).unwrap_or_default();
-        agent_features(can).into_iter().map(|(feature, is_on)| (feature.to_owned(), is_on)).collect()
     }
 
     /// What the configured tracker cannot do. It makes no request.
@@ -124,18 +150,6 @@ impl Inspector {
     pub async fn forge_user(&self, config: &Config, repo: &RepoConfig) -> Result<Option<String>, Error> {
         Ok(self.accounts.forge_user(config, repo).await?)
     }
-}
-
-pub(crate) fn agent_features(can: Capabilities) -> [(&'static str, bool); 7] {
-    [
-        ("triage", can.read_only && can.structured_output),
-        ("questions", can.questions),
-        ("live messages", can.messaging),
-        ("resume", can.resume),
-        ("attach", can.attach),
-        ("denyTools", can.deny_rules),
-        ("cost", can.cost),
-    ]
 }
 
 /// Whether the tracker has each feature, its name, and what needs it.

@@ -3,7 +3,7 @@
 use std::io::{self, ErrorKind, SeekFrom};
 use std::path::Path;
 
-use coli_actors::Agents;
+use coli_actors::{Agents, Settings};
 use coli_protocol::{Capability, ConfigReport, Error};
 use coli_providers::tracker::TrackerCapabilities;
 use tokio::fs::File;
@@ -20,6 +20,7 @@ pub async fn config(
     config: &Config,
     source: Option<&ConfigSource>,
     agents: &Agents,
+    settings: &Settings,
     tracker: TrackerCapabilities,
 ) -> Result<ConfigReport, ConfigError> {
     let files = match source.cloned() {
@@ -30,8 +31,14 @@ pub async fn config(
         }
         None => Vec::new(),
     };
-    let agent = inspect::agent_features(agents.capabilities(&settings::agent(config, agents)?));
-    let agent = agent.map(|(feature, has)| Capability::new(format!("agent: {feature}"), has));
+    let mut runtimes = settings::runtime_names(config, agents);
+    runtimes.retain(|name| *name == settings.agent || !settings.missing_runtimes.contains(name));
+    let agent = runtimes.iter().flat_map(|name| {
+        agents
+            .capabilities(name)
+            .list()
+            .map(move |(feature, has)| Capability::new(format!("{name}: {feature}"), has))
+    });
     let tracker = inspect::tracker_features(tracker)
         .map(|(has, feature, _)| Capability::new(format!("tracker: {feature}"), has));
     let report = ConfigReport::builder()

@@ -5,11 +5,11 @@ use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
-use coli_runtimes::{Claude, Runtime, runner};
+use coli_runtimes::{Acp, Claude, Codex, Runtime, runner};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub fn built_in_runtimes() -> Vec<Arc<dyn Runtime>> {
-    vec![Arc::new(Claude)]
+    vec![Arc::new(Claude), Arc::new(Codex), Arc::new(Acp::Gemini), Arc::new(Acp::Any)]
 }
 
 /// Runs one session to its end. A program that is started with the argument `runner` calls this with

@@ -76,6 +76,10 @@ impl Service {
             .state_dir(self.state_dir.clone())
             .started_at(self.started_at)
             .maybe_pause(load.schedule.pause)
+            .maybe_curfew(load.schedule.curfew)
+            .maybe_day_spent_until(load.schedule.day_spent_until)
+            .limits(load.schedule.limits)
+            .quota(load.schedule.quota)
             .concurrency(load.concurrency)
             .running(count(load.schedule.slots.len()))
             .queued(count(load.queued))
@@ -102,8 +106,10 @@ impl Service {
                  runs, nor can the repositories of the GitHub tracker. `coli daemon restart` applies them.",
             ));
         }
-        let report = report::config(&config, Some(source), &self.agents, self.tracker_capabilities).await?;
-        self.gateway.reconfigure(settings::resolve(&config, &self.agents, &self.accounts).await?).await;
+        let settings = settings::resolve(&config, &self.agents, &self.accounts).await?;
+        let report =
+            report::config(&config, Some(source), &self.agents, &settings, self.tracker_capabilities).await?;
+        self.gateway.reconfigure(settings).await;
         *in_effect = report;
         Ok(())
     }

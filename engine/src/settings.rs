@@ -1,12 +1,15 @@
 //! From the configuration that users write to the settings that actors read.
 
+use std::collections::BTreeSet;
+use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use coli_actors::{Agents, Checks, ForKind, RepoOptions, RepoSettings, Settings};
+use coli_actors::{Agents, Budget, Calendar, Checks, ForKind, RepoOptions, RepoSettings, Settings};
 use coli_providers::secrets::Secrets;
 use coli_runtimes::Program;
 use coli_runtimes::runner::Check;
+use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
 use crate::accounts::{Accounts, root_of};
@@ -18,15 +21,58 @@ pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, Conf
     loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
 }
 
-/// The default runtime's name, if every runtime that the config names exists.
-pub fn agent(config: &Config, agents: &Agents) -> Result<String, ConfigError> {
-    for name in config.runtimes.keys() {
-        runtime_name(&format!("runtimes.{name}"), Some(name), agents)?;
+/// Refuses a config that names a runtime which does not exist.
+pub fn check_runtimes(config: &Config, agents: &Agents) -> Result<(), ConfigError> {
+    let known = runtime_names(config, agents);
+    let named = config.runtimes.keys().map(|name| (format!("runtimes.{name}"), name));
+    match named
+        .chain(config.agent.iter().map(|name| ("agent".to_owned(), name)))
+        .find(|(_, name)| !known.contains(name))
+    {
+        Some((key, name)) => Err(ConfigError::NoSuchRuntime { key, name: name.clone(), known }),
+        None => Ok(()),
     }
-    runtime_name("agent", config.agent.as_deref(), agents)
+}
+
+/// The engine's own, and then the ACP agents that the config adds.
+pub fn runtime_names(config: &Config, agents: &Agents) -> Vec<String> {
+    let mut all = names(agents);
+    let added = config.runtimes.iter().filter(|(name, it)| it.command.is_some() && !all.contains(name));
+    all.extend(Vec::from_iter(added.map(|(name, _)| name.clone())));
+    all
+}
+
+/// Which runtimes this machine has.
+pub struct Installed {
+    pub missing: BTreeSet<String>,
+    /// The configured runtime, or else the first that is installed.
+    pub default: String,
+}
+
+pub async fn installed(config: &Config, agents: &Agents, environment: &[(OsString, OsString)]) -> Installed {
+    let (all, path) = (runtime_names(config, agents), environment.iter().rfind(|(name, _)| name == "PATH"));
+    let lookups = all.iter().filter_map(|name| {
+        let own = config.runtimes.get(name);
+        let command = own.and_then(|it| it.command.as_deref()).or(agents.named(name)?.default_command())?;
+        let path =
+            own.and_then(|it| it.env.get("PATH")).map(OsString::from).or(path.map(|(_, path)| path.clone()));
+        Some((name.clone(), command.to_owned(), path))
+    });
+    let lookups = Vec::from_iter(lookups);
+    let looking = spawn_blocking(|| {
+        let absent = lookups
+            .into_iter()
+            .filter(|(_, command, path)| which::which_in(command, path.as_ref(), "/").is_err());
+        absent.map(|(name, ..)| name).collect()
+    });
+    let missing: BTreeSet<String> = looking.await.unwrap_or_default();
+    let first = all.iter().find(|name| !missing.contains(*name)).or(all.first());
+    Installed { default: config.agent.as_ref().or(first).cloned().unwrap_or_default(), missing }
 }
 
 pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> Result<Settings, ConfigError> {
+    check_runtimes(config, agents)?;
+    let installed = installed(config, agents, accounts.environment()).await;
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
@@ -64,7 +110,22 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         forges,
         repos,
         unlisted_repos: repo_options(defaults.default_branch, defaults.worktree_root, defaults.checks),
-        agent: agent(config, agents)?,
+        agent: installed.default,
+        missing_runtimes: installed.missing,
+        routing: config.routing.clone(),
+        runtime_concurrency: config
+            .runtimes
+            .iter()
+            .filter_map(|(name, it)| Some((name.clone(), it.concurrency?)))
+            .collect(),
+        stall: config.stall,
+        context_bands: config.context_bands.clone(),
+        budget: Budget {
+            task_cost: config.budget.task_usd.map(micro_usd),
+            task_tokens: config.budget.task_tokens,
+            day_cost: config.budget.day_usd.map(micro_usd),
+        },
+        calendar: Calendar(spawn_blocking(TimeZone::system).await.unwrap_or(TimeZone::UTC)),
         model: for_kind(&config.model),
         fallback_models: for_kind(&config.fallback_model),
         guidance: for_kind(&config.guidance),
@@ -75,19 +136,12 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     })
 }
 
-/// The runtime that the setting `key` names, or the first if it names none.
-fn runtime_name(key: &str, name: Option<&str>, agents: &Agents) -> Result<String, ConfigError> {
-    let known = names(agents);
-    let found = known.iter().find(|known| name.is_none_or(|name| name == *known)).cloned();
-    found.ok_or_else(|| ConfigError::NoSuchRuntime {
-        key: key.into(),
-        name: name.unwrap_or_default().into(),
-        known,
-    })
+fn names(agents: &Agents) -> Vec<String> {
+    agents.names().map(String::from).collect()
 }
 
-fn names(agents: &Agents) -> Vec<String> {
-    agents.all().map(|runtime| runtime.name().to_owned()).collect()
+fn micro_usd(usd: f64) -> u64 {
+    (usd * 1e6).ceil() as u64
 }
 
 pub fn program(runtime: &RuntimeConfig) -> Program {

@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
     InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, Placement, ProjectHealth, ProposalId,
-    ProposalKind, Proposed, QuestionId, Version,
+    ProposalKind, Proposed, QuestionId, Timestamp, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -178,6 +178,17 @@ pub enum Command {
         key: IssueKey,
     },
 
+    /// Moves the work to another model. Replies once the present agent's processes are gone.
+    Handover {
+        key: IssueKey,
+        model: String,
+    },
+    /// Compacts the task's conversation when its agent is next idle. Replies once the runtime has
+    /// confirmed it.
+    Compact {
+        key: IssueKey,
+    },
+
     /// Takes a checkpoint, and then puts the worktree and its branch back as checkpoint `number` has them.
     Rewind {
         key: IssueKey,
@@ -235,6 +246,10 @@ pub enum Command {
 
     Pause,
     Unpause,
+    /// Sets the time after which nothing starts, or clears it.
+    Curfew {
+        at: Option<Timestamp>,
+    },
     /// Asks the tracker and the forge for news now, and replies when it has been applied.
     Refresh,
     ReloadConfig,

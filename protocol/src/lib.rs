@@ -21,6 +21,8 @@ mod project;
 mod proposal;
 mod pull_request;
 mod question;
+mod quota;
+mod route;
 mod schedule;
 mod session;
 mod spend;
@@ -57,14 +59,18 @@ pub use pull_request::{
     Ci, CiCause, CiFailure, CiState, Mergeability, PullRequest, PullRequestState, ReviewDecision,
 };
 pub use question::{Choice, MAX_QUESTIONS, Question, QuestionKind, QuestionSet};
+pub use quota::{Limit, LimitCause, QuotaWindow};
+pub use route::{Candidate, Demand, Exclusion, ExclusionCause, Route, Score};
 pub use schedule::{Grant, Health, HealthChange, Outage, Pause, Schedule, ScheduleChange, Trouble};
-pub use session::{Activity, ActivityKind, Conversation, Owner, Session, SessionChange, SessionKind};
+pub use session::{
+    Activity, ActivityKind, ContextFill, Conversation, Owner, Session, SessionChange, SessionKind,
+};
 pub use spend::{ModelUsage, Spend, Tokens};
 pub use state::{Snapshot, State};
 pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};
 pub use task_change::TaskChange;
 pub use time::Timestamp;
-pub use triage::{SplitItem, Triage, Verdict, Verification};
+pub use triage::{Difficulty, SplitItem, Triage, Verdict, Verification};
 pub use wire::{
     ClientHello, FINGERPRINT, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable,
 };

@@ -11,7 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Issue, IssueKey,
-    Pause, Project, ProjectUpdate, Proposal, Task, Team, Timestamp, Version, WorktreeReport,
+    Limit, Pause, Project, ProjectUpdate, Proposal, QuotaWindow, Route, Task, Team, Timestamp, Version,
+    WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -80,6 +81,10 @@ pub struct Wait {
     /// The tasks or issues in its way.
     #[builder(default)]
     pub on: Vec<IssueKey>,
+    /// When it goes on by itself, if that is known.
+    pub until: Option<Timestamp>,
+    /// How its next agent would be chosen now if it waits for one, and else how its latest was.
+    pub route: Option<Box<Route>>,
 }
 
 /// The kind of thing that a task waits for.
@@ -90,6 +95,13 @@ pub enum WaitReason {
     Nothing,
     Slot,
     Unpause,
+    Curfew,
+    /// `budget.dayUsd` is spent.
+    Budget,
+    /// No model that it can use has quota left.
+    Quota,
+    /// Its runtime is logged out.
+    Login,
     /// `maxOpenPrs` is reached.
     OpenPrs,
     /// The forge's own checks.
@@ -135,7 +147,7 @@ pub struct ConfigReport {
     /// The names of the listed repositories. The first is the default.
     #[builder(default)]
     pub repos: Vec<String>,
-    /// The tracker's, and then the agent's.
+    /// The tracker's, and then those of each runtime that is installed.
     #[builder(default)]
     pub capabilities: Vec<Capability>,
 }
@@ -164,6 +176,15 @@ pub struct EngineStatus {
     pub state_dir: PathBuf,
     pub started_at: Timestamp,
     pub pause: Option<Pause>,
+    pub curfew: Option<Timestamp>,
+    /// While `budget.dayUsd` is spent: the end of the day.
+    pub day_spent_until: Option<Timestamp>,
+    #[serde(default)]
+    #[builder(default)]
+    pub limits: Vec<Limit>,
+    #[serde(default)]
+    #[builder(default)]
+    pub quota: Vec<QuotaWindow>,
     pub concurrency: u32,
     /// Tasks that hold a slot.
     pub running: u32,

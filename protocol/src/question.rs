@@ -38,6 +38,10 @@ pub enum QuestionKind {
     Maintenance,
     /// Something outside the task has to be put right, such as a setting or a login.
     Setup,
+    /// A budget is spent.
+    Budget,
+    /// The agent has stalled, and a nudge did not help.
+    Stall,
 }
 
 /// One question. Free text is always a valid answer.

@@ -4,15 +4,23 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{IssueKey, Timestamp};
+use crate::task_change::upsert;
+use crate::{IssueKey, Limit, QuotaWindow, Timestamp};
 
 /// Who may run an agent now.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(default)]
 #[non_exhaustive]
 pub struct Schedule {
     /// While this is set, no slot is granted.
     pub pause: Option<Pause>,
     pub slots: Vec<Grant>,
+    /// Nothing starts from then on, until it is cleared.
+    pub curfew: Option<Timestamp>,
+    /// While `budget.dayUsd` is spent: the end of the day.
+    pub day_spent_until: Option<Timestamp>,
+    pub limits: Vec<Limit>,
+    pub quota: Vec<QuotaWindow>,
 }
 
 /// Why no new agent starts.
@@ -32,11 +40,18 @@ pub enum Pause {
 pub struct Grant {
     pub key: IssueKey,
     pub ticket: u64,
+    /// The runtime that it was routed to, if it wanted an agent.
+    pub runtime: Option<String>,
 }
 
 impl Grant {
     pub fn new(key: IssueKey, ticket: u64) -> Self {
-        Self { key, ticket }
+        Self { key, ticket, runtime: None }
+    }
+
+    #[must_use]
+    pub fn on(self, runtime: Option<String>) -> Self {
+        Self { runtime, ..self }
     }
 }
 
@@ -50,17 +65,52 @@ pub enum ScheduleChange {
     },
     Granted(Grant),
     Released(Grant),
+    Curfew {
+        curfew: Option<Timestamp>,
+    },
+    DaySpent {
+        until: Option<Timestamp>,
+    },
+    /// Adds the limit, or replaces the one of its cause on its model.
+    Limited(Limit),
+    Lifted(Limit),
+    /// Adds the figure, or replaces the one for its runtime and window.
+    Quota(QuotaWindow),
     /// A change from a newer version.
     #[serde(other)]
     Unknown,
 }
 
 impl Schedule {
-    pub(crate) fn apply(&mut self, change: &ScheduleChange) {
+    pub fn is_past_curfew(&self, now: Timestamp) -> bool {
+        self.curfew.is_some_and(|curfew| curfew <= now)
+    }
+
+    /// The changes that make this schedule from an empty one.
+    pub fn as_changes(&self) -> Vec<ScheduleChange> {
+        let Self { pause, slots, curfew, day_spent_until, limits, quota } = self.clone();
+        (std::iter::once(ScheduleChange::Pause { pause }))
+            .chain(slots.into_iter().map(ScheduleChange::Granted))
+            .chain(curfew.map(|_| ScheduleChange::Curfew { curfew }))
+            .chain(day_spent_until.map(|until| ScheduleChange::DaySpent { until: Some(until) }))
+            .chain(limits.into_iter().map(ScheduleChange::Limited))
+            .chain(quota.into_iter().map(ScheduleChange::Quota))
+            .collect()
+    }
+
+    /// The part of [`State::apply`](crate::State::apply) that changes the schedule.
+    pub fn apply(&mut self, change: &ScheduleChange) {
         match change {
             ScheduleChange::Pause { pause } => self.pause = *pause,
             ScheduleChange::Granted(grant) => self.slots.push(grant.clone()),
             ScheduleChange::Released(grant) => self.slots.retain(|held| held != grant),
+            ScheduleChange::Curfew { curfew } => self.curfew = *curfew,
+            ScheduleChange::DaySpent { until } => self.day_spent_until = *until,
+            ScheduleChange::Limited(limit) => upsert(&mut self.limits, limit, |old| old.is_same_as(limit)),
+            ScheduleChange::Lifted(limit) => self.limits.retain(|old| !old.is_same_as(limit)),
+            ScheduleChange::Quota(new) => {
+                upsert(&mut self.quota, new, |old| old.runtime == new.runtime && old.window == new.window)
+            }
             ScheduleChange::Unknown => {}
         }
     }

@@ -26,8 +26,33 @@ pub struct Session {
     /// A running count for display. The task's ledger has the figures that the runtime vouches for.
     #[builder(default)]
     pub tokens: Tokens,
+    /// The running cost in millionths of a US dollar, where the runtime gives one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cost_micro_usd: Option<u64>,
+    pub context: Option<ContextFill>,
     #[builder(default)]
     pub activity: Vec<Activity>,
+}
+
+/// How full a conversation's context window is, in tokens, by its runtime's own figures.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct ContextFill {
+    pub used: u64,
+    pub size: u64,
+}
+
+impl ContextFill {
+    /// `None` for a window of no size, which is how some runtimes say that they do not know.
+    pub fn new(used: u64, size: u64) -> Option<Self> {
+        (size > 0).then_some(Self { used, size })
+    }
+
+    /// Rounded down, and at most 100.
+    pub fn percent(self) -> u8 {
+        let percent = self.used.saturating_mul(100).checked_div(self.size).unwrap_or_default();
+        u8::try_from(percent).map_or(100, |percent| percent.min(100))
+    }
 }
 
 /// The entity that a session runs for.
@@ -83,6 +108,8 @@ pub enum SessionKind {
     DraftProject,
     /// A read-only judgement of the diff against the acceptance criteria.
     Verify,
+    /// The runtime's own compaction of the task's conversation.
+    Compact,
     /// The repository's `setup` command.
     Setup,
     Checks,
@@ -167,6 +194,12 @@ pub enum SessionChange {
     Tokens {
         tokens: Tokens,
     },
+    Cost {
+        cost_micro_usd: u64,
+    },
+    Context {
+        context: ContextFill,
+    },
     Removed,
     /// A change from a newer version.
     #[serde(other)]
@@ -178,6 +211,8 @@ impl Session {
         match change {
             SessionChange::Activity(line) => line.join(&mut self.activity),
             SessionChange::Tokens { tokens } => self.tokens = *tokens,
+            SessionChange::Cost { cost_micro_usd } => self.cost_micro_usd = Some(*cost_micro_usd),
+            SessionChange::Context { context } => self.context = Some(*context),
             SessionChange::Created { .. } | SessionChange::Removed | SessionChange::Unknown => {}
         }
     }

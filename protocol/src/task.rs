@@ -8,8 +8,8 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, Conversation, DraftReply, Evidence, IssueKey, IssueLink, Maintenance, Message,
-    PullRequest, QuestionSet, SessionId, Spend, Timestamp, Triage,
+    Activity, Alert, ContextFill, Conversation, Demand, DraftReply, Evidence, IssueKey, IssueLink,
+    Maintenance, Message, PullRequest, QuestionSet, Route, SessionId, Spend, Timestamp, Triage,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -90,6 +90,12 @@ pub struct Task {
     pub session: Option<SessionId>,
     /// The conversation in which the work is done.
     pub conversation: Option<Conversation>,
+    /// How full that conversation was at its runtime's last report.
+    pub context: Option<ContextFill>,
+    /// How its latest agent was chosen.
+    pub route: Option<Box<Route>>,
+    /// Until then the operator lets it go on past `budget.dayUsd`.
+    pub day_budget_waived_until: Option<Timestamp>,
     /// The last few lines of the engine's own notes. The agent's are on its session.
     #[builder(default)]
     pub activity: Vec<Activity>,
@@ -260,7 +266,7 @@ impl Delay {
 }
 
 /// A task's place in the queue for a slot, or its hold on one.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
 #[non_exhaustive]
 pub struct SlotClaim {
     /// Counts this task's claims, so that a late grant for an earlier one is ignored.
@@ -271,4 +277,8 @@ pub struct SlotClaim {
     /// Whether the slot is for work that has not begun, which `maxOpenPrs` can hold back.
     #[builder(default)]
     pub new_work: bool,
+    /// Absent if what comes first needs no agent.
+    pub demand: Option<Demand>,
+    /// The runtime whose own `concurrency` the held slot counts against.
+    pub runtime: Option<String>,
 }

@@ -6,9 +6,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, Blocker, CheckResult, Conversation, Delay, DraftReply, Evidence, Hold, IssueKey,
-    IssueLink, Maintenance, Message, PullRequest, QuestionSet, SessionId, SlotClaim, Spend, Status, Subtask,
-    Task, Timestamp, Triage,
+    Activity, Alert, Blocker, CheckResult, ContextFill, Conversation, Delay, DraftReply, Evidence, Hold,
+    IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, SessionId, SlotClaim, Spend,
+    Status, Subtask, Task, Timestamp, Triage,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -50,6 +50,7 @@ pub enum TaskChange {
         instructions: Option<String>,
         auto_rebase: Option<bool>,
         auto_dispatch_subs: Option<bool>,
+        day_budget_waived_until: Option<Timestamp>,
     },
     #[non_exhaustive]
     Blockers {
@@ -119,6 +120,14 @@ pub enum TaskChange {
         conversation: Option<Conversation>,
     },
     #[non_exhaustive]
+    Context {
+        context: Option<ContextFill>,
+    },
+    #[non_exhaustive]
+    Route {
+        route: Option<Box<Route>>,
+    },
+    #[non_exhaustive]
     Status {
         status: Status,
         status_since: Timestamp,
@@ -165,7 +174,7 @@ field_changes! {
     Issue { title, url, parent, issue_closed },
     Repo { repo, repo_path, repo_pinned },
     Setup { setup },
-    Options { model, instructions, auto_rebase, auto_dispatch_subs },
+    Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },
     Blockers { blockers },
     SubIssues { sub_issues },
     Triage { triage },
@@ -180,8 +189,10 @@ field_changes! {
     Delay { delay },
     Slot { slot },
     Workspace { branch, base, worktree, stacked_on, port },
+    Route { route },
     Session { session },
     Conversation { conversation },
+    Context { context },
     Maintenance { maintenance },
     Status { status, status_since, error },
 }
@@ -215,7 +226,7 @@ fn added_or_updated<T: Clone + PartialEq>(old: &[T], new: &[T]) -> impl Iterator
     new.iter().enumerate().filter(|(place, item)| old.get(*place) != Some(item)).map(|(_, item)| item.clone())
 }
 
-fn upsert<T: Clone>(items: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) {
+pub(crate) fn upsert<T: Clone>(items: &mut Vec<T>, item: &T, is_same: impl Fn(&T) -> bool) {
     match items.iter_mut().find(|old| is_same(old)) {
         Some(old) => old.clone_from(item),
         None => items.push(item.clone()),

@@ -17,6 +17,7 @@ pub struct Triage {
     pub acceptance_criteria: Vec<String>,
     #[builder(default)]
     pub verification: Verification,
+    pub difficulty: Option<Difficulty>,
     /// The proposed sub-issues, when the verdict is `too_big`.
     #[builder(default)]
     pub split: Vec<SplitItem>,
@@ -31,6 +32,17 @@ pub enum Verdict {
     Do,
     TooBig,
     NeedsInfo,
+}
+
+/// Triage's estimate of how much work an issue is.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum Difficulty {
+    Easy,
+    Medium,
+    Hard,
 }
 
 /// Where a change can be shown to work.

@@ -1,6 +1,7 @@
 //! What an agent is given when a session starts.
 
 use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::fmt;
 use std::path::PathBuf;
 
@@ -24,6 +25,7 @@ pub struct Brief {
     /// Other repositories that a read-only session may look at.
     #[builder(default)]
     pub other_dirs: Vec<PathBuf>,
+    /// Empty for [`SessionKind::Compact`], which only compacts the conversation that it resumes.
     pub prompt: String,
     /// The conversation to carry on; otherwise a new one starts.
     pub resume: Option<ConversationId>,
@@ -34,6 +36,10 @@ pub struct Brief {
     /// Rules in the runtime's own syntax, from `denyTools`.
     #[builder(default)]
     pub deny_tools: Vec<String>,
+    /// The kinds of call that the operator has allowed for the whole task.
+    #[serde(default)]
+    #[builder(default)]
+    pub allowed_kinds: Vec<String>,
     /// The JSON Schema of the result that the session should end with.
     pub output_schema: Option<serde_json::Value>,
     #[builder(default)]
@@ -45,7 +51,7 @@ pub struct Brief {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Access {
-    /// It reads, and can neither write nor run commands, whatever it is told.
+    /// It reads, and can change nothing, whatever it is told.
     ReadOnly,
     Write(PermissionMode),
 }
@@ -76,6 +82,27 @@ pub struct Program {
     /// May hold secrets, so it is never stored or logged.
     #[builder(default)]
     pub env: BTreeMap<String, String>,
+}
+
+impl Program {
+    pub(crate) fn command_or<'a>(&'a self, default: &'a str) -> &'a str {
+        self.command.as_deref().unwrap_or(default)
+    }
+
+    /// Those of `names` that have a value when the program runs in `environment`.
+    pub(crate) fn set_variables(&self, names: &[&str], environment: &[(OsString, OsString)]) -> Vec<String> {
+        let is_set = |name: &&&str| self.variable(name, environment).is_some();
+        names.iter().filter(is_set).map(|name| (*name).to_owned()).collect()
+    }
+
+    pub(crate) fn variable<'a>(
+        &'a self,
+        name: &str,
+        environment: &'a [(OsString, OsString)],
+    ) -> Option<&'a OsStr> {
+        let inherited = || environment.iter().rfind(|(it, _)| it == name).map(|(_, value)| &**value);
+        self.env.get(name).map(OsStr::new).or_else(inherited).filter(|value| !value.is_empty())
+    }
 }
 
 impl fmt::Debug for Program {

@@ -1,8 +1,8 @@
 //! What passes between a session and its agent, in words that belong to no runtime.
 
 use coli_protocol::{
-    ActivityKind, CheckResult, ConversationId, MessageId, MessageState, ModelUsage, Question, QuestionId,
-    Tokens,
+    ActivityKind, CheckResult, ContextFill, ConversationId, MessageId, MessageState, ModelUsage, Question,
+    QuestionId, Timestamp, Tokens,
 };
 use serde::{Deserialize, Serialize};
 
@@ -19,9 +19,31 @@ pub enum Event {
         kind: ActivityKind,
         text: String,
     },
-    /// The session's running count, for display.
+    /// The session's running count, for display and for budgets.
     Tokens {
         tokens: Tokens,
+    },
+    /// The session's running cost, likewise.
+    Cost {
+        micro_usd: u64,
+    },
+    Context {
+        fill: ContextFill,
+    },
+    /// How much of one of the provider's quota windows is used.
+    Quota {
+        window: String,
+        used_percent: u8,
+        resets_at: Timestamp,
+    },
+    /// The operator has allowed every call of this kind. Later briefs of the task name it.
+    KindAllowed {
+        kind: String,
+    },
+    /// Some spend is in no `TurnEnded`: at least this much. The runner adds what the running figures show.
+    Unreported {
+        tokens: u64,
+        micro_usd: u64,
     },
     /// Spend from here on is unreported until `TurnEnded`.
     TurnStarted,
@@ -68,6 +90,12 @@ pub enum Input {
         id: MessageId,
         text: String,
     },
+    /// A word from coli that matters only while the agent works. It gets receipts as a message does,
+    /// and is not worth a turn of its own.
+    Notice {
+        id: MessageId,
+        text: String,
+    },
     /// One answer for each question: an option's label, or free text.
     Answer {
         id: QuestionId,
@@ -99,10 +127,17 @@ pub enum Ending {
     Overloaded {
         reason: String,
     },
-    /// The model's allowance is spent. The next fallback model takes over.
+    /// The model's allowance is spent. No task uses it until then, and the next model takes over.
     OutOfAllowance {
         reason: String,
+        resets_at: Option<Timestamp>,
     },
+    /// The runner's watchdog stopped it. It is nudged once.
+    Stalled {
+        reason: String,
+    },
+    /// The runner stopped it at its budget. The task asks whether to go on.
+    OverBudget,
     /// The conversation to resume does not exist. A new one starts.
     ConversationLost,
     /// Nothing will work until the operator acts. The task parks.
@@ -140,6 +175,19 @@ impl Event {
 }
 
 impl Ending {
+    /// What went wrong, if it says.
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Died { reason }
+            | Self::Overloaded { reason }
+            | Self::OutOfAllowance { reason, .. }
+            | Self::Stalled { reason }
+            | Self::NeedsSetup { reason, .. }
+            | Self::Failed { reason } => Some(reason),
+            _ => None,
+        }
+    }
+
     pub fn finished(last_words: impl Into<String>) -> Self {
         Self::Finished { last_words: last_words.into(), output: None }
     }

@@ -2,19 +2,29 @@
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
+mod accounts;
+mod acp;
 mod brief;
 mod claude;
+mod cli;
+mod codex;
 mod deadline;
 mod event;
 mod excerpt;
+mod guard;
 mod link;
+mod probe;
 pub mod runner;
 mod runtime;
 mod scripted;
 
+pub use accounts::AGENT_KEY_VARIABLES;
+pub use acp::Acp;
 pub use brief::{Access, Brief, PermissionMode, Program};
-pub use claude::{AGENT_KEY_VARIABLES, Claude, Probe, ProbeError};
+pub use claude::Claude;
+pub use codex::Codex;
 pub use event::{Ending, Event, Input, Setup};
-pub use link::Link;
-pub use runtime::{Capabilities, Runtime};
+pub use link::{Link, Sign};
+pub use probe::{Login, Probe, ProbeError};
+pub use runtime::{ANY_ACP_AGENT, Capabilities, Runtime, runtime_for};
 pub use scripted::{Scripted, ScriptedAgent};

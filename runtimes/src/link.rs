@@ -1,7 +1,8 @@
 //! An adapter's end of its runner.
 
 use std::ffi::{OsStr, OsString};
-use std::path::PathBuf;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::process::Command;
@@ -14,12 +15,38 @@ pub struct Link {
     pub(crate) reports: mpsc::Sender<Report>,
     pub(crate) inputs: mpsc::UnboundedReceiver<Input>,
     pub(crate) launcher: Launcher,
+    pub(crate) dir: PathBuf,
 }
 
 /// What an adapter tells its runner.
 pub(crate) enum Report {
     Event(Event),
     PromptRead,
+    Sign(Sign),
+}
+
+/// What the watchdog cannot tell from a session's events.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Sign {
+    /// The agent is thinking or writing, and has nothing to show yet.
+    Alive,
+    /// Whether a command of the agent's is running. While one is, the session is not stalled.
+    CommandRunning(bool),
+    /// A digest of a tool call with all its input. One that the session has not had is progress.
+    Step(u64),
+}
+
+impl Sign {
+    pub fn step(call: impl Hash) -> Self {
+        Self::Step(digest(call))
+    }
+}
+
+pub(crate) fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
 }
 
 impl Link {
@@ -32,6 +59,16 @@ impl Link {
     /// [`Ending::Finished`](crate::Ending::Finished) says so too.
     pub async fn prompt_was_read(&self) {
         self.report(Report::PromptRead).await;
+    }
+
+    /// Tells the watchdog something. It is not recorded.
+    pub async fn signal(&self, sign: Sign) {
+        self.report(Report::Sign(sign)).await;
+    }
+
+    /// A private directory, which is removed with the session.
+    pub fn scratch_dir(&self) -> &Path {
+        &self.dir
     }
 
     /// Waits for the next message, answer or stop. Cancel-safe, so it can be a branch of `select!`.

@@ -1,14 +1,18 @@
 //! The seam between coli and an agent.
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use bon::Builder;
 use coli_protocol::ConversationId;
 
-use crate::{Brief, Ending, Link, PermissionMode};
+use crate::{Brief, Ending, Link, PermissionMode, Probe, ProbeError, Program};
+
+/// The runtime that drives every agent which is only a command under `runtimes.NAME`.
+pub const ANY_ACP_AGENT: &str = "acp";
 
 /// What a runtime can do. Features ask, and go another way where the answer is no.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Builder)]
@@ -20,6 +24,9 @@ pub struct Capabilities {
     /// It takes messages while it runs. Otherwise they ride in the next session's prompt.
     #[builder(default)]
     pub messaging: bool,
+    /// A message reaches the model in the middle of a turn. Otherwise it waits for the turn's end.
+    #[builder(default)]
+    pub steering: bool,
     /// It can carry on an earlier conversation. Otherwise each session starts from a full prompt.
     #[builder(default)]
     pub resume: bool,
@@ -39,6 +46,36 @@ pub struct Capabilities {
     /// It reports what its work cost.
     #[builder(default)]
     pub cost: bool,
+    /// It reports how full its context is.
+    #[builder(default)]
+    pub context: bool,
+    /// It runs sessions of the kind [`Compact`](coli_protocol::SessionKind::Compact).
+    #[builder(default)]
+    pub compact: bool,
+    /// It reports how much of its quota is used, where the account has one.
+    #[builder(default)]
+    pub quota: bool,
+}
+
+impl Capabilities {
+    /// Each with its name for people.
+    pub fn list(self) -> impl Iterator<Item = (&'static str, bool)> {
+        [
+            ("questions", self.questions),
+            ("messages", self.messaging),
+            ("steering", self.steering),
+            ("resume", self.resume),
+            ("attach", self.attach),
+            ("read-only", self.read_only),
+            ("structured output", self.structured_output),
+            ("deny rules", self.deny_rules),
+            ("cost", self.cost),
+            ("context fill", self.context),
+            ("compaction", self.compact),
+            ("quota", self.quota),
+        ]
+        .into_iter()
+    }
 }
 
 /// An agent that coli can run.
@@ -65,11 +102,43 @@ pub trait Runtime: Send + Sync {
     }
 
     /// Where its program keeps conversations when it runs with `environment`. A backup takes the files
-    /// there that have a conversation's id in their path.
+    /// there that have a conversation's [mark](Self::transcript_mark) in their path.
     fn transcript_dir(&self, _environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
         None
     }
 
+    /// The part of a conversation's id by which its files are named.
+    fn transcript_mark<'a>(&self, conversation: &'a ConversationId) -> &'a str {
+        conversation.as_str()
+    }
+
+    /// Asks its program for its version and its login, with no model call.
+    async fn probe(
+        &self,
+        _program: &Program,
+        _environment: Vec<(OsString, OsString)>,
+    ) -> Result<Probe, ProbeError> {
+        Err(ProbeError::NoProgram)
+    }
+
     /// Runs one session to its end, reporting through `link` and obeying what it yields.
     async fn run(&self, brief: Brief, link: Link) -> Ending;
+}
+
+/// The runtime of this name, or else the one for any ACP agent.
+pub fn runtime_for<'a>(
+    name: &str,
+    runtimes: impl Iterator<Item = &'a Arc<dyn Runtime>> + Clone,
+) -> Option<&'a Arc<dyn Runtime>> {
+    [name, ANY_ACP_AGENT].into_iter().find_map(|name| runtimes.clone().find(|runtime| runtime.name() == name))
+}
+
+/// The directory that `variable` names, or else `default` in the home directory.
+pub(crate) fn config_dir(
+    environment: &BTreeMap<OsString, OsString>,
+    variable: &str,
+    default: &str,
+) -> Option<PathBuf> {
+    let dir = |name: &str| environment.get(OsStr::new(name)).filter(|it| !it.is_empty()).map(PathBuf::from);
+    dir(variable).or_else(|| Some(dir("HOME")?.join(default)))
 }

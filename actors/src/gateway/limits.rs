@@ -31,6 +31,10 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         Command::Dispatch(dispatch) => {
             options(dispatch.options.model.as_deref(), dispatch.options.instructions.as_deref())
         }
+        Command::Handover { model, .. } if model.is_empty() => {
+            Err(Error::bad_request("Name the model to hand over to."))
+        }
+        Command::Handover { model, .. } => options(Some(model), None),
         Command::Edit(edit) => options(set_by(&edit.model), set_by(&edit.instructions)),
         _ => Ok(()),
     }

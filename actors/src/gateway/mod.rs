@@ -13,7 +13,9 @@ mod tracker;
 
 use std::sync::Arc;
 
-use coli_protocol::{Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, Status, Version};
+use coli_protocol::{
+    Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, ScheduleChange, Status, Version,
+};
 use uuid::Uuid;
 
 use self::idempotency::Turns;
@@ -186,10 +188,12 @@ impl Gateway {
             }
             Command::Attach { key, pid } => return self.attach(id, &key, pid).await,
             Command::Answer { key, answers, question } => {
-                order(key, Order::Answer { answers, question }).await
+                self.answer(id, &key, Order::Answer { answers, question }).await
             }
             Command::Cancel { key } => order(key, Order::Cancel).await,
             Command::Force { key, stack } => self.force(id, &key, stack).await,
+            Command::Handover { key, model } => order(key, Order::Handover { model }).await,
+            Command::Compact { key } => order(key, Order::Compact).await,
             Command::Rebase { key } => order(key, Order::Rebase).await,
             Command::Escalate { key } => order(key, Order::Escalate).await,
             Command::PostReplies { key, drop, shown } => order(key, Order::PostReplies { drop, shown }).await,
@@ -210,7 +214,7 @@ impl Gateway {
             Command::GetTask { key } => return Ok(Outcome::Task { task: Box::new(self.task(&key).await?) }),
             Command::Logs { key, after, limit } => return self.logs(&key, after, limit).await,
             Command::Diff { key } => return self.diff(&key).await,
-            Command::Why { key } => return self.why(key).await,
+            Command::Why { key } => return self.wait_of(key).await.map(Outcome::Wait),
 
             Command::Checkpoints { key } => {
                 return Ok(Outcome::Checkpoints { checkpoints: self.checkpoints(&key).await? });
@@ -232,6 +236,9 @@ impl Gateway {
 
             Command::Pause => self.set_pause(|_| Some(Pause::Requested)).await,
             Command::Unpause => self.set_pause(|_| None).await,
+            Command::Curfew { at } => {
+                scheduler::amend(&self.world, move |_| vec![ScheduleChange::Curfew { curfew: at }]).await
+            }
             Command::Refresh => {
                 // The forge first: a merge may have closed an issue, and is then no cancellation.
                 let forge = Source::Forge.refresh(&self.world).await;
@@ -260,7 +267,11 @@ impl Gateway {
     }
 
     async fn set_pause(&self, change: fn(Option<Pause>) -> Option<Pause>) -> Result<(), Error> {
-        self.world.scheduler.call(|reply| scheduler::Message::SetPause(change, reply)).await?
+        let amendment = move |schedule: &Schedule| {
+            let pause = change(schedule.pause);
+            Vec::from_iter((pause != schedule.pause).then_some(ScheduleChange::Pause { pause }))
+        };
+        scheduler::amend(&self.world, amendment).await
     }
 }
 

@@ -1,13 +1,17 @@
 //! Commands on tasks that need something looked up, before or after the task's own actor decides.
 
+use std::sync::Arc;
+
 use coli_protocol::{
-    Attachment, Checkpoint, Dispatch, EditTask, Error, ErrorCode, IssueKey, OperationId, Outcome, Patch,
-    Pause, Recipient, State, Status, Task, Version,
+    Attachment, Checkpoint, Dispatch, EditTask, Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId,
+    Outcome, Patch, Pause, QuestionKind, Recipient, Schedule, ScheduleChange, State, Status, Task, Timestamp,
+    Version, Wait, WaitReason,
 };
 use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 
 use super::Gateway;
 use crate::registry::Entity;
+use crate::routing::Router;
 use crate::task::{Edit, News, Order, Record, Stack, no_task};
 use crate::{issues, owner, pollers, scheduler};
 
@@ -34,14 +38,42 @@ impl Gateway {
     }
 
     pub(super) async fn resume(&self, id: &OperationId, key: &IssueKey) -> Result<(), Error> {
-        let is_cancelled = self.task(key).await?.status == Status::Cancelled;
-        if is_cancelled && !issues::require(&self.world, key).await?.state.is_open() {
+        let task = self.task(key).await?;
+        if task.status == Status::Cancelled && !issues::require(&self.world, key).await?.state.is_open() {
             return Err(Error::wrong_state(format!(
                 "{key} is closed. `coli issue reopen {key}` comes first."
             )));
         }
+        self.lift_limits_of(&task).await?;
         self.world.order(key, id, Order::Resume).await?;
         self.end_stop().await
+    }
+
+    pub(super) async fn answer(&self, id: &OperationId, key: &IssueKey, answer: Order) -> Result<(), Error> {
+        let task = self.task(key).await?;
+        if task.question.is_some() {
+            self.lift_limits_of(&task).await?;
+        }
+        self.world.order(key, id, answer).await
+    }
+
+    /// The operator says to try again, so what the task asks about or waits for is tried again, for all.
+    async fn lift_limits_of(&self, task: &Task) -> Result<(), Error> {
+        if self.world.registry.schedule().limits.is_empty() {
+            return Ok(());
+        }
+        let is_asking = task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Setup);
+        let wait = self.wait_of(task.key.clone()).await?;
+        let waits_for_limit = matches!(wait.waits_for, WaitReason::Quota | WaitReason::Login);
+        let candidates = wait.route.map(|route| route.candidates).unwrap_or_default();
+        let is_its_own = move |limit: &&Limit| {
+            (waits_for_limit || is_asking && limit.cause == LimitCause::LoggedOut)
+                && candidates.iter().any(|it| limit.covers(&it.runtime, it.model.as_deref()))
+        };
+        let amendment = move |schedule: &Schedule| {
+            schedule.limits.iter().filter(is_its_own).cloned().map(ScheduleChange::Lifted).collect()
+        };
+        scheduler::amend(&self.world, amendment).await
     }
 
     /// Looks at the branch and the worktree first, so that the task decides on how they stand now.
@@ -228,11 +260,13 @@ impl Gateway {
         })
     }
 
-    pub(super) async fn why(&self, key: IssueKey) -> Result<Outcome, Error> {
-        let limits = self.world.settings().limits();
+    pub(super) async fn wait_of(&self, key: IssueKey) -> Result<Wait, Error> {
+        let (settings, world) = (self.world.settings(), Arc::clone(&self.world));
         let wait = self.world.registry.read(move |view| {
-            let task = view.state().task(&key).ok_or_else(|| no_task(&key))?;
-            Ok(Outcome::Wait(scheduler::why(task, view.state(), limits)))
+            let (state, now) = (view.state(), Timestamp::now());
+            let router =
+                Router { settings: &settings, agents: &world.agents, schedule: state.schedule(), now };
+            Ok(scheduler::why(state.task(&key).ok_or_else(|| no_task(&key))?, state, router))
         });
         wait.await?
     }

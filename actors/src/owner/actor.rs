@@ -240,12 +240,12 @@ impl<K: Kind> Stored<K> {
         key: &K::Key,
         input: Input<K>,
     ) -> Result<Result<(), Error>, RegistryError> {
-        let settings = world.settings();
+        let (settings, schedule) = (world.settings(), world.registry.schedule());
         let context = Context {
             settings: &settings,
             agents: &world.agents,
             tracker: world.tracker.capabilities(),
-            is_paused: world.registry.is_paused(),
+            schedule: &schedule,
             now: Timestamp::now(),
         };
         let decision = match K::decide(key, self.record.as_deref(), input, &context) {

@@ -9,7 +9,7 @@ use std::fmt::Display;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use coli_protocol::{Change, Error, OperationId, SessionId, Timestamp};
+use coli_protocol::{Change, Error, OperationId, Schedule, SessionId, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::tracker::TrackerCapabilities;
 use coli_runtimes::runner::Numbered;
@@ -20,6 +20,7 @@ pub use self::actor::Message;
 use crate::address::Address;
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
+use crate::routing::Router;
 use crate::session::Commission;
 use crate::world::World;
 use crate::{Agents, Settings};
@@ -92,8 +93,14 @@ pub struct Context<'a> {
     pub settings: &'a Settings,
     pub agents: &'a Agents,
     pub tracker: TrackerCapabilities,
-    pub is_paused: bool,
+    pub schedule: &'a Schedule,
     pub now: Timestamp,
+}
+
+impl<'a> Context<'a> {
+    pub fn router(&self) -> Router<'a> {
+        Router { settings: self.settings, agents: self.agents, schedule: self.schedule, now: self.now }
+    }
 }
 
 #[derive(Debug)]

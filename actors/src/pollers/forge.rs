@@ -41,7 +41,7 @@ pub async fn refresh_pull_request(world: &World, task: &Task) -> Result<()> {
 
 /// A task that holds a slot for its work is moving its own branch, and asks the forge itself.
 fn is_watched(task: &Task) -> bool {
-    task.slot.is_none_or(|claim| !claim.held) || !task.status.is_in_flight()
+    task.slot.as_ref().is_none_or(|claim| !claim.held) || !task.status.is_in_flight()
 }
 
 async fn follow(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {

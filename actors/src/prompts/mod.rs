@@ -17,11 +17,13 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 10] = templates![
+const TEMPLATES: [(&str, &str); 12] = templates![
     "context.md",
     "operator.md",
     "errand.md",
     "finish.md",
+    "handover.md",
+    "nudge.md",
     "proposal.md",
     "triage.md",
     "triage_resumed.md",

@@ -79,7 +79,12 @@ pub fn commission(
         Session::builder().id(id).owner(owner).kind(kind).runtime(&agent.runtime).maybe_model(agent.model);
     Ok(Commission {
         session: session.started_at(proposal.created_at).build(),
-        job: Job::Agent { runtime: agent.runtime, brief: Box::new(brief), carries: Vec::new() },
+        job: Job::Agent {
+            runtime: agent.runtime,
+            brief: Box::new(brief),
+            carries: Vec::new(),
+            bounds: settings.bounds(0, 0),
+        },
         variables: [].into(),
         applied: notes.applied,
     })

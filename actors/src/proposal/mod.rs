@@ -15,10 +15,10 @@ use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
-use crate::agents::Assignment;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
+use crate::routing::Assignment;
 use crate::session::{self, Commission};
 use crate::world::World;
 use crate::{Agents, Settings};

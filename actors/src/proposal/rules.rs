@@ -9,6 +9,7 @@ use coli_runtimes::{Ending, Event};
 
 use super::{Notes, Order, Place, Record, Request, briefing, no_proposal};
 use crate::owner::{Context, Decision, Input};
+use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
 
 pub fn decide(
     id: &ProposalId,
@@ -33,13 +34,18 @@ fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> R
     if kind == ProposalKind::Project && !cx.tracker.projects {
         return Err(unsupported("This tracker has no projects."));
     }
-    let agent =
-        cx.agents.assign(cx.settings, briefing::session_kind(kind), model.as_deref(), &[]).filter(|agent| {
-            let can = cx.agents.capabilities(&agent.runtime);
-            can.read_only && can.structured_output && (can.deny_rules || cx.settings.deny_tools.is_empty())
-        });
-    let agent =
-        agent.ok_or_else(|| unsupported("This runtime cannot give a result from a read-only session."))?;
+    let want = Want {
+        kind: briefing::session_kind(kind),
+        model: model.as_deref(),
+        difficulty: None,
+        stay_on: None,
+        seat: Seat::Exempt,
+    };
+    let route = cx.router().route(&want);
+    let agent = Assignment::of(&route).ok_or_else(|| {
+        let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
+        Error::new(code, exclusions(&route.candidates, &cx.settings.calendar, cx.now))
+    })?;
     let session = SessionId::new(format!("{id}.1"));
     let entry =
         Spend::builder().session(session.clone()).kind(briefing::session_kind(kind)).runtime(&agent.runtime);
@@ -105,6 +111,7 @@ impl Record {
                 entry.incomplete = false;
                 usage.iter().for_each(|usage| entry.add(usage));
             }
+            Event::Unreported { .. } => entry.incomplete = true,
             Event::Asked { id, questions, .. } => self.notes.asked = Some((id, questions.len())),
             Event::Ended { ending } => self.conclude(outcome(self, ending, cx), cx),
             _ => {}
@@ -129,12 +136,8 @@ fn outcome(record: &Record, ending: Ending, cx: &Context<'_>) -> ProposalState {
                 Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
             }
         }
-        Ending::Died { reason }
-        | Ending::Overloaded { reason }
-        | Ending::OutOfAllowance { reason }
-        | Ending::NeedsSetup { reason, .. }
-        | Ending::Failed { reason } => failed(reason),
-        _ => failed("The agent ended before it had finished."),
+        Ending::OverBudget => failed("It has spent the whole `budget` of a task."),
+        ending => failed(ending.reason().unwrap_or("The agent ended before it had finished.")),
     }
 }
 

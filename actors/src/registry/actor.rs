@@ -3,7 +3,9 @@
 use std::collections::{BTreeSet, HashMap, VecDeque};
 use std::sync::Arc;
 
-use coli_protocol::{Change, Delta, IssueKey, Mirror, State, Status, Task, TaskChange, Update, Version};
+use coli_protocol::{
+    Change, Delta, IssueKey, Mirror, SessionChange, State, Status, Task, TaskChange, Update, Version,
+};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
@@ -176,6 +178,7 @@ impl RegistryActor {
         };
 
         let demand_changed = batch.deltas.iter().any(|delta| bears_on_scheduling(&delta.change));
+        let has_spent = batch.deltas.iter().any(|delta| bears_on_costs(&delta.change));
         batch.deltas.iter().try_for_each(|delta| books.view.mirror.apply(delta))?;
         let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
         for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
@@ -189,6 +192,9 @@ impl RegistryActor {
         self.0.registry.announce(&books.view.mirror);
         if demand_changed {
             self.0.registry.demand.send_replace(());
+        }
+        if has_spent {
+            self.0.registry.spending.send_replace(());
         }
         accepted.into_iter().for_each(|(acknowledge, revision)| acknowledge.send(Ok(revision)));
         Ok(())
@@ -228,11 +234,12 @@ impl Books {
 }
 
 fn bears_on_scheduling(change: &Change) -> bool {
-    use TaskChange::{Blockers, Created, Pr, Removed, Slot, SubIssues};
+    use TaskChange::{Blockers, Created, Options, Pr, Removed, Slot, SubIssues};
     matches!(
         change,
         Change::Task {
             change: Created { .. }
+                | Options { .. }
                 | Pr { .. }
                 | Removed
                 | Slot { .. }
@@ -241,5 +248,14 @@ fn bears_on_scheduling(change: &Change) -> bool {
                 | SubIssues { .. },
             ..
         }
+    )
+}
+
+fn bears_on_costs(change: &Change) -> bool {
+    matches!(
+        change,
+        Change::Task { change: TaskChange::Spend { .. }, .. }
+            | Change::Session { change: SessionChange::Cost { .. }, .. }
+            | Change::Proposal { .. }
     )
 }

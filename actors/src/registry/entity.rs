@@ -3,8 +3,8 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, ScheduleChange, SessionChange,
-    SessionId, State, TaskChange,
+    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, SessionChange, SessionId, State,
+    TaskChange,
 };
 
 /// Something with one owner, one revision and one row in the store.
@@ -61,10 +61,7 @@ impl Entity {
                 change: ProposalChange::Saved { proposal: Box::new(proposal.clone()) },
             })),
             Self::Schedule => {
-                let schedule = state.schedule();
-                let grants = schedule.slots.iter().cloned().map(ScheduleChange::Granted);
-                let changes = [ScheduleChange::Pause { pause: schedule.pause }].into_iter().chain(grants);
-                changes.map(|change| Change::Schedule { change }).collect()
+                state.schedule().as_changes().into_iter().map(|change| Change::Schedule { change }).collect()
             }
             Self::Health(poller) => {
                 Vec::from_iter(state.health().iter().find(|health| health.poller == *poller).map(|health| {

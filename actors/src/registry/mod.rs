@@ -9,9 +9,9 @@ mod feed;
 mod loading;
 mod store;
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 
-use coli_protocol::{Change, Error, IssueKey, Mirror, State, Task, Version};
+use coli_protocol::{Change, Error, IssueKey, Mirror, Schedule, State, Task, Version};
 use coli_providers::ProviderError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -99,10 +99,12 @@ pub struct Registry {
     pub address: Address<Message>,
     pub store: Store,
     committed: watch::Sender<Version>,
-    paused: AtomicBool,
+    schedule: watch::Sender<Arc<Schedule>>,
     unreadable: Unreadable,
     /// Fires when something that the scheduler decides on has changed.
     demand: watch::Sender<()>,
+    /// Fires when a cost has changed.
+    spending: watch::Sender<()>,
 }
 
 impl Registry {
@@ -111,7 +113,8 @@ impl Registry {
             address: Address::default(),
             store,
             committed: watch::Sender::default(),
-            paused: AtomicBool::default(),
+            schedule: watch::Sender::default(),
+            spending: watch::Sender::default(),
             unreadable: Unreadable::default(),
             demand: watch::Sender::default(),
         }
@@ -144,13 +147,20 @@ impl Registry {
         *self.committed.borrow()
     }
 
-    pub fn is_paused(&self) -> bool {
-        self.paused.load(Ordering::Acquire)
+    /// As it was last stored.
+    pub fn schedule(&self) -> Arc<Schedule> {
+        Arc::clone(&self.schedule.borrow())
     }
 
     fn announce(&self, mirror: &Mirror) {
-        self.paused.store(mirror.state().schedule().pause.is_some(), Ordering::Release);
+        if *self.schedule() != *mirror.state().schedule() {
+            self.schedule.send_replace(Arc::new(mirror.state().schedule().clone()));
+        }
         self.committed.send_replace(mirror.version());
+    }
+
+    pub fn watch_spending(&self) -> watch::Receiver<()> {
+        self.spending.subscribe()
     }
 
     pub fn watch_demand(&self) -> watch::Receiver<()> {

@@ -1,35 +1,49 @@
-//! The scheduler grants slots, and tells tasks when what they wait for has landed.
+//! The scheduler grants slots, keeps what holds for all tasks (the pause, the curfew, the providers'
+//! limits and the day's budget), and tells tasks when what they wait for has landed.
 //!
 //! It keeps nothing of its own: each round compares the stored grants with the tasks' stored
 //! claims. A grant is committed before its task hears of it, so no crash can lead to one too many.
 
+pub mod day;
+pub mod limits;
 mod plan;
+#[cfg(test)]
+mod tests;
 mod why;
 
 use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Change, Error, Pause, ScheduleChange};
+use coli_protocol::{Change, Error, Schedule, ScheduleChange, Timestamp};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::JoinSet;
+use tokio_util::task::AbortOnDropHandle;
 
-pub use self::plan::{Limits, room_for_new_work};
+pub use self::plan::room_for_new_work;
 use self::plan::{Notice, plan};
 pub use self::why::why;
 use crate::address::{self, Reply, tell};
-use crate::registry::{Entity, Publication, RegistryError};
+use crate::alarm::sleep_until;
+use crate::registry::{Entity, Publication, RegistryError, Revision, View};
+use crate::routing::Router;
 use crate::world::World;
 
 /// The wait before a notice is sent again, to a task that could not take it.
 const RESEND_AFTER: Duration = Duration::from_millis(250);
 
+/// Gives the changes to make to the schedule as it then stands.
+type Amendment = Box<dyn FnOnce(&Schedule) -> Vec<ScheduleChange> + Send>;
+
 pub enum Message {
     Plan(Reply<()>),
     /// The notice has been taken or has failed. If it is still due, the next round sends it again.
-    Sent(Notice),
-    /// Sets the pause to what the function makes of the present one.
-    SetPause(fn(Option<Pause>) -> Option<Pause>, Reply<Result<(), Error>>),
+    Sent {
+        notice: Notice,
+        was_heard: bool,
+    },
+    Alarm,
+    Amend(Amendment, Reply<Result<(), Error>>),
     #[cfg(feature = "faults")]
     Crash(crate::faults::Tripwire),
 }
@@ -39,7 +53,17 @@ pub struct Scheduler(pub Arc<World>);
 #[derive(Default)]
 pub struct Errands {
     sending: HashSet<Notice>,
+    heard: HashSet<Notice>,
+    alarm: Option<(Timestamp, AbortOnDropHandle<()>)>,
     background: JoinSet<()>,
+}
+
+/// Returns once the changes are stored.
+pub async fn amend(
+    world: &World,
+    amendment: impl FnOnce(&Schedule) -> Vec<ScheduleChange> + Send + 'static,
+) -> Result<(), Error> {
+    world.scheduler.call(|reply| Message::Amend(Box::new(amendment), reply)).await?
 }
 
 impl Actor for Scheduler {
@@ -49,11 +73,13 @@ impl Actor for Scheduler {
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Errands, ActorProcessingErr> {
         let (mut demand, mut settings) = (self.0.registry.watch_demand(), self.0.settings.subscribe());
-        let mut errands = Errands::default();
+        let (mut spending, mut errands) = (self.0.registry.watch_spending(), Errands::default());
         // Waiting for each round folds a burst of changes into the next one.
         errands.background.spawn(async move {
             while address::call(&myself, Message::Plan).await.is_ok() {
+                let has_day_budget = settings.borrow().budget.day_cost.is_some();
                 tokio::select! {
+                    Ok(()) = spending.changed(), if has_day_budget => {}
                     Ok(()) = demand.changed() => {}
                     Ok(()) = settings.changed() => {}
                     else => break,
@@ -71,8 +97,12 @@ impl Actor for Scheduler {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Plan(reply) => reply.send(()),
-            Message::Sent(notice) => drop(errands.sending.remove(&notice)),
-            Message::SetPause(change, reply) => reply.send(self.set_pause(change).await.map_err(Error::from)),
+            Message::Sent { notice, was_heard } => {
+                errands.sending.remove(&notice);
+                errands.heard.extend(Some(notice).filter(|notice| was_heard && notice.outlasts_hearing()));
+            }
+            Message::Alarm => errands.alarm = None,
+            Message::Amend(amendment, reply) => reply.send(self.amend(amendment).await.map_err(Error::from)),
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::faults::panic(wire),
         }
@@ -82,44 +112,57 @@ impl Actor for Scheduler {
 
 impl Scheduler {
     async fn round(&self, myself: &ActorRef<Message>, errands: &mut Errands) -> Result<(), RegistryError> {
-        let limits = self.0.settings().limits();
-        let (revision, plan) = (self.0.registry)
-            .read(move |view| {
-                (view.revision(&Entity::Schedule), plan(view.state(), view.contending_tasks(), limits))
-            })
-            .await?;
-        if !plan.changes.is_empty() {
-            let changes = plan.changes.into_iter().map(|change| Change::Schedule { change });
-            self.0.registry.publish(Publication::new(Entity::Schedule, revision, changes)).await?;
-        }
+        let (settings, world) = (self.0.settings(), Arc::clone(&self.0));
+        let planning = self.0.registry.read(move |view| {
+            let (state, now) = (view.state(), Timestamp::now());
+            let router =
+                Router { settings: &settings, agents: &world.agents, schedule: state.schedule(), now };
+            (view.revision(&Entity::Schedule), plan(state, view.contending_tasks(), router))
+        });
+        let (revision, plan) = planning.await?;
+        self.publish(revision, plan.changes).await?;
 
-        while errands.background.try_join_next().is_some() {}
-        for notice in plan.notices {
-            if !errands.sending.insert(notice.clone()) {
-                continue;
-            }
-            let (world, myself) = (Arc::clone(&self.0), myself.clone());
-            errands.background.spawn(async move {
-                let (task, news) = notice.clone().addressed();
-                if let Err(error) = world.inform(&task, news).await {
-                    tracing::warn!(%task, %error, "a task did not take the scheduler's notice");
-                    tokio::time::sleep(RESEND_AFTER).await;
-                }
-                tell(&myself, Message::Sent(notice));
+        if errands.alarm.as_ref().map(|(at, _)| *at) != plan.wake_at {
+            errands.alarm = plan.wake_at.map(|at| {
+                let myself = myself.clone();
+                let ring = async move {
+                    sleep_until(at).await;
+                    tell(&myself, Message::Alarm);
+                };
+                (at, AbortOnDropHandle::new(tokio::spawn(ring)))
             });
         }
-        Ok(())
-    }
-
-    async fn set_pause(&self, change: fn(Option<Pause>) -> Option<Pause>) -> Result<(), RegistryError> {
-        let registry = &self.0.registry;
-        let (revision, was) =
-            registry.read(|view| (view.revision(&Entity::Schedule), view.state().schedule().pause)).await?;
-        let pause = change(was);
-        if pause != was {
-            let change = Change::Schedule { change: ScheduleChange::Pause { pause } };
-            registry.publish(Publication::new(Entity::Schedule, revision, [change])).await?;
+        while errands.background.try_join_next().is_some() {}
+        errands.heard.retain(|notice| plan.notices.contains(notice));
+        for notice in plan.notices {
+            if !errands.heard.contains(&notice) && errands.sending.insert(notice.clone()) {
+                errands.background.spawn(send(notice, Arc::clone(&self.0), myself.clone()));
+            }
         }
         Ok(())
     }
+
+    async fn amend(&self, amendment: Amendment) -> Result<(), RegistryError> {
+        let look = |view: &View| (view.revision(&Entity::Schedule), amendment(view.state().schedule()));
+        let (revision, changes) = self.0.registry.read(look).await?;
+        self.publish(revision, changes).await
+    }
+
+    async fn publish(&self, revision: Revision, changes: Vec<ScheduleChange>) -> Result<(), RegistryError> {
+        if !changes.is_empty() {
+            let changes = changes.into_iter().map(|change| Change::Schedule { change });
+            self.0.registry.publish(Publication::new(Entity::Schedule, revision, changes)).await?;
+        }
+        Ok(())
+    }
+}
+
+async fn send(notice: Notice, world: Arc<World>, scheduler: ActorRef<Message>) {
+    let (task, news) = notice.clone().addressed();
+    let result = world.inform(&task, news).await;
+    if let Err(error) = &result {
+        tracing::warn!(%task, %error, "a task did not take the scheduler's notice");
+        tokio::time::sleep(RESEND_AFTER).await;
+    }
+    tell(&scheduler, Message::Sent { notice, was_heard: result.is_ok() });
 }

@@ -1,66 +1,147 @@
 //! One round of scheduling, as a pure function of the state.
 
-use coli_protocol::{Grant, IssueKey, ScheduleChange, SlotClaim, State, Task};
+use std::time::Duration;
 
+use coli_protocol::{
+    Grant, IssueKey, Schedule, ScheduleChange, SessionId, SlotClaim, State, Task, Timestamp,
+};
+
+use super::{day, limits};
 use crate::issues::has_landed_unrecorded;
+use crate::routing::{Router, Want, must_wait};
 use crate::task::News;
 
-#[derive(Debug, Clone, Copy)]
-pub struct Limits {
-    pub concurrency: u32,
-    pub max_open_prs: Option<u32>,
-}
+/// Time enough for an agent to bring its work to a state in which it can be left.
+const CURFEW_WARNING: Duration = Duration::from_mins(15);
 
 #[derive(Debug, Default, PartialEq, Eq)]
 pub struct Plan {
     pub changes: Vec<ScheduleChange>,
     /// To be sent once the changes are stored.
     pub notices: Vec<Notice>,
+    /// When time alone calls for another round.
+    pub wake_at: Option<Timestamp>,
 }
 
-/// Something that a task has yet to hear.
+/// Something that a task has to hear.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Notice {
     Admit(Grant),
     Landed { waiter: IssueKey, landed: IssueKey },
+    CurfewNears { task: IssueKey, session: SessionId, curfew: Timestamp },
+    DaySpent { task: IssueKey, session: SessionId },
 }
 
 impl Notice {
     pub fn addressed(self) -> (IssueKey, News) {
         match self {
-            Self::Admit(grant) => (grant.key, News::Admitted { ticket: grant.ticket }),
+            Self::Admit(Grant { key, ticket, runtime, .. }) => (key, News::Admitted { ticket, runtime }),
             Self::Landed { waiter, landed } => (waiter, News::Landed(landed)),
+            Self::CurfewNears { task, curfew, .. } => (task, News::CurfewNears(curfew)),
+            Self::DaySpent { task, .. } => (task, News::DaySpent),
+        }
+    }
+
+    /// Whether later rounds give it again even though it has been heard.
+    pub fn outlasts_hearing(&self) -> bool {
+        matches!(self, Self::CurfewNears { .. } | Self::DaySpent { .. })
+    }
+}
+
+/// The schedule as this round leaves it, and the changes that take it there.
+struct Round {
+    schedule: Schedule,
+    changes: Vec<ScheduleChange>,
+}
+
+impl Round {
+    fn change(&mut self, change: ScheduleChange) {
+        self.schedule.apply(&change);
+        self.changes.push(change);
+    }
+}
+
+pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, router: Router<'_>) -> Plan {
+    let (contending, Router { settings, now, .. }): (Vec<&Task>, _) = (contending.collect(), router);
+    let mut round = Round { schedule: state.schedule().clone(), changes: Vec::new() };
+    for limit in state.schedule().limits.iter().filter(|limit| limits::is_over(limit, state, now)) {
+        round.change(ScheduleChange::Lifted(limit.clone()));
+    }
+    let until = day::spent_until(state, settings, now);
+    if until != round.schedule.day_spent_until {
+        round.change(ScheduleChange::DaySpent { until });
+    }
+    follow_claims(&mut round, state);
+    grant_slots(&mut round, &contending, router);
+
+    let Round { schedule, changes } = round;
+    let warning =
+        schedule.curfew.map(|curfew| Timestamp(curfew.0.saturating_sub(CURFEW_WARNING.as_millis() as u64)));
+    let alarms =
+        schedule.limits.iter().map(|limit| limit.retry_at).chain(schedule.day_spent_until).chain(warning);
+    let wake_at = alarms.filter(|at| *at > now).min();
+    let admissions =
+        schedule.slots.iter().filter(|grant| claim_of(grant, state).is_some_and(|claim| !claim.held));
+    let mut notices: Vec<_> = admissions.cloned().map(Notice::Admit).collect();
+    for task in contending {
+        let landed = awaited(task).filter(|key| state.task(key).is_some_and(has_landed_unrecorded));
+        notices
+            .extend(landed.map(|landed| Notice::Landed { waiter: task.key.clone(), landed: landed.clone() }));
+        if let Some(session) = &task.session {
+            let near = schedule.curfew.filter(|_| warning <= Some(now));
+            notices.extend(near.map(|curfew| Notice::CurfewNears {
+                task: task.key.clone(),
+                session: session.clone(),
+                curfew,
+            }));
+            notices.extend(
+                day::holds_back(task, &schedule)
+                    .then(|| Notice::DaySpent { task: task.key.clone(), session: session.clone() }),
+            );
+        }
+    }
+    Plan { changes, notices, wake_at }
+}
+
+fn claim_of<'a>(grant: &Grant, state: &'a State) -> Option<&'a SlotClaim> {
+    state.task(&grant.key)?.slot.as_ref().filter(|claim| claim.ticket == grant.ticket)
+}
+
+/// A task may give up its slot, or only the runtime that its slot counts against.
+fn follow_claims(round: &mut Round, state: &State) {
+    for grant in &state.schedule().slots {
+        match claim_of(grant, state) {
+            None => round.change(ScheduleChange::Released(grant.clone())),
+            Some(claim) if claim.held && claim.runtime != grant.runtime => {
+                round.change(ScheduleChange::Released(grant.clone()));
+                round.change(ScheduleChange::Granted(grant.clone().on(claim.runtime.clone())));
+            }
+            Some(_) => {}
         }
     }
 }
 
-pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, limits: Limits) -> Plan {
-    let contending: Vec<&Task> = contending.collect();
-    let claim = |grant: &Grant| state.task(&grant.key)?.slot.filter(|claim| claim.ticket == grant.ticket);
-    let schedule = state.schedule();
-
-    let (mut slots, released): (Vec<Grant>, Vec<Grant>) =
-        schedule.slots.iter().cloned().partition(|grant| claim(grant).is_some());
-    let free =
-        if schedule.pause.is_some() { 0 } else { (limits.concurrency as usize).saturating_sub(slots.len()) };
-    let mut room = room_for_new_work(&contending, |task| is_granted(task, &slots), limits.max_open_prs);
-    let fits = |grant: &Grant| {
-        claim(grant).is_none_or(|claim| !claim.new_work)
-            || room.checked_sub(1).map(|left| room = left).is_some()
-    };
-    let granted: Vec<Grant> = queue(contending.iter().copied(), &slots).filter(fits).take(free).collect();
-    slots.extend(granted.iter().cloned());
-
-    let admissions = slots.into_iter().filter(|grant| claim(grant).is_some_and(|claim| !claim.held));
-    let landings = contending.iter().flat_map(|task| {
-        let landed = awaited(task).filter(|key| state.task(key).is_some_and(has_landed_unrecorded));
-        landed.map(|landed| Notice::Landed { waiter: task.key.clone(), landed: landed.clone() })
-    });
-    Plan {
-        changes: (released.into_iter().map(ScheduleChange::Released))
-            .chain(granted.into_iter().map(ScheduleChange::Granted))
-            .collect(),
-        notices: admissions.map(Notice::Admit).chain(landings).collect(),
+fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
+    let Router { settings, now, .. } = router;
+    if round.schedule.pause.is_some() || round.schedule.is_past_curfew(now) {
+        return;
+    }
+    let mut room =
+        room_for_new_work(contending, |task| is_granted(task, &round.schedule.slots), settings.max_open_prs);
+    for (task, claim) in queue(contending.iter().copied(), &round.schedule.slots) {
+        if round.schedule.slots.len() >= settings.concurrency as usize {
+            break;
+        }
+        if claim.new_work && room == 0 || claim.demand.is_some() && day::holds_back(task, &round.schedule) {
+            continue;
+        }
+        let router = Router { schedule: &round.schedule, ..router };
+        let route = claim.demand.as_ref().map(|demand| router.route(&Want::of(task, demand)));
+        if !route.as_ref().is_some_and(must_wait) {
+            let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
+            room -= usize::from(claim.new_work);
+            round.change(ScheduleChange::Granted(Grant::new(task.key.clone(), claim.ticket).on(runtime)));
+        }
     }
 }
 
@@ -81,96 +162,15 @@ pub fn is_granted(task: &Task, slots: &[Grant]) -> bool {
 }
 
 /// The claims that have no slot yet, the longest waiting first.
-pub fn queue<'a, I: Iterator<Item = &'a Task>>(
-    tasks: I,
-    slots: &[Grant],
-) -> impl Iterator<Item = Grant> + use<'a, I> {
-    let mut waiting: Vec<(&IssueKey, SlotClaim)> = tasks
-        .filter_map(|task| Some((&task.key, task.slot?)))
-        .filter(|(key, _)| slots.iter().all(|grant| grant.key != **key))
-        .collect();
-    waiting.sort_by_key(|(key, claim)| (claim.since, *key));
-    waiting.into_iter().map(|(key, claim)| Grant::new(key.clone(), claim.ticket))
+pub fn queue<'a>(tasks: impl Iterator<Item = &'a Task>, slots: &[Grant]) -> Vec<(&'a Task, &'a SlotClaim)> {
+    let claims =
+        tasks.filter(|task| !is_granted(task, slots)).filter_map(|task| Some((task, task.slot.as_ref()?)));
+    let mut waiting = Vec::from_iter(claims);
+    waiting.sort_by_key(|(task, claim)| (claim.since, &task.key));
+    waiting
 }
 
 fn awaited(task: &Task) -> impl Iterator<Item = &IssueKey> {
     let blockers = task.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key);
     blockers.chain(task.sub_issues.iter().filter(|sub| sub.state.is_open()).map(|sub| &sub.key))
-}
-
-#[cfg(test)]
-mod tests {
-    use coli_protocol::{Blocker, BlockerKind, Change, Pause, Status, TaskChange, Timestamp};
-
-    use super::*;
-
-    fn key(number: u64) -> IssueKey {
-        format!("T-{number}").parse().unwrap()
-    }
-
-    fn task(number: u64) -> Task {
-        Task::builder().key(key(number)).title("").repo("").repo_path("").build()
-    }
-
-    fn claiming(number: u64, ticket: u64, since: u64, held: bool) -> Task {
-        let mut task = task(number);
-        task.slot = Some(SlotClaim::builder().ticket(ticket).since(Timestamp(since)).held(held).build());
-        task
-    }
-
-    fn check(tasks: Vec<Task>, schedule: Vec<ScheduleChange>, concurrency: u32) -> Plan {
-        let mut state = State::default();
-        for task in tasks {
-            state
-                .apply(&Change::Task {
-                    key: task.key.clone(),
-                    change: TaskChange::Created { task: task.into() },
-                })
-                .unwrap();
-        }
-        schedule.into_iter().for_each(|change| state.apply(&Change::Schedule { change }).unwrap());
-        plan(&state, state.tasks(), Limits { concurrency, max_open_prs: None })
-    }
-
-    #[test]
-    fn free_slots_go_to_the_longest_waiting() {
-        let tasks = vec![claiming(1, 1, 0, true), claiming(2, 1, 9, false), claiming(3, 1, 5, false)];
-        let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 2);
-        assert_eq!(plan.changes, [ScheduleChange::Granted(Grant::new(key(3), 1))]);
-        assert_eq!(plan.notices, [Notice::Admit(Grant::new(key(3), 1))]);
-    }
-
-    #[test]
-    fn a_grant_that_was_not_taken_up_keeps_its_slot_and_is_sent_again() {
-        let tasks = vec![claiming(1, 1, 5, false), claiming(2, 1, 0, false)];
-        let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
-        assert_eq!(plan, Plan { changes: vec![], notices: vec![Notice::Admit(Grant::new(key(1), 1))] });
-    }
-
-    #[test]
-    fn a_task_that_claims_again_goes_to_the_back() {
-        let tasks = vec![claiming(1, 2, 9, false), claiming(2, 1, 5, false)];
-        let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
-        let expected =
-            [ScheduleChange::Released(Grant::new(key(1), 1)), ScheduleChange::Granted(Grant::new(key(2), 1))];
-        assert_eq!(plan.changes, expected);
-    }
-
-    #[test]
-    fn nothing_is_granted_while_paused() {
-        let pause = ScheduleChange::Pause { pause: Some(Pause::Requested) };
-        assert_eq!(check(vec![claiming(1, 1, 0, false)], vec![pause], 3), Plan::default());
-    }
-
-    #[test]
-    fn only_a_blocker_that_is_done_is_announced() {
-        let (mut done, mut cancelled, mut waiter) = (task(1), task(2), task(3));
-        (done.status, cancelled.status) = (Status::Done, Status::Cancelled);
-        let blocker = |number| {
-            Blocker::builder().key(key(number)).title("").kind(BlockerKind::Start).open(true).build()
-        };
-        waiter.blockers = vec![blocker(1), blocker(2), blocker(9)];
-        let plan = check(vec![done, cancelled, waiter], vec![], 3);
-        assert_eq!(plan.notices, [Notice::Landed { waiter: key(3), landed: key(1) }]);
-    }
 }

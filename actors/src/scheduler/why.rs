@@ -1,13 +1,24 @@
 //! What a task waits for, in words.
 
 use coli_protocol::{
-    AlertKind, BlockerKind, CiState, Hold, IssueKey, Pause, PullRequestState, SessionKind, State, Status,
-    Task, Wait, WaitReason,
+    AlertKind, BlockerKind, CiState, ExclusionCause, Hold, IssueKey, Pause, PullRequestState, Route,
+    SessionKind, State, Status, Task, Wait, WaitReason,
 };
 
-use super::plan::{Limits, is_granted, queue, room_for_new_work};
+use super::day;
+use super::plan::{is_granted, queue, room_for_new_work};
+use crate::routing::{Router, Want, exclusions, must_wait, next_chance};
 
-pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
+pub fn why<'a>(task: &'a Task, state: &State, router: Router<'a>) -> Wait {
+    let demand = task.slot.as_ref().filter(|claim| !claim.held).and_then(|claim| claim.demand.as_ref());
+    let next = demand.map(|demand| router.route(&Want::of(task, demand)));
+    let mut wait = explain(task, state, next.as_ref(), router);
+    wait.route = next.map(Box::new).or_else(|| task.route.clone());
+    wait
+}
+
+/// `next` is the route of the session that it is queued for.
+fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
@@ -18,6 +29,9 @@ pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
         }
         _ if session == Some(SessionKind::Setup) => {
             wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."), Vec::new())
+        }
+        _ if session == Some(SessionKind::Compact) => {
+            wait(WaitReason::Agent, format!("{key} waits for its conversation to be compacted."), Vec::new())
         }
         (Some(Hold::Attached), ..) => {
             operator(format!("A terminal is attached to {key}. Leave it to go on."))
@@ -35,8 +49,8 @@ pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
             operator(format!("{key} failed, and waits for `coli resume {key}`. {error}"))
         }
         (.., Status::Interrupted) => operator(format!("{key} was stopped. `coli resume {key}` carries on.")),
-        _ if task.status == Status::Queued || task.slot.is_some_and(|claim| !claim.held) => {
-            why_queued(task, state, limits)
+        _ if task.status == Status::Queued || task.slot.as_ref().is_some_and(|claim| !claim.held) => {
+            why_queued(task, state, next, router)
         }
         (.., Status::Blocked) => {
             let on = blockers(BlockerKind::Start);
@@ -96,13 +110,13 @@ pub fn why(task: &Task, state: &State, limits: Limits) -> Wait {
     }
 }
 
-fn why_queued(task: &Task, state: &State, limits: Limits) -> Wait {
-    let (key, schedule) = (&task.key, state.schedule());
-    let place = queue(state.tasks(), &schedule.slots).position(|grant| grant.key == *key);
+fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
+    let (key, Router { settings, schedule, now, .. }) = (&task.key, router);
+    let place = queue(state.tasks(), &schedule.slots).iter().position(|(it, _)| it.key == *key);
     let holders: Vec<_> = schedule.slots.iter().map(|grant| grant.key.clone()).collect();
-    let (concurrency, tasks) = (limits.concurrency, Vec::from_iter(state.tasks()));
-    let is_held_back = task.slot.is_some_and(|claim| claim.new_work)
-        && room_for_new_work(&tasks, |task| is_granted(task, &schedule.slots), limits.max_open_prs) == 0;
+    let (concurrency, tasks) = (settings.concurrency, Vec::from_iter(state.tasks()));
+    let is_held_back = task.slot.as_ref().is_some_and(|claim| claim.new_work)
+        && room_for_new_work(&tasks, |task| is_granted(task, &schedule.slots), settings.max_open_prs) == 0;
     match (place, schedule.pause) {
         (Some(_), Some(pause)) => {
             let since = if pause == Pause::DaemonStopped { " since the daemon was stopped" } else { "" };
@@ -111,6 +125,26 @@ fn why_queued(task: &Task, state: &State, limits: Limits) -> Wait {
                 format!("coli is paused{since}. `coli unpause` lets {key} start."),
                 Vec::new(),
             )
+        }
+        (Some(_), None) if let Some(curfew) = schedule.curfew.filter(|curfew| *curfew <= now) => {
+            let curfew = settings.calendar.words(curfew, now);
+            wait(
+                WaitReason::Curfew,
+                format!("The curfew began at {curfew}. `coli curfew clear` lets {key} start."),
+                Vec::new(),
+            )
+        }
+        (Some(_), None) if next.is_some() && day::holds_back(task, schedule) => {
+            let explanation =
+                format!("`budget.dayUsd` is spent. {key} starts at midnight, or now by `coli resume {key}`.");
+            Wait::builder()
+                .waits_for(WaitReason::Budget)
+                .explanation(explanation)
+                .maybe_until(schedule.day_spent_until)
+                .build()
+        }
+        (Some(_), None) if let Some(route) = next.filter(|route| must_wait(route)) => {
+            why_no_model(key, route, router)
         }
         (Some(_), None) if is_held_back => {
             let counts = |task: &&Task| {
@@ -132,6 +166,22 @@ fn why_queued(task: &Task, state: &State, limits: Limits) -> Wait {
         }
         _ => wait(WaitReason::Slot, format!("{key} is about to start."), Vec::new()),
     }
+}
+
+fn why_no_model(key: &IssueKey, route: &Route, router: Router<'_>) -> Wait {
+    let has = |cause| route.candidates.iter().flat_map(|it| &it.excluded).any(|it| it.cause == cause);
+    let (reason, next_step) = if has(ExclusionCause::Busy) {
+        (WaitReason::Slot, String::new())
+    } else if has(ExclusionCause::LoggedOut) {
+        (WaitReason::Login, format!(" Log in, and then `coli resume {key}` starts all that wait for that."))
+    } else {
+        (WaitReason::Quota, format!(" It starts by itself. `coli resume {key}` tries now."))
+    };
+    let causes = exclusions(&route.candidates, &router.settings.calendar, router.now);
+    let wait = Wait::builder()
+        .waits_for(reason)
+        .explanation(format!("{key} waits for a model. {causes}{next_step}"));
+    wait.maybe_until(next_chance(route)).build()
 }
 
 fn wait(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {

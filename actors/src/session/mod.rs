@@ -1,5 +1,5 @@
 //! A session's actor follows one runner. It publishes what is the session's own, activity and the
-//! running token count, and passes every other event on to its owner.
+//! running figures, tells the scheduler what holds for the provider, and passes the rest to its owner.
 //!
 //! Each of the two stores the number of the last event that it applied. A restart replays from the
 //! lower, and each skips what it has had.
@@ -11,10 +11,10 @@ mod runners;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use coli_protocol::{Activity, Change, Error, Session, SessionChange, SessionId};
+use coli_protocol::{Activity, Change, Error, Schedule, Session, SessionChange, SessionId};
 use coli_providers::ProviderError;
 use coli_runtimes::runner::{Job, Numbered, Spec};
-use coli_runtimes::{Event, Input};
+use coli_runtimes::{Ending, Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -25,6 +25,7 @@ use self::pump::Pump;
 pub use self::runners::Runners;
 use crate::address::{self, Reply};
 use crate::registry::{Entity, Publication, RegistryError, Revision};
+use crate::scheduler::{self, limits};
 use crate::supervision::{Panic, off_mailbox};
 use crate::world::World;
 
@@ -147,7 +148,14 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         let settings = self.world.settings();
         for Numbered { event, .. } in events {
             match (event, &self.commission.job) {
-                (Event::Activity { text, .. }, _) => *text = settings.secrets.redact(text),
+                (
+                    Event::Activity { text, .. }
+                    | Event::Ended {
+                        ending:
+                            Ending::OutOfAllowance { reason: text, .. } | Ending::NeedsSetup { reason: text, .. },
+                    },
+                    _,
+                ) => *text = settings.secrets.redact(text),
                 (Event::Checked { result }, Job::Checks { cwd, .. }) if !result.output.is_empty() => {
                     result.output = self.world.secrets_at(Some(cwd)).await.redact(&result.output);
                 }
@@ -181,7 +189,21 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
     }
 
     async fn pass_on(&self, mut events: Vec<Numbered>) -> Result<(), Error> {
-        events.retain(|event| own_change(event).is_none());
+        // First, so that the owner picks its next model knowing of the limit.
+        let mut findings =
+            Vec::from_iter(events.iter().filter_map(|it| limits::finding(&self.commission.session, it)));
+        if !findings.is_empty() {
+            let amendment = |schedule: &Schedule| {
+                findings.retain(|finding| limits::is_news(finding, schedule));
+                findings
+            };
+            scheduler::amend(&self.world, amendment).await?;
+        }
+        events.retain(|it| match it.event {
+            Event::Context { .. } => true,
+            Event::Quota { .. } => false,
+            _ => own_change(it).is_none(),
+        });
         if events.is_empty() {
             return Ok(());
         }
@@ -196,6 +218,8 @@ fn own_change(numbered: &Numbered) -> Option<SessionChange> {
             Some(SessionChange::Activity(Activity::new(numbered.at, *kind, text)))
         }
         Event::Tokens { tokens } => Some(SessionChange::Tokens { tokens: *tokens }),
+        Event::Cost { micro_usd } => Some(SessionChange::Cost { cost_micro_usd: *micro_usd }),
+        Event::Context { fill } => Some(SessionChange::Context { context: *fill }),
         _ => None,
     }
 }

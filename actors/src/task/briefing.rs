@@ -8,9 +8,9 @@ use serde_json::{Value, json};
 
 use super::notes::{Run, is_work};
 use super::results::{MaintenanceResult, TriageResult, VerifyResult, WorkResult};
-use super::{Record, trial_environment};
-use crate::agents::Assignment;
+use super::{Record, budget_used, trial_environment};
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::routing::Assignment;
 use crate::session::Commission;
 use crate::{Agents, RepoSettings, Settings};
 
@@ -34,6 +34,9 @@ pub fn commission(
                 SessionKind::Verify => schema_of::<VerifyResult>(),
                 _ => schema_of::<WorkResult>(),
             };
+            let is_compaction = run.kind == SessionKind::Compact;
+            let has_schema = !is_compaction && agents.capabilities(&agent.runtime).structured_output;
+            let used = budget_used(&record.task, &record.notes);
             let others =
                 repo_choices(record, run, settings).iter().filter(|repo| repo.path != record.task.repo_path);
             let brief = Brief::builder()
@@ -42,7 +45,11 @@ pub fn commission(
                 .kind(run.kind)
                 .cwd(cwd)
                 .other_dirs(others.map(|repo| repo.path.clone()).collect())
-                .prompt(prompt(record, run, agent, settings, agents)?)
+                .prompt(if is_compaction {
+                    String::new()
+                } else {
+                    prompt(record, run, agent, settings, agents)?
+                })
                 .maybe_resume(run.resume.clone())
                 .maybe_model(agent.model.clone())
                 .maybe_fallback_model(agent.fallback_model.clone())
@@ -52,13 +59,19 @@ pub fn commission(
                     Access::ReadOnly
                 })
                 .deny_tools(settings.deny_tools.clone())
-                .maybe_output_schema(agents.capabilities(&agent.runtime).structured_output.then_some(schema))
+                .maybe_output_schema(has_schema.then_some(schema))
+                .allowed_kinds(record.notes.allowed_kinds.clone())
                 .maybe_program(settings.programs.get(&agent.runtime).cloned())
                 .build();
             Job::Agent {
                 runtime: agent.runtime.clone(),
                 brief: Box::new(brief),
                 carries: run.carries.clone(),
+                bounds: if is_compaction {
+                    settings.bounds(0, 0)
+                } else {
+                    settings.bounds(used.tokens, used.micro_usd)
+                },
             }
         }
     };
@@ -106,6 +119,9 @@ fn prompt(
             "instructions": task.instructions,
             "triage": task.triage,
             "pr": task.open_pr(),
+            "checks": task.checks,
+            "checked_commit": task.checked_commit,
+            "subtasks": task.subtasks,
         },
         "issue": notes.background,
         "ahead_of": Vec::from_iter(task.open_blockers(BlockerKind::Merge).filter(|it| Some(&it.key) != task.stacked_on.as_ref())),
@@ -114,6 +130,9 @@ fn prompt(
         "messages": Vec::from_iter(messages),
         "errand": notes.errand,
         "restored": notes.restored,
+        "handover": run.handover,
+        "last_words": notes.last_words,
+        "nudge": notes.nudge,
         "patch": notes.proof.patch,
         "unmet": Vec::from_iter(task.evidence.iter().flat_map(|it| &it.judgement).flat_map(Judgement::unmet)),
         "obstacle": notes.obstacle,

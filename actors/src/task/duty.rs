@@ -14,6 +14,8 @@ pub enum Duty {
     /// Read the issue again, and find or cut the worktree.
     Prepare,
     Sync,
+    /// Read from git what the next runtime has to know.
+    Bundle,
     /// Commit what the agent left.
     Commit,
     /// Keep the work of the turn that ended with this event, while its session goes on.
@@ -45,6 +47,7 @@ impl Record {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
             Step::Preparing => Some(Duty::Prepare),
             Step::Syncing => Some(Duty::Sync),
+            Step::Agent if notes.handover.as_ref().is_some_and(|it| it.work.is_none()) => Some(Duty::Bundle),
             Step::Committing => Some(Duty::Commit),
             Step::Publishing { head } if notes.remote_tip.as_ref() != Some(head) => {
                 Some(Duty::Push { head: head.clone() })
@@ -100,6 +103,12 @@ impl Record {
             .answers
             .iter()
             .map(|(id, answers)| Input::Answer { id: id.clone(), answers: answers.clone() });
-        messages.chain(answers).collect()
+        let notices = run
+            .notices
+            .iter()
+            .filter(|_| takes_messages)
+            .cloned()
+            .map(|(id, text)| Input::Notice { id, text });
+        messages.chain(answers).chain(notices).collect()
     }
 }

@@ -8,7 +8,7 @@ use coli_protocol::{
     Task, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog, Pushed};
-use coli_providers::git::{Committed, Cut, Worktree};
+use coli_providers::git::{Committed, Cut, WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 
@@ -40,6 +40,10 @@ pub enum Order {
         stack: Option<Stack>,
     },
     Rebase,
+    Handover {
+        model: String,
+    },
+    Compact,
     PostReplies {
         drop: Vec<u32>,
         shown: Option<Vec<String>>,
@@ -109,7 +113,12 @@ pub struct RepoChoice {
 pub enum News {
     Admitted {
         ticket: u64,
+        /// The runtime that the slot counts against.
+        runtime: Option<String>,
     },
+    CurfewNears(Timestamp),
+    /// `budget.dayUsd` is spent.
+    DaySpent,
     /// A blocker or a sub-issue is done.
     Landed(IssueKey),
     /// A poller's news says what the task knew when the poll began. If the task has learnt more
@@ -153,6 +162,7 @@ pub enum Progress {
     LowDisk(String),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
+    Bundled(WorkSoFar),
     Committed {
         committed: Committed,
         subtasks: Option<Vec<Subtask>>,

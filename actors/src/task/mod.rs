@@ -32,6 +32,7 @@ use self::duty::Duty;
 use self::input::Progress;
 pub use self::input::{Edit, IssueFacts, News, Order, RepoChoice, Stack};
 pub use self::notes::Notes;
+use self::notes::Usage;
 use crate::address::Address;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::ports::PORTS_PER_WORKTREE;
@@ -138,6 +139,24 @@ fn is_due_to_restack(task: &Task) -> bool {
     task.stacked_on
         .as_ref()
         .is_some_and(|on| !task.blockers.iter().any(|blocker| blocker.open && blocker.key == *on))
+}
+
+/// All that the task's sessions have used.
+fn total_used(task: &Task, notes: &Notes) -> Usage {
+    let entries = task
+        .spend
+        .iter()
+        .map(|it| Usage { tokens: it.tokens.fresh(), micro_usd: it.cost_micro_usd.unwrap_or_default() });
+    entries.fold(notes.unreported, Usage::plus)
+}
+
+/// What they have used of its present budget.
+fn budget_used(task: &Task, notes: &Notes) -> Usage {
+    let (total, start) = (total_used(task, notes), notes.budget_start);
+    Usage {
+        tokens: total.tokens.saturating_sub(start.tokens),
+        micro_usd: total.micro_usd.saturating_sub(start.micro_usd),
+    }
 }
 
 pub fn has_expired(task: &Task, retention: Duration, now: Timestamp) -> bool {

@@ -5,16 +5,16 @@ use std::path::PathBuf;
 
 use coli_protocol::{
     CheckResult, Conversation, ConversationId, Delay, DraftReply, Error, IssueKey, IssueState, MessageId,
-    OperationId, QuestionId, SessionId, SessionKind, SplitItem,
+    OperationId, QuestionId, SessionId, SessionKind, SplitItem, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog};
-use coli_providers::git::Worktree;
+use coli_providers::git::{WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
-use crate::agents::Assignment;
 use crate::issues::Background;
+use crate::routing::Assignment;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -61,6 +61,22 @@ pub struct Notes {
     /// A message asked for an agent while the task was busy.
     pub wake: bool,
     pub run: Option<Run>,
+    /// Where it stands in the queue, when it went back there only for want of a model.
+    pub requeued: Option<Requeued>,
+    /// The last session from before the operator changed its model. The conversation moves with that.
+    pub model_changed_after: Option<u64>,
+    /// The work is about to move to another runtime.
+    pub handover: Option<Handover>,
+    /// Why its last agent was stopped as stalled, which the next has to hear.
+    pub nudge: Option<String>,
+    /// The highest of `contextBands` that its conversation was past at the last reading.
+    pub context_band: Option<u8>,
+    /// The kinds of tool call that the operator has allowed for good.
+    pub allowed_kinds: Vec<String>,
+    /// What its sessions used beyond the ledger.
+    pub unreported: Usage,
+    /// What it had used when the operator last gave it a new budget.
+    pub budget_start: Usage,
     pub terminal: Option<Terminal>,
     /// Nothing starts in the worktree until these are cleared away.
     pub leftovers: VecDeque<Leftover>,
@@ -243,6 +259,36 @@ pub fn is_work(kind: SessionKind) -> bool {
     matches!(kind, SessionKind::Work | SessionKind::Maintenance)
 }
 
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Requeued {
+    pub since: Timestamp,
+    pub is_for_judge: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Handover {
+    pub from: String,
+    /// Read once the old agent's processes are gone.
+    pub work: Option<WorkSoFar>,
+}
+
+/// What counts against a task's budget.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Usage {
+    pub tokens: u64,
+    pub micro_usd: u64,
+}
+
+impl Usage {
+    #[must_use]
+    pub fn plus(self, more: Self) -> Self {
+        Self {
+            tokens: self.tokens.saturating_add(more.tokens),
+            micro_usd: self.micro_usd.saturating_add(more.micro_usd),
+        }
+    }
+}
+
 /// The session that runs now.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Run {
@@ -263,6 +309,17 @@ pub struct Run {
     pub stopping: bool,
     /// Answers that it has not confirmed.
     pub answers: Vec<(QuestionId, Vec<String>)>,
+    /// What coli has told it. These are not kept for another session.
+    #[serde(default)]
+    pub notices: Vec<(MessageId, String)>,
+    /// For its prompt.
+    pub handover: Option<Handover>,
+}
+
+impl Run {
+    pub fn is_live(&self) -> bool {
+        !self.stopping && self.kind != SessionKind::Compact
+    }
 }
 
 /// The operator's terminal, while it has the conversation.
@@ -397,8 +454,7 @@ pub struct Retries {
     pub checks: u32,
     pub obstructions: u32,
     pub verdicts: u32,
-    /// Models whose allowance is spent. `None` is the runtime's default one.
-    pub spent_models: Vec<Option<String>>,
+    pub stalls: u32,
 }
 
 /// A recent order, kept so that a repeat of it does nothing and gets the same reply.
@@ -420,6 +476,7 @@ pub enum Standing {
     /// Done with its intent.
     AwaitsIntent,
     AwaitsRemoval,
+    AwaitsCompaction,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -441,9 +498,9 @@ impl Notes {
         self.setbacks.get(&lane).is_some_and(|setback| setback.delay.is_some())
     }
 
-    /// The session that runs and has not been told to stop.
+    /// The session that runs and has not been told to stop. A compaction is beside the task's work.
     pub fn live_run(&self) -> Option<&Run> {
-        self.run.as_ref().filter(|run| !run.stopping)
+        self.run.as_ref().filter(|run| run.is_live())
     }
 
     pub fn has_split_to_file(&self) -> bool {

@@ -1,7 +1,9 @@
 //! The structured results that sessions end with. The field comments here are the descriptions
 //! that the model reads in each schema.
 
-use coli_protocol::{Criterion, DraftReply, MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification};
+use coli_protocol::{
+    Criterion, Difficulty, DraftReply, MAX_QUESTIONS, SplitItem, Triage, Verdict, Verification,
+};
 use coli_providers::forge::Feedback;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -33,6 +35,9 @@ pub struct TriageResult {
     acceptance_criteria: Vec<String>,
     #[serde(default)]
     verification: VerificationName,
+    /// For `do`: how much work the change is.
+    #[serde(default)]
+    difficulty: Option<DifficultyName>,
     /// For `needs_info`: up to four questions, each answerable in a line.
     #[serde(default)]
     questions: Vec<String>,
@@ -47,6 +52,14 @@ enum VerdictName {
     Do,
     TooBig,
     NeedsInfo,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum DifficultyName {
+    Easy,
+    Medium,
+    Hard,
 }
 
 /// Where the change can be shown to work.
@@ -143,6 +156,11 @@ pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
             VerificationName::Ci => Verification::Ci,
             VerificationName::NeedsEnvironment => Verification::NeedsEnvironment,
         })
+        .maybe_difficulty(result.difficulty.map(|name| match name {
+            DifficultyName::Easy => Difficulty::Easy,
+            DifficultyName::Medium => Difficulty::Medium,
+            DifficultyName::Hard => Difficulty::Hard,
+        }))
         .split(if verdict == Verdict::TooBig { split } else { Vec::new() })
         .build();
     Ok(Finding { triage, repo: result.repo, questions: lines(&result.questions, MAX_QUESTIONS) })

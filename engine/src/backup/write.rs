@@ -5,6 +5,7 @@ use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use coli_actors::Agents;
 use coli_actors::Store;
 use coli_protocol::{Backup, Conversation, Error, ErrorCode, Timestamp};
 use coli_providers::sqlite;
@@ -48,11 +49,12 @@ pub async fn write(service: &Service, file: PathBuf) -> Result<Backup, Error> {
         &service.gateway.settings().programs,
         service.accounts.environment(),
     );
+    let agents = service.agents.clone();
     let finishing = blocking(move || {
         drop(store);
         source.iter().try_for_each(|source| stage_config(source, staging.path()))?;
         let conversations: Vec<_> = state.tasks().filter_map(|task| task.conversation.as_ref()).collect();
-        stage_transcripts(&dirs, &conversations, staging.path())?;
+        stage_transcripts(&agents, &dirs, &conversations, staging.path())?;
         pack(&manifest, staging.path(), &file)?;
         summary(file, &manifest, staging.path(), state.tasks().count())
     });
@@ -79,13 +81,14 @@ fn stage_config(source: &ConfigSource, staging: &Path) -> io::Result<()> {
 }
 
 fn stage_transcripts(
+    agents: &Agents,
     dirs: &BTreeMap<String, PathBuf>,
     conversations: &[&Conversation],
     staging: &Path,
 ) -> io::Result<()> {
     for (runtime, dir) in dirs {
-        let ids: Vec<_> =
-            conversations.iter().filter(|it| it.runtime == *runtime).map(|it| it.id.as_str()).collect();
+        let own = conversations.iter().filter(|it| it.runtime == *runtime);
+        let ids: Vec<_> = own.filter_map(|it| Some(agents.named(runtime)?.transcript_mark(&it.id))).collect();
         for name in if ids.is_empty() { Vec::new() } else { files_under(dir)? } {
             if ids.iter().any(|id| name.to_string_lossy().contains(id)) {
                 copy(&dir.join(&name), &staging.join(TRANSCRIPTS).join(runtime).join(name))?;

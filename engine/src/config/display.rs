@@ -8,7 +8,9 @@ use serde_json::{Map, Value, json};
 
 use super::read::{DAY, GB, GENERAL, MINUTE, SECOND};
 use super::services::MASK;
-use super::{ApiUrl, CheckConfig, CommandConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig};
+use super::{
+    ApiUrl, BudgetConfig, CheckConfig, CommandConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig,
+};
 
 impl Config {
     /// The settings in effect, as a config file would give them, with secrets masked. What is
@@ -16,7 +18,7 @@ impl Config {
     pub fn to_display_json(&self) -> Value {
         let runtimes: Map<_, _> =
             self.runtimes.iter().map(|(name, how)| (name.clone(), runtime(how))).collect();
-        without_nulls(json!({
+        let places = json!({
             "provider": self.provider,
             "sqlitePath": self.sqlite_path.as_deref().map(Path::to_string_lossy),
             "team": (self.provider == Provider::Sqlite).then(|| self.key_prefix()).or(self.team.as_deref()),
@@ -28,9 +30,12 @@ impl Config {
             "defaultBranch": self.repo_defaults.default_branch,
             "worktreeRoot": self.repo_defaults.worktree_root.as_deref().map(Path::to_string_lossy),
             "checks": self.repo_defaults.checks.as_deref().map(checks),
+        });
+        let agents = json!({
             "agent": self.agent,
             "model": per_kind(&self.model),
             "fallbackModel": per_kind(&self.fallback_model),
+            "routing": self.routing,
             "guidance": per_kind(&self.guidance),
             "runtimes": runtimes,
             "agentPermissionMode": self.agent_permission_mode,
@@ -39,6 +44,11 @@ impl Config {
             "concurrency": self.concurrency,
             "checkRetries": self.check_retries,
             "questionParkMinutes": in_units(self.question_park, MINUTE),
+            "stallMinutes": in_units(self.stall, MINUTE),
+            "contextBands": self.context_bands,
+            "budget": budget(&self.budget),
+        });
+        let upkeep = json!({
             "pollSeconds": in_units(self.poll_interval, SECOND),
             "ciAutofix": self.ci_autofix,
             "autoRebase": self.auto_rebase,
@@ -55,7 +65,10 @@ impl Config {
             "terminal": self.terminal,
             "tickMs": self.tick.as_millis(),
             "demo": self.demo,
-        }))
+        });
+        let keys =
+            [places, agents, upkeep].into_iter().filter_map(|part| part.as_object().cloned()).flatten();
+        without_nulls(Value::Object(keys.collect()))
     }
 }
 
@@ -79,6 +92,14 @@ fn repo(repo: &RepoConfig) -> Value {
     }))
 }
 
+fn budget(budget: &BudgetConfig) -> Value {
+    json!({
+        "taskUsd": number(budget.task_usd.unwrap_or_default()),
+        "taskTokens": budget.task_tokens.unwrap_or_default(),
+        "dayUsd": number(budget.day_usd.unwrap_or_default()),
+    })
+}
+
 fn command(command: &CommandConfig) -> Value {
     json!({ "cmd": command.cmd, "timeoutMinutes": in_units(command.timeout, MINUTE) })
 }
@@ -90,7 +111,9 @@ fn checks(checks: &[CheckConfig]) -> Value {
 
 fn runtime(runtime: &RuntimeConfig) -> Value {
     let env: Map<_, _> = runtime.env.keys().map(|name| (name.clone(), MASK.into())).collect();
-    without_nulls(json!({ "command": runtime.command, "args": runtime.args, "env": env }))
+    without_nulls(
+        json!({ "command": runtime.command, "args": runtime.args, "env": env, "concurrency": runtime.concurrency }),
+    )
 }
 
 fn per_kind<T: Serialize>(setting: &PerKind<T>) -> Value {

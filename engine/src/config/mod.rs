@@ -3,11 +3,13 @@
 //! Nothing here looks at the environment or the home directory. A [`ConfigSource`] says where the
 //! files are, and [`Config::default`] needs none.
 
+mod budget;
 mod display;
 mod error;
 mod node;
 mod read;
 mod repos;
+mod runtimes;
 mod services;
 mod source;
 mod syntax;
@@ -16,14 +18,15 @@ mod tests;
 mod unsupported;
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use coli_runtimes::PermissionMode;
 
+pub use budget::BudgetConfig;
 pub use error::ConfigError;
 pub use repos::{CheckConfig, CommandConfig, ForgeKind, RepoConfig, RepoDefaults};
+pub use runtimes::RuntimeConfig;
 pub use services::{ApiUrl, InvalidApiUrl, Secret};
 pub use source::{ConfigSource, DEFAULT_CONTEXT, check_context_name};
 
@@ -54,6 +57,8 @@ pub struct Config {
     pub model: PerKind<String>,
     /// The models to turn to, in order. A kind's chain replaces the general one.
     pub fallback_model: PerKind<Vec<String>>,
+    /// The models to hand over to, in order, when none of those is left.
+    pub routing: Vec<String>,
     /// A kind's guidance is added to the general guidance.
     pub guidance: PerKind<String>,
     pub runtimes: BTreeMap<String, RuntimeConfig>,
@@ -67,6 +72,11 @@ pub struct Config {
     pub check_retries: u32,
     /// How long an agent waits for an answer before it is stopped and its slot freed.
     pub question_park: Duration,
+    /// How long an agent may be silent or make no progress. Zero switches the watchdog off.
+    pub stall: Duration,
+    /// How full a context is, in percent, when its agent is told.
+    pub context_bands: Vec<u8>,
+    pub budget: BudgetConfig,
     /// The time between two looks at the tracker and the forge. Above zero.
     pub poll_interval: Duration,
     /// Whether an agent gets one attempt at each failure of the forge's checks.
@@ -116,6 +126,7 @@ impl Default for Config {
             agent: None,
             model: PerKind::default(),
             fallback_model: PerKind::default(),
+            routing: Vec::new(),
             guidance: PerKind::default(),
             runtimes: BTreeMap::new(),
             agent_permission_mode: PermissionMode::Auto,
@@ -124,6 +135,9 @@ impl Default for Config {
             concurrency: 3,
             check_retries: 1,
             question_park: Duration::from_mins(10),
+            stall: Duration::from_mins(15),
+            context_bands: vec![60, 85],
+            budget: BudgetConfig::default(),
             poll_interval: Duration::from_secs(60),
             ci_autofix: true,
             auto_rebase: false,
@@ -220,27 +234,5 @@ impl<T> Default for PerKind<T> {
 impl<T> From<T> for PerKind<T> {
     fn from(general: T) -> Self {
         Self { general: Some(general), kinds: BTreeMap::new() }
-    }
-}
-
-/// How to start one runtime's program.
-#[derive(Clone, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct RuntimeConfig {
-    /// Replaces the runtime's default command.
-    pub command: Option<String>,
-    /// Go before the runtime's own arguments.
-    pub args: Vec<String>,
-    /// May hold secrets, so the values are never shown.
-    pub env: BTreeMap<String, String>,
-}
-
-impl fmt::Debug for RuntimeConfig {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("RuntimeConfig")
-            .field("command", &self.command)
-            .field("args", &self.args)
-            .field("env", &self.env.keys())
-            .finish()
     }
 }

@@ -244,7 +244,7 @@ impl<'a> Node<'a> {
     }
 }
 
-fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
+pub(super) fn nearest<'a>(typed: &str, names: impl IntoIterator<Item = &'a str>) -> &'a str {
     let folded = |name: &str| name.to_lowercase().replace(['_', '-', ' '], "");
     let typed = folded(typed);
     let likeness = |name: &str| strsim::jaro_winkler(&typed, &folded(name));

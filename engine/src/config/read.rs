@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::error::Result;
 use super::node::{Fields, Layer, Node};
-use super::{Config, PerKind, Provider, RuntimeConfig, Secret, repos, services};
+use super::{Config, PerKind, Provider, Secret, budget, repos, runtimes, services};
 
 pub(super) const DAY: Duration = Duration::from_hours(24);
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
@@ -35,6 +35,7 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "agent",
     "model",
     "fallbackModel",
+    "routing",
     "guidance",
     "runtimes",
     "agentPermissionMode",
@@ -43,6 +44,9 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "concurrency",
     "checkRetries",
     "questionParkMinutes",
+    "stallMinutes",
+    "contextBands",
+    "budget",
     "pollSeconds",
     "ciAutofix",
     "autoRebase",
@@ -89,12 +93,13 @@ const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
 ];
 
 /// The config that these files give, base first.
-pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<&Secret>) -> Result<Config> {
+pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Secret>) -> Result<Config> {
     let keys = merge(layers)?;
     let default = Config::default();
     let (repos, repo_defaults) = repos::read(&keys)?;
-    let runtimes: Vec<&str> = runtimes.iter().map(String::as_str).collect();
-    let agents: Vec<_> = runtimes.iter().map(|name| (*name, *name)).collect();
+    let runtimes = keys.read("runtimes", |node| runtimes::read(node, known))?.unwrap_or_default();
+    let added = runtimes.keys().filter(|name| !known.contains(name));
+    let agents: Vec<_> = known.iter().chain(added).map(|name| (name.as_str(), name.as_str())).collect();
     let mode = |name| keys.read(name, |node| node.choice(PERMISSION_MODES));
     let flag = |name, default| Ok(keys.read(name, Node::flag)?.unwrap_or(default));
     // A key that happens to be in the environment is no consent to write to Linear. A file is.
@@ -115,7 +120,8 @@ pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<
         model: keys.read("model", |node| per_kind(node, Node::trimmed))?.unwrap_or_default(),
         fallback_model: keys.read("fallbackModel", |node| per_kind(node, chain))?.unwrap_or_default(),
         guidance: keys.read("guidance", |node| per_kind(node, prose))?.unwrap_or_default(),
-        runtimes: keys.read("runtimes", |node| programs(node, &runtimes))?.unwrap_or_default(),
+        routing: keys.read("routing", chain)?.unwrap_or_default(),
+        runtimes,
         agent_permission_mode: mode("agentPermissionMode")?.unwrap_or(default.agent_permission_mode),
         attach_permission_mode: mode("attachPermissionMode")?.unwrap_or(default.attach_permission_mode),
         deny_tools: keys.read("denyTools", |node| node.list(Node::filled))?.unwrap_or_default(),
@@ -124,6 +130,11 @@ pub(super) fn config(layers: &[Layer], runtimes: &[String], ambient_key: Option<
         question_park: keys
             .read("questionParkMinutes", |node| node.duration(MINUTE))?
             .unwrap_or(default.question_park),
+        stall: keys.read("stallMinutes", |node| node.duration(MINUTE))?.unwrap_or(default.stall),
+        context_bands: keys
+            .read("contextBands", |node| node.list(context_band))?
+            .unwrap_or(default.context_bands),
+        budget: keys.read("budget", budget::read)?.unwrap_or(default.budget),
         poll_interval: keys
             .read("pollSeconds", |node| node.nonzero_duration(SECOND))?
             .unwrap_or(default.poll_interval),
@@ -228,38 +239,7 @@ fn lines(node: &Node) -> Result<Vec<String>> {
     }
 }
 
-fn programs(node: &Node, runtimes: &[&str]) -> Result<BTreeMap<String, RuntimeConfig>> {
-    node.fields(runtimes)?;
-    node.map(|_, node| runtime(node))
-}
-
-fn runtime(node: &Node) -> Result<RuntimeConfig> {
-    let fields = node.fields(&["command", "args", "env"])?;
-    Ok(RuntimeConfig {
-        command: fields.read("command", command)?,
-        args: fields.read("args", |node| node.list(word))?.unwrap_or_default(),
-        env: fields.read("env", |node| node.map(variable))?.unwrap_or_default(),
-    })
-}
-
-/// As in a shell, a command with a slash is a path, and any other is looked for on `PATH`.
-fn command(node: &Node) -> Result<String> {
-    let command = node.filled()?;
-    Ok(if command.contains('/') { node.path()?.to_string_lossy().into_owned() } else { command })
-}
-
-fn variable(name: &str, node: &Node) -> Result<String> {
-    if name.is_empty() || name.contains(['=', '\0']) {
-        return Err(node.error("is not a variable's name. A name is not empty, and has no `=`."));
-    }
-    word(node)
-}
-
-/// An argument or a variable's value. A whole number needs no quotes; `1.10` does, to stay as it is.
-fn word(node: &Node) -> Result<String> {
-    match node.value {
-        Value::Bool(flag) => Ok(flag.to_string()),
-        Value::Number(number) if !number.is_f64() => Ok(number.to_string()),
-        _ => node.text(),
-    }
+fn context_band(node: &Node) -> Result<u8> {
+    let percent = u8::try_from(node.count(1)?).ok().filter(|percent| *percent < 100);
+    percent.ok_or_else(|| node.error("must be a percentage from 1 to 99."))
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use super::error::Result;
 use super::node::Layer;
 use super::{Config, ConfigError, Secret, read, syntax};
-use crate::runner::built_in_runtimes;
+use crate::inspect::built_in_agents;
 
 /// The name of the context that is the base file alone.
 pub const DEFAULT_CONTEXT: &str = "default";
@@ -37,7 +37,7 @@ pub struct ConfigSource {
 
 impl ConfigSource {
     pub fn new(dir: impl Into<PathBuf>) -> Self {
-        let runtimes = built_in_runtimes().iter().map(|runtime| runtime.name().to_owned()).collect();
+        let runtimes = built_in_agents().names().map(String::from).collect();
         Self { dir: dir.into(), context: None, home: None, runtimes, ambient_key: None }
     }
 

@@ -6,11 +6,6 @@
 /// A key's path, with `[]` for any item of a list and `*` for any name.
 const UNSUPPORTED: &[&str] = &[
     "repos[].host",
-    "routing",
-    "runtimes.*.concurrency",
-    "stallMinutes",
-    "contextBands",
-    "budget",
     "prSignoff",
     "prSignoffScope",
     "todo",

@@ -178,7 +178,7 @@ async fn the_config_report_is_of_what_was_last_applied_and_holds_no_secret() {
         assert!(!report.settings.contains("hunter2"));
         assert_eq!(report.files, std::slice::from_ref(&file));
         let has = |feature| report.capabilities.iter().find(|can| can.feature == feature).unwrap().available;
-        assert!(has("tracker: blockers") && !has("agent: attach"));
+        assert!(has("tracker: blockers") && !has("scripted: attach"));
     }
 }
 

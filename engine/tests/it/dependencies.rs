@@ -53,7 +53,7 @@ async fn fifty_tasks_finish_eight_at_a_time_each_after_its_blockers() {
     while mirror.state().tasks().filter(|task| task.status == Status::Done).count() < 50 {
         mirror.update(patiently(updates.next()).await.unwrap()).unwrap();
         let tasks = || mirror.state().tasks();
-        assert!(tasks().filter(|task| task.slot.is_some_and(|claim| claim.held)).count() <= 8);
+        assert!(tasks().filter(|task| task.slot.as_ref().is_some_and(|claim| claim.held)).count() <= 8);
         assert_eq!(tasks().find(|task| task.status == Status::Error), None);
         for task in tasks().filter(|task| task.status == Status::PrOpen) {
             if landed.insert(task.key.clone()) {

@@ -82,10 +82,14 @@ async fn a_spent_allowance_demotes_and_each_session_has_its_own_ledger_entry() {
         assert_eq!(turn.brief().model.as_deref(), Some(model));
         let tokens = Tokens::builder().input(7).build();
         turn.spend(ModelUsage::builder().model(model).tokens(tokens).maybe_cost_micro_usd(cost).build());
-        turn.end(Ending::OutOfAllowance { reason: "The limit is reached.".into() });
+        turn.end(Ending::OutOfAllowance { reason: "The limit is reached.".into(), resets_at: None });
     }
-    let task = bench.rests(&key, Status::NeedsInput).await;
-    assert_has(asked(&task), "`fallbackModel`");
+    let task = bench
+        .until(&key, |task| {
+            task.status == Status::Queued && task.slot.as_ref().is_some_and(|claim| claim.ticket > 1)
+        })
+        .await;
+    assert_eq!(bench.why(&key).await.waits_for, WaitReason::Quota);
     let ledger = task
         .spend
         .iter()
@@ -95,7 +99,7 @@ async fn a_spent_allowance_demotes_and_each_session_has_its_own_ledger_entry() {
         [(Some("large"), 7, Some(900), false), (Some("small"), 7, None, false)]
     );
 
-    bench.answer(&key, ["1"]).await.unwrap();
+    bench.ok(Command::Resume { key }).await;
     assert_eq!(bench.turn().await.brief().model.as_deref(), Some("large"));
 }
 

@@ -26,5 +26,6 @@ mod real_claude;
 mod repositories;
 mod stores;
 mod triage;
+mod unattended;
 mod wire;
 mod worktrees;

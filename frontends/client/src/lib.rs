@@ -8,9 +8,11 @@
 
 mod client;
 mod connection;
+pub mod curfew;
 mod error;
 mod feed;
 mod queries;
+pub mod restraints;
 pub mod wording;
 
 pub use client::{Client, Event, Ticket};

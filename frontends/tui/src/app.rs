@@ -33,6 +33,7 @@ pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
         None => cx.order(Command::Pause, "Paused. Running agents carry on."),
         Some(_) => cx.order(Command::Unpause, "Agents may start again."),
     }),
+    bind(&["T"], "", "Set or clear the curfew", |_, cx| cx.form(crate::forms::curfew::curfew(cx))),
     bind(&["ctrl-r"], "", "Ask the tracker and the forge for news", |_, cx| {
         cx.order(Command::Refresh, "Up to date.")
     }),

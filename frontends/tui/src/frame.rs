@@ -1,5 +1,6 @@
 //! Everything around a view: the header, the hints, the breadcrumbs and the line of feedback.
 
+use coli_client::restraints::Clock;
 use coli_client::wording;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -70,6 +71,7 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
     // What is wrong has a banner of its own, at any width.
     let health = match cx.state.health() {
         _ if !is_wide || !app.is_connected => Span::default(),
+        [] if !cx.state.schedule().limits.is_empty() => span(theme::ATTENTION, "agents limited"),
         [] => span(theme::QUIET, "providers ok"),
         _ => span(theme::BAD, "providers failing"),
     };
@@ -93,12 +95,15 @@ fn banners(app: &App, cx: &Cx<'_>) -> Vec<Row> {
         .schedule()
         .pause
         .map(|_| text::row(theme::ATTENTION, "Paused: no new agent starts. P goes on."));
+    let (schedule, clock) = (cx.state.schedule(), Clock { now: cx.now, zone: &cx.options.zone });
+    let restraints = clock.lines(schedule.curfew, schedule.day_spent_until, &schedule.limits);
+    let restraints = restraints.into_iter().map(|line| text::row(theme::ATTENTION, line));
     let mut troubles: Vec<_> =
         cx.state.health().iter().map(|health| wording::trouble(health, &cx.options.zone)).collect();
     troubles.dedup();
     let troubles = troubles.into_iter().map(|trouble| text::row(theme::BAD, trouble));
     let label = cx.options.label.iter().map(|label| text::row(theme::QUIET, label));
-    lost.into_iter().chain(paused).chain(troubles).chain(label).collect()
+    lost.into_iter().chain(paused).chain(restraints).chain(troubles).chain(label).collect()
 }
 
 /// Where they do not all fit, the first ones give way.

@@ -1,6 +1,8 @@
 //! Which deltas are worth a desktop notification.
 
-use coli_protocol::{Change, ProposalChange, ProposalState, State, Status, TaskChange, Update};
+use coli_protocol::{
+    Change, ProposalChange, ProposalState, ScheduleChange, State, Status, TaskChange, Update,
+};
 
 use crate::cx::Errand;
 use crate::text::clean;
@@ -27,6 +29,7 @@ pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
             ProposalState::Failed { error } => (format!("The {} was not written", proposal.kind), error),
             _ => return None,
         },
+        Change::Schedule { change: ScheduleChange::Limited(limit) } => (limit.headline(), &limit.reason),
         _ => return None,
     };
     Some(Errand::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })

@@ -97,6 +97,13 @@ pub const KEYS: &[Binding<Action>] = &[
         "Edit its model, instructions, repository or pull request",
         when(|_| true, |task, cx| cx.form(forms::task::edit(task))),
     ),
+    bind(
+        &["H"],
+        "",
+        "Hand its work over to another model",
+        when(|_| true, |task, cx| cx.form(forms::task::handover(task))),
+    ),
+    bind(&["Z"], "", "Compact its conversation when its agent is next idle", when(|_| true, compact)),
     bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
     bind(&["b"], "", "Rebase its pull request", when(|_| true, rebase)),
     bind(
@@ -211,6 +218,16 @@ fn cancel(task: &Task, cx: &mut Cx<'_>) {
 
 fn rebase(task: &Task, cx: &mut Cx<'_>) {
     confirm(task, "Rebase and push", |key| Command::Rebase { key }, "is being rebased.", cx);
+}
+
+fn compact(task: &Task, cx: &mut Cx<'_>) {
+    confirm(
+        task,
+        "When it is idle, compact the conversation of",
+        |key| Command::Compact { key },
+        "is compacted.",
+        cx,
+    );
 }
 
 fn escalate(task: &Task, cx: &mut Cx<'_>) {

@@ -134,6 +134,30 @@ pub fn session() -> Session {
         .build()
 }
 
+pub fn limit() -> Limit {
+    let limit = Limit::builder().runtime("codex").model("gpt-5.5").cause(LimitCause::OutOfQuota).reason(TEXT);
+    limit.found_by(Owner::Task(key("LOC-1"))).since(AT).resets_at(AT).retry_at(AT).build()
+}
+
+pub fn quota() -> QuotaWindow {
+    QuotaWindow::builder().runtime("codex").window("5h").used_percent(43).resets_at(AT).build()
+}
+
+pub fn route() -> Route {
+    let excluded = Exclusion::builder().cause(ExclusionCause::OutOfQuota).text(TEXT).until(AT).build();
+    let score = Score::builder().order(-1).chosen(200).conversation(400).quota(-100).build();
+    let candidates = vec![
+        Candidate::builder().runtime("claude").model("opus").excluded(excluded).build(),
+        Candidate::builder().runtime("codex").score(score).build(),
+    ];
+    Route::builder()
+        .kind(SessionKind::Work)
+        .at(AT)
+        .difficulty(Difficulty::Hard)
+        .candidates(candidates)
+        .build()
+}
+
 /// A task with nothing optional.
 pub fn bare_task() -> Task {
     Task::builder().key(key("LOC-1")).title("Bare").repo("app").repo_path("/src/app").build()
@@ -196,6 +220,9 @@ pub fn full_task() -> Task {
         .delay(Delay::new(TEXT, AT))
         .slot(SlotClaim::builder().ticket(2).since(AT).held(true).new_work(true).build())
         .session(SessionId::new("s2"))
+        .context(ContextFill::new(1, 2).unwrap())
+        .route(route().into())
+        .day_budget_waived_until(AT)
         .conversation(Conversation::new("claude", ConversationId::new("c1")))
         .build()
 }

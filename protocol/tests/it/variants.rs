@@ -92,6 +92,10 @@ pub fn commands() -> Vec<Command> {
         Command::VerifyAudit,
         Command::Pause,
         Command::Unpause,
+        Command::Curfew { at: Some(AT) },
+        Command::Curfew { at: None },
+        Command::Handover { key: task(), model: "gpt-5.5".into() },
+        Command::Compact { key: task() },
         Command::Refresh,
         Command::ReloadConfig,
         Command::GetConfig,
@@ -123,6 +127,10 @@ pub fn outcomes() -> Vec<Outcome> {
         .state_dir("/state".into())
         .started_at(AT)
         .pause(Pause::DaemonStopped)
+        .curfew(AT)
+        .day_spent_until(AT)
+        .limits(vec![limit()])
+        .quota(vec![quota()])
         .concurrency(3)
         .running(2)
         .queued(1)
@@ -164,7 +172,13 @@ pub fn outcomes() -> Vec<Outcome> {
         page(vec![]),
         Outcome::Diff { diff: TEXT.into() },
         Outcome::Wait(
-            Wait::builder().waits_for(WaitReason::Blockers).explanation(TEXT).on(vec![key("LOC-2")]).build(),
+            Wait::builder()
+                .waits_for(WaitReason::Blockers)
+                .explanation(TEXT)
+                .on(vec![key("LOC-2")])
+                .until(AT)
+                .route(route().into())
+                .build(),
         ),
         Outcome::Attachment(attachment.build()),
         Outcome::Status(status.build().into()),
@@ -203,6 +217,8 @@ pub fn session_changes() -> Vec<SessionChange> {
         SessionChange::Created { session: session().into() },
         SessionChange::Activity(activity()),
         SessionChange::Tokens { tokens: tokens() },
+        SessionChange::Cost { cost_micro_usd: 7 },
+        SessionChange::Context { context: ContextFill::new(1, 2).unwrap() },
         SessionChange::Removed,
         SessionChange::Unknown,
     ];
@@ -246,6 +262,12 @@ pub fn schedule_changes() -> Vec<ScheduleChange> {
         ScheduleChange::Pause { pause: None },
         ScheduleChange::Granted(Grant::new(key("LOC-1"), 2)),
         ScheduleChange::Released(Grant::new(key("LOC-1"), 2)),
+        ScheduleChange::Granted(Grant::new(key("LOC-2"), 1).on(Some("codex".into()))),
+        ScheduleChange::Curfew { curfew: Some(AT) },
+        ScheduleChange::DaySpent { until: Some(AT) },
+        ScheduleChange::Limited(limit()),
+        ScheduleChange::Lifted(limit()),
+        ScheduleChange::Quota(quota()),
         ScheduleChange::Unknown,
     ]
 }

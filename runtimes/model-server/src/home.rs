@@ -7,26 +7,30 @@ use std::{env, fs, io};
 use serde_json::json;
 use tempfile::TempDir;
 
-/// Names the Claude Code binary under test. `.ci/real-agents` sets it.
-pub const CLAUDE_VARIABLE: &str = "COLI_TEST_CLAUDE";
+/// Names the directory of the CLIs under test. `.ci/real-agents` sets it.
+const AGENTS_VARIABLE: &str = "COLI_TEST_AGENTS";
 
-/// The Claude Code binary under test. Panics if there is none, so that no test passes by skipping.
-pub fn claude_path() -> PathBuf {
-    let Some(path) = env::var_os(CLAUDE_VARIABLE) else {
-        panic!("{CLAUDE_VARIABLE} is not set; run these tests with .ci/real-agents");
+/// Panics if there is none, so that no test passes by skipping.
+fn agents_dir() -> PathBuf {
+    let Some(dir) = env::var_os(AGENTS_VARIABLE) else {
+        panic!("{AGENTS_VARIABLE} is not set; run these tests with .ci/real-agents");
     };
-    fs::canonicalize(&path).unwrap_or_else(|error| panic!("{CLAUDE_VARIABLE}={}: {error}", path.display()))
+    dir.into()
 }
 
 pub(crate) struct Home(TempDir);
 
 impl Home {
-    pub fn create() -> io::Result<Self> {
+    pub fn create(base_url: &str) -> io::Result<Self> {
         let dir = tempfile::tempdir()?;
-        for name in ["bin", "tmp", ".claude"] {
+        for name in ["tmp", ".claude", ".codex", ".gemini"] {
             fs::create_dir(dir.path().join(name))?;
         }
-        std::os::unix::fs::symlink(claude_path(), dir.path().join("bin/claude"))?;
+        fs::write(
+            dir.path().join(".codex/config.toml"),
+            include_str!("home/codex.toml").replace("{url}", base_url),
+        )?;
+        fs::write(dir.path().join(".gemini/settings.json"), include_str!("home/gemini.json"))?;
         fs::write(
             dir.path().join(".gitconfig"),
             "[user]\nname = coli tests\nemail = tests@example.invalid\n",
@@ -43,11 +47,17 @@ impl Home {
         fs::write(self.path().join(".claude/settings.json"), settings.to_string())
     }
 
+    pub fn allow_geminis_commands(&self) -> io::Result<()> {
+        let rule = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\nallowRedirection = true\npriority = 100\n";
+        fs::create_dir_all(self.path().join(".gemini/policies"))?;
+        fs::write(self.path().join(".gemini/policies/commands.toml"), rule)
+    }
+
     pub fn environment(&self, base_url: &str) -> Vec<(OsString, OsString)> {
-        let mut search_path = self.path().join("bin").into_os_string();
+        let mut search_path = agents_dir().into_os_string();
         search_path.push(":");
         search_path.push(env::var_os("PATH").unwrap_or_else(|| "/usr/bin:/bin".into()));
-        let variables: [(&str, OsString); 8] = [
+        let variables: [(&str, OsString); 13] = [
             ("PATH", search_path),
             ("HOME", self.path().into()),
             ("TMPDIR", self.path().join("tmp").into()),
@@ -56,6 +66,11 @@ impl Home {
             ("ANTHROPIC_API_KEY", "dummy".into()),
             ("ANTHROPIC_BASE_URL", base_url.into()),
             ("CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC", "1".into()),
+            ("SCRIPTED_API_KEY", "dummy".into()),
+            ("GEMINI_API_KEY", "dummy".into()),
+            ("GOOGLE_GEMINI_BASE_URL", base_url.into()),
+            ("METADATA_SERVER_DETECTION", "none".into()),
+            ("AWS_EC2_METADATA_DISABLED", "true".into()),
         ];
         variables.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }

@@ -1,4 +1,4 @@
-//! A scripted Messages API on loopback, so that tests can run the real Claude Code with no account.
+//! Scripted model APIs on loopback, so that tests can run the real agent CLIs with no account.
 //!
 //! A closure decides each [`Reply`] from the [`Request`]. The server has a thread of its own, so it
 //! serves plain tests and tokio tests alike. This is test support: it panics where a test should fail.
@@ -32,8 +32,9 @@
 //! - `auto` mode needs a check that only the real API makes. Use `acceptEdits`, in which edits pass
 //!   and most commands ask, unless [`ModelServer::allow`] has allowed them.
 //! - A session with a schema ends at [`Reply::structured`]. One that ends in text is nudged once.
-//! - The CLI retries a 429, 529 or 401 ten times, with back-off. `CLAUDE_CODE_MAX_RETRIES` caps that.
+//! - Claude Code retries a 429, 529 or 401 ten times, with back-off. `CLAUDE_CODE_MAX_RETRIES` caps that.
 
+mod api;
 mod gate;
 mod home;
 mod reply;
@@ -41,7 +42,6 @@ mod request;
 mod server;
 
 pub use gate::Gate;
-pub use home::{CLAUDE_VARIABLE, claude_path};
 pub use reply::{Reply, Usage};
-pub use request::{Request, ToolResult};
+pub use request::{Agent, Request, ToolResult};
 pub use server::ModelServer;

@@ -1,10 +1,7 @@
-//! What the scripted model answers, and how that looks on the wire.
+//! What the scripted model answers. Tools go by Claude Code's names, which each API translates.
 
-use axum::Json;
-use axum::http::{StatusCode, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::StatusCode;
 use serde_json::{Value, json};
-use uuid::Uuid;
 
 use crate::Gate;
 
@@ -16,29 +13,39 @@ pub struct Usage {
 }
 
 impl Usage {
-    /// What each reply that is not an error costs.
+    /// What each reply that is not an error costs, unless it says otherwise.
     pub const PER_REPLY: Self = Self { input: 100, output: 10 };
 }
 
 /// The model's answer to one request.
 #[derive(Debug, Clone)]
 pub struct Reply {
-    text: Option<String>,
-    calls: Vec<(String, Value)>,
-    error: Option<ApiError>,
+    pub(crate) text: Option<String>,
+    pub(crate) calls: Vec<(String, Value)>,
+    pub(crate) error: Option<ApiError>,
+    pub(crate) usage: Usage,
+    pub(crate) quota: Option<Quota>,
     pub(crate) gate: Option<Gate>,
 }
 
 #[derive(Debug, Clone)]
-struct ApiError {
-    status: StatusCode,
-    kind: String,
-    message: String,
-    retry: bool,
+pub(crate) struct ApiError {
+    pub status: StatusCode,
+    pub kind: String,
+    pub message: String,
+    pub retry: bool,
+    pub is_allowance: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub(crate) struct Quota {
+    pub used_percent: u8,
+    pub resets_at: u64,
 }
 
 impl Reply {
-    const EMPTY: Self = Self { text: None, calls: Vec::new(), error: None, gate: None };
+    const EMPTY: Self =
+        Self { text: None, calls: Vec::new(), error: None, usage: Usage::PER_REPLY, quota: None, gate: None };
 
     /// Words alone, which end the turn.
     pub fn text(text: impl Into<String>) -> Self {
@@ -78,7 +85,13 @@ impl Reply {
     /// An API error, such as `error(400, "invalid_request_error", "...")`.
     pub fn error(status: u16, kind: &str, message: &str) -> Self {
         let status = StatusCode::from_u16(status).expect("a valid HTTP status");
-        let error = ApiError { status, kind: kind.to_owned(), message: message.to_owned(), retry: true };
+        let error = ApiError {
+            status,
+            kind: kind.to_owned(),
+            message: message.to_owned(),
+            retry: true,
+            is_allowance: false,
+        };
         Self { error: Some(error), ..Self::EMPTY }
     }
 
@@ -94,7 +107,21 @@ impl Reply {
 
     /// The 429 that says that a model's allowance is spent.
     pub fn out_of_allowance() -> Self {
-        Self::error(429, "rate_limit_error", "You've hit your monthly spend limit.").without_retry()
+        let reply =
+            Self::error(429, "rate_limit_error", "You've hit your monthly spend limit.").without_retry();
+        Self { error: reply.error.map(|error| ApiError { is_allowance: true, ..error }), ..reply }
+    }
+
+    /// Bills this many tokens of input, which the CLI also takes as the fill of its context.
+    #[must_use]
+    pub fn having_read(self, input: u64) -> Self {
+        Self { usage: Usage { input, ..self.usage }, ..self }
+    }
+
+    /// Tells Codex about its five-hour window. `resets_at` is in seconds since the epoch.
+    #[must_use]
+    pub fn with_quota(self, used_percent: u8, resets_at: u64) -> Self {
+        Self { quota: Some(Quota { used_percent, resets_at }), ..self }
     }
 
     /// Tells the CLI not to retry this error.
@@ -125,59 +152,4 @@ impl Reply {
     pub(crate) fn is_billed(&self) -> bool {
         self.error.is_none()
     }
-
-    pub(crate) fn render(self, model: &str, stream: bool) -> Response {
-        if let Some(ApiError { status, kind, message, retry }) = self.error {
-            let body = Json(json!({"type": "error", "error": {"type": kind, "message": message}}));
-            return (status, (!retry).then_some([("x-should-retry", "false")]), body).into_response();
-        }
-        let stop_reason = if self.calls.is_empty() { "end_turn" } else { "tool_use" };
-        let words = self.text.map(|text| json!({"type": "text", "text": text}));
-        let calls = self.calls.into_iter().map(
-            |(name, input)| json!({"type": "tool_use", "id": fresh_id("toolu"), "name": name, "input": input}),
-        );
-        let message = json!({
-            "id": fresh_id("msg"), "type": "message", "role": "assistant", "model": model,
-            "content": words.into_iter().chain(calls).collect::<Value>(),
-            "stop_reason": stop_reason, "stop_sequence": null,
-            "usage": {"input_tokens": Usage::PER_REPLY.input, "output_tokens": Usage::PER_REPLY.output},
-        });
-        if stream {
-            ([(header::CONTENT_TYPE, "text/event-stream")], event_stream(message)).into_response()
-        } else {
-            Json(message).into_response()
-        }
-    }
-}
-
-/// Unique across servers too, since a resumed conversation keeps its old ids.
-fn fresh_id(prefix: &str) -> String {
-    format!("{prefix}_{}", Uuid::new_v4().simple())
-}
-
-/// As from the real API, the opening message is empty and its output count is not final.
-fn event_stream(mut message: Value) -> String {
-    let blocks = std::mem::replace(&mut message["content"], json!([]));
-    let stop_reason = message["stop_reason"].take();
-    let output_tokens = std::mem::replace(&mut message["usage"]["output_tokens"], json!(1));
-    let mut events = vec![json!({"type": "message_start", "message": message})];
-    for (index, mut block) in blocks.as_array().into_iter().flatten().cloned().enumerate() {
-        let delta = if block["type"] == "text" {
-            json!({"type": "text_delta", "text": std::mem::replace(&mut block["text"], json!(""))})
-        } else {
-            let input = std::mem::replace(&mut block["input"], json!({}));
-            json!({"type": "input_json_delta", "partial_json": input.to_string()})
-        };
-        events.extend([
-            json!({"type": "content_block_start", "index": index, "content_block": block}),
-            json!({"type": "content_block_delta", "index": index, "delta": delta}),
-            json!({"type": "content_block_stop", "index": index}),
-        ]);
-    }
-    events.extend([
-        json!({"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": {"output_tokens": output_tokens}}),
-        json!({"type": "message_stop"}),
-    ]);
-    let name = |event: &Value| event["type"].as_str().unwrap_or_default().to_owned();
-    events.iter().map(|event| format!("event: {}\ndata: {event}\n\n", name(event))).collect()
 }

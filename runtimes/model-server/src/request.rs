@@ -1,12 +1,18 @@
 //! A model request, reduced to what scripts and assertions look at.
 
-use axum::http::HeaderMap;
-use serde_json::Value;
+/// The CLI that made a request, told by the API that it called.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Agent {
+    Claude,
+    Codex,
+    Gemini,
+}
 
-/// One call of the Messages API.
+/// One call of a model.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Request {
-    /// The id of the CLI's conversation.
+    pub agent: Agent,
+    /// The id of the CLI's conversation. Gemini gives none.
     pub session_id: String,
     /// Whether a subagent made it.
     pub subagent: bool,
@@ -14,6 +20,8 @@ pub struct Request {
     pub model: String,
     /// The names of the tools that it offers the model.
     pub tools: Vec<String>,
+    /// Whether the session has a schema for its result.
+    pub wants_result: bool,
     pub system: String,
     /// The text of each message in order, whatever its role, tool results included.
     pub messages: Vec<String>,
@@ -29,6 +37,7 @@ pub struct Request {
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ToolResult {
     pub text: String,
+    /// Codex does not say.
     pub is_error: bool,
 }
 
@@ -42,45 +51,4 @@ impl Request {
     pub fn mentions(&self, text: &str) -> bool {
         self.messages.iter().any(|message| message.contains(text))
     }
-
-    pub(crate) fn parse(headers: &HeaderMap, body: &Value) -> Self {
-        let messages = items(&body["messages"]);
-        let is_reply = |message: &Value| message["role"] == "assistant";
-        let latest = messages.rsplit(is_reply).next().unwrap_or_default();
-        let mut new_blocks = latest.iter().flat_map(|message| items(&message["content"]));
-        let session_id = headers.get("x-claude-code-session-id").map(|id| id.as_bytes());
-        Self {
-            session_id: String::from_utf8_lossy(session_id.unwrap_or_default()).into_owned(),
-            subagent: headers.contains_key("x-claude-code-agent-id"),
-            model: text_of(&body["model"]),
-            tools: items(&body["tools"]).iter().map(|tool| text_of(&tool["name"])).collect(),
-            system: text_of(&body["system"]),
-            messages: messages.iter().map(text_of).collect(),
-            latest: joined(latest),
-            last_tool_result: new_blocks
-                .rfind(|block| block["type"] == "tool_result")
-                .map(|block| ToolResult { text: text_of(block), is_error: block["is_error"] == true }),
-            assistant_turns: messages.iter().filter(|message| is_reply(message)).count(),
-        }
-    }
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().map(Vec::as_slice).unwrap_or_default()
-}
-
-/// The API nests text in several ways: bare, in a block, in a list, or as something's content.
-fn text_of(value: &Value) -> String {
-    match value {
-        Value::String(text) => text.clone(),
-        Value::Array(parts) => joined(parts),
-        Value::Object(fields) => {
-            fields.get("text").or(fields.get("content")).map(text_of).unwrap_or_default()
-        }
-        _ => String::new(),
-    }
-}
-
-fn joined(parts: &[Value]) -> String {
-    parts.iter().map(text_of).collect::<Vec<_>>().join("\n")
 }

@@ -5,7 +5,7 @@ use std::io;
 use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use axum::extract::{DefaultBodyLimit, State};
+use axum::extract::{DefaultBodyLimit, Path as UrlPath, State};
 use axum::http::HeaderMap;
 use axum::response::Response;
 use axum::routing::post;
@@ -13,6 +13,7 @@ use axum::{Json, Router};
 use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
+use crate::api::{anthropic, google, openai};
 use crate::home::Home;
 use crate::{Reply, Request, Usage};
 
@@ -56,12 +57,14 @@ impl ModelServer {
     }
 
     fn listen(shared: Arc<Shared>) -> io::Result<Self> {
-        let home = Home::create()?;
         let listener = std::net::TcpListener::bind("127.0.0.1:0")?;
         listener.set_nonblocking(true)?;
         let url = format!("http://{}", listener.local_addr()?);
+        let home = Home::create(&url)?;
         let routes = Router::new()
-            .route("/v1/messages", post(answer))
+            .route("/v1/messages", post(answer_claude))
+            .route("/v1/responses", post(answer_codex))
+            .route("/v1beta/models/{call}", post(answer_gemini))
             .route("/v1/messages/count_tokens", post(Json(json!({"input_tokens": Usage::PER_REPLY.input}))))
             .layer(DefaultBodyLimit::disable())
             .with_state(shared.clone());
@@ -84,14 +87,20 @@ impl ModelServer {
     }
 
     /// The CLI's whole environment: this server, a dummy key, [`ModelServer::home`], and this process's
-    /// `PATH` behind a directory in which `claude` is [`claude_path`](crate::claude_path).
+    /// `PATH` behind the directory of the CLIs under test.
     pub fn environment(&self) -> Vec<(OsString, OsString)> {
         self.home.environment(&self.url)
     }
 
-    /// Lets the CLI use these tools without asking, through its user's settings: `allow(&["Bash"])`.
+    /// Lets Claude Code use these tools without asking, through its user's settings: `allow(&["Bash"])`.
     pub fn allow(&self, rules: &[&str]) {
         self.home.allow(rules).expect("the CLI's settings are written");
+    }
+
+    /// Lets every CLI run commands without asking, through its user's settings. Codex's sandbox does already.
+    pub fn allow_commands(&self) {
+        self.allow(&["Bash"]);
+        self.home.allow_geminis_commands().expect("the CLI's settings are written");
     }
 
     /// Every request so far, in the order of arrival, answered or not.
@@ -114,17 +123,51 @@ impl Drop for ModelServer {
     }
 }
 
-async fn answer(State(shared): State<Arc<Shared>>, headers: HeaderMap, Json(body): Json<Value>) -> Response {
-    let request = Request::parse(&headers, &body);
-    shared.records().requests.push(request.clone());
-    let reply = (shared.script)(&request);
-    if let Some(gate) = &reply.gate {
-        gate.pass().await;
+impl Shared {
+    async fn answer(&self, request: &Request) -> Reply {
+        self.records().requests.push(request.clone());
+        let reply = (self.script)(request);
+        if let Some(gate) = &reply.gate {
+            gate.pass().await;
+        }
+        self.bill(reply)
     }
-    if reply.is_billed() {
-        let billed = &mut shared.records().billed;
-        billed.input += Usage::PER_REPLY.input;
-        billed.output += Usage::PER_REPLY.output;
+
+    fn bill(&self, reply: Reply) -> Reply {
+        if reply.is_billed() {
+            let billed = &mut self.records().billed;
+            billed.input += reply.usage.input;
+            billed.output += reply.usage.output;
+        }
+        reply
     }
-    reply.render(&request.model, body["stream"] == true)
+}
+
+async fn answer_claude(
+    State(shared): State<Arc<Shared>>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    let request = anthropic::read(&headers, &body);
+    anthropic::render(shared.answer(&request).await, &request.model, body["stream"] == true)
+}
+
+async fn answer_codex(
+    State(shared): State<Arc<Shared>>,
+    headers: HeaderMap,
+    Json(body): Json<Value>,
+) -> Response {
+    openai::render(shared.answer(&openai::read(&headers, &body)).await)
+}
+
+async fn answer_gemini(
+    State(shared): State<Arc<Shared>>,
+    UrlPath(call): UrlPath<String>,
+    Json(body): Json<Value>,
+) -> Response {
+    match call.strip_suffix(":streamGenerateContent") {
+        Some(_) if google::follows_result(&body) => google::render(shared.bill(Reply::text("That is all."))),
+        Some(model) => google::render(shared.answer(&google::read(model, &body)).await),
+        None => google::render(Reply::error(404, "", "Only a model that is named is scripted.")),
+    }
 }

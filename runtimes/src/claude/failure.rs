@@ -1,12 +1,11 @@
 //! Sorts the ways in which the CLI fails by what the engine should do next.
 
-use std::io::{self, ErrorKind};
-
+use super::NAME;
 use super::frames::{Fallback, TurnResult};
 use super::launch::mode_name;
+use crate::cli::Exit;
+use crate::cli::failure::{MAX_REASON_CHARS, login_refused, mentions, needs};
 use crate::{Access, Ending, PermissionMode, Setup, excerpt};
-
-const MAX_REASON_CHARS: usize = 1000;
 
 /// In lower case. A spent allowance is a 429 like any passing rate limit, so only its words tell.
 const ALLOWANCE_TEXTS: [&str; 7] = [
@@ -29,11 +28,11 @@ pub fn of_result(result: &TurnResult, api_error: Option<&str>) -> Ending {
     match (api_error, result.api_error_status) {
         _ if mentions(&reason, &LOST_CONVERSATION_TEXTS) => Ending::ConversationLost,
         _ if mentions(&reason, &["[auto_mode_unchecked]"]) => auto_mode_unchecked(),
-        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason },
+        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason, resets_at: None },
         (Some("billing_error"), _) => {
             needs(Setup::Login, format!("Claude Code's account cannot pay for the work: {reason}"))
         }
-        (Some("authentication_failed"), _) | (_, Some(401 | 403)) => login_refused(&reason),
+        (Some("authentication_failed"), _) | (_, Some(401 | 403)) => login_refused(NAME, &reason),
         (Some("model_not_found"), _) | (_, Some(404)) => needs(Setup::Model, reason),
         (Some("rate_limit" | "overloaded" | "server_error"), _) | (_, Some(408 | 429 | 500..)) => {
             Ending::Overloaded { reason }
@@ -47,7 +46,7 @@ pub fn of_unasked_fallback(fallback: &Fallback) -> Ending {
     let cause = fallback.content.split_once(" because ").map_or(&*fallback.content, |(_, cause)| cause);
     let reason = excerpt::head(&format!("The fallback model failed too: {cause}"), MAX_REASON_CHARS);
     match fallback.trigger.as_str() {
-        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason },
+        _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason, resets_at: None },
         "model_not_found" => needs(Setup::Model, reason),
         "overloaded" | "server_error" => Ending::Overloaded { reason },
         _ => Ending::Failed { reason },
@@ -73,69 +72,22 @@ pub fn auto_mode_unchecked() -> Ending {
     needs(Setup::PermissionMode, reason.to_owned())
 }
 
-pub fn login_refused(detail: &str) -> Ending {
-    needs(Setup::Login, format!("Claude Code has no login or API key that works: {detail}"))
-}
-
-pub fn of_spawn(command: &str, error: &io::Error) -> Ending {
-    let reason = format!("Could not start `{command}`: {error}");
-    match error.kind() {
-        ErrorKind::ArgumentListTooLong | ErrorKind::InvalidInput => Ending::Failed { reason },
-        ErrorKind::WouldBlock | ErrorKind::OutOfMemory | ErrorKind::ExecutableFileBusy => {
-            Ending::Died { reason }
-        }
-        _ => needs(Setup::Install, reason),
-    }
-}
-
-/// How the CLI's process ended.
-#[derive(Debug)]
-pub struct Exit {
-    pub code: Option<i32>,
-    /// The status in words.
-    pub status: String,
-    /// The end of its standard error.
-    pub stderr: String,
-}
-
-/// The process went away with nothing to explain it but its status and its last output.
 pub fn of_exit(exit: &Exit, before_handshake: bool) -> Ending {
-    let stderr = exit.stderr.trim();
-    let colon = if stderr.is_empty() { "." } else { ": " };
-    let reason = format!("Claude Code exited before it had finished ({}){colon}{stderr}", exit.status);
-    let refused = |texts: &[&str]| before_handshake && mentions(stderr, texts);
-    if refused(&["root/sudo privileges"]) {
-        needs(Setup::PermissionMode, "Claude Code refuses `bypassPermissions` mode as root.".to_owned())
-    } else if refused(&LOST_CONVERSATION_TEXTS) {
-        Ending::ConversationLost
-    } else if refused(&["unknown option", "not installed"])
-        || (before_handshake && matches!(exit.code, Some(126 | 127)))
-    {
-        needs(Setup::Install, reason)
-    } else if refused(&["--json-schema"]) {
-        Ending::Failed { reason }
-    } else {
-        Ending::Died { reason }
+    let refused = |texts: &[&str]| before_handshake && mentions(&exit.stderr, texts);
+    match exit.ending(NAME, before_handshake) {
+        _ if refused(&["root/sudo privileges"]) => {
+            needs(Setup::PermissionMode, "Claude Code refuses `bypassPermissions` mode as root.".to_owned())
+        }
+        _ if refused(&LOST_CONVERSATION_TEXTS) => Ending::ConversationLost,
+        Ending::Died { reason } if refused(&["--json-schema"]) => Ending::Failed { reason },
+        ending => ending,
     }
-}
-
-fn needs(setup: Setup, reason: String) -> Ending {
-    Ending::NeedsSetup { setup, reason }
-}
-
-fn mentions(text: &str, phrases: &[&str]) -> bool {
-    let text = text.to_lowercase().replace('’', "'");
-    phrases.iter().any(|phrase| text.contains(phrase))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-
-    fn kind(ending: &Ending) -> String {
-        let ending = serde_json::to_value(ending).unwrap();
-        ending.get("setup").unwrap_or(&ending["type"]).as_str().unwrap().to_owned()
-    }
+    use crate::cli::failure::tests::kind;
 
     #[test]
     fn api_failures_are_sorted_by_their_words_before_their_status() {

@@ -27,6 +27,9 @@ pub enum Frame {
     ControlCancelRequest {
         request_id: String,
     },
+    RateLimitEvent {
+        rate_limit_info: RateLimit,
+    },
     #[serde(other)]
     Other,
 }
@@ -69,7 +72,10 @@ pub enum System {
     BackgroundTasksChanged {
         tasks: Vec<IgnoredAny>,
     },
-    CompactBoundary {},
+    CompactBoundary {
+        #[serde(default)]
+        compact_metadata: Value,
+    },
     #[serde(other)]
     Other,
 }
@@ -81,6 +87,18 @@ pub struct Fallback {
     pub original_model: String,
     pub fallback_model: String,
     pub content: String,
+}
+
+/// One of a subscription's quota windows.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct RateLimit {
+    pub status: String,
+    pub rate_limit_type: String,
+    /// In seconds since the epoch.
+    pub resets_at: Option<u64>,
+    /// From 0 to 1.
+    pub utilization: Option<f64>,
 }
 
 /// One content block of a model's message. The blocks of a message share its id and its usage.
@@ -109,6 +127,8 @@ pub enum Block {
         text: String,
     },
     ToolUse {
+        #[serde(default)]
+        id: String,
         name: String,
         input: Value,
     },

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::guard;
-use crate::{Access, Brief, PermissionMode, Program};
+use crate::{Access, Brief, PermissionMode};
 
 pub const DEFAULT_COMMAND: &str = "claude";
 
@@ -22,10 +22,6 @@ pub const NO_CONFIGURED_COMMANDS: [&str; 2] =
 
 /// This tool moves the agent to a worktree of its own making, where coli would never find its work.
 const LEAVING_THE_WORKTREE: &str = "--disallowedTools=EnterWorktree";
-
-pub fn command(program: &Program) -> &str {
-    program.command.as_deref().unwrap_or(DEFAULT_COMMAND)
-}
 
 /// Each value is joined to its flag, so that none can be taken for a flag itself.
 pub fn arguments(brief: &Brief) -> Vec<String> {

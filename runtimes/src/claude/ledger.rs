@@ -60,6 +60,13 @@ fn model_usage(model: &str, share: &ModelShare) -> ModelUsage {
         .cache_read(share.cache_read_input_tokens)
         .cache_write(share.cache_creation_input_tokens)
         .build();
-    let micro_usd = share.cost_usd.map(|usd| (usd * 1e6).round() as u64);
-    ModelUsage::builder().model(model).tokens(tokens).maybe_cost_micro_usd(micro_usd).build()
+    ModelUsage::builder()
+        .model(model)
+        .tokens(tokens)
+        .maybe_cost_micro_usd(share.cost_usd.map(micro_usd))
+        .build()
+}
+
+pub fn micro_usd(usd: f64) -> u64 {
+    (usd * 1e6).round() as u64
 }

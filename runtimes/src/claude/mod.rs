@@ -1,55 +1,33 @@
 //! Claude Code, driven over bidirectional stream-json.
-//!
-//! `machine` decides everything, with no I/O and no clock. `process` runs the CLI and does as it says.
 
-mod commands;
 mod failure;
 mod frames;
 mod guard;
 mod launch;
 mod ledger;
 mod machine;
+mod meter;
 mod outgoing;
 mod probe;
-mod process;
 mod prompts;
 #[cfg(test)]
 mod tests;
 mod transcript;
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
 use coli_protocol::ConversationId;
+use uuid::Uuid;
 
-pub use self::probe::{Probe, ProbeError};
-use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Runtime};
+use self::machine::Session;
+use crate::cli::process::{self, Launch};
+use crate::runtime::config_dir;
+use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
 
-/// The variables that choose Claude Code's account or endpoint.
-pub const AGENT_KEY_VARIABLES: &[&str] = &[
-    "ANTHROPIC_API_KEY",
-    "ANTHROPIC_AUTH_TOKEN",
-    "ANTHROPIC_BASE_URL",
-    "ANTHROPIC_CUSTOM_HEADERS",
-    "ANTHROPIC_PROFILE",
-    "CLAUDE_CODE_OAUTH_TOKEN",
-    "CLAUDE_CONFIG_DIR",
-    "CLAUDE_CODE_USE_GATEWAY",
-    "CLAUDE_CODE_USE_BEDROCK",
-    "ANTHROPIC_BEDROCK_BASE_URL",
-    "AWS_BEARER_TOKEN_BEDROCK",
-    "CLAUDE_CODE_USE_VERTEX",
-    "ANTHROPIC_VERTEX_BASE_URL",
-    "ANTHROPIC_VERTEX_PROJECT_ID",
-    "CLAUDE_CODE_USE_FOUNDRY",
-    "ANTHROPIC_FOUNDRY_API_KEY",
-    "ANTHROPIC_FOUNDRY_AUTH_TOKEN",
-    "ANTHROPIC_FOUNDRY_BASE_URL",
-    "ANTHROPIC_FOUNDRY_RESOURCE",
-];
-
+const NAME: &str = "Claude Code";
 const MODEL_ALIASES: [&str; 5] = ["opus", "sonnet", "haiku", "fable", "default"];
 
 /// The Claude Code runtime.
@@ -72,6 +50,10 @@ impl Runtime for Claude {
             structured_output: true,
             deny_rules: true,
             cost: true,
+            steering: true,
+            context: true,
+            compact: true,
+            quota: true,
         }
     }
 
@@ -89,12 +71,21 @@ impl Runtime for Claude {
     }
 
     fn transcript_dir(&self, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
-        let dir =
-            |name: &str| environment.get(OsStr::new(name)).filter(|it| !it.is_empty()).map(PathBuf::from);
-        Some(dir("CLAUDE_CONFIG_DIR").or_else(|| Some(dir("HOME")?.join(".claude")))?.join("projects"))
+        Some(config_dir(environment, "CLAUDE_CONFIG_DIR", ".claude")?.join("projects"))
     }
 
-    async fn run(&self, brief: Brief, link: Link) -> Ending {
-        process::run(brief, link).await
+    async fn probe(
+        &self,
+        program: &Program,
+        environment: Vec<(OsString, OsString)>,
+    ) -> Result<Probe, ProbeError> {
+        probe::probe(program, environment).await
+    }
+
+    async fn run(&self, brief: Brief, mut link: Link) -> Ending {
+        let mut command = link.command(brief.program.command_or(launch::DEFAULT_COMMAND));
+        command.args(launch::arguments(&brief)).envs(launch::variables(&brief));
+        let launch = Launch { name: NAME, command, tools: None };
+        process::run(launch, Session::start(&brief, Uuid::new_v4()), &mut link).await
     }
 }

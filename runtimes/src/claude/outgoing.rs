@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 /// A session sends each of these requests once, so their names serve as their ids.
 pub const INITIALIZE: &str = "initialize";
 pub const INTERRUPT: &str = "interrupt";
+/// The ids of these requests are their names and a number.
+pub const COST: &str = "get_usage";
+pub const CONTEXT: &str = "get_context_usage";
 
 /// Asks to be consulted before every tool call. Without `onFailure`, a hook that fails lets it run.
 pub fn initialize() -> Value {
@@ -20,6 +23,19 @@ pub fn interrupt() -> Value {
 /// `client_composed` keeps `/clear` from being a command, and `@path` from inlining a file.
 pub fn message(uuid: &str, text: &str) -> Value {
     json!({"type": "user", "uuid": uuid, "client_composed": true, "message": {"role": "user", "content": text}})
+}
+
+pub fn compact(uuid: &str) -> Value {
+    json!({"type": "user", "uuid": uuid, "message": {"role": "user", "content": "/compact"}})
+}
+
+pub fn cost(number: u64) -> Value {
+    request(&format!("{COST}-{number}"), json!({"subtype": COST}))
+}
+
+/// Any more detail would take dozens of API calls.
+pub fn context(number: u64) -> Value {
+    request(&format!("{CONTEXT}-{number}"), json!({"subtype": CONTEXT, "detail": "summary"}))
 }
 
 pub fn allow(request_id: &str, input: Value) -> Value {

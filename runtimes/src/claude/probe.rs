@@ -1,90 +1,31 @@
 //! Asks an installed CLI about itself.
 
 use std::ffi::OsString;
-use std::io;
-use std::process::{Output, Stdio};
-use std::time::Duration;
 
 use serde_json::Value;
-use tokio::io::AsyncWriteExt;
-use tokio::process::Command;
 
 use super::frames::Frame;
-use super::{Claude, launch, outgoing};
-use crate::{Program, excerpt};
+use super::{launch, outgoing};
+use crate::cli::probe::Inquiry;
+use crate::{Login, Probe, ProbeError, Program};
 
-const PROBE_LIMIT: Duration = Duration::from_secs(30);
-const MAX_DETAIL_CHARS: usize = 500;
+/// The CLI prefers these to a subscription, and does not ask.
+const BILLING_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 
-/// What Claude Code says about itself.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Probe {
-    pub version: String,
-    /// How it is logged in, if it is. Whether the API accepts that login is not tested.
-    pub account: Option<String>,
+pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) -> Result<Probe, ProbeError> {
+    let billing_keys = program.set_variables(&BILLING_KEYS, &environment);
+    let args =
+        [&launch::STREAM_JSON[..], &launch::NO_CONFIGURED_COMMANDS, &["--no-session-persistence"]].concat();
+    let inquiry = Inquiry { command: program.command_or(launch::DEFAULT_COMMAND), program, environment };
+    let (version, login) = inquiry.ask(&args, &[outgoing::initialize()], read_reply).await?;
+    Ok(Probe { version, login, billing_keys })
 }
 
-/// Why there is no [`Probe`].
-#[derive(Debug, thiserror::Error)]
-#[non_exhaustive]
-pub enum ProbeError {
-    #[error("could not start `{command}`: {error}")]
-    CannotStart { command: String, error: io::Error },
-    #[error("`{command}` did not answer as a current Claude Code does: {detail}")]
-    NoAnswer { command: String, detail: String },
-}
-
-impl Claude {
-    /// Starts the CLI as a session would, in the caller's directory, and makes no model call.
-    pub async fn probe(
-        program: &Program,
-        environment: Vec<(OsString, OsString)>,
-    ) -> Result<Probe, ProbeError> {
-        let command = launch::command(program).to_owned();
-        let output = match tokio::time::timeout(PROBE_LIMIT, handshake(program, environment)).await {
-            Ok(Ok(output)) => output,
-            Ok(Err(error)) => return Err(ProbeError::CannotStart { command, error }),
-            Err(_) => {
-                return Err(ProbeError::NoAnswer { command, detail: format!("silent for {PROBE_LIMIT:?}") });
-            }
-        };
-        String::from_utf8_lossy(&output.stdout).lines().find_map(read_reply).ok_or_else(|| {
-            let detail = format!("{} {}", output.status, String::from_utf8_lossy(&output.stderr));
-            ProbeError::NoAnswer { command, detail: excerpt::head(detail.trim(), MAX_DETAIL_CHARS) }
-        })
-    }
-}
-
-async fn handshake(program: &Program, environment: Vec<(OsString, OsString)>) -> io::Result<Output> {
-    let mut child = Command::new(launch::command(program))
-        .args(&program.args)
-        .args(launch::STREAM_JSON)
-        .args(launch::NO_CONFIGURED_COMMANDS)
-        .arg("--no-session-persistence")
-        .env_clear()
-        .envs(environment)
-        .envs(&program.env)
-        .stdin(Stdio::piped())
-        .stdout(Stdio::piped())
-        .stderr(Stdio::piped())
-        .kill_on_drop(true)
-        .spawn()?;
-    if let Some(mut stdin) = child.stdin.take()
-        && let Err(error) = stdin.write_all(format!("{}\n", outgoing::initialize()).as_bytes()).await
-    {
-        tracing::debug!(%error, "the program exited without reading; its output will say why");
-    }
-    child.wait_with_output().await
-}
-
-fn read_reply(line: &str) -> Option<Probe> {
+fn read_reply(line: &str) -> Option<(String, Login)> {
     let Ok(Frame::ControlResponse { response }) = serde_json::from_str(line) else { return None };
     let reply = response.response;
-    Some(Probe {
-        version: reply["claude_code_version"].as_str()?.to_owned(),
-        account: login(&reply["account"]),
-    })
+    let login = login(&reply["account"]).map_or(Login::None, Login::With);
+    Some((reply["claude_code_version"].as_str()?.to_owned(), login))
 }
 
 fn login(account: &Value) -> Option<String> {

@@ -1,23 +1,23 @@
 //! What the agent said and did, as lines for the log and as the session's result.
 
-use std::path::{Path, PathBuf};
+use std::collections::HashSet;
+use std::path::PathBuf;
 
 use coli_protocol::ActivityKind;
 use serde_json::{Map, Value};
 
 use super::frames::{Assistant, Block, User};
 use super::prompts::ASK_USER_QUESTION;
-use crate::{Brief, Ending, Event, excerpt};
+use crate::cli::Effect;
+use crate::cli::rpc::{items, text};
+use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
+use crate::{Brief, Ending, Event, Sign, excerpt};
 
 /// The tool that `--json-schema` adds.
 pub const STRUCTURED_OUTPUT: &str = "StructuredOutput";
 
 /// Marks the CLI's reminder to an agent that ended its turn without calling that tool.
 const NUDGE: &str = "[structured-output-enforce]";
-
-const MAX_TOOL_LINE_CHARS: usize = 200;
-/// Well past what a task keeps of them.
-const MAX_LAST_WORDS: usize = 100_000;
 
 /// The input fields that say what a tool call is about, most telling first.
 const SUBJECTS: [&str; 9] =
@@ -31,6 +31,8 @@ pub struct Transcript {
     last_message: String,
     last_words: String,
     output: Option<Value>,
+    /// The calls that run a command, and have no result yet.
+    commands: HashSet<String>,
 }
 
 impl Transcript {
@@ -42,6 +44,7 @@ impl Transcript {
             last_message: String::new(),
             last_words: String::new(),
             output: None,
+            commands: HashSet::new(),
         }
     }
 
@@ -50,19 +53,24 @@ impl Transcript {
         self.roots[1] = cwd.into();
     }
 
-    pub fn assistant(&mut self, frame: &Assistant) -> Vec<Event> {
+    pub fn assistant(&mut self, frame: &Assistant) -> Vec<Effect> {
         let own = frame.parent_tool_use_id.is_none();
         let mut lines = Vec::new();
         for block in &frame.message.content {
             match block {
                 Block::Text { text } if own && !text.trim().is_empty() => {
                     self.keep_words(&frame.message.id, text.trim());
-                    lines.push(Event::activity(ActivityKind::Said, text.trim()));
+                    lines.push(Effect::Emit(Event::activity(ActivityKind::Said, text.trim())));
                 }
-                Block::ToolUse { name, input } if name != STRUCTURED_OUTPUT && name != ASK_USER_QUESTION => {
+                Block::ToolUse { id, name, input }
+                    if name != STRUCTURED_OUTPUT && name != ASK_USER_QUESTION =>
+                {
                     // An agent that goes back to work after the nudge has more to say.
                     self.nudged &= !own;
-                    lines.push(Event::activity(ActivityKind::Tool, self.tool_line(name, input)));
+                    self.commands.extend(input.get("command").map(|_| id.clone()));
+                    lines
+                        .push(Effect::Emit(Event::activity(ActivityKind::Tool, self.tool_line(name, input))));
+                    lines.push(Effect::Signal(Sign::step((name, input))));
                 }
                 _ => {}
             }
@@ -72,12 +80,20 @@ impl Transcript {
 
     pub fn user(&mut self, frame: &User) {
         self.nudged |= frame.synthetic && frame.message["content"].to_string().contains(NUDGE);
+        for block in items(&frame.message["content"]) {
+            self.commands.remove(text(&block["tool_use_id"]));
+        }
+    }
+
+    pub fn has_command_running(&self) -> bool {
+        !self.commands.is_empty()
     }
 
     /// A later turn, such as the reply to a message, does not undo an earlier turn's output.
     pub fn end_turn(&mut self, output: Option<Value>) {
         self.output = output.or(self.output.take());
         self.nudged = false;
+        self.commands.clear();
     }
 
     pub fn finished(&self) -> Ending {
@@ -86,13 +102,11 @@ impl Transcript {
 
     /// One short line, such as `Edit src/main.rs`.
     pub fn tool_line(&self, tool: &str, input: &Value) -> String {
-        let Some(subject) = SUBJECTS.iter().find_map(|field| input[field].as_str()) else {
-            return tool.to_owned();
-        };
-        let within = |root: &PathBuf| Path::new(subject).strip_prefix(root).ok()?.to_str();
-        let subject = self.roots.iter().find_map(within).unwrap_or(subject);
-        let words: Vec<&str> = [tool].into_iter().chain(subject.split_whitespace()).collect();
-        excerpt::head(&words.join(" "), MAX_TOOL_LINE_CHARS)
+        tool_line(
+            tool,
+            SUBJECTS.iter().find_map(|field| input[field].as_str()).unwrap_or_default(),
+            &self.roots,
+        )
     }
 
     fn keep_words(&mut self, message: &str, text: &str) {

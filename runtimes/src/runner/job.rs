@@ -13,9 +13,9 @@ use coli_protocol::MessageId;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Job, checks};
+use super::{Bounds, Job, checks};
 use crate::link::Launcher;
-use crate::{Ending, Link, Runtime};
+use crate::{Ending, Link, Runtime, runtime_for};
 
 /// How long a job has to honour a stop before it is ended by force.
 pub const STOP_GRACE: Duration = Duration::from_secs(15);
@@ -25,6 +25,13 @@ impl Job {
         match self {
             Self::Agent { carries, .. } => carries,
             Self::Checks { .. } => &[],
+        }
+    }
+
+    pub(super) fn bounds(&self) -> Bounds {
+        match self {
+            Self::Agent { bounds, .. } => *bounds,
+            Self::Checks { .. } => Bounds::default(),
         }
     }
 
@@ -68,7 +75,13 @@ impl Job {
         match self {
             Self::Checks { checks, .. } => checks::run_all(&checks, dir, link).await,
             Self::Agent { runtime: name, brief, .. } => {
-                match runtimes.iter().find(|runtime| runtime.name() == name) {
+                // A missing directory gives the same error from `spawn` as a missing program.
+                if let Err(error) = tokio::fs::metadata(&brief.cwd).await {
+                    return Ending::Failed {
+                        reason: format!("Cannot work in {}: {error}", brief.cwd.display()),
+                    };
+                }
+                match runtime_for(&name, runtimes.iter()) {
                     Some(runtime) => runtime.run(*brief, link).await,
                     None => {
                         let known: Vec<&str> = runtimes.iter().map(|runtime| runtime.name()).collect();

@@ -5,6 +5,8 @@ mod job;
 mod relay;
 mod spool;
 mod subscribers;
+mod tally;
+mod watchdog;
 mod wire;
 
 use std::ffi::OsString;
@@ -24,7 +26,7 @@ use self::relay::Relay;
 pub use self::relay::{MAX_ACTIVITY_CHARS, MAX_SPOOL_BYTES, UNATTENDED_QUESTION_LIMIT};
 use self::spool::Spool;
 use self::subscribers::{News, Subscribers};
-pub use self::wire::{Check, Job, Numbered, Spec, Subscribe, spool_path};
+pub use self::wire::{Bounds, Check, Job, Numbered, Spec, Subscribe, spool_path};
 use crate::deadline::reached;
 use crate::link::Report;
 use crate::{Event, Input, Link, Runtime};
@@ -56,8 +58,9 @@ pub async fn run(
 
     let (reports_in, mut reports) = mpsc::channel(REPORT_QUEUE);
     let (inputs, inputs_out) = mpsc::unbounded_channel();
-    let link = Link { reports: reports_in, inputs: inputs_out, launcher: job.launcher(&dir, environment) };
-    let (mut relay, opening) = Relay::new(job.carries(), Instant::now());
+    let launcher = job.launcher(&dir, environment);
+    let link = Link { reports: reports_in, inputs: inputs_out, launcher, dir: dir.clone() };
+    let (mut relay, opening) = Relay::new(job.carries(), job.bounds(), Instant::now());
     spool.append(opening).await?;
 
     let stop = CancellationToken::new();
@@ -79,7 +82,7 @@ pub async fn run(
                     continue;
                 }
             },
-            () = reached(relay.gives_up_at(Instant::now())) => Input::Stop,
+            () = reached(relay.gives_up_at(Instant::now())) => relay.give_up(),
         };
         if relay.admit(&input) {
             if input == Input::Stop {

@@ -6,6 +6,9 @@ use std::time::Duration;
 use coli_protocol::{ActivityKind, MessageId, MessageState, QuestionId};
 use tokio::time::Instant;
 
+use super::Bounds;
+use super::tally::Tally;
+use super::watchdog::Watchdog;
 use crate::link::Report;
 use crate::{Ending, Event, Input, excerpt};
 
@@ -31,6 +34,12 @@ pub struct Relay {
     open_question: Option<(QuestionId, Instant)>,
     unattended_since: Option<Instant>,
     room: Room,
+    bounds: Bounds,
+    tally: Tally,
+    watchdog: Watchdog,
+    context_percent: Option<u8>,
+    /// Why the runner itself has stopped the job.
+    verdict: Option<Ending>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -42,7 +51,7 @@ enum Room {
 
 impl Relay {
     /// Also gives the events that open the spool.
-    pub fn new(carries: &[MessageId], now: Instant) -> (Self, Vec<Event>) {
+    pub fn new(carries: &[MessageId], bounds: Bounds, now: Instant) -> (Self, Vec<Event>) {
         let relay = Self {
             carried: carries.to_vec(),
             seen_messages: carries.iter().cloned().collect(),
@@ -51,6 +60,11 @@ impl Relay {
             open_question: None,
             unattended_since: Some(now),
             room: Room::ForAll,
+            bounds,
+            tally: Tally::default(),
+            watchdog: Watchdog::new(bounds.stall_ms.map(Duration::from_millis), now),
+            context_percent: None,
+            verdict: None,
         };
         (relay, receipts(carries.to_vec(), MessageState::Accepted))
     }
@@ -58,7 +72,7 @@ impl Relay {
     /// Whether the job is to have this input: only the first time that it comes.
     pub fn admit(&mut self, input: &Input) -> bool {
         match input {
-            Input::Message { id, .. } => self.seen_messages.insert(id.clone()),
+            Input::Message { id, .. } | Input::Notice { id, .. } => self.seen_messages.insert(id.clone()),
             Input::Answer { id, .. } => self.seen_answers.insert(id.clone()),
             Input::Stop => !std::mem::replace(&mut self.stopping, true),
             Input::Unknown => false,
@@ -66,12 +80,29 @@ impl Relay {
     }
 
     pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
-        let Report::Event(event) = report else {
-            return self.deliver_carried();
+        let event = match report {
+            Report::Event(event) => event,
+            Report::PromptRead => return self.deliver_carried(),
+            Report::Sign(sign) => {
+                self.watchdog.on_sign(sign, now);
+                return Vec::new();
+            }
         };
+        self.watchdog.on_event(&event, now);
+        self.tally.on_event(&event);
         match &event {
             _ if self.room == Room::None => return Vec::new(),
-            Event::Activity { .. } | Event::Tokens { .. } if self.room != Room::ForAll => return Vec::new(),
+            Event::Activity { .. } | Event::Tokens { .. } | Event::Cost { .. }
+                if self.room != Room::ForAll =>
+            {
+                return Vec::new();
+            }
+            // Each costs the task a commit, and nobody reads finer than a percent.
+            Event::Context { fill }
+                if self.context_percent.replace(fill.percent()) == Some(fill.percent()) =>
+            {
+                return Vec::new();
+            }
             Event::Activity { kind, text } => {
                 return vec![Event::activity(*kind, excerpt::head(text, MAX_ACTIVITY_CHARS))];
             }
@@ -107,8 +138,10 @@ impl Relay {
             let reason = format!("Its session reported more than the limit of {} MiB.", SESSION_BYTES >> 20);
             ending = Ending::Failed { reason };
         }
+        let ending = self.verdict.take().filter(|_| ending == Ending::Stopped).unwrap_or(ending);
         let finished = matches!(ending, Ending::Finished { .. });
         let mut events = if finished { self.deliver_carried() } else { Vec::new() };
+        events.extend(self.tally.unreported());
         events.push(Event::Ended { ending });
         events
     }
@@ -118,13 +151,25 @@ impl Relay {
         self.unattended_since = (!attended).then_some(now);
     }
 
-    /// When to stop an agent that has filled its spool, or whose question nobody can see.
+    /// When to stop an agent that has filled its spool, spent its budget or stalled, or whose question
+    /// nobody can see.
     pub fn gives_up_at(&self, now: Instant) -> Option<Instant> {
-        if self.room == Room::None && !self.stopping {
-            return Some(now);
+        match &self.open_question {
+            _ if self.stopping => None,
+            _ if self.room == Room::None || self.tally.is_over(&self.bounds) => Some(now),
+            Some((_, asked_at)) => Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT),
+            None => self.watchdog.deadline(),
         }
-        let (_, asked_at) = self.open_question.as_ref().filter(|_| !self.stopping)?;
-        Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT)
+    }
+
+    /// That time has come.
+    pub fn give_up(&mut self) -> Input {
+        self.verdict = match self.open_question {
+            _ if self.tally.is_over(&self.bounds) => Some(Ending::OverBudget),
+            Some(_) => None,
+            None => Some(Ending::Stalled { reason: self.watchdog.reason() }),
+        };
+        Input::Stop
     }
 
     fn deliver_carried(&mut self) -> Vec<Event> {
@@ -146,7 +191,7 @@ mod tests {
         let minute = |count: u64| start + Duration::from_secs(60 * count);
         let id = QuestionId::new("q");
         let asked = || Report::Event(Event::Asked { id: id.clone(), permission: false, questions: vec![] });
-        let (mut relay, _) = Relay::new(&[], start);
+        let (mut relay, _) = Relay::new(&[], Bounds::default(), start);
         assert_eq!(relay.gives_up_at(start), None);
 
         relay.report(asked(), minute(5));
@@ -167,7 +212,7 @@ mod tests {
     #[test]
     fn a_spool_that_fills_loses_its_activity_and_then_its_session() {
         let now = Instant::now();
-        let (mut relay, _) = Relay::new(&[], now);
+        let (mut relay, _) = Relay::new(&[], Bounds::default(), now);
         let passed = |relay: &mut Relay| {
             let events = [Event::activity(ActivityKind::Said, "Hello"), Event::TurnStarted];
             events.map(|event| relay.report(Report::Event(event), now).len())

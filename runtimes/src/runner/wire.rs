@@ -31,9 +31,21 @@ pub enum Job {
         brief: Box<Brief>,
         /// The messages that the prompt already holds.
         carries: Vec<MessageId>,
+        #[serde(default)]
+        bounds: Bounds,
     },
     /// Runs every check in order, each through `sh -c`, whether or not an earlier one failed.
     Checks { cwd: PathBuf, checks: Vec<Check> },
+}
+
+/// Where the runner stops an agent. These hold whether or not a daemon is there.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Bounds {
+    /// How long it may be silent, or make no progress.
+    pub stall_ms: Option<u64>,
+    /// Cache reads are not counted.
+    pub tokens: Option<u64>,
+    pub micro_usd: Option<u64>,
 }
 
 /// One of a repository's checks.

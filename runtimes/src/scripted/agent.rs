@@ -10,11 +10,12 @@ use tokio::sync::{Mutex, mpsc, oneshot};
 use uuid::Uuid;
 
 use crate::link::Launcher;
-use crate::{Access, Brief, Event};
+use crate::{Access, Brief, Event, Sign};
 
 /// What a script has done, for its runtime to pass on.
 pub(super) enum Act {
     Emit(Event),
+    Signal(Sign),
     Spend(ModelUsage),
     Await(QuestionId, oneshot::Sender<Vec<String>>),
 }
@@ -69,7 +70,11 @@ impl ScriptedAgent {
     pub async fn sh(&self, command: impl AsRef<str>) -> io::Result<Output> {
         let command = command.as_ref();
         self.use_tool(format!("Bash {command}"))?;
-        self.launcher.command("sh").args(["-c", "--", command]).stdin(Stdio::null()).output().await
+        self.act(Act::Signal(Sign::CommandRunning(true)));
+        let output =
+            self.launcher.command("sh").args(["-c", "--", command]).stdin(Stdio::null()).output().await;
+        self.act(Act::Signal(Sign::CommandRunning(false)));
+        output
     }
 
     /// Asks the operator, and gives one answer for each question. Dropping the future withdraws them.
@@ -82,7 +87,7 @@ impl ScriptedAgent {
         self.await_answers(true, vec![question]).await.into_iter().next().unwrap_or_default()
     }
 
-    /// Waits for a message from the operator, which is thereby delivered.
+    /// Waits for a message from the operator or a notice from coli, which is thereby delivered.
     pub async fn next_message(&self) -> String {
         let Some((message, text)) = self.inbox.lock().await.recv().await else {
             return pending().await;

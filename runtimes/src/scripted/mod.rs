@@ -46,6 +46,7 @@ impl Scripted {
         let capabilities = Capabilities::builder()
             .questions(true)
             .messaging(true)
+            .steering(true)
             .resume(true)
             .read_only(true)
             .structured_output(true)
@@ -64,7 +65,7 @@ impl Scripted {
         Self { name: name.into(), ..self }
     }
 
-    /// Replaces the default, which is everything but `attach` and `cost`.
+    /// Replaces the default, which is everything that needs no program and no provider.
     #[must_use]
     pub fn with_capabilities(self, capabilities: Capabilities) -> Self {
         Self { capabilities, ..self }
@@ -96,7 +97,7 @@ impl Runtime for Scripted {
                 outcome = &mut script => break outcome,
                 Some(act) = acts.recv() => turn.perform(act, &link).await,
                 input = link.next_input() => match input {
-                    Input::Message { id, text } => {
+                    Input::Message { id, text } | Input::Notice { id, text } => {
                         if messages.send((id, text)).is_err() {
                             tracing::debug!("a message came after the script had dropped its agent");
                         }
@@ -138,6 +139,7 @@ impl Turn {
     async fn perform(&mut self, act: Act, link: &Link) {
         match act {
             Act::Emit(event) => link.emit(event).await,
+            Act::Signal(sign) => link.signal(sign).await,
             Act::Spend(usage) => self.usage.push(usage),
             Act::Await(id, reply) => drop(self.awaited.insert(id, reply)),
         }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use coli_os::ProcessId;
 use coli_os::socket::{self, Stream};
 use coli_protocol::{ActivityKind, MessageId, MessageState, Question, QuestionId, SessionKind};
-use coli_runtimes::runner::{self, Job, Numbered, SOCKET_NAME, Spec, Subscribe, spool_path};
+use coli_runtimes::runner::{self, Bounds, Job, Numbered, SOCKET_NAME, Spec, Subscribe, spool_path};
 use coli_runtimes::{Access, Brief, Ending, Event, Input, PermissionMode, Runtime};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
@@ -55,7 +55,7 @@ pub fn brief(cwd: &Path) -> Brief {
 
 pub fn agent_job(runtime: &str, brief: Brief, carries: &[&str]) -> Job {
     let carries = carries.iter().copied().map(MessageId::new).collect();
-    Job::Agent { runtime: runtime.to_owned(), brief: Box::new(brief), carries }
+    Job::Agent { runtime: runtime.to_owned(), brief: Box::new(brief), carries, bounds: Bounds::default() }
 }
 
 pub fn message(id: &str, text: &str) -> Input {
@@ -81,9 +81,13 @@ pub struct Session {
 
 impl Session {
     pub fn start(job: Job, runtime: impl Runtime + 'static, environment: Vec<(OsString, OsString)>) -> Self {
+        Self::start_on(job, Arc::new(runtime), environment)
+    }
+
+    pub fn start_on(job: Job, runtime: Arc<dyn Runtime>, environment: Vec<(OsString, OsString)>) -> Self {
         let dir = tempfile::tempdir().unwrap();
         let spec = Spec { dir: dir.path().to_owned(), job, variables: [].into() };
-        let runtimes: [Arc<dyn Runtime>; 1] = [Arc::new(runtime)];
+        let runtimes = [runtime];
         Self { dir, runner: tokio::spawn(async move { runner::run(spec, &runtimes, environment).await }) }
     }
 

@@ -8,7 +8,7 @@ mod publish;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Subtask, Task, Timestamp};
+use coli_protocol::{Subtask, Task};
 use coli_providers::forge::Pushed;
 use coli_providers::git::{CHECKLIST_FILE, Git, Tenant};
 use coli_providers::host::ProcessId;
@@ -20,6 +20,7 @@ use super::duty::Duty;
 use super::input::Progress;
 use super::notes::commit_marker;
 use super::{Record, checklist};
+use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::session;
 use crate::text::list;
@@ -31,8 +32,6 @@ const DISK_INTERVAL: Duration = Duration::from_secs(2);
 /// Most turns are their session's last, and its end takes the checkpoint.
 const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
 const TERMINAL_INTERVAL: Duration = Duration::from_millis(500);
-/// Timers stand still while a laptop sleeps, so a long wait looks at the wall clock this often.
-const ALARM_INTERVAL: Duration = Duration::from_secs(30);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
     match duty {
@@ -55,14 +54,16 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         }
         Duty::StageTrial { head } => prepare::stage_trial(head, record, world).await.map(|()| Progress::Done),
         Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, world).await?))),
+        Duty::Bundle => {
+            let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
+            Ok(Progress::Bundled(world.git.work_so_far(&worktree.path, &start_point).await?))
+        }
         Duty::Commit => publish::commit(record, world).await,
         Duty::Push { head } => publish::push(head, record, world).await,
         Duty::Publish { head } => publish::open_draft(head, record, world).await,
         Duty::Outward(id) => outward::carry_out(id, record, world).await,
         Duty::Alarm(at) => {
-            while Timestamp::now() < *at {
-                sleep(at.since(Timestamp::now()).min(ALARM_INTERVAL)).await;
-            }
+            sleep_until(*at).await;
             Ok(Progress::Alarm(*at))
         }
         Duty::WatchChecklist => loop {

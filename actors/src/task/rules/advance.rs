@@ -1,13 +1,9 @@
 //! The steps that follow from how a task stands, whatever brought it there.
 
-use coli_protocol::{
-    BlockerKind, ConversationId, Hold, IssueState, MessageState, SessionId, SessionKind, SlotClaim, Spend,
-    Status,
-};
+use coli_protocol::{BlockerKind, Hold, IssueState, SessionKind, SlotClaim, Status};
 
 use super::Machine;
-use crate::agents::Assignment;
-use crate::task::notes::{Lane, Run, Stage, Standing, Step, is_work};
+use crate::task::notes::{Lane, Standing, Step};
 use crate::text::list;
 
 impl Machine<'_> {
@@ -22,10 +18,11 @@ impl Machine<'_> {
         }
         if self.notes.is_quiet() {
             self.settle_orders(|order| order.standing == Standing::AwaitsQuiet, Ok(()));
+        }
+        self.follow_compaction();
+        if self.notes.is_quiet() {
             match self.notes.step {
                 _ if self.notes.is_delayed(Lane::Step) => {}
-                // The pause holds it there.
-                Step::Agent | Step::Verifying { .. } if self.cx.is_paused => self.back_to_queue(),
                 Step::Agent | Step::Verifying { .. } => self.start_agent(),
                 Step::SettingUp => {
                     self.task.setup = None;
@@ -46,6 +43,7 @@ impl Machine<'_> {
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             self.task.status = Status::PrOpen;
         }
+        self.task.context.take_if(|_| self.task.conversation.is_none());
         self.follow_head();
         self.raise_alerts();
         self.task.delay = self.notes.setbacks.values().find_map(|setback| setback.delay.clone());
@@ -106,93 +104,15 @@ impl Machine<'_> {
             self.task.slot = Some(
                 SlotClaim::builder()
                     .ticket(self.notes.counters.tickets)
-                    .since(self.cx.now)
+                    .since(self.notes.requeued.map_or(self.cx.now, |it| it.since))
                     .new_work(!self.has_begun_work())
                     .build(),
             );
+            self.say_if_no_model();
         }
-    }
-
-    fn start_agent(&mut self) {
-        let kind = match self.notes.stage {
-            Stage::Triage => SessionKind::Triage,
-            _ if matches!(self.notes.step, Step::Verifying { .. }) => SessionKind::Verify,
-            _ if self.task.maintenance.is_some() => SessionKind::Maintenance,
-            _ => SessionKind::Work,
-        };
-        let Some(agent) = self.assignment(kind) else { return self.ask_for_allowance("") };
-        let (runtime, can) = (&agent.runtime, self.cx.agents.capabilities(&agent.runtime));
-        if kind == SessionKind::Triage && !(can.read_only && can.structured_output) {
-            self.note(format!(
-                "Triage is skipped: {runtime} cannot give a verdict from a read-only session."
-            ));
-            self.notes.stage = Stage::Work;
-            return self.start_agent();
+        let demand = self.next_demand();
+        if let Some(claim) = self.task.slot.as_mut().filter(|claim| !claim.held) {
+            claim.demand = demand;
         }
-        if !can.deny_rules && !self.cx.settings.deny_tools.is_empty() {
-            return self.ask_for_deny_rules(runtime);
-        }
-
-        let conversation = self
-            .conversation_of(kind)
-            .and_then(|it| it.clone())
-            .filter(|it| can.resume && it.runtime == *runtime);
-        let verb = if conversation.is_some() { "Resuming" } else { "Starting" };
-        let model = agent.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
-        self.note(format!("{verb} {kind} on {runtime}{model}."));
-        self.task.status = status_during(kind);
-        let id = self.mint_session();
-        let entry =
-            Spend::builder().session(id.clone()).kind(kind).runtime(runtime).maybe_model(agent.model.clone());
-        self.task.spend.push(entry.started_at(self.cx.now).build());
-        self.start_run(id, kind, Some(agent), conversation.map(|conversation| conversation.id));
-    }
-
-    fn start_commands(&mut self, kind: SessionKind) {
-        let id = self.mint_session();
-        self.start_run(id, kind, None, None);
-    }
-
-    fn start_run(
-        &mut self,
-        id: SessionId,
-        kind: SessionKind,
-        agent: Option<Assignment>,
-        resume: Option<ConversationId>,
-    ) {
-        let queued = self.task.messages.iter().filter(|message| message.state == MessageState::Queued);
-        let carries = queued.filter(|_| is_work(kind)).map(|message| message.id.clone()).collect();
-        self.notes.wake &= !is_work(kind);
-        self.task.session = Some(id.clone());
-        self.notes.run = Some(Run {
-            id,
-            kind,
-            agent,
-            resume,
-            carries,
-            applied: 0,
-            turn_open: false,
-            unsaved_turn: None,
-            stopping: false,
-            answers: Vec::new(),
-        });
-    }
-
-    pub(super) fn assignment(&self, kind: SessionKind) -> Option<Assignment> {
-        self.cx.agents.assign(
-            self.cx.settings,
-            kind,
-            self.task.model.as_deref(),
-            &self.notes.retries.spent_models,
-        )
-    }
-}
-
-/// The task's status while an agent's session of this kind runs.
-pub fn status_during(kind: SessionKind) -> Status {
-    match kind {
-        SessionKind::Triage => Status::Triage,
-        SessionKind::Verify => Status::Checks,
-        _ => Status::Working,
     }
 }

@@ -91,9 +91,13 @@ impl Machine<'_> {
     }
 
     fn set_options(&mut self, model: Patch, instructions: Patch) {
+        let was = self.task.model.clone();
         for (patch, value) in [(model, &mut self.task.model), (instructions, &mut self.task.instructions)] {
             patch.apply_to(value);
             value.take_if(|text| text.trim().is_empty());
+        }
+        if self.task.model != was {
+            self.note_model_change();
         }
     }
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use coli_protocol::{SessionKind, Status, Verdict};
-use coli_runtimes::Ending;
+use coli_protocol::{LimitCause, SessionKind, Status, Verdict};
+use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
 use super::Machine;
@@ -22,7 +22,9 @@ impl Machine<'_> {
     pub(super) fn on_ending(&mut self, run: &Run, ending: Ending) {
         let runtime = run.agent.as_ref().map_or("the checks", |agent| &agent.runtime);
         match ending {
+            _ if run.kind == SessionKind::Compact => self.on_compacted(&ending),
             Ending::Finished { last_words, output } => self.on_finished(run, &last_words, output),
+            Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
             Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),
             Ending::Failed { reason } => self.fail(&reason),
             // No agent is needed until the answer comes.
@@ -31,18 +33,34 @@ impl Machine<'_> {
             Ending::Overloaded { reason } => {
                 self.delay(Lane::Step, &reason, |failures| OVERLOAD_DELAY.after(failures))
             }
-            Ending::OutOfAllowance { reason } => {
-                self.notes.retries.spent_models.extend(run.agent.as_ref().map(|agent| agent.model.clone()));
-                match self.assignment(run.kind) {
-                    Some(_) => self.warn(format!("{reason} The next model takes over.")),
-                    None => self.ask_for_allowance(&reason),
-                }
-            }
+            // The schedule has the limit by now, so the next route goes round it.
+            Ending::OutOfAllowance { reason, .. } => self.warn(reason),
+            Ending::Stalled { reason } => self.on_stalled(reason),
+            Ending::OverBudget if self.is_over_budget() => self.ask_for_budget(),
+            Ending::OverBudget => self.note("It was stopped at a budget that has been raised since."),
             Ending::ConversationLost if run.resume.is_some() => {
                 self.conversation_of(run.kind).and_then(Option::take);
                 self.warn("Its conversation is gone, so a new one starts.");
             }
             _ => self.on_death("It ended before it had finished."),
+        }
+    }
+
+    /// Only the task that found out first asks. The others wait for that answer.
+    fn on_logged_out(&mut self, run: &Run, runtime: &str, reason: &str) {
+        let limit = self
+            .cx
+            .schedule
+            .limits
+            .iter()
+            .find(|it| it.cause == LimitCause::LoggedOut && it.runtime == runtime);
+        let is_first = limit.is_some_and(|limit| limit.found_by.task() == Some(&self.task.key));
+        match self.task.question {
+            Some(_) => self.stop_work(),
+            None if is_first && self.route(run.kind).chosen().is_none() => {
+                self.ask_for_setup(Setup::Login, runtime, reason)
+            }
+            None => self.warn(reason),
         }
     }
 
@@ -58,7 +76,7 @@ impl Machine<'_> {
 
     fn on_finished(&mut self, run: &Run, last_words: &str, output: Option<Value>) {
         self.notes.setbacks.remove(&Lane::Step);
-        self.notes.retries.deaths = 0;
+        (self.notes.retries.deaths, self.notes.retries.stalls, self.notes.nudge) = (0, 0, None);
         self.task.question = None;
         let kind = match (run.kind, &run.agent) {
             (SessionKind::Setup, _) => return self.on_set_up(),

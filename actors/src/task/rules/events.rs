@@ -5,7 +5,7 @@ use coli_runtimes::Event;
 use coli_runtimes::runner::Numbered;
 
 use super::Machine;
-use crate::task::notes::{Leftover, Run, is_work};
+use crate::task::notes::{Leftover, Run, Usage, is_work};
 
 impl Machine<'_> {
     pub(super) fn on_events(&mut self, session: &SessionId, events: Vec<Numbered>) {
@@ -25,8 +25,7 @@ impl Machine<'_> {
             // A worktree that was let go meanwhile took its conversations with it.
             Event::Conversation { id } if self.task.worktree.is_some() => {
                 if let Run { kind, agent: Some(agent), .. } = run.clone() {
-                    self.conversation_of(kind)
-                        .and_then(|known| known.replace(Conversation::new(agent.runtime, id)));
+                    self.on_conversation(kind, Conversation::new(agent.runtime, id));
                 }
             }
             Event::TurnStarted => run.turn_open = true,
@@ -38,7 +37,16 @@ impl Machine<'_> {
                     usage.iter().for_each(|usage| entry.add(usage));
                 }
             }
-            Event::Asked { id, permission, questions } if !run.stopping => {
+            Event::Unreported { tokens, micro_usd } => {
+                self.notes.unreported = self.notes.unreported.plus(Usage { tokens, micro_usd });
+                let session = run.id.clone();
+                self.ledger_entry(&session).into_iter().for_each(|entry| entry.incomplete = true);
+            }
+            Event::Context { fill } if is_work(run.kind) || run.kind == SessionKind::Compact => {
+                self.on_context(fill)
+            }
+            Event::KindAllowed { kind } => self.notes.allowed_kinds.push(kind),
+            Event::Asked { id, permission, questions } if run.is_live() => {
                 self.on_asked(id, permission, questions)
             }
             Event::Answered { id } | Event::Withdrawn { id } => self.on_question_closed(&id),
@@ -55,6 +63,14 @@ impl Machine<'_> {
             }
             _ => {}
         }
+    }
+
+    fn on_conversation(&mut self, kind: SessionKind, conversation: Conversation) {
+        let Some(known) = self.conversation_of(kind).filter(|_| kind != SessionKind::Compact) else { return };
+        if known.replace(conversation.clone()) != Some(conversation) && is_work(kind) {
+            (self.task.context, self.notes.context_band) = (None, None);
+        }
+        self.notes.model_changed_after.take_if(|last_before| *last_before < self.notes.counters.sessions);
     }
 
     fn on_receipt(&mut self, id: &MessageId, state: MessageState) {
@@ -101,7 +117,7 @@ impl Machine<'_> {
     pub(super) fn close_ledger_entry(&mut self, session: &SessionId, incomplete: bool) {
         let now = self.cx.now;
         if let Some(entry) = self.ledger_entry(session) {
-            (entry.ended_at, entry.incomplete) = (Some(now), incomplete);
+            (entry.ended_at, entry.incomplete) = (Some(now), entry.incomplete || incomplete);
         }
     }
 

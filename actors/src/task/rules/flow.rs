@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Delay, Hold, IssueState, SessionId, Status};
+use coli_protocol::{Delay, Hold, IssueState, MessageId, SessionId, Status};
 
 use super::Machine;
-use crate::task::notes::{Lane, Leftover, Proof, Readiness, Retries, Step, commit_marker, is_work};
+use crate::task::notes::{Lane, Leftover, Proof, Readiness, Retries, Run, Step, commit_marker, is_work};
 use crate::text::clip;
 
 const MAX_ERROR_CHARS: usize = 4000;
@@ -22,7 +22,7 @@ impl Machine<'_> {
 
     /// Gives up its slot and takes a new ticket, with its retries as they stand.
     pub(super) fn back_to_queue(&mut self) {
-        (self.notes.step, self.task.status) = (Step::Queued, Status::Queued);
+        (self.notes.step, self.task.status, self.notes.handover) = (Step::Queued, Status::Queued, None);
     }
 
     /// Stops whatever the task is doing, and leaves it in `status`.
@@ -44,7 +44,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn stop_work(&mut self) {
-        if let Some(run) = &mut self.notes.run {
+        if let Some(run) = self.notes.run.as_mut().filter(|run| run.is_live()) {
             run.stopping = true;
         }
         match std::mem::take(&mut self.notes.step) {
@@ -57,7 +57,7 @@ impl Machine<'_> {
             _ => {}
         }
         (self.notes.low_disk, self.notes.proof) = (None, Proof::default());
-        self.notes.wake = false;
+        (self.notes.wake, self.notes.requeued, self.notes.handover) = (false, None, None);
         self.notes.setbacks.remove(&Lane::Step);
     }
 
@@ -116,6 +116,18 @@ impl Machine<'_> {
     /// Whether the issue has had an agent or a pull request. From then on nothing keeps it from starting.
     pub(super) fn has_begun_work(&self) -> bool {
         self.task.pr.is_some() || self.task.spend.iter().any(|entry| is_work(entry.kind))
+    }
+
+    /// Tells the agent that is working something, once for each `id`.
+    pub(super) fn notify(&mut self, id: &str, text: String) {
+        let id = MessageId::new(id);
+        let is_listening = |run: &&mut Run| {
+            run.is_live() && is_work(run.kind) && run.notices.iter().all(|(told, _)| *told != id)
+        };
+        if let Some(run) = self.notes.run.as_mut().filter(is_listening) {
+            run.notices.push((id, format!("A notice from coli: {text}")));
+            self.note(format!("Notice: {text}"));
+        }
     }
 
     pub(super) fn mint(&mut self, prefix: &str) -> String {

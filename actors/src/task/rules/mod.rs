@@ -5,10 +5,13 @@
 
 mod advance;
 mod alerts;
+mod budget;
+mod context;
 mod dispatch;
 mod endings;
 mod events;
 mod flow;
+mod handover;
 mod intents;
 mod maintenance;
 mod news;
@@ -17,6 +20,7 @@ mod progress;
 mod proof;
 mod pull_request;
 mod questions;
+mod starting;
 #[cfg(test)]
 mod tests;
 mod worktree;
@@ -71,9 +75,10 @@ impl Record {
         match &order.standing {
             Standing::Done => Some(Ok(())),
             Standing::Failed(error) => Some(Err(error.clone())),
-            Standing::AwaitsQuiet | Standing::AwaitsIntent | Standing::AwaitsRemoval => {
-                order.held_up_by.clone().map(Err)
-            }
+            Standing::AwaitsQuiet
+            | Standing::AwaitsIntent
+            | Standing::AwaitsRemoval
+            | Standing::AwaitsCompaction => order.held_up_by.clone().map(Err),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! What a task does about news from the scheduler and the pollers.
 
-use coli_protocol::{Blocker, BlockerKind, Issue, IssueKey, IssueState, Status};
+use coli_protocol::{Blocker, BlockerKind, Issue, IssueKey, IssueState, Status, Timestamp};
 
 use super::Machine;
 use crate::task::notes::{Stage, Step};
@@ -9,7 +9,9 @@ use crate::task::{IssueFacts, News, looks_for_pr};
 impl Machine<'_> {
     pub(super) fn on_news(&mut self, news: News) {
         match news {
-            News::Admitted { ticket } => self.on_admitted(ticket),
+            News::Admitted { ticket, runtime } => self.on_admitted(ticket, runtime),
+            News::CurfewNears(curfew) => self.on_curfew_near(curfew),
+            News::DaySpent => self.on_day_spent(),
             News::Landed(key) => self.on_landed(&key),
             News::Issue { was, issue } if was == IssueFacts::known_to(&self.task) => self.on_issue(&issue),
             News::PullRequest { was, now } if self.task.pr.as_ref() == Some(&was) => {
@@ -30,18 +32,28 @@ impl Machine<'_> {
         }
     }
 
-    fn on_admitted(&mut self, ticket: u64) {
+    fn on_admitted(&mut self, ticket: u64, runtime: Option<String>) {
         let Some(claim) = self.task.slot.as_mut().filter(|claim| claim.ticket == ticket && !claim.held)
         else {
             return;
         };
-        claim.held = true;
+        (claim.held, claim.runtime) = (true, runtime);
         self.notes.step = Step::Preparing;
         self.task.status = match self.notes.stage {
             Stage::Triage => Status::Triage,
             Stage::Work => Status::Working,
             Stage::Deliver => Status::Checks,
         };
+    }
+
+    fn on_curfew_near(&mut self, curfew: Timestamp) {
+        let minutes = curfew.since(self.cx.now).as_secs().div_ceil(60);
+        let when = if minutes == 0 { "has begun".to_owned() } else { format!("is in {minutes} min") };
+        let text = format!(
+            "The operator's curfew {when}. You may finish, but no session starts after it. Commit what is done, keep \
+             your checklist current, and take on nothing that the issue does not need."
+        );
+        self.notify(&format!("curfew-{}", curfew.0), text);
     }
 
     fn on_landed(&mut self, key: &IssueKey) {

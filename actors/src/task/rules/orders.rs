@@ -1,7 +1,8 @@
 //! What the operator can tell a task to do, and when it refuses.
 
 use coli_protocol::{
-    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, Sender, SessionKind, Spend, Status,
+    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, QuestionKind, Sender, SessionKind,
+    Spend, Status,
 };
 use coli_providers::host::ProcessId;
 
@@ -27,6 +28,8 @@ impl Machine<'_> {
             Order::Resume => self.resume().map(done),
             Order::Force { stack } => self.force(stack).map(done),
             Order::Rebase => self.rebase().map(done),
+            Order::Handover { model } => self.hand_over(model),
+            Order::Compact => self.order_compaction(),
             Order::PostReplies { drop, shown } => self.post_replies(id, &drop, shown.as_deref()),
             Order::Escalate => self.escalate(id),
             Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
@@ -86,13 +89,14 @@ impl Machine<'_> {
     }
 
     fn cancel(&mut self) -> Result<Standing, Error> {
+        let was_compacting = self.abandon_compaction();
         if let Some(maintenance) = self.task.maintenance {
             self.rest(Status::PrOpen);
             self.note(format!("The operator cancelled {maintenance}."));
         } else if self.task.status.is_in_flight() {
             self.rest(Status::Interrupted);
             self.note("Cancelled by the operator.");
-        } else if self.task.status != Status::Interrupted {
+        } else if self.task.status != Status::Interrupted && !was_compacting {
             return Err(self.refusal("so there is nothing to cancel"));
         }
         self.keep_work("when it was stopped");
@@ -100,6 +104,7 @@ impl Machine<'_> {
     }
 
     fn suspend(&mut self) -> Standing {
+        self.abandon_compaction();
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             // Nobody started it, so nobody should have to resume it. The pause holds it meanwhile.
             self.queue();
@@ -130,6 +135,11 @@ impl Machine<'_> {
         let key = self.task.key.clone();
         self.require_own_pr()?;
         let was_manual = self.end_manual_hold();
+        if self.notes.step == Step::Queued
+            || self.task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Budget)
+        {
+            self.renew_budgets();
+        }
         match self.task.status {
             _ if self.notes.step == Step::Queued => {}
             Status::Blocked => return Err(self.refusal(&format!("and `coli force {key}` is what starts it"))),
@@ -150,7 +160,7 @@ impl Machine<'_> {
         Ok(())
     }
 
-    fn restart(&mut self) {
+    pub(super) fn restart(&mut self) {
         self.note("Resumed by the operator.");
         self.notes.upkeep.is_off = false;
         if self.has_unread_messages() {

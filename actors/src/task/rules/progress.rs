@@ -41,6 +41,9 @@ impl Machine<'_> {
                 self.on_committed(committed, *survey);
             }
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
+            (_, Ok(Progress::Bundled(work))) => {
+                self.notes.handover.iter_mut().for_each(|handover| handover.work = Some(work.clone()));
+            }
             (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
             (_, Ok(Progress::Overtaken(pr))) => self.on_overtaken(*pr),
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
@@ -69,6 +72,7 @@ impl Machine<'_> {
             Duty::Clear(_) => Some(Lane::Leftovers),
             Duty::Prepare
             | Duty::Sync
+            | Duty::Bundle
             | Duty::Commit
             | Duty::StageTrial { .. }
             | Duty::Push { .. }
@@ -95,7 +99,7 @@ impl Machine<'_> {
             Standing::AwaitsIntent => held_up.contains(&order.id),
             Standing::AwaitsQuiet => lane == Lane::Leftovers,
             Standing::AwaitsRemoval => true,
-            Standing::Done | Standing::Failed(_) => false,
+            Standing::Done | Standing::Failed(_) | Standing::AwaitsCompaction => false,
         });
         waits.for_each(|order| order.held_up_by = Some(outage.clone()));
     }

@@ -1,10 +1,10 @@
 //! From a commit to its evidence: the checks, the trial on the base, and a model's judgement.
 
-use coli_protocol::{CheckResult, Evidence, Judgement, SessionKind, Status, Trial, TrialOutcome};
+use coli_protocol::{CheckResult, Evidence, Judgement, Status, Trial, TrialOutcome};
 use serde_json::Value;
 
 use super::Machine;
-use crate::agents::Assignment;
+use crate::routing::Assignment;
 use crate::task::input::Survey;
 use crate::task::notes::{Errand, Leftover, Proof, Stage, Step};
 use crate::task::results;
@@ -114,14 +114,10 @@ impl Machine<'_> {
         if !self.cx.settings.verify || self.notes.proof.patch.is_none() {
             return self.publish(head);
         }
-        let can =
-            self.assignment(SessionKind::Verify).map(|agent| self.cx.agents.capabilities(&agent.runtime));
         let obstacle = if self.task.maintenance.is_some() {
             "It comes from the maintenance of the pull request."
         } else if self.criteria().is_empty() {
             "Triage gave no acceptance criteria."
-        } else if can.is_some_and(|can| !(can.read_only && can.structured_output)) {
-            "The runtime cannot give a verdict from a read-only session."
         } else {
             self.notes.step = Step::Verifying { head };
             return;
@@ -157,7 +153,7 @@ impl Machine<'_> {
             (Stage::Work, Errand::MeetCriteria, Step::Agent);
     }
 
-    fn publish_unjudged(&mut self, head: String, why: &str) {
+    pub(super) fn publish_unjudged(&mut self, head: String, why: &str) {
         self.evidence().unjudged = Some(why.to_owned());
         self.publish(head);
     }

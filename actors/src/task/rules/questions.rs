@@ -7,7 +7,7 @@ use coli_protocol::{
 use coli_runtimes::Setup;
 
 use super::Machine;
-use super::advance::status_during;
+use super::starting::status_during;
 use crate::task::notes::{Action, Answer, Stage, Standing};
 use crate::task::split;
 use crate::text::clip;
@@ -15,8 +15,8 @@ use crate::text::clip;
 const APPROVE_AND_DISPATCH: &str = "Approve and dispatch";
 const APPROVE: &str = "Approve";
 const DO_AS_ONE: &str = "Do it as one change";
-const TRY_AGAIN: &str = "Try again";
-const CARRY_ON: &str = "Carry on";
+pub const TRY_AGAIN: &str = "Try again";
+pub const CARRY_ON: &str = "Carry on";
 const LEAVE_IT: &str = "Leave it to me";
 const CLOSE_AS_DONE: &str = "Close as done";
 
@@ -118,7 +118,7 @@ impl Machine<'_> {
             Setup::Install => format!(
                 "Install {runtime} and run `coli daemon restart`, or set `runtimes.{runtime}.command` and run `coli config reload`."
             ),
-            Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses."),
+            Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses. Other tasks on it wait for this answer."),
             Setup::PermissionMode => {
                 "Set `agentPermissionMode` to a mode that is available, such as `acceptEdits`, and run `coli config reload`.".to_owned()
             }
@@ -127,22 +127,12 @@ impl Machine<'_> {
         self.ask_to_retry(reason, &remedy);
     }
 
-    pub(super) fn ask_for_allowance(&mut self, reason: &str) {
-        let remedy = "No model with an allowance is left. Wait for it to renew, or add one to `fallbackModel` and run `coli config reload`.";
-        self.ask_to_retry(reason, remedy);
-    }
-
-    pub(super) fn ask_for_deny_rules(&mut self, runtime: &str) {
-        let reason = format!("{runtime} cannot enforce `denyTools`, so it was not started.");
-        self.ask_to_retry(&reason, "Use another runtime, or remove the rules and run `coli config reload`.");
-    }
-
     pub(super) fn ask_to_retry(&mut self, reason: &str, remedy: &str) {
         let text = format!("{}\n\n{remedy}", clip(reason, MAX_QUOTED_CHARS)).trim_start().to_owned();
         self.ask_one(QuestionKind::Setup, "Setup", text, vec![Choice::new(TRY_AGAIN, "That is done.")]);
     }
 
-    fn ask_one(&mut self, kind: QuestionKind, header: &str, text: String, options: Vec<Choice>) {
+    pub(super) fn ask_one(&mut self, kind: QuestionKind, header: &str, text: String, options: Vec<Choice>) {
         self.stop_and_ask(kind, vec![Question::builder().header(header).text(text).options(options).build()]);
     }
 
@@ -191,7 +181,14 @@ impl Machine<'_> {
                 }
                 self.rest(Status::PrOpen);
             }
-            (QuestionKind::Setup, _) => self.queue(),
+            (QuestionKind::Setup, _) | (QuestionKind::Stall, TRY_AGAIN) => self.queue(),
+            (QuestionKind::Budget, answer) => {
+                if !self.take_budget_answer(answer) {
+                    return Err(Error::bad_request(
+                        "Answer 1 to carry on, or 2 to stop. `coli send` has a word with the agent.",
+                    ));
+                }
+            }
             _ => self.pass_to_agent(&set, answers),
         }
         Ok(Standing::Done)
@@ -209,7 +206,7 @@ impl Machine<'_> {
 
     fn pass_to_agent(&mut self, set: &QuestionSet, answers: Vec<String>) {
         self.keep_answers(set, &answers);
-        match self.notes.run.as_mut().filter(|run| !run.stopping) {
+        match self.notes.run.as_mut().filter(|run| run.is_live()) {
             Some(run) => {
                 run.answers.push((set.id.clone(), answers));
                 self.carry_on();

@@ -62,7 +62,7 @@ impl Machine<'_> {
 
     /// Goes on from a worktree that is up to date.
     pub(super) fn begin_in_worktree(&mut self) {
-        let holds_slot = self.task.slot.is_some_and(|claim| claim.held);
+        let holds_slot = self.task.slot.as_ref().is_some_and(|claim| claim.held);
         self.notes.step = match self.notes.stage {
             _ if self.notes.readiness.is_setup_due() && !holds_slot => return self.back_to_queue(),
             _ if self.notes.readiness.is_setup_due() => Step::SettingUp,

@@ -24,7 +24,9 @@ const EVERYTHING: &str = r#"{
     "defaultBranch": "main", "worktreeRoot": "/more-trees", "checks": [],
     "agent": "claude", "model": {"general": "opus", "triage": ""}, "fallbackModel": ["sonnet", "haiku"],
     "guidance": {"work": "Be brief."},
-    "runtimes": {"claude": {"command": "claude-beta", "args": ["--debug"], "env": {}}},
+    "runtimes": {"claude": {"command": "claude-beta", "args": ["--debug"], "env": {}, "concurrency": 2}},
+    "routing": ["gpt-5.5", "gemini"], "stallMinutes": 0, "contextBands": [50],
+    "budget": {"taskUsd": 2.5, "taskTokens": 0, "dayUsd": 100},
     "agentPermissionMode": "acceptEdits", "attachPermissionMode": "plan", "denyTools": ["WebFetch"],
     "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25,
     "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
@@ -42,6 +44,8 @@ fn the_defaults_are_the_documented_ones() {
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
         "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,
         "verify": false, "minFreeDiskGb": 2, "worktreeRetentionDays": 7,
+        "routing": [], "stallMinutes": 15, "contextBands": [60, 85],
+        "budget": {"taskUsd": 25, "taskTokens": 3_000_000, "dayUsd": 0},
     });
     assert_eq!(Config::default().to_display_json(), expected);
     assert_eq!(CheckConfig::new("test", "true").timeout, Duration::from_mins(30));

@@ -18,7 +18,7 @@ fn an_unknown_key_gets_its_path_and_the_nearest_key() {
         (r#"{"Repos": []}"#, "Repos", "repos"),
         (r#"{"model": {"triag": "a"}}"#, "model.triag", "triage"),
         (r#"{"guidance": {"draft_issue": "a"}}"#, "guidance.draft_issue", "draft-issue"),
-        (r#"{"runtimes": {"cluade": {}}}"#, "runtimes.cluade", "claude"),
+        (r#"{"budget": {"taskUSD": 5}}"#, "budget.taskUSD", "taskUsd"),
         (r#"{"runtimes": {"claude": {"arg": []}}}"#, "runtimes.claude.arg", "args"),
         (r#"{"repos": [{"pth": "/a"}]}"#, "repos[0].pth", "path"),
         (
@@ -45,11 +45,7 @@ fn a_top_level_key_under_a_toml_table_is_pointed_out() {
 
 #[test]
 fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
-    check(&[
-        (r#"{"budget": {"taskUsd": 5}}"#, "`budget` is not supported by this version"),
-        (r#"{"repos": [{"path": "/a", "host": "x"}]}"#, "`repos[0].host` is not supported"),
-        (r#"{"runtimes": {"x": {"concurrency": 1}}}"#, "`runtimes.x.concurrency` is not supported"),
-    ]);
+    check(&[(r#"{"repos": [{"path": "/a", "host": "x"}]}"#, "`repos[0].host` is not supported")]);
 }
 
 #[test]
@@ -61,7 +57,7 @@ fn a_wrong_value_is_told_what_would_be_right() {
             "`repos[0].setup` must be a command in quotes",
         ),
         (r#"{"minFreeDiskGb": -1}"#, "`minFreeDiskGb` must not be negative"),
-        (r#"{"agent": "clod"}"#, r#"`agent` cannot be "clod". The nearest is "claude"."#),
+        (r#"{"agent": "claud"}"#, r#"`agent` cannot be "claud". The nearest is "claude"."#),
         (r#"{"provider": "sqllite"}"#, r#"`provider` cannot be "sqllite". The nearest is "sqlite"."#),
         (
             r#"{"agentPermissionMode": "accept-edits"}"#,
@@ -90,6 +86,18 @@ fn a_wrong_value_is_told_what_would_be_right() {
         (r#"{"autoDispatchLabels": {"A": [""]}}"#, "`autoDispatchLabels.A[0]` must not be empty."),
         (r#"{"denyTools": "Bash"}"#, "`denyTools` must be a list"),
         (r#"{"defaultBranch": "--force"}"#, r#"`defaultBranch` cannot be "--force""#),
+        (
+            r#"{"runtimes": {"x": {"concurrency": 0}}}"#,
+            "`runtimes.x.concurrency` must be a whole number, 1 or more",
+        ),
+        (r#"{"runtimes": {"a/b": {"command": "b"}}}"#, "is not a runtime's name."),
+        (
+            r#"{"runtimes": {"cluade": {}}}"#,
+            "The nearest is `claude`. To add an ACP agent, give it a `command`.",
+        ),
+        (r#"{"contextBands": [60, 100]}"#, "`contextBands[1]` must be a percentage from 1 to 99."),
+        (r#"{"contextBands": [0.6]}"#, "`contextBands[0]` must be a whole number"),
+        (r#"{"budget": {"taskUsd": -1}}"#, "`budget.taskUsd` must not be negative"),
         (r#"{"runtimes": {"x": {"env": {"A=B": "c"}}}}"#, "`runtimes.x.env.A=B` is not a variable's name."),
         (r#"{"runtimes": {"x": {"env": {"V": 1.10}}}}"#, "`runtimes.x.env.V` must be text in quotes"),
         (r#"{"runtimes": {"x": {"args": ["a\u0000"]}}}"#, "`runtimes.x.args[0]` must not hold a NUL"),

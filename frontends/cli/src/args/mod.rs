@@ -110,7 +110,7 @@ pub enum Command {
     },
     /// Print a task's change against its base
     Diff(Key),
-    /// Say what a task waits for
+    /// Say what a task waits for, and how its model was chosen
     Why(Key),
     /// Wait until a task has a status
     Wait(WaitArgs),
@@ -171,6 +171,16 @@ pub enum Command {
         #[arg(short, long)]
         yes: bool,
     },
+    /// Move a task's work to another model, which may be another agent's
+    Handover {
+        #[command(flatten)]
+        task: Key,
+        /// Such as opus, gpt-5.5 or gemini/gemini-2.5-pro
+        #[arg(short, long)]
+        model: String,
+    },
+    /// Compact a task's conversation when its agent is next idle, and wait until that is done
+    Compact(Key),
     /// Open your shell in a task's worktree
     Shell(Key),
     /// List the states of a task's worktree that coli has kept
@@ -195,6 +205,11 @@ pub enum Command {
     Pause,
     /// Let agents start again
     Unpause,
+    /// Show or set the time after which nothing starts
+    Curfew {
+        /// A time of day such as 17:30, a span such as 2h, or `clear`
+        when: Option<String>,
+    },
     /// Ask the tracker and the forge for news now
     Refresh,
     /// List the worktrees that nothing needs any more, and with --yes remove them
@@ -226,7 +241,7 @@ pub enum Command {
     },
     /// Write a config for this repository, and opt in to Linear and GitHub
     Init(InitArgs),
-    /// Check git, the config, the agent, the tracker, the repositories and the daemon
+    /// Check git, the config, the agents, the tracker, the repositories and the daemon
     Doctor,
     /// List the contexts
     Contexts,

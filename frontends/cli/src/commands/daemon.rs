@@ -11,7 +11,7 @@ use crate::args::DaemonCommand;
 use crate::daemon::{self, Installed, Stopped};
 use crate::failure::{Exit, Failure, Result};
 use crate::terminal::{Text, style};
-use crate::views::{details, health, units};
+use crate::views::{details, health, routing, units};
 
 pub async fn control(app: &App, command: DaemonCommand) -> Result {
     // A mistyped context has no daemon either, and "not running" would hide the mistake.
@@ -81,6 +81,8 @@ fn view(app: &App, Report { engine, context, socket, log }: &Report) -> Text {
         ("context", context.as_str().into()),
         ("slots", slots.into()),
         ("paused", pause.map(|pause| Text::styled(style::ATTENTION, pause)).into()),
+        ("held back", routing::restraints(engine)),
+        ("quota", routing::quota(engine)),
         ("failing", health::lines(&engine.health)),
         ("socket", socket.display().to_string().into()),
         ("log", log.display().to_string().into()),

@@ -16,7 +16,10 @@ pub async fn list(app: &App) -> Result {
         return Ok(());
     }
     let status = client.status().await?;
-    terminal::note_any(views::health::lines(&status.health))?;
+    terminal::note_any(Text::lines([
+        views::health::lines(&status.health),
+        views::routing::restraints(&status),
+    ]))?;
     if status.pause.is_some() {
         let paused = format!("Paused: no new agent starts until `{}`.", app.command("unpause"));
         terminal::note(Text::styled(style::ATTENTION, paused))?;
@@ -41,7 +44,12 @@ pub async fn diff(app: &App, key: &IssueKey) -> Result {
 
 pub async fn why(app: &App, key: &IssueKey) -> Result {
     let wait = app.client().await?.why(key).await?;
-    app.result(&wait, || wait.explanation.as_str())
+    app.result(&wait, || {
+        Text::paragraphs([
+            Text::from(wait.explanation.as_str()),
+            wait.route.as_deref().map(views::routing::route).into(),
+        ])
+    })
 }
 
 pub async fn logs(app: &App, key: &IssueKey) -> Result {

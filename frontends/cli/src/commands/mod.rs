@@ -5,6 +5,7 @@ mod audit;
 mod backup;
 mod checkpoints;
 mod config;
+mod curfew;
 mod daemon;
 mod dispatch;
 mod doctor;
@@ -70,6 +71,10 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Ready { task, force, consent } => steer::ready(&app()?, task.key, force, consent).await,
         Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
+        Command::Handover { task, model } => {
+            steer::change(&app()?, task.key, |key| Request::Handover { key, model }).await
+        }
+        Command::Compact(Key { key }) => steer::compact(&app()?, key).await,
         Command::Shell(Key { key }) => attach::shell(&app()?, &key).await,
         Command::Checkpoints(Key { key }) => checkpoints::list(&app()?, &key).await,
         Command::Rewind { task, number, consent } => {
@@ -87,6 +92,7 @@ pub async fn execute(cli: Cli) -> Result {
             app.tell(Request::Pause, done).await
         }
         Command::Unpause => app()?.tell(Request::Unpause, "Agents may start again.").await,
+        Command::Curfew { when } => curfew::curfew(&app()?, when.as_deref()).await,
         Command::Refresh => app()?.tell(Request::Refresh, "Up to date with the tracker and the forge.").await,
         Command::Gc { yes, older_than } => gc::collect(&app()?, yes, older_than).await,
         Command::Backup { file } => backup::backup(&app()?, &file).await,

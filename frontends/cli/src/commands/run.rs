@@ -137,7 +137,17 @@ fn exit_at(task: &Task) -> Option<Exit> {
 /// Says why nothing happens, unless the task is just about to start.
 async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
     let wait = watch.client().why(key).await?;
-    if wait.on.is_empty() && !matches!(wait.waits_for, WaitReason::Unpause | WaitReason::OpenPrs) {
+    if wait.on.is_empty()
+        && !matches!(
+            wait.waits_for,
+            WaitReason::Unpause
+                | WaitReason::OpenPrs
+                | WaitReason::Curfew
+                | WaitReason::Budget
+                | WaitReason::Quota
+                | WaitReason::Login
+        )
+    {
         return Ok(());
     }
     terminal::note(activity::stamped(Timestamp::now(), Text::styled(style::ATTENTION, wait.explanation)))

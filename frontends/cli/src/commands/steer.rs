@@ -1,6 +1,6 @@
 //! The operator's say in a task.
 
-use coli_client::{Client, ClientError};
+use coli_client::{Client, ClientError, restraints};
 use coli_protocol::{Command, ErrorCode, IssueKey, Outcome, QuestionKind, Recipient, Verdict};
 
 use crate::app::App;
@@ -42,6 +42,22 @@ pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result 
     let done =
         format!("Sent to {}. `{}` tells when it is delivered.", comma_list(&keys), app.command("show KEY"));
     app.result(&Outcome::Keys { keys }, || done)
+}
+
+pub async fn compact(app: &App, key: IssueKey) -> Result {
+    let mut client = app.client().await?;
+    let task = client.task(&key).await?;
+    if task.session.is_some() && task.conversation.is_some() && task.question.is_none() {
+        terminal::note(format!(
+            "Waiting until {key} is idle. It is compacted then, even if you press Ctrl-C."
+        ))?;
+    }
+    client.request(Command::Compact { key: key.clone() }).await?;
+    let task = client.task(&key).await?;
+    let fill = task.context.map(|fill| format!(" It is {}.", restraints::context(fill)));
+    app.result(&task, || {
+        format!("The conversation of {} is compacted.{}", task.key, fill.unwrap_or_default())
+    })
 }
 
 pub async fn ready(app: &App, key: IssueKey, force: bool, consent: Consent) -> Result {

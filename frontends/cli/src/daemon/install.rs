@@ -17,7 +17,7 @@ use crate::paths::{LOCATION_VARIABLES, Paths};
 use crate::programs;
 
 /// What programs need beside coli's own locations. None is a secret.
-const PASSED_ON: [&str; 3] = ["PATH", "LANG", "CLAUDE_CONFIG_DIR"];
+const PASSED_ON: [&str; 6] = ["PATH", "LANG", "TZ", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"];
 
 #[derive(Serialize)]
 pub struct Installed {

@@ -60,7 +60,9 @@ pub async fn open() -> Result {
         .environment(sandbox.environment())
         .log_file(log)
         .runtime(Understudy { script, stand_in })
-        .runtime(no_real_agent.named("claude"))
+        .runtime(no_real_agent.clone().named("claude"))
+        .runtime(no_real_agent.clone().named("codex"))
+        .runtime(no_real_agent.named("gemini"))
         .start();
     let engine = engine.await.context("Cannot start the engine")?;
     tracing::info!(directory = %sandbox.root().display(), "the demo's engine has started");

@@ -1,5 +1,6 @@
 //! Tasks: a row each, or one in full.
 
+use coli_client::restraints;
 use coli_protocol::{
     BlockerKind, Hold, Mergeability, PullRequestState, Spend, Status, Task, Timestamp, Triage, Verification,
 };
@@ -112,6 +113,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         ("worktree", worktree(task)),
         ("ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9))).into()),
         ("model", task.model.clone().into()),
+        ("conversation", conversation(task)),
         ("instructions", task.instructions.clone().into()),
         ("auto-rebase", switch(task.auto_rebase)),
         ("auto-dispatch", switch(task.auto_dispatch_subs)),
@@ -199,6 +201,11 @@ fn branch(task: &Task) -> Text {
     task.branch.as_deref().map(|branch| Text::from(branch).then(base).then(stack)).into()
 }
 
+fn conversation(task: &Task) -> Text {
+    let runtime = task.conversation.as_ref().map(|it| format!("on {}", it.runtime));
+    Text::joined([runtime, task.context.map(restraints::context)], ", ")
+}
+
 fn switch(setting: Option<bool>) -> Text {
     setting.map(|is_on| if is_on { "on" } else { "off" }).into()
 }
@@ -218,6 +225,7 @@ fn triage(triage: &Triage) -> Text {
         ("verdict", format!("{}: {}", triage.verdict, triage.reason.trim()).into()),
         ("plan", triage.plan.trim().into()),
         ("done when", Text::lines(criteria)),
+        ("difficulty", triage.difficulty.map(|it| it.to_string()).into()),
         ("verifiable", verification.into()),
     ];
     fields(values.map(|(name, value)| (Text::styled(style::QUIET, name), value)))
@@ -229,15 +237,22 @@ fn spend(entry: &Spend) -> (Text, Text) {
     let parts = [
         Some(model),
         Some(units::tokens(entry.tokens.fresh())),
-        entry.cost_micro_usd.map(units::dollars),
+        entry
+            .cost_micro_usd
+            .map(units::dollars)
+            .or_else(|| is_unpriced(entry).then(|| "unpriced".to_owned())),
         entry.incomplete.then(|| "some went unreported".to_owned()),
     ];
     (Text::styled(style::QUIET, entry.kind), Text::joined(parts, ", "))
 }
 
+fn is_unpriced(entry: &Spend) -> bool {
+    entry.cost_micro_usd.is_none() && entry.tokens.fresh() > 0
+}
+
 /// The ledger's total. A plus says that part of the work has no price.
 fn cost(ledger: &[Spend]) -> Option<String> {
     let total = ledger.iter().filter_map(|entry| entry.cost_micro_usd).reduce(u64::saturating_add)?;
-    let is_partial = ledger.iter().any(|entry| entry.incomplete);
+    let is_partial = ledger.iter().any(|entry| entry.incomplete || is_unpriced(entry));
     Some(format!("{}{}", units::dollars(total), if is_partial { "+" } else { "" }))
 }

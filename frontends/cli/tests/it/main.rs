@@ -16,6 +16,8 @@ mod hosted;
 mod housekeeping;
 mod init;
 #[cfg(feature = "real-agents")]
+mod real_agents;
+#[cfg(feature = "real-agents")]
 mod real_claude;
 mod run;
 mod tasks;

@@ -1,5 +1,6 @@
 //! Popups that edit something. One stays open until the daemon has taken it, so a refusal loses nothing.
 
+pub mod curfew;
 mod field;
 pub mod issue;
 pub mod proposal;

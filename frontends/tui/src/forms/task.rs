@@ -82,6 +82,16 @@ pub fn edit(task: &Task) -> Form {
     )
 }
 
+pub fn handover(task: &Task) -> Form {
+    let key = task.key.clone();
+    let field = Field::line("The model, such as opus, gpt-5.5 or gemini/gemini-2.5-pro", "");
+    Form::new(format!("Hand {key} over"), field, [], move |fields| {
+        let model = fields[0].typed().trim().to_owned();
+        let done = format!("{key} is handed over to {model}.");
+        Ok(Submission::of([Command::Handover { key: key.clone(), model }], done))
+    })
+}
+
 fn switch(label: &str, value: Option<bool>) -> Field {
     let options = ["As configured", "On", "Off"].map(|label| Choice::new(label, ""));
     Field::one_of(label, options).starting_at(value.map_or(0, |is_on| if is_on { 1 } else { 2 }))

@@ -1,9 +1,10 @@
-//! `:agents`: the sessions that are running now.
+//! `:agents`: the sessions that are running now, and the quota that their providers report.
 
+use coli_client::restraints::Clock;
 use coli_client::wording;
 use coli_protocol::{Change, IssueKey, Owner, Session, SessionChange, SessionId, State, Update};
 use ratatui::buffer::Buffer;
-use ratatui::layout::Rect;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
 use super::Named;
 use super::load::Load;
@@ -22,6 +23,7 @@ const COLUMNS: &[Column] = &[
     Column::new("MODEL", 10).from(76),
     Column::new("TIME", 5),
     Column::new("TOKENS", 10).from(60),
+    Column::new("CONTEXT", 7).from(76),
     Column::filling("NOW"),
 ];
 
@@ -92,6 +94,15 @@ impl View for Agents {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let quota = Clock { now: cx.now, zone: &cx.options.zone }.quota(&cx.state.schedule().quota);
+        let [area, foot] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(text::columns(quota.len()))])
+                .areas(area);
+        text::paint_all(
+            buffer,
+            foot.inner(Margin::new(1, 0)),
+            &Vec::from_iter(quota.iter().map(|line| text::row(theme::QUIET, line))),
+        );
         if self.list.keys().is_empty() {
             let words = if self.filter.is_empty() {
                 "No agent is running. D in :issues starts one."
@@ -110,6 +121,10 @@ impl View for Agents {
                 text::row(theme::QUIET, session.model.as_deref().unwrap_or_default()),
                 text::row(theme::PLAIN, wording::age(session.started_at, cx.now)),
                 task::tokens(session.tokens.fresh()).into(),
+                text::row(
+                    theme::PLAIN,
+                    session.context.map(|fill| format!("{}%", fill.percent())).unwrap_or_default(),
+                ),
                 text::row(theme::PLAIN, session.activity.last().map_or("", |line| &line.text)),
             ]
         });

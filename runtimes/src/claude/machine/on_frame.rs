@@ -1,12 +1,15 @@
 //! What each frame from the CLI does to a session.
 
-use coli_protocol::{ActivityKind, ConversationId, MessageState};
+use coli_protocol::{ActivityKind, ConversationId, MessageState, Timestamp};
 
-use super::{Effect, Machine, Phase};
+use super::Session;
 use crate::claude::frames::{
-    Assistant, Envelope, Fallback, Frame, Lifecycle, Request, Response, System, TurnResult,
+    Assistant, Envelope, Fallback, Frame, Lifecycle, RateLimit, Request, Response, System, TurnResult,
 };
-use crate::claude::{failure, guard, outgoing};
+use crate::claude::{NAME, failure, guard, outgoing, prompts};
+use crate::cli::failure::login_refused;
+use crate::cli::wording::COMPACTED;
+use crate::cli::{Effect, Phase};
 use crate::{Access, Ending, Event};
 
 /// The model name on messages that the CLI made up itself.
@@ -14,7 +17,7 @@ const SYNTHETIC: &str = "<synthetic>";
 
 const ENDING: &str = "The session is ending.";
 
-impl Machine {
+impl Session {
     pub(super) fn on_frame(&mut self, frame: Frame) {
         match frame {
             Frame::System(system) => self.on_system(system),
@@ -25,9 +28,10 @@ impl Machine {
             Frame::ControlRequest { request_id, request } => self.on_request(&request_id, request),
             Frame::ControlResponse { response } => self.on_response(response),
             // An interrupt cancels open prompts too, but then the task still wants its answer.
-            Frame::ControlCancelRequest { request_id } if self.phase == Phase::Running => {
-                self.effects.extend(self.prompts.withdraw(&request_id));
+            Frame::ControlCancelRequest { request_id } if self.course.is_running() => {
+                self.course.emit(self.prompts.withdraw(|asked| asked.id.as_str() == request_id));
             }
+            Frame::RateLimitEvent { rate_limit_info } => self.on_rate_limit(rate_limit_info),
             Frame::ControlCancelRequest { .. } | Frame::Other => {}
         }
     }
@@ -36,8 +40,9 @@ impl Machine {
     pub(super) fn on_unreadable(&mut self, line: &str, error: &serde_json::Error) {
         match serde_json::from_str(line) {
             Ok(Envelope { kind, request_id: Some(id) }) if kind == "control_request" => {
-                self.warn(format!("Refused a request of Claude Code's that could not be read: {error}"));
-                self.effects.push(Effect::Write(outgoing::unsupported(&id)));
+                self.course
+                    .warn(format!("Refused a request of Claude Code's that could not be read: {error}"));
+                self.course.write(outgoing::unsupported(&id));
             }
             Ok(Envelope { kind, .. }) if kind == "result" => {
                 self.in_turn = false;
@@ -50,7 +55,7 @@ impl Machine {
     }
 
     fn on_response(&mut self, Response { request_id, error, response }: Response) {
-        match (&mut self.phase, request_id.as_str()) {
+        match (&self.course.phase, request_id.as_str()) {
             (Phase::Starting, outgoing::INITIALIZE) => {
                 let refusal =
                     error.map(|error| format!("Claude Code refused to set up the session: {error}"));
@@ -58,22 +63,49 @@ impl Machine {
                 match refusal.map(|reason| Ending::Failed { reason }).or(failure::of_mode(self.access, mode))
                 {
                     Some(ending) => self.abort(ending),
-                    None => self.phase = Phase::Running,
+                    None => {
+                        self.course.phase = Phase::Running;
+                        self.course.write(self.meter.ask_for_cost());
+                        if self.is_compaction_due {
+                            self.course.write(self.meter.ask_for_window(""));
+                        }
+                    }
                 }
             }
-            (Phase::Interrupting { acknowledged, .. }, outgoing::INTERRUPT) => *acknowledged = true,
-            _ => {}
+            (_, outgoing::INTERRUPT) => self.is_interrupt_acknowledged = true,
+            _ => self.course.emit(self.meter.on_response(&request_id, &response)),
         }
     }
 
+    fn on_rate_limit(&mut self, RateLimit { status, rate_limit_type, resets_at, utilization }: RateLimit) {
+        let Some(resets_at) = resets_at.map(|seconds| Timestamp(seconds.saturating_mul(1000))) else {
+            return;
+        };
+        if status == "rejected" {
+            self.resets_at = Some(resets_at);
+        }
+        // The other windows are each of one model, and say nothing of the runtime.
+        let window = match rate_limit_type.as_str() {
+            "five_hour" => "5h",
+            "seven_day" => "7d",
+            _ => return,
+        };
+        let used_percent = utilization.map(|share| (share * 100.0).clamp(0.0, 100.0) as u8);
+        self.course.emit(used_percent.map(|used_percent| Event::Quota {
+            window: window.to_owned(),
+            used_percent,
+            resets_at,
+        }));
+    }
+
     fn on_request(&mut self, id: &str, request: Request) {
-        let running = self.phase == Phase::Running;
+        let running = self.course.is_running();
         let response = match request {
             Request::HookCallback { .. } if !running => outgoing::hook_verdict(id, Some(ENDING)),
             Request::HookCallback { input: call } => {
                 let objection = guard::objection(self.access, &call.tool_name, &call.tool_input);
                 if objection.is_some() {
-                    self.warn(format!(
+                    self.course.warn(format!(
                         "Refused {}",
                         self.transcript.tool_line(&call.tool_name, &call.tool_input)
                     ));
@@ -86,11 +118,14 @@ impl Machine {
             }
             Request::CanUseTool { tool_name, input } => {
                 let summary = self.transcript.tool_line(&tool_name, &input);
-                return self.effects.extend(self.prompts.add(id, &tool_name, &summary, input));
+                match prompts::read(id, &tool_name, &summary, input) {
+                    Some(asked) => return self.course.emit(self.prompts.add(asked)),
+                    None => outgoing::deny(id, "coli could not put this to the operator."),
+                }
             }
             Request::Other => outgoing::unsupported(id),
         };
-        self.effects.push(Effect::Write(response));
+        self.course.write(response);
     }
 
     fn on_lifecycle(&mut self, uuid: &str, state: Lifecycle) {
@@ -100,7 +135,7 @@ impl Machine {
         if let Some(message) = sent.id.clone() {
             let states =
                 [accepted.then_some(MessageState::Accepted), delivered.then_some(MessageState::Delivered)];
-            self.emit(
+            self.course.emit(
                 states.into_iter().flatten().map(|state| Event::Receipt { message: message.clone(), state }),
             );
         }
@@ -114,7 +149,7 @@ impl Machine {
     fn start_turn(&mut self) {
         self.in_turn = true;
         let started = self.ledger.open_turn();
-        self.emit(started);
+        self.course.emit(started);
     }
 
     fn on_system(&mut self, system: System) {
@@ -124,7 +159,7 @@ impl Machine {
                     self.transcript.started_in(cwd);
                 }
                 if self.conversation.replace(session_id.clone()).as_ref() != Some(&session_id) {
-                    self.emit([Event::Conversation { id: ConversationId::new(session_id) }]);
+                    self.course.emit([Event::Conversation { id: ConversationId::new(session_id) }]);
                 }
                 self.notification_due = false;
                 self.start_turn();
@@ -134,13 +169,13 @@ impl Machine {
             }
             // One retry is left to the CLI, which may only need to refresh its token.
             System::ApiRetry { attempt: 2.., error_status: Some(401), .. } => {
-                self.abort(failure::login_refused("the API answered 401."));
+                self.abort(login_refused(NAME, "the API answered 401."));
             }
             System::ApiRetry { attempt, max_retries, error_status, error } => {
                 let status =
                     error_status.map_or_else(|| "no response".to_owned(), |status| status.to_string());
                 let kind = error.as_deref().unwrap_or("unknown");
-                self.warn(format!(
+                self.course.warn(format!(
                     "The API call failed ({status}, {kind}). Retry {attempt} of {max_retries}."
                 ));
             }
@@ -154,17 +189,19 @@ impl Machine {
             System::PermissionDenied { tool_name, message, .. } => {
                 // The rest of the message is advice for the model.
                 let cause = message.as_deref().and_then(|message| message.split(". ").next());
-                self.warn(format!("Denied {tool_name}: {}", cause.unwrap_or("no reason was given")));
+                self.course.warn(format!("Denied {tool_name}: {}", cause.unwrap_or("no reason was given")));
             }
             System::Informational { content, level: Some(level), .. } if level == "warning" => {
-                self.warn(content)
+                self.course.warn(content)
             }
             System::BackgroundTasksChanged { tasks } => {
                 self.notification_due |= tasks.len() < self.background_tasks;
                 self.background_tasks = tasks.len();
             }
-            System::CompactBoundary {} => {
-                self.emit([Event::activity(ActivityKind::Note, "The conversation was compacted.")]);
+            System::CompactBoundary { compact_metadata } => {
+                self.is_compaction_due = false;
+                self.course.log(ActivityKind::Note, COMPACTED);
+                self.course.emit(self.meter.on_compacted(compact_metadata["post_tokens"].as_u64()));
             }
             System::Informational { .. } | System::Other => {}
         }
@@ -174,9 +211,9 @@ impl Machine {
         if self.fallen_back_to.as_ref() == Some(&fallback.original_model) {
             return self.abort(failure::of_unasked_fallback(&fallback));
         }
-        if self.phase == Phase::Running {
+        if self.course.is_running() {
             let Fallback { trigger, original_model, fallback_model, .. } = fallback;
-            self.warn(format!("Fell back from {original_model} to {fallback_model} ({trigger})."));
+            self.course.warn(format!("Fell back from {original_model} to {fallback_model} ({trigger})."));
             self.fallen_back_to = Some(fallback_model);
         }
     }
@@ -189,10 +226,15 @@ impl Machine {
             return;
         }
         if !std::mem::replace(&mut self.prompt_read, true) {
-            self.effects.push(Effect::PromptRead);
+            self.course.add([Effect::PromptRead]);
         }
-        let (counts, lines) = (self.ledger.count(&frame.message), self.transcript.assistant(&frame));
-        self.emit(counts.into_iter().chain(lines));
+        self.course.emit(self.ledger.count(&frame.message));
+        self.course.add(self.transcript.assistant(&frame));
+        let requests = self.meter.on_message(&frame.message, frame.parent_tool_use_id.is_none());
+        if !requests.is_empty() && self.course.is_running() {
+            self.course.add(requests.into_iter().map(Effect::Write));
+            self.course.emit(self.meter.fill());
+        }
     }
 
     fn on_result(&mut self, result: TurnResult) {
@@ -200,7 +242,7 @@ impl Machine {
         // With no figures the turn stays open, which marks the session's spend as incomplete.
         let spend =
             result.model_usage_since_last_result.as_ref().map(|shares| self.ledger.close_turn(shares));
-        self.emit(spend.unwrap_or_default());
+        self.course.emit(spend.unwrap_or_default());
 
         let api_error = self.api_error.take();
         // An agent that cannot satisfy the schema has still done its work.
@@ -208,8 +250,9 @@ impl Machine {
             return self.abort(failure::of_result(&result, api_error.as_deref()));
         }
         self.transcript.end_turn(result.structured_output);
-        if self.background_tasks > 0 && self.phase == Phase::Running {
-            self.emit([Event::activity(ActivityKind::Note, "Waiting for the agent's background work.")]);
+        if self.background_tasks > 0 && self.course.is_running() {
+            self.course
+                .emit([Event::activity(ActivityKind::Note, "Waiting for the agent's background work.")]);
         }
     }
 }

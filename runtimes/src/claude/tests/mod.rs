@@ -12,8 +12,9 @@ use coli_protocol::{ActivityKind, QuestionId, SessionKind};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use super::failure::Exit;
-use super::machine::{Effect, Machine};
+use super::machine::Session;
+use super::outgoing::{CONTEXT, COST};
+use crate::cli::{Effect, Exit, Machine};
 use crate::{Access, Brief, Ending, Event, Input, PermissionMode};
 
 macro_rules! recording {
@@ -44,7 +45,7 @@ fn before<'a>(recording: &'a str, text: &str) -> &'a str {
 }
 
 struct Replay {
-    machine: Machine,
+    machine: Session,
     effects: Vec<Effect>,
 }
 
@@ -52,11 +53,15 @@ impl Replay {
     /// The machine must write just what the recording has. Where it has nothing to write, it is given
     /// the next of `inputs`.
     fn of(brief: &Brief, recording: &str, inputs: impl IntoIterator<Item = Input>) -> Self {
-        let (mut machine, opening) = Machine::start(brief, Uuid::nil());
+        let (mut machine, opening) = Session::start(brief, Uuid::nil());
         let (mut inputs, mut unmatched, mut effects) = (inputs.into_iter(), VecDeque::new(), Vec::new());
         let mut absorb = |fresh: Vec<Effect>, unmatched: &mut VecDeque<Value>| {
             for effect in fresh {
                 match effect {
+                    // The meter and the watchdog are tested on the real CLI.
+                    Effect::Write(frame)
+                        if [COST, CONTEXT].iter().any(|it| frame["request"]["subtype"] == *it) => {}
+                    Effect::Signal(_) => {}
                     Effect::Write(frame) => unmatched.push_back(frame),
                     other => effects.push(other),
                 }

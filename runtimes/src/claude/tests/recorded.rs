@@ -113,7 +113,9 @@ fn a_result_is_not_the_end_while_background_work_runs() {
 fn a_spent_allowance_is_no_reply_of_the_models() {
     let replay = Replay::of(&brief(), recording!("allowance"), []);
     assert!(!replay.effects.contains(&Effect::PromptRead));
-    assert!(matches!(replay.ending(), Ending::OutOfAllowance { reason } if reason.contains("spend limit")));
+    assert!(
+        matches!(replay.ending(), Ending::OutOfAllowance { reason, .. } if reason.contains("spend limit"))
+    );
 }
 
 #[test]

@@ -3,8 +3,8 @@
 use coli_protocol::MessageId;
 
 use super::*;
-use crate::claude::machine::Wait;
 use crate::claude::outgoing;
+use crate::cli::Wait;
 
 #[test]
 fn an_exit_at_any_point_before_the_end_is_a_death() {

@@ -60,7 +60,7 @@ async fn bypass_mode_asks_nothing_but_is_not_for_root() {
 async fn a_spent_allowance_leaves_the_conversation_to_another_model() {
     let mut rig = opus_fails(Reply::out_of_allowance());
     let first = rig.run().await;
-    assert!(matches!(&first.ending, Ending::OutOfAllowance { reason } if reason.contains("spend limit")));
+    assert!(matches!(&first.ending, Ending::OutOfAllowance { reason, .. } if reason.contains("spend limit")));
     assert!(first.spend_is_complete());
 
     rig.resume(&first, "Carry on.");

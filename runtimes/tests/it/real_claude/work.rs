@@ -2,7 +2,7 @@
 
 use coli_model_server::{ModelServer, Reply};
 use coli_protocol::{ActivityKind, MessageState};
-use coli_runtimes::{Claude, Ending, Event, ProbeError, Program};
+use coli_runtimes::{Claude, Ending, Event, Login, ProbeError, Program, Runtime};
 use serde_json::{Value, json};
 
 use super::{Rig, spent};
@@ -118,17 +118,18 @@ async fn a_server_that_the_agent_left_running_is_ended() {
 #[tokio::test]
 async fn a_probe_gives_the_version_and_the_login_without_a_model_call() {
     let server = ModelServer::steps([Reply::text("Unused.")]);
-    let probe = Claude::probe(&Program::default(), server.environment()).await.unwrap();
+    let probe = Claude.probe(&Program::default(), server.environment()).await.unwrap();
     assert!(probe.version.starts_with("2."), "{probe:?}");
-    assert_eq!(probe.account.as_deref(), Some("API key from ANTHROPIC_API_KEY"));
+    assert_eq!(probe.login, Login::With("API key from ANTHROPIC_API_KEY".to_owned()));
+    assert_eq!(probe.billing_keys, ["ANTHROPIC_API_KEY"]);
 
     let mut keyless = server.environment();
     keyless.retain(|(name, _)| name != "ANTHROPIC_API_KEY");
-    assert_eq!(Claude::probe(&Program::default(), keyless).await.unwrap().account, None);
+    assert_eq!(Claude.probe(&Program::default(), keyless).await.unwrap().login, Login::None);
     assert_eq!(server.requests(), []);
 
     let probe = async |command| {
-        Claude::probe(&Program::builder().command(command).build(), server.environment()).await
+        Claude.probe(&Program::builder().command(command).build(), server.environment()).await
     };
     assert!(matches!(probe("no-such-claude").await, Err(ProbeError::CannotStart { .. })));
     assert!(matches!(probe("false").await, Err(ProbeError::NoAnswer { .. })));

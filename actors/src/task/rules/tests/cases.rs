@@ -100,15 +100,15 @@ fn a_cancel_is_done_and_the_slot_free_only_when_the_processes_are_gone() {
     assert!(sim.record().outcome_of(&cancel).is_none() && sim.task().slot.is_some());
     sim.proceed();
     assert_eq!(sim.record().outcome_of(&cancel), Some(Ok(())));
-    assert_eq!((sim.task().status, sim.task().slot), (Status::Interrupted, None));
+    assert_eq!((sim.task().status, &sim.task().slot), (Status::Interrupted, &None));
 }
 
 #[test]
 fn a_grant_for_an_earlier_claim_is_ignored() {
     let mut sim = in_status(Status::Queued);
-    let ticket = sim.task().slot.unwrap().ticket;
+    let ticket = sim.task().slot.as_ref().unwrap().ticket;
     sim.order(Order::Suspend).unwrap();
-    sim.take(Input::News(News::Admitted { ticket })).unwrap();
+    sim.take(Input::News(News::Admitted { ticket, runtime: None })).unwrap();
     assert_eq!(sim.task().status, Status::Queued);
 }
 
@@ -130,7 +130,7 @@ fn a_repeated_order_and_replayed_events_change_nothing() {
 fn an_agent_that_dies_while_it_waits_is_not_restarted_until_the_answer() {
     let mut sim = in_status(Status::NeedsInput);
     sim.finish_session(Ending::Died { reason: String::new() });
-    assert_eq!((sim.task().status, sim.task().slot, sim.duties()), (Status::NeedsInput, None, vec![]));
+    assert_eq!((sim.task().status, &sim.task().slot, sim.duties()), (Status::NeedsInput, &None, vec![]));
 }
 
 #[test]
@@ -234,10 +234,10 @@ fn a_message_is_refused_while_the_task_is_being_merged() {
 #[test]
 fn a_pause_holds_the_session_that_would_follow_triage() {
     let mut sim = Sim::new().started(true);
-    sim.is_paused = true;
+    sim.schedule.pause = Some(coli_protocol::Pause::Requested);
     sim.finish_session(concluded(json!({"verdict": "do", "reason": ""})));
     assert_eq!((sim.task().status, sim.task().spend.len()), (Status::Queued, 1));
-    sim.is_paused = false;
+    sim.schedule.pause = None;
     sim.proceed();
     assert_eq!(sim.task().status, Status::Working);
 }

@@ -4,24 +4,27 @@ mod cases;
 mod maintenance;
 mod prompts;
 mod properties;
+mod unattended;
 
 use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
     Ci, CiCause, CiFailure, CiState, ConversationId, DispatchOptions, Error, Issue, IssueKey, IssueLink,
-    IssueState, OperationId, PullRequest, PullRequestState, State, Task, Timestamp,
+    IssueState, OperationId, PullRequest, PullRequestState, Schedule, State, Task, Timestamp,
 };
 use coli_providers::ProviderError;
 use coli_providers::forge::{Feedback, JobLog, Pushed, Remark};
-use coli_providers::git::{Committed, Cut, Worktree};
+use coli_providers::git::{Committed, Cut, WorkSoFar, Worktree};
 use coli_providers::tracker::TrackerCapabilities;
 use coli_runtimes::runner::{Check, Numbered};
-use coli_runtimes::{Claude, Ending, Event};
+use coli_runtimes::{Claude, Codex, Ending, Event};
 use serde_json::Value;
 
 use super::decide;
 use crate::owner::{Context, Kind};
+use crate::routing::{Router, Want, must_wait};
+use crate::scheduler::{day, limits};
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Survey, Sync};
 use crate::task::notes::{Action, Errand, Leftover, Proof};
@@ -38,7 +41,7 @@ struct Sim {
     record: Option<Record>,
     mirror: State,
     now: Timestamp,
-    is_paused: bool,
+    schedule: Schedule,
     orders: u64,
 }
 
@@ -82,12 +85,12 @@ impl Sim {
         };
         Self {
             settings,
-            agents: Agents::new(Vec::new(), vec![Arc::new(Claude)]),
+            agents: Agents::new(Vec::new(), vec![Arc::new(Claude), Arc::new(Codex)]),
             issue: Issue::builder().key(key(1)).title("Add a --verbose flag").build(),
             record: None,
             mirror: State::default(),
             now: Timestamp::default(),
-            is_paused: false,
+            schedule: Schedule::default(),
             orders: 0,
         }
     }
@@ -112,7 +115,7 @@ impl Sim {
             settings: &self.settings,
             agents: &self.agents,
             tracker,
-            is_paused: self.is_paused,
+            schedule: &self.schedule,
             now: self.now,
         };
         let decision = decide(&key(1), self.record.as_ref(), input, &cx)?;
@@ -139,16 +142,34 @@ impl Sim {
         Order::Dispatch { issue: Box::new(self.issue.clone()), repo: Some(repo("app")), options }
     }
 
+    /// As the scheduler would, with no other task in the way.
     fn admit(&mut self) -> bool {
-        let claim = self.record.as_ref().and_then(|record| record.task.slot).filter(|claim| !claim.held);
-        claim
-            .inspect(|claim| self.take(Input::News(News::Admitted { ticket: claim.ticket })).unwrap())
-            .is_some()
+        let Some(Record { task, .. }) = &self.record else { return false };
+        let Some(claim) = task.slot.as_ref().filter(|claim| !claim.held) else { return false };
+        let router = Router {
+            settings: &self.settings,
+            agents: &self.agents,
+            schedule: &self.schedule,
+            now: self.now,
+        };
+        let route = claim.demand.as_ref().map(|demand| router.route(&Want::of(task, demand)));
+        if route.as_ref().is_some_and(must_wait) || route.is_some() && day::holds_back(task, &self.schedule) {
+            return false;
+        }
+        let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
+        self.take(Input::News(News::Admitted { ticket: claim.ticket, runtime })).unwrap();
+        true
     }
 
+    /// As the session's actor would, which tells the scheduler first.
     fn emit(&mut self, event: Event) {
         if let Some(run) = self.record.as_ref().and_then(|record| record.notes.run.as_ref()) {
             let events = vec![Numbered { number: run.applied + 1, at: self.now, event }];
+            let session = self.record().commission(&self.settings, &self.agents).map(|it| it.session);
+            let finding = session.ok().and_then(|session| limits::finding(&session, &events[0]));
+            if let Some(finding) = finding.filter(|it| limits::is_news(it, &self.schedule)) {
+                self.schedule.apply(&finding);
+            }
             self.take(Input::Events { session: run.id.clone(), events }).unwrap();
         }
     }
@@ -229,6 +250,12 @@ impl Sim {
                     ..Sync::default()
                 }))
             }
+            Duty::Bundle => Progress::Bundled(WorkSoFar {
+                head: "c0ffee".into(),
+                commits: "c0ffee Parse the flag".into(),
+                committed: "M\targs.rs".into(),
+                uncommitted: "?? log.rs".into(),
+            }),
             Duty::Push { .. } => Progress::Pushed(Pushed::Done),
             Duty::Publish { head } => {
                 let draft = draft::compose(self.record(), head, &self.settings.secrets).unwrap();
@@ -255,7 +282,9 @@ impl Sim {
         for _ in 0..1000 {
             match self.duties().into_iter().find(is_immediate) {
                 Some(duty) => self.report(duty.clone(), Ok(self.success(&duty))),
-                None if !self.is_paused && self.admit() => {}
+                None if self.schedule.pause.is_none()
+                    && !self.schedule.is_past_curfew(self.now)
+                    && self.admit() => {}
                 None => return,
             }
         }

@@ -1,7 +1,8 @@
 //! Whatever happens to a task, in whatever order, it keeps its invariants and comes to rest.
 
 use coli_protocol::{
-    CheckResult, Hold, Mergeability, MessageState, Patch, Question, QuestionId, SessionKind, Status,
+    CheckResult, ContextFill, Hold, Mergeability, MessageState, Patch, Pause, Question, QuestionId,
+    SessionKind, Status,
 };
 use coli_providers::host::ProcessId;
 use coli_runtimes::Setup;
@@ -31,12 +32,28 @@ const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
     |sim, _| sim.proceed(),
     |sim, _| sim.finish_session(Ending::finished("")),
     |sim, _| _ = sim.admit(),
-    |sim, number| sim.is_paused = number.is_multiple_of(4),
+    schedule,
 ];
 
 fn pick<T>(choices: impl IntoIterator<Item = T>, number: usize) -> Option<T> {
     let mut choices: Vec<T> = choices.into_iter().collect();
     Some(choices.swap_remove(number.checked_rem(choices.len())?))
+}
+
+fn schedule(sim: &mut Sim, number: usize) {
+    let now = sim.now;
+    match number % 8 {
+        0 => sim.schedule.pause = Some(Pause::Requested),
+        1 => {
+            sim.schedule.curfew = Some(now);
+            sim.take(Input::News(News::CurfewNears(now))).unwrap();
+        }
+        2 => {
+            sim.schedule.day_spent_until = Some(now);
+            sim.take(Input::News(News::DaySpent)).unwrap();
+        }
+        _ => sim.schedule = Schedule::default(),
+    }
 }
 
 fn order(sim: &mut Sim, number: usize) {
@@ -56,6 +73,9 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Force { stack: None },
         Order::Force { stack: Some(Stack { on: key(2), branch: "loc-2".into() }) },
         Order::Rebase,
+        Order::Handover { model: "gpt-5.5".into() },
+        Order::Handover { model: "opus".into() },
+        Order::Compact,
         Order::Escalate,
         Order::PostReplies { drop: Vec::new(), shown: None },
         Order::Edit(Box::new(Edit { pr: Patch::Clear, ..Edit::default() })),
@@ -94,6 +114,8 @@ fn event(sim: &mut Sim, number: usize) {
             Event::Answered { id: id() },
             Event::Withdrawn { id: id() },
             Event::TurnStarted,
+            Event::Unreported { tokens: 600, micro_usd: 0 },
+            Event::Context { fill: ContextFill::new(number as u64, 10_000).unwrap() },
             Event::TurnEnded { usage: Vec::new() },
         ];
         events.push(Event::Conversation { id: ConversationId::new("talk") });
@@ -118,7 +140,9 @@ fn ending(sim: &mut Sim, number: usize) {
         Ending::Stopped,
         Ending::Died { reason: reason() },
         Ending::Overloaded { reason: reason() },
-        Ending::OutOfAllowance { reason: reason() },
+        Ending::OutOfAllowance { reason: reason(), resets_at: None },
+        Ending::Stalled { reason: reason() },
+        Ending::OverBudget,
         Ending::ConversationLost,
         Ending::NeedsSetup { setup: Setup::Login, reason: reason() },
         Ending::Failed { reason: reason() },
@@ -195,7 +219,7 @@ fn duty(sim: &mut Sim, number: usize) {
 
 fn assert_invariants(before: Option<&Record>, sim: &Sim) {
     let Some(record @ Record { task, notes }) = &sim.record else { return };
-    let holds_slot = task.slot.is_some_and(|claim| claim.held);
+    let holds_slot = task.slot.as_ref().is_some_and(|claim| claim.held);
     assert_eq!(task.status == Status::NeedsInput, task.question.is_some(), "{record:#?}");
     assert_eq!(task.status == Status::Error, task.error.is_some(), "{record:#?}");
     assert!(
@@ -218,7 +242,10 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
         "{record:#?}"
     );
     assert!(task.status != Status::PrOpen || task.open_pr().is_some(), "{record:#?}");
-    assert!(notes.run.is_none() || holds_slot, "a session has no slot: {record:#?}");
+    assert!(
+        notes.run.as_ref().is_none_or(|run| run.kind == SessionKind::Compact) || holds_slot,
+        "a session has no slot: {record:#?}"
+    );
     if let Some(run) = notes.live_run() {
         assert!(
             task.worktree.is_some() && (task.hold.is_none() || run.kind == SessionKind::Setup),
@@ -245,7 +272,7 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
 
 /// Lets everything succeed. What is left then waits for the operator or for another task.
 fn assert_comes_to_rest(sim: &mut Sim) {
-    sim.is_paused = false;
+    sim.schedule = Schedule::default();
     for _ in 0..40 {
         sim.proceed();
         for message in sim.record.iter().flat_map(|record| record.task.messages.clone()).collect::<Vec<_>>() {
@@ -284,7 +311,10 @@ proptest! {
         history in prop::collection::vec((0..HAPPENINGS.len(), 0..10_000_usize), 0..200),
     ) {
         let mut sim = Sim::new();
+        (sim.settings.routing, sim.settings.context_bands) = (vec!["codex".into()], vec![60]);
         if is_thorough {
+sim.settings.runtime_concurrency.insert("codex".into(), 1);
+sim.settings.budget.task_tokens = Some(1000);
             let setup = Check { name: "setup".into(), command: "make".into(), timeout_ms: 1 };
             (sim.settings.verify, sim.settings.unlisted_repos.setup) = (true, Some(setup));
             sim.settings.unlisted_repos.test_paths = vec!["tests".into()];

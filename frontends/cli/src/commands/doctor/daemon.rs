@@ -9,7 +9,7 @@ use super::{Finding, Level};
 use crate::app::App;
 use crate::daemon;
 use crate::failure::Result;
-use crate::views::{comma_list, health};
+use crate::views::{comma_list, health, routing};
 
 const SUBJECT: &str = "daemon";
 
@@ -28,7 +28,7 @@ async fn findings(app: &App) -> Result<Vec<Finding>> {
         .map(|difference| format!("{difference} `{restart}` adopts yours, and leaves agents running."));
     let pause =
         status.pause.map(|_| format!("It is paused. `{}` lets agents start.", app.command("unpause")));
-    let failing = status.health.iter().map(health::words);
+    let failing = status.health.iter().map(health::words).chain(routing::restraint_lines(&status));
     let warnings = differences.chain(pause).chain(failing).map(|warning| Level::Warning.of(SUBJECT, warning));
     let running = Level::Ok
         .of(SUBJECT, format!("Running as pid {}, logging to {}.", status.pid, app.paths.log().display()));

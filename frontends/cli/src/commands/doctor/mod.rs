@@ -1,5 +1,6 @@
 //! `coli doctor`. It starts no daemon, and changes nothing.
 
+mod agents;
 mod daemon;
 mod services;
 mod tools;
@@ -44,7 +45,7 @@ pub async fn doctor(app: &App) -> Result {
     match &config {
         Ok(config) => {
             findings.push(Level::Ok.of("config", super::config::origin(app)?));
-            findings.extend(tools::agent(app, config).await);
+            findings.extend(agents::examine(app, config).await);
             findings.extend(services::tracker(app, config).await);
             findings.extend(tools::repositories(app, config).await);
             findings.extend(services::forges(app, config).await);

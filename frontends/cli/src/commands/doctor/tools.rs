@@ -1,4 +1,4 @@
-//! What a task needs of this machine: git, an agent and a repository.
+//! What a task needs of this machine: git and a repository.
 
 use std::path::Path;
 
@@ -7,39 +7,12 @@ use coli_engine::config::Config;
 use super::{Finding, Level};
 use crate::app::App;
 use crate::checks::{self, Checks};
-use crate::views::comma_list;
 
 pub async fn git(app: &App) -> Finding {
     match app.inspector().git_version().await {
         Ok(version) => Level::Ok.of("git", version),
         Err(error) => Level::Problem.of("git", error),
     }
-}
-
-pub async fn agent(app: &App, config: &Config) -> Vec<Finding> {
-    let inspector = app.inspector();
-    let mut findings = vec![match inspector.agent(config).await {
-        Ok(probe) => match probe.account {
-            Some(account) => Level::Ok.of("agent", format!("Claude Code {}, {account}", probe.version)),
-            None => Level::Problem.of(
-                "agent",
-                format!(
-                    "Claude Code {} is not logged in. Run `claude` and log in, or set ANTHROPIC_API_KEY.",
-                    probe.version
-                ),
-            ),
-        },
-        Err(error) => Level::Problem.of(
-            "agent",
-            format!("{error}\nInstall Claude Code, or set `runtimes.claude.command` to where it is."),
-        ),
-    }];
-    let lacking = inspector.capabilities(config).into_iter().filter(|(_, has)| !has);
-    let lacking = comma_list(lacking.map(|(feature, _)| feature));
-    if !lacking.is_empty() {
-        findings.push(Level::Warning.of("agent", format!("It has no support for: {lacking}.")));
-    }
-    findings
 }
 
 /// The configured repositories, and the one that the command was run in.

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 
 use crate::world::{Process, World};
 
-const COMMIT: &str = "git add -A && git commit -qm 'Add the flag'";
+pub const COMMIT: &str = "git add -A && git commit -qm 'Add the flag'";
 
 /// The fields are dropped in this order, so the agents stop while their home is still there.
 pub struct Rig {
@@ -92,7 +92,7 @@ pub fn verdict(verdict: &str, split: Value) -> Reply {
     }))
 }
 
-fn write_flag() -> Reply {
+pub fn write_flag() -> Reply {
     Reply::write("flag.txt", "verbose\n")
 }
 

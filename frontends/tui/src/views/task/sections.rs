@@ -1,6 +1,6 @@
 //! The parts of a task, as rows of text.
 
-use coli_client::wording;
+use coli_client::{restraints, wording};
 use coli_protocol::{BlockerKind, MessageState, Spend, Task};
 use ratatui::style::Style;
 
@@ -18,6 +18,10 @@ pub fn summary(task: &Task, cx: &Cx<'_>) -> Row {
         span(theme::QUIET, model.map_or("", String::as_str)),
         task::time(task, cx.now),
         task::tokens(task::token_count(task, cx.state)),
+        span(
+            theme::QUIET,
+            task.context.map(|fill| format!("context {}%", fill.percent())).unwrap_or_default(),
+        ),
         task::progress(task),
     ];
     let pr = task::pull_request(task);
@@ -82,6 +86,13 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
         [prose(&format!("{}: {}", triage.verdict, triage.reason)), prose(&triage.plan), criteria.collect()]
             .concat()
     });
+    let routing = task.route.iter().flat_map(|route| {
+        let candidates = route.candidates.iter().flat_map(|candidate| {
+            let (outcome, score) = restraints::verdict(candidate, route);
+            item("- ", theme::PLAIN, &format!("{candidate}: {outcome}. {score}"))
+        });
+        prose(&format!("For {}:", restraints::route_subject(route))).into_iter().chain(candidates)
+    });
     let sections = [
         ("", needs(task, width)),
         ("", facts.into_iter().filter_map(fact).flatten().collect()),
@@ -95,6 +106,7 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
                 .collect(),
         ),
         ("Triage", triage.collect()),
+        ("Routing", routing.collect()),
         (
             "Pull request",
             task.pr.iter().flat_map(|pr| prose(&format!("{}\n\n{}", pr.title, pr.body))).collect(),

@@ -1,0 +1,104 @@
+//! The conversation's context: telling the agent as it fills, and compacting it on request.
+
+use coli_protocol::{ContextFill, Conversation, Error, ErrorCode, SessionKind};
+use coli_runtimes::Ending;
+
+use super::Machine;
+use crate::routing::Assignment;
+use crate::task::notes::{Standing, Step, TakenOrder, is_work};
+
+fn awaits_compaction(order: &TakenOrder) -> bool {
+    order.standing == Standing::AwaitsCompaction
+}
+
+impl Machine<'_> {
+    /// A lower reading arms the bands above it again.
+    pub(super) fn on_context(&mut self, fill: ContextFill) {
+        self.task.context = Some(fill);
+        let band =
+            self.cx.settings.context_bands.iter().copied().filter(|band| *band <= fill.percent()).max();
+        if band > std::mem::replace(&mut self.notes.context_band, band) {
+            let id = self.mint("context");
+            self.notify(
+                &id,
+                format!(
+                    "Your context is {}% full, and may be compacted soon. Commit what is done, and keep in your checklist \
+                     all that you would need to carry on. Then carry on.",
+                    fill.percent()
+                ),
+            );
+        }
+    }
+
+    pub(super) fn order_compaction(&mut self) -> Result<Standing, Error> {
+        self.compactable().map(|_| Standing::AwaitsCompaction)
+    }
+
+    fn compactable(&self) -> Result<Conversation, Error> {
+        self.require_detached()?;
+        let conversation = self.task.conversation.clone().filter(|_| !self.task.status.is_finished());
+        match conversation.ok_or_else(|| self.refusal("and has no conversation to compact"))? {
+            conversation if self.cx.agents.capabilities(&conversation.runtime).compact => Ok(conversation),
+            Conversation { runtime, .. } => Err(Error::new(
+                ErrorCode::Unsupported,
+                format!("{runtime} cannot be told to compact a conversation."),
+            )),
+        }
+    }
+
+    /// A turn is never cut short for it. An agent that waits for an answer is idle, and is parked.
+    pub(super) fn follow_compaction(&mut self) {
+        if !self.notes.orders.iter().any(awaits_compaction) {
+            return;
+        }
+        match self.compactable() {
+            Err(refusal) => self.end_compaction(Err(refusal)),
+            Ok(_) if self.task.question.is_some() && self.notes.live_run().is_some() => self.stop_work(),
+            Ok(Conversation { runtime, id, .. })
+                if self.notes.is_quiet()
+                    && matches!(self.notes.step, Step::Idle | Step::Queued | Step::Agent) =>
+            {
+                self.note(format!("Compacting its conversation on {runtime}."));
+                let chosen = self
+                    .task
+                    .route
+                    .iter()
+                    .filter(|route| is_work(route.kind))
+                    .find_map(|route| route.chosen());
+                let model = chosen.filter(|it| it.runtime == runtime).and_then(|it| it.model.clone());
+                self.start_on(
+                    SessionKind::Compact,
+                    Assignment { runtime, model, fallback_model: None },
+                    Some(id),
+                );
+            }
+            Ok(_) => {}
+        }
+    }
+
+    pub(super) fn on_compacted(&mut self, ending: &Ending) {
+        let outcome = match ending {
+            Ending::Finished { .. } => Ok(()),
+            ending => {
+                let reason = ending.reason().unwrap_or("It ended before it had finished.");
+                Err(Error::new(ErrorCode::Refused, format!("The conversation was not compacted. {reason}")))
+            }
+        };
+        outcome.as_ref().err().into_iter().for_each(|error| self.warn(&error.message));
+        self.end_compaction(outcome);
+    }
+
+    /// Returns whether one was due.
+    pub(super) fn abandon_compaction(&mut self) -> bool {
+        let was_due = self.notes.orders.iter().any(awaits_compaction);
+        self.end_compaction(Err(Error::wrong_state("The compaction was stopped.")));
+        was_due
+    }
+
+    fn end_compaction(&mut self, outcome: Result<(), Error>) {
+        self.settle_orders(awaits_compaction, outcome);
+        if let Some(run) = self.notes.run.as_mut().filter(|run| run.kind == SessionKind::Compact) {
+            run.stopping = true;
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Moving the work from one runtime to another, and keeping it where it is otherwise.
+
+use coli_protocol::{Error, QuestionKind, SessionKind, Status};
+
+use super::Machine;
+use crate::task::notes::{Handover, Lane, Standing, Step, is_work};
+
+impl Machine<'_> {
+    pub(super) fn hand_over(&mut self, model: String) -> Result<Standing, Error> {
+        self.require_detached()?;
+        self.require_own_pr()?;
+        if self.task.status.is_finished() || self.task.status == Status::Tracking {
+            return Err(self.refusal("so there is no work to hand over"));
+        }
+        self.note(format!("The operator hands it over to {model}."));
+        self.task.model = Some(model);
+        self.note_model_change();
+        let asks = self.task.question.as_ref().map(|set| set.kind);
+        match self.notes.run.as_mut().filter(|run| run.is_live() && run.agent.is_some()) {
+            // The answer starts the next agent.
+            Some(_) if asks.is_some() => self.stop_work(),
+            Some(run) => run.stopping = true,
+            None if matches!(asks, Some(QuestionKind::Setup | QuestionKind::Stall)) => self.queue(),
+            None if matches!(self.task.status, Status::Error | Status::Interrupted) => self.restart(),
+            None if self.notes.step == Step::Agent => drop(self.notes.setbacks.remove(&Lane::Step)),
+            None => {}
+        }
+        let is_stopping = self.notes.run.as_ref().is_some_and(|run| run.stopping);
+        Ok(if is_stopping { Standing::AwaitsQuiet } else { Standing::Done })
+    }
+
+    pub(super) fn note_model_change(&mut self) {
+        self.notes.model_changed_after = Some(self.notes.counters.sessions);
+    }
+
+    /// A conversation stays where it is, unless the operator has named another model since, or the config
+    /// names one for this kind of session alone.
+    pub(super) fn runtime_to_stay_on(&self, kind: SessionKind) -> Option<String> {
+        let conversation = match kind {
+            SessionKind::Triage => &self.notes.triage_conversation,
+            kind if is_work(kind) => &self.task.conversation,
+            _ => &None,
+        };
+        let is_new_kind = is_work(kind)
+            && self.task.spend.iter().rfind(|it| is_work(it.kind)).is_some_and(|last| last.kind != kind);
+        let has_own_model = self.task.model.is_none() && self.cx.settings.model.only(kind).is_some();
+        let moves = self.notes.model_changed_after.is_some() || is_new_kind && has_own_model;
+        conversation.as_ref().filter(|_| !moves).map(|it| it.runtime.clone())
+    }
+
+    /// For a new conversation on `runtime`. If another has worked here, git is read first.
+    pub(super) fn is_ready_to_hand_over(&mut self, runtime: &str) -> bool {
+        let last = self.task.spend.iter().rfind(|entry| is_work(entry.kind)).map(|entry| &entry.runtime);
+        let from =
+            self.task.conversation.as_ref().map(|it| &it.runtime).or(last).filter(|from| *from != runtime);
+        let Some(from) = from.cloned() else {
+            self.notes.handover = None;
+            return true;
+        };
+        self.notes.handover.get_or_insert(Handover { from, work: None }).work.is_some()
+    }
+}

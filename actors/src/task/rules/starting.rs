@@ -1,0 +1,175 @@
+//! Starting a session: which kind is due, whether it may start, and on which model.
+
+use coli_protocol::{
+    ConversationId, Demand, ExclusionCause, Hold, MessageState, Route, SessionId, SessionKind, Spend, Status,
+};
+
+use super::Machine;
+use crate::routing::{Assignment, Want, exclusions, must_wait};
+use crate::scheduler::day;
+use crate::task::notes::{Requeued, Run, Stage, Step, is_work};
+
+impl Machine<'_> {
+    pub(super) fn start_agent(&mut self) {
+        let (kind, schedule) = (self.next_kind(), self.cx.schedule);
+        if schedule.pause.is_some()
+            || schedule.is_past_curfew(self.cx.now)
+            || day::holds_back(&self.task, schedule)
+        {
+            return self.wait_in_queue(kind);
+        }
+        if self.is_over_budget() {
+            return self.ask_for_budget();
+        }
+        let route = self.route(kind);
+        let Some(agent) = Assignment::of(&route) else { return self.do_without(&route) };
+        let counted = self.cx.router().counted(&agent.runtime);
+        match &mut self.task.slot {
+            // Only the scheduler can add to what counts against a runtime.
+            Some(claim) if counted.is_none() || counted == claim.runtime => claim.runtime = counted,
+            _ => return self.wait_in_queue(kind),
+        }
+        let resume = self.resumable(kind, &agent.runtime);
+        if is_work(kind) && resume.is_none() && !self.is_ready_to_hand_over(&agent.runtime) {
+            return;
+        }
+
+        let passed_over = route.candidates.iter().take_while(|it| Some(*it) != route.chosen());
+        let reasons = exclusions(passed_over, &self.cx.settings.calendar, self.cx.now);
+        let handover = self.notes.handover.take().filter(|_| resume.is_none() && is_work(kind));
+        let verb = match &handover {
+            Some(handover) => format!("Handing {kind} over from {} to", handover.from),
+            None if resume.is_some() => format!("Resuming {kind} on"),
+            None => format!("Starting {kind} on"),
+        };
+        let model = agent.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+        self.note(format!("{verb} {}{model}. {reasons}", agent.runtime).trim_end());
+        (self.task.status, self.task.route, self.notes.requeued) =
+            (status_during(kind), Some(Box::new(route)), None);
+        self.start_on(kind, agent, resume).handover = handover;
+    }
+
+    fn next_kind(&self) -> SessionKind {
+        match self.notes.stage {
+            Stage::Triage => SessionKind::Triage,
+            Stage::Deliver => SessionKind::Verify,
+            Stage::Work if self.task.maintenance.is_some() => SessionKind::Maintenance,
+            Stage::Work => SessionKind::Work,
+        }
+    }
+
+    /// What its place in the queue is for, if that is an agent.
+    pub(super) fn next_demand(&self) -> Option<Demand> {
+        let is_agent_due =
+            self.notes.stage != Stage::Deliver || self.notes.requeued.is_some_and(|it| it.is_for_judge);
+        (is_agent_due && self.task.hold != Some(Hold::AwaitingStart)).then(|| self.demand(self.next_kind()))
+    }
+
+    fn demand(&self, kind: SessionKind) -> Demand {
+        Demand::builder().kind(kind).maybe_stay_on(self.runtime_to_stay_on(kind)).build()
+    }
+
+    pub(super) fn route(&self, kind: SessionKind) -> Route {
+        self.cx.router().route(&Want::of(&self.task, &self.demand(kind)))
+    }
+
+    fn resumable(&mut self, kind: SessionKind, runtime: &str) -> Option<ConversationId> {
+        let can_resume = self.cx.agents.capabilities(runtime).resume;
+        Some(self.conversation_of(kind)?.clone().filter(|it| can_resume && it.runtime == runtime)?.id)
+    }
+
+    fn do_without(&mut self, route: &Route) {
+        let reasons = exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now);
+        match (route.kind, self.notes.step.clone()) {
+            _ if must_wait(route) => self.wait_in_queue(route.kind),
+            (SessionKind::Triage, _) => {
+                self.note(format!("Triage is skipped: {reasons}"));
+                self.notes.stage = Stage::Work;
+                self.start_agent();
+            }
+            (_, Step::Verifying { head }) => self.publish_unjudged(head, &reasons),
+            _ => self.ask_to_retry(
+                &reasons,
+                "Use another runtime, or remove the rules and run `coli config reload`.",
+            ),
+        }
+    }
+
+    /// Gives up its slot, and keeps its place.
+    fn wait_in_queue(&mut self, kind: SessionKind) {
+        let since = self.task.slot.as_ref().map_or(self.cx.now, |claim| claim.since);
+        self.notes.requeued = Some(Requeued { since, is_for_judge: kind == SessionKind::Verify });
+        self.back_to_queue();
+    }
+
+    /// A wait for a provider can last for hours, so the log says what it is.
+    pub(super) fn say_if_no_model(&mut self) {
+        let Some(demand) = self.next_demand().filter(|_| !self.cx.schedule.limits.is_empty()) else { return };
+        let route = self.route(demand.kind);
+        let is_busy =
+            route.candidates.iter().flat_map(|it| &it.excluded).any(|it| it.cause == ExclusionCause::Busy);
+        if must_wait(&route) && !is_busy {
+            self.warn(format!(
+                "It waits for a model. {}",
+                exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now)
+            ));
+        }
+    }
+
+    pub(super) fn start_on(
+        &mut self,
+        kind: SessionKind,
+        agent: Assignment,
+        resume: Option<ConversationId>,
+    ) -> &mut Run {
+        let id = self.mint_session();
+        let entry = Spend::builder()
+            .session(id.clone())
+            .kind(kind)
+            .runtime(&agent.runtime)
+            .maybe_model(agent.model.clone());
+        self.task.spend.push(entry.started_at(self.cx.now).build());
+        self.start_run(id, kind, Some(agent), resume)
+    }
+
+    pub(super) fn start_commands(&mut self, kind: SessionKind) {
+        let id = self.mint_session();
+        self.start_run(id, kind, None, None);
+    }
+
+    fn start_run(
+        &mut self,
+        id: SessionId,
+        kind: SessionKind,
+        agent: Option<Assignment>,
+        resume: Option<ConversationId>,
+    ) -> &mut Run {
+        let queued = self.task.messages.iter().filter(|message| message.state == MessageState::Queued);
+        let carries = queued.filter(|_| is_work(kind)).map(|message| message.id.clone()).collect();
+        self.notes.wake &= !is_work(kind);
+        self.task.session = Some(id.clone());
+        self.notes.run.insert(Run {
+            id,
+            kind,
+            agent,
+            resume,
+            carries,
+            applied: 0,
+            turn_open: false,
+            unsaved_turn: None,
+            stopping: false,
+            answers: Vec::new(),
+            notices: Vec::new(),
+            handover: None,
+        })
+    }
+}
+
+/// The task's status while an agent's session of this kind runs.
+pub fn status_during(kind: SessionKind) -> Status {
+    match kind {
+        SessionKind::Triage => Status::Triage,
+        SessionKind::Verify => Status::Checks,
+        _ => Status::Working,
+    }
+}

@@ -1,0 +1,22 @@
+//! `coli attach` opens a conversation in the terminal interface of the runtime that holds it.
+
+use super::*;
+use crate::world::Running;
+
+#[test]
+fn codex_and_gemini_each_open_their_own_conversation() {
+    for agent in [Agent::Codex, Agent::Gemini] {
+        let rig = Rig::on(agent, steps([Reply::bash("true").saying("Remember-the-aardvark")]));
+        rig.dispatch();
+        rig.draft();
+        // What a person has clicked through long before their first attach.
+        let config = rig.world.home.join(".codex/config.toml");
+        let trust = format!("\n[projects.{:?}]\ntrust_level = \"trusted\"\n", rig.world.repo);
+        std::fs::write(&config, std::fs::read_to_string(&config).unwrap() + &trust).unwrap();
+        let mut attach = rig.world.command(&["attach", "LOC-1"]);
+        let mut attach =
+            Running::at_terminal(attach.env("TERM", "xterm").env("GEMINI_CLI_TRUST_WORKSPACE", "true"));
+        attach.expect("aardvark");
+        assert_eq!(rig.world.task("LOC-1")["spend"][1]["runtime"], runtime_of(agent));
+    }
+}

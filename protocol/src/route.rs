@@ -1,0 +1,112 @@
+//! Which runtime and model a session is given, and why.
+
+use std::fmt;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Difficulty, SessionKind, Timestamp};
+
+/// The agent's session that a task wants a slot for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Demand {
+    pub kind: SessionKind,
+    /// The runtime that holds the conversation which the session would carry on.
+    pub stay_on: Option<String>,
+}
+
+/// One routing decision, with all that went into it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct Route {
+    pub kind: SessionKind,
+    pub at: Timestamp,
+    pub difficulty: Option<Difficulty>,
+    /// In the configured order.
+    pub candidates: Vec<Candidate>,
+}
+
+impl Route {
+    /// The candidate with the best score among those that are not excluded.
+    pub fn chosen(&self) -> Option<&Candidate> {
+        self.candidates.iter().filter(|it| it.excluded.is_none()).max_by_key(|it| it.score.total())
+    }
+}
+
+/// A model that could run a session.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Candidate {
+    pub runtime: String,
+    /// Absent for the runtime's default.
+    pub model: Option<String>,
+    pub excluded: Option<Exclusion>,
+    #[builder(default)]
+    pub score: Score,
+}
+
+/// `runtime/model`, or the runtime alone.
+impl fmt::Display for Candidate {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&full_name(&self.runtime, self.model.as_deref()))
+    }
+}
+
+pub(crate) fn full_name(runtime: &str, model: Option<&str>) -> String {
+    model.map_or_else(|| runtime.to_owned(), |model| format!("{runtime}/{model}"))
+}
+
+/// Why a [`Candidate`] cannot be used now.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Exclusion {
+    pub cause: ExclusionCause,
+    /// A phrase that follows the candidate's name, such as `is not installed`.
+    pub text: String,
+    /// When coli tries it again by itself.
+    pub until: Option<Timestamp>,
+}
+
+/// The kind of an [`Exclusion`].
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ExclusionCause {
+    /// It lacks a capability that the session needs.
+    Unable,
+    Missing,
+    LoggedOut,
+    OutOfQuota,
+    /// It is at its own `concurrency`.
+    Busy,
+    /// The conversation is on another runtime, which is only busy.
+    ConversationElsewhere,
+}
+
+/// The components of a [`Candidate`]'s score.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct Score {
+    /// For its place in the configured order.
+    pub order: i32,
+    /// For being the task's own model.
+    pub chosen: i32,
+    /// For holding the conversation.
+    pub conversation: i32,
+    /// Against having too little quota left for work of this difficulty. Absent where that is unknown.
+    pub quota: Option<i32>,
+}
+
+impl Score {
+    pub fn total(&self) -> i32 {
+        [self.order, self.chosen, self.conversation]
+            .into_iter()
+            .chain(self.quota)
+            .fold(0, i32::saturating_add)
+    }
+}

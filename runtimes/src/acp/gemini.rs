@@ -1,0 +1,81 @@
+//! What is particular to Gemini CLI.
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use coli_protocol::ConversationId;
+use serde_json::Value;
+use tokio::process::Command;
+
+use super::permissions::is_read_only;
+use crate::cli::probe::Inquiry;
+use crate::cli::tools::SERVER;
+use crate::runtime::config_dir;
+use crate::{Brief, Login, PermissionMode, Probe, ProbeError};
+
+pub const COMMAND: &str = "gemini";
+pub const ID_CHARS_IN_FILE_NAME: usize = 8;
+
+const BILLING_KEYS: [&str; 2] = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
+
+/// Gemini's own `plan` mode is no use here: the model can leave it, and it hides coli's tools.
+const READ_ONLY_POLICY: &str = include_str!("gemini/read_only.toml");
+const WRITE_POLICY: &str = include_str!("gemini/write.toml");
+
+/// Gemini runs in the mode that asks about everything, and coli answers as the permission mode says.
+pub async fn configure(command: &mut Command, brief: &Brief, scratch_dir: &Path) -> io::Result<()> {
+    let (policy, is_read_only) = (scratch_dir.join("policy.toml"), is_read_only(brief.access));
+    tokio::fs::write(&policy, if is_read_only { READ_ONLY_POLICY } else { WRITE_POLICY }).await?;
+    // In a folder that it does not trust, it drops coli's tools and does not say so.
+    command.args(["--acp", "--skip-trust", "--approval-mode=default"]);
+    // `--policy` would replace the user's own rules.
+    command.arg(format!("--admin-policy={}", policy.display()));
+    if is_read_only {
+        command.arg(format!("--allowed-mcp-server-names={SERVER}")).arg("--extensions=none");
+        command.args(brief.other_dirs.iter().map(|dir| format!("--include-directories={}", dir.display())));
+    }
+    // Otherwise it starts itself again, and a signal reaches only the first process.
+    command.env("GEMINI_CLI_NO_RELAUNCH", "true");
+    Ok(())
+}
+
+pub fn attach_args(conversation: &ConversationId, mode: PermissionMode) -> Vec<String> {
+    let mode = match mode {
+        PermissionMode::Auto | PermissionMode::AcceptEdits => "auto_edit",
+        PermissionMode::Default => "default",
+        PermissionMode::Plan => "plan",
+        PermissionMode::BypassPermissions => "yolo",
+    };
+    ["--resume", conversation.as_str(), "--approval-mode", mode].map(String::from).into()
+}
+
+pub fn home(environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
+    Some(config_dir(environment, "GEMINI_CLI_HOME", "")?.join(".gemini"))
+}
+
+/// The login is read from its settings, since to open a session could start a sign-in in a browser.
+pub async fn probe(inquiry: Inquiry<'_>) -> Result<Probe, ProbeError> {
+    let billing_keys = inquiry.program.set_variables(&BILLING_KEYS, &inquiry.environment);
+    let own = inquiry.program.env.iter().map(|(name, value)| (name.into(), value.into()));
+    let home = home(&inquiry.environment.iter().cloned().chain(own).collect()).unwrap_or_default();
+    let settings = match tokio::fs::read(home.join("settings.json")).await {
+        Ok(bytes) => serde_json::from_slice(&bytes).ok(),
+        Err(error) => (error.kind() == io::ErrorKind::NotFound).then_some(Value::Null),
+    };
+    let login = match (
+        settings.as_ref().map(|it| it["security"]["auth"]["selectedType"].as_str()),
+        billing_keys.first(),
+    ) {
+        (None, _) => Login::Unknown,
+        (Some(Some("oauth-personal")), _) => Login::With("Google account".to_owned()),
+        (Some(Some("gemini-api-key") | None), Some(key)) => Login::With(format!("API key from {key}")),
+        (Some(Some(method)), _) => Login::With(format!("method {method}")),
+        (Some(None), None) => Login::None,
+    };
+    let is_version = |line: &&str| line.starts_with(|c: char| c.is_ascii_digit());
+    let version =
+        inquiry.ask(&["--version"], &[], |line| Some(line.trim()).filter(is_version).map(String::from));
+    Ok(Probe { version: version.await?, login, billing_keys })
+}

@@ -1,0 +1,77 @@
+//! coli's tools, served over MCP to the one agent of this session.
+
+use coli_protocol::Question;
+use serde_json::{Value, json};
+
+use crate::cli::asking::own_questions;
+use crate::cli::rpc::{self, Frame, items, text};
+use crate::cli::tools::{self, ASK_OPERATOR, SERVER, SUBMIT_RESULT, UNREADABLE_QUESTIONS};
+
+/// What a line from the agent's MCP client comes to.
+pub enum Served {
+    Reply(Value),
+    Ask {
+        id: Value,
+        questions: Vec<Question>,
+    },
+    Result {
+        reply: Value,
+        output: Value,
+    },
+    /// The agent has stopped waiting for this request.
+    Cancelled(Value),
+}
+
+/// The server as `session/new` takes it.
+pub fn declaration((command, args): (&str, Vec<String>)) -> Value {
+    json!({"name": SERVER, "command": command, "args": args, "env": []})
+}
+
+pub fn serve(line: &str, schema: Option<&Value>) -> Option<Served> {
+    let (id, method, params) = match Frame::read(line)? {
+        Frame::Request { id, method, params } => (id, method, params),
+        Frame::Notification { method, params } if method == "notifications/cancelled" => {
+            return Some(Served::Cancelled(params["requestId"].clone()));
+        }
+        _ => return None,
+    };
+    let result = match method.as_str() {
+        // Tools are the same in every version, so the client's own will do.
+        "initialize" => json!({
+            "protocolVersion": params["protocolVersion"],
+            "capabilities": {"tools": {}},
+            "serverInfo": rpc::client_info(),
+        }),
+        "ping" => json!({}),
+        "tools/list" => {
+            json!({"tools": Value::from_iter([tools::ask_operator()].into_iter().chain(schema.map(tools::submit_result)))})
+        }
+        "tools/call" => return Some(call(id, text(&params["name"]), &params["arguments"], schema)),
+        _ => return Some(Served::Reply(rpc::unsupported(&id))),
+    };
+    Some(Served::Reply(rpc::response(&id, result)))
+}
+
+fn call(id: Value, tool: &str, input: &Value, schema: Option<&Value>) -> Served {
+    let problem = match (tool, schema) {
+        (ASK_OPERATOR, _) => match own_questions(input) {
+            Some(questions) => return Served::Ask { id, questions },
+            None => UNREADABLE_QUESTIONS.to_owned(),
+        },
+        (SUBMIT_RESULT, Some(schema)) => {
+            match items(&schema["required"]).iter().find(|field| input.get(text(field)).is_none()) {
+                Some(field) => format!("The result lacks {field}."),
+                None => {
+                    let reply = tool_result(&id, "The result is recorded. End your turn.", false);
+                    return Served::Result { reply, output: input.clone() };
+                }
+            }
+        }
+        _ => format!("coli has no tool {tool:?}."),
+    };
+    Served::Reply(tool_result(&id, &problem, true))
+}
+
+pub fn tool_result(id: &Value, text: &str, is_error: bool) -> Value {
+    rpc::response(id, json!({"content": [{"type": "text", "text": text}], "isError": is_error}))
+}

@@ -1,0 +1,156 @@
+//! What becomes of a tool call that an agent asks about.
+
+use std::path::{Component, Path};
+
+use coli_protocol::{Choice, Question};
+use serde_json::{Value, json};
+
+use crate::cli::asking::permission_question;
+use crate::cli::rpc::{items, text};
+use crate::cli::tools::{ASK_OPERATOR, SERVER, SUBMIT_RESULT};
+use crate::guard::publishes;
+use crate::{Access, Brief, PermissionMode};
+
+/// A longer title holds arguments, which can say anything.
+const MAX_TOOL_NAME_BYTES: usize = 60;
+
+pub const ALLOW_KIND: &str = "Allow all of this kind";
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Ruling {
+    Allow,
+    Refuse,
+    Ask,
+}
+
+pub fn is_read_only(access: Access) -> bool {
+    matches!(access, Access::ReadOnly | Access::Write(PermissionMode::Plan))
+}
+
+pub fn kind_of(call: &Value) -> &str {
+    call["kind"].as_str().unwrap_or("other")
+}
+
+pub fn rule(call: &Value, brief: &Brief) -> Ruling {
+    let Access::Write(mode) = brief.access else { return rule_on_reading(call) };
+    match (kind_of(call), mode) {
+        (_, PermissionMode::Plan) => rule_on_reading(call),
+        _ if is_own_tool(call) => Ruling::Allow,
+        // In another mode it might stop asking.
+        ("switch_mode", _) => Ruling::Refuse,
+        ("execute", _) if publishes(&command_of(call)) => Ruling::Refuse,
+        (_, PermissionMode::BypassPermissions) => Ruling::Allow,
+        (kind, _) if brief.allowed_kinds.iter().any(|allowed| allowed == kind) => Ruling::Allow,
+        (_, PermissionMode::Default) => Ruling::Ask,
+        ("read" | "search" | "think" | "edit" | "delete" | "move", _) if stays_in(call, &brief.cwd) => {
+            Ruling::Allow
+        }
+        _ => Ruling::Ask,
+    }
+}
+
+fn rule_on_reading(call: &Value) -> Ruling {
+    match matches!(kind_of(call), "read" | "search" | "think") || is_own_tool(call) {
+        true => Ruling::Allow,
+        false => Ruling::Refuse,
+    }
+}
+
+/// The protocol has no field for a tool's name. Gemini adds one, and others put it in the title.
+pub fn is_own_tool(call: &Value) -> bool {
+    let title = text(&call["title"]);
+    let is_named =
+        [ASK_OPERATOR, SUBMIT_RESULT].iter().any(|tool| title.contains(tool)) && title.contains(SERVER);
+    match call["_meta"]["gemini-cli"]["mcp"]["server_name"].as_str() {
+        Some(server) => server == SERVER,
+        None => kind_of(call) == "other" && is_named && title.len() < MAX_TOOL_NAME_BYTES,
+    }
+}
+
+fn stays_in(call: &Value, dir: &Path) -> bool {
+    let places = items(&call["locations"]).iter().chain(items(&call["content"]));
+    places.filter_map(|place| place["path"].as_str().map(Path::new)).all(|path| {
+        dir.join(path).starts_with(dir) && !path.components().any(|part| part == Component::ParentDir)
+    })
+}
+
+/// Gemini gives the command only as the title.
+pub fn command_of(call: &Value) -> String {
+    match &call["rawInput"]["command"] {
+        Value::String(command) => command.clone(),
+        Value::Array(words) => shlex::try_join(words.iter().map(text)).unwrap_or_default(),
+        _ => text(&call["title"]).to_owned(),
+    }
+}
+
+pub fn question(call: &Value) -> Question {
+    let (text, scope) = match kind_of(call) {
+        "execute" => (format!("Run this command?\n{}", command_of(call)), "every command".to_owned()),
+        kind => {
+            let paths = items(&call["locations"]).iter().flat_map(|place| ["\n", text(&place["path"])]);
+            let question = format!("Allow this?\n{}{}", text(&call["title"]), String::from_iter(paths));
+            (question, format!("every call of the kind `{kind}`"))
+        }
+    };
+    permission_question(
+        text,
+        Some(Choice::new(ALLOW_KIND, format!("Ask no more about {scope} of this task."))),
+    )
+}
+
+/// Options are told by their kind, since their ids are the agent's own. One that lasts is never taken:
+/// the agent would stop asking, and the guard would see no more.
+pub fn outcome(options: &Value, is_allowed: bool) -> Value {
+    let wanted = if is_allowed { "allow_once" } else { "reject_once" };
+    match items(options).iter().find(|option| option["kind"] == wanted) {
+        Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
+        None => json!({"outcome": {"outcome": "cancelled"}}),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use coli_protocol::{Owner, SessionKind};
+
+    use super::*;
+
+    #[test]
+    fn no_mode_is_wider_than_asked_for() {
+        use PermissionMode::{Auto, BypassPermissions, Default, Plan};
+        use Ruling::{Allow, Ask, Refuse};
+        let edit = |path: &str| json!({"kind": "edit", "locations": [{"path": path}]});
+        let cases = [
+            (edit("/repo/a"), [Allow, Ask, Refuse, Allow]),
+            (edit("/etc/passwd"), [Ask, Ask, Refuse, Allow]),
+            (edit("/repo/../a"), [Ask, Ask, Refuse, Allow]),
+            (json!({"kind": "read"}), [Allow, Ask, Allow, Allow]),
+            (json!({"kind": "execute", "title": "make"}), [Ask, Ask, Refuse, Allow]),
+            (json!({"kind": "execute", "title": "coli ask_operator"}), [Ask, Ask, Refuse, Allow]),
+            (json!({"kind": "execute", "title": "git -C . push"}), [Refuse, Refuse, Refuse, Refuse]),
+            (
+                json!({"kind": "execute", "rawInput": {"command": ["sh", "-c", "git push"]}}),
+                [Refuse, Refuse, Refuse, Refuse],
+            ),
+            (json!({"kind": "switch_mode"}), [Refuse, Refuse, Refuse, Refuse]),
+            (json!({"kind": "fetch"}), [Allow, Allow, Refuse, Allow]),
+            (json!({"title": "mcp__coli__ask_operator"}), [Allow, Allow, Allow, Allow]),
+            (json!({"title": "mcp__files__write"}), [Ask, Ask, Refuse, Allow]),
+        ];
+        let brief = |mode| {
+            let brief = Brief::builder().owner(Owner::Task("T-1".parse().unwrap())).kind(SessionKind::Work);
+            brief
+                .cwd("/repo")
+                .prompt("")
+                .access(Access::Write(mode))
+                .allowed_kinds(vec!["fetch".into()])
+                .build()
+        };
+        for (call, expected) in cases {
+            assert_eq!(
+                [Auto, Default, Plan, BypassPermissions].map(|mode| rule(&call, &brief(mode))),
+                expected,
+                "{call}"
+            );
+        }
+    }
+}

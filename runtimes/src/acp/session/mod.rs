@@ -1,0 +1,252 @@
+//! One session with an ACP agent: its prompts, one at a time.
+
+mod opening;
+mod requests;
+
+use coli_protocol::{MessageId, MessageState};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use self::opening::Step;
+use self::requests::Request;
+use super::transcript::Transcript;
+use super::{failure, initialize};
+use crate::cli::asking::Asking;
+use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
+use crate::cli::tools::SUBMIT_RESULT;
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait};
+use crate::{Brief, Ending, Event, Input};
+
+enum Call {
+    Opening(Step),
+    Prompt,
+}
+
+#[derive(PartialEq, Eq)]
+enum Turn {
+    None,
+    Running,
+    /// It is being cancelled, so that the agent can be told something.
+    Pausing,
+}
+
+/// Something for the next prompt. A second prompt would cancel the one that runs.
+struct Letter {
+    id: Option<MessageId>,
+    text: String,
+    /// It cannot wait for the turn's end, and is of no use after it.
+    is_urgent: bool,
+}
+
+pub struct Session {
+    name: String,
+    brief: Brief,
+    mcp_servers: Value,
+    /// Makes the ids of its questions differ from those of the task's other sessions.
+    seed: Uuid,
+    course: Course,
+    calls: Calls<Call>,
+    id: String,
+    turn: Turn,
+    letters: Vec<Letter>,
+    /// The messages in the prompt that runs, until the model has replied.
+    carried: Option<Vec<MessageId>>,
+    /// The last update was the end of a tool call, so a pause now loses no work.
+    is_between_steps: bool,
+    asking: Asking<Request>,
+    output: Option<Value>,
+    /// What it had said when it was reminded of its result.
+    words_before_reminder: Option<String>,
+    transcript: Transcript,
+}
+
+impl Session {
+    pub fn start(name: &str, brief: &Brief, mcp_servers: Value, seed: Uuid) -> (Self, Vec<Effect>) {
+        let mut session = Self {
+            name: name.to_owned(),
+            brief: brief.clone(),
+            mcp_servers,
+            seed,
+            course: Course::default(),
+            calls: Calls::default(),
+            id: String::new(),
+            turn: Turn::None,
+            letters: Vec::new(),
+            carried: None,
+            is_between_steps: false,
+            asking: Asking::default(),
+            output: None,
+            words_before_reminder: None,
+            transcript: Transcript::new(brief),
+        };
+        let how_to_end = format!("\nGive the structured result with coli's tool `{SUBMIT_RESULT}`.\n");
+        let text =
+            [brief.prompt.as_str(), if brief.output_schema.is_some() { how_to_end.as_str() } else { "" }]
+                .concat();
+        session.letters.push(Letter { id: None, text, is_urgent: false });
+        session.call(Call::Opening(Step::Initialize), "initialize", initialize());
+        let opening = session.course.take_effects();
+        (session, opening)
+    }
+
+    fn call(&mut self, purpose: Call, method: &str, params: Value) {
+        self.course.write(self.calls.request(purpose, method, params));
+    }
+
+    fn cancellation(&self) -> Value {
+        rpc::notification("session/cancel", json!({"sessionId": self.id}))
+    }
+
+    /// Takes the steps that the new state allows, and hands over the effects.
+    fn settle(&mut self) -> Vec<Effect> {
+        let can_pause = self.is_between_steps && !self.transcript.has_open_calls() && self.asking.is_empty();
+        match self.turn {
+            _ if !self.course.is_running() => {}
+            Turn::None if !self.letters.is_empty() => self.prompt(),
+            // The end of its input does not make every agent leave.
+            Turn::None => {
+                let last_words =
+                    self.words_before_reminder.take().unwrap_or_else(|| self.transcript.last_words.clone());
+                self.course.terminate(Ending::Finished { last_words, output: self.output.take() });
+            }
+            Turn::Running if can_pause && self.letters.iter().any(|letter| letter.is_urgent) => {
+                self.turn = Turn::Pausing;
+                self.course.write(self.cancellation());
+            }
+            Turn::Running | Turn::Pausing => {}
+        }
+        self.course.take_effects()
+    }
+
+    fn prompt(&mut self) {
+        let (ids, texts): (Vec<_>, Vec<_>) =
+            self.letters.drain(..).map(|letter| (letter.id, letter.text)).unzip();
+        (self.turn, self.is_between_steps) = (Turn::Running, false);
+        self.carried = Some(ids.into_iter().flatten().collect());
+        self.course.emit([Event::TurnStarted]);
+        let prompt = json!([{"type": "text", "text": texts.join("\n\n")}]);
+        self.call(Call::Prompt, "session/prompt", json!({"sessionId": self.id, "prompt": prompt}));
+    }
+
+    fn on_update(&mut self, update: &Value) {
+        if self.transcript.take(update, &mut self.course) {
+            self.is_between_steps = update["sessionUpdate"] == "tool_call_update";
+            self.on_reply();
+        }
+    }
+
+    fn on_reply(&mut self) {
+        if let Some(carried) = self.carried.take() {
+            self.course.add([Effect::PromptRead]);
+            self.course.emit(
+                carried.into_iter().map(|message| Event::Receipt { message, state: MessageState::Delivered }),
+            );
+        }
+    }
+
+    fn on_turn_ended(&mut self, result: Result<Value, Refusal>) {
+        let was_pausing = std::mem::replace(&mut self.turn, Turn::None) == Turn::Pausing;
+        self.transcript.end_turn(result.as_ref().unwrap_or(&Value::Null), &mut self.course);
+        let name = &self.name;
+        let ending = match result.as_ref().map(|response| text(&response["stopReason"])) {
+            _ if !self.course.is_running() => return self.course.turn_ended(),
+            Ok("end_turn") => return self.on_finished(),
+            Ok("cancelled") if was_pausing => {
+                let text = "You were paused only to be told that. Carry on.".to_owned();
+                self.course.emit([Event::Unreported { tokens: 0, micro_usd: 0 }]);
+                return self.letters.push(Letter { id: None, text, is_urgent: false });
+            }
+            Ok("refusal") => Ending::Failed { reason: format!("{name} refused to go on.") },
+            Ok(cause) => Ending::Died { reason: format!("{name} ended its turn early ({cause}).") },
+            Err(refusal) => failure::of_refusal(name, refusal),
+        };
+        self.course.terminate(ending);
+    }
+
+    fn on_finished(&mut self) {
+        self.on_reply();
+        self.course.emit(self.asking.withdraw(|_| true));
+        // The operator's reason for a denial has no id, and is worth a turn.
+        self.letters.retain(|letter| !letter.is_urgent || letter.id.is_none());
+        let lacks_result = self.brief.output_schema.is_some() && self.output.is_none();
+        if lacks_result && self.letters.is_empty() && self.words_before_reminder.is_none() {
+            self.words_before_reminder = Some(self.transcript.last_words.clone());
+            let text = format!("Now give the structured result, with coli's tool `{SUBMIT_RESULT}`.");
+            self.letters.push(Letter { id: None, text, is_urgent: false });
+        }
+    }
+
+    fn abort(&mut self, ending: Ending) {
+        let was_running = self.course.is_running();
+        self.course.abort(ending, (self.turn != Turn::None).then(|| self.cancellation()));
+        if was_running {
+            self.cancel_permission_requests();
+        }
+    }
+}
+
+impl Machine for Session {
+    type Outcome = Ending;
+
+    fn line(&mut self, line: &str) -> Vec<Effect> {
+        match Frame::read(line) {
+            Some(Frame::Response { id, result }) => match self.calls.settle(&id) {
+                Some(Call::Opening(step)) if self.course.phase == Phase::Starting => {
+                    self.on_opening(step, result)
+                }
+                Some(Call::Prompt) => self.on_turn_ended(result),
+                Some(Call::Opening(_)) | None => {}
+            },
+            // Outside a turn, updates are the history of a conversation that is being loaded.
+            Some(Frame::Notification { method, params })
+                if method == "session/update" && self.turn != Turn::None =>
+            {
+                self.on_update(&params["update"]);
+            }
+            Some(Frame::Request { id, method, params }) if method == "session/request_permission" => {
+                self.on_permission_request(id, &params);
+            }
+            Some(Frame::Request { id, .. }) => self.course.write(rpc::unsupported(&id)),
+            Some(Frame::Notification { .. }) | None => {}
+        }
+        self.settle()
+    }
+
+    fn tool_line(&mut self, line: &str) -> Vec<Effect> {
+        self.on_tool_line(line);
+        self.settle()
+    }
+
+    fn input(&mut self, input: Input) -> Vec<Effect> {
+        match input {
+            // coli's own words come first, or a message that starts with a slash would be a command.
+            Input::Message { id, text } if self.course.ending().is_none() => {
+                self.course.emit([Event::Receipt { message: id.clone(), state: MessageState::Accepted }]);
+                let text = format!("A message from the operator:\n\n{text}");
+                self.letters.push(Letter { id: Some(id), text, is_urgent: false });
+            }
+            Input::Notice { id, text } => self.letters.push(Letter { id: Some(id), text, is_urgent: true }),
+            Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::Stop => self.abort(Ending::Stopped),
+            Input::Message { .. } | Input::Answer { .. } | Input::Unknown => {}
+        }
+        self.settle()
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        self.course.wait()
+    }
+
+    fn time_up(&mut self) -> Vec<Effect> {
+        self.course.time_up(&self.name);
+        self.settle()
+    }
+
+    fn exited(self, exit: &Exit) -> Ending {
+        self.course.ending().unwrap_or_else(|| exit.ending(&self.name, self.course.phase == Phase::Starting))
+    }
+
+    fn lost(ending: Ending) -> Ending {
+        ending
+    }
+}

@@ -1,0 +1,108 @@
+//! What an agent asks of coli: permission over ACP, and its tools over MCP.
+
+use coli_protocol::{Question, QuestionId};
+use serde_json::Value;
+
+use super::{Letter, Session};
+use crate::acp::mcp::{self, Served};
+use crate::acp::permissions::{self, ALLOW_KIND, Ruling, kind_of, outcome};
+use crate::cli::Effect;
+use crate::cli::asking::{ALLOW, Asked, DENY, denial};
+use crate::cli::rpc::{self, text};
+use crate::cli::tools::answers_text;
+use crate::{Ending, Event};
+
+/// A request that waits for the operator.
+pub enum Request {
+    Permission { id: Value, kind: String, options: Value },
+    AskOperator { id: Value },
+}
+
+impl Session {
+    pub(super) fn on_permission_request(&mut self, id: Value, params: &Value) {
+        let (call, options) =
+            (self.transcript.on_call(&params["toolCall"], &mut self.course), &params["options"]);
+        self.on_reply();
+        let result = match permissions::rule(&call, &self.brief) {
+            _ if !self.course.is_running() => outcome(&Value::Null, false),
+            Ruling::Allow => outcome(options, true),
+            Ruling::Refuse => {
+                self.course.warn(format!("Refused {}", text(&call["title"])));
+                outcome(options, false)
+            }
+            Ruling::Ask => {
+                let request =
+                    Request::Permission { id, kind: kind_of(&call).to_owned(), options: options.clone() };
+                return self.ask(request, vec![permissions::question(&call)]);
+            }
+        };
+        self.course.write(rpc::response(&id, result));
+    }
+
+    pub(super) fn on_tool_line(&mut self, line: &str) {
+        match mcp::serve(line, self.brief.output_schema.as_ref()) {
+            Some(Served::Reply(reply)) => self.course.add([Effect::WriteToTools(reply)]),
+            Some(Served::Result { reply, output }) => {
+                self.output = Some(output);
+                self.course.add([Effect::WriteToTools(reply)]);
+            }
+            Some(Served::Ask { id, questions }) => self.ask(Request::AskOperator { id }, questions),
+            // Its client's patience ran out, and it would go on without the answer. The question stays
+            // open, and its answer resumes the conversation.
+            Some(Served::Cancelled(given_up))
+                if self
+                    .asking
+                    .requests()
+                    .any(|it| matches!(it, Request::AskOperator { id } if *id == given_up)) =>
+            {
+                self.abort(Ending::Stopped);
+            }
+            Some(Served::Cancelled(_)) | None => {}
+        }
+    }
+
+    fn ask(&mut self, request: Request, questions: Vec<Question>) {
+        let (permission, id) = match &request {
+            Request::Permission { id, .. } => (true, id),
+            Request::AskOperator { id } => (false, id),
+        };
+        let id = QuestionId::new(format!("{}-{}{id}", self.seed, if permission { 'p' } else { 'q' }));
+        self.course.emit(self.asking.add(Asked { id, permission, questions, request }));
+    }
+
+    pub(super) fn on_answer(&mut self, id: QuestionId, answers: &[String]) {
+        let Some((Asked { questions, request, .. }, events)) = self.asking.answer(id) else { return };
+        match request {
+            Request::AskOperator { id } => {
+                self.course.add([Effect::WriteToTools(mcp::tool_result(
+                    &id,
+                    &answers_text(&questions, answers),
+                    false,
+                ))]);
+            }
+            Request::Permission { id, kind, options } => {
+                let answer = answers.first().map_or(DENY, String::as_str);
+                self.course
+                    .write(rpc::response(&id, outcome(&options, [ALLOW, ALLOW_KIND].contains(&answer))));
+                match answer {
+                    ALLOW | DENY => {}
+                    ALLOW_KIND => {
+                        self.brief.allowed_kinds.push(kind.clone());
+                        self.course.emit([Event::KindAllowed { kind }]);
+                    }
+                    reason => self.letters.push(Letter { id: None, text: denial(reason), is_urgent: true }),
+                }
+            }
+        }
+        self.course.emit(events);
+    }
+
+    /// The protocol wants each answered when its turn is cancelled. The operator's question stays open.
+    pub(super) fn cancel_permission_requests(&mut self) {
+        for request in self.asking.requests() {
+            if let Request::Permission { id, .. } = request {
+                self.course.write(rpc::response(id, outcome(&Value::Null, false)));
+            }
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Runs a CLI, tells its machine what happens, and does what that says.
+
+use std::future::pending;
+use std::io;
+use std::pin::pin;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use futures::stream::BoxStream;
+use futures::{StreamExt, stream};
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc;
+use tokio::time::{Instant, timeout, timeout_at};
+use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
+
+use super::{Effect, Exit, Machine, ToolPipes, failure};
+use crate::deadline::reached;
+use crate::excerpt::Tail;
+use crate::{Ending, Link};
+
+const STDERR_BYTES: usize = 2000;
+/// The longest lines hold a document that the agent has read, in base64.
+const MAX_LINE_BYTES: usize = 64 << 20;
+
+/// How long to read on after the CLI has exited, should one of its children hold a pipe open.
+const PIPE_LINGER: Duration = Duration::from_secs(2);
+
+type Lines = BoxStream<'static, io::Result<String>>;
+
+/// One run of a CLI.
+pub struct Launch<'a> {
+    /// What messages call it.
+    pub name: &'a str,
+    pub command: Command,
+    pub tools: Option<ToolPipes>,
+}
+
+/// `started` is a new machine with its opening effects.
+pub async fn run<M: Machine>(launch: Launch<'_>, started: (M, Vec<Effect>), link: &mut Link) -> M::Outcome {
+    let Launch { name, mut command, tools } = launch;
+    match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+        Ok(child) => drive(child, tools, started, link).await.unwrap_or_else(|error| {
+            M::lost(Ending::Died { reason: format!("Lost contact with {name}: {error}") })
+        }),
+        Err(error) => M::lost(failure::of_spawn(&command.as_std().get_program().to_string_lossy(), &error)),
+    }
+}
+
+pub(super) fn take_pipes(child: &mut Child) -> io::Result<(ChildStdin, ChildStdout, ChildStderr)> {
+    match (child.stdin.take(), child.stdout.take(), child.stderr.take()) {
+        (Some(stdin), Some(stdout), Some(stderr)) => Ok((stdin, stdout, stderr)),
+        _ => Err(io::Error::other("its standard streams are not pipes")),
+    }
+}
+
+async fn drive<M: Machine>(
+    mut child: Child,
+    tools: Option<ToolPipes>,
+    (mut machine, opening): (M, Vec<Effect>),
+    link: &mut Link,
+) -> io::Result<M::Outcome> {
+    let (stdin, stdout, mut stderr) = take_pipes(&mut child)?;
+    let ((outbox, unwritten), (tool_outbox, unwritten_to_tools)) =
+        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let mut cli = Cli { child, outbox: Some(outbox), tool_outbox };
+    cli.perform(opening, link).await?;
+
+    let (tool_lines, responses) = match tools {
+        Some(ToolPipes { requests, responses, .. }) => (lines_of(requests), Some(responses)),
+        None => (stream::empty().boxed(), None),
+    };
+    let feed_tools = async {
+        match responses {
+            Some(responses) => feed(responses, unwritten_to_tools).await,
+            None => pending().await,
+        }
+    };
+    let mut tail = Tail::new(STDERR_BYTES);
+    let status = {
+        let mut talk = pin!(cli.converse(&mut machine, lines_of(stdout), tool_lines, link));
+        // No pipe may hold up the conversation, or both sides could wait for each other.
+        let side_pipes =
+            async { tokio::try_join!(feed(stdin, unwritten), feed_tools, tail.fill(&mut stderr)) };
+        tokio::select! {
+            status = &mut talk => status?,
+            Err(error) = side_pipes => return Err(error),
+        }
+    };
+    timeout(PIPE_LINGER, tail.fill(&mut stderr)).await.unwrap_or(Ok(()))?;
+    Ok(machine.exited(&Exit {
+        code: status.code(),
+        status: status.to_string(),
+        stderr: tail.text(STDERR_BYTES),
+    }))
+}
+
+fn lines_of(source: impl AsyncRead + Send + 'static) -> Lines {
+    let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
+    let lines = FramedRead::new(source, codec);
+    lines.map(|line| Ok(String::from_utf8_lossy(&line.map_err(unreadable)?).into_owned())).fuse().boxed()
+}
+
+fn unreadable(error: AnyDelimiterCodecError) -> io::Error {
+    match error {
+        AnyDelimiterCodecError::Io(error) => error,
+        AnyDelimiterCodecError::MaxChunkLengthExceeded => io::Error::other(format!(
+            "it printed a line longer than the limit of {} MiB",
+            MAX_LINE_BYTES >> 20
+        )),
+    }
+}
+
+/// Writes lines until there are no more, and then closes the pipe.
+async fn feed(
+    mut pipe: impl AsyncWrite + Unpin,
+    mut lines: mpsc::UnboundedReceiver<String>,
+) -> io::Result<()> {
+    while let Some(line) = lines.recv().await {
+        match pipe.write_all(line.as_bytes()).await {
+            // The CLI is on its way out, and its output will say why.
+            Err(error) if error.kind() == io::ErrorKind::BrokenPipe => break,
+            written => written?,
+        }
+    }
+    Ok(())
+}
+
+struct Cli {
+    child: Child,
+    outbox: Option<mpsc::UnboundedSender<String>>,
+    tool_outbox: mpsc::UnboundedSender<String>,
+}
+
+impl Cli {
+    async fn converse(
+        &mut self,
+        machine: &mut impl Machine,
+        mut lines: Lines,
+        mut tool_lines: Lines,
+        link: &mut Link,
+    ) -> io::Result<ExitStatus> {
+        let (mut wait, mut deadline) = (None, None);
+        let status = loop {
+            if wait != machine.wait() {
+                wait = machine.wait();
+                deadline = wait.map(|wait| Instant::now() + wait.limit());
+            }
+            let effects = tokio::select! {
+                status = self.child.wait() => break status?,
+                Some(line) = lines.next() => machine.line(&line?),
+                Some(line) = tool_lines.next() => machine.tool_line(&line?),
+                input = link.next_input() => machine.input(input),
+                () = reached(deadline) => {
+                    deadline = None;
+                    machine.time_up()
+                }
+            };
+            self.perform(effects, link).await?;
+        };
+        let linger_until = Instant::now() + PIPE_LINGER;
+        while let Some(line) = timeout_at(linger_until, lines.next()).await.unwrap_or(None) {
+            self.perform(machine.line(&line?), link).await?;
+        }
+        Ok(status)
+    }
+
+    async fn perform(&mut self, effects: Vec<Effect>, link: &Link) -> io::Result<()> {
+        for effect in effects {
+            match effect {
+                Effect::Emit(event) => link.emit(event).await,
+                Effect::PromptRead => link.prompt_was_read().await,
+                Effect::Signal(sign) => link.signal(sign).await,
+                Effect::Write(frame) => post(self.outbox.as_ref(), format!("{frame}\n")),
+                Effect::WriteText(text) => post(self.outbox.as_ref(), text),
+                Effect::WriteToTools(frame) => post(Some(&self.tool_outbox), format!("{frame}\n")),
+                Effect::CloseStdin => self.outbox = None,
+                Effect::Terminate => self.signal(Signal::TERM)?,
+                Effect::Kill => self.signal(Signal::KILL)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// A child has no id once it has been reaped, so this never reaches another process.
+    fn signal(&self, signal: Signal) -> io::Result<()> {
+        let pid = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
+        Ok(pid.map_or(Ok(()), |pid| kill_process(pid, signal))?)
+    }
+}
+
+fn post(outbox: Option<&mpsc::UnboundedSender<String>>, text: String) {
+    if outbox.is_none_or(|outbox| outbox.send(text).is_err()) {
+        tracing::debug!("the CLI's input is closed");
+    }
+}

@@ -1,0 +1,48 @@
+//! The way from an agent's MCP client to its own session: two named pipes in the runner's directory.
+//!
+//! An agent starts an MCP server as a command. This one only copies lines to and from the pipes, so it
+//! needs nothing but `sh`, and no argument of a call can name another session.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tokio::net::unix::pipe;
+
+use crate::Link;
+
+const NAMES: [&str; 2] = ["tools.in", "tools.out"];
+
+/// The shell becomes the reader, so that neither a signal nor the end of stdin leaves one behind to
+/// take the lines of its successor.
+const BRIDGE: &str = r#"exec 3<&0; { cat <&3 >"$1"; kill $$; } >/dev/null 2>&1 & exec cat "$2""#;
+
+pub struct ToolPipes {
+    pub(super) requests: pipe::Receiver,
+    pub(super) responses: pipe::Sender,
+    paths: [PathBuf; 2],
+}
+
+impl ToolPipes {
+    pub async fn create(link: &Link) -> io::Result<Self> {
+        let paths = NAMES.map(|name| link.scratch_dir().join(name));
+        let made = link.command("mkfifo").args(&paths).output().await?;
+        if !made.status.success() {
+            return Err(io::Error::other(String::from_utf8_lossy(&made.stderr).trim().to_owned()));
+        }
+        let requests = pipe::Receiver::from_file(open(&paths[0]).await?)?;
+        let responses = pipe::Sender::from_file(open(&paths[1]).await?)?;
+        Ok(Self { requests, responses, paths })
+    }
+
+    /// The program and the arguments that the agent runs as its MCP server.
+    pub fn server_command(&self) -> (&'static str, Vec<String>) {
+        let paths = self.paths.iter().map(|path| path.to_string_lossy().into_owned());
+        ("/bin/sh", ["-c", BRIDGE, "sh"].map(String::from).into_iter().chain(paths).collect())
+    }
+}
+
+/// For both reading and writing, so that it neither waits for the other end nor ends with it.
+async fn open(path: &Path) -> io::Result<File> {
+    Ok(tokio::fs::OpenOptions::new().read(true).write(true).open(path).await?.into_std().await)
+}

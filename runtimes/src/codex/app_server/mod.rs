@@ -1,0 +1,297 @@
+//! One session with `codex app-server`: setting up its thread, and starting and steering its turns.
+
+mod notifications;
+mod requests;
+
+use std::path::PathBuf;
+
+use coli_protocol::{ConversationId, MessageId, MessageState, SessionKind, Timestamp};
+use serde_json::{Value, json};
+use uuid::Uuid;
+
+use self::requests::Request;
+use super::ledger::Ledger;
+use super::transcript::Transcript;
+use super::{NAME, failure, sandbox, schema};
+use crate::cli::asking::Asking;
+use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, tools};
+use crate::{Brief, Ending, Event, Input};
+
+pub enum Outcome {
+    Ended(Ending),
+    /// Nothing was begun. `messages` came meanwhile, and the runner will not give them again.
+    NoHandshake {
+        reason: String,
+        messages: Vec<(MessageId, String)>,
+    },
+}
+
+/// What a request of ours is for.
+enum Call {
+    Initialize,
+    ReadConfig,
+    OpenThread,
+    StartTurn,
+    Steer(Option<MessageId>),
+    Interrupt,
+}
+
+enum Turn {
+    None,
+    Requested,
+    Running(String),
+}
+
+/// Something for the model, until Codex echoes it. One that a turn ends without is sent again.
+struct Letter {
+    id: Option<MessageId>,
+    text: String,
+    deserves_turn: bool,
+    is_sent: bool,
+}
+
+pub struct Session {
+    brief: Brief,
+    git_dirs: Vec<PathBuf>,
+    /// Makes the ids of its questions differ from those of the task's other sessions.
+    seed: Uuid,
+    course: Course,
+    calls: Calls<Call>,
+    has_handshake: bool,
+    thread: String,
+    model: String,
+    turn: Turn,
+    letters: Vec<Letter>,
+    asking: Asking<Request>,
+    /// The last edit that was begun, which a request for approval does not repeat.
+    last_edit: Value,
+    is_prompt_read: bool,
+    is_compaction_due: bool,
+    retries: u32,
+    /// When the quota window that is spent resets.
+    resets_at: Option<Timestamp>,
+    ledger: Ledger,
+    transcript: Transcript,
+}
+
+impl Session {
+    pub fn start(brief: &Brief, git_dirs: Vec<PathBuf>, seed: Uuid) -> (Self, Vec<Effect>) {
+        let mut session = Self {
+            brief: brief.clone(),
+            git_dirs,
+            seed,
+            course: Course::default(),
+            calls: Calls::default(),
+            has_handshake: false,
+            thread: String::new(),
+            model: String::new(),
+            turn: Turn::None,
+            letters: Vec::new(),
+            asking: Asking::default(),
+            last_edit: Value::Null,
+            is_prompt_read: false,
+            is_compaction_due: brief.kind == SessionKind::Compact,
+            retries: 0,
+            resets_at: None,
+            ledger: Ledger::default(),
+            transcript: Transcript::new(brief.cwd.clone(), brief.output_schema.is_some()),
+        };
+        // Tools of the client's own are in the experimental part of the protocol.
+        let params = json!({"clientInfo": rpc::client_info(), "capabilities": {"experimentalApi": true}});
+        session.call(Call::Initialize, "initialize", params);
+        let opening = session.course.take_effects();
+        (session, opening)
+    }
+
+    fn call(&mut self, purpose: Call, method: &str, params: Value) {
+        self.course.write(self.calls.request(purpose, method, params));
+    }
+
+    fn on_response(&mut self, call: Call, result: Result<Value, Refusal>) {
+        match (call, result) {
+            (Call::Initialize | Call::ReadConfig | Call::OpenThread, _) if self.course.ending().is_some() => {
+            }
+            (Call::Initialize, Ok(_)) => {
+                self.course.write(rpc::notification("initialized", json!({})));
+                self.call(Call::ReadConfig, "config/read", json!({"cwd": self.brief.cwd.to_string_lossy()}));
+            }
+            (Call::ReadConfig, Ok(reply)) => self.open_thread(&reply["config"]),
+            (Call::OpenThread, Ok(reply)) => self.begin(&reply),
+            (Call::OpenThread, Err(refusal)) if failure::is_conversation_lost(&refusal.message) => {
+                self.abort(Ending::ConversationLost);
+            }
+            (Call::Steer(Some(message)), Ok(_))
+                if self.letters.iter().any(|it| it.id.as_ref() == Some(&message)) =>
+            {
+                self.course.emit([Event::Receipt { message, state: MessageState::Accepted }]);
+            }
+            // A refusal means that the turn is over, which a notification says too.
+            (Call::Steer(_) | Call::Interrupt, _) | (Call::StartTurn, Ok(_)) => {}
+            (_, Err(Refusal { message, .. })) => {
+                self.turn = Turn::None;
+                self.abort(Ending::Failed { reason: format!("{NAME} refused the session: {message}") });
+            }
+        }
+    }
+
+    /// A resumed thread has kept its tools, and nothing else. `cwd` is left out, since Codex would mark
+    /// the repository as trusted in the user's config.
+    fn open_thread(&mut self, configured: &Value) {
+        self.has_handshake = true;
+        let access = self.brief.access;
+        let mut config = sandbox::overrides(access, &self.git_dirs, configured);
+        // A tool that is called from a script gives up waiting after half a minute.
+        config.insert("features.code_mode.direct_only_tool_namespaces".to_owned(), json!([tools::SERVER]));
+        let mut params = json!({
+            "model": self.brief.model,
+            "sandbox": sandbox::mode(access),
+            "approvalPolicy": sandbox::approval_policy(access),
+            "approvalsReviewer": "user",
+            "config": config,
+        });
+        if let Some(thread) = &self.brief.resume {
+            (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+            return self.call(Call::OpenThread, "thread/resume", params);
+        }
+        let mut ask = tools::ask_operator();
+        ask["type"] = json!("function");
+        params["dynamicTools"] = json!([
+            {"type": "namespace", "name": tools::SERVER, "description": "The operator of this task.", "tools": [ask]},
+        ]);
+        self.call(Call::OpenThread, "thread/start", params);
+    }
+
+    fn begin(&mut self, reply: &Value) {
+        (self.thread, self.model) =
+            (text(&reply["thread"]["id"]).to_owned(), text(&reply["model"]).to_owned());
+        self.course.phase = Phase::Running;
+        if self.is_compaction_due {
+            self.turn = Turn::Requested;
+            self.call(Call::StartTurn, "thread/compact/start", json!({"threadId": self.thread}));
+        } else {
+            let text = self.brief.prompt.clone();
+            self.letters.insert(0, Letter { id: None, text, deserves_turn: true, is_sent: false });
+        }
+    }
+
+    /// Tells the model something that is not worth a turn of its own.
+    fn remark(&mut self, id: Option<MessageId>, text: String) {
+        self.letters.push(Letter { id, text, deserves_turn: false, is_sent: false });
+    }
+
+    fn send_letters(&mut self) {
+        while self.course.is_running() && !matches!(self.turn, Turn::Requested) {
+            let Some(letter) = self.letters.iter_mut().find(|letter| !letter.is_sent) else { break };
+            letter.is_sent = true;
+            let id = letter.id.clone();
+            let input = json!([{"type": "text", "text": letter.text}]);
+            let mut params = json!({"threadId": self.thread, "input": input, "clientUserMessageId": id});
+            if let Turn::Running(turn) = &self.turn {
+                params["expectedTurnId"] = json!(turn);
+                self.call(Call::Steer(id), "turn/steer", params);
+            } else {
+                params["outputSchema"] = json!(self.brief.output_schema.clone().map(schema::strict));
+                self.turn = Turn::Requested;
+                self.call(Call::StartTurn, "turn/start", params);
+            }
+        }
+    }
+
+    /// Takes the steps that the new state allows, and hands over the effects.
+    fn settle(&mut self) -> Vec<Effect> {
+        self.send_letters();
+        if self.course.is_running() && matches!(self.turn, Turn::None) {
+            self.course.close(match self.is_compaction_due {
+                true => Ending::Failed { reason: format!("{NAME} did not confirm the compaction.") },
+                false => self.transcript.finished(),
+            });
+        }
+        self.course.take_effects()
+    }
+
+    fn on_turn_started(&mut self, id: &str) {
+        self.turn = Turn::Running(id.to_owned());
+        // Only a thread that has had a turn can be resumed.
+        self.course.emit([Event::Conversation { id: ConversationId::new(&self.thread) }, Event::TurnStarted]);
+    }
+
+    fn on_turn_completed(&mut self, turn: &Value) {
+        self.turn = Turn::None;
+        self.course.emit([self.ledger.close_turn(&self.model)]);
+        self.letters.retain(|letter| letter.id.is_some() && letter.deserves_turn);
+        self.letters.iter_mut().for_each(|letter| letter.is_sent = false);
+        match text(&turn["status"]) {
+            _ if !self.course.is_running() => self.course.turn_ended(),
+            "completed" => self.course.emit(self.asking.withdraw(|_| true)),
+            "failed" => self.abort(failure::of_turn(&turn["error"], self.resets_at)),
+            status => self.abort(Ending::Died { reason: format!("{NAME} ended its turn as {status}.") }),
+        }
+    }
+
+    fn abort(&mut self, ending: Ending) {
+        let interrupt = match &self.turn {
+            Turn::Running(turn) => {
+                let params = json!({"threadId": self.thread, "turnId": turn});
+                Some(self.calls.request(Call::Interrupt, "turn/interrupt", params))
+            }
+            Turn::None | Turn::Requested => None,
+        };
+        self.course.abort(ending, interrupt);
+    }
+}
+
+impl Machine for Session {
+    type Outcome = Outcome;
+
+    fn line(&mut self, line: &str) -> Vec<Effect> {
+        match Frame::read(line) {
+            Some(Frame::Response { id, result }) => {
+                if let Some(call) = self.calls.settle(&id) {
+                    self.on_response(call, result);
+                }
+            }
+            Some(Frame::Notification { method, params }) => self.on_notification(&method, &params),
+            Some(Frame::Request { id, method, params }) => self.on_request(id, &method, &params),
+            None => {}
+        }
+        self.settle()
+    }
+
+    fn input(&mut self, input: Input) -> Vec<Effect> {
+        match input {
+            Input::Message { id, text } => {
+                self.letters.push(Letter { id: Some(id), text, deserves_turn: true, is_sent: false });
+            }
+            Input::Notice { id, text } => self.remark(Some(id), text),
+            Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::Stop => self.abort(Ending::Stopped),
+            Input::Answer { .. } | Input::Unknown => {}
+        }
+        self.settle()
+    }
+
+    fn wait(&self) -> Option<Wait> {
+        self.course.wait()
+    }
+
+    fn time_up(&mut self) -> Vec<Effect> {
+        self.course.time_up(NAME);
+        self.settle()
+    }
+
+    fn exited(self, exit: &Exit) -> Outcome {
+        match self.course.ending().unwrap_or_else(|| Ending::Died { reason: exit.describe(NAME) }) {
+            Ending::Died { reason } | Ending::Failed { reason } if !self.has_handshake => {
+                let messages = self.letters.into_iter().filter(|letter| letter.deserves_turn);
+                let messages = messages.filter_map(|letter| Some((letter.id?, letter.text))).collect();
+                Outcome::NoHandshake { reason, messages }
+            }
+            ending => Outcome::Ended(ending),
+        }
+    }
+
+    fn lost(ending: Ending) -> Outcome {
+        Outcome::Ended(ending)
+    }
+}

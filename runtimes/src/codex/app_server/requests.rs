@@ -1,0 +1,131 @@
+//! Codex's requests: approvals, and questions for the operator.
+
+use coli_protocol::{Question, QuestionId};
+use serde_json::{Map, Value, json};
+
+use super::Session;
+use crate::cli::asking::{ALLOW, Asked, DENY, denial, own_questions, permission_question};
+use crate::cli::rpc::{self, items, text};
+use crate::cli::tools::{ASK_OPERATOR, UNREADABLE_QUESTIONS, answers_text};
+use crate::codex::sandbox;
+use crate::codex::transcript::script_of;
+use crate::guard::{NO_PUBLISHING, publishes};
+use crate::{Access, PermissionMode};
+
+/// A request that waits for the operator.
+pub struct Request {
+    pub id: Value,
+    kind: Kind,
+}
+
+enum Kind {
+    /// For a command or an edit.
+    Approval,
+    /// For these rights beyond the sandbox.
+    Permissions(Value),
+    AskOperator,
+    /// Codex's own tool for questions, which has an id for each.
+    UserInput(Vec<String>),
+}
+
+impl Kind {
+    fn verdict(&self, is_allowed: bool) -> Value {
+        match self {
+            Self::Permissions(wanted) => {
+                json!({"permissions": if is_allowed { wanted.clone() } else { json!({}) }})
+            }
+            _ => json!({"decision": if is_allowed { "accept" } else { "decline" }}),
+        }
+    }
+}
+
+impl Session {
+    pub(super) fn on_request(&mut self, id: Value, method: &str, params: &Value) {
+        match method {
+            "item/commandExecution/requestApproval" => self.on_command(id, params),
+            "item/fileChange/requestApproval" => {
+                let paths: Vec<_> =
+                    items(&self.last_edit["changes"]).iter().map(|it| text(&it["path"])).collect();
+                let question = format!("Change these files?\n{}", paths.join("\n"));
+                self.ask_permission(Request { id, kind: Kind::Approval }, question, params);
+            }
+            "item/permissions/requestApproval" => {
+                let wanted = params["permissions"].clone();
+                let question = format!("Widen the sandbox for this turn?\n{wanted:#}");
+                self.ask_permission(Request { id, kind: Kind::Permissions(wanted) }, question, params);
+            }
+            "item/tool/call" if params["tool"] == ASK_OPERATOR => match own_questions(&params["arguments"]) {
+                Some(questions) => self.ask(Request { id, kind: Kind::AskOperator }, false, questions),
+                None => self.course.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
+            },
+            "item/tool/requestUserInput" if let Some(questions) = own_questions(params) => {
+                let ids = items(&params["questions"]).iter().map(|it| text(&it["id"]).to_owned()).collect();
+                self.ask(Request { id, kind: Kind::UserInput(ids) }, false, questions);
+            }
+            "mcpServer/elicitation/request" => {
+                self.course.warn(format!("Declined a prompt of an MCP server: {}", text(&params["message"])));
+                self.course.write(rpc::response(&id, json!({"action": "decline"})));
+            }
+            _ => self.course.write(rpc::unsupported(&id)),
+        }
+    }
+
+    fn on_command(&mut self, id: Value, params: &Value) {
+        let script = script_of(text(&params["command"]));
+        if publishes(&script) {
+            self.course.warn(format!("Refused Bash {script}"));
+            self.remark(None, NO_PUBLISHING.to_owned());
+            self.send_letters();
+            return self.course.write(rpc::response(&id, Kind::Approval.verdict(false)));
+        }
+        let question = match params["networkApprovalContext"]["host"].as_str() {
+            Some(host) => format!("Let this command reach {host}?\n{script}"),
+            None => format!("Run this command outside the sandbox?\n{script}"),
+        };
+        self.ask_permission(Request { id, kind: Kind::Approval }, question, params);
+    }
+
+    fn ask_permission(&mut self, request: Request, question: String, params: &Value) {
+        let is_allowed = match self.brief.access {
+            access if !self.course.is_running() || sandbox::mode(access) == "read-only" => false,
+            Access::Write(PermissionMode::BypassPermissions) => true,
+            _ => {
+                let reason = params["reason"].as_str().map(|reason| format!("\n\nCodex says: {reason}"));
+                let question = permission_question(question + &reason.unwrap_or_default(), None);
+                return self.ask(request, true, vec![question]);
+            }
+        };
+        self.course.write(rpc::response(&request.id, request.kind.verdict(is_allowed)));
+    }
+
+    fn ask(&mut self, request: Request, permission: bool, questions: Vec<Question>) {
+        let id = QuestionId::new(format!("{}-{}", self.seed, request.id));
+        self.course.emit(self.asking.add(Asked { id, permission, questions, request }));
+    }
+
+    pub(super) fn on_answer(&mut self, id: QuestionId, answers: &[String]) {
+        let Some((Asked { questions, request, .. }, events)) = self.asking.answer(id) else { return };
+        let result = match request.kind {
+            Kind::AskOperator => tool_result(true, &answers_text(&questions, answers)),
+            Kind::UserInput(ids) => {
+                let answers = answers.iter().map(|answer| json!({"answers": [answer]}));
+                json!({"answers": Map::from_iter(ids.into_iter().zip(answers))})
+            }
+            kind => {
+                let answer = answers.first().map_or(DENY, String::as_str);
+                if ![ALLOW, DENY].contains(&answer) {
+                    // A decision has no room for a reason, which has to be there before the turn goes on.
+                    self.remark(None, denial(answer));
+                    self.send_letters();
+                }
+                kind.verdict(answer == ALLOW)
+            }
+        };
+        self.course.write(rpc::response(&request.id, result));
+        self.course.emit(events);
+    }
+}
+
+fn tool_result(success: bool, text: &str) -> Value {
+    json!({"success": success, "contentItems": [{"type": "inputText", "text": text}]})
+}
