@@ -90,10 +90,10 @@ fn a_wrong_value_is_told_what_would_be_right() {
             r#"{"runtimes": {"x": {"concurrency": 0}}}"#,
             "`runtimes.x.concurrency` must be a whole number, 1 or more",
         ),
-        (r#"{"runtimes": {"a/b": {"command": "b"}}}"#, "is not a runtime's name."),
+        (r#"{"runtimes": {"a/b": {"command": "b"}}}"#, "`runtimes.a/b` is not a runtime's name."),
         (
             r#"{"runtimes": {"cluade": {}}}"#,
-            "The nearest is `claude`. To add an ACP agent, give it a `command`.",
+            "`runtimes.cluade` is not a known key. The nearest is `claude`. To add an ACP agent, give it a `command`.",
         ),
         (r#"{"contextBands": [60, 100]}"#, "`contextBands[1]` must be a percentage from 1 to 99."),
         (r#"{"contextBands": [0.6]}"#, "`contextBands[0]` must be a whole number"),

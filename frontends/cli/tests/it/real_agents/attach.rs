@@ -6,7 +6,7 @@ use crate::world::Running;
 #[test]
 fn codex_and_gemini_each_open_their_own_conversation() {
     for agent in [Agent::Codex, Agent::Gemini] {
-        let rig = Rig::on(agent, steps([Reply::bash("true").saying("Remember-the-aardvark")]));
+        let rig = Rig::on(agent, steps([]));
         rig.dispatch();
         rig.draft();
         // What a person has clicked through long before their first attach.
@@ -16,7 +16,7 @@ fn codex_and_gemini_each_open_their_own_conversation() {
         let mut attach = rig.world.command(&["attach", "LOC-1"]);
         let mut attach =
             Running::at_terminal(attach.env("TERM", "xterm").env("GEMINI_CLI_TRUST_WORKSPACE", "true"));
-        attach.expect("aardvark");
+        attach.expect("flag.txt");
         assert_eq!(rig.world.task("LOC-1")["spend"][1]["runtime"], runtime_of(agent));
     }
 }

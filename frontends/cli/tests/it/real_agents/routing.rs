@@ -130,7 +130,11 @@ fn an_agent_in_the_config_does_the_work_and_another_the_triage_and_doctor_knows_
     let rig = rig(config, steps([]));
     rig.world.ok(&["run", "Add a --verbose flag"]);
     assert_eq!(each(&rig.draft()["spend"], "runtime"), ["codex", "mine"]);
-    rig.world.coli(&["attach", "LOC-1"]).refuses(1, "mine cannot hand a conversation to a terminal");
+    rig.world
+        .at_terminal(&["attach", "LOC-1"])
+        .finish()
+        .exits(1)
+        .prints("mine cannot hand a conversation to a terminal");
 
     let doctor = rig.world.coli(&["doctor"]).exits(0);
     let doctor = doctor

@@ -20,7 +20,7 @@ fn an_unpriced_agent_is_stopped_mid_turn_at_its_budget_with_a_checkpoint() {
         .exits(3)
         .prints("`budget.taskTokens` is 5000");
     eventually("the checkpoint", || rig.world.json(&["checkpoints", "LOC-1"]).get(0).cloned());
-    rig.world.coli(&["answer", "LOC-1", "maybe"]).refuses(1, "1 to carry on");
+    rig.world.coli(&["answer", "LOC-1", "maybe"]).refuses(2, "1 to carry on");
     rig.world.ok(&["answer", "LOC-1", "1"]);
     rig.draft();
 }
@@ -87,7 +87,7 @@ fn compact_waits_for_the_turn_and_the_conversation_goes_on_from_its_summary() {
     rig.dispatch();
     gate.wait_until_reached();
     eventually("the conversation", || rig.world.task("LOC-1")["conversation"].as_object().map(drop));
-    let mut compact = rig.world.spawn(&["compact", "LOC-1"]);
+    let mut compact = rig.world.at_terminal(&["compact", "LOC-1"]);
     compact.expect("Waiting until LOC-1 is idle");
     gate.release();
     compact.finish().exits(0).prints("is compacted. It is 0% full");
