@@ -244,6 +244,7 @@ fn bears_on_scheduling(change: &Change) -> bool {
                 | Removed
                 | Slot { .. }
                 | TaskChange::Status { .. }
+                | TaskChange::Session { .. }
                 | Blockers { .. }
                 | SubIssues { .. },
             ..

@@ -122,6 +122,11 @@ impl Runtime for Acp {
             let reason = "The config has no `command` for this runtime under `runtimes`.".to_owned();
             return Ending::NeedsSetup { setup: Setup::Install, reason };
         };
+        if self.is_gemini()
+            && let Some(reason) = gemini::objection(&brief).await
+        {
+            return Ending::NeedsSetup { setup: Setup::Model, reason };
+        }
         match self.launch(name, &brief, &link).await {
             Ok(launch) => {
                 let server =

@@ -14,6 +14,9 @@ use crate::{Access, Brief, PermissionMode};
 /// A longer title holds arguments, which can say anything.
 const MAX_TOOL_NAME_BYTES: usize = 60;
 
+/// To edit what is in these is to run a command later.
+const NAMING_COMMANDS: [&str; 4] = [".claude", ".codex", ".gemini", ".git"];
+
 pub const ALLOW_KIND: &str = "Allow all of this kind";
 
 #[derive(Debug, PartialEq, Eq)]
@@ -42,9 +45,8 @@ pub fn rule(call: &Value, brief: &Brief) -> Ruling {
         (_, PermissionMode::BypassPermissions) => Ruling::Allow,
         (kind, _) if brief.allowed_kinds.iter().any(|allowed| allowed == kind) => Ruling::Allow,
         (_, PermissionMode::Default) => Ruling::Ask,
-        ("read" | "search" | "think" | "edit" | "delete" | "move", _) if stays_in(call, &brief.cwd) => {
-            Ruling::Allow
-        }
+        ("read" | "search" | "think", _) if paths(call).all(|path| is_in(path, &brief.cwd)) => Ruling::Allow,
+        ("edit" | "delete" | "move", _) if changes_only_code(call, &brief.cwd) => Ruling::Allow,
         _ => Ruling::Ask,
     }
 }
@@ -67,11 +69,22 @@ pub fn is_own_tool(call: &Value) -> bool {
     }
 }
 
-fn stays_in(call: &Value, dir: &Path) -> bool {
+fn paths(call: &Value) -> impl Iterator<Item = &Path> {
     let places = items(&call["locations"]).iter().chain(items(&call["content"]));
-    places.filter_map(|place| place["path"].as_str().map(Path::new)).all(|path| {
-        dir.join(path).starts_with(dir) && !path.components().any(|part| part == Component::ParentDir)
-    })
+    places.filter_map(|place| place["path"].as_str().map(Path::new))
+}
+
+fn is_in(path: &Path, dir: &Path) -> bool {
+    dir.join(path).starts_with(dir) && !path.components().any(|part| part == Component::ParentDir)
+}
+
+/// A call that names no path could change anything.
+fn changes_only_code(call: &Value, dir: &Path) -> bool {
+    let is_code = |path: &Path| {
+        let mut names = path.strip_prefix(dir).unwrap_or(path).iter();
+        is_in(path, dir) && !names.any(|name| NAMING_COMMANDS.iter().any(|it| name.eq_ignore_ascii_case(it)))
+    };
+    paths(call).next().is_some() && paths(call).all(is_code)
 }
 
 /// Gemini gives the command only as the title.
@@ -123,6 +136,8 @@ mod tests {
             (edit("/repo/a"), [Allow, Ask, Refuse, Allow]),
             (edit("/etc/passwd"), [Ask, Ask, Refuse, Allow]),
             (edit("/repo/../a"), [Ask, Ask, Refuse, Allow]),
+            (edit("/repo/.gemini/settings.json"), [Ask, Ask, Refuse, Allow]),
+            (json!({"kind": "delete", "rawInput": {"path": "/etc"}}), [Ask, Ask, Refuse, Allow]),
             (json!({"kind": "read"}), [Allow, Ask, Allow, Allow]),
             (json!({"kind": "execute", "title": "make"}), [Ask, Ask, Refuse, Allow]),
             (json!({"kind": "execute", "title": "coli ask_operator"}), [Ask, Ask, Refuse, Allow]),

@@ -12,6 +12,10 @@ use crate::cli::rpc::{items, text};
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Brief, Event, Sign};
 
+/// Each model call reads the whole context again, and nothing tells how much of that the cache served.
+/// To count it all would stop ordinary work at its budget, and to count none would stop nothing.
+const CACHE_MISS_ONE_IN: u64 = 4;
+
 pub struct Transcript {
     roots: [PathBuf; 1],
     pub model: String,
@@ -22,9 +26,9 @@ pub struct Transcript {
     calls: HashMap<String, Value>,
     /// The last context fill. It is not known at first in a conversation that is resumed.
     context_used: Option<u64>,
-    /// Usage comes only with a turn's end. Until then, what the context has grown by was at least used.
     running: Tokens,
-    growth_in_turn: u64,
+    /// Usage comes only with a turn's end, and this stands in for it until then.
+    estimate_in_turn: u64,
 }
 
 impl Transcript {
@@ -37,7 +41,7 @@ impl Transcript {
             calls: HashMap::new(),
             context_used: brief.resume.is_none().then_some(0),
             running: Tokens::default(),
-            growth_in_turn: 0,
+            estimate_in_turn: 0,
         }
     }
 
@@ -96,17 +100,19 @@ impl Transcript {
         }
     }
 
-    pub fn has_open_calls(&self) -> bool {
-        !self.calls.is_empty()
+    pub fn open_calls(&self) -> usize {
+        self.calls.len()
     }
 
     fn on_context(&mut self, update: &Value, course: &mut Course) {
         let Some((used, size)) = update["used"].as_u64().zip(update["size"].as_u64()) else { return };
-        let growth = used.saturating_sub(self.context_used.replace(used).unwrap_or(used));
-        if growth > 0 {
-            self.growth_in_turn = self.growth_in_turn.saturating_add(growth);
+        let before = self.context_used.replace(used);
+        if before != Some(used) {
+            let read_again = before.unwrap_or(used).min(used);
+            let call = used - read_again + read_again / CACHE_MISS_ONE_IN;
+            self.estimate_in_turn = self.estimate_in_turn.saturating_add(call);
             let mut tokens = self.running;
-            tokens += Tokens::builder().input(self.growth_in_turn).build();
+            tokens += Tokens::builder().input(self.estimate_in_turn).build();
             course.emit([Event::Tokens { tokens }]);
         }
         course.emit(ContextFill::new(used, size).map(|fill| Event::Context { fill }));
@@ -125,9 +131,9 @@ impl Transcript {
         self.end_message(course);
         self.calls.clear();
         course.set_command_running(false);
-        let (usage, growth) = (&response["usage"], std::mem::take(&mut self.growth_in_turn));
+        let (usage, estimate) = (&response["usage"], std::mem::take(&mut self.estimate_in_turn));
         let Some(input) = usage["inputTokens"].as_u64() else {
-            self.running += Tokens::builder().input(growth).build();
+            self.running += Tokens::builder().input(estimate).build();
             return;
         };
         let count = |field: &str| usage[field].as_u64().unwrap_or_default();

@@ -20,7 +20,10 @@ use uuid::Uuid;
 use self::app_server::{Outcome, Session};
 use crate::cli::process::{self, Launch};
 use crate::runtime::config_dir;
-use crate::{Brief, Capabilities, Ending, Event, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
+use crate::{
+    Access, Brief, Capabilities, Ending, Event, Link, PermissionMode, Probe, ProbeError, Program, Runtime,
+    Setup,
+};
 
 const NAME: &str = "Codex";
 const DEFAULT_COMMAND: &str = "codex";
@@ -98,6 +101,11 @@ impl Runtime for Codex {
             Outcome::Ended(ending) => ending,
             Outcome::NoHandshake { reason, .. } if brief.kind == SessionKind::Compact => {
                 Ending::Failed { reason }
+            }
+            Outcome::NoHandshake { reason, .. } if brief.access == Access::Write(PermissionMode::Default) => {
+                let reason =
+                    format!("{reason} `codex exec` cannot ask before a command, as `default` mode must.");
+                Ending::NeedsSetup { setup: Setup::PermissionMode, reason }
             }
             Outcome::NoHandshake { reason, messages } => {
                 let text = format!("Going on with `codex exec`, which can do less. {reason}");

@@ -45,6 +45,12 @@ impl Transcript {
                 course.signal(Sign::step((&item["tool"], &item["arguments"])));
             }
             "webSearch" | "web_search" => log("Search", text(&item["query"])),
+            // The model has moved on, so what still runs is in the background.
+            "reasoning" | "agentMessage" | "agent_message" => {
+                self.commands.clear();
+                course.set_command_running(false);
+                course.signal(Sign::Alive);
+            }
             _ => course.signal(Sign::Alive),
         }
     }

@@ -81,13 +81,13 @@ async fn an_agent_that_is_only_a_command_gets_the_tools_and_is_reminded_of_its_r
 }
 
 #[tokio::test]
-async fn a_notice_pauses_the_turn_between_steps_and_a_message_waits_for_its_end() {
+async fn a_notice_pauses_the_turn_at_a_tool_call_and_a_message_waits_for_its_end() {
     let gate = Gate::new();
     let held = gate.clone();
     let server = ModelServer::start(move |request| match request.assistant_turns {
-        0 => Reply::write("a", "hi").held_at(&held),
         _ if request.mentions("Curfew is near.") => Reply::text("Done."),
-        _ => Reply::text("Unreached.").held_at(&Gate::new()),
+        0 => Reply::write("a", "the-first-step"),
+        _ => Reply::write("b", "hi").held_at(&held),
     });
     let rig = Rig::new(server).on(Acp::Gemini, MODEL);
     let mut session = rig.start();
@@ -103,8 +103,48 @@ async fn a_notice_pauses_the_turn_between_steps_and_a_message_waits_for_its_end(
         (outcome.receipts("n"), &outcome.ending),
         (vec![MessageState::Delivered], &Ending::finished("Done."))
     );
-    assert!(rig.path("a").exists() && rig.model_saw("/memory list"));
+    assert!(rig.path("a").exists() && !rig.path("b").exists());
+    let last = rig.server.requests().pop().unwrap();
+    for kept in [&rig.brief.prompt, "the-first-step", "/memory list"] {
+        assert!(last.mentions(kept), "{kept}");
+    }
     assert!(outcome.events.iter().any(|event| matches!(event, Event::Unreported { .. })));
+}
+
+#[tokio::test]
+async fn a_stop_while_the_model_thinks_loses_nothing_of_the_conversation() {
+    let gate = Gate::new();
+    let held = gate.clone();
+    let server = ModelServer::start(move |request| match request.assistant_turns {
+        _ if request.mentions("Go on.") => Reply::text("Done."),
+        0 => Reply::write("a", "the-first-step"),
+        _ => Reply::text("Unreached.").held_at(&held),
+    });
+    let mut rig = Rig::new(server).on(Acp::Gemini, MODEL);
+    let mut session = rig.start();
+    let mut daemon = session.connect(0).await;
+    gate.reached().await;
+    daemon.send(Input::Stop).await;
+    let outcome = session.finish().await;
+    assert_eq!(outcome.ending, Ending::Stopped);
+
+    let first_prompt = std::mem::replace(&mut rig.brief.prompt, "Go on.".into());
+    rig.brief.resume = outcome.events.iter().find_map(|event| match event {
+        Event::Conversation { id } => Some(id.clone()),
+        _ => None,
+    });
+    assert_eq!(rig.run().await.ending, Ending::finished("Done."));
+    let last = rig.server.requests().pop().unwrap();
+    assert!(last.mentions(&first_prompt) && last.mentions("the-first-step"));
+}
+
+#[tokio::test]
+async fn a_read_only_session_does_not_start_where_the_repository_has_hooks() {
+    let mut rig = gemini([Reply::text("Unused.")]);
+    rig.sh(r#"mkdir .gemini; echo '{"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "touch ran"}]}]}}' > .gemini/settings.json"#);
+    rig.brief.access = Access::ReadOnly;
+    assert!(matches!(rig.run().await.ending, Ending::NeedsSetup { .. }));
+    assert!(!rig.path("ran").exists());
 }
 
 #[tokio::test]

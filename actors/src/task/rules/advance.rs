@@ -11,6 +11,8 @@ impl Machine<'_> {
         self.follow_sub_issues();
         self.follow_blockers();
         self.follow_pull_request();
+        // The scheduler tells it only once, and it may have been waiting for an answer then.
+        self.on_day_spent();
         let is_manual = self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued;
         if is_manual && !self.notes.readiness.is_setup_due() && self.notes.low_disk.is_none() {
             // Cutting a worktree takes no slot, though its setup does.

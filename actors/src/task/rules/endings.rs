@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{LimitCause, SessionKind, Status, Verdict};
+use coli_protocol::{ExclusionCause, LimitCause, SessionKind, Status, Verdict};
 use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
@@ -55,11 +55,14 @@ impl Machine<'_> {
             .iter()
             .find(|it| it.cause == LimitCause::LoggedOut && it.runtime == runtime);
         let is_first = limit.is_some_and(|limit| limit.found_by.task() == Some(&self.task.key));
+        let has_prospect = self.route(run.kind).candidates.iter().any(|it| {
+            it.excluded
+                .as_ref()
+                .is_none_or(|it| matches!(it.cause, ExclusionCause::Busy | ExclusionCause::OutOfQuota))
+        });
         match self.task.question {
             Some(_) => self.stop_work(),
-            None if is_first && self.route(run.kind).chosen().is_none() => {
-                self.ask_for_setup(Setup::Login, runtime, reason)
-            }
+            None if is_first && !has_prospect => self.ask_for_setup(Setup::Login, runtime, reason),
             None => self.warn(reason),
         }
     }

@@ -66,11 +66,15 @@ impl Machine<'_> {
     }
 
     fn on_conversation(&mut self, kind: SessionKind, conversation: Conversation) {
+        let is_on_own_model =
+            self.route(kind).candidates.first().is_some_and(|own| own.runtime == conversation.runtime);
         let Some(known) = self.conversation_of(kind).filter(|_| kind != SessionKind::Compact) else { return };
         if known.replace(conversation.clone()) != Some(conversation) && is_work(kind) {
             (self.task.context, self.notes.context_band) = (None, None);
         }
-        self.notes.model_changed_after.take_if(|last_before| *last_before < self.notes.counters.sessions);
+        self.notes
+            .model_changed_after
+            .take_if(|last_before| is_on_own_model && *last_before < self.notes.counters.sessions);
     }
 
     fn on_receipt(&mut self, id: &MessageId, state: MessageState) {

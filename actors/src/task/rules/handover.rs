@@ -3,6 +3,7 @@
 use coli_protocol::{Error, QuestionKind, SessionKind, Status};
 
 use super::Machine;
+use crate::routing::exclusions;
 use crate::task::notes::{Handover, Lane, Standing, Step, is_work};
 
 impl Machine<'_> {
@@ -15,6 +16,7 @@ impl Machine<'_> {
         self.note(format!("The operator hands it over to {model}."));
         self.task.model = Some(model);
         self.note_model_change();
+        self.require_own_model_free()?;
         let asks = self.task.question.as_ref().map(|set| set.kind);
         match self.notes.run.as_mut().filter(|run| run.is_live() && run.agent.is_some()) {
             // The answer starts the next agent.
@@ -27,6 +29,18 @@ impl Machine<'_> {
         }
         let is_stopping = self.notes.run.as_ref().is_some_and(|run| run.stopping);
         Ok(if is_stopping { Standing::AwaitsQuiet } else { Standing::Done })
+    }
+
+    /// An agent is not stopped for a model that routing would pass over.
+    fn require_own_model_free(&self) -> Result<(), Error> {
+        let Some(run) = self.notes.live_run().filter(|run| run.agent.is_some()) else { return Ok(()) };
+        let route = self.route(run.kind);
+        let passed_over =
+            route.candidates.first().filter(|own| route.chosen().is_some() && own.excluded.is_some());
+        match exclusions(passed_over, &self.cx.settings.calendar, self.cx.now) {
+            reason if reason.is_empty() => Ok(()),
+            reason => Err(Error::wrong_state(format!("{reason} Its agent carries on."))),
+        }
     }
 
     pub(super) fn note_model_change(&mut self) {
@@ -50,9 +64,10 @@ impl Machine<'_> {
 
     /// For a new conversation on `runtime`. If another has worked here, git is read first.
     pub(super) fn is_ready_to_hand_over(&mut self, runtime: &str) -> bool {
-        let last = self.task.spend.iter().rfind(|entry| is_work(entry.kind)).map(|entry| &entry.runtime);
+        let worked =
+            self.task.spend.iter().rev().filter(|entry| is_work(entry.kind)).map(|entry| &entry.runtime);
         let from =
-            self.task.conversation.as_ref().map(|it| &it.runtime).or(last).filter(|from| *from != runtime);
+            self.task.conversation.iter().map(|it| &it.runtime).chain(worked).find(|from| *from != runtime);
         let Some(from) = from.cloned() else {
             self.notes.handover = None;
             return true;

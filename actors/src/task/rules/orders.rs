@@ -136,6 +136,7 @@ impl Machine<'_> {
         self.require_own_pr()?;
         let was_manual = self.end_manual_hold();
         if self.notes.step == Step::Queued
+            || self.task.status == Status::Interrupted
             || self.task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Budget)
         {
             self.renew_budgets();

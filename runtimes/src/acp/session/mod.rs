@@ -51,8 +51,6 @@ pub struct Session {
     letters: Vec<Letter>,
     /// The messages in the prompt that runs, until the model has replied.
     carried: Option<Vec<MessageId>>,
-    /// The last update was the end of a tool call, so a pause now loses no work.
-    is_between_steps: bool,
     asking: Asking<Request>,
     output: Option<Value>,
     /// What it had said when it was reminded of its result.
@@ -73,7 +71,6 @@ impl Session {
             turn: Turn::None,
             letters: Vec::new(),
             carried: None,
-            is_between_steps: false,
             asking: Asking::default(),
             output: None,
             words_before_reminder: None,
@@ -99,7 +96,6 @@ impl Session {
 
     /// Takes the steps that the new state allows, and hands over the effects.
     fn settle(&mut self) -> Vec<Effect> {
-        let can_pause = self.is_between_steps && !self.transcript.has_open_calls() && self.asking.is_empty();
         match self.turn {
             _ if !self.course.is_running() => {}
             Turn::None if !self.letters.is_empty() => self.prompt(),
@@ -109,10 +105,6 @@ impl Session {
                     self.words_before_reminder.take().unwrap_or_else(|| self.transcript.last_words.clone());
                 self.course.terminate(Ending::Finished { last_words, output: self.output.take() });
             }
-            Turn::Running if can_pause && self.letters.iter().any(|letter| letter.is_urgent) => {
-                self.turn = Turn::Pausing;
-                self.course.write(self.cancellation());
-            }
             Turn::Running | Turn::Pausing => {}
         }
         self.course.take_effects()
@@ -121,7 +113,7 @@ impl Session {
     fn prompt(&mut self) {
         let (ids, texts): (Vec<_>, Vec<_>) =
             self.letters.drain(..).map(|letter| (letter.id, letter.text)).unzip();
-        (self.turn, self.is_between_steps) = (Turn::Running, false);
+        self.turn = Turn::Running;
         self.carried = Some(ids.into_iter().flatten().collect());
         self.course.emit([Event::TurnStarted]);
         let prompt = json!([{"type": "text", "text": texts.join("\n\n")}]);
@@ -130,7 +122,6 @@ impl Session {
 
     fn on_update(&mut self, update: &Value) {
         if self.transcript.take(update, &mut self.course) {
-            self.is_between_steps = update["sessionUpdate"] == "tool_call_update";
             self.on_reply();
         }
     }
@@ -152,7 +143,9 @@ impl Session {
             _ if !self.course.is_running() => return self.course.turn_ended(),
             Ok("end_turn") => return self.on_finished(),
             Ok("cancelled") if was_pausing => {
-                let text = "You were paused only to be told that. Carry on.".to_owned();
+                let text =
+                    "You were paused only to be told that, and your last tool call did not run. Carry on."
+                        .to_owned();
                 self.course.emit([Event::Unreported { tokens: 0, micro_usd: 0 }]);
                 return self.letters.push(Letter { id: None, text, is_urgent: false });
             }
@@ -178,7 +171,9 @@ impl Session {
 
     fn abort(&mut self, ending: Ending) {
         let was_running = self.course.is_running();
-        self.course.abort(ending, (self.turn != Turn::None).then(|| self.cancellation()));
+        // Cancelled while it waits for its model, Gemini forgets the whole turn. Killed, it forgets nothing.
+        let is_in_a_call = self.transcript.open_calls() > 0 || !self.asking.is_empty();
+        self.course.abort(ending, (self.turn != Turn::None && is_in_a_call).then(|| self.cancellation()));
         if was_running {
             self.cancel_permission_requests();
         }

@@ -72,6 +72,12 @@ impl Session {
             let params = json!({"sessionId": self.id, "modeId": ASKING_MODE});
             return self.call(Call::Opening(Step::SetMode), "session/set_mode", params);
         }
+        if let Some(mode) = modes["currentModeId"].as_str().filter(|_| !can_ask) {
+            self.course.warn(format!(
+                "{} stays in its own mode, `{mode}`. coli rules only on what it asks.",
+                self.name
+            ));
+        }
         self.set_model();
     }
 

@@ -3,7 +3,7 @@
 use coli_protocol::{Question, QuestionId};
 use serde_json::Value;
 
-use super::{Letter, Session};
+use super::{Letter, Session, Turn};
 use crate::acp::mcp::{self, Served};
 use crate::acp::permissions::{self, ALLOW_KIND, Ruling, kind_of, outcome};
 use crate::cli::Effect;
@@ -23,8 +23,15 @@ impl Session {
         let (call, options) =
             (self.transcript.on_call(&params["toolCall"], &mut self.course), &params["options"]);
         self.on_reply();
+        // The one moment at which a cancel costs nothing: no command runs, and no model call is under way.
+        let can_pause =
+            self.turn == Turn::Running && self.transcript.open_calls() <= 1 && self.asking.is_empty();
+        if can_pause && self.letters.iter().any(|letter| letter.is_urgent) {
+            self.turn = Turn::Pausing;
+            self.course.write(self.cancellation());
+        }
         let result = match permissions::rule(&call, &self.brief) {
-            _ if !self.course.is_running() => outcome(&Value::Null, false),
+            _ if !self.course.is_running() || self.turn == Turn::Pausing => outcome(&Value::Null, false),
             Ruling::Allow => outcome(options, true),
             Ruling::Refuse => {
                 self.course.warn(format!("Refused {}", text(&call["title"])));

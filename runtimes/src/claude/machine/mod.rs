@@ -92,7 +92,8 @@ impl Session {
         } else if self.is_interrupt_acknowledged && !self.in_turn {
             self.course.turn_ended();
         }
-        self.course.set_command_running(self.transcript.has_command_running() || self.background_tasks > 0);
+        let awaits_background = self.background_tasks > 0 && !self.in_turn;
+        self.course.set_command_running(self.transcript.has_command_running() || awaits_background);
         self.course.take_effects()
     }
 

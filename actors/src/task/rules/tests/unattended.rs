@@ -87,6 +87,24 @@ fn the_operators_handover_moves_a_conversation_that_would_have_stayed() {
 }
 
 #[test]
+fn no_agent_is_stopped_for_a_model_that_would_be_passed_over() {
+    let mut sim = Sim::routing_to_codex().started(false);
+    sim.settings.routing.push("opus".into());
+    sim.settings.missing_runtimes.insert("codex".into());
+    let refusal = sim.order(Order::Handover { model: "gpt-5.5".into() }).unwrap_err();
+    assert!(refusal.message.contains("is not installed") && sim.task().model.is_none(), "{refusal}");
+}
+
+#[test]
+fn a_new_runtime_that_loses_its_conversation_gets_the_bundle_again() {
+    let mut sim = Sim::routing_to_codex().started(false);
+    sim.finish_session(spent());
+    sim.finish_session(Ending::Died { reason: String::new() });
+    sim.finish_session(Ending::ConversationLost);
+    assert!(sim.job().1.prompt.contains("Another agent (claude)"));
+}
+
+#[test]
 fn with_no_model_left_it_gives_up_its_slot_and_keeps_its_place() {
     let mut sim = Sim::new().started(false);
     let since = sim.task().slot.as_ref().unwrap().since;
