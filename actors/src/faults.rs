@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, IssueKey, ProposalId};
+use coli_protocol::{Error, IssueKey, ProposalId, ReviewKey};
 use serde::{Deserialize, Serialize};
 
 use crate::owner::{self, supervisor};
@@ -21,12 +21,14 @@ pub enum Fault {
     Entities,
     TrackerPoller,
     ForgePoller,
+    ReviewPoller,
     RetentionPoller,
     Repo(PathBuf),
     Task(IssueKey),
     /// The session that this task runs.
     Session(IssueKey),
     Proposal(ProposalId),
+    Review(ReviewKey),
 }
 
 /// Rides in the message that crashes an actor. The unwinding drops it, which tells the caller.
@@ -49,6 +51,13 @@ impl Fault {
             Self::Entities => world.tasks.call(supervisor::Message::Crash).await,
             Self::TrackerPoller => world.tracker_poller.call(pollers::Message::Crash).await,
             Self::ForgePoller => world.forge_poller.call(pollers::Message::Crash).await,
+            Self::ReviewPoller => world.review_poller.call(pollers::Message::Crash).await,
+            Self::Review(key) => {
+                world
+                    .reviews
+                    .call(|wire| supervisor::Message::Forward { key, message: owner::Message::Crash(wire) })
+                    .await
+            }
             Self::RetentionPoller => world.retention_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {
                 let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };

@@ -1,4 +1,4 @@
-//! coli's actor tree: the registry, the scheduler, and an actor for each task, session, repository
+//! coli's actor tree: the registry, the scheduler, and an actor for each task, review, session, repository
 //! and poller. Each decides in pure functions and acts in a thin shell.
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
@@ -20,6 +20,7 @@ mod prompts;
 mod proposal;
 mod registry;
 mod repo;
+mod review;
 mod root;
 mod routing;
 mod scheduler;
@@ -29,6 +30,7 @@ mod supervision;
 mod task;
 mod teardown;
 mod text;
+mod todo;
 mod tree;
 mod world;
 
@@ -39,5 +41,7 @@ pub use faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::{Feed, Store};
-pub use settings::{Budget, Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings};
+pub use settings::{
+    Budget, Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
+};
 pub use tree::{Parts, Tree, TreeError};

@@ -37,19 +37,24 @@ pub enum Service {
     Registry,
     Tasks,
     Proposals,
+    Reviews,
+    Todo,
     Scheduler,
     Poller(Source),
 }
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 7] = [
+    const ALL: [Self; 10] = [
         Self::Registry,
         Self::Tasks,
         Self::Proposals,
+        Self::Reviews,
+        Self::Todo,
         Self::Scheduler,
         Self::Poller(Source::Tracker),
         Self::Poller(Source::Forge),
+        Self::Poller(Source::Reviews),
         Self::Poller(Source::Retention),
     ];
 }
@@ -165,6 +170,8 @@ impl Root {
             Service::Registry => spawn_at(&world.registry.address, RegistryActor(shared), myself).await,
             Service::Tasks => spawn_at(&world.tasks, Entities(shared, PhantomData), myself).await,
             Service::Proposals => spawn_at(&world.proposals, Entities(shared, PhantomData), myself).await,
+            Service::Reviews => spawn_at(&world.reviews, Entities(shared, PhantomData), myself).await,
+            Service::Todo => spawn_at(&world.todo, Entities(shared, PhantomData), myself).await,
             Service::Scheduler => spawn_at(&world.scheduler, Scheduler(shared), myself).await,
             Service::Poller(source) => {
                 spawn_at(source.address(world), Poller { world: shared, source }, myself).await

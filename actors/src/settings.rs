@@ -62,6 +62,26 @@ pub struct Settings {
     pub agent_permission_mode: PermissionMode,
     pub attach_permission_mode: PermissionMode,
     pub deny_tools: Vec<String>,
+    pub signoff: Option<Signoff>,
+    pub todo: TodoSettings,
+}
+
+/// What marks an agent's words in a posted review.
+#[derive(Debug, Clone)]
+pub struct Signoff {
+    pub text: String,
+    pub is_for_body_only: bool,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct TodoSettings {
+    pub enabled: bool,
+    /// Replaces coli's own words on how to weigh things.
+    pub prompt: Option<String>,
+    /// Zero is only on request.
+    pub refresh: Duration,
+    /// A pull request that is untouched for this long stops its review's clock. Zero is never.
+    pub stale: Duration,
 }
 
 /// Costs are in millionths of a US dollar.

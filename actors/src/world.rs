@@ -1,9 +1,9 @@
 //! What the actors of one engine share: the providers, the settings, and each other's addresses.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, Task};
+use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task};
 use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
 use coli_providers::git::{Git, Tenant};
@@ -18,7 +18,7 @@ use crate::ports::Leases;
 use crate::registry::Registry;
 use crate::session::Runners;
 use crate::task::{News, Order};
-use crate::{Agents, Settings, pollers, proposal, repo, root, scheduler, task};
+use crate::{Agents, Settings, pollers, proposal, repo, review, root, scheduler, task, todo};
 
 pub struct World {
     /// Marks the branches and worktrees that this store made.
@@ -37,9 +37,12 @@ pub struct World {
     pub root: Address<root::Message>,
     pub tasks: Address<supervisor::Message<task::Record>>,
     pub proposals: Address<supervisor::Message<proposal::Record>>,
+    pub reviews: Address<supervisor::Message<review::Record>>,
+    pub todo: Address<supervisor::Message<todo::Record>>,
     pub scheduler: Address<scheduler::Message>,
     pub tracker_poller: Address<pollers::Message>,
     pub forge_poller: Address<pollers::Message>,
+    pub review_poller: Address<pollers::Message>,
     pub retention_poller: Address<pollers::Message>,
 }
 
@@ -105,6 +108,14 @@ impl World {
         })
     }
 
+    /// For an agent that has no repository to look at.
+    pub async fn empty_dir(&self) -> Result<PathBuf, Error> {
+        let dir = self.runners.dir_of(&SessionId::new("empty"));
+        let made = self.host.write(&dir.join(".keep"), &[]).await;
+        made.map(|()| dir)
+            .map_err(|cause| Error::unavailable(format!("Cannot make a directory for the agent: {cause}.")))
+    }
+
     /// Runs git writes on the repository's actor: one at a time, and each to its end even if the
     /// caller stops waiting.
     pub async fn write_repo<T: Send + 'static>(
@@ -125,6 +136,9 @@ impl World {
         self.root.close();
         self.tasks.close();
         self.proposals.close();
+        self.reviews.close();
+        self.todo.close();
+        self.review_poller.close();
         self.scheduler.close();
         self.tracker_poller.close();
         self.forge_poller.close();

@@ -5,7 +5,9 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use coli_actors::{Agents, Budget, Calendar, Checks, ForKind, RepoOptions, RepoSettings, Settings};
+use coli_actors::{
+    Agents, Budget, Calendar, Checks, ForKind, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
+};
 use coli_providers::secrets::Secrets;
 use coli_runtimes::Program;
 use coli_runtimes::runner::Check;
@@ -13,7 +15,9 @@ use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
 use crate::accounts::{Accounts, root_of};
-use crate::config::{CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig};
+use crate::config::{
+    CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig, SignoffScope,
+};
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
     let (source, path) = (source.clone().with_runtimes(names(agents)), source.dir.clone());
@@ -133,6 +137,16 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         agent_permission_mode: config.agent_permission_mode,
         attach_permission_mode: config.attach_permission_mode,
         deny_tools: config.deny_tools.clone(),
+        signoff: config
+            .pr_signoff
+            .clone()
+            .map(|text| Signoff { text, is_for_body_only: config.pr_signoff_scope == SignoffScope::Body }),
+        todo: TodoSettings {
+            enabled: config.todo.enabled,
+            prompt: config.todo.prompt.clone(),
+            refresh: config.todo.refresh,
+            stale: config.todo.stale,
+        },
     })
 }
 

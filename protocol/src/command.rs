@@ -9,8 +9,8 @@ use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    InvalidKey, IssueFilter, IssueKey, Milestone, NewIssue, Placement, ProjectHealth, ProposalId,
-    ProposalKind, Proposed, QuestionId, Timestamp, Version,
+    Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, Placement, ProjectHealth,
+    ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey, ReviewVerdict, Timestamp, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -221,6 +221,88 @@ pub enum Command {
         key: IssueKey,
     },
 
+    /// Asks the forges for news first. Gives `Reviews`.
+    ListReviews,
+    /// Gives `Review`.
+    GetReview {
+        key: ReviewKey,
+    },
+    /// Has an agent review a pull request or a task's change, or do its next round. Gives `Review` at
+    /// once, as do the other commands that change one.
+    StartReview {
+        key: ReviewKey,
+        /// This and `instructions` stay on the review, for all its sessions.
+        #[serde(default, skip_serializing_if = "Patch::is_keep")]
+        model: Patch,
+        #[serde(default, skip_serializing_if = "Patch::is_keep")]
+        instructions: Patch,
+    },
+    /// Says something in the conversation that wrote the review.
+    ChatReview {
+        key: ReviewKey,
+        text: String,
+    },
+    /// The answer becomes a finding at those lines.
+    AskReview {
+        key: ReviewKey,
+        #[serde(flatten)]
+        question: LineQuestion,
+    },
+    /// Puts `new` in the place of `old`. Without `old` it adds, and without `new` it drops.
+    EditFinding {
+        key: ReviewKey,
+        old: Option<Finding>,
+        new: Option<Finding>,
+    },
+    /// The change that was reviewed. Gives `Diff`.
+    ReviewDiff {
+        key: ReviewKey,
+    },
+    /// Gives `ReviewPreview`.
+    PreviewReview {
+        key: ReviewKey,
+        #[serde(default)]
+        verdict: ReviewVerdict,
+        /// The operator's own words, for the end of the body.
+        note: Option<String>,
+    },
+    /// Posts what `PreviewReview` shows. Replies once the forge has it.
+    PostReview {
+        key: ReviewKey,
+        #[serde(default)]
+        verdict: ReviewVerdict,
+        note: Option<String>,
+        /// If given, the command is refused unless the preview still has this hash.
+        shown: Option<String>,
+        /// The preview's `unsent_review`, which is then deleted.
+        discard_unsent: Option<u64>,
+    },
+    /// Sends findings on a task's change to that task's agent.
+    SendFindings {
+        key: IssueKey,
+        /// By default, all that ask for something.
+        findings: Option<Vec<Finding>>,
+    },
+    /// Stops a review's agent, or its attempts to post. Its document stays.
+    CancelReview {
+        key: ReviewKey,
+    },
+    /// Removes a review with its worktree. Gives `Done`.
+    ForgetReview {
+        key: ReviewKey,
+    },
+
+    /// Gathers and scores what needs the operator. Gives `Todo` at once, and a delta brings the ranking.
+    RefreshTodo {
+        /// Whether an agent ranks it then.
+        #[serde(default = "yes")]
+        rank: bool,
+    },
+    /// The list as it was last gathered. Gives `Todo`.
+    GetTodo,
+    /// Stops the ranking, and keeps the list. Gives `Todo`.
+    CancelRanking,
+
     /// The worktrees of every repository that coli has worked in. Gives `Worktrees`.
     ListWorktrees {
         /// Outranks `worktreeRetentionDays`.
@@ -283,6 +365,11 @@ impl Command {
                 | Self::ListProjects
                 | Self::GetProject { .. }
                 | Self::ListTasks
+                | Self::ListReviews
+                | Self::GetTodo
+                | Self::GetReview { .. }
+                | Self::ReviewDiff { .. }
+                | Self::PreviewReview { .. }
                 | Self::GetTask { .. }
                 | Self::Logs { .. }
                 | Self::Diff { .. }

@@ -4,8 +4,8 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    HealthChange, IssueKey, ProposalChange, ProposalId, ScheduleChange, SessionChange, SessionId, TaskChange,
-    Version,
+    HealthChange, IssueKey, ProposalChange, ProposalId, ReviewChange, ReviewKey, ScheduleChange,
+    SessionChange, SessionId, TaskChange, TodoChange, Version,
 };
 
 /// A change that has been stored, with its place in the global order.
@@ -39,6 +39,13 @@ pub enum Change {
     Proposal {
         key: ProposalId,
         change: ProposalChange,
+    },
+    Review {
+        key: ReviewKey,
+        change: ReviewChange,
+    },
+    Todo {
+        change: TodoChange,
     },
     Schedule {
         change: ScheduleChange,

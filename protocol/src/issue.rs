@@ -36,6 +36,8 @@ pub struct Issue {
     pub project: Option<String>,
     /// The milestone's name.
     pub milestone: Option<String>,
+    /// A calendar day, `YYYY-MM-DD`, in no time zone.
+    pub due_date: Option<String>,
     /// The branch name that the tracker suggests.
     pub branch_name: Option<String>,
     pub url: Option<String>,

@@ -9,6 +9,9 @@ mod command;
 mod delta;
 mod error;
 mod evidence;
+mod finding;
+#[doc(hidden)]
+pub mod findings_fence;
 mod frames;
 mod housekeeping;
 mod ids;
@@ -16,12 +19,17 @@ mod issue;
 mod maintenance;
 mod message;
 mod mirror;
+mod need;
 mod outcome;
+#[doc(hidden)]
+pub mod patch;
 mod project;
 mod proposal;
 mod pull_request;
 mod question;
 mod quota;
+mod review;
+mod review_key;
 mod route;
 mod schedule;
 mod session;
@@ -30,6 +38,7 @@ mod state;
 mod task;
 mod task_change;
 mod time;
+mod todo;
 mod triage;
 mod wire;
 
@@ -39,6 +48,9 @@ pub use command::{Command, Dispatch, DispatchOptions, EditTask, MAX_TEXT_BYTES, 
 pub use delta::{ApplyError, Change, Delta};
 pub use error::{Error, ErrorCode};
 pub use evidence::{Criterion, Evidence, Flag, FlagKind, Judgement, Trial, TrialOutcome};
+pub use finding::{
+    Finding, FindingAuthor, FindingSeverity, InlineComment, ReviewPayload, ReviewPreview, ReviewVerdict,
+};
 pub use frames::Frames;
 pub use housekeeping::{Backup, Checkpoint, WorktreeReport, WorktreeStanding};
 pub use ids::{
@@ -49,6 +61,7 @@ pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, Ne
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Sender};
 pub use mirror::{Mirror, MirrorError, Update};
+pub use need::Need;
 pub use outcome::{
     ActivityPage, Attachment, Capability, ConfigReport, EngineStatus, LoggedActivity, Outcome, Wait,
     WaitReason,
@@ -60,6 +73,10 @@ pub use pull_request::{
 };
 pub use question::{Choice, MAX_QUESTIONS, Question, QuestionKind, QuestionSet};
 pub use quota::{Limit, LimitCause, QuotaWindow};
+pub use review::{
+    Exchange, LineQuestion, PostedReview, REVIEW_FILE, Review, ReviewChange, ReviewStatus, ReviewedPull,
+};
+pub use review_key::{InvalidReviewKey, ReviewKey};
 pub use route::{Candidate, Demand, Exclusion, ExclusionCause, Route, Score};
 pub use schedule::{Grant, Health, HealthChange, Outage, Pause, Schedule, ScheduleChange, Trouble};
 pub use session::{
@@ -70,6 +87,7 @@ pub use state::{Snapshot, State};
 pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};
 pub use task_change::TaskChange;
 pub use time::Timestamp;
+pub use todo::{Todo, TodoChange, TodoFact, TodoItem, TodoSubject, Urgency};
 pub use triage::{Difficulty, SplitItem, Triage, Verdict, Verification};
 pub use wire::{
     ClientHello, FINGERPRINT, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable,

@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Issue, IssueKey,
-    Limit, Pause, Project, ProjectUpdate, Proposal, QuotaWindow, Route, Task, Team, Timestamp, Version,
-    WorktreeReport,
+    Limit, Pause, Project, ProjectUpdate, Proposal, QuotaWindow, Review, ReviewPreview, Route, Task, Team,
+    Timestamp, Todo, Version, WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -42,6 +42,10 @@ pub enum Outcome {
     Backup(Backup),
     Audit { audit: Vec<AuditEntry> },
     AuditVerdict(AuditVerdict),
+    Review { review: Box<Review> },
+    Reviews { reviews: Vec<Review> },
+    ReviewPreview { preview: Box<ReviewPreview> },
+    Todo { todo: Box<Todo> },
     // Any object matches this one, so it stays last.
     Done {},
 }

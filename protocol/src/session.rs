@@ -6,7 +6,7 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, IssueKey, ProposalId, SessionId, Timestamp, Tokens};
+use crate::{ConversationId, IssueKey, ProposalId, ReviewKey, SessionId, Timestamp, Tokens};
 
 /// How many lines of activity a record keeps. The rest are a paged query.
 const RECENT_ACTIVITY: usize = 5;
@@ -62,6 +62,8 @@ impl ContextFill {
 pub enum Owner {
     Task(IssueKey),
     Proposal(ProposalId),
+    Review(ReviewKey),
+    Todo,
 }
 
 impl Owner {
@@ -75,6 +77,8 @@ impl fmt::Display for Owner {
         match self {
             Self::Task(key) => key.fmt(f),
             Self::Proposal(id) => id.fmt(f),
+            Self::Review(key) => key.fmt(f),
+            Self::Todo => f.pad("todo"),
         }
     }
 }
@@ -108,6 +112,10 @@ pub enum SessionKind {
     DraftProject,
     /// A read-only judgement of the diff against the acceptance criteria.
     Verify,
+    /// A round of a review, or a reply in its conversation.
+    Review,
+    /// The ranking of the todo list.
+    Todo,
     /// The runtime's own compaction of the task's conversation.
     Compact,
     /// The repository's `setup` command.

@@ -8,8 +8,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApplyError, Change, Health, HealthChange, IssueKey, Proposal, ProposalChange, ProposalId, Schedule,
-    Session, SessionChange, SessionId, Task, TaskChange, Version,
+    ApplyError, Change, Health, HealthChange, IssueKey, Proposal, ProposalChange, ProposalId, Review,
+    ReviewChange, ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task, TaskChange, Todo,
+    TodoChange, Version,
 };
 
 /// The [`State`] as it stood at one version.
@@ -36,6 +37,9 @@ pub struct State {
     sessions: BTreeMap<SessionId, Box<Session>>,
     #[serde(with = "as_list")]
     proposals: BTreeMap<ProposalId, Box<Proposal>>,
+    #[serde(with = "as_list")]
+    reviews: BTreeMap<ReviewKey, Arc<Review>>,
+    todo: Option<Box<Todo>>,
     schedule: Schedule,
     health: Vec<Health>,
 }
@@ -71,6 +75,25 @@ impl State {
         self.proposals.get(id).map(Box::as_ref)
     }
 
+    pub fn reviews(&self) -> impl Iterator<Item = &Review> {
+        self.reviews.values().map(Arc::as_ref)
+    }
+
+    pub fn review(&self, key: &ReviewKey) -> Option<&Review> {
+        self.reviews.get(key).map(Arc::as_ref)
+    }
+
+    /// Absent until it is first gathered.
+    pub fn todo(&self) -> Option<&Todo> {
+        self.todo.as_deref()
+    }
+
+    /// The ledger's entries that are no task's.
+    pub fn spend_outside_tasks(&self) -> impl Iterator<Item = &Spend> {
+        let ledgers = self.proposals().map(|it| &it.spend).chain(self.reviews().map(|it| &it.spend));
+        ledgers.chain(self.todo().map(|it| &it.spend)).flatten()
+    }
+
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }
@@ -100,9 +123,17 @@ impl State {
                 ProposalChange::Removed => drop(self.proposals.remove(key).ok_or_else(|| missing(key))?),
                 ProposalChange::Unknown => {}
             },
+            Change::Review { key, change } => match change {
+                ReviewChange::Saved { review, .. } => {
+                    drop(self.reviews.insert(key.clone(), Arc::new(Review::clone(review))))
+                }
+                ReviewChange::Removed => drop(self.reviews.remove(key).ok_or_else(|| missing(key))?),
+                ReviewChange::Unknown => {}
+            },
+            Change::Todo { change: TodoChange::Saved { todo } } => self.todo = Some(todo.clone()),
             Change::Schedule { change } => self.schedule.apply(change),
             Change::Health { key, change } => self.apply_health(key, change),
-            Change::Unknown => {}
+            Change::Todo { change: TodoChange::Unknown } | Change::Unknown => {}
         }
         Ok(())
     }
@@ -141,7 +172,7 @@ mod as_list {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::{IssueKey, Proposal, ProposalId, Session, SessionId, Task};
+    use crate::{IssueKey, Proposal, ProposalId, Review, ReviewKey, Session, SessionId, Task};
 
     pub trait Keyed {
         type Key: Ord;
@@ -159,6 +190,13 @@ mod as_list {
         type Key = ProposalId;
         fn key(&self) -> ProposalId {
             self.id.clone()
+        }
+    }
+
+    impl Keyed for Review {
+        type Key = ReviewKey;
+        fn key(&self) -> ReviewKey {
+            self.key.clone()
         }
     }
 

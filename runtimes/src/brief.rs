@@ -53,7 +53,19 @@ pub struct Brief {
 pub enum Access {
     /// It reads, and can change nothing, whatever it is told.
     ReadOnly,
+    /// It reads a checkout that is not to be trusted, and can change nothing but the
+    /// [review's document](coli_protocol::REVIEW_FILE).
+    Review,
+    /// It has its prompt, and no tool to learn or change anything with.
+    NoTools,
     Write(PermissionMode),
+}
+
+impl Access {
+    /// Whether it may neither change the code nor run what the agent's settings name.
+    pub fn is_confined(self) -> bool {
+        !matches!(self, Self::Write(_))
+    }
 }
 
 /// How much an agent does without asking. The names are Claude Code's.

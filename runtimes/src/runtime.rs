@@ -36,6 +36,9 @@ pub struct Capabilities {
     /// It enforces [`Access::ReadOnly`](crate::Access). Otherwise triage is skipped.
     #[builder(default)]
     pub read_only: bool,
+    /// It can write a review's document and nothing else. Otherwise the document comes with its result.
+    #[builder(default)]
+    pub live_review: bool,
     /// It gives a result that follows a schema. Otherwise triage is skipped, and a draft is
     /// described by the agent's last words.
     #[builder(default)]
@@ -67,6 +70,7 @@ impl Capabilities {
             ("resume", self.resume),
             ("attach", self.attach),
             ("read-only", self.read_only),
+            ("live review", self.live_review),
             ("structured output", self.structured_output),
             ("deny rules", self.deny_rules),
             ("cost", self.cost),

@@ -36,6 +36,26 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         }
         Command::Handover { model, .. } => options(Some(model), None),
         Command::Edit(edit) => options(set_by(&edit.model), set_by(&edit.instructions)),
+        Command::StartReview { model, instructions, .. } => options(set_by(model), set_by(instructions)),
+        Command::ChatReview { text, .. } if text.trim().is_empty() => {
+            Err(Error::bad_request("The message is empty."))
+        }
+        Command::ChatReview { text: message, .. } => text("message", Some(message)),
+        Command::AskReview { question: ask, .. } if ask.from == 0 || ask.from > ask.to => Err(
+            Error::bad_request(format!("Lines {} to {} are no range. They count from 1.", ask.from, ask.to)),
+        ),
+        Command::AskReview { question: ask, .. } => text("file's name", Some(&ask.file))
+            .and(text("question", ask.question.as_deref()))
+            .and(options(ask.model.as_deref(), None)),
+        Command::EditFinding { old: None, new: None, .. } => {
+            Err(Error::bad_request("Give the `old` finding, the `new` one, or both."))
+        }
+        Command::EditFinding { new: Some(new), .. } if new.comment.trim().is_empty() => {
+            Err(Error::bad_request("A finding needs a comment."))
+        }
+        Command::PreviewReview { note, .. } | Command::PostReview { note, .. } => {
+            text("note", note.as_deref())
+        }
         _ => Ok(()),
     }
 }

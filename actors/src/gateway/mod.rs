@@ -8,6 +8,7 @@ mod idempotency;
 mod limits;
 mod proposals;
 mod repos;
+mod reviews;
 mod tasks;
 mod tracker;
 
@@ -25,7 +26,7 @@ use crate::proposal::Request;
 use crate::registry::Entity;
 use crate::task::Order;
 use crate::world::World;
-use crate::{Collector, Feed, Settings, scheduler, session};
+use crate::{Collector, Feed, Settings, scheduler, session, todo};
 
 #[derive(Clone)]
 pub struct Gateway {
@@ -104,7 +105,7 @@ impl Gateway {
         if let Err(error) = self.reconsider_pull_requests().await {
             tracing::warn!(%error, "some tasks will heed the new settings only with their next news");
         }
-        for source in [Source::Tracker, Source::Forge, Source::Retention] {
+        for source in [Source::Tracker, Source::Forge, Source::Reviews, Source::Retention] {
             source.nudge(&self.world).await;
         }
     }
@@ -115,6 +116,8 @@ impl Gateway {
         let (id, slots) = (mint(), self.load().await?.schedule.slots);
         let orders = slots.iter().map(|grant| self.world.order(&grant.key, &id, Order::Suspend));
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
+        self.suspend_reviews(&id).await?;
+        todo::stop_ranking(&self.world, &id).await?;
         self.suspend_proposals(&id).await
     }
 
@@ -242,9 +245,19 @@ impl Gateway {
             Command::Refresh => {
                 // The forge first: a merge may have closed an issue, and is then no cancellation.
                 let forge = Source::Forge.refresh(&self.world).await;
-                forge.and(Source::Tracker.refresh(&self.world).await)
+                let tracker = Source::Tracker.refresh(&self.world).await;
+                forge.and(tracker).and(Source::Reviews.refresh(&self.world).await)
             }
-            _ => Err(Error::bad_request("That command is for a connection to the engine.")),
+            Command::RefreshTodo { rank } => {
+                todo::refresh(&self.world, id, rank).await?;
+                return todo::outcome(&self.world).await;
+            }
+            Command::GetTodo => return todo::outcome(&self.world).await,
+            Command::CancelRanking => {
+                todo::stop_ranking(&self.world, id).await?;
+                return todo::outcome(&self.world).await;
+            }
+            command => return Box::pin(self.route_review(id, command)).await,
         };
         done.map(|()| Outcome::Done {})
     }

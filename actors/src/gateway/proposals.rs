@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use coli_protocol::{Error, OperationId, Outcome, Pause, Proposal, ProposalId, ProposalState, Proposed};
+use coli_protocol::{Error, OperationId, Outcome, Proposal, ProposalId, ProposalState, Proposed};
 
 use super::Gateway;
 use crate::owner::{self, Input};
@@ -15,15 +15,10 @@ impl Gateway {
         request: Request,
         root: Option<&Path>,
     ) -> Result<Outcome, Error> {
-        if self.load().await?.schedule.pause == Some(Pause::Requested) {
-            return Err(Error::wrong_state(
-                "coli is paused, so no agent starts. `coli unpause` comes first.",
-            ));
-        }
         // An issue can be written without the code, so standing in the wrong place is no refusal.
         let place = match self.choose_repo(None, root).await {
             Ok(Some(repo)) => Place { dir: repo.path, repo: Some(repo.name) },
-            Ok(None) | Err(_) => Place { dir: self.empty_dir().await?, repo: None },
+            Ok(None) | Err(_) => Place { dir: self.world.empty_dir().await?, repo: None },
         };
         let proposal = ProposalId::new(format!("p-{id:.8}"));
         self.tell_proposal(&proposal, id, Order::Write(request, place)).await
@@ -88,12 +83,5 @@ impl Gateway {
 
     async fn proposal(&self, id: &ProposalId) -> Result<Proposal, Error> {
         Ok(owner::load::<Record>(&self.world, id).await?.ok_or_else(|| no_proposal(id))?.proposal)
-    }
-
-    async fn empty_dir(&self) -> Result<std::path::PathBuf, Error> {
-        let dir = self.world.runners.dir_of(&coli_protocol::SessionId::new("empty"));
-        let made = self.world.host.write(&dir.join(".keep"), &[]).await;
-        made.map(|()| dir)
-            .map_err(|cause| Error::unavailable(format!("Cannot make a directory for the agent: {cause}.")))
     }
 }

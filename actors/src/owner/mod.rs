@@ -3,6 +3,7 @@
 //! A kind brings only its rules, its duties and their effects.
 
 mod actor;
+pub mod consultation;
 pub mod supervisor;
 
 use std::fmt::Display;

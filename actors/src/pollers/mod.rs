@@ -3,6 +3,7 @@
 
 mod forge;
 mod retention;
+mod reviews;
 mod sweep;
 mod tracker;
 
@@ -22,13 +23,17 @@ use crate::supervision::Backoff;
 use crate::task::News;
 use crate::world::World;
 
+/// A search is dear, and a request for a review can wait a few minutes.
+const POLLS_PER_SEARCH: u32 = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Source {
     Tracker,
     Forge,
-    /// The clock, by which finished tasks expire.
+    /// Requests for a review, and news of what has been reviewed.
+    Reviews,
+    /// The clock, by which finished tasks expire and the todo list is renewed.
     Retention,
 }
 
@@ -37,6 +42,7 @@ impl Source {
         match self {
             Self::Tracker => &world.tracker_poller,
             Self::Forge => &world.forge_poller,
+            Self::Reviews => &world.review_poller,
             Self::Retention => &world.retention_poller,
         }
     }
@@ -57,6 +63,7 @@ impl Source {
         match self {
             Self::Tracker => "tracker",
             Self::Forge => "forge",
+            Self::Reviews => "reviews",
             Self::Retention => "retention",
         }
     }
@@ -113,7 +120,8 @@ impl Actor for Poller {
         clock.failures = if outage.is_some() { clock.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
-        let interval = self.world.settings().poll_interval;
+        let polls = if self.source == Source::Reviews { POLLS_PER_SEARCH } else { 1 };
+        let interval = self.world.settings().poll_interval.saturating_mul(polls);
         let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
         let wait = outage.flatten().map_or(backoff.after(clock.failures), |wait| wait.max(interval));
         clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -135,9 +143,14 @@ impl Poller {
         let world = &self.world;
         match self.source {
             Source::Forge => return forge::poll(world).await,
+            Source::Reviews => return reviews::poll(world).await,
             Source::Retention => {
                 let store = ("store".to_owned(), world.registry.require_all_readable());
-                return Ok(vec![store, ("retention".to_owned(), retention::sweep(world).await)]);
+                return Ok(vec![
+                    store,
+                    ("retention".to_owned(), retention::sweep(world).await),
+                    ("todo".to_owned(), crate::todo::refresh_if_due(world).await),
+                ]);
             }
             Source::Tracker => {}
         }

@@ -17,7 +17,7 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 12] = templates![
+const TEMPLATES: [(&str, &str); 14] = templates![
     "context.md",
     "operator.md",
     "errand.md",
@@ -25,6 +25,8 @@ const TEMPLATES: [(&str, &str); 12] = templates![
     "handover.md",
     "nudge.md",
     "proposal.md",
+    "review.md",
+    "todo.md",
     "triage.md",
     "triage_resumed.md",
     "verify.md",
@@ -43,6 +45,8 @@ pub enum BriefingError {
 #[derive(Debug, Clone, Copy)]
 pub enum Prompt {
     Proposal,
+    Review,
+    Todo,
     Triage,
     TriageResumed,
     Verify,
@@ -63,6 +67,8 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
     }
     let name = match prompt {
         Prompt::Proposal => "proposal.md",
+        Prompt::Review => "review.md",
+        Prompt::Todo => "todo.md",
         Prompt::Triage => "triage.md",
         Prompt::TriageResumed => "triage_resumed.md",
         Prompt::Verify => "verify.md",
@@ -82,7 +88,7 @@ pub fn schema_of<T: JsonSchema>() -> serde_json::Value {
     settings.with_transform(no_format).into_generator().into_root_schema_for::<T>().to_value()
 }
 
-fn quote(text: &str) -> String {
+pub fn quote(text: &str) -> String {
     let text = text.trim_matches(['\r', '\n']).replace("\r\n", "\n");
     let lines = text.split(['\n', '\r', '\u{b}', '\u{c}', '\u{85}', '\u{2028}', '\u{2029}']);
     lines.map(|line| format!("> {line}").trim_end().to_owned()).collect::<Vec<_>>().join("\n")

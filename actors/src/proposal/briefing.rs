@@ -1,17 +1,15 @@
 //! What a proposal's session is asked, and how its result is read. The field comments here are the
 //! descriptions that the model reads in each schema.
 
-use coli_protocol::{
-    Milestone, NewIssue, Owner, Placement, Priority, ProposalKind, Proposed, Session, SessionKind,
-};
-use coli_runtimes::runner::Job;
-use coli_runtimes::{Access, Brief};
+use coli_protocol::{Milestone, NewIssue, Owner, Placement, Priority, ProposalKind, Proposed, SessionKind};
+use coli_runtimes::Access;
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
 use crate::Settings;
+use crate::owner::consultation::Matter;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 use crate::text::{clip, one_line};
@@ -49,7 +47,7 @@ pub fn commission(
     Record { proposal, notes }: &Record,
     settings: &Settings,
 ) -> Result<Commission, BriefingError> {
-    let (id, agent) = proposal.session.clone().zip(notes.agent.clone()).ok_or(BriefingError::Unprepared)?;
+    let consultation = notes.consultation.as_ref().ok_or(BriefingError::Unprepared)?;
     let (owner, kind) = (Owner::Proposal(proposal.id.clone()), session_kind(proposal.kind));
     let values = json!({
         "kind": proposal.kind,
@@ -62,32 +60,15 @@ pub fn commission(
     } else {
         schema_of::<IssueResult>()
     };
-    let brief = Brief::builder()
-        .owner(owner.clone())
-        .title(name(&proposal.sentence))
-        .kind(kind)
-        .cwd(&notes.place.dir)
-        .prompt(prompts::render(Prompt::Proposal, &values)?)
-        .maybe_model(agent.model.clone())
-        .maybe_fallback_model(agent.fallback_model)
-        .access(Access::ReadOnly)
-        .deny_tools(settings.deny_tools.clone())
-        .output_schema(schema)
-        .maybe_program(settings.programs.get(&agent.runtime).cloned())
-        .build();
-    let session =
-        Session::builder().id(id).owner(owner).kind(kind).runtime(&agent.runtime).maybe_model(agent.model);
-    Ok(Commission {
-        session: session.started_at(proposal.created_at).build(),
-        job: Job::Agent {
-            runtime: agent.runtime,
-            brief: Box::new(brief),
-            carries: Vec::new(),
-            bounds: settings.bounds(0, 0),
-        },
-        variables: [].into(),
-        applied: notes.applied,
-    })
+    let matter = Matter {
+        owner,
+        title: name(&proposal.sentence),
+        cwd: &notes.place.dir,
+        access: Access::ReadOnly,
+        prompt: prompts::render(Prompt::Proposal, &values)?,
+        output_schema: schema,
+    };
+    Ok(consultation.commission(matter, settings))
 }
 
 pub fn read_result(

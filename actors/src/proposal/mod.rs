@@ -8,22 +8,18 @@ mod rules;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{
-    Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, QuestionId, SessionId,
-};
+use coli_protocol::{Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, SessionId};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
+use crate::owner::consultation::Consultation;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
-use crate::routing::Assignment;
 use crate::session::{self, Commission};
 use crate::world::World;
 use crate::{Agents, Settings};
-
-const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
@@ -36,11 +32,7 @@ pub struct Record {
 pub struct Notes {
     place: Place,
     placement: Placement,
-    agent: Option<Assignment>,
-    /// The number of the session's last event that was applied.
-    applied: u64,
-    /// What the agent has asked, and how many questions that holds.
-    asked: Option<(QuestionId, usize)>,
+    consultation: Option<Consultation>,
     leftover: Option<SessionId>,
 }
 
@@ -123,9 +115,7 @@ impl Kind for Record {
     }
 
     fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        let answer =
-            |(id, count)| coli_runtimes::Input::Answer { id, answers: vec![NOBODY_THERE.to_owned(); count] };
-        Vec::from_iter(self.notes.asked.clone().map(answer))
+        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
     }
 
     fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {

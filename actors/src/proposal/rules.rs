@@ -2,14 +2,12 @@
 
 use coli_protocol::{
     Change, Error, ErrorCode, Proposal, ProposalChange, ProposalId, ProposalKind, ProposalState, SessionId,
-    Spend,
 };
-use coli_runtimes::runner::Numbered;
-use coli_runtimes::{Ending, Event};
+use coli_runtimes::Ending;
 
 use super::{Notes, Order, Place, Record, Request, briefing, no_proposal};
+use crate::owner::consultation::{Consultation, failure, require_unpaused};
 use crate::owner::{Context, Decision, Input};
-use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
 
 pub fn decide(
     id: &ProposalId,
@@ -34,31 +32,28 @@ fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> R
     if kind == ProposalKind::Project && !cx.tracker.projects {
         return Err(unsupported("This tracker has no projects."));
     }
-    let want = Want {
-        kind: briefing::session_kind(kind),
-        model: model.as_deref(),
-        difficulty: None,
-        stay_on: None,
-        seat: Seat::Exempt,
-    };
-    let route = cx.router().route(&want);
-    let agent = Assignment::of(&route).ok_or_else(|| {
-        let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
-        Error::new(code, exclusions(&route.candidates, &cx.settings.calendar, cx.now))
-    })?;
+    require_unpaused(cx)?;
     let session = SessionId::new(format!("{id}.1"));
-    let entry =
-        Spend::builder().session(session.clone()).kind(briefing::session_kind(kind)).runtime(&agent.runtime);
+    let consultation = Consultation::begin(
+        session.clone(),
+        briefing::session_kind(kind),
+        model.as_deref(),
+        (None, false),
+        cx,
+    )?;
     let proposal = Proposal::builder()
         .id(id.clone())
         .kind(kind)
         .sentence(sentence)
         .state(ProposalState::Writing)
         .session(session)
-        .spend(vec![entry.maybe_model(agent.model.clone()).started_at(cx.now).build()])
+        .spend(vec![consultation.ledger_entry()])
         .created_at(cx.now)
         .build();
-    Ok(Record { proposal, notes: Notes { place, placement, agent: Some(agent), ..Notes::default() } })
+    Ok(Record {
+        proposal,
+        notes: Notes { place, placement, consultation: Some(consultation), leftover: None },
+    })
 }
 
 impl Record {
@@ -83,12 +78,12 @@ impl Record {
             Input::Abandoned { cause } if is_writing => {
                 self.conclude(failed(format!("coli kept crashing on it: {cause}.")), cx)
             }
-            Input::Events { events, .. } => {
-                for Numbered { number, event, .. } in events {
-                    if self.proposal.session.is_some() && self.notes.applied < number {
-                        self.notes.applied = number;
-                        self.on_event(event, cx);
-                    }
+            Input::Events { session, events } => {
+                let consultation = self.notes.consultation.as_mut();
+                if let Some(ending) =
+                    consultation.and_then(|it| it.take(&session, events, &mut self.proposal.spend))
+                {
+                    self.conclude(outcome(self, ending, cx), cx);
                 }
             }
             Input::Progress { result, .. } => {
@@ -103,26 +98,11 @@ impl Record {
         Ok(())
     }
 
-    fn on_event(&mut self, event: Event, cx: &Context<'_>) {
-        let Some(entry) = self.proposal.spend.last_mut() else { return };
-        match event {
-            Event::TurnStarted => entry.incomplete = true,
-            Event::TurnEnded { usage } => {
-                entry.incomplete = false;
-                usage.iter().for_each(|usage| entry.add(usage));
-            }
-            Event::Unreported { .. } => entry.incomplete = true,
-            Event::Asked { id, questions, .. } => self.notes.asked = Some((id, questions.len())),
-            Event::Ended { ending } => self.conclude(outcome(self, ending, cx), cx),
-            _ => {}
-        }
-    }
-
     fn conclude(&mut self, state: ProposalState, cx: &Context<'_>) {
         self.proposal.state = state;
-        if let Some(session) = self.proposal.session.take() {
-            self.notes.leftover = Some(session);
-            self.proposal.spend.iter_mut().for_each(|entry| entry.ended_at = Some(cx.now));
+        self.proposal.session = None;
+        if let Some(consultation) = self.notes.consultation.take() {
+            self.notes.leftover = Some(consultation.close(&mut self.proposal.spend, cx.now));
         }
     }
 }
@@ -136,8 +116,7 @@ fn outcome(record: &Record, ending: Ending, cx: &Context<'_>) -> ProposalState {
                 Err(cause) => failed(format!("The agent gave no {kind} ({cause}).")),
             }
         }
-        Ending::OverBudget => failed("It has spent the whole `budget` of a task."),
-        ending => failed(ending.reason().unwrap_or("The agent ended before it had finished.")),
+        ending => failed(failure(&ending)),
     }
 }
 

@@ -258,5 +258,7 @@ fn bears_on_costs(change: &Change) -> bool {
         Change::Task { change: TaskChange::Spend { .. }, .. }
             | Change::Session { change: SessionChange::Cost { .. }, .. }
             | Change::Proposal { .. }
+            | Change::Review { .. }
+            | Change::Todo { .. }
     )
 }

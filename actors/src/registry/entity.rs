@@ -3,8 +3,8 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, SessionChange, SessionId, State,
-    TaskChange,
+    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, ReviewChange, ReviewKey,
+    SessionChange, SessionId, State, TaskChange, TodoChange,
 };
 
 /// Something with one owner, one revision and one row in the store.
@@ -13,6 +13,8 @@ pub enum Entity {
     Task(IssueKey),
     Session(SessionId),
     Proposal(ProposalId),
+    Review(ReviewKey),
+    Todo,
     Schedule,
     Health(String),
 }
@@ -27,6 +29,8 @@ impl Entity {
             Change::Task { key, .. } => Some(Self::Task(key.clone())),
             Change::Session { key, .. } => Some(Self::Session(key.clone())),
             Change::Proposal { key, .. } => Some(Self::Proposal(key.clone())),
+            Change::Review { key, .. } => Some(Self::Review(key.clone())),
+            Change::Todo { .. } => Some(Self::Todo),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
             _ => None,
@@ -40,7 +44,8 @@ impl Entity {
             Some(("session", id)) => Some(Self::Session(SessionId::new(id))),
             Some(("proposal", id)) => Some(Self::Proposal(ProposalId::new(id))),
             Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
-            _ => (key == "schedule").then_some(Self::Schedule),
+            Some(("review", key)) => key.parse().ok().map(Self::Review),
+            _ => [Self::Schedule, Self::Todo].into_iter().find(|entity| entity.to_string() == key),
         }
     }
 
@@ -60,6 +65,15 @@ impl Entity {
                 key: id.clone(),
                 change: ProposalChange::Saved { proposal: Box::new(proposal.clone()) },
             })),
+            Self::Review(key) => Vec::from_iter(state.review(key).map(|review| Change::Review {
+                key: key.clone(),
+                change: ReviewChange::Saved { review: Box::new(review.clone()), is_turn_over: false },
+            })),
+            Self::Todo => Vec::from_iter(
+                state
+                    .todo()
+                    .map(|todo| Change::Todo { change: TodoChange::Saved { todo: Box::new(todo.clone()) } }),
+            ),
             Self::Schedule => {
                 state.schedule().as_changes().into_iter().map(|change| Change::Schedule { change }).collect()
             }
@@ -87,6 +101,8 @@ impl fmt::Display for Entity {
             Self::Task(key) => write!(f, "task/{key}"),
             Self::Session(id) => write!(f, "session/{id}"),
             Self::Proposal(id) => write!(f, "proposal/{id}"),
+            Self::Review(key) => write!(f, "review/{key}"),
+            Self::Todo => f.write_str("todo"),
             Self::Schedule => f.write_str("schedule"),
             Self::Health(poller) => write!(f, "health/{poller}"),
         }

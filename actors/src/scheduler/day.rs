@@ -12,8 +12,7 @@ pub fn spent_until(state: &State, settings: &Settings, now: Timestamp) -> Option
         let running = entry.ended_at.is_none().then(|| state.session(&entry.session)?.cost_micro_usd);
         entry.cost_micro_usd.max(running.flatten()).unwrap_or_default()
     };
-    let entries =
-        state.tasks().flat_map(|task| &task.spend).chain(state.proposals().flat_map(|it| &it.spend));
+    let entries = state.tasks().flat_map(|task| &task.spend).chain(state.spend_outside_tasks());
     let today = entries.filter(|entry| entry.ended_at.is_none_or(|ended| ended >= start));
     (today.map(cost).fold(0, u64::saturating_add) >= budget).then_some(end)
 }

@@ -53,7 +53,9 @@ pub async fn write(service: &Service, file: PathBuf) -> Result<Backup, Error> {
     let finishing = blocking(move || {
         drop(store);
         source.iter().try_for_each(|source| stage_config(source, staging.path()))?;
-        let conversations: Vec<_> = state.tasks().filter_map(|task| task.conversation.as_ref()).collect();
+        let of_reviews = state.reviews().flat_map(|review| &review.conversation);
+        let conversations: Vec<_> =
+            state.tasks().flat_map(|task| &task.conversation).chain(of_reviews).collect();
         stage_transcripts(&agents, &dirs, &conversations, staging.path())?;
         pack(&manifest, staging.path(), &file)?;
         summary(file, &manifest, staging.path(), state.tasks().count())

@@ -10,6 +10,7 @@ use super::read::{DAY, GB, GENERAL, MINUTE, SECOND};
 use super::services::MASK;
 use super::{
     ApiUrl, BudgetConfig, CheckConfig, CommandConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig,
+    TodoConfig,
 };
 
 impl Config {
@@ -58,6 +59,9 @@ impl Config {
             "maxOpenPrs": self.max_open_prs,
             "retentionDays": in_units(self.retention, DAY),
             "verify": self.verify,
+            "prSignoff": self.pr_signoff,
+            "prSignoffScope": self.pr_signoff_scope,
+            "todo": todo(&self.todo),
             "minFreeDiskGb": number(self.min_free_disk_bytes as f64 / GB as f64),
             "worktreeRetentionDays": in_units(self.worktree_retention, DAY),
             "notifications": self.notifications,
@@ -98,6 +102,15 @@ fn budget(budget: &BudgetConfig) -> Value {
         "taskTokens": budget.task_tokens.unwrap_or_default(),
         "dayUsd": number(budget.day_usd.unwrap_or_default()),
     })
+}
+
+fn todo(todo: &TodoConfig) -> Value {
+    without_nulls(json!({
+        "enabled": todo.enabled,
+        "prompt": todo.prompt,
+        "refreshMinutes": in_units(todo.refresh, MINUTE),
+        "staleDays": in_units(todo.stale, DAY),
+    }))
 }
 
 fn command(command: &CommandConfig) -> Value {

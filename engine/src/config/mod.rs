@@ -15,6 +15,7 @@ mod source;
 mod syntax;
 #[cfg(test)]
 mod tests;
+mod todo;
 mod unsupported;
 
 use std::collections::BTreeMap;
@@ -29,6 +30,7 @@ pub use repos::{CheckConfig, CommandConfig, ForgeKind, RepoConfig, RepoDefaults}
 pub use runtimes::RuntimeConfig;
 pub use services::{ApiUrl, InvalidApiUrl, Secret};
 pub use source::{ConfigSource, DEFAULT_CONTEXT, check_context_name};
+pub use todo::TodoConfig;
 
 /// Every setting. One that was [loaded](ConfigSource::load) is valid, with its paths resolved.
 #[derive(Debug, Clone, PartialEq)]
@@ -93,6 +95,10 @@ pub struct Config {
     pub max_open_prs: Option<u32>,
     /// Whether a fresh session judges each change against triage's acceptance criteria.
     pub verify: bool,
+    /// Marks the agent's words in a posted review.
+    pub pr_signoff: Option<String>,
+    pub pr_signoff_scope: SignoffScope,
+    pub todo: TodoConfig,
     /// No worktree is made on a disk that has less than this free.
     pub min_free_disk_bytes: u64,
     /// How long a finished task is kept. Zero is for ever.
@@ -146,6 +152,9 @@ impl Default for Config {
             auto_dispatch_labels: BTreeMap::new(),
             max_open_prs: None,
             verify: false,
+            pr_signoff: None,
+            pr_signoff_scope: SignoffScope::All,
+            todo: TodoConfig::default(),
             min_free_disk_bytes: 2 * read::GB,
             retention: 30 * read::DAY,
             worktree_retention: 7 * read::DAY,
@@ -184,6 +193,16 @@ impl Config {
         };
         fixed(self) != fixed(first)
     }
+}
+
+/// Where [`Config::pr_signoff`] goes.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum SignoffScope {
+    /// On the agent's inline comments, and on a body that quotes it.
+    All,
+    Body,
 }
 
 /// Where issues live.

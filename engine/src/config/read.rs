@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::error::Result;
 use super::node::{Fields, Layer, Node};
-use super::{Config, PerKind, Provider, Secret, budget, repos, runtimes, services};
+use super::{Config, PerKind, Provider, Secret, SignoffScope, budget, repos, runtimes, services, todo};
 
 pub(super) const DAY: Duration = Duration::from_hours(24);
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
@@ -55,6 +55,9 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "autoDispatchLabels",
     "maxOpenPrs",
     "verify",
+    "prSignoff",
+    "prSignoffScope",
+    "todo",
     "minFreeDiskGb",
     "retentionDays",
     "worktreeRetentionDays",
@@ -83,6 +86,8 @@ const KINDS: &[&str] = &[
 
 const PROVIDERS: &[(&str, Provider)] =
     &[("sqlite", Provider::Sqlite), ("linear", Provider::Linear), ("github", Provider::Github)];
+
+const SIGNOFF_SCOPES: &[(&str, SignoffScope)] = &[("all", SignoffScope::All), ("body", SignoffScope::Body)];
 
 const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
     ("auto", PermissionMode::Auto),
@@ -146,6 +151,11 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
         max_open_prs: keys.read("maxOpenPrs", |node| node.count(1))?,
         retention: keys.read("retentionDays", |node| node.duration(DAY))?.unwrap_or(default.retention),
         verify: flag("verify", default.verify)?,
+        pr_signoff: keys.read("prSignoff", prose)?.filter(|text| !text.is_empty()),
+        pr_signoff_scope: keys
+            .read("prSignoffScope", |node| node.choice(SIGNOFF_SCOPES))?
+            .unwrap_or(default.pr_signoff_scope),
+        todo: keys.read("todo", todo::read)?.unwrap_or(default.todo),
         min_free_disk_bytes: keys
             .read("minFreeDiskGb", Node::amount)?
             .map_or(default.min_free_disk_bytes, |gigabytes| (gigabytes * GB as f64) as u64),
@@ -227,7 +237,7 @@ fn chain(node: &Node) -> Result<Vec<String>> {
     Ok(names.filter(|name| !name.is_empty()).map(str::to_owned).collect())
 }
 
-fn prose(node: &Node) -> Result<String> {
+pub(super) fn prose(node: &Node) -> Result<String> {
     Ok(lines(node)?.join("\n").trim().to_owned())
 }
 

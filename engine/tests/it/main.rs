@@ -24,7 +24,9 @@ mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
 mod repositories;
+mod self_review;
 mod stores;
+mod todo;
 mod triage;
 mod unattended;
 mod wire;

@@ -13,6 +13,7 @@ mod error;
 mod feed;
 mod queries;
 pub mod restraints;
+pub mod reviews;
 pub mod wording;
 
 pub use client::{Client, Event, Ticket};

@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use coli_protocol::{
     ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Checkpoint, Command, Comment, Document,
-    EngineStatus, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Project, ProjectUpdate, Proposal, Task,
-    Team, Version, Wait,
+    EngineStatus, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Project, ProjectUpdate, Proposal, Review,
+    ReviewKey, ReviewPreview, ReviewVerdict, Task, Team, Todo, Version, Wait,
 };
 
 use crate::{Client, ClientError};
@@ -50,6 +50,36 @@ impl Client {
     /// Sends a command that gives `Proposal`.
     pub async fn proposal_from(&mut self, command: Command) -> Result<Proposal, ClientError> {
         ask!(self, command, Outcome::Proposal { proposal } => *proposal)
+    }
+
+    /// Sends a command that gives `Review`.
+    pub async fn review_from(&mut self, command: Command) -> Result<Review, ClientError> {
+        ask!(self, command, Outcome::Review { review } => *review)
+    }
+
+    pub async fn review(&mut self, key: &ReviewKey) -> Result<Review, ClientError> {
+        self.review_from(Command::GetReview { key: key.clone() }).await
+    }
+
+    pub async fn reviews(&mut self) -> Result<Vec<Review>, ClientError> {
+        ask!(self, Command::ListReviews, Outcome::Reviews { reviews } => reviews)
+    }
+
+    pub async fn review_diff(&mut self, key: &ReviewKey) -> Result<String, ClientError> {
+        ask!(self, Command::ReviewDiff { key: key.clone() }, Outcome::Diff { diff } => diff)
+    }
+
+    pub async fn preview_review(
+        &mut self,
+        key: &ReviewKey,
+        verdict: ReviewVerdict,
+        note: Option<String>,
+    ) -> Result<ReviewPreview, ClientError> {
+        ask!(self, Command::PreviewReview { key: key.clone(), verdict, note }, Outcome::ReviewPreview { preview } => *preview)
+    }
+
+    pub async fn refresh_todo(&mut self, rank: bool) -> Result<Todo, ClientError> {
+        ask!(self, Command::RefreshTodo { rank }, Outcome::Todo { todo } => *todo)
     }
 
     pub async fn projects(&mut self) -> Result<Vec<Project>, ClientError> {

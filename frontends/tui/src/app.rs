@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Command, Error, Outcome, Owner, Timestamp, Update};
+use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -13,7 +13,6 @@ use crate::forms::Form;
 use crate::keys::{self, Binding, MOTIONS, Motion, bind};
 use crate::totals::Totals;
 use crate::view::{Handler, Page};
-use crate::widgets::task;
 use crate::{Exit, notices, task_keys, views};
 
 const FLASH_TIME: Duration = Duration::from_secs(5);
@@ -377,7 +376,7 @@ impl App {
 
     fn jump(&mut self, cx: &mut Cx<'_>) {
         let mut tasks: Vec<_> =
-            cx.state.tasks().filter_map(|it| Some((task::urgency(it)?, &it.key))).collect();
+            cx.state.tasks().filter_map(|it| Some((Need::of_task(it)?, &it.key))).collect();
         tasks.sort();
         let proposals = views::Proposals::waiting(cx.state).map(|it| Owner::Proposal(it.id.clone()));
         let needing: Vec<_> =

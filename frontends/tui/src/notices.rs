@@ -1,7 +1,8 @@
 //! Which deltas are worth a desktop notification.
 
 use coli_protocol::{
-    Change, ProposalChange, ProposalState, ScheduleChange, State, Status, TaskChange, Update,
+    Change, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, State, Status,
+    TaskChange, Update,
 };
 
 use crate::cx::Errand;
@@ -29,6 +30,14 @@ pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
             ProposalState::Failed { error } => (format!("The {} was not written", proposal.kind), error),
             _ => return None,
         },
+        Change::Review { key, change: ReviewChange::Saved { review, is_turn_over: true } }
+            if matches!(review.status, ReviewStatus::Ready | ReviewStatus::Failed) =>
+        {
+            (
+                format!("The review of {key} is {}", review.status),
+                review.error.as_ref().unwrap_or(&review.title),
+            )
+        }
         Change::Schedule { change: ScheduleChange::Limited(limit) } => (limit.headline(), &limit.reason),
         _ => return None,
     };

@@ -103,6 +103,7 @@ pub const KEYS: &[Binding<Action>] = &[
         "Hand its work over to another model",
         when(|_| true, |task, cx| cx.form(forms::task::handover(task))),
     ),
+    bind(&["V"], "", "Have an agent review its change, or open that review", when(|_| true, review)),
     bind(&["Z"], "", "Compact its conversation when its agent is next idle", when(|_| true, compact)),
     bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
     bind(&["b"], "", "Rebase its pull request", when(|_| true, rebase)),
@@ -265,5 +266,13 @@ fn shell(task: &Task, cx: &mut Cx<'_>) {
     match &task.worktree {
         Some(worktree) => cx.host(Errand::Shell(worktree.clone(), task.environment())),
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
+    }
+}
+
+fn review(task: &Task, cx: &mut Cx<'_>) {
+    let key = task.key.clone().into();
+    match cx.state.review(&key) {
+        Some(_) => cx.open(views::Document::new(key)),
+        None => cx.form(forms::review::start(Some(key), None)),
     }
 }

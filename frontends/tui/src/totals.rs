@@ -1,6 +1,6 @@
 //! The header's figures. They are added up when a task changes, and never for a frame.
 
-use coli_protocol::{Change, SessionId, State, Status, Timestamp, Update};
+use coli_protocol::{Change, Need, SessionId, State, Status, Timestamp, Update};
 
 use crate::cx::Cx;
 use crate::views::Proposals;
@@ -22,7 +22,7 @@ pub struct Totals {
 impl Totals {
     pub fn depend_on(update: &Update) -> bool {
         task::reorders(update)
-            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. }))
+            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. } | Change::Review { .. } | Change::Todo { .. }))
     }
 
     pub fn tokens(&self, state: &State) -> u64 {
@@ -38,15 +38,11 @@ impl Totals {
         for task in cx.state.tasks() {
             totals.running += usize::from(task.session.is_some());
             totals.queued += usize::from(matches!(task.status, Status::Queued | Status::Blocked));
-            totals.needing += usize::from(task::urgency(task).is_some());
+            totals.needing += usize::from(Need::of_task(task).is_some());
         }
-        totals.running += cx.state.proposals().filter(|proposal| proposal.session.is_some()).count();
+        totals.running += cx.state.spend_outside_tasks().filter(|entry| entry.ended_at.is_none()).count();
         totals.needing += Proposals::waiting(cx.state).count();
-        let ledgers = cx
-            .state
-            .tasks()
-            .flat_map(|task| &task.spend)
-            .chain(cx.state.proposals().flat_map(|it| &it.spend));
+        let ledgers = cx.state.tasks().flat_map(|task| &task.spend).chain(cx.state.spend_outside_tasks());
         for entry in ledgers.filter(|entry| is_recent(entry.started_at)) {
             totals.booked_tokens += entry.tokens.fresh();
             if entry.ended_at.is_none() {

@@ -247,7 +247,7 @@ fn unknown_changes_and_entities_move_only_the_version() {
 fn unknown_lines_lists_and_codes_are_tolerated() {
     assert_eq!(response(r#"{"type":"weather","sunny":true}"#), Response::Unknown);
     assert_eq!(
-        response(r#"{"type":"snapshot","version":41,"state":{"tasks":[],"reviews":[{}],"plans":[]}}"#),
+        response(r#"{"type":"snapshot","version":41,"state":{"tasks":[],"comets":[{}],"plans":[]}}"#),
         Response::Snapshot(Snapshot::new(Version(41), State::default()).into())
     );
     assert_eq!(

@@ -75,3 +75,30 @@ fn a_recipient_is_a_key_or_everyone() {
     assert_eq!("loc-1".parse(), Ok(Recipient::Task(key("LOC-1"))));
     assert!("@some".parse::<Recipient>().is_err());
 }
+
+#[test]
+fn a_review_is_named_by_its_pull_request_or_its_address() {
+    let read = |text: &str| text.parse::<coli_protocol::ReviewKey>().map(String::from).ok();
+    for text in [
+        " Acme/App#7 ",
+        "https://github.com/acme/app/pull/7",
+        "https://ghe.example/acme/app/pull/7/files#diff-1",
+        "github.com/acme/app/pull/7?w=1",
+    ] {
+        assert_eq!(read(text).as_deref(), Some("acme/app#7"), "{text}");
+    }
+    assert_eq!(read("LOC-1").as_deref(), Some("LOC-1"));
+    for text in [
+        "7",
+        "#7",
+        "app#7",
+        "acme/app",
+        "acme/app#0",
+        "acme/app/7",
+        "../..#7",
+        "a b/c#7",
+        "https://github.com/acme/app/issues/7",
+    ] {
+        assert_eq!(read(text), None, "{text}");
+    }
+}

@@ -294,3 +294,55 @@ pub fn state() -> State {
     }
     state
 }
+
+pub fn review() -> Review {
+    let pr = ReviewedPull::builder()
+        .id("PR_1")
+        .forge("github.com")
+        .url("u")
+        .author("author")
+        .state(PullRequestState::Ready);
+    let findings = vec![
+        Finding::builder().comment(TEXT).build(),
+        Finding::builder()
+            .file("a.rs")
+            .line(7)
+            .severity(FindingSeverity::Nit)
+            .comment(TEXT)
+            .by(FindingAuthor::Operator)
+            .build(),
+    ];
+    Review::builder()
+        .key("acme/app#7".parse().unwrap())
+        .title(TEXT)
+        .status(ReviewStatus::Posted)
+        .status_since(AT)
+        .pr(pr.base("main").head("h").updated_at(AT).requested_at(AT).build())
+        .document(TEXT)
+        .findings(findings)
+        .chat(vec![Exchange::builder().said(TEXT).reply(TEXT).at(AT).build()])
+        .posts(vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("h").at(AT).build()])
+        .build()
+}
+
+pub fn preview() -> ReviewPreview {
+    let comments = vec![InlineComment::builder().path("a.rs").line(7).body(TEXT).build()];
+    let payload =
+        ReviewPayload::builder().verdict(ReviewVerdict::Comment).commit("h").body(TEXT).comments(comments);
+    ReviewPreview::builder()
+        .payload(payload.build())
+        .hash("a")
+        .warnings(vec![TEXT.into()])
+        .unsent_review(7)
+        .build()
+}
+
+pub fn todo() -> Todo {
+    let item = TodoItem::builder()
+        .key("review:acme/app#7")
+        .subject(TodoSubject::Review { key: review().key })
+        .title(TEXT);
+    let item =
+        item.next(TEXT).reason(TEXT).score(-5).urgency(Urgency::Later).facts(vec![TodoFact::new(TEXT, -5)]);
+    Todo::builder().items(vec![item.build()]).gathered_at(AT).notes(vec![TEXT.into()]).build()
+}

@@ -74,6 +74,34 @@ pub fn commands() -> Vec<Command> {
         Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true },
         Command::Attach { key: task(), pid: 7 },
         Command::Detach { key: task() },
+        Command::ListReviews,
+        Command::GetReview { key: review().key },
+        Command::StartReview {
+            key: task().into(),
+            model: Patch::Set("opus".into()),
+            instructions: Patch::Clear,
+        },
+        Command::ChatReview { key: review().key, text: TEXT.into() },
+        Command::AskReview {
+            key: review().key,
+            question: LineQuestion::builder().file("a").from(1).to(2).question(TEXT).build(),
+        },
+        Command::EditFinding { key: review().key, old: None, new: review().findings.pop() },
+        Command::ReviewDiff { key: review().key },
+        Command::PreviewReview { key: review().key, verdict: ReviewVerdict::RequestChanges, note: None },
+        Command::PostReview {
+            key: review().key,
+            verdict: ReviewVerdict::Approve,
+            note: Some(TEXT.into()),
+            shown: Some("a".into()),
+            discard_unsent: Some(7),
+        },
+        Command::SendFindings { key: task(), findings: Some(review().findings) },
+        Command::CancelReview { key: review().key },
+        Command::ForgetReview { key: review().key },
+        Command::RefreshTodo { rank: false },
+        Command::GetTodo,
+        Command::CancelRanking,
         Command::ListTasks,
         Command::GetTask { key: task() },
         Command::Logs { key: task(), after: Some(Version(3)), limit: Some(10) },
@@ -193,6 +221,11 @@ pub fn outcomes() -> Vec<Outcome> {
         Outcome::Config(ConfigReport::builder().settings("{}").build()),
         Outcome::Log { log: vec![TEXT.into()] },
         Outcome::Log { log: vec![] },
+        Outcome::Review { review: review().into() },
+        Outcome::Reviews { reviews: vec![review()] },
+        Outcome::Reviews { reviews: vec![] },
+        Outcome::ReviewPreview { preview: preview().into() },
+        Outcome::Todo { todo: todo().into() },
         Outcome::Done {},
     ]
 }
@@ -209,7 +242,12 @@ pub fn task_changes() -> Vec<TaskChange> {
 }
 
 pub fn owners() -> Vec<Owner> {
-    vec![Owner::Task(key("LOC-1")), Owner::Proposal(ProposalId::new("d1"))]
+    vec![
+        Owner::Review(review().key),
+        Owner::Todo,
+        Owner::Task(key("LOC-1")),
+        Owner::Proposal(ProposalId::new("d1")),
+    ]
 }
 
 pub fn session_changes() -> Vec<SessionChange> {
@@ -284,6 +322,16 @@ pub fn health_changes() -> Vec<HealthChange> {
 
 pub fn changes() -> Vec<Change> {
     let mut changes = vec![Change::Unknown];
+    let of_reviews = [
+        ReviewChange::Saved { review: review().into(), is_turn_over: true },
+        ReviewChange::Removed,
+        ReviewChange::Unknown,
+    ];
+    changes.extend(of_reviews.map(|change| Change::Review { key: review().key, change }));
+    changes.extend(
+        [TodoChange::Saved { todo: todo().into() }, TodoChange::Unknown]
+            .map(|change| Change::Todo { change }),
+    );
     changes.extend(task_changes().into_iter().map(task_change));
     changes.extend(session_changes().into_iter().map(session_change));
     changes.extend(proposal_changes().into_iter().map(proposal_change));

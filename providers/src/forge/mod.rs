@@ -2,6 +2,7 @@
 
 mod github;
 mod local;
+mod reviewing;
 
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,7 @@ use coli_protocol::{OperationId, PullRequest};
 pub use self::github::GithubForge;
 pub(crate) use self::github::Memory as GithubMemory;
 pub use self::local::LocalForge;
+pub use self::reviewing::{Reviewable, Reviewing, Submitted};
 use crate::{ProviderError, Result};
 
 /// A change to offer for review.
@@ -110,6 +112,11 @@ pub struct Remark {
 pub trait Forge: Send + Sync {
     /// What [`PullRequest::forge`] calls it.
     fn name(&self) -> &str;
+
+    /// `None` if nobody else offers changes on it.
+    fn reviewing(&self) -> Option<&(dyn Reviewing + 'static)> {
+        None
+    }
 
     /// Uses the forge's token on this repository, and says whose it is. One that needs none gives `None`.
     async fn whoami(&self, _repo: &Path) -> Result<Option<String>> {

@@ -22,6 +22,16 @@ impl Git {
         Ok(truncated(String::from_utf8_lossy(&patch).into_owned(), DIFF_LIMIT))
     }
 
+    /// The change from one commit to another.
+    pub async fn diff_between(&self, repo: &Path, from: &str, to: &str) -> Result<String> {
+        let patch = self
+            .patch(repo, "diff-tree")
+            .args(["--end-of-options", from, to, "--"])
+            .run_for_excerpt()
+            .await?;
+        Ok(truncated(String::from_utf8_lossy(patch.bytes()).into_owned(), DIFF_LIMIT))
+    }
+
     async fn branch_patch(&self, repo: &Path, worktree: &Worktree, start: &str) -> Result<Vec<u8>> {
         let Some(tip) = self.commit_at(repo, &branch_ref(&worktree.branch)).await? else {
             return Err(ProviderError::NotFound(format!(

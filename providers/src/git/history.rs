@@ -37,7 +37,7 @@ impl Git {
     }
 
     /// Where `tip` left `base`. If they share no history, that is the empty tree.
-    pub(super) async fn fork_point(&self, dir: &Path, tip: &str, base: &str) -> Result<String> {
+    pub async fn fork_point(&self, dir: &Path, tip: &str, base: &str) -> Result<String> {
         match self.command(dir, "merge-base").args([tip, base]).ask().await? {
             Some(commit) => Ok(commit.text()),
             None => Ok(self.command(dir, "hash-object").args(["-t", "tree", "--stdin"]).run().await?.text()),

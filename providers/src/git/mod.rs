@@ -24,6 +24,7 @@ mod sync;
 mod transfer;
 mod trial;
 mod untracked;
+mod untrusted;
 mod version;
 mod worktree;
 
@@ -49,6 +50,7 @@ pub use self::restore::{Cut, CutFrom};
 pub use self::transfer::Login;
 pub use self::trial::trial_dir;
 pub use self::untracked::LeftBy;
+pub use self::untrusted::ReviewTenant;
 pub use self::version::{GitVersion, MINIMUM_VERSION};
 pub use self::worktree::{CHECKLIST_FILE, Worktree, WorktreeRequest};
 use crate::host::Host;

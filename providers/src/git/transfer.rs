@@ -94,6 +94,22 @@ impl Git {
         }
     }
 
+    /// Fetches a pull request's head, which its base's repository has even if its fork is gone.
+    pub async fn fetch_pull(
+        &self,
+        repo: &Path,
+        remote: &Remote,
+        number: u32,
+        login: Option<Login<'_>>,
+    ) -> Result<String> {
+        // One name serves all: the review's worktree keeps the commit from then on.
+        let (from, into) = (format!("refs/pull/{number}/head"), "refs/coli/reviewed");
+        if !self.fetch_ref(repo, &remote.name, &from, into, login).await? {
+            return Err(ProviderError::NotFound(format!("The remote {:?} has no {from}.", remote.name)));
+        }
+        self.require_commit(repo, into).await
+    }
+
     /// A branch's tip where `remote` is pushed to. It changes nothing in the repository.
     pub async fn pushed_tip(
         &self,
@@ -146,9 +162,17 @@ impl Git {
         into: &str,
         login: Option<Login<'_>>,
     ) -> Result<bool> {
-        if !is_branch_name(branch) {
-            return Ok(false);
-        }
+        Ok(is_branch_name(branch) && self.fetch_ref(repo, source, &branch_ref(branch), into, login).await?)
+    }
+
+    async fn fetch_ref(
+        &self,
+        repo: &Path,
+        source: &str,
+        from: &str,
+        into: &str,
+        login: Option<Login<'_>>,
+    ) -> Result<bool> {
         // Each flag keeps git's config, or its default, away from something of the operator's.
         let flags = [
             "--no-write-fetch-head",
@@ -158,7 +182,7 @@ impl Git {
             "--no-recurse-submodules",
             "--no-auto-maintenance",
         ];
-        let refspec = format!("+{}:{into}", branch_ref(branch));
+        let refspec = format!("+{from}:{into}");
         let command = self.transfer(repo, "fetch", login).args(flags).args(["--", source, &refspec]);
         let finished = command.attempt().await?;
         match finished.words() {

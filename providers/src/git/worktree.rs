@@ -66,7 +66,7 @@ impl Git {
     pub async fn ensure_worktree(&self, request: &WorktreeRequest) -> Result<Worktree> {
         let owner = Owner::new(&request.store_id, &request.key);
         let (excluded, branch) =
-            tokio::join!(self.exclude_checklist(&request.repo), self.ensure_branch(request, &owner));
+            tokio::join!(self.exclude(&request.repo, CHECKLIST_FILE), self.ensure_branch(request, &owner));
         let branch = excluded.and(branch)?;
         let checkouts = self.clear_remains(request, &owner, &branch).await?;
         let path = match self.own_directory(request, &owner, &branch, &checkouts).await? {
@@ -245,9 +245,9 @@ impl Git {
     }
 
     /// All the worktrees of a repository share one `info/exclude`.
-    async fn exclude_checklist(&self, repo: &Path) -> Result<()> {
+    pub(super) async fn exclude(&self, repo: &Path, name: &str) -> Result<()> {
         let file = self.common_dir(repo).await?.join("info/exclude");
-        let pattern = format!("/{CHECKLIST_FILE}");
+        let pattern = format!("/{name}");
         let mut content = self.read(&file).await?;
         if content.split(|byte| *byte == b'\n').any(|line| line.trim_ascii_end() == pattern.as_bytes()) {
             return Ok(());

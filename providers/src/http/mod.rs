@@ -29,3 +29,9 @@ pub fn logged_out(message: impl Into<String>) -> ProviderError {
 pub fn failing(service: &str, how: impl std::fmt::Display) -> ProviderError {
     ProviderError::unavailable(format!("{service} {how}. Try again later, or check its status page."))
 }
+
+pub(crate) fn timestamp(service: &str, text: &str) -> crate::Result<coli_protocol::Timestamp> {
+    let instant = text.parse::<jiff::Timestamp>().ok();
+    let millis = instant.and_then(|instant| u64::try_from(instant.as_millisecond()).ok());
+    millis.map(coli_protocol::Timestamp).ok_or_else(|| failing(service, "sent a time that cannot be read"))
+}

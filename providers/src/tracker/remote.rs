@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use coli_protocol::{Issue, IssueKey, Timestamp};
+use coli_protocol::{Issue, IssueKey};
 
 use super::{Tracker, refusals};
 use crate::{Result, http};
@@ -53,12 +53,6 @@ impl Pages {
         }
         Ok(())
     }
-}
-
-pub(super) fn timestamp(service: &str, text: &str) -> Result<Timestamp> {
-    let instant = text.parse::<jiff::Timestamp>().ok();
-    let millis = instant.and_then(|instant| u64::try_from(instant.as_millisecond()).ok());
-    millis.map(Timestamp).ok_or_else(|| http::failing(service, "sent a time that cannot be read"))
 }
 
 /// Urgent first and no priority last, and then by key.

@@ -13,7 +13,7 @@ use super::permissions::is_read_only;
 use crate::cli::probe::Inquiry;
 use crate::cli::tools::SERVER;
 use crate::runtime::config_dir;
-use crate::{Brief, Login, PermissionMode, Probe, ProbeError};
+use crate::{Access, Brief, Login, PermissionMode, Probe, ProbeError};
 
 pub const COMMAND: &str = "gemini";
 pub const ID_CHARS_IN_FILE_NAME: usize = 8;
@@ -21,13 +21,19 @@ pub const ID_CHARS_IN_FILE_NAME: usize = 8;
 const BILLING_KEYS: [&str; 2] = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
 
 /// Gemini's own `plan` mode is no use here: the model can leave it, and it hides coli's tools.
-const READ_ONLY_POLICY: &str = include_str!("gemini/read_only.toml");
+const NO_TOOLS_POLICY: &str = include_str!("gemini/no_tools.toml");
+const READING_POLICY: &str = include_str!("gemini/reading.toml");
 const WRITE_POLICY: &str = include_str!("gemini/write.toml");
 
 /// Gemini runs in the mode that asks about everything, and coli answers as the permission mode says.
 pub async fn configure(command: &mut Command, brief: &Brief, scratch_dir: &Path) -> io::Result<()> {
     let (policy, is_read_only) = (scratch_dir.join("policy.toml"), is_read_only(brief.access));
-    tokio::fs::write(&policy, if is_read_only { READ_ONLY_POLICY } else { WRITE_POLICY }).await?;
+    let rules = match brief.access {
+        Access::NoTools => NO_TOOLS_POLICY.to_owned(),
+        _ if is_read_only => [NO_TOOLS_POLICY, READING_POLICY].join("\n"),
+        _ => WRITE_POLICY.to_owned(),
+    };
+    tokio::fs::write(&policy, rules).await?;
     // In a folder that it does not trust, it drops coli's tools and does not say so.
     command.args(["--acp", "--skip-trust", "--approval-mode=default"]);
     // `--policy` would replace the user's own rules.

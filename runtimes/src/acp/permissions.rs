@@ -27,7 +27,7 @@ pub enum Ruling {
 }
 
 pub fn is_read_only(access: Access) -> bool {
-    matches!(access, Access::ReadOnly | Access::Write(PermissionMode::Plan))
+    access.is_confined() || access == Access::Write(PermissionMode::Plan)
 }
 
 pub fn kind_of(call: &Value) -> &str {

@@ -1,5 +1,6 @@
 //! The command line of a session.
 
+use coli_protocol::REVIEW_FILE;
 use serde_json::Value;
 
 use super::guard;
@@ -29,12 +30,15 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
     args.extend(STREAM_JSON.map(String::from));
     match brief.access {
         Access::Write(mode) => args.push(format!("--permission-mode={}", mode_name(mode))),
-        Access::ReadOnly => {
+        access => {
             args.push("--permission-mode=dontAsk".to_owned());
-            args.push(format!("--tools={}", guard::READING_TOOLS.join(",")));
+            args.push(format!("--tools={}", guard::confined_tools(access).join(",")));
             args.extend(NO_CONFIGURED_COMMANDS.map(String::from));
             args.extend(brief.other_dirs.iter().map(|dir| format!("--add-dir={}", dir.display())));
         }
+    }
+    if brief.access == Access::Review {
+        args.extend(["--setting-sources=user".to_owned(), format!("--allowedTools=Edit(./{REVIEW_FILE})")]);
     }
     args.push(LEAVING_THE_WORKTREE.to_owned());
     let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));

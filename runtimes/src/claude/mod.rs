@@ -47,6 +47,7 @@ impl Runtime for Claude {
             resume: true,
             attach: true,
             read_only: true,
+            live_review: true,
             structured_output: true,
             deny_rules: true,
             cost: true,

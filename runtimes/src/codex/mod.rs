@@ -56,6 +56,7 @@ impl Runtime for Codex {
             structured_output: true,
             deny_rules: false,
             cost: false,
+            live_review: false,
             context: true,
             compact: true,
             quota: true,

@@ -13,9 +13,13 @@ use crate::{Access, Link, PermissionMode};
 /// stays read-only.
 const SHARED_GIT_DIRS: [&str; 5] = ["objects", "refs", "logs", "reftable", "lfs"];
 
+const TOOLS: [&str; 3] = ["features.shell_tool", "features.unified_exec", "features.multi_agent"];
+
 pub fn mode(access: Access) -> &'static str {
     match access {
-        Access::ReadOnly | Access::Write(PermissionMode::Plan) => "read-only",
+        Access::ReadOnly | Access::Review | Access::NoTools | Access::Write(PermissionMode::Plan) => {
+            "read-only"
+        }
         Access::Write(PermissionMode::BypassPermissions) => "danger-full-access",
         Access::Write(_) => "workspace-write",
     }
@@ -24,7 +28,7 @@ pub fn mode(access: Access) -> &'static str {
 /// With full access Codex still asks, so that the guard sees each command. coli itself then says yes.
 pub fn approval_policy(access: Access) -> &'static str {
     match access {
-        Access::ReadOnly | Access::Write(PermissionMode::Plan) => "never",
+        Access::ReadOnly | Access::Review | Access::NoTools | Access::Write(PermissionMode::Plan) => "never",
         Access::Write(PermissionMode::Default | PermissionMode::BypassPermissions) => "untrusted",
         Access::Write(_) => "on-request",
     }
@@ -47,7 +51,8 @@ pub fn overrides(access: Access, git_dirs: &[PathBuf], configured: &Value) -> Ma
     // MCP servers and hooks run outside the sandbox.
     let servers = configured["mcp_servers"].as_object().into_iter().flat_map(Map::keys);
     let outside = (servers.map(|name| format!("mcp_servers.{name}.enabled")))
-        .chain(["features.apps", "features.hooks", "features.plugins"].map(String::from));
+        .chain(["features.apps", "features.hooks", "features.plugins"].map(String::from))
+        .chain(TOOLS.iter().filter(|_| access == Access::NoTools).map(|key| (*key).to_owned()));
     match mode(access) {
         "read-only" => outside.map(|key| (key, json!(false))).collect(),
         _ => Map::from_iter([("sandbox_workspace_write.writable_roots".to_owned(), roots)]),

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Component, Path};
 use std::process::{Output, Stdio};
 
-use coli_protocol::{ActivityKind, MessageId, MessageState, ModelUsage, Question, QuestionId};
+use coli_protocol::{ActivityKind, MessageId, MessageState, ModelUsage, Question, QuestionId, REVIEW_FILE};
 use tokio::sync::{Mutex, mpsc, oneshot};
 use uuid::Uuid;
 
@@ -49,10 +49,11 @@ impl ScriptedAgent {
         self.emit(Event::activity(ActivityKind::Said, text));
     }
 
-    /// Writes a file inside the worktree, making its directory. Refused in a read-only session.
+    /// Writes a file inside the worktree, making its directory. A read-only session can write only a review.
     pub async fn write(&self, path: impl AsRef<Path>, content: impl AsRef<[u8]>) -> io::Result<()> {
         let path = path.as_ref();
-        self.use_tool(format!("Write {}", path.display()))?;
+        let is_its_document = self.brief.access == Access::Review && path == Path::new(REVIEW_FILE);
+        self.use_tool(format!("Write {}", path.display()), is_its_document)?;
         if !path.components().all(|part| matches!(part, Component::Normal(_) | Component::CurDir)) {
             let reason = format!("{} is not a relative path inside the worktree", path.display());
             return Err(io::Error::new(io::ErrorKind::InvalidInput, reason));
@@ -69,7 +70,7 @@ impl ScriptedAgent {
     /// A command that fails is not an error: look at the output's status.
     pub async fn sh(&self, command: impl AsRef<str>) -> io::Result<Output> {
         let command = command.as_ref();
-        self.use_tool(format!("Bash {command}"))?;
+        self.use_tool(format!("Bash {command}"), false)?;
         self.act(Act::Signal(Sign::CommandRunning(true)));
         let output =
             self.launcher.command("sh").args(["-c", "--", command]).stdin(Stdio::null()).output().await;
@@ -114,9 +115,9 @@ impl ScriptedAgent {
         }
     }
 
-    fn use_tool(&self, line: String) -> io::Result<()> {
+    fn use_tool(&self, line: String, is_exempt: bool) -> io::Result<()> {
         self.emit(Event::activity(ActivityKind::Tool, &line));
-        if self.brief.access == Access::ReadOnly {
+        if self.brief.access.is_confined() && !is_exempt {
             let reason = format!("{line}: refused, because the session is read-only");
             return Err(io::Error::new(io::ErrorKind::PermissionDenied, reason));
         }

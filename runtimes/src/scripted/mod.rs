@@ -49,6 +49,7 @@ impl Scripted {
             .steering(true)
             .resume(true)
             .read_only(true)
+            .live_review(true)
             .structured_output(true)
             .deny_rules(true)
             .build();

@@ -32,6 +32,8 @@ const EVERYTHING: &str = r#"{
     "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
     "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4,
     "retentionDays": 7, "notifications": false, "editor": "code --wait", "terminal": "tmux new-window",
+    "prSignoff": "By an agent", "prSignoffScope": "body",
+    "todo": {"enabled": false, "prompt": "Oldest first.", "refreshMinutes": 30, "staleDays": 0},
     "verify": true, "minFreeDiskGb": 0.5, "worktreeRetentionDays": 0, "tickMs": 250, "demo": true
 }"#;
 
@@ -43,6 +45,7 @@ fn the_defaults_are_the_documented_ones() {
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
         "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,
+        "prSignoffScope": "all", "todo": {"enabled": true, "refreshMinutes": 0, "staleDays": 14},
         "verify": false, "minFreeDiskGb": 2, "worktreeRetentionDays": 7,
         "routing": [], "stallMinutes": 15, "contextBands": [60, 85],
         "budget": {"taskUsd": 25, "taskTokens": 3_000_000, "dayUsd": 0},

@@ -5,6 +5,7 @@ mod maintenance;
 mod polling;
 mod pushes;
 mod rebases;
+mod reviews;
 mod sweeps;
 
 use std::ops::Deref;

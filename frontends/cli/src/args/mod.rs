@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the help.
 
 mod init;
+mod review;
 mod tasks;
 mod tracker;
 
@@ -11,6 +12,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use coli_protocol::{IssueKey, Recipient};
 
 pub use self::init::InitArgs;
+pub use self::review::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
 pub use self::tasks::{DispatchFlags, EditArgs, RepliesArgs, SplitArgs, WaitArgs};
 pub use self::tracker::{DraftArgs, Filing, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
 use crate::paths::CONTEXT_VARIABLE;
@@ -201,6 +203,15 @@ pub enum Command {
     Forget(ConfirmedKey),
     /// Show or approve the sub-issues that triage proposed
     Split(SplitArgs),
+    /// Review other people's pull requests, or a task's change
+    #[command(subcommand)]
+    Review(ReviewCommand),
+    /// List what needs you next: reviews, tasks, issues, milestones and projects
+    Todo {
+        /// Keep the order of the scores, and start no agent
+        #[arg(long)]
+        no_rank: bool,
+    },
     /// Start no new agent until `unpause`
     Pause,
     /// Let agents start again

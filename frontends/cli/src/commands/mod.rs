@@ -14,8 +14,10 @@ mod headless;
 mod init;
 mod inspect;
 mod proposal;
+mod review;
 mod run;
 mod steer;
+mod todo;
 mod tracker;
 mod wait;
 
@@ -83,6 +85,8 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Edit(args) => dispatch::edit(&app()?, args).await,
         Command::Forget(ConfirmedKey { key, consent }) => steer::forget(&app()?, key, consent).await,
         Command::Split(args) => steer::split(&app()?, args).await,
+        Command::Review(command) => review::manage(&app()?, command).await,
+        Command::Todo { no_rank } => todo::todo(&app()?, !no_rank).await,
         Command::Pause => {
             let app = app()?;
             let done = format!(

@@ -31,6 +31,8 @@ impl Actor {
         let act = async {
             match self.agent.brief().kind {
                 SessionKind::DraftIssue | SessionKind::DraftProject => Ok(self.draft().await),
+                SessionKind::Review => self.review().await,
+                SessionKind::Todo => Ok(self.rank().await),
                 SessionKind::Triage => Ok(self.triage().await),
                 _ if self.has_delivered().await? => Ok(self.stand_by_the_work().await),
                 _ => self.work().await,
@@ -76,6 +78,14 @@ impl Actor {
         self.say("Turning your sentence into a draft.").await;
         let description = format!("{}\n\nDrafted by a script, which only repeats the request.", self.title());
         json!({"title": self.title(), "name": self.title(), "description": description})
+    }
+
+    /// A script has no better order than the one that it was given.
+    async fn rank(&self) -> Value {
+        self.say("Keeping the order of the scores.").await;
+        let rows =
+            self.agent.brief().prompt.lines().filter_map(|line| serde_json::from_str::<Value>(line).ok());
+        json!({"items": rows.map(|row| json!({"key": row["key"]})).collect::<Value>()})
     }
 
     /// Whether an earlier session committed this issue's work, and it passes the check.

@@ -8,6 +8,7 @@ mod backlog;
 mod board;
 mod improvising;
 mod operator;
+mod reviewing;
 mod sandbox;
 
 use std::time::Duration;

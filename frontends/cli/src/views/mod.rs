@@ -6,6 +6,7 @@ pub mod health;
 pub mod proposal;
 pub mod pull_request;
 pub mod question;
+pub mod review;
 pub mod routing;
 pub mod task;
 pub mod tracker;

@@ -4,6 +4,7 @@ pub mod curfew;
 mod field;
 pub mod issue;
 pub mod proposal;
+pub mod review;
 pub mod task;
 
 use std::collections::VecDeque;

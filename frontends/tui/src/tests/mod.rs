@@ -6,6 +6,7 @@ mod frame;
 mod housekeeping;
 mod properties;
 mod reports;
+mod reviews;
 mod routing;
 mod sample;
 mod tracker;

@@ -78,7 +78,12 @@ impl Costs {
     fn add(&mut self, task: Option<&Task>, entry: &Spend, cx: &Cx<'_>) {
         for share in shares(entry).iter().filter(|share| share.tokens > 0 || share.micro_usd.is_some()) {
             let (name, task) = match self.grouping.current {
-                BY_TASK => (task.map_or("Drafts".to_owned(), |it| format!("{} {}", it.key, it.title)), task),
+                BY_TASK => (
+                    task.map_or("Drafts, reviews and rankings".to_owned(), |it| {
+                        format!("{} {}", it.key, it.title)
+                    }),
+                    task,
+                ),
                 BY_DAY => (cx.time(entry.started_at, "%Y-%m-%d %a"), None),
                 _ => (share.model.to_owned(), None),
             };
@@ -133,8 +138,8 @@ impl View for Costs {
         (self.sums, self.total) = Default::default();
         let of_tasks =
             cx.state.tasks().flat_map(|task| task.spend.iter().map(move |entry| (Some(task), entry)));
-        let of_drafts = cx.state.proposals().flat_map(|it| &it.spend).map(|entry| (None, entry));
-        for (task, entry) in of_tasks.chain(of_drafts) {
+        let of_the_rest = cx.state.spend_outside_tasks().map(|entry| (None, entry));
+        for (task, entry) in of_tasks.chain(of_the_rest) {
             if cx.options.retention.is_none_or(|window| cx.now.since(entry.started_at) <= window) {
                 self.add(task, entry, cx);
             }

@@ -15,14 +15,17 @@ mod logs;
 mod project;
 mod projects;
 mod proposals;
+mod review;
 mod task;
 mod tasks;
+mod todo;
 
 use coli_protocol::IssueKey;
 
 pub use self::checkpoints::Checkpoints;
 pub use self::help::Help;
 pub use self::proposals::Proposals;
+pub use self::review::{Document, Preview};
 pub use self::task::TaskView;
 use crate::Options;
 use crate::cx::{Cx, Effect, Severity};
@@ -79,6 +82,14 @@ pub const VIEWS: &[Entry] = &[
     entry::<projects::Projects>("projects", &["p"], "The tracker's projects"),
     entry::<project::ProjectView>("project", &[], "One project's issues, milestones, documents and updates"),
     entry::<Proposals>("proposals", &[], "Issues and projects that an agent has written, to file or discard"),
+    entry::<todo::TodoView>("todo", &[], "What needs you next, in one order"),
+    entry::<review::Reviews>(
+        "reviews",
+        &["r"],
+        "The pull requests that wait for your review, and the reviews under way",
+    ),
+    entry::<Document>("review", &[], "One review's document and conversation"),
+    entry::<review::Findings>("findings", &[], "A reviewed change, with each finding at its line"),
     entry::<agents::Agents>("agents", &["a"], "The agents that are running"),
     entry::<costs::Costs>("costs", &["$"], "What was spent, by task, day and model"),
     entry::<config::Config>("config", &[], "The settings, and what the tracker and the agent can do"),

@@ -3,7 +3,7 @@
 use std::cmp::{Ordering, Reverse};
 
 use coli_client::wording;
-use coli_protocol::{IssueKey, NewIssue, Task, Update};
+use coli_protocol::{IssueKey, Need, NewIssue, Task, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -37,8 +37,8 @@ const ORDERS: &[Order] = &[
     ("cost", |a, b| Reverse(cost(a)).cmp(&Reverse(cost(b)))),
 ];
 
-fn need(task: &Task) -> (u8, bool) {
-    (task::urgency(task).unwrap_or(u8::MAX), task.status.is_finished())
+fn need(task: &Task) -> (bool, Option<Need>, bool) {
+    (Need::of_task(task).is_none(), Need::of_task(task), task.status.is_finished())
 }
 
 fn cost(task: &Task) -> Option<u64> {

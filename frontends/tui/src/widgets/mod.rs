@@ -2,11 +2,16 @@
 
 mod list;
 mod pager;
+mod patch;
+mod syntax;
 mod tabs;
 pub mod task;
 
 pub use list::{Column, List};
 pub use pager::Pager;
+#[cfg(test)]
+pub use patch::LINES_TOUCHED;
+pub use patch::{Note, Patch};
 use ratatui::layout::Position;
 pub use tabs::Tabs;
 

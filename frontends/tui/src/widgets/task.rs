@@ -11,18 +11,6 @@ use crate::filter::Filter;
 use crate::text::{self, Row, span};
 use crate::theme;
 
-/// How much the task needs the operator. Lower is more, and `None` is not at all.
-pub fn urgency(task: &Task) -> Option<u8> {
-    match task.status {
-        Status::NeedsInput => Some(0),
-        Status::Error => Some(1),
-        _ if !task.alerts.is_empty() => Some(2),
-        Status::PrOpen if task.maintenance.is_none() => Some(3),
-        Status::Interrupted => Some(4),
-        _ => (task.hold == Some(Hold::AwaitingStart)).then_some(5),
-    }
-}
-
 /// Whether a list of tasks has to be sorted or filtered again. Most deltas are only activity.
 pub fn reorders(update: &Update) -> bool {
     match update {

@@ -22,6 +22,7 @@ impl Resolver for State {
                 let found = self.find_repo(&name).map(repository);
                 found.ok_or_else(|| not_found(&format!("a Repository with the name '{name}'")))
             }
+            ("Query", "search") => Ok(self.search(text(&args["query"]))),
             ("Query", "node") => self.node(text(&args["id"])),
             ("Query", "nodes") => self.nodes(args["ids"].as_array().map_or(&[], Vec::as_slice)),
             ("Repository", "pullRequest") => {
@@ -115,6 +116,9 @@ impl State {
 
     fn pull_field(&mut self, index: usize, field: &str, args: &Value) -> Result<Value, Error> {
         let pull = self.pulls[index].clone();
+        if let Some(value) = self.review_field(&pull, field) {
+            return Ok(value);
+        }
         let repo = self.repo(&pull.repo);
         Ok(match field {
             "mergeable" if pull.is_mergeability_unknown || pull.state != PullState::Open => "UNKNOWN".into(),

@@ -27,6 +27,7 @@ mod mutations;
 mod pull;
 mod repo;
 mod rest;
+mod reviews;
 mod state;
 
 use std::ops::Deref;
@@ -40,6 +41,7 @@ pub use self::git::MergeMethod;
 pub use self::jobs::Job;
 pub use self::pull::Pull;
 pub use self::repo::Repo;
+pub use self::reviews::refusal as review_refusal;
 pub use self::state::{Post, PullRecord, PullState, Thread};
 use self::state::{RepoState, State};
 use crate::{Reply, Request, Server, graphql};

@@ -97,6 +97,11 @@ impl Pull {
         state.touch(self.index).comments.push(post);
     }
 
+    /// `reviewer` is a login, or `team:NAME` for a team of the operator's. `at` is in RFC 3339.
+    pub fn request_review(&self, reviewer: &str, at: &str) {
+        self.shared.synced().request_review(self.index, reviewer, at);
+    }
+
     pub fn approve(&self, author: &str) {
         self.review(author, "APPROVED", "");
     }

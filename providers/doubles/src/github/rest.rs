@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::state::{Comparison, PullRecord, PullState, State};
-use super::{OPERATOR, failures, graph};
+use super::{OPERATOR, failures, graph, reviews};
 use crate::{Reply, Request};
 
 pub(super) const BODY_LIMIT: usize = 65_536;
@@ -29,6 +29,10 @@ pub(super) fn route(state: &mut State, request: &Request, path: &str, storage: &
                 state.touch(index).state = PullState::Closed;
             }
             Reply::json(200, pull_json(state, index))
+        }
+        (_, ["pulls", number, "reviews", rest @ ..]) => {
+            let index = number.parse().ok().and_then(|number| state.find_pull(&repo, number));
+            index.map_or_else(failures::not_found, |index| reviews::route(state, index, request, rest))
         }
         ("GET", ["actions", "jobs", id, "logs"]) if log(state, id).is_some() => {
             Reply::text(302, "").header("location", format!("{storage}/{id}?signature=as-good-as-a-token"))

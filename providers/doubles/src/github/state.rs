@@ -68,6 +68,10 @@ pub struct PullRecord {
     pub threads: Vec<Thread>,
     /// Each with its state, such as `APPROVED`.
     pub reviews: Vec<(&'static str, Post)>,
+    /// The body of each request that made a review.
+    pub submitted: Vec<serde_json::Value>,
+    pub(super) requests: Vec<serde_json::Value>,
+    pub(super) awaits_operator: bool,
     pub(super) is_mergeability_unknown: bool,
     pub(super) is_lagging: bool,
     pub(super) updated: u64,

@@ -46,6 +46,7 @@ impl Workspace {
             ("Issue", "comments") => owned("Comment", "issueId")?,
             ("Issue", "inverseRelations") => owned("IssueRelation", "relatedIssueId")?,
             ("Issue", "labels") => self.list(tables.among("IssueLabel", &object["labelIds"]), args)?,
+            ("Issue", "dueDate") => Value::Null,
             ("Issue", "state") => one("WorkflowState"),
             ("Issue", "project") => one("Project"),
             ("Issue", "projectMilestone") => one("ProjectMilestone"),

@@ -11,6 +11,7 @@ mod operations;
 mod queue;
 mod refresh;
 mod replies;
+mod reviewing;
 mod reviews;
 
 use std::collections::HashMap;
@@ -24,7 +25,7 @@ use self::details::{Bases, Details, part};
 pub(crate) use self::memory::Memory;
 use self::operations::repository_access::{RepositoryAccessRepository, RepositoryPermission};
 use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
-use super::{Candidate, Draft, Feedback, Forge, JobLog, Push, Pushed};
+use super::{Candidate, Draft, Feedback, Forge, JobLog, Push, Pushed, Reviewing};
 use crate::git::Git;
 use crate::github::{Binding, GithubApi};
 use crate::{ProviderError, Result};
@@ -78,6 +79,10 @@ impl GithubForge {
 impl Forge for GithubForge {
     fn name(&self) -> &str {
         self.api.host().name()
+    }
+
+    fn reviewing(&self) -> Option<&(dyn Reviewing + 'static)> {
+        Some(self)
     }
 
     async fn whoami(&self, repo: &Path) -> Result<Option<String>> {

@@ -34,6 +34,7 @@ operations!("src/forge/github/reading.graphql":
     PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks);
 operations!("src/forge/github/finding.graphql":
     RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, CheckOutput);
+operations!("src/forge/github/reviewing.graphql": ReviewRequests, ReviewedPulls, ReviewedPullByNumber);
 operations!("src/forge/github/writing.graphql":
     EditPullRequest, MarkReady, MergePullRequest, CommentOnPullRequest, ReplyInThread);
 

@@ -11,7 +11,8 @@ use super::graphql::{
 use super::{GithubTracker, body};
 use crate::Result;
 use crate::github::posts;
-use crate::tracker::remote::{Pages, timestamp};
+use crate::http::timestamp;
+use crate::tracker::remote::Pages;
 use crate::tracker::text;
 
 impl GithubTracker {

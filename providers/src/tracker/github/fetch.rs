@@ -8,7 +8,8 @@ use super::graphql::list::{self, Core};
 use super::repos::Repo;
 use super::{GithubTracker, body};
 use crate::http::GraphqlError;
-use crate::tracker::remote::{Pages, timestamp};
+use crate::http::timestamp;
+use crate::tracker::remote::Pages;
 use crate::tracker::{lacks, refusals, text};
 use crate::{ProviderError, Result};
 

@@ -6,7 +6,8 @@ use super::api::object_id;
 use super::graphql::update_issue::{self, IssueUpdateInput};
 use super::graphql::{Comments, CreateComment, UpdateIssue, Viewer, comments, create_comment, viewer};
 use super::{LINEAR, LinearTracker, states};
-use crate::tracker::remote::{Pages, timestamp};
+use crate::http::timestamp;
+use crate::tracker::remote::Pages;
 use crate::tracker::text;
 use crate::{ProviderError, Result};
 

@@ -6,7 +6,8 @@ use super::graphql::{
     CreateDocument, Documents, RewriteDocument, create_document, documents, rewrite_document,
 };
 use super::{LINEAR, LinearTracker};
-use crate::tracker::remote::{Pages, timestamp};
+use crate::http::timestamp;
+use crate::tracker::remote::Pages;
 use crate::tracker::text;
 use crate::{ProviderError, Result};
 

@@ -7,7 +7,7 @@ use coli_protocol::{Assignee, Issue, IssueKey, IssueLink, IssueState, Priority};
 use super::fetch::Node;
 use super::graphql::issues::{Link, State};
 use super::{LINEAR, LinearTracker, states};
-use crate::tracker::remote::timestamp;
+use crate::http::timestamp;
 use crate::{ProviderError, Result};
 
 /// Keys by id.
@@ -82,6 +82,7 @@ fn issue(node: Node, names: &Names) -> Result<Issue> {
         .labels(node.labels.nodes.into_iter().map(|label| label.name).collect())
         .maybe_project(node.project.map(|project| project.name))
         .maybe_milestone(node.project_milestone.map(|milestone| milestone.name))
+        .maybe_due_date(node.due_date)
         .branch_name(node.branch_name)
         .url(node.url)
         .created_at(timestamp(LINEAR, &node.created_at)?)

@@ -9,7 +9,8 @@ use super::graphql::{
     create_milestone, create_project, date_milestone, post_update, projects, undate_milestone, updates,
 };
 use super::{LINEAR, LinearTracker};
-use crate::tracker::remote::{Pages, timestamp};
+use crate::http::timestamp;
+use crate::tracker::remote::Pages;
 use crate::tracker::{refusals, text};
 use crate::{ProviderError, Result, http};
 

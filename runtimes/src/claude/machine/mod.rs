@@ -24,6 +24,7 @@ struct Sent {
 
 pub struct Session {
     access: Access,
+    cwd: std::path::PathBuf,
     course: Course,
     is_interrupt_acknowledged: bool,
     /// The session is there to compact, and the CLI has yet to confirm that.
@@ -56,6 +57,7 @@ impl Session {
     pub fn start(brief: &Brief, seed: Uuid) -> (Self, Vec<Effect>) {
         let machine = Self {
             access: brief.access,
+            cwd: brief.cwd.clone(),
             course: Course::default(),
             is_interrupt_acknowledged: false,
             is_compaction_due: brief.kind == SessionKind::Compact,

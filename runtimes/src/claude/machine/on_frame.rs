@@ -10,7 +10,7 @@ use crate::claude::{NAME, failure, guard, outgoing, prompts};
 use crate::cli::failure::login_refused;
 use crate::cli::wording::COMPACTED;
 use crate::cli::{Effect, Phase};
-use crate::{Access, Ending, Event};
+use crate::{Ending, Event};
 
 /// The model name on messages that the CLI made up itself.
 const SYNTHETIC: &str = "<synthetic>";
@@ -103,7 +103,7 @@ impl Session {
         let response = match request {
             Request::HookCallback { .. } if !running => outgoing::hook_verdict(id, Some(ENDING)),
             Request::HookCallback { input: call } => {
-                let objection = guard::objection(self.access, &call.tool_name, &call.tool_input);
+                let objection = guard::objection(self.access, &self.cwd, &call.tool_name, &call.tool_input);
                 if objection.is_some() {
                     self.course.warn(format!(
                         "Refused {}",
@@ -113,7 +113,7 @@ impl Session {
                 outgoing::hook_verdict(id, objection)
             }
             Request::CanUseTool { .. } if !running => outgoing::deny(id, ENDING),
-            Request::CanUseTool { .. } if self.access == Access::ReadOnly => {
+            Request::CanUseTool { .. } if self.access.is_confined() => {
                 outgoing::deny(id, "A read-only session has nobody to ask.")
             }
             Request::CanUseTool { tool_name, input } => {

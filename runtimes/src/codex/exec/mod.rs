@@ -14,7 +14,7 @@ use uuid::Uuid;
 use self::turn::{Thread, Turn};
 use super::{DEFAULT_COMMAND, NAME, sandbox, schema};
 use crate::cli::process::{self, Launch};
-use crate::{Access, Brief, Ending, Event, Input, Link};
+use crate::{Brief, Ending, Event, Input, Link};
 
 const NEEDS_INPUT: &str = "NEEDS INPUT:";
 
@@ -29,7 +29,7 @@ pub async fn run(
     link: &mut Link,
 ) -> Ending {
     // A schema would leave the agent no way to ask, and only a read-only session can do without that.
-    let is_read_only = brief.access == Access::ReadOnly;
+    let is_read_only = brief.access.is_confined();
     let mut args = flags(brief, git_dirs);
     let output_schema = brief.output_schema.clone().filter(|_| is_read_only).map(schema::strict);
     if let Some(schema) = &output_schema {

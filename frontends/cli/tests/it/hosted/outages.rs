@@ -31,8 +31,9 @@ fn a_rate_limit_is_told_with_its_end_and_outlasts_a_reload() {
     world.coli(&["refresh"]).refuses(1, "rate limited");
 
     let health = world.json(&["daemon", "status"])["health"].clone();
-    assert_eq!(each(&health, "cause"), ["rate_limited"; 2]);
-    for (place, service, wait) in [(0, "GitHub", 1800), (1, "Linear", 900)] {
+    assert_eq!(each(&health, "poller"), ["forge:github.com", "reviews:github.com", "tracker:linear"]);
+    assert_eq!(each(&health, "cause"), ["rate_limited"; 3]);
+    for (place, service, wait) in [(0, "GitHub", 1800), (2, "Linear", 900)] {
         let [since, until] = ["since", "until"].map(|field| health[place][field].as_u64().unwrap());
         assert!(((until - since) / 1000).abs_diff(wait) < 120, "{health}");
         let minute = until.div_ceil(60_000);

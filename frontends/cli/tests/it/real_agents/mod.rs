@@ -2,6 +2,7 @@
 
 mod attach;
 mod conformance;
+mod reviews;
 mod routing;
 mod unattended;
 

@@ -142,5 +142,7 @@ fn an_agent_in_the_config_does_the_work_and_another_the_triage_and_doctor_knows_
         .prints("Codex 0.177.3")
         .prints("Gemini CLI 0.72.0")
         .prints("mine 0.72.0");
-    doctor.prints("Lacks: deny rules, cost.").prints("With ANTHROPIC_API_KEY set, claude may bill");
+    doctor
+        .prints("Lacks: live review, deny rules, cost.")
+        .prints("With ANTHROPIC_API_KEY set, claude may bill");
 }

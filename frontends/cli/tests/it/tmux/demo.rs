@@ -6,6 +6,24 @@ use super::pane::Pane;
 use crate::world::{World, eventually};
 
 #[test]
+fn the_demo_reviews_a_change_and_has_a_todo_list() {
+    let world = World::new();
+    let pane = Pane::open(&world, &["demo"]);
+    pane.sees("scripted agent").press(&[":issues", "Enter"]).sees("List the units");
+    pane.press(&["/missing", "Enter"]).no_longer_sees("negative numbers").press(&["D", "y"]);
+    pane.press(&[":board", "Enter", "/missing", "Enter"]).sees("draft").press(&["V"]).sees("Instructions");
+    pane.press(&["C-s"]).sees("I have pointed at each file once.").press(&["v"]).sees("[verdict]");
+    pane.press(&["n", "n"])
+        .sees("[consider]")
+        .press(&["p"])
+        .sees("The ticked findings")
+        .press(&["Enter"])
+        .sees("Sent to LOC-6");
+    pane.press(&[":todo", "Enter"]).sees("as an agent ranked it").sees("Dispatch it");
+    pane.press(&["q"]).has_ended_cleanly();
+}
+
+#[test]
 fn the_demo_works_any_issue_reads_messages_attaches_and_starts_afresh() {
     let world = World::new();
     world.configure("config.json", r#"{"demo": true}"#);

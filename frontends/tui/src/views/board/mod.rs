@@ -3,7 +3,7 @@
 mod card;
 mod layout;
 
-use coli_protocol::{IssueKey, NewIssue, Recipient, Status, Task, Update};
+use coli_protocol::{IssueKey, Need, NewIssue, Recipient, Status, Task, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use ratatui::style::Style;
@@ -64,7 +64,7 @@ impl Board {
         // What needs the operator is on top, and of what has finished, the latest.
         let recency = |task: &Task| std::cmp::Reverse(task.status.is_finished().then_some(task.status_since));
         tasks.sort_by_key(|it| {
-            (task::urgency(it).unwrap_or(u8::MAX), it.status == Status::Blocked, recency(it))
+            (Need::of_task(it).is_none(), Need::of_task(it), it.status == Status::Blocked, recency(it))
         });
         for (place, column) in self.columns.iter_mut().enumerate() {
             column.set(tasks.iter().filter(|it| column_of(it) == place).map(|it| it.key.clone()).collect());

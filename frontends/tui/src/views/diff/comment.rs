@@ -1,6 +1,6 @@
 //! The operator's comments on lines of a diff.
 
-use super::parse::{File, Kind, Line};
+use coli_protocol::patch::{File, Kind, Line};
 
 #[derive(Clone, PartialEq)]
 pub struct Comment {

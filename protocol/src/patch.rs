@@ -1,8 +1,11 @@
-//! git's diff, as files of numbered lines.
+//! git's diff, as files of numbered lines. This module is internal to coli.
+
+use crate::Finding;
 
 #[derive(Debug, Default, PartialEq)]
 pub struct File {
     pub path: String,
+    pub renamed_from: Option<String>,
     pub lines: Vec<Line>,
     pub added: usize,
     pub removed: usize,
@@ -61,6 +64,9 @@ pub fn files(diff: &str) -> Vec<File> {
             _ if line.starts_with("index ") => continue,
             _ => {
                 next = hunk_start(line).or(next);
+                if let Some(old) = line.strip_prefix("rename from ") {
+                    file.renamed_from = Some(unquoted(old));
+                }
                 (Kind::Note, 0)
             }
         };
@@ -70,6 +76,23 @@ pub fn files(diff: &str) -> Vec<File> {
         file.lines.push(Line { kind, number, text: text.to_owned() });
     }
     files
+}
+
+/// The place in `files` of the file that a finding names, be it by its name before a rename.
+pub fn file_of(files: &[File], finding: &Finding) -> Option<usize> {
+    let name = finding.file.as_deref()?;
+    let bare = ["./", "a/", "b/"].iter().find_map(|prefix| name.strip_prefix(prefix));
+    [Some(name), bare].into_iter().flatten().find_map(|name| {
+        let renamed = || files.iter().position(|file| file.renamed_from.as_deref() == Some(name));
+        files.iter().position(|file| file.path == name).or_else(renamed)
+    })
+}
+
+/// The places of a finding's file and of its line in that, if a hunk shows the line.
+pub fn anchor_of(files: &[File], finding: &Finding) -> Option<(usize, usize)> {
+    let (file, number) = (file_of(files, finding)?, u64::from(finding.line?));
+    let is_it = |line: &Line| line.number == number && matches!(line.kind, Kind::Kept | Kind::Added);
+    Some((file, files[file].lines.iter().position(is_it)?))
 }
 
 fn advance(number: &mut u64) -> u64 {
@@ -84,12 +107,12 @@ fn hunk_start(line: &str) -> Option<(u64, u64)> {
 
 /// The path in a `---` or `+++` line. git quotes an unusual one, with its bytes in octal.
 fn path(named: &str) -> Option<String> {
-    let named = named.trim_end_matches('\t');
-    let plain = named
-        .strip_prefix('"')
-        .and_then(|it| it.strip_suffix('"'))
-        .map_or_else(|| named.to_owned(), unescape);
+    let plain = unquoted(named.trim_end_matches('\t'));
     plain.strip_prefix("a/").or(plain.strip_prefix("b/")).map(String::from)
+}
+
+fn unquoted(named: &str) -> String {
+    named.strip_prefix('"').and_then(|it| it.strip_suffix('"')).map_or_else(|| named.to_owned(), unescape)
 }
 
 fn unescape(quoted: &str) -> String {

@@ -1,0 +1,74 @@
+//! What a review's session is asked, and how its result is read. The field comments here are the
+//! descriptions that the model reads in the schema.
+
+use coli_protocol::{Owner, REVIEW_FILE, SessionKind};
+use coli_runtimes::Access;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Record;
+use crate::owner::consultation::Matter;
+use crate::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::session::Commission;
+use crate::{Agents, Settings};
+
+pub const DIFF_FILE: &str = ".colinear-review.diff";
+pub const SINCE_FILE: &str = ".colinear-review-since.diff";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+struct ReviewResult {
+    /// For the operator: your answer, or in a sentence or two what you found.
+    reply: String,
+    /// The whole review document, only if you were told to give it here.
+    document: Option<String>,
+}
+
+pub fn commission(
+    Record { review, notes }: &Record,
+    settings: &Settings,
+    agents: &Agents,
+) -> Result<Commission, BriefingError> {
+    let (Some(consultation), Some(turn), Some(cwd)) = (&notes.consultation, &notes.turn, &review.worktree)
+    else {
+        return Err(BriefingError::Unprepared);
+    };
+    let values = json!({
+        "review": {"key": review.key, "title": review.title, "pr": review.pr, "rounds": review.rounds, "commit": review.commit},
+        "description": notes.description,
+        "request": turn.request,
+        "is_resumed": consultation.is_resumed,
+        "has_document": !review.document.is_empty(),
+        "has_moved": review.finished_commit.is_some() && review.finished_commit != review.commit,
+        "posted": review.posted,
+        "can_write": agents.capabilities(&consultation.agent.runtime).live_review,
+        "instructions": review.instructions,
+        "guidance": settings.guidance_for(SessionKind::Review),
+        "files": {"document": REVIEW_FILE, "diff": DIFF_FILE, "since": SINCE_FILE},
+    });
+    let matter = Matter {
+        owner: Owner::Review(review.key.clone()),
+        title: review.title.clone(),
+        cwd,
+        access: Access::Review,
+        prompt: prompts::render(Prompt::Review, &values)?,
+        output_schema: schema_of::<ReviewResult>(),
+    };
+    Ok(consultation.commission(matter, settings))
+}
+
+/// The reply, and the document if it came this way. An agent that gives no result has its last words.
+pub fn read_result(output: Option<Value>, last_words: String) -> (String, Option<String>) {
+    let result: ReviewResult =
+        output.and_then(|output| serde_json::from_value(output).ok()).unwrap_or_default();
+    let reply = if result.reply.trim().is_empty() { last_words } else { result.reply };
+    // Anything less than a document must not replace one.
+    (
+        reply,
+        result.document.filter(|text| {
+            coli_protocol::findings_fence::locate(text).err()
+                != Some(coli_protocol::findings_fence::FenceError::Missing)
+        }),
+    )
+}

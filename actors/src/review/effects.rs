@@ -1,0 +1,260 @@
+//! What a review does to git, to its files and to its forge.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, REVIEW_FILE, ReviewKey};
+use coli_providers::forge::{Forge, Reviewing, Submitted};
+use coli_providers::git::{Checkpointed, ReviewTenant};
+use coli_providers::{ProviderError, Result};
+use serde_json::json;
+
+use super::briefing::{DIFF_FILE, SINCE_FILE};
+use super::{Digest, Duty, News, Progress, Record, no_review};
+use crate::alarm::sleep_until;
+use crate::audit::Audit;
+use crate::owner::{self, Input};
+use crate::text::clip;
+use crate::world::World;
+use crate::{Settings, issues, session, task};
+
+const LIVE_LOOK: Duration = Duration::from_millis(250);
+const RESTING_LOOK: Duration = Duration::from_secs(1);
+const MAX_DESCRIPTION_CHARS: usize = 20_000;
+
+pub struct Prepared {
+    pub worktree: PathBuf,
+    pub commit: String,
+    pub fork_point: String,
+    pub description: String,
+}
+
+/// A commit to review, the revision that it is measured from, and what its author says of it.
+type Change = (String, String, String);
+
+pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Progress> {
+    match duty {
+        Duty::Collect(session) => {
+            session::discard(world, session).await?;
+            read(record, world).await.map(Progress::Document)
+        }
+        Duty::Prepare(..) => prepare(record, world).await.map(|it| Progress::Prepared(Box::new(it))),
+        Duty::Write(_) => {
+            if let Some(dir) = &record.review.worktree {
+                write(&dir.join(REVIEW_FILE), &record.review.document, world).await?;
+            }
+            Ok(Progress::Done)
+        }
+        Duty::Watch { is_live, .. } => loop {
+            tokio::time::sleep(if *is_live { LIVE_LOOK } else { RESTING_LOOK }).await;
+            match read(record, world).await {
+                Ok(Some(text)) if text != record.review.document => {
+                    return Ok(Progress::Document(Some(text)));
+                }
+                Ok(_) => {}
+                // Whoever next uses the document reads it too, and is told.
+                Err(error) => tracing::debug!(%error, "a review's document cannot be followed"),
+            }
+        },
+        Duty::Post(..) => post(record, world).await,
+        Duty::RemoveWorktree => {
+            let (git, tenant) = (world.git.clone(), tenant(record, world));
+            world.write_repo(&record.notes.repo, async move { git.clear_review(&tenant).await }).await?;
+            Ok(Progress::Done)
+        }
+    }
+}
+
+/// The record, with whatever has just been saved in its file.
+pub async fn with_latest_document(world: &World, key: &ReviewKey) -> Result<Record, Error> {
+    world.registry.require_readable(&<Record as owner::Kind>::entity(key))?;
+    let load = async || owner::load::<Record>(world, key).await?.ok_or_else(|| no_review(key));
+    let record = load().await?;
+    let Some(text) = read(&record, world).await?.filter(|text| *text != record.review.document) else {
+        return Ok(record);
+    };
+    let was = Digest::of(&record.review.document);
+    owner::deliver::<Record>(world, key, Input::News(News::Document { was, text })).await?;
+    load().await
+}
+
+pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {
+    let Some(commit) = &record.review.commit else {
+        let key = &record.review.key;
+        return Err(Error::wrong_state(format!(
+            "{key} has not been checked out. `coli review start {key}` does that."
+        )));
+    };
+    Ok(world.git.diff_between(&record.notes.repo, &record.notes.fork_point, commit).await?)
+}
+
+/// The forge that has the repository `owner/name`, and the operator's clone of that.
+pub fn forge_of(repo: &str, settings: &Settings) -> Result<(ReviewForge, PathBuf)> {
+    let found = settings
+        .forges
+        .0
+        .iter()
+        .find_map(|forge| Some((ReviewForge(Arc::clone(forge)), forge.reviewing()?.clone_of(repo)?)));
+    found.ok_or_else(|| {
+        ProviderError::Refused(format!(
+            "No configured repository is a clone of {repo}. Clone it, and add it to `repos`."
+        ))
+    })
+}
+
+/// A forge that takes reviews.
+pub struct ReviewForge(Arc<dyn Forge>);
+
+impl std::ops::Deref for ReviewForge {
+    type Target = dyn Reviewing;
+
+    fn deref(&self) -> &Self::Target {
+        self.0.reviewing().expect("`forge_of` has seen that it takes reviews")
+    }
+}
+
+async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
+    let (Record { review, notes }, tenant) = (record, tenant(record, world));
+    let turn = notes
+        .turn
+        .as_ref()
+        .ok_or_else(|| ProviderError::Refused("The review has no turn to prepare.".into()))?;
+    sleep_until(turn.not_before).await;
+    world.git.require_usable(&notes.repo).await?;
+    let (commit, fork_point, description) = match (&review.commit, review.key.pull(), review.key.task()) {
+        (Some(commit), ..) if !turn.request.is_round() => {
+            (commit.clone(), notes.fork_point.clone(), notes.description.clone())
+        }
+        (_, Some((repo, number)), _) => pull_change(repo, number, world).await?,
+        (.., key) => task_change(key, world).await?,
+    };
+    let fork_point = world.git.fork_point(&notes.repo, &commit, &fork_point).await?;
+    let kept = match &review.worktree {
+        Some(dir)
+            if review.commit.as_ref() == Some(&commit)
+                && world.git.is_review_staged(&tenant, dir, &commit).await? =>
+        {
+            Some(dir.clone())
+        }
+        _ => None,
+    };
+    let document = read(record, world).await?.unwrap_or_else(|| review.document.clone());
+    let worktree = match kept {
+        Some(dir) => dir,
+        None => {
+            let name =
+                review.key.pull().map_or_else(|| review.key.to_string(), |(_, number)| number.to_string());
+            let wanted = world
+                .settings()
+                .repo_options(&notes.repo)
+                .worktree_root_for(&notes.repo)
+                .join(format!("review-{name}"));
+            let (git, commit) = (world.git.clone(), commit.clone());
+            world
+                .write_repo(&notes.repo, async move { git.stage_review(&tenant, &wanted, &commit).await })
+                .await?
+        }
+    };
+    if !document.is_empty() {
+        write(&worktree.join(REVIEW_FILE), &document, world).await?;
+    }
+    write(
+        &worktree.join(DIFF_FILE),
+        &world.git.diff_between(&notes.repo, &fork_point, &commit).await?,
+        world,
+    )
+    .await?;
+    if let Some(earlier) = review.finished_commit.as_ref().filter(|earlier| **earlier != commit) {
+        // git may have collected the earlier commit, and the round can do without.
+        let since = world.git.diff_between(&notes.repo, earlier, &commit).await;
+        write(&worktree.join(SINCE_FILE), &since.unwrap_or_else(|error| error.to_string()), world).await?;
+    }
+    Ok(Prepared { worktree, commit, fork_point, description: clip(&description, MAX_DESCRIPTION_CHARS) })
+}
+
+async fn pull_change(repo: &str, number: u32, world: &World) -> Result<Change> {
+    let (forge, clone) = forge_of(repo, &world.settings())?;
+    let (found, description) = forge.look_up(repo, number).await?;
+    let at = clone.clone();
+    let fetch = async move {
+        Ok((
+            forge.fetch_head(&at, number).await?,
+            forge.0.start_point(&at, &found.pr.base).await?,
+            description,
+        ))
+    };
+    world.write_repo(&clone, fetch).await
+}
+
+/// A checkpoint, so that the review has what is uncommitted too, and the task's agent can carry on.
+async fn task_change(key: Option<&IssueKey>, world: &World) -> Result<Change> {
+    let gone = || ProviderError::NotFound("Its task has no worktree any more.".to_owned());
+    let key = key.ok_or_else(gone)?;
+    let record = owner::load::<task::Record>(world, key).await?.ok_or_else(gone)?;
+    let ((worktree, start), repo) = (record.workspace().ok_or_else(gone)?, &record.task.repo_path);
+    let (git, tenant) = (world.git.clone(), world.tenant(key, repo));
+    let take = async move {
+        let Checkpointed::As(number) = git.checkpoint(&tenant, &worktree, "for a review").await? else {
+            return Ok(None);
+        };
+        Ok(git.checkpoints(&tenant).await?.into_iter().find(|it| it.number == number))
+    };
+    let checkpoint = world.write_repo(repo, take).await?.ok_or_else(gone)?;
+    let commit = if checkpoint.uncommitted_files == 0 { checkpoint.head } else { checkpoint.commit };
+    Ok((commit, start, issues::require(world, key).await?.description))
+}
+
+async fn post(record: &Record, world: &World) -> Result<Progress> {
+    let (Some(post), Some((repo, number))) = (&record.notes.post, record.review.key.pull()) else {
+        return Err(ProviderError::Refused("The review has nothing to post.".into()));
+    };
+    sleep_until(post.not_before).await;
+    let settings = world.settings();
+    let (forge, _) = forge_of(repo, &settings)?;
+    for earlier in &record.notes.unsettled {
+        if let Some(Submitted::Done { url }) = forge.find_submitted(&earlier.id, repo, number).await? {
+            return Ok(Progress::FoundEarlier { post: Box::new(earlier.clone()), url });
+        }
+    }
+    let details = json!({
+        "key": record.review.key, "id": post.id, "verdict": post.payload.verdict, "commit": post.payload.commit,
+        "comments": post.payload.comments.len(), "discard_unsent": post.discard_unsent,
+    });
+    let submit = forge.submit(&post.id, repo, number, &post.payload, post.discard_unsent);
+    let result = |submitted: &Submitted| match submitted {
+        Submitted::Done { url } => json!(url),
+        _ => json!("nothing was posted"),
+    };
+    Audit { store: &world.registry.store, secrets: &settings.secrets }
+        .effect("submit_review", details, submit, result)
+        .await
+        .map(Progress::Submitted)
+}
+
+fn tenant(record: &Record, world: &World) -> ReviewTenant {
+    ReviewTenant {
+        repo: record.notes.repo.clone(),
+        store_id: world.store_id.clone(),
+        key: record.review.key.clone(),
+    }
+}
+
+/// `None` if there is no file, or only the empty one of an editor that is saving.
+async fn read(record: &Record, world: &World) -> Result<Option<String>> {
+    let Some(path) = record.review.worktree.as_ref().map(|dir| dir.join(REVIEW_FILE)) else {
+        return Ok(None);
+    };
+    let unreadable =
+        |cause: String| ProviderError::Refused(format!("Cannot read {}: {cause}.", path.display()));
+    let bytes =
+        world.host.read(&path, MAX_TEXT_BYTES as u64).await.map_err(|cause| unreadable(cause.to_string()))?;
+    let text =
+        String::from_utf8(bytes.unwrap_or_default()).map_err(|_| unreadable("it is not UTF-8".to_owned()))?;
+    Ok(Some(text.trim_start_matches('\u{feff}').to_owned()).filter(|text| !text.is_empty()))
+}
+
+async fn write(path: &Path, text: &str, world: &World) -> Result<()> {
+    let written = world.host.write(path, text.as_bytes()).await;
+    written.map_err(|cause| ProviderError::Refused(format!("Cannot write {}: {cause}.", path.display())))
+}

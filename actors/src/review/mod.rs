@@ -1,0 +1,207 @@
+//! A review: one document about one change, the agent that writes it, and its posting.
+//!
+//! The file in the worktree is the document. The record follows that file, except from an edit by command
+//! until that edit is written.
+
+mod briefing;
+mod effects;
+mod notes;
+mod payload;
+mod rules;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use coli_protocol::{
+    Error, Finding, LineQuestion, OperationId, Patch, Review, ReviewKey, ReviewStatus, SessionId, Timestamp,
+};
+use coli_providers::ProviderError;
+use coli_providers::forge::{Reviewable, Submitted};
+use serde::Serialize;
+
+pub use self::effects::{diff, forge_of, with_latest_document};
+use self::notes::{Digest, Stage};
+pub use self::notes::{Notes, Post};
+pub use self::payload::{for_the_task, preview};
+use crate::address::Address;
+use crate::owner::consultation::Consultation;
+use crate::owner::{Context, Decision, Input, Kind, supervisor};
+use crate::prompts::BriefingError;
+use crate::registry::{Entity, Loaded, RegistryError};
+use crate::session::Commission;
+use crate::world::World;
+use crate::{Agents, Settings};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub review: Review,
+    notes: Notes,
+}
+
+/// What is to be reviewed, as it stands now.
+pub struct Subject {
+    pub title: String,
+    /// The root of the operator's clone.
+    pub repo: std::path::PathBuf,
+    pub pr: Option<coli_protocol::ReviewedPull>,
+}
+
+pub enum Order {
+    Start {
+        subject: Box<Subject>,
+        model: Patch,
+        instructions: Patch,
+    },
+    Chat(String),
+    Ask(LineQuestion),
+    Edit {
+        old: Option<Finding>,
+        new: Option<Finding>,
+    },
+    Post(Box<Post>),
+    /// The task's agent has been sent these.
+    Sent(Vec<Finding>),
+    /// With the words that say why.
+    Stop(&'static str),
+    Forget,
+    /// Nothing but a wait for the order of this id, which was taken before.
+    Await,
+}
+
+pub enum News {
+    Seen(Box<Reviewable>),
+    /// The file, as it was read while the record's document had this digest.
+    Document {
+        was: Digest,
+        text: String,
+    },
+    /// Its task is finished or gone.
+    Over,
+    Expired,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Duty {
+    /// End what is left of a session, and read what it wrote.
+    Collect(SessionId),
+    /// Make the worktree ready for this attempt at this order's turn.
+    Prepare(OperationId, u32),
+    Write(Digest),
+    /// Wait for the file to differ from this. It looks more often while an agent writes.
+    Watch {
+        known: Digest,
+        is_live: bool,
+    },
+    Post(OperationId, u32),
+    RemoveWorktree,
+}
+
+pub enum Progress {
+    Document(Option<String>),
+    Prepared(Box<effects::Prepared>),
+    Submitted(Submitted),
+    /// A post that was given up had arrived.
+    FoundEarlier {
+        post: Box<Post>,
+        url: Option<String>,
+    },
+    Done,
+}
+
+impl Record {
+    pub fn has_taken(&self, order: &OperationId) -> bool {
+        self.notes.orders.contains(order)
+    }
+}
+
+impl Kind for Record {
+    type Key = ReviewKey;
+    type Order = Order;
+    type News = News;
+    type Duty = Duty;
+    type Progress = Progress;
+
+    fn supervisor(world: &World) -> &Address<supervisor::Message<Self>> {
+        &world.reviews
+    }
+
+    fn entity(key: &ReviewKey) -> Entity {
+        Entity::Review(key.clone())
+    }
+
+    fn key_of(entity: Entity) -> Option<ReviewKey> {
+        if let Entity::Review(key) = entity { Some(key) } else { None }
+    }
+
+    fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
+        let Some(review) = loaded.state.reviews().next() else { return Ok(None) };
+        Ok(Some(Self { review: review.clone(), notes: loaded.notes()?.unwrap_or_default() }))
+    }
+
+    fn notes(&self) -> &impl Serialize {
+        &self.notes
+    }
+
+    fn decide(
+        key: &ReviewKey,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        rules::decide(key, before, input, cx)
+    }
+
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        let notes = &self.notes;
+        match (&notes.post, &notes.refusal) {
+            (_, Some((refused, error))) if refused == order => Some(Err(error.clone())),
+            (Some(post), _) if post.id == *order => None,
+            _ => (notes.leftover.is_none() && !notes.is_unwritten && !notes.is_forgotten).then_some(Ok(())),
+        }
+    }
+
+    fn duties(&self, _: &Settings) -> Vec<Duty> {
+        let (Self { review, notes }, known) = (self, Digest::of(&self.review.document));
+        let preparing = notes.turn.as_ref().filter(|turn| turn.stage == Stage::Preparing);
+        // These all touch the worktree, so they take turns.
+        let on_disk = match (&notes.leftover, preparing) {
+            (Some(session), _) => Some(Duty::Collect(session.clone())),
+            _ if notes.is_unwritten => Some(Duty::Write(known)),
+            _ if notes.is_over || notes.is_forgotten => {
+                notes.may_have_worktree.then_some(Duty::RemoveWorktree)
+            }
+            (_, Some(turn)) => Some(Duty::Prepare(turn.order.clone(), turn.attempts)),
+            _ => review.worktree.as_ref().map(|_| Duty::Watch { known, is_live: review.session.is_some() }),
+        };
+        on_disk
+            .into_iter()
+            .chain(notes.post.as_ref().map(|post| Duty::Post(post.id.clone(), post.failures)))
+            .collect()
+    }
+
+    async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
+        effects::perform(self, duty, world).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.review.session.as_ref()
+    }
+
+    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
+        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+    }
+
+    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError> {
+        briefing::commission(self, settings, agents)
+    }
+}
+
+pub fn has_expired(review: &Review, retention: Duration, now: Timestamp) -> bool {
+    review.status == ReviewStatus::Closed
+        && !retention.is_zero()
+        && now.since(review.status_since) >= retention
+}
+
+pub fn no_review(key: &ReviewKey) -> Error {
+    Error::not_found(format!("No review of {key}. `coli review start {key}` starts one."))
+}

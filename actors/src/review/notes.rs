@@ -1,0 +1,100 @@
+//! What is stored of a review beside its public record.
+
+use std::path::PathBuf;
+
+use coli_protocol::{Error, Finding, LineQuestion, OperationId, ReviewPayload, SessionId, Timestamp};
+use serde::{Deserialize, Serialize};
+use sha2::{Digest as _, Sha256};
+
+use crate::owner::consultation::Consultation;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The root of the operator's clone.
+    pub repo: PathBuf,
+    /// Where the reviewed commit left its base.
+    pub fork_point: String,
+    /// The pull request's description, or the task's issue.
+    pub description: String,
+    /// The operator's findings from before a turn, until they are known to have outlived it.
+    pub operators: Vec<Finding>,
+    pub turn: Option<Turn>,
+    pub consultation: Option<Consultation>,
+    pub leftover: Option<SessionId>,
+    /// The record's document is newer than the file.
+    pub is_unwritten: bool,
+    pub may_have_worktree: bool,
+    pub post: Option<Post>,
+    /// Posts that were given up with no word on whether they had arrived.
+    pub unsettled: Vec<Post>,
+    /// The document and the commit as they last went out.
+    pub posted_state: Option<Digest>,
+    pub last_payload: Option<ReviewPayload>,
+    /// The latest orders, by which a repeat is known.
+    pub orders: Vec<OperationId>,
+    /// An order that was taken, and has then failed.
+    pub refusal: Option<(OperationId, Error)>,
+    pub is_over: bool,
+    pub is_forgotten: bool,
+}
+
+/// One thing that the agent is asked, however many sessions it takes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub order: OperationId,
+    pub request: Request,
+    pub stage: Stage,
+    pub attempts: u32,
+    pub not_before: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Request {
+    Round,
+    /// A round, after the forge has refused the last one's anchors.
+    Reanchor,
+    Chat {
+        text: String,
+    },
+    Ask(LineQuestion),
+}
+
+impl Request {
+    pub fn is_round(&self) -> bool {
+        matches!(self, Self::Round | Self::Reanchor)
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Stage {
+    Preparing,
+    Running,
+    /// `document` is from an agent that cannot write it itself.
+    Finished {
+        reply: String,
+        document: Option<String>,
+    },
+}
+
+/// The intent to post, which is stored before the forge hears of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Post {
+    pub id: OperationId,
+    pub payload: ReviewPayload,
+    pub findings: Vec<Finding>,
+    pub discard_unsent: Option<u64>,
+    pub failures: u32,
+    pub not_before: Timestamp,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Digest(pub String);
+
+impl Digest {
+    pub fn of(text: &str) -> Self {
+        Self(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect())
+    }
+}

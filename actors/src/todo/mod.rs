@@ -1,0 +1,125 @@
+//! The todo list. Its scored order lands at once, and an agent's ranking may follow.
+
+mod gathering;
+mod ranking;
+mod rules;
+mod scoring;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_protocol::{Error, OperationId, SessionId, Todo, TodoItem};
+use coli_providers::ProviderError;
+use serde::{Deserialize, Serialize};
+
+pub use self::gathering::{outcome, refresh, refresh_if_due, stop_ranking};
+use crate::address::Address;
+use crate::owner::consultation::Consultation;
+use crate::owner::{Context, Decision, Input, Kind, supervisor};
+use crate::prompts::BriefingError;
+use crate::registry::{Entity, Loaded, RegistryError};
+use crate::session::{self, Commission};
+use crate::world::World;
+use crate::{Agents, Settings};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    todo: Todo,
+    notes: Notes,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    consultation: Option<Consultation>,
+    /// Where the agent runs. It holds nothing.
+    dir: PathBuf,
+    leftovers: Vec<SessionId>,
+    last_order: Option<OperationId>,
+}
+
+/// The key of the one list that there is.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Only;
+
+impl fmt::Display for Only {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad("todo")
+    }
+}
+
+pub enum Order {
+    /// With a directory, an agent ranks them there.
+    Land {
+        items: Vec<TodoItem>,
+        gaps: Vec<String>,
+        rank_in: Option<PathBuf>,
+    },
+    StopRanking,
+}
+
+impl Kind for Record {
+    type Key = Only;
+    type Order = Order;
+    type News = std::convert::Infallible;
+    /// A session to clear away.
+    type Duty = SessionId;
+    type Progress = ();
+
+    fn supervisor(world: &World) -> &Address<supervisor::Message<Self>> {
+        &world.todo
+    }
+
+    fn entity(_: &Only) -> Entity {
+        Entity::Todo
+    }
+
+    fn key_of(entity: Entity) -> Option<Only> {
+        (entity == Entity::Todo).then_some(Only)
+    }
+
+    fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
+        let Some(todo) = loaded.state.todo() else { return Ok(None) };
+        Ok(Some(Self { todo: todo.clone(), notes: loaded.notes()?.unwrap_or_default() }))
+    }
+
+    fn notes(&self) -> &impl Serialize {
+        &self.notes
+    }
+
+    fn decide(
+        _: &Only,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        Ok(rules::decide(before, input, cx))
+    }
+
+    fn outcome_of(&self, _: &OperationId) -> Option<Result<(), Error>> {
+        self.notes.leftovers.is_empty().then_some(Ok(()))
+    }
+
+    fn duties(&self, _: &Settings) -> Vec<SessionId> {
+        self.notes.leftovers.clone()
+    }
+
+    async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
+        session::discard(world, leftover).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.todo.session.as_ref()
+    }
+
+    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
+        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+    }
+
+    fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {
+        ranking::commission(self, settings)
+    }
+}

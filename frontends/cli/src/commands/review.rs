@@ -1,0 +1,199 @@
+//! `coli review`.
+
+use coli_client::reviews::UNSENT_IN_THE_WAY;
+use coli_protocol::{
+    Command, Finding, FindingSeverity, LineQuestion, Patch, Review, ReviewKey, ReviewStatus, ReviewVerdict,
+};
+
+use crate::app::App;
+use crate::args::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
+use crate::failure::{Failure, Result};
+use crate::follow::Watch;
+use crate::terminal::{self, Keyboard, Text, confirm, optional_text, style, text_or_stdin};
+use crate::views::{self, review as view};
+
+pub async fn manage(app: &App, command: ReviewCommand) -> Result {
+    match command {
+        ReviewCommand::List => list(app).await,
+        ReviewCommand::Start { of: Reviewed { key }, model, instructions, no_wait } => {
+            let [model, instructions] =
+                [model, optional_text(instructions).await?].map(|it| it.map_or(Patch::Keep, Patch::Set));
+            let start = Command::StartReview { key, model, instructions };
+            let review = if no_wait {
+                app.client().await?.review_from(start).await?
+            } else {
+                turn(app, start).await?
+            };
+            app.result(&review, || view::whole(app, &review))
+        }
+        ReviewCommand::Show(Reviewed { key }) => {
+            let review = app.client().await?.review(&key).await?;
+            app.result(&review, || view::whole(app, &review))
+        }
+        ReviewCommand::Diff(Reviewed { key }) => {
+            let diff = app.client().await?.review_diff(&key).await?;
+            match app.json {
+                true => terminal::print_json(&serde_json::json!({ "diff": diff })),
+                false => terminal::print_content(&diff, || views::diff(&diff)),
+            }
+        }
+        ReviewCommand::Chat { of: Reviewed { key }, text } => {
+            converse(app, Command::ChatReview { key, text: text_or_stdin(text).await? }).await
+        }
+        ReviewCommand::Ask { of: Reviewed { key }, lines, question, model } => {
+            let (from, to) = lines
+                .lines
+                .ok_or_else(|| Failure::usage(format!("Say which lines, as in {}:10-14.", lines.file)))?;
+            let ask = LineQuestion::builder()
+                .file(lines.file)
+                .from(from)
+                .to(to)
+                .maybe_question(optional_text(question).await?);
+            converse(app, Command::AskReview { key, question: ask.maybe_model(model).build() }).await
+        }
+        ReviewCommand::Add { of: Reviewed { key }, comment, fields } => {
+            let new =
+                Finding::builder().comment(text_or_stdin(comment).await?).severity(FindingSeverity::Comment);
+            edit(app, &key, |_| Ok(vec![(None, Some(amended(new.build(), fields)))])).await
+        }
+        ReviewCommand::Edit { of: Reviewed { key }, number, comment, fields } => {
+            let comment = optional_text(comment).await?;
+            let change = |review: &Review| {
+                let old = numbered(review, number)?;
+                let mut new = amended(old.clone(), fields);
+                new.comment = comment.unwrap_or(new.comment);
+                Ok(vec![(Some(old), Some(new))])
+            };
+            edit(app, &key, change).await
+        }
+        ReviewCommand::Drop { of: Reviewed { key }, mut numbers } => {
+            numbers.sort_unstable();
+            numbers.dedup();
+            edit(app, &key, |review| {
+                numbers.iter().map(|number| Ok((Some(numbered(review, *number)?), None))).collect()
+            })
+            .await
+        }
+        ReviewCommand::Post(args) => post(app, args).await,
+        ReviewCommand::Send { key, numbers } => {
+            let mut client = app.client().await?;
+            let review = client.review(&key.clone().into()).await?;
+            let chosen =
+                numbers.iter().map(|number| numbered(&review, *number)).collect::<Result<Vec<_>>>()?;
+            let review = client
+                .review_from(Command::SendFindings {
+                    key,
+                    findings: Some(chosen).filter(|it| !it.is_empty()),
+                })
+                .await?;
+            app.result(&review, || format!("Sent to the agent of {}.", review.key))
+        }
+        ReviewCommand::Cancel(Reviewed { key }) => {
+            let review = app.client().await?.review_from(Command::CancelReview { key }).await?;
+            app.result(&review, || format!("The review of {} is stopped. Its document stays.", review.key))
+        }
+        ReviewCommand::Forget { of: Reviewed { key }, consent } => {
+            confirm(&format!("Remove the review of {key}, with its document?"), consent).await?;
+            let done = format!("The review of {key} is removed.");
+            app.tell(Command::ForgetReview { key }, done).await
+        }
+    }
+}
+
+async fn list(app: &App) -> Result {
+    let mut client = app.client().await?;
+    let reviews = client.reviews().await?;
+    let none = "No pull request waits for your review. coli looks on the GitHub hosts of its `repos`.";
+    app.list(&reviews, view::table, none)?;
+    let mut health = client.status().await?.health;
+    health.retain(|health| health.poller.starts_with("reviews:"));
+    terminal::note_any(views::health::lines(&health))
+}
+
+/// Sends a command that starts the agent, and waits until that is done.
+async fn turn(app: &App, command: Command) -> Result<Review> {
+    let mut watch = Watch::start(app.client().await?).await?;
+    let key = watch.client.review_from(command).await?.key;
+    watch.news()?;
+    if Keyboard::is_attended() {
+        terminal::note(Text::styled(
+            style::QUIET,
+            format!("An agent is on {key}. Ctrl-C leaves it to that."),
+        ))?;
+    }
+    while watch.state().review(&key).is_some_and(|review| review.status == ReviewStatus::Reviewing) {
+        watch.changed().await?;
+    }
+    let review = watch.client.review(&key).await?;
+    match &review.error {
+        Some(error) => Err(Failure::new(error)),
+        None => Ok(review),
+    }
+}
+
+async fn converse(app: &App, command: Command) -> Result {
+    let review = turn(app, command).await?;
+    app.result(&review, || review.chat.last().and_then(|it| it.reply.clone()).unwrap_or_default())
+}
+
+/// `changes` gives each old finding with its new one.
+async fn edit(
+    app: &App,
+    key: &ReviewKey,
+    changes: impl FnOnce(&Review) -> Result<Vec<(Option<Finding>, Option<Finding>)>>,
+) -> Result {
+    let mut client = app.client().await?;
+    let mut review = client.review(key).await?;
+    for (old, new) in changes(&review)? {
+        review = client.review_from(Command::EditFinding { key: key.clone(), old, new }).await?;
+    }
+    app.result(&review, || view::findings(&review))
+}
+
+fn amended(mut finding: Finding, FindingFlags { at, severity }: FindingFlags) -> Finding {
+    if let Some(place) = at {
+        (finding.file, finding.line) = (Some(place.file), place.lines.map(|(_, last)| last));
+    }
+    finding.severity = severity.or(finding.severity);
+    finding
+}
+
+fn numbered(review: &Review, number: usize) -> Result<Finding> {
+    let found = number.checked_sub(1).and_then(|place| review.findings.get(place)).cloned();
+    found.ok_or_else(|| {
+        Failure::usage(format!("There is no finding {number}. The review has {}.", review.findings.len()))
+    })
+}
+
+async fn post(app: &App, args: PostArgs) -> Result {
+    let verdict = match (args.approve, args.request_changes) {
+        (true, _) => ReviewVerdict::Approve,
+        (_, true) => ReviewVerdict::RequestChanges,
+        _ => ReviewVerdict::Comment,
+    };
+    let (key, note, mut client) = (args.of.key, optional_text(args.note).await?, app.client().await?);
+    let preview = client.preview_review(&key, verdict, note.clone()).await?;
+    if args.dry_run {
+        return app.result(&preview, || view::preview(&preview));
+    }
+    terminal::note(view::preview(&preview).newline())?;
+    confirm(&format!("Post this on {key}, as {}?", preview.payload.verdict), args.consent).await?;
+    // `--yes` agrees to the posting, and not to the loss of something else.
+    if preview.unsent_review.is_some() && !args.discard_unsent {
+        let question = format!("{UNSENT_IN_THE_WAY} Delete it?");
+        if !Keyboard::is_attended() || !Keyboard::default().yes_or_no(&question, false).await? {
+            return Err(Failure::new(format!("{UNSENT_IN_THE_WAY} Nothing was posted."))
+                .then("Send it there, or add `--discard-unsent` to delete it."));
+        }
+    }
+    let post = Command::PostReview {
+        key,
+        verdict,
+        note,
+        shown: Some(preview.hash),
+        discard_unsent: preview.unsent_review,
+    };
+    let review = client.review_from(post).await?;
+    let url = review.posts.last().and_then(|post| post.url.as_deref()).unwrap_or_default();
+    app.result(&review, || format!("Posted as {}. {url}", preview.payload.verdict))
+}

@@ -1,0 +1,198 @@
+//! `:findings`: a reviewed change, with each finding at its line.
+
+use coli_client::reviews::tag;
+use coli_protocol::patch::{self, File, Kind, Line};
+use coli_protocol::{Command, Error, Finding, FindingSeverity, LineQuestion, Outcome, ReviewKey, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Rect};
+
+use super::{OnReview, changes_reviews, named, status_line, style_of};
+use crate::cx::{Cx, Severity};
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::views::load::Load;
+use crate::views::{Argument, Named};
+use crate::widgets::{Note, Patch, Scrolls};
+use crate::{forms, text};
+
+/// The findings that no hunk has a line for are shown as if in a file of this name, which comes first.
+const BODY: &str = "(the review's body)";
+
+pub struct Findings {
+    key: ReviewKey,
+    patch: Patch,
+    /// In the order of the patch's notes.
+    findings: Vec<Finding>,
+    /// The commit whose diff was last asked for.
+    commit: Option<String>,
+    load: Load,
+}
+
+impl Findings {
+    pub fn new(key: ReviewKey) -> Self {
+        Self { key, patch: Patch::default(), findings: Vec::new(), commit: None, load: Load::default() }
+    }
+
+    fn follow(&mut self, cx: &mut Cx<'_>) {
+        let Some(review) = cx.state.review(&self.key) else { return };
+        if self.commit != review.commit {
+            (self.commit, self.load) = (review.commit.clone(), Load::Waiting);
+            cx.ask(Command::ReviewDiff { key: self.key.clone() });
+        }
+        self.findings.clone_from(&review.findings);
+        self.patch.set_notes(notes(&self.findings, self.patch.files()));
+    }
+
+    fn selected(&self, cx: &mut Cx<'_>) -> Option<Finding> {
+        let finding = self.patch.selected_note().and_then(|place| self.findings.get(place)).cloned();
+        if finding.is_none() {
+            cx.flash(Severity::Note, "There is no finding here. n goes to the next, and a adds one.");
+        }
+        finding
+    }
+
+    fn edit(&mut self, cx: &mut Cx<'_>) {
+        if let Some(finding) = self.selected(cx) {
+            cx.form(forms::review::finding(self.key.clone(), Some(finding.clone()), finding));
+        }
+    }
+
+    fn drop_finding(&mut self, cx: &mut Cx<'_>) {
+        if let Some(finding) = self.selected(cx) {
+            let question = format!("Drop this finding ({})?", tag(&finding));
+            let drop = Command::EditFinding { key: self.key.clone(), old: Some(finding), new: None };
+            cx.confirm(question, |cx| cx.order(drop, "Dropped."));
+        }
+    }
+
+    fn add(&mut self, cx: &mut Cx<'_>) {
+        let Some((file, line)) = self.patch.selected() else { return };
+        let new = Finding::builder()
+            .maybe_file((file.path != BODY).then_some(&file.path))
+            .maybe_line(new_number(line));
+        cx.form(forms::review::finding(
+            self.key.clone(),
+            None,
+            new.severity(FindingSeverity::Comment).comment("").build(),
+        ));
+    }
+
+    fn ask(&mut self, cx: &mut Cx<'_>) {
+        let question = self.patch.take_marked().and_then(|(file, lines)| {
+            let (from, to) = (lines.iter().find_map(new_number)?, lines.iter().rev().find_map(new_number)?);
+            Some(LineQuestion::builder().file(&file.path).from(from).to(to).build())
+        });
+        match question {
+            Some(question) => cx.form(forms::review::ask(self.key.clone(), question)),
+            None => cx.flash(Severity::Note, "Move to a line of the new file, or mark some with space."),
+        }
+    }
+}
+
+fn new_number(line: &Line) -> Option<u32> {
+    u32::try_from(line.number).ok().filter(|_| matches!(line.kind, Kind::Added | Kind::Kept))
+}
+
+fn notes(findings: &[Finding], files: &[File]) -> Vec<Note> {
+    let note = |finding: &Finding| {
+        let anchor = patch::anchor_of(files, finding);
+        let place =
+            finding.place().filter(|_| anchor.is_none()).map(|place| format!(" {place}")).unwrap_or_default();
+        Note {
+            at: anchor.unwrap_or_default(),
+            style: style_of(finding),
+            text: format!("[{}]{place} {}", tag(finding), finding.comment),
+        }
+    };
+    findings.iter().filter(|_| !files.is_empty()).map(note).collect()
+}
+
+impl OnReview for Findings {
+    fn key(&self) -> Option<&ReviewKey> {
+        Some(&self.key)
+    }
+}
+
+impl Named for Findings {
+    const ARGUMENT: Argument = Argument::Name;
+
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        named(argument, cx).map(Self::new)
+    }
+}
+
+impl View for Findings {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["n"], "next", "Go to the next finding", |view, _| view.patch.next_note()),
+        bind(&["e", "enter"], "edit", "Reword or regrade the finding", Self::edit),
+        bind(&["a"], "add", "Add a finding of your own at the line", Self::add),
+        bind(&["X"], "drop", "Drop the finding", Self::drop_finding),
+        bind(&["space"], "mark", "Mark the lines from here on, or unmark them", |view, _| {
+            view.patch.toggle_mark()
+        }),
+        bind(&["c"], "ask", "Ask the agent about the marked lines", Self::ask),
+        Self::POST,
+        Self::CHAT,
+        Self::START,
+        Self::CANCEL,
+        bind(&[">"], "", "Scroll long lines to the right", |view, _| view.patch.scroll_sideways(true)),
+        bind(&["<"], "", "Scroll them back", |view, _| view.patch.scroll_sideways(false)),
+    ];
+
+    fn crumb(&self) -> String {
+        format!("findings {}", self.key)
+    }
+
+    fn place(&self) -> String {
+        self.crumb()
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        // An answer is lost with the daemon, or while another view is on top.
+        self.commit.take_if(|_| !matches!(self.load, Load::Done));
+        self.follow(cx);
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if changes_reviews(update) {
+            self.follow(cx);
+        }
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        let Outcome::Diff { diff } = outcome else { return };
+        let heading = Line {
+            kind: Kind::Note,
+            number: 0,
+            text: "The verdict, and whatever has no line in the diff".to_owned(),
+        };
+        let mut files = patch::files(&diff);
+        files.insert(0, File { path: BODY.to_owned(), lines: vec![heading], ..File::default() });
+        let notes = notes(&self.findings, &files);
+        self.patch.set(files, notes);
+        self.load = Load::Done;
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.patch
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let Some(review) = cx.state.review(&self.key).filter(|review| review.commit.is_some()) else {
+            return Load::Done.paint_empty(
+                area,
+                buffer,
+                "It has not been checked out. r has an agent review it.",
+            );
+        };
+        if self.patch.files().is_empty() {
+            return self.load.paint_empty(area, buffer, "");
+        }
+        text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &status_line(review, cx));
+        self.patch.draw(text::below(area, 1), buffer);
+    }
+}

@@ -1,0 +1,134 @@
+//! `:reviews`: the pull requests that wait for the operator, and the reviews under way.
+
+use coli_client::{reviews, wording};
+use coli_protocol::{Command, Need, Review, ReviewKey, ReviewStatus, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::{Document, OnReview, changes_reviews, standing, with};
+use crate::cx::Cx;
+use crate::filter::Filter;
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::views::Named;
+use crate::views::load::Load;
+use crate::widgets::{Column, List, Scrolls};
+use crate::{forms, text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("PR", 22),
+    Column::new("STATUS", 19),
+    Column::new("ASKED", 6),
+    Column::new("AUTHOR", 14).from(100),
+    Column::new("SIZE", 13).from(110),
+    Column::filling("TITLE"),
+];
+
+#[derive(Default)]
+pub struct Reviews {
+    list: List<ReviewKey>,
+    filter: Filter,
+}
+
+impl Reviews {
+    fn forget(&mut self, cx: &mut Cx<'_>) {
+        with(self, cx, |review, cx| {
+            let forget = Command::ForgetReview { key: review.key.clone() };
+            cx.confirm(format!("Remove the review of {}, with its document?", review.key), |cx| {
+                cx.order(forget, "Removed.")
+            });
+        });
+    }
+}
+
+impl OnReview for Reviews {
+    fn key(&self) -> Option<&ReviewKey> {
+        self.list.selected()
+    }
+}
+
+impl Named for Reviews {
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(selected.parse().ok()), ..Self::default() })
+    }
+}
+
+impl View for Reviews {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "read", "Read its document", |view, cx| {
+            with(view, cx, |review, cx| cx.open(Document::new(review.key.clone())))
+        }),
+        Self::START,
+        Self::START_WITH,
+        Self::FINDINGS,
+        Self::POST,
+        Self::CHAT,
+        Self::CANCEL,
+        bind(&["n"], "another", "Review one that is not listed", |_, cx| {
+            cx.form(forms::review::start(None, None))
+        }),
+        bind(&["X"], "", "Remove it, with its document and its worktree", Self::forget),
+    ];
+
+    fn crumb(&self) -> String {
+        "reviews".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("reviews {}", self.list.selected().map(ToString::to_string).unwrap_or_default())
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let is_kept = |it: &&Review| {
+            self.filter.keeps(&[&it.key.to_string(), &it.title, author(it), &reviews::standing(it)])
+        };
+        let mut all = Vec::from_iter(cx.state.reviews().filter(is_kept));
+        let since = |it: &Review| it.pr.as_ref().and_then(|pr| pr.requested_at).unwrap_or(it.status_since);
+        all.sort_by_key(|it| (it.status == ReviewStatus::Closed, Need::of_review(it).is_none(), since(it)));
+        self.list.set(all.iter().map(|review| review.key.clone()).collect());
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if changes_reviews(update) {
+            self.enter(cx);
+        }
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.enter(cx);
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = match self.filter.is_empty() {
+                true => {
+                    "No pull request waits for your review. n reviews any, and V on a task reviews its change."
+                }
+                false => "No review matches the filter.",
+            };
+            return Load::Done.paint_empty(area, buffer, words);
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |key| {
+            let Some(review) = cx.state.review(key) else { return Vec::new() };
+            let asked = review.pr.as_ref().and_then(|pr| pr.requested_at).map(|at| wording::age(at, cx.now));
+            vec![
+                text::row(theme::STRONG, key),
+                standing(review),
+                text::row(theme::PLAIN, asked.unwrap_or_default()),
+                text::row(theme::PLAIN, author(review)),
+                text::row(theme::QUIET, reviews::size(review)),
+                text::row(theme::PLAIN, &review.title),
+            ]
+        });
+    }
+}
+
+fn author(review: &Review) -> &str {
+    review.pr.as_ref().map_or("its agent", |pr| &pr.author)
+}

@@ -1,0 +1,90 @@
+//! What posting a review would send, and the key that sends it.
+
+use coli_client::reviews::UNSENT_IN_THE_WAY;
+use coli_protocol::{Command, ReviewKey, ReviewPreview, ReviewVerdict};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::cx::{Cx, Effect, Severity};
+use crate::keys::{Binding, bind};
+use crate::text::{self, Row};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::{Pager, Scrolls};
+
+pub struct Preview {
+    key: ReviewKey,
+    verdict: ReviewVerdict,
+    note: Option<String>,
+    preview: ReviewPreview,
+    pager: Pager,
+}
+
+impl Preview {
+    pub fn new(key: ReviewKey, verdict: ReviewVerdict, note: Option<String>, preview: ReviewPreview) -> Self {
+        Self { key, verdict, note, preview, pager: Pager::default() }
+    }
+
+    fn post(&mut self, cx: &mut Cx<'_>) {
+        let (verdict, discard_unsent) = (self.preview.payload.verdict, self.preview.unsent_review);
+        let question = match discard_unsent {
+            Some(_) => format!("Delete your unsent review there, and post this as {verdict}?"),
+            None => format!("Post this on {}, as {verdict}?", self.key),
+        };
+        let shown = Some(self.preview.hash.clone());
+        let post = Command::PostReview {
+            key: self.key.clone(),
+            verdict: self.verdict,
+            note: self.note.clone(),
+            shown,
+            discard_unsent,
+        };
+        cx.confirm(question, move |cx| {
+            cx.then(post, move |_, cx| {
+                cx.effects.push(Effect::Back);
+                cx.flash(Severity::Done, format!("Posted as {verdict}."));
+            });
+        });
+    }
+}
+
+impl View for Preview {
+    const KEYS: &'static [Binding<Handler<Self>>] =
+        &[bind(&["p", "enter"], "post", "Post exactly this", Self::post)];
+
+    fn crumb(&self) -> String {
+        "preview".to_owned()
+    }
+
+    /// A preview is not worth coming back to.
+    fn place(&self) -> String {
+        String::new()
+    }
+
+    fn enter(&mut self, _: &mut Cx<'_>) {}
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+        let ReviewPreview { payload, warnings, unsent_review, .. } = &self.preview;
+        self.pager.draw(area, buffer, |width| {
+            let mut rows = vec![text::row(
+                theme::STRONG,
+                format!("This is {}, on {:.10}.", payload.verdict, payload.commit),
+            )];
+            let warnings =
+                warnings.iter().map(String::as_str).chain(unsent_review.map(|_| UNSENT_IN_THE_WAY));
+            rows.extend(warnings.flat_map(|warning| {
+                text::hang(text::row(theme::ATTENTION, "! "), theme::ATTENTION, warning, width)
+            }));
+            let comments = payload.comments.iter().map(|it| (format!("{}:{}", it.path, it.line), &it.body));
+            for (title, body) in [("Body".to_owned(), &payload.body)].into_iter().chain(comments) {
+                rows.extend([Row::default(), text::row(theme::STRONG, title)]);
+                rows.extend(text::hang(Row::from("  "), theme::PLAIN, body, width));
+            }
+            rows
+        });
+    }
+}

@@ -1,0 +1,203 @@
+//! `:todo`: what needs the operator next. Its rows tick themselves off.
+
+use coli_client::reviews::subject;
+use coli_protocol::{Change, Command, Error, IssueKey, Outcome, TodoItem, TodoSubject, Update, Urgency};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Margin, Rect};
+
+use super::Named;
+use super::load::Load;
+use crate::cx::{Cx, Effect, Severity};
+use crate::filter::Filter;
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Column, List, Scrolls};
+use crate::{text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::new("WHEN", 8),
+    Column::new("WHAT", 18),
+    Column::filling("TITLE"),
+    Column::filling("NEXT"),
+    Column::filling("WHY").from(110),
+];
+
+/// Under the list: what is selected, and how the list came about.
+const DETAIL_LINES: u16 = 5;
+
+#[derive(Default)]
+pub struct TodoView {
+    /// By their keys, so that the selection follows its row through a ranking.
+    list: List<String>,
+    items: Vec<TodoItem>,
+    filter: Filter,
+    load: Load,
+    has_asked: bool,
+}
+
+impl TodoView {
+    fn selected(&self) -> Option<&TodoItem> {
+        self.items.get(self.list.place())
+    }
+
+    fn refresh(&mut self, cx: &mut Cx<'_>) {
+        (self.load, self.has_asked) = (Load::Waiting, true);
+        cx.ask(Command::RefreshTodo { rank: true });
+    }
+
+    fn follow(&mut self, cx: &Cx<'_>) {
+        let all = cx.state.todo().into_iter().flat_map(|todo| &todo.items);
+        self.items = all
+            .filter(|it| self.filter.keeps(&[&it.key, &it.title, &it.next, &it.reason]))
+            .cloned()
+            .collect();
+        self.list.set(self.items.iter().map(|item| item.key.clone()).collect());
+    }
+
+    fn go(&mut self, cx: &mut Cx<'_>) {
+        let place = match self.selected().map(|item| &item.subject) {
+            Some(TodoSubject::Review { key }) => format!("review {key}"),
+            Some(TodoSubject::Task { key } | TodoSubject::Issue { key }) if cx.state.task(key).is_some() => {
+                format!("task {key}")
+            }
+            Some(TodoSubject::Issue { key }) => format!("issues {key}"),
+            Some(TodoSubject::Milestone { project, .. } | TodoSubject::Project { project }) => {
+                format!("project {project}")
+            }
+            _ => return,
+        };
+        match super::open(&place, cx) {
+            Ok(view) => cx.effects.push(Effect::Open(view)),
+            Err(words) => cx.flash(Severity::Error, words),
+        }
+    }
+
+    fn draw_detail(&self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let Some(todo) = cx.state.todo() else { return };
+        let order = match todo.session {
+            _ if matches!(self.load, Load::Waiting) => "and being asked for again",
+            Some(_) => "by the scores, while an agent ranks it",
+            None if todo.is_ranked => "as an agent ranked it",
+            None => "by the scores",
+        };
+        let title = text::row(
+            theme::QUIET,
+            format!("Gathered {}, {order}", cx.time(todo.gathered_at, "%m-%d %H:%M")),
+        );
+        let area = text::rule(buffer, area, theme::QUIET, title).inner(Margin::new(1, 0));
+        let selected = self.selected().into_iter().flat_map(|item| {
+            let facts =
+                Vec::from_iter(item.facts.iter().map(|fact| format!("{} ({:+})", fact.text, fact.points)));
+            [
+                (theme::PLAIN, format!("{}: {}", item.next, item.reason)),
+                (theme::QUIET, format!("Score {}: {}", item.score, facts.join(", "))),
+            ]
+        });
+        let lines = todo.notes.iter().map(|note| (theme::ATTENTION, note.clone())).chain(selected);
+        text::paint_all(
+            buffer,
+            area,
+            &Vec::from_iter(lines.flat_map(|(style, words)| text::wrap(style, &words, area.width))),
+        );
+    }
+}
+
+impl Named for TodoView {
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(Some(selected.to_owned())), ..Self::default() })
+    }
+}
+
+impl View for TodoView {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "open", "Go to what it is about", Self::go),
+        bind(&["n"], "renew", "Gather the list again, and have an agent rank it", Self::refresh),
+        bind(&["N"], "", "Stop the ranking, and keep the order of the scores", |_, cx| {
+            cx.order(Command::CancelRanking, "No agent is ranking it.")
+        }),
+    ];
+
+    fn crumb(&self) -> String {
+        "todo".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("todo {}", self.list.selected().map_or("", String::as_str))
+    }
+
+    /// Only the first list is ranked unasked. An old one gets new scores, which cost nothing.
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        match cx.state.todo() {
+            _ if self.has_asked && !matches!(self.load, Load::Waiting) => {}
+            None => self.refresh(cx),
+            Some(todo)
+                if todo.session.is_none()
+                    && cx.now.since(todo.gathered_at) > std::time::Duration::from_hours(1) =>
+            {
+                self.has_asked = true;
+                cx.ask(Command::RefreshTodo { rank: false });
+            }
+            // The list may be from before it was switched off.
+            Some(_) => {
+                self.has_asked = true;
+                cx.ask(Command::GetTodo);
+            }
+        }
+        self.follow(cx);
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Todo { .. })) {
+            self.follow(cx);
+        }
+    }
+
+    fn on_answer(&mut self, _: &Command, _: Outcome, _: &mut Cx<'_>) {
+        self.load = Load::Done;
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.follow(cx);
+        true
+    }
+
+    fn task(&self) -> Option<&IssueKey> {
+        if let TodoSubject::Task { key } = &self.selected()?.subject { Some(key) } else { None }
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let [rows, detail] =
+            Layout::vertical([Constraint::Fill(1), Constraint::Length(DETAIL_LINES)]).areas(area);
+        self.draw_detail(detail, buffer, cx);
+        if self.items.is_empty() || matches!(self.load, Load::Refused(_)) {
+            let words =
+                if self.filter.is_empty() { "Nothing needs you." } else { "No row matches the filter." };
+            return self.load.paint_empty(rows, buffer, words);
+        }
+        self.list.draw_table(rows, buffer, COLUMNS, |key| {
+            let Some(item) = self.items.iter().find(|item| item.key == *key) else { return Vec::new() };
+            let (when, style) = match item.urgency {
+                _ if item.is_handled(cx.state) => (text::row(theme::GOOD, "✓ done"), theme::QUIET),
+                _ if item.is_left_out => (text::row(theme::QUIET, "left out"), theme::QUIET),
+                Urgency::Now => (text::row(theme::ATTENTION, item.urgency), theme::PLAIN),
+                urgency => (text::row(theme::PLAIN, urgency), theme::PLAIN),
+            };
+            [when]
+                .into_iter()
+                .chain(
+                    [&subject(item), &item.title, &item.next, &item.reason]
+                        .map(|words| text::row(style, words)),
+                )
+                .collect()
+        });
+    }
+}

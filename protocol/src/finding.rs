@@ -1,0 +1,145 @@
+//! What a review finds, and what is posted of that.
+
+use std::fmt;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+/// One entry of a review's `findings` fence.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Finding {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<String>,
+    /// In the new file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub line: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub severity: Option<FindingSeverity>,
+    pub comment: String,
+    #[serde(default, skip_serializing_if = "FindingAuthor::is_agent")]
+    #[builder(default)]
+    pub by: FindingAuthor,
+}
+
+impl Finding {
+    /// Whether it has the shape of a verdict: words alone. The first such finding leads the posted body.
+    pub fn is_verdict(&self) -> bool {
+        self.file.is_none() && self.line.is_none() && self.severity.is_none()
+    }
+
+    /// `src/a.rs:7`, as far as it is known.
+    pub fn place(&self) -> Option<String> {
+        let file = self.file.as_ref()?;
+        Some(self.line.map_or_else(|| file.clone(), |line| format!("{file}:{line}")))
+    }
+}
+
+/// How much a [`Finding`] weighs.
+#[derive(
+    Debug,
+    Clone,
+    Copy,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    strum::Display,
+    strum::EnumString,
+    strum::VariantArray,
+    strum::IntoStaticStr,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case", ascii_case_insensitive)]
+#[non_exhaustive]
+pub enum FindingSeverity {
+    Blocking,
+    Consider,
+    Nit,
+    Praise,
+    /// An explanation for the operator. It is never posted.
+    Info,
+    /// The operator's question or note. It is posted with no label, and is not counted.
+    Comment,
+}
+
+impl FindingSeverity {
+    pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
+}
+
+/// Whose words a [`Finding`] is.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum FindingAuthor {
+    #[default]
+    Agent,
+    #[serde(rename = "you")]
+    Operator,
+}
+
+impl FindingAuthor {
+    pub fn is_agent(&self) -> bool {
+        *self == Self::Agent
+    }
+}
+
+/// What a posted review says of the change as a whole.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReviewVerdict {
+    #[default]
+    Comment,
+    Approve,
+    RequestChanges,
+}
+
+impl fmt::Display for ReviewVerdict {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(match self {
+            Self::Comment => "a comment",
+            Self::Approve => "an approval",
+            Self::RequestChanges => "a request for changes",
+        })
+    }
+}
+
+/// All that a forge is sent of a review.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ReviewPayload {
+    pub verdict: ReviewVerdict,
+    pub commit: String,
+    pub body: String,
+    pub comments: Vec<InlineComment>,
+}
+
+/// A comment on a line of the new file.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct InlineComment {
+    pub path: String,
+    pub line: u32,
+    pub body: String,
+}
+
+/// What posting a review would send.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ReviewPreview {
+    pub payload: ReviewPayload,
+    /// Names this payload and no other.
+    pub hash: String,
+    /// What the operator should know first.
+    pub warnings: Vec<String>,
+    /// The operator's own unsent review on the forge, which is in the way.
+    pub unsent_review: Option<u64>,
+}

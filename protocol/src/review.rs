@@ -1,0 +1,204 @@
+//! The review of a pull request, or of a task's own change.
+
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Conversation, Finding, FindingSeverity, PullRequestState, ReviewKey, ReviewVerdict, SessionId, Spend,
+    Timestamp,
+};
+
+/// The name of a review's document in its worktree.
+pub const REVIEW_FILE: &str = ".colinear-review.md";
+
+/// A document about a change, the conversation that wrote it, and what was posted of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Review {
+    pub key: ReviewKey,
+    pub title: String,
+    pub status: ReviewStatus,
+    pub status_since: Timestamp,
+    /// Absent for a task's own change.
+    pub pr: Option<ReviewedPull>,
+    /// What went wrong last, or what is being waited out.
+    pub error: Option<String>,
+    pub model: Option<String>,
+    pub instructions: Option<String>,
+    /// How many rounds the agent has finished.
+    #[builder(default)]
+    pub rounds: u32,
+    pub worktree: Option<PathBuf>,
+    /// The commit in its worktree.
+    pub commit: Option<String>,
+    /// That of the last round that was finished.
+    pub finished_commit: Option<String>,
+    /// The text of [`REVIEW_FILE`].
+    #[builder(default)]
+    pub document: String,
+    /// What its fence holds. While that cannot be read, what it last held.
+    #[builder(default)]
+    pub findings: Vec<Finding>,
+    /// Why its fence cannot be read.
+    pub problem: Option<String>,
+    /// The latest exchanges with the agent.
+    #[builder(default)]
+    pub chat: Vec<Exchange>,
+    #[builder(default)]
+    pub posts: Vec<PostedReview>,
+    /// The findings that have gone out, but for verdicts.
+    #[builder(default)]
+    pub posted: Vec<Finding>,
+    pub session: Option<SessionId>,
+    pub conversation: Option<Conversation>,
+    #[builder(default)]
+    pub spend: Vec<Spend>,
+}
+
+impl Review {
+    /// Whether the author has pushed since the commit that the document is about.
+    pub fn is_outdated(&self) -> bool {
+        self.pr
+            .as_ref()
+            .zip(self.finished_commit.as_ref().or(self.commit.as_ref()))
+            .is_some_and(|(pr, commit)| pr.head != *commit)
+    }
+
+    /// The finding that leads the posted body.
+    pub fn lead(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.is_verdict())
+    }
+
+    /// What a post would carry beside the lead. A finding that has gone out stays in the document, and
+    /// goes no second time, even if it has moved.
+    pub fn unposted(&self) -> Vec<Finding> {
+        let is_lead = |it: &Finding| self.lead().is_some_and(|lead| std::ptr::eq(lead, it));
+        let postable =
+            self.findings.iter().filter(|it| it.severity != Some(FindingSeverity::Info) && !is_lead(it));
+        let (mut left, mut posted) = (Vec::from_iter(postable.cloned()), Vec::from_iter(&self.posted));
+        for may_have_moved in [false, true] {
+            posted.retain(|old| {
+                let is_it =
+                    |it: &Finding| it.comment == old.comment && (may_have_moved || it.place() == old.place());
+                left.iter().position(is_it).map(|place| left.remove(place)).is_none()
+            });
+        }
+        left
+    }
+
+    /// The unposted findings that ask for something.
+    pub fn requests(&self) -> Vec<Finding> {
+        self.unposted().into_iter().filter(|it| it.severity != Some(FindingSeverity::Praise)).collect()
+    }
+
+    /// The document, without its fence.
+    pub fn prose(&self) -> &str {
+        crate::findings_fence::locate(&self.document)
+            .map_or(&self.document, |fence| &self.document[..fence.span.start])
+    }
+}
+
+/// Where a [`Review`] stands.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReviewStatus {
+    /// No agent has looked at it.
+    Requested,
+    Reviewing,
+    /// Its document waits for the operator.
+    Ready,
+    Posting,
+    /// Its findings have gone to the forge, or to the task's agent.
+    Posted,
+    /// No round has finished, and the last one failed or was stopped.
+    Failed,
+    /// Its pull request is merged or closed, or its task is over.
+    Closed,
+}
+
+/// The pull request of a [`Review`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct ReviewedPull {
+    /// The forge's own id for it.
+    pub id: String,
+    /// The forge's host.
+    pub forge: String,
+    pub url: String,
+    pub author: String,
+    /// Whether the operator opened it.
+    #[builder(default)]
+    pub is_mine: bool,
+    pub state: PullRequestState,
+    pub base: String,
+    pub head: String,
+    #[builder(default)]
+    pub additions: u64,
+    #[builder(default)]
+    pub deletions: u64,
+    pub updated_at: Timestamp,
+    /// When the operator or a team was last asked to review it, while that request is open.
+    pub requested_at: Option<Timestamp>,
+}
+
+/// Something that the operator said to a review's agent, and its reply.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Exchange {
+    /// Absent for the agent's account of a round.
+    pub said: Option<String>,
+    pub reply: Option<String>,
+    pub at: Timestamp,
+}
+
+/// One posting of a [`Review`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct PostedReview {
+    pub verdict: ReviewVerdict,
+    pub commit: String,
+    pub url: Option<String>,
+    pub at: Timestamp,
+}
+
+/// A question about some lines of a reviewed change.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct LineQuestion {
+    pub file: String,
+    /// The first and the last line, in the new file.
+    pub from: u32,
+    pub to: u32,
+    /// Without one, the lines are explained.
+    pub question: Option<String>,
+    /// For this question alone.
+    pub model: Option<String>,
+}
+
+/// A change to a [`Review`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ReviewChange {
+    /// Adds the review, or replaces it.
+    Saved {
+        review: Box<Review>,
+        /// Whether an agent's turn has just ended.
+        #[serde(default)]
+        is_turn_over: bool,
+    },
+    Removed,
+    /// A change from a newer version.
+    #[serde(other)]
+    Unknown,
+}
