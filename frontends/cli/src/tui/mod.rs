@@ -1,6 +1,7 @@
 //! `coli` alone: gives the TUI its client, its options and this machine.
 
 mod custom_views;
+mod hangup;
 mod machine;
 mod notification;
 
@@ -62,7 +63,9 @@ pub fn options(context: &str, root: PathBuf, config: &Config) -> Options {
 }
 
 pub async fn show(client: Client, options: Options, machine: Machine) -> Result<Exit> {
+    let guard = hangup::watch().context("The TUI cannot start")?;
     let exit = coli_tui::run(client, options, &machine).await.context("The TUI cannot go on")?;
+    drop(guard);
     machine.finish()?;
     Ok(exit)
 }
