@@ -46,6 +46,13 @@ impl Agents {
         self.named(name).map(|runtime| runtime.capabilities()).unwrap_or_default()
     }
 
+    /// Whether a runtime or the config has heard of this model.
+    pub(crate) fn knows(&self, model: &str, settings: &Settings) -> bool {
+        let fallbacks = settings.fallback_models.all().flatten();
+        let mut configured = settings.model.all().chain(fallbacks).chain(&settings.routing);
+        !self.locate(model, "", settings).0.is_empty() || configured.any(|name| name == model)
+    }
+
     /// A model names its runtime: by a `runtime/` prefix, or by being claimed. A runtime's name alone
     /// means its default model.
     pub fn locate<'a>(

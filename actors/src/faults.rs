@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, IssueKey, ProposalId, ReviewKey};
+use coli_protocol::{Error, IssueKey, PlanId, ProposalId, ReviewKey};
 use serde::{Deserialize, Serialize};
 
 use crate::owner::{self, supervisor};
@@ -23,12 +23,14 @@ pub enum Fault {
     ForgePoller,
     ReviewPoller,
     RetentionPoller,
+    Radar,
     Repo(PathBuf),
     Task(IssueKey),
     /// The session that this task runs.
     Session(IssueKey),
     Proposal(ProposalId),
     Review(ReviewKey),
+    Plan(PlanId),
 }
 
 /// Rides in the message that crashes an actor. The unwinding drops it, which tells the caller.
@@ -58,6 +60,13 @@ impl Fault {
                     .call(|wire| supervisor::Message::Forward { key, message: owner::Message::Crash(wire) })
                     .await
             }
+            Self::Plan(key) => {
+                world
+                    .plans
+                    .call(|wire| supervisor::Message::Forward { key, message: owner::Message::Crash(wire) })
+                    .await
+            }
+            Self::Radar => world.radar.call(pollers::Message::Crash).await,
             Self::RetentionPoller => world.retention_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {
                 let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };

@@ -4,10 +4,13 @@ use coli_protocol::{Comment, Issue, IssueKey, IssueLink, IssueState, PullRequest
 use coli_providers::{ProviderError, Result};
 use serde::{Deserialize, Serialize};
 
+use crate::plan;
+use crate::text::clip;
 use crate::world::World;
 
 /// A prompt holds the latest comments. Older ones are rarely worth their tokens.
 const RECENT_COMMENTS: usize = 20;
+const MAX_DESIGN_CHARS: usize = 20_000;
 
 /// What an agent is told about its issue, beyond what the task's record holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -19,6 +22,8 @@ pub struct Background {
     pub parent: Option<Parent>,
     pub siblings: Vec<Relative>,
     pub blockers: Vec<Relative>,
+    /// The prose of the plan that it was approved in.
+    pub design: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -98,7 +103,16 @@ pub async fn background(world: &World, issue: &Issue) -> Result<Background> {
     let with_prs = move |state: &State| (relatives(siblings, state), relatives(blockers, state));
     let (siblings, blockers) = world.registry.read(|view| with_prs(view.state())).await?;
     let parent = parent.map(|it| Parent { key: it.key, title: it.title, description: it.description });
-    Ok(Background { comments, parent, siblings, blockers, ..Background::of(issue) })
+    let design = plan::approved_prose(world, &issue.key).await?.map(|prose| clip(&prose, MAX_DESIGN_CHARS));
+    Ok(Background { comments, design, parent, siblings, blockers, ..Background::of(issue) })
+}
+
+pub async fn never_dispatched(mut keys: Vec<IssueKey>, world: &World) -> Result<Vec<IssueKey>> {
+    let without_task = world.registry.read(move |view| {
+        keys.retain(|key| view.state().task(key).is_none());
+        keys
+    });
+    world.registry.store.never_removed(without_task.await?).await
 }
 
 /// Moves an issue on a task's behalf, unless it has been closed meanwhile.

@@ -1,4 +1,4 @@
-//! coli's actor tree: the registry, the scheduler, and an actor for each task, review, session, repository
+//! coli's actor tree: the registry, the scheduler, and an actor for each task, review, plan, session, repository
 //! and poller. Each decides in pure functions and acts in a thin shell.
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
@@ -8,12 +8,15 @@ mod agents;
 mod alarm;
 mod audit;
 mod calendar;
+mod digest;
 #[cfg(feature = "faults")]
 mod faults;
 mod gateway;
 mod gc;
+mod integration;
 mod issues;
 mod owner;
+mod plan;
 mod pollers;
 mod ports;
 mod prompts;
@@ -32,6 +35,7 @@ mod teardown;
 mod text;
 mod todo;
 mod tree;
+mod waves;
 mod world;
 
 pub use agents::Agents;

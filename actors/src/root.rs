@@ -38,6 +38,7 @@ pub enum Service {
     Tasks,
     Proposals,
     Reviews,
+    Plans,
     Todo,
     Scheduler,
     Poller(Source),
@@ -45,16 +46,18 @@ pub enum Service {
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 10] = [
+    const ALL: [Self; 12] = [
         Self::Registry,
         Self::Tasks,
         Self::Proposals,
         Self::Reviews,
+        Self::Plans,
         Self::Todo,
         Self::Scheduler,
         Self::Poller(Source::Tracker),
         Self::Poller(Source::Forge),
         Self::Poller(Source::Reviews),
+        Self::Poller(Source::Radar),
         Self::Poller(Source::Retention),
     ];
 }
@@ -171,6 +174,7 @@ impl Root {
             Service::Tasks => spawn_at(&world.tasks, Entities(shared, PhantomData), myself).await,
             Service::Proposals => spawn_at(&world.proposals, Entities(shared, PhantomData), myself).await,
             Service::Reviews => spawn_at(&world.reviews, Entities(shared, PhantomData), myself).await,
+            Service::Plans => spawn_at(&world.plans, Entities(shared, PhantomData), myself).await,
             Service::Todo => spawn_at(&world.todo, Entities(shared, PhantomData), myself).await,
             Service::Scheduler => spawn_at(&world.scheduler, Scheduler(shared), myself).await,
             Service::Poller(source) => {

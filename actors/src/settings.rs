@@ -199,6 +199,10 @@ pub struct ForKind<T> {
 }
 
 impl<T> ForKind<T> {
+    pub fn all(&self) -> impl Iterator<Item = &T> {
+        self.general.iter().chain(self.kinds.values())
+    }
+
     /// What is set for this kind alone.
     pub fn only(&self, kind: SessionKind) -> Option<&T> {
         self.kinds.get(<&str>::from(kind))

@@ -73,6 +73,8 @@ impl Tree {
             tasks: Address::default(),
             proposals: Address::default(),
             reviews: Address::default(),
+            plans: Address::default(),
+            radar: Address::default(),
             todo: Address::default(),
             review_poller: Address::default(),
             scheduler: Address::default(),

@@ -18,7 +18,7 @@ use crate::ports::Leases;
 use crate::registry::Registry;
 use crate::session::Runners;
 use crate::task::{News, Order};
-use crate::{Agents, Settings, pollers, proposal, repo, review, root, scheduler, task, todo};
+use crate::{Agents, Settings, plan, pollers, proposal, repo, review, root, scheduler, task, todo};
 
 pub struct World {
     /// Marks the branches and worktrees that this store made.
@@ -38,11 +38,13 @@ pub struct World {
     pub tasks: Address<supervisor::Message<task::Record>>,
     pub proposals: Address<supervisor::Message<proposal::Record>>,
     pub reviews: Address<supervisor::Message<review::Record>>,
+    pub plans: Address<supervisor::Message<plan::Record>>,
     pub todo: Address<supervisor::Message<todo::Record>>,
     pub scheduler: Address<scheduler::Message>,
     pub tracker_poller: Address<pollers::Message>,
     pub forge_poller: Address<pollers::Message>,
     pub review_poller: Address<pollers::Message>,
+    pub radar: Address<pollers::Message>,
     pub retention_poller: Address<pollers::Message>,
 }
 
@@ -98,14 +100,45 @@ impl World {
     }
 
     pub fn forge_of(&self, task: &Task) -> Result<Arc<dyn Forge>, ProviderError> {
-        let (name, settings) = (self.forge_name(task), self.settings());
-        let mut forges = settings.forges.0.iter().chain([&self.local_forge]);
-        forges.find(|forge| forge.name() == name).cloned().ok_or_else(|| {
+        let name = self.forge_name(task);
+        self.forge_named(&name).ok_or_else(|| {
             ProviderError::Refused(format!(
                 "{} has its pull request on {name}, which no configured repository uses. List {} under `repos` again.",
                 task.key, task.repo
             ))
         })
+    }
+
+    /// The forge that a repository is configured with.
+    pub fn forge_for(&self, repo: &Path) -> Result<Arc<dyn Forge>, ProviderError> {
+        let Some(name) = self.settings().repo_options(repo).forge.clone() else {
+            return Ok(Arc::clone(&self.local_forge));
+        };
+        self.forge_named(&name).ok_or_else(|| ProviderError::Refused(format!("There is no forge {name}.")))
+    }
+
+    fn forge_named(&self, name: &str) -> Option<Arc<dyn Forge>> {
+        self.settings().forges.0.iter().chain([&self.local_forge]).find(|forge| forge.name() == name).cloned()
+    }
+
+    /// The branch that new work starts from and merges into.
+    pub async fn default_base(&self, repo: &Path) -> Result<String, ProviderError> {
+        let options = self.settings().repo_options(repo).clone();
+        match options.pr_base.or(options.default_branch) {
+            Some(base) => Ok(base),
+            None => Ok(self.git.discover(repo).await?.default_branch),
+        }
+    }
+
+    /// Brings `base` up to date, and gives its revision.
+    pub async fn start_point(
+        &self,
+        forge: Arc<dyn Forge>,
+        repo: &Path,
+        base: &str,
+    ) -> Result<String, ProviderError> {
+        let (at, base) = (repo.to_owned(), base.to_owned());
+        self.write_repo(repo, async move { forge.start_point(&at, &base).await }).await
     }
 
     /// For an agent that has no repository to look at.
@@ -137,6 +170,8 @@ impl World {
         self.tasks.close();
         self.proposals.close();
         self.reviews.close();
+        self.plans.close();
+        self.radar.close();
         self.todo.close();
         self.review_poller.close();
         self.scheduler.close();

@@ -9,8 +9,9 @@ use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, Placement, ProjectHealth,
-    ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey, ReviewVerdict, Timestamp, Version,
+    Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, NewPlan, Placement,
+    PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey, ReviewVerdict, Scope,
+    Timestamp, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -292,6 +293,79 @@ pub enum Command {
         key: ReviewKey,
     },
 
+    /// Starts a plan, or opens a project's. Gives `Plan` at once, as do the other commands that change one.
+    /// Those take its project's name in place of its id too.
+    NewPlan(NewPlan),
+    /// Gives `Plans`.
+    ListPlans,
+    /// Gives `Plan`.
+    GetPlan {
+        plan: PlanId,
+    },
+    /// Says something to the planner. No words approve anything.
+    ChatPlan {
+        plan: PlanId,
+        text: String,
+    },
+    /// Replaces the draft.
+    EditPlan {
+        plan: PlanId,
+        draft: String,
+        /// If given, the command is refused unless the draft is still at this revision.
+        revision: Option<u64>,
+    },
+    /// Puts the tracker's copy of the design in the place of the prose. The fence stays.
+    PullPlan {
+        plan: PlanId,
+        /// Keep the prose, and let it be published over the `outside_edit`.
+        #[serde(default)]
+        keep_draft: bool,
+    },
+    /// Writes the prose to the project's design, unless that has moved. Replies once the tracker has it.
+    PublishPlan {
+        plan: PlanId,
+        /// If given, the command is refused unless the draft is still at this revision.
+        revision: Option<u64>,
+    },
+    /// Files what the project lacks of the revision with this hash. Replies once the tracker has it all.
+    ApprovePlan {
+        plan: PlanId,
+        hash: String,
+        #[serde(default)]
+        dispatch: bool,
+    },
+    /// A status report from the record, for `PostProjectUpdate`. Gives `ProjectUpdate`.
+    ComposePlanUpdate {
+        plan: PlanId,
+    },
+    /// Lends the planner's conversation to a terminal, as `Attach` does a task's. Gives `Attachment`.
+    AttachPlan {
+        plan: PlanId,
+        pid: u32,
+    },
+    DetachPlan {
+        plan: PlanId,
+    },
+    /// Stops the planner, or the attempts to write to the tracker.
+    CancelPlan {
+        plan: PlanId,
+    },
+    /// Removes a plan with its worktree. Its project and its issues stay. Gives `Done`.
+    ForgetPlan {
+        plan: PlanId,
+    },
+    /// Gives `Integration`.
+    PreviewIntegration {
+        keys: Vec<IssueKey>,
+    },
+    /// Starts a task that merges, checks and offers what the preview with this hash shows. Gives `Key`.
+    Integrate {
+        keys: Vec<IssueKey>,
+        hash: String,
+        /// Have an agent resolve its conflicts. Otherwise a preview that has any is refused.
+        #[serde(default)]
+        resolve: bool,
+    },
     /// Gathers and scores what needs the operator. Gives `Todo` at once, and a delta brings the ranking.
     RefreshTodo {
         /// Whether an agent ranks it then.
@@ -367,6 +441,10 @@ impl Command {
                 | Self::ListTasks
                 | Self::ListReviews
                 | Self::GetTodo
+                | Self::ListPlans
+                | Self::GetPlan { .. }
+                | Self::ComposePlanUpdate { .. }
+                | Self::PreviewIntegration { .. }
                 | Self::GetReview { .. }
                 | Self::ReviewDiff { .. }
                 | Self::PreviewReview { .. }
@@ -423,6 +501,10 @@ pub struct DispatchOptions {
     /// The repository that the client was run in.
     pub root: Option<PathBuf>,
     pub instructions: Option<String>,
+    /// What the task is to change. By default, what its approved plan says.
+    #[serde(default, skip_serializing_if = "Scope::is_empty")]
+    #[builder(default)]
+    pub scope: Scope,
 }
 
 impl Default for DispatchOptions {

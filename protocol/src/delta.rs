@@ -4,8 +4,8 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    HealthChange, IssueKey, ProposalChange, ProposalId, ReviewChange, ReviewKey, ScheduleChange,
-    SessionChange, SessionId, TaskChange, TodoChange, Version,
+    HealthChange, IssueKey, PlanChange, PlanId, ProposalChange, ProposalId, ReviewChange, ReviewKey,
+    ScheduleChange, SessionChange, SessionId, TaskChange, TodoChange, Version,
 };
 
 /// A change that has been stored, with its place in the global order.
@@ -43,6 +43,10 @@ pub enum Change {
     Review {
         key: ReviewKey,
         change: ReviewChange,
+    },
+    Plan {
+        key: PlanId,
+        change: PlanChange,
     },
     Todo {
         change: TodoChange,

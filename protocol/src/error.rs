@@ -23,7 +23,7 @@ pub enum ErrorCode {
     NotFound,
     /// The command does not apply to the task as it stands.
     WrongState,
-    /// The idempotency key was used for another command, or a review is not as it was last seen.
+    /// The idempotency key was used for another command, or something is not as it was last seen.
     Conflict,
     /// The caller is an agent, and the command is the operator's.
     Forbidden,

@@ -66,6 +66,8 @@ pub enum FlagKind {
     CiFile,
     #[strum(to_string = "Changed script of a check")]
     CheckScript,
+    #[strum(to_string = "Changed outside its scope")]
+    OutOfScope,
     /// So the checks did not run on the commit alone.
     #[strum(to_string = "Changed while the checks ran, and not committed")]
     ChangedByChecks,

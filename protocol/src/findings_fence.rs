@@ -1,57 +1,16 @@
 //! The `findings` fence of a review's document. This module is internal to coli.
 
-use std::ops::Range;
-
 use serde_json::Value;
 
+use crate::fence::{self, Fence, FenceError};
 use crate::{Finding, FindingAuthor};
 
-pub struct Fence {
-    /// From its first backtick to its last.
-    pub span: Range<usize>,
-    items: Vec<Value>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-pub enum FenceError {
-    #[error("The document has no `findings` fence.")]
-    Missing,
-    #[error("The `findings` fence on line {line} is not one JSON array: {cause}.")]
-    Unreadable { line: usize, cause: String },
-}
-
-/// The last fence, since prose may quote one. It ends where its JSON does, and not at the next backticks,
-/// which may be those of a suggestion inside a comment.
-pub fn locate(document: &str) -> Result<Fence, FenceError> {
-    let lines = document.split_inclusive('\n').scan(0, |at, line| {
-        *at += line.len();
-        Some((*at - line.len()..*at, line))
-    });
-    let (number, (opening, _)) =
-        (1..).zip(lines).filter(|(_, (_, line))| opens(line)).last().ok_or(FenceError::Missing)?;
-    let unreadable = |cause: String| FenceError::Unreadable { line: number, cause };
-    let rest = &document[opening.end..];
-    let mut values = serde_json::Deserializer::from_str(rest).into_iter::<Vec<Value>>();
-    let items = match values.next() {
-        Some(Ok(items)) => items,
-        Some(Err(cause)) => return Err(unreadable(format!("{cause} of the fence"))),
-        None => return Err(unreadable("it is empty".to_owned())),
-    };
-    let after = rest[values.byte_offset()..].trim_start();
-    if !after.is_empty() && !after.starts_with("```") {
-        return Err(unreadable("something follows the array".to_owned()));
-    }
-    Ok(Fence { span: opening.start..document.len() - after.trim_start_matches('`').len(), items })
-}
-
-fn opens(line: &str) -> bool {
-    line.trim()
-        .strip_prefix("```")
-        .is_some_and(|name| name.trim_start_matches('`').trim().eq_ignore_ascii_case("findings"))
+pub fn locate(document: &str) -> Result<Fence<Vec<Value>>, FenceError> {
+    fence::locate(document, "findings")
 }
 
 pub fn read(document: &str) -> Result<Vec<Finding>, FenceError> {
-    Ok(locate(document)?.items.iter().filter_map(finding).collect())
+    Ok(locate(document)?.content.iter().filter_map(finding).collect())
 }
 
 /// The document with these findings in its fence. One that has no fence gets one.
@@ -59,7 +18,7 @@ pub fn write(document: &str, findings: &[Finding]) -> Result<String, FenceError>
     let fence = format!("```findings\n{:#}\n```", serde_json::json!(findings));
     match locate(document) {
         Ok(Fence { span, .. }) => Ok([&document[..span.start], &fence, &document[span.end..]].concat()),
-        Err(FenceError::Missing) => {
+        Err(FenceError::Missing(_)) => {
             Ok(format!("{}\n\n{fence}\n", document.trim_end()).trim_start().to_owned())
         }
         Err(unreadable) => Err(unreadable),

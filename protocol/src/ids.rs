@@ -52,6 +52,10 @@ text_id!(
     QuestionId
 );
 text_id!(
+    /// A plan.
+    PlanId
+);
+text_id!(
     /// A project in the tracker.
     ProjectId
 );

@@ -189,7 +189,7 @@ impl NewIssue {
 pub struct IssueFilter {
     #[builder(default)]
     pub include_closed: bool,
-    /// A team's key; by default the configured team, or else the tracker's own default.
+    /// A team's key. Without this or `project`, the configured team, or else the tracker's own default.
     pub team: Option<String>,
     /// Only issues that are assigned to the account that coli uses.
     #[builder(default)]

@@ -9,12 +9,15 @@ mod command;
 mod delta;
 mod error;
 mod evidence;
+#[doc(hidden)]
+pub mod fence;
 mod finding;
 #[doc(hidden)]
 pub mod findings_fence;
 mod frames;
 mod housekeeping;
 mod ids;
+mod integration;
 mod issue;
 mod maintenance;
 mod message;
@@ -23,6 +26,7 @@ mod need;
 mod outcome;
 #[doc(hidden)]
 pub mod patch;
+mod plan;
 mod project;
 mod proposal;
 mod pull_request;
@@ -32,6 +36,7 @@ mod review;
 mod review_key;
 mod route;
 mod schedule;
+mod scope;
 mod session;
 mod spend;
 mod state;
@@ -54,9 +59,10 @@ pub use finding::{
 pub use frames::Frames;
 pub use housekeeping::{Backup, Checkpoint, WorktreeReport, WorktreeStanding};
 pub use ids::{
-    ConversationId, InvalidKey, IssueKey, MessageId, OperationId, ProjectId, ProposalId, QuestionId,
+    ConversationId, InvalidKey, IssueKey, MessageId, OperationId, PlanId, ProjectId, ProposalId, QuestionId,
     SessionId, Version,
 };
+pub use integration::{Integration, IntegrationSource};
 pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority, Team};
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Sender};
@@ -66,6 +72,7 @@ pub use outcome::{
     ActivityPage, Attachment, Capability, ConfigReport, EngineStatus, LoggedActivity, Outcome, Wait,
     WaitReason,
 };
+pub use plan::{Approval, NewPlan, Plan, PlanChange, PlanStatus, PlannedIssue};
 pub use project::{Document, Milestone, Project, ProjectHealth, ProjectUpdate};
 pub use proposal::{Placement, Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
 pub use pull_request::{
@@ -79,6 +86,7 @@ pub use review::{
 pub use review_key::{InvalidReviewKey, ReviewKey};
 pub use route::{Candidate, Demand, Exclusion, ExclusionCause, Route, Score};
 pub use schedule::{Grant, Health, HealthChange, Outage, Pause, Schedule, ScheduleChange, Trouble};
+pub use scope::{Clash, InvalidScope, Scope};
 pub use session::{
     Activity, ActivityKind, ContextFill, Conversation, Owner, Session, SessionChange, SessionKind,
 };

@@ -10,9 +10,9 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Issue, IssueKey,
-    Limit, Pause, Project, ProjectUpdate, Proposal, QuotaWindow, Review, ReviewPreview, Route, Task, Team,
-    Timestamp, Todo, Version, WorktreeReport,
+    Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Integration, Issue,
+    IssueKey, Limit, Pause, Plan, Project, ProjectId, ProjectUpdate, Proposal, QuotaWindow, Review,
+    ReviewPreview, Route, Task, Team, Timestamp, Todo, Version, WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -46,6 +46,10 @@ pub enum Outcome {
     Reviews { reviews: Vec<Review> },
     ReviewPreview { preview: Box<ReviewPreview> },
     Todo { todo: Box<Todo> },
+    Plan { plan: Box<Plan> },
+    Plans { plans: Vec<Plan> },
+    ProjectUpdate { project: ProjectId, update: ProjectUpdate },
+    Integration { integration: Box<Integration> },
     // Any object matches this one, so it stays last.
     Done {},
 }
@@ -110,6 +114,8 @@ pub enum WaitReason {
     OpenPrs,
     /// The forge's own checks.
     Ci,
+    /// Another task has a write scope that overlaps its own.
+    Scope,
     Blockers,
     SubIssues,
     /// Less is free than `minFreeDiskGb`.

@@ -148,7 +148,7 @@ pub struct ReviewedPull {
     pub requested_at: Option<Timestamp>,
 }
 
-/// Something that the operator said to a review's agent, and its reply.
+/// Something that the operator said to a review's agent or to a planner, and its reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
 #[builder(on(String, into))]
 #[non_exhaustive]

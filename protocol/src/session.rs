@@ -6,7 +6,7 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, IssueKey, ProposalId, ReviewKey, SessionId, Timestamp, Tokens};
+use crate::{ConversationId, IssueKey, PlanId, ProposalId, ReviewKey, SessionId, Timestamp, Tokens};
 
 /// How many lines of activity a record keeps. The rest are a paged query.
 const RECENT_ACTIVITY: usize = 5;
@@ -63,6 +63,7 @@ pub enum Owner {
     Task(IssueKey),
     Proposal(ProposalId),
     Review(ReviewKey),
+    Plan(PlanId),
     Todo,
 }
 
@@ -78,6 +79,7 @@ impl fmt::Display for Owner {
             Self::Task(key) => key.fmt(f),
             Self::Proposal(id) => id.fmt(f),
             Self::Review(key) => key.fmt(f),
+            Self::Plan(id) => id.fmt(f),
             Self::Todo => f.pad("todo"),
         }
     }
@@ -114,6 +116,8 @@ pub enum SessionKind {
     Verify,
     /// A round of a review, or a reply in its conversation.
     Review,
+    /// A turn of a plan's conversation.
+    Plan,
     /// The ranking of the todo list.
     Todo,
     /// The runtime's own compaction of the task's conversation.

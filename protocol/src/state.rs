@@ -8,9 +8,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApplyError, Change, Health, HealthChange, IssueKey, Proposal, ProposalChange, ProposalId, Review,
-    ReviewChange, ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task, TaskChange, Todo,
-    TodoChange, Version,
+    ApplyError, Change, Health, HealthChange, IssueKey, Plan, PlanChange, PlanId, Proposal, ProposalChange,
+    ProposalId, Review, ReviewChange, ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task,
+    TaskChange, Todo, TodoChange, Version,
 };
 
 /// The [`State`] as it stood at one version.
@@ -39,6 +39,8 @@ pub struct State {
     proposals: BTreeMap<ProposalId, Box<Proposal>>,
     #[serde(with = "as_list")]
     reviews: BTreeMap<ReviewKey, Arc<Review>>,
+    #[serde(with = "as_list")]
+    plans: BTreeMap<PlanId, Arc<Plan>>,
     todo: Option<Box<Todo>>,
     schedule: Schedule,
     health: Vec<Health>,
@@ -83,6 +85,14 @@ impl State {
         self.reviews.get(key).map(Arc::as_ref)
     }
 
+    pub fn plans(&self) -> impl Iterator<Item = &Plan> {
+        self.plans.values().map(Arc::as_ref)
+    }
+
+    pub fn plan(&self, id: &PlanId) -> Option<&Plan> {
+        self.plans.get(id).map(Arc::as_ref)
+    }
+
     /// Absent until it is first gathered.
     pub fn todo(&self) -> Option<&Todo> {
         self.todo.as_deref()
@@ -91,7 +101,7 @@ impl State {
     /// The ledger's entries that are no task's.
     pub fn spend_outside_tasks(&self) -> impl Iterator<Item = &Spend> {
         let ledgers = self.proposals().map(|it| &it.spend).chain(self.reviews().map(|it| &it.spend));
-        ledgers.chain(self.todo().map(|it| &it.spend)).flatten()
+        ledgers.chain(self.plans().map(|it| &it.spend)).chain(self.todo().map(|it| &it.spend)).flatten()
     }
 
     pub fn schedule(&self) -> &Schedule {
@@ -129,6 +139,13 @@ impl State {
                 }
                 ReviewChange::Removed => drop(self.reviews.remove(key).ok_or_else(|| missing(key))?),
                 ReviewChange::Unknown => {}
+            },
+            Change::Plan { key, change } => match change {
+                PlanChange::Saved { plan, .. } => {
+                    drop(self.plans.insert(key.clone(), Arc::new(Plan::clone(plan))))
+                }
+                PlanChange::Removed => drop(self.plans.remove(key).ok_or_else(|| missing(key))?),
+                PlanChange::Unknown => {}
             },
             Change::Todo { change: TodoChange::Saved { todo } } => self.todo = Some(todo.clone()),
             Change::Schedule { change } => self.schedule.apply(change),
@@ -172,40 +189,25 @@ mod as_list {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::{IssueKey, Proposal, ProposalId, Review, ReviewKey, Session, SessionId, Task};
+    use crate::{IssueKey, Plan, PlanId, Proposal, ProposalId, Review, ReviewKey, Session, SessionId, Task};
 
     pub trait Keyed {
         type Key: Ord;
         fn key(&self) -> Self::Key;
     }
 
-    impl Keyed for Task {
-        type Key = IssueKey;
-        fn key(&self) -> IssueKey {
-            self.key.clone()
-        }
+    macro_rules! keyed {
+        ($($record:ident.$field:ident: $key:ty),+) => {$(
+            impl Keyed for $record {
+                type Key = $key;
+                fn key(&self) -> $key {
+                    self.$field.clone()
+                }
+            }
+        )+};
     }
 
-    impl Keyed for Proposal {
-        type Key = ProposalId;
-        fn key(&self) -> ProposalId {
-            self.id.clone()
-        }
-    }
-
-    impl Keyed for Review {
-        type Key = ReviewKey;
-        fn key(&self) -> ReviewKey {
-            self.key.clone()
-        }
-    }
-
-    impl Keyed for Session {
-        type Key = SessionId;
-        fn key(&self) -> SessionId {
-            self.id.clone()
-        }
-    }
+    keyed!(Task.key: IssueKey, Proposal.id: ProposalId, Review.key: ReviewKey, Plan.id: PlanId, Session.id: SessionId);
 
     pub fn serialize<K, V: Serialize, S: Serializer>(map: &BTreeMap<K, V>, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map.values())

@@ -8,8 +8,9 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, ContextFill, Conversation, Demand, DraftReply, Evidence, IssueKey, IssueLink,
-    Maintenance, Message, PullRequest, QuestionSet, Route, SessionId, Spend, Timestamp, Triage,
+    Activity, Alert, Clash, ContextFill, Conversation, Demand, DraftReply, Evidence, Integration,
+    IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
+    SessionId, Spend, Timestamp, Triage,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -47,6 +48,15 @@ pub struct Task {
     /// The model chosen for this task, which outranks the configured ones.
     pub model: Option<String>,
     pub instructions: Option<String>,
+    /// No task whose scope overlaps this runs beside it.
+    #[serde(default)]
+    #[builder(default)]
+    pub scope: Scope,
+    #[serde(default)]
+    #[builder(default)]
+    pub clashes: Vec<Clash>,
+    /// Present if its change is made of other tasks' changes.
+    pub integration: Option<Box<Integration>>,
     /// Outranks the `autoRebase` setting.
     pub auto_rebase: Option<bool>,
     /// Outranks the `autoDispatchSubs` setting.
@@ -111,6 +121,11 @@ impl Task {
 
     pub fn open_pr(&self) -> Option<&PullRequest> {
         self.pr.as_deref().filter(|pr| pr.state.is_open())
+    }
+
+    /// Those of its integration, if it is one.
+    pub fn sources(&self) -> &[IntegrationSource] {
+        self.integration.as_ref().map_or(&[], |integration| &integration.sources)
     }
 
     /// The variables that every program gets in its worktree.

@@ -6,9 +6,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, Alert, Blocker, CheckResult, ContextFill, Conversation, Delay, DraftReply, Evidence, Hold,
-    IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, SessionId, SlotClaim, Spend,
-    Status, Subtask, Task, Timestamp, Triage,
+    Activity, Alert, Blocker, CheckResult, Clash, ContextFill, Conversation, Delay, DraftReply, Evidence,
+    Hold, Integration, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
+    SessionId, SlotClaim, Spend, Status, Subtask, Task, Timestamp, Triage,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -51,6 +51,18 @@ pub enum TaskChange {
         auto_rebase: Option<bool>,
         auto_dispatch_subs: Option<bool>,
         day_budget_waived_until: Option<Timestamp>,
+    },
+    #[non_exhaustive]
+    Scope {
+        scope: Scope,
+    },
+    #[non_exhaustive]
+    Clashes {
+        clashes: Vec<Clash>,
+    },
+    #[non_exhaustive]
+    Integration {
+        integration: Option<Box<Integration>>,
     },
     #[non_exhaustive]
     Blockers {
@@ -175,6 +187,9 @@ field_changes! {
     Repo { repo, repo_path, repo_pinned },
     Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },
+    Scope { scope },
+    Clashes { clashes },
+    Integration { integration },
     Blockers { blockers },
     SubIssues { sub_issues },
     Triage { triage },

@@ -1,8 +1,11 @@
 //! Refuses a command whose text is too long, or empty where it means nothing, before any work is done.
 
-use coli_protocol::{Command, Error, MAX_TEXT_BYTES, NewIssue, Patch, Proposed};
+use coli_protocol::{Command, Error, MAX_TEXT_BYTES, NewIssue, NewPlan, Patch, Proposed};
+
+use crate::text::is_model_name;
 
 const MAX_NAME_BYTES: usize = 200;
+const MAX_SOURCES: usize = 50;
 
 pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Error> {
     name("idempotency key", idempotency_key)?;
@@ -37,10 +40,12 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         Command::Handover { model, .. } => options(Some(model), None),
         Command::Edit(edit) => options(set_by(&edit.model), set_by(&edit.instructions)),
         Command::StartReview { model, instructions, .. } => options(set_by(model), set_by(instructions)),
-        Command::ChatReview { text, .. } if text.trim().is_empty() => {
+        Command::ChatReview { text, .. } | Command::ChatPlan { text, .. } if text.trim().is_empty() => {
             Err(Error::bad_request("The message is empty."))
         }
-        Command::ChatReview { text: message, .. } => text("message", Some(message)),
+        Command::ChatReview { text: message, .. } | Command::ChatPlan { text: message, .. } => {
+            text("message", Some(message))
+        }
         Command::AskReview { question: ask, .. } if ask.from == 0 || ask.from > ask.to => Err(
             Error::bad_request(format!("Lines {} to {} are no range. They count from 1.", ask.from, ask.to)),
         ),
@@ -56,15 +61,28 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         Command::PreviewReview { note, .. } | Command::PostReview { note, .. } => {
             text("note", note.as_deref())
         }
+        Command::NewPlan(NewPlan { goal: None, draft: None, project: None, .. }) => {
+            Err(Error::bad_request("Give a `goal`, a `draft` or a `project`."))
+        }
+        Command::NewPlan(NewPlan { goal: Some(goal), .. }) if goal.trim().is_empty() => {
+            Err(Error::bad_request("Say in a sentence what the plan is for."))
+        }
+        Command::NewPlan(new) => text("goal", new.goal.as_deref())
+            .and(text("draft", new.draft.as_deref()))
+            .and(options(new.model.as_deref(), None)),
+        Command::EditPlan { draft, .. } => text("draft", Some(draft)),
+        Command::PreviewIntegration { keys } | Command::Integrate { keys, .. }
+            if !(1..=MAX_SOURCES).contains(&keys.len()) =>
+        {
+            Err(Error::bad_request(format!("Name from 1 to {MAX_SOURCES} tasks to integrate.")))
+        }
         _ => Ok(()),
     }
 }
 
 fn options(model: Option<&str>, instructions: Option<&str>) -> Result<(), Error> {
     name("model's name", model)?;
-    if let Some(model) = model.filter(|model| {
-        model.starts_with('-') || model.contains(|c: char| c.is_whitespace() || c.is_control())
-    }) {
+    if let Some(model) = model.filter(|model| !is_model_name(model)) {
         return Err(Error::bad_request(format!(
             "{model:?} is not a model's name, such as `opus` or `claude/sonnet`."
         )));

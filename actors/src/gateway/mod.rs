@@ -5,7 +5,9 @@
 #[cfg(feature = "benchmarks")]
 mod chatter;
 mod idempotency;
+mod integration;
 mod limits;
+mod plans;
 mod proposals;
 mod repos;
 mod reviews;
@@ -17,6 +19,7 @@ use std::sync::Arc;
 use coli_protocol::{
     Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, ScheduleChange, Status, Version,
 };
+use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use self::idempotency::Turns;
@@ -26,12 +29,14 @@ use crate::proposal::Request;
 use crate::registry::Entity;
 use crate::task::Order;
 use crate::world::World;
-use crate::{Collector, Feed, Settings, scheduler, session, todo};
+use crate::{Collector, Feed, Settings, plan, scheduler, session, todo};
 
 #[derive(Clone)]
 pub struct Gateway {
     world: Arc<World>,
     turns: Arc<Turns>,
+    /// Held while an integration is validated and its task is made, so that one hash makes one task.
+    integrating: Arc<Mutex<()>>,
 }
 
 /// How busy the engine is.
@@ -44,7 +49,7 @@ pub struct Load {
 
 impl Gateway {
     pub(crate) fn new(world: Arc<World>) -> Self {
-        Self { world, turns: Arc::default() }
+        Self { world, turns: Arc::default(), integrating: Arc::default() }
     }
 
     /// Carries out any command but those about the engine itself or about a connection.
@@ -102,8 +107,12 @@ impl Gateway {
     /// Sessions that are running keep what they were started with.
     pub async fn reconfigure(&self, settings: Settings) {
         self.world.settings.send_replace(Arc::new(settings));
-        if let Err(error) = self.reconsider_pull_requests().await {
-            tracing::warn!(%error, "some tasks will heed the new settings only with their next news");
+        if let Err(error) = self
+            .reconsider_pull_requests()
+            .await
+            .and(plan::reconsider(&self.world).await.map_err(Error::from))
+        {
+            tracing::warn!(%error, "some tasks or plans will heed the new settings only with their next news");
         }
         for source in [Source::Tracker, Source::Forge, Source::Reviews, Source::Retention] {
             source.nudge(&self.world).await;
@@ -117,6 +126,7 @@ impl Gateway {
         let orders = slots.iter().map(|grant| self.world.order(&grant.key, &id, Order::Suspend));
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
         self.suspend_reviews(&id).await?;
+        self.suspend_plans(&id).await?;
         todo::stop_ranking(&self.world, &id).await?;
         self.suspend_proposals(&id).await
     }
@@ -246,7 +256,10 @@ impl Gateway {
                 // The forge first: a merge may have closed an issue, and is then no cancellation.
                 let forge = Source::Forge.refresh(&self.world).await;
                 let tracker = Source::Tracker.refresh(&self.world).await;
-                forge.and(tracker).and(Source::Reviews.refresh(&self.world).await)
+                forge
+                    .and(tracker)
+                    .and(Source::Reviews.refresh(&self.world).await)
+                    .and(Source::Radar.refresh(&self.world).await)
             }
             Command::RefreshTodo { rank } => {
                 todo::refresh(&self.world, id, rank).await?;
@@ -257,7 +270,15 @@ impl Gateway {
                 todo::stop_ranking(&self.world, id).await?;
                 return todo::outcome(&self.world).await;
             }
-            command => return Box::pin(self.route_review(id, command)).await,
+            Command::PreviewIntegration { keys } => {
+                return Ok(Outcome::Integration {
+                    integration: Box::new(Box::pin(self.preview_integration(&keys)).await?),
+                });
+            }
+            Command::Integrate { keys, hash, resolve } => {
+                return Box::pin(self.integrate(id, &keys, &hash, resolve)).await;
+            }
+            command => return Box::pin(self.route_plan(id, command)).await,
         };
         done.map(|()| Outcome::Done {})
     }

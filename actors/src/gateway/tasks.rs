@@ -7,13 +7,13 @@ use coli_protocol::{
     Outcome, Patch, Pause, QuestionKind, Recipient, Schedule, ScheduleChange, State, Status, Task, Timestamp,
     Version, Wait, WaitReason,
 };
-use coli_providers::host::{RUNNER_VARIABLE, TOKEN_VARIABLES};
 
 use super::Gateway;
 use crate::registry::Entity;
 use crate::routing::Router;
+use crate::session::Terminal;
 use crate::task::{Edit, News, Order, Record, Stack, no_task};
-use crate::{issues, owner, pollers, scheduler};
+use crate::{issues, owner, plan, pollers, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
 const LARGEST_PAGE: u32 = 1000;
@@ -22,13 +22,19 @@ impl Gateway {
     pub(super) async fn dispatch(
         &self,
         id: &OperationId,
-        Dispatch { key, options, .. }: Dispatch,
+        Dispatch { key, mut options, .. }: Dispatch,
     ) -> Result<(), Error> {
         let issue = Box::new(issues::require(&self.world, &key).await?);
         // An issue that has moved answers to two keys, and its task has the first.
         let key = issue.key.clone();
-        let stays = options.repo.is_none() && self.world.registry.task(&key).await?.is_some();
-        let repo = match self.world.settings().home_of(&key).filter(|_| options.repo.is_none()) {
+        let is_new = self.world.registry.task(&key).await?.is_none();
+        let stays = options.repo.is_none() && !is_new;
+        let planned =
+            if is_new { plan::follow_approval(&self.world, &key, &mut options).await? } else { None };
+        let repo = match planned
+            .or_else(|| self.world.settings().home_of(&key))
+            .filter(|_| options.repo.is_none())
+        {
             _ if stays => None,
             Some(home) => Some(home),
             None => self.choose_repo(options.repo.as_deref(), options.root.as_deref()).await?,
@@ -90,7 +96,7 @@ impl Gateway {
     }
 
     /// Lifts the pause that `daemon stop` left.
-    async fn end_stop(&self) -> Result<(), Error> {
+    pub(super) async fn end_stop(&self) -> Result<(), Error> {
         self.set_pause(|was| was.filter(|pause| *pause != Pause::DaemonStopped)).await
     }
 
@@ -183,11 +189,7 @@ impl Gateway {
     }
 
     pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
-        let host = &self.world.host;
-        let looking = |cause| Error::unavailable(format!("Cannot attach to {key}: {cause}."));
-        let client = host.identify(pid).await.map_err(looking)?;
-        let client = client
-            .ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))?;
+        let client = Terminal::client(pid, &self.world).await?;
         let task = self.task(key).await?;
         if let Some(worktree) = &task.worktree
             && !self.world.git.owns(&self.world.tenant(key, &task.repo_path), worktree).await?
@@ -205,21 +207,14 @@ impl Gateway {
     }
 
     fn attachment(&self, record: &Record) -> Option<Attachment> {
-        let (settings, conversation) = (self.world.settings(), record.task.conversation.as_ref()?);
-        let runtime = self.world.agents.named(&conversation.runtime)?;
-        let program = settings.programs.get(runtime.name()).cloned().unwrap_or_default();
-        let args = runtime.attach_args(&conversation.id, settings.attach_permission_mode)?;
-        let marker = self.world.runners.dir_of(record.terminal_session()?);
-        let mut variables = record.task.environment();
-        variables.insert(RUNNER_VARIABLE.to_owned(), marker.to_string_lossy().into_owned());
-        let attachment = Attachment::builder()
-            .runtime(runtime.name())
-            .program(program.command.as_deref().or(runtime.default_command())?)
-            .args([program.args, args].concat())
-            .cwd(record.task.worktree.clone()?)
-            .env(variables)
-            .unset(TOKEN_VARIABLES.iter().map(|name| (*name).to_owned()).collect());
-        Some(attachment.build())
+        let (task, mode) = (&record.task, self.world.settings().attach_permission_mode);
+        record.terminal()?.attachment(
+            task.conversation.as_ref()?,
+            mode,
+            task.worktree.as_ref()?,
+            task.environment(),
+            &self.world,
+        )
     }
 
     pub(super) async fn checkpoints(&self, key: &IssueKey) -> Result<Vec<Checkpoint>, Error> {

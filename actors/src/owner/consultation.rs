@@ -1,6 +1,7 @@
 //! One confined session that the operator waits for. It takes no slot, and has nobody to ask.
 
 use std::path::Path;
+use std::time::Duration;
 
 use coli_protocol::{
     Conversation, Error, ErrorCode, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend,
@@ -14,7 +15,12 @@ use super::Context;
 use crate::Settings;
 use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
 use crate::session::Commission;
+use crate::supervision::Backoff;
 
+pub const MAX_REPLY_CHARS: usize = 8000;
+pub const RECENT_EXCHANGES: usize = 40;
+const RETRIES: u32 = 3;
+const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(5) };
 const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -150,6 +156,16 @@ pub fn require_unpaused(cx: &Context<'_>) -> Result<(), Error> {
             Err(Error::wrong_state("coli is paused, so no agent starts. `coli unpause` comes first."))
         }
         _ => Ok(()),
+    }
+}
+
+/// When to try again a turn whose session has ended so, if at all.
+pub fn retry_at(ending: &Ending, attempts: u32, now: Timestamp) -> Option<Timestamp> {
+    match ending {
+        Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => None,
+        _ if attempts >= RETRIES => None,
+        Ending::Overloaded { .. } => Some(now + OVERLOAD_DELAY.after(attempts)),
+        _ => Some(now),
     }
 }
 

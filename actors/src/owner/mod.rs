@@ -26,6 +26,9 @@ use crate::session::Commission;
 use crate::world::World;
 use crate::{Agents, Settings};
 
+/// An order is only repeated by the restart that follows it, so a short memory is enough.
+pub const RECENT_ORDERS: usize = 32;
+
 /// All that is stored of one entity of some kind.
 pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
     type Key: Clone + Eq + Hash + Display + Send + Sync + 'static;
@@ -121,4 +124,9 @@ pub async fn deliver<K: Kind>(world: &World, key: &K::Key, input: Input<K>) -> R
 /// The entity as it is stored now, for a look that changes nothing.
 pub async fn load<K: Kind>(world: &World, key: &K::Key) -> Result<Option<K>, RegistryError> {
     K::from_loaded(&world.registry.load(K::entity(key)).await?)
+}
+
+pub fn push_recent<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    list.drain(..list.len().saturating_sub(limit - 1));
+    list.push(item);
 }

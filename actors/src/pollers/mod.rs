@@ -2,6 +2,7 @@
 //! none writes nothing and starts no actor.
 
 mod forge;
+mod radar;
 mod retention;
 mod reviews;
 mod sweep;
@@ -18,6 +19,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::forge::refresh_pull_request;
 use crate::address::{Address, Reply, tell};
+use crate::plan;
 use crate::registry::{Entity, Publication, RegistryError};
 use crate::supervision::Backoff;
 use crate::task::News;
@@ -31,8 +33,10 @@ const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 pub enum Source {
     Tracker,
     Forge,
-    /// Requests for a review, and news of what has been reviewed.
+    /// Requests for a review, news of what has been reviewed, and edits to the designs of plans.
     Reviews,
+    /// Conflicts between the tasks. It looks after every checkpoint too.
+    Radar,
     /// The clock, by which finished tasks expire and the todo list is renewed.
     Retention,
 }
@@ -43,6 +47,7 @@ impl Source {
             Self::Tracker => &world.tracker_poller,
             Self::Forge => &world.forge_poller,
             Self::Reviews => &world.review_poller,
+            Self::Radar => &world.radar,
             Self::Retention => &world.retention_poller,
         }
     }
@@ -64,6 +69,7 @@ impl Source {
             Self::Tracker => "tracker",
             Self::Forge => "forge",
             Self::Reviews => "reviews",
+            Self::Radar => "radar",
             Self::Retention => "retention",
         }
     }
@@ -85,6 +91,7 @@ pub struct Poller {
 pub struct Clock {
     failures: u32,
     next_poll: Option<AbortOnDropHandle<()>>,
+    radar: radar::Memory,
 }
 
 impl Actor for Poller {
@@ -109,7 +116,7 @@ impl Actor for Poller {
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::faults::panic(wire),
         };
-        let services = self.poll().await?;
+        let services = self.poll(clock).await?;
         self.publish_health(&services).await?;
         // Only an outage is waited out, and only one of every service: no failure slows the others' news.
         let outages = services.iter().map(|(_, outcome)| match outcome {
@@ -139,11 +146,21 @@ impl Actor for Poller {
 type Services = Vec<(String, Result<(), ProviderError>)>;
 
 impl Poller {
-    async fn poll(&self) -> Result<Services, ProviderError> {
+    async fn poll(&self, clock: &mut Clock) -> Result<Services, ProviderError> {
         let world = &self.world;
         match self.source {
             Source::Forge => return forge::poll(world).await,
-            Source::Reviews => return reviews::poll(world).await,
+            Source::Reviews => {
+                let mut services = reviews::poll(world).await?;
+                services.push((
+                    "plans".to_owned(),
+                    plan::reconsider(world).await.and(plan::look_for_outside_edits(world).await),
+                ));
+                return Ok(services);
+            }
+            Source::Radar => {
+                return Ok(vec![("git".to_owned(), radar::sweep(world, &mut clock.radar).await)]);
+            }
             Source::Retention => {
                 let store = ("store".to_owned(), world.registry.require_all_readable());
                 return Ok(vec![

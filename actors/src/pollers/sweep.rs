@@ -7,7 +7,7 @@ use uuid::Uuid;
 use crate::scheduler::room_for_new_work;
 use crate::task::{Order, Record};
 use crate::world::World;
-use crate::{Settings, issues, owner};
+use crate::{Settings, issues, owner, plan};
 
 /// A label or a parent that is applied by mistake to a whole backlog must not start all of it.
 const SUB_ISSUES_A_SWEEP: usize = 5;
@@ -38,7 +38,7 @@ pub async fn sweep(world: &World) -> Result<()> {
 
 async fn sub_issues(parents: &[Task], world: &World) -> Result<()> {
     let links = parents.iter().flat_map(|parent| &parent.sub_issues).filter(|link| is_waiting(link.state));
-    let keys = never_dispatched(links.map(|link| link.key.clone()).collect(), world).await?;
+    let keys = issues::never_dispatched(links.map(|link| link.key.clone()).collect(), world).await?;
     if keys.is_empty() {
         return Ok(());
     }
@@ -67,15 +67,16 @@ async fn labelled(settings: &Settings, world: &World) -> Result<()> {
             found.extend(world.tracker.list_issues(&filter).await?);
         }
     }
-    let new = never_dispatched(found.iter().map(|issue| issue.key.clone()).collect(), world).await?;
+    let new = issues::never_dispatched(found.iter().map(|issue| issue.key.clone()).collect(), world).await?;
     found.retain(|issue| new.contains(&issue.key));
     let keys: Vec<_> = pick(found, LABELLED_A_SWEEP).into_iter().map(|issue| issue.key).collect();
     if keys.is_empty() {
         return Ok(());
     }
     for issue in pick(issues::read(world, &keys).await?, LABELLED_A_SWEEP) {
-        let repo = settings
-            .home_of(&issue.key)
+        let mut options = DispatchOptions::default();
+        let repo = (plan::follow_approval(world, &issue.key, &mut options).await?)
+            .or_else(|| settings.home_of(&issue.key))
             .or_else(|| Some(settings.repos.first()?.choice(false)))
             .ok_or_else(|| {
                 ProviderError::Refused(
@@ -83,12 +84,7 @@ async fn labelled(settings: &Settings, world: &World) -> Result<()> {
                 )
             })?;
         let key = issue.key.clone();
-        dispatch(
-            Order::Dispatch { issue: Box::new(issue), repo: Some(repo), options: DispatchOptions::default() },
-            &key,
-            world,
-        )
-        .await?;
+        dispatch(Order::Dispatch { issue: Box::new(issue), repo: Some(repo), options }, &key, world).await?;
     }
     Ok(())
 }
@@ -109,14 +105,6 @@ fn pick(mut issues: Vec<Issue>, limit: usize) -> Vec<Issue> {
 /// An issue in triage has not been accepted yet, and any later state means that somebody is on it.
 fn is_waiting(state: IssueState) -> bool {
     matches!(state, IssueState::Backlog | IssueState::Unstarted)
-}
-
-async fn never_dispatched(mut keys: Vec<IssueKey>, world: &World) -> Result<Vec<IssueKey>> {
-    let without_task = world.registry.read(move |view| {
-        keys.retain(|key| view.state().task(key).is_none());
-        keys
-    });
-    world.registry.store.never_removed(without_task.await?).await
 }
 
 async fn dispatch(order: Order, key: &IssueKey, world: &World) -> Result<()> {

@@ -17,13 +17,14 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 14] = templates![
+const TEMPLATES: [(&str, &str); 15] = templates![
     "context.md",
     "operator.md",
     "errand.md",
     "finish.md",
     "handover.md",
     "nudge.md",
+    "plan.md",
     "proposal.md",
     "review.md",
     "todo.md",
@@ -44,6 +45,7 @@ pub enum BriefingError {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Prompt {
+    Plan,
     Proposal,
     Review,
     Todo,
@@ -66,6 +68,7 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
         templates.add_template(name, source)?;
     }
     let name = match prompt {
+        Prompt::Plan => "plan.md",
         Prompt::Proposal => "proposal.md",
         Prompt::Review => "review.md",
         Prompt::Todo => "todo.md",

@@ -259,6 +259,7 @@ fn bears_on_costs(change: &Change) -> bool {
             | Change::Session { change: SessionChange::Cost { .. }, .. }
             | Change::Proposal { .. }
             | Change::Review { .. }
+            | Change::Plan { .. }
             | Change::Todo { .. }
     )
 }

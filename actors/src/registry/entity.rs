@@ -3,8 +3,8 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, HealthChange, IssueKey, ProposalChange, ProposalId, ReviewChange, ReviewKey,
-    SessionChange, SessionId, State, TaskChange, TodoChange,
+    ApplyError, Change, HealthChange, IssueKey, PlanChange, PlanId, ProposalChange, ProposalId, ReviewChange,
+    ReviewKey, SessionChange, SessionId, State, TaskChange, TodoChange,
 };
 
 /// Something with one owner, one revision and one row in the store.
@@ -14,6 +14,7 @@ pub enum Entity {
     Session(SessionId),
     Proposal(ProposalId),
     Review(ReviewKey),
+    Plan(PlanId),
     Todo,
     Schedule,
     Health(String),
@@ -30,6 +31,7 @@ impl Entity {
             Change::Session { key, .. } => Some(Self::Session(key.clone())),
             Change::Proposal { key, .. } => Some(Self::Proposal(key.clone())),
             Change::Review { key, .. } => Some(Self::Review(key.clone())),
+            Change::Plan { key, .. } => Some(Self::Plan(key.clone())),
             Change::Todo { .. } => Some(Self::Todo),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
@@ -43,6 +45,7 @@ impl Entity {
             Some(("task", key)) => key.parse().ok().map(Self::Task),
             Some(("session", id)) => Some(Self::Session(SessionId::new(id))),
             Some(("proposal", id)) => Some(Self::Proposal(ProposalId::new(id))),
+            Some(("plan", id)) => Some(Self::Plan(PlanId::new(id))),
             Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
             Some(("review", key)) => key.parse().ok().map(Self::Review),
             _ => [Self::Schedule, Self::Todo].into_iter().find(|entity| entity.to_string() == key),
@@ -68,6 +71,10 @@ impl Entity {
             Self::Review(key) => Vec::from_iter(state.review(key).map(|review| Change::Review {
                 key: key.clone(),
                 change: ReviewChange::Saved { review: Box::new(review.clone()), is_turn_over: false },
+            })),
+            Self::Plan(id) => Vec::from_iter(state.plan(id).map(|plan| Change::Plan {
+                key: id.clone(),
+                change: PlanChange::Saved { plan: Box::new(plan.clone()), notice: None },
             })),
             Self::Todo => Vec::from_iter(
                 state
@@ -102,6 +109,7 @@ impl fmt::Display for Entity {
             Self::Session(id) => write!(f, "session/{id}"),
             Self::Proposal(id) => write!(f, "proposal/{id}"),
             Self::Review(key) => write!(f, "review/{key}"),
+            Self::Plan(id) => write!(f, "plan/{id}"),
             Self::Todo => f.write_str("todo"),
             Self::Schedule => f.write_str("schedule"),
             Self::Health(poller) => write!(f, "health/{poller}"),

@@ -10,7 +10,7 @@ use rusqlite::Row;
 use super::store::json;
 use super::{Entity, Registry, Revision, Store};
 use crate::text::list;
-use crate::{proposal, review, session, task, todo};
+use crate::{plan, proposal, review, session, task, todo};
 
 /// A schedule that cannot be read may have been paused, and no agent may start on a guess.
 const PAUSED: Change = Change::Schedule { change: ScheduleChange::Pause { pause: Some(Pause::Requested) } };
@@ -41,7 +41,7 @@ impl Store {
                     Err(cause) => {
                         tracing::error!(%entity, %cause, "a record cannot be read");
                         match entity {
-                            Entity::Task(_) | Entity::Proposal(_) | Entity::Review(_) => {
+                            Entity::Task(_) | Entity::Proposal(_) | Entity::Review(_) | Entity::Plan(_) => {
                                 _ = unreadable.insert(entity, cause.to_string())
                             }
                             Entity::Schedule => state.apply(&PAUSED).expect("any state can be paused"),
@@ -75,6 +75,7 @@ fn take(row: &Row<'_>, entity: &Entity, state: &mut State) -> Result<Revision, B
         Entity::Task(_) => _ = json::<task::Notes>(row, 3)?,
         Entity::Proposal(_) => _ = json::<proposal::Notes>(row, 3)?,
         Entity::Review(_) => _ = json::<review::Notes>(row, 3)?,
+        Entity::Plan(_) => _ = json::<plan::Notes>(row, 3)?,
         Entity::Todo => _ = json::<todo::Notes>(row, 3)?,
         Entity::Session(_) => _ = json::<session::Notes>(row, 3)?,
         Entity::Schedule | Entity::Health(_) => {}
@@ -119,7 +120,7 @@ impl Registry {
 
     fn way_back(&self, what: String) -> String {
         format!(
-            "Cannot read {what} in {}. `coli restore FILE` brings back a backup. Or forget the task or the review, or discard \
+            "Cannot read {what} in {}. `coli restore FILE` brings back a backup. Or forget the task, review or plan, or discard \
              the proposal: its record is set aside, and its worktree stays for the next dispatch.",
             self.store.0.path().display()
         )

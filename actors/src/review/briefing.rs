@@ -64,11 +64,5 @@ pub fn read_result(output: Option<Value>, last_words: String) -> (String, Option
         output.and_then(|output| serde_json::from_value(output).ok()).unwrap_or_default();
     let reply = if result.reply.trim().is_empty() { last_words } else { result.reply };
     // Anything less than a document must not replace one.
-    (
-        reply,
-        result.document.filter(|text| {
-            coli_protocol::findings_fence::locate(text).err()
-                != Some(coli_protocol::findings_fence::FenceError::Missing)
-        }),
-    )
+    (reply, result.document.filter(|text| coli_protocol::fence::openings(text, "findings").next().is_some()))
 }

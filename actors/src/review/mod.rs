@@ -20,10 +20,11 @@ use coli_providers::forge::{Reviewable, Submitted};
 use serde::Serialize;
 
 pub use self::effects::{diff, forge_of, with_latest_document};
-use self::notes::{Digest, Stage};
+use self::notes::Stage;
 pub use self::notes::{Notes, Post};
 pub use self::payload::{for_the_task, preview};
 use crate::address::Address;
+use crate::digest::Digest;
 use crate::owner::consultation::Consultation;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use coli_protocol::{Error, Finding, LineQuestion, OperationId, ReviewPayload, SessionId, Timestamp};
 use serde::{Deserialize, Serialize};
-use sha2::{Digest as _, Sha256};
 
+use crate::digest::Digest;
 use crate::owner::consultation::Consultation;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -88,13 +88,4 @@ pub struct Post {
     pub discard_unsent: Option<u64>,
     pub failures: u32,
     pub not_before: Timestamp,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Digest(pub String);
-
-impl Digest {
-    pub fn of(text: &str) -> Self {
-        Self(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect())
-    }
 }

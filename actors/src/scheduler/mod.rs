@@ -7,6 +7,8 @@
 pub mod day;
 pub mod limits;
 mod plan;
+mod scopes;
+
 #[cfg(test)]
 mod tests;
 mod why;
@@ -21,7 +23,7 @@ use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::plan::room_for_new_work;
-use self::plan::{Notice, plan};
+pub use self::plan::{Notice, plan};
 pub use self::why::why;
 use crate::address::{self, Reply, tell};
 use crate::alarm::sleep_until;

@@ -6,6 +6,7 @@ use coli_protocol::{
     Grant, IssueKey, Schedule, ScheduleChange, SessionId, SlotClaim, State, Task, Timestamp,
 };
 
+use super::scopes::Taken;
 use super::{day, limits};
 use crate::issues::has_landed_unrecorded;
 use crate::routing::{Router, Want, must_wait};
@@ -128,6 +129,8 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
     }
     let mut room =
         room_for_new_work(contending, |task| is_granted(task, &round.schedule.slots), settings.max_open_prs);
+    let mut scopes =
+        Taken::by(contending.iter().copied().filter(|task| is_granted(task, &round.schedule.slots)));
     for (task, claim) in queue(contending.iter().copied(), &round.schedule.slots) {
         if round.schedule.slots.len() >= settings.concurrency as usize {
             break;
@@ -137,7 +140,7 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
         }
         let router = Router { schedule: &round.schedule, ..router };
         let route = claim.demand.as_ref().map(|demand| router.route(&Want::of(task, demand)));
-        if !route.as_ref().is_some_and(must_wait) {
+        if !route.as_ref().is_some_and(must_wait) && scopes.take(task).is_none() {
             let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
             room -= usize::from(claim.new_work);
             round.change(ScheduleChange::Granted(Grant::new(task.key.clone(), claim.ticket).on(runtime)));

@@ -7,6 +7,7 @@ use coli_protocol::{
 
 use super::day;
 use super::plan::{is_granted, queue, room_for_new_work};
+use super::scopes::Taken;
 use crate::routing::{Router, Want, exclusions, must_wait, next_chance};
 
 pub fn why<'a>(task: &'a Task, state: &State, router: Router<'a>) -> Wait {
@@ -157,6 +158,7 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
             );
             wait(WaitReason::OpenPrs, explanation, on)
         }
+        (Some(_), None) if let Some(wait) = why_scope(task, state) => wait,
         (Some(place), None) if !holders.is_empty() => {
             let (place, held_by) = (place + 1, list(&holders, state));
             let explanation = format!(
@@ -166,6 +168,19 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
         }
         _ => wait(WaitReason::Slot, format!("{key} is about to start."), Vec::new()),
     }
+}
+
+fn why_scope(task: &Task, state: &State) -> Option<Wait> {
+    let slots = &state.schedule().slots;
+    let mut scopes = Taken::by(state.tasks().filter(|task| is_granted(task, slots)));
+    for (ahead, _) in queue(state.tasks(), slots).into_iter().take_while(|(ahead, _)| ahead.key != task.key) {
+        scopes.take(ahead);
+    }
+    let (other, path) = scopes.take(task)?;
+    let claim = if is_granted(other, slots) { "holds it" } else { "is ahead in the queue for it" };
+    let explanation =
+        format!("{} waits for its scope {path}. {} ({}) {claim}.", task.key, other.key, other.status);
+    Some(wait(WaitReason::Scope, explanation, vec![other.key.clone()]))
 }
 
 fn why_no_model(key: &IssueKey, route: &Route, router: Router<'_>) -> Wait {

@@ -7,6 +7,7 @@
 mod keeper;
 mod pump;
 mod runners;
+mod terminal;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::keeper::{Keeper, Upkeep};
 use self::pump::Pump;
 pub use self::runners::Runners;
+pub use self::terminal::Terminal;
 use crate::address::{self, Reply};
 use crate::registry::{Entity, Publication, RegistryError, Revision};
 use crate::scheduler::{self, limits};

@@ -14,6 +14,8 @@ pub enum Duty {
     /// Read the issue again, and find or cut the worktree.
     Prepare,
     Sync,
+    /// Merge the sources of its integration.
+    Combine,
     /// Read from git what the next runtime has to know.
     Bundle,
     /// Commit what the agent left.
@@ -47,6 +49,7 @@ impl Record {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
             Step::Preparing => Some(Duty::Prepare),
             Step::Syncing => Some(Duty::Sync),
+            Step::Combining => Some(Duty::Combine),
             Step::Agent if notes.handover.as_ref().is_some_and(|it| it.work.is_none()) => Some(Duty::Bundle),
             Step::Committing => Some(Duty::Commit),
             Step::Publishing { head } if notes.remote_tip.as_ref() != Some(head) => {

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use coli_protocol::{Flag, FlagKind};
+use coli_protocol::{Flag, FlagKind, Scope};
 use coli_providers::git::{Changes, FileChange};
 use coli_runtimes::runner::Check;
 use regex::bytes::Regex;
@@ -126,6 +126,14 @@ pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
         (FlagKind::Unread, changes.unread_from.iter().map(|path| (path, None)).collect()),
     ];
     found.into_iter().flat_map(|(kind, found)| capped(kind, found)).collect()
+}
+
+pub fn out_of_scope(files: &[String], scope: &Scope) -> Vec<Flag> {
+    capped(
+        FlagKind::OutOfScope,
+        files.iter().filter(|path| !scope.allows(path)).map(|path| (path, None)).collect(),
+    )
+    .collect()
 }
 
 /// The checks may have run on this commit before.

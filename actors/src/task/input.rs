@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    AlertKind, DispatchOptions, Flag, Issue, IssueKey, IssueLink, Patch, PullRequest, QuestionId, Subtask,
-    Task, Timestamp,
+    AlertKind, Clash, DispatchOptions, Flag, Integration, Issue, IssueKey, IssueLink, Patch, PullRequest,
+    QuestionId, Subtask, Task, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog, Pushed};
-use coli_providers::git::{Committed, Cut, WorkSoFar, Worktree};
+use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 
@@ -23,6 +23,11 @@ pub enum Order {
         /// `None` leaves a task where it is, and cannot start a new one.
         repo: Option<RepoChoice>,
         options: DispatchOptions,
+    },
+    Integrate {
+        issue: Box<Issue>,
+        repo: RepoChoice,
+        integration: Box<Integration>,
     },
     Answer {
         answers: Vec<String>,
@@ -70,7 +75,7 @@ pub enum Order {
 }
 
 impl Order {
-    /// Dispatches a sub-issue with its parent's repository, model and instructions.
+    /// Dispatches a sub-issue with its parent's repository, scope, model and instructions.
     pub fn dispatch_under(parent: &Task, issue: Issue, settings: &Settings) -> Self {
         let repo = RepoChoice {
             name: parent.repo.clone(),
@@ -79,6 +84,7 @@ impl Order {
         };
         let home = settings.home_of(&issue.key).filter(|_| issue.key.prefix() != parent.key.prefix());
         let options = DispatchOptions::builder()
+            .maybe_scope(home.is_none().then(|| parent.scope.clone()))
             .maybe_model(parent.model.clone())
             .maybe_instructions(parent.instructions.clone());
         Self::Dispatch { issue: Box::new(issue), repo: Some(home.unwrap_or(repo)), options: options.build() }
@@ -135,6 +141,12 @@ pub enum News {
     /// Somebody has opened a pull request for the issue.
     PullRequestFound(Box<PullRequest>),
     RebaseTurn(RebaseTurn),
+    Clashes(Vec<Clash>),
+    /// Its commit `head` has landed as a source of an integration.
+    Integrated {
+        by: IssueKey,
+        head: String,
+    },
     SettingsChanged,
     /// It finished more than `retentionDays` ago.
     Expired,
@@ -162,6 +174,7 @@ pub enum Progress {
     LowDisk(String),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
+    Combined(Combined),
     Bundled(WorkSoFar),
     Committed {
         committed: Committed,

@@ -38,7 +38,7 @@ use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::ports::PORTS_PER_WORKTREE;
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
-use crate::session::Commission;
+use crate::session::{Commission, Terminal};
 use crate::world::World;
 use crate::{Agents, Settings};
 
@@ -56,8 +56,8 @@ impl Record {
         Some((worktree, self.notes.fork_point.clone().or_else(|| self.notes.start_point.clone())?))
     }
 
-    pub fn terminal_session(&self) -> Option<&SessionId> {
-        self.notes.terminal.as_ref().map(|terminal| &terminal.session)
+    pub fn terminal(&self) -> Option<&Terminal> {
+        self.notes.terminal.as_ref()
     }
 
     /// Whether some of its sub-issues may still lack their blockers.

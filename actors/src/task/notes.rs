@@ -9,12 +9,12 @@ use coli_protocol::{
 };
 use coli_providers::forge::{Feedback, JobLog};
 use coli_providers::git::{WorkSoFar, Worktree};
-use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
 use crate::issues::Background;
 use crate::routing::Assignment;
+use crate::session::Terminal;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -30,6 +30,8 @@ pub struct Notes {
     /// it is stacked, or what came before was squashed.
     pub fork_point: Option<String>,
     pub wants_rebase: bool,
+    /// The sources of its integration have yet to be merged.
+    pub is_merge_due: bool,
     pub obstacle: Option<Obstacle>,
     /// The tip of the branch on the forge, as last pushed or taken in. It is the lease of the next push.
     pub remote_tip: Option<String>,
@@ -100,6 +102,8 @@ pub enum Step {
     Preparing,
     /// Bringing the worktree up to date with its branch on the forge, and with its base.
     Syncing,
+    /// Merging the sources of its integration.
+    Combining,
     SettingUp,
     Agent,
     Committing,
@@ -138,6 +142,8 @@ pub enum Stage {
 pub enum Errand {
     #[default]
     Implement,
+    /// Merge the sources of the integration that git could not.
+    Integrate,
     FixChecks,
     /// Meet the acceptance criteria that a model found unmet.
     MeetCriteria,
@@ -322,13 +328,6 @@ impl Run {
     }
 }
 
-/// The operator's terminal, while it has the conversation.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Terminal {
-    pub session: SessionId,
-    pub client: ProcessId,
-}
-
 /// What the operator answered to one question.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answer {
@@ -406,13 +405,27 @@ pub struct Intent {
 #[serde(rename_all = "snake_case")]
 pub enum Action {
     MoveIssue(IssueState),
-    FileSplit { items: Vec<SplitItem>, dispatch: bool },
+    FileSplit {
+        items: Vec<SplitItem>,
+        dispatch: bool,
+    },
     Assign,
-    LinkPr { url: String, title: String },
+    LinkPr {
+        url: String,
+        title: String,
+    },
     Comment(String),
+    /// Tell the sources of its integration that they have landed.
+    SettleSources,
     MarkReady(u64),
-    Land { number: u64, head: String },
-    PostReplies { number: u64, replies: Vec<DraftReply> },
+    Land {
+        number: u64,
+        head: String,
+    },
+    PostReplies {
+        number: u64,
+        replies: Vec<DraftReply>,
+    },
 }
 
 impl Action {
@@ -423,7 +436,9 @@ impl Action {
             | Self::Assign
             | Self::LinkPr { .. }
             | Self::Comment(_) => Lane::Tracker,
-            Self::MarkReady(_) | Self::Land { .. } | Self::PostReplies { .. } => Lane::Forge,
+            Self::SettleSources | Self::MarkReady(_) | Self::Land { .. } | Self::PostReplies { .. } => {
+                Lane::Forge
+            }
         }
     }
 }

@@ -53,9 +53,11 @@ pub async fn write(service: &Service, file: PathBuf) -> Result<Backup, Error> {
     let finishing = blocking(move || {
         drop(store);
         source.iter().try_for_each(|source| stage_config(source, staging.path()))?;
-        let of_reviews = state.reviews().flat_map(|review| &review.conversation);
-        let conversations: Vec<_> =
-            state.tasks().flat_map(|task| &task.conversation).chain(of_reviews).collect();
+        let others = state
+            .reviews()
+            .flat_map(|it| &it.conversation)
+            .chain(state.plans().flat_map(|it| &it.conversation));
+        let conversations: Vec<_> = state.tasks().flat_map(|task| &task.conversation).chain(others).collect();
         stage_transcripts(&agents, &dirs, &conversations, staging.path())?;
         pack(&manifest, staging.path(), &file)?;
         summary(file, &manifest, staging.path(), state.tasks().count())

@@ -217,6 +217,14 @@ impl Bench {
         key
     }
 
+    /// A task whose draft has what `script` does.
+    pub async fn drafted_by(&self, script: &str) -> IssueKey {
+        let key = self.begin("Scripted").await;
+        self.turn().await.finish_after(script).await;
+        self.rests(&key, Status::PrOpen).await;
+        key
+    }
+
     pub async fn land(&self, key: &IssueKey) {
         self.ok(Command::Ready { key: key.clone(), force: false }).await;
         self.ok(Command::Land { key: key.clone() }).await;

@@ -15,15 +15,18 @@ mod faults;
 mod hooks;
 mod hosted;
 mod housekeeping;
+mod integration;
 mod landing;
 #[cfg(feature = "real-agents")]
 mod lfs;
 mod mirrors;
 mod outages;
+mod plans;
 mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
 mod repositories;
+mod scopes;
 mod self_review;
 mod stores;
 mod todo;

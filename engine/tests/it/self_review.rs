@@ -126,7 +126,7 @@ async fn the_document_fills_in_live_and_takes_edits_from_anywhere() {
     std::fs::write(&file, &broken).unwrap();
     let refusal =
         bench.request(edit(None, Some(Finding::builder().comment("More.").build()))).await.unwrap_err();
-    assert_has(&refusal.message, "not one JSON array");
+    assert_has(&refusal.message, "cannot be read");
     assert_eq!(std::fs::read_to_string(&file).unwrap(), broken);
 }
 

@@ -11,6 +11,7 @@ mod connection;
 pub mod curfew;
 mod error;
 mod feed;
+pub mod plans;
 mod queries;
 pub mod restraints;
 pub mod reviews;

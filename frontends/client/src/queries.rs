@@ -6,8 +6,9 @@ use std::sync::Arc;
 
 use coli_protocol::{
     ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Checkpoint, Command, Comment, Document,
-    EngineStatus, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Project, ProjectUpdate, Proposal, Review,
-    ReviewKey, ReviewPreview, ReviewVerdict, Task, Team, Todo, Version, Wait,
+    EngineStatus, Integration, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Plan, PlanId, Project,
+    ProjectId, ProjectUpdate, Proposal, Review, ReviewKey, ReviewPreview, ReviewVerdict, Task, Team, Todo,
+    Version, Wait,
 };
 
 use crate::{Client, ClientError};
@@ -23,7 +24,12 @@ macro_rules! ask {
 
 impl Client {
     pub async fn create_issue(&mut self, issue: NewIssue) -> Result<IssueKey, ClientError> {
-        ask!(self, Command::CreateIssue(issue), Outcome::Key { key } => key)
+        self.key_from(Command::CreateIssue(issue)).await
+    }
+
+    /// Sends a command that gives `Key`.
+    pub async fn key_from(&mut self, command: Command) -> Result<IssueKey, ClientError> {
+        ask!(self, command, Outcome::Key { key } => key)
     }
 
     pub async fn issue(&mut self, key: &IssueKey) -> Result<(Issue, Vec<Comment>), ClientError> {
@@ -78,6 +84,27 @@ impl Client {
         ask!(self, Command::PreviewReview { key: key.clone(), verdict, note }, Outcome::ReviewPreview { preview } => *preview)
     }
 
+    /// Sends a command that gives `Plan`.
+    pub async fn plan_from(&mut self, command: Command) -> Result<Plan, ClientError> {
+        ask!(self, command, Outcome::Plan { plan } => *plan)
+    }
+
+    pub async fn plan(&mut self, plan: PlanId) -> Result<Plan, ClientError> {
+        self.plan_from(Command::GetPlan { plan }).await
+    }
+
+    pub async fn plans(&mut self) -> Result<Vec<Plan>, ClientError> {
+        ask!(self, Command::ListPlans, Outcome::Plans { plans } => plans)
+    }
+
+    pub async fn plan_update(&mut self, plan: PlanId) -> Result<(ProjectId, ProjectUpdate), ClientError> {
+        ask!(self, Command::ComposePlanUpdate { plan }, Outcome::ProjectUpdate { project, update } => (project, update))
+    }
+
+    pub async fn preview_integration(&mut self, keys: Vec<IssueKey>) -> Result<Integration, ClientError> {
+        ask!(self, Command::PreviewIntegration { keys }, Outcome::Integration { integration } => *integration)
+    }
+
     pub async fn refresh_todo(&mut self, rank: bool) -> Result<Todo, ClientError> {
         ask!(self, Command::RefreshTodo { rank }, Outcome::Todo { todo } => *todo)
     }
@@ -115,8 +142,9 @@ impl Client {
         ask!(self, Command::Why { key: key.clone() }, Outcome::Wait(wait) => wait)
     }
 
-    pub async fn attach(&mut self, key: &IssueKey, pid: u32) -> Result<Attachment, ClientError> {
-        ask!(self, Command::Attach { key: key.clone(), pid }, Outcome::Attachment(attachment) => attachment)
+    /// Sends a command that gives `Attachment`.
+    pub async fn attachment_from(&mut self, command: Command) -> Result<Attachment, ClientError> {
+        ask!(self, command, Outcome::Attachment(attachment) => attachment)
     }
 
     pub async fn checkpoints(&mut self, key: &IssueKey) -> Result<Vec<Checkpoint>, ClientError> {

@@ -140,7 +140,9 @@ impl App {
         if Totals::depend_on(update) {
             self.totals = Totals::of(cx);
         }
-        cx.effects.extend(notices::for_update(update, cx.state).map(Effect::Host));
+        cx.effects.extend(
+            notices::for_update(update, cx.state).map(Effect::Host).into_iter().chain(notices::toast(update)),
+        );
         self.top().view.on_update(update, cx);
     }
 

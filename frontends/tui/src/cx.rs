@@ -39,7 +39,12 @@ pub enum Effect {
 
 /// What only the loop, with the terminal and the host, can do.
 pub enum Errand {
-    Attach(coli_protocol::IssueKey, Attachment),
+    /// `detach` is sent when the operator has left the agent, and `then` follows its reply.
+    Attach {
+        attachment: Attachment,
+        detach: Box<Command>,
+        then: Later,
+    },
     Shell(PathBuf, BTreeMap<String, String>),
     /// The result replaces the text of the open form's field.
     EditText(String),

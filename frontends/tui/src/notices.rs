@@ -1,11 +1,11 @@
-//! Which deltas are worth a desktop notification.
+//! Which deltas are worth a desktop notification, or a line on the screen.
 
 use coli_protocol::{
-    Change, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, State, Status,
-    TaskChange, Update,
+    Change, PlanChange, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, State,
+    Status, TaskChange, Update,
 };
 
-use crate::cx::Errand;
+use crate::cx::{Effect, Errand, Severity};
 use crate::text::clean;
 
 const MAX_BODY_CHARS: usize = 200;
@@ -38,8 +38,18 @@ pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
                 review.error.as_ref().unwrap_or(&review.title),
             )
         }
+        Change::Plan { change: PlanChange::Saved { plan, notice: Some(notice) }, .. } => {
+            (format!("The plan of {}", clean(&plan.title)), notice)
+        }
         Change::Schedule { change: ScheduleChange::Limited(limit) } => (limit.headline(), &limit.reason),
         _ => return None,
     };
     Some(Errand::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })
+}
+
+/// A plan has no card, so its news is shown in whichever view is open.
+pub fn toast(update: &Update) -> Option<Effect> {
+    let Update::Delta(delta) = update else { return None };
+    let Change::Plan { change: PlanChange::Saved { plan, notice }, .. } = &delta.change else { return None };
+    Some(Effect::Flash(Severity::Note, format!("{}: {}", plan.title, notice.as_ref()?)))
 }

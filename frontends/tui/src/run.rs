@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use coli_client::{Client, Event, Ticket};
-use coli_protocol::{Command, IssueKey, Status, Timestamp};
+use coli_protocol::{Command, Timestamp};
 use futures::StreamExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
@@ -110,15 +110,15 @@ impl Session {
     async fn hand_over(&mut self, errand: Errand, host: &dyn Host) -> io::Result<()> {
         let result = match errand {
             Errand::Shell(worktree, variables) => host.shell(&worktree, &variables).await,
-            Errand::Attach(key, attachment) => {
-                let (result, attached) = (host.attach(&attachment).await, key.clone());
-                // Past the check for a connection: the task stays held until this has been sent.
+            Errand::Attach { attachment, detach, then } => {
+                let result = host.attach(&attachment).await;
+                // Past the check for a connection: the conversation stays held until this has been sent.
                 let then =
                     Box::new(|result: Result<_, coli_protocol::Error>, cx: &mut Cx<'_>| match result {
-                        Ok(_) => offer_to_carry_on(key, cx),
+                        Ok(_) => then(cx),
                         Err(refusal) => cx.flash(Severity::Error, refusal.message),
                     });
-                self.outputs.push_back(Output::Send(Command::Detach { key: attached }, Awaited::Then(then)));
+                self.outputs.push_back(Output::Send(*detach, Awaited::Then(then)));
                 result
             }
             Errand::EditText(text) => match host.edit_text(&text).await {
@@ -144,14 +144,6 @@ impl Session {
         let result = act(&mut self.app, &mut cx);
         self.outputs.extend(self.app.settle(&mut cx));
         Ok(result)
-    }
-}
-
-fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
-    if cx.state.task(&key).is_some_and(|task| task.status == Status::Interrupted) {
-        cx.confirm(format!("Have {key} carry on in the background?"), move |cx| {
-            cx.order(Command::Resume { key: key.clone() }, format!("{key} carries on."));
-        });
     }
 }
 

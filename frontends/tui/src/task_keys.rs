@@ -250,7 +250,12 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
     let attach = move |cx: &mut Cx<'_>| {
         cx.then(Command::Attach { key: key.clone(), pid: std::process::id() }, |outcome, cx| {
             if let Outcome::Attachment(attachment) = outcome {
-                cx.host(Errand::Attach(key, attachment));
+                let detach = Box::new(Command::Detach { key: key.clone() });
+                cx.host(Errand::Attach {
+                    attachment,
+                    detach,
+                    then: Box::new(|cx| offer_to_carry_on(key, cx)),
+                });
             }
         });
     };
@@ -259,6 +264,14 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
             cx.confirm(format!("Stop the agent of {}, and take over its conversation?", task.key), attach)
         }
         None => attach(cx),
+    }
+}
+
+fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
+    if cx.state.task(&key).is_some_and(|task| task.status == Status::Interrupted) {
+        cx.confirm(format!("Have {key} carry on in the background?"), move |cx| {
+            cx.order(Command::Resume { key: key.clone() }, format!("{key} carries on."));
+        });
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Totals {
 impl Totals {
     pub fn depend_on(update: &Update) -> bool {
         task::reorders(update)
-            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. } | Change::Review { .. } | Change::Todo { .. }))
+            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. } | Change::Review { .. } | Change::Plan { .. } | Change::Todo { .. }))
     }
 
     pub fn tokens(&self, state: &State) -> u64 {

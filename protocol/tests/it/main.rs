@@ -8,5 +8,6 @@ mod keys;
 mod mirror;
 mod questions;
 mod records;
+mod scopes;
 mod task_changes;
 mod variants;

@@ -179,6 +179,9 @@ pub fn full_task() -> Task {
         .judgement(Judgement::builder().model("claude/opus").criteria(vec![criterion]).build())
         .unjudged(TEXT);
     Task::builder()
+        .scope(scope(&["src"]))
+        .clashes(vec![Clash::new(key("LOC-2"), vec![TEXT.into()])])
+        .integration(integration().into())
         .key(key("LOC-1"))
         .title(TEXT)
         .url("https://tracker.example/LOC-1")
@@ -345,4 +348,55 @@ pub fn todo() -> Todo {
     let item =
         item.next(TEXT).reason(TEXT).score(-5).urgency(Urgency::Later).facts(vec![TodoFact::new(TEXT, -5)]);
     Todo::builder().items(vec![item.build()]).gathered_at(AT).notes(vec![TEXT.into()]).build()
+}
+
+pub fn scope(paths: &[&str]) -> Scope {
+    Vec::from_iter(paths.iter().map(|path| (*path).to_owned())).try_into().unwrap()
+}
+
+pub fn plan() -> Plan {
+    let issue = PlannedIssue::builder()
+        .title(TEXT)
+        .blocked_by(vec![TEXT.into()])
+        .scope(scope(&["db"]))
+        .repo("app")
+        .model("opus")
+        .wave(1)
+        .key(key("LOC-1"))
+        .build();
+    let approval = Approval::builder()
+        .hash("a")
+        .revision(1)
+        .at(AT)
+        .issues(vec![issue.clone()])
+        .unmentioned(vec![link()]);
+    let plan = Plan::builder()
+        .id(PlanId::new("plan-1"))
+        .title(TEXT)
+        .project(project().id)
+        .repo("app")
+        .repo_path("/a")
+        .draft(TEXT)
+        .hash("a");
+    plan.milestones(vec![milestone()])
+        .issues(vec![issue])
+        .approval(approval.build())
+        .spend(vec![spend("plan-1.1")])
+        .build()
+}
+
+pub fn integration() -> Integration {
+    let source = IntegrationSource::builder()
+        .key(key("LOC-2"))
+        .title(TEXT)
+        .branch("b")
+        .head("h")
+        .conflicts(vec![TEXT.into()]);
+    Integration::builder()
+        .hash("a")
+        .repo("app")
+        .base("main")
+        .base_commit("c")
+        .sources(vec![source.build()])
+        .build()
 }

@@ -18,6 +18,7 @@ pub fn commands() -> Vec<Command> {
     let options = DispatchOptions::builder()
         .triage(false)
         .manual(true)
+        .scope(scope(&["src/a"]))
         .model("opus")
         .repo("app")
         .root("/a")
@@ -99,6 +100,30 @@ pub fn commands() -> Vec<Command> {
         Command::SendFindings { key: task(), findings: Some(review().findings) },
         Command::CancelReview { key: review().key },
         Command::ForgetReview { key: review().key },
+        Command::NewPlan(
+            NewPlan::builder()
+                .goal(TEXT)
+                .draft(TEXT)
+                .project("Launch")
+                .repo("app")
+                .root("/a")
+                .model("opus")
+                .build(),
+        ),
+        Command::ListPlans,
+        Command::GetPlan { plan: plan().id },
+        Command::ChatPlan { plan: plan().id, text: TEXT.into() },
+        Command::EditPlan { plan: plan().id, draft: TEXT.into(), revision: Some(2) },
+        Command::PullPlan { plan: plan().id, keep_draft: true },
+        Command::PublishPlan { plan: plan().id, revision: None },
+        Command::ApprovePlan { plan: plan().id, hash: "a".into(), dispatch: true },
+        Command::ComposePlanUpdate { plan: plan().id },
+        Command::AttachPlan { plan: plan().id, pid: 7 },
+        Command::DetachPlan { plan: plan().id },
+        Command::CancelPlan { plan: plan().id },
+        Command::ForgetPlan { plan: plan().id },
+        Command::PreviewIntegration { keys: vec![task()] },
+        Command::Integrate { keys: vec![task()], hash: "a".into(), resolve: true },
         Command::RefreshTodo { rank: false },
         Command::GetTodo,
         Command::CancelRanking,
@@ -226,6 +251,14 @@ pub fn outcomes() -> Vec<Outcome> {
         Outcome::Reviews { reviews: vec![] },
         Outcome::ReviewPreview { preview: preview().into() },
         Outcome::Todo { todo: todo().into() },
+        Outcome::Plan { plan: plan().into() },
+        Outcome::Plans { plans: vec![plan()] },
+        Outcome::Plans { plans: vec![] },
+        Outcome::ProjectUpdate {
+            project: project().id,
+            update: ProjectUpdate::builder().body(TEXT).at(AT).build(),
+        },
+        Outcome::Integration { integration: integration().into() },
         Outcome::Done {},
     ]
 }
@@ -245,6 +278,7 @@ pub fn owners() -> Vec<Owner> {
     vec![
         Owner::Review(review().key),
         Owner::Todo,
+        Owner::Plan(plan().id),
         Owner::Task(key("LOC-1")),
         Owner::Proposal(ProposalId::new("d1")),
     ]
@@ -332,6 +366,12 @@ pub fn changes() -> Vec<Change> {
         [TodoChange::Saved { todo: todo().into() }, TodoChange::Unknown]
             .map(|change| Change::Todo { change }),
     );
+    let of_plans = [
+        PlanChange::Saved { plan: plan().into(), notice: Some(TEXT.into()) },
+        PlanChange::Removed,
+        PlanChange::Unknown,
+    ];
+    changes.extend(of_plans.map(|change| Change::Plan { key: plan().id, change }));
     changes.extend(task_changes().into_iter().map(task_change));
     changes.extend(session_changes().into_iter().map(session_change));
     changes.extend(proposal_changes().into_iter().map(proposal_change));

@@ -3,11 +3,11 @@
 //! As in a stash, a checkpoint's tree has the files and its first parent is the worktree's HEAD. Its
 //! message names each further parent.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
 
-use coli_protocol::{Checkpoint, Timestamp};
+use coli_protocol::{Checkpoint, IssueKey, Timestamp};
 
 use super::raw::{DURABLE, Raw};
 use super::status::Uncommitted;
@@ -16,6 +16,7 @@ use crate::{ProviderError, Result};
 
 /// A number is lost only to a checkpoint that was cancelled at the last instant.
 const NUMBERING_ATTEMPTS: usize = 3;
+const REFS: &str = "refs/coli/checkpoints";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Checkpointed {
@@ -58,7 +59,7 @@ impl Tenant {
     /// A key may have dots where a ref may not.
     fn checkpoint_refs(&self) -> String {
         let key = self.key.as_str().to_ascii_uppercase().replace('.', "%2E");
-        format!("refs/coli/checkpoints/{}/{key}", self.store_id)
+        format!("{REFS}/{}/{key}", self.store_id)
     }
 }
 
@@ -160,7 +161,7 @@ impl Git {
         }
     }
 
-    fn commit_tree<'a>(&'a self, dir: &'a Path, tree: &str) -> super::command::Invocation<'a> {
+    pub(super) fn commit_tree<'a>(&'a self, dir: &'a Path, tree: &str) -> super::command::Invocation<'a> {
         let identity = ["user.name=coli", "user.email=coli@localhost"];
         self.command(dir, "commit-tree").settings(&identity).settings(&DURABLE).args(["--no-gpg-sign", tree])
     }
@@ -168,6 +169,23 @@ impl Git {
     /// Oldest first.
     pub async fn checkpoints(&self, tenant: &Tenant) -> Result<Vec<Checkpoint>> {
         Ok(self.stored_checkpoints(tenant).await?.into_iter().map(|stored| stored.summary).collect())
+    }
+
+    /// The commit of each task's last checkpoint.
+    pub async fn last_checkpoints(&self, repo: &Path, store_id: &str) -> Result<HashMap<IssueKey, String>> {
+        let flags = ["--sort=version:refname", "--format=%(refname:lstrip=-2) %(objectname)"];
+        let listing = self
+            .command(repo, "for-each-ref")
+            .args(flags)
+            .arg(format!("{REFS}/{store_id}"))
+            .run()
+            .await?
+            .text();
+        let entry = |line: &str| {
+            let (key, commit) = (line.split_once('/')?.0, line.rsplit_once(' ')?.1);
+            Some((key.replace("%2E", ".").parse().ok()?, commit.to_owned()))
+        };
+        Ok(listing.lines().filter_map(entry).collect())
     }
 
     pub(super) async fn stored_checkpoints(&self, tenant: &Tenant) -> Result<Vec<Stored>> {

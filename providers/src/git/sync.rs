@@ -137,13 +137,18 @@ impl Git {
     }
 
     /// Whether the worktree is on its branch, with nothing unfinished and no tracked file changed.
-    async fn is_settled(&self, Worktree { path, branch }: &Worktree) -> Result<bool> {
+    pub(super) async fn is_settled(&self, Worktree { path, branch }: &Worktree) -> Result<bool> {
         Ok(self.unfinished_operation(path).await?.is_none()
             && self.current_branch(path).await?.as_ref() == Some(branch)
             && self.changed_files(path, Untracked::Ignored).await?.is_empty())
     }
 
-    async fn try_or_abort(&self, dir: &Path, subcommand: &'static str, args: &[&str]) -> Result<bool> {
+    pub(super) async fn try_or_abort(
+        &self,
+        dir: &Path,
+        subcommand: &'static str,
+        args: &[&str],
+    ) -> Result<bool> {
         let identity = self.missing_identity(dir).await?;
         // With `updateRefs`, a rebase would move the branches that this one is stacked on.
         let settings = ["rebase.updateRefs=false", "rebase.autoSquash=false", "rerere.enabled=false"];

@@ -33,8 +33,7 @@ impl Git {
 
     /// The task's scratch worktree, if it has one.
     pub async fn trial_of(&self, tenant: &Tenant) -> Result<Option<PathBuf>> {
-        let (checkouts, mark) = (self.checkouts(&tenant.repo).await?, Some(tenant.owner().trial_lock()));
-        Ok(checkouts.into_iter().find(|checkout| checkout.lock == mark).map(|checkout| checkout.path))
+        self.locked_as(&tenant.repo, &tenant.owner().trial_lock()).await
     }
 
     pub async fn clear_trial(&self, tenant: &Tenant) -> Result<()> {

@@ -84,23 +84,24 @@ impl Git {
 
     /// Whether `dir` is still the review's worktree, at `commit`.
     pub async fn is_review_staged(&self, tenant: &ReviewTenant, dir: &Path, commit: &str) -> Result<bool> {
-        let is_there = self.review_dir(tenant).await?.is_some()
+        let is_there = self.locked_as(&tenant.repo, &tenant.lock()).await?.is_some()
             && self.linked_git_dir(&tenant.repo, dir).await?.is_some();
         Ok(is_there && self.commit_at(dir, "HEAD").await?.is_some_and(|head| head == commit))
     }
 
     /// Removes the review's worktree, and gives where that was.
     pub async fn clear_review(&self, tenant: &ReviewTenant) -> Result<Option<PathBuf>> {
-        let Some(dir) = self.review_dir(tenant).await? else { return Ok(None) };
+        let Some(dir) = self.locked_as(&tenant.repo, &tenant.lock()).await? else { return Ok(None) };
         self.discard(&tenant.repo, &dir).await.map(|()| Some(dir))
     }
 
-    async fn review_dir(&self, tenant: &ReviewTenant) -> Result<Option<PathBuf>> {
-        let (checkouts, mark) = (self.checkouts(&tenant.repo).await?, Some(tenant.lock()));
-        Ok(checkouts.into_iter().find(|checkout| checkout.lock == mark).map(|checkout| checkout.path))
+    /// The worktree whose lock has this reason.
+    pub(super) async fn locked_as(&self, repo: &Path, reason: &str) -> Result<Option<PathBuf>> {
+        let mut checkouts = self.checkouts(repo).await?.into_iter();
+        Ok(checkouts.find(|checkout| checkout.lock.as_deref() == Some(reason)).map(|checkout| checkout.path))
     }
 
-    async fn vacancy(&self, repo: &Path, wanted: &Path) -> Result<PathBuf> {
+    pub(super) async fn vacancy(&self, repo: &Path, wanted: &Path) -> Result<PathBuf> {
         let checkouts = self.checkouts(repo).await?;
         let suffixed = (2..NAMING_ATTEMPTS).map(|number| wanted.with_added_extension(number.to_string()));
         for path in std::iter::once(wanted.to_owned()).chain(suffixed) {

@@ -75,6 +75,11 @@ pub trait Tracker: Send + Sync {
 
     async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()>;
 
+    /// Has an issue that exists wait for `blocker`.
+    async fn add_blocker(&self, _id: &OperationId, _key: &IssueKey, _blocker: &IssueKey) -> Result<()> {
+        Err(lacks(self.name(), "way to add a blocker to an issue"))
+    }
+
     /// Assigns the issue to the account that coli uses.
     async fn assign_to_me(&self, _key: &IssueKey) -> Result<()> {
         Err(lacks(self.name(), "assignees"))

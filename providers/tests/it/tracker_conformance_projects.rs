@@ -14,6 +14,7 @@ macro_rules! project_tests {
             projects_have_unique_names_and_pass_to_sub_issues
             milestones_are_saved_by_name_with_a_real_day
             documents_are_saved_by_title
+            a_blocker_is_added_once_to_an_issue_that_exists
             a_report_without_health_keeps_the_projects_health
         );
     };
@@ -127,4 +128,16 @@ pub async fn a_report_without_health_keeps_the_projects_health(tracker: &dyn Tra
     let projects = tracker.projects().await.unwrap();
     assert_eq!(projects.iter().map(|project| project.health).collect::<Vec<_>>(), [at_risk, None]);
     assert_eq!(tracker.project_updates(&other.id).await, Ok(vec![]));
+}
+
+pub async fn a_blocker_is_added_once_to_an_issue_that_exists(tracker: &dyn Tracker) {
+    let (first, second) =
+        (file(tracker, NewIssue::titled("First")).await, file(tracker, NewIssue::titled("Second")).await);
+    for _ in 0..2 {
+        tracker.add_blocker(&OperationId::new("block"), &first, &second).await.unwrap();
+    }
+    assert_eq!(
+        Vec::from_iter(get(tracker, &first).await.blocked_by.into_iter().map(|link| link.key)),
+        [second]
+    );
 }

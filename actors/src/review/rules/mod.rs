@@ -8,12 +8,11 @@ use coli_protocol::{Change, Error, Exchange, OperationId, Review, ReviewChange, 
 use coli_providers::ProviderError;
 use coli_providers::forge::Reviewable;
 
-use super::notes::{Digest, Request};
+use super::notes::Request;
 use super::{Duty, News, Notes, Order, Progress, Record, Subject, no_review};
-use crate::owner::{Context, Decision, Input};
-
-const RECENT_ORDERS: usize = 32;
-const RECENT_EXCHANGES: usize = 40;
+use crate::digest::Digest;
+use crate::owner::consultation::{MAX_REPLY_CHARS, RECENT_EXCHANGES};
+use crate::owner::{Context, Decision, Input, RECENT_ORDERS, push_recent};
 
 pub fn decide(
     key: &ReviewKey,
@@ -137,7 +136,7 @@ impl Record {
         self.require_document()?;
         self.begin_turn(id, request, cx)?;
         self.add_exchange(
-            Exchange::builder().said(crate::text::clip(&said, turns::MAX_REPLY_CHARS)).at(cx.now).build(),
+            Exchange::builder().said(crate::text::clip(&said, MAX_REPLY_CHARS)).at(cx.now).build(),
         );
         Ok(())
     }
@@ -232,9 +231,4 @@ impl Record {
     fn refusal(&self, rest: &str) -> Error {
         Error::wrong_state(format!("The review of {} is {}, {rest}.", self.review.key, self.review.status))
     }
-}
-
-fn push_recent<T>(list: &mut Vec<T>, item: T, limit: usize) {
-    list.drain(..list.len().saturating_sub(limit - 1));
-    list.push(item);
 }

@@ -1,22 +1,16 @@
 //! One turn of a review's agent: its worktree, its sessions, and what it leaves.
 
-use std::time::Duration;
-
 use coli_protocol::{Error, Exchange, MAX_TEXT_BYTES, OperationId, SessionId, SessionKind};
 use coli_providers::ProviderError;
 use coli_runtimes::Ending;
 
 use super::{Progress, Record};
 use crate::owner::Context;
-use crate::owner::consultation::{Consultation, failure, require_unpaused};
+use crate::owner::consultation::{Consultation, MAX_REPLY_CHARS, failure, require_unpaused, retry_at};
 use crate::review::briefing;
 use crate::review::notes::{Request, Stage, Turn};
-use crate::supervision::Backoff;
-use crate::text::clip;
 
-pub const MAX_REPLY_CHARS: usize = 8000;
-const RETRIES: u32 = 3;
-const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(5) };
+use crate::text::clip;
 
 impl Record {
     pub(super) fn begin_turn(
@@ -84,14 +78,11 @@ impl Record {
                 let (reply, document) = briefing::read_result(output, last_words);
                 turn.stage = Stage::Finished { reply: clip(&reply, MAX_REPLY_CHARS), document };
             }
-            Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => {
-                self.give_up(failure(&ending).to_owned(), cx)
-            }
-            _ if turn.attempts >= RETRIES => self.give_up(failure(&ending).to_owned(), cx),
             _ => {
-                if matches!(ending, Ending::Overloaded { .. }) {
-                    turn.not_before = cx.now + OVERLOAD_DELAY.after(turn.attempts);
-                }
+                let Some(at) = retry_at(&ending, turn.attempts, cx.now) else {
+                    return self.give_up(failure(&ending).to_owned(), cx);
+                };
+                turn.not_before = at;
                 (turn.stage, turn.attempts) = (Stage::Preparing, turn.attempts + 1);
                 self.review.conversation.take_if(|_| ending == Ending::ConversationLost);
                 self.review.error = Some(format!("{} It is started again.", failure(&ending)));

@@ -8,6 +8,7 @@ use coli_providers::Result;
 use coli_providers::git::{Checkpointed, LeftBy, Tenant};
 
 use super::{no_worktree, prepare, tenant};
+use crate::pollers::Source;
 use crate::session;
 use crate::task::input::Progress;
 use crate::task::notes::{Leftover, Place};
@@ -37,6 +38,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
             if taken == Checkpointed::Gone {
                 return Ok(Progress::WorktreeGone);
             }
+            Source::Radar.nudge(world).await;
         }
         Leftover::Rewind { number, .. } => {
             let start_point = record.notes.start_point.clone().ok_or_else(|| no_worktree(task))?;
@@ -45,6 +47,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
                 .await?
                 .rewind(&tenant(task, world), &worktree, *number)
                 .await?;
+            Source::Radar.nudge(world).await;
             return Ok(Progress::Rewound { worktree, before });
         }
         Leftover::Workspace { place, start_point } => release(place, start_point, record, world).await?,

@@ -11,7 +11,6 @@ use std::time::Duration;
 use coli_protocol::{Subtask, Task};
 use coli_providers::forge::Pushed;
 use coli_providers::git::{CHECKLIST_FILE, Git, Tenant};
-use coli_providers::host::ProcessId;
 use coli_providers::{ProviderError, Result};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -22,7 +21,8 @@ use super::notes::commit_marker;
 use super::{Record, checklist};
 use crate::alarm::sleep_until;
 use crate::audit::Audit;
-use crate::session;
+use crate::pollers::Source;
+use crate::session::{self, Terminal};
 use crate::text::list;
 use crate::world::World;
 
@@ -31,7 +31,6 @@ const MAX_CHECKLIST_BYTES: u64 = 256 << 10;
 const DISK_INTERVAL: Duration = Duration::from_secs(2);
 /// Most turns are their session's last, and its end takes the checkpoint.
 const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
-const TERMINAL_INTERVAL: Duration = Duration::from_millis(500);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
     match duty {
@@ -50,10 +49,12 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             sleep(LAST_TURN_GRACE).await;
             let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
             world.git.checkpoint(&tenant(&record.task, world), &worktree, "after a turn").await?;
+            Source::Radar.nudge(world).await;
             Ok(Progress::Done)
         }
         Duty::StageTrial { head } => prepare::stage_trial(head, record, world).await.map(|()| Progress::Done),
         Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, world).await?))),
+        Duty::Combine => prepare::combine(record, world).await.map(Progress::Combined),
         Duty::Bundle => {
             let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
             Ok(Progress::Bundled(world.git.work_so_far(&worktree.path, &start_point).await?))
@@ -75,9 +76,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             }
         },
         Duty::WatchTerminal(client) => {
-            while is_alive(*client, world).await {
-                sleep(TERMINAL_INTERVAL).await;
-            }
+            Terminal::gone(*client, world).await;
             Ok(Progress::TerminalGone)
         }
     }
@@ -97,14 +96,6 @@ async fn read_checklist(task: &Task, world: &World) -> Option<Vec<Subtask>> {
     let content =
         content.inspect_err(|error| tracing::debug!(task = %task.key, %error, "no checklist")).ok()??;
     Some(checklist::parse(&String::from_utf8_lossy(&content)))
-}
-
-/// In doubt a terminal counts as there, since its end lets an agent into the worktree.
-async fn is_alive(client: ProcessId, world: &World) -> bool {
-    let identity = world.host.identify(client.pid).await;
-    identity
-        .inspect_err(|error| tracing::warn!(%error, "cannot look for a terminal"))
-        .map_or(true, |now| now == Some(client))
 }
 
 fn tenant(task: &Task, world: &World) -> Tenant {

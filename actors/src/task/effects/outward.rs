@@ -9,10 +9,10 @@ use sha2::{Digest, Sha256};
 
 use super::audited;
 use crate::issues;
-use crate::pollers::Source;
+use crate::pollers::{self, Source};
 use crate::task::input::Progress;
 use crate::task::notes::Action;
-use crate::task::{Order, Record};
+use crate::task::{News, Order, Record};
 use crate::world::World;
 
 pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
@@ -48,6 +48,7 @@ fn describe(action: &Action) -> (&'static str, Value) {
         Action::FileSplit { items, .. } => {
             ("file_sub_issues", json!({"titles": Vec::from_iter(items.iter().map(|item| &item.title))}))
         }
+        Action::SettleSources => ("settle_sources", json!({})),
         Action::MarkReady(number) => ("mark_ready", json!({"number": number})),
         Action::Land { number, head } => ("merge", json!({"number": number, "commit": head})),
         Action::PostReplies { number, replies } => {
@@ -78,6 +79,18 @@ async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Re
                 dispatch_sub_issue(id, &link.key, item, task, world).await?;
             }
             return Ok(Progress::SplitFiled(filed));
+        }
+        Action::SettleSources => {
+            // Dependants first, lest the landing of a blocker have them rebase.
+            for source in task.sources().iter().rev() {
+                let Some(its_task) = world.registry.task(&source.key).await? else { continue };
+                pollers::refresh_pull_request(world, &its_task).await?;
+                let news = News::Integrated { by: task.key.clone(), head: source.head.clone() };
+                world
+                    .inform(&source.key, news)
+                    .await
+                    .map_err(|error| ProviderError::unavailable(error.message))?;
+            }
         }
         Action::MarkReady(number) => {
             return world.forge_of(task)?.mark_ready(repo, number).await.map(changed);

@@ -1,8 +1,10 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
+use std::sync::Arc;
+
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{CutFrom, Worktree, WorktreeRequest, branch_name, trial_dir};
+use coli_providers::git::{Combined, CutFrom, Worktree, WorktreeRequest, branch_name, trial_dir};
 use coli_providers::manifest::implied_checks;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::runner::Check;
@@ -12,8 +14,9 @@ use crate::issues::{self, Background};
 use crate::task::input::{Preparation, Sync};
 use crate::task::notes::{Errand, Obstacle, Proof, Stage};
 use crate::task::{Record, adoption, is_due_to_restack};
+use crate::text::one_line;
 use crate::world::World;
-use crate::{Checks, RepoOptions, ports};
+use crate::{Checks, ports};
 
 /// Past this many branches of one name on the forge, the push says what is wrong.
 const NAMING_ATTEMPTS: u32 = 10;
@@ -61,16 +64,18 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
         pr.as_ref().map(|pr| &pr.base).filter(|base| task.open_pr().is_none_or(|was| was.base != **base));
     let base = match new_base.filter(|_| !is_stacked).or(task.base.as_ref()) {
         Some(base) if !is_due_to_restack(task) => base.clone(),
-        _ => default_base(task, options, world).await?,
+        _ => world.default_base(&task.repo_path).await?,
     };
-    let start_point = match start_point(task, &base, world).await {
+    let start_point = match world.start_point(Arc::clone(&forge), &task.repo_path, &base).await {
         Err(ProviderError::NotFound(message)) if is_stacked => {
             return Err(lost_stack(task, message, world).await?);
         }
         start_point => start_point?,
     };
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
-    let (worktree, warnings) = cut(record, branch, start_point.clone(), world).await?;
+    // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
+    let previewed = task.integration.as_ref().filter(|_| record.notes.is_merge_due).map(|it| &it.base_commit);
+    let (worktree, warnings) = cut(record, branch, previewed.unwrap_or(&start_point).clone(), world).await?;
     let (cut, port) = (world.git.cut_of(&worktree.path).await?, ports::lease(task, world).await?);
     if options.setup.is_some() {
         world.git.spare_untracked(&worktree.path).await?;
@@ -150,6 +155,20 @@ pub async fn stage_trial(head: &str, Record { task, notes }: &Record, world: &Wo
         git.furnish(&tenant.repo, &dir, &copy).await.map(drop)
     };
     world.write_repo(&task.repo_path, staging).await
+}
+
+pub async fn combine(record: &Record, world: &World) -> Result<Combined> {
+    let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
+    let sources = record.task.sources().iter();
+    let merges = Vec::from_iter(
+        sources.map(|it| (it.head.clone(), format!("Merge {}: {}", it.key, one_line(&it.title)))),
+    );
+    let git = worktree_git(&record.task, world).await?;
+    let combined = git.combine(&worktree, &merges).await?;
+    if combined != Combined::Interrupted {
+        git.follow_submodules(&record.task.repo_path, &worktree.path).await?;
+    }
+    Ok(combined)
 }
 
 /// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
@@ -240,13 +259,6 @@ async fn lost_stack(task: &Task, message: String, world: &World) -> Result<Provi
     })
 }
 
-async fn default_base(task: &Task, options: &RepoOptions, world: &World) -> Result<String> {
-    match options.pr_base.as_ref().or(options.default_branch.as_ref()) {
-        Some(base) => Ok(base.clone()),
-        None => Ok(world.git.discover(&task.repo_path).await?.default_branch),
-    }
-}
-
 /// A name that the forge has already belongs to somebody else, unless its pull request is adopted.
 async fn wanted_branch(
     Record { task, notes }: &Record,
@@ -283,11 +295,6 @@ async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Opti
             pr.branch, pr.number
         ))
     })
-}
-
-async fn start_point(task: &Task, base: &str, world: &World) -> Result<String> {
-    let (forge, repo, base) = (world.forge_of(task)?, task.repo_path.clone(), base.to_owned());
-    world.write_repo(&task.repo_path, async move { forge.start_point(&repo, &base).await }).await
 }
 
 async fn fetch(task: &Task, branch: &str, world: &World) -> Result<Option<String>> {

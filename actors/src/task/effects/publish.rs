@@ -11,7 +11,8 @@ use tokio::task::spawn_blocking;
 
 use super::prepare::existing_pull_request;
 use super::{audited, no_worktree, read_checklist, tenant, worktree_git};
-use crate::task::flags::flags;
+use crate::pollers::Source;
+use crate::task::flags::{flags, out_of_scope};
 use crate::task::input::{Progress, Survey};
 use crate::task::notes::{Obstacle, Proof, TakenIn, commit_marker};
 use crate::task::{Record, draft};
@@ -37,6 +38,7 @@ pub async fn commit(record: &Record, world: &World) -> Result<Progress> {
     let keep = async {
         if has_changes {
             git.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+            Source::Radar.nudge(world).await;
         }
         Ok::<_, ProviderError>(())
     };
@@ -86,16 +88,27 @@ async fn survey(
     };
     let tests = (!test_paths.is_empty()).then(|| tests.collect());
     let proof = Proof { base: changes.base.clone(), tests, patch, trial_results: Vec::new() };
-    let files = changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
-    let (files, checks) = (files.take(MAX_FILES).cloned().collect(), record.notes.checks.clone());
+    let files = Vec::from_iter(
+        changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned(),
+    );
+    let strays = out_of_scope(&files, &record.task.scope);
+    let (files, checks) = (files.into_iter().take(MAX_FILES).collect(), record.notes.checks.clone());
     // Patterns over megabytes of lines would hold up a thread of the runtime.
     let flags = spawn_blocking(move || flags(&changes, &checks)).await;
     let flags = flags.map_err(|cause| ProviderError::Refused(format!("Cannot read the change: {cause}.")))?;
-    Ok(Survey { files, flags, proof })
+    Ok(Survey { files, flags: [flags, strays].concat(), proof })
 }
 
 /// That an agent overcame the obstacle, and lost nobody's commits, is a claim until git shows it.
-async fn shortfall(Record { notes, .. }: &Record, dir: &Path, git: &Git) -> Result<Option<String>> {
+async fn shortfall(Record { task, notes }: &Record, dir: &Path, git: &Git) -> Result<Option<String>> {
+    for source in task.sources() {
+        if !git.contains(dir, &source.head).await? {
+            return Ok(Some(format!(
+                "The branch lacks the work of {}. Bring it in with `git merge {}`.",
+                source.key, source.head
+            )));
+        }
+    }
     if let Some(needed) = notes.obstacle.as_ref().map(Obstacle::commit)
         && !git.contains(dir, needed).await?
     {

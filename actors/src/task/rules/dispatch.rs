@@ -62,6 +62,11 @@ impl Machine<'_> {
             self.notes.stage = Stage::Work;
         }
         self.task.hold = options.manual.then_some(Hold::AwaitingStart);
+        if !options.scope.is_empty() && options.scope != self.task.scope {
+            // A slot that was granted for the old scope goes back with its ticket.
+            self.task.slot.take_if(|claim| !claim.held);
+            self.task.scope = options.scope;
+        }
         let given = |text: Option<String>| text.map_or(Patch::Keep, Patch::Set);
         self.set_options(given(options.model), given(options.instructions));
         self.notes.background = Background::of(issue);
@@ -153,6 +158,7 @@ impl Machine<'_> {
             self.notes.stage = Stage::Work;
         }
         (self.notes.errand, self.notes.summary, self.task.conversation) = (Errand::Implement, None, None);
+        (self.task.integration, self.notes.is_merge_due) = (None, false);
     }
 
     /// Whether the task has got past the queue and has not come to rest.

@@ -48,7 +48,7 @@ impl Machine<'_> {
             run.stopping = true;
         }
         match std::mem::take(&mut self.notes.step) {
-            Step::Syncing | Step::Committing => {
+            Step::Syncing | Step::Combining | Step::Committing => {
                 self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
             }
             Step::Staging { .. } | Step::Trying { .. } => {
@@ -76,11 +76,13 @@ impl Machine<'_> {
     pub(super) fn finish(&mut self, status: Status, why: impl AsRef<str>) {
         self.rest(status);
         self.note(why);
+        self.task.clashes.clear();
         if self.has_unread_messages() {
             self.warn("It has messages that no agent has read.");
         }
         if status == Status::Done {
             self.sync_issue(IssueState::Completed);
+            self.settle_sources();
         }
     }
 
@@ -113,9 +115,13 @@ impl Machine<'_> {
         }
     }
 
-    /// Whether the issue has had an agent or a pull request. From then on nothing keeps it from starting.
+    /// Whether the issue has had an agent or a pull request, or joins some. From then on nothing keeps it from starting.
     pub(super) fn has_begun_work(&self) -> bool {
-        self.task.pr.is_some() || self.task.spend.iter().any(|entry| is_work(entry.kind))
+        self.task.pr.is_some() || self.task.integration.is_some() || self.has_had_an_agent()
+    }
+
+    pub(super) fn has_had_an_agent(&self) -> bool {
+        self.task.spend.iter().any(|entry| is_work(entry.kind))
     }
 
     /// Tells the agent that is working something, once for each `id`.

@@ -12,6 +12,7 @@ mod endings;
 mod events;
 mod flow;
 mod handover;
+mod integration;
 mod intents;
 mod maintenance;
 mod news;
@@ -53,6 +54,9 @@ pub fn decide(
         (Some(record), _) => record.clone(),
         (None, Input::Order { order: Order::Dispatch { issue, repo, .. }, .. }) => {
             dispatch::new_record(issue, repo.as_ref(), cx.now)?
+        }
+        (None, Input::Order { order: Order::Integrate { issue, repo, .. }, .. }) => {
+            dispatch::new_record(issue, Some(repo), cx.now)?
         }
         (None, Input::Order { .. }) => return Err(no_task(key)),
         (None, _) => return Ok(Decision { record: None, changes: Vec::new() }),

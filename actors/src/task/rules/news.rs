@@ -1,6 +1,6 @@
 //! What a task does about news from the scheduler and the pollers.
 
-use coli_protocol::{Blocker, BlockerKind, Issue, IssueKey, IssueState, Status, Timestamp};
+use coli_protocol::{Blocker, BlockerKind, Clash, Issue, IssueKey, IssueState, Status, Timestamp};
 
 use super::Machine;
 use crate::task::notes::{Stage, Step};
@@ -23,6 +23,8 @@ impl Machine<'_> {
             {
                 self.recover_with(*pr)
             }
+            News::Clashes(clashes) => self.on_clashes(clashes),
+            News::Integrated { by, head } => self.on_integrated(&by, &head),
             News::Expired => self.expire(),
             News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
             News::Issue { .. }
@@ -54,6 +56,12 @@ impl Machine<'_> {
              your checklist current, and take on nothing that the issue does not need."
         );
         self.notify(&format!("curfew-{}", curfew.0), text);
+    }
+
+    fn on_clashes(&mut self, mut clashes: Vec<Clash>) {
+        clashes.retain(|_| !self.task.status.is_finished());
+        let known = std::mem::replace(&mut self.task.clashes, clashes.clone());
+        clashes.iter().filter(|clash| !known.contains(clash)).for_each(|clash| self.warn(clash.to_string()));
     }
 
     fn on_landed(&mut self, key: &IssueKey) {

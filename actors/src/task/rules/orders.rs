@@ -7,7 +7,8 @@ use coli_protocol::{
 use coli_providers::host::ProcessId;
 
 use super::Machine;
-use crate::task::notes::{Errand, Lane, Leftover, Stage, Standing, Step, Terminal};
+use crate::session::Terminal;
+use crate::task::notes::{Errand, Lane, Leftover, Stage, Standing, Step};
 use crate::task::{Order, Stack};
 use crate::text::list;
 
@@ -19,6 +20,7 @@ impl Machine<'_> {
         let done = |()| Standing::Done;
         match order {
             Order::Dispatch { issue, repo, options } => self.dispatch(&issue, repo, options).map(done),
+            Order::Integrate { issue, integration, .. } => self.integrate(&issue, integration).map(done),
             Order::Edit(edit) => self.edit(*edit).map(done),
             Order::Answer { answers, question } => self.answer(id, &answers, question.as_ref()),
             Order::ApproveSplit { drop, dispatch } => self.approve_split(id, &drop, dispatch),

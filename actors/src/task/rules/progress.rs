@@ -40,6 +40,7 @@ impl Machine<'_> {
                 self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
                 self.on_committed(committed, *survey);
             }
+            (_, Ok(Progress::Combined(combined))) => self.on_combined(combined),
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
             (_, Ok(Progress::Bundled(work))) => {
                 self.notes.handover.iter_mut().for_each(|handover| handover.work = Some(work.clone()));
@@ -72,6 +73,7 @@ impl Machine<'_> {
             Duty::Clear(_) => Some(Lane::Leftovers),
             Duty::Prepare
             | Duty::Sync
+            | Duty::Combine
             | Duty::Bundle
             | Duty::Commit
             | Duty::StageTrial { .. }

@@ -59,7 +59,9 @@ impl Machine<'_> {
         }
         (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::FixChecks);
         self.notes.retries.checks += 1;
-        if self.notes.retries.checks > self.cx.settings.check_retries {
+        if let Some(failure) = self.failure_of_the_whole(&failed) {
+            self.fail(&failure);
+        } else if self.notes.retries.checks > self.cx.settings.check_retries {
             let key = &self.task.key;
             self.fail(&format!("Checks failed: {failed}. `coli show {key}` has their output."));
         } else {

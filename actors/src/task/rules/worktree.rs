@@ -64,6 +64,7 @@ impl Machine<'_> {
     pub(super) fn begin_in_worktree(&mut self) {
         let holds_slot = self.task.slot.as_ref().is_some_and(|claim| claim.held);
         self.notes.step = match self.notes.stage {
+            _ if self.notes.is_merge_due => Step::Combining,
             _ if self.notes.readiness.is_setup_due() && !holds_slot => return self.back_to_queue(),
             _ if self.notes.readiness.is_setup_due() => Step::SettingUp,
             _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,

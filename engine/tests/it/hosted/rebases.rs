@@ -216,3 +216,16 @@ async fn a_restack_that_did_not_finish_does_not_land_on_the_blockers_branch() {
     hosted.maintained(&key).await;
     assert_has(&hosted.request(Command::Land { key }).await.unwrap_err().message, "would still merge into");
 }
+
+#[tokio::test]
+async fn an_integration_is_one_more_draft_and_its_sources_are_done_when_it_lands() {
+    let hosted = Hosted::start().await;
+    let (a, b) = (hosted.editing("a", "one").await, hosted.editing("b", "two").await);
+    let key = hosted.integrate(&hosted.preview(&[&a, &b]).await, false).await;
+    let pr = hosted.rests(&key, Status::PrOpen).await.pr.unwrap();
+    assert_eq!((pr.number, pr.title.as_str()), (3, "Integrate ENG-1, ENG-2"));
+    hosted.land(&key).await;
+    for source in [&a, &b] {
+        hosted.until(source, |task| task.status == Status::Done && task.issue_closed).await;
+    }
+}

@@ -1,6 +1,7 @@
 //! The command line. Doc comments here are the help.
 
 mod init;
+mod plan;
 mod review;
 mod tasks;
 mod tracker;
@@ -12,6 +13,7 @@ use clap::{Args, CommandFactory, Parser, Subcommand};
 use coli_protocol::{IssueKey, Recipient};
 
 pub use self::init::InitArgs;
+pub use self::plan::{ConfirmedPlan, IntegrateArgs, PlanCommand, Planned, PlannerFlags};
 pub use self::review::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
 pub use self::tasks::{DispatchFlags, EditArgs, RepliesArgs, SplitArgs, WaitArgs};
 pub use self::tracker::{DraftArgs, Filing, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
@@ -203,6 +205,11 @@ pub enum Command {
     Forget(ConfirmedKey),
     /// Show or approve the sub-issues that triage proposed
     Split(SplitArgs),
+    /// Go from a goal to an approved graph of issues
+    #[command(subcommand)]
+    Plan(PlanCommand),
+    /// Preview the work of several tasks as one change, or apply that exact preview
+    Integrate(IntegrateArgs),
     /// Review other people's pull requests, or a task's change
     #[command(subcommand)]
     Review(ReviewCommand),

@@ -1,5 +1,6 @@
 //! Handing the terminal to another program: the task's agent, or a shell.
 
+use coli_client::Client;
 use coli_protocol::{Command, IssueKey, Status};
 use serde_json::json;
 
@@ -10,19 +11,34 @@ use crate::terminal::{self, Keyboard, Text, style};
 use crate::{programs, views};
 
 pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
+    let attach = Command::Attach { key: key.clone(), pid: std::process::id() };
+    let mut client =
+        lend_terminal(app, &format!("send {key} TEXT"), attach, Command::Detach { key: key.clone() }).await?;
+    let task = client.task(&key).await?;
+    if task.status == Status::Interrupted && (carry_on || offer("Carry on in the background?").await?) {
+        return steer::apply(app, &mut client, &key, Command::Resume { key: key.clone() }).await;
+    }
+    app.result(&task, || views::task::outcome(app, &task))
+}
+
+/// Runs the agent's own interface between the two commands. `otherwise` reaches it without a terminal.
+pub(super) async fn lend_terminal(
+    app: &App,
+    otherwise: &str,
+    attach: Command,
+    detach: Command,
+) -> Result<Client> {
     if !Keyboard::is_attended() {
-        let send = app.command(format!("send {key} TEXT"));
         return Err(Failure::usage(format!(
-            "Attaching needs a terminal. Without one, `{send}` reaches the agent."
+            "Attaching needs a terminal. Without one, `{}` reaches the agent.",
+            app.command(otherwise)
         )));
     }
-    let config = app.config()?;
-    let mut client = app.client().await?;
-    let attachment = client.attach(&key, std::process::id()).await?;
-    let opening = format!("Opening the conversation of {key}. Leave {} to come back.", attachment.runtime);
-    terminal::note(Text::styled(style::QUIET, opening))?;
+    let (config, mut client) = (app.config()?, app.client().await?);
+    terminal::note(Text::styled(style::QUIET, "Opening the conversation. Leave the agent to come back."))?;
+    let attachment = client.attachment_from(attach).await?;
     let ended = programs::outlive(programs::agent(&attachment, &config)).await;
-    client.request(Command::Detach { key: key.clone() }).await?;
+    client.request(detach).await?;
     let ended = ended?;
     if !ended.success() {
         terminal::note(Text::styled(
@@ -30,18 +46,14 @@ pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
             format!("{} ended with {ended}.", attachment.program),
         ))?;
     }
-
-    let task = client.task(&key).await?;
-    if task.status == Status::Interrupted && (carry_on || offer_to_carry_on().await?) {
-        return steer::apply(app, &mut client, &key, Command::Resume { key: key.clone() }).await;
-    }
-    app.result(&task, || views::task::outcome(app, &task))
+    Ok(client)
 }
 
-async fn offer_to_carry_on() -> Result<bool> {
+/// For after [`lend_terminal`], when Ctrl-C no longer ends this process by itself.
+pub(super) async fn offer(question: &str) -> Result<bool> {
     let mut keyboard = Keyboard::default();
     tokio::select! {
-        answer = keyboard.yes_or_no("Carry on in the background?", true) => answer,
+        answer = keyboard.yes_or_no(question, true) => answer,
         _ = tokio::signal::ctrl_c() => Err(Failure::quiet(Exit::Interrupted)),
     }
 }

@@ -50,6 +50,7 @@ pub(super) async fn options(app: &App, flags: DispatchFlags) -> Result<DispatchO
         .manual(flags.manual)
         .maybe_model(flags.model)
         .maybe_repo(flags.repo.map(from_anywhere).transpose()?)
+        .scope(flags.scope.try_into().map_err(|cause| Failure::usage(format!("Wrong `--scope`: {cause}.")))?)
         .root(app.cwd()?)
         .maybe_instructions(optional_text(flags.instructions).await?)
         .build())
@@ -75,7 +76,7 @@ fn patch(flag: Option<String>) -> Patch {
 }
 
 /// The daemon runs in `/`, so a path is made absolute. A name stays as it is.
-fn from_anywhere(repo: String) -> Result<String> {
+pub(super) fn from_anywhere(repo: String) -> Result<String> {
     if !repo.contains('/') && repo != "." && repo != ".." {
         return Ok(repo);
     }

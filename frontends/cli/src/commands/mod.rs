@@ -13,6 +13,8 @@ mod gc;
 mod headless;
 mod init;
 mod inspect;
+mod integrate;
+mod plan;
 mod proposal;
 mod review;
 mod run;
@@ -85,6 +87,8 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Edit(args) => dispatch::edit(&app()?, args).await,
         Command::Forget(ConfirmedKey { key, consent }) => steer::forget(&app()?, key, consent).await,
         Command::Split(args) => steer::split(&app()?, args).await,
+        Command::Plan(command) => plan::manage(&app()?, command).await,
+        Command::Integrate(args) => integrate::integrate(&app()?, args).await,
         Command::Review(command) => review::manage(&app()?, command).await,
         Command::Todo { no_rank } => todo::todo(&app()?, !no_rank).await,
         Command::Pause => {

@@ -2,7 +2,7 @@
 
 use coli_engine::config::Config;
 use coli_protocol::{Command, Hold, IssueKey, NewIssue, Pause, Status, Task, Timestamp, WaitReason};
-use tokio::signal::unix::{SignalKind, signal};
+use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::dispatch;
 use crate::app::App;
@@ -42,8 +42,19 @@ pub async fn run(app: &App, what: String, flags: DispatchFlags) -> Result {
             if is_new { Failure::from(error).then(filed) } else { error.into() }
         })?,
     };
+    see_through(app, &config, &task, &mut watch, &mut ctrl_c).await
+}
+
+/// Follows a task until it stops moving by itself, and exits as `run` does.
+pub(super) async fn see_through(
+    app: &App,
+    config: &Config,
+    task: &Task,
+    watch: &mut TaskWatch,
+    ctrl_c: &mut Signal,
+) -> Result {
     let exit = tokio::select! {
-        exit = follow(app, &config, &task, &mut watch) => exit?,
+        exit = follow(app, config, task, watch) => exit?,
         _ = ctrl_c.recv() => return Err(detach(app, &task.key)),
     };
     report(app, watch.task()?, exit)

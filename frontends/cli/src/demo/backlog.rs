@@ -1,7 +1,7 @@
 //! The demo's issues. The script knows each by its title.
 
 use coli_client::Client;
-use coli_protocol::{Command, Dispatch, DispatchOptions, IssueKey, Milestone, NewIssue};
+use coli_protocol::{Command, Dispatch, DispatchOptions, IssueKey, Milestone, NewIssue, NewPlan};
 
 use crate::failure::Result;
 
@@ -27,6 +27,8 @@ Each unit is a script in `units/`, with its cases in `tests/`. `sh check.sh` run
 2. Sizes
 3. Durations
 ";
+/// Waits for the operator's approval.
+const DRAFT: &str = include_str!("plan.md");
 
 /// Left for the operator to dispatch: a title, a description and a label.
 const UNDISPATCHED: [(&str, &str, &str); 2] = [
@@ -59,6 +61,7 @@ pub async fn stage(client: &mut Client) -> Result {
         let issue = NewIssue::builder().title(title).description(description).labels(vec![label.to_owned()]);
         client.create_issue(issue.build()).await?;
     }
+    client.request(Command::NewPlan(NewPlan::builder().draft(DRAFT).build())).await?;
     for key in scripted {
         client.request(Command::Dispatch(Dispatch::new(key, DispatchOptions::default()))).await?;
     }

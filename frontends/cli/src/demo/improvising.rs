@@ -32,6 +32,7 @@ impl Actor {
             match self.agent.brief().kind {
                 SessionKind::DraftIssue | SessionKind::DraftProject => Ok(self.draft().await),
                 SessionKind::Review => self.review().await,
+                SessionKind::Plan => Ok(self.plan().await),
                 SessionKind::Todo => Ok(self.rank().await),
                 SessionKind::Triage => Ok(self.triage().await),
                 _ if self.has_delivered().await? => Ok(self.stand_by_the_work().await),
@@ -78,6 +79,21 @@ impl Actor {
         self.say("Turning your sentence into a draft.").await;
         let description = format!("{}\n\nDrafted by a script, which only repeats the request.", self.title());
         json!({"title": self.title(), "name": self.title(), "description": description})
+    }
+
+    /// It drafts a plan once, and has no opinion on one that exists.
+    async fn plan(&self) -> Value {
+        self.say("Reading the repository.").await;
+        if self.agent.brief().prompt.contains("> ```plan") {
+            return json!({"reply": format!("I have read your message. {CANNOT_ACT}")});
+        }
+        let [first, second] = ["Prepare", "Finish"].map(|step| format!("{step}: {}", self.title()));
+        let graph = json!({"issues": [{"title": first}, {"title": second, "blockedBy": [first]}]});
+        let draft = format!(
+            "# {}\n\nDrafted by a script, which only repeats the goal.\n\n```plan\n{graph:#}\n```\n",
+            self.title()
+        );
+        json!({"reply": "Here are two steps, which is all that a script can think of.", "draft": draft})
     }
 
     /// A script has no better order than the one that it was given.

@@ -3,6 +3,8 @@
 pub mod activity;
 pub mod evidence;
 pub mod health;
+pub mod integration;
+pub mod plan;
 pub mod proposal;
 pub mod pull_request;
 pub mod question;
@@ -14,12 +16,12 @@ pub mod units;
 
 use std::fmt::Display;
 
-use coli_protocol::IssueKey;
+use coli_protocol::Exchange;
 
 use crate::terminal::{Text, fields, style};
 
 /// A record's first line.
-pub fn headline(key: &IssueKey, title: &str) -> Text {
+pub fn headline(key: &impl Display, title: &str) -> Text {
     Text::styled(style::STRONG, format!("{key}  {title}")).on_one_line()
 }
 
@@ -61,4 +63,10 @@ pub fn diff(diff: &str) -> Text {
         };
         Text::styled(style, line)
     }))
+}
+
+/// The latest exchanges with an agent.
+pub fn conversation(chat: &[Exchange]) -> Text {
+    let lines = chat.iter().flat_map(|it| [("you", it.said.clone()), ("agent", it.reply.clone())]);
+    section("Conversation", fields(lines.map(|(who, words)| (Text::styled(style::QUIET, who), words.into()))))
 }

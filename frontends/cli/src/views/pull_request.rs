@@ -86,17 +86,23 @@ pub fn summary(task: &Task) -> Text {
 }
 
 pub fn alerts(task: &Task) -> Text {
-    Text::lines(task.alerts.iter().map(|alert| Text::styled(style::ATTENTION, &alert.text)))
+    Text::lines(warnings(task, |_| true))
 }
 
 /// For under a table of tasks, whose rows already count the replies.
 pub fn alerts_by_key(tasks: &[Task]) -> Text {
     fields(tasks.iter().flat_map(|task| {
-        let alerts = task.alerts.iter().filter(|alert| alert.kind != AlertKind::Replies);
-        alerts.map(|alert| {
-            (Text::styled(style::STRONG, &task.key), Text::styled(style::ATTENTION, &alert.text))
-        })
+        warnings(task, |kind| kind != AlertKind::Replies)
+            .map(|words| (Text::styled(style::STRONG, &task.key), words))
     }))
+}
+
+fn warnings(task: &Task, is_wanted: fn(AlertKind) -> bool) -> impl Iterator<Item = Text> {
+    let alerts =
+        task.alerts.iter().filter(move |alert| is_wanted(alert.kind)).map(|alert| alert.text.clone());
+    alerts
+        .chain(task.clashes.iter().map(ToString::to_string))
+        .map(|words| Text::styled(style::ATTENTION, words))
 }
 
 /// By the numbers that `--drop` takes.

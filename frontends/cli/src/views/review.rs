@@ -4,7 +4,7 @@ use coli_client::reviews::{UNSENT_IN_THE_WAY, size, standing, tag};
 use coli_client::wording;
 use coli_protocol::{Finding, FindingSeverity, Need, REVIEW_FILE, Review, ReviewPreview, Timestamp};
 
-use super::{details, next_steps, section, units};
+use super::{conversation, details, next_steps, section, units};
 use crate::app::App;
 use crate::terminal::{self, Text, style};
 
@@ -51,8 +51,6 @@ pub fn whole(app: &App, review: &Review) -> Text {
         ("document", text(review.worktree.as_ref().map(|dir| dir.join(REVIEW_FILE).display().to_string()))),
         ("posted", Text::lines(posts)),
     ]);
-    let chat = review.chat.iter().flat_map(|it| [("you", it.said.clone()), ("agent", it.reply.clone())]);
-    let chat = terminal::fields(chat.map(|(who, words)| (Text::styled(style::QUIET, who), text(words))));
     let (verb, effect) = match Need::of_review(review) {
         Some(Need::Post) if review.pr.is_none() => ("send", "give the findings to its agent"),
         Some(Need::Post) => ("post", "see what would go up, and post it"),
@@ -66,7 +64,7 @@ pub fn whole(app: &App, review: &Review) -> Text {
         ]),
         review.prose().trim().into(),
         section("Findings", findings(review)),
-        section("Conversation", chat),
+        conversation(&review.chat),
         next_steps(
             (!verb.is_empty()).then(|| (app.command(format!("review {verb} {}", review.key)), effect)),
         ),

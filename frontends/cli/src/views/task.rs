@@ -6,7 +6,8 @@ use coli_protocol::{
 };
 
 use super::{
-    comma_list, details, evidence, headline, next_steps, pull_request, question, section, tracker, units,
+    comma_list, details, evidence, headline, integration, next_steps, pull_request, question, section,
+    tracker, units,
 };
 use crate::app::App;
 use crate::terminal::{self, Text, fields, style};
@@ -111,6 +112,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         ("repository", Text::from(task.repo.as_str()).quiet(format!(" ({})", task.repo_path.display()))),
         ("branch", branch(task)),
         ("worktree", worktree(task)),
+        ("scope", task.scope.to_string().into()),
         ("ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9))).into()),
         ("model", task.model.clone().into()),
         ("conversation", conversation(task)),
@@ -129,6 +131,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
     Text::paragraphs([
         Text::lines([headline(&task.key, &task.title), facts]),
         section("Triage", task.triage.as_ref().map(triage).into()),
+        section("Integration", task.integration.as_deref().map(integration::sources).into()),
         section("Checklist", Text::lines(subtasks)),
         section("Messages", fields(messages)),
         section("Change", pull_request::in_full(task)),

@@ -69,7 +69,7 @@ pub fn teams(teams: &[Team]) -> Text {
     table(["KEY", "NAME"], teams.iter().map(row))
 }
 
-fn health(health: Option<ProjectHealth>) -> Text {
+pub fn health(health: Option<ProjectHealth>) -> Text {
     let style = match health {
         Some(ProjectHealth::OnTrack) => style::GOOD,
         Some(ProjectHealth::OffTrack) => style::BAD,

@@ -65,15 +65,22 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
         Choice::new("Go straight to the work", ""),
         Choice::new("Manual", "Cut the worktree, and start no agent until you resume it."),
     ];
-    let more = [Field::line("Model", ""), Field::line("Repository", ""), Field::text("Instructions", "", 3)];
+    let more = [
+        Field::line("Model", ""),
+        Field::line("Repository", ""),
+        Field::text("Instructions", "", 3),
+        Field::line("Scope: paths, separated by commas", ""),
+    ];
     Form::new(format!("Dispatch {}", listed(&keys)), Field::one_of("How", how), more, move |fields| {
         let given = |place: usize| Some(fields[place].typed()).filter(|typed| !typed.is_empty());
+        let paths = Vec::from_iter(given(4).iter().flat_map(|typed| typed.split(',')).map(String::from));
         let options = DispatchOptions::builder()
             .triage(fields[0].picked() == [0])
             .manual(fields[0].picked() == [2])
             .maybe_model(given(1))
             .maybe_repo(given(2))
             .maybe_instructions(given(3))
+            .scope(paths.try_into().map_err(|cause| format!("Wrong scope: {cause}."))?)
             .root(&root);
         Ok(dispatching(&keys, &options.build()))
     })

@@ -3,6 +3,7 @@
 pub mod curfew;
 mod field;
 pub mod issue;
+pub mod plan;
 pub mod proposal;
 pub mod review;
 pub mod task;

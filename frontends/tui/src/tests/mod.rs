@@ -4,6 +4,7 @@ mod board;
 mod diff;
 mod frame;
 mod housekeeping;
+mod plans;
 mod properties;
 mod reports;
 mod reviews;

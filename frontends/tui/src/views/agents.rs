@@ -135,6 +135,7 @@ fn title<'a>(session: &Session, state: &'a State) -> &'a str {
     match &session.owner {
         Owner::Task(key) => state.task(key).map_or("", |task| &task.title),
         Owner::Review(key) => state.review(key).map_or("", |review| &review.title),
+        Owner::Plan(id) => state.plan(id).map_or("", |plan| &plan.title),
         Owner::Proposal(id) => state.proposal(id).map_or("", |proposal| &proposal.sentence),
         _ => "",
     }

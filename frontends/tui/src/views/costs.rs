@@ -79,7 +79,7 @@ impl Costs {
         for share in shares(entry).iter().filter(|share| share.tokens > 0 || share.micro_usd.is_some()) {
             let (name, task) = match self.grouping.current {
                 BY_TASK => (
-                    task.map_or("Drafts, reviews and rankings".to_owned(), |it| {
+                    task.map_or("Drafts, plans, reviews and rankings".to_owned(), |it| {
                         format!("{} {}", it.key, it.title)
                     }),
                     task,

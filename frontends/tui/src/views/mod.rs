@@ -9,9 +9,11 @@ mod costs;
 mod diff;
 mod gc;
 mod help;
+mod integration;
 mod issues;
 mod load;
 mod logs;
+mod plan;
 mod project;
 mod projects;
 mod proposals;
@@ -24,6 +26,7 @@ use coli_protocol::IssueKey;
 
 pub use self::checkpoints::Checkpoints;
 pub use self::help::Help;
+pub use self::plan::PlanView;
 pub use self::proposals::Proposals;
 pub use self::review::{Document, Preview};
 pub use self::task::TaskView;
@@ -81,6 +84,13 @@ pub const VIEWS: &[Entry] = &[
     entry::<issues::Issues>("issues", &["i"], "The tracker's issues"),
     entry::<projects::Projects>("projects", &["p"], "The tracker's projects"),
     entry::<project::ProjectView>("project", &[], "One project's issues, milestones, documents and updates"),
+    entry::<plan::Plans>("plans", &[], "The plans"),
+    entry::<PlanView>("plan", &[], "One project's plan: its graph in waves, its design and its conversation"),
+    entry::<integration::IntegrationView>(
+        "integrate",
+        &[],
+        "The work of several tasks as one change, before it is applied",
+    ),
     entry::<Proposals>("proposals", &[], "Issues and projects that an agent has written, to file or discard"),
     entry::<todo::TodoView>("todo", &[], "What needs you next, in one order"),
     entry::<review::Reviews>(

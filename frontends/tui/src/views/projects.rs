@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use coli_protocol::{Command, Error, Outcome, Project, ProposalKind};
+use coli_protocol::{Command, Error, Outcome, PlanId, Project, ProposalKind};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::load::Load;
 use super::project::{ProjectView, health};
-use super::{Named, Proposals};
+use super::{Named, PlanView, Proposals};
 use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, bind};
@@ -57,6 +57,9 @@ impl Named for Projects {
 impl View for Projects {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["enter"], "open", "Show the project", Self::show),
+        bind(&["P"], "plan", "Open its plan, which starts nothing", |view, cx| {
+            view.list.selected().into_iter().for_each(|(_, id)| cx.open(PlanView::new(PlanId::new(id))))
+        }),
         bind(&["n"], "new", "Have an agent write a project", |_, cx| {
             cx.form(forms::proposal::request(ProposalKind::Project, cx));
             cx.open(Proposals::default());

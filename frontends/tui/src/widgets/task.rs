@@ -110,6 +110,9 @@ pub fn headline(task: &Task, state: &State) -> Row {
         (_, Some(error), _) => text::row(theme::BAD, format!("! {error}")),
         _ if task.status == Status::Blocked => text::row(theme::PLAIN, format!("blocked by {blockers}")),
         (.., Some(delay)) => text::row(theme::ATTENTION, format!("retrying: {}", delay.reason)),
+        _ if let Some(clash) = task.clashes.first() => {
+            text::row(theme::ATTENTION, format!("≠ {} {}", clash.with, clash.files.join(", ")))
+        }
         _ if task.status == Status::PrOpen && task.session.is_none() => pull_request(task),
         _ if task.status == Status::Tracking => {
             let open = task.sub_issues.iter().filter(|sub| sub.state.is_open()).map(|sub| &sub.key);

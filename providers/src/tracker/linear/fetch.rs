@@ -57,7 +57,8 @@ impl LinearTracker {
 
     pub(super) async fn matching(&self, wanted: &IssueFilter) -> Result<Vec<Node>> {
         let mut filter = Filter::default();
-        if let Some(team) = wanted.team.as_ref().or(self.team.as_ref()) {
+        // A project may span teams.
+        if let Some(team) = wanted.team.as_ref().or(self.team.as_ref().filter(|_| wanted.project.is_none())) {
             filter.team = Some(in_team(&self.find_team(team).await?.key));
         }
         if let Some(project) = &wanted.project {

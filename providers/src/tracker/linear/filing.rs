@@ -21,16 +21,31 @@ impl LinearTracker {
             let input = IssueCreateInput { id: Some(id[0].clone()), ..self.input(issue).await? };
             self.api.write::<CreateIssue>(create_issue::Variables { input }).await?;
         }
-        for blocker in self.with_keys(&issue.blocked_by).await? {
-            let relation = object_id(operation, &format!("blocked by {}", blocker.id));
-            let variables = block::Variables { id: relation, blocker: blocker.id, blocked: id[0].clone() };
-            self.api.write::<Block>(variables).await?;
-        }
+        self.block(operation, &id[0], &issue.blocked_by).await?;
         if filed.is_empty() {
             filed = self.with_ids(&id).await?;
         }
         let issue = self.pinned(filed).await?.pop();
         issue.map(|issue| issue.key).ok_or_else(|| http::failing(LINEAR, "does not show the new issue yet"))
+    }
+
+    pub(super) async fn block(
+        &self,
+        operation: &OperationId,
+        issue_id: &str,
+        blockers: &[IssueKey],
+    ) -> Result<()> {
+        for blocker in self.with_keys(blockers).await? {
+            let relation = object_id(operation, &format!("blocked by {}", blocker.id));
+            self.api
+                .write::<Block>(block::Variables {
+                    id: relation,
+                    blocker: blocker.id,
+                    blocked: issue_id.to_owned(),
+                })
+                .await?;
+        }
+        Ok(())
     }
 
     /// Finds everything that the issue names, so that a mistake files nothing.

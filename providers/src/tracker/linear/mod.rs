@@ -120,6 +120,10 @@ impl Tracker for LinearTracker {
         self.set_state(key, state).await
     }
 
+    async fn add_blocker(&self, id: &OperationId, key: &IssueKey, blocker: &IssueKey) -> Result<()> {
+        self.block(id, &self.issue_id(key).await?, std::slice::from_ref(blocker)).await
+    }
+
     async fn assign_to_me(&self, key: &IssueKey) -> Result<()> {
         self.take(key).await
     }

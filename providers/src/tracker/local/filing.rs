@@ -7,6 +7,7 @@ use rusqlite::{Connection, OptionalExtension, params};
 
 use super::issues::{Number, find_team, number_of, parsed};
 use super::{projects, refusals, text};
+use crate::ProviderError;
 use crate::sqlite::Abort;
 
 pub(super) fn file(
@@ -65,6 +66,20 @@ pub(super) fn file(
         )?;
     }
     Ok(filed_by(db, id)?)
+}
+
+pub(super) fn block(db: &Connection, key: &IssueKey, by: &IssueKey) -> Result<(), Abort> {
+    let (issue, blocker) = (number_of(db, key)?, number_of(db, by)?);
+    if waits_for(db, blocker, issue)? {
+        return Err(
+            ProviderError::Refused(format!("{by} cannot block {key}, for which it waits itself.")).into()
+        );
+    }
+    db.execute(
+        "INSERT INTO blockers (issue, blocker) VALUES (?1, ?2) ON CONFLICT DO NOTHING",
+        (issue, blocker),
+    )?;
+    Ok(())
 }
 
 fn filed_by(db: &Connection, id: &OperationId) -> rusqlite::Result<IssueKey> {

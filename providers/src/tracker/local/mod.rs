@@ -96,6 +96,11 @@ impl Tracker for LocalTracker {
         self.database.write(move |db| issues::set_state(db, &key, state)).await
     }
 
+    async fn add_blocker(&self, _: &OperationId, key: &IssueKey, blocker: &IssueKey) -> Result<()> {
+        let (key, blocker) = (key.clone(), blocker.clone());
+        self.database.write(move |db| filing::block(db, &key, &blocker)).await
+    }
+
     async fn comments(&self, key: &IssueKey) -> Result<Vec<Comment>> {
         let key = key.clone();
         self.database.read(move |db| comments::on(db, &key)).await

@@ -1,6 +1,7 @@
 //! The rules, driven as their actor would drive them, with no I/O.
 
 mod cases;
+mod graphs;
 mod maintenance;
 mod prompts;
 mod properties;
@@ -118,12 +119,12 @@ impl Sim {
             schedule: &self.schedule,
             now: self.now,
         };
-        let decision = decide(&key(1), self.record.as_ref(), input, &cx)?;
+        let decision = decide(&self.issue.key, self.record.as_ref(), input, &cx)?;
         for change in decision.changes {
             self.mirror.apply(&change).unwrap();
         }
         self.record = decision.record;
-        assert_eq!(self.mirror.task(&key(1)), self.record.as_ref().map(|record| &record.task));
+        assert_eq!(self.mirror.task(&self.issue.key), self.record.as_ref().map(|record| &record.task));
         if let Some(Record { notes, .. }) = &self.record {
             let stored = serde_json::to_string(notes).unwrap();
             assert_eq!(*notes, serde_json::from_str(&stored).unwrap());
@@ -250,6 +251,7 @@ impl Sim {
                     ..Sync::default()
                 }))
             }
+            Duty::Combine => Progress::Combined(coli_providers::git::Combined::Whole),
             Duty::Bundle => Progress::Bundled(WorkSoFar {
                 head: "c0ffee".into(),
                 commits: "c0ffee Parse the flag".into(),
@@ -277,10 +279,8 @@ impl Sim {
 
     /// Grants the slot and does the duties, until only a session, a timer or the operator is awaited.
     fn proceed(&mut self) {
-        let is_immediate =
-            |duty: &Duty| !matches!(duty, Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_));
         for _ in 0..1000 {
-            match self.duties().into_iter().find(is_immediate) {
+            match self.immediate_duty() {
                 Some(duty) => self.report(duty.clone(), Ok(self.success(&duty))),
                 None if self.schedule.pause.is_none()
                     && !self.schedule.is_past_curfew(self.now)
@@ -289,6 +289,12 @@ impl Sim {
             }
         }
         panic!("it goes round in circles: {:#?}", self.record);
+    }
+
+    fn immediate_duty(&self) -> Option<Duty> {
+        self.duties()
+            .into_iter()
+            .find(|duty| !matches!(duty, Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_)))
     }
 
     /// A task whose first session is running.

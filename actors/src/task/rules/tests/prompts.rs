@@ -33,6 +33,7 @@ fn from_triage_to_a_failed_check() {
         RelatedPr { number: 4, state: PullRequestState::Merged, repo: "app".into(), branch: "loc-3".into() };
     let record = sim.record.as_mut().unwrap();
     record.notes.background = Background {
+        design: None,
         description: "Print each step.\n\nKeep stdout as it is.".into(),
         labels: vec!["cli".into()],
         comments: vec![Comment::builder().body("Also `-v`, please.").at(sim.now).build()],

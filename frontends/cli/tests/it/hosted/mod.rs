@@ -2,6 +2,7 @@
 
 mod commands;
 mod outages;
+mod plans;
 mod setup;
 mod tokens;
 

@@ -9,6 +9,7 @@ pub mod hosted;
 mod hostile;
 mod judging;
 mod outward;
+mod plans;
 mod proposals;
 
 use coli_model_server::{ModelServer, Reply, Request};

@@ -24,6 +24,31 @@ fn the_demo_reviews_a_change_and_has_a_todo_list() {
 }
 
 #[test]
+fn the_demo_has_a_plan_to_approve() {
+    let world = World::new();
+    let pane = Pane::open(&world, &["demo"]);
+    pane.sees("scripted agent")
+        .press(&[":plans", "Enter"])
+        .sees("draft, valid")
+        .press(&["Enter"])
+        .sees("Wave 3")
+        .sees("overlap in notes");
+    pane.press(&["U", "y"])
+        .sees("Published.")
+        .press(&["D"])
+        .sees("and start the work")
+        .press(&["y"])
+        .sees("blocked")
+        .sees("pr open");
+    pane.press(&["I"]).sees("Passed alone").press(&["A", "y"]).sees("Integrate LOC-").sees("draft");
+    pane.press(&[":plan A handbook", "Enter"])
+        .sees("Wave 3")
+        .press(&["M", "Why so few?", "Enter"])
+        .sees("The planner has replied");
+    pane.press(&[":board", "Enter", "q"]).has_ended_cleanly();
+}
+
+#[test]
 fn the_demo_works_any_issue_reads_messages_attaches_and_starts_afresh() {
     let world = World::new();
     world.configure("config.json", r#"{"demo": true}"#);

@@ -28,7 +28,10 @@ pub fn draw(task: &Task, is_selected: bool, area: Rect, buffer: &mut Buffer, cx:
 
     let inner = Rect { x: area.x + 2, width: area.width.saturating_sub(3), ..area };
     let key = span(if is_selected { theme::STRONG.patch(theme::SELECTED) } else { theme::STRONG }, &task.key);
-    let mark = span(theme::ATTENTION.patch(theme::STRONG), if task.alerts.is_empty() { "" } else { "!" });
+    let mark = span(
+        theme::ATTENTION.patch(theme::STRONG),
+        if task.alerts.is_empty() && task.clashes.is_empty() { "" } else { "!" },
+    );
     text::paint(buffer, inner, 0, &text::join([key, mark, task::status(task)], " "));
     text::paint(buffer, inner, 1, &text::row(theme::PLAIN, &task.title));
     text::paint(buffer, inner, 2, &task::headline(task, cx.state));

@@ -7,6 +7,7 @@ use ratatui::style::Style;
 use crate::cx::Cx;
 use crate::text::{self, Row, span};
 use crate::theme;
+use crate::views::integration;
 use crate::widgets::task;
 
 /// Its status and its figures, on one line.
@@ -43,6 +44,7 @@ pub fn needs(task: &Task, width: u16) -> Vec<Row> {
     }
     rows.extend(task.error.iter().flat_map(|error| marked("! ", theme::BAD, error)));
     rows.extend(task.alerts.iter().flat_map(|alert| marked("! ", theme::ATTENTION, &alert.text)));
+    rows.extend(task.clashes.iter().flat_map(|clash| marked("! ", theme::ATTENTION, &clash.to_string())));
     rows.extend(
         task.delay.iter().flat_map(|delay| marked("Trying again: ", theme::ATTENTION, &delay.reason)),
     );
@@ -68,6 +70,7 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
         ("Change", task.pr.as_ref().and_then(|pr| pr.url.clone())),
         ("Branch", branch),
         ("Worktree", task.worktree.as_ref().map(|path| path.display().to_string())),
+        ("Scope", (!task.scope.is_empty()).then(|| task.scope.to_string())),
         ("Ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9)))),
         ("Model", task.model.clone()),
         (
@@ -97,6 +100,7 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
         ("", needs(task, width)),
         ("", facts.into_iter().filter_map(fact).flatten().collect()),
         ("Instructions", prose(task.instructions.as_deref().unwrap_or_default())),
+        ("Integration", task.integration.iter().flat_map(|it| integration::rows(it, width)).collect()),
         ("Checklist", task.subtasks.iter().flat_map(|it| tick(it.done, &it.text)).collect()),
         (
             "Sub-issues",

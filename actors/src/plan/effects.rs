@@ -1,0 +1,94 @@
+//! Carries out a plan's duties.
+
+use coli_protocol::{Issue, IssueFilter, IssueLink, Plan, ProjectId};
+use coli_providers::git::PlanTenant;
+use coli_providers::{ProviderError, Result};
+use serde_json::Value;
+
+use super::notes::Step;
+use super::{Duty, Progress, Record, design, filing};
+use crate::alarm::sleep_until;
+use crate::audit::Audit;
+use crate::session::{self, Terminal};
+use crate::world::World;
+
+/// Enough for the planner to know what is there.
+const MAX_LISTED_ISSUES: usize = 200;
+
+pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Progress> {
+    let Record { plan, notes } = record;
+    match duty {
+        Duty::Clear(session) => session::discard(world, session).await?,
+        Duty::WatchTerminal(client) => Terminal::gone(*client, world).await,
+        Duty::RemoveWorktree => {
+            let (git, tenant) = (world.git.clone(), tenant(plan, world));
+            world.write_repo(&plan.repo_path, async move { git.clear_plan(&tenant).await }).await?;
+        }
+        Duty::Prepare(..) => {
+            sleep_until(notes.turn.as_ref().map(|turn| turn.not_before).unwrap_or_default()).await;
+            return prepare(plan, world).await;
+        }
+        Duty::Write(_) => {
+            let intent = notes
+                .intent
+                .as_ref()
+                .ok_or_else(|| ProviderError::Refused("The plan has nothing to write.".into()))?;
+            sleep_until(intent.not_before).await;
+            match &intent.step {
+                Step::Publish => return design::publish(record, &intent.id, world).await,
+                Step::File { approval, milestones } => {
+                    return filing::file(plan, &approval.issues, milestones, &intent.id, world)
+                        .await
+                        .map(Progress::Filed);
+                }
+                Step::Dispatch => filing::dispatch(plan, &intent.id, world).await?,
+            }
+        }
+    }
+    Ok(Progress::Done)
+}
+
+async fn prepare(plan: &Plan, world: &World) -> Result<Progress> {
+    let repo = &plan.repo_path;
+    world.git.require_usable(repo).await?;
+    let start = world.start_point(world.forge_for(repo)?, repo, &world.default_base(repo).await?).await?;
+    let wanted = world.settings().repo_options(repo).worktree_root_for(repo).join(plan.id.as_str());
+    let (git, tenant) = (world.git.clone(), tenant(plan, world));
+    let worktree =
+        world.write_repo(repo, async move { git.stage_plan(&tenant, &wanted, &start).await }).await?;
+    let issues = match &plan.project {
+        Some(project) => issues_of(project, world).await?,
+        None => Vec::new(),
+    };
+    Ok(Progress::Prepared(worktree, issues.iter().take(MAX_LISTED_ISSUES).map(link).collect()))
+}
+
+pub async fn issues_of(project: &ProjectId, world: &World) -> Result<Vec<Issue>> {
+    world
+        .tracker
+        .list_issues(&IssueFilter::builder().project(project.as_str()).include_closed(true).build())
+        .await
+}
+
+pub fn link(issue: &Issue) -> IssueLink {
+    IssueLink::new(issue.key.clone(), &issue.title, issue.state)
+}
+
+/// Writes to the tracker, with that in the audit log.
+pub async fn audited<T>(
+    action: &str,
+    mut details: Value,
+    plan: &Plan,
+    world: &World,
+    write: impl Future<Output = Result<T>>,
+) -> Result<T> {
+    details["plan"] = plan.id.as_str().into();
+    let settings = world.settings();
+    Audit { store: &world.registry.store, secrets: &settings.secrets }
+        .effect(action, details, write, |_| Value::Null)
+        .await
+}
+
+fn tenant(plan: &Plan, world: &World) -> PlanTenant {
+    PlanTenant { repo: plan.repo_path.clone(), store_id: world.store_id.clone(), id: plan.id.clone() }
+}

@@ -1,0 +1,200 @@
+//! A plan: a draft of a project's design and issues, the planner that helps to write it, and its two gates.
+//!
+//! The tracker owns the design. The draft is a workspace, and reaches the tracker only on the operator's order.
+
+mod briefing;
+mod design;
+mod effects;
+mod filing;
+mod graph;
+mod notes;
+mod report;
+mod rules;
+#[cfg(test)]
+mod tests;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_protocol::{Error, IssueLink, OperationId, Plan, PlanId, SessionId};
+use coli_providers::ProviderError;
+use coli_providers::host::ProcessId;
+use serde::Serialize;
+
+pub use self::design::{Design, look_for_outside_edits, reconsider};
+pub use self::filing::{approved_prose, follow_approval};
+pub use self::notes::Notes;
+pub use self::report::report;
+use crate::address::Address;
+use crate::digest::Digest;
+use crate::owner::consultation::Consultation;
+use crate::owner::{Context, Decision, Input, Kind, supervisor};
+use crate::prompts::BriefingError;
+use crate::registry::{Entity, Loaded, RegistryError};
+use crate::session::{Commission, Terminal};
+use crate::task::RepoChoice;
+use crate::world::World;
+use crate::{Agents, Settings};
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub plan: Plan,
+    notes: Notes,
+}
+
+pub struct Beginning {
+    pub repo: RepoChoice,
+    pub model: Option<String>,
+    pub design: Option<Design>,
+    pub draft: Option<String>,
+    pub goal: Option<String>,
+}
+
+pub enum Order {
+    Begin(Box<Beginning>),
+    /// Takes the tracker's copy, if the draft has nothing that would be lost.
+    Reopen(Design),
+    Pull(Design),
+    KeepDraft,
+    Chat(String),
+    Edit {
+        draft: String,
+        revision: Option<u64>,
+    },
+    Publish {
+        revision: Option<u64>,
+    },
+    Approve {
+        hash: String,
+        dispatch: bool,
+    },
+    Attach(ProcessId),
+    Detach,
+    /// With the words that say why.
+    Stop(&'static str),
+    Forget,
+}
+
+pub enum News {
+    /// The tracker's copy, as it was read while the draft counted as cut from `base`.
+    Design {
+        base: Digest,
+        text: String,
+    },
+    SettingsChanged,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Duty {
+    Clear(SessionId),
+    /// Make the worktree ready for this attempt at this order's turn.
+    Prepare(OperationId, u32),
+    /// The next attempt at the intent.
+    Write(u64),
+    WatchTerminal(ProcessId),
+    RemoveWorktree,
+}
+
+pub enum Progress {
+    /// With the issues that the project has.
+    Prepared(PathBuf, Vec<IssueLink>),
+    Published(Design),
+    /// Nothing was written, because this is not what the draft was cut from.
+    Moved(Design),
+    Filed(filing::Filed),
+    Done,
+}
+
+impl Record {
+    pub fn terminal(&self) -> Option<&Terminal> {
+        self.notes.terminal.as_ref()
+    }
+}
+
+impl Kind for Record {
+    type Key = PlanId;
+    type Order = Order;
+    type News = News;
+    type Duty = Duty;
+    type Progress = Progress;
+
+    fn supervisor(world: &World) -> &Address<supervisor::Message<Self>> {
+        &world.plans
+    }
+
+    fn entity(id: &PlanId) -> Entity {
+        Entity::Plan(id.clone())
+    }
+
+    fn key_of(entity: Entity) -> Option<PlanId> {
+        if let Entity::Plan(id) = entity { Some(id) } else { None }
+    }
+
+    fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
+        let Some(plan) = loaded.state.plans().next() else { return Ok(None) };
+        Ok(Some(Self { plan: plan.clone(), notes: loaded.notes()?.unwrap_or_default() }))
+    }
+
+    fn notes(&self) -> &impl Serialize {
+        &self.notes
+    }
+
+    fn decide(
+        id: &PlanId,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        rules::decide(id, before, input, cx)
+    }
+
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        let notes = &self.notes;
+        let awaits_conversation =
+            notes.terminal.is_some() && notes.turn.as_ref().is_some_and(|turn| turn.order == *order);
+        match (&notes.intent, &notes.refusal) {
+            (_, Some((refused, error))) if refused.contains(order) => Some(Err(error.clone())),
+            (Some(intent), _) if intent.orders.contains(order) => intent.held_up_by.clone().map(Err),
+            _ => {
+                (notes.leftovers.is_empty() && !awaits_conversation && !notes.is_forgotten).then_some(Ok(()))
+            }
+        }
+    }
+
+    fn duties(&self, _: &Settings) -> Vec<Duty> {
+        let notes = &self.notes;
+        let on_disk = match (notes.leftovers.first(), &notes.turn) {
+            (Some(session), _) => Some(Duty::Clear(session.clone())),
+            _ if notes.is_forgotten => notes.may_have_worktree.then_some(Duty::RemoveWorktree),
+            (_, Some(turn)) if notes.consultation.is_none() => {
+                Some(Duty::Prepare(turn.order.clone(), turn.attempts))
+            }
+            _ => None,
+        };
+        let watch = notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client));
+        [on_disk, watch, notes.intent.as_ref().map(|_| Duty::Write(notes.attempts))]
+            .into_iter()
+            .flatten()
+            .collect()
+    }
+
+    async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
+        effects::perform(self, duty, world).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.plan.session.as_ref()
+    }
+
+    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
+        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+    }
+
+    fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {
+        briefing::commission(self, settings)
+    }
+}
+
+pub fn no_plan(id: &PlanId) -> Error {
+    Error::not_found(format!("No plan {:?}. `coli plan list` shows them.", id.as_str()))
+}

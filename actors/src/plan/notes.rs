@@ -1,0 +1,68 @@
+//! What is stored of a plan beside its public record.
+
+use coli_protocol::{Approval, Error, IssueLink, Milestone, OperationId, SessionId, Timestamp};
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::owner::consultation::Consultation;
+use crate::session::Terminal;
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    /// The tracker's copy that the draft was cut from. Noticing an edit does not move it.
+    pub base: Digest,
+    /// The prose as it was then. A tracker may rewrite the Markdown that it is given, so the two can differ.
+    pub shared_prose: Digest,
+    /// An outside edit that has been seen once. Somebody may still be typing.
+    pub glimpsed: Option<Digest>,
+    pub approved_prose: String,
+    pub turn: Option<Turn>,
+    /// The project's issues, for the planner's prompt.
+    pub existing: Vec<IssueLink>,
+    pub consultation: Option<Consultation>,
+    pub terminal: Option<Terminal>,
+    pub leftovers: Vec<SessionId>,
+    pub may_have_worktree: bool,
+    pub intent: Option<Intent>,
+    /// Counts the attempts at every intent.
+    pub attempts: u64,
+    /// The latest orders, by which a repeat is known.
+    pub orders: Vec<OperationId>,
+    /// Orders that were taken, and have then failed.
+    pub refusal: Option<(Vec<OperationId>, Error)>,
+    pub is_forgotten: bool,
+}
+
+/// One thing that is said to the planner, however many sessions it takes.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Turn {
+    pub order: OperationId,
+    /// Absent if the planner is only briefed, so that a terminal has a conversation to open.
+    pub said: Option<String>,
+    pub attempts: u32,
+    pub not_before: Timestamp,
+}
+
+/// What is to be written to the tracker, stored before the tracker hears of it.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Intent {
+    /// Names all that it makes.
+    pub id: OperationId,
+    /// Those that wait for it.
+    pub orders: Vec<OperationId>,
+    pub step: Step,
+    pub dispatches: bool,
+    pub failures: u32,
+    pub not_before: Timestamp,
+    /// The outage that it waits out.
+    pub held_up_by: Option<Error>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Step {
+    Publish,
+    File { approval: Approval, milestones: Vec<Milestone> },
+    Dispatch,
+}

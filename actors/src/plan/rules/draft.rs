@@ -1,0 +1,134 @@
+//! The draft, and how it stands to the tracker's copy.
+
+use coli_protocol::{ActivityKind, Error, ErrorCode, OperationId};
+
+use super::Machine;
+use crate::digest::Digest;
+use crate::plan::{Beginning, Design};
+use crate::text::{clip, one_line};
+
+/// With the ellipsis, the longest name that every tracker takes for a project.
+const MAX_TITLE_CHARS: usize = 79;
+
+impl Machine<'_> {
+    pub(super) fn begin(
+        &mut self,
+        id: &OperationId,
+        Beginning { model, design, draft, goal, .. }: Beginning,
+    ) -> Result<(), Error> {
+        if !self.notes.orders.is_empty() {
+            return Err(Error::new(
+                ErrorCode::Conflict,
+                format!("{} exists already. Try again.", self.plan.id),
+            ));
+        }
+        (self.plan.model, self.notes.base) = (model, Digest::of(""));
+        goal.iter().for_each(|goal| self.name(goal));
+        design.into_iter().for_each(|design| self.take_design(design, ""));
+        draft.iter().for_each(|draft| self.set_draft(draft));
+        goal.map_or(Ok(()), |goal| self.begin_turn(id, Some(goal)))
+    }
+
+    pub(super) fn edit(&mut self, draft: &str, revision: Option<u64>) -> Result<(), Error> {
+        self.require_idle()?;
+        self.require_revision(revision)?;
+        self.set_draft(draft);
+        Ok(())
+    }
+
+    pub(super) fn require_revision(&self, seen: Option<u64>) -> Result<(), Error> {
+        match seen.filter(|seen| *seen != self.plan.revision) {
+            Some(seen) => Err(Error::new(
+                ErrorCode::Conflict,
+                format!("The draft has changed since revision {seen}. Look again."),
+            )),
+            None => Ok(()),
+        }
+    }
+
+    /// Any change is a new revision, and so voids the hash.
+    pub(super) fn set_draft(&mut self, text: &str) {
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = if text.trim().is_empty() { String::new() } else { format!("{}\n", text.trim_end()) };
+        if text == self.plan.draft {
+            return;
+        }
+        let heading = text.trim_start().lines().next().filter(|line| line.starts_with('#'));
+        heading.into_iter().for_each(|heading| self.name(heading.trim_start_matches('#')));
+        (self.plan.draft, self.plan.revision, self.plan.error) = (text, self.plan.revision + 1, None);
+    }
+
+    /// Once a project exists, its name is the tracker's.
+    fn name(&mut self, words: &str) {
+        if self.plan.project.is_none() && !words.trim().is_empty() {
+            self.plan.title = clip(&one_line(words), MAX_TITLE_CHARS);
+        }
+    }
+
+    pub(super) fn reopen(&mut self, design: Design) {
+        let is_unchanged = Digest::of(&design.text) == self.notes.base;
+        if is_unchanged {
+            (self.plan.outside_edit, self.notes.glimpsed) = (None, None);
+        } else if !self.plan.is_published || self.pull(design.clone()).is_err() {
+            self.announce(design.text);
+        }
+    }
+
+    pub(super) fn pull(&mut self, design: Design) -> Result<(), Error> {
+        self.require_idle()?;
+        let fence = self
+            .plan
+            .parts()
+            .map_err(|error| Error::wrong_state(format!("{error} Mend that first.")))?
+            .1
+            .to_owned();
+        self.take_design(design, &fence);
+        self.log(ActivityKind::Note, "Pulled the design from the tracker.".to_owned());
+        Ok(())
+    }
+
+    fn take_design(&mut self, Design { project, text }: Design, fence: &str) {
+        (self.plan.project, self.plan.title) = (Some(project.id), project.name);
+        self.set_draft(format!("{text}\n\n{fence}").trim_start());
+        self.rebase_on(&text);
+        self.notes.shared_prose = Digest::of(&self.plan.prose());
+    }
+
+    /// It is the edit that the operator was shown that they may now write over, and no later one.
+    pub(super) fn keep_draft(&mut self) -> Result<(), Error> {
+        self.require_idle()?;
+        let text = self
+            .plan
+            .outside_edit
+            .clone()
+            .ok_or_else(|| self.refusal("and no outside edit has been noticed"))?;
+        self.rebase_on(&text);
+        self.notes.shared_prose = Digest::of(&text);
+        self.log(ActivityKind::Note, "The draft may be published over the outside edit.".to_owned());
+        Ok(())
+    }
+
+    pub(super) fn rebase_on(&mut self, text: &str) {
+        (self.notes.base, self.notes.glimpsed) = (Digest::of(text), None);
+        (self.plan.outside_edit, self.plan.error) = (None, None);
+    }
+
+    /// A tracker saves while somebody types, so an edit is announced once it has outlasted one look.
+    pub(super) fn on_design(&mut self, base: &Digest, text: String) {
+        let seen = Digest::of(&text);
+        match self.notes.glimpsed.take() {
+            _ if *base != self.notes.base || self.notes.intent.is_some() => {}
+            _ if seen == *base => self.plan.outside_edit = None,
+            Some(glimpsed) if glimpsed == seen => self.announce(text),
+            _ => self.notes.glimpsed = (self.plan.outside_edit.as_ref() != Some(&text)).then_some(seen),
+        }
+    }
+
+    pub(super) fn announce(&mut self, text: String) {
+        if self.plan.outside_edit.replace(text) != self.plan.outside_edit {
+            let words = "Somebody has changed the design in the tracker.".to_owned();
+            self.notice = Some(words.clone());
+            self.log(ActivityKind::Warning, words);
+        }
+    }
+}

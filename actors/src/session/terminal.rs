@@ -1,0 +1,68 @@
+//! The operator's terminal, while it has a conversation.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::time::Duration;
+
+use coli_protocol::{Attachment, Conversation, Error, SessionId};
+use coli_providers::host::{ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES};
+use coli_runtimes::PermissionMode;
+use serde::{Deserialize, Serialize};
+
+use crate::world::World;
+
+const LOOK_INTERVAL: Duration = Duration::from_millis(500);
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Terminal {
+    pub session: SessionId,
+    pub client: ProcessId,
+}
+
+impl Terminal {
+    pub async fn client(pid: u32, world: &World) -> Result<ProcessId, Error> {
+        let found = world
+            .host
+            .identify(pid)
+            .await
+            .map_err(|cause| Error::unavailable(format!("Cannot attach: {cause}.")))?;
+        found.ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))
+    }
+
+    /// In doubt a terminal counts as there, since its end lets an agent in.
+    pub async fn gone(client: ProcessId, world: &World) {
+        loop {
+            match world.host.identify(client.pid).await {
+                Ok(now) if now != Some(client) => return,
+                Ok(_) => {}
+                Err(error) => tracing::warn!(%error, "cannot look for a terminal"),
+            }
+            tokio::time::sleep(LOOK_INTERVAL).await;
+        }
+    }
+
+    /// `None` if the conversation's runtime has no way to open it.
+    pub fn attachment(
+        &self,
+        conversation: &Conversation,
+        mode: PermissionMode,
+        cwd: &Path,
+        mut variables: BTreeMap<String, String>,
+        world: &World,
+    ) -> Option<Attachment> {
+        let runtime = world.agents.named(&conversation.runtime)?;
+        let program = world.settings().programs.get(runtime.name()).cloned().unwrap_or_default();
+        variables.insert(
+            RUNNER_VARIABLE.to_owned(),
+            world.runners.dir_of(&self.session).to_string_lossy().into_owned(),
+        );
+        let attachment = Attachment::builder()
+            .runtime(runtime.name())
+            .program(program.command.as_deref().or(runtime.default_command())?)
+            .args([program.args, runtime.attach_args(&conversation.id, mode)?].concat())
+            .cwd(cwd.to_owned())
+            .env(variables)
+            .unset(TOKEN_VARIABLES.iter().map(|name| (*name).to_owned()).collect());
+        Some(attachment.build())
+    }
+}

@@ -1,0 +1,208 @@
+//! `coli plan`.
+
+use std::path::{Path, PathBuf};
+
+use coli_client::plans::CATCH_UP;
+use coli_protocol::{Command, NewPlan, Plan, PlanId, PlanStatus};
+
+use super::{attach, dispatch};
+use crate::app::App;
+use crate::args::{ConfirmedPlan, Consent, PlanCommand, Planned, PlannerFlags};
+use crate::failure::{Exit, Failure, Result};
+use crate::follow::Watch;
+use crate::programs;
+use crate::terminal::{self, Keyboard, Text, confirm, optional_text, style, text_or_stdin};
+use crate::views::plan as view;
+
+pub async fn manage(app: &App, command: PlanCommand) -> Result {
+    let watch = async || Watch::start(app.client().await?).await;
+    match command {
+        PlanCommand::List => {
+            let none = format!("No plans yet. `{}` starts one.", app.command("plan new GOAL"));
+            app.list(&app.client().await?.plans().await?, view::table, &none)
+        }
+        PlanCommand::New { goal, file, project, flags, no_wait } => {
+            let draft = match file {
+                Some(file) => Some(read_draft(&file).await?),
+                None => None,
+            };
+            let mut new = new_plan(app, project, flags)?;
+            (new.goal, new.draft) = (optional_text(goal).await?, draft);
+            begin(app, &mut watch().await?, new, no_wait).await
+        }
+        PlanCommand::Open { project, flags } => {
+            show(app, &mut watch().await?, Command::NewPlan(new_plan(app, Some(project), flags)?)).await
+        }
+        PlanCommand::Show { of: Planned { plan }, draft: false } => {
+            show(app, &mut watch().await?, Command::GetPlan { plan }).await
+        }
+        PlanCommand::Show { of: Planned { plan }, .. } => {
+            let plan = app.client().await?.plan(plan).await?;
+            if app.json {
+                terminal::print_json(&plan)
+            } else {
+                terminal::print_content(&plan.draft, || plan.draft.trim_end().into())
+            }
+        }
+        PlanCommand::Say { of: Planned { plan }, text } => say(app, plan, text_or_stdin(text).await?).await,
+        PlanCommand::Attach { of: Planned { plan }, yes } => {
+            let (open, close) = (
+                Command::AttachPlan { plan: plan.clone(), pid: std::process::id() },
+                Command::DetachPlan { plan: plan.clone() },
+            );
+            attach::lend_terminal(app, "plan say ID TEXT", open, close).await?;
+            if yes || attach::offer("Have the planner bring the draft up to date?").await? {
+                return tokio::select! {
+                    said = say(app, plan, CATCH_UP.to_owned()) => said,
+                    _ = tokio::signal::ctrl_c() => Err(Failure::quiet(Exit::Interrupted)),
+                };
+            }
+            Ok(())
+        }
+        PlanCommand::Edit { of: Planned { plan }, file } => edit(app, &mut watch().await?, plan, file).await,
+        PlanCommand::Pull { of: Planned { plan }, keep_draft, consent } => {
+            let mut watch = watch().await?;
+            if !keep_draft && !watch.client.plan(plan.clone()).await?.is_published {
+                confirm("Replace your unpublished prose by the tracker's?", consent).await?;
+            }
+            summarise(app, &mut watch, Command::PullPlan { plan, keep_draft }).await
+        }
+        PlanCommand::Publish(ConfirmedPlan { of: Planned { plan }, consent }) => {
+            let mut client = app.client().await?;
+            let Plan { id, title, revision, .. } = client.plan(plan).await?;
+            confirm(&format!("Publish revision {revision} as the design of {title:?}?"), consent).await?;
+            let plan = client.plan_from(Command::PublishPlan { plan: id, revision: Some(revision) }).await?;
+            app.result(&plan, || format!("Published as the design of {title:?}."))
+        }
+        PlanCommand::Approve { of: Planned { plan }, hash, dispatch } => {
+            summarise(app, &mut watch().await?, Command::ApprovePlan { plan, hash, dispatch }).await
+        }
+        PlanCommand::Update { plan: ConfirmedPlan { of: Planned { plan }, consent }, dry_run } => {
+            update(app, plan, dry_run, consent).await
+        }
+        PlanCommand::Cancel(Planned { plan }) => {
+            let plan = app.client().await?.plan_from(Command::CancelPlan { plan }).await?;
+            app.result(&plan, || plan.error.clone())
+        }
+        PlanCommand::Forget(ConfirmedPlan { of: Planned { plan }, consent }) => {
+            confirm(&format!("Remove {plan}, with its draft?"), consent).await?;
+            let done = format!("{plan} is removed. What it filed stays.");
+            app.tell(Command::ForgetPlan { plan }, done).await
+        }
+    }
+}
+
+fn new_plan(
+    app: &App,
+    project: Option<String>,
+    PlannerFlags { repo, model }: PlannerFlags,
+) -> Result<NewPlan> {
+    let new = NewPlan::builder().maybe_project(project).maybe_model(model).root(app.cwd()?);
+    Ok(new.maybe_repo(repo.map(dispatch::from_anywhere).transpose()?).build())
+}
+
+async fn read_draft(file: &Path) -> Result<String> {
+    if file == Path::new("-") { text_or_stdin("-".to_owned()).await } else { programs::read_text(file) }
+}
+
+/// The id comes first, so that it is known whatever becomes of the planner.
+async fn begin(app: &App, watch: &mut Watch, new: NewPlan, no_wait: bool) -> Result {
+    let mut plan = watch.client.plan_from(Command::NewPlan(new)).await?;
+    if !app.json {
+        terminal::print(plan.id.as_str())?;
+    }
+    if !no_wait {
+        plan = await_planner(watch, plan.id).await?;
+    }
+    match app.json {
+        true => terminal::print_json(&plan),
+        false => {
+            terminal::note(Text::paragraphs([view::reply(&plan), view::summary(app, &plan, watch.state())]))
+        }
+    }
+}
+
+async fn say(app: &App, plan: PlanId, text: String) -> Result {
+    let mut watch = Watch::start(app.client().await?).await?;
+    let before = watch.client.plan_from(Command::ChatPlan { plan, text }).await?;
+    let plan = await_planner(&mut watch, before.id).await?;
+    app.result(&plan, || view::reply(&plan))?;
+    let is_news = plan.revision != before.revision && !app.json;
+    terminal::note_any(
+        is_news.then(|| Text::default().newline().then(view::summary(app, &plan, watch.state()))).into(),
+    )
+}
+
+async fn await_planner(watch: &mut Watch, id: PlanId) -> Result<Plan> {
+    watch.news()?;
+    let is_planning =
+        |watch: &Watch| watch.state().plan(&id).is_some_and(|plan| plan.status == PlanStatus::Planning);
+    if is_planning(watch) && Keyboard::is_attended() {
+        terminal::note(Text::styled(style::QUIET, "The planner is at work. Ctrl-C leaves it to that."))?;
+    }
+    while is_planning(watch) {
+        watch.changed().await?;
+    }
+    let plan = watch.client.plan(id).await?;
+    plan.error.clone().map_or(Ok(plan), |error| Err(Failure::new(error)))
+}
+
+async fn show(app: &App, watch: &mut Watch, command: Command) -> Result {
+    let plan = watch.client.plan_from(command).await?;
+    app.result(&plan, || view::whole(app, &plan, watch.state()))
+}
+
+async fn summarise(app: &App, watch: &mut Watch, command: Command) -> Result {
+    let plan = watch.client.plan_from(command).await?;
+    watch.news()?;
+    app.result(&plan, || view::summary(app, &plan, watch.state()))
+}
+
+async fn edit(app: &App, watch: &mut Watch, plan: PlanId, file: Option<PathBuf>) -> Result {
+    if let Some(file) = file {
+        return summarise(
+            app,
+            watch,
+            Command::EditPlan { plan, draft: read_draft(&file).await?, revision: None },
+        )
+        .await;
+    }
+    if !Keyboard::is_attended() {
+        return Err(Failure::usage(
+            "An editor needs a terminal. Without one, give the new draft with `--file`.",
+        ));
+    }
+    let Plan { id, draft, revision, .. } = watch.client.plan(plan).await?;
+    let mut file = programs::file_to_edit(&draft)?;
+    let saving = async {
+        programs::editor_result(programs::outlive(programs::editor(&app.config()?, &file)).await?)?;
+        summarise(
+            app,
+            watch,
+            Command::EditPlan { plan: id, draft: programs::read_text(&file)?, revision: Some(revision) },
+        )
+        .await
+    };
+    let saved =
+        saving.await.map_err(|failure| failure.then(format!("Your text is kept in {}.", file.display())));
+    file.disable_cleanup(saved.is_err());
+    saved
+}
+
+async fn update(app: &App, plan: PlanId, dry_run: bool, consent: Consent) -> Result {
+    let mut client = app.client().await?;
+    let (project, update) = client.plan_update(plan).await?;
+    if dry_run {
+        return app.result(&update, || view::update(&update));
+    }
+    terminal::note(view::update(&update).newline())?;
+    confirm("Post this as a project update?", consent).await?;
+    client
+        .request(Command::PostProjectUpdate {
+            project: project.to_string(),
+            text: update.body.clone(),
+            health: update.health,
+        })
+        .await?;
+    app.result(&update, || "Posted.")
+}

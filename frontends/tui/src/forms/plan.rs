@@ -1,0 +1,59 @@
+//! The forms that act on a plan.
+
+use std::path::PathBuf;
+
+use coli_protocol::{Command, NewPlan, Outcome, Plan, ProjectId, ProjectUpdate};
+
+use super::{Field, Form, Submission};
+use crate::views::PlanView;
+
+pub fn start(root: PathBuf) -> Form {
+    Form::new("New plan", Field::text("The goal, for the planner", "", 4), [], move |fields| {
+        let new = NewPlan::builder().goal(fields[0].typed()).root(&root).build();
+        Ok(Submission::then([Command::NewPlan(new)], |outcome, cx| {
+            if let Outcome::Plan { plan } = outcome {
+                cx.open(PlanView::new(plan.id));
+            }
+        }))
+    })
+}
+
+pub fn chat(plan: &Plan) -> Form {
+    let id = plan.id.clone();
+    Form::new(
+        format!("Plan {}", plan.title),
+        Field::text("For the planner. No words approve anything", "", 5),
+        [],
+        move |fields| {
+            Ok(Submission::of(
+                [Command::ChatPlan { plan: id.clone(), text: fields[0].typed() }],
+                "The reply will be under chat.",
+            ))
+        },
+    )
+}
+
+pub fn edit(plan: &Plan) -> Form {
+    let (id, revision) = (plan.id.clone(), Some(plan.revision));
+    Form::new(
+        format!("The draft of {}", plan.title),
+        Field::text("Any change voids the hash", &plan.draft, 16),
+        [],
+        move |fields| {
+            Ok(Submission::of(
+                [Command::EditPlan { plan: id.clone(), draft: fields[0].typed(), revision }],
+                "The draft is saved.",
+            ))
+        },
+    )
+}
+
+pub fn update(project: ProjectId, ProjectUpdate { body, health, .. }: ProjectUpdate) -> Form {
+    let label = health.map(|health| format!("It is posted as {}", health.to_string().replace('_', " ")));
+    Form::new("Post a project update", Field::text(label.unwrap_or_default(), &body, 14), [], move |fields| {
+        Ok(Submission::of(
+            [Command::PostProjectUpdate { project: project.to_string(), text: fields[0].typed(), health }],
+            "The update is posted.",
+        ))
+    })
+}

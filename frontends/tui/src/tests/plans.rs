@@ -1,0 +1,98 @@
+//! `:plan`, `:integrate`, and a conflict on a card.
+
+use coli_protocol::*;
+
+use super::Rig;
+
+fn plan() -> Plan {
+    let issue = |title: &str, wave, blockers: &[&str], path: &str| {
+        let issue = PlannedIssue::builder()
+            .title(title)
+            .repo("app")
+            .wave(wave)
+            .scope(vec![path.to_owned()].try_into().unwrap());
+        issue.blocked_by(blockers.iter().map(|it| (*it).to_owned()).collect()).build()
+    };
+    let issues = vec![
+        issue("Schema", 1, &[], "db"),
+        issue("Importer", 2, &["Schema"], "src/import"),
+        issue("Exporter", 2, &["Schema"], "src/export"),
+        issue("Guide", 3, &["Importer", "Exporter"], "docs"),
+    ];
+    let plan = Plan::builder()
+        .id(PlanId::new("plan-1"))
+        .title("Launch")
+        .repo("app")
+        .repo_path("/src/app")
+        .draft("The design.");
+    plan.revision(3).hash("0123456789abcdef").issues(issues).build()
+}
+
+fn save(rig: &mut Rig, plan: Plan, notice: Option<&str>) {
+    rig.apply(Change::Plan {
+        key: plan.id.clone(),
+        change: PlanChange::Saved { plan: plan.into(), notice: notice.map(String::from) },
+    });
+}
+
+#[test]
+fn the_graph_is_drawn_in_waves_and_an_approval_names_the_hash_that_was_shown() {
+    let (mut rig, mut newer) = (Rig::new(), plan());
+    save(&mut rig, plan(), None);
+    rig.keys(":plans\n").shows("draft, valid").keys("\n").pin("plan");
+    rig.keys("D").shows("Approve revision 3");
+    (newer.hash, newer.issues, newer.problems) = (None, vec![], vec!["There is a cycle.".into()]);
+    save(&mut rig, newer, None);
+    let sent = rig.keys("y").reply(Err(Error::wrong_state("Stale.")));
+    assert_eq!(
+        sent,
+        Command::ApprovePlan { plan: plan().id, hash: "0123456789abcdef".into(), dispatch: true }
+    );
+    rig.shows("There is a cycle.").keys("A").shows("no hash to approve");
+    assert!(rig.sent.is_empty());
+}
+
+#[test]
+fn a_projects_plan_is_opened_by_its_name_and_an_outside_edit_is_told_in_any_view() {
+    let (mut rig, mut edited) = (Rig::new(), plan());
+    rig.keys(":plan Launch\n");
+    save(&mut rig, plan(), None);
+    let sent = rig.reply(Ok(Outcome::Plan { plan: plan().into() }));
+    assert_eq!(sent, Command::NewPlan(NewPlan::builder().project("Launch").root("/src/app").build()));
+    edited.outside_edit = Some("Their words.".into());
+    rig.shows("Wave 3").keys(":board\n");
+    save(&mut rig, edited, Some("Somebody has changed it."));
+    rig.shows("Launch: Somebody has changed it.").keys(":plan launch\nl").shows("Their words.");
+}
+
+#[test]
+fn a_conflict_shows_on_the_card_and_in_the_preview_that_is_applied_by_its_hash() {
+    let mut rig = Rig::new();
+    let quiet = rig
+        .state
+        .tasks()
+        .filter(|task| matches!(task.status, Status::Working | Status::PrOpen) && task.delay.is_none());
+    let keys = Vec::from_iter(quiet.take(2).map(|task| task.key.clone()));
+    rig.change(keys[0].as_str(), |task| {
+        task.clashes = vec![Clash::new(keys[1].clone(), vec!["a.rs".into()])]
+    });
+    rig.shows(&format!("≠ {} a.rs", keys[1])).keys(&format!(":integrate {} {}\n", keys[0], keys[1]));
+
+    let source = |key: &IssueKey| {
+        IntegrationSource::builder()
+            .key(key.clone())
+            .title("A change")
+            .branch("b")
+            .head("h")
+            .commits(vec!["0123456789 Change it".into()])
+    };
+    let sources = vec![source(&keys[0]).build(), source(&keys[1]).conflicts(vec!["a.rs".into()]).build()];
+    let preview =
+        Integration::builder().hash("abc").repo("app").base("main").base_commit("fedcba").sources(sources);
+    rig.reply(Ok(Outcome::Integration { integration: preview.build().into() }));
+    rig.pin("integration");
+    assert_eq!(
+        rig.keys("Ay").reply(Ok(Outcome::Done {})),
+        Command::Integrate { keys, hash: "abc".into(), resolve: true }
+    );
+}

@@ -1,0 +1,130 @@
+//! `:integrate`: what joining some tasks would merge, and the key that does it.
+
+use coli_client::plans::{checks, integration_heading};
+use coli_protocol::{Command, Error, Integration, IssueKey, Outcome};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::load::Load;
+use super::{Argument, Named, TaskView, named_task};
+use crate::cx::{Cx, Effect, Severity};
+use crate::keys::{Binding, bind};
+use crate::text::{self, Row, span};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::{Pager, Scrolls};
+
+pub struct IntegrationView {
+    keys: Vec<IssueKey>,
+    preview: Option<Box<Integration>>,
+    pager: Pager,
+    load: Load,
+}
+
+impl IntegrationView {
+    pub fn new(keys: Vec<IssueKey>) -> Self {
+        Self { keys, preview: None, pager: Pager::default(), load: Load::default() }
+    }
+
+    fn apply(&mut self, cx: &mut Cx<'_>) {
+        let Some((hash, resolve)) =
+            self.preview.as_ref().and_then(|it| Some((it.hash.clone()?, it.has_conflicts())))
+        else {
+            return cx.flash(Severity::Note, "There is no preview that can be applied.");
+        };
+        let question = if resolve {
+            "Merge exactly this, with an agent for the conflicts?"
+        } else {
+            "Merge exactly this, and offer it as one draft?"
+        };
+        let integrate = Command::Integrate { keys: self.keys.clone(), hash, resolve };
+        cx.confirm(question, |cx| {
+            cx.then(integrate, |outcome, cx| {
+                if let Outcome::Key { key } = outcome {
+                    cx.effects.push(Effect::Back);
+                    cx.open(TaskView::new(key));
+                }
+            });
+        });
+    }
+}
+
+impl Named for IntegrationView {
+    const ARGUMENT: Argument = Argument::Name;
+
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        let keys = argument
+            .split([' ', ','])
+            .filter(|key| !key.is_empty())
+            .map(|key| named_task(key, cx))
+            .collect::<Result<Vec<_>, _>>()?;
+        if keys.is_empty() {
+            Err("Give the tasks' keys after the view's name.".to_owned())
+        } else {
+            Ok(Self::new(keys))
+        }
+    }
+}
+
+impl View for IntegrationView {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["A"], "apply", "Apply exactly this preview", Self::apply),
+        bind(&["r"], "again", "Preview it again", Self::enter),
+    ];
+
+    fn crumb(&self) -> String {
+        "integrate".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("integrate {}", Vec::from_iter(self.keys.iter().map(IssueKey::as_str)).join(" "))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        cx.ask(Command::PreviewIntegration { keys: self.keys.clone() });
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        if let Outcome::Integration { integration } = outcome {
+            (self.preview, self.load) = (Some(integration), Load::Done);
+            self.pager.invalidate();
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+        match &self.preview {
+            Some(preview) => self.pager.draw(area, buffer, |width| rows(preview, width)),
+            None => self.load.paint_empty(area, buffer, ""),
+        }
+    }
+}
+
+pub fn rows(integration: &Integration, width: u16) -> Vec<Row> {
+    let line = |style, words: &str| text::hang(Row::from("  "), style, words, width);
+    let mut rows = Vec::from_iter(
+        integration
+            .problems
+            .iter()
+            .flat_map(|it| text::hang(text::row(theme::BAD, "! "), theme::BAD, it, width)),
+    );
+    rows.extend(text::wrap(theme::PLAIN, &integration_heading(integration), width));
+    for source in &integration.sources {
+        rows.push(text::join([span(theme::STRONG, &source.key), span(theme::PLAIN, &source.title)], " "));
+        rows.extend(source.commits.iter().flat_map(|commit| line(theme::QUIET, commit)));
+        rows.extend(line(theme::PLAIN, &checks(source)));
+        rows.extend(source.concerns.iter().flat_map(|concern| line(theme::ATTENTION, concern)));
+        if !source.conflicts.is_empty() {
+            rows.extend(line(theme::BAD, &format!("Conflicts in {}.", source.conflicts.join(", "))));
+        }
+    }
+    rows.extend(integration.hash.as_ref().map(|hash| text::row(theme::QUIET, format!("Sealed {hash:.12}"))));
+    rows
+}

@@ -1,0 +1,114 @@
+//! `:plans`: every plan as a row.
+
+use coli_protocol::{Command, PlanId, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::{PlanView, changes_plans, rows};
+use crate::cx::Cx;
+use crate::filter::Filter;
+use crate::keys::{Binding, bind};
+use crate::view::{Handler, View};
+use crate::views::Named;
+use crate::views::load::Load;
+use crate::widgets::{Column, List, Scrolls};
+use crate::{forms, text, theme};
+
+const COLUMNS: &[Column] = &[
+    Column::filling("PROJECT"),
+    Column::new("STATUS", 24),
+    Column::new("ISSUES", 6),
+    Column::new("REPO", 12).from(100),
+    Column::new("ID", 13).from(70),
+];
+
+#[derive(Default)]
+pub struct Plans {
+    list: List<PlanId>,
+    filter: Filter,
+}
+
+impl Plans {
+    fn forget(&mut self, cx: &mut Cx<'_>) {
+        if let Some(plan) = self.list.selected().and_then(|id| cx.state.plan(id)) {
+            let forget = Command::ForgetPlan { plan: plan.id.clone() };
+            cx.confirm(format!("Remove the plan of {:?}, with its draft?", plan.title), |cx| {
+                cx.order(forget, "Removed. What it filed stays.")
+            });
+        }
+    }
+}
+
+impl Named for Plans {
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self {
+            list: List::starting_at((!selected.is_empty()).then(|| PlanId::new(selected))),
+            ..Self::default()
+        })
+    }
+}
+
+impl View for Plans {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "open", "Show the plan", |view, cx| {
+            view.list.selected().into_iter().for_each(|id| cx.open(PlanView::new(id.clone())))
+        }),
+        bind(&["n"], "new", "Start a plan from a goal", |_, cx| {
+            cx.form(forms::plan::start(cx.options.root.clone()))
+        }),
+        bind(&["X"], "", "Remove it. Its project and its issues stay", Self::forget),
+    ];
+
+    fn crumb(&self) -> String {
+        "plans".to_owned()
+    }
+
+    fn place(&self) -> String {
+        format!("plans {}", self.list.selected().map_or("", PlanId::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let mut plans = Vec::from_iter(
+            cx.state.plans().filter(|plan| self.filter.keeps(&[&plan.title, plan.id.as_str(), &plan.repo])),
+        );
+        plans.sort_by_key(|plan| std::cmp::Reverse(plan.created_at));
+        self.list.set(plans.iter().map(|plan| plan.id.clone()).collect());
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if changes_plans(update) {
+            self.enter(cx);
+        }
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.list
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.enter(cx);
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        if self.list.keys().is_empty() {
+            let words = if self.filter.is_empty() {
+                "No plans yet. n starts one from a goal, and P in :projects opens a project's."
+            } else {
+                "No plan matches the filter."
+            };
+            return Load::Done.paint_empty(area, buffer, words);
+        }
+        self.list.draw_table(area, buffer, COLUMNS, |id| {
+            let Some(plan) = cx.state.plan(id) else { return Vec::new() };
+            vec![
+                text::row(theme::STRONG, &plan.title),
+                rows::standing(plan),
+                text::row(theme::PLAIN, plan.issues.len()),
+                text::row(theme::QUIET, &plan.repo),
+                text::row(theme::QUIET, id),
+            ]
+        });
+    }
+}

@@ -1,0 +1,241 @@
+//! `:plan`: one plan's graph, design and conversation, and the keys for its two gates.
+
+mod list;
+mod rows;
+
+use coli_client::plans::{CATCH_UP, approval_question};
+use coli_protocol::{Change, Command, Error, NewPlan, Outcome, Plan, PlanId, Status, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Margin, Position, Rect};
+
+pub use self::list::Plans;
+use super::integration::IntegrationView;
+use super::load::Load;
+use super::{Argument, Named};
+use crate::cx::{Cx, Errand, Severity};
+use crate::keys::{Binding, Motion, bind};
+use crate::view::{Handler, View};
+use crate::widgets::{Pager, Scrolls, Tabs, task};
+use crate::{forms, text};
+
+const TABS: [&str; 4] = ["graph", "design", "issues", "chat"];
+
+pub struct PlanView {
+    /// A project's name, until the daemon has said which plan that has.
+    id: PlanId,
+    /// Whether the tracker's copy has yet to be asked for.
+    is_opening: bool,
+    tabs: Tabs,
+    pager: Pager,
+    load: Load,
+}
+
+impl PlanView {
+    pub fn new(id: PlanId) -> Self {
+        Self { id, is_opening: true, tabs: Tabs::new(&TABS), pager: Pager::default(), load: Load::default() }
+    }
+
+    fn with(&self, cx: &mut Cx<'_>, act: impl FnOnce(&Plan, &mut Cx<'_>)) {
+        if let Some(plan) = cx.state.plan(&self.id) {
+            act(plan, cx);
+        }
+    }
+
+    /// The hash is that of what is on the screen, so a change during the question is refused.
+    fn approve(&mut self, dispatch: bool, cx: &mut Cx<'_>) {
+        self.with(cx, |plan, cx| match plan.hash.clone() {
+            None => cx.flash(Severity::Note, "The plan is not valid, so it has no hash to approve."),
+            Some(hash) => {
+                let approve = Command::ApprovePlan { plan: plan.id.clone(), hash, dispatch };
+                cx.confirm(approval_question(plan, dispatch), |cx| cx.order(approve, "Approved."));
+            }
+        });
+    }
+
+    fn publish(&mut self, cx: &mut Cx<'_>) {
+        self.with(cx, |plan, cx| {
+            let publish = Command::PublishPlan { plan: plan.id.clone(), revision: Some(plan.revision) };
+            cx.confirm(format!("Publish the prose as the design of {:?}?", plan.title), |cx| {
+                cx.order(publish, "Published.")
+            });
+        });
+    }
+
+    fn pull(&mut self, keep_draft: bool, cx: &mut Cx<'_>) {
+        let (question, done) = match keep_draft {
+            true => ("Let your prose be published over the outside edit?", "U publishes over it now."),
+            false => ("Replace your prose by the tracker's?", "Pulled."),
+        };
+        let pull = Command::PullPlan { plan: self.id.clone(), keep_draft };
+        cx.confirm(question, move |cx| cx.order(pull, done));
+    }
+
+    fn attach(&mut self, cx: &mut Cx<'_>) {
+        let plan = self.id.clone();
+        cx.flash(Severity::Note, "Opening the conversation.");
+        cx.then(Command::AttachPlan { plan: plan.clone(), pid: std::process::id() }, |outcome, cx| {
+            let Outcome::Attachment(attachment) = outcome else { return };
+            let detach = Box::new(Command::DetachPlan { plan: plan.clone() });
+            let catch_up = |cx: &mut Cx<'_>| {
+                cx.order(Command::ChatPlan { plan, text: CATCH_UP.to_owned() }, "The planner is at work.")
+            };
+            cx.host(Errand::Attach {
+                attachment,
+                detach,
+                then: Box::new(|cx| cx.confirm("Have the planner bring the draft up to date?", catch_up)),
+            });
+        });
+    }
+
+    fn post_update(&mut self, cx: &mut Cx<'_>) {
+        cx.then(Command::ComposePlanUpdate { plan: self.id.clone() }, |outcome, cx| {
+            if let Outcome::ProjectUpdate { project, update } = outcome {
+                cx.form(forms::plan::update(project, update));
+            }
+        });
+    }
+
+    fn integrate(&mut self, cx: &mut Cx<'_>) {
+        self.with(cx, |plan, cx| {
+            let tasks = plan.filed().filter_map(|(key, _)| cx.state.task(key));
+            match Vec::from_iter(
+                tasks.filter(|task| task.status == Status::PrOpen).map(|task| task.key.clone()),
+            ) {
+                none if none.is_empty() => {
+                    cx.flash(Severity::Note, "None of its tasks has an open pull request.")
+                }
+                keys => cx.open(IntegrationView::new(keys)),
+            }
+        });
+    }
+}
+
+impl Named for PlanView {
+    const ARGUMENT: Argument = Argument::Name;
+
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        if argument.is_empty() {
+            return Err(
+                "Give a project's name or a plan's id after the view's name. :plans lists them.".to_owned()
+            );
+        }
+        let titled = cx
+            .state
+            .plans()
+            .filter(|plan| plan.title.to_lowercase() == argument.to_lowercase())
+            .max_by_key(|plan| plan.created_at);
+        Ok(Self::new(titled.map_or_else(|| PlanId::new(argument), |plan| plan.id.clone())))
+    }
+}
+
+impl View for PlanView {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["M"], "chat", "Say something to the planner", |view, cx| {
+            view.with(cx, |plan, cx| cx.form(forms::plan::chat(plan)))
+        }),
+        bind(&["e"], "edit", "Change the draft", |view, cx| {
+            view.with(cx, |plan, cx| cx.form(forms::plan::edit(plan)))
+        }),
+        bind(&["U"], "publish", "Write the prose to the project's design", Self::publish),
+        bind(&["A"], "approve", "File the milestones and issues that the project lacks", |view, cx| {
+            view.approve(false, cx)
+        }),
+        bind(&["D"], "dispatch", "Approve it, and start the first wave", |view, cx| view.approve(true, cx)),
+        bind(&["c", "s"], "attach", "Carry on the conversation in this terminal", Self::attach),
+        bind(&["I"], "", "Preview its open pull requests as one change", Self::integrate),
+        bind(&["p"], "", "Post a project update, composed from the record", Self::post_update),
+        bind(&["u"], "", "Replace the prose by the tracker's copy", |view, cx| view.pull(false, cx)),
+        bind(&["K"], "", "Keep the prose despite the outside edit", |view, cx| view.pull(true, cx)),
+        bind(&["x"], "", "Stop the planner, or the attempts to write to the tracker", |view, cx| {
+            cx.order(Command::CancelPlan { plan: view.id.clone() }, "Stopped.")
+        }),
+    ];
+
+    fn crumb(&self) -> String {
+        self.id.to_string()
+    }
+
+    fn place(&self) -> String {
+        format!("plan {}", self.id)
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        self.pager.invalidate();
+        let project = match cx.state.plan(&self.id) {
+            // Of several plans for one project, only the newest is the one that opening it would pull for.
+            Some(plan) => plan
+                .project
+                .as_ref()
+                .filter(|_| {
+                    cx.state.plans().all(|it| it.project != plan.project || it.created_at <= plan.created_at)
+                })
+                .map(ToString::to_string),
+            None => Some(self.id.to_string()),
+        };
+        if let Some(project) = project.filter(|_| self.is_opening) {
+            cx.ask(Command::NewPlan(NewPlan::builder().project(project).root(&cx.options.root).build()));
+        }
+        self.is_opening = false;
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
+        if let Outcome::Plan { plan } = outcome {
+            (self.id, self.load) = (plan.id, Load::Done);
+        }
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        match cx.state.plan(&self.id) {
+            Some(_) => cx.flash(Severity::Error, refusal.message),
+            None => self.load.refuse(refusal, cx),
+        }
+    }
+
+    fn on_update(&mut self, update: &Update, _: &mut Cx<'_>) {
+        if changes_plans(update) || task::reorders(update) {
+            self.pager.invalidate();
+        }
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        &mut self.pager
+    }
+
+    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
+        if self.tabs.on_motion(motion) {
+            self.pager = pager_for(&self.tabs)
+        } else {
+            self.pager.on_motion(motion)
+        }
+    }
+
+    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
+        if self.tabs.on_click(at) {
+            self.pager = pager_for(&self.tabs);
+        }
+        false
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let Some(plan) = cx.state.plan(&self.id) else {
+            return self.load.paint_empty(area, buffer, "This plan has been removed.");
+        };
+        self.load = Load::Done;
+        text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &rows::status_line(plan, cx.state));
+        let area = self.tabs.draw(text::below(area, 1), buffer);
+        self.pager.draw(area, buffer, |width| match self.tabs.name() {
+            "graph" => rows::graph(plan, cx.state, width),
+            "design" => rows::design(plan, width),
+            "issues" => rows::issues(plan, width),
+            _ => rows::chat(plan, width),
+        });
+    }
+}
+
+fn pager_for(tabs: &Tabs) -> Pager {
+    if tabs.name() == "chat" { Pager::following() } else { Pager::default() }
+}
+
+fn changes_plans(update: &Update) -> bool {
+    !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Plan { .. }))
+}

@@ -1,0 +1,55 @@
+//! The work of several tasks, as one change.
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckResult, IssueKey};
+
+/// What integrating some tasks would do. The task that does it keeps this.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Integration {
+    /// Names this base and these commits, and no others. Absent while there are problems.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    pub repo: String,
+    pub base: String,
+    pub base_commit: String,
+    /// In the order of merging: each after its blockers.
+    pub sources: Vec<IntegrationSource>,
+    /// What has to be put right first.
+    #[builder(default)]
+    pub problems: Vec<String>,
+}
+
+impl Integration {
+    pub fn has_conflicts(&self) -> bool {
+        self.sources.iter().any(|source| !source.conflicts.is_empty())
+    }
+}
+
+/// One task's part in an [`Integration`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct IntegrationSource {
+    pub key: IssueKey,
+    pub title: String,
+    pub branch: String,
+    /// The commit that is merged.
+    pub head: String,
+    /// A short id and a subject each, oldest first.
+    #[builder(default)]
+    pub commits: Vec<String>,
+    /// Its own checks on that commit, without their output.
+    #[builder(default)]
+    pub checks: Vec<CheckResult>,
+    /// What its evidence asks a reviewer to look at.
+    #[builder(default)]
+    pub concerns: Vec<String>,
+    /// The files in which it conflicts with the base and the sources before it.
+    #[builder(default)]
+    pub conflicts: Vec<String>,
+}

@@ -1,0 +1,195 @@
+//! A plan: a project's design, the graph of issues that follows from it, and the conversation about both.
+
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use crate::fence::{self, FenceError};
+use crate::{
+    Activity, Conversation, Exchange, IssueKey, IssueLink, Milestone, PlanId, Priority, ProjectId, Scope,
+    SessionId, Spend, Timestamp,
+};
+
+/// The draft of one project, and what has been approved of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into), on(PathBuf, into))]
+#[non_exhaustive]
+pub struct Plan {
+    pub id: PlanId,
+    /// Its project's name.
+    pub title: String,
+    /// Absent for a new project, until it is first published or approved.
+    pub project: Option<ProjectId>,
+    #[builder(default)]
+    pub status: PlanStatus,
+    /// What went wrong last, or what is being waited out.
+    pub error: Option<String>,
+    /// The repository that the planner reads, and that an issue is for unless it names another.
+    pub repo: String,
+    pub repo_path: PathBuf,
+    pub worktree: Option<PathBuf>,
+    /// The planner's.
+    pub model: Option<String>,
+    /// Prose, and one `plan` fence.
+    #[builder(default)]
+    pub draft: String,
+    /// Counts the changes to the draft.
+    #[builder(default)]
+    pub revision: u64,
+    /// The seal on this revision, which an approval has to name. A plan with problems has none.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub hash: Option<String>,
+    #[builder(default)]
+    pub problems: Vec<String>,
+    /// Issues that nothing orders, and whose scopes overlap. They will take turns.
+    #[builder(default)]
+    pub overlaps: Vec<String>,
+    #[builder(default)]
+    pub milestones: Vec<Milestone>,
+    /// By wave. Empty while there are problems.
+    #[builder(default)]
+    pub issues: Vec<PlannedIssue>,
+    /// Whether the prose is what was last published or pulled.
+    #[builder(default)]
+    pub is_published: bool,
+    /// The tracker's copy of the design, once somebody else has changed it.
+    pub outside_edit: Option<String>,
+    /// The latest, which may be of an earlier revision.
+    pub approval: Option<Approval>,
+    /// The latest exchanges with the planner.
+    #[builder(default)]
+    pub chat: Vec<Exchange>,
+    #[builder(default)]
+    pub activity: Vec<Activity>,
+    pub session: Option<SessionId>,
+    pub conversation: Option<Conversation>,
+    #[builder(default)]
+    pub spend: Vec<Spend>,
+    #[builder(default)]
+    pub created_at: Timestamp,
+}
+
+impl Plan {
+    /// The draft without its fence, or all of it while that cannot be read.
+    pub fn prose(&self) -> String {
+        self.parts().map_or_else(|_| self.draft.trim().to_owned(), |(prose, _)| prose)
+    }
+
+    /// The prose, and the fence or nothing.
+    #[doc(hidden)]
+    pub fn parts(&self) -> Result<(String, &str), FenceError> {
+        if let Some((line, _)) = fence::openings(&self.draft, "plan").nth(1) {
+            return Err(FenceError::Unreadable {
+                name: "plan",
+                line,
+                cause: "it is the second, and a draft has one".to_owned(),
+            });
+        }
+        let span = match fence::locate::<IgnoredAny>(&self.draft, "plan") {
+            Err(FenceError::Missing(_)) => 0..0,
+            found => found?.span,
+        };
+        let prose = format!("{}\n\n{}", self.draft[..span.start].trim(), self.draft[span.end..].trim());
+        Ok((prose.trim().to_owned(), &self.draft[span]))
+    }
+
+    /// The issues that the latest approval filed or found.
+    pub fn filed(&self) -> impl Iterator<Item = (&IssueKey, &PlannedIssue)> {
+        self.approval.iter().flat_map(|it| &it.issues).filter_map(|issue| Some((issue.key.as_ref()?, issue)))
+    }
+}
+
+/// Where a [`Plan`] stands.
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+#[non_exhaustive]
+pub enum PlanStatus {
+    /// This revision is not approved.
+    #[default]
+    Draft,
+    /// The planner is at work.
+    Planning,
+    /// A terminal has the conversation.
+    Attached,
+    Publishing,
+    Approving,
+    Approved,
+}
+
+/// One node of a [`Plan`]'s graph.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct PlannedIssue {
+    pub title: String,
+    #[builder(default)]
+    pub description: String,
+    pub milestone: Option<String>,
+    #[builder(default)]
+    pub priority: Priority,
+    /// Titles of other issues of the plan.
+    #[builder(default)]
+    pub blocked_by: Vec<String>,
+    #[builder(default)]
+    pub scope: Scope,
+    pub repo: String,
+    pub model: Option<String>,
+    /// Counts from 1. Its blockers are all in earlier waves.
+    pub wave: u32,
+    /// Once an approval has filed it, or found it in the project.
+    pub key: Option<IssueKey>,
+}
+
+/// The operator's word on one revision of a [`Plan`], and what came of it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Approval {
+    pub hash: String,
+    pub revision: u64,
+    pub at: Timestamp,
+    pub issues: Vec<PlannedIssue>,
+    /// The project's open issues that the plan does not mention. They are left as they are.
+    #[builder(default)]
+    pub unmentioned: Vec<IssueLink>,
+}
+
+/// What a [`Plan`] starts from: a goal, a written draft, or a project's design.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into), on(PathBuf, into))]
+#[non_exhaustive]
+pub struct NewPlan {
+    /// The first thing that is said to the planner. Without it, no agent starts.
+    pub goal: Option<String>,
+    pub draft: Option<String>,
+    /// A project's name or id. Given alone, it opens the plan that the project has, if any.
+    pub project: Option<String>,
+    /// A configured name, or an absolute path.
+    pub repo: Option<String>,
+    /// The directory that the client was run in.
+    pub root: Option<PathBuf>,
+    pub model: Option<String>,
+}
+
+/// A change to a [`Plan`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum PlanChange {
+    /// Adds the plan, or replaces it.
+    Saved {
+        plan: Box<Plan>,
+        /// What has just happened, if it is worth telling somebody who looks elsewhere.
+        notice: Option<String>,
+    },
+    Removed,
+    /// A change from a newer version.
+    #[serde(other)]
+    Unknown,
+}

@@ -1,0 +1,122 @@
+//! Putting the work of several branches together: on trial, which touches no worktree and no ref, or for good.
+
+use std::path::Path;
+
+use super::{CHECKLIST_FILE, Git, Worktree};
+use crate::Result;
+
+/// In a worktree's git directory, from before the first merge on.
+const BEGUN_FILE: &str = "coli-integration";
+const MAX_LISTED_COMMITS: &str = "--max-count=50";
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum TrialMerge {
+    /// The tree of the result.
+    Clean(String),
+    Conflicts(Vec<String>),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Combined {
+    Whole,
+    /// The commit in this place did not merge. Those before it have, and the worktree is clean.
+    StoppedAt(usize),
+    /// An earlier attempt was cut short, and nothing more was done.
+    Interrupted,
+}
+
+impl Git {
+    pub async fn trial_merge(&self, repo: &Path, ours: &str, theirs: &str) -> Result<TrialMerge> {
+        let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"];
+        let merged = self.command(repo, "merge-tree").args(flags).args([ours, theirs]).attempt().await?;
+        let mut records = merged.records().map(|record| record.to_string_lossy().into_owned());
+        match (merged.code(), records.next()) {
+            (Some(0), Some(tree)) => Ok(TrialMerge::Clean(tree)),
+            (Some(1), Some(_)) => Ok(TrialMerge::Conflicts(records.collect())),
+            _ => Err(merged.refusal()),
+        }
+    }
+
+    /// For each of `heads`, the files in which it conflicts with `base` and those before it that merged.
+    pub async fn conflicts_in_turn(
+        &self,
+        repo: &Path,
+        base: &str,
+        heads: &[&str],
+    ) -> Result<Vec<Vec<String>>> {
+        let (mut tip, mut conflicts) = (base.to_owned(), Vec::new());
+        for head in heads {
+            conflicts.push(match self.trial_merge(repo, &tip, head).await? {
+                TrialMerge::Conflicts(files) if files.is_empty() => {
+                    vec!["a directory that has moved".to_owned()]
+                }
+                TrialMerge::Conflicts(files) => files,
+                TrialMerge::Clean(tree) => {
+                    let commit =
+                        self.commit_tree(repo, &tree).args(["-m", "A trial merge", "-p", &tip, "-p", head]);
+                    tip = commit.run().await?.text();
+                    Vec::new()
+                }
+            });
+        }
+        Ok(conflicts)
+    }
+
+    /// The files that differ between `tip` and where it left `start`. A checkpoint's checklist is no work.
+    pub async fn touched_files(&self, repo: &Path, tip: &str, start: &str) -> Result<Vec<String>> {
+        let fork = self.fork_point(repo, tip, &self.require_commit(repo, start).await?).await?;
+        let listing =
+            self.command(repo, "diff-tree").args(["-r", "--name-only", "-z", &fork, tip, "--"]).run().await?;
+        Ok(listing
+            .records()
+            .filter(|path| *path != CHECKLIST_FILE)
+            .map(|path| path.to_string_lossy().into_owned())
+            .collect())
+    }
+
+    /// The latest commits of `tip` that `base` lacks, a line each and oldest first.
+    pub async fn commit_lines(&self, repo: &Path, tip: &str, base: &str) -> Result<Vec<String>> {
+        let log = self.command(repo, "log").args([
+            MAX_LISTED_COMMITS,
+            "--reverse",
+            "--no-show-signature",
+            "--abbrev=10",
+            "--format=%h %<(200,trunc)%s",
+        ]);
+        Ok(log
+            .args([tip, "--not", base, "--"])
+            .run()
+            .await?
+            .text()
+            .lines()
+            .map(|line| line.trim_end().to_owned())
+            .collect())
+    }
+
+    /// Merges each commit with its message. It is done once in a worktree: a repeat only looks.
+    pub async fn combine(&self, worktree: &Worktree, merges: &[(String, String)]) -> Result<Combined> {
+        let (dir, begun) = (&worktree.path, self.git_dir(&worktree.path).await?.join(BEGUN_FILE));
+        if self.exists(&begun).await? {
+            let mut is_whole = self.is_settled(worktree).await?;
+            for (commit, _) in merges {
+                is_whole &= self.contains(dir, commit).await?;
+            }
+            return Ok(if is_whole { Combined::Whole } else { Combined::Interrupted });
+        }
+        self.write(&begun, &[]).await?;
+        for (place, (commit, message)) in merges.iter().enumerate() {
+            let commit = self.require_commit(dir, commit).await?;
+            if !self
+                .try_or_abort(
+                    dir,
+                    "merge",
+                    &["--no-ff", "--no-edit", "--no-autostash", "-m", message, &commit],
+                )
+                .await?
+            {
+                return Ok(Combined::StoppedAt(place));
+            }
+        }
+        Ok(Combined::Whole)
+    }
+}
