@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, IssueKey, PlanId, ProposalId, ReviewKey};
+use coli_protocol::{ChannelName, Error, IssueKey, PlanId, ProposalId, ReviewKey};
 use serde::{Deserialize, Serialize};
 
 use crate::owner::{self, supervisor};
@@ -31,6 +31,9 @@ pub enum Fault {
     Proposal(ProposalId),
     Review(ReviewKey),
     Plan(PlanId),
+    Channel(ChannelName),
+    /// The supervisor of the actor that keeps the leases.
+    Leases,
 }
 
 /// Rides in the message that crashes an actor. The unwinding drops it, which tells the caller.
@@ -66,6 +69,13 @@ impl Fault {
                     .call(|wire| supervisor::Message::Forward { key, message: owner::Message::Crash(wire) })
                     .await
             }
+            Self::Channel(key) => {
+                world
+                    .channels
+                    .call(|wire| supervisor::Message::Forward { key, message: owner::Message::Crash(wire) })
+                    .await
+            }
+            Self::Leases => world.leases.call(supervisor::Message::Crash).await,
             Self::Radar => world.radar.call(pollers::Message::Crash).await,
             Self::RetentionPoller => world.retention_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {

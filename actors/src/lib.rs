@@ -1,5 +1,5 @@
-//! coli's actor tree: the registry, the scheduler, and an actor for each task, review, plan, session, repository
-//! and poller. Each decides in pure functions and acts in a thin shell.
+//! coli's actor tree: the registry, the scheduler, and an actor for each task, review, plan, channel, session,
+//! repository and poller. Each decides in pure functions and acts in a thin shell.
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
@@ -8,6 +8,7 @@ mod agents;
 mod alarm;
 mod audit;
 mod calendar;
+mod coordination;
 mod digest;
 #[cfg(feature = "faults")]
 mod faults;

@@ -39,6 +39,8 @@ pub enum Service {
     Proposals,
     Reviews,
     Plans,
+    Channels,
+    Leases,
     Todo,
     Scheduler,
     Poller(Source),
@@ -46,8 +48,10 @@ pub enum Service {
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 12] = [
+    const ALL: [Self; 14] = [
         Self::Registry,
+        Self::Channels,
+        Self::Leases,
         Self::Tasks,
         Self::Proposals,
         Self::Reviews,
@@ -175,6 +179,8 @@ impl Root {
             Service::Proposals => spawn_at(&world.proposals, Entities(shared, PhantomData), myself).await,
             Service::Reviews => spawn_at(&world.reviews, Entities(shared, PhantomData), myself).await,
             Service::Plans => spawn_at(&world.plans, Entities(shared, PhantomData), myself).await,
+            Service::Channels => spawn_at(&world.channels, Entities(shared, PhantomData), myself).await,
+            Service::Leases => spawn_at(&world.leases, Entities(shared, PhantomData), myself).await,
             Service::Todo => spawn_at(&world.todo, Entities(shared, PhantomData), myself).await,
             Service::Scheduler => spawn_at(&world.scheduler, Scheduler(shared), myself).await,
             Service::Poller(source) => {

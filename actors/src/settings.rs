@@ -64,6 +64,8 @@ pub struct Settings {
     pub deny_tools: Vec<String>,
     pub signoff: Option<Signoff>,
     pub todo: TodoSettings,
+    /// Whether that experiment is on.
+    pub coordination: bool,
 }
 
 /// What marks an agent's words in a posted review.

@@ -74,6 +74,8 @@ impl Tree {
             proposals: Address::default(),
             reviews: Address::default(),
             plans: Address::default(),
+            channels: Address::default(),
+            leases: Address::default(),
             radar: Address::default(),
             todo: Address::default(),
             review_poller: Address::default(),

@@ -13,6 +13,7 @@ use coli_providers::tracker::Tracker;
 use tokio::sync::{Mutex, watch};
 
 use crate::address::Address;
+use crate::coordination::{channel, leases};
 use crate::owner::{Input, deliver, supervisor};
 use crate::ports::Leases;
 use crate::registry::Registry;
@@ -39,6 +40,8 @@ pub struct World {
     pub proposals: Address<supervisor::Message<proposal::Record>>,
     pub reviews: Address<supervisor::Message<review::Record>>,
     pub plans: Address<supervisor::Message<plan::Record>>,
+    pub channels: Address<supervisor::Message<channel::Record>>,
+    pub leases: Address<supervisor::Message<leases::Record>>,
     pub todo: Address<supervisor::Message<todo::Record>>,
     pub scheduler: Address<scheduler::Message>,
     pub tracker_poller: Address<pollers::Message>,
@@ -171,6 +174,8 @@ impl World {
         self.proposals.close();
         self.reviews.close();
         self.plans.close();
+        self.channels.close();
+        self.leases.close();
         self.radar.close();
         self.todo.close();
         self.review_poller.close();

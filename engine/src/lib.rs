@@ -51,8 +51,8 @@ pub use crate::server::Peer;
 pub mod runtime {
     pub use async_trait::async_trait;
     pub use coli_runtimes::{
-        Access, Brief, Capabilities, Ending, Event, Input, Link, Login, PermissionMode, Probe, ProbeError,
-        Program, Runtime, Scripted, ScriptedAgent, Setup, Sign,
+        Access, Brief, CallId, Capabilities, Ending, Event, Input, Link, Login, PermissionMode, Probe,
+        ProbeError, Program, Runtime, Scripted, ScriptedAgent, Setup, Sign, Tool,
     };
 }
 

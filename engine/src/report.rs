@@ -44,6 +44,7 @@ pub async fn config(
     let report = ConfigReport::builder()
         .settings(format!("{:#}", config.to_display_json()))
         .files(files)
+        .experiments(config.running_experiments().map(String::from).collect())
         .repos(config.repos.iter().map(|repo| repo.name.clone()).collect())
         .capabilities(tracker.into_iter().chain(agent).collect());
     Ok(report.build())

@@ -15,6 +15,7 @@ use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
 use crate::accounts::{Accounts, root_of};
+use crate::config::experiments::COORDINATION;
 use crate::config::{
     CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig, SignoffScope,
 };
@@ -76,6 +77,10 @@ pub async fn installed(config: &Config, agents: &Agents, environment: &[(OsStrin
 
 pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> Result<Settings, ConfigError> {
     check_runtimes(config, agents)?;
+    config
+        .idle_experiments()
+        .iter()
+        .for_each(|reason| tracing::warn!("An experiment does not run: {reason}"));
     let installed = installed(config, agents, accounts.environment()).await;
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
@@ -141,6 +146,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
             .pr_signoff
             .clone()
             .map(|text| Signoff { text, is_for_body_only: config.pr_signoff_scope == SignoffScope::Body }),
+        coordination: config.running_experiments().any(|name| name == COORDINATION),
         todo: TodoSettings {
             enabled: config.todo.enabled,
             prompt: config.todo.prompt.clone(),

@@ -9,9 +9,9 @@ use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::{
-    Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, NewPlan, Placement,
-    PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey, ReviewVerdict, Scope,
-    Timestamp, Version,
+    ChannelName, Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, NewPlan,
+    Placement, PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey,
+    ReviewVerdict, Scope, SplitItem, Timestamp, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -117,6 +117,7 @@ pub enum Command {
     Cancel {
         key: IssueKey,
     },
+    /// For a tracking task, starts its coordinator.
     Resume {
         key: IssueKey,
     },
@@ -160,14 +161,16 @@ pub enum Command {
     Forget {
         key: IssueKey,
     },
-    /// Files the sub-issues that triage proposed. Gives `Keys`.
+    /// Files the sub-issues that triage or a coordinator proposed. Gives `Keys`.
     ApproveSplit {
         key: IssueKey,
-        /// Items to leave out, numbered from 1.
+        /// Items to leave out, numbered from 1. Leaving out all of a coordinator's discards them.
         #[serde(default)]
         drop: Vec<u32>,
         #[serde(default)]
         dispatch: bool,
+        /// If given, the command is refused unless these are still the items.
+        shown: Option<Vec<SplitItem>>,
     },
     /// Stops the agent and lends its conversation to a terminal, until `Detach` or until the
     /// process `pid` ends. Gives `Attachment`.
@@ -366,6 +369,19 @@ pub enum Command {
         #[serde(default)]
         resolve: bool,
     },
+    /// Gives `Channels`.
+    ListChannels,
+    /// Gives `Channel`, which is empty for a family or a project that has not used its own yet.
+    GetChannel {
+        channel: ChannelName,
+    },
+    /// Posts as the operator. Running members are told at once, and nobody is woken. Gives `Channel`.
+    PostToChannel {
+        channel: ChannelName,
+        text: String,
+    },
+    /// Gives `Leases`.
+    ListLeases,
     /// Gathers and scores what needs the operator. Gives `Todo` at once, and a delta brings the ranking.
     RefreshTodo {
         /// Whether an agent ranks it then.
@@ -441,6 +457,9 @@ impl Command {
                 | Self::ListTasks
                 | Self::ListReviews
                 | Self::GetTodo
+                | Self::ListChannels
+                | Self::GetChannel { .. }
+                | Self::ListLeases
                 | Self::ListPlans
                 | Self::GetPlan { .. }
                 | Self::ComposePlanUpdate { .. }

@@ -4,8 +4,9 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    HealthChange, IssueKey, PlanChange, PlanId, ProposalChange, ProposalId, ReviewChange, ReviewKey,
-    ScheduleChange, SessionChange, SessionId, TaskChange, TodoChange, Version,
+    ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, PlanChange, PlanId, ProposalChange,
+    ProposalId, ReviewChange, ReviewKey, ScheduleChange, SessionChange, SessionId, TaskChange, TodoChange,
+    Version,
 };
 
 /// A change that has been stored, with its place in the global order.
@@ -47,6 +48,13 @@ pub enum Change {
     Plan {
         key: PlanId,
         change: PlanChange,
+    },
+    Channel {
+        key: ChannelName,
+        change: ChannelChange,
+    },
+    Leases {
+        change: LeasesChange,
     },
     Todo {
         change: TodoChange,

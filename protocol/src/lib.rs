@@ -4,6 +4,7 @@
 //! [`Snapshot`] and then [`Delta`]s, which a [`Mirror`] applies in order. This crate does no I/O.
 
 mod audit;
+mod channel;
 mod codec;
 mod command;
 mod delta;
@@ -19,6 +20,7 @@ mod housekeeping;
 mod ids;
 mod integration;
 mod issue;
+mod lease;
 mod maintenance;
 mod message;
 mod mirror;
@@ -48,6 +50,7 @@ mod triage;
 mod wire;
 
 pub use audit::{AuditEntry, AuditKind, AuditVerdict};
+pub use channel::{Channel, ChannelChange, ChannelName, Cursor, MAX_POST_CHARS, Post};
 pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
 pub use command::{Command, Dispatch, DispatchOptions, EditTask, MAX_TEXT_BYTES, Patch, Recipient};
 pub use delta::{ApplyError, Change, Delta};
@@ -64,6 +67,7 @@ pub use ids::{
 };
 pub use integration::{Integration, IntegrationSource};
 pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority, Team};
+pub use lease::{Lease, LeasesChange};
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Sender};
 pub use mirror::{Mirror, MirrorError, Update};

@@ -50,6 +50,8 @@ pub enum AlertKind {
     LowDisk,
     /// Something puts the checks' results in doubt.
     Evidence,
+    /// Its coordinator has failed, or proposes sub-issues.
+    Coordinator,
     /// A kind from a newer version.
     #[serde(other)]
     Unknown,

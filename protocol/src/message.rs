@@ -1,10 +1,12 @@
 //! Messages to an agent, and how far each has got.
 
+use std::fmt;
+
 use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{MessageId, Timestamp};
+use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 
 /// Something said to a task's agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
@@ -19,13 +21,52 @@ pub struct Message {
     pub at: Timestamp,
 }
 
-/// Who wrote a [`Message`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
+/// Who wrote a [`Message`] or a [`Post`](crate::Post). In JSON: `operator`, `coli`, `plan` or a task's key.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Sender {
+    #[default]
     Operator,
+    /// The engine itself.
+    Coli,
+    /// A project's planner.
+    Plan,
+    /// The agent of a task, which for a tracking one is its coordinator.
+    Task(IssueKey),
+}
+
+impl Sender {
+    /// Whether its words are a model's.
+    pub fn is_agent(&self) -> bool {
+        matches!(self, Self::Plan | Self::Task(_))
+    }
+}
+
+impl fmt::Display for Sender {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Operator => f.pad("operator"),
+            Self::Coli => f.pad("coli"),
+            Self::Plan => f.pad("plan"),
+            Self::Task(key) => key.fmt(f),
+        }
+    }
+}
+
+impl TryFrom<String> for Sender {
+    type Error = InvalidKey;
+
+    fn try_from(text: String) -> Result<Self, InvalidKey> {
+        let named = [Self::Operator, Self::Coli, Self::Plan].into_iter().find(|it| it.to_string() == text);
+        named.map_or_else(|| text.parse().map(Self::Task), Ok)
+    }
+}
+
+impl From<Sender> for String {
+    fn from(sender: Sender) -> Self {
+        sender.to_string()
+    }
 }
 
 /// How far a [`Message`] has got.

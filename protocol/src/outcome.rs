@@ -10,9 +10,9 @@ use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    Activity, AuditEntry, AuditVerdict, Backup, Checkpoint, Comment, Document, Health, Integration, Issue,
-    IssueKey, Limit, Pause, Plan, Project, ProjectId, ProjectUpdate, Proposal, QuotaWindow, Review,
-    ReviewPreview, Route, Task, Team, Timestamp, Todo, Version, WorktreeReport,
+    Activity, AuditEntry, AuditVerdict, Backup, Channel, Checkpoint, Comment, Document, Health, Integration,
+    Issue, IssueKey, Lease, Limit, Pause, Plan, Project, ProjectId, ProjectUpdate, Proposal, QuotaWindow,
+    Review, ReviewPreview, Route, Task, Team, Timestamp, Todo, Version, WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -50,6 +50,9 @@ pub enum Outcome {
     Plans { plans: Vec<Plan> },
     ProjectUpdate { project: ProjectId, update: ProjectUpdate },
     Integration { integration: Box<Integration> },
+    Channel { channel: Box<Channel> },
+    Channels { channels: Vec<Channel> },
+    Leases { leases: Vec<Lease> },
     // Any object matches this one, so it stays last.
     Done {},
 }
@@ -160,6 +163,10 @@ pub struct ConfigReport {
     /// The tracker's, and then those of each runtime that is installed.
     #[builder(default)]
     pub capabilities: Vec<Capability>,
+    /// The names of the experiments that are on.
+    #[serde(default)]
+    #[builder(default)]
+    pub experiments: Vec<String>,
 }
 
 /// A feature that depends on the tracker or the agent.

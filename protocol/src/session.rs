@@ -118,6 +118,8 @@ pub enum SessionKind {
     Review,
     /// A turn of a plan's conversation.
     Plan,
+    /// It manages the sub-issues of a tracking task, and writes no code.
+    Coordinator,
     /// The ranking of the todo list.
     Todo,
     /// The runtime's own compaction of the task's conversation.

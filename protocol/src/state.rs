@@ -8,9 +8,10 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApplyError, Change, Health, HealthChange, IssueKey, Plan, PlanChange, PlanId, Proposal, ProposalChange,
-    ProposalId, Review, ReviewChange, ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task,
-    TaskChange, Todo, TodoChange, Version,
+    ApplyError, Change, Channel, ChannelChange, ChannelName, Health, HealthChange, IssueKey, Lease,
+    LeasesChange, Plan, PlanChange, PlanId, Proposal, ProposalChange, ProposalId, Review, ReviewChange,
+    ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task, TaskChange, Todo, TodoChange,
+    Version,
 };
 
 /// The [`State`] as it stood at one version.
@@ -41,6 +42,9 @@ pub struct State {
     reviews: BTreeMap<ReviewKey, Arc<Review>>,
     #[serde(with = "as_list")]
     plans: BTreeMap<PlanId, Arc<Plan>>,
+    #[serde(with = "as_list")]
+    channels: BTreeMap<ChannelName, Arc<Channel>>,
+    leases: Vec<Lease>,
     todo: Option<Box<Todo>>,
     schedule: Schedule,
     health: Vec<Health>,
@@ -91,6 +95,19 @@ impl State {
 
     pub fn plan(&self, id: &PlanId) -> Option<&Plan> {
         self.plans.get(id).map(Arc::as_ref)
+    }
+
+    pub fn channels(&self) -> impl Iterator<Item = &Channel> {
+        self.channels.values().map(Arc::as_ref)
+    }
+
+    pub fn channel(&self, name: &ChannelName) -> Option<&Channel> {
+        self.channels.get(name).map(Arc::as_ref)
+    }
+
+    /// Those that are held and those that wait, in the order in which they were claimed.
+    pub fn leases(&self) -> &[Lease] {
+        &self.leases
     }
 
     /// Absent until it is first gathered.
@@ -147,10 +164,20 @@ impl State {
                 PlanChange::Removed => drop(self.plans.remove(key).ok_or_else(|| missing(key))?),
                 PlanChange::Unknown => {}
             },
+            Change::Channel { key, change } => match change {
+                ChannelChange::Created { channel } => {
+                    insert(&mut self.channels, key, Arc::new(Channel::clone(channel)))?
+                }
+                ChannelChange::Removed => drop(self.channels.remove(key).ok_or_else(|| missing(key))?),
+                _ => Arc::make_mut(self.channels.get_mut(key).ok_or_else(|| missing(key))?).apply(change),
+            },
+            Change::Leases { change: LeasesChange::Saved { leases } } => self.leases.clone_from(leases),
             Change::Todo { change: TodoChange::Saved { todo } } => self.todo = Some(todo.clone()),
             Change::Schedule { change } => self.schedule.apply(change),
             Change::Health { key, change } => self.apply_health(key, change),
-            Change::Todo { change: TodoChange::Unknown } | Change::Unknown => {}
+            Change::Todo { change: TodoChange::Unknown }
+            | Change::Leases { change: LeasesChange::Unknown }
+            | Change::Unknown => {}
         }
         Ok(())
     }
@@ -189,7 +216,10 @@ mod as_list {
 
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-    use crate::{IssueKey, Plan, PlanId, Proposal, ProposalId, Review, ReviewKey, Session, SessionId, Task};
+    use crate::{
+        Channel, ChannelName, IssueKey, Plan, PlanId, Proposal, ProposalId, Review, ReviewKey, Session,
+        SessionId, Task,
+    };
 
     pub trait Keyed {
         type Key: Ord;
@@ -208,6 +238,7 @@ mod as_list {
     }
 
     keyed!(Task.key: IssueKey, Proposal.id: ProposalId, Review.key: ReviewKey, Plan.id: PlanId, Session.id: SessionId);
+    keyed!(Channel.name: ChannelName);
 
     pub fn serialize<K, V: Serialize, S: Serializer>(map: &BTreeMap<K, V>, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map.values())

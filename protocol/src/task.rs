@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, Alert, Clash, ContextFill, Conversation, Demand, DraftReply, Evidence, Integration,
-    IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
-    SessionId, Spend, Timestamp, Triage,
+    IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionKind, QuestionSet,
+    Route, Scope, SessionId, Spend, SplitItem, Timestamp, Triage,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -22,6 +22,8 @@ pub struct Task {
     pub title: String,
     pub url: Option<String>,
     pub parent: Option<IssueKey>,
+    /// The name of its issue's project.
+    pub project: Option<String>,
     /// Whether the engine has closed the issue, on finishing the task.
     #[builder(default)]
     pub issue_closed: bool,
@@ -65,6 +67,10 @@ pub struct Task {
     pub blockers: Vec<Blocker>,
     #[builder(default)]
     pub sub_issues: Vec<IssueLink>,
+    /// More sub-issues, which its coordinator proposes. Nothing is filed until the operator approves.
+    #[serde(default)]
+    #[builder(default)]
+    pub proposed_split: Vec<SplitItem>,
     pub triage: Option<Triage>,
     #[builder(default)]
     pub subtasks: Vec<Subtask>,
@@ -121,6 +127,14 @@ impl Task {
 
     pub fn open_pr(&self) -> Option<&PullRequest> {
         self.pr.as_deref().filter(|pr| pr.state.is_open())
+    }
+
+    /// The sub-issues that wait for approval, whether triage or its coordinator proposed them.
+    pub fn split_to_approve(&self) -> &[SplitItem] {
+        match (&self.question, &self.triage) {
+            (Some(set), Some(triage)) if set.kind == QuestionKind::Split => &triage.split,
+            _ => &self.proposed_split,
+        }
     }
 
     /// Those of its integration, if it is one.

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Activity, Alert, Blocker, CheckResult, Clash, ContextFill, Conversation, Delay, DraftReply, Evidence,
     Hold, Integration, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
-    SessionId, SlotClaim, Spend, Status, Subtask, Task, Timestamp, Triage,
+    SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp, Triage,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -24,6 +24,7 @@ pub enum TaskChange {
         title: String,
         url: Option<String>,
         parent: Option<IssueKey>,
+        project: Option<String>,
         issue_closed: bool,
     },
     #[non_exhaustive]
@@ -71,6 +72,10 @@ pub enum TaskChange {
     #[non_exhaustive]
     SubIssues {
         sub_issues: Vec<IssueLink>,
+    },
+    #[non_exhaustive]
+    ProposedSplit {
+        proposed_split: Vec<SplitItem>,
     },
     #[non_exhaustive]
     Triage {
@@ -183,7 +188,7 @@ macro_rules! field_changes {
 // The status comes last: a client that acts on it has already seen the question or the pull
 // request that goes with it. So too, a worktree that awaits its setup follows the claim on a slot.
 field_changes! {
-    Issue { title, url, parent, issue_closed },
+    Issue { title, url, parent, project, issue_closed },
     Repo { repo, repo_path, repo_pinned },
     Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },
@@ -192,6 +197,7 @@ field_changes! {
     Integration { integration },
     Blockers { blockers },
     SubIssues { sub_issues },
+    ProposedSplit { proposed_split },
     Triage { triage },
     Subtasks { subtasks },
     Question { question },

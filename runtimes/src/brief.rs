@@ -42,8 +42,22 @@ pub struct Brief {
     pub allowed_kinds: Vec<String>,
     /// The JSON Schema of the result that the session should end with.
     pub output_schema: Option<serde_json::Value>,
+    /// For a runtime that has [`tools`](crate::Capabilities::tools). They need no permission.
+    #[serde(default)]
+    #[builder(default)]
+    pub tools: Vec<Tool>,
     #[builder(default)]
     pub program: Program,
+}
+
+/// A tool that the engine carries out. A call is an [`Event::ToolCalled`](crate::Event::ToolCalled).
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Tool {
+    pub name: String,
+    pub description: String,
+    pub input_schema: serde_json::Value,
 }
 
 /// What a session may do.

@@ -2,7 +2,7 @@
 
 use coli_protocol::{
     ActivityKind, CheckResult, ContextFill, ConversationId, MessageId, MessageState, ModelUsage, Question,
-    QuestionId, Timestamp, Tokens,
+    QuestionId, Sender, Timestamp, Tokens,
 };
 use serde::{Deserialize, Serialize};
 
@@ -69,6 +69,16 @@ pub enum Event {
         message: MessageId,
         state: MessageState,
     },
+    /// The agent has called one of its brief's tools, and waits for [`Input::ToolResult`].
+    ToolCalled {
+        id: CallId,
+        tool: String,
+        input: serde_json::Value,
+    },
+    /// The runner adds this when it passes on the result.
+    ToolAnswered {
+        id: CallId,
+    },
     Checked {
         result: CheckResult,
     },
@@ -86,20 +96,24 @@ pub enum Event {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Input {
+    /// An agent's `text` is quoted and attributed already.
     Message {
         id: MessageId,
+        #[serde(default)]
+        from: Sender,
         text: String,
     },
     /// A word from coli that matters only while the agent works. It gets receipts as a message does,
     /// and is not worth a turn of its own.
-    Notice {
-        id: MessageId,
-        text: String,
-    },
+    Notice { id: MessageId, text: String },
     /// One answer for each question: an option's label, or free text.
-    Answer {
-        id: QuestionId,
-        answers: Vec<String>,
+    Answer { id: QuestionId, answers: Vec<String> },
+    ToolResult {
+        id: CallId,
+        text: String,
+        is_error: bool,
+        /// What the result delivers. The runner gives the receipt.
+        delivers: Option<MessageId>,
     },
     /// Interrupt the agent, leave its conversation resumable, and end with [`Ending::Stopped`].
     Stop,
@@ -107,6 +121,11 @@ pub enum Input {
     #[serde(other)]
     Unknown,
 }
+
+/// Tells one session's tool calls apart.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct CallId(pub u64);
 
 /// How a session ended, sorted by what the engine does next.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

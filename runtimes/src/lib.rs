@@ -20,10 +20,10 @@ mod scripted;
 
 pub use accounts::AGENT_KEY_VARIABLES;
 pub use acp::Acp;
-pub use brief::{Access, Brief, PermissionMode, Program};
+pub use brief::{Access, Brief, PermissionMode, Program, Tool};
 pub use claude::Claude;
 pub use codex::Codex;
-pub use event::{Ending, Event, Input, Setup};
+pub use event::{CallId, Ending, Event, Input, Setup};
 pub use link::{Link, Sign};
 pub use probe::{Login, Probe, ProbeError};
 pub use runtime::{ANY_ACP_AGENT, Capabilities, Runtime, runtime_for};

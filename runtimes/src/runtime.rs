@@ -58,6 +58,10 @@ pub struct Capabilities {
     /// It reports how much of its quota is used, where the account has one.
     #[builder(default)]
     pub quota: bool,
+    /// It offers its agent the [`tools`](crate::Brief::tools) of its brief. Otherwise the agent cannot post to a
+    /// channel, claim a resource or coordinate.
+    #[builder(default)]
+    pub tools: bool,
 }
 
 impl Capabilities {
@@ -77,6 +81,7 @@ impl Capabilities {
             ("context fill", self.context),
             ("compaction", self.compact),
             ("quota", self.quota),
+            ("coordination tools", self.tools),
         ]
         .into_iter()
     }

@@ -70,6 +70,10 @@ pub fn check(command: &Command, idempotency_key: Option<&str>) -> Result<(), Err
         Command::NewPlan(new) => text("goal", new.goal.as_deref())
             .and(text("draft", new.draft.as_deref()))
             .and(options(new.model.as_deref(), None)),
+        Command::GetChannel { channel } => name("channel's name", Some(channel.as_str())),
+        Command::PostToChannel { channel, text: post } => {
+            name("channel's name", Some(channel.as_str())).and(text("post", Some(post)))
+        }
         Command::EditPlan { draft, .. } => text("draft", Some(draft)),
         Command::PreviewIntegration { keys } | Command::Integrate { keys, .. }
             if !(1..=MAX_SOURCES).contains(&keys.len()) =>

@@ -2,6 +2,7 @@
 //!
 //! A command runs on its caller's task, so a slow one holds up nobody else.
 
+mod channels;
 #[cfg(feature = "benchmarks")]
 mod chatter;
 mod idempotency;
@@ -27,7 +28,7 @@ use crate::audit::Audit;
 use crate::pollers::Source;
 use crate::proposal::Request;
 use crate::registry::Entity;
-use crate::task::Order;
+use crate::task::{Approval, Order};
 use crate::world::World;
 use crate::{Collector, Feed, Settings, plan, scheduler, session, todo};
 
@@ -122,8 +123,15 @@ impl Gateway {
     /// Pauses, and interrupts every agent. Returns once their processes are gone.
     pub async fn suspend(&self) -> Result<(), Error> {
         self.set_pause(|was| was.or(Some(Pause::DaemonStopped))).await?;
-        let (id, slots) = (mint(), self.load().await?.schedule.slots);
-        let orders = slots.iter().map(|grant| self.world.order(&grant.key, &id, Order::Suspend));
+        let running = self.world.registry.read(|view| {
+            let coordinating = view
+                .contending_tasks()
+                .filter(|task| task.status == Status::Tracking && task.session.is_some());
+            let with_slots = view.state().schedule().slots.iter().map(|grant| &grant.key);
+            Vec::from_iter(with_slots.chain(coordinating.map(|task| &task.key)).cloned())
+        });
+        let (id, running) = (mint(), running.await?);
+        let orders = running.iter().map(|key| self.world.order(key, &id, Order::Suspend));
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
         self.suspend_reviews(&id).await?;
         self.suspend_plans(&id).await?;
@@ -196,8 +204,8 @@ impl Gateway {
             Command::Resume { key } => self.resume(id, &key).await,
             Command::Edit(edit) => self.edit(id, edit).await,
             Command::Send { key, text, wake } => return self.send(id, key, text, wake).await,
-            Command::ApproveSplit { key, drop, dispatch } => {
-                return self.approve_split(id, &key, drop, dispatch).await;
+            Command::ApproveSplit { key, drop, dispatch, shown } => {
+                return self.approve_split(id, &key, Approval { drop, dispatch, shown }).await;
             }
             Command::Attach { key, pid } => return self.attach(id, &key, pid).await,
             Command::Answer { key, answers, question } => {
@@ -278,7 +286,7 @@ impl Gateway {
             Command::Integrate { keys, hash, resolve } => {
                 return Box::pin(self.integrate(id, &keys, &hash, resolve)).await;
             }
-            command => return Box::pin(self.route_plan(id, command)).await,
+            command => return Box::pin(self.route_channel(id, command)).await,
         };
         done.map(|()| Outcome::Done {})
     }

@@ -12,7 +12,7 @@ use super::Gateway;
 use crate::registry::Entity;
 use crate::routing::Router;
 use crate::session::Terminal;
-use crate::task::{Edit, News, Order, Record, Stack, no_task};
+use crate::task::{Approval, Edit, News, Order, Record, Stack, no_task};
 use crate::{issues, owner, plan, pollers, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
@@ -176,15 +176,18 @@ impl Gateway {
         &self,
         id: &OperationId,
         key: &IssueKey,
-        drop: Vec<u32>,
-        dispatch: bool,
+        approval: Approval,
     ) -> Result<Outcome, Error> {
-        self.world.order(key, id, Order::ApproveSplit { drop, dispatch }).await?;
+        let (before, dispatch) = (self.task(key).await?, approval.dispatch);
+        self.world.order(key, id, Order::ApproveSplit(approval)).await?;
         if dispatch {
             self.end_stop().await?;
         }
+        let is_new = |key: &IssueKey| {
+            before.proposed_split.is_empty() || before.sub_issues.iter().all(|it| it.key != *key)
+        };
         Ok(Outcome::Keys {
-            keys: self.task(key).await?.sub_issues.into_iter().map(|link| link.key).collect(),
+            keys: self.task(key).await?.sub_issues.into_iter().map(|link| link.key).filter(is_new).collect(),
         })
     }
 

@@ -21,7 +21,7 @@ pub const MAX_REPLY_CHARS: usize = 8000;
 pub const RECENT_EXCHANGES: usize = 40;
 const RETRIES: u32 = 3;
 const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(5) };
-const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
+pub const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Consultation {
@@ -145,6 +145,7 @@ impl Consultation {
                 bounds: settings.bounds(0, 0),
             },
             variables: [].into(),
+            seat: None,
             applied: self.applied,
         }
     }

@@ -1,4 +1,4 @@
-//! What every entity that owns sessions has in common: one actor, and one supervisor for each kind.
+//! What every entity has in common: one actor, and one supervisor for each kind.
 //!
 //! A kind brings only its rules, its duties and their effects.
 
@@ -57,7 +57,9 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
     ) -> Result<Decision<Self>, Error>;
 
     /// How an order turned out, or `None` while it is being carried out.
-    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>>;
+    fn outcome_of(&self, _order: &OperationId) -> Option<Result<(), Error>> {
+        Some(Ok(()))
+    }
 
     /// The effects that this state calls for. The actor keeps exactly these running, so a restart
     /// needs no recovery of its own. Each is safe to repeat.
@@ -70,12 +72,18 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
     ) -> impl Future<Output = Result<Self::Progress, ProviderError>> + Send;
 
     /// The session that runs now.
-    fn session(&self) -> Option<&SessionId>;
+    fn session(&self) -> Option<&SessionId> {
+        None
+    }
 
     /// What that session has to be given, and has not confirmed.
-    fn session_inputs(&self, agents: &Agents) -> Vec<coli_runtimes::Input>;
+    fn session_inputs(&self, _agents: &Agents) -> Vec<coli_runtimes::Input> {
+        Vec::new()
+    }
 
-    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError>;
+    fn commission(&self, _settings: &Settings, _agents: &Agents) -> Result<Commission, BriefingError> {
+        Err(BriefingError::Unprepared)
+    }
 }
 
 /// Everything that can happen to an entity.

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::Settings;
+use crate::coordination::Seat;
 use crate::owner::consultation::Matter;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
@@ -48,7 +49,10 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
         prompt: prompts::render(Prompt::Plan, &values)?,
         output_schema: schema_of::<PlanResult>(),
     };
-    Ok(consultation.commission(matter, settings))
+    Ok(Commission {
+        seat: settings.coordination.then(|| Seat::of_plan(plan)),
+        ..consultation.commission(matter, settings)
+    })
 }
 
 /// The reply, and the new draft if there is one. An agent that gives no result has its last words.

@@ -1,6 +1,6 @@
 //! Carries out a plan's duties.
 
-use coli_protocol::{Issue, IssueFilter, IssueLink, Plan, ProjectId};
+use coli_protocol::{ChannelName, Issue, IssueFilter, IssueLink, OperationId, Plan, ProjectId, Sender};
 use coli_providers::git::PlanTenant;
 use coli_providers::{ProviderError, Result};
 use serde_json::Value;
@@ -9,17 +9,26 @@ use super::notes::Step;
 use super::{Duty, Progress, Record, design, filing};
 use crate::alarm::sleep_until;
 use crate::audit::Audit;
+use crate::coordination::channel;
 use crate::session::{self, Terminal};
 use crate::world::World;
 
 /// Enough for the planner to know what is there.
 const MAX_LISTED_ISSUES: usize = 200;
+const DESIGN_CHANGED: &str = "Somebody has changed this project's design in the tracker, and the operator has not taken \
+                              that in. Finish on the brief that you have, and say so in your result.";
 
 pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Progress> {
     let Record { plan, notes } = record;
     match duty {
         Duty::Clear(session) => session::discard(world, session).await?,
         Duty::WatchTerminal(client) => Terminal::gone(*client, world).await,
+        Duty::PostEdit(at) => {
+            let (name, id) =
+                (ChannelName::of_project(&plan.title), OperationId::new(format!("{}.{}", plan.id, at.0)));
+            let posting = channel::post(world, &name, &id, Sender::Coli, DESIGN_CHANGED.to_owned());
+            posting.await.map_err(|error| ProviderError::unavailable(error.message))?;
+        }
         Duty::RemoveWorktree => {
             let (git, tenant) = (world.git.clone(), tenant(plan, world));
             world.write_repo(&plan.repo_path, async move { git.clear_plan(&tenant).await }).await?;

@@ -16,7 +16,7 @@ mod tests;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{Error, IssueLink, OperationId, Plan, PlanId, SessionId};
+use coli_protocol::{Error, IssueLink, OperationId, Plan, PlanId, SessionId, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::host::ProcessId;
 use serde::Serialize;
@@ -92,6 +92,8 @@ pub enum Duty {
     /// The next attempt at the intent.
     Write(u64),
     WatchTerminal(ProcessId),
+    /// Tell the project's channel of the outside edit that was noticed at this time.
+    PostEdit(Timestamp),
     RemoveWorktree,
 }
 
@@ -172,10 +174,15 @@ impl Kind for Record {
             _ => None,
         };
         let watch = notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client));
-        [on_disk, watch, notes.intent.as_ref().map(|_| Duty::Write(notes.attempts))]
-            .into_iter()
-            .flatten()
-            .collect()
+        [
+            on_disk,
+            watch,
+            notes.unposted_edit.map(Duty::PostEdit),
+            notes.intent.as_ref().map(|_| Duty::Write(notes.attempts)),
+        ]
+        .into_iter()
+        .flatten()
+        .collect()
     }
 
     async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {

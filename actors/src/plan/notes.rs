@@ -16,6 +16,8 @@ pub struct Notes {
     pub shared_prose: Digest,
     /// An outside edit that has been seen once. Somebody may still be typing.
     pub glimpsed: Option<Digest>,
+    /// When an outside edit was noticed, until the project's channel has been told.
+    pub unposted_edit: Option<Timestamp>,
     pub approved_prose: String,
     pub turn: Option<Turn>,
     /// The project's issues, for the planner's prompt.

@@ -1,12 +1,13 @@
-//! Drops the tasks that finished more than `retentionDays` ago. Their worktrees are left to `gc`.
+//! Drops the tasks that finished more than `retentionDays` ago, and their channels. Worktrees are left to `gc`.
 
 use std::collections::HashSet;
 use std::time::Duration;
 
 use coli_protocol::{IssueKey, State, Timestamp};
-use coli_providers::Result;
+use coli_providers::{ProviderError, Result};
 
 use super::inform;
+use crate::coordination::channel;
 use crate::task::{News, has_expired};
 use crate::world::World;
 
@@ -14,6 +15,13 @@ pub async fn sweep(world: &World) -> Result<()> {
     let retention = world.settings().retention;
     for key in world.registry.read(move |view| expired(view.state(), retention, Timestamp::now())).await? {
         inform(world, &key, News::Expired).await?;
+    }
+    for (name, news) in
+        world.registry.read(move |view| channel::expired(view.state(), retention, Timestamp::now())).await?
+    {
+        channel::inform(world, &name, news)
+            .await
+            .map_err(|error| ProviderError::unavailable(error.message))?;
     }
     Ok(())
 }

@@ -17,8 +17,10 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 15] = templates![
+const TEMPLATES: [(&str, &str); 17] = templates![
     "context.md",
+    "coordination.md",
+    "coordinator.md",
     "operator.md",
     "errand.md",
     "finish.md",
@@ -45,6 +47,8 @@ pub enum BriefingError {
 
 #[derive(Debug, Clone, Copy)]
 pub enum Prompt {
+    Coordination,
+    Coordinator,
     Plan,
     Proposal,
     Review,
@@ -68,6 +72,8 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
         templates.add_template(name, source)?;
     }
     let name = match prompt {
+        Prompt::Coordination => "coordination.md",
+        Prompt::Coordinator => "coordinator.md",
         Prompt::Plan => "plan.md",
         Prompt::Proposal => "proposal.md",
         Prompt::Review => "review.md",

@@ -178,6 +178,7 @@ impl RegistryActor {
         };
 
         let demand_changed = batch.deltas.iter().any(|delta| bears_on_scheduling(&delta.change));
+        let has_coordinated = batch.deltas.iter().any(|delta| bears_on_coordination(&delta.change));
         let has_spent = batch.deltas.iter().any(|delta| bears_on_costs(&delta.change));
         batch.deltas.iter().try_for_each(|delta| books.view.mirror.apply(delta))?;
         let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
@@ -192,6 +193,9 @@ impl RegistryActor {
         self.0.registry.announce(&books.view.mirror);
         if demand_changed {
             self.0.registry.demand.send_replace(());
+        }
+        if has_coordinated {
+            self.0.registry.coordination.send_replace(());
         }
         if has_spent {
             self.0.registry.spending.send_replace(());
@@ -261,5 +265,14 @@ fn bears_on_costs(change: &Change) -> bool {
             | Change::Review { .. }
             | Change::Plan { .. }
             | Change::Todo { .. }
+    )
+}
+
+fn bears_on_coordination(change: &Change) -> bool {
+    matches!(
+        change,
+        Change::Channel { .. }
+            | Change::Leases { .. }
+            | Change::Session { change: SessionChange::Removed, .. }
     )
 }

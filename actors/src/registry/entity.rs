@@ -3,8 +3,9 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, HealthChange, IssueKey, PlanChange, PlanId, ProposalChange, ProposalId, ReviewChange,
-    ReviewKey, SessionChange, SessionId, State, TaskChange, TodoChange,
+    ApplyError, Change, ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, PlanChange, PlanId,
+    ProposalChange, ProposalId, ReviewChange, ReviewKey, SessionChange, SessionId, State, TaskChange,
+    TodoChange,
 };
 
 /// Something with one owner, one revision and one row in the store.
@@ -15,6 +16,8 @@ pub enum Entity {
     Proposal(ProposalId),
     Review(ReviewKey),
     Plan(PlanId),
+    Channel(ChannelName),
+    Leases,
     Todo,
     Schedule,
     Health(String),
@@ -32,6 +35,8 @@ impl Entity {
             Change::Proposal { key, .. } => Some(Self::Proposal(key.clone())),
             Change::Review { key, .. } => Some(Self::Review(key.clone())),
             Change::Plan { key, .. } => Some(Self::Plan(key.clone())),
+            Change::Channel { key, .. } => Some(Self::Channel(key.clone())),
+            Change::Leases { .. } => Some(Self::Leases),
             Change::Todo { .. } => Some(Self::Todo),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
@@ -46,9 +51,12 @@ impl Entity {
             Some(("session", id)) => Some(Self::Session(SessionId::new(id))),
             Some(("proposal", id)) => Some(Self::Proposal(ProposalId::new(id))),
             Some(("plan", id)) => Some(Self::Plan(PlanId::new(id))),
+            Some(("channel", name)) => Some(Self::Channel(ChannelName::new(name))),
             Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
             Some(("review", key)) => key.parse().ok().map(Self::Review),
-            _ => [Self::Schedule, Self::Todo].into_iter().find(|entity| entity.to_string() == key),
+            _ => [Self::Schedule, Self::Todo, Self::Leases]
+                .into_iter()
+                .find(|entity| entity.to_string() == key),
         }
     }
 
@@ -76,6 +84,14 @@ impl Entity {
                 key: id.clone(),
                 change: PlanChange::Saved { plan: Box::new(plan.clone()), notice: None },
             })),
+            Self::Channel(name) => Vec::from_iter(state.channel(name).map(|channel| Change::Channel {
+                key: name.clone(),
+                change: ChannelChange::Created { channel: Box::new(channel.clone()) },
+            })),
+            Self::Leases if state.leases().is_empty() => Vec::new(),
+            Self::Leases => {
+                vec![Change::Leases { change: LeasesChange::Saved { leases: state.leases().to_vec() } }]
+            }
             Self::Todo => Vec::from_iter(
                 state
                     .todo()
@@ -110,6 +126,8 @@ impl fmt::Display for Entity {
             Self::Proposal(id) => write!(f, "proposal/{id}"),
             Self::Review(key) => write!(f, "review/{key}"),
             Self::Plan(id) => write!(f, "plan/{id}"),
+            Self::Channel(name) => write!(f, "channel/{}", name.as_str()),
+            Self::Leases => f.write_str("leases"),
             Self::Todo => f.write_str("todo"),
             Self::Schedule => f.write_str("schedule"),
             Self::Health(poller) => write!(f, "health/{poller}"),

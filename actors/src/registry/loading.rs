@@ -46,7 +46,11 @@ impl Store {
                             }
                             Entity::Schedule => state.apply(&PAUSED).expect("any state can be paused"),
                             // These hold no work, and their owners publish them afresh.
-                            Entity::Session(_) | Entity::Health(_) | Entity::Todo => {}
+                            Entity::Session(_)
+                            | Entity::Health(_)
+                            | Entity::Todo
+                            | Entity::Channel(_)
+                            | Entity::Leases => {}
                         }
                     }
                 }
@@ -78,7 +82,7 @@ fn take(row: &Row<'_>, entity: &Entity, state: &mut State) -> Result<Revision, B
         Entity::Plan(_) => _ = json::<plan::Notes>(row, 3)?,
         Entity::Todo => _ = json::<todo::Notes>(row, 3)?,
         Entity::Session(_) => _ = json::<session::Notes>(row, 3)?,
-        Entity::Schedule | Entity::Health(_) => {}
+        Entity::Schedule | Entity::Health(_) | Entity::Channel(_) | Entity::Leases => {}
     }
     if record.is_empty() || record.iter().any(|change| Entity::of(change).as_ref() != Some(entity)) {
         return Err("it is another entity's".into());

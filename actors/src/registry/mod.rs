@@ -105,6 +105,8 @@ pub struct Registry {
     demand: watch::Sender<()>,
     /// Fires when a cost has changed.
     spending: watch::Sender<()>,
+    /// Fires when a channel or a lease has changed, or a session is gone.
+    coordination: watch::Sender<()>,
 }
 
 impl Registry {
@@ -115,6 +117,7 @@ impl Registry {
             committed: watch::Sender::default(),
             schedule: watch::Sender::default(),
             spending: watch::Sender::default(),
+            coordination: watch::Sender::default(),
             unreadable: Unreadable::default(),
             demand: watch::Sender::default(),
         }
@@ -157,6 +160,21 @@ impl Registry {
             self.schedule.send_replace(Arc::new(mirror.state().schedule().clone()));
         }
         self.committed.send_replace(mirror.version());
+    }
+
+    /// Waits until `look` finds something. It looks again whenever a channel or a lease changes, or a session goes.
+    pub async fn await_coordination<T: Send + 'static>(
+        &self,
+        look: impl Fn(&State) -> Option<T> + Send + Sync + 'static,
+    ) -> Result<T, Gone> {
+        let (look, mut changes) = (Arc::new(look), self.coordination.subscribe());
+        loop {
+            let look = Arc::clone(&look);
+            if let Some(found) = self.read(move |view| look(view.state())).await? {
+                return Ok(found);
+            }
+            changes.changed().await.map_err(|_| Gone)?;
+        }
     }
 
     pub fn watch_spending(&self) -> watch::Receiver<()> {

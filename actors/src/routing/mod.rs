@@ -158,6 +158,8 @@ impl<'a> Router<'a> {
         let writes = matches!(kind, SessionKind::Work | SessionKind::Maintenance);
         if !can.deny_rules && !self.settings.deny_tools.is_empty() {
             Some("cannot enforce `denyTools`")
+        } else if kind == SessionKind::Coordinator {
+            (!(can.read_only && can.tools)).then_some("cannot use coli's tools in a read-only session")
         } else {
             (!(writes || can.read_only && can.structured_output))
                 .then_some("cannot give a result from a read-only session")

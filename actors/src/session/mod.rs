@@ -4,6 +4,7 @@
 //! Each of the two stores the number of the last event that it applied. A restart replays from the
 //! lower, and each skips what it has had.
 
+mod desk;
 mod keeper;
 mod pump;
 mod runners;
@@ -12,20 +13,22 @@ mod terminal;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use coli_protocol::{Activity, Change, Error, Schedule, Session, SessionChange, SessionId};
+use coli_protocol::{Activity, ActivityKind, Change, Error, Schedule, Session, SessionChange, SessionId};
 use coli_providers::ProviderError;
 use coli_runtimes::runner::{Job, Numbered, Spec};
-use coli_runtimes::{Ending, Event, Input};
+use coli_runtimes::{CallId, Ending, Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+use self::desk::Desk;
 pub use self::keeper::{Keeper, Upkeep};
 use self::pump::Pump;
 pub use self::runners::Runners;
 pub use self::terminal::Terminal;
 use crate::address::{self, Reply};
+use crate::coordination::{Call, Caller, Mark, Opening, Seat};
 use crate::registry::{Entity, Publication, RegistryError, Revision};
 use crate::scheduler::{self, limits};
 use crate::supervision::{Panic, off_mailbox};
@@ -37,6 +40,8 @@ pub struct Commission {
     /// Run only if no runner has been started for this session yet.
     pub job: Job,
     pub variables: BTreeMap<String, String>,
+    /// Absent if it has no part in coordination.
+    pub seat: Option<Seat>,
     /// The last event that the owner has applied.
     pub applied: u64,
 }
@@ -50,7 +55,9 @@ pub struct Report {
 
 pub enum Message {
     Events(Vec<Numbered>, Reply<Result<(), Error>>),
-    /// The last event has been passed on. The owner stops this actor.
+    Answered(CallId, Input),
+    Notices(Vec<Input>),
+    /// The last event has been passed on, or the engine is stopping. The owner stops this actor.
     Drained,
     Panicked(Panic),
     #[cfg(feature = "faults")]
@@ -63,9 +70,12 @@ impl From<Panic> for Message {
     }
 }
 
-#[derive(Debug, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Notes {
     cursor: u64,
+    calls: Vec<Call>,
+    opening: Opening,
 }
 
 struct SessionActor<M> {
@@ -75,10 +85,10 @@ struct SessionActor<M> {
     inputs: watch::Receiver<Vec<Input>>,
 }
 
-#[derive(Default)]
 struct Following {
     revision: Revision,
-    cursor: u64,
+    notes: Notes,
+    desk: Desk,
     pump: Option<AbortOnDropHandle<()>>,
 }
 
@@ -87,8 +97,11 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     type State = Following;
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Following, ActorProcessingErr> {
-        Ok(Following::default())
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Following, ActorProcessingErr> {
+        let caller =
+            Caller { session: self.commission.session.id.clone(), seat: self.commission.seat.clone() };
+        let desk = Desk::new(Arc::clone(&self.world), myself, caller);
+        Ok(Following { revision: Revision::default(), notes: Notes::default(), desk, pump: None })
     }
 
     async fn post_start(
@@ -98,21 +111,28 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     ) -> Result<(), ActorProcessingErr> {
         let loaded = self.world.registry.load(self.entity()).await?;
         state.revision = loaded.revision;
-        state.cursor = loaded.notes::<Notes>()?.unwrap_or_default().cursor;
+        state.notes = loaded.notes()?.unwrap_or_default();
+        let Commission { session, variables, applied, .. } = &self.commission;
+
         let pump = Pump {
             world: Arc::clone(&self.world),
             actor: myself.clone(),
-            id: self.commission.session.id.clone(),
-            after: state.cursor.min(self.commission.applied),
+            id: session.id.clone(),
+            after: state.notes.cursor.min(*applied),
             inputs: self.inputs.clone(),
+            own_inputs: state.desk.inputs(),
         };
         // With either cursor above zero the job has run, whatever has become of its spool.
-        let Commission { session, job, variables, applied } = &self.commission;
-        let spec = (state.cursor.max(*applied) == 0).then(|| Spec {
-            dir: self.world.runners.dir_of(&session.id),
-            job: job.clone(),
-            variables: variables.clone(),
-        });
+        let spec = match state.notes.cursor.max(*applied) {
+            0 => Some(Spec {
+                dir: self.world.runners.dir_of(&session.id),
+                job: self.job(state).await?,
+                variables: variables.clone(),
+            }),
+            _ => None,
+        };
+        state.desk.attend_to(&state.notes.calls);
+        state.desk.push(Vec::new(), &state.notes.opening);
         state.pump = Some(off_mailbox(&myself, pump.run(spec)));
         Ok(())
     }
@@ -126,12 +146,22 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
         match message {
             Message::Events(mut events, reply) => {
                 self.hide_secrets(&mut events).await;
+                // Before the next call is begun, or that could read the same posts again.
+                if let Err(error) = state.desk.pass_on_receipts(&events).await {
+                    reply.send(Err(error));
+                    return Ok(());
+                }
                 match self.publish_own(&events, state).await {
-                    Ok(()) => reply.send(self.pass_on(events).await),
+                    Ok(()) => {
+                        state.desk.attend_to(&state.notes.calls);
+                        reply.send(self.pass_on(events).await);
+                    }
                     Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
                     Err(error) => return Err(error.into()),
                 }
             }
+            Message::Answered(call, result) => state.desk.on_answered(call, result),
+            Message::Notices(notices) => state.desk.push(notices, &state.notes.opening),
             Message::Drained => {}
             Message::Panicked(panic) => panic.resume(),
             #[cfg(feature = "faults")]
@@ -146,6 +176,23 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         Entity::Session(self.commission.session.id.clone())
     }
 
+    /// The owner's job, with what its seat adds.
+    async fn job(&self, state: &mut Following) -> Result<Job, ActorProcessingErr> {
+        let Commission { job, seat, session, .. } = &self.commission;
+        let (job, Some(seat), Some(runtime)) = (job.clone(), seat.clone(), &session.runtime) else {
+            return Ok(job.clone());
+        };
+        let has_tools = self.world.agents.capabilities(runtime).tools;
+        let stored = (state.revision != Revision::default()).then(|| state.notes.opening.clone());
+        let equipping = self.world.registry.read(move |view| {
+            let opening = stored.unwrap_or_else(|| Opening::of(&seat, view.state()));
+            (opening.equip(job, &seat, has_tools, view.state()), opening)
+        });
+        let (job, opening) = equipping.await?;
+        state.notes.opening = opening;
+        Ok(job?)
+    }
+
     async fn hide_secrets(&self, events: &mut [Numbered]) {
         let settings = self.world.settings();
         for Numbered { event, .. } in events {
@@ -158,6 +205,13 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
                     },
                     _,
                 ) => *text = settings.secrets.redact(text),
+                (Event::ToolCalled { input, .. }, _) => {
+                    for value in input.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
+                        if let Some(text) = value.as_str() {
+                            *value = settings.secrets.redact(text).into();
+                        }
+                    }
+                }
                 (Event::Checked { result }, Job::Checks { cwd, .. }) if !result.output.is_empty() => {
                     result.output = self.world.secrets_at(Some(cwd)).await.redact(&result.output);
                 }
@@ -170,22 +224,18 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         let session = &self.commission.session;
         let is_new = state.revision == Revision::default();
         let created = is_new.then(|| SessionChange::Created { session: Box::new(session.clone()) });
-        let mut cursor = state.cursor;
-        let own = events.iter().filter(|event| event.number > state.cursor).filter_map(|event| {
-            let change = own_change(event)?;
-            cursor = event.number;
-            Some(change)
-        });
-        let changes: Vec<_> = created
-            .into_iter()
-            .chain(own)
-            .map(|change| Change::Session { key: session.id.clone(), change })
-            .collect();
-        if !changes.is_empty() {
-            let publication =
-                Publication::new(self.entity(), state.revision, changes).with_notes(&Notes { cursor })?;
+        let mut notes = state.notes.clone();
+        let own = events
+            .iter()
+            .filter(|event| event.number > state.notes.cursor)
+            .filter_map(|event| notes.take(event));
+        let changes = Vec::from_iter(
+            created.into_iter().chain(own).map(|change| Change::Session { key: session.id.clone(), change }),
+        );
+        if is_new || notes != state.notes {
+            let publication = Publication::new(self.entity(), state.revision, changes).with_notes(&notes)?;
             state.revision = self.world.registry.publish(publication).await?;
-            state.cursor = cursor;
+            state.notes = notes;
         }
         Ok(())
     }
@@ -201,9 +251,10 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
             };
             scheduler::amend(&self.world, amendment).await?;
         }
-        events.retain(|it| match it.event {
+        events.retain(|it| match &it.event {
             Event::Context { .. } => true,
-            Event::Quota { .. } => false,
+            Event::Quota { .. } | Event::ToolAnswered { .. } => false,
+            Event::Receipt { message, .. } => Mark::of(message).is_none(),
             _ => own_change(it).is_none(),
         });
         if events.is_empty() {
@@ -214,11 +265,33 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
     }
 }
 
+impl Notes {
+    /// Takes an event if it is the session's own, and gives the change that shows of it.
+    fn take(&mut self, numbered: &Numbered) -> Option<SessionChange> {
+        let change = own_change(numbered);
+        match &numbered.event {
+            Event::ToolCalled { id, tool, input } => {
+                self.calls.push(Call { id: *id, tool: tool.clone(), input: input.clone(), at: numbered.at })
+            }
+            Event::ToolAnswered { id } => self.calls.retain(|call| call.id != *id),
+            _ if change.is_none() => return None,
+            _ => {}
+        }
+        self.cursor = numbered.number;
+        change
+    }
+}
+
 fn own_change(numbered: &Numbered) -> Option<SessionChange> {
     match &numbered.event {
         Event::Activity { kind, text } => {
             Some(SessionChange::Activity(Activity::new(numbered.at, *kind, text)))
         }
+        Event::ToolCalled { tool, input, .. } => Some(SessionChange::Activity(Activity::new(
+            numbered.at,
+            ActivityKind::Tool,
+            Call::line(tool, input),
+        ))),
         Event::Tokens { tokens } => Some(SessionChange::Tokens { tokens: *tokens }),
         Event::Cost { micro_usd } => Some(SessionChange::Cost { cost_micro_usd: *micro_usd }),
         Event::Context { fill } => Some(SessionChange::Context { context: *fill }),

@@ -40,6 +40,8 @@ pub struct Pump {
     /// The last event that has been handed over.
     pub after: u64,
     pub inputs: watch::Receiver<Vec<Input>>,
+    /// Those that come from the session's actor, and not from its owner.
+    pub own_inputs: watch::Receiver<Vec<Input>>,
 }
 
 impl Pump {
@@ -106,7 +108,7 @@ impl Pump {
     /// Breaks at the session's end, and continues if the connection ends first.
     async fn converse(&mut self, stream: Box<dyn ByteStream>) -> io::Result<ControlFlow<()>> {
         let (reader, writer) = tokio::io::split(stream);
-        let send = send_inputs(writer, self.after, self.inputs.clone());
+        let send = send_inputs(writer, self.after, [self.inputs.clone(), self.own_inputs.clone()]);
         let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_SPOOL_BYTES);
         let mut batches = FramedRead::new(reader, codec).ready_chunks(BATCH);
         let receive = async {
@@ -163,17 +165,21 @@ impl Pump {
 async fn send_inputs(
     mut writer: impl AsyncWrite + Unpin,
     after: u64,
-    mut inputs: watch::Receiver<Vec<Input>>,
+    [mut owners, mut own]: [watch::Receiver<Vec<Input>>; 2],
 ) -> io::Result<()> {
     writer.write_all(&line(&Subscribe { after })?).await?;
     let mut sent = Vec::new();
     loop {
-        let due = inputs.borrow_and_update().clone();
+        let due = [owners.borrow_and_update().as_slice(), own.borrow_and_update().as_slice()].concat();
         for input in due.iter().filter(|input| !sent.contains(*input)) {
             writer.write_all(&line(input)?).await?;
         }
         sent = due;
-        if inputs.changed().await.is_err() {
+        let changed = tokio::select! {
+            changed = owners.changed() => changed,
+            changed = own.changed() => changed,
+        };
+        if changed.is_err() {
             return Ok(());
         }
     }

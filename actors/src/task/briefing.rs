@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use super::notes::{Run, is_work};
 use super::results::{MaintenanceResult, TriageResult, VerifyResult, WorkResult};
 use super::{Record, budget_used, trial_environment};
+use crate::coordination::{Seat, attributed};
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::routing::Assignment;
 use crate::session::Commission;
@@ -19,8 +20,15 @@ pub fn commission(
     settings: &Settings,
     agents: &Agents,
 ) -> Result<Commission, BriefingError> {
-    let (run, cwd) =
-        record.notes.run.as_ref().zip(record.task.worktree.clone()).ok_or(BriefingError::Unprepared)?;
+    let run = record.notes.run.as_ref().ok_or(BriefingError::Unprepared)?;
+    let is_coordinator = run.kind == SessionKind::Coordinator;
+    // One that was dismissed has no directory, and is only followed to its end.
+    let cwd = if is_coordinator {
+        Some(record.notes.coordinator.dir.clone().unwrap_or_default())
+    } else {
+        record.task.worktree.clone()
+    };
+    let cwd = cwd.ok_or(BriefingError::Unprepared)?;
     let (setup, checks) = (record.notes.readiness.setup.clone().into_iter(), record.notes.checks.clone());
     let is_trial = run.kind == SessionKind::Trial;
     let job = match &run.agent {
@@ -35,7 +43,8 @@ pub fn commission(
                 _ => schema_of::<WorkResult>(),
             };
             let is_compaction = run.kind == SessionKind::Compact;
-            let has_schema = !is_compaction && agents.capabilities(&agent.runtime).structured_output;
+            let is_beside_the_work = is_compaction || is_coordinator;
+            let has_schema = !is_beside_the_work && agents.capabilities(&agent.runtime).structured_output;
             let used = budget_used(&record.task, &record.notes);
             let others =
                 repo_choices(record, run, settings).iter().filter(|repo| repo.path != record.task.repo_path);
@@ -53,10 +62,10 @@ pub fn commission(
                 .maybe_resume(run.resume.clone())
                 .maybe_model(agent.model.clone())
                 .maybe_fallback_model(agent.fallback_model.clone())
-                .access(if is_work(run.kind) {
-                    Access::Write(settings.agent_permission_mode)
-                } else {
-                    Access::ReadOnly
+                .access(match run.kind {
+                    kind if is_work(kind) => Access::Write(settings.agent_permission_mode),
+                    SessionKind::Coordinator => Access::NoTools,
+                    _ => Access::ReadOnly,
                 })
                 .deny_tools(settings.deny_tools.clone())
                 .maybe_output_schema(has_schema.then_some(schema))
@@ -67,7 +76,7 @@ pub fn commission(
                 runtime: agent.runtime.clone(),
                 brief: Box::new(brief),
                 carries: run.carries.clone(),
-                bounds: if is_compaction {
+                bounds: if is_beside_the_work {
                     settings.bounds(0, 0)
                 } else {
                     settings.bounds(used.tokens, used.micro_usd)
@@ -84,7 +93,8 @@ pub fn commission(
         .started_at(Timestamp::now())
         .build();
     let variables = if is_trial { trial_environment(&record.task) } else { record.task.environment() };
-    Ok(Commission { session, job, variables, applied: run.applied })
+    let seat = Seat::of_task(&record.task, run.kind).filter(|_| settings.coordination);
+    Ok(Commission { session, job, variables, seat, applied: run.applied })
 }
 
 fn prompt(
@@ -104,6 +114,7 @@ fn prompt(
         MessageState::Queued => run.kind == SessionKind::Triage,
         _ => !resumed,
     });
+    let (relayed, messages): (Vec<_>, Vec<_>) = messages.partition(|message| message.from.is_agent());
     let repos = repo_choices(record, run, settings).iter().map(|repo| {
         json!({"name": repo.name, "path": repo.path.to_string_lossy(), "description": repo.description})
     });
@@ -128,7 +139,9 @@ fn prompt(
         "ahead_of": Vec::from_iter(task.open_blockers(BlockerKind::Merge).filter(|it| Some(&it.key) != task.stacked_on.as_ref())),
         "guidance": settings.guidance_for(run.kind),
         "answers": Vec::from_iter(answers),
-        "messages": Vec::from_iter(messages),
+        "messages": messages,
+        "relayed": Vec::from_iter(relayed.iter().map(|it| attributed(&it.from, &it.text))),
+        "is_resumed": resumed,
         "errand": notes.errand,
         "restored": notes.restored,
         "handover": run.handover,
@@ -150,6 +163,7 @@ fn prompt(
     let prompt = match (run.kind, resumed) {
         (SessionKind::Triage, false) => Prompt::Triage,
         (SessionKind::Triage, true) => Prompt::TriageResumed,
+        (SessionKind::Coordinator, _) => Prompt::Coordinator,
         (SessionKind::Verify, _) => Prompt::Verify,
         (_, false) => Prompt::Work,
         (_, true) => Prompt::WorkResumed,

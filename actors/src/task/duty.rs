@@ -1,11 +1,12 @@
 //! A task's effects, as a function of its stored state.
 
-use coli_protocol::{MessageState, OperationId, Timestamp};
+use coli_protocol::{Message, MessageState, OperationId, Timestamp};
 use coli_providers::host::ProcessId;
 use coli_runtimes::Input;
 
 use super::Record;
-use super::notes::{Lane, Leftover, Step, is_work};
+use super::notes::{Lane, Leftover, Step, hears_messages, is_work};
+use crate::coordination::attributed;
 use crate::{Agents, Settings};
 
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
@@ -14,6 +15,8 @@ pub enum Duty {
     /// Read the issue again, and find or cut the worktree.
     Prepare,
     Sync,
+    /// Make the directory that its coordinator runs in.
+    MakeScratchDir,
     /// Merge the sources of its integration.
     Combine,
     /// Read from git what the next runtime has to know.
@@ -47,6 +50,9 @@ impl Record {
             notes.leftovers.front().filter(|_| notes.run.is_none() && !notes.is_delayed(Lane::Leftovers));
         let step = match &notes.step {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
+            Step::Idle if notes.coordinator.is_wanted && notes.coordinator.dir.is_none() => {
+                Some(Duty::MakeScratchDir)
+            }
             Step::Preparing => Some(Duty::Prepare),
             Step::Syncing => Some(Duty::Sync),
             Step::Combining => Some(Duty::Combine),
@@ -96,12 +102,15 @@ impl Record {
         if run.stopping {
             return vec![Input::Stop];
         }
-        let takes_messages = is_work(run.kind)
+        let takes_messages = hears_messages(run.kind)
             && run.agent.as_ref().is_some_and(|agent| agents.capabilities(&agent.runtime).messaging);
         let messages = (self.task.messages.iter())
             .filter(|message| takes_messages && message.state == MessageState::Queued)
             .filter(|message| !run.carries.contains(&message.id))
-            .map(|message| Input::Message { id: message.id.clone(), text: message.text.clone() });
+            .map(|Message { id, from, text, .. }| {
+                let text = if from.is_agent() { attributed(from, text) } else { text.clone() };
+                Input::Message { id: id.clone(), from: from.clone(), text }
+            });
         let answers = run
             .answers
             .iter()

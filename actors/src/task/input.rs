@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use coli_protocol::{
     AlertKind, Clash, DispatchOptions, Flag, Integration, Issue, IssueKey, IssueLink, Patch, PullRequest,
-    QuestionId, Subtask, Task, Timestamp,
+    QuestionId, Sender, SplitItem, Subtask, Task, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog, Pushed};
 use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
@@ -37,7 +37,19 @@ pub enum Order {
         text: String,
         wake: bool,
     },
+    /// A message from its coordinator or its project's planner.
+    Relay {
+        from: Sender,
+        text: String,
+    },
     Cancel,
+    /// A cancel by one of those.
+    CallOff {
+        by: Sender,
+        reason: String,
+    },
+    /// From its own coordinator.
+    Propose(Vec<SplitItem>),
     /// The daemon is stopping.
     Suspend,
     Resume,
@@ -64,10 +76,7 @@ pub enum Order {
     Rewind {
         number: u32,
     },
-    ApproveSplit {
-        drop: Vec<u32>,
-        dispatch: bool,
-    },
+    ApproveSplit(Approval),
     Attach {
         client: ProcessId,
     },
@@ -99,6 +108,13 @@ pub struct Edit {
     pub pr: Patch<PullRequest>,
     pub auto_rebase: Patch<bool>,
     pub auto_dispatch_subs: Patch<bool>,
+}
+
+#[derive(Debug, Clone, Default)]
+pub struct Approval {
+    pub drop: Vec<u32>,
+    pub dispatch: bool,
+    pub shown: Option<Vec<SplitItem>>,
 }
 
 /// The blocker to build on, and its branch.
@@ -172,6 +188,7 @@ pub enum Progress {
     },
     /// Says how little room there is.
     LowDisk(String),
+    ScratchDir(PathBuf),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
     Combined(Combined),
@@ -250,6 +267,7 @@ pub struct IssueFacts {
     title: String,
     url: Option<String>,
     parent: Option<IssueKey>,
+    project: Option<String>,
     open_blockers: BTreeSet<IssueKey>,
     sub_issues: Vec<IssueLink>,
 }
@@ -263,6 +281,7 @@ impl IssueFacts {
             title: issue.title.clone(),
             url: issue.url.clone(),
             parent: issue.parent.as_ref().map(|parent| parent.key.clone()),
+            project: issue.project.clone(),
             open_blockers: open_blockers.map(|link| link.key.clone()).collect(),
             sub_issues: issue.sub_issues.clone(),
         }
@@ -276,6 +295,7 @@ impl IssueFacts {
             title: task.title.clone(),
             url: task.url.clone(),
             parent: task.parent.clone(),
+            project: task.project.clone(),
             open_blockers: open_blockers.map(|blocker| blocker.key.clone()).collect(),
             sub_issues: task.sub_issues.clone(),
         }

@@ -58,6 +58,7 @@ pub struct Notes {
     pub proof: Proof,
     pub answers: Vec<Answer>,
     pub triage_conversation: Option<Conversation>,
+    pub coordinator: Coordinator,
     pub summary: Option<Summary>,
     pub last_words: String,
     /// A message asked for an agent while the task was busy.
@@ -260,6 +261,24 @@ pub enum RebaseTurn {
     After(IssueKey),
 }
 
+/// The agent that manages a tracking task's sub-issues.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Coordinator {
+    /// From when it is asked for until it has finished, however many sessions that takes.
+    pub is_wanted: bool,
+    /// Where it runs. It holds nothing.
+    pub dir: Option<PathBuf>,
+    pub conversation: Option<Conversation>,
+    /// Why it last gave up.
+    pub failure: Option<String>,
+}
+
+/// Whether the task's messages are for a session of this kind.
+pub fn hears_messages(kind: SessionKind) -> bool {
+    is_work(kind) || kind == SessionKind::Coordinator
+}
+
 /// Whether a session of this kind edits the worktree, in the task's own conversation.
 pub fn is_work(kind: SessionKind) -> bool {
     matches!(kind, SessionKind::Work | SessionKind::Maintenance)
@@ -408,6 +427,9 @@ pub enum Action {
     FileSplit {
         items: Vec<SplitItem>,
         dispatch: bool,
+        /// They are a coordinator's, so the task does not depend on them.
+        #[serde(default)]
+        is_addition: bool,
     },
     Assign,
     LinkPr {

@@ -73,7 +73,7 @@ enum VerificationName {
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
-struct ProposedIssue {
+pub struct ProposedIssue {
     title: String,
     /// Complete by itself: its reader has not seen your investigation.
     #[serde(default)]
@@ -132,14 +132,7 @@ pub struct Finding {
 
 pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
     let result: TriageResult = serde_json::from_value(output)?;
-    let proposed = result.split.iter().take(MAX_LIST_ITEMS).map(|item| {
-        SplitItem::builder()
-            .title(clip(&one_line(&item.title), MAX_TITLE_CHARS))
-            .description(clip(&item.description, MAX_PROSE_CHARS))
-            .blocked_by(item.blocked_by.clone())
-            .build()
-    });
-    let split = split::in_filing_order(&proposed.collect::<Vec<_>>());
+    let split = proposed_split(&result.split);
     let is_a_plan = split.len() >= 2 && split.iter().all(|item| !item.title.is_empty());
     let verdict = match result.verdict {
         VerdictName::Do => Verdict::Do,
@@ -164,6 +157,17 @@ pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
         .split(if verdict == Verdict::TooBig { split } else { Vec::new() })
         .build();
     Ok(Finding { triage, repo: result.repo, questions: lines(&result.questions, MAX_QUESTIONS) })
+}
+
+pub fn proposed_split(issues: &[ProposedIssue]) -> Vec<SplitItem> {
+    let items = issues.iter().take(MAX_LIST_ITEMS).map(|item| {
+        SplitItem::builder()
+            .title(clip(&one_line(&item.title), MAX_TITLE_CHARS))
+            .description(clip(&item.description, MAX_PROSE_CHARS))
+            .blocked_by(item.blocked_by.clone())
+            .build()
+    });
+    split::in_filing_order(&Vec::from_iter(items))
 }
 
 pub fn summary(output: Value) -> Result<Summary, serde_json::Error> {

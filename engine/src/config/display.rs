@@ -69,6 +69,8 @@ impl Config {
             "terminal": self.terminal,
             "tickMs": self.tick.as_millis(),
             "demo": self.demo,
+            "experimental": self.experimental,
+            "experiments": self.experiments,
         });
         let keys =
             [places, agents, upkeep].into_iter().filter_map(|part| part.as_object().cloned()).flatten();

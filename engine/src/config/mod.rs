@@ -6,6 +6,7 @@
 mod budget;
 mod display;
 mod error;
+pub(crate) mod experiments;
 mod node;
 mod read;
 mod repos;
@@ -18,7 +19,7 @@ mod tests;
 mod todo;
 mod unsupported;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -115,6 +116,10 @@ pub struct Config {
     pub tick: Duration,
     /// Whether `coli` alone opens the demo.
     pub demo: bool,
+    /// The master switch, without which no experiment runs.
+    pub experimental: bool,
+    /// The names of the experiments that are asked for.
+    pub experiments: BTreeSet<String>,
 }
 
 impl Default for Config {
@@ -163,6 +168,8 @@ impl Default for Config {
             terminal: None,
             tick: Duration::from_secs(1),
             demo: false,
+            experimental: false,
+            experiments: BTreeSet::new(),
         }
     }
 }

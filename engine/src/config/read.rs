@@ -9,7 +9,9 @@ use serde_json::Value;
 
 use super::error::Result;
 use super::node::{Fields, Layer, Node};
-use super::{Config, PerKind, Provider, Secret, SignoffScope, budget, repos, runtimes, services, todo};
+use super::{
+    Config, PerKind, Provider, Secret, SignoffScope, budget, experiments, repos, runtimes, services, todo,
+};
 
 pub(super) const DAY: Duration = Duration::from_hours(24);
 pub(super) const MINUTE: Duration = Duration::from_mins(1);
@@ -66,6 +68,8 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "terminal",
     "tickMs",
     "demo",
+    "experimental",
+    "experiments",
 ];
 
 pub(super) const GENERAL: &str = "general";
@@ -169,6 +173,8 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
             .read("tickMs", |node| node.count(SHORTEST_TICK_MS))?
             .map_or(default.tick, |millis| Duration::from_millis(millis.into())),
         demo: flag("demo", default.demo)?,
+        experimental: flag("experimental", default.experimental)?,
+        experiments: keys.read("experiments", experiments::read)?.unwrap_or_default(),
     })
 }
 

@@ -4,7 +4,7 @@
 //! feature arrives.
 
 /// A key's path, with `[]` for any item of a list and `*` for any name.
-const UNSUPPORTED: &[&str] = &["repos[].host", "experimental", "experiments", "remote", "hosts"];
+const UNSUPPORTED: &[&str] = &["repos[].host", "remote", "hosts"];
 
 pub(super) fn is_unsupported(pattern: &str) -> bool {
     UNSUPPORTED.contains(&pattern)

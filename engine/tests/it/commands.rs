@@ -30,7 +30,7 @@ async fn an_unknown_key_or_a_wrong_state_is_refused_and_changes_nothing() {
             "no open question",
         ),
         (
-            Command::ApproveSplit { key: key.clone(), drop: vec![], dispatch: false },
+            Command::ApproveSplit { key: key.clone(), drop: vec![], dispatch: false, shown: None },
             ErrorCode::WrongState,
             "no split",
         ),

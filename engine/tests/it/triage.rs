@@ -87,7 +87,7 @@ async fn an_unclear_issue_is_asked_about_and_triaged_again() {
 async fn an_approved_split_is_filed_in_order_and_its_parent_tracks_it() {
     let bench = Bench::start().await;
     let parent = proposing_a_split(&bench).await;
-    let approve = |drop| Command::ApproveSplit { key: parent.clone(), drop, dispatch: true };
+    let approve = |drop| Command::ApproveSplit { key: parent.clone(), drop, dispatch: true, shown: None };
     assert_eq!(bench.request(approve(vec![4])).await.unwrap_err().code, ErrorCode::BadRequest);
     assert_eq!(bench.request(approve(vec![1, 2, 3])).await.unwrap_err().code, ErrorCode::BadRequest);
 
@@ -180,7 +180,8 @@ async fn the_parts_of_a_forced_task_still_merge_after_its_blocker() {
         .await
         .conclude(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]}));
     bench.status(&key, Status::NeedsInput).await;
-    let Outcome::Keys { keys } = bench.ok(Command::ApproveSplit { key, drop: vec![], dispatch: true }).await
+    let Outcome::Keys { keys } =
+        bench.ok(Command::ApproveSplit { key, drop: vec![], dispatch: true, shown: None }).await
     else {
         panic!()
     };

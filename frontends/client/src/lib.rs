@@ -6,6 +6,7 @@
 //!
 //! This crate is internal to coli and may change in any release.
 
+pub mod channels;
 mod client;
 mod connection;
 pub mod curfew;

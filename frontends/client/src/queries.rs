@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_protocol::{
-    ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Checkpoint, Command, Comment, Document,
-    EngineStatus, Integration, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Plan, PlanId, Project,
-    ProjectId, ProjectUpdate, Proposal, Review, ReviewKey, ReviewPreview, ReviewVerdict, Task, Team, Todo,
-    Version, Wait,
+    ActivityPage, Attachment, AuditEntry, AuditVerdict, Backup, Channel, Checkpoint, Command, Comment,
+    Document, EngineStatus, Integration, Issue, IssueFilter, IssueKey, Lease, NewIssue, Outcome, Plan,
+    PlanId, Project, ProjectId, ProjectUpdate, Proposal, Review, ReviewKey, ReviewPreview, ReviewVerdict,
+    Task, Team, Todo, Version, Wait,
 };
 
 use crate::{Client, ClientError};
@@ -157,6 +157,19 @@ impl Client {
 
     pub async fn audit(&mut self, after: u64) -> Result<Vec<AuditEntry>, ClientError> {
         ask!(self, Command::Audit { after: Some(after) }, Outcome::Audit { audit } => audit)
+    }
+
+    pub async fn channels(&mut self) -> Result<Vec<Channel>, ClientError> {
+        ask!(self, Command::ListChannels, Outcome::Channels { channels } => channels)
+    }
+
+    /// Sends a command that gives `Channel`.
+    pub async fn channel_from(&mut self, command: Command) -> Result<Channel, ClientError> {
+        ask!(self, command, Outcome::Channel { channel } => *channel)
+    }
+
+    pub async fn leases(&mut self) -> Result<Vec<Lease>, ClientError> {
+        ask!(self, Command::ListLeases, Outcome::Leases { leases } => leases)
     }
 
     pub async fn verify_audit(&mut self) -> Result<AuditVerdict, ClientError> {

@@ -12,6 +12,7 @@ pub struct Key {
 }
 
 /// A key and its handler.
+#[derive(Clone, Copy)]
 pub struct Binding<H> {
     pub key: Key,
     pub run: H,
@@ -24,6 +25,13 @@ pub const fn bind<H>(
     run: H,
 ) -> Binding<H> {
     Binding { key: Key { names, hint, help }, run }
+}
+
+/// `table` and one more, which make `N`.
+pub const fn with<H: Copy, const N: usize>(table: &[Binding<H>], more: Binding<H>) -> [Binding<H>; N] {
+    let mut all = [more; N];
+    all.split_at_mut(N - 1).0.copy_from_slice(table);
+    all
 }
 
 pub fn lookup<H: Copy>(table: &[Binding<H>], name: &str) -> Option<H> {

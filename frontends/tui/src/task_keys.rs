@@ -3,7 +3,7 @@
 //! `suits` only picks the hints. Whether a command applies is for the daemon to say.
 
 use coli_protocol::{
-    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, QuestionKind, Recipient, Status, Task,
+    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, Recipient, Status, Task,
 };
 
 use crate::cx::{Cx, Errand, Severity};
@@ -26,7 +26,7 @@ pub const KEYS: &[Binding<Action>] = &[
         &["A"],
         "split",
         "Review and approve the proposed split",
-        when(|task| asks(task, QuestionKind::Split), split),
+        when(|task| !task.split_to_approve().is_empty(), split),
     ),
     bind(
         &["p"],
@@ -34,7 +34,12 @@ pub const KEYS: &[Binding<Action>] = &[
         "Review and post the agent's replies",
         when(|task| !task.replies.is_empty(), replies),
     ),
-    bind(&["r"], "resume", "Resume it, or hand a manual task to an agent", when(rests, resume)),
+    bind(
+        &["r"],
+        "resume",
+        "Resume it, hand a manual task to an agent, or start a tracking task's coordinator",
+        when(rests, resume),
+    ),
     bind(
         &["f"],
         "force",
@@ -82,7 +87,10 @@ pub const KEYS: &[Binding<Action>] = &[
         &["x"],
         "cancel",
         "Stop it, resumably",
-        when(|task| task.status.is_in_flight() || task.maintenance.is_some(), cancel),
+        when(
+            |task| task.status.is_in_flight() || task.maintenance.is_some() || task.session.is_some(),
+            cancel,
+        ),
     ),
     bind(
         &["s"],
@@ -122,10 +130,6 @@ pub const KEYS: &[Binding<Action>] = &[
         when(|_| true, |task, cx| cx.open(views::TaskView::new(task.key.clone()))),
     ),
 ];
-
-fn asks(task: &Task, kind: QuestionKind) -> bool {
-    task.question.as_ref().is_some_and(|set| set.kind == kind)
-}
 
 fn rests(task: &Task) -> bool {
     matches!(task.status, Status::Error | Status::Interrupted) || task.hold == Some(Hold::AwaitingStart)
@@ -174,7 +178,7 @@ fn answer(task: &Task, cx: &mut Cx<'_>) {
 }
 
 fn split(task: &Task, cx: &mut Cx<'_>) {
-    show(forms::task::split(task).filter(|_| asks(task, QuestionKind::Split)), task, "split to approve", cx);
+    show(forms::task::split(task), task, "split to approve", cx);
 }
 
 fn replies(task: &Task, cx: &mut Cx<'_>) {
@@ -194,7 +198,8 @@ fn dispatch(task: &Task, cx: &mut Cx<'_>) {
 }
 
 fn resume(task: &Task, cx: &mut Cx<'_>) {
-    cx.order(Command::Resume { key: task.key.clone() }, format!("{} is resumed.", task.key));
+    let done = if task.status == Status::Tracking { "has its coordinator started" } else { "is resumed" };
+    cx.order(Command::Resume { key: task.key.clone() }, format!("{} {done}.", task.key));
 }
 
 fn force(task: &Task, stack: bool, cx: &mut Cx<'_>) {

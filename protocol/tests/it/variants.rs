@@ -72,7 +72,7 @@ pub fn commands() -> Vec<Command> {
         ),
         Command::Edit(edit().pr(Patch::Clear).build()),
         Command::Forget { key: task() },
-        Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true },
+        Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true, shown: None },
         Command::Attach { key: task(), pid: 7 },
         Command::Detach { key: task() },
         Command::ListReviews,

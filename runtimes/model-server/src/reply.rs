@@ -5,6 +5,9 @@ use serde_json::{Value, json};
 
 use crate::Gate;
 
+/// What Claude Code's names for coli's tools start with.
+pub(crate) const COLI_TOOLS: &str = "mcp__coli__";
+
 /// Tokens that the server bills.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Usage {
@@ -55,6 +58,11 @@ impl Reply {
     /// A call of any tool.
     pub fn tool(name: &str, input: Value) -> Self {
         Self::EMPTY.and_tool(name, input)
+    }
+
+    /// A call of one of the tools that the engine carries out.
+    pub fn coli(tool: &str, input: Value) -> Self {
+        Self::tool(&format!("{COLI_TOOLS}{tool}"), input)
     }
 
     pub fn bash(command: &str) -> Self {

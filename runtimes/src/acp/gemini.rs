@@ -11,7 +11,7 @@ use tokio::process::Command;
 
 use super::permissions::is_read_only;
 use crate::cli::probe::Inquiry;
-use crate::cli::tools::SERVER;
+use crate::cli::tools::{SERVER, names};
 use crate::runtime::config_dir;
 use crate::{Access, Brief, Login, PermissionMode, Probe, ProbeError};
 
@@ -33,7 +33,9 @@ pub async fn configure(command: &mut Command, brief: &Brief, scratch_dir: &Path)
         _ if is_read_only => [NO_TOOLS_POLICY, READING_POLICY].join("\n"),
         _ => WRITE_POLICY.to_owned(),
     };
-    tokio::fs::write(&policy, rules).await?;
+    let own = Value::from_iter(names(&brief.tools).map(|name| format!("mcp_{SERVER}_{name}")));
+    let allowance = format!("\n[[rule]]\ntoolName = {own}\ndecision = \"allow\"\npriority = 950\n");
+    tokio::fs::write(&policy, rules + &allowance).await?;
     // In a folder that it does not trust, it drops coli's tools and does not say so.
     command.args(["--acp", "--skip-trust", "--approval-mode=default"]);
     // `--policy` would replace the user's own rules.

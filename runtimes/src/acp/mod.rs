@@ -2,7 +2,7 @@
 
 mod failure;
 mod gemini;
-mod mcp;
+
 mod permissions;
 mod session;
 mod transcript;
@@ -18,10 +18,10 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use self::session::Session;
-use crate::cli::ToolPipes;
 use crate::cli::probe::Inquiry;
 use crate::cli::process::{self, Launch};
 use crate::cli::rpc::{self, Frame};
+use crate::cli::{ToolPipes, mcp};
 use crate::{
     ANY_ACP_AGENT, Brief, Capabilities, Ending, Link, Login, PermissionMode, Probe, ProbeError, Program,
     Runtime, Setup,
@@ -73,6 +73,7 @@ impl Runtime for Acp {
             read_only: self.is_gemini(),
             structured_output: true,
             context: true,
+            tools: true,
             ..Capabilities::default()
         }
     }

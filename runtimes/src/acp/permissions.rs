@@ -7,9 +7,9 @@ use serde_json::{Value, json};
 
 use crate::cli::asking::permission_question;
 use crate::cli::rpc::{items, text};
-use crate::cli::tools::{ASK_OPERATOR, SERVER, SUBMIT_RESULT};
+use crate::cli::tools::{SERVER, names};
 use crate::guard::publishes;
-use crate::{Access, Brief, PermissionMode};
+use crate::{Access, Brief, PermissionMode, Tool};
 
 /// A longer title holds arguments, which can say anything.
 const MAX_TOOL_NAME_BYTES: usize = 60;
@@ -35,10 +35,10 @@ pub fn kind_of(call: &Value) -> &str {
 }
 
 pub fn rule(call: &Value, brief: &Brief) -> Ruling {
-    let Access::Write(mode) = brief.access else { return rule_on_reading(call) };
+    let Access::Write(mode) = brief.access else { return rule_on_reading(call, brief) };
     match (kind_of(call), mode) {
-        (_, PermissionMode::Plan) => rule_on_reading(call),
-        _ if is_own_tool(call) => Ruling::Allow,
+        (_, PermissionMode::Plan) => rule_on_reading(call, brief),
+        _ if is_own_tool(call, &brief.tools) => Ruling::Allow,
         // In another mode it might stop asking.
         ("switch_mode", _) => Ruling::Refuse,
         ("execute", _) if publishes(&command_of(call)) => Ruling::Refuse,
@@ -51,18 +51,17 @@ pub fn rule(call: &Value, brief: &Brief) -> Ruling {
     }
 }
 
-fn rule_on_reading(call: &Value) -> Ruling {
-    match matches!(kind_of(call), "read" | "search" | "think") || is_own_tool(call) {
+fn rule_on_reading(call: &Value, brief: &Brief) -> Ruling {
+    match matches!(kind_of(call), "read" | "search" | "think") || is_own_tool(call, &brief.tools) {
         true => Ruling::Allow,
         false => Ruling::Refuse,
     }
 }
 
 /// The protocol has no field for a tool's name. Gemini adds one, and others put it in the title.
-pub fn is_own_tool(call: &Value) -> bool {
+pub fn is_own_tool(call: &Value, tools: &[Tool]) -> bool {
     let title = text(&call["title"]);
-    let is_named =
-        [ASK_OPERATOR, SUBMIT_RESULT].iter().any(|tool| title.contains(tool)) && title.contains(SERVER);
+    let is_named = names(tools).any(|tool| title.contains(tool)) && title.contains(SERVER);
     match call["_meta"]["gemini-cli"]["mcp"]["server_name"].as_str() {
         Some(server) => server == SERVER,
         None => kind_of(call) == "other" && is_named && title.len() < MAX_TOOL_NAME_BYTES,

@@ -10,7 +10,7 @@ use super::permissions::{command_of, is_own_tool, kind_of};
 use crate::cli::Course;
 use crate::cli::rpc::{items, text};
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
-use crate::{Brief, Event, Sign};
+use crate::{Brief, Event, Sign, Tool};
 
 /// Each model call reads the whole context again, and nothing tells how much of that the cache served.
 /// To count it all would stop ordinary work at its budget, and to count none would stop nothing.
@@ -18,6 +18,7 @@ const CACHE_MISS_ONE_IN: u64 = 4;
 
 pub struct Transcript {
     roots: [PathBuf; 1],
+    tools: Vec<Tool>,
     pub model: String,
     /// The message that is coming in, a chunk at a time.
     words: String,
@@ -35,6 +36,7 @@ impl Transcript {
     pub fn new(brief: &Brief) -> Self {
         Self {
             roots: [brief.cwd.clone()],
+            tools: brief.tools.clone(),
             model: brief.model.clone().unwrap_or_else(|| "default".to_owned()),
             words: String::new(),
             last_words: String::new(),
@@ -84,7 +86,7 @@ impl Transcript {
         match (call["title"].as_str(), kind_of(call)) {
             // A call that was denied outright has only its failure.
             (None, _) => course.warn(text(&call["content"][0]["content"]["text"])),
-            _ if is_own_tool(call) => {}
+            _ if is_own_tool(call, &self.tools) => {}
             (Some(title), kind) => {
                 let line = match (kind, call["locations"][0]["path"].as_str()) {
                     ("execute", _) => tool_line("Bash", &command_of(call), &[]),

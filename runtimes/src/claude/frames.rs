@@ -197,6 +197,10 @@ pub enum Request {
         tool_name: String,
         input: Value,
     },
+    /// A JSON-RPC frame for coli's MCP server.
+    McpMessage {
+        message: Value,
+    },
     HookCallback {
         input: HookInput,
     },

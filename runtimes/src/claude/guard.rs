@@ -9,6 +9,8 @@ use super::transcript::STRUCTURED_OUTPUT;
 use crate::Access;
 use crate::guard::{NO_PUBLISHING, publishes};
 
+/// What the names of coli's own tools start with.
+pub const OWN_TOOLS: &str = "mcp__coli__";
 const READING_TOOLS: [&str; 3] = ["Read", "Glob", "Grep"];
 const WRITING_TOOLS: [&str; 2] = ["Write", "Edit"];
 
@@ -36,7 +38,8 @@ pub fn confined_tools(access: Access) -> Vec<&'static str> {
 
 /// Why this call may not run, in words for the agent.
 pub fn objection(access: Access, cwd: &Path, tool: &str, input: &Value) -> Option<&'static str> {
-    if access.is_confined() && !confined_tools(access).contains(&tool) && tool != STRUCTURED_OUTPUT {
+    let is_harmless = tool == STRUCTURED_OUTPUT || tool.starts_with(OWN_TOOLS);
+    if access.is_confined() && !confined_tools(access).contains(&tool) && !is_harmless {
         return Some(READ_ONLY);
     }
     let target = cwd.join(input["file_path"].as_str().unwrap_or_default());

@@ -40,6 +40,7 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
     if brief.access == Access::Review {
         args.extend(["--setting-sources=user".to_owned(), format!("--allowedTools=Edit(./{REVIEW_FILE})")]);
     }
+    args.extend(brief.tools.iter().map(|tool| format!("--allowedTools={}{}", guard::OWN_TOOLS, tool.name)));
     args.push(LEAVING_THE_WORKTREE.to_owned());
     let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));
     args.extend(rules.map(|rule| format!("--disallowedTools={rule}")));

@@ -55,6 +55,7 @@ impl Runtime for Claude {
             context: true,
             compact: true,
             quota: true,
+            tools: true,
         }
     }
 

@@ -2,6 +2,8 @@
 
 use serde_json::{Value, json};
 
+use crate::cli::tools::SERVER;
+
 /// A session sends each of these requests once, so their names serve as their ids.
 pub const INITIALIZE: &str = "initialize";
 pub const INTERRUPT: &str = "interrupt";
@@ -10,9 +12,13 @@ pub const COST: &str = "get_usage";
 pub const CONTEXT: &str = "get_context_usage";
 
 /// Asks to be consulted before every tool call. Without `onFailure`, a hook that fails lets it run.
-pub fn initialize() -> Value {
+pub fn initialize(has_tools: bool) -> Value {
     let hooks = json!({"PreToolUse": [{"hookCallbackIds": ["guard"], "onFailure": "block"}]});
-    request(INITIALIZE, json!({"subtype": INITIALIZE, "hooks": hooks}))
+    let mut setup = json!({"subtype": INITIALIZE, "hooks": hooks});
+    if has_tools {
+        setup["sdkMcpServers"] = json!([SERVER]);
+    }
+    request(INITIALIZE, setup)
 }
 
 /// Without `cancel_queued`, the messages that wait would run next.
@@ -54,6 +60,10 @@ pub fn hook_verdict(request_id: &str, objection: Option<&str>) -> Value {
         }})
     };
     success(request_id, objection.map_or_else(|| json!({}), denial))
+}
+
+pub fn mcp_response(request_id: &str, frame: Value) -> Value {
+    success(request_id, json!({"mcp_response": frame}))
 }
 
 pub fn unsupported(request_id: &str) -> Value {

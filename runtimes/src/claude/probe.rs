@@ -17,7 +17,7 @@ pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) ->
     let args =
         [&launch::STREAM_JSON[..], &launch::NO_CONFIGURED_COMMANDS, &["--no-session-persistence"]].concat();
     let inquiry = Inquiry { command: program.command_or(launch::DEFAULT_COMMAND), program, environment };
-    let (version, login) = inquiry.ask(&args, &[outgoing::initialize()], read_reply).await?;
+    let (version, login) = inquiry.ask(&args, &[outgoing::initialize(false)], read_reply).await?;
     Ok(Probe { version, login, billing_keys })
 }
 

@@ -7,6 +7,7 @@ use coli_protocol::ActivityKind;
 use serde_json::{Map, Value};
 
 use super::frames::{Assistant, Block, User};
+use super::guard::OWN_TOOLS;
 use super::prompts::ASK_USER_QUESTION;
 use crate::cli::Effect;
 use crate::cli::rpc::{items, text};
@@ -63,7 +64,9 @@ impl Transcript {
                     lines.push(Effect::Emit(Event::activity(ActivityKind::Said, text.trim())));
                 }
                 Block::ToolUse { id, name, input }
-                    if name != STRUCTURED_OUTPUT && name != ASK_USER_QUESTION =>
+                    if name != STRUCTURED_OUTPUT
+                        && name != ASK_USER_QUESTION
+                        && !name.starts_with(OWN_TOOLS) =>
                 {
                     // An agent that goes back to work after the nudge has more to say.
                     self.nudged &= !own;

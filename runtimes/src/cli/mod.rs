@@ -6,6 +6,7 @@
 pub mod asking;
 mod course;
 pub mod failure;
+pub mod mcp;
 pub mod probe;
 pub mod process;
 pub mod rpc;

@@ -1,7 +1,11 @@
-//! coli's own tools, for agents that have none for the purpose.
+//! coli's own tools: those that the engine carries out, and two for agents that have none for the purpose.
+
+use std::collections::HashMap;
 
 use coli_protocol::{MAX_QUESTIONS, Question};
 use serde_json::{Value, json};
+
+use crate::{CallId, Event, Tool};
 
 /// The name under which agents see the tools.
 pub const SERVER: &str = "coli";
@@ -51,4 +55,37 @@ pub fn submit_result(schema: &Value) -> Value {
 pub fn answers_text(questions: &[Question], answers: &[String]) -> String {
     let pairs = questions.iter().zip(answers).map(|(it, answer)| format!("{}\nAnswer: {answer}", it.text));
     pairs.collect::<Vec<_>>().join("\n\n")
+}
+
+/// Those of every tool that an agent can have from coli.
+pub fn names(tools: &[Tool]) -> impl Iterator<Item = &str> {
+    [ASK_OPERATOR, SUBMIT_RESULT].into_iter().chain(tools.iter().map(|tool| tool.name.as_str()))
+}
+
+pub fn declaration(tool: &Tool) -> Value {
+    json!({"name": tool.name, "description": tool.description, "inputSchema": tool.input_schema})
+}
+
+/// The calls that wait for the engine, each with what it takes to answer the CLI.
+pub struct OpenCalls<R> {
+    count: u64,
+    requests: HashMap<CallId, R>,
+}
+
+impl<R> Default for OpenCalls<R> {
+    fn default() -> Self {
+        Self { count: 0, requests: HashMap::new() }
+    }
+}
+
+impl<R> OpenCalls<R> {
+    pub fn open(&mut self, request: R, tool: String, input: Value) -> Event {
+        self.count += 1;
+        self.requests.insert(CallId(self.count), request);
+        Event::ToolCalled { id: CallId(self.count), tool, input }
+    }
+
+    pub fn close(&mut self, id: CallId) -> Option<R> {
+        self.requests.remove(&id)
+    }
 }

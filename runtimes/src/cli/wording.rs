@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use coli_protocol::Sender;
+
 use crate::excerpt;
 
 const MAX_TOOL_LINE_CHARS: usize = 200;
@@ -15,4 +17,9 @@ pub fn tool_line(tool: &str, subject: &str, roots: &[PathBuf]) -> String {
     let subject = roots.iter().find_map(within).unwrap_or(subject);
     let words: Vec<&str> = tool.split_whitespace().chain(subject.split_whitespace()).collect();
     excerpt::head(&words.join(" "), MAX_TOOL_LINE_CHARS)
+}
+
+/// coli's own words come first, or a message that starts with a slash would be a command.
+pub fn message(from: &Sender, text: String) -> String {
+    if *from == Sender::Operator { format!("A message from the operator:\n\n{text}") } else { text }
 }

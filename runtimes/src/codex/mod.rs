@@ -35,7 +35,14 @@ pub struct Codex;
 impl Codex {
     /// What is left of [`Runtime::capabilities`] over `exec`.
     pub fn fallback_capabilities() -> Capabilities {
-        Capabilities { steering: false, context: false, compact: false, quota: false, ..Self.capabilities() }
+        Capabilities {
+            steering: false,
+            context: false,
+            compact: false,
+            quota: false,
+            tools: false,
+            ..Self.capabilities()
+        }
     }
 }
 
@@ -60,6 +67,7 @@ impl Runtime for Codex {
             context: true,
             compact: true,
             quota: true,
+            tools: true,
         }
     }
 

@@ -85,6 +85,7 @@ pub async fn run(
             () = reached(relay.gives_up_at(Instant::now())) => relay.give_up(),
         };
         if relay.admit(&input) {
+            spool.append(relay.acknowledge(&input, Instant::now())).await?;
             if input == Input::Stop {
                 stop.cancel();
             }

@@ -1,6 +1,6 @@
 //! The runner's rules: which inputs reach the job, and which events reach the spool.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::time::Duration;
 
 use coli_protocol::{ActivityKind, MessageId, MessageState, QuestionId};
@@ -10,7 +10,7 @@ use super::Bounds;
 use super::tally::Tally;
 use super::watchdog::Watchdog;
 use crate::link::Report;
-use crate::{Ending, Event, Input, excerpt};
+use crate::{CallId, Ending, Event, Input, excerpt};
 
 /// Activity is cut to this many characters, and marked. The agent's own transcript has the rest.
 pub const MAX_ACTIVITY_CHARS: usize = 2000;
@@ -25,6 +25,10 @@ pub const MAX_SPOOL_BYTES: usize = 256 << 20;
 /// How long a question waits with no daemon connected before its agent is stopped.
 pub const UNATTENDED_QUESTION_LIMIT: Duration = Duration::from_secs(30 * 60);
 
+/// How long a tool call waits with no daemon connected before its agent is told to do without.
+const UNATTENDED_CALL_LIMIT: Duration = Duration::from_secs(120);
+const NO_DAEMON: &str = "coli is not running, so this call has no result. Carry on without it.";
+
 pub struct Relay {
     /// Messages in the prompt that are not yet known to have been read.
     carried: Vec<MessageId>,
@@ -32,6 +36,7 @@ pub struct Relay {
     seen_answers: HashSet<QuestionId>,
     stopping: bool,
     open_question: Option<(QuestionId, Instant)>,
+    open_calls: BTreeMap<CallId, Instant>,
     unattended_since: Option<Instant>,
     room: Room,
     bounds: Bounds,
@@ -58,6 +63,7 @@ impl Relay {
             seen_answers: HashSet::new(),
             stopping: false,
             open_question: None,
+            open_calls: BTreeMap::new(),
             unattended_since: Some(now),
             room: Room::ForAll,
             bounds,
@@ -74,9 +80,18 @@ impl Relay {
         match input {
             Input::Message { id, .. } | Input::Notice { id, .. } => self.seen_messages.insert(id.clone()),
             Input::Answer { id, .. } => self.seen_answers.insert(id.clone()),
+            Input::ToolResult { id, .. } => !self.stopping && self.open_calls.remove(id).is_some(),
             Input::Stop => !std::mem::replace(&mut self.stopping, true),
             Input::Unknown => false,
         }
+    }
+
+    /// The events that follow from an input that was admitted.
+    pub fn acknowledge(&mut self, input: &Input, now: Instant) -> Vec<Event> {
+        let Input::ToolResult { id, delivers, .. } = input else { return Vec::new() };
+        let mut events = receipts(Vec::from_iter(delivers.clone()), MessageState::Delivered);
+        events.extend(self.report(Report::Event(Event::ToolAnswered { id: *id }), now));
+        events
     }
 
     pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
@@ -109,6 +124,7 @@ impl Relay {
             Event::Ended { .. } => return Vec::new(),
             // A stopped agent gives up its question, but the task still wants the answer.
             Event::Withdrawn { .. } if self.stopping => return Vec::new(),
+            Event::ToolCalled { id, .. } => _ = self.open_calls.insert(*id, now),
             Event::Asked { id, .. } => self.open_question = Some((id.clone(), now)),
             Event::Answered { id } | Event::Withdrawn { id } => {
                 self.open_question.take_if(|(open, _)| open == id);
@@ -152,12 +168,15 @@ impl Relay {
     }
 
     /// When to stop an agent that has filled its spool, spent its budget or stalled, or whose question
-    /// nobody can see.
+    /// nobody can see. Or when to fail a tool call that nobody can answer.
     pub fn gives_up_at(&self, now: Instant) -> Option<Instant> {
         match &self.open_question {
             _ if self.stopping => None,
             _ if self.room == Room::None || self.tally.is_over(&self.bounds) => Some(now),
             Some((_, asked_at)) => Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT),
+            None if let Some((_, called_at)) = self.open_calls.first_key_value() => {
+                Some(self.unattended_since?.max(*called_at) + UNATTENDED_CALL_LIMIT)
+            }
             None => self.watchdog.deadline(),
         }
     }
@@ -167,6 +186,11 @@ impl Relay {
         self.verdict = match self.open_question {
             _ if self.tally.is_over(&self.bounds) => Some(Ending::OverBudget),
             Some(_) => None,
+            None if self.room != Room::None
+                && let Some((&id, _)) = self.open_calls.first_key_value() =>
+            {
+                return Input::ToolResult { id, text: NO_DAEMON.to_owned(), is_error: true, delivers: None };
+            }
             None => Some(Ending::Stalled { reason: self.watchdog.reason() }),
         };
         Input::Stop
@@ -207,6 +231,29 @@ mod tests {
         assert!(relay.admit(&Input::Stop));
         assert_eq!(relay.gives_up_at(start), None);
         assert_eq!(relay.report(Report::Event(Event::Withdrawn { id }), minute(23)), []);
+    }
+
+    #[test]
+    fn a_tool_call_has_one_result_and_outlasts_no_absent_daemon() {
+        let start = Instant::now();
+        let bounds = Bounds { stall_ms: Some(1000), ..Bounds::default() };
+        let (mut relay, _) = Relay::new(&[], bounds, start);
+        let (id, message) = (CallId(1), MessageId::new("read"));
+        let called = |id| Report::Event(Event::ToolCalled { id, tool: "t".into(), input: ().into() });
+        let result =
+            Input::ToolResult { id, text: String::new(), is_error: false, delivers: Some(message.clone()) };
+
+        relay.set_attended(true, start);
+        relay.report(called(id), start);
+        assert_eq!(relay.gives_up_at(start), None, "waiting is no stall");
+        assert_eq!([relay.admit(&result), relay.admit(&result)], [true, false]);
+        let receipt = Event::Receipt { message, state: MessageState::Delivered };
+        assert_eq!(relay.acknowledge(&result, start), [receipt, Event::ToolAnswered { id }]);
+
+        relay.report(called(CallId(2)), start);
+        relay.set_attended(false, start);
+        assert_eq!(relay.gives_up_at(start), Some(start + UNATTENDED_CALL_LIMIT));
+        assert!(matches!(relay.give_up(), Input::ToolResult { id: CallId(2), is_error: true, .. }));
     }
 
     #[test]

@@ -6,6 +6,7 @@ use std::path::{Component, Path};
 use std::process::{Output, Stdio};
 
 use coli_protocol::{ActivityKind, MessageId, MessageState, ModelUsage, Question, QuestionId, REVIEW_FILE};
+use serde_json::Value;
 use tokio::sync::{Mutex, mpsc, oneshot};
 use uuid::Uuid;
 
@@ -18,6 +19,7 @@ pub(super) enum Act {
     Signal(Sign),
     Spend(ModelUsage),
     Await(QuestionId, oneshot::Sender<Vec<String>>),
+    Call(String, Value, oneshot::Sender<Result<String, String>>),
 }
 
 /// A script's hands in one session of a [`Scripted`](crate::Scripted) runtime.
@@ -86,6 +88,16 @@ impl ScriptedAgent {
     /// Asks as a permission prompt does.
     pub async fn ask_permission(&self, question: Question) -> String {
         self.await_answers(true, vec![question]).await.into_iter().next().unwrap_or_default()
+    }
+
+    /// Calls one of its brief's [`tools`](Brief::tools), and gives the result or the refusal.
+    pub async fn call(&self, tool: &str, input: Value) -> Result<String, String> {
+        let (reply, result) = oneshot::channel();
+        self.act(Act::Call(tool.to_owned(), input, reply));
+        match result.await {
+            Ok(result) => result,
+            Err(_ended) => pending().await,
+        }
     }
 
     /// Waits for a message from the operator or a notice from coli, which is thereby delivered.

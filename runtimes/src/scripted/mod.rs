@@ -16,7 +16,8 @@ use uuid::Uuid;
 
 use self::agent::Act;
 pub use self::agent::ScriptedAgent;
-use crate::{Brief, Capabilities, Ending, Event, Input, Link, Runtime};
+use crate::cli::tools::OpenCalls;
+use crate::{Brief, CallId, Capabilities, Ending, Event, Input, Link, Runtime};
 
 type Script = dyn Fn(ScriptedAgent) -> BoxFuture<'static, io::Result<Ending>> + Send + Sync;
 
@@ -52,6 +53,7 @@ impl Scripted {
             .live_review(true)
             .structured_output(true)
             .deny_rules(true)
+            .tools(true)
             .build();
         Self {
             name: "scripted".to_owned(),
@@ -95,19 +97,20 @@ impl Runtime for Scripted {
         let mut turn = Turn::default();
         let outcome = loop {
             tokio::select! {
-                outcome = &mut script => break outcome,
-                Some(act) = acts.recv() => turn.perform(act, &link).await,
-                input = link.next_input() => match input {
-                    Input::Message { id, text } | Input::Notice { id, text } => {
-                        if messages.send((id, text)).is_err() {
-                            tracing::debug!("a message came after the script had dropped its agent");
+                            outcome = &mut script => break outcome,
+                            Some(act) = acts.recv() => turn.perform(act, &link).await,
+                            input = link.next_input() => match input {
+                                Input::Message { id, text, .. } | Input::Notice { id, text } => {
+                                    if messages.send((id, text)).is_err() {
+                                        tracing::debug!("a message came after the script had dropped its agent");
+                                    }
+                                }
+                                Input::Answer { id, answers } => turn.answer(&id, answers),
+                                Input::ToolResult { id, text, is_error, .. } => turn.give_result(id, if is_error { Err(text) } else { Ok(text) }),
+            Input::Stop => break Ok(Ok(Ending::Stopped)),
+                                Input::Unknown => {}
+                            },
                         }
-                    }
-                    Input::Answer { id, answers } => turn.answer(&id, answers),
-                    Input::Stop => break Ok(Ok(Ending::Stopped)),
-                    Input::Unknown => {}
-                },
-            }
         };
         drop(script);
 
@@ -134,6 +137,7 @@ impl Runtime for Scripted {
 struct Turn {
     usage: Vec<ModelUsage>,
     awaited: HashMap<QuestionId, oneshot::Sender<Vec<String>>>,
+    calls: OpenCalls<oneshot::Sender<Result<String, String>>>,
 }
 
 impl Turn {
@@ -141,8 +145,15 @@ impl Turn {
         match act {
             Act::Emit(event) => link.emit(event).await,
             Act::Signal(sign) => link.signal(sign).await,
+            Act::Call(tool, input, reply) => link.emit(self.calls.open(reply, tool, input)).await,
             Act::Spend(usage) => self.usage.push(usage),
             Act::Await(id, reply) => drop(self.awaited.insert(id, reply)),
+        }
+    }
+
+    fn give_result(&mut self, id: CallId, result: Result<String, String>) {
+        if self.calls.close(id).is_none_or(|reply| reply.send(result).is_err()) {
+            tracing::debug!(?id, "the script does not wait for this result");
         }
     }
 

@@ -59,7 +59,7 @@ pub fn agent_job(runtime: &str, brief: Brief, carries: &[&str]) -> Job {
 }
 
 pub fn message(id: &str, text: &str) -> Input {
-    Input::Message { id: MessageId::new(id), text: text.to_owned() }
+    Input::Message { id: MessageId::new(id), from: coli_protocol::Sender::Operator, text: text.to_owned() }
 }
 
 pub fn answer(id: &QuestionId, text: &str) -> Input {

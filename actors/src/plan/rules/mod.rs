@@ -118,6 +118,7 @@ impl Machine<'_> {
             (duty, result) => {
                 self.notes.leftovers.retain(|session| duty != Duty::Clear(session.clone()));
                 self.notes.may_have_worktree &= duty != Duty::RemoveWorktree;
+                self.notes.unposted_edit.take_if(|at| duty == Duty::PostEdit(*at));
                 result.err().into_iter().for_each(|error| self.log(ActivityKind::Warning, error.to_string()));
             }
         }

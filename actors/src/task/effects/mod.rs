@@ -39,6 +39,11 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             Some(words) => Ok(Progress::LowDisk(words)),
             None => Ok(Progress::Prepared(Box::new(prepare::prepare(record, world).await?))),
         },
+        Duty::MakeScratchDir => world
+            .empty_dir()
+            .await
+            .map(Progress::ScratchDir)
+            .map_err(|error| ProviderError::unavailable(error.message)),
         Duty::WatchDisk => {
             while prepare::lack_of_room(&record.task, world).await?.is_some() {
                 sleep(DISK_INTERVAL).await;

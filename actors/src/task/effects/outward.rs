@@ -73,7 +73,7 @@ async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Re
         Action::Assign => world.tracker.assign_to_me(&task.key).await?,
         Action::LinkPr { url, title } => world.tracker.link(&task.key, &url, &title).await?,
         Action::Comment(body) => world.tracker.comment(id, &task.key, &body).await?,
-        Action::FileSplit { items, dispatch } => {
+        Action::FileSplit { items, dispatch, .. } => {
             let filed = file_sub_issues(id, &items, task, world).await?;
             for (link, item) in filed.iter().zip(&items).filter(|_| dispatch).collect::<Vec<_>>() {
                 dispatch_sub_issue(id, &link.key, item, task, world).await?;

@@ -9,6 +9,7 @@ use crate::text::list;
 impl Machine<'_> {
     pub(super) fn advance(&mut self) {
         self.follow_sub_issues();
+        self.follow_coordinator();
         self.follow_blockers();
         self.follow_pull_request();
         // The scheduler tells it only once, and it may have been waiting for an answer then.
@@ -62,10 +63,12 @@ impl Machine<'_> {
         let states = || self.task.sub_issues.iter().map(|link| link.state);
         let (any_open, any_completed) =
             (states().any(IssueState::is_open), states().any(|it| it == IssueState::Completed));
-        let is_filing = self.notes.has_split_to_file();
+        let may_get_more = self.notes.has_split_to_file()
+            || self.notes.coordinator.is_wanted
+            || !self.task.proposed_split.is_empty();
         if any_open && self.is_about_to_begin() {
             self.track();
-        } else if self.task.status == Status::Tracking && !any_open && !is_filing {
+        } else if self.task.status == Status::Tracking && !any_open && !may_get_more {
             if any_completed {
                 self.finish(Status::Done, "Its sub-issues are done.");
             } else {

@@ -30,6 +30,7 @@ impl Machine<'_> {
                     .map(|pr| format!("#{} has review comments.", pr.number)),
             ),
             (AlertKind::Replies, replies),
+            (AlertKind::Coordinator, self.coordinator_alert()),
             (AlertKind::LowDisk, self.notes.low_disk.clone()),
             (AlertKind::Evidence, pr.and_then(|pr| self.evidence_alert(pr))),
         ];

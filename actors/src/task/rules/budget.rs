@@ -34,9 +34,11 @@ impl Machine<'_> {
     }
 
     pub(super) fn on_day_spent(&mut self) {
-        let is_spending =
-            self.notes.live_run().is_some_and(|run| run.agent.is_some() && run.kind != SessionKind::Compact)
-                && self.task.question.is_none();
+        let is_spending = self
+            .notes
+            .live_run()
+            .is_some_and(|run| run.agent.is_some() && run.kind != SessionKind::Coordinator)
+            && self.task.question.is_none();
         if is_spending && day::holds_back(&self.task, self.cx.schedule) {
             let budget = dollars(self.cx.settings.budget.day_cost.unwrap_or_default());
             let spent = format!("Today's work has cost all of `budget.dayUsd`, which is {budget}.");

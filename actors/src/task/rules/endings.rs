@@ -14,15 +14,17 @@ use crate::task::results::{self, Finding, MAX_PROSE_CHARS};
 use crate::text::clip;
 
 /// How often a session that died is started again. A cause that lasts shows by then.
-const DEATH_RETRIES: u32 = 3;
+pub const DEATH_RETRIES: u32 = 3;
 /// A service that is down fails no task, so there is no limit to these.
-const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(15) };
+pub const OVERLOAD_DELAY: Backoff =
+    Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(15) };
 
 impl Machine<'_> {
     pub(super) fn on_ending(&mut self, run: &Run, ending: Ending) {
         let runtime = run.agent.as_ref().map_or("the checks", |agent| &agent.runtime);
         match ending {
             _ if run.kind == SessionKind::Compact => self.on_compacted(&ending),
+            _ if run.kind == SessionKind::Coordinator => self.on_coordinator_ended(&ending),
             Ending::Finished { last_words, output } => self.on_finished(run, &last_words, output),
             Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
             Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),

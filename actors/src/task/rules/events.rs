@@ -5,6 +5,7 @@ use coli_runtimes::Event;
 use coli_runtimes::runner::Numbered;
 
 use super::Machine;
+use crate::owner::consultation::NOBODY_THERE;
 use crate::task::notes::{Leftover, Run, Usage, is_work};
 
 impl Machine<'_> {
@@ -22,6 +23,10 @@ impl Machine<'_> {
     fn on_event(&mut self, event: Event) {
         let Some(run) = &mut self.notes.run else { return };
         match event {
+            Event::Conversation { id } if run.kind == SessionKind::Coordinator => {
+                self.notes.coordinator.conversation =
+                    run.agent.as_ref().map(|agent| Conversation::new(&agent.runtime, id));
+            }
             // A worktree that was let go meanwhile took its conversations with it.
             Event::Conversation { id } if self.task.worktree.is_some() => {
                 if let Run { kind, agent: Some(agent), .. } = run.clone() {
@@ -46,6 +51,9 @@ impl Machine<'_> {
                 self.on_context(fill)
             }
             Event::KindAllowed { kind } => self.notes.allowed_kinds.push(kind),
+            Event::Asked { id, questions, .. } if run.kind == SessionKind::Coordinator => {
+                run.answers.push((id, vec![NOBODY_THERE.to_owned(); questions.len()]))
+            }
             Event::Asked { id, permission, questions } if run.is_live() => {
                 self.on_asked(id, permission, questions)
             }

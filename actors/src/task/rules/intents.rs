@@ -113,6 +113,10 @@ impl Machine<'_> {
 
     fn on_refused(&mut self, action: Action, refusal: &str) {
         match action {
+            Action::FileSplit { items, is_addition: true, .. } => {
+                self.task.proposed_split = items;
+                self.warn(refusal);
+            }
             Action::FileSplit { .. } if self.task.status == Status::Tracking => self.fail(refusal),
             // The issue only mirrors the task, so the work goes on without it.
             Action::MoveIssue(state) => self.warn(format!("The issue was not moved to {state}. {refusal}")),

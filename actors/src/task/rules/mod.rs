@@ -7,6 +7,7 @@ mod advance;
 mod alerts;
 mod budget;
 mod context;
+mod coordinator;
 mod dispatch;
 mod endings;
 mod events;
@@ -95,7 +96,7 @@ impl Machine<'_> {
         if self.notes.forgotten {
             return Err(no_task(&self.task.key));
         }
-        if !matches!(order, Order::Suspend) {
+        if !matches!(order, Order::Suspend | Order::Relay { .. } | Order::CallOff { .. }) {
             self.notes.upkeep.rounds = 0;
         }
         let standing = self.on_order(&id, order)?;

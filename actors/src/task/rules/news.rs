@@ -102,6 +102,7 @@ impl Machine<'_> {
         self.notes.issue_missing = false;
         self.task.title.clone_from(&issue.title);
         self.task.url.clone_from(&issue.url);
+        self.task.project.clone_from(&issue.project);
         self.task.parent = issue.parent.as_ref().map(|parent| parent.key.clone());
         self.task.sub_issues.clone_from(&issue.sub_issues);
         self.notes.branch_name.clone_from(&issue.branch_name);

@@ -23,9 +23,12 @@ impl Machine<'_> {
             Order::Integrate { issue, integration, .. } => self.integrate(&issue, integration).map(done),
             Order::Edit(edit) => self.edit(*edit).map(done),
             Order::Answer { answers, question } => self.answer(id, &answers, question.as_ref()),
-            Order::ApproveSplit { drop, dispatch } => self.approve_split(id, &drop, dispatch),
-            Order::Send { text, wake } => self.send(id, text, wake).map(done),
-            Order::Cancel => self.cancel(),
+            Order::ApproveSplit(approval) => self.approve_split(id, approval),
+            Order::Propose(items) => self.propose(items).map(done),
+            Order::Send { text, wake } => self.send(id, Sender::Operator, text, wake).map(done),
+            Order::Relay { from, text } => self.send(id, from, text, true).map(done),
+            Order::Cancel => self.cancel("the operator"),
+            Order::CallOff { by, reason } => self.call_off(&by, &reason),
             Order::Suspend => Ok(self.suspend()),
             Order::Resume => self.resume().map(done),
             Order::Force { stack } => self.force(stack).map(done),
@@ -46,7 +49,7 @@ impl Machine<'_> {
         }
     }
 
-    fn send(&mut self, id: &OperationId, text: String, wake: bool) -> Result<(), Error> {
+    fn send(&mut self, id: &OperationId, from: Sender, text: String, wake: bool) -> Result<(), Error> {
         if self.task.status.is_finished() {
             return Err(self.refusal("so no agent would read a message"));
         }
@@ -60,12 +63,20 @@ impl Machine<'_> {
                 self.task.key
             )));
         }
-        self.note(format!("Message: {text}"));
-        let message = Message::builder().id(MessageId::new(id.as_str())).from(Sender::Operator).text(text);
+        let is_relayed = from.is_agent();
+        self.note(if is_relayed {
+            format!("Message from {from}: {text}")
+        } else {
+            format!("Message: {text}")
+        });
+        let message = Message::builder().id(MessageId::new(id.as_str())).from(from).text(text);
         self.task.messages.push(message.at(self.cx.now).build());
         let is_asleep = self.notes.step == Step::Idle && self.task.hold.is_none();
         match self.task.status {
             _ if !wake => {}
+            _ if self.can_coordinate() => self.call_coordinator()?,
+            // Only the operator's words can take the place of an answer.
+            _ if is_relayed && self.task.question.is_some() => self.notes.wake = true,
             Status::NeedsInput | Status::PrOpen | Status::Error | Status::Interrupted if is_asleep => {
                 if self.task.question.is_some() {
                     self.note("The message takes the place of an answer.");
@@ -90,14 +101,16 @@ impl Machine<'_> {
         }
     }
 
-    fn cancel(&mut self) -> Result<Standing, Error> {
+    pub(super) fn cancel(&mut self, by: &str) -> Result<Standing, Error> {
         let was_compacting = self.abandon_compaction();
         if let Some(maintenance) = self.task.maintenance {
             self.rest(Status::PrOpen);
-            self.note(format!("The operator cancelled {maintenance}."));
+            self.note(format!("Cancelled {maintenance}, for {by}."));
+        } else if self.dismiss_coordinator() {
+            self.note(format!("Its coordinator was stopped by {by}."));
         } else if self.task.status.is_in_flight() {
             self.rest(Status::Interrupted);
-            self.note("Cancelled by the operator.");
+            self.note(format!("Cancelled by {by}."));
         } else if self.task.status != Status::Interrupted && !was_compacting {
             return Err(self.refusal("so there is nothing to cancel"));
         }
@@ -107,6 +120,9 @@ impl Machine<'_> {
 
     fn suspend(&mut self) -> Standing {
         self.abandon_compaction();
+        if self.dismiss_coordinator() {
+            self.note("The daemon was stopped, and its coordinator with it.");
+        }
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             // Nobody started it, so nobody should have to resume it. The pause holds it meanwhile.
             self.queue();
@@ -146,6 +162,7 @@ impl Machine<'_> {
         match self.task.status {
             _ if self.notes.step == Step::Queued => {}
             Status::Blocked => return Err(self.refusal(&format!("and `coli force {key}` is what starts it"))),
+            _ if self.can_coordinate() => self.call_coordinator()?,
             Status::Tracking => return Err(self.refusal("so its work happens in its sub-issues")),
             Status::Done => return Err(self.refusal("so there is nothing to resume")),
             _ if was_manual => self.restart(),

@@ -40,6 +40,7 @@ impl Machine<'_> {
                 self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
                 self.on_committed(committed, *survey);
             }
+            (_, Ok(Progress::ScratchDir(dir))) => self.notes.coordinator.dir = Some(dir),
             (_, Ok(Progress::Combined(combined))) => self.on_combined(combined),
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
             (_, Ok(Progress::Bundled(work))) => {
@@ -72,6 +73,7 @@ impl Machine<'_> {
         match duty {
             Duty::Clear(_) => Some(Lane::Leftovers),
             Duty::Prepare
+            | Duty::MakeScratchDir
             | Duty::Sync
             | Duty::Combine
             | Duty::Bundle

@@ -9,7 +9,7 @@ use coli_runtimes::Setup;
 use super::Machine;
 use super::starting::status_during;
 use crate::task::notes::{Action, Answer, Stage, Standing};
-use crate::task::split;
+use crate::task::{Approval, split};
 use crate::text::clip;
 
 const APPROVE_AND_DISPATCH: &str = "Approve and dispatch";
@@ -167,8 +167,10 @@ impl Machine<'_> {
         let answers = set.resolve(typed)?;
         self.note(format!("Answer: {}", answers.join("; ")));
         match (set.kind, answers.first().map_or("", String::as_str)) {
-            (QuestionKind::Split, APPROVE_AND_DISPATCH) => return self.approve_split(id, &[], true),
-            (QuestionKind::Split, APPROVE) => return self.approve_split(id, &[], false),
+            (QuestionKind::Split, APPROVE_AND_DISPATCH) => {
+                return self.approve_split(id, Approval { dispatch: true, ..Approval::default() });
+            }
+            (QuestionKind::Split, APPROVE) => return self.approve_split(id, Approval::default()),
             (QuestionKind::Split, DO_AS_ONE) => {
                 self.overrule_triage();
                 self.queue();
@@ -235,13 +237,15 @@ impl Machine<'_> {
     pub(super) fn approve_split(
         &mut self,
         id: &OperationId,
-        drop: &[u32],
-        dispatch: bool,
+        Approval { drop, dispatch, shown }: Approval,
     ) -> Result<Standing, Error> {
-        let is_proposed = self.task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Split);
-        let Some(triage) = self.task.triage.as_ref().filter(|_| is_proposed) else {
+        let proposed = self.task.split_to_approve().to_vec();
+        if proposed.is_empty() {
             return Err(self.refusal("and has no split to approve"));
-        };
+        }
+        if shown.is_some_and(|shown| shown != proposed) {
+            return Err(self.refusal("but its proposed sub-issues are no longer the ones that were shown"));
+        }
         self.require_detached()?;
         if !self.cx.tracker.sub_issues {
             return Err(Error::new(
@@ -249,17 +253,27 @@ impl Machine<'_> {
                 "This tracker has no sub-issues. File the parts by hand.",
             ));
         }
-        let count = triage.split.len();
+        let count = proposed.len();
         if let Some(number) = drop.iter().find(|number| !(1..=count).contains(&(**number as usize))) {
             return Err(Error::bad_request(format!(
                 "There is no item {number} to drop: the split has 1 to {count}."
             )));
         }
-        let items = split::without(&triage.split, drop);
-        if items.is_empty() {
-            return Err(Error::bad_request("That drops every item. Keep at least one, or cancel the task."));
+        let (items, is_addition) = (split::without(&proposed, &drop), self.task.status == Status::Tracking);
+        self.task.proposed_split.clear();
+        match (items.is_empty(), is_addition) {
+            (true, true) => {
+                self.note("The proposed sub-issues are discarded.");
+                return Ok(Standing::Done);
+            }
+            (true, false) => {
+                return Err(Error::bad_request(
+                    "That drops every item. Keep at least one, or cancel the task.",
+                ));
+            }
+            (false, true) => {}
+            (false, false) => self.track(),
         }
-        self.track();
-        Ok(self.intend(id, Action::FileSplit { items, dispatch }))
+        Ok(self.intend(id, Action::FileSplit { items, dispatch, is_addition }))
     }
 }

@@ -7,7 +7,7 @@ use coli_protocol::{
 use super::Machine;
 use crate::routing::{Assignment, Want, exclusions, must_wait};
 use crate::scheduler::day;
-use crate::task::notes::{Requeued, Run, Stage, Step, is_work};
+use crate::task::notes::{Requeued, Run, Stage, Step, hears_messages, is_work};
 
 impl Machine<'_> {
     pub(super) fn start_agent(&mut self) {
@@ -145,8 +145,8 @@ impl Machine<'_> {
         resume: Option<ConversationId>,
     ) -> &mut Run {
         let queued = self.task.messages.iter().filter(|message| message.state == MessageState::Queued);
-        let carries = queued.filter(|_| is_work(kind)).map(|message| message.id.clone()).collect();
-        self.notes.wake &= !is_work(kind);
+        let carries = queued.filter(|_| hears_messages(kind)).map(|message| message.id.clone()).collect();
+        self.notes.wake &= !hears_messages(kind);
         self.task.session = Some(id.clone());
         self.notes.run.insert(Run {
             id,

@@ -1,5 +1,6 @@
 //! The command line. Doc comments here are the help.
 
+mod channel;
 mod init;
 mod plan;
 mod review;
@@ -12,6 +13,7 @@ use clap::error::ErrorKind;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use coli_protocol::{IssueKey, Recipient};
 
+pub use self::channel::ChannelCommand;
 pub use self::init::InitArgs;
 pub use self::plan::{ConfirmedPlan, IntegrateArgs, PlanCommand, Planned, PlannerFlags};
 pub use self::review::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
@@ -139,7 +141,7 @@ pub enum Command {
     },
     /// Stop a task's agent; `resume` carries on
     Cancel(Key),
-    /// Carry on with a task that was stopped, failed or dispatched manually
+    /// Carry on with a task that was stopped, failed or dispatched manually; start a tracking one's coordinator
     Resume(Key),
     /// Start a blocked task; its blockers then only have to land before it
     Force {
@@ -203,13 +205,16 @@ pub enum Command {
     Edit(EditArgs),
     /// Remove a task; its issue, and a branch with work on it, stay
     Forget(ConfirmedKey),
-    /// Show or approve the sub-issues that triage proposed
+    /// Show or approve the sub-issues that triage or a coordinator proposed
     Split(SplitArgs),
     /// Go from a goal to an approved graph of issues
     #[command(subcommand)]
     Plan(PlanCommand),
     /// Preview the work of several tasks as one change, or apply that exact preview
     Integrate(IntegrateArgs),
+    /// Read and post in the channels between agents (experimental)
+    #[command(subcommand)]
+    Chan(ChannelCommand),
     /// Review other people's pull requests, or a task's change
     #[command(subcommand)]
     Review(ReviewCommand),

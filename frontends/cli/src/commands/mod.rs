@@ -3,6 +3,7 @@
 mod attach;
 mod audit;
 mod backup;
+mod channel;
 mod checkpoints;
 mod config;
 mod curfew;
@@ -89,6 +90,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Split(args) => steer::split(&app()?, args).await,
         Command::Plan(command) => plan::manage(&app()?, command).await,
         Command::Integrate(args) => integrate::integrate(&app()?, args).await,
+        Command::Chan(command) => channel::manage(&app()?, command).await,
         Command::Review(command) => review::manage(&app()?, command).await,
         Command::Todo { no_rank } => todo::todo(&app()?, !no_rank).await,
         Command::Pause => {

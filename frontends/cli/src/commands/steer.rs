@@ -1,7 +1,7 @@
 //! The operator's say in a task.
 
 use coli_client::{Client, ClientError, restraints};
-use coli_protocol::{Command, ErrorCode, IssueKey, Outcome, QuestionKind, Recipient, Verdict};
+use coli_protocol::{Command, ErrorCode, IssueKey, Outcome, Recipient, Verdict};
 
 use crate::app::App;
 use crate::args::{Consent, RepliesArgs, SplitArgs};
@@ -141,18 +141,22 @@ fn drop_flag(numbers: &[u32]) -> String {
 pub async fn split(app: &App, args: SplitArgs) -> Result {
     let mut client = app.client().await?;
     let task = client.task(&args.key).await?;
-    let key = task.key;
-    let items = task.triage.map(|triage| triage.split).unwrap_or_default();
+    let (key, is_open) = (task.key.clone(), !task.split_to_approve().is_empty());
+    let items = if is_open {
+        task.split_to_approve().to_vec()
+    } else {
+        task.triage.map(|triage| triage.split).unwrap_or_default()
+    };
     if items.is_empty() {
         let show = app.command(format!("show {key}"));
         return Err(Failure::new(format!(
-            "Triage has proposed no split of {key}. `{show}` tells where it stands."
+            "No split of {key} has been proposed. `{show}` tells where it stands."
         )));
     }
     let proposal = views::question::split(&items, &args.drop);
     if !args.approve {
         app.result(&items, || proposal)?;
-        if app.json || task.question.is_none_or(|set| set.kind != QuestionKind::Split) {
+        if app.json || !is_open {
             return Ok(());
         }
         let approve = app.command(format!("split {key}{} --approve", drop_flag(&args.drop)));
@@ -165,8 +169,17 @@ pub async fn split(app: &App, args: SplitArgs) -> Result {
     }
     let kept = (1..).zip(&items).filter(|(number, _)| !args.drop.contains(number)).count();
     confirm(&format!("File {} under {key}?", units::count(kept, "sub-issue")), args.consent).await?;
-    let keys =
-        client.keys_from(Command::ApproveSplit { key, drop: args.drop, dispatch: args.dispatch }).await?;
+    let keys = client
+        .keys_from(Command::ApproveSplit {
+            key,
+            drop: args.drop,
+            dispatch: args.dispatch,
+            shown: Some(items),
+        })
+        .await?;
+    if keys.is_empty() && !app.json {
+        return terminal::note("The proposal is discarded.");
+    }
     let view = Text::lines(keys.iter().map(ToString::to_string));
     app.result(&Outcome::Keys { keys }, || view)
 }

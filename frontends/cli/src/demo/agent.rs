@@ -144,6 +144,7 @@ impl Actor {
     }
 
     async fn add_unit(&self, unit: &str, formula: &str, cases: &str, subject: &str) -> io::Result<()> {
+        self.post(&format!("Taking units/{unit}.sh and tests/{unit}.")).await;
         self.write(&format!("units/{unit}.sh"), &format!("echo $(({formula}))\n")).await?;
         self.write(&format!("tests/{unit}"), cases).await?;
         self.commit(subject).await
@@ -159,6 +160,15 @@ impl Actor {
     pub async fn say(&self, words: &str) {
         self.step().await;
         self.agent.say(words);
+    }
+
+    /// An issue with no family and no project has no channel.
+    async fn post(&self, message: &str) {
+        if self.agent.brief().tools.iter().any(|tool| tool.name == "channel_post")
+            && let Err(refusal) = self.agent.call("channel_post", json!({"message": message})).await
+        {
+            self.agent.say(refusal);
+        }
     }
 
     pub async fn write(&self, path: &str, content: &str) -> io::Result<()> {

@@ -27,6 +27,8 @@ const LABEL: &str = "scripted agent, made-up spend";
 const CONFIG: &str = r#"{
   "provider": "sqlite",
   "concurrency": 4,
+  "experimental": true,
+  "experiments": ["coordination"],
   "questionParkMinutes": 100000,
   "repos": [{ "path": "convert", "checks": [{ "name": "test", "cmd": "sh check.sh" }] }]
 }

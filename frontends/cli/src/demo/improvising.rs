@@ -20,9 +20,7 @@ const CANNOT_ACT: &str = "A real agent would act on it; a script only reads it."
 
 impl Actor {
     pub async fn improvise(&self) -> io::Result<Value> {
-        if let Some((_, messages)) = self.agent.brief().prompt.split_once(MESSAGES_HEADING) {
-            self.acknowledge(messages.split("\n## ").next().unwrap_or_default());
-        }
+        self.messages().into_iter().for_each(|messages| self.acknowledge(messages));
         let listen = async {
             loop {
                 self.acknowledge(&self.agent.next_message().await);
@@ -33,6 +31,7 @@ impl Actor {
                 SessionKind::DraftIssue | SessionKind::DraftProject => Ok(self.draft().await),
                 SessionKind::Review => self.review().await,
                 SessionKind::Plan => Ok(self.plan().await),
+                SessionKind::Coordinator => self.coordinate().await,
                 SessionKind::Todo => Ok(self.rank().await),
                 SessionKind::Triage => Ok(self.triage().await),
                 _ if self.has_delivered().await? => Ok(self.stand_by_the_work().await),
@@ -94,6 +93,29 @@ impl Actor {
             self.title()
         );
         json!({"reply": "Here are two steps, which is all that a script can think of.", "draft": draft})
+    }
+
+    /// It reports on the family, and proposes the operator's last message as a sub-issue.
+    async fn coordinate(&self) -> io::Result<Value> {
+        self.say(&self.agent.call("family_status", json!({})).await.map_err(io::Error::other)?).await;
+        if let Some(wish) = self.messages().and_then(|all| all.lines().rfind(|line| !line.trim().is_empty()))
+        {
+            let issue = json!({"title": wish, "description": "Proposed by a script, which only repeats the request."});
+            self.say(
+                &self
+                    .agent
+                    .call("family_propose", json!({"issues": [issue]}))
+                    .await
+                    .map_err(io::Error::other)?,
+            )
+            .await;
+        }
+        Ok(Value::Null)
+    }
+
+    /// Those in its prompt.
+    fn messages(&self) -> Option<&str> {
+        self.agent.brief().prompt.split_once(MESSAGES_HEADING)?.1.split("\n## ").next()
     }
 
     /// A script has no better order than the one that it was given.

@@ -1,6 +1,7 @@
 //! Records as a person reads them. These are pure: commands do the printing.
 
 pub mod activity;
+pub mod channel;
 pub mod evidence;
 pub mod health;
 pub mod integration;

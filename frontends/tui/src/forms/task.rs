@@ -102,8 +102,11 @@ fn switched(field: &Field) -> Patch<bool> {
 }
 
 pub fn split(task: &Task) -> Option<Form> {
-    let triage = task.triage.as_ref().filter(|triage| !triage.split.is_empty())?;
-    let items = triage.split.iter().map(|item| {
+    let shown = Some(task.split_to_approve().to_vec()).filter(|items| !items.is_empty())?;
+    let reason =
+        task.triage.as_ref().filter(|_| task.proposed_split.is_empty()).map(|triage| triage.reason.as_str());
+    let reason = reason.unwrap_or("Its coordinator proposes these. With none ticked, they are discarded");
+    let items = shown.iter().map(|item| {
         let after = if item.blocked_by.is_empty() {
             String::new()
         } else {
@@ -112,17 +115,19 @@ pub fn split(task: &Task) -> Option<Form> {
         (Choice::new(format!("{}{after}", item.title), &item.description), true)
     });
     let then = Field::one_of("Then", [Choice::new("Dispatch them", ""), Choice::new("Only file them", "")]);
-    let (key, count) = (task.key.clone(), triage.split.len());
-    Some(Form::new(format!("Split {key}"), Field::any_of(&triage.reason, items), [then], move |fields| {
+    let (key, items) = (task.key.clone(), Field::any_of(reason, items));
+    Some(Form::new(format!("Split {key}"), items, [then], move |fields| {
         let approve = Command::ApproveSplit {
             key: key.clone(),
-            drop: unticked(&fields[0], count),
+            drop: unticked(&fields[0], shown.len()),
+            shown: Some(shown.clone()),
             dispatch: fields[1].picked() == [0],
         };
-        Ok(Submission::then([approve], |outcome, cx| {
-            if let Outcome::Keys { keys } = outcome {
-                cx.flash(Severity::Done, format!("Filed {}.", listed(&keys)));
+        Ok(Submission::then([approve], |outcome, cx| match outcome {
+            Outcome::Keys { keys } if !keys.is_empty() => {
+                cx.flash(Severity::Done, format!("Filed {}.", listed(&keys)))
             }
+            _ => cx.flash(Severity::Done, "The proposal is discarded."),
         }))
     }))
 }

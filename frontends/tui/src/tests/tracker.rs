@@ -191,6 +191,6 @@ fn a_split_is_reviewed_item_by_item() {
         task.triage = Some(triage.build());
     });
     rig.keys("A").pin("form_split");
-    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true };
+    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true, shown: None };
     assert_eq!(rig.keys("2\x13").sent.remove(0).0, approved);
 }

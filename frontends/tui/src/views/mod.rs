@@ -3,6 +3,7 @@
 mod agents;
 mod audit;
 mod board;
+mod channel;
 mod checkpoints;
 mod config;
 mod costs;
@@ -53,6 +54,8 @@ pub enum Argument {
     Optional,
     Task,
     Name,
+    /// Without it, the view lists all that there are.
+    OptionalName,
 }
 
 /// A view that `:` can open.
@@ -92,6 +95,11 @@ pub const VIEWS: &[Entry] = &[
         "The work of several tasks as one change, before it is applied",
     ),
     entry::<Proposals>("proposals", &[], "Issues and projects that an agent has written, to file or discard"),
+    entry::<channel::Channels>(
+        "chan",
+        &["channels"],
+        "The channels between agents and their leases, or one channel's posts",
+    ),
     entry::<todo::TodoView>("todo", &[], "What needs you next, in one order"),
     entry::<review::Reviews>(
         "reviews",
@@ -154,8 +162,12 @@ pub fn takes_a_key(name: &str) -> bool {
 
 /// Whether it is about one thing, and so opens on top of the view that is there.
 pub fn is_nested(typed: &str) -> bool {
-    let (name, _) = split(typed);
-    find(name).map_or(name.parse::<IssueKey>().is_ok(), |entry| entry.argument != Argument::Optional)
+    let (name, argument) = split(typed);
+    find(name).map_or(name.parse::<IssueKey>().is_ok(), |entry| match entry.argument {
+        Argument::Optional => false,
+        Argument::OptionalName => !argument.is_empty(),
+        Argument::Task | Argument::Name => true,
+    })
 }
 
 /// A view about one task is about the selected one, unless another is named.

@@ -3,18 +3,19 @@
 use std::cmp::Reverse;
 
 use coli_protocol::{
-    Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate, Update,
+    ChannelName, Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate, Update,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Span;
 
+use super::channel::Channels;
 use super::issues::{Issues, ListsIssues};
 use super::load::Load;
 use super::{Argument, Named};
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
-use crate::keys::{Binding, Motion};
+use crate::keys::{self, Binding, Motion, bind};
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
@@ -78,7 +79,12 @@ impl ListsIssues for ProjectView {
 }
 
 impl View for ProjectView {
-    const KEYS: &'static [Binding<Handler<Self>>] = Self::ISSUE_KEYS;
+    const KEYS: &'static [Binding<Handler<Self>>] = &keys::with::<_, 8>(
+        Self::ISSUE_KEYS,
+        bind(&["M"], "channel", "Open the project's channel", |view, cx| {
+            cx.open(Channels::showing(ChannelName::of_project(&view.name)))
+        }),
+    );
 
     fn crumb(&self) -> String {
         self.name.clone()

@@ -114,7 +114,11 @@ pub fn headline(task: &Task, state: &State) -> Row {
             text::row(theme::ATTENTION, format!("≠ {} {}", clash.with, clash.files.join(", ")))
         }
         _ if task.status == Status::PrOpen && task.session.is_none() => pull_request(task),
-        _ if task.status == Status::Tracking => {
+        _ if !task.proposed_split.is_empty() => text::row(
+            theme::ATTENTION,
+            format!("proposes {}", wording::count(task.proposed_split.len(), "sub-issue")),
+        ),
+        _ if task.status == Status::Tracking && task.session.is_none() => {
             let open = task.sub_issues.iter().filter(|sub| sub.state.is_open()).map(|sub| &sub.key);
             text::row(theme::QUIET, format!("tracks {}", keys(open.collect())))
         }

@@ -5,7 +5,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{event_stream, items, joined, text_of};
-use crate::reply::ApiError;
+use crate::reply::{ApiError, COLI_TOOLS};
 use crate::{Agent, Reply, Request, ToolResult};
 
 const SUBMIT_RESULT: &str = "mcp_coli_submit_result";
@@ -72,7 +72,7 @@ fn call((name, input): (String, Value)) -> Value {
         "Write" => "write_file",
         "AskUserQuestion" => "mcp_coli_ask_operator",
         "StructuredOutput" => SUBMIT_RESULT,
-        name => name,
+        name => &name.replace(COLI_TOOLS, "mcp_coli_"),
     };
     json!({"functionCall": {"name": name, "args": input}})
 }

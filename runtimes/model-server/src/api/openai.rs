@@ -6,7 +6,7 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 
 use super::{event_stream, fresh_id, items, joined, text_of};
-use crate::reply::{ApiError, Quota};
+use crate::reply::{ApiError, COLI_TOOLS, Quota};
 use crate::{Agent, Reply, Request, ToolResult};
 
 pub fn read(headers: &HeaderMap, body: &Value) -> Request {
@@ -63,6 +63,11 @@ fn message(text: String) -> Value {
 
 fn call((name, input): (String, Value)) -> Value {
     let function = |name: &str, input: &Value| json!({"type": "function_call", "call_id": fresh_id("call"), "name": name, "arguments": input.to_string()});
+    let of_coli = |tool: &str| {
+        let mut call = function(tool, &input);
+        call["namespace"] = json!("coli");
+        call
+    };
     match name.as_str() {
         "Bash" => function(
             "exec_command",
@@ -76,11 +81,8 @@ fn call((name, input): (String, Value)) -> Value {
             );
             json!({"type": "custom_tool_call", "call_id": fresh_id("call"), "name": "apply_patch", "input": patch})
         }
-        "AskUserQuestion" => {
-            let mut call = function("ask_operator", &input);
-            call["namespace"] = json!("coli");
-            call
-        }
+        "AskUserQuestion" => of_coli("ask_operator"),
+        name if let Some(tool) = name.strip_prefix(COLI_TOOLS) => of_coli(tool),
         "StructuredOutput" => message(input.to_string()),
         name => function(name, &input),
     }

@@ -13,8 +13,8 @@ use super::transcript::Transcript;
 use super::{failure, initialize};
 use crate::cli::asking::Asking;
 use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
-use crate::cli::tools::SUBMIT_RESULT;
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait};
+use crate::cli::tools::{OpenCalls, SUBMIT_RESULT};
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, mcp, wording};
 use crate::{Brief, Ending, Event, Input};
 
 enum Call {
@@ -52,6 +52,7 @@ pub struct Session {
     /// The messages in the prompt that runs, until the model has replied.
     carried: Option<Vec<MessageId>>,
     asking: Asking<Request>,
+    tool_calls: OpenCalls<Value>,
     output: Option<Value>,
     /// What it had said when it was reminded of its result.
     words_before_reminder: Option<String>,
@@ -72,6 +73,7 @@ impl Session {
             letters: Vec::new(),
             carried: None,
             asking: Asking::default(),
+            tool_calls: OpenCalls::default(),
             output: None,
             words_before_reminder: None,
             transcript: Transcript::new(brief),
@@ -214,14 +216,20 @@ impl Machine for Session {
 
     fn input(&mut self, input: Input) -> Vec<Effect> {
         match input {
-            // coli's own words come first, or a message that starts with a slash would be a command.
-            Input::Message { id, text } if self.course.ending().is_none() => {
+            Input::Message { id, from, text } if self.course.ending().is_none() => {
                 self.course.emit([Event::Receipt { message: id.clone(), state: MessageState::Accepted }]);
-                let text = format!("A message from the operator:\n\n{text}");
+                let text = wording::message(&from, text);
                 self.letters.push(Letter { id: Some(id), text, is_urgent: false });
             }
             Input::Notice { id, text } => self.letters.push(Letter { id: Some(id), text, is_urgent: true }),
             Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::ToolResult { id, text, is_error, .. } => {
+                self.course.add(
+                    self.tool_calls
+                        .close(id)
+                        .map(|id| Effect::WriteToTools(mcp::tool_result(&id, &text, is_error))),
+                );
+            }
             Input::Stop => self.abort(Ending::Stopped),
             Input::Message { .. } | Input::Answer { .. } | Input::Unknown => {}
         }

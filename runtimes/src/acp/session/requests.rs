@@ -4,10 +4,10 @@ use coli_protocol::{Question, QuestionId};
 use serde_json::Value;
 
 use super::{Letter, Session, Turn};
-use crate::acp::mcp::{self, Served};
 use crate::acp::permissions::{self, ALLOW_KIND, Ruling, kind_of, outcome};
 use crate::cli::Effect;
 use crate::cli::asking::{ALLOW, Asked, DENY, denial};
+use crate::cli::mcp::{self, Offer, Served};
 use crate::cli::rpc::{self, text};
 use crate::cli::tools::answers_text;
 use crate::{Ending, Event};
@@ -47,7 +47,11 @@ impl Session {
     }
 
     pub(super) fn on_tool_line(&mut self, line: &str) {
-        match mcp::serve(line, self.brief.output_schema.as_ref()) {
+        let offer = Offer { asks: true, schema: self.brief.output_schema.as_ref(), tools: &self.brief.tools };
+        match mcp::serve(line, offer) {
+            Some(Served::Call { id, tool, input }) => {
+                self.course.emit([self.tool_calls.open(id, tool, input)])
+            }
             Some(Served::Reply(reply)) => self.course.add([Effect::WriteToTools(reply)]),
             Some(Served::Result { reply, output }) => {
                 self.output = Some(output);

@@ -5,6 +5,7 @@ mod on_frame;
 use std::collections::HashMap;
 
 use coli_protocol::{MessageId, SessionKind, Timestamp};
+use serde_json::Value;
 use uuid::Uuid;
 
 use super::ledger::Ledger;
@@ -12,8 +13,9 @@ use super::meter::Meter;
 use super::transcript::Transcript;
 use super::{NAME, failure, outgoing, prompts};
 use crate::cli::asking::Asking;
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait};
-use crate::{Access, Brief, Ending, Input};
+use crate::cli::tools::OpenCalls;
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, mcp};
+use crate::{Access, Brief, Ending, Input, Tool};
 
 /// A message that the CLI has not finished with.
 struct Sent {
@@ -47,6 +49,9 @@ pub struct Session {
     /// When the quota window that is spent resets.
     resets_at: Option<Timestamp>,
     prompts: Asking<prompts::Call>,
+    tools: Vec<Tool>,
+    /// Each with the ids of its control request and of its MCP request.
+    tool_calls: OpenCalls<(String, Value)>,
     ledger: Ledger,
     meter: Meter,
     transcript: Transcript,
@@ -74,11 +79,13 @@ impl Session {
             fallen_back_to: None,
             resets_at: None,
             prompts: Asking::default(),
+            tools: brief.tools.clone(),
+            tool_calls: OpenCalls::default(),
             meter: Meter::default(),
             ledger: Ledger::default(),
             transcript: Transcript::new(brief),
         };
-        (machine, vec![Effect::Write(outgoing::initialize())])
+        (machine, vec![Effect::Write(outgoing::initialize(!brief.tools.is_empty()))])
     }
 
     /// Takes the steps that the new state allows, and hands over the effects.
@@ -141,11 +148,19 @@ impl Machine for Session {
         match input {
             Input::Notice { .. } if self.is_between_turns() => {}
             // One that comes too late is never sent, gets no receipt, and so stays queued.
-            Input::Message { id, text } | Input::Notice { id, text } => self.unsent.push((Some(id), text)),
+            Input::Message { id, text, .. } | Input::Notice { id, text } => {
+                self.unsent.push((Some(id), text))
+            }
             Input::Answer { id, answers } if self.course.is_running() => {
                 if let Some((asked, events)) = self.prompts.answer(id) {
                     self.course.write(prompts::respond(asked, &answers));
                     self.course.emit(events);
+                }
+            }
+            Input::ToolResult { id, text, is_error, .. } => {
+                if let Some((request, id)) = self.tool_calls.close(id) {
+                    self.course
+                        .write(outgoing::mcp_response(&request, mcp::tool_result(&id, &text, is_error)));
                 }
             }
             Input::Stop => self.abort(Ending::Stopped),

@@ -1,6 +1,7 @@
 //! What each frame from the CLI does to a session.
 
 use coli_protocol::{ActivityKind, ConversationId, MessageState, Timestamp};
+use serde_json::json;
 
 use super::Session;
 use crate::claude::frames::{
@@ -8,8 +9,9 @@ use crate::claude::frames::{
 };
 use crate::claude::{NAME, failure, guard, outgoing, prompts};
 use crate::cli::failure::login_refused;
+use crate::cli::mcp::{self, Offer, Served};
 use crate::cli::wording::COMPACTED;
-use crate::cli::{Effect, Phase};
+use crate::cli::{Effect, Phase, rpc};
 use crate::{Ending, Event};
 
 /// The model name on messages that the CLI made up itself.
@@ -122,6 +124,20 @@ impl Session {
                     Some(asked) => return self.course.emit(self.prompts.add(asked)),
                     None => outgoing::deny(id, "coli could not put this to the operator."),
                 }
+            }
+            Request::McpMessage { message } => {
+                let frame = match mcp::serve(
+                    &message.to_string(),
+                    Offer { asks: false, schema: None, tools: &self.tools },
+                ) {
+                    Some(Served::Call { id: call, tool, input }) => {
+                        return self.course.emit([self.tool_calls.open((id.to_owned(), call), tool, input)]);
+                    }
+                    Some(Served::Reply(reply)) => reply,
+                    // Even a notification's control request has to be answered.
+                    _ => rpc::response(&json!(0), json!({})),
+                };
+                outgoing::mcp_response(id, frame)
             }
             Request::Other => outgoing::unsupported(id),
         };

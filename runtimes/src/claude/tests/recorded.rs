@@ -90,7 +90,11 @@ fn a_stop_waits_for_the_spend_and_leaves_the_question_open() {
 #[test]
 fn a_message_is_delivered_only_once_it_is_completed() {
     let receipts = |recording| {
-        let message = Input::Message { id: MessageId::new("1"), text: "Make it Welsh.".to_owned() };
+        let message = Input::Message {
+            id: MessageId::new("1"),
+            from: coli_protocol::Sender::Operator,
+            text: "Make it Welsh.".to_owned(),
+        };
         let replay = Replay::of(&brief(), recording, [message]);
         let states = replay.events().filter_map(|event| match event {
             Event::Receipt { state, .. } => Some(*state),

@@ -63,7 +63,14 @@ fn prompts_are_put_one_at_a_time() {
 fn nothing_new_starts_after_a_stop() {
     let mut replay = Replay::mid_turn();
     replay.machine.input(Input::Stop);
-    assert_eq!(replay.machine.input(Input::Message { id: MessageId::new("1"), text: "Wait".to_owned() }), []);
+    assert_eq!(
+        replay.machine.input(Input::Message {
+            id: MessageId::new("1"),
+            from: coli_protocol::Sender::Operator,
+            text: "Wait".to_owned()
+        }),
+        []
+    );
     let effects = replay.prompt("a", "Bash", json!({"command": "make"}));
     assert_eq!(effects, [Effect::Write(outgoing::deny("a", "The session is ending."))]);
 }

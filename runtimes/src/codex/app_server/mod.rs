@@ -15,7 +15,7 @@ use super::transcript::Transcript;
 use super::{NAME, failure, sandbox, schema};
 use crate::cli::asking::Asking;
 use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, tools};
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, tools, wording};
 use crate::{Brief, Ending, Event, Input};
 
 pub enum Outcome {
@@ -64,6 +64,7 @@ pub struct Session {
     turn: Turn,
     letters: Vec<Letter>,
     asking: Asking<Request>,
+    tool_calls: tools::OpenCalls<Value>,
     /// The last edit that was begun, which a request for approval does not repeat.
     last_edit: Value,
     is_prompt_read: bool,
@@ -89,6 +90,7 @@ impl Session {
             turn: Turn::None,
             letters: Vec::new(),
             asking: Asking::default(),
+            tool_calls: tools::OpenCalls::default(),
             last_edit: Value::Null,
             is_prompt_read: false,
             is_compaction_due: brief.kind == SessionKind::Compact,
@@ -154,10 +156,11 @@ impl Session {
             (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
             return self.call(Call::OpenThread, "thread/resume", params);
         }
-        let mut ask = tools::ask_operator();
-        ask["type"] = json!("function");
+        let mut own = vec![tools::ask_operator()];
+        own.extend(self.brief.tools.iter().map(tools::declaration));
+        own.iter_mut().for_each(|tool| tool["type"] = json!("function"));
         params["dynamicTools"] = json!([
-            {"type": "namespace", "name": tools::SERVER, "description": "The operator of this task.", "tools": [ask]},
+            {"type": "namespace", "name": tools::SERVER, "description": "The engine that runs this task.", "tools": own},
         ]);
         self.call(Call::OpenThread, "thread/start", params);
     }
@@ -260,11 +263,13 @@ impl Machine for Session {
 
     fn input(&mut self, input: Input) -> Vec<Effect> {
         match input {
-            Input::Message { id, text } => {
+            Input::Message { id, from, text } => {
+                let text = wording::message(&from, text);
                 self.letters.push(Letter { id: Some(id), text, deserves_turn: true, is_sent: false });
             }
             Input::Notice { id, text } => self.remark(Some(id), text),
             Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::ToolResult { id, text, is_error, .. } => self.on_tool_result(id, &text, is_error),
             Input::Stop => self.abort(Ending::Stopped),
             Input::Answer { .. } | Input::Unknown => {}
         }

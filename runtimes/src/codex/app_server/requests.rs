@@ -1,4 +1,4 @@
-//! Codex's requests: approvals, and questions for the operator.
+//! Codex's requests: approvals, questions for the operator, and calls of coli's tools.
 
 use coli_protocol::{Question, QuestionId};
 use serde_json::{Map, Value, json};
@@ -10,7 +10,7 @@ use crate::cli::tools::{ASK_OPERATOR, UNREADABLE_QUESTIONS, answers_text};
 use crate::codex::sandbox;
 use crate::codex::transcript::script_of;
 use crate::guard::{NO_PUBLISHING, publishes};
-use crate::{Access, PermissionMode};
+use crate::{Access, CallId, PermissionMode};
 
 /// A request that waits for the operator.
 pub struct Request {
@@ -58,6 +58,11 @@ impl Session {
                 Some(questions) => self.ask(Request { id, kind: Kind::AskOperator }, false, questions),
                 None => self.course.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
             },
+            // A thread keeps the tools that it began with, so the engine says whether this one still works.
+            "item/tool/call" => {
+                let (tool, input) = (text(&params["tool"]).to_owned(), params["arguments"].clone());
+                self.course.emit([self.tool_calls.open(id, tool, input)]);
+            }
             "item/tool/requestUserInput" if let Some(questions) = own_questions(params) => {
                 let ids = items(&params["questions"]).iter().map(|it| text(&it["id"]).to_owned()).collect();
                 self.ask(Request { id, kind: Kind::UserInput(ids) }, false, questions);
@@ -101,6 +106,12 @@ impl Session {
     fn ask(&mut self, request: Request, permission: bool, questions: Vec<Question>) {
         let id = QuestionId::new(format!("{}-{}", self.seed, request.id));
         self.course.emit(self.asking.add(Asked { id, permission, questions, request }));
+    }
+
+    pub(super) fn on_tool_result(&mut self, call: CallId, text: &str, is_error: bool) {
+        if let Some(id) = self.tool_calls.close(call) {
+            self.course.write(rpc::response(&id, tool_result(!is_error, text)));
+        }
     }
 
     pub(super) fn on_answer(&mut self, id: QuestionId, answers: &[String]) {

@@ -14,6 +14,7 @@ use uuid::Uuid;
 use self::turn::{Thread, Turn};
 use super::{DEFAULT_COMMAND, NAME, sandbox, schema};
 use crate::cli::process::{self, Launch};
+use crate::cli::wording;
 use crate::{Brief, Ending, Event, Input, Link};
 
 const NEEDS_INPUT: &str = "NEEDS INPUT:";
@@ -93,7 +94,7 @@ async fn ask(text: String, thread: &mut Thread, link: &mut Link) -> Option<Strin
                 thread.answered = Some(id);
                 return Some(answers.concat());
             }
-            Input::Message { id, text } => thread.messages.push((id, text)),
+            Input::Message { id, from, text } => thread.messages.push((id, wording::message(&from, text))),
             Input::Stop => return None,
             _ => {}
         }

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use crate::cli::rpc::text;
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait};
+use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, wording};
 use crate::codex::NAME;
 use crate::codex::failure::{self, MAX_RETRIES};
 use crate::codex::ledger::{Ledger, Totals};
@@ -52,7 +52,7 @@ impl Turn {
     pub fn start(mut thread: Thread, mut prompt: String) -> (Self, Vec<Effect>) {
         let mut carried = Vec::new();
         for (id, text) in thread.messages.drain(..) {
-            prompt.extend(["\nA message from the operator:\n\n", &text, "\n"]);
+            prompt.extend(["\n", &text, "\n"]);
             carried.push(id);
         }
         thread.transcript.last_words.clear();
@@ -123,10 +123,12 @@ impl Machine for Turn {
 
     fn input(&mut self, input: Input) -> Vec<Effect> {
         match input {
-            Input::Message { id, text } => self.thread.messages.push((id, text)),
+            Input::Message { id, from, text } => {
+                self.thread.messages.push((id, wording::message(&from, text)))
+            }
             // Even after its completion, or the next turn would start.
             Input::Stop => self.course.terminate(Ending::Stopped),
-            Input::Notice { .. } | Input::Answer { .. } | Input::Unknown => {}
+            Input::Notice { .. } | Input::Answer { .. } | Input::ToolResult { .. } | Input::Unknown => {}
         }
         self.course.take_effects()
     }

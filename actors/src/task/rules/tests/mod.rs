@@ -196,6 +196,7 @@ impl Sim {
                 None => Progress::Cleared,
             },
             Duty::Clear(_) => Progress::Cleared,
+            Duty::MakeScratchDir => Progress::ScratchDir("/state/empty".into()),
             Duty::Checkpoint(_) | Duty::StageTrial { .. } | Duty::WatchDisk => Progress::Done,
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,

@@ -45,6 +45,12 @@ pub async fn doctor(app: &App) -> Result {
     match &config {
         Ok(config) => {
             findings.push(Level::Ok.of("config", super::config::origin(app)?));
+            findings.extend(
+                config.running_experiments().map(|name| Level::Ok.of("experiment", format!("{name} is on"))),
+            );
+            findings.extend(
+                config.idle_experiments().iter().map(|reason| Level::Warning.of("experiment", reason)),
+            );
             findings.extend(agents::examine(app, config).await);
             findings.extend(services::tracker(app, config).await);
             findings.extend(tools::repositories(app, config).await);

@@ -130,7 +130,7 @@ pub fn messages(task: &Task, width: u16, cx: &Cx<'_>) -> Vec<Row> {
         let style = if message.state == MessageState::Delivered { theme::GOOD } else { theme::ATTENTION };
         let head = [
             span(theme::QUIET, cx.time(message.at, "%m-%d %H:%M")),
-            span(theme::PLAIN, message.from),
+            span(theme::PLAIN, &message.from),
             span(style, message.state),
         ];
         [

@@ -3,9 +3,20 @@
 use coli_protocol::Question;
 use serde_json::{Value, json};
 
+use crate::Tool;
 use crate::cli::asking::own_questions;
 use crate::cli::rpc::{self, Frame, items, text};
 use crate::cli::tools::{self, ASK_OPERATOR, SERVER, SUBMIT_RESULT, UNREADABLE_QUESTIONS};
+
+/// The tools of one session.
+#[derive(Clone, Copy)]
+pub struct Offer<'a> {
+    /// Whether the agent lacks a tool of its own for questions.
+    pub asks: bool,
+    /// The schema of the result, if the agent lacks a way of its own to give one.
+    pub schema: Option<&'a Value>,
+    pub tools: &'a [Tool],
+}
 
 /// What a line from the agent's MCP client comes to.
 pub enum Served {
@@ -18,6 +29,12 @@ pub enum Served {
         reply: Value,
         output: Value,
     },
+    /// For the engine to carry out.
+    Call {
+        id: Value,
+        tool: String,
+        input: Value,
+    },
     /// The agent has stopped waiting for this request.
     Cancelled(Value),
 }
@@ -27,7 +44,7 @@ pub fn declaration((command, args): (&str, Vec<String>)) -> Value {
     json!({"name": SERVER, "command": command, "args": args, "env": []})
 }
 
-pub fn serve(line: &str, schema: Option<&Value>) -> Option<Served> {
+pub fn serve(line: &str, offer: Offer<'_>) -> Option<Served> {
     let (id, method, params) = match Frame::read(line)? {
         Frame::Request { id, method, params } => (id, method, params),
         Frame::Notification { method, params } if method == "notifications/cancelled" => {
@@ -44,17 +61,28 @@ pub fn serve(line: &str, schema: Option<&Value>) -> Option<Served> {
         }),
         "ping" => json!({}),
         "tools/list" => {
-            json!({"tools": Value::from_iter([tools::ask_operator()].into_iter().chain(schema.map(tools::submit_result)))})
+            let own = offer
+                .asks
+                .then(tools::ask_operator)
+                .into_iter()
+                .chain(offer.schema.map(tools::submit_result));
+            let mut listed = Vec::from_iter(own.chain(offer.tools.iter().map(tools::declaration)));
+            // Claude Code would otherwise hide them behind its search for tools.
+            listed.iter_mut().for_each(|tool| tool["_meta"] = json!({"anthropic/alwaysLoad": true}));
+            json!({"tools": listed})
         }
-        "tools/call" => return Some(call(id, text(&params["name"]), &params["arguments"], schema)),
+        "tools/call" => return Some(call(id, text(&params["name"]), &params["arguments"], offer)),
         _ => return Some(Served::Reply(rpc::unsupported(&id))),
     };
     Some(Served::Reply(rpc::response(&id, result)))
 }
 
-fn call(id: Value, tool: &str, input: &Value, schema: Option<&Value>) -> Served {
-    let problem = match (tool, schema) {
-        (ASK_OPERATOR, _) => match own_questions(input) {
+fn call(id: Value, tool: &str, input: &Value, offer: Offer<'_>) -> Served {
+    let problem = match (tool, offer.schema) {
+        _ if offer.tools.iter().any(|it| it.name == tool) => {
+            return Served::Call { id, tool: tool.to_owned(), input: input.clone() };
+        }
+        (ASK_OPERATOR, _) if offer.asks => match own_questions(input) {
             Some(questions) => return Served::Ask { id, questions },
             None => UNREADABLE_QUESTIONS.to_owned(),
         },

@@ -1,0 +1,103 @@
+//! A session's dealings with the other agents: its open tool calls, and the posts that are pushed to it.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use coli_protocol::{Error, MessageState};
+use coli_runtimes::runner::Numbered;
+use coli_runtimes::{CallId, Event, Input};
+use ractor::ActorRef;
+use tokio::sync::watch;
+use tokio_util::task::AbortOnDropHandle;
+
+use super::Message;
+use crate::coordination::{Call, Caller, Mark, Opening, channel, pushes};
+use crate::supervision::off_mailbox;
+use crate::world::World;
+
+pub struct Desk {
+    world: Arc<World>,
+    actor: ActorRef<Message>,
+    caller: Caller,
+    /// Each with its result, once it has one.
+    calls: BTreeMap<CallId, (AbortOnDropHandle<()>, Option<Input>)>,
+    notices: Vec<Input>,
+    listener: Option<AbortOnDropHandle<()>>,
+    inputs: watch::Sender<Vec<Input>>,
+}
+
+impl Desk {
+    pub fn new(world: Arc<World>, actor: ActorRef<Message>, caller: Caller) -> Self {
+        Self {
+            world,
+            actor,
+            caller,
+            calls: BTreeMap::new(),
+            notices: Vec::new(),
+            listener: None,
+            inputs: watch::Sender::default(),
+        }
+    }
+
+    /// The results and the notices that the runner has not confirmed.
+    pub fn inputs(&self) -> watch::Receiver<Vec<Input>> {
+        self.inputs.subscribe()
+    }
+
+    /// Keeps exactly these calls running.
+    pub fn attend_to(&mut self, open: &[Call]) {
+        self.calls.retain(|id, _| open.iter().any(|call| call.id == *id));
+        for call in open {
+            self.calls.entry(call.id).or_insert_with(|| {
+                let (world, caller, call) = (Arc::clone(&self.world), self.caller.clone(), call.clone());
+                let work =
+                    async move { Message::Answered(call.id, Box::pin(caller.answer(&call, &world)).await) };
+                (off_mailbox(&self.actor, work), None)
+            });
+        }
+    }
+
+    pub fn on_answered(&mut self, id: CallId, result: Input) {
+        self.calls.entry(id).and_modify(|(_, known)| *known = Some(result));
+        self.offer();
+    }
+
+    /// Offers these notices, and waits for others.
+    pub fn push(&mut self, notices: Vec<Input>, opening: &Opening) {
+        let Some(seat) = self.caller.seat.as_ref().filter(|seat| !seat.channels.is_empty()) else { return };
+        let (world, opening, reader, known) =
+            (Arc::clone(&self.world), opening.clone(), seat.who.clone(), notices.clone());
+        let listen = async move {
+            let news = world.registry.await_coordination(move |state| {
+                Some(pushes(&opening, &reader, state)).filter(|due| *due != known)
+            });
+            news.await.map_or(Message::Drained, Message::Notices)
+        };
+        (self.notices, self.listener) = (notices, Some(off_mailbox(&self.actor, listen)));
+        self.offer();
+    }
+
+    /// Tells each channel what the agent has had of it. To tell it twice is harmless.
+    pub async fn pass_on_receipts(&self, events: &[Numbered]) -> Result<(), Error> {
+        for Numbered { event, .. } in events {
+            if let (Event::Receipt { message, state: MessageState::Delivered }, Some(seat)) =
+                (event, &self.caller.seat)
+                && let Some(mark) = Mark::of(message)
+            {
+                let name = mark.channel.clone();
+                channel::inform(
+                    &self.world,
+                    &name,
+                    channel::News::Delivered { reader: seat.who.clone(), mark },
+                )
+                .await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn offer(&self) {
+        let results = self.calls.values().filter_map(|(_, result)| result.as_ref());
+        self.inputs.send_replace(self.notices.iter().chain(results).cloned().collect());
+    }
+}

@@ -1,0 +1,130 @@
+//! A tracking task's coordinator. It takes no slot, and the task stays `tracking` whatever becomes of it.
+
+use coli_protocol::{Error, Sender, SessionKind, SplitItem, Status};
+use coli_runtimes::Ending;
+
+use super::Machine;
+use super::endings::{DEATH_RETRIES, OVERLOAD_DELAY};
+use crate::coordination::require_on;
+use crate::owner::consultation::{failure, require_unpaused};
+use crate::routing::{Assignment, Seat, Want, exclusions};
+use crate::task::notes::{Lane, Retries, Standing};
+
+impl Machine<'_> {
+    pub(super) fn can_coordinate(&self) -> bool {
+        self.task.status == Status::Tracking && require_on(self.cx.settings).is_ok()
+    }
+
+    pub(super) fn call_coordinator(&mut self) -> Result<(), Error> {
+        require_unpaused(self.cx)?;
+        self.coordinators_agent().map_err(|reasons| {
+            self.refusal(&format!("and no model can coordinate it. {}", reasons.trim_end_matches('.')))
+        })?;
+        (self.notes.coordinator.is_wanted, self.notes.coordinator.failure) = (true, None);
+        (self.notes.wake, self.notes.retries) = (true, Retries::default());
+        self.notes.setbacks.remove(&Lane::Step);
+        Ok(())
+    }
+
+    fn coordinators_agent(&self) -> Result<Assignment, String> {
+        let stay_on = self.notes.coordinator.conversation.as_ref().map(|it| it.runtime.as_str());
+        let model = self.task.model.as_deref();
+        let route = self.cx.router().route(&Want {
+            kind: SessionKind::Coordinator,
+            model,
+            difficulty: None,
+            stay_on,
+            seat: Seat::Exempt,
+        });
+        Assignment::of(&route)
+            .ok_or_else(|| exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now))
+    }
+
+    pub(super) fn follow_coordinator(&mut self) {
+        if self.task.status != Status::Tracking {
+            (self.notes.coordinator, self.task.proposed_split) = Default::default();
+        }
+        let coordinator = &self.notes.coordinator;
+        if !coordinator.is_wanted
+            || coordinator.dir.is_none()
+            || !self.notes.is_quiet()
+            || self.notes.is_delayed(Lane::Step)
+        {
+            return;
+        }
+        match self.coordinators_agent() {
+            Ok(agent) => {
+                let can_resume = self.cx.agents.capabilities(&agent.runtime).resume;
+                let resume =
+                    coordinator.conversation.clone().filter(|it| can_resume && it.runtime == agent.runtime);
+                self.note(format!("Starting its coordinator on {}.", agent.runtime));
+                self.start_on(SessionKind::Coordinator, agent, resume.map(|it| it.id));
+            }
+            Err(reasons) => self.give_up_coordinating(&reasons),
+        }
+    }
+
+    pub(super) fn on_coordinator_ended(&mut self, ending: &Ending) {
+        match ending {
+            Ending::Finished { .. } if self.notes.wake && self.has_unread_messages() => {}
+            Ending::Finished { .. } => _ = self.dismiss_coordinator(),
+            Ending::Overloaded { reason } => {
+                self.delay(Lane::Step, reason, |failures| OVERLOAD_DELAY.after(failures))
+            }
+            Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => {
+                self.give_up_coordinating(failure(ending))
+            }
+            _ if self.notes.retries.deaths >= DEATH_RETRIES => self.give_up_coordinating(failure(ending)),
+            _ => {
+                self.notes.retries.deaths += 1;
+                self.notes.coordinator.conversation.take_if(|_| *ending == Ending::ConversationLost);
+                self.warn(format!("Its coordinator is started again. {}", failure(ending)));
+            }
+        }
+    }
+
+    fn give_up_coordinating(&mut self, reason: &str) {
+        self.dismiss_coordinator();
+        self.notes.coordinator.failure =
+            Some(format!("Its coordinator gave up. {reason} `coli resume {}` tries again.", self.task.key));
+    }
+
+    /// Returns whether it was wanted.
+    pub(super) fn dismiss_coordinator(&mut self) -> bool {
+        let was_wanted = std::mem::take(&mut self.notes.coordinator.is_wanted);
+        if was_wanted {
+            self.stop_work();
+            self.notes.coordinator.dir = None;
+        }
+        was_wanted
+    }
+
+    pub(super) fn propose(&mut self, items: Vec<SplitItem>) -> Result<(), Error> {
+        if self.task.status != Status::Tracking {
+            return Err(self.refusal("so it takes no more sub-issues"));
+        }
+        if items.iter().any(|item| item.title.is_empty()) {
+            return Err(Error::bad_request("Each issue needs a title."));
+        }
+        self.task.proposed_split = items;
+        Ok(())
+    }
+
+    pub(super) fn call_off(&mut self, by: &Sender, reason: &str) -> Result<Standing, Error> {
+        let standing = self.cancel(&by.to_string())?;
+        self.note(format!("{by} says: {reason}"));
+        Ok(standing)
+    }
+
+    pub(super) fn coordinator_alert(&self) -> Option<String> {
+        let proposal = match self.task.proposed_split.len() {
+            0 => None,
+            1 => Some("a sub-issue".to_owned()),
+            count => Some(format!("{count} sub-issues")),
+        };
+        let proposal = proposal.map(|what| {
+            format!("Its coordinator proposes {what}. `coli split {}` shows what.", self.task.key)
+        });
+        proposal.or_else(|| self.notes.coordinator.failure.clone())
+    }
+}

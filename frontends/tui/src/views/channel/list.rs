@@ -1,0 +1,53 @@
+//! Every channel as a row, and the leases under them.
+
+use coli_client::channels;
+use coli_protocol::ChannelName;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use crate::cx::Cx;
+use crate::text::{self, Row};
+use crate::theme;
+use crate::views::load::Load;
+use crate::widgets::{Column, List};
+
+const COLUMNS: &[Column] = &[
+    Column::new("CHANNEL", 24),
+    Column::new("POSTS", 5),
+    Column::new("AT", 11).from(80),
+    Column::filling("LATEST"),
+];
+
+pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+    if list.keys().is_empty() {
+        return Load::Done.paint_empty(
+            area,
+            buffer,
+            "No channels. A family or a project gets one with its first agent.",
+        );
+    }
+    list.draw_table(area, buffer, COLUMNS, |name| {
+        let Some(channel) = cx.state.channel(name) else { return Vec::new() };
+        let latest = channel.posts.last().map(|post| format!("{}: {}", post.from, post.text));
+        vec![
+            text::row(theme::STRONG, name),
+            text::row(theme::PLAIN, channel.last_number()),
+            text::row(theme::QUIET, cx.time(channel.last_active_at(), "%m-%d %H:%M")),
+            text::row(theme::PLAIN, latest.unwrap_or_default()),
+        ]
+    });
+}
+
+pub fn leases(cx: &Cx<'_>) -> Vec<Row> {
+    let rows = cx.state.leases().iter().map(|lease| {
+        let words = format!(
+            " {} {} {} in {}",
+            lease.by,
+            channels::standing(lease),
+            lease.resource,
+            channels::repo(lease)
+        );
+        text::row(if lease.is_held() { theme::PLAIN } else { theme::QUIET }, words)
+    });
+    rows.collect()
+}

@@ -1,0 +1,171 @@
+//! `:chan`: the channels between agents, or the posts of one as they come.
+
+mod list;
+
+use coli_client::channels;
+use coli_protocol::{Change, ChannelName, Command, Error, Outcome, Post, Update};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+
+use super::load::Load;
+use super::{Argument, Named};
+use crate::cx::{Cx, Severity};
+use crate::filter::Filter;
+use crate::forms::{Field, Form, Submission};
+use crate::keys::{Binding, bind};
+use crate::text::{self, Row, span};
+use crate::theme;
+use crate::view::{Handler, View};
+use crate::widgets::{List, Pager, Scrolls};
+
+const OFF: &str =
+    "Coordination is off. Set `experimental` to true and `experiments` to [\"coordination\"] in :config.";
+
+#[derive(Default)]
+pub struct Channels {
+    /// Absent for the list of them all.
+    open: Option<ChannelName>,
+    list: List<ChannelName>,
+    pager: Pager,
+    filter: Filter,
+    is_off: bool,
+    load: Load,
+}
+
+impl Channels {
+    pub fn showing(name: ChannelName) -> Self {
+        Self { open: Some(name), pager: Pager::following(), ..Self::default() }
+    }
+
+    fn open_or_write(&mut self, cx: &mut Cx<'_>) {
+        match (&self.open, self.list.selected()) {
+            (None, Some(name)) => cx.open(Self::showing(name.clone())),
+            _ => self.write(cx),
+        }
+    }
+
+    fn write(&mut self, cx: &mut Cx<'_>) {
+        match self.open.as_ref().or(self.list.selected()).cloned() {
+            _ if self.is_off => cx.flash(Severity::Note, OFF),
+            Some(name) => cx.form(form(name)),
+            None => {}
+        }
+    }
+
+    fn refresh(&mut self, cx: &Cx<'_>) {
+        let mut kept =
+            Vec::from_iter(cx.state.channels().filter(|it| self.filter.keeps(&[it.name.as_str()])));
+        kept.sort_by_key(|channel| std::cmp::Reverse(channel.last_active_at()));
+        self.list.set(kept.iter().map(|channel| channel.name.clone()).collect());
+        self.pager.invalidate();
+    }
+
+    fn draw_posts(&mut self, name: &ChannelName, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let posts = cx.state.channel(name).map_or(&[][..], |channel| &channel.posts);
+        if posts.is_empty() {
+            return self.load.paint_empty(area, buffer, &format!("Nothing has been posted in {name}."));
+        }
+        let kept = posts.iter().filter(|post| self.filter.keeps(&[&post.text, &post.from.to_string()]));
+        self.pager.draw(area, buffer, |width| kept.flat_map(|post| rows(post, width, cx)).collect());
+    }
+}
+
+impl Named for Channels {
+    const ARGUMENT: Argument = Argument::OptionalName;
+
+    fn open(name: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(if name.is_empty() { Self::default() } else { Self::showing(ChannelName::new(name)) })
+    }
+}
+
+impl View for Channels {
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "open/post", "Show the channel, and in it, write a post", Self::open_or_write),
+        bind(&["M"], "post", "Write a post for every member", Self::write),
+    ];
+
+    fn crumb(&self) -> String {
+        self.open.as_ref().map_or("channels".to_owned(), ToString::to_string)
+    }
+
+    fn place(&self) -> String {
+        format!("chan {}", self.open.as_ref().map_or("", ChannelName::as_str))
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        self.refresh(cx);
+        cx.ask(Command::GetConfig);
+        self.open.clone().into_iter().for_each(|channel| cx.ask(Command::GetChannel { channel }));
+    }
+
+    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
+        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Channel { .. })) {
+            self.refresh(cx);
+        }
+    }
+
+    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
+        match outcome {
+            Outcome::Config(report) => {
+                self.is_off = report.experiments.iter().all(|it| it != channels::EXPERIMENT)
+            }
+            Outcome::Channel { channel } => (self.open, self.load) = (Some(channel.name), Load::Done),
+            _ => {}
+        }
+        self.refresh(cx);
+    }
+
+    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        self.load.refuse(refusal, cx);
+    }
+
+    fn body(&mut self) -> &mut dyn Scrolls {
+        if self.open.is_some() { &mut self.pager } else { &mut self.list }
+    }
+
+    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+        self.filter = filter.clone();
+        self.refresh(cx);
+        true
+    }
+
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+        let width = area.width.saturating_sub(2);
+        let foot = match &self.open {
+            _ if self.is_off => text::hang(Row::from(" "), theme::ATTENTION, OFF, width),
+            Some(_) => {
+                vec![text::row(theme::QUIET, " │ enter writes a post, which running members get at once")]
+            }
+            None => list::leases(cx),
+        };
+        let above = Rect {
+            height: area.height.saturating_sub(text::columns(foot.len())).max(area.height / 2),
+            ..area
+        };
+        text::paint_all(buffer, text::below(area, above.height), &foot);
+        match self.open.clone() {
+            Some(name) => self.draw_posts(&name, above, buffer, cx),
+            None => list::draw(&mut self.list, above, buffer, cx),
+        }
+    }
+}
+
+/// The text is indented, so that none of it can pass for another post's first line.
+fn rows(post: &Post, width: u16, cx: &Cx<'_>) -> Vec<Row> {
+    let head = [
+        span(theme::QUIET, cx.time(post.at, "%m-%d %H:%M")),
+        span(if post.from.is_agent() { theme::STRONG } else { theme::ATTENTION }, &post.from),
+        span(theme::QUIET, channels::receipts(post).unwrap_or_default()),
+    ];
+    [vec![text::join(head, " · ")], text::hang(Row::from("  "), theme::PLAIN, &post.text, width)].concat()
+}
+
+fn form(name: ChannelName) -> Form {
+    let field = Field::text("For every member. It wakes nobody", "", 4);
+    Form::new(format!("Post in {name}"), field, [], move |fields| {
+        Ok(Submission::of(
+            [Command::PostToChannel { channel: name.clone(), text: fields[0].typed() }],
+            "Posted.",
+        ))
+    })
+}

@@ -1,0 +1,166 @@
+//! A channel: what the agents of one family or one project, and the operator, tell each other.
+
+use std::fmt;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::task_change::upsert;
+use crate::{IssueKey, MessageId, Plan, Sender, State, Task, Timestamp};
+
+/// The most characters in one [`Post`].
+pub const MAX_POST_CHARS: usize = 1000;
+/// How many posts a [`Channel`] keeps.
+const KEPT_POSTS: usize = 500;
+
+/// A parent's key, such as `LOC-1`, or `proj-` and a project's name. It is shown with a `#` before it.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode)]
+#[serde(transparent)]
+pub struct ChannelName(String);
+
+impl ChannelName {
+    /// With or without its `#`.
+    pub fn new(name: &str) -> Self {
+        Self(name.trim().trim_start_matches('#').to_owned())
+    }
+
+    pub fn of_family(parent: &IssueKey) -> Self {
+        Self(parent.to_string())
+    }
+
+    pub fn of_project(name: &str) -> Self {
+        let words = name.split(|c: char| c.is_whitespace() || c.is_ascii_punctuation() || c.is_control());
+        let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
+        Self(format!("proj-{}", words.join("-").to_lowercase()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// Whether the two differ only in letter case.
+    pub fn resembles(&self, other: &Self) -> bool {
+        self.0.to_lowercase() == other.0.to_lowercase()
+    }
+}
+
+impl fmt::Display for ChannelName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&format!("#{}", self.0))
+    }
+}
+
+/// It comes to exist with its first post or its first reader.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[non_exhaustive]
+pub struct Channel {
+    pub name: ChannelName,
+    /// The latest 500, oldest first.
+    #[builder(default)]
+    pub posts: Vec<Post>,
+    #[builder(default)]
+    pub cursors: Vec<Cursor>,
+    #[builder(default)]
+    pub created_at: Timestamp,
+}
+
+impl Channel {
+    /// The number of its latest post, or 0.
+    pub fn last_number(&self) -> u64 {
+        self.posts.last().map_or(0, |post| post.number)
+    }
+
+    pub fn last_active_at(&self) -> Timestamp {
+        self.posts.last().map_or(self.created_at, |post| post.at)
+    }
+
+    pub fn cursor_of(&self, reader: &Sender) -> Option<u64> {
+        self.cursors.iter().find(|cursor| cursor.reader == *reader).map(|cursor| cursor.number)
+    }
+
+    /// The part of [`State::apply`] that changes a channel which exists.
+    pub fn apply(&mut self, change: &ChannelChange) {
+        match change {
+            ChannelChange::Post { post } => {
+                upsert(&mut self.posts, post, |old| old.number == post.number);
+                self.posts.drain(..self.posts.len().saturating_sub(KEPT_POSTS));
+            }
+            ChannelChange::Cursor(cursor) => {
+                upsert(&mut self.cursors, cursor, |old| old.reader == cursor.reader)
+            }
+            ChannelChange::Created { .. } | ChannelChange::Removed | ChannelChange::Unknown => {}
+        }
+    }
+}
+
+/// One message in a [`Channel`]. Its text may come from an agent, so treat it as untrusted.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into))]
+#[non_exhaustive]
+pub struct Post {
+    pub id: MessageId,
+    /// Counts from 1 in its channel.
+    pub number: u64,
+    pub from: Sender,
+    pub text: String,
+    pub at: Timestamp,
+    /// For a post of the operator's or of coli's: the members whose agents have had it.
+    #[builder(default)]
+    pub delivered_to: Vec<Sender>,
+}
+
+/// How far one member has read.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[non_exhaustive]
+pub struct Cursor {
+    pub reader: Sender,
+    pub number: u64,
+}
+
+impl Cursor {
+    pub fn new(reader: Sender, number: u64) -> Self {
+        Self { reader, number }
+    }
+}
+
+/// A change to a [`Channel`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ChannelChange {
+    Created {
+        channel: Box<Channel>,
+    },
+    /// Adds the post, or replaces the one with its number.
+    Post {
+        post: Post,
+    },
+    Cursor(Cursor),
+    Removed,
+    /// A change from a newer version.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Task {
+    /// The channels that its agents can be in: its own if it has sub-issues, its parent's, and its project's.
+    pub fn channels(&self) -> impl Iterator<Item = ChannelName> {
+        let families = (!self.sub_issues.is_empty()).then_some(&self.key).into_iter().chain(&self.parent);
+        families.map(ChannelName::of_family).chain(self.project.as_deref().map(ChannelName::of_project))
+    }
+}
+
+impl Plan {
+    /// Its project's, once it has one.
+    pub fn channel(&self) -> Option<ChannelName> {
+        self.project.as_ref().map(|_| ChannelName::of_project(&self.title))
+    }
+}
+
+impl State {
+    /// The channel of each task and plan that is in one, whether or not it exists yet.
+    pub fn memberships(&self) -> impl Iterator<Item = ChannelName> {
+        self.tasks().flat_map(Task::channels).chain(self.plans().filter_map(Plan::channel))
+    }
+}

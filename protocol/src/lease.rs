@@ -1,0 +1,46 @@
+//! Leases: agents taking turns with something that their repository has only one of.
+
+use std::path::PathBuf;
+
+use bincode::{Decode, Encode};
+use bon::Builder;
+use serde::{Deserialize, Serialize};
+
+use crate::{Sender, SessionId, Timestamp};
+
+/// A session's hold on a resource, or its place in the queue for it.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[builder(on(String, into), on(PathBuf, into))]
+#[non_exhaustive]
+pub struct Lease {
+    pub repo_path: PathBuf,
+    /// The agents' own name for it, in lower case.
+    pub resource: String,
+    pub by: Sender,
+    pub session: SessionId,
+    pub since: Timestamp,
+    /// When it gives up waiting. Absent once it is held.
+    pub waits_until: Option<Timestamp>,
+}
+
+impl Lease {
+    pub fn is_held(&self) -> bool {
+        self.waits_until.is_none()
+    }
+
+    pub fn is_for_the_same_as(&self, other: &Self) -> bool {
+        self.repo_path == other.repo_path && self.resource == other.resource
+    }
+}
+
+/// A change to the leases, which travel whole.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[serde(tag = "type", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum LeasesChange {
+    /// In the order in which they were claimed.
+    Saved { leases: Vec<Lease> },
+    /// A change from a newer version.
+    #[serde(other)]
+    Unknown,
+}
