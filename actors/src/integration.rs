@@ -2,7 +2,7 @@
 //!
 //! It changes no worktree and no branch. An ordinary task carries it out.
 
-use coli_protocol::{Error, Integration, IntegrationSource, IssueKey, Status, Task};
+use coli_protocol::{Error, FlagKind, Integration, IntegrationSource, IssueKey, Status, Task};
 use serde_json::json;
 
 use crate::digest::Digest;
@@ -124,6 +124,7 @@ async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<O
 fn source(task: &Task, head: &str, branch: &str, commits: Vec<String>) -> IntegrationSource {
     let mut checks = task.checks.clone();
     checks.iter_mut().for_each(|check| check.output.clear());
+    let flags = task.evidence.iter().flat_map(|evidence| &evidence.flags);
     IntegrationSource::builder()
         .key(task.key.clone())
         .title(&task.title)
@@ -131,6 +132,7 @@ fn source(task: &Task, head: &str, branch: &str, commits: Vec<String>) -> Integr
         .head(head)
         .commits(commits)
         .checks(checks)
+        .out_of_scope(flags.filter(|it| it.kind == FlagKind::OutOfScope).map(|it| it.path.clone()).collect())
         .maybe_concerns(task.evidence.as_ref().map(|evidence| evidence.concerns()))
         .build()
 }

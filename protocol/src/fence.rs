@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 
 pub struct Fence<T> {
     /// From its first backtick to its last.
@@ -47,4 +47,18 @@ pub fn locate<T: DeserializeOwned>(document: &str, name: &'static str) -> Result
         return Err(unreadable("something follows its JSON".to_owned()));
     }
     Ok(Fence { span: opening.start..document.len() - after.trim_start_matches('`').len(), content })
+}
+
+/// The prose of a draft that may have one fence, and that fence or nothing.
+pub fn split<'a>(draft: &'a str, name: &'static str) -> Result<(String, &'a str), FenceError> {
+    if let Some((line, _)) = openings(draft, name).nth(1) {
+        let cause = "it is the second, and a draft has one".to_owned();
+        return Err(FenceError::Unreadable { name, line, cause });
+    }
+    let span = match locate::<IgnoredAny>(draft, name) {
+        Err(FenceError::Missing(_)) => 0..0,
+        found => found?.span,
+    };
+    let prose = format!("{}\n\n{}", draft[..span.start].trim(), draft[span.end..].trim());
+    Ok((prose.trim().to_owned(), &draft[span]))
 }

@@ -49,6 +49,9 @@ pub struct IntegrationSource {
     /// What its evidence asks a reviewer to look at.
     #[builder(default)]
     pub concerns: Vec<String>,
+    /// The files that it changed outside its scope. The whole has no scope to tell them by.
+    #[builder(default)]
+    pub out_of_scope: Vec<String>,
     /// The files in which it conflicts with the base and the sources before it.
     #[builder(default)]
     pub conflicts: Vec<String>,

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
 use bon::Builder;
-use serde::de::IgnoredAny;
+
 use serde::{Deserialize, Serialize};
 
 use crate::fence::{self, FenceError};
@@ -81,19 +81,7 @@ impl Plan {
     /// The prose, and the fence or nothing.
     #[doc(hidden)]
     pub fn parts(&self) -> Result<(String, &str), FenceError> {
-        if let Some((line, _)) = fence::openings(&self.draft, "plan").nth(1) {
-            return Err(FenceError::Unreadable {
-                name: "plan",
-                line,
-                cause: "it is the second, and a draft has one".to_owned(),
-            });
-        }
-        let span = match fence::locate::<IgnoredAny>(&self.draft, "plan") {
-            Err(FenceError::Missing(_)) => 0..0,
-            found => found?.span,
-        };
-        let prose = format!("{}\n\n{}", self.draft[..span.start].trim(), self.draft[span.end..].trim());
-        Ok((prose.trim().to_owned(), &self.draft[span]))
+        fence::split(&self.draft, "plan")
     }
 
     /// The issues that the latest approval filed or found.

@@ -87,10 +87,19 @@ impl Gateway {
             Some(project) => Some(self.design(&project).await?),
             None => None,
         };
-        if let Some(design) = design.as_ref().filter(|_| goal.is_none() && draft.is_none()) {
+        if let Some(design) = &design {
             let project = Some(design.project.id.clone());
-            if let Some(plan) = self.plans(move |plan| plan.project == project).await?.pop() {
-                return Ok((plan.id, Order::Reopen(design.clone())));
+            match self.plans(move |plan| plan.project == project).await?.pop() {
+                Some(plan) if goal.is_none() && draft.is_none() => {
+                    return Ok((plan.id, Order::Reopen(design.clone())));
+                }
+                Some(Plan { id, title, .. }) => {
+                    let words = format!(
+                        "{title:?} has its plan already. Use `coli plan say {id} TEXT`, or `coli plan edit {id}`."
+                    );
+                    return Err(Error::new(ErrorCode::Conflict, words));
+                }
+                None => {}
             }
         }
         let repo = self.choose_repo(repo.as_deref(), root.as_deref()).await?;

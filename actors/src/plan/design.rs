@@ -31,7 +31,18 @@ impl Design {
     }
 }
 
-/// The plan's project. A new one is made, unless there is one of its name by now.
+/// A name alone does not make somebody's project, with its issues, the plan's.
+pub(super) async fn require_free_name(Plan { id, title, .. }: &Plan, world: &World) -> Result<()> {
+    if world.tracker.projects().await?.iter().all(|project| folded(&project.name) != folded(title)) {
+        return Ok(());
+    }
+    Err(ProviderError::Refused(format!(
+        "There is a project {title:?} already, so nothing was written. For a new one, change the draft's heading. \
+         For that one, run `coli plan show {id} --draft | coli plan new --file - --project NAME`."
+    )))
+}
+
+/// The plan's project. A new one is made, unless an earlier attempt has done that.
 pub(super) async fn project_for(plan: &Plan, id: &OperationId, world: &World) -> Result<Project> {
     let is_it = |project: &Project| {
         plan.project

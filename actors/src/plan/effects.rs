@@ -6,7 +6,7 @@ use coli_providers::{ProviderError, Result};
 use serde_json::Value;
 
 use super::notes::Step;
-use super::{Duty, Progress, Record, design, filing};
+use super::{Duty, Progress, Record, design, filing, tasks};
 use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::coordination::channel;
@@ -43,6 +43,9 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
                 .as_ref()
                 .ok_or_else(|| ProviderError::Refused("The plan has nothing to write.".into()))?;
             sleep_until(intent.not_before).await;
+            if plan.project.is_none() && notes.free_name.as_ref() != Some(&plan.title) {
+                return design::require_free_name(plan, world).await.map(|()| Progress::NameIsFree);
+            }
             match &intent.step {
                 Step::Publish => return design::publish(record, &intent.id, world).await,
                 Step::File { approval, milestones } => {
@@ -50,7 +53,8 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
                         .await
                         .map(Progress::Filed);
                 }
-                Step::Dispatch => filing::dispatch(plan, &intent.id, world).await?,
+                Step::Revise => tasks::revise(plan, &notes.revised, world).await?,
+                Step::Dispatch => tasks::dispatch(plan, &intent.id, world).await?,
             }
         }
     }

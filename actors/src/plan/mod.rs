@@ -10,6 +10,7 @@ mod graph;
 mod notes;
 mod report;
 mod rules;
+mod tasks;
 #[cfg(test)]
 mod tests;
 
@@ -22,9 +23,9 @@ use coli_providers::host::ProcessId;
 use serde::Serialize;
 
 pub use self::design::{Design, look_for_outside_edits, reconsider};
-pub use self::filing::{approved_prose, follow_approval};
 pub use self::notes::Notes;
 pub use self::report::report;
+pub use self::tasks::{approved_prose, follow_approval};
 use crate::address::Address;
 use crate::digest::Digest;
 use crate::owner::consultation::Consultation;
@@ -100,6 +101,7 @@ pub enum Duty {
 pub enum Progress {
     /// With the issues that the project has.
     Prepared(PathBuf, Vec<IssueLink>),
+    NameIsFree,
     Published(Design),
     /// Nothing was written, because this is not what the draft was cut from.
     Moved(Design),

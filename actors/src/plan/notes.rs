@@ -1,6 +1,8 @@
 //! What is stored of a plan beside its public record.
 
-use coli_protocol::{Approval, Error, IssueLink, Milestone, OperationId, SessionId, Timestamp};
+use std::collections::BTreeSet;
+
+use coli_protocol::{Approval, Error, IssueKey, IssueLink, Milestone, OperationId, SessionId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
@@ -19,6 +21,10 @@ pub struct Notes {
     /// When an outside edit was noticed, until the project's channel has been told.
     pub unposted_edit: Option<Timestamp>,
     pub approved_prose: String,
+    /// Issues that an approval has dropped or given other terms, until their tasks have been told.
+    pub revised: BTreeSet<IssueKey>,
+    /// No project had this name when the plan set out to make its own. So one that has it now is the plan's.
+    pub free_name: Option<String>,
     pub turn: Option<Turn>,
     /// The project's issues, for the planner's prompt.
     pub existing: Vec<IssueLink>,
@@ -66,5 +72,6 @@ pub struct Intent {
 pub enum Step {
     Publish,
     File { approval: Approval, milestones: Vec<Milestone> },
+    Revise,
     Dispatch,
 }

@@ -4,7 +4,7 @@
 
 use std::sync::LazyLock;
 
-use coli_protocol::{Flag, FlagKind, Scope};
+use coli_protocol::{Flag, FlagKind, Task};
 use coli_providers::git::{Changes, FileChange};
 use coli_runtimes::runner::Check;
 use regex::bytes::Regex;
@@ -128,12 +128,14 @@ pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
     found.into_iter().flat_map(|(kind, found)| capped(kind, found)).collect()
 }
 
-pub fn out_of_scope(files: &[String], scope: &Scope) -> Vec<Flag> {
-    capped(
-        FlagKind::OutOfScope,
-        files.iter().filter(|path| !scope.allows(path)).map(|path| (path, None)).collect(),
-    )
-    .collect()
+pub fn out_of_scope(files: &[String], task: &Task) -> Vec<Flag> {
+    let strays = files.iter().filter_map(|path| {
+        let sources =
+            list(task.sources().iter().filter(|it| it.out_of_scope.contains(path)).map(|it| &it.key));
+        let by = (!sources.is_empty()).then(|| format!("by {sources}"));
+        (by.is_some() || !task.scope.allows(path)).then_some((path, by))
+    });
+    capped(FlagKind::OutOfScope, strays.collect()).collect()
 }
 
 /// The checks may have run on this commit before.

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use coli_protocol::{
     AlertKind, Clash, DispatchOptions, Flag, Integration, Issue, IssueKey, IssueLink, Patch, PullRequest,
-    QuestionId, Sender, SplitItem, Subtask, Task, Timestamp,
+    QuestionId, Scope, Sender, SplitItem, Subtask, Task, Timestamp,
 };
 use coli_providers::forge::{Feedback, JobLog, Pushed};
 use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
@@ -158,6 +158,14 @@ pub enum News {
     PullRequestFound(Box<PullRequest>),
     RebaseTurn(RebaseTurn),
     Clashes(Vec<Clash>),
+    /// A later approval of its plan has it done in this way.
+    Replanned {
+        repo: Option<RepoChoice>,
+        scope: Scope,
+        model: Option<String>,
+    },
+    /// A later approval of its plan leaves it out.
+    Unplanned,
     /// Its commit `head` has landed as a source of an integration.
     Integrated {
         by: IssueKey,

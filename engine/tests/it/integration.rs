@@ -180,3 +180,32 @@ async fn an_interrupted_application_needs_attention_and_is_not_replayed() {
     );
     assert!(bench.has_no_turn().await);
 }
+
+#[tokio::test]
+async fn the_preview_has_a_conflict_with_a_source_that_conflicts_itself() {
+    let bench = Bench::start().await;
+    let a = bench.drafted_by("echo a > first").await;
+    let b = bench.drafted_by("echo b | tee first > second").await;
+    let c = bench.drafted_by("echo c > second").await;
+
+    let conflicts = bench.preview(&[&a, &b, &c]).await.sources.into_iter().map(|it| it.conflicts.join(" "));
+
+    assert_eq!(Vec::from_iter(conflicts), ["", "first", "second"]);
+}
+
+#[tokio::test]
+async fn what_a_source_changed_outside_its_scope_is_flagged_in_the_whole() {
+    let bench = Bench::start().await;
+    let scoped = bench.begin_with("Scoped", |it| it.scope = vec!["own".to_owned()].try_into().unwrap()).await;
+    bench.turn().await.finish_after("touch own stray").await;
+    bench.rests(&scoped, Status::PrOpen).await;
+    let free = bench.drafted_by("touch free").await;
+
+    let key = bench.integrate(&bench.preview(&[&scoped, &free]).await, false).await;
+
+    let flags = bench.rests(&key, Status::PrOpen).await.evidence.unwrap().flags;
+    assert_eq!(
+        Vec::from_iter(flags.iter().map(|it| (it.path.as_str(), it.detail.as_deref()))),
+        [("stray", Some("by LOC-1"))]
+    );
+}

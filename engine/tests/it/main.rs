@@ -8,6 +8,7 @@ mod checkpoints;
 mod checks;
 mod commands;
 mod conversation;
+mod coordination;
 mod dependencies;
 mod endings;
 mod evidence;

@@ -278,3 +278,66 @@ async fn an_issue_that_is_dispatched_by_hand_keeps_its_approved_scope() {
     bench.ok(bench.dispatching(&key, |_| {})).await;
     assert_eq!(bench.task(&key).await.unwrap().scope.paths(), ["db"]);
 }
+
+#[tokio::test]
+async fn a_later_approval_reaches_the_tasks_that_have_not_begun() {
+    let bench = Bench::start().await;
+    let graph = |scope: &str, last: &str| {
+        draft(json!([
+            {"title": "Schema", "scope": [scope]},
+            {"title": "Importer", "blockedBy": ["Schema"], "scope": [scope], "model": format!("scripted/{scope}")},
+            {"title": last, "blockedBy": ["Importer"]},
+        ]))
+    };
+    let plan = bench.plan_from(approval(&bench.written(&graph("old", "Dropped")).await, true)).await;
+    let [schema, importer, dropped] = [0, 1, 2].map(|place| plan.issues[place].key.clone().unwrap());
+    let turn = bench.turn().await;
+
+    bench.ok(approval(&bench.edited(&plan, &graph("new", "Added")).await, false)).await;
+
+    assert_eq!(bench.task(&schema).await.unwrap().scope.paths(), ["old"]);
+    assert_has(&bench.log(&schema).await.join("\n"), "It had begun, so it keeps its own.");
+    assert_eq!(bench.task(&dropped).await.unwrap().status, Status::Interrupted);
+    assert!(bench.issue(&dropped).await.state.is_open());
+    turn.deliver().await;
+    bench.rests(&schema, Status::PrOpen).await;
+    bench.land(&schema).await;
+    let turn = bench.turn().await;
+    assert_eq!((turn.task(), turn.brief().model.as_deref()), (importer, Some("new")));
+    assert_has(turn.prompt(), "Change only new.");
+}
+
+#[tokio::test]
+async fn a_written_draft_takes_over_neither_a_project_nor_its_design() {
+    let bench = Bench::start().await;
+    bench.ok(Command::CreateProject { name: "Launch".into(), description: String::new() }).await;
+    bench.teammate_writes("Theirs.").await;
+
+    let namesake = bench.written(&two_steps()).await;
+    for command in [approval(&namesake, true), publishing(&namesake)] {
+        assert_has(
+            &bench.request(command).await.unwrap_err().message,
+            "There is a project \"Launch\" already",
+        );
+    }
+    assert_eq!(bench.all_issues().await, []);
+
+    let new = NewPlan::builder().root(&bench.repo).project("Launch").draft(two_steps()).build();
+    let plan = bench.plan_from(Command::NewPlan(new.clone())).await;
+    assert_eq!(plan.outside_edit.as_deref(), Some("Theirs."));
+    assert_eq!(bench.request(publishing(&plan)).await.unwrap_err().code, ErrorCode::Conflict);
+    assert_eq!(bench.design().await, "Theirs.");
+    assert_has(&bench.refused(Command::NewPlan(new)).await.message, "has its plan already");
+}
+
+#[tokio::test]
+async fn a_fence_in_the_trackers_copy_does_not_join_the_drafts() {
+    let bench = Bench::start().await;
+    let plan = bench.written(&two_steps()).await;
+    bench.ok(publishing(&plan)).await;
+    bench.teammate_writes("Theirs.\n\n```plan\n{\"issues\": [{\"title\": \"Other\"}]}\n```").await;
+
+    let pulled = bench.plan_from(Command::PullPlan { plan: plan.id, keep_draft: false }).await;
+
+    assert_eq!((pulled.prose().as_str(), &pulled.issues), ("Theirs.", &plan.issues));
+}

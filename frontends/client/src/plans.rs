@@ -1,6 +1,6 @@
 //! Words for plans and integrations that the command line and the TUI share.
 
-use coli_protocol::{Integration, IntegrationSource, Plan, PlanStatus, PlannedIssue};
+use coli_protocol::{Integration, IntegrationSource, Plan, PlanStatus, PlannedIssue, State};
 
 use crate::wording::count;
 
@@ -54,6 +54,16 @@ pub fn approval_question(plan: &Plan, dispatch: bool) -> String {
     let (issues, rest) =
         (count(plan.issues.len(), "issue"), if dispatch { ", and start the work" } else { "" });
     format!("Approve revision {} of {:?}: file what it lacks of {issues}{rest}?", plan.revision, plan.title)
+}
+
+/// What goes with the plan, beside its draft.
+pub fn loss(plan: &Plan, state: &State) -> String {
+    match Vec::from_iter(
+        plan.filed().filter(|(key, _)| state.task(key).is_none()).map(|(key, _)| key.to_string()),
+    ) {
+        keys if keys.is_empty() => String::new(),
+        keys => format!(" The approved scope, repository and model of {} go with it.", keys.join(", ")),
+    }
 }
 
 pub fn integration_heading(integration: &Integration) -> String {

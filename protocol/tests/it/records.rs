@@ -180,6 +180,8 @@ pub fn full_task() -> Task {
         .unjudged(TEXT);
     Task::builder()
         .scope(scope(&["src"]))
+        .project("Launch")
+        .proposed_split(triage().split)
         .clashes(vec![Clash::new(key("LOC-2"), vec![TEXT.into()])])
         .integration(integration().into())
         .key(key("LOC-1"))
@@ -399,4 +401,19 @@ pub fn integration() -> Integration {
         .base_commit("c")
         .sources(vec![source.build()])
         .build()
+}
+
+pub fn channel() -> Channel {
+    let post = Post::builder().id(MessageId::new("m1")).number(1).from(Sender::Operator).text(TEXT).at(AT);
+    let posts = vec![post.delivered_to(vec![Sender::Task(key("LOC-2")), Sender::Plan, Sender::Coli]).build()];
+    Channel::builder()
+        .name(ChannelName::of_project("A launch"))
+        .posts(posts)
+        .cursors(vec![Cursor::new(Sender::Plan, 1)])
+        .build()
+}
+
+pub fn lease() -> Lease {
+    let lease = Lease::builder().repo_path("/src/app").resource(TEXT).by(Sender::Task(key("LOC-1")));
+    lease.session(SessionId::new("s1")).since(AT).waits_until(AT).build()
 }

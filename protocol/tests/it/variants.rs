@@ -72,7 +72,16 @@ pub fn commands() -> Vec<Command> {
         ),
         Command::Edit(edit().pr(Patch::Clear).build()),
         Command::Forget { key: task() },
-        Command::ApproveSplit { key: task(), drop: vec![2], dispatch: true, shown: None },
+        Command::ApproveSplit {
+            key: task(),
+            drop: vec![2],
+            dispatch: true,
+            shown: Some(full_task().proposed_split),
+        },
+        Command::ListChannels,
+        Command::GetChannel { channel: channel().name },
+        Command::PostToChannel { channel: channel().name, text: TEXT.into() },
+        Command::ListLeases,
         Command::Attach { key: task(), pid: 7 },
         Command::Detach { key: task() },
         Command::ListReviews,
@@ -259,6 +268,11 @@ pub fn outcomes() -> Vec<Outcome> {
             update: ProjectUpdate::builder().body(TEXT).at(AT).build(),
         },
         Outcome::Integration { integration: integration().into() },
+        Outcome::Channel { channel: channel().into() },
+        Outcome::Channels { channels: vec![channel()] },
+        Outcome::Channels { channels: vec![] },
+        Outcome::Leases { leases: vec![lease()] },
+        Outcome::Leases { leases: vec![] },
         Outcome::Done {},
     ]
 }
@@ -372,6 +386,18 @@ pub fn changes() -> Vec<Change> {
         PlanChange::Unknown,
     ];
     changes.extend(of_plans.map(|change| Change::Plan { key: plan().id, change }));
+    let of_channels = [
+        ChannelChange::Created { channel: channel().into() },
+        ChannelChange::Post { post: channel().posts.remove(0) },
+        ChannelChange::Cursor(Cursor::new(Sender::Plan, 1)),
+        ChannelChange::Removed,
+        ChannelChange::Unknown,
+    ];
+    changes.extend(of_channels.map(|change| Change::Channel { key: channel().name, change }));
+    changes.extend(
+        [LeasesChange::Saved { leases: vec![lease()] }, LeasesChange::Unknown]
+            .map(|change| Change::Leases { change }),
+    );
     changes.extend(task_changes().into_iter().map(task_change));
     changes.extend(session_changes().into_iter().map(session_change));
     changes.extend(proposal_changes().into_iter().map(proposal_change));

@@ -1,5 +1,6 @@
 //! Putting the work of several branches together: on trial, which touches no worktree and no ref, or for good.
 
+use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::{CHECKLIST_FILE, Git, Worktree};
@@ -14,6 +15,16 @@ pub enum TrialMerge {
     /// The tree of the result.
     Clean(String),
     Conflicts(Vec<String>),
+}
+
+impl TrialMerge {
+    fn conflicts(self) -> Vec<String> {
+        match self {
+            Self::Clean(_) => Vec::new(),
+            Self::Conflicts(files) if files.is_empty() => vec!["a directory that has moved".to_owned()],
+            Self::Conflicts(files) => files,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -37,27 +48,30 @@ impl Git {
         }
     }
 
-    /// For each of `heads`, the files in which it conflicts with `base` and those before it that merged.
+    /// For each of `heads`, the files in which it conflicts with `base` and those before it.
     pub async fn conflicts_in_turn(
         &self,
         repo: &Path,
         base: &str,
         heads: &[&str],
     ) -> Result<Vec<Vec<String>>> {
-        let (mut tip, mut conflicts) = (base.to_owned(), Vec::new());
+        let (mut tip, mut unmerged, mut conflicts) = (base.to_owned(), Vec::new(), Vec::new());
         for head in heads {
-            conflicts.push(match self.trial_merge(repo, &tip, head).await? {
-                TrialMerge::Conflicts(files) if files.is_empty() => {
-                    vec!["a directory that has moved".to_owned()]
-                }
-                TrialMerge::Conflicts(files) => files,
+            let (merge, mut files) = (self.trial_merge(repo, &tip, head).await?, BTreeSet::new());
+            // Those that did not merge are not in the tip.
+            for earlier in unmerged.clone() {
+                files.extend(self.trial_merge(repo, earlier, head).await?.conflicts());
+            }
+            match &merge {
+                TrialMerge::Conflicts(_) => unmerged.push(*head),
                 TrialMerge::Clean(tree) => {
                     let commit =
-                        self.commit_tree(repo, &tree).args(["-m", "A trial merge", "-p", &tip, "-p", head]);
+                        self.commit_tree(repo, tree).args(["-m", "A trial merge", "-p", &tip, "-p", head]);
                     tip = commit.run().await?.text();
-                    Vec::new()
                 }
-            });
+            }
+            files.extend(merge.conflicts());
+            conflicts.push(Vec::from_iter(files));
         }
         Ok(conflicts)
     }

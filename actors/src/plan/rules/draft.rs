@@ -1,6 +1,6 @@
 //! The draft, and how it stands to the tracker's copy.
 
-use coli_protocol::{ActivityKind, Error, ErrorCode, OperationId};
+use coli_protocol::{ActivityKind, Error, ErrorCode, OperationId, fence};
 
 use super::Machine;
 use crate::digest::Digest;
@@ -24,8 +24,16 @@ impl Machine<'_> {
         }
         (self.plan.model, self.notes.base) = (model, Digest::of(""));
         goal.iter().for_each(|goal| self.name(goal));
+        let theirs = design.as_ref().map(|design| design.text.clone());
         design.into_iter().for_each(|design| self.take_design(design, ""));
-        draft.iter().for_each(|draft| self.set_draft(draft));
+        if let Some(draft) = draft {
+            // A written draft was not cut from the tracker's copy, so it has no right to replace that.
+            self.set_draft(&draft);
+            self.plan.outside_edit = theirs.filter(|text| !text.is_empty() && *text != self.plan.prose());
+            if self.plan.outside_edit.is_some() {
+                self.notes.base = Digest::of("");
+            }
+        }
         goal.map_or(Ok(()), |goal| self.begin_turn(id, Some(goal)))
     }
 
@@ -89,7 +97,9 @@ impl Machine<'_> {
 
     fn take_design(&mut self, Design { project, text }: Design, fence: &str) {
         (self.plan.project, self.plan.title) = (Some(project.id), project.name);
-        self.set_draft(format!("{text}\n\n{fence}").trim_start());
+        // Somebody may have pasted a fence there, and a draft has only one.
+        let prose = fence::split(&text, "plan").ok().filter(|_| !fence.is_empty()).map(|(prose, _)| prose);
+        self.set_draft(format!("{}\n\n{fence}", prose.as_ref().unwrap_or(&text)).trim_start());
         self.rebase_on(&text);
         self.notes.shared_prose = Digest::of(&self.plan.prose());
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{ActivityKind, Approval, Error, ErrorCode, OperationId};
+use coli_protocol::{ActivityKind, Approval, Error, ErrorCode, IssueKey, OperationId, Plan, PlannedIssue};
 use coli_providers::ProviderError;
 
 use super::Machine;
@@ -115,13 +115,19 @@ impl Machine<'_> {
                 self.fail_intent(Error::new(ErrorCode::Conflict, words));
             }
             Ok(Progress::Filed(filed)) => self.on_filed(filed),
+            Ok(Progress::NameIsFree) => self.notes.free_name = Some(self.plan.title.clone()),
+            Ok(_) if intent.step == Step::Revise => {
+                intent.step = Step::Dispatch;
+                self.notes.revised.clear();
+                self.notes.intent.take_if(|intent| !intent.dispatches);
+            }
             Ok(_) => self.notes.intent = None,
         }
     }
 
     fn on_filed(&mut self, Filed { project, keys, created, unmentioned }: Filed) {
         let Some(mut intent) = self.notes.intent.take() else { return };
-        let Step::File { mut approval, .. } = std::mem::replace(&mut intent.step, Step::Dispatch) else {
+        let Step::File { mut approval, .. } = std::mem::replace(&mut intent.step, Step::Revise) else {
             return;
         };
         self.log(
@@ -134,9 +140,10 @@ impl Machine<'_> {
         );
         approval.issues.iter_mut().zip(keys).for_each(|(issue, key)| issue.key = Some(key));
         approval.unmentioned = unmentioned;
+        self.notes.revised.extend(revised(&self.plan, &approval));
         (self.plan.project, self.plan.approval, self.notes.approved_prose) =
             (Some(project.id), Some(approval), self.plan.prose());
-        self.notes.intent = Some(intent).filter(|intent| intent.dispatches);
+        self.notes.intent = Some(intent);
     }
 
     pub(super) fn fail_intent(&mut self, error: Error) {
@@ -145,4 +152,14 @@ impl Machine<'_> {
             self.notes.refusal = Some((intent.orders, error));
         }
     }
+}
+
+/// The issues of the plan's last approval that `next` drops, or has done in another way.
+fn revised(plan: &Plan, next: &Approval) -> Vec<IssueKey> {
+    let is_kept = |old: &PlannedIssue| {
+        next.issues.iter().any(|new| {
+            (&new.key, &new.scope, &new.repo, &new.model) == (&old.key, &old.scope, &old.repo, &old.model)
+        })
+    };
+    plan.filed().filter(|(_, old)| !is_kept(old)).map(|(key, _)| key.clone()).collect()
 }

@@ -91,7 +91,7 @@ async fn survey(
     let files = Vec::from_iter(
         changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned(),
     );
-    let strays = out_of_scope(&files, &record.task.scope);
+    let strays = out_of_scope(&files, &record.task);
     let (files, checks) = (files.into_iter().take(MAX_FILES).collect(), record.notes.checks.clone());
     // Patterns over megabytes of lines would hold up a thread of the runtime.
     let flags = spawn_blocking(move || flags(&changes, &checks)).await;

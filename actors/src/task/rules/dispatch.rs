@@ -1,7 +1,7 @@
 //! Starting a task, and changing how and where it is done.
 
 use coli_protocol::{
-    DispatchOptions, Error, Hold, Issue, IssueState, Patch, PullRequestState, Status, Task, Timestamp,
+    DispatchOptions, Error, Hold, Issue, IssueState, Patch, PullRequestState, Scope, Status, Task, Timestamp,
 };
 
 use super::Machine;
@@ -62,10 +62,8 @@ impl Machine<'_> {
             self.notes.stage = Stage::Work;
         }
         self.task.hold = options.manual.then_some(Hold::AwaitingStart);
-        if !options.scope.is_empty() && options.scope != self.task.scope {
-            // A slot that was granted for the old scope goes back with its ticket.
-            self.task.slot.take_if(|claim| !claim.held);
-            self.task.scope = options.scope;
+        if !options.scope.is_empty() {
+            self.set_scope(options.scope);
         }
         let given = |text: Option<String>| text.map_or(Patch::Keep, Patch::Set);
         self.set_options(given(options.model), given(options.instructions));
@@ -93,6 +91,43 @@ impl Machine<'_> {
         edit.auto_rebase.apply_to(&mut self.task.auto_rebase);
         edit.auto_dispatch_subs.apply_to(&mut self.task.auto_dispatch_subs);
         Ok(())
+    }
+
+    pub(super) fn on_replanned(&mut self, repo: Option<RepoChoice>, scope: Scope, model: Option<String>) {
+        if self.is_yet_to_begin() {
+            repo.into_iter().for_each(|repo| self.change_repo(repo));
+            self.set_scope(scope);
+            self.set_options(model.map_or(Patch::Clear, Patch::Set), Patch::Keep);
+            self.note("It has the scope, repository and model of its plan's latest approval.");
+        } else if !self.task.status.is_finished() {
+            self.warn("Its plan now has another scope, repository or model for it. It had begun, so it keeps its own.");
+        }
+    }
+
+    pub(super) fn on_unplanned(&mut self) {
+        let key = self.task.key.clone();
+        if self.is_yet_to_begin() {
+            self.rest(Status::Interrupted);
+            self.warn(format!(
+                "Its plan no longer has it, so it does not start. `coli resume {key}` starts it anyway."
+            ));
+        } else if !self.task.status.is_finished() {
+            self.warn("Its plan no longer has it. It had begun, so it goes on.");
+        }
+    }
+
+    fn is_yet_to_begin(&self) -> bool {
+        matches!(self.task.status, Status::Queued | Status::Blocked | Status::Interrupted)
+            && self.task.worktree.is_none()
+            && !self.is_under_way()
+    }
+
+    fn set_scope(&mut self, scope: Scope) {
+        if scope != self.task.scope {
+            // A slot that was granted for the old scope goes back with its ticket.
+            self.task.slot.take_if(|claim| !claim.held);
+            self.task.scope = scope;
+        }
     }
 
     fn set_options(&mut self, model: Patch, instructions: Patch) {

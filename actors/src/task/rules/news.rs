@@ -25,6 +25,8 @@ impl Machine<'_> {
             }
             News::Clashes(clashes) => self.on_clashes(clashes),
             News::Integrated { by, head } => self.on_integrated(&by, &head),
+            News::Replanned { repo, scope, model } => self.on_replanned(repo, scope, model),
+            News::Unplanned => self.on_unplanned(),
             News::Expired => self.expire(),
             News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
             News::Issue { .. }

@@ -34,7 +34,8 @@ const EVERYTHING: &str = r#"{
     "retentionDays": 7, "notifications": false, "editor": "code --wait", "terminal": "tmux new-window",
     "prSignoff": "By an agent", "prSignoffScope": "body",
     "todo": {"enabled": false, "prompt": "Oldest first.", "refreshMinutes": 30, "staleDays": 0},
-    "verify": true, "minFreeDiskGb": 0.5, "worktreeRetentionDays": 0, "tickMs": 250, "demo": true
+    "verify": true, "minFreeDiskGb": 0.5, "worktreeRetentionDays": 0, "tickMs": 250, "demo": true,
+    "experimental": true, "experiments": ["coordination"]
 }"#;
 
 #[test]
@@ -47,7 +48,7 @@ fn the_defaults_are_the_documented_ones() {
         "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,
         "prSignoffScope": "all", "todo": {"enabled": true, "refreshMinutes": 0, "staleDays": 14},
         "verify": false, "minFreeDiskGb": 2, "worktreeRetentionDays": 7,
-        "routing": [], "stallMinutes": 15, "contextBands": [60, 85],
+        "routing": [], "stallMinutes": 15, "contextBands": [60, 85], "experimental": false, "experiments": [],
         "budget": {"taskUsd": 25, "taskTokens": 3_000_000, "dayUsd": 0},
     });
     assert_eq!(Config::default().to_display_json(), expected);

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_client::plans::CATCH_UP;
+use coli_client::plans::{self, CATCH_UP};
 use coli_protocol::{Command, NewPlan, Plan, PlanId, PlanStatus};
 
 use super::{attach, dispatch};
@@ -85,8 +85,14 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             app.result(&plan, || plan.error.clone())
         }
         PlanCommand::Forget(ConfirmedPlan { of: Planned { plan }, consent }) => {
-            confirm(&format!("Remove {plan}, with its draft?"), consent).await?;
-            let done = format!("{plan} is removed. What it filed stays.");
+            let watch = watch().await?;
+            let mut named = watch
+                .state()
+                .plans()
+                .filter(|it| it.id == plan || it.title.to_lowercase() == plan.as_str().to_lowercase());
+            let loss = named.next().map(|it| plans::loss(it, watch.state())).unwrap_or_default();
+            confirm(&format!("Remove {plan}, with its draft?{loss}"), consent).await?;
+            let done = format!("{plan} is removed. What it filed stays.{loss}");
             app.tell(Command::ForgetPlan { plan }, done).await
         }
     }

@@ -51,3 +51,16 @@ fn it_tells_when_the_daemons_environment_is_not_yours_and_restart_adopts_yours()
     assert!(!changed(&["daemon", "restart", "--json"]).exits(0).stdout.contains("hunter2"));
     assert_eq!(details(&changed(&["doctor", "--json"]).json(), "daemon", "warning"), "");
 }
+
+#[test]
+fn an_experiment_that_does_not_run_is_reported_here_and_in_the_log() {
+    let world = World::new();
+    world.configure("config.json", json!({"experiments": ["coordination", "cordination"]}));
+    world.coli(&["chan", "post", "LOC-1", "Hello"]).notes("\"experimental\": true");
+
+    let warnings = details(&world.coli(&["doctor", "--json"]).json(), "experiment", "warning");
+    let log = std::fs::read_to_string(world.state_dir().join("coli.log")).unwrap();
+    for words in ["is off, because `experimental` is not true", "is not an experiment"] {
+        assert!(warnings.contains(words) && log.contains(words), "{warnings}\n{log}");
+    }
+}

@@ -1,6 +1,7 @@
 //! The interface, driven by keys and drawn into a buffer, with the daemon's part played by the test.
 
 mod board;
+mod channels;
 mod diff;
 mod frame;
 mod housekeeping;

@@ -191,6 +191,7 @@ fn a_split_is_reviewed_item_by_item() {
         task.triage = Some(triage.build());
     });
     rig.keys("A").pin("form_split");
-    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true, shown: None };
+    let shown = rig.state.task(&key(7)).map(|task| task.split_to_approve().to_vec());
+    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true, shown };
     assert_eq!(rig.keys("2\x13").sent.remove(0).0, approved);
 }

@@ -2,6 +2,7 @@
 
 mod attach;
 mod conformance;
+mod coordination;
 mod reviews;
 mod routing;
 mod unattended;

@@ -32,9 +32,14 @@ impl Plans {
     fn forget(&mut self, cx: &mut Cx<'_>) {
         if let Some(plan) = self.list.selected().and_then(|id| cx.state.plan(id)) {
             let forget = Command::ForgetPlan { plan: plan.id.clone() };
-            cx.confirm(format!("Remove the plan of {:?}, with its draft?", plan.title), |cx| {
-                cx.order(forget, "Removed. What it filed stays.")
-            });
+            cx.confirm(
+                format!(
+                    "Remove the plan of {:?}, with its draft?{}",
+                    plan.title,
+                    coli_client::plans::loss(plan, cx.state)
+                ),
+                |cx| cx.order(forget, "Removed. What it filed stays."),
+            );
         }
     }
 }
