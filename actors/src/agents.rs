@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coli_runtimes::{ANY_ACP_AGENT, Capabilities, Runtime, runtime_for};
+use coli_runtimes::{ANY_ACP_AGENT, Capabilities, Runtime, TERMINAL_PREFIX, runtime_for};
 
 use crate::Settings;
 
@@ -26,10 +26,12 @@ impl Agents {
 
     /// The names that mean a runtime with no word from the config.
     pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.all().map(|runtime| runtime.name()).filter(|name| *name != ANY_ACP_AGENT)
+        self.all()
+            .map(|runtime| runtime.name())
+            .filter(|name| ![ANY_ACP_AGENT, TERMINAL_PREFIX].contains(name))
     }
 
-    /// A name that no runtime has is that of an ACP agent in the config.
+    /// A name that no runtime has is that of a collar, or of an ACP agent in the config.
     pub fn named(&self, name: &str) -> Option<&Arc<dyn Runtime>> {
         runtime_for(name, self.all())
     }
@@ -50,7 +52,7 @@ impl Agents {
     pub(crate) fn knows(&self, model: &str, settings: &Settings) -> bool {
         let fallbacks = settings.fallback_models.all().flatten();
         let mut configured = settings.model.all().chain(fallbacks).chain(&settings.routing);
-        !self.locate(model, "", settings).0.is_empty() || configured.any(|name| name == model)
+        self.exists(self.locate(model, "", settings).0, settings) || configured.any(|name| name == model)
     }
 
     /// A model names its runtime: by a `runtime/` prefix, or by being claimed. A runtime's name alone
@@ -61,8 +63,14 @@ impl Agents {
         unclaimed: &'a str,
         settings: &Settings,
     ) -> (&'a str, Option<&'a str>) {
-        let prefixed = Some(name.split_once('/').unwrap_or((name, "")))
-            .filter(|(runtime, _)| self.exists(runtime, settings));
+        let prefixed = match name.strip_prefix(TERMINAL_PREFIX) {
+            Some(rest) => {
+                let (collar, model) = rest.split_once([':', '/']).unwrap_or((rest, ""));
+                Some((&name[..TERMINAL_PREFIX.len() + collar.len()], model))
+            }
+            None => Some(name.split_once('/').unwrap_or((name, "")))
+                .filter(|(runtime, _)| self.exists(runtime, settings)),
+        };
         let (runtime, model) = prefixed.unwrap_or_else(|| {
             let claimant = self.all().find(|runtime| !name.is_empty() && runtime.claims(name));
             (claimant.map_or(unclaimed, |runtime| runtime.name()), name)

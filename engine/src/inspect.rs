@@ -84,8 +84,7 @@ impl Inspector {
     pub async fn runtimes(&self, config: &Config) -> Vec<RuntimeReport> {
         let (agents, environment) = (built_in_agents(), self.host.environment());
         let default = settings::installed(config, &agents, &environment).await.default;
-        let programs =
-            config.runtimes.iter().map(|(name, it)| (name.clone(), settings::program(it))).collect();
+        let programs = settings::programs(config, &agents);
         let settings = Settings { programs, ..Settings::default() };
         let runtime_of = |model| agents.locate(model, &default, &settings).0;
         let first = runtime_of(config.model.general.as_deref().unwrap_or_default());
@@ -94,14 +93,19 @@ impl Inspector {
         let models = config.model.kinds.values().chain(&config.routing).map(|model| runtime_of(model));
         let used: Vec<_> =
             models.chain(fallbacks.map(|model| agents.locate(model, first, &settings).0)).collect();
-        let names = settings::runtime_names(config, &agents);
+        let is_configured = |name: &str| {
+            used.contains(&name) || config.runtimes.contains_key(name) || config.collars.contains_key(name)
+        };
+        let mut names = settings::runtime_names(config, &agents);
+        // A window around a program that is listed anyway is news only to those who use it.
+        names.retain(|name| !agents.capabilities(name).window || name == first || is_configured(name));
         let reports =
             names.iter().filter_map(|name| Some((name, agents.named(name)?))).map(async |(name, runtime)| {
                 let program = settings.programs.get(name).cloned().unwrap_or_default();
                 RuntimeReport {
                     name: name.clone(),
                     is_first_choice: name == first,
-                    is_configured: used.contains(&name.as_str()) || config.runtimes.contains_key(name),
+                    is_configured: is_configured(name),
                     capabilities: runtime.capabilities(),
                     probe: runtime.probe(&program, environment.clone()).await,
                 }

@@ -32,7 +32,10 @@ pub async fn config(
         None => Vec::new(),
     };
     let mut runtimes = settings::runtime_names(config, agents);
-    runtimes.retain(|name| *name == settings.agent || !settings.missing_runtimes.contains(name));
+    runtimes.retain(|name| {
+        *name == settings.agent
+            || !(settings.missing_runtimes.contains(name) || agents.capabilities(name).window)
+    });
     let agent = runtimes.iter().flat_map(|name| {
         agents
             .capabilities(name)

@@ -5,11 +5,19 @@ use std::io;
 use std::pin::pin;
 use std::sync::Arc;
 
-use coli_runtimes::{Acp, Claude, Codex, Runtime, runner};
+use coli_runtimes::{Acp, Claude, Codex, Runtime, Terminal, runner};
 use tokio::io::{AsyncRead, AsyncReadExt};
 
 pub fn built_in_runtimes() -> Vec<Arc<dyn Runtime>> {
-    vec![Arc::new(Claude), Arc::new(Codex), Arc::new(Acp::Gemini), Arc::new(Acp::Any)]
+    vec![
+        Arc::new(Claude),
+        Arc::new(Codex),
+        Arc::new(Acp::Gemini),
+        Arc::new(Acp::Any),
+        Arc::new(Terminal::Claude),
+        Arc::new(Terminal::Codex),
+        Arc::new(Terminal::Any),
+    ]
 }
 
 /// Runs one session to its end. A program that is started with the argument `runner` calls this with

@@ -1,6 +1,6 @@
 //! From the configuration that users write to the settings that actors read.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
@@ -9,8 +9,8 @@ use coli_actors::{
     Agents, Budget, Calendar, Checks, ForKind, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
 };
 use coli_providers::secrets::Secrets;
-use coli_runtimes::Program;
 use coli_runtimes::runner::Check;
+use coli_runtimes::{Collar, Program};
 use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
@@ -39,11 +39,15 @@ pub fn check_runtimes(config: &Config, agents: &Agents) -> Result<(), ConfigErro
     }
 }
 
-/// The engine's own, and then the ACP agents that the config adds.
+/// The engine's own, and then the ACP agents and the collars that the config adds.
 pub fn runtime_names(config: &Config, agents: &Agents) -> Vec<String> {
     let mut all = names(agents);
-    let added = config.runtimes.iter().filter(|(name, it)| it.command.is_some() && !all.contains(name));
-    all.extend(Vec::from_iter(added.map(|(name, _)| name.clone())));
+    let acp_agents = config.runtimes.iter().filter(|(_, it)| it.command.is_some()).map(|(name, _)| name);
+    for name in acp_agents.chain(config.collars.keys()) {
+        if !all.contains(name) {
+            all.push(name.clone());
+        }
+    }
     all
 }
 
@@ -57,8 +61,10 @@ pub struct Installed {
 pub async fn installed(config: &Config, agents: &Agents, environment: &[(OsString, OsString)]) -> Installed {
     let (all, path) = (runtime_names(config, agents), environment.iter().rfind(|(name, _)| name == "PATH"));
     let lookups = all.iter().filter_map(|name| {
-        let own = config.runtimes.get(name);
-        let command = own.and_then(|it| it.command.as_deref()).or(agents.named(name)?.default_command())?;
+        let (own, collar) =
+            (config.runtime(name), config.collars.get(name).and_then(|it| Collar::parse(it).ok()));
+        let command = own.and_then(|it| it.command.as_deref()).or(collar.as_ref().map(Collar::command));
+        let command = command.or(agents.named(name)?.default_command())?;
         let path =
             own.and_then(|it| it.env.get("PATH")).map(OsString::from).or(path.map(|(_, path)| path.clone()));
         Some((name.clone(), command.to_owned(), path))
@@ -138,7 +144,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         model: for_kind(&config.model),
         fallback_models: for_kind(&config.fallback_model),
         guidance: for_kind(&config.guidance),
-        programs: config.runtimes.iter().map(|(name, runtime)| (name.clone(), program(runtime))).collect(),
+        programs: programs(config, agents),
         agent_permission_mode: config.agent_permission_mode,
         attach_permission_mode: config.attach_permission_mode,
         deny_tools: config.deny_tools.clone(),
@@ -164,12 +170,16 @@ fn micro_usd(usd: f64) -> u64 {
     (usd * 1e6).ceil() as u64
 }
 
-pub fn program(runtime: &RuntimeConfig) -> Program {
-    Program::builder()
-        .maybe_command(runtime.command.clone())
-        .args(runtime.args.clone())
-        .env(runtime.env.clone())
-        .build()
+/// How to start each runtime that the config says something of.
+pub fn programs(config: &Config, agents: &Agents) -> BTreeMap<String, Program> {
+    let is_described = |name: &String| config.runtime(name).is_some() || config.collars.contains_key(name);
+    let programs = runtime_names(config, agents).into_iter().filter(is_described).map(|name| {
+        let RuntimeConfig { command, args, env, .. } = config.runtime(&name).cloned().unwrap_or_default();
+        let program = Program::builder().maybe_command(command).args(args).env(env);
+        let program = program.maybe_collar(config.collars.get(&name).cloned()).build();
+        (name, program)
+    });
+    programs.collect()
 }
 
 fn repo_options(

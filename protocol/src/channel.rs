@@ -30,7 +30,10 @@ impl ChannelName {
     }
 
     pub fn of_project(name: &str) -> Self {
-        let words = name.split(|c: char| c.is_whitespace() || c.is_ascii_punctuation() || c.is_control());
+        // These two tell `C++` and `C#` from `C`.
+        let is_gap =
+            |c: char| c.is_whitespace() || c.is_control() || (c.is_ascii_punctuation() && !"+#".contains(c));
+        let words = name.split(is_gap);
         let words = Vec::from_iter(words.filter(|word| !word.is_empty()));
         Self(format!("proj-{}", words.join("-").to_lowercase()))
     }

@@ -220,6 +220,10 @@ pub enum Command {
     Diff {
         key: IssueKey,
     },
+    /// The text that the window of the task's agent shows now. Gives `Pane`.
+    Pane {
+        key: IssueKey,
+    },
     /// What the task waits for. Gives `Wait`.
     Why {
         key: IssueKey,
@@ -470,6 +474,7 @@ impl Command {
                 | Self::GetTask { .. }
                 | Self::Logs { .. }
                 | Self::Diff { .. }
+                | Self::Pane { .. }
                 | Self::Why { .. }
                 | Self::Checkpoints { .. }
                 | Self::ListWorktrees { .. }

@@ -32,6 +32,7 @@ pub enum Outcome {
     Tasks { tasks: Vec<Arc<Task>> },
     Activity(ActivityPage),
     Diff { diff: String },
+    Pane { pane: String },
     Wait(Wait),
     Attachment(Attachment),
     Status(Box<EngineStatus>),

@@ -42,6 +42,8 @@ pub enum QuestionKind {
     Budget,
     /// The agent has stalled, and a nudge did not help.
     Stall,
+    /// The agent's own interface needs a person. It takes no answer: `attach` enters its window.
+    Window,
 }
 
 /// One question. Free text is always a valid answer.

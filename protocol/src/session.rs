@@ -22,6 +22,10 @@ pub struct Session {
     /// Absent for checks, which need no agent.
     pub runtime: Option<String>,
     pub model: Option<String>,
+    /// Its agent runs in its own interface, which `attach` enters and `pane` shows.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[builder(default)]
+    pub has_window: bool,
     pub started_at: Timestamp,
     /// A running count for display. The task's ledger has the figures that the runtime vouches for.
     #[builder(default)]

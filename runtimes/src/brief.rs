@@ -108,6 +108,8 @@ pub struct Program {
     /// May hold secrets, so it is never stored or logged.
     #[builder(default)]
     pub env: BTreeMap<String, String>,
+    /// For an agent in a window, the text of the collar that describes its interface.
+    pub collar: Option<String>,
 }
 
 impl Program {
@@ -137,6 +139,6 @@ impl fmt::Debug for Program {
             .field("command", &self.command)
             .field("args", &self.args)
             .field("env", &self.env.keys())
-            .finish()
+            .finish_non_exhaustive()
     }
 }

@@ -78,6 +78,9 @@ pub enum Event {
     /// The runner adds this when it passes on the result.
     ToolAnswered {
         id: CallId,
+        /// The result is the runner's own error, since no daemon came.
+        #[serde(default)]
+        is_abandoned: bool,
     },
     Checked {
         result: CheckResult,
@@ -184,6 +187,8 @@ pub enum Setup {
     /// The permission mode is not available to this account, gateway, model or user.
     PermissionMode,
     Model,
+    /// The agent runs in a window, and tmux is not installed.
+    Tmux,
 }
 
 impl Event {

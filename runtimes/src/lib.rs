@@ -17,6 +17,7 @@ mod probe;
 pub mod runner;
 mod runtime;
 mod scripted;
+mod terminal;
 
 pub use accounts::AGENT_KEY_VARIABLES;
 pub use acp::Acp;
@@ -28,3 +29,4 @@ pub use link::{Link, Sign};
 pub use probe::{Login, Probe, ProbeError};
 pub use runtime::{ANY_ACP_AGENT, Capabilities, Runtime, runtime_for};
 pub use scripted::{Scripted, ScriptedAgent};
+pub use terminal::{Collar, CollarError, TERMINAL_PREFIX, Terminal, window};

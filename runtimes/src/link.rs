@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tokio::process::Command;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 
 use crate::{Event, Input};
 
@@ -21,8 +21,11 @@ pub struct Link {
 /// What an adapter tells its runner.
 pub(crate) enum Report {
     Event(Event),
+    PromptTyped,
     PromptRead,
     Sign(Sign),
+    /// Dropped once all that came before it is on its way to the spool.
+    Barrier(oneshot::Sender<()>),
 }
 
 /// What the watchdog cannot tell from a session's events.
@@ -59,6 +62,18 @@ impl Link {
     /// [`Ending::Finished`](crate::Ending::Finished) says so too.
     pub async fn prompt_was_read(&self) {
         self.report(Report::PromptRead).await;
+    }
+
+    /// From here on, only [`Self::prompt_was_read`] delivers the messages that the prompt carries.
+    pub(crate) async fn prompt_is_typed(&self) {
+        self.report(Report::PromptTyped).await;
+    }
+
+    /// Returns once every earlier event is in the spool: a runner does not poll its job while it writes.
+    pub(crate) async fn recorded(&self) {
+        let (barrier, passed) = oneshot::channel();
+        self.report(Report::Barrier(barrier)).await;
+        passed.await.unwrap_or_default();
     }
 
     /// Tells the watchdog something. It is not recorded.

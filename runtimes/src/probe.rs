@@ -37,4 +37,7 @@ pub enum ProbeError {
     NoAnswer { command: String, detail: String },
     #[error("it has no program to ask")]
     NoProgram,
+    /// Something other than its program is missing or wrong.
+    #[error("{0}")]
+    Unusable(String),
 }

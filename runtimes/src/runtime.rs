@@ -9,7 +9,7 @@ use async_trait::async_trait;
 use bon::Builder;
 use coli_protocol::ConversationId;
 
-use crate::{Brief, Ending, Link, PermissionMode, Probe, ProbeError, Program};
+use crate::{Brief, Ending, Link, PermissionMode, Probe, ProbeError, Program, TERMINAL_PREFIX};
 
 /// The runtime that drives every agent which is only a command under `runtimes.NAME`.
 pub const ANY_ACP_AGENT: &str = "acp";
@@ -62,6 +62,9 @@ pub struct Capabilities {
     /// channel, claim a resource or coordinate.
     #[builder(default)]
     pub tools: bool,
+    /// It runs in its own interface, in a window that the operator can enter while it works.
+    #[builder(default)]
+    pub window: bool,
 }
 
 impl Capabilities {
@@ -82,6 +85,7 @@ impl Capabilities {
             ("compaction", self.compact),
             ("quota", self.quota),
             ("coordination tools", self.tools),
+            ("window", self.window),
         ]
         .into_iter()
     }
@@ -134,12 +138,13 @@ pub trait Runtime: Send + Sync {
     async fn run(&self, brief: Brief, link: Link) -> Ending;
 }
 
-/// The runtime of this name, or else the one for any ACP agent.
+/// The runtime of this name, or else the one for any collar or for any ACP agent.
 pub fn runtime_for<'a>(
     name: &str,
     runtimes: impl Iterator<Item = &'a Arc<dyn Runtime>> + Clone,
 ) -> Option<&'a Arc<dyn Runtime>> {
-    [name, ANY_ACP_AGENT].into_iter().find_map(|name| runtimes.clone().find(|runtime| runtime.name() == name))
+    let any = if name.starts_with(TERMINAL_PREFIX) { TERMINAL_PREFIX } else { ANY_ACP_AGENT };
+    [name, any].into_iter().find_map(|name| runtimes.clone().find(|runtime| runtime.name() == name))
 }
 
 /// The directory that `variable` names, or else `default` in the home directory.

@@ -59,6 +59,23 @@ impl Caller {
         Input::ToolResult { id: call.id, text, is_error, delivers: mark.map(|mark| mark.id()) }
     }
 
+    /// The runner has told the agent that this call failed, so it believes that it holds no such lease.
+    pub async fn abandon(&self, call: &Call, world: &World) -> Result<(), Error> {
+        let Some(seat @ Seat { role: Role::Worker { repo_path }, .. }) = &self.seat else { return Ok(()) };
+        let resource = match Request::read(&call.tool, &call.input) {
+            Ok(Request::ClaimResource(claim)) => claim.resource,
+            Ok(Request::ReleaseResource(release)) => release.resource,
+            _ => return Ok(()),
+        };
+        let Ok(lease) = self.lease(seat, repo_path, &resource, call) else { return Ok(()) };
+        leases::release(world, &self.operation(call), lease).await.map(drop)
+    }
+
+    /// A task that is forgotten and dispatched again counts its sessions afresh.
+    fn operation(&self, call: &Call) -> OperationId {
+        OperationId::new(format!("{}.{}.{}", self.session, call.id.0, call.at.0))
+    }
+
     async fn carry_out(&self, call: &Call, world: &World) -> Result<(String, Option<Mark>), Error> {
         let unavailable = || {
             Error::new(
@@ -68,16 +85,12 @@ impl Caller {
         };
         let seat =
             self.seat.as_ref().filter(|_| require_on(&world.settings()).is_ok()).ok_or_else(unavailable)?;
-        // A task that is forgotten and dispatched again counts its sessions afresh.
-        let id = OperationId::new(format!("{}.{}.{}", self.session, call.id.0, call.at.0));
-
+        let id = self.operation(call);
         let text = match (Request::read(&call.tool, &call.input)?, &seat.role) {
             (Request::ChannelRead(read), _) => {
                 let (name, reader) = (channel_of(seat, read.scope)?.clone(), seat.who.clone());
-                let reading = world
-                    .registry
-                    .read(move |view| Reading::of(view.state(), &name, &reader, u64::MAX))
-                    .await?;
+                let reading =
+                    world.registry.read(move |view| Reading::of(view.state(), &name, &reader)).await?;
                 return Ok((reading.text(), Some(reading.mark)));
             }
             (Request::ChannelPost(post), _) => {

@@ -97,11 +97,16 @@ pub async fn message(
         return Err(Error::bad_request(format!("A message has 1 to {MAX_MESSAGE_CHARS} characters.")));
     }
     world.order(&key, id, Order::Relay { from: from.clone(), text: message }).await?;
-    let waits = world.registry.task(&key).await?.is_some_and(|task| task.question.is_some());
-    Ok(format!(
-        "Sent to {key}.{}",
-        if waits { " It reads this once the operator has answered its question." } else { "" }
-    ))
+    let when = match world.registry.task(&key).await? {
+        Some(task) if task.question.is_some() => {
+            " It reads this once the operator has answered its question."
+        }
+        Some(task) if !task.status.is_in_flight() && task.session.is_none() => {
+            " It reads this when the operator next starts it."
+        }
+        _ => "",
+    };
+    Ok(format!("Sent to {key}.{when}"))
 }
 
 pub async fn cancel(

@@ -47,19 +47,28 @@ pub struct Reading {
 }
 
 impl Reading {
-    /// Of the posts up to the number `through`.
-    pub fn of(state: &State, name: &ChannelName, reader: &Sender, through: u64) -> Self {
+    pub fn of(state: &State, name: &ChannelName, reader: &Sender) -> Self {
+        Self::up_to(u64::MAX, false, state, name, reader)
+    }
+
+    /// A conversation that `is_new` knows nothing of what its member's earlier ones have read.
+    pub(super) fn up_to(
+        through: u64,
+        is_new: bool,
+        state: &State,
+        name: &ChannelName,
+        reader: &Sender,
+    ) -> Self {
         let channel = state.channel(name);
-        let (cursor, through) = (
-            channel.and_then(|it| it.cursor_of(reader)),
-            through.min(channel.map_or(0, Channel::last_number)),
-        );
-        let mut posts = Vec::from_iter(
-            channel.into_iter().flat_map(|it| unread(it, reader)).filter(|it| it.number <= through),
-        );
-        if cursor.is_none() {
-            posts.drain(..posts.len().saturating_sub(BACKFILL));
-        }
+        let cursor = channel.and_then(|it| it.cursor_of(reader));
+        let through = through.min(channel.map_or(0, Channel::last_number));
+        let others = channel.into_iter().flat_map(|it| &it.posts).filter(|it| it.from != *reader);
+        let mut posts = Vec::from_iter(others.filter(|it| it.number <= through));
+        let too_old = posts.iter().nth_back(BACKFILL).map_or(0, |post| post.number);
+        posts.retain(|post| {
+            (is_new && post.number > too_old)
+                || (post.number > cursor.unwrap_or(too_old) && !post.delivered_to.contains(reader))
+        });
         let rest = posts.split_off(posts.len().min(POSTS_PER_READ));
 
         let oldest = channel.and_then(|it| it.posts.first()).map_or(1, |post| post.number);
@@ -111,10 +120,12 @@ impl Opening {
         state: &State,
     ) -> Result<Job, BriefingError> {
         let Job::Agent { brief, carries, .. } = &mut job else { return Ok(job) };
-        let tails =
-            Vec::from_iter(self.0.iter().map(|(name, last)| Reading::of(state, name, &seat.who, *last)));
+        let is_new = brief.resume.is_none();
+        let tails = Vec::from_iter(
+            self.0.iter().map(|(name, last)| Reading::up_to(*last, is_new, state, name, &seat.who)),
+        );
         let values = json!({
-            "explains": has_tools && brief.resume.is_none(),
+            "explains": has_tools && is_new,
             "who": seat.who,
             "channels": Vec::from_iter(seat.channels.iter().map(|(scope, name)| json!({"scope": scope, "name": name}))),
             "is_worker": matches!(seat.role, Role::Worker { .. }),

@@ -44,7 +44,7 @@ impl Room {
     }
 
     fn look(&self, reader: &Sender) -> Reading {
-        Reading::of(&self.state, &name(), reader, u64::MAX)
+        Reading::of(&self.state, &name(), reader)
     }
 
     fn read(&mut self, reader: Sender) -> Vec<String> {
@@ -73,6 +73,20 @@ fn a_new_reader_gets_the_last_ten_and_then_every_post_but_its_own() {
         [room.read(agent(2)), room.read(agent(2)), room.read(agent(2))],
         [&later[..50], &later[50..], &[]]
     );
+}
+
+#[test]
+fn a_new_conversation_gets_the_last_ten_again_and_all_that_is_unread() {
+    let opening = |room: &Room| {
+        let posts = Reading::up_to(u64::MAX, true, &room.state, &name(), &agent(2)).posts;
+        Vec::from_iter(posts.into_iter().map(|post| post.text))
+    };
+    let mut room = Room::default();
+    let early = room.fill(1..=12);
+    room.read(agent(2));
+    assert_eq!(opening(&room), early[2..]);
+    let later = room.fill(13..=30);
+    assert_eq!(opening(&room), later);
 }
 
 #[test]

@@ -14,6 +14,7 @@ mod repos;
 mod reviews;
 mod tasks;
 mod tracker;
+mod windows;
 
 use std::sync::Arc;
 
@@ -235,6 +236,7 @@ impl Gateway {
             Command::GetTask { key } => return Ok(Outcome::Task { task: Box::new(self.task(&key).await?) }),
             Command::Logs { key, after, limit } => return self.logs(&key, after, limit).await,
             Command::Diff { key } => return self.diff(&key).await,
+            Command::Pane { key } => return self.pane(&key).await,
             Command::Why { key } => return self.wait_of(key).await.map(Outcome::Wait),
 
             Command::Checkpoints { key } => {

@@ -194,6 +194,9 @@ impl Gateway {
     pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
         let client = Terminal::client(pid, &self.world).await?;
         let task = self.task(key).await?;
+        if let Some(entrance) = self.entrance(&task).await? {
+            return Ok(Outcome::Attachment(entrance));
+        }
         if let Some(worktree) = &task.worktree
             && !self.world.git.owns(&self.world.tenant(key, &task.repo_path), worktree).await?
         {

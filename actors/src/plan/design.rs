@@ -105,6 +105,9 @@ pub async fn look_for_outside_edits(world: &World) -> Result<()> {
         let Some(project) = projects.iter().find(|it| Some(&it.id) == plan.project.as_ref()) else {
             continue;
         };
+        if project.name != plan.title {
+            inform(world, &id, News::Renamed(project.name.clone())).await?;
+        }
         let Design { text, .. } = Design::of(project.clone(), world).await?;
         let is_known = plan
             .outside_edit

@@ -77,6 +77,8 @@ pub enum Order {
 }
 
 pub enum News {
+    /// Its project has this name now.
+    Renamed(String),
     /// The tracker's copy, as it was read while the draft counted as cut from `base`.
     Design {
         base: Digest,

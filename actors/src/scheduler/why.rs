@@ -43,7 +43,10 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
         (.., Status::NeedsInput) => {
             let question =
                 task.question.iter().flat_map(|set| &set.questions).next().map_or("", |first| &first.text);
-            operator(format!("{key} waits for `coli answer {key}`. It asks: {question}"))
+            operator(format!(
+                "{key} waits for `coli {} {key}`. It asks: {question}",
+                crate::task::way_to_answer(task)
+            ))
         }
         (.., Status::Error) => {
             let error = task.error.as_deref().unwrap_or_default();

@@ -96,6 +96,15 @@ impl Desk {
         Ok(())
     }
 
+    /// Takes back what calls may have done after their agent was told that they failed.
+    pub async fn abandon(&mut self, calls: &[Call]) -> Result<(), Error> {
+        for call in calls {
+            self.calls.remove(&call.id);
+            self.caller.abandon(call, &self.world).await?;
+        }
+        Ok(())
+    }
+
     fn offer(&self) {
         let results = self.calls.values().filter_map(|(_, result)| result.as_ref());
         self.inputs.send_replace(self.notices.iter().chain(results).cloned().collect());

@@ -147,7 +147,8 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             Message::Events(mut events, reply) => {
                 self.hide_secrets(&mut events).await;
                 // Before the next call is begun, or that could read the same posts again.
-                if let Err(error) = state.desk.pass_on_receipts(&events).await {
+                let told = state.desk.pass_on_receipts(&events).await;
+                if let Err(error) = told.and(state.desk.abandon(&state.notes.abandoned_in(&events)).await) {
                     reply.send(Err(error));
                     return Ok(());
                 }
@@ -266,6 +267,18 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
 }
 
 impl Notes {
+    /// The calls that the runner failed by itself, in the events that are new.
+    fn abandoned_in(&self, events: &[Numbered]) -> Vec<Call> {
+        let (mut notes, mut abandoned) = (self.clone(), Vec::new());
+        for numbered in events.iter().filter(|it| it.number > self.cursor) {
+            if let Event::ToolAnswered { id, is_abandoned: true } = numbered.event {
+                abandoned.extend(notes.calls.iter().find(|call| call.id == id).cloned());
+            }
+            notes.take(numbered);
+        }
+        abandoned
+    }
+
     /// Takes an event if it is the session's own, and gives the change that shows of it.
     fn take(&mut self, numbered: &Numbered) -> Option<SessionChange> {
         let change = own_change(numbered);
@@ -273,7 +286,7 @@ impl Notes {
             Event::ToolCalled { id, tool, input } => {
                 self.calls.push(Call { id: *id, tool: tool.clone(), input: input.clone(), at: numbered.at })
             }
-            Event::ToolAnswered { id } => self.calls.retain(|call| call.id != *id),
+            Event::ToolAnswered { id, .. } => self.calls.retain(|call| call.id != *id),
             _ if change.is_none() => return None,
             _ => {}
         }
@@ -314,4 +327,31 @@ pub async fn discard(world: &World, id: &SessionId) -> Result<(), ProviderError>
         world.registry.publish(Publication::new(entity, loaded.revision, [removed])).await?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_call_that_the_runner_failed_is_taken_back_once() {
+        let called =
+            |id| Event::ToolCalled { id: CallId(id), tool: "claim_resource".into(), input: ().into() };
+        let answered = |id, is_abandoned| Event::ToolAnswered { id: CallId(id), is_abandoned };
+        let events =
+            [called(1), answered(1, true), called(2), answered(2, false), called(3), answered(3, true)];
+        let numbered = events.into_iter().zip(1..).map(|(event, number)| Numbered {
+            number,
+            at: Default::default(),
+            event,
+        });
+        let (events, mut notes) = (Vec::from_iter(numbered), Notes::default());
+        let abandoned =
+            |notes: &Notes| Vec::from_iter(notes.abandoned_in(&events).iter().map(|call| call.id.0));
+
+        notes.take(&events[0]);
+        assert_eq!(abandoned(&notes), [1, 3]);
+        notes.take(&events[1]);
+        assert_eq!(abandoned(&notes), [3]);
+    }
 }

@@ -90,6 +90,7 @@ pub fn commission(
         .kind(run.kind)
         .maybe_runtime(run.agent.as_ref().map(|agent| agent.runtime.clone()))
         .maybe_model(run.agent.as_ref().and_then(|agent| agent.model.clone()))
+        .has_window(run.has_window(agents))
         .started_at(Timestamp::now())
         .build();
     let variables = if is_trial { trial_environment(&record.task) } else { record.task.environment() };

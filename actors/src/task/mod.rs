@@ -177,3 +177,11 @@ fn trial_environment(task: &Task) -> BTreeMap<String, String> {
 pub fn no_task(key: &IssueKey) -> Error {
     Error::not_found(format!("No task {key}."))
 }
+
+/// The command that a task's question waits for.
+pub fn way_to_answer(task: &Task) -> &'static str {
+    match &task.question {
+        Some(set) if set.kind == coli_protocol::QuestionKind::Window => "attach",
+        _ => "answer",
+    }
+}

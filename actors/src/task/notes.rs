@@ -342,6 +342,10 @@ pub struct Run {
 }
 
 impl Run {
+    pub fn has_window(&self, agents: &crate::Agents) -> bool {
+        self.agent.as_ref().is_some_and(|agent| agents.capabilities(&agent.runtime).window)
+    }
+
     pub fn is_live(&self) -> bool {
         !self.stopping && self.kind != SessionKind::Compact
     }

@@ -178,8 +178,7 @@ impl Placer<'_> {
         config: &Config,
         environment: &[(OsString, OsString)],
     ) -> io::Result<()> {
-        let programs =
-            config.runtimes.iter().map(|(name, it)| (name.clone(), settings::program(it))).collect();
+        let programs = settings::programs(config, &built_in_agents());
         for (runtime, dir) in transcript_dirs(&built_in_agents(), &programs, environment) {
             for name in
                 files_under(&staged.join(&runtime))?.into_iter().filter(|name| !dir.join(name).exists())

@@ -76,9 +76,11 @@ fn begin(state_dir: &Path, tracker: Option<PathBuf>) -> io::Result<(TempDir, Vec
 }
 
 fn stage_config(source: &ConfigSource, staging: &Path) -> io::Result<()> {
-    let views = source.dir.join("views");
-    let views = files_under(&views)?.into_iter().map(|name| views.join(name));
-    for file in source.files().map_err(io::Error::other)?.into_iter().chain(views) {
+    let mut files = source.files().map_err(io::Error::other)?;
+    for dir in ["views", "collars"].map(|name| source.dir.join(name)) {
+        files.extend(files_under(&dir)?.into_iter().map(|name| dir.join(name)));
+    }
+    for file in files {
         copy(&file, &staging.join(CONFIG).join(file.strip_prefix(&source.dir).map_err(io::Error::other)?))?;
     }
     Ok(())

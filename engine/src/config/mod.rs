@@ -4,6 +4,7 @@
 //! files are, and [`Config::default`] needs none.
 
 mod budget;
+mod collars;
 mod display;
 mod error;
 pub(crate) mod experiments;
@@ -23,7 +24,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use coli_runtimes::PermissionMode;
+use coli_runtimes::{PermissionMode, TERMINAL_PREFIX};
 
 pub use budget::BudgetConfig;
 pub use error::ConfigError;
@@ -65,6 +66,8 @@ pub struct Config {
     /// A kind's guidance is added to the general guidance.
     pub guidance: PerKind<String>,
     pub runtimes: BTreeMap<String, RuntimeConfig>,
+    /// The text of each file in `collars/`, by its runtime's name: `terminal/NAME` for `NAME.toml`.
+    pub collars: BTreeMap<String, String>,
     pub agent_permission_mode: PermissionMode,
     pub attach_permission_mode: PermissionMode,
     /// Rules in the runtime's own syntax.
@@ -140,6 +143,7 @@ impl Default for Config {
             routing: Vec::new(),
             guidance: PerKind::default(),
             runtimes: BTreeMap::new(),
+            collars: BTreeMap::new(),
             agent_permission_mode: PermissionMode::Auto,
             attach_permission_mode: PermissionMode::Auto,
             deny_tools: Vec::new(),
@@ -178,6 +182,13 @@ impl Config {
     /// What the local tracker's keys start with: the team, or else `LOC`.
     pub fn key_prefix(&self) -> &str {
         self.team.as_deref().unwrap_or("LOC")
+    }
+
+    /// How a runtime is started. Unless they have entries of their own, `terminal/claude` and `terminal/codex`
+    /// go by those of `claude` and `codex`.
+    pub fn runtime(&self, name: &str) -> Option<&RuntimeConfig> {
+        let headless = name.strip_prefix(TERMINAL_PREFIX).filter(|name| ["claude", "codex"].contains(name));
+        self.runtimes.get(name).or_else(|| self.runtimes.get(headless?))
     }
 
     /// Whether an engine that started with `first` cannot reload this. It keeps its tracker and its

@@ -116,6 +116,7 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
     let linear_api_key = keys.read("linearApiKey", services::api_key)?.flatten().or(ambient_key.cloned());
     let implied = if linear_api_key.is_some() { Provider::Linear } else { default.provider };
     Ok(Config {
+        collars: default.collars.clone(),
         provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(implied),
         sqlite_path: keys.read("sqlitePath", Node::path)?,
         team: keys.read("team", team)?,

@@ -36,15 +36,20 @@ impl fmt::Debug for RuntimeConfig {
 pub(super) fn read(node: &Node, known: &[String]) -> Result<BTreeMap<String, RuntimeConfig>> {
     node.map(|name, node| match runtime(node)? {
         runtime if known.iter().any(|known| known == name) => Ok(runtime),
-        _ if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c)) => {
-            Err(node.error("is not a runtime's name. Use letters, digits, `-` and `_`."))
+        _ if let Some(collar) = name.strip_prefix(coli_runtimes::TERMINAL_PREFIX) => {
+            Err(node.error(format!("has no collar. Put one in `collars/{collar}.toml`, beside the config.")))
         }
+        _ if !is_name(name) => Err(node.error("is not a runtime's name. Use letters, digits, `-` and `_`.")),
         RuntimeConfig { command: None, .. } => Err(node.error(format!(
             "is not a known key. The nearest is `{}`. To add an ACP agent, give it a `command`.",
             nearest(name, known.iter().map(String::as_str))
         ))),
         runtime => Ok(runtime),
     })
+}
+
+pub(super) fn is_name(name: &str) -> bool {
+    !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
 }
 
 fn runtime(node: &Node) -> Result<RuntimeConfig> {

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::error::Result;
 use super::node::Layer;
-use super::{Config, ConfigError, Secret, read, syntax};
+use super::{Config, ConfigError, Secret, collars, read, syntax};
 use crate::inspect::built_in_agents;
 
 /// The name of the context that is the base file alone.
@@ -23,7 +23,7 @@ const MAX_FILE_BYTES: u64 = 1024 * 1024;
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct ConfigSource {
-    /// The directory that holds `config.json` or `config.toml`, and `contexts/`.
+    /// The directory that holds `config.json` or `config.toml`, `contexts/` and `collars/`.
     pub dir: PathBuf,
     /// The context whose file goes over the base file.
     pub context: Option<String>,
@@ -60,7 +60,9 @@ impl ConfigSource {
             Ok(Layer { file, home: self.home.clone(), keys })
         };
         let layers = self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?;
-        read::config(&layers, &self.runtimes, self.ambient_key.as_ref())
+        let collars = collars::read(&self.dir.join("collars"))?;
+        let runtimes = Vec::from_iter(self.runtimes.iter().chain(collars.keys()).cloned());
+        Ok(Config { collars, ..read::config(&layers, &runtimes, self.ambient_key.as_ref())? })
     }
 
     /// The files that exist and apply, base first.
@@ -84,10 +86,8 @@ impl ConfigSource {
 
     /// The name of every context: `default`, and then those that have a file, in order.
     pub fn contexts(&self) -> Result<Vec<String>> {
-        let dir = self.contexts_dir();
-        let entries = fs::read_dir(&dir).and_then(|entries| entries.collect::<io::Result<Vec<_>>>());
-        let entries = if_exists(&dir, entries)?.unwrap_or_default();
-        let named: BTreeSet<String> = entries.iter().filter_map(|entry| context_of(&entry.path())).collect();
+        let named: BTreeSet<String> =
+            entries(&self.contexts_dir())?.iter().filter_map(|file| context_of(file)).collect();
         Ok([DEFAULT_CONTEXT.to_owned()].into_iter().chain(named).collect())
     }
 
@@ -122,7 +122,12 @@ fn find(dir: &Path, name: &str) -> Result<Option<PathBuf>> {
     }
 }
 
-fn read_text(file: &Path) -> Result<String> {
+pub(super) fn entries(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(dir).and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect());
+    Ok(if_exists(dir, entries)?.unwrap_or_default())
+}
+
+pub(super) fn read_text(file: &Path) -> Result<String> {
     let metadata = file.metadata().map_err(|cause| unreadable(file, cause))?;
     if !metadata.is_file() {
         return Err(unreadable(file, "it is not a file"));
@@ -142,6 +147,6 @@ fn if_exists<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
     }
 }
 
-fn unreadable(path: &Path, cause: impl ToString) -> ConfigError {
+pub(super) fn unreadable(path: &Path, cause: impl ToString) -> ConfigError {
     ConfigError::Unreadable { path: path.into(), cause: cause.to_string() }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use coli_engine::Fault;
 use coli_engine::protocol::*;
-use coli_engine::runtime::Ending;
+use coli_engine::runtime::{Ending, Event};
 use serde_json::json;
 
 use crate::bench::{Bench, Turn, assert_has, eventually, patiently};
@@ -247,6 +247,37 @@ async fn a_coordinator_manages_its_own_family_and_no_other() {
     bench.rests(&worker.task(), Status::Interrupted).await;
     assert_has(&bench.log(&worker.task()).await.join("\n"), "LOC-1 says: It is not needed.");
     assert_eq!(bench.task(&stranger).await.unwrap().status, Status::Working);
+}
+
+#[tokio::test]
+async fn a_coordinator_takes_away_no_question_and_starts_nothing_that_is_stopped() {
+    let bench = bench().await;
+    let [worker, coordinator] = bench.coordinated().await;
+    let key = worker.task();
+    let questions = vec![crate::bench::question("Which store?", &[])];
+    worker.emit(Event::Asked { id: QuestionId::new("q"), permission: false, questions });
+    bench.status(&key, Status::NeedsInput).await;
+    let message = json!({"key": key, "message": "Use SQLite."});
+
+    coordinator.uses("family_cancel", json!({"key": key, "reason": "It is stuck."})).await;
+    assert_has(&coordinator.uses("family_message", message.clone()).await, "has answered its question");
+    assert_eq!(crate::bench::asked(&bench.rests(&key, Status::NeedsInput).await), "Which store?");
+
+    bench.ok(Command::Cancel { key: key.clone() }).await;
+    assert_has(&coordinator.uses("family_message", message).await, "when the operator next starts it");
+    assert_eq!(bench.task(&key).await.unwrap().status, Status::Interrupted);
+}
+
+#[tokio::test]
+async fn a_coordinator_that_dies_is_not_started_again_during_a_pause() {
+    let bench = bench().await;
+    let [_worker, coordinator] = bench.coordinated().await;
+    let parent = coordinator.task();
+    bench.ok(Command::Pause).await;
+    coordinator.end(Ending::Died { reason: "Killed.".into() });
+    let task = bench.until(&parent, |task| !task.alerts.is_empty()).await;
+    assert_has(&format!("{:?}", task.alerts), "Its coordinator gave up");
+    assert!(task.session.is_none() && bench.has_no_turn().await);
 }
 
 #[tokio::test]

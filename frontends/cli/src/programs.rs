@@ -50,7 +50,7 @@ pub fn agent(attachment: &Attachment, config: &Config) -> Command {
     for name in &attachment.unset {
         command.env_remove(name);
     }
-    let secrets = config.runtimes.get(&attachment.runtime).into_iter().flat_map(|runtime| &runtime.env);
+    let secrets = config.runtime(&attachment.runtime).into_iter().flat_map(|runtime| &runtime.env);
     command.args(&attachment.args).current_dir(&attachment.cwd).envs(&attachment.env).envs(secrets);
     command
 }

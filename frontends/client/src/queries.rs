@@ -138,6 +138,10 @@ impl Client {
         ask!(self, Command::Diff { key: key.clone() }, Outcome::Diff { diff } => diff)
     }
 
+    pub async fn pane(&mut self, key: &IssueKey) -> Result<String, ClientError> {
+        ask!(self, Command::Pane { key: key.clone() }, Outcome::Pane { pane } => pane)
+    }
+
     pub async fn why(&mut self, key: &IssueKey) -> Result<Wait, ClientError> {
         ask!(self, Command::Why { key: key.clone() }, Outcome::Wait(wait) => wait)
     }

@@ -146,6 +146,12 @@ impl App {
         self.top().view.on_update(update, cx);
     }
 
+    pub fn on_frame(&mut self, cx: &mut Cx<'_>) {
+        if self.is_connected {
+            self.top().view.on_frame(cx);
+        }
+    }
+
     pub fn on_reply(&mut self, awaited: Awaited, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
         match awaited {
             Awaited::Then(then) => then(result, cx),

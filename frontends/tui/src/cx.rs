@@ -107,6 +107,10 @@ impl Cx<'_> {
         self.effects.push(Effect::Host(errand));
     }
 
+    pub fn has_window(&self, task: &coli_protocol::Task) -> bool {
+        task.session.as_ref().and_then(|id| self.state.session(id)).is_some_and(|session| session.has_window)
+    }
+
     pub fn time(&self, at: Timestamp, format: &str) -> String {
         wording::local_time(at, format, &self.options.zone)
     }

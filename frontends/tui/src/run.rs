@@ -70,6 +70,7 @@ impl Session {
                 _ = interrupt.recv() => return Ok(Exit::Quit),
                 _ = quit.recv() => return Ok(Exit::Quit),
                 () = sleep_until(draw_at.unwrap_or(drawn_at)), if draw_at.is_some() => {
+                    self.step(App::on_frame)?;
                     let cx = context(&self.client, &self.options)?;
                     self.app.flash.take_if(|flash| flash.until.is_some_and(|until| until <= cx.now));
                     screen.draw(|area, buffer| frame::draw(&mut self.app, area, buffer, &cx))?;

@@ -95,7 +95,7 @@ pub const KEYS: &[Binding<Action>] = &[
     bind(
         &["s"],
         "attach",
-        "Take over its conversation in this terminal",
+        "Take over its conversation in this terminal, or enter its agent's window",
         when(|task| task.conversation.is_some(), attach),
     ),
     bind(&["S"], "", "Open a shell in its worktree", when(|_| true, shell)),
@@ -169,6 +169,9 @@ fn show(form: Option<forms::Form>, task: &Task, lacks: &str, cx: &mut Cx<'_>) {
 }
 
 fn answer(task: &Task, cx: &mut Cx<'_>) {
+    if cx.has_window(task) {
+        return attach(task, cx);
+    }
     show(
         task.question.as_ref().and_then(|set| forms::task::answer(task.key.clone(), set)),
         task,
@@ -265,10 +268,10 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
         });
     };
     match task.session {
-        Some(_) => {
+        Some(_) if !cx.has_window(task) => {
             cx.confirm(format!("Stop the agent of {}, and take over its conversation?", task.key), attach)
         }
-        None => attach(cx),
+        _ => attach(cx),
     }
 }
 

@@ -28,6 +28,9 @@ pub trait View: Sized + 'static {
     /// `cx.state` has taken the update already.
     fn on_update(&mut self, _update: &Update, _cx: &mut Cx<'_>) {}
 
+    /// A frame is about to be drawn. It is for what no delta announces.
+    fn on_frame(&mut self, _cx: &mut Cx<'_>) {}
+
     /// The result of its own [`Cx::ask`].
     fn on_answer(&mut self, _query: &Command, _outcome: Outcome, _cx: &mut Cx<'_>) {}
 
@@ -80,6 +83,7 @@ pub trait Page {
     fn place(&self) -> String;
     fn enter(&mut self, cx: &mut Cx<'_>);
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>);
+    fn on_frame(&mut self, cx: &mut Cx<'_>);
     fn on_reply(&mut self, query: &Command, result: Result<Outcome, Error>, cx: &mut Cx<'_>);
     fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>);
     fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool;
@@ -113,6 +117,10 @@ impl<V: View> Page for V {
 
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
         View::on_update(self, update, cx);
+    }
+
+    fn on_frame(&mut self, cx: &mut Cx<'_>) {
+        View::on_frame(self, cx);
     }
 
     fn on_reply(&mut self, query: &Command, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {

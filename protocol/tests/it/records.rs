@@ -123,6 +123,7 @@ pub fn issue() -> Issue {
 
 pub fn session() -> Session {
     Session::builder()
+        .has_window(true)
         .id(SessionId::new("s1"))
         .owner(Owner::Task(key("LOC-1")))
         .kind(SessionKind::Triage)

@@ -140,6 +140,7 @@ pub fn commands() -> Vec<Command> {
         Command::GetTask { key: task() },
         Command::Logs { key: task(), after: Some(Version(3)), limit: Some(10) },
         Command::Diff { key: task() },
+        Command::Pane { key: task() },
         Command::Why { key: task() },
         Command::Rewind { key: task(), number: 2 },
         Command::Checkpoints { key: task() },
@@ -233,6 +234,7 @@ pub fn outcomes() -> Vec<Outcome> {
         page(vec![LoggedActivity::new(Version(3), activity())]),
         page(vec![]),
         Outcome::Diff { diff: TEXT.into() },
+        Outcome::Pane { pane: TEXT.into() },
         Outcome::Wait(
             Wait::builder()
                 .waits_for(WaitReason::Blockers)

@@ -47,6 +47,18 @@ impl Home {
         fs::write(self.path().join(".claude/settings.json"), settings.to_string())
     }
 
+    pub fn trust(&self, repo: &Path) -> io::Result<()> {
+        let claudes = json!({
+            "hasCompletedOnboarding": true,
+            "customApiKeyResponses": {"approved": ["dummy"], "rejected": []},
+            "projects": {repo.to_string_lossy(): {"hasTrustDialogAccepted": true}},
+        });
+        fs::write(self.path().join(".claude.json"), claudes.to_string())?;
+        let config = self.path().join(".codex/config.toml");
+        let codexs = format!("\n[projects.{repo:?}]\ntrust_level = \"trusted\"\n");
+        fs::write(&config, fs::read_to_string(&config)? + &codexs)
+    }
+
     pub fn allow_geminis_commands(&self) -> io::Result<()> {
         let rule = "[[rule]]\ntoolName = \"run_shell_command\"\ndecision = \"allow\"\nallowRedirection = true\npriority = 100\n";
         fs::create_dir_all(self.path().join(".gemini/policies"))?;

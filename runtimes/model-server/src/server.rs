@@ -103,6 +103,11 @@ impl ModelServer {
         self.home.allow_geminis_commands().expect("the CLI's settings are written");
     }
 
+    /// Records what a person clicks through when they first open Claude Code or Codex in this repository.
+    pub fn trust(&self, repo: &Path) {
+        self.home.trust(repo).expect("the CLIs' settings are written");
+    }
+
     /// Every request so far, in the order of arrival, answered or not.
     pub fn requests(&self) -> Vec<Request> {
         self.shared.records().requests.clone()

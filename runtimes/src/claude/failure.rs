@@ -24,8 +24,12 @@ const LOST_CONVERSATION_TEXTS: [&str; 2] = ["no conversation found", "does not m
 pub fn of_result(result: &TurnResult, api_error: Option<&str>) -> Ending {
     // Beside a list of errors, `result` is only what the agent said last.
     let text = if result.errors.is_empty() { result.result.clone() } else { Some(result.errors.join("\n")) };
-    let reason = excerpt::head(text.as_deref().unwrap_or(&result.subtype), MAX_REASON_CHARS);
-    match (api_error, result.api_error_status) {
+    of_api_error(api_error, result.api_error_status, text.as_deref().unwrap_or(&result.subtype))
+}
+
+pub fn of_api_error(kind: Option<&str>, status: Option<u16>, text: &str) -> Ending {
+    let reason = excerpt::head(text, MAX_REASON_CHARS);
+    match (kind, status) {
         _ if mentions(&reason, &LOST_CONVERSATION_TEXTS) => Ending::ConversationLost,
         _ if mentions(&reason, &["[auto_mode_unchecked]"]) => auto_mode_unchecked(),
         _ if mentions(&reason, &ALLOWANCE_TEXTS) => Ending::OutOfAllowance { reason, resets_at: None },

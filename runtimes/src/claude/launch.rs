@@ -41,9 +41,7 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
         args.extend(["--setting-sources=user".to_owned(), format!("--allowedTools=Edit(./{REVIEW_FILE})")]);
     }
     args.extend(brief.tools.iter().map(|tool| format!("--allowedTools={}{}", guard::OWN_TOOLS, tool.name)));
-    args.push(LEAVING_THE_WORKTREE.to_owned());
-    let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));
-    args.extend(rules.map(|rule| format!("--disallowedTools={rule}")));
+    args.extend(refusals(brief));
     args.extend(brief.resume.iter().map(|id| format!("--resume={id}")));
     args.extend(brief.model.iter().map(|model| format!("--model={model}")));
     args.extend(fallback_model(brief).map(|model| format!("--fallback-model={model}")));
@@ -51,6 +49,15 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
         brief.output_schema.clone().map(|schema| format!("--json-schema={}", without_dialect(schema))),
     );
     args
+}
+
+/// The arguments that deny what no session may do.
+pub fn refusals(brief: &Brief) -> Vec<String> {
+    let rules = guard::DENY_RULES.into_iter().chain(brief.deny_tools.iter().map(String::as_str));
+    [LEAVING_THE_WORKTREE.to_owned()]
+        .into_iter()
+        .chain(rules.map(|rule| format!("--disallowedTools={rule}")))
+        .collect()
 }
 
 /// Left alone, the CLI turns to older models unasked. The switch against that also disables

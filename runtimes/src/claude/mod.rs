@@ -1,10 +1,10 @@
 //! Claude Code, driven over bidirectional stream-json.
 
-mod failure;
+pub(crate) mod failure;
 mod frames;
 mod guard;
-mod launch;
-mod ledger;
+pub(crate) mod launch;
+pub(crate) mod ledger;
 mod machine;
 mod meter;
 mod outgoing;
@@ -12,7 +12,7 @@ mod probe;
 mod prompts;
 #[cfg(test)]
 mod tests;
-mod transcript;
+pub(crate) mod transcript;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -56,6 +56,7 @@ impl Runtime for Claude {
             compact: true,
             quota: true,
             tools: true,
+            window: false,
         }
     }
 

@@ -105,11 +105,7 @@ impl Transcript {
 
     /// One short line, such as `Edit src/main.rs`.
     pub fn tool_line(&self, tool: &str, input: &Value) -> String {
-        tool_line(
-            tool,
-            SUBJECTS.iter().find_map(|field| input[field].as_str()).unwrap_or_default(),
-            &self.roots,
-        )
+        tool_line(tool, subject_of(input), &self.roots)
     }
 
     fn keep_words(&mut self, message: &str, text: &str) {
@@ -124,4 +120,9 @@ impl Transcript {
             self.last_words.extend(["\n\n", &text]);
         }
     }
+}
+
+/// What a tool call is about.
+pub fn subject_of(input: &Value) -> &str {
+    SUBJECTS.iter().find_map(|field| input[field].as_str()).unwrap_or_default()
 }

@@ -2,10 +2,10 @@
 
 mod app_server;
 mod exec;
-mod failure;
+pub(crate) mod failure;
 mod ledger;
 mod probe;
-mod sandbox;
+pub(crate) mod sandbox;
 mod schema;
 mod transcript;
 
@@ -68,6 +68,7 @@ impl Runtime for Codex {
             compact: true,
             quota: true,
             tools: true,
+            window: false,
         }
     }
 

@@ -27,16 +27,18 @@ pub const UNATTENDED_QUESTION_LIMIT: Duration = Duration::from_secs(30 * 60);
 
 /// How long a tool call waits with no daemon connected before its agent is told to do without.
 const UNATTENDED_CALL_LIMIT: Duration = Duration::from_secs(120);
-const NO_DAEMON: &str = "coli is not running, so this call has no result. Carry on without it.";
+const NO_DAEMON: &str = "coli is not running, so this call has no result. If it named a resource, you do not hold that. Carry on without it.";
 
 pub struct Relay {
     /// Messages in the prompt that are not yet known to have been read.
     carried: Vec<MessageId>,
+    is_prompt_typed: bool,
     seen_messages: HashSet<MessageId>,
     seen_answers: HashSet<QuestionId>,
     stopping: bool,
     open_question: Option<(QuestionId, Instant)>,
     open_calls: BTreeMap<CallId, Instant>,
+    abandoned_call: Option<CallId>,
     unattended_since: Option<Instant>,
     room: Room,
     bounds: Bounds,
@@ -59,11 +61,13 @@ impl Relay {
     pub fn new(carries: &[MessageId], bounds: Bounds, now: Instant) -> (Self, Vec<Event>) {
         let relay = Self {
             carried: carries.to_vec(),
+            is_prompt_typed: false,
             seen_messages: carries.iter().cloned().collect(),
             seen_answers: HashSet::new(),
             stopping: false,
             open_question: None,
             open_calls: BTreeMap::new(),
+            abandoned_call: None,
             unattended_since: Some(now),
             room: Room::ForAll,
             bounds,
@@ -90,13 +94,22 @@ impl Relay {
     pub fn acknowledge(&mut self, input: &Input, now: Instant) -> Vec<Event> {
         let Input::ToolResult { id, delivers, .. } = input else { return Vec::new() };
         let mut events = receipts(Vec::from_iter(delivers.clone()), MessageState::Delivered);
-        events.extend(self.report(Report::Event(Event::ToolAnswered { id: *id }), now));
+        let answered = Event::ToolAnswered { id: *id, is_abandoned: self.abandoned_call == Some(*id) };
+        events.extend(self.report(Report::Event(answered), now));
         events
     }
 
     pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
         let event = match report {
             Report::Event(event) => event,
+            Report::PromptTyped => {
+                self.is_prompt_typed = true;
+                return receipts(self.carried.clone(), MessageState::Unverified);
+            }
+            Report::Barrier(barrier) => {
+                drop(barrier);
+                return Vec::new();
+            }
             Report::PromptRead => return self.deliver_carried(),
             Report::Sign(sign) => {
                 self.watchdog.on_sign(sign, now);
@@ -155,8 +168,8 @@ impl Relay {
             ending = Ending::Failed { reason };
         }
         let ending = self.verdict.take().filter(|_| ending == Ending::Stopped).unwrap_or(ending);
-        let finished = matches!(ending, Ending::Finished { .. });
-        let mut events = if finished { self.deliver_carried() } else { Vec::new() };
+        let proves_prompt = matches!(ending, Ending::Finished { .. }) && !self.is_prompt_typed;
+        let mut events = if proves_prompt { self.deliver_carried() } else { Vec::new() };
         events.extend(self.tally.unreported());
         events.push(Event::Ended { ending });
         events
@@ -189,6 +202,7 @@ impl Relay {
             None if self.room != Room::None
                 && let Some((&id, _)) = self.open_calls.first_key_value() =>
             {
+                self.abandoned_call = Some(id);
                 return Input::ToolResult { id, text: NO_DAEMON.to_owned(), is_error: true, delivers: None };
             }
             None => Some(Ending::Stalled { reason: self.watchdog.reason() }),
@@ -248,12 +262,20 @@ mod tests {
         assert_eq!(relay.gives_up_at(start), None, "waiting is no stall");
         assert_eq!([relay.admit(&result), relay.admit(&result)], [true, false]);
         let receipt = Event::Receipt { message, state: MessageState::Delivered };
-        assert_eq!(relay.acknowledge(&result, start), [receipt, Event::ToolAnswered { id }]);
+        assert_eq!(
+            relay.acknowledge(&result, start),
+            [receipt, Event::ToolAnswered { id, is_abandoned: false }]
+        );
 
         relay.report(called(CallId(2)), start);
         relay.set_attended(false, start);
         assert_eq!(relay.gives_up_at(start), Some(start + UNATTENDED_CALL_LIMIT));
-        assert!(matches!(relay.give_up(), Input::ToolResult { id: CallId(2), is_error: true, .. }));
+        let failure = relay.give_up();
+        assert!(matches!(failure, Input::ToolResult { id: CallId(2), is_error: true, .. }));
+        assert_eq!(
+            relay.acknowledge(&failure, start),
+            [Event::ToolAnswered { id: CallId(2), is_abandoned: true }]
+        );
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! The manual's table of capabilities is what the runtimes declare. `INSTA_UPDATE=always` rewrites it.
 
-use coli_runtimes::{Acp, Capabilities, Claude, Codex, Runtime};
+use coli_runtimes::{Acp, Capabilities, Claude, Codex, Runtime, Terminal};
 
 const MARK: &str = "<!-- capabilities -->\n";
 
@@ -11,12 +11,14 @@ fn table() -> String {
         ("Codex over `exec`", Codex::fallback_capabilities()),
         ("Gemini CLI", Acp::Gemini.capabilities()),
         ("Other ACP agents", Acp::Any.capabilities()),
+        ("`terminal/claude`", Terminal::Claude.capabilities()),
+        ("`terminal/codex`", Terminal::Codex.capabilities()),
     ];
-    let row = |first: &str, cells: [&str; 5]| format!("| {first} | {} |\n", cells.join(" | "));
+    let row = |first: &str, cells: [&str; 7]| format!("| {first} | {} |\n", cells.join(" | "));
     let features = Capabilities::default().list().enumerate().map(|(place, (feature, _))| {
         row(feature, columns.map(|(_, can)| if can.list().nth(place).unwrap().1 { "yes" } else { "no" }))
     });
-    [row("", columns.map(|(name, _)| name)), row("---", ["---"; 5])].into_iter().chain(features).collect()
+    [row("", columns.map(|(name, _)| name)), row("---", ["---"; 7])].into_iter().chain(features).collect()
 }
 
 #[test]

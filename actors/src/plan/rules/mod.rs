@@ -66,6 +66,7 @@ impl Machine<'_> {
                 push_recent(&mut self.notes.orders, id, RECENT_ORDERS);
             }
             Input::News(News::Design { base, text }) => self.on_design(&base, text),
+            Input::News(News::Renamed(name)) => self.plan.title = name,
             Input::News(News::SettingsChanged) => {}
             Input::Events { session, events } => {
                 let consultation = self.notes.consultation.as_mut();

@@ -8,6 +8,7 @@ use crate::text::list;
 
 impl Machine<'_> {
     pub(super) fn advance(&mut self) {
+        self.follow_window();
         self.follow_sub_issues();
         self.follow_coordinator();
         self.follow_blockers();

@@ -52,7 +52,8 @@ impl Machine<'_> {
         {
             return;
         }
-        match self.coordinators_agent() {
+        let allowed = require_on(self.cx.settings).and_then(|()| require_unpaused(self.cx));
+        match allowed.map_err(|refusal| refusal.message).and_then(|()| self.coordinators_agent()) {
             Ok(agent) => {
                 let can_resume = self.cx.agents.capabilities(&agent.runtime).resume;
                 let resume =
@@ -111,7 +112,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn call_off(&mut self, by: &Sender, reason: &str) -> Result<Standing, Error> {
-        let standing = self.cancel(&by.to_string())?;
+        let standing = match self.task.question {
+            // The question is the operator's, and no agent takes it away.
+            Some(_) => {
+                self.interrupt(&format!("Stopped by {by}. Its question stays open."));
+                Standing::AwaitsQuiet
+            }
+            None => self.cancel(&by.to_string())?,
+        };
         self.note(format!("{by} says: {reason}"));
         Ok(standing)
     }

@@ -121,7 +121,9 @@ impl Machine<'_> {
         self.notes.leftovers.push_front(Leftover::Session(run.id.clone()));
         for message in self.task.messages.iter_mut().filter(|message| message.state == MessageState::Accepted)
         {
-            message.state = MessageState::Queued;
+            // What was typed may have been read, and is never typed twice.
+            let was_typed = run.has_window(self.cx.agents) && !run.carries.contains(&message.id);
+            message.state = if was_typed { MessageState::Unverified } else { MessageState::Queued };
         }
         Some(run)
     }

@@ -9,7 +9,7 @@ use coli_providers::host::ProcessId;
 use super::Machine;
 use crate::session::Terminal;
 use crate::task::notes::{Errand, Lane, Leftover, Stage, Standing, Step};
-use crate::task::{Order, Stack};
+use crate::task::{Order, Stack, way_to_answer};
 use crate::text::list;
 
 /// Every message stays in the task's record, and so in every snapshot.
@@ -42,6 +42,8 @@ impl Machine<'_> {
             Order::Rewind { number } => self.rewind(id, number),
             Order::Forget => self.forget(),
             Order::Attach { client } => self.attach(client),
+            // The terminal was in a window, whose agent has not stopped for it.
+            Order::Detach if self.notes.live_run().is_some() => Ok(Standing::Done),
             Order::Detach => {
                 self.detach();
                 Ok(Standing::AwaitsQuiet)
@@ -72,11 +74,14 @@ impl Machine<'_> {
         let message = Message::builder().id(MessageId::new(id.as_str())).from(from).text(text);
         self.task.messages.push(message.at(self.cx.now).build());
         let is_asleep = self.notes.step == Step::Idle && self.task.hold.is_none();
+        let is_the_operators = self.task.question.is_some()
+            || self.task.status == Status::Interrupted
+            || self.notes.upkeep.is_off;
         match self.task.status {
             _ if !wake => {}
             _ if self.can_coordinate() => self.call_coordinator()?,
-            // Only the operator's words can take the place of an answer.
-            _ if is_relayed && self.task.question.is_some() => self.notes.wake = true,
+            // Only the operator's words take the place of an answer, or start what the operator has stopped.
+            _ if is_relayed && is_the_operators => self.notes.wake = true,
             Status::NeedsInput | Status::PrOpen | Status::Error | Status::Interrupted if is_asleep => {
                 if self.task.question.is_some() {
                     self.note("The message takes the place of an answer.");
@@ -137,7 +142,7 @@ impl Machine<'_> {
     }
 
     /// Stops the work. An open question stays open, and its answer sets the task going again.
-    fn interrupt(&mut self, why: &str) {
+    pub(super) fn interrupt(&mut self, why: &str) {
         if self.task.question.is_some() {
             self.stop_work();
         } else if self.task.maintenance.is_some() {
@@ -168,7 +173,10 @@ impl Machine<'_> {
             _ if was_manual => self.restart(),
             _ if self.notes.is_delayed(Lane::Step) => drop(self.notes.setbacks.remove(&Lane::Step)),
             Status::NeedsInput if self.is_under_way() => {
-                return Err(self.refusal(&format!("and its agent waits for `coli answer {key}`")));
+                return Err(self.refusal(&format!(
+                    "and its agent waits for `coli {} {key}`",
+                    way_to_answer(&self.task)
+                )));
             }
             _ if self.is_under_way() => return Err(self.refusal("so there is nothing to resume")),
             _ => {

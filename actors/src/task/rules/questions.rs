@@ -25,6 +25,9 @@ const MAX_QUOTED_CHARS: usize = 4000;
 impl Machine<'_> {
     /// A running agent asks, and waits.
     pub(super) fn on_asked(&mut self, id: QuestionId, permission: bool, questions: Vec<Question>) {
+        if self.notes.run.as_ref().is_some_and(|run| run.has_window(self.cx.agents)) {
+            return self.pose(id, QuestionKind::Window, questions);
+        }
         // The operator answered this very prompt while the agent was stopped.
         let is_repeat = |it: &&mut Answer| {
             it.fresh && it.permission && questions.iter().map(|q| &q.text).eq([&it.question])
@@ -58,6 +61,18 @@ impl Machine<'_> {
     pub(super) fn park_question(&mut self) {
         self.stop_work();
         self.note("Nobody has answered, so the agent is stopped. An answer resumes it.");
+    }
+
+    /// Nobody can enter a window that has closed, so the question becomes one that takes an answer.
+    pub(super) fn follow_window(&mut self) {
+        let asked = self.task.question.as_ref().filter(|set| set.kind == QuestionKind::Window);
+        if let Some(question) =
+            asked.and_then(|set| set.questions.first()).filter(|_| self.notes.live_run().is_none())
+        {
+            let reason =
+                format!("Its window closed while it waited for you. {}", first_paragraph(&question.text));
+            self.ask_to_retry(&reason, &format!("Try again, and then `coli attach {}`.", self.task.key));
+        }
     }
 
     pub(super) fn ask_for_information(&mut self, reason: &str, questions: Vec<String>) {
@@ -119,7 +134,8 @@ impl Machine<'_> {
                 "Install {runtime} and run `coli daemon restart`, or set `runtimes.{runtime}.command` and run `coli config reload`."
             ),
             Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses. Other tasks on it wait for this answer."),
-            Setup::PermissionMode => {
+            Setup::Tmux => "Install it, or use `coli edit` to pick a model with no `terminal/` before it.".to_owned(),
+Setup::PermissionMode => {
                 "Set `agentPermissionMode` to a mode that is available, such as `acceptEdits`, and run `coli config reload`.".to_owned()
             }
             _ => format!("Change `model` and run `coli config reload`, or use `coli edit {} --model`.", self.task.key),
@@ -144,7 +160,7 @@ impl Machine<'_> {
 
     fn pose(&mut self, id: QuestionId, kind: QuestionKind, questions: Vec<Question>) {
         for question in &questions {
-            self.note(format!("Question: {}", question.text.split("\n\n").next().unwrap_or_default()));
+            self.note(format!("Question: {}", first_paragraph(&question.text)));
         }
         self.task.status = Status::NeedsInput;
         self.task.question =
@@ -162,6 +178,12 @@ impl Machine<'_> {
         };
         if meant.is_some_and(|meant| *meant != set.id) {
             return Err(self.refusal("but its question is no longer the one that was answered"));
+        }
+        if set.kind == QuestionKind::Window {
+            return Err(self.refusal(&format!(
+                "and only its own window takes the answer. `coli attach {}` enters it",
+                self.task.key
+            )));
         }
         self.require_detached()?;
         let answers = set.resolve(typed)?;
@@ -276,4 +298,8 @@ impl Machine<'_> {
         }
         Ok(self.intend(id, Action::FileSplit { items, dispatch, is_addition }))
     }
+}
+
+fn first_paragraph(text: &str) -> &str {
+    text.split("\n\n").next().unwrap_or_default()
 }

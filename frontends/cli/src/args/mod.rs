@@ -116,6 +116,8 @@ pub enum Command {
     },
     /// Print a task's change against its base
     Diff(Key),
+    /// Print what the window of a task's agent shows now
+    Pane(Key),
     /// Say what a task waits for, and how its model was chosen
     Why(Key),
     /// Wait until a task has a status

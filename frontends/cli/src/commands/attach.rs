@@ -35,7 +35,7 @@ pub(super) async fn lend_terminal(
         )));
     }
     let (config, mut client) = (app.config()?, app.client().await?);
-    terminal::note(Text::styled(style::QUIET, "Opening the conversation. Leave the agent to come back."))?;
+    terminal::note(Text::styled(style::QUIET, "Opening the conversation. Leave it to come back."))?;
     let attachment = client.attachment_from(attach).await?;
     let ended = programs::outlive(programs::agent(&attachment, &config)).await;
     client.request(detach).await?;

@@ -42,6 +42,11 @@ pub async fn diff(app: &App, key: &IssueKey) -> Result {
     }
 }
 
+pub async fn pane(app: &App, key: &IssueKey) -> Result {
+    let pane = app.client().await?.pane(key).await?;
+    app.result(&Outcome::Pane { pane: pane.clone() }, || Text::from(pane.as_str()))
+}
+
 pub async fn why(app: &App, key: &IssueKey) -> Result {
     let wait = app.client().await?.why(key).await?;
     app.result(&wait, || {

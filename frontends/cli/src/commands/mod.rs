@@ -61,6 +61,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Logs { task, follow: false } => inspect::logs(&app()?, &task.key).await,
         Command::Logs { task, follow: true } => inspect::follow_logs(&app()?, &task.key).await,
         Command::Diff(Key { key }) => inspect::diff(&app()?, &key).await,
+        Command::Pane(Key { key }) => inspect::pane(&app()?, &key).await,
         Command::Why(Key { key }) => inspect::why(&app()?, &key).await,
         Command::Wait(args) => wait::wait(&app()?, args).await,
         Command::Answer { task, answers } => steer::answer(&app()?, task.key, answers).await,

@@ -101,7 +101,9 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
                 if matches!(task.status, Status::NeedsInput | Status::PrOpen)
                     && answered.as_ref() != Some(&set.id) =>
             {
-                if !Keyboard::is_attended() || watch.ask(&mut keyboard, &task, set).await? == Asked::Declined
+                if !Keyboard::is_attended()
+                    || set.kind == coli_protocol::QuestionKind::Window
+                    || watch.ask(&mut keyboard, &task, set).await? == Asked::Declined
                 {
                     return Ok(Exit::Waiting);
                 }

@@ -14,6 +14,7 @@ pub fn heading(task: &Task, set: &QuestionSet) -> Text {
         QuestionKind::NoChanges => "changed nothing",
         QuestionKind::Maintenance => "has had several rounds of fixes in a row",
         QuestionKind::Setup => "needs something put right",
+        QuestionKind::Window => "needs you in its window",
         _ => "has a question",
     };
     Text::styled(style::ATTENTION.bold(), format!("{} {what}", task.key))
@@ -43,7 +44,10 @@ pub fn with_commands(app: &App, task: &Task, set: &QuestionSet) -> Text {
         .then(|| (app.command(format!("split {key}")), "read the sub-issues, or drop some"));
     let escalate = (task.url.is_some() && matches!(set.kind, QuestionKind::Split | QuestionKind::NeedsInfo))
         .then(|| (app.command(format!("escalate {key}")), "post this on the issue"));
-    let answer = (app.command(format!("answer {key} {answers}")), effect);
+    let answer = match set.kind {
+        QuestionKind::Window => (app.command(format!("pane {key}")), "see what it shows"),
+        _ => (app.command(format!("answer {key} {answers}")), effect),
+    };
     let steps = [answer].into_iter().chain(split).chain(escalate);
     let questions = Text::paragraphs(set.questions.iter().map(question)).indented(2);
     Text::paragraphs([Text::lines([heading(task, set), questions]), next_steps(steps)])

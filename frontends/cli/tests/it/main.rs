@@ -6,6 +6,7 @@
 mod as_root;
 #[cfg(feature = "real-agents")]
 mod campaign;
+mod collars;
 mod config;
 mod daemon;
 mod damage;

@@ -17,6 +17,15 @@ impl Tabs {
         Self { names, current: 0, line: Rect::ZERO }
     }
 
+    /// Goes to the first, if the current one is no longer among them.
+    pub fn offer(&mut self, names: &'static [&'static str]) {
+        (self.names, self.current) = (names, if self.current < names.len() { self.current } else { 0 });
+    }
+
+    pub fn next(&mut self) {
+        self.current = (self.current + 1) % self.names.len();
+    }
+
     pub fn name(&self) -> &'static str {
         self.names[self.current]
     }

@@ -23,6 +23,9 @@ const CONVENTION: &str = "\n## In this session\n\nYou have no tool for questions
     turn with a message whose last paragraph starts with `NEEDS INPUT:` and holds the question. You have no \
     structured result either: your last message takes its place.\n";
 
+const NO_TOOLS: &str =
+    "\nNone of coli's tools is offered in this session, whatever is said above. Do without them.\n";
+
 pub async fn run(
     brief: &Brief,
     git_dirs: &[PathBuf],
@@ -42,7 +45,8 @@ pub async fn run(
     }
 
     let mut thread = Thread::new(brief, output_schema.is_some(), messages);
-    let mut prompt = [brief.prompt.as_str(), if is_read_only { "" } else { CONVENTION }].concat();
+    let lack = if brief.tools.is_empty() { "" } else { NO_TOOLS };
+    let mut prompt = [brief.prompt.as_str(), if is_read_only { "" } else { CONVENTION }, lack].concat();
     loop {
         let mut command = link.command(brief.program.command_or(DEFAULT_COMMAND));
         command.args(&args).args(thread.id.iter().flat_map(|id| ["resume", id.as_str()])).arg("-");

@@ -26,6 +26,9 @@ fn findings(report: &RuntimeReport) -> Vec<Finding> {
         Err(ProbeError::CannotStart { .. }) if if_unusable == Level::Ok => {
             return vec![Level::Ok.of(SUBJECT, format!("{name} is not installed, and nothing needs it."))];
         }
+        Err(ProbeError::Unusable(reason)) => {
+            return vec![if_unusable.of(SUBJECT, format!("{name}: {reason}"))];
+        }
         Err(error) => {
             let remedy =
                 format!("Install {}, or set `runtimes.{name}.command` to where it is.", product(name));
@@ -34,9 +37,13 @@ fn findings(report: &RuntimeReport) -> Vec<Finding> {
     };
     let (level, login) = match &probe.login {
         Login::With(account) => (Level::Ok, account.clone()),
-        Login::None => {
-            (if_unusable, format!("not logged in. Run `{name}` and log in, or give it an API key"))
-        }
+        Login::None => (
+            if_unusable,
+            format!(
+                "not logged in. Run `{}` and log in, or give it an API key",
+                name.rsplit('/').next().unwrap_or(name)
+            ),
+        ),
         _ => (Level::Ok, "which does not say whether it is logged in".to_owned()),
     };
     let features =

@@ -9,10 +9,7 @@ fn codex_and_gemini_each_open_their_own_conversation() {
         let rig = Rig::on(agent, steps([]));
         rig.dispatch();
         rig.draft();
-        // What a person has clicked through long before their first attach.
-        let config = rig.world.home.join(".codex/config.toml");
-        let trust = format!("\n[projects.{:?}]\ntrust_level = \"trusted\"\n", rig.world.repo);
-        std::fs::write(&config, std::fs::read_to_string(&config).unwrap() + &trust).unwrap();
+        rig.model.trust(&rig.world.repo);
         let mut attach = rig.world.command(&["attach", "LOC-1"]);
         let mut attach =
             Running::at_terminal(attach.env("TERM", "xterm").env("GEMINI_CLI_TRUST_WORKSPACE", "true"));

@@ -6,6 +6,7 @@ mod coordination;
 mod reviews;
 mod routing;
 mod unattended;
+mod windows;
 
 use coli_engine::runtime::Capabilities;
 use coli_model_server::{Agent, ModelServer, Reply, Request};

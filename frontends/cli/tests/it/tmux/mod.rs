@@ -1,7 +1,7 @@
 //! The TUI of the real binary, in a real terminal.
 
 mod demo;
-mod pane;
+pub mod pane;
 mod terminal;
 
 use std::fs;

@@ -29,12 +29,17 @@ pub struct Pane<'a> {
 
 impl<'a> Pane<'a> {
     pub fn open(world: &'a World, args: &[&str]) -> Self {
+        let pane = Self::run(world, args);
+        pane.sees("─ board");
+        pane
+    }
+
+    pub fn run(world: &'a World, args: &[&str]) -> Self {
         let pane = Self { world, dir: tempfile::tempdir().unwrap() };
         let (stty, pid) = (which::which("stty").unwrap(), pane.file("pid"));
         let session = ["new-session", "-d", "-x", "120", "-y", "35", "sh", "-c", WRAPPER, "sh"];
         let coli = [stty.to_str().unwrap(), pid.to_str().unwrap(), env!("CARGO_BIN_EXE_coli")];
         pane.tmux(&[&session[..], &coli, args].concat());
-        pane.sees("─ board");
         pane
     }
 

@@ -4,15 +4,17 @@ mod evidence;
 pub mod sections;
 
 use std::collections::VecDeque;
+use std::time::Duration;
 
 use coli_protocol::{
-    Activity, Change, Command, IssueKey, Outcome, SessionChange, TaskChange, Update, Version,
+    Activity, Change, Command, Error, IssueKey, Outcome, SessionChange, TaskChange, Timestamp, Update,
+    Version,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
 use super::{Argument, Named, named_task};
-use crate::cx::Cx;
+use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::text;
@@ -20,8 +22,12 @@ use crate::theme;
 use crate::view::{Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs, task};
 
-const TABS: [&str; 5] = ["overview", "activity", "messages", "checks", "spend"];
+const TABS: [&str; 6] = ["overview", "activity", "messages", "checks", "spend", "window"];
 const ACTIVITY: usize = 1;
+/// Offered only while its agent has one.
+const WINDOW: usize = 5;
+/// Each answer brings a frame, which must not ask again at once.
+const PANE_INTERVAL: Duration = Duration::from_millis(500);
 /// The log's last lines. `coli logs` has them all.
 const KEPT_LINES: usize = 2000;
 const PAGE: u32 = 1000;
@@ -29,33 +35,43 @@ const PAGE: u32 = 1000;
 pub struct TaskView {
     key: IssueKey,
     tabs: Tabs,
-    pagers: [Pager; 5],
+    pagers: [Pager; TABS.len()],
     log: VecDeque<Activity>,
     /// The version of the last line in `log`.
     read_to: Option<Version>,
     /// Whether a page is on its way. Until the last has come, new lines are left to the pages.
     is_paging: bool,
     filter: Filter,
+    pane: String,
+    pane_asked_at: Option<Timestamp>,
 }
 
 impl TaskView {
     pub fn new(key: IssueKey) -> Self {
-        let pagers =
-            std::array::from_fn(|tab| if tab == ACTIVITY { Pager::following() } else { Pager::default() });
+        let pagers = std::array::from_fn(|tab| {
+            if [ACTIVITY, WINDOW].contains(&tab) { Pager::following() } else { Pager::default() }
+        });
         Self {
             key,
-            tabs: Tabs::new(&TABS),
+            tabs: Tabs::new(&TABS[..WINDOW]),
             pagers,
             log: VecDeque::new(),
             read_to: None,
             is_paging: false,
             filter: Filter::default(),
+            pane: String::new(),
+            pane_asked_at: None,
         }
     }
 
     fn ask_for_page(&mut self, cx: &mut Cx<'_>) {
         self.is_paging = true;
         cx.ask(Command::Logs { key: self.key.clone(), after: self.read_to, limit: Some(PAGE) });
+    }
+
+    fn show_pane(&mut self, pane: String) {
+        self.pane = pane;
+        self.pagers[WINDOW].invalidate();
     }
 
     fn append(&mut self, version: Version, line: Activity) {
@@ -78,9 +94,7 @@ impl Named for TaskView {
 
 impl View for TaskView {
     const KEYS: &'static [Binding<Handler<Self>>] =
-        &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| {
-            view.tabs.current = (view.tabs.current + 1) % TABS.len()
-        })];
+        &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| view.tabs.next())];
 
     fn crumb(&self) -> String {
         self.key.to_string()
@@ -118,8 +132,33 @@ impl View for TaskView {
         }
     }
 
+    fn on_frame(&mut self, cx: &mut Cx<'_>) {
+        let has_window = cx.state.task(&self.key).is_some_and(|task| cx.has_window(task));
+        self.tabs.offer(if has_window { &TABS } else { &TABS[..WINDOW] });
+        if has_window && self.pane_asked_at.is_none() && self.tabs.current == 0 {
+            self.tabs.current = WINDOW;
+        }
+        if self.tabs.current == WINDOW
+            && self.pane_asked_at.is_none_or(|at| cx.now.since(at) >= PANE_INTERVAL)
+        {
+            self.pane_asked_at = Some(cx.now);
+            cx.ask(Command::Pane { key: self.key.clone() });
+        }
+    }
+
+    fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {
+        match query {
+            Command::Pane { .. } => self.show_pane(refusal.message),
+            _ => cx.flash(Severity::Error, refusal.message),
+        }
+    }
+
     fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
-        let Outcome::Activity(page) = outcome else { return };
+        let page = match outcome {
+            Outcome::Activity(page) => page,
+            Outcome::Pane { pane } => return self.show_pane(pane),
+            _ => return,
+        };
         self.is_paging = false;
         page.activity.into_iter().for_each(|logged| self.append(logged.version, logged.line));
         if page.more {
@@ -172,6 +211,7 @@ impl View for TaskView {
             }
             2 => sections::messages(task, width, cx),
             3 => evidence::rows(task, width),
+            WINDOW => self.pane.lines().map(|line| text::row(theme::PLAIN, line)).collect(),
             _ => sections::spend(task, width),
         });
     }
