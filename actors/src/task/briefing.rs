@@ -113,6 +113,7 @@ fn prompt(
     let messages = task.messages.iter().filter(|message| match message.state {
         _ if run.carries.contains(&message.id) => true,
         MessageState::Queued => run.kind == SessionKind::Triage,
+        MessageState::Unverified => false,
         _ => !resumed,
     });
     let (relayed, messages): (Vec<_>, Vec<_>) = messages.partition(|message| message.from.is_agent());

@@ -138,10 +138,14 @@ impl Runtime for Terminal {
             Ok(collar) => collar,
             Err(reason) => return needs(Setup::Model, reason),
         };
-        let Access::Write(mode) = brief.access else {
-            return Ending::Failed {
-                reason: "An agent's own interface cannot be kept read-only.".to_owned(),
-            };
+        let mode = match brief.access {
+            Access::Write(mode) => mode,
+            _ if brief.kind == SessionKind::Compact => PermissionMode::Plan,
+            _ => {
+                return Ending::Failed {
+                    reason: "An agent's own interface cannot be kept read-only.".to_owned(),
+                };
+            }
         };
         if brief.kind == SessionKind::Compact && collar.typing.compact.is_none() {
             return Ending::Failed { reason: "Its collar has no `typing.compact`.".to_owned() };

@@ -18,7 +18,7 @@ fn is_for_a_title(request: &Request) -> bool {
 /// LOC-1 takes these steps in a window, and then does the work.
 fn working(agent: Agent, first: impl IntoIterator<Item = Reply>) -> Rig {
     let first = Vec::from_iter(first);
-    let model = format!("terminal/{}", if agent == Agent::Claude { "claude:sonnet" } else { "codex" });
+    let model = format!("terminal/{}:{}", runtime_of(agent), model_of(agent));
     let rig = rig(json!({"model": model}), move |request| match first.get(request.assistant_turns) {
         _ if is_for_a_title(request) => Reply::text("The flag"),
         _ if request.latest.contains("<summary>") => {
