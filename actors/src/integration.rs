@@ -6,6 +6,8 @@ use coli_protocol::{Error, FlagKind, Integration, IntegrationSource, IssueKey, S
 use serde_json::json;
 
 use crate::digest::Digest;
+use crate::owner;
+use crate::task::Record;
 use crate::text::list;
 use crate::waves::waves;
 use crate::world::World;
@@ -114,8 +116,8 @@ fn unchecked(task: &Task) -> String {
 /// The record may not know yet of what was done in the worktree.
 async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<Option<String>, Error> {
     let has_moved = world.git.resolve(&task.repo_path, &format!("refs/heads/{branch}")).await? != head;
-    let has_uncommitted_work = match &task.worktree {
-        Some(worktree) => world.git.has_uncommitted_work(worktree).await?,
+    let has_uncommitted_work = match owner::load::<Record>(world, &task.key).await? {
+        Some(record) => record.has_uncommitted_work(world).await?,
         None => false,
     };
     Ok((has_moved || has_uncommitted_work).then(|| unchecked(task)))

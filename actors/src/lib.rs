@@ -30,6 +30,7 @@ mod routing;
 mod scheduler;
 mod session;
 mod settings;
+mod site;
 mod supervision;
 mod task;
 mod teardown;
@@ -47,6 +48,6 @@ pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::{Feed, Store};
 pub use settings::{
-    Budget, Checks, ForKind, Forges, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
+    Budget, Checks, ForKind, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
 };
 pub use tree::{Parts, Tree, TreeError};

@@ -8,6 +8,7 @@ use coli_protocol::{IssueKey, Task};
 use coli_providers::{ProviderError, Result};
 use tokio::sync::Mutex;
 
+use crate::site::Site;
 use crate::world::World;
 
 /// Above the ports that servers take by habit, and below those that systems hand out.
@@ -21,7 +22,7 @@ const BLOCK: u16 = 2 * PORTS_PER_WORKTREE;
 pub struct Leases(Mutex<HashMap<IssueKey, u16>>);
 
 /// A task keeps its block, unless it had finished and another has taken that since.
-pub async fn lease(task: &Task, world: &World) -> Result<u16> {
+pub async fn lease(task: &Task, site: &Site, world: &World) -> Result<u16> {
     let mut unstored = world.ports.0.lock().await;
     let (own, mut pending) = (task.key.clone(), unstored.clone());
     let leases = world.registry.read(move |view| {
@@ -45,7 +46,7 @@ pub async fn lease(task: &Task, world: &World) -> Result<u16> {
         blocks(&world.store_id, &task.key).filter(|it| is_in_use.get(it) != Some(&true)).collect();
     blocks.sort_by_key(|port| is_in_use.contains_key(port));
     for port in blocks {
-        let is_free = world.host.has_free_ports(port..port + BLOCK).await;
+        let is_free = site.host.has_free_ports(port..port + BLOCK).await;
         if is_free
             .map_err(|cause| ProviderError::unavailable(format!("Cannot look for free ports: {cause}.")))?
         {

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{IssueKey, SessionKind};
+use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
+use coli_providers::host::Hosting;
 use coli_providers::secrets::Secrets;
 use coli_runtimes::runner::{Bounds, Check};
 use coli_runtimes::{PermissionMode, Program};
@@ -17,7 +18,9 @@ use crate::task::RepoChoice;
 
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
+    /// For the tasks on this machine. Each host has its own.
     pub concurrency: u32,
+    pub hosts: BTreeMap<String, HostSettings>,
     pub check_retries: u32,
     pub question_park: Duration,
     pub poll_interval: Duration,
@@ -68,6 +71,18 @@ pub struct Settings {
     pub coordination: bool,
 }
 
+#[derive(Clone)]
+pub struct HostSettings {
+    pub concurrency: u32,
+    pub hosting: Arc<dyn Hosting>,
+}
+
+impl fmt::Debug for HostSettings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HostSettings").field("concurrency", &self.concurrency).finish_non_exhaustive()
+    }
+}
+
 /// What marks an agent's words in a posted review.
 #[derive(Debug, Clone)]
 pub struct Signoff {
@@ -95,6 +110,30 @@ pub struct Budget {
 }
 
 impl Settings {
+    /// A host that has left the config gets one slot, so that its tasks get as far as saying so.
+    pub(crate) fn slots_on(&self, host: Option<&str>) -> u32 {
+        host.map_or(self.concurrency, |name| self.hosts.get(name).map_or(1, |host| host.concurrency))
+    }
+
+    pub(crate) fn all_slots(&self) -> u32 {
+        self.hosts.values().fold(self.concurrency, |sum, host| sum.saturating_add(host.concurrency))
+    }
+
+    /// The host that a command means by `name`. This machine is `None`.
+    pub(crate) fn host_named(&self, name: &str) -> Result<Option<String>, Error> {
+        match name {
+            LOCAL_HOST => Ok(None),
+            _ if self.hosts.contains_key(name) => Ok(Some(name.to_owned())),
+            _ => {
+                let known =
+                    crate::text::list([LOCAL_HOST].into_iter().chain(self.hosts.keys().map(String::as_str)));
+                Err(Error::not_found(format!(
+                    "No host is called {name:.64?}. There are: {known}. Add it under `hosts`."
+                )))
+            }
+        }
+    }
+
     pub fn repo_options(&self, path: &Path) -> &RepoOptions {
         self.repos.iter().find(|repo| repo.path == path).map_or(&self.unlisted_repos, |repo| &repo.options)
     }
@@ -153,6 +192,8 @@ pub struct RepoOptions {
     pub pr_base: Option<String>,
     /// The name of one of [`Settings::forges`]; by default, the local forge.
     pub forge: Option<String>,
+    /// Where its new tasks are worked on, if not on this machine.
+    pub host: Option<String>,
     pub worktree_root: Option<PathBuf>,
     pub checks: Checks,
     pub setup: Option<Check>,

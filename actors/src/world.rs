@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task};
+use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
 use coli_providers::git::{Git, Tenant};
@@ -18,6 +18,7 @@ use crate::owner::{Input, deliver, supervisor};
 use crate::ports::Leases;
 use crate::registry::Registry;
 use crate::session::Runners;
+use crate::site::{Lodging, Site};
 use crate::task::{News, Order};
 use crate::{Agents, Settings, plan, pollers, proposal, repo, review, root, scheduler, task, todo};
 
@@ -60,13 +61,41 @@ impl World {
         Tenant { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }
 
-    /// Those of the settings, and of the files that were copied to a worktree, if that can be read.
-    pub async fn secrets_at(&self, worktree: Option<&Path>) -> Secrets {
-        let settings = self.settings();
-        let Some(worktree) = worktree else { return settings.secrets.clone() };
-        self.git.secrets_at(worktree, &settings.secrets).await.unwrap_or_else(|error| {
+    pub fn here(&self) -> Site {
+        Site::local(Arc::clone(&self.host), self.git.clone(), self.runners.dir().to_owned())
+    }
+
+    pub fn lodging(&self, workplace: &Workplace) -> Result<Lodging, ProviderError> {
+        Lodging::of(workplace, &self.store_id, &self.settings())
+    }
+
+    /// For a task's own work, which starts its pod if it has none.
+    pub async fn arrive(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
+        let Some(workplace) = workplace else { return Ok(self.here()) };
+        self.lodging(workplace)?.arrive(&self.here()).await
+    }
+
+    /// For a look, which starts nothing.
+    pub async fn reach(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
+        let Some(workplace) = workplace else { return Ok(self.here()) };
+        self.lodging(workplace)?.reach(&self.here()).await
+    }
+
+    /// Those of the settings, and of the files that were copied to the task's worktree.
+    pub async fn exact_secrets_of(&self, task: &Task) -> Result<Secrets, ProviderError> {
+        let (settings, repo) = (self.settings(), &task.repo_path);
+        match (&task.worktree, &task.workplace) {
+            (None, _) => Ok(settings.secrets.clone()),
+            (Some(dir), None) => self.git.secrets_at(dir, &settings.secrets).await,
+            _ => self.git.secrets_to_copy(repo, &settings.repo_options(repo).copy, &settings.secrets).await,
+        }
+    }
+
+    /// Likewise, as far as they can be read.
+    pub async fn secrets_of(&self, task: &Task) -> Secrets {
+        self.exact_secrets_of(task).await.unwrap_or_else(|error| {
             tracing::debug!(%error, "only the settings' secrets are hidden");
-            settings.secrets.clone()
+            self.settings().secrets.clone()
         })
     }
 

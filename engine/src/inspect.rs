@@ -20,6 +20,7 @@ use sha2::{Digest, Sha256};
 
 use crate::accounts::{self, Accounts};
 use crate::config::{Config, Provider, RepoConfig};
+pub use crate::host::{AgentOnHost, HostReport};
 use crate::{runner, settings};
 
 /// Looks at things as an engine with the same environment would.
@@ -110,6 +111,24 @@ impl Inspector {
                     probe: runtime.probe(&program, environment.clone()).await,
                 }
             });
+        futures::future::join_all(reports).await
+    }
+
+    /// Looks at each host, and at these runtimes there.
+    pub async fn hosts(
+        &self,
+        config: &Config,
+        runtimes: &[&str],
+    ) -> Vec<(String, Result<HostReport, Error>)> {
+        let known = settings::programs(config, &built_in_agents());
+        let programs = runtimes
+            .iter()
+            .map(|name| ((*name).to_owned(), known.get(*name).cloned().unwrap_or_default()))
+            .collect();
+        let reports = self.accounts.hosts(config).into_iter().map(async |(name, host)| {
+            let report = crate::host::examine(&*host.hosting, &programs).await;
+            (name, report.map_err(|cause| Error::unavailable(cause.to_string())))
+        });
         futures::future::join_all(reports).await
     }
 

@@ -27,6 +27,7 @@ pub mod config;
 mod databases;
 mod engine;
 mod handle;
+mod host;
 pub mod inspect;
 mod offline;
 mod report;
@@ -43,6 +44,8 @@ pub use crate::backup::Restored;
 pub use crate::builder::{EngineBuilder, StartError};
 pub use crate::engine::Engine;
 pub use crate::handle::{Handle, Subscription};
+#[doc(hidden)]
+pub use crate::host::{examine_host, serve_host};
 pub use crate::offline::Offline;
 pub use crate::runner::run_runner;
 pub use crate::server::Peer;

@@ -95,6 +95,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
         let options = RepoOptions {
             pr_base: repo.pr_base,
+            host: repo.host,
             forge,
             setup: repo.setup.map(|setup| named("setup", setup)),
             teardown: repo.teardown.map(|teardown| named("teardown", teardown)),
@@ -107,6 +108,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     let defaults = config.repo_defaults.clone();
     Ok(Settings {
         concurrency: config.concurrency,
+        hosts: accounts.hosts(config),
         check_retries: config.check_retries,
         question_park: config.question_park,
         poll_interval: config.poll_interval,

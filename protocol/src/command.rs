@@ -220,6 +220,19 @@ pub enum Command {
     Diff {
         key: IssueKey,
     },
+    /// Has the task's work go on on another host, or on `local`, from its latest checkpoint.
+    Move {
+        key: IssueKey,
+        host: String,
+        /// The host that it is on is lost for good, with whatever has not been fetched from there.
+        #[serde(default)]
+        lost: bool,
+    },
+    /// Says how to open a shell in the task's worktree, whose pod stays while the process `pid` lives. Gives `Attachment`.
+    Shell {
+        key: IssueKey,
+        pid: u32,
+    },
     /// The text that the window of the task's agent shows now. Gives `Pane`.
     Pane {
         key: IssueKey,
@@ -522,6 +535,9 @@ pub struct DispatchOptions {
     pub model: Option<String>,
     /// Pins the task to this repository: a configured name, or an absolute path.
     pub repo: Option<String>,
+    /// A name under `hosts`, or `local`. By default, the repository's `host`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<String>,
     /// The repository that the client was run in.
     pub root: Option<PathBuf>,
     pub instructions: Option<String>,

@@ -48,6 +48,7 @@ mod time;
 mod todo;
 mod triage;
 mod wire;
+mod workplace;
 
 pub use audit::{AuditEntry, AuditKind, AuditVerdict};
 pub use channel::{Channel, ChannelChange, ChannelName, Cursor, MAX_POST_CHARS, Post};
@@ -104,3 +105,4 @@ pub use triage::{Difficulty, SplitItem, Triage, Verdict, Verification};
 pub use wire::{
     ClientHello, FINGERPRINT, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable,
 };
+pub use workplace::{LOCAL_HOST, Workplace};

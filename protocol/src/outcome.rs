@@ -106,6 +106,8 @@ pub struct Wait {
 pub enum WaitReason {
     Nothing,
     Slot,
+    /// Its host is out of reach.
+    Host,
     Unpause,
     Curfew,
     /// `budget.dayUsd` is spent.

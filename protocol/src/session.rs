@@ -6,7 +6,9 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Serialize};
 
-use crate::{ConversationId, IssueKey, PlanId, ProposalId, ReviewKey, SessionId, Timestamp, Tokens};
+use crate::{
+    ConversationId, IssueKey, PlanId, ProposalId, ReviewKey, SessionId, Timestamp, Tokens, Workplace,
+};
 
 /// How many lines of activity a record keeps. The rest are a paged query.
 const RECENT_ACTIVITY: usize = 5;
@@ -26,6 +28,10 @@ pub struct Session {
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     #[builder(default)]
     pub has_window: bool,
+    /// Absent on the daemon's machine.
+    pub workplace: Option<Workplace>,
+    /// Why its host is out of reach, while it is. Its agent may well be carrying on.
+    pub outage: Option<String>,
     pub started_at: Timestamp,
     /// A running count for display. The task's ledger has the figures that the runtime vouches for.
     #[builder(default)]
@@ -218,6 +224,9 @@ pub enum SessionChange {
     Context {
         context: ContextFill,
     },
+    Outage {
+        outage: Option<String>,
+    },
     Removed,
     /// A change from a newer version.
     #[serde(other)]
@@ -231,6 +240,7 @@ impl Session {
             SessionChange::Tokens { tokens } => self.tokens = *tokens,
             SessionChange::Cost { cost_micro_usd } => self.cost_micro_usd = Some(*cost_micro_usd),
             SessionChange::Context { context } => self.context = Some(*context),
+            SessionChange::Outage { outage } => self.outage.clone_from(outage),
             SessionChange::Created { .. } | SessionChange::Removed | SessionChange::Unknown => {}
         }
     }

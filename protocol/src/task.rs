@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Activity, Alert, Clash, ContextFill, Conversation, Demand, DraftReply, Evidence, Integration,
     IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionKind, QuestionSet,
-    Route, Scope, SessionId, Spend, SplitItem, Timestamp, Triage,
+    Route, Scope, SessionId, Spend, SplitItem, Timestamp, Triage, Workplace,
 };
 
 /// The work on one issue, from dispatch until its change has landed.
@@ -42,7 +42,10 @@ pub struct Task {
     pub branch: Option<String>,
     /// The branch that the work starts from and merges into.
     pub base: Option<String>,
+    /// On its host, if it has a workplace.
     pub worktree: Option<PathBuf>,
+    /// Absent if its work is done on the daemon's machine.
+    pub workplace: Option<Workplace>,
     /// The first of the ten ports that are the task's own.
     pub port: Option<u16>,
     /// The latest run of the repository's `setup`.
@@ -123,6 +126,17 @@ impl Task {
     /// The blockers of this kind that have not landed.
     pub fn open_blockers(&self, kind: BlockerKind) -> impl Iterator<Item = &Blocker> {
         self.blockers.iter().filter(move |blocker| blocker.open && blocker.kind == kind)
+    }
+
+    /// The host of its workplace.
+    pub fn host(&self) -> Option<&str> {
+        Some(&self.workplace.as_ref()?.host)
+    }
+
+    /// Its worktree as `scp` would name it.
+    pub fn whereabouts(&self) -> Option<String> {
+        let host = self.host().map(|host| format!("{host}:")).unwrap_or_default();
+        Some(format!("{host}{}", self.worktree.as_ref()?.display()))
     }
 
     pub fn open_pr(&self) -> Option<&PullRequest> {

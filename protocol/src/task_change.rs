@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Activity, Alert, Blocker, CheckResult, Clash, ContextFill, Conversation, Delay, DraftReply, Evidence,
     Hold, Integration, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
-    SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp, Triage,
+    SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp, Triage, Workplace,
 };
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
@@ -40,6 +40,10 @@ pub enum TaskChange {
         worktree: Option<PathBuf>,
         stacked_on: Option<IssueKey>,
         port: Option<u16>,
+    },
+    #[non_exhaustive]
+    Workplace {
+        workplace: Option<Workplace>,
     },
     #[non_exhaustive]
     Setup {
@@ -190,6 +194,7 @@ macro_rules! field_changes {
 field_changes! {
     Issue { title, url, parent, project, issue_closed },
     Repo { repo, repo_path, repo_pinned },
+    Workplace { workplace },
     Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },
     Scope { scope },

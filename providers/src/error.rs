@@ -36,13 +36,14 @@ impl ProviderError {
         Self::system(format!("Cannot {act} {}: {cause}.", path.display()), cause)
     }
 
-    /// A machine that is short of something may recover; any other failure would happen again.
-    pub(crate) fn system(message: String, cause: &io::Error) -> Self {
+    /// A machine that is short of something, or out of reach, may recover; any other failure would happen again.
+    pub fn system(message: String, cause: &io::Error) -> Self {
         match cause.kind() {
             ErrorKind::StorageFull
             | ErrorKind::QuotaExceeded
             | ErrorKind::OutOfMemory
-            | ErrorKind::WouldBlock => Self::unavailable(message),
+            | ErrorKind::WouldBlock
+            | ErrorKind::NotConnected => Self::unavailable(message),
             _ => Self::Refused(message),
         }
     }

@@ -13,8 +13,8 @@ mod proposals;
 mod repos;
 mod reviews;
 mod tasks;
+mod terminals;
 mod tracker;
-mod windows;
 
 use std::sync::Arc;
 
@@ -96,7 +96,7 @@ impl Gateway {
     }
 
     pub async fn load(&self) -> Result<Load, Error> {
-        let concurrency = self.world.settings().concurrency;
+        let concurrency = self.world.settings().all_slots();
         let load = self.world.registry.read(move |view| Load {
             schedule: view.state().schedule().clone(),
             concurrency,
@@ -226,6 +226,10 @@ impl Gateway {
                 self.give_up_on(Owner::Task(key.clone()), Entity::Task(key)).await
             }
             Command::Forget { key } => order(key, Order::Forget).await,
+            Command::Shell { key, pid } => return self.shell(id, &key, pid).await,
+            Command::Move { key, host, lost } => {
+                order(key, Order::Move { to: self.settings().host_named(&host)?, is_lost: lost }).await
+            }
             Command::Detach { key } => order(key, Order::Detach).await,
 
             Command::ListTasks => {
@@ -300,10 +304,11 @@ impl Gateway {
     /// Its agent goes first, or it would write beside that of the next task with its key.
     async fn give_up_on(&self, owner: Owner, entity: Entity) -> Result<(), Error> {
         let sessions = self.world.registry.read(move |view| {
-            Vec::from_iter(view.state().sessions().filter(|it| it.owner == owner).map(|it| it.id.clone()))
+            Vec::from_iter(view.state().sessions().filter(|it| it.owner == owner).cloned())
         });
-        for id in sessions.await? {
-            session::discard(&self.world, &id).await?;
+        for it in sessions.await? {
+            session::end_at(&self.world.arrive(it.workplace.as_ref()).await?, &self.world, &it.id).await?;
+            session::discard(&self.world, &it.id).await?;
         }
         self.world.registry.give_up_on(&entity).await?;
         Source::Retention.nudge(&self.world).await;

@@ -136,7 +136,14 @@ impl Gateway {
         self.order_plan(plan, id, Order::Attach(Terminal::client(pid, &self.world).await?)).await?;
         let attachment = owner::load::<Record>(&self.world, plan).await?.and_then(|record| {
             let (conversation, cwd) = record.plan.conversation.as_ref().zip(record.plan.worktree.as_ref())?;
-            record.terminal()?.attachment(conversation, PermissionMode::Plan, cwd, [].into(), &self.world)
+            record.terminal()?.attachment(
+                conversation,
+                PermissionMode::Plan,
+                cwd,
+                [].into(),
+                &self.world.here(),
+                &self.world,
+            )
         });
         attachment.map(Outcome::Attachment).ok_or_else(|| {
             Error::new(

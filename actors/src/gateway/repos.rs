@@ -25,7 +25,8 @@ impl Gateway {
             self.world.git.discover(&listed.path).await?;
             return Ok(Some(listed.choice(true)));
         }
-        let found = match path.or(root) {
+        // A client on another machine stands nowhere here, and says `/`.
+        let found = match path.or(root.filter(|root| *root != Path::new("/"))) {
             Some(dir) if !dir.is_absolute() => {
                 return Err(Error::bad_request(format!(
                     "`root` must be an absolute path, and is {}.",

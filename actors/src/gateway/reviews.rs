@@ -126,7 +126,7 @@ impl Gateway {
             }
             (_, task) => {
                 let task = self.task(task.ok_or_else(|| no_review(key))?).await?;
-                if task.worktree.is_none() || task.status.is_finished() {
+                if task.branch.is_none() || task.status.is_finished() {
                     return Err(Error::wrong_state(format!(
                         "{key} is {}, and has no change to review.",
                         task.status

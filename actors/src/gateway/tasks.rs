@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use coli_protocol::{
-    Attachment, Checkpoint, Dispatch, EditTask, Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId,
-    Outcome, Patch, Pause, QuestionKind, Recipient, Schedule, ScheduleChange, State, Status, Task, Timestamp,
-    Version, Wait, WaitReason,
+    Checkpoint, Dispatch, EditTask, Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId, Outcome,
+    Patch, Pause, QuestionKind, Recipient, Schedule, ScheduleChange, State, Status, Task, Timestamp, Version,
+    Wait, WaitReason,
 };
 
 use super::Gateway;
 use crate::registry::Entity;
 use crate::routing::Router;
-use crate::session::Terminal;
+
 use crate::task::{Approval, Edit, News, Order, Record, Stack, no_task};
 use crate::{issues, owner, plan, pollers, scheduler};
 
@@ -88,10 +88,8 @@ impl Gateway {
         if let Err(error) = pollers::refresh_pull_request(&self.world, &task).await {
             tracing::warn!(task = %key, %error, "deciding on the pull request as it was last seen");
         }
-        let has_uncommitted_work = match task.worktree.filter(|_| !force) {
-            Some(worktree) => self.world.git.has_uncommitted_work(&worktree).await?,
-            None => false,
-        };
+        let has_uncommitted_work =
+            !force && self.record(key).await?.has_uncommitted_work(&self.world).await?;
         self.world.order(key, id, Order::Ready { force, has_uncommitted_work }).await
     }
 
@@ -191,38 +189,6 @@ impl Gateway {
         })
     }
 
-    pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
-        let client = Terminal::client(pid, &self.world).await?;
-        let task = self.task(key).await?;
-        if let Some(entrance) = self.entrance(&task).await? {
-            return Ok(Outcome::Attachment(entrance));
-        }
-        if let Some(worktree) = &task.worktree
-            && !self.world.git.owns(&self.world.tenant(key, &task.repo_path), worktree).await?
-        {
-            return Err(Error::wrong_state(format!(
-                "The worktree {} is gone. `coli resume {key}` makes it again from its last checkpoint.",
-                worktree.display()
-            )));
-        }
-        self.world.order(key, id, Order::Attach { client }).await?;
-        let attachment = self.attachment(&self.record(key).await?);
-        attachment.map(Outcome::Attachment).ok_or_else(|| {
-            Error::new(ErrorCode::Unsupported, format!("{key} has no conversation that a terminal can open."))
-        })
-    }
-
-    fn attachment(&self, record: &Record) -> Option<Attachment> {
-        let (task, mode) = (&record.task, self.world.settings().attach_permission_mode);
-        record.terminal()?.attachment(
-            task.conversation.as_ref()?,
-            mode,
-            task.worktree.as_ref()?,
-            task.environment(),
-            &self.world,
-        )
-    }
-
     pub(super) async fn checkpoints(&self, key: &IssueKey) -> Result<Vec<Checkpoint>, Error> {
         let tenant = self.world.tenant(key, &self.task(key).await?.repo_path);
         self.world.git.require_usable(&tenant.repo).await?;
@@ -253,12 +219,8 @@ impl Gateway {
 
     pub(super) async fn diff(&self, key: &IssueKey) -> Result<Outcome, Error> {
         let record = self.record(key).await?;
-        let Some((worktree, start_point)) = record.workspace() else {
-            return Err(Error::wrong_state(format!("{key} is {}, and has no worktree.", record.task.status)));
-        };
-        Ok(Outcome::Diff {
-            diff: self.world.git.diff(&record.task.repo_path, &worktree, &start_point).await?,
-        })
+        let none = || Error::wrong_state(format!("{key} is {}, and has no worktree.", record.task.status));
+        Ok(Outcome::Diff { diff: record.diff(&self.world).await?.ok_or_else(none)? })
     }
 
     pub(super) async fn wait_of(&self, key: IssueKey) -> Result<Wait, Error> {
@@ -277,7 +239,7 @@ impl Gateway {
         self.world.registry.task(key).await?.ok_or_else(|| no_task(key))
     }
 
-    async fn record(&self, key: &IssueKey) -> Result<Record, Error> {
+    pub(super) async fn record(&self, key: &IssueKey) -> Result<Record, Error> {
         owner::load(&self.world, key).await?.ok_or_else(|| no_task(key))
     }
 }

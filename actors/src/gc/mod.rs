@@ -3,20 +3,24 @@
 //! It reads the store and not the registry, so it works the same with no engine running.
 
 mod standing;
+mod workplaces;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Command, Error, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding};
+use coli_protocol::{
+    Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding,
+};
 use coli_providers::git::{Git, Linked, Tenant, Worktree};
 use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};
 use crate::audit::Audit;
-use crate::teardown::Teardown;
+use crate::site::Site;
+use crate::teardown::tear_down;
 use crate::world::World;
 use crate::{Settings, Store};
 
@@ -75,6 +79,7 @@ impl Collector {
                 }
             }
         }
+        worktrees.extend(self.list_workplaces(&state, days).await?);
         Ok(Outcome::Worktrees { worktrees })
     }
 
@@ -85,16 +90,13 @@ impl Collector {
         days: Option<u32>,
         world: Option<&World>,
     ) -> Result<Outcome, Error> {
+        if let Some(workplace) = workplaces::meant_by(path) {
+            return Ok(self.remove_workplace(&workplace, days).await.map(|()| Outcome::Done {})?);
+        }
         let (tenant, _, task) = self.require_removable(repo, path, days).await?;
-        let teardown = Teardown {
-            host: &*self.host,
-            git: &self.git,
-            settings: &self.settings,
-            runners_dir: &self.runners_dir,
-        };
         let as_then = Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(repo);
         let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
-        teardown.run(&tenant, path, variables).await?;
+        tear_down(&self.here(), &tenant, path, variables, &self.settings).await?;
 
         // A task that is resumed from here on waits for its worktree behind this.
         let (this, at, path) = (self.clone(), repo.to_owned(), path.to_owned());
@@ -141,15 +143,7 @@ impl Collector {
         state: &State,
         days: Option<u32>,
     ) -> Result<WorktreeReport> {
-        let keep =
-            days.map_or(self.settings.worktree_retention, |days| Duration::from_hours(24 * u64::from(days)));
-        let known = match worktree.key.as_ref().map(|key| (key, state.task(key))) {
-            Some((_, Some(task))) => Known::Task(task),
-            Some((key, None)) if self.store.never_removed(vec![key.clone()]).await?.is_empty() => {
-                Known::Removed
-            }
-            _ => Known::Nothing,
-        };
+        let (keep, known) = (self.keep(days), self.known(worktree.key.as_ref(), state).await?);
         let (standing, reason) = match standing(worktree, repo, known, keep, Timestamp::now()) {
             found if !found.0.is_removable() => found,
             found => match self.git.unsaved_work(repo, &worktree.path).await {
@@ -161,6 +155,24 @@ impl Collector {
         let mut report = report(repo, &worktree.path, standing, reason);
         report.key.clone_from(&worktree.key);
         Ok(report)
+    }
+
+    fn here(&self) -> Site {
+        Site::local(Arc::clone(&self.host), self.git.clone(), self.runners_dir.clone())
+    }
+
+    fn keep(&self, days: Option<u32>) -> Duration {
+        days.map_or(self.settings.worktree_retention, |days| Duration::from_hours(24 * u64::from(days)))
+    }
+
+    async fn known<'a>(&self, key: Option<&IssueKey>, state: &'a State) -> Result<Known<'a>> {
+        Ok(match key.map(|key| (key, state.task(key))) {
+            Some((_, Some(task))) => Known::Task(task),
+            Some((key, None)) if self.store.never_removed(vec![key.clone()]).await?.is_empty() => {
+                Known::Removed
+            }
+            _ => Known::Nothing,
+        })
     }
 
     async fn size(&self, report: &WorktreeReport) -> Option<u64> {

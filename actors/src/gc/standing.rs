@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use coli_protocol::{Task, Timestamp, WorktreeStanding as Standing};
+use coli_protocol::{IssueKey, Task, Timestamp, WorktreeStanding as Standing};
 use coli_providers::git::Linked;
 
 /// What the store has for the key that a worktree is marked with.
@@ -30,18 +30,30 @@ pub fn standing(
     let Some(key) = &worktree.key else {
         return (Standing::Foreign, "It was not made from this store.".to_owned());
     };
+    let is_here = |task: &Task| task.repo_path == repo && task.workplace.is_none();
+    standing_by_task(key, known, is_here, keep, now)
+}
+
+/// `is_here` says whether a task's work belongs in the place that is being judged.
+pub fn standing_by_task(
+    key: &IssueKey,
+    known: Known<'_>,
+    is_here: impl Fn(&Task) -> bool,
+    keep: Duration,
+    now: Timestamp,
+) -> (Standing, String) {
     let task = match known {
         Known::Task(task) => task,
         Known::Removed => return (Standing::Orphan, format!("The task {key} is gone.")),
         Known::Nothing => return (Standing::Unknown, format!("The store has never had a task {key}.")),
     };
     let is_busy = task.slot.is_some() || task.session.is_some() || task.hold.is_some();
-    let is_its_own = task.repo_path == repo && task.worktree.is_some();
+    let is_its_own = is_here(task) && task.worktree.is_some();
     let days = now.since(task.status_since).as_secs() / (24 * 60 * 60);
     let finished =
         format!("{key} has been {} for {days} day{}.", task.status, if days == 1 { "" } else { "s" });
     match task.status {
-        status if is_busy || !status.is_finished() && task.repo_path == repo => {
+        status if is_busy || !status.is_finished() && is_here(task) => {
             (Standing::Live, format!("{key} is {status}."))
         }
         _ if !is_its_own => (Standing::Orphan, format!("{key} has let go of it.")),

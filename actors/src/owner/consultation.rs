@@ -58,7 +58,14 @@ impl Consultation {
         cx: &Context<'_>,
     ) -> Result<Self, Error> {
         let stay_on = earlier.filter(|_| stays).map(|it| it.runtime.as_str());
-        let route = cx.router().route(&Want { kind, model, difficulty: None, stay_on, seat: Seat::Exempt });
+        let route = cx.router().route(&Want {
+            kind,
+            model,
+            difficulty: None,
+            stay_on,
+            seat: Seat::Exempt,
+            is_away: false,
+        });
         let agent = Assignment::of(&route).ok_or_else(|| {
             let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
             Error::new(code, exclusions(&route.candidates, &cx.settings.calendar, cx.now))

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, REVIEW_FILE, ReviewKey};
 use coli_providers::forge::{Forge, Reviewing, Submitted};
-use coli_providers::git::{Checkpointed, ReviewTenant};
+use coli_providers::git::ReviewTenant;
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
 
@@ -192,16 +192,8 @@ async fn task_change(key: Option<&IssueKey>, world: &World) -> Result<Change> {
     let gone = || ProviderError::NotFound("Its task has no worktree any more.".to_owned());
     let key = key.ok_or_else(gone)?;
     let record = owner::load::<task::Record>(world, key).await?.ok_or_else(gone)?;
-    let ((worktree, start), repo) = (record.workspace().ok_or_else(gone)?, &record.task.repo_path);
-    let (git, tenant) = (world.git.clone(), world.tenant(key, repo));
-    let take = async move {
-        let Checkpointed::As(number) = git.checkpoint(&tenant, &worktree, "for a review").await? else {
-            return Ok(None);
-        };
-        Ok(git.checkpoints(&tenant).await?.into_iter().find(|it| it.number == number))
-    };
-    let checkpoint = world.write_repo(repo, take).await?.ok_or_else(gone)?;
-    let commit = if checkpoint.uncommitted_files == 0 { checkpoint.head } else { checkpoint.commit };
+    let start = record.start().ok_or_else(gone)?.clone();
+    let commit = record.snapshot("for a review", world).await?;
     Ok((commit, start, issues::require(world, key).await?.description))
 }
 

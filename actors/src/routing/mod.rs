@@ -48,6 +48,8 @@ pub struct Want<'a> {
     pub difficulty: Option<Difficulty>,
     pub stay_on: Option<&'a str>,
     pub seat: Seat<'a>,
+    /// It runs on a host, which has programs and logins of its own.
+    pub is_away: bool,
 }
 
 /// How a runtime's own `concurrency` bears on a session.
@@ -67,6 +69,7 @@ impl<'a> Want<'a> {
             difficulty: task.triage.as_ref().and_then(|triage| triage.difficulty),
             stay_on: demand.stay_on.as_deref(),
             seat: Seat::Counted(task.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
+            is_away: task.workplace.is_some(),
         }
     }
 }
@@ -134,9 +137,10 @@ impl<'a> Router<'a> {
 
     fn exclusion(&self, runtime: &str, model: Option<&str>, want: &Want<'_>) -> Option<Exclusion> {
         let limits = self.schedule.limits.iter().filter(|limit| limit.covers(runtime, model));
+        let limits = limits.filter(|limit| !want.is_away || limit.cause != LimitCause::LoggedOut);
         let (cause, text) = if let Some(lack) = self.lack(runtime, want.kind) {
             (ExclusionCause::Unable, lack.to_owned())
-        } else if self.settings.missing_runtimes.contains(runtime) {
+        } else if !want.is_away && self.settings.missing_runtimes.contains(runtime) {
             (ExclusionCause::Missing, "is not installed".to_owned())
         } else if let Some(limit) = limits.max_by_key(|limit| limit.retry_at) {
             let (cause, text) = match limit.cause {

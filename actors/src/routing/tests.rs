@@ -24,6 +24,7 @@ impl Case {
             difficulty: None,
             stay_on: None,
             seat: Seat::Counted(None),
+            is_away: false,
         };
         Self { settings, schedule: Schedule::default(), want }
     }

@@ -23,7 +23,9 @@ pub fn finding(session: &Session, Numbered { at, event, .. }: &Numbered) -> Opti
         Event::Ended { ending: Ending::OutOfAllowance { reason, resets_at } } => {
             (LimitCause::OutOfQuota, reason, resets_at.filter(|reset| reset > at), UNKNOWN_RESET)
         }
-        Event::Ended { ending: Ending::NeedsSetup { setup: Setup::Login, reason } } => {
+        Event::Ended { ending: Ending::NeedsSetup { setup: Setup::Login, reason } }
+            if session.workplace.is_none() =>
+        {
             (LimitCause::LoggedOut, reason, None, LOGIN_RETRY)
         }
         _ => return None,

@@ -1,5 +1,6 @@
 //! One round of scheduling, as a pure function of the state.
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use coli_protocol::{
@@ -131,9 +132,19 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
         room_for_new_work(contending, |task| is_granted(task, &round.schedule.slots), settings.max_open_prs);
     let mut scopes =
         Taken::by(contending.iter().copied().filter(|task| is_granted(task, &round.schedule.slots)));
+    let mut taken = HashMap::<Option<&str>, u32>::new();
+    for task in contending.iter().filter(|task| is_granted(task, &round.schedule.slots)) {
+        *taken.entry(task.host()).or_default() += 1;
+    }
     for (task, claim) in queue(contending.iter().copied(), &round.schedule.slots) {
-        if round.schedule.slots.len() >= settings.concurrency as usize {
-            break;
+        let taken = taken.entry(task.host()).or_default();
+        if *taken >= settings.slots_on(task.host()) {
+            if settings.hosts.is_empty() && task.workplace.is_none() {
+                break;
+            }
+            // It keeps its turn for its scope, lest tasks on other hosts starve it.
+            scopes.take(task);
+            continue;
         }
         if claim.new_work && room == 0 || claim.demand.is_some() && day::holds_back(task, &round.schedule) {
             continue;
@@ -143,6 +154,7 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
         if !route.as_ref().is_some_and(must_wait) && scopes.take(task).is_none() {
             let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
             room -= usize::from(claim.new_work);
+            *taken += 1;
             round.change(ScheduleChange::Granted(Grant::new(task.key.clone(), claim.ticket).on(runtime)));
         }
     }

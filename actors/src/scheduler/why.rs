@@ -23,10 +23,17 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
-    let session = task.session.as_ref().and_then(|id| state.session(id)).map(|session| session.kind);
+    let running = task.session.as_ref().and_then(|id| state.session(id));
+    let session = running.map(|session| session.kind);
     match (task.hold, &task.delay, task.status) {
         _ if let Some(alert) = task.alerts.iter().find(|alert| alert.kind == AlertKind::LowDisk) => {
             wait(WaitReason::Disk, alert.text.clone(), Vec::new())
+        }
+        _ if let Some(outage) = running.and_then(|session| session.outage.as_ref()) => {
+            let explanation = format!(
+                "{key} waits for its host. {outage} If that is lost for good: `coli move {key} --host HOST --lost`."
+            );
+            wait(WaitReason::Host, explanation, Vec::new())
         }
         _ if session == Some(SessionKind::Setup) => {
             wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."), Vec::new())
@@ -116,9 +123,12 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
 
 fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
     let (key, Router { settings, schedule, now, .. }) = (&task.key, router);
-    let place = queue(state.tasks(), &schedule.slots).iter().position(|(it, _)| it.key == *key);
+    let on_its_host = || state.tasks().filter(|other| other.host() == task.host());
+    let place = queue(on_its_host(), &schedule.slots).iter().position(|(it, _)| it.key == *key);
     let holders: Vec<_> = schedule.slots.iter().map(|grant| grant.key.clone()).collect();
-    let (concurrency, tasks) = (settings.concurrency, Vec::from_iter(state.tasks()));
+    let (concurrency, tasks) = (settings.slots_on(task.host()), Vec::from_iter(state.tasks()));
+    let mut rivals = holders.clone();
+    rivals.retain(|key| state.task(key).is_some_and(|other| other.host() == task.host()));
     let is_held_back = task.slot.as_ref().is_some_and(|claim| claim.new_work)
         && room_for_new_work(&tasks, |task| is_granted(task, &schedule.slots), settings.max_open_prs) == 0;
     match (place, schedule.pause) {
@@ -162,12 +172,14 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
             wait(WaitReason::OpenPrs, explanation, on)
         }
         (Some(_), None) if let Some(wait) = why_scope(task, state) => wait,
-        (Some(place), None) if !holders.is_empty() => {
-            let (place, held_by) = (place + 1, list(&holders, state));
+        (Some(place), None) if !rivals.is_empty() => {
+            let (place, held_by) = (place + 1, list(&rivals, state));
+            let setting =
+                task.host().map_or("concurrency".to_owned(), |host| format!("hosts.{host}.concurrency"));
             let explanation = format!(
-                "{key} is number {place} in the queue. `concurrency` is {concurrency}, and is taken by {held_by}."
+                "{key} is number {place} in the queue. `{setting}` is {concurrency}, and is taken by {held_by}."
             );
-            wait(WaitReason::Slot, explanation, holders)
+            wait(WaitReason::Slot, explanation, rivals)
         }
         _ => wait(WaitReason::Slot, format!("{key} is about to start."), Vec::new()),
     }

@@ -13,7 +13,9 @@ mod terminal;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use coli_protocol::{Activity, ActivityKind, Change, Error, Schedule, Session, SessionChange, SessionId};
+use coli_protocol::{
+    Activity, ActivityKind, Change, Error, Schedule, Session, SessionChange, SessionId, Timestamp,
+};
 use coli_providers::ProviderError;
 use coli_runtimes::runner::{Job, Numbered, Spec};
 use coli_runtimes::{CallId, Ending, Event, Input};
@@ -31,6 +33,7 @@ use crate::address::{self, Reply};
 use crate::coordination::{Call, Caller, Mark, Opening, Seat};
 use crate::registry::{Entity, Publication, RegistryError, Revision};
 use crate::scheduler::{self, limits};
+use crate::site::Site;
 use crate::supervision::{Panic, off_mailbox};
 use crate::world::World;
 
@@ -57,6 +60,8 @@ pub enum Message {
     Events(Vec<Numbered>, Reply<Result<(), Error>>),
     Answered(CallId, Input),
     Notices(Vec<Input>),
+    /// Why its host is out of reach, or that it no longer is.
+    Outage(Option<String>),
     /// The last event has been passed on, or the engine is stopping. The owner stops this actor.
     Drained,
     Panicked(Panic),
@@ -88,6 +93,7 @@ struct SessionActor<M> {
 struct Following {
     revision: Revision,
     notes: Notes,
+    outage: Option<String>,
     desk: Desk,
     pump: Option<AbortOnDropHandle<()>>,
 }
@@ -101,7 +107,13 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
         let caller =
             Caller { session: self.commission.session.id.clone(), seat: self.commission.seat.clone() };
         let desk = Desk::new(Arc::clone(&self.world), myself, caller);
-        Ok(Following { revision: Revision::default(), notes: Notes::default(), desk, pump: None })
+        Ok(Following {
+            revision: Revision::default(),
+            notes: Notes::default(),
+            outage: None,
+            desk,
+            pump: None,
+        })
     }
 
     async fn post_start(
@@ -111,6 +123,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     ) -> Result<(), ActorProcessingErr> {
         let loaded = self.world.registry.load(self.entity()).await?;
         state.revision = loaded.revision;
+        state.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
         state.notes = loaded.notes()?.unwrap_or_default();
         let Commission { session, variables, applied, .. } = &self.commission;
 
@@ -119,6 +132,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             actor: myself.clone(),
             id: session.id.clone(),
             after: state.notes.cursor.min(*applied),
+            workplace: session.workplace.clone(),
             inputs: self.inputs.clone(),
             own_inputs: state.desk.inputs(),
         };
@@ -163,6 +177,10 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             }
             Message::Answered(call, result) => state.desk.on_answered(call, result),
             Message::Notices(notices) => state.desk.push(notices, &state.notes.opening),
+            Message::Outage(outage) => match self.publish_outage(outage, state).await {
+                Err(RegistryError::Store(error)) => tracing::warn!(%error, "an outage could not be stored"),
+                published => published?,
+            },
             Message::Drained => {}
             Message::Panicked(panic) => panic.resume(),
             #[cfg(feature = "faults")]
@@ -197,7 +215,7 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
     async fn hide_secrets(&self, events: &mut [Numbered]) {
         let settings = self.world.settings();
         for Numbered { event, .. } in events {
-            match (event, &self.commission.job) {
+            match (event, self.commission.session.owner.task()) {
                 (
                     Event::Activity { text, .. }
                     | Event::Ended {
@@ -213,8 +231,12 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
                         }
                     }
                 }
-                (Event::Checked { result }, Job::Checks { cwd, .. }) if !result.output.is_empty() => {
-                    result.output = self.world.secrets_at(Some(cwd)).await.redact(&result.output);
+                (Event::Checked { result }, Some(key)) if !result.output.is_empty() => {
+                    let secrets = match self.world.registry.task(key).await {
+                        Ok(Some(task)) => self.world.secrets_of(&task).await,
+                        _ => settings.secrets.clone(),
+                    };
+                    result.output = secrets.redact(&result.output);
                 }
                 _ => {}
             }
@@ -238,6 +260,28 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
             state.revision = self.world.registry.publish(publication).await?;
             state.notes = notes;
         }
+        Ok(())
+    }
+
+    async fn publish_outage(
+        &self,
+        outage: Option<String>,
+        state: &mut Following,
+    ) -> Result<(), RegistryError> {
+        if outage == state.outage {
+            return Ok(());
+        }
+        let (kind, text) = match &outage {
+            Some(words) => (ActivityKind::Warning, words.as_str()),
+            None => (ActivityKind::Note, "Its host is in reach again."),
+        };
+        let line = SessionChange::Activity(Activity::new(Timestamp::now(), kind, text));
+        let key = &self.commission.session.id;
+        let changes = [line, SessionChange::Outage { outage: outage.clone() }]
+            .map(|change| Change::Session { key: key.clone(), change });
+        let publication =
+            Publication::new(self.entity(), state.revision, changes).with_notes(&state.notes)?;
+        (state.revision, state.outage) = (self.world.registry.publish(publication).await?, outage);
         Ok(())
     }
 
@@ -315,11 +359,7 @@ fn own_change(numbered: &Numbered) -> Option<SessionChange> {
 /// Ends whatever is left of a session that its owner has finished with: its processes first, and
 /// then its directory and its record.
 pub async fn discard(world: &World, id: &SessionId) -> Result<(), ProviderError> {
-    world
-        .runners
-        .end(id)
-        .await
-        .map_err(|cause| ProviderError::unavailable(format!("Cannot end session {id}: {cause}.")))?;
+    end_at(&world.here(), world, id).await?;
     let entity = Entity::Session(id.clone());
     let loaded = world.registry.load(entity.clone()).await?;
     if loaded.state.session(id).is_some() {
@@ -327,6 +367,12 @@ pub async fn discard(world: &World, id: &SessionId) -> Result<(), ProviderError>
         world.registry.publish(Publication::new(entity, loaded.revision, [removed])).await?;
     }
     Ok(())
+}
+
+/// Returns once the session's processes at this site are confirmed gone.
+pub async fn end_at(site: &Site, world: &World, id: &SessionId) -> Result<(), ProviderError> {
+    let ended = world.runners.end(site, id).await;
+    ended.map_err(|cause| ProviderError::unavailable(format!("Cannot end session {id}: {cause}.")))
 }
 
 #[cfg(test)]

@@ -5,9 +5,10 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{SessionId, Timestamp};
+use coli_protocol::{SessionId, Timestamp, Workplace};
+use coli_providers::ProviderError;
 use coli_providers::host::ByteStream;
-use coli_runtimes::runner::{MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe};
+use coli_runtimes::runner::{MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe, spool_path};
 use coli_runtimes::{Ending, Event, Input};
 use futures::StreamExt;
 use ractor::ActorRef;
@@ -19,6 +20,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::Message;
 use crate::address;
+use crate::site::Site;
 use crate::supervision::Backoff;
 use crate::world::World;
 
@@ -26,6 +28,8 @@ use crate::world::World;
 const LAUNCH_LIMIT: Duration = Duration::from_secs(30);
 const RECONNECT_PAUSE: Backoff =
     Backoff { first: Duration::from_millis(1), longest: Duration::from_millis(50) };
+const REDIAL_PAUSE: Backoff = Backoff { first: Duration::from_millis(250), longest: Duration::from_secs(20) };
+
 /// The wait before events are offered again to a store that could not take them.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 /// A runner enforces a stop itself. One that has not by now is frozen, and is ended from outside.
@@ -37,6 +41,7 @@ pub struct Pump {
     pub world: Arc<World>,
     pub actor: ActorRef<Message>,
     pub id: SessionId,
+    pub workplace: Option<Workplace>,
     /// The last event that has been handed over.
     pub after: u64,
     pub inputs: watch::Receiver<Vec<Input>>,
@@ -56,7 +61,7 @@ impl Pump {
         // No events yet: this publishes the session's record.
         let _ = self.hand_over(Vec::new()).await;
         let missing_ending = tokio::select! {
-            followed = self.follow(spec) => followed.unwrap_or_else(|cause| Some(died(format!("Cannot follow its runner: {cause}.")))),
+            missing_ending = self.follow_across_links(spec) => missing_ending,
             () = stop_is_overdue => Some(Ending::Stopped),
         };
         if let Some(ending) = missing_ending {
@@ -65,38 +70,75 @@ impl Pump {
         Message::Drained
     }
 
-    /// Gives an ending only if the runner has not reported one.
-    async fn follow(&mut self, mut spec: Option<Spec>) -> io::Result<Option<Ending>> {
-        let world = Arc::clone(&self.world);
+    /// Gives an ending only if the runner has not reported one. A host that is out of reach ends nothing, since
+    /// its agent may be carrying on.
+    async fn follow_across_links(&mut self, mut spec: Option<Spec>) -> Option<Ending> {
+        let mut failures = 0_u32;
+        loop {
+            let outage = match self.world.arrive(self.workplace.as_ref()).await {
+                Ok(site) => {
+                    address::tell(&self.actor, Message::Outage(None));
+                    match self.follow(&site, &mut spec).await {
+                        Err(cause)
+                            if cause.kind() == io::ErrorKind::NotConnected && self.workplace.is_some() =>
+                        {
+                            failures = 0;
+                            "The link to its host has dropped.".to_owned()
+                        }
+                        Err(cause) => return Some(died(format!("Cannot follow its runner: {cause}."))),
+                        Ok(ending) => return ending,
+                    }
+                }
+                Err(ProviderError::Unavailable { message, .. }) => message,
+                Err(refusal) => return Some(died(refusal.to_string())),
+            };
+            address::tell(&self.actor, Message::Outage(Some(outage)));
+            // The first look is at once, while a pod that is on its way out still says why.
+            if failures > 0 {
+                sleep(REDIAL_PAUSE.after(failures)).await;
+            }
+            failures = failures.saturating_add(1);
+        }
+    }
+
+    async fn follow(&mut self, site: &Site, spec: &mut Option<Spec>) -> io::Result<Option<Ending>> {
+        let dir = site.dir_of(&self.id);
         let (mut launch_deadline, mut attempts) = (None, 0_u32);
         loop {
             // A runner listens before it makes its spool. So a spool, and then nobody listening,
             // can only be a runner that has gone.
-            let has_begun = world.runners.has_spool(&self.id).await?;
-            match world.runners.connect(&self.id).await? {
+            let has_begun = site.host.exists(&spool_path(&dir)).await?;
+            // It is kept until then, since a link can drop in the middle of the launch.
+            spec.take_if(|_| has_begun);
+            match site.host.connect_runner(&dir).await? {
                 Some(stream) => {
                     if self.converse(stream).await?.is_break() {
                         return Ok(None);
                     }
                 }
                 None if has_begun => {
-                    if self.replay().await?.is_break() {
+                    if self.replay(site).await?.is_break() {
                         return Ok(None);
                     }
                     // Its agent may have gone on unheard, so the spend cannot count as complete.
                     let _ = self.hand_over(vec![made_up(u64::MAX - 1, Event::TurnStarted)]).await;
                     return Ok(Some(died("Its runner went away.")));
                 }
-                None => match (spec.take(), launch_deadline) {
-                    (Some(_), _) if self.inputs.borrow().contains(&Input::Stop) => {
+                None => match (&spec, launch_deadline) {
+                    (_, Some(deadline)) if Instant::now() < deadline => {}
+                    (_, Some(_)) => return Ok(Some(died("Its runner did not start."))),
+                    (Some(_), None) if self.inputs.borrow().contains(&Input::Stop) => {
                         return Ok(Some(Ending::Stopped));
                     }
-                    (Some(spec), _) => {
-                        world.runners.launch(&self.id, spec).await?;
+                    (Some(Spec { job, variables, .. }), None) => {
+                        let spec = Spec {
+                            dir: dir.clone(),
+                            job: job.clone(),
+                            variables: site.variables(variables.clone()),
+                        };
+                        self.world.runners.launch(site, &self.id, spec).await?;
                         launch_deadline = Some(Instant::now() + LAUNCH_LIMIT);
                     }
-                    (None, Some(deadline)) if Instant::now() < deadline => {}
-                    (None, Some(_)) => return Ok(Some(died("Its runner did not start."))),
                     (None, None) => return Ok(Some(died("Its runner's directory is gone."))),
                 },
             }
@@ -134,8 +176,12 @@ impl Pump {
         })
     }
 
-    async fn replay(&mut self) -> io::Result<ControlFlow<()>> {
-        let spool = self.world.runners.read_spool(&self.id).await?;
+    async fn replay(&mut self, site: &Site) -> io::Result<ControlFlow<()>> {
+        let spool = site
+            .host
+            .read(&spool_path(&site.dir_of(&self.id)), MAX_SPOOL_BYTES as u64)
+            .await?
+            .unwrap_or_default();
         let events = spool.split(|byte| *byte == b'\n').map_while(parse);
         let events: Vec<_> = events.filter(|event| event.number > self.after).collect();
         for batch in events.chunks(BATCH) {
@@ -146,8 +192,22 @@ impl Pump {
         Ok(Continue(()))
     }
 
+    /// Adds what the host knows to a death, of which a runner sees only the signal.
+    async fn explain_deaths(&self, events: &mut [Numbered]) {
+        let Some(Ok(lodging)) = self.workplace.as_ref().map(|it| self.world.lodging(it)) else { return };
+        for Numbered { event, .. } in events {
+            let words = match event {
+                Event::Ended { ending: Ending::Died { reason } | Ending::Failed { reason } } => reason,
+                Event::Checked { result } if !result.passed && !result.timed_out => &mut result.output,
+                _ => continue,
+            };
+            words.extend(lodging.hosting.cause_of_death(&lodging.id).await.map(|cause| format!("\n{cause}")));
+        }
+    }
+
     /// Returns once the events are stored. Breaks if nothing can follow them.
-    async fn hand_over(&mut self, events: Vec<Numbered>) -> ControlFlow<()> {
+    async fn hand_over(&mut self, mut events: Vec<Numbered>) -> ControlFlow<()> {
+        self.explain_deaths(&mut events).await;
         loop {
             match address::call(&self.actor, |reply| Message::Events(events.clone(), reply)).await {
                 Ok(Ok(())) => break,

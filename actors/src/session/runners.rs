@@ -6,11 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coli_protocol::SessionId;
-use coli_providers::host::{ByteStream, Host, HostCommand, RUNNER_VARIABLE};
-use coli_runtimes::runner::{self, Job, MAX_SPOOL_BYTES, Spec, spool_path};
+use coli_providers::host::{Host, HostCommand, RUNNER_VARIABLE};
+use coli_runtimes::runner::{self, Job, Spec};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::Agents;
+use crate::site::Site;
 
 type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
 
@@ -43,22 +44,13 @@ impl Runners {
         self.dir.join(id.as_str())
     }
 
-    pub(super) async fn has_spool(&self, id: &SessionId) -> io::Result<bool> {
-        self.host.exists(&spool_path(&self.dir_of(id))).await
-    }
-
-    pub(super) async fn read_spool(&self, id: &SessionId) -> io::Result<Vec<u8>> {
-        Ok(self.host.read(&spool_path(&self.dir_of(id)), MAX_SPOOL_BYTES as u64).await?.unwrap_or_default())
-    }
-
-    pub(super) async fn connect(&self, id: &SessionId) -> io::Result<Option<Box<dyn ByteStream>>> {
-        self.host.connect_runner(&self.dir_of(id)).await
-    }
-
     /// Harmless to repeat: of two runners with one directory, only the first does anything.
-    pub(super) async fn launch(&self, id: &SessionId, spec: Spec) -> io::Result<()> {
+    pub(super) async fn launch(&self, site: &Site, id: &SessionId, spec: Spec) -> io::Result<()> {
         let is_custom = matches!(&spec.job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
-        let Some(program) = self.program.as_ref().filter(|_| !is_custom) else {
+        if is_custom && site.program().is_some() {
+            return Err(io::Error::other("an embedder's own runtime cannot run on a host"));
+        }
+        let Some(program) = site.program().or(self.program.as_deref()).filter(|_| !is_custom) else {
             self.launch_in_process(id, spec);
             return Ok(());
         };
@@ -69,7 +61,7 @@ impl Runners {
             stdin: serde_json::to_vec(&spec)?,
             ..HostCommand::default()
         };
-        self.host.spawn_detached(command).await.map(drop)
+        site.host.spawn_detached(command).await.map(drop)
     }
 
     fn launch_in_process(&self, id: &SessionId, spec: Spec) {
@@ -85,14 +77,14 @@ impl Runners {
     }
 
     /// Returns once the session's processes are confirmed gone.
-    pub(super) async fn end(&self, id: &SessionId) -> io::Result<()> {
+    pub(super) async fn end(&self, site: &Site, id: &SessionId) -> io::Result<()> {
         let task = self.in_process().as_mut().and_then(|running| running.remove(id));
         if let Some(task) = task {
             cancel(task).await;
         }
-        let dir = self.dir_of(id);
-        self.host.end_runner(&dir).await?;
-        self.host.remove_dir(&dir).await
+        let dir = site.dir_of(id);
+        site.host.end_runner(&dir).await?;
+        site.host.remove_dir(&dir).await
     }
 
     /// Ends the runners in this process with all that they started. Their spools stay.

@@ -9,6 +9,7 @@ use coli_providers::host::{ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES};
 use coli_runtimes::PermissionMode;
 use serde::{Deserialize, Serialize};
 
+use crate::site::Site;
 use crate::world::World;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
@@ -48,14 +49,13 @@ impl Terminal {
         mode: PermissionMode,
         cwd: &Path,
         mut variables: BTreeMap<String, String>,
+        site: &Site,
         world: &World,
     ) -> Option<Attachment> {
         let runtime = world.agents.named(&conversation.runtime)?;
         let program = world.settings().programs.get(runtime.name()).cloned().unwrap_or_default();
-        variables.insert(
-            RUNNER_VARIABLE.to_owned(),
-            world.runners.dir_of(&self.session).to_string_lossy().into_owned(),
-        );
+        variables
+            .insert(RUNNER_VARIABLE.to_owned(), site.dir_of(&self.session).to_string_lossy().into_owned());
         let attachment = Attachment::builder()
             .runtime(runtime.name())
             .program(program.command.as_deref().or(runtime.default_command())?)

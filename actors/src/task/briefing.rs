@@ -46,8 +46,9 @@ pub fn commission(
             let is_beside_the_work = is_compaction || is_coordinator;
             let has_schema = !is_beside_the_work && agents.capabilities(&agent.runtime).structured_output;
             let used = budget_used(&record.task, &record.notes);
-            let others =
-                repo_choices(record, run, settings).iter().filter(|repo| repo.path != record.task.repo_path);
+            let others = repo_choices(record, run, settings)
+                .iter()
+                .filter(|repo| repo.path != record.task.repo_path && record.task.workplace.is_none());
             let brief = Brief::builder()
                 .owner(Owner::Task(record.task.key.clone()))
                 .title(&record.task.title)
@@ -91,6 +92,7 @@ pub fn commission(
         .maybe_runtime(run.agent.as_ref().map(|agent| agent.runtime.clone()))
         .maybe_model(run.agent.as_ref().and_then(|agent| agent.model.clone()))
         .has_window(run.has_window(agents))
+        .maybe_workplace(record.task.workplace.clone().filter(|_| !is_coordinator))
         .started_at(Timestamp::now())
         .build();
     let variables = if is_trial { trial_environment(&record.task) } else { record.task.environment() };

@@ -41,6 +41,9 @@ pub enum Duty {
     WatchChecklist,
     WatchDisk,
     WatchTerminal(ProcessId),
+    WatchVisitor(ProcessId),
+    /// Give back its pod.
+    LeaveHost,
 }
 
 impl Record {
@@ -76,6 +79,10 @@ impl Record {
             (!notes.is_delayed(lane)).then(|| Duty::Outward(first.id.clone()))
         };
         let retries = notes.setbacks.values().filter_map(|setback| Some(setback.delay.as_ref()?.until));
+        let may_leave = notes.is_stationed
+            && notes.is_quiet()
+            && !notes.needs_its_site()
+            && !notes.is_delayed(Lane::Host);
         let duties = [
             clear.cloned().map(Duty::Clear),
             step,
@@ -86,8 +93,9 @@ impl Record {
             notes.live_run().and_then(|run| run.unsaved_turn).map(Duty::Checkpoint),
             notes.low_disk.as_ref().map(|_| Duty::WatchDisk),
             notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)),
+            may_leave.then_some(Duty::LeaveHost),
         ];
-        duties.into_iter().flatten().collect()
+        duties.into_iter().flatten().chain(notes.visitors.iter().copied().map(Duty::WatchVisitor)).collect()
     }
 
     /// When an agent that waits for an answer is stopped.

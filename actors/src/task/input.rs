@@ -81,6 +81,15 @@ pub enum Order {
         client: ProcessId,
     },
     Detach,
+    /// `None` is the daemon's machine.
+    Move {
+        to: Option<String>,
+        is_lost: bool,
+    },
+    /// Its workplace is to stay up for as long as this process lives.
+    Visit {
+        client: ProcessId,
+    },
 }
 
 impl Order {
@@ -94,6 +103,7 @@ impl Order {
         let home = settings.home_of(&issue.key).filter(|_| issue.key.prefix() != parent.key.prefix());
         let options = DispatchOptions::builder()
             .maybe_scope(home.is_none().then(|| parent.scope.clone()))
+            .maybe_host(parent.host())
             .maybe_model(parent.model.clone())
             .maybe_instructions(parent.instructions.clone());
         Self::Dispatch { issue: Box::new(issue), repo: Some(home.unwrap_or(repo)), options: options.build() }

@@ -11,6 +11,7 @@ mod duty;
 mod effects;
 mod evidence;
 mod flags;
+mod glance;
 mod input;
 mod notes;
 pub mod rebase_order;
@@ -54,7 +55,7 @@ impl Record {
     /// The task's worktree, and the revision that its own work starts from.
     pub fn workspace(&self) -> Option<(Worktree, String)> {
         let worktree = Worktree { path: self.task.worktree.clone()?, branch: self.task.branch.clone()? };
-        Some((worktree, self.notes.fork_point.clone().or_else(|| self.notes.start_point.clone())?))
+        Some((worktree, self.start()?.clone()))
     }
 
     pub fn terminal(&self) -> Option<&Terminal> {

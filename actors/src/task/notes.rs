@@ -9,6 +9,7 @@ use coli_protocol::{
 };
 use coli_providers::forge::{Feedback, JobLog};
 use coli_providers::git::{WorkSoFar, Worktree};
+use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
@@ -81,6 +82,10 @@ pub struct Notes {
     /// What it had used when the operator last gave it a new budget.
     pub budget_start: Usage,
     pub terminal: Option<Terminal>,
+    /// The operator's processes that are in its workplace, such as a shell.
+    pub visitors: Vec<ProcessId>,
+    /// Something may be running in its workplace, and so it may have a pod. Otherwise its last checkpoint has it all.
+    pub is_stationed: bool,
     /// Nothing starts in the worktree until these are cleared away.
     pub leftovers: VecDeque<Leftover>,
     pub outbox: Vec<Intent>,
@@ -393,6 +398,11 @@ pub enum Leftover {
         place: Place,
         start_point: String,
     },
+    /// Its work is fetched and its present place given up, for this host or for the daemon's machine.
+    Move {
+        order: OperationId,
+        to: Option<String>,
+    },
     /// Dropped only if nothing is lost with them.
     Checkpoints(Place),
 }
@@ -477,6 +487,7 @@ pub enum Lane {
     Leftovers,
     Tracker,
     Forge,
+    Host,
 }
 
 /// A lane's failures in a row.
@@ -533,6 +544,19 @@ impl Notes {
     /// Whether nothing that the task started can be touching its worktree.
     pub fn is_quiet(&self) -> bool {
         self.run.is_none() && self.leftovers.is_empty()
+    }
+
+    /// Whether it has something to do where its worktree is.
+    pub fn needs_its_site(&self) -> bool {
+        let is_there = |leftover: &Leftover| {
+            !matches!(leftover, Leftover::Session(_) | Leftover::Checkpoints(_) | Leftover::Move { .. })
+        };
+        !matches!(self.step, Step::Idle | Step::Queued)
+            || self.run.as_ref().is_some_and(|run| run.kind != SessionKind::Coordinator)
+            || self.leftovers.iter().any(is_there)
+            || self.terminal.is_some()
+            || !self.visitors.is_empty()
+            || self.low_disk.is_some()
     }
 
     pub fn is_delayed(&self, lane: Lane) -> bool {

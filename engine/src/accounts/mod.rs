@@ -1,8 +1,9 @@
-//! The trackers and forges that a configuration names. Only here are tokens read.
+//! The trackers, forges and hosts that a configuration names. Only here are tokens read.
 //!
 //! Making one sends no request, so a service that is down, or a token that is missing, stops nothing.
 
 mod forges;
+mod hosts;
 mod trackers;
 mod unusable;
 
@@ -17,10 +18,10 @@ use coli_providers::git::Git;
 use coli_providers::github::{
     self, ForgeChoice, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge,
 };
-use coli_providers::host::Host;
+use coli_providers::host::{Host, Hosting};
 
 pub use self::trackers::{TRACKER_FILE, capabilities, local_tracker};
-use crate::config::{ApiUrl, Config, ForgeKind, RepoConfig};
+use crate::config::{ApiUrl, Config, ForgeKind, HostConfig, RepoConfig};
 
 pub struct Accounts {
     /// With its tokens, which the host's lacks.
@@ -29,11 +30,12 @@ pub struct Accounts {
     git: Git,
     /// They outlive a reload, and with them what they know of rate limits.
     clients: Mutex<HashMap<GithubHost, GithubApi>>,
+    hosts: Mutex<Vec<(HostConfig, Arc<dyn Hosting>)>>,
 }
 
 impl Accounts {
     pub fn new(environment: Vec<(OsString, OsString)>, host: Arc<dyn Host>, git: Git) -> Self {
-        Self { environment, host, git, clients: Mutex::default() }
+        Self { environment, host, git, clients: Mutex::default(), hosts: Mutex::default() }
     }
 
     pub fn environment(&self) -> &[(OsString, OsString)] {

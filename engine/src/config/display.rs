@@ -9,8 +9,8 @@ use serde_json::{Map, Value, json};
 use super::read::{DAY, GB, GENERAL, MINUTE, SECOND};
 use super::services::MASK;
 use super::{
-    ApiUrl, BudgetConfig, CheckConfig, CommandConfig, Config, PerKind, Provider, RepoConfig, RuntimeConfig,
-    TodoConfig,
+    ApiUrl, BudgetConfig, CheckConfig, CommandConfig, Config, HostConfig, HostKind, PerKind, Provider,
+    RemoteConfig, RemoteWay, RepoConfig, RuntimeConfig, TodoConfig,
 };
 
 impl Config {
@@ -43,6 +43,8 @@ impl Config {
             "attachPermissionMode": self.attach_permission_mode,
             "denyTools": self.deny_tools,
             "concurrency": self.concurrency,
+            "hosts": Map::from_iter(self.hosts.iter().map(|(name, it)| (name.clone(), host(it)))),
+            "remote": self.remote.as_ref().map(remote),
             "checkRetries": self.check_retries,
             "questionParkMinutes": in_units(self.question_park, MINUTE),
             "stallMinutes": in_units(self.stall, MINUTE),
@@ -83,6 +85,7 @@ fn repo(repo: &RepoConfig) -> Value {
         "path": repo.path.to_string_lossy(),
         "name": repo.name,
         "description": repo.description,
+        "host": repo.host,
         "defaultBranch": repo.default_branch,
         "prBase": repo.pr_base,
         "forge": repo.forge,
@@ -96,6 +99,44 @@ fn repo(repo: &RepoConfig) -> Value {
         "copy": Some(&repo.copy).filter(|paths| !paths.is_empty()),
         "testPaths": Some(&repo.test_paths).filter(|paths| !paths.is_empty()),
     }))
+}
+
+fn host(host: &HostConfig) -> Value {
+    let mut keys = match &host.kind {
+        HostKind::Ssh { destination, root } => json!({"ssh": destination, "root": root.to_string_lossy()}),
+        HostKind::Kubernetes(cluster) => json!({"kubernetes": without_nulls(json!({
+            "context": cluster.context,
+            "namespace": cluster.namespace,
+            "image": cluster.image,
+            "resources": cluster.resources,
+            "storage": without_nulls(json!({"size": cluster.storage_size, "class": cluster.storage_class})),
+            "secrets": cluster.secrets,
+            "podTemplate": cluster.pod_template.clone().map(without_values),
+        }))}),
+    };
+    (keys["command"], keys["concurrency"]) = (json!(host.command), json!(host.concurrency));
+    keys
+}
+
+/// A variable's `value` may be a secret.
+fn without_values(mut template: Value) -> Value {
+    let containers = ["containers", "initContainers"].map(|kind| format!("/spec/{kind}"));
+    for pointer in containers {
+        let containers = template.pointer_mut(&pointer).and_then(Value::as_array_mut).into_iter().flatten();
+        let variables = containers.filter_map(|it| it.get_mut("env")?.as_array_mut()).flatten();
+        variables.filter_map(|it| it.get_mut("value")).for_each(|value| *value = MASK.into());
+    }
+    template
+}
+
+fn remote(remote: &RemoteConfig) -> Value {
+    let mut keys = match &remote.way {
+        RemoteWay::Ssh(destination) => json!({"ssh": destination}),
+        RemoteWay::Exec { piped, at_terminal } => json!({"exec": piped, "execTerminal": at_terminal}),
+    };
+    (keys["command"], keys["context"], keys["label"]) =
+        (json!(remote.command), json!(remote.context), json!(remote.label));
+    without_nulls(keys)
 }
 
 fn budget(budget: &BudgetConfig) -> Value {

@@ -8,6 +8,7 @@ mod collars;
 mod display;
 mod error;
 pub(crate) mod experiments;
+mod hosts;
 mod node;
 mod read;
 mod repos;
@@ -18,7 +19,6 @@ mod syntax;
 #[cfg(test)]
 mod tests;
 mod todo;
-mod unsupported;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
@@ -28,6 +28,7 @@ use coli_runtimes::{PermissionMode, TERMINAL_PREFIX};
 
 pub use budget::BudgetConfig;
 pub use error::ConfigError;
+pub use hosts::{HostConfig, HostKind, KubernetesConfig, RemoteConfig, RemoteWay};
 pub use repos::{CheckConfig, CommandConfig, ForgeKind, RepoConfig, RepoDefaults};
 pub use runtimes::RuntimeConfig;
 pub use services::{ApiUrl, InvalidApiUrl, Secret};
@@ -72,8 +73,12 @@ pub struct Config {
     pub attach_permission_mode: PermissionMode,
     /// Rules in the runtime's own syntax.
     pub deny_tools: Vec<String>,
-    /// How many tasks run at once. At least 1.
+    /// How many tasks run at once on this machine. At least 1.
     pub concurrency: u32,
+    /// The other places where tasks can run, by name.
+    pub hosts: BTreeMap<String, HostConfig>,
+    /// A daemon elsewhere, which the `coli` program then uses. An engine pays it no heed.
+    pub remote: Option<RemoteConfig>,
     /// How often failed checks go back to the agent.
     pub check_retries: u32,
     /// How long an agent waits for an answer before it is stopped and its slot freed.
@@ -148,6 +153,8 @@ impl Default for Config {
             attach_permission_mode: PermissionMode::Auto,
             deny_tools: Vec::new(),
             concurrency: 3,
+            hosts: BTreeMap::new(),
+            remote: None,
             check_retries: 1,
             question_park: Duration::from_mins(10),
             stall: Duration::from_mins(15),

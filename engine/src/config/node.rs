@@ -10,7 +10,6 @@ use serde_json::{Map, Value};
 use super::ConfigError;
 use super::error::Result;
 use super::read::TOP_LEVEL_KEYS;
-use super::unsupported::is_unsupported;
 
 /// A century: long enough to mean "never", and short enough to add to any clock.
 const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
@@ -29,12 +28,10 @@ pub(super) struct Node<'a> {
     pub value: &'a Value,
 }
 
+/// Such as `repos[0].path`.
 #[derive(Default)]
 struct Place {
-    /// Such as `repos[0].path`.
     key: String,
-    /// Such as `repos[].path`.
-    pattern: String,
 }
 
 /// The entries of a map whose keys are all known.
@@ -42,12 +39,9 @@ struct Place {
 pub(super) struct Fields<'a>(pub BTreeMap<&'a str, Node<'a>>);
 
 impl Place {
-    fn child(&self, name: &str, pattern: &str) -> Self {
+    fn child(&self, name: &str) -> Self {
         let dot = if self.key.is_empty() { "" } else { "." };
-        Self {
-            key: format!("{}{dot}{}", self.key, name.escape_debug()),
-            pattern: format!("{}{dot}{pattern}", self.pattern),
-        }
+        Self { key: format!("{}{dot}{}", self.key, name.escape_debug()) }
     }
 }
 
@@ -60,7 +54,7 @@ impl Layer {
 impl<'a> Fields<'a> {
     fn new(layer: &'a Layer, parent: &Place, map: &'a Map<String, Value>, known: &[&str]) -> Result<Self> {
         let field = |(name, value): (&'a String, &'a Value)| {
-            let node = Node { layer, place: parent.child(name, name), value };
+            let node = Node { layer, place: parent.child(name), value };
             if known.contains(&name.as_str()) {
                 Ok((name.as_str(), node))
             } else {
@@ -87,7 +81,7 @@ impl<'a> Node<'a> {
     }
 
     pub fn missing(&self, name: &str) -> ConfigError {
-        self.error_at(&self.place.child(name, name), "is missing. Add it.")
+        self.error_at(&self.place.child(name), "is missing. Add it.")
     }
 
     fn error_at(&self, place: &Place, problem: impl Display) -> ConfigError {
@@ -112,9 +106,6 @@ impl<'a> Node<'a> {
     }
 
     fn unknown(&self, name: &str, known: &[&str]) -> ConfigError {
-        if is_unsupported(&self.place.pattern) {
-            return self.error("is not supported by this version of coli. Remove it.");
-        }
         let nearest = nearest(name, known.iter().copied());
         let hint = if TOP_LEVEL_KEYS.contains(&name) {
             " Or move it to the top level, which in TOML is above the first table."
@@ -131,7 +122,7 @@ impl<'a> Node<'a> {
     /// A map whose keys are the operator's own names.
     pub fn map<T>(&self, read: impl Fn(&str, &Self) -> Result<T>) -> Result<BTreeMap<String, T>> {
         let entry = |(name, value): (&String, &'a Value)| {
-            let node = Node { layer: self.layer, place: self.place.child(name, "*"), value };
+            let node = Node { layer: self.layer, place: self.place.child(name), value };
             Ok((name.clone(), read(name, &node)?))
         };
         self.as_map()?.iter().map(entry).collect()
@@ -143,8 +134,7 @@ impl<'a> Node<'a> {
 
     pub fn list<T>(&self, mut read: impl FnMut(&Self) -> Result<T>) -> Result<Vec<T>> {
         let item = |(index, value)| {
-            let Place { key, pattern } = &self.place;
-            let place = Place { key: format!("{key}[{index}]"), pattern: format!("{pattern}[]") };
+            let place = Place { key: format!("{}[{index}]", self.place.key) };
             read(&Node { layer: self.layer, place, value })
         };
         self.value.as_array().ok_or_else(|| self.expected("a list"))?.iter().enumerate().map(item).collect()

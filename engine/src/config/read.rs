@@ -10,7 +10,8 @@ use serde_json::Value;
 use super::error::Result;
 use super::node::{Fields, Layer, Node};
 use super::{
-    Config, PerKind, Provider, Secret, SignoffScope, budget, experiments, repos, runtimes, services, todo,
+    Config, PerKind, Provider, Secret, SignoffScope, budget, experiments, hosts, repos, runtimes, services,
+    todo,
 };
 
 pub(super) const DAY: Duration = Duration::from_hours(24);
@@ -44,6 +45,8 @@ pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
     "attachPermissionMode",
     "denyTools",
     "concurrency",
+    "hosts",
+    "remote",
     "checkRetries",
     "questionParkMinutes",
     "stallMinutes",
@@ -105,7 +108,8 @@ const PERMISSION_MODES: &[(&str, PermissionMode)] = &[
 pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Secret>) -> Result<Config> {
     let keys = merge(layers)?;
     let default = Config::default();
-    let (repos, repo_defaults) = repos::read(&keys)?;
+    let hosts = keys.read("hosts", hosts::read)?.unwrap_or_default();
+    let (repos, repo_defaults) = repos::read(&keys, &hosts)?;
     let runtimes = keys.read("runtimes", |node| runtimes::read(node, known))?.unwrap_or_default();
     let added = runtimes.keys().filter(|name| !known.contains(name));
     let agents: Vec<_> = known.iter().chain(added).map(|name| (name.as_str(), name.as_str())).collect();
@@ -117,6 +121,8 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
     let implied = if linear_api_key.is_some() { Provider::Linear } else { default.provider };
     Ok(Config {
         collars: default.collars.clone(),
+        hosts,
+        remote: keys.read("remote", hosts::remote)?,
         provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(implied),
         sqlite_path: keys.read("sqlitePath", Node::path)?,
         team: keys.read("team", team)?,

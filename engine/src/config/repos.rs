@@ -1,11 +1,13 @@
 //! Repositories and their checks, in today's spelling and in colinear's older one.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
+use coli_protocol::LOCAL_HOST;
 use serde_json::Value;
 
+use super::HostConfig;
 use super::error::Result;
 use super::node::{Fields, Node};
 use super::read::MINUTE;
@@ -13,7 +15,8 @@ use super::read::MINUTE;
 /// The keys that mean the same in a repository and at the top level.
 const SHARED_KEYS: [&str; 3] = ["defaultBranch", "worktreeRoot", "checks"];
 
-const OWN_KEYS: [&str; 12] = [
+const OWN_KEYS: [&str; 13] = [
+    "host",
     "path",
     "name",
     "description",
@@ -63,6 +66,8 @@ pub struct RepoConfig {
     pub copy: Vec<String>,
     /// Paths and globs of the tests. With any, the changed ones are tried on the base.
     pub test_paths: Vec<String>,
+    /// The name of the host that its tasks run on, unless a dispatch names another.
+    pub host: Option<String>,
 }
 
 impl RepoConfig {
@@ -86,6 +91,7 @@ impl RepoConfig {
             teardown: None,
             copy: Vec::new(),
             test_paths: Vec::new(),
+            host: None,
         }
     }
 }
@@ -185,14 +191,20 @@ pub(super) fn drop_replaced(below: &mut Fields, above: &Fields) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn read(keys: &Fields) -> Result<(Vec<RepoConfig>, RepoDefaults)> {
+pub(super) fn read(
+    keys: &Fields,
+    hosts: &BTreeMap<String, HostConfig>,
+) -> Result<(Vec<RepoConfig>, RepoDefaults)> {
     let defaults = shared(keys)?;
     if let Some(path) = keys.read("repo", Node::path)? {
         return Ok((vec![defaults.apply_to(RepoConfig::new(path))], RepoDefaults::default()));
     }
+    let hosts = Vec::from_iter(
+        hosts.keys().map(|name| (name.as_str(), Some(name.as_str()))).chain([(LOCAL_HOST, None)]),
+    );
     let mut names = HashSet::new();
     let unique_repo = |node: &Node| {
-        let repo = repo(node)?;
+        let repo = repo(node, &hosts)?;
         if !names.insert(repo.name.to_lowercase()) {
             let problem = format!("is a second repository called {:?}. Give it another `name`.", repo.name);
             return Err(node.error(problem));
@@ -203,7 +215,7 @@ pub(super) fn read(keys: &Fields) -> Result<(Vec<RepoConfig>, RepoDefaults)> {
     Ok((repos, defaults))
 }
 
-fn repo(node: &Node) -> Result<RepoConfig> {
+fn repo(node: &Node, hosts: &[(&str, Option<&str>)]) -> Result<RepoConfig> {
     if !node.value.is_object() {
         return Err(node.expected("a map with a `path`"));
     }
@@ -211,6 +223,7 @@ fn repo(node: &Node) -> Result<RepoConfig> {
     let mut repo = RepoConfig::new(fields.read("path", Node::path)?.ok_or_else(|| node.missing("path"))?);
     repo.name = fields.read("name", Node::filled)?.unwrap_or(repo.name);
     repo.description = fields.read("description", Node::trimmed)?.filter(|text| !text.is_empty());
+    repo.host = fields.read("host", |node| node.choice(hosts))?.flatten().map(str::to_owned);
     repo.pr_base = fields.read("prBase", branch)?;
     repo.forge = fields.read("forge", |node| node.choice(FORGES))?;
     repo.github = fields.read("github", owner_and_name)?;

@@ -161,8 +161,8 @@ async fn a_restart_between_two_reads_neither_repeats_nor_skips() {
         "{}",
         resumed.prompt()
     );
-    bench.has_read(resumed, 3).await;
     assert_has(&resumed.reads().await, "Nothing new");
+    bench.has_read(resumed, 3).await;
 }
 
 #[tokio::test]
@@ -184,7 +184,9 @@ async fn only_the_operators_post_is_pushed_and_it_wakes_nobody() {
     assert!(bench.task(&resting).await.unwrap().slot.is_none() && bench.has_no_turn().await);
 
     bench.say(&resting, "One more thing", true).await;
-    assert_has(bench.turn().await.prompt(), "From the operator:\n> Use tabs.");
+    let woken = bench.turn().await;
+    assert_has(woken.prompt(), "From the operator:\n> Use tabs.");
+    assert_has(&woken.reads().await, "Nothing new");
     eventually(async || bench.channel("LOC-1").await.posts[1].delivered_to.len() == 2).await;
 }
 

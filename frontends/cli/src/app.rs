@@ -12,18 +12,32 @@ use serde::Serialize;
 use crate::daemon;
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
+use crate::remote::{GiveUp, Remote};
 use crate::terminal::{self, Text};
 
 /// The context and the global flags.
 pub struct App {
     pub paths: Paths,
     pub json: bool,
+    /// Present if this context's daemon is on another machine.
+    pub remote: Option<Remote>,
 }
 
 impl App {
     /// A client of this context's daemon, which is started if need be.
     pub async fn client(&self) -> Result<Client> {
-        daemon::client(&self.paths).await
+        match &self.remote {
+            Some(remote) => remote.client(GiveUp::OnceStopped).await,
+            None => daemon::client(&self.paths).await,
+        }
+    }
+
+    /// A client that waits for a daemon that was stopped, too.
+    pub async fn tireless_client(&self) -> Result<Client> {
+        match &self.remote {
+            Some(remote) => remote.client(GiveUp::Never).await,
+            None => daemon::tireless_client(&self.paths).await,
+        }
     }
 
     /// The config as its files have it now. A running daemon has the one that it last loaded.
@@ -36,7 +50,11 @@ impl App {
         Inspector::new(self.paths.environment())
     }
 
+    /// Where the operator stands on the daemon's machine. From another, that is nowhere.
     pub fn cwd(&self) -> Result<PathBuf> {
+        if self.remote.is_some() {
+            return Ok("/".into());
+        }
         std::env::current_dir().context("Cannot read the current directory")
     }
 

@@ -12,6 +12,7 @@ mod failure;
 mod follow;
 mod paths;
 mod programs;
+mod remote;
 mod terminal;
 mod tui;
 mod views;

@@ -9,12 +9,15 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
 use std::sync::OnceLock;
 
-use coli_engine::config::Config;
+use coli_engine::config::{Config, ConfigSource};
 use coli_protocol::{Attachment, MAX_TEXT_BYTES};
 use tempfile::TempPath;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::failure::{Context, Failure, Result};
+
+/// An empty file would let a `LINEAR_API_KEY` in the environment choose the tracker.
+const FIRST_CONFIG: &str = "{\n  \"provider\": \"sqlite\"\n}\n";
 
 /// coli's own path, as it was at the first call: after an upgrade, the system gives one that is gone.
 pub fn own_path() -> Result<&'static Path> {
@@ -116,6 +119,17 @@ fn command_line(line: impl Into<OsString>) -> Command {
 
 fn variable(name: &str) -> Option<OsString> {
     std::env::var_os(name).filter(|value| !value.is_empty())
+}
+
+/// The context's own file, which is made if there is none.
+pub fn config_file(source: &ConfigSource) -> Result<PathBuf> {
+    if let Some(file) = source.files()?.pop() {
+        return Ok(file);
+    }
+    let file = source.dir.join("config.json");
+    let written = fs::create_dir_all(&source.dir).and_then(|()| fs::write(&file, FIRST_CONFIG));
+    written.context(format!("Cannot write {}", file.display()))?;
+    Ok(file)
 }
 
 pub fn file_to_edit(text: &str) -> Result<TempPath> {

@@ -46,6 +46,8 @@ pub enum Errand {
         then: Later,
     },
     Shell(PathBuf, BTreeMap<String, String>),
+    /// A command that takes the terminal to another machine.
+    Coli(Vec<String>),
     /// The result replaces the text of the open form's field.
     EditText(String),
     EditConfig,

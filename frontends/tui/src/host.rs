@@ -17,6 +17,9 @@ pub trait Host: Send + Sync {
 
     async fn shell(&self, worktree: &Path, variables: &BTreeMap<String, String>) -> Result<(), String>;
 
+    /// Runs `coli ARGS` on the daemon's machine, at this terminal.
+    async fn run_coli(&self, args: &[String]) -> Result<(), String>;
+
     /// Has the operator's editor change `text`.
     async fn edit_text(&self, text: &str) -> Result<String, String>;
 
@@ -39,6 +42,8 @@ pub struct Options {
     pub repo: Option<String>,
     /// Shown in the header throughout, such as that the agent is scripted.
     pub label: Option<String>,
+    /// The daemon is on another machine, whose files and processes are out of reach from here.
+    pub is_remote: bool,
     /// What [`Host::remember`] was last given.
     pub place: Option<String>,
     pub views: Vec<CustomView>,

@@ -111,6 +111,7 @@ impl Session {
     async fn hand_over(&mut self, errand: Errand, host: &dyn Host) -> io::Result<()> {
         let result = match errand {
             Errand::Shell(worktree, variables) => host.shell(&worktree, &variables).await,
+            Errand::Coli(args) => host.run_coli(&args).await,
             Errand::Attach { attachment, detach, then } => {
                 let result = host.attach(&attachment).await;
                 // Past the check for a connection: the conversation stays held until this has been sent.

@@ -111,6 +111,12 @@ pub const KEYS: &[Binding<Action>] = &[
         "Hand its work over to another model",
         when(|_| true, |task, cx| cx.form(forms::task::handover(task))),
     ),
+    bind(
+        &["W"],
+        "",
+        "Move its work to another host",
+        when(|_| true, |task, cx| cx.form(forms::task::move_house(task))),
+    ),
     bind(&["V"], "", "Have an agent review its change, or open that review", when(|_| true, review)),
     bind(&["Z"], "", "Compact its conversation when its agent is next idle", when(|_| true, compact)),
     bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
@@ -254,8 +260,11 @@ fn forget(task: &Task, cx: &mut Cx<'_>) {
 }
 
 fn attach(task: &Task, cx: &mut Cx<'_>) {
-    let key = task.key.clone();
+    let (key, is_elsewhere) = (task.key.clone(), is_elsewhere(task, cx));
     let attach = move |cx: &mut Cx<'_>| {
+        if is_elsewhere {
+            return cx.host(Errand::Coli(vec!["attach".into(), key.to_string()]));
+        }
         cx.then(Command::Attach { key: key.clone(), pid: std::process::id() }, |outcome, cx| {
             if let Outcome::Attachment(attachment) = outcome {
                 let detach = Box::new(Command::Detach { key: key.clone() });
@@ -275,6 +284,10 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
     }
 }
 
+fn is_elsewhere(task: &Task, cx: &Cx<'_>) -> bool {
+    cx.options.is_remote || task.workplace.is_some()
+}
+
 fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
     if cx.state.task(&key).is_some_and(|task| task.status == Status::Interrupted) {
         cx.confirm(format!("Have {key} carry on in the background?"), move |cx| {
@@ -285,6 +298,9 @@ fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
 
 fn shell(task: &Task, cx: &mut Cx<'_>) {
     match &task.worktree {
+        Some(_) if is_elsewhere(task, cx) => {
+            cx.host(Errand::Coli(vec!["shell".into(), task.key.to_string()]))
+        }
         Some(worktree) => cx.host(Errand::Shell(worktree.clone(), task.environment())),
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
     }

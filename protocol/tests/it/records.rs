@@ -181,6 +181,7 @@ pub fn full_task() -> Task {
         .unjudged(TEXT);
     Task::builder()
         .scope(scope(&["src"]))
+        .workplace(Workplace::new("vm", &key("LOC-1"), AT))
         .project("Launch")
         .proposed_split(triage().split)
         .clashes(vec![Clash::new(key("LOC-2"), vec![TEXT.into()])])

@@ -141,6 +141,8 @@ pub fn commands() -> Vec<Command> {
         Command::Logs { key: task(), after: Some(Version(3)), limit: Some(10) },
         Command::Diff { key: task() },
         Command::Pane { key: task() },
+        Command::Move { key: task(), host: "vm".into(), lost: true },
+        Command::Shell { key: task(), pid: 7 },
         Command::Why { key: task() },
         Command::Rewind { key: task(), number: 2 },
         Command::Checkpoints { key: task() },

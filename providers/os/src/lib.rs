@@ -4,11 +4,13 @@
 
 mod files;
 mod orphans;
+mod passage;
 mod process;
 mod runner;
 pub mod socket;
 
 pub use files::{FileLock, create_private_dir};
 pub use orphans::adopting_orphans;
+pub use passage::{Parting, Passage, Pipe};
 pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};
 pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};

@@ -57,7 +57,7 @@ impl Content {
 
 impl Tenant {
     /// A key may have dots where a ref may not.
-    fn checkpoint_refs(&self) -> String {
+    pub(super) fn checkpoint_refs(&self) -> String {
         let key = self.key.as_str().to_ascii_uppercase().replace('.', "%2E");
         format!("{REFS}/{}/{key}", self.store_id)
     }

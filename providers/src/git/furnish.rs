@@ -10,7 +10,7 @@ use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
 
 /// Names files to copy, in the syntax of `.gitignore`.
-const INCLUDE_FILE: &str = ".worktreeinclude";
+pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 
 impl Git {
     /// Refuses a repository in which no worktree can be made, and says how to mend it.
@@ -39,7 +39,20 @@ impl Git {
     /// Safe to repeat. `copy` has paths and globs from the repository's root. Gives warnings.
     pub async fn furnish(&self, repo: &Path, dir: &Path, copy: &[String]) -> Result<Vec<String>> {
         let mut warnings = self.ready_submodules(repo, dir).await?;
-        let mut named: BTreeSet<OsString> = BTreeSet::new();
+        let named = self.files_to_copy(repo, copy, &mut warnings).await?;
+        if !named.is_empty() {
+            warnings.extend(self.copy_ignored(repo, dir, named).await?);
+        }
+        Ok(warnings)
+    }
+
+    pub(super) async fn files_to_copy(
+        &self,
+        repo: &Path,
+        copy: &[String],
+        warnings: &mut Vec<String>,
+    ) -> Result<BTreeSet<OsString>> {
+        let mut named = BTreeSet::new();
         for pattern in copy {
             let found = self.command(repo, "ls-files").args(["--others", "-z", "--"]);
             let found = found
@@ -61,10 +74,7 @@ impl Git {
             );
         }
         named.retain(|path| !is_directory(path));
-        if !named.is_empty() {
-            warnings.extend(self.copy_ignored(repo, dir, named).await?);
-        }
-        Ok(warnings)
+        Ok(named)
     }
 
     /// What the worktree does not ignore would be committed, so it is not copied.
@@ -122,9 +132,7 @@ impl Git {
 
     /// Without its filter, git checks out pointers in place of large files, and commits new ones whole.
     pub(super) async fn require_lfs(&self, dir: &Path) -> Result<()> {
-        let large =
-            self.command(dir, "ls-files").args(["-z", "--", ":(attr:filter=lfs)"]).slow().run().await?;
-        let Some(example) = large.records().next() else { return Ok(()) };
+        let Some(example) = self.file_in_lfs(dir).await? else { return Ok(()) };
         let filter = self.command(dir, "config").args(["--get-regexp", r"^filter\.lfs\.(process|smudge)$"]);
         filter.ask().await?.map(drop).ok_or_else(|| {
             ProviderError::Refused(format!(
@@ -133,5 +141,11 @@ impl Git {
                 example.display()
             ))
         })
+    }
+
+    pub(super) async fn file_in_lfs(&self, dir: &Path) -> Result<Option<PathBuf>> {
+        let large =
+            self.command(dir, "ls-files").args(["-z", "--", ":(attr:filter=lfs)"]).slow().run().await?;
+        Ok(large.records().next().map(PathBuf::from))
     }
 }

@@ -66,19 +66,30 @@ impl Git {
         Ok(with_those_of(&self.read_copies(dir, &self.copied_files(dir).await?).await?, secrets))
     }
 
+    /// `secrets`, and those in the files that a worktree of `repo` gets. For one that is out of reach.
+    pub async fn secrets_to_copy(&self, repo: &Path, copy: &[String], secrets: &Secrets) -> Result<Secrets> {
+        let files = Vec::from_iter(
+            self.files_to_copy(repo, copy, &mut Vec::new()).await?.into_iter().map(PathBuf::from),
+        );
+        Ok(with_those_of(&self.read_each(&[repo], &files).await, secrets))
+    }
+
     /// With their originals, since an agent can move or overwrite a copy.
     async fn read_copies<'a>(
         &self,
         dir: &Path,
         copied: &'a [PathBuf],
     ) -> Result<Vec<(&'a PathBuf, Vec<u8>)>> {
-        let mut copies = Vec::new();
         if copied.is_empty() {
-            return Ok(copies);
+            return Ok(Vec::new());
         }
-        let source = self.source_of_copies(dir).await?;
+        Ok(self.read_each(&[dir, &self.source_of_copies(dir).await?], copied).await)
+    }
+
+    async fn read_each<'a>(&self, roots: &[&Path], copied: &'a [PathBuf]) -> Vec<(&'a PathBuf, Vec<u8>)> {
+        let mut copies = Vec::new();
         for file in copied.iter().take(COPIED_FILES_READ) {
-            for root in [dir, &source] {
+            for root in roots {
                 match self.host.read(&root.join(file), COPIED_FILE_BYTES).await {
                     Ok(content) => copies.extend(content.map(|content| (file, content))),
                     Err(error) => tracing::debug!(%error, "a copied file is guarded by its name alone"),
@@ -86,7 +97,7 @@ impl Git {
             }
         }
         copies.dedup();
-        Ok(copies)
+        copies
     }
 
     async fn added_secret(

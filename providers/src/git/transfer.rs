@@ -247,6 +247,12 @@ fn failure(finished: &Finished, is_in_transport: bool) -> ProviderError {
     }
 }
 
+/// For a transfer to or from a host, which has no say in what it is given.
+pub(super) fn failure_on_link(finished: &Finished) -> ProviderError {
+    let was_cut_off = finished.code() == Some(FATAL) || mentions(&finished.words(), UNREACHABLE);
+    if was_cut_off { outage(finished, Outage::Failing) } else { finished.refusal() }
+}
+
 fn outage(finished: &Finished, cause: Outage) -> ProviderError {
     let advice = match cause {
         Outage::LoggedOut => "\nLog in again, so that git reaches the remote without asking anything.",

@@ -66,7 +66,7 @@ impl Git {
     pub async fn ensure_worktree(&self, request: &WorktreeRequest) -> Result<Worktree> {
         let owner = Owner::new(&request.store_id, &request.key);
         let (excluded, branch) =
-            tokio::join!(self.exclude(&request.repo, CHECKLIST_FILE), self.ensure_branch(request, &owner));
+            tokio::join!(self.exclude(&request.repo, CHECKLIST_FILE), self.ensure_branch(request));
         let branch = excluded.and(branch)?;
         let checkouts = self.clear_remains(request, &owner, &branch).await?;
         let path = match self.own_directory(request, &owner, &branch, &checkouts).await? {
@@ -77,7 +77,8 @@ impl Git {
     }
 
     /// Marks a name first and creates the branch second.
-    async fn ensure_branch(&self, request: &WorktreeRequest, owner: &Owner) -> Result<String> {
+    pub async fn ensure_branch(&self, request: &WorktreeRequest) -> Result<String> {
+        let owner = &Owner::new(&request.store_id, &request.key);
         let (repo, start) = (&request.repo, OnceCell::new());
         for _ in 0..NAMING_ATTEMPTS {
             let listing =

@@ -2,7 +2,11 @@
 
 mod child;
 mod files;
+mod hosting;
+mod kubernetes;
+mod link;
 mod local;
+mod ssh;
 
 use std::ffi::OsString;
 use std::io;
@@ -15,7 +19,11 @@ use async_trait::async_trait;
 pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use self::hosting::{Hosting, Reached, WorkplaceId};
+pub use self::kubernetes::{Cluster, KubernetesHosting};
+pub use self::link::serve;
 pub use self::local::LocalHost;
+pub use self::ssh::SshHosting;
 
 /// The variables that hold a tracker's or a forge's token. No program that coli starts inherits them.
 pub const TOKEN_VARIABLES: &[&str] =
@@ -30,7 +38,7 @@ pub trait ByteStream: AsyncRead + AsyncWrite + Send + Unpin {}
 impl<T: AsyncRead + AsyncWrite + Send + Unpin> ByteStream for T {}
 
 /// A program to run. No shell ever sees its arguments.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct HostCommand {
     pub program: OsString,
     pub args: Vec<OsString>,

@@ -101,6 +101,10 @@ impl Relay {
 
     pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
         let event = match report {
+            // An agent that calls a tool has read its prompt, whether or not its runtime says so.
+            call @ Report::Event(Event::ToolCalled { .. }) if !self.carried.is_empty() => {
+                return [self.deliver_carried(), self.report(call, now)].concat();
+            }
             Report::Event(event) => event,
             Report::PromptTyped => {
                 self.is_prompt_typed = true;

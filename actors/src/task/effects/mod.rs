@@ -1,5 +1,6 @@
 //! Carries out a task's duties. Nothing here decides: each reports what happened to the rules.
 
+mod cutting;
 mod leftovers;
 mod outward;
 mod prepare;
@@ -23,6 +24,7 @@ use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::pollers::Source;
 use crate::session::{self, Terminal};
+use crate::site::Site;
 use crate::text::list;
 use crate::world::World;
 
@@ -33,40 +35,48 @@ const DISK_INTERVAL: Duration = Duration::from_secs(2);
 const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
+    let (task, workplace) = (&record.task, record.task.workplace.as_ref());
+    let site = || world.arrive(workplace);
     match duty {
         Duty::Clear(leftover) => leftovers::clear(leftover, record, world).await,
-        Duty::Prepare => match prepare::lack_of_room(&record.task, world).await? {
-            Some(words) => Ok(Progress::LowDisk(words)),
-            None => Ok(Progress::Prepared(Box::new(prepare::prepare(record, world).await?))),
-        },
+        Duty::Prepare => {
+            let site = site().await?;
+            match prepare::lack_of_room(task, &site, world).await? {
+                Some(words) => Ok(Progress::LowDisk(words)),
+                None => Ok(Progress::Prepared(Box::new(prepare::prepare(record, &site, world).await?))),
+            }
+        }
         Duty::MakeScratchDir => world
             .empty_dir()
             .await
             .map(Progress::ScratchDir)
             .map_err(|error| ProviderError::unavailable(error.message)),
         Duty::WatchDisk => {
-            while prepare::lack_of_room(&record.task, world).await?.is_some() {
+            while prepare::lack_of_room(task, &site().await?, world).await?.is_some() {
                 sleep(DISK_INTERVAL).await;
             }
             Ok(Progress::Done)
         }
         Duty::Checkpoint(_) => {
             sleep(LAST_TURN_GRACE).await;
-            let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
-            world.git.checkpoint(&tenant(&record.task, world), &worktree, "after a turn").await?;
+            let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(task))?;
+            world.reach(workplace).await?.checkpoint(&tenant(task, world), &worktree, "after a turn").await?;
             Source::Radar.nudge(world).await;
             Ok(Progress::Done)
         }
-        Duty::StageTrial { head } => prepare::stage_trial(head, record, world).await.map(|()| Progress::Done),
-        Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, world).await?))),
-        Duty::Combine => prepare::combine(record, world).await.map(Progress::Combined),
-        Duty::Bundle => {
-            let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
-            Ok(Progress::Bundled(world.git.work_so_far(&worktree.path, &start_point).await?))
+        Duty::StageTrial { head } => {
+            prepare::stage_trial(head, record, &site().await?, world).await.map(|()| Progress::Done)
         }
-        Duty::Commit => publish::commit(record, world).await,
+        Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, &site().await?, world).await?))),
+        Duty::Combine => prepare::combine(record, &site().await?, world).await.map(Progress::Combined),
+        Duty::Bundle => {
+            let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
+            Ok(Progress::Bundled(site().await?.git.work_so_far(&worktree.path, &start_point).await?))
+        }
+        Duty::Commit => publish::commit(record, &site().await?, world).await,
         Duty::Push { head } => publish::push(head, record, world).await,
         Duty::Publish { head } => publish::open_draft(head, record, world).await,
+        Duty::LeaveHost => leave_host(task, world).await.map(|()| Progress::Done),
         Duty::Outward(id) => outward::carry_out(id, record, world).await,
         Duty::Alarm(at) => {
             sleep_until(*at).await;
@@ -80,7 +90,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
                 break Ok(Progress::Checklist(items));
             }
         },
-        Duty::WatchTerminal(client) => {
+        Duty::WatchTerminal(client) | Duty::WatchVisitor(client) => {
             Terminal::gone(*client, world).await;
             Ok(Progress::TerminalGone)
         }
@@ -89,15 +99,21 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
 
 /// git for the task's own worktree, once any that an earlier attempt left there has been ended. Hooks
 /// can take minutes, so this does not queue at the repository's actor.
-async fn worktree_git(task: &Task, world: &World) -> Result<Git> {
+async fn worktree_git(task: &Task, site: &Site, world: &World) -> Result<Git> {
     let marker = commit_marker(&task.key);
-    session::discard(world, &marker).await?;
-    Ok(world.git.marked(world.runners.dir_of(&marker)))
+    session::end_at(site, world, &marker).await?;
+    Ok(site.git.marked(site.dir_of(&marker)))
+}
+
+async fn leave_host(task: &Task, world: &World) -> Result<()> {
+    let Some(workplace) = &task.workplace else { return Ok(()) };
+    world.lodging(workplace)?.rest().await
 }
 
 /// The checklist is for display, so one that cannot be read leaves the last in place.
 async fn read_checklist(task: &Task, world: &World) -> Option<Vec<Subtask>> {
-    let content = world.host.read(&task.worktree.as_ref()?.join(CHECKLIST_FILE), MAX_CHECKLIST_BYTES).await;
+    let site = world.reach(task.workplace.as_ref()).await.ok()?;
+    let content = site.host.read(&task.worktree.as_ref()?.join(CHECKLIST_FILE), MAX_CHECKLIST_BYTES).await;
     let content =
         content.inspect_err(|error| tracing::debug!(task = %task.key, %error, "no checklist")).ok()??;
     Some(checklist::parse(&String::from_utf8_lossy(&content)))

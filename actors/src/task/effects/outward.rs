@@ -21,7 +21,7 @@ pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Resu
     let (task, mut action) = (&record.task, intent.action.clone());
     let texts = agents_words(&mut action);
     if !texts.is_empty() {
-        let secrets = world.secrets_at(task.worktree.as_deref()).await;
+        let secrets = world.secrets_of(task).await;
         texts.into_iter().for_each(|text| *text = secrets.redact(text));
     }
     let (name, details) = describe(&action);

@@ -4,13 +4,15 @@ use std::sync::Arc;
 
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Combined, CutFrom, Worktree, WorktreeRequest, branch_name, trial_dir};
+use coli_providers::git::{Combined, CutFrom, branch_name, trial_dir};
 use coli_providers::manifest::implied_checks;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::runner::Check;
 
+use super::cutting::cut;
 use super::{no_worktree, tenant, worktree_git};
 use crate::issues::{self, Background};
+use crate::site::Site;
 use crate::task::input::{Preparation, Sync};
 use crate::task::notes::{Errand, Obstacle, Proof, Stage};
 use crate::task::{Record, adoption, is_due_to_restack};
@@ -24,14 +26,14 @@ const NAMING_ATTEMPTS: u32 = 10;
 const GB: f64 = 1e9;
 
 /// Says so if the task needs a new worktree, and its disk has less than `minFreeDiskGb` free.
-pub async fn lack_of_room(task: &Task, world: &World) -> Result<Option<String>> {
-    let (settings, host) = (world.settings(), &world.host);
-    let root = settings.repo_options(&task.repo_path).worktree_root_for(&task.repo_path);
-    let looking = |cause| {
-        ProviderError::Refused(format!(
-            "Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.",
-            root.display()
-        ))
+pub async fn lack_of_room(task: &Task, site: &Site, world: &World) -> Result<Option<String>> {
+    let (settings, host) = (world.settings(), &site.host);
+    let root = site.worktree_root(&task.repo_path, &settings);
+    let looking = |cause: std::io::Error| {
+        ProviderError::system(
+            format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", root.display()),
+            &cause,
+        )
     };
     let is_short = host.free_space(&root).await.map_err(looking)? < settings.min_free_disk_bytes;
     let has_worktree = match &task.worktree {
@@ -48,7 +50,7 @@ pub async fn lack_of_room(task: &Task, world: &World) -> Result<Option<String>> 
     }))
 }
 
-pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
+pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Preparation> {
     let (task, settings) = (&record.task, world.settings());
     let (options, forge) = (settings.repo_options(&task.repo_path), world.forge_of(task)?);
     world.git.require_usable(&task.repo_path).await?;
@@ -75,20 +77,22 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
     let previewed = task.integration.as_ref().filter(|_| record.notes.is_merge_due).map(|it| &it.base_commit);
-    let (worktree, warnings) = cut(record, branch, previewed.unwrap_or(&start_point).clone(), world).await?;
-    let (cut, port) = (world.git.cut_of(&worktree.path).await?, ports::lease(task, world).await?);
+    let (worktree, warnings) =
+        cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
+    site.send(&tenant(task, world), &revisions_in_use(record, &start_point)).await?;
+    let (cut, port) = (site.git.cut_of(&worktree.path).await?, ports::lease(task, site, world).await?);
     if options.setup.is_some() {
-        world.git.spare_untracked(&worktree.path).await?;
+        site.git.spare_untracked(&worktree.path).await?;
     }
     let is_bare_branch = cut.from == CutFrom::Branch && record.notes.readiness.cut.as_ref() != Some(&cut.id);
     let lacks_pushed = match record.notes.remote_tip.as_ref().filter(|_| is_bare_branch) {
-        Some(pushed) => !world.git.contains(&worktree.path, pushed).await?,
+        Some(pushed) => !site.git.contains(&worktree.path, pushed).await?,
         None => false,
     };
     let fork_point =
-        if is_stacked { Some(world.git.branch_point(&worktree.path, &start_point).await?) } else { None };
+        if is_stacked { Some(site.git.branch_point(&worktree.path, &start_point).await?) } else { None };
     let has_uncommitted_work =
-        task.maintenance.is_some() && world.git.has_uncommitted_work(&worktree.path).await?;
+        task.maintenance.is_some() && site.git.has_uncommitted_work(&worktree.path).await?;
 
     // From the operator's checkout, so that an agent cannot choose its own checks.
     let checks = match &options.checks {
@@ -116,37 +120,22 @@ pub async fn prepare(record: &Record, world: &World) -> Result<Preparation> {
     })
 }
 
-/// Finds the task's worktree or makes it, with its submodules and copied files. Gives warnings too.
-pub async fn cut(
-    record: &Record,
-    branch: String,
-    start_point: String,
-    world: &World,
-) -> Result<(Worktree, Vec<String>)> {
-    let (task, settings, git) = (&record.task, world.settings(), world.git.clone());
-    let options = settings.repo_options(&task.repo_path);
-    let request = WorktreeRequest {
-        repo: task.repo_path.clone(),
-        root: options.worktree_root_for(&task.repo_path),
-        key: task.key.clone(),
-        branch,
-        start_point,
-        store_id: world.store_id.clone(),
-        known: record.workspace().map(|(worktree, _)| worktree),
-    };
-    world.registry.store.remember_repository(&task.repo_path).await?;
-    let copy = options.copy.clone();
-    let cutting = async move {
-        let worktree = git.ensure_worktree(&request).await?;
-        let warnings = git.furnish(&request.repo, &worktree.path, &copy).await?;
-        Ok((worktree, warnings))
-    };
-    world.write_repo(&task.repo_path, cutting).await
+/// What the task's steps may name in its worktree.
+fn revisions_in_use<'a>(Record { task, notes }: &'a Record, start_point: &'a str) -> Vec<&'a str> {
+    let taken_in = notes.taken_in.iter().flat_map(|it| it.after.iter().chain([&it.tip]));
+    let commits = notes.fork_point.iter().chain(&notes.remote_tip).chain(taken_in);
+    let commits = commits.chain(task.sources().iter().map(|source| &source.head)).map(String::as_str);
+    commits.chain(notes.obstacle.iter().map(Obstacle::commit)).chain([start_point]).collect()
 }
 
-pub async fn stage_trial(head: &str, Record { task, notes }: &Record, world: &World) -> Result<()> {
+pub async fn stage_trial(
+    head: &str,
+    Record { task, notes }: &Record,
+    site: &Site,
+    world: &World,
+) -> Result<()> {
     let dir = trial_dir(task.worktree.as_ref().ok_or_else(|| no_worktree(task))?);
-    let (git, tenant, head) = (world.git.clone(), tenant(task, world), head.to_owned());
+    let (git, tenant, head) = (site.git.clone(), site.tenant(&tenant(task, world)), head.to_owned());
     let copy = world.settings().repo_options(&task.repo_path).copy.clone();
     let Proof { base, tests, .. } = notes.proof.clone();
     let staging = async move {
@@ -154,28 +143,29 @@ pub async fn stage_trial(head: &str, Record { task, notes }: &Record, world: &Wo
         // The task's own worktree has had the same warnings.
         git.furnish(&tenant.repo, &dir, &copy).await.map(drop)
     };
-    world.write_repo(&task.repo_path, staging).await
+    world.write_repo(&site.repo(&task.repo_path), staging).await
 }
 
-pub async fn combine(record: &Record, world: &World) -> Result<Combined> {
+pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Combined> {
     let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(&record.task))?;
     let sources = record.task.sources().iter();
     let merges = Vec::from_iter(
         sources.map(|it| (it.head.clone(), format!("Merge {}: {}", it.key, one_line(&it.title)))),
     );
-    let git = worktree_git(&record.task, world).await?;
+    let git = worktree_git(&record.task, site, world).await?;
     let combined = git.combine(&worktree, &merges).await?;
     if combined != Combined::Interrupted {
-        git.follow_submodules(&record.task.repo_path, &worktree.path).await?;
+        git.follow_submodules(&site.repo(&record.task.repo_path), &worktree.path).await?;
     }
     Ok(combined)
 }
 
 /// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
-pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
+pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
     let Record { task, notes } = record;
     let (worktree, own_start) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (git, forge, mut sync) = (worktree_git(task, world).await?, world.forge_of(task)?, Sync::default());
+    let (git, forge, mut sync) =
+        (worktree_git(task, site, world).await?, world.forge_of(task)?, Sync::default());
     // Everything that can be delayed comes first, so that the worktree is changed only once.
     let tip = match task.open_pr() {
         Some(pr) => branch_tip(task, pr, world).await?.filter(|tip| notes.remote_tip.as_ref() != Some(tip)),
@@ -188,11 +178,12 @@ pub async fn sync(record: &Record, world: &World) -> Result<Sync> {
         _ => {}
     }
 
+    site.send(&tenant(task, world), tip.as_deref().as_slice()).await?;
     let mut head = git.resolve(&worktree.path, "HEAD").await?;
     let mut follow_submodules = async || {
         let now = git.resolve(&worktree.path, "HEAD").await?;
         if std::mem::replace(&mut head, now) != head {
-            git.follow_submodules(&task.repo_path, &worktree.path).await?;
+            git.follow_submodules(&site.repo(&task.repo_path), &worktree.path).await?;
         }
         Ok::<_, ProviderError>(())
     };

@@ -12,6 +12,7 @@ use tokio::task::spawn_blocking;
 use super::prepare::existing_pull_request;
 use super::{audited, no_worktree, read_checklist, tenant, worktree_git};
 use crate::pollers::Source;
+use crate::site::Site;
 use crate::task::flags::{flags, out_of_scope};
 use crate::task::input::{Progress, Survey};
 use crate::task::notes::{Obstacle, Proof, TakenIn, commit_marker};
@@ -25,19 +26,26 @@ const MAX_FILES: usize = 500;
 /// The judge reads the rest in the files.
 const MAX_JUDGED_CHARS: usize = 100_000;
 
-pub async fn commit(record: &Record, world: &World) -> Result<Progress> {
+pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progress> {
     let Record { task, notes } = record;
     let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (git, settings, dir) = (worktree_git(task, world).await?, world.settings(), &worktree.path);
+    let (git, settings, dir) = (worktree_git(task, site, world).await?, world.settings(), &worktree.path);
     let committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
     // A hook may have left something running.
-    session::discard(world, &commit_marker(&task.key)).await?;
+    session::end_at(site, world, &commit_marker(&task.key)).await?;
     let committed = committed?;
     let base = notes.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
     let has_changes = matches!(committed, Committed::Changes { .. });
     let keep = async {
         if has_changes {
-            git.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+            let (_, lag) = site.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+            // On the local forge, that branch is the pull request.
+            if let Some(reason) = lag.filter(|_| world.forge_name(task) == world.local_forge.name()) {
+                return Err(ProviderError::Refused(format!(
+                    "{reason} `coli resume {}` then carries on.",
+                    task.key
+                )));
+            }
             Source::Radar.nudge(world).await;
         }
         Ok::<_, ProviderError>(())
@@ -55,7 +63,7 @@ pub async fn commit(record: &Record, world: &World) -> Result<Progress> {
     let survey = async {
         match committed {
             Committed::NoChanges => Ok(Survey::default()),
-            _ => survey(record, &worktree, base, &git, &settings).await,
+            _ => survey(record, &worktree, base, site, &settings).await,
         }
     };
     // The checkpoint is taken whatever becomes of the other two.
@@ -73,17 +81,17 @@ async fn survey(
     record: &Record,
     worktree: &Worktree,
     base: &str,
-    git: &Git,
+    site: &Site,
     settings: &Settings,
 ) -> Result<Survey> {
-    let repo = &record.task.repo_path;
+    let (repo, git) = (&record.task.repo_path, &site.git);
     let test_paths = &settings.repo_options(repo).test_paths;
     let changes = git.changes(&worktree.path, base, test_paths).await?;
     let tests: Vec<_> = changes.files.iter().filter(|file| file.is_named_test).collect();
     let has_new_tests = tests.iter().any(|file| !file.is_deleted);
     let tests = tests.iter().filter(|_| has_new_tests).map(|file| file.path.clone());
     let patch = match settings.verify {
-        true => Some(clip(&git.diff(repo, worktree, base).await?, MAX_JUDGED_CHARS)),
+        true => Some(clip(&git.diff(&site.repo(repo), worktree, base).await?, MAX_JUDGED_CHARS)),
         false => None,
     };
     let tests = (!test_paths.is_empty()).then(|| tests.collect());
@@ -153,12 +161,11 @@ pub async fn push(head: &str, record: &Record, world: &World) -> Result<Progress
 }
 
 pub async fn open_draft(head: &str, record: &Record, world: &World) -> Result<Progress> {
-    let (task, settings, forge) = (&record.task, world.settings(), world.forge_of(&record.task)?);
+    let (task, forge) = (&record.task, world.forge_of(&record.task)?);
     if let Some(news) = overtaken(task, world).await? {
         return Ok(news);
     }
-    let dir = task.worktree.as_ref().ok_or_else(|| no_worktree(task))?;
-    let secrets = world.git.secrets_at(dir, &settings.secrets).await?;
+    let secrets = world.exact_secrets_of(task).await?;
     let draft = draft::compose(record, head, &secrets).ok_or_else(|| no_worktree(task))?;
     let details =
         json!({"forge": forge.name(), "branch": draft.branch, "commit": head, "title": draft.title});

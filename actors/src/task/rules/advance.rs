@@ -3,7 +3,7 @@
 use coli_protocol::{BlockerKind, Hold, IssueState, SessionKind, SlotClaim, Status};
 
 use super::Machine;
-use crate::task::notes::{Lane, Standing, Step};
+use crate::task::notes::{Lane, Leftover, Standing, Step};
 use crate::text::list;
 
 impl Machine<'_> {
@@ -16,7 +16,8 @@ impl Machine<'_> {
         // The scheduler tells it only once, and it may have been waiting for an answer then.
         self.on_day_spent();
         let is_manual = self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued;
-        if is_manual && !self.notes.readiness.is_setup_due() && self.notes.low_disk.is_none() {
+        let is_moving = self.notes.leftovers.iter().any(|it| matches!(it, Leftover::Move { .. }));
+        if is_manual && !is_moving && !self.notes.readiness.is_setup_due() && self.notes.low_disk.is_none() {
             // Cutting a worktree takes no slot, though its setup does.
             (self.notes.step, self.task.status) = (Step::Preparing, Status::Working);
         }
@@ -44,6 +45,7 @@ impl Machine<'_> {
             }
         }
         self.follow_slot();
+        self.follow_host();
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             self.task.status = Status::PrOpen;
         }

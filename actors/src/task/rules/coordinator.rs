@@ -35,6 +35,7 @@ impl Machine<'_> {
             difficulty: None,
             stay_on,
             seat: Seat::Exempt,
+            is_away: false,
         });
         Assignment::of(&route)
             .ok_or_else(|| exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now))

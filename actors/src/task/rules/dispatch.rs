@@ -58,6 +58,7 @@ impl Machine<'_> {
         if let Some(repo) = repo.filter(|_| options.repo.is_some()) {
             self.move_to(repo)?;
         }
+        self.choose_host(options.host.as_deref())?;
         if self.notes.stage == Stage::Triage && (options.manual || !options.triage) {
             self.notes.stage = Stage::Work;
         }
@@ -69,7 +70,8 @@ impl Machine<'_> {
         self.set_options(given(options.model), given(options.instructions));
         self.notes.background = Background::of(issue);
         self.take_issue(issue);
-        self.note(format!("Dispatched in {}.", self.task.repo));
+        let host = self.task.host().map(|host| format!(", on {host}")).unwrap_or_default();
+        self.note(format!("Dispatched in {}{host}.", self.task.repo));
         self.queue();
         self.claim_issue(issue);
         if self.task.open_pr().is_none() {

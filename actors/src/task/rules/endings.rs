@@ -26,7 +26,10 @@ impl Machine<'_> {
             _ if run.kind == SessionKind::Compact => self.on_compacted(&ending),
             _ if run.kind == SessionKind::Coordinator => self.on_coordinator_ended(&ending),
             Ending::Finished { last_words, output } => self.on_finished(run, &last_words, output),
-            Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
+            Ending::NeedsSetup { setup: Setup::Login | Setup::Install, reason } if let Some(host) = self.task.host() => {
+self.ask_to_retry(&reason, &format!("{runtime} has to be installed and logged in on the host {host}. `coli doctor` checks that."))
+}
+Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
             Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),
             Ending::Failed { reason } => self.fail(&reason),
             // No agent is needed until the answer comes.

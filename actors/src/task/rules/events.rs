@@ -94,15 +94,20 @@ impl Machine<'_> {
 
     /// The actor of the task or of its session cannot be kept alive, so nobody follows the agent.
     pub(super) fn on_abandoned(&mut self, cause: &str) {
-        if let Some(run) = &mut self.notes.run {
-            run.turn_open = true;
-        }
-        self.close_run();
+        self.give_up_on_run();
         let error = format!("coli kept crashing on this task, and gave up: {cause}. That is a bug in coli.");
         if !self.task.status.is_finished() && self.task.error.as_ref() != Some(&error) {
             self.task.maintenance = None;
             self.fail(&error);
         }
+    }
+
+    /// Nobody will hear how it ends, or what it has spent.
+    pub(super) fn give_up_on_run(&mut self) {
+        if let Some(run) = &mut self.notes.run {
+            run.turn_open = true;
+        }
+        self.close_run();
     }
 
     fn close_run(&mut self) -> Option<Run> {

@@ -13,6 +13,7 @@ mod endings;
 mod events;
 mod flow;
 mod handover;
+mod hosts;
 mod integration;
 mod intents;
 mod maintenance;
@@ -93,10 +94,14 @@ impl Machine<'_> {
         if self.notes.orders.iter().any(|order| order.id == id) {
             return Ok(());
         }
-        if self.notes.forgotten {
+        // A host that is lost would otherwise hold its removal up for ever.
+        if self.notes.forgotten && !matches!(order, Order::Move { is_lost: true, .. }) {
             return Err(no_task(&self.task.key));
         }
-        if !matches!(order, Order::Suspend | Order::Relay { .. } | Order::CallOff { .. }) {
+        if !matches!(
+            order,
+            Order::Suspend | Order::Visit { .. } | Order::Relay { .. } | Order::CallOff { .. }
+        ) {
             self.notes.upkeep.rounds = 0;
         }
         let standing = self.on_order(&id, order)?;
@@ -135,7 +140,7 @@ impl Machine<'_> {
         let Self { mut task, notes, cx, log } = self;
         let key = task.key.clone();
         let addressed = |change| Change::Task { key: key.clone(), change };
-        if notes.forgotten && notes.is_quiet() && notes.outbox.is_empty() {
+        if notes.forgotten && notes.is_quiet() && notes.outbox.is_empty() && !notes.is_stationed {
             return Decision { record: None, changes: vec![addressed(TaskChange::Removed)] };
         }
         if before.is_none_or(|before| before.status != task.status) {

@@ -40,6 +40,11 @@ impl Machine<'_> {
             Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
             Order::Land => self.land(id),
             Order::Rewind { number } => self.rewind(id, number),
+            Order::Move { to, is_lost } => self.move_house(id, to, is_lost),
+            Order::Visit { client } => {
+                self.visit(client);
+                Ok(Standing::Done)
+            }
             Order::Forget => self.forget(),
             Order::Attach { client } => self.attach(client),
             // The terminal was in a window, whose agent has not stopped for it.

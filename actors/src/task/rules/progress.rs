@@ -31,7 +31,13 @@ impl Machine<'_> {
             (Duty::StageTrial { head }, result) => {
                 self.on_staged(head, result.err().map(|it| it.to_string()))
             }
-            (Duty::WatchDisk, Ok(_)) => self.notes.low_disk = None,
+            (Duty::WatchVisitor(client), _) => self.on_visitor_gone(client),
+            (Duty::LeaveHost, result) => {
+                result.err().iter().for_each(|refusal| self.warn(format!("Its pod may be left. {refusal}")));
+                self.notes.is_stationed = false;
+            }
+            // If its host is out of reach, the next attempt says so.
+            (Duty::WatchDisk, Ok(_) | Err(ProviderError::Unavailable { .. })) => self.notes.low_disk = None,
             (_, Ok(Progress::LowDisk(words))) => self.wait_for_room(words),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
@@ -72,6 +78,7 @@ impl Machine<'_> {
     fn lane_of(&self, duty: &Duty) -> Option<Lane> {
         match duty {
             Duty::Clear(_) => Some(Lane::Leftovers),
+            Duty::LeaveHost => Some(Lane::Host),
             Duty::Prepare
             | Duty::MakeScratchDir
             | Duty::Sync
@@ -86,7 +93,8 @@ impl Machine<'_> {
             | Duty::Checkpoint(_)
             | Duty::WatchChecklist
             | Duty::WatchDisk
-            | Duty::WatchTerminal(_) => None,
+            | Duty::WatchTerminal(_)
+            | Duty::WatchVisitor(_) => None,
         }
     }
 

@@ -23,7 +23,7 @@ impl Machine<'_> {
     /// Has a checkpoint taken once no session runs, unless one is due then anyway.
     pub(super) fn keep_work(&mut self, reason: &str) {
         let is_due = self.notes.leftovers.iter().any(|it| matches!(it, Leftover::Checkpoint { .. }));
-        if let Some(place) = self.place().filter(|_| !is_due) {
+        if let Some(place) = self.place().filter(|_| !is_due && !self.has_left_its_host()) {
             self.notes.leftovers.push_back(Leftover::Checkpoint { place, reason: reason.to_owned() });
         }
     }
@@ -96,6 +96,7 @@ impl Machine<'_> {
     pub(super) fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
         self.notes.leftovers.retain(|other| other != leftover);
         match (leftover, result) {
+            (Leftover::Move { order, to }, result) => self.on_vacated(order, to.clone(), result.err()),
             (_, Ok(Progress::Left { set_aside, altered })) => {
                 let by = if matches!(leftover, Leftover::SetupOutput(_)) { "setup" } else { "checks" };
                 if let Some(files) = set_aside {

@@ -44,8 +44,22 @@ fn a_top_level_key_under_a_toml_table_is_pointed_out() {
 }
 
 #[test]
-fn a_feature_that_this_version_lacks_is_not_called_a_misspelling() {
-    check(&[(r#"{"repos": [{"path": "/a", "host": "x"}]}"#, "`repos[0].host` is not supported")]);
+fn a_host_that_cannot_be_reached_as_written_is_refused() {
+    check(&[
+        (
+            r#"{"repos": [{"path": "/a", "host": "vn"}], "hosts": {"vm": {"ssh": "vm"}}}"#,
+            "The nearest is \"vm\"",
+        ),
+        (r#"{"hosts": {"vm": {"ssh": "-oProxyCommand=x"}}}"#, "`hosts.vm.ssh` must be a destination"),
+        (r#"{"hosts": {"vm": {"root": "/a"}}}"#, "needs either `ssh` or `kubernetes`"),
+        (r#"{"hosts": {"local": {"ssh": "vm"}}}"#, "means this machine"),
+        (r#"{"hosts": {"k": {"kubernetes": {}}}}"#, "`hosts.k.kubernetes.image` is missing"),
+        (
+            r#"{"hosts": {"k": {"kubernetes": {"image": "a", "resources": {"cpu": 1}}}}}"#,
+            "`hosts.k.kubernetes.resources.cpu`",
+        ),
+        (r#"{"remote": {"exec": []}}"#, "`remote.exec` must not be empty"),
+    ]);
 }
 
 #[test]

@@ -50,6 +50,10 @@ pub struct Cli {
     /// Print the result as JSON
     #[arg(long, global = true, help_heading = GLOBAL)]
     pub json: bool,
+
+    /// Use this machine's daemon, whatever `remote` says
+    #[arg(long, global = true, hide = true)]
+    pub here: bool,
 }
 
 const GLOBAL: &str = "Global options";
@@ -187,6 +191,19 @@ pub enum Command {
         #[arg(short, long)]
         model: String,
     },
+    /// Move a task's work to another host, from its latest checkpoint
+    Move {
+        #[command(flatten)]
+        task: Key,
+        /// A name under `hosts`, or `local`
+        #[arg(long)]
+        host: String,
+        /// Its present host is lost for good: give up whatever was not fetched from there
+        #[arg(long)]
+        lost: bool,
+        #[command(flatten)]
+        consent: Consent,
+    },
     /// Compact a task's conversation when its agent is next idle, and wait until that is done
     Compact(Key),
     /// Open your shell in a task's worktree
@@ -288,6 +305,40 @@ pub enum Command {
     /// Runs the daemon, and again after a crash
     #[command(hide = true)]
     Supervisor,
+    /// Joins stdin and stdout to the daemon, for a client on another machine
+    #[command(hide = true)]
+    Stdio {
+        #[arg(long)]
+        unless_stopped: bool,
+    },
+    /// Serves this machine to a daemon on another, over stdin and stdout
+    #[command(hide = true)]
+    Host,
+    /// Tells that daemon's `doctor` about the agents here
+    #[command(hide = true)]
+    Examine,
+    /// Runs what that daemon has asked for on the operator's terminal
+    #[command(hide = true)]
+    Enter { attachment: String },
+}
+
+impl Command {
+    /// Whether it needs the files, the programs or the processes of the daemon's own machine.
+    pub fn is_bound_to_the_machine(&self) -> bool {
+        matches!(
+            self,
+            Self::Attach { .. }
+                | Self::Shell(_)
+                | Self::Plan(PlanCommand::Attach { .. })
+                | Self::Gc { .. }
+                | Self::Backup { .. }
+                | Self::Restore { .. }
+                | Self::Init(_)
+                | Self::Doctor
+                | Self::Config { .. }
+                | Self::Daemon { command: Some(_) }
+        )
+    }
 }
 
 #[derive(Debug, Args)]
@@ -313,6 +364,8 @@ pub struct ConfirmedKey {
 
 #[derive(Debug, Subcommand)]
 pub enum ConfigCommand {
+    /// Open the config file in your editor
+    Edit,
     /// Have the running daemon read the config again
     Reload,
 }

@@ -22,6 +22,9 @@ pub struct DispatchFlags {
     /// Pin the task to this repository: a configured name, or a path
     #[arg(long)]
     pub repo: Option<String>,
+    /// Where the work is done: a name under `hosts`, or `local`
+    #[arg(long)]
+    pub host: Option<String>,
     /// A file or directory that it is to change; tasks whose scopes overlap take turns
     #[arg(long, value_name = "PATH")]
     pub scope: Vec<String>,

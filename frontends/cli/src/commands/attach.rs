@@ -1,6 +1,7 @@
 //! Handing the terminal to another program: the task's agent, or a shell.
 
 use coli_client::Client;
+use coli_engine::config::Config;
 use coli_protocol::{Command, IssueKey, Status};
 use serde_json::json;
 
@@ -60,7 +61,8 @@ pub(super) async fn offer(question: &str) -> Result<bool> {
 
 /// With `--json` it only says where the worktree is.
 pub async fn shell(app: &App, key: &IssueKey) -> Result {
-    let task = app.client().await?.task(key).await?;
+    let mut client = app.client().await?;
+    let task = client.task(key).await?;
     let key = &task.key;
     let Some(worktree) = &task.worktree else {
         let why = app.command(format!("why {key}"));
@@ -70,10 +72,17 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
         )));
     };
     if app.json {
-        return terminal::print_json(&json!({ "worktree": worktree }));
+        return terminal::print_json(&json!({ "worktree": worktree, "host": task.host() }));
     }
-    let shell = programs::shell(worktree, &task.environment())?;
-    terminal::note(Text::styled(style::QUIET, format!("In {}. `exit` comes back.", worktree.display())))?;
+    let shell = if task.workplace.is_some() {
+        let entrance =
+            client.attachment_from(Command::Shell { key: key.clone(), pid: std::process::id() }).await?;
+        programs::agent(&entrance, &Config::default())
+    } else {
+        programs::shell(worktree, &task.environment())?
+    };
+    let place = task.whereabouts().unwrap_or_default();
+    terminal::note(Text::styled(style::QUIET, format!("In {place}. `exit` comes back.")))?;
     if task.session.is_some() {
         let cancel = app.command(format!("cancel {key}"));
         terminal::note(Text::styled(

@@ -5,11 +5,11 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::daemon;
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
 use crate::terminal::{self, Text, style, table};
 use crate::views::comma_list;
+use crate::{daemon, programs};
 
 /// The settings are JSON either way, so that they can be pasted into a config file.
 pub fn show(app: &App) -> Result {
@@ -25,6 +25,16 @@ pub fn show(app: &App) -> Result {
     let gaps =
         gaps.map(|gap| format!("The tracker has no {}. Switched off: {}.", gap.lacks, gap.switches_off));
     terminal::note_any(Text::lines(gaps.map(|gap| Text::styled(style::QUIET, gap))))
+}
+
+/// It opens a config that does not load, too, and says so afterwards if it still does not.
+pub async fn edit(app: &App) -> Result {
+    let file = programs::config_file(&app.paths.config_source())?;
+    programs::editor_result(
+        programs::outlive(programs::editor(&app.config().unwrap_or_default(), &file)).await?,
+    )?;
+    app.config()?;
+    terminal::note(format!("`{}` applies it to a daemon that runs.", app.command("config reload")))
 }
 
 /// Where the settings come from.

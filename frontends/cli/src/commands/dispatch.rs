@@ -49,7 +49,8 @@ pub(super) async fn options(app: &App, flags: DispatchFlags) -> Result<DispatchO
         .triage(!flags.no_triage)
         .manual(flags.manual)
         .maybe_model(flags.model)
-        .maybe_repo(flags.repo.map(from_anywhere).transpose()?)
+        .maybe_host(flags.host)
+        .maybe_repo(from_anywhere(app, flags.repo)?)
         .scope(flags.scope.try_into().map_err(|cause| Failure::usage(format!("Wrong `--scope`: {cause}.")))?)
         .root(app.cwd()?)
         .maybe_instructions(optional_text(flags.instructions).await?)
@@ -63,7 +64,7 @@ pub async fn edit(app: &App, args: EditArgs) -> Result {
         .maybe_pr(args.pr)
         .maybe_auto_rebase(args.auto_rebase)
         .maybe_auto_dispatch_subs(args.auto_dispatch_subs)
-        .maybe_repo(args.repo.map(from_anywhere).transpose()?);
+        .maybe_repo(from_anywhere(app, args.repo)?);
     steer::change(app, args.key, |key| Command::Edit(edit.key(key).build())).await
 }
 
@@ -76,11 +77,12 @@ fn patch(flag: Option<String>) -> Patch {
 }
 
 /// The daemon runs in `/`, so a path is made absolute. A name stays as it is.
-pub(super) fn from_anywhere(repo: String) -> Result<String> {
-    if !repo.contains('/') && repo != "." && repo != ".." {
-        return Ok(repo);
-    }
+pub(super) fn from_anywhere(app: &App, repo: Option<String>) -> Result<Option<String>> {
+    let is_path_here =
+        |repo: &&String| app.remote.is_none() && (repo.contains('/') || *repo == "." || *repo == "..");
+    let Some(repo) = repo.as_ref().filter(is_path_here) else { return Ok(repo) };
     let path = Path::new(&repo).canonicalize().context(format!("Cannot find the repository {repo}"))?;
     let path = path.into_os_string().into_string();
-    path.map_err(|path| Failure::usage(format!("The path {path:?} is not UTF-8. Rename that directory.")))
+    path.map(Some)
+        .map_err(|path| Failure::usage(format!("The path {path:?} is not UTF-8. Rename that directory.")))
 }

@@ -12,6 +12,7 @@ mod dispatch;
 mod doctor;
 mod gc;
 mod headless;
+mod host;
 mod init;
 mod inspect;
 mod integrate;
@@ -32,12 +33,16 @@ use crate::app::App;
 use crate::args::{Cli, Command, ConfigCommand, ConfirmedKey, Key};
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
-use crate::{demo, terminal, tui};
+use crate::remote::Remote;
+use crate::{demo, programs, terminal, tui};
 
 pub async fn execute(cli: Cli) -> Result {
     // Some commands must work whatever the home directory and the context are.
     let app = || -> Result<App> {
-        Ok(App { paths: Paths::from_environment(cli.context.as_deref())?, json: cli.json })
+        let paths = Paths::from_environment(cli.context.as_deref())?;
+        // A config that does not load is reported by whatever needs it, and starts no daemon.
+        let config = (!cli.here).then(|| paths.config_source().load().ok()).flatten();
+        Ok(App { paths, json: cli.json, remote: config.and_then(|config| config.remote).map(Remote::new) })
     };
     let Some(command) = cli.command else {
         if cli.headless {
@@ -48,6 +53,11 @@ pub async fn execute(cli: Cli) -> Result {
         }
         return terminal::print_generated(Cli::command().render_help().ansi().to_string());
     };
+    if command.is_bound_to_the_machine()
+        && let Some(remote) = app()?.remote
+    {
+        return programs::switch_to(remote.this_command()?);
+    }
     match command {
         Command::Demo => demo::play(cli.json).await,
         Command::Run { what, flags } => run::run(&app()?, what, flags).await,
@@ -79,6 +89,9 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
         Command::Handover { task, model } => {
             steer::change(&app()?, task.key, |key| Request::Handover { key, model }).await
+        }
+        Command::Move { task, host, lost, consent } => {
+            steer::move_to(&app()?, task.key, host, lost, consent).await
         }
         Command::Compact(Key { key }) => steer::compact(&app()?, key).await,
         Command::Shell(Key { key }) => attach::shell(&app()?, &key).await,
@@ -120,6 +133,11 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Completions { shell } => completions(shell),
         Command::Daemon { command: None } => crate::daemon::serve(&app()?.paths).await,
         Command::Daemon { command: Some(command) } => daemon::control(&app()?, command).await,
+        Command::Config { command: Some(ConfigCommand::Edit) } => config::edit(&app()?).await,
+        Command::Stdio { unless_stopped } => crate::daemon::relay(&app()?.paths, unless_stopped).await,
+        Command::Host => host::serve().await,
+        Command::Examine => host::examine().await,
+        Command::Enter { attachment } => host::enter(&attachment),
         Command::Supervisor => crate::daemon::supervise(&app()?.paths).await,
         Command::Runner => {
             let runner = coli_engine::run_runner(tokio::io::stdin(), std::env::vars_os().collect());

@@ -104,7 +104,7 @@ fn new_plan(
     PlannerFlags { repo, model }: PlannerFlags,
 ) -> Result<NewPlan> {
     let new = NewPlan::builder().maybe_project(project).maybe_model(model).root(app.cwd()?);
-    Ok(new.maybe_repo(repo.map(dispatch::from_anywhere).transpose()?).build())
+    Ok(new.maybe_repo(dispatch::from_anywhere(app, repo)?).build())
 }
 
 async fn read_draft(file: &Path) -> Result<String> {

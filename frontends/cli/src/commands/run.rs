@@ -122,11 +122,16 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
 
 async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
     let checks = match Checks::of(app, config, &task.repo_path).await {
+        // The config that counts, and the manifest, are over there.
+        _ if app.remote.is_some() => Text::default(),
         Ok(checks) => checks.describe(app).into(),
         Err(failure) => Text::styled(style::ATTENTION, failure.message),
     };
-    let facts =
-        views::details([("repository", task.repo_path.display().to_string().into()), ("checks", checks)]);
+    let facts = views::details([
+        ("repository", task.repo_path.display().to_string().into()),
+        ("host", task.host().into()),
+        ("checks", checks),
+    ]);
     let hint = Keyboard::is_attended()
         .then(|| Text::styled(style::QUIET, "  Ctrl-C detaches, and the work goes on."));
     Text::lines([views::headline(&task.key, &task.title), facts, hint.into()]).newline()

@@ -77,6 +77,14 @@ pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
     apply(app, &mut client, &key, Command::Land { key: key.clone() }).await
 }
 
+pub async fn move_to(app: &App, key: IssueKey, host: String, lost: bool, consent: Consent) -> Result {
+    if lost {
+        confirm(&format!("Give up whatever {key} has done since its last checkpoint was fetched?"), consent)
+            .await?;
+    }
+    change(app, key, |key| Command::Move { key, host, lost }).await
+}
+
 pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
     let key = match app.client().await?.task(&key).await {
         // Its record cannot be read, and this is the way out of that.

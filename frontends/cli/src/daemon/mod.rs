@@ -10,6 +10,7 @@ mod log;
 mod probe;
 mod serve;
 mod start;
+mod stdio;
 mod stop;
 mod supervisor;
 
@@ -27,6 +28,7 @@ pub use self::install::{Installed, install};
 pub use self::probe::running;
 pub use self::serve::serve;
 use self::start::Revive;
+pub use self::stdio::relay;
 pub use self::stop::{Stopped, restart, stop};
 use self::supervisor::is_supervised;
 pub use self::supervisor::supervise;

@@ -17,13 +17,11 @@ use tokio::time::timeout;
 use super::notification;
 use crate::failure::{Context, Failure, Result};
 use crate::programs;
+use crate::remote::Remote;
 use crate::terminal::{self, Text, style};
 
 /// A terminal's command may last as long as its window. One that cannot start has failed by then.
 const WINDOW_OPENING: Duration = Duration::from_millis(500);
-
-/// An empty file would let a `LINEAR_API_KEY` in the environment choose the tracker.
-const FIRST_CONFIG: &str = "{\n  \"provider\": \"sqlite\"\n}\n";
 
 pub struct Machine {
     /// As it was at the start, so that the editor still opens on a config that is broken.
@@ -31,13 +29,21 @@ pub struct Machine {
     source: ConfigSource,
     place_file: Option<PathBuf>,
     place_failure: OnceLock<Failure>,
+    pub remote: Option<Remote>,
     /// Variables to set or remove for each program that gets the terminal.
     pub environment: Vec<(&'static str, Option<OsString>)>,
 }
 
 impl Machine {
     pub fn new(config: Config, source: ConfigSource, place_file: Option<PathBuf>) -> Self {
-        Self { config, source, place_file, place_failure: OnceLock::new(), environment: Vec::new() }
+        Self {
+            config,
+            source,
+            place_file,
+            place_failure: OnceLock::new(),
+            remote: None,
+            environment: Vec::new(),
+        }
     }
 
     /// Says what could not be said while the TUI had the screen.
@@ -58,16 +64,6 @@ impl Machine {
 
     async fn edit(&self, file: &Path) -> Result {
         programs::editor_result(self.run(programs::editor(&self.config, file)).await?)
-    }
-
-    fn config_file(&self) -> Result<PathBuf> {
-        if let Some(file) = self.source.files()?.pop() {
-            return Ok(file);
-        }
-        let file = self.source.dir.join("config.json");
-        let written = fs::create_dir_all(&self.source.dir).and_then(|()| fs::write(&file, FIRST_CONFIG));
-        written.context(format!("Cannot write {}", file.display()))?;
-        Ok(file)
     }
 }
 
@@ -106,7 +102,29 @@ impl Host for Machine {
     }
 
     async fn edit_config(&self) -> std::result::Result<(), String> {
-        Ok(self.edit(&self.config_file()?).await?)
+        if self.remote.is_some() {
+            return self.run_coli(&["config".to_owned(), "edit".to_owned()]).await;
+        }
+        Ok(self.edit(&programs::config_file(&self.source)?).await?)
+    }
+
+    async fn run_coli(&self, args: &[String]) -> std::result::Result<(), String> {
+        let args = Vec::from_iter(args.iter().map(String::as_str));
+        let command = match &self.remote {
+            Some(remote) => remote.command(&args)?,
+            None => {
+                let mut command = Command::new(programs::own_path()?);
+                command.args(self.source.context.iter().map(|name| format!("--context={name}"))).args(&args);
+                command
+            }
+        };
+        match self.run(command).await? {
+            status if status.success() => Ok(()),
+            status => Err(format!(
+                "`coli {}` ended with {status}. What it printed is behind the board.",
+                args.join(" ")
+            )),
+        }
     }
 
     fn notify(&self, title: &str, body: &str) {

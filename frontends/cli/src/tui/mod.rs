@@ -17,8 +17,8 @@ use jiff::tz::TimeZone;
 pub use self::machine::Machine;
 use crate::app::App;
 use crate::failure::{Context, Result};
+use crate::programs;
 use crate::terminal::Keyboard;
-use crate::{daemon, programs};
 
 /// Whether there is a screen to draw on, and somebody at it.
 pub fn has_screen() -> bool {
@@ -35,15 +35,19 @@ pub async fn open(app: &App) -> Result {
     }
     let (views, warnings) = custom_views::read(&app.paths.config_dir.join("views"));
     let options = Options {
-        repo: repo_name(app, &config, &root).await,
+        repo: repo_name(app, &config, &root).await.filter(|_| app.remote.is_none()),
         // A first start has none.
         place: std::fs::read_to_string(app.paths.tui_place()).ok(),
         views,
         warnings,
+        label: app.remote.as_ref().map(|remote| format!("on {}", remote.label)),
+        is_remote: app.remote.is_some(),
         ..options(app.paths.context_name(), root, &config)
     };
-    let machine = Machine::new(config, app.paths.config_source(), Some(app.paths.tui_place()));
-    leave(show(daemon::tireless_client(&app.paths).await?, options, machine).await?)
+    app.paths.create_state_dir()?;
+    let mut machine = Machine::new(config, app.paths.config_source(), Some(app.paths.tui_place()));
+    machine.remote.clone_from(&app.remote);
+    leave(show(app.tireless_client().await?, options, machine).await?)
 }
 
 pub fn options(context: &str, root: PathBuf, config: &Config) -> Options {
@@ -52,6 +56,7 @@ pub fn options(context: &str, root: PathBuf, config: &Config) -> Options {
         root,
         repo: None,
         label: None,
+        is_remote: false,
         place: None,
         views: Vec::new(),
         warnings: Vec::new(),

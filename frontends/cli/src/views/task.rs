@@ -214,7 +214,7 @@ fn switch(setting: Option<bool>) -> Text {
 }
 
 fn worktree(task: &Task) -> Text {
-    task.worktree.as_ref().map(|path| path.display().to_string()).into()
+    task.whereabouts().or(task.host().map(|host| format!("none yet, on {host}"))).into()
 }
 
 fn triage(triage: &Triage) -> Text {

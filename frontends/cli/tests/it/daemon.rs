@@ -179,3 +179,20 @@ fn a_full_log_is_rotated() {
     assert!(fs::metadata(&log).unwrap().len() < 100_000);
     assert!(fs::read_to_string(log.with_extension("log.1")).unwrap().starts_with("An old line."));
 }
+
+#[test]
+fn a_daemon_is_reached_through_any_command_even_if_both_ends_have_one_config() {
+    let (laptop, server) = (World::new(), World::new());
+    let exec = serde_json::json!([which::which("env").unwrap(), format!("HOME={}", server.home.display())]);
+    let config = serde_json::json!({"remote": {"exec": exec, "command": env!("CARGO_BIN_EXE_coli")}});
+    for world in [&laptop, &server] {
+        world.configure("config.json", &config);
+    }
+
+    laptop.ok(&["issue", "add", "Add a flag"]);
+
+    server.coli(&["--here", "issue", "list"]).prints("Add a flag");
+    laptop.coli(&["dispatch", "LOC-1"]).refuses(2, "give `--repo`");
+    laptop.coli(&["daemon", "stop"]).prints("Stopped the daemon");
+    assert!(!laptop.state_dir().exists());
+}

@@ -12,6 +12,8 @@ mod daemon;
 mod damage;
 mod demo;
 mod doctor;
+#[cfg(all(feature = "real-agents", target_os = "linux"))]
+mod elsewhere;
 mod headless;
 mod hosted;
 mod housekeeping;

@@ -70,6 +70,7 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
         Field::line("Repository", ""),
         Field::text("Instructions", "", 3),
         Field::line("Scope: paths, separated by commas", ""),
+        Field::line("Host", ""),
     ];
     Form::new(format!("Dispatch {}", listed(&keys)), Field::one_of("How", how), more, move |fields| {
         let given = |place: usize| Some(fields[place].typed()).filter(|typed| !typed.is_empty());
@@ -80,6 +81,7 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
             .maybe_model(given(1))
             .maybe_repo(given(2))
             .maybe_instructions(given(3))
+            .maybe_host(given(5))
             .scope(paths.try_into().map_err(|cause| format!("Wrong scope: {cause}."))?)
             .root(&root);
         Ok(dispatching(&keys, &options.build()))
@@ -136,6 +138,7 @@ pub fn sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &Cx<'_>) -> Option
     if let Some(task) = cx.state.task(parent) {
         (options.model, options.instructions, options.root) =
             (task.model.clone(), task.instructions.clone(), Some(task.repo_path.clone()));
+        options.host = task.host().map(String::from);
     }
     let form =
         Form::new(format!("Sub-issues of {parent}"), Field::any_of("Dispatch", choices), [], move |fields| {

@@ -1,7 +1,7 @@
 //! The forms that act on a task.
 
 use coli_protocol::{
-    Choice, Command, EditTask, IssueKey, Outcome, Patch, Question, QuestionSet, Recipient, Task,
+    Choice, Command, EditTask, IssueKey, LOCAL_HOST, Outcome, Patch, Question, QuestionSet, Recipient, Task,
 };
 
 use super::{Field, Form, Submission};
@@ -89,6 +89,20 @@ pub fn handover(task: &Task) -> Form {
         let model = fields[0].typed().trim().to_owned();
         let done = format!("{key} is handed over to {model}.");
         Ok(Submission::of([Command::Handover { key: key.clone(), model }], done))
+    })
+}
+
+pub fn move_house(task: &Task) -> Form {
+    let (key, from) = (task.key.clone(), task.host().unwrap_or(LOCAL_HOST));
+    let how = [
+        Choice::new("Fetch its work first", ""),
+        Choice::new(format!("{from} is lost for good"), "Go on from the last checkpoint that was fetched."),
+    ];
+    let to = Field::line("To: a name under `hosts`, or local", "");
+    Form::new(format!("Move {key} from {from}"), to, [Field::one_of("How", how)], move |fields| {
+        let (host, lost) = (fields[0].typed(), fields[1].picked() == [1]);
+        let done = format!("{key} has moved to {host}.");
+        Ok(Submission::of([Command::Move { key: key.clone(), host, lost }], done))
     })
 }
 

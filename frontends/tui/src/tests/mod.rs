@@ -47,6 +47,7 @@ pub fn options() -> Options {
         root: "/src/app".into(),
         repo: Some("app".into()),
         label: None,
+        is_remote: false,
         place: None,
         views: Vec::new(),
         warnings: Vec::new(),

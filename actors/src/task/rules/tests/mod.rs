@@ -197,7 +197,11 @@ impl Sim {
             },
             Duty::Clear(_) => Progress::Cleared,
             Duty::MakeScratchDir => Progress::ScratchDir("/state/empty".into()),
-            Duty::Checkpoint(_) | Duty::StageTrial { .. } | Duty::WatchDisk => Progress::Done,
+            Duty::Checkpoint(_)
+            | Duty::StageTrial { .. }
+            | Duty::WatchDisk
+            | Duty::WatchVisitor(_)
+            | Duty::LeaveHost => Progress::Done,
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),

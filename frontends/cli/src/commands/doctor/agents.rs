@@ -1,20 +1,15 @@
 //! Each agent's version, login and capabilities.
 
-use coli_engine::config::Config;
 use coli_engine::inspect::RuntimeReport;
 use coli_engine::runtime::{Login, ProbeError};
 
 use super::{Finding, Level};
-use crate::app::App;
+
 use crate::views::comma_list;
 
 const SUBJECT: &str = "agent";
 
-pub async fn examine(app: &App, config: &Config) -> Vec<Finding> {
-    app.inspector().runtimes(config).await.iter().flat_map(findings).collect()
-}
-
-fn findings(report: &RuntimeReport) -> Vec<Finding> {
+pub fn findings(report: &RuntimeReport) -> Vec<Finding> {
     let name = &report.name;
     let if_unusable = match (report.is_first_choice, report.is_configured) {
         (true, _) => Level::Problem,

@@ -2,6 +2,7 @@
 
 mod agents;
 mod daemon;
+mod hosts;
 mod services;
 mod tools;
 
@@ -51,7 +52,9 @@ pub async fn doctor(app: &App) -> Result {
             findings.extend(
                 config.idle_experiments().iter().map(|reason| Level::Warning.of("experiment", reason)),
             );
-            findings.extend(agents::examine(app, config).await);
+            let runtimes = app.inspector().runtimes(config).await;
+            findings.extend(runtimes.iter().flat_map(agents::findings));
+            findings.extend(hosts::examine(app, config, &runtimes).await);
             findings.extend(services::tracker(app, config).await);
             findings.extend(tools::repositories(app, config).await);
             findings.extend(services::forges(app, config).await);

@@ -72,6 +72,9 @@ impl PlanView {
 
     fn attach(&mut self, cx: &mut Cx<'_>) {
         let plan = self.id.clone();
+        if cx.options.is_remote {
+            return cx.host(Errand::Coli(vec!["plan".into(), "attach".into(), plan.to_string()]));
+        }
         cx.flash(Severity::Note, "Opening the conversation.");
         cx.then(Command::AttachPlan { plan: plan.clone(), pid: std::process::id() }, |outcome, cx| {
             let Outcome::Attachment(attachment) = outcome else { return };

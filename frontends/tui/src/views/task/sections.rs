@@ -16,6 +16,7 @@ pub fn summary(task: &Task, cx: &Cx<'_>) -> Row {
     let parts = [
         task::status(task),
         span(theme::QUIET, &task.repo),
+        span(theme::QUIET, task.host().map(|host| format!("on {host}")).unwrap_or_default()),
         span(theme::QUIET, model.map_or("", String::as_str)),
         task::time(task, cx.now),
         task::tokens(task::token_count(task, cx.state)),
@@ -69,7 +70,7 @@ pub fn overview(task: &Task, width: u16) -> Vec<Row> {
         ("Issue", task.url.clone()),
         ("Change", task.pr.as_ref().and_then(|pr| pr.url.clone())),
         ("Branch", branch),
-        ("Worktree", task.worktree.as_ref().map(|path| path.display().to_string())),
+        ("Worktree", task.whereabouts()),
         ("Scope", (!task.scope.is_empty()).then(|| task.scope.to_string())),
         ("Ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9)))),
         ("Model", task.model.clone()),

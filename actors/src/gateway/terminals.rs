@@ -1,0 +1,109 @@
+//! The operator's ways into a task: its conversation, its agent's window, and a shell.
+
+use std::path::Path;
+use std::time::Duration;
+
+use coli_protocol::{Attachment, Error, ErrorCode, IssueKey, OperationId, Outcome, Spend, Task};
+use coli_providers::host::{HostCommand, ProcessId};
+use coli_runtimes::window::{self, TMUX, TMUX_VARIABLES};
+
+use super::Gateway;
+use crate::session::Terminal;
+use crate::site::Site;
+use crate::task::Order;
+
+const CAPTURE_LIMIT: Duration = Duration::from_secs(5);
+
+impl Gateway {
+    pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
+        let (client, task) = (Terminal::client(pid, &self.world).await?, self.task(key).await?);
+        let site = self.visit(id, &task, client).await?;
+        if let Some(Spend { runtime, session, .. }) = self.window_of(&task) {
+            let dir = site.dir_of(session);
+            capture(key, &site, &dir).await?;
+            let attachment =
+                Attachment::builder().runtime(runtime).program(TMUX).args(window::enter()).cwd(dir);
+            let attachment =
+                attachment.env(Default::default()).unset(TMUX_VARIABLES.map(String::from).into());
+            return site.entrance(attachment.build()).map(Outcome::Attachment);
+        }
+        self.world.order(key, id, Order::Attach { client }).await?;
+        let (record, mode) = (self.record(key).await?, self.world.settings().attach_permission_mode);
+        let (task, terminal) = (&record.task, record.terminal());
+        let attachment = terminal.and_then(|terminal| {
+            let (conversation, cwd) = task.conversation.as_ref().zip(task.worktree.as_ref())?;
+            terminal.attachment(conversation, mode, cwd, task.environment(), &site, &self.world)
+        });
+        let attachment = attachment.ok_or_else(|| {
+            Error::new(ErrorCode::Unsupported, format!("{key} has no conversation that a terminal can open."))
+        })?;
+        site.entrance(attachment).map(Outcome::Attachment)
+    }
+
+    pub(super) async fn shell(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
+        let (client, task) = (Terminal::client(pid, &self.world).await?, self.task(key).await?);
+        let Some(worktree) = task.worktree.clone() else {
+            return Err(Error::wrong_state(format!("{key} is {}, and has no worktree.", task.status)));
+        };
+        let args = ["-c", r#"exec "${SHELL:-sh}""#].map(String::from).into();
+        let shell = Attachment::builder().runtime("").program("sh").args(args).cwd(worktree);
+        let shell = shell.env(task.environment()).unset(Vec::new()).build();
+        self.visit(id, &task, client).await?.entrance(shell).map(Outcome::Attachment)
+    }
+
+    /// Keeps the task's workplace up for `client`, and makes sure that its worktree is still there.
+    async fn visit(&self, id: &OperationId, task: &Task, client: ProcessId) -> Result<Site, Error> {
+        let (key, world) = (&task.key, &self.world);
+        let Some(worktree) = &task.worktree else { return Ok(world.here()) };
+        let site = match &task.workplace {
+            Some(workplace) => {
+                world.order(key, &OperationId::new(format!("{id}.visit")), Order::Visit { client }).await?;
+                world.lodging(workplace)?.arrive_patiently(&world.here()).await?
+            }
+            None => world.here(),
+        };
+        if site.git.owns(&site.tenant(&world.tenant(key, &task.repo_path)), worktree).await? {
+            return Ok(site);
+        }
+        Err(Error::wrong_state(format!(
+            "The worktree {} is gone. `coli resume {key}` makes it again from its last checkpoint.",
+            worktree.display()
+        )))
+    }
+
+    pub(super) async fn pane(&self, key: &IssueKey) -> Result<Outcome, Error> {
+        let task = self.task(key).await?;
+        let Some(Spend { session, .. }) = self.window_of(&task) else {
+            return Err(Error::wrong_state(format!(
+                "{key} is {}, and has no agent in a window.",
+                task.status
+            )));
+        };
+        let site = self.world.reach(task.workplace.as_ref()).await?;
+        let text = capture(key, &site, &site.dir_of(session)).await?;
+        Ok(Outcome::Pane { pane: self.world.secrets_of(&task).await.redact(&text) })
+    }
+
+    /// The ledger's entry for the session that runs, if that has a window.
+    fn window_of<'a>(&self, task: &'a Task) -> Option<&'a Spend> {
+        let entry = task.spend.iter().find(|entry| Some(&entry.session) == task.session.as_ref());
+        entry.filter(|entry| self.world.agents.capabilities(&entry.runtime).window)
+    }
+}
+
+async fn capture(key: &IssueKey, site: &Site, dir: &Path) -> Result<String, Error> {
+    let command = HostCommand {
+        program: TMUX.into(),
+        args: window::capture().into_iter().map(Into::into).collect(),
+        cwd: dir.to_owned(),
+        ..HostCommand::default()
+    };
+    let cause = match site.host.run(command, CAPTURE_LIMIT).await {
+        Ok(output) if output.status.success() => {
+            return Ok(String::from_utf8_lossy(&output.stdout).trim_end().to_owned());
+        }
+        Ok(output) => String::from_utf8_lossy(&output.stderr).trim().to_owned(),
+        Err(error) => error.to_string(),
+    };
+    Err(Error::wrong_state(format!("The window of {key} is just opening or closing ({cause}). Try again.")))
+}

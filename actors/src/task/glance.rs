@@ -1,0 +1,65 @@
+//! Looking at a task's work from outside. While nothing runs on its host, its last checkpoint is asked instead.
+
+use coli_protocol::Checkpoint;
+use coli_providers::git::{Checkpointed, Worktree};
+use coli_providers::{ProviderError, Result};
+
+use super::Record;
+use crate::site::Site;
+use crate::world::World;
+
+impl Record {
+    /// The revision that its own work starts from.
+    pub fn start(&self) -> Option<&String> {
+        self.notes.fork_point.as_ref().or(self.notes.start_point.as_ref())
+    }
+
+    pub async fn diff(&self, world: &World) -> Result<Option<String>> {
+        let (repo, Some(start)) = (&self.task.repo_path, self.start()) else { return Ok(None) };
+        if let Some((site, worktree)) = self.live_worktree(world).await? {
+            return site.git.diff(&site.repo(repo), &worktree, start).await.map(Some);
+        }
+        let Some(commit) = self.last_checkpoint(world).await?.map(content_of) else {
+            return Ok(Some(String::new()));
+        };
+        let fork = world.git.fork_point(repo, &commit, start).await?;
+        world.git.diff_between(repo, &fork, &commit).await.map(Some)
+    }
+
+    pub async fn has_uncommitted_work(&self, world: &World) -> Result<bool> {
+        match self.live_worktree(world).await? {
+            Some((site, worktree)) => site.git.has_uncommitted_work(&worktree.path).await,
+            None => Ok(self.last_checkpoint(world).await?.is_some_and(|last| last.uncommitted_files > 0)),
+        }
+    }
+
+    /// A commit in the operator's repository that has the work as it stands.
+    pub async fn snapshot(&self, reason: &'static str, world: &World) -> Result<String> {
+        let gone = || ProviderError::NotFound(format!("{} has no worktree any more.", self.task.key));
+        if let Some((site, worktree)) = self.live_worktree(world).await? {
+            let tenant = world.tenant(&self.task.key, &self.task.repo_path);
+            let repo = site.repo(&tenant.repo);
+            let taking = async move { site.checkpoint(&tenant, &worktree, reason).await };
+            if world.write_repo(&repo, taking).await?.0 == Checkpointed::Gone {
+                return Err(gone());
+            }
+        }
+        self.last_checkpoint(world).await?.map(content_of).ok_or_else(gone)
+    }
+
+    async fn live_worktree(&self, world: &World) -> Result<Option<(Site, Worktree)>> {
+        match self.workspace().filter(|_| self.task.workplace.is_none() || self.notes.is_stationed) {
+            Some((worktree, _)) => Ok(Some((world.reach(self.task.workplace.as_ref()).await?, worktree))),
+            None => Ok(None),
+        }
+    }
+
+    async fn last_checkpoint(&self, world: &World) -> Result<Option<Checkpoint>> {
+        let all = world.git.checkpoints(&world.tenant(&self.task.key, &self.task.repo_path)).await?;
+        Ok(all.into_iter().next_back().filter(|_| self.task.branch.is_some()))
+    }
+}
+
+fn content_of(checkpoint: Checkpoint) -> String {
+    if checkpoint.uncommitted_files == 0 { checkpoint.head } else { checkpoint.commit }
+}
