@@ -20,6 +20,8 @@
 //! It needs a tokio runtime with I/O and time enabled. A crashed actor is restarted when its panic
 //! unwinds, so do not build with `panic = "abort"`.
 
+#![warn(missing_docs)]
+
 mod accounts;
 mod backup;
 mod builder;

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::Timestamp;
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct AuditEntry {
@@ -29,6 +30,7 @@ pub struct AuditEntry {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -48,6 +50,7 @@ pub enum AuditKind {
 
 /// Whether the log is as it was written.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct AuditVerdict {

@@ -16,6 +16,7 @@ const KEPT_POSTS: usize = 500;
 
 /// A parent's key, such as `LOC-1`, or `proj-` and a project's name. It is shown with a `#` before it.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct ChannelName(String);
 
@@ -56,6 +57,7 @@ impl fmt::Display for ChannelName {
 
 /// It comes to exist with its first post or its first reader.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Channel {
     pub name: ChannelName,
@@ -99,6 +101,7 @@ impl Channel {
 
 /// One message in a [`Channel`]. Its text may come from an agent, so treat it as untrusted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Post {
@@ -115,6 +118,7 @@ pub struct Post {
 
 /// How far one member has read.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cursor {
     pub reader: Sender,
@@ -129,6 +133,7 @@ impl Cursor {
 
 /// A change to a [`Channel`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChannelChange {

@@ -19,6 +19,7 @@ pub(crate) const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// How the frames of one connection are written.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Codec {

@@ -19,6 +19,7 @@ pub const MAX_TEXT_BYTES: usize = 256 * 1024;
 
 /// A command or a query. Each names the [`Outcome`](crate::Outcome) that it gives, if not `Done`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Command {
@@ -507,6 +508,7 @@ fn yes() -> bool {
 
 /// Asks for an issue to be worked on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Dispatch {
     pub key: IssueKey,
@@ -522,6 +524,7 @@ impl Dispatch {
 
 /// How an issue is to be worked on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct DispatchOptions {
@@ -555,6 +558,7 @@ impl Default for DispatchOptions {
 
 /// Changes a task's options. They hold from its next session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct EditTask {
@@ -619,6 +623,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
 
 /// Whom a message is for: a task's key, or `@all`.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Recipient {

@@ -11,6 +11,7 @@ use crate::{
 
 /// A change that has been stored, with its place in the global order.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delta {
     pub version: Version,
@@ -26,6 +27,7 @@ impl Delta {
 
 /// A change to one entity.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "entity", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Change {

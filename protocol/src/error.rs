@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 /// A refusal or failure. The message names the cause and the next step.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, thiserror::Error)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
@@ -14,6 +15,7 @@ pub struct Error {
 
 /// What kind of [`Error`] it is, for programs.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorCode {

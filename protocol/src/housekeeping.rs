@@ -10,6 +10,7 @@ use crate::{IssueKey, Timestamp};
 
 /// A task's worktree as it once stood.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Checkpoint {
@@ -27,6 +28,7 @@ pub struct Checkpoint {
 
 /// A worktree of a repository that coli has worked in, and whether it may be removed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct WorktreeReport {
@@ -43,6 +45,7 @@ pub struct WorktreeReport {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -72,6 +75,7 @@ impl WorktreeStanding {
 
 /// What a backup holds.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Backup {

@@ -14,6 +14,7 @@ macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode)]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(transparent)]
         pub struct $name(String);
 
@@ -72,6 +73,7 @@ text_id!(
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
 pub struct Version(pub u64);
 
@@ -95,6 +97,7 @@ const MAX_KEY_BYTES: usize = 120;
 /// Keys keep their spelling, compare without regard to letter case, and sort by number. The
 /// alphabet is narrow enough for a key to be a file name or a command's argument.
 #[derive(Debug, Clone, Serialize, Deserialize, Encode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct IssueKey(String);
 

@@ -8,6 +8,7 @@ use crate::{CheckResult, IssueKey};
 
 /// What integrating some tasks would do. The task that does it keeps this.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Integration {
@@ -32,6 +33,7 @@ impl Integration {
 
 /// One task's part in an [`Integration`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct IntegrationSource {

@@ -9,6 +9,7 @@ use crate::{IssueKey, Timestamp};
 
 /// An issue as its tracker has it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Issue {
@@ -47,6 +48,7 @@ pub struct Issue {
 
 /// Who an issue is assigned to.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Assignee {
     pub name: String,
@@ -62,6 +64,7 @@ impl Assignee {
 
 /// What issues are filed in: a Linear team, or a GitHub repository. Their keys start with its own.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Team {
     pub key: String,
@@ -76,6 +79,7 @@ impl Team {
 
 /// As much of a related issue as is needed to show it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IssueLink {
     pub key: IssueKey,
@@ -104,6 +108,7 @@ impl IssueLink {
     strum::Display,
     strum::EnumString,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -126,6 +131,7 @@ impl IssueState {
 
 /// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "u8", into = "u8")]
 pub struct Priority(u8);
 
@@ -150,6 +156,7 @@ impl From<Priority> for u8 {
 
 /// An issue to file.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct NewIssue {
@@ -183,6 +190,7 @@ impl NewIssue {
 
 /// Which issues to list. The default is every open one.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[serde(default)]
 #[non_exhaustive]
@@ -203,6 +211,7 @@ pub struct IssueFilter {
 
 /// A comment on an issue.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Comment {

@@ -10,6 +10,7 @@ use crate::{Sender, SessionId, Timestamp};
 
 /// A session's hold on a resource, or its place in the queue for it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Lease {
@@ -35,6 +36,7 @@ impl Lease {
 
 /// A change to the leases, which travel whole.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum LeasesChange {

@@ -3,6 +3,8 @@
 //! A client sends a [`Command`] and gets an [`Outcome`] or an [`Error`]. State reaches it as one
 //! [`Snapshot`] and then [`Delta`]s, which a [`Mirror`] applies in order. This crate does no I/O.
 
+#![warn(missing_docs)]
+
 mod audit;
 mod channel;
 mod codec;
@@ -38,6 +40,8 @@ mod review;
 mod review_key;
 mod route;
 mod schedule;
+#[cfg(test)]
+mod schema;
 mod scope;
 mod session;
 mod spend;

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Work on a task's open pull request, during which the task stays `pr_open`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Maintenance {
@@ -20,6 +21,7 @@ pub enum Maintenance {
 /// Something that the operator should know, and that coli will not put right by itself. It lasts for
 /// as long as its cause does.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Alert {
     pub kind: AlertKind,
@@ -33,6 +35,7 @@ impl Alert {
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum AlertKind {
@@ -59,6 +62,7 @@ pub enum AlertKind {
 
 /// What an agent would answer to a review comment. Only the operator posts it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct DraftReply {

@@ -10,6 +10,7 @@ use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 
 /// Something said to a task's agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Message {
@@ -23,6 +24,7 @@ pub struct Message {
 
 /// Who wrote a [`Message`] or a [`Post`](crate::Post). In JSON: `operator`, `coli`, `plan` or a task's key.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Sender {
@@ -73,6 +75,7 @@ impl From<Sender> for String {
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]

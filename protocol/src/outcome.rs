@@ -17,6 +17,7 @@ use crate::{
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Outcome {
@@ -60,6 +61,7 @@ pub enum Outcome {
 
 /// Part of a task's log.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ActivityPage {
     pub activity: Vec<LoggedActivity>,
@@ -69,6 +71,7 @@ pub struct ActivityPage {
 
 /// A line of a task's log, and the version of the delta that added it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggedActivity {
     pub version: Version,
@@ -84,6 +87,7 @@ impl LoggedActivity {
 
 /// What a task waits for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Wait {
@@ -101,6 +105,7 @@ pub struct Wait {
 
 /// The kind of thing that a task waits for.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WaitReason {
@@ -136,6 +141,7 @@ pub enum WaitReason {
 
 /// How to open a task's conversation in a terminal.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Attachment {
@@ -152,6 +158,7 @@ pub struct Attachment {
 
 /// The configuration that an engine runs with.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ConfigReport {
@@ -174,6 +181,7 @@ pub struct ConfigReport {
 
 /// A feature that depends on the tracker or the agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Capability {
     pub feature: String,
@@ -188,6 +196,7 @@ impl Capability {
 
 /// The engine's account of itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct EngineStatus {

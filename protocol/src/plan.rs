@@ -15,6 +15,7 @@ use crate::{
 
 /// The draft of one project, and what has been approved of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Plan {
@@ -94,6 +95,7 @@ impl Plan {
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -112,6 +114,7 @@ pub enum PlanStatus {
 
 /// One node of a [`Plan`]'s graph.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct PlannedIssue {
@@ -136,6 +139,7 @@ pub struct PlannedIssue {
 
 /// The operator's word on one revision of a [`Plan`], and what came of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Approval {
@@ -150,6 +154,7 @@ pub struct Approval {
 
 /// What a [`Plan`] starts from: a goal, a written draft, or a project's design.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct NewPlan {
@@ -167,6 +172,7 @@ pub struct NewPlan {
 
 /// A change to a [`Plan`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum PlanChange {

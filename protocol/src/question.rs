@@ -11,6 +11,7 @@ pub const MAX_QUESTIONS: usize = 4;
 
 /// Questions that are answered together. Every task in `needs_input` has one set.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct QuestionSet {
     pub id: QuestionId,
@@ -21,6 +22,7 @@ pub struct QuestionSet {
 
 /// Why a [`QuestionSet`] is asked.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum QuestionKind {
@@ -48,6 +50,7 @@ pub enum QuestionKind {
 
 /// One question. Free text is always a valid answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Question {
@@ -63,6 +66,7 @@ pub struct Question {
 
 /// An answer that a [`Question`] offers.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
     pub label: String,

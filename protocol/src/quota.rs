@@ -9,6 +9,7 @@ use crate::{Owner, Timestamp};
 
 /// A model or a runtime that cannot work for now.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Limit {
@@ -29,6 +30,7 @@ pub struct Limit {
 
 /// The kind of a [`Limit`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum LimitCause {
@@ -60,6 +62,7 @@ impl Limit {
 
 /// How much of one of a provider's quota windows is used, by its own last report.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct QuotaWindow {

@@ -16,6 +16,7 @@ pub const REVIEW_FILE: &str = ".colinear-review.md";
 
 /// A document about a change, the conversation that wrote it, and what was posted of it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Review {
@@ -104,6 +105,7 @@ impl Review {
 
 /// Where a [`Review`] stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -124,6 +126,7 @@ pub enum ReviewStatus {
 
 /// The pull request of a [`Review`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ReviewedPull {
@@ -150,6 +153,7 @@ pub struct ReviewedPull {
 
 /// Something that the operator said to a review's agent or to a planner, and its reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Exchange {
@@ -161,6 +165,7 @@ pub struct Exchange {
 
 /// One posting of a [`Review`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct PostedReview {
@@ -172,6 +177,7 @@ pub struct PostedReview {
 
 /// A question about some lines of a reviewed change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct LineQuestion {
@@ -187,6 +193,7 @@ pub struct LineQuestion {
 
 /// A change to a [`Review`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReviewChange {

@@ -15,6 +15,7 @@ const MAX_KEY_BYTES: usize = 400;
 ///
 /// A pull request's address is read too. Its repository is kept in lower case.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
 pub struct ReviewKey(Subject);
 

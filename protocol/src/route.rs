@@ -10,6 +10,7 @@ use crate::{Difficulty, SessionKind, Timestamp};
 
 /// The agent's session that a task wants a slot for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Demand {
@@ -20,6 +21,7 @@ pub struct Demand {
 
 /// One routing decision, with all that went into it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Route {
     pub kind: SessionKind,
@@ -38,6 +40,7 @@ impl Route {
 
 /// A model that could run a session.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Candidate {
@@ -62,6 +65,7 @@ pub(crate) fn full_name(runtime: &str, model: Option<&str>) -> String {
 
 /// Why a [`Candidate`] cannot be used now.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Exclusion {
@@ -74,6 +78,7 @@ pub struct Exclusion {
 
 /// The kind of an [`Exclusion`].
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ExclusionCause {
@@ -90,6 +95,7 @@ pub enum ExclusionCause {
 
 /// The components of a [`Candidate`]'s score.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Score {
     /// For its place in the configured order.

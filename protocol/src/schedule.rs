@@ -9,6 +9,7 @@ use crate::{IssueKey, Limit, QuotaWindow, Timestamp};
 
 /// Who may run an agent now.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Schedule {
@@ -25,6 +26,7 @@ pub struct Schedule {
 
 /// Why no new agent starts.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Pause {
@@ -36,6 +38,7 @@ pub enum Pause {
 
 /// A slot, given to one [`SlotClaim`](crate::SlotClaim) of one task.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Grant {
     pub key: IssueKey,
@@ -57,6 +60,7 @@ impl Grant {
 
 /// A change to the [`Schedule`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ScheduleChange {
@@ -118,6 +122,7 @@ impl Schedule {
 
 /// A poller that cannot reach what it watches. A healthy one has no record.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Health {
     pub poller: String,
@@ -133,6 +138,7 @@ impl Health {
 
 /// What is wrong with a poller.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Trouble {
@@ -147,6 +153,7 @@ pub struct Trouble {
 
 /// Why a service cannot be used for now.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outage {
@@ -161,6 +168,7 @@ pub enum Outage {
 
 /// A change to a poller's [`Health`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum HealthChange {

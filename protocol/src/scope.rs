@@ -15,6 +15,7 @@ const WHOLE_REPOSITORY: &str = ".";
 /// Files and directories, from a repository's root. They compare by component, so `src/a` does not
 /// hold `src/ab`. An empty scope claims nothing and limits nothing.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
 pub struct Scope(Vec<String>);
 
@@ -100,6 +101,7 @@ impl fmt::Display for Scope {
 
 /// Another task whose work, at its last checkpoint, would not merge with this one's.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Clash {
     pub with: IssueKey,

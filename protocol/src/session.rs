@@ -15,6 +15,7 @@ const RECENT_ACTIVITY: usize = 5;
 
 /// One run of an agent, or of a repository's checks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Session {
@@ -46,6 +47,7 @@ pub struct Session {
 
 /// How full a conversation's context window is, in tokens, by its runtime's own figures.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextFill {
     pub used: u64,
@@ -67,6 +69,7 @@ impl ContextFill {
 
 /// The entity that a session runs for.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "entity", content = "key", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Owner {
@@ -110,6 +113,7 @@ impl fmt::Display for Owner {
     strum::Display,
     strum::IntoStaticStr,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -145,6 +149,7 @@ pub enum SessionKind {
 
 /// A conversation that can be resumed, and the runtime that holds it.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Conversation {
     pub runtime: String,
@@ -159,6 +164,7 @@ impl Conversation {
 
 /// One entry of a task's log. Its text may come from an agent, so treat it as untrusted.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Activity {
     pub at: Timestamp,
@@ -191,6 +197,7 @@ impl Activity {
     strum::Display,
     strum::EnumString,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -208,6 +215,7 @@ pub enum ActivityKind {
 
 /// A change to a [`Session`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SessionChange {

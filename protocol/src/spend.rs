@@ -10,6 +10,7 @@ use crate::{SessionId, SessionKind, Timestamp};
 
 /// Token counts.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tokens {
     #[builder(default)]
@@ -40,6 +41,7 @@ impl AddAssign for Tokens {
 
 /// One model's share of some work.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ModelUsage {
@@ -52,6 +54,7 @@ pub struct ModelUsage {
 
 /// One session's entry in a task's ledger.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Spend {

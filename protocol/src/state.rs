@@ -16,6 +16,7 @@ use crate::{
 
 /// The [`State`] as it stood at one version.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Snapshot {
     pub version: Version,
@@ -30,19 +31,26 @@ impl Snapshot {
 
 /// Every entity that the engine publishes. A clone shares each task until one of the two changes it.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct State {
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Task>"))]
     tasks: BTreeMap<IssueKey, Arc<Task>>,
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Session>"))]
     sessions: BTreeMap<SessionId, Box<Session>>,
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Proposal>"))]
     proposals: BTreeMap<ProposalId, Box<Proposal>>,
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Review>"))]
     reviews: BTreeMap<ReviewKey, Arc<Review>>,
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Plan>"))]
     plans: BTreeMap<PlanId, Arc<Plan>>,
     #[serde(with = "as_list")]
+    #[cfg_attr(test, schemars(with = "Vec<Channel>"))]
     channels: BTreeMap<ChannelName, Arc<Channel>>,
     leases: Vec<Lease>,
     todo: Option<Box<Todo>>,

@@ -15,6 +15,7 @@ use crate::{
 
 /// The work on one issue, from dispatch until its change has landed.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Task {
@@ -184,6 +185,7 @@ impl Task {
     strum::EnumString,
     strum::VariantNames,
 )]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -230,6 +232,7 @@ impl Status {
 
 /// An issue that has to land before this task.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Blocker {
@@ -241,6 +244,7 @@ pub struct Blocker {
 
 /// What a [`Blocker`] holds back.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum BlockerKind {
@@ -252,6 +256,7 @@ pub enum BlockerKind {
 
 /// An item of the checklist that the agent keeps.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Subtask {
     pub text: String,
@@ -266,6 +271,7 @@ impl Subtask {
 
 /// What the engine saw when it ran one of the repository's checks.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct CheckResult {
@@ -285,6 +291,7 @@ pub struct CheckResult {
 
 /// Why the worktree is the operator's for now, so that no agent starts in it.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Hold {
@@ -296,6 +303,7 @@ pub enum Hold {
 
 /// Something that the task will try again by itself.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delay {
     pub reason: String,
@@ -310,6 +318,7 @@ impl Delay {
 
 /// A task's place in the queue for a slot, or its hold on one.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct SlotClaim {
     /// Counts this task's claims, so that a late grant for an earlier one is ignored.

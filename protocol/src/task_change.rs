@@ -13,6 +13,7 @@ use crate::{
 
 /// A change to a [`Task`]. Most replace the task's fields of the same names.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TaskChange {

@@ -8,6 +8,7 @@ use crate::{IssueKey, Need, ProjectId, ReviewKey, SessionId, Spend, State, Times
 
 /// The list as it was last gathered. [`TodoItem::is_handled`] tells what has been done since.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Todo {
@@ -27,6 +28,7 @@ pub struct Todo {
 
 /// One row of the [`Todo`] list.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct TodoItem {
@@ -49,6 +51,7 @@ pub struct TodoItem {
 
 /// What a [`TodoItem`] points at.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TodoSubject {
@@ -61,6 +64,7 @@ pub enum TodoSubject {
 
 /// Something that a [`TodoItem`] was scored on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TodoFact {
     pub text: String,
@@ -75,6 +79,7 @@ impl TodoFact {
 
 /// A [`TodoItem`]'s score in a word.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
@@ -115,6 +120,7 @@ impl TodoSubject {
 
 /// A change to the [`Todo`] list, which travels whole.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TodoChange {

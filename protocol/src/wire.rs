@@ -20,6 +20,7 @@ pub const FINGERPRINT: &str = env!("COLI_PROTOCOL_FINGERPRINT");
 
 /// A client's first line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename = "hello")]
 #[non_exhaustive]
 pub struct ClientHello {
@@ -38,6 +39,7 @@ impl Default for ClientHello {
 
 /// A server's first line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename = "hello")]
 #[non_exhaustive]
 pub struct ServerHello {
@@ -56,6 +58,7 @@ impl ServerHello {
 
 /// What a client calls a request, which the reply repeats: a string, a number, or `null`.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Value", into = "Value")]
 pub struct RequestId {
     /// Kept as JSON text, so that any number comes back as it was sent.
@@ -88,6 +91,7 @@ impl From<RequestId> for Value {
 
 /// A [`Command`] on its way to the engine.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Request {
     #[serde(default)]
@@ -138,6 +142,7 @@ impl Request {
 
 /// The answer to one [`Request`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(from = "JsonReply", into = "JsonReply")]
 #[non_exhaustive]
 pub struct Reply {
@@ -152,6 +157,7 @@ impl Reply {
 }
 
 #[derive(Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 struct JsonReply {
     id: RequestId,
     ok: bool,
@@ -179,6 +185,7 @@ impl From<JsonReply> for Reply {
 /// Anything that a server sends after its hello. The deltas that a command caused come before its
 /// reply.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Response {

@@ -12,6 +12,7 @@ pub const LOCAL_HOST: &str = "local";
 
 /// One task's stay on one host: a directory there, or a pod and its volume.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Workplace {
     /// A name under `hosts` in the config.

@@ -12,6 +12,7 @@ pub type Result<T, E = ProviderError> = std::result::Result<T, E>;
 /// the operator, with the cause and the next step.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
+#[warn(missing_docs, reason = "the engine exports it")]
 pub enum ProviderError {
     #[error("{0}")]
     NotFound(String),

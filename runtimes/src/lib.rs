@@ -4,18 +4,24 @@
 
 mod accounts;
 mod acp;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod brief;
 mod claude;
 mod cli;
 mod codex;
 mod deadline;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod event;
 mod excerpt;
 mod guard;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod link;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod probe;
 pub mod runner;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod runtime;
+#[warn(missing_docs, reason = "the engine exports it")]
 mod scripted;
 mod terminal;
 

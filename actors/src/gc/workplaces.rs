@@ -86,6 +86,10 @@ impl Collector {
         let is_here = |task: &Task| task.workplace.as_ref().is_some_and(|own| own.name == workplace.name);
         let task = if let Known::Task(task) = known { Some(task).filter(|task| is_here(task)) } else { None };
         let found = match &key {
+            // No task ever goes back to a workplace that it has left, however busy it is.
+            Some(key) if task.is_none() && matches!(known, Known::Task(_)) => {
+                (Standing::Orphan, format!("{key} has left it."))
+            }
             Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
             None => (Standing::Foreign, "It was not made by coli.".to_owned()),
         };

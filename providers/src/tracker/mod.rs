@@ -22,6 +22,7 @@ use crate::{ProviderError, Result};
 /// What a tracker can do. A feature that needs a missing one is switched off.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Builder)]
 #[non_exhaustive]
+#[warn(missing_docs, reason = "the engine exports it")]
 pub struct TrackerCapabilities {
     #[builder(default)]
     pub workflow_states: bool,
@@ -50,6 +51,7 @@ pub struct TrackerCapabilities {
 /// A write may be repeated after a crash. One that takes an [`OperationId`] must then find what
 /// the first call made, and make nothing new.
 #[async_trait]
+#[warn(missing_docs, reason = "the engine exports it")]
 pub trait Tracker: Send + Sync {
     fn name(&self) -> &str;
 

@@ -13,7 +13,15 @@ use crate::{median, meter, row, scripted, timed};
 const LS_EVERY: Duration = Duration::from_millis(500);
 
 pub fn report() {
-    let ((few, ls_few), (many, ls_many)) = (measure(20), measure(200));
+    let ((few, ls_few, small), (many, ls_many, large)) = (measure(20), measure(200));
+    let each = (large - small) / 180.0;
+    row(
+        "The daemon's memory for a session, 200 at once",
+        &format!("{each:.2} MB"),
+        &format!("{small:.1} MB in all with 20"),
+        "0.5 MB",
+        each <= 0.5,
+    );
     let holds = many <= few.mul_f64(1.5);
     row(
         "CPU a session, 200 at once",
@@ -32,28 +40,36 @@ pub fn report() {
     );
 }
 
-/// The CPU of the daemon and all below it for each task, and the median and longest `coli ls`.
-fn measure(sessions: u32) -> (Duration, (Duration, Duration)) {
+/// The CPU of the daemon and all below it for each task, the median and longest `coli ls`, and the
+/// daemon's memory while all are at work.
+fn measure(sessions: u32) -> (Duration, (Duration, Duration), f64) {
     let world = scripted::world(sessions);
     let gate = FileLock::try_acquire(&world.home.join("gate")).unwrap();
     world.ok(&["daemon", "start"]);
     let (daemon, mut waits) = (world.daemon_pid(), Vec::new());
     let before = meter::cpu(daemon);
-    std::thread::scope(|scope| {
+    let memory = std::thread::scope(|scope| {
         let work = scope.spawn(|| {
             scripted::dispatch(&world, 1..=sessions);
             until_all(&world, |task| task.conversation.is_some());
             assert_eq!(world.pids_of("runner").len(), sessions as usize);
+            let memory = meter::resident_mb(daemon);
             drop(gate);
             until_all(&world, |task| task.status == Status::PrOpen && task.slot.is_none());
+            memory
         });
         while !work.is_finished() {
             waits.push(timed(|| drop(world.ok(&["ls"]))));
             sleep(LS_EVERY);
         }
+        work.join().unwrap()
     });
     eventually("the runners to end", || world.pids_of("runner").is_empty().then_some(()));
-    ((meter::cpu(daemon) - before) / sessions, (median(waits.clone()), waits.into_iter().max().unwrap()))
+    (
+        (meter::cpu(daemon) - before) / sessions,
+        (median(waits.clone()), waits.into_iter().max().unwrap()),
+        memory,
+    )
 }
 
 fn until_all(world: &World, holds: impl Fn(&Task) -> bool) {

@@ -6,6 +6,7 @@ use std::time::Duration;
 use coli_client::ClientError;
 use coli_engine::{Engine, Peer, StartError};
 use coli_os::socket::{self, Listener};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
@@ -16,6 +17,9 @@ use crate::paths::Paths;
 
 /// How soon a daemon notices that its socket, or all of its state, has been deleted.
 const SOCKET_WATCH: Duration = Duration::from_secs(5);
+/// Each session holds a socket, and each pod three pipes. macOS allows no more than this.
+const OPEN_FILES: u64 = 10_240;
+
 /// Accepting fails when descriptors run out, and would fail again at once.
 const ACCEPT_BACK_OFF: Duration = Duration::from_millis(200);
 
@@ -33,6 +37,7 @@ pub async fn serve(paths: &Paths) -> Result {
     let environment = paths.environment();
     std::env::set_current_dir("/").context("Cannot leave the current directory")?;
     log::start(paths)?;
+    allow_more_files();
 
     let engine = Engine::builder(&paths.state_dir)
         .config_source(paths.config_source())
@@ -52,6 +57,15 @@ pub async fn serve(paths: &Paths) -> Result {
     engine.shutdown().await;
     tracing::info!("stopped");
     served.and(removed)
+}
+
+fn allow_more_files() {
+    let limit = getrlimit(Resource::Nofile);
+    let wanted = limit.maximum.map_or(OPEN_FILES, |most| most.min(OPEN_FILES));
+    let current = limit.current.map(|now| now.max(wanted));
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current, ..limit }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
 }
 
 async fn accept_until_ended(

@@ -9,11 +9,11 @@ use crate::views::comma_list;
 
 const SUBJECT: &str = "agent";
 
-pub fn findings(report: &RuntimeReport) -> Vec<Finding> {
+pub fn findings(report: &RuntimeReport, has_hosts: bool) -> Vec<Finding> {
     let name = &report.name;
     let if_unusable = match (report.is_first_choice, report.is_configured) {
-        (true, _) => Level::Problem,
-        (false, true) => Level::Warning,
+        (true, _) if !has_hosts => Level::Problem,
+        (true, _) | (false, true) => Level::Warning,
         (false, false) => Level::Ok,
     };
     let probe = match &report.probe {

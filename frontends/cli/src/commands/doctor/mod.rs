@@ -53,7 +53,7 @@ pub async fn doctor(app: &App) -> Result {
                 config.idle_experiments().iter().map(|reason| Level::Warning.of("experiment", reason)),
             );
             let runtimes = app.inspector().runtimes(config).await;
-            findings.extend(runtimes.iter().flat_map(agents::findings));
+            findings.extend(runtimes.iter().flat_map(|it| agents::findings(it, !config.hosts.is_empty())));
             findings.extend(hosts::examine(app, config, &runtimes).await);
             findings.extend(services::tracker(app, config).await);
             findings.extend(tools::repositories(app, config).await);
