@@ -1,6 +1,7 @@
 //! `budget`: how much may be spent before the operator is asked.
 
 use super::error::Result;
+use super::keys;
 use super::node::Node;
 
 /// `None` is no limit, which a file spells as 0.
@@ -21,7 +22,7 @@ impl Default for BudgetConfig {
 }
 
 pub(super) fn read(node: &Node) -> Result<BudgetConfig> {
-    let (fields, default) = (node.fields(&["taskUsd", "taskTokens", "dayUsd"])?, BudgetConfig::default());
+    let (fields, default) = (node.fields(keys::BUDGET)?, BudgetConfig::default());
     let dollars = |name, default| Ok(fields.read(name, Node::amount)?.or(default).filter(|usd| *usd > 0.0));
     let tokens = fields.read("taskTokens", |node| node.count(0))?.map(u64::from);
     Ok(BudgetConfig {

@@ -7,6 +7,7 @@ use coli_protocol::LOCAL_HOST;
 use serde_json::Value;
 
 use super::error::Result;
+use super::keys;
 use super::node::{Fields, Node};
 use super::runtimes::is_name;
 
@@ -96,7 +97,7 @@ pub(super) fn read(node: &Node) -> Result<BTreeMap<String, HostConfig>> {
 }
 
 fn host(node: &Node) -> Result<HostConfig> {
-    let fields = node.fields(&["ssh", "kubernetes", "command", "root", "concurrency"])?;
+    let fields = node.fields(keys::HOST)?;
     let kind = match (
         fields.read("ssh", destination)?,
         fields.read("kubernetes", kubernetes)?,
@@ -117,9 +118,9 @@ fn host(node: &Node) -> Result<HostConfig> {
 }
 
 fn kubernetes(node: &Node) -> Result<KubernetesConfig> {
-    let fields =
-        node.fields(&["context", "namespace", "image", "resources", "storage", "secrets", "podTemplate"])?;
-    let verbatim = |name, keys| fields.read(name, |node| node.fields(keys).map(|_| node.value.clone()));
+    let fields = node.fields(keys::KUBERNETES)?;
+    let verbatim =
+        |name, known| fields.read(name, |node| node.fields_among(known).map(|_| node.value.clone()));
     let (size, storage_class) = fields.read("storage", storage)?.unwrap_or_default();
     Ok(KubernetesConfig {
         context: fields.read("context", Node::filled)?,
@@ -138,14 +139,13 @@ fn storage(node: &Node) -> Result<(Option<String>, Option<String>)> {
     if !node.value.is_object() {
         return Ok((Some(node.filled()?), None));
     }
-    let fields = node.fields(&["size", "class"])?;
+    let fields = node.fields(keys::STORAGE)?;
     Ok((fields.read("size", Node::filled)?, fields.read("class", Node::filled)?))
 }
 
 /// colinear's `forward` and `socket` are accepted, and not needed: no socket is forwarded.
 pub(super) fn remote(node: &Node) -> Result<RemoteConfig> {
-    let fields =
-        node.fields(&["ssh", "exec", "execTerminal", "command", "context", "label", "forward", "socket"])?;
+    let fields = node.fields(keys::REMOTE)?;
     let words = |node: &Node| {
         Some(node.list(Node::text)?)
             .filter(|words| !words.is_empty())

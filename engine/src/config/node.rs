@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 
 use super::ConfigError;
 use super::error::Result;
-use super::read::TOP_LEVEL_KEYS;
+use super::keys::{Key, TOP_LEVEL, names};
 
 /// A century: long enough to mean "never", and short enough to add to any clock.
 const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
@@ -47,7 +47,7 @@ impl Place {
 
 impl Layer {
     pub fn fields(&self) -> Result<Fields<'_>> {
-        Fields::new(self, &Place::default(), &self.keys, TOP_LEVEL_KEYS)
+        Fields::new(self, &Place::default(), &self.keys, &names(TOP_LEVEL))
     }
 }
 
@@ -107,7 +107,7 @@ impl<'a> Node<'a> {
 
     fn unknown(&self, name: &str, known: &[&str]) -> ConfigError {
         let nearest = nearest(name, known.iter().copied());
-        let hint = if TOP_LEVEL_KEYS.contains(&name) {
+        let hint = if names(TOP_LEVEL).contains(&name) {
             " Or move it to the top level, which in TOML is above the first table."
         } else {
             ""
@@ -115,7 +115,11 @@ impl<'a> Node<'a> {
         self.error(format!("is not a known key. The nearest is `{nearest}`.{hint}"))
     }
 
-    pub fn fields(&self, known: &[&str]) -> Result<Fields<'a>> {
+    pub fn fields(&self, keys: &[Key]) -> Result<Fields<'a>> {
+        self.fields_among(&names(keys))
+    }
+
+    pub fn fields_among(&self, known: &[&str]) -> Result<Fields<'a>> {
         Fields::new(self.layer, &self.place, self.as_map()?, known)
     }
 

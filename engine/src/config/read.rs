@@ -22,62 +22,9 @@ pub(super) const GB: u64 = 1_000_000_000;
 /// Faster than a screen refreshes, a tick would only burn the processor.
 const SHORTEST_TICK_MS: u32 = 16;
 
-pub(super) const TOP_LEVEL_KEYS: &[&str] = &[
-    "provider",
-    "sqlitePath",
-    "team",
-    "linearApiKey",
-    "linearApiUrl",
-    "githubApiUrl",
-    "stateSync",
-    "repo",
-    "repos",
-    "defaultBranch",
-    "worktreeRoot",
-    "checks",
-    "agent",
-    "model",
-    "fallbackModel",
-    "routing",
-    "guidance",
-    "runtimes",
-    "agentPermissionMode",
-    "attachPermissionMode",
-    "denyTools",
-    "concurrency",
-    "hosts",
-    "remote",
-    "checkRetries",
-    "questionParkMinutes",
-    "stallMinutes",
-    "contextBands",
-    "budget",
-    "pollSeconds",
-    "ciAutofix",
-    "autoRebase",
-    "addressReviews",
-    "autoDispatchSubs",
-    "autoDispatchLabels",
-    "maxOpenPrs",
-    "verify",
-    "prSignoff",
-    "prSignoffScope",
-    "todo",
-    "minFreeDiskGb",
-    "retentionDays",
-    "worktreeRetentionDays",
-    "notifications",
-    "editor",
-    "terminal",
-    "tickMs",
-    "demo",
-    "experimental",
-    "experiments",
-];
-
 pub(super) const GENERAL: &str = "general";
 
-const KINDS: &[&str] = &[
+pub(super) const KINDS: &[&str] = &[
     GENERAL,
     "triage",
     "work",
@@ -231,7 +178,7 @@ fn per_kind<'a, T: Default + PartialEq>(
 ) -> Result<PerKind<T>> {
     let mut setting = PerKind::default();
     if node.value.is_object() {
-        let fields = node.fields(KINDS)?;
+        let fields = node.fields_among(KINDS)?;
         for kind in KINDS {
             setting.kinds.extend(fields.read(kind, &read)?.map(|value| (kind.to_string(), value)));
         }

@@ -9,27 +9,12 @@ use serde_json::Value;
 
 use super::HostConfig;
 use super::error::Result;
+use super::keys;
 use super::node::{Fields, Node};
 use super::read::MINUTE;
 
 /// The keys that mean the same in a repository and at the top level.
 const SHARED_KEYS: [&str; 3] = ["defaultBranch", "worktreeRoot", "checks"];
-
-const OWN_KEYS: [&str; 13] = [
-    "host",
-    "path",
-    "name",
-    "description",
-    "prBase",
-    "forge",
-    "github",
-    "remote",
-    "pushRemote",
-    "setup",
-    "teardown",
-    "copy",
-    "testPaths",
-];
 
 const FORGES: &[(&str, ForgeKind)] = &[("local", ForgeKind::Local), ("github", ForgeKind::Github)];
 
@@ -219,7 +204,7 @@ fn repo(node: &Node, hosts: &[(&str, Option<&str>)]) -> Result<RepoConfig> {
     if !node.value.is_object() {
         return Err(node.expected("a map with a `path`"));
     }
-    let fields = node.fields(&[&OWN_KEYS[..], &SHARED_KEYS].concat())?;
+    let fields = node.fields(keys::REPO)?;
     let mut repo = RepoConfig::new(fields.read("path", Node::path)?.ok_or_else(|| node.missing("path"))?);
     repo.name = fields.read("name", Node::filled)?.unwrap_or(repo.name);
     repo.description = fields.read("description", Node::trimmed)?.filter(|text| !text.is_empty());
@@ -281,7 +266,7 @@ fn check(node: &Node) -> Result<CheckConfig> {
     if !node.value.is_object() {
         return Err(node.expected("a map with a `name` and a `cmd`"));
     }
-    let fields = node.fields(&["name", "cmd", "timeoutMinutes"])?;
+    let fields = node.fields(keys::CHECK)?;
     let name = fields.read("name", Node::filled)?.ok_or_else(|| node.missing("name"))?;
     let CommandConfig { cmd, timeout } = timed_command(node, &fields)?;
     Ok(CheckConfig { name, cmd, timeout })
@@ -290,7 +275,7 @@ fn check(node: &Node) -> Result<CheckConfig> {
 fn command(node: &Node) -> Result<CommandConfig> {
     match node.value {
         Value::String(_) => node.filled().map(CommandConfig::new),
-        Value::Object(_) => timed_command(node, &node.fields(&["cmd", "timeoutMinutes"])?),
+        Value::Object(_) => timed_command(node, &node.fields(keys::COMMAND)?),
         _ => Err(node.expected("a command in quotes, or a map with a `cmd`")),
     }
 }

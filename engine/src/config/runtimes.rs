@@ -6,6 +6,7 @@ use std::fmt;
 use serde_json::Value;
 
 use super::error::Result;
+use super::keys;
 use super::node::{Node, nearest};
 
 /// How to start one runtime's program.
@@ -53,7 +54,7 @@ pub(super) fn is_name(name: &str) -> bool {
 }
 
 fn runtime(node: &Node) -> Result<RuntimeConfig> {
-    let fields = node.fields(&["command", "args", "env", "concurrency"])?;
+    let fields = node.fields(keys::RUNTIME)?;
     Ok(RuntimeConfig {
         command: fields.read("command", command)?,
         args: fields.read("args", |node| node.list(word))?.unwrap_or_default(),

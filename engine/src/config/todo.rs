@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::error::Result;
+use super::keys;
 use super::node::Node;
 use super::read::{DAY, MINUTE, prose};
 
@@ -25,8 +26,7 @@ impl Default for TodoConfig {
 }
 
 pub(super) fn read(node: &Node) -> Result<TodoConfig> {
-    let (fields, default) =
-        (node.fields(&["enabled", "prompt", "refreshMinutes", "staleDays"])?, TodoConfig::default());
+    let (fields, default) = (node.fields(keys::TODO)?, TodoConfig::default());
     Ok(TodoConfig {
         enabled: fields.read("enabled", Node::flag)?.unwrap_or(default.enabled),
         prompt: fields.read("prompt", prose)?.filter(|prompt| !prompt.is_empty()),

@@ -9,6 +9,7 @@
 pub mod channels;
 mod client;
 mod connection;
+pub mod costs;
 pub mod curfew;
 mod error;
 mod feed;

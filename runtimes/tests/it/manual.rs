@@ -27,8 +27,5 @@ fn the_table_of_capabilities_is_current() {
     let page = std::fs::read_to_string(path).unwrap();
     let (before, rest) = page.split_once(MARK).unwrap();
     let current = format!("{before}{MARK}{}\n{}", table(), rest.split_once("\n\n").unwrap().1);
-    if std::env::var("INSTA_UPDATE").as_deref() == Ok("always") {
-        return std::fs::write(path, current).unwrap();
-    }
-    assert_eq!(page, current);
+    expect_test::expect_file![path].assert_eq(&current);
 }

@@ -1,6 +1,7 @@
 mod files;
 mod fuzz;
 mod keys;
+mod reference;
 mod refusals;
 mod services;
 

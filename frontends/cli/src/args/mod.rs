@@ -3,6 +3,8 @@
 mod channel;
 mod init;
 mod plan;
+#[cfg(test)]
+mod reference;
 mod review;
 mod tasks;
 mod tracker;
@@ -243,6 +245,12 @@ pub enum Command {
         #[arg(long)]
         no_rank: bool,
     },
+    /// Add up what the agents have used; `+` marks a cost with work in it that has no price
+    Costs {
+        /// What to add up by
+        #[arg(long, default_value = "task", value_parser = coli_client::costs::Grouping::NAMES)]
+        by: String,
+    },
     /// Start no new agent until `unpause`
     Pause,
     /// Let agents start again
@@ -364,6 +372,8 @@ pub struct ConfirmedKey {
 
 #[derive(Debug, Subcommand)]
 pub enum ConfigCommand {
+    /// Print a JSON Schema of the config file
+    Schema,
     /// Open the config file in your editor
     Edit,
     /// Have the running daemon read the config again

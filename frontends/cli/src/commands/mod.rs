@@ -6,6 +6,7 @@ mod backup;
 mod channel;
 mod checkpoints;
 mod config;
+mod costs;
 mod curfew;
 mod daemon;
 mod dispatch;
@@ -107,6 +108,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Chan(command) => channel::manage(&app()?, command).await,
         Command::Review(command) => review::manage(&app()?, command).await,
         Command::Todo { no_rank } => todo::todo(&app()?, !no_rank).await,
+        Command::Costs { by } => costs::costs(&app()?, &by).await,
         Command::Pause => {
             let app = app()?;
             let done = format!(
@@ -134,6 +136,9 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Daemon { command: None } => crate::daemon::serve(&app()?.paths).await,
         Command::Daemon { command: Some(command) } => daemon::control(&app()?, command).await,
         Command::Config { command: Some(ConfigCommand::Edit) } => config::edit(&app()?).await,
+        Command::Config { command: Some(ConfigCommand::Schema) } => {
+            terminal::print_generated(format!("{:#}\n", coli_engine::config::Config::json_schema()))
+        }
         Command::Stdio { unless_stopped } => crate::daemon::relay(&app()?.paths, unless_stopped).await,
         Command::Host => host::serve().await,
         Command::Examine => host::examine().await,

@@ -21,11 +21,7 @@ fn the_help_and_the_forms() {
 
 #[test]
 fn the_manual_lists_the_keys_that_there_are() {
-    let page = concat!(env!("CARGO_MANIFEST_DIR"), "/../../docs/keys.md");
-    if std::env::var_os("INSTA_UPDATE").is_some_and(|mode| mode == "always") {
-        std::fs::write(page, Help::as_markdown()).unwrap();
-    }
-    assert_eq!(std::fs::read_to_string(page).unwrap(), Help::as_markdown(), "run with INSTA_UPDATE=always");
+    expect_test::expect_file!["../../../../docs/keys.md"].assert_eq(&Help::as_markdown());
 }
 
 #[test]

@@ -156,15 +156,7 @@ fn what_befalls_a_pod_shows_as_what_it_is() {
     rig.reconfigure(json!({"image": "localhost/absent:1"}));
     world.waits_because("LOC-1", "cannot pull its image");
 
-    rig.reconfigure(json!({"resources": {"limits": {"memory": "40Mi"}}}));
-    world.ok(&["resume", "LOC-1"]);
-    eventually("the lack of memory", || {
-        world.ok(&["logs", "LOC-1"]).contains("ran out of memory").then_some(())
-    });
-    world.coli(&["cancel", "LOC-1"]);
-    rig.has_no_pod();
-
-    rig.reconfigure(json!({}));
+    rig.reconfigure(json!({"resources": {"limits": {"memory": "700Mi"}}}));
     world.ok(&["resume", "LOC-1"]);
     gate.wait_until_reached();
     let pod = rig.objects("pods")[0].replace("pod/", "");
@@ -183,5 +175,15 @@ fn what_befalls_a_pod_shows_as_what_it_is() {
     eventually("the eviction", || world.ok(&["logs", "LOC-1"]).contains("was evicted").then_some(()));
     gate.release();
     world.has_draft("LOC-1");
+    rig.has_no_pod();
+
+    let mut settings: Value =
+        serde_json::from_slice(&std::fs::read(world.config_dir().join("config.json")).unwrap()).unwrap();
+    (settings["checks"][0]["cmd"], settings["checkRetries"]) = (json!("/usr/bin/tail /dev/zero"), json!(0));
+    world.configure("config.json", settings);
+    world.ok(&["config", "reload"]);
+    world.ok(&["resume", "LOC-1"]);
+    let task = world.wait_for("LOC-1", "error");
+    assert!(task["checks"][0]["output"].as_str().unwrap().contains("ran out of memory"), "{task}");
     rig.has_no_pod();
 }

@@ -146,3 +146,22 @@ fn an_agent_in_the_config_does_the_work_and_another_the_triage_and_doctor_knows_
         .prints("Lacks: live review, deny rules, cost.")
         .prints("With ANTHROPIC_API_KEY set, claude may bill");
 }
+
+#[test]
+fn costs_add_up_and_never_count_unpriced_work_as_free() {
+    let rig = rig(json!({}), finish);
+    rig.world.coli(&["costs"]).exits(0).notes("Nothing has been spent");
+    for agent in [Agent::Claude, Agent::Codex] {
+        rig.world.ok(&["run", "Add a flag", "--no-triage", "--model", model_of(agent)]);
+    }
+
+    let (costs, priced) =
+        (rig.world.json(&["costs"]), &rig.world.task("LOC-1")["spend"][0]["cost_micro_usd"]);
+    assert_eq!(crate::world::each(&costs["groups"], "task"), ["LOC-1", "LOC-2"]);
+    assert!(priced.as_u64() > Some(0) && costs["groups"][1].get("cost_micro_usd").is_none());
+    assert_eq!(
+        [&costs["total"]["cost_micro_usd"], &costs["total"]["unpriced_tokens"]],
+        [priced, &costs["groups"][1]["tokens"]]
+    );
+    rig.world.coli(&["costs", "--by", "model"]).prints("gpt-5.5").prints("unpriced").prints("+ ");
+}

@@ -1,0 +1,43 @@
+//! `coli costs`.
+
+use coli_client::costs::{Costs, Grouping, Sum};
+use coli_client::{ClientError, wording};
+use jiff::tz::TimeZone;
+use serde_json::{Value, json};
+
+use crate::app::App;
+use crate::failure::Result;
+use crate::terminal::{self, Text, style};
+
+pub async fn costs(app: &App, by: &str) -> Result {
+    let place = Grouping::NAMES.iter().position(|name| *name == by).unwrap_or_default();
+    let (grouping, mut client) = (Grouping::ALL[place], app.client().await?);
+    client.subscribe(None).await?;
+    let state = client.mirror().ok_or(ClientError::Unexpected)?.state();
+    let costs = Costs::of(state, grouping, &TimeZone::system(), |_| true, |_, _| true);
+    let groups = costs.in_order(grouping);
+    if groups.is_empty() && !app.json {
+        return terminal::note("Nothing has been spent yet.");
+    }
+    let each = Vec::from_iter(groups.iter().map(|(name, sum)| as_json(name, sum)));
+    app.result(&json!({"groups": each, "total": as_json("Total", &costs.total)}), || {
+        let row = |name: Text, sum: &Sum| [sum.cost().into(), wording::tokens(sum.tokens).into(), name];
+        let rows = groups.iter().map(|(name, sum)| row(name.as_str().into(), sum));
+        let total = row(Text::styled(style::STRONG, "Total"), &costs.total);
+        terminal::table(["COST", "TOKENS", &by.to_uppercase()], rows.chain([total]))
+    })
+}
+
+fn as_json(name: &str, sum: &Sum) -> Value {
+    let mut json = json!({
+        "name": name,
+        "task": sum.task,
+        "tokens": sum.tokens,
+        "unpriced_tokens": sum.unpriced_tokens,
+        "incomplete": sum.is_incomplete,
+    });
+    if let Some(cost) = sum.micro_usd {
+        json["cost_micro_usd"] = cost.into();
+    }
+    json
+}

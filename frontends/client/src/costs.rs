@@ -1,0 +1,109 @@
+//! The ledger, added up. Work that has no price is never counted as free.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use coli_protocol::{IssueKey, Spend, State, Task, Timestamp};
+use jiff::tz::TimeZone;
+
+use crate::wording;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Grouping {
+    Task,
+    Day,
+    Model,
+}
+
+impl Grouping {
+    pub const ALL: [Self; 3] = [Self::Task, Self::Day, Self::Model];
+    pub const NAMES: [&str; 3] = ["task", "day", "model"];
+}
+
+#[derive(Debug, Default)]
+pub struct Sum {
+    pub task: Option<IssueKey>,
+    /// Absent while nothing in it has had a price.
+    pub micro_usd: Option<u64>,
+    pub tokens: u64,
+    pub unpriced_tokens: u64,
+    pub is_incomplete: bool,
+}
+
+impl Sum {
+    fn add(&mut self, share: &Share<'_>, entry: &Spend) {
+        self.micro_usd = [self.micro_usd, share.micro_usd].into_iter().flatten().reduce(u64::saturating_add);
+        self.tokens += share.tokens;
+        self.unpriced_tokens += if share.micro_usd.is_none() { share.tokens } else { 0 };
+        self.is_incomplete |= entry.incomplete;
+    }
+
+    pub fn cost(&self) -> String {
+        let more = if self.unpriced_tokens > 0 || self.is_incomplete { "+" } else { "" };
+        self.micro_usd.map_or("unpriced".to_owned(), |cost| wording::dollars(cost) + more)
+    }
+}
+
+#[derive(Debug, Default)]
+pub struct Costs {
+    pub groups: BTreeMap<String, Sum>,
+    pub total: Sum,
+}
+
+impl Costs {
+    /// Of the sessions that began at a time that `is_recent`. `keeps` gets each group's name, and its task if it is one.
+    pub fn of(
+        state: &State,
+        by: Grouping,
+        zone: &TimeZone,
+        is_recent: impl Fn(Timestamp) -> bool,
+        keeps: impl Fn(&str, Option<&Task>) -> bool,
+    ) -> Self {
+        let of_tasks = state.tasks().flat_map(|task| task.spend.iter().map(move |entry| (Some(task), entry)));
+        let entries = of_tasks.chain(state.spend_outside_tasks().map(|entry| (None, entry)));
+        let mut costs = Self::default();
+        for (task, entry) in entries.filter(|(_, entry)| is_recent(entry.started_at)) {
+            for share in shares(entry).iter().filter(|share| share.tokens > 0 || share.micro_usd.is_some()) {
+                let (name, task) = match (by, task) {
+                    (Grouping::Task, Some(task)) => (format!("{} {}", task.key, task.title), Some(task)),
+                    (Grouping::Task, None) => ("Drafts, plans, reviews and rankings".to_owned(), None),
+                    (Grouping::Day, _) => (wording::local_time(entry.started_at, "%Y-%m-%d %a", zone), None),
+                    (Grouping::Model, _) => (share.model.to_owned(), None),
+                };
+                if keeps(&name, task) {
+                    let task = task.map(|task| task.key.clone());
+                    costs.groups.entry(name).or_insert(Sum { task, ..Sum::default() }).add(share, entry);
+                    costs.total.add(share, entry);
+                }
+            }
+        }
+        costs
+    }
+
+    /// The latest day first, or else the dearest group.
+    pub fn in_order(&self, by: Grouping) -> Vec<(&String, &Sum)> {
+        let mut groups = Vec::from_iter(&self.groups);
+        match by {
+            Grouping::Day => groups.reverse(),
+            _ => groups.sort_by_key(|(_, sum)| Reverse((sum.micro_usd, sum.tokens))),
+        }
+        groups
+    }
+}
+
+/// One model's part of a ledger's entry.
+struct Share<'a> {
+    model: &'a str,
+    tokens: u64,
+    micro_usd: Option<u64>,
+}
+
+fn shares(entry: &Spend) -> Vec<Share<'_>> {
+    if entry.by_model.is_empty() {
+        let model = entry.model.as_deref().unwrap_or(&entry.runtime);
+        return vec![Share { model, tokens: entry.tokens.fresh(), micro_usd: entry.cost_micro_usd }];
+    }
+    let each = entry.by_model.iter();
+    each.map(|it| Share { model: &it.model, tokens: it.tokens.fresh(), micro_usd: it.cost_micro_usd })
+        .collect()
+}
