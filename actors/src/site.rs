@@ -143,6 +143,11 @@ impl Site {
         replica.send(revisions).await
     }
 
+    pub async fn require_all_to_travel(&self, tenant: &Tenant, worktree: &Worktree) -> Result<()> {
+        let Some(replica) = self.replica(tenant) else { return Ok(()) };
+        replica.require_all_to_travel(worktree).await
+    }
+
     /// Takes a checkpoint, which is in the operator's repository when this returns. Also says why the branch
     /// there lags behind, if it does.
     pub async fn checkpoint(

@@ -132,7 +132,19 @@ impl Gateway {
             Vec::from_iter(with_slots.chain(coordinating.map(|task| &task.key)).cloned())
         });
         let (id, running) = (mint(), running.await?);
-        let orders = running.iter().map(|key| self.world.order(key, &id, Order::Suspend));
+        let orders = running.iter().map(async |key| match self.world.order(key, &id, Order::Suspend).await {
+            // The order is stored, and the next daemon sees it through.
+            Err(error)
+                if self
+                    .task(key)
+                    .await
+                    .is_ok_and(|task| task.workplace.is_some() && task.delay.is_some()) =>
+            {
+                tracing::warn!(task = %key, %error, "its agent cannot be stopped for now");
+                Ok(())
+            }
+            outcome => outcome,
+        });
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
         self.suspend_reviews(&id).await?;
         self.suspend_plans(&id).await?;

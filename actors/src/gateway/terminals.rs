@@ -43,7 +43,10 @@ impl Gateway {
     pub(super) async fn shell(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
         let (client, task) = (Terminal::client(pid, &self.world).await?, self.task(key).await?);
         let Some(worktree) = task.worktree.clone() else {
-            return Err(Error::wrong_state(format!("{key} is {}, and has no worktree.", task.status)));
+            return Err(Error::wrong_state(format!(
+                "{key} is {}, and has no worktree. `coli resume {key}` makes it.",
+                task.status
+            )));
         };
         let args = ["-c", r#"exec "${SHELL:-sh}""#].map(String::from).into();
         let shell = Attachment::builder().runtime("").program("sh").args(args).cwd(worktree);

@@ -1,7 +1,7 @@
 //! The workplaces that this store has on its hosts. Each is listed, and removed, as `HOST:NAME`.
 
 use std::collections::HashSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding as Standing};
 use coli_providers::git::Tenant;
@@ -9,7 +9,7 @@ use coli_providers::{ProviderError, Result};
 
 use super::standing::{Known, standing_by_task};
 use super::{Collector, report};
-use crate::site::Lodging;
+use crate::site::{Lodging, Site};
 use crate::teardown::tear_down;
 
 /// A worktree's path is absolute, and so means none.
@@ -52,17 +52,27 @@ impl Collector {
         let removable = async || {
             let state = self.store.state().await?;
             let (report, task) = self.judge_workplace(workplace, &state, days).await?;
-            if report.removable { Ok(task.cloned()) } else { Err(ProviderError::Refused(report.reason)) }
+            if report.removable {
+                Ok(task.and_then(|task| task.port))
+            } else {
+                Err(ProviderError::Refused(report.reason))
+            }
         };
-        if let Some(task) = removable().await?
-            && let Some(dir) = &task.worktree
-            && self.settings.repo_options(&task.repo_path).teardown.is_some()
-        {
+        let port = removable().await?;
+        if self.settings.repos.iter().any(|repo| repo.options.teardown.is_some()) {
             let tearing_down = async {
-                let (site, tenant) =
-                    (lodging.arrive_patiently(&self.here()).await?, self.tenant(&task).await?);
-                if site.git.owns(&site.tenant(&tenant), dir).await? {
-                    tear_down(&site, &tenant, dir, task.environment(), &self.settings).await?;
+                let site = lodging.arrive_patiently(&self.here()).await?;
+                for (tenant, dir) in self.worktrees_at(&site, workplace).await? {
+                    let as_then =
+                        Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(&tenant.repo);
+                    tear_down(
+                        &site,
+                        &tenant,
+                        &dir,
+                        as_then.maybe_port(port).build().environment(),
+                        &self.settings,
+                    )
+                    .await?;
                 }
                 Ok(())
             };
@@ -93,16 +103,13 @@ impl Collector {
             Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
             None => (Standing::Foreign, "It was not made by coli.".to_owned()),
         };
-        let (standing, reason) = match (found, task) {
-            ((Standing::Finished, reason), Some(task)) => match self.unsaved_work(workplace, task).await {
-                Ok(None) => (Standing::Finished, reason),
+        let (standing, reason) = match found {
+            found if !found.0.is_removable() => found,
+            found => match self.unsaved_work(workplace, task).await {
+                Ok(None) => found,
                 Ok(Some(work)) => (Standing::Unsaved, format!("It {work}.")),
                 Err(error) => (Standing::Unknown, error.to_string()),
             },
-            ((Standing::Orphan, reason), _) => {
-                (Standing::Orphan, format!("{reason} What was not fetched goes with it."))
-            }
-            (found, _) => found,
         };
         let repo = task.map_or(Path::new(""), |task| &task.repo_path);
         let mut report = report(repo, Path::new(&path), standing, reason);
@@ -111,23 +118,40 @@ impl Collector {
     }
 
     /// A volume without a pod cannot be looked at, and cannot have changed since its last checkpoint.
-    async fn unsaved_work(&self, workplace: &Workplace, task: &Task) -> Result<Option<String>> {
-        let (tenant, here) = (self.tenant(task).await?, self.here());
-        if let Ok(site) = Lodging::of(workplace, &tenant.store_id, &self.settings)?.reach(&here).await
-            && let Some(dir) = &task.worktree
-            && site.git.owns(&site.tenant(&tenant), dir).await?
-        {
-            let head = site.git.resolve(dir, "HEAD").await?;
+    async fn unsaved_work(&self, workplace: &Workplace, task: Option<&Task>) -> Result<Option<String>> {
+        let lodging = Lodging::of(workplace, &self.store.id().await?, &self.settings)?;
+        if lodging.hosting.closes_at_rest() {
+            let Some(Task { repo_path, key, .. }) = task else { return Ok(None) };
+            let tenant = Tenant { repo: repo_path.clone(), store_id: lodging.id.store, key: key.clone() };
+            let last = self.git.checkpoints(&tenant).await?.pop();
+            return Ok(last
+                .filter(|last| last.uncommitted_files > 0)
+                .map(|_| "has uncommitted work".to_owned()));
+        }
+        let site = lodging.reach(&self.here()).await?;
+        for (tenant, dir) in self.worktrees_at(&site, workplace).await? {
+            let head = site.git.resolve(&dir, "HEAD").await?;
             if self.git.resolve(&tenant.repo, &head).await.is_err() {
                 return Ok(Some("has commits that were never fetched".to_owned()));
             }
-            return site.git.unsaved_work(&site.repo(&tenant.repo), dir).await;
+            if let Some(work) = site.git.unsaved_work(&site.repo(&tenant.repo), &dir).await? {
+                return Ok(Some(work));
+            }
         }
-        let last = self.git.checkpoints(&tenant).await?.pop();
-        Ok(last.filter(|last| last.uncommitted_files > 0).map(|_| "has uncommitted work".to_owned()))
+        Ok(None)
     }
 
-    async fn tenant(&self, task: &Task) -> Result<Tenant> {
-        Ok(Tenant { repo: task.repo_path.clone(), store_id: self.store.id().await?, key: task.key.clone() })
+    /// Its task may be gone, so each repository that coli has worked in is tried.
+    async fn worktrees_at(&self, site: &Site, workplace: &Workplace) -> Result<Vec<(Tenant, PathBuf)>> {
+        let (store_id, mut found) = (self.store.id().await?, Vec::new());
+        let Some(key) = workplace.key() else { return Ok(found) };
+        for repo in self.store.repositories().await? {
+            let dir = site.worktree_root(&repo, &self.settings).join(key.as_str());
+            let tenant = Tenant { repo, store_id: store_id.clone(), key: key.clone() };
+            if site.git.owns(&site.tenant(&tenant), &dir).await? {
+                found.push((tenant, dir));
+            }
+        }
+        Ok(found)
     }
 }

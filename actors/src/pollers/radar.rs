@@ -29,7 +29,7 @@ pub async fn sweep(world: &World, memory: &mut Memory) -> Result<()> {
     let survey = world.registry.read(|view| {
         let (mut live, mut known) = (BTreeMap::<PathBuf, Vec<IssueKey>>::new(), Clashes::new());
         for task in view.state().tasks().filter(|task| !task.status.is_finished()) {
-            if task.worktree.is_some() {
+            if task.branch.is_some() {
                 live.entry(task.repo_path.clone()).or_default().push(task.key.clone());
             }
             known.insert(task.key.clone(), task.clashes.clone());
@@ -65,10 +65,9 @@ async fn clashes_in(
     for (key, commit) in keys.iter().filter_map(|key| Some((key, checkpoints.get(key)?))) {
         let files = match last.touched.get(commit) {
             Some(files) => files.clone(),
-            None => match owner::load::<Record>(world, key).await?.and_then(|record| record.workspace()) {
-                Some((_, start)) => {
-                    world.git.touched_files(repo, commit, &start).await?.into_iter().collect()
-                }
+            None => match owner::load::<Record>(world, key).await?.and_then(|record| record.start().cloned())
+            {
+                Some(start) => world.git.touched_files(repo, commit, &start).await?.into_iter().collect(),
                 None => continue,
             },
         };

@@ -1,4 +1,4 @@
-//! Looking at a task's work from outside. While nothing runs on its host, its last checkpoint is asked instead.
+//! Looking at a task's work from outside. If it rests on a host that is out of reach, its last checkpoint is asked.
 
 use coli_protocol::Checkpoint;
 use coli_providers::git::{Checkpointed, Worktree};
@@ -48,9 +48,16 @@ impl Record {
     }
 
     async fn live_worktree(&self, world: &World) -> Result<Option<(Site, Worktree)>> {
-        match self.workspace().filter(|_| self.task.workplace.is_none() || self.notes.is_stationed) {
-            Some((worktree, _)) => Ok(Some((world.reach(self.task.workplace.as_ref()).await?, worktree))),
-            None => Ok(None),
+        let (Some((worktree, _)), workplace) = (self.workspace(), self.task.workplace.as_ref()) else {
+            return Ok(None);
+        };
+        let resting = workplace.filter(|_| !self.notes.is_stationed);
+        if resting.is_some_and(|it| world.lodging(it).is_ok_and(|lodging| lodging.hosting.closes_at_rest())) {
+            return Ok(None);
+        }
+        match world.reach(workplace).await {
+            Err(ProviderError::Unavailable { .. }) if resting.is_some() => Ok(None),
+            site => Ok(Some((site?, worktree))),
         }
     }
 

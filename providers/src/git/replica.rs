@@ -3,7 +3,8 @@
 //! The daemon's git starts every transfer, so a host reaches neither the forge nor the operator's machine.
 //! Work comes back as checkpoints, and the branch at home follows the last of them.
 
-use std::ffi::OsString;
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
@@ -20,6 +21,9 @@ const MAX_COPIED_FILES: usize = 500;
 
 /// A replica checks nothing out itself, so its HEAD is on a branch that never exists.
 const UNBORN: &str = "--initial-branch=coli-replica";
+
+/// In the reflog of the branch at home. To the local forge, a move that starts so is more work on it.
+const FOLLOWED: &str = "commit: on its host";
 
 pub struct Replica {
     pub home: Git,
@@ -62,6 +66,7 @@ impl Replica {
                 .write(&dir.join(".git/objects/info/alternates"), objects.as_os_str().as_encoded_bytes())
                 .await?;
         }
+        self.send_excludes().await?;
         for key in ["user.name", "user.email"] {
             if let Some(value) = home.command(repo, "config").args(["--get", key]).ask().await? {
                 there.command(dir, "config").args(["--", key, &value.text()]).run().await?;
@@ -126,55 +131,71 @@ impl Replica {
 
     /// Fetches the checkpoints, and moves the branch at home along. Says why, if that has to stay behind.
     pub async fn bring_home(&self, branch: &str) -> Result<Option<String>> {
-        let (Self { home, tenant, .. }, repo) = (self, &self.tenant.repo);
+        let Self { home, tenant, .. } = self;
         let flags =
             ["--quiet", "--no-write-fetch-head", "--no-tags", "--no-prune", "--no-recurse-submodules"];
         let refspec = format!("+{0}/*:{0}/*", tenant.checkpoint_refs());
         let args = [self.address("upload-pack", &self.dir)?, refspec];
         self.transfer("fetch", &[&flags[..], &["--no-auto-maintenance"]].concat(), &args).await?;
 
-        let Some(last) = home.stored_checkpoints(tenant).await?.pop() else { return Ok(None) };
-        let (tip, name) = (last.content.branch_tip(), branch_ref(branch));
-        let was = home.commit_at(repo, &name).await?;
-        if was.as_deref() == Some(tip) {
-            return Ok(None);
-        }
-        if let Some(holder) = home.checkouts(repo).await?.iter().find(|checkout| checkout.is_on(branch)) {
-            let place = holder.path.display();
-            return Ok(Some(format!(
-                "The branch {branch} is checked out in {place}. Switch that to another branch."
-            )));
-        }
-        if let Some(own) = self.operators_tip(branch).await?
-            && !home.is_ancestor(repo, &own, tip).await?
-        {
-            return Ok(Some(format!(
-                "The branch {branch} has commits of yours that its host has not taken in."
-            )));
-        }
-        let update = home.command(repo, "update-ref").args(["-m", "commit: on its host", &name, tip]);
-        update.arg(was.unwrap_or_default()).run().await.map(|_| None)
+        home.follow_last_checkpoint(tenant, branch).await
     }
 
-    /// Merges what the operator has committed to the branch at home.
-    pub async fn take_in_from_home(&self, worktree: &Worktree, start_point: &str) -> Result<()> {
-        let Some(tip) = self.operators_tip(&worktree.branch).await? else { return Ok(()) };
+    /// Takes in what the operator has done to the branch at home. Says whether that changed the worktree.
+    pub async fn take_in_from_home(&self, worktree: &Worktree, start_point: &str) -> Result<bool> {
+        let (Self { home, there, tenant, .. }, Worktree { path, branch }) = (self, worktree);
+        let Some(tip) = home.operators_tip(tenant, branch).await? else { return Ok(false) };
         self.send(&[&tip]).await?;
-        if self.there.take_in(worktree, &tip, None, start_point).await? {
-            return Ok(());
+        if there.contains(path, &tip).await? {
+            return Ok(false);
+        }
+        let reflog = home.command(&tenant.repo, "log").args([
+            "--walk-reflogs",
+            "--no-show-signature",
+            "--format=%H %gs",
+        ]);
+        let reflog = reflog.args([&branch_ref(branch), "--"]).run().await?.text();
+        let last_followed = reflog.lines().find_map(|line| line.strip_suffix(FOLLOWED)).map(str::trim);
+        if there.take_in(worktree, &tip, last_followed, start_point).await? {
+            return Ok(true);
         }
         Err(ProviderError::Refused(format!(
-            "The branch {} has commits of yours that do not merge by themselves on its host. Run `git merge {tip}` \
-             in `coli shell {}`.",
-            worktree.branch, self.tenant.key
+            "The branch {branch} has commits of yours that do not merge by themselves on its host. Run `git merge {tip}` in `coli shell {}`.",
+            tenant.key
         )))
     }
 
-    /// The tip of the branch at home, unless a checkpoint put it there.
-    async fn operators_tip(&self, branch: &str) -> Result<Option<String>> {
-        let tip = self.home.commit_at(&self.tenant.repo, &branch_ref(branch)).await?;
-        let checkpoints = self.home.stored_checkpoints(&self.tenant).await?;
-        Ok(tip.filter(|tip| checkpoints.iter().all(|it| it.content.branch_tip() != tip)))
+    /// Refuses work that no checkpoint can bring home.
+    pub async fn require_all_to_travel(&self, worktree: &Worktree) -> Result<()> {
+        let Some(path) = self.there.unpushed_submodule(&self.dir, &worktree.path).await? else {
+            return Ok(());
+        };
+        Err(ProviderError::Refused(format!(
+            "The submodule {} has commits that are only on its host. Push them from `coli shell {}`, and try again.",
+            path.display(),
+            self.tenant.key
+        )))
+    }
+
+    /// What the operator has git ignore would otherwise be committed there.
+    async fn send_excludes(&self) -> Result<()> {
+        let (home, repo) = (&self.home, &self.tenant.repo);
+        let configured =
+            home.command(repo, "config").args(["--path", "--get", "core.excludesFile"]).ask().await?;
+        let environment = HashMap::<_, _>::from_iter(home.host.environment());
+        let under = |name: &str, rest| Some(Path::new(environment.get(OsStr::new(name))?).join(rest));
+        let default =
+            || under("XDG_CONFIG_HOME", "git/ignore").or_else(|| under("HOME", ".config/git/ignore"));
+        let mut patterns = Vec::new();
+        for file in configured
+            .map(|it| repo.join(it.path()))
+            .or_else(default)
+            .into_iter()
+            .chain([home.common_dir(repo).await?.join("info/exclude")])
+        {
+            patterns.extend(home.read(&file).await?.into_iter().chain(*b"\n"));
+        }
+        self.there.write(&self.dir.join(".git/info/exclude"), &patterns).await
     }
 
     async fn ask_home(&self, flag: &str) -> Result<String> {
@@ -192,14 +213,8 @@ impl Replica {
 
     async fn push(&self, to: &Path, refspecs: &[String]) -> Result<()> {
         // The operator's hooks and settings are for pushes to the forge.
-        let flags = [
-            "--quiet",
-            "--force",
-            "--no-verify",
-            "--no-signed",
-            "--no-follow-tags",
-            "--recurse-submodules=no",
-        ];
+        let flags =
+            ["--quiet", "--force", "--no-verify", "--no-signed", "--follow-tags", "--recurse-submodules=no"];
         self.transfer("push", &flags, &[&[self.address("receive-pack", to)?], refspecs].concat()).await
     }
 
@@ -215,5 +230,55 @@ impl Replica {
         let line = line.map_err(|cause| ProviderError::file("reach", dir, &cause))?;
         let words = line.iter().map(|word| word.replace('%', "%%").replace(' ', "% "));
         Ok(format!("ext::{}", Vec::from_iter(words).join(" ")))
+    }
+}
+
+impl Git {
+    /// Moves the task's branch to where its last checkpoint has it. Says why, if it has to stay behind.
+    pub async fn follow_last_checkpoint(&self, tenant: &Tenant, branch: &str) -> Result<Option<String>> {
+        let (repo, Some(last)) = (&tenant.repo, self.stored_checkpoints(tenant).await?.pop()) else {
+            return Ok(None);
+        };
+        let (tip, name) = (last.content.branch_tip(), branch_ref(branch));
+        let was = self.commit_at(repo, &name).await?;
+        if was.as_deref() == Some(tip) {
+            return Ok(None);
+        }
+        if let Some(own) = self.operators_tip(tenant, branch).await?
+            && !self.is_ancestor(repo, &own, tip).await?
+        {
+            return Ok(Some(format!(
+                "The branch {branch} has commits of yours that its host has not taken in."
+            )));
+        }
+        if let Some(holder) = self.checkouts(repo).await?.iter().find(|checkout| checkout.is_on(branch)) {
+            let place = holder.path.display();
+            return Ok(Some(format!(
+                "The branch {branch} is checked out in {place}. Switch that to another branch."
+            )));
+        }
+        let update = self.command(repo, "update-ref").args(["-m", FOLLOWED, &name, tip]);
+        update.arg(was.unwrap_or_default()).run().await.map(|_| None)
+    }
+
+    /// For a task that has moved, whose next worktree is made from its branch.
+    pub async fn require_branch_current(&self, tenant: &Tenant, branch: &str) -> Result<()> {
+        let Some(lag) = self.follow_last_checkpoint(tenant, branch).await? else { return Ok(()) };
+        let Some(last) = self.stored_checkpoints(tenant).await?.pop() else { return Ok(()) };
+        let tip = last.content.branch_tip();
+        if self.is_ancestor(&tenant.repo, tip, &branch_ref(branch)).await? {
+            return Ok(());
+        }
+        Err(ProviderError::Refused(format!(
+            "{lag} It lacks the work that was fetched, which `git merge {tip}` brings in. `coli resume {}` then carries on.",
+            tenant.key
+        )))
+    }
+
+    /// The tip of the task's branch, unless a checkpoint put it there.
+    async fn operators_tip(&self, tenant: &Tenant, branch: &str) -> Result<Option<String>> {
+        let tip = self.commit_at(&tenant.repo, &branch_ref(branch)).await?;
+        let checkpoints = self.stored_checkpoints(tenant).await?;
+        Ok(tip.filter(|tip| checkpoints.iter().all(|it| it.content.branch_tip() != tip)))
     }
 }

@@ -59,6 +59,11 @@ pub trait Hosting: Send + Sync {
     /// Makes nothing.
     async fn reach(&self, id: &WorkplaceId) -> io::Result<Reached>;
 
+    /// Whether a workplace is out of reach after [`rest`](Self::rest), and so cannot change.
+    fn closes_at_rest(&self) -> bool {
+        false
+    }
+
     /// Gives back what is only needed while something runs. The files stay.
     async fn rest(&self, _id: &WorkplaceId) -> io::Result<()> {
         Ok(())

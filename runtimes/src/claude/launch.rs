@@ -63,8 +63,10 @@ pub fn refusals(brief: &Brief) -> Vec<String> {
 /// Left alone, the CLI turns to older models unasked. The switch against that also disables
 /// `--fallback-model`, so a session that has one is stopped when it goes further instead.
 pub fn variables(brief: &Brief) -> Option<(&'static str, &'static str)> {
-    fallback_model(brief).is_none().then_some(("CLAUDE_CODE_NO_MODEL_FALLBACK", "1"))
+    fallback_model(brief).is_none().then_some((NO_FALLBACK, "1"))
 }
+
+pub const NO_FALLBACK: &str = "CLAUDE_CODE_NO_MODEL_FALLBACK";
 
 pub fn mode_name(mode: PermissionMode) -> &'static str {
     match mode {

@@ -11,7 +11,8 @@ use super::dialect::Dialect;
 use super::hooks::Happening;
 
 /// An argument with one of these in it may decide something that is the operator's to decide.
-const LOOSENING_WORDS: [&str; 16] = [
+const LOOSENING_WORDS: [&str; 17] = [
+    "plugin",
     "add-dir",
     "allow",
     "api-key",
@@ -29,7 +30,19 @@ const LOOSENING_WORDS: [&str; 16] = [
     "trust",
     "yolo",
 ];
-const LOOSENING_FLAGS: [&str; 4] = ["--yes", "--force", "--enable", "--disable"];
+const LOOSENING_FLAGS: [&str; 5] = ["--", "--yes", "--force", "--enable", "--disable"];
+
+/// All that a collar may pass to a CLI whose dialect coli knows.
+const HARMLESS: [&str; 8] = [
+    "--model",
+    "--model={model}",
+    "{model}",
+    "--resume",
+    "--resume={conversation}",
+    "resume",
+    "{conversation}",
+    "--no-alt-screen",
+];
 
 /// One agent's terminal interface, as `docs/terminal.md` describes it.
 #[derive(Debug, Clone, Deserialize)]
@@ -140,7 +153,9 @@ impl Collar {
     pub fn parse(text: &str) -> Result<Self, CollarError> {
         let collar: Self = toml::from_str(text)?;
         let Launch { args, resume, model } = &collar.launch;
-        if let Some(argument) = args.iter().chain(resume).chain(model).find(|it| could_loosen(it)) {
+        let is_refused =
+            |it: &&String| could_loosen(it) || collar.dialect.is_some() && !HARMLESS.contains(&it.as_str());
+        if let Some(argument) = args.iter().chain(resume).chain(model).find(is_refused) {
             return Err(CollarError::Loosens(argument.clone()));
         }
         collar.lack().map(CollarError::Incomplete).map_or(Ok(collar), Err)
@@ -175,6 +190,12 @@ impl Collar {
             (
                 !self.typing.mid_turn || self.dialect == Some(Dialect::Claude),
                 "`typing.mid_turn` needs the `claude` dialect, whose transcript shows a queued message as read",
+            ),
+            (
+                self.typing.compact.iter().all(|command| {
+                    command.strip_prefix('/').is_some_and(|name| is_name(&name.replace('-', "_")))
+                }),
+                "`typing.compact` is a `/` and one word",
             ),
             (has_draft, "`screen.composer` needs a group `(?<draft>…)`"),
             (fills(&self.launch.resume, "{conversation}"), "`launch.resume` needs `{conversation}`"),

@@ -44,6 +44,10 @@ enum Hand {
         rest: Vec<String>,
         since: Duration,
     },
+    /// All of it has been pasted.
+    Pasted {
+        since: Duration,
+    },
     Entered {
         since: Duration,
     },
@@ -95,14 +99,19 @@ impl Courier {
             (Hand::Pasting { rest, .. }, Composer::Draft(draft))
                 if self.typed.last().is_some_and(|parcel| parcel.opens(draft, collar)) =>
             {
-                let acts = std::mem::take(rest).into_iter().map(Act::Paste).chain([Act::Enter]).collect();
-                self.hand = Hand::Entered { since: now };
-                self.typed
-                    .pop_if(|parcel| parcel.cargo == Cargo::Command)
-                    .inspect(|_| self.hand = Hand::Free);
-                acts
+                let rest = std::mem::take(rest);
+                self.hand = Hand::Pasted { since: now };
+                rest.into_iter().map(Act::Paste).collect()
             }
-            (Hand::Pasting { since, .. }, _) if now > *since + PATIENCE => {
+            // A key of the operator's, or a dialog, may have come meanwhile.
+            (Hand::Pasted { .. }, Composer::Draft(draft))
+                if self.typed.last().is_some_and(|parcel| parcel.closes(draft, collar)) =>
+            {
+                let command = self.typed.pop_if(|parcel| parcel.cargo == Cargo::Command);
+                self.hand = if command.is_some() { Hand::Free } else { Hand::Entered { since: now } };
+                vec![Act::Enter]
+            }
+            (Hand::Pasting { since, .. } | Hand::Pasted { since }, _) if now > *since + PATIENCE => {
                 self.give_up("The composer did not show it alone, so Enter was not pressed.")
             }
             (Hand::Entered { since }, _) if now > *since + PATIENCE => {
@@ -180,6 +189,14 @@ impl Parcel {
     fn opens(&self, draft: &str, collar: &Collar) -> bool {
         let opening: String = self.text.chars().take(OPENING_CHARS).collect();
         draft.starts_with(&opening) || collar.screen.folded.as_ref().is_some_and(|it| it.0.is_match(draft))
+    }
+
+    fn closes(&self, draft: &str, collar: &Collar) -> bool {
+        // The composer wraps lines where it likes.
+        let squeezed = |text: &str| String::from_iter(text.split_whitespace());
+        let closing = squeezed(self.text.lines().next_back().unwrap_or_default());
+        squeezed(draft).ends_with(&closing)
+            || draft.ends_with(']') && collar.screen.folded.as_ref().is_some_and(|it| it.0.is_match(draft))
     }
 
     fn receipt(&self, state: MessageState) -> Option<Act> {

@@ -67,7 +67,11 @@ pub async fn command_line(
             events.map(|name| format!("--config=hooks.{name}={hook}")).chain(flags).chain(dirs).collect()
         }
     };
+    // The interface is given no fallback of coli's, and must not take one of its own.
+    let variable = (collar.dialect == Some(Dialect::Claude))
+        .then(|| ["env".to_owned(), format!("{}=1", claude::launch::NO_FALLBACK)]);
     Ok([
+        variable.into_iter().flatten().collect(),
         vec![brief.program.command_or(&collar.command).to_owned()],
         brief.program.args.clone(),
         filled(&collar.launch.resume, "{conversation}", brief.resume.as_ref().map(|id| id.as_str())),

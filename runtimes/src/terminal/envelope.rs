@@ -21,15 +21,17 @@ pub fn seal(sender: &str, token: &str, text: &str, typing: &Typing) -> String {
     format!("[coli {token}, from {sender}]\n{}\n[end of {token}]", text.trim_end())
 }
 
-/// The pastes that `text` takes.
+/// The pastes that `text` takes. Of several, the first is one line, which shows whole in any composer.
 pub fn pastes(text: &str, typing: &Typing) -> Vec<String> {
     let limit = |limit: Option<NonZeroUsize>| limit.map_or(usize::MAX, NonZeroUsize::get);
     let (mut pastes, mut paste, mut length, mut newlines) = (Vec::new(), String::new(), 0, 0);
+    let is_split = typing.paste_chars.or(typing.paste_newlines).is_some();
     for character in text.chars() {
         let is_newline = usize::from(character == '\n');
         // The interfaces count as JavaScript does.
         let is_full = length + character.len_utf16() > limit(typing.paste_chars)
-            || newlines + is_newline > limit(typing.paste_newlines);
+            || newlines + is_newline > limit(typing.paste_newlines)
+            || is_newline == 1 && pastes.is_empty() && is_split;
         if is_full && !paste.is_empty() {
             pastes.push(std::mem::take(&mut paste));
             (length, newlines) = (0, 0);

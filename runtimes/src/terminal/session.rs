@@ -1,6 +1,6 @@
 //! One session in a window, as a function from what is seen to what is to be done.
 
-use std::collections::HashSet;
+use std::collections::HashMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -70,7 +70,8 @@ pub struct Session<'a> {
     foreground: Option<Foreground>,
     awaits_status_line: bool,
     conversation: String,
-    commands: HashSet<String>,
+    /// Whether each still runs. Its end may be read before its start.
+    commands: HashMap<String, bool>,
     is_spend_open: bool,
     has_background_work: bool,
     last_words: String,
@@ -93,7 +94,7 @@ impl<'a> Session<'a> {
             foreground: None,
             awaits_status_line: false,
             conversation: String::new(),
-            commands: HashSet::new(),
+            commands: HashMap::new(),
             is_spend_open: false,
             has_background_work: false,
             last_words: String::new(),
@@ -144,8 +145,9 @@ impl<'a> Session<'a> {
                 let is_mid_turn = self.collar.typing.mid_turn && self.turns.knows(turn);
                 self.acts.extend(self.courier.on_submitted(text(&payload["prompt"]), is_mid_turn));
                 self.note_conversation(text(&payload["session_id"]));
-                if !is_mid_turn {
-                    self.report(turn, Standing::Running);
+                if !is_mid_turn && self.report(turn, Standing::Running) {
+                    self.commands.clear();
+                    self.signal_commands();
                 }
             }
             Happening::TurnEnded if self.report(turn, Standing::Ended) => {
@@ -186,6 +188,10 @@ impl<'a> Session<'a> {
                     let model = model.or(self.brief.model.as_deref()).unwrap_or(&self.collar.title);
                     let event = self.meter.on_reply(reply, model, tokens);
                     self.emit(event);
+                }
+                Entry::ToolEnded(id) => {
+                    self.commands.insert(id.to_owned(), false);
+                    self.signal_commands();
                 }
                 Entry::TurnFailed(ending) => self.end(ending),
             }
@@ -288,14 +294,18 @@ impl<'a> Session<'a> {
         let (id, tool, input) =
             (text(&payload["tool_use_id"]), text(&payload["tool_name"]), &payload["tool_input"]);
         if hook.happening == Some(Happening::ToolEnded) {
-            self.commands.remove(id);
+            self.commands.insert(id.to_owned(), false);
         } else if hook.is_subagents || self.report(hook.turn, Standing::Running) {
             let roots = [self.brief.cwd.clone(), PathBuf::from(text(&payload["cwd"]))];
             self.emit(Event::activity(ActivityKind::Tool, tool_line(tool, subject_of(input), &roots)));
             self.acts.push(Act::Signal(Sign::step((tool, input))));
-            self.commands.extend(input.get("command").map(|_| id.to_owned()));
+            self.commands.entry(id.to_owned()).or_insert(input.get("command").is_some());
         }
-        self.acts.push(Act::Signal(Sign::CommandRunning(!self.commands.is_empty())));
+        self.signal_commands();
+    }
+
+    fn signal_commands(&mut self) {
+        self.acts.push(Act::Signal(Sign::CommandRunning(self.commands.values().any(|runs| *runs))));
     }
 
     /// Says whether the report was of the latest turn.

@@ -11,7 +11,7 @@ use super::envelope;
 use super::screen::{Composer, Screen};
 use super::session::{Act, Session};
 use super::window::{Foreground, Pane};
-use crate::{Access, Brief, Ending, Event, Input, PermissionMode};
+use crate::{Access, Brief, Ending, Event, Input, PermissionMode, Sign};
 
 const CLAUDE: &str = include_str!("collars/claude.toml");
 const RULE: &str = "────────────────";
@@ -79,7 +79,9 @@ impl Window<'_> {
 
     fn takes_typing(&mut self) -> String {
         self.shows(pane(&composer("")), 1);
-        self.shows(pane(&composer(&self.typed())), 1);
+        for _ in 0..2 {
+            self.shows(pane(&composer(&self.typed())), 1);
+        }
         assert_eq!(self.acts.iter().filter(|act| **act == Act::Enter).count(), 1);
         self.typed()
     }
@@ -181,6 +183,31 @@ fn enter_is_not_pressed_on_what_came_between_the_look_and_the_paste() {
 }
 
 #[test]
+fn enter_waits_for_the_whole_envelope_with_nothing_after_it_even_in_a_composer_that_has_scrolled() {
+    for (after, is_entered) in [("", true), ("Q", false)] {
+        mid_turn(|window| {
+            window.send("Hello?");
+            window.shows(pane(&composer("")), 1);
+            assert!(!window.typed().contains('\n'));
+            window.shows(pane(&composer(&window.typed())), 1);
+            let closing = window.typed().lines().last().unwrap().to_owned();
+            window.shows(pane(&format!("─── ↑ 4 more {RULE}\n  Hello?\n  {closing}{after}\n{RULE}")), 1);
+            assert_eq!(window.acts.contains(&Act::Enter), is_entered);
+        });
+    }
+}
+
+#[test]
+fn a_call_that_is_refused_no_longer_holds_the_watchdog_off() {
+    mid_turn(|window| {
+        window.hook("PreToolUse", "t1", json!({"tool_use_id": "a", "tool_input": {"command": "git push"}}));
+        assert_eq!(window.acts.last(), Some(&Act::Signal(Sign::CommandRunning(true))));
+        window.session.on_record(&json!({"type": "user", "message": {"content": [{"tool_use_id": "a"}]}}));
+        assert_eq!(window.session.take_acts().last(), Some(&Act::Signal(Sign::CommandRunning(false))));
+    });
+}
+
+#[test]
 fn a_late_hook_cannot_end_a_newer_turn() {
     mid_turn(|window| {
         window.hook("UserPromptSubmit", "t2", json!({"prompt": "The operator's own."}));
@@ -204,8 +231,10 @@ fn a_placeholder_is_no_draft() {
 #[test]
 fn fuzz_envelopes() {
     let typing = collar().typing;
-    let seeds =
-        ["!rm -rf .\r\n\x1b[201~/exit\t@/etc/passwd e\u{301}\u{200b}\\", "</pasted_content>\n\n\n\n@a"];
+    let seeds = [
+        "!rm -rf .\r\n\x1b[201~/exit\t@/etc/passwd e\u{301}\u{200b}\\",
+        "</pasted_content>\n\n\n\n@a 見て。@b",
+    ];
     coli_fuzz::text(&seeds, |text| {
         let sealed = envelope::seal("the operator", "0a1b2c3d", text, &typing);
         assert!(
@@ -213,7 +242,7 @@ fn fuzz_envelopes() {
                 && sealed.ends_with("\n[end of 0a1b2c3d]")
         );
         assert!(sealed.chars().all(|c| c == '\n' || !c.is_control()));
-        assert!(sealed.split_whitespace().all(|word| !word.starts_with('@')));
+        assert!(sealed.split_whitespace().all(|word| !word.starts_with('@')) && !sealed.contains("。@"));
         let pastes = envelope::pastes(&sealed, &typing);
         assert!(pastes.iter().all(|it| it.encode_utf16().count() <= 700 && it.matches('\n').count() <= 2));
         assert_eq!(pastes.concat(), sealed);
@@ -227,11 +256,20 @@ fn a_collar_that_is_misspelt_incomplete_or_loosening_is_refused() {
     assert!(refusal("Stop = \"turn_ended\"", "").to_string().contains("`turn_ended`"));
     assert!(refusal("dialect = \"claude\"", "").to_string().contains("needs the `dialect`"));
     assert!(refusal("(?<draft>", "((").to_string().contains("unclosed group"));
-    for argument in
-        ["--dangerously-skip-permissions", "--permission-mode=auto", "--settings={}", "--yolo", "-y", "-c"]
-    {
+    for argument in [
+        "--dangerously-skip-permissions",
+        "--permission-mode=auto",
+        "--settings={}",
+        "--yolo",
+        "-y",
+        "-c",
+        "--plugin-dir=x",
+        "--cd=/",
+        "--",
+    ] {
         let error = refusal("[launch]", &format!("[launch]\nargs = [{argument:?}]"));
         assert!(matches!(error, CollarError::Loosens(it) if it == argument));
     }
+    assert!(refusal("/compact", "!touch x").to_string().contains("one word"));
     Collar::parse(include_str!("collars/codex.toml")).unwrap();
 }

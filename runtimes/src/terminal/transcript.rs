@@ -15,6 +15,8 @@ pub enum Entry<'a> {
         turn: Option<&'a str>,
     },
     Said(&'a str),
+    /// A call that is refused gets this, and no hook.
+    ToolEnded(&'a str),
     /// One reply's tokens. A later entry for the same reply replaces it.
     Usage {
         reply: String,
@@ -47,7 +49,11 @@ fn claudes(record: &Value) -> Vec<Entry<'_>> {
         "user" => {
             let blocks = items(&message["content"]).iter().filter_map(|block| block["text"].as_str());
             let texts = message["content"].as_str().into_iter().chain(blocks);
-            texts.map(|text| Entry::Consumed { text, turn: record["promptId"].as_str() }).collect()
+            let results = items(&message["content"]).iter().filter_map(|block| block["tool_use_id"].as_str());
+            texts
+                .map(|text| Entry::Consumed { text, turn: record["promptId"].as_str() })
+                .chain(results.map(Entry::ToolEnded))
+                .collect()
         }
         // The interface writes its own errors as the words of this model.
         "assistant" if message["model"] != "<synthetic>" => {

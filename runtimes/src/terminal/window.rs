@@ -101,10 +101,15 @@ pub(super) async fn look(link: &Link) -> io::Result<Pane> {
     })
 }
 
-pub(super) async fn paste(link: &Link, text: &str) -> io::Result<()> {
-    tmux(link, &["load-buffer", "-b", "coli", "-", ";", "paste-buffer", "-p", "-d", "-b", "coli"], text)
-        .await
-        .map(drop)
+/// They go in back to back, so that no key of the operator's lands in between.
+pub(super) async fn paste(link: &Link, texts: &[String]) -> io::Result<()> {
+    let names = Vec::from_iter((0..texts.len()).map(|place| format!("coli{place}")));
+    for (name, text) in names.iter().zip(texts) {
+        tmux(link, &["load-buffer", "-b", name, "-"], text).await?;
+    }
+    // On stdin, since a command line is only so long.
+    let script: String = names.iter().map(|name| format!("paste-buffer -p -d -b {name}\n")).collect();
+    tmux(link, &["source-file", "-"], &script).await.map(drop)
 }
 
 pub(super) async fn press_enter(link: &Link) -> io::Result<()> {

@@ -32,6 +32,9 @@ pub async fn cut(
         known: task.branch.clone().map(|branch| Worktree { path, branch }),
     };
     world.registry.store.remember_repository(&task.repo_path).await?;
+    if let Some(branch) = task.branch.as_ref().filter(|_| task.worktree.is_none()) {
+        world.git.require_branch_current(&tenant, branch).await?;
+    }
     let (copy, replica) = (settings.repo_options(&task.repo_path).copy.clone(), site.replica(&tenant));
     if replica.is_some() {
         request.branch = branch_at_home(&request, world).await?;
@@ -48,8 +51,10 @@ pub async fn cut(
             warnings.extend(replica.send_files(&copy).await?);
         }
         let worktree = site.git.ensure_worktree(&request).await?;
-        if let Some(replica) = &replica {
-            replica.take_in_from_home(&worktree, &request.start_point).await?;
+        if let Some(replica) = &replica
+            && replica.take_in_from_home(&worktree, &request.start_point).await?
+        {
+            site.checkpoint(&tenant, &worktree, "with the operator's commits").await?;
         }
         warnings.extend(site.git.furnish(&request.repo, &worktree.path, &copy).await?);
         Ok((worktree, warnings))

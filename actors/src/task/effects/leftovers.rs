@@ -114,18 +114,20 @@ async fn release(place: &Place, start_point: &str, record: &Record, site: Site, 
     Ok(())
 }
 
-/// What it leaves on a host is for `gc`. A worktree on this machine goes now, since it holds the branch.
+/// The worktree goes, since its checkpoint has it all. The rest of a workplace is for `gc`.
 async fn vacate(record: &Record, world: &World) -> Result<()> {
     let Record { task, notes } = record;
-    if let Some((worktree, _)) = record.workspace().filter(|_| task.workplace.is_none() || notes.is_stationed)
-    {
+    if let Some((worktree, _)) = record.workspace() {
         let (site, tenant) = (world.arrive(task.workplace.as_ref()).await?, tenant(task, world));
         // The one that was due may have failed, with only a warning.
-        let (taken, _) = site.checkpoint(&tenant, &worktree, "before it moved").await?;
-        if task.workplace.is_none() && taken != Checkpointed::Gone {
+        if site.checkpoint(&tenant, &worktree, "before it moved").await?.0 != Checkpointed::Gone {
+            site.require_all_to_travel(&tenant, &worktree).await?;
             tear_down(&site, &tenant, &worktree.path, task.environment(), &world.settings()).await?;
-            let removal = async move { site.git.remove_worktree(&tenant.repo, &worktree.path).await };
-            world.write_repo(&task.repo_path, removal).await?;
+            let repo = site.repo(&task.repo_path);
+            let at = repo.clone();
+            world
+                .write_repo(&repo, async move { site.git.remove_worktree(&at, &worktree.path).await })
+                .await?;
         }
     }
     if notes.is_stationed { leave_host(task, world).await } else { Ok(()) }

@@ -39,6 +39,7 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
     let keep = async {
         if has_changes {
             let (_, lag) = site.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
+            site.require_all_to_travel(&tenant(task, world), &worktree).await?;
             // On the local forge, that branch is the pull request.
             if let Some(reason) = lag.filter(|_| world.forge_name(task) == world.local_forge.name()) {
                 return Err(ProviderError::Refused(format!(

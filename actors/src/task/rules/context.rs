@@ -88,6 +88,13 @@ impl Machine<'_> {
         self.end_compaction(outcome);
     }
 
+    /// A compaction is beside the task's work, so the task cannot ask for it.
+    pub(super) fn on_compaction_held_up(&mut self, questions: &[coli_protocol::Question]) {
+        let cause = questions.first().and_then(|first| first.text.lines().next()).unwrap_or_default();
+        let reason = format!("{cause} Settle that with `coli attach {}`, and try again.", self.task.key);
+        self.on_compacted(&Ending::Failed { reason });
+    }
+
     /// Returns whether one was due.
     pub(super) fn abandon_compaction(&mut self) -> bool {
         let was_due = self.notes.orders.iter().any(awaits_compaction);

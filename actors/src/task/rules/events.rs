@@ -54,6 +54,9 @@ impl Machine<'_> {
             Event::Asked { id, questions, .. } if run.kind == SessionKind::Coordinator => {
                 run.answers.push((id, vec![NOBODY_THERE.to_owned(); questions.len()]))
             }
+            Event::Asked { questions, .. } if run.kind == SessionKind::Compact => {
+                self.on_compaction_held_up(&questions)
+            }
             Event::Asked { id, permission, questions } if run.is_live() => {
                 self.on_asked(id, permission, questions)
             }

@@ -53,6 +53,7 @@ impl Machine<'_> {
             self.queue();
         }
         if !is_lost {
+            self.notes.is_stationed |= self.task.workplace.is_some() && self.task.worktree.is_some();
             self.keep_work("before it moved");
             self.notes.leftovers.push_back(Leftover::Move { order: id.clone(), to });
             self.task.slot.take_if(|claim| !claim.held);

@@ -157,7 +157,9 @@ impl Machine<'_> {
             return Err(self.refusal("and is being merged"));
         }
         self.require_own_pr()?;
-        self.place().ok_or_else(|| self.refusal("and has no worktree"))?;
+        self.place().ok_or_else(|| {
+            self.refusal(&format!("and has no worktree until `coli resume {}`", self.task.key))
+        })?;
         // Its pull request no longer has what the worktree does, and must not be mended or promoted.
         if self.task.status == Status::PrOpen {
             (self.task.status, self.notes.upkeep.is_off) = (Status::Interrupted, true);

@@ -177,7 +177,7 @@ pub enum Command {
     },
     /// Merge a task's promoted change
     Land(ConfirmedKey),
-    /// Stop the agent and take over its conversation in this terminal
+    /// Stop the agent and take over its conversation in this terminal, or enter its window if it has one
     Attach {
         #[command(flatten)]
         task: Key,

@@ -65,6 +65,12 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
     let task = client.task(key).await?;
     let key = &task.key;
     let Some(worktree) = &task.worktree else {
+        if task.branch.is_some() {
+            let resume = app.command(format!("resume {key}"));
+            return Err(Failure::new(format!(
+                "{key} has moved, and has no worktree there yet. `{resume}` makes it."
+            )));
+        }
         let why = app.command(format!("why {key}"));
         return Err(Failure::new(format!(
             "{key} is {} and has no worktree. `{why}` says more.",

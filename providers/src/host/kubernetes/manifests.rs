@@ -77,7 +77,7 @@ pub fn pod(cluster: &Cluster, id: &WorkplaceId) -> Value {
     cluster.pod_template.iter().for_each(|template| merge(&mut pod, template));
     let fixed = json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata(id), "spec": {"restartPolicy": "Never"}});
     merge(&mut pod, &fixed);
-    pod["metadata"]["annotations"][DIGEST] = digest(&pod.to_string()).into();
+    pod["metadata"]["annotations"][DIGEST] = digest(&format!("{pod}{}", claim(cluster, id))).into();
     pod
 }
 

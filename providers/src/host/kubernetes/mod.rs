@@ -122,18 +122,26 @@ impl Hosting for KubernetesHosting {
             let pod = self.get("pod", &name).await?;
             let waits_for = match pod.as_ref().map(Standing::of) {
                 None => {
-                    if !id.is_scratch() && self.get("persistentvolumeclaim", &name).await?.is_none() {
+                    let claim = self.get("persistentvolumeclaim", &name).await?;
+                    if claim.is_none() && !id.is_scratch() {
                         self.create(&manifests::claim(&self.cluster, id)).await?;
                     }
-                    self.create(&wanted).await?;
-                    "is being created".to_owned()
+                    if claim.is_some_and(|claim| claim["metadata"]["deletionTimestamp"].is_string()) {
+                        "waits for its old claim to be deleted".to_owned()
+                    } else {
+                        self.create(&wanted).await?;
+                        "is being created".to_owned()
+                    }
                 }
                 Some(Standing::Running) => return Ok(()),
                 // The config has changed, most likely to mend what holds it up.
                 Some(Standing::Coming(_) | Standing::Stuck(_))
                     if pod.as_ref().map(digest) != Some(digest(&wanted)) =>
                 {
-                    self.delete("pod", &name).await?;
+                    // A claim that has never been bound holds nothing.
+                    let claim = self.get("persistentvolumeclaim", &name).await?;
+                    let is_unbound = claim.is_some_and(|claim| claim["status"]["phase"] == "Pending");
+                    self.delete(if is_unbound { "pod,persistentvolumeclaim" } else { "pod" }, &name).await?;
                     "is being replaced".to_owned()
                 }
                 Some(Standing::Coming(words)) => words,
@@ -164,6 +172,10 @@ impl Hosting for KubernetesHosting {
             passage,
             host: link,
         })
+    }
+
+    fn closes_at_rest(&self) -> bool {
+        true
     }
 
     async fn rest(&self, id: &WorkplaceId) -> io::Result<()> {

@@ -150,8 +150,10 @@ fn what_befalls_a_pod_shows_as_what_it_is() {
     let gate = Gate::new();
     let rig = Rig::new("troubles", model([Reply::write("early.txt", "kept\n").held_at(&gate)]));
     let world = &rig.world;
-    rig.configure(json!({"resources": {"requests": {"cpu": "999"}}}));
+    rig.configure(json!({"storage": {"class": "mistyped"}}));
     world.start_on("k8s");
+    world.waits_because("LOC-1", "unbound");
+    rig.reconfigure(json!({"resources": {"requests": {"cpu": "999"}}}));
     world.waits_because("LOC-1", "is Pending: 0/1 nodes are available: 1 Insufficient cpu");
     rig.reconfigure(json!({"image": "localhost/absent:1"}));
     world.waits_because("LOC-1", "cannot pull its image");

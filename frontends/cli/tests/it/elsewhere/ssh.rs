@@ -234,6 +234,63 @@ fn attach_opens_the_conversation_on_the_host_and_a_commit_at_home_is_taken_in() 
 }
 
 #[test]
+fn what_is_done_behind_colis_back_moves_too_and_what_the_operator_ignores_does_not() {
+    let rig = Rig::new(model([Reply::bash("echo noise > debug.log")]));
+    let world = &rig.world;
+    write(&world.repo.join(".git/info/exclude"), "*.log\n");
+    world.start_on("vm");
+    let (branch, there) = (world.has_draft("LOC-1")["branch"].as_str().unwrap().to_owned(), rig.worktree());
+    world.git(&["switch", "--quiet", &branch]);
+    write(&there.join("by-hand.txt"), "mine\n");
+    for args in [&["add", "by-hand.txt"][..], &["commit", "--message=By hand"]] {
+        world.git(&[&["-C", there.to_str().unwrap()], args].concat());
+    }
+    world.coli(&["diff", "LOC-1"]).prints("+mine");
+
+    world.ok(&["move", "LOC-1", "--host", "local"]);
+    world.git(&["switch", "--quiet", "main"]);
+    world.ok(&["resume", "LOC-1"]);
+
+    world.has_draft("LOC-1");
+    assert_eq!(world.git(&["ls-tree", "--name-only", &branch]), "README.md\nby-hand.txt\nflag.txt");
+}
+
+#[test]
+fn a_branch_that_is_rewritten_at_home_stays_so_through_a_rebase() {
+    let rig = Rig::new(model([Reply::bash("touch unwanted.txt")]));
+    let world = &rig.world;
+    world.start_on("vm");
+    let branch = world.has_draft("LOC-1")["branch"].as_str().unwrap().to_owned();
+    world.git(&["switch", "--quiet", &branch]);
+    world.git(&["rm", "unwanted.txt"]);
+    world.git(&["commit", "--amend", "--message=Mine"]);
+    world.git(&["switch", "--quiet", "main"]);
+    world.commit("other.txt", "other\n");
+
+    world.ok(&["rebase", "LOC-1"]);
+
+    eventually("the rebase", || {
+        (world.git(&["log", "--format=%s", &branch]) == "Mine\nother.txt\nStart").then_some(())
+    });
+    assert!(!rig.worktree().join("unwanted.txt").exists());
+}
+
+#[test]
+fn the_daemon_stops_though_a_host_is_out_of_reach() {
+    let gate = Gate::new();
+    let rig = Rig::new(model([Reply::bash("true").held_at(&gate)]));
+    rig.world.start_on("vm");
+    gate.wait_until_reached();
+    rig.vm.sshd.cut();
+
+    rig.world.coli(&["daemon", "stop"]).exits(0);
+
+    rig.vm.sshd.mend();
+    assert_eq!(rig.world.task("LOC-1")["status"], "interrupted");
+    eventually("its agent to be stopped", || rig.vm.runners().is_empty().then_some(()));
+}
+
+#[test]
 fn the_daemon_pushes_and_the_host_has_no_token() {
     let (model, services) =
         (model([Reply::bash(r#"env > "$HOME/agent.env"; git remote > "$HOME/remotes""#)]), Services::start());

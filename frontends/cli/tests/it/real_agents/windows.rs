@@ -120,6 +120,8 @@ fn a_long_message_is_delivered_once_and_whole() {
         let rig = working(agent, [held(&gate)]);
         rig.start_in_window(agent);
         gate.wait_until_reached();
+        // The window keeps the size of the last terminal that was in it.
+        leave(&rig.enter());
         rig.world.ok(&["send", "LOC-1", &text]);
         if agent == Agent::Claude {
             rig.message_is("accepted");
