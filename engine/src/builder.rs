@@ -27,14 +27,25 @@ pub const STORE_FILE: &str = "state.db";
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
+    /// Another engine holds the state directory.
     #[error("Another coli engine is using {}. Stop it, or use another state directory.", state_dir.display())]
     #[non_exhaustive]
-    Locked { state_dir: PathBuf },
+    Locked {
+        /// The directory that was asked for.
+        state_dir: PathBuf,
+    },
+    /// The configuration cannot be read, or is wrong.
     #[error(transparent)]
     Config(#[from] ConfigError),
+    /// The state directory cannot be made, locked or cleared of the last engine's git.
     #[error("Cannot use the state directory {}: {cause}.", state_dir.display())]
     #[non_exhaustive]
-    StateDir { state_dir: PathBuf, cause: io::Error },
+    StateDir {
+        /// The directory that was asked for.
+        state_dir: PathBuf,
+        /// What the system said.
+        cause: io::Error,
+    },
     /// A database is damaged, newer than this version, or out of reach. It is left as it was.
     #[error("{0}")]
     Store(String),

@@ -26,6 +26,7 @@ impl Engine {
         Self { tree, service: Arc::new(service) }
     }
 
+    /// A new way to send it commands and to follow its state.
     pub fn handle(&self) -> Handle {
         Handle::new(Arc::clone(&self.service))
     }

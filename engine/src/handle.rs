@@ -47,6 +47,7 @@ impl Handle {
         }
     }
 
+    /// Files an issue, and gives its key. It starts no task.
     pub async fn create_issue(&self, issue: NewIssue) -> Result<IssueKey, Error> {
         match self.request(Command::CreateIssue(issue)).await? {
             Outcome::Key { key } => Ok(key),
@@ -54,6 +55,7 @@ impl Handle {
         }
     }
 
+    /// Starts a task for the issue, and does not wait for its work.
     pub async fn dispatch(&self, key: &IssueKey, options: DispatchOptions) -> Result<(), Error> {
         self.request(Command::Dispatch(Dispatch::new(key.clone(), options))).await.map(drop)
     }
@@ -68,6 +70,7 @@ impl Handle {
         self.request(Command::Answer { key: key.clone(), answers, question: None }).await.map(drop)
     }
 
+    /// The task as it stands now. It fails as not found if the issue has none.
     pub async fn task(&self, key: &IssueKey) -> Result<Task, Error> {
         match self.request(Command::GetTask { key: key.clone() }).await? {
             Outcome::Task { task } => Ok(*task),

@@ -22,7 +22,9 @@ const EXAMINATION_LIMIT: Duration = Duration::from_mins(2);
 pub struct HostReport {
     /// Of `coli` there.
     pub version: String,
+    /// The version of git there.
     pub git: GitVersion,
+    /// The runtimes that were asked about.
     pub agents: Vec<AgentOnHost>,
 }
 
@@ -30,6 +32,7 @@ pub struct HostReport {
 #[derive(Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct AgentOnHost {
+    /// The runtime's name, such as `claude`.
     pub name: String,
     /// Or why it cannot be started.
     pub version: Result<String, String>,

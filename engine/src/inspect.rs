@@ -34,8 +34,11 @@ pub struct Inspector {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TrackerAccount {
+    /// `Linear` or `GitHub Issues`.
     pub service: &'static str,
+    /// Whose key it is. Empty if the tracker does not say.
     pub user: String,
+    /// The teams that the key can see.
     pub teams: Vec<Team>,
 }
 
@@ -43,12 +46,15 @@ pub struct TrackerAccount {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct RuntimeReport {
+    /// The runtime's name, such as `claude`.
     pub name: String,
     /// Whether work goes to it first.
     pub is_first_choice: bool,
     /// Whether the config names it, or a model of its.
     pub is_configured: bool,
+    /// What it can do.
     pub capabilities: Capabilities,
+    /// Its version and its login, or why they are not known.
     pub probe: Result<Probe, ProbeError>,
 }
 
@@ -56,11 +62,14 @@ pub struct RuntimeReport {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TrackerGap {
+    /// The capability, such as `blockers`.
     pub lacks: &'static str,
+    /// What does not work without it.
     pub switches_off: &'static str,
 }
 
 impl Inspector {
+    /// Takes `PATH` and the tokens from `environment`, and not from this process's own.
     pub fn new(environment: Vec<(OsString, OsString)>) -> Self {
         let host = Arc::new(LocalHost::new(environment.clone()));
         let git = Git::new(host.clone());
@@ -77,6 +86,7 @@ impl Inspector {
         Ok(coli_providers::manifest::implied_checks(&*self.host, root).await?)
     }
 
+    /// The version of the git on the environment's `PATH`.
     pub async fn git_version(&self) -> Result<GitVersion, Error> {
         Ok(self.git.version().await?)
     }
@@ -145,6 +155,7 @@ impl Inspector {
         lacking.map(|(_, lacks, switches_off)| TrackerGap { lacks, switches_off }).collect()
     }
 
+    /// Whether the config or the environment has one. It is not tried.
     pub fn has_linear_key(&self, config: &Config) -> bool {
         self.accounts.linear_key(config).is_some()
     }

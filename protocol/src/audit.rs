@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Timestamp;
 
+/// One entry of the audit log, chained to the one before by its hash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
@@ -15,7 +16,9 @@ use crate::Timestamp;
 pub struct AuditEntry {
     /// Counts from 1, with no gaps.
     pub number: u64,
+    /// When it was written.
     pub at: Timestamp,
+    /// What it records.
     pub kind: AuditKind,
     /// The command's type, or the effect's name.
     pub action: String,
@@ -29,6 +32,7 @@ pub struct AuditEntry {
     pub hash: String,
 }
 
+/// What an [`AuditEntry`] records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]

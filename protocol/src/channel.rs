@@ -26,10 +26,12 @@ impl ChannelName {
         Self(name.trim().trim_start_matches('#').to_owned())
     }
 
+    /// The channel of a parent issue and its sub-issues.
     pub fn of_family(parent: &IssueKey) -> Self {
         Self(parent.to_string())
     }
 
+    /// `proj-` and the words of the project's name, in lower case and joined by `-`.
     pub fn of_project(name: &str) -> Self {
         // These two tell `C++` and `C#` from `C`.
         let is_gap =
@@ -39,6 +41,7 @@ impl ChannelName {
         Self(format!("proj-{}", words.join("-").to_lowercase()))
     }
 
+    /// Without its `#`.
     pub fn as_str(&self) -> &str {
         &self.0
     }
@@ -60,12 +63,15 @@ impl fmt::Display for ChannelName {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Channel {
+    /// Tells which family or project it is for.
     pub name: ChannelName,
     /// The latest 500, oldest first.
     #[builder(default)]
     pub posts: Vec<Post>,
+    /// One for each member that has read it.
     #[builder(default)]
     pub cursors: Vec<Cursor>,
+    /// When it got its first post or its first reader.
     #[builder(default)]
     pub created_at: Timestamp,
 }
@@ -76,10 +82,12 @@ impl Channel {
         self.posts.last().map_or(0, |post| post.number)
     }
 
+    /// The time of its latest post, or else of its creation.
     pub fn last_active_at(&self) -> Timestamp {
         self.posts.last().map_or(self.created_at, |post| post.at)
     }
 
+    /// The number of the post that `reader` has read up to. `None` if it has never read.
     pub fn cursor_of(&self, reader: &Sender) -> Option<u64> {
         self.cursors.iter().find(|cursor| cursor.reader == *reader).map(|cursor| cursor.number)
     }
@@ -105,11 +113,15 @@ impl Channel {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Post {
+    /// Names it in the receipts of the agents that are given it.
     pub id: MessageId,
     /// Counts from 1 in its channel.
     pub number: u64,
+    /// Who wrote it.
     pub from: Sender,
+    /// Up to [`MAX_POST_CHARS`] characters.
     pub text: String,
+    /// When it was posted.
     pub at: Timestamp,
     /// For a post of the operator's or of coli's: the members whose agents have had it.
     #[builder(default)]
@@ -121,11 +133,14 @@ pub struct Post {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Cursor {
+    /// The member.
     pub reader: Sender,
+    /// That of the post that it has read up to.
     pub number: u64,
 }
 
 impl Cursor {
+    /// For a member that has read up to the post `number`.
     pub fn new(reader: Sender, number: u64) -> Self {
         Self { reader, number }
     }
@@ -137,14 +152,19 @@ impl Cursor {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ChannelChange {
+    /// Adds the channel, which must not exist yet.
     Created {
+        /// The whole record, as it starts.
         channel: Box<Channel>,
     },
     /// Adds the post, or replaces the one with its number.
     Post {
+        /// The whole post.
         post: Post,
     },
+    /// Adds the cursor, or replaces the one of its reader.
     Cursor(Cursor),
+    /// Drops the channel with its posts.
     Removed,
     /// A change from a newer version.
     #[serde(other)]

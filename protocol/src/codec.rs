@@ -34,8 +34,13 @@ pub enum Codec {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum CodecError {
+    /// The frame is past the limit, and is skipped.
     #[error("it is longer than the limit of {limit} bytes")]
-    TooLong { limit: usize },
+    TooLong {
+        /// In bytes.
+        limit: usize,
+    },
+    /// The value cannot be encoded, or the bytes decoded. It holds the codec's words.
     #[error("{0}")]
     Malformed(String),
 }
@@ -50,6 +55,7 @@ impl Codec {
         if hello.fingerprint.as_deref() == Some(FINGERPRINT) { Self::Bincode } else { Self::Json }
     }
 
+    /// Whether its frames are lines of JSON.
     pub fn is_json(&self) -> bool {
         *self == Self::Json
     }

@@ -27,21 +27,29 @@ pub enum Command {
     CreateIssue(NewIssue),
     /// Closes an issue as completed, or as cancelled.
     CloseIssue {
+        /// The issue.
         key: IssueKey,
+        /// Close it as cancelled, and not as completed.
         #[serde(default)]
         cancelled: bool,
     },
+    /// Moves a closed issue to `unstarted`. An open one stays as it is.
     ReopenIssue {
+        /// The issue.
         key: IssueKey,
     },
+    /// Posts a comment on an issue.
     CommentIssue {
+        /// The issue.
         key: IssueKey,
+        /// The comment's body.
         text: String,
     },
     /// Gives `Issues`.
     ListIssues(IssueFilter),
     /// Gives `Issue`.
     GetIssue {
+        /// The issue.
         key: IssueKey,
     },
 
@@ -51,49 +59,69 @@ pub enum Command {
     /// Has an agent write an issue or a project from a sentence. Gives `Proposal` at once, and
     /// deltas tell when it is written.
     Propose {
+        /// Whether it is an issue or a project.
         kind: ProposalKind,
+        /// What the operator asks for.
         sentence: String,
         /// The directory that the client was run in, whose repository the agent may read.
         root: Option<PathBuf>,
+        /// Outranks the configured model for this kind of draft.
         model: Option<String>,
+        /// For an issue, where it goes.
         #[serde(flatten)]
         placement: Placement,
     },
     /// Files what was written, or `content` in its place. Gives `Proposal`.
     FileProposal {
+        /// The proposal's id.
         proposal: ProposalId,
+        /// Absent to file what the agent wrote.
         content: Option<Proposed>,
     },
+    /// Drops a proposal, and files nothing.
     DiscardProposal {
+        /// The proposal's id.
         proposal: ProposalId,
     },
 
     /// Gives `Project`.
     CreateProject {
+        /// The name of the new project.
         name: String,
+        /// What the project is for, in prose.
         #[serde(default)]
         description: String,
     },
+    /// Adds a milestone to a project, or updates the one of that name.
     AddMilestone {
+        /// The project's name or id.
         project: String,
+        /// Its name tells whether it is new.
         milestone: Milestone,
     },
     /// Creates the project's document of this title, or replaces its content.
     SaveDocument {
+        /// The project's name or id.
         project: String,
+        /// Tells it from the project's other documents.
         title: String,
+        /// The whole text.
         content: String,
     },
     /// Posts a status report. Without `health`, the project keeps the one that it has.
     PostProjectUpdate {
+        /// The project's name or id.
         project: String,
+        /// The report's text.
         text: String,
+        /// How the project is doing now.
         health: Option<ProjectHealth>,
     },
     /// Gives `Projects`.
     ListProjects,
     /// Gives `Project`.
     GetProject {
+        /// The project's name or id.
         project: String,
     },
 
@@ -101,14 +129,18 @@ pub enum Command {
     Dispatch(Dispatch),
     /// Answers the task's questions: for each, an option's number or label, or free text.
     Answer {
+        /// The task.
         key: IssueKey,
+        /// One for each question, in their order.
         answers: Vec<String>,
         /// If given, the answers are refused unless these questions are still the open ones.
         question: Option<QuestionId>,
     },
     /// Sends a message to a task's agent. Gives `Keys`: the tasks that got it.
     Send {
+        /// A task's key, or `@all`.
         key: Recipient,
+        /// Up to [`MAX_TEXT_BYTES`] bytes.
         text: String,
         /// Whether a task with no agent starts one.
         #[serde(default = "yes")]
@@ -116,14 +148,17 @@ pub enum Command {
     },
     /// Stops the task's agent, resumably. Replies once its processes are gone.
     Cancel {
+        /// The task.
         key: IssueKey,
     },
     /// For a tracking task, starts its coordinator.
     Resume {
+        /// The task.
         key: IssueKey,
     },
     /// Starts a blocked task. Its blockers then only have to merge before it.
     Force {
+        /// The task.
         key: IssueKey,
         /// Build on the branch of its one open blocker, and move onto the base when that has landed.
         #[serde(default)]
@@ -131,10 +166,12 @@ pub enum Command {
     },
     /// Rebases the open pull request on its base. An agent resolves any conflicts.
     Rebase {
+        /// The task.
         key: IssueKey,
     },
     /// Posts the agent's replies to review comments.
     PostReplies {
+        /// The task.
         key: IssueKey,
         /// Replies to discard, numbered from 1.
         #[serde(default)]
@@ -144,30 +181,38 @@ pub enum Command {
     },
     /// Posts triage's `too_big` or `needs_info` verdict as a comment on the issue.
     Escalate {
+        /// The task.
         key: IssueKey,
     },
     /// Promotes the draft. `force` does so despite blockers that have not landed, or work that is
     /// uncommitted or unchecked.
     Ready {
+        /// The task.
         key: IssueKey,
+        /// Promote it despite those.
         #[serde(default)]
         force: bool,
     },
     /// Merges the promoted change.
     Land {
+        /// The task.
         key: IssueKey,
     },
+    /// Changes a task's options, its repository or its pull request.
     Edit(EditTask),
     /// Removes a task that is not running. Its issue, and a branch with work on it, stay.
     Forget {
+        /// The task.
         key: IssueKey,
     },
     /// Files the sub-issues that triage or a coordinator proposed. Gives `Keys`.
     ApproveSplit {
+        /// The task that is split.
         key: IssueKey,
         /// Items to leave out, numbered from 1. Leaving out all of a coordinator's discards them.
         #[serde(default)]
         drop: Vec<u32>,
+        /// Whether the new sub-issues get tasks at once.
         #[serde(default)]
         dispatch: bool,
         /// If given, the command is refused unless these are still the items.
@@ -176,31 +221,41 @@ pub enum Command {
     /// Stops the agent and lends its conversation to a terminal, until `Detach` or until the
     /// process `pid` ends. Gives `Attachment`.
     Attach {
+        /// The task.
         key: IssueKey,
+        /// The client's process, on the daemon's machine.
         pid: u32,
     },
+    /// Takes back the conversation that `Attach` lent.
     Detach {
+        /// The task.
         key: IssueKey,
     },
 
     /// Moves the work to another model. Replies once the present agent's processes are gone.
     Handover {
+        /// The task.
         key: IssueKey,
+        /// A model's name, or `runtime/model`.
         model: String,
     },
     /// Compacts the task's conversation when its agent is next idle. Replies once the runtime has
     /// confirmed it.
     Compact {
+        /// The task.
         key: IssueKey,
     },
 
     /// Takes a checkpoint, and then puts the worktree and its branch back as checkpoint `number` has them.
     Rewind {
+        /// The task.
         key: IssueKey,
+        /// As `Checkpoints` lists it.
         number: u32,
     },
     /// A task's checkpoints, oldest first. Gives `Checkpoints`.
     Checkpoints {
+        /// The task.
         key: IssueKey,
     },
 
@@ -208,22 +263,28 @@ pub enum Command {
     ListTasks,
     /// Gives `Task`.
     GetTask {
+        /// The task.
         key: IssueKey,
     },
     /// A page of a task's log, oldest first. Gives `Activity`.
     Logs {
+        /// The task.
         key: IssueKey,
         /// Start after this version; by default, at the beginning.
         after: Option<Version>,
+        /// The most lines to give: 200 by default, and never more than 1,000.
         limit: Option<u32>,
     },
     /// The task's change against its base, uncommitted work included. Gives `Diff`.
     Diff {
+        /// The task.
         key: IssueKey,
     },
     /// Has the task's work go on on another host, or on `local`, from its latest checkpoint.
     Move {
+        /// The task.
         key: IssueKey,
+        /// A name under `hosts`, or `local`.
         host: String,
         /// The host that it is on is lost for good, with whatever has not been fetched from there.
         #[serde(default)]
@@ -231,15 +292,19 @@ pub enum Command {
     },
     /// Says how to open a shell in the task's worktree, whose pod stays while the process `pid` lives. Gives `Attachment`.
     Shell {
+        /// The task.
         key: IssueKey,
+        /// The client's process, on the daemon's machine.
         pid: u32,
     },
     /// The text that the window of the task's agent shows now. Gives `Pane`.
     Pane {
+        /// The task.
         key: IssueKey,
     },
     /// What the task waits for. Gives `Wait`.
     Why {
+        /// The task.
         key: IssueKey,
     },
 
@@ -247,42 +312,55 @@ pub enum Command {
     ListReviews,
     /// Gives `Review`.
     GetReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
     },
     /// Has an agent review a pull request or a task's change, or do its next round. Gives `Review` at
     /// once, as do the other commands that change one.
     StartReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
         /// This and `instructions` stay on the review, for all its sessions.
         #[serde(default, skip_serializing_if = "Patch::is_keep")]
         model: Patch,
+        /// The operator's own words for the review's agent.
         #[serde(default, skip_serializing_if = "Patch::is_keep")]
         instructions: Patch,
     },
     /// Says something in the conversation that wrote the review.
     ChatReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
+        /// Up to [`MAX_TEXT_BYTES`] bytes.
         text: String,
     },
     /// The answer becomes a finding at those lines.
     AskReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
+        /// The lines, and what is asked about them.
         #[serde(flatten)]
         question: LineQuestion,
     },
     /// Puts `new` in the place of `old`. Without `old` it adds, and without `new` it drops.
     EditFinding {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
+        /// The finding as the review has it now.
         old: Option<Finding>,
+        /// The finding as it is to be.
         new: Option<Finding>,
     },
     /// The change that was reviewed. Gives `Diff`.
     ReviewDiff {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
     },
     /// Gives `ReviewPreview`.
     PreviewReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
+        /// What it says of the change as a whole.
         #[serde(default)]
         verdict: ReviewVerdict,
         /// The operator's own words, for the end of the body.
@@ -290,9 +368,12 @@ pub enum Command {
     },
     /// Posts what `PreviewReview` shows. Replies once the forge has it.
     PostReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
+        /// What it says of the change as a whole.
         #[serde(default)]
         verdict: ReviewVerdict,
+        /// The operator's own words, for the end of the body.
         note: Option<String>,
         /// If given, the command is refused unless the preview still has this hash.
         shown: Option<String>,
@@ -301,16 +382,19 @@ pub enum Command {
     },
     /// Sends findings on a task's change to that task's agent.
     SendFindings {
+        /// The task.
         key: IssueKey,
         /// By default, all that ask for something.
         findings: Option<Vec<Finding>>,
     },
     /// Stops a review's agent, or its attempts to post. Its document stays.
     CancelReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
     },
     /// Removes a review with its worktree. Gives `Done`.
     ForgetReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
         key: ReviewKey,
     },
 
@@ -321,22 +405,28 @@ pub enum Command {
     ListPlans,
     /// Gives `Plan`.
     GetPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
     },
     /// Says something to the planner. No words approve anything.
     ChatPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
+        /// Up to [`MAX_TEXT_BYTES`] bytes.
         text: String,
     },
     /// Replaces the draft.
     EditPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
+        /// The whole new text: prose, and one `plan` fence.
         draft: String,
         /// If given, the command is refused unless the draft is still at this revision.
         revision: Option<u64>,
     },
     /// Puts the tracker's copy of the design in the place of the prose. The fence stays.
     PullPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
         /// Keep the prose, and let it be published over the `outside_edit`.
         #[serde(default)]
@@ -344,44 +434,58 @@ pub enum Command {
     },
     /// Writes the prose to the project's design, unless that has moved. Replies once the tracker has it.
     PublishPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
         /// If given, the command is refused unless the draft is still at this revision.
         revision: Option<u64>,
     },
     /// Files what the project lacks of the revision with this hash. Replies once the tracker has it all.
     ApprovePlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
+        /// The plan's `hash`. It is refused unless that is still the present one.
         hash: String,
+        /// Whether each issue that nobody has taken up gets a task, with no triage.
         #[serde(default)]
         dispatch: bool,
     },
     /// A status report from the record, for `PostProjectUpdate`. Gives `ProjectUpdate`.
     ComposePlanUpdate {
+        /// The plan's id, or its project's name.
         plan: PlanId,
     },
     /// Lends the planner's conversation to a terminal, as `Attach` does a task's. Gives `Attachment`.
     AttachPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
+        /// The client's process, on the daemon's machine.
         pid: u32,
     },
+    /// Takes back the conversation that `AttachPlan` lent.
     DetachPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
     },
     /// Stops the planner, or the attempts to write to the tracker.
     CancelPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
     },
     /// Removes a plan with its worktree. Its project and its issues stay. Gives `Done`.
     ForgetPlan {
+        /// The plan's id, or its project's name.
         plan: PlanId,
     },
     /// Gives `Integration`.
     PreviewIntegration {
+        /// The tasks whose changes are to be joined.
         keys: Vec<IssueKey>,
     },
     /// Starts a task that merges, checks and offers what the preview with this hash shows. Gives `Key`.
     Integrate {
+        /// The tasks that were previewed.
         keys: Vec<IssueKey>,
+        /// The preview's `hash`, which is stale once the base or a source has moved.
         hash: String,
         /// Have an agent resolve its conflicts. Otherwise a preview that has any is refused.
         #[serde(default)]
@@ -391,11 +495,14 @@ pub enum Command {
     ListChannels,
     /// Gives `Channel`, which is empty for a family or a project that has not used its own yet.
     GetChannel {
+        /// The channel's name, or a project's.
         channel: ChannelName,
     },
     /// Posts as the operator. Running members are told at once, and nobody is woken. Gives `Channel`.
     PostToChannel {
+        /// The channel's name, or a project's.
         channel: ChannelName,
+        /// Up to [`MAX_POST_CHARS`](crate::MAX_POST_CHARS) characters.
         text: String,
     },
     /// Gives `Leases`.
@@ -418,12 +525,16 @@ pub enum Command {
     },
     /// Removes a worktree, if `ListWorktrees` would still call it removable.
     RemoveWorktree {
+        /// Its repository, as `ListWorktrees` gives it.
         repo: PathBuf,
+        /// The worktree, as `ListWorktrees` gives it.
         path: PathBuf,
+        /// Outranks `worktreeRetentionDays`.
         older_than_days: Option<u32>,
     },
     /// Writes the config, the store and the transcripts to a new file. Gives `Backup`.
     Backup {
+        /// An absolute path on the daemon's machine.
         file: PathBuf,
     },
     /// A page of the audit log, oldest first. Gives `Audit`, which is empty past the end.
@@ -434,30 +545,37 @@ pub enum Command {
     /// Gives `AuditVerdict`.
     VerifyAudit,
 
+    /// Grants no slot until `Unpause`. Agents that are running carry on.
     Pause,
+    /// Ends a pause, whatever began it.
     Unpause,
     /// Sets the time after which nothing starts, or clears it.
     Curfew {
+        /// Absent to clear it.
         at: Option<Timestamp>,
     },
     /// Asks the tracker and the forge for news now, and replies when it has been applied.
     Refresh,
+    /// Reads the config files again, and applies them to the running engine.
     ReloadConfig,
     /// The configuration that the engine has now. Gives `Config`.
     GetConfig,
     /// The end of the daemon's log, oldest first. Gives `Log`.
     DaemonLog {
+        /// How many lines at most; by default, 500.
         lines: Option<u32>,
     },
     /// Gives `Status`.
     Status,
     /// Ends the daemon. Unless `keep_agents`, it first interrupts them and pauses.
     Shutdown {
+        /// Leave detached agents running, for the next daemon to find.
         #[serde(default)]
         keep_agents: bool,
     },
     /// Starts the connection's stream of updates: the deltas after `since`, or else a snapshot.
     Subscribe {
+        /// The version that the client has already.
         since: Option<Version>,
     },
 }
@@ -511,12 +629,15 @@ fn yes() -> bool {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Dispatch {
+    /// The issue, whose key the task takes.
     pub key: IssueKey,
+    /// How it is worked on. In JSON its fields stand beside `key`.
     #[serde(flatten)]
     pub options: DispatchOptions,
 }
 
 impl Dispatch {
+    /// Asks for the issue `key` to be worked on with these options.
     pub fn new(key: IssueKey, options: DispatchOptions) -> Self {
         Self { key, options }
     }
@@ -528,6 +649,7 @@ impl Dispatch {
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct DispatchOptions {
+    /// Whether a read-only session looks at the issue first. By default one does.
     #[serde(default = "yes")]
     #[builder(default = true)]
     pub triage: bool,
@@ -535,6 +657,7 @@ pub struct DispatchOptions {
     #[serde(default)]
     #[builder(default)]
     pub manual: bool,
+    /// The task's own model, which outranks the configured ones.
     pub model: Option<String>,
     /// Pins the task to this repository: a configured name, or an absolute path.
     pub repo: Option<String>,
@@ -543,6 +666,7 @@ pub struct DispatchOptions {
     pub host: Option<String>,
     /// The repository that the client was run in.
     pub root: Option<PathBuf>,
+    /// The operator's own words, which are added to the task's prompts.
     pub instructions: Option<String>,
     /// What the task is to change. By default, what its approved plan says.
     #[serde(default, skip_serializing_if = "Scope::is_empty")]
@@ -562,10 +686,13 @@ impl Default for DispatchOptions {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct EditTask {
+    /// The task.
     pub key: IssueKey,
+    /// The task's own model. Clearing goes back to the configured ones.
     #[serde(default, skip_serializing_if = "Patch::is_keep")]
     #[builder(default)]
     pub model: Patch,
+    /// The operator's own words for the task's prompts.
     #[serde(default, skip_serializing_if = "Patch::is_keep")]
     #[builder(default)]
     pub instructions: Patch,
@@ -575,9 +702,11 @@ pub struct EditTask {
     #[serde(default, skip_serializing_if = "Patch::is_keep")]
     #[builder(default)]
     pub pr: Patch<u64>,
+    /// Outranks the `autoRebase` setting, until it is cleared.
     #[serde(default, skip_serializing_if = "Patch::is_keep")]
     #[builder(default)]
     pub auto_rebase: Patch<bool>,
+    /// Outranks the `autoDispatchSubs` setting, until it is cleared.
     #[serde(default, skip_serializing_if = "Patch::is_keep")]
     #[builder(default)]
     pub auto_dispatch_subs: Patch<bool>,
@@ -586,17 +715,22 @@ pub struct EditTask {
 /// What to do with an optional value. In JSON: leave the field out, give `null`, or give the value.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
 pub enum Patch<T = String> {
+    /// Leaves the value as it is.
     #[default]
     Keep,
+    /// Removes the value.
     Clear,
+    /// Replaces the value.
     Set(T),
 }
 
 impl<T> Patch<T> {
+    /// Whether it changes nothing.
     pub fn is_keep(&self) -> bool {
         matches!(self, Self::Keep)
     }
 
+    /// Keeps, clears or replaces `value`.
     pub fn apply_to(self, value: &mut Option<T>) {
         match self {
             Self::Keep => {}
@@ -627,6 +761,7 @@ impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Recipient {
+    /// The agent of one task.
     Task(IssueKey),
     /// Every task that is [in flight](crate::Status::is_in_flight). It wakes none.
     All,

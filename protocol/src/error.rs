@@ -9,7 +9,9 @@ use serde::{Deserialize, Serialize};
 #[error("{message}")]
 #[non_exhaustive]
 pub struct Error {
+    /// What a program should go by.
     pub code: ErrorCode,
+    /// For people. Its wording may change between versions.
     pub message: String,
 }
 
@@ -43,22 +45,27 @@ pub enum ErrorCode {
 }
 
 impl Error {
+    /// `message` should name the cause and the next step.
     pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
         Self { code, message: message.into() }
     }
 
+    /// An error with the code [`ErrorCode::BadRequest`].
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::BadRequest, message)
     }
 
+    /// An error with the code [`ErrorCode::NotFound`].
     pub fn not_found(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::NotFound, message)
     }
 
+    /// An error with the code [`ErrorCode::WrongState`].
     pub fn wrong_state(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::WrongState, message)
     }
 
+    /// An error with the code [`ErrorCode::Unavailable`].
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::Unavailable, message)
     }

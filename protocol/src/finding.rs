@@ -12,14 +12,18 @@ use serde::{Deserialize, Serialize};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Finding {
+    /// From the repository's root. Absent if it is about no one file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub file: Option<String>,
     /// In the new file.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub line: Option<u32>,
+    /// Absent on a verdict, and where its author gave none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub severity: Option<FindingSeverity>,
+    /// What it says.
     pub comment: String,
+    /// Whose words they are. A regrade leaves it the agent's.
     #[serde(default, skip_serializing_if = "FindingAuthor::is_agent")]
     #[builder(default)]
     pub by: FindingAuthor,
@@ -59,9 +63,13 @@ impl Finding {
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
 #[non_exhaustive]
 pub enum FindingSeverity {
+    /// It has to be put right before the change merges.
     Blocking,
+    /// It is worth a thought, and need not hold the change back.
     Consider,
+    /// A small matter of polish.
     Nit,
+    /// Something that was done well. It asks for nothing.
     Praise,
     /// An explanation for the operator. It is never posted.
     Info,
@@ -70,6 +78,7 @@ pub enum FindingSeverity {
 }
 
 impl FindingSeverity {
+    /// Every severity, `Blocking` first.
     pub const ALL: &[Self] = <Self as strum::VariantArray>::VARIANTS;
 }
 
@@ -79,13 +88,16 @@ impl FindingSeverity {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum FindingAuthor {
+    /// The review's agent wrote it.
     #[default]
     Agent,
+    /// The operator added or reworded it.
     #[serde(rename = "you")]
     Operator,
 }
 
 impl FindingAuthor {
+    /// Whether the words are a model's.
     pub fn is_agent(&self) -> bool {
         *self == Self::Agent
     }
@@ -97,9 +109,12 @@ impl FindingAuthor {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReviewVerdict {
+    /// It neither approves the change nor holds it back.
     #[default]
     Comment,
+    /// The change may merge.
     Approve,
+    /// The change should not merge as it is.
     RequestChanges,
 }
 
@@ -119,9 +134,13 @@ impl fmt::Display for ReviewVerdict {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ReviewPayload {
+    /// What it says of the change as a whole.
     pub verdict: ReviewVerdict,
+    /// The commit that was reviewed, to which the post is pinned.
     pub commit: String,
+    /// The lead, the findings that are not inline, and the operator's note.
     pub body: String,
+    /// The findings whose lines are in the diff.
     pub comments: Vec<InlineComment>,
 }
 
@@ -131,8 +150,11 @@ pub struct ReviewPayload {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct InlineComment {
+    /// The file, from the repository's root.
     pub path: String,
+    /// Counts from 1.
     pub line: u32,
+    /// The text as it is posted, with any label and sign-off.
     pub body: String,
 }
 
@@ -142,6 +164,7 @@ pub struct InlineComment {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ReviewPreview {
+    /// Exactly what the forge would get.
     pub payload: ReviewPayload,
     /// Names this payload and no other.
     pub hash: String,

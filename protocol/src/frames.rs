@@ -25,6 +25,7 @@ enum Skip {
 }
 
 impl Frames {
+    /// Refuses any payload of more than `limit` bytes.
     pub fn with_limit(limit: usize) -> Self {
         Self { codec: Codec::Json, limit, buffer: Vec::new(), start: 0, searched: 0, skipping: Skip::Nothing }
     }
@@ -34,6 +35,7 @@ impl Frames {
         self.codec = codec;
     }
 
+    /// Adds what was read, which may end anywhere in a frame.
     pub fn push(&mut self, bytes: &[u8]) {
         self.buffer.drain(..std::mem::take(&mut self.start));
         self.buffer.extend_from_slice(bytes);

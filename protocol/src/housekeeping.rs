@@ -16,6 +16,7 @@ use crate::{IssueKey, Timestamp};
 pub struct Checkpoint {
     /// Counts from 1.
     pub number: u32,
+    /// The time at which it was taken, to the second.
     pub at: Timestamp,
     /// When it was taken, in a few words.
     pub reason: String,
@@ -23,6 +24,7 @@ pub struct Checkpoint {
     pub commit: String,
     /// The commit that the worktree was on.
     pub head: String,
+    /// How many of its files differed from `head`.
     pub uncommitted_files: u32,
 }
 
@@ -32,18 +34,23 @@ pub struct Checkpoint {
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct WorktreeReport {
+    /// The worktree's directory.
     pub path: PathBuf,
+    /// The path of the repository that it belongs to.
     pub repo: PathBuf,
     /// The task that it was made for.
     pub key: Option<IssueKey>,
+    /// Why it may or may not be removed.
     pub standing: WorktreeStanding,
     /// Follows from `standing`.
     pub removable: bool,
+    /// The standing, in a sentence.
     pub reason: String,
     /// What it takes on disk. A live or foreign one is not measured.
     pub bytes: Option<u64>,
 }
 
+/// Why a worktree may or may not be removed.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -56,9 +63,11 @@ pub enum WorktreeStanding {
     Orphan,
     /// Its task finished too recently.
     Recent,
+    /// Its task is unfinished, or is still using it.
     Live,
     /// It holds work that would be lost with it.
     Unsaved,
+    /// It is under `git worktree lock`.
     Locked,
     /// This store did not make it.
     Foreign,
@@ -68,6 +77,7 @@ pub enum WorktreeStanding {
 }
 
 impl WorktreeStanding {
+    /// Only a finished one and an orphan are.
     pub fn is_removable(self) -> bool {
         matches!(self, Self::Finished | Self::Orphan)
     }
@@ -79,9 +89,14 @@ impl WorktreeStanding {
 #[builder(on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Backup {
+    /// The archive's path.
     pub file: PathBuf,
+    /// When it was taken.
     pub created_at: Timestamp,
+    /// How many files of the configuration it has.
     pub config_files: u32,
+    /// How many tasks its store has.
     pub tasks: u32,
+    /// How many files of agents' conversations it has.
     pub transcripts: u32,
 }

@@ -19,10 +19,12 @@ macro_rules! text_id {
         pub struct $name(String);
 
         impl $name {
+            /// Takes the text as it is, with no check.
             pub fn new(id: impl Into<String>) -> Self {
                 Self(id.into())
             }
 
+            /// The id's text, as it is in JSON.
             pub fn as_str(&self) -> &str {
                 &self.0
             }
@@ -78,6 +80,7 @@ text_id!(
 pub struct Version(pub u64);
 
 impl Version {
+    /// The version of the delta that follows.
     #[must_use]
     pub fn next(self) -> Self {
         Self(self.0 + 1)
@@ -96,6 +99,16 @@ const MAX_KEY_BYTES: usize = 120;
 ///
 /// Keys keep their spelling, compare without regard to letter case, and sort by number. The
 /// alphabet is narrow enough for a key to be a file name or a command's argument.
+///
+/// ```
+/// use coli_protocol::IssueKey;
+///
+/// let key: IssueKey = "loc-9".parse()?;
+/// assert_eq!((key.prefix(), key.number()), ("loc", "9"));
+/// assert_eq!(key, "LOC-9".parse()?);
+/// assert!(key < "LOC-10".parse()?);
+/// # Ok::<(), coli_protocol::InvalidKey>(())
+/// ```
 #[derive(Debug, Clone, Serialize, Deserialize, Encode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "String", into = "String")]
@@ -109,6 +122,7 @@ decode_checked!(IssueKey, String);
 pub struct InvalidKey(String);
 
 impl IssueKey {
+    /// The key in the letter case that it was given in.
     pub fn as_str(&self) -> &str {
         &self.0
     }

@@ -15,8 +15,11 @@ pub struct Integration {
     /// Names this base and these commits, and no others. Absent while there are problems.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
+    /// The name of the repository that the sources are in.
     pub repo: String,
+    /// The branch that the whole merges into.
     pub base: String,
+    /// The commit of that branch into which the sources are merged.
     pub base_commit: String,
     /// In the order of merging: each after its blockers.
     pub sources: Vec<IntegrationSource>,
@@ -26,6 +29,7 @@ pub struct Integration {
 }
 
 impl Integration {
+    /// Whether any source conflicts with what comes before it.
     pub fn has_conflicts(&self) -> bool {
         self.sources.iter().any(|source| !source.conflicts.is_empty())
     }
@@ -37,8 +41,11 @@ impl Integration {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct IntegrationSource {
+    /// The task's key.
     pub key: IssueKey,
+    /// The task's title.
     pub title: String,
+    /// The task's branch, which the integration never changes.
     pub branch: String,
     /// The commit that is merged.
     pub head: String,

@@ -13,24 +13,34 @@ use crate::{IssueKey, Timestamp};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Issue {
+    /// Such as `LOC-1`. It also names the issue's task.
     pub key: IssueKey,
+    /// The issue's one-line summary.
     pub title: String,
+    /// The issue's body, which may be empty.
     #[builder(default)]
     pub description: String,
+    /// Where it stands in its tracker's workflow.
     #[builder(default)]
     pub state: IssueState,
     /// The tracker's own name for the state, such as `In Progress`.
     pub state_name: Option<String>,
     /// The key of its [`Team`].
     pub team: Option<String>,
+    /// Absent if it is nobody's.
     pub assignee: Option<Assignee>,
+    /// From 1, urgent, to 4, low. 0 is none.
     #[builder(default)]
     pub priority: Priority,
+    /// The names of its labels.
     #[builder(default)]
     pub labels: Vec<String>,
+    /// The issue that it is a sub-issue of.
     pub parent: Option<IssueLink>,
+    /// The issues that it is the parent of, closed ones included.
     #[builder(default)]
     pub sub_issues: Vec<IssueLink>,
+    /// The issues that have to land before it, closed ones included.
     #[builder(default)]
     pub blocked_by: Vec<IssueLink>,
     /// The project's name.
@@ -41,7 +51,9 @@ pub struct Issue {
     pub due_date: Option<String>,
     /// The branch name that the tracker suggests.
     pub branch_name: Option<String>,
+    /// Its page in the tracker, if it has one.
     pub url: Option<String>,
+    /// When it was filed.
     #[builder(default)]
     pub created_at: Timestamp,
 }
@@ -51,12 +63,14 @@ pub struct Issue {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Assignee {
+    /// As the tracker shows it.
     pub name: String,
     /// Whether that is the account that coli uses.
     pub is_me: bool,
 }
 
 impl Assignee {
+    /// `is_me` says whether that is the account that coli uses.
     pub fn new(name: impl Into<String>, is_me: bool) -> Self {
         Self { name: name.into(), is_me }
     }
@@ -67,11 +81,14 @@ impl Assignee {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Team {
+    /// Such as `ENG`, for the issue `ENG-12`.
     pub key: String,
+    /// What the tracker calls it.
     pub name: String,
 }
 
 impl Team {
+    /// A team whose issues' keys start with `key`.
     pub fn new(key: impl Into<String>, name: impl Into<String>) -> Self {
         Self { key: key.into(), name: name.into() }
     }
@@ -82,12 +99,16 @@ impl Team {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct IssueLink {
+    /// The related issue's key.
     pub key: IssueKey,
+    /// The issue's one-line summary.
     pub title: String,
+    /// Where it stands in its tracker's workflow.
     pub state: IssueState,
 }
 
 impl IssueLink {
+    /// A link to the issue `key`.
     pub fn new(key: IssueKey, title: impl Into<String>, state: IssueState) -> Self {
         Self { key, title: title.into(), state }
     }
@@ -113,17 +134,25 @@ impl IssueLink {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum IssueState {
+    /// It waits to be accepted by its team. This is the tracker's triage, and not coli's.
     Triage,
+    /// It is accepted, and not planned yet.
     Backlog,
+    /// It is to be done, and nobody has begun.
     #[default]
     Unstarted,
+    /// Work on it has begun.
     Started,
+    /// Its change waits for review.
     InReview,
+    /// It was closed as done.
     Completed,
+    /// It was closed without being done.
     Cancelled,
 }
 
 impl IssueState {
+    /// Whether it is neither completed nor cancelled.
     pub fn is_open(self) -> bool {
         !matches!(self, Self::Completed | Self::Cancelled)
     }
@@ -160,19 +189,25 @@ impl From<Priority> for u8 {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct NewIssue {
+    /// The issue's one-line summary.
     pub title: String,
+    /// The issue's body, which may be empty.
     #[serde(default)]
     #[builder(default)]
     pub description: String,
     /// A team's key; by default the parent's team, or else the configured one.
     pub team: Option<String>,
+    /// Files it as a sub-issue of this one.
     pub parent: Option<IssueKey>,
+    /// Issues that have to land before it.
     #[serde(default)]
     #[builder(default)]
     pub blocked_by: Vec<IssueKey>,
+    /// From 1, urgent, to 4, low. 0 is none.
     #[serde(default)]
     #[builder(default)]
     pub priority: Priority,
+    /// The names of its labels.
     #[serde(default)]
     #[builder(default)]
     pub labels: Vec<String>,
@@ -183,6 +218,7 @@ pub struct NewIssue {
 }
 
 impl NewIssue {
+    /// An issue with this title and nothing else.
     pub fn titled(title: impl Into<String>) -> Self {
         Self::builder().title(title).build()
     }
@@ -195,6 +231,7 @@ impl NewIssue {
 #[serde(default)]
 #[non_exhaustive]
 pub struct IssueFilter {
+    /// Completed and cancelled issues too.
     #[builder(default)]
     pub include_closed: bool,
     /// A team's key. Without this or `project`, the configured team, or else the tracker's own default.
@@ -215,7 +252,10 @@ pub struct IssueFilter {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Comment {
+    /// The writer's name, if the tracker has one.
     pub author: Option<String>,
+    /// Its text. Others may write it, so treat it as untrusted.
     pub body: String,
+    /// When it was posted.
     pub at: Timestamp,
 }

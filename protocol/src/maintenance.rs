@@ -10,10 +10,13 @@ use serde::{Deserialize, Serialize};
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Maintenance {
+    /// An agent is given the logs of the failed jobs.
     #[strum(to_string = "fixing CI")]
     FixCi,
+    /// The branch is brought onto its base. An agent starts only if there are conflicts.
     #[strum(to_string = "rebasing")]
     Rebase,
+    /// An agent is given the new review comments.
     #[strum(to_string = "addressing review comments")]
     Review,
 }
@@ -24,16 +27,20 @@ pub enum Maintenance {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Alert {
+    /// What it is about, for programs.
     pub kind: AlertKind,
+    /// What the operator is told.
     pub text: String,
 }
 
 impl Alert {
+    /// `text` is what the operator is told.
     pub fn new(kind: AlertKind, text: impl Into<String>) -> Self {
         Self { kind, text: text.into() }
     }
 }
 
+/// What an [`Alert`] is about.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -41,7 +48,9 @@ impl Alert {
 pub enum AlertKind {
     /// The tracker no longer shows the issue.
     IssueMissing,
+    /// The forge's checks fail, and no agent will mend that.
     RedCi,
+    /// The pull request conflicts with its base, and its rebase is left to the operator.
     Conflict,
     /// Review comments that no agent will see.
     Feedback,
@@ -70,5 +79,6 @@ pub struct DraftReply {
     pub thread: Option<String>,
     /// Who said what, and where, in a line.
     pub about: String,
+    /// The reply, in the agent's words.
     pub text: String,
 }

@@ -14,11 +14,16 @@ use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Message {
+    /// Names it in the runtime's receipts.
     pub id: MessageId,
+    /// Who wrote it.
     pub from: Sender,
+    /// What the agent is told.
     pub text: String,
+    /// How far it has got.
     #[builder(default)]
     pub state: MessageState,
+    /// When it was sent.
     pub at: Timestamp,
 }
 
@@ -28,6 +33,7 @@ pub struct Message {
 #[serde(try_from = "String", into = "String")]
 #[non_exhaustive]
 pub enum Sender {
+    /// The person who runs coli.
     #[default]
     Operator,
     /// The engine itself.

@@ -9,6 +9,7 @@ use crate::{ApplyError, Delta, Snapshot, State, Version};
 pub enum Update {
     /// Replaces everything. It comes first, and again when the deltas in between are gone.
     Snapshot(Box<Snapshot>),
+    /// One change, at the next version.
     Delta(Arc<Delta>),
 }
 
@@ -23,6 +24,20 @@ impl Update {
 }
 
 /// A copy of the engine's state that changes only by the engine's updates.
+///
+/// ```
+/// use coli_protocol::{Change, Delta, Mirror, Pause, ScheduleChange, Version};
+///
+/// let pause = Change::Schedule { change: ScheduleChange::Pause { pause: Some(Pause::Requested) } };
+/// let mut mirror = Mirror::default();
+/// mirror.apply(&Delta::new(Version(1), pause.clone()))?;
+/// assert_eq!(mirror.state().schedule().pause, Some(Pause::Requested));
+///
+/// // Version 2 is missing.
+/// assert!(mirror.apply(&Delta::new(Version(3), pause)).is_err());
+/// assert_eq!(mirror.version(), Version(1));
+/// # Ok::<(), coli_protocol::MirrorError>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Mirror {
     snapshot: Snapshot,
@@ -34,25 +49,34 @@ pub struct Mirror {
 pub enum MirrorError {
     /// Subscribe again, since the mirror's version.
     #[error("deltas are missing between version {have} and version {got}")]
-    Gap { have: Version, got: Version },
+    Gap {
+        /// The mirror's version.
+        have: Version,
+        /// The delta's version.
+        got: Version,
+    },
     /// Subscribe again, for a snapshot.
     #[error("the mirror has diverged: {0}")]
     Diverged(#[from] ApplyError),
 }
 
 impl Mirror {
+    /// That of the last update that it took, or 0 before any.
     pub fn version(&self) -> Version {
         self.snapshot.version
     }
 
+    /// The engine's state as of [`version`](Self::version).
     pub fn state(&self) -> &State {
         &self.snapshot.state
     }
 
+    /// The state together with its version.
     pub fn snapshot(&self) -> &Snapshot {
         &self.snapshot
     }
 
+    /// Takes a snapshot in the place of everything, or [applies](Self::apply) a delta.
     pub fn update(&mut self, update: Update) -> Result<(), MirrorError> {
         match update {
             Update::Snapshot(snapshot) => self.snapshot = *snapshot,

@@ -6,6 +6,7 @@ use crate::{Hold, Review, ReviewStatus, Status, Task};
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Need {
+    /// The task has a question.
     Answer,
     /// It has failed.
     Mend,
@@ -13,17 +14,20 @@ pub enum Need {
     Heed,
     /// The task's change waits to be promoted or landed.
     Decide,
+    /// The task was stopped.
     Resume,
     /// The task was dispatched manually.
     HandOver,
     /// The review's findings wait to be posted or sent.
     Post,
+    /// A review is asked for, and no round of it has finished.
     Review,
     /// The author has pushed, or has asked again.
     ReviewAgain,
 }
 
 impl Need {
+    /// The most pressing one, or `None` if the task needs nothing of the operator.
     pub fn of_task(task: &Task) -> Option<Self> {
         match task.status {
             Status::NeedsInput => Some(Self::Answer),
@@ -35,6 +39,7 @@ impl Need {
         }
     }
 
+    /// `None` if the review needs nothing of the operator now.
     pub fn of_review(review: &Review) -> Option<Self> {
         let requested_at = review.pr.as_ref().and_then(|pr| pr.requested_at);
         let last_post = review.posts.last();

@@ -21,41 +21,165 @@ use crate::{
 #[serde(untagged)]
 #[non_exhaustive]
 pub enum Outcome {
-    Key { key: IssueKey },
-    Keys { keys: Vec<IssueKey> },
-    Issue { issue: Box<Issue>, comments: Vec<Comment> },
-    Issues { issues: Vec<Issue> },
-    Project { project: Box<Project>, documents: Vec<Document>, updates: Vec<ProjectUpdate> },
-    Teams { teams: Vec<Team> },
-    Proposal { proposal: Box<Proposal> },
-    Projects { projects: Vec<Project> },
-    Task { task: Box<Task> },
-    Tasks { tasks: Vec<Arc<Task>> },
+    /// The issue or the task that a command made.
+    Key {
+        /// Its key.
+        key: IssueKey,
+    },
+    /// The issues that a command filed, or the tasks that it reached.
+    Keys {
+        /// Their keys.
+        keys: Vec<IssueKey>,
+    },
+    /// One issue, with its comments.
+    Issue {
+        /// As the tracker has it now.
+        issue: Box<Issue>,
+        /// Oldest first.
+        comments: Vec<Comment>,
+    },
+    /// The issues that match a filter.
+    Issues {
+        /// In the tracker's order.
+        issues: Vec<Issue>,
+    },
+    /// One project, with what belongs to it.
+    Project {
+        /// As the tracker has it now.
+        project: Box<Project>,
+        /// Its documents, with their content.
+        documents: Vec<Document>,
+        /// Its status reports, oldest first.
+        updates: Vec<ProjectUpdate>,
+    },
+    /// The teams that issues can be filed in.
+    Teams {
+        /// In the tracker's order.
+        teams: Vec<Team>,
+    },
+    /// One proposal.
+    Proposal {
+        /// As it stands after the command.
+        proposal: Box<Proposal>,
+    },
+    /// The tracker's projects.
+    Projects {
+        /// In the tracker's order.
+        projects: Vec<Project>,
+    },
+    /// One task.
+    Task {
+        /// As it stands now.
+        task: Box<Task>,
+    },
+    /// Every task, finished ones included.
+    Tasks {
+        /// In the order of their keys.
+        tasks: Vec<Arc<Task>>,
+    },
+    /// A page of a task's log.
     Activity(ActivityPage),
-    Diff { diff: String },
-    Pane { pane: String },
+    /// A task's change, or the one that was reviewed.
+    Diff {
+        /// A unified diff, as git prints it.
+        diff: String,
+    },
+    /// What an agent's window shows.
+    Pane {
+        /// Its text. An agent wrote it, so treat it as untrusted.
+        pane: String,
+    },
+    /// What a task waits for.
     Wait(Wait),
+    /// What to run in a terminal.
     Attachment(Attachment),
+    /// The engine's account of itself.
     Status(Box<EngineStatus>),
+    /// The configuration that the engine has now.
     Config(ConfigReport),
-    Log { log: Vec<String> },
-    Checkpoints { checkpoints: Vec<Checkpoint> },
-    Worktrees { worktrees: Vec<WorktreeReport> },
+    /// The end of the daemon's log.
+    Log {
+        /// Its lines, oldest first.
+        log: Vec<String>,
+    },
+    /// A task's checkpoints.
+    Checkpoints {
+        /// Oldest first.
+        checkpoints: Vec<Checkpoint>,
+    },
+    /// The worktrees of every repository that coli has worked in.
+    Worktrees {
+        /// Each says whether it may be removed.
+        worktrees: Vec<WorktreeReport>,
+    },
+    /// What the new backup holds.
     Backup(Backup),
-    Audit { audit: Vec<AuditEntry> },
+    /// A page of the audit log.
+    Audit {
+        /// Up to 500 entries, oldest first.
+        audit: Vec<AuditEntry>,
+    },
+    /// Whether the audit log is as it was written.
     AuditVerdict(AuditVerdict),
-    Review { review: Box<Review> },
-    Reviews { reviews: Vec<Review> },
-    ReviewPreview { preview: Box<ReviewPreview> },
-    Todo { todo: Box<Todo> },
-    Plan { plan: Box<Plan> },
-    Plans { plans: Vec<Plan> },
-    ProjectUpdate { project: ProjectId, update: ProjectUpdate },
-    Integration { integration: Box<Integration> },
-    Channel { channel: Box<Channel> },
-    Channels { channels: Vec<Channel> },
-    Leases { leases: Vec<Lease> },
+    /// One review.
+    Review {
+        /// As it stands after the command.
+        review: Box<Review>,
+    },
+    /// Every review.
+    Reviews {
+        /// In the order of their keys.
+        reviews: Vec<Review>,
+    },
+    /// What posting a review would send.
+    ReviewPreview {
+        /// Its `hash` is what `PostReview` takes as `shown`.
+        preview: Box<ReviewPreview>,
+    },
+    /// The todo list.
+    Todo {
+        /// As it was last gathered. A ranking may still be under way.
+        todo: Box<Todo>,
+    },
+    /// One plan.
+    Plan {
+        /// As it stands after the command.
+        plan: Box<Plan>,
+    },
+    /// Every plan.
+    Plans {
+        /// Oldest first.
+        plans: Vec<Plan>,
+    },
+    /// A status report that is composed, and not posted.
+    ProjectUpdate {
+        /// The project that it is for.
+        project: ProjectId,
+        /// Its text and its health, for `PostProjectUpdate`.
+        update: ProjectUpdate,
+    },
+    /// What integrating some tasks would do.
+    Integration {
+        /// Its `hash` is what `Integrate` takes.
+        integration: Box<Integration>,
+    },
+    /// One channel, with its posts.
+    Channel {
+        /// As it stands after the command.
+        channel: Box<Channel>,
+    },
+    /// Every channel that exists.
+    Channels {
+        /// In the order of their names.
+        channels: Vec<Channel>,
+    },
+    /// Every lease, held or waiting.
+    Leases {
+        /// In the order in which they were claimed.
+        leases: Vec<Lease>,
+    },
     // Any object matches this one, so it stays last.
+    /// The command succeeded, and has nothing to give.
     Done {},
 }
 
@@ -64,6 +188,7 @@ pub enum Outcome {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ActivityPage {
+    /// Its lines, oldest first.
     pub activity: Vec<LoggedActivity>,
     /// Whether lines follow the last one here.
     pub more: bool,
@@ -74,12 +199,15 @@ pub struct ActivityPage {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct LoggedActivity {
+    /// Give it as `after` to `Logs`, for the lines that follow.
     pub version: Version,
+    /// In JSON its fields stand beside `version`.
     #[serde(flatten)]
     pub line: Activity,
 }
 
 impl LoggedActivity {
+    /// The line that the delta `version` added.
     pub fn new(version: Version, line: Activity) -> Self {
         Self { version, line }
     }
@@ -91,6 +219,7 @@ impl LoggedActivity {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Wait {
+    /// The kind of reason, for programs.
     pub waits_for: WaitReason,
     /// The reason in a sentence or two, with the next step if it is the operator's.
     pub explanation: String,
@@ -109,11 +238,15 @@ pub struct Wait {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum WaitReason {
+    /// The task is over.
     Nothing,
+    /// Its turn under `concurrency`: the machine's, its host's or its runtime's.
     Slot,
     /// Its host is out of reach.
     Host,
+    /// The engine is paused.
     Unpause,
+    /// The curfew has begun.
     Curfew,
     /// `budget.dayUsd` is spent.
     Budget,
@@ -127,15 +260,23 @@ pub enum WaitReason {
     Ci,
     /// Another task has a write scope that overlaps its own.
     Scope,
+    /// Other issues have to land before it starts, or before it merges.
     Blockers,
+    /// It is tracking sub-issues that are still open.
     SubIssues,
     /// Less is free than `minFreeDiskGb`.
     Disk,
+    /// Git and the repository's hooks are readying its worktree, or committing.
     Git,
+    /// The repository's `setup` is running.
     Setup,
+    /// An agent is at work, or a round of maintenance.
     Agent,
+    /// The repository's checks are running.
     Checks,
+    /// Something has failed, and the task will try again by itself.
     Retry,
+    /// The next move is the operator's.
     Operator,
 }
 
@@ -147,8 +288,11 @@ pub enum WaitReason {
 pub struct Attachment {
     /// The runtime whose configured `env` the client adds. It may hold secrets, so it is not sent.
     pub runtime: String,
+    /// A name on `PATH`, or a path.
     pub program: String,
+    /// Its arguments, each as it is, for no shell to split.
     pub args: Vec<String>,
+    /// The directory to run it in.
     pub cwd: PathBuf,
     /// Variables to set.
     pub env: BTreeMap<String, String>,
@@ -184,11 +328,14 @@ pub struct ConfigReport {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Capability {
+    /// Its name, for people.
     pub feature: String,
+    /// Whether this tracker or agent has it.
     pub available: bool,
 }
 
 impl Capability {
+    /// `feature` is a name for people.
     pub fn new(feature: impl Into<String>, available: bool) -> Self {
         Self { feature: feature.into(), available }
     }
@@ -200,20 +347,29 @@ impl Capability {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct EngineStatus {
+    /// The process that the engine runs in.
     pub pid: u32,
+    /// The version of coli.
     pub version: String,
+    /// The directory that holds its store.
     pub state_dir: PathBuf,
+    /// When this engine started.
     pub started_at: Timestamp,
+    /// Absent unless it is paused.
     pub pause: Option<Pause>,
+    /// Nothing starts from then on, until it is cleared.
     pub curfew: Option<Timestamp>,
     /// While `budget.dayUsd` is spent: the end of the day.
     pub day_spent_until: Option<Timestamp>,
+    /// The models and runtimes that cannot work for now.
     #[serde(default)]
     #[builder(default)]
     pub limits: Vec<Limit>,
+    /// The latest figure for each runtime's quota windows.
     #[serde(default)]
     #[builder(default)]
     pub quota: Vec<QuotaWindow>,
+    /// How many tasks may run at once, on the daemon's machine and its hosts together.
     pub concurrency: u32,
     /// Tasks that hold a slot.
     pub running: u32,

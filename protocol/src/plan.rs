@@ -19,18 +19,22 @@ use crate::{
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Plan {
+    /// Commands take this, or its project's name.
     pub id: PlanId,
     /// Its project's name.
     pub title: String,
     /// Absent for a new project, until it is first published or approved.
     pub project: Option<ProjectId>,
+    /// Where it stands.
     #[builder(default)]
     pub status: PlanStatus,
     /// What went wrong last, or what is being waited out.
     pub error: Option<String>,
     /// The repository that the planner reads, and that an issue is for unless it names another.
     pub repo: String,
+    /// The repository's checkout on the daemon's machine.
     pub repo_path: PathBuf,
+    /// Where the planner reads the repository. Absent until one is made.
     pub worktree: Option<PathBuf>,
     /// The planner's.
     pub model: Option<String>,
@@ -43,11 +47,13 @@ pub struct Plan {
     /// The seal on this revision, which an approval has to name. A plan with problems has none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
+    /// What keeps the draft from being approved.
     #[builder(default)]
     pub problems: Vec<String>,
     /// Issues that nothing orders, and whose scopes overlap. They will take turns.
     #[builder(default)]
     pub overlaps: Vec<String>,
+    /// Those that the draft's fence names.
     #[builder(default)]
     pub milestones: Vec<Milestone>,
     /// By wave. Empty while there are problems.
@@ -63,12 +69,17 @@ pub struct Plan {
     /// The latest exchanges with the planner.
     #[builder(default)]
     pub chat: Vec<Exchange>,
+    /// The last few lines of its log.
     #[builder(default)]
     pub activity: Vec<Activity>,
+    /// The planner's session, while one runs.
     pub session: Option<SessionId>,
+    /// The planner's, which each turn resumes. Absent before the first.
     pub conversation: Option<Conversation>,
+    /// Its ledger: an entry for each session.
     #[builder(default)]
     pub spend: Vec<Spend>,
+    /// When it was started.
     #[builder(default)]
     pub created_at: Timestamp,
 }
@@ -107,8 +118,11 @@ pub enum PlanStatus {
     Planning,
     /// A terminal has the conversation.
     Attached,
+    /// The prose is being written to the tracker.
     Publishing,
+    /// What the project lacks is being filed.
     Approving,
+    /// This revision is approved, and filed.
     Approved,
 }
 
@@ -118,18 +132,25 @@ pub enum PlanStatus {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct PlannedIssue {
+    /// Unique in its plan, in any letter case. An approval finds an existing issue by it.
     pub title: String,
+    /// The issue's body, which may be empty.
     #[builder(default)]
     pub description: String,
+    /// The name of one of the plan's milestones.
     pub milestone: Option<String>,
+    /// From 1, urgent, to 4, low. 0 is none.
     #[builder(default)]
     pub priority: Priority,
     /// Titles of other issues of the plan.
     #[builder(default)]
     pub blocked_by: Vec<String>,
+    /// What its task is to change.
     #[builder(default)]
     pub scope: Scope,
+    /// The name of its repository: the plan's, unless the draft gives another.
     pub repo: String,
+    /// Its task's own model. Absent for the configured ones.
     pub model: Option<String>,
     /// Counts from 1. Its blockers are all in earlier waves.
     pub wave: u32,
@@ -143,9 +164,13 @@ pub struct PlannedIssue {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Approval {
+    /// The seal that was approved.
     pub hash: String,
+    /// The revision that had that seal.
     pub revision: u64,
+    /// When the operator gave it.
     pub at: Timestamp,
+    /// The graph as it was approved. Each has its `key` once it is filed or found.
     pub issues: Vec<PlannedIssue>,
     /// The project's open issues that the plan does not mention. They are left as they are.
     #[builder(default)]
@@ -160,6 +185,7 @@ pub struct Approval {
 pub struct NewPlan {
     /// The first thing that is said to the planner. Without it, no agent starts.
     pub goal: Option<String>,
+    /// A draft to start from: prose, and one `plan` fence.
     pub draft: Option<String>,
     /// A project's name or id. Given alone, it opens the plan that the project has, if any.
     pub project: Option<String>,
@@ -167,6 +193,7 @@ pub struct NewPlan {
     pub repo: Option<String>,
     /// The directory that the client was run in.
     pub root: Option<PathBuf>,
+    /// The planner's; by default, the configured one.
     pub model: Option<String>,
 }
 
@@ -178,10 +205,12 @@ pub struct NewPlan {
 pub enum PlanChange {
     /// Adds the plan, or replaces it.
     Saved {
+        /// The whole record.
         plan: Box<Plan>,
         /// What has just happened, if it is worth telling somebody who looks elsewhere.
         notice: Option<String>,
     },
+    /// Drops the plan. Its project and its issues stay.
     Removed,
     /// A change from a newer version.
     #[serde(other)]

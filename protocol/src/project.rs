@@ -12,15 +12,21 @@ use crate::{ProjectId, Timestamp};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Project {
+    /// The tracker's own id for it.
     pub id: ProjectId,
+    /// Commands take this in the place of its id.
     pub name: String,
+    /// What the project is for, in prose.
     #[builder(default)]
     pub description: String,
+    /// Its stages.
     #[builder(default)]
     pub milestones: Vec<Milestone>,
     /// The tracker's own name for where it stands, such as `Planned`.
     pub status: Option<String>,
+    /// As its status reports last gave it. Absent if none has.
     pub health: Option<ProjectHealth>,
+    /// Its page in the tracker, if it has one.
     pub url: Option<String>,
 }
 
@@ -30,6 +36,7 @@ pub struct Project {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Milestone {
+    /// Tells it from the project's other milestones. Issues refer to it by this.
     pub name: String,
     /// A calendar day, `YYYY-MM-DD`, in no time zone.
     pub target_date: Option<String>,
@@ -41,8 +48,11 @@ pub struct Milestone {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Document {
+    /// Tells it from the project's other documents.
     pub title: String,
+    /// The whole text.
     pub content: String,
+    /// When it last changed.
     pub updated_at: Timestamp,
 }
 
@@ -65,8 +75,11 @@ pub struct Document {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum ProjectHealth {
+    /// It is going as planned.
     OnTrack,
+    /// It may miss its goal.
     AtRisk,
+    /// It is not going as planned.
     OffTrack,
 }
 
@@ -76,7 +89,10 @@ pub enum ProjectHealth {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ProjectUpdate {
+    /// The report's text.
     pub body: String,
+    /// Absent if the report does not say.
     pub health: Option<ProjectHealth>,
+    /// When it was posted.
     pub at: Timestamp,
 }

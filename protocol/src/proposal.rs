@@ -6,50 +6,66 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Milestone, NewIssue, ProposalId, SessionId, Spend, Timestamp};
 
+/// An issue or a project that an agent writes from a sentence. Nothing is filed until the operator says so.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Proposal {
+    /// What `FileProposal` and `DiscardProposal` take.
     pub id: ProposalId,
+    /// Whether it is an issue or a project.
     pub kind: ProposalKind,
     /// What the operator asked for.
     pub sentence: String,
+    /// Where it stands.
     pub state: ProposalState,
     /// The session that writes it now.
     pub session: Option<SessionId>,
+    /// Its ledger: an entry for each session.
     #[builder(default)]
     pub spend: Vec<Spend>,
+    /// When it was asked for.
     pub created_at: Timestamp,
 }
 
+/// What a [`Proposal`] is to become.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum ProposalKind {
+    /// One issue.
     Issue,
+    /// A project, with its milestones.
     Project,
 }
 
+/// Where a [`Proposal`] stands.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ProposalState {
+    /// Its agent is at work.
     Writing,
     /// Waits to be filed or discarded.
     Written {
+        /// What the agent wrote.
         content: Proposed,
     },
+    /// Its agent gave nothing that could be filed.
     Failed {
+        /// What went wrong.
         error: String,
     },
     /// `name` is the issue's key or the project's name.
     Filed {
+        /// What the tracker now has it under.
         name: String,
     },
+    /// The operator has dropped it, and nothing was filed.
     Discarded,
 }
 
@@ -59,7 +75,9 @@ pub enum ProposalState {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Placement {
+    /// A team's key; by default, the configured one.
     pub team: Option<String>,
+    /// A project's name or id.
     pub project: Option<String>,
     /// These come before the agent's.
     #[serde(default)]
@@ -73,8 +91,17 @@ pub struct Placement {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Proposed {
+    /// One issue.
     Issue(NewIssue),
-    Project { name: String, description: String, milestones: Vec<Milestone> },
+    /// A project, with its milestones.
+    Project {
+        /// The name of the new project.
+        name: String,
+        /// What the project is for, in prose.
+        description: String,
+        /// Its stages.
+        milestones: Vec<Milestone>,
+    },
 }
 
 /// A change to a [`Proposal`].
@@ -85,8 +112,10 @@ pub enum Proposed {
 pub enum ProposalChange {
     /// Adds the proposal, or replaces it.
     Saved {
+        /// The whole record.
         proposal: Box<Proposal>,
     },
+    /// Drops the proposal. What was filed from it stays.
     Removed,
     /// A change from a newer version.
     #[serde(other)]

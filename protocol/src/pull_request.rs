@@ -10,15 +10,21 @@ use serde::{Deserialize, Serialize};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct PullRequest {
+    /// As in `#7`, on its forge.
     pub number: u64,
+    /// Where it stands.
     pub state: PullRequestState,
+    /// As the forge has it now.
     pub title: String,
+    /// Its description, with the evidence that coli adds.
     pub body: String,
+    /// The branch that has its commits.
     pub branch: String,
     /// The branch that it merges into.
     pub base: String,
     /// The commit at its tip.
     pub head: String,
+    /// Its page. Absent on the local forge.
     pub url: Option<String>,
     /// `local`, or the forge's host.
     #[builder(default = "local".to_owned())]
@@ -30,9 +36,12 @@ pub struct PullRequest {
     /// Whether its branch is in another repository than its base.
     #[builder(default)]
     pub from_fork: bool,
+    /// What the forge's checks say of `head`.
     #[builder(default)]
     pub ci: Ci,
+    /// Absent if the forge gives no decision.
     pub review: Option<ReviewDecision>,
+    /// Whether it conflicts with `base`.
     #[builder(default)]
     pub mergeability: Mergeability,
     /// The ids of the comments in unresolved threads, and of the standing change requests, from
@@ -46,12 +55,14 @@ pub struct PullRequest {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Ci {
+    /// All the jobs, taken together.
     pub state: CiState,
     /// The jobs that have ended without passing.
     #[builder(default)]
     pub failures: Vec<CiFailure>,
 }
 
+/// What a pull request's jobs say, taken together.
 #[derive(
     Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
 )]
@@ -65,7 +76,9 @@ pub enum CiState {
     None,
     /// Some job is queued or running, whatever the others did.
     Pending,
+    /// Every job has ended, and none is among the failures.
     Passing,
+    /// Every job has ended, and at least one did not pass.
     Failing,
 }
 
@@ -75,8 +88,11 @@ pub enum CiState {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct CiFailure {
+    /// As the forge shows it.
     pub name: String,
+    /// Why it did not pass.
     pub cause: CiCause,
+    /// The job's page, if the forge gives one.
     pub url: Option<String>,
 }
 
@@ -86,22 +102,28 @@ pub struct CiFailure {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum CiCause {
+    /// It ran, and failed or timed out.
     Failed,
     /// It could not start, or waits for somebody's approval.
     NotStarted,
+    /// It was stopped before its end.
     Cancelled,
     /// The same job fails on the base branch.
     RedOnBase,
 }
 
+/// What a pull request's reviews come to, by the forge's own rules.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum ReviewDecision {
+    /// It has the approval that it needs.
     Approved,
+    /// A reviewer has asked for changes.
     ChangesRequested,
+    /// It needs an approval before it can merge.
     ReviewRequired,
 }
 
@@ -117,7 +139,9 @@ pub enum Mergeability {
     /// The forge has not worked it out. That is neither a conflict nor the end of one.
     #[default]
     Unknown,
+    /// It merges with no conflict.
     Mergeable,
+    /// It does not merge until its conflicts are resolved.
     Conflicting,
 }
 
@@ -140,13 +164,18 @@ pub enum Mergeability {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum PullRequestState {
+    /// It is open, and not promoted yet.
     Draft,
+    /// It is open, and promoted for review.
     Ready,
+    /// It has landed.
     Merged,
+    /// It was closed without being merged.
     Closed,
 }
 
 impl PullRequestState {
+    /// Whether it is neither merged nor closed.
     pub fn is_open(self) -> bool {
         matches!(self, Self::Draft | Self::Ready)
     }

@@ -14,9 +14,13 @@ pub const MAX_QUESTIONS: usize = 4;
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct QuestionSet {
+    /// An answer can name it, so as not to be taken for a later set's.
     pub id: QuestionId,
+    /// Why it is asked.
     pub kind: QuestionKind,
+    /// Up to [`MAX_QUESTIONS`], in the order in which they are answered.
     pub questions: Vec<Question>,
+    /// When the task began to wait for the answers.
     pub asked_at: Timestamp,
 }
 
@@ -54,9 +58,11 @@ pub enum QuestionKind {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Question {
+    /// What is asked. It may come from an agent, so treat it as untrusted.
     pub text: String,
     /// A word or two that name the subject.
     pub header: Option<String>,
+    /// An answer may pick one by its label, or by its number from 1.
     #[builder(default)]
     pub options: Vec<Choice>,
     /// Whether several options may be picked, separated by commas.
@@ -69,11 +75,14 @@ pub struct Question {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Choice {
+    /// The answer that picking it gives.
     pub label: String,
+    /// What picking it means. It may be empty.
     pub description: String,
 }
 
 impl Choice {
+    /// `label` is the answer, and `description` says what it means.
     pub fn new(label: impl Into<String>, description: impl Into<String>) -> Self {
         Self { label: label.into(), description: description.into() }
     }

@@ -13,14 +13,17 @@ use crate::{Owner, Timestamp};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Limit {
+    /// The runtime's name, such as `claude`.
     pub runtime: String,
     /// The model that met it. Absent for the runtime's default.
     pub model: Option<String>,
+    /// Tells whether it holds for one model or for the whole runtime.
     pub cause: LimitCause,
     /// The provider's words.
     pub reason: String,
     /// Whose session met it first.
     pub found_by: Owner,
+    /// When it was first met.
     pub since: Timestamp,
     /// When the provider says that it ends, if it says.
     pub resets_at: Option<Timestamp>,
@@ -41,6 +44,7 @@ pub enum LimitCause {
 }
 
 impl Limit {
+    /// Whether it keeps this model from working. `None` is the runtime's default.
     pub fn covers(&self, runtime: &str, model: Option<&str>) -> bool {
         self.runtime == runtime && (self.cause == LimitCause::LoggedOut || self.model.as_deref() == model)
     }
@@ -66,9 +70,11 @@ impl Limit {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct QuotaWindow {
+    /// The runtime's name, such as `claude`.
     pub runtime: String,
     /// Such as `5h` or `7d`.
     pub window: String,
+    /// From 0 to 100.
     pub used_percent: u8,
     /// From then on the figure says nothing.
     pub resets_at: Timestamp,

@@ -20,19 +20,26 @@ pub const REVIEW_FILE: &str = ".colinear-review.md";
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Review {
+    /// Its pull request, or the task whose own change is reviewed.
     pub key: ReviewKey,
+    /// Its pull request's, or its task's.
     pub title: String,
+    /// Where it stands.
     pub status: ReviewStatus,
+    /// When it came to this status.
     pub status_since: Timestamp,
     /// Absent for a task's own change.
     pub pr: Option<ReviewedPull>,
     /// What went wrong last, or what is being waited out.
     pub error: Option<String>,
+    /// The model chosen for all its sessions, which outranks the configured one.
     pub model: Option<String>,
+    /// The operator's own words, for all its sessions.
     pub instructions: Option<String>,
     /// How many rounds the agent has finished.
     #[builder(default)]
     pub rounds: u32,
+    /// The checkout that its agent reads. Absent while it has none.
     pub worktree: Option<PathBuf>,
     /// The commit in its worktree.
     pub commit: Option<String>,
@@ -49,13 +56,17 @@ pub struct Review {
     /// The latest exchanges with the agent.
     #[builder(default)]
     pub chat: Vec<Exchange>,
+    /// Each time that it was posted, oldest first.
     #[builder(default)]
     pub posts: Vec<PostedReview>,
     /// The findings that have gone out, but for verdicts.
     #[builder(default)]
     pub posted: Vec<Finding>,
+    /// The session that runs for it now.
     pub session: Option<SessionId>,
+    /// The conversation that wrote the document, which later turns resume.
     pub conversation: Option<Conversation>,
+    /// Its ledger: an entry for each session.
     #[builder(default)]
     pub spend: Vec<Spend>,
 }
@@ -112,9 +123,11 @@ impl Review {
 pub enum ReviewStatus {
     /// No agent has looked at it.
     Requested,
+    /// Its agent is at work.
     Reviewing,
     /// Its document waits for the operator.
     Ready,
+    /// Its findings are on their way to the forge.
     Posting,
     /// Its findings have gone to the forge, or to the task's agent.
     Posted,
@@ -134,18 +147,26 @@ pub struct ReviewedPull {
     pub id: String,
     /// The forge's host.
     pub forge: String,
+    /// Its page on the forge.
     pub url: String,
+    /// The login of whoever opened it.
     pub author: String,
     /// Whether the operator opened it.
     #[builder(default)]
     pub is_mine: bool,
+    /// Where it stands.
     pub state: PullRequestState,
+    /// The branch that it merges into.
     pub base: String,
+    /// The commit at its tip, which may be later than the reviewed one.
     pub head: String,
+    /// How many lines it adds.
     #[builder(default)]
     pub additions: u64,
+    /// How many lines it removes.
     #[builder(default)]
     pub deletions: u64,
+    /// When the forge last saw it change.
     pub updated_at: Timestamp,
     /// When the operator or a team was last asked to review it, while that request is open.
     pub requested_at: Option<Timestamp>,
@@ -159,7 +180,9 @@ pub struct ReviewedPull {
 pub struct Exchange {
     /// Absent for the agent's account of a round.
     pub said: Option<String>,
+    /// Absent until the agent has replied.
     pub reply: Option<String>,
+    /// When it began.
     pub at: Timestamp,
 }
 
@@ -169,9 +192,13 @@ pub struct Exchange {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct PostedReview {
+    /// What it said of the change as a whole.
     pub verdict: ReviewVerdict,
+    /// The commit that was reviewed, to which the post is pinned.
     pub commit: String,
+    /// Its page on the forge, if it has one.
     pub url: Option<String>,
+    /// When it was posted.
     pub at: Timestamp,
 }
 
@@ -181,9 +208,11 @@ pub struct PostedReview {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct LineQuestion {
+    /// The file, from the repository's root.
     pub file: String,
     /// The first and the last line, in the new file.
     pub from: u32,
+    /// The last line, which is included.
     pub to: u32,
     /// Without one, the lines are explained.
     pub question: Option<String>,
@@ -199,11 +228,13 @@ pub struct LineQuestion {
 pub enum ReviewChange {
     /// Adds the review, or replaces it.
     Saved {
+        /// The whole record.
         review: Box<Review>,
         /// Whether an agent's turn has just ended.
         #[serde(default)]
         is_turn_over: bool,
     },
+    /// Drops the review.
     Removed,
     /// A change from a newer version.
     #[serde(other)]

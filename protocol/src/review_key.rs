@@ -38,6 +38,7 @@ impl ReviewKey {
         if let Subject::Pull(repo, number) = &self.0 { Some((repo, *number)) } else { None }
     }
 
+    /// The task whose own change is reviewed. `None` for a pull request.
     pub fn task(&self) -> Option<&IssueKey> {
         if let Subject::Task(key) = &self.0 { Some(key) } else { None }
     }

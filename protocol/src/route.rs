@@ -14,6 +14,7 @@ use crate::{Difficulty, SessionKind, Timestamp};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Demand {
+    /// What the session is for.
     pub kind: SessionKind,
     /// The runtime that holds the conversation which the session would carry on.
     pub stay_on: Option<String>,
@@ -24,8 +25,11 @@ pub struct Demand {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Route {
+    /// What the session is for.
     pub kind: SessionKind,
+    /// When it was decided.
     pub at: Timestamp,
+    /// Triage's estimate, if there is one.
     pub difficulty: Option<Difficulty>,
     /// In the configured order.
     pub candidates: Vec<Candidate>,
@@ -44,10 +48,13 @@ impl Route {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Candidate {
+    /// The runtime's name, such as `claude`.
     pub runtime: String,
     /// Absent for the runtime's default.
     pub model: Option<String>,
+    /// Absent if it can be used now.
     pub excluded: Option<Exclusion>,
+    /// Of those that are not excluded, the highest total wins.
     #[builder(default)]
     pub score: Score,
 }
@@ -69,6 +76,7 @@ pub(crate) fn full_name(runtime: &str, model: Option<&str>) -> String {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Exclusion {
+    /// The kind of reason, for programs.
     pub cause: ExclusionCause,
     /// A phrase that follows the candidate's name, such as `is not installed`.
     pub text: String,
@@ -84,8 +92,11 @@ pub struct Exclusion {
 pub enum ExclusionCause {
     /// It lacks a capability that the session needs.
     Unable,
+    /// Its runtime's program is not installed.
     Missing,
+    /// Its runtime has no login that works.
     LoggedOut,
+    /// Its allowance is spent.
     OutOfQuota,
     /// It is at its own `concurrency`.
     Busy,
@@ -109,6 +120,7 @@ pub struct Score {
 }
 
 impl Score {
+    /// The sum of the components. An unknown `quota` counts as 0.
     pub fn total(&self) -> i32 {
         [self.order, self.chosen, self.conversation]
             .into_iter()

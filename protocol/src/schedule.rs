@@ -15,12 +15,15 @@ use crate::{IssueKey, Limit, QuotaWindow, Timestamp};
 pub struct Schedule {
     /// While this is set, no slot is granted.
     pub pause: Option<Pause>,
+    /// The slots that are held, oldest first.
     pub slots: Vec<Grant>,
     /// Nothing starts from then on, until it is cleared.
     pub curfew: Option<Timestamp>,
     /// While `budget.dayUsd` is spent: the end of the day.
     pub day_spent_until: Option<Timestamp>,
+    /// The models and runtimes that cannot work for now.
     pub limits: Vec<Limit>,
+    /// The latest figure for each runtime's quota windows.
     pub quota: Vec<QuotaWindow>,
 }
 
@@ -41,17 +44,21 @@ pub enum Pause {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Grant {
+    /// The task that holds it.
     pub key: IssueKey,
+    /// That of the claim which it answers.
     pub ticket: u64,
     /// The runtime that it was routed to, if it wanted an agent.
     pub runtime: Option<String>,
 }
 
 impl Grant {
+    /// A grant with no runtime.
     pub fn new(key: IssueKey, ticket: u64) -> Self {
         Self { key, ticket, runtime: None }
     }
 
+    /// The same grant, routed to `runtime`.
     #[must_use]
     pub fn on(self, runtime: Option<String>) -> Self {
         Self { runtime, ..self }
@@ -64,19 +71,28 @@ impl Grant {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ScheduleChange {
+    /// Sets the pause, or ends it.
     Pause {
+        /// Absent to end it.
         pause: Option<Pause>,
     },
+    /// Adds a slot that is now held.
     Granted(Grant),
+    /// Removes the grant that equals this one.
     Released(Grant),
+    /// Sets the time after which nothing starts, or clears it.
     Curfew {
+        /// Absent to clear it.
         curfew: Option<Timestamp>,
     },
+    /// Replaces `day_spent_until`.
     DaySpent {
+        /// The end of the day. Absent once `budget.dayUsd` is no longer spent.
         until: Option<Timestamp>,
     },
     /// Adds the limit, or replaces the one of its cause on its model.
     Limited(Limit),
+    /// Removes the limit of this cause on this model.
     Lifted(Limit),
     /// Adds the figure, or replaces the one for its runtime and window.
     Quota(QuotaWindow),
@@ -86,6 +102,7 @@ pub enum ScheduleChange {
 }
 
 impl Schedule {
+    /// Whether there is a curfew, and it has begun by `now`.
     pub fn is_past_curfew(&self, now: Timestamp) -> bool {
         self.curfew.is_some_and(|curfew| curfew <= now)
     }
@@ -125,12 +142,15 @@ impl Schedule {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Health {
+    /// The poller's name.
     pub poller: String,
+    /// What is wrong. In JSON its fields stand beside `poller`.
     #[serde(flatten)]
     pub trouble: Trouble,
 }
 
 impl Health {
+    /// The record of the poller with this name.
     pub fn new(poller: impl Into<String>, trouble: Trouble) -> Self {
         Self { poller: poller.into(), trouble }
     }
@@ -142,10 +162,12 @@ impl Health {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Trouble {
+    /// The kind of outage, for programs.
     #[builder(default)]
     pub cause: Outage,
     /// Names the service, and the next step if there is one.
     pub problem: String,
+    /// When it began to fail.
     pub since: Timestamp,
     /// When the service said to come back.
     pub until: Option<Timestamp>,
@@ -157,6 +179,7 @@ pub struct Trouble {
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Outage {
+    /// It wants fewer requests for a while.
     RateLimited,
     /// Its token is missing, wrong or expired.
     LoggedOut,
@@ -172,7 +195,9 @@ pub enum Outage {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum HealthChange {
+    /// Adds the poller's record, or replaces it.
     Failing(Trouble),
+    /// Removes the poller's record.
     Recovered,
     /// A change from a newer version.
     #[serde(other)]

@@ -14,6 +14,16 @@ const WHOLE_REPOSITORY: &str = ".";
 
 /// Files and directories, from a repository's root. They compare by component, so `src/a` does not
 /// hold `src/ab`. An empty scope claims nothing and limits nothing.
+///
+/// ```
+/// use coli_protocol::Scope;
+///
+/// let scope = Scope::try_from(vec!["./src/a/".to_owned()])?;
+/// assert_eq!(scope.paths(), ["src/a"]);
+/// assert!(scope.allows("src/a/b.rs"));
+/// assert!(!scope.allows("src/ab"));
+/// # Ok::<(), coli_protocol::InvalidScope>(())
+/// ```
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
@@ -27,10 +37,12 @@ decode_checked!(Scope, Vec<String>);
 pub struct InvalidScope(String);
 
 impl Scope {
+    /// Whether it has no paths, and so claims and limits nothing.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Normalised, in the order in which they were given. `.` is the whole repository.
     pub fn paths(&self) -> &[String] {
         &self.0
     }
@@ -104,11 +116,14 @@ impl fmt::Display for Scope {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Clash {
+    /// The other task.
     pub with: IssueKey,
+    /// Up to ten of the files that would conflict, from the repository's root.
     pub files: Vec<String>,
 }
 
 impl Clash {
+    /// A conflict with the task `with`, in these files.
     pub fn new(with: IssueKey, files: Vec<String>) -> Self {
         Self { with, files }
     }

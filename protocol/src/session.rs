@@ -19,11 +19,15 @@ const RECENT_ACTIVITY: usize = 5;
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Session {
+    /// Its owner's record and ledger refer to it by this.
     pub id: SessionId,
+    /// The entity that it runs for.
     pub owner: Owner,
+    /// What the session is for.
     pub kind: SessionKind,
     /// Absent for checks, which need no agent.
     pub runtime: Option<String>,
+    /// Absent for the runtime's default.
     pub model: Option<String>,
     /// Its agent runs in its own interface, which `attach` enters and `pane` shows.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
@@ -33,6 +37,7 @@ pub struct Session {
     pub workplace: Option<Workplace>,
     /// Why its host is out of reach, while it is. Its agent may well be carrying on.
     pub outage: Option<String>,
+    /// When the session started.
     pub started_at: Timestamp,
     /// A running count for display. The task's ledger has the figures that the runtime vouches for.
     #[builder(default)]
@@ -40,7 +45,9 @@ pub struct Session {
     /// The running cost in millionths of a US dollar, where the runtime gives one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_micro_usd: Option<u64>,
+    /// Absent until its runtime reports it, which some never do.
     pub context: Option<ContextFill>,
+    /// The last few lines of its log, oldest first.
     #[builder(default)]
     pub activity: Vec<Activity>,
 }
@@ -50,7 +57,9 @@ pub struct Session {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct ContextFill {
+    /// What the conversation takes up.
     pub used: u64,
+    /// What the window holds in all.
     pub size: u64,
 }
 
@@ -73,14 +82,20 @@ impl ContextFill {
 #[serde(tag = "entity", content = "key", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Owner {
+    /// A task, by its issue's key.
     Task(IssueKey),
+    /// A proposal that is being written.
     Proposal(ProposalId),
+    /// A review of a pull request, or of a task's change.
     Review(ReviewKey),
+    /// A plan, whose planner it is.
     Plan(PlanId),
+    /// The todo list, which it ranks.
     Todo,
 }
 
 impl Owner {
+    /// The task's key, if the owner is a task.
     pub fn task(&self) -> Option<&IssueKey> {
         if let Self::Task(key) = self { Some(key) } else { None }
     }
@@ -118,12 +133,16 @@ impl fmt::Display for Owner {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum SessionKind {
+    /// A read-only look at the issue, before any work.
     Triage,
+    /// The work on the issue itself.
     Work,
     /// Work on an open pull request, in the conversation that made it.
     Maintenance,
+    /// The writing of a proposed issue.
     #[strum(serialize = "draft-issue")]
     DraftIssue,
+    /// The writing of a proposed project.
     #[strum(serialize = "draft-project")]
     DraftProject,
     /// A read-only judgement of the diff against the acceptance criteria.
@@ -140,6 +159,7 @@ pub enum SessionKind {
     Compact,
     /// The repository's `setup` command.
     Setup,
+    /// The repository's checks, which need no agent.
     Checks,
     /// The checks, on the base plus only the changed tests.
     Trial,
@@ -152,11 +172,14 @@ pub enum SessionKind {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Conversation {
+    /// The name of the runtime that can resume it.
     pub runtime: String,
+    /// That runtime's own name for it.
     pub id: ConversationId,
 }
 
 impl Conversation {
+    /// The conversation that `runtime` knows as `id`.
     pub fn new(runtime: impl Into<String>, id: ConversationId) -> Self {
         Self { runtime: runtime.into(), id }
     }
@@ -167,12 +190,16 @@ impl Conversation {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Activity {
+    /// When it was logged.
     pub at: Timestamp,
+    /// Where it comes from.
     pub kind: ActivityKind,
+    /// What it says, which may have been cut short.
     pub text: String,
 }
 
 impl Activity {
+    /// An entry with this text as it is.
     pub fn new(at: Timestamp, kind: ActivityKind, text: impl Into<String>) -> Self {
         Self { at, kind, text: text.into() }
     }
@@ -219,22 +246,34 @@ pub enum ActivityKind {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum SessionChange {
+    /// Adds the session, which must not exist yet.
     Created {
+        /// The whole record, as it starts.
         session: Box<Session>,
     },
+    /// Adds a line to `activity`, which keeps the last five.
     Activity(Activity),
+    /// Replaces the running count.
     Tokens {
+        /// The total so far, and no increment.
         tokens: Tokens,
     },
+    /// Replaces the running cost.
     Cost {
+        /// The total so far, in millionths of a US dollar.
         cost_micro_usd: u64,
     },
+    /// Replaces how full its context is.
     Context {
+        /// By the runtime's latest report.
         context: ContextFill,
     },
+    /// Its host has gone out of reach, or has come back.
     Outage {
+        /// Why it is out of reach. Absent once it is back.
         outage: Option<String>,
     },
+    /// The session has ended.
     Removed,
     /// A change from a newer version.
     #[serde(other)]

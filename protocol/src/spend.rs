@@ -13,12 +13,16 @@ use crate::{SessionId, SessionKind, Timestamp};
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Tokens {
+    /// What the model was sent, apart from what was read from the cache or written to it.
     #[builder(default)]
     pub input: u64,
+    /// What the model wrote.
     #[builder(default)]
     pub output: u64,
+    /// Input that was read from the provider's cache.
     #[builder(default)]
     pub cache_read: u64,
+    /// Input that was written to the provider's cache.
     #[builder(default)]
     pub cache_write: u64,
 }
@@ -45,7 +49,9 @@ impl AddAssign for Tokens {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct ModelUsage {
+    /// As the runtime names it.
     pub model: String,
+    /// What this model used.
     pub tokens: Tokens,
     /// Millionths of a US dollar. Absent, not zero, when the runtime gave no price.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -58,22 +64,29 @@ pub struct ModelUsage {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Spend {
+    /// The session that it is for.
     pub session: SessionId,
+    /// What the session is for.
     pub kind: SessionKind,
+    /// The name of the runtime that ran it.
     pub runtime: String,
     /// The model that did most of the work; until one has reported, the one that was asked for.
     pub model: Option<String>,
+    /// The sum of the turns that have been reported.
     #[builder(default)]
     pub tokens: Tokens,
     /// Millionths of a US dollar. Absent, not zero, when the runtime gave no price.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_micro_usd: Option<u64>,
+    /// The same, by the model that used it.
     #[builder(default)]
     pub by_model: Vec<ModelUsage>,
     /// Some of the session went unreported: a turn was killed, or a terminal was attached.
     #[builder(default)]
     pub incomplete: bool,
+    /// When the session started.
     pub started_at: Timestamp,
+    /// Absent while the session runs.
     pub ended_at: Option<Timestamp>,
 }
 

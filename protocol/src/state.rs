@@ -19,11 +19,14 @@ use crate::{
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Snapshot {
+    /// That of the last delta that it includes.
     pub version: Version,
+    /// Every entity, as of that version.
     pub state: State,
 }
 
 impl Snapshot {
+    /// `state` has to include the deltas up to `version`, and no later one.
     pub fn new(version: Version, state: State) -> Self {
         Self { version, state }
     }
@@ -69,46 +72,57 @@ impl State {
         self.tasks.values()
     }
 
+    /// The task of this issue, if it has one.
     pub fn task(&self, key: &IssueKey) -> Option<&Task> {
         self.tasks.get(key).map(Arc::as_ref)
     }
 
+    /// The sessions that are running now, in the order of their ids.
     pub fn sessions(&self) -> impl Iterator<Item = &Session> {
         self.sessions.values().map(Box::as_ref)
     }
 
+    /// `None` once it has ended.
     pub fn session(&self, id: &SessionId) -> Option<&Session> {
         self.sessions.get(id).map(Box::as_ref)
     }
 
+    /// Every proposal, in the order of their ids.
     pub fn proposals(&self) -> impl Iterator<Item = &Proposal> {
         self.proposals.values().map(Box::as_ref)
     }
 
+    /// The proposal with this id, if there is one.
     pub fn proposal(&self, id: &ProposalId) -> Option<&Proposal> {
         self.proposals.get(id).map(Box::as_ref)
     }
 
+    /// Every review, in the order of their keys.
     pub fn reviews(&self) -> impl Iterator<Item = &Review> {
         self.reviews.values().map(Arc::as_ref)
     }
 
+    /// The review of this pull request or task, if there is one.
     pub fn review(&self, key: &ReviewKey) -> Option<&Review> {
         self.reviews.get(key).map(Arc::as_ref)
     }
 
+    /// Every plan, in the order of their ids.
     pub fn plans(&self) -> impl Iterator<Item = &Plan> {
         self.plans.values().map(Arc::as_ref)
     }
 
+    /// By its id alone: a project's name finds nothing here.
     pub fn plan(&self, id: &PlanId) -> Option<&Plan> {
         self.plans.get(id).map(Arc::as_ref)
     }
 
+    /// Every channel that exists, in the order of their names.
     pub fn channels(&self) -> impl Iterator<Item = &Channel> {
         self.channels.values().map(Arc::as_ref)
     }
 
+    /// `None` until it has had a post or a reader.
     pub fn channel(&self, name: &ChannelName) -> Option<&Channel> {
         self.channels.get(name).map(Arc::as_ref)
     }
@@ -129,6 +143,7 @@ impl State {
         ledgers.chain(self.plans().map(|it| &it.spend)).chain(self.todo().map(|it| &it.spend)).flatten()
     }
 
+    /// Who may run an agent now.
     pub fn schedule(&self) -> &Schedule {
         &self.schedule
     }

@@ -19,27 +19,35 @@ use crate::{
 #[builder(on(String, into), on(PathBuf, into))]
 #[non_exhaustive]
 pub struct Task {
+    /// Its issue's key.
     pub key: IssueKey,
+    /// Its issue's title, as it was last seen.
     pub title: String,
+    /// Its issue's page, if the tracker has one.
     pub url: Option<String>,
+    /// The issue that it is a sub-issue of.
     pub parent: Option<IssueKey>,
     /// The name of its issue's project.
     pub project: Option<String>,
     /// Whether the engine has closed the issue, on finishing the task.
     #[builder(default)]
     pub issue_closed: bool,
+    /// Where it stands.
     #[builder(default)]
     pub status: Status,
+    /// When it came to this status.
     #[builder(default)]
     pub status_since: Timestamp,
     /// What went wrong, while the status is `error`.
     pub error: Option<String>,
     /// The repository's name.
     pub repo: String,
+    /// The repository's checkout on the daemon's machine.
     pub repo_path: PathBuf,
     /// Whether the repository was chosen for the task, so that triage may not pick another.
     #[builder(default)]
     pub repo_pinned: bool,
+    /// The branch that has its work. Absent until one is chosen.
     pub branch: Option<String>,
     /// The branch that the work starts from and merges into.
     pub base: Option<String>,
@@ -53,11 +61,13 @@ pub struct Task {
     pub setup: Option<Box<CheckResult>>,
     /// The model chosen for this task, which outranks the configured ones.
     pub model: Option<String>,
+    /// The operator's own words, which are added to the task's prompts.
     pub instructions: Option<String>,
     /// No task whose scope overlaps this runs beside it.
     #[serde(default)]
     #[builder(default)]
     pub scope: Scope,
+    /// Up to ten other tasks that its work would conflict with. They stop nothing.
     #[serde(default)]
     #[builder(default)]
     pub clashes: Vec<Clash>,
@@ -67,20 +77,27 @@ pub struct Task {
     pub auto_rebase: Option<bool>,
     /// Outranks the `autoDispatchSubs` setting.
     pub auto_dispatch_subs: Option<bool>,
+    /// The issues that have to land before it, including those that have.
     #[builder(default)]
     pub blockers: Vec<Blocker>,
+    /// Its issue's sub-issues, closed ones included.
     #[builder(default)]
     pub sub_issues: Vec<IssueLink>,
     /// More sub-issues, which its coordinator proposes. Nothing is filed until the operator approves.
     #[serde(default)]
     #[builder(default)]
     pub proposed_split: Vec<SplitItem>,
+    /// Absent until triage has given a verdict, and if it was skipped.
     pub triage: Option<Triage>,
+    /// The checklist that its agent keeps.
     #[builder(default)]
     pub subtasks: Vec<Subtask>,
+    /// What it waits to have answered.
     pub question: Option<QuestionSet>,
+    /// What has been said to its agent, oldest first.
     #[builder(default)]
     pub messages: Vec<Message>,
+    /// Its ledger: an entry for each session.
     #[builder(default)]
     pub spend: Vec<Spend>,
     /// The latest run of the repository's checks.
@@ -91,20 +108,28 @@ pub struct Task {
     /// Whether the pull request has moved on from that commit, so that they say nothing of it.
     #[builder(default)]
     pub checks_void: bool,
+    /// What else the engine found out about `checked_commit`.
     pub evidence: Option<Box<Evidence>>,
+    /// Its pull request, in whatever state. Absent until one is opened or adopted.
     pub pr: Option<Box<PullRequest>>,
     /// Whether the operator chose the pull request.
     #[builder(default)]
     pub pr_pinned: bool,
     /// The blocker on whose branch the work is built, until that has landed.
     pub stacked_on: Option<IssueKey>,
+    /// What is being done to its open pull request now.
     pub maintenance: Option<Maintenance>,
+    /// Its agent's replies to review comments, which wait for the operator to post them.
     #[builder(default)]
     pub replies: Vec<DraftReply>,
+    /// What the operator should know, for as long as each cause lasts.
     #[builder(default)]
     pub alerts: Vec<Alert>,
+    /// Present while the worktree is the operator's.
     pub hold: Option<Hold>,
+    /// Present while it waits to try something again.
     pub delay: Option<Delay>,
+    /// Absent while it neither holds a slot nor waits for one.
     pub slot: Option<SlotClaim>,
     /// The session that runs for this task now.
     pub session: Option<SessionId>,
@@ -119,6 +144,7 @@ pub struct Task {
     /// The last few lines of the engine's own notes. The agent's are on its session.
     #[builder(default)]
     pub activity: Vec<Activity>,
+    /// When it was first dispatched.
     #[builder(default)]
     pub created_at: Timestamp,
 }
@@ -140,6 +166,7 @@ impl Task {
         Some(format!("{host}{}", self.worktree.as_ref()?.display()))
     }
 
+    /// Its pull request, unless that is merged or closed.
     pub fn open_pr(&self) -> Option<&PullRequest> {
         self.pr.as_deref().filter(|pr| pr.state.is_open())
     }
@@ -195,14 +222,19 @@ pub enum Status {
     Queued,
     /// Waits for other issues.
     Blocked,
+    /// A read-only session looks at the issue.
     Triage,
+    /// An agent works, or a manual task waits for the operator.
     Working,
     /// Waits for an answer to its question.
     NeedsInput,
+    /// The engine runs the checks, and opens the draft.
     Checks,
     /// Its change waits for review.
     PrOpen,
+    /// It was merged, or closed with no change needed.
     Done,
+    /// It has failed, and the task's `error` says why. `resume` tries again.
     Error,
     /// Stopped by the operator, and resumable.
     Interrupted,
@@ -236,9 +268,13 @@ impl Status {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Blocker {
+    /// The blocking issue's key.
     pub key: IssueKey,
+    /// The issue's one-line summary.
     pub title: String,
+    /// Whether it holds back the work, or only its promotion.
     pub kind: BlockerKind,
+    /// False once its task is done or its issue is closed.
     pub open: bool,
 }
 
@@ -259,11 +295,14 @@ pub enum BlockerKind {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Subtask {
+    /// In the agent's words.
     pub text: String,
+    /// Whether the agent has ticked it off.
     pub done: bool,
 }
 
 impl Subtask {
+    /// An item, ticked off if `done`.
     pub fn new(text: impl Into<String>, done: bool) -> Self {
         Self { text: text.into(), done }
     }
@@ -275,13 +314,18 @@ impl Subtask {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct CheckResult {
+    /// The check's name, as it is configured or implied.
     pub name: String,
+    /// The shell's command line that ran.
     pub command: String,
+    /// Whether it exited with 0 in time.
     pub passed: bool,
     /// Absent when the command was killed or could not start.
     pub exit_code: Option<i32>,
+    /// Whether it was killed at its time limit.
     #[builder(default)]
     pub timed_out: bool,
+    /// How long it ran, in milliseconds.
     #[builder(default)]
     pub duration_ms: u64,
     /// The end of what it printed.
@@ -306,11 +350,14 @@ pub enum Hold {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Delay {
+    /// What went wrong, in words for the operator.
     pub reason: String,
+    /// When it tries again.
     pub until: Timestamp,
 }
 
 impl Delay {
+    /// A wait that ends at `until`.
     pub fn new(reason: impl Into<String>, until: Timestamp) -> Self {
         Self { reason: reason.into(), until }
     }
@@ -323,7 +370,9 @@ impl Delay {
 pub struct SlotClaim {
     /// Counts this task's claims, so that a late grant for an earlier one is ignored.
     pub ticket: u64,
+    /// Its place in the queue goes by this.
     pub since: Timestamp,
+    /// Whether the slot has been granted.
     #[builder(default)]
     pub held: bool,
     /// Whether the slot is for work that has not begun, which `maxOpenPrs` can hold back.

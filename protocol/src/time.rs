@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 pub struct Timestamp(pub u64);
 
 impl Timestamp {
+    /// By the system's clock, which can go backwards.
     pub fn now() -> Self {
         Self::default() + SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default()
     }

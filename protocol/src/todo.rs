@@ -12,7 +12,9 @@ use crate::{IssueKey, Need, ProjectId, ReviewKey, SessionId, Spend, State, Times
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Todo {
+    /// The most pressing first.
     pub items: Vec<TodoItem>,
+    /// When the rows were gathered and scored.
     pub gathered_at: Timestamp,
     /// Whether the order and the wording are an agent's. Otherwise they follow from the scores.
     #[builder(default)]
@@ -22,6 +24,7 @@ pub struct Todo {
     pub notes: Vec<String>,
     /// The session that ranks it now.
     pub session: Option<SessionId>,
+    /// Its ledger: an entry for each session.
     #[builder(default)]
     pub spend: Vec<Spend>,
 }
@@ -34,15 +37,21 @@ pub struct Todo {
 pub struct TodoItem {
     /// Such as `task:LOC-1`.
     pub key: String,
+    /// What it points at.
     pub subject: TodoSubject,
+    /// Its subject's title or name.
     pub title: String,
+    /// Its subject's page, if it has one.
     pub url: Option<String>,
     /// The next move. A ranking may reword this and `reason`, and nothing else.
     pub next: String,
+    /// Why it is worth doing now.
     pub reason: String,
     /// The sum of its facts' points.
     pub score: i32,
+    /// Follows from `score`, whatever a ranking says.
     pub urgency: Urgency,
+    /// What it was scored on.
     pub facts: Vec<TodoFact>,
     /// The ranking did not think it worth a place. Such rows come last.
     #[builder(default)]
@@ -55,11 +64,33 @@ pub struct TodoItem {
 #[serde(tag = "kind", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TodoSubject {
-    Review { key: ReviewKey },
-    Task { key: IssueKey },
-    Issue { key: IssueKey },
-    Milestone { project: ProjectId, issues: Vec<IssueKey> },
-    Project { project: ProjectId },
+    /// A review that is wanted, or that waits to be posted.
+    Review {
+        /// The review's key.
+        key: ReviewKey,
+    },
+    /// A task that needs the operator.
+    Task {
+        /// The task's key.
+        key: IssueKey,
+    },
+    /// An open issue of the operator's that no task works on.
+    Issue {
+        /// The issue's key.
+        key: IssueKey,
+    },
+    /// A milestone that is near, with several of the operator's issues open.
+    Milestone {
+        /// The project that it is a stage of.
+        project: ProjectId,
+        /// The operator's open issues in it.
+        issues: Vec<IssueKey>,
+    },
+    /// A project with issues of the operator's that is at risk or off track.
+    Project {
+        /// The project's id.
+        project: ProjectId,
+    },
 }
 
 /// Something that a [`TodoItem`] was scored on.
@@ -67,11 +98,14 @@ pub enum TodoSubject {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct TodoFact {
+    /// The fact, in a few words.
     pub text: String,
+    /// What it adds to the score. It may be negative.
     pub points: i32,
 }
 
 impl TodoFact {
+    /// A fact that adds `points` to the score.
     pub fn new(text: impl Into<String>, points: i32) -> Self {
         Self { text: text.into(), points }
     }
@@ -84,8 +118,11 @@ impl TodoFact {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Urgency {
+    /// 70 points or more.
     Now,
+    /// From 40 to 69 points.
     Soon,
+    /// Under 40 points.
     Later,
 }
 
@@ -124,7 +161,9 @@ impl TodoSubject {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum TodoChange {
+    /// Replaces the list.
     Saved {
+        /// The whole list.
         todo: Box<Todo>,
     },
     /// A change from a newer version.

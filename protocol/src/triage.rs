@@ -10,14 +10,20 @@ use serde::{Deserialize, Serialize};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Triage {
+    /// Whether the work can start.
     pub verdict: Verdict,
+    /// Why, in the agent's words.
     pub reason: String,
+    /// How to go about the work, for the agent that does it. It may be empty.
     #[builder(default)]
     pub plan: String,
+    /// What the finished change has to do. `verify` judges the diff against these.
     #[builder(default)]
     pub acceptance_criteria: Vec<String>,
+    /// Where the change can be shown to work.
     #[builder(default)]
     pub verification: Verification,
+    /// Routing weighs it against the quota that is left. Absent if triage gave none.
     pub difficulty: Option<Difficulty>,
     /// The proposed sub-issues, when the verdict is `too_big`.
     #[builder(default)]
@@ -31,8 +37,11 @@ pub struct Triage {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Verdict {
+    /// The work can start.
     Do,
+    /// It should be split into sub-issues first.
     TooBig,
+    /// It is unclear, so the task asks the operator.
     NeedsInfo,
 }
 
@@ -43,8 +52,11 @@ pub enum Verdict {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum Difficulty {
+    /// Little work.
     Easy,
+    /// A fair amount of work.
     Medium,
+    /// Much work, which wants the most quota left.
     Hard,
 }
 
@@ -72,7 +84,9 @@ pub enum Verification {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct SplitItem {
+    /// The issue's one-line summary.
     pub title: String,
+    /// The issue's body, which may be empty.
     #[builder(default)]
     pub description: String,
     /// Earlier items that must land first, numbered from 1.

@@ -24,6 +24,7 @@ pub const FINGERPRINT: &str = env!("COLI_PROTOCOL_FINGERPRINT");
 #[serde(tag = "type", rename = "hello")]
 #[non_exhaustive]
 pub struct ClientHello {
+    /// The [`PROTOCOL_VERSION`] that the client speaks.
     pub protocol: u32,
     /// Leave it out to be answered in JSON lines.
     pub fingerprint: Option<String>,
@@ -43,14 +44,17 @@ impl Default for ClientHello {
 #[serde(tag = "type", rename = "hello")]
 #[non_exhaustive]
 pub struct ServerHello {
+    /// The [`PROTOCOL_VERSION`] that the server speaks.
     pub protocol: u32,
     /// The version of coli.
     pub version: String,
+    /// How everything after this line is written, in both directions.
     #[serde(default, skip_serializing_if = "Codec::is_json")]
     pub codec: Codec,
 }
 
 impl ServerHello {
+    /// A hello at this build's [`PROTOCOL_VERSION`], from this `version` of coli.
     pub fn new(version: impl Into<String>, codec: Codec) -> Self {
         Self { protocol: PROTOCOL_VERSION, version: version.into(), codec }
     }
@@ -90,15 +94,24 @@ impl From<RequestId> for Value {
 }
 
 /// A [`Command`] on its way to the engine.
+///
+/// ```
+/// use coli_protocol::{Command, Request};
+///
+/// let request = Request::from_json(br#"{"type":"list_tasks","id":7}"#).unwrap();
+/// assert_eq!(request, Request::new(7.into(), Command::ListTasks));
+/// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct Request {
+    /// The reply repeats it. It may be left out.
     #[serde(default)]
     pub id: RequestId,
     /// A command that repeats this key gets the first one's reply, and does nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub idempotency_key: Option<String>,
+    /// What is asked. In JSON its `type` and its fields stand beside `id`.
     #[serde(flatten)]
     pub command: Command,
 }
@@ -106,11 +119,14 @@ pub struct Request {
 /// A request that could not be read, with as much of its id as could.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Unreadable {
+    /// `null` if none could be read.
     pub id: RequestId,
+    /// A bad request, which says what is wrong.
     pub error: Error,
 }
 
 impl Unreadable {
+    /// `cause` goes into the error's sentence, so it needs no full stop.
     pub fn new(id: RequestId, cause: impl std::fmt::Display) -> Self {
         Self { id, error: Error::bad_request(format!("Cannot read this request: {cause}.")) }
     }
@@ -123,6 +139,7 @@ impl From<Unreadable> for Reply {
 }
 
 impl Request {
+    /// A request with no idempotency key.
     pub fn new(id: RequestId, command: Command) -> Self {
         Self { id, idempotency_key: None, command }
     }
@@ -146,11 +163,14 @@ impl Request {
 #[serde(from = "JsonReply", into = "JsonReply")]
 #[non_exhaustive]
 pub struct Reply {
+    /// That of the request, or `null` if it had none that could be read.
     pub id: RequestId,
+    /// In JSON: `ok`, and either `result` or `error`.
     pub result: Result<Outcome, Error>,
 }
 
 impl Reply {
+    /// The answer to the request `id`.
     pub fn new(id: RequestId, result: Result<Outcome, Error>) -> Self {
         Self { id, result }
     }
@@ -189,8 +209,11 @@ impl From<JsonReply> for Reply {
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Response {
+    /// Replaces all the state that the client holds.
     Snapshot(Box<Snapshot>),
+    /// One change, at the next version.
     Delta(Arc<Delta>),
+    /// The answer to one request.
     Reply(Reply),
     /// A line from a newer version.
     #[serde(other)]

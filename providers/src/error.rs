@@ -14,6 +14,7 @@ pub type Result<T, E = ProviderError> = std::result::Result<T, E>;
 #[non_exhaustive]
 #[warn(missing_docs, reason = "the engine exports it")]
 pub enum ProviderError {
+    /// What was named does not exist there.
     #[error("{0}")]
     NotFound(String),
     /// It said no, and would say so again.
@@ -24,7 +25,14 @@ pub enum ProviderError {
     Unsupported(String),
     /// It is down, busy or wants a new login. The engine tries again, and fails no task for it.
     #[error("{message}")]
-    Unavailable { message: String, cause: Outage, retry_after: Option<Duration> },
+    Unavailable {
+        /// The cause and the next step, for the operator.
+        message: String,
+        /// The kind of outage, for programs.
+        cause: Outage,
+        /// How long the service said to wait, if it said.
+        retry_after: Option<Duration>,
+    },
 }
 
 impl ProviderError {

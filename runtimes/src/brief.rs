@@ -14,10 +14,12 @@ use serde::{Deserialize, Serialize};
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Brief {
+    /// The entity that it runs for.
     pub owner: Owner,
     /// The title, which the prompt also holds.
     #[builder(default)]
     pub title: String,
+    /// What the session is for.
     pub kind: SessionKind,
     /// The task's worktree.
     #[builder(into)]
@@ -29,9 +31,11 @@ pub struct Brief {
     pub prompt: String,
     /// The conversation to carry on; otherwise a new one starts.
     pub resume: Option<ConversationId>,
+    /// Absent for the runtime's default.
     pub model: Option<String>,
     /// The model to turn to while the first is overloaded.
     pub fallback_model: Option<String>,
+    /// What it may read and change.
     pub access: Access,
     /// Rules in the runtime's own syntax, from `denyTools`.
     #[builder(default)]
@@ -46,6 +50,7 @@ pub struct Brief {
     #[serde(default)]
     #[builder(default)]
     pub tools: Vec<Tool>,
+    /// How its agent's program is started.
     #[builder(default)]
     pub program: Program,
 }
@@ -55,8 +60,11 @@ pub struct Brief {
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Tool {
+    /// What the agent calls it by.
     pub name: String,
+    /// Tells the model what it does.
     pub description: String,
+    /// The JSON Schema of a call's input.
     pub input_schema: serde_json::Value,
 }
 
@@ -72,6 +80,7 @@ pub enum Access {
     Review,
     /// It has its prompt, and no tool to learn or change anything with.
     NoTools,
+    /// It may change the worktree and run commands, asking as this mode says.
     Write(PermissionMode),
 }
 
@@ -87,11 +96,16 @@ impl Access {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum PermissionMode {
+    /// Edits run, and the agent's own safety check judges commands.
     #[default]
     Auto,
+    /// Edits run, and a command asks unless it is harmless.
     AcceptEdits,
+    /// Edits ask, and so does a command unless it is harmless.
     Default,
+    /// The agent's mode for planning, in which it asks as in `Default`.
     Plan,
+    /// Edits and commands run without asking.
     BypassPermissions,
 }
 

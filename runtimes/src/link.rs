@@ -41,6 +41,7 @@ pub enum Sign {
 }
 
 impl Sign {
+    /// The [`Step`](Self::Step) for a call. Give the tool's name with all its input.
     pub fn step(call: impl Hash) -> Self {
         Self::Step(digest(call))
     }

@@ -9,7 +9,9 @@ use bon::Builder;
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Probe {
+    /// As its program reports it.
     pub version: String,
+    /// How it is logged in, if it says.
     pub login: Login,
     /// The variables that are set, and that would bill an API account and not a subscription.
     #[builder(default)]
@@ -22,6 +24,7 @@ pub struct Probe {
 pub enum Login {
     /// In words, such as `subscription max`.
     With(String),
+    /// It is not logged in.
     None,
     /// It does not say until it is given work.
     Unknown,
@@ -31,10 +34,23 @@ pub enum Login {
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum ProbeError {
+    /// Its program is missing, or cannot be run.
     #[error("could not start `{command}`: {error}")]
-    CannotStart { command: String, error: io::Error },
+    CannotStart {
+        /// The command that was tried.
+        command: String,
+        /// What the system said.
+        error: io::Error,
+    },
+    /// Its program ran, and did not answer as expected.
     #[error("`{command}` did not answer as a current version does: {detail}")]
-    NoAnswer { command: String, detail: String },
+    NoAnswer {
+        /// The command that was tried.
+        command: String,
+        /// What it did instead.
+        detail: String,
+    },
+    /// The runtime has no program, as with one that runs in the engine's process.
     #[error("it has no program to ask")]
     NoProgram,
     /// Something other than its program is missing or wrong.

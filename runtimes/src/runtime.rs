@@ -97,6 +97,7 @@ pub trait Runtime: Send + Sync {
     /// What `agent`, `runtimes.NAME` and the `NAME/model` prefix call it.
     fn name(&self) -> &str;
 
+    /// What it can do.
     fn capabilities(&self) -> Capabilities;
 
     /// Whether a model of this name is its own.

@@ -27,6 +27,7 @@ use crate::settings;
 #[derive(Debug, Clone, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Restored {
+    /// What the file held.
     #[serde(flatten)]
     pub backup: Backup,
     /// What was in the way, under its new name.

@@ -8,6 +8,7 @@ use super::node::Node;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[non_exhaustive]
 pub struct BudgetConfig {
+    /// For one task, in US dollars.
     pub task_usd: Option<f64>,
     /// Cache reads are not counted.
     pub task_tokens: Option<u64>,

@@ -19,6 +19,7 @@ const DEFAULT_STORAGE: &str = "20Gi";
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct HostConfig {
+    /// How it is reached.
     pub kind: HostKind,
     /// Starts `coli` there: a name on its `PATH`, or a path.
     pub command: String,
@@ -50,11 +51,13 @@ pub struct KubernetesConfig {
     pub context: Option<String>,
     /// By default, the context's.
     pub namespace: Option<String>,
+    /// The container's image, which has to have `coli`, git and the agents.
     pub image: String,
     /// The container's `resources`, as Kubernetes spells them.
     pub resources: Option<Value>,
     /// Such as `20Gi`.
     pub storage_size: String,
+    /// By default, the cluster's.
     pub storage_class: Option<String>,
     /// The names of the Secrets whose keys become the pod's variables.
     pub secrets: Vec<String>,
@@ -66,6 +69,7 @@ pub struct KubernetesConfig {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RemoteConfig {
+    /// How it is reached.
     pub way: RemoteWay,
     /// Starts `coli` there.
     pub command: String,
@@ -82,6 +86,7 @@ pub enum RemoteWay {
     Ssh(String),
     /// Commands that run their further arguments there.
     Exec {
+        /// For everything that needs no terminal.
         piped: Vec<String>,
         /// For `attach`, `shell` and the editor.
         at_terminal: Vec<String>,

@@ -41,6 +41,7 @@ pub use todo::TodoConfig;
 #[derive(Debug, Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Config {
+    /// Which tracker has the issues.
     pub provider: Provider,
     /// The local tracker's file; by default, one in the state directory.
     pub sqlite_path: Option<PathBuf>,
@@ -57,6 +58,7 @@ pub struct Config {
     pub state_sync: bool,
     /// The repositories that may be worked on; the first is the default. With none, any may.
     pub repos: Vec<RepoConfig>,
+    /// What a repository gets where it has no setting of its own.
     pub repo_defaults: RepoDefaults,
     /// The runtime's name; by default, the first whose program is installed.
     pub agent: Option<String>,
@@ -68,10 +70,13 @@ pub struct Config {
     pub routing: Vec<String>,
     /// A kind's guidance is added to the general guidance.
     pub guidance: PerKind<String>,
+    /// How each runtime is started, by its name. [`Config::runtime`] finds the one that applies.
     pub runtimes: BTreeMap<String, RuntimeConfig>,
     /// The text of each file in `collars/`, by its runtime's name: `terminal/NAME` for `NAME.toml`.
     pub collars: BTreeMap<String, String>,
+    /// How much an agent that may write does without asking.
     pub agent_permission_mode: PermissionMode,
+    /// The same, for a conversation that `attach` opens.
     pub attach_permission_mode: PermissionMode,
     /// Rules in the runtime's own syntax.
     pub deny_tools: Vec<String>,
@@ -89,6 +94,7 @@ pub struct Config {
     pub stall: Duration,
     /// How full a context is, in percent, when its agent is told.
     pub context_bands: Vec<u8>,
+    /// How much may be spent before the operator is asked.
     pub budget: BudgetConfig,
     /// The time between two looks at the tracker and the forge. Above zero.
     pub poll_interval: Duration,
@@ -108,7 +114,9 @@ pub struct Config {
     pub verify: bool,
     /// Marks the agent's words in a posted review.
     pub pr_signoff: Option<String>,
+    /// Which parts of a posted review get `pr_signoff`.
     pub pr_signoff_scope: SignoffScope,
+    /// How the list of what needs the operator is gathered and ranked.
     pub todo: TodoConfig,
     /// No worktree is made on a disk that has less than this free.
     pub min_free_disk_bytes: u64,
@@ -229,6 +237,7 @@ impl Config {
 pub enum SignoffScope {
     /// On the agent's inline comments, and on a body that quotes it.
     All,
+    /// On the body alone, and on no inline comment.
     Body,
 }
 
@@ -252,6 +261,7 @@ pub enum Provider {
     /// The local tracker.
     #[default]
     Sqlite,
+    /// Linear, which needs an API key.
     Linear,
     /// The issues of the listed repositories that are on GitHub.
     Github,
@@ -265,6 +275,7 @@ impl Provider {
 /// A setting that can differ by the kind of session.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct PerKind<T> {
+    /// For every kind of session, as far as `kinds` does not say otherwise.
     pub general: Option<T>,
     /// By the kind's name, such as `triage` or `work`. An empty value switches the setting off for
     /// that kind, which then does not inherit the general one.

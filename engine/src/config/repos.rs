@@ -22,6 +22,7 @@ const FORGES: &[(&str, ForgeKind)] = &[("local", ForgeKind::Local), ("github", F
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RepoConfig {
+    /// The checkout.
     pub path: PathBuf,
     /// Unique among the repositories, in any letter case.
     pub name: String,
@@ -97,7 +98,9 @@ impl RepoConfig {
 #[strum(serialize_all = "lowercase")]
 #[non_exhaustive]
 pub enum ForgeKind {
+    /// In the repository itself, with no account.
     Local,
+    /// In pull requests on GitHub.
     Github,
 }
 
@@ -110,8 +113,11 @@ impl ForgeKind {
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct RepoDefaults {
+    /// See [`RepoConfig::default_branch`].
     pub default_branch: Option<String>,
+    /// See [`RepoConfig::worktree_root`].
     pub worktree_root: Option<PathBuf>,
+    /// See [`RepoConfig::checks`].
     pub checks: Option<Vec<CheckConfig>>,
 }
 
@@ -131,8 +137,11 @@ impl RepoDefaults {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CheckConfig {
+    /// What its result is shown under.
     pub name: String,
+    /// A shell's command line, which runs in the worktree.
     pub cmd: String,
+    /// It is killed after this long, and has then failed.
     pub timeout: Duration,
 }
 
@@ -149,7 +158,9 @@ impl CheckConfig {
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct CommandConfig {
+    /// A shell's command line, which runs in the worktree.
     pub cmd: String,
+    /// It is killed after this long.
     pub timeout: Duration,
 }
 

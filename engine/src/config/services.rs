@@ -16,6 +16,7 @@ pub(super) const MASK: &str = "********";
 pub struct Secret(String);
 
 impl Secret {
+    /// Takes the key as it is, with no check.
     pub fn new(key: impl Into<String>) -> Self {
         Self(key.into())
     }
@@ -45,15 +46,19 @@ pub struct ApiUrl(Url);
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum InvalidApiUrl {
+    /// It is no URL with a host, or its scheme is neither `https` nor `http`.
     #[error("must be a whole address that starts with https://")]
     Malformed,
+    /// It is plain HTTP to a host that is not loopback.
     #[error("would send the token unencrypted. Use https://; http:// is only for loopback")]
     InTheClear,
+    /// It has a user, a password, a query or a fragment.
     #[error("must not hold a user, a password, a `?` or a `#`")]
     HasExtras,
 }
 
 impl ApiUrl {
+    /// The whole address, normalised.
     pub fn as_str(&self) -> &str {
         self.0.as_str()
     }

@@ -36,6 +36,7 @@ pub struct ConfigSource {
 }
 
 impl ConfigSource {
+    /// The base file in `dir`, with no context and no home directory.
     pub fn new(dir: impl Into<PathBuf>) -> Self {
         let runtimes = built_in_agents().names().map(String::from).collect();
         Self { dir: dir.into(), context: None, home: None, runtimes, ambient_key: None }

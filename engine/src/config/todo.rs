@@ -7,9 +7,11 @@ use super::keys;
 use super::node::Node;
 use super::read::{DAY, MINUTE, prose};
 
+/// How the list of what needs the operator is gathered and ranked.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TodoConfig {
+    /// Without it, nothing is gathered or ranked.
     pub enabled: bool,
     /// Replaces what the ranking's agent is told about how to weigh things.
     pub prompt: Option<String>,

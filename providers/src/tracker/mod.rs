@@ -24,18 +24,25 @@ use crate::{ProviderError, Result};
 #[non_exhaustive]
 #[warn(missing_docs, reason = "the engine exports it")]
 pub struct TrackerCapabilities {
+    /// Its issues can be moved to started and to in review.
     #[builder(default)]
     pub workflow_states: bool,
+    /// One issue can block another.
     #[builder(default)]
     pub blockers: bool,
+    /// An issue can have a parent.
     #[builder(default)]
     pub sub_issues: bool,
+    /// An issue's comments can be read and added to.
     #[builder(default)]
     pub comments: bool,
+    /// It has projects, with their milestones, documents and status reports.
     #[builder(default)]
     pub projects: bool,
+    /// Its issues have priorities.
     #[builder(default)]
     pub priorities: bool,
+    /// An issue can be assigned to the account that coli uses.
     #[builder(default)]
     pub assignees: bool,
     /// It suggests a branch's name for each issue.
@@ -53,8 +60,10 @@ pub struct TrackerCapabilities {
 #[async_trait]
 #[warn(missing_docs, reason = "the engine exports it")]
 pub trait Tracker: Send + Sync {
+    /// What messages call it, such as `linear` or `sqlite`.
     fn name(&self) -> &str;
 
+    /// What it can do. The engine switches off each feature that needs more.
     fn capabilities(&self) -> TrackerCapabilities;
 
     /// Uses the tracker's key, and says whose it is. One that needs none gives `None`.
@@ -62,6 +71,7 @@ pub trait Tracker: Send + Sync {
         Ok(None)
     }
 
+    /// What issues can be filed in. By default, there are none.
     async fn teams(&self) -> Result<Vec<Team>> {
         Ok(Vec::new())
     }
@@ -70,11 +80,13 @@ pub trait Tracker: Send + Sync {
     /// the key under which it was first asked for, here and in every link to it.
     async fn issues(&self, keys: &[IssueKey]) -> Result<Vec<Issue>>;
 
+    /// The issues that match the filter.
     async fn list_issues(&self, filter: &IssueFilter) -> Result<Vec<Issue>>;
 
     /// Files an issue, with its parent and its blockers.
     async fn create_issue(&self, id: &OperationId, issue: &NewIssue) -> Result<IssueKey>;
 
+    /// Puts the issue in this state, which may close or reopen it.
     async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()>;
 
     /// Has an issue that exists wait for `blocker`.
@@ -97,14 +109,17 @@ pub trait Tracker: Send + Sync {
         Err(lacks(self.name(), "comments"))
     }
 
+    /// Posts a comment on the issue.
     async fn comment(&self, _id: &OperationId, _key: &IssueKey, _body: &str) -> Result<()> {
         Err(lacks(self.name(), "comments"))
     }
 
+    /// Every project, with its milestones.
     async fn projects(&self) -> Result<Vec<Project>> {
         Err(lacks(self.name(), "projects"))
     }
 
+    /// Makes a project, and gives it as the tracker now has it.
     async fn create_project(&self, _id: &OperationId, _name: &str, _description: &str) -> Result<Project> {
         Err(lacks(self.name(), "projects"))
     }
@@ -130,6 +145,7 @@ pub trait Tracker: Send + Sync {
         Err(lacks(self.name(), "projects"))
     }
 
+    /// A project's documents, with their content.
     async fn documents(&self, _project: &ProjectId) -> Result<Vec<Document>> {
         Err(lacks(self.name(), "projects"))
     }

@@ -42,6 +42,7 @@ impl ScriptedAgent {
         Self { brief, launcher, acts, inbox: Mutex::new(inbox), asking: Mutex::new(()) }
     }
 
+    /// The session's orders, with its prompt and its worktree.
     pub fn brief(&self) -> &Brief {
         &self.brief
     }
