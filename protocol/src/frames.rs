@@ -5,6 +5,7 @@ use crate::{Codec, CodecError};
 
 /// The frames of one direction of a connection. It starts with JSON lines, as every connection does.
 #[derive(Debug)]
+#[doc(hidden)]
 pub struct Frames {
     codec: Codec,
     limit: usize,

@@ -35,6 +35,7 @@ impl Lease {
     }
 
     /// Whether both name one resource in one repository.
+    #[doc(hidden)]
     pub fn is_for_the_same_as(&self, other: &Self) -> bool {
         self.repo_path == other.repo_path && self.resource == other.resource
     }

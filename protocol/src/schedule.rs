@@ -60,6 +60,7 @@ impl Grant {
 
     /// The same grant, routed to `runtime`.
     #[must_use]
+    #[doc(hidden)]
     pub fn on(self, runtime: Option<String>) -> Self {
         Self { runtime, ..self }
     }
@@ -108,6 +109,7 @@ impl Schedule {
     }
 
     /// The changes that make this schedule from an empty one.
+    #[doc(hidden)]
     pub fn as_changes(&self) -> Vec<ScheduleChange> {
         let Self { pause, slots, curfew, day_spent_until, limits, quota } = self.clone();
         (std::iter::once(ScheduleChange::Pause { pause }))

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use expect_test::expect_file;
 use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde_json::Value;
 
 use crate::{Patch, Request, Response};
 
@@ -23,7 +25,15 @@ impl<T: JsonSchema> JsonSchema for Patch<T> {
 }
 
 fn text_of<T: JsonSchema>(settings: SchemaSettings) -> String {
-    format!("{:#}\n", settings.into_generator().into_root_schema_for::<T>().to_value())
+    let without_examples = RecursiveTransform(|schema: &mut Schema| {
+        if let Some(Value::String(description)) = schema.get_mut("description") {
+            description.truncate(description.find("\n\n```").unwrap_or(description.len()));
+        }
+    });
+    format!(
+        "{:#}\n",
+        settings.with_transform(without_examples).into_generator().into_root_schema_for::<T>().to_value()
+    )
 }
 
 #[test]

@@ -310,6 +310,7 @@ field_changes! {
 impl TaskChange {
     /// The changes that turn `old` into `new`, leaving activity aside. Messages and ledger entries
     /// are only ever added or updated.
+    #[doc(hidden)]
     pub fn between(old: &Task, new: &Task) -> Vec<Self> {
         let messages =
             added_or_updated(&old.messages, &new.messages).map(|message| Self::Message { message });

@@ -160,13 +160,8 @@ impl Gateway {
             unsent_review = forge.unsent_review(repo, number).await?;
         }
         let record = with_latest_document(world, key).await?;
-        let mut preview = review::preview(
-            &record,
-            &review::diff(&record, world).await?,
-            verdict,
-            note,
-            settings.signoff.as_ref(),
-        )?;
+        let mut preview =
+            review::preview(&record, &review::diff(&record, world).await?, verdict, note, &settings)?;
         preview.unsent_review = unsent_review;
         Ok((record, preview))
     }

@@ -6,7 +6,7 @@ use coli_protocol::{
 };
 
 use super::{Digest, Record};
-use crate::Signoff;
+use crate::{Settings, Signoff};
 
 impl Record {
     fn require_findings(&self) -> Result<(), Error> {
@@ -33,7 +33,7 @@ pub fn preview(
     diff: &str,
     wanted: ReviewVerdict,
     note: Option<&str>,
-    signoff: Option<&Signoff>,
+    settings: &Settings,
 ) -> Result<ReviewPreview, Error> {
     record.require_findings()?;
     let review = &record.review;
@@ -46,9 +46,10 @@ pub fn preview(
     };
     let verdict = if pr.is_mine { ReviewVerdict::Comment } else { wanted };
     let (unposted, files) = (review.unposted(), patch::files(diff));
-    let findings = Vec::from_iter(review.lead().into_iter().chain(&unposted).cloned());
+    let mut findings = Vec::from_iter(review.lead().into_iter().chain(&unposted).cloned());
+    findings.iter_mut().for_each(|finding| finding.comment = settings.secrets.redact(&finding.comment));
     let note = note.map(str::trim).filter(|note| !note.is_empty());
-    let (body, comments) = compose(&findings, &files, note, signoff);
+    let (body, comments) = compose(&findings, &files, note, settings.signoff.as_ref());
     let payload =
         ReviewPayload::builder().verdict(verdict).commit(commit).body(body).comments(comments).build();
 

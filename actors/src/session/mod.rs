@@ -7,6 +7,7 @@
 mod desk;
 mod keeper;
 mod pump;
+mod redaction;
 mod runners;
 mod terminal;
 
@@ -17,8 +18,9 @@ use coli_protocol::{
     Activity, ActivityKind, Change, Error, Schedule, Session, SessionChange, SessionId, Timestamp,
 };
 use coli_providers::ProviderError;
+use coli_providers::secrets::Secrets;
 use coli_runtimes::runner::{Job, Numbered, Spec};
-use coli_runtimes::{CallId, Ending, Event, Input};
+use coli_runtimes::{CallId, Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
@@ -94,6 +96,7 @@ struct Following {
     revision: Revision,
     notes: Notes,
     outage: Option<String>,
+    secrets: Secrets,
     desk: Desk,
     pump: Option<AbortOnDropHandle<()>>,
 }
@@ -111,6 +114,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             revision: Revision::default(),
             notes: Notes::default(),
             outage: None,
+            secrets: Secrets::default(),
             desk,
             pump: None,
         })
@@ -123,6 +127,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     ) -> Result<(), ActorProcessingErr> {
         let loaded = self.world.registry.load(self.entity()).await?;
         state.revision = loaded.revision;
+        state.secrets = self.secrets().await?;
         state.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
         state.notes = loaded.notes()?.unwrap_or_default();
         let Commission { session, variables, applied, .. } = &self.commission;
@@ -159,7 +164,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Events(mut events, reply) => {
-                self.hide_secrets(&mut events).await;
+                events.iter_mut().for_each(|it| redaction::hide(&mut it.event, &state.secrets));
                 // Before the next call is begun, or that could read the same posts again.
                 let told = state.desk.pass_on_receipts(&events).await;
                 if let Err(error) = told.and(state.desk.abandon(&state.notes.abandoned_in(&events)).await) {
@@ -212,35 +217,15 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         Ok(job?)
     }
 
-    async fn hide_secrets(&self, events: &mut [Numbered]) {
-        let settings = self.world.settings();
-        for Numbered { event, .. } in events {
-            match (event, self.commission.session.owner.task()) {
-                (
-                    Event::Activity { text, .. }
-                    | Event::Ended {
-                        ending:
-                            Ending::OutOfAllowance { reason: text, .. } | Ending::NeedsSetup { reason: text, .. },
-                    },
-                    _,
-                ) => *text = settings.secrets.redact(text),
-                (Event::ToolCalled { input, .. }, _) => {
-                    for value in input.as_object_mut().into_iter().flat_map(|fields| fields.values_mut()) {
-                        if let Some(text) = value.as_str() {
-                            *value = settings.secrets.redact(text).into();
-                        }
-                    }
-                }
-                (Event::Checked { result }, Some(key)) if !result.output.is_empty() => {
-                    let secrets = match self.world.registry.task(key).await {
-                        Ok(Some(task)) => self.world.secrets_of(&task).await,
-                        _ => settings.secrets.clone(),
-                    };
-                    result.output = secrets.redact(&result.output);
-                }
-                _ => {}
-            }
-        }
+    async fn secrets(&self) -> Result<Secrets, ActorProcessingErr> {
+        let task = match self.commission.session.owner.task() {
+            Some(key) => self.world.registry.task(key).await?,
+            None => None,
+        };
+        Ok(match task {
+            Some(task) => self.world.secrets_of(&task).await,
+            None => self.world.settings().secrets.clone(),
+        })
     }
 
     async fn publish_own(&self, events: &[Numbered], state: &mut Following) -> Result<(), RegistryError> {

@@ -36,6 +36,13 @@ pub fn names(keys: &[Key]) -> Vec<&'static str> {
     keys.iter().map(|key| key.name).collect()
 }
 
+/// What stands for the default of a key that colinear has, and that coli accepts and does without.
+pub const IGNORED: &str = "ignored";
+
+const fn ignored(name: &'static str) -> Key {
+    key(name, Anything, IGNORED, "colinear's.")
+}
+
 const TEXTS: Shape = Either(&[Text, List(&Text)]);
 const WORD: Shape = Either(&[Text, Count, Flag]);
 const COMMAND_OR_MAP: Shape = Either(&[Text, Fields(COMMAND)]);
@@ -187,7 +194,7 @@ pub const TOP_LEVEL: &[Key] = &[
         "Text that marks the agent's words in a [posted review](reviews.md#posting).",
     ),
     key("prSignoffScope", Choice(&["all", "body"]), "`all`", "`body` keeps it off the inline comments."),
-    key("todo", Fields(TODO), "as below", "[The todo list](todo.md#staying-current)."),
+    key("todo", Either(&[Flag, Fields(TODO)]), "as below", "[The todo list](todo.md#staying-current)."),
     key("minFreeDiskGb", Amount, "`2`", "No worktree is made while its disk has less than this free."),
     key(
         "retentionDays",
@@ -232,6 +239,10 @@ pub const TOP_LEVEL: &[Key] = &[
         "from the manifest",
         "For every repository that does not set its own.",
     ),
+    ignored("autoSplit"),
+    ignored("cloneRoot"),
+    ignored("hideStaleDays"),
+    ignored("reviewPollSeconds"),
 ];
 
 pub const REPO: &[Key] = &[
@@ -312,6 +323,11 @@ pub const TODO: &[Key] = &[
         "`14`",
         "A pull request that is untouched for this long stops its review's clock. 0 is never.",
     ),
+    ignored("guidance"),
+    ignored("reviewSlaHours"),
+    ignored("oldDays"),
+    ignored("horizonDays"),
+    ignored("maxCandidates"),
 ];
 
 pub const HOST: &[Key] = &[

@@ -138,6 +138,8 @@ pub struct Config {
     pub experimental: bool,
     /// The names of the experiments that are asked for.
     pub experiments: BTreeSet<String>,
+    /// colinear's keys that the files set, and that have no effect.
+    pub ignored_keys: Vec<String>,
 }
 
 impl Default for Config {
@@ -191,6 +193,7 @@ impl Default for Config {
             demo: false,
             experimental: false,
             experiments: BTreeSet::new(),
+            ignored_keys: Vec::new(),
         }
     }
 }

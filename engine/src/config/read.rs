@@ -8,6 +8,7 @@ use coli_runtimes::PermissionMode;
 use serde_json::Value;
 
 use super::error::Result;
+use super::keys::{IGNORED, Key, TODO, TOP_LEVEL};
 use super::node::{Fields, Layer, Node};
 use super::{
     Config, PerKind, Provider, Secret, SignoffScope, budget, experiments, hosts, repos, runtimes, services,
@@ -72,7 +73,9 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
         remote: keys.read("remote", hosts::remote)?,
         provider: keys.read("provider", |node| node.choice(PROVIDERS))?.unwrap_or(implied),
         sqlite_path: keys.read("sqlitePath", Node::path)?,
-        team: keys.read("team", team)?,
+        // To colinear, that is every team.
+        team: keys.read("team", team)?.filter(|team| team != "all"),
+        ignored_keys: ignored_keys(&keys)?,
         linear_api_key,
         linear_api_url: keys.read("linearApiUrl", services::api_url)?,
         github_api_url: keys.read("githubApiUrl", services::api_url)?,
@@ -130,6 +133,19 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
         experimental: flag("experimental", default.experimental)?,
         experiments: keys.read("experiments", experiments::read)?.unwrap_or_default(),
     })
+}
+
+fn ignored_keys(top_level: &Fields) -> Result<Vec<String>> {
+    let set_in = |fields: &Fields, known: &[Key], prefix: &str| {
+        let set = known.iter().filter(|key| key.default == IGNORED && fields.get(key.name).is_some());
+        Vec::from_iter(set.map(|key| format!("{prefix}{}", key.name)))
+    };
+    let todo = top_level
+        .get("todo")
+        .filter(|node| node.value.is_object())
+        .map(|node| node.fields(TODO))
+        .transpose()?;
+    Ok([set_in(top_level, TOP_LEVEL, ""), set_in(&todo.unwrap_or_default(), TODO, "todo.")].concat())
 }
 
 /// Each top-level key comes, whole, from the last file that has it.

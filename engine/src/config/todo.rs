@@ -28,6 +28,9 @@ impl Default for TodoConfig {
 }
 
 pub(super) fn read(node: &Node) -> Result<TodoConfig> {
+    if let Some(enabled) = node.value.as_bool() {
+        return Ok(TodoConfig { enabled, ..TodoConfig::default() });
+    }
     let (fields, default) = (node.fields(keys::TODO)?, TodoConfig::default());
     Ok(TodoConfig {
         enabled: fields.read("enabled", Node::flag)?.unwrap_or(default.enabled),

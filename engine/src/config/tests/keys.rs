@@ -73,7 +73,7 @@ fn every_key_is_read_and_displayed_as_it_was_written() {
     let shown = config.to_display_json();
     assert_eq!(shown, EVERYTHING.parse::<serde_json::Value>().unwrap());
     let left_out: Vec<_> = names(TOP_LEVEL).into_iter().filter(|key| shown.get(*key).is_none()).collect();
-    assert_eq!(left_out, ["repo"]);
+    assert_eq!(left_out, ["repo", "autoSplit", "cloneRoot", "hideStaleDays", "reviewPollSeconds"]);
 }
 
 #[test]
@@ -197,4 +197,11 @@ fn a_command_or_a_path_may_stand_alone() {
     let config = json(r#"{"repos": [{"path": "/a", "setup": "npm ci", "copy": "./.env"}]}"#).unwrap();
     assert_eq!(config.repos[0].setup, Some(crate::config::CommandConfig::new("npm ci")));
     assert_eq!(config.repos[0].copy, [".env"]);
+}
+
+#[test]
+fn colinears_config_loads_and_says_what_has_no_effect() {
+    let config = json(r#"{"team": "all", "autoSplit": true, "todo": {"oldDays": 9}}"#).unwrap();
+    assert_eq!((config.team, config.ignored_keys), (None, vec!["autoSplit".into(), "todo.oldDays".into()]));
+    assert!(!json(r#"{"todo": false}"#).unwrap().todo.enabled);
 }

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use coli_protocol::IssueFilter;
 use coli_tui::CustomView;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 
 use crate::failure::{Context, Failure, Result};
 use crate::programs;
@@ -21,6 +22,11 @@ struct ViewFile {
     describe: String,
     #[serde(default)]
     filter: Filter,
+    /// colinear's. Every list of issues has the same columns and order.
+    #[serde(default, rename = "columns")]
+    _columns: IgnoredAny,
+    #[serde(default, rename = "sort")]
+    _sort: IgnoredAny,
 }
 
 #[derive(Default, Deserialize)]
@@ -36,6 +42,7 @@ struct Filter {
 #[serde(rename_all = "lowercase")]
 enum Assignee {
     Me,
+    Any,
 }
 
 /// The views in the order of their files' names, and a warning for each file that gives none.
@@ -68,7 +75,7 @@ fn view(file: &Path, earlier: &[CustomView]) -> Result<CustomView> {
     if !file.is_file() {
         return Err(Failure::new(format!("{left_out}: it is not a file.")));
     }
-    let ViewFile { name, aliases, describe, filter } =
+    let ViewFile { name, aliases, describe, filter, .. } =
         serde_json::from_str(&programs::read_text(file)?).context(&left_out)?;
     for word in aliases.iter().chain([&name]) {
         if word.is_empty() || word.contains(char::is_whitespace) {
@@ -82,7 +89,7 @@ fn view(file: &Path, earlier: &[CustomView]) -> Result<CustomView> {
         .maybe_team(filter.team)
         .labels(filter.labels)
         .maybe_project(filter.project)
-        .mine(filter.assignee.is_some());
+        .mine(matches!(filter.assignee, Some(Assignee::Me)));
     Ok(CustomView { name, aliases, description: describe, filter: filter.build() })
 }
 

@@ -52,6 +52,9 @@ pub async fn doctor(app: &App) -> Result {
             findings.extend(
                 config.idle_experiments().iter().map(|reason| Level::Warning.of("experiment", reason)),
             );
+            findings.extend(config.ignored_keys.iter().map(|key| {
+                Level::Warning.of("config", format!("`{key}` is colinear's, and has no effect."))
+            }));
             let runtimes = app.inspector().runtimes(config).await;
             findings.extend(runtimes.iter().flat_map(|it| agents::findings(it, !config.hosts.is_empty())));
             findings.extend(hosts::examine(app, config, &runtimes).await);
