@@ -76,7 +76,7 @@ impl Bench {
         else {
             panic!()
         };
-        documents.into_iter().find(|it| it.title == "Design").unwrap().content
+        documents.into_iter().find(|it| it.title.eq_ignore_ascii_case("design")).unwrap().content
     }
 
     async fn teammate_writes(&self, content: &str) {
@@ -119,6 +119,7 @@ async fn the_planner_only_reads_in_one_conversation_whose_words_approve_nothing(
             && turn.brief().cwd != bench.repo
             && turn.brief().cwd.join("README.md").exists()
     );
+    eventually(async || bench.latest(&plan).await.conversation.is_some()).await;
     bench.refused(Command::EditPlan { plan: plan.id.clone(), draft: "Mine.".into(), revision: None }).await;
     bench.crash(Fault::Plan(plan.id.clone())).await.unwrap();
     turn.conclude(json!({"reply": "Two steps.", "draft": two_steps()}));

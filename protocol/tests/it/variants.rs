@@ -309,6 +309,7 @@ pub fn session_changes() -> Vec<SessionChange> {
         SessionChange::Tokens { tokens: tokens() },
         SessionChange::Cost { cost_micro_usd: 7 },
         SessionChange::Context { context: ContextFill::new(1, 2).unwrap() },
+        SessionChange::Outage { outage: Some(TEXT.into()) },
         SessionChange::Removed,
         SessionChange::Unknown,
     ];

@@ -80,11 +80,19 @@ pub struct Hooks {
 #[serde(deny_unknown_fields)]
 pub struct Patterns {
     pub composer: Pattern,
+    /// A composer whose top has left the screen. It is tried when `composer` finds nothing.
+    pub overflow: Option<Pattern>,
     /// What stands in the composer for a long paste.
     pub folded: Option<Pattern>,
     pub busy: Pattern,
     pub prompt: Pattern,
     pub lost: Option<Pattern>,
+}
+
+impl Patterns {
+    pub fn composers(&self) -> impl Iterator<Item = &Pattern> {
+        [&self.composer].into_iter().chain(&self.overflow)
+    }
 }
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -170,7 +178,8 @@ impl Collar {
         let hears = |wanted| self.hooks.events.values().any(|it| *it == wanted);
         let fills = |args: &[String], blank| args.is_empty() || args.iter().any(|it| it.contains(blank));
         let own_dialect = Path::new(&self.command).file_name().and_then(|name| Dialect::of(name.to_str()?));
-        let has_draft = self.screen.composer.0.capture_names().any(|name| name == Some("draft"));
+        let has_draft =
+            self.screen.composers().all(|it| it.0.capture_names().any(|name| name == Some("draft")));
         let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
         let needs = [
             (!self.command.trim().is_empty(), "`command` is empty"),
@@ -197,7 +206,7 @@ impl Collar {
                 }),
                 "`typing.compact` is a `/` and one word",
             ),
-            (has_draft, "`screen.composer` needs a group `(?<draft>…)`"),
+            (has_draft, "`screen.composer` needs a group `(?<draft>…)`, as does `screen.overflow`"),
             (fills(&self.launch.resume, "{conversation}"), "`launch.resume` needs `{conversation}`"),
             (fills(&self.launch.model, "{model}"), "`launch.model` needs `{model}`"),
         ];

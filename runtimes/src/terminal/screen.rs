@@ -40,7 +40,7 @@ impl Screen {
         if patterns.prompt.0.is_match(self.text()) {
             return Composer::Prompt;
         }
-        let found = patterns.composer.0.captures_iter(self.text()).last();
+        let found = patterns.composers().find_map(|it| it.0.captures_iter(self.text()).last());
         match found.and_then(|found| found.name("draft")).map(|draft| self.solid(draft.range())) {
             None => Composer::Unknown("its screen shows neither a composer nor a prompt".to_owned()),
             Some(draft) if draft.trim().is_empty() => Composer::Empty,

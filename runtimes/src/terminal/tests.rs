@@ -273,3 +273,14 @@ fn a_collar_that_is_misspelt_incomplete_or_loosening_is_refused() {
     assert!(refusal("/compact", "!touch x").to_string().contains("one word"));
     Collar::parse(include_str!("collars/codex.toml")).unwrap();
 }
+
+#[test]
+fn a_composer_that_is_taller_than_the_screen_is_a_draft_and_a_reply_above_an_empty_one_is_not() {
+    let read = |text: &str| Screen::new(text).composer(&collar().screen);
+    let tail = "  and so on.\n\n  The end.\n";
+    assert_eq!(
+        read(&format!("{tail}──────────\n  accept edits on")),
+        Composer::Draft("and so on.\n\n  The end.".into())
+    );
+    assert_eq!(read(&format!("{tail}{}", composer(""))), Composer::Empty);
+}

@@ -49,7 +49,7 @@ const EVERYTHING: &str = r#"{
 #[test]
 fn the_defaults_are_the_documented_ones() {
     let expected = json!({
-        "provider": "sqlite", "team": "LOC", "stateSync": true, "repos": [], "runtimes": {},
+        "provider": "sqlite", "team": "LOC", "stateSync": true, "repos": [], "runtimes": {}, "hosts": {},
         "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [],
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,

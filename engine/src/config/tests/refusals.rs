@@ -48,11 +48,11 @@ fn a_host_that_cannot_be_reached_as_written_is_refused() {
     check(&[
         (
             r#"{"repos": [{"path": "/a", "host": "vn"}], "hosts": {"vm": {"ssh": "vm"}}}"#,
-            "The nearest is \"vm\"",
+            r#"`repos[0].host` cannot be "vn". The nearest is "vm""#,
         ),
         (r#"{"hosts": {"vm": {"ssh": "-oProxyCommand=x"}}}"#, "`hosts.vm.ssh` must be a destination"),
-        (r#"{"hosts": {"vm": {"root": "/a"}}}"#, "needs either `ssh` or `kubernetes`"),
-        (r#"{"hosts": {"local": {"ssh": "vm"}}}"#, "means this machine"),
+        (r#"{"hosts": {"vm": {"root": "/a"}}}"#, "`hosts.vm` needs either `ssh` or `kubernetes`"),
+        (r#"{"hosts": {"local": {"ssh": "vm"}}}"#, "`hosts.local` cannot be"),
         (r#"{"hosts": {"k": {"kubernetes": {}}}}"#, "`hosts.k.kubernetes.image` is missing"),
         (
             r#"{"hosts": {"k": {"kubernetes": {"image": "a", "resources": {"cpu": 1}}}}}"#,

@@ -41,8 +41,9 @@ pub fn findings(report: &RuntimeReport, has_hosts: bool) -> Vec<Finding> {
         ),
         _ => (Level::Ok, "which does not say whether it is logged in".to_owned()),
     };
-    let features =
-        |has| comma_list(report.capabilities.list().filter(|(_, it)| *it == has).map(|(feature, _)| feature));
+    // A headless runtime is not short of a window.
+    let listed = || report.capabilities.list().filter(|it| *it != ("window", false));
+    let features = |has| comma_list(listed().filter(|(_, it)| *it == has).map(|(feature, _)| feature));
     let lacking = Some(features(false)).filter(|it| !it.is_empty()).map(|it| format!("\nLacks: {it}."));
     let summary = format!(
         "{} {}, {login}.\nHas: {}.{}",
