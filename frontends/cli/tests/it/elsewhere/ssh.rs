@@ -238,6 +238,10 @@ fn what_is_done_behind_colis_back_moves_too_and_what_the_operator_ignores_does_n
     let rig = Rig::new(model([Reply::bash("echo noise > debug.log")]));
     let world = &rig.world;
     write(&world.repo.join(".git/info/exclude"), "*.log\n");
+    // The check runs at home too, where there is no `grep`.
+    let mut settings = config(rig.vm.hosts());
+    settings["checks"][0]["cmd"] = json!("test -s flag.txt");
+    world.configure("config.json", settings);
     world.start_on("vm");
     let (branch, there) = (world.has_draft("LOC-1")["branch"].as_str().unwrap().to_owned(), rig.worktree());
     world.git(&["switch", "--quiet", &branch]);
