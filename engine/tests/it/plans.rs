@@ -151,6 +151,7 @@ async fn any_edit_voids_the_hash_even_one_that_is_undone() {
     let bench = Bench::start().await;
     let plan = bench.written(&format!("\u{feff}{}", two_steps().replace('\n', "\r\n"))).await;
     assert_eq!(bench.edited(&plan, &two_steps()).await.hash, plan.hash);
+    assert_eq!(bench.edited(&plan, &two_steps().replace('\n', "\r")).await.hash, plan.hash);
     assert_eq!(bench.edited(&plan, "No fence.").await.hash, None);
     assert_has(&bench.refused(approval(&plan, true)).await.message, "no `plan` fence");
     bench.edited(&plan, &two_steps()).await;

@@ -56,7 +56,7 @@ impl Machine<'_> {
 
     /// Any change is a new revision, and so voids the hash.
     pub(super) fn set_draft(&mut self, text: &str) {
-        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
         let text = if text.trim().is_empty() { String::new() } else { format!("{}\n", text.trim_end()) };
         if text == self.plan.draft {
             return;

@@ -14,4 +14,4 @@ done
 echo "$COLI_TASK" >"$COLI_TASK.txt"
 echo '{"type":"result","subtype":"success","structured_output":{"title":"Add the file","body":"It adds the file that the issue asks for, and nothing else."},"model_usage_since_last_result":{"m":{"inputTokens":900,"outputTokens":90,"costUSD":0.01}}}'
 echo '{"type":"command_lifecycle","command_uuid":"'"${uuid%%'"'*}"'","state":"completed"}'
-read -r _
+while read -r _; do :; done
