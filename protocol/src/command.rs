@@ -387,6 +387,18 @@ pub enum Command {
         /// By default, all that ask for something.
         findings: Option<Vec<Finding>>,
     },
+    /// Lends the review's conversation to a terminal, as `Attach` does a task's. Gives `Attachment`.
+    AttachReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
+        key: ReviewKey,
+        /// The client's process, on the daemon's machine.
+        pid: u32,
+    },
+    /// Takes back the conversation that `AttachReview` lent.
+    DetachReview {
+        /// The review: `owner/repo#7`, a pull request's address, or a task's key.
+        key: ReviewKey,
+    },
     /// Stops a review's agent, or its attempts to post. Its document stays.
     CancelReview {
         /// The review: `owner/repo#7`, a pull request's address, or a task's key.

@@ -128,6 +128,7 @@ impl IssueLink {
     Decode,
     strum::Display,
     strum::EnumString,
+    strum::VariantNames,
 )]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
@@ -148,10 +149,14 @@ pub enum IssueState {
     /// It was closed as done.
     Completed,
     /// It was closed without being done.
+    #[serde(alias = "canceled")]
     Cancelled,
 }
 
 impl IssueState {
+    /// Each one's name, as in JSON.
+    pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
     /// Whether it is neither completed nor cancelled.
     pub fn is_open(self) -> bool {
         !matches!(self, Self::Completed | Self::Cancelled)
@@ -244,6 +249,10 @@ pub struct IssueFilter {
     pub labels: Vec<String>,
     /// A project's name or id.
     pub project: Option<String>,
+    /// Only issues in one of these, whatever `include_closed` says. `started` takes in `in_review`. The engine
+    /// applies this, and a tracker need not.
+    #[builder(default)]
+    pub states: Vec<IssueState>,
 }
 
 /// A comment on an issue.

@@ -165,9 +165,7 @@ impl Gateway {
             Command::CloseIssue { key, cancelled } => self.close_issue(&key, cancelled).await,
             Command::ReopenIssue { key } => self.reopen_issue(&key).await,
             Command::CommentIssue { key, text } => Ok(self.world.tracker.comment(id, &key, &text).await?),
-            Command::ListIssues(filter) => {
-                return Ok(Outcome::Issues { issues: self.world.tracker.list_issues(&filter).await? });
-            }
+            Command::ListIssues(filter) => return self.list_issues(filter).await,
             Command::GetIssue { key } => return self.get_issue(&key).await,
 
             Command::ListTeams => return Ok(Outcome::Teams { teams: self.world.tracker.teams().await? }),

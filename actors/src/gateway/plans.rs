@@ -3,7 +3,6 @@
 use coli_protocol::{
     Command, Error, ErrorCode, NewPlan, OperationId, Outcome, Owner, Plan, PlanId, PlanStatus, Timestamp,
 };
-use coli_runtimes::PermissionMode;
 
 use super::Gateway;
 use crate::owner::{self, Input};
@@ -134,23 +133,9 @@ impl Gateway {
     /// The planner only reads, in a terminal too.
     async fn attach_plan(&self, id: &OperationId, plan: &PlanId, pid: u32) -> Result<Outcome, Error> {
         self.order_plan(plan, id, Order::Attach(Terminal::client(pid, &self.world).await?)).await?;
-        let attachment = owner::load::<Record>(&self.world, plan).await?.and_then(|record| {
-            let (conversation, cwd) = record.plan.conversation.as_ref().zip(record.plan.worktree.as_ref())?;
-            record.terminal()?.attachment(
-                conversation,
-                PermissionMode::Plan,
-                cwd,
-                [].into(),
-                &self.world.here(),
-                &self.world,
-            )
-        });
-        attachment.map(Outcome::Attachment).ok_or_else(|| {
-            Error::new(
-                ErrorCode::Unsupported,
-                format!("{plan} has no conversation that a terminal can open."),
-            )
-        })
+        let record = owner::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
+        let Plan { conversation, worktree, .. } = &record.plan;
+        self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
     }
 
     async fn order_plan(&self, plan: &PlanId, id: &OperationId, order: Order) -> Result<(), Error> {

@@ -10,6 +10,7 @@ use crate::owner::{self, Input};
 use crate::pollers::Source;
 use crate::registry::Entity;
 use crate::review::{self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document};
+use crate::session::Terminal;
 
 impl Gateway {
     pub(super) async fn route_review(&self, id: &OperationId, command: Command) -> Result<Outcome, Error> {
@@ -43,6 +44,14 @@ impl Gateway {
             Command::ForgetReview { key } => {
                 return self.order_review(&key, id, Order::Forget).await.map(|()| Outcome::Done {});
             }
+            Command::AttachReview { key, pid } => {
+                self.order_review(&key, id, Order::Attach(Terminal::client(pid, world).await?)).await?;
+                let record = self.review(&key).await?;
+                let conversation_in =
+                    record.review.conversation.as_ref().zip(record.review.worktree.as_ref());
+                return self.attach_to_read(&key, record.terminal(), conversation_in);
+            }
+            Command::DetachReview { key } => (key, Order::Detach),
             Command::CancelReview { key } => (key, Order::Stop("It was stopped.")),
             Command::StartReview { key, model, instructions } => {
                 self.starting(&key, model, instructions).await?

@@ -1,10 +1,14 @@
-//! The operator's ways into a task: its conversation, its agent's window, and a shell.
+//! The operator's ways in: a conversation, an agent's window, and a shell.
 
-use std::path::Path;
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coli_protocol::{Attachment, Error, ErrorCode, IssueKey, OperationId, Outcome, Spend, Task};
+use coli_protocol::{
+    Attachment, Conversation, Error, ErrorCode, IssueKey, OperationId, Outcome, Spend, Task,
+};
 use coli_providers::host::{HostCommand, ProcessId};
+use coli_runtimes::PermissionMode;
 use coli_runtimes::window::{self, TMUX, TMUX_VARIABLES};
 
 use super::Gateway;
@@ -34,10 +38,27 @@ impl Gateway {
             let (conversation, cwd) = task.conversation.as_ref().zip(task.worktree.as_ref())?;
             terminal.attachment(conversation, mode, cwd, task.environment(), &site, &self.world)
         });
-        let attachment = attachment.ok_or_else(|| {
-            Error::new(ErrorCode::Unsupported, format!("{key} has no conversation that a terminal can open."))
-        })?;
-        site.entrance(attachment).map(Outcome::Attachment)
+        site.entrance(attachment.ok_or_else(|| cannot_open(key))?).map(Outcome::Attachment)
+    }
+
+    /// A planner and a reviewer only read, in a terminal too.
+    pub(super) fn attach_to_read(
+        &self,
+        owner: &impl Display,
+        terminal: Option<&Terminal>,
+        conversation_in: Option<(&Conversation, &PathBuf)>,
+    ) -> Result<Outcome, Error> {
+        let attachment = terminal.zip(conversation_in).and_then(|(terminal, (conversation, cwd))| {
+            terminal.attachment(
+                conversation,
+                PermissionMode::Plan,
+                cwd,
+                [].into(),
+                &self.world.here(),
+                &self.world,
+            )
+        });
+        attachment.map(Outcome::Attachment).ok_or_else(|| cannot_open(owner))
     }
 
     pub(super) async fn shell(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
@@ -92,6 +113,10 @@ impl Gateway {
         let entry = task.spend.iter().find(|entry| Some(&entry.session) == task.session.as_ref());
         entry.filter(|entry| self.world.agents.capabilities(&entry.runtime).window)
     }
+}
+
+fn cannot_open(owner: &impl Display) -> Error {
+    Error::new(ErrorCode::Unsupported, format!("{owner} has no conversation that a terminal can open."))
 }
 
 async fn capture(key: &IssueKey, site: &Site, dir: &Path) -> Result<String, Error> {

@@ -1,6 +1,6 @@
 //! Commands on issues and projects.
 
-use coli_protocol::{Error, IssueKey, IssueState, NewIssue, OperationId, Outcome, Project};
+use coli_protocol::{Error, IssueFilter, IssueKey, IssueState, NewIssue, OperationId, Outcome, Project};
 
 use super::Gateway;
 use crate::issues;
@@ -14,6 +14,15 @@ impl Gateway {
             self.spread_news().await;
         }
         Ok(Outcome::Key { key })
+    }
+
+    pub(super) async fn list_issues(&self, mut filter: IssueFilter) -> Result<Outcome, Error> {
+        let mut states = std::mem::take(&mut filter.states);
+        states.extend(states.contains(&IssueState::Started).then_some(IssueState::InReview));
+        filter.include_closed |= states.iter().any(|state| !state.is_open());
+        let mut issues = self.world.tracker.list_issues(&filter).await?;
+        issues.retain(|issue| states.is_empty() || states.contains(&issue.state));
+        Ok(Outcome::Issues { issues })
     }
 
     pub(super) async fn close_issue(&self, key: &IssueKey, cancelled: bool) -> Result<(), Error> {

@@ -1,7 +1,6 @@
 //! One confined session that the operator waits for. It takes no slot, and has nobody to ask.
 
 use std::path::Path;
-use std::time::Duration;
 
 use coli_protocol::{
     Conversation, Error, ErrorCode, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend,
@@ -15,12 +14,7 @@ use super::Context;
 use crate::Settings;
 use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
 use crate::session::Commission;
-use crate::supervision::Backoff;
 
-pub const MAX_REPLY_CHARS: usize = 8000;
-pub const RECENT_EXCHANGES: usize = 40;
-const RETRIES: u32 = 3;
-const OVERLOAD_DELAY: Backoff = Backoff { first: Duration::from_secs(30), longest: Duration::from_mins(5) };
 pub const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -76,19 +70,12 @@ impl Consultation {
         Ok(Self { id, kind, agent, started_at: cx.now, conversation, is_resumed, applied: 0, asked: None })
     }
 
-    pub fn ledger_entry(&self) -> Spend {
+    pub(super) fn ledger_entry(&self) -> Spend {
         let entry = Spend::builder().session(self.id.clone()).kind(self.kind).runtime(&self.agent.runtime);
         entry.maybe_model(self.agent.model.clone()).started_at(self.started_at).build()
     }
 
-    /// Its entry is the `ledger`'s last. Gives its ending, once that has come.
-    pub fn take(
-        &mut self,
-        session: &SessionId,
-        events: Vec<Numbered>,
-        ledger: &mut [Spend],
-    ) -> Option<Ending> {
-        let entry = ledger.last_mut().filter(|_| *session == self.id)?;
+    pub(super) fn take(&mut self, events: Vec<Numbered>, entry: &mut Spend) -> Option<Ending> {
         for Numbered { number, event, .. } in events {
             if number <= self.applied {
                 continue;
@@ -111,16 +98,7 @@ impl Consultation {
         None
     }
 
-    /// Gives the session that is left to be cleared away.
-    pub fn close(self, ledger: &mut [Spend], now: Timestamp) -> SessionId {
-        ledger
-            .iter_mut()
-            .filter(|entry| entry.session == self.id)
-            .for_each(|entry| entry.ended_at = Some(now));
-        self.id
-    }
-
-    pub fn inputs(&self) -> Vec<Input> {
+    pub(super) fn inputs(&self) -> Vec<Input> {
         let answer = |(id, count)| Input::Answer { id, answers: vec![NOBODY_THERE.to_owned(); count] };
         Vec::from_iter(self.asked.clone().map(answer))
     }
@@ -164,16 +142,6 @@ pub fn require_unpaused(cx: &Context<'_>) -> Result<(), Error> {
             Err(Error::wrong_state("coli is paused, so no agent starts. `coli unpause` comes first."))
         }
         _ => Ok(()),
-    }
-}
-
-/// When to try again a turn whose session has ended so, if at all.
-pub fn retry_at(ending: &Ending, attempts: u32, now: Timestamp) -> Option<Timestamp> {
-    match ending {
-        Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => None,
-        _ if attempts >= RETRIES => None,
-        Ending::Overloaded { .. } => Some(now + OVERLOAD_DELAY.after(attempts)),
-        _ => Some(now),
     }
 }
 

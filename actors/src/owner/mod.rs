@@ -4,7 +4,9 @@
 
 mod actor;
 pub mod consultation;
+pub mod sessions;
 pub mod supervisor;
+pub mod turn;
 
 use std::fmt::Display;
 use std::hash::Hash;

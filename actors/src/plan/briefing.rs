@@ -11,6 +11,7 @@ use super::Record;
 use crate::Settings;
 use crate::coordination::Seat;
 use crate::owner::consultation::Matter;
+use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 
@@ -24,7 +25,7 @@ struct PlanResult {
 }
 
 pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Result<Commission, BriefingError> {
-    let (Some(consultation), Some(turn), Some(cwd)) = (&notes.consultation, &notes.turn, &plan.worktree)
+    let (Some(consultation), Some(turn), Some(cwd)) = (notes.sessions.running(), &notes.turn, &plan.worktree)
     else {
         return Err(BriefingError::Unprepared);
     };
@@ -37,7 +38,7 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
         "existing": notes.existing,
         "repos": Vec::from_iter(repos),
         "earlier": Vec::from_iter(plan.chat.iter().filter(|it| it.reply.is_some())),
-        "said": turn.said,
+        "said": turn.request,
         "is_resumed": consultation.is_resumed,
         "guidance": settings.guidance_for(SessionKind::Plan),
     });
@@ -55,12 +56,7 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
     })
 }
 
-/// The reply, and the new draft if there is one. An agent that gives no result has its last words.
-pub fn read_result(output: Option<Value>, last_words: String) -> (String, Option<String>) {
-    let result: PlanResult =
-        output.and_then(|output| serde_json::from_value(output).ok()).unwrap_or_default();
-    (
-        if result.reply.trim().is_empty() { last_words } else { result.reply },
-        result.draft.filter(|draft| !draft.trim().is_empty()),
-    )
+pub fn read_result(output: Value) -> Option<Answer> {
+    let PlanResult { reply, draft } = serde_json::from_value(output).ok()?;
+    Some(Answer { reply, document: draft.filter(|draft| !draft.trim().is_empty()) })
 }

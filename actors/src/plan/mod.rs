@@ -28,7 +28,7 @@ pub use self::report::report;
 pub use self::tasks::{approved_prose, follow_approval};
 use crate::address::Address;
 use crate::digest::Digest;
-use crate::owner::consultation::Consultation;
+
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -113,7 +113,7 @@ pub enum Progress {
 
 impl Record {
     pub fn terminal(&self) -> Option<&Terminal> {
-        self.notes.terminal.as_ref()
+        self.notes.sessions.terminal()
     }
 }
 
@@ -156,28 +156,28 @@ impl Kind for Record {
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
         let notes = &self.notes;
-        let awaits_conversation =
-            notes.terminal.is_some() && notes.turn.as_ref().is_some_and(|turn| turn.order == *order);
+        let awaits_conversation = notes.sessions.terminal().is_some()
+            && notes.turn.as_ref().is_some_and(|turn| turn.order == *order);
         match (&notes.intent, &notes.refusal) {
             (_, Some((refused, error))) if refused.contains(order) => Some(Err(error.clone())),
             (Some(intent), _) if intent.orders.contains(order) => intent.held_up_by.clone().map(Err),
             _ => {
-                (notes.leftovers.is_empty() && !awaits_conversation && !notes.is_forgotten).then_some(Ok(()))
+                (notes.sessions.is_cleared() && !awaits_conversation && !notes.is_forgotten).then_some(Ok(()))
             }
         }
     }
 
     fn duties(&self, _: &Settings) -> Vec<Duty> {
         let notes = &self.notes;
-        let on_disk = match (notes.leftovers.first(), &notes.turn) {
+        let on_disk = match (notes.sessions.leftovers().first(), &notes.turn) {
             (Some(session), _) => Some(Duty::Clear(session.clone())),
             _ if notes.is_forgotten => notes.may_have_worktree.then_some(Duty::RemoveWorktree),
-            (_, Some(turn)) if notes.consultation.is_none() => {
+            (_, Some(turn)) if notes.sessions.running().is_none() => {
                 Some(Duty::Prepare(turn.order.clone(), turn.attempts))
             }
             _ => None,
         };
-        let watch = notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client));
+        let watch = notes.sessions.terminal().map(|terminal| Duty::WatchTerminal(terminal.client));
         [
             on_disk,
             watch,
@@ -198,7 +198,7 @@ impl Kind for Record {
     }
 
     fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+        self.notes.sessions.inputs()
     }
 
     fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {

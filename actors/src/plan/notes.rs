@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use coli_protocol::{Approval, Error, IssueKey, IssueLink, Milestone, OperationId, SessionId, Timestamp};
+use coli_protocol::{Approval, Error, IssueKey, IssueLink, Milestone, OperationId, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::owner::consultation::Consultation;
-use crate::session::Terminal;
+use crate::owner::sessions::Sessions;
+use crate::owner::turn::Turn;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,12 +25,11 @@ pub struct Notes {
     pub revised: BTreeSet<IssueKey>,
     /// No project had this name when the plan set out to make its own. So one that has it now is the plan's.
     pub free_name: Option<String>,
-    pub turn: Option<Turn>,
+    /// Nothing is said if the planner is only briefed, so that a terminal has a conversation to open.
+    pub turn: Option<Turn<Option<String>>>,
     /// The project's issues, for the planner's prompt.
     pub existing: Vec<IssueLink>,
-    pub consultation: Option<Consultation>,
-    pub terminal: Option<Terminal>,
-    pub leftovers: Vec<SessionId>,
+    pub sessions: Sessions,
     pub may_have_worktree: bool,
     pub intent: Option<Intent>,
     /// Counts the attempts at every intent.
@@ -40,16 +39,6 @@ pub struct Notes {
     /// Orders that were taken, and have then failed.
     pub refusal: Option<(Vec<OperationId>, Error)>,
     pub is_forgotten: bool,
-}
-
-/// One thing that is said to the planner, however many sessions it takes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
-    pub order: OperationId,
-    /// Absent if the planner is only briefed, so that a terminal has a conversation to open.
-    pub said: Option<String>,
-    pub attempts: u32,
-    pub not_before: Timestamp,
 }
 
 /// What is to be written to the tracker, stored before the tracker hears of it.

@@ -47,7 +47,7 @@ pub fn commission(
     Record { proposal, notes }: &Record,
     settings: &Settings,
 ) -> Result<Commission, BriefingError> {
-    let consultation = notes.consultation.as_ref().ok_or(BriefingError::Unprepared)?;
+    let consultation = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
     let (owner, kind) = (Owner::Proposal(proposal.id.clone()), session_kind(proposal.kind));
     let values = json!({
         "kind": proposal.kind,

@@ -13,7 +13,7 @@ use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
-use crate::owner::consultation::Consultation;
+use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -32,8 +32,7 @@ pub struct Record {
 pub struct Notes {
     place: Place,
     placement: Placement,
-    consultation: Option<Consultation>,
-    leftover: Option<SessionId>,
+    sessions: Sessions,
 }
 
 /// Where the agent runs.
@@ -99,11 +98,11 @@ impl Kind for Record {
     }
 
     fn outcome_of(&self, _: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.leftover.is_none().then_some(Ok(()))
+        self.notes.sessions.is_cleared().then_some(Ok(()))
     }
 
     fn duties(&self, _: &Settings) -> Vec<SessionId> {
-        Vec::from_iter(self.notes.leftover.clone())
+        self.notes.sessions.leftovers().to_vec()
     }
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
@@ -115,7 +114,7 @@ impl Kind for Record {
     }
 
     fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+        self.notes.sessions.inputs()
     }
 
     fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {

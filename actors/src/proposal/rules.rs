@@ -7,6 +7,7 @@ use coli_runtimes::Ending;
 
 use super::{Notes, Order, Place, Record, Request, briefing, no_proposal};
 use crate::owner::consultation::{Consultation, failure, require_unpaused};
+use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input};
 
 pub fn decide(
@@ -34,26 +35,19 @@ fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> R
     }
     require_unpaused(cx)?;
     let session = SessionId::new(format!("{id}.1"));
-    let consultation = Consultation::begin(
-        session.clone(),
-        briefing::session_kind(kind),
-        model.as_deref(),
-        (None, false),
-        cx,
-    )?;
+    let consultation =
+        Consultation::begin(session, briefing::session_kind(kind), model.as_deref(), (None, false), cx)?;
+    let (mut sessions, mut spend) = (Sessions::default(), Vec::new());
     let proposal = Proposal::builder()
         .id(id.clone())
         .kind(kind)
         .sentence(sentence)
         .state(ProposalState::Writing)
-        .session(session)
-        .spend(vec![consultation.ledger_entry()])
+        .session(sessions.start(consultation, &mut spend))
+        .spend(spend)
         .created_at(cx.now)
         .build();
-    Ok(Record {
-        proposal,
-        notes: Notes { place, placement, consultation: Some(consultation), leftover: None },
-    })
+    Ok(Record { proposal, notes: Notes { place, placement, sessions } })
 }
 
 impl Record {
@@ -79,19 +73,16 @@ impl Record {
                 self.conclude(failed(format!("coli kept crashing on it: {cause}.")), cx)
             }
             Input::Events { session, events } => {
-                let consultation = self.notes.consultation.as_mut();
-                if let Some(ending) =
-                    consultation.and_then(|it| it.take(&session, events, &mut self.proposal.spend))
-                {
+                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.proposal.spend) {
                     self.conclude(outcome(self, ending, cx), cx);
                 }
             }
-            Input::Progress { result, .. } => {
+            Input::Progress { duty, result } => {
                 // It could only read, so what may be left of it harms nothing.
                 if let Err(error) = result {
                     tracing::warn!(proposal = %self.proposal.id, %error, "a session was not cleared away");
                 }
-                self.notes.leftover = None;
+                self.notes.sessions.on_cleared(&duty);
             }
             Input::Order { .. } | Input::Abandoned { .. } => {}
         }
@@ -101,9 +92,7 @@ impl Record {
     fn conclude(&mut self, state: ProposalState, cx: &Context<'_>) {
         self.proposal.state = state;
         self.proposal.session = None;
-        if let Some(consultation) = self.notes.consultation.take() {
-            self.notes.leftover = Some(consultation.close(&mut self.proposal.spend, cx.now));
-        }
+        self.notes.sessions.end(&mut self.proposal.spend, cx.now);
     }
 }
 

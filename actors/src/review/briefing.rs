@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::owner::consultation::Matter;
+use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 use crate::{Agents, Settings};
@@ -30,7 +31,8 @@ pub fn commission(
     settings: &Settings,
     agents: &Agents,
 ) -> Result<Commission, BriefingError> {
-    let (Some(consultation), Some(turn), Some(cwd)) = (&notes.consultation, &notes.turn, &review.worktree)
+    let (Some(consultation), Some(turn), Some(cwd)) =
+        (notes.sessions.running(), &notes.turn, &review.worktree)
     else {
         return Err(BriefingError::Unprepared);
     };
@@ -58,11 +60,9 @@ pub fn commission(
     Ok(consultation.commission(matter, settings))
 }
 
-/// The reply, and the document if it came this way. An agent that gives no result has its last words.
-pub fn read_result(output: Option<Value>, last_words: String) -> (String, Option<String>) {
-    let result: ReviewResult =
-        output.and_then(|output| serde_json::from_value(output).ok()).unwrap_or_default();
-    let reply = if result.reply.trim().is_empty() { last_words } else { result.reply };
+pub fn read_result(output: Value) -> Option<Answer> {
+    let ReviewResult { reply, document } = serde_json::from_value(output).ok()?;
     // Anything less than a document must not replace one.
-    (reply, result.document.filter(|text| coli_protocol::fence::openings(text, "findings").next().is_some()))
+    let is_whole = |text: &String| coli_protocol::fence::openings(text, "findings").next().is_some();
+    Some(Answer { reply, document: document.filter(is_whole) })
 }

@@ -58,6 +58,10 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
             }
         },
         Duty::Post(..) => post(record, world).await,
+        Duty::WatchTerminal(client) => {
+            session::Terminal::gone(*client, world).await;
+            Ok(Progress::Done)
+        }
         Duty::RemoveWorktree => {
             let (git, tenant) = (world.git.clone(), tenant(record, world));
             world.write_repo(&record.notes.repo, async move { git.clear_review(&tenant).await }).await?;

@@ -17,19 +17,20 @@ use coli_protocol::{
 };
 use coli_providers::ProviderError;
 use coli_providers::forge::{Reviewable, Submitted};
+use coli_providers::host::ProcessId;
 use serde::Serialize;
 
 pub use self::effects::{diff, forge_of, with_latest_document};
-use self::notes::Stage;
+
 pub use self::notes::{Notes, Post};
 pub use self::payload::{for_the_task, preview};
 use crate::address::Address;
 use crate::digest::Digest;
-use crate::owner::consultation::Consultation;
+
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
-use crate::session::Commission;
+use crate::session::{Commission, Terminal};
 use crate::world::World;
 use crate::{Agents, Settings};
 
@@ -62,6 +63,8 @@ pub enum Order {
     Post(Box<Post>),
     /// The task's agent has been sent these.
     Sent(Vec<Finding>),
+    Attach(ProcessId),
+    Detach,
     /// With the words that say why.
     Stop(&'static str),
     Forget,
@@ -94,6 +97,7 @@ pub enum Duty {
         is_live: bool,
     },
     Post(OperationId, u32),
+    WatchTerminal(ProcessId),
     RemoveWorktree,
 }
 
@@ -110,6 +114,10 @@ pub enum Progress {
 }
 
 impl Record {
+    pub fn terminal(&self) -> Option<&Terminal> {
+        self.notes.sessions.terminal()
+    }
+
     pub fn has_taken(&self, order: &OperationId) -> bool {
         self.notes.orders.contains(order)
     }
@@ -157,19 +165,21 @@ impl Kind for Record {
         match (&notes.post, &notes.refusal) {
             (_, Some((refused, error))) if refused == order => Some(Err(error.clone())),
             (Some(post), _) if post.id == *order => None,
-            _ => (notes.leftover.is_none() && !notes.is_unwritten && !notes.is_forgotten).then_some(Ok(())),
+            _ => {
+                (notes.sessions.is_cleared() && !notes.is_unwritten && !notes.is_forgotten).then_some(Ok(()))
+            }
         }
     }
 
     fn duties(&self, _: &Settings) -> Vec<Duty> {
         let (Self { review, notes }, known) = (self, Digest::of(&self.review.document));
-        let preparing = notes.turn.as_ref().filter(|turn| turn.stage == Stage::Preparing);
+        let preparing = notes.turn.as_ref().filter(|_| notes.sessions.running().is_none());
         // These all touch the worktree, so they take turns.
-        let on_disk = match (&notes.leftover, preparing) {
+        let on_disk = match (notes.sessions.leftovers().first(), preparing) {
             (Some(session), _) => Some(Duty::Collect(session.clone())),
             _ if notes.is_unwritten => Some(Duty::Write(known)),
             _ if notes.is_over || notes.is_forgotten => {
-                notes.may_have_worktree.then_some(Duty::RemoveWorktree)
+                (notes.may_have_worktree && self.terminal().is_none()).then_some(Duty::RemoveWorktree)
             }
             (_, Some(turn)) => Some(Duty::Prepare(turn.order.clone(), turn.attempts)),
             _ => review.worktree.as_ref().map(|_| Duty::Watch { known, is_live: review.session.is_some() }),
@@ -177,6 +187,7 @@ impl Kind for Record {
         on_disk
             .into_iter()
             .chain(notes.post.as_ref().map(|post| Duty::Post(post.id.clone(), post.failures)))
+            .chain(self.terminal().map(|terminal| Duty::WatchTerminal(terminal.client)))
             .collect()
     }
 
@@ -189,7 +200,7 @@ impl Kind for Record {
     }
 
     fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+        self.notes.sessions.inputs()
     }
 
     fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError> {

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, Finding, LineQuestion, OperationId, ReviewPayload, SessionId, Timestamp};
+use coli_protocol::{Error, Finding, LineQuestion, OperationId, ReviewPayload, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
-use crate::owner::consultation::Consultation;
+use crate::owner::sessions::Sessions;
+use crate::owner::turn::{Answer, Turn};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -19,9 +20,10 @@ pub struct Notes {
     pub description: String,
     /// The operator's findings from before a turn, until they are known to have outlived it.
     pub operators: Vec<Finding>,
-    pub turn: Option<Turn>,
-    pub consultation: Option<Consultation>,
-    pub leftover: Option<SessionId>,
+    pub turn: Option<Turn<Request>>,
+    /// What the turn has ended with, until the file has been read too.
+    pub answer: Option<Answer>,
+    pub sessions: Sessions,
     /// The record's document is newer than the file.
     pub is_unwritten: bool,
     pub may_have_worktree: bool,
@@ -37,16 +39,6 @@ pub struct Notes {
     pub refusal: Option<(OperationId, Error)>,
     pub is_over: bool,
     pub is_forgotten: bool,
-}
-
-/// One thing that the agent is asked, however many sessions it takes.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Turn {
-    pub order: OperationId,
-    pub request: Request,
-    pub stage: Stage,
-    pub attempts: u32,
-    pub not_before: Timestamp,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -65,18 +57,6 @@ impl Request {
     pub fn is_round(&self) -> bool {
         matches!(self, Self::Round | Self::Reanchor)
     }
-}
-
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Stage {
-    Preparing,
-    Running,
-    /// `document` is from an agent that cannot write it itself.
-    Finished {
-        reply: String,
-        document: Option<String>,
-    },
 }
 
 /// The intent to post, which is stored before the forge hears of it.

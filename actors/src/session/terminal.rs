@@ -1,14 +1,16 @@
 //! The operator's terminal, while it has a conversation.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::Path;
 use std::time::Duration;
 
-use coli_protocol::{Attachment, Conversation, Error, SessionId};
+use coli_protocol::{Attachment, Conversation, Error, ErrorCode, SessionId, SessionKind, Spend, Timestamp};
 use coli_providers::host::{ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES};
 use coli_runtimes::PermissionMode;
 use serde::{Deserialize, Serialize};
 
+use crate::Agents;
 use crate::site::Site;
 use crate::world::World;
 
@@ -28,6 +30,29 @@ impl Terminal {
             .await
             .map_err(|cause| Error::unavailable(format!("Cannot attach: {cause}.")))?;
         found.ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))
+    }
+
+    /// What is spent in a terminal is never reported.
+    pub fn ledger_entry(&self, conversation: &Conversation, now: Timestamp) -> Spend {
+        let entry = Spend::builder().session(self.session.clone()).kind(SessionKind::Attach);
+        entry.runtime(&conversation.runtime).incomplete(true).started_at(now).build()
+    }
+
+    /// `otherwise` is the command that reaches the agent without one.
+    pub fn require_support(runtime: &str, otherwise: &str, agents: &Agents) -> Result<(), Error> {
+        if agents.capabilities(runtime).attach {
+            return Ok(());
+        }
+        let words =
+            format!("{runtime} cannot hand a conversation to a terminal. `coli {otherwise}` reaches it.");
+        Err(Error::new(ErrorCode::Unsupported, words))
+    }
+
+    pub fn in_the_way(&self, of: &impl Display) -> Error {
+        Error::wrong_state(format!(
+            "A terminal (pid {}) is attached to {of}. Leave it first.",
+            self.client.pid
+        ))
     }
 
     /// In doubt a terminal counts as there, since its end lets an agent in.

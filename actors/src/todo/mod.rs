@@ -17,7 +17,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::gathering::{outcome, refresh, refresh_if_due, stop_ranking};
 use crate::address::Address;
-use crate::owner::consultation::Consultation;
+use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -34,10 +34,9 @@ pub struct Record {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
-    consultation: Option<Consultation>,
+    sessions: Sessions,
     /// Where the agent runs. It holds nothing.
     dir: PathBuf,
-    leftovers: Vec<SessionId>,
     last_order: Option<OperationId>,
 }
 
@@ -100,11 +99,11 @@ impl Kind for Record {
     }
 
     fn outcome_of(&self, _: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.leftovers.is_empty().then_some(Ok(()))
+        self.notes.sessions.is_cleared().then_some(Ok(()))
     }
 
     fn duties(&self, _: &Settings) -> Vec<SessionId> {
-        self.notes.leftovers.clone()
+        self.notes.sessions.leftovers().to_vec()
     }
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
@@ -116,7 +115,7 @@ impl Kind for Record {
     }
 
     fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.consultation.iter().flat_map(Consultation::inputs).collect()
+        self.notes.sessions.inputs()
     }
 
     fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {

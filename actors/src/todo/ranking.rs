@@ -33,7 +33,7 @@ struct Ranked {
 }
 
 pub fn commission(Record { todo, notes }: &Record, settings: &Settings) -> Result<Commission, BriefingError> {
-    let consultation = notes.consultation.as_ref().ok_or(BriefingError::Unprepared)?;
+    let consultation = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
     let rows = todo.items.iter().map(|it| {
         json!({"key": it.key, "title": it.title, "next": it.next, "score": it.score, "facts": it.facts})
             .to_string()

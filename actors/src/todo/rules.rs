@@ -56,10 +56,7 @@ impl Record {
                 self.end_ranking(Some(unranked(&format!("coli kept crashing on it: {cause}."))), cx)
             }
             Input::Events { session, events } => {
-                let consultation = self.notes.consultation.as_mut();
-                if let Some(ending) =
-                    consultation.and_then(|it| it.take(&session, events, &mut self.todo.spend))
-                {
+                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.todo.spend) {
                     let note = self.on_ending(ending);
                     self.end_ranking(note, cx);
                 }
@@ -69,7 +66,7 @@ impl Record {
                 if let Err(error) = result {
                     tracing::warn!(%error, "a ranking's session was not cleared away");
                 }
-                self.notes.leftovers.retain(|session| *session != duty);
+                self.notes.sessions.on_cleared(&duty);
             }
         }
     }
@@ -77,9 +74,9 @@ impl Record {
     fn begin_ranking(&mut self, order: &OperationId, dir: PathBuf, cx: &Context<'_>) -> Result<(), Error> {
         require_unpaused(cx)?;
         let id = SessionId::new(format!("todo-{order:.8}"));
-        let consultation = Consultation::begin(id.clone(), SessionKind::Todo, None, (None, false), cx)?;
-        self.todo.spend.push(consultation.ledger_entry());
-        (self.todo.session, self.notes.consultation, self.notes.dir) = (Some(id), Some(consultation), dir);
+        let consultation = Consultation::begin(id, SessionKind::Todo, None, (None, false), cx)?;
+        self.todo.session = Some(self.notes.sessions.start(consultation, &mut self.todo.spend));
+        self.notes.dir = dir;
         Ok(())
     }
 
@@ -96,8 +93,7 @@ impl Record {
     }
 
     fn end_ranking(&mut self, note: Option<String>, cx: &Context<'_>) {
-        if let Some(consultation) = self.notes.consultation.take() {
-            self.notes.leftovers.push(consultation.close(&mut self.todo.spend, cx.now));
+        if self.notes.sessions.end(&mut self.todo.spend, cx.now).is_some() {
             self.todo.notes.extend(note);
             self.todo.session = None;
         }

@@ -7,7 +7,7 @@ use coli_actors::HostSettings;
 use coli_providers::host::{Cluster, Hosting, KubernetesHosting, SshHosting};
 
 use super::Accounts;
-use crate::config::{Config, HostConfig, HostKind, KubernetesConfig};
+use crate::config::{Config, HostConfig, HostKind};
 
 impl Accounts {
     /// A host that is reached as before keeps its links through a reload.
@@ -30,25 +30,15 @@ impl Accounts {
                 Arc::new(SshHosting::new(local, destination, command, &root))
             }
             HostKind::Kubernetes(config) => {
-                let KubernetesConfig {
-                    context,
-                    namespace,
-                    image,
-                    resources,
-                    storage_size,
-                    storage_class,
-                    secrets,
-                    pod_template,
-                } = *config;
                 let cluster = Cluster {
-                    context,
-                    namespace,
-                    image,
-                    resources,
-                    storage_size,
-                    storage_class,
-                    secrets,
-                    pod_template,
+                    context: config.context,
+                    namespace: config.namespace,
+                    image: config.image,
+                    resources: config.resources,
+                    storage_size: config.storage_size,
+                    storage_class: config.storage_class,
+                    secrets: config.secrets,
+                    pod_template: config.pod_template,
                     command,
                 };
                 Arc::new(KubernetesHosting::new(local, cluster))

@@ -8,7 +8,7 @@ use coli_runtimes::PermissionMode;
 use serde_json::Value;
 
 use super::error::Result;
-use super::keys::{IGNORED, Key, TODO, TOP_LEVEL};
+use super::keys::{IGNORED, Key, Shape, TODO, TOP_LEVEL};
 use super::node::{Fields, Layer, Node};
 use super::{
     Config, PerKind, Provider, Secret, SignoffScope, budget, experiments, hosts, repos, runtimes, services,
@@ -38,6 +38,10 @@ pub(super) const KINDS: &[&str] = &[
     "draft-project",
     "todo",
 ];
+
+/// colinear's, which have no effect: a kind of session, and the values of `terminal` that are no commands.
+pub(super) const IGNORED_KIND: &str = "job";
+const IGNORED_TERMINALS: [&str; 2] = ["ghostty", "terminal"];
 
 const PROVIDERS: &[(&str, Provider)] =
     &[("sqlite", Provider::Sqlite), ("linear", Provider::Linear), ("github", Provider::Github)];
@@ -125,7 +129,7 @@ pub(super) fn config(layers: &[Layer], known: &[String], ambient_key: Option<&Se
             .unwrap_or(default.worktree_retention),
         notifications: flag("notifications", default.notifications)?,
         editor: keys.read("editor", Node::filled)?,
-        terminal: keys.read("terminal", Node::filled)?,
+        terminal: keys.read("terminal", Node::filled)?.filter(|it| !IGNORED_TERMINALS.contains(&it.as_str())),
         tick: keys
             .read("tickMs", |node| node.count(SHORTEST_TICK_MS))?
             .map_or(default.tick, |millis| Duration::from_millis(millis.into())),
@@ -145,7 +149,20 @@ fn ignored_keys(top_level: &Fields) -> Result<Vec<String>> {
         .filter(|node| node.value.is_object())
         .map(|node| node.fields(TODO))
         .transpose()?;
-    Ok([set_in(top_level, TOP_LEVEL, ""), set_in(&todo.unwrap_or_default(), TODO, "todo.")].concat())
+    let mut ignored =
+        [set_in(top_level, TOP_LEVEL, ""), set_in(&todo.unwrap_or_default(), TODO, "todo.")].concat();
+    for Key { name, shape, .. } in TOP_LEVEL {
+        match (top_level.get(name).map(|node| node.value), shape) {
+            (Some(kinds), Shape::ByKind(_)) if kinds.get(IGNORED_KIND).is_some() => {
+                ignored.push(format!("{name}.{IGNORED_KIND}"))
+            }
+            (Some(value), _) if *name == "terminal" && IGNORED_TERMINALS.iter().any(|it| value == it) => {
+                ignored.push("terminal".into())
+            }
+            _ => {}
+        }
+    }
+    Ok(ignored)
 }
 
 /// Each top-level key comes, whole, from the last file that has it.
@@ -194,7 +211,7 @@ fn per_kind<'a, T: Default + PartialEq>(
 ) -> Result<PerKind<T>> {
     let mut setting = PerKind::default();
     if node.value.is_object() {
-        let fields = node.fields_among(KINDS)?;
+        let fields = node.fields_among(&[KINDS, &[IGNORED_KIND]].concat())?;
         for kind in KINDS {
             setting.kinds.extend(fields.read(kind, &read)?.map(|value| (kind.to_string(), value)));
         }

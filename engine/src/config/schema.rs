@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::Config;
 use super::keys::{Key, Shape, TOP_LEVEL};
-use super::read::KINDS;
+use super::read::{IGNORED_KIND, KINDS};
 
 impl Config {
     /// A JSON Schema of the config file, for editors.
@@ -26,7 +26,8 @@ fn of_shape(shape: Shape) -> Value {
         Shape::List(item) => json!({"type": "array", "items": of_shape(*item)}),
         Shape::Named(value) => json!({"type": "object", "additionalProperties": of_shape(*value)}),
         Shape::ByKind(value) => {
-            let by_kind = json!({"type": "object", "propertyNames": {"enum": KINDS}, "additionalProperties": of_shape(*value)});
+            let kinds = [KINDS, &[IGNORED_KIND]].concat();
+            let by_kind = json!({"type": "object", "propertyNames": {"enum": kinds}, "additionalProperties": of_shape(*value)});
             json!({"anyOf": [of_shape(*value), by_kind]})
         }
         Shape::Fields(keys) => {

@@ -29,7 +29,7 @@ mod real_claude;
 mod repositories;
 mod scopes;
 mod self_review;
-mod stores;
+
 mod todo;
 mod triage;
 mod unattended;

@@ -119,7 +119,8 @@ async fn the_planner_only_reads_in_one_conversation_whose_words_approve_nothing(
             && turn.brief().cwd != bench.repo
             && turn.brief().cwd.join("README.md").exists()
     );
-    eventually(async || bench.latest(&plan).await.conversation.is_some()).await;
+    // A refusal has to change nothing, so the turn's start must have been stored.
+    eventually(async || bench.latest(&plan).await.spend[0].incomplete).await;
     bench.refused(Command::EditPlan { plan: plan.id.clone(), draft: "Mine.".into(), revision: None }).await;
     bench.crash(Fault::Plan(plan.id.clone())).await.unwrap();
     turn.conclude(json!({"reply": "Two steps.", "draft": two_steps()}));

@@ -109,6 +109,20 @@ impl Cx<'_> {
         self.effects.push(Effect::Host(errand));
     }
 
+    /// Runs the agent's own interface between the two commands.
+    pub fn lend_terminal(
+        &mut self,
+        attach: Command,
+        detach: Command,
+        then: impl FnOnce(&mut Cx<'_>) + 'static,
+    ) {
+        self.then(attach, |outcome, cx| {
+            if let Outcome::Attachment(attachment) = outcome {
+                cx.host(Errand::Attach { attachment, detach: Box::new(detach), then: Box::new(then) });
+            }
+        });
+    }
+
     pub fn has_window(&self, task: &coli_protocol::Task) -> bool {
         task.session.as_ref().and_then(|id| self.state.session(id)).is_some_and(|session| session.has_window)
     }

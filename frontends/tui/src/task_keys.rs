@@ -2,9 +2,7 @@
 //!
 //! `suits` only picks the hints. Whether a command applies is for the daemon to say.
 
-use coli_protocol::{
-    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, Recipient, Status, Task,
-};
+use coli_protocol::{BlockerKind, Command, Hold, IssueKey, PullRequestState, Recipient, Status, Task};
 
 use crate::cx::{Cx, Errand, Severity};
 use crate::keys::{Binding, bind};
@@ -265,16 +263,8 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
         if is_elsewhere {
             return cx.host(Errand::Coli(vec!["attach".into(), key.to_string()]));
         }
-        cx.then(Command::Attach { key: key.clone(), pid: std::process::id() }, |outcome, cx| {
-            if let Outcome::Attachment(attachment) = outcome {
-                let detach = Box::new(Command::Detach { key: key.clone() });
-                cx.host(Errand::Attach {
-                    attachment,
-                    detach,
-                    then: Box::new(|cx| offer_to_carry_on(key, cx)),
-                });
-            }
-        });
+        let open = Command::Attach { key: key.clone(), pid: std::process::id() };
+        cx.lend_terminal(open, Command::Detach { key: key.clone() }, |cx| offer_to_carry_on(key, cx));
     };
     match task.session {
         Some(_) if !cx.has_window(task) => {

@@ -13,6 +13,7 @@ pub fn commands() -> Vec<Command> {
         .include_closed(true)
         .team("ENG")
         .mine(true)
+        .states(vec![IssueState::Started])
         .labels(vec!["bug".into()])
         .project("Launch");
     let options = DispatchOptions::builder()
@@ -107,6 +108,8 @@ pub fn commands() -> Vec<Command> {
             discard_unsent: Some(7),
         },
         Command::SendFindings { key: task(), findings: Some(review().findings) },
+        Command::AttachReview { key: review().key, pid: 7 },
+        Command::DetachReview { key: review().key },
         Command::CancelReview { key: review().key },
         Command::ForgetReview { key: review().key },
         Command::NewPlan(

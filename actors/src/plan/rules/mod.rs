@@ -46,7 +46,7 @@ pub fn decide(
     machine.take(input)?;
     machine.settle();
     let Machine { plan, notes, notice, .. } = machine;
-    let is_gone = notes.is_forgotten && !notes.may_have_worktree && notes.leftovers.is_empty();
+    let is_gone = notes.is_forgotten && !notes.may_have_worktree && notes.sessions.is_cleared();
     let change = match before {
         _ if is_gone => Some(PlanChange::Removed),
         Some(before) if before.plan == plan => None,
@@ -69,10 +69,7 @@ impl Machine<'_> {
             Input::News(News::Renamed(name)) => self.plan.title = name,
             Input::News(News::SettingsChanged) => {}
             Input::Events { session, events } => {
-                let consultation = self.notes.consultation.as_mut();
-                if let Some(ending) =
-                    consultation.and_then(|it| it.take(&session, events, &mut self.plan.spend))
-                {
+                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.plan.spend) {
                     self.on_ending(ending);
                 }
             }
@@ -117,7 +114,9 @@ impl Machine<'_> {
             }
             (Duty::WatchTerminal(_), _) => self.detach(),
             (duty, result) => {
-                self.notes.leftovers.retain(|session| duty != Duty::Clear(session.clone()));
+                if let Duty::Clear(session) = &duty {
+                    self.notes.sessions.on_cleared(session);
+                }
                 self.notes.may_have_worktree &= duty != Duty::RemoveWorktree;
                 self.notes.unposted_edit.take_if(|at| duty == Duty::PostEdit(*at));
                 result.err().into_iter().for_each(|error| self.log(ActivityKind::Warning, error.to_string()));
@@ -140,7 +139,7 @@ impl Machine<'_> {
             Some(Step::Publish) => PlanStatus::Publishing,
             Some(_) => PlanStatus::Approving,
             None if notes.turn.is_some() => PlanStatus::Planning,
-            None if notes.terminal.is_some() => PlanStatus::Attached,
+            None if notes.sessions.terminal().is_some() => PlanStatus::Attached,
             None if plan.approval.as_ref().is_some_and(|it| it.revision == plan.revision) => {
                 PlanStatus::Approved
             }

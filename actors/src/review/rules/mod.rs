@@ -4,14 +4,14 @@ mod document;
 mod posting;
 mod turns;
 
-use coli_protocol::{Change, Error, Exchange, OperationId, Review, ReviewChange, ReviewKey, ReviewStatus};
+use coli_protocol::{Change, Error, OperationId, Review, ReviewChange, ReviewKey, ReviewStatus};
 use coli_providers::ProviderError;
 use coli_providers::forge::Reviewable;
 
 use super::notes::Request;
 use super::{Duty, News, Notes, Order, Progress, Record, Subject, no_review};
 use crate::digest::Digest;
-use crate::owner::consultation::{MAX_REPLY_CHARS, RECENT_EXCHANGES};
+use crate::owner::turn::open_exchange;
 use crate::owner::{Context, Decision, Input, RECENT_ORDERS, push_recent};
 
 pub fn decide(
@@ -60,10 +60,7 @@ impl Record {
             Input::News(News::Over) => self.close(cx),
             Input::News(News::Expired) => self.notes.is_forgotten = self.notes.is_over,
             Input::Events { session, events } => {
-                let consultation = self.notes.consultation.as_mut();
-                if let Some(ending) =
-                    consultation.and_then(|it| it.take(&session, events, &mut self.review.spend))
-                {
+                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.review.spend) {
                     self.on_ending(ending, cx);
                 }
             }
@@ -117,7 +114,13 @@ impl Record {
                 Ok(())
             }
             Order::Stop(_) => Err(self.refusal("so there is no agent to stop")),
+            Order::Attach(client) => self.attach(id, client, cx),
+            Order::Detach => {
+                self.notes.sessions.take_back(&mut self.review.spend, cx.now);
+                Ok(())
+            }
             Order::Forget => {
+                self.require_detached()?;
                 (self.notes.is_forgotten, self.notes.post) = (true, None);
                 self.close(cx);
                 Ok(())
@@ -135,14 +138,8 @@ impl Record {
     ) -> Result<(), Error> {
         self.require_document()?;
         self.begin_turn(id, request, cx)?;
-        self.add_exchange(
-            Exchange::builder().said(crate::text::clip(&said, MAX_REPLY_CHARS)).at(cx.now).build(),
-        );
+        open_exchange(&mut self.review.chat, Some(&said), cx.now);
         Ok(())
-    }
-
-    fn add_exchange(&mut self, exchange: Exchange) {
-        push_recent(&mut self.review.chat, exchange, RECENT_EXCHANGES);
     }
 
     fn on_seen(&mut self, Reviewable { title, pr, .. }: Reviewable, cx: &Context<'_>) {
@@ -155,13 +152,14 @@ impl Record {
 
     fn close(&mut self, cx: &Context<'_>) {
         self.end_session(cx);
-        (self.notes.is_over, self.notes.turn) = (true, None);
+        (self.notes.is_over, self.notes.turn, self.notes.answer) = (true, None, None);
     }
 
     fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>, cx: &Context<'_>) {
         match (duty, result) {
             (Duty::Post(..), result) => self.on_posted(result, cx),
-            (Duty::Collect(_), result) => self.on_collected(result, cx),
+            (Duty::Collect(session), result) => self.on_collected(&session, result, cx),
+            (Duty::WatchTerminal(_), _) => _ = self.notes.sessions.take_back(&mut self.review.spend, cx.now),
             (Duty::Prepare(..), result) => self.on_prepared(result, cx),
             (Duty::Watch { known, .. }, Ok(Progress::Document(Some(text)))) => self.on_document(&known, text),
             (duty, result) => {
@@ -207,7 +205,7 @@ impl Record {
     }
 
     fn is_gone(&self) -> bool {
-        self.notes.is_forgotten && !self.notes.may_have_worktree && self.notes.leftover.is_none()
+        self.notes.is_forgotten && !self.notes.may_have_worktree && self.notes.sessions.is_cleared()
     }
 
     fn require_idle(&self) -> Result<(), Error> {

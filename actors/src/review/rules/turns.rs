@@ -1,16 +1,17 @@
 //! One turn of a review's agent: its worktree, its sessions, and what it leaves.
 
-use coli_protocol::{Error, Exchange, MAX_TEXT_BYTES, OperationId, SessionId, SessionKind};
+use coli_protocol::{Error, MAX_TEXT_BYTES, OperationId, SessionId, SessionKind};
 use coli_providers::ProviderError;
+use coli_providers::host::ProcessId;
 use coli_runtimes::Ending;
 
 use super::{Progress, Record};
 use crate::owner::Context;
-use crate::owner::consultation::{Consultation, MAX_REPLY_CHARS, failure, require_unpaused, retry_at};
+use crate::owner::consultation::{Consultation, require_unpaused};
+use crate::owner::turn::{Answer, Sequel, Turn, close_exchange, open_exchange};
 use crate::review::briefing;
-use crate::review::notes::{Request, Stage, Turn};
-
-use crate::text::clip;
+use crate::review::notes::Request;
+use crate::session::Terminal;
 
 impl Record {
     pub(super) fn begin_turn(
@@ -20,8 +21,8 @@ impl Record {
         cx: &Context<'_>,
     ) -> Result<(), Error> {
         require_unpaused(cx)?;
-        let turn =
-            Turn { order: order.clone(), request, stage: Stage::Preparing, attempts: 0, not_before: cx.now };
+        self.require_detached()?;
+        let turn = Turn::new(order, request, cx.now);
         // That no model can take it is a refusal now, and not a failure later.
         self.consult(&turn, cx)?;
         self.remember_operators();
@@ -29,7 +30,7 @@ impl Record {
         Ok(())
     }
 
-    fn consult(&self, turn: &Turn, cx: &Context<'_>) -> Result<Consultation, Error> {
+    fn consult(&self, turn: &Turn<Request>, cx: &Context<'_>) -> Result<Consultation, Error> {
         let own = if let Request::Ask(ask) = &turn.request { ask.model.as_deref() } else { None };
         // A round runs on the model that the operator chose, and a reply where its conversation is.
         let stays = !turn.request.is_round() && own.is_none();
@@ -60,10 +61,8 @@ impl Record {
         (self.notes.fork_point, self.notes.description) = (prepared.fork_point, prepared.description);
         match self.notes.turn.as_ref().map(|turn| self.consult(turn, cx)) {
             Some(Ok(consultation)) => {
-                self.review.spend.push(consultation.ledger_entry());
-                (self.review.session, self.review.error) = (Some(consultation.id.clone()), None);
-                self.notes.consultation = Some(consultation);
-                self.notes.turn.iter_mut().for_each(|turn| turn.stage = Stage::Running);
+                self.review.session = Some(self.notes.sessions.start(consultation, &mut self.review.spend));
+                self.review.error = None;
             }
             Some(Err(refusal)) => self.give_up(refusal.message, cx),
             None => {}
@@ -73,61 +72,80 @@ impl Record {
     pub(super) fn on_ending(&mut self, ending: Ending, cx: &Context<'_>) {
         self.end_session(cx);
         let Some(turn) = &mut self.notes.turn else { return };
-        match ending {
-            Ending::Finished { last_words, output } => {
-                let (reply, document) = briefing::read_result(output, last_words);
-                turn.stage = Stage::Finished { reply: clip(&reply, MAX_REPLY_CHARS), document };
-            }
-            _ => {
-                let Some(at) = retry_at(&ending, turn.attempts, cx.now) else {
-                    return self.give_up(failure(&ending).to_owned(), cx);
-                };
-                turn.not_before = at;
-                (turn.stage, turn.attempts) = (Stage::Preparing, turn.attempts + 1);
-                self.review.conversation.take_if(|_| ending == Ending::ConversationLost);
-                self.review.error = Some(format!("{} It is started again.", failure(&ending)));
-            }
+        match turn.on_ending(ending, &mut self.review.conversation, briefing::read_result, cx.now) {
+            Sequel::Answered(answer) => self.notes.answer = Some(answer),
+            Sequel::Retried(words) => self.review.error = Some(words),
+            Sequel::Failed(words) => self.give_up(words, cx),
         }
     }
 
     pub(super) fn end_session(&mut self, cx: &Context<'_>) {
-        let Some(consultation) = self.notes.consultation.take() else { return };
+        let Some(ended) = self.notes.sessions.end(&mut self.review.spend, cx.now) else { return };
         // A question that is put to another runtime does not take the review's conversation there.
         let is_aside = self
             .notes
             .turn
             .as_ref()
             .is_some_and(|turn| matches!(&turn.request, Request::Ask(ask) if ask.model.is_some()));
-        if consultation.conversation.is_some() && !is_aside {
-            self.review.conversation.clone_from(&consultation.conversation);
+        if ended.conversation.is_some() && !is_aside {
+            self.review.conversation = ended.conversation;
         }
         self.review.session = None;
-        self.notes.leftover = Some(consultation.close(&mut self.review.spend, cx.now));
     }
 
     pub(super) fn give_up(&mut self, error: String, cx: &Context<'_>) {
         self.end_session(cx);
-        (self.notes.turn, self.review.error) = (None, Some(error));
-        if self.notes.leftover.is_none() {
+        (self.notes.turn, self.notes.answer, self.review.error) = (None, None, Some(error));
+        if self.notes.sessions.is_cleared() {
             self.restore_operators();
         }
     }
 
-    pub(super) fn on_collected(&mut self, result: Result<Progress, ProviderError>, cx: &Context<'_>) {
-        self.notes.leftover = None;
+    pub(super) fn attach(
+        &mut self,
+        order: &OperationId,
+        client: ProcessId,
+        cx: &Context<'_>,
+    ) -> Result<(), Error> {
+        self.require_document()?;
+        self.require_detached()?;
+        let (key, has_worktree) = (&self.review.key, self.review.worktree.is_some());
+        let Some(conversation) = self.review.conversation.as_ref().filter(|_| has_worktree) else {
+            return Err(
+                self.refusal(&format!("and has no conversation. `coli review start {key}` begins one"))
+            );
+        };
+        Terminal::require_support(&conversation.runtime, &format!("review chat {key} TEXT"), cx.agents)?;
+        let terminal = Terminal { session: SessionId::new(format!("r-{order:.8}")), client };
+        self.notes.sessions.lend(terminal, Some(conversation), &mut self.review.spend, cx.now);
+        Ok(())
+    }
+
+    pub(super) fn require_detached(&self) -> Result<(), Error> {
+        self.terminal().map_or(Ok(()), |terminal| Err(terminal.in_the_way(&self.review.key)))
+    }
+
+    pub(super) fn on_collected(
+        &mut self,
+        session: &SessionId,
+        result: Result<Progress, ProviderError>,
+        cx: &Context<'_>,
+    ) {
+        self.notes.sessions.on_cleared(session);
         match result {
             Ok(Progress::Document(Some(text))) if !self.notes.is_unwritten => self.set_document(text),
             Ok(_) => {}
             Err(error) => return self.give_up(error.to_string(), cx),
         }
-        let finished = self.notes.turn.take_if(|turn| matches!(turn.stage, Stage::Finished { .. }));
-        if let Some(Turn { request, stage: Stage::Finished { reply, document }, .. }) = finished {
-            self.on_finished(&request, &reply, document, cx);
+        if let Some(answer) = self.notes.answer.take()
+            && let Some(turn) = self.notes.turn.take()
+        {
+            self.on_answered(&turn.request, answer, cx);
         }
         self.restore_operators();
     }
 
-    fn on_finished(&mut self, request: &Request, reply: &str, document: Option<String>, cx: &Context<'_>) {
+    fn on_answered(&mut self, request: &Request, Answer { reply, document }: Answer, cx: &Context<'_>) {
         match document {
             Some(text) if text.len() > MAX_TEXT_BYTES => {
                 return self.give_up(
@@ -152,8 +170,8 @@ impl Record {
         if request.is_round() {
             self.review.rounds += 1;
             self.review.finished_commit.clone_from(&self.review.commit);
-            self.add_exchange(Exchange::builder().at(cx.now).build());
+            open_exchange(&mut self.review.chat, None, cx.now);
         }
-        self.review.chat.last_mut().into_iter().for_each(|exchange| exchange.reply = Some(reply.to_owned()));
+        close_exchange(&mut self.review.chat, reply);
     }
 }

@@ -1,8 +1,7 @@
 //! What the operator can tell a task to do, and when it refuses.
 
 use coli_protocol::{
-    BlockerKind, Error, ErrorCode, Hold, Message, MessageId, OperationId, QuestionKind, Sender, SessionKind,
-    Spend, Status,
+    BlockerKind, Error, Hold, Message, MessageId, OperationId, QuestionKind, Sender, Status,
 };
 use coli_providers::host::ProcessId;
 
@@ -245,25 +244,14 @@ impl Machine<'_> {
                 "No agent has begun work on {key}, so there is no conversation. `coli shell {key}` opens its worktree."
             )));
         };
-        if !self.cx.agents.capabilities(&conversation.runtime).attach {
-            return Err(Error::new(
-                ErrorCode::Unsupported,
-                format!(
-                    "{} cannot hand a conversation to a terminal. `coli shell {key}` opens the worktree.",
-                    conversation.runtime
-                ),
-            ));
-        }
+        Terminal::require_support(&conversation.runtime, &format!("send {key} TEXT"), self.cx.agents)?;
         if self.end_manual_hold() || self.notes.step != Step::Idle {
             self.interrupt("Stopped for a terminal.");
         }
         self.note("A terminal is attached.");
-        let session = self.mint_session();
-        let entry =
-            Spend::builder().session(session.clone()).kind(SessionKind::Attach).runtime(conversation.runtime);
-        self.task.spend.push(entry.incomplete(true).started_at(self.cx.now).build());
-        self.task.hold = Some(Hold::Attached);
-        self.notes.terminal = Some(Terminal { session, client });
+        let terminal = Terminal { session: self.mint_session(), client };
+        self.task.spend.push(terminal.ledger_entry(&conversation, self.cx.now));
+        (self.task.hold, self.notes.terminal) = (Some(Hold::Attached), Some(terminal));
         Ok(Standing::AwaitsQuiet)
     }
 
@@ -277,13 +265,7 @@ impl Machine<'_> {
     }
 
     pub(super) fn require_detached(&self) -> Result<(), Error> {
-        match &self.notes.terminal {
-            None => Ok(()),
-            Some(Terminal { client, .. }) => Err(Error::wrong_state(format!(
-                "A terminal (pid {}) is attached to {}. Leave it first.",
-                client.pid, self.task.key
-            ))),
-        }
+        self.notes.terminal.as_ref().map_or(Ok(()), |terminal| Err(terminal.in_the_way(&self.task.key)))
     }
 
     /// `LOC-1 is done, so …`

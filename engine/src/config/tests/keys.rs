@@ -203,5 +203,7 @@ fn a_command_or_a_path_may_stand_alone() {
 fn colinears_config_loads_and_says_what_has_no_effect() {
     let config = json(r#"{"team": "all", "autoSplit": true, "todo": {"oldDays": 9}}"#).unwrap();
     assert_eq!((config.team, config.ignored_keys), (None, vec!["autoSplit".into(), "todo.oldDays".into()]));
+    let config = json(r#"{"model": {"job": "haiku"}, "terminal": "ghostty"}"#).unwrap();
+    assert_eq!((config.terminal, config.ignored_keys), (None, vec!["model.job".into(), "terminal".into()]));
     assert!(!json(r#"{"todo": false}"#).unwrap().todo.enabled);
 }

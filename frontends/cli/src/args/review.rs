@@ -37,6 +37,8 @@ pub enum ReviewCommand {
         /// `-` reads stdin
         text: String,
     },
+    /// Carry on its conversation in this terminal
+    Attach(Reviewed),
     /// Ask about some lines; the answer becomes a finding there
     Ask {
         #[command(flatten)]

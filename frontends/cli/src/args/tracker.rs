@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Subcommand};
-use coli_protocol::{IssueKey, Priority, ProjectHealth};
+use coli_protocol::{IssueKey, IssueState, Priority, ProjectHealth};
 
 use super::{Consent, Key};
 
@@ -35,6 +35,14 @@ pub enum IssueCommand {
         /// Only those with this label
         #[arg(long = "label", value_name = "LABEL")]
         labels: Vec<String>,
+        /// Only those in one of these states
+        #[arg(
+            long = "state",
+            value_name = "STATE",
+            value_delimiter = ',',
+            value_parser = PossibleValuesParser::new(IssueState::NAMES).try_map(|name| name.parse::<IssueState>()),
+        )]
+        states: Vec<IssueState>,
         /// Only those in this project
         #[arg(long)]
         project: Option<String>,

@@ -5,6 +5,7 @@ use coli_protocol::{
     Command, Finding, FindingSeverity, LineQuestion, Patch, Review, ReviewKey, ReviewStatus, ReviewVerdict,
 };
 
+use super::attach;
 use crate::app::App;
 use crate::args::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
 use crate::failure::{Failure, Result};
@@ -39,6 +40,14 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
         }
         ReviewCommand::Chat { of: Reviewed { key }, text } => {
             converse(app, Command::ChatReview { key, text: text_or_stdin(text).await? }).await
+        }
+        ReviewCommand::Attach(Reviewed { key }) => {
+            let open = Command::AttachReview { key: key.clone(), pid: std::process::id() };
+            let close = Command::DetachReview { key: key.clone() };
+            let review =
+                attach::lend_terminal(app, "review chat PR TEXT", open, close).await?.review(&key).await?;
+            let chat = app.command(format!("review chat {key} TEXT"));
+            app.result(&review, || format!("`{chat}` has the agent bring the review up to date."))
         }
         ReviewCommand::Ask { of: Reviewed { key }, lines, question, model } => {
             let (from, to) = lines

@@ -13,12 +13,13 @@ pub async fn issue(app: &App, command: IssueCommand) -> Result {
     match command {
         IssueCommand::Add(args) => add_issue(app, args).await,
         IssueCommand::Draft { draft, team } => proposal::draft(app, ProposalKind::Issue, draft, team).await,
-        IssueCommand::List { all, team, mine, labels, project } => {
+        IssueCommand::List { all, team, mine, labels, states, project } => {
             let filter = IssueFilter::builder()
                 .include_closed(all)
                 .maybe_team(team)
                 .mine(mine)
                 .labels(labels)
+                .states(states)
                 .maybe_project(project);
             let issues = app.client().await?.issues(filter.build()).await?;
             let none = format!("No issues to list. `{}` files one.", app.command("issue add TITLE"));

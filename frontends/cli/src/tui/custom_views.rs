@@ -4,7 +4,7 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
-use coli_protocol::IssueFilter;
+use coli_protocol::{IssueFilter, IssueState};
 use coli_tui::CustomView;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -34,6 +34,7 @@ struct ViewFile {
 struct Filter {
     team: Option<String>,
     labels: Vec<String>,
+    state: Vec<IssueState>,
     project: Option<String>,
     assignee: Option<Assignee>,
 }
@@ -88,6 +89,7 @@ fn view(file: &Path, earlier: &[CustomView]) -> Result<CustomView> {
     let filter = IssueFilter::builder()
         .maybe_team(filter.team)
         .labels(filter.labels)
+        .states(filter.state)
         .maybe_project(filter.project)
         .mine(matches!(filter.assignee, Some(Assignee::Me)));
     Ok(CustomView { name, aliases, description: describe, filter: filter.build() })
@@ -101,7 +103,7 @@ mod tests {
     fn a_bad_file_is_named_and_hides_no_other() {
         let dir = tempfile::tempdir().unwrap();
         let bugs = "\u{feff}{\"name\": \"bugs\", \"aliases\": [\"b\"],\r\n\
-                    \"filter\": {\"labels\": [\"bug\"], \"assignee\": \"me\"}}";
+                    \"filter\": {\"labels\": [\"bug\"], \"state\": [\"canceled\"], \"assignee\": \"me\"}}";
         let bad = [
             ("a.json", "{", "line 1"),
             ("c.json", r#"{"name": "b"}"#, "another view"),
@@ -114,7 +116,8 @@ mod tests {
         }
         let (views, warnings) = read(dir.path());
         let filters: Vec<_> = views.into_iter().map(|view| view.filter).collect();
-        assert_eq!(filters, [IssueFilter::builder().labels(vec!["bug".into()]).mine(true).build()]);
+        let filter = IssueFilter::builder().labels(vec!["bug".into()]).states(vec![IssueState::Cancelled]);
+        assert_eq!(filters, [filter.mine(true).build()]);
         assert_eq!(warnings.len(), bad.len());
         for (warning, (name, _, words)) in warnings.iter().zip(bad) {
             assert!(warning.contains(name) && warning.contains(words), "{warning}");

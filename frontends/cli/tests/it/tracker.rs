@@ -29,6 +29,7 @@ fn issues_are_filed_related_commented_on_and_closed() {
     assert_eq!(each(&world.json(&["issue", "list"]), "key"), ["LOC-1", "LOC-2"]);
     assert_eq!(world.json(&["issue", "show", "LOC-3"])["issue"]["state"], "cancelled");
     world.coli(&["issue", "list", "--all"]).exits(0).prints("Importer");
+    assert_eq!(each(&world.json(&["issue", "list", "--state", "started,cancelled"]), "key"), ["LOC-3"]);
     world.ok(&["issue", "reopen", "LOC-3"]);
     assert_eq!(
         each(&world.json(&["issue", "list"]), "key"),

@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::model_of;
 use crate::real_claude::hosted::Hosted;
-use crate::world::{each, eventually, signal};
+use crate::world::{Running, each, eventually, signal};
 
 const PR: &str = "acme/app#1";
 const DOCUMENT: &str = r#"The-prose.
@@ -97,6 +97,44 @@ fn it_is_posted_once_if_the_daemon_is_killed_before_github_has_it() {
 #[test]
 fn it_is_posted_once_if_the_daemon_is_killed_before_it_hears_back() {
     edit_and_post(Some(Point::AfterEffect));
+}
+
+#[test]
+fn a_terminal_has_the_conversation_alone_and_outlasts_the_merge() {
+    const TYPED: &str = "Greetings from the keyboard";
+    let hosted =
+        Hosted::new(
+            |request| if request.mentions(TYPED) { Reply::text("Acknowledged") } else { reviewer(request) },
+        );
+    let (world, pull) = (&hosted.world, requested(&hosted));
+    hosted.model.trust(&world.repo);
+    world.ok(&["review", "list"]);
+    world.at_terminal(&["review", "attach", PR]).finish().exits(1).prints("comes first");
+    let review = world.json(&["review", "start", PR]);
+    let worktree = std::path::Path::new(review["worktree"].as_str().unwrap());
+
+    let mut attach = Running::at_terminal(world.command(&["review", "attach", PR]).env("TERM", "xterm"));
+    attach.expect("plan").send(TYPED);
+    attach.expect("keyboard").send("\r");
+    attach.expect("Acknowledged");
+    world.coli(&["review", "chat", PR, "Hello"]).refuses(1, "is attached");
+    world.coli(&["review", "forget", PR]).refuses(1, "is attached");
+    pull.close();
+    assert_eq!(each(&world.json(&["review", "list"]), "status"), ["closed"]);
+    assert!(worktree.exists());
+    attach.send("/exit");
+    attach.expect("exit").send("\r");
+    attach.finish().exits(0);
+
+    eventually("the worktree to go", || (!worktree.exists()).then_some(()));
+    assert!(
+        hosted
+            .model
+            .requests()
+            .iter()
+            .any(|it| it.latest.contains(TYPED) && it.mentions("You are reviewing"))
+    );
+    assert_eq!(each(&world.json(&["review", "show", PR])["spend"], "kind"), ["review", "attach"]);
 }
 
 #[test]

@@ -76,17 +76,11 @@ impl PlanView {
             return cx.host(Errand::Coli(vec!["plan".into(), "attach".into(), plan.to_string()]));
         }
         cx.flash(Severity::Note, "Opening the conversation.");
-        cx.then(Command::AttachPlan { plan: plan.clone(), pid: std::process::id() }, |outcome, cx| {
-            let Outcome::Attachment(attachment) = outcome else { return };
-            let detach = Box::new(Command::DetachPlan { plan: plan.clone() });
-            let catch_up = |cx: &mut Cx<'_>| {
+        let open = Command::AttachPlan { plan: plan.clone(), pid: std::process::id() };
+        cx.lend_terminal(open, Command::DetachPlan { plan: plan.clone() }, |cx| {
+            cx.confirm("Have the planner bring the draft up to date?", |cx| {
                 cx.order(Command::ChatPlan { plan, text: CATCH_UP.to_owned() }, "The planner is at work.")
-            };
-            cx.host(Errand::Attach {
-                attachment,
-                detach,
-                then: Box::new(|cx| cx.confirm("Have the planner bring the draft up to date?", catch_up)),
-            });
+            })
         });
     }
 

@@ -42,7 +42,7 @@ impl Named for Document {
 
 impl View for Document {
     const KEYS: &'static [Binding<Handler<Self>>] =
-        &[Self::FINDINGS, Self::POST, Self::CHAT, Self::START, Self::START_WITH, Self::CANCEL];
+        &[Self::FINDINGS, Self::POST, Self::CHAT, Self::ATTACH, Self::START, Self::START_WITH, Self::CANCEL];
 
     fn crumb(&self) -> String {
         format!("review {}", self.key)

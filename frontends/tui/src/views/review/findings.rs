@@ -133,6 +133,7 @@ impl View for Findings {
         bind(&["c"], "ask", "Ask the agent about the marked lines", Self::ask),
         Self::POST,
         Self::CHAT,
+        Self::ATTACH,
         Self::START,
         Self::CANCEL,
         bind(&[">"], "", "Scroll long lines to the right", |view, _| view.patch.scroll_sideways(true)),

@@ -63,6 +63,7 @@ impl View for Reviews {
         Self::FINDINGS,
         Self::POST,
         Self::CHAT,
+        Self::ATTACH,
         Self::CANCEL,
         bind(&["n"], "another", "Review one that is not listed", |_, cx| {
             cx.form(forms::review::start(None, None))

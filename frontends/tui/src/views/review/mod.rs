@@ -14,7 +14,7 @@ pub use self::document::Document;
 pub use self::findings::Findings;
 pub use self::list::Reviews;
 pub use self::preview::Preview;
-use crate::cx::{Cx, Severity};
+use crate::cx::{Cx, Errand, Severity};
 use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::view::Handler;
@@ -49,6 +49,8 @@ trait OnReview: Sized {
         bind(&["M"], "chat", "Say something to the agent that wrote it", |view, cx| {
             with(view, cx, |review, cx| cx.form(forms::review::chat(review.key.clone())));
         });
+    const ATTACH: Binding<Handler<Self>> =
+        bind(&["s"], "", "Carry on its conversation in this terminal", |view, cx| with(view, cx, attach));
     const POST: Binding<Handler<Self>> =
         bind(&["p"], "post", "Preview and post it, or send a task's findings to its agent", |view, cx| {
             with(view, cx, |review, cx| match review.key.task() {
@@ -70,6 +72,16 @@ fn with(view: &impl OnReview, cx: &mut Cx<'_>, act: impl FnOnce(&Review, &mut Cx
     if let Some(review) = view.key().and_then(|key| cx.state.review(key)) {
         act(review, cx);
     }
+}
+
+fn attach(Review { key, .. }: &Review, cx: &mut Cx<'_>) {
+    if cx.options.is_remote {
+        return cx.host(Errand::Coli(vec!["review".into(), "attach".into(), key.to_string()]));
+    }
+    let open = Command::AttachReview { key: key.clone(), pid: std::process::id() };
+    cx.lend_terminal(open, Command::DetachReview { key: key.clone() }, |cx| {
+        cx.flash(Severity::Note, "M has the agent bring the review up to date.")
+    });
 }
 
 /// The review that a view's argument names.

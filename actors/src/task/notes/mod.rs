@@ -1,20 +1,25 @@
 //! What a task remembers beyond its public record. It is stored in the same commit.
 
-use std::collections::{BTreeMap, BTreeSet, VecDeque};
+mod leftover;
+mod outbox;
+mod run;
+mod upkeep;
+
+use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use coli_protocol::{
-    CheckResult, Conversation, ConversationId, Delay, DraftReply, Error, IssueKey, IssueState, MessageId,
-    OperationId, QuestionId, SessionId, SessionKind, SplitItem, Timestamp,
+    CheckResult, Conversation, Error, IssueKey, OperationId, QuestionId, SessionId, SessionKind, Timestamp,
 };
-use coli_providers::forge::{Feedback, JobLog};
-use coli_providers::git::{WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
+pub use self::leftover::{Leftover, Place};
+pub use self::outbox::{Action, Intent, Lane, Setback};
+pub use self::run::{Handover, Run, Usage, hears_messages, is_work};
+pub use self::upkeep::{Obstacle, RebaseTurn, TakenIn, Upkeep};
 use crate::issues::Background;
-use crate::routing::Assignment;
 use crate::session::Terminal;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -163,40 +168,6 @@ pub enum Errand {
     FollowUp,
 }
 
-/// What git could not do without conflicts, and an agent has to do before anything else.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(tag = "type", rename_all = "snake_case")]
-pub enum Obstacle {
-    /// Merge what somebody else pushed to the branch.
-    TakeIn {
-        tip: String,
-    },
-    Rebase {
-        onto: String,
-        from: Option<String>,
-    },
-    /// Merge the base, since a rebase would lose what was changed in the branch's own merges.
-    MergeBase {
-        onto: String,
-    },
-}
-
-impl Obstacle {
-    /// The commit that the branch contains once this is overcome.
-    pub fn commit(&self) -> &str {
-        let (Self::TakeIn { tip: commit }
-        | Self::Rebase { onto: commit, .. }
-        | Self::MergeBase { onto: commit }) = self;
-        commit
-    }
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TakenIn {
-    pub after: Option<String>,
-    pub tip: String,
-}
-
 /// How far the worktree has been set up.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -233,39 +204,6 @@ pub struct Proof {
     pub trial_results: Vec<CheckResult>,
 }
 
-/// The maintenance of the open pull request.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Upkeep {
-    /// Rounds since the operator last gave the task an order.
-    pub rounds: u32,
-    /// The operator has taken it over.
-    pub is_off: bool,
-    /// An agent has had its attempt at this red CI. Green gives another.
-    pub ci_tried: bool,
-    pub conflict_tried: bool,
-    pub restack_tried: bool,
-    /// The comments that the last round was started for, whether or not it got as far as its agent.
-    pub tried_feedback: Vec<String>,
-    pub rebase_turn: Option<RebaseTurn>,
-    /// The comments that an agent has dealt with.
-    pub seen_feedback: BTreeSet<String>,
-    /// Whether the present round has changed anything yet. Until then, uncommitted work is the operator's.
-    pub has_begun: bool,
-    pub failed_jobs: Vec<JobLog>,
-    pub feedback: Vec<Feedback>,
-    /// Why the last round failed.
-    pub failure: Option<String>,
-}
-
-/// Where a pull request that conflicts stands among those that it overlaps.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum RebaseTurn {
-    Now,
-    After(IssueKey),
-}
-
 /// The agent that manages a tracking task's sub-issues.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -279,81 +217,10 @@ pub struct Coordinator {
     pub failure: Option<String>,
 }
 
-/// Whether the task's messages are for a session of this kind.
-pub fn hears_messages(kind: SessionKind) -> bool {
-    is_work(kind) || kind == SessionKind::Coordinator
-}
-
-/// Whether a session of this kind edits the worktree, in the task's own conversation.
-pub fn is_work(kind: SessionKind) -> bool {
-    matches!(kind, SessionKind::Work | SessionKind::Maintenance)
-}
-
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Requeued {
     pub since: Timestamp,
     pub is_for_judge: bool,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Handover {
-    pub from: String,
-    /// Read once the old agent's processes are gone.
-    pub work: Option<WorkSoFar>,
-}
-
-/// What counts against a task's budget.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Usage {
-    pub tokens: u64,
-    pub micro_usd: u64,
-}
-
-impl Usage {
-    #[must_use]
-    pub fn plus(self, more: Self) -> Self {
-        Self {
-            tokens: self.tokens.saturating_add(more.tokens),
-            micro_usd: self.micro_usd.saturating_add(more.micro_usd),
-        }
-    }
-}
-
-/// The session that runs now.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Run {
-    pub id: SessionId,
-    pub kind: SessionKind,
-    /// Absent for commands.
-    pub agent: Option<Assignment>,
-    pub resume: Option<ConversationId>,
-    /// The messages in its prompt.
-    pub carries: Vec<MessageId>,
-    /// The number of its last event that the task has applied.
-    pub applied: u64,
-    /// It has spent something that it has not reported.
-    pub turn_open: bool,
-    /// The event that ended its last turn, until that has its checkpoint.
-    pub unsaved_turn: Option<u64>,
-    /// It has been told to stop, and how it ends decides nothing.
-    pub stopping: bool,
-    /// Answers that it has not confirmed.
-    pub answers: Vec<(QuestionId, Vec<String>)>,
-    /// What coli has told it. These are not kept for another session.
-    #[serde(default)]
-    pub notices: Vec<(MessageId, String)>,
-    /// For its prompt.
-    pub handover: Option<Handover>,
-}
-
-impl Run {
-    pub fn has_window(&self, agents: &crate::Agents) -> bool {
-        self.agent.as_ref().is_some_and(|agent| agents.capabilities(&agent.runtime).window)
-    }
-
-    pub fn is_live(&self) -> bool {
-        !self.stopping && self.kind != SessionKind::Compact
-    }
 }
 
 /// What the operator answered to one question.
@@ -374,128 +241,9 @@ pub struct Summary {
     pub body: String,
 }
 
-/// Something to see to once no session runs.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Leftover {
-    /// Its processes, its directory and its record.
-    Session(SessionId),
-    /// The untracked files that the checks left in this worktree.
-    CheckOutput(PathBuf),
-    SetupOutput(PathBuf),
-    /// The trial's worktree in this repository.
-    Trial(PathBuf),
-    Checkpoint {
-        place: Place,
-        reason: String,
-    },
-    Rewind {
-        order: OperationId,
-        number: u32,
-    },
-    /// Removed only if it holds no work.
-    Workspace {
-        place: Place,
-        start_point: String,
-    },
-    /// Its work is fetched and its present place given up, for this host or for the daemon's machine.
-    Move {
-        order: OperationId,
-        to: Option<String>,
-    },
-    /// Dropped only if nothing is lost with them.
-    Checkpoints(Place),
-}
-
-/// A worktree that the task has, or has just let go of.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Place {
-    pub repo: PathBuf,
-    pub path: PathBuf,
-    pub branch: String,
-}
-
-impl Place {
-    pub fn worktree(&self) -> Worktree {
-        Worktree { path: self.path.clone(), branch: self.branch.clone() }
-    }
-}
-
 /// Marks the processes of the engine's own git in a worktree, as a session's id marks an agent's.
 pub fn commit_marker(task: &IssueKey) -> SessionId {
     SessionId::new(format!("{task}.commit"))
-}
-
-/// Something to do outside, stored before it is done.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Intent {
-    /// The id of the order that asked for it, if one did.
-    pub id: OperationId,
-    pub action: Action,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Action {
-    MoveIssue(IssueState),
-    FileSplit {
-        items: Vec<SplitItem>,
-        dispatch: bool,
-        /// They are a coordinator's, so the task does not depend on them.
-        #[serde(default)]
-        is_addition: bool,
-    },
-    Assign,
-    LinkPr {
-        url: String,
-        title: String,
-    },
-    Comment(String),
-    /// Tell the sources of its integration that they have landed.
-    SettleSources,
-    MarkReady(u64),
-    Land {
-        number: u64,
-        head: String,
-    },
-    PostReplies {
-        number: u64,
-        replies: Vec<DraftReply>,
-    },
-}
-
-impl Action {
-    pub fn lane(&self) -> Lane {
-        match self {
-            Self::MoveIssue(_)
-            | Self::FileSplit { .. }
-            | Self::Assign
-            | Self::LinkPr { .. }
-            | Self::Comment(_) => Lane::Tracker,
-            Self::SettleSources | Self::MarkReady(_) | Self::Land { .. } | Self::PostReplies { .. } => {
-                Lane::Forge
-            }
-        }
-    }
-}
-
-/// Work that is done in order, and is delayed as one. A tracker that is down holds up no merge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lane {
-    Step,
-    Leftovers,
-    Tracker,
-    Forge,
-    Host,
-}
-
-/// A lane's failures in a row.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setback {
-    pub failures: u32,
-    /// Absent once it is time to try again.
-    pub delay: Option<Delay>,
 }
 
 /// What has gone wrong since the operator last started the task.

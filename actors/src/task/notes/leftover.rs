@@ -1,0 +1,54 @@
+//! What a task has to see to before anything starts in its worktree.
+
+use std::path::PathBuf;
+
+use coli_protocol::{OperationId, SessionId};
+use coli_providers::git::Worktree;
+use serde::{Deserialize, Serialize};
+
+/// Something to see to once no session runs.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Leftover {
+    /// Its processes, its directory and its record.
+    Session(SessionId),
+    /// The untracked files that the checks left in this worktree.
+    CheckOutput(PathBuf),
+    SetupOutput(PathBuf),
+    /// The trial's worktree in this repository.
+    Trial(PathBuf),
+    Checkpoint {
+        place: Place,
+        reason: String,
+    },
+    Rewind {
+        order: OperationId,
+        number: u32,
+    },
+    /// Removed only if it holds no work.
+    Workspace {
+        place: Place,
+        start_point: String,
+    },
+    /// Its work is fetched and its present place given up, for this host or for the daemon's machine.
+    Move {
+        order: OperationId,
+        to: Option<String>,
+    },
+    /// Dropped only if nothing is lost with them.
+    Checkpoints(Place),
+}
+
+/// A worktree that the task has, or has just let go of.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Place {
+    pub repo: PathBuf,
+    pub path: PathBuf,
+    pub branch: String,
+}
+
+impl Place {
+    pub fn worktree(&self) -> Worktree {
+        Worktree { path: self.path.clone(), branch: self.branch.clone() }
+    }
+}
