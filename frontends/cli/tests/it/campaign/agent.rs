@@ -7,7 +7,7 @@ use coli_protocol::SessionId;
 use serde_json::{Value, json};
 
 use crate::real_claude::hosted::Hosted;
-use crate::real_claude::{is_triage, verdict};
+use crate::real_claude::verdict;
 use crate::world::{World, write};
 
 /// In an issue, it has the agent ask before it works.
@@ -15,6 +15,21 @@ pub const ASK_FIRST: &str = "Ask which colour.";
 /// Every answer starts with this.
 pub const ANSWER: &str = "colour-number-";
 pub const PROPOSAL: &str = "something to propose";
+/// In an issue, it has the agent post to its project's channel and take a lease.
+pub const COORDINATE: &str = "Take turns.";
+pub const IN_A_WINDOW: &str = "Write the file, in a window.";
+/// Every issue is in this one.
+pub const PROJECT: &str = "Campaign";
+/// A plan's goal is this, a number, and a full stop.
+pub const GOAL: &str = "Plan-number-";
+pub const PLANNED: [&str; 2] = ["first", "second"];
+
+pub const WINDOW: &str = "terminal/claude:sonnet";
+/// Operators take these in turn.
+pub const MODELS: [&str; 7] =
+    ["sonnet", "sonnet", "gpt-5.5", "sonnet", "gemini/gemini-2.5-pro", WINDOW, "sonnet"];
+
+const REVIEW: &str = "Fine.\n\n```findings\n[{\"comment\": \"Looks good\"}]\n```\n";
 
 /// It leaves a process behind, so that a session which was not ended whole shows as a second writer.
 const WORK: &str =
@@ -31,8 +46,12 @@ pub fn stage() -> Hosted {
     let config = json!({
         "agentPermissionMode": "acceptEdits", "concurrency": 3, "pollSeconds": 2, "minFreeDiskGb": 0,
         "checks": [{"name": "test", "cmd": r#"sleep 0.3; test -s "$COLI_TASK.txt""#}],
-        "runtimes": {"claude": {"command": "bash", "args": [wrapper]}},
+        "runtimes": {"claude": {"command": "bash", "args": [wrapper]}, "terminal/claude": {"command": "claude"}},
+        "experimental": true, "experiments": ["coordination"],
     });
+    hosted.model.allow_commands();
+    hosted.model.trust(&world.repo);
+    hosted.services.linear.add_project(PROJECT);
     hosted.services.configure(world, config);
     hosted
 }
@@ -43,9 +62,22 @@ fn reply(request: &Request) -> Reply {
         _ if request.mentions(PROPOSAL) => {
             Reply::structured(json!({"title": "Proposed", "description": "So.", "labels": [], "priority": 0}))
         }
-        _ if is_triage(request) => verdict("do", json!([])),
+        _ if request.mentions("You are triaging") => verdict("do", json!([])),
+        _ if request.mentions("You are reviewing") => {
+            Reply::structured(json!({"reply": "Read.", "document": REVIEW}))
+        }
+        _ if request.mentions("You are planning") => planned(request),
+        _ if request.mentions("Do not answer the request") => Reply::text("A window's title"),
+        _ if !request.mentions("You are resolving") => Reply::structured(json!({"items": []})),
+        _ if is_asked_to_post(request) => Reply::coli("channel_post", json!({"message": "I take the file."})),
+        _ if request.mentions(COORDINATE) && request.assistant_turns == 1 => {
+            Reply::coli("claim_resource", json!({"resource": "the-file"}))
+        }
         _ if request.mentions(ASK_FIRST) && !request.mentions(ANSWER) => {
             Reply::ask("Which?", &["Red", "Blue"])
+        }
+        Some(result) if result.text.contains("did-the-work") && request.mentions(IN_A_WINDOW) => {
+            Reply::text("It is there.")
         }
         Some(result) if result.text.contains("did-the-work") => {
             Reply::structured(json!({"title": "Add the file", "body": "It is there."}))
@@ -54,10 +86,25 @@ fn reply(request: &Request) -> Reply {
     }
 }
 
+pub fn is_asked_to_post(request: &Request) -> bool {
+    request.mentions("You are resolving") && request.mentions(COORDINATE) && request.assistant_turns == 0
+}
+
+/// A project that has the goal for a name, with two issues of which one waits for the other.
+fn planned(request: &Request) -> Reply {
+    let said = request.messages.concat();
+    let goal = said[said.rfind(GOAL).unwrap()..].split('.').next().unwrap();
+    let [first, second] = PLANNED.map(|part| format!("{goal} {part}"));
+    let issues = json!({"issues": [{"title": first}, {"title": second, "blockedBy": [first]}]});
+    Reply::structured(
+        json!({"reply": "Drafted.", "draft": format!("# {goal}\n\nTwo parts.\n\n```plan\n{issues}\n```\n")}),
+    )
+}
+
 /// Input tokens, output tokens, and millionths of a dollar.
 pub type Use = [u64; 3];
 
-/// What each session's CLI had reported in all: before its first turn, and then after each.
+/// What each headless Claude Code had reported in all: before its first turn, and then after each.
 pub fn reported(world: &World) -> Vec<(SessionId, Vec<Use>)> {
     let session = |entry: fs::DirEntry| {
         let (mut sum, mut sums) = ([0; 3], vec![[0; 3]]);

@@ -9,11 +9,13 @@ use std::time::Duration;
 
 use coli_doubles::{Failure, Match, Reply, Server};
 use coli_engine::Fault;
-use coli_protocol::{Response, State};
+use coli_protocol::{ChannelName, Response, State};
 use fastrand::Rng;
 use rustix::process::Signal;
 use serde_json::json;
 
+use super::agent::PROJECT;
+use super::variable;
 use crate::real_claude::hosted::Hosted;
 use crate::world::{Process, signal};
 
@@ -57,7 +59,11 @@ impl<'a> Faults<'a> {
         let is = |subcommand: &'static str| {
             move |process: &Process| process.args.get(1..) == Some(&[subcommand.to_owned()])
         };
-        let is_agent = |process: &Process| process.args.iter().any(|arg| arg == "--input-format=stream-json");
+        let has_arg =
+            |process: &Process, args: &[&str]| process.args.iter().any(|arg| args.contains(&arg.as_str()));
+        let is_agent =
+            |process: &Process| has_arg(process, &["--input-format=stream-json", "app-server", "--acp"]);
+        let is_of_a_window = |process: &Process| variable(process, "COLI_HOOK").is_some();
         // Drawn whatever the kind, so that what is running cannot change the rest of the sequence.
         let (kind, choice, services) = (self.rng.u8(..100), self.rng.usize(..), &self.hosted.services);
         match kind {
@@ -70,8 +76,9 @@ impl<'a> Faults<'a> {
                 self.hosted.world.coli(&["daemon", "start"]);
             }
             10..20 => self.kill("kill a runner", choice, is("runner")),
-            20..30 => self.kill("kill an agent", choice, is_agent),
-            30..68 => self.panic_an_actor(choice),
+            20..28 => self.kill("kill an agent", choice, is_agent),
+            28..32 => self.kill("kill a process of a window", choice, is_of_a_window),
+            32..68 => self.panic_an_actor(choice),
             68..78 => self.stall_or_wake(choice),
             78..89 => self.fail_a_call("fail a call to Linear", &services.linear, choice),
             _ => self.fail_a_call("fail a call to GitHub", &services.github, choice),
@@ -98,7 +105,9 @@ impl<'a> Faults<'a> {
         let tasks: Vec<_> = state.sessions().filter_map(|session| session.owner.task().cloned()).collect();
         let task = pick(&tasks, choice >> 8).cloned();
         let proposal = state.proposals().max_by_key(|proposal| proposal.created_at);
-        let (kind, fault) = match choice % 20 {
+        let review = state.reviews().max_by_key(|review| review.status_since);
+        let plan = state.plans().max_by_key(|plan| plan.created_at);
+        let (kind, fault) = match choice % 28 {
             0 => ("panic the root", Some(Fault::Root)),
             1 | 2 => ("panic the registry", Some(Fault::Registry)),
             3 | 4 => ("panic the scheduler", Some(Fault::Scheduler)),
@@ -108,7 +117,13 @@ impl<'a> Faults<'a> {
             9 => ("panic a poller", Some(Fault::RetentionPoller)),
             10 => ("panic a repository", Some(Fault::Repo(self.hosted.world.repo.clone()))),
             11 => ("panic a proposal", proposal.map(|it| Fault::Proposal(it.id.clone()))),
-            12..16 => ("panic a task", task.map(Fault::Task)),
+            12 => ("panic a poller", Some(Fault::ReviewPoller)),
+            13 => ("panic a poller", Some(Fault::Radar)),
+            14 | 15 => ("panic a review", review.map(|it| Fault::Review(it.key.clone()))),
+            16 | 17 => ("panic a plan", plan.map(|it| Fault::Plan(it.id.clone()))),
+            18 => ("panic a channel", Some(Fault::Channel(ChannelName::of_project(PROJECT)))),
+            19 => ("panic the leases", Some(Fault::Leases)),
+            20..24 => ("panic a task", task.map(Fault::Task)),
             _ => ("panic a session", task.map(Fault::Session)),
         };
         // The root takes the daemon with it, perhaps before that has replied.

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use coli_doubles::github::PullState;
-use coli_protocol::{MessageState, Mirror, MirrorError, ProposalState, Snapshot, Spend, State, Status};
+use coli_protocol::{MessageState, Mirror, MirrorError, ProposalState, Sender, Snapshot, State, Status};
 
 use super::operator::Account;
-use super::{Run, agent, snapshot};
+use super::{Run, agent, ledger, snapshot};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Guarantee {
@@ -44,17 +44,23 @@ impl Run {
         let (world, processes) = (&self.hosted.world, self.processes_left());
         let stored = snapshot(world);
         let findings = |guarantee| match guarantee {
-            Guarantee::CommandsTakeEffectOnce => {
-                self.accounts.iter().flat_map(|account| self.commands(account, &stored.state)).collect()
-            }
+            Guarantee::CommandsTakeEffectOnce => self
+                .accounts
+                .iter()
+                .flat_map(|account| {
+                    [self.commands(account, &stored.state), self.posts(account, &stored.state)].concat()
+                })
+                .collect(),
             Guarantee::MirrorsEqualTheStore => self.mirrors(&stored),
-            Guarantee::NothingOutwardHappensTwice => {
-                self.accounts.iter().flat_map(|account| self.outward(account, &stored.state)).collect()
-            }
+            Guarantee::NothingOutwardHappensTwice => self
+                .accounts
+                .iter()
+                .flat_map(|account| [self.outward(account, &stored.state), self.errands(account)].concat())
+                .collect(),
             Guarantee::OneWriterInAWorktree => self.writers.clashes(),
             Guarantee::TheLedgerIsWhatWasReported => self.ledger(&stored.state),
             Guarantee::NoProcessIsLeft => processes.clone(),
-            Guarantee::NoLockIsLeft => self.locks_left(),
+            Guarantee::NoLockIsLeft => self.locks_left(&stored.state),
             Guarantee::EveryTaskSettles => self.unsettled(&stored.state),
         };
         let violations =
@@ -83,8 +89,13 @@ impl Run {
         for message in &task.messages {
             let readings =
                 requests.iter().map(|it| it.messages.concat().matches(&message.text).count()).max();
-            if message.state != MessageState::Delivered || !(1..=1 + deaths).contains(&readings.unwrap_or(0))
-            {
+            let allowed = match message.state {
+                MessageState::Delivered => 1..2 + deaths,
+                // Only a window leaves one so, and never types it again.
+                MessageState::Unverified => 0..2,
+                _ => 0..0,
+            };
+            if !allowed.contains(&readings.unwrap_or(0)) {
                 findings.push(format!("the model read {message:?} {readings:?} times"));
             }
         }
@@ -95,6 +106,43 @@ impl Run {
             )
         }));
         findings
+    }
+
+    /// An agent that dies before its conversation has kept the call makes it again.
+    fn posts(&self, account: &Account, state: &State) -> Vec<String> {
+        let (Some(key), posts) = (&account.key, || state.channels().flat_map(|it| &it.posts)) else {
+            return Vec::new();
+        };
+        let requests = self.hosted.model.requests();
+        let asked = requests
+            .iter()
+            .filter(|it| agent::is_asked_to_post(it) && it.mentions(&format!("resolving {key} ")))
+            .count();
+        let made = posts().filter(|post| post.from == Sender::Task(key.clone())).count();
+        let own = once(
+            format!("the post {}", account.post),
+            posts().filter(|post| post.text == account.post).count(),
+        );
+        own.into_iter()
+            .chain((made > asked).then(|| format!("{key} has {made} posts for {asked} calls")))
+            .collect()
+    }
+
+    fn errands(&self, account: &Account) -> Vec<String> {
+        let (linear, remote) = (&self.hosted.services.linear, &self.hosted.services.remote);
+        let review = account
+            .reviewed
+            .map(|number| (format!("the review of #{number}"), remote.pull(number).record().submitted.len()));
+        let planned =
+            account.planned.iter().flat_map(|goal| agent::PLANNED.map(|part| format!("{goal} {part}"))).map(
+                |title| {
+                    (
+                        format!("the planned issue {title}"),
+                        linear.issues().iter().filter(|issue| issue.title == title).count(),
+                    )
+                },
+            );
+        planned.chain(review).filter_map(|(what, count)| once(what, count)).collect()
     }
 
     fn mirrors(&self, stored: &Snapshot) -> Vec<String> {
@@ -131,13 +179,13 @@ impl Run {
 
     /// An entry that is marked as incomplete may lack the last turns, which its runner did not live to hear of.
     fn ledger(&self, state: &State) -> Vec<String> {
-        let entries: Vec<&Spend> = state
-            .tasks()
-            .flat_map(|it| &it.spend)
-            .chain(state.proposals().flat_map(|it| &it.spend))
-            .collect();
+        let entries = Vec::from_iter(ledger(state).filter(|entry| entry.runtime == "claude"));
         let reported = agent::reported(&self.hosted.world);
-        let mut findings = Vec::new();
+        let (booked, billed) =
+            (ledger(state).map(|it| it.tokens.input).sum::<u64>(), self.hosted.model.billed().input);
+        let mut findings = Vec::from_iter(
+            (booked > billed).then(|| format!("{billed} tokens were billed, and {booked} booked")),
+        );
         for entry in &entries {
             let own = reported.iter().find(|(session, ..)| *session == entry.session);
             let said = own.map_or(&[[0; 3]][..], |(_, sums)| sums);
@@ -164,15 +212,21 @@ impl Run {
     }
 
     /// git's locks, and the directories of runners. coli's other locks end with their processes.
-    fn locks_left(&self) -> Vec<String> {
-        let world = &self.hosted.world;
+    fn locks_left(&self, state: &State) -> Vec<String> {
+        let (git, runners) =
+            (self.hosted.world.repo.join(".git"), self.hosted.world.state_dir().join("runners"));
+        // The worktree of a review or a plan is locked for as long as that lasts.
+        let in_use =
+            state.reviews().flat_map(|it| &it.worktree).chain(state.plans().flat_map(|it| &it.worktree));
+        let meant = Vec::from_iter(
+            in_use.map(|dir| git.join("worktrees").join(dir.file_name().unwrap()).join("locked")),
+        );
         let is_lock =
             |file: &PathBuf| file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked");
-        let locks = files_under(&world.repo.join(".git")).into_iter().filter(is_lock);
-        locks
-            .chain(files_under(&world.state_dir().join("runners")))
-            .map(|it| it.display().to_string())
-            .collect()
+        let locks = files_under(&git).into_iter().filter(|file| is_lock(file) && !meant.contains(file));
+        // `empty` is where an agent with no repository runs.
+        let dirs = files_under(&runners).into_iter().filter(|file| !file.starts_with(runners.join("empty")));
+        locks.chain(dirs).map(|it| it.display().to_string()).collect()
     }
 
     fn unsettled(&self, state: &State) -> Vec<String> {
@@ -183,6 +237,7 @@ impl Run {
             .chain(tasks.map(|task| format!("{} is {}", task.key, task.status)))
             .chain(proposals.map(|proposal| format!("{} is still being written", proposal.id)))
             .chain(state.sessions().map(|session| format!("{session:?} is left")))
+            .chain(state.leases().iter().map(|lease| format!("{lease:?} is left")))
             .chain(state.schedule().slots.iter().map(|grant| format!("{grant:?} is left")))
             .collect()
     }

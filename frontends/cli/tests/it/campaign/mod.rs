@@ -4,6 +4,7 @@
 //! where each one lands.
 
 mod agent;
+mod errands;
 mod faults;
 mod guarantees;
 mod operator;
@@ -14,7 +15,7 @@ use std::collections::BTreeMap;
 use std::time::{Duration, Instant};
 use std::{env, thread};
 
-use coli_protocol::{Mirror, MirrorError, Response, Snapshot, Update};
+use coli_protocol::{Mirror, MirrorError, Response, Snapshot, Spend, State, Update};
 use fastrand::Rng;
 use rustix::process::Signal;
 use serde_json::json;
@@ -45,6 +46,8 @@ struct Run {
     /// What each follower made of its stream.
     mirrors: Vec<Result<Mirror, MirrorError>>,
     faults: BTreeMap<&'static str, usize>,
+    /// How many sessions each runtime has had.
+    sessions: BTreeMap<String, usize>,
     hosted: Hosted,
 }
 
@@ -61,7 +64,7 @@ impl Run {
         let mut faults = Faults::new(&hosted, followers.iter().map(Running::pid).collect(), rng.fork());
         let accounts = thread::scope(|scope| {
             let operate = |number| {
-                let operator = Operator::new(world, number, rng.fork());
+                let operator = Operator::new(&hosted, number, rng.fork());
                 scope.spawn(move || operator.see_through())
             };
             let operators: Vec<_> = (0..plan.tasks).map(operate).collect();
@@ -74,7 +77,11 @@ impl Run {
         });
         let faults = faults.tally();
         let mirrors = wind_down(world, followers);
-        Self { writers, accounts, mirrors, faults, hosted }
+        let mut sessions = BTreeMap::new();
+        for entry in mirrors.iter().flatten().take(1).flat_map(|mirror| ledger(mirror.state())) {
+            *sessions.entry(entry.runtime.clone()).or_default() += 1;
+        }
+        Self { writers, accounts, mirrors, faults, sessions, hosted }
     }
 }
 
@@ -110,6 +117,10 @@ fn snapshot(world: &World) -> Snapshot {
     serde_json::from_value(lines[1].clone()).unwrap()
 }
 
+fn ledger(state: &State) -> impl Iterator<Item = &Spend> {
+    state.tasks().flat_map(|task| &task.spend).chain(state.spend_outside_tasks())
+}
+
 fn variable<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
     process.environment.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
 }
@@ -132,7 +143,7 @@ fn every_guarantee_holds_under_random_faults() {
         let summary = json!({
             "seed": seed, "seconds": start.elapsed().as_secs(), "faults": run.faults.values().sum::<usize>(),
             "commands": sum(|it| it.acknowledged), "repeats": sum(|it| it.repeats), "resumed": sum(|it| it.resumed),
-            "sessions": agent::reported(&run.hosted.world).len(), "violations": violations.len(),
+            "sessions": run.sessions, "violations": violations.len(),
         });
         println!("{summary}");
         assert!(violations.is_empty(), "{violations:#?}");
@@ -143,7 +154,7 @@ fn every_guarantee_holds_under_random_faults() {
 
 #[test]
 fn the_check_fails_for_each_guarantee_that_is_broken_on_purpose() {
-    let run = Run::play(&Plan { seed: 1, tasks: 2, faults: 0 });
+    let run = Run::play(&Plan { seed: 1, tasks: 3, faults: 0 });
     assert_eq!(run.check(), []);
     let _strays = sabotage::break_every_guarantee(&run);
     let violations = run.check();

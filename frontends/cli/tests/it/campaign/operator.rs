@@ -7,12 +7,13 @@ use coli_protocol::{Error, ErrorCode, IssueKey, MessageState, Outcome, QuestionK
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::agent::{ANSWER, ASK_FIRST, PROPOSAL};
-use crate::world::{Socket, World};
+use super::agent::{ANSWER, ASK_FIRST, COORDINATE, IN_A_WINDOW, MODELS, PROJECT, WINDOW};
+use crate::real_claude::hosted::Hosted;
+use crate::world::Socket;
 
 /// For the whole of a run. Only one that is failing takes this long.
-const PATIENCE: Duration = Duration::from_secs(6 * 60);
-const LOOK_EVERY: Duration = Duration::from_millis(500);
+const PATIENCE: Duration = Duration::from_secs(10 * 60);
+pub const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// The only failures that faults may cause: a budget of retries that they have spent.
 const SPENT_BUDGETS: [&str; 2] = ["Its session died", "coli kept crashing"];
@@ -26,33 +27,39 @@ pub struct Account {
     pub messages: Vec<String>,
     pub answers: Vec<String>,
     pub proposal: Option<String>,
+    pub post: String,
+    /// The number of the pull request that it has reviewed.
+    pub reviewed: Option<u64>,
+    /// The goal of the plan that it has approved.
+    pub planned: Option<String>,
     pub acknowledged: usize,
     /// How often a command was sent again.
     pub repeats: usize,
-    /// How often the task was resumed, having spent a budget.
+    /// How often work was resumed, having spent a budget.
     pub resumed: usize,
     /// Why the operator gave up.
     pub complaint: Option<String>,
 }
 
 pub struct Operator<'a> {
-    world: &'a World,
-    number: usize,
+    pub hosted: &'a Hosted,
+    pub number: usize,
     rng: Rng,
     socket: Option<Socket>,
-    deadline: Instant,
+    pub deadline: Instant,
     commands: usize,
-    account: Account,
+    pub account: Account,
 }
 
 impl<'a> Operator<'a> {
-    pub fn new(world: &'a World, number: usize, rng: Rng) -> Self {
+    pub fn new(hosted: &'a Hosted, number: usize, rng: Rng) -> Self {
         let account = Account {
             title: format!("Issue {number}"),
             comment: format!("Comment {number}."),
+            post: format!("Post {number}."),
             ..Account::default()
         };
-        Self { world, number, rng, socket: None, deadline: Instant::now() + PATIENCE, commands: 0, account }
+        Self { hosted, number, rng, socket: None, deadline: Instant::now() + PATIENCE, commands: 0, account }
     }
 
     pub fn see_through(mut self) -> Account {
@@ -61,21 +68,26 @@ impl<'a> Operator<'a> {
     }
 
     fn work(&mut self) -> Result<(), String> {
-        let (number, root) = (self.number, &self.world.repo);
+        let (number, root) = (self.number, &self.hosted.world.repo);
         sleep(Duration::from_millis(self.rng.u64(..=2000 * number as u64)));
-        let description = if number % 3 == 1 { ASK_FIRST } else { "Write the file." };
-        let filing = json!({"type": "create_issue", "title": self.account.title, "description": description});
+        let model = MODELS[number % MODELS.len()];
+        let description = match number % 3 {
+            _ if model == WINDOW => IN_A_WINDOW,
+            1 => ASK_FIRST,
+            2 => COORDINATE,
+            _ => "Write the file.",
+        };
+        let title = &self.account.title;
+        let filing =
+            json!({"type": "create_issue", "title": title, "description": description, "project": PROJECT});
         let Ok(Outcome::Key { key }) = self.order(filing)? else { return Err("no issue was filed".into()) };
         self.account.key = Some(key.clone());
         self.require(json!({"type": "comment_issue", "key": key, "text": self.account.comment}))?;
         self.require(
-            json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root}),
-        )?;
-        if number.is_multiple_of(10) {
-            let sentence = format!("{PROPOSAL}, {number}");
-            self.require(json!({"type": "propose", "kind": "issue", "sentence": sentence, "root": root}))?;
-            self.account.proposal = Some(sentence);
-        }
+            json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root, "model": model}),
+)?;
+        self.require(json!({"type": "post_to_channel", "channel": PROJECT, "text": self.account.post}))?;
+        self.run_errand()?;
         loop {
             let Ok(Outcome::Task { task }) = self.send(&json!({"type": "get_task", "key": key}))? else {
                 return Err(format!("{key} has gone"));
@@ -91,7 +103,8 @@ impl<'a> Operator<'a> {
     /// The task may have moved on meanwhile, so any of these may be refused.
     fn attend_to(&mut self, task: &Task) -> Result<(), String> {
         let (key, unique) = (&task.key, format!("{}.{}.", self.number, self.commands));
-        let has_read_all = task.messages.iter().all(|message| message.state == MessageState::Delivered);
+        let is_settled = |state| matches!(state, MessageState::Delivered | MessageState::Unverified);
+        let has_read_all = task.messages.iter().all(|message| is_settled(message.state));
         let owes_message = self.account.messages.len() < self.number % 3 + usize::from(self.number == 0);
         match (task.status, &task.question) {
             _ if Instant::now() > self.deadline => return Err("it never settled".into()),
@@ -128,8 +141,8 @@ impl<'a> Operator<'a> {
         Ok(())
     }
 
-    fn require(&mut self, command: Value) -> Result<(), String> {
-        self.order(command.clone())?.map(drop).map_err(|refusal| format!("{command} was refused: {refusal}"))
+    pub fn require(&mut self, command: Value) -> Result<Outcome, String> {
+        self.order(command.clone())?.map_err(|refusal| format!("{command} was refused: {refusal}"))
     }
 
     /// Sends a command under a key of its own, and sometimes again as if its reply had been lost.
@@ -149,9 +162,9 @@ impl<'a> Operator<'a> {
     }
 
     /// Tries until there is a reply that is meant to last.
-    fn send(&mut self, request: &Value) -> Result<Result<Outcome, Error>, String> {
+    pub fn send(&mut self, request: &Value) -> Result<Result<Outcome, Error>, String> {
         while Instant::now() < self.deadline + PATIENCE / 10 {
-            self.socket = self.socket.take().or_else(|| self.world.socket().ok());
+            self.socket = self.socket.take().or_else(|| self.hosted.world.socket().ok());
             if let Some(socket) = &mut self.socket {
                 match socket.request(request) {
                     Ok(Err(error)) if error.code == ErrorCode::Unavailable => {}

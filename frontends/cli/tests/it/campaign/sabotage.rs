@@ -5,20 +5,25 @@ use std::process::Command;
 use coli_doubles::github::{MergeMethod, OPERATOR};
 use rusqlite::Connection;
 
+use super::agent::{PLANNED, PROJECT};
 use super::{Guarantee, Run};
 use crate::world::{Running, eventually, write};
 
 /// What the check has to say afterwards.
-pub const EXPECTED: [(Guarantee, &str); 12] = [
+pub const EXPECTED: [(Guarantee, &str); 16] = [
     (Guarantee::CommandsTakeEffectOnce, "has the messages []"),
     (Guarantee::CommandsTakeEffectOnce, "the answer"),
+    (Guarantee::CommandsTakeEffectOnce, "the post"),
     (Guarantee::MirrorsEqualTheStore, "differs"),
     (Guarantee::NothingOutwardHappensTwice, "the issue of"),
     (Guarantee::NothingOutwardHappensTwice, "the comment of"),
     (Guarantee::NothingOutwardHappensTwice, "the pull request of"),
     (Guarantee::NothingOutwardHappensTwice, "the merge of"),
+    (Guarantee::NothingOutwardHappensTwice, "the review of"),
+    (Guarantee::NothingOutwardHappensTwice, "the planned issue"),
     (Guarantee::OneWriterInAWorktree, "second"),
     (Guarantee::TheLedgerIsWhatWasReported, "was reported"),
+    (Guarantee::TheLedgerIsWhatWasReported, "were billed"),
     (Guarantee::NoProcessIsLeft, "sleep"),
     (Guarantee::NoLockIsLeft, "index.lock"),
     (Guarantee::EveryTaskSettles, "queued"),
@@ -30,11 +35,11 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
     let key = account.key.as_ref().unwrap().as_str();
     eventually("no daemon", || world.processes().is_empty().then_some(()));
 
-    // An acknowledged message is lost, and a turn is counted twice. No follower hears of either.
+    // An acknowledged message is lost, and a turn is counted many times. No follower hears of either.
     let damage = "
         UPDATE entities SET record = json_set(record,
             '$[0].change.task.messages', json('[]'),
-            '$[0].change.task.spend[0].tokens.input', 2 * (record ->> '$[0].change.task.spend[0].tokens.input'))
+            '$[0].change.task.spend[0].tokens.input', 100 * (record ->> '$[0].change.task.spend[0].tokens.input'))
         WHERE entity = 'task/' || ?";
     let store = Connection::open(world.state_dir().join("state.db")).unwrap();
     assert_eq!(store.execute(damage, [key]), Ok(1));
@@ -49,8 +54,16 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
     services.remote.commit(&branch, "again.txt", "again");
     services.remote.open_pull(OPERATOR, &branch, "main", "Again", "").merge(MergeMethod::Squash);
 
-    // A comment is posted again without a look, and a task is never started.
+    // So are a planned issue and a review.
+    services.linear.add(format!("{} {}", run.accounts[2].planned.as_ref().unwrap(), PLANNED[0]).as_str());
+    services
+        .remote
+        .pull(run.accounts[1].reviewed.unwrap())
+        .edit(|pull| pull.submitted.push(pull.submitted[0].clone()));
+
+    // A comment and a post are made again without a look, and a task is never started.
     world.ok(&["issue", "comment", key, &account.comment]);
+    world.ok(&["chan", "post", PROJECT, &account.post]);
     world.ok(&["pause"]);
     world.ok(&["dispatch", &run.hosted.services.linear.add("Stuck")]);
     world.ok(&["daemon", "stop"]);
