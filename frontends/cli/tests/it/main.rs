@@ -22,6 +22,7 @@ mod init;
 mod real_agents;
 #[cfg(feature = "real-agents")]
 mod real_claude;
+mod releases;
 mod run;
 mod tasks;
 #[cfg(feature = "real-agents")]
