@@ -15,7 +15,8 @@ pub struct Agents {
 
 impl Agents {
     /// `built_in` are those that the `coli` binary has too, and can so run in a detached runner.
-    pub fn new(custom: Vec<Arc<dyn Runtime>>, built_in: Vec<Arc<dyn Runtime>>) -> Self {
+    pub fn new(custom: Vec<Arc<dyn Runtime>>, mut built_in: Vec<Arc<dyn Runtime>>) -> Self {
+        built_in.retain(|hidden| custom.iter().all(|runtime| runtime.name() != hidden.name()));
         Self { custom, built_in }
     }
 

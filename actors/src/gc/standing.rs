@@ -49,9 +49,11 @@ pub fn standing_by_task(
     };
     let is_busy = task.slot.is_some() || task.session.is_some() || task.hold.is_some();
     let is_its_own = is_here(task) && task.worktree.is_some();
-    let days = now.since(task.status_since).as_secs() / (24 * 60 * 60);
-    let finished =
-        format!("{key} has been {} for {days} day{}.", task.status, if days == 1 { "" } else { "s" });
+    let finished = match now.since(task.status_since).as_secs() / (24 * 60 * 60) {
+        0 => format!("{key} has been {} for less than a day.", task.status),
+        1 => format!("{key} has been {} for a day.", task.status),
+        days => format!("{key} has been {} for {days} days.", task.status),
+    };
     match task.status {
         status if is_busy || !status.is_finished() && is_here(task) => {
             (Standing::Live, format!("{key} is {status}."))

@@ -51,6 +51,7 @@ fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
     match (&mut request.command, cwd) {
         (Command::Dispatch(dispatch), Some(cwd)) => resolve(&mut dispatch.options.root, cwd),
         (Command::Propose { root, .. }, Some(cwd)) => resolve(root, cwd),
+        (Command::NewPlan(new), Some(cwd)) => resolve(&mut new.root, cwd),
         (Command::Subscribe { .. }, _) => {
             let words = "This stream is subscribed already. To start from a version, run \
                          `coli --headless --since VERSION`.";
@@ -70,7 +71,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_dispatch_or_a_proposal_is_rooted_where_the_stream_was_started() {
+    fn a_dispatch_a_proposal_or_a_plan_is_rooted_where_the_stream_was_started() {
         for (field, expected) in
             [("", "/src/app"), (r#","root":"lib""#, "/src/app/lib"), (r#","root":"/other""#, "/other")]
         {
@@ -83,6 +84,11 @@ mod tests {
             let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
             let Command::Propose { root, .. } = request.command else { panic!("{request:?}") };
             assert_eq!(root.unwrap(), Path::new(expected));
+
+            let line = format!(r#"{{"type":"new_plan","goal":"Hi"{field}}}"#);
+            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let Command::NewPlan(new) = request.command else { panic!("{request:?}") };
+            assert_eq!(new.root.unwrap(), Path::new(expected));
         }
     }
 

@@ -24,7 +24,7 @@ pub struct Options {
     pub since: Option<Version>,
     /// Keep streaming after the input has ended.
     pub follow: bool,
-    /// Where a dispatch or a proposal that names no `root` was made.
+    /// Where a dispatch, a proposal or a plan that names no `root` was made.
     pub cwd: Option<PathBuf>,
 }
 

@@ -311,6 +311,7 @@ impl App {
         match typed.as_str() {
             "" => {}
             "q" | "quit" => self.exit(Exit::Quit, cx),
+            "h" | "help" => self.help(cx),
             typed => match views::open(typed, cx) {
                 Err(refusal) => cx.flash(Severity::Error, refusal),
                 Ok(view) if views::is_nested(typed) => cx.effects.push(Effect::Open(view)),

@@ -39,8 +39,8 @@ pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result 
             "No task is under way, so nobody got the message. Send it to a task by its key.",
         ));
     }
-    let done =
-        format!("Sent to {}. `{}` tells when it is delivered.", comma_list(&keys), app.command("show KEY"));
+    let show = app.command(format!("show {}", if let [only] = &keys[..] { only.as_str() } else { "KEY" }));
+    let done = format!("Sent to {}. `{show}` tells when it is delivered.", comma_list(&keys));
     app.result(&Outcome::Keys { keys }, || done)
 }
 

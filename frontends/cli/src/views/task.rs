@@ -244,7 +244,10 @@ fn spend(entry: &Spend) -> (Text, Text) {
             .cost_micro_usd
             .map(units::dollars)
             .or_else(|| is_unpriced(entry).then(|| "unpriced".to_owned())),
-        entry.incomplete.then(|| "some went unreported".to_owned()),
+        match entry.ended_at {
+            None => Some("as reported so far".to_owned()),
+            Some(_) => entry.incomplete.then(|| "some went unreported".to_owned()),
+        },
     ];
     (Text::styled(style::QUIET, entry.kind), Text::joined(parts, ", "))
 }

@@ -12,6 +12,7 @@ use crate::views::{Help, VIEWS};
 #[test]
 fn the_help_and_the_forms() {
     Rig::new().keys("?").pin("help");
+    Rig::new().keys(":help\n").shows("board > help");
     Rig::new().keys("a").pin("form_answer");
     Rig::new().keys("n").pin("form_new_issue");
     Rig::new().keys("m").pin("form_edit");

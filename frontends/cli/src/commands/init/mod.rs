@@ -98,7 +98,10 @@ impl Plan {
 
     fn view(&self, format: Format) -> Text {
         let settings = self.settings.iter().map(|setting| setting.written_in(format));
-        Text::lines(settings.chain(self.entry.iter().map(|entry| entry.written_in(format)))).indented(2)
+        let entry = self.entry.iter().flat_map(|entry| {
+            [Text::styled(style::QUIET, "Under `repos`:"), entry.written_in(format).into()]
+        });
+        Text::lines(settings.map(Text::from).chain(entry)).indented(2)
     }
 }
 
