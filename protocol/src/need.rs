@@ -54,7 +54,10 @@ impl Need {
             ReviewStatus::Posted => {
                 (is_asked_again || review.is_outdated() && !has_approved).then_some(Self::ReviewAgain)
             }
-            ReviewStatus::Reviewing | ReviewStatus::Posting | ReviewStatus::Closed => None,
+            ReviewStatus::Reviewing
+            | ReviewStatus::Attached
+            | ReviewStatus::Posting
+            | ReviewStatus::Closed => None,
         }
     }
 }

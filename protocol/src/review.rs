@@ -125,6 +125,8 @@ pub enum ReviewStatus {
     Requested,
     /// Its agent is at work.
     Reviewing,
+    /// A terminal has the conversation.
+    Attached,
     /// Its document waits for the operator.
     Ready,
     /// Its findings are on their way to the forge.

@@ -59,8 +59,11 @@ impl<Request> Turn<Request> {
                 let reply = if reply.trim().is_empty() { last_words } else { reply };
                 return Sequel::Answered(Answer { reply: clip(&reply, MAX_REPLY_CHARS), document });
             }
-            _ if is_final(&ending) || self.attempts >= RETRIES => {
+            Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => {
                 return Sequel::Failed(failure(&ending).to_owned());
+            }
+            _ if self.attempts >= RETRIES => {
+                return Sequel::Failed(format!("It was tried {} times. {}", RETRIES + 1, failure(&ending)));
             }
             Ending::Overloaded { .. } => now + OVERLOAD_DELAY.after(self.attempts),
             _ => now,
@@ -69,10 +72,6 @@ impl<Request> Turn<Request> {
         conversation.take_if(|_| ending == Ending::ConversationLost);
         Sequel::Retried(format!("{} It is started again.", failure(&ending)))
     }
-}
-
-fn is_final(ending: &Ending) -> bool {
-    matches!(ending, Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget)
 }
 
 pub fn open_exchange(chat: &mut Vec<Exchange>, said: Option<&str>, now: Timestamp) {

@@ -7,6 +7,8 @@ mod command_log;
 mod entity;
 mod feed;
 mod loading;
+#[cfg(test)]
+mod releases;
 mod store;
 
 use std::sync::Arc;

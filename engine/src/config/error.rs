@@ -17,6 +17,7 @@ pub enum ConfigError {
          with a letter or a digit.",
         limit = super::source::MAX_CONTEXT_CHARS
     )]
+    #[non_exhaustive]
     ContextName {
         /// The name as it was given.
         name: String,
@@ -27,6 +28,7 @@ pub enum ConfigError {
         available.join(", "),
         dir.display()
     )]
+    #[non_exhaustive]
     NoSuchContext {
         /// The name as it was given.
         name: String,
@@ -37,6 +39,7 @@ pub enum ConfigError {
     },
     /// One name has a file in each format.
     #[error("Both {} and {} exist. Keep one of them.", json.display(), toml.display())]
+    #[non_exhaustive]
     BothFormats {
         /// The `.json` file.
         json: PathBuf,
@@ -45,6 +48,7 @@ pub enum ConfigError {
     },
     /// A file or a directory cannot be read.
     #[error("Cannot read {}: {cause}.", path.display())]
+    #[non_exhaustive]
     Unreadable {
         /// The file or the directory.
         path: PathBuf,
@@ -53,6 +57,7 @@ pub enum ConfigError {
     },
     /// The file is not valid JSON or TOML.
     #[error("Cannot parse {}, line {line}: {cause}.", file.display())]
+    #[non_exhaustive]
     Syntax {
         /// The file that has the mistake.
         file: PathBuf,
@@ -63,6 +68,7 @@ pub enum ConfigError {
     },
     /// A key is unknown or missing, or its value is wrong. `key` is its full path.
     #[error("{}: `{key}` {problem}", file.display())]
+    #[non_exhaustive]
     Key {
         /// The file that has the mistake.
         file: PathBuf,
@@ -73,6 +79,7 @@ pub enum ConfigError {
     },
     /// A setting names a runtime that does not exist.
     #[error("The setting `{key}` names the runtime {name:?}, which does not exist. Use one of: {}.", known.join(", "))]
+    #[non_exhaustive]
     NoSuchRuntime {
         /// The setting that names it.
         key: String,

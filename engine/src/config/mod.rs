@@ -277,6 +277,7 @@ impl Provider {
 
 /// A setting that can differ by the kind of session.
 #[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct PerKind<T> {
     /// For every kind of session, as far as `kinds` does not say otherwise.
     pub general: Option<T>,

@@ -183,6 +183,7 @@ impl Record {
             () if notes.post.is_some() => ReviewStatus::Posting,
             () if notes.is_over => ReviewStatus::Closed,
             () if notes.turn.is_some() => ReviewStatus::Reviewing,
+            () if self.terminal().is_some() => ReviewStatus::Attached,
             () if notes.orders.is_empty() => ReviewStatus::Requested,
             () if review.rounds == 0 && review.findings.is_empty() => ReviewStatus::Failed,
             () if notes.posted_state == Some(self.state_digest()) => ReviewStatus::Posted,
@@ -212,6 +213,7 @@ impl Record {
         match self.review.status {
             ReviewStatus::Reviewing => Err(self.refusal("so wait for its agent, or stop it")),
             ReviewStatus::Posting => Err(self.refusal("so wait until the forge has it, or stop it")),
+            _ if self.terminal().is_some() => self.require_detached(),
             _ if self.notes.is_forgotten => Err(self.refusal("and is being removed")),
             _ => Ok(()),
         }

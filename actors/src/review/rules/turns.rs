@@ -21,7 +21,6 @@ impl Record {
         cx: &Context<'_>,
     ) -> Result<(), Error> {
         require_unpaused(cx)?;
-        self.require_detached()?;
         let turn = Turn::new(order, request, cx.now);
         // That no model can take it is a refusal now, and not a failure later.
         self.consult(&turn, cx)?;
@@ -108,7 +107,6 @@ impl Record {
         cx: &Context<'_>,
     ) -> Result<(), Error> {
         self.require_document()?;
-        self.require_detached()?;
         let (key, has_worktree) = (&self.review.key, self.review.worktree.is_some());
         let Some(conversation) = self.review.conversation.as_ref().filter(|_| has_worktree) else {
             return Err(

@@ -338,6 +338,7 @@ impl Command {
             Self::Attach { .. }
                 | Self::Shell(_)
                 | Self::Plan(PlanCommand::Attach { .. })
+                | Self::Review(ReviewCommand::Attach(_))
                 | Self::Gc { .. }
                 | Self::Backup { .. }
                 | Self::Restore { .. }
@@ -394,4 +395,16 @@ pub enum DaemonCommand {
     Socket,
     /// Have systemd or launchd start it after a reboot
     Install,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn whatever_takes_the_terminal_to_a_conversation_runs_on_the_daemons_machine() {
+        for line in ["coli attach LOC-1", "coli plan attach Launch", "coli review attach acme/app#7"] {
+            assert!(Cli::parse_from(line.split(' ')).command.unwrap().is_bound_to_the_machine(), "{line}");
+        }
+    }
 }

@@ -44,9 +44,9 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
         ReviewCommand::Attach(Reviewed { key }) => {
             let open = Command::AttachReview { key: key.clone(), pid: std::process::id() };
             let close = Command::DetachReview { key: key.clone() };
-            let review =
-                attach::lend_terminal(app, "review chat PR TEXT", open, close).await?.review(&key).await?;
-            let chat = app.command(format!("review chat {key} TEXT"));
+            let chat = format!("review chat {key} TEXT");
+            let review = attach::lend_terminal(app, &chat, open, close).await?.review(&key).await?;
+            let chat = app.command(chat);
             app.result(&review, || format!("`{chat}` has the agent bring the review up to date."))
         }
         ReviewCommand::Ask { of: Reviewed { key }, lines, question, model } => {

@@ -8,7 +8,7 @@ use coli_protocol::{Outcome, PlanStatus, ReviewStatus};
 use serde_json::{Value, json};
 
 use super::agent::{GOAL, MODELS, PROPOSAL, WINDOW};
-use super::operator::{LOOK_EVERY, Operator};
+use super::operator::{LOOK_EVERY, Operator, SPENT_BUDGETS};
 
 impl Operator<'_> {
     pub fn run_errand(&mut self) -> Result<(), String> {
@@ -39,6 +39,7 @@ impl Operator<'_> {
         self.until(&json!({"type": "get_review", "key": key}), &start, |outcome| match outcome {
             Outcome::Review { review } if review.status == ReviewStatus::Reviewing => None,
             Outcome::Review { review } if review.status == ReviewStatus::Ready => Some(Ok(())),
+            Outcome::Review { review } => Some(Err(format!("it is {}: {:?}", review.status, review.error))),
             outcome => Some(Err(format!("{outcome:?}"))),
         })?;
         self.require(json!({"type": "post_review", "key": key}))?;
@@ -78,7 +79,7 @@ impl Operator<'_> {
     ) -> Result<T, String> {
         while Instant::now() < self.deadline {
             match look(self.send(query)?.map_err(|refusal| refusal.message)?) {
-                Some(Err(failure)) if failure.contains("coli kept crashing") => {
+                Some(Err(failure)) if SPENT_BUDGETS.iter().any(|it| failure.contains(it)) => {
                     self.account.resumed += 1;
                     self.require(again.clone())?;
                 }

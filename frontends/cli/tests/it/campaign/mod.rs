@@ -156,6 +156,10 @@ fn every_guarantee_holds_under_random_faults() {
 fn the_check_fails_for_each_guarantee_that_is_broken_on_purpose() {
     let run = Run::play(&Plan { seed: 1, tasks: 3, faults: 0 });
     assert_eq!(run.check(), []);
+    assert!(
+        run.hosted.model.requests().iter().any(|request| request.mentions("You hold")),
+        "no lease was held"
+    );
     let _strays = sabotage::break_every_guarantee(&run);
     let violations = run.check();
     for (guarantee, words) in sabotage::EXPECTED {

@@ -16,7 +16,7 @@ const PATIENCE: Duration = Duration::from_secs(10 * 60);
 pub const LOOK_EVERY: Duration = Duration::from_millis(500);
 
 /// The only failures that faults may cause: a budget of retries that they have spent.
-const SPENT_BUDGETS: [&str; 2] = ["Its session died", "coli kept crashing"];
+pub const SPENT_BUDGETS: [&str; 3] = ["Its session died", "It was tried", "coli kept crashing"];
 
 /// Every text in it is unique.
 #[derive(Debug, Default)]

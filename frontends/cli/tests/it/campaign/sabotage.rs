@@ -10,10 +10,11 @@ use super::{Guarantee, Run};
 use crate::world::{Running, eventually, write};
 
 /// What the check has to say afterwards.
-pub const EXPECTED: [(Guarantee, &str); 16] = [
+pub const EXPECTED: [(Guarantee, &str); 17] = [
     (Guarantee::CommandsTakeEffectOnce, "has the messages []"),
     (Guarantee::CommandsTakeEffectOnce, "the answer"),
     (Guarantee::CommandsTakeEffectOnce, "the post"),
+    (Guarantee::CommandsTakeEffectOnce, "2 posts for 1 calls"),
     (Guarantee::MirrorsEqualTheStore, "differs"),
     (Guarantee::NothingOutwardHappensTwice, "the issue of"),
     (Guarantee::NothingOutwardHappensTwice, "the comment of"),
@@ -47,6 +48,11 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
         "INSERT INTO activity SELECT -version, task, line FROM activity WHERE line LIKE '%Answer: %';
         UPDATE activity SET version = 1000000 - version WHERE version < 0";
     store.execute_batch(answer_again).unwrap();
+    let agents_post_again = "
+        UPDATE entities SET record = json_insert(record, '$[0].change.channel.posts[#]', json((
+            SELECT value FROM json_each(record, '$[0].change.channel.posts') WHERE value ->> 'from' != 'operator')))
+        WHERE entity LIKE 'channel/%'";
+    assert_eq!(store.execute(agents_post_again, []), Ok(1));
 
     // An issue is filed again, and a change is opened and merged again.
     let (services, branch) = (&run.hosted.services, format!("again/{}-again", key.to_lowercase()));

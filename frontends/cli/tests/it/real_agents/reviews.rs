@@ -117,6 +117,7 @@ fn a_terminal_has_the_conversation_alone_and_outlasts_the_merge() {
     attach.expect("plan").send(TYPED);
     attach.expect("keyboard").send("\r");
     attach.expect("Acknowledged");
+    assert_eq!(world.json(&["review", "show", PR])["status"], "attached");
     world.coli(&["review", "chat", PR, "Hello"]).refuses(1, "is attached");
     world.coli(&["review", "forget", PR]).refuses(1, "is attached");
     pull.close();
