@@ -51,14 +51,22 @@ pub fn locate<T: DeserializeOwned>(document: &str, name: &'static str) -> Result
 
 /// The prose of a draft that may have one fence, and that fence or nothing.
 pub fn split<'a>(draft: &'a str, name: &'static str) -> Result<(String, &'a str), FenceError> {
+    let second = |line| FenceError::Unreadable {
+        name,
+        line,
+        cause: "it is the second, and a draft has one".to_owned(),
+    };
     if let Some((line, _)) = openings(draft, name).nth(1) {
-        let cause = "it is the second, and a draft has one".to_owned();
-        return Err(FenceError::Unreadable { name, line, cause });
+        return Err(second(line));
     }
     let span = match locate::<IgnoredAny>(draft, name) {
         Err(FenceError::Missing(_)) => 0..0,
         found => found?.span,
     };
+    // One can also open on the line that closes the first.
+    if openings(&draft[span.end..], name).next().is_some() {
+        return Err(second(draft[..span.end].lines().count()));
+    }
     let prose = format!("{}\n\n{}", draft[..span.start].trim(), draft[span.end..].trim());
     Ok((prose.trim().to_owned(), &draft[span]))
 }

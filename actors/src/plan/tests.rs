@@ -106,9 +106,12 @@ fn the_seal_covers_the_revision_and_all_of_the_draft() {
 fn fuzz_drafts() {
     let seed =
         with_issues(json!([{"title": "A", "scope": ["db/"]}, {"title": "B", "blockedBy": ["A"]}])).draft;
-    coli_fuzz::text(&[&seed], |draft| {
+    let reopened = format!("{} ```plan\n[]\n```\n", seed.trim_end());
+    assert_eq!(checked(&reopened, 1).hash, None);
+    coli_fuzz::text(&[&seed, &reopened], |draft| {
         let plan = checked(draft, 1);
         assert_eq!(plan.hash.is_some(), plan.problems.is_empty());
-        assert!(plan.hash.is_none() || !plan.prose().contains("```plan\n"));
+        let has_fence = plan.prose().lines().any(|line| line.trim() == "```plan");
+        assert!(plan.hash.is_none() || !has_fence, "{draft:?}");
     });
 }
