@@ -18,6 +18,7 @@ mod guard;
 mod link;
 #[warn(missing_docs, reason = "the engine exports it")]
 mod probe;
+mod replica;
 pub mod runner;
 #[warn(missing_docs, reason = "the engine exports it")]
 mod runtime;

@@ -1,9 +1,12 @@
 //! The command line of a session.
 
+use std::path::Path;
+
 use coli_protocol::REVIEW_FILE;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::guard;
+use super::project::MEMORY_SETTING;
 use crate::{Access, Brief, PermissionMode};
 
 pub const DEFAULT_COMMAND: &str = "claude";
@@ -18,14 +21,20 @@ pub const STREAM_JSON: [&str; 5] = [
 ];
 
 /// Configured MCP servers and hooks are commands, which run whatever tools the agent has.
-pub const NO_CONFIGURED_COMMANDS: [&str; 2] =
-    ["--strict-mcp-config", r#"--settings={"disableAllHooks":true}"#];
+pub fn no_configured_commands(memory: Option<&Path>) -> [String; 2] {
+    let mut settings = json!({"disableAllHooks": true});
+    // A review loads no local settings, which is where other sessions find this.
+    if let Some(dir) = memory {
+        settings[MEMORY_SETTING] = json!(dir.to_string_lossy());
+    }
+    ["--strict-mcp-config".to_owned(), format!("--settings={settings}")]
+}
 
 /// This tool moves the agent to a worktree of its own making, where coli would never find its work.
 const LEAVING_THE_WORKTREE: &str = "--disallowedTools=EnterWorktree";
 
 /// Each value is joined to its flag, so that none can be taken for a flag itself.
-pub fn arguments(brief: &Brief) -> Vec<String> {
+pub fn arguments(brief: &Brief, memory: Option<&Path>) -> Vec<String> {
     let mut args = brief.program.args.clone();
     args.extend(STREAM_JSON.map(String::from));
     match brief.access {
@@ -33,7 +42,7 @@ pub fn arguments(brief: &Brief) -> Vec<String> {
         access => {
             args.push("--permission-mode=dontAsk".to_owned());
             args.push(format!("--tools={}", guard::confined_tools(access).join(",")));
-            args.extend(NO_CONFIGURED_COMMANDS.map(String::from));
+            args.extend(no_configured_commands(memory));
             args.extend(brief.other_dirs.iter().map(|dir| format!("--add-dir={}", dir.display())));
         }
     }

@@ -9,6 +9,8 @@ mod machine;
 mod meter;
 mod outgoing;
 mod probe;
+pub(crate) mod project;
+mod project_entry;
 mod prompts;
 #[cfg(test)]
 mod tests;
@@ -24,6 +26,7 @@ use uuid::Uuid;
 
 use self::machine::Session;
 use crate::cli::process::{self, Launch};
+use crate::replica;
 use crate::runtime::config_dir;
 use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
 
@@ -86,8 +89,9 @@ impl Runtime for Claude {
     }
 
     async fn run(&self, brief: Brief, mut link: Link) -> Ending {
+        let memory = replica::furnish(&link, project::lend).await.flatten();
         let mut command = link.command(brief.program.command_or(launch::DEFAULT_COMMAND));
-        command.args(launch::arguments(&brief)).envs(launch::variables(&brief));
+        command.args(launch::arguments(&brief, memory.as_deref())).envs(launch::variables(&brief));
         let launch = Launch { name: NAME, command, tools: None };
         process::run(launch, Session::start(&brief, Uuid::new_v4()), &mut link).await
     }

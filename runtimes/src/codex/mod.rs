@@ -5,6 +5,8 @@ mod exec;
 pub(crate) mod failure;
 mod ledger;
 mod probe;
+pub(crate) mod project;
+mod project_entries;
 pub(crate) mod sandbox;
 mod schema;
 mod transcript;
@@ -19,6 +21,7 @@ use uuid::Uuid;
 
 use self::app_server::{Outcome, Session};
 use crate::cli::process::{self, Launch};
+use crate::replica;
 use crate::runtime::config_dir;
 use crate::{
     Access, Brief, Capabilities, Ending, Event, Link, PermissionMode, Probe, ProbeError, Program, Runtime,
@@ -98,6 +101,7 @@ impl Runtime for Codex {
     }
 
     async fn run(&self, brief: Brief, mut link: Link) -> Ending {
+        replica::furnish(&link, project::lend).await;
         let git_dirs = match sandbox::git_dirs(&link, brief.access).await {
             Ok(dirs) => dirs,
             Err(error) => {

@@ -7,11 +7,14 @@ use std::process::Stdio;
 use serde_json::{Map, Value, json};
 
 use crate::cli::rpc::items;
-use crate::{Access, Link, PermissionMode};
+use crate::{Access, Link, PermissionMode, replica};
 
 /// What a commit writes to. The rest of the repository's directory, with its hooks and its config,
 /// stays read-only.
 const SHARED_GIT_DIRS: [&str; 5] = ["objects", "refs", "logs", "reftable", "lfs"];
+
+/// Git makes these when it first needs them, which it cannot do in the sandbox.
+const LATE_GIT_DIRS: [&str; 2] = ["logs", "lfs"];
 
 const TOOLS: [&str; 3] = ["features.shell_tool", "features.unified_exec", "features.multi_agent"];
 
@@ -70,6 +73,11 @@ pub async fn git_dirs(link: &Link, access: Access) -> io::Result<Vec<PathBuf>> {
     let Some((own, common)) = printed.trim_end_matches('\n').split_once('\n') else {
         return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
     };
+    if Path::new(common).parent().is_some_and(replica::is_replica) {
+        for name in LATE_GIT_DIRS {
+            tokio::fs::create_dir_all(Path::new(common).join(name)).await?;
+        }
+    }
     let mut dirs = Vec::from_iter((own != common).then(|| PathBuf::from(own)));
     for dir in SHARED_GIT_DIRS.map(|name| Path::new(common).join(name)) {
         if tokio::fs::try_exists(&dir).await? {

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::collar::Collar;
 use super::inbox::HOOK_COMMAND;
-use crate::{Brief, Ending, Link, PermissionMode, claude, codex};
+use crate::{Brief, Ending, Link, PermissionMode, claude, codex, replica};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -22,6 +22,14 @@ impl Dialect {
             "claude" => Some(Self::Claude),
             "codex" => Some(Self::Codex),
             _ => None,
+        }
+    }
+
+    /// Gives the worktree's replica the operator's settings for the project.
+    pub async fn furnish(self, link: &Link) {
+        match self {
+            Self::Claude => drop(replica::furnish(link, claude::project::lend).await),
+            Self::Codex => replica::furnish(link, codex::project::lend).await.unwrap_or_default(),
         }
     }
 

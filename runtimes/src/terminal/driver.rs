@@ -26,6 +26,9 @@ pub async fn run(
     link: &mut Link,
 ) -> io::Result<Ending> {
     let inbox = Inbox::create(link.scratch_dir()).await?;
+    if let Some(dialect) = collar.dialect {
+        dialect.furnish(link).await;
+    }
     let command_line = dialect::command_line(collar, brief, mode, link).await?;
     let launched_at = jiff::Timestamp::now();
     let pid = match window::open(link, &brief.cwd, &command_line, &inbox.script()).await {

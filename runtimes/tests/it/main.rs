@@ -11,6 +11,8 @@ mod real_claude;
 #[cfg(feature = "real-agents")]
 mod real_codex;
 #[cfg(feature = "real-agents")]
+mod real_replica;
+#[cfg(feature = "real-agents")]
 mod rig;
 mod runner;
 mod scripted;
