@@ -98,6 +98,11 @@ impl Audit<'_> {
         outcome
     }
 
+    /// Records something that coli has done on this machine unasked.
+    pub async fn note(&self, action: &str, details: Value) {
+        self.conclude(AuditKind::Effect, action, details).await;
+    }
+
     /// What has happened stands whether or not this is stored, and its first entry is there.
     async fn conclude(&self, kind: AuditKind, action: &str, details: Value) {
         if let Err(error) = self.store.append_audit(self.entry(kind, action, &details), Flush::Now).await {

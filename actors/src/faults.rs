@@ -24,6 +24,7 @@ pub enum Fault {
     ReviewPoller,
     RetentionPoller,
     Radar,
+    BranchPoller,
     Repo(PathBuf),
     Task(IssueKey),
     /// The session that this task runs.
@@ -77,6 +78,7 @@ impl Fault {
             }
             Self::Leases => world.leases.call(supervisor::Message::Crash).await,
             Self::Radar => world.radar.call(pollers::Message::Crash).await,
+            Self::BranchPoller => world.branch_poller.call(pollers::Message::Crash).await,
             Self::RetentionPoller => world.retention_poller.call(pollers::Message::Crash).await,
             Self::Repo(path) => {
                 let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };

@@ -3,6 +3,7 @@
 //! It changes no worktree and no branch. An ordinary task carries it out.
 
 use coli_protocol::{Error, FlagKind, Integration, IntegrationSource, IssueKey, Status, Task};
+use coli_providers::git::Lag;
 use serde_json::json;
 
 use crate::digest::Digest;
@@ -115,11 +116,14 @@ fn unchecked(task: &Task) -> String {
 
 /// The record may not know yet of what was done in the worktree.
 async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<Option<String>, Error> {
-    let has_moved = world.git.resolve(&task.repo_path, &format!("refs/heads/{branch}")).await? != head;
-    let has_uncommitted_work = match owner::load::<Record>(world, &task.key).await? {
-        Some(record) => record.has_uncommitted_work(world).await?,
-        None => false,
+    let Some(record) = owner::load::<Record>(world, &task.key).await? else {
+        return Ok(Some(unchecked(task)));
     };
+    let tip = match record.lag(world).await? {
+        Some(Lag::CheckedOut { ahead, .. }) => ahead,
+        _ => world.git.resolve(&task.repo_path, &format!("refs/heads/{branch}")).await?,
+    };
+    let (has_moved, has_uncommitted_work) = (tip != head, record.has_uncommitted_work(world).await?);
     Ok((has_moved || has_uncommitted_work).then(|| unchecked(task)))
 }
 

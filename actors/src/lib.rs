@@ -16,6 +16,8 @@ mod gateway;
 mod gc;
 mod integration;
 mod issues;
+mod moves;
+mod notices;
 mod owner;
 mod plan;
 mod pollers;

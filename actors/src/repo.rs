@@ -1,5 +1,5 @@
-//! One actor for each repository, through which all of coli's git writes to it take turns. git's
-//! own locks fail rather than wait, so two writes at once would fail a task.
+//! One actor for each repository, through which fetches, pushes and landings take turns, and so do the making and
+//! the removal of its replicas. git's own locks fail rather than wait, so two writes at once would fail a task.
 
 use futures::future::BoxFuture;
 use ractor::{Actor, ActorProcessingErr, ActorRef};

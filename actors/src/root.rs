@@ -48,7 +48,7 @@ pub enum Service {
 
 impl Service {
     /// In the order of starting. They stop in reverse.
-    const ALL: [Self; 14] = [
+    const ALL: [Self; 15] = [
         Self::Registry,
         Self::Channels,
         Self::Leases,
@@ -61,6 +61,7 @@ impl Service {
         Self::Poller(Source::Tracker),
         Self::Poller(Source::Forge),
         Self::Poller(Source::Reviews),
+        Self::Poller(Source::Branches),
         Self::Poller(Source::Radar),
         Self::Poller(Source::Retention),
     ];

@@ -203,7 +203,7 @@ pub struct RepoOptions {
 }
 
 impl RepoOptions {
-    pub(crate) fn worktree_root_for(&self, repo: &Path) -> PathBuf {
+    pub fn worktree_root_for(&self, repo: &Path) -> PathBuf {
         self.worktree_root.clone().unwrap_or_else(|| {
             let mut root = repo.as_os_str().to_owned();
             root.push("-worktrees");

@@ -8,14 +8,17 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coli_protocol::{Attachment, Error, SessionId, Workplace};
-use coli_providers::git::{Checkpointed, Git, Replica, Tenant, Worktree};
-use coli_providers::host::{Host, Hosting, Reached, WorkplaceId};
+use coli_providers::git::{Depot, Git, Keeper, Replicas, Witness};
+use coli_providers::host::{EntryKind, Host, Hosting, Links, Reached, WorkplaceId};
 use coli_providers::{ProviderError, Result};
 
 use crate::Settings;
+use crate::digest::Digest;
 
 /// Marks the engine's own git, so that one which a dropped link left behind can be ended.
 const GIT_MARKER: &str = "git";
+/// Beside the worktrees on the daemon's machine. No task has this for a key.
+pub const KEPT_DIR: &str = "kept";
 
 #[derive(Clone)]
 pub struct Site {
@@ -29,7 +32,7 @@ pub struct Site {
 struct Away {
     host_name: String,
     reached: Reached,
-    home: Git,
+    here: Arc<Site>,
 }
 
 /// A workplace, and what provides it.
@@ -66,7 +69,7 @@ impl Lodging {
         let reached = self.hosting.reach(&self.id).await.map_err(|cause| self.failure(cause))?;
         let (host, runners_dir) = (Arc::clone(&reached.host), reached.dir.join("runners"));
         let git = Git::new(Arc::clone(&host)).marked(runners_dir.join(GIT_MARKER));
-        let away = Away { host_name: self.host_name.clone(), reached, home: here.git.clone() };
+        let away = Away { host_name: self.host_name.clone(), reached, here: Arc::new(here.clone()) };
         Ok(Site { host, git, runners_dir, away: Some(away) })
     }
 
@@ -94,73 +97,83 @@ impl Site {
         self.runners_dir.join(id.as_str())
     }
 
-    /// What stands for the operator's repository here.
-    pub fn repo(&self, repo: &Path) -> PathBuf {
+    /// What the replicas here borrow from: the operator's repository, or its depot.
+    pub fn lender(&self, repo: &Path) -> PathBuf {
         self.away.as_ref().map_or(repo.to_owned(), |away| away.reached.dir.join("repos").join(name_of(repo)))
     }
 
-    pub fn tenant(&self, tenant: &Tenant) -> Tenant {
-        Tenant { repo: self.repo(&tenant.repo), ..tenant.clone() }
+    /// The directory in which new worktrees are made.
+    pub async fn worktree_root(&self, repo: &Path, settings: &Settings) -> Result<PathBuf> {
+        if let Some(roots) = self.roots_dir() {
+            return Ok(roots.join(name_of(repo)));
+        }
+        let options = settings.repo_options(repo);
+        let usual = options.worktree_root_for(repo);
+        if options.worktree_root.is_some() {
+            return Ok(usual);
+        }
+        let places = self.host.inspect(&[usual.clone(), repo.with_file_name("")], Links::Followed).await;
+        let places = places.map_err(|cause| {
+            let words =
+                format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", usual.display());
+            ProviderError::system(words, &cause)
+        })?;
+        if places
+            .into_iter()
+            .flatten()
+            .next()
+            .is_none_or(|it| it.kind != EntryKind::Dir { is_writable: false })
+        {
+            return Ok(usual);
+        }
+        // As in a dev container, where only the checkout is the user's.
+        let name = format!("{}-{:.8}", name_of(repo).display(), Digest::of(&repo.to_string_lossy()).0);
+        Ok(self.runners_dir.with_file_name("worktrees").join(name))
     }
 
-    pub fn worktree_root(&self, repo: &Path, settings: &Settings) -> PathBuf {
-        match &self.away {
-            Some(away) => away.reached.dir.join("worktrees").join(name_of(repo)),
-            None => settings.repo_options(repo).worktree_root_for(repo),
-        }
+    /// The directory that holds a workplace's roots. `None` on this machine.
+    pub fn roots_dir(&self) -> Option<PathBuf> {
+        Some(self.away.as_ref()?.reached.dir.join("worktrees"))
+    }
+
+    pub async fn replicas(
+        &self,
+        repo: &Path,
+        settings: &Settings,
+        witness: Arc<dyn Witness>,
+    ) -> Result<Replicas> {
+        let root = self.worktree_root(repo, settings).await?;
+        let Some(Away { reached, here, .. }) = &self.away else {
+            let keeper = Keeper { dir: root.join(KEPT_DIR), witness };
+            return Ok(Replicas {
+                home: self.git.clone(),
+                there: self.git.clone(),
+                depot: None,
+                root,
+                keeper,
+            });
+        };
+        let shared = reached.shared_dir.as_ref().map(|dir| dir.join(name_of(repo)));
+        let depot = Some(Depot { dir: self.lender(repo), passage: reached.passage.clone(), shared });
+        let keeper = Keeper { dir: here.worktree_root(repo, settings).await?.join(KEPT_DIR), witness };
+        Ok(Replicas { home: here.git.clone(), there: self.git.clone(), depot, root, keeper })
     }
 
     /// A task's variables, as they hold here.
     pub fn variables(&self, mut variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
         if let Some(repo) = variables.get_mut("COLI_REPO") {
-            *repo = self.repo(Path::new(repo)).to_string_lossy().into_owned();
+            *repo = self.lender(Path::new(repo)).to_string_lossy().into_owned();
         }
         variables
     }
 
-    /// `None` on this machine, where nothing has to travel.
-    pub fn replica(&self, tenant: &Tenant) -> Option<Replica> {
-        let Away { reached, home, .. } = self.away.as_ref()?;
-        let (home, there, passage) = (home.clone(), self.git.clone(), reached.passage.clone());
-        Some(Replica { home, there, passage, tenant: tenant.clone(), dir: self.repo(&tenant.repo) })
-    }
-
-    /// Where the host's workplaces share this repository's history, and a name for that which no other host has.
-    pub fn shared_history(&self, repo: &Path) -> Option<(PathBuf, PathBuf)> {
-        let away = self.away.as_ref()?;
-        let dir = away.reached.shared_dir.as_ref()?.join(name_of(repo));
-        Some((dir, Path::new(&away.host_name).join(name_of(repo))))
-    }
-
     /// A link that dropped may have left git at work, which would write beside its own repeat.
     pub async fn end_stray_git(&self) -> Result<()> {
+        if self.away.is_none() {
+            return Ok(());
+        }
         let ended = self.host.end_runner(&self.runners_dir.join(GIT_MARKER)).await;
         ended.map_err(|cause| ProviderError::unavailable(format!("Cannot end an earlier git: {cause}.")))
-    }
-
-    pub async fn send(&self, tenant: &Tenant, revisions: &[&str]) -> Result<()> {
-        let Some(replica) = self.replica(tenant) else { return Ok(()) };
-        replica.send(revisions).await
-    }
-
-    pub async fn require_all_to_travel(&self, tenant: &Tenant, worktree: &Worktree) -> Result<()> {
-        let Some(replica) = self.replica(tenant) else { return Ok(()) };
-        replica.require_all_to_travel(worktree).await
-    }
-
-    /// Takes a checkpoint, which is in the operator's repository when this returns. Also says why the branch
-    /// there lags behind, if it does.
-    pub async fn checkpoint(
-        &self,
-        tenant: &Tenant,
-        worktree: &Worktree,
-        reason: &str,
-    ) -> Result<(Checkpointed, Option<String>)> {
-        let taken = self.git.checkpoint(&self.tenant(tenant), worktree, reason).await?;
-        match self.replica(tenant).filter(|_| taken != Checkpointed::Gone) {
-            Some(replica) => Ok((taken, replica.bring_home(&worktree.branch).await?)),
-            None => Ok((taken, None)),
-        }
     }
 
     /// How a terminal on the daemon's machine gets to run this here.

@@ -19,7 +19,7 @@ use crate::registry::{Registry, Store};
 use crate::root::{self, Root};
 use crate::session::Runners;
 use crate::world::World;
-use crate::{Agents, Gateway, Settings};
+use crate::{Agents, Gateway, Settings, moves};
 
 /// What a [`Tree`] is made from.
 pub struct Parts {
@@ -58,8 +58,10 @@ pub struct Tree {
 impl Tree {
     pub async fn start(parts: Parts) -> Result<Self, TreeError> {
         let store = Store::open(&parts.store).await?;
-        let world = Arc::new(World {
-            store_id: store.id().await?,
+        let store_id = store.id().await?;
+        let world = Arc::new_cyclic(|itself| World {
+            itself: itself.clone(),
+            store_id,
             settings: watch::Sender::new(Arc::new(parts.settings)),
             runners: Runners::new(parts.runners_dir, parts.runner_program, &parts.host, &parts.agents),
             agents: parts.agents,
@@ -76,6 +78,7 @@ impl Tree {
             plans: Address::default(),
             channels: Address::default(),
             leases: Address::default(),
+            branch_poller: Address::default(),
             radar: Address::default(),
             todo: Address::default(),
             review_poller: Address::default(),
@@ -88,6 +91,9 @@ impl Tree {
         let ended = CancellationToken::new();
         let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
         let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), held).await?;
+        if let Err(error) = moves::follow(&world).await {
+            tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
+        }
         let gateway = Gateway::new(Arc::clone(&world));
         let unfinished = AbortOnDropHandle::new(tokio::spawn(gateway.clone().finish_interrupted_commands()));
         Ok(Self { world, root, gateway, ended, _unfinished_commands: unfinished })

@@ -1,12 +1,12 @@
 //! What the actors of one engine share: the providers, the settings, and each other's addresses.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 
 use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Tenant};
+use coli_providers::git::{Git, Replicas, TaskReplica, Tenant};
 use coli_providers::host::Host;
 use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
@@ -14,6 +14,7 @@ use tokio::sync::{Mutex, watch};
 
 use crate::address::Address;
 use crate::coordination::{channel, leases};
+use crate::notices::Herald;
 use crate::owner::{Input, deliver, supervisor};
 use crate::ports::Leases;
 use crate::registry::Registry;
@@ -23,7 +24,8 @@ use crate::task::{News, Order};
 use crate::{Agents, Settings, plan, pollers, proposal, repo, review, root, scheduler, task, todo};
 
 pub struct World {
-    /// Marks the branches and worktrees that this store made.
+    pub itself: Weak<World>,
+    /// Marks the replicas and the checkpoints that this store made.
     pub store_id: String,
     pub settings: watch::Sender<Arc<Settings>>,
     pub agents: Agents,
@@ -48,6 +50,7 @@ pub struct World {
     pub tracker_poller: Address<pollers::Message>,
     pub forge_poller: Address<pollers::Message>,
     pub review_poller: Address<pollers::Message>,
+    pub branch_poller: Address<pollers::Message>,
     pub radar: Address<pollers::Message>,
     pub retention_poller: Address<pollers::Message>,
 }
@@ -63,6 +66,32 @@ impl World {
 
     pub fn here(&self) -> Site {
         Site::local(Arc::clone(&self.host), self.git.clone(), self.runners.dir().to_owned())
+    }
+
+    /// `task` is told of whatever is done about the operator's files there.
+    pub async fn replicas(
+        &self,
+        site: &Site,
+        repo: &Path,
+        task: Option<&IssueKey>,
+    ) -> Result<Replicas, ProviderError> {
+        let task = task.map(|key| (Weak::clone(&self.itself), key.clone()));
+        let herald = Herald::new(self.registry.store.clone(), self.settings(), task);
+        site.replicas(repo, &self.settings(), herald).await
+    }
+
+    /// For what is no task, and so runs on this machine.
+    pub async fn replicas_here(&self, repo: &Path) -> Result<Replicas, ProviderError> {
+        self.replicas(&self.here(), repo, None).await
+    }
+
+    pub async fn replica(
+        &self,
+        site: &Site,
+        key: &IssueKey,
+        repo: &Path,
+    ) -> Result<TaskReplica, ProviderError> {
+        Ok(self.replicas(site, repo, Some(key)).await?.of_task(self.tenant(key, repo)))
     }
 
     pub fn lodging(&self, workplace: &Workplace) -> Result<Lodging, ProviderError> {
@@ -205,6 +234,7 @@ impl World {
         self.plans.close();
         self.channels.close();
         self.leases.close();
+        self.branch_poller.close();
         self.radar.close();
         self.todo.close();
         self.review_poller.close();

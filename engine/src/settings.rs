@@ -14,7 +14,7 @@ use coli_runtimes::{Collar, Program};
 use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
-use crate::accounts::{Accounts, root_of};
+use crate::accounts::Accounts;
 use crate::config::experiments::COORDINATION;
 use crate::config::{
     CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig, SignoffScope,
@@ -91,7 +91,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
-        let (path, repo) = (root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
+        let (path, repo) = (accounts.root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
         let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
         let options = RepoOptions {
             pr_base: repo.pr_base,

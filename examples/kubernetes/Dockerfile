@@ -7,7 +7,7 @@ RUN cargo install --locked --path /src/frontends/cli --root /out
 
 FROM node:22-bookworm-slim
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates git tmux \
+    && apt-get install --yes --no-install-recommends ca-certificates git git-crypt git-lfs tmux \
     && rm -rf /var/lib/apt/lists/*
 RUN npm install --global @anthropic-ai/claude-code @openai/codex @google/gemini-cli
 COPY --from=build /out/bin/coli /usr/local/bin/

@@ -535,7 +535,7 @@ pub enum Command {
         /// Outranks `worktreeRetentionDays`.
         older_than_days: Option<u32>,
     },
-    /// Removes a worktree, if `ListWorktrees` would still call it removable.
+    /// Removes a worktree, if `ListWorktrees` would still call it removable. Gives `Kept` if it had files to keep.
     RemoveWorktree {
         /// Its repository, as `ListWorktrees` gives it.
         repo: PathBuf,

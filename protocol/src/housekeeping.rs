@@ -67,10 +67,12 @@ pub enum WorktreeStanding {
     Live,
     /// It holds work that would be lost with it.
     Unsaved,
-    /// It is under `git worktree lock`.
+    /// It is under `git worktree lock`, or a review, a plan or a trial is using it.
     Locked,
     /// This store did not make it.
     Foreign,
+    /// It is no worktree, but a directory of files that were kept from one. Only the operator removes it.
+    Kept,
     /// It, its repository or its task cannot be looked at.
     #[serde(other)]
     Unknown,

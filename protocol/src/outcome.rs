@@ -112,6 +112,11 @@ pub enum Outcome {
         /// Each says whether it may be removed.
         worktrees: Vec<WorktreeReport>,
     },
+    /// A worktree was removed, and files that only it had were kept.
+    Kept {
+        /// The directory on the daemon's machine that has them.
+        kept_in: PathBuf,
+    },
     /// What the new backup holds.
     Backup(Backup),
     /// A page of the audit log.

@@ -109,6 +109,9 @@ impl Gateway {
     /// Sessions that are running keep what they were started with.
     pub async fn reconfigure(&self, settings: Settings) {
         self.world.settings.send_replace(Arc::new(settings));
+        if let Err(error) = crate::moves::follow(&self.world).await {
+            tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
+        }
         if let Err(error) = self
             .reconsider_pull_requests()
             .await
@@ -230,7 +233,7 @@ impl Gateway {
             Command::Escalate { key } => order(key, Order::Escalate).await,
             Command::PostReplies { key, drop, shown } => order(key, Order::PostReplies { drop, shown }).await,
             Command::Ready { key, force } => self.ready(id, &key, force).await,
-            Command::Land { key } => order(key, Order::Land).await,
+            Command::Land { key } => self.land(id, &key).await,
             Command::Rewind { key, number } => self.rewind(id, &key, number).await,
             Command::Forget { key } if self.is_unreadable(Entity::Task(key.clone())) => {
                 self.give_up_on(Owner::Task(key.clone()), Entity::Task(key)).await
@@ -277,8 +280,9 @@ impl Gateway {
                 scheduler::amend(&self.world, move |_| vec![ScheduleChange::Curfew { curfew: at }]).await
             }
             Command::Refresh => {
-                // The forge first: a merge may have closed an issue, and is then no cancellation.
-                let forge = Source::Forge.refresh(&self.world).await;
+                let branches = Source::Branches.refresh(&self.world).await;
+                // The forge before the tracker: a merge may have closed an issue, and is then no cancellation.
+                let forge = branches.and(Source::Forge.refresh(&self.world).await);
                 let tracker = Source::Tracker.refresh(&self.world).await;
                 forge
                     .and(tracker)

@@ -7,9 +7,9 @@ use coli_providers::ProviderError;
 use coli_providers::git::Repository;
 
 use super::Gateway;
-use crate::Settings;
 use crate::task::RepoChoice;
 use crate::text::list;
+use crate::{RepoSettings, Settings};
 
 impl Gateway {
     /// `named` is what the operator asked for, and `root` where their client stands.
@@ -46,20 +46,39 @@ impl Gateway {
             {
                 Err(unknown_name(name, &settings))
             }
-            (_, Some(found)) => admit(found, named.is_some(), &settings).map(Some),
+            (_, Some(found)) => match self.listing_of(&found, &settings).await? {
+                Some(listed) => Ok(Some(listed.choice(named.is_some()))),
+                None => admit(found, &settings).map(Some),
+            },
             (_, None) => Ok(settings.repos.first().map(|first| first.choice(false))),
         }
+    }
+
+    /// The config may name any of a repository's checkouts.
+    async fn listing_of<'a>(
+        &self,
+        found: &Repository,
+        settings: &'a Settings,
+    ) -> Result<Option<&'a RepoSettings>, Error> {
+        if let Some(listed) = settings.repos.iter().find(|listed| listed.path == found.root) {
+            return Ok(Some(listed));
+        }
+        let git = &self.world.git;
+        let common_dir = git.common_dir(&found.root).await?;
+        for listed in &settings.repos {
+            if git.common_dir(&listed.path).await.is_ok_and(|dir| dir == common_dir) {
+                return Ok(Some(listed));
+            }
+        }
+        Ok(None)
     }
 }
 
 /// With no allowlist there is nothing else for triage to pick, so the repository is pinned.
-fn admit(found: Repository, pinned: bool, settings: &Settings) -> Result<RepoChoice, Error> {
-    match settings.repos.iter().find(|listed| listed.path == found.root) {
-        Some(listed) => Ok(listed.choice(pinned)),
-        None if settings.repos.is_empty() => {
-            Ok(RepoChoice { name: found.name, path: found.root, pinned: true })
-        }
-        None => Err(Error::new(
+fn admit(found: Repository, settings: &Settings) -> Result<RepoChoice, Error> {
+    match settings.repos.is_empty() {
+        true => Ok(RepoChoice { name: found.name, path: found.root, pinned: true }),
+        false => Err(Error::new(
             ErrorCode::Refused,
             format!(
                 "{} is not among the configured repositories ({}). Add it to `repos`, or name one with `--repo`.",

@@ -86,7 +86,9 @@ impl Gateway {
             }
             None => world.here(),
         };
-        if site.git.owns(&site.tenant(&world.tenant(key, &task.repo_path)), worktree).await? {
+        let replica = world.replica(&site, key, &task.repo_path).await?;
+        if replica.owns(worktree).await? {
+            replica.renew_loan(worktree).await?;
             return Ok(site);
         }
         Err(Error::wrong_state(format!(

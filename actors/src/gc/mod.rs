@@ -5,7 +5,7 @@
 mod standing;
 mod workplaces;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -13,13 +13,15 @@ use std::time::Duration;
 use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding,
 };
-use coli_providers::git::{Git, Linked, Tenant, Worktree};
+use coli_providers::git::{Condition, Git, Listed, Replica, TaskReplica, Tenant, Worktree};
 use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};
 use crate::audit::Audit;
-use crate::site::Site;
+use crate::notices::Herald;
+use crate::site::{KEPT_DIR, Site};
+use crate::task::News;
 use crate::teardown::tear_down;
 use crate::world::World;
 use crate::{Settings, Store};
@@ -60,24 +62,27 @@ impl Collector {
         let (state, store_id) = (self.store.state().await?, self.store.id().await?);
         let mut repos = BTreeSet::from_iter(self.store.repositories().await?);
         repos.extend(self.settings.repos.iter().map(|repo| repo.path.clone()));
+        // Repositories may share a root, and one that is out of use stands for its own.
+        let mut roots =
+            BTreeMap::from_iter(self.store.roots().await?.into_iter().map(|root| (root.clone(), root)));
         let mut worktrees = Vec::new();
         for repo in &repos {
-            let linked = async {
-                self.git.require_usable(repo).await?;
-                self.git.linked_worktrees(repo, &store_id).await
-            };
-            match linked.await {
-                Ok(linked) => {
-                    for worktree in linked {
+            match self.worktrees_of(repo, &store_id).await {
+                Ok(listed) => {
+                    for worktree in listed {
                         let mut report = self.judge(repo, &worktree, &state, days).await?;
                         report.bytes = self.size(&report).await;
                         worktrees.push(report);
                     }
+                    roots.insert(self.here().worktree_root(repo, &self.settings).await?, repo.clone());
                 }
                 Err(error) => {
                     worktrees.push(report(repo, repo, WorktreeStanding::Unknown, error.to_string()))
                 }
             }
+        }
+        for (root, repo) in &roots {
+            worktrees.extend(self.kept_under(root, repo).await?);
         }
         worktrees.extend(self.list_workplaces(&state, days).await?);
         Ok(Outcome::Worktrees { worktrees })
@@ -90,31 +95,85 @@ impl Collector {
         days: Option<u32>,
         world: Option<&World>,
     ) -> Result<Outcome, Error> {
-        if let Some(workplace) = workplaces::meant_by(path) {
-            return Ok(self.remove_workplace(&workplace, days).await.map(|()| Outcome::Done {})?);
+        let herald = self.herald();
+        let key = match workplaces::meant_by(path) {
+            Some(workplace) => {
+                self.remove_workplace(&workplace, days, &herald).await.map(|()| workplace.key())?
+            }
+            None => Some(self.remove_worktree(repo, path, days, &herald, world).await?),
+        };
+        let mut outcome = Outcome::Done {};
+        for notice in herald.heard() {
+            // The reply says it too, so a disk that is too full for the log holds up nothing.
+            if let Some((world, key)) = world.zip(key.as_ref())
+                && let Err(error) = world.inform(key, News::Notice(notice.words)).await
+            {
+                tracing::warn!(task = %key, %error, "what was kept is missing from a task's log");
+            }
+            outcome = notice.kept_in.map_or(outcome, |kept_in| Outcome::Kept { kept_in });
         }
-        let (tenant, _, task) = self.require_removable(repo, path, days).await?;
-        let as_then = Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(repo);
-        let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
-        tear_down(&self.here(), &tenant, path, variables, &self.settings).await?;
+        Ok(outcome)
+    }
+
+    async fn remove_worktree(
+        &self,
+        repo: &Path,
+        path: &Path,
+        days: Option<u32>,
+        herald: &Arc<Herald>,
+        world: Option<&World>,
+    ) -> Result<IssueKey> {
+        let (tenant, listed, task) = self.require_removable(repo, path, days).await?;
+        if listed.condition == Condition::Whole {
+            let as_then = Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(repo);
+            let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
+            tear_down(&self.here(), &tenant, path, variables, &self.settings).await?;
+        }
+        if let Err(error) = self.store.remember_roots(listed.worktree.parent()).await {
+            tracing::warn!(%error, "a removal that fails may not be listed again");
+        }
 
         // A task that is resumed from here on waits for its worktree behind this.
+        let (key, replica) = (tenant.key.clone(), self.replica(&self.here(), tenant, herald).await?);
         let (this, at, path) = (self.clone(), repo.to_owned(), path.to_owned());
         let removal = async move {
-            let (tenant, Linked { path, branch, .. }, task) =
-                this.require_removable(&at, &path, days).await?;
-            let worktree = Worktree { path, branch: branch.unwrap_or_default() };
-            this.git.checkpoint(&tenant, &worktree, "before its removal").await?;
-            this.git.remove_worktree(&at, &worktree.path).await?;
+            let (_, Listed { worktree, branch, .. }, task) = this.require_removable(&at, &path, days).await?;
+            let worktree = Worktree { path: worktree, branch: branch.unwrap_or_default() };
+            replica.remove(&worktree, "before its removal").await?;
             if task.is_none() {
-                this.git.drop_spent_checkpoints(&tenant, &worktree.path).await?;
+                replica.drop_spent_checkpoints(&worktree.path).await?;
             }
-            Ok(Outcome::Done {})
+            Ok(key)
         };
-        Ok(match world {
-            Some(world) => world.write_repo(repo, removal).await?,
-            None => removal.await?,
-        })
+        match world {
+            Some(world) => world.write_repo(repo, removal).await,
+            None => removal.await,
+        }
+    }
+
+    async fn worktrees_of(&self, repo: &Path, store_id: &str) -> Result<Vec<Listed>> {
+        self.git.require_usable(repo).await?;
+        let mut roots = self.store.roots().await?;
+        roots.push(self.here().worktree_root(repo, &self.settings).await?);
+        self.git.worktrees_of(repo, &roots, store_id).await
+    }
+
+    /// The directories of copies.
+    async fn kept_under(&self, root: &Path, repo: &Path) -> Result<Vec<WorktreeReport>> {
+        let dir = root.join(KEPT_DIR);
+        let names = self.host.list(&dir, 1).await;
+        let names = names.map_err(|cause| {
+            ProviderError::system(format!("Cannot read {}: {cause}.", dir.display()), &cause)
+        })?;
+        let mut reports = Vec::new();
+        for path in names.into_iter().map(|(name, _)| dir.join(name)) {
+            let reason =
+                "It has files that were kept from a worktree. Delete it once you have no use for them.";
+            let mut report = report(repo, &path, WorktreeStanding::Kept, reason.to_owned());
+            report.bytes = self.size(&report).await;
+            reports.push(report);
+        }
+        Ok(reports)
     }
 
     /// Gives the task too, if the worktree is still its own.
@@ -123,10 +182,13 @@ impl Collector {
         repo: &Path,
         path: &Path,
         days: Option<u32>,
-    ) -> Result<(Tenant, Linked, Option<Task>)> {
+    ) -> Result<(Tenant, Listed, Option<Task>)> {
         let store_id = self.store.id().await?;
-        let linked = self.git.linked_worktrees(repo, &store_id).await?;
-        let worktree = linked.into_iter().find(|linked| linked.path == path).ok_or_else(|| {
+        let worktree = match self.git.worktree_at(repo, path, &store_id).await? {
+            None => self.worktrees_of(repo, &store_id).await?.into_iter().find(|listed| listed.path == path),
+            found => found,
+        };
+        let worktree = worktree.ok_or_else(|| {
             ProviderError::NotFound(format!("{} is not a worktree of {}.", path.display(), repo.display()))
         })?;
         let state = self.store.state().await?;
@@ -139,22 +201,34 @@ impl Collector {
     async fn judge(
         &self,
         repo: &Path,
-        worktree: &Linked,
+        worktree: &Listed,
         state: &State,
         days: Option<u32>,
     ) -> Result<WorktreeReport> {
         let (keep, known) = (self.keep(days), self.known(worktree.key.as_ref(), state).await?);
         let (standing, reason) = match standing(worktree, repo, known, keep, Timestamp::now()) {
-            found if !found.0.is_removable() => found,
-            found => match self.git.unsaved_work(repo, &worktree.path).await {
-                Ok(None) => found,
-                Ok(Some(work)) => (WorktreeStanding::Unsaved, format!("It {work}.")),
-                Err(error) => (WorktreeStanding::Unknown, error.to_string()),
-            },
+            found if !found.0.is_removable() || worktree.condition == Condition::HalfRemoved => found,
+            found => {
+                let looking = async {
+                    let Some(key) = worktree.key.clone() else { return Ok(found.clone()) };
+                    let tenant = Tenant { repo: repo.to_owned(), store_id: self.store.id().await?, key };
+                    let replica = self.replica(&self.here(), tenant, &self.herald()).await?;
+                    by_content(&replica, &worktree.worktree, found.clone()).await
+                };
+                looking.await.unwrap_or_else(|error| (WorktreeStanding::Unknown, error.to_string()))
+            }
         };
         let mut report = report(repo, &worktree.path, standing, reason);
         report.key.clone_from(&worktree.key);
         Ok(report)
+    }
+
+    async fn replica(&self, site: &Site, tenant: Tenant, herald: &Arc<Herald>) -> Result<TaskReplica> {
+        Ok(site.replicas(&tenant.repo, &self.settings, herald.clone()).await?.of_task(tenant))
+    }
+
+    fn herald(&self) -> Arc<Herald> {
+        Herald::new(self.store.clone(), Arc::clone(&self.settings), None)
     }
 
     fn here(&self) -> Site {
@@ -176,7 +250,8 @@ impl Collector {
     }
 
     async fn size(&self, report: &WorktreeReport) -> Option<u64> {
-        if report.key.is_none() || report.standing == WorktreeStanding::Live {
+        let is_own = report.key.is_some() || report.standing == WorktreeStanding::Kept;
+        if !is_own || report.standing == WorktreeStanding::Live {
             return None;
         }
         let size = self.host.size(&report.path).await;
@@ -185,6 +260,21 @@ impl Collector {
         )
         .ok()
     }
+}
+
+/// How a worktree that nothing needs stands, once what it holds has been looked at.
+async fn by_content(
+    replica: &Replica,
+    dir: &Path,
+    (standing, reason): (WorktreeStanding, String),
+) -> Result<(WorktreeStanding, String)> {
+    if replica.owns(dir).await?
+        && let Some(work) = replica.unsaved_work(dir).await?
+    {
+        return Ok((WorktreeStanding::Unsaved, format!("It {work}.")));
+    }
+    let kept = replica.to_keep(dir).await?.map(|names| format!(" A copy is kept first of {names}."));
+    Ok((standing, reason + &kept.unwrap_or_default()))
 }
 
 fn report(repo: &Path, path: &Path, standing: WorktreeStanding, reason: String) -> WorktreeReport {

@@ -4,7 +4,9 @@ use std::path::Path;
 use std::time::Duration;
 
 use coli_protocol::{IssueKey, Task, Timestamp, WorktreeStanding as Standing};
-use coli_providers::git::Linked;
+use coli_providers::git::{Condition, Listed};
+
+const HALF_REMOVED: &str = "Its removal was not finished.";
 
 /// What the store has for the key that a worktree is marked with.
 #[derive(Clone, Copy)]
@@ -17,7 +19,7 @@ pub enum Known<'a> {
 
 /// Gives the reason too. One that may go has still to be searched for unsaved work.
 pub fn standing(
-    worktree: &Linked,
+    worktree: &Listed,
     repo: &Path,
     known: Known<'_>,
     keep: Duration,
@@ -31,7 +33,13 @@ pub fn standing(
         return (Standing::Foreign, "It was not made from this store.".to_owned());
     };
     let is_here = |task: &Task| task.repo_path == repo && task.workplace.is_none();
-    standing_by_task(key, known, is_here, keep, now)
+    match (standing_by_task(key, known, is_here, keep, now), &worktree.condition) {
+        (found @ (Standing::Live | Standing::Unknown, _), _) => found,
+        ((Standing::Orphan, _), Condition::HalfRemoved) => (Standing::Orphan, HALF_REMOVED.to_owned()),
+        (_, Condition::HalfRemoved) => (Standing::Finished, HALF_REMOVED.to_owned()),
+        (_, Condition::Unreadable(reason)) => (Standing::Unknown, reason.clone()),
+        (found, Condition::Whole | Condition::Absent) => found,
+    }
 }
 
 /// `is_here` says whether a task's work belongs in the place that is being judged.

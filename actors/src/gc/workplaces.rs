@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding as Standing};
-use coli_providers::git::Tenant;
+use coli_providers::git::{TaskReplica, Tenant};
 use coli_providers::{ProviderError, Result};
 
 use super::standing::{Known, standing_by_task};
-use super::{Collector, report};
+use super::{Collector, by_content, report};
+use crate::notices::Herald;
 use crate::site::{Lodging, Site};
 use crate::teardown::tear_down;
 
@@ -43,7 +45,12 @@ impl Collector {
         Ok(reports)
     }
 
-    pub(super) async fn remove_workplace(&self, workplace: &Workplace, days: Option<u32>) -> Result<()> {
+    pub(super) async fn remove_workplace(
+        &self,
+        workplace: &Workplace,
+        days: Option<u32>,
+        herald: &Arc<Herald>,
+    ) -> Result<()> {
         let lodging = Lodging::of(workplace, &self.store.id().await?, &self.settings)?;
         let names = lodging.hosting.list(&lodging.id.store).await.map_err(|cause| lodging.failure(cause))?;
         if !names.contains(&workplace.name) {
@@ -59,28 +66,25 @@ impl Collector {
             }
         };
         let port = removable().await?;
-        if self.settings.repos.iter().any(|repo| repo.options.teardown.is_some()) {
-            let tearing_down = async {
-                let site = lodging.arrive_patiently(&self.here()).await?;
-                for (tenant, dir) in self.worktrees_at(&site, workplace).await? {
+        let clearing = async {
+            let site = lodging.arrive_patiently(&self.here()).await?;
+            for (tenant, replica, dir) in self.replicas_at(&site, workplace, herald).await? {
+                if replica.owns(&dir).await? {
                     let as_then =
                         Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(&tenant.repo);
-                    tear_down(
-                        &site,
-                        &tenant,
-                        &dir,
-                        as_then.maybe_port(port).build().environment(),
-                        &self.settings,
-                    )
-                    .await?;
+                    let variables = as_then.maybe_port(port).build().environment();
+                    tear_down(&site, &tenant, &dir, variables, &self.settings).await?;
+                    removable().await?;
                 }
-                Ok(())
-            };
-            let torn_down: Result<()> = tearing_down.await;
-            // It may have been resumed meanwhile.
-            removable().await?;
-            lodging.rest().await.and(torn_down)?;
-        }
+                // Its task may have gone on elsewhere, so nothing here may become a checkpoint or move the branch.
+                replica.clear(Some(&dir)).await?;
+            }
+            Ok(())
+        };
+        let cleared: Result<()> = clearing.await;
+        // It may have been resumed meanwhile.
+        removable().await?;
+        lodging.rest().await.and(cleared)?;
         lodging.hosting.remove(&lodging.id).await.map_err(|cause| lodging.failure(cause))
     }
 
@@ -105,11 +109,10 @@ impl Collector {
         };
         let (standing, reason) = match found {
             found if !found.0.is_removable() => found,
-            found => match self.unsaved_work(workplace, task).await {
-                Ok(None) => found,
-                Ok(Some(work)) => (Standing::Unsaved, format!("It {work}.")),
-                Err(error) => (Standing::Unknown, error.to_string()),
-            },
+            found => {
+                let looking = self.by_content_of(workplace, task, found).await;
+                looking.unwrap_or_else(|error| (Standing::Unknown, error.to_string()))
+            }
         };
         let repo = task.map_or(Path::new(""), |task| &task.repo_path);
         let mut report = report(repo, Path::new(&path), standing, reason);
@@ -117,39 +120,57 @@ impl Collector {
         Ok((report, task))
     }
 
-    /// A volume without a pod cannot be looked at, and cannot have changed since its last checkpoint.
-    async fn unsaved_work(&self, workplace: &Workplace, task: Option<&Task>) -> Result<Option<String>> {
+    /// A volume is looked into only when it is removed, since that takes a pod. Until then its last checkpoint tells.
+    async fn by_content_of(
+        &self,
+        workplace: &Workplace,
+        task: Option<&Task>,
+        mut found: (Standing, String),
+    ) -> Result<(Standing, String)> {
         let lodging = Lodging::of(workplace, &self.store.id().await?, &self.settings)?;
         if lodging.hosting.closes_at_rest() {
-            let Some(Task { repo_path, key, .. }) = task else { return Ok(None) };
+            let Some(Task { repo_path, key, .. }) = task else { return Ok(found) };
             let tenant = Tenant { repo: repo_path.clone(), store_id: lodging.id.store, key: key.clone() };
-            let last = self.git.checkpoints(&tenant).await?.pop();
-            return Ok(last
-                .filter(|last| last.uncommitted_files > 0)
-                .map(|_| "has uncommitted work".to_owned()));
+            let is_saved =
+                self.git.checkpoints(&tenant).await?.pop().is_none_or(|last| last.uncommitted_files == 0);
+            return Ok(if is_saved {
+                found
+            } else {
+                (Standing::Unsaved, "It has uncommitted work.".to_owned())
+            });
         }
         let site = lodging.reach(&self.here()).await?;
-        for (tenant, dir) in self.worktrees_at(&site, workplace).await? {
-            let head = site.git.resolve(&dir, "HEAD").await?;
-            if self.git.resolve(&tenant.repo, &head).await.is_err() {
-                return Ok(Some("has commits that were never fetched".to_owned()));
-            }
-            if let Some(work) = site.git.unsaved_work(&site.repo(&tenant.repo), &dir).await? {
-                return Ok(Some(work));
+        for (_, replica, dir) in self.replicas_at(&site, workplace, &self.herald()).await? {
+            if found.0.is_removable() {
+                found = by_content(&replica, &dir, found).await?;
             }
         }
-        Ok(None)
+        Ok(found)
     }
 
-    /// Its task may be gone, so each repository that coli has worked in is tried.
-    async fn worktrees_at(&self, site: &Site, workplace: &Workplace) -> Result<Vec<(Tenant, PathBuf)>> {
+    /// With where each has or had its worktree. Its task may be gone, and its repository may have been renamed, so each
+    /// that coli has worked in is tried in each root.
+    async fn replicas_at(
+        &self,
+        site: &Site,
+        workplace: &Workplace,
+        herald: &Arc<Herald>,
+    ) -> Result<Vec<(Tenant, TaskReplica, PathBuf)>> {
         let (store_id, mut found) = (self.store.id().await?, Vec::new());
-        let Some(key) = workplace.key() else { return Ok(found) };
-        for repo in self.store.repositories().await? {
-            let dir = site.worktree_root(&repo, &self.settings).join(key.as_str());
-            let tenant = Tenant { repo, store_id: store_id.clone(), key: key.clone() };
-            if site.git.owns(&site.tenant(&tenant), &dir).await? {
-                found.push((tenant, dir));
+        let (Some(key), Some(roots)) = (workplace.key(), site.roots_dir()) else { return Ok(found) };
+        let names = site.host.list(&roots, 1).await;
+        let names = names.map_err(|cause| {
+            ProviderError::system(format!("Cannot look into {workplace}: {cause}."), &cause)
+        })?;
+        for (name, _) in names {
+            let dir = roots.join(name).join(key.as_str());
+            for repo in self.store.repositories().await? {
+                let tenant = Tenant { repo, store_id: store_id.clone(), key: key.clone() };
+                let replica = self.replica(site, tenant.clone(), herald).await?;
+                if replica.exists(&dir).await? {
+                    found.push((tenant, replica, dir));
+                    break;
+                }
             }
         }
         Ok(found)

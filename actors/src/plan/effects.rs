@@ -1,7 +1,7 @@
 //! Carries out a plan's duties.
 
 use coli_protocol::{ChannelName, Issue, IssueFilter, IssueLink, OperationId, Plan, ProjectId, Sender};
-use coli_providers::git::PlanTenant;
+use coli_providers::git::{Owner, Replica};
 use coli_providers::{ProviderError, Result};
 use serde_json::Value;
 
@@ -30,8 +30,8 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
             posting.await.map_err(|error| ProviderError::unavailable(error.message))?;
         }
         Duty::RemoveWorktree => {
-            let (git, tenant) = (world.git.clone(), tenant(plan, world));
-            world.write_repo(&plan.repo_path, async move { git.clear_plan(&tenant).await }).await?;
+            let (replica, known) = (replica(plan, world).await?, plan.worktree.clone());
+            world.write_repo(&plan.repo_path, async move { replica.clear(known.as_deref()).await }).await?;
         }
         Duty::Prepare(..) => {
             sleep_until(notes.turn.as_ref().map(|turn| turn.not_before).unwrap_or_default()).await;
@@ -65,10 +65,9 @@ async fn prepare(plan: &Plan, world: &World) -> Result<Progress> {
     let repo = &plan.repo_path;
     world.git.require_usable(repo).await?;
     let start = world.start_point(world.forge_for(repo)?, repo, &world.default_base(repo).await?).await?;
-    let wanted = world.settings().repo_options(repo).worktree_root_for(repo).join(plan.id.as_str());
-    let (git, tenant) = (world.git.clone(), tenant(plan, world));
+    let (replica, known) = (replica(plan, world).await?, plan.worktree.clone());
     let worktree =
-        world.write_repo(repo, async move { git.stage_plan(&tenant, &wanted, &start).await }).await?;
+        world.write_repo(repo, async move { replica.stage(known.as_deref(), &start).await }).await?;
     let issues = match &plan.project {
         Some(project) => issues_of(project, world).await?,
         None => Vec::new(),
@@ -102,6 +101,10 @@ pub async fn audited<T>(
         .await
 }
 
-fn tenant(plan: &Plan, world: &World) -> PlanTenant {
-    PlanTenant { repo: plan.repo_path.clone(), store_id: world.store_id.clone(), id: plan.id.clone() }
+async fn replica(plan: &Plan, world: &World) -> Result<Replica> {
+    Ok(world.replicas_here(&plan.repo_path).await?.of(Owner::plan(
+        &plan.repo_path,
+        &world.store_id,
+        &plan.id,
+    )))
 }

@@ -84,6 +84,7 @@ pub enum News {
         base: Digest,
         text: String,
     },
+    RepoMoved(crate::moves::Moved),
     SettingsChanged,
 }
 

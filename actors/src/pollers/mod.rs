@@ -1,6 +1,7 @@
 //! Pollers ask the outside world for news, and tell the tasks that it concerns. One that finds
 //! none writes nothing and starts no actor.
 
+mod branches;
 mod forge;
 mod radar;
 mod retention;
@@ -19,11 +20,11 @@ use tokio_util::task::AbortOnDropHandle;
 
 pub use self::forge::refresh_pull_request;
 use crate::address::{Address, Reply, tell};
-use crate::plan;
 use crate::registry::{Entity, Publication, RegistryError};
 use crate::supervision::Backoff;
 use crate::task::News;
 use crate::world::World;
+use crate::{moves, plan};
 
 /// A search is dear, and a request for a review can wait a few minutes.
 const POLLS_PER_SEARCH: u32 = 5;
@@ -35,9 +36,11 @@ pub enum Source {
     Forge,
     /// Requests for a review, news of what has been reviewed, and edits to the designs of plans.
     Reviews,
+    /// Commits to the tasks' branches, in their worktrees or at home.
+    Branches,
     /// Conflicts between the tasks. It looks after every checkpoint too.
     Radar,
-    /// The clock, by which finished tasks expire and the todo list is renewed.
+    /// The clock, by which finished tasks expire, the todo list is renewed and a repository that has moved is found.
     Retention,
 }
 
@@ -47,6 +50,7 @@ impl Source {
             Self::Tracker => &world.tracker_poller,
             Self::Forge => &world.forge_poller,
             Self::Reviews => &world.review_poller,
+            Self::Branches => &world.branch_poller,
             Self::Radar => &world.radar,
             Self::Retention => &world.retention_poller,
         }
@@ -69,6 +73,7 @@ impl Source {
             Self::Tracker => "tracker",
             Self::Forge => "forge",
             Self::Reviews => "reviews",
+            Self::Branches => "branches",
             Self::Radar => "radar",
             Self::Retention => "retention",
         }
@@ -91,6 +96,7 @@ pub struct Poller {
 pub struct Clock {
     failures: u32,
     next_poll: Option<AbortOnDropHandle<()>>,
+    branches: branches::Memory,
     radar: radar::Memory,
 }
 
@@ -116,7 +122,7 @@ impl Actor for Poller {
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::faults::panic(wire),
         };
-        let services = self.poll(clock).await?;
+        let services = self.poll(clock, reply.is_some()).await?;
         self.publish_health(&services).await?;
         // Only an outage is waited out, and only one of every service: no failure slows the others' news.
         let outages = services.iter().map(|(_, outcome)| match outcome {
@@ -127,8 +133,12 @@ impl Actor for Poller {
         clock.failures = if outage.is_some() { clock.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
-        let polls = if self.source == Source::Reviews { POLLS_PER_SEARCH } else { 1 };
-        let interval = self.world.settings().poll_interval.saturating_mul(polls);
+        let usual = self.world.settings().poll_interval;
+        let interval = match self.source {
+            Source::Reviews => usual.saturating_mul(POLLS_PER_SEARCH),
+            Source::Branches => branches::INTERVAL,
+            _ => usual,
+        };
         let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
         let wait = outage.flatten().map_or(backoff.after(clock.failures), |wait| wait.max(interval));
         clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
@@ -146,7 +156,7 @@ impl Actor for Poller {
 type Services = Vec<(String, Result<(), ProviderError>)>;
 
 impl Poller {
-    async fn poll(&self, clock: &mut Clock) -> Result<Services, ProviderError> {
+    async fn poll(&self, clock: &mut Clock, is_asked_for: bool) -> Result<Services, ProviderError> {
         let world = &self.world;
         match self.source {
             Source::Forge => return forge::poll(world).await,
@@ -158,6 +168,12 @@ impl Poller {
                 ));
                 return Ok(services);
             }
+            Source::Branches => {
+                return Ok(vec![(
+                    "git".to_owned(),
+                    branches::look(world, &mut clock.branches, is_asked_for).await,
+                )]);
+            }
             Source::Radar => {
                 return Ok(vec![("git".to_owned(), radar::sweep(world, &mut clock.radar).await)]);
             }
@@ -165,6 +181,7 @@ impl Poller {
                 let store = ("store".to_owned(), world.registry.require_all_readable());
                 return Ok(vec![
                     store,
+                    ("moves".to_owned(), moves::follow(world).await),
                     ("retention".to_owned(), retention::sweep(world).await),
                     ("todo".to_owned(), crate::todo::refresh_if_due(world).await),
                 ]);

@@ -16,7 +16,7 @@ use super::Entity;
 use super::batch::{Batch, LogWrite};
 
 /// Each entry takes the store from the format of its index to the next.
-const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format_2.sql")];
 
 /// Deltas kept for clients that are behind. Past this, a snapshot is the quicker way to catch up.
 const TAIL: u64 = 10_000;
@@ -46,14 +46,34 @@ impl Store {
         self.0.call(move |db| db.prepare_cached(insert)?.execute([path]).map(drop)).await
     }
 
-    pub async fn repositories(&self) -> Result<Vec<PathBuf>> {
+    pub(crate) async fn remember_roots(&self, roots: impl IntoIterator<Item = &Path>) -> Result<()> {
+        let roots = Vec::from_iter(roots.into_iter().map(|root| root.to_string_lossy().into_owned()));
+        let insert = "INSERT OR IGNORE INTO roots VALUES (?)";
         self.0
-            .call(|db| {
-                db.prepare("SELECT path FROM repositories")?
-                    .query_map([], |row| row.get::<_, String>(0).map(PathBuf::from))?
-                    .collect()
+            .call(move |db| {
+                roots.iter().try_for_each(|root| db.prepare_cached(insert)?.execute([root]).map(drop))
             })
             .await
+    }
+
+    pub(crate) async fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
+        let paths = [to, from].map(|path| path.to_string_lossy().into_owned());
+        let update = "UPDATE OR REPLACE repositories SET path = ? WHERE path = ?";
+        self.0.call(move |db| db.execute(update, paths).map(drop)).await
+    }
+
+    pub async fn repositories(&self) -> Result<Vec<PathBuf>> {
+        self.paths("SELECT path FROM repositories").await
+    }
+
+    /// The directories on this machine in which worktrees were made.
+    pub async fn roots(&self) -> Result<Vec<PathBuf>> {
+        self.paths("SELECT path FROM roots").await
+    }
+
+    async fn paths(&self, select: &'static str) -> Result<Vec<PathBuf>> {
+        let path = |row: &Row<'_>| row.get::<_, String>(0).map(PathBuf::from);
+        self.0.call(move |db| db.prepare(select)?.query_map([], path)?.collect()).await
     }
 
     pub(super) async fn notes(&self, entity: &Entity) -> Result<Option<String>> {

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, REVIEW_FILE, ReviewKey};
 use coli_providers::forge::{Forge, Reviewing, Submitted};
-use coli_providers::git::ReviewTenant;
+use coli_providers::git::{Owner, Replica};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
 
@@ -63,8 +63,10 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
             Ok(Progress::Done)
         }
         Duty::RemoveWorktree => {
-            let (git, tenant) = (world.git.clone(), tenant(record, world));
-            world.write_repo(&record.notes.repo, async move { git.clear_review(&tenant).await }).await?;
+            let (replica, known) = (replica(record, world).await?, record.review.worktree.clone());
+            world
+                .write_repo(&record.notes.repo, async move { replica.clear(known.as_deref()).await })
+                .await?;
             Ok(Progress::Done)
         }
     }
@@ -90,7 +92,12 @@ pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {
             "{key} has not been checked out. `coli review start {key}` does that."
         )));
     };
-    Ok(world.git.diff_between(&record.notes.repo, &record.notes.fork_point, commit).await?)
+    let history = replica(record, world).await?.history(record.review.worktree.as_deref()).await?;
+    if world.git.resolve(&history, commit).await.is_err() {
+        let key = &record.review.key;
+        return Err(Error::wrong_state(format!("The commit of {key} has gone with its worktree.")));
+    }
+    Ok(world.git.diff_between(&history, &record.notes.fork_point, commit).await?)
 }
 
 /// The forge that has the repository `owner/name`, and the operator's clone of that.
@@ -119,71 +126,58 @@ impl std::ops::Deref for ReviewForge {
 }
 
 async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
-    let (Record { review, notes }, tenant) = (record, tenant(record, world));
+    let Record { review, notes } = record;
     let turn = notes
         .turn
         .as_ref()
         .ok_or_else(|| ProviderError::Refused("The review has no turn to prepare.".into()))?;
     sleep_until(turn.not_before).await;
     world.git.require_usable(&notes.repo).await?;
-    let (commit, fork_point, description) = match (&review.commit, review.key.pull(), review.key.task()) {
-        (Some(commit), ..) if !turn.request.is_round() => {
+    let (replica, known) = (replica(record, world).await?, review.worktree.clone());
+    let history = replica.open(known.as_deref()).await?;
+    let latest = async || match review.key.pull() {
+        Some((repo, number)) => pull_change(repo, number, &history, world).await,
+        None => task_change(review.key.task(), world).await,
+    };
+    let (commit, fork_point, description) = match &review.commit {
+        Some(commit) if !turn.request.is_round() => {
+            // Somebody may have deleted the replica, and the commit with it.
+            if world.git.resolve(&history, commit).await.is_err() {
+                latest().await?;
+            }
             (commit.clone(), notes.fork_point.clone(), notes.description.clone())
         }
-        (_, Some((repo, number)), _) => pull_change(repo, number, world).await?,
-        (.., key) => task_change(key, world).await?,
-    };
-    let fork_point = world.git.fork_point(&notes.repo, &commit, &fork_point).await?;
-    let kept = match &review.worktree {
-        Some(dir)
-            if review.commit.as_ref() == Some(&commit)
-                && world.git.is_review_staged(&tenant, dir, &commit).await? =>
-        {
-            Some(dir.clone())
+        _ => {
+            let (commit, base, description) = latest().await?;
+            let fork_point =
+                world.git.fork_point(&history, &commit, &replica.commit_of(&base).await?).await?;
+            (commit, fork_point, description)
         }
-        _ => None,
     };
     let document = read(record, world).await?.unwrap_or_else(|| review.document.clone());
-    let worktree = match kept {
-        Some(dir) => dir,
-        None => {
-            let name =
-                review.key.pull().map_or_else(|| review.key.to_string(), |(_, number)| number.to_string());
-            let wanted = world
-                .settings()
-                .repo_options(&notes.repo)
-                .worktree_root_for(&notes.repo)
-                .join(format!("review-{name}"));
-            let (git, commit) = (world.git.clone(), commit.clone());
-            world
-                .write_repo(&notes.repo, async move { git.stage_review(&tenant, &wanted, &commit).await })
-                .await?
-        }
-    };
+    let staged = commit.clone();
+    let staging = async move { replica.stage_review(known.as_deref(), &staged).await };
+    let worktree = world.write_repo(&notes.repo, staging).await?;
     if !document.is_empty() {
         write(&worktree.join(REVIEW_FILE), &document, world).await?;
     }
-    write(
-        &worktree.join(DIFF_FILE),
-        &world.git.diff_between(&notes.repo, &fork_point, &commit).await?,
-        world,
-    )
-    .await?;
+    write(&worktree.join(DIFF_FILE), &world.git.diff_between(&history, &fork_point, &commit).await?, world)
+        .await?;
     if let Some(earlier) = review.finished_commit.as_ref().filter(|earlier| **earlier != commit) {
         // git may have collected the earlier commit, and the round can do without.
-        let since = world.git.diff_between(&notes.repo, earlier, &commit).await;
+        let since = world.git.diff_between(&history, earlier, &commit).await;
         write(&worktree.join(SINCE_FILE), &since.unwrap_or_else(|error| error.to_string()), world).await?;
     }
     Ok(Prepared { worktree, commit, fork_point, description: clip(&description, MAX_DESCRIPTION_CHARS) })
 }
 
-async fn pull_change(repo: &str, number: u32, world: &World) -> Result<Change> {
+async fn pull_change(repo: &str, number: u32, replica: &Path, world: &World) -> Result<Change> {
     let (forge, clone) = forge_of(repo, &world.settings())?;
     let (found, description) = forge.look_up(repo, number).await?;
-    let at = clone.clone();
+    let (at, replica) = (clone.clone(), replica.to_owned());
     let fetch = async move {
         Ok((
-            forge.fetch_head(&at, number).await?,
+            forge.fetch_head(&at, &replica, number).await?,
             forge.0.start_point(&at, &found.pr.base).await?,
             description,
         ))
@@ -228,12 +222,12 @@ async fn post(record: &Record, world: &World) -> Result<Progress> {
         .map(Progress::Submitted)
 }
 
-fn tenant(record: &Record, world: &World) -> ReviewTenant {
-    ReviewTenant {
-        repo: record.notes.repo.clone(),
-        store_id: world.store_id.clone(),
-        key: record.review.key.clone(),
-    }
+async fn replica(Record { review, notes }: &Record, world: &World) -> Result<Replica> {
+    Ok(world.replicas_here(&notes.repo).await?.of_review(Owner::review(
+        &notes.repo,
+        &world.store_id,
+        &review.key,
+    )))
 }
 
 /// `None` if there is no file, or only the empty one of an editor that is saving.

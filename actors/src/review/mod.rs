@@ -81,6 +81,7 @@ pub enum News {
     },
     /// Its task is finished or gone.
     Over,
+    RepoMoved(crate::moves::Moved),
     Expired,
 }
 

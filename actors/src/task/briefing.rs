@@ -33,7 +33,10 @@ pub fn commission(
     let is_trial = run.kind == SessionKind::Trial;
     let job = match &run.agent {
         None if run.kind == SessionKind::Setup => Job::Checks { cwd, checks: setup.collect() },
-        None if is_trial => Job::Checks { cwd: trial_dir(&cwd), checks: setup.chain(checks).collect() },
+        None if is_trial => {
+            let checks = setup.chain(record.notes.proof.hook.clone()).chain(checks).collect();
+            Job::Checks { cwd: trial_dir(&cwd), checks }
+        }
         None => Job::Checks { cwd, checks },
         Some(agent) => {
             let schema = match run.kind {
@@ -148,6 +151,7 @@ fn prompt(
         "is_resumed": resumed,
         "errand": notes.errand,
         "restored": notes.restored,
+        "pointers": notes.readiness.pointers,
         "handover": run.handover,
         "last_words": notes.last_words,
         "nudge": notes.nudge,

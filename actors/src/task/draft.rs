@@ -20,6 +20,7 @@ pub fn compose(record: &Record, head: &str, secrets: &Secrets) -> Option<Draft> 
         title: secrets.redact(&title(record)),
         body: secrets.redact(&body(record, head)),
         last_written,
+        held_at: None,
     })
 }
 

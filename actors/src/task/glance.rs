@@ -1,11 +1,10 @@
 //! Looking at a task's work from outside. If it rests on a host that is out of reach, its last checkpoint is asked.
 
 use coli_protocol::Checkpoint;
-use coli_providers::git::{Checkpointed, Worktree};
+use coli_providers::git::{Checkpointed, Lag, TaskReplica, Worktree};
 use coli_providers::{ProviderError, Result};
 
 use super::Record;
-use crate::site::Site;
 use crate::world::World;
 
 impl Record {
@@ -16,8 +15,8 @@ impl Record {
 
     pub async fn diff(&self, world: &World) -> Result<Option<String>> {
         let (repo, Some(start)) = (&self.task.repo_path, self.start()) else { return Ok(None) };
-        if let Some((site, worktree)) = self.live_worktree(world).await? {
-            return site.git.diff(&site.repo(repo), &worktree, start).await.map(Some);
+        if let Some((replica, worktree)) = self.live_worktree(world).await? {
+            return replica.diff(&worktree, start).await.map(Some);
         }
         let Some(commit) = self.last_checkpoint(world).await?.map(content_of) else {
             return Ok(Some(String::new()));
@@ -28,36 +27,49 @@ impl Record {
 
     pub async fn has_uncommitted_work(&self, world: &World) -> Result<bool> {
         match self.live_worktree(world).await? {
-            Some((site, worktree)) => site.git.has_uncommitted_work(&worktree.path).await,
+            Some((replica, worktree)) => replica.git().has_uncommitted_work(&worktree.path).await,
             None => Ok(self.last_checkpoint(world).await?.is_some_and(|last| last.uncommitted_files > 0)),
         }
+    }
+
+    /// Has its branch at home follow, and says why that stays behind, if it does.
+    pub async fn lag(&self, world: &World) -> Result<Option<Lag>> {
+        let Some((replica, worktree)) = self.live_worktree(world).await? else { return Ok(None) };
+        replica.follow(&worktree).await
+    }
+
+    /// Like [`lag`](Self::lag). Says whether that keeps commits of its worktree from its pull request.
+    pub async fn follow_branch(&self, world: &World) -> Result<bool> {
+        let head = self.task.open_pr().map(|pr| &pr.head);
+        Ok(matches!(self.lag(world).await?, Some(Lag::CheckedOut { ahead, .. }) if head != Some(&ahead)))
     }
 
     /// A commit in the operator's repository that has the work as it stands.
     pub async fn snapshot(&self, reason: &'static str, world: &World) -> Result<String> {
         let gone = || ProviderError::NotFound(format!("{} has no worktree any more.", self.task.key));
-        if let Some((site, worktree)) = self.live_worktree(world).await? {
-            let tenant = world.tenant(&self.task.key, &self.task.repo_path);
-            let repo = site.repo(&tenant.repo);
-            let taking = async move { site.checkpoint(&tenant, &worktree, reason).await };
-            if world.write_repo(&repo, taking).await?.0 == Checkpointed::Gone {
+        if let Some((replica, worktree)) = self.live_worktree(world).await? {
+            let lender = replica.lender().to_owned();
+            let taking = async move { replica.checkpoint(&worktree, reason).await };
+            if world.write_repo(&lender, taking).await? == Checkpointed::Gone {
                 return Err(gone());
             }
         }
         self.last_checkpoint(world).await?.map(content_of).ok_or_else(gone)
     }
 
-    async fn live_worktree(&self, world: &World) -> Result<Option<(Site, Worktree)>> {
+    async fn live_worktree(&self, world: &World) -> Result<Option<(TaskReplica, Worktree)>> {
         let (Some((worktree, _)), workplace) = (self.workspace(), self.task.workplace.as_ref()) else {
             return Ok(None);
         };
-        let resting = workplace.filter(|_| !self.notes.is_stationed);
+        // Its pod may be gone before the record says that it has left.
+        let is_leaving = self.notes.is_quiet() && !self.notes.needs_its_site();
+        let resting = workplace.filter(|_| !self.notes.is_stationed || is_leaving);
         if resting.is_some_and(|it| world.lodging(it).is_ok_and(|lodging| lodging.hosting.closes_at_rest())) {
             return Ok(None);
         }
         match world.reach(workplace).await {
             Err(ProviderError::Unavailable { .. }) if resting.is_some() => Ok(None),
-            site => Ok(Some((site?, worktree))),
+            site => Ok(Some((world.replica(&site?, &self.task.key, &self.task.repo_path).await?, worktree))),
         }
     }
 

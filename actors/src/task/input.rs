@@ -15,6 +15,7 @@ use coli_runtimes::runner::Check;
 use super::notes::{Obstacle, Proof, RebaseTurn};
 use crate::Settings;
 use crate::issues::Background;
+use crate::moves::Moved;
 
 #[derive(Debug, Clone)]
 pub enum Order {
@@ -181,6 +182,11 @@ pub enum News {
         by: IssueKey,
         head: String,
     },
+    /// Something that was done about the operator's files, for its log.
+    Notice(String),
+    /// Its worktree has to be converted, or lacks what the operator has committed at home.
+    Drifted,
+    RepoMoved(Moved),
     SettingsChanged,
     /// It finished more than `retentionDays` ago.
     Expired,
@@ -203,6 +209,12 @@ pub enum Progress {
         worktree: Worktree,
         /// The checkpoint that undoes it.
         before: u32,
+    },
+    /// The worktree has what the operator has committed at home.
+    TakenIn,
+    /// The trial's worktree is made, and has this hook to run after its setup.
+    Staged {
+        hook: Option<Check>,
     },
     /// Says how little room there is.
     LowDisk(String),
@@ -252,6 +264,8 @@ pub struct Preparation {
     pub setup: Option<Check>,
     pub port: u16,
     pub cut: Cut,
+    /// The worktree's `post-checkout` hook waits for the setup.
+    pub is_hook_due: bool,
     /// The branch was made again, and lacks what had been pushed.
     pub lacks_pushed: bool,
     /// What the worktree has to do without.

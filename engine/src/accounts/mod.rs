@@ -54,7 +54,15 @@ impl Accounts {
             push_remote: repo.push_remote.as_deref(),
             github: repo.github.as_deref(),
         };
-        choose_forge(&self.git, &root_of(repo).await, settings, &hosts).await
+        choose_forge(&self.git, &self.root_of(repo).await, settings, &hosts).await
+    }
+
+    /// The checkout that a configured repository means, by the path that git reports for it.
+    pub async fn root_of(&self, repo: &RepoConfig) -> PathBuf {
+        match tokio::fs::canonicalize(&repo.path).await {
+            Ok(path) => self.git.checkout_meant_by(path).await,
+            Err(_) => repo.path.clone(),
+        }
     }
 
     fn client(&self, host: GithubHost) -> Result<GithubApi> {
@@ -67,9 +75,4 @@ impl Accounts {
             }
         }
     }
-}
-
-/// As git reports it. A repository that is missing now is refused when a task is dispatched to it.
-pub async fn root_of(repo: &RepoConfig) -> PathBuf {
-    tokio::fs::canonicalize(&repo.path).await.unwrap_or_else(|_| repo.path.clone())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use coli_protocol::PullRequest;
-use coli_providers::forge::{Draft, Forge};
+use coli_providers::forge::{Draft, Forge, Hooks};
 use coli_providers::{ProviderError, Result};
 
 /// Refuses with the cause. The local forge in its place would land work in the operator's checkout,
@@ -49,7 +49,7 @@ impl Forge for UnusableForge {
         Err(self.refusal.clone())
     }
 
-    async fn land(&self, _repo: &Path, _number: u64, _head: &str) -> Result<PullRequest> {
+    async fn land(&self, _repo: &Path, _number: u64, _head: &str, _: Hooks) -> Result<PullRequest> {
         Err(self.refusal.clone())
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_actors::Store;
+use coli_actors::{RepoOptions, Store};
 use coli_protocol::{Backup, Error, ErrorCode, Timestamp};
 use coli_providers::git::Git;
 use coli_providers::host::{Host, LocalHost};
@@ -86,7 +86,7 @@ pub async fn restore(
     Ok(restored)
 }
 
-/// Issues that were filed after the backup may have left branches, which no new issue must inherit.
+/// Issues that were filed after the backup may have left worktrees and checkpoints, which no new issue must inherit.
 async fn reserve_later_keys(
     store: &Store,
     git: &Git,
@@ -95,10 +95,15 @@ async fn reserve_later_keys(
 ) -> Result<(), Error> {
     let (id, mut keys) = (store.id().await?, Vec::new());
     let configured = config.repos.iter().map(|repo| repo.path.clone());
+    let mut roots = store.roots().await?;
+    roots.extend(config.repos.iter().filter_map(|repo| repo.worktree_root.clone()));
     for repo in store.repositories().await?.into_iter().chain(configured) {
-        match git.marked_keys(&repo, &id).await {
-            Ok(marked) => keys.extend(marked),
-            Err(error) => tracing::debug!(%error, "a repository that cannot be read has no branches"),
+        let roots = [&roots[..], &[RepoOptions::default().worktree_root_for(&repo)]].concat();
+        match tokio::try_join!(git.worktrees_of(&repo, &roots, &id), git.last_checkpoints(&repo, &id)) {
+            Ok((worktrees, checkpoints)) => {
+                keys.extend(worktrees.into_iter().filter_map(|it| it.key).chain(checkpoints.into_keys()));
+            }
+            Err(error) => tracing::debug!(%error, "a repository that cannot be read has no work"),
         }
     }
     Ok(local_tracker(config, state_dir).await?.reserve(&keys).await?)

@@ -66,10 +66,7 @@ async fn another_directory_at_the_stored_path_is_left_alone() {
     turn.run("echo work >work.txt").await;
     bench.ok(Command::Cancel { key: key.clone() }).await;
     let old = turn.brief().cwd.clone();
-    bench.sh(
-        &bench.repo,
-        "git worktree remove --force LOC-1 && git worktree add -qb mine ../app-worktrees/LOC-1",
-    );
+    bench.sh(&bench.repo, "rm -r ../app-worktrees/LOC-1 && git worktree add -qb mine ../app-worktrees/LOC-1");
 
     bench.ok(Command::Cancel { key: key.clone() }).await;
     bench.ok(Command::Resume { key }).await;

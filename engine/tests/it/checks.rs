@@ -111,6 +111,7 @@ async fn a_merge_that_the_agent_left_open_is_not_committed() {
     let turn = bench.turn().await;
     std::fs::write(bench.repo.join("README.md"), "theirs").unwrap();
     bench.git(&["commit", "-am", "Theirs"]);
+    bench.ok(Command::Refresh).await;
     turn.sh("echo ours > README.md && git commit -am Ours && git merge main").await.unwrap();
     turn.end(Ending::finished(""));
 

@@ -50,7 +50,6 @@ async fn a_squash_done_by_hand_is_noticed_by_the_poller() {
 async fn a_deleted_branch_cancels_the_task() {
     let bench = Bench::start().await;
     let task = bench.task(&bench.drafted("Unwanted").await).await.unwrap();
-    bench.git(&["worktree", "remove", task.worktree.unwrap().to_str().unwrap()]);
     bench.git(&["branch", "-D", &task.branch.unwrap()]);
     bench.ok(Command::Refresh).await;
     assert_eq!(bench.task(&task.key).await.unwrap().status, Status::Cancelled);

@@ -13,19 +13,20 @@ mod dependencies;
 mod endings;
 mod evidence;
 mod faults;
+#[cfg(feature = "real-agents")]
+mod filters;
 mod hooks;
 mod hosted;
 mod housekeeping;
 mod integration;
 mod landing;
-#[cfg(feature = "real-agents")]
-mod lfs;
 mod mirrors;
 mod outages;
 mod plans;
 mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
+mod replicas;
 mod repositories;
 mod scopes;
 mod self_review;

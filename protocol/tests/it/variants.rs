@@ -216,6 +216,7 @@ pub fn outcomes() -> Vec<Outcome> {
             worktrees: vec![worktree.standing(WorktreeStanding::Orphan).removable(true).build()],
         },
         Outcome::Worktrees { worktrees: vec![] },
+        Outcome::Kept { kept_in: "/a-worktrees/kept/LOC-1-20260302T140000Z".into() },
         Outcome::Backup(backup.build()),
         Outcome::Audit { audit: vec![entry.details([("key".into(), TEXT.into())].into()).hash("b").build()] },
         Outcome::Audit { audit: vec![] },

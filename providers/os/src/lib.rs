@@ -3,6 +3,7 @@
 //! This crate is internal to coli and may change in any release.
 
 mod files;
+mod git_locks;
 mod orphans;
 mod passage;
 mod process;
@@ -10,6 +11,7 @@ mod runner;
 pub mod socket;
 
 pub use files::{FileLock, create_private_dir};
+pub use git_locks::clear_dead_git_locks;
 pub use orphans::adopting_orphans;
 pub use passage::{Parting, Passage, Pipe};
 pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};

@@ -28,6 +28,16 @@ pub struct Draft {
     /// The title and the body that coli last gave this pull request. A forge on which people can edit
     /// them replaces each only while it still reads so, and otherwise only the evidence.
     pub last_written: Option<(String, String)>,
+    /// The tip at which the operator's own copy of the branch is held back, because they have it checked out.
+    pub held_at: Option<String>,
+}
+
+/// Whether a merge that is made on this machine runs the repository's hooks.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Hooks {
+    Run,
+    /// They may need a setup, which the merge's worktree does not get.
+    Skip,
 }
 
 /// The first and the last line of the part of a body that says what the engine saw.
@@ -132,6 +142,11 @@ pub trait Forge: Send + Sync {
         Ok(None)
     }
 
+    /// Whether a branch of this name is where branches are pushed to. It changes nothing.
+    async fn has_branch(&self, _repo: &Path, _branch: &str) -> Result<bool> {
+        Ok(false)
+    }
+
     async fn push(&self, _repo: &Path, _push: &Push) -> Result<Pushed> {
         Ok(Pushed::Done)
     }
@@ -169,7 +184,12 @@ pub trait Forge: Send + Sync {
 
     /// Merges a promoted pull request, unless its tip is no longer `head`. One that is merged already
     /// is returned as it is.
-    async fn land(&self, repo: &Path, number: u64, head: &str) -> Result<PullRequest>;
+    async fn land(&self, repo: &Path, number: u64, head: &str, hooks: Hooks) -> Result<PullRequest>;
+
+    /// The operator's repository has moved. Safe to repeat.
+    async fn follow_move(&self, _from: &Path, _to: &Path) -> Result<()> {
+        Ok(())
+    }
 
     /// The logs of the jobs that are [`Failed`](coli_protocol::CiCause::Failed) on its head.
     async fn failed_jobs(&self, _repo: &Path, _number: u64) -> Result<Vec<JobLog>> {

@@ -38,8 +38,8 @@ pub trait Reviewing: Send + Sync {
     /// One pull request, with its description.
     async fn look_up(&self, repo: &str, number: u32) -> Result<(Reviewable, String)>;
 
-    /// Fetches a pull request's head, and gives that commit. It writes to the clone.
-    async fn fetch_head(&self, clone: &Path, number: u32) -> Result<String>;
+    /// Fetches a pull request's head, into a replica of the clone, and gives that commit.
+    async fn fetch_head(&self, clone: &Path, replica: &Path, number: u32) -> Result<String>;
 
     /// The id of the review that the operator has begun on the forge and not sent.
     async fn unsent_review(&self, repo: &str, number: u32) -> Result<Option<u64>>;

@@ -2,11 +2,11 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::Git;
 use super::command::Finished;
-use crate::Result;
+use crate::{ProviderError, Result};
 
 /// How many files a message names.
 const FILES_NAMED: usize = 20;
@@ -33,12 +33,6 @@ pub(super) struct Checkout {
     pub is_prunable: bool,
 }
 
-impl Checkout {
-    pub fn is_on(&self, branch: &str) -> bool {
-        self.branch.as_deref() == Some(branch)
-    }
-}
-
 pub(super) fn parse_list(listing: &Finished) -> Vec<Checkout> {
     let mut checkouts: Vec<Checkout> = Vec::new();
     for record in listing.records() {
@@ -63,45 +57,64 @@ impl Git {
         Ok(parse_list(&self.command(repo, "worktree").args(["list", "--porcelain", "-z"]).run().await?))
     }
 
-    /// Removes one worktree with all that it holds, and its registration. `git worktree prune` would
-    /// take other people's too.
-    pub(super) async fn discard(&self, repo: &Path, path: &Path) -> Result<()> {
-        self.remove_dir(path).await?;
-        self.command(repo, "worktree").args(["remove", "--force", "--force", "--"]).arg(path).run().await?;
-        Ok(())
+    /// The checkout in which `branch` must not be moved: one that is on it, or is rebasing or bisecting it.
+    pub(super) async fn holder_of(&self, repo: &Path, branch: &str) -> Result<Option<PathBuf>> {
+        for checkout in self.checkouts(repo).await? {
+            let is_holder = match &checkout.branch {
+                _ if checkout.is_bare || checkout.is_prunable => false,
+                Some(current) => current == branch,
+                None => {
+                    self.is_repository(&checkout.path).await?
+                        && self.is_away_from(&checkout.path, branch).await?
+                }
+            };
+            if is_holder {
+                return Ok(Some(checkout.path));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The directory that the file `.git` in `dir` names. A main checkout has no such file.
+    pub(super) async fn link_of(&self, dir: &Path) -> Result<Option<PathBuf>> {
+        let link = self.read(&dir.join(".git")).await?;
+        Ok(link.strip_prefix(b"gitdir: ").map(|path| dir.join(OsStr::from_bytes(path.trim_ascii_end()))))
     }
 
     /// The directory that holds this checkout's own HEAD and index.
     pub(super) async fn git_dir(&self, dir: &Path) -> Result<PathBuf> {
-        // A task asks many times, and a linked worktree's `.git` says it without a run of git.
-        let link = self.read(&dir.join(".git")).await?;
-        let named =
-            link.strip_prefix(b"gitdir: ").map(|path| Path::new(OsStr::from_bytes(path.trim_ascii_end())));
-        match named.filter(|path| path.is_absolute()) {
-            Some(path) if self.exists(&path.join("HEAD")).await? => Ok(path.to_owned()),
-            _ => Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path()),
+        // A task asks many times, and the files say it without a run of git.
+        let usual = self.link_of(dir).await?.unwrap_or_else(|| dir.join(".git"));
+        if !usual.components().any(|part| part == Component::ParentDir)
+            && self.exists(&usual.join("HEAD")).await?
+        {
+            return Ok(usual.components().collect());
         }
+        Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path())
     }
 
     /// The directory that all the worktrees of a repository share.
-    pub(super) async fn common_dir(&self, repo: &Path) -> Result<PathBuf> {
-        Ok(self
-            .command(repo, "rev-parse")
-            .args(["--path-format=absolute", "--git-common-dir"])
-            .run()
-            .await?
-            .path())
+    pub async fn common_dir(&self, repo: &Path) -> Result<PathBuf> {
+        let git_dir = self.git_dir(repo).await?;
+        match (self.read(&git_dir.join("commondir")).await?.trim_ascii_end(), git_dir.ancestors().nth(2)) {
+            (b"", _) => Ok(git_dir),
+            (b"../..", Some(dir)) => Ok(dir.to_owned()),
+            _ => {
+                let asking =
+                    self.command(repo, "rev-parse").args(["--path-format=absolute", "--git-common-dir"]);
+                Ok(asking.run().await?.path())
+            }
+        }
     }
 
-    /// The git directory of `dir`, if that is a linked worktree of `repo`.
-    pub(super) async fn linked_git_dir(&self, repo: &Path, dir: &Path) -> Result<Option<PathBuf>> {
-        if !self.exists(&dir.join(".git")).await? {
-            return Ok(None);
+    /// Clears the locks in the repository of `dir` whose owners are confirmed dead. Says whether there were any.
+    pub async fn clear_dead_locks(&self, dir: &Path) -> Result<bool> {
+        if !self.is_repository(dir).await? {
+            return Ok(false);
         }
-        let found = self.command(dir, "rev-parse").arg("--absolute-git-dir").attempt();
-        let (found, common_dir) = tokio::try_join!(found, self.common_dir(repo))?;
-        let linked = common_dir.join("worktrees");
-        Ok(found.succeeded().then(|| found.path()).filter(|git_dir| git_dir.starts_with(linked)))
+        let common_dir = self.common_dir(dir).await?;
+        let cleared = self.host.clear_dead_git_locks(&common_dir).await;
+        Ok(cleared.map_err(|cause| ProviderError::file("clear the locks in", &common_dir, &cause))? > 0)
     }
 
     pub(super) async fn current_branch(&self, dir: &Path) -> Result<Option<String>> {
@@ -123,11 +136,13 @@ impl Git {
         Ok((!series.is_empty()).then_some(operation))
     }
 
-    /// Whether this checkout is rebasing `branch`. Meanwhile git lists it as on no branch.
-    pub(super) async fn is_rebasing(&self, dir: &Path, branch: &str) -> Result<bool> {
+    /// Whether this checkout is rebasing or bisecting `branch`. Meanwhile git lists it as on no branch.
+    pub(super) async fn is_away_from(&self, dir: &Path, branch: &str) -> Result<bool> {
         let git_dir = self.git_dir(dir).await?;
-        for file in ["rebase-merge/head-name", "rebase-apply/head-name"] {
-            if self.read(&git_dir.join(file)).await?.trim_ascii() == super::branch_ref(branch).as_bytes() {
+        for file in ["rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START"] {
+            let name = self.read(&git_dir.join(file)).await?;
+            let name = name.trim_ascii();
+            if name.strip_prefix(b"refs/heads/").unwrap_or(name) == branch.as_bytes() {
                 return Ok(true);
             }
         }

@@ -1,7 +1,7 @@
 //! Checkpoints: a worktree as it stands, in commits under hidden refs.
 //!
 //! As in a stash, a checkpoint's tree has the files and its first parent is the worktree's HEAD. Its
-//! message names each further parent.
+//! message names each further parent. It is made in the replica, and has its ref only at home.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -11,12 +11,14 @@ use coli_protocol::{Checkpoint, IssueKey, Timestamp};
 
 use super::raw::{DURABLE, Raw};
 use super::status::Uncommitted;
-use super::{CHECKLIST_FILE, Git, Tenant, Worktree, branch_ref, is_directory};
+use super::{CHECKLIST_FILE, Git, TaskReplica, Tenant, Worktree, is_directory};
 use crate::{ProviderError, Result};
 
 /// A number is lost only to a checkpoint that was cancelled at the last instant.
 const NUMBERING_ATTEMPTS: usize = 3;
 const REFS: &str = "refs/coli/checkpoints";
+/// After a checkpoint's number, in a second ref to it.
+const KEPT: &str = ".kept";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Checkpointed {
@@ -63,52 +65,87 @@ impl Tenant {
     }
 }
 
-impl Git {
-    /// Touches neither the index nor the branch. `reason` is one line.
-    pub async fn checkpoint(
-        &self,
-        tenant: &Tenant,
-        worktree: &Worktree,
-        reason: &str,
-    ) -> Result<Checkpointed> {
-        self.checkpoint_with(tenant, worktree, reason, &[]).await
+impl TaskReplica {
+    /// Takes one, and has the branch at home follow. It touches neither the index nor the replica's branch, so an
+    /// agent may be at work. `reason` is one line.
+    pub async fn checkpoint(&self, worktree: &Worktree, reason: &str) -> Result<Checkpointed> {
+        self.checkpoint_with(worktree, reason, &[]).await
     }
 
     /// Takes in whatever is at the paths `doomed` too, ignored or not.
     pub(super) async fn checkpoint_with(
         &self,
-        tenant: &Tenant,
         worktree: &Worktree,
         reason: &str,
         doomed: &[&OsStr],
     ) -> Result<Checkpointed> {
-        let dir = &worktree.path;
-        let branch = branch_ref(&worktree.branch);
-        let (is_own, found, tip) =
-            tokio::join!(self.owns(tenant, dir), self.uncommitted(dir), self.commit_at(dir, &branch));
-        if !is_own? {
+        let (git, dir) = (&self.there, &worktree.path);
+        if !self.owns(dir).await? {
             return Ok(Checkpointed::Gone);
         }
-        let mut found = found?;
-        found.written.extend(self.untracked_at(dir, doomed, &found.written).await?);
-        self.keep_submodule_commits(&tenant.repo, dir).await?;
+        let (mut found, tip) = tokio::try_join!(git.uncommitted(dir), git.own_tip(dir, &worktree.branch))?;
+        found.written.extend(git.untracked_at(dir, doomed, &found.written).await?);
+        git.keep_submodule_commits(self.lender(), dir).await?;
         let files = found.written.len() + found.deleted.len() + found.nested.len();
-        if self.exists(&dir.join(CHECKLIST_FILE)).await? {
+        if git.exists(&dir.join(CHECKLIST_FILE)).await? {
             found.written.push(CHECKLIST_FILE.into());
         }
         let mut content = if files + found.written.len() + found.staged.len() == 0 {
-            let tree = self.command(dir, "rev-parse").arg(format!("{}^{{tree}}", found.head)).run().await?;
+            let tree = git.command(dir, "rev-parse").arg(format!("{}^{{tree}}", found.head)).run().await?;
             Content { tree: tree.text(), head: found.head, ..Content::default() }
         } else {
-            let raw = self.raw(dir, &found.head).await?;
-            let content = self.store_files(dir, &raw, found).await;
+            let raw = git.raw(dir, &found.head).await?;
+            let content = git.store_files(dir, &raw, found).await;
             raw.close(content).await?
         };
-        content.tip = tip?.filter(|tip| *tip != content.head);
-        self.record(tenant, &content, format!("{reason}\n\nFiles: {files}\n")).await.map(Checkpointed::As)
+        content.tip = tip.filter(|tip| *tip != content.head);
+        let _turn = self.turn().await;
+        let number = self.record(dir, &content, format!("{reason}\n\nFiles: {files}\n")).await?;
+        self.follow_in_turn(worktree, Some(content.branch_tip())).await?;
+        Ok(Checkpointed::As(number))
     }
 
-    async fn untracked_at(&self, dir: &Path, paths: &[&OsStr], known: &[OsString]) -> Result<Vec<OsString>> {
+    async fn record(&self, dir: &Path, content: &Content, mut message: String) -> Result<u32> {
+        let (home, tenant) = (&self.home, &self.tenant);
+        message.extend(content.further_parents().map(|(name, commit)| format!("{name}: {commit}\n")));
+        let mut attempts = 1;
+        loop {
+            let number = match home.stored_checkpoints(tenant).await?.pop() {
+                Some(last) if last.content == *content => return Ok(last.summary.number),
+                last => last.map_or(1, |last| last.summary.number + 1),
+            };
+            let parents = [&content.head].into_iter().chain(content.further_parents().map(|(_, it)| it));
+            let commit = self.there.commit_tree(dir, &content.tree).stdin(message.as_str());
+            let commit = commit.args(parents.flat_map(|parent| ["-p", parent])).run().await?.text();
+            self.bring_home(dir, &commit).await?;
+            let name = format!("{}/{number}", tenant.checkpoint_refs());
+            let create =
+                home.command(&tenant.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);
+            match create.run().await {
+                Err(_) if attempts < NUMBERING_ATTEMPTS => attempts += 1,
+                created => return created.map(|_| number),
+            }
+        }
+    }
+
+    /// For a checkpoint that the operator is pointed to, since no later one has its work. It is never dropped.
+    pub(super) async fn keep_for_good(&self, Stored { summary, content }: &Stored) -> Result<()> {
+        if summary.uncommitted_files == 0 && content.tip.is_none() {
+            return Ok(());
+        }
+        let name = format!("{}/{}{KEPT}", self.tenant.checkpoint_refs(), summary.number);
+        let update = self.home.command(self.repo(), "update-ref").settings(&DURABLE);
+        update.args([&name, &summary.commit]).run().await.map(drop)
+    }
+}
+
+impl Git {
+    pub(super) async fn untracked_at(
+        &self,
+        dir: &Path,
+        paths: &[&OsStr],
+        known: &[OsString],
+    ) -> Result<Vec<OsString>> {
         let (known, mut found) = (HashSet::<&OsStr>::from_iter(known.iter().map(AsRef::as_ref)), Vec::new());
         for &path in paths.iter().filter(|path| !known.contains(*path) && **path != CHECKLIST_FILE) {
             if self.exists(&dir.join(path)).await? {
@@ -139,31 +176,9 @@ impl Git {
         Ok(Content { head: found.head, ..content })
     }
 
-    async fn record(&self, tenant: &Tenant, content: &Content, mut message: String) -> Result<u32> {
-        message.extend(content.further_parents().map(|(name, commit)| format!("{name}: {commit}\n")));
-        let mut attempts = 1;
-        loop {
-            let last = self.stored_checkpoints(tenant).await?.pop();
-            let number = match last {
-                Some(last) if last.content == *content => return Ok(last.summary.number),
-                last => last.map_or(1, |last| last.summary.number + 1),
-            };
-            let parents = [&content.head].into_iter().chain(content.further_parents().map(|(_, it)| it));
-            let commit = self.commit_tree(&tenant.repo, &content.tree).stdin(message.as_str());
-            let commit = commit.args(parents.flat_map(|parent| ["-p", parent])).run().await?.text();
-            let name = format!("{}/{number}", tenant.checkpoint_refs());
-            let create =
-                self.command(&tenant.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);
-            match create.run().await {
-                Err(_) if attempts < NUMBERING_ATTEMPTS => attempts += 1,
-                created => return created.map(|_| number),
-            }
-        }
-    }
-
     pub(super) fn commit_tree<'a>(&'a self, dir: &'a Path, tree: &str) -> super::command::Invocation<'a> {
         let identity = ["user.name=coli", "user.email=coli@localhost"];
-        self.command(dir, "commit-tree").settings(&identity).settings(&DURABLE).args(["--no-gpg-sign", tree])
+        self.command(dir, "commit-tree").settings(&identity).args(["--no-gpg-sign", tree])
     }
 
     /// Oldest first.
@@ -185,7 +200,7 @@ impl Git {
             let (key, commit) = (line.split_once('/')?.0, line.rsplit_once(' ')?.1);
             Some((key.replace("%2E", ".").parse().ok()?, commit.to_owned()))
         };
-        Ok(listing.lines().filter_map(entry).collect())
+        Ok(listing.lines().filter(|line| !line.contains(KEPT)).filter_map(entry).collect())
     }
 
     pub(super) async fn stored_checkpoints(&self, tenant: &Tenant) -> Result<Vec<Stored>> {
@@ -198,14 +213,13 @@ impl Git {
         Ok(stored)
     }
 
-    /// For a task that is over. Its checkpoints stay while its worktree does, and for good if the last
-    /// is the only copy of some work.
-    pub async fn drop_spent_checkpoints(&self, tenant: &Tenant, worktree: &Path) -> Result<()> {
+    /// They stay for good if the last is the only copy of some work.
+    pub(super) async fn drop_spent_checkpoints(&self, tenant: &Tenant) -> Result<()> {
         let stored = self.stored_checkpoints(tenant).await?;
-        let Some(Stored { summary, .. }) = stored.last() else { return Ok(()) };
+        let Some(Stored { summary, content }) = stored.last() else { return Ok(()) };
         if summary.uncommitted_files > 0
-            || self.owns(tenant, worktree).await?
-            || !self.is_on_some_branch(&tenant.repo, &summary.head).await?
+            || !self.is_on_some_branch(&tenant.repo, &content.head).await?
+            || !self.is_on_some_branch(&tenant.repo, content.branch_tip()).await?
         {
             return Ok(());
         }

@@ -1,9 +1,9 @@
-//! Putting the work of several branches together: on trial, which touches no worktree and no ref, or for good.
+//! Putting the work of several branches together: on trial, which leaves no trace, or for good.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::{CHECKLIST_FILE, Git, Worktree};
+use super::{CHECKLIST_FILE, Git, TaskReplica, Worktree};
 use crate::Result;
 
 /// In a worktree's git directory, from before the first merge on.
@@ -12,7 +12,7 @@ const MAX_LISTED_COMMITS: &str = "--max-count=50";
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum TrialMerge {
-    /// The tree of the result.
+    /// The tree of the result, which is not kept.
     Clean(String),
     Conflicts(Vec<String>),
 }
@@ -38,6 +38,11 @@ pub enum Combined {
 
 impl Git {
     pub async fn trial_merge(&self, repo: &Path, ours: &str, theirs: &str) -> Result<TrialMerge> {
+        self.quarantine(repo).await?.merge_trees(repo, ours, theirs).await
+    }
+
+    /// It writes objects, so in the operator's repository it needs a quarantine.
+    pub(super) async fn merge_trees(&self, repo: &Path, ours: &str, theirs: &str) -> Result<TrialMerge> {
         let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"];
         let merged = self.command(repo, "merge-tree").args(flags).args([ours, theirs]).attempt().await?;
         let mut records = merged.records().map(|record| record.to_string_lossy().into_owned());
@@ -55,18 +60,19 @@ impl Git {
         base: &str,
         heads: &[&str],
     ) -> Result<Vec<Vec<String>>> {
+        let git = self.quarantine(repo).await?;
         let (mut tip, mut unmerged, mut conflicts) = (base.to_owned(), Vec::new(), Vec::new());
         for head in heads {
-            let (merge, mut files) = (self.trial_merge(repo, &tip, head).await?, BTreeSet::new());
+            let (merge, mut files) = (git.merge_trees(repo, &tip, head).await?, BTreeSet::new());
             // Those that did not merge are not in the tip.
             for earlier in unmerged.clone() {
-                files.extend(self.trial_merge(repo, earlier, head).await?.conflicts());
+                files.extend(git.merge_trees(repo, earlier, head).await?.conflicts());
             }
             match &merge {
                 TrialMerge::Conflicts(_) => unmerged.push(*head),
                 TrialMerge::Clean(tree) => {
                     let commit =
-                        self.commit_tree(repo, tree).args(["-m", "A trial merge", "-p", &tip, "-p", head]);
+                        git.commit_tree(repo, tree).args(["-m", "A trial merge", "-p", &tip, "-p", head]);
                     tip = commit.run().await?.text();
                 }
             }
@@ -106,28 +112,25 @@ impl Git {
             .map(|line| line.trim_end().to_owned())
             .collect())
     }
+}
 
+impl TaskReplica {
     /// Merges each commit with its message. It is done once in a worktree: a repeat only looks.
     pub async fn combine(&self, worktree: &Worktree, merges: &[(String, String)]) -> Result<Combined> {
-        let (dir, begun) = (&worktree.path, self.git_dir(&worktree.path).await?.join(BEGUN_FILE));
-        if self.exists(&begun).await? {
-            let mut is_whole = self.is_settled(worktree).await?;
+        let (git, dir) = (&self.there, &worktree.path);
+        let begun = git.git_dir(dir).await?.join(BEGUN_FILE);
+        if git.exists(&begun).await? {
+            let mut is_whole = git.is_settled(worktree).await?;
             for (commit, _) in merges {
-                is_whole &= self.contains(dir, commit).await?;
+                is_whole &= git.contains(dir, commit).await?;
             }
             return Ok(if is_whole { Combined::Whole } else { Combined::Interrupted });
         }
-        self.write(&begun, &[]).await?;
+        git.write(&begun, &[]).await?;
         for (place, (commit, message)) in merges.iter().enumerate() {
-            let commit = self.require_commit(dir, commit).await?;
-            if !self
-                .try_or_abort(
-                    dir,
-                    "merge",
-                    &["--no-ff", "--no-edit", "--no-autostash", "-m", message, &commit],
-                )
-                .await?
-            {
+            let commit = self.commit_of(commit).await?;
+            let args = ["--no-ff", "--no-edit", "--no-autostash", "-m", message, &commit];
+            if !self.shift(dir, &commit, "merge", &args).await? {
                 return Ok(Combined::StoppedAt(place));
             }
         }

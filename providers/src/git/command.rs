@@ -8,7 +8,7 @@ use std::process::Output;
 use std::time::Duration;
 
 use super::{Git, MINIMUM_VERSION, nul_terminated, paths_in};
-use crate::host::{Host, HostCommand, OUTPUT_LIMIT, RUNNER_VARIABLE};
+use crate::host::{HostCommand, OUTPUT_LIMIT};
 use crate::http::Secret;
 use crate::{ProviderError, Result};
 
@@ -39,14 +39,14 @@ impl Git {
 
     /// `git SUBCOMMAND` in the repository that `dir` is in.
     pub(super) fn command_below<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
-        let marker = self.marker.iter().map(|marker| (RUNNER_VARIABLE.into(), marker.into()));
+        let usual = ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into()));
         Invocation {
-            host: self.host.as_ref(),
+            git: self,
             dir,
-            settings: Vec::new(),
+            settings: self.settings.iter().map(|&setting| setting.to_owned()).collect(),
             subcommand,
             args: Vec::new(),
-            env: ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into())).chain(marker).collect(),
+            env: usual.chain(self.variables.iter().cloned()).collect(),
             secret: None,
             stdin: Vec::new(),
             limit: QUICK_LIMIT,
@@ -56,8 +56,9 @@ impl Git {
 }
 
 #[must_use]
+#[derive(Clone)]
 pub(super) struct Invocation<'a> {
-    host: &'a dyn Host,
+    git: &'a Git,
     dir: &'a Path,
     settings: Vec<String>,
     subcommand: &'static str,
@@ -118,16 +119,24 @@ impl Invocation<'_> {
         self.slow()
     }
 
-    /// Runs it, and leaves the exit status to the caller.
+    /// Runs it, and leaves the exit status to the caller. If a dead git's lock is in the way, that is cleared.
     pub async fn attempt(self) -> Result<Finished> {
-        let Self { host, dir, settings, subcommand, args, env, secret, stdin, limit, is_over_network } = self;
+        let finished = self.clone().attempt_once().await?;
+        if finished.has_met_a_lock() && Box::pin(self.git.clear_dead_locks(self.dir)).await? {
+            return self.attempt_once().await;
+        }
+        Ok(finished)
+    }
+
+    async fn attempt_once(self) -> Result<Finished> {
+        let Self { git, dir, settings, subcommand, args, env, secret, stdin, limit, is_over_network } = self;
         let mut line = vec![OsString::from("-C"), dir.into()];
         line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
         line.push(subcommand.into());
         line.extend(args);
         let command = HostCommand { program: "git".into(), args: line, cwd: "/".into(), env, stdin };
         let what = format!("`git {subcommand}` in {}", dir.display());
-        match host.run(command, limit).await {
+        match git.host.run(command, limit).await {
             Ok(mut output) => {
                 if let Some(secret) = secret {
                     for stream in [&mut output.stdout, &mut output.stderr] {
@@ -183,6 +192,16 @@ impl Finished {
 
     pub fn succeeded(&self) -> bool {
         self.output.status.success()
+    }
+
+    pub fn if_succeeded(self) -> Option<Self> {
+        self.succeeded().then_some(self)
+    }
+
+    fn has_met_a_lock(&self) -> bool {
+        let said = String::from_utf8_lossy(&self.output.stderr);
+        !self.succeeded()
+            && (said.contains(".lock': File exists") || said.contains("could not lock config file"))
     }
 
     pub fn is_cut(&self) -> bool {

@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use super::checkout::name_files;
-use super::{Git, Worktree, paths_in};
+use super::{Effort, Git, Intake, TaskReplica, Worktree, is_directory, paths_in};
+use crate::host::Action;
 use crate::{ProviderError, Result};
 
 /// What a branch holds once the leftovers are committed.
@@ -20,35 +21,82 @@ pub enum Committed {
     },
 }
 
-impl Git {
-    /// Commits every change that is neither ignored nor set aside, through the repository's hooks.
+impl TaskReplica {
+    /// Commits every change that is neither ignored nor set aside, through the repository's hooks, and then takes in
+    /// what the operator has committed at home.
     pub async fn commit_leftovers(
         &self,
         worktree: &Worktree,
         start_point: &str,
         message: &str,
     ) -> Result<Committed> {
-        let dir = &worktree.path;
-        if !self.exists(dir).await? {
+        let (git, dir) = (&self.there, &worktree.path);
+        if !self.renew(worktree).await? {
             return Err(ProviderError::NotFound(format!(
                 "The worktree {} is gone. Resume the task to have it made again from its last checkpoint.",
                 dir.display()
             )));
         }
-        let (start, obstruction) =
-            tokio::join!(self.require_commit(dir, start_point), self.obstruction(worktree));
-        let start = start?;
-        if let Some(reason) = obstruction? {
+        let (start, mut obstruction) =
+            tokio::try_join!(self.commit_of(start_point), git.obstruction(worktree))?;
+        if obstruction.is_none() {
+            obstruction = self.commit_everything(dir, message).await?;
+        }
+        if let Some(reason) = obstruction {
             return Ok(Committed::Obstructed { reason });
         }
-        if let Some(reason) = self.commit_everything(dir, message).await? {
+        if let Intake::Left { tip } = self.take_in_from_home(worktree, Effort::Full).await? {
+            let reason = format!(
+                "The operator has committed to this branch too, and git could not bring that in by itself. Run \
+                 `git merge {tip}`, and resolve the conflicts so that both changes hold."
+            );
             return Ok(Committed::Obstructed { reason });
         }
-        let head = self.require_commit(dir, "HEAD").await?;
-        let has_changes = self.has_own_changes(dir, &head, &start).await?;
+        let head = git.require_commit(dir, "HEAD").await?;
+        let has_changes = git.has_own_changes(dir, &head, &start).await?;
         Ok(if has_changes { Committed::Changes { head } } else { Committed::NoChanges })
     }
 
+    /// Gives the reason if something that the agent can mend was in the way.
+    async fn commit_everything(&self, dir: &Path, message: &str) -> Result<Option<String>> {
+        // A repository that is dissolved may turn out to hold another.
+        loop {
+            let new_files = self.there.untracked_work(dir).await?;
+            let Some(inner) = paths_in(&new_files).find(|path| is_directory(path)) else {
+                return self.there.commit_files(dir, &new_files, message).await;
+            };
+            if let Some(reason) = self.dissolve(dir, inner.as_ref()).await? {
+                return Ok(Some(reason));
+            }
+        }
+    }
+
+    /// Turns a repository that a scaffolder made into plain files. git would commit only the id of its commit.
+    async fn dissolve(&self, dir: &Path, inner: &Path) -> Result<Option<String>> {
+        let (git, root) = (&self.there, dir.join(inner));
+        let is_a_clone = git.link_of(&root).await?.is_some()
+            || !git.command(&root, "remote").run().await?.bytes().is_empty();
+        if is_a_clone {
+            return Ok(Some(format!(
+                "{} is a checkout of a repository, and its files would not be in the change. If they belong there, \
+                 move its `.git` out of the worktree, or make it a submodule. Otherwise move all of it out.",
+                inner.display()
+            )));
+        }
+        if git.commit_at(&root, "HEAD").await?.is_some() {
+            self.rescue_dir(dir, &inner.join(".git"), "before it committed that repository as files").await?;
+        }
+        // In one step, since git would take what a crash left of it for files to commit.
+        let trash = git.git_dir(dir).await?.join("coli-dissolved");
+        git.remove_dir(&trash).await?;
+        if git.edit(vec![Action::MoveFrom(root.join(".git")).at(&trash)]).await.is_err() {
+            git.remove_dir(&root.join(".git")).await?;
+        }
+        git.remove_dir(&trash).await.map(|()| None)
+    }
+}
+
+impl Git {
     async fn obstruction(&self, Worktree { path, branch }: &Worktree) -> Result<Option<String>> {
         if let Some(operation) = self.unfinished_operation(path).await? {
             return Ok(Some(format!(
@@ -74,13 +122,12 @@ impl Git {
         )))
     }
 
-    /// Gives the reason if something that the agent can mend was in the way.
-    async fn commit_everything(&self, dir: &Path, message: &str) -> Result<Option<String>> {
+    /// `new_files` are each followed by a NUL.
+    async fn commit_files(&self, dir: &Path, new_files: &[u8], message: &str) -> Result<Option<String>> {
         let mut staged = self.command(dir, "add").args(["--update", "--sparse"]).slow().attempt().await?;
-        let new_files = self.untracked_work(dir).await?;
         if staged.succeeded() && !new_files.is_empty() {
             // In a sparse checkout, a new file may lie outside what is checked out.
-            let add = self.command(dir, "add").arg("--sparse").paths(paths_in(&new_files));
+            let add = self.command(dir, "add").arg("--sparse").paths(paths_in(new_files));
             staged = add.slow().attempt().await?;
         }
         if !staged.succeeded() {

@@ -5,23 +5,26 @@
 use std::path::Path;
 
 use super::command::Invocation;
-use super::{Git, Worktree, branch_ref};
+use super::{Git, TaskReplica, Worktree, branch_ref};
 use crate::{ProviderError, Result};
 
 /// How many bytes of a patch are shown.
 pub const DIFF_LIMIT: usize = 8_000_000;
 
-impl Git {
+impl TaskReplica {
     /// What the task has changed since it left `start_point`, committed or not, untracked files last.
-    pub async fn diff(&self, repo: &Path, worktree: &Worktree, start_point: &str) -> Result<String> {
-        let start = self.require_commit(repo, start_point).await?;
-        let patch = match self.linked_git_dir(repo, &worktree.path).await? {
-            Some(git_dir) => self.checkout_patch(&worktree.path, &git_dir, &start).await?,
-            None => self.branch_patch(repo, worktree, &start).await?,
+    pub async fn diff(&self, worktree: &Worktree, start_point: &str) -> Result<String> {
+        let (start, dir) = (self.commit_of(start_point).await?, &worktree.path);
+        self.follow(worktree).await?;
+        let patch = match self.owns(dir).await? {
+            true => self.there.checkout_patch(dir, &self.there.git_dir(dir).await?, &start).await?,
+            false => self.home.branch_patch(self.repo(), worktree, &start).await?,
         };
         Ok(truncated(String::from_utf8_lossy(&patch).into_owned(), DIFF_LIMIT))
     }
+}
 
+impl Git {
     /// The change from one commit to another.
     pub async fn diff_between(&self, repo: &Path, from: &str, to: &str) -> Result<String> {
         let patch = self

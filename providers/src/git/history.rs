@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::{Git, branch_ref};
+use super::{Git, TrialMerge, branch_ref, reflog_verb};
 use crate::{ProviderError, Result};
 
 /// Past this many files, a change is looked for in every commit: a command line is only so long.
@@ -98,8 +98,8 @@ impl Git {
         tip: &str,
     ) -> Result<bool> {
         let last_move = self.describe(repo, &branch_ref(branch), &["--walk-reflogs", "--format=%gs"]).await?;
-        if !last_move.starts_with("rebase") {
-            return Ok(last_move.starts_with("commit"));
+        if reflog_verb(&last_move) != "rebase" {
+            return Ok(reflog_verb(&last_move) == "commit");
         }
         // A rebase keeps these, unless it dropped the commit.
         let signature = &["--format=%ae %at %s"];
@@ -112,12 +112,8 @@ impl Git {
     }
 
     async fn merge_adds_nothing(&self, repo: &Path, commit: &str, work: &str) -> Result<bool> {
-        let flags = ["--write-tree", "--no-messages", "--allow-unrelated-histories"];
-        let Some(merged) = self.command(repo, "merge-tree").args(flags).args([commit, work]).ask().await?
-        else {
-            return Ok(false);
-        };
+        let TrialMerge::Clean(merged) = self.trial_merge(repo, commit, work).await? else { return Ok(false) };
         let tree = self.command(repo, "rev-parse").arg(format!("{commit}^{{tree}}")).run().await?;
-        Ok(merged.text() == tree.text())
+        Ok(merged == tree.text())
     }
 }

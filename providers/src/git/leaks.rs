@@ -26,19 +26,15 @@ struct Object {
 }
 
 impl Git {
-    /// Says what must not be pushed, in words for the agent that do not give it away. `published` are
-    /// revisions whose history the forge has already.
-    pub async fn leak(&self, dir: &Path, published: &[&str], secrets: &Secrets) -> Result<Option<String>> {
-        let mut known = Vec::new();
-        for revision in HashSet::<&str>::from_iter(published.iter().copied()) {
-            known.extend(self.commit_at(dir, revision).await?);
-        }
+    /// Says what must not be pushed, in words for the agent that do not give it away. `known` are
+    /// commits whose history the forge has already.
+    pub async fn leak(&self, dir: &Path, known: &[String], secrets: &Secrets) -> Result<Option<String>> {
         let copied = self.copied_files(dir).await?;
-        let found = match self.added_copy(dir, &known, &copied).await? {
+        let found = match self.added_copy(dir, known, &copied).await? {
             Some(file) => {
                 Some(format!("adds {}, which was copied from the operator's checkout", file.display()))
             }
-            None => self.added_secret(dir, &known, &copied, secrets).await?,
+            None => self.added_secret(dir, known, &copied, secrets).await?,
         };
         Ok(found.map(|found| {
             format!(

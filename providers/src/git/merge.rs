@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::checkout::{Untracked, name_files};
-use super::{Git, branch_ref};
+use super::{Git, Keeper, Owner, Replicas, branch_ref};
+use crate::forge::Hooks;
 use crate::{ProviderError, Result};
 
 /// A merge to make.
@@ -15,21 +16,26 @@ pub(crate) struct Merge<'a> {
     pub head: &'a str,
     /// The body of the merge commit, if one is needed.
     pub description: &'a str,
-    /// A canonical path that only this merge uses.
+    /// A directory that only this merge uses.
     pub scratch: &'a Path,
+    pub hooks: Hooks,
 }
 
 impl Git {
     /// The base only ever moves by a fast-forward, so it is either as it was or merged.
     pub(crate) async fn merge(&self, merge: &Merge<'_>) -> Result<()> {
         let Merge { repo, base, head, .. } = *merge;
-        let old = self.require_commit(repo, &branch_ref(base)).await?;
-        self.idle_checkout_of(repo, base).await?;
+        let local = self.commit_at(repo, &branch_ref(base)).await?;
+        let start = self.base(repo, base).await?.map_or_else(|| branch_ref(base), |(name, _)| name);
+        let old = self.require_commit(repo, &start).await?;
+        if let Some(checkout) = self.idle_checkout_of(repo, base).await? {
+            self.require_room(&checkout, base, head).await?;
+        }
         let new = if self.is_ancestor(repo, &old, head).await? {
             head.to_owned()
         } else {
             let made = self.make_merge_commit(merge, &old).await;
-            self.clear_scratch(repo, merge.scratch).await?;
+            self.clear_scratch(merge.scratch).await?;
             made?
         };
         // Looked for again, since the merge may have taken a while.
@@ -37,37 +43,35 @@ impl Git {
             Some(checkout) => self.fast_forward(&checkout, base, &new).await,
             None => {
                 let reason = format!("coli: land {}", merge.branch);
-                let update =
-                    self.command(repo, "update-ref").args(["-m", &reason, &branch_ref(base), &new, &old]);
-                update.run().await.map(drop)
+                let update = self.command(repo, "update-ref").args(["-m", &reason, &branch_ref(base), &new]);
+                update.arg(if local.is_some() { &old } else { "" }).run().await.map(drop)
             }
         }
     }
 
-    /// Removes a scratch worktree, however far it had got.
-    pub(crate) async fn clear_scratch(&self, repo: &Path, scratch: &Path) -> Result<()> {
-        if self.checkouts(repo).await?.iter().any(|checkout| checkout.path == scratch) {
-            self.discard(repo, scratch).await
-        } else {
-            self.remove_dir(scratch).await
-        }
+    /// Removes what a merge left, however far it had got.
+    pub(crate) async fn clear_scratch(&self, scratch: &Path) -> Result<()> {
+        self.remove_dir(scratch).await
     }
 
     async fn make_merge_commit(&self, merge: &Merge<'_>, onto: &str) -> Result<String> {
-        let Merge { repo, base, branch, head, description, scratch } = *merge;
-        // Nobody will work here, so there is nothing for a post-checkout hook to set up.
-        let add = self.command(repo, "worktree").settings(&["core.hooksPath=/dev/null"]);
-        add.args(["add", "--quiet", "--detach", "--"]).arg(scratch).arg(onto).slow().run().await?;
+        let Merge { repo, base, branch, head, description, scratch, hooks } = *merge;
+        let (root, keeper) = (scratch.to_owned(), Keeper::logging(scratch.with_extension("kept")));
+        let replicas = Replicas { home: self.clone(), there: self.clone(), depot: None, root, keeper };
+        let replica = replicas.of(Owner::landing(repo));
+        let scratch = &replica.stage(None, onto).await?;
 
         let message = self.git_dir(scratch).await?.join("coli-message");
         let text = format!("Merge branch '{branch}' into {base}\n\n{description}\n").replace('\0', "");
         self.write(&message, text.as_bytes()).await?;
         let identity = self.missing_identity(scratch).await?;
-        let command = self.command(scratch, "merge").settings(&identity).settings(&["rerere.enabled=false"]);
+        let git = if hooks == Hooks::Run { self.clone() } else { self.without_hooks() };
+        let command = git.command(scratch, "merge").settings(&identity).settings(&["rerere.enabled=false"]);
         let flags = ["--quiet", "--no-ff", "--no-edit", "--no-autostash", "--cleanup=whitespace", "--file"];
         let merged = command.args(flags).arg(&message).arg(head).slow().attempt().await?;
         if merged.succeeded() {
-            return self.require_commit(scratch, "HEAD").await;
+            let commit = self.require_commit(scratch, "HEAD").await?;
+            return replica.bring_home(scratch, &commit).await.map(|()| commit);
         }
         let conflicts = self.unmerged_files(scratch).await?;
         if conflicts.is_empty() {
@@ -92,7 +96,7 @@ impl Git {
             let dir = &checkout.path;
             let has_it = match &checkout.branch {
                 Some(current) => current == branch,
-                None => self.exists(&dir.join(".git")).await? && self.is_rebasing(dir, branch).await?,
+                None => self.exists(&dir.join(".git")).await? && self.is_away_from(dir, branch).await?,
             };
             if !has_it {
                 continue;
@@ -123,6 +127,23 @@ impl Git {
         Err(ProviderError::Refused(format!(
             "{place} has uncommitted changes to {}. Commit or stash them, then try again.",
             name_files(&changed)
+        )))
+    }
+
+    /// git would refuse too, but only once a merge commit had been brought home for nothing.
+    async fn require_room(&self, checkout: &Path, branch: &str, head: &str) -> Result<()> {
+        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "--merge-base", "HEAD", head, "--"];
+        // Histories that have nothing in common are left to the merge to refuse.
+        let added = self.command(checkout, "diff-tree").args(flags).attempt().await?.if_succeeded();
+        let added = Vec::from_iter(added.iter().flat_map(|added| added.records()));
+        let in_the_way = self.untracked_at(checkout, &added, &[]).await?;
+        if in_the_way.is_empty() {
+            return Ok(());
+        }
+        let files = name_files(&Vec::from_iter(in_the_way.iter().map(|it| it.display().to_string())));
+        Err(ProviderError::Refused(format!(
+            "Cannot update {branch} in {}: that would overwrite {files}. Move what is there, then try again.",
+            checkout.display()
         )))
     }
 

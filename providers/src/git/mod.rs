@@ -1,22 +1,26 @@
 //! Everything that coli asks of git. No other module builds a git command line.
 
+mod carrying;
 mod changes;
 mod checkout;
 mod checkpoint;
 mod combining;
 mod command;
 mod commit;
+mod copies;
 mod diff;
+mod files;
 mod furnish;
 mod history;
 mod leaks;
-mod marks;
+mod loss;
 mod merge;
 mod names;
-mod planning;
+mod owner;
+mod portability;
 mod progress;
+mod quarantine;
 mod raw;
-mod release;
 mod remotes;
 mod replica;
 mod repository;
@@ -25,13 +29,11 @@ mod status;
 mod submodules;
 mod sync;
 mod transfer;
-mod trial;
+mod turns;
 mod untracked;
-mod untrusted;
 mod version;
-mod worktree;
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -43,24 +45,24 @@ pub use self::checkpoint::Checkpointed;
 pub use self::combining::{Combined, TrialMerge};
 pub use self::commit::Committed;
 pub use self::diff::DIFF_LIMIT;
-pub use self::marks::Tenant;
+pub use self::loss::{Keeper, Notice, Witness};
 pub(crate) use self::merge::Merge;
 pub use self::names::branch_name;
-pub use self::planning::PlanTenant;
+pub use self::owner::{Owner, Tenant};
+pub use self::portability::Audience;
 pub use self::progress::WorkSoFar;
-pub use self::release::Linked;
 pub use self::remotes::{Remote, RemoteUrl};
-pub use self::replica::Replica;
+pub use self::replica::{
+    CHECKLIST_FILE, Condition, Depot, Drift, Effort, Intake, Lag, Listed, Replica, Replicas, TaskReplica,
+    Worktree, WorktreeRequest, trial_dir,
+};
 pub use self::repository::Repository;
 pub use self::restore::{Cut, CutFrom};
 pub use self::transfer::Login;
-pub use self::trial::trial_dir;
+pub(crate) use self::turns::Turns;
 pub use self::untracked::LeftBy;
-pub use self::untrusted::ReviewTenant;
 pub use self::version::{GitVersion, MINIMUM_VERSION};
-pub use self::worktree::{CHECKLIST_FILE, Worktree, WorktreeRequest};
-use crate::host::Host;
-use crate::{ProviderError, Result};
+use crate::host::{Host, RUNNER_VARIABLE};
 
 /// The most that is read of one of git's own small files.
 const FILE_LIMIT: u64 = 8 << 20;
@@ -69,38 +71,51 @@ const FILE_LIMIT: u64 = 8 << 20;
 #[derive(Clone)]
 pub struct Git {
     host: Arc<dyn Host>,
-    marker: Option<PathBuf>,
+    /// For every run, each as `key=value`.
+    settings: Vec<&'static str>,
+    variables: Vec<(OsString, OsString)>,
     is_new_enough: Arc<OnceCell<()>>,
+    turns: Arc<Turns>,
 }
 
 impl Git {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        Self { host, marker: None, is_new_enough: Arc::default() }
+        let (settings, variables) = (Vec::new(), Vec::new());
+        Self { host, settings, variables, is_new_enough: Arc::default(), turns: Arc::default() }
     }
 
     /// Marks its processes and their hooks as a runner's are marked, so that [`Host::end_runner`] finds
     /// those that a crash or a cancel has left.
     #[must_use]
     pub fn marked(&self, marker: PathBuf) -> Self {
-        Self { marker: Some(marker), ..self.clone() }
+        self.with_variable(RUNNER_VARIABLE, &marker)
     }
 
-    async fn exists(&self, path: &Path) -> Result<bool> {
-        self.host.exists(path).await.map_err(|cause| ProviderError::file("look at", path, &cause))
+    #[must_use]
+    pub fn without_hooks(&self) -> Self {
+        self.with_settings(&["core.hooksPath=/dev/null"])
     }
 
-    /// A file that is not there reads as empty.
-    async fn read(&self, path: &Path) -> Result<Vec<u8>> {
-        let content = self.host.read(path, FILE_LIMIT).await;
-        Ok(content.map_err(|cause| ProviderError::file("read", path, &cause))?.unwrap_or_default())
+    /// Goes by the repository's own config, with its hooks.
+    fn as_configured(&self) -> Self {
+        Self { settings: Vec::new(), ..self.clone() }
     }
 
-    async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
-        self.host.write(path, content).await.map_err(|cause| ProviderError::file("write", path, &cause))
+    /// Acts on the repository that has this git directory, wherever it is run.
+    pub(crate) fn in_repository(&self, git_dir: &Path) -> Self {
+        self.with_variable("GIT_DIR", git_dir)
     }
 
-    async fn remove_dir(&self, path: &Path) -> Result<()> {
-        self.host.remove_dir(path).await.map_err(|cause| ProviderError::file("remove", path, &cause))
+    fn with_settings(&self, settings: &[&'static str]) -> Self {
+        let mut git = self.clone();
+        git.settings.extend(settings);
+        git
+    }
+
+    fn with_variable(&self, name: &str, value: &Path) -> Self {
+        let mut git = self.clone();
+        git.variables.push((name.into(), value.into()));
+        git
     }
 }
 
@@ -122,4 +137,9 @@ fn paths_in(listing: &[u8]) -> impl Iterator<Item = &OsStr> {
 /// That is how git lists a repository that lies untracked inside another.
 fn is_directory(listed: &OsStr) -> bool {
     listed.as_bytes().ends_with(b"/")
+}
+
+/// The command in an entry of a reflog, such as `commit` in "commit (amend): Add a flag".
+fn reflog_verb(reason: &str) -> &str {
+    reason.split([':', ' ']).next().unwrap_or_default()
 }

@@ -1,7 +1,8 @@
 //! Moving files between a worktree and git's objects byte for byte.
 //!
 //! git converts line endings and runs filters, and no option turns all that off. Only a repository's
-//! `info/attributes` outranks a project's own, so this is a scratch repository that shares the objects.
+//! `info/attributes` outranks a project's own, so this is a scratch repository that shares the objects. The only
+//! filters that it knows are git-crypt's, since no object may hold what those hide.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -9,8 +10,9 @@ use std::path::{Path, PathBuf};
 use super::command::Invocation;
 use super::{Git, nul_terminated};
 use crate::Result;
+use crate::host::Action;
 
-const NO_CONVERSION: &str = "* -text -filter -ident !eol !working-tree-encoding\n";
+const NO_CONVERSION: &str = "* -text -ident !eol !working-tree-encoding\n";
 const SHA256_DIGITS: usize = 64;
 
 /// By default, git leaves new objects and refs to the system's cache.
@@ -28,11 +30,18 @@ pub(super) struct Raw<'a> {
 impl Git {
     /// Call [`Raw::close`] when done. `commit` is any of the repository's.
     pub(super) async fn raw<'a>(&'a self, dir: &'a Path, commit: &str) -> Result<Raw<'a>> {
-        let scratch = self.git_dir(dir).await?.join(format!("coli-raw-{}", uuid::Uuid::new_v4()));
+        let git_dir = self.git_dir(dir).await?;
+        let scratch = git_dir.join(format!("coli-raw-{}", uuid::Uuid::new_v4()));
         let format = if commit.len() == SHA256_DIGITS { "sha256" } else { "sha1" };
         let init = self.command(dir, "init").args(["--quiet", "--bare", "--template=", "--object-format"]);
         let (_, common_dir) = tokio::try_join!(init.arg(format).arg(&scratch).run(), self.common_dir(dir))?;
-        self.write(&scratch.join("info/attributes"), NO_CONVERSION.as_bytes()).await?;
+        let mut edits = vec![Action::put(NO_CONVERSION).at(scratch.join("info/attributes"))];
+        let keys = git_dir.join("git-crypt");
+        if self.exists(&keys).await? {
+            edits.push(Action::LinkTo(keys).at(scratch.join("git-crypt")));
+            edits.push(Action::Append(self.encrypting_filters(dir).await?.into()).at(scratch.join("config")));
+        }
+        self.edit(edits).await?;
         let objects = common_dir.join("objects");
         Ok(Raw { git: self, dir, scratch, objects, null: "0".repeat(commit.len()) })
     }
@@ -80,7 +89,11 @@ impl Raw<'_> {
 
     fn command(&self, subcommand: &'static str) -> Invocation<'_> {
         let plain = ["core.fsmonitor=false", "core.hooksPath=/dev/null", "core.sparseCheckout=false"];
-        (self.git.command(self.dir, subcommand).settings(&plain).settings(&DURABLE))
+        self.git
+            .command(self.dir, subcommand)
+            .settings(&plain)
+            .env("GIT_CONFIG_GLOBAL", "/dev/null")
+            .env("GIT_CONFIG_NOSYSTEM", "1")
             .env("GIT_DIR", &self.scratch)
             .env("GIT_WORK_TREE", self.dir)
             .env("GIT_OBJECT_DIRECTORY", &self.objects)

@@ -4,18 +4,21 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::names::is_branch_name;
+use super::replica::home_of;
 use super::{Git, branch_ref};
 use crate::{ProviderError, Result};
 
 const ORIGIN_HEAD: &str = "refs/remotes/origin/HEAD";
+const USUAL_BRANCHES: [&str; 2] = ["main", "master"];
 
 /// A repository on this machine.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Repository {
-    /// The canonical path of its main worktree.
+    /// The canonical path of its main worktree. A bare repository has none, and another stands in.
     pub root: PathBuf,
     pub name: String,
-    /// A local branch that exists.
+    /// A branch that exists, if only on a remote.
     pub default_branch: String,
 }
 
@@ -39,19 +42,75 @@ impl Git {
             None => self.survey(&dir).await?,
         };
         let root = canonical(&survey.root).await?;
+        if let Some(home) = home_of(self, &root).await? {
+            return Box::pin(self.discover(&home)).await;
+        }
         if survey.is_bare {
-            return Err(ProviderError::Refused(format!(
-                "{} is a bare repository. Clone it, and run coli in the clone.",
-                root.display()
-            )));
+            return self.discover_bare(&root, &survey).await;
         }
         let default_branch = self.default_branch(&root, &survey).await?;
-        let name = root.file_name().map_or("repository".into(), |name| name.to_string_lossy().into_owned());
+        Ok(Repository { name: name_of(&root), root, default_branch })
+    }
+
+    /// The checkout that a configured path means. That is the path itself, unless it is a bare repository's.
+    pub async fn checkout_meant_by(&self, path: PathBuf) -> PathBuf {
+        let dir = path.clone();
+        let is_bare = with_git2(move || Ok(git2::Repository::open(dir)?.is_bare())).await;
+        if is_bare == Some(false) {
+            return path;
+        }
+        // Whoever uses a path that is no repository is told so.
+        let inside = self.command(&path, "rev-parse").arg("--is-bare-repository").run().await;
+        match inside.is_ok_and(|answer| answer.text() == "true") {
+            true => self.discover(&path).await.map_or(path, |found| found.root),
+            false => path,
+        }
+    }
+
+    /// The full name and the tip of a branch that work starts from: the local one, or else a remote's.
+    pub(crate) async fn base(&self, repo: &Path, branch: &str) -> Result<Option<(String, String)>> {
+        if let Some(tip) = self.tip(repo, branch).await? {
+            return Ok(Some((branch_ref(branch), tip)));
+        }
+        if !is_branch_name(branch) {
+            return Ok(None);
+        }
+        let listing = self.command(repo, "for-each-ref").arg("--format=%(refname) %(objectname)");
+        let listing = listing.arg(format!("refs/remotes/*/{branch}")).run().await?.text();
+        let found = listing.lines().filter_map(|line| line.split_once(' '));
+        let found = found.filter(|(name, _)| name.splitn(4, '/').nth(3) == Some(branch));
+        let best = found.min_by_key(|(name, _)| !name.starts_with("refs/remotes/origin/"));
+        Ok(best.map(|(name, tip)| (name.to_owned(), tip.to_owned())))
+    }
+
+    /// The worktree of the default branch stands in for a main one, or else the first.
+    async fn discover_bare(&self, bare: &Path, survey: &Survey) -> Result<Repository> {
+        let mut checkouts = self.in_repository(bare).checkouts(bare).await?;
+        checkouts.retain(|checkout| !checkout.is_bare && !checkout.is_prunable);
+        let Some(first) = checkouts.first() else {
+            return Err(ProviderError::Refused(format!(
+                "{} is a bare repository with no worktree. Clone it, or make one with `git worktree add`.",
+                bare.display()
+            )));
+        };
+        let own_head = self.in_repository(bare).current_branch(bare).await?;
+        let default_branch = match self.first_branch(&first.path, &[own_head.as_deref()]).await? {
+            Some(branch) if survey.origin_head.is_none() => branch,
+            _ => self.default_branch(&first.path, survey).await?,
+        };
+        // By its name first, so that the choice outlasts a switch of branch there.
+        let named = checkouts.iter().find(|checkout| checkout.path.ends_with(&default_branch));
+        let on_it = checkouts.iter().find(|checkout| checkout.branch.as_ref() == Some(&default_branch));
+        let root = canonical(&named.or(on_it).unwrap_or(first).path).await?;
+        let name = match name_of(bare) {
+            hidden if hidden.starts_with('.') => name_of(bare.parent().unwrap_or(bare)),
+            name => name.trim_end_matches(".git").to_owned(),
+        };
         Ok(Repository { root, name, default_branch })
     }
 
     /// The commits at the tips of those of these local branches that exist.
-    pub(crate) async fn tips(&self, repo: &Path, branches: &[&str]) -> Result<HashMap<String, String>> {
+    pub async fn tips(&self, repo: &Path, branches: &[&str]) -> Result<HashMap<String, String>> {
         let root = repo.to_owned();
         let names =
             branches.iter().filter(|name| is_lookup_safe(name)).map(|&name| name.to_owned()).collect();
@@ -67,7 +126,7 @@ impl Git {
             .collect())
     }
 
-    pub(crate) async fn tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
+    pub async fn tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
         Ok(self.tips(repo, &[branch]).await?.remove(branch))
     }
 
@@ -105,8 +164,18 @@ impl Git {
     async fn default_branch(&self, root: &Path, survey: &Survey) -> Result<String> {
         let origins =
             survey.origin_head.as_deref().and_then(|name| name.strip_prefix("refs/remotes/origin/"));
-        if let Some(name) = self.first_branch(root, &[origins, Some("main"), Some("master")]).await? {
+        if let Some(name) = origins
+            && self.base(root, name).await?.is_some()
+        {
+            return Ok(name.to_owned());
+        }
+        if let Some(name) = self.first_branch(root, &USUAL_BRANCHES.map(Some)).await? {
             return Ok(name);
+        }
+        for name in USUAL_BRANCHES {
+            if self.base(root, name).await?.is_some() {
+                return Ok(name.to_owned());
+            }
         }
         let configured = self.command(root, "config").args(["--get", "init.defaultBranch"]).ask().await?;
         let configured = configured.map(|name| name.text());
@@ -126,6 +195,10 @@ impl Git {
             ),
         }))
     }
+}
+
+fn name_of(dir: &Path) -> String {
+    dir.file_name().map_or("repository".into(), |name| name.to_string_lossy().into_owned())
 }
 
 /// git2 would tidy a name such as `a//b` into another branch's.

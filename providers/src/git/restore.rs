@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{Content, Stored};
-use super::{Checkpointed, Git, Tenant, Worktree, branch_ref, is_directory, nul_terminated, paths_in};
+use super::{Checkpointed, Git, TaskReplica, Worktree, branch_ref, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
 
 /// One making of a worktree. What was set up in it lasts for as long as the id does.
@@ -15,6 +15,15 @@ use crate::{ProviderError, Result};
 pub struct Cut {
     pub id: String,
     pub from: CutFrom,
+    /// Names the files of Git LFS that it got only as pointers.
+    #[serde(default)]
+    pub pointers: Option<String>,
+}
+
+impl Cut {
+    pub(super) fn new(from: CutFrom, pointers: Option<String>) -> Self {
+        Self { id: uuid::Uuid::new_v4().to_string(), from, pointers }
+    }
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -29,46 +38,75 @@ pub enum CutFrom {
     BranchDespite(u32),
 }
 
-impl Git {
-    pub async fn cut_of(&self, dir: &Path) -> Result<Cut> {
-        match serde_json::from_slice(&self.read(&self.cut_file(dir).await?).await?) {
-            Ok(cut) => Ok(cut),
-            Err(_voided) => self.begin_cut(dir, CutFrom::Branch).await,
-        }
-    }
-
-    /// After this, the worktree counts as one that has not been set up.
-    pub async fn void_cut(&self, dir: &Path) -> Result<()> {
-        self.write(&self.cut_file(dir).await?, b"").await
-    }
-
-    pub(super) async fn begin_cut(&self, dir: &Path, from: CutFrom) -> Result<Cut> {
-        let id = uuid::Uuid::new_v4().to_string();
-        let text = serde_json::json!({"id": id, "from": from}).to_string();
-        self.write(&self.cut_file(dir).await?, text.as_bytes()).await?;
-        Ok(Cut { id, from })
-    }
-
-    async fn cut_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-cut"))
-    }
-
+impl TaskReplica {
     /// Brings a checkpoint's uncommitted work into a fresh worktree. Where the branch has gained commits
     /// since, the files that those change are left as they have them.
-    pub(super) async fn recover(&self, repo: &Path, dir: &Path, last: &Stored) -> Result<CutFrom> {
-        let (Stored { summary, content }, mut tip) = (last, self.require_commit(dir, "HEAD").await?);
+    pub(super) async fn recover(&self, dir: &Path, last: &Stored) -> Result<CutFrom> {
+        let (git, Stored { summary, content }) = (&self.there, last);
+        self.send(&[&summary.commit]).await?;
+        let mut tip = git.require_commit(dir, "HEAD").await?;
         if content.tip.as_ref() == Some(&tip) {
-            self.leave_branch_for(dir, &content.head).await?;
+            git.leave_branch_for(dir, &content.head).await?;
             tip.clone_from(&content.head);
-        } else if !self.is_ancestor(dir, &content.head, &tip).await? {
+        } else if !git.is_ancestor(dir, &content.head, &tip).await? {
+            self.keep_for_good(last).await?;
             let has_work = summary.uncommitted_files > 0 || content.tip.is_some();
             return Ok(if has_work { CutFrom::BranchDespite(summary.number) } else { CutFrom::Branch });
         }
         if content.nested.is_some() {
-            self.ready_submodules(repo, dir).await?;
+            git.ready_submodules(self.lender(), dir).await?;
         }
-        let is_whole = self.lay_over(dir, content, &tip).await?;
-        Ok(if is_whole { CutFrom::Checkpoint(summary.number) } else { CutFrom::PartOf(summary.number) })
+        if git.lay_over(dir, content, &tip).await? {
+            return Ok(CutFrom::Checkpoint(summary.number));
+        }
+        self.keep_for_good(last).await.map(|()| CutFrom::PartOf(summary.number))
+    }
+
+    /// Takes a checkpoint, whose number it gives, and then goes back to the one with this `number`.
+    pub async fn rewind(&self, worktree: &Worktree, number: u32) -> Result<u32> {
+        let (git, dir, key) = (&self.there, &worktree.path, &self.tenant.key);
+        let stored = self.home.stored_checkpoints(&self.tenant).await?;
+        let Some(Stored { summary, content }) = stored.iter().find(|it| it.summary.number == number) else {
+            return Err(ProviderError::NotFound(format!("{key} has no checkpoint {number}.")));
+        };
+        self.send(&[&summary.commit]).await?;
+        let reason = format!("before the rewind to {number}");
+        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "HEAD", &content.tree, "--"];
+        let added = git.command(dir, "diff-tree").args(flags).run().await?;
+        let added: Vec<_> = added.records().collect();
+        let Checkpointed::As(before) = self.checkpoint_with(worktree, &reason, &added).await? else {
+            return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
+        };
+        if let Some(undoing) = self.home.stored_checkpoints(&self.tenant).await?.last() {
+            self.keep_for_good(undoing).await?;
+        }
+        self.make_way(dir, &summary.commit).await?;
+        // It may be rewound before its setup has run.
+        git.without_hooks().go_back(self.lender(), worktree, content).await?;
+        self.follow(worktree).await.map(|_| before)
+    }
+}
+
+impl Git {
+    pub async fn cut_of(&self, dir: &Path) -> Result<Cut> {
+        if let Some(cut) = self.load(&self.cut_file(dir).await?).await? {
+            return Ok(cut);
+        }
+        let cut = Cut::new(CutFrom::Branch, None);
+        self.record_cut(dir, &cut).await.map(|()| cut)
+    }
+
+    /// After this, the worktree counts as one that has not been set up.
+    pub async fn void_cut(&self, dir: &Path) -> Result<()> {
+        self.remove_dir(&self.cut_file(dir).await?).await
+    }
+
+    pub(super) async fn record_cut(&self, dir: &Path, cut: &Cut) -> Result<()> {
+        self.save(&self.cut_file(dir).await?, cut).await
+    }
+
+    async fn cut_file(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-cut"))
     }
 
     async fn leave_branch_for(&self, dir: &Path, commit: &str) -> Result<()> {
@@ -76,20 +114,9 @@ impl Git {
         self.command(dir, "checkout").args(flags).slow().run().await.map(drop)
     }
 
-    /// Takes a checkpoint, whose number it gives, and then goes back to the one with this `number`.
-    pub async fn rewind(&self, tenant: &Tenant, worktree: &Worktree, number: u32) -> Result<u32> {
-        let (dir, key) = (&worktree.path, &tenant.key);
-        let stored = self.stored_checkpoints(tenant).await?;
-        let Some(Stored { content, .. }) = stored.iter().find(|it| it.summary.number == number) else {
-            return Err(ProviderError::NotFound(format!("{key} has no checkpoint {number}.")));
-        };
-        let reason = format!("before the rewind to {number}");
-        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "HEAD", &content.tree, "--"];
-        let added = self.command(dir, "diff-tree").args(flags).run().await?;
-        let added: Vec<_> = added.records().collect();
-        let Checkpointed::As(before) = self.checkpoint_with(tenant, worktree, &reason, &added).await? else {
-            return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
-        };
+    /// Puts the files, the index and the branch as `content` has them.
+    async fn go_back(&self, lender: &Path, worktree: &Worktree, content: &Content) -> Result<()> {
+        let dir = &worktree.path;
         if let Some(operation) = self.unfinished_operation(dir).await? {
             self.command(dir, operation.trim_start_matches("git ")).arg("--quit").run().await?;
         }
@@ -111,7 +138,7 @@ impl Git {
         if content.tip.is_some() {
             self.leave_branch_for(dir, &content.head).await?;
         }
-        self.follow_submodules(&tenant.repo, dir).await?;
+        self.follow_submodules(lender, dir).await?;
         self.lay_over(dir, content, &content.head).await?;
 
         // What was ignored until now has not become work.
@@ -121,8 +148,7 @@ impl Git {
         if let Some(nested) = &content.nested {
             work.extend(self.command(dir, "ls-tree").args(flags).arg(nested).run().await?.bytes());
         }
-        self.set_aside_all_but(dir, &work).await?;
-        Ok(before)
+        self.set_aside_all_but(dir, &work).await.map(drop)
     }
 
     /// `dir` is clean, and on `tip`. Says whether it has all of the checkpoint's work afterwards.

@@ -33,7 +33,7 @@ impl Git {
 
     /// For after HEAD has moved. One that stayed behind would be committed as a change, so if this
     /// fails, the next [`Self::furnish`] does it.
-    pub async fn follow_submodules(&self, source: &Path, dir: &Path) -> Result<()> {
+    pub(super) async fn follow_submodules(&self, source: &Path, dir: &Path) -> Result<()> {
         self.write(&self.behind_file(dir).await?, b"behind").await?;
         self.ready_submodules(source, dir).await.map(drop)
     }
@@ -156,6 +156,19 @@ impl Git {
             }
         }
         Ok(None)
+    }
+
+    /// The paths of those that are checked out, at any depth.
+    pub(super) async fn all_submodules(&self, dir: &Path) -> Result<Vec<PathBuf>> {
+        let mut all = Vec::new();
+        for Submodule { path, .. } in self.submodules(dir).await? {
+            if self.is_checked_out(&dir.join(&path)).await? {
+                let inner = Box::pin(self.all_submodules(&dir.join(&path))).await?;
+                all.extend(inner.into_iter().map(|inner| path.join(inner)));
+                all.push(path);
+            }
+        }
+        Ok(all)
     }
 
     /// A clone that was cut short has a `.git`, and no index.

@@ -94,20 +94,23 @@ impl Git {
         }
     }
 
-    /// Fetches a pull request's head, which its base's repository has even if its fork is gone.
+    /// Fetches a pull request's head, which its base's repository has even if its fork is gone. It goes into `replica`.
     pub async fn fetch_pull(
         &self,
         repo: &Path,
+        replica: &Path,
         remote: &Remote,
         number: u32,
         login: Option<Login<'_>>,
     ) -> Result<String> {
         // One name serves all: the review's worktree keeps the commit from then on.
         let (from, into) = (format!("refs/pull/{number}/head"), "refs/coli/reviewed");
-        if !self.fetch_ref(repo, &remote.name, &from, into, login).await? {
+        // It runs in `repo`, from where a remote's relative address leads.
+        let git = self.without_hooks().in_repository(&replica.join(".git"));
+        if !git.fetch_ref(repo, &remote.name, &from, into, login).await? {
             return Err(ProviderError::NotFound(format!("The remote {:?} has no {from}.", remote.name)));
         }
-        self.require_commit(repo, into).await
+        self.require_commit(replica, into).await
     }
 
     /// A branch's tip where `remote` is pushed to. It changes nothing in the repository.
@@ -247,10 +250,16 @@ fn failure(finished: &Finished, is_in_transport: bool) -> ProviderError {
     }
 }
 
-/// For a transfer to or from a host, which has no say in what it is given.
-pub(super) fn failure_on_link(finished: &Finished) -> ProviderError {
-    let was_cut_off = finished.code() == Some(FATAL) || mentions(&finished.words(), UNREACHABLE);
-    if was_cut_off { outage(finished, Outage::Failing) } else { finished.refusal() }
+impl Finished {
+    /// The outcome of a transfer to or from a host, which has no say in what it is given.
+    pub(super) fn on_link(&self) -> Result<()> {
+        let was_cut_off = || self.code() == Some(FATAL) || mentions(&self.words(), UNREACHABLE);
+        match self.succeeded() {
+            true => Ok(()),
+            false if was_cut_off() => Err(outage(self, Outage::Failing)),
+            false => Err(self.refusal()),
+        }
+    }
 }
 
 fn outage(finished: &Finished, cause: Outage) -> ProviderError {

@@ -4,14 +4,17 @@
 //! with the next change. So those files are listed in the worktree's git directory, and left out. One of the setup's that
 //! is edited afterwards, such as a lockfile, is work again.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use super::checkout::name_files;
 use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::Result;
+use crate::host::Stamp;
 
 /// What has just run in a worktree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -22,9 +25,28 @@ pub enum LeftBy {
     Setup,
 }
 
+/// The directories that a setup has made, ignored or not.
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Built {
+    /// Those that git did not track before it ran.
+    earlier: BTreeSet<String>,
+    /// Each with the time at which it ended.
+    dirs: BTreeMap<String, i64>,
+}
+
+impl Built {
+    /// Whether this file is as a setup left it.
+    pub fn has(&self, file: &Path, stamp: Stamp) -> bool {
+        let mut ends = file.ancestors().filter_map(|dir| self.dirs.get(&format!("{}/", dir.display())));
+        ends.any(|end| stamp.changed_at < *end)
+    }
+}
+
 impl Git {
     /// Notes which untracked files are work, before a setup adds its own.
     pub async fn spare_untracked(&self, dir: &Path) -> Result<()> {
+        let built = Built { earlier: self.untracked_dirs(dir).await?, ..self.built(dir).await? };
+        self.save(&self.built_file(dir).await?, &built).await?;
         self.write(&self.spared_file(dir).await?, &self.untracked_work(dir).await?).await
     }
 
@@ -38,6 +60,9 @@ impl Git {
             LeftBy::Checks => (Vec::new(), self.edited_since_setup(dir).await?),
             LeftBy::Setup => (self.read(&self.spared_file(dir).await?).await?, Vec::new()),
         };
+        if by == LeftBy::Setup {
+            self.note_built(dir).await?;
+        }
         let new = self.set_aside_all_but(dir, &spared).await?;
         let to_watch = if by == LeftBy::Setup { new.clone() } else { to_watch };
         if !to_watch.is_empty() {
@@ -73,6 +98,46 @@ impl Git {
         let listing = nul_terminated(paths(&listing).filter(is_left).map(OsStr::from_bytes));
         self.write(&self.aside_file(dir).await?, &listing).await?;
         Ok(new)
+    }
+
+    pub(super) async fn built(&self, dir: &Path) -> Result<Built> {
+        Ok(self.load(&self.built_file(dir).await?).await?.unwrap_or_default())
+    }
+
+    async fn note_built(&self, dir: &Path) -> Result<()> {
+        let file = self.built_file(dir).await?;
+        let Some(mut built) = self.load::<Built>(&file).await? else { return Ok(()) };
+        let dirs = self.untracked_dirs(dir).await?;
+        // A file's time tells the host's, which may differ from the daemon's.
+        self.save(&file, &built).await?;
+        let written = self.inspect(std::slice::from_ref(&file)).await?.pop().flatten();
+        let now = written.map_or(0, |written| written.stamp.changed_at);
+        built.dirs.extend(dirs.difference(&built.earlier).map(|dir| (dir.clone(), now)));
+        built.earlier = dirs;
+        self.save(&file, &built).await
+    }
+
+    /// The outermost of those in which git tracks nothing, each with a slash at its end.
+    async fn untracked_dirs(&self, dir: &Path) -> Result<BTreeSet<String>> {
+        let listing = self.command(dir, "ls-files").args(["--others", "--directory", "-z"]).run().await?;
+        Ok(listing
+            .records()
+            .filter(|it| is_directory(it))
+            .map(|it| it.to_string_lossy().into_owned())
+            .collect())
+    }
+
+    /// The files that are set aside and are not the setup's, each followed by a NUL.
+    pub(super) async fn left_by_checks(&self, dir: &Path) -> Result<Vec<u8>> {
+        if self.read(&self.aside_file(dir).await?).await?.is_empty() {
+            return Ok(Vec::new());
+        }
+        let setups =
+            self.command(dir, "ls-files").env("GIT_INDEX_FILE", self.setup_index(dir).await?).arg("-z");
+        let (setups, work, all) =
+            tokio::try_join!(setups.run(), self.untracked_work(dir), self.untracked(dir, &[]))?;
+        let others = HashSet::<&OsStr>::from_iter(setups.records().chain(paths_in(&work)));
+        Ok(nul_terminated(paths_in(&all).filter(|path| !others.contains(path))))
     }
 
     async fn edited_since_setup(&self, dir: &Path) -> Result<Vec<u8>> {
@@ -125,6 +190,10 @@ impl Git {
         let listing =
             self.command(dir, "ls-files").args(["--others", "--exclude-standard", "-z"]).args(flags);
         Ok(listing.run().await?.bytes().to_vec())
+    }
+
+    async fn built_file(&self, dir: &Path) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join("coli-built"))
     }
 
     async fn spared_file(&self, dir: &Path) -> Result<PathBuf> {

@@ -1,22 +1,22 @@
 //! Reading and writing local files in places where an agent may have left anything. All of it blocks.
 
-use std::fs::{self, File, Permissions};
-use std::io::{self, ErrorKind, Read, Write};
-use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
-use std::path::Path;
+use std::fs::{self, DirBuilder, File, Permissions};
+use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::path::{Path, PathBuf};
 
-use rustix::fs::{Mode, OFlags};
+use rustix::fs::{Access, Mode, OFlags};
 use walkdir::WalkDir;
+
+use super::{Action, Edit, Entry, EntryKind, Links, Stamp};
 
 pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     if !if_present(fs::metadata(path))?.is_some_and(|found| found.is_file()) {
         return Ok(None);
     }
-    // It may have become a FIFO since, and opening one of those waits for a writer.
-    let opened = rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty());
-    let Some(file) = if_present(opened.map_err(io::Error::from))? else { return Ok(None) };
+    let Some(file) = if_present(open(path))? else { return Ok(None) };
     let mut content = Vec::new();
-    File::from(file).take(limit.saturating_add(1)).read_to_end(&mut content)?;
+    file.take(limit.saturating_add(1)).read_to_end(&mut content)?;
     if content.len() as u64 > limit {
         let message = format!("{} is larger than {limit} bytes", path.display());
         return Err(io::Error::new(ErrorKind::FileTooLarge, message));
@@ -32,10 +32,108 @@ pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
         return Err(io::Error::new(ErrorKind::InvalidInput, format!("{} is not a file", path.display())));
     };
     fs::create_dir_all(dir)?;
-    let permissions = old.map_or(Permissions::from_mode(0o666), |old| old.permissions());
-    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(dir)?;
+    put(&path, content, old.map_or(Permissions::from_mode(0o666), |old| old.permissions()))
+}
+
+fn put(path: &Path, content: &[u8], permissions: Permissions) -> io::Result<()> {
+    let mut file = tempfile::Builder::new().permissions(permissions).tempfile_in(path.with_file_name(""))?;
     file.write_all(content)?;
-    file.persist(&path)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub(super) fn read_part(path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+    let mut file = open(path)?;
+    file.seek(SeekFrom::Start(offset))?;
+    let mut content = Vec::new();
+    file.take(limit).read_to_end(&mut content)?;
+    Ok(content)
+}
+
+/// It may have become a FIFO, and opening one of those waits for a writer.
+fn open(path: &Path) -> io::Result<File> {
+    Ok(rustix::fs::open(path, OFlags::RDONLY | OFlags::NONBLOCK | OFlags::CLOEXEC, Mode::empty())?.into())
+}
+
+pub(super) fn inspect(path: &Path, links: Links) -> io::Result<Option<Entry>> {
+    let found = match links {
+        Links::Kept => fs::symlink_metadata(path),
+        Links::Followed => fs::metadata(path),
+    };
+    let Some(found) = if_present(found)? else { return Ok(None) };
+    let kind = if found.is_file() {
+        EntryKind::File { mode: found.mode() & 0o777 }
+    } else if found.is_dir() {
+        EntryKind::Dir { is_writable: rustix::fs::access(path, Access::WRITE_OK).is_ok() }
+    } else if found.is_symlink() {
+        EntryKind::Link(fs::read_link(path)?)
+    } else {
+        EntryKind::Special
+    };
+    let changed_at = found.ctime().saturating_mul(1_000_000_000).saturating_add(found.ctime_nsec());
+    Ok(Some(Entry { kind, stamp: Stamp { size: found.len(), changed_at } }))
+}
+
+pub(super) fn list(dir: &Path, depth: usize) -> io::Result<Vec<(PathBuf, Entry)>> {
+    let mut entries = Vec::new();
+    for found in WalkDir::new(dir).min_depth(1).max_depth(depth).sort_by_file_name() {
+        let Some(found) = if_present(found.map_err(io::Error::from))? else { continue };
+        let name = found.path().strip_prefix(dir).map_err(io::Error::other)?;
+        entries.extend(inspect(found.path(), Links::Kept)?.map(|entry| (name.to_owned(), entry)));
+    }
+    Ok(entries)
+}
+
+pub(super) fn edit(Edit { path, action }: &Edit) -> io::Result<()> {
+    act(path, action).map_err(|cause| io::Error::new(cause.kind(), format!("{}: {cause}", path.display())))
+}
+
+fn act(path: &Path, action: &Action) -> io::Result<()> {
+    if let Some(dir) = path.parent().filter(|_| *action != Action::Remove) {
+        fs::create_dir_all(dir)?;
+    }
+    match action {
+        Action::Put { content, mode } => put(path, content, Permissions::from_mode(*mode)),
+        Action::Append(content) => File::options().append(true).open(path)?.write_all(content),
+        Action::LinkTo(target) => if_present(fs::remove_file(path)).and_then(|_| symlink(target, path)),
+        Action::MakeDir { mode } => DirBuilder::new().recursive(true).mode(*mode).create(path),
+        Action::Remove => remove(path),
+        Action::MoveFrom(original) => fs::rename(original, path),
+        Action::RescueFrom(original) if fs::hard_link(original, path).is_ok() => Ok(()),
+        Action::CopyFrom(original) | Action::RescueFrom(original) => copy_durably(original, path),
+    }
+}
+
+/// The original may go next.
+fn copy_durably(original: &Path, copy: &Path) -> io::Result<()> {
+    let file = tempfile::NamedTempFile::new_in(copy.with_file_name(""))?;
+    fs::copy(original, file.path())?;
+    file.persist(copy)?.sync_all()
+}
+
+fn remove(path: &Path) -> io::Result<()> {
+    let Some(found) = if_present(fs::symlink_metadata(path))? else { return Ok(()) };
+    if !found.is_dir() {
+        return fs::remove_file(path);
+    }
+    match fs::remove_dir_all(path) {
+        // Go's module cache, for one, makes its directories read-only.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            open_up(path)?;
+            fs::remove_dir_all(path)
+        }
+        outcome => if_present(outcome).map(drop),
+    }
+}
+
+fn open_up(dir: &Path) -> io::Result<()> {
+    fs::set_permissions(dir, Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            open_up(&entry.path())?;
+        }
+    }
     Ok(())
 }
 
@@ -44,9 +142,7 @@ pub(super) fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
     let (original, copy) = (from.join(name), to.join(name));
     let Some(found) = if_present(fs::metadata(&original))? else { return Ok(()) };
     let present = if_present(fs::symlink_metadata(&copy))?;
-    if let Some(present) = &present
-        && (!present.is_file() || present.modified()? >= found.modified()?)
-    {
+    if present.as_ref().is_some_and(|present| !present.is_file()) {
         return Ok(());
     }
     let dir = copy.parent().unwrap_or(to);

@@ -16,7 +16,10 @@ use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
-use super::{ByteStream, Host, HostCommand, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES, child, files};
+use super::{
+    ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES, child,
+    files,
+};
 
 const RUNNER_SOCKET: &str = "runner.sock";
 
@@ -121,11 +124,28 @@ impl Host for LocalHost {
         Ok(files::if_present(tokio::fs::symlink_metadata(path).await)?.is_some())
     }
 
-    async fn remove_dir(&self, path: &Path) -> io::Result<()> {
-        match tokio::fs::remove_dir_all(path).await {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            outcome => outcome,
-        }
+    async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+        let path = path.to_owned();
+        spawn_blocking(move || files::read_part(&path, offset, limit)).await?
+    }
+
+    async fn inspect(&self, paths: &[PathBuf], links: Links) -> io::Result<Vec<Option<Entry>>> {
+        let paths = paths.to_owned();
+        spawn_blocking(move || paths.iter().map(|path| files::inspect(path, links)).collect()).await?
+    }
+
+    async fn list(&self, dir: &Path, depth: usize) -> io::Result<Vec<(PathBuf, Entry)>> {
+        let dir = dir.to_owned();
+        spawn_blocking(move || files::list(&dir, depth)).await?
+    }
+
+    async fn edit(&self, edits: Vec<Edit>) -> io::Result<()> {
+        spawn_blocking(move || edits.iter().try_for_each(files::edit)).await?
+    }
+
+    async fn clear_dead_git_locks(&self, common_dir: &Path) -> io::Result<usize> {
+        let dir = common_dir.to_owned();
+        spawn_blocking(move || coli_os::clear_dead_git_locks(&dir)).await?
     }
 
     async fn copy(&self, from: &Path, to: &Path, names: &[PathBuf]) -> io::Result<()> {

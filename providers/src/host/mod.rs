@@ -1,6 +1,7 @@
 //! The machine that holds a task's checkout and runs its agent.
 
 mod child;
+mod entry;
 mod files;
 mod hosting;
 mod kubernetes;
@@ -19,6 +20,7 @@ use async_trait::async_trait;
 pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
 
+pub use self::entry::{Action, Edit, Entry, EntryKind, Links, Stamp};
 pub use self::hosting::{Hosting, Reached, WorkplaceId};
 pub use self::kubernetes::{Cluster, KubernetesHosting};
 pub use self::link::serve;
@@ -68,12 +70,29 @@ pub trait Host: Send + Sync {
 
     async fn exists(&self, path: &Path) -> io::Result<bool>;
 
-    /// Removes a directory with all that it holds. One that is gone already is no error.
-    async fn remove_dir(&self, path: &Path) -> io::Result<()>;
+    /// Up to `limit` bytes of a file, from `offset` on.
+    async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>>;
 
-    /// Copies `files`, which are relative, from one directory to another. A copy that is no older than
-    /// its original is left alone.
+    /// What is at each of these paths.
+    async fn inspect(&self, paths: &[PathBuf], links: Links) -> io::Result<Vec<Option<Entry>>>;
+
+    /// What a directory holds, down to `depth`, each by its path from there. One that is not there holds nothing.
+    async fn list(&self, dir: &Path, depth: usize) -> io::Result<Vec<(PathBuf, Entry)>>;
+
+    /// Makes these changes in order, and stops at the first that fails.
+    async fn edit(&self, edits: Vec<Edit>) -> io::Result<()>;
+
+    /// Removes a directory with all that it holds. One that is gone already is no error.
+    async fn remove_dir(&self, path: &Path) -> io::Result<()> {
+        self.edit(vec![Action::Remove.at(path)]).await
+    }
+
+    /// Copies `files`, which are relative, from one checkout to another, in such a way that no edit to a copy
+    /// reaches its original.
     async fn copy(&self, from: &Path, to: &Path, files: &[PathBuf]) -> io::Result<()>;
+
+    /// Removes the locks in a repository's common directory whose owners are confirmed dead, and counts them.
+    async fn clear_dead_git_locks(&self, common_dir: &Path) -> io::Result<usize>;
 
     /// The bytes that a directory takes on its disk.
     async fn size(&self, dir: &Path) -> io::Result<u64>;

@@ -3,7 +3,6 @@
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use coli_os::Passage;
@@ -11,9 +10,7 @@ use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::link::{Dial, Link};
-use super::{Host, HostCommand, Hosting, Reached, WorkplaceId};
-
-const FILE_COMMAND_LIMIT: Duration = Duration::from_secs(60);
+use super::{Action, Host, Hosting, Reached, WorkplaceId};
 
 /// With the operator's ssh agent, an agent there could push.
 const NO_AGENT: &str = "ForwardAgent=no";
@@ -64,8 +61,8 @@ impl SshHosting {
 impl Hosting for SshHosting {
     async fn provide(&self, id: &WorkplaceId) -> io::Result<()> {
         let (link, dir) = self.store_dir(&id.store).await?;
-        if !id.is_scratch() && !link.exists(&dir).await? {
-            run(&link, "mkdir", &["-p", "-m", "700"], &dir).await?;
+        if !id.is_scratch() {
+            link.edit(vec![Action::MakeDir { mode: 0o700 }.at(dir)]).await?;
         }
         Ok(())
     }
@@ -100,18 +97,6 @@ impl Hosting for SshHosting {
 
 /// Without those whose names start with a dot.
 async fn entries(link: &Link, dir: &Path) -> io::Result<Vec<String>> {
-    if !link.exists(dir).await? {
-        return Ok(Vec::new());
-    }
-    Ok(run(link, "ls", &[], dir).await?.lines().map(str::to_owned).collect())
-}
-
-async fn run(link: &Link, program: &str, flags: &[&str], path: &Path) -> io::Result<String> {
-    let args = flags.iter().map(Into::into).chain([path.into()]).collect();
-    let command = HostCommand { program: program.into(), args, ..HostCommand::default() };
-    let output = link.run(command, FILE_COMMAND_LIMIT).await?;
-    match output.status.success() {
-        true => Ok(String::from_utf8_lossy(&output.stdout).into_owned()),
-        false => Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned())),
-    }
+    let names = link.list(dir, 1).await?.into_iter().map(|(name, _)| name.to_string_lossy().into_owned());
+    Ok(names.filter(|name| !name.starts_with('.')).collect())
 }

@@ -1,7 +1,7 @@
 //! Each write is cut short at every step in turn, and then repeated.
 
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -10,15 +10,16 @@ use std::{fs, io};
 
 use async_trait::async_trait;
 use coli_protocol::PullRequestState;
-use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Worktree};
-use coli_providers::host::{ByteStream, Host, HostCommand, LocalHost, ProcessId};
+use coli_providers::forge::{Forge, Hooks};
+use coli_providers::git::{Git, Replicas, TaskReplica, Worktree};
+use coli_providers::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, LocalHost, ProcessId};
 
 use crate::forge::{BRANCH, Change, open};
-use crate::sandbox::{MAIN, STORE, Sandbox, environment, read};
+use crate::git_upgrade::linked_worktree;
+use crate::sandbox::{MAIN, Sandbox, environment, read};
 
 /// The git commands that can change something.
-const WRITES: &[&str] = &["--add", "--unset-all", "branch", "add", "unlock", "remove", "merge", "update-ref"];
+const WRITES: &[&str] = &["branch", "config", "fetch", "merge", "read-tree", "update-ref"];
 
 /// The local host, until it has made a number of changes. From then on it only fails.
 struct Mortal {
@@ -29,6 +30,11 @@ struct Mortal {
 impl Mortal {
     fn git(s: &Sandbox, changes: usize) -> Git {
         Git::new(Arc::new(Self { host: LocalHost::new(environment(&s.home)), changes_left: changes.into() }))
+    }
+
+    fn replica(s: &Sandbox, changes: usize) -> TaskReplica {
+        let git = Self::git(s, changes);
+        Replicas { home: git.clone(), there: git, ..s.replicas() }.of_task(s.tenant("LOC-1"))
     }
 
     /// The last change is made, but the caller never hears of it.
@@ -53,8 +59,27 @@ impl Host for Mortal {
         self.step(true, self.host.write(path, content)).await
     }
 
-    async fn remove_dir(&self, path: &Path) -> io::Result<()> {
-        self.step(true, self.host.remove_dir(path)).await
+    async fn edit(&self, edits: Vec<Edit>) -> io::Result<()> {
+        for edit in edits {
+            self.step(true, self.host.edit(vec![edit])).await?;
+        }
+        Ok(())
+    }
+
+    async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+        self.host.read_part(path, offset, limit).await
+    }
+
+    async fn inspect(&self, paths: &[PathBuf], links: Links) -> io::Result<Vec<Option<Entry>>> {
+        self.host.inspect(paths, links).await
+    }
+
+    async fn list(&self, dir: &Path, depth: usize) -> io::Result<Vec<(PathBuf, Entry)>> {
+        self.host.list(dir, depth).await
+    }
+
+    async fn clear_dead_git_locks(&self, common_dir: &Path) -> io::Result<usize> {
+        self.host.clear_dead_git_locks(common_dir).await
     }
 
     async fn read(&self, path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
@@ -65,7 +90,7 @@ impl Host for Mortal {
         self.host.exists(path).await
     }
 
-    async fn copy(&self, from: &Path, to: &Path, files: &[std::path::PathBuf]) -> io::Result<()> {
+    async fn copy(&self, from: &Path, to: &Path, files: &[PathBuf]) -> io::Result<()> {
         self.step(true, self.host.copy(from, to, files)).await
     }
 
@@ -106,16 +131,19 @@ impl Host for Mortal {
 async fn cutting_a_worktree_is_finished_by_a_repeat() {
     for changes in 1.. {
         let s = Sandbox::new();
-        let survived = Mortal::git(&s, changes).ensure_worktree(&s.request("LOC-1")).await.is_ok();
+        let survived = Mortal::replica(&s, changes).cut(&s.request("LOC-1")).await.is_ok();
         let worktree = s.worktree("LOC-1").await;
         assert_eq!(
             worktree,
             Worktree { path: s.root().join("LOC-1"), branch: "loc-1-work".into() },
             "{changes}"
         );
-        assert_eq!((s.branches().as_str(), s.worktree_count()), ("loc-1-work main", 2));
+        assert_eq!(
+            (&*s.branches(), &*s.made()),
+            ("loc-1-work main", ".replicas/LOC-1 .replicas/LOC-1.json LOC-1")
+        );
         assert_eq!(read(&worktree.path.join("a.txt")), "one\n");
-        assert!(!s.run(&["worktree", "list"]).contains("locked"));
+        assert_eq!(s.run_in(&worktree.path, &["status", "--short", "--branch"]), "## loc-1-work");
         if survived {
             return assert!(changes > 5);
         }
@@ -127,10 +155,59 @@ async fn releasing_a_worktree_is_finished_by_a_repeat() {
     for changes in 1.. {
         let s = Sandbox::new();
         let worktree = s.worktree("LOC-1").await;
-        let survived = Mortal::git(&s, changes).release_unused(&s.repo, &worktree, MAIN, STORE).await.is_ok();
-        assert!(s.git.release_unused(&s.repo, &worktree, MAIN, STORE).await.unwrap());
-        assert_eq!((s.branches().as_str(), s.worktree_count()), ("main", 1));
-        assert!(!read(&s.repo.join(".git/config")).contains(STORE));
+        let survived = Mortal::replica(&s, changes).release_unused(&worktree, MAIN).await.is_ok();
+        assert!(s.first().release_unused(&worktree, MAIN).await.unwrap());
+        assert_eq!((&*s.branches(), &*s.made()), ("main", ""), "{changes}");
+        if survived {
+            return assert!(changes > 2);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_removal_is_finished_by_a_repeat_and_loses_nothing() {
+    for changes in 1.. {
+        let s = Sandbox::new();
+        s.commit(&s.repo, ".gitignore", "*.log\n");
+        let worktree = s.worktree("LOC-1").await;
+        s.sh(&worktree.path, "echo work >b.txt; echo mine >notes.log");
+        let survived = Mortal::replica(&s, changes).remove(&worktree, "now").await.is_ok();
+        s.first().remove(&worktree, "now").await.unwrap();
+        let kept = s.notices().pop().unwrap().kept_in.unwrap();
+        assert_eq!((&*s.made(), &*read(&kept.join("notes.log"))), ("", "mine\n"), "{changes}");
+        assert_eq!(read(&s.recut(&worktree).await.path.join("b.txt")), "work\n", "{changes}");
+        if survived {
+            return assert!(changes > 5);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_conversion_is_finished_by_a_repeat() {
+    for changes in 1.. {
+        let s = Sandbox::new();
+        let worktree = linked_worktree(&s);
+        s.sh(&worktree.path, "echo staged >a.txt; git add a.txt; echo more >>a.txt; echo new >b.txt");
+        let survived = Mortal::replica(&s, changes).renew(&worktree).await.is_ok();
+        assert_eq!(s.recut(&worktree).await, worktree, "{changes}");
+        assert_eq!(s.sh(&worktree.path, "git status -sb"), "## loc-1-work\nMM a.txt\n?? b.txt", "{changes}");
+        assert_eq!(s.run(&["worktree", "list"]).lines().count(), 1, "{changes}");
+        if survived {
+            return assert!(changes > 5);
+        }
+    }
+}
+
+#[tokio::test]
+async fn following_is_finished_by_a_repeat_and_takes_no_move_of_its_own_for_the_operators() {
+    for changes in 1.. {
+        let s = Sandbox::new();
+        let worktree = s.worktree("LOC-1").await;
+        s.commit(&worktree.path, "b.txt", "first\n");
+        let survived = Mortal::replica(&s, changes).follow(&worktree).await.is_ok();
+        s.sh(&worktree.path, "git commit -q --amend -m Reworded");
+        let head = s.commit_for("LOC-1", &worktree, "b.txt", "second\n").await;
+        assert_eq!(s.tip(BRANCH), head, "{changes}");
         if survived {
             return assert!(changes > 2);
         }
@@ -143,11 +220,12 @@ async fn landing_is_finished_by_a_repeat_and_merges_once() {
         let Change { s, forge, .. } = Change::ready().await;
         s.commit(&s.repo, "c.txt", "the base moves on\n");
         let head = s.tip(BRANCH);
-        let survived = open(&s, Mortal::git(&s, changes)).await.land(&s.repo, 1, &head).await.is_ok();
-        assert_eq!(forge.land(&s.repo, 1, &head).await.unwrap().state, PullRequestState::Merged);
+        let survived =
+            open(&s, Mortal::git(&s, changes)).await.land(&s.repo, 1, &head, Hooks::Run).await.is_ok();
+        assert_eq!(forge.land(&s.repo, 1, &head, Hooks::Run).await.unwrap().state, PullRequestState::Merged);
         assert_eq!(s.run(&["rev-list", "--merges", "--count", MAIN]), "1", "{changes}");
         assert_eq!(read(&s.repo.join("b.txt")), "new\n");
-        assert_eq!((s.worktree_count(), fs::read_dir(s.home.join("scratch")).unwrap().count()), (2, 0));
+        assert_eq!(s.sh(&s.home, "find scratch -mindepth 1 ! -name .replicas"), "", "{changes}");
         if survived {
             return assert!(changes > 5);
         }

@@ -1,10 +1,9 @@
 use std::fs;
-use std::path::PathBuf;
 
 use coli_protocol::PullRequest;
 use coli_protocol::PullRequestState::{self, Closed, Draft as Drafted, Merged, Ready};
-use coli_providers::forge::{Draft, Forge, LocalForge};
-use coli_providers::git::Git;
+use coli_providers::forge::{Draft, Forge, Hooks, LocalForge};
+use coli_providers::git::{Git, Worktree};
 use coli_providers::{ProviderError, Result};
 
 use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
@@ -15,17 +14,21 @@ pub const BRANCH: &str = "loc-1-work";
 pub struct Change {
     pub s: Sandbox,
     pub forge: LocalForge,
-    pub dir: PathBuf,
+    pub worktree: Worktree,
 }
 
 impl Change {
     pub async fn drafted(s: Sandbox) -> Self {
-        let dir = s.worktree("LOC-1").await.path;
-        s.commit(&dir, "a.txt", "two\n");
-        s.commit(&dir, "b.txt", "new\n");
+        let worktree = s.worktree("LOC-1").await;
+        s.commit(&worktree.path, "a.txt", "two\n");
+        s.commit_for("LOC-1", &worktree, "b.txt", "new\n").await;
         let forge = open(&s, s.git.clone()).await;
         forge.open_draft(&s.repo, &draft(&s, BRANCH)).await.unwrap();
-        Self { s, forge, dir }
+        Self { s, forge, worktree }
+    }
+
+    pub async fn commit(&self, file: &str, content: &str) -> String {
+        self.s.commit_for("LOC-1", &self.worktree, file, content).await
     }
 
     pub async fn ready() -> Self {
@@ -40,17 +43,25 @@ impl Change {
 
     async fn land(&self) -> Result<PullRequest> {
         let head = self.forge.pull_request(&self.s.repo, 1).await?.head;
-        self.forge.land(&self.s.repo, 1, &head).await
+        self.forge.land(&self.s.repo, 1, &head, Hooks::Run).await
     }
 
     async fn assert_lands(&self) {
         assert_eq!(self.land().await.unwrap().state, Merged);
         assert_eq!(self.s.run(&["show", "main:b.txt"]), "new");
-        assert_eq!(fs::read_dir(self.s.home.join("scratch")).unwrap().count(), 0);
+        assert_eq!(
+            self.s.sh(&self.s.home, "mkdir -p scratch; find scratch -mindepth 1 ! -name .replicas"),
+            ""
+        );
     }
 
     async fn assert_stays(&self, words: &str) {
-        let state = || (self.s.tip(MAIN), self.s.worktree_count(), self.s.run(&["status", "--porcelain"]));
+        let state = || {
+            self.s.sh(
+                &self.s.repo,
+                "git rev-parse main; git worktree list; git status --porcelain; git count-objects",
+            )
+        };
         let before = state();
         assert_refused(self.land().await, words);
         assert_eq!(state(), before);
@@ -69,6 +80,7 @@ pub fn draft(s: &Sandbox, branch: &str) -> Draft {
         title: "Add b".into(),
         body: "Why.".into(),
         last_written: None,
+        held_at: None,
     }
 }
 
@@ -92,7 +104,7 @@ async fn drafts_are_numbered_per_repository_and_outlive_the_forge() {
             forge.open_draft(&sandbox.repo, &draft(sandbox, &worktree.branch)).await,
             "nothing to merge",
         );
-        sandbox.commit(&worktree.path, "c.txt", "more\n");
+        sandbox.commit_for("LOC-2", &worktree, "c.txt", "more\n").await;
         assert_eq!(
             forge.open_draft(&sandbox.repo, &draft(sandbox, &worktree.branch)).await.unwrap().number,
             number
@@ -105,7 +117,7 @@ async fn drafts_are_numbered_per_repository_and_outlive_the_forge() {
         before.push(pr);
     }
     for number in [9, u64::MAX] {
-        assert!(matches!(forge.land(&s.repo, number, "").await, Err(ProviderError::NotFound(_))));
+        assert!(matches!(forge.land(&s.repo, number, "", Hooks::Run).await, Err(ProviderError::NotFound(_))));
     }
     drop(forge);
     let forge = open(&s, s.git.clone()).await;
@@ -117,8 +129,7 @@ async fn drafts_are_numbered_per_repository_and_outlive_the_forge() {
 #[tokio::test]
 async fn a_refresh_gives_what_changed_and_one_repository_hides_no_other() {
     let (c, gone) = (Change::ready().await, Sandbox::new());
-    let dir = gone.worktree("LOC-1").await.path;
-    gone.commit(&dir, "b.txt", "new\n");
+    gone.commit_for("LOC-1", &gone.worktree("LOC-1").await, "b.txt", "new\n").await;
     let lost = c.forge.open_draft(&gone.repo, &draft(&gone, BRANCH)).await.unwrap();
     let pr = c.forge.pull_request(&c.s.repo, 1).await.unwrap();
     let mut stranger = pr.clone();
@@ -127,7 +138,7 @@ async fn a_refresh_gives_what_changed_and_one_repository_hides_no_other() {
     assert_eq!(c.forge.refresh(&known).await.unwrap(), []);
 
     fs::remove_dir_all(&gone.repo).unwrap();
-    let head = c.s.commit(&c.dir, "c.txt", "more\n");
+    let head = c.commit("c.txt", "more\n").await;
     let mut news = c.forge.refresh(&known).await.unwrap();
     news.sort_by_key(|(place, _)| *place);
     assert!(matches!(&news[..], [(0, Err(_)), (2, Ok(now))] if now.head == head), "{news:?}");
@@ -140,10 +151,10 @@ async fn a_promotion_lasts_until_the_head_moves() {
     let pr = c.forge.open_draft(&c.s.repo, &reworded).await.unwrap();
     assert_eq!((pr.number, pr.state, pr.body.as_str()), (1, Ready, "Checks passed."));
 
-    c.s.commit(&c.dir, "c.txt", "unapproved\n");
+    c.commit("c.txt", "unapproved\n").await;
     c.assert_stays("coli ready").await;
     c.forge.mark_ready(&c.s.repo, 1).await.unwrap();
-    let head = c.s.commit(&c.dir, "d.txt", "unapproved\n");
+    let head = c.commit("d.txt", "unapproved\n").await;
     let pr = c.forge.open_draft(&c.s.repo, &draft(&c.s, BRANCH)).await.unwrap();
     assert_eq!((pr.number, pr.state, pr.head), (1, Drafted, head));
 }
@@ -159,7 +170,7 @@ async fn landing_fast_forwards_the_operators_checkout_once() {
     assert_eq!(c.s.run(&["status", "--porcelain"]), "?? notes.txt");
 
     assert_eq!(c.forge.open_draft(&c.s.repo, &draft(&c.s, BRANCH)).await.unwrap().state, Merged);
-    c.s.commit(&c.dir, "c.txt", "more\n");
+    c.commit("c.txt", "more\n").await;
     assert_eq!(c.forge.open_draft(&c.s.repo, &draft(&c.s, BRANCH)).await.unwrap().number, 2);
 }
 
@@ -222,7 +233,6 @@ async fn uncommitted_work_is_never_disturbed() {
 #[tokio::test]
 async fn a_closed_pull_request_goes_no_further() {
     let c = Change::ready().await;
-    c.s.run_in(&c.dir, &["switch", "--detach"]);
     c.s.run(&["branch", "-D", BRANCH]);
     assert_eq!(c.state().await, Closed);
     c.assert_stays("was closed").await;

@@ -39,13 +39,14 @@ async fn check(steps: &[Step], expected: PullRequestState) {
             };
             match step {
                 OnBase(line) => git(&c.s.repo, line),
-                OnBranch(line) => git(&c.dir, line),
-                CommitOnBase(file, content) => drop(c.s.commit(&c.s.repo, file, content)),
-                CommitOnBranch(file, content) => drop(c.s.commit(&c.dir, file, content)),
-                DeleteBranch => {
-                    git(&c.s.repo, "worktree remove LOC-1");
-                    git(&c.s.repo, "branch -D loc-1-work");
+                OnBranch(line) => {
+                    c.s.first().renew_loan(&c.worktree.path).await.unwrap();
+                    git(&c.worktree.path, line);
+                    assert_eq!(c.s.first().follow(&c.worktree).await.unwrap(), None);
                 }
+                CommitOnBase(file, content) => drop(c.s.commit(&c.s.repo, file, content)),
+                CommitOnBranch(file, content) => drop(c.commit(file, content).await),
+                DeleteBranch => git(&c.s.repo, "branch -D loc-1-work"),
             }
         }
         let pr = c.forge.pull_request(&c.s.repo, 1).await.unwrap();

@@ -6,7 +6,7 @@ use coli_providers::git::{CHECKLIST_FILE, Committed, DIFF_LIMIT, Worktree};
 use crate::sandbox::{MAIN, Sandbox, write};
 
 async fn commit(s: &Sandbox, worktree: &Worktree) -> Committed {
-    s.git.commit_leftovers(worktree, MAIN, "#7 --amend $(id)\n\nWhy.").await.unwrap()
+    s.first().commit_leftovers(worktree, MAIN, "#7 --amend $(id)\n\nWhy.").await.unwrap()
 }
 
 async fn assert_obstructed(s: &Sandbox, worktree: &Worktree, words: &str) {
@@ -20,7 +20,7 @@ async fn assert_obstructed(s: &Sandbox, worktree: &Worktree, words: &str) {
 }
 
 async fn diff(s: &Sandbox, worktree: &Worktree) -> String {
-    s.git.diff(&s.repo, worktree, MAIN).await.unwrap()
+    s.first().diff(worktree, MAIN).await.unwrap()
 }
 
 #[tokio::test]
@@ -68,6 +68,7 @@ async fn nothing_is_committed_in_the_middle_of_something() {
     let dir = &worktree.path;
     s.commit(dir, "a.txt", "ours\n");
     s.commit(&s.repo, "a.txt", "theirs\n");
+    s.first().renew_loan(dir).await.unwrap();
     let patch = s.run(&["format-patch", "-1", "-o", s.home.to_str().unwrap()]);
     for args in [
         &["merge", "main"][..],
@@ -106,7 +107,7 @@ async fn a_broken_worktree_never_commits_to_the_repository_around_it() {
     let worktree = Worktree { path: s.repo.join("trees/LOC-1"), branch: "main".into() };
     write(&worktree.path.join("b.txt"), "work\n");
     let before = s.tip(MAIN);
-    assert!(s.git.commit_leftovers(&worktree, MAIN, "Work").await.is_err());
+    assert!(s.first().commit_leftovers(&worktree, MAIN, "Work").await.is_err());
     assert_eq!(s.tip(MAIN), before);
 }
 
@@ -127,7 +128,7 @@ async fn the_diff_has_all_the_work_and_none_of_the_bases() {
     write(&dir.join("new/é.txt"), "untracked\n");
     write(&dir.join(":(odd)*"), "odd\n");
     write(&dir.join(CHECKLIST_FILE), "ignored\n");
-    let git_dir = s.repo.join(".git/worktrees/LOC-1");
+    let git_dir = s.admin("LOC-1");
     let state = || (fs::read(git_dir.join("index")).unwrap(), fs::read_dir(&git_dir).unwrap().count());
     let before = state();
 
@@ -147,11 +148,11 @@ async fn the_diff_has_all_the_work_and_none_of_the_bases() {
     assert_eq!((patch.matches("diff --git").count(), patch.matches("new file").count()), (4, 3), "{patch}");
     assert_eq!(state(), before);
 
-    s.run(&["worktree", "remove", "--force", dir.to_str().unwrap()]);
+    s.first().remove(&worktree, "now").await.unwrap();
     let patch = diff(&s, &worktree).await;
     assert!(patch.ends_with("+committed\n") && patch.matches("diff --git").count() == 1, "{patch}");
     s.run(&["branch", "-D", &worktree.branch]);
-    assert!(matches!(s.git.diff(&s.repo, &worktree, MAIN).await, Err(ProviderError::NotFound(_))));
+    assert!(matches!(s.first().diff(&worktree, MAIN).await, Err(ProviderError::NotFound(_))));
 }
 
 #[tokio::test]

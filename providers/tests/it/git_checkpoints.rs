@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
-use coli_providers::git::{Checkpointed, CutFrom, Worktree, WorktreeRequest};
+use coli_providers::git::{Checkpointed, CutFrom, Worktree};
 use walkdir::WalkDir;
 
 use crate::sandbox::{Sandbox, read};
@@ -52,13 +52,12 @@ fn state(s: &Sandbox, dir: &Path) -> (Vec<String>, String) {
 }
 
 async fn take(s: &Sandbox, worktree: &Worktree) -> Checkpointed {
-    s.git.checkpoint(&s.tenant("LOC-1"), worktree, "now").await.unwrap()
+    s.first().checkpoint(worktree, "now").await.unwrap()
 }
 
 async fn remake(s: &Sandbox, worktree: &Worktree) -> CutFrom {
     fs::remove_dir_all(&worktree.path).ok();
-    let request = WorktreeRequest { known: Some(worktree.clone()), ..s.request("LOC-1") };
-    assert_eq!(s.git.ensure_worktree(&request).await.unwrap(), *worktree);
+    assert_eq!(s.recut(worktree).await, *worktree);
     s.git.cut_of(&worktree.path).await.unwrap().from
 }
 
@@ -68,7 +67,7 @@ async fn a_checkpoint_touches_nothing_and_brings_back_every_byte() {
         let s = Sandbox::init(flags);
         s.commit(&s.repo, "a.txt", "one\n");
         let worktree = messy(&s).await;
-        let (before, index) = (state(&s, &worktree.path), s.repo.join(".git/worktrees/LOC-1/index"));
+        let (before, index) = (state(&s, &worktree.path), s.admin("LOC-1").join("index"));
         let index_before = fs::read(&index).unwrap();
         assert_eq!([take(&s, &worktree).await, take(&s, &worktree).await], [Checkpointed::As(1); 2]);
         assert_eq!((fs::read(&index).unwrap(), s.branches().as_str()), (index_before, "loc-1-work main"));
@@ -77,10 +76,8 @@ async fn a_checkpoint_touches_nothing_and_brings_back_every_byte() {
         assert_eq!(remake(&s, &worktree).await, CutFrom::Checkpoint(1));
         assert_eq!(state(&s, &worktree.path), before);
 
-        s.sh(
-            &s.repo,
-            "git worktree remove --force LOC-1 && git branch -D loc-1-work && git gc -q --prune=now",
-        );
+        fs::remove_dir_all(s.root()).unwrap();
+        s.sh(&s.repo, "git branch -D loc-1-work && git gc -q --prune=now");
         assert_eq!(take(&s, &worktree).await, Checkpointed::Gone);
         assert_eq!(remake(&s, &worktree).await, CutFrom::Checkpoint(1));
         assert_eq!(state(&s, &worktree.path), before);
@@ -107,7 +104,7 @@ async fn commits_made_after_the_checkpoint_outrank_it() {
 
 #[tokio::test]
 async fn a_rewind_can_be_rewound_and_leaves_ignored_files() {
-    let (s, tenant) = (Sandbox::new(), |s: &Sandbox| s.tenant("LOC-1"));
+    let s = Sandbox::new();
     s.commit(&s.repo, ".gitignore", ".env\n");
     let worktree = messy(&s).await;
     s.sh(&worktree.path, "echo mine >.env");
@@ -119,13 +116,13 @@ async fn a_rewind_can_be_rewound_and_leaves_ignored_files() {
     );
     let second = state(&s, &worktree.path);
 
-    assert_eq!(s.git.rewind(&tenant(&s), &worktree, 1).await.unwrap(), 2);
+    assert_eq!(s.first().rewind(&worktree, 1).await.unwrap(), 2);
     assert_eq!(state(&s, &worktree.path), first);
     assert!(!worktree.path.join("later").exists());
-    assert_eq!(s.git.rewind(&tenant(&s), &worktree, 2).await.unwrap(), 3);
+    assert_eq!(s.first().rewind(&worktree, 2).await.unwrap(), 3);
     assert_eq!(state(&s, &worktree.path), second);
     let reasons: Vec<_> =
-        s.git.checkpoints(&tenant(&s)).await.unwrap().into_iter().map(|it| it.reason).collect();
+        s.git.checkpoints(&s.tenant("LOC-1")).await.unwrap().into_iter().map(|it| it.reason).collect();
     assert_eq!(reasons, ["now", "before the rewind to 1", "before the rewind to 2"]);
 }
 
@@ -137,21 +134,22 @@ async fn a_rewind_leads_out_of_a_rebase_with_conflicts() {
     let before = state(&s, &worktree.path);
     take(&s, &worktree).await;
     s.commit(&s.repo, "a.txt", "theirs\n");
+    s.first().renew_loan(&worktree.path).await.unwrap();
     assert!(!s.attempt(&worktree.path, &["rebase", "main"]).status.success());
 
     let (stuck, tip) = (files(&worktree.path), s.tip("loc-1-work"));
     take(&s, &worktree).await;
     assert_eq!(remake(&s, &worktree).await, CutFrom::Checkpoint(2));
     assert_eq!((files(&worktree.path), &s.tip("loc-1-work")), (stuck.clone(), &tip));
-    s.git.rewind(&s.tenant("LOC-1"), &worktree, 1).await.unwrap();
-    s.git.rewind(&s.tenant("LOC-1"), &worktree, 2).await.unwrap();
+    s.first().rewind(&worktree, 1).await.unwrap();
+    s.first().rewind(&worktree, 2).await.unwrap();
     assert_eq!((files(&worktree.path), s.tip("loc-1-work")), (stuck, tip));
 
     s.sh(&worktree.path, "git checkout -qf loc-1-work");
     assert!(!s.attempt(&worktree.path, &["rebase", "main"]).status.success());
-    s.git.rewind(&s.tenant("LOC-1"), &worktree, 1).await.unwrap();
+    s.first().rewind(&worktree, 1).await.unwrap();
     assert_eq!(state(&s, &worktree.path), before);
-    assert_eq!(s.git.unsaved_work(&s.repo, &worktree.path).await.unwrap(), None);
+    assert_eq!(s.first().unsaved_work(&worktree.path).await.unwrap(), None);
     let stuck = s.git.checkpoints(&s.tenant("LOC-1")).await.unwrap().pop().unwrap();
     assert!(s.run(&["show", &format!("{}:a.txt", stuck.commit)]).starts_with("<<<<<<<"));
 }
@@ -159,15 +157,15 @@ async fn a_rewind_leads_out_of_a_rebase_with_conflicts() {
 #[tokio::test]
 async fn a_rewind_keeps_an_ignored_file_that_it_overwrites_and_makes_no_work_of_the_others() {
     let s = Sandbox::new();
-    let (worktree, tenant) = (s.worktree("LOC-1").await, s.tenant("LOC-1"));
+    let worktree = s.worktree("LOC-1").await;
     s.sh(&worktree.path, "echo first >notes.db");
     take(&s, &worktree).await;
     s.sh(&worktree.path, "printf 'notes.db\ncache\n' >.gitignore; echo precious >notes.db; echo x >cache");
 
-    s.git.rewind(&tenant, &worktree, 1).await.unwrap();
-    let unsaved = s.git.unsaved_work(&s.repo, &worktree.path).await.unwrap().unwrap();
+    s.first().rewind(&worktree, 1).await.unwrap();
+    let unsaved = s.first().unsaved_work(&worktree.path).await.unwrap().unwrap();
     assert!(unsaved.contains("notes.db") && !unsaved.contains("cache"), "{unsaved}");
-    s.git.rewind(&tenant, &worktree, 2).await.unwrap();
+    s.first().rewind(&worktree, 2).await.unwrap();
     assert_eq!(s.sh(&worktree.path, "cat notes.db cache"), "precious\nx");
 }
 
@@ -176,9 +174,9 @@ async fn an_edit_that_git_is_told_to_overlook_is_unsaved_work() {
     let s = Sandbox::new();
     let dir = s.worktree("LOC-1").await.path;
     s.sh(&dir, "git update-index --skip-worktree a.txt");
-    assert_eq!(s.git.unsaved_work(&s.repo, &dir).await.unwrap(), None);
+    assert_eq!(s.first().unsaved_work(&dir).await.unwrap(), None);
     s.sh(&dir, "echo mine >a.txt");
-    assert!(s.git.unsaved_work(&s.repo, &dir).await.unwrap().unwrap().contains("a.txt"));
+    assert!(s.first().unsaved_work(&dir).await.unwrap().unwrap().contains("a.txt"));
 }
 
 #[tokio::test]
@@ -186,7 +184,7 @@ async fn commits_and_edits_inside_a_submodule_come_back() {
     let s = Sandbox::new();
     s.add_submodule();
     let worktree = s.worktree("LOC-1").await;
-    s.git.furnish(&s.repo, &worktree.path, &[]).await.unwrap();
+    s.first().furnish(&worktree.path, &[]).await.unwrap();
     s.sh(
         &worktree.path,
         "cd lib; echo committed >more; git add .; git commit -qm More; cd ..; git commit -qam Bump",
@@ -203,7 +201,7 @@ async fn checkpoints_stay_while_they_are_the_only_copy() {
     let s = Sandbox::new();
     let (worktree, tenant) = (s.worktree("LOC-1").await, s.tenant("LOC-1"));
     let left_after_a_drop = async || {
-        s.git.drop_spent_checkpoints(&tenant, &worktree.path).await.unwrap();
+        s.first().drop_spent_checkpoints(&worktree.path).await.unwrap();
         s.git.checkpoints(&tenant).await.unwrap().len()
     };
     s.sh(&worktree.path, "echo work >b.txt");
@@ -215,6 +213,6 @@ async fn checkpoints_stay_while_they_are_the_only_copy() {
     s.commit(&worktree.path, "b.txt", &read(&worktree.path.join("b.txt")));
     take(&s, &worktree).await;
     assert_eq!(left_after_a_drop().await, 2);
-    s.git.remove_worktree(&s.repo, &worktree.path).await.unwrap();
+    s.first().remove(&worktree, "now").await.unwrap();
     assert_eq!(left_after_a_drop().await, 0);
 }

@@ -12,7 +12,7 @@ async fn a_secret_is_found_in_any_commit_that_is_not_published() {
     write(&s.repo.join(".env"), "API_KEY=from-the-file-1\nDEV_TOKEN=everybody-has-this-1\n");
     write(&s.repo.join("plain.conf"), "host = internal.example\n");
     let dir = s.worktree("LOC-1").await.path;
-    s.git.furnish(&s.repo, &dir, &[".env".into(), "plain.conf".into()]).await.unwrap();
+    s.first().furnish(&dir, &[".env".into(), "plain.conf".into()]).await.unwrap();
     let mut secrets = Secrets::default();
     secrets.consider("DEPLOY_TOKEN", "from-the-daemon-1");
 
@@ -34,11 +34,14 @@ async fn a_secret_is_found_in_any_commit_that_is_not_published() {
         (format!("mv .env settings; {commit}"), Some("the value of API_KEY in settings")),
     ] {
         s.sh(&dir, &format!("git reset -q --hard main; {script}"));
-        let found = s.git.leak(&dir, &[MAIN], &secrets).await.unwrap();
+        let found = s.git.leak(&dir, &[s.tip(MAIN)], &secrets).await.unwrap();
         assert_eq!(found.is_some(), expected.is_some(), "{script}: {found:?}");
         let found = found.unwrap_or_default();
         assert!(found.contains(expected.unwrap_or_default()) && !found.contains("from-the"), "{found}");
-        assert_eq!(s.git.leak(&dir, &[MAIN, "HEAD"], &secrets).await.unwrap(), None);
+        assert_eq!(
+            s.git.leak(&dir, &[s.tip(MAIN), s.sh(&dir, "git rev-parse HEAD")], &secrets).await.unwrap(),
+            None
+        );
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use coli_providers::git::{Committed, LeftBy, WorktreeRequest};
+use coli_providers::git::{Committed, LeftBy};
 
 use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
 
@@ -17,7 +17,7 @@ async fn ignored_files_are_copied_and_others_are_not() {
         echo run >bin/real && chmod +x bin/real && ln -s real bin/tool");
     let dir = s.worktree("LOC-1").await.path;
     let copy = [".env", "local/", "bin", "notes.txt", "missing"].map(String::from);
-    let warnings = s.git.furnish(&s.repo, &dir, &copy).await.unwrap();
+    let warnings = s.first().furnish(&dir, &copy).await.unwrap();
 
     let listing = "find . -type f ! -name '.git*' -o -type l | sort; git status --short; find . -perm 600 -name '*.key'";
     assert_eq!(
@@ -30,10 +30,12 @@ async fn ignored_files_are_copied_and_others_are_not() {
         "{warnings:?}"
     );
 
-    s.sh(&dir, "echo theirs >local/deep/x; touch -t 200001010000 .env");
-    write(&s.home.join("shared"), "mended\n");
-    s.git.furnish(&s.repo, &dir, &copy).await.unwrap();
-    assert_eq!(s.sh(&dir, "cat .env local/deep/x"), "mended\ntheirs");
+    s.sh(&dir, "echo theirs >local/deep/x; echo theirs >web/tls.key; touch -t 200001010000 web/tls.key");
+    s.sh(&s.repo, "echo mended >../shared; echo renewed >web/tls.key");
+    s.first().furnish(&dir, &copy).await.unwrap();
+    assert_eq!(s.sh(&dir, "cat .env local/deep/x web/tls.key"), "mended\ntheirs\ntheirs");
+    let notices = s.notices();
+    assert!(matches!(&notices[..], [it] if it.words.contains("edited: web/tls.key.")), "{notices:?}");
 }
 
 #[tokio::test]
@@ -43,14 +45,14 @@ async fn a_submodule_comes_from_the_operators_clone_and_its_commits_are_work() {
     let origin = s.sh(&s.repo, "git -C lib remote get-url origin");
     fs::remove_dir_all(s.home.join("lib")).unwrap();
     let dir = s.worktree("LOC-1").await.path;
-    assert_eq!(s.git.furnish(&s.repo, &dir, &[]).await.unwrap(), [""; 0]);
+    assert_eq!(s.first().furnish(&dir, &[]).await.unwrap(), [""; 0]);
     assert_eq!(s.sh(&dir, "cat lib/lib.txt; git -C lib remote get-url origin"), format!("lib\n{origin}"));
     assert_eq!(s.run(&["config", "submodule.lib.url"]), origin);
-    assert_eq!(s.git.unsaved_work(&s.repo, &dir).await.unwrap(), None);
+    assert_eq!(s.first().unsaved_work(&dir).await.unwrap(), None);
 
     s.sh(&dir, "git -C lib commit -q --allow-empty -m Mine && git commit -qam 'Move lib'");
     assert_eq!(
-        s.git.unsaved_work(&s.repo, &dir).await.unwrap().unwrap(),
+        s.first().unsaved_work(&dir).await.unwrap().unwrap(),
         "has unpushed commits in the submodule lib"
     );
 }
@@ -61,8 +63,8 @@ async fn a_submodule_that_the_operator_does_without_is_only_a_warning() {
     s.add_submodule();
     s.sh(&s.repo, "git submodule -q deinit lib && rm -rf ../lib");
     let dir = s.worktree("LOC-1").await.path;
-    assert!(s.git.furnish(&s.repo, &dir, &[]).await.unwrap()[0].contains("cannot be checked out"));
-    assert_eq!(s.git.unsaved_work(&s.repo, &dir).await.unwrap(), None);
+    assert!(s.first().furnish(&dir, &[]).await.unwrap()[0].contains("cannot be checked out"));
+    assert_eq!(s.first().unsaved_work(&dir).await.unwrap(), None);
 }
 
 #[tokio::test]
@@ -85,16 +87,13 @@ async fn a_sparse_partial_or_shallow_clone_stays_one_and_loses_no_file() {
             &worktree.path,
             "test ! -e out && echo edited >in/a.txt && mkdir beyond && echo new >beyond/b.txt",
         );
-        s.git.checkpoint(&s.tenant("LOC-1"), &worktree, "now").await.unwrap();
+        s.first().checkpoint(&worktree, "now").await.unwrap();
         fs::remove_dir_all(&worktree.path).unwrap();
-        s.git
-            .ensure_worktree(&WorktreeRequest { known: Some(worktree.clone()), ..s.request("LOC-1") })
-            .await
-            .unwrap();
+        s.recut(&worktree).await;
 
-        let committed = s.git.commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
+        let committed = s.first().commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
         assert!(matches!(committed, Committed::Changes { .. }), "{committed:?}");
-        assert_eq!(s.git.leak(&worktree.path, &[MAIN], &Default::default()).await.unwrap(), None);
+        assert_eq!(s.git.leak(&worktree.path, &[s.tip(MAIN)], &Default::default()).await.unwrap(), None);
         assert_eq!(
             s.sh(&worktree.path, "test ! -e out && git diff --name-status main"),
             "A\tbeyond/b.txt\nM\tin/a.txt"
@@ -110,7 +109,7 @@ async fn what_a_setup_leaves_is_set_aside_and_what_was_there_is_not() {
     s.git.spare_untracked(&worktree.path).await.unwrap();
     write(&worktree.path.join("deps/left"), "installed");
     assert_eq!(s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap().unwrap(), "deps/left");
-    s.git.commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
+    s.first().commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
     assert_eq!(s.run(&["diff", "--name-only", "main", "loc-1-work"]), "work.txt");
 }
 
@@ -118,16 +117,16 @@ async fn what_a_setup_leaves_is_set_aside_and_what_was_there_is_not() {
 async fn each_state_that_coli_cannot_work_with_has_its_remedy() {
     let s = Sandbox::new();
     let dir = s.worktree("LOC-1").await.path;
-    let again = async || s.git.ensure_worktree(&s.request("LOC-1")).await;
+    let again = async || s.cut("LOC-1").await;
     fs::remove_file(dir.join(".git")).unwrap();
     assert_refused(again().await, "has lost its `.git`");
     assert_eq!(read(&dir.join("a.txt")), "one\n");
-    s.sh(&s.repo, "git worktree repair || true; git worktree lock LOC-1");
+    s.sh(&s.root().join(".replicas/LOC-1"), "git worktree repair || true; git worktree lock ../../LOC-1");
     fs::remove_dir_all(&dir).unwrap();
     assert_refused(again().await, "git worktree unlock");
 
     s.commit(&s.repo, ".gitattributes", "*.txt filter=lfs\n");
-    assert_refused(s.git.ensure_worktree(&s.request("LOC-2")).await, "git lfs install");
+    assert_refused(s.cut("LOC-2").await, "git lfs install");
     assert!(!s.root().join("LOC-2").exists(), "pointers were left in place of the files");
 
     s.git.require_usable(&s.repo).await.unwrap();

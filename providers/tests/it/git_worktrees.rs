@@ -1,22 +1,15 @@
 use std::fs;
 
-use coli_providers::git::{CHECKLIST_FILE, Worktree, WorktreeRequest};
+use coli_providers::git::{CHECKLIST_FILE, Lag, Tenant, Worktree, WorktreeRequest};
 
-use crate::sandbox::{MAIN, STORE, Sandbox, assert_refused, read, write};
+use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
 
 fn at(s: &Sandbox, directory: &str, branch: &str) -> Worktree {
     Worktree { path: s.root().join(directory), branch: branch.to_owned() }
 }
 
-async fn ensure_known(s: &Sandbox, known: &Worktree) -> Worktree {
-    s.git
-        .ensure_worktree(&WorktreeRequest { known: Some(known.clone()), ..s.request("LOC-1") })
-        .await
-        .unwrap()
-}
-
-async fn release(s: &Sandbox, worktree: &Worktree) -> bool {
-    s.git.release_unused(&s.repo, worktree, MAIN, STORE).await.unwrap()
+async fn release(s: &Sandbox, key: &str, worktree: &Worktree) -> bool {
+    s.task(key).release_unused(worktree, MAIN).await.unwrap()
 }
 
 #[tokio::test]
@@ -25,7 +18,10 @@ async fn a_worktree_is_cut_once_and_the_operators_checkout_is_untouched() {
     s.run(&["config", "branch.autoSetupMerge", "always"]);
     write(&s.repo.join("a.txt"), "mine\n");
     write(&s.repo.join(".git/info/exclude"), "*.log");
-    let operators = || ["a.txt", ".git/index", ".git/HEAD"].map(|file| fs::read(s.repo.join(file)).unwrap());
+    let operators = || {
+        ["a.txt", ".git/index", ".git/HEAD", ".git/config", ".git/info/exclude"]
+            .map(|file| fs::read(s.repo.join(file)).unwrap())
+    };
     let before = operators();
 
     let worktree = s.worktree("LOC-1").await;
@@ -33,12 +29,12 @@ async fn a_worktree_is_cut_once_and_the_operators_checkout_is_untouched() {
     assert_eq!(read(&worktree.path.join("a.txt")), "one\n");
     write(&worktree.path.join(CHECKLIST_FILE), "- [ ] x");
     let retitled = WorktreeRequest { branch: "another-title".into(), ..s.request("loc-1") };
-    assert_eq!(s.git.ensure_worktree(&retitled).await.unwrap(), worktree);
+    assert_eq!(s.task("loc-1").cut(&retitled).await.unwrap(), worktree);
 
     assert_eq!(operators(), before);
-    assert_eq!(read(&s.repo.join(".git/info/exclude")), "*.log\n/.colinear-subtasks.md\n");
+    write(&worktree.path.join("build.log"), "excluded at home");
     assert_eq!(s.run_in(&worktree.path, &["status", "--porcelain", "--branch"]), "## loc-1-work");
-    assert!(!s.run(&["worktree", "list"]).contains("locked"));
+    assert!(!s.repo.join(".git/worktrees").exists());
 }
 
 #[tokio::test]
@@ -48,16 +44,16 @@ async fn names_that_are_taken_get_a_suffix() {
     s.run(&["branch", "loc-1-work-2/below"]);
     s.run(&["tag", "loc-1-work-3"]);
     write(&s.root().join("LOC-1/notes.txt"), "mine");
-    let other = WorktreeRequest { store_id: "store-2".into(), ..s.request("LOC-1") };
-    let theirs = s.git.ensure_worktree(&other).await.unwrap();
+    let other = s.replicas().of_task(Tenant { store_id: "store-2".into(), ..s.tenant("LOC-1") });
+    let theirs = other.cut(&s.request("LOC-1")).await.unwrap();
     assert_eq!(theirs, at(&s, "LOC-1-2", "loc-1-work-4"));
 
     let ours = s.worktree("LOC-1").await;
     assert_eq!(ours, at(&s, "LOC-1-3", "loc-1-work-5"));
-    assert_eq!(ensure_known(&s, &theirs).await, ours);
-    assert_eq!(s.git.ensure_worktree(&other).await.unwrap(), theirs);
-    assert!(!release(&s, &theirs).await);
-    assert!(!release(&s, &at(&s, "LOC-1", "loc-1-work")).await);
+    assert_eq!(s.recut(&theirs).await, ours);
+    assert_eq!(other.cut(&s.request("LOC-1")).await.unwrap(), theirs);
+    assert!(!release(&s, "LOC-1", &theirs).await);
+    assert!(!release(&s, "LOC-1", &at(&s, "LOC-1", "loc-1-work")).await);
     assert_eq!(read(&s.root().join("LOC-1/notes.txt")), "mine");
 }
 
@@ -68,10 +64,10 @@ async fn text_never_becomes_a_flag_or_an_invalid_ref() {
         [("A-1", "--force", "a-1"), ("A-2", "a b..", "a-2"), ("A-3", "main/x", "main-x")]
     {
         let request = WorktreeRequest { branch: wanted.into(), ..s.request(key) };
-        assert_eq!(s.git.ensure_worktree(&request).await.unwrap().branch, expected);
+        assert_eq!(s.task(key).cut(&request).await.unwrap().branch, expected);
     }
     let request = WorktreeRequest { start_point: "--all".into(), ..s.request("A-4") };
-    assert_refused(s.git.ensure_worktree(&request).await, "\"--all\"");
+    assert_refused(s.task("A-4").cut(&request).await, "\"--all\"");
     assert_eq!(s.branches(), "a-1 a-2 main main-x");
 }
 
@@ -81,16 +77,16 @@ async fn a_deleted_directory_is_cut_again_and_other_registrations_stay() {
     s.run(&["worktree", "add", "../unplugged"]);
     fs::remove_dir_all(s.home.join("unplugged")).unwrap();
     let worktree = s.worktree("LOC-1").await;
-    s.commit(&worktree.path, "b.txt", "work\n");
+    s.commit_for("LOC-1", &worktree, "b.txt", "work\n").await;
     fs::remove_dir_all(s.root()).unwrap();
 
-    assert_eq!(ensure_known(&s, &worktree).await, worktree);
+    assert_eq!(s.recut(&worktree).await, worktree);
     assert_eq!(read(&worktree.path.join("b.txt")), "work\n");
     assert!(s.run(&["worktree", "list"]).contains("unplugged"));
 
-    s.run(&["worktree", "remove", worktree.path.to_str().unwrap()]);
+    fs::remove_dir_all(s.root()).unwrap();
     s.run(&["branch", "-D", &worktree.branch]);
-    assert_eq!(ensure_known(&s, &worktree).await, worktree);
+    assert_eq!(s.recut(&worktree).await, worktree);
     assert_eq!(s.tip(&worktree.branch), s.tip(MAIN));
 }
 
@@ -99,21 +95,24 @@ async fn what_the_user_made_in_its_place_is_not_the_tasks() {
     let s = Sandbox::new();
     let worktree = s.worktree("LOC-1").await;
     let path = worktree.path.to_str().unwrap();
-    s.run(&["worktree", "remove", path]);
-    s.run(&["branch", "-D", &worktree.branch]);
-    s.run(&["worktree", "add", "-b", &worktree.branch, path]);
-    assert!(!release(&s, &worktree).await);
-    assert_eq!(ensure_known(&s, &worktree).await, at(&s, "LOC-1-2", "loc-1-work-2"));
+    fs::remove_dir_all(path).unwrap();
+    s.run(&["worktree", "add", "-b", "mine", path]);
+    assert!(!release(&s, "LOC-1", &worktree).await);
+    assert_eq!(s.recut(&worktree).await, at(&s, "LOC-1-2", "loc-1-work"));
+    assert_eq!(s.run_in(&worktree.path, &["branch", "--show-current"]), "mine");
 }
 
 #[tokio::test]
 async fn a_branch_that_the_user_has_checked_out_is_left_there() {
     let s = Sandbox::new();
     let worktree = s.worktree("LOC-1").await;
-    s.run(&["worktree", "remove", worktree.path.to_str().unwrap()]);
+    fs::remove_dir_all(&worktree.path).unwrap();
     s.run(&["switch", &worktree.branch]);
-    assert_refused(s.git.ensure_worktree(&s.request("LOC-1")).await, "is checked out in");
-    assert!(!release(&s, &worktree).await);
+    assert!(!release(&s, "LOC-1", &worktree).await);
+    s.commit(&s.recut(&worktree).await.path, "b.txt", "work\n");
+    let lag = s.first().follow(&worktree).await.unwrap();
+    assert!(matches!(&lag, Some(Lag::CheckedOut { place, .. }) if *place == s.repo), "{lag:?}");
+    assert_eq!(s.tip(&worktree.branch), s.tip(MAIN));
 }
 
 #[tokio::test]
@@ -128,26 +127,35 @@ async fn a_worktree_is_found_behind_a_link_off_its_branch_and_after_a_move() {
     s.run_in(&worktree.path, &["switch", "--detach"]);
     assert_eq!(s.worktree("LOC-1").await, worktree);
     s.run_in(&worktree.path, &["switch", &worktree.branch]);
-    s.run(&["worktree", "move", worktree.path.to_str().unwrap(), "../moved"]);
-    assert_eq!(ensure_known(&s, &worktree).await.path, s.home.join("moved"));
+    s.run_in(&worktree.path, &["worktree", "move", ".", s.home.join("moved").to_str().unwrap()]);
+    assert_eq!(s.recut(&worktree).await.path, s.home.join("moved"));
 }
 
 #[tokio::test]
 async fn repositories_that_share_a_root_do_not_share_a_worktree() {
     let (s, other) = (Sandbox::new(), Sandbox::new());
     let first = s.worktree("LOC-1").await;
-    let request = WorktreeRequest { repo: other.repo.clone(), known: Some(first), ..s.request("LOC-1") };
-    assert_eq!(s.git.ensure_worktree(&request).await.unwrap(), at(&s, "LOC-1-2", "loc-1-work"));
+    let request = WorktreeRequest { known: Some(first), ..s.request("LOC-1") };
+    assert_eq!(
+        s.replicas().of_task(other.tenant("LOC-1")).cut(&request).await.unwrap(),
+        at(&s, "LOC-1-2", "loc-1-work")
+    );
 }
 
 #[tokio::test]
-async fn a_failing_checkout_hook_is_quoted_and_leaves_nothing_half_made() {
+async fn the_checkout_hook_waits_until_it_is_asked_for_and_its_failure_is_quoted() {
     let s = Sandbox::new();
-    let hook = s.hook("post-checkout", "echo git-lfs was not found >&2; exit 2");
-    assert_refused(s.git.ensure_worktree(&s.request("LOC-1")).await, "git-lfs was not found");
-    assert_eq!(s.worktree_count(), 1);
-    fs::remove_file(hook).unwrap();
-    assert_eq!(s.worktree("LOC-1").await, at(&s, "LOC-1", "loc-1-work"));
+    s.hook(
+        "post-checkout",
+        r#"test -e installed || { echo lefthook was not found >&2; exit 2; }; echo "$@" >ran"#,
+    );
+    let (replica, dir) = (s.first(), s.worktree("LOC-1").await.path);
+    assert_refused(replica.run_checkout_hook(&dir).await, "lefthook was not found");
+    assert!(replica.is_checkout_hook_due(&dir).await.unwrap());
+    write(&dir.join("installed"), "");
+    replica.run_checkout_hook(&dir).await.unwrap();
+    assert_eq!(read(&dir.join("ran")), format!("{} {} 1\n", "0".repeat(40), s.tip(MAIN)));
+    assert!(!replica.is_checkout_hook_due(&dir).await.unwrap());
 }
 
 #[tokio::test]
@@ -166,17 +174,18 @@ async fn a_worktree_is_released_only_while_it_holds_no_work() {
     s.commit(&committed.path, "b.txt", "work");
     s.run_in(&detached.path, &["switch", "--detach"]);
     s.commit(&detached.path, "b.txt", "work");
-    s.run(&["worktree", "lock", locked.path.to_str().unwrap()]);
+    s.run_in(&locked.path, &["worktree", "lock", "."]);
     fs::remove_dir_all(&deleted.path).unwrap();
     write(&unused.path.join(CHECKLIST_FILE), "- [ ] x");
     s.commit(&s.repo, "a.txt", "the base moves on");
 
+    let release = async |it: &Worktree| release(&s, it.path.file_name().unwrap().to_str().unwrap(), it).await;
     for kept in [untracked, edited, committed, detached, locked] {
-        assert!(!release(&s, kept).await && kept.path.exists(), "{kept:?}");
+        assert!(!release(kept).await && kept.path.exists(), "{kept:?}");
     }
     for gone in [deleted, unused, unused] {
-        assert!(release(&s, gone).await && !gone.path.exists(), "{gone:?}");
+        assert!(release(gone).await && !gone.path.exists(), "{gone:?}");
     }
     assert_eq!(s.branches(), "loc-1-work loc-2-work loc-3-work loc-4-work loc-5-work main");
-    assert_eq!(s.worktree_count(), 6);
+    assert!(!s.made().contains("LOC-6") && !s.made().contains("LOC-7"), "{}", s.made());
 }

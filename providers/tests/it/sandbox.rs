@@ -6,9 +6,12 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
-use coli_providers::git::{Git, Tenant, Worktree, WorktreeRequest};
+use async_trait::async_trait;
+use coli_providers::git::{
+    Git, Keeper, Notice, Replicas, TaskReplica, Tenant, Witness, Worktree, WorktreeRequest,
+};
 use coli_providers::host::LocalHost;
 use coli_providers::{ProviderError, Result};
 use tempfile::TempDir;
@@ -21,6 +24,18 @@ pub struct Sandbox {
     pub home: PathBuf,
     pub repo: PathBuf,
     pub git: Git,
+    told: Arc<Told>,
+}
+
+#[derive(Default)]
+struct Told(Mutex<Vec<Notice>>);
+
+#[async_trait]
+impl Witness for Told {
+    async fn hear(&self, notice: Notice) -> Result<()> {
+        self.0.lock().unwrap().push(notice);
+        Ok(())
+    }
 }
 
 impl Sandbox {
@@ -39,7 +54,7 @@ impl Sandbox {
         write(&home.join(".gitconfig"), config);
         fs::create_dir(&repo).unwrap();
         let git = Git::new(Arc::new(LocalHost::new(environment(&home))));
-        let sandbox = Self { _temp: temp, home, repo, git };
+        let sandbox = Self { _temp: temp, home, repo, git, told: Arc::default() };
         sandbox.run(&[&["init", "--initial-branch=main"], flags].concat());
         sandbox
     }
@@ -81,8 +96,33 @@ impl Sandbox {
         self.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"]).replace('\n', " ")
     }
 
-    pub fn worktree_count(&self) -> usize {
-        self.run(&["worktree", "list"]).lines().count()
+    /// What the root of the worktrees holds, replicas and their deeds included.
+    pub fn made(&self) -> String {
+        let listing =
+            r"find . -maxdepth 2 \( -path './.replicas/*' -o ! -path './*/*' \) ! -name '.*' | cut -c3-";
+        if !self.root().exists() {
+            return String::new();
+        }
+        self.sh(&self.root(), &format!("{listing} | LC_ALL=C sort")).replace('\n', " ")
+    }
+
+    /// The admin directory of a task's worktree.
+    pub fn admin(&self, name: &str) -> PathBuf {
+        self.root().join(format!(".replicas/{name}/.git/worktrees/{name}"))
+    }
+
+    /// What the operator has been told since the last call.
+    pub fn notices(&self) -> Vec<Notice> {
+        std::mem::take(&mut self.told.0.lock().unwrap())
+    }
+
+    /// The directory of the one set of copies that the operator has been told of since the last call.
+    #[track_caller]
+    pub fn kept(&self) -> PathBuf {
+        let notices = self.notices();
+        let [Notice { words, kept_in: Some(dir) }] = &notices[..] else { panic!("{notices:?}") };
+        assert!(words.contains(dir.to_str().unwrap()), "{words}");
+        dir.clone()
     }
 
     pub fn hook(&self, name: &str, script: &str) -> PathBuf {
@@ -97,15 +137,22 @@ impl Sandbox {
     }
 
     pub fn request(&self, key: &str) -> WorktreeRequest {
-        WorktreeRequest {
-            repo: self.repo.clone(),
-            root: self.root(),
-            key: key.parse().unwrap(),
-            branch: format!("{}-work", key.to_lowercase()),
-            start_point: MAIN.to_owned(),
-            store_id: STORE.to_owned(),
-            known: None,
-        }
+        let branch = format!("{}-work", key.to_lowercase());
+        WorktreeRequest { branch, start_point: MAIN.to_owned(), known: None }
+    }
+
+    pub fn replicas(&self) -> Replicas {
+        let keeper = Keeper { dir: self.home.join("kept"), witness: self.told.clone() };
+        Replicas { home: self.git.clone(), there: self.git.clone(), depot: None, root: self.root(), keeper }
+    }
+
+    pub fn task(&self, key: &str) -> TaskReplica {
+        self.replicas().of_task(self.tenant(key))
+    }
+
+    /// The replica of LOC-1.
+    pub fn first(&self) -> TaskReplica {
+        self.task("LOC-1")
     }
 
     pub fn tenant(&self, key: &str) -> Tenant {
@@ -139,7 +186,24 @@ impl Sandbox {
     }
 
     pub async fn worktree(&self, key: &str) -> Worktree {
-        self.git.ensure_worktree(&self.request(key)).await.unwrap()
+        self.cut(key).await.unwrap()
+    }
+
+    pub async fn cut(&self, key: &str) -> Result<Worktree> {
+        self.task(key).cut(&self.request(key)).await
+    }
+
+    /// As when LOC-1 starts again, having stored `known`.
+    pub async fn recut(&self, known: &Worktree) -> Worktree {
+        let request = WorktreeRequest { known: Some(known.clone()), ..self.request("LOC-1") };
+        self.first().cut(&request).await.unwrap()
+    }
+
+    /// Commits in a task's worktree, and has its branch at home follow.
+    pub async fn commit_for(&self, key: &str, worktree: &Worktree, file: &str, content: &str) -> String {
+        let commit = self.commit(&worktree.path, file, content);
+        assert_eq!(self.task(key).follow(worktree).await.unwrap(), None);
+        commit
     }
 }
 

@@ -14,8 +14,8 @@ use crate::Link;
 const NAMES: [&str; 2] = ["tools.in", "tools.out"];
 
 /// The shell becomes the reader, so that neither a signal nor the end of stdin leaves one behind to
-/// take the lines of its successor.
-const BRIDGE: &str = r#"exec 3<&0; { cat <&3 >"$1"; kill $$; } >/dev/null 2>&1 & exec cat "$2""#;
+/// take the lines of its successor. BusyBox's `cat` would keep the pipe locked while it waits for a socket.
+const BRIDGE: &str = r#"exec 3<&0; { tee "$1" <&3; kill $$; } >/dev/null 2>&1 & exec cat "$2""#;
 
 pub struct ToolPipes {
     pub(super) requests: pipe::Receiver,

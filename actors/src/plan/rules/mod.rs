@@ -67,6 +67,9 @@ impl Machine<'_> {
             }
             Input::News(News::Design { base, text }) => self.on_design(&base, text),
             Input::News(News::Renamed(name)) => self.plan.title = name,
+            Input::News(News::RepoMoved(moved)) => {
+                (self.plan.repo, self.plan.repo_path) = (moved.name, moved.to)
+            }
             Input::News(News::SettingsChanged) => {}
             Input::Events { session, events } => {
                 if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.plan.spend) {

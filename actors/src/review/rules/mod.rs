@@ -58,6 +58,10 @@ impl Record {
             Input::News(News::Seen(seen)) => self.on_seen(*seen, cx),
             Input::News(News::Document { was, text }) => self.on_document(&was, text),
             Input::News(News::Over) => self.close(cx),
+            Input::News(News::RepoMoved(moved)) if moved.from == self.notes.repo => {
+                self.notes.repo = moved.to
+            }
+            Input::News(News::RepoMoved(_)) => {}
             Input::News(News::Expired) => self.notes.is_forgotten = self.notes.is_over,
             Input::Events { session, events } => {
                 if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.review.spend) {

@@ -1,13 +1,14 @@
 //! What is seen to in a worktree between two sessions.
 
-use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
-use coli_providers::Result;
-use coli_providers::git::{Checkpointed, LeftBy, Tenant};
+use coli_protocol::{SessionId, Task};
+use coli_providers::git::{Checkpointed, Drift, Effort, Intake, LeftBy, Owner, trial_dir};
+use coli_providers::{ProviderError, Result};
 
 use super::cutting::cut;
-use super::{leave_host, no_worktree, tenant, worktree_git};
+use super::{leave_host, no_worktree, worktree_git};
 use crate::pollers::Source;
 use crate::session;
 use crate::site::Site;
@@ -29,106 +30,142 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         Ok(Progress::Left { set_aside: git.set_aside_untracked(dir, by).await?, altered })
     };
     match leftover {
-        Leftover::Session(id) => {
-            if record.notes.is_stationed {
-                session::end_at(&site().await?, world, id).await?;
-            }
-            session::discard(world, id).await?;
-        }
+        Leftover::Session(id) => end_session(id, record, world).await?,
         Leftover::CheckOutput(dir) => return left(dir, LeftBy::Checks, task.checked_commit.as_ref()).await,
         Leftover::SetupOutput(dir) => return left(dir, LeftBy::Setup, None).await,
-        Leftover::Trial(repo) => {
-            clear_trial(world.tenant(&task.key, repo), trial_environment(task), site().await?, world).await?
-        }
+        Leftover::Trial(repo) => clear_trial(repo, task, &site().await?, world).await?,
         Leftover::Checkpoint { place, reason } => {
-            let tenant = world.tenant(&task.key, &place.repo);
-            if site().await?.checkpoint(&tenant, &place.worktree(), reason).await?.0 == Checkpointed::Gone {
+            let replica = world.replica(&site().await?, &task.key, &place.repo).await?;
+            if replica.checkpoint(&place.worktree(), reason).await? == Checkpointed::Gone {
                 return Ok(Progress::WorktreeGone);
             }
             Source::Radar.nudge(world).await;
         }
+        Leftover::Drift(place) => return settle(place, task, &site().await?, world).await,
         Leftover::Rewind { number, .. } => return rewind(*number, record, &site().await?, world).await,
         Leftover::Workspace { place, start_point } => {
-            release(place, start_point, record, site().await?, world).await?
+            release(place, start_point, task, &site().await?, world).await?
         }
         Leftover::Move { .. } => vacate(record, world).await?,
         Leftover::Checkpoints(place) => {
-            world.git.drop_spent_checkpoints(&world.tenant(&task.key, &place.repo), &place.path).await?;
+            let replica = world.replica(&world.here(), &task.key, &place.repo).await?;
+            replica.drop_spent_checkpoints(&place.path).await?;
         }
     }
     Ok(Progress::Cleared)
 }
 
+/// Another session may follow at once, which must find neither a dead git's lock nor a worktree of 0.1.0.
+async fn end_session(id: &SessionId, record: &Record, world: &World) -> Result<()> {
+    let Record { task, notes } = record;
+    if notes.is_stationed {
+        session::end_at(&world.arrive(task.workplace.as_ref()).await?, world, id).await?;
+    }
+    session::discard(world, id).await?;
+    let is_in_reach = task.workplace.is_none() || notes.is_stationed;
+    let Some((worktree, _)) = record.workspace().filter(|_| is_in_reach) else { return Ok(()) };
+    let tidying = async {
+        let replica =
+            world.replica(&world.arrive(task.workplace.as_ref()).await?, &task.key, &task.repo_path).await?;
+        if replica.drift(&worktree).await? == Drift::Unsettled {
+            remember_root(&worktree.path, task, world).await?;
+            replica.renew(&worktree).await?;
+        }
+        replica.git().clear_dead_locks(&worktree.path).await.map(drop)
+    };
+    match tidying.await {
+        // The next step that needs the worktree says what is wrong with it.
+        Err(ProviderError::Refused(words) | ProviderError::NotFound(words)) => {
+            tracing::debug!(task = %task.key, words, "a worktree was not tidied");
+            Ok(())
+        }
+        tidied => tidied,
+    }
+}
+
+async fn settle(place: &Place, task: &Task, site: &Site, world: &World) -> Result<Progress> {
+    remember_root(&place.path, task, world).await?;
+    let (replica, worktree) = (world.replica(site, &task.key, &place.repo).await?, place.worktree());
+    let (lender, replica) = (replica.lender().to_owned(), replica.with_git(site.git.without_hooks()));
+    let settling = async move {
+        let is_taken_in = replica.renew(&worktree).await?
+            && replica.take_in_from_home(&worktree, Effort::Plain).await? == Intake::Taken;
+        Ok(if is_taken_in { Progress::TakenIn } else { Progress::Cleared })
+    };
+    world.write_repo(&lender, settling).await
+}
+
+/// So that `gc` finds the replica which a conversion makes beside it.
+async fn remember_root(worktree: &Path, task: &Task, world: &World) -> Result<()> {
+    world.registry.store.remember_roots(worktree.parent().filter(|_| task.workplace.is_none())).await
+}
+
 async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Result<Progress> {
-    let (task, tenant) = (&record.task, tenant(&record.task, world));
-    let start_point = record.notes.start_point.clone().ok_or_else(|| no_worktree(task))?;
-    let (worktree, _) = cut(record, String::new(), start_point, site, world).await?;
-    let before =
-        worktree_git(task, site, world).await?.rewind(&site.tenant(&tenant), &worktree, number).await?;
-    if task.workplace.is_some() {
-        site.checkpoint(&tenant, &worktree, "after the rewind").await?;
+    let start_point = record.notes.start_point.clone().ok_or_else(|| no_worktree(&record.task))?;
+    let (replica, worktree, _) = cut(record, String::new(), start_point, site, world).await?;
+    let replica = replica.with_git(worktree_git(&record.task, site, world).await?);
+    let before = replica.rewind(&worktree, number).await?;
+    if record.task.workplace.is_some() {
+        // A host's last checkpoint stands for its worktree while that is out of reach.
+        replica.checkpoint(&worktree, "after the rewind").await?;
     }
     Source::Radar.nudge(world).await;
     Ok(Progress::Rewound { worktree, before })
 }
 
 /// It holds no work, so it goes even if its teardown fails.
-async fn clear_trial(
-    tenant: Tenant,
-    variables: BTreeMap<String, String>,
-    site: Site,
-    world: &World,
-) -> Result<()> {
-    let there = site.tenant(&tenant);
-    let torn_down = match site.git.trial_of(&there).await? {
-        Some(dir) => tear_down(&site, &tenant, &dir, variables, &world.settings()).await,
+async fn clear_trial(repo: &Path, task: &Task, site: &Site, world: &World) -> Result<()> {
+    let (tenant, known) = (world.tenant(&task.key, repo), task.worktree.as_deref().map(trial_dir));
+    let replica = world.replicas(site, repo, Some(&task.key)).await?.of(Owner::trial(&tenant));
+    let torn_down = match replica.worktree(known.as_deref()).await? {
+        Some(dir) => tear_down(site, &tenant, &dir, trial_environment(task), &world.settings()).await,
         None => Ok(()),
     };
-    let repo = there.repo.clone();
-    world.write_repo(&repo, async move { site.git.clear_trial(&there).await }).await.and(torn_down)
+    let discarding = async move { replica.discard(known.as_deref()).await };
+    world.write_repo(&site.lender(repo), discarding).await.and(torn_down)
 }
 
-async fn release(place: &Place, start_point: &str, record: &Record, site: Site, world: &World) -> Result<()> {
-    let (tenant, worktree) = (world.tenant(&record.task.key, &place.repo), place.worktree());
-    let there = site.tenant(&tenant);
-    if !site.git.is_unused(&there.repo, &worktree, start_point, &world.store_id).await? {
+async fn release(place: &Place, start_point: &str, task: &Task, site: &Site, world: &World) -> Result<()> {
+    remember_root(&place.path, task, world).await?;
+    let (replica, worktree) = (world.replica(site, &task.key, &place.repo).await?, place.worktree());
+    if !replica.is_unused(&worktree, start_point).await? {
         return Ok(());
     }
-    if site.git.owns(&there, &worktree.path).await? {
-        let mut as_then = record.task.clone();
+    if replica.owns(&worktree.path).await? {
+        let mut as_then = task.clone();
         as_then.repo_path.clone_from(&place.repo);
-        tear_down(&site, &tenant, &worktree.path, as_then.environment(), &world.settings()).await?;
+        let tenant = world.tenant(&task.key, &place.repo);
+        tear_down(site, &tenant, &worktree.path, as_then.environment(), &world.settings()).await?;
     }
-    // A task on a host has a branch at home too.
-    let at_home = record.task.workplace.as_ref().map(|_| (world.git.clone(), tenant));
-    for (git, tenant) in [(site.git, there)].into_iter().chain(at_home) {
-        let (repo, worktree, start_point) = (tenant.repo.clone(), worktree.clone(), start_point.to_owned());
-        let release = async move {
-            if git.release_unused(&tenant.repo, &worktree, &start_point, &tenant.store_id).await? {
-                git.drop_spent_checkpoints(&tenant, &worktree.path).await?;
-            }
-            Ok(())
-        };
-        world.write_repo(&repo, release).await?;
-    }
-    Ok(())
+    let start_point = start_point.to_owned();
+    let releasing = async move {
+        if replica.release_unused(&worktree, &start_point).await? {
+            replica.drop_spent_checkpoints(&worktree.path).await?;
+        }
+        Ok(())
+    };
+    world.write_repo(&site.lender(&place.repo), releasing).await
 }
 
-/// The worktree goes, since its checkpoint has it all. The rest of a workplace is for `gc`.
+/// The replica goes, since its checkpoint has its work. The rest of a workplace is for `gc`.
 async fn vacate(record: &Record, world: &World) -> Result<()> {
     let Record { task, notes } = record;
     if let Some((worktree, _)) = record.workspace() {
-        let (site, tenant) = (world.arrive(task.workplace.as_ref()).await?, tenant(task, world));
+        let (site, tenant) =
+            (world.arrive(task.workplace.as_ref()).await?, world.tenant(&task.key, &task.repo_path));
+        let replica = world.replica(&site, &task.key, &task.repo_path).await?;
         // The one that was due may have failed, with only a warning.
-        if site.checkpoint(&tenant, &worktree, "before it moved").await?.0 != Checkpointed::Gone {
-            site.require_all_to_travel(&tenant, &worktree).await?;
+        if replica.checkpoint(&worktree, "before it moved").await? != Checkpointed::Gone {
+            if let Some(work) = replica.immovable_work(&worktree.path).await? {
+                return Err(ProviderError::Refused(format!(
+                    "Its worktree {work}, which cannot move with it. See to that in `coli shell {}`, and try again.",
+                    task.key
+                )));
+            }
             tear_down(&site, &tenant, &worktree.path, task.environment(), &world.settings()).await?;
-            let repo = site.repo(&task.repo_path);
-            let at = repo.clone();
-            world
-                .write_repo(&repo, async move { site.git.remove_worktree(&at, &worktree.path).await })
-                .await?;
         }
+        let removal = async move { replica.remove(&worktree, "before it moved").await };
+        world.write_repo(&site.lender(&task.repo_path), removal).await?;
     }
     if notes.is_stationed { leave_host(task, world).await } else { Ok(()) }
 }

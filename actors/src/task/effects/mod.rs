@@ -11,7 +11,7 @@ use std::time::Duration;
 
 use coli_protocol::{Subtask, Task};
 use coli_providers::forge::Pushed;
-use coli_providers::git::{CHECKLIST_FILE, Git, Tenant};
+use coli_providers::git::{CHECKLIST_FILE, Git, TaskReplica};
 use coli_providers::{ProviderError, Result};
 use serde_json::{Value, json};
 use tokio::time::sleep;
@@ -60,18 +60,19 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         Duty::Checkpoint(_) => {
             sleep(LAST_TURN_GRACE).await;
             let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(task))?;
-            world.reach(workplace).await?.checkpoint(&tenant(task, world), &worktree, "after a turn").await?;
+            let replica = world.replica(&world.reach(workplace).await?, &task.key, &task.repo_path).await?;
+            replica.checkpoint(&worktree, "after a turn").await?;
             Source::Radar.nudge(world).await;
             Ok(Progress::Done)
         }
-        Duty::StageTrial { head } => {
-            prepare::stage_trial(head, record, &site().await?, world).await.map(|()| Progress::Done)
-        }
+        Duty::StageTrial { head } => prepare::stage_trial(head, record, &site().await?, world).await,
         Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, &site().await?, world).await?))),
         Duty::Combine => prepare::combine(record, &site().await?, world).await.map(Progress::Combined),
         Duty::Bundle => {
             let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
-            Ok(Progress::Bundled(site().await?.git.work_so_far(&worktree.path, &start_point).await?))
+            let replica = world.replica(&site().await?, &task.key, &task.repo_path).await?;
+            let start = replica.commit_of(&start_point).await?;
+            Ok(Progress::Bundled(replica.git().work_so_far(&worktree.path, &start).await?))
         }
         Duty::Commit => publish::commit(record, &site().await?, world).await,
         Duty::Push { head } => publish::push(head, record, world).await,
@@ -105,6 +106,17 @@ async fn worktree_git(task: &Task, site: &Site, world: &World) -> Result<Git> {
     Ok(site.git.marked(site.dir_of(&marker)))
 }
 
+/// The task's replica, with that git. Its hooks stay off until the setup that they may need has run.
+async fn replica_to_change(
+    Record { task, notes }: &Record,
+    site: &Site,
+    world: &World,
+) -> Result<TaskReplica> {
+    let git = worktree_git(task, site, world).await?;
+    let git = if notes.readiness.is_setup_due() { git.without_hooks() } else { git };
+    Ok(world.replica(site, &task.key, &task.repo_path).await?.with_git(git))
+}
+
 async fn leave_host(task: &Task, world: &World) -> Result<()> {
     let Some(workplace) = &task.workplace else { return Ok(()) };
     world.lodging(workplace)?.rest().await
@@ -117,10 +129,6 @@ async fn read_checklist(task: &Task, world: &World) -> Option<Vec<Subtask>> {
     let content =
         content.inspect_err(|error| tracing::debug!(task = %task.key, %error, "no checklist")).ok()??;
     Some(checklist::parse(&String::from_utf8_lossy(&content)))
-}
-
-fn tenant(task: &Task, world: &World) -> Tenant {
-    world.tenant(&task.key, &task.repo_path)
 }
 
 /// Writes to a tracker or a forge, with that in the audit log.

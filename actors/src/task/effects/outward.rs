@@ -3,6 +3,7 @@
 use coli_protocol::{
     BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Task,
 };
+use coli_providers::forge::Hooks;
 use coli_providers::{ProviderError, Result};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
@@ -97,8 +98,10 @@ async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Re
         }
         Action::Land { number, head } => {
             let (forge, at) = (world.forge_of(task)?, repo.clone());
+            let has_setup = world.settings().repo_options(repo).setup.is_some();
+            let hooks = if has_setup { Hooks::Skip } else { Hooks::Run };
             return world
-                .write_repo(repo, async move { forge.land(&at, number, &head).await })
+                .write_repo(repo, async move { forge.land(&at, number, &head, hooks).await })
                 .await
                 .map(changed);
         }

@@ -1,34 +1,36 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
+use std::path::Path;
 use std::sync::Arc;
 
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Combined, CutFrom, branch_name, trial_dir};
+use coli_providers::git::{Combined, CutFrom, Owner, TaskReplica, branch_name, trial_dir};
 use coli_providers::manifest::implied_checks;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::runner::Check;
 
 use super::cutting::cut;
-use super::{no_worktree, tenant, worktree_git};
+use super::{no_worktree, replica_to_change, worktree_git};
 use crate::issues::{self, Background};
 use crate::site::Site;
-use crate::task::input::{Preparation, Sync};
-use crate::task::notes::{Errand, Obstacle, Proof, Stage};
+use crate::task::input::{Preparation, Progress, Sync};
+use crate::task::notes::{Errand, Obstacle, Proof, Stage, commit_marker};
 use crate::task::{Record, adoption, is_due_to_restack};
 use crate::text::one_line;
 use crate::world::World;
-use crate::{Checks, ports};
+use crate::{Checks, moves, ports, session};
 
 /// Past this many branches of one name on the forge, the push says what is wrong.
 const NAMING_ATTEMPTS: u32 = 10;
 
 const GB: f64 = 1e9;
+const HOOK_LIMIT_MS: u64 = 30 * 60 * 1000;
 
 /// Says so if the task needs a new worktree, and its disk has less than `minFreeDiskGb` free.
 pub async fn lack_of_room(task: &Task, site: &Site, world: &World) -> Result<Option<String>> {
     let (settings, host) = (world.settings(), &site.host);
-    let root = site.worktree_root(&task.repo_path, &settings);
+    let root = site.worktree_root(&task.repo_path, &settings).await?;
     let looking = |cause: std::io::Error| {
         ProviderError::system(
             format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", root.display()),
@@ -53,6 +55,9 @@ pub async fn lack_of_room(task: &Task, site: &Site, world: &World) -> Result<Opt
 pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Preparation> {
     let (task, settings) = (&record.task, world.settings());
     let (options, forge) = (settings.repo_options(&task.repo_path), world.forge_of(task)?);
+    if let Some(moved) = moves::destination(&task.repo_path, world).await? {
+        return Err(ProviderError::unavailable(format!("Its repository is now at {}.", moved.to.display())));
+    }
     world.git.require_usable(&task.repo_path).await?;
     let issue = read_issue(task, world).await;
     let pr = match task.open_pr() {
@@ -77,20 +82,27 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prep
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
     let previewed = task.integration.as_ref().filter(|_| record.notes.is_merge_due).map(|it| &it.base_commit);
-    let (worktree, warnings) =
+    let (replica, worktree, warnings) =
         cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
-    site.send(&tenant(task, world), &revisions_in_use(record, &start_point)).await?;
+    replica.commits_of(&revisions_in_use(record)).await?;
     let (cut, port) = (site.git.cut_of(&worktree.path).await?, ports::lease(task, site, world).await?);
-    if options.setup.is_some() {
+    let is_setup_due = options.setup.as_ref().is_some_and(|it| !record.notes.readiness.has_run(it, &cut.id));
+    if is_setup_due {
         site.git.spare_untracked(&worktree.path).await?;
+    }
+    let is_hook_due = replica.is_checkout_hook_due(&worktree.path).await?;
+    if is_hook_due && !is_setup_due {
+        run_checkout_hook(&replica, &worktree.path, task, site, world).await?;
     }
     let is_bare_branch = cut.from == CutFrom::Branch && record.notes.readiness.cut.as_ref() != Some(&cut.id);
     let lacks_pushed = match record.notes.remote_tip.as_ref().filter(|_| is_bare_branch) {
         Some(pushed) => !site.git.contains(&worktree.path, pushed).await?,
         None => false,
     };
-    let fork_point =
-        if is_stacked { Some(site.git.branch_point(&worktree.path, &start_point).await?) } else { None };
+    let fork_point = match is_stacked {
+        true => Some(site.git.branch_point(&worktree.path, &replica.commit_of(&start_point).await?).await?),
+        false => None,
+    };
     let has_uncommitted_work =
         task.maintenance.is_some() && site.git.has_uncommitted_work(&worktree.path).await?;
 
@@ -115,17 +127,30 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prep
         setup: options.setup.clone(),
         port,
         cut,
+        is_hook_due: is_hook_due && is_setup_due,
         lacks_pushed,
         warnings,
     })
 }
 
-/// What the task's steps may name in its worktree.
-fn revisions_in_use<'a>(Record { task, notes }: &'a Record, start_point: &'a str) -> Vec<&'a str> {
+async fn run_checkout_hook(
+    replica: &TaskReplica,
+    dir: &Path,
+    task: &Task,
+    site: &Site,
+    world: &World,
+) -> Result<()> {
+    let ran = replica.clone().with_git(worktree_git(task, site, world).await?).run_checkout_hook(dir).await;
+    // It may have left something running.
+    session::end_at(site, world, &commit_marker(&task.key)).await.and(ran)
+}
+
+/// What the task's steps and its agent may name in its worktree.
+fn revisions_in_use(Record { task, notes }: &Record) -> Vec<&str> {
     let taken_in = notes.taken_in.iter().flat_map(|it| it.after.iter().chain([&it.tip]));
     let commits = notes.fork_point.iter().chain(&notes.remote_tip).chain(taken_in);
     let commits = commits.chain(task.sources().iter().map(|source| &source.head)).map(String::as_str);
-    commits.chain(notes.obstacle.iter().map(Obstacle::commit)).chain([start_point]).collect()
+    commits.chain(notes.obstacle.iter().map(Obstacle::commit)).collect()
 }
 
 pub async fn stage_trial(
@@ -133,17 +158,24 @@ pub async fn stage_trial(
     Record { task, notes }: &Record,
     site: &Site,
     world: &World,
-) -> Result<()> {
+) -> Result<Progress> {
     let dir = trial_dir(task.worktree.as_ref().ok_or_else(|| no_worktree(task))?);
-    let (git, tenant, head) = (site.git.clone(), site.tenant(&tenant(task, world)), head.to_owned());
-    let copy = world.settings().repo_options(&task.repo_path).copy.clone();
+    let owner = Owner::trial(&world.tenant(&task.key, &task.repo_path));
+    let replica = world.replicas(site, &task.repo_path, Some(&task.key)).await?.of(owner);
+    let (copy, head) = (world.settings().repo_options(&task.repo_path).copy.clone(), head.to_owned());
     let Proof { base, tests, .. } = notes.proof.clone();
     let staging = async move {
-        git.stage_trial(&tenant, &dir, &base, &head, &tests.unwrap_or_default()).await?;
+        replica.stage_trial(&dir, &base, &head, &tests.unwrap_or_default()).await?;
         // The task's own worktree has had the same warnings.
-        git.furnish(&tenant.repo, &dir, &copy).await.map(drop)
+        replica.furnish(&dir, &copy).await?;
+        let hook = replica.checkout_hook(&dir).await?.map(|args| Check {
+            name: "post-checkout".to_owned(),
+            command: format!("git {}", args.join(" ")),
+            timeout_ms: HOOK_LIMIT_MS,
+        });
+        Ok(Progress::Staged { hook })
     };
-    world.write_repo(&site.repo(&task.repo_path), staging).await
+    world.write_repo(&site.lender(&task.repo_path), staging).await
 }
 
 pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Combined> {
@@ -152,20 +184,17 @@ pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Comb
     let merges = Vec::from_iter(
         sources.map(|it| (it.head.clone(), format!("Merge {}: {}", it.key, one_line(&it.title)))),
     );
-    let git = worktree_git(&record.task, site, world).await?;
-    let combined = git.combine(&worktree, &merges).await?;
-    if combined != Combined::Interrupted {
-        git.follow_submodules(&site.repo(&record.task.repo_path), &worktree.path).await?;
-    }
-    Ok(combined)
+    let replica = replica_to_change(record, site, world).await?;
+    replica.renew(&worktree).await?;
+    replica.combine(&worktree, &merges).await
 }
 
 /// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
 pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
     let Record { task, notes } = record;
     let (worktree, own_start) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (git, forge, mut sync) =
-        (worktree_git(task, site, world).await?, world.forge_of(task)?, Sync::default());
+    let (replica, forge) = (replica_to_change(record, site, world).await?, world.forge_of(task)?);
+    let mut sync = Sync::default();
     // Everything that can be delayed comes first, so that the worktree is changed only once.
     let tip = match task.open_pr() {
         Some(pr) => branch_tip(task, pr, world).await?.filter(|tip| notes.remote_tip.as_ref() != Some(tip)),
@@ -178,39 +207,28 @@ pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
         _ => {}
     }
 
-    site.send(&tenant(task, world), tip.as_deref().as_slice()).await?;
-    let mut head = git.resolve(&worktree.path, "HEAD").await?;
-    let mut follow_submodules = async || {
-        let now = git.resolve(&worktree.path, "HEAD").await?;
-        if std::mem::replace(&mut head, now) != head {
-            git.follow_submodules(&site.repo(&task.repo_path), &worktree.path).await?;
-        }
-        Ok::<_, ProviderError>(())
-    };
     if let Some(tip) = tip {
         let is_taken_in = if notes.is_superseded {
-            git.start_over_at(&worktree, &tip).await?
+            replica.start_over_at(&worktree, &tip).await?
         } else {
-            git.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await?
+            replica.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await?
         };
         if !is_taken_in {
             return Ok(Sync { obstacle: Some(Obstacle::TakeIn { tip }), ..sync });
         }
         sync.taken_in = Some(tip);
-        follow_submodules().await?;
     }
     if let Some(start_point) = notes.start_point.as_ref().filter(|_| notes.wants_rebase) {
-        let (onto, from) = (git.resolve(&worktree.path, start_point).await?, notes.fork_point.clone());
-        let (is_done, obstacle) = if git.has_merges(&worktree.path, &onto).await? {
-            (git.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
+        let (onto, from) = (replica.commit_of(start_point).await?, notes.fork_point.clone());
+        let (is_done, obstacle) = if replica.git().has_merges(&worktree.path, &onto).await? {
+            (replica.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
         } else {
             (
-                git.rebase(&worktree, &onto, from.as_deref()).await?,
+                replica.rebase(&worktree, &onto, from.as_deref()).await?,
                 Obstacle::Rebase { onto: onto.clone(), from },
             )
         };
         (sync.rebased_on, sync.obstacle) = if is_done { (Some(onto), None) } else { (None, Some(obstacle)) };
-        follow_submodules().await?;
     }
     Ok(sync)
 }
@@ -262,10 +280,10 @@ async fn wanted_branch(
     let wanted = notes.branch_name.clone().unwrap_or_else(|| branch_name(&task.key, &task.title));
     let mut name = wanted.clone();
     for number in (2..NAMING_ATTEMPTS).filter(|_| pr.is_none()) {
-        match fetch(task, &name, world).await {
-            Ok(Some(_)) => name = format!("{wanted}-{number}"),
+        match world.forge_of(task)?.has_branch(&task.repo_path, &name).await {
+            Ok(true) => name = format!("{wanted}-{number}"),
             // A suggestion that git cannot take is replaced when the branch is made.
-            Ok(None) | Err(ProviderError::Refused(_)) => break,
+            Ok(false) | Err(ProviderError::Refused(_)) => break,
             Err(error) => return Err(error),
         }
     }

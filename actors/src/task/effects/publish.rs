@@ -4,19 +4,19 @@ use std::path::Path;
 
 use coli_protocol::Task;
 use coli_providers::forge::Push;
-use coli_providers::git::{Committed, Git, Worktree};
+use coli_providers::git::{Audience, Committed, Lag, TaskReplica, Worktree};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
 use tokio::task::spawn_blocking;
 
 use super::prepare::existing_pull_request;
-use super::{audited, no_worktree, read_checklist, tenant, worktree_git};
+use super::{audited, no_worktree, read_checklist, replica_to_change};
 use crate::pollers::Source;
 use crate::site::Site;
 use crate::task::flags::{flags, out_of_scope};
 use crate::task::input::{Progress, Survey};
 use crate::task::notes::{Obstacle, Proof, TakenIn, commit_marker};
-use crate::task::{Record, draft};
+use crate::task::{News, Record, draft};
 use crate::text::clip;
 use crate::world::World;
 use crate::{Settings, session};
@@ -29,24 +29,27 @@ const MAX_JUDGED_CHARS: usize = 100_000;
 pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progress> {
     let Record { task, notes } = record;
     let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (git, settings, dir) = (worktree_git(task, site, world).await?, world.settings(), &worktree.path);
-    let committed = git.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
+    let (replica, settings, dir) =
+        (replica_to_change(record, site, world).await?, world.settings(), &worktree.path);
+    let committed = replica.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
     // A hook may have left something running.
     session::end_at(site, world, &commit_marker(&task.key)).await?;
-    let committed = committed?;
+    let mut committed = committed?;
     let base = notes.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
+    let taken_in = notes.taken_in.as_ref().map(|taken_in| &taken_in.tip);
+    let published = [Some(base), Some(&start_point), notes.remote_tip.as_ref(), taken_in];
+    let published =
+        replica.commits_of(&Vec::from_iter(published.into_iter().flatten().map(String::as_str))).await?;
+    if let Committed::Changes { head } = &mut committed {
+        let others = published.iter().chain(task.sources().iter().map(|source| &source.head)).cloned();
+        if let Some(signed) = replica.sign(&worktree, &Vec::from_iter(others)).await? {
+            *head = signed;
+        }
+    }
     let has_changes = matches!(committed, Committed::Changes { .. });
     let keep = async {
         if has_changes {
-            let (_, lag) = site.checkpoint(&tenant(task, world), &worktree, "after coli's commit").await?;
-            site.require_all_to_travel(&tenant(task, world), &worktree).await?;
-            // On the local forge, that branch is the pull request.
-            if let Some(reason) = lag.filter(|_| world.forge_name(task) == world.local_forge.name()) {
-                return Err(ProviderError::Refused(format!(
-                    "{reason} `coli resume {}` then carries on.",
-                    task.key
-                )));
-            }
+            replica.checkpoint(&worktree, "after coli's commit").await?;
             Source::Radar.nudge(world).await;
         }
         Ok::<_, ProviderError>(())
@@ -55,16 +58,19 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
         if !has_changes {
             return Ok(None);
         }
-        let taken_in = notes.taken_in.as_ref().map(|taken_in| &taken_in.tip);
-        let published = [Some(base), Some(&start_point), notes.remote_tip.as_ref(), taken_in];
-        let published: Vec<_> = published.into_iter().flatten().map(String::as_str).collect();
-        let leak = git.leak(dir, &published, &settings.secrets).await?;
-        Ok::<_, ProviderError>(shortfall(record, dir, &git).await?.or(leak))
+        let is_local = world.forge_name(task) == world.local_forge.name();
+        let audience = if is_local { Audience::Operator } else { Audience::Forge };
+        let (shortfall, leak, local_reference) = tokio::try_join!(
+            shortfall(record, dir, &replica),
+            replica.git().leak(dir, &published, &settings.secrets),
+            replica.local_reference(dir, &published, audience)
+        )?;
+        Ok::<_, ProviderError>(shortfall.or(leak).or(local_reference))
     };
     let survey = async {
         match committed {
             Committed::NoChanges => Ok(Survey::default()),
-            _ => survey(record, &worktree, base, site, &settings).await,
+            _ => survey(record, &worktree, base, &replica, &settings).await,
         }
     };
     // The checkpoint is taken whatever becomes of the other two.
@@ -82,21 +88,20 @@ async fn survey(
     record: &Record,
     worktree: &Worktree,
     base: &str,
-    site: &Site,
+    replica: &TaskReplica,
     settings: &Settings,
 ) -> Result<Survey> {
-    let (repo, git) = (&record.task.repo_path, &site.git);
-    let test_paths = &settings.repo_options(repo).test_paths;
-    let changes = git.changes(&worktree.path, base, test_paths).await?;
+    let test_paths = &settings.repo_options(&record.task.repo_path).test_paths;
+    let changes = replica.git().changes(&worktree.path, &replica.commit_of(base).await?, test_paths).await?;
     let tests: Vec<_> = changes.files.iter().filter(|file| file.is_named_test).collect();
     let has_new_tests = tests.iter().any(|file| !file.is_deleted);
     let tests = tests.iter().filter(|_| has_new_tests).map(|file| file.path.clone());
     let patch = match settings.verify {
-        true => Some(clip(&git.diff(&site.repo(repo), worktree, base).await?, MAX_JUDGED_CHARS)),
+        true => Some(clip(&replica.diff(worktree, base).await?, MAX_JUDGED_CHARS)),
         false => None,
     };
     let tests = (!test_paths.is_empty()).then(|| tests.collect());
-    let proof = Proof { base: changes.base.clone(), tests, patch, trial_results: Vec::new() };
+    let proof = Proof { base: changes.base.clone(), tests, patch, ..Proof::default() };
     let files = Vec::from_iter(
         changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned(),
     );
@@ -109,7 +114,12 @@ async fn survey(
 }
 
 /// That an agent overcame the obstacle, and lost nobody's commits, is a claim until git shows it.
-async fn shortfall(Record { task, notes }: &Record, dir: &Path, git: &Git) -> Result<Option<String>> {
+async fn shortfall(
+    Record { task, notes }: &Record,
+    dir: &Path,
+    replica: &TaskReplica,
+) -> Result<Option<String>> {
+    let git = replica.git();
     for source in task.sources() {
         if !git.contains(dir, &source.head).await? {
             return Ok(Some(format!(
@@ -126,7 +136,8 @@ async fn shortfall(Record { task, notes }: &Record, dir: &Path, git: &Git) -> Re
     let Some((base, TakenIn { after, tip })) = notes.start_point.as_ref().zip(notes.taken_in.as_ref()) else {
         return Ok(None);
     };
-    let is_kept = git.contains(dir, tip).await? || git.has_kept(dir, after.as_deref(), tip, base).await?;
+    let is_kept = git.contains(dir, tip).await?
+        || git.has_kept(dir, after.as_deref(), tip, &replica.commit_of(base).await?).await?;
     Ok((!is_kept).then(|| {
         format!(
             "The branch has lost commits that somebody else pushed. Bring them back with `git merge {tip}`."
@@ -167,7 +178,12 @@ pub async fn open_draft(head: &str, record: &Record, world: &World) -> Result<Pr
         return Ok(news);
     }
     let secrets = world.exact_secrets_of(task).await?;
-    let draft = draft::compose(record, head, &secrets).ok_or_else(|| no_worktree(task))?;
+    let mut draft = draft::compose(record, head, &secrets).ok_or_else(|| no_worktree(task))?;
+    if let Some(lag @ Lag::CheckedOut { tip, .. }) = &record.lag(world).await? {
+        draft.held_at = Some(tip.clone());
+        let told = world.inform(&task.key, News::Notice(lag.to_string())).await;
+        told.map_err(|error| ProviderError::unavailable(error.message))?;
+    }
     let details =
         json!({"forge": forge.name(), "branch": draft.branch, "commit": head, "title": draft.title});
     let opening = async {

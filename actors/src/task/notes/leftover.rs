@@ -21,6 +21,8 @@ pub enum Leftover {
         place: Place,
         reason: String,
     },
+    /// It is converted if need be, and takes in what the operator has committed at home.
+    Drift(Place),
     Rewind {
         order: OperationId,
         number: u32,
@@ -45,6 +47,24 @@ pub struct Place {
     pub repo: PathBuf,
     pub path: PathBuf,
     pub branch: String,
+}
+
+impl Leftover {
+    /// The operator's repository, where it names that.
+    pub fn repo_mut(&mut self) -> Option<&mut PathBuf> {
+        match self {
+            Self::Trial(repo) => Some(repo),
+            Self::Checkpoint { place, .. }
+            | Self::Drift(place)
+            | Self::Workspace { place, .. }
+            | Self::Checkpoints(place) => Some(&mut place.repo),
+            Self::Session(_)
+            | Self::CheckOutput(_)
+            | Self::SetupOutput(_)
+            | Self::Rewind { .. }
+            | Self::Move { .. } => None,
+        }
+    }
 }
 
 impl Place {

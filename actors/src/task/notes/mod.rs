@@ -177,11 +177,20 @@ pub struct Readiness {
     pub setup: Option<Check>,
     /// The command that has succeeded in this cut.
     pub done: Option<String>,
+    /// Its `post-checkout` hook waits for the setup.
+    pub is_hook_due: bool,
+    /// Names the files of Git LFS that it has only as pointers.
+    pub pointers: Option<String>,
 }
 
 impl Readiness {
     pub fn is_setup_due(&self) -> bool {
         self.setup.as_ref().is_some_and(|setup| self.done.as_ref() != Some(&setup.command))
+    }
+
+    /// Whether `setup` has succeeded in this cut.
+    pub fn has_run(&self, setup: &Check, cut: &str) -> bool {
+        self.cut.as_deref() == Some(cut) && self.done.as_ref() == Some(&setup.command)
     }
 }
 
@@ -201,6 +210,8 @@ pub struct Proof {
     pub tests: Option<Vec<String>>,
     /// Absent unless `verify` is on.
     pub patch: Option<String>,
+    /// The `post-checkout` hook of the trial's worktree, which runs after its setup.
+    pub hook: Option<Check>,
     pub trial_results: Vec<CheckResult>,
 }
 

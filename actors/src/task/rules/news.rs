@@ -27,6 +27,9 @@ impl Machine<'_> {
             News::Integrated { by, head } => self.on_integrated(&by, &head),
             News::Replanned { repo, scope, model } => self.on_replanned(repo, scope, model),
             News::Unplanned => self.on_unplanned(),
+            News::Notice(words) => self.warn(words),
+            News::Drifted => self.on_drifted(),
+            News::RepoMoved(moved) => self.on_repo_moved(moved),
             News::Expired => self.expire(),
             News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
             News::Issue { .. }

@@ -29,6 +29,9 @@ impl Machine<'_> {
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
             (Duty::Checkpoint(turn), result) => self.on_turn_kept(turn, result),
             (Duty::StageTrial { head }, result) => {
+                if let Ok(Progress::Staged { hook }) = &result {
+                    self.notes.proof.hook.clone_from(hook);
+                }
                 self.on_staged(head, result.err().map(|it| it.to_string()))
             }
             (Duty::WatchVisitor(client), _) => self.on_visitor_gone(client),
@@ -67,6 +70,8 @@ impl Machine<'_> {
                     | Progress::Left { .. }
                     | Progress::WorktreeGone
                     | Progress::Rewound { .. }
+                    | Progress::TakenIn
+                    | Progress::Staged { .. }
                     | Progress::Done
                     | Progress::PullRequest(_)
                     | Progress::SplitFiled(_),
@@ -143,6 +148,7 @@ impl Machine<'_> {
             setup,
             port,
             cut,
+            is_hook_due,
             lacks_pushed,
             warnings,
         } = preparation;
@@ -150,6 +156,7 @@ impl Machine<'_> {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
         self.on_cut(cut, setup, warnings);
+        self.notes.readiness.is_hook_due = is_hook_due;
         self.task.port = Some(port);
         if lacks_pushed {
             // So that it is taken in again, and not pushed over.

@@ -90,8 +90,8 @@ impl Machine<'_> {
 
     pub(super) fn on_tried(&mut self) {
         let Step::Trying { head } = self.notes.step.clone() else { return };
-        let (outcome, problem) =
-            outcome(&self.notes.proof.trial_results, self.notes.readiness.setup.is_some());
+        let preparations = self.notes.readiness.setup.iter().chain(&self.notes.proof.hook).count();
+        let (outcome, problem) = outcome(&self.notes.proof.trial_results, preparations);
         self.end_trial(head, outcome, problem.map(str::to_owned));
     }
 
@@ -166,8 +166,8 @@ impl Machine<'_> {
 }
 
 /// Only a check that ran to its end says anything of the tests.
-fn outcome(results: &[CheckResult], has_setup: bool) -> (TrialOutcome, Option<&'static str>) {
-    let (setup, checks) = results.split_at(results.len().min(has_setup.into()));
+fn outcome(results: &[CheckResult], preparations: usize) -> (TrialOutcome, Option<&'static str>) {
+    let (setup, checks) = results.split_at(results.len().min(preparations));
     let has_failed =
         |check: &CheckResult| check.exit_code.is_some_and(|code| code != 0 && !COULD_NOT_RUN.contains(&code));
     if setup.iter().any(|setup| !setup.passed) {

@@ -7,6 +7,7 @@ use coli_runtimes::runner::Check;
 
 use super::Machine;
 use super::progress::OBSTRUCTION_RETRIES;
+use crate::moves::Moved;
 use crate::task::input::Progress;
 use crate::task::notes::{Leftover, Place, Restored, Stage, Standing, Step};
 use crate::task::{flags, has_expired};
@@ -28,13 +29,42 @@ impl Machine<'_> {
         }
     }
 
+    /// A task that is under way sees to that in its next step.
+    pub(super) fn on_drifted(&mut self) {
+        let is_idle = !self.is_under_way() && self.notes.run.is_none() && self.notes.terminal.is_none();
+        let is_at_rest = is_idle && self.task.workplace.is_none();
+        if let Some(leftover) =
+            self.place().map(Leftover::Drift).filter(|_| is_at_rest && !self.notes.forgotten)
+            && !self.notes.leftovers.contains(&leftover)
+        {
+            self.notes.leftovers.push_back(leftover);
+        }
+    }
+
+    /// Its worktree stays where it is.
+    pub(super) fn on_repo_moved(&mut self, Moved { from, name, to }: Moved) {
+        for repo in self.notes.leftovers.iter_mut().filter_map(Leftover::repo_mut).filter(|it| **it == from) {
+            repo.clone_from(&to);
+        }
+        if self.task.repo_path == from {
+            self.note(format!("Its repository has moved to {}.", to.display()));
+            (self.task.repo, self.task.repo_path) = (name, to);
+            self.on_drifted();
+        }
+    }
+
     /// Gives its slot back, so that a task on another disk can have it.
     pub(super) fn wait_for_room(&mut self, words: String) {
         self.notes.low_disk = Some(words);
         self.back_to_queue();
     }
 
-    pub(super) fn on_cut(&mut self, Cut { id, from }: Cut, setup: Option<Check>, warnings: Vec<String>) {
+    pub(super) fn on_cut(
+        &mut self,
+        Cut { id, from, pointers }: Cut,
+        setup: Option<Check>,
+        warnings: Vec<String>,
+    ) {
         let readiness = &mut self.notes.readiness;
         readiness.setup = setup;
         let was = readiness.cut.replace(id);
@@ -42,6 +72,12 @@ impl Machine<'_> {
             return;
         }
         readiness.done = None;
+        readiness.pointers.clone_from(&pointers);
+        if let Some(files) = pointers {
+            self.warn(format!(
+                "Its worktree has only pointers for files in Git LFS, and its agent is told: {files}."
+            ));
+        }
         match from {
             CutFrom::Checkpoint(number) => self.note(format!("Its worktree is back, from checkpoint {number}.")),
             CutFrom::BranchDespite(number) => self.warn(format!(
@@ -77,6 +113,11 @@ impl Machine<'_> {
         let Some(failure) = self.task.setup.clone().filter(|result| !result.passed) else {
             self.notes.readiness.done =
                 self.notes.readiness.setup.as_ref().map(|setup| setup.command.clone());
+            if self.notes.readiness.is_hook_due {
+                // Preparing runs it, now that it has what it may need.
+                self.notes.step = Step::Preparing;
+                return;
+            }
             return self.begin_in_worktree();
         };
         let how = match failure.exit_code {
@@ -106,6 +147,7 @@ impl Machine<'_> {
                     flags::add_altered(&mut evidence.flags, &altered);
                 }
             }
+            (_, Ok(Progress::TakenIn)) => self.note("Its worktree has taken in what you did to its branch."),
             (_, Ok(Progress::WorktreeGone)) => self.on_worktree_gone(),
             (Leftover::Rewind { number, .. }, Ok(Progress::Rewound { worktree, before })) => {
                 self.note(format!("Rewound to checkpoint {number}. Checkpoint {before} has what was there."));

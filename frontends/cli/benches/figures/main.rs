@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::print_stdout)]
 
 mod board;
+mod checkout;
 mod command;
 mod floor;
 mod history;
@@ -15,9 +16,10 @@ mod throughput;
 #[path = "../../tests/it/world/mod.rs"]
 mod world;
 
-const REPORTS: [(&str, fn()); 6] = [
+const REPORTS: [(&str, fn()); 7] = [
     ("throughput", throughput::report),
     ("command", command::report),
+    ("checkout", checkout::report),
     ("run", run::report),
     ("history", history::report),
     ("sessions", sessions::report),

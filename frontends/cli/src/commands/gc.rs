@@ -1,5 +1,7 @@
 //! `coli gc`, through the daemon if one runs, and otherwise without starting one.
 
+use std::path::PathBuf;
+
 use coli_client::wording;
 use coli_protocol::{Command, ErrorCode, Outcome, WorktreeReport};
 use serde::Serialize;
@@ -14,6 +16,8 @@ struct Entry {
     #[serde(flatten)]
     report: WorktreeReport,
     removed: bool,
+    /// The directory that has the files which were kept from it.
+    kept_in: Option<PathBuf>,
     /// Why its removal failed.
     error: Option<String>,
 }
@@ -40,8 +44,10 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
         }
         Err(refusal) => return Err(refusal.into()),
     };
-    let mut entries: Vec<_> =
-        worktrees.into_iter().map(|report| Entry { report, removed: false, error: None }).collect();
+    let mut entries: Vec<_> = worktrees
+        .into_iter()
+        .map(|report| Entry { report, removed: false, kept_in: None, error: None })
+        .collect();
     if !app.json {
         app.list(&entries, table, NONE)?;
     }
@@ -49,10 +55,11 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     for (entry, place) in entries.iter_mut().filter(|entry| is_for_real && entry.report.removable).zip(1..) {
         let WorktreeReport { repo, path, .. } = entry.report.clone();
         terminal::note(Text::styled(style::QUIET, format!("[{place}/{count}] Removing {}", path.display())))?;
-        entry.error = request(Command::RemoveWorktree { repo, path, older_than_days })
-            .await?
-            .err()
-            .map(|it| it.message);
+        match request(Command::RemoveWorktree { repo, path, older_than_days }).await? {
+            Ok(Outcome::Kept { kept_in }) => entry.kept_in = Some(kept_in),
+            Ok(_) => {}
+            Err(refusal) => entry.error = Some(refusal.message),
+        }
         entry.removed = entry.error.is_none();
         terminal::note_any(
             entry.error.as_ref().map(|why| Text::styled(style::BAD, format!("Kept. {why}"))).into(),
@@ -66,7 +73,13 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     if app.json || !entries.is_empty() {
         app.result(&entries, || match count {
             0 => "\nNothing can be removed.".to_owned(),
-            _ if is_for_real => format!("\nRemoved {}. The branches stay.", total(|it| it.removed)),
+            _ if is_for_real => {
+                let kept = entries.iter().filter_map(|it| Some((&it.report.path, it.kept_in.as_ref()?)));
+                let kept = kept.map(|(path, dir)| {
+                    format!("\nWhat only {} had is kept in {}.", path.display(), dir.display())
+                });
+                format!("\nRemoved {}. The branches stay.{}", total(|it| it.removed), String::from_iter(kept))
+            }
             _ => format!(
                 "\n`{}` would remove {}.",
                 app.command(format!("gc{age} --yes")),

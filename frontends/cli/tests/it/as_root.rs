@@ -12,12 +12,16 @@ use rustix::process::Uid;
 use crate::real_claude::Rig;
 use crate::world::{World, each, eventually};
 
-/// A small file system under the state directory, for as long as this lives.
+/// A small file system, for as long as this lives.
 struct Disk(PathBuf);
 
 impl Disk {
     fn under(world: &World) -> Self {
-        let disk = Self(world.state_dir());
+        Self::at(world.state_dir())
+    }
+
+    fn at(dir: PathBuf) -> Self {
+        let disk = Self(dir);
         fs::create_dir_all(&disk.0).unwrap();
         disk.run("mount", &["-t", "tmpfs", "-o", "size=16m", "tmpfs"]);
         disk
@@ -144,4 +148,16 @@ fn another_user_can_neither_read_the_state_nor_use_the_socket() {
     assert!(
         fs::read_to_string(world.state_dir().join("coli.log")).unwrap().contains("another user's connection")
     );
+}
+
+#[test]
+fn worktrees_go_to_the_state_directory_when_the_repositorys_parent_is_read_only() {
+    let world = World::new();
+    let parent = Disk::at(world.root.join("workspaces"));
+    let own = Disk::at(parent.0.join("app"));
+    world.add_repo("workspaces/app");
+    parent.run("mount", &["-o", "remount,ro"]);
+    let task = world.coli_with(&["run", "--manual", "--json", "By hand"], |it| it.current_dir(&own.0));
+    let worktree = PathBuf::from(task.exits(3).json()["worktree"].as_str().unwrap());
+    assert!(worktree.starts_with(world.state_dir()) && worktree.join("README.md").exists(), "{worktree:?}");
 }

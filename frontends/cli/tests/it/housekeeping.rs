@@ -26,7 +26,7 @@ fn gc_amid_live_dirty_locked_and_foreign_worktrees_removes_only_what_it_listed()
         world.manual_task("Live");
         (0..4).for_each(|_| finished(&world));
         write(&worktree(&world, "LOC-2").join("notes.txt"), "Unsaved");
-        world.git(&["worktree", "lock", "LOC-3"]);
+        world.git(&["-C", "../app-worktrees/LOC-3", "worktree", "lock", "."]);
         world.git(&["worktree", "add", "../app-worktrees/LOC-9"]);
         write(&worktree(&world, "LOC-8").join("file"), "No worktree at all");
         if !has_daemon {
@@ -58,6 +58,25 @@ fn gc_amid_live_dirty_locked_and_foreign_worktrees_removes_only_what_it_listed()
         assert_eq!(world.pids_of("daemon").len(), usize::from(has_daemon));
         assert_eq!(world.ok(&["audit"]).matches("remove_worktree").count(), 2);
     }
+}
+
+#[test]
+fn gc_keeps_a_file_that_somebody_made_and_says_where_then_and_later() {
+    let world = World::new();
+    world.commit(".gitignore", "*.csv\nnode_modules/\n");
+    finished(&world);
+    write(&worktree(&world, "LOC-1").join("results.csv"), "A day's run");
+    write(&worktree(&world, "LOC-1").join("node_modules/left-pad.js"), "");
+    world.coli(&["gc", "--older-than", "0"]).exits(0).prints("results.csv");
+    let said = world.ok(&["gc", "--older-than", "0", "--yes"]);
+
+    let listed = world.json(&["gc", "--older-than", "0", "--yes"]);
+    assert_eq!(each(&listed, "standing"), ["kept"]);
+    let kept = each(&listed, "path")[0];
+    assert!(said.contains(kept) && !worktree(&world, "LOC-1").exists(), "{said}");
+    assert_eq!(fs::read_dir(kept).unwrap().count(), 1);
+    assert_eq!(fs::read_to_string(format!("{kept}/results.csv")).unwrap(), "A day's run");
+    world.coli(&["logs", "LOC-1"]).exits(0).prints(kept);
 }
 
 #[test]

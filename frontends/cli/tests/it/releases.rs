@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rusqlite::Connection;
 use serde_json::{Value, json};
 
-use crate::world::World;
+use crate::world::{World, each, eventually};
 
 const DATABASES: [&str; 3] = ["state", "tracker", "forge"];
 
@@ -75,7 +75,52 @@ fn a_store_of_each_release_opens_whole_and_each_format_has_one() {
             DATABASES.iter().flat_map(|&name| (1..=format_of(&file(name))).map(move |it| (name, it))),
         );
     }
+    // Until it is released, the newest format of each database may still change.
+    if include_str!("../../../../CHANGELOG.md").contains("\n## Unreleased\n") {
+        let all = current.clone();
+        current
+            .retain(|&(name, format)| tried.contains(&(name, format)) || all.contains(&(name, format + 1)));
+    }
     assert_eq!(tried, current, "each format needs a store in tests/releases");
+}
+
+#[test]
+fn a_worktree_of_each_release_is_converted_with_its_work_and_its_conversation() {
+    for release in releases() {
+        let (world, left) = (World::new(), release.join("worktree"));
+        world.git(&[
+            "-c",
+            "alias.make=!sh -e",
+            "make",
+            left.join("make.sh").to_str().unwrap(),
+            left.to_str().unwrap(),
+        ]);
+        fs::create_dir_all(world.state_dir()).unwrap();
+        for name in ["state", "tracker"] {
+            let dump = fs::read_to_string(left.join(format!("{name}.sql"))).unwrap();
+            let store = Connection::open(world.state_dir().join(format!("{name}.db"))).unwrap();
+            store.pragma_update(None, "foreign_keys", false).unwrap();
+            store.execute_batch(&dump.replace("{root}", world.root.to_str().unwrap())).unwrap();
+        }
+        let dir = world.root.join("app-worktrees/LOC-1");
+        let git = |args: &[&str]| world.git(&[&["-C", dir.to_str().unwrap()], args].concat());
+        let work = || [git(&["status", "--short", "--branch", "--ignored"]), git(&["diff", "main"])];
+        let before = work();
+
+        world.ok(&["daemon", "start"]);
+        eventually("the conversion", || {
+            (world.git(&["worktree", "list"]).lines().count() == 1).then_some(())
+        });
+        assert_eq!(work(), before);
+        let task = world.task("LOC-1");
+        assert_eq!((&task["status"], &task["worktree"]), (&json!("interrupted"), &json!(dir)));
+        assert!(task["conversation"]["id"].is_string(), "{task}");
+        assert_eq!(each(&world.json(&["checkpoints", "LOC-1"]), "reason"), ["when it was stopped"]);
+
+        git(&["commit", "--quiet", "--message=By hand"]);
+        world.ok(&["refresh"]);
+        assert_eq!(world.git(&["show", "loc-1-half-done:staged.txt"]), "staged");
+    }
 }
 
 #[test]

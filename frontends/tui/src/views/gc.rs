@@ -34,6 +34,8 @@ struct Sweep {
     /// Last first.
     left: Vec<WorktreeReport>,
     removed: Vec<WorktreeReport>,
+    /// How many of those had files to keep.
+    with_kept_files: usize,
     refusals: Vec<String>,
     older_than_days: Option<u32>,
 }
@@ -56,8 +58,13 @@ impl Gc {
     }
 
     fn remove(&self, what: String, left: Vec<WorktreeReport>, cx: &mut Cx<'_>) {
-        let sweep =
-            Sweep { left, removed: Vec::new(), refusals: Vec::new(), older_than_days: self.older_than_days };
+        let sweep = Sweep {
+            left,
+            removed: Vec::new(),
+            with_kept_files: 0,
+            refusals: Vec::new(),
+            older_than_days: self.older_than_days,
+        };
         cx.confirm(format!("Remove {what}? Branches stay."), |cx| sweep.go_on(cx));
     }
 
@@ -70,7 +77,10 @@ impl Gc {
 impl Sweep {
     fn go_on(mut self, cx: &mut Cx<'_>) {
         let Some(next) = self.left.pop() else {
-            let done = format!("Removed {}.", wording::worktrees(&self.removed));
+            let mut done = format!("Removed {}.", wording::worktrees(&self.removed));
+            if self.with_kept_files > 0 {
+                done.push_str(" Files that only they had are listed as kept.");
+            }
             match self.refusals.first() {
                 None => cx.flash(Severity::Done, done),
                 Some(first) => {
@@ -85,7 +95,10 @@ impl Sweep {
         let command = Command::RemoveWorktree { repo, path, older_than_days: self.older_than_days };
         let then = move |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
             match result {
-                Ok(_) => self.removed.push(next),
+                Ok(outcome) => {
+                    self.with_kept_files += usize::from(matches!(outcome, Outcome::Kept { .. }));
+                    self.removed.push(next);
+                }
                 Err(refusal) => self.refusals.push(refusal.message),
             }
             self.go_on(cx);
@@ -146,7 +159,9 @@ impl View for Gc {
         self.list.draw_table(text::below(area, 2), buffer, COLUMNS, |report| {
             let style = match report.standing {
                 _ if report.removable => theme::GOOD,
-                WorktreeStanding::Unsaved | WorktreeStanding::Unknown => theme::ATTENTION,
+                WorktreeStanding::Unsaved | WorktreeStanding::Kept | WorktreeStanding::Unknown => {
+                    theme::ATTENTION
+                }
                 _ => theme::QUIET,
             };
             vec![

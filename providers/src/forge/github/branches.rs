@@ -43,9 +43,11 @@ impl GithubForge {
         })
     }
 
-    pub(super) async fn fetch_pull(&self, repo: &Path, number: u32) -> Result<String> {
+    pub(super) async fn fetch_pull(&self, repo: &Path, replica: &Path, number: u32) -> Result<String> {
         let remote = self.remote(repo, &self.binding(repo)?.remote).await?;
-        with_login!(self, &remote.fetch.effective, |login| self.git.fetch_pull(repo, &remote, number, login))
+        with_login!(self, &remote.fetch.effective, |login| self
+            .git
+            .fetch_pull(repo, replica, &remote, number, login))
     }
 
     pub(super) async fn fetch_branch(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
@@ -93,7 +95,7 @@ impl GithubForge {
         }
     }
 
-    async fn pushed_tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
+    pub(super) async fn pushed_tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
         let remote = self.push_remote(repo).await?;
         with_login!(self, &remote.push.effective, |login| self.git.pushed_tip(repo, &remote, branch, login))
     }

@@ -25,7 +25,7 @@ use self::details::{Bases, Details, part};
 pub(crate) use self::memory::Memory;
 use self::operations::repository_access::{RepositoryAccessRepository, RepositoryPermission};
 use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
-use super::{Candidate, Draft, Feedback, Forge, JobLog, Push, Pushed, Reviewing};
+use super::{Candidate, Draft, Feedback, Forge, Hooks, JobLog, Push, Pushed, Reviewing};
 use crate::git::Git;
 use crate::github::{Binding, GithubApi};
 use crate::{ProviderError, Result};
@@ -109,6 +109,10 @@ impl Forge for GithubForge {
         self.fetch_branch(repo, branch).await
     }
 
+    async fn has_branch(&self, repo: &Path, branch: &str) -> Result<bool> {
+        Ok(self.pushed_tip(repo, branch).await?.is_some())
+    }
+
     async fn push(&self, repo: &Path, push: &Push) -> Result<Pushed> {
         self.push_branch(repo, push).await
     }
@@ -145,7 +149,7 @@ impl Forge for GithubForge {
         self.promote(self.binding(repo)?, number).await
     }
 
-    async fn land(&self, repo: &Path, number: u64, head: &str) -> Result<PullRequest> {
+    async fn land(&self, repo: &Path, number: u64, head: &str, _: Hooks) -> Result<PullRequest> {
         self.merge(self.binding(repo)?, number, head).await
     }
 

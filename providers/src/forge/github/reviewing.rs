@@ -84,8 +84,8 @@ impl Reviewing for GithubForge {
         Ok((self.reviewable(node, None)?, node["body"].as_str().unwrap_or_default().to_owned()))
     }
 
-    async fn fetch_head(&self, clone: &Path, number: u32) -> Result<String> {
-        self.fetch_pull(clone, number).await
+    async fn fetch_head(&self, clone: &Path, replica: &Path, number: u32) -> Result<String> {
+        self.fetch_pull(clone, replica, number).await
     }
 
     async fn unsent_review(&self, repo: &str, number: u32) -> Result<Option<u64>> {

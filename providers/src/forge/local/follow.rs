@@ -18,6 +18,9 @@ pub(super) async fn follow(
 ) -> Result<Record> {
     let (tip, base) = (tips.get(&old.pr.branch), tips.get(&old.pr.base));
     let mut new = old.clone();
+    // A branch that is held back stands for the head that it will follow to.
+    new.held_at.take_if(|held_at| Some(&*held_at) != tip);
+    let tip = if new.held_at.is_some() { Some(&old.pr.head) } else { tip };
     if !old.pr.state.is_open() || (tip == Some(&old.pr.head) && base == old.seen_base.as_ref()) {
         return Ok(new);
     }

@@ -3,19 +3,18 @@
 mod follow;
 mod store;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use async_trait::async_trait;
 use coli_protocol::{PullRequest, PullRequestState};
 use sha2::{Digest, Sha256};
-use tokio::sync::{Mutex, OwnedMutexGuard};
+use tokio::sync::OwnedMutexGuard;
 
 use self::store::{Record, Store};
-use super::{Draft, Forge};
-use crate::git::{Git, Merge, branch_ref};
+use super::{Draft, Forge, Hooks};
+use crate::git::{Git, Merge, Turns, branch_ref};
 use crate::{ProviderError, Result};
 
 /// Keeps pull requests in a SQLite file and merges them in the operator's repository. Nothing is pushed.
@@ -23,19 +22,18 @@ pub struct LocalForge {
     store: Store,
     git: Git,
     scratch: PathBuf,
-    turns: Mutex<HashMap<PathBuf, Arc<Mutex<()>>>>,
+    turns: Turns,
 }
 
 impl LocalForge {
-    /// Opens or creates the file at `path`. Merges are made in worktrees under `scratch`.
+    /// Opens or creates the file at `path`. Merges are made in replicas under `scratch`.
     pub async fn open(path: &Path, git: Git, scratch: PathBuf) -> Result<Self> {
-        Ok(Self { store: Store::open(path).await?, git, scratch, turns: Mutex::default() })
+        Ok(Self { store: Store::open(path).await?, git, scratch, turns: Turns::default() })
     }
 
     /// Calls for one repository take turns, so that a refresh cannot undo a promotion.
     async fn turn(&self, repo: &Path) -> OwnedMutexGuard<()> {
-        let turn = Arc::clone(self.turns.lock().await.entry(repo.to_owned()).or_default());
-        turn.lock_owned().await
+        self.turns.take(&repo.to_string_lossy()).await
     }
 
     /// Brings records up to date with the repository, and stores those that changed.
@@ -45,7 +43,12 @@ impl LocalForge {
         if branches.is_empty() {
             return Ok(records);
         }
-        let tips = self.git.tips(repo, &branches).await?;
+        let mut tips = self.git.tips(repo, &branches).await?;
+        for base in BTreeSet::from_iter(records.iter().map(|record| &record.pr.base)) {
+            if !tips.contains_key(base) {
+                tips.extend(self.git.base(repo, base).await?.map(|(_, tip)| (base.clone(), tip)));
+            }
+        }
         for record in &mut records {
             let current = follow::follow(&self.git, repo, record, &tips).await?;
             if current != *record {
@@ -80,17 +83,18 @@ impl LocalForge {
         Ok(record.pr)
     }
 
-    async fn base_tip(&self, repo: &Path, base: &str) -> Result<String> {
-        self.git.tip(repo, base).await?.ok_or_else(|| {
+    /// Its full name and its tip.
+    async fn base(&self, repo: &Path, base: &str) -> Result<(String, String)> {
+        self.git.base(repo, base).await?.ok_or_else(|| {
             ProviderError::NotFound(format!(
-                "{} has no local branch {base:?}. Create it, or set `defaultBranch` to one that exists.",
+                "{} has no branch {base:?}. Create it, or set `defaultBranch` to one that exists.",
                 repo.display()
             ))
         })
     }
 
     async fn require_commits(&self, repo: &Path, branch: &str, head: &str, base: &str) -> Result<()> {
-        if self.git.is_ancestor(repo, head, &self.base_tip(repo, base).await?).await? {
+        if self.git.is_ancestor(repo, head, &self.base(repo, base).await?.1).await? {
             return Err(ProviderError::Refused(format!(
                 "{branch} has no commits that {base} lacks, so there is nothing to merge. Commit the work to it first."
             )));
@@ -115,8 +119,7 @@ impl Forge for LocalForge {
     }
 
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String> {
-        self.base_tip(repo, base).await?;
-        Ok(branch_ref(base))
+        Ok(self.base(repo, base).await?.0)
     }
 
     async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest> {
@@ -137,7 +140,7 @@ impl Forge for LocalForge {
         );
         exists.and(has_commits)?;
 
-        let record = match latest.filter(|latest| latest.pr.state.is_open()) {
+        let mut record = match latest.filter(|latest| latest.pr.state.is_open()) {
             Some(mut open) if open.pr.head == draft.head && open.pr.base == draft.base => {
                 open.pr.title.clone_from(&draft.title);
                 open.pr.body.clone_from(&draft.body);
@@ -146,8 +149,14 @@ impl Forge for LocalForge {
             Some(moved) => Record::new(moved.pr.number, draft),
             None => Record::new(self.store.next_number(repo).await?, draft),
         };
+        record.held_at.clone_from(&draft.held_at);
         self.store.save(repo, &record).await?;
         Ok(record.pr)
+    }
+
+    async fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
+        let _turn = self.turn(to).await;
+        self.store.follow_move(from, to).await
     }
 
     async fn mark_ready(&self, repo: &Path, number: u64) -> Result<PullRequest> {
@@ -161,11 +170,11 @@ impl Forge for LocalForge {
     }
 
     /// A branch that moves makes its pull request a draft again, so a promoted one is at the head that was promoted.
-    async fn land(&self, repo: &Path, number: u64, _head: &str) -> Result<PullRequest> {
+    async fn land(&self, repo: &Path, number: u64, _head: &str, hooks: Hooks) -> Result<PullRequest> {
         let _turn = self.turn(repo).await;
         let record = self.current(repo, number).await?;
         let scratch = &self.scratch_for(repo).await?;
-        self.git.clear_scratch(repo, scratch).await?;
+        self.git.clear_scratch(scratch).await?;
         let PullRequest { state, title, branch, base, head, .. } = &record.pr;
         match state {
             PullRequestState::Ready => {}
@@ -179,7 +188,7 @@ impl Forge for LocalForge {
             }
         }
         self.require_commits(repo, branch, head, base).await?;
-        self.git.merge(&Merge { repo, base, branch, head, description: title, scratch }).await?;
+        self.git.merge(&Merge { repo, base, branch, head, description: title, scratch, hooks }).await?;
         self.set_state(repo, record, PullRequestState::Merged).await
     }
 

@@ -11,7 +11,9 @@ use crate::Result;
 use crate::forge::Draft;
 use crate::sqlite::{Database, readable};
 
-const MIGRATIONS: &[&str] = &["
+const MIGRATIONS: &[&str] = &[FORMAT_1, "ALTER TABLE pull_requests ADD COLUMN held_at TEXT"];
+
+const FORMAT_1: &str = "
     CREATE TABLE pull_requests (
         repo BLOB NOT NULL,
         number INTEGER NOT NULL,
@@ -26,7 +28,7 @@ const MIGRATIONS: &[&str] = &["
         PRIMARY KEY (repo, number)
     ) STRICT;
     CREATE INDEX pull_requests_by_branch ON pull_requests (repo, branch, number);
-"];
+";
 
 /// A pull request, and what is needed to notice its merge.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -36,6 +38,8 @@ pub(super) struct Record {
     pub work: String,
     /// The tip of the base when `pr.head` was last found unmerged.
     pub seen_base: Option<String>,
+    /// See [`Draft::held_at`].
+    pub held_at: Option<String>,
 }
 
 impl Record {
@@ -49,7 +53,7 @@ impl Record {
             .base(&draft.base)
             .head(&draft.head)
             .build();
-        Self { pr, work: draft.head.clone(), seen_base: None }
+        Self { pr, work: draft.head.clone(), seen_base: None, held_at: None }
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -65,7 +69,12 @@ impl Record {
             .base(row.get::<_, String>("base")?)
             .head(row.get::<_, String>("head")?)
             .build();
-        Ok(Self { pr, work: row.get("work")?, seen_base: row.get("seen_base")? })
+        Ok(Self {
+            pr,
+            work: row.get("work")?,
+            seen_base: row.get("seen_base")?,
+            held_at: row.get("held_at")?,
+        })
     }
 }
 
@@ -106,17 +115,36 @@ impl Store {
     }
 
     pub async fn save(&self, repo: &Path, record: &Record) -> Result<()> {
-        let (repo, Record { pr, work, seen_base }) = (key(repo), record.clone());
+        let (repo, Record { pr, work, seen_base, held_at }) = (key(repo), record.clone());
         let write = self.0.call(move |connection| {
             let PullRequest { number, state, title, body, branch, base, head, .. } = pr;
             connection.execute(
                 "INSERT OR REPLACE INTO pull_requests
-                     (repo, number, state, title, body, branch, base, head, work, seen_base)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                params![repo, number, state.to_string(), title, body, branch, base, head, work, seen_base],
+                     (repo, number, state, title, body, branch, base, head, work, seen_base, held_at)
+                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                params![
+                    repo,
+                    number,
+                    state.to_string(),
+                    title,
+                    body,
+                    branch,
+                    base,
+                    head,
+                    work,
+                    seen_base,
+                    held_at
+                ],
             )
         });
         write.await.map(drop)
+    }
+
+    /// Those that another repository once had at the new path give way.
+    pub async fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
+        let (from, to) = (key(from), key(to));
+        let sql = "UPDATE OR REPLACE pull_requests SET repo = ? WHERE repo = ?";
+        self.0.call(move |connection| connection.execute(sql, [to, from]).map(drop)).await
     }
 }
 

@@ -63,7 +63,21 @@ async fn answer(mut channel: Compat<Stream>, host: &LocalHost) -> io::Result<()>
         Call::Read(path, limit) => reply(channel, host.read(path.as_ref(), limit)).await,
         Call::Write(path, content) => reply(channel, host.write(path.as_ref(), &content)).await,
         Call::Exists(path) => reply(channel, host.exists(path.as_ref())).await,
-        Call::RemoveDir(path) => reply(channel, host.remove_dir(path.as_ref())).await,
+        Call::ReadPart(path, offset, limit) => {
+            reply(channel, host.read_part(path.as_ref(), offset, limit)).await
+        }
+        Call::Inspect(paths, links) => {
+            reply(channel, host.inspect(&Vec::from_iter(paths.into_iter().map(PathBuf::from)), links)).await
+        }
+        Call::List(dir, depth) => {
+            let listing = async {
+                let entries = host.list(dir.as_ref(), depth).await?.into_iter();
+                Ok(Vec::from_iter(entries.map(|(path, entry)| (path.into_os_string(), entry))))
+            };
+            reply(channel, listing).await
+        }
+        Call::Edit(edits) => reply(channel, host.edit(edits)).await,
+        Call::ClearDeadGitLocks(dir) => reply(channel, host.clear_dead_git_locks(dir.as_ref())).await,
         Call::Copy(from, to, files) => {
             let files = Vec::from_iter(files.into_iter().map(PathBuf::from));
             reply(channel, host.copy(from.as_ref(), to.as_ref(), &files)).await

@@ -23,7 +23,7 @@ use yamux::{Mode, Stream};
 
 use super::wire::{self, Call, Fault, Greeting, HEARTBEAT, LINK_VERSION};
 use crate::host::hosting::unreachable;
-use crate::host::{ByteStream, Host, HostCommand, ProcessId};
+use crate::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId};
 
 /// For the greeting, and for each heartbeat's answer.
 const ANSWER_LIMIT: Duration = Duration::from_secs(45);
@@ -109,7 +109,7 @@ fn read_greeting(line: &[u8], command: &str) -> io::Result<Greeting> {
     match serde_json::from_slice::<Greeting>(line) {
         Ok(greeting) if greeting.link == LINK_VERSION => Ok(greeting),
         Ok(Greeting { version, .. }) => Err(unreachable(format!(
-            "it has coli {version}, which cannot work for this {}. Install the same version on both",
+            "it has coli {version}, which cannot work for this build of {}. Install the same one on both",
             env!("CARGO_PKG_VERSION")
         ))),
         Err(_) => Err(unreachable(format!(
@@ -199,8 +199,25 @@ impl Host for Link {
         self.call(Call::Exists(path.into())).await
     }
 
-    async fn remove_dir(&self, path: &Path) -> io::Result<()> {
-        self.call(Call::RemoveDir(path.into())).await
+    async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
+        self.call(Call::ReadPart(path.into(), offset, limit)).await
+    }
+
+    async fn inspect(&self, paths: &[PathBuf], links: Links) -> io::Result<Vec<Option<Entry>>> {
+        self.call(Call::Inspect(paths.iter().map(Into::into).collect(), links)).await
+    }
+
+    async fn list(&self, dir: &Path, depth: usize) -> io::Result<Vec<(PathBuf, Entry)>> {
+        let entries: Vec<(OsString, Entry)> = self.call(Call::List(dir.into(), depth)).await?;
+        Ok(entries.into_iter().map(|(path, entry)| (path.into(), entry)).collect())
+    }
+
+    async fn edit(&self, edits: Vec<Edit>) -> io::Result<()> {
+        self.call(Call::Edit(edits)).await
+    }
+
+    async fn clear_dead_git_locks(&self, common_dir: &Path) -> io::Result<usize> {
+        self.call(Call::ClearDeadGitLocks(common_dir.into())).await
     }
 
     async fn copy(&self, from: &Path, to: &Path, files: &[PathBuf]) -> io::Result<()> {

@@ -12,9 +12,9 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::compat::{Compat, TokioAsyncReadCompatExt};
 use yamux::{Config, Connection, Mode};
 
-use crate::host::HostCommand;
+use crate::host::{Edit, HostCommand, Links};
 
-pub const LINK_VERSION: u32 = 1;
+pub const LINK_VERSION: u32 = 2;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 
@@ -54,7 +54,11 @@ pub enum Call {
     Read(OsString, u64),
     Write(OsString, Vec<u8>),
     Exists(OsString),
-    RemoveDir(OsString),
+    ReadPart(OsString, u64, u64),
+    Inspect(Vec<OsString>, Links),
+    List(OsString, usize),
+    Edit(Vec<Edit>),
+    ClearDeadGitLocks(OsString),
     Copy(OsString, OsString, Vec<OsString>),
     Size(OsString),
     FreeSpace(OsString),

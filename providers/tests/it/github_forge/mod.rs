@@ -79,7 +79,15 @@ impl Bench {
         let push = Push { branch: BRANCH.into(), head: head.clone(), lease: None };
         assert_eq!(self.forge.push(self.root(), &push).await.unwrap(), Pushed::Done);
         let (title, body) = ("Change it".to_owned(), "Why.\n\nCloses #7".to_owned());
-        Draft { branch: BRANCH.into(), base: "main".into(), head, title, body, last_written: None }
+        Draft {
+            branch: BRANCH.into(),
+            base: "main".into(),
+            head,
+            title,
+            body,
+            last_written: None,
+            held_at: None,
+        }
     }
 
     async fn open(&self, draft: &Draft) -> Result<PullRequest> {

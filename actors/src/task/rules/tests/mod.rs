@@ -215,6 +215,7 @@ impl Sim {
                 setup: self.settings.unlisted_repos.setup.clone(),
                 port: 10_000,
                 cut: Cut::default(),
+                is_hook_due: false,
                 lacks_pushed: false,
                 warnings: Vec::new(),
             })),

@@ -1,0 +1,124 @@
+//! A task's replica, as the operator and the agent meet it.
+
+use std::fs;
+
+use coli_engine::config::{CommandConfig, RepoConfig};
+use coli_engine::protocol::{Command, PullRequestState, Status};
+
+use crate::bench::{Bench, assert_has, eventually};
+
+/// Like lefthook's, these call a program that only the setup installs.
+const HOOKS_THAT_NEED_A_SETUP: &str = r#"
+    echo tools >.gitignore; mkdir -p .git/hooks tools; printf '#!/bin/sh\n' >tools/run; chmod +x tools/run
+    for hook in post-checkout pre-commit reference-transaction post-index-change; do
+        printf '#!/bin/sh\ntest -x tools/run || { echo $0 >>~/too-early; exit 1; }\ntools/run "${0##*/}"\n' >.git/hooks/$hook
+        chmod +x .git/hooks/$hook
+    done"#;
+
+#[tokio::test]
+async fn no_hook_runs_before_the_setup_and_the_checkout_hook_runs_before_the_agent() {
+    let setup = r#"mkdir tools; printf '#!/bin/sh\necho $1 >>tools/ran\n' >tools/run; chmod +x tools/run"#;
+    let bench =
+        Bench::on_repo(HOOKS_THAT_NEED_A_SETUP, |repo| repo.setup = Some(CommandConfig::new(setup))).await;
+    let key = bench.begin("Add a flag").await;
+    let turn = bench.turn().await;
+    assert_eq!(turn.run("grep -x -e post-checkout -e pre-commit tools/ran").await, "post-checkout");
+    turn.deliver().await;
+    let dir = bench.rests(&key, Status::PrOpen).await.worktree.unwrap();
+    assert_eq!(
+        bench.sh(&dir, "grep -x -e post-checkout -e pre-commit tools/ran"),
+        "post-checkout\npre-commit"
+    );
+    bench.sh(&bench.repo, "git commit -q --allow-empty -m 'The base moves on'");
+    bench.land(&key).await;
+    assert_eq!(fs::read_to_string(bench.home.join("too-early")).ok(), None);
+}
+
+#[tokio::test]
+async fn a_commit_by_hand_in_the_worktree_reaches_the_branch_and_the_draft_unasked() {
+    let bench = Bench::start().await;
+    let key = bench.drafted_by("echo work >work.txt").await;
+    let task = bench.task(&key).await.unwrap();
+    let head = bench.sh(&task.worktree.unwrap(), "git commit -q --allow-empty -m Mine; git rev-parse HEAD");
+    bench.until(&key, |task| task.pr.as_ref().is_some_and(|pr| pr.head == head)).await;
+    assert_eq!(bench.git(&["rev-parse", &task.branch.unwrap()]), head);
+}
+
+#[tokio::test]
+async fn the_operator_and_the_agent_commit_to_the_branch_at_once_and_both_land() {
+    let bench = Bench::start().await;
+    let key = bench.drafted_by("echo work >work.txt").await;
+    let branch = bench.task(&key).await.unwrap().branch.unwrap();
+    bench.say(&key, "More.", true).await;
+    let turn = bench.turn().await;
+    let script = "echo mine >mine.txt; git add .; git commit -qm Mine; git rev-parse HEAD";
+    let mine = bench.sh(&bench.repo, &format!("git switch -q {branch}; {script}"));
+    turn.finish_after("echo more >more.txt").await;
+    let task = bench.rests(&key, Status::PrOpen).await;
+    assert_eq!(bench.sh(&bench.repo, "git rev-parse HEAD; git status --short"), mine);
+    assert_eq!(bench.sh(&task.worktree.unwrap(), "cat work.txt mine.txt more.txt"), "work\nmine\nmore");
+    assert_eq!(task.pr.unwrap().state, PullRequestState::Draft);
+
+    bench.git(&["switch", "main"]);
+    bench.land(&key).await;
+    assert_eq!(bench.sh(&bench.repo, "cat work.txt mine.txt more.txt"), "work\nmine\nmore");
+}
+
+#[tokio::test]
+async fn a_commit_at_home_reaches_a_quiet_tasks_worktree() {
+    let bench = Bench::start().await;
+    let task = bench.task(&bench.drafted_by("echo work >work.txt").await).await.unwrap();
+    let script = "echo mine >mine.txt; git add .; git commit -qm Mine";
+    bench.sh(&bench.repo, &format!("git switch -q {}; {script}", task.branch.unwrap()));
+    let dir = task.worktree.unwrap();
+    eventually(async || dir.join("mine.txt").exists()).await;
+}
+
+#[tokio::test]
+async fn the_base_in_a_worktree_follows_the_operators() {
+    let bench = Bench::start().await;
+    let dir = bench.task(&bench.drafted("Waits").await).await.unwrap().worktree.unwrap();
+    let tip = bench.sh(&bench.repo, "git commit -q --allow-empty -m Later; git rev-parse main");
+    eventually(async || bench.sh(&dir, "git rev-parse main") == tip).await;
+}
+
+#[tokio::test]
+async fn a_link_to_this_machine_goes_back_to_the_agent() {
+    let bench = Bench::start().await;
+    let key = bench.begin("Add a config").await;
+    bench.turn().await.finish_after("ln -s ~/.gitconfig config").await;
+    let turn = bench.turn().await;
+    assert_has(turn.prompt(), "the link config");
+    assert_eq!(bench.task(&key).await.unwrap().pr, None);
+    turn.finish_after("rm config; echo plain >config").await;
+    bench.rests(&key, Status::PrOpen).await;
+}
+
+#[tokio::test]
+async fn forgetting_a_task_leaves_a_worktree_in_which_somebody_made_an_ignored_file() {
+    let bench = Bench::on_repo("echo '*.csv' >.gitignore", |_| {}).await;
+    let key = bench.begin("Measure").await;
+    let turn = bench.turn().await;
+    turn.run("echo results >run.csv").await;
+    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(Command::Forget { key }).await;
+    assert_eq!(bench.sh(&turn.brief().cwd, "cat run.csv; git status --short"), "results");
+}
+
+#[tokio::test]
+async fn a_draft_lands_in_a_repository_that_has_moved_once_the_config_names_it() {
+    let mut bench = Bench::on_repo("", |_| {}).await;
+    let key = bench.drafted_by("echo work >work.txt").await;
+    bench.stop().await;
+    bench.sh(&bench.home, "mkdir code; mv app code/renamed");
+    bench.repo = bench.home.join("code/renamed");
+    bench.config.repos = vec![RepoConfig::new(&bench.repo)];
+    bench.restart().await;
+    bench.until(&key, |task| task.repo_path == bench.repo).await;
+
+    bench.say(&key, "More.", true).await;
+    bench.turn().await.finish_after("git log >/dev/null; echo more >more.txt").await;
+    assert_eq!(bench.rests(&key, Status::PrOpen).await.pr.unwrap().number, 1);
+    bench.land(&key).await;
+    assert_eq!(bench.sh(&bench.repo, "cat work.txt more.txt"), "work\nmore");
+}

@@ -1,0 +1,92 @@
+//! The host's files, with failures in words for the operator.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::{FILE_LIMIT, Git};
+use crate::host::{Edit, Entry, Links};
+use crate::{ProviderError, Result};
+
+/// A record may name every ref of a repository.
+const RECORD_LIMIT: u64 = 128 << 20;
+
+impl Git {
+    pub(super) async fn exists(&self, path: &Path) -> Result<bool> {
+        self.host.exists(path).await.map_err(|cause| ProviderError::file("look at", path, &cause))
+    }
+
+    /// Whether `dir` is the root of a checkout.
+    pub async fn is_repository(&self, dir: &Path) -> Result<bool> {
+        self.exists(&dir.join(".git")).await
+    }
+
+    pub(super) async fn is_empty_or_absent(&self, dir: &Path) -> Result<bool> {
+        match self.inspect(&[dir.to_owned()]).await?.pop().flatten() {
+            Some(entry) => Ok(entry.is_dir() && self.list(dir, 1).await?.is_empty()),
+            None => Ok(true),
+        }
+    }
+
+    /// A file that is not there reads as empty.
+    pub(super) async fn read(&self, path: &Path) -> Result<Vec<u8>> {
+        let content = self.host.read(path, FILE_LIMIT).await;
+        Ok(content.map_err(|cause| ProviderError::file("read", path, &cause))?.unwrap_or_default())
+    }
+
+    pub(super) async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
+        self.host.write(path, content).await.map_err(|cause| ProviderError::file("write", path, &cause))
+    }
+
+    /// One of coli's own records. One that a power cut has left unreadable is as good as none.
+    pub(super) async fn load<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>> {
+        let content = self.host.read(path, RECORD_LIMIT).await;
+        let Some(content) = content.map_err(|cause| ProviderError::file("read", path, &cause))? else {
+            return Ok(None);
+        };
+        let record = serde_json::from_slice(&content);
+        Ok(record
+            .inspect_err(|error| tracing::warn!(path = %path.display(), %error, "a record is unreadable"))
+            .ok())
+    }
+
+    pub(super) async fn save(&self, path: &Path, record: &impl Serialize) -> Result<()> {
+        let text =
+            serde_json::to_vec(record).map_err(|cause| ProviderError::file("write", path, &cause.into()))?;
+        self.write(path, &text).await
+    }
+
+    pub(super) async fn inspect(&self, paths: &[PathBuf]) -> Result<Vec<Option<Entry>>> {
+        self.inspect_as(paths, Links::Kept).await
+    }
+
+    /// Like [`inspect`](Self::inspect), for what each link leads to.
+    pub(super) async fn inspect_targets(&self, paths: &[PathBuf]) -> Result<Vec<Option<Entry>>> {
+        self.inspect_as(paths, Links::Followed).await
+    }
+
+    pub(super) async fn list(&self, dir: &Path, depth: usize) -> Result<Vec<(PathBuf, Entry)>> {
+        self.host.list(dir, depth).await.map_err(|cause| ProviderError::file("look into", dir, &cause))
+    }
+
+    pub(super) async fn edit(&self, edits: Vec<Edit>) -> Result<()> {
+        if edits.is_empty() {
+            return Ok(());
+        }
+        self.host
+            .edit(edits)
+            .await
+            .map_err(|cause| ProviderError::system(format!("Cannot change {cause}."), &cause))
+    }
+
+    pub(super) async fn remove_dir(&self, path: &Path) -> Result<()> {
+        let removed = self.host.remove_dir(path).await;
+        removed.map_err(|cause| ProviderError::system(format!("Cannot remove {cause}."), &cause))
+    }
+
+    async fn inspect_as(&self, paths: &[PathBuf], links: Links) -> Result<Vec<Option<Entry>>> {
+        let Some(first) = paths.first() else { return Ok(Vec::new()) };
+        self.host.inspect(paths, links).await.map_err(|cause| ProviderError::file("look at", first, &cause))
+    }
+}
