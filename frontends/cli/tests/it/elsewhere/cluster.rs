@@ -3,32 +3,33 @@
 use std::path::Path;
 use std::process::Command;
 
-use coli_model_server::Gate;
+use coli_model_server::{Agent, Gate};
 
 use super::*;
+use crate::real_agents::{landing, with_each_agent};
 use crate::world::{each, write};
 
+const COLI: &str = env!("CARGO_BIN_EXE_coli");
 const RBAC: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../examples/kubernetes/rbac.yaml");
 
 struct Rig {
     world: World,
     model: ModelServer,
-    namespace: &'static str,
+    namespace: String,
 }
 
 impl Rig {
-    fn new(namespace: &'static str, model: ModelServer) -> Self {
+    fn new(namespace: &str, model: ModelServer) -> Self {
         // Anywhere else, kubectl would mean somebody's real cluster.
         assert!(std::env::var_os("COLI_TEST_BUSYBOX").is_some(), "run these tests with .ci/cluster");
-        let rig = Self { world: World::new(), model, namespace };
+        let rig = Self { world: World::new(), model, namespace: namespace.to_owned() };
         rig.kubectl(&["create", "namespace", namespace]);
         rig.kubectl(&["apply", "--filename", RBAC]);
         eventually("the namespace", || {
             rig.kubectl(&["get", "serviceaccounts"]).contains("default").then_some(())
         });
-        let is_login = |name: &str| {
-            name.starts_with("ANTHROPIC") || name.starts_with("CLAUDE") || name.contains("METADATA")
-        };
+        let is_login =
+            |name: &str| !["PATH", "HOME", "TMPDIR", "SHELL", "GIT_CONFIG_NOSYSTEM"].contains(&name);
         let login = rig.model.environment().into_iter().filter(|(name, _)| is_login(name.to_str().unwrap()));
         let login = Vec::from_iter(
             login.map(|(name, value)| format!("--from-literal={}={}", name.display(), value.display())),
@@ -49,10 +50,10 @@ impl Rig {
     }
 
     /// The image is a bare busybox, so the programs come from this machine, and the model from its loopback.
-    fn configure(&self, changes: Value) {
-        let (coli, agents) = (env!("CARGO_BIN_EXE_coli"), std::env::var("COLI_TEST_AGENTS").unwrap());
+    fn settings(&self) -> Value {
+        let agents = std::env::var("COLI_TEST_AGENTS").unwrap();
         let dirs =
-            [Path::new("/usr"), Path::new(coli).parent().unwrap(), Path::new(&agents).parent().unwrap()];
+            [Path::new("/usr"), Path::new(COLI).parent().unwrap(), Path::new(&agents).parent().unwrap()];
         let each_dir = |entry: fn(String, &Path) -> Value| {
             Vec::from_iter(dirs.iter().zip(0..).map(|(dir, number)| entry(format!("dir{number}"), dir)))
         };
@@ -62,16 +63,20 @@ impl Rig {
             "volumeMounts": each_dir(|name, dir| json!({"name": name, "mountPath": dir, "readOnly": true})),
         });
         let volumes = each_dir(|name, dir| json!({"name": name, "hostPath": {"path": dir}}));
-        let mut cluster = json!({
+        json!({
             "context": "admin",
             "namespace": self.namespace,
             "image": "localhost/busybox:1",
             "storage": "1Gi",
             "secrets": ["login"],
             "podTemplate": {"spec": {"hostNetwork": true, "containers": [agent], "volumes": volumes}},
-        });
+        })
+    }
+
+    fn configure(&self, changes: Value) {
+        let mut cluster = self.settings();
         cluster.as_object_mut().unwrap().extend(changes.as_object().unwrap().clone());
-        let host = json!({"kubernetes": cluster, "command": coli, "concurrency": 6});
+        let host = json!({"kubernetes": cluster, "command": COLI, "concurrency": 6});
         self.world.configure("config.json", config(json!({"k8s": host})));
     }
 
@@ -83,7 +88,7 @@ impl Rig {
     #[track_caller]
     fn kubectl(&self, args: &[&str]) -> String {
         let output =
-            Command::new("kubectl").args(["--namespace", self.namespace]).args(args).output().unwrap();
+            Command::new("kubectl").args(["--namespace", &self.namespace]).args(args).output().unwrap();
         assert!(output.status.success(), "kubectl {args:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8(output.stdout).unwrap()
     }
@@ -96,6 +101,25 @@ impl Rig {
         eventually("the pods to go", || self.objects("pods").is_empty().then_some(()));
     }
 }
+
+fn run_takes_a_task_to_a_landed_change(agent: Agent) {
+    let rig = Rig::new(&format!("{agent:?}").to_lowercase(), landing::model());
+    // Codex and Gemini CLI take their server and their permissions from files in the home directory.
+    let (mut template, home) = (rig.settings()["podTemplate"].take(), rig.model.home());
+    for (list, entry) in [
+        ("/spec/volumes", json!({"name": "home", "hostPath": {"path": home}})),
+        ("/spec/containers/0/volumeMounts", json!({"name": "home", "mountPath": home})),
+        ("/spec/containers/0/env", json!({"name": "HOME", "value": home})),
+    ] {
+        template.pointer_mut(list).unwrap().as_array_mut().unwrap().push(entry);
+    }
+    rig.configure(json!({"podTemplate": template}));
+
+    landing::run_and_land(&rig.world, &rig.model, agent, "k8s");
+    rig.has_no_pod();
+}
+
+with_each_agent!(run_takes_a_task_to_a_landed_change);
 
 #[test]
 fn six_tasks_run_in_pods_and_one_whose_pod_is_deleted_finishes_from_its_volume() {

@@ -3,7 +3,7 @@
 mod cluster;
 mod daemon;
 mod ssh;
-mod sshd;
+pub mod sshd;
 
 use coli_model_server::{ModelServer, Reply, Request};
 use serde_json::{Value, json};

@@ -1,12 +1,15 @@
 //! Tasks on an ssh host.
 
+mod loans;
+
 use std::path::{Path, PathBuf};
 
-use coli_model_server::Gate;
+use coli_model_server::{Agent, Gate};
 use rustix::process::Signal;
 
 use super::sshd::Sshd;
 use super::*;
+use crate::real_agents::{landing, with_each_agent};
 use crate::tmux::pane::Pane;
 use crate::world::{Services, each, processes_at_home, signal, write};
 
@@ -56,6 +59,13 @@ impl Rig {
         self.world.task("LOC-1")["worktree"].as_str().unwrap().into()
     }
 }
+
+fn run_takes_a_task_to_a_landed_change(agent: Agent) {
+    let rig = Rig::new(landing::model());
+    landing::run_and_land(&rig.world, &rig.model, agent, "vm");
+}
+
+with_each_agent!(run_takes_a_task_to_a_landed_change);
 
 #[test]
 fn a_task_is_done_on_the_host_and_landed_at_home() {
@@ -217,7 +227,7 @@ fn attach_opens_the_conversation_on_the_host_and_a_commit_at_home_is_taken_in() 
     let world = &rig.world;
     world.start_on("vm");
     let branch = world.has_draft("LOC-1")["branch"].as_str().unwrap().to_owned();
-    rig.model.trust(&rig.worktree().join("../../../repos/app").canonicalize().unwrap());
+    rig.model.trust(&rig.worktree().join("../.replicas/LOC-1").canonicalize().unwrap());
 
     let board = Pane::open(world, &[]);
     board.press(&[":task LOC-1", "Enter"]).sees("on vm").press(&["s"]).sees("Looking around").sees("❯");

@@ -6,20 +6,7 @@ use serde_json::json;
 use super::*;
 use crate::world::each;
 
-macro_rules! conformance {
-    ($($case:ident),+) => {
-        $(mod $case {
-            #[test]
-            fn claude() { super::$case(super::Agent::Claude) }
-            #[test]
-            fn codex() { super::$case(super::Agent::Codex) }
-            #[test]
-            fn gemini() { super::$case(super::Agent::Gemini) }
-        })+
-    };
-}
-
-conformance!(
+with_each_agent!(
     edit_commit_and_usage,
     question,
     message,

@@ -3,6 +3,7 @@
 mod attach;
 mod conformance;
 mod coordination;
+pub mod landing;
 mod reviews;
 mod routing;
 mod unattended;
@@ -14,6 +15,21 @@ use serde_json::{Value, json};
 
 use crate::real_claude::{COMMIT, Rig, summary, verdict, write_flag};
 use crate::world::{World, eventually};
+
+/// Makes a test for each agent out of each function that takes one.
+macro_rules! with_each_agent {
+    ($($case:ident),+) => {
+        $(mod $case {
+            #[test]
+            fn claude() { super::$case(coli_model_server::Agent::Claude) }
+            #[test]
+            fn codex() { super::$case(coli_model_server::Agent::Codex) }
+            #[test]
+            fn gemini() { super::$case(coli_model_server::Agent::Gemini) }
+        })+
+    };
+}
+pub(crate) use with_each_agent;
 
 fn model_of(agent: Agent) -> &'static str {
     match agent {
