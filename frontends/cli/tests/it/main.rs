@@ -4,7 +4,7 @@
 
 #[cfg(all(feature = "real-agents", target_os = "linux"))]
 mod as_root;
-#[cfg(feature = "real-agents")]
+#[cfg(all(feature = "real-agents", target_os = "linux"))]
 mod campaign;
 mod collars;
 mod config;

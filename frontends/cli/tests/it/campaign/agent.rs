@@ -1,14 +1,16 @@
 //! What the model says in a campaign, and the record of what the runtime reports.
 
-use std::fs;
+use std::path::PathBuf;
+use std::{env, fs};
 
-use coli_model_server::{Reply, Request};
+use coli_model_server::{ModelServer, Reply, Request};
 use coli_protocol::SessionId;
 use serde_json::{Value, json};
 
+use crate::elsewhere::sshd::Sshd;
 use crate::real_claude::hosted::Hosted;
 use crate::real_claude::verdict;
-use crate::world::{World, write};
+use crate::world::{Services, World, write};
 
 /// In an issue, it has the agent ask before it works.
 pub const ASK_FIRST: &str = "Ask which colour.";
@@ -29,6 +31,8 @@ pub const WINDOW: &str = "terminal/claude:sonnet";
 pub const MODELS: [&str; 7] =
     ["sonnet", "sonnet", "gpt-5.5", "sonnet", "gemini/gemini-2.5-pro", WINDOW, "sonnet"];
 
+pub const HOST: &str = "vm";
+
 const REVIEW: &str = "Fine.\n\n```findings\n[{\"comment\": \"Looks good\"}]\n```\n";
 
 /// It leaves a process behind, so that a session which was not ended whole shows as a second writer.
@@ -38,22 +42,35 @@ const WORK: &str =
 /// The real CLI in the wrapper's own process, with a copy of its output for each session.
 const RECORDING: &str = "exec claude \"$@\" > >(exec tee \"$HOME/reported/${COLI_RUNNER##*/}\")";
 
-pub fn stage() -> Hosted {
-    let hosted = Hosted::new(reply);
+/// The host has the daemon's `HOME`, so whatever looks for the world's processes finds the host's too.
+pub fn stage() -> (Hosted, Sshd) {
+    let (model, services) = (ModelServer::start(reply), Services::start());
+    let (mut environment, programs) = (model.environment(), model.home().join("bin"));
+    let (_, path) = environment.iter_mut().find(|(name, _)| name == "PATH").unwrap();
+    *path = env::join_paths([programs.clone()].into_iter().chain(env::split_paths(path))).unwrap();
+    let hosted = Hosted { world: services.world(environment), model, services };
     let (world, wrapper) = (&hosted.world, hosted.world.root.join("recording.bash"));
+    let sshd = Sshd::start(world, hosted.model.environment());
+    // That is where the `ssh` is which knows this server.
+    std::os::unix::fs::symlink(world.root.join("bin"), programs).unwrap();
     write(&wrapper, RECORDING);
     fs::create_dir(world.home.join("reported")).unwrap();
     let config = json!({
         "agentPermissionMode": "acceptEdits", "concurrency": 3, "pollSeconds": 2, "minFreeDiskGb": 0,
         "checks": [{"name": "test", "cmd": r#"sleep 0.3; test -s "$COLI_TASK.txt""#}],
         "runtimes": {"claude": {"command": "bash", "args": [wrapper]}, "terminal/claude": {"command": "claude"}},
+        "hosts": {HOST: {"ssh": HOST, "command": sshd.coli(), "root": host_root(world), "concurrency": 2}},
         "experimental": true, "experiments": ["coordination"],
     });
     hosted.model.allow_commands();
     hosted.model.trust(&world.repo);
     hosted.services.linear.add_project(PROJECT);
     hosted.services.configure(world, config);
-    hosted
+    (hosted, sshd)
+}
+
+pub fn host_root(world: &World) -> PathBuf {
+    world.root.join("host")
 }
 
 /// It goes by the conversation alone, which a kill may have cut anywhere.

@@ -16,8 +16,12 @@ use serde_json::json;
 
 use super::agent::PROJECT;
 use super::variable;
+use crate::elsewhere::sshd::Sshd;
 use crate::real_claude::hosted::Hosted;
 use crate::world::{Process, signal};
+
+/// In tries at a fault. Others meanwhile meet a daemon that cannot reach its host.
+const LONGEST_OUTAGE: usize = 6;
 
 /// A call's failure counts when a call meets it, which is on the double's thread.
 #[derive(Clone, Default)]
@@ -31,6 +35,9 @@ impl Tally {
 
 pub struct Faults<'a> {
     hosted: &'a Hosted,
+    sshd: &'a Sshd,
+    /// For how many more tries the host stays out of reach.
+    outage: usize,
     /// The pids of the followers, and whether each is stalled.
     followers: Vec<(u32, bool)>,
     rng: Rng,
@@ -38,9 +45,11 @@ pub struct Faults<'a> {
 }
 
 impl<'a> Faults<'a> {
-    pub fn new(hosted: &'a Hosted, followers: Vec<u32>, rng: Rng) -> Self {
+    pub fn new(hosted: &'a Hosted, sshd: &'a Sshd, followers: Vec<u32>, rng: Rng) -> Self {
         Self {
             hosted,
+            sshd,
+            outage: 0,
             followers: followers.into_iter().map(|pid| (pid, false)).collect(),
             rng,
             tally: Tally::default(),
@@ -65,7 +74,11 @@ impl<'a> Faults<'a> {
             |process: &Process| has_arg(process, &["--input-format=stream-json", "app-server", "--acp"]);
         let is_of_a_window = |process: &Process| variable(process, "COLI_HOOK").is_some();
         // Drawn whatever the kind, so that what is running cannot change the rest of the sequence.
-        let (kind, choice, services) = (self.rng.u8(..100), self.rng.usize(..), &self.hosted.services);
+        let (kind, choice, services) = (self.rng.u8(..112), self.rng.usize(..), &self.hosted.services);
+        self.outage = self.outage.saturating_sub(1);
+        if self.outage == 0 {
+            self.sshd.mend();
+        }
         match kind {
             0..7 => self.kill("kill the daemon", choice, is("daemon")),
             7..10 => {
@@ -81,7 +94,9 @@ impl<'a> Faults<'a> {
             32..68 => self.panic_an_actor(choice),
             68..78 => self.stall_or_wake(choice),
             78..89 => self.fail_a_call("fail a call to Linear", &services.linear, choice),
-            _ => self.fail_a_call("fail a call to GitHub", &services.github, choice),
+            89..100 => self.fail_a_call("fail a call to GitHub", &services.github, choice),
+            100..103 => self.kill("kill the host's end of the link", choice, is("host")),
+            _ => self.cut_the_link(choice),
         }
     }
 
@@ -89,7 +104,16 @@ impl<'a> Faults<'a> {
     pub fn relent(&mut self) {
         self.hosted.services.linear.recover();
         self.hosted.services.github.recover();
+        self.sshd.mend();
         self.wake_followers();
+    }
+
+    fn cut_the_link(&mut self, choice: usize) {
+        if self.outage == 0 && !self.hosted.world.pids_of("host").is_empty() {
+            self.sshd.cut();
+            self.outage = 1 + choice % LONGEST_OUTAGE;
+            self.tally.add("cut the link to the host");
+        }
     }
 
     fn kill(&self, kind: &'static str, choice: usize, is_victim: impl Fn(&Process) -> bool) {
@@ -107,7 +131,7 @@ impl<'a> Faults<'a> {
         let proposal = state.proposals().max_by_key(|proposal| proposal.created_at);
         let review = state.reviews().max_by_key(|review| review.status_since);
         let plan = state.plans().max_by_key(|plan| plan.created_at);
-        let (kind, fault) = match choice % 28 {
+        let (kind, fault) = match choice % 29 {
             0 => ("panic the root", Some(Fault::Root)),
             1 | 2 => ("panic the registry", Some(Fault::Registry)),
             3 | 4 => ("panic the scheduler", Some(Fault::Scheduler)),
@@ -123,7 +147,8 @@ impl<'a> Faults<'a> {
             16 | 17 => ("panic a plan", plan.map(|it| Fault::Plan(it.id.clone()))),
             18 => ("panic a channel", Some(Fault::Channel(ChannelName::of_project(PROJECT)))),
             19 => ("panic the leases", Some(Fault::Leases)),
-            20..24 => ("panic a task", task.map(Fault::Task)),
+            20 => ("panic a poller", Some(Fault::BranchPoller)),
+            21..25 => ("panic a task", task.map(Fault::Task)),
             _ => ("panic a session", task.map(Fault::Session)),
         };
         // The root takes the daemon with it, perhaps before that has replied.

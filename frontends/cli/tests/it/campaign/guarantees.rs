@@ -60,7 +60,7 @@ impl Run {
             Guarantee::OneWriterInAWorktree => self.writers.clashes(),
             Guarantee::TheLedgerIsWhatWasReported => self.ledger(&stored.state),
             Guarantee::NoProcessIsLeft => processes.clone(),
-            Guarantee::NoLockIsLeft => self.locks_left(&stored.state),
+            Guarantee::NoLockIsLeft => self.locks_left(),
             Guarantee::EveryTaskSettles => self.unsettled(&stored.state),
         };
         let violations =
@@ -211,21 +211,20 @@ impl Run {
         world.processes().iter().map(|process| format!("{process:?}")).collect()
     }
 
-    /// git's locks, and the directories of runners. coli's other locks end with their processes.
-    fn locks_left(&self, state: &State) -> Vec<String> {
-        let (git, runners) =
-            (self.hosted.world.repo.join(".git"), self.hosted.world.state_dir().join("runners"));
-        // The worktree of a review or a plan is locked for as long as that lasts.
-        let in_use =
-            state.reviews().flat_map(|it| &it.worktree).chain(state.plans().flat_map(|it| &it.worktree));
-        let meant = Vec::from_iter(
-            in_use.map(|dir| git.join("worktrees").join(dir.file_name().unwrap()).join("locked")),
-        );
-        let is_lock =
-            |file: &PathBuf| file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked");
-        let locks = files_under(&git).into_iter().filter(|file| is_lock(file) && !meant.contains(file));
+    /// git's locks, and the directories of runners, here and on the host. coli's other locks end with their processes.
+    fn locks_left(&self) -> Vec<String> {
+        let world = &self.hosted.world;
+        let is_within = |file: &Path, dir: &str| file.iter().any(|name| name == dir);
+        let is_lock = |file: &PathBuf| {
+            is_within(file, ".git")
+                && (file.extension().is_some_and(|it| it == "lock") || file.ends_with("locked"))
+        };
+        // The operator's repository, the replicas and the host's depots are all below the root.
+        let locks = files_under(&world.root).into_iter().filter(is_lock);
+        let dirs = [world.state_dir().join("runners"), agent::host_root(world)].map(|dir| files_under(&dir));
         // `empty` is where an agent with no repository runs.
-        let dirs = files_under(&runners).into_iter().filter(|file| !file.starts_with(runners.join("empty")));
+        let dirs =
+            dirs.into_iter().flatten().filter(|file| is_within(file, "runners") && !is_within(file, "empty"));
         locks.chain(dirs).map(|it| it.display().to_string()).collect()
     }
 

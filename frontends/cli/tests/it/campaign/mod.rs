@@ -24,6 +24,7 @@ use self::faults::Faults;
 use self::guarantees::{Guarantee, Violation};
 use self::operator::{Account, Operator};
 use self::writers::Writers;
+use crate::elsewhere::sshd::Sshd;
 use crate::real_claude::hosted::Hosted;
 use crate::world::{Process, Running, World, eventually, signal};
 
@@ -48,12 +49,16 @@ struct Run {
     faults: BTreeMap<&'static str, usize>,
     /// How many sessions each runtime has had.
     sessions: BTreeMap<String, usize>,
+    /// How many of its tasks were on the host.
+    away: usize,
     hosted: Hosted,
+    /// It outlives the daemon, which may have agents to stop there.
+    _sshd: Sshd,
 }
 
 impl Run {
     fn play(plan: &Plan) -> Self {
-        let (hosted, mut rng) = (agent::stage(), Rng::with_seed(plan.seed));
+        let ((hosted, sshd), mut rng) = (agent::stage(), Rng::with_seed(plan.seed));
         let world = &hosted.world;
         world.ok(&["daemon", "start"]);
         let writers = Writers::watch(&world.home);
@@ -61,7 +66,8 @@ impl Run {
             (0..FOLLOWERS).map(|_| world.spawn(&["--headless", "--follow"])).collect();
         followers.iter_mut().for_each(|follower| _ = follower.expect("snapshot"));
 
-        let mut faults = Faults::new(&hosted, followers.iter().map(Running::pid).collect(), rng.fork());
+        let mut faults =
+            Faults::new(&hosted, &sshd, followers.iter().map(Running::pid).collect(), rng.fork());
         let accounts = thread::scope(|scope| {
             let operate = |number| {
                 let operator = Operator::new(&hosted, number, rng.fork());
@@ -77,11 +83,12 @@ impl Run {
         });
         let faults = faults.tally();
         let mirrors = wind_down(world, followers);
-        let mut sessions = BTreeMap::new();
-        for entry in mirrors.iter().flatten().take(1).flat_map(|mirror| ledger(mirror.state())) {
+        let (mut sessions, state) = (BTreeMap::new(), mirrors.iter().flatten().next().map(Mirror::state));
+        let away = state.into_iter().flat_map(State::tasks).filter(|task| task.workplace.is_some()).count();
+        for entry in state.into_iter().flat_map(ledger) {
             *sessions.entry(entry.runtime.clone()).or_default() += 1;
         }
-        Self { writers, accounts, mirrors, faults, sessions, hosted }
+        Self { writers, accounts, mirrors, faults, sessions, away, hosted, _sshd: sshd }
     }
 }
 
@@ -143,7 +150,7 @@ fn every_guarantee_holds_under_random_faults() {
         let summary = json!({
             "seed": seed, "seconds": start.elapsed().as_secs(), "faults": run.faults.values().sum::<usize>(),
             "commands": sum(|it| it.acknowledged), "repeats": sum(|it| it.repeats), "resumed": sum(|it| it.resumed),
-            "sessions": run.sessions, "violations": violations.len(),
+            "sessions": run.sessions, "on_the_host": run.away, "violations": violations.len(),
         });
         println!("{summary}");
         assert!(violations.is_empty(), "{violations:#?}");
@@ -155,7 +162,7 @@ fn every_guarantee_holds_under_random_faults() {
 #[test]
 fn the_check_fails_for_each_guarantee_that_is_broken_on_purpose() {
     let run = Run::play(&Plan { seed: 1, tasks: 3, faults: 0 });
-    assert_eq!(run.check(), []);
+    assert_eq!((run.check(), run.away), (vec![], 1));
     assert!(
         run.hosted.model.requests().iter().any(|request| request.mentions("You hold")),
         "no lease was held"

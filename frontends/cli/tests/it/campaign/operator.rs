@@ -7,7 +7,7 @@ use coli_protocol::{Error, ErrorCode, IssueKey, MessageState, Outcome, QuestionK
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::agent::{ANSWER, ASK_FIRST, COORDINATE, IN_A_WINDOW, MODELS, PROJECT, WINDOW};
+use super::agent::{ANSWER, ASK_FIRST, COORDINATE, HOST, IN_A_WINDOW, MODELS, PROJECT, WINDOW};
 use crate::real_claude::hosted::Hosted;
 use crate::world::Socket;
 
@@ -83,9 +83,12 @@ impl<'a> Operator<'a> {
         let Ok(Outcome::Key { key }) = self.order(filing)? else { return Err("no issue was filed".into()) };
         self.account.key = Some(key.clone());
         self.require(json!({"type": "comment_issue", "key": key, "text": self.account.comment}))?;
-        self.require(
-            json!({"type": "dispatch", "key": key, "triage": number.is_multiple_of(4), "root": root, "model": model}),
-)?;
+        // On a host, a window would wait for somebody to trust its repository.
+        let host = (matches!(number % 5, 2 | 4) && model != WINDOW).then_some(HOST);
+        let triage = number.is_multiple_of(4);
+        self.require(json!({
+            "type": "dispatch", "key": key, "triage": triage, "root": root, "model": model, "host": host,
+        }))?;
         self.require(json!({"type": "post_to_channel", "channel": PROJECT, "text": self.account.post}))?;
         self.run_errand()?;
         loop {

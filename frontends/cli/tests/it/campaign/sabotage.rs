@@ -1,5 +1,6 @@
 //! Does to a finished run what a broken coli would have done, so that the check can be seen to fail.
 
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use coli_doubles::github::{MergeMethod, OPERATOR};
@@ -10,7 +11,7 @@ use super::{Guarantee, Run};
 use crate::world::{Running, eventually, write};
 
 /// What the check has to say afterwards.
-pub const EXPECTED: [(Guarantee, &str); 17] = [
+pub const EXPECTED: [(Guarantee, &str); 21] = [
     (Guarantee::CommandsTakeEffectOnce, "has the messages []"),
     (Guarantee::CommandsTakeEffectOnce, "the answer"),
     (Guarantee::CommandsTakeEffectOnce, "the post"),
@@ -26,7 +27,11 @@ pub const EXPECTED: [(Guarantee, &str); 17] = [
     (Guarantee::TheLedgerIsWhatWasReported, "was reported"),
     (Guarantee::TheLedgerIsWhatWasReported, "were billed"),
     (Guarantee::NoProcessIsLeft, "sleep"),
-    (Guarantee::NoLockIsLeft, "index.lock"),
+    (Guarantee::NoLockIsLeft, "app/.git/index.lock"),
+    (Guarantee::NoLockIsLeft, "app-worktrees/.replicas/"),
+    (Guarantee::NoLockIsLeft, "worktrees/app/.replicas/"),
+    (Guarantee::NoLockIsLeft, "repos/app/.git/config.lock"),
+    (Guarantee::NoLockIsLeft, "runners/stray"),
     (Guarantee::EveryTaskSettles, "queued"),
 ];
 
@@ -72,10 +77,22 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
     world.ok(&["chan", "post", PROJECT, &account.post]);
     world.ok(&["pause"]);
     world.ok(&["dispatch", &run.hosted.services.linear.add("Stuck")]);
+    let [here, there] = [0, 2].map(|number| {
+        let task = world.task(run.accounts[number].key.as_ref().unwrap().as_str());
+        PathBuf::from(task["worktree"].as_str().unwrap())
+    });
     world.ok(&["daemon", "stop"]);
 
-    // Two sessions stay in one worktree, and git's lock with them.
-    write(&world.repo.join(".git/worktrees").join(key).join("index.lock"), "");
+    // git leaves a lock in each kind of repository, and a runner on the host its directory.
+    for checkout in [&world.repo, &here, &there] {
+        let git_dir = world.git(&["-C", checkout.to_str().unwrap(), "rev-parse", "--absolute-git-dir"]);
+        write(&Path::new(&git_dir).join("index.lock"), "");
+    }
+    let workplace = there.ancestors().nth(3).unwrap();
+    write(&workplace.join("repos/app/.git/config.lock"), "");
+    write(&workplace.join("runners/stray/spool"), "");
+
+    // Two sessions stay in one worktree.
     let stray = |session| {
         let mut command = Command::new("sleep");
         command.arg("600").env("HOME", &world.home).env("COLI_TASK", key).env("COLI_RUNNER", session);
