@@ -13,7 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use crate::ClientError;
 
 /// A daemon says hello without touching its store, so only a stuck one or a stranger takes longer.
-const HELLO_PATIENCE: Duration = Duration::from_secs(10);
+const HELLO_SECONDS: u32 = 10;
 
 const READ_BYTES: usize = 64 * 1024;
 
@@ -38,8 +38,7 @@ impl Connection {
         };
         let mut outbound = Outbound { writer: Box::new(writer), unsent: Vec::new(), unflushed: false };
         outbound.push(&Codec::json_line(hello)?);
-        let line = tokio::time::timeout(HELLO_PATIENCE, exchange(&mut inbound, &mut outbound));
-        let hello = read_hello(&line.await.map_err(|_| ClientError::Silent)??)?;
+        let hello = read_hello(&first_line(&mut inbound, &mut outbound).await?)?;
         inbound.frames.switch_to(hello.codec);
         Ok(Self { hello, inbound, outbound })
     }
@@ -80,6 +79,16 @@ async fn exchange(inbound: &mut Inbound, outbound: &mut Outbound) -> Result<Vec<
             payload = inbound.read() => return payload,
         }
     }
+}
+
+/// It waits a second at a time, so that a client which was suspended does not blame the daemon for that time.
+async fn first_line(inbound: &mut Inbound, outbound: &mut Outbound) -> Result<Vec<u8>, ClientError> {
+    for _ in 0..HELLO_SECONDS {
+        if let Ok(line) = tokio::time::timeout(Duration::from_secs(1), exchange(inbound, outbound)).await {
+            return line;
+        }
+    }
+    Err(ClientError::Silent)
 }
 
 fn read_hello(line: &[u8]) -> Result<ServerHello, ClientError> {

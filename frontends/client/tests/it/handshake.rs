@@ -1,3 +1,5 @@
+use std::time::Duration;
+
 use coli_client::{ClientError, Connection};
 use coli_protocol::ClientHello;
 use tokio::io::AsyncWriteExt;
@@ -36,6 +38,18 @@ async fn a_newer_hello_is_understood() {
 #[tokio::test(start_paused = true)]
 async fn silence_ends() {
     assert!(matches!(greeted_with("").await, Err(ClientError::Silent)));
+}
+
+#[tokio::test(start_paused = true)]
+async fn time_in_which_the_client_was_suspended_is_no_silence() {
+    let ((near, mut far), hello) = (tokio::io::duplex(4096), ClientHello::default());
+    let daemon = async {
+        tokio::time::advance(Duration::from_secs(60)).await;
+        tokio::time::sleep(Duration::from_millis(100)).await;
+        far.write_all(b"{\"type\":\"hello\",\"protocol\":1,\"version\":\"0.9.0\"}\n").await.unwrap();
+    };
+    let (connection, ()) = tokio::join!(Connection::open(near, &hello), daemon);
+    assert_eq!(connection.unwrap().hello().version, "0.9.0");
 }
 
 #[tokio::test]
