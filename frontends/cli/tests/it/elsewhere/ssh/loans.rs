@@ -8,7 +8,8 @@ use crate::real_claude::COMMIT;
 use crate::world::write_script;
 
 /// Only the host's home gets the record, since the daemon's machine has another.
-const PRE_COMMIT: &str = r#"if git diff --cached --name-only | while read -r name; do [ "$name" != bad.txt ] || exit 1; done
+const PRE_COMMIT: &str = r#"
+if git diff --cached --name-only | while read -r name; do [ "$name" != bad.txt ] || exit 1; done
 then echo "passed $0" >> "$HOME/hooked"
 else echo "refused $0" >> "$HOME/hooked"; echo "No bad files." >&2; exit 1
 fi"#;
@@ -98,7 +99,8 @@ fn large_files_reach_the_host_and_new_ones_come_home() {
 fn a_large_file_that_is_damaged_on_the_host_does_not_come_home() {
     let rig = Rig::new(model([Reply::bash(
         r#"for name in whole damaged; do echo $name | git lfs clean > $name.pointer; done
-        grep -rlx damaged "$(git rev-parse --git-common-dir)/lfs/objects" | while read -r file; do echo altered > "$file"; done"#,
+        grep -rlx damaged "$(git rev-parse --git-common-dir)/lfs/objects" |
+        while read -r file; do echo altered > "$file"; done"#,
     )]));
     let world = &rig.world;
     rig.install_at_home("git-lfs");
@@ -140,21 +142,23 @@ fn commits_from_the_host_are_signed_with_a_key_that_stays_at_home() {
     assert_eq!((verdicts().as_str(), &task["checked_commit"]), ("G\nG", &json!(first)));
     assert_eq!(world.git(&["-C", there.to_str().unwrap(), "rev-parse", "HEAD"]), first);
 
+    // Its status does not show a rebase.
+    let delivers = |file| {
+        eventually(file, || {
+            let task = world.task("LOC-1");
+            let files = world.git(&["ls-tree", "--name-only", task["checked_commit"].as_str()?]);
+            let is_at_rest = task["status"] == "pr_open" && task["slot"].is_null();
+            (files.contains(file) && task["checks"][0]["passed"] == true && is_at_rest).then_some(())
+        });
+    };
     world.ok(&["send", "LOC-1", "Go further."]);
-    eventually("the next commit", || {
-        let checked = world.task("LOC-1")["checked_commit"].as_str()?.to_owned();
-        (checked != first).then_some(())
-    });
-    world.has_draft("LOC-1");
+    delivers("more.txt");
     assert_eq!((verdicts().as_str(), world.git(&["rev-parse", &format!("{branch}~")])), ("G\nG\nG", first));
 
     world.commit("other.txt", "other\n");
     world.ok(&["rebase", "LOC-1"]);
-    eventually("the rebase", || {
-        let checked = world.task("LOC-1")["checked_commit"].as_str()?.to_owned();
-        world.git(&["ls-tree", "--name-only", &checked]).contains("other.txt").then_some(())
-    });
-    world.has_draft("LOC-1");
+    delivers("other.txt");
+    assert_eq!(world.git(&["rev-parse", &format!("{branch}~3")]), world.git(&["rev-parse", "main"]));
     assert_eq!(verdicts(), "G\nG\nG");
 
     let secret = fs::read_to_string(&key).unwrap();
