@@ -91,6 +91,16 @@ impl Invocation<'_> {
         self
     }
 
+    /// For an address of coli's own, whichever transports the operator has ruled out.
+    pub fn allowing(mut self, transport: &str) -> Self {
+        const LIST: &str = "GIT_ALLOW_PROTOCOL";
+        self.settings.push(format!("protocol.{transport}.allow=always"));
+        match self.git.host.environment().into_iter().find(|(name, _)| name == LIST) {
+            Some((_, listed)) => self.env(LIST, [&*listed, transport.as_ref()].join(OsStr::new(":"))),
+            None => self,
+        }
+    }
+
     /// Sets a variable whose value is hidden in the output, since a hook may print its environment.
     pub fn secret_env(mut self, name: &str, secret: &Secret) -> Self {
         self.secret = Some(secret.clone());

@@ -90,18 +90,18 @@ impl Replica {
     pub(in crate::git) async fn bring_home(&self, dir: &Path, commit: &str) -> Result<()> {
         // Version 2 serves a commit that no ref names, and reads no ref. `ext` does not ask for it by itself.
         let service = ["env", "GIT_PROTOCOL=version=2", "git", "upload-pack"];
-        let source = match &self.depot {
-            Some(depot) => address(depot, &service, dir)?.into(),
-            None => dir.as_os_str().to_owned(),
+        let (transport, source) = match &self.depot {
+            Some(depot) => ("ext", address(depot, &service, dir)?.into()),
+            None => ("file", dir.as_os_str().to_owned()),
         };
-        let settings = [
-            "protocol.ext.allow=always",
-            "protocol.file.allow=always",
-            "protocol.version=2",
-            "fetch.writeCommitGraph=false",
-        ];
+        let settings = ["protocol.version=2", "fetch.writeCommitGraph=false"];
         let flags = ["--no-write-fetch-head", "--no-tags", "--no-prune", "--no-recurse-submodules"];
-        let fetch = self.home.command(self.repo(), "fetch").settings(&settings).settings(&DURABLE);
+        let fetch = self
+            .home
+            .command(self.repo(), "fetch")
+            .allowing(transport)
+            .settings(&settings)
+            .settings(&DURABLE);
         let fetch =
             fetch.args(flags).args(["--quiet", "--no-auto-maintenance", "--"]).arg(source).arg(commit);
         match &self.depot {
@@ -253,7 +253,7 @@ impl Replica {
             "--recurse-submodules=no",
         ];
         let target = address(depot, &["git", "-c", "core.hooksPath=/dev/null", "receive-pack"], to)?;
-        let push = self.home.command(self.repo(), "push").settings(&["protocol.ext.allow=always"]);
+        let push = self.home.command(self.repo(), "push").allowing("ext");
         push.args(flags).arg("--").arg(target).args(refspecs).over_network().attempt().await?.on_link()
     }
 }
