@@ -260,9 +260,9 @@ pub enum Command {
         /// A time of day such as 17:30, a span such as 2h, or `clear`
         when: Option<String>,
     },
-    /// Ask the tracker and the forge for news now
+    /// Ask the tracker, the forge and the tasks' branches for news now
     Refresh,
-    /// List the worktrees that nothing needs any more, and with --yes remove them
+    /// List the worktrees and the kept copies, and with --yes remove the worktrees that nothing needs any more
     Gc {
         /// Remove them; branches always stay
         #[arg(short, long)]

@@ -62,7 +62,7 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
         }
         entry.removed = entry.error.is_none();
         terminal::note_any(
-            entry.error.as_ref().map(|why| Text::styled(style::BAD, format!("Kept. {why}"))).into(),
+            entry.error.as_ref().map(|why| Text::styled(style::BAD, format!("Not removed. {why}"))).into(),
         )?;
     }
 
@@ -89,7 +89,7 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     }
     match entries.iter().filter(|entry| entry.error.is_some()).count() {
         0 => Ok(()),
-        kept => Err(Failure::new(format!("{} could not be removed.", wording::count(kept, "worktree")))),
+        left => Err(Failure::new(format!("{} could not be removed.", wording::count(left, "worktree")))),
     }
 }
 

@@ -81,8 +81,10 @@ fn gc_removes_only_what_can_go_and_reports_each_reply() {
         path(rig.keys("y").shows("[1/2] Removing").reply(Err(Error::wrong_state("It is locked."))))
             .ends_with("ENG-4")
     );
-    assert!(path(rig.shows("[2/2] Removing").reply(Ok(Outcome::Done {}))).ends_with("ENG-2"));
-    rig.shows("Removed 1 worktree, 412 MB. Kept 1: It is locked.").reply(Ok(worktrees("")));
+    let kept = Outcome::Kept { kept_in: "/kept/1".into() };
+    assert!(path(rig.shows("[2/2] Removing").reply(Ok(kept))).ends_with("ENG-2"));
+    rig.shows("Removed 1 worktree, 412 MB. Files are kept in /kept/1. Left 1: It is locked.")
+        .reply(Ok(worktrees("")));
     assert_eq!(rig.keys("t").sent[0].0, Command::ListWorktrees { older_than_days: Some(0) });
 }
 

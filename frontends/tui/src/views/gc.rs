@@ -1,5 +1,7 @@
 //! `:gc`: the worktrees on disk, and the removal of those that nothing needs.
 
+use std::path::PathBuf;
+
 use coli_client::wording;
 use coli_protocol::{Command, Error, Outcome, WorktreeReport, WorktreeStanding};
 use ratatui::buffer::Buffer;
@@ -34,8 +36,8 @@ struct Sweep {
     /// Last first.
     left: Vec<WorktreeReport>,
     removed: Vec<WorktreeReport>,
-    /// How many of those had files to keep.
-    with_kept_files: usize,
+    /// Where copies of their files were kept.
+    kept_in: Vec<PathBuf>,
     refusals: Vec<String>,
     older_than_days: Option<u32>,
 }
@@ -61,7 +63,7 @@ impl Gc {
         let sweep = Sweep {
             left,
             removed: Vec::new(),
-            with_kept_files: 0,
+            kept_in: Vec::new(),
             refusals: Vec::new(),
             older_than_days: self.older_than_days,
         };
@@ -78,13 +80,15 @@ impl Sweep {
     fn go_on(mut self, cx: &mut Cx<'_>) {
         let Some(next) = self.left.pop() else {
             let mut done = format!("Removed {}.", wording::worktrees(&self.removed));
-            if self.with_kept_files > 0 {
-                done.push_str(" Files that only they had are listed as kept.");
+            match &self.kept_in[..] {
+                [] => {}
+                [dir] => done.push_str(&format!(" Files are kept in {}.", dir.display())),
+                _ => done.push_str(" Files that only they had are listed as kept."),
             }
             match self.refusals.first() {
                 None => cx.flash(Severity::Done, done),
                 Some(first) => {
-                    cx.flash(Severity::Error, format!("{done} Kept {}: {first}", self.refusals.len()))
+                    cx.flash(Severity::Error, format!("{done} Left {}: {first}", self.refusals.len()))
                 }
             }
             return cx.effects.push(Effect::Reload);
@@ -96,7 +100,9 @@ impl Sweep {
         let then = move |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
             match result {
                 Ok(outcome) => {
-                    self.with_kept_files += usize::from(matches!(outcome, Outcome::Kept { .. }));
+                    if let Outcome::Kept { kept_in } = outcome {
+                        self.kept_in.push(kept_in);
+                    }
                     self.removed.push(next);
                 }
                 Err(refusal) => self.refusals.push(refusal.message),
