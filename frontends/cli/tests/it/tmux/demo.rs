@@ -55,7 +55,7 @@ fn the_demo_works_any_issue_reads_messages_attaches_and_starts_afresh() {
     let directories = || fs::read_dir(world.root.join("tmp")).unwrap().map(|entry| entry.unwrap().path());
     let pane = Pane::open(&world, &[]);
     pane.press(&[":proposals", "Enter", "n", "Add stones", "Enter"]).sees("written").press(&["Enter"]);
-    pane.sees("File this issue").press(&["C-s"]).sees("Filed as LOC-");
+    pane.sees("File this issue").press(&["C-s"]).sees("Filed as LOC-").no_longer_sees("File this issue");
     pane.sees("scripted agent").press(&[":issues", "Enter"]).sees("List the units");
     pane.press(&["/missing", "Enter"]).no_longer_sees("negative numbers").press(&["D", "y"]);
     pane.press(&[":board", "Enter", "/missing", "Enter"]).sees("draft").press(&["v"]).sees("notes/LOC-6.md");
