@@ -86,18 +86,18 @@ impl Gateway {
     pub(super) async fn ready(&self, id: &OperationId, key: &IssueKey, force: bool) -> Result<(), Error> {
         self.task(key).await?;
         let record = self.record(key).await?;
-        let is_ahead = record.follow_branch(&self.world).await?;
+        record.require_whole_pull_request(&self.world).await?;
         if let Err(error) = pollers::refresh_pull_request(&self.world, &record.task).await {
             tracing::warn!(task = %key, %error, "deciding on the pull request as it was last seen");
         }
-        let has_uncommitted_work = !force && (is_ahead || record.has_uncommitted_work(&self.world).await?);
+        let has_uncommitted_work = !force && record.has_uncommitted_work(&self.world).await?;
         self.world.order(key, id, Order::Ready { force, has_uncommitted_work }).await
     }
 
     /// A commit by hand that has yet to reach the local forge takes the promotion back.
     pub(super) async fn land(&self, id: &OperationId, key: &IssueKey) -> Result<(), Error> {
         self.task(key).await?;
-        self.record(key).await?.follow_branch(&self.world).await?;
+        self.record(key).await?.require_whole_pull_request(&self.world).await?;
         self.world.order(key, id, Order::Land).await
     }
 

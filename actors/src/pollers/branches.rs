@@ -1,7 +1,7 @@
 //! Has the tasks' branches in the operator's repository follow their replicas on this machine, whoever commits there.
 //! Each replica's copy of its base follows the operator's.
 //!
-//! A look reads the times of three files for each task, and runs git only for one whose branch or base has moved.
+//! A look reads the times of four files for each task, and runs git only for one whose branch or base has moved.
 
 use std::collections::HashMap;
 use std::path::PathBuf;

@@ -1,6 +1,6 @@
 //! Looking at a task's work from outside. If it rests on a host that is out of reach, its last checkpoint is asked.
 
-use coli_protocol::Checkpoint;
+use coli_protocol::{Checkpoint, Error};
 use coli_providers::git::{Checkpointed, Lag, TaskReplica, Worktree};
 use coli_providers::{ProviderError, Result};
 
@@ -38,10 +38,24 @@ impl Record {
         replica.follow(&worktree).await
     }
 
-    /// Like [`lag`](Self::lag). Says whether that keeps commits of its worktree from its pull request.
-    pub async fn follow_branch(&self, world: &World) -> Result<bool> {
-        let head = self.task.open_pr().map(|pr| &pr.head);
-        Ok(matches!(self.lag(world).await?, Some(Lag::CheckedOut { ahead, .. }) if head != Some(&ahead)))
+    /// Has its branch at home follow. Refuses if that keeps commits of its worktree from its pull request.
+    pub async fn require_whole_pull_request(&self, world: &World) -> Result<(), Error> {
+        let (lag, key) = (self.lag(world).await?, &self.task.key);
+        match (lag.as_ref().and_then(Lag::ahead), self.task.open_pr()) {
+            (Some(ahead), Some(pr)) if ahead != pr.head || self.is_overtaken_at_home(lag.as_ref(), world) => {
+                Err(Error::wrong_state(format!(
+                    "#{} would lack commits of {key}'s worktree, since you have used its branch meanwhile. \
+                     `coli resume {key}` brings them together, and checks them.",
+                    pr.number
+                )))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// On the local forge, a commit of the operator's becomes the pull request's head at the next look.
+    fn is_overtaken_at_home(&self, lag: Option<&Lag>, world: &World) -> bool {
+        matches!(lag, Some(Lag::Operators { .. })) && world.forge_name(&self.task) == world.local_forge.name()
     }
 
     /// A commit in the operator's repository that has the work as it stands.

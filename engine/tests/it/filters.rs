@@ -1,7 +1,7 @@
 //! Repositories that keep files in the real Git LFS and the real git-crypt.
 
 use coli_engine::config::CheckConfig;
-use coli_engine::protocol::{Command, Status};
+use coli_engine::protocol::{Command, Outcome, Status};
 
 use crate::bench::{Bench, assert_has};
 
@@ -60,9 +60,28 @@ async fn encrypted_files_are_readable_in_the_worktree_and_in_no_object() {
     bench.ok(Command::Resume { key: key.clone() }).await;
     let turn = bench.turn().await;
     assert_eq!(turn.run("cat old.key new.key").await, "hush-1\nhush-2\nhush-3");
-    turn.finish_after("true").await;
+    let swap =
+        "cp $keys/default own; git-crypt keygen other; cat other >$keys/default; cmp -s own $theirs/default";
+    let places = "keys=$(git rev-parse --git-dir)/git-crypt/keys; theirs=$COLI_REPO/.git/git-crypt/keys";
+    turn.finish_after(&format!("set -e; {places}; {swap}; cat own >$keys/default; rm own other")).await;
     bench.rests(&key, Status::PrOpen).await;
     bench.land(&key).await;
     assert_eq!(bench.sh(&bench.repo, "cat new.key; git status --short"), "hush-3");
     assert!(!bench.git(&["cat-file", "--batch-all-objects", "--batch"]).contains("hush"));
+}
+
+#[tokio::test]
+async fn a_large_file_in_a_stash_is_kept_with_it() {
+    let bench =
+        Bench::on_repo("git lfs install --local; git lfs track '*.bin'; echo old >a.bin", |_| {}).await;
+    let key = bench.drafted_by("echo stashed >a.bin; git stash -q; echo work >work.txt").await;
+    bench.land(&key).await;
+    let path = bench.rests(&key, Status::Done).await.worktree.unwrap();
+    let removal = Command::RemoveWorktree { repo: bench.repo.clone(), path, older_than_days: Some(0) };
+    let Outcome::Kept { kept_in } = bench.ok(removal).await else { panic!() };
+    let recover = "git fetch -q $kept/commits.bundle 'refs/*:refs/*'; cp -R $kept/lfs .git; git stash apply -q coli/stash-0";
+    assert_eq!(
+        bench.sh(&bench.repo, &format!("kept={}/.coli; {recover}; cat a.bin", kept_in.display())),
+        "stashed"
+    );
 }

@@ -65,6 +65,28 @@ async fn the_operator_and_the_agent_commit_to_the_branch_at_once_and_both_land()
 }
 
 #[tokio::test]
+async fn nothing_is_promoted_or_landed_without_the_commits_that_only_the_worktree_has() {
+    for at_home in ["touch mine", "touch mine; git add mine; git commit -qm Mine"] {
+        let bench = Bench::start().await;
+        let key = bench.drafted_by("touch work").await;
+        let task = bench.task(&key).await.unwrap();
+        bench.git(&["switch", &task.branch.unwrap()]);
+        bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+        bench.sh(&task.worktree.unwrap(), "touch by-hand; git add .; git commit -qm 'By hand'");
+        bench.sh(&bench.repo, at_home);
+        for command in [Command::Land { key: key.clone() }, Command::Ready { key: key.clone(), force: true }]
+        {
+            assert_has(&bench.request(command).await.unwrap_err().message, "coli resume LOC-1");
+        }
+        bench.ok(Command::Resume { key: key.clone() }).await;
+        bench.rests(&key, Status::PrOpen).await;
+        bench.git(&["switch", "main"]);
+        bench.land(&key).await;
+        assert_eq!(bench.sh(&bench.repo, "ls"), "README.md\nby-hand\nmine\nwork");
+    }
+}
+
+#[tokio::test]
 async fn a_commit_at_home_reaches_a_quiet_tasks_worktree() {
     let bench = Bench::start().await;
     let task = bench.task(&bench.drafted_by("echo work >work.txt").await).await.unwrap();

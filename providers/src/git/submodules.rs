@@ -104,11 +104,16 @@ impl Git {
             if !local.succeeded() {
                 tracing::debug!(words = local.words(), "the operator's clone of a submodule did not suffice");
             }
-            let origin = self.command(theirs, "config").args(["--get", "remote.origin.url"]).ask().await?;
-            if let Some(origin) = origin.filter(|_| is_missing)
-                && self.exists(&own.join(".git")).await?
-            {
-                self.command(&own, "config").args(["--", "remote.origin.url", &origin.text()]).run().await?;
+            // Otherwise a push from there would go to the operator's clone.
+            if is_missing && self.exists(&own.join(".git")).await? {
+                let redirect = match self.main_remote_url(theirs).await? {
+                    Some(url) => self.command(&own, "config").args(["--", "remote.origin.url", &url]),
+                    None => {
+                        let sync = self.command(dir, "submodule").env("GIT_LITERAL_PATHSPECS", "1");
+                        sync.args(["--quiet", "sync", "--"]).arg(path)
+                    }
+                };
+                redirect.run().await?;
             }
         }
         let updated = update(&[]).await?;
@@ -137,14 +142,18 @@ impl Git {
 
     /// A submodule with commits that exist only in this worktree's clone of it.
     pub(super) async fn unpushed_submodule(&self, source: &Path, dir: &Path) -> Result<Option<PathBuf>> {
-        for Submodule { path, .. } in self.submodules(dir).await? {
+        for Submodule { name, path } in self.submodules(dir).await? {
             let (theirs, own) = (source.join(&path), dir.join(&path));
-            if !self.is_checked_out(&own).await? {
-                continue;
-            }
+            // `git submodule deinit` leaves the clone.
+            let clone = self.git_dir(dir).await?.join("modules").join(name);
+            let git = match self.is_checked_out(&own).await? {
+                true => self.clone(),
+                false if self.exists(&clone.join("index")).await? => self.in_repository(&clone),
+                false => continue,
+            };
             let tips = ["--no-walk", "HEAD", "--branches", "--glob=refs/stash*", "--"];
-            for tip in self.command(&own, "rev-list").args(tips).run().await?.text().lines() {
-                let holders = self.command(&own, "for-each-ref").args(["--count=1", "--contains", tip]);
+            for tip in git.command(&own, "rev-list").args(tips).run().await?.text().lines() {
+                let holders = git.command(&own, "for-each-ref").args(["--count=1", "--contains", tip]);
                 let is_kept = !holders.arg("refs/remotes").run().await?.bytes().is_empty()
                     || self.is_checked_out(&theirs).await? && self.commit_at(&theirs, tip).await?.is_some();
                 if !is_kept {

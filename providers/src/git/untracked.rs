@@ -6,6 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
+use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
@@ -13,8 +14,8 @@ use serde::{Deserialize, Serialize};
 
 use super::checkout::name_files;
 use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
-use crate::Result;
 use crate::host::Stamp;
+use crate::{ProviderError, Result};
 
 /// What has just run in a worktree.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -30,15 +31,15 @@ pub enum LeftBy {
 pub(super) struct Built {
     /// Those that git did not track before it ran.
     earlier: BTreeSet<String>,
-    /// Each with the time at which it ended.
-    dirs: BTreeMap<String, i64>,
+    /// Each with the time for which it ran.
+    dirs: BTreeMap<String, Range<i64>>,
 }
 
 impl Built {
-    /// Whether this file is as a setup left it.
+    /// Whether this file is as a setup left it. One that is older has been moved there with its directory.
     pub fn has(&self, file: &Path, stamp: Stamp) -> bool {
-        let mut ends = file.ancestors().filter_map(|dir| self.dirs.get(&format!("{}/", dir.display())));
-        ends.any(|end| stamp.changed_at < *end)
+        let mut runs = file.ancestors().filter_map(|dir| self.dirs.get(&format!("{}/", dir.display())));
+        runs.any(|run| run.contains(&stamp.changed_at))
     }
 }
 
@@ -109,10 +110,14 @@ impl Git {
         let Some(mut built) = self.load::<Built>(&file).await? else { return Ok(()) };
         let dirs = self.untracked_dirs(dir).await?;
         // A file's time tells the host's, which may differ from the daemon's.
+        let written_at = async || {
+            let written = self.inspect(std::slice::from_ref(&file)).await?.pop().flatten();
+            Ok::<_, ProviderError>(written.map_or(0, |written| written.stamp.changed_at))
+        };
+        let start = written_at().await?;
         self.save(&file, &built).await?;
-        let written = self.inspect(std::slice::from_ref(&file)).await?.pop().flatten();
-        let now = written.map_or(0, |written| written.stamp.changed_at);
-        built.dirs.extend(dirs.difference(&built.earlier).map(|dir| (dir.clone(), now)));
+        let run = start..written_at().await?;
+        built.dirs.extend(dirs.difference(&built.earlier).map(|dir| (dir.clone(), run.clone())));
         built.earlier = dirs;
         self.save(&file, &built).await
     }

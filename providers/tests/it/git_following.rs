@@ -58,7 +58,7 @@ async fn what_the_operator_does_to_the_branch_is_taken_in_beside_the_agents_work
         s.sh(&s.repo, &format!("{theirs}; git switch main"));
         s.sh(&worktree.path, &format!("{ours}; echo new >new.txt"));
         let tip = s.tip(BRANCH);
-        assert_eq!(s.first().follow(&worktree).await.unwrap(), Some(Lag::Operators { tip }));
+        assert_eq!(s.first().follow(&worktree).await.unwrap(), Some(Lag::Operators { tip, ahead: None }));
         let committed = s.first().commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
         assert_eq!(committed, Committed::Changes { head: s.tip(BRANCH) }, "{theirs}");
         assert_eq!(s.run(&["ls-tree", "--name-only", BRANCH]).replace('\n', " "), files, "{theirs}");

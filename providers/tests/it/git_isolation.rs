@@ -176,3 +176,14 @@ async fn what_coli_only_tries_leaves_no_object_at_home() {
     assert_eq!(objects(), before);
     assert_eq!(s.made(), ".replicas/LOC-1 .replicas/LOC-1.json LOC-1");
 }
+
+#[tokio::test]
+async fn a_submodules_remote_is_never_the_operators_clone() {
+    let s = Sandbox::new();
+    s.add_submodule();
+    s.sh(&s.repo, "git -C lib remote rename origin upstream");
+    let dir = s.worktree("LOC-1").await.path;
+    s.first().furnish(&dir, &[]).await.unwrap();
+    s.sh(&dir, "git -C lib push -q origin HEAD:refs/heads/fix");
+    assert_eq!(s.sh(&s.repo, "git -C lib branch --list fix; git -C ~/lib branch --list fix"), "  fix");
+}

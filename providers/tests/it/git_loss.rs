@@ -3,9 +3,11 @@
 use std::fs;
 
 use coli_protocol::PlanId;
-use coli_providers::git::{Condition, Owner, Worktree};
+use coli_providers::git::{Condition, LeftBy, Owner, Worktree};
 
 use crate::sandbox::{MAIN, STORE, Sandbox, read};
+
+const PRUNE: &str = "git reflog expire --expire=now --all; git gc -q --prune=now";
 
 async fn ignoring(patterns: &str) -> (Sandbox, Worktree) {
     let s = Sandbox::new();
@@ -24,18 +26,25 @@ async fn a_removal_keeps_what_somebody_made_and_not_what_a_tool_makes_again() {
     let (s, worktree) = ignoring(".env*\nout/\nnode_modules/\ntarget/\ncache/\n*.pyc\n").await;
     s.sh(&s.repo, "echo one >.env; echo two >.env.test");
     s.first().furnish(&worktree.path, &[".env*".into()]).await.unwrap();
-    s.sh(&worktree.path, "
-        mkdir -p out/deep node_modules/x target cache; touch node_modules/x/i.js target/app a.pyc cache/CACHEDIR.TAG
+    s.sh(
+        &worktree.path,
+        "
+        mkdir -p out/deep out/target out/__pycache__; touch out/target/labels out/__pycache__/a
+        mkdir -p node_modules/x target cache; touch node_modules/x/i.js target/app a.pyc cache/CACHEDIR.TAG
         echo results >out/deep/run.csv; chmod 555 out/deep; ln -s deep out/latest; echo edited >.env.test
         git update-index --assume-unchanged a.txt; echo hidden >a.txt
-        git init -q site; cd site; echo page >page; git add .; git commit -qm Page");
+        git init -q site; cd site; echo page >page; git add .; git commit -qm Page",
+    );
     let names = s.first().to_keep(&worktree.path).await.unwrap().unwrap();
-    assert!(names.contains(".env.test") && !names.contains("target"), "{names}");
+    assert!(names.contains(".env.test") && !names.contains("target/app"), "{names}");
 
     s.first().remove(&worktree, "now").await.unwrap();
     let kept = s.kept();
     assert_eq!(s.made(), "");
-    assert_eq!(files_in(&s, &kept), ".env.test a.txt out/deep/run.csv out/latest site/.git site/page");
+    assert_eq!(
+        files_in(&s, &kept),
+        ".env.test a.txt out/deep/run.csv out/latest out/target/labels site/.git site/page"
+    );
     assert_eq!(
         s.sh(&kept, "cat .env.test a.txt out/latest/run.csv; git -C site log --format=%s"),
         "edited\nhidden\nresults\nPage"
@@ -121,7 +130,65 @@ async fn what_somebody_wrote_in_a_worktree_that_is_only_for_reading_is_kept() {
     let s = Sandbox::new();
     let replica = s.replicas().of(Owner::plan(&s.repo, STORE, &PlanId::new("plan-1")));
     let dir = replica.stage(None, MAIN).await.unwrap();
-    s.sh(&dir, "echo edited >a.txt; echo idea >notes.md");
+    s.sh(&dir, "echo edited >a.txt; echo idea >notes.md; echo staged >new.md; git add new.md");
     replica.clear(Some(&dir)).await.unwrap();
-    assert_eq!((&*s.made(), &*s.sh(&s.kept(), "cat a.txt notes.md")), ("", "edited\nidea"));
+    assert_eq!((&*s.made(), &*s.sh(&s.kept(), "cat a.txt notes.md new.md")), ("", "edited\nidea\nstaged"));
+}
+
+#[tokio::test]
+async fn a_folder_that_is_moved_into_a_directory_of_the_setups_is_kept() {
+    let (s, worktree) = ignoring("data/\n").await;
+    // Files that are written in one tick of the clock have the same time.
+    let tick = "touch ~/then ~/now; until [ ~/now -nt ~/then ]; do touch ~/now; done";
+    s.sh(&worktree.path, &format!("mkdir ~/labels; echo typed >~/labels/day-1; {tick}"));
+    s.git.spare_untracked(&worktree.path).await.unwrap();
+    s.sh(&worktree.path, &format!("mkdir data; touch data/fetched; {tick}"));
+    s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap();
+    s.sh(&worktree.path, "mv ~/labels data/");
+    s.first().remove(&worktree, "now").await.unwrap();
+    assert_eq!(files_in(&s, &s.kept()), "data/labels/day-1");
+}
+
+#[tokio::test]
+async fn kept_commits_outlive_the_checkpoints_and_the_operators_other_branches() {
+    let s = Sandbox::new();
+    s.sh(&s.repo, "git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main");
+    let worktree = s.worktree("LOC-1").await;
+    s.sh(
+        &worktree.path,
+        "git switch -qc side wip; git commit -q --allow-empty -m Side; git notes add -m Noted",
+    );
+    s.first().checkpoint(&worktree, "now").await.unwrap();
+    s.sh(&worktree.path, "git switch -q loc-1-work");
+    s.first().remove(&worktree, "now").await.unwrap();
+    s.first().drop_spent_checkpoints(&worktree.path).await.unwrap();
+    s.sh(&s.repo, &format!("git branch -qD wip; {PRUNE}"));
+    s.run(&["fetch", s.kept().join(".coli/commits.bundle").to_str().unwrap(), "refs/*:refs/*"]);
+    assert_eq!(s.run(&["log", "--format=%s %N", "-2", "side"]), "Side Noted\n\nWip");
+}
+
+#[tokio::test]
+async fn a_branch_that_the_operator_prunes_leaves_the_replica_and_what_was_built_on_it_is_kept() {
+    let s = Sandbox::new();
+    s.sh(&s.repo, "git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main");
+    let worktree = s.worktree("LOC-1").await;
+    s.sh(
+        &worktree.path,
+        "git switch -qc side wip; echo side >b.txt; git add .; git commit -qm Side; git switch -q -",
+    );
+    s.sh(&s.repo, &format!("git branch -qD wip; {PRUNE}"));
+    s.first().follow_base(&worktree.path, "main").await.unwrap();
+    assert_eq!(s.sh(&worktree.path, "git branch --format='%(refname:short)'"), "loc-1-work\nmain\nside");
+    s.first().remove(&worktree, "now").await.unwrap();
+    assert_eq!(s.sh(&s.kept(), "git --git-dir=.coli cat-file -p side:b.txt"), "side");
+}
+
+#[tokio::test]
+async fn the_commits_of_a_submodule_that_is_no_longer_checked_out_are_unsaved_work() {
+    let s = Sandbox::new();
+    s.add_submodule();
+    let dir = s.worktree("LOC-1").await.path;
+    s.first().furnish(&dir, &[]).await.unwrap();
+    s.sh(&dir, "git -C lib commit -q --allow-empty -m Mine; git submodule -q deinit -f lib");
+    assert!(s.first().unsaved_work(&dir).await.unwrap().unwrap().contains("submodule lib"));
 }

@@ -5,8 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::git::CHECKLIST_FILE;
 use crate::git::replica::REVIEW_FILES;
 
-/// Names such as `out`, `tmp` and `data` are missing, since people keep results there too.
-const OUTPUT_DIRS: [&str; 36] = [
+/// These are words too, so they count only where a project ignores them by name. `out`, `tmp` and `data` are missing,
+/// since people keep results there.
+const PLAIN_OUTPUT_DIRS: [&str; 6] = ["build", "coverage", "dist", "obj", "target", "vendor"];
+const OUTPUT_DIRS: [&str; 30] = [
     ".angular",
     ".build",
     ".dart_tool",
@@ -31,16 +33,10 @@ const OUTPUT_DIRS: [&str; 36] = [
     "__pycache__",
     "_build",
     "bower_components",
-    "build",
-    "coverage",
-    "dist",
     "dist-newstyle",
     "elm-stuff",
     "htmlcov",
     "node_modules",
-    "obj",
-    "target",
-    "vendor",
     "venv",
     "zig-out",
 ];
@@ -49,16 +45,28 @@ const OUTPUT_ENDINGS: [&str; 7] =
 /// A directory that has one of these says itself that it is a cache or a virtualenv.
 const MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
-/// `path` starts at the outermost directory that git ignores, so a tracked `build` protects what is in it.
 pub fn is_output(path: &Path) -> bool {
+    is_output_anywhere(path) || path.parent().is_some_and(is_output_dir)
+}
+
+/// Even inside a folder that somebody has made.
+pub fn is_output_anywhere(path: &Path) -> bool {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
-    OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending)) || path.parent().is_some_and(is_output_dir)
+    OUTPUT_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || path.parent().is_some_and(|dir| names_in(dir).any(is_a_tools))
 }
 
 pub fn is_output_dir(path: &Path) -> bool {
-    // A branch may have any name.
-    let mut names = path.iter().take_while(|name| *name != ".git").filter_map(|name| name.to_str());
-    names.any(|name| OUTPUT_DIRS.contains(&name) || name.ends_with(".egg-info"))
+    names_in(path).any(|name| is_a_tools(name) || PLAIN_OUTPUT_DIRS.contains(&name))
+}
+
+fn is_a_tools(dir: &str) -> bool {
+    OUTPUT_DIRS.contains(&dir) || dir.ends_with(".egg-info")
+}
+
+/// A branch may have any name, so those in a `.git` are left out.
+fn names_in(path: &Path) -> impl Iterator<Item = &str> {
+    path.iter().take_while(|name| *name != ".git").filter_map(|name| name.to_str())
 }
 
 /// The directories among these files that are marked as disposable.

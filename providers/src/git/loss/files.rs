@@ -27,7 +27,10 @@ impl Replica {
         strays.extend(git.stray_gitlinks(dir).await?);
         if held == Held::Nowhere {
             let modified = git.command(dir, "ls-files").args(["--modified", "-z"]).slow().run().await?;
-            let work = modified.records().chain(paths_in(&untracked)).filter(|path| !is_directory(path));
+            let staged = git.command(dir, "diff-index").args(["--cached", "--name-only", "-z", "HEAD", "--"]);
+            let staged = staged.slow().run().await?;
+            let work = modified.records().chain(staged.records()).chain(paths_in(&untracked));
+            let work = work.filter(|path| !is_directory(path));
             files.extend(git.entries(dir, work.map(PathBuf::from).collect()).await?);
         }
         files.extend(git.unfold(dir, strays).await?);
@@ -76,7 +79,7 @@ impl Git {
     async fn unfold(&self, dir: &Path, tops: Vec<PathBuf>) -> Result<Files> {
         let mut files = Vec::new();
         // Without the slash that git puts after a directory, a link to one stays a link.
-        let tops = tops.iter().map(|path| PathBuf::from_iter(path)).collect();
+        let tops = tops.iter().map(PathBuf::from_iter).collect();
         for (top, entry) in self.entries(dir, tops).await? {
             let name = Path::new(top.file_name().unwrap_or_default());
             if !entry.is_dir() {
@@ -89,7 +92,7 @@ impl Git {
                 let kept = inside.into_iter().filter(|(path, entry)| {
                     // A repository needs its empty directories.
                     (!entry.is_dir() || disposable::repository_of(path).is_some())
-                        && !disposable::is_output(path)
+                        && !disposable::is_output_anywhere(path)
                         && !marked.iter().any(|dir| path.starts_with(dir))
                 });
                 files.extend(kept.map(|(path, entry)| (top.join(path), entry)));

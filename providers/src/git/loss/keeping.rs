@@ -70,9 +70,8 @@ impl Replica {
         home.edit(vec![Action::MakeDir { mode: 0o700 }.at(&place)]).await?;
         there.carry(worktree, &stake.files, home, &place, purpose).await?;
         if let Some(found) = found.filter(|_| !stake.commits.is_empty()) {
-            let bundle = vec![self.bundle(found, &stake.commits).await?];
-            let (from, to) = (found.git_dir(), place.join(".coli"));
-            there.carry(&from, &there.entries(&from, bundle).await?, home, &to, Purpose::Copy).await?;
+            let files = self.pack_up(found, &stake.commits).await?;
+            there.carry(&found.git_dir(), &files, home, &place.join(".coli"), Purpose::Copy).await?;
         }
         let words = format!("{} has what coli kept {occasion}: {}.", place.display(), stake.names());
         self.keeper.witness.hear(Notice { words, kept_in: Some(place) }).await

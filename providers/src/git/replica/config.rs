@@ -50,6 +50,11 @@ impl Git {
         Ok(Config::parse(&self.as_configured().command(dir, "config").args(flags).run().await?.text(), dir))
     }
 
+    pub(in crate::git) async fn main_remote_url(&self, dir: &Path) -> Result<Option<String>> {
+        let config = self.config(dir).await?;
+        Ok(config.main_remote().and_then(|name| config.get(&format!("remote.{name}.url"))).map(str::to_owned))
+    }
+
     /// The text of a config file that has git-crypt's filters, and no other.
     pub(in crate::git) async fn encrypting_filters(&self, dir: &Path) -> Result<String> {
         let mut text = ConfigText::default();

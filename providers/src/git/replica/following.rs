@@ -17,8 +17,19 @@ use crate::git::{branch_ref, reflog_verb};
 pub enum Lag {
     /// It stays at `tip` while it is checked out in `place`. The replica's is at `ahead`.
     CheckedOut { place: PathBuf, tip: String, ahead: String },
-    /// The operator has moved it to `tip`, which the replica has not taken in.
-    Operators { tip: String },
+    /// The operator has moved it to `tip`, which the replica has not taken in. The replica's is at `ahead`, if it has
+    /// moved too.
+    Operators { tip: String, ahead: Option<String> },
+}
+
+impl Lag {
+    /// The replica's tip, if the branch at home has never been there.
+    pub fn ahead(&self) -> Option<&str> {
+        match self {
+            Self::CheckedOut { ahead, .. } => Some(ahead),
+            Self::Operators { ahead, .. } => ahead.as_deref(),
+        }
+    }
 }
 
 impl fmt::Display for Lag {
@@ -117,16 +128,24 @@ impl TaskReplica {
         let table = common_dir.join("reftable/tables.list");
         let at_home = match self.home.exists(&table).await? {
             true => vec![table],
-            false => vec![common_dir.join(&name), common_dir.join(branch_ref(base))],
+            false => vec![
+                common_dir.join(&name),
+                common_dir.join(branch_ref(base)),
+                common_dir.join("packed-refs"),
+            ],
         };
         Ok([vec![found.git_dir().join(name)], at_home].concat())
     }
 
-    /// So that `git merge main` in the worktree takes what the operator's `main` has. An agent may be at work.
+    /// So that `git merge main` in the worktree takes what the operator's `main` has, and no ref there names a commit
+    /// which they have pruned. An agent may be at work.
     pub async fn follow_base(&self, worktree: &Path, base: &str) -> Result<()> {
+        let (home, repo) = (&self.home, self.repo());
         let Some(found) = self.find(Some(worktree)).await? else { return Ok(()) };
-        let lent = self.there.lent_to(&found.git_dir()).await?.refs.remove(&branch_ref(base));
-        if lent == self.home.tip(self.repo(), base).await? { Ok(()) } else { self.renew_loan(worktree).await }
+        let mut lent = self.there.lent_to(&found.git_dir()).await?;
+        let is_current = lent.refs.remove(&branch_ref(base)) == home.tip(repo, base).await?
+            && lent.packed == home.packed_refs_of(repo).await?;
+        if is_current { Ok(()) } else { self.renew_loan(worktree).await }
     }
 
     /// Moves the branch at home to where the replica has it, or says why not. An agent may be at work.
@@ -154,7 +173,8 @@ impl TaskReplica {
         match course(theirs.as_deref(), &ours, &followed) {
             Course::Stay => return self.note_followed(found.as_mut(), vec![ours]).await.map(|()| None),
             Course::Ask(tip) if !self.has_taken_in(&dir, &tip, &ours, &followed).await? => {
-                return Ok(Some(Lag::Operators { tip }));
+                let is_there = followed.contains(&ours) || self.there.is_ancestor(&dir, &ours, &tip).await?;
+                return Ok(Some(Lag::Operators { tip, ahead: (!is_there).then_some(ours) }));
             }
             Course::Ask(_) | Course::Move => {}
         }
@@ -171,7 +191,7 @@ impl TaskReplica {
         let verb = moves.first().map_or("branch", |last| reflog_verb(&last.reason));
         self.note_followed(found.as_mut(), theirs.iter().chain([&ours]).cloned().collect()).await?;
         if !self.move_at_home(branch, theirs.as_deref(), &ours, verb).await? {
-            return Ok(home.tip(repo, branch).await?.map(|tip| Lag::Operators { tip }));
+            return Ok(home.tip(repo, branch).await?.map(|tip| Lag::Operators { tip, ahead: Some(ours) }));
         }
         self.note_followed(found.as_mut(), vec![ours]).await.map(|()| None)
     }
@@ -187,7 +207,9 @@ impl TaskReplica {
 
     /// Brings what the operator has done to the branch at home into the worktree. Nothing may run there.
     pub async fn take_in_from_home(&self, worktree: &Worktree, effort: Effort) -> Result<Intake> {
-        let Some(Lag::Operators { tip }) = self.follow(worktree).await? else { return Ok(Intake::Nothing) };
+        let Some(Lag::Operators { tip, .. }) = self.follow(worktree).await? else {
+            return Ok(Intake::Nothing);
+        };
         let (git, dir) = (&self.there, &worktree.path);
         let Some(found) = self.find(Some(dir)).await?.filter(|found| found.whole_worktree().is_some()) else {
             return Ok(Intake::Left { tip });

@@ -14,7 +14,7 @@ use super::config::{Config, ConfigText, LENT_CONFIG};
 use super::hooks::Hooks;
 use super::{CHECKLIST_FILE, Found, REVIEW_FILES, Replica};
 use crate::git::{Git, branch_ref};
-use crate::host::{Action, Edit, EntryKind};
+use crate::host::{Action, Edit, EntryKind, Stamp};
 use crate::{ProviderError, Result};
 
 /// In a replica's git directory: what it was last lent.
@@ -23,6 +23,8 @@ const LENT_FILE: &str = "coli-lent";
 pub(super) const UNBORN: &str = "coli-replica";
 /// Encrypting filters keep their keys here, in a git directory.
 pub(super) const KEY_DIRS: [&str; 2] = ["git-crypt/keys", "crypt"];
+/// Ends what is lent of a file that a task may add to.
+const OWN_LINES: &[u8] = b"\n# The lines above follow the operator's. This worktree's own go below.\n";
 
 /// Each file by its path from some directory.
 pub(super) type Files = BTreeMap<String, Action>;
@@ -39,6 +41,7 @@ pub(super) struct Loan {
     pub refs: BTreeMap<String, String>,
     /// Each symbolic ref's target.
     aliases: BTreeMap<String, String>,
+    packed: Option<Stamp>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
@@ -48,10 +51,13 @@ pub(in crate::git) struct Lent {
     pub refs: BTreeMap<String, String>,
     /// The files that the hooks need in the worktree, and that git does not track.
     pub hook_files: Vec<String>,
+    /// Of the lender's `packed-refs`, which `git gc` writes before it prunes.
+    pub packed: Option<Stamp>,
 }
 
 impl Git {
     pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
+        let packed = self.packed_refs_of(dir).await?;
         let facts = ["--show-object-format", "--path-format=absolute", "--git-path", "hooks"];
         let configured = self.as_configured();
         let facts = configured.command(dir, "rev-parse").args(facts).run();
@@ -79,7 +85,12 @@ impl Git {
             };
         }
         let (dir, is_sha256) = (dir.to_owned(), format == "sha256");
-        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases })
+        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, packed })
+    }
+
+    pub(super) async fn packed_refs_of(&self, dir: &Path) -> Result<Option<Stamp>> {
+        let file = self.common_dir(dir).await?.join("packed-refs");
+        Ok(self.inspect(&[file]).await?.pop().flatten().map(|found| found.stamp))
     }
 
     pub(in crate::git) async fn lent_to(&self, git_dir: &Path) -> Result<Lent> {
@@ -162,12 +173,19 @@ impl Replica {
             git.edit(new_repository(&git_dir, loan, &refs)).await?;
         }
         let before = git.lent_to(&git_dir).await?;
-        let (edits, files) = changes(&git_dir, &before.files, self.files_to_lend(loan, found).await?);
+        let (mut edits, files) = changes(&git_dir, &before.files, self.files_to_lend(loan, found).await?);
+        for Edit { path, action } in &mut edits {
+            if let Action::Put { content, .. } = action
+                && content.ends_with(OWN_LINES)
+            {
+                content.extend(own_lines(&git.read(path).await?));
+            }
+        }
         git.edit(edits).await?;
         if !is_new && refs != before.refs {
             self.lend_refs(found, &before.refs, &refs).await?;
         }
-        let lent = Lent { files, refs, hook_files: loan.hooks.untracked().to_vec() };
+        let lent = Lent { files, refs, hook_files: loan.hooks.untracked().to_vec(), packed: loan.packed };
         if lent != before {
             git.save(&git_dir.join(LENT_FILE), &lent).await?;
         }
@@ -205,8 +223,8 @@ impl Replica {
 
         for (name, content) in [
             ("shallow", shallow),
-            ("info/attributes", attributes),
-            ("info/exclude", excludes.concat()),
+            ("info/attributes", [&attributes, OWN_LINES].concat()),
+            ("info/exclude", [&excludes.concat(), OWN_LINES].concat()),
             ("objects/info/alternates", sources.collect()),
             (LENT_CONFIG, config.0.into_bytes()),
         ] {
@@ -214,8 +232,10 @@ impl Replica {
         }
         for (path, key) in keys {
             // One filter looks in the worktree's own directory, and another in the common one.
-            files.insert(format!("{}/{path}", found.admin_from_git_dir()), Action::LinkTo(key.clone()));
-            files.insert(path, Action::LinkTo(key));
+            // They get copies, since `git-crypt unlock` would write through a link.
+            let Some(key) = git.copy_of(&key).await? else { continue };
+            files.insert(format!("{}/{path}", found.admin_from_git_dir()), key.clone());
+            files.insert(path, key);
         }
         for (alias, target) in &loan.aliases {
             files.insert(alias.clone(), Action::put(format!("ref: {target}\n")));
@@ -243,7 +263,8 @@ impl Replica {
         Ok(text)
     }
 
-    /// A ref that was moved or made in the replica is the task's own, and so is the one that it has checked out.
+    /// A ref that was moved or made in the replica is the task's own, and so is the one that it has checked out. A
+    /// remote's branches are nobody's own.
     async fn lend_refs(
         &self,
         found: &Found,
@@ -261,7 +282,9 @@ impl Replica {
         let (mut deletions, mut updates) = (String::new(), String::new());
         for (name, own) in names.into_iter().zip(own.lines()) {
             let is_as_lent = own.ends_with(" missing") || before.get(name).is_some_and(|lent| lent == own);
-            if !is_as_lent || head == format!("ref: {name}\n").as_bytes() {
+            if !is_as_lent && !name.starts_with("refs/remotes/")
+                || head == format!("ref: {name}\n").as_bytes()
+            {
                 continue;
             }
             match now.get(name) {
@@ -286,6 +309,12 @@ impl Replica {
         }
         Ok(())
     }
+}
+
+/// One that has been written afresh is all the task's own.
+fn own_lines(file: &[u8]) -> &[u8] {
+    let mark = file.windows(OWN_LINES.len()).rposition(|part| part == OWN_LINES);
+    mark.map_or(file, |at| &file[at + OWN_LINES.len()..])
 }
 
 /// What `git init` and a fetch would make, without their cost, their templates or their choice of a format.

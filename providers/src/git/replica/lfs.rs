@@ -77,6 +77,15 @@ impl Replica {
         self.admit_large_files(&store, &files).await
     }
 
+    /// Those that a replica has and home lacks, by their paths from its git directory.
+    pub(in crate::git) async fn own_large_files(&self, git_dir: &Path) -> Result<Vec<PathBuf>> {
+        let store = Path::new("lfs/objects");
+        let files = self.there.list(&git_dir.join(store), usize::MAX).await?.into_iter();
+        let files = Vec::from_iter(files.filter(|(_, entry)| !entry.is_dir()).map(|(name, _)| name));
+        let lacking = self.home.lacking(&self.home_store().await?, &files).await?;
+        Ok(lacking.into_iter().map(|name| store.join(name)).collect())
+    }
+
     /// Git LFS believes a file's name, so one that is damaged would stand for the real one in every checkout at home.
     async fn admit_large_files(&self, from: &Path, files: &[PathBuf]) -> Result<()> {
         let (home, store) = (&self.home, self.home_store().await?);
