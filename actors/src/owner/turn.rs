@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use coli_protocol::{Conversation, Exchange, OperationId, Timestamp};
+use coli_providers::ProviderError;
 use coli_runtimes::Ending;
 use serde::{Deserialize, Serialize};
 
@@ -44,6 +45,20 @@ impl<Request> Turn<Request> {
         Self { order: order.clone(), request, attempts: 0, not_before: now }
     }
 
+    /// Its worktree could not be readied. Gives the words to give up with, unless that is to be tried again.
+    pub fn on_unprepared(&mut self, error: &ProviderError) -> Option<String> {
+        match error {
+            ProviderError::Unavailable { retry_after: None, .. } if self.attempts < RETRIES => {
+                self.attempts += 1;
+                None
+            }
+            ProviderError::Unavailable { retry_after: None, .. } => {
+                Some(format!("It was tried {} times. {error}", RETRIES + 1))
+            }
+            _ => Some(error.to_string()),
+        }
+    }
+
     /// `read` takes the structured result. An agent that gives none has its last words for a reply.
     pub fn on_ending(
         &mut self,
@@ -82,5 +97,18 @@ pub fn open_exchange(chat: &mut Vec<Exchange>, said: Option<&str>, now: Timestam
 pub fn close_exchange(chat: &mut [Exchange], reply: String) {
     if let Some(exchange) = chat.last_mut() {
         exchange.reply = Some(reply);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_worktree_is_readied_again_after_a_passing_failure_and_not_for_ever() {
+        let mut turn = Turn::new(&OperationId::new("1"), (), Timestamp(0));
+        assert_eq!(turn.on_unprepared(&ProviderError::Refused("No.".into())).as_deref(), Some("No."));
+        let words = [(); 4].map(|()| turn.on_unprepared(&ProviderError::unavailable("Restarted.")));
+        assert_eq!(words, [None, None, None, Some("It was tried 4 times. Restarted.".into())]);
     }
 }

@@ -112,8 +112,10 @@ impl Machine<'_> {
             (Duty::Prepare(..), Ok(Progress::Prepared(worktree, existing))) => {
                 self.on_prepared(worktree, existing)
             }
-            (Duty::Prepare(..), result) => {
-                self.give_up(&result.err().map(|it| it.to_string()).unwrap_or_default())
+            (Duty::Prepare(..), Err(error)) => {
+                if let Some(words) = self.notes.turn.as_mut().and_then(|turn| turn.on_unprepared(&error)) {
+                    self.give_up(&words);
+                }
             }
             (Duty::WatchTerminal(_), _) => self.detach(),
             (duty, result) => {

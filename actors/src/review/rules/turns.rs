@@ -42,7 +42,10 @@ impl Record {
         let prepared = match result {
             Ok(Progress::Prepared(prepared)) => *prepared,
             Ok(_) => return,
-            Err(error) => return self.give_up(error.to_string(), cx),
+            Err(error) => {
+                let words = self.notes.turn.as_mut().and_then(|turn| turn.on_unprepared(&error));
+                return words.into_iter().for_each(|words| self.give_up(words, cx));
+            }
         };
         // Agents keep conversations by directory.
         self.review
