@@ -6,6 +6,15 @@ use super::{TaskReplica, Worktree};
 use crate::git::branch_ref;
 use crate::{ProviderError, Result};
 
+/// Has `git log` print a commit's people and its message as they are stored, whatever their encoding.
+const IN_UTF8: [&str; 5] = [
+    "--max-count=1",
+    "--no-show-signature",
+    "--encoding=UTF-8",
+    "--date=raw",
+    "--format=format:author %an <%ae> %ad%ncommitter %cn <%ce> %cd%n%n%B",
+];
+
 /// A commit, as `git cat-file` prints it.
 #[derive(Debug, Default, PartialEq, Eq)]
 struct Commit<'a> {
@@ -38,13 +47,16 @@ impl TaskReplica {
 
         let mut signed = HashMap::<&str, String>::new();
         for id in own.lines() {
-            let printed = home.command(repo, "cat-file").args(["commit", id]).run().await?;
-            let printed = String::from_utf8_lossy(printed.bytes());
-            let commit = parse(&printed);
+            let stored = home.command(repo, "cat-file").args(["commit", id]).run().await?.text();
+            let words = home.command(repo, "log").args(IN_UTF8).args([id, "--"]).run().await?;
+            let words = String::from_utf8_lossy(words.bytes());
+            let Commit { people, message, .. } = parse(&words);
+            let commit = Commit { people, message, ..parse(&stored) };
             if commit.is_signed && commit.parents.iter().all(|parent| !signed.contains_key(parent)) {
                 continue;
             }
-            let mut signing = home.command(repo, "commit-tree").args(["--gpg-sign", commit.tree]);
+            let signing = home.command(repo, "commit-tree").settings(&["i18n.commitEncoding=UTF-8"]);
+            let mut signing = signing.args(["--gpg-sign", commit.tree]);
             for parent in commit.parents {
                 signing = signing.args(["-p", signed.get(parent).map_or(parent, String::as_str)]);
             }

@@ -114,8 +114,10 @@ fn a_large_file_that_is_damaged_on_the_host_does_not_come_home() {
 
 #[test]
 fn commits_from_the_host_are_signed_with_a_key_that_stays_at_home() {
+    const IN_LATIN_1: &str =
+        r"printf 'Caf\351\n\nWhy.\n' | git -c i18n.commitEncoding=ISO-8859-1 commit -qF -";
     let rig = Rig::new(scripted(|request| match request.assistant_turns {
-        0 => Reply::bash(&format!("touch first.txt && {COMMIT} && echo verbose > flag.txt")),
+        0 => Reply::bash(&format!("touch first.txt && git add . && {IN_LATIN_1} && echo verbose > flag.txt")),
         _ if request.latest.contains("Go further.") => Reply::bash(&format!("touch more.txt && {COMMIT}")),
         _ => summary(),
     }));
@@ -141,6 +143,10 @@ fn commits_from_the_host_are_signed_with_a_key_that_stays_at_home() {
     let (first, there) = (world.git(&["rev-parse", branch]), rig.worktree());
     assert_eq!((verdicts().as_str(), &task["checked_commit"]), ("G\nG", &json!(first)));
     assert_eq!(world.git(&["-C", there.to_str().unwrap(), "rev-parse", "HEAD"]), first);
+    assert_eq!(
+        world.git(&["log", "-1", "--format=%an %B", &format!("{branch}~")]),
+        "coli tests Café\n\nWhy."
+    );
 
     // Its status does not show a rebase.
     let delivers = |file| {
