@@ -6,6 +6,7 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use super::checkout::name_files;
+use super::repository::with_git2;
 use super::{FILE_LIMIT, Git, Replica, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
 
@@ -59,8 +60,12 @@ impl Replica {
 }
 
 impl Git {
-    /// Refuses a repository in which no worktree can be made, and says how to mend it.
+    /// Refuses a repository of the operator's in which no worktree can be made, and says how to mend it.
     pub async fn require_usable(&self, repo: &Path) -> Result<()> {
+        let dir = repo.to_owned();
+        if with_git2(move || Ok(!git2::Repository::open(dir)?.is_bare())).await == Some(true) {
+            return Ok(());
+        }
         let problem = if !self.exists(repo).await? {
             "is gone. Move it back, or mount its disk. If it has moved for good, give its new path under `repos`"
         } else if !self.exists(&repo.join(".git")).await? {

@@ -130,6 +130,17 @@ impl Git {
         Ok(self.tips(repo, &[branch]).await?.remove(branch))
     }
 
+    /// The commit at a start point. That is nearly always a ref's full name, which is quicker to read than to ask for.
+    pub(super) async fn start_at(&self, repo: &Path, start_point: &str) -> Result<String> {
+        let (root, name) = (repo.to_owned(), start_point.to_owned());
+        let read = move || Ok(git2::Repository::open(root)?.find_reference(&name)?.peel_to_commit()?.id());
+        let is_full_name = start_point.strip_prefix("refs/").is_some_and(is_lookup_safe);
+        match if is_full_name { with_git2(read).await } else { None } {
+            Some(commit) => Ok(commit.to_string()),
+            None => self.require_commit(repo, start_point).await,
+        }
+    }
+
     async fn survey(&self, dir: &Path) -> Result<Survey> {
         let inside = self.command_below(dir, "rev-parse").arg("--git-dir").attempt().await?;
         if !inside.succeeded() && inside.words().contains("not a git repository") {

@@ -33,8 +33,8 @@ pub fn report() {
         let (ours, floor) = (median(ours), median(floor));
         row(
             &format!("A task's checkout, {} thousand files", files / 1000),
-            &format!("{ours:.0?}"),
-            &format!("{floor:.0?}"),
+            &format!("{}ms", ours.as_millis()),
+            &format!("{}ms", floor.as_millis()),
             "1.5× the floor",
             ours <= floor.mul_f32(1.5),
         );

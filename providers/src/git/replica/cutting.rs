@@ -91,7 +91,7 @@ impl TaskReplica {
             request.known.is_some() || found.as_ref().is_some_and(|it| !it.deed.followed.is_empty());
         let start = match is_named {
             true => None,
-            false => Some(self.home.require_commit(self.repo(), &request.start_point).await?),
+            false => Some(self.home.start_at(self.repo(), &request.start_point).await?),
         };
         let mut found = match found {
             Some(found) => found,
@@ -154,7 +154,9 @@ impl Replica {
         stale.retain(|(name, _)| name != "gitdir" && !LENT_TO_ADMIN.iter().any(|lent| name == *lent));
         let mut edits = Vec::from_iter(stale.iter().map(|(name, _)| Action::Remove.at(admin.join(name))));
         edits.push(Action::put(format!("{head}\n")).at(admin.join("HEAD")));
-        edits.push(Action::put("").at(admin.join(UNGREETED_FILE)));
+        if git.may_have_checkout_hook(&loan.hooks).await? {
+            edits.push(Action::put("").at(admin.join(UNGREETED_FILE)));
+        }
         let patterns = git.copy_of(&loan.git_dir.join("info/sparse-checkout")).await?;
         edits.extend(patterns.map(|copy| copy.at(admin.join("info/sparse-checkout"))));
         edits.extend(found.links(&path));

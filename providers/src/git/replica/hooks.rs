@@ -44,14 +44,7 @@ impl Hooks {
 }
 
 impl Git {
-    /// `found` is where git looks for the hooks of the checkout `dir`.
-    pub(super) async fn survey_hooks(
-        &self,
-        dir: &Path,
-        common_dir: &Path,
-        found: &Path,
-        config: &Config,
-    ) -> Result<Hooks> {
+    pub(super) async fn survey_hooks(&self, dir: &Path, common_dir: &Path, config: &Config) -> Result<Hooks> {
         let Some(configured) = config.get("core.hookspath") else {
             return Ok(Hooks::Usual(common_dir.join("hooks")));
         };
@@ -60,13 +53,22 @@ impl Git {
             other => other == Component::CurDir,
         };
         if configured.is_empty() || !Path::new(configured).components().all(is_plain) {
-            return Ok(Hooks::Elsewhere(found.to_owned()));
+            let git = self.as_configured();
+            let found = git.command(dir, "rev-parse").args(["--path-format=absolute", "--git-path", "hooks"]);
+            return Ok(Hooks::Elsewhere(found.run().await?.path()));
         }
         let listing = self.command(dir, "ls-files").env("GIT_LITERAL_PATHSPECS", "1");
         let listing = listing.args(["--others", "-z", "--", configured]).run().await?;
         let files = listing.records().filter(|path| !is_directory(path));
         let untracked = files.map(|path| path.to_string_lossy().into_owned()).collect();
         Ok(Hooks::InWorktree { dir: configured.to_owned(), untracked })
+    }
+
+    pub(super) async fn may_have_checkout_hook(&self, hooks: &Hooks) -> Result<bool> {
+        match hooks {
+            Hooks::Usual(dir) | Hooks::Elsewhere(dir) => self.exists(&dir.join("post-checkout")).await,
+            Hooks::InWorktree { .. } => Ok(true),
+        }
     }
 
     /// For a replica on the same machine. A hook may find the project, or its own files, from where it is, so it is run

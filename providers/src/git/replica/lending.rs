@@ -58,23 +58,17 @@ pub(in crate::git) struct Lent {
 impl Git {
     pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
         let packed = self.packed_refs_of(dir).await?;
-        let facts = ["--show-object-format", "--path-format=absolute", "--git-path", "hooks"];
-        let configured = self.as_configured();
-        let facts = configured.command(dir, "rev-parse").args(facts).run();
         // Past the limit on output it is the remotes' branches that are left out, since they are listed last.
         let refs = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
         let remotes = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
-        let (facts, config, refs, remotes, git_dir, common_dir) = try_join!(
-            facts,
+        let (config, refs, remotes, git_dir, common_dir) = try_join!(
             self.config(dir),
             refs.args(["refs/heads", "refs/notes", "refs/replace", "refs/tags"]).run_for_excerpt(),
             remotes.arg("refs/remotes").run_for_excerpt(),
             self.git_dir(dir),
             self.common_dir(dir)
         )?;
-        let facts = facts.text();
-        let (format, hooks_dir) = facts.split_once('\n').unwrap_or_default();
-        let hooks = self.survey_hooks(dir, &common_dir, hooks_dir.as_ref(), &config).await?;
+        let hooks = self.survey_hooks(dir, &common_dir, &config).await?;
 
         let (mut plain, mut aliases) = (BTreeMap::new(), BTreeMap::new());
         for line in refs.text().lines().chain(remotes.text().lines()) {
@@ -84,7 +78,7 @@ impl Git {
                 _ => None,
             };
         }
-        let (dir, is_sha256) = (dir.to_owned(), format == "sha256");
+        let (dir, is_sha256) = (dir.to_owned(), config.get("extensions.objectformat") == Some("sha256"));
         Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, packed })
     }
 
