@@ -7,9 +7,9 @@ use crate::world::Running;
 fn codex_and_gemini_each_open_their_own_conversation() {
     for agent in [Agent::Codex, Agent::Gemini] {
         let rig = Rig::on(agent, steps([]));
+        rig.model.trust(&rig.world.repo);
         rig.dispatch();
         rig.draft();
-        rig.model.trust(&rig.world.repo);
         let mut attach = rig.world.command(&["attach", "LOC-1"]);
         let mut attach =
             Running::at_terminal(attach.env("TERM", "xterm").env("GEMINI_CLI_TRUST_WORKSPACE", "true"));

@@ -187,13 +187,14 @@ fn a_message_waits_behind_a_permission_dialog() {
         let window = rig.enter();
         window.sees("1. Yes");
         assert_eq!(rig.world.task("LOC-1")["messages"][0]["state"], "queued");
-        assert_eq!(rig.world.git(&["tag"]), "");
+        let tags = || rig.world.git(&["-C", "../app-worktrees/LOC-1", "tag"]);
+        assert_eq!(tags(), "");
 
         window.press(&["Enter"]);
         rig.message_is("delivered");
         leave(&window);
         rig.draft();
-        assert_eq!((rig.world.git(&["tag"]).as_str(), rig.times_heard("Mind the tests.")), ("allowed", 1));
+        assert_eq!((tags().as_str(), rig.times_heard("Mind the tests.")), ("allowed", 1));
     }
 }
 

@@ -22,19 +22,16 @@ fn attach_takes_over_the_conversation_and_hands_it_back() {
         }
     });
     let world = &rig.world;
-    rig.dispatch();
-    gate.wait_until_reached();
-    let (agent, worktree) = (rig.agent_pid(), world.task("LOC-1")["worktree"].as_str().unwrap().to_owned());
-
     // What a person has clicked through long before their first attach.
-    let (settings, trusted) = (world.root.join("settled"), json!({"hasTrustDialogAccepted": true}));
     let seen = json!({
         "hasCompletedOnboarding": true,
         "customApiKeyResponses": {"approved": ["dummy"]},
-        "projects": {worktree: trusted, world.repo.to_str().unwrap(): trusted},
+        "projects": {world.repo.to_str().unwrap(): {"hasTrustDialogAccepted": true}},
     });
-    write(&settings, &seen.to_string());
-    std::fs::rename(settings, world.home.join(".claude.json")).unwrap();
+    write(&world.home.join(".claude.json"), &seen.to_string());
+    rig.dispatch();
+    gate.wait_until_reached();
+    let agent = rig.agent_pid();
 
     let mut attach = Running::at_terminal(world.command(&["attach", "LOC-1"]).env("TERM", "xterm"));
     attach.expect("Starting");
