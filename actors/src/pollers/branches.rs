@@ -1,7 +1,7 @@
 //! Has the tasks' branches in the operator's repository follow their replicas on this machine, whoever commits there.
-//! Each replica's copy of its base follows the operator's.
+//! Each replica's copies of its base and of the config follow the operator's.
 //!
-//! A look reads the times of four files for each task, and runs git only for one whose branch or base has moved.
+//! A look reads the times of six files for each task, and runs git only if one of those has changed.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -94,7 +94,7 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     let base = task.base.as_deref().unwrap_or(&worktree.branch);
     let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await?;
     if !task.status.is_finished() {
-        replica.follow_base(&worktree.path, base).await?;
+        replica.keep_up(&worktree.path, base).await?;
     }
     let needs_its_task = match replica.drift(&worktree).await? {
         Drift::None => false,

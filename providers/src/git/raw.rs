@@ -39,7 +39,7 @@ impl Git {
         let keys = git_dir.join("git-crypt");
         if self.exists(&keys).await? {
             edits.push(Action::LinkTo(keys).at(scratch.join("git-crypt")));
-            edits.push(Action::Append(self.encrypting_filters(dir).await?.into()).at(scratch.join("config")));
+            edits.push(Action::Append(self.encrypting_filters(dir).await?).at(scratch.join("config")));
         }
         self.edit(edits).await?;
         let objects = common_dir.join("objects");

@@ -13,6 +13,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::checkout::name_files;
+use super::replica::Moment;
 use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::host::Stamp;
 use crate::{ProviderError, Result};
@@ -48,6 +49,7 @@ impl Git {
     pub async fn spare_untracked(&self, dir: &Path) -> Result<()> {
         let built = Built { earlier: self.untracked_dirs(dir).await?, ..self.built(dir).await? };
         self.save(&self.built_file(dir).await?, &built).await?;
+        self.note_additions(dir, Moment::BeforeSetup).await?;
         self.write(&self.spared_file(dir).await?, &self.untracked_work(dir).await?).await
     }
 
@@ -63,6 +65,7 @@ impl Git {
         };
         if by == LeftBy::Setup {
             self.note_built(dir).await?;
+            self.note_additions(dir, Moment::AfterSetup).await?;
         }
         let new = self.set_aside_all_but(dir, &spared).await?;
         let to_watch = if by == LeftBy::Setup { new.clone() } else { to_watch };

@@ -31,6 +31,7 @@ async fn identity_and_signing_follow_the_conditions_that_hold_for_the_operators_
     assert_eq!(s.run(&["log", "-1", "--format=%ae %G?", "loc-1-work"]), "work@example.com G");
 
     s.run(&["config", "user.email", "own@example.com"]);
+    s.first().keep_up(&worktree.path, "main").await.unwrap();
     assert_eq!(s.run_in(&worktree.path, &["config", "user.email"]), "own@example.com");
     s.run_in(&worktree.path, &["config", "user.email", "agent@example.com"]);
     assert_eq!(s.run(&["config", "user.email"]), "own@example.com");
@@ -130,4 +131,73 @@ async fn a_remotes_branch_goes_on_following_after_a_fetch_in_the_worktree() {
     s.sh(&s.repo, &fetch("Second"));
     s.first().renew(&worktree).await.unwrap();
     assert_eq!(s.sh(&worktree.path, "git log -1 --format=%s origin/main"), "Second");
+}
+
+#[tokio::test]
+async fn a_remote_that_is_changed_in_a_worktree_is_changed_there_alone_and_stays_so() {
+    let s = Sandbox::new();
+    s.sh(&s.repo, "for name in origin fork; do git init -q --bare ~/$name; done");
+    s.sh(&s.repo, "for name in origin old spare; do git remote add $name ~/origin; done");
+    let worktree = s.worktree("LOC-1").await;
+    let before = read(&s.repo.join(".git/config"));
+    s.sh(
+        &worktree.path,
+        "git remote set-url origin ~/fork; git remote rename old new; git remote remove spare
+         git config include.path ../team; echo '# My note' >>\"$(git rev-parse --git-path config)\"",
+    );
+    assert_eq!(read(&s.repo.join(".git/config")), before);
+
+    s.sh(&s.repo, "git config alias.st status; git remote set-url spare ~/moved");
+    s.first().keep_up(&worktree.path, "main").await.unwrap();
+    s.sh(&worktree.path, "git push -q origin HEAD");
+    assert_eq!(s.sh(&s.home, "git -C origin branch; echo -; git -C fork branch"), "-\n  loc-1-work");
+    assert_eq!(
+        s.sh(
+            &worktree.path,
+            "git remote; git config --local alias.st; tail -n1 \"$(git rev-parse --git-path config)\""
+        ),
+        "new\norigin\nstatus\n# My note"
+    );
+}
+
+#[tokio::test]
+async fn the_config_arrives_exactly_and_only_its_owner_can_read_it() {
+    let s = Sandbox::new();
+    s.sh(
+        &s.repo,
+        r#"git config user.name "$(printf 'Ren\351e "R" #1; \\ ')"; git config http.extraHeader 'Bearer hush'
+           git config --add http.extraHeader ''; git config core.hooksPath .githooks
+           git config include.path ../team; git config --file team alias.co checkout"#,
+    );
+    let worktree = s.worktree("LOC-1").await;
+    let list = "git config --get-regexp '^(user|http|alias|core.hookspath)' | od -c";
+    assert_eq!(s.sh(&worktree.path, list), s.sh(&s.repo, list));
+    assert_eq!(s.sh(&s.root(), "grep -rl hush . | xargs ls -l | cut -c-10"), "-rw-------");
+
+    s.sh(&s.repo, "git config --unset-all http.extraHeader");
+    s.sh(&worktree.path, "git config --unset core.hooksPath");
+    s.first().renew(&worktree).await.unwrap();
+    assert_eq!(
+        s.sh(&worktree.path, "git config --get-regexp '^(http|alias|core.hookspath)'"),
+        "alias.co checkout"
+    );
+}
+
+#[tokio::test]
+async fn a_hook_or_an_exclude_that_is_edited_in_a_replica_outlives_the_operators_edit() {
+    let s = Sandbox::new();
+    let hook = s.hook("commit-msg", "exit 0");
+    let worktree = s.worktree("LOC-1").await;
+    s.sh(
+        &worktree.path,
+        r#"touch private; cd "$(git rev-parse --git-common-dir)"
+           { echo private; cat info/exclude; } >edited; mv edited info/exclude
+           for hook in commit-msg pre-push; do printf '#!/bin/sh\necho mine' >hooks/$hook; done"#,
+    );
+    std::fs::remove_file(hook).unwrap();
+    s.hook("pre-push", "echo theirs");
+    s.sh(&s.repo, "echo theirs >>.git/info/exclude");
+    s.first().renew(&worktree).await.unwrap();
+    let run = r#"git status --short; for hook in "$(git rev-parse --git-path hooks)"/*; do sh "$hook"; done"#;
+    assert_eq!(s.sh(&worktree.path, run), "mine\nmine");
 }

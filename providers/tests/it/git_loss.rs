@@ -168,7 +168,7 @@ async fn kept_commits_outlive_the_checkpoints_and_the_operators_other_branches()
 }
 
 #[tokio::test]
-async fn a_branch_that_the_operator_prunes_leaves_the_replica_and_what_was_built_on_it_is_kept() {
+async fn what_was_built_on_a_branch_that_was_pruned_before_coli_looked_is_kept() {
     let s = Sandbox::new();
     s.sh(&s.repo, "git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main");
     let worktree = s.worktree("LOC-1").await;
@@ -177,7 +177,7 @@ async fn a_branch_that_the_operator_prunes_leaves_the_replica_and_what_was_built
         "git switch -qc side wip; echo side >b.txt; git add .; git commit -qm Side; git switch -q -",
     );
     s.sh(&s.repo, &format!("git branch -qD wip; {PRUNE}"));
-    s.first().follow_base(&worktree.path, "main").await.unwrap();
+    s.first().keep_up(&worktree.path, "main").await.unwrap();
     assert_eq!(s.sh(&worktree.path, "git branch --format='%(refname:short)'"), "loc-1-work\nmain\nside");
     s.first().remove(&worktree, "now").await.unwrap();
     assert_eq!(s.sh(&s.kept(), "git --git-dir=.coli cat-file -p side:b.txt"), "side");
@@ -191,4 +191,68 @@ async fn the_commits_of_a_submodule_that_is_no_longer_checked_out_are_unsaved_wo
     s.first().furnish(&dir, &[]).await.unwrap();
     s.sh(&dir, "git -C lib commit -q --allow-empty -m Mine; git submodule -q deinit -f lib");
     assert!(s.first().unsaved_work(&dir).await.unwrap().unwrap().contains("submodule lib"));
+}
+
+#[tokio::test]
+async fn a_replicas_own_branches_tags_and_stashes_outlive_what_they_were_built_on() {
+    let s = Sandbox::new();
+    s.sh(
+        &s.repo,
+        "for it in a b c; do git switch -qc $it main; echo $it >wip; git add .; git commit -qm $it; done",
+    );
+    s.run(&["switch", "-q", "main"]);
+    let worktree = s.worktree("LOC-1").await;
+    let side = "echo more >>side.txt; git add .; git commit -qm Side";
+    for work in [
+        &format!("git switch -qc side a; {side}; git tag mark b"),
+        &format!("{side}; git switch -q c; echo stashed >wip; git stash -q; git switch -q loc-1-work"),
+    ] {
+        s.sh(&worktree.path, work);
+        s.first().keep_up(&worktree.path, "main").await.unwrap();
+    }
+    s.sh(&worktree.path, "git gc -q --prune=now");
+    s.sh(&s.repo, &format!("git branch -qD a b c; {PRUNE}"));
+    s.first().keep_up(&worktree.path, "main").await.unwrap();
+    assert_eq!(
+        s.sh(&worktree.path, "git fsck --no-dangling; git show side:wip mark:wip stash^:wip"),
+        "a\nb\nc"
+    );
+
+    s.first().remove(&worktree, "now").await.unwrap();
+    s.run(&["fetch", s.kept().join(".coli/commits.bundle").to_str().unwrap(), "refs/*:refs/*"]);
+    assert_eq!(s.run(&["log", "--format=%s", "main..side"]), "Side\nSide\na");
+}
+
+#[tokio::test]
+async fn a_removal_keeps_the_settings_excludes_and_hooks_that_somebody_added_and_none_of_a_tools() {
+    let s = Sandbox::new();
+    s.hook("commit-msg", "exit 0");
+    s.run(&["config", "http.extraHeader", "hush"]);
+    let worktree = s.worktree("LOC-1").await;
+    let add = |name: &str| {
+        let script = format!(
+            r#"git config alias.{name} status; cd "$(git rev-parse --git-common-dir)"
+               echo {name} >>info/exclude; echo 'exit 0' >hooks/{name}"#
+        );
+        s.sh(&worktree.path, &script);
+    };
+    let setup = async || {
+        s.git.spare_untracked(&worktree.path).await.unwrap();
+        add("installed");
+        s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap();
+    };
+    setup().await;
+    s.sh(
+        &worktree.path,
+        r#"git branch -qu main; git sparse-checkout set docs
+           echo call_lefthook >"$(git rev-parse --git-path hooks)/pre-push""#,
+    );
+    assert_eq!(s.first().to_keep(&worktree.path).await.unwrap(), None);
+
+    add("mine");
+    setup().await;
+    s.first().remove(&worktree, "now").await.unwrap();
+    let kept = s.kept().join(".coli/git");
+    assert_eq!(files_in(&s, &kept), "config hooks/mine info/exclude");
+    assert_eq!(s.sh(&kept, "git config --file config --list; cat info/exclude"), "alias.mine=status\nmine");
 }

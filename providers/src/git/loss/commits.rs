@@ -4,14 +4,11 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::Result;
-use crate::git::replica::Found;
+use crate::git::replica::{DETACHED_REF, Found};
 use crate::git::{Replica, branch_ref};
 use crate::host::Entry;
 
-/// The commit that coli checked out in a worktree which is on no branch.
-pub(in crate::git) const STAGED_REF: &str = "refs/coli/staged";
 const BUNDLE: &str = "commits.bundle";
-const DETACHED_REF: &str = "refs/coli/detached-head";
 
 /// The tip of some commits that no ref at home reaches.
 pub(super) struct LooseCommit {
@@ -28,31 +25,9 @@ impl fmt::Display for LooseCommit {
 
 impl Replica {
     pub(super) async fn loose_commits(&self, found: &Found) -> Result<Vec<LooseCommit>> {
-        let (git, dir, git_dir) = (&self.there, &found.dir, found.git_dir());
-        if !git.exists(&git_dir.join("HEAD")).await? {
-            return Ok(Vec::new());
-        }
-        let lent = git.lent_to(&git_dir).await?.refs;
-        let refs = ["--format=%(refname) %(objectname)", "refs/heads", "refs/notes", "refs/tags"];
-        let refs = git.command(dir, "for-each-ref").args(refs).run().await?.text();
-        let refs = refs.lines().filter_map(|line| line.split_once(' '));
-        let own = refs.filter(|(name, id)| lent.get(*name).is_none_or(|lent| lent != id));
-        let mut tips = Vec::from_iter(own.map(|(name, id)| (name.to_owned(), id.to_owned())));
-
-        let stash = git.read(&git_dir.join("logs/refs/stash")).await?;
-        let stash = String::from_utf8_lossy(&stash);
-        let entries = stash.lines().rev().filter_map(|line| line.split(' ').nth(1)).enumerate();
-        tips.extend(entries.map(|(place, id)| (format!("refs/coli/stash-{place}"), id.to_owned())));
-        let head = git.read(&found.admin().join("HEAD")).await?;
-        if !head.is_empty()
-            && !head.starts_with(b"ref:")
-            && head != git.read(&git_dir.join(STAGED_REF)).await?
-        {
-            tips.push((DETACHED_REF.to_owned(), String::from_utf8_lossy(head.trim_ascii()).into()));
-        }
-
+        let (git, dir) = (&self.there, &found.dir);
         let (mut loose, branch) = (Vec::new(), found.deed.branch.as_deref().map(branch_ref));
-        for (name, id) in tips {
+        for (name, id) in git.own_tips(found).await? {
             // Checkpoints are dropped in the end, unless the last is all that holds the task's own work.
             let holders: &[&str] = match name == DETACHED_REF || Some(&name) == branch.as_ref() {
                 true => &["--all"],
@@ -98,13 +73,10 @@ impl Replica {
     /// The default branch as it was lent. A bundle leaves its history out, and any other branch may be deleted.
     async fn lasting_tips(&self, found: &Found) -> Result<Vec<String>> {
         let ending = format!("/{}", self.home.discover(self.repo()).await?.default_branch);
-        let mut tips = Vec::new();
-        for (name, id) in self.there.lent_to(&found.git_dir()).await?.refs {
-            if name.ends_with(&ending) {
-                tips.extend(self.there.commit_at(&found.dir, &id).await?);
-            }
-        }
-        Ok(tips)
+        let lent = self.there.lent_to(&found.git_dir()).await?.refs;
+        let tips =
+            Vec::from_iter(lent.into_iter().filter(|(name, _)| name.ends_with(&ending)).map(|(_, id)| id));
+        self.there.commits_among(&found.dir, &tips).await
     }
 
     async fn is_held_at_home(&self, id: &str, holders: &[&str]) -> Result<bool> {

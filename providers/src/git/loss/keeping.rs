@@ -10,7 +10,7 @@ use crate::Result;
 use crate::git::Replica;
 use crate::git::carrying::Purpose;
 use crate::git::names::numbered;
-use crate::git::replica::Found;
+use crate::git::replica::{Addition, Found};
 use crate::host::Action;
 
 /// Something that the operator has to be told of their files.
@@ -73,6 +73,8 @@ impl Replica {
             let files = self.pack_up(found, &stake.commits).await?;
             there.carry(&found.git_dir(), &files, home, &place.join(".coli"), Purpose::Copy).await?;
         }
+        let added = Addition::files(&stake.additions).into_iter();
+        home.edit(added.map(|(name, file)| file.at(place.join(".coli/git").join(name))).collect()).await?;
         let words = format!("{} has what coli kept {occasion}: {}.", place.display(), stake.names());
         self.keeper.witness.hear(Notice { words, kept_in: Some(place) }).await
     }

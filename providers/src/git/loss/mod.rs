@@ -12,11 +12,10 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use self::commits::LooseCommit;
-pub(super) use self::commits::STAGED_REF;
 pub use self::keeping::{Keeper, Notice, Witness};
 use super::carrying::Purpose;
 use super::checkout::{Untracked, name_files};
-use super::replica::Found;
+use super::replica::{Addition, Found};
 use super::{Replica, paths_in};
 use crate::Result;
 use crate::host::Entry;
@@ -34,11 +33,16 @@ pub(super) struct Stake {
     /// By their paths from the worktree.
     files: Vec<(PathBuf, Entry)>,
     commits: Vec<LooseCommit>,
+    additions: Vec<Addition>,
 }
 
 impl Stake {
+    fn of_files(files: Vec<(PathBuf, Entry)>) -> Self {
+        Self { files, ..Self::default() }
+    }
+
     pub fn is_empty(&self) -> bool {
-        self.files.is_empty() && self.commits.is_empty()
+        self.files.is_empty() && self.commits.is_empty() && self.additions.is_empty()
     }
 
     fn names(&self) -> String {
@@ -46,6 +50,7 @@ impl Stake {
         let files =
             files.map(|(path, _)| disposable::repository_of(path).unwrap_or(path).display().to_string());
         let mut names = Vec::from_iter(self.commits.iter().map(LooseCommit::to_string).chain(files));
+        names.extend(self.additions.iter().map(|addition| format!("its own git {}", addition.file)));
         names.dedup();
         name_files(&names)
     }
@@ -94,9 +99,7 @@ impl Replica {
         let stake = match self.find(Some(known)).await? {
             Some(found) => self.stake(&found, Held::InCheckpoint).await?,
             None if !self.owns(known).await? => Stake::default(),
-            None => {
-                Stake { files: self.files_at_stake(known, Held::InCheckpoint).await?, commits: Vec::new() }
-            }
+            None => Stake::of_files(self.files_at_stake(known, Held::InCheckpoint).await?),
         };
         Ok((!stake.is_empty()).then(|| stake.names()))
     }
@@ -106,7 +109,14 @@ impl Replica {
             Some(dir) => self.files_at_stake(dir, held).await?,
             None => Vec::new(),
         };
-        Ok(Stake { files, commits: self.loose_commits(found).await? })
+        let (git, git_dir) = (&self.there, found.git_dir());
+        if !git.exists(&git_dir.join("HEAD")).await? {
+            return Ok(Stake::of_files(files));
+        }
+        let mut additions = git.additions(&git_dir, &found.admin()).await?;
+        let installed = git.installed(&git_dir).await?;
+        additions.retain(|addition| !installed.has(addition));
+        Ok(Stake { files, commits: self.loose_commits(found).await?, additions })
     }
 
     /// Before a replica goes, or its worktree is made afresh.
@@ -122,7 +132,7 @@ impl Replica {
         files.retain(|(path, entry)| {
             !entry.is_dir() && entry.stamp.changed_at > time && !disposable::is_output(path) && path != ".git"
         });
-        let stake = Stake { files, commits: Vec::new() };
+        let stake = Stake::of_files(files);
         self.keep(dir, None, &stake, Purpose::Rescue, "before its worktree was removed").await
     }
 
@@ -130,7 +140,7 @@ impl Replica {
     pub(super) async fn rescue_dir(&self, dir: &Path, inner: &Path, occasion: &str) -> Result<()> {
         let files = self.there.list(&dir.join(inner), usize::MAX).await?;
         let files = files.into_iter().map(|(path, entry)| (inner.join(path), entry)).collect();
-        self.keep(dir, None, &Stake { files, commits: Vec::new() }, Purpose::Rescue, occasion).await
+        self.keep(dir, None, &Stake::of_files(files), Purpose::Rescue, occasion).await
     }
 
     /// Before git takes a worktree to `commit`, or brings the two together. It overwrites ignored files unasked.
@@ -146,7 +156,7 @@ impl Replica {
         }
         // To give an operation up resets every file, whichever it had touched.
         files.extend(edited);
-        let stake = Stake { files, commits: Vec::new() };
+        let stake = Stake::of_files(files);
         self.keep(dir, None, &stake, Purpose::Copy, "before git wrote over that").await
     }
 }

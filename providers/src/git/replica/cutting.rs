@@ -50,7 +50,7 @@ impl TaskReplica {
     pub async fn renew(&self, worktree: &Worktree) -> Result<bool> {
         let Some(found) = self.settled_task(Some(worktree)).await? else { return Ok(false) };
         let _turn = self.turn().await;
-        self.borrow(&found).await?;
+        self.renew_found(&found).await?;
         Ok(found.whole_worktree().is_some() && self.owns(&worktree.path).await?)
     }
 
@@ -58,9 +58,15 @@ impl TaskReplica {
     pub async fn renew_loan(&self, worktree: &Path) -> Result<()> {
         let _turn = self.turn().await;
         match self.find(Some(worktree)).await? {
-            Some(found) if found.deed.phase == Phase::Whole => self.borrow(&found).await.map(drop),
+            Some(found) if found.deed.phase == Phase::Whole => self.renew_found(&found).await,
             _ => Ok(()),
         }
+    }
+
+    pub(super) async fn renew_found(&self, found: &Found) -> Result<()> {
+        self.borrow(found).await?;
+        // A depot prunes nothing.
+        if self.depot.is_some() { Ok(()) } else { self.there.hold_history(found).await }
     }
 
     pub(super) async fn settled_task(&self, known: Option<&Worktree>) -> Result<Option<Found>> {

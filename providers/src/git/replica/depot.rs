@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 use coli_os::Passage;
 
 use super::Replica;
-use super::config::LENT_CONFIG;
+use super::config::STOCKED_CONFIG;
 use super::hooks::Hooks;
 use super::lending::{Files, Loan, UNBORN, changes};
 use crate::git::FILE_LIMIT;
@@ -120,7 +120,7 @@ impl Replica {
             config.set("core.hookspath", dir);
         }
         let mut own = home.hooks_to_send(&loan.hooks).await?;
-        own.insert(LENT_CONFIG.to_owned(), Action::put(config.0));
+        own.insert(STOCKED_CONFIG.to_owned(), Action::put(config.text()));
         own.insert("info/exclude".to_owned(), Action::put(self.excludes(&loan).await?));
         let files = [
             ("info/attributes".to_owned(), loan.common_dir.join("info/attributes")),
@@ -217,7 +217,7 @@ impl Replica {
         }
         self.there.require_version().await?;
         self.init(&depot.dir).await?;
-        let include = ["--replace-all", "include.path", LENT_CONFIG];
+        let include = ["--replace-all", "include.path", STOCKED_CONFIG];
         self.there.command(&depot.dir, "config").args(include).run().await?;
         let mut edits = Vec::new();
         if let Some(shared) = self.shared_dir(depot).await? {

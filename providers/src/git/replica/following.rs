@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::branch::BY_COLI;
 use super::deed::{Phase, replica_beside, replica_of};
+use super::lending::SIGNS;
 use super::{Found, TaskReplica, Worktree};
 use crate::Result;
 use crate::git::raw::DURABLE;
@@ -113,8 +114,8 @@ impl TaskReplica {
         Ok(if is_in_step { Drift::None } else { Drift::Apart })
     }
 
-    /// For a replica on the daemon's machine: the files of which one changes whenever its [`Drift`] or its
-    /// `base` may have.
+    /// For a replica on the daemon's machine: the files of which one changes whenever its [`Drift`] may have, or it
+    /// may have to [keep up](Self::keep_up).
     pub async fn signs_of_drift(
         &self,
         Worktree { path, branch }: &Worktree,
@@ -126,26 +127,26 @@ impl TaskReplica {
         };
         let (name, common_dir) = (branch_ref(branch), self.home.common_dir(self.repo()).await?);
         let table = common_dir.join("reftable/tables.list");
-        let at_home = match self.home.exists(&table).await? {
+        let branches = match self.home.exists(&table).await? {
             true => vec![table],
-            false => vec![
-                common_dir.join(&name),
-                common_dir.join(branch_ref(base)),
-                common_dir.join("packed-refs"),
-            ],
+            false => vec![common_dir.join(&name), common_dir.join(branch_ref(base))],
         };
-        Ok([vec![found.git_dir().join(name)], at_home].concat())
+        let own = [found.git_dir().join(name), found.admin().join("logs/HEAD")];
+        Ok(own.into_iter().chain(branches).chain(SIGNS.map(|name| common_dir.join(name))).collect())
     }
 
-    /// So that `git merge main` in the worktree takes what the operator's `main` has, and no ref there names a commit
-    /// which they have pruned. An agent may be at work.
-    pub async fn follow_base(&self, worktree: &Path, base: &str) -> Result<()> {
-        let (home, repo) = (&self.home, self.repo());
-        let Some(found) = self.find(Some(worktree)).await? else { return Ok(()) };
+    /// For a replica on the daemon's machine. It then has the operator's config and their `base` as they are now, and
+    /// none of its refs names a commit which they can prune. An agent may be at work.
+    pub async fn keep_up(&self, worktree: &Path, base: &str) -> Result<()> {
+        let (home, repo, _turn) = (&self.home, self.repo(), self.turn().await);
+        let Some(found) = self.find(Some(worktree)).await?.filter(|found| found.deed.phase == Phase::Whole)
+        else {
+            return Ok(());
+        };
         let mut lent = self.there.lent_to(&found.git_dir()).await?;
         let is_current = lent.refs.remove(&branch_ref(base)) == home.tip(repo, base).await?
-            && lent.packed == home.packed_refs_of(repo).await?;
-        if is_current { Ok(()) } else { self.renew_loan(worktree).await }
+            && lent.signs == home.signs_of(repo).await?;
+        if is_current { self.there.hold_history(&found).await } else { self.renew_found(&found).await }
     }
 
     /// Moves the branch at home to where the replica has it, or says why not. An agent may be at work.

@@ -90,7 +90,7 @@ impl Git {
         Ok(files)
     }
 
-    async fn is_an_installers(&self, hook: &Path) -> Result<bool> {
+    pub(super) async fn is_an_installers(&self, hook: &Path) -> Result<bool> {
         let start = self.host.read_part(hook, 0, SIGNED_WITHIN).await;
         let start = start.map_err(|cause| ProviderError::file("read", hook, &cause))?;
         Ok(SIGNATURES.iter().any(|signature| String::from_utf8_lossy(&start).contains(signature)))

@@ -7,12 +7,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
 use tokio::try_join;
 
-use super::config::{Config, ConfigText, LENT_CONFIG};
+use super::additions::OWN_LINES;
+use super::config::{Config, INCLUDE};
 use super::hooks::Hooks;
-use super::{CHECKLIST_FILE, Found, REVIEW_FILES, Replica};
+use super::settings::{Digests, Settings};
+use super::{CHECKLIST_FILE, Found, REVIEW_FILES, Replica, digest};
 use crate::git::{Git, branch_ref};
 use crate::host::{Action, Edit, EntryKind, Stamp};
 use crate::{ProviderError, Result};
@@ -21,10 +22,13 @@ use crate::{ProviderError, Result};
 const LENT_FILE: &str = "coli-lent";
 /// A replica checks nothing out itself, so its HEAD is on a branch that never exists.
 pub(super) const UNBORN: &str = "coli-replica";
+/// When one of these changes in the lender's git directory, a loan is out of date. `git gc` writes the second before
+/// it prunes.
+pub(super) const SIGNS: [&str; 2] = ["config", "packed-refs"];
 /// Encrypting filters keep their keys here, in a git directory.
 pub(super) const KEY_DIRS: [&str; 2] = ["git-crypt/keys", "crypt"];
-/// Ends what is lent of a file that a task may add to.
-const OWN_LINES: &[u8] = b"\n# The lines above follow the operator's. This worktree's own go below.\n";
+/// `git-crypt lock` at home takes the filter away, and a replica's files must not then be committed as they are.
+const CRYPT_IS_REQUIRED: &str = "filter.git-crypt.required";
 
 /// Each file by its path from some directory.
 pub(super) type Files = BTreeMap<String, Action>;
@@ -41,23 +45,24 @@ pub(super) struct Loan {
     pub refs: BTreeMap<String, String>,
     /// Each symbolic ref's target.
     aliases: BTreeMap<String, String>,
-    packed: Option<Stamp>,
+    signs: Vec<Option<Stamp>>,
 }
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::git) struct Lent {
     /// Each file's digest.
-    files: BTreeMap<String, String>,
+    pub(super) files: BTreeMap<String, String>,
+    pub(super) settings: Digests,
     pub refs: BTreeMap<String, String>,
     /// The files that the hooks need in the worktree, and that git does not track.
     pub hook_files: Vec<String>,
-    /// Of the lender's `packed-refs`, which `git gc` writes before it prunes.
-    pub packed: Option<Stamp>,
+    /// Of the lender's [`SIGNS`], from before anything was read.
+    pub(super) signs: Vec<Option<Stamp>>,
 }
 
 impl Git {
     pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
-        let packed = self.packed_refs_of(dir).await?;
+        let signs = self.signs_of(dir).await?;
         // Past the limit on output it is the remotes' branches that are left out, since they are listed last.
         let refs = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
         let remotes = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
@@ -79,12 +84,13 @@ impl Git {
             };
         }
         let (dir, is_sha256) = (dir.to_owned(), config.get("extensions.objectformat") == Some("sha256"));
-        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, packed })
+        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, signs })
     }
 
-    pub(super) async fn packed_refs_of(&self, dir: &Path) -> Result<Option<Stamp>> {
-        let file = self.common_dir(dir).await?.join("packed-refs");
-        Ok(self.inspect(&[file]).await?.pop().flatten().map(|found| found.stamp))
+    pub(super) async fn signs_of(&self, dir: &Path) -> Result<Vec<Option<Stamp>>> {
+        let common_dir = self.common_dir(dir).await?;
+        let found = self.inspect(&SIGNS.map(|name| common_dir.join(name))).await?;
+        Ok(found.into_iter().map(|found| Some(found?.stamp)).collect())
     }
 
     pub(in crate::git) async fn lent_to(&self, git_dir: &Path) -> Result<Lent> {
@@ -132,12 +138,12 @@ pub(super) fn changes(
     (edits, digests)
 }
 
-fn digest_of(action: &Action) -> String {
-    let digest = match action {
-        Action::Put { content, mode } => Sha256::new().chain_update(mode.to_be_bytes()).chain_update(content),
-        other => Sha256::new().chain_update(format!("{other:?}")),
-    };
-    digest.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+/// The umask takes away from a file's mode, so all that counts of that is whether it is a program.
+pub(super) fn digest_of(action: &Action) -> String {
+    match action {
+        Action::Put { content, mode } => digest(&[&(mode & 0o100).to_be_bytes(), content]),
+        other => digest(&[format!("{other:?}").as_bytes()]),
+    }
 }
 
 impl Replica {
@@ -167,19 +173,26 @@ impl Replica {
             git.edit(new_repository(&git_dir, loan, &refs)).await?;
         }
         let before = git.lent_to(&git_dir).await?;
-        let (mut edits, files) = changes(&git_dir, &before.files, self.files_to_lend(loan, found).await?);
-        for Edit { path, action } in &mut edits {
-            if let Action::Put { content, .. } = action
-                && content.ends_with(OWN_LINES)
-            {
-                content.extend(own_lines(&git.read(path).await?));
-            }
+        let (files, settings) =
+            try_join!(self.files_to_lend(loan, found), self.settings_to_lend(loan, found, &before.settings))?;
+        let (mut edits, files) = changes(&git_dir, &before.files, files);
+        if !is_new {
+            edits = git.sparing_additions(&git_dir, &before, edits).await?;
+        }
+        let hook_files = loan.hooks.untracked().to_vec();
+        let lent = Lent { files, settings: settings.digests(), refs, hook_files, signs: loan.signs.clone() };
+        if lent.settings != before.settings {
+            let file = git_dir.join("config");
+            let own = match is_new {
+                true => loan.config.for_new_replica(loan.is_sha256),
+                false => git.settings_in(&file).await?,
+            };
+            edits.push(own.renewed(&before.settings, &settings).file().at(file));
         }
         git.edit(edits).await?;
-        if !is_new && refs != before.refs {
-            self.lend_refs(found, &before.refs, &refs).await?;
+        if !is_new && lent.refs != before.refs {
+            self.lend_refs(found, &before.refs, &lent.refs).await?;
         }
-        let lent = Lent { files, refs, hook_files: loan.hooks.untracked().to_vec(), packed: loan.packed };
         if lent != before {
             git.save(&git_dir.join(LENT_FILE), &lent).await?;
         }
@@ -205,10 +218,7 @@ impl Replica {
         // Git LFS looks for its objects beside each of these, and no further.
         let further = alternates.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b"/"));
         sources.extend(further.map(|line| PathBuf::from(std::ffi::OsStr::from_bytes(line))));
-        let mut config = self.config_to_lend(loan, found).await?;
         if let Some(storage) = loan.config.get("lfs.storage") {
-            // If the replica shared it, `git lfs prune` there would delete the operator's files.
-            config.set_path("lfs.storage", &git_dir.join("lfs"));
             files.insert("coli-lfs/lfs".to_owned(), Action::LinkTo(common.join(storage)));
             files.insert("coli-lfs/objects".to_owned(), Action::make_dir());
             sources.push(git_dir.join("coli-lfs/objects"));
@@ -220,7 +230,6 @@ impl Replica {
             ("info/attributes", [&attributes, OWN_LINES].concat()),
             ("info/exclude", [&excludes.concat(), OWN_LINES].concat()),
             ("objects/info/alternates", sources.collect()),
-            (LENT_CONFIG, config.0.into_bytes()),
         ] {
             files.extend((!content.is_empty()).then(|| (name.to_owned(), Action::put(content))));
         }
@@ -237,24 +246,31 @@ impl Replica {
         Ok(files)
     }
 
-    async fn config_to_lend(&self, loan: &Loan, found: &Found) -> Result<ConfigText> {
-        let mut text = ConfigText::default();
-        if loan.config.depends_on_place() {
-            text = loan.config.for_place(&self.there.config(&found.dir).await?);
-        }
-        text.set_path("include.path", &loan.common_dir.join("config"));
+    async fn settings_to_lend(&self, loan: &Loan, found: &Found, before: &Digests) -> Result<Settings> {
+        let own = match loan.config.depends_on_place() {
+            true => self.there.config(&found.dir).await?,
+            false => Config::default(),
+        };
+        let mut settings = loan.config.for_replica(&own);
         if loan.config.is_on("extensions.worktreeconfig") {
-            text.set_path("include.path", &loan.git_dir.join("config.worktree"));
+            settings.add(INCLUDE, loan.git_dir.join("config.worktree").as_os_str().as_bytes());
         }
         // The runtimes find the agents' project settings by it.
-        text.set_path("coli.lender", &loan.dir);
+        settings.set_path("coli.lender", &loan.dir);
         if let Hooks::Elsewhere(_) = loan.hooks {
-            text.set_path("core.hookspath", &found.git_dir().join("hooks"));
+            settings.set_path("core.hookspath", &found.git_dir().join("hooks"));
+        }
+        if loan.config.get("lfs.storage").is_some() {
+            // If the replica shared it, `git lfs prune` there would delete the operator's files.
+            settings.set_path("lfs.storage", &found.git_dir().join("lfs"));
         }
         if let Some(remote) = loan.config.get("extensions.partialclone") {
-            text.set(&format!("remote.{remote}.promisor"), "true");
+            settings.set(&format!("remote.{remote}.promisor"), "true");
         }
-        Ok(text)
+        if loan.config.get("filter.git-crypt.clean").is_some() || before.contains_key(CRYPT_IS_REQUIRED) {
+            settings.set(CRYPT_IS_REQUIRED, "true");
+        }
+        Ok(settings)
     }
 
     /// A ref that was moved or made in the replica is the task's own, and so is the one that it has checked out. A
@@ -305,28 +321,17 @@ impl Replica {
     }
 }
 
-/// One that has been written afresh is all the task's own.
-fn own_lines(file: &[u8]) -> &[u8] {
-    let mark = file.windows(OWN_LINES.len()).rposition(|part| part == OWN_LINES);
-    mark.map_or(file, |at| &file[at + OWN_LINES.len()..])
-}
-
 /// What `git init` and a fetch would make, without their cost, their templates or their choice of a format.
 fn new_repository(git_dir: &Path, loan: &Loan, refs: &BTreeMap<String, String>) -> Vec<Edit> {
-    let mut config = loan.config.for_new_replica(loan.is_sha256);
-    if loan.config.get("filter.git-crypt.clean").is_some() {
-        // `git-crypt lock` at home takes the filter away, and the files here must not then be committed as they are.
-        config.set("filter.git-crypt.required", "true");
-    }
     let packed = String::from_iter(refs.iter().map(|(name, object)| format!("{object} {name}\n")));
     let dirs =
         ["objects/pack", "refs/heads", "logs", "lfs"].map(|dir| Action::make_dir().at(git_dir.join(dir)));
     let files = [
-        ("config", config.0),
-        ("packed-refs", format!("# pack-refs with: sorted \n{packed}")),
-        ("HEAD", format!("ref: {}\n", branch_ref(UNBORN))),
+        ("config", loan.config.for_new_replica(loan.is_sha256).file()),
+        ("packed-refs", Action::put(format!("# pack-refs with: sorted \n{packed}"))),
+        ("HEAD", Action::put(format!("ref: {}\n", branch_ref(UNBORN)))),
     ];
-    dirs.into_iter().chain(files.map(|(name, text)| Action::put(text).at(git_dir.join(name)))).collect()
+    dirs.into_iter().chain(files.map(|(name, file)| file.at(git_dir.join(name)))).collect()
 }
 
 /// The pattern of `.gitignore` that matches only this path.

@@ -4,12 +4,14 @@
 //! which the daemon stocks from there. Its refs, stash, config and locks are its own. Only a task's branch and its
 //! checkpoints go *home*, to the operator's repository, and the daemon's git fetches those.
 
+mod additions;
 mod branch;
 mod config;
 mod cutting;
 mod deed;
 mod depot;
 mod following;
+mod holding;
 mod hooks;
 mod lending;
 mod lfs;
@@ -17,19 +19,23 @@ mod listing;
 mod removal;
 mod review;
 mod scratch;
+mod settings;
 mod signing;
 mod upgrade;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
+use sha2::{Digest, Sha256};
 use tokio::sync::OwnedMutexGuard;
 
+pub(super) use self::additions::{Addition, Moment};
 pub use self::cutting::{CHECKLIST_FILE, Worktree, WorktreeRequest};
 use self::deed::Phase;
 pub(super) use self::deed::{Found, home_of};
 pub use self::depot::Depot;
 pub use self::following::{Drift, Effort, Intake, Lag};
+pub(super) use self::holding::DETACHED_REF;
 pub use self::listing::{Condition, Listed};
 pub(super) use self::review::REVIEW_FILES;
 pub use self::scratch::trial_dir;
@@ -154,4 +160,9 @@ impl Replica {
         }
         Ok(Some(found))
     }
+}
+
+fn digest(parts: &[&[u8]]) -> String {
+    let sum = parts.iter().fold(Sha256::new(), |sum, part| sum.chain_update(part).chain_update([0]));
+    sum.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use super::deed::Phase;
+use super::holding::STAGED_REF;
 use super::{Found, Replica};
-use crate::git::loss::STAGED_REF;
 use crate::{ProviderError, Result};
 
 /// Beside the task's own worktree, so that paths which lead out of it lead to the same places.
