@@ -42,9 +42,9 @@ impl Git {
             let named = diff(&["--name-only", "-z"]).args(patterns).run().await?;
             tests.extend(named.records().map(|path| path.to_string_lossy().into_owned()));
         }
-        let listing = diff(&["--name-status", "-z", "--find-renames"]).run().await?;
+        let listing = diff(&["--name-status", "-z", "--find-renames"]);
         let patch = diff(&["--unified=3", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
-        let patch = patch.run_for_excerpt().await?;
+        let (listing, patch) = tokio::try_join!(listing.run(), patch.run_for_excerpt())?;
         let (text, mut files) = (patch.text(), Vec::new());
         let (mut lines, last_read) = lines_by_file(&text);
         let mut records = listing.records().map(|record| record.to_string_lossy().into_owned());

@@ -1,7 +1,7 @@
 //! Checkpoints: a worktree as it stands, in commits under hidden refs.
 //!
 //! As in a stash, a checkpoint's tree has the files and its first parent is the worktree's HEAD. Its
-//! message names each further parent. It is made in the replica, and has its ref only at home.
+//! message names each further parent. It has its ref only at home.
 
 use std::collections::{HashMap, HashSet};
 use std::ffi::{OsStr, OsString};
@@ -90,7 +90,8 @@ impl TaskReplica {
         if git.exists(&dir.join(CHECKLIST_FILE)).await? {
             found.written.push(CHECKLIST_FILE.into());
         }
-        let mut content = if files + found.written.len() + found.staged.len() == 0 {
+        let is_clean = files + found.written.len() + found.staged.len() == 0;
+        let mut content = if is_clean {
             let tree = git.command(dir, "rev-parse").arg(format!("{}^{{tree}}", found.head)).run().await?;
             Content { tree: tree.text(), head: found.head, ..Content::default() }
         } else {
@@ -100,12 +101,17 @@ impl TaskReplica {
         };
         content.tip = tip.filter(|tip| *tip != content.head);
         let _turn = self.turn().await;
-        let number = self.record(dir, &content, format!("{reason}\n\nFiles: {files}\n")).await?;
+        let is_at_home = is_clean
+            && content.tip.is_none()
+            && self.home.tip(self.repo(), &worktree.branch).await?.as_ref() == Some(&content.head);
+        let source = (!is_at_home).then_some(dir.as_path());
+        let number = self.record(source, &content, format!("{reason}\n\nFiles: {files}\n")).await?;
         self.follow_in_turn(worktree, Some(content.branch_tip())).await?;
         Ok(Checkpointed::As(number))
     }
 
-    async fn record(&self, dir: &Path, content: &Content, mut message: String) -> Result<u32> {
+    /// `source` is the worktree to fetch it from, unless home has all of `content`.
+    async fn record(&self, source: Option<&Path>, content: &Content, mut message: String) -> Result<u32> {
         let (home, tenant) = (&self.home, &self.tenant);
         message.extend(content.further_parents().map(|(name, commit)| format!("{name}: {commit}\n")));
         let mut attempts = 1;
@@ -115,9 +121,15 @@ impl TaskReplica {
                 last => last.map_or(1, |last| last.summary.number + 1),
             };
             let parents = [&content.head].into_iter().chain(content.further_parents().map(|(_, it)| it));
-            let commit = self.there.commit_tree(dir, &content.tree).stdin(message.as_str());
+            let commit = match source {
+                Some(dir) => self.there.commit_tree(dir, &content.tree),
+                None => home.commit_tree(&tenant.repo, &content.tree).settings(&DURABLE),
+            };
+            let commit = commit.stdin(message.as_str());
             let commit = commit.args(parents.flat_map(|parent| ["-p", parent])).run().await?.text();
-            self.bring_home(dir, &commit).await?;
+            if let Some(dir) = source {
+                self.bring_home(dir, &commit).await?;
+            }
             let name = format!("{}/{number}", tenant.checkpoint_refs());
             let create =
                 home.command(&tenant.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);

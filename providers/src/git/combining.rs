@@ -84,7 +84,7 @@ impl Git {
 
     /// The files that differ between `tip` and where it left `start`. A checkpoint's checklist is no work.
     pub async fn touched_files(&self, repo: &Path, tip: &str, start: &str) -> Result<Vec<String>> {
-        let fork = self.fork_point(repo, tip, &self.require_commit(repo, start).await?).await?;
+        let fork = self.fork_point(repo, tip, &self.require_commit_at_home(repo, start).await?).await?;
         let listing =
             self.command(repo, "diff-tree").args(["-r", "--name-only", "-z", &fork, tip, "--"]).run().await?;
         Ok(listing

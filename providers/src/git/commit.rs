@@ -104,14 +104,14 @@ impl Git {
                  `{operation} --continue`, or give it up with `{operation} --abort`."
             )));
         }
-        let unmerged = self.unmerged_files(path).await?;
+        let (unmerged, current) = tokio::try_join!(self.unmerged_files(path), self.current_branch(path))?;
         if !unmerged.is_empty() {
             let files = name_files(&unmerged);
             return Ok(Some(format!(
                 "There are unresolved conflicts in {files}. Resolve them and `git add` each file."
             )));
         }
-        let place = match self.current_branch(path).await? {
+        let place = match current {
             Some(current) if current == *branch => return Ok(None),
             Some(current) => format!("the branch {current}"),
             None => "a detached HEAD".to_owned(),

@@ -18,12 +18,7 @@ impl Git {
     }
 
     pub(crate) async fn require_commit(&self, dir: &Path, revision: &str) -> Result<String> {
-        self.commit_at(dir, revision).await?.ok_or_else(|| {
-            ProviderError::Refused(format!(
-                "There is no commit or branch {revision:?} in {}. Restore it if it was deleted or renamed.",
-                dir.display()
-            ))
-        })
+        self.commit_at(dir, revision).await?.ok_or_else(|| no_such_commit(dir, revision))
     }
 
     pub(crate) async fn is_ancestor(&self, dir: &Path, commit: &str, of: &str) -> Result<bool> {
@@ -116,4 +111,11 @@ impl Git {
         let tree = self.command(repo, "rev-parse").arg(format!("{commit}^{{tree}}")).run().await?;
         Ok(merged == tree.text())
     }
+}
+
+pub(super) fn no_such_commit(dir: &Path, revision: &str) -> ProviderError {
+    ProviderError::Refused(format!(
+        "There is no commit or branch {revision:?} in {}. Restore it if it was deleted or renamed.",
+        dir.display()
+    ))
 }

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+use super::history::no_such_commit;
 use super::names::is_branch_name;
 use super::replica::home_of;
 use super::{Git, branch_ref};
@@ -130,15 +131,23 @@ impl Git {
         Ok(self.tips(repo, &[branch]).await?.remove(branch))
     }
 
-    /// The commit at a start point. That is nearly always a ref's full name, which is quicker to read than to ask for.
-    pub(super) async fn start_at(&self, repo: &Path, start_point: &str) -> Result<String> {
-        let (root, name) = (repo.to_owned(), start_point.to_owned());
-        let read = move || Ok(git2::Repository::open(root)?.find_reference(&name)?.peel_to_commit()?.id());
-        let is_full_name = start_point.strip_prefix("refs/").is_some_and(is_lookup_safe);
-        match if is_full_name { with_git2(read).await } else { None } {
-            Some(commit) => Ok(commit.to_string()),
-            None => self.require_commit(repo, start_point).await,
+    /// Like [`commit_at`](Self::commit_at), on the daemon's machine. A ref's full name or a commit's full id is
+    /// quicker to read than to ask for.
+    pub(crate) async fn commit_at_home(&self, repo: &Path, revision: &str) -> Result<Option<String>> {
+        let (root, name) = (repo.to_owned(), revision.to_owned());
+        let is_full_name = revision.strip_prefix("refs/").is_some_and(is_lookup_safe);
+        let is_full_id = revision.len() == 40 && revision.bytes().all(|digit| digit.is_ascii_hexdigit());
+        let read = move || Ok(git2::Repository::open(root)?.revparse_single(&name)?.peel_to_commit()?.id());
+        if (is_full_name || is_full_id)
+            && let Some(commit) = with_git2(read).await
+        {
+            return Ok(Some(commit.to_string()));
         }
+        self.commit_at(repo, revision).await
+    }
+
+    pub(crate) async fn require_commit_at_home(&self, repo: &Path, revision: &str) -> Result<String> {
+        self.commit_at_home(repo, revision).await?.ok_or_else(|| no_such_commit(repo, revision))
     }
 
     async fn survey(&self, dir: &Path) -> Result<Survey> {

@@ -124,7 +124,8 @@ impl Forge for LocalForge {
 
     async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest> {
         let _turn = self.turn(repo).await;
-        let draft = &Draft { head: self.git.require_commit(repo, &draft.head).await?, ..draft.clone() };
+        let draft =
+            &Draft { head: self.git.require_commit_at_home(repo, &draft.head).await?, ..draft.clone() };
         let latest = self.store.latest_of_branch(repo, &draft.branch).await?;
         let latest = self.follow(repo, latest.into_iter().collect()).await?.pop();
         if let Some(Record { pr, work, .. }) = &latest
@@ -135,7 +136,7 @@ impl Forge for LocalForge {
         }
         let branch = branch_ref(&draft.branch);
         let (exists, has_commits) = tokio::join!(
-            self.git.require_commit(repo, &branch),
+            self.git.require_commit_at_home(repo, &branch),
             self.require_commits(repo, &draft.branch, &draft.head, &draft.base)
         );
         exists.and(has_commits)?;

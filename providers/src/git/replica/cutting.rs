@@ -64,9 +64,11 @@ impl TaskReplica {
     }
 
     pub(super) async fn renew_found(&self, found: &Found) -> Result<()> {
-        self.borrow(found).await?;
         // A depot prunes nothing.
-        if self.depot.is_some() { Ok(()) } else { self.there.hold_history(found).await }
+        let holding =
+            async { if self.depot.is_some() { Ok(()) } else { self.there.hold_history(found).await } };
+        let (loan, ()) = try_join!(self.survey_lender(), holding)?;
+        self.lend(&loan, found).await
     }
 
     pub(super) async fn settled_task(&self, known: Option<&Worktree>) -> Result<Option<Found>> {
@@ -97,7 +99,7 @@ impl TaskReplica {
             request.known.is_some() || found.as_ref().is_some_and(|it| !it.deed.followed.is_empty());
         let start = match is_named {
             true => None,
-            false => Some(self.home.start_at(self.repo(), &request.start_point).await?),
+            false => Some(self.home.require_commit_at_home(self.repo(), &request.start_point).await?),
         };
         let mut found = match found {
             Some(found) => found,

@@ -123,7 +123,7 @@ impl Replica {
     /// The commit that `revision` names at home, which the replica then has. An agent can move the replica's own
     /// refs, so coli goes by none of those but the task's branch.
     pub async fn commit_of(&self, revision: &str) -> Result<String> {
-        let commit = self.home.require_commit(self.repo(), revision).await?;
+        let commit = self.home.require_commit_at_home(self.repo(), revision).await?;
         self.send(&[&commit]).await?;
         Ok(commit)
     }
@@ -135,7 +135,7 @@ impl Replica {
         revisions.dedup();
         let mut commits = Vec::new();
         for revision in revisions {
-            commits.extend(self.home.commit_at(self.repo(), revision).await?);
+            commits.extend(self.home.commit_at_home(self.repo(), revision).await?);
         }
         self.send(&Vec::from_iter(commits.iter().map(String::as_str))).await?;
         Ok(commits)
