@@ -18,6 +18,8 @@ mod filters;
 mod hooks;
 mod hosted;
 mod housekeeping;
+#[cfg(feature = "real-agents")]
+mod installers;
 mod integration;
 mod landing;
 mod mirrors;

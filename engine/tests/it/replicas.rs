@@ -97,11 +97,13 @@ async fn a_commit_at_home_reaches_a_quiet_tasks_worktree() {
 }
 
 #[tokio::test]
-async fn the_base_in_a_worktree_follows_the_operators() {
+async fn the_base_and_the_config_in_a_worktree_follow_the_operators() {
     let bench = Bench::start().await;
     let dir = bench.task(&bench.drafted("Waits").await).await.unwrap().worktree.unwrap();
     let tip = bench.sh(&bench.repo, "git commit -q --allow-empty -m Later; git rev-parse main");
     eventually(async || bench.sh(&dir, "git rev-parse main") == tip).await;
+    bench.git(&["config", "user.name", "Renamed"]);
+    eventually(async || bench.sh(&dir, "git config user.name") == "Renamed").await;
 }
 
 #[tokio::test]

@@ -28,6 +28,8 @@ mod tasks;
 #[cfg(feature = "real-agents")]
 mod tmux;
 mod tracker;
+#[cfg(feature = "real-agents")]
+mod upgrade;
 mod usage;
 mod worktrees;
 mod world;

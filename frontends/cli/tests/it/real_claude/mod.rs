@@ -57,7 +57,7 @@ impl Rig {
     }
 
     #[track_caller]
-    fn agent_pid(&self) -> u32 {
+    pub fn agent_pid(&self) -> u32 {
         let is_agent = |process: &Process| process.args.iter().any(|arg| arg == "--input-format=stream-json");
         let agents: Vec<Process> = self.world.processes().into_iter().filter(is_agent).collect();
         assert_eq!(agents.len(), 1, "{agents:?}");
@@ -77,7 +77,7 @@ impl Rig {
     }
 
     /// How far the conversation had got at each request. A number that repeats is a request that did.
-    fn turns(&self) -> Vec<usize> {
+    pub fn turns(&self) -> Vec<usize> {
         self.model.requests().iter().map(|request| request.assistant_turns).collect()
     }
 }
