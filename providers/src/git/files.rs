@@ -6,7 +6,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::{FILE_LIMIT, Git};
-use crate::host::{Edit, Entry, Links};
+use crate::host::{Action, Edit, Entry, EntryKind, Links};
 use crate::{ProviderError, Result};
 
 /// A record may name every ref of a repository.
@@ -33,6 +33,13 @@ impl Git {
     pub(super) async fn read(&self, path: &Path) -> Result<Vec<u8>> {
         let content = self.host.read(path, FILE_LIMIT).await;
         Ok(content.map_err(|cause| ProviderError::file("read", path, &cause))?.unwrap_or_default())
+    }
+
+    /// A copy of a file, with its mode. There is none of what is not a file.
+    pub(super) async fn copy_of(&self, path: &Path) -> Result<Option<Action>> {
+        let found = self.inspect_targets(&[path.to_owned()]).await?.pop().flatten();
+        let Some(EntryKind::File { mode }) = found.map(|found| found.kind) else { return Ok(None) };
+        Ok(Some(Action::Put { content: self.read(path).await?, mode }))
     }
 
     pub(super) async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {

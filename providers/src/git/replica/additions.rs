@@ -20,8 +20,9 @@ pub(super) const OWN_LINES: &[u8] =
 /// In a replica's git directory.
 const INSTALLED_FILE: &str = "coli-installed";
 const LISTS: [&str; 2] = ["info/attributes", "info/exclude"];
-/// How the keys start that git, Git LFS and hook installers write by themselves.
-const TOOLS_KEYS: [&str; 5] = ["branch.", "core.hookspath", "filter.lfs.", "lfs.", "submodule."];
+/// Of the keys that git, Git LFS, `gh` and hook installers write by themselves.
+const TOOLS_ENDINGS: [&str; 3] = [".gh-resolved", ".partialclonefilter", ".promisor"];
+const TOOLS_STARTS: [&str; 5] = ["branch.", "core.hookspath", "filter.lfs.", "lfs.", "submodule."];
 
 /// One setting, line or hook.
 pub(in crate::git) struct Addition {
@@ -164,8 +165,9 @@ impl Git {
 }
 
 fn is_chosen(key: &str) -> bool {
-    key.ends_with(".description")
-        || !is_replicas_own(key) && !TOOLS_KEYS.iter().any(|start| key.starts_with(start))
+    let is_a_tools = TOOLS_STARTS.iter().any(|start| key.starts_with(start))
+        || TOOLS_ENDINGS.iter().any(|ending| key.ends_with(ending));
+    key.ends_with(".description") || !is_a_tools && !is_replicas_own(key)
 }
 
 /// `lent` is the digest of the file's start. If that has been edited, all of the file is the task's own.

@@ -6,7 +6,7 @@ use tokio::try_join;
 
 use super::deed::{Phase, replica_of};
 use super::hooks::UNGREETED_FILE;
-use super::lending::Loan;
+use super::loan::Loan;
 use super::{Effort, Found, Replica, TaskReplica};
 use crate::git::{Cut, CutFrom, Git, branch_ref};
 use crate::host::Action;

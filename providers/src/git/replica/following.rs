@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::branch::BY_COLI;
 use super::deed::{Phase, replica_beside, replica_of};
-use super::lending::SIGNS;
+use super::loan::SIGNS;
 use super::{Found, TaskReplica, Worktree};
 use crate::Result;
 use crate::git::raw::DURABLE;

@@ -12,41 +12,22 @@ use tokio::try_join;
 use super::additions::OWN_LINES;
 use super::config::{Config, INCLUDE};
 use super::hooks::Hooks;
+use super::loan::Loan;
 use super::settings::{Digests, Settings};
 use super::{CHECKLIST_FILE, Found, REVIEW_FILES, Replica, digest};
 use crate::git::{Git, branch_ref};
-use crate::host::{Action, Edit, EntryKind, Stamp};
+use crate::host::{Action, Edit, Stamp};
 use crate::{ProviderError, Result};
 
 /// In a replica's git directory: what it was last lent.
 const LENT_FILE: &str = "coli-lent";
 /// A replica checks nothing out itself, so its HEAD is on a branch that never exists.
 pub(super) const UNBORN: &str = "coli-replica";
-/// When one of these changes in the lender's git directory, a loan is out of date. `git gc` writes the second before
-/// it prunes.
-pub(super) const SIGNS: [&str; 2] = ["config", "packed-refs"];
-/// Encrypting filters keep their keys here, in a git directory.
-pub(super) const KEY_DIRS: [&str; 2] = ["git-crypt/keys", "crypt"];
 /// `git-crypt lock` at home takes the filter away, and a replica's files must not then be committed as they are.
 const CRYPT_IS_REQUIRED: &str = "filter.git-crypt.required";
 
 /// Each file by its path from some directory.
 pub(super) type Files = BTreeMap<String, Action>;
-
-/// A checkout, as far as it can be lent.
-pub(super) struct Loan {
-    pub dir: PathBuf,
-    pub git_dir: PathBuf,
-    pub common_dir: PathBuf,
-    pub is_sha256: bool,
-    pub config: Config,
-    pub hooks: Hooks,
-    /// Each ref's object.
-    pub refs: BTreeMap<String, String>,
-    /// Each symbolic ref's target.
-    aliases: BTreeMap<String, String>,
-    signs: Vec<Option<Stamp>>,
-}
 
 #[derive(Default, PartialEq, Serialize, Deserialize)]
 pub(in crate::git) struct Lent {
@@ -56,65 +37,13 @@ pub(in crate::git) struct Lent {
     pub refs: BTreeMap<String, String>,
     /// The files that the hooks need in the worktree, and that git does not track.
     pub hook_files: Vec<String>,
-    /// Of the lender's [`SIGNS`], from before anything was read.
+    /// As the loan had them.
     pub(super) signs: Vec<Option<Stamp>>,
 }
 
 impl Git {
-    pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
-        let signs = self.signs_of(dir).await?;
-        // Past the limit on output it is the remotes' branches that are left out, since they are listed last.
-        let refs = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
-        let remotes = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
-        let (config, refs, remotes, git_dir, common_dir) = try_join!(
-            self.config(dir),
-            refs.args(["refs/heads", "refs/notes", "refs/replace", "refs/tags"]).run_for_excerpt(),
-            remotes.arg("refs/remotes").run_for_excerpt(),
-            self.git_dir(dir),
-            self.common_dir(dir)
-        )?;
-        let hooks = self.survey_hooks(dir, &common_dir, &config).await?;
-
-        let (mut plain, mut aliases) = (BTreeMap::new(), BTreeMap::new());
-        for line in refs.text().lines().chain(remotes.text().lines()) {
-            match line.split(' ').collect::<Vec<_>>()[..] {
-                [object, name, ""] => plain.insert(name.to_owned(), object.to_owned()),
-                [_, name, target] => aliases.insert(name.to_owned(), target.to_owned()),
-                _ => None,
-            };
-        }
-        let (dir, is_sha256) = (dir.to_owned(), config.get("extensions.objectformat") == Some("sha256"));
-        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, signs })
-    }
-
-    pub(super) async fn signs_of(&self, dir: &Path) -> Result<Vec<Option<Stamp>>> {
-        let common_dir = self.common_dir(dir).await?;
-        let found = self.inspect(&SIGNS.map(|name| common_dir.join(name))).await?;
-        Ok(found.into_iter().map(|found| Some(found?.stamp)).collect())
-    }
-
     pub(in crate::git) async fn lent_to(&self, git_dir: &Path) -> Result<Lent> {
         Ok(self.load(&git_dir.join(LENT_FILE)).await?.unwrap_or_default())
-    }
-
-    /// The keys that `loan` has, each by its path from a git directory.
-    pub(super) async fn keys_of(&self, loan: &Loan) -> Result<Vec<(String, PathBuf)>> {
-        let mut keys = BTreeMap::new();
-        for dir in [&loan.common_dir, &loan.git_dir] {
-            for name in KEY_DIRS {
-                let files = self.list(&dir.join(name), 1).await?.into_iter().filter(|(_, it)| !it.is_dir());
-                let paths = files.map(|(file, _)| Path::new(name).join(file));
-                keys.extend(paths.map(|path| (path.to_string_lossy().into_owned(), dir.join(path))));
-            }
-        }
-        Ok(keys.into_iter().collect())
-    }
-
-    /// A copy of a file, with its mode. There is none of what is not a file.
-    pub(super) async fn copy_of(&self, path: &Path) -> Result<Option<Action>> {
-        let found = self.inspect_targets(&[path.to_owned()]).await?.pop().flatten();
-        let Some(EntryKind::File { mode }) = found.map(|found| found.kind) else { return Ok(None) };
-        Ok(Some(Action::Put { content: self.read(path).await?, mode }))
     }
 }
 
@@ -159,7 +88,7 @@ impl Replica {
             self.stock(depot).await?;
         }
         // What coli overrides for its own runs, such as the hooks, is no part of the lender's config.
-        Git { settings: Vec::new(), ..self.there.clone() }.survey_loan(self.lender()).await
+        self.there.as_configured().survey_loan(self.lender()).await
     }
 
     pub(super) async fn lend(&self, loan: &Loan, found: &Found) -> Result<()> {

@@ -16,6 +16,7 @@ mod hooks;
 mod lending;
 mod lfs;
 mod listing;
+mod loan;
 mod removal;
 mod review;
 mod scratch;

@@ -1,0 +1,81 @@
+//! Reading what a lender has to lend.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use tokio::try_join;
+
+use super::config::Config;
+use super::hooks::Hooks;
+use crate::Result;
+use crate::git::Git;
+use crate::host::Stamp;
+
+/// When one of these changes in the lender's git directory, a loan is out of date. `git gc` writes the second before
+/// it prunes.
+pub(super) const SIGNS: [&str; 2] = ["config", "packed-refs"];
+/// Encrypting filters keep their keys here, in a git directory.
+const KEY_DIRS: [&str; 2] = ["git-crypt/keys", "crypt"];
+
+/// A checkout, as far as it can be lent.
+pub(super) struct Loan {
+    pub dir: PathBuf,
+    pub git_dir: PathBuf,
+    pub common_dir: PathBuf,
+    pub is_sha256: bool,
+    pub config: Config,
+    pub hooks: Hooks,
+    /// Each ref's object.
+    pub refs: BTreeMap<String, String>,
+    /// Each symbolic ref's target.
+    pub aliases: BTreeMap<String, String>,
+    /// Of its [`SIGNS`], from before anything was read.
+    pub signs: Vec<Option<Stamp>>,
+}
+
+impl Git {
+    pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
+        let signs = self.signs_of(dir).await?;
+        // Past the limit on output it is the remotes' branches that are left out, since they are listed last.
+        let refs = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
+        let remotes = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
+        let (config, refs, remotes, git_dir, common_dir) = try_join!(
+            self.config(dir),
+            refs.args(["refs/heads", "refs/notes", "refs/replace", "refs/tags"]).run_for_excerpt(),
+            remotes.arg("refs/remotes").run_for_excerpt(),
+            self.git_dir(dir),
+            self.common_dir(dir)
+        )?;
+        let hooks = self.survey_hooks(dir, &common_dir, &config).await?;
+
+        let (mut plain, mut aliases) = (BTreeMap::new(), BTreeMap::new());
+        for line in refs.text().lines().chain(remotes.text().lines()) {
+            match line.split(' ').collect::<Vec<_>>()[..] {
+                [object, name, ""] => plain.insert(name.to_owned(), object.to_owned()),
+                [_, name, target] => aliases.insert(name.to_owned(), target.to_owned()),
+                _ => None,
+            };
+        }
+        let (dir, is_sha256) = (dir.to_owned(), config.get("extensions.objectformat") == Some("sha256"));
+        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, signs })
+    }
+
+    pub(super) async fn signs_of(&self, dir: &Path) -> Result<Vec<Option<Stamp>>> {
+        let common_dir = self.common_dir(dir).await?;
+        let found = self.inspect(&SIGNS.map(|name| common_dir.join(name))).await?;
+        Ok(found.into_iter().map(|found| Some(found?.stamp)).collect())
+    }
+
+    /// The keys that `loan` has, each by its path from a git directory.
+    pub(super) async fn keys_of(&self, loan: &Loan) -> Result<Vec<(String, PathBuf)>> {
+        let mut keys = BTreeMap::new();
+        for dir in [&loan.common_dir, &loan.git_dir] {
+            for name in KEY_DIRS {
+                let files = self.list(&dir.join(name), 1).await?.into_iter().filter(|(_, it)| !it.is_dir());
+                let paths = files.map(|(file, _)| Path::new(name).join(file));
+                keys.extend(paths.map(|path| (path.to_string_lossy().into_owned(), dir.join(path))));
+            }
+        }
+        Ok(keys.into_iter().collect())
+    }
+}
