@@ -54,7 +54,21 @@ pub(super) fn parse_list(listing: &Finished) -> Vec<Checkout> {
 
 impl Git {
     pub(super) async fn checkouts(&self, repo: &Path) -> Result<Vec<Checkout>> {
-        Ok(parse_list(&self.command(repo, "worktree").args(["list", "--porcelain", "-z"]).run().await?))
+        let listing = self.command(repo, "worktree").args(["list", "--porcelain", "-z"]).run().await?;
+        let (mut checkouts, config) =
+            (parse_list(&listing), self.common_dir(repo).await?.join("config.worktree"));
+        // `git sparse-checkout` moves `core.bare` to this file, where the listing overlooks it.
+        if let [main, _, ..] = &mut checkouts[..]
+            && self.exists(&config).await?
+        {
+            let is_bare =
+                self.command(repo, "config").args(["--type=bool", "--file"]).arg(&config).arg("core.bare");
+            if is_bare.ask().await?.is_some_and(|answer| answer.text() == "true") {
+                main.is_bare = true;
+                main.branch = None;
+            }
+        }
+        Ok(checkouts)
     }
 
     /// The checkout in which `branch` must not be moved: one that is on it, or is rebasing or bisecting it.

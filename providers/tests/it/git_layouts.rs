@@ -11,6 +11,15 @@ use crate::sandbox::{MAIN, Sandbox, assert_refused, environment, read};
 
 #[tokio::test]
 async fn a_bare_repository_is_worked_through_the_worktree_of_its_default_branch() {
+    work_in_a_bare_layout("").await;
+}
+
+#[tokio::test]
+async fn a_bare_repository_stays_bare_once_a_worktree_of_it_is_sparse() {
+    work_in_a_bare_layout("git -C app/main sparse-checkout set docs").await;
+}
+
+async fn work_in_a_bare_layout(then: &str) {
     let mut s = Sandbox::new();
     s.sh(
         &s.home,
@@ -18,6 +27,7 @@ async fn a_bare_repository_is_worked_through_the_worktree_of_its_default_branch(
         git clone -q --bare 'my répo' app/.bare; cd app; echo 'gitdir: .bare' >.git
         git worktree add -q -b feature feature; git worktree add -q main main",
     );
+    s.sh(&s.home, then);
     for dir in ["app", "app/.bare", "app/feature", "app/main"] {
         let found = s.git.discover(&s.home.join(dir)).await.unwrap();
         assert_eq!(
