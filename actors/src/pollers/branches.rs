@@ -1,7 +1,7 @@
 //! Has the tasks' branches in the operator's repository follow their replicas on this machine, whoever commits there.
 //! Each replica's copies of its base and of the config follow the operator's.
 //!
-//! A look reads the times of six files for each task, and runs git only if one of those has changed.
+//! A look reads the times of a few files for each task, and runs git only if one of those has changed.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -41,6 +41,8 @@ struct Watch {
 enum Again {
     Never,
     WhenQuiet,
+    /// Something failed, which may have been mended.
+    AtFullLook,
     /// The operator may switch away from its branch at any time.
     Always,
 }
@@ -65,8 +67,12 @@ pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Res
     for task in &tasks {
         let is_unchanged = memory.watches.get(&task.key).is_some_and(|watch| {
             let now = Vec::from_iter(stamps.by_ref().take(watch.files.len()));
-            let is_put_off =
-                watch.again == Again::Always || watch.again == Again::WhenQuiet && is_quiet(task);
+            let is_put_off = match watch.again {
+                Again::Never => false,
+                Again::WhenQuiet => is_quiet(task),
+                Again::AtFullLook => is_full,
+                Again::Always => true,
+            };
             now == watch.stamps && Some(&watch.worktree) == task.worktree.as_ref() && !is_put_off
         });
         due.extend((is_asked_for || !is_unchanged).then_some(task));
@@ -79,7 +85,9 @@ pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Res
                 // A repository that is gone or broken fails its own tasks, with the reason.
                 tracing::debug!(task = %task.key, %error, "a branch cannot be followed");
                 let worktree = task.worktree.clone().unwrap_or_default();
-                let watch = watch(worktree, vec![task.repo_path.join(".git")], world).await?;
+                let last = memory.watches.remove(&task.key).map(|last| last.files);
+                let files = last.unwrap_or_else(|| vec![task.repo_path.join(".git")]);
+                let watch = Watch { again: Again::AtFullLook, ..watch(worktree, files, world).await? };
                 memory.watches.insert(task.key.clone(), watch);
             }
         }
@@ -91,10 +99,11 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     let (path, branch) = (task.worktree.clone().unwrap_or_default(), task.branch.clone().unwrap_or_default());
     let worktree = Worktree { path: path.clone(), branch };
     let replica = world.replica(&world.here(), &task.key, &task.repo_path).await?;
-    let base = task.base.as_deref().unwrap_or(&worktree.branch);
+    let base = task.base.as_deref().filter(|_| !task.status.is_finished());
     let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await?;
-    if !task.status.is_finished() {
-        replica.keep_up(&worktree.path, base).await?;
+    if let Err(error) = replica.keep_up(&worktree.path, base).await {
+        tracing::warn!(task = %task.key, %error, "a replica cannot keep up with its repository");
+        watch.again = Again::AtFullLook;
     }
     let needs_its_task = match replica.drift(&worktree).await? {
         Drift::None => false,

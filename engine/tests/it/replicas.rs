@@ -146,3 +146,35 @@ async fn a_draft_lands_in_a_repository_that_has_moved_once_the_config_names_it()
     bench.land(&key).await;
     assert_eq!(bench.sh(&bench.repo, "cat work.txt more.txt"), "work\nmore");
 }
+
+#[tokio::test]
+async fn a_finished_tasks_replica_stays_whole_when_the_operator_prunes() {
+    let bench = Bench::start().await;
+    bench.sh(&bench.repo, "git switch -qc wip; git commit -q --allow-empty -m Wip; git switch -q main");
+    let key = bench.drafted("Lands").await;
+    bench.land(&key).await;
+    let dir = bench.rests(&key, Status::Done).await.worktree.unwrap();
+    let prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
+    bench.sh(&dir, "git tag mine wip");
+    bench.ok(Command::Refresh).await;
+    bench.sh(&bench.repo, &format!("git branch -qD wip; {prune}"));
+    bench.ok(Command::Refresh).await;
+    assert_eq!(bench.sh(&dir, "git branch --list wip; git log -1 --format=%s mine"), "Wip");
+}
+
+#[tokio::test]
+async fn a_branch_follows_again_once_its_replica_is_mended() {
+    let bench = Bench::start().await;
+    let task = bench.task(&bench.drafted("Waits").await).await.unwrap();
+    let (dir, branch) = (task.worktree.unwrap(), task.branch.unwrap());
+    let config = bench.sh(&dir, "git rev-parse --path-format=absolute --git-path config");
+    let sound = fs::read(&config).unwrap();
+    fs::write(&config, "[broken").unwrap();
+    bench.git(&["config", "user.name", "Renamed"]);
+    bench.ok(Command::Refresh).await;
+
+    fs::write(&config, sound).unwrap();
+    let tip = bench.sh(&dir, "git commit -q --allow-empty -m Later; git rev-parse HEAD");
+    eventually(async || bench.git(&["rev-parse", &branch]) == tip).await;
+    assert_eq!(bench.sh(&dir, "git config user.name"), "Renamed");
+}

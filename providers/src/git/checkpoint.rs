@@ -19,6 +19,8 @@ const NUMBERING_ATTEMPTS: usize = 3;
 const REFS: &str = "refs/coli/checkpoints";
 /// After a checkpoint's number, in a second ref to it.
 const KEPT: &str = ".kept";
+/// In place of a number, in a ref that holds a branch's history while its task has no checkpoint.
+const PIN: &str = "pin";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Checkpointed {
@@ -140,6 +142,20 @@ impl TaskReplica {
         }
     }
 
+    /// Commits that home keeps for as long as the replica lasts, even if the branch is rewritten. If there are none
+    /// yet, `tip` becomes one.
+    pub(super) async fn lasting_commits(&self, tip: &str) -> Result<Vec<String>> {
+        let (home, refs) = (&self.home, self.tenant.checkpoint_refs());
+        let listing = home.command(self.repo(), "for-each-ref").args(["--format=%(objectname)", &refs]);
+        let mut commits = Vec::from_iter(listing.run().await?.text().lines().map(str::to_owned));
+        if commits.is_empty() {
+            let pin = home.command(self.repo(), "update-ref").settings(&DURABLE);
+            pin.args([&format!("{refs}/{PIN}"), tip]).run().await?;
+            commits.push(tip.to_owned());
+        }
+        Ok(commits)
+    }
+
     /// For a checkpoint that the operator is pointed to, since no later one has its work. It is never dropped.
     pub(super) async fn keep_for_good(&self, Stored { summary, content }: &Stored) -> Result<()> {
         if summary.uncommitted_files == 0 && content.tip.is_none() {
@@ -209,10 +225,12 @@ impl Git {
             .await?
             .text();
         let entry = |line: &str| {
-            let (key, commit) = (line.split_once('/')?.0, line.rsplit_once(' ')?.1);
+            let (key, rest) = line.split_once('/')?;
+            let (number, commit) = rest.split_once(' ')?;
+            number.parse::<u32>().ok()?;
             Some((key.replace("%2E", ".").parse().ok()?, commit.to_owned()))
         };
-        Ok(listing.lines().filter(|line| !line.contains(KEPT)).filter_map(entry).collect())
+        Ok(listing.lines().filter_map(entry).collect())
     }
 
     pub(super) async fn stored_checkpoints(&self, tenant: &Tenant) -> Result<Vec<Stored>> {
@@ -227,6 +245,10 @@ impl Git {
 
     /// They stay for good if the last is the only copy of some work.
     pub(super) async fn drop_spent_checkpoints(&self, tenant: &Tenant) -> Result<()> {
+        let pin = format!("{}/{PIN}", tenant.checkpoint_refs());
+        if self.commit_at_home(&tenant.repo, &pin).await?.is_some() {
+            self.command(&tenant.repo, "update-ref").args(["-d", &pin]).run().await?;
+        }
         let stored = self.stored_checkpoints(tenant).await?;
         let Some(Stored { summary, content }) = stored.last() else { return Ok(()) };
         if summary.uncommitted_files > 0

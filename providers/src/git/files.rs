@@ -1,5 +1,6 @@
 //! The host's files, with failures in words for the operator.
 
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
@@ -11,6 +12,8 @@ use crate::{ProviderError, Result};
 
 /// A record may name every ref of a repository.
 const RECORD_LIMIT: u64 = 128 << 20;
+/// git holds such a lock for an instant, and each attempt takes longer than that.
+const REVISION_ATTEMPTS: usize = 20;
 
 impl Git {
     pub(super) async fn exists(&self, path: &Path) -> Result<bool> {
@@ -44,6 +47,27 @@ impl Git {
 
     pub(super) async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         self.host.write(path, content).await.map_err(|cause| ProviderError::file("write", path, &cause))
+    }
+
+    /// Changes a file that a git may be changing too, and loses neither change. `dir` is its repository.
+    pub(super) async fn revise<F: Future<Output = Result<Vec<u8>>>>(
+        &self,
+        dir: &Path,
+        (path, mode): (&Path, u32),
+        change: impl Fn(Vec<u8>) -> F,
+    ) -> Result<()> {
+        let mut attempts = 1;
+        loop {
+            let old = self.read(path).await?;
+            let new = change(old.clone()).await?;
+            match self.host.edit(vec![Action::Swap { old, new, mode }.at(path)]).await {
+                Err(cause) if cause.kind() == ErrorKind::AlreadyExists && attempts < REVISION_ATTEMPTS => {
+                    self.clear_dead_locks(dir).await?;
+                    attempts += 1;
+                }
+                swapped => return swapped.map_err(cannot_change),
+            }
+        }
     }
 
     /// One of coli's own records. One that a power cut has left unreadable is as good as none.
@@ -81,10 +105,7 @@ impl Git {
         if edits.is_empty() {
             return Ok(());
         }
-        self.host
-            .edit(edits)
-            .await
-            .map_err(|cause| ProviderError::system(format!("Cannot change {cause}."), &cause))
+        self.host.edit(edits).await.map_err(cannot_change)
     }
 
     pub(super) async fn remove_dir(&self, path: &Path) -> Result<()> {
@@ -96,4 +117,8 @@ impl Git {
         let Some(first) = paths.first() else { return Ok(Vec::new()) };
         self.host.inspect(paths, links).await.map_err(|cause| ProviderError::file("look at", first, &cause))
     }
+}
+
+fn cannot_change(cause: io::Error) -> ProviderError {
+    ProviderError::system(format!("Cannot change {cause}."), &cause)
 }

@@ -28,7 +28,9 @@ impl Git {
     /// Whether a branch, a tag or a remote's branch keeps `commit` alive.
     pub(super) async fn is_on_some_branch(&self, dir: &Path, commit: &str) -> Result<bool> {
         let walk = self.command(dir, "rev-list").args(["--max-count=1", commit, "--not"]);
-        Ok(walk.args(["--branches", "--tags", "--remotes", "--"]).run().await?.bytes().is_empty())
+        // A replica may have a ref to a commit that the operator has pruned.
+        let holders = ["--ignore-missing", "--branches", "--tags", "--remotes", "--"];
+        Ok(walk.args(holders).run().await?.bytes().is_empty())
     }
 
     /// Where `tip` left `base`. If they share no history, that is the empty tree.

@@ -64,6 +64,13 @@ pub enum Action {
         content: Vec<u8>,
         mode: u32,
     },
+    /// Under git's lock for the file, and only if that still holds `old`. A missing file and an empty one are the same.
+    /// If somebody else holds the lock or has changed the file, the error is `AlreadyExists`.
+    Swap {
+        old: Vec<u8>,
+        new: Vec<u8>,
+        mode: u32,
+    },
     Append(Vec<u8>),
     LinkTo(#[serde(with = "any_path")] PathBuf),
     MakeDir {

@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, Permissions};
 use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt, symlink};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
 use rustix::fs::{Access, Mode, OFlags};
@@ -94,6 +94,7 @@ fn act(path: &Path, action: &Action) -> io::Result<()> {
     }
     match action {
         Action::Put { content, mode } => put(path, content, Permissions::from_mode(*mode)),
+        Action::Swap { old, new, mode } => swap(path, old, new, *mode),
         Action::Append(content) => File::options().append(true).open(path)?.write_all(content),
         Action::LinkTo(target) => if_present(fs::remove_file(path)).and_then(|_| symlink(target, path)),
         Action::MakeDir { mode } => DirBuilder::new().recursive(true).mode(*mode).create(path),
@@ -102,6 +103,20 @@ fn act(path: &Path, action: &Action) -> io::Result<()> {
         Action::RescueFrom(original) if fs::hard_link(original, path).is_ok() => Ok(()),
         Action::CopyFrom(original) | Action::RescueFrom(original) => copy_durably(original, path),
     }
+}
+
+fn swap(path: &Path, old: &[u8], new: &[u8], mode: u32) -> io::Result<()> {
+    let name = path.with_added_extension("lock");
+    let mut file = File::options().write(true).create_new(true).mode(mode).open(&name)?;
+    let lock = tempfile::TempPath::try_from_path(name)?;
+    if if_present(fs::read(path))?.unwrap_or_default() != old {
+        return Err(io::Error::new(ErrorKind::AlreadyExists, "another program has changed it"));
+    }
+    if new.is_empty() {
+        return remove(path);
+    }
+    file.write_all(new)?;
+    Ok(lock.persist(path)?)
 }
 
 /// The original may go next.

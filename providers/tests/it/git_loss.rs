@@ -177,7 +177,7 @@ async fn what_was_built_on_a_branch_that_was_pruned_before_coli_looked_is_kept()
         "git switch -qc side wip; echo side >b.txt; git add .; git commit -qm Side; git switch -q -",
     );
     s.sh(&s.repo, &format!("git branch -qD wip; {PRUNE}"));
-    s.first().keep_up(&worktree.path, "main").await.unwrap();
+    s.first().keep_up(&worktree.path, Some("main")).await.unwrap();
     assert_eq!(s.sh(&worktree.path, "git branch --format='%(refname:short)'"), "loc-1-work\nmain\nside");
     s.first().remove(&worktree, "now").await.unwrap();
     assert_eq!(s.sh(&s.kept(), "git --git-dir=.coli cat-file -p side:b.txt"), "side");
@@ -208,11 +208,11 @@ async fn a_replicas_own_branches_tags_and_stashes_outlive_what_they_were_built_o
         &format!("{side}; git switch -q c; echo stashed >wip; git stash -q; git switch -q loc-1-work"),
     ] {
         s.sh(&worktree.path, work);
-        s.first().keep_up(&worktree.path, "main").await.unwrap();
+        s.first().keep_up(&worktree.path, Some("main")).await.unwrap();
     }
     s.sh(&worktree.path, "git gc -q --prune=now");
     s.sh(&s.repo, &format!("git branch -qD a b c; {PRUNE}"));
-    s.first().keep_up(&worktree.path, "main").await.unwrap();
+    s.first().keep_up(&worktree.path, Some("main")).await.unwrap();
     assert_eq!(
         s.sh(&worktree.path, "git fsck --no-dangling; git show side:wip mark:wip stash^:wip"),
         "a\nb\nc"
@@ -227,12 +227,13 @@ async fn a_replicas_own_branches_tags_and_stashes_outlive_what_they_were_built_o
 async fn a_removal_keeps_the_settings_excludes_and_hooks_that_somebody_added_and_none_of_a_tools() {
     let s = Sandbox::new();
     s.hook("commit-msg", "exit 0");
+    s.hook("pre-push", &format!("call_lefthook {}", s.repo.display()));
     s.run(&["config", "http.extraHeader", "hush"]);
     let worktree = s.worktree("LOC-1").await;
     let add = |name: &str| {
         let script = format!(
             r#"git config alias.{name} status; cd "$(git rev-parse --git-common-dir)"
-               echo {name} >>info/exclude; echo 'exit 0' >hooks/{name}"#
+               echo {name} >>info/exclude; echo 'echo {name}' >hooks/{name}"#
         );
         s.sh(&worktree.path, &script);
     };
@@ -245,14 +246,66 @@ async fn a_removal_keeps_the_settings_excludes_and_hooks_that_somebody_added_and
     s.sh(
         &worktree.path,
         r#"git branch -qu main; git sparse-checkout set docs
-           echo call_lefthook >"$(git rev-parse --git-path hooks)/pre-push""#,
+           hooks=$(git rev-parse --git-path hooks); mv "$hooks/commit-msg" "$hooks/commit-msg.old"
+           printf '#!/bin/sh\ncall_lefthook %s\n' "$PWD" >"$hooks/pre-push"
+           mkdir -p .husky/_; echo '*' >.husky/_/.gitignore; git config core.hooksPath .husky/_"#,
     );
     assert_eq!(s.first().to_keep(&worktree.path).await.unwrap(), None);
 
     add("mine");
+    s.sh(&worktree.path, r#"echo 'make lint' >>"$(git rev-parse --git-common-dir)/hooks/pre-push""#);
     setup().await;
     s.first().remove(&worktree, "now").await.unwrap();
     let kept = s.kept().join(".coli/git");
-    assert_eq!(files_in(&s, &kept), "config hooks/mine info/exclude");
+    assert_eq!(files_in(&s, &kept), "config hooks/mine hooks/pre-push info/exclude");
     assert_eq!(s.sh(&kept, "git config --file config --list; cat info/exclude"), "alias.mine=status\nmine");
+}
+
+#[tokio::test]
+async fn a_stash_outlives_a_rewritten_base_in_a_task_that_has_no_checkpoint() {
+    let (s, worktree) = ignoring("").await;
+    s.sh(&worktree.path, "echo stashed >a.txt; git stash -q");
+    s.first().keep_up(&worktree.path, None).await.unwrap();
+    s.sh(&s.repo, "git commit -q --amend -m Reworded");
+    s.first().keep_up(&worktree.path, Some("main")).await.unwrap();
+    s.sh(&worktree.path, "git reset -q --hard main");
+    s.first().follow(&worktree).await.unwrap();
+    s.sh(&s.repo, PRUNE);
+    assert_eq!(s.sh(&worktree.path, "git stash pop -q; cat a.txt; git checkout -q a.txt"), "stashed");
+    assert!(s.git.last_checkpoints(&s.repo, STORE).await.unwrap().is_empty());
+
+    s.first().remove(&worktree, "now").await.unwrap();
+    s.first().drop_spent_checkpoints(&worktree.path).await.unwrap();
+    assert_eq!(s.run(&["for-each-ref", "refs/coli"]), "");
+}
+
+#[tokio::test]
+async fn a_ref_whose_commit_is_gone_holds_up_neither_the_others_nor_a_removal() {
+    let s = Sandbox::new();
+    s.sh(&s.repo, "for it in a b; do git switch -qc $it main; git commit -q --allow-empty -m $it; done");
+    s.run(&["switch", "-q", "main"]);
+    let worktree = s.worktree("LOC-1").await;
+    s.sh(&worktree.path, "git branch dead a; git branch sound b");
+    s.sh(&s.repo, &format!("git branch -qD a; {PRUNE}"));
+    assert_eq!(s.first().unsaved_work(&worktree.path).await.unwrap(), None);
+
+    s.first().keep_up(&worktree.path, None).await.unwrap();
+    s.sh(&s.repo, &format!("git branch -qD b; {PRUNE}"));
+    assert_eq!(s.sh(&worktree.path, "git log -1 --format=%s sound"), "b");
+    s.first().remove(&worktree, "now").await.unwrap();
+    assert_eq!(s.made(), "");
+}
+
+#[tokio::test]
+async fn a_removal_keeps_a_setting_in_a_submodule_and_none_of_a_checkout_hooks() {
+    let s = Sandbox::new();
+    s.add_submodule();
+    s.hook("post-checkout", "git config blame.ignoreRevsFile .revs");
+    let worktree = s.worktree("LOC-1").await;
+    s.first().furnish(&worktree.path, &[]).await.unwrap();
+    s.first().run_checkout_hook(&worktree.path).await.unwrap();
+    assert_eq!(s.sh(&worktree.path, "git config blame.ignoreRevsFile"), ".revs");
+    s.sh(&worktree.path, "git -C lib remote add fork ../fork");
+    s.first().remove(&worktree, "now").await.unwrap();
+    assert_eq!(files_in(&s, &s.kept()), ".coli/git/modules/lib/config");
 }

@@ -75,6 +75,11 @@ pub fn marked_dirs<'a>(files: impl Iterator<Item = &'a Path>) -> Vec<PathBuf> {
     marks.filter_map(Path::parent).map(Path::to_owned).collect()
 }
 
+/// husky writes its stubs again at each install.
+pub fn is_huskys(path: &Path) -> bool {
+    path.parent().is_some_and(|dir| dir.ends_with(".husky/_"))
+}
+
 /// The record has their content.
 pub fn is_colis(path: &Path) -> bool {
     path == CHECKLIST_FILE || path.to_string_lossy().starts_with(REVIEW_FILES)

@@ -69,7 +69,7 @@ impl Git {
             tops.iter().filter(|path| !path.ancestors().skip(1).any(|above| tops.contains(above)));
 
         let mut files = self.unfold(dir, outermost.cloned().collect()).await?;
-        files.retain(|(path, entry)| !built.has(path, entry.stamp));
+        files.retain(|(path, entry)| !built.has(path, entry.stamp) && !disposable::is_huskys(path));
         let copies = self.unedited_copies(dir, original, &files).await?;
         files.retain(|(path, _)| !copies.contains(path));
         Ok(files)

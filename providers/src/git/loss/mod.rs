@@ -50,7 +50,9 @@ impl Stake {
         let files =
             files.map(|(path, _)| disposable::repository_of(path).unwrap_or(path).display().to_string());
         let mut names = Vec::from_iter(self.commits.iter().map(LooseCommit::to_string).chain(files));
-        names.extend(self.additions.iter().map(|addition| format!("its own git {}", addition.file)));
+        if !self.additions.is_empty() {
+            names.push("what was added to git's settings, excludes or hooks".to_owned());
+        }
         names.dedup();
         name_files(&names)
     }
@@ -113,7 +115,7 @@ impl Replica {
         if !git.exists(&git_dir.join("HEAD")).await? {
             return Ok(Stake::of_files(files));
         }
-        let mut additions = git.additions(&git_dir, &found.admin()).await?;
+        let mut additions = git.additions(&git_dir, &found.admin(), found.whole_worktree()).await?;
         let installed = git.installed(&git_dir).await?;
         additions.retain(|addition| !installed.has(addition));
         Ok(Stake { files, commits: self.loose_commits(found).await?, additions })

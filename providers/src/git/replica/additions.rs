@@ -5,34 +5,29 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::config::is_replicas_own;
+use super::config::is_fixed;
 use super::deed::replica_of;
-use super::digest;
+use super::hooks::gist;
 use super::lending::{Files, Lent, digest_of};
+use super::lines::{self, PATTERN_LISTS};
 use super::settings::{Digests, Settings};
+use super::{Found, digest};
 use crate::Result;
 use crate::git::Git;
 use crate::host::{Action, Edit, Entry, EntryKind};
 
-/// Ends what is lent of a file that a task may add to.
-pub(super) const OWN_LINES: &[u8] =
-    b"\n# The lines above follow the operator's. This worktree's own go below.\n";
 /// In a replica's git directory.
 const INSTALLED_FILE: &str = "coli-installed";
-const LISTS: [&str; 2] = ["info/attributes", "info/exclude"];
-/// Of the keys that git, Git LFS, `gh` and hook installers write by themselves.
-const TOOLS_ENDINGS: [&str; 3] = [".gh-resolved", ".partialclonefilter", ".promisor"];
-const TOOLS_STARTS: [&str; 5] = ["branch.", "core.hookspath", "filter.lfs.", "lfs.", "submodule."];
 
 /// One setting, line or hook.
 pub(in crate::git) struct Addition {
     /// From the git directory.
-    pub file: String,
+    file: String,
     /// What that file would be with nothing else in it.
     action: Action,
 }
 
-/// The digests of the additions that a setup has made, and so makes again.
+/// The digests of the additions that a setup or a `post-checkout` hook has made, and so makes again.
 #[derive(Default, Serialize, Deserialize)]
 pub(in crate::git) struct Installed {
     by_setup: BTreeSet<String>,
@@ -53,6 +48,13 @@ impl Installed {
 }
 
 impl Addition {
+    fn line(file: &str, line: &[u8]) -> Self {
+        Self {
+            file: file.to_owned(),
+            action: Action::put([line.strip_suffix(b"\n").unwrap_or(line), b"\n"].concat()),
+        }
+    }
+
     /// The files that hold these and nothing else.
     pub fn files(additions: &[Self]) -> Files {
         let mut files = Files::new();
@@ -74,29 +76,48 @@ impl Addition {
 
 impl Git {
     /// `admin` is the admin directory of its worktree.
-    pub(in crate::git) async fn additions(&self, git_dir: &Path, admin: &Path) -> Result<Vec<Addition>> {
-        let (lent, mut additions) = (self.lent_to(git_dir).await?, Vec::new());
-        let mut add = |file: &str, action| additions.push(Addition { file: file.to_owned(), action });
-        for (dir, name, lent) in
-            [(git_dir, "config", &lent.settings), (admin, "config.worktree", &Digests::new())]
-        {
-            let settings = self.settings_in(&dir.join(name)).await?;
-            for setting in settings.own(lent).into_iter().filter(|(key, _)| is_chosen(key)) {
-                add(name, Action::put(Settings::from_iter([setting]).text()));
-            }
-            lines(&settings.comments).for_each(|line| add(name, line));
-        }
-        for name in LISTS {
-            let file = self.read(&git_dir.join(name)).await?;
-            lines(&own_lines(&file, lent.files.get(name))).for_each(|line| add(name, line));
+    pub(in crate::git) async fn additions(
+        &self,
+        git_dir: &Path,
+        admin: &Path,
+        worktree: Option<&Path>,
+    ) -> Result<Vec<Addition>> {
+        let (lent, none) = (self.lent_to(git_dir).await?, Digests::new());
+        let mut additions = self.own_settings(&git_dir.join("config"), "config", &lent.settings).await?;
+        additions.extend(self.own_settings(&admin.join("config.worktree"), "config.worktree", &none).await?);
+        for name in PATTERN_LISTS {
+            let (file, lent) =
+                (self.read(&git_dir.join(name)).await?, lent.lists.get(name).cloned().unwrap_or_default());
+            additions.extend(lines::own(&file, &lent).map(|line| Addition::line(name, line)));
         }
         for (name, entry) in self.list(&git_dir.join("hooks"), usize::MAX).await? {
-            let name = format!("hooks/{}", name.display());
-            if let Some(hook) = self.own_hook(&git_dir.join(&name), &entry, lent.files.get(&name)).await? {
-                add(&name, hook);
-            }
+            let file = format!("hooks/{}", name.display());
+            let hook =
+                self.own_hook(&git_dir.join(&file), &entry, &lent, worktree.unwrap_or(git_dir)).await?;
+            additions.extend(hook.map(|action| Addition { file, action }));
+        }
+        if let Some(dir) = worktree {
+            additions.extend(self.additions_in_submodules(dir).await?);
         }
         Ok(additions)
+    }
+
+    /// The settings of the submodules in a worktree, less those that a clone comes with.
+    async fn additions_in_submodules(&self, dir: &Path) -> Result<Vec<Addition>> {
+        let mut additions = Vec::new();
+        for inner in self.all_submodules(dir).await? {
+            let settings = self.settings_in(&self.git_dir(&dir.join(&inner)).await?.join("config")).await?;
+            let is_cloned = |key: &str| key.starts_with("core.") || key.starts_with("remote.origin.");
+            let own = settings.own(&Digests::new()).into_iter().filter(|(key, _)| !is_cloned(key));
+            additions.extend(chosen(own, &format!("modules/{}/config", inner.display())));
+        }
+        Ok(additions)
+    }
+
+    async fn own_settings(&self, file: &Path, name: &str, lent: &Digests) -> Result<Vec<Addition>> {
+        let settings = self.settings_in(file).await?;
+        let comments = settings.comments.iter().map(|comment| Addition::line(name, comment));
+        Ok(chosen(settings.own(lent).into_iter(), name).chain(comments).collect())
     }
 
     pub(in crate::git) async fn installed(&self, git_dir: &Path) -> Result<Installed> {
@@ -110,7 +131,9 @@ impl Git {
         if replica_of(&admin).is_none() {
             return Ok(());
         }
-        let now = BTreeSet::from_iter(self.additions(&git_dir, &admin).await?.iter().map(Addition::digest));
+        let now = BTreeSet::from_iter(
+            self.additions(&git_dir, &admin, Some(dir)).await?.iter().map(Addition::digest),
+        );
         let mut installed = self.installed(&git_dir).await?;
         match moment {
             Moment::BeforeSetup => installed.earlier = Some(now),
@@ -122,68 +145,84 @@ impl Git {
         self.save(&git_dir.join(INSTALLED_FILE), &installed).await
     }
 
-    /// Changes the edits that bring a replica's files up to date, so that they undo no addition.
-    pub(super) async fn sparing_additions(
+    /// Those of the edits to a replica's git directory that touch no hook of its own.
+    pub(super) async fn sparing_own_hooks(
         &self,
-        git_dir: &Path,
+        found: &Found,
         lent: &Lent,
         edits: Vec<Edit>,
     ) -> Result<Vec<Edit>> {
+        let (hooks, worktree) =
+            (found.git_dir().join("hooks"), found.worktree.as_ref().unwrap_or(&found.dir));
         let mut sparing = Vec::new();
-        for Edit { path, mut action } in edits {
-            let name = path.strip_prefix(git_dir).unwrap_or(&path).to_string_lossy().into_owned();
-            if let Action::Put { content, .. } = &mut action
-                && LISTS.contains(&&*name)
-            {
-                let file = self.read(&path).await?;
-                // It is so after a renewal that was cut short.
-                if file.starts_with(content) {
-                    continue;
-                }
-                content.extend(own_lines(&file, lent.files.get(&name)));
-            } else if name.starts_with("hooks/")
-                && let Some(entry) = self.inspect(std::slice::from_ref(&path)).await?.pop().flatten()
-                && self.own_hook(&path, &entry, lent.files.get(&name)).await?.is_some()
+        for edit in edits {
+            if edit.path.starts_with(&hooks)
+                && let Some(entry) = self.inspect(std::slice::from_ref(&edit.path)).await?.pop().flatten()
+                && self.own_hook(&edit.path, &entry, lent, worktree).await?.is_some()
             {
                 continue;
             }
-            sparing.push(action.at(path));
+            sparing.push(edit);
         }
         Ok(sparing)
     }
 
-    /// A copy of it, unless it is the one whose digest is `lent`, or an installer makes it again.
-    async fn own_hook(&self, path: &Path, entry: &Entry, lent: Option<&String>) -> Result<Option<Action>> {
+    /// A copy of it, unless the lender has the same or lent it. An installer renames what it finds, so any name will do.
+    async fn own_hook(
+        &self,
+        path: &Path,
+        entry: &Entry,
+        lent: &Lent,
+        worktree: &Path,
+    ) -> Result<Option<Action>> {
         let copy = match &entry.kind {
             EntryKind::Link(target) => Some(Action::LinkTo(target.clone())),
-            EntryKind::File { .. } if path.extension().is_some_and(|it| it == "sample") => None,
-            EntryKind::File { .. } if self.is_an_installers(path).await? => None,
+            _ if path.extension().is_some_and(|it| it == "sample") => None,
             _ => self.copy_of(path).await?,
         };
-        Ok(copy.filter(|copy| Some(&digest_of(copy)) != lent))
+        let Some(copy) = copy else { return Ok(None) };
+        let is_known = matches!(&copy, Action::Put { content, .. }
+            if lent.hooks.contains(&gist(content, worktree)) || is_only_lfs(content));
+        let digest = digest_of(&copy);
+        Ok((!is_known && !lent.files.values().any(|lent| *lent == digest)).then_some(copy))
     }
 }
 
-fn is_chosen(key: &str) -> bool {
-    let is_a_tools = TOOLS_STARTS.iter().any(|start| key.starts_with(start))
-        || TOOLS_ENDINGS.iter().any(|ending| key.ends_with(ending));
-    key.ends_with(".description") || !is_a_tools && !is_replicas_own(key)
+/// Those of these settings that somebody chose.
+fn chosen(settings: impl Iterator<Item = (String, Vec<u8>)>, file: &str) -> impl Iterator<Item = Addition> {
+    let chosen = settings.filter(|(key, value)| !is_fixed(key) && !is_a_tools(key, value));
+    chosen.map(|setting| Addition::line(file, &Settings::from_iter([setting]).text()))
 }
 
-/// `lent` is the digest of the file's start. If that has been edited, all of the file is the task's own.
-fn own_lines(file: &[u8], lent: Option<&String>) -> Vec<u8> {
-    let Some(mark) = file.windows(OWN_LINES.len()).rposition(|part| part == OWN_LINES) else {
-        return file.to_vec();
-    };
-    let (start, rest) = file.split_at(mark + OWN_LINES.len());
-    if lent == Some(&digest_of(&Action::put(start))) {
-        rest.to_vec()
-    } else {
-        [&file[..=mark], rest].concat()
+/// Whether git, Git LFS, `gh`, an editor or husky writes it by itself.
+fn is_a_tools(key: &str, value: &[u8]) -> bool {
+    match key.split('.').collect::<Vec<_>>()[..] {
+        ["branch", _, .., "merge" | "remote" | "vscode-merge-base"]
+        | ["filter", "lfs", _]
+        | ["lfs", "repositoryformatversion"]
+        | ["lfs", _, .., "access" | "locksverify"]
+        | ["remote", _, .., "gh-resolved" | "partialclonefilter" | "promisor"]
+        | ["submodule", .., "active" | "update" | "url"] => true,
+        ["core", "hookspath"] => value.ends_with(b".husky/_") || value.ends_with(b".husky"),
+        _ => false,
     }
 }
 
-fn lines(text: &[u8]) -> impl Iterator<Item = Action> {
-    let lines = text.split(|byte| *byte == b'\n').filter(|line| !line.trim_ascii().is_empty());
-    lines.map(|line| Action::put([line, b"\n"].concat()))
+/// Git LFS installs its hooks whenever it runs, and each has these three lines.
+fn is_only_lfs(hook: &[u8]) -> bool {
+    let hook = String::from_utf8_lossy(hook);
+    matches!(hook.lines().collect::<Vec<_>>()[..], ["#!/bin/sh", check, run]
+        if check.starts_with("command -v git-lfs") && run.starts_with("git lfs ") && run.ends_with(r#" "$@""#))
+}
+
+#[test]
+fn only_what_a_tool_writes_unasked_is_a_tools() {
+    for key in
+        ["branch.a.b.merge", "lfs.https://x.org/info/lfs.access", "submodule.active", "submodule.lib.url"]
+    {
+        assert!(is_a_tools(key, b""), "{key}");
+    }
+    for key in ["branch.sort", "branch.a.description", "core.hookspath", "lfs.url", "submodule.recurse"] {
+        assert!(!is_a_tools(key, b"hooks"), "{key}");
+    }
 }

@@ -163,7 +163,7 @@ impl Config {
             let (Some(file), key) = (setting.file.as_deref(), &setting.key) else { continue };
             if missing.remove(file) {
                 settings.add(INCLUDE, file.as_os_str().as_bytes());
-            } else if is_replicas_own(key) || setting.depends_on_place() {
+            } else if is_fixed(key) || setting.depends_on_place() {
                 continue;
             } else if file.ends_with(STOCKED_CONFIG) {
                 settings.set(key, &setting.value);
@@ -218,8 +218,8 @@ impl Config {
     }
 }
 
-/// Whether the key says what kind of repository it is in.
-pub(super) fn is_replicas_own(key: &str) -> bool {
+/// Whether the key says what kind of repository it is in, and so is never lent.
+pub(super) fn is_fixed(key: &str) -> bool {
     matches!(key, "core.repositoryformatversion" | "core.worktree")
         || key.starts_with("extensions.")
         || SPARSE_KEYS.contains(&key)

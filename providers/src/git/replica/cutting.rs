@@ -50,7 +50,10 @@ impl TaskReplica {
     pub async fn renew(&self, worktree: &Worktree) -> Result<bool> {
         let Some(found) = self.settled_task(Some(worktree)).await? else { return Ok(false) };
         let _turn = self.turn().await;
-        self.renew_found(&found).await?;
+        self.borrow(&found).await?;
+        if let Err(error) = self.hold_history(&found).await {
+            tracing::warn!(task = %self.tenant.key, %error, "a replica does not hold the history of its own refs");
+        }
         Ok(found.whole_worktree().is_some() && self.owns(&worktree.path).await?)
     }
 
@@ -58,17 +61,9 @@ impl TaskReplica {
     pub async fn renew_loan(&self, worktree: &Path) -> Result<()> {
         let _turn = self.turn().await;
         match self.find(Some(worktree)).await? {
-            Some(found) if found.deed.phase == Phase::Whole => self.renew_found(&found).await,
+            Some(found) if found.deed.phase == Phase::Whole => self.borrow(&found).await.map(drop),
             _ => Ok(()),
         }
-    }
-
-    pub(super) async fn renew_found(&self, found: &Found) -> Result<()> {
-        // A depot prunes nothing.
-        let holding =
-            async { if self.depot.is_some() { Ok(()) } else { self.there.hold_history(found).await } };
-        let (loan, ()) = try_join!(self.survey_lender(), holding)?;
-        self.lend(&loan, found).await
     }
 
     pub(super) async fn settled_task(&self, known: Option<&Worktree>) -> Result<Option<Found>> {

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 
 use super::branch::BY_COLI;
 use super::deed::{Phase, replica_beside, replica_of};
-use super::loan::SIGNS;
 use super::{Found, TaskReplica, Worktree};
 use crate::Result;
 use crate::git::raw::DURABLE;
@@ -119,34 +118,41 @@ impl TaskReplica {
     pub async fn signs_of_drift(
         &self,
         Worktree { path, branch }: &Worktree,
-        base: &str,
+        base: Option<&str>,
     ) -> Result<Vec<PathBuf>> {
         let Some(found) = self.find(Some(path)).await?.filter(|found| found.deed.phase == Phase::Whole)
         else {
             return Ok(vec![path.join(".git"), replica_beside(path).with_added_extension("json")]);
         };
         let (name, common_dir) = (branch_ref(branch), self.home.common_dir(self.repo()).await?);
-        let table = common_dir.join("reftable/tables.list");
-        let branches = match self.home.exists(&table).await? {
-            true => vec![table],
-            false => vec![common_dir.join(&name), common_dir.join(branch_ref(base))],
-        };
-        let own = [found.git_dir().join(name), found.admin().join("logs/HEAD")];
-        Ok(own.into_iter().chain(branches).chain(SIGNS.map(|name| common_dir.join(name))).collect())
+        let mut at_home = vec![name.clone(), "packed-refs".to_owned(), "reftable/tables.list".to_owned()];
+        at_home.extend(base.into_iter().flat_map(|base| [branch_ref(base), "config".to_owned()]));
+        let own = [&name, "refs/heads", "refs/tags"].map(|name| found.git_dir().join(name));
+        let at_home = at_home.iter().map(|name| common_dir.join(name));
+        Ok(at_home.chain(own).chain([found.admin().join("logs/HEAD")]).collect())
     }
 
-    /// For a replica on the daemon's machine. It then has the operator's config and their `base` as they are now, and
-    /// none of its refs names a commit which they can prune. An agent may be at work.
-    pub async fn keep_up(&self, worktree: &Path, base: &str) -> Result<()> {
+    /// For a replica on the daemon's machine: sees to it that no ref there names a commit which the operator can
+    /// prune. With the `base` of an unfinished task, it also has that and their config as they are now. An agent may be
+    /// at work.
+    pub async fn keep_up(&self, worktree: &Path, base: Option<&str>) -> Result<()> {
         let (home, repo, _turn) = (&self.home, self.repo(), self.turn().await);
         let Some(found) = self.find(Some(worktree)).await?.filter(|found| found.deed.phase == Phase::Whole)
         else {
             return Ok(());
         };
-        let mut lent = self.there.lent_to(&found.git_dir()).await?;
-        let is_current = lent.refs.remove(&branch_ref(base)) == home.tip(repo, base).await?
-            && lent.signs == home.signs_of(repo).await?;
-        if is_current { self.there.hold_history(&found).await } else { self.renew_found(&found).await }
+        let (lent, signs) = (self.there.lent_to(&found.git_dir()).await?, home.signs_of(repo).await?);
+        let is_current = match base {
+            Some(base) => {
+                lent.signs == signs
+                    && lent.refs.get(&branch_ref(base)) == home.tip(repo, base).await?.as_ref()
+            }
+            None => lent.signs.packed_refs == signs.packed_refs,
+        };
+        if !is_current {
+            self.borrow(&found).await?;
+        }
+        self.hold_history(&found).await
     }
 
     /// Moves the branch at home to where the replica has it, or says why not. An agent may be at work.

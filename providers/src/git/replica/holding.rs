@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
-use super::Found;
+use super::{Found, TaskReplica};
 use crate::Result;
 use crate::git::{Git, branch_ref};
 
@@ -15,6 +15,31 @@ pub(super) const STAGED_REF: &str = "refs/coli/staged";
 pub(in crate::git) const DETACHED_REF: &str = "refs/coli/detached-head";
 /// In a replica's git directory: the tips whose history it has copied.
 const HELD_FILE: &str = "coli-held";
+
+impl TaskReplica {
+    /// Copies what its own refs reach and its checkpoints do not, each object once. It must be the replica's turn.
+    pub(super) async fn hold_history(&self, found: &Found) -> Result<()> {
+        // A depot prunes nothing.
+        if self.depot.is_some() {
+            return Ok(());
+        }
+        let (git, record) = (&self.there, found.git_dir().join(HELD_FILE));
+        let branch = found.deed.branch.as_deref().map(branch_ref);
+        let own = git.own_tips(found).await?.into_iter().filter(|(name, _)| Some(name) != branch.as_ref());
+        let tips = BTreeSet::from_iter(own.map(|(_, id)| id));
+        let held: BTreeSet<String> = git.load(&record).await?.unwrap_or_default();
+        if tips.is_subset(&held) {
+            return Ok(());
+        }
+        // With nothing at home to build on, the copy would be of the whole repository.
+        let Some(followed) = found.deed.followed.first() else { return Ok(()) };
+        let lasting = self.lasting_commits(followed).await?;
+        let known =
+            git.commits_among(&found.dir, &Vec::from_iter(held.iter().cloned().chain(lasting))).await?;
+        git.pack(found, &Vec::from_iter(tips.difference(&held)), &known).await?;
+        git.save(&record, &tips).await
+    }
+}
 
 impl Git {
     /// The name and the object of each ref that was made, moved or checked out in a replica. Its stashes and a detached
@@ -46,45 +71,33 @@ impl Git {
         Ok(tips)
     }
 
-    /// Copies what a task's own refs reach and its branch at home does not, each object once. An agent may be at work.
-    pub(super) async fn hold_history(&self, found: &Found) -> Result<()> {
-        let (git_dir, branch) = (found.git_dir(), found.deed.branch.as_deref().map(branch_ref));
-        let own = self.own_tips(found).await?.into_iter().filter(|(name, _)| Some(name) != branch.as_ref());
-        let tips = BTreeSet::from_iter(own.map(|(_, id)| id));
-        let held: BTreeSet<String> = self.load(&git_dir.join(HELD_FILE)).await?.unwrap_or_default();
-        if tips.is_subset(&held) {
-            return Ok(());
-        }
-        let followed = self.commits_among(&found.dir, &found.deed.followed).await?;
-        // With no branch at home to build on, the copy would be of the whole repository.
-        if followed.is_empty() {
-            return Ok(());
-        }
-        let known = self.commits_among(&found.dir, &held).await?.into_iter().chain(followed);
+    /// Packs what `tips` reach and `known` do not.
+    async fn pack(&self, found: &Found, tips: &[&String], known: &[String]) -> Result<()> {
+        let packs = found.git_dir().join("objects/pack");
         let revisions =
-            tips.difference(&held).map(|id| format!("{id}\n")).chain(known.map(|id| format!("^{id}\n")));
+            tips.iter().map(|id| format!("{id}\n")).chain(known.iter().map(|id| format!("^{id}\n")));
         let flags = ["--quiet", "--revs", "--non-empty", "--missing=allow-any", "--window=0"];
-        let pack =
-            self.command(&found.dir, "pack-objects").args(flags).arg(git_dir.join("objects/pack/pack"));
+        let pack = self.command(&found.dir, "pack-objects").args(flags).arg(packs.join("pack"));
         let packed = pack.stdin(String::from_iter(revisions)).slow().attempt().await?;
-        if !packed.succeeded() {
-            // Their history is gone already. A removal still keeps the objects that are left.
-            tracing::warn!(words = packed.words(), "a replica cannot hold the history of its own refs");
+        if packed.succeeded() {
+            for name in packed.text().lines() {
+                // A repack would drop the objects that home has too.
+                self.write(&packs.join(format!("pack-{name}.keep")), b"").await?;
+            }
+        } else if let [tip] = tips {
+            // Its history is gone already. A removal still keeps the objects that are left.
+            tracing::warn!(tip, words = packed.words(), "a replica cannot hold the history of a ref");
+        } else {
+            let (first, second) = tips.split_at(tips.len() / 2);
+            Box::pin(self.pack(found, first, known)).await?;
+            Box::pin(self.pack(found, second, known)).await?;
         }
-        for name in packed.text().lines() {
-            // A repack would drop the objects that home has too.
-            self.write(&git_dir.join(format!("objects/pack/pack-{name}.keep")), b"").await?;
-        }
-        self.save(&git_dir.join(HELD_FILE), &tips).await
+        Ok(())
     }
 
     /// The commits that these name, less those that the repository lacks.
-    pub(in crate::git) async fn commits_among(
-        &self,
-        dir: &Path,
-        ids: impl IntoIterator<Item = &String>,
-    ) -> Result<Vec<String>> {
-        let asked = String::from_iter(ids.into_iter().map(|id| format!("{id}^{{commit}}\n")));
+    pub(in crate::git) async fn commits_among(&self, dir: &Path, ids: &[String]) -> Result<Vec<String>> {
+        let asked = String::from_iter(ids.iter().map(|id| format!("{id}^{{commit}}\n")));
         let found =
             self.command(dir, "cat-file").arg("--batch-check=%(objectname)").stdin(asked).run().await?;
         Ok(found.text().lines().filter(|line| !line.ends_with(" missing")).map(str::to_owned).collect())

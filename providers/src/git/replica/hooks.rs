@@ -1,12 +1,14 @@
 //! The operator's hooks, in a replica. It has a directory of its own for them, so that a hook which is installed
 //! there stays there.
 
+use std::collections::BTreeSet;
 use std::path::{Component, Path, PathBuf};
 
-use super::Replica;
 use super::config::Config;
 use super::lending::Files;
-use crate::git::{Git, is_directory};
+use super::loan::Loan;
+use super::{Moment, Replica, digest};
+use crate::git::{FILE_LIMIT, Git, is_directory};
 use crate::host::{Action, Entry, EntryKind};
 use crate::{ProviderError, Result};
 
@@ -90,7 +92,18 @@ impl Git {
         Ok(files)
     }
 
-    pub(super) async fn is_an_installers(&self, hook: &Path) -> Result<bool> {
+    /// The [`gist`] of each of a lender's hooks.
+    pub(super) async fn gists_of_hooks(&self, loan: &Loan) -> Result<BTreeSet<String>> {
+        let mut gists = BTreeSet::new();
+        for (_, path, entry) in self.hook_files(&loan.hooks).await? {
+            if matches!(entry.kind, EntryKind::File { .. }) && entry.stamp.size <= FILE_LIMIT {
+                gists.insert(gist(&self.read(&path).await?, &loan.dir));
+            }
+        }
+        Ok(gists)
+    }
+
+    async fn is_an_installers(&self, hook: &Path) -> Result<bool> {
         let start = self.host.read_part(hook, 0, SIGNED_WITHIN).await;
         let start = start.map_err(|cause| ProviderError::file("read", hook, &cause))?;
         Ok(SIGNATURES.iter().any(|signature| String::from_utf8_lossy(&start).contains(signature)))
@@ -117,6 +130,11 @@ impl Git {
         let files = entries.into_iter();
         Ok(files.map(|(name, entry)| (format!("hooks/{}", name.display()), dir.join(name), entry)).collect())
     }
+}
+
+/// A digest that is the same for the hook that an installer writes in any checkout, though it names that checkout.
+pub(super) fn gist(hook: &[u8], checkout: &Path) -> String {
+    digest(&[String::from_utf8_lossy(hook).replace(&*checkout.to_string_lossy(), "").as_bytes()])
 }
 
 fn forwarding_to(hook: &Path) -> Result<Action> {
@@ -152,8 +170,10 @@ impl Replica {
 
     pub async fn run_checkout_hook(&self, dir: &Path) -> Result<()> {
         if let Some(args) = self.checkout_hook(dir).await? {
+            self.there.note_additions(dir, Moment::BeforeSetup).await?;
             let ran =
                 self.there.as_configured().command(dir, "hook").args(&args[1..]).slow().attempt().await?;
+            self.there.note_additions(dir, Moment::AfterSetup).await?;
             if !ran.succeeded() {
                 return Err(ProviderError::Refused(format!(
                     "The repository's `post-checkout` hook failed in {}: {}",

@@ -2,21 +2,21 @@
 //!
 //! Only what has changed at the lender since the last time is written, so what a task has changed for itself stays.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
-use super::additions::OWN_LINES;
 use super::config::{Config, INCLUDE};
 use super::hooks::Hooks;
-use super::loan::Loan;
-use super::settings::{Digests, Settings};
+use super::lines::{self, Lines};
+use super::loan::{Loan, Signs};
+use super::settings::{self, Digests, Settings};
 use super::{CHECKLIST_FILE, Found, REVIEW_FILES, Replica, digest};
 use crate::git::{Git, branch_ref};
-use crate::host::{Action, Edit, Stamp};
+use crate::host::{Action, Edit};
 use crate::{ProviderError, Result};
 
 /// In a replica's git directory: what it was last lent.
@@ -34,11 +34,13 @@ pub(in crate::git) struct Lent {
     /// Each file's digest.
     pub(super) files: BTreeMap<String, String>,
     pub(super) settings: Digests,
+    pub(super) lists: BTreeMap<String, Lines>,
+    /// The gist of each hook as the lender has it.
+    pub(super) hooks: BTreeSet<String>,
     pub refs: BTreeMap<String, String>,
     /// The files that the hooks need in the worktree, and that git does not track.
     pub hook_files: Vec<String>,
-    /// As the loan had them.
-    pub(super) signs: Vec<Option<Stamp>>,
+    pub(super) signs: Signs,
 }
 
 impl Git {
@@ -102,25 +104,47 @@ impl Replica {
             git.edit(new_repository(&git_dir, loan, &refs)).await?;
         }
         let before = git.lent_to(&git_dir).await?;
-        let (files, settings) =
-            try_join!(self.files_to_lend(loan, found), self.settings_to_lend(loan, found, &before.settings))?;
+        let (files, lists, settings, hooks) = try_join!(
+            self.files_to_lend(loan, found),
+            self.lists_to_lend(loan),
+            self.settings_to_lend(loan, found, &before.settings),
+            git.gists_of_hooks(loan)
+        )?;
         let (mut edits, files) = changes(&git_dir, &before.files, files);
-        if !is_new {
-            edits = git.sparing_additions(&git_dir, &before, edits).await?;
-        }
-        let hook_files = loan.hooks.untracked().to_vec();
-        let lent = Lent { files, settings: settings.digests(), refs, hook_files, signs: loan.signs.clone() };
-        if lent.settings != before.settings {
-            let file = git_dir.join("config");
-            let own = match is_new {
-                true => loan.config.for_new_replica(loan.is_sha256),
-                false => git.settings_in(&file).await?,
-            };
-            edits.push(own.renewed(&before.settings, &settings).file().at(file));
-        }
-        git.edit(edits).await?;
-        if !is_new && lent.refs != before.refs {
-            self.lend_refs(found, &before.refs, &lent.refs).await?;
+        let lent = Lent {
+            files,
+            settings: settings.digests(),
+            lists: lists.iter().map(|(name, text)| ((*name).to_owned(), lines::digests(text))).collect(),
+            hooks,
+            refs,
+            hook_files: loan.hooks.untracked().to_vec(),
+            signs: loan.signs,
+        };
+        if is_new {
+            let config = loan.config.for_new_replica(loan.is_sha256).renewed(&Digests::new(), &settings);
+            edits.push(config_file(&config).at(git_dir.join("config")));
+            let lists = lists.into_iter().filter(|(_, text)| !text.is_empty());
+            edits.extend(lists.map(|(name, text)| Action::put(text).at(git_dir.join(name))));
+            git.edit(edits).await?;
+        } else {
+            git.edit(git.sparing_own_hooks(found, &before, edits).await?).await?;
+            for (name, text) in
+                lists.iter().filter(|(name, _)| before.lists.get(*name) != lent.lists.get(*name))
+            {
+                let was = &before.lists.get(*name).cloned().unwrap_or_default();
+                let renewed = |file: Vec<u8>| async move { Ok(lines::renewed(&file, was, text)) };
+                git.revise(&found.dir, (&git_dir.join(name), 0o666), renewed).await?;
+            }
+            let config = &git_dir.join("config");
+            if lent.settings != before.settings {
+                let (was, now) = (&before.settings, &settings);
+                let renewed = |_| async move { Ok(git.settings_in(config).await?.renewed(was, now).text()) };
+                git.revise(&found.dir, (config, settings::MODE), renewed).await?;
+            }
+            if lent.refs != before.refs {
+                let own_remotes = git.settings_in(config).await?.own_remotes(&lent.settings);
+                self.lend_refs(found, &before.refs, &lent.refs, &own_remotes).await?;
+            }
         }
         if lent != before {
             git.save(&git_dir.join(LENT_FILE), &lent).await?;
@@ -128,21 +152,22 @@ impl Replica {
         Ok(())
     }
 
-    async fn files_to_lend(&self, loan: &Loan, found: &Found) -> Result<Files> {
-        let (git, common, git_dir) = (&self.there, &loan.common_dir, found.git_dir());
-        let read = async |name| git.read(&common.join(name)).await;
-        let (shallow, excludes, attributes, alternates, keys, mut files) = try_join!(
-            read("shallow"),
-            read("info/exclude"),
-            read("info/attributes"),
-            read("objects/info/alternates"),
-            git.keys_of(loan),
-            git.hooks_to_lend(&loan.hooks)
-        )?;
+    async fn lists_to_lend(&self, loan: &Loan) -> Result<[(&'static str, Vec<u8>); 3]> {
+        let read =
+            async |name| Ok::<_, ProviderError>((name, self.there.read(&loan.common_dir.join(name)).await?));
+        let (shallow, attributes, mut excludes) =
+            try_join!(read("shallow"), read("info/attributes"), read("info/exclude"))?;
         let own_files = [CHECKLIST_FILE.to_owned(), format!("{REVIEW_FILES}*")];
         let patterns = own_files.into_iter().chain(loan.hooks.untracked().iter().map(|file| literal(file)));
-        let excludes = [excludes, String::from_iter(patterns.map(|it| format!("\n/{it}\n"))).into_bytes()];
+        excludes.1.extend(patterns.flat_map(|pattern| format!("\n/{pattern}\n").into_bytes()));
+        Ok([shallow, attributes, excludes])
+    }
 
+    async fn files_to_lend(&self, loan: &Loan, found: &Found) -> Result<Files> {
+        let (git, common, git_dir) = (&self.there, &loan.common_dir, found.git_dir());
+        let alternates = common.join("objects/info/alternates");
+        let (alternates, keys, mut files) =
+            try_join!(git.read(&alternates), git.keys_of(loan), git.hooks_to_lend(&loan.hooks))?;
         let mut sources = vec![common.join("objects")];
         // Git LFS looks for its objects beside each of these, and no further.
         let further = alternates.split(|byte| *byte == b'\n').filter(|line| line.starts_with(b"/"));
@@ -153,15 +178,7 @@ impl Replica {
             sources.push(git_dir.join("coli-lfs/objects"));
         }
         let sources = sources.iter().flat_map(|dir| [dir.as_os_str().as_bytes(), b"\n"].concat());
-
-        for (name, content) in [
-            ("shallow", shallow),
-            ("info/attributes", [&attributes, OWN_LINES].concat()),
-            ("info/exclude", [&excludes.concat(), OWN_LINES].concat()),
-            ("objects/info/alternates", sources.collect()),
-        ] {
-            files.extend((!content.is_empty()).then(|| (name.to_owned(), Action::put(content))));
-        }
+        files.insert("objects/info/alternates".to_owned(), Action::put(Vec::from_iter(sources)));
         for (path, key) in keys {
             // One filter looks in the worktree's own directory, and another in the common one.
             // They get copies, since `git-crypt unlock` would write through a link.
@@ -203,15 +220,19 @@ impl Replica {
     }
 
     /// A ref that was moved or made in the replica is the task's own, and so is the one that it has checked out. A
-    /// remote's branches are nobody's own.
+    /// remote's branches are nobody's own, unless the remote is.
     async fn lend_refs(
         &self,
         found: &Found,
         before: &BTreeMap<String, String>,
         now: &BTreeMap<String, String>,
+        own_remotes: &BTreeSet<String>,
     ) -> Result<()> {
+        let is_of_own_remote = |name: &str| {
+            own_remotes.iter().any(|remote| name.starts_with(&format!("refs/remotes/{remote}/")))
+        };
         let gone = before.keys().filter(|name| !now.contains_key(*name));
-        let moved = now.keys().filter(|name| before.get(*name) != now.get(*name));
+        let moved = now.keys().filter(|name| before.get(*name) != now.get(*name) && !is_of_own_remote(name));
         let names = Vec::from_iter(gone.chain(moved));
         let asked = String::from_iter(names.iter().map(|name| format!("{name}\n")));
         let own = self.there.command(&found.dir, "cat-file").arg("--batch-check=%(objectname)");
@@ -221,9 +242,8 @@ impl Replica {
         let (mut deletions, mut updates) = (String::new(), String::new());
         for (name, own) in names.into_iter().zip(own.lines()) {
             let is_as_lent = own.ends_with(" missing") || before.get(name).is_some_and(|lent| lent == own);
-            if !is_as_lent && !name.starts_with("refs/remotes/")
-                || head == format!("ref: {name}\n").as_bytes()
-            {
+            let is_nobodys = name.starts_with("refs/remotes/") && !is_of_own_remote(name);
+            if !is_as_lent && !is_nobodys || head == format!("ref: {name}\n").as_bytes() {
                 continue;
             }
             match now.get(name) {
@@ -250,13 +270,17 @@ impl Replica {
     }
 }
 
+fn config_file(settings: &Settings) -> Action {
+    Action::Put { content: settings.text(), mode: settings::MODE }
+}
+
 /// What `git init` and a fetch would make, without their cost, their templates or their choice of a format.
 fn new_repository(git_dir: &Path, loan: &Loan, refs: &BTreeMap<String, String>) -> Vec<Edit> {
     let packed = String::from_iter(refs.iter().map(|(name, object)| format!("{object} {name}\n")));
     let dirs =
         ["objects/pack", "refs/heads", "logs", "lfs"].map(|dir| Action::make_dir().at(git_dir.join(dir)));
     let files = [
-        ("config", loan.config.for_new_replica(loan.is_sha256).file()),
+        ("config", config_file(&loan.config.for_new_replica(loan.is_sha256))),
         ("packed-refs", Action::put(format!("# pack-refs with: sorted \n{packed}"))),
         ("HEAD", Action::put(format!("ref: {}\n", branch_ref(UNBORN)))),
     ];

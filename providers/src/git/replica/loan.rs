@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
 use tokio::try_join;
 
 use super::config::Config;
@@ -11,11 +12,16 @@ use crate::Result;
 use crate::git::Git;
 use crate::host::Stamp;
 
-/// When one of these changes in the lender's git directory, a loan is out of date. `git gc` writes the second before
-/// it prunes.
-pub(super) const SIGNS: [&str; 2] = ["config", "packed-refs"];
 /// Encrypting filters keep their keys here, in a git directory.
 const KEY_DIRS: [&str; 2] = ["git-crypt/keys", "crypt"];
+
+/// When one of these files changes in the lender's git directory, a loan is out of date.
+#[derive(Default, Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Signs {
+    config: Option<Stamp>,
+    /// `git gc` writes it before it prunes.
+    pub packed_refs: Option<Stamp>,
+}
 
 /// A checkout, as far as it can be lent.
 pub(super) struct Loan {
@@ -29,16 +35,16 @@ pub(super) struct Loan {
     pub refs: BTreeMap<String, String>,
     /// Each symbolic ref's target.
     pub aliases: BTreeMap<String, String>,
-    /// Of its [`SIGNS`], from before anything was read.
-    pub signs: Vec<Option<Stamp>>,
+    /// From before anything was read.
+    pub signs: Signs,
 }
 
 impl Git {
     pub(super) async fn survey_loan(&self, dir: &Path) -> Result<Loan> {
         let signs = self.signs_of(dir).await?;
-        // Past the limit on output it is the remotes' branches that are left out, since they are listed last.
+        // The remotes' branches are listed apart, so that a great many of them crowd no tag out of the output.
         let refs = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
-        let remotes = self.command(dir, "for-each-ref").arg("--format=%(objectname) %(refname) %(symref)");
+        let remotes = refs.clone();
         let (config, refs, remotes, git_dir, common_dir) = try_join!(
             self.config(dir),
             refs.args(["refs/heads", "refs/notes", "refs/replace", "refs/tags"]).run_for_excerpt(),
@@ -60,10 +66,11 @@ impl Git {
         Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, signs })
     }
 
-    pub(super) async fn signs_of(&self, dir: &Path) -> Result<Vec<Option<Stamp>>> {
+    pub(super) async fn signs_of(&self, dir: &Path) -> Result<Signs> {
         let common_dir = self.common_dir(dir).await?;
-        let found = self.inspect(&SIGNS.map(|name| common_dir.join(name))).await?;
-        Ok(found.into_iter().map(|found| Some(found?.stamp)).collect())
+        let found = self.inspect(&["config", "packed-refs"].map(|name| common_dir.join(name))).await?;
+        let mut stamps = found.into_iter().map(|found| Some(found?.stamp));
+        Ok(Signs { config: stamps.next().flatten(), packed_refs: stamps.next().flatten() })
     }
 
     /// The keys that `loan` has, each by its path from a git directory.

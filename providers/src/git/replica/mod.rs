@@ -15,6 +15,7 @@ mod holding;
 mod hooks;
 mod lending;
 mod lfs;
+mod lines;
 mod listing;
 mod loan;
 mod removal;
