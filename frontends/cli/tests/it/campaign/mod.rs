@@ -31,11 +31,14 @@ use crate::world::{Process, Running, World, eventually, signal};
 const TASKS: usize = 30;
 const FOLLOWERS: usize = 3;
 const LONGEST_PAUSE_MS: u64 = 1200;
+/// A service's failures pile up until calls meet them. Once the last task's retries are further apart than new failures,
+/// the service is down for as long as the faults go on. Its wait by this time is well within an operator's patience.
+const LONGEST_STORM: Duration = Duration::from_mins(3);
 
 struct Plan {
     seed: u64,
     tasks: usize,
-    /// It gets fewer if its tasks are done first.
+    /// It gets fewer if its tasks are done first, or its time is up.
     faults: usize,
 }
 
@@ -74,7 +77,9 @@ impl Run {
                 scope.spawn(move || operator.see_through())
             };
             let operators: Vec<_> = (0..plan.tasks).map(operate).collect();
-            while faults.count() < plan.faults && !operators.iter().all(|operator| operator.is_finished()) {
+            let calm = Instant::now() + LONGEST_STORM;
+            let is_over = || Instant::now() > calm || operators.iter().all(|operator| operator.is_finished());
+            while faults.count() < plan.faults && !is_over() {
                 thread::sleep(Duration::from_millis(rng.u64(..LONGEST_PAUSE_MS)));
                 faults.inject_one();
             }
