@@ -1,17 +1,14 @@
 //! Everything that a client can ask of the engine.
 
-use std::fmt;
 use std::path::PathBuf;
-use std::str::FromStr;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Serialize};
 
 use crate::{
-    ChannelName, Finding, InvalidKey, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, NewPlan,
-    Placement, PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, ReviewKey,
-    ReviewVerdict, Scope, SplitItem, Timestamp, Version,
+    ChannelName, Dispatch, EditTask, Finding, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue,
+    NewPlan, Patch, Placement, PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId,
+    Recipient, ReviewKey, ReviewVerdict, SplitItem, Timestamp, Version,
 };
 
 /// The longest description, message, answer, comment, document or instruction.
@@ -632,180 +629,6 @@ impl Command {
     }
 }
 
-fn yes() -> bool {
+pub(crate) fn yes() -> bool {
     true
-}
-
-/// Asks for an issue to be worked on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Dispatch {
-    /// The issue, whose key the task takes.
-    pub key: IssueKey,
-    /// How it is worked on. In JSON its fields stand beside `key`.
-    #[serde(flatten)]
-    pub options: DispatchOptions,
-}
-
-impl Dispatch {
-    /// Asks for the issue `key` to be worked on with these options.
-    pub fn new(key: IssueKey, options: DispatchOptions) -> Self {
-        Self { key, options }
-    }
-}
-
-/// How an issue is to be worked on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
-pub struct DispatchOptions {
-    /// Whether a read-only session looks at the issue first. By default one does.
-    #[serde(default = "yes")]
-    #[builder(default = true)]
-    pub triage: bool,
-    /// Cut the worktree and start no agent until `resume`.
-    #[serde(default)]
-    #[builder(default)]
-    pub manual: bool,
-    /// The task's own model, which outranks the configured ones.
-    pub model: Option<String>,
-    /// Pins the task to this repository: a configured name, or an absolute path.
-    pub repo: Option<String>,
-    /// A name under `hosts`, or `local`. By default, the repository's `host`.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub host: Option<String>,
-    /// The repository that the client was run in.
-    pub root: Option<PathBuf>,
-    /// The operator's own words, which are added to the task's prompts.
-    pub instructions: Option<String>,
-    /// What the task is to change. By default, what its approved plan says.
-    #[serde(default, skip_serializing_if = "Scope::is_empty")]
-    #[builder(default)]
-    pub scope: Scope,
-}
-
-impl Default for DispatchOptions {
-    fn default() -> Self {
-        Self::builder().build()
-    }
-}
-
-/// Changes a task's options. They hold from its next session.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
-pub struct EditTask {
-    /// The task.
-    pub key: IssueKey,
-    /// The task's own model. Clearing goes back to the configured ones.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub model: Patch,
-    /// The operator's own words for the task's prompts.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub instructions: Patch,
-    /// Moves a task that is not running to this repository.
-    pub repo: Option<String>,
-    /// Pins this pull request. Clearing lets go of the present one, which is then never adopted again.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub pr: Patch<u64>,
-    /// Outranks the `autoRebase` setting, until it is cleared.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub auto_rebase: Patch<bool>,
-    /// Outranks the `autoDispatchSubs` setting, until it is cleared.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub auto_dispatch_subs: Patch<bool>,
-}
-
-/// What to do with an optional value. In JSON: leave the field out, give `null`, or give the value.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Encode, Decode)]
-pub enum Patch<T = String> {
-    /// Leaves the value as it is.
-    #[default]
-    Keep,
-    /// Removes the value.
-    Clear,
-    /// Replaces the value.
-    Set(T),
-}
-
-impl<T> Patch<T> {
-    /// Whether it changes nothing.
-    pub fn is_keep(&self) -> bool {
-        matches!(self, Self::Keep)
-    }
-
-    /// Keeps, clears or replaces `value`.
-    pub fn apply_to(self, value: &mut Option<T>) {
-        match self {
-            Self::Keep => {}
-            Self::Clear => *value = None,
-            Self::Set(new) => *value = Some(new),
-        }
-    }
-}
-
-impl<T: Serialize> Serialize for Patch<T> {
-    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        match self {
-            Self::Set(value) => value.serialize(to),
-            Self::Keep | Self::Clear => to.serialize_none(),
-        }
-    }
-}
-
-impl<'de, T: Deserialize<'de>> Deserialize<'de> for Patch<T> {
-    fn deserialize<D: Deserializer<'de>>(from: D) -> Result<Self, D::Error> {
-        Ok(Option::deserialize(from)?.map_or(Self::Clear, Self::Set))
-    }
-}
-
-/// Whom a message is for: a task's key, or `@all`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(try_from = "String", into = "String")]
-#[non_exhaustive]
-pub enum Recipient {
-    /// The agent of one task.
-    Task(IssueKey),
-    /// Every task that is [in flight](crate::Status::is_in_flight). It wakes none.
-    All,
-}
-
-impl FromStr for Recipient {
-    type Err = InvalidKey;
-
-    fn from_str(text: &str) -> Result<Self, InvalidKey> {
-        if text.eq_ignore_ascii_case("@all") { Ok(Self::All) } else { text.parse().map(Self::Task) }
-    }
-}
-
-impl fmt::Display for Recipient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(key) => key.fmt(f),
-            Self::All => f.pad("@all"),
-        }
-    }
-}
-
-impl TryFrom<String> for Recipient {
-    type Error = InvalidKey;
-
-    fn try_from(text: String) -> Result<Self, InvalidKey> {
-        text.parse()
-    }
-}
-
-impl From<Recipient> for String {
-    fn from(recipient: Recipient) -> Self {
-        recipient.to_string()
-    }
 }

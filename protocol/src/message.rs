@@ -1,6 +1,7 @@
 //! Messages to an agent, and how far each has got.
 
 use std::fmt;
+use std::str::FromStr;
 
 use bincode::{Decode, Encode};
 use bon::Builder;
@@ -25,6 +26,49 @@ pub struct Message {
     pub state: MessageState,
     /// When it was sent.
     pub at: Timestamp,
+}
+
+/// Whom a message is for: a task's key, or `@all`.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(try_from = "String", into = "String")]
+#[non_exhaustive]
+pub enum Recipient {
+    /// The agent of one task.
+    Task(IssueKey),
+    /// Every task that is [in flight](crate::Status::is_in_flight). It wakes none.
+    All,
+}
+
+impl FromStr for Recipient {
+    type Err = InvalidKey;
+
+    fn from_str(text: &str) -> Result<Self, InvalidKey> {
+        if text.eq_ignore_ascii_case("@all") { Ok(Self::All) } else { text.parse().map(Self::Task) }
+    }
+}
+
+impl fmt::Display for Recipient {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Task(key) => key.fmt(f),
+            Self::All => f.pad("@all"),
+        }
+    }
+}
+
+impl TryFrom<String> for Recipient {
+    type Error = InvalidKey;
+
+    fn try_from(text: String) -> Result<Self, InvalidKey> {
+        text.parse()
+    }
+}
+
+impl From<Recipient> for String {
+    fn from(recipient: Recipient) -> Self {
+        recipient.to_string()
+    }
 }
 
 /// Who wrote a [`Message`] or a [`Post`](crate::Post). In JSON: `operator`, `coli`, `plan` or a task's key.
