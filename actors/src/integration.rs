@@ -101,13 +101,18 @@ fn objection(task: &Task, all: &[Task], base: &str) -> Option<String> {
         _ if task.stacked_on.is_none() && pr.base != base => {
             Some(format!("is for {}, and not for {base}", pr.base))
         }
+        // Failures that are the base's are no reason to keep it out, and the integration's own checks will show them.
         _ if task.checked_commit.as_ref() != Some(&pr.head)
-            || task.checks.iter().any(|check| !check.passed) =>
+            || task.checks.iter().any(|check| !check.passed) && !has_red_base(task) =>
         {
             Some(unchecked(task))
         }
         _ => None,
     }
+}
+
+fn has_red_base(task: &Task) -> bool {
+    task.evidence.iter().flat_map(|evidence| &evidence.base).any(|base| base.is_to_blame)
 }
 
 fn unchecked(task: &Task) -> String {

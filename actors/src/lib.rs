@@ -8,8 +8,10 @@ mod agents;
 mod alarm;
 mod audit;
 mod calendar;
+mod checking;
 mod coordination;
 mod digest;
+mod environment;
 #[cfg(feature = "faults")]
 mod faults;
 mod gateway;
@@ -24,6 +26,7 @@ mod pollers;
 mod ports;
 mod prompts;
 mod proposal;
+mod recipe;
 mod registry;
 mod repo;
 mod review;
@@ -48,8 +51,11 @@ pub use calendar::Calendar;
 pub use faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use gc::Collector;
+pub use recipe::{
+    Declared, DeclaredSetup, Proposal as ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
+};
 pub use registry::{Feed, Store};
 pub use settings::{
-    Budget, Checks, ForKind, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
+    Budget, ForKind, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
 };
 pub use tree::{Parts, Tree, TreeError};

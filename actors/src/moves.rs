@@ -93,6 +93,7 @@ async fn carry_over(moved: &Moved, world: &World) -> Result<()> {
         replicas.follow_move(from, to).await?;
     }
     world.local_forge.follow_move(from, to).await?;
+    world.shells.follow_move(from, to).await?;
     store.follow_move(from, to).await?;
 
     let old = from.clone();

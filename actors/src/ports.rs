@@ -13,8 +13,9 @@ use crate::world::World;
 
 /// Above the ports that servers take by habit, and below those that systems hand out.
 const PORTS: Range<u16> = 10_000..32_000;
+const PORTS_OF_BASES: Range<u16> = 32_000..32_760;
 pub const PORTS_PER_WORKTREE: u16 = 10;
-/// For the task's worktree, and for the one in which its tests are tried on the base.
+/// For the task's worktree, and for the checkout in which its checks run.
 const BLOCK: u16 = 2 * PORTS_PER_WORKTREE;
 
 /// The blocks that were given out, until their tasks have stored them.
@@ -42,14 +43,12 @@ pub async fn lease(task: &Task, site: &Site, world: &World) -> Result<u16> {
         return Ok(port);
     }
     // A finished task's teardown is still to come, so its block is the last resort.
-    let mut blocks: Vec<_> =
-        blocks(&world.store_id, &task.key).filter(|it| is_in_use.get(it) != Some(&true)).collect();
+    let mut blocks: Vec<_> = blocks(PORTS, BLOCK, (&world.store_id, &task.key))
+        .filter(|it| is_in_use.get(it) != Some(&true))
+        .collect();
     blocks.sort_by_key(|port| is_in_use.contains_key(port));
     for port in blocks {
-        let is_free = site.host.has_free_ports(port..port + BLOCK).await;
-        if is_free
-            .map_err(|cause| ProviderError::unavailable(format!("Cannot look for free ports: {cause}.")))?
-        {
+        if is_free(port..port + BLOCK, site).await? {
             unstored.insert(task.key.clone(), port);
             return Ok(port);
         }
@@ -60,10 +59,26 @@ pub async fn lease(task: &Task, site: &Site, world: &World) -> Result<u16> {
     )))
 }
 
-/// Every block. Each store and task starts at another, so that two daemons seldom pick alike.
-fn blocks(store_id: &str, key: &IssueKey) -> impl Iterator<Item = u16> + use<> {
-    let (all, mut hasher) = (PORTS.step_by(BLOCK.into()), DefaultHasher::new());
-    (store_id, key).hash(&mut hasher);
+/// A block for a prepared base, other than those that are `taken`.
+pub async fn for_base(name: &str, taken: &[u16], site: &Site) -> Result<u16> {
+    for port in blocks(PORTS_OF_BASES, PORTS_PER_WORKTREE, name).filter(|port| !taken.contains(port)) {
+        if is_free(port..port + PORTS_PER_WORKTREE, site).await? {
+            return Ok(port);
+        }
+    }
+    Err(ProviderError::Refused("No block of ports is free for a prepared base.".to_owned()))
+}
+
+async fn is_free(ports: Range<u16>, site: &Site) -> Result<bool> {
+    let is_free = site.host.has_free_ports(ports).await;
+    is_free.map_err(|cause| ProviderError::unavailable(format!("Cannot look for free ports: {cause}.")))
+}
+
+/// Every block. Each user starts at another, so that two daemons seldom pick alike.
+fn blocks(ports: Range<u16>, size: u16, user: impl Hash) -> impl Iterator<Item = u16> {
+    let all = ports.step_by(size.into());
+    let mut hasher = DefaultHasher::new();
+    user.hash(&mut hasher);
     let count = all.len();
     all.cycle().skip(hasher.finish() as usize % count).take(count)
 }

@@ -1,6 +1,7 @@
 //! The top of the tree. It holds the state directory's lock, and restarts its children for ever.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::marker::PhantomData;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -26,6 +27,8 @@ pub enum Message {
         path: PathBuf,
         job: Job,
     },
+    /// A write at this path has ended.
+    Written(PathBuf),
     Restart(Service),
     #[cfg(feature = "faults")]
     Crash(crate::faults::Tripwire),
@@ -72,7 +75,8 @@ pub struct Root(pub Arc<World>);
 pub struct Children {
     services: HashMap<Service, ActorCell>,
     budgets: HashMap<Service, RestartBudget>,
-    repos: HashMap<PathBuf, ActorRef<Job>>,
+    /// Each with the number of writes that it has yet to end. It is stopped at none.
+    repos: HashMap<PathBuf, (ActorRef<Job>, usize)>,
     /// Dropped with the root, however that ends.
     _held: Box<dyn Send>,
 }
@@ -108,11 +112,25 @@ impl Actor for Root {
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::WriteRepo { path, job } => {
-                if !children.repos.contains_key(&path) {
-                    let (repo, _) = Actor::spawn_linked(None, RepoActor, (), myself.get_cell()).await?;
-                    children.repos.insert(path.clone(), repo);
+                let (repo, writes) = match children.repos.entry(path.clone()) {
+                    Entry::Occupied(known) => known.into_mut(),
+                    Entry::Vacant(place) => place
+                        .insert((Actor::spawn_linked(None, RepoActor, (), myself.get_cell()).await?.0, 0)),
+                };
+                *writes += 1;
+                let job: Job = Box::pin(async move {
+                    job.await;
+                    tell(&myself, Message::Written(path));
+                });
+                tell(repo, job);
+            }
+            Message::Written(path) => {
+                if let Entry::Occupied(mut known) = children.repos.entry(path) {
+                    known.get_mut().1 = known.get().1.saturating_sub(1);
+                    if known.get().1 == 0 {
+                        known.remove().0.stop(None);
+                    }
                 }
-                tell(&children.repos[&path], job);
             }
             Message::Restart(Service::Registry) => self.start(&Service::ALL, &myself, children).await,
             Message::Restart(service) => self.start(&[service], &myself, children).await,
@@ -130,7 +148,7 @@ impl Actor for Root {
     ) -> Result<(), ActorProcessingErr> {
         let Some((child, cause)) = ended_child(event) else { return Ok(()) };
         // A repository's actor has no state, and the next write starts another.
-        children.repos.retain(|_, repo| repo.get_id() != child);
+        children.repos.retain(|_, (repo, _)| repo.get_id() != child);
         let crashed = children.services.extract_if(|_, cell| cell.get_id() == child).next();
         if let Some((service, _)) = crashed {
             if service == Service::Registry {
@@ -149,7 +167,8 @@ impl Actor for Root {
     ) -> Result<(), ActorProcessingErr> {
         let registry = children.services.remove(&Service::Registry);
         children.services.values().for_each(ActorCell::kill);
-        let writers: Vec<_> = children.repos.values().map(ActorRef::get_cell).chain(registry).collect();
+        let writers: Vec<_> =
+            children.repos.values().map(|(repo, _)| repo.get_cell()).chain(registry).collect();
         for writer in writers {
             if let Err(error) = writer.stop_and_wait(None, Some(FINISH_WRITES)).await {
                 tracing::warn!(%error, "an actor did not stop in good order");

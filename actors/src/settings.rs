@@ -10,10 +10,11 @@ use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
 use coli_providers::host::Hosting;
 use coli_providers::secrets::Secrets;
-use coli_runtimes::runner::{Bounds, Check};
+use coli_runtimes::runner::Bounds;
 use coli_runtimes::{PermissionMode, Program};
 
 use crate::Calendar;
+use crate::recipe::{Declared, RepoFileReader};
 use crate::task::RepoChoice;
 
 #[derive(Debug, Clone, Default)]
@@ -44,6 +45,7 @@ pub struct Settings {
     pub repos: Vec<RepoSettings>,
     /// What holds for a repository that is not listed.
     pub unlisted_repos: RepoOptions,
+    pub repo_file: RepoFileReader,
     /// The runtime for models that none claims.
     pub agent: String,
     pub model: ForKind<String>,
@@ -181,7 +183,7 @@ pub struct RepoSettings {
 
 impl RepoSettings {
     pub(crate) fn choice(&self, pinned: bool) -> RepoChoice {
-        RepoChoice { name: self.name.clone(), path: self.path.clone(), pinned }
+        RepoChoice { name: self.name.clone(), path: self.path.clone(), pinned, package: None }
     }
 }
 
@@ -195,11 +197,8 @@ pub struct RepoOptions {
     /// Where its new tasks are worked on, if not on this machine.
     pub host: Option<String>,
     pub worktree_root: Option<PathBuf>,
-    pub checks: Checks,
-    pub setup: Option<Check>,
-    pub teardown: Option<Check>,
+    pub declared: Declared,
     pub copy: Vec<String>,
-    pub test_paths: Vec<String>,
 }
 
 impl RepoOptions {
@@ -218,19 +217,6 @@ pub struct Forges(pub Vec<Arc<dyn Forge>>);
 impl fmt::Debug for Forges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.0.iter().map(|forge| forge.name())).finish()
-    }
-}
-
-/// Where a repository's checks come from.
-#[derive(Debug, Clone)]
-pub enum Checks {
-    FromManifest { timeout_ms: u64 },
-    Configured(Vec<Check>),
-}
-
-impl Default for Checks {
-    fn default() -> Self {
-        Self::Configured(Vec::new())
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coli_protocol::{Attachment, Error, SessionId, Workplace};
+use coli_providers::environment::Shells;
 use coli_providers::git::{Depot, Git, Keeper, Replicas, Witness};
 use coli_providers::host::{EntryKind, Host, Hosting, Links, Reached, WorkplaceId};
 use coli_providers::{ProviderError, Result};
@@ -24,6 +25,7 @@ pub const KEPT_DIR: &str = "kept";
 pub struct Site {
     pub host: Arc<dyn Host>,
     pub git: Git,
+    pub shells: Arc<Shells>,
     runners_dir: PathBuf,
     away: Option<Away>,
 }
@@ -59,7 +61,7 @@ impl Lodging {
         self.reach(here).await
     }
 
-    /// Likewise, for a command, which is not tried again.
+    /// Like [`arrive`](Self::arrive), for a command, which is not tried again.
     pub async fn arrive_patiently(&self, here: &Site) -> Result<Site> {
         self.hosting.provide_patiently(&self.id).await.map_err(|cause| self.failure(cause))?;
         self.reach(here).await
@@ -70,7 +72,7 @@ impl Lodging {
         let (host, runners_dir) = (Arc::clone(&reached.host), reached.dir.join("runners"));
         let git = Git::new(Arc::clone(&host)).marked(runners_dir.join(GIT_MARKER));
         let away = Away { host_name: self.host_name.clone(), reached, here: Arc::new(here.clone()) };
-        Ok(Site { host, git, runners_dir, away: Some(away) })
+        Ok(Site { host, git, shells: Arc::clone(&here.shells), runners_dir, away: Some(away) })
     }
 
     pub async fn rest(&self) -> Result<()> {
@@ -83,8 +85,27 @@ impl Lodging {
 }
 
 impl Site {
-    pub fn local(host: Arc<dyn Host>, git: Git, runners_dir: PathBuf) -> Self {
-        Self { host, git, runners_dir, away: None }
+    pub fn local(host: Arc<dyn Host>, git: Git, shells: Arc<Shells>, runners_dir: PathBuf) -> Self {
+        Self { host, git, shells, runners_dir, away: None }
+    }
+
+    pub fn is_away(&self) -> bool {
+        self.away.is_some()
+    }
+
+    /// The daemon's machine.
+    pub fn here(&self) -> &Self {
+        self.away.as_ref().map_or(self, |away| &away.here)
+    }
+
+    /// Whether the disk of `dir` has less than `minFreeDiskGb` free.
+    pub async fn is_short_of_room(&self, dir: &Path, settings: &Settings) -> Result<bool> {
+        let free = self.host.free_space(dir).await.map_err(|cause| {
+            let words =
+                format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", dir.display());
+            ProviderError::system(words, &cause)
+        })?;
+        Ok(free < settings.min_free_disk_bytes)
     }
 
     /// The `coli` binary on the host. `None` on this machine.
@@ -177,9 +198,8 @@ impl Site {
     }
 
     /// How a terminal on the daemon's machine gets to run this here.
-    pub fn entrance(&self, mut attachment: Attachment) -> Result<Attachment, Error> {
+    pub fn entrance(&self, attachment: Attachment) -> Result<Attachment, Error> {
         let Some(away) = &self.away else { return Ok(attachment) };
-        attachment.env = self.variables(attachment.env);
         let (passage, command) = &away.reached.entrance;
         let line = serde_json::to_string(&attachment).map_err(io::Error::from);
         let line = line.and_then(|json| passage.at_terminal(&[command, "enter", &json]));

@@ -1,16 +1,15 @@
 //! A repository's `teardown` command, which runs before one of its worktrees is removed.
 
-use std::collections::BTreeMap;
 use std::io::{self, ErrorKind};
-use std::path::Path;
 use std::time::Duration;
 
 use coli_protocol::SessionId;
-use coli_providers::git::Tenant;
 use coli_providers::host::{HostCommand, RUNNER_VARIABLE};
 use coli_providers::{ProviderError, Result};
+use coli_runtimes::runner::Check;
 
 use crate::Settings;
+use crate::environment::Checkout;
 use crate::site::Site;
 use crate::text::tail;
 
@@ -19,22 +18,23 @@ const QUOTED_CHARS: usize = 300;
 /// Returns once all that it started is gone.
 pub async fn tear_down(
     site: &Site,
-    tenant: &Tenant,
-    dir: &Path,
-    variables: BTreeMap<String, String>,
+    checkout: &Checkout,
+    teardown: Option<&Check>,
     settings: &Settings,
 ) -> Result<()> {
-    let Some(teardown) = &settings.repo_options(&tenant.repo).teardown else { return Ok(()) };
+    let Some(teardown) = teardown else { return Ok(()) };
+    let dir = &checkout.dir;
     // Should the worktree stay after all, it has to be set up again.
     site.git.void_cut(dir).await?;
     let secrets = site.git.secrets_at(dir, &settings.secrets).await?;
-    let marker = site.dir_of(&SessionId::new(format!("{}.teardown", tenant.key)));
-    let variables = site.variables(variables).into_iter().map(|(name, value)| (name.into(), value.into()));
+    let name = dir.file_name().unwrap_or_default().display();
+    let marker = site.dir_of(&SessionId::new(format!("{name}.teardown")));
     let command = HostCommand {
         program: "sh".into(),
         args: vec!["-c".into(), "--".into(), teardown.command.clone().into()],
         cwd: dir.to_owned(),
-        env: variables.chain([(RUNNER_VARIABLE.into(), marker.clone().into())]).collect(),
+        inherits: checkout.outfit(site).await?.environment,
+        env: vec![(RUNNER_VARIABLE.into(), marker.clone().into())],
         stdin: Vec::new(),
     };
     let running = async {

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_providers::ProviderError;
+use coli_providers::environment::Shells;
 use coli_providers::forge::Forge;
-use coli_providers::git::Git;
+use coli_providers::git::{Git, Turns};
 use coli_providers::host::Host;
 use coli_providers::tracker::Tracker;
 use ractor::{Actor, ActorRef, SpawnErr};
@@ -36,6 +37,7 @@ pub struct Parts {
     pub forge: Arc<dyn Forge>,
     pub host: Arc<dyn Host>,
     pub git: Git,
+    pub shells: Arc<Shells>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -69,6 +71,7 @@ impl Tree {
             local_forge: parts.forge,
             git: parts.git,
             host: parts.host,
+            shells: parts.shells,
             registry: Registry::new(store),
             issue_moves: Mutex::default(),
             root: Address::default(),
@@ -87,7 +90,9 @@ impl Tree {
             forge_poller: Address::default(),
             retention_poller: Address::default(),
             ports: Leases::default(),
+            turns: Turns::default(),
         });
+        world.put_in_force(None);
         let ended = CancellationToken::new();
         let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
         let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), held).await?;

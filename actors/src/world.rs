@@ -5,8 +5,9 @@ use std::sync::{Arc, Weak};
 
 use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
+use coli_providers::environment::Shells;
 use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Replicas, TaskReplica, Tenant};
+use coli_providers::git::{Git, Replicas, TaskReplica, Tenant, Turns};
 use coli_providers::host::Host;
 use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
@@ -17,6 +18,7 @@ use crate::coordination::{channel, leases};
 use crate::notices::Herald;
 use crate::owner::{Input, deliver, supervisor};
 use crate::ports::Leases;
+use crate::recipe::Recipes;
 use crate::registry::Registry;
 use crate::session::Runners;
 use crate::site::{Lodging, Site};
@@ -33,11 +35,14 @@ pub struct World {
     pub local_forge: Arc<dyn Forge>,
     pub host: Arc<dyn Host>,
     pub git: Git,
+    pub shells: Arc<Shells>,
     pub runners: Runners,
     pub registry: Registry,
     /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
     pub issue_moves: Mutex<()>,
     pub ports: Leases,
+    /// For work that several tasks may want at once, and that one of them should do.
+    pub turns: Turns,
     pub root: Address<root::Message>,
     pub tasks: Address<supervisor::Message<task::Record>>,
     pub proposals: Address<supervisor::Message<proposal::Record>>,
@@ -65,7 +70,33 @@ impl World {
     }
 
     pub fn here(&self) -> Site {
-        Site::local(Arc::clone(&self.host), self.git.clone(), self.runners.dir().to_owned())
+        Site::local(
+            Arc::clone(&self.host),
+            self.git.clone(),
+            Arc::clone(&self.shells),
+            self.runners.dir().to_owned(),
+        )
+    }
+
+    /// Puts new settings in force, or the present ones again, with the shells' secrets among theirs.
+    pub fn put_in_force(&self, new: Option<Settings>) {
+        self.settings.send_modify(|in_force| {
+            let mut settings = new.unwrap_or_else(|| Settings::clone(in_force));
+            self.shells.list(settings.repos.iter().map(|repo| repo.path.clone()).collect());
+            self.shells.add_secrets_to(&mut settings.secrets);
+            *in_force = Arc::new(settings);
+        });
+    }
+
+    pub fn recipes<'a>(&'a self, repo: &'a Path, settings: &'a Settings) -> Recipes<'a> {
+        Recipes {
+            git: &self.git,
+            host: &*self.host,
+            state_dir: self.runners.dir().parent().unwrap_or(Path::new("/")),
+            repo,
+            options: settings.repo_options(repo),
+            reader: settings.repo_file,
+        }
     }
 
     /// `task` is told of whatever is done about the operator's files there.
@@ -120,7 +151,7 @@ impl World {
         }
     }
 
-    /// Likewise, as far as they can be read.
+    /// Like [`exact_secrets_of`](Self::exact_secrets_of), as far as they can be read.
     pub async fn secrets_of(&self, task: &Task) -> Secrets {
         self.exact_secrets_of(task).await.unwrap_or_else(|error| {
             tracing::debug!(%error, "only the settings' secrets are hidden");

@@ -8,6 +8,7 @@ use std::sync::Arc;
 use coli_actors::{Agents, Parts, Tree};
 use coli_os::{FileLock, create_private_dir};
 use coli_protocol::Timestamp;
+use coli_providers::environment::{Shells, Vault, text_of};
 use coli_providers::forge::LocalForge;
 use coli_providers::git::Git;
 use coli_providers::host::{Host, LocalHost};
@@ -99,8 +100,9 @@ impl EngineBuilder {
         Self { log_file: Some(file.into()), ..self }
     }
 
-    /// The environment of git, the agents and the checks; by default, this process's own. The engine
-    /// takes its tracker and forge tokens from it, and passes them on to none of those.
+    /// The environment of git, the agents and the checks, in a repository that has had none from
+    /// [`Handle::in_shell`](crate::Handle::in_shell) or a client; by default, this process's own. The engine takes
+    /// its tracker and forge tokens from it, and passes them on to none of those.
     pub fn environment(self, environment: Vec<(OsString, OsString)>) -> Self {
         Self { environment: Some(environment), ..self }
     }
@@ -130,7 +132,8 @@ impl EngineBuilder {
         let (state_dir, lock) = claim(self.state_dir).await?;
 
         let host = Arc::new(LocalHost::new(environment.clone()));
-        let git = fresh_git(&host, &state_dir).await?;
+        let shells = open_shells(&state_dir, self.runner_program.clone(), &host).await?;
+        let git = fresh_git(&host, &state_dir).await?.with_shells(Arc::clone(&shells));
         let accounts = Accounts::new(environment, host.clone(), git.clone());
         let settings = settings::resolve(&config, &agents, &accounts).await?;
         let tracker = match self.tracker {
@@ -157,6 +160,7 @@ impl EngineBuilder {
             forge: Arc::new(forge.map_err(unusable_store)?),
             host: host.clone(),
             git,
+            shells,
         };
         let tree = Tree::start(parts).await.map_err(unusable_store)?;
         let service = Service {
@@ -193,6 +197,16 @@ pub async fn claim(state_dir: PathBuf) -> Result<(PathBuf, FileLock), StartError
         Ok((_, None)) => Err(StartError::Locked { state_dir }),
         Err(cause) => Err(StartError::StateDir { state_dir, cause }),
     }
+}
+
+/// With the `coli` binary as `program`, secrets outlive this process.
+pub async fn open_shells(
+    state_dir: &Path,
+    program: Option<PathBuf>,
+    host: &Arc<LocalHost>,
+) -> Result<Arc<Shells>, StartError> {
+    let vault = Vault { state_dir: state_dir.to_owned(), program, host: host.clone() };
+    Shells::open(state_dir, vault, text_of(host.environment())).await.map(Arc::new).map_err(unusable_store)
 }
 
 /// A git that the last engine left running would write beside this one's, which repeats its work.

@@ -1,5 +1,6 @@
 //! The way to an engine from within its process.
 
+use std::collections::BTreeMap;
 use std::io;
 use std::sync::Arc;
 
@@ -17,17 +18,25 @@ use crate::{Peer, server};
 #[derive(Clone)]
 pub struct Handle {
     service: Arc<Service>,
+    shell: Option<Arc<BTreeMap<String, String>>>,
 }
 
 impl Handle {
     pub(crate) fn new(service: Arc<Service>) -> Self {
-        Self { service }
+        Self { service, shell: None }
+    }
+
+    /// A handle whose commands come from a shell with these variables, and with its directory as `PWD`. A dispatch
+    /// gives them to its repository, in place of the engine's own.
+    #[must_use]
+    pub fn in_shell(&self, variables: BTreeMap<String, String>) -> Self {
+        Self { service: Arc::clone(&self.service), shell: Some(Arc::new(variables)) }
     }
 
     /// Carries out any command. What it changed is on disk when this returns.
     pub async fn request(&self, command: Command) -> Result<Outcome, Error> {
         let is_shutdown = matches!(command, Command::Shutdown { .. });
-        let outcome = self.service.execute(command, None).await?;
+        let outcome = self.service.execute(command, None, self.shell.clone()).await?;
         if is_shutdown {
             self.service.stop_requested.cancel();
         }
@@ -43,7 +52,7 @@ impl Handle {
     ) -> Result<Outcome, Error> {
         match command {
             Command::Shutdown { .. } => self.request(command).await,
-            _ => self.service.execute(command, Some(idempotency_key.into())).await,
+            _ => self.service.execute(command, Some(idempotency_key.into()), self.shell.clone()).await,
         }
     }
 

@@ -5,14 +5,14 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use coli_actors::{Agents, Settings};
+pub use coli_actors::REPO_FILE;
+use coli_actors::{Agents, ProposedCommands, Recipes, Settings};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::{GitVersion, MINIMUM_VERSION as MINIMUM_GIT_VERSION, Repository};
 use coli_providers::github::ForgeChoice;
 pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
-pub use coli_providers::manifest::ImpliedCheck;
 use coli_providers::tracker::TrackerCapabilities;
 pub use coli_runtimes::AGENT_KEY_VARIABLES;
 use coli_runtimes::{Capabilities, Probe, ProbeError};
@@ -28,6 +28,22 @@ pub struct Inspector {
     host: Arc<LocalHost>,
     git: Git,
     accounts: Accounts,
+}
+
+/// A repository's setup and checks, as its base and the config give them.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Commands {
+    /// The package's directory. Absent for the root.
+    pub package: Option<String>,
+    /// In words, with where it comes from. Absent if nothing gives one.
+    pub setup: Option<String>,
+    /// In words, with where they come from. Absent if nothing gives any.
+    pub checks: Option<String>,
+    /// The text of a `.coli.toml` at the root that gives the same.
+    pub as_file: String,
+    /// Why the base's `.coli.toml` cannot be read.
+    pub problem: Option<String>,
 }
 
 /// What a remote tracker says of the key that it was given.
@@ -81,9 +97,35 @@ impl Inspector {
         Ok(self.git.discover(dir).await?)
     }
 
-    /// The checks that the repository at `root` gets when none is configured.
-    pub async fn implied_checks(&self, root: &Path) -> Result<Vec<ImpliedCheck>, Error> {
-        Ok(coli_providers::manifest::implied_checks(&*self.host, root).await?)
+    /// How a task that is dispatched in `dir` would be set up and checked. `repo` is the repository's entry, or a new
+    /// one if it has none, and `state_dir` has the answers that the operator has given about it.
+    pub async fn commands(
+        &self,
+        config: &Config,
+        repo: &RepoConfig,
+        dir: &Path,
+        state_dir: &Path,
+    ) -> Result<Commands, Error> {
+        let mut options = settings::repo_options(&config.repo_defaults.apply_to(repo.clone()));
+        // A forge that cannot be used has its own finding.
+        options.forge = self.github_repository(config, repo).await.ok().flatten();
+        let inside = self.git.checkout_around(dir).await?.map(|(_, inside)| inside).unwrap_or_default();
+        let recipes = Recipes {
+            git: &self.git,
+            host: &*self.host,
+            state_dir,
+            repo: &self.git.checkout_meant_by(repo.path.clone()).await,
+            options: &options,
+            reader: settings::REPO_FILE_READER,
+        };
+        let recipe = recipes.of_base(&inside.to_string_lossy()).await?;
+        Ok(Commands {
+            setup: recipe.describe_setup(),
+            checks: recipe.describe_checks(),
+            as_file: ProposedCommands::of(&recipe).to_toml(recipe.setup_source.is_some()),
+            package: Some(recipe.layout.package).filter(|package| !package.is_empty()),
+            problem: recipe.problem,
+        })
     }
 
     /// The version of the git on the environment's `PATH`.

@@ -48,6 +48,9 @@ pub use crate::engine::Engine;
 pub use crate::handle::{Handle, Subscription};
 #[doc(hidden)]
 pub use crate::host::{examine_host, serve_host};
+#[doc(hidden)]
+pub use coli_providers::environment::{Vault, serve_vault};
+
 pub use crate::offline::Offline;
 pub use crate::runner::run_runner;
 pub use crate::server::Peer;

@@ -12,7 +12,7 @@ use coli_providers::host::LocalHost;
 
 use crate::accounts::Accounts;
 use crate::backup::{self, Restored};
-use crate::builder::{STORE_FILE, claim, runners_dir};
+use crate::builder::{STORE_FILE, claim, open_shells, runners_dir};
 use crate::config::{Config, ConfigSource};
 use crate::inspect::built_in_agents;
 use crate::{StartError, settings};
@@ -49,10 +49,12 @@ impl Offline {
             )
         })?;
         let host = Arc::new(LocalHost::new(self.environment.clone()));
-        let git = Git::new(host.clone());
+        let shells = open_shells(&self.state_dir, None, &host).await;
+        let shells = shells.map_err(|cause| Error::new(ErrorCode::Refused, cause.to_string()))?;
+        let git = Git::new(host.clone()).with_shells(Arc::clone(&shells));
         let accounts = Accounts::new(self.environment.clone(), host.clone(), git.clone());
         let settings = Arc::new(settings::resolve(config, &built_in_agents(), &accounts).await?);
-        Collector { store, git, host, settings, runners_dir: runners_dir(&self.state_dir) }
+        Collector { store, git, host, shells, settings, runners_dir: runners_dir(&self.state_dir) }
             .execute_alone(command)
             .await
     }

@@ -10,6 +10,7 @@ use coli_protocol::{
     ClientHello, Codec, CodecError, Command, Error, ErrorCode, Frames, MAX_REQUEST_BYTES, Outcome,
     PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable, Update,
 };
+use coli_providers::environment::Variables;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
@@ -32,7 +33,7 @@ pub struct Peer {
 }
 
 impl Peer {
-    /// A process on this machine. Its ssh agent is adopted, unless it descends from one of the
+    /// A process on this machine. Its ssh agent and its variables are taken, unless it descends from one of the
     /// engine's agents: then it may only ask.
     pub fn local(pid: Option<u32>) -> Self {
         Self { is_local: true, pid }
@@ -47,7 +48,8 @@ pub async fn serve(
     let (reader, writer) = tokio::io::split(stream);
     let mut inbound = Inbound { reader, frames: Frames::with_limit(MAX_REQUEST_BYTES), is_closed: false };
     let is_agent = is_agent(service, peer).await?;
-    let mut connection = Connection { service, writer, codec: Codec::Json, feed: None, is_agent };
+    let mut connection =
+        Connection { service, writer, codec: Codec::Json, feed: None, is_agent, shell: None };
 
     let Some(first) = inbound.next().await? else { return Ok(()) };
     let hello = first.ok().and_then(|line| serde_json::from_slice::<ClientHello>(&line).ok());
@@ -62,8 +64,9 @@ pub async fn serve(
     if hello.protocol != PROTOCOL_VERSION {
         return Ok(());
     }
-    if let Some(socket) = hello.ssh_auth_sock.filter(|_| peer.is_local && !is_agent) {
-        service.host.set_ssh_auth_sock(socket);
+    if peer.is_local && !is_agent {
+        hello.ssh_auth_sock.into_iter().for_each(|socket| service.host.set_ssh_auth_sock(socket));
+        connection.shell = hello.environment.map(Arc::new);
     }
     connection.codec = codec;
     inbound.frames.switch_to(codec);
@@ -110,6 +113,7 @@ struct Connection<'a, S> {
     codec: Codec,
     feed: Option<Feed>,
     is_agent: bool,
+    shell: Option<Arc<Variables>>,
 }
 
 impl<S: AsyncWrite> Connection<'_, S> {
@@ -125,7 +129,9 @@ impl<S: AsyncWrite> Connection<'_, S> {
                 self.feed = Some(service.gateway.feed(since));
                 Ok(Outcome::Done {})
             }
-            command => self.streaming_during(service.execute(command, idempotency_key)).await?,
+            command => {
+                self.streaming_during(service.execute(command, idempotency_key, self.shell.clone())).await?
+            }
         };
         // On the way out, so that the stop holds whether or not the client stays for its reply.
         let _stop = (is_shutdown && result.is_ok()).then(|| service.stop_requested.drop_guard_ref());

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use coli_actors::{Agents, Gateway};
 use coli_protocol::{Command, ConfigReport, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
+use coli_providers::environment::Variables;
 use coli_providers::host::LocalHost;
 use coli_providers::tracker::TrackerCapabilities;
 use tokio::sync::Mutex;
@@ -37,15 +38,22 @@ impl Service {
         self: &Arc<Self>,
         command: Command,
         idempotency_key: Option<String>,
+        shell: Option<Arc<Variables>>,
     ) -> Result<Outcome, Error> {
         let service = Arc::clone(self);
-        let running = tokio::spawn(async move { Box::pin(service.route(command, idempotency_key)).await });
+        let running =
+            tokio::spawn(async move { Box::pin(service.route(command, idempotency_key, shell)).await });
         running
             .await
             .unwrap_or_else(|cause| Err(Error::unavailable(format!("The command was cut short: {cause}."))))
     }
 
-    async fn route(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
+    async fn route(
+        &self,
+        command: Command,
+        idempotency_key: Option<String>,
+        shell: Option<Arc<Variables>>,
+    ) -> Result<Outcome, Error> {
         let done = |()| Outcome::Done {};
         let work: Pin<Box<dyn Future<Output = Result<Outcome, Error>> + Send>> = match command.clone() {
             Command::Status => return Ok(Outcome::Status(Box::new(self.status().await?))),
@@ -61,7 +69,7 @@ impl Service {
             Command::Shutdown { keep_agents: false } => {
                 Box::pin(async { self.gateway.suspend().await.map(done) })
             }
-            _ => return self.gateway.execute(command, idempotency_key).await,
+            _ => return self.gateway.in_shell(shell).execute(command, idempotency_key).await,
         };
         self.gateway.audited(&command, work).await
     }

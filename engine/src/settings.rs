@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::Path;
 use std::time::Duration;
 
 use coli_actors::{
-    Agents, Budget, Calendar, Checks, ForKind, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
+    Agents, Budget, Calendar, Declared, DeclaredSetup, ForKind, RepoFileReader, RepoOptions, RepoSettings,
+    Settings, Signoff, TodoSettings,
 };
 use coli_providers::secrets::Secrets;
 use coli_runtimes::runner::Check;
@@ -17,7 +18,8 @@ use tokio::task::spawn_blocking;
 use crate::accounts::Accounts;
 use crate::config::experiments::COORDINATION;
 use crate::config::{
-    CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RuntimeConfig, SignoffScope,
+    CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RepoConfig, RuntimeConfig,
+    SignoffScope, read_repo_file,
 };
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
@@ -92,20 +94,9 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
         let (path, repo) = (accounts.root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
-        let options = repo_options(repo.default_branch, repo.worktree_root, repo.checks);
-        let options = RepoOptions {
-            pr_base: repo.pr_base,
-            host: repo.host,
-            forge,
-            setup: repo.setup.map(|setup| named("setup", setup)),
-            teardown: repo.teardown.map(|teardown| named("teardown", teardown)),
-            copy: repo.copy,
-            test_paths: repo.test_paths,
-            ..options
-        };
+        let options = RepoOptions { forge, ..repo_options(&repo) };
         repos.push(RepoSettings { name: repo.name, path, description: repo.description, team, options });
     }
-    let defaults = config.repo_defaults.clone();
     Ok(Settings {
         concurrency: config.concurrency,
         hosts: accounts.hosts(config),
@@ -126,7 +117,8 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         secrets: secrets(config, accounts),
         forges,
         repos,
-        unlisted_repos: repo_options(defaults.default_branch, defaults.worktree_root, defaults.checks),
+        unlisted_repos: repo_options(&config.repo_defaults.apply_to(RepoConfig::new(""))),
+        repo_file: REPO_FILE_READER,
         agent: installed.default,
         missing_runtimes: installed.missing,
         routing: config.routing.clone(),
@@ -184,18 +176,37 @@ pub fn programs(config: &Config, agents: &Agents) -> BTreeMap<String, Program> {
     programs.collect()
 }
 
-fn repo_options(
-    default_branch: Option<String>,
-    worktree_root: Option<PathBuf>,
-    checks: Option<Vec<CheckConfig>>,
-) -> RepoOptions {
+pub const REPO_FILE_READER: RepoFileReader = RepoFileReader(declared_in_file);
+
+fn declared_in_file(file: &Path, text: &str) -> Result<Declared, String> {
+    let (repo, guidance) = read_repo_file(file, text).map_err(|error| error.to_string())?;
+    Ok(Declared { guidance, ..declared(&repo) })
+}
+
+/// But for its forge, which takes a look at its remotes.
+pub fn repo_options(repo: &RepoConfig) -> RepoOptions {
+    RepoOptions {
+        default_branch: repo.default_branch.clone(),
+        pr_base: repo.pr_base.clone(),
+        forge: None,
+        host: repo.host.clone(),
+        worktree_root: repo.worktree_root.clone(),
+        declared: declared(repo),
+        copy: repo.copy.clone(),
+    }
+}
+
+fn declared(repo: &RepoConfig) -> Declared {
     let check =
         |check: CheckConfig| named(&check.name, CommandConfig { cmd: check.cmd, timeout: check.timeout });
-    let checks = match checks {
-        Some(checks) => Checks::Configured(checks.into_iter().map(check).collect()),
-        None => Checks::FromManifest { timeout_ms: millis(CheckConfig::DEFAULT_TIMEOUT) },
-    };
-    RepoOptions { default_branch, worktree_root, checks, ..RepoOptions::default() }
+    let setup = repo.setup.clone().map(|setup| DeclaredSetup::Command(named("setup", setup)));
+    Declared {
+        setup: setup.or(repo.is_setup_off.then_some(DeclaredSetup::Off)),
+        teardown: repo.teardown.clone().map(|teardown| named("teardown", teardown)),
+        checks: repo.checks.clone().map(|checks| checks.into_iter().map(check).collect()),
+        test_paths: repo.test_paths.clone(),
+        guidance: None,
+    }
 }
 
 fn named(name: &str, CommandConfig { cmd, timeout }: CommandConfig) -> Check {

@@ -565,6 +565,20 @@ pub enum Command {
     },
     /// Asks the tracker and the forge for news now, and replies when it has been applied.
     Refresh,
+    /// Which variables a repository's tasks get. Gives `Environment`.
+    GetEnvironment {
+        /// A configured name, or an absolute path.
+        repo: Option<String>,
+        /// The directory that the client was run in.
+        root: Option<PathBuf>,
+    },
+    /// Gives a repository the variables of this client's hello, as a dispatch does. Gives `Environment`.
+    UpdateEnvironment {
+        /// A configured name, or an absolute path.
+        repo: Option<String>,
+        /// The directory that the client was run in.
+        root: Option<PathBuf>,
+    },
     /// Reads the config files again, and applies them to the running engine.
     ReloadConfig,
     /// The configuration that the engine has now. Gives `Config`.
@@ -597,6 +611,7 @@ impl Command {
             Self::ListIssues(_)
                 | Self::GetIssue { .. }
                 | Self::ListTeams
+                | Self::GetEnvironment { .. }
                 | Self::ListProjects
                 | Self::GetProject { .. }
                 | Self::ListTasks

@@ -57,7 +57,7 @@ pub struct WorktreeReport {
 #[strum(serialize_all = "snake_case")]
 #[non_exhaustive]
 pub enum WorktreeStanding {
-    /// Its task finished long enough ago.
+    /// Its task finished long enough ago, or it is a prepared base that has been unused for as long.
     Finished,
     /// Its task was removed, or has moved.
     Orphan,
@@ -67,7 +67,7 @@ pub enum WorktreeStanding {
     Live,
     /// It holds work that would be lost with it.
     Unsaved,
-    /// It is under `git worktree lock`, or a review, a plan or a trial is using it.
+    /// It is under `git worktree lock`, or a review, a plan or a run of the checks is using it.
     Locked,
     /// This store did not make it.
     Foreign,

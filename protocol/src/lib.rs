@@ -10,6 +10,7 @@ mod channel;
 mod codec;
 mod command;
 mod delta;
+mod environment;
 mod error;
 mod evidence;
 #[doc(hidden)]
@@ -60,8 +61,11 @@ pub use channel::{Channel, ChannelChange, ChannelName, Cursor, MAX_POST_CHARS, P
 pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
 pub use command::{Command, MAX_TEXT_BYTES};
 pub use delta::{ApplyError, Change, Delta};
+pub use environment::RepoEnvironment;
 pub use error::{Error, ErrorCode};
-pub use evidence::{Criterion, Evidence, Flag, FlagKind, Judgement, Trial, TrialOutcome};
+pub use evidence::{
+    BaseRun, Breakage, BreakageOutcome, Criterion, Evidence, Flag, FlagKind, Judgement, Trial, TrialOutcome,
+};
 pub use finding::{
     Finding, FindingAuthor, FindingSeverity, InlineComment, ReviewPayload, ReviewPreview, ReviewVerdict,
 };

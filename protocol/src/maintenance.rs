@@ -60,6 +60,10 @@ pub enum AlertKind {
     Maintenance,
     /// The task waits for room on the disk.
     LowDisk,
+    /// The task waits for a secret of its repository's environment, which a reboot has lost.
+    LostSecret,
+    /// The task waits for the answer to another's question about the repository's setup or checks.
+    Commands,
     /// Something puts the checks' results in doubt.
     Evidence,
     /// Its coordinator has failed, or proposes sub-issues.

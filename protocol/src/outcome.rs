@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::{
     Activity, AuditEntry, AuditVerdict, Backup, Channel, Checkpoint, Comment, Document, Health, Integration,
     Issue, IssueKey, Lease, Limit, Pause, Plan, Project, ProjectId, ProjectUpdate, Proposal, QuotaWindow,
-    Review, ReviewPreview, Route, Task, Team, Timestamp, Todo, Version, WorktreeReport,
+    RepoEnvironment, Review, ReviewPreview, Route, Task, Team, Timestamp, Todo, Version, WorktreeReport,
 };
 
 /// The result of a [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
@@ -183,6 +183,11 @@ pub enum Outcome {
         /// In the order in which they were claimed.
         leases: Vec<Lease>,
     },
+    /// The variables that a repository's tasks get.
+    Environment {
+        /// It has names, and no value.
+        environment: RepoEnvironment,
+    },
     // Any object matches this one, so it stays last.
     /// The command succeeded, and has nothing to give.
     Done {},
@@ -271,6 +276,8 @@ pub enum WaitReason {
     SubIssues,
     /// Less is free than `minFreeDiskGb`.
     Disk,
+    /// A secret of its repository's environment, which a reboot has lost.
+    Secret,
     /// Git and the repository's hooks are readying its worktree, or committing.
     Git,
     /// The repository's `setup` is running.

@@ -161,8 +161,11 @@ pub enum SessionKind {
     Setup,
     /// The repository's checks, which need no agent.
     Checks,
-    /// The checks, on the base plus only the changed tests.
+    /// The checks, on another tree than the task's commit: the base, with or without the changed tests, or the commit
+    /// with its changed files broken.
     Trial,
+    /// An agent works out a repository's setup and checks.
+    Discovery,
     /// The operator's own terminal, on the task's conversation.
     Attach,
 }

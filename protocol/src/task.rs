@@ -47,6 +47,9 @@ pub struct Task {
     /// Whether the repository was chosen for the task, so that triage may not pick another.
     #[builder(default)]
     pub repo_pinned: bool,
+    /// The directory of the package that it was dispatched in, from the repository's root. Absent for the root.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub package: Option<String>,
     /// The branch that has its work. Absent until one is chosen.
     pub branch: Option<String>,
     /// The branch that the work starts from and merges into.
@@ -331,6 +334,13 @@ pub struct CheckResult {
     /// The end of what it printed.
     #[builder(default)]
     pub output: String,
+    /// The tests that its output names as failed, up to 1,000.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[builder(default)]
+    pub failed_tests: Vec<String>,
+    /// The line of its output which says that it ran no test, if it ran none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ran_nothing: Option<String>,
 }
 
 /// Why the worktree is the operator's for now, so that no agent starts in it.

@@ -36,7 +36,7 @@ pub enum TaskChange {
         /// The new [`Task::issue_closed`].
         issue_closed: bool,
     },
-    /// Its repository has changed, or whether that is pinned.
+    /// Its repository or its package has changed, or whether that repository is pinned.
     #[non_exhaustive]
     Repo {
         /// The new [`Task::repo`].
@@ -45,6 +45,9 @@ pub enum TaskChange {
         repo_path: PathBuf,
         /// The new [`Task::repo_pinned`].
         repo_pinned: bool,
+        /// The new [`Task::package`].
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        package: Option<String>,
     },
     /// Its branch or its worktree has changed, or what goes with them.
     #[non_exhaustive]
@@ -277,7 +280,7 @@ macro_rules! field_changes {
 // request that goes with it. So too, a worktree that awaits its setup follows the claim on a slot.
 field_changes! {
     Issue { title, url, parent, project, issue_closed },
-    Repo { repo, repo_path, repo_pinned },
+    Repo { repo, repo_path, repo_pinned, package },
     Workplace { workplace },
     Setup { setup },
     Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },

@@ -49,7 +49,7 @@ pub struct DispatchOptions {
     /// A name under `hosts`, or `local`. By default, the repository's `host`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub host: Option<String>,
-    /// The repository that the client was run in.
+    /// The directory that the client was run in, which picks the repository and the package in it.
     pub root: Option<PathBuf>,
     /// The operator's own words, which are added to the task's prompts.
     pub instructions: Option<String>,

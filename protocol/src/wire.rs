@@ -3,6 +3,7 @@
 //! Each end first sends one JSON line, its hello. After that the client sends [`Request`]s and the
 //! server [`Response`]s, in the [`Codec`] that the server's hello names.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -30,11 +31,20 @@ pub struct ClientHello {
     pub fingerprint: Option<String>,
     /// The caller's ssh-agent, which the daemon uses from now on.
     pub ssh_auth_sock: Option<PathBuf>,
+    /// The caller's variables, with its directory as `PWD`. A dispatch gives them to its repository. They are taken
+    /// only from the daemon's own machine.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub environment: Option<BTreeMap<String, String>>,
 }
 
 impl Default for ClientHello {
     fn default() -> Self {
-        Self { protocol: PROTOCOL_VERSION, fingerprint: Some(FINGERPRINT.to_owned()), ssh_auth_sock: None }
+        Self {
+            protocol: PROTOCOL_VERSION,
+            fingerprint: Some(FINGERPRINT.to_owned()),
+            ssh_auth_sock: None,
+            environment: None,
+        }
     }
 }
 

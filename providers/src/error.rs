@@ -41,7 +41,7 @@ impl ProviderError {
     }
 
     /// A failure to `act` on a file, as in "Cannot read …".
-    pub(crate) fn file(act: &str, path: &Path, cause: &io::Error) -> Self {
+    pub fn file(act: &str, path: &Path, cause: &io::Error) -> Self {
         Self::system(format!("Cannot {act} {}: {cause}.", path.display()), cause)
     }
 

@@ -2,6 +2,7 @@
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
+pub mod environment;
 mod error;
 pub mod forge;
 pub mod git;

@@ -40,6 +40,9 @@ impl Secrets {
     pub fn consider(&mut self, name: &str, value: &str) {
         let secret = password_in(value).or(Some(value).filter(|_| is_secret_name(name)));
         if let Some(secret) = secret.filter(|secret| could_be_secret(secret.trim())) {
+            if self.0.iter().any(|(_, known)| known.expose() == secret) {
+                return;
+            }
             self.0.push((format!("the value of {name}"), Secret::new(secret)));
             // Where one value holds another, the longer has to be hidden first.
             self.0.sort_by_key(|(_, value)| std::cmp::Reverse(value.expose().len()));
@@ -73,6 +76,10 @@ impl Secrets {
         let keys = keys.map(|key| ("a private key or an access token".to_owned(), Secret::new(key.as_str())));
         known.chain(keys).map(|(name, value)| Sighting { name, value }).collect()
     }
+}
+
+pub(crate) fn has_key_form(text: &str) -> bool {
+    KEY_FORMS.is_match(text)
 }
 
 fn is_secret_name(name: &str) -> bool {

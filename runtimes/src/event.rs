@@ -249,6 +249,8 @@ pub enum Setup {
     Model,
     /// The agent runs in a window, and tmux is not installed.
     Tmux,
+    /// A reboot has lost a secret of the repository's environment.
+    Secret,
 }
 
 impl Event {

@@ -49,11 +49,16 @@ impl Gateway {
             );
             return Err(Error::new(ErrorCode::Refused, words));
         }
-        let Task { repo, repo_path, .. } = self.task(&keys[0]).await?;
+        let Task { repo, repo_path, mut package, .. } = self.task(&keys[0]).await?;
+        for key in keys {
+            let own = self.task(key).await?.package;
+            package.take_if(|package| own.as_ref() != Some(package));
+        }
+        self.adopt_shell(&repo_path).await?;
         let key =
             self.world.tracker.create_issue(id, &issue_for(&preview, self.team_of(&keys[0]).await?)).await?;
         let issue = Box::new(issues::require(&self.world, &key).await?);
-        let repo = RepoChoice { name: repo, path: repo_path, pinned: true };
+        let repo = RepoChoice { name: repo, path: repo_path, pinned: true, package };
         self.world.order(&key, id, Order::Integrate { issue, repo, integration: Box::new(preview) }).await?;
         self.end_stop().await.map(|()| Outcome::Key { key })
     }

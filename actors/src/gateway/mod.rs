@@ -12,15 +12,19 @@ mod plans;
 mod proposals;
 mod repos;
 mod reviews;
+mod shells;
 mod tasks;
 mod terminals;
 mod tracker;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use coli_protocol::{
-    Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, ScheduleChange, Status, Version,
+    Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, ScheduleChange, SessionKind,
+    Status, Version,
 };
+use coli_providers::environment::Variables;
 use tokio::sync::Mutex;
 use uuid::Uuid;
 
@@ -39,6 +43,8 @@ pub struct Gateway {
     turns: Arc<Turns>,
     /// Held while an integration is validated and its task is made, so that one hash makes one task.
     integrating: Arc<Mutex<()>>,
+    /// The variables of the operator's shell that the commands come from, if they come from one.
+    shell: Option<Arc<Variables>>,
 }
 
 /// How busy the engine is.
@@ -51,7 +57,13 @@ pub struct Load {
 
 impl Gateway {
     pub(crate) fn new(world: Arc<World>) -> Self {
-        Self { world, turns: Arc::default(), integrating: Arc::default() }
+        Self { world, turns: Arc::default(), integrating: Arc::default(), shell: None }
+    }
+
+    /// The same way in, for commands from a shell that has these variables.
+    #[must_use]
+    pub fn in_shell(&self, shell: Option<Arc<Variables>>) -> Self {
+        Self { shell, ..self.clone() }
     }
 
     /// Carries out any command but those about the engine itself or about a connection.
@@ -108,7 +120,7 @@ impl Gateway {
 
     /// Sessions that are running keep what they were started with.
     pub async fn reconfigure(&self, settings: Settings) {
-        self.world.settings.send_replace(Arc::new(settings));
+        self.world.put_in_force(Some(settings));
         if let Err(error) = crate::moves::follow(&self.world).await {
             tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
         }
@@ -132,7 +144,15 @@ impl Gateway {
                 .contending_tasks()
                 .filter(|task| task.status == Status::Tracking && task.session.is_some());
             let with_slots = view.state().schedule().slots.iter().map(|grant| &grant.key);
-            Vec::from_iter(with_slots.chain(coordinating.map(|task| &task.key)).cloned())
+            // A task that has its draft may still be preparing a base.
+            let with_checks = view
+                .state()
+                .sessions()
+                .filter(|it| it.kind == SessionKind::Trial)
+                .filter_map(|it| it.owner.task());
+            BTreeSet::from_iter(
+                with_slots.chain(coordinating.map(|task| &task.key)).chain(with_checks).cloned(),
+            )
         });
         let (id, running) = (mint(), running.await?);
         let orders = running.iter().map(async |key| match self.world.order(key, &id, Order::Suspend).await {
@@ -272,6 +292,13 @@ impl Gateway {
             }
             Command::VerifyAudit => {
                 return Ok(Outcome::AuditVerdict(self.world.registry.store.verify_audit().await?));
+            }
+
+            Command::GetEnvironment { repo, root } => {
+                return self.environment(repo.as_deref(), root.as_deref()).await;
+            }
+            Command::UpdateEnvironment { repo, root } => {
+                return self.update_environment(repo.as_deref(), root.as_deref()).await;
             }
 
             Command::Pause => self.set_pause(|_| Some(Pause::Requested)).await,

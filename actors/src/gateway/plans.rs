@@ -54,8 +54,11 @@ impl Gateway {
             Command::CancelPlan { plan } => (plan, Order::Stop("It was stopped.")),
             command => return Box::pin(self.route_review(id, command)).await,
         };
-        let (plan, dispatches) =
-            (self.plan(&name).await?.id, matches!(order, Order::Approve { dispatch: true, .. }));
+        let Plan { id: plan, repo_path, .. } = self.plan(&name).await?;
+        let dispatches = matches!(order, Order::Approve { dispatch: true, .. });
+        if dispatches {
+            self.adopt_shell(&repo_path).await?;
+        }
         self.order_plan(&plan, id, order).await?;
         if dispatches {
             self.end_stop().await?;

@@ -1,6 +1,6 @@
 //! Which repository a task is for.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coli_protocol::{Error, ErrorCode};
 use coli_providers::ProviderError;
@@ -18,6 +18,44 @@ impl Gateway {
         named: Option<&str>,
         root: Option<&Path>,
     ) -> Result<Option<RepoChoice>, Error> {
+        let Some(choice) = self.find_repo(named, root).await? else { return Ok(None) };
+        let path = named.map(Path::new).filter(|path| path.is_absolute());
+        self.with_package(choice, path.or(root)).await.map(Some)
+    }
+
+    /// The choice, with the directory of it that the operator stands in, if they stand in one.
+    pub(super) async fn with_package(
+        &self,
+        choice: RepoChoice,
+        cwd: Option<&Path>,
+    ) -> Result<RepoChoice, Error> {
+        let Some(cwd) = cwd else { return Ok(choice) };
+        let inside = self
+            .place_in(&choice.path, cwd)
+            .await?
+            .and_then(|(_, inside)| inside.into_os_string().into_string().ok());
+        Ok(RepoChoice { package: inside.filter(|inside| !inside.is_empty()), ..choice })
+    }
+
+    /// If `dir` is in a checkout of `repo`: the root of that checkout, and the path of `dir` from there.
+    pub(super) async fn place_in(
+        &self,
+        repo: &Path,
+        dir: &Path,
+    ) -> Result<Option<(PathBuf, PathBuf)>, Error> {
+        let git = &self.world.git;
+        // A shell may stand in a directory that has been deleted.
+        let Ok(dir) = tokio::fs::canonicalize(dir).await else { return Ok(None) };
+        let Some((root, inside)) = git.checkout_around(&dir).await? else { return Ok(None) };
+        let is_of_repo = root == repo
+            || match (git.discover(&root).await, git.discover(repo).await) {
+                (Ok(theirs), Ok(ours)) => theirs.root == ours.root,
+                _ => false,
+            };
+        Ok(is_of_repo.then_some((root, inside)))
+    }
+
+    async fn find_repo(&self, named: Option<&str>, root: Option<&Path>) -> Result<Option<RepoChoice>, Error> {
         let settings = self.world.settings();
         let path = named.map(Path::new).filter(|path| path.is_absolute());
         if let Some(listed) = named.and_then(|name| settings.repo_named(name)) {
@@ -77,7 +115,7 @@ impl Gateway {
 /// With no allowlist there is nothing else for triage to pick, so the repository is pinned.
 fn admit(found: Repository, settings: &Settings) -> Result<RepoChoice, Error> {
     match settings.repos.is_empty() {
-        true => Ok(RepoChoice { name: found.name, path: found.root, pinned: true }),
+        true => Ok(RepoChoice { name: found.name, path: found.root, pinned: true, package: None }),
         false => Err(Error::new(
             ErrorCode::Refused,
             format!(

@@ -27,7 +27,8 @@ impl Gateway {
         let issue = Box::new(issues::require(&self.world, &key).await?);
         // An issue that has moved answers to two keys, and its task has the first.
         let key = issue.key.clone();
-        let is_new = self.world.registry.task(&key).await?.is_none();
+        let known = self.world.registry.task(&key).await?;
+        let is_new = known.is_none();
         let stays = options.repo.is_none() && !is_new;
         let planned =
             if is_new { plan::follow_approval(&self.world, &key, &mut options).await? } else { None };
@@ -36,9 +37,14 @@ impl Gateway {
             .filter(|_| options.repo.is_none())
         {
             _ if stays => None,
-            Some(home) => Some(home),
+            Some(home) => Some(self.with_package(home, options.root.as_deref()).await?),
             None => self.choose_repo(options.repo.as_deref(), options.root.as_deref()).await?,
         };
+        if let Some(path) =
+            repo.as_ref().map(|repo| &repo.path).or(known.as_ref().map(|task| &task.repo_path))
+        {
+            self.adopt_shell(path).await?;
+        }
         self.world.order(&key, id, Order::Dispatch { issue, repo, options }).await?;
         self.end_stop().await
     }
@@ -51,6 +57,7 @@ impl Gateway {
             )));
         }
         self.lift_limits_of(&task).await?;
+        self.heed_shell(&task).await?;
         self.world.order(key, id, Order::Resume).await?;
         self.end_stop().await
     }
@@ -59,6 +66,7 @@ impl Gateway {
         let task = self.task(key).await?;
         if task.question.is_some() {
             self.lift_limits_of(&task).await?;
+            self.heed_shell(&task).await?;
         }
         self.world.order(key, id, answer).await
     }

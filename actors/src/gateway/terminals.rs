@@ -34,10 +34,12 @@ impl Gateway {
         self.world.order(key, id, Order::Attach { client }).await?;
         let (record, mode) = (self.record(key).await?, self.world.settings().attach_permission_mode);
         let (task, terminal) = (&record.task, record.terminal());
-        let attachment = terminal.and_then(|terminal| {
-            let (conversation, cwd) = task.conversation.as_ref().zip(task.worktree.as_ref())?;
-            terminal.attachment(conversation, mode, cwd, task.environment(), &site, &self.world)
-        });
+        let (Some(terminal), Some(conversation), Some(cwd)) = (terminal, &task.conversation, &task.worktree)
+        else {
+            return Err(cannot_open(key));
+        };
+        let variables = record.checkout(cwd).outfit(&site).await?.environment.for_terminal();
+        let attachment = terminal.attachment(conversation, mode, cwd, variables, &site, &self.world);
         site.entrance(attachment.ok_or_else(|| cannot_open(key))?).map(Outcome::Attachment)
     }
 
@@ -69,10 +71,12 @@ impl Gateway {
                 task.status
             )));
         };
+        let site = self.visit(id, &task, client).await?;
+        let variables =
+            self.record(key).await?.checkout(&worktree).outfit(&site).await?.environment.for_terminal();
         let args = ["-c", r#"exec "${SHELL:-sh}""#].map(String::from).into();
         let shell = Attachment::builder().runtime("").program("sh").args(args).cwd(worktree);
-        let shell = shell.env(task.environment()).unset(Vec::new()).build();
-        self.visit(id, &task, client).await?.entrance(shell).map(Outcome::Attachment)
+        site.entrance(shell.env(variables).unset(Vec::new()).build()).map(Outcome::Attachment)
     }
 
     /// Keeps the task's workplace up for `client`, and makes sure that its worktree is still there.

@@ -2,6 +2,7 @@
 //!
 //! It reads the store and not the registry, so it works the same with no engine running.
 
+mod bases;
 mod standing;
 mod workplaces;
 
@@ -13,13 +14,16 @@ use std::time::Duration;
 use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding,
 };
+use coli_providers::environment::Shells;
 use coli_providers::git::{Condition, Git, Listed, Replica, TaskReplica, Tenant, Worktree};
 use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};
 use crate::audit::Audit;
+use crate::environment::Checkout;
 use crate::notices::Herald;
+use crate::recipe::Recipes;
 use crate::site::{KEPT_DIR, Site};
 use crate::task::News;
 use crate::teardown::tear_down;
@@ -31,6 +35,7 @@ pub struct Collector {
     pub store: Store,
     pub git: Git,
     pub host: Arc<dyn Host>,
+    pub shells: Arc<Shells>,
     pub settings: Arc<Settings>,
     pub runners_dir: PathBuf,
 }
@@ -41,6 +46,7 @@ impl Collector {
             store: world.registry.store.clone(),
             git: world.git.clone(),
             host: Arc::clone(&world.host),
+            shells: Arc::clone(&world.shells),
             settings: world.settings(),
             runners_dir: world.runners.dir().to_owned(),
         }
@@ -100,7 +106,12 @@ impl Collector {
             Some(workplace) => {
                 self.remove_workplace(&workplace, days, &herald).await.map(|()| workplace.key())?
             }
-            None => Some(self.remove_worktree(repo, path, days, &herald, world).await?),
+            None => match self.listed_at(repo, path).await? {
+                listed @ Listed { base: Some(_), .. } => {
+                    self.remove_base(repo, listed, days, world).await.map(|()| None)?
+                }
+                _ => Some(self.remove_worktree(repo, path, days, &herald, world).await?),
+            },
         };
         let mut outcome = Outcome::Done {};
         for notice in herald.heard() {
@@ -125,9 +136,7 @@ impl Collector {
     ) -> Result<IssueKey> {
         let (tenant, listed, task) = self.require_removable(repo, path, days).await?;
         if listed.condition == Condition::Whole {
-            let as_then = Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(repo);
-            let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
-            tear_down(&self.here(), &tenant, path, variables, &self.settings).await?;
+            self.tear_down(&self.here(), &tenant, path, task.as_ref()).await?;
         }
         if let Err(error) = self.store.remember_roots(listed.worktree.parent()).await {
             tracing::warn!(%error, "a removal that fails may not be listed again");
@@ -149,6 +158,42 @@ impl Collector {
             Some(world) => world.write_repo(repo, removal).await,
             None => removal.await,
         }
+    }
+
+    /// `task` is absent if the worktree is no longer its own.
+    async fn tear_down(
+        &self,
+        site: &Site,
+        Tenant { repo, key, .. }: &Tenant,
+        dir: &Path,
+        task: Option<&Task>,
+    ) -> Result<()> {
+        let recipes = Recipes {
+            git: &self.git,
+            host: &*self.host,
+            state_dir: self.runners_dir.parent().unwrap_or(Path::new("/")),
+            repo,
+            options: self.settings.repo_options(repo),
+            reader: self.settings.repo_file,
+        };
+        let recipe =
+            recipes.of_base(task.and_then(|task| task.package.as_deref()).unwrap_or_default()).await?;
+        let as_then = Task::builder().key(key.clone()).title("").repo("").repo_path(repo);
+        let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
+        let checkout =
+            Checkout { repo: repo.clone(), dir: dir.to_owned(), layout: recipe.layout.clone(), variables };
+        tear_down(site, &checkout, recipe.teardown_under(&self.settings, repo), &self.settings).await
+    }
+
+    async fn listed_at(&self, repo: &Path, path: &Path) -> Result<Listed> {
+        let store_id = self.store.id().await?;
+        let worktree = match self.git.worktree_at(repo, path, &store_id).await? {
+            None => self.worktrees_of(repo, &store_id).await?.into_iter().find(|listed| listed.path == path),
+            found => found,
+        };
+        worktree.ok_or_else(|| {
+            ProviderError::NotFound(format!("{} is not a worktree of {}.", path.display(), repo.display()))
+        })
     }
 
     async fn worktrees_of(&self, repo: &Path, store_id: &str) -> Result<Vec<Listed>> {
@@ -184,13 +229,7 @@ impl Collector {
         days: Option<u32>,
     ) -> Result<(Tenant, Listed, Option<Task>)> {
         let store_id = self.store.id().await?;
-        let worktree = match self.git.worktree_at(repo, path, &store_id).await? {
-            None => self.worktrees_of(repo, &store_id).await?.into_iter().find(|listed| listed.path == path),
-            found => found,
-        };
-        let worktree = worktree.ok_or_else(|| {
-            ProviderError::NotFound(format!("{} is not a worktree of {}.", path.display(), repo.display()))
-        })?;
+        let worktree = self.listed_at(repo, path).await?;
         let state = self.store.state().await?;
         let report = self.judge(repo, &worktree, &state, days).await?;
         let key = report.key.filter(|_| report.removable).ok_or(ProviderError::Refused(report.reason))?;
@@ -205,6 +244,10 @@ impl Collector {
         state: &State,
         days: Option<u32>,
     ) -> Result<WorktreeReport> {
+        if let (Some(name), None) = (&worktree.base, &worktree.lock) {
+            let (standing, reason) = self.standing_of_bases(|base| base.name == *name, state, days).await?;
+            return Ok(report(repo, &worktree.path, standing, reason));
+        }
         let (keep, known) = (self.keep(days), self.known(worktree.key.as_ref(), state).await?);
         let (standing, reason) = match standing(worktree, repo, known, keep, Timestamp::now()) {
             found if !found.0.is_removable() || worktree.condition == Condition::HalfRemoved => found,
@@ -232,7 +275,12 @@ impl Collector {
     }
 
     fn here(&self) -> Site {
-        Site::local(Arc::clone(&self.host), self.git.clone(), self.runners_dir.clone())
+        Site::local(
+            Arc::clone(&self.host),
+            self.git.clone(),
+            Arc::clone(&self.shells),
+            self.runners_dir.clone(),
+        )
     }
 
     fn keep(&self, days: Option<u32>) -> Duration {
@@ -250,7 +298,9 @@ impl Collector {
     }
 
     async fn size(&self, report: &WorktreeReport) -> Option<u64> {
-        let is_own = report.key.is_some() || report.standing == WorktreeStanding::Kept;
+        let is_own = report.key.is_some()
+            || matches!(report.standing, WorktreeStanding::Kept | WorktreeStanding::Recent)
+            || report.removable;
         if !is_own || report.standing == WorktreeStanding::Live {
             return None;
         }

@@ -10,9 +10,9 @@ use coli_providers::{ProviderError, Result};
 
 use super::standing::{Known, standing_by_task};
 use super::{Collector, by_content, report};
+use crate::checking::BASES_WORKPLACE;
 use crate::notices::Herald;
 use crate::site::{Lodging, Site};
-use crate::teardown::tear_down;
 
 /// A worktree's path is absolute, and so means none.
 pub fn meant_by(path: &Path) -> Option<Workplace> {
@@ -59,21 +59,21 @@ impl Collector {
         let removable = async || {
             let state = self.store.state().await?;
             let (report, task) = self.judge_workplace(workplace, &state, days).await?;
-            if report.removable {
-                Ok(task.and_then(|task| task.port))
-            } else {
-                Err(ProviderError::Refused(report.reason))
-            }
+            if report.removable { Ok(task.cloned()) } else { Err(ProviderError::Refused(report.reason)) }
         };
-        let port = removable().await?;
+        let task = removable().await?;
+        if workplace.name == BASES_WORKPLACE {
+            for base in
+                self.store.bases().await?.iter().filter(|base| base.host.as_ref() == Some(&workplace.host))
+            {
+                self.store.forget_base(&base.name).await?;
+            }
+        }
         let clearing = async {
             let site = lodging.arrive_patiently(&self.here()).await?;
             for (tenant, replica, dir) in self.replicas_at(&site, workplace, herald).await? {
                 if replica.owns(&dir).await? {
-                    let as_then =
-                        Task::builder().key(tenant.key.clone()).title("").repo("").repo_path(&tenant.repo);
-                    let variables = as_then.maybe_port(port).build().environment();
-                    tear_down(&site, &tenant, &dir, variables, &self.settings).await?;
+                    self.tear_down(&site, &tenant, &dir, task.as_ref()).await?;
                     removable().await?;
                 }
                 // Its task may have gone on elsewhere, so nothing here may become a checkpoint or move the branch.
@@ -105,6 +105,10 @@ impl Collector {
                 (Standing::Orphan, format!("{key} has left it."))
             }
             Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
+            // Two hosts may be one machine, and then share that workplace.
+            None if workplace.name == BASES_WORKPLACE => {
+                self.standing_of_bases(|base| base.host.is_some(), state, days).await?
+            }
             None => (Standing::Foreign, "It was not made by coli.".to_owned()),
         };
         let (standing, reason) = match found {

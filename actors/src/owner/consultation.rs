@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Context;
 use crate::Settings;
+use crate::environment::Surroundings;
 use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
 use crate::session::Commission;
 
@@ -37,6 +38,7 @@ pub struct Matter<'a> {
     pub owner: Owner,
     pub title: String,
     pub cwd: &'a Path,
+    pub surroundings: Surroundings,
     pub access: Access,
     pub prompt: String,
     pub output_schema: serde_json::Value,
@@ -129,7 +131,7 @@ impl Consultation {
                 carries: Vec::new(),
                 bounds: settings.bounds(0, 0),
             },
-            variables: [].into(),
+            surroundings: matter.surroundings,
             seat: None,
             applied: self.applied,
         }

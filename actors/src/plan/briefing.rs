@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::Record;
 use crate::Settings;
 use crate::coordination::Seat;
+use crate::environment::Surroundings;
 use crate::owner::consultation::Matter;
 use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
@@ -46,6 +47,7 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
         owner: Owner::Plan(plan.id.clone()),
         title: plan.title.clone(),
         cwd,
+        surroundings: Surroundings::Repo(plan.repo_path.clone()),
         access: Access::ReadOnly,
         prompt: prompts::render(Prompt::Plan, &values)?,
         output_schema: schema_of::<PlanResult>(),

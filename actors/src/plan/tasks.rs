@@ -60,7 +60,12 @@ pub async fn follow_approval(
     }
     let listed = world.settings().repo_named(&repo).map(|listed| listed.choice(true));
     Ok(listed.or_else(|| {
-        world.settings().repos.is_empty().then_some(RepoChoice { name: repo, path, pinned: true })
+        world.settings().repos.is_empty().then_some(RepoChoice {
+            name: repo,
+            path,
+            pinned: true,
+            package: None,
+        })
     }))
 }
 

@@ -17,10 +17,11 @@ macro_rules! templates {
     ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
 }
 
-const TEMPLATES: [(&str, &str); 17] = templates![
+const TEMPLATES: [(&str, &str); 18] = templates![
     "context.md",
     "coordination.md",
     "coordinator.md",
+    "discovery.md",
     "operator.md",
     "errand.md",
     "finish.md",
@@ -49,6 +50,7 @@ pub enum BriefingError {
 pub enum Prompt {
     Coordination,
     Coordinator,
+    Discovery,
     Plan,
     Proposal,
     Review,
@@ -74,6 +76,7 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
     let name = match prompt {
         Prompt::Coordination => "coordination.md",
         Prompt::Coordinator => "coordinator.md",
+        Prompt::Discovery => "discovery.md",
         Prompt::Plan => "plan.md",
         Prompt::Proposal => "proposal.md",
         Prompt::Review => "review.md",

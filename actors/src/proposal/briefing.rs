@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::Settings;
+use crate::environment::Surroundings;
 use crate::owner::consultation::Matter;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
@@ -64,6 +65,10 @@ pub fn commission(
         owner,
         title: name(&proposal.sentence),
         cwd: &notes.place.dir,
+        surroundings: match notes.place.repo {
+            Some(_) => Surroundings::Repo(notes.place.dir.clone()),
+            None => Surroundings::Engine,
+        },
         access: Access::ReadOnly,
         prompt: prompts::render(Prompt::Proposal, &values)?,
         output_schema: schema,

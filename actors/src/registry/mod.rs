@@ -3,6 +3,7 @@
 mod actor;
 mod audit_log;
 mod batch;
+mod checking;
 mod command_log;
 mod entity;
 mod feed;

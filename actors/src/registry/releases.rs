@@ -83,3 +83,25 @@ fn a_field_that_is_dropped_is_noticed() {
     assert!(is_read_whole::<todo::Notes>(r#"{"dir": "/a"}"#));
     assert!(!is_read_whole::<todo::Notes>(r#"{"directory": "/a"}"#));
 }
+
+#[tokio::test]
+async fn checks_that_ran_in_a_worktree_of_format_1_are_stopped_and_the_commit_is_examined_again() {
+    let run = json!({"id": "LOC-1.3", "kind": "trial", "agent": null, "resume": null, "carries": [], "applied": 2,
+        "turn_open": false, "unsaved_turn": null, "stopping": false, "answers": [], "handover": null});
+    let checks = json!([{"name": "test", "command": "make", "timeout_ms": 1}]);
+    let old = json!({"step": {"trying": {"head": "c"}}, "run": run, "checks": checks, "low_disk": "Full.",
+        "leftovers": [{"check_output": "/w"}, {"session": "LOC-1.2"}]});
+    let dir = tempfile::tempdir().unwrap();
+    let db = Connection::open(dir.path().join("state.db")).unwrap();
+    db.execute_batch(&fs::read_to_string(releases().next().unwrap().join("state.sql")).unwrap()).unwrap();
+    db.execute("UPDATE entities SET notes = ? WHERE entity = 'task/LOC-1'", [old.to_string()]).unwrap();
+    let store = Store::open(&dir.path().join("state.db")).await.unwrap();
+
+    let key = "LOC-1".parse().unwrap();
+    let repo = store.state().await.unwrap().task(&key).unwrap().repo_path.clone();
+    let notes = store.notes(&super::Entity::Task(key)).await.unwrap().unwrap();
+    assert!(is_read_whole::<task::Notes>(&notes), "{notes}");
+    let expected = json!({"step": "committing", "run": {"stopping": true}, "recipe": {"checks": checks},
+        "wait": {"cause": "disk", "words": "Full."}, "leftovers": [{"session": "LOC-1.2"}, {"trial": repo}]});
+    assert!(keeps(&serde_json::from_str(&notes).unwrap(), &expected), "{notes}");
+}

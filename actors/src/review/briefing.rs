@@ -8,6 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
+use crate::environment::Surroundings;
 use crate::owner::consultation::Matter;
 use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
@@ -53,6 +54,7 @@ pub fn commission(
         owner: Owner::Review(review.key.clone()),
         title: review.title.clone(),
         cwd,
+        surroundings: Surroundings::Repo(notes.repo.clone()),
         access: Access::Review,
         prompt: prompts::render(Prompt::Review, &values)?,
         output_schema: schema_of::<ReviewResult>(),

@@ -2,7 +2,7 @@
 
 use coli_protocol::{
     AlertKind, BlockerKind, CiState, ExclusionCause, Hold, IssueKey, Pause, PullRequestState, Route,
-    SessionKind, State, Status, Task, Wait, WaitReason,
+    SessionId, SessionKind, State, Status, Task, Wait, WaitReason,
 };
 
 use super::day;
@@ -18,16 +18,32 @@ pub fn why<'a>(task: &'a Task, state: &State, router: Router<'a>) -> Wait {
     wait
 }
 
+/// For the alerts of a task that is queued, and takes no slot.
+fn reason_of(alert: AlertKind) -> Option<WaitReason> {
+    match alert {
+        AlertKind::LowDisk => Some(WaitReason::Disk),
+        AlertKind::LostSecret => Some(WaitReason::Secret),
+        AlertKind::Commands => Some(WaitReason::Setup),
+        _ => None,
+    }
+}
+
 /// `next` is the route of the session that it is queued for.
 fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
-    let running = task.session.as_ref().and_then(|id| state.session(id));
+    // The setup of a checkout for its checks is a session of its own.
+    let running = task
+        .session
+        .as_ref()
+        .and_then(|id| state.session(id).or(state.session(&SessionId::new(format!("{id}.setup")))));
     let session = running.map(|session| session.kind);
     match (task.hold, &task.delay, task.status) {
-        _ if let Some(alert) = task.alerts.iter().find(|alert| alert.kind == AlertKind::LowDisk) => {
-            wait(WaitReason::Disk, alert.text.clone(), Vec::new())
+        _ if let Some((reason, alert)) =
+            task.alerts.iter().find_map(|it| Some((reason_of(it.kind)?, it))) =>
+        {
+            wait(reason, alert.text.clone(), Vec::new())
         }
         _ if let Some(outage) = running.and_then(|session| session.outage.as_ref()) => {
             let explanation = format!(

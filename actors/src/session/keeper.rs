@@ -80,6 +80,15 @@ impl Keeper {
         })
     }
 
+    /// Returns once its actor can publish nothing more.
+    pub(super) async fn end(mut self) {
+        if let Some(actor) = self.actor.take()
+            && let Err(error) = actor.kill_and_wait(None).await
+        {
+            tracing::debug!(session = %self.id, %error, "a session's actor had already ended");
+        }
+    }
+
     #[cfg(feature = "faults")]
     pub fn crash(&self, wire: crate::faults::Tripwire) {
         match &self.actor {

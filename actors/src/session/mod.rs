@@ -4,6 +4,7 @@
 //! Each of the two stores the number of the last event that it applied. A restart replays from the
 //! lower, and each skips what it has had.
 
+mod commands;
 mod desk;
 mod keeper;
 mod pump;
@@ -11,7 +12,6 @@ mod redaction;
 mod runners;
 mod terminal;
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coli_protocol::{
@@ -19,13 +19,14 @@ use coli_protocol::{
 };
 use coli_providers::ProviderError;
 use coli_providers::secrets::Secrets;
-use coli_runtimes::runner::{Job, Numbered, Spec};
+use coli_runtimes::runner::{Job, Numbered};
 use coli_runtimes::{CallId, Event, Input};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
+pub use self::commands::{Ran, end_commands, run_commands};
 use self::desk::Desk;
 pub use self::keeper::{Keeper, Upkeep};
 use self::pump::Pump;
@@ -33,6 +34,7 @@ pub use self::runners::Runners;
 pub use self::terminal::Terminal;
 use crate::address::{self, Reply};
 use crate::coordination::{Call, Caller, Mark, Opening, Seat};
+use crate::environment::Surroundings;
 use crate::registry::{Entity, Publication, RegistryError, Revision};
 use crate::scheduler::{self, limits};
 use crate::site::Site;
@@ -44,7 +46,7 @@ pub struct Commission {
     pub session: Session,
     /// Run only if no runner has been started for this session yet.
     pub job: Job,
-    pub variables: BTreeMap<String, String>,
+    pub surroundings: Surroundings,
     /// Absent if it has no part in coordination.
     pub seat: Option<Seat>,
     /// The last event that the owner has applied.
@@ -130,7 +132,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
         state.secrets = self.secrets().await?;
         state.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
         state.notes = loaded.notes()?.unwrap_or_default();
-        let Commission { session, variables, applied, .. } = &self.commission;
+        let Commission { session, surroundings, applied, .. } = &self.commission;
 
         let pump = Pump {
             world: Arc::clone(&self.world),
@@ -138,21 +140,18 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             id: session.id.clone(),
             after: state.notes.cursor.min(*applied),
             workplace: session.workplace.clone(),
+            surroundings: surroundings.clone(),
             inputs: self.inputs.clone(),
             own_inputs: state.desk.inputs(),
         };
         // With either cursor above zero the job has run, whatever has become of its spool.
-        let spec = match state.notes.cursor.max(*applied) {
-            0 => Some(Spec {
-                dir: self.world.runners.dir_of(&session.id),
-                job: self.job(state).await?,
-                variables: variables.clone(),
-            }),
+        let job = match state.notes.cursor.max(*applied) {
+            0 => Some(self.job(state).await?),
             _ => None,
         };
         state.desk.attend_to(&state.notes.calls);
         state.desk.push(Vec::new(), &state.notes.opening);
-        state.pump = Some(off_mailbox(&myself, pump.run(spec)));
+        state.pump = Some(off_mailbox(&myself, pump.run(job)));
         Ok(())
     }
 

@@ -8,8 +8,8 @@ use std::time::Duration;
 use coli_protocol::{SessionId, Timestamp, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::host::ByteStream;
-use coli_runtimes::runner::{MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe, spool_path};
-use coli_runtimes::{Ending, Event, Input};
+use coli_runtimes::runner::{Job, MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe, spool_path};
+use coli_runtimes::{Ending, Event, Input, Setup};
 use futures::StreamExt;
 use ractor::ActorRef;
 use serde::Serialize;
@@ -20,6 +20,7 @@ use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::Message;
 use crate::address;
+use crate::environment::{Surroundings, lack_of};
 use crate::site::Site;
 use crate::supervision::Backoff;
 use crate::world::World;
@@ -42,6 +43,7 @@ pub struct Pump {
     pub actor: ActorRef<Message>,
     pub id: SessionId,
     pub workplace: Option<Workplace>,
+    pub surroundings: Surroundings,
     /// The last event that has been handed over.
     pub after: u64,
     pub inputs: watch::Receiver<Vec<Input>>,
@@ -51,7 +53,7 @@ pub struct Pump {
 
 impl Pump {
     /// Always ends by handing over an `Ended`, which it makes up if the runner gave none.
-    pub async fn run(mut self, spec: Option<Spec>) -> Message {
+    pub async fn run(mut self, job: Option<Job>) -> Message {
         let mut inputs = self.inputs.clone();
         let stop_is_overdue = async {
             if inputs.wait_for(|inputs| inputs.contains(&Input::Stop)).await.is_ok() {
@@ -61,7 +63,7 @@ impl Pump {
         // No events yet: this publishes the session's record.
         let _ = self.hand_over(Vec::new()).await;
         let missing_ending = tokio::select! {
-            missing_ending = self.follow_across_links(spec) => missing_ending,
+            missing_ending = self.follow_across_links(job) => missing_ending,
             () = stop_is_overdue => Some(Ending::Stopped),
         };
         if let Some(ending) = missing_ending {
@@ -72,13 +74,13 @@ impl Pump {
 
     /// Gives an ending only if the runner has not reported one. A host that is out of reach ends nothing, since
     /// its agent may be carrying on.
-    async fn follow_across_links(&mut self, mut spec: Option<Spec>) -> Option<Ending> {
+    async fn follow_across_links(&mut self, mut job: Option<Job>) -> Option<Ending> {
         let mut failures = 0_u32;
         loop {
             let outage = match self.world.arrive(self.workplace.as_ref()).await {
                 Ok(site) => {
                     address::tell(&self.actor, Message::Outage(None));
-                    match self.follow(&site, &mut spec).await {
+                    match self.follow(&site, &mut job).await {
                         Err(cause)
                             if cause.kind() == io::ErrorKind::NotConnected && self.workplace.is_some() =>
                         {
@@ -101,7 +103,7 @@ impl Pump {
         }
     }
 
-    async fn follow(&mut self, site: &Site, spec: &mut Option<Spec>) -> io::Result<Option<Ending>> {
+    async fn follow(&mut self, site: &Site, job: &mut Option<Job>) -> io::Result<Option<Ending>> {
         let dir = site.dir_of(&self.id);
         let (mut launch_deadline, mut attempts) = (None, 0_u32);
         loop {
@@ -109,7 +111,7 @@ impl Pump {
             // can only be a runner that has gone.
             let has_begun = site.host.exists(&spool_path(&dir)).await?;
             // It is kept until then, since a link can drop in the middle of the launch.
-            spec.take_if(|_| has_begun);
+            job.take_if(|_| has_begun);
             match site.host.connect_runner(&dir).await? {
                 Some(stream) => {
                     if self.converse(stream).await?.is_break() {
@@ -124,19 +126,16 @@ impl Pump {
                     let _ = self.hand_over(vec![made_up(u64::MAX - 1, Event::TurnStarted)]).await;
                     return Ok(Some(died("Its runner went away.")));
                 }
-                None => match (&spec, launch_deadline) {
+                None => match (&job, launch_deadline) {
                     (_, Some(deadline)) if Instant::now() < deadline => {}
                     (_, Some(_)) => return Ok(Some(died("Its runner did not start."))),
                     (Some(_), None) if self.inputs.borrow().contains(&Input::Stop) => {
                         return Ok(Some(Ending::Stopped));
                     }
-                    (Some(Spec { job, variables, .. }), None) => {
-                        let spec = Spec {
-                            dir: dir.clone(),
-                            job: job.clone(),
-                            variables: site.variables(variables.clone()),
-                        };
-                        self.world.runners.launch(site, &self.id, spec).await?;
+                    (Some(job), None) => {
+                        if let Some(ending) = self.launch(site, job.clone()).await? {
+                            return Ok(Some(ending));
+                        }
                         launch_deadline = Some(Instant::now() + LAUNCH_LIMIT);
                     }
                     (None, None) => return Ok(Some(died("Its runner's directory is gone."))),
@@ -145,6 +144,27 @@ impl Pump {
             attempts = attempts.saturating_add(1);
             sleep(RECONNECT_PAUSE.after(attempts.div_ceil(4))).await;
         }
+    }
+
+    /// Gives an ending if the job cannot have its environment.
+    async fn launch(&self, site: &Site, job: Job) -> io::Result<Option<Ending>> {
+        let outfit = match self.surroundings.outfit(site).await {
+            Ok(outfit) => outfit,
+            Err(ProviderError::Unavailable { message, .. }) => {
+                return Err(io::Error::new(io::ErrorKind::NotConnected, message));
+            }
+            Err(refusal) => return Ok(Some(Ending::Failed { reason: refusal.to_string() })),
+        };
+        if let Some(repo) = self.surroundings.repo()
+            && !outfit.lacking.is_empty()
+        {
+            return Ok(Some(Ending::NeedsSetup {
+                setup: Setup::Secret,
+                reason: lack_of(&outfit.lacking, repo),
+            }));
+        }
+        let spec = Spec { dir: site.dir_of(&self.id), job };
+        self.world.runners.launch(site, &self.id, spec, outfit.environment).await.map(|()| None)
     }
 
     /// Breaks at the session's end, and continues if the connection ends first.

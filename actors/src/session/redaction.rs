@@ -17,7 +17,11 @@ pub fn hide(event: &mut Event, secrets: &Secrets) {
             output.iter_mut().for_each(|output| hide_in(output, secrets));
         }
         Event::ToolCalled { input, .. } => hide_in(input, secrets),
-        Event::Checked { result } => result.output = secrets.redact(&result.output),
+        Event::Checked { result } => {
+            let texts =
+                result.failed_tests.iter_mut().chain(&mut result.ran_nothing).chain([&mut result.output]);
+            texts.for_each(|text| *text = secrets.redact(text));
+        }
         _ => {}
     }
 }

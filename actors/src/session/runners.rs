@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use coli_protocol::SessionId;
+use coli_providers::environment::Environment;
 use coli_providers::host::{Host, HostCommand, RUNNER_VARIABLE};
 use coli_runtimes::runner::{self, Job, Spec};
 use tokio_util::task::AbortOnDropHandle;
@@ -45,18 +46,25 @@ impl Runners {
     }
 
     /// Harmless to repeat: of two runners with one directory, only the first does anything.
-    pub(super) async fn launch(&self, site: &Site, id: &SessionId, spec: Spec) -> io::Result<()> {
+    pub(super) async fn launch(
+        &self,
+        site: &Site,
+        id: &SessionId,
+        spec: Spec,
+        inherits: Environment,
+    ) -> io::Result<()> {
         let is_custom = matches!(&spec.job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
         if is_custom && site.program().is_some() {
             return Err(io::Error::other("an embedder's own runtime cannot run on a host"));
         }
         let Some(program) = site.program().or(self.program.as_deref()).filter(|_| !is_custom) else {
-            self.launch_in_process(id, spec);
+            self.launch_in_process(id, spec, &inherits);
             return Ok(());
         };
         let command = HostCommand {
             program: program.into(),
             args: vec!["runner".into()],
+            inherits,
             env: vec![(RUNNER_VARIABLE.into(), spec.dir.clone().into())],
             stdin: serde_json::to_vec(&spec)?,
             ..HostCommand::default()
@@ -64,8 +72,9 @@ impl Runners {
         site.host.spawn_detached(command).await.map(drop)
     }
 
-    fn launch_in_process(&self, id: &SessionId, spec: Spec) {
-        let (runtimes, environment) = (Vec::from_iter(self.agents.all().cloned()), self.host.environment());
+    fn launch_in_process(&self, id: &SessionId, spec: Spec, inherits: &Environment) {
+        let runtimes = Vec::from_iter(self.agents.all().cloned());
+        let environment = Vec::from_iter(inherits.over(&self.host.environment().into_iter().collect()));
         let run = async move {
             if let Err(error) = runner::run(spec, &runtimes, environment).await {
                 tracing::error!(%error, "a runner failed");

@@ -1,15 +1,17 @@
 //! What a task's session is started with: its prompt, its rights and its program.
 
 use coli_protocol::{BlockerKind, Judgement, MessageState, Owner, Session, SessionKind, Timestamp};
-use coli_providers::git::{CHECKLIST_FILE, trial_dir};
+use coli_providers::git::CHECKLIST_FILE;
 use coli_runtimes::runner::Job;
 use coli_runtimes::{Access, Brief};
 use serde_json::{Value, json};
 
 use super::notes::{Run, is_work};
-use super::results::{MaintenanceResult, TriageResult, VerifyResult, WorkResult};
-use super::{Record, budget_used, trial_environment};
+use super::results::{DiscoveryResult, MaintenanceResult, TriageResult, VerifyResult, WorkResult};
+use super::{Record, budget_used, variables_beside};
+use crate::checking::Side;
 use crate::coordination::{Seat, attributed};
+use crate::environment::{Checkout, Surroundings};
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::routing::Assignment;
 use crate::session::Commission;
@@ -29,20 +31,28 @@ pub fn commission(
         record.task.worktree.clone()
     };
     let cwd = cwd.ok_or(BriefingError::Unprepared)?;
-    let (setup, checks) = (record.notes.readiness.setup.clone().into_iter(), record.notes.checks.clone());
-    let is_trial = run.kind == SessionKind::Trial;
-    let job = match &run.agent {
-        None if run.kind == SessionKind::Setup => Job::Checks { cwd, checks: setup.collect() },
-        None if is_trial => {
-            let checks = setup.chain(record.notes.proof.hook.clone()).chain(checks).collect();
-            Job::Checks { cwd: trial_dir(&cwd), checks }
+    let own = record.checkout(&cwd);
+    let (cwd, surroundings) = match run.kind {
+        SessionKind::Coordinator => (cwd, Surroundings::Repo(own.repo)),
+        SessionKind::Discovery => {
+            let dir = Side::Base.dir(&cwd);
+            let variables = variables_beside(&record.task, Side::Base);
+            (dir.clone(), Surroundings::Checkout(Checkout { dir, variables, ..own }))
         }
-        None => Job::Checks { cwd, checks },
+        _ => (cwd, Surroundings::Checkout(own)),
+    };
+    let readiness = &record.notes.readiness;
+    let job = match &run.agent {
+        None => Job::Checks {
+            cwd,
+            checks: Vec::from_iter(readiness.rest_of_setup.clone().or(readiness.setup.clone())),
+        },
         Some(agent) => {
             let schema = match run.kind {
                 SessionKind::Triage => schema_of::<TriageResult>(),
                 SessionKind::Maintenance => schema_of::<MaintenanceResult>(),
                 SessionKind::Verify => schema_of::<VerifyResult>(),
+                SessionKind::Discovery => schema_of::<DiscoveryResult>(),
                 _ => schema_of::<WorkResult>(),
             };
             let is_compaction = run.kind == SessionKind::Compact;
@@ -67,7 +77,9 @@ pub fn commission(
                 .maybe_model(agent.model.clone())
                 .maybe_fallback_model(agent.fallback_model.clone())
                 .access(match run.kind {
-                    kind if is_work(kind) => Access::Write(settings.agent_permission_mode),
+                    kind if is_work(kind) || kind == SessionKind::Discovery => {
+                        Access::Write(settings.agent_permission_mode)
+                    }
                     SessionKind::Coordinator => Access::NoTools,
                     _ => Access::ReadOnly,
                 })
@@ -98,9 +110,8 @@ pub fn commission(
         .maybe_workplace(record.task.workplace.clone().filter(|_| !is_coordinator))
         .started_at(Timestamp::now())
         .build();
-    let variables = if is_trial { trial_environment(&record.task) } else { record.task.environment() };
     let seat = Seat::of_task(&record.task, run.kind).filter(|_| settings.coordination);
-    Ok(Commission { session, job, variables, seat, applied: run.applied })
+    Ok(Commission { session, job, surroundings, seat, applied: run.applied })
 }
 
 fn prompt(
@@ -130,6 +141,7 @@ fn prompt(
             "key": task.key,
             "title": task.title,
             "repo": task.repo,
+            "package": task.package,
             "branch": task.branch,
             "base": task.base,
             "start": record.workspace().map(|(_, start)| start),
@@ -161,7 +173,12 @@ fn prompt(
         "failed_jobs": notes.upkeep.failed_jobs,
         "feedback": notes.upkeep.feedback,
         "is_maintenance": run.kind == SessionKind::Maintenance,
-        "checks": notes.checks,
+        "checks": notes.recipe.checks,
+        "setup": notes.recipe.setup,
+        "repo_guidance": notes.recipe.guidance,
+        "base_run": task.evidence.as_ref().and_then(|evidence| evidence.base.as_ref()),
+        "suspects": notes.suspects,
+        "trouble": notes.mending.as_ref().map(|mending| &mending.trouble),
         "failed_checks": Vec::from_iter(task.checks.iter().filter(|check| !check.passed)),
         "repos": Vec::from_iter(repos),
         "checklist_file": CHECKLIST_FILE,
@@ -173,6 +190,7 @@ fn prompt(
         (SessionKind::Triage, true) => Prompt::TriageResumed,
         (SessionKind::Coordinator, _) => Prompt::Coordinator,
         (SessionKind::Verify, _) => Prompt::Verify,
+        (SessionKind::Discovery, _) => Prompt::Discovery,
         (_, false) => Prompt::Work,
         (_, true) => Prompt::WorkResumed,
     };

@@ -1,11 +1,11 @@
 //! A task's effects, as a function of its stored state.
 
-use coli_protocol::{Message, MessageState, OperationId, Timestamp};
+use coli_protocol::{Message, MessageState, OperationId, SessionId, Timestamp};
 use coli_providers::host::ProcessId;
 use coli_runtimes::Input;
 
 use super::Record;
-use super::notes::{Lane, Leftover, Step, hears_messages, is_work};
+use super::notes::{Lane, Leftover, Step, WaitCause, hears_messages, is_work};
 use crate::coordination::attributed;
 use crate::{Agents, Settings};
 
@@ -25,9 +25,15 @@ pub enum Duty {
     Commit,
     /// Keep the work of the turn that ended with this event, while its session goes on.
     Checkpoint(u64),
-    StageTrial {
-        head: String,
-    },
+    /// Copy dependencies from a prepared base to the worktree.
+    Seed,
+    PrepareBase(String),
+    /// Run the round that its step names, under this id.
+    Examine(SessionId),
+    /// Take on the question about the repository's commands, unless another task has.
+    Claim,
+    /// Make the checkout in which an agent works those out.
+    Scout(SessionId),
     Push {
         head: String,
     },
@@ -39,7 +45,8 @@ pub enum Duty {
     Outward(OperationId),
     Alarm(Timestamp),
     WatchChecklist,
-    WatchDisk,
+    /// Look for the end of a wait.
+    Watch(WaitCause),
     WatchTerminal(ProcessId),
     WatchVisitor(ProcessId),
     /// Give back its pod.
@@ -51,6 +58,9 @@ impl Record {
         let notes = &self.notes;
         let clear =
             notes.leftovers.front().filter(|_| notes.run.is_none() && !notes.is_delayed(Lane::Leftovers));
+        let examination = notes.examination.as_ref().map(|examination| examination.session.clone());
+        // A setup that fails should fail once, and not in the base too.
+        let base = if notes.readiness.is_setup_due() { None } else { notes.base_to_prepare.clone() };
         let step = match &notes.step {
             _ if !notes.is_quiet() || notes.is_delayed(Lane::Step) => None,
             Step::Idle if notes.coordinator.is_wanted && notes.coordinator.dir.is_none() => {
@@ -65,13 +75,15 @@ impl Record {
                 Some(Duty::Push { head: head.clone() })
             }
             Step::Publishing { head } => Some(Duty::Publish { head: head.clone() }),
-            Step::Staging { head } => Some(Duty::StageTrial { head: head.clone() }),
+            Step::Seeding => Some(Duty::Seed),
+            Step::Claiming => Some(Duty::Claim),
+            Step::Scouting => examination.map(Duty::Scout),
+            Step::Examining { .. } => examination.map(Duty::Examine),
             Step::Idle
             | Step::Queued
             | Step::SettingUp
+            | Step::Discovering
             | Step::Agent
-            | Step::Checking { .. }
-            | Step::Trying { .. }
             | Step::Verifying { .. } => None,
         };
         let outward = |lane| {
@@ -91,7 +103,8 @@ impl Record {
             retries.chain(self.parks_at(settings)).min().map(Duty::Alarm),
             notes.live_run().filter(|run| is_work(run.kind)).map(|_| Duty::WatchChecklist),
             notes.live_run().and_then(|run| run.unsaved_turn).map(Duty::Checkpoint),
-            notes.low_disk.as_ref().map(|_| Duty::WatchDisk),
+            notes.wait.as_ref().map(|wait| Duty::Watch(wait.cause)),
+            base.map(Duty::PrepareBase),
             notes.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)),
             may_leave.then_some(Duty::LeaveHost),
         ];

@@ -2,25 +2,28 @@
 
 use std::time::Duration;
 
-use coli_protocol::{CheckResult, Flag, Judgement, Task, Trial};
+use coli_protocol::{BaseRun, Breakage, CheckResult, Flag, Judgement, Task, Trial};
 use coli_providers::forge::EVIDENCE_LINES;
 
 use crate::text::{list, one_line};
 
-const TESTS_NAMED: usize = 10;
+const FILES_NAMED: usize = 10;
 
 pub fn section(task: &Task, head: &str) -> String {
     let (first, last) = EVIDENCE_LINES;
     let mut parts = vec![first.to_owned(), format!("Commit {head}")];
     parts.push(match &task.checks[..] {
-        [] => "**coli ran no checks**, as none is configured for this repository.".to_owned(),
+        [] => "**coli ran no checks**, as this repository declares none and its manifests imply none."
+            .to_owned(),
         results => checks(results),
     });
     if let Some(evidence) = &task.evidence {
+        parts.extend(evidence.base.as_ref().map(base));
         if !evidence.flags.is_empty() {
             parts.push(format!("**Flagged for the reviewer**\n\n{}", lines(evidence.flags.iter().map(flag))));
         }
         parts.extend(evidence.trial.as_ref().map(trial));
+        parts.extend(evidence.breakage.as_ref().map(breakage));
         parts.extend(evidence.judgement.as_ref().map(judgement));
         parts.extend(evidence.unjudged.as_ref().map(|why| format!("No model judged this commit. {why}")));
     }
@@ -53,13 +56,36 @@ fn flag(flag: &Flag) -> String {
 
 fn trial(Trial { outcome, base, tests, checks: results, problem, .. }: &Trial) -> String {
     let mut parts = vec![format!("**{outcome}**")];
-    parts.extend(problem.as_deref().map(code));
+    parts.extend(problem.as_deref().map(prose));
     if !results.is_empty() {
-        let more = if tests.len() > TESTS_NAMED { " and more" } else { "" };
-        let tests = list(tests.iter().take(TESTS_NAMED).map(|test| code(test)));
-        parts.extend([format!("On {base:.10} with {tests}{more}:"), checks(results)]);
+        parts.extend([format!("On {base:.10} with {}:", files(tests)), checks(results)]);
     }
     parts.join("\n\n")
+}
+
+fn base(run: &BaseRun) -> String {
+    let mut parts = vec![
+        format!("**{}**", prose(&run.to_string())),
+        format!("On the base, {:.10}:", run.commit),
+        checks(&run.checks),
+    ];
+    parts.extend(run.explanation.as_deref().map(|words| format!("The agent explains: {}", prose(words))));
+    parts.join("\n\n")
+}
+
+fn breakage(Breakage { outcome, files: broken, noticed_by, problem, .. }: &Breakage) -> String {
+    let mut parts = vec![format!("**{outcome}**")];
+    parts.extend(problem.as_deref().map(prose));
+    if !broken.is_empty() {
+        let noticed_by = if noticed_by.is_empty() { "none".to_owned() } else { prose(&list(noticed_by)) };
+        parts.push(format!("Broken: {}. Checks that noticed: {noticed_by}.", files(broken)));
+    }
+    parts.join("\n\n")
+}
+
+fn files(paths: &[String]) -> String {
+    let more = if paths.len() > FILES_NAMED { " and more" } else { "" };
+    format!("{}{more}", list(paths.iter().take(FILES_NAMED).map(|path| code(path))))
 }
 
 fn judgement(Judgement { model, criteria, .. }: &Judgement) -> String {

@@ -12,10 +12,12 @@ use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 
-use super::notes::{Obstacle, Proof, RebaseTurn};
+use super::notes::{Obstacle, Proof, RebaseTurn, Wait};
 use crate::Settings;
+use crate::checking::Examined;
 use crate::issues::Background;
 use crate::moves::Moved;
+use crate::recipe::Recipe;
 
 #[derive(Debug, Clone)]
 pub enum Order {
@@ -100,6 +102,7 @@ impl Order {
             name: parent.repo.clone(),
             path: parent.repo_path.clone(),
             pinned: parent.repo_pinned,
+            package: parent.package.clone(),
         };
         let home = settings.home_of(&issue.key).filter(|_| issue.key.prefix() != parent.key.prefix());
         let options = DispatchOptions::builder()
@@ -140,6 +143,8 @@ pub struct RepoChoice {
     pub name: String,
     pub path: PathBuf,
     pub pinned: bool,
+    /// The directory in it that the operator stood in, unless that is its root.
+    pub package: Option<String>,
 }
 
 #[derive(Debug, Clone)]
@@ -196,13 +201,8 @@ pub enum News {
 #[derive(Debug, Clone)]
 pub enum Progress {
     Cleared,
-    /// What the setup or the checks left.
-    Left {
-        /// Names files that will stay out of the change.
-        set_aside: Option<String>,
-        /// Tracked files that are no longer as in the commit that was checked.
-        altered: Vec<String>,
-    },
+    /// Names the files that the setup left, which will stay out of the change.
+    SetAside(Option<String>),
     /// There was nothing to take a checkpoint of.
     WorktreeGone,
     Rewound {
@@ -212,12 +212,16 @@ pub enum Progress {
     },
     /// The worktree has what the operator has committed at home.
     TakenIn,
-    /// The trial's worktree is made, and has this hook to run after its setup.
-    Staged {
-        hook: Option<Check>,
+    /// What is left of the setup.
+    Seeded(Option<Check>),
+    Examined {
+        examined: Box<Examined>,
+        /// The agent's ignored files that a failure's output points to.
+        suspects: Vec<String>,
     },
-    /// Says how little room there is.
-    LowDisk(String),
+    /// The other task that asks about the commands, if one does.
+    Claimed(Option<IssueKey>),
+    MustWait(Wait),
     ScratchDir(PathBuf),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
@@ -260,8 +264,11 @@ pub struct Preparation {
     /// Where the work leaves the branch that it is stacked on. Absent once it has left that stack.
     pub fork_point: Option<String>,
     pub has_uncommitted_work: bool,
-    pub checks: Vec<Check>,
-    pub setup: Option<Check>,
+    pub recipe: Recipe,
+    /// The base's tip, if the work starts there and a prepared base can be had.
+    pub base_to_prepare: Option<String>,
+    /// What was done about `.coli.toml`.
+    pub saved: Option<String>,
     pub port: u16,
     pub cut: Cut,
     /// The worktree's `post-checkout` hook waits for the setup.
@@ -278,6 +285,8 @@ pub struct Survey {
     pub files: Vec<String>,
     pub flags: Vec<Flag>,
     pub proof: Proof,
+    /// As it is at the commit.
+    pub recipe: Recipe,
 }
 
 #[derive(Debug, Clone, Default)]

@@ -4,6 +4,7 @@
 //! `effects` carries them out.
 
 pub mod adoption;
+mod blame;
 mod briefing;
 mod checklist;
 mod draft;
@@ -20,6 +21,7 @@ mod rules;
 mod split;
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -30,12 +32,15 @@ use serde::Serialize;
 
 pub use self::adoption::looks_for_pr;
 use self::duty::Duty;
+pub use self::flags::broken;
 use self::input::Progress;
 pub use self::input::{Approval, Edit, IssueFacts, News, Order, RepoChoice, Stack};
 pub use self::notes::Notes;
 use self::notes::Usage;
 pub use self::results::{ProposedIssue, proposed_split};
 use crate::address::Address;
+use crate::checking::Side;
+use crate::environment::Checkout;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::ports::PORTS_PER_WORKTREE;
 use crate::prompts::BriefingError;
@@ -56,6 +61,16 @@ impl Record {
     pub fn workspace(&self) -> Option<(Worktree, String)> {
         let worktree = Worktree { path: self.task.worktree.clone()?, branch: self.task.branch.clone()? };
         Some((worktree, self.start()?.clone()))
+    }
+
+    /// Its worktree at `dir`, as a place for the repository's programs.
+    pub fn checkout(&self, dir: &Path) -> Checkout {
+        Checkout {
+            repo: self.task.repo_path.clone(),
+            dir: dir.to_owned(),
+            layout: self.notes.recipe.layout.clone(),
+            variables: self.task.environment(),
+        }
     }
 
     pub fn terminal(&self) -> Option<&Terminal> {
@@ -124,7 +139,7 @@ impl Kind for Record {
     }
 
     fn session(&self) -> Option<&SessionId> {
-        self.task.session.as_ref()
+        self.notes.run.as_ref().map(|run| &run.id)
     }
 
     fn session_inputs(&self, agents: &Agents) -> Vec<coli_runtimes::Input> {
@@ -166,12 +181,12 @@ pub fn has_expired(task: &Task, retention: Duration, now: Timestamp) -> bool {
     is_over && !retention.is_zero() && now.since(task.status_since) >= retention
 }
 
-/// The trial has a name and ports of its own, so that its setup and teardown leave the task's alone.
-fn trial_environment(task: &Task) -> BTreeMap<String, String> {
-    let mut trial = task.clone();
-    trial.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
-    let mut variables = trial.environment();
-    variables.entry("COLI_TASK".to_owned()).and_modify(|name| name.push_str("-base"));
+/// For a checkout that has a name and ports of its own, so that its setup and teardown leave the task's alone.
+pub fn variables_beside(task: &Task, side: Side) -> BTreeMap<String, String> {
+    let mut beside = task.clone();
+    beside.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
+    let mut variables = beside.environment();
+    variables.insert("COLI_TASK".to_owned(), format!("{}-{}", task.key, side.name()));
     variables
 }
 

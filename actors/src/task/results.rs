@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::notes::Summary;
 use super::split;
+use crate::recipe::Proposal;
 use crate::text::{clip, one_line};
 
 /// Longer than any useful account, and short enough to keep in every snapshot.
@@ -18,6 +19,7 @@ pub const MAX_PROSE_CHARS: usize = 16_000;
 const MAX_LINE_CHARS: usize = 500;
 const MAX_TITLE_CHARS: usize = 200;
 const MAX_LIST_ITEMS: usize = 30;
+const MAX_CHECKS: usize = 6;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct TriageResult {
@@ -89,6 +91,27 @@ pub struct WorkResult {
     title: String,
     /// The pull request's description in Markdown, for the whole branch.
     body: String,
+    /// Only if you were told that checks fail on the base too: why they do, for the reviewer.
+    #[serde(default)]
+    base_failures: Option<String>,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+pub struct DiscoveryResult {
+    /// The one command that readies a fresh checkout. Leave it out if none is needed.
+    #[serde(default)]
+    setup: Option<String>,
+    /// The tests first.
+    checks: Vec<ProposedCheck>,
+    /// For the operator, in a sentence or two: what was wrong, and where these commands come from.
+    reason: String,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+struct ProposedCheck {
+    /// One word, such as `test` or `lint`.
+    name: String,
+    cmd: String,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -170,9 +193,37 @@ pub fn proposed_split(issues: &[ProposedIssue]) -> Vec<SplitItem> {
     split::in_filing_order(&Vec::from_iter(items))
 }
 
-pub fn summary(output: Value) -> Result<Summary, serde_json::Error> {
+/// With what the agent says of a red base.
+pub fn summary(output: Value) -> Result<(Summary, Option<String>), serde_json::Error> {
     let result: WorkResult = serde_json::from_value(output)?;
-    Ok(Summary { title: clip(&result.title, MAX_TITLE_CHARS), body: clip(&result.body, MAX_PROSE_CHARS) })
+    let summary =
+        Summary { title: clip(&result.title, MAX_TITLE_CHARS), body: clip(&result.body, MAX_PROSE_CHARS) };
+    Ok((summary, result.base_failures))
+}
+
+/// With the agent's reason. An agent that has no structured output gives the object in its last words.
+pub fn proposal(output: Option<Value>, last_words: &str) -> Result<(Proposal, String), serde_json::Error> {
+    let object =
+        last_words.find('{').zip(last_words.rfind('}')).and_then(|(start, end)| last_words.get(start..=end));
+    let result: DiscoveryResult = match output {
+        Some(output) => serde_json::from_value(output)?,
+        None => serde_json::from_str(object.unwrap_or_default())?,
+    };
+    // The operator has to be able to read all that will run.
+    let command = |text: &str| -> Result<String, serde_json::Error> {
+        let text = text.trim();
+        let is_legible = text.chars().count() <= MAX_LINE_CHARS && !text.contains(char::is_control);
+        is_legible
+            .then(|| text.to_owned())
+            .ok_or_else(|| serde::de::Error::custom("a command is not one short line"))
+    };
+    let setup = Some(command(&result.setup.unwrap_or_default())?).filter(|setup| !setup.is_empty());
+    let mut proposal = Proposal { setup, checks: Vec::new() };
+    for check in result.checks.iter().take(MAX_CHECKS).filter(|check| !check.cmd.trim().is_empty()) {
+        let name = Some(clip(&one_line(&check.name), MAX_TITLE_CHARS)).filter(|name| !name.is_empty());
+        proposal.checks.push((name.unwrap_or_else(|| "check".to_owned()), command(&check.cmd)?));
+    }
+    Ok((proposal, clip(result.reason.trim(), MAX_LINE_CHARS)))
 }
 
 /// `None` unless each of `criteria` is judged.

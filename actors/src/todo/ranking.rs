@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::Settings;
+use crate::environment::Surroundings;
 use crate::owner::consultation::Matter;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
@@ -43,6 +44,7 @@ pub fn commission(Record { todo, notes }: &Record, settings: &Settings) -> Resul
         owner: Owner::Todo,
         title: "Rank the todo list".to_owned(),
         cwd: &notes.dir,
+        surroundings: Surroundings::Engine,
         access: Access::NoTools,
         prompt: prompts::render(Prompt::Todo, &values)?,
         output_schema: schema_of::<Ranking>(),

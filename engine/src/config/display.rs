@@ -94,7 +94,7 @@ fn repo(repo: &RepoConfig) -> Value {
         "pushRemote": repo.push_remote,
         "worktreeRoot": repo.worktree_root.as_deref().map(Path::to_string_lossy),
         "checks": repo.checks.as_deref().map(checks),
-        "setup": repo.setup.as_ref().map(command),
+        "setup": repo.setup.as_ref().map(command).or(repo.is_setup_off.then_some(false.into())),
         "teardown": repo.teardown.as_ref().map(command),
         "copy": Some(&repo.copy).filter(|paths| !paths.is_empty()),
         "testPaths": Some(&repo.test_paths).filter(|paths| !paths.is_empty()),

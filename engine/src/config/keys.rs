@@ -1,6 +1,6 @@
 //! Every key, once. The reader accepts exactly these, and the schema and the reference are made from them.
 
-use self::Shape::{Amount, Anything, ByKind, Choice, Count, Either, Fields, Flag, List, Named, Text};
+use self::Shape::{Amount, Anything, ByKind, Choice, Count, Either, Fields, Flag, List, Named, Off, Text};
 
 pub struct Key {
     pub name: &'static str,
@@ -13,6 +13,8 @@ pub struct Key {
 #[derive(Clone, Copy)]
 pub enum Shape {
     Flag,
+    /// Only `false`.
+    Off,
     Text,
     /// A whole number.
     Count,
@@ -236,7 +238,7 @@ pub const TOP_LEVEL: &[Key] = &[
     key(
         "checks",
         List(&Fields(CHECK)),
-        "from the manifest",
+        "[implied](setup.md)",
         "For every repository that does not set its own.",
     ),
     ignored("autoSplit"),
@@ -251,19 +253,19 @@ pub const REPO: &[Key] = &[
     key("description", Text, "none", "Helps triage to pick a repository."),
     key("defaultBranch", Text, "the repository's own", "Where work starts from and merges into."),
     key("worktreeRoot", Text, "`<path>-worktrees`", "Where worktrees go."),
-    key("checks", List(&Fields(CHECK)), "from the manifest", "What a change has to pass. `[]` runs none."),
+    key("checks", List(&Fields(CHECK)), "[implied](setup.md)", "What a change has to pass. `[]` runs none."),
     key(
         "setup",
-        COMMAND_OR_MAP,
-        "none",
-        "A command, or a map, for each [worktree](worktrees.md) that is made.",
+        Either(&[Text, Fields(COMMAND), Off]),
+        "[implied](setup.md)",
+        "A command, or a map, for each [checkout](worktrees.md) that is made. `false` runs none.",
     ),
-    key("teardown", COMMAND_OR_MAP, "none", "The same, for each that is removed."),
+    key("teardown", COMMAND_OR_MAP, "none", "A command, or a map, for each checkout that is removed."),
     key("copy", TEXTS, "none", "Paths and globs of the ignored files that each worktree gets."),
     key(
         "testPaths",
         TEXTS,
-        "none",
+        "by convention",
         "Paths and globs of the tests. The changed ones are [tried on the base](evidence.md#do-the-tests-need-the-change).",
     ),
     key("host", Text, "`local`", "The [host](remote.md#tasks-on-hosts) that its new tasks go to."),
@@ -291,12 +293,12 @@ pub const REPO: &[Key] = &[
 
 pub const CHECK: &[Key] = &[
     key("name", Text, "required", "What the log and the pull request call it."),
-    key("cmd", Text, "required", "For `sh -c`, in the worktree."),
+    key("cmd", Text, "required", "For `sh -c`, at the root of the checkout."),
     key("timeoutMinutes", Amount, "`30`", "How long it may take."),
 ];
 
 pub const COMMAND: &[Key] = &[
-    key("cmd", Text, "required", "For `sh -c`, in the worktree."),
+    key("cmd", Text, "required", "For `sh -c`, at the root of the checkout."),
     key("timeoutMinutes", Amount, "`30`", "How long it may take."),
 ];
 

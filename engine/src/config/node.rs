@@ -49,6 +49,22 @@ impl Layer {
     pub fn fields(&self) -> Result<Fields<'_>> {
         Fields::new(self, &Place::default(), &self.keys, &names(TOP_LEVEL))
     }
+
+    /// For a file that is no config, and has only these keys.
+    pub fn fields_among(&self, known: &[&str]) -> Result<Fields<'_>> {
+        match self.keys.keys().find(|name| !known.contains(&name.as_str())) {
+            None => Fields::new(self, &Place::default(), &self.keys, known),
+            Some(name) => Err(ConfigError::Key {
+                file: self.file.clone(),
+                key: name.escape_debug().to_string(),
+                problem: format!(
+                    "cannot be set here. The nearest is `{}`, and the file takes only {}.",
+                    nearest(name, known.iter().copied()),
+                    known.join(", ")
+                ),
+            }),
+        }
+    }
 }
 
 impl<'a> Fields<'a> {

@@ -42,15 +42,17 @@ pub struct RepoConfig {
     pub push_remote: Option<String>,
     /// By default, `<path>-worktrees`.
     pub worktree_root: Option<PathBuf>,
-    /// `None` means those that the project's manifest implies; an empty list means none.
+    /// `None` means those of `.coli.toml`, or else what the manifests imply; an empty list means none.
     pub checks: Option<Vec<CheckConfig>>,
-    /// Runs in each new worktree, before any agent.
+    /// Runs in each new checkout. `None` means that of `.coli.toml`, or else what the lock file implies.
     pub setup: Option<CommandConfig>,
+    /// Whether `setup` is `false`, so that none runs unless [`setup`](Self::setup) is given.
+    pub is_setup_off: bool,
     /// Runs in a worktree before it is removed.
     pub teardown: Option<CommandConfig>,
     /// Paths and globs of the ignored files that each worktree gets.
     pub copy: Vec<String>,
-    /// Paths and globs of the tests. With any, the changed ones are tried on the base.
+    /// Paths and globs of the tests. With none, `.coli.toml` or else convention tells them.
     pub test_paths: Vec<String>,
     /// The name of the host that its tasks run on, unless a dispatch names another.
     pub host: Option<String>,
@@ -74,6 +76,7 @@ impl RepoConfig {
             worktree_root: None,
             checks: None,
             setup: None,
+            is_setup_off: false,
             teardown: None,
             copy: Vec::new(),
             test_paths: Vec::new(),
@@ -139,7 +142,7 @@ impl RepoDefaults {
 pub struct CheckConfig {
     /// What its result is shown under.
     pub name: String,
-    /// A shell's command line, which runs in the worktree.
+    /// A shell's command line, which runs in a checkout of the commit.
     pub cmd: String,
     /// It is killed after this long, and has then failed.
     pub timeout: Duration,
@@ -225,11 +228,23 @@ fn repo(node: &Node, hosts: &[(&str, Option<&str>)]) -> Result<RepoConfig> {
     repo.github = fields.read("github", owner_and_name)?;
     repo.remote = fields.read("remote", remote)?;
     repo.push_remote = fields.read("pushRemote", remote)?;
-    repo.setup = fields.read("setup", command)?;
-    repo.teardown = fields.read("teardown", command)?;
     repo.copy = fields.read("copy", patterns)?.unwrap_or_default();
-    repo.test_paths = fields.read("testPaths", patterns)?.unwrap_or_default();
+    commands(&fields, &mut repo)?;
     Ok(shared(&fields)?.apply_to(repo))
+}
+
+/// The keys that `.coli.toml` has too, but for `checks`.
+pub(super) fn commands(fields: &Fields, repo: &mut RepoConfig) -> Result<()> {
+    let setup = fields.read("setup", |node| match node.value {
+        Value::Bool(false) => Ok(None),
+        Value::String(_) | Value::Object(_) => command(node).map(Some),
+        _ => Err(node.expected("a command in quotes, a map with a `cmd`, or `false`")),
+    })?;
+    repo.is_setup_off = setup == Some(None);
+    repo.setup = setup.flatten();
+    repo.teardown = fields.read("teardown", command)?;
+    repo.test_paths = fields.read("testPaths", patterns)?.unwrap_or_default();
+    Ok(())
 }
 
 fn shared(fields: &Fields) -> Result<RepoDefaults> {
@@ -273,7 +288,7 @@ fn branch(node: &Node) -> Result<String> {
     Ok(name)
 }
 
-fn check(node: &Node) -> Result<CheckConfig> {
+pub(super) fn check(node: &Node) -> Result<CheckConfig> {
     if !node.value.is_object() {
         return Err(node.expected("a map with a `name` and a `cmd`"));
     }

@@ -19,6 +19,7 @@ impl Config {
 fn of_shape(shape: Shape) -> Value {
     match shape {
         Shape::Flag => json!({"type": "boolean"}),
+        Shape::Off => json!({"const": false}),
         Shape::Text => json!({"type": "string"}),
         Shape::Count => json!({"type": "integer", "minimum": 0}),
         Shape::Amount => json!({"type": "number", "minimum": 0}),

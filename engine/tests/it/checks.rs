@@ -54,8 +54,8 @@ async fn without_a_summary_the_draft_has_the_issues_title_and_the_last_words() {
 
 #[tokio::test]
 async fn failed_checks_go_back_to_the_agent_and_then_fail_the_task() {
-    let bench =
-        Bench::with(|config| with_check(config, "test -f fixed || { echo it is $((6 * 7)); exit 3; }")).await;
+    let check = "test ! -f LOC-1.txt || test -f fixed || { echo it is $((6 * 7)); exit 3; }";
+    let bench = Bench::with(|config| with_check(config, check)).await;
     let key = bench.begin("Break it").await;
     bench.turn().await.deliver().await;
 
@@ -63,6 +63,7 @@ async fn failed_checks_go_back_to_the_agent_and_then_fail_the_task() {
     assert!(retry.brief().resume.is_some());
     assert_has(retry.prompt(), "exited with 3");
     assert_has(retry.prompt(), "> it is 42");
+    assert_has(retry.prompt(), "It passes on the base");
     retry.end(Ending::finished("I cannot."));
     let task = bench.rests(&key, Status::Error).await;
     assert_has(&task.error.unwrap(), "Checks failed: test");
@@ -75,15 +76,6 @@ async fn failed_checks_go_back_to_the_agent_and_then_fail_the_task() {
     again.end(Ending::finished("Fixed."));
     let task = bench.status(&key, Status::PrOpen).await;
     assert_eq!((task.checks.len(), task.checks[0].passed, task.error), (1, true, None));
-}
-
-#[tokio::test]
-async fn the_manifest_of_the_operators_checkout_implies_the_check() {
-    let bench = Bench::with(|config| config.check_retries = 0).await;
-    std::fs::write(bench.repo.join("Makefile"), "test:\n\tfalse\n").unwrap();
-    let key = bench.begin("Anything").await;
-    bench.turn().await.deliver().await;
-    assert_eq!(bench.status(&key, Status::Error).await.checks[0].command, "make test");
 }
 
 #[tokio::test]

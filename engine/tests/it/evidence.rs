@@ -78,9 +78,10 @@ async fn a_test_that_needs_the_change_is_proof_and_its_trial_leaves_nothing() {
         assert_has(evidence, part);
     }
     assert!(evidence.ends_with("A later commit voids all of this.\n"));
+    // The prepared base is set up and torn down beside these.
     assert_eq!(
-        bench.sh(&bench.home, "cd app-worktrees; ls; cat log"),
-        "LOC-1\nlog\nup LOC-1\nup LOC-1-base\ndown LOC-1-base"
+        bench.sh(&bench.home, "cd app-worktrees; ls -d LOC*; grep -v base- log | head -5"),
+        "LOC-1\nup LOC-1\nup LOC-1-check\ndown LOC-1-check\nup LOC-1-base\ndown LOC-1-base"
     );
 }
 
@@ -182,7 +183,7 @@ async fn a_test_that_is_replaced_under_its_attribute_is_flagged() {
 #[tokio::test]
 async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_change_is_flagged() {
     let bench = Bench::on_repo("echo ugly >style", |repo| {
-        repo.setup = Some(CommandConfig::new("echo old | tee lockfile cache"));
+        repo.setup = Some(CommandConfig::new("test -e lockfile || echo old >lockfile; echo old >cache"));
         repo.checks =
             Some(vec![CheckConfig::new("test", "grep new lockfile && echo fixed | tee style cache")]);
     })
@@ -190,12 +191,11 @@ async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_chang
     let (task, body) = drafted_by(&bench, "echo new >lockfile").await;
     assert_eq!(bench.git(&["diff", "--name-only", "main", task.branch.as_ref().unwrap()]), "lockfile");
     assert_has(&body, "Changed while the checks ran, and not committed: `style`");
-
-    bench.say(&task.key, "Keep the style.", true).await;
-    bench.turn().await.finish_after("true").await;
-    let task = bench.rests(&task.key, Status::PrOpen).await;
-    assert_eq!(bench.git(&["diff", "--name-only", "main", &task.branch.unwrap()]), "lockfile\nstyle");
-    assert!(!task.pr.unwrap().body.contains("Changed while the checks ran"));
+    assert_eq!(
+        bench.sh(&task.worktree.unwrap(), "cat style cache"),
+        "ugly\nold",
+        "no check ran in the worktree"
+    );
 }
 
 #[tokio::test]
@@ -215,4 +215,28 @@ async fn with_no_checks_a_later_commit_still_voids_the_evidence() {
     bench.sh(task.worktree.as_ref().unwrap(), "git rm -q test_sum.sh && git commit -qm Drop");
     let refusal = bench.request(Command::Ready { key: task.key, force: false }).await.unwrap_err();
     assert_has(&refusal.message, "not checked");
+}
+
+#[tokio::test]
+async fn a_change_that_no_check_loads_is_flagged_and_the_draft_says_which_checks_noticed() {
+    let bench = Bench::on_repo("echo 'A=1' | tee used.sh >unused.sh", |repo| {
+        repo.checks = Some(vec![CheckConfig::new("test", "cat used.sh | sh")]);
+    })
+    .await;
+    let (task, body) = drafted_by(&bench, "echo 'A=2' >unused.sh").await;
+    assert_has(&body, "Loaded by no check: `unused.sh`");
+    assert_has(&body, "Checks that noticed: none.");
+    assert_eq!(task.alerts[0].kind, AlertKind::Evidence);
+    let (task, body) = drafted_by(&bench, "echo 'A=2' >used.sh").await;
+    assert_has(&body, "Broken: `used.sh`. Checks that noticed: test.");
+    assert_eq!(task.alerts, []);
+    assert_eq!(bench.sh(&task.worktree.unwrap(), "cat used.sh"), "A=2");
+}
+
+#[tokio::test]
+async fn a_script_that_a_script_runs_is_flagged_and_so_is_a_check_that_ran_nothing() {
+    let files = r"printf 'test:\n\tsh ci/all.sh\n' >Makefile; mkdir ci; echo '. lib/run.sh' >ci/all.sh; mkdir lib; echo true >lib/run.sh";
+    let bench = Bench::on_repo(files, |_| {}).await;
+    assert_has(&drafted_by(&bench, "echo : >lib/run.sh").await.1, "Changed script of a check: `lib/run.sh`");
+    assert_has(&drafted_by(&bench, "mkdir test; touch test/data").await.1, "Check that ran nothing: `test`");
 }

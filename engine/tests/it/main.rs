@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod audit;
+mod bases;
 mod bench;
 mod checkpoints;
 mod checks;
@@ -11,6 +12,7 @@ mod conversation;
 mod coordination;
 mod dependencies;
 mod endings;
+mod environment;
 mod evidence;
 mod faults;
 #[cfg(feature = "real-agents")]
@@ -28,8 +30,10 @@ mod plans;
 mod proposals;
 #[cfg(feature = "real-agents")]
 mod real_claude;
+mod recipes;
 mod replicas;
 mod repositories;
+mod results;
 mod scopes;
 mod self_review;
 

@@ -1,47 +1,22 @@
-//! Which checks a repository has, for telling the operator.
+//! A repository's setup and checks, for telling the operator.
 
 use std::path::Path;
 
-use coli_engine::config::{CheckConfig, Config, RepoConfig};
-use coli_engine::inspect::ImpliedCheck;
+use coli_engine::config::{Config, RepoConfig};
+use coli_engine::inspect::Commands;
 
 use crate::app::App;
 use crate::failure::{Failure, Result};
-use crate::views::comma_list;
 
-pub enum Checks {
-    Configured(Vec<CheckConfig>),
-    Implied(Vec<ImpliedCheck>),
+/// For a task that is dispatched in `dir`, of the repository at `root`.
+pub async fn commands(app: &App, config: &Config, root: &Path, dir: &Path) -> Result<Commands> {
+    let repo = listed(config, root).cloned().unwrap_or_else(|| RepoConfig::new(root));
+    app.inspector().commands(config, &repo, dir, &app.paths.state_dir).await.map_err(Failure::new)
 }
 
-impl Checks {
-    pub async fn of(app: &App, config: &Config, root: &Path) -> Result<Self> {
-        match listed(config, root).map_or(&config.repo_defaults.checks, |repo| &repo.checks) {
-            Some(checks) => Ok(Self::Configured(checks.clone())),
-            None => app.inspector().implied_checks(root).await.map(Self::Implied).map_err(Failure::new),
-        }
-    }
-
-    /// Whether nothing will be checked although nobody asked for that.
-    pub fn are_missing(&self) -> bool {
-        matches!(self, Self::Implied(checks) if checks.is_empty())
-    }
-
-    pub fn describe(&self, app: &App) -> String {
-        match self {
-            Self::Configured(checks) if checks.is_empty() => "none, as configured".to_owned(),
-            Self::Configured(checks) => comma_list(checks.iter().map(|check| format!("`{}`", check.cmd))),
-            Self::Implied(checks) if checks.is_empty() => {
-                format!(
-                    "none, as no manifest implies any; `{}` starts a config to put some in",
-                    app.command("init")
-                )
-            }
-            Self::Implied(checks) => comma_list(
-                checks.iter().map(|check| format!("`{}`, implied by {}", check.command, check.source)),
-            ),
-        }
-    }
+/// For a repository in which nothing will be checked, although nobody asked for that.
+pub fn none_implied(app: &App) -> String {
+    format!("none, as no manifest implies any; `{}` starts a config to put some in", app.command("init"))
 }
 
 /// The entry of `repos` for the repository at `root`, however its path is spelt there.

@@ -34,6 +34,9 @@ fn main() -> ExitCode {
             .and_then(|()| coli_os::adopting_orphans(|| run(cli)))
             .context("The runner cannot start")
             .flatten(),
+        Some(Command::Vault { .. }) => {
+            coli_os::detach().context("The vault cannot start").and_then(|()| run(cli))
+        }
         _ => run(cli),
     };
     match result {

@@ -2,7 +2,9 @@
 //!
 //! `suits` only picks the hints. Whether a command applies is for the daemon to say.
 
-use coli_protocol::{BlockerKind, Command, Hold, IssueKey, PullRequestState, Recipient, Status, Task};
+use coli_protocol::{
+    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, Recipient, Status, Task,
+};
 
 use crate::cx::{Cx, Errand, Severity};
 use crate::keys::{Binding, bind};
@@ -291,7 +293,13 @@ fn shell(task: &Task, cx: &mut Cx<'_>) {
         Some(_) if is_elsewhere(task, cx) => {
             cx.host(Errand::Coli(vec!["shell".into(), task.key.to_string()]))
         }
-        Some(worktree) => cx.host(Errand::Shell(worktree.clone(), task.environment())),
+        Some(_) => {
+            cx.then(Command::Shell { key: task.key.clone(), pid: std::process::id() }, |outcome, cx| {
+                if let Outcome::Attachment(shell) = outcome {
+                    cx.host(Errand::Shell(shell.cwd, shell.env));
+                }
+            })
+        }
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
     }
 }

@@ -165,6 +165,8 @@ pub fn commands() -> Vec<Command> {
         Command::Handover { key: task(), model: "gpt-5.5".into() },
         Command::Compact { key: task() },
         Command::Refresh,
+        Command::GetEnvironment { repo: None, root: Some("/src/app".into()) },
+        Command::UpdateEnvironment { repo: Some("app".into()), root: None },
         Command::ReloadConfig,
         Command::GetConfig,
         Command::DaemonLog { lines: Some(10) },
@@ -281,6 +283,15 @@ pub fn outcomes() -> Vec<Outcome> {
         Outcome::Channels { channels: vec![] },
         Outcome::Leases { leases: vec![lease()] },
         Outcome::Leases { leases: vec![] },
+        Outcome::Environment {
+            environment: RepoEnvironment::builder()
+                .repo("/src/app")
+                .is_from_a_shell(true)
+                .names(vec!["API_KEY".into(), "PATH".into()])
+                .secrets(vec!["API_KEY".into()])
+                .lacking(vec![])
+                .build(),
+        },
         Outcome::Done {},
     ]
 }

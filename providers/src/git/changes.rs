@@ -21,6 +21,9 @@ pub struct FileChange {
     /// Where it was, if it has moved.
     pub old_path: Option<String>,
     pub is_deleted: bool,
+    pub is_new: bool,
+    /// In bytes. Absent unless the commit has a regular file there.
+    pub size: Option<u64>,
     /// Whether one of the repository's `testPaths` names it.
     pub is_named_test: bool,
     pub added: Vec<String>,
@@ -42,18 +45,36 @@ impl Git {
             let named = diff(&["--name-only", "-z"]).args(patterns).run().await?;
             tests.extend(named.records().map(|path| path.to_string_lossy().into_owned()));
         }
-        let listing = diff(&["--name-status", "-z", "--find-renames"]);
+        let listing = diff(&["--raw", "--no-abbrev", "-z", "--find-renames"]);
         let patch = diff(&["--unified=3", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
         let (listing, patch) = tokio::try_join!(listing.run(), patch.run_for_excerpt())?;
         let (text, mut files) = (patch.text(), Vec::new());
         let (mut lines, last_read) = lines_by_file(&text);
         let mut records = listing.records().map(|record| record.to_string_lossy().into_owned());
-        while let Some(status) = records.next() {
+        let mut blobs = Vec::new();
+        while let Some(facts) = records.next() {
+            let [_, mode, _, blob, status] = Vec::from_iter(facts.split(' '))[..] else { break };
             let old_path = status.starts_with('R').then(|| records.next()).flatten();
             let Some(path) = records.next() else { break };
             let (added, removed) = lines.remove(&path).unwrap_or_default();
-            let (is_deleted, is_named_test) = (status == "D", tests.contains(&path));
-            files.push(FileChange { path, old_path, is_deleted, is_named_test, added, removed });
+            if mode.starts_with("100") {
+                blobs.push((files.len(), format!("{blob}\n")));
+            }
+            files.push(FileChange {
+                is_deleted: status == "D",
+                is_new: status == "A",
+                is_named_test: tests.contains(&path),
+                size: None,
+                path,
+                old_path,
+                added,
+                removed,
+            });
+        }
+        let sizes = self.command(dir, "cat-file").arg("--batch-check=%(objectsize)");
+        let sizes = sizes.stdin(String::from_iter(blobs.iter().map(|(_, blob)| blob.as_str()))).run().await?;
+        for ((place, _), size) in blobs.iter().zip(sizes.text().lines()) {
+            files[*place].size = size.parse().ok();
         }
         let unread_from = last_read.filter(|_| patch.is_cut());
         Ok(Changes { base, files, unread_from })

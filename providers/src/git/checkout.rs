@@ -96,7 +96,7 @@ impl Git {
     }
 
     /// The directory that holds this checkout's own HEAD and index.
-    pub(super) async fn git_dir(&self, dir: &Path) -> Result<PathBuf> {
+    pub async fn git_dir(&self, dir: &Path) -> Result<PathBuf> {
         // A task asks many times, and the files say it without a run of git.
         let usual = self.link_of(dir).await?.unwrap_or_else(|| dir.join(".git"));
         if !usual.components().any(|part| part == Component::ParentDir)

@@ -95,8 +95,8 @@ impl Invocation<'_> {
     pub fn allowing(mut self, transport: &str) -> Self {
         const LIST: &str = "GIT_ALLOW_PROTOCOL";
         self.settings.push(format!("protocol.{transport}.allow=always"));
-        match self.git.host.environment().into_iter().find(|(name, _)| name == LIST) {
-            Some((_, listed)) => self.env(LIST, [&*listed, transport.as_ref()].join(OsStr::new(":"))),
+        match self.git.variable(self.dir, LIST) {
+            Some(listed) => self.env(LIST, [&*listed, transport.as_ref()].join(OsStr::new(":"))),
             None => self,
         }
     }
@@ -144,7 +144,9 @@ impl Invocation<'_> {
         line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
         line.push(subcommand.into());
         line.extend(args);
-        let command = HostCommand { program: "git".into(), args: line, cwd: "/".into(), env, stdin };
+        let inherits = git.environment_in(dir);
+        let command =
+            HostCommand { program: "git".into(), args: line, cwd: "/".into(), inherits, env, stdin };
         let what = format!("`git {subcommand}` in {}", dir.display());
         match git.host.run(command, limit).await {
             Ok(mut output) => {

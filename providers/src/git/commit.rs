@@ -163,7 +163,7 @@ impl Git {
         if !has_name {
             settings.push("user.name=coli");
         }
-        if !has_email && !self.host.environment().iter().any(|(name, _)| name == "EMAIL") {
+        if !has_email && self.variable(dir, "EMAIL").is_none() {
             settings.push("user.email=coli@localhost");
         }
         Ok(settings)

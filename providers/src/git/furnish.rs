@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use super::checkout::name_files;
 use super::repository::with_git2;
 use super::{FILE_LIMIT, Git, Replica, is_directory, nul_terminated, paths_in};
+use crate::host::Stamp;
 use crate::{ProviderError, Result};
 
 /// Names files to copy, in the syntax of `.gitignore`.
@@ -115,7 +116,28 @@ impl Git {
             );
         }
         named.retain(|path| !is_directory(path));
+        // A virtualenv's scripts and editable installs name the checkout in which it was made.
+        let marks = named.iter().map(Path::new).filter(|path| path.ends_with("pyvenv.cfg"));
+        for virtualenv in Vec::from_iter(marks.map(|mark| mark.with_file_name(""))) {
+            named.retain(|path| !Path::new(path).starts_with(&virtualenv));
+            warnings.push(format!(
+                "Not copied, since each checkout has a virtualenv of its own: {}",
+                virtualenv.display()
+            ));
+        }
         Ok(named)
+    }
+
+    /// The files that a checkout of `repo` gets, as they stand now.
+    pub async fn stamps_to_copy(
+        &self,
+        repo: &Path,
+        copy: &[String],
+    ) -> Result<Vec<(PathBuf, Option<Stamp>)>> {
+        let files = self.files_to_copy(repo, copy, &mut Vec::new()).await?;
+        let files = Vec::from_iter(files.iter().map(|file| repo.join(file)));
+        let found = self.inspect_targets(&files).await?;
+        Ok(files.into_iter().zip(found.into_iter().map(|entry| Some(entry?.stamp))).collect())
     }
 
     /// Those nearest the root come first.

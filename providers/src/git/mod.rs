@@ -12,6 +12,8 @@ mod diff;
 mod files;
 mod furnish;
 mod history;
+mod ignored;
+mod inheriting;
 mod leaks;
 mod loss;
 mod merge;
@@ -29,6 +31,7 @@ mod status;
 mod submodules;
 mod sync;
 mod transfer;
+mod trees;
 mod turns;
 mod untracked;
 mod version;
@@ -45,6 +48,7 @@ pub use self::checkpoint::Checkpointed;
 pub use self::combining::{Combined, TrialMerge};
 pub use self::commit::Committed;
 pub use self::diff::DIFF_LIMIT;
+use self::inheriting::Inherits;
 pub use self::loss::{Keeper, Notice, Witness};
 pub(crate) use self::merge::Merge;
 pub use self::names::branch_name;
@@ -54,13 +58,13 @@ pub use self::progress::WorkSoFar;
 pub use self::remotes::{Remote, RemoteUrl};
 pub use self::replica::{
     CHECKLIST_FILE, Condition, Depot, Drift, Effort, Intake, Lag, Listed, Replica, Replicas, TaskReplica,
-    Worktree, WorktreeRequest, trial_dir,
+    Worktree, WorktreeRequest,
 };
 pub use self::repository::Repository;
 pub use self::restore::{Cut, CutFrom};
 pub use self::transfer::Login;
-pub(crate) use self::turns::Turns;
-pub use self::untracked::LeftBy;
+pub use self::trees::TOO_LARGE;
+pub use self::turns::Turns;
 pub use self::version::{GitVersion, MINIMUM_VERSION};
 use crate::host::{Host, RUNNER_VARIABLE};
 
@@ -74,14 +78,21 @@ pub struct Git {
     /// For every run, each as `key=value`.
     settings: Vec<&'static str>,
     variables: Vec<(OsString, OsString)>,
+    inherits: Inherits,
     is_new_enough: Arc<OnceCell<()>>,
     turns: Arc<Turns>,
 }
 
 impl Git {
     pub fn new(host: Arc<dyn Host>) -> Self {
-        let (settings, variables) = (Vec::new(), Vec::new());
-        Self { host, settings, variables, is_new_enough: Arc::default(), turns: Arc::default() }
+        Self {
+            host,
+            settings: Vec::new(),
+            variables: Vec::new(),
+            inherits: Inherits::Host,
+            is_new_enough: Arc::default(),
+            turns: Arc::default(),
+        }
     }
 
     /// Marks its processes and their hooks as a runner's are marked, so that [`Host::end_runner`] finds

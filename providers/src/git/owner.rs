@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use coli_protocol::{IssueKey, PlanId, ReviewKey};
 
+const BASE_MARK: &str = "coli's prepared base";
+
 /// One task of one store, in one of the operator's repositories.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Tenant {
@@ -12,7 +14,7 @@ pub struct Tenant {
     pub key: IssueKey,
 }
 
-/// A task, a trial, a review, a plan or a landing, in one of the operator's repositories.
+/// A task, its checks, a prepared base, a review, a plan or a landing, in one of the operator's repositories.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Owner {
     pub(super) repo: PathBuf,
@@ -31,6 +33,19 @@ impl Owner {
     pub fn trial(tenant: &Tenant) -> Self {
         let task = Self::task(tenant);
         Self { mark: format!("coli is trying tests on the base for {}", task.mark), ..task }
+    }
+
+    pub fn check(tenant: &Tenant) -> Self {
+        let task = Self::task(tenant);
+        Self { mark: format!("coli is checking a commit of {}", task.mark), ..task }
+    }
+
+    pub fn base(repo: &Path, store_id: &str, name: &str) -> Self {
+        Self {
+            repo: repo.to_owned(),
+            mark: format!("{BASE_MARK} {name}, in store {store_id}"),
+            name: name.to_owned(),
+        }
     }
 
     pub fn review(repo: &Path, store_id: &str, key: &ReviewKey) -> Self {
@@ -62,4 +77,10 @@ impl Owner {
 pub(super) fn key_in(mark: &str, store_id: &str) -> Option<IssueKey> {
     let (store, key) = mark.rsplit_once(' ')?;
     if store == store_id { key.parse().ok() } else { None }
+}
+
+/// The name of the prepared base that has this mark, if it is one of this store's.
+pub(super) fn base_in(mark: &str, store_id: &str) -> Option<String> {
+    let name = mark.strip_prefix(BASE_MARK)?.strip_suffix(store_id)?.strip_suffix(", in store ")?;
+    Some(name.trim().to_owned())
 }

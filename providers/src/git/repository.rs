@@ -53,6 +53,16 @@ impl Git {
         Ok(Repository { name: name_of(&root), root, default_branch })
     }
 
+    /// The root of the checkout that `dir` is in, and the path of `dir` from there.
+    pub async fn checkout_around(&self, dir: &Path) -> Result<Option<(PathBuf, PathBuf)>> {
+        for root in dir.ancestors() {
+            if self.is_repository(root).await? {
+                return Ok(Some((root.to_owned(), dir.strip_prefix(root).unwrap_or(dir).to_owned())));
+            }
+        }
+        Ok(None)
+    }
+
     /// The checkout that a configured path means. That is the path itself, unless it is a bare repository's.
     pub async fn checkout_meant_by(&self, path: PathBuf) -> PathBuf {
         let dir = path.clone();
@@ -69,7 +79,7 @@ impl Git {
     }
 
     /// The full name and the tip of a branch that work starts from: the local one, or else a remote's.
-    pub(crate) async fn base(&self, repo: &Path, branch: &str) -> Result<Option<(String, String)>> {
+    pub async fn base(&self, repo: &Path, branch: &str) -> Result<Option<(String, String)>> {
         if let Some(tip) = self.tip(repo, branch).await? {
             return Ok(Some((branch_ref(branch), tip)));
         }
@@ -133,7 +143,7 @@ impl Git {
 
     /// Like [`commit_at`](Self::commit_at), on the daemon's machine. A ref's full name or a commit's full id is
     /// quicker to read than to ask for.
-    pub(crate) async fn commit_at_home(&self, repo: &Path, revision: &str) -> Result<Option<String>> {
+    pub async fn commit_at_home(&self, repo: &Path, revision: &str) -> Result<Option<String>> {
         let (root, name) = (repo.to_owned(), revision.to_owned());
         let is_full_name = revision.strip_prefix("refs/").is_some_and(is_lookup_safe);
         let is_full_id = revision.len() == 40 && revision.bytes().all(|digit| digit.is_ascii_hexdigit());

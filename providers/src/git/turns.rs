@@ -7,7 +7,7 @@ use tokio::sync::{Mutex, OwnedMutexGuard};
 
 /// It remembers a name only while somebody has its turn or waits for it.
 #[derive(Default)]
-pub(crate) struct Turns(std::sync::Mutex<HashMap<String, Weak<Mutex<()>>>>);
+pub struct Turns(std::sync::Mutex<HashMap<String, Weak<Mutex<()>>>>);
 
 impl Turns {
     pub async fn take(&self, name: &str) -> OwnedMutexGuard<()> {

@@ -1,8 +1,8 @@
 //! A worktree's untracked files, and which of them are work.
 //!
-//! A repository that does not ignore what its setup or its checks leave, such as caches, would have that committed
-//! with the next change. So those files are listed in the worktree's git directory, and left out. One of the setup's that
-//! is edited afterwards, such as a lockfile, is work again.
+//! A repository that does not ignore what its setup leaves would have that committed with the next change. So those
+//! files are listed in the worktree's git directory, and left out. One that is edited afterwards, such as a lock file, is
+//! work again.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
@@ -17,15 +17,6 @@ use super::replica::Moment;
 use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::host::Stamp;
 use crate::{ProviderError, Result};
-
-/// What has just run in a worktree.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum LeftBy {
-    /// All the work was committed before they ran.
-    Checks,
-    /// The files that [`Git::spare_untracked`] found before it ran are work.
-    Setup,
-}
 
 /// The directories that a setup has made, ignored or not.
 #[derive(Default, Serialize, Deserialize)]
@@ -53,31 +44,21 @@ impl Git {
         self.write(&self.spared_file(dir).await?, &self.untracked_work(dir).await?).await
     }
 
-    /// Sets untracked files aside as no part of the work, until somebody adds them to the index.
+    /// Sets what a setup has left aside as no part of the work, until somebody adds them to the index.
     /// Names those that were not set aside before, if there are any.
-    pub async fn set_aside_untracked(&self, dir: &Path, by: LeftBy) -> Result<Option<String>> {
+    pub async fn set_aside_untracked(&self, dir: &Path) -> Result<Option<String>> {
         if !self.exists(dir).await? {
             return Ok(None);
         }
-        let (spared, to_watch) = match by {
-            LeftBy::Checks => (Vec::new(), self.edited_since_setup(dir).await?),
-            LeftBy::Setup => (self.read(&self.spared_file(dir).await?).await?, Vec::new()),
-        };
-        if by == LeftBy::Setup {
-            self.note_built(dir).await?;
-            self.note_additions(dir, Moment::AfterSetup).await?;
-        }
+        let spared = self.read(&self.spared_file(dir).await?).await?;
+        self.note_built(dir).await?;
+        self.note_additions(dir, Moment::AfterSetup).await?;
         let new = self.set_aside_all_but(dir, &spared).await?;
-        let to_watch = if by == LeftBy::Setup { new.clone() } else { to_watch };
-        if !to_watch.is_empty() {
+        if !new.is_empty() {
             let watch = self.command(dir, "update-index").settings(&["core.splitIndex=false"]);
             let flags = ["--add", "--remove", "--replace", "--info-only", "-z", "--stdin"];
             let watch = watch.env("GIT_INDEX_FILE", self.setup_index(dir).await?).args(flags);
-            watch
-                .stdin(nul_terminated(paths_in(&to_watch).filter(|it| !is_directory(it))))
-                .slow()
-                .run()
-                .await?;
+            watch.stdin(nul_terminated(paths_in(&new).filter(|it| !is_directory(it)))).slow().run().await?;
         }
         let new: Vec<_> = paths_in(&new).map(|path| path.to_string_lossy().into_owned()).collect();
         Ok((!new.is_empty()).then(|| name_files(&new)))
@@ -135,7 +116,7 @@ impl Git {
             .collect())
     }
 
-    /// The files that are set aside and are not the setup's, each followed by a NUL.
+    /// The files that are set aside and are not the setup's, each followed by a NUL. A worktree of format 1 has them.
     pub(super) async fn left_by_checks(&self, dir: &Path) -> Result<Vec<u8>> {
         if self.read(&self.aside_file(dir).await?).await?.is_empty() {
             return Ok(Vec::new());
@@ -208,7 +189,7 @@ impl Git {
         Ok(self.git_dir(dir).await?.join("coli-spared"))
     }
 
-    /// An index of its own, which has the setup's files as the setup or the checks left them.
+    /// An index of its own, which has the setup's files as it left them.
     async fn setup_index(&self, dir: &Path) -> Result<PathBuf> {
         Ok(self.git_dir(dir).await?.join("coli-setup-index"))
     }

@@ -82,6 +82,22 @@ pub enum Action {
     CopyFrom(#[serde(with = "any_path")] PathBuf),
     /// A second name for a file that is about to go, which takes no room. On another disk it is a copy.
     RescueFrom(#[serde(with = "any_path")] PathBuf),
+    /// A copy of the directory `dir` of another checkout, by reflink where the disk has that.
+    SeedFrom {
+        #[serde(with = "any_path")]
+        checkout: PathBuf,
+        dir: String,
+        seed: Seed,
+    },
+}
+
+/// What a directory that is copied between checkouts holds, which says how much of it is safe to copy.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Seed {
+    /// Installed packages, such as `node_modules`.
+    Packages,
+    /// What Cargo built for one profile of the workspace in this directory.
+    CargoProfile { workspace: String },
 }
 
 impl Action {

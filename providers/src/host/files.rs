@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use rustix::fs::{Access, Mode, OFlags};
 use walkdir::WalkDir;
 
-use super::{Action, Edit, Entry, EntryKind, Links, Stamp};
+use super::{Action, Edit, Entry, EntryKind, Links, Stamp, seeding};
 
 pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
     if !if_present(fs::metadata(path))?.is_some_and(|found| found.is_file()) {
@@ -102,6 +102,7 @@ fn act(path: &Path, action: &Action) -> io::Result<()> {
         Action::MoveFrom(original) => fs::rename(original, path),
         Action::RescueFrom(original) if fs::hard_link(original, path).is_ok() => Ok(()),
         Action::CopyFrom(original) | Action::RescueFrom(original) => copy_durably(original, path),
+        Action::SeedFrom { checkout, dir, seed } => seeding::copy(checkout, dir, seed, path),
     }
 }
 

@@ -20,8 +20,10 @@ use super::{
     ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES, child,
     files,
 };
+use crate::environment::Environment;
 
 const RUNNER_SOCKET: &str = "runner.sock";
+const SSH_AGENT: &str = "SSH_AUTH_SOCK";
 
 /// These point git at one repository, wherever it runs. A daemon started from a git hook has them.
 const GIT_LOCATION_VARIABLES: &[&str] = &[
@@ -54,11 +56,19 @@ impl LocalHost {
 
     /// Gives programs started from now on this ssh agent.
     pub fn set_ssh_auth_sock(&self, socket: PathBuf) {
-        self.variables().insert("SSH_AUTH_SOCK".into(), socket.into());
+        self.variables().insert(SSH_AGENT.into(), socket.into());
     }
 
     fn variables(&self) -> MutexGuard<'_, BTreeMap<OsString, OsString>> {
         self.environment.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// A shell's ssh agent ends with its login, so the latest one takes its place.
+    fn inherited(&self, environment: &Environment) -> BTreeMap<OsString, OsString> {
+        let own = self.variables();
+        let mut variables = environment.over(&own);
+        variables.extend(own.get(OsStr::new(SSH_AGENT)).map(|socket| (SSH_AGENT.into(), socket.clone())));
+        variables
     }
 
     fn spawn(
@@ -68,11 +78,12 @@ impl LocalHost {
         start: fn(Command) -> io::Result<Child>,
     ) -> io::Result<Child> {
         let cwd = if command.cwd.as_os_str().is_empty() { Path::new("/") } else { &command.cwd };
-        let search_path = self.variables().get(OsStr::new("PATH")).cloned();
+        let variables = self.inherited(&command.inherits);
+        let search_path = variables.get(OsStr::new("PATH"));
         // One that is not found fails below, with the system's own error.
         let found = which::which_in(&command.program, search_path, cwd);
         let mut process = Command::new(found.as_ref().map_or(&*command.program, |path| path.as_os_str()));
-        process.args(&command.args).env_clear().envs(self.environment()).envs(command.env.clone());
+        process.args(&command.args).env_clear().envs(&variables).envs(command.env.clone());
         process.stdin(if command.stdin.is_empty() { Stdio::null() } else { Stdio::piped() });
         process.stdout(output()).stderr(output());
         process.current_dir(cwd);
@@ -83,7 +94,7 @@ impl LocalHost {
     }
 }
 
-fn is_withheld(name: &OsStr) -> bool {
+pub fn is_withheld(name: &OsStr) -> bool {
     name == RUNNER_VARIABLE
         || TOKEN_VARIABLES.iter().chain(GIT_LOCATION_VARIABLES).any(|withheld| name == *withheld)
 }

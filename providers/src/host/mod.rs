@@ -7,6 +7,7 @@ mod hosting;
 mod kubernetes;
 mod link;
 mod local;
+mod seeding;
 mod ssh;
 
 use std::ffi::OsString;
@@ -20,12 +21,14 @@ use async_trait::async_trait;
 pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
 
-pub use self::entry::{Action, Edit, Entry, EntryKind, Links, Stamp};
+pub use self::entry::{Action, Edit, Entry, EntryKind, Links, Seed, Stamp};
 pub use self::hosting::{Hosting, Reached, WorkplaceId};
 pub use self::kubernetes::{Cluster, KubernetesHosting};
 pub use self::link::serve;
 pub use self::local::LocalHost;
+pub(crate) use self::local::is_withheld;
 pub use self::ssh::SshHosting;
+use crate::environment::Environment;
 
 /// The variables that hold a tracker's or a forge's token. No program that coli starts inherits them.
 pub const TOKEN_VARIABLES: &[&str] =
@@ -45,7 +48,8 @@ pub struct HostCommand {
     pub program: OsString,
     pub args: Vec<OsString>,
     pub cwd: PathBuf,
-    /// Added to the host's own environment.
+    pub inherits: Environment,
+    /// Added to what it inherits.
     pub env: Vec<(OsString, OsString)>,
     pub stdin: Vec<u8>,
 }

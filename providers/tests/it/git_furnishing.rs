@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use coli_providers::git::{Committed, LeftBy};
+use coli_providers::git::Committed;
 
 use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
 
@@ -108,7 +108,7 @@ async fn what_a_setup_leaves_is_set_aside_and_what_was_there_is_not() {
     write(&worktree.path.join("work.txt"), "work");
     s.git.spare_untracked(&worktree.path).await.unwrap();
     write(&worktree.path.join("deps/left"), "installed");
-    assert_eq!(s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap().unwrap(), "deps/left");
+    assert_eq!(s.git.set_aside_untracked(&worktree.path).await.unwrap().unwrap(), "deps/left");
     s.first().commit_leftovers(&worktree, MAIN, "Work").await.unwrap();
     assert_eq!(s.run(&["diff", "--name-only", "main", "loc-1-work"]), "work.txt");
 }

@@ -169,8 +169,9 @@ async fn what_coli_only_tries_leaves_no_object_at_home() {
     s.git.trial_merge(&s.repo, &s.tip(MAIN), &head).await.unwrap();
     s.first().diff(&worktree, MAIN).await.unwrap();
     let trial = s.replicas().of(coli_providers::git::Owner::trial(&s.tenant("LOC-1")));
-    let dir = coli_providers::git::trial_dir(&worktree.path);
-    trial.stage_trial(&dir, MAIN, &head, &["lines.txt".into()]).await.unwrap();
+    let dir = worktree.path.with_added_extension("base");
+    trial.stage_afresh(&dir, MAIN).await.unwrap();
+    trial.overlay(&dir, &head, &["lines.txt".into()]).await.unwrap();
     assert_eq!(s.sh(&dir, "head -1 lines.txt"), "one");
     trial.discard(Some(&dir)).await.unwrap();
     assert_eq!(objects(), before);

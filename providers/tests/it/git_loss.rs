@@ -3,7 +3,7 @@
 use std::fs;
 
 use coli_protocol::PlanId;
-use coli_providers::git::{Condition, LeftBy, Owner, Worktree};
+use coli_providers::git::{Condition, Owner, Worktree};
 
 use crate::sandbox::{MAIN, STORE, Sandbox, read};
 
@@ -143,7 +143,7 @@ async fn a_folder_that_is_moved_into_a_directory_of_the_setups_is_kept() {
     s.sh(&worktree.path, &format!("mkdir ~/labels; echo typed >~/labels/day-1; {tick}"));
     s.git.spare_untracked(&worktree.path).await.unwrap();
     s.sh(&worktree.path, &format!("mkdir data; touch data/fetched; {tick}"));
-    s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap();
+    s.git.set_aside_untracked(&worktree.path).await.unwrap();
     s.sh(&worktree.path, "mv ~/labels data/");
     s.first().remove(&worktree, "now").await.unwrap();
     assert_eq!(files_in(&s, &s.kept()), "data/labels/day-1");
@@ -240,7 +240,7 @@ async fn a_removal_keeps_the_settings_excludes_and_hooks_that_somebody_added_and
     let setup = async || {
         s.git.spare_untracked(&worktree.path).await.unwrap();
         add("installed");
-        s.git.set_aside_untracked(&worktree.path, LeftBy::Setup).await.unwrap();
+        s.git.set_aside_untracked(&worktree.path).await.unwrap();
     };
     setup().await;
     s.sh(

@@ -8,10 +8,9 @@ use coli_os::socket;
 use coli_providers::host::{
     Host, HostCommand, LocalHost, OUTPUT_LIMIT, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES,
 };
-use coli_providers::manifest::implied_checks;
 use rustix::process::{Pid, test_kill_process};
 
-use crate::sandbox::{environment, read, write};
+use crate::sandbox::{environment, read};
 
 const AMPLE: Duration = Duration::from_secs(100);
 
@@ -25,7 +24,7 @@ fn shell(dir: &Path, script: &str) -> HostCommand {
         args: vec!["-c".into(), script.into()],
         cwd: dir.to_owned(),
         env: vec![(RUNNER_VARIABLE.into(), dir.into())],
-        stdin: Vec::new(),
+        ..HostCommand::default()
     }
 }
 
@@ -163,15 +162,4 @@ async fn a_write_keeps_links_and_modes() {
     host.remove_dir(&dir).await.unwrap();
     host.remove_dir(&dir).await.unwrap();
     assert!(!host.exists(&dir).await.unwrap());
-}
-
-#[tokio::test]
-async fn checks_are_implied_by_the_files_on_the_host() {
-    let temp = tempfile::tempdir().unwrap();
-    assert_eq!(implied_checks(&host(), temp.path()).await.unwrap(), []);
-    write(&temp.path().join("package.json"), "\u{feff}{\r\n\"scripts\": {\"test\": \"vitest\"}}\r\n");
-    write(&temp.path().join("yarn.lock"), "");
-    let checks = implied_checks(&host(), temp.path()).await.unwrap();
-    let found: Vec<_> = checks.iter().map(|check| [&check.name, &check.command, &check.source]).collect();
-    assert_eq!(found, [["test", "yarn test", "package.json"]]);
 }

@@ -11,8 +11,10 @@ use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process_group};
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, timeout};
+use tokio_util::io::InspectReader;
 
 use super::Check;
+use super::test_output::TestOutput;
 use crate::excerpt::Tail;
 use crate::link::Launcher;
 use crate::{Ending, Event, Input, Link};
@@ -42,13 +44,17 @@ pub async fn run_all(checks: &[Check], dir: &Path, mut link: Link) -> Ending {
 async fn run(check: &Check, dir: &Path, launcher: &Launcher) -> CheckResult {
     let started = Instant::now();
     let mut tail = Tail::new(FAILED_OUTPUT_BYTES);
-    let outcome = execute(check, dir, launcher, &mut tail).await;
+    // Some tools print a path as they were given it, and others with its links resolved.
+    let resolved = tokio::fs::canonicalize(&launcher.cwd).await.unwrap_or_else(|_| launcher.cwd.clone());
+    let mut tests = TestOutput::new(&[&launcher.cwd, &resolved]);
+    let outcome = execute(check, dir, launcher, &mut tail, &mut tests).await;
     let status = outcome.as_ref().ok().copied().flatten();
     let passed = status.is_some_and(|status| status.success());
     let mut output = tail.text(if passed { PASSED_OUTPUT_BYTES } else { FAILED_OUTPUT_BYTES });
     if let Err(error) = &outcome {
         output += &format!("Could not run the check in {}: {error}", launcher.cwd.display());
     }
+    let findings = tests.finish(passed);
     CheckResult::builder()
         .name(&check.name)
         .command(&check.command)
@@ -57,6 +63,8 @@ async fn run(check: &Check, dir: &Path, launcher: &Launcher) -> CheckResult {
         .timed_out(matches!(outcome, Ok(None)))
         .duration_ms(u64::try_from(started.elapsed().as_millis()).unwrap_or(u64::MAX))
         .output(output)
+        .failed_tests(findings.failed_tests)
+        .maybe_ran_nothing(findings.ran_nothing)
         .build()
 }
 
@@ -66,10 +74,12 @@ async fn execute(
     dir: &Path,
     launcher: &Launcher,
     tail: &mut Tail,
+    tests: &mut TestOutput,
 ) -> io::Result<Option<ExitStatus>> {
     // One pipe for both streams keeps them in the order in which they were written.
     let (reader, writer) = io::pipe()?;
-    let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    let reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    let mut reader = InspectReader::new(reader, |chunk| tests.push(chunk));
     let mut shell = launcher
         .command("sh")
         .args(["-c", "--", &check.command])

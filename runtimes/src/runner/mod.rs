@@ -6,6 +6,7 @@ mod relay;
 mod spool;
 mod subscribers;
 mod tally;
+mod test_output;
 mod watchdog;
 mod wire;
 
@@ -44,10 +45,9 @@ const REPORT_QUEUE: usize = 64;
 pub async fn run(
     spec: Spec,
     runtimes: &[Arc<dyn Runtime>],
-    mut environment: Vec<(OsString, OsString)>,
+    environment: Vec<(OsString, OsString)>,
 ) -> io::Result<()> {
-    let Spec { dir, job, variables } = spec;
-    environment.extend(variables.into_iter().map(|(name, value)| (name.into(), value.into())));
+    let Spec { dir, job } = spec;
     let Some(_lock) = claim(dir.clone()).await? else {
         return Ok(());
     };

@@ -4,7 +4,6 @@
 //! On each connection it sends one [`Subscribe`] line and then [`Input`](crate::Input) lines, and
 //! the runner sends [`Numbered`] lines: the same that it appends to its spool.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{MessageId, Timestamp};
@@ -18,9 +17,6 @@ pub struct Spec {
     /// The runner's own directory, which holds its lock, its socket and its spool.
     pub dir: PathBuf,
     pub job: Job,
-    /// Added to the environment of the job's programs.
-    #[serde(default)]
-    pub variables: BTreeMap<String, String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

@@ -128,11 +128,7 @@ async fn a_second_runner_does_nothing_during_the_first_or_after_it() {
         async { Ok(Ending::finished("")) }
     }))];
     let mut session = echo();
-    let spec = Spec {
-        dir: session.dir(),
-        variables: [].into(),
-        job: agent_job("scripted", brief(Path::new("/")), &[]),
-    };
+    let spec = Spec { dir: session.dir(), job: agent_job("scripted", brief(Path::new("/")), &[]) };
     session.connect(0).await.until(&said("ready")).await;
 
     in_time(runner::run(spec.clone(), &runtimes, path_only())).await.unwrap();

@@ -86,7 +86,7 @@ impl Session {
 
     pub fn start_on(job: Job, runtime: Arc<dyn Runtime>, environment: Vec<(OsString, OsString)>) -> Self {
         let dir = tempfile::tempdir().unwrap();
-        let spec = Spec { dir: dir.path().to_owned(), job, variables: [].into() };
+        let spec = Spec { dir: dir.path().to_owned(), job };
         let runtimes = [runtime];
         Self { dir, runner: tokio::spawn(async move { runner::run(spec, &runtimes, environment).await }) }
     }

@@ -4,36 +4,36 @@ use std::path::Path;
 use std::sync::Arc;
 
 use coli_protocol::{SessionId, Task};
-use coli_providers::git::{Checkpointed, Drift, Effort, Intake, LeftBy, Owner, trial_dir};
+use coli_providers::git::{Checkpointed, Drift, Effort, Intake};
 use coli_providers::{ProviderError, Result};
 
 use super::cutting::cut;
 use super::{leave_host, no_worktree, worktree_git};
+use crate::checking::{Examiner, Side, end_sessions};
 use crate::pollers::Source;
 use crate::session;
 use crate::site::Site;
+use crate::task::Record;
 use crate::task::input::Progress;
 use crate::task::notes::{Leftover, Place};
-use crate::task::{Record, trial_environment};
 use crate::teardown::tear_down;
 use crate::world::World;
 
 pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> Result<Progress> {
     let task = &record.task;
     let site = || world.arrive(task.workplace.as_ref());
-    let left = async |dir, by, checked: Option<&String>| {
-        let git = site().await?.git;
-        let altered = match checked {
-            Some(commit) => git.altered_since(dir, commit).await?,
-            None => Vec::new(),
-        };
-        Ok(Progress::Left { set_aside: git.set_aside_untracked(dir, by).await?, altered })
-    };
     match leftover {
         Leftover::Session(id) => end_session(id, record, world).await?,
-        Leftover::CheckOutput(dir) => return left(dir, LeftBy::Checks, task.checked_commit.as_ref()).await,
-        Leftover::SetupOutput(dir) => return left(dir, LeftBy::Setup, None).await,
-        Leftover::Trial(repo) => clear_trial(repo, task, &site().await?, world).await?,
+        Leftover::SetupOutput(dir) => {
+            return site().await?.git.set_aside_untracked(dir).await.map(Progress::SetAside);
+        }
+        Leftover::Checks(id) => {
+            let site = if record.notes.is_stationed { Some(site().await?) } else { None };
+            end_sessions(world, site.as_ref(), id).await?;
+        }
+        Leftover::CheckCheckout(repo) => clear_checkout(Side::Check, repo, record, world).await?,
+        Leftover::BaseCheckout(repo) => clear_checkout(Side::Base, repo, record, world).await?,
+        Leftover::Bases => record.examiner(world).release_bases().await?,
         Leftover::Checkpoint { place, reason } => {
             let replica = world.replica(&site().await?, &task.key, &place.repo).await?;
             if replica.checkpoint(&place.worktree(), reason).await? == Checkpointed::Gone {
@@ -44,7 +44,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         Leftover::Drift(place) => return settle(place, task, &site().await?, world).await,
         Leftover::Rewind { number, .. } => return rewind(*number, record, &site().await?, world).await,
         Leftover::Workspace { place, start_point } => {
-            release(place, start_point, task, &site().await?, world).await?
+            release(place, start_point, record, &site().await?, world).await?
         }
         Leftover::Move { .. } => vacate(record, world).await?,
         Leftover::Checkpoints(place) => {
@@ -113,29 +113,39 @@ async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Res
     Ok(Progress::Rewound { worktree, before })
 }
 
-/// It holds no work, so it goes even if its teardown fails.
-async fn clear_trial(repo: &Path, task: &Task, site: &Site, world: &World) -> Result<()> {
-    let (tenant, known) = (world.tenant(&task.key, repo), task.worktree.as_deref().map(trial_dir));
-    let replica = world.replicas(site, repo, Some(&task.key)).await?.of(Owner::trial(&tenant));
-    let torn_down = match replica.worktree(known.as_deref()).await? {
-        Some(dir) => tear_down(site, &tenant, &dir, trial_environment(task), &world.settings()).await,
-        None => Ok(()),
-    };
-    let discarding = async move { replica.discard(known.as_deref()).await };
-    world.write_repo(&site.lender(repo), discarding).await.and(torn_down)
+async fn clear_checkout(side: Side, repo: &Path, record: &Record, world: &Arc<World>) -> Result<()> {
+    let then = as_then(record, repo);
+    Examiner { world, task: &then.task, recipe: &then.notes.recipe }.clear(side).await
 }
 
-async fn release(place: &Place, start_point: &str, task: &Task, site: &Site, world: &World) -> Result<()> {
+/// The task as it was before it left `repo`, if it has.
+fn as_then(record: &Record, repo: &Path) -> Record {
+    let mut then = record.clone();
+    repo.clone_into(&mut then.task.repo_path);
+    then
+}
+
+async fn tear_down_worktree(record: &Record, dir: &Path, site: &Site, world: &World) -> Result<()> {
+    let settings = world.settings();
+    let teardown = record.notes.recipe.teardown_under(&settings, &record.task.repo_path);
+    tear_down(site, &record.checkout(dir), teardown, &settings).await
+}
+
+async fn release(
+    place: &Place,
+    start_point: &str,
+    record: &Record,
+    site: &Site,
+    world: &World,
+) -> Result<()> {
+    let task = &record.task;
     remember_root(&place.path, task, world).await?;
     let (replica, worktree) = (world.replica(site, &task.key, &place.repo).await?, place.worktree());
     if !replica.is_unused(&worktree, start_point).await? {
         return Ok(());
     }
     if replica.owns(&worktree.path).await? {
-        let mut as_then = task.clone();
-        as_then.repo_path.clone_from(&place.repo);
-        let tenant = world.tenant(&task.key, &place.repo);
-        tear_down(site, &tenant, &worktree.path, as_then.environment(), &world.settings()).await?;
+        tear_down_worktree(&as_then(record, &place.repo), &worktree.path, site, world).await?;
     }
     let start_point = start_point.to_owned();
     let releasing = async move {
@@ -151,8 +161,7 @@ async fn release(place: &Place, start_point: &str, task: &Task, site: &Site, wor
 async fn vacate(record: &Record, world: &World) -> Result<()> {
     let Record { task, notes } = record;
     if let Some((worktree, _)) = record.workspace() {
-        let (site, tenant) =
-            (world.arrive(task.workplace.as_ref()).await?, world.tenant(&task.key, &task.repo_path));
+        let site = world.arrive(task.workplace.as_ref()).await?;
         let replica = world.replica(&site, &task.key, &task.repo_path).await?;
         // The one that was due may have failed, with only a warning.
         if replica.checkpoint(&worktree, "before it moved").await? != Checkpointed::Gone {
@@ -162,7 +171,7 @@ async fn vacate(record: &Record, world: &World) -> Result<()> {
                     task.key
                 )));
             }
-            tear_down(&site, &tenant, &worktree.path, task.environment(), &world.settings()).await?;
+            tear_down_worktree(record, &worktree.path, &site, world).await?;
         }
         let removal = async move { replica.remove(&worktree, "before it moved").await };
         world.write_repo(&site.lender(&task.repo_path), removal).await?;

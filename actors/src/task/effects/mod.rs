@@ -1,10 +1,13 @@
 //! Carries out a task's duties. Nothing here decides: each reports what happened to the rules.
 
 mod cutting;
+mod examining;
 mod leftovers;
 mod outward;
 mod prepare;
 mod publish;
+mod survey;
+mod waiting;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -30,7 +33,6 @@ use crate::world::World;
 
 const CHECKLIST_INTERVAL: Duration = Duration::from_secs(2);
 const MAX_CHECKLIST_BYTES: u64 = 256 << 10;
-const DISK_INTERVAL: Duration = Duration::from_secs(2);
 /// Most turns are their session's last, and its end takes the checkpoint.
 const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
 
@@ -41,9 +43,9 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         Duty::Clear(leftover) => leftovers::clear(leftover, record, world).await,
         Duty::Prepare => {
             let site = site().await?;
-            match prepare::lack_of_room(task, &site, world).await? {
-                Some(words) => Ok(Progress::LowDisk(words)),
-                None => Ok(Progress::Prepared(Box::new(prepare::prepare(record, &site, world).await?))),
+            match waiting::for_room(task, &site, world).await? {
+                Some(wait) => Ok(Progress::MustWait(wait)),
+                None => prepare::prepare(record, &site, world).await,
             }
         }
         Duty::MakeScratchDir => world
@@ -51,12 +53,14 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             .await
             .map(Progress::ScratchDir)
             .map_err(|error| ProviderError::unavailable(error.message)),
-        Duty::WatchDisk => {
-            while prepare::lack_of_room(task, &site().await?, world).await?.is_some() {
-                sleep(DISK_INTERVAL).await;
-            }
-            Ok(Progress::Done)
+        Duty::Watch(cause) => waiting::until_over(*cause, task, world).await.map(|()| Progress::Done),
+        Duty::Claim => waiting::claim(task, world).await.map(Progress::Claimed),
+        Duty::Seed => examining::seed(record, world).await,
+        Duty::PrepareBase(commit) => {
+            record.examiner(world).prepare_base(commit).await.map(|()| Progress::Done)
         }
+        Duty::Examine(session) => examining::examine(session, record, world).await,
+        Duty::Scout(session) => examining::scout(session, record, world).await,
         Duty::Checkpoint(_) => {
             sleep(LAST_TURN_GRACE).await;
             let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(task))?;
@@ -65,7 +69,6 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             Source::Radar.nudge(world).await;
             Ok(Progress::Done)
         }
-        Duty::StageTrial { head } => prepare::stage_trial(head, record, &site().await?, world).await,
         Duty::Sync => Ok(Progress::Synced(Box::new(prepare::sync(record, &site().await?, world).await?))),
         Duty::Combine => prepare::combine(record, &site().await?, world).await.map(Progress::Combined),
         Duty::Bundle => {
@@ -106,15 +109,19 @@ async fn worktree_git(task: &Task, site: &Site, world: &World) -> Result<Git> {
     Ok(site.git.marked(site.dir_of(&marker)))
 }
 
-/// The task's replica, with that git. Its hooks stay off until the setup that they may need has run.
-async fn replica_to_change(
-    Record { task, notes }: &Record,
-    site: &Site,
-    world: &World,
-) -> Result<TaskReplica> {
+/// The task's replica, with that git. Its hooks stay off until the setup that they may need has run, and then get
+/// the worktree's own environment.
+async fn replica_to_change(record: &Record, site: &Site, world: &World) -> Result<TaskReplica> {
+    let Record { task, notes } = record;
+    let replica = world.replica(site, &task.key, &task.repo_path).await?;
     let git = worktree_git(task, site, world).await?;
-    let git = if notes.readiness.is_setup_due() { git.without_hooks() } else { git };
-    Ok(world.replica(site, &task.key, &task.repo_path).await?.with_git(git))
+    let git = match &task.worktree {
+        Some(dir) if !notes.readiness.is_setup_due() && replica.owns(dir).await? => {
+            git.inheriting(record.checkout(dir).outfit(site).await?.environment)
+        }
+        _ => git.without_hooks(),
+    };
+    Ok(replica.with_git(git))
 }
 
 async fn leave_host(task: &Task, world: &World) -> Result<()> {

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::audited;
 use crate::issues;
 use crate::pollers::{self, Source};
+use crate::recipe::DeclaredSetup;
 use crate::task::input::Progress;
 use crate::task::notes::Action;
 use crate::task::{News, Order, Record};
@@ -26,7 +27,7 @@ pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Resu
         texts.into_iter().for_each(|text| *text = secrets.redact(text));
     }
     let (name, details) = describe(&action);
-    audited(name, details, task, world, act(id, action, task, world)).await
+    audited(name, details, task, world, act(id, action, record, world)).await
 }
 
 fn agents_words(action: &mut Action) -> Vec<&mut String> {
@@ -58,7 +59,12 @@ fn describe(action: &Action) -> (&'static str, Value) {
     }
 }
 
-async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Result<Progress> {
+async fn act(
+    id: &OperationId,
+    action: Action,
+    Record { task, notes }: &Record,
+    world: &World,
+) -> Result<Progress> {
     let repo = &task.repo_path;
     let changed = |pr| Progress::PullRequest(Box::new(pr));
     match action {
@@ -98,7 +104,11 @@ async fn act(id: &OperationId, action: Action, task: &Task, world: &World) -> Re
         }
         Action::Land { number, head } => {
             let (forge, at) = (world.forge_of(task)?, repo.clone());
-            let has_setup = world.settings().repo_options(repo).setup.is_some();
+            let has_setup = notes.recipe.layout.has_declared_setup
+                || matches!(
+                    world.settings().repo_options(repo).declared.setup,
+                    Some(DeclaredSetup::Command(_))
+                );
             let hooks = if has_setup { Hooks::Skip } else { Hooks::Run };
             return world
                 .write_repo(repo, async move { forge.land(&at, number, &head, hooks).await })

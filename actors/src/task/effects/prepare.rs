@@ -5,56 +5,28 @@ use std::sync::Arc;
 
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Combined, CutFrom, Owner, TaskReplica, branch_name, trial_dir};
-use coli_providers::manifest::implied_checks;
+use coli_providers::git::{Combined, CutFrom, TaskReplica, branch_name};
 use coli_providers::{ProviderError, Result};
-use coli_runtimes::runner::Check;
 
 use super::cutting::cut;
 use super::{no_worktree, replica_to_change, worktree_git};
+use crate::environment::{Checkout, lack_of};
 use crate::issues::{self, Background};
+use crate::recipe::Recipe;
 use crate::site::Site;
 use crate::task::input::{Preparation, Progress, Sync};
-use crate::task::notes::{Errand, Obstacle, Proof, Stage, commit_marker};
+use crate::task::notes::{Errand, Mending, Obstacle, Phase, Stage, Wait, WaitCause, commit_marker};
 use crate::task::{Record, adoption, is_due_to_restack};
 use crate::text::one_line;
 use crate::world::World;
-use crate::{Checks, moves, ports, session};
+use crate::{moves, ports, session};
 
 /// Past this many branches of one name on the forge, the push says what is wrong.
 const NAMING_ATTEMPTS: u32 = 10;
 
-const GB: f64 = 1e9;
-const HOOK_LIMIT_MS: u64 = 30 * 60 * 1000;
-
-/// Says so if the task needs a new worktree, and its disk has less than `minFreeDiskGb` free.
-pub async fn lack_of_room(task: &Task, site: &Site, world: &World) -> Result<Option<String>> {
-    let (settings, host) = (world.settings(), &site.host);
-    let root = site.worktree_root(&task.repo_path, &settings).await?;
-    let looking = |cause: std::io::Error| {
-        ProviderError::system(
-            format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", root.display()),
-            &cause,
-        )
-    };
-    let is_short = host.free_space(&root).await.map_err(looking)? < settings.min_free_disk_bytes;
-    let has_worktree = match &task.worktree {
-        Some(worktree) => host.exists(worktree).await.map_err(looking)?,
-        None => false,
-    };
-    Ok((is_short && !has_worktree).then(|| {
-        format!(
-            "The disk of {} has less than {} GB free, so {} waits. Make room, as with `coli gc`, or lower `minFreeDiskGb`.",
-            root.display(),
-            settings.min_free_disk_bytes as f64 / GB,
-            task.key
-        )
-    }))
-}
-
-pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Preparation> {
-    let (task, settings) = (&record.task, world.settings());
-    let (options, forge) = (settings.repo_options(&task.repo_path), world.forge_of(task)?);
+pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Progress> {
+    let task = &record.task;
+    let forge = world.forge_of(task)?;
     if let Some(moved) = moves::destination(&task.repo_path, world).await? {
         return Err(ProviderError::unavailable(format!("Its repository is now at {}.", moved.to.display())));
     }
@@ -82,40 +54,59 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prep
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
     let previewed = task.integration.as_ref().filter(|_| record.notes.is_merge_due).map(|it| &it.base_commit);
-    let (replica, worktree, warnings) =
+    let (replica, worktree, mut warnings) =
         cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
     replica.commits_of(&revisions_in_use(record)).await?;
     let (cut, port) = (site.git.cut_of(&worktree.path).await?, ports::lease(task, site, world).await?);
-    let is_setup_due = options.setup.as_ref().is_some_and(|it| !record.notes.readiness.has_run(it, &cut.id));
+    let saved = save_answer(record, world).await?;
+    let tip = replica.commit_of(&start_point).await?;
+    let branch_point = site.git.branch_point(&worktree.path, &tip).await;
+    // An agent may have left the branch with nothing in common with its base, which the commit will then say.
+    let start = match &branch_point {
+        Ok(branch_point) if !record.notes.wants_rebase => branch_point,
+        Ok(_) | Err(_) => &tip,
+    };
+    let recipe = read_recipe(task, &tip, start, world).await?;
+    let mut with_port = task.clone();
+    with_port.port = Some(port);
+    let checkout = Checkout {
+        layout: recipe.layout.clone(),
+        variables: with_port.environment(),
+        ..record.checkout(&worktree.path)
+    };
+    let outfit = checkout.outfit(site).await?;
+    if !outfit.lacking.is_empty() {
+        return Ok(Progress::MustWait(Wait {
+            cause: WaitCause::Secret,
+            words: lack_of(&outfit.lacking, &task.repo_path),
+        }));
+    }
+    warnings.extend(outfit.warnings);
+    let is_of_use = !recipe.checks.is_empty() || recipe.has_something_to_reuse();
+    let is_shareable = match &task.workplace {
+        Some(workplace) => !world.lodging(workplace)?.hosting.closes_at_rest(),
+        None => true,
+    };
+    let base_to_prepare = (*start == tip && !is_stacked && is_of_use && is_shareable).then(|| tip.clone());
+    let is_setup_due = recipe.setup.as_ref().is_some_and(|it| !record.notes.readiness.has_run(it, &cut.id));
     if is_setup_due {
         site.git.spare_untracked(&worktree.path).await?;
     }
     let is_hook_due = replica.is_checkout_hook_due(&worktree.path).await?;
     if is_hook_due && !is_setup_due {
-        run_checkout_hook(&replica, &worktree.path, task, site, world).await?;
+        let git = worktree_git(task, site, world).await?.inheriting(outfit.environment);
+        run_checkout_hook(replica.clone().with_git(git), &worktree.path, task, site, world).await?;
     }
     let is_bare_branch = cut.from == CutFrom::Branch && record.notes.readiness.cut.as_ref() != Some(&cut.id);
     let lacks_pushed = match record.notes.remote_tip.as_ref().filter(|_| is_bare_branch) {
         Some(pushed) => !site.git.contains(&worktree.path, pushed).await?,
         None => false,
     };
-    let fork_point = match is_stacked {
-        true => Some(site.git.branch_point(&worktree.path, &replica.commit_of(&start_point).await?).await?),
-        false => None,
-    };
+    let fork_point = if is_stacked { Some(branch_point?) } else { None };
     let has_uncommitted_work =
         task.maintenance.is_some() && site.git.has_uncommitted_work(&worktree.path).await?;
 
-    // From the operator's checkout, so that an agent cannot choose its own checks.
-    let checks = match &options.checks {
-        Checks::Configured(checks) => checks.clone(),
-        Checks::FromManifest { timeout_ms } => {
-            (implied_checks(&*world.host, &task.repo_path).await?.into_iter())
-                .map(|check| Check { name: check.name, command: check.command, timeout_ms: *timeout_ms })
-                .collect()
-        }
-    };
-    Ok(Preparation {
+    Ok(Progress::Prepared(Box::new(Preparation {
         issue,
         pr,
         worktree,
@@ -123,24 +114,46 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prep
         start_point,
         fork_point,
         has_uncommitted_work,
-        checks,
-        setup: options.setup.clone(),
+        recipe,
+        base_to_prepare,
+        saved,
         port,
         cut,
         is_hook_due: is_hook_due && is_setup_due,
         lacks_pushed,
         warnings,
-    })
+    })))
+}
+
+/// `tip` is the base's, and `start` the commit at which the work leaves it.
+pub async fn read_recipe(task: &Task, tip: &str, start: &str, world: &World) -> Result<Recipe> {
+    let dir = task.package.as_deref().unwrap_or_default();
+    world.recipes(&task.repo_path, &world.settings()).read(dir, tip, start).await
+}
+
+/// Gives words for what it did about `.coli.toml`.
+async fn save_answer(Record { task, notes }: &Record, world: &World) -> Result<Option<String>> {
+    let Some(Mending { phase: Phase::Saving { answered, file }, .. }) = &notes.mending else {
+        return Ok(None);
+    };
+    let settings = world.settings();
+    let recipes = world.recipes(&task.repo_path, &settings);
+    let package = &notes.recipe.layout.package;
+    recipes.save(package, answered).await?;
+    match file {
+        Some(text) => recipes.write_file(package, text).await.map(Some),
+        None => Ok(None),
+    }
 }
 
 async fn run_checkout_hook(
-    replica: &TaskReplica,
+    replica: TaskReplica,
     dir: &Path,
     task: &Task,
     site: &Site,
     world: &World,
 ) -> Result<()> {
-    let ran = replica.clone().with_git(worktree_git(task, site, world).await?).run_checkout_hook(dir).await;
+    let ran = replica.run_checkout_hook(dir).await;
     // It may have left something running.
     session::end_at(site, world, &commit_marker(&task.key)).await.and(ran)
 }
@@ -151,31 +164,6 @@ fn revisions_in_use(Record { task, notes }: &Record) -> Vec<&str> {
     let commits = notes.fork_point.iter().chain(&notes.remote_tip).chain(taken_in);
     let commits = commits.chain(task.sources().iter().map(|source| &source.head)).map(String::as_str);
     commits.chain(notes.obstacle.iter().map(Obstacle::commit)).collect()
-}
-
-pub async fn stage_trial(
-    head: &str,
-    Record { task, notes }: &Record,
-    site: &Site,
-    world: &World,
-) -> Result<Progress> {
-    let dir = trial_dir(task.worktree.as_ref().ok_or_else(|| no_worktree(task))?);
-    let owner = Owner::trial(&world.tenant(&task.key, &task.repo_path));
-    let replica = world.replicas(site, &task.repo_path, Some(&task.key)).await?.of(owner);
-    let (copy, head) = (world.settings().repo_options(&task.repo_path).copy.clone(), head.to_owned());
-    let Proof { base, tests, .. } = notes.proof.clone();
-    let staging = async move {
-        replica.stage_trial(&dir, &base, &head, &tests.unwrap_or_default()).await?;
-        // The task's own worktree has had the same warnings.
-        replica.furnish(&dir, &copy).await?;
-        let hook = replica.checkout_hook(&dir).await?.map(|args| Check {
-            name: "post-checkout".to_owned(),
-            command: format!("git {}", args.join(" ")),
-            timeout_ms: HOOK_LIMIT_MS,
-        });
-        Ok(Progress::Staged { hook })
-    };
-    world.write_repo(&site.lender(&task.repo_path), staging).await
 }
 
 pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Combined> {

@@ -4,27 +4,20 @@ use std::path::Path;
 
 use coli_protocol::Task;
 use coli_providers::forge::Push;
-use coli_providers::git::{Audience, Committed, Lag, TaskReplica, Worktree};
+use coli_providers::git::{Audience, Committed, Lag, TaskReplica};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
-use tokio::task::spawn_blocking;
 
 use super::prepare::existing_pull_request;
+use super::survey::survey;
 use super::{audited, no_worktree, read_checklist, replica_to_change};
 use crate::pollers::Source;
+use crate::session;
 use crate::site::Site;
-use crate::task::flags::{flags, out_of_scope};
 use crate::task::input::{Progress, Survey};
-use crate::task::notes::{Obstacle, Proof, TakenIn, commit_marker};
+use crate::task::notes::{Obstacle, TakenIn, commit_marker};
 use crate::task::{News, Record, draft};
-use crate::text::clip;
 use crate::world::World;
-use crate::{Settings, session};
-
-/// Enough to tell which pull requests overlap.
-const MAX_FILES: usize = 500;
-/// The judge reads the rest in the files.
-const MAX_JUDGED_CHARS: usize = 100_000;
 
 pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progress> {
     let Record { task, notes } = record;
@@ -70,7 +63,7 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
     let survey = async {
         match committed {
             Committed::NoChanges => Ok(Survey::default()),
-            _ => survey(record, &worktree, base, &replica, &settings).await,
+            _ => survey(record, &worktree, base, &replica, world).await,
         }
     };
     // The checkpoint is taken whatever becomes of the other two.
@@ -82,35 +75,6 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
         survey: Box::new(survey),
         subtasks: read_checklist(task, world).await,
     })
-}
-
-async fn survey(
-    record: &Record,
-    worktree: &Worktree,
-    base: &str,
-    replica: &TaskReplica,
-    settings: &Settings,
-) -> Result<Survey> {
-    let test_paths = &settings.repo_options(&record.task.repo_path).test_paths;
-    let changes = replica.git().changes(&worktree.path, &replica.commit_of(base).await?, test_paths).await?;
-    let tests: Vec<_> = changes.files.iter().filter(|file| file.is_named_test).collect();
-    let has_new_tests = tests.iter().any(|file| !file.is_deleted);
-    let tests = tests.iter().filter(|_| has_new_tests).map(|file| file.path.clone());
-    let patch = match settings.verify {
-        true => Some(clip(&replica.diff(worktree, base).await?, MAX_JUDGED_CHARS)),
-        false => None,
-    };
-    let tests = (!test_paths.is_empty()).then(|| tests.collect());
-    let proof = Proof { base: changes.base.clone(), tests, patch, ..Proof::default() };
-    let files = Vec::from_iter(
-        changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned(),
-    );
-    let strays = out_of_scope(&files, &record.task);
-    let (files, checks) = (files.into_iter().take(MAX_FILES).collect(), record.notes.checks.clone());
-    // Patterns over megabytes of lines would hold up a thread of the runtime.
-    let flags = spawn_blocking(move || flags(&changes, &checks)).await;
-    let flags = flags.map_err(|cause| ProviderError::Refused(format!("Cannot read the change: {cause}.")))?;
-    Ok(Survey { files, flags: [flags, strays].concat(), proof })
 }
 
 /// That an agent overcame the obstacle, and lost nobody's commits, is a claim until git shows it.

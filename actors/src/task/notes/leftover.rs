@@ -12,11 +12,17 @@ use serde::{Deserialize, Serialize};
 pub enum Leftover {
     /// Its processes, its directory and its record.
     Session(SessionId),
-    /// The untracked files that the checks left in this worktree.
-    CheckOutput(PathBuf),
+    /// The untracked files that the setup left in this worktree.
     SetupOutput(PathBuf),
-    /// The trial's worktree in this repository.
-    Trial(PathBuf),
+    /// The sessions of the examination that has this id.
+    Checks(SessionId),
+    /// The checkout of its commit, in this repository.
+    CheckCheckout(PathBuf),
+    /// The checkout of its base, in this repository.
+    #[serde(rename = "trial")]
+    BaseCheckout(PathBuf),
+    /// What it has begun in a prepared base.
+    Bases,
     Checkpoint {
         place: Place,
         reason: String,
@@ -53,13 +59,14 @@ impl Leftover {
     /// The operator's repository, where it names that.
     pub fn repo_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
-            Self::Trial(repo) => Some(repo),
+            Self::CheckCheckout(repo) | Self::BaseCheckout(repo) => Some(repo),
             Self::Checkpoint { place, .. }
             | Self::Drift(place)
             | Self::Workspace { place, .. }
             | Self::Checkpoints(place) => Some(&mut place.repo),
             Self::Session(_)
-            | Self::CheckOutput(_)
+            | Self::Checks(_)
+            | Self::Bases
             | Self::SetupOutput(_)
             | Self::Rewind { .. }
             | Self::Move { .. } => None,

@@ -1,7 +1,9 @@
 //! What a task remembers beyond its public record. It is stored in the same commit.
 
 mod leftover;
+mod mending;
 mod outbox;
+mod proof;
 mod run;
 mod upkeep;
 
@@ -9,17 +11,20 @@ use std::collections::{BTreeMap, VecDeque};
 use std::path::PathBuf;
 
 use coli_protocol::{
-    CheckResult, Conversation, Error, IssueKey, OperationId, QuestionId, SessionId, SessionKind, Timestamp,
+    Conversation, Error, IssueKey, OperationId, QuestionId, SessionId, SessionKind, Timestamp,
 };
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
 pub use self::leftover::{Leftover, Place};
+pub use self::mending::{Mending, Phase, Trouble};
 pub use self::outbox::{Action, Intent, Lane, Setback};
+pub use self::proof::{Examination, Proof, RedBase, Round};
 pub use self::run::{Handover, Run, Usage, hears_messages, is_work};
 pub use self::upkeep::{Obstacle, RebaseTurn, TakenIn, Upkeep};
 use crate::issues::Background;
+use crate::recipe::Recipe;
 use crate::session::Terminal;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -55,13 +60,24 @@ pub struct Notes {
     pub files: Vec<String>,
     pub upkeep: Upkeep,
     pub issue_missing: bool,
-    pub checks: Vec<Check>,
+    pub recipe: Recipe,
     pub readiness: Readiness,
-    /// Why it does not start, while the disk is short of room.
-    pub low_disk: Option<String>,
+    /// Why it takes no slot, though it is queued.
+    pub wait: Option<Wait>,
+    /// The commit whose prepared base it sees to, beside its own work.
+    pub base_to_prepare: Option<String>,
+    /// Present from when its repository's commands fail until they may be tried again.
+    pub mending: Option<Mending>,
     /// The worktree is not as the agent left it, and the agent has yet to hear so.
     pub restored: Option<Restored>,
     pub proof: Proof,
+    /// Present while it has a checkout beside its worktree.
+    pub examination: Option<Examination>,
+    /// Results of checks from before this do not count, since the operator has asked for a fresh run.
+    pub fresh_since: Timestamp,
+    pub red_base: Option<RedBase>,
+    /// The agent's ignored files that are the likely cause of a failed check.
+    pub suspects: Vec<String>,
     pub answers: Vec<Answer>,
     pub triage_conversation: Option<Conversation>,
     pub coordinator: Coordinator,
@@ -115,18 +131,20 @@ pub enum Step {
     Syncing,
     /// Merging the sources of its integration.
     Combining,
+    /// Copying dependencies from a prepared base.
+    Seeding,
     SettingUp,
+    /// Finding out whether another task asks about the repository's commands already.
+    Claiming,
+    /// Making the checkout in which an agent works the commands out.
+    Scouting,
+    Discovering,
     Agent,
     Committing,
-    Checking {
+    /// Running the checks on one of the trees that tell of the commit `head`.
+    Examining {
         head: String,
-    },
-    /// Making the worktree for the trial: the base plus only the changed tests.
-    Staging {
-        head: String,
-    },
-    Trying {
-        head: String,
+        round: Round,
     },
     Verifying {
         head: String,
@@ -177,6 +195,10 @@ pub struct Readiness {
     pub setup: Option<Check>,
     /// The command that has succeeded in this cut.
     pub done: Option<String>,
+    /// It is new, and no copy from a prepared base has been tried.
+    pub is_seed_due: bool,
+    /// What a copy from a prepared base has left of the setup to run.
+    pub rest_of_setup: Option<Check>,
     /// Its `post-checkout` hook waits for the setup.
     pub is_hook_due: bool,
     /// Names the files of Git LFS that it has only as pointers.
@@ -201,18 +223,19 @@ pub enum Restored {
     Remade,
 }
 
-/// What the trial and the judge need, from the commit until they have run.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Proof {
-    pub base: String,
-    /// The changed files that `testPaths` names. Absent without that setting.
-    pub tests: Option<Vec<String>>,
-    /// Absent unless `verify` is on.
-    pub patch: Option<String>,
-    /// The `post-checkout` hook of the trial's worktree, which runs after its setup.
-    pub hook: Option<Check>,
-    pub trial_results: Vec<CheckResult>,
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wait {
+    pub cause: WaitCause,
+    pub words: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum WaitCause {
+    Disk,
+    Secret,
+    /// Another task asks about the repository's commands.
+    Commands,
 }
 
 /// The agent that manages a tracking task's sub-issues.
@@ -308,14 +331,26 @@ impl Notes {
     /// Whether it has something to do where its worktree is.
     pub fn needs_its_site(&self) -> bool {
         let is_there = |leftover: &Leftover| {
-            !matches!(leftover, Leftover::Session(_) | Leftover::Checkpoints(_) | Leftover::Move { .. })
+            !matches!(
+                leftover,
+                Leftover::Session(_)
+                    | Leftover::Checks(_)
+                    | Leftover::Bases
+                    | Leftover::Checkpoints(_)
+                    | Leftover::Move { .. }
+            )
         };
         !matches!(self.step, Step::Idle | Step::Queued)
             || self.run.as_ref().is_some_and(|run| run.kind != SessionKind::Coordinator)
             || self.leftovers.iter().any(is_there)
             || self.terminal.is_some()
             || !self.visitors.is_empty()
-            || self.low_disk.is_some()
+            || self.wait.as_ref().is_some_and(|wait| wait.cause == WaitCause::Disk)
+    }
+
+    /// Whether the other tasks whose commands fail leave the asking to this one.
+    pub fn is_asker(&self) -> bool {
+        self.mending.is_some()
     }
 
     pub fn is_delayed(&self, lane: Lane) -> bool {

@@ -3,6 +3,7 @@
 use coli_protocol::{BlockerKind, Hold, IssueState, SessionKind, SlotClaim, Status};
 
 use super::Machine;
+use crate::checking::Side;
 use crate::task::notes::{Lane, Leftover, Standing, Step};
 use crate::text::list;
 
@@ -17,10 +18,11 @@ impl Machine<'_> {
         self.on_day_spent();
         let is_manual = self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::Queued;
         let is_moving = self.notes.leftovers.iter().any(|it| matches!(it, Leftover::Move { .. }));
-        if is_manual && !is_moving && !self.notes.readiness.is_setup_due() && self.notes.low_disk.is_none() {
+        if is_manual && !is_moving && !self.notes.readiness.is_setup_due() && self.notes.wait.is_none() {
             // Cutting a worktree takes no slot, though its setup does.
             (self.notes.step, self.task.status) = (Step::Preparing, Status::Working);
         }
+        self.let_go_of_checkouts();
         if self.notes.is_quiet() {
             self.settle_orders(|order| order.standing == Standing::AwaitsQuiet, Ok(()));
         }
@@ -28,22 +30,18 @@ impl Machine<'_> {
         if self.notes.is_quiet() {
             match self.notes.step {
                 _ if self.notes.is_delayed(Lane::Step) => {}
-                Step::Agent | Step::Verifying { .. } => self.start_agent(),
+                Step::Agent | Step::Discovering | Step::Verifying { .. } => self.start_agent(),
                 Step::SettingUp => {
                     self.task.setup = None;
                     self.start_commands(SessionKind::Setup);
                 }
-                Step::Checking { .. } => {
-                    self.task.checks.clear();
-                    self.start_commands(SessionKind::Checks);
-                }
-                Step::Trying { .. } => {
-                    self.notes.proof.trial_results.clear();
-                    self.start_commands(SessionKind::Trial);
-                }
+                Step::Examining { round, .. } => self.begin_examination(round.side()),
+                Step::Scouting => self.begin_examination(Side::Base),
                 _ => {}
             }
         }
+        // An agent that could not start has sent the task back to the queue.
+        self.let_go_of_checkouts();
         self.follow_slot();
         self.follow_host();
         if self.task.maintenance.is_some() && self.task.question.is_none() {
@@ -107,7 +105,7 @@ impl Machine<'_> {
             Step::Queued => is_quiet && claim.held,
             _ => !claim.held,
         });
-        if *step == Step::Queued && is_quiet && self.task.slot.is_none() && self.notes.low_disk.is_none() {
+        if *step == Step::Queued && is_quiet && self.task.slot.is_none() && self.notes.wait.is_none() {
             self.notes.counters.tickets += 1;
             self.task.slot = Some(
                 SlotClaim::builder()

@@ -6,7 +6,7 @@ use coli_protocol::{
 
 use super::Machine;
 use super::maintenance::has_broken_ci;
-use crate::task::notes::RebaseTurn;
+use crate::task::notes::{RebaseTurn, WaitCause};
 use crate::text::list;
 
 impl Machine<'_> {
@@ -19,6 +19,7 @@ impl Machine<'_> {
             .then(|| format!("The agent's replies wait for `coli replies {key}`."));
         let at_rest = self.task.status == Status::PrOpen && self.task.maintenance.is_none();
         let pr = self.task.open_pr().filter(|_| at_rest);
+        let wait = |cause| Some(self.notes.wait.as_ref().filter(|wait| wait.cause == cause)?.words.clone());
         let causes = [
             (AlertKind::IssueMissing, missing),
             (AlertKind::Maintenance, pr.and_then(|_| self.notes.upkeep.failure.clone())),
@@ -31,7 +32,9 @@ impl Machine<'_> {
             ),
             (AlertKind::Replies, replies),
             (AlertKind::Coordinator, self.coordinator_alert()),
-            (AlertKind::LowDisk, self.notes.low_disk.clone()),
+            (AlertKind::LowDisk, wait(WaitCause::Disk)),
+            (AlertKind::LostSecret, wait(WaitCause::Secret)),
+            (AlertKind::Commands, wait(WaitCause::Commands)),
             (AlertKind::Evidence, pr.and_then(|pr| self.evidence_alert(pr))),
         ];
         let current = causes.into_iter().filter(|_| !self.task.status.is_finished());

@@ -22,6 +22,7 @@ pub fn new_record(issue: &Issue, repo: Option<&RepoChoice>, now: Timestamp) -> R
         .repo(&repo.name)
         .repo_path(&repo.path)
         .repo_pinned(repo.pinned)
+        .maybe_package(repo.package.clone())
         .created_at(now)
         .build();
     Ok(Record { task, notes: Notes::default() })
@@ -168,6 +169,7 @@ impl Machine<'_> {
     pub(super) fn change_repo(&mut self, repo: RepoChoice) {
         if repo.path != self.task.repo_path {
             self.release_workspace();
+            self.task.package = repo.package;
             self.note(format!("Moved from {} to {}.", self.task.repo, repo.name));
         }
         (self.task.repo, self.task.repo_path, self.task.repo_pinned) = (repo.name, repo.path, repo.pinned);

@@ -8,8 +8,7 @@ use serde_json::Value;
 
 use super::Machine;
 use crate::supervision::Backoff;
-use crate::task::RepoChoice;
-use crate::task::notes::{Lane, Run, Stage, Step};
+use crate::task::notes::{Lane, Run, Stage, Step, Wait, WaitCause};
 use crate::task::results::{self, Finding, MAX_PROSE_CHARS};
 use crate::text::clip;
 
@@ -26,10 +25,14 @@ impl Machine<'_> {
             _ if run.kind == SessionKind::Compact => self.on_compacted(&ending),
             _ if run.kind == SessionKind::Coordinator => self.on_coordinator_ended(&ending),
             Ending::Finished { last_words, output } => self.on_finished(run, &last_words, output),
-            Ending::NeedsSetup { setup: Setup::Login | Setup::Install, reason } if let Some(host) = self.task.host() => {
-self.ask_to_retry(&reason, &format!("{runtime} has to be installed and logged in on the host {host}. `coli doctor` checks that."))
-}
-Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
+            Ending::NeedsSetup { setup: Setup::Secret, reason } => self.wait_for_secret(reason),
+            Ending::NeedsSetup { setup: Setup::Login | Setup::Install, reason }
+                if let Some(host) = self.task.host() =>
+            {
+                let remedy = format!("{runtime} has to be installed and logged in on the host {host}.");
+                self.ask_to_retry(&reason, &format!("{remedy} `coli doctor` checks that."))
+            }
+            Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, runtime, &reason),
             Ending::NeedsSetup { setup, reason } => self.ask_for_setup(setup, runtime, &reason),
             Ending::Failed { reason } => self.fail(&reason),
             // No agent is needed until the answer comes.
@@ -72,7 +75,15 @@ Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, ru
         }
     }
 
-    fn on_death(&mut self, reason: &str) {
+    /// A question that is open stays so, and its answer finds the secret lacking again.
+    pub(super) fn wait_for_secret(&mut self, words: String) {
+        match self.task.question {
+            Some(_) => self.stop_work(),
+            None => self.wait(Wait { cause: WaitCause::Secret, words }),
+        }
+    }
+
+    pub(super) fn on_death(&mut self, reason: &str) {
         self.notes.retries.deaths += 1;
         match self.notes.retries.deaths {
             deaths if deaths > DEATH_RETRIES => {
@@ -88,8 +99,7 @@ Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, ru
         self.task.question = None;
         let kind = match (run.kind, &run.agent) {
             (SessionKind::Setup, _) => return self.on_set_up(),
-            (SessionKind::Checks, _) => return self.on_checks_finished(),
-            (SessionKind::Trial, _) => return self.on_tried(),
+            (SessionKind::Discovery, _) => return self.on_discovered(output, last_words),
             (SessionKind::Verify, Some(agent)) => return self.on_judged(agent, output),
             (kind, _) => kind,
         };
@@ -130,23 +140,32 @@ Ending::NeedsSetup { setup: Setup::Login, reason } => self.on_logged_out(run, ru
     fn follow_triage_to(&mut self, repo: Option<&str>) {
         let repo = repo.and_then(|name| self.cx.settings.repo_named(name.trim()));
         if let Some(repo) = repo.filter(|repo| !self.task.repo_pinned && repo.path != self.task.repo_path) {
-            self.change_repo(RepoChoice { name: repo.name.clone(), path: repo.path.clone(), pinned: false });
+            self.change_repo(repo.choice(false));
             self.notes.step = Step::Preparing;
         }
+    }
+
+    /// Gives what the agent says of a red base.
+    fn take_work_result(&mut self, output: Value) -> Result<Option<String>, serde_json::Error> {
+        let (summary, base_failures) = results::summary(output)?;
+        self.notes.summary = Some(summary);
+        Ok(base_failures)
     }
 
     fn on_worked(&mut self, kind: SessionKind, last_words: &str, output: Option<Value>) {
         self.settle_feedback();
         self.notes.restored = None;
         let read = if kind == SessionKind::Maintenance {
-            output.map(|output| self.take_maintenance_result(output))
+            output.map(|output| self.take_maintenance_result(output).map(Some))
         } else {
             self.notes.last_words = clip(last_words, MAX_PROSE_CHARS);
-            output.map(|output| results::summary(output).map(|summary| self.notes.summary = Some(summary)))
+            output.map(|output| self.take_work_result(output))
         };
-        if let Some(Err(cause)) = read {
+        let explanation = read.transpose().unwrap_or_else(|cause| {
             self.warn(format!("The agent's summary cannot be read ({cause})."));
-        }
+            None
+        });
+        self.take_explanation(explanation.flatten().as_deref().unwrap_or(last_words));
         self.notes.stage = Stage::Deliver;
         if self.notes.wake && self.has_unread_messages() {
             self.need_agent();

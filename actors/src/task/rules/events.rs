@@ -62,11 +62,9 @@ impl Machine<'_> {
             }
             Event::Answered { id } | Event::Withdrawn { id } => self.on_question_closed(&id),
             Event::Receipt { message, state } => self.on_receipt(&message, state),
-            Event::Checked { result } => match run.kind {
-                SessionKind::Setup => self.task.setup = Some(Box::new(result)),
-                SessionKind::Trial => self.notes.proof.trial_results.push(result),
-                _ => self.task.checks.push(result),
-            },
+            Event::Checked { result } if run.kind == SessionKind::Setup => {
+                self.task.setup = Some(Box::new(result))
+            }
             Event::Ended { ending } => {
                 if let Some(run) = self.close_run().filter(|run| !run.stopping) {
                     self.on_ending(&run, ending);
@@ -119,7 +117,6 @@ impl Machine<'_> {
         self.close_ledger_entry(&run.id, run.turn_open);
         // At the front, since the processes have to go before anything is done to their files.
         match (run.kind, self.task.worktree.clone()) {
-            (SessionKind::Checks, Some(dir)) => self.notes.leftovers.push_front(Leftover::CheckOutput(dir)),
             (SessionKind::Setup, Some(dir)) => self.notes.leftovers.push_front(Leftover::SetupOutput(dir)),
             (kind, _) if is_work(kind) => {
                 self.keep_work(if run.stopping { "when its agent was stopped" } else { "after a turn" })
@@ -147,10 +144,10 @@ impl Machine<'_> {
         self.task.spend.iter_mut().find(|entry| entry.session == *session)
     }
 
-    /// A judge has none, since each starts afresh.
+    /// A judge and a discovery have none, since each starts afresh.
     pub(super) fn conversation_of(&mut self, kind: SessionKind) -> Option<&mut Option<Conversation>> {
         match kind {
-            SessionKind::Verify => None,
+            SessionKind::Verify | SessionKind::Discovery => None,
             SessionKind::Triage => Some(&mut self.notes.triage_conversation),
             _ => Some(&mut self.task.conversation),
         }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use coli_protocol::{Delay, Hold, IssueState, MessageId, SessionId, Status};
 
 use super::Machine;
-use crate::task::notes::{Lane, Leftover, Proof, Readiness, Retries, Run, Step, commit_marker, is_work};
+use crate::task::notes::{
+    Lane, Leftover, Proof, Readiness, Retries, Run, Step, Wait, commit_marker, is_work,
+};
 use crate::text::clip;
 
 const MAX_ERROR_CHARS: usize = 4000;
@@ -25,6 +27,12 @@ impl Machine<'_> {
         (self.notes.step, self.task.status, self.notes.handover) = (Step::Queued, Status::Queued, None);
     }
 
+    /// Gives its slot back, so that a task which does not have to wait can have it.
+    pub(super) fn wait(&mut self, wait: Wait) {
+        self.notes.wait = Some(wait);
+        self.back_to_queue();
+    }
+
     /// Stops whatever the task is doing, and leaves it in `status`.
     pub(super) fn rest(&mut self, status: Status) {
         self.stop_work();
@@ -38,6 +46,9 @@ impl Machine<'_> {
             Status::Done | Status::Cancelled => self.keep_work("when it ended"),
             _ => {}
         }
+        if status != Status::Queued {
+            self.notes.mending = None;
+        }
         if !status.is_in_flight() {
             self.end_manual_hold();
         }
@@ -47,16 +58,13 @@ impl Machine<'_> {
         if let Some(run) = self.notes.run.as_mut().filter(|run| run.is_live()) {
             run.stopping = true;
         }
-        match std::mem::take(&mut self.notes.step) {
-            Step::Syncing | Step::Combining | Step::Committing => {
-                self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
-            }
-            Step::Staging { .. } | Step::Trying { .. } => {
-                self.notes.leftovers.push_back(Leftover::Trial(self.task.repo_path.clone()));
-            }
-            _ => {}
+        if matches!(std::mem::take(&mut self.notes.step), Step::Syncing | Step::Combining | Step::Committing)
+        {
+            self.notes.leftovers.push_front(Leftover::Session(commit_marker(&self.task.key)));
         }
-        (self.notes.low_disk, self.notes.proof) = (None, Proof::default());
+        self.end_examination();
+        self.notes.wait = None;
+        self.notes.proof = Proof::default();
         (self.notes.wake, self.notes.requeued, self.notes.handover) = (false, None, None);
         self.notes.setbacks.remove(&Lane::Step);
     }
@@ -103,6 +111,7 @@ impl Machine<'_> {
 
     /// Lets go of the worktree, which is removed if it holds no work, and of what lived in it.
     pub(super) fn release_workspace(&mut self) {
+        self.let_go_of_base();
         let (place, task, notes) = (self.place(), &mut self.task, &mut self.notes);
         (task.base, task.conversation, notes.triage_conversation) = (None, None, None);
         (task.stacked_on, notes.fork_point, notes.wants_rebase, notes.obstacle, notes.remote_tip) =

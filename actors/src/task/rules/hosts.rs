@@ -47,6 +47,7 @@ impl Machine<'_> {
             return Err(Error::wrong_state(format!("{key} is on {from} already.")));
         }
         self.abandon_compaction();
+        self.let_go_of_base();
         if self.task.question.is_some() {
             self.stop_work();
         } else if self.is_under_way() || self.task.hold == Some(Hold::AwaitingStart) {
@@ -80,7 +81,12 @@ impl Machine<'_> {
             return self.settle_orders(|taken| taken.id == *order, Err(refusal.into()));
         }
         let (task, notes) = (&mut self.task, &mut self.notes);
-        notes.leftovers.retain(|it| matches!(it, Leftover::Session(_) | Leftover::Checkpoints(_)));
+        notes.leftovers.retain(|it| {
+            matches!(
+                it,
+                Leftover::Session(_) | Leftover::Checks(_) | Leftover::Bases | Leftover::Checkpoints(_)
+            )
+        });
         notes.setbacks.retain(|lane, _| matches!(lane, Lane::Tracker | Lane::Forge));
         notes.orders.iter_mut().for_each(|order| order.held_up_by = None);
         // A conversation is a file on the machine that had it.

@@ -147,7 +147,8 @@ impl Machine<'_> {
             .extend(upkeep.feedback.iter().flat_map(|item| &item.comments).map(|it| it.id.clone()));
     }
 
-    pub(super) fn take_maintenance_result(&mut self, output: Value) -> Result<(), serde_json::Error> {
+    /// Gives the agent's summary.
+    pub(super) fn take_maintenance_result(&mut self, output: Value) -> Result<String, serde_json::Error> {
         let (summary, replies) = results::maintenance(output, &self.notes.upkeep.feedback)?;
         self.note(format!("The agent says: {summary}"));
         let is_replaced = |old: &coli_protocol::DraftReply| {
@@ -157,7 +158,7 @@ impl Machine<'_> {
         };
         self.task.replies.retain(|old| !is_replaced(old));
         self.task.replies.extend(replies);
-        Ok(())
+        Ok(summary)
     }
 }
 

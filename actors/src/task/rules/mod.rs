@@ -11,12 +11,14 @@ mod coordinator;
 mod dispatch;
 mod endings;
 mod events;
+mod examination;
 mod flow;
 mod handover;
 mod hosts;
 mod integration;
 mod intents;
 mod maintenance;
+mod mending;
 mod news;
 mod orders;
 mod progress;
@@ -26,6 +28,7 @@ mod questions;
 mod starting;
 #[cfg(test)]
 mod tests;
+mod trials;
 mod worktree;
 
 use coli_protocol::{Activity, ActivityKind, Change, Error, IssueKey, OperationId, Task, TaskChange};

@@ -129,13 +129,16 @@ impl Machine<'_> {
 
     fn suspend(&mut self) -> Standing {
         self.abandon_compaction();
+        self.let_go_of_base();
         if self.dismiss_coordinator() {
             self.note("The daemon was stopped, and its coordinator with it.");
         }
         if self.task.maintenance.is_some() && self.task.question.is_none() {
             // Nobody started it, so nobody should have to resume it. The pause holds it meanwhile.
             self.queue();
-        } else if self.task.hold == Some(Hold::AwaitingStart) && self.notes.step == Step::SettingUp {
+        } else if self.task.hold == Some(Hold::AwaitingStart)
+            && matches!(self.notes.step, Step::Seeding | Step::SettingUp)
+        {
             self.queue();
         } else if self.is_under_way() && self.task.hold.is_none() {
             self.interrupt("The daemon was stopped.");
@@ -195,6 +198,9 @@ impl Machine<'_> {
     pub(super) fn restart(&mut self) {
         self.note("Resumed by the operator.");
         self.notes.upkeep.is_off = false;
+        if self.task.checked_commit.is_some() {
+            self.notes.fresh_since = self.cx.now;
+        }
         if self.has_unread_messages() {
             self.need_agent();
         }

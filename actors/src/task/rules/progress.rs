@@ -11,7 +11,7 @@ use crate::supervision::Backoff;
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Survey, Sync};
 use crate::task::is_due_to_restack;
-use crate::task::notes::{Errand, Lane, Obstacle, Stage, Standing, Step, TakenIn};
+use crate::task::notes::{Errand, Lane, Obstacle, Phase, Stage, Standing, Step, TakenIn};
 
 const PROVIDER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 /// How often an agent is sent back to a worktree that cannot be committed.
@@ -28,20 +28,17 @@ impl Machine<'_> {
             (Duty::Clear(leftover), result) => self.on_cleared(&leftover, result),
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
             (Duty::Checkpoint(turn), result) => self.on_turn_kept(turn, result),
-            (Duty::StageTrial { head }, result) => {
-                if let Ok(Progress::Staged { hook }) = &result {
-                    self.notes.proof.hook.clone_from(hook);
-                }
-                self.on_staged(head, result.err().map(|it| it.to_string()))
-            }
+            (Duty::PrepareBase(_), result) => self.on_base_prepared(result.err()),
+            (Duty::Examine(_), Err(refusal)) => self.on_unexamined(&refusal.to_string()),
+            (Duty::Scout(_), Ok(_)) => self.notes.step = Step::Discovering,
             (Duty::WatchVisitor(client), _) => self.on_visitor_gone(client),
             (Duty::LeaveHost, result) => {
                 result.err().iter().for_each(|refusal| self.warn(format!("Its pod may be left. {refusal}")));
                 self.notes.is_stationed = false;
             }
             // If its host is out of reach, the next attempt says so.
-            (Duty::WatchDisk, Ok(_) | Err(ProviderError::Unavailable { .. })) => self.notes.low_disk = None,
-            (_, Ok(Progress::LowDisk(words))) => self.wait_for_room(words),
+            (Duty::Watch(_), Ok(_) | Err(ProviderError::Unavailable { .. })) => self.notes.wait = None,
+            (_, Ok(Progress::MustWait(wait))) => self.wait(wait),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
             (_, Ok(Progress::Committed { committed, subtasks, survey })) => {
@@ -49,6 +46,9 @@ impl Machine<'_> {
                 self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
                 self.on_committed(committed, *survey);
             }
+            (_, Ok(Progress::Seeded(rest_of_setup))) => self.on_seeded(rest_of_setup),
+            (_, Ok(Progress::Examined { examined, suspects })) => self.on_examined(*examined, suspects),
+            (_, Ok(Progress::Claimed(other))) => self.on_claimed(other),
             (_, Ok(Progress::ScratchDir(dir))) => self.notes.coordinator.dir = Some(dir),
             (_, Ok(Progress::Combined(combined))) => self.on_combined(combined),
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
@@ -67,11 +67,10 @@ impl Machine<'_> {
                 _,
                 Ok(
                     Progress::Cleared
-                    | Progress::Left { .. }
+                    | Progress::SetAside(_)
                     | Progress::WorktreeGone
                     | Progress::Rewound { .. }
                     | Progress::TakenIn
-                    | Progress::Staged { .. }
                     | Progress::Done
                     | Progress::PullRequest(_)
                     | Progress::SplitFiled(_),
@@ -90,14 +89,18 @@ impl Machine<'_> {
             | Duty::Combine
             | Duty::Bundle
             | Duty::Commit
-            | Duty::StageTrial { .. }
+            | Duty::Seed
+            | Duty::Claim
+            | Duty::Scout(_)
+            | Duty::Examine(_)
             | Duty::Push { .. }
             | Duty::Publish { .. } => Some(Lane::Step),
             Duty::Outward(id) => self.notes.intent(id).map(|intent| intent.action.lane()),
             Duty::Alarm(_)
             | Duty::Checkpoint(_)
             | Duty::WatchChecklist
-            | Duty::WatchDisk
+            | Duty::Watch(_)
+            | Duty::PrepareBase(_)
             | Duty::WatchTerminal(_)
             | Duty::WatchVisitor(_) => None,
         }
@@ -144,8 +147,9 @@ impl Machine<'_> {
             start_point,
             fork_point,
             has_uncommitted_work,
-            checks,
-            setup,
+            recipe,
+            base_to_prepare,
+            saved,
             port,
             cut,
             is_hook_due,
@@ -155,7 +159,13 @@ impl Machine<'_> {
         if self.task.worktree.as_ref() != Some(&worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
-        self.on_cut(cut, setup, warnings);
+        saved.iter().for_each(|words| self.note(words));
+        self.on_cut(cut, recipe.setup.clone(), warnings);
+        self.take_recipe(recipe);
+        self.notes
+            .mending
+            .take_if(|mending| !matches!(mending.phase, Phase::Discovering | Phase::Proving(_)));
+        self.notes.base_to_prepare = self.notes.base_to_prepare.take().or(base_to_prepare);
         self.notes.readiness.is_hook_due = is_hook_due;
         self.task.port = Some(port);
         if lacks_pushed {
@@ -167,7 +177,7 @@ impl Machine<'_> {
         }
         (self.task.worktree, self.task.branch, self.task.base) =
             (Some(worktree.path), Some(worktree.branch), Some(base));
-        (self.notes.start_point, self.notes.checks) = (Some(start_point), checks);
+        self.notes.start_point = Some(start_point);
         self.notes.fork_point = self.notes.fork_point.take().or(fork_point);
         self.notes.step = Step::Syncing;
         match pr {

@@ -1,34 +1,37 @@
-//! From a commit to its evidence: the checks, the trial on the base, and a model's judgement.
+//! From a commit to its evidence: the checks, whose fault a failure is, and a model's judgement.
 
-use coli_protocol::{CheckResult, Evidence, Judgement, Status, Trial, TrialOutcome};
+use coli_protocol::{CheckResult, Evidence, Judgement, Status, Timestamp};
+use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
 use super::Machine;
+use crate::checking::{Examined, Outcome, cannot_start};
 use crate::routing::Assignment;
 use crate::task::input::Survey;
-use crate::task::notes::{Errand, Leftover, Proof, Stage, Step};
-use crate::task::results;
-use crate::text::{clip, list, tail};
+use crate::task::notes::{Errand, Proof, RedBase, Round, Stage, Step, Trouble};
+use crate::task::{blame, flags, results};
+use crate::text::{clip, list};
 
-/// The trial's record is in every snapshot.
-const MAX_TRIAL_CHARS: usize = 2000;
-const MAX_TRIAL_TESTS: usize = 100;
-/// What a shell exits with when it cannot run a command at all.
-const COULD_NOT_RUN: [i32; 2] = [126, 127];
+const MAX_EXPLANATION_CHARS: usize = 2000;
 
 impl Machine<'_> {
-    pub(super) fn prove(&mut self, head: String, Survey { flags, proof, .. }: Survey) {
+    pub(super) fn prove(&mut self, head: String, Survey { flags, proof, recipe, .. }: Survey) {
+        self.take_recipe(recipe);
+        if let Some(problem) = self.notes.recipe.problem.clone() {
+            return self.on_trouble(Trouble::File(problem));
+        }
+        let passed = self.task.checks.iter().filter(|check| check.passed).map(|check| &check.command);
         let has_passed = self.task.checked_commit.as_ref() == Some(&head)
-            && self.task.checks.iter().filter(|check| check.passed).count() == self.notes.checks.len();
+            && passed.eq(self.notes.recipe.checks.iter().map(|check| &check.command));
         // Maintenance that changed nothing, such as an answer to a review, has nothing to prove.
         if self.task.maintenance.is_some() && has_passed {
             return self.publish(head);
         }
         self.void_evidence(Some(head.clone()));
         (self.evidence().flags, self.notes.proof) = (flags, proof);
-        match self.notes.checks.is_empty() {
+        match self.notes.recipe.checks.is_empty() {
             true => self.verify(head),
-            false => self.notes.step = Step::Checking { head },
+            false => self.notes.step = Step::Examining { head, round: Round::Commit },
         }
     }
 
@@ -47,17 +50,123 @@ impl Machine<'_> {
         }
     }
 
-    fn evidence(&mut self) -> &mut Evidence {
+    pub(super) fn evidence(&mut self) -> &mut Evidence {
         self.task.evidence.get_or_insert_default()
     }
 
-    pub(super) fn on_checks_finished(&mut self) {
-        let Step::Checking { head } = self.notes.step.clone() else { return };
-        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
-        if failed.is_empty() {
-            return self.try_on_base(head);
+    /// Where the step stays as it is, `advance` runs the round again.
+    pub(super) fn on_examined(&mut self, examined: Examined, suspects: Vec<String>) {
+        self.end_examination();
+        let Step::Examining { head, round } = self.notes.step.clone() else { return };
+        let outcomes = match examined.clone() {
+            Examined::Ended(Ending::NeedsSetup { setup: Setup::Secret, reason }) => {
+                return self.wait_for_secret(reason);
+            }
+            Examined::Ended(Ending::Failed { reason }) => return self.on_unexamined(&reason),
+            Examined::Ended(ending) => return self.on_death(ending.reason().unwrap_or("It was stopped.")),
+            Examined::Unready(failure) => Err(failure),
+            Examined::Checked(outcomes) => Ok(outcomes),
+        };
+        self.notes.retries.deaths = 0;
+        let results =
+            outcomes.clone().map(|all| Vec::from_iter(all.into_iter().map(|outcome| outcome.result)));
+        match round {
+            Round::Commit => {
+                self.notes.suspects = suspects;
+                self.on_commit_checked(
+                    head,
+                    outcomes.unwrap_or_else(|result| vec![Outcome { result, altered: Vec::new() }]),
+                );
+            }
+            Round::Blame => self.on_base_checked(head, results),
+            Round::Baseline => self.on_baseline(head, results),
+            Round::Trial => self.on_tried(head, results),
+            Round::Breakage => self.on_broken(head, results),
+            Round::Proposal => self.on_proposal_tried(examined),
         }
-        (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::FixChecks);
+    }
+
+    /// A checkout that cannot be had fails the task only if it is the commit's.
+    pub(super) fn on_unexamined(&mut self, problem: &str) {
+        self.end_examination();
+        let Step::Examining { head, round } = self.notes.step.clone() else { return };
+        match round {
+            Round::Commit | Round::Proposal => self.fail(problem),
+            Round::Blame => {
+                self.warn(format!("The checks could not be run on the base. {problem}"));
+                self.send_back();
+            }
+            Round::Baseline | Round::Trial => self.give_up_trial(head, problem),
+            Round::Breakage => self.give_up_breakage(head, problem),
+        }
+    }
+
+    fn on_commit_checked(&mut self, head: String, outcomes: Vec<Outcome>) {
+        let flags = flags::of_outcomes(&outcomes);
+        self.evidence().flags.extend(flags);
+        self.task.checks = outcomes.into_iter().map(|outcome| outcome.result).collect();
+        if self.task.checks.iter().any(|check| !check.passed) {
+            self.notes.step = Step::Examining { head, round: Round::Blame };
+            return;
+        }
+        self.notes.red_base = None;
+        self.try_on_base(head);
+    }
+
+    /// The error is a setup that failed there.
+    fn on_base_checked(&mut self, head: String, results: Result<Vec<CheckResult>, CheckResult>) {
+        let failed = Vec::from_iter(self.task.checks.iter().filter(|check| !check.passed));
+        let is_own_setup =
+            |check: &&CheckResult| self.notes.recipe.checks.iter().all(|it| it.command != check.command);
+        let on_base = match results {
+            Err(failure) if failed.iter().any(is_own_setup) => {
+                return self.on_trouble(Trouble::Setup(failure));
+            }
+            results => results.unwrap_or_default(),
+        };
+        let is_unstartable = |own: &&CheckResult| {
+            cannot_start(own) && on_base.iter().any(|base| base.command == own.command && cannot_start(base))
+        };
+        let unstartable = Vec::from_iter(failed.iter().copied().filter(is_unstartable).cloned());
+        if !unstartable.is_empty() {
+            return self.on_trouble(Trouble::Checks(unstartable));
+        }
+        let mut run = blame::compare(&failed, &self.notes.proof.base, &on_base);
+        let commands = Vec::from_iter(failed.iter().map(|check| check.command.clone()));
+        let told =
+            self.notes.red_base.as_ref().filter(|told| commands.iter().all(|it| told.commands.contains(it)));
+        let is_out_of_retries = self.notes.retries.checks >= self.cx.settings.check_retries;
+        let has_no_agent = self.task.integration.is_some() && !self.has_had_an_agent();
+        let goes_on = run.is_to_blame && (told.is_some() || is_out_of_retries || has_no_agent);
+        if run.is_to_blame {
+            run.explanation = told.and_then(|told| told.explanation.clone());
+        }
+        let words = run.to_string();
+        if run.is_to_blame && !goes_on {
+            self.notes.red_base = Some(RedBase { commands, explanation: None });
+        }
+        self.evidence().base = Some(run).filter(|run| !run.checks.is_empty());
+        if !goes_on {
+            return self.send_back();
+        }
+        self.warn(format!("{words} The draft says so."));
+        self.try_on_base(head);
+    }
+
+    /// What an agent said after it was told of a red base.
+    pub(super) fn take_explanation(&mut self, words: &str) {
+        if let Some(red_base) = &mut self.notes.red_base
+            && self.notes.errand == Errand::FixChecks
+            && !words.trim().is_empty()
+        {
+            red_base.explanation = Some(clip(words.trim(), MAX_EXPLANATION_CHARS));
+        }
+    }
+
+    fn send_back(&mut self) {
+        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
+        self.notes.stage = Stage::Work;
+        self.notes.errand = Errand::FixChecks;
         self.notes.retries.checks += 1;
         if let Some(failure) = self.failure_of_the_whole(&failed) {
             self.fail(&failure);
@@ -70,49 +179,7 @@ impl Machine<'_> {
         }
     }
 
-    fn try_on_base(&mut self, head: String) {
-        match self.notes.proof.tests.as_deref() {
-            None => self.verify(head),
-            Some([]) => self.conclude_trial(head, TrialOutcome::NoTestsChanged, None),
-            Some(_) => self.notes.step = Step::Staging { head },
-        }
-    }
-
-    /// A trial that cannot be had is said so, and holds up nothing.
-    pub(super) fn on_staged(&mut self, head: String, problem: Option<String>) {
-        match problem {
-            None => self.notes.step = Step::Trying { head },
-            Some(problem) => {
-                self.end_trial(head, TrialOutcome::Inconclusive, Some(clip(&problem, MAX_TRIAL_CHARS)))
-            }
-        }
-    }
-
-    pub(super) fn on_tried(&mut self) {
-        let Step::Trying { head } = self.notes.step.clone() else { return };
-        let preparations = self.notes.readiness.setup.iter().chain(&self.notes.proof.hook).count();
-        let (outcome, problem) = outcome(&self.notes.proof.trial_results, preparations);
-        self.end_trial(head, outcome, problem.map(str::to_owned));
-    }
-
-    fn end_trial(&mut self, head: String, outcome: TrialOutcome, problem: Option<String>) {
-        self.notes.leftovers.push_back(Leftover::Trial(self.task.repo_path.clone()));
-        self.conclude_trial(head, outcome, problem);
-    }
-
-    fn conclude_trial(&mut self, head: String, outcome: TrialOutcome, problem: Option<String>) {
-        let proof = &mut self.notes.proof;
-        let (mut tests, mut checks) =
-            (proof.tests.take().unwrap_or_default(), std::mem::take(&mut proof.trial_results));
-        tests.truncate(MAX_TRIAL_TESTS);
-        checks.iter_mut().for_each(|check| check.output = tail(&check.output, MAX_TRIAL_CHARS));
-        let trial = Trial::builder().outcome(outcome).base(&proof.base).tests(tests).checks(checks);
-        self.evidence().trial = Some(trial.maybe_problem(problem).build());
-        self.note(outcome.to_string());
-        self.verify(head);
-    }
-
-    fn verify(&mut self, head: String) {
+    pub(super) fn verify(&mut self, head: String) {
         if !self.cx.settings.verify || self.notes.proof.patch.is_none() {
             return self.publish(head);
         }
@@ -161,22 +228,8 @@ impl Machine<'_> {
     }
 
     fn publish(&mut self, head: String) {
-        (self.notes.proof, self.notes.step) = (Proof::default(), Step::Publishing { head });
-    }
-}
-
-/// Only a check that ran to its end says anything of the tests.
-fn outcome(results: &[CheckResult], preparations: usize) -> (TrialOutcome, Option<&'static str>) {
-    let (setup, checks) = results.split_at(results.len().min(preparations));
-    let has_failed =
-        |check: &CheckResult| check.exit_code.is_some_and(|code| code != 0 && !COULD_NOT_RUN.contains(&code));
-    if setup.iter().any(|setup| !setup.passed) {
-        (TrialOutcome::Inconclusive, Some("The setup failed on the base."))
-    } else if checks.iter().any(has_failed) {
-        (TrialOutcome::FailsWithoutChange, None)
-    } else if checks.iter().all(|check| check.passed) {
-        (TrialOutcome::PassesWithoutChange, None)
-    } else {
-        (TrialOutcome::Inconclusive, Some("A check could not run to its end on the base."))
+        self.notes.proof = Proof::default();
+        self.notes.fresh_since = Timestamp::default();
+        self.notes.step = Step::Publishing { head };
     }
 }

@@ -200,6 +200,7 @@ impl Machine<'_> {
         let blockers = list(self.task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
         let is_unchecked = pr.opened_by.is_none()
             && self.task.checked_commit.as_ref().is_some_and(|checked| *checked != pr.head);
+        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
         let objections = [
             (!blockers.is_empty(), format!("has to merge after {blockers}. Land that first")),
             (
@@ -209,6 +210,10 @@ impl Machine<'_> {
             (
                 is_unchecked,
                 format!("has commits that coli has not checked. Have that done with `coli resume {key}`"),
+            ),
+            (
+                !failed.is_empty(),
+                format!("fails its checks: {failed}. Mend the base and run `coli rebase {key}`"),
             ),
         ];
         match objections.into_iter().find(|(holds, _)| *holds && !force) {

@@ -131,11 +131,11 @@ impl Machine<'_> {
     pub(super) fn ask_for_setup(&mut self, setup: Setup, runtime: &str, reason: &str) {
         let remedy = match setup {
             Setup::Install => format!(
-                "Install {runtime} and run `coli daemon restart`, or set `runtimes.{runtime}.command` and run `coli config reload`."
+                "Install {runtime} and run `coli env update` in the repository, or set `runtimes.{runtime}.command` and run `coli config reload`."
             ),
             Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses. Other tasks on it wait for this answer."),
             Setup::Tmux => "Install it, or use `coli edit` to pick a model with no `terminal/` before it.".to_owned(),
-Setup::PermissionMode => {
+            Setup::PermissionMode => {
                 "Set `agentPermissionMode` to a mode that is available, such as `acceptEdits`, and run `coli config reload`.".to_owned()
             }
             _ => format!("Change `model` and run `coli config reload`, or use `coli edit {} --model`.", self.task.key),
@@ -204,6 +204,9 @@ Setup::PermissionMode => {
                     self.keep_answers(&set, &answers);
                 }
                 self.rest(Status::PrOpen);
+            }
+            (QuestionKind::Setup, answer) if self.is_asking_about_commands() => {
+                self.take_mending_answer(answer)
             }
             (QuestionKind::Setup, _) | (QuestionKind::Stall, TRY_AGAIN) => self.queue(),
             (QuestionKind::Budget, answer) => {

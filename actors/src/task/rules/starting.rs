@@ -51,6 +51,7 @@ impl Machine<'_> {
 
     fn next_kind(&self) -> SessionKind {
         match self.notes.stage {
+            _ if self.is_discovery_due() => SessionKind::Discovery,
             Stage::Triage => SessionKind::Triage,
             Stage::Deliver => SessionKind::Verify,
             Stage::Work if self.task.maintenance.is_some() => SessionKind::Maintenance,
@@ -60,8 +61,9 @@ impl Machine<'_> {
 
     /// What its place in the queue is for, if that is an agent.
     pub(super) fn next_demand(&self) -> Option<Demand> {
-        let is_agent_due =
-            self.notes.stage != Stage::Deliver || self.notes.requeued.is_some_and(|it| it.is_for_judge);
+        let is_agent_due = self.notes.stage != Stage::Deliver
+            || self.is_discovery_due()
+            || self.notes.requeued.is_some_and(|it| it.is_for_judge);
         (is_agent_due && self.task.hold != Some(Hold::AwaitingStart)).then(|| self.demand(self.next_kind()))
     }
 

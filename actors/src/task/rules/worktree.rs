@@ -1,4 +1,4 @@
-//! The worktree's own life: waiting for room, being set up, checkpoints and rewinds.
+//! The worktree's own life: being seeded and set up, checkpoints and rewinds.
 
 use coli_protocol::{Error, Hold, OperationId, Status};
 use coli_providers::ProviderError;
@@ -8,12 +8,10 @@ use coli_runtimes::runner::Check;
 use super::Machine;
 use super::progress::OBSTRUCTION_RETRIES;
 use crate::moves::Moved;
+use crate::recipe::Recipe;
+use crate::task::has_expired;
 use crate::task::input::Progress;
-use crate::task::notes::{Leftover, Place, Restored, Stage, Standing, Step};
-use crate::task::{flags, has_expired};
-use crate::text::tail;
-
-const QUOTED_OUTPUT_CHARS: usize = 1500;
+use crate::task::notes::{Leftover, Place, Restored, Stage, Standing, Step, Trouble};
 
 impl Machine<'_> {
     pub(super) fn place(&self) -> Option<Place> {
@@ -53,10 +51,19 @@ impl Machine<'_> {
         }
     }
 
-    /// Gives its slot back, so that a task on another disk can have it.
-    pub(super) fn wait_for_room(&mut self, words: String) {
-        self.notes.low_disk = Some(words);
-        self.back_to_queue();
+    /// The log says what it is whenever that changes.
+    pub(super) fn take_recipe(&mut self, recipe: Recipe) {
+        let words =
+            |recipe: &Recipe| [("Setup", recipe.describe_setup()), ("Checks", recipe.describe_checks())];
+        for (now, was) in words(&recipe).into_iter().zip(words(&self.notes.recipe)) {
+            if let (label, Some(text)) = &now
+                && now != was
+            {
+                self.note(format!("{label}: {text}."));
+            }
+        }
+        self.task.package = Some(recipe.layout.package.clone()).filter(|package| !package.is_empty());
+        self.notes.recipe = recipe;
     }
 
     pub(super) fn on_cut(
@@ -67,11 +74,13 @@ impl Machine<'_> {
     ) {
         let readiness = &mut self.notes.readiness;
         readiness.setup = setup;
+        readiness.rest_of_setup = None;
         let was = readiness.cut.replace(id);
         if was == readiness.cut {
             return;
         }
         readiness.done = None;
+        readiness.is_seed_due = true;
         readiness.pointers.clone_from(&pointers);
         if let Some(files) = pointers {
             self.warn(format!(
@@ -99,53 +108,59 @@ impl Machine<'_> {
     /// Goes on from a worktree that is up to date.
     pub(super) fn begin_in_worktree(&mut self) {
         let holds_slot = self.task.slot.as_ref().is_some_and(|claim| claim.held);
+        let readiness = &self.notes.readiness;
+        let can_be_seeded = readiness.is_seed_due && self.notes.recipe.has_something_to_reuse();
         self.notes.step = match self.notes.stage {
             _ if self.notes.is_merge_due => Step::Combining,
-            _ if self.notes.readiness.is_setup_due() && !holds_slot => return self.back_to_queue(),
-            _ if self.notes.readiness.is_setup_due() => Step::SettingUp,
+            _ if (readiness.is_setup_due() || self.notes.mending.is_some()) && !holds_slot => {
+                return self.back_to_queue();
+            }
+            _ if let Some(step) = self.step_of_mending() => step,
+            _ if let Some(problem) = self.notes.recipe.problem.clone() => {
+                return self.on_trouble(Trouble::File(problem));
+            }
+            _ if readiness.is_setup_due() && can_be_seeded => Step::Seeding,
+            _ if readiness.is_setup_due() => Step::SettingUp,
             _ if self.task.hold == Some(Hold::AwaitingStart) => Step::Idle,
             Stage::Triage | Stage::Work => Step::Agent,
             Stage::Deliver => Step::Committing,
         };
     }
 
+    pub(super) fn on_seeded(&mut self, rest_of_setup: Option<Check>) {
+        let readiness = &mut self.notes.readiness;
+        readiness.is_seed_due = false;
+        readiness.rest_of_setup = rest_of_setup;
+        if readiness.rest_of_setup.is_some() {
+            self.notes.step = Step::SettingUp;
+            return;
+        }
+        self.note("Its dependencies are copied from the prepared base.");
+        self.notes.leftovers.extend(self.task.worktree.clone().map(Leftover::SetupOutput));
+        self.task.setup = None;
+        self.on_set_up();
+    }
+
     pub(super) fn on_set_up(&mut self) {
-        let Some(failure) = self.task.setup.clone().filter(|result| !result.passed) else {
-            self.notes.readiness.done =
-                self.notes.readiness.setup.as_ref().map(|setup| setup.command.clone());
-            if self.notes.readiness.is_hook_due {
-                // Preparing runs it, now that it has what it may need.
-                self.notes.step = Step::Preparing;
-                return;
-            }
-            return self.begin_in_worktree();
-        };
-        let how = match failure.exit_code {
-            Some(code) => format!("exited with {code}"),
-            None if failure.timed_out => "ran out of time".to_owned(),
-            None => "was killed".to_owned(),
-        };
-        let output = tail(failure.output.trim(), QUOTED_OUTPUT_CHARS);
-        let reason = format!("The repository's `setup` {how}, so no agent was started.\n\n{output}");
-        let remedy = format!(
-            "Mend the cause: `coli shell {}` opens the worktree. If you change `setup`, run `coli config reload`.",
-            self.task.key
-        );
-        self.ask_to_retry(reason.trim_end(), &remedy);
+        if let Some(failure) = self.task.setup.clone().filter(|result| !result.passed) {
+            return self.on_trouble(Trouble::Setup(*failure));
+        }
+        let readiness = &mut self.notes.readiness;
+        readiness.done = readiness.setup.as_ref().map(|setup| setup.command.clone());
+        readiness.is_seed_due = false;
+        match readiness.is_hook_due {
+            // Preparing runs it, now that it has what it may need.
+            true => self.notes.step = Step::Preparing,
+            false => self.begin_in_worktree(),
+        }
     }
 
     pub(super) fn on_cleared(&mut self, leftover: &Leftover, result: Result<Progress, ProviderError>) {
         self.notes.leftovers.retain(|other| other != leftover);
         match (leftover, result) {
             (Leftover::Move { order, to }, result) => self.on_vacated(order, to.clone(), result.err()),
-            (_, Ok(Progress::Left { set_aside, altered })) => {
-                let by = if matches!(leftover, Leftover::SetupOutput(_)) { "setup" } else { "checks" };
-                if let Some(files) = set_aside {
-                    self.note(format!("The {by} left untracked files, which coli will not commit: {files}."));
-                }
-                if let Some(evidence) = &mut self.task.evidence {
-                    flags::add_altered(&mut evidence.flags, &altered);
-                }
+            (_, Ok(Progress::SetAside(Some(files)))) => {
+                self.note(format!("The setup left untracked files, which coli will not commit: {files}."));
             }
             (_, Ok(Progress::TakenIn)) => self.note("Its worktree has taken in what you did to its branch."),
             (_, Ok(Progress::WorktreeGone)) => self.on_worktree_gone(),

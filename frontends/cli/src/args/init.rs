@@ -17,6 +17,9 @@ pub struct InitArgs {
     /// Where this repository's drafts go; with github, coli pushes branches and opens pull requests
     #[arg(long, value_parser = PossibleValuesParser::new(ForgeKind::NAMES).try_map(|name| name.parse::<ForgeKind>()))]
     pub forge: Option<ForgeKind>,
+    /// Also write the setup and the checks to .coli.toml in the repository, for you to commit
+    #[arg(long)]
+    pub repo_file: bool,
     #[command(flatten)]
     pub consent: Consent,
 }

@@ -293,6 +293,14 @@ pub enum Command {
     Init(InitArgs),
     /// Check git, the config, the agents, the tracker, the repositories and the daemon
     Doctor,
+    /// Name the variables that this repository's tasks get
+    Env {
+        #[command(subcommand)]
+        command: Option<EnvCommand>,
+        /// A configured repository's name, or a path [default: the one that you are in]
+        #[arg(long, global = true)]
+        repo: Option<String>,
+    },
     /// List the contexts
     Contexts,
     /// Print the settings that the config files give
@@ -310,6 +318,9 @@ pub enum Command {
     /// Owns one session's processes
     #[command(hide = true)]
     Runner,
+    /// Holds the repositories' secret variables in memory
+    #[command(hide = true)]
+    Vault { state_dir: PathBuf },
     /// Runs the daemon, and again after a crash
     #[command(hide = true)]
     Supervisor,
@@ -344,6 +355,7 @@ impl Command {
                 | Self::Restore { .. }
                 | Self::Init(_)
                 | Self::Doctor
+                | Self::Env { .. }
                 | Self::Config { .. }
                 | Self::Daemon { command: Some(_) }
         )
@@ -369,6 +381,12 @@ pub struct ConfirmedKey {
     pub key: IssueKey,
     #[command(flatten)]
     pub consent: Consent,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum EnvCommand {
+    /// Give them this shell's variables, as a dispatch does
+    Update,
 }
 
 #[derive(Debug, Subcommand)]

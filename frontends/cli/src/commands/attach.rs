@@ -80,12 +80,11 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
     if app.json {
         return terminal::print_json(&json!({ "worktree": worktree, "host": task.host() }));
     }
-    let shell = if task.workplace.is_some() {
-        let entrance =
-            client.attachment_from(Command::Shell { key: key.clone(), pid: std::process::id() }).await?;
-        programs::agent(&entrance, &Config::default())
-    } else {
-        programs::shell(worktree, &task.environment())?
+    let entrance =
+        client.attachment_from(Command::Shell { key: key.clone(), pid: std::process::id() }).await?;
+    let shell = match task.workplace {
+        Some(_) => programs::agent(&entrance, &Config::default()),
+        None => programs::shell(worktree, &entrance.env)?,
     };
     let place = task.whereabouts().unwrap_or_default();
     terminal::note(Text::styled(style::QUIET, format!("In {place}. `exit` comes back.")))?;

@@ -11,6 +11,7 @@ mod curfew;
 mod daemon;
 mod dispatch;
 mod doctor;
+mod environment;
 mod gc;
 mod headless;
 mod host;
@@ -127,6 +128,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Audit { verify: true } => audit::verify(&app()?).await,
         Command::Init(args) => init::init(&app()?, args).await,
         Command::Doctor => doctor::doctor(&app()?).await,
+        Command::Env { command, repo } => environment::manage(&app()?, command, repo).await,
         Command::Contexts => config::contexts(&app()?).await,
         Command::Config { command: None } => config::show(&app()?),
         Command::Config { command: Some(ConfigCommand::Reload) } => {
@@ -144,6 +146,9 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Examine => host::examine().await,
         Command::Enter { attachment } => host::enter(&attachment),
         Command::Supervisor => crate::daemon::supervise(&app()?.paths).await,
+        Command::Vault { state_dir } => {
+            coli_engine::serve_vault(&state_dir).await.context("The vault failed")
+        }
         Command::Runner => {
             let runner = coli_engine::run_runner(tokio::io::stdin(), std::env::vars_os().collect());
             runner.await.context("The runner failed")

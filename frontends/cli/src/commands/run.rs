@@ -7,7 +7,7 @@ use tokio::signal::unix::{Signal, SignalKind, signal};
 use super::dispatch;
 use crate::app::App;
 use crate::args::DispatchFlags;
-use crate::checks::Checks;
+use crate::checks;
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::follow::{self, Asked, TaskWatch};
 use crate::terminal::{self, Keyboard, Text, style, text_or_stdin};
@@ -121,15 +121,22 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
 }
 
 async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
-    let checks = match Checks::of(app, config, &task.repo_path).await {
-        // The config that counts, and the manifest, are over there.
-        _ if app.remote.is_some() => Text::default(),
-        Ok(checks) => checks.describe(app).into(),
-        Err(failure) => Text::styled(style::ATTENTION, failure.message),
+    let dir = task.repo_path.join(task.package.as_deref().unwrap_or_default());
+    let commands = match app.remote {
+        // The config that counts, and the manifests, are over there.
+        Some(_) => None,
+        None => Some(checks::commands(app, config, &task.repo_path, &dir).await),
+    };
+    let (package, setup, checks) = match commands {
+        None => (None, None, Text::default()),
+        Some(Ok(it)) => (it.package, it.setup, it.checks.unwrap_or_else(|| checks::none_implied(app)).into()),
+        Some(Err(failure)) => (None, None, Text::styled(style::ATTENTION, failure.message)),
     };
     let facts = views::details([
         ("repository", task.repo_path.display().to_string().into()),
+        ("package", package.into()),
         ("host", task.host().into()),
+        ("setup", setup.into()),
         ("checks", checks),
     ]);
     let hint = Keyboard::is_attended()
@@ -164,6 +171,7 @@ async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
                 | WaitReason::Budget
                 | WaitReason::Quota
                 | WaitReason::Login
+                | WaitReason::Secret
         )
     {
         return Ok(());

@@ -1,5 +1,7 @@
 //! Finding out who listens on the socket.
 
+use std::collections::BTreeMap;
+use std::ffi::OsString;
 use std::fs;
 use std::path::PathBuf;
 
@@ -24,6 +26,7 @@ pub(super) async fn probe(paths: &Paths) -> Result<Socket> {
     let mut hello = ClientHello::default();
     hello.ssh_auth_sock =
         std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| path.is_absolute());
+    hello.environment = Some(variables(paths));
     match Connection::open(stream, &hello).await {
         Ok(connection) => Ok(Socket::Daemon(Box::new(connection))),
         Err(error) if error.is_disconnect() => Ok(Socket::HungUp),
@@ -36,6 +39,19 @@ pub(super) async fn probe(paths: &Paths) -> Result<Socket> {
             _ => stranger(paths, error),
         }),
     }
+}
+
+/// A shell's `PWD` keeps the links by which it came, and a program that changes directory leaves it stale.
+fn variables(paths: &Paths) -> BTreeMap<String, String> {
+    let text =
+        |(name, value): (OsString, OsString)| Some((name.into_string().ok()?, value.into_string().ok()?));
+    let mut variables = BTreeMap::from_iter(paths.environment().into_iter().filter_map(text));
+    if let Ok(cwd) = std::env::current_dir()
+        && !variables.get("PWD").is_some_and(|pwd| fs::canonicalize(pwd).is_ok_and(|pwd| pwd == cwd))
+    {
+        variables.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
+    }
+    variables
 }
 
 pub(super) fn stranger(paths: &Paths, evidence: ClientError) -> Failure {

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use std::path::PathBuf;
 
 use coli_client::Client;
+use coli_engine::Vault;
 use coli_os::{FileLock, ProcessId};
 use coli_protocol::Command;
 use tokio::time::{Instant, sleep};
@@ -36,6 +37,7 @@ pub async fn stop(paths: &Paths) -> Result<Stopped> {
     if !live_runners(paths)?.is_empty() {
         stop_orphans(paths, &control).await?;
     }
+    Vault::close(&paths.state_dir).await.context("Cannot end the vault")?;
     Ok(Stopped { daemon, sessions })
 }
 

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{CheckResult, Evidence, Task, TrialOutcome};
+use coli_protocol::{BreakageOutcome, CheckResult, Evidence, Task, TrialOutcome};
 
 use super::units;
 use crate::app::App;
@@ -32,7 +32,17 @@ pub fn in_full(app: &App, task: &Task) -> Text {
     ])
 }
 
-fn findings(Evidence { flags, trial, judgement, unjudged, .. }: &Evidence) -> Text {
+fn findings(Evidence { flags, base, trial, breakage, judgement, unjudged, .. }: &Evidence) -> Text {
+    let base = base.as_ref().map(|base| {
+        let explanation = base.explanation.as_ref().map(|words| format!("The agent explains: {words}"));
+        Text::lines([Text::styled(style::ATTENTION, base), Text::from(explanation).indented(2)])
+    });
+    let breakage = breakage.as_ref().map(|breakage| {
+        Text::styled(
+            if breakage.outcome == BreakageOutcome::Noticed { style::GOOD } else { style::ATTENTION },
+            breakage,
+        )
+    });
     let trial = trial.as_ref().map(|trial| {
         let style =
             if trial.outcome == TrialOutcome::FailsWithoutChange { style::GOOD } else { style::ATTENTION };
@@ -50,8 +60,10 @@ fn findings(Evidence { flags, trial, judgement, unjudged, .. }: &Evidence) -> Te
         ])
     });
     Text::lines([
+        base.into(),
         Text::lines(flags.iter().map(|flag| Text::styled(style::ATTENTION, flag))),
         trial.into(),
+        breakage.into(),
         judgement.into(),
         unjudged.as_ref().map(|why| format!("No model judged it. {why}")).into(),
     ])

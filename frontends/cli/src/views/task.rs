@@ -110,6 +110,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
         ("blockers", Text::lines(blockers)),
         ("sub-issues", tracker::links(&task.sub_issues)),
         ("repository", Text::from(task.repo.as_str()).quiet(format!(" ({})", task.repo_path.display()))),
+        ("package", task.package.as_deref().into()),
         ("branch", branch(task)),
         ("worktree", worktree(task)),
         ("scope", task.scope.to_string().into()),

@@ -7,12 +7,20 @@ use serde_json::json;
 use crate::world::{World, each};
 
 #[test]
-fn it_proposes_the_manifests_check_and_needs_no_daemon() {
+fn it_leaves_the_checks_to_the_repository_and_needs_no_daemon() {
     let world = World::new();
-    world.commit("Cargo.toml", "[package]\nname = \"app\"\n");
-    world.coli(&["init"]).exits(0).notes("cargo test").prints("config.json");
+    world.commit("go.mod", "module app\n");
+    world.coli(&["init"]).exits(0).notes("init --repo-file").prints("config.json");
     let repo = &world.json(&["config"])["repos"][0];
-    assert_eq!((&repo["path"], each(&repo["checks"], "cmd")), (&json!(world.repo), vec!["cargo test"]));
+    assert_eq!((&repo["path"], repo.get("checks")), (&json!(world.repo), None));
+    assert_eq!(world.git(&["status", "--porcelain"]), "");
+
+    world.coli(&["init", "--repo-file"]).exits(0).notes(".coli.toml");
+    let file = fs::read_to_string(world.repo.join(".coli.toml")).unwrap();
+    assert_eq!(file, "[[checks]]\nname = \"test\"\ncmd = \"go test ./...\"\n");
+    world.coli(&["init", "--repo-file"]).refuses(1, "is left as it is");
+    world.commit(".coli.toml", &file);
+    world.coli(&["doctor"]).prints("`go test ./...`, from .coli.toml");
     assert_eq!(world.json(&["init", "--yes"])["changed"], false);
     assert!(!world.state_dir().exists());
 }
@@ -38,7 +46,7 @@ fn a_linked_toml_file_keeps_its_comments_and_its_link() {
     std::os::unix::fs::symlink(&kept, world.config_dir().join("config.toml")).unwrap();
     world.ok(&["init"]);
     let text = fs::read_to_string(kept).unwrap();
-    assert!(text.starts_with("# Mine\nconcurrency = 2\n") && text.contains("go test ./..."), "{text}");
+    assert!(text.starts_with("# Mine\nconcurrency = 2\n") && text.contains("[[repos]]"), "{text}");
     assert_eq!(world.json(&["config"])["repos"][0]["name"], "app");
 }
 

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use serde_json::json;
 
-use crate::world::{World, each, write};
+use crate::world::{World, each, eventually, write};
 
 #[test]
 fn checkpoints_are_listed_and_rewound_to() {
@@ -51,4 +51,34 @@ fn a_process_that_covers_its_tracks_still_ends_with_its_command() {
     let pid = fs::read_to_string(world.root.join("app-worktrees/pid")).unwrap().trim().parse().unwrap();
     assert_eq!(coli_os::ProcessId::of(pid), None);
     world.coli(&["show", "LOC-1"]).exits(0).prints("setup passed");
+}
+
+#[test]
+fn a_shells_secret_outlives_a_crash_of_the_daemon_and_not_a_stop() {
+    let world = World::new();
+    world.ok(&["daemon", "start"]);
+    let setup = "test ${#API_KEY} = 18 && test $MODE = own";
+    world.configure("config.json", json!({"repos": [{"path": world.repo, "setup": setup}]}));
+    world.ok(&["config", "reload"]);
+    let variables = [("API_KEY", "made-up-0123456789"), ("MODE", "own")];
+    let update = || world.coli_with(&["env", "update"], |coli| coli.envs(variables)).exits(0);
+    assert!(!update().prints("API_KEY").prints("MODE").stdout.contains("made-up"));
+
+    // A client that gives no variables, as one on another machine.
+    let dispatch = |title| {
+        let key = world.ok(&["issue", "add", title]).trim().to_owned();
+        let request = json!({"type": "dispatch", "key": key, "manual": true, "root": world.repo});
+        world.socket().unwrap().request(&request).unwrap().unwrap();
+        key
+    };
+    let is_set_up = |key: &str| eventually("the setup", || world.task(key)["setup"]["passed"].as_bool());
+    world.crash_daemon();
+    assert!(is_set_up(&dispatch("After a crash")));
+
+    world.ok(&["daemon", "stop"]);
+    let key = dispatch("After a stop");
+    eventually("the wait", || world.ok(&["why", &key]).contains("coli env update").then_some(()));
+    assert_eq!(world.json(&["env"])["lacking"], json!(["API_KEY"]));
+    update();
+    assert!(is_set_up(&key));
 }

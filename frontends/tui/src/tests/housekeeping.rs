@@ -127,3 +127,32 @@ fn the_checks_tab_has_the_evidence_and_says_when_it_is_void() {
     rig.change("ENG-4", |task| task.checks_void = true);
     rig.shows("Void: this is about c0ffee1234");
 }
+
+#[test]
+fn the_checks_tab_has_a_red_base_and_the_checks_that_noticed_the_change() {
+    let mut rig = Rig::new();
+    rig.change("ENG-4", |task| {
+        let lint = CheckResult::builder().name("lint").command("ruff check").passed(false).exit_code(1);
+        let lint = lint.output("old.py:1: F401").build();
+        let base = BaseRun::builder().commit("beef5678901234").checks(vec![lint.clone()]).is_to_blame(true);
+        let breakage = Breakage::builder().outcome(BreakageOutcome::Noticed).noticed_by(vec!["test".into()]);
+        let evidence = Evidence::builder()
+            .base(base.explanation("An import is unused.").build())
+            .breakage(breakage.build());
+        task.evidence = Some(evidence.build().into());
+        task.checked_commit = Some("c0ffee12345678".into());
+        task.checks = vec![lint];
+        task.package = Some("web".into());
+    });
+    rig.keys(":task ENG-4\nlll").pin("red_base");
+}
+
+#[test]
+fn the_config_view_gives_the_repository_this_shells_variables() {
+    let mut rig = Rig::new();
+    let sent = &rig.keys(":config\nv").sent;
+    assert_eq!(
+        sent.last().unwrap().0,
+        Command::UpdateEnvironment { repo: None, root: Some("/src/app".into()) }
+    );
+}

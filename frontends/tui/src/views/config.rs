@@ -36,6 +36,10 @@ impl View for Config {
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
             cx.order(Command::ReloadConfig, "The config is reloaded.")
         }),
+        bind(&["v"], "variables", "Give this repository's tasks the variables of this shell", |_, cx| {
+            let update = Command::UpdateEnvironment { repo: None, root: Some(cx.options.root.clone()) };
+            cx.order(update, "Its tasks now get this shell's variables.")
+        }),
         bind(&["B"], "backup", "Write the config, the store and the transcripts to a file", |_, cx| {
             cx.form(backup(cx))
         }),

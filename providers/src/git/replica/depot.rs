@@ -2,8 +2,7 @@
 //!
 //! The daemon's git starts every transfer, so a host reaches neither the forge nor the operator's machine.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::ffi::OsStr;
+use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use coli_os::Passage;
@@ -193,8 +192,7 @@ impl Replica {
         let (home, repo) = (&self.home, self.repo());
         let configured =
             home.command(repo, "config").args(["--path", "--get", "core.excludesFile"]).ask().await?;
-        let environment = HashMap::<_, _>::from_iter(home.host.environment());
-        let under = |name: &str, rest| Some(Path::new(environment.get(OsStr::new(name))?).join(rest));
+        let under = |name: &str, rest| Some(Path::new(&home.variable(repo, name)?).join(rest));
         let default =
             || under("XDG_CONFIG_HOME", "git/ignore").or_else(|| under("HOME", ".config/git/ignore"));
         let global = configured.map(|it| repo.join(it.path())).or_else(default);

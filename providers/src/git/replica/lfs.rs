@@ -32,7 +32,7 @@ impl Replica {
             return Ok(());
         }
         let config = home.config(repo).await?;
-        let is_skipped = home.host.environment().iter().any(|(name, _)| name == "GIT_LFS_SKIP_SMUDGE");
+        let is_skipped = home.variable(repo, "GIT_LFS_SKIP_SMUDGE").is_some();
         if is_skipped || config.get("filter.lfs.smudge").is_none_or(|smudge| smudge.contains("--skip")) {
             return Ok(());
         }

@@ -8,7 +8,7 @@ use coli_protocol::IssueKey;
 use super::cutting::require_remakable;
 use super::deed::{Phase, replica_beside};
 use super::{Found, Replicas};
-use crate::git::owner::key_in;
+use crate::git::owner::{base_in, key_in};
 use crate::git::{Git, Owner};
 use crate::{ProviderError, Result};
 
@@ -24,6 +24,8 @@ pub struct Listed {
     pub lock: Option<String>,
     /// The task of this store's that it was made for.
     pub key: Option<IssueKey>,
+    /// Its name, if it is a prepared base of this store's.
+    pub base: Option<String>,
     pub condition: Condition,
 }
 
@@ -63,6 +65,7 @@ impl Git {
                 branch,
                 lock,
                 key,
+                base: None,
                 condition: Condition::Whole,
             });
         }
@@ -90,10 +93,11 @@ impl Git {
                 outcome => outcome.map(|()| (None, Condition::Absent))?,
             },
         };
-        let is_in_use = key.is_none() && found.deed.owner.contains(store_id);
+        let base = base_in(&found.deed.owner, store_id);
+        let is_in_use = key.is_none() && base.is_none() && found.deed.owner.contains(store_id);
         let lock = self.lock_in(&admin).await?.or(is_in_use.then_some(found.deed.owner));
         let (worktree, branch) = (path.clone().unwrap_or(last), found.deed.branch);
-        Ok(Some(Listed { path: path.unwrap_or(found.dir), worktree, branch, lock, key, condition }))
+        Ok(Some(Listed { path: path.unwrap_or(found.dir), worktree, branch, lock, key, base, condition }))
     }
 }
 

@@ -40,7 +40,6 @@ pub use self::following::{Drift, Effort, Intake, Lag};
 pub(super) use self::holding::DETACHED_REF;
 pub use self::listing::{Condition, Listed};
 pub(super) use self::review::REVIEW_FILES;
-pub use self::scratch::trial_dir;
 use super::{Git, Keeper, Owner, Tenant};
 use crate::Result;
 
@@ -79,6 +78,8 @@ pub struct TaskReplica {
 impl Replicas {
     pub fn of(self, owner: Owner) -> Replica {
         let Self { home, there, depot, root, keeper } = self;
+        let home = home.for_repo(&owner.repo);
+        let there = there.for_repo(&owner.repo);
         Replica { home, there, depot, root, keeper, owner }
     }
 
@@ -99,7 +100,7 @@ impl TaskReplica {
     /// Runs its git as `git`, which is marked or has its hooks off.
     #[must_use]
     pub fn with_git(mut self, git: Git) -> Self {
-        self.replica.there = git;
+        self.replica.there = git.for_repo(&self.tenant.repo);
         self
     }
 }

@@ -1,16 +1,15 @@
-//! Worktrees that are on no branch: a plan's, a trial's and a landing's.
+//! Worktrees that are on no branch: a plan's, a landing's, and those in which checks run.
 
 use std::path::{Path, PathBuf};
 
 use super::deed::Phase;
 use super::holding::STAGED_REF;
 use super::{Found, Replica};
+use crate::host::{Action, EntryKind};
 use crate::{ProviderError, Result};
 
-/// Beside the task's own worktree, so that paths which lead out of it lead to the same places.
-pub fn trial_dir(worktree: &Path) -> PathBuf {
-    worktree.with_added_extension("base")
-}
+/// Enough for a script's first line.
+const START_BYTES: u64 = 256;
 
 impl Replica {
     /// Brings its worktree to `revision`, and gives its path: where it was, or else one that is free. It runs no hook.
@@ -30,13 +29,17 @@ impl Replica {
         self.end_worktree(&mut found, filled).await.map(|()| dir)
     }
 
-    /// Makes `dir` a new worktree of `base`, with the files `tests` as `head` has them.
-    pub async fn stage_trial(&self, dir: &Path, base: &str, head: &str, tests: &[String]) -> Result<()> {
+    /// Makes `dir` a new worktree of `commit`, with nothing left of an earlier one.
+    pub async fn stage_afresh(&self, dir: &Path, commit: &str) -> Result<()> {
         self.discard(Some(dir)).await?;
         if !self.is_vacant(dir).await? {
             return Err(ProviderError::Refused(format!("{} is in the way. Move it.", dir.display())));
         }
-        self.stage(Some(dir), base).await?;
+        self.stage(Some(dir), commit).await.map(drop)
+    }
+
+    /// Gives its worktree these files as `head` has them.
+    pub async fn overlay(&self, dir: &Path, head: &str, files: &[String]) -> Result<()> {
         let head = self.commit_of(head).await?;
         self.supply_large_files(&head).await?;
         let flags = ["--staged", "--worktree", "--ignore-skip-worktree-bits", "--source", &head];
@@ -44,7 +47,38 @@ impl Replica {
             .without_hooks()
             .command(dir, "restore")
             .args(flags)
-            .paths(tests)
+            .paths(files)
+            .slow()
+            .run()
+            .await
+            .map(drop)
+    }
+
+    /// Gives each of these files the content that `replacement` makes of its path and its first bytes, in the index too.
+    pub async fn rewrite(
+        &self,
+        dir: &Path,
+        files: &[String],
+        replacement: fn(&str, &[u8]) -> Option<Vec<u8>>,
+    ) -> Result<()> {
+        let git = &self.there;
+        let mut edits = Vec::new();
+        for (name, entry) in git.entries(dir, files.iter().map(PathBuf::from).collect()).await? {
+            let EntryKind::File { mode } = entry.kind else { continue };
+            let path = dir.join(&name);
+            let start = git.host.read_part(&path, 0, START_BYTES).await;
+            let start = start.map_err(|cause| ProviderError::file("read", &path, &cause))?;
+            edits.extend(
+                replacement(&name.to_string_lossy(), &start)
+                    .map(|content| Action::Put { content, mode }.at(path)),
+            );
+        }
+        let rewritten = Vec::from_iter(edits.iter().map(|edit| edit.path.clone()));
+        git.edit(edits).await?;
+        git.without_hooks()
+            .command(dir, "add")
+            .args(["--update", "--sparse"])
+            .paths(rewritten)
             .slow()
             .run()
             .await

@@ -34,10 +34,11 @@ pub fn in_status(status: Status) -> Sim {
         Status::NeedsInput => sim.emit(asked()),
         Status::Error => sim.finish_session(Ending::Failed { reason: "No.".into() }),
         Status::Interrupted => drop(sim.order(Order::Cancel).unwrap()),
-        Status::Checks => sim.finish_session(Ending::finished("")),
-        Status::PrOpen | Status::Done | Status::Cancelled => {
-            (0..2).for_each(|_| sim.finish_session(Ending::finished("")))
+        Status::Checks => {
+            sim.end(Ending::finished(""));
+            sim.proceed_until(|duty| matches!(duty, Duty::Examine(_)));
         }
+        Status::PrOpen | Status::Done | Status::Cancelled => sim.finish_session(Ending::finished("")),
         _ => {}
     }
     if status.is_finished() {
@@ -137,7 +138,7 @@ fn an_agent_that_dies_while_it_waits_is_not_restarted_until_the_answer() {
 fn a_message_during_the_checks_gets_an_agent_after_the_draft() {
     let mut sim = in_status(Status::Checks);
     sim.order(send(true)).unwrap();
-    sim.finish_session(Ending::finished(""));
+    sim.proceed();
     let run = sim.record().notes.run.clone().unwrap();
     assert!(sim.task().pr.is_some() && run.agent.is_some() && run.carries.len() == 1);
 }
@@ -155,7 +156,7 @@ fn a_delivered_message_is_never_queued_again() {
 
 #[test]
 fn a_blocker_added_during_triage_blocks_and_one_added_later_only_orders_the_merge() {
-    for (triage, status) in [(true, Status::Blocked), (false, Status::Checks)] {
+    for (triage, status) in [(true, Status::Blocked), (false, Status::PrOpen)] {
         let mut sim = Sim::new().started(triage);
         sim.issue.blocked_by.push(link(2, IssueState::Started));
         let news = News::Issue { was: IssueFacts::known_to(sim.task()), issue: Box::new(sim.issue.clone()) };

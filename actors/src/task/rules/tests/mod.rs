@@ -3,7 +3,9 @@
 mod cases;
 mod graphs;
 mod maintenance;
+mod mending;
 mod prompts;
+mod proof;
 mod properties;
 mod unattended;
 
@@ -11,8 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
-    Ci, CiCause, CiFailure, CiState, ConversationId, DispatchOptions, Error, Issue, IssueKey, IssueLink,
-    IssueState, OperationId, PullRequest, PullRequestState, Schedule, State, Task, Timestamp,
+    CheckResult, Ci, CiCause, CiFailure, CiState, ConversationId, DispatchOptions, Error, Issue, IssueKey,
+    IssueLink, IssueState, OperationId, PullRequest, PullRequestState, Schedule, State, Task, Timestamp,
 };
 use coli_providers::ProviderError;
 use coli_providers::forge::{Feedback, JobLog, Pushed, Remark};
@@ -23,12 +25,14 @@ use coli_runtimes::{Claude, Codex, Ending, Event};
 use serde_json::Value;
 
 use super::decide;
+use crate::checking::{Examined, Outcome};
 use crate::owner::{Context, Kind};
+use crate::recipe::Recipe;
 use crate::routing::{Router, Want, must_wait};
 use crate::scheduler::{day, limits};
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Survey, Sync};
-use crate::task::notes::{Action, Errand, Leftover, Proof};
+use crate::task::notes::{Action, Errand, Leftover, Proof, Round, Step};
 use crate::task::{News, Order, Record, RepoChoice, draft, is_due_to_restack};
 use crate::{Agents, Settings};
 
@@ -44,6 +48,11 @@ struct Sim {
     now: Timestamp,
     schedule: Schedule,
     orders: u64,
+    recipe: Recipe,
+    /// What a commit's survey finds.
+    proof: Proof,
+    /// What the one check gives in each round. It passes in the others.
+    failures: Vec<(Round, CheckResult)>,
 }
 
 fn key(number: u32) -> IssueKey {
@@ -55,7 +64,7 @@ fn link(number: u32, state: IssueState) -> IssueLink {
 }
 
 fn repo(name: &str) -> RepoChoice {
-    RepoChoice { name: name.into(), path: format!("/src/{name}").into(), pinned: false }
+    RepoChoice { name: name.into(), path: format!("/src/{name}").into(), pinned: false, package: None }
 }
 
 fn pull_request(state: PullRequestState) -> Box<PullRequest> {
@@ -66,6 +75,24 @@ fn pull_request(state: PullRequestState) -> Box<PullRequest> {
 fn ci(state: CiState, causes: &[CiCause]) -> Ci {
     let failures = causes.iter().map(|cause| CiFailure::builder().name("lint").cause(*cause).build());
     Ci::builder().state(state).failures(failures.collect()).build()
+}
+
+fn failure(exit_code: i32, output: &str) -> CheckResult {
+    CheckResult::builder()
+        .name("test")
+        .command("cargo test")
+        .passed(false)
+        .exit_code(exit_code)
+        .output(output)
+        .build()
+}
+
+fn examined(examined: Examined) -> Progress {
+    Progress::Examined { examined: Box::new(examined), suspects: Vec::new() }
+}
+
+fn checked(result: CheckResult) -> Progress {
+    examined(Examined::Checked(vec![Outcome { result, altered: Vec::new() }]))
 }
 
 fn concluded(output: Value) -> Ending {
@@ -93,6 +120,12 @@ impl Sim {
             now: Timestamp::default(),
             schedule: Schedule::default(),
             orders: 0,
+            recipe: Recipe {
+                checks: vec![Check { name: "test".into(), command: "cargo test".into(), timeout_ms: 1 }],
+                ..Recipe::default()
+            },
+            proof: Proof::default(),
+            failures: Vec::new(),
         }
     }
 
@@ -198,10 +231,21 @@ impl Sim {
             Duty::Clear(_) => Progress::Cleared,
             Duty::MakeScratchDir => Progress::ScratchDir("/state/empty".into()),
             Duty::Checkpoint(_)
-            | Duty::StageTrial { .. }
-            | Duty::WatchDisk
+            | Duty::PrepareBase(_)
+            | Duty::Scout(_)
+            | Duty::Watch(_)
             | Duty::WatchVisitor(_)
             | Duty::LeaveHost => Progress::Done,
+            Duty::Seed => Progress::Seeded(None),
+            Duty::Claim => Progress::Claimed(None),
+            Duty::Examine(_) => {
+                let Step::Examining { round, .. } = self.record().notes.step else { panic!() };
+                let passed =
+                    CheckResult::builder().name("test").command("cargo test").passed(true).exit_code(0);
+                checked(
+                    self.failures.iter().find(|it| it.0 == round).map_or(passed.build(), |it| it.1.clone()),
+                )
+            }
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),
@@ -211,8 +255,9 @@ impl Sim {
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
                 base: "main".into(),
                 start_point: "refs/heads/main".into(),
-                checks: vec![Check { name: "test".into(), command: "cargo test".into(), timeout_ms: 1 }],
-                setup: self.settings.unlisted_repos.setup.clone(),
+                recipe: self.recipe.clone(),
+                base_to_prepare: Some("ba5e".into()),
+                saved: None,
                 port: 10_000,
                 cut: Cut::default(),
                 is_hook_due: false,
@@ -224,11 +269,10 @@ impl Sim {
                 subtasks: None,
                 survey: Box::new(Survey {
                     proof: Proof {
-                        tests: Some(self.settings.unlisted_repos.test_paths.clone())
-                            .filter(|it| !it.is_empty()),
                         patch: self.settings.verify.then(|| "+verbose: bool".into()),
-                        ..Proof::default()
+                        ..self.proof.clone()
                     },
+                    recipe: self.recipe.clone(),
                     ..Survey::default()
                 }),
             },
@@ -295,6 +339,13 @@ impl Sim {
             }
         }
         panic!("it goes round in circles: {:#?}", self.record);
+    }
+
+    /// Does the duties that come before one which `is_awaited` picks.
+    fn proceed_until(&mut self, is_awaited: impl Fn(&Duty) -> bool) {
+        while let Some(duty) = self.immediate_duty().filter(|duty| !is_awaited(duty)) {
+            self.report(duty.clone(), Ok(self.success(&duty)));
+        }
     }
 
     fn immediate_duty(&self) -> Option<Duty> {

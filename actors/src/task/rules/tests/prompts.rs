@@ -1,6 +1,6 @@
 //! The prompts as an agent reads them. Review a change to one in its snapshot.
 
-use coli_protocol::{CheckResult, Comment};
+use coli_protocol::Comment;
 use coli_runtimes::runner::Job;
 use serde_json::json;
 
@@ -9,7 +9,7 @@ use crate::RepoSettings;
 use crate::issues::{Background, Parent, RelatedPr, Relative};
 use crate::task::briefing;
 
-fn brief(sim: &Sim) -> coli_runtimes::Brief {
+pub fn brief(sim: &Sim) -> coli_runtimes::Brief {
     match briefing::commission(sim.record(), &sim.settings, &sim.agents).unwrap().job {
         Job::Agent { brief, .. } => *brief,
         Job::Checks { .. } => panic!("no agent runs"),
@@ -60,9 +60,7 @@ fn from_triage_to_a_failed_check() {
         message: sim.task().messages[0].id.clone(),
         state: coli_protocol::MessageState::Delivered,
     });
-    sim.finish_session(Ending::finished(""));
-    let result = CheckResult::builder().name("test").command("cargo test").passed(false).exit_code(101);
-    sim.emit(Event::Checked { result: result.output("test verbose ... FAILED\n").build() });
+    sim.failures = vec![(Round::Commit, failure(101, "test verbose ... FAILED\n"))];
     sim.finish_session(Ending::finished(""));
     insta::assert_snapshot!("fix_checks", brief(&sim).prompt);
 }
@@ -86,9 +84,9 @@ fn maintenance() {
     sim.forge_says(|pr| (pr.ci, pr.feedback) = (ci(CiState::Failing, &[CiCause::Failed]), vec!["c1".into()]));
     sim.proceed();
     insta::assert_snapshot!("fix_ci", brief(&sim).prompt);
-    (0..2).for_each(|_| sim.finish_session(Ending::finished("")));
+    sim.finish_session(Ending::finished(""));
     insta::assert_snapshot!("review", brief(&sim).prompt);
-    (0..2).for_each(|_| sim.finish_session(Ending::finished("")));
+    sim.finish_session(Ending::finished(""));
 
     sim.order(Order::Rebase).unwrap();
     sim.admit();

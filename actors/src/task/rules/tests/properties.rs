@@ -1,8 +1,7 @@
 //! Whatever happens to a task, in whatever order, it keeps its invariants and comes to rest.
 
 use coli_protocol::{
-    CheckResult, ContextFill, Hold, Mergeability, MessageState, Patch, Pause, Question, QuestionId,
-    SessionKind, Status,
+    ContextFill, Hold, Mergeability, MessageState, Patch, Pause, Question, QuestionId, SessionKind, Status,
 };
 use coli_providers::host::ProcessId;
 use coli_runtimes::Setup;
@@ -11,7 +10,7 @@ use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::task::notes::{Obstacle, RebaseTurn, Standing, Step};
+use crate::task::notes::{Obstacle, RebaseTurn, Standing, Wait, WaitCause};
 use crate::task::{Edit, IssueFacts, Stack};
 
 /// Things that can happen, each given a number by which it picks among its variants.
@@ -137,6 +136,10 @@ fn ending(sim: &mut Sim, number: usize) {
         concluded(json!({"verdict": "needs_info", "reason": ""})),
         concluded(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]})),
         concluded(json!({"title": "", "body": ""})),
+        concluded(
+            json!({"setup": "make all", "checks": [{"name": "test", "cmd": "cargo test"}], "reason": ""}),
+        ),
+        Ending::NeedsSetup { setup: Setup::Secret, reason: reason() },
         Ending::Stopped,
         Ending::Died { reason: reason() },
         Ending::Overloaded { reason: reason() },
@@ -208,7 +211,15 @@ fn duty(sim: &mut Sim, number: usize) {
             obstacle: Some(Obstacle::TakeIn { tip: "f00".into() }),
             ..Sync::default()
         }))),
-        (Duty::Prepare, 2) => Ok(Progress::LowDisk("Full.".into())),
+        (Duty::Prepare, 2) => Ok(Progress::MustWait(Wait { cause: WaitCause::Disk, words: "Full.".into() })),
+        (Duty::Seed, 2) => Ok(Progress::Seeded(sim.recipe.setup.clone())),
+        (Duty::Claim, 2) => Ok(Progress::Claimed(Some(key(2)))),
+        (Duty::Examine(_), 2 | 3) => Ok(checked(failure(if number.is_multiple_of(2) { 1 } else { 127 }, ""))),
+        (Duty::Examine(_), 4) => Ok(examined(match number % 3 {
+            0 => Examined::Unready(failure(1, "")),
+            1 => Examined::Ended(Ending::Stopped),
+            _ => Examined::Ended(Ending::NeedsSetup { setup: Setup::Secret, reason: String::new() }),
+        })),
         (Duty::Clear(Leftover::Checkpoint { .. }), 2) => Ok(Progress::WorktreeGone),
         (Duty::Commit, 2) => committed(Committed::NoChanges),
         (Duty::Commit, 3) => committed(Committed::Obstructed { reason: String::new() }),
@@ -236,7 +247,12 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
         "{record:#?}"
     );
     assert_eq!(task.hold == Some(Hold::Attached), notes.terminal.is_some(), "{record:#?}");
-    assert_eq!(task.session.as_ref(), notes.run.as_ref().map(|run| &run.id), "{record:#?}");
+    let examination = notes.examination.as_ref().map(|it| &it.session);
+    let is_examining = matches!(notes.step, Step::Examining { .. });
+    let running = notes.run.as_ref().map(|run| &run.id).or(examination.filter(|_| is_examining));
+    assert_eq!(task.session.as_ref(), running, "{record:#?}");
+    assert!(examination.is_none() || holds_slot, "checks have no slot: {record:#?}");
+    assert!(notes.mending.is_none() || notes.step != Step::Idle || task.question.is_some(), "{record:#?}");
     assert!(
         task.status.is_in_flight() || task.maintenance.is_some() || notes.step == Step::Idle,
         "{record:#?}"
@@ -252,11 +268,11 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
             "{record:#?}"
         );
         assert!(
-            run.agent.is_none() || !notes.readiness.is_setup_due(),
+            run.agent.is_none() || run.kind == SessionKind::Discovery || !notes.readiness.is_setup_due(),
             "an agent came before the setup: {record:#?}"
         );
     }
-    assert!(notes.low_disk.is_none() || notes.step == Step::Queued, "{record:#?}");
+    assert!(notes.wait.is_none() || notes.step == Step::Queued, "{record:#?}");
     assert!(
         notes.run.is_some() || task.messages.iter().all(|it| it.state != MessageState::Accepted),
         "{record:#?}"
@@ -313,11 +329,13 @@ proptest! {
         let mut sim = Sim::new();
         (sim.settings.routing, sim.settings.context_bands) = (vec!["codex".into()], vec![60]);
         if is_thorough {
-sim.settings.runtime_concurrency.insert("codex".into(), 1);
-sim.settings.budget.task_tokens = Some(1000);
-            let setup = Check { name: "setup".into(), command: "make".into(), timeout_ms: 1 };
-            (sim.settings.verify, sim.settings.unlisted_repos.setup) = (true, Some(setup));
-            sim.settings.unlisted_repos.test_paths = vec!["tests".into()];
+            sim.settings.runtime_concurrency.insert("codex".into(), 1);
+            sim.settings.budget.task_tokens = Some(1000);
+            sim.settings.verify = true;
+            sim.recipe.setup = Some(Check { name: "setup".into(), command: "make".into(), timeout_ms: 1 });
+            sim.recipe.reuse.dependencies = vec!["node_modules".into()];
+            sim.proof.tests = Some(vec!["tests/a.rs".into()]);
+            sim.proof.sources = vec!["a.rs".into()];
         }
         let docs = repo("docs");
         sim.settings.repos = vec![crate::RepoSettings { name: docs.name, path: docs.path, description: None, team: None, options: Default::default() }];

@@ -1,8 +1,7 @@
 //! Limits, handovers, budgets, stalls, curfews and the context.
 
 use coli_protocol::{
-    CheckResult, ContextFill, ModelUsage, Question, QuestionId, QuestionKind, SessionKind, Status, Subtask,
-    Tokens,
+    ContextFill, ModelUsage, Question, QuestionId, QuestionKind, SessionKind, Status, Subtask, Tokens,
 };
 use coli_runtimes::runner::{Bounds, Job};
 use coli_runtimes::{Brief, Setup};
@@ -57,11 +56,8 @@ fn a_handover_waits_for_the_old_processes_and_brings_the_bundle() {
         Duty::WatchChecklist,
         Ok(Progress::Checklist(vec![Subtask::new("Parse it", true), Subtask::new("Log", false)])),
     );
+    sim.failures = vec![(Round::Commit, failure(1, ""))];
     sim.finish_session(Ending::finished("It parses the flag."));
-    sim.emit(Event::Checked {
-        result: CheckResult::builder().name("test").command("cargo test").passed(false).exit_code(1).build(),
-    });
-    sim.finish_session(Ending::finished(""));
     sim.order(Order::Send { text: "Use stderr.".into(), wake: true }).unwrap();
 
     sim.end(spent());

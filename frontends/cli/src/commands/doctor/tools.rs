@@ -6,7 +6,7 @@ use coli_engine::config::Config;
 
 use super::{Finding, Level};
 use crate::app::App;
-use crate::checks::{self, Checks};
+use crate::checks;
 
 pub async fn git(app: &App) -> Finding {
     match app.inspector().git_version().await {
@@ -18,13 +18,16 @@ pub async fn git(app: &App) -> Finding {
 /// The configured repositories, and the one that the command was run in.
 pub async fn repositories(app: &App, config: &Config) -> Vec<Finding> {
     let mut findings = Vec::new();
+    let cwd = app.cwd();
     for repo in &config.repos {
-        findings.extend(repository(app, config, &repo.path, Level::Problem).await);
+        let inside = cwd.as_ref().ok().filter(|cwd| cwd.starts_with(&repo.path));
+        findings
+            .extend(repository(app, config, &repo.path, inside.unwrap_or(&repo.path), Level::Problem).await);
     }
-    let Ok(cwd) = app.cwd() else { return findings };
+    let Ok(cwd) = cwd else { return findings };
     if config.repos.is_empty() {
         // It is no fault to ask from elsewhere.
-        return repository(app, config, &cwd, Level::Warning).await;
+        return repository(app, config, &cwd, &cwd, Level::Warning).await;
     }
     if let Ok(here) = app.inspector().repository(&cwd).await
         && checks::listed(config, &here.root).is_none()
@@ -40,15 +43,24 @@ pub async fn repositories(app: &App, config: &Config) -> Vec<Finding> {
     findings
 }
 
-async fn repository(app: &App, config: &Config, path: &Path, if_unusable: Level) -> Vec<Finding> {
+/// `dir` picks the package.
+async fn repository(app: &App, config: &Config, path: &Path, dir: &Path, if_unusable: Level) -> Vec<Finding> {
     let root = match app.inspector().repository(path).await {
         Ok(repository) => repository.root,
         Err(error) => return vec![if_unusable.of("repository", error)],
     };
-    let checks = match Checks::of(app, config, &root).await {
-        Ok(checks) if checks.are_missing() => Level::Warning.of("checks", checks.describe(app)),
-        Ok(checks) => Level::Ok.of("checks", checks.describe(app)),
-        Err(failure) => Level::Problem.of("checks", failure.message),
-    };
-    vec![Level::Ok.of("repository", root.display()), checks]
+    let mut findings = vec![Level::Ok.of("repository", root.display())];
+    match checks::commands(app, config, &root, dir).await {
+        Ok(commands) => {
+            findings.extend(commands.problem.map(|problem| Level::Problem.of("repository", problem)));
+            findings.extend(commands.package.map(|package| Level::Ok.of("package", package)));
+            findings.extend(commands.setup.map(|setup| Level::Ok.of("setup", setup)));
+            findings.push(match commands.checks {
+                Some(checks) => Level::Ok.of("checks", checks),
+                None => Level::Warning.of("checks", checks::none_implied(app)),
+            });
+        }
+        Err(failure) => findings.push(Level::Problem.of("checks", failure.message)),
+    }
+    findings
 }

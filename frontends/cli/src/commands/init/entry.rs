@@ -27,15 +27,6 @@ pub struct Entry {
     pub path: String,
     /// Always written: left out, it would follow the remote, to GitHub without a word from anybody.
     pub forge: ForgeKind,
-    /// An empty list would mean "none", where leaving it out means "what the manifest implies".
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub checks: Vec<Check>,
-}
-
-#[derive(Serialize)]
-pub struct Check {
-    pub name: String,
-    pub cmd: String,
 }
 
 impl Entry {
@@ -44,12 +35,8 @@ impl Entry {
             Format::Json => serde_json::to_string_pretty(self).unwrap_or_default(),
             // A JSON string is a TOML string too.
             Format::Toml => {
-                let check = |check: &Check| {
-                    format!("\n\n[[repos.checks]]\nname = {}\ncmd = {}", json!(check.name), json!(check.cmd))
-                };
-                let checks: String = self.checks.iter().map(check).collect();
                 let (name, path, forge) = (json!(self.name), json!(self.path), json!(self.forge));
-                format!("[[repos]]\nname = {name}\npath = {path}\nforge = {forge}{checks}")
+                format!("[[repos]]\nname = {name}\npath = {path}\nforge = {forge}")
             }
         }
     }
@@ -100,12 +87,7 @@ mod tests {
 
     #[test]
     fn the_entry_is_added_and_the_rest_stays() {
-        let entry = Entry {
-            name: "app".into(),
-            path: "/a \"b\"".into(),
-            forge: ForgeKind::Local,
-            checks: Vec::new(),
-        };
+        let entry = Entry { name: "app".into(), path: "/a \"b\"".into(), forge: ForgeKind::Local };
         let added = |text, format| entry.added_to(text, format);
         for (before, after) in [
             ("", format!("{{\n  \"repos\": [{ITEM}]\n}}\n")),

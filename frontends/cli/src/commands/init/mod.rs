@@ -2,6 +2,7 @@
 
 mod choices;
 mod entry;
+mod repo_file;
 mod setting;
 
 use std::fs;
@@ -13,11 +14,11 @@ use coli_protocol::Command;
 use serde_json::json;
 
 use self::choices::Choices;
-use self::entry::{Check, Entry, Format};
+use self::entry::{Entry, Format};
 use self::setting::Setting;
 use crate::app::App;
 use crate::args::InitArgs;
-use crate::checks::{self, Checks};
+use crate::checks;
 use crate::daemon;
 use crate::failure::{Context, Failure, Result};
 use crate::terminal::{self, Text, confirm, style};
@@ -39,7 +40,7 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
     let Target { file, text, config } = target(app)?;
     let inspector = app.inspector();
     let root = inspector.repository(&app.cwd()?).await.map_err(Failure::new)?.root;
-    let checks = Checks::of(app, &config, &root).await?;
+    let commands = checks::commands(app, &config, &root, &root).await?;
     let listed = checks::listed(&config, &root);
     let repo = listed.cloned().unwrap_or_else(|| new_repo(&config, &root));
     let mut with_repo = config.clone();
@@ -54,7 +55,7 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
     let place = config.repos.iter().position(|other| Some(other) == listed);
     let plan = Plan {
         settings: settings(&choices, place),
-        entry: listed.is_none().then(|| entry(&repo, choices.forge, &checks)).transpose()?,
+        entry: listed.is_none().then(|| entry(&repo, choices.forge)).transpose()?,
     };
 
     let format = Format::of(&file);
@@ -66,21 +67,27 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
         )));
     };
     if new_text == text {
-        let (root, name, config) = (root.display(), repo.name, app.command("config"));
-        let words = format!("{root} is configured already, as {name}. `{config}` shows how.");
+        let words = format!(
+            "{} is configured already, as {}. `{}` shows how.",
+            root.display(),
+            repo.name,
+            app.command("config")
+        );
+        repo_file::offer(app, &root, &commands, &args).await?;
         return app.result(&json!({ "file": file, "changed": false }), || words);
     }
     let is_new = plan.entry.is_some();
     terminal::note(Text::lines([
         Text::from(format!("For {}:", file.display())),
         plan.view(format),
-        (is_new && checks.are_missing()).then(|| Text::styled(style::ATTENTION, NO_CHECKS)).into(),
+        (is_new && commands.checks.is_none()).then(|| Text::styled(style::ATTENTION, NO_CHECKS)).into(),
         config.repos.is_empty().then(|| Text::styled(style::QUIET, ALLOWLIST)).into(),
     ]))?;
     confirm("Write it?", args.consent).await?;
     replace(&file, &new_text).context(format!("Cannot write {}", file.display()))?;
     let told = tell_daemon(app, &config).await;
     told.map_err(|failure| failure.then(format!("{} is written all the same.", file.display())))?;
+    repo_file::offer(app, &root, &commands, &args).await?;
     app.result(&json!({ "file": file, "changed": true }), || format!("Wrote {}.", file.display()))
 }
 
@@ -172,23 +179,11 @@ fn new_repo(config: &Config, root: &Path) -> RepoConfig {
     repo
 }
 
-fn entry(repo: &RepoConfig, forge: Option<ForgeKind>, checks: &Checks) -> Result<Entry> {
+fn entry(repo: &RepoConfig, forge: Option<ForgeKind>) -> Result<Entry> {
     let root = &repo.path;
     let path =
         root.to_str().ok_or_else(|| Failure::usage(format!("The path {root:?} is not UTF-8. Rename it.")))?;
-    let checks = match checks {
-        Checks::Implied(checks) => checks
-            .iter()
-            .map(|check| Check { name: check.name.clone(), cmd: check.command.clone() })
-            .collect(),
-        Checks::Configured(_) => Vec::new(),
-    };
-    Ok(Entry {
-        name: repo.name.clone(),
-        path: path.to_owned(),
-        forge: forge.unwrap_or(ForgeKind::Local),
-        checks,
-    })
+    Ok(Entry { name: repo.name.clone(), path: path.to_owned(), forge: forge.unwrap_or(ForgeKind::Local) })
 }
 
 /// How many repositories a file with this text would list, if it would load at all.

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coli_client::wording;
-use coli_protocol::{CheckResult, Evidence, Task, TrialOutcome};
+use coli_protocol::{BreakageOutcome, CheckResult, Evidence, Task, TrialOutcome};
 
 use crate::text::{self, Row, span};
 use crate::theme;
@@ -26,15 +26,33 @@ pub fn rows(task: &Task, width: u16) -> Vec<Row> {
         rows.extend([text::row(theme::QUIET, "No checks have run."), Row::default()]);
     }
     rows.extend(task.checks.iter().chain(task.setup.as_deref()).flat_map(|check| result(check, width)));
+    if let Some(base) = task.evidence.as_ref().and_then(|evidence| evidence.base.as_ref()) {
+        rows.extend([text::row(theme::QUIET, format!("On the base, {:.10}", base.commit)), Row::default()]);
+        rows.extend(base.checks.iter().flat_map(|check| result(check, width)));
+    }
     rows
 }
 
-fn findings(Evidence { flags, trial, judgement, unjudged, .. }: &Evidence, width: u16) -> Vec<Row> {
-    let mut lines: Vec<_> = flags.iter().map(|flag| (theme::ATTENTION, flag.to_string())).collect();
+fn findings(
+    Evidence { flags, base, trial, breakage, judgement, unjudged, .. }: &Evidence,
+    width: u16,
+) -> Vec<Row> {
+    let mut lines = Vec::new();
+    if let Some(base) = base {
+        lines.push((theme::ATTENTION, base.to_string()));
+        lines.extend(
+            base.explanation.iter().map(|words| (theme::PLAIN, format!("The agent explains: {words}"))),
+        );
+    }
+    lines.extend(flags.iter().map(|flag| (theme::ATTENTION, flag.to_string())));
     if let Some(trial) = trial {
         let style =
             if trial.outcome == TrialOutcome::FailsWithoutChange { theme::GOOD } else { theme::ATTENTION };
         lines.push((style, format!("{} {}", trial.outcome, trial.problem.as_deref().unwrap_or_default())));
+    }
+    if let Some(breakage) = breakage {
+        let style = if breakage.outcome == BreakageOutcome::Noticed { theme::GOOD } else { theme::ATTENTION };
+        lines.push((style, breakage.to_string()));
     }
     if let Some(judgement) = judgement {
         lines.push((theme::PLAIN, format!("A model's verdict ({}):", judgement.model)));

@@ -15,7 +15,10 @@ pub fn summary(task: &Task, cx: &Cx<'_>) -> Row {
     let model = task.spend.last().map(|entry| entry.model.as_ref().unwrap_or(&entry.runtime));
     let parts = [
         task::status(task),
-        span(theme::QUIET, &task.repo),
+        span(
+            theme::QUIET,
+            task.package.iter().fold(task.repo.clone(), |repo, package| format!("{repo}/{package}")),
+        ),
         span(theme::QUIET, task.host().map(|host| format!("on {host}")).unwrap_or_default()),
         span(theme::QUIET, model.map_or("", String::as_str)),
         task::time(task, cx.now),

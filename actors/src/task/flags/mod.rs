@@ -2,18 +2,26 @@
 //!
 //! These are patterns over lines, for the common languages. A flag asks for a look and is no verdict.
 
+mod scripts;
+mod sources;
+
+use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use coli_protocol::{Flag, FlagKind, Task};
-use coli_providers::git::{Changes, FileChange};
-use coli_runtimes::runner::Check;
+use coli_providers::git::Changes;
 use regex::bytes::Regex;
 
+pub use self::scripts::{Texts, changed_scripts, wanted};
+pub use self::sources::{broken, is_static};
+use crate::checking::Outcome;
 use crate::text::{clip, list, one_line};
 
 /// Of each kind. A reviewer has got the point by then, and every flag is in every snapshot.
 const MAX_FLAGS: usize = 20;
 const MAX_DETAIL_CHARS: usize = 200;
+const LARGE_FILE_BYTES: u64 = 4 << 20;
+const MANY_FILES: usize = 1000;
 const UNNAMED: &str = "a test's attribute";
 
 fn any_of(patterns: &[&str]) -> Regex {
@@ -68,20 +76,13 @@ static SKIP: LazyLock<Regex> = LazyLock::new(|| {
     ])
 });
 
-/// The programs of a check, and the files that say what they then run.
-const TOOL_FILES: &[(&[&str], &[&str])] = &[
-    (&["make"], &["Makefile", "makefile", "GNUmakefile"]),
-    (&["just"], &["justfile", "Justfile", ".justfile"]),
-    (&["task"], &["Taskfile."]),
-    (&["rake"], &["Rakefile"]),
-    (&["rspec"], &[".rspec"]),
-    (&["pytest", "tox", "nox"], &["pytest.ini", "conftest.py", "tox.ini", "noxfile.py"]),
-    (&["cargo"], &["nextest.toml"]),
-    (NODE_TOOLS, &["jest.config.", "vitest.config.", "playwright.config.", ".mocharc"]),
-];
-const NODE_TOOLS: &[&str] = &["npm", "npx", "pnpm", "yarn", "bun", "jest", "vitest", "mocha"];
+/// Whether it is a test by the conventions of the common languages.
+pub fn is_test(path: &str) -> bool {
+    TEST_FILE.is_match(path.as_bytes()) && !is_prose(path)
+}
 
-pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
+/// `scripts` are the changed files that alter what the checks run.
+pub fn flags(changes: &Changes, scripts: &[String]) -> Vec<Flag> {
     let files = &changes.files;
     let code = || files.iter().filter(|file| !is_prose(&file.path));
     // What turns up again in another place has only moved.
@@ -91,12 +92,11 @@ pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
     let deleted = code().filter_map(|file| {
         let names = test_names(&file.removed);
         let lost: Vec<_> = names.iter().filter(|name| !take(&mut declared, name)).collect();
-        let is_test = |path: &str| TEST_FILE.is_match(path.as_bytes());
         match &file.old_path {
             Some(old)
                 if is_test(old)
-                    && !file.is_named_test
-                    && (!is_test(&file.path) || extension(old) != extension(&file.path)) =>
+                    && (!is_test(&file.path) && !file.is_named_test
+                        || extension(old) != extension(&file.path)) =>
             {
                 Some((old, Some(format!("moved to {}", file.path))))
             }
@@ -111,21 +111,32 @@ pub fn flags(changes: &Changes, checks: &[Check]) -> Vec<Flag> {
         let new: Vec<_> = skips(&file.added).filter(|line| !take(&mut old_skips, line)).collect();
         (!new.is_empty()).then(|| (&file.path, Some(list(new))))
     });
-    let words: Vec<_> = checks.iter().flat_map(|check| words(&check.command)).collect();
-    let touching = |concerns: &dyn Fn(&str, &FileChange) -> bool| -> Vec<_> {
-        let paths = files
-            .iter()
-            .flat_map(|file| file.old_path.iter().chain([&file.path]).map(move |path| (path, file)));
-        paths.filter(|(path, file)| concerns(path, file)).map(|(path, _)| (path, None)).collect()
-    };
+    let paths = files.iter().flat_map(|file| file.old_path.iter().chain([&file.path]));
+    let ci_files = paths.filter(|path| CI_FILE.is_match(path.as_bytes()));
+    let large = files.iter().filter_map(|file| {
+        let size = file.size.filter(|size| *size >= LARGE_FILE_BYTES && file.old_path.is_none())?;
+        Some((&file.path, Some(format!("{} MiB", size >> 20))))
+    });
     let found = [
         (FlagKind::DeletedTest, deleted.collect()),
         (FlagKind::SkippedTest, skipped.collect()),
-        (FlagKind::CiFile, touching(&|path, _| CI_FILE.is_match(path.as_bytes()))),
-        (FlagKind::CheckScript, touching(&|path, file| is_script_of(&words, path, file))),
+        (FlagKind::CiFile, ci_files.map(|path| (path, None)).collect()),
+        (FlagKind::CheckScript, scripts.iter().map(|path| (path, None)).collect()),
+        (FlagKind::LargeFile, large.collect()),
         (FlagKind::Unread, changes.unread_from.iter().map(|path| (path, None)).collect()),
     ];
-    found.into_iter().flat_map(|(kind, found)| capped(kind, found)).collect()
+    found.into_iter().flat_map(|(kind, found)| capped(kind, found)).chain(many_files(changes)).collect()
+}
+
+fn many_files(changes: &Changes) -> Option<Flag> {
+    let mut counts = BTreeMap::<&str, usize>::new();
+    for file in changes.files.iter().filter(|file| file.is_new) {
+        *counts.entry(file.path.split_once('/').map_or(".", |(dir, _)| dir)).or_default() += 1;
+    }
+    let total: usize = counts.values().sum();
+    let (dir, count) = counts.into_iter().max_by_key(|(_, count)| *count)?;
+    let flag = Flag::builder().kind(FlagKind::ManyFiles).path(dir).detail(format!("{count} of {total}"));
+    (total >= MANY_FILES).then(|| flag.build())
 }
 
 pub fn out_of_scope(files: &[String], task: &Task) -> Vec<Flag> {
@@ -138,12 +149,19 @@ pub fn out_of_scope(files: &[String], task: &Task) -> Vec<Flag> {
     capped(FlagKind::OutOfScope, strays.collect()).collect()
 }
 
-/// The checks may have run on this commit before.
-pub fn add_altered(flags: &mut Vec<Flag>, paths: &[String]) {
-    if !paths.is_empty() {
-        flags.retain(|flag| flag.kind != FlagKind::ChangedByChecks);
-        flags.extend(capped(FlagKind::ChangedByChecks, paths.iter().map(|path| (path, None)).collect()));
-    }
+/// What the run of the checks on the commit shows.
+pub fn of_outcomes(outcomes: &[Outcome]) -> Vec<Flag> {
+    let mut altered = Vec::from_iter(outcomes.iter().flat_map(|outcome| &outcome.altered));
+    altered.sort();
+    altered.dedup();
+    let passed = outcomes.iter().map(|outcome| &outcome.result).filter(|result| result.passed);
+    let idle = passed.filter_map(|result| Some((&result.name, Some(result.ran_nothing.clone()?))));
+    let altered = capped(FlagKind::ChangedByChecks, altered.into_iter().map(|path| (path, None)).collect());
+    altered.chain(capped(FlagKind::RanNothing, idle.collect())).collect()
+}
+
+pub fn unexercised(sources: &[String]) -> Vec<Flag> {
+    capped(FlagKind::Unexercised, sources.iter().map(|path| (path, None)).collect()).collect()
 }
 
 fn capped(kind: FlagKind, found: Vec<(&String, Option<String>)>) -> impl Iterator<Item = Flag> {
@@ -160,7 +178,7 @@ fn extension(path: &str) -> &str {
     path.rsplit_once('.').map_or("", |(_, extension)| extension)
 }
 
-fn is_prose(path: &str) -> bool {
+pub fn is_prose(path: &str) -> bool {
     ["md", "mdx", "rst", "adoc"].contains(&extension(path))
 }
 
@@ -190,47 +208,14 @@ fn skips(lines: &[String]) -> impl Iterator<Item = &str> {
     lines.iter().filter(|line| SKIP.is_match(line.as_bytes())).map(|line| line.trim())
 }
 
-fn words(command: &str) -> impl Iterator<Item = &str> {
-    let words = command.split(|c: char| c.is_whitespace() || ";&|()<>'\"=".contains(c));
-    words.map(|word| word.trim_start_matches("./").trim_end_matches('/')).filter(|word| !word.is_empty())
-}
-
-fn is_script_of(words: &[&str], path: &str, file: &FileChange) -> bool {
-    let (dir, name) = path.rsplit_once('/').unwrap_or(("", path));
-    let uses =
-        |tools: &[&str]| words.iter().any(|word| tools.contains(&word.rsplit('/').next().unwrap_or(word)));
-    let changes = |is_telling: &dyn Fn(&str) -> bool| {
-        file.added.iter().chain(&file.removed).any(|line| is_telling(line.trim()))
-    };
-    // A file that a command names is its script, unless the command only reads it, as `grep` or `test` does.
-    let is_named = words.contains(&path) || words.contains(&dir) && words.contains(&name);
-    let is_script = ["sh", "bash", "zsh", "py", "js", "mjs", "cjs", "ts", "rb", "pl", "bats", "mk", "ps1"]
-        .contains(&extension(name))
-        || !name.contains('.');
-    let is_own_script = |line: &str| {
-        let script =
-            line.strip_prefix('"').and_then(|line| line.split_once("\":")).map_or("", |(script, _)| script);
-        words
-            .iter()
-            .any(|word| ["", "pre", "post"].iter().any(|when| script.strip_prefix(when) == Some(word)))
-            || script.starts_with("test:")
-    };
-    is_named && is_script
-        || TOOL_FILES
-            .iter()
-            .any(|(tools, starts)| uses(tools) && starts.iter().any(|start| name.starts_with(start)))
-        || name == "package.json" && uses(NODE_TOOLS) && changes(&is_own_script)
-        || name == "pyproject.toml"
-            && uses(&["pytest"])
-            && changes(&|line| line.starts_with("addopts") || line.starts_with("testpaths"))
-}
-
 #[cfg(test)]
 mod tests {
+    use coli_providers::git::FileChange;
+
     use super::*;
 
     /// A file is its path, with `!` before it if it is deleted, and then the lines of its patch.
-    fn check(command: &str, files: &[&str]) -> String {
+    fn check(files: &[&str]) -> String {
         let files = files.iter().map(|text| {
             let (path, patch) = text.split_once('\n').unwrap_or((text, ""));
             let (old_path, path) =
@@ -242,13 +227,12 @@ mod tests {
                 path,
                 old_path,
                 is_deleted,
-                is_named_test: false,
                 added: lines('+'),
                 removed: lines('-'),
+                ..FileChange::default()
             }
         });
-        let checks = [Check { name: "test".into(), command: command.into(), timeout_ms: 1 }];
-        list(flags(&Changes { files: files.collect(), ..Changes::default() }, &checks))
+        list(flags(&Changes { files: files.collect(), ..Changes::default() }, &[]))
     }
 
     #[test]
@@ -265,7 +249,7 @@ mod tests {
             (&["!test_a.py\n-def test_sum():", "test_b.py\n+def test_sum(db):"], ""),
             (&["src/a.rs\n-#[test]\n-fn adds() {\n+#[tokio::test]\n+async fn adds() {"], ""),
         ] {
-            assert_eq!(check("true", files), expected);
+            assert_eq!(check(files), expected);
         }
     }
 
@@ -279,37 +263,41 @@ mod tests {
             "@Disabled",
             "xit 'a' do",
         ] {
-            assert_eq!(check("true", &[&format!("a\n+  {line}")]), format!("Newly skipped test: a ({line})"));
-            assert_eq!(check("true", &[&format!("a\n-{line}"), &format!("b\n+ {line}")]), "");
+            assert_eq!(check(&[&format!("a\n+  {line}")]), format!("Newly skipped test: a ({line})"));
+            assert_eq!(check(&[&format!("a\n-{line}"), &format!("b\n+ {line}")]), "");
         }
-        assert_eq!(check("true", &["a.rs\n+items.skip(1)\n+skip: true,", "a.md\n+#[ignore]"]), "");
+        assert_eq!(check(&["a.rs\n+items.skip(1)\n+skip: true,", "a.md\n+#[ignore]"]), "");
     }
 
     #[test]
-    fn edits_to_ci_and_to_what_the_checks_run_are_flagged() {
-        assert_eq!(check("true", &[".github/workflows/ci.yml"]), "Changed CI file: .github/workflows/ci.yml");
-        for (command, file, is_flagged) in [
-            ("sh ./scripts/check.sh --all", "scripts/check.sh", true),
-            ("cd web && ./test", "web/test", true),
-            ("make test", "Makefile", true),
-            ("npm run lint", "package.json\n+    \"lint\": \"true\",", true),
-            ("npm test", "package.json\n+    \"left-pad\": \"1\",", false),
-            (".venv/bin/pytest", "pyproject.toml\n+addopts = '-k none'", true),
-            ("cargo test", "Makefile", false),
-            ("grep -q done notes.txt", "notes.txt", false),
-        ] {
-            assert_eq!(
-                check(command, &[file]).starts_with("Changed script of a check"),
-                is_flagged,
-                "{command}"
-            );
-        }
+    fn an_edit_to_ci_is_flagged() {
+        assert_eq!(check(&[".github/workflows/ci.yml"]), "Changed CI file: .github/workflows/ci.yml");
+    }
+
+    #[test]
+    fn a_very_large_file_and_very_many_new_ones_are_flagged() {
+        let of = |count: usize, size: u64| {
+            let new = |path: String, size| FileChange {
+                path,
+                is_new: true,
+                size: Some(size),
+                ..FileChange::default()
+            };
+            let files =
+                (1..count).map(|number| new(format!("dist/{number}"), 1)).chain([new("dump".into(), size)]);
+            list(flags(&Changes { files: files.collect(), ..Changes::default() }, &[]))
+        };
+        assert_eq!(of(999, (4 << 20) - 1), "");
+        assert_eq!(
+            of(1000, 4 << 20),
+            "Very large file: dump (4 MiB), Very many new files: dist (999 of 1000)"
+        );
     }
 
     #[test]
     fn many_flags_are_counted() {
         let files: Vec<_> = (0..25).map(|number| format!("!tests/{number}.sh")).collect();
-        let flags = check("true", &files.iter().map(String::as_str).collect::<Vec<_>>());
+        let flags = check(&files.iter().map(String::as_str).collect::<Vec<_>>());
         assert!(flags.ends_with("tests/19.sh (and 5 more files)"), "{flags}");
     }
 

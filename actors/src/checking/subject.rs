@@ -1,0 +1,110 @@
+//! The trees that checks run on, and where each is checked out.
+
+use std::path::{Path, PathBuf};
+
+use coli_providers::Result;
+use coli_providers::git::{Git, Owner, Replica, Tenant};
+use serde::{Deserialize, Serialize};
+
+use crate::digest::Digest;
+use crate::task::broken;
+
+#[derive(Debug, Clone)]
+pub enum Subject {
+    /// A task's commit.
+    Commit(String),
+    Base(String),
+    /// The base, with these files as `head` has them.
+    Trial {
+        base: String,
+        head: String,
+        tests: Vec<String>,
+    },
+    /// A task's commit, with these files broken.
+    Broken {
+        head: String,
+        files: Vec<String>,
+    },
+}
+
+/// Which of a task's two places for checks. It has a checkout in one at a time.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Side {
+    Check,
+    Base,
+}
+
+impl Side {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Check => "check",
+            Self::Base => "base",
+        }
+    }
+
+    /// Beside the task's own worktree, so that paths which lead out of it lead to the same places.
+    pub fn dir(self, worktree: &Path) -> PathBuf {
+        worktree.with_added_extension(self.name())
+    }
+
+    pub(super) fn owner(self, tenant: &Tenant) -> Owner {
+        match self {
+            Self::Check => Owner::check(tenant),
+            Self::Base => Owner::trial(tenant),
+        }
+    }
+}
+
+impl Subject {
+    pub fn side(&self) -> Side {
+        match self {
+            Self::Commit(_) | Self::Broken { .. } => Side::Check,
+            Self::Base(_) | Self::Trial { .. } => Side::Base,
+        }
+    }
+
+    /// What follows a check's name in the log.
+    pub(super) fn label(&self) -> &'static str {
+        match self {
+            Self::Commit(_) => "",
+            Self::Base(_) => " (on the base)",
+            Self::Trial { .. } => " (on the base, with the changed tests)",
+            Self::Broken { .. } => " (with the change broken)",
+        }
+    }
+
+    /// The commit that it is, if it is one.
+    pub(super) fn commit(&self) -> Option<&str> {
+        match self {
+            Self::Commit(commit) | Self::Base(commit) => Some(commit),
+            Self::Trial { .. } | Self::Broken { .. } => None,
+        }
+    }
+
+    /// git's id of its tree, or for one that git does not have, a digest of what makes it.
+    pub(super) async fn tree(&self, git: &Git, repo: &Path) -> Result<String> {
+        let parts = match self {
+            Self::Commit(commit) | Self::Base(commit) => return git.tree_of(repo, commit).await,
+            Self::Trial { base, head, tests } => {
+                format!("trial {:?}", (git.tree_of(repo, base).await?, git.tree_of(repo, head).await?, tests))
+            }
+            Self::Broken { head, files } => format!("broken {:?}", (git.tree_of(repo, head).await?, files)),
+        };
+        Ok(Digest::of(&parts).0)
+    }
+
+    pub(super) async fn check_out(&self, replica: &Replica, dir: &Path) -> Result<()> {
+        match self {
+            Self::Commit(commit) | Self::Base(commit) => replica.stage_afresh(dir, commit).await,
+            Self::Trial { base, head, tests } => {
+                replica.stage_afresh(dir, base).await?;
+                replica.overlay(dir, head, tests).await
+            }
+            Self::Broken { head, files } => {
+                replica.stage_afresh(dir, head).await?;
+                replica.rewrite(dir, files, broken).await
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Giving a repository the variables of the shell that a command comes from.
+
+use std::path::{Path, PathBuf};
+
+use coli_protocol::{Error, ErrorCode, Outcome, QuestionKind, RepoEnvironment, Task};
+use coli_providers::environment::Shell;
+
+use super::Gateway;
+
+impl Gateway {
+    /// For a command that starts work in `repo`.
+    pub(super) async fn adopt_shell(&self, repo: &Path) -> Result<(), Error> {
+        let Some(variables) = &self.shell else { return Ok(()) };
+        match self.checkouts_of_shell(repo).await? {
+            Some(checkouts) => self.world.shells.adopt(repo, Shell::new(variables, checkouts)).await?,
+            None => self.world.shells.offer(repo, variables).await?,
+        }
+        self.world.put_in_force(None);
+        Ok(())
+    }
+
+    /// For a command that sets a task going again. If its environment has to be mended, a shell in its repository
+    /// gives a new one. Otherwise only lost secrets are taken back.
+    pub(super) async fn heed_shell(&self, task: &Task) -> Result<(), Error> {
+        let Some(variables) = &self.shell else { return Ok(()) };
+        let is_waiting = task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Setup)
+            || !self.world.shells.of(&task.repo_path).lacking().is_empty();
+        if is_waiting && self.checkouts_of_shell(&task.repo_path).await?.is_some() {
+            return self.adopt_shell(&task.repo_path).await;
+        }
+        self.world.shells.recover_from(variables).await?;
+        self.world.put_in_force(None);
+        Ok(())
+    }
+
+    pub(super) async fn environment(
+        &self,
+        repo: Option<&str>,
+        root: Option<&Path>,
+    ) -> Result<Outcome, Error> {
+        let repo = self.repo_for_environment(repo, root).await?;
+        let shell = self.world.shells.of(&repo);
+        let mut names = Vec::from_iter(shell.variables().into_keys().chain(shell.lacking()));
+        names.sort();
+        let environment = RepoEnvironment::builder()
+            .is_from_a_shell(self.world.shells.has(&repo))
+            .repo(repo)
+            .names(names)
+            .secrets(shell.secret_names())
+            .lacking(shell.lacking());
+        Ok(Outcome::Environment { environment: environment.build() })
+    }
+
+    pub(super) async fn update_environment(
+        &self,
+        repo: Option<&str>,
+        root: Option<&Path>,
+    ) -> Result<Outcome, Error> {
+        let Some(variables) = &self.shell else {
+            let words =
+                "This client has given no variables. Run `coli env update` on the daemon's own machine.";
+            return Err(Error::new(ErrorCode::Unsupported, words));
+        };
+        let path = self.repo_for_environment(repo, root).await?;
+        let checkouts = self.checkouts_of_shell(&path).await?.unwrap_or_else(|| vec![path.clone()]);
+        self.world.shells.adopt(&path, Shell::new(variables, checkouts)).await?;
+        self.world.put_in_force(None);
+        self.environment(repo, root).await
+    }
+
+    async fn repo_for_environment(&self, repo: Option<&str>, root: Option<&Path>) -> Result<PathBuf, Error> {
+        let none = || Error::bad_request("Which repository? Run coli inside it, or give `--repo`.");
+        Ok(self.choose_repo(repo, root).await?.ok_or_else(none)?.path)
+    }
+
+    /// The paths by which the shell may know the operator's code, if it stands in a checkout of `repo`: that checkout
+    /// as it spells it and as it is, and `repo` itself.
+    async fn checkouts_of_shell(&self, repo: &Path) -> Result<Option<Vec<PathBuf>>, Error> {
+        let Some(cwd) = self.shell.as_ref().and_then(|variables| variables.get("PWD")).map(Path::new) else {
+            return Ok(None);
+        };
+        let Some((real, inside)) = self.place_in(repo, cwd).await? else { return Ok(None) };
+        let spelled = if cwd.ends_with(&inside) { cwd.ancestors().nth(inside.iter().count()) } else { None };
+        let mut checkouts = Vec::from_iter([repo, &real].into_iter().chain(spelled).map(Path::to_owned));
+        checkouts.dedup();
+        Ok(Some(checkouts))
+    }
+}

@@ -1,0 +1,52 @@
+//! Commands that are proposed for a package, as a `.coli.toml` in its directory would have them.
+
+use coli_runtimes::runner::Check;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::{Answered, Recipe, TIMEOUT_MS, in_dir};
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Proposal {
+    pub setup: Option<String>,
+    /// Each a name and a command.
+    pub checks: Vec<(String, String)>,
+}
+
+impl Proposal {
+    /// What a `.coli.toml` at the root needs in order to give this recipe.
+    pub fn of(recipe: &Recipe) -> Self {
+        Self {
+            setup: recipe.setup.as_ref().map(|setup| setup.command.clone()),
+            checks: recipe.checks.iter().map(|check| (check.name.clone(), check.command.clone())).collect(),
+        }
+    }
+
+    pub(crate) fn as_answer_to(&self, recipe: &Recipe) -> Answered {
+        let check = |name: &str, command: &str| Check {
+            name: name.to_owned(),
+            command: in_dir(&recipe.layout.package, command),
+            timeout_ms: TIMEOUT_MS,
+        };
+        Answered {
+            replaces: recipe.unanswered.clone(),
+            setup: self.setup.as_ref().map(|setup| check("setup", setup)),
+            checks: self.checks.iter().map(|(name, command)| check(name, command)).collect(),
+        }
+    }
+
+    /// `has_setup` says whether the package would have one without this.
+    pub fn to_toml(&self, has_setup: bool) -> String {
+        // A string of JSON is one of TOML, but for this character.
+        let text = |text: &str| Value::from(text).to_string().replace('\u{7f}', "\\u007f");
+        let mut toml = match &self.setup {
+            Some(setup) => format!("setup = {}\n", text(setup)),
+            None if has_setup => "setup = false\n".to_owned(),
+            None => String::new(),
+        };
+        for (name, command) in &self.checks {
+            toml += &format!("\n[[checks]]\nname = {}\ncmd = {}\n", text(name), text(command));
+        }
+        toml.trim_start().to_owned()
+    }
+}

@@ -1,0 +1,100 @@
+//! A session of commands that a duty follows, and no entity. A repeat with the same id finds its runner again, and
+//! replays all that it has said.
+
+use std::sync::Arc;
+
+use coli_protocol::{CheckResult, SessionId};
+use coli_providers::{ProviderError, Result};
+use coli_runtimes::{Ending, Event};
+use ractor::{Actor, ActorProcessingErr, ActorRef};
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::{Commission, Keeper, Report, discard, end_at};
+use crate::registry::Entity;
+use crate::site::Site;
+use crate::world::World;
+
+pub struct Ran {
+    pub results: Vec<CheckResult>,
+    pub ending: Ending,
+}
+
+/// Stands in for an owner. It stops if the session's actor crashes.
+struct Listener(mpsc::UnboundedSender<Report>);
+
+impl Actor for Listener {
+    type Msg = Report;
+    type State = ();
+    type Arguments = ();
+
+    async fn pre_start(&self, _: ActorRef<Report>, (): ()) -> std::result::Result<(), ActorProcessingErr> {
+        Ok(())
+    }
+
+    async fn handle(
+        &self,
+        _: ActorRef<Report>,
+        report: Report,
+        (): &mut (),
+    ) -> std::result::Result<(), ActorProcessingErr> {
+        self.0.send(report).map_err(|_| "nobody follows the commands".into())
+    }
+}
+
+/// Dropping the future leaves the runner be.
+pub async fn run_commands(world: &Arc<World>, commission: Commission) -> Result<Ran> {
+    let id = commission.session.id.clone();
+    let lost = |cause: &dyn ToString| {
+        ProviderError::unavailable(format!("Cannot follow the checks: {}.", cause.to_string()))
+    };
+    let turn = world.turns.take(&format!("session {id}")).await;
+    let dropped = CancellationToken::new();
+    let _on_drop = dropped.clone().drop_guard();
+    let world = Arc::clone(world);
+    // On a task of its own, so that the turn is given up only once the session's actor has ended.
+    let following = tokio::spawn(async move {
+        let (sender, mut reports) = mpsc::unbounded_channel();
+        let (listener, _) = Actor::spawn(None, Listener(sender), ()).await?;
+        let mut keeper = Keeper::new(id);
+        let started = keeper.start(&world, &listener, commission).await;
+        let ran = match started {
+            Ok(()) => Ok(dropped.run_until_cancelled(gather(&mut reports)).await.flatten()),
+            Err(cause) => Err(cause),
+        };
+        keeper.end().await;
+        listener.stop(None);
+        drop(turn);
+        ran
+    });
+    let ran = following.await.map_err(|cause| lost(&cause))?.map_err(|cause| lost(&cause))?;
+    ran.ok_or_else(|| lost(&"their actor has crashed"))
+}
+
+async fn gather(reports: &mut mpsc::UnboundedReceiver<Report>) -> Option<Ran> {
+    let mut results = Vec::new();
+    loop {
+        let Report { events, reply, .. } = reports.recv().await?;
+        reply.send(Ok(()));
+        for numbered in events {
+            match numbered.event {
+                Event::Checked { result } => results.push(result),
+                Event::Ended { ending } => return Some(Ran { results, ending }),
+                _ => {}
+            }
+        }
+    }
+}
+
+/// Ends such a session, if there is one. `site` is absent if its host is given up.
+pub async fn end_commands(world: &World, site: Option<&Site>, id: &SessionId) -> Result<()> {
+    let _turn = world.turns.take(&format!("session {id}")).await;
+    // The record is published before a runner is started.
+    if world.registry.load(Entity::Session(id.clone())).await?.state.session(id).is_none() {
+        return Ok(());
+    }
+    if let Some(site) = site.filter(|site| site.is_away()) {
+        end_at(site, world, id).await?;
+    }
+    discard(world, id).await
+}

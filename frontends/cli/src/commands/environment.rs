@@ -1,0 +1,43 @@
+//! `coli env`: the names of the variables that a repository's tasks get.
+
+use coli_protocol::{Command, Outcome, RepoEnvironment};
+
+use super::dispatch::from_anywhere;
+use crate::app::App;
+use crate::args::EnvCommand;
+use crate::failure::{Failure, Result};
+use crate::terminal::{Text, style};
+use crate::views::{comma_list, details};
+
+pub async fn manage(app: &App, command: Option<EnvCommand>, repo: Option<String>) -> Result {
+    let repo = from_anywhere(app, repo)?;
+    let root = Some(app.cwd()?);
+    let command = match command {
+        None => Command::GetEnvironment { repo, root },
+        Some(EnvCommand::Update) => Command::UpdateEnvironment { repo, root },
+    };
+    match app.client().await?.request(command).await? {
+        Outcome::Environment { environment } => app.result(&environment, || view(app, &environment)),
+        _ => Err(Failure::new("The daemon gave no environment.")),
+    }
+}
+
+fn view(app: &App, environment: &RepoEnvironment) -> Text {
+    let RepoEnvironment { repo, is_from_a_shell, names, secrets, lacking, .. } = environment;
+    let origin = if *is_from_a_shell {
+        "the shell that last dispatched there"
+    } else {
+        "the daemon, until a shell dispatches there"
+    };
+    let lost = (!lacking.is_empty()).then(|| {
+        Text::styled(style::ATTENTION, comma_list(lacking))
+            .quiet(format!(" (`{}` supplies them)", app.command("env update")))
+    });
+    details([
+        ("repository", repo.display().to_string().into()),
+        ("from", origin.into()),
+        ("variables", comma_list(names.iter().filter(|name| !secrets.contains(name))).into()),
+        ("secrets", comma_list(secrets.iter().filter(|name| !lacking.contains(name))).into()),
+        ("lost", lost.into()),
+    ])
+}

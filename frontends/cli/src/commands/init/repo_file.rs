@@ -1,0 +1,45 @@
+//! Offering to write the repository's own `.coli.toml`.
+
+use std::fs::File;
+use std::io::Write;
+use std::path::Path;
+
+use coli_engine::inspect::{Commands, REPO_FILE};
+
+use crate::app::App;
+use crate::args::InitArgs;
+use crate::failure::{Context, Failure, Result};
+use crate::terminal::{self, Keyboard, Text, style};
+
+/// `--yes` is about the operator's own config, so only an answer or `--repo-file` puts a file into the repository.
+pub async fn offer(app: &App, root: &Path, commands: &Commands, args: &InitArgs) -> Result {
+    let file = root.join(REPO_FILE);
+    if file.symlink_metadata().is_ok() {
+        return match args.repo_file {
+            true => Err(Failure::new(format!("{} exists, and is left as it is.", file.display()))),
+            false => Ok(()),
+        };
+    }
+    if !args.repo_file {
+        if commands.checks.is_none() {
+            return Ok(());
+        }
+        if !args.consent.would_ask() {
+            let hint = format!(
+                "`{}` writes its setup and checks to {REPO_FILE}, for all who work on it.",
+                app.command("init --repo-file")
+            );
+            return terminal::note(Text::styled(style::QUIET, hint));
+        }
+        let heading = format!(
+            "A committed {REPO_FILE} gives all who work on this repository the same setup and checks:"
+        );
+        terminal::note(Text::lines([heading.into(), Text::from(commands.as_file.trim_end()).indented(2)]))?;
+        if !Keyboard::default().yes_or_no("Write it?", false).await? {
+            return Ok(());
+        }
+    }
+    let written = File::create_new(&file).and_then(|mut new| new.write_all(commands.as_file.as_bytes()));
+    written.context(format!("Cannot write {}", file.display()))?;
+    terminal::note(format!("Wrote {}. It counts once it is committed to the base.", file.display()))
+}

@@ -1,0 +1,25 @@
+//! JavaScript and TypeScript.
+
+mod install;
+mod scripts;
+
+use self::install::Root;
+use super::Directory;
+use super::project::{Kind, Project};
+
+const MANIFEST: &str = "package.json";
+
+pub(super) fn find(dir: &Directory, above: &[Directory]) -> Option<Project> {
+    dir.first_of(&[MANIFEST])?;
+    let manifest = dir.json(MANIFEST);
+    let root = Root::of(dir, above);
+    let mut project = Project { install: root.install(&manifest), ..Project::default() };
+    // A manifest that does not parse keeps its check, which then fails and says why.
+    if manifest.is_null() || scripts::has_test(&manifest["scripts"]) {
+        project.add(Kind::Test, "node", dir.command(MANIFEST, root.manager.test()));
+    }
+    for (kind, script) in scripts::checks(&manifest["scripts"]) {
+        project.add(kind, "node", dir.command(MANIFEST, &format!("{} run {script}", root.manager.program())));
+    }
+    Some(project)
+}
