@@ -36,8 +36,17 @@ pub const HOST: &str = "vm";
 const REVIEW: &str = "Fine.\n\n```findings\n[{\"comment\": \"Looks good\"}]\n```\n";
 
 /// It leaves a process behind, so that a session which was not ended whole shows as a second writer.
-const WORK: &str =
-    r#"(sleep 900 >/dev/null 2>&1 &); sleep 0.5; echo "$COLI_TASK" > "$COLI_TASK.txt"; echo did-the-work"#;
+/// It adds a script and its test too, so that every round of the checks runs.
+const WORK: &str = r#"(sleep 900 >/dev/null 2>&1 &); sleep 0.5; k=$COLI_TASK; echo "$k" > "$k.txt"; mkdir -p tests
+echo "test -s $k.txt" > "$k.sh"; echo ". ./$k.sh" > "tests/$k.sh"; echo did-the-work"#;
+
+/// The manifest has each checkout seeded from the prepared base.
+const PROJECT_FILES: [(&str, &str); 3] = [
+    (".gitignore", "node_modules\n"),
+    ("package.json", r#"{"dependencies": {"left-pad": "1"}}"#),
+    (".coli.toml", "setup = 'mkdir -p node_modules; touch node_modules/ready'\nteardown = 'true'\n"),
+];
+const CHECK: &str = r#"sleep 0.1; test -e node_modules/ready && for t in tests/*; do test ! -e "$t" || sh "$t" || exit 1; done"#;
 
 /// The real CLI in the wrapper's own process, with a copy of its output for each session.
 const RECORDING: &str = "exec claude \"$@\" > >(exec tee \"$HOME/reported/${COLI_RUNNER##*/}\")";
@@ -53,11 +62,13 @@ pub fn stage() -> (Hosted, Sshd) {
     let sshd = Sshd::start(world, hosted.model.environment());
     // That is where the `ssh` is which knows this server.
     std::os::unix::fs::symlink(world.root.join("bin"), programs).unwrap();
+    PROJECT_FILES.iter().for_each(|(name, content)| world.commit(name, content));
+    world.git(&["push", "--quiet", "origin", "main"]);
     write(&wrapper, RECORDING);
     fs::create_dir(world.home.join("reported")).unwrap();
     let config = json!({
         "agentPermissionMode": "acceptEdits", "concurrency": 3, "pollSeconds": 2, "minFreeDiskGb": 0,
-        "checks": [{"name": "test", "cmd": r#"sleep 0.3; test -s "$COLI_TASK.txt""#}],
+        "checks": [{"name": "test", "cmd": CHECK}],
         "runtimes": {"claude": {"command": "bash", "args": [wrapper]}, "terminal/claude": {"command": "claude"}},
         "hosts": {HOST: {"ssh": HOST, "command": sshd.coli(), "root": host_root(world), "concurrency": 2}},
         "experimental": true, "experiments": ["coordination"],
