@@ -19,6 +19,8 @@ mod hosted;
 mod housekeeping;
 mod init;
 #[cfg(feature = "real-agents")]
+mod projects;
+#[cfg(feature = "real-agents")]
 mod real_agents;
 #[cfg(feature = "real-agents")]
 mod real_claude;

@@ -1,0 +1,3 @@
+pub fn major(version: &str) -> u64 {
+    semver::Version::parse(version).unwrap().major
+}

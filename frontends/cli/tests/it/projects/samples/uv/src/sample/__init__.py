@@ -1,0 +1,5 @@
+import humanize
+
+
+def count(number):
+    return humanize.intcomma(number)

@@ -1,0 +1,39 @@
+//! A later task starts from a copy of what the prepared base has installed or built.
+
+use std::fs;
+
+use super::Project;
+use crate::world::write;
+
+#[test]
+fn npm_packages_are_a_copy_of_the_prepared_bases() {
+    let project = Project::new("npm");
+    project.work(&["echo First >>README.md"]).assert_passed();
+    // No install would bring this file, and `npm ci` would delete it.
+    let mark = project.prepared_base().join("node_modules/ms/mark");
+    write(&mark, "from the base\n");
+
+    let later = project
+        .work(&["cat node_modules/ms/mark", "echo mine >node_modules/ms/mark; echo Later >>README.md"]);
+    assert!(later.output(0, 0).contains("from the base"));
+    later.assert_passed();
+    assert_eq!(fs::read_to_string(later.worktree().join("node_modules/ms/mark")).unwrap(), "mine\n");
+    assert_eq!(fs::read_to_string(mark).unwrap(), "from the base\n");
+}
+
+#[test]
+fn cargo_builds_no_dependency_again_and_never_runs_the_bases_own_code() {
+    let project = Project::new("cargo");
+    project.work(&["echo '// First' >>src/lib.rs"]).assert_passed();
+
+    // Cargo would take a copy of the base's build for fresh, since it is newer than every source.
+    let backdated = "echo 'pub fn major(_: &str) -> u64 { 0 }' >src/lib.rs
+        touch -t 200001010000 Cargo.toml src/*.rs tests/*.rs";
+    let later = project.work(&[backdated, "cargo test --verbose"]);
+    let output = later.output(1, 101);
+    assert!(output.contains("Fresh semver"), "{output}");
+    assert!(output.contains("the_major_comes_first ... FAILED"), "{output}");
+    later.assert_failed("the_major_comes_first");
+    let checked = later.task["checks"][0]["output"].as_str().unwrap();
+    assert!(checked.contains("Compiling sample") && !checked.contains("Compiling semver"), "{checked}");
+}
