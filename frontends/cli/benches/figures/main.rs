@@ -11,16 +11,20 @@ mod meter;
 mod run;
 mod scripted;
 mod sessions;
+mod setup;
+#[path = "../../tests/it/projects/stock.rs"]
+mod stock;
 mod throughput;
 #[allow(dead_code, unused_imports, reason = "the tests use the rest")]
 #[path = "../../tests/it/world/mod.rs"]
 mod world;
 
-const REPORTS: [(&str, fn()); 7] = [
+const REPORTS: [(&str, fn()); 8] = [
     ("throughput", throughput::report),
     ("command", command::report),
     ("checkout", checkout::report),
     ("run", run::report),
+    ("setup", setup::report),
     ("history", history::report),
     ("sessions", sessions::report),
     ("board", board::report),
