@@ -64,11 +64,13 @@ impl Outfitter<'_> {
             interpreter = name.as_ref().map_or(interpreter, |name| self.repo.join(name).join("bin/python"));
         }
         // Where the operator has it, since a check may name it by that path. A setup may want that place for its own.
-        let place = match name {
-            Some(name) if !self.layout.has_declared_setup => self.dir.join(name),
+        let place = match name.map(|name| self.dir.join(name)) {
+            Some(place) if !self.layout.has_declared_setup && !self.exists(self.there(), &place).await? => {
+                place
+            }
             _ => apart,
         };
-        Ok(self.overlay(interpreter, &place, operators).await?.then_some(place))
+        Ok(self.overlay(interpreter, &place, project, operators).await?.then_some(place))
     }
 
     async fn is_virtualenv(&self, dir: &Path) -> Result<bool> {
@@ -85,9 +87,16 @@ impl Outfitter<'_> {
     }
 
     /// Says whether there was an interpreter.
-    async fn overlay(&self, interpreter: PathBuf, place: &Path, operators: &Environment) -> Result<bool> {
-        let mut line: Vec<OsString> =
-            vec![interpreter.into(), "-Bc".into(), OVERLAY.into(), place.into(), self.dir.into()];
+    async fn overlay(
+        &self,
+        interpreter: PathBuf,
+        place: &Path,
+        project: &Path,
+        operators: &Environment,
+    ) -> Result<bool> {
+        let mut line: Vec<OsString> = vec![interpreter.into(), "-Bc".into(), OVERLAY.into()];
+        let mirrors = self.git_dir.join("coli-packages");
+        line.extend([place, &mirrors, self.dir, &self.dir.join(project)].map(OsString::from));
         line.extend(self.shell.checkouts().iter().map(OsString::from));
         // A version manager picks the interpreter by the directory, and its file there may be untracked.
         let cwd = if self.away.is_none() { self.repo } else { self.dir };

@@ -6,6 +6,7 @@ mod loaders;
 mod managers;
 mod seeding;
 mod stock;
+mod virtualenvs;
 
 use std::ffi::OsString;
 use std::fs;
