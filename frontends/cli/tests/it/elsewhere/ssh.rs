@@ -96,7 +96,8 @@ fn a_task_is_done_on_the_host_and_landed_at_home() {
     assert!(std::fs::read_to_string(rig.vm.home.join("set-up")).unwrap().contains("my 100% work"));
     world.coli(&["diff", "LOC-1"]).prints("+verbose").prints("+MODE=dev");
     world.coli(&["show", "LOC-1"]).prints("vm:/");
-    world.coli(&["gc", "--older-than", "0"]).prints("Nothing can be removed");
+    world.coli(&["gc", "--older-than", "0", "--yes"]).exits(0);
+    assert!(rig.worktree().exists(), "a draft's workplace stays");
     world.land("LOC-1");
     assert_eq!(world.git(&["show", "main:flag.txt"]), "verbose");
     world.ok(&["daemon", "stop"]);

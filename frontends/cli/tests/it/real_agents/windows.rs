@@ -81,7 +81,7 @@ impl Rig {
     #[track_caller]
     fn has_no_agent_left(&self) {
         let mut left = self.world.processes();
-        left.retain(|it| !it.args.get(1).is_some_and(|arg| arg == "daemon" || arg == "supervisor"));
+        left.retain(|it| !it.is_the_daemons());
         assert!(left.is_empty(), "{left:?}");
     }
 }

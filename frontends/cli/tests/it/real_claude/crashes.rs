@@ -8,7 +8,7 @@ use rustix::process::{Pid, Signal, getsid};
 use serde_json::Value;
 
 use super::Rig;
-use crate::world::{Process, each, eventually, signal};
+use crate::world::{each, eventually, signal};
 
 /// Records the agent that ran it, outside the worktree.
 const SIGN: &str = r#"echo "$PPID" > "$HOME/signed""#;
@@ -42,7 +42,7 @@ fn after_kill_9_mid_turn_the_daemon_comes_back_and_the_same_agent_finishes() {
     let rig = Rig::working([Reply::bash("true"), Reply::bash(SIGN).held_at(&gate)]);
     // The check leaves a mark, so that the test sees the daemon act without typing a command.
     let mark = rig.world.root.join("checked");
-    let check = format!("echo ran >> '{}'", mark.display());
+    let check = format!("test $COLI_TASK != LOC-1 || echo ran >> '{}'", mark.display());
     let config =
         serde_json::json!({"agentPermissionMode": "acceptEdits", "checks": [{"name": "mark", "cmd": check}]});
     rig.world.configure("config.json", config);
@@ -141,10 +141,8 @@ fn stuck_task() -> Rig {
 fn cancel_leaves_no_process_behind_and_resume_carries_on() {
     let rig = stuck_task();
     assert_eq!(rig.world.json(&["cancel", "LOC-1"])["status"], "interrupted");
-    let is_the_daemons =
-        |process: &Process| ["daemon", "supervisor"].contains(&process.args[1..].join(" ").as_str());
-    let left: Vec<Process> =
-        rig.world.processes().into_iter().filter(|process| !is_the_daemons(process)).collect();
+    let mut left = rig.world.processes();
+    left.retain(|process| !process.is_the_daemons());
     assert!(left.is_empty(), "{left:?}");
 
     rig.world.ok(&["resume", "LOC-1"]);

@@ -64,6 +64,9 @@ fn a_check_that_keeps_failing_ends_run_with_1_and_a_message_mends_it() {
         _ => summary(),
     });
     let world = &rig.world;
+    // It passes on the base, so its failure is the task's.
+    let checks = json!([{"name": "test", "cmd": "test ! -e flag.txt || grep -q verbose flag.txt"}]);
+    world.configure("config.json", json!({"agentPermissionMode": "acceptEdits", "checks": checks}));
     world
         .coli(&["run", "Add a flag", "--no-triage"])
         .exits(1)

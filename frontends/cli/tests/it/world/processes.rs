@@ -41,6 +41,13 @@ pub fn processes_at_home(home: &Path) -> Vec<Process> {
         .collect()
 }
 
+impl Process {
+    /// Whether it is one of those that stay while no task runs.
+    pub fn is_the_daemons(&self) -> bool {
+        self.args.get(1).is_some_and(|arg| ["daemon", "supervisor", "vault"].contains(&arg.as_str()))
+    }
+}
+
 pub fn signal(pid: u32, signal: Signal) {
     let sent = kill_process(Pid::from_raw(pid.try_into().unwrap()).unwrap(), signal);
     assert!(matches!(sent, Ok(()) | Err(Errno::SRCH)), "signalling {pid}: {sent:?}");
