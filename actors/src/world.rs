@@ -5,7 +5,7 @@ use std::sync::{Arc, Weak};
 
 use coli_protocol::{Error, ErrorCode, IssueKey, OperationId, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
-use coli_providers::environment::Shells;
+use coli_providers::environment::{Layout, Outfitter, Shells, add_secrets};
 use coli_providers::forge::Forge;
 use coli_providers::git::{Git, Replicas, TaskReplica, Tenant, Turns};
 use coli_providers::host::Host;
@@ -141,13 +141,25 @@ impl World {
         self.lodging(workplace)?.reach(&self.here()).await
     }
 
-    /// Those of the settings, and of the files that were copied to the task's worktree.
+    /// Those of the settings, of direnv and mise, and of the files that were copied to the task's worktree.
     pub async fn exact_secrets_of(&self, task: &Task) -> Result<Secrets, ProviderError> {
-        let (settings, repo) = (self.settings(), &task.repo_path);
+        let settings = self.settings();
+        let repo = &task.repo_path;
+        let mut secrets = settings.secrets.clone();
+        let outfitter = Outfitter {
+            shell: &self.shells.of(repo),
+            here: &*self.here().host,
+            repo,
+            away: None,
+            dir: repo,
+            git_dir: repo,
+            layout: &Layout { package: task.package.clone().unwrap_or_default(), ..Layout::default() },
+        };
+        add_secrets(&outfitter.variables_at_home().await?, &mut secrets);
         match (&task.worktree, &task.workplace) {
-            (None, _) => Ok(settings.secrets.clone()),
-            (Some(dir), None) => self.git.secrets_at(dir, &settings.secrets).await,
-            _ => self.git.secrets_to_copy(repo, &settings.repo_options(repo).copy, &settings.secrets).await,
+            (None, _) => Ok(secrets),
+            (Some(dir), None) => self.git.secrets_at(dir, &secrets).await,
+            _ => self.git.secrets_to_copy(repo, &settings.repo_options(repo).copy, &secrets).await,
         }
     }
 

@@ -106,6 +106,9 @@ pub enum FlagKind {
     /// The change adds 1,000 files or more. The flag's path is the directory that has most of them.
     #[strum(to_string = "Very many new files")]
     ManyFiles,
+    /// The project has this check, and the operator chose to go on without it. The flag's path is the check's name.
+    #[strum(to_string = "Check that was left out")]
+    LeftOut,
     /// A kind from a newer version.
     #[serde(other)]
     #[strum(to_string = "Flagged")]

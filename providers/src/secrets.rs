@@ -38,11 +38,15 @@ pub struct Sighting {
 impl Secrets {
     /// Adds a variable or a setting, if its name or a password in its address marks it as secret.
     pub fn consider(&mut self, name: &str, value: &str) {
-        let secret = password_in(value).or(Some(value).filter(|_| is_secret_name(name)));
-        if let Some(secret) = secret.filter(|secret| could_be_secret(secret.trim())) {
-            if self.0.iter().any(|(_, known)| known.expose() == secret) {
-                return;
-            }
+        if is_secret_name(name) || password_in(value).is_some() {
+            self.add(name, value);
+        }
+    }
+
+    /// Adds one that is held to be secret. Of an address with a password, only that is.
+    pub fn add(&mut self, name: &str, value: &str) {
+        let Some(secret) = password_in(value).or((!is_public_name(name)).then_some(value)) else { return };
+        if could_be_secret(secret.trim()) && self.0.iter().all(|(_, known)| known.expose() != secret) {
             self.0.push((format!("the value of {name}"), Secret::new(secret)));
             // Where one value holds another, the longer has to be hidden first.
             self.0.sort_by_key(|(_, value)| std::cmp::Reverse(value.expose().len()));
@@ -86,9 +90,11 @@ fn is_secret_name(name: &str) -> bool {
     let name = name.to_ascii_uppercase();
     let is_marked = ["KEY", "PASS"].iter().any(|end| name.ends_with(end))
         || ["SECRET", "TOKEN", "PASSWORD", "PASSWD"].iter().any(|word| name.contains(word));
-    let is_harmless = ["PUBLIC", "PUBLISHABLE"].iter().any(|word| name.contains(word))
-        || ["FILE", "PATH", "URL", "NAME", "_ID"].iter().any(|end| name.ends_with(end));
-    is_marked && !is_harmless
+    is_marked && !["FILE", "PATH", "URL", "NAME", "_ID"].iter().any(|end| name.ends_with(end))
+}
+
+fn is_public_name(name: &str) -> bool {
+    ["PUBLIC", "PUBLISHABLE"].iter().any(|word| name.to_ascii_uppercase().contains(word))
 }
 
 /// A short word, a number or a path would be found in texts that have nothing to do with it.

@@ -30,13 +30,19 @@ pub struct Base {
     /// As a result's key has it.
     pub setup: Digest,
     pub dir: PathBuf,
+    /// It holds the inventories of its packages. Absent until its setup has succeeded.
+    pub git_dir: Option<PathBuf>,
     pub port: u16,
     pub holder: Option<SessionId>,
-    /// Its setup has succeeded.
-    pub is_stocked: bool,
     /// Checks have been started in it, so it is no longer the commit alone.
     pub is_used: bool,
     pub used_at: Timestamp,
+}
+
+impl Base {
+    pub fn is_stocked(&self) -> bool {
+        self.git_dir.is_some()
+    }
 }
 
 /// A task holds one base at a time, so one id serves for all of them.
@@ -66,14 +72,12 @@ impl<'a> Examiner<'a> {
             return self.release_bases().await;
         }
         let scratch = self.scratch_for(&base).await?;
-        if !base.is_used {
-            base.is_used = true;
-            self.world.registry.store.save_base(&base).await?;
-        }
         scratch.warm_up(&subject).await?;
         drop(building);
+        base.is_used = true;
+        self.world.registry.store.save_base(&base).await?;
         let turn = self.world.turns.take(&key.to_string()).await;
-        let known = self.world.registry.store.outcomes(&key, Timestamp::default()).await?;
+        let known = self.known(&key, Timestamp::default()).await?;
         if results::of_all(&self.recipe.checks, &known).is_none() {
             scratch.check(&subject, &key, &self.recipe.checks, known).await?;
         }
@@ -98,8 +102,8 @@ impl<'a> Examiner<'a> {
             end_sessions(world, Some(&scratch.site), &session).await?;
             torn_down = torn_down.and(scratch.tear_down().await);
             let is_replaced =
-                self.lineage_of_bases().await?.iter().any(|it| it.is_stocked && it.used_at > base.used_at);
-            if base.is_stocked
+                self.lineage_of_bases().await?.iter().any(|it| it.is_stocked() && it.used_at > base.used_at);
+            if base.is_stocked()
                 && !is_replaced
                 && !scratch.site.is_short_of_room(&base.dir, &world.settings()).await?
             {
@@ -131,7 +135,7 @@ impl<'a> Examiner<'a> {
         let _turn = world.turns.take(&format!("stock {}", self.lineage())).await;
         let site = self.site_of_bases().await?;
         let known = store.base(&name).await?;
-        if let Some(mut base) = known.clone().filter(|base| base.is_stocked)
+        if let Some(mut base) = known.clone().filter(|base| base.is_stocked())
             && self.scratch_for(&base).await?.replica.owns(&base.dir).await?
         {
             if base.holder.is_none() && !base.is_used {
@@ -145,9 +149,9 @@ impl<'a> Examiner<'a> {
             return Ok(Some((base, key)));
         }
         let mut base = match known {
-            Some(base) if base.holder.as_ref() == Some(&session) && !base.is_stocked => base,
+            Some(base) if base.holder.as_ref() == Some(&session) && !base.is_stocked() => base,
             // Its holder has yet to come back after a restart, or to clear away a setup that failed.
-            Some(Base { holder: Some(_), is_stocked: false, .. }) => return Ok(None),
+            Some(Base { holder: Some(_), git_dir: None, .. }) => return Ok(None),
             _ => match self.begin(name, commit, &key, &site).await? {
                 Some(base) => base,
                 None => return Ok(None),
@@ -156,7 +160,7 @@ impl<'a> Examiner<'a> {
         if self.scratch_for(&base).await?.make_ready(&subject, &key).await?.is_some() {
             return Ok(None);
         }
-        base.is_stocked = true;
+        base.git_dir = Some(self.take_inventories(&site, &base.dir).await?);
         store.save_base(&base).await?;
         for old in
             self.lineage_of_bases().await?.iter().filter(|old| old.name != base.name && old.holder.is_none())
@@ -196,7 +200,7 @@ impl<'a> Examiner<'a> {
             dir: root.join(&name),
             port: ports::for_base(&name, &Vec::from_iter(held.map(|base| base.port)), site).await?,
             holder: Some(base_session(&task.key)),
-            is_stocked: false,
+            git_dir: None,
             is_used: false,
             used_at: Timestamp::now(),
             name,

@@ -11,12 +11,13 @@ use std::sync::Arc;
 
 use coli_protocol::{CheckResult, SessionId, Task, Timestamp};
 use coli_providers::Result;
+use coli_providers::environment::stamps_of_loaded_files;
 use coli_runtimes::Ending;
 use coli_runtimes::runner::Check;
 
 pub use self::bases::{BASES_WORKPLACE, Base, base_session, remove_base};
-pub use self::results::{Key, Outcome, cannot_start};
-pub use self::scratch::end_sessions;
+pub use self::results::{Key, Outcome, Since, cannot_start};
+pub use self::scratch::{end_sessions, setup_session};
 pub use self::subject::{Side, Subject};
 use crate::digest::Digest;
 use crate::recipe::Recipe;
@@ -54,7 +55,7 @@ impl Examiner<'_> {
             setup: self.setup().await?,
         };
         let _turn = self.world.turns.take(&key.to_string()).await;
-        let known = self.world.registry.store.outcomes(&key, since).await?;
+        let known = self.known(&key, since).await?;
         if let Some(outcomes) = results::of_all(checks, &known) {
             return Ok(Examined::Checked(outcomes));
         }
@@ -76,14 +77,19 @@ impl Examiner<'_> {
         self.scratch(side, &base_session(&self.task.key)).await?.remove().await
     }
 
+    async fn known(&self, key: &Key, since: Timestamp) -> Result<Vec<Outcome>> {
+        self.world.registry.store.outcomes(key, Since::of(self.task.created_at, since)).await
+    }
+
     /// Stands for all that a result depends on, beside its tree and its command.
     async fn setup(&self) -> Result<Digest> {
         let Self { world, task, recipe } = self;
         let repo = &task.repo_path;
         let copies = world.git.stamps_to_copy(repo, &world.settings().repo_options(repo).copy).await?;
+        let loaded = stamps_of_loaded_files(&*world.here().host, repo, &recipe.layout.package).await?;
         // A host has variables of its own.
         let machine = task.host().map_or_else(|| world.shells.of(repo).fingerprint(), str::to_owned);
         let command = recipe.setup.as_ref().map(|setup| &setup.command);
-        Ok(Digest::of(&format!("{:?}", (repo, machine, command, &recipe.layout, copies))))
+        Ok(Digest::of(&format!("{:?}", (repo, machine, command, &recipe.layout, copies, loaded))))
     }
 }

@@ -2,8 +2,9 @@
 
 use std::fmt;
 use std::sync::LazyLock;
+use std::time::Duration;
 
-use coli_protocol::CheckResult;
+use coli_protocol::{CheckResult, Timestamp};
 use coli_runtimes::runner::Check;
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
@@ -12,6 +13,9 @@ use crate::digest::Digest;
 
 /// What a shell exits with when it cannot run a command at all.
 const COULD_NOT_RUN: [i32; 2] = [126, 127];
+
+/// A failure may be the machine's, as when a database was down. An old one must not make a base look red.
+const FAILURES_HOLD: Duration = Duration::from_hours(1);
 
 /// The last words of programs that start another, when that is not installed.
 static NOT_INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -34,6 +38,21 @@ pub struct Key {
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} {}", self.tree, self.setup.0)
+    }
+}
+
+/// From when on stored results count.
+#[derive(Debug, Clone, Copy)]
+pub struct Since {
+    pub passes: Timestamp,
+    pub failures: Timestamp,
+}
+
+impl Since {
+    /// For a task that was dispatched at `created`, and wants none from before `fresh`.
+    pub(super) fn of(created: Timestamp, fresh: Timestamp) -> Self {
+        let oldest = Timestamp(created.0.saturating_sub(FAILURES_HOLD.as_secs() * 1000));
+        Self { passes: fresh, failures: fresh.max(oldest) }
     }
 }
 
@@ -102,6 +121,21 @@ mod tests {
         ] {
             assert_eq!(is_fact(&failure(code, output)), expected, "{output}");
         }
+    }
+
+    #[tokio::test]
+    async fn a_failure_from_long_before_a_task_does_not_count_for_it() {
+        let dir = tempfile::tempdir().unwrap();
+        let store = crate::Store::open(&dir.path().join("store")).await.unwrap();
+        let key = Key { tree: "tree".into(), setup: Digest::default() };
+        let pass = CheckResult::builder().name("lint").command("lint").passed(true).build();
+        let outcomes = [pass, failure(Some(1), "")].map(|result| Outcome { result, altered: Vec::new() });
+        store.save_outcomes(&key, outcomes.to_vec(), Timestamp(1)).await.unwrap();
+        let after_minutes = async |minutes: u64| {
+            store.outcomes(&key, Since::of(Timestamp(minutes * 60_000), Timestamp::default())).await.unwrap()
+        };
+        assert_eq!(after_minutes(59).await.len(), 2);
+        assert_eq!(after_minutes(61).await, outcomes[..1]);
     }
 
     #[test]

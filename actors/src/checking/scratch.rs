@@ -241,6 +241,11 @@ pub(super) fn queue_for(site: &Site, Checkout { repo, dir, .. }: &Checkout) -> P
     if site.is_away() { site.lender(repo) } else { Path::to_owned(dir) }
 }
 
+/// The session in which the examination that has this id is set up.
+pub fn setup_session(id: &SessionId) -> SessionId {
+    SessionId::new(format!("{id}{SETUP}"))
+}
+
 /// Ends the sessions of the examination that has this id. `site` is absent if their host is given up.
 pub async fn end_sessions(world: &World, site: Option<&Site>, id: &SessionId) -> Result<()> {
     for part in [SETUP, WARM_UP, CHECKS, ALL_CHECKS] {

@@ -39,6 +39,17 @@ impl Examiner<'_> {
         self.seed(&site, &replica, checkout, &self.setup().await?).await
     }
 
+    /// For a base whose setup has just succeeded. Gives its git directory, which has them.
+    pub(super) async fn take_inventories(&self, site: &Site, base: &Path) -> Result<PathBuf> {
+        let git_dir = site.git.git_dir(base).await?;
+        let dirs = self.recipe.reuse.dependencies.iter();
+        let edits = dirs.map(|dir| Action::InventoryOf(base.join(dir)).at(inventory_file(&git_dir, dir)));
+        if let Err(error) = site.host.edit(edits.collect()).await {
+            tracing::warn!(%error, "a prepared base has no packages to copy");
+        }
+        Ok(git_dir)
+    }
+
     /// Copies what is safe to copy, and gives what is left of the setup.
     pub(super) async fn seed(
         &self,
@@ -54,7 +65,7 @@ impl Examiner<'_> {
             return Ok(whole);
         }
         let mut bases = self.lineage_of_bases().await?;
-        bases.retain(|base| base.is_stocked && base.setup == *setup && base.dir != checkout.dir);
+        bases.retain(|base| base.is_stocked() && base.setup == *setup && base.dir != checkout.dir);
         let Some(base) = bases.into_iter().max_by_key(|base| base.used_at) else { return Ok(whole) };
         let Some(commit) = replica.commits_of(&[&base.commit]).await?.pop() else { return Ok(whole) };
         let altered = site.git.altered_since(&checkout.dir, &commit).await?;
@@ -78,6 +89,10 @@ impl Examiner<'_> {
     }
 }
 
+fn inventory_file(git_dir: &Path, dir: &str) -> PathBuf {
+    git_dir.join(format!("coli-inventory-{:.8}", Digest::of(dir).0))
+}
+
 struct Copying {
     host: Arc<dyn Host>,
     store: Store,
@@ -89,9 +104,11 @@ struct Copying {
 impl Copying {
     /// Says whether the checkout now has all that the base's install gave.
     async fn all(&self, reuse: &Reuse, has_same_inputs: bool) -> Result<bool> {
+        let Some(git_dir) = &self.base.git_dir else { return Ok(false) };
         let mut is_complete = has_same_inputs;
         for dir in &reuse.dependencies {
-            is_complete = is_complete && self.one(dir, Seed::Packages).await?;
+            let seed = Seed::Packages { inventory: inventory_file(git_dir, dir) };
+            is_complete = is_complete && self.one(dir, seed).await?;
         }
         // Cargo tells for itself which of the dependencies still fit.
         if let Some(workspace) = &reuse.cargo {
@@ -120,7 +137,7 @@ impl Copying {
         });
         // A base's record goes before its files do.
         let is_whole =
-            is_copied && self.store.base(&self.base.name).await?.is_some_and(|base| base.is_stocked);
+            is_copied && self.store.base(&self.base.name).await?.is_some_and(|base| base.is_stocked());
         let edit = match is_whole {
             true => Action::MoveFrom(self.staging.clone()).at(&place),
             false => Action::Remove.at(&self.staging),

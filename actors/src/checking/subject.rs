@@ -99,11 +99,13 @@ impl Subject {
             Self::Commit(commit) | Self::Base(commit) => replica.stage_afresh(dir, commit).await,
             Self::Trial { base, head, tests } => {
                 replica.stage_afresh(dir, base).await?;
-                replica.overlay(dir, head, tests).await
+                replica.overlay(dir, head, tests).await?;
+                replica.seal(dir).await
             }
             Self::Broken { head, files } => {
                 replica.stage_afresh(dir, head).await?;
-                replica.rewrite(dir, files, broken).await
+                replica.rewrite(dir, files, broken).await?;
+                replica.seal(dir).await
             }
         }
     }

@@ -13,19 +13,27 @@ impl Gateway {
         let Some(variables) = &self.shell else { return Ok(()) };
         match self.checkouts_of_shell(repo).await? {
             Some(checkouts) => self.world.shells.adopt(repo, Shell::new(variables, checkouts)).await?,
-            None => self.world.shells.offer(repo, variables).await?,
+            None => {
+                let cwd = Path::new(variables.get("PWD").map_or("/", String::as_str));
+                let checkout = self.world.git.checkout_around(cwd).await?.map(|(root, _)| root);
+                self.world.shells.offer(repo, variables, checkout).await?;
+            }
         }
         self.world.put_in_force(None);
         Ok(())
     }
 
     /// For a command that sets a task going again. If its environment has to be mended, a shell in its repository
-    /// gives a new one. Otherwise only lost secrets are taken back.
+    /// gives a new one, if it has every secret that is lost. Otherwise only lost secrets are taken back.
     pub(super) async fn heed_shell(&self, task: &Task) -> Result<(), Error> {
         let Some(variables) = &self.shell else { return Ok(()) };
-        let is_waiting = task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Setup)
-            || !self.world.shells.of(&task.repo_path).lacking().is_empty();
-        if is_waiting && self.checkouts_of_shell(&task.repo_path).await?.is_some() {
+        let lacking = self.world.shells.of(&task.repo_path).lacking();
+        let is_waiting =
+            task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Setup) || !lacking.is_empty();
+        if is_waiting
+            && lacking.iter().all(|name| variables.contains_key(name))
+            && self.checkouts_of_shell(&task.repo_path).await?.is_some()
+        {
             return self.adopt_shell(&task.repo_path).await;
         }
         self.world.shells.recover_from(variables).await?;
@@ -74,7 +82,7 @@ impl Gateway {
     }
 
     /// The paths by which the shell may know the operator's code, if it stands in a checkout of `repo`: that checkout
-    /// as it spells it and as it is, and `repo` itself.
+    /// as it spells it and as it is, and every other worktree of `repo`.
     async fn checkouts_of_shell(&self, repo: &Path) -> Result<Option<Vec<PathBuf>>, Error> {
         let Some(cwd) = self.shell.as_ref().and_then(|variables| variables.get("PWD")).map(Path::new) else {
             return Ok(None);
@@ -82,6 +90,8 @@ impl Gateway {
         let Some((real, inside)) = self.place_in(repo, cwd).await? else { return Ok(None) };
         let spelled = if cwd.ends_with(&inside) { cwd.ancestors().nth(inside.iter().count()) } else { None };
         let mut checkouts = Vec::from_iter([repo, &real].into_iter().chain(spelled).map(Path::to_owned));
+        checkouts.extend(self.world.git.worktree_paths(repo).await?);
+        checkouts.sort();
         checkouts.dedup();
         Ok(Some(checkouts))
     }

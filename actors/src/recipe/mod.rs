@@ -34,6 +34,8 @@ pub struct Recipe {
     /// That of `.coli.toml`.
     pub teardown: Option<Check>,
     pub checks: Vec<Check>,
+    /// The names of the checks that an answer has taken away.
+    pub left_out: Vec<String>,
     /// Empty where convention tells the tests.
     pub test_paths: Vec<String>,
     /// The repository's own words for its agents.
@@ -151,6 +153,10 @@ impl Recipe {
             recipe.declare_setup(setup, SOURCE);
         }
         if checks != self.checks {
+            if checks.iter().all(|check| self.checks.contains(check)) {
+                let gone = self.checks.iter().filter(|check| !checks.contains(check));
+                recipe.left_out = gone.map(|check| check.name.clone()).collect();
+            }
             recipe.declare_checks(checks, SOURCE);
         }
         recipe
@@ -263,6 +269,15 @@ mod tests {
             ["none, from the config", "`cd ./web || exit; a; b`, from web/.coli.toml"]
         );
         assert_eq!(both.test_paths, ["web/spec"]);
+    }
+
+    #[test]
+    fn a_check_that_an_answer_takes_away_is_named_and_one_that_it_replaces_is_not() {
+        let recipe = recipe(&Declared::default(), Declared::default());
+        let left_out =
+            |checks| recipe.with(Answered { replaces: Digest::default(), setup: None, checks }).left_out;
+        assert_eq!(left_out(Vec::new()), ["it"]);
+        assert_eq!(left_out(vec![check("other")]), [""; 0]);
     }
 
     #[test]

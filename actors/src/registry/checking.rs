@@ -9,20 +9,21 @@ use rusqlite::{OptionalExtension, params};
 
 use super::Store;
 use super::store::{json, to_json};
-use crate::checking::{Base, Key, Outcome};
+use crate::checking::{Base, Key, Outcome, Since};
 
 /// A tree that is older than this is seldom checked again.
 const RESULTS_KEPT: Duration = Duration::from_hours(30 * 24);
 
 impl Store {
-    /// Every command's, if it was stored no earlier than `since`.
-    pub(crate) async fn outcomes(&self, key: &Key, since: Timestamp) -> Result<Vec<Outcome>> {
+    /// Every command's, if it is recent enough.
+    pub(crate) async fn outcomes(&self, key: &Key, since: Since) -> Result<Vec<Outcome>> {
         let Key { tree, setup } = key.clone();
-        let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? AND at >= ?";
+        let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
+            AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
         self.0
             .call(move |db| {
                 db.prepare_cached(select)?
-                    .query_map(params![tree, setup.0, since.0], |row| json(row, 0))?
+                    .query_map(params![tree, setup.0, since.passes.0, since.failures.0], |row| json(row, 0))?
                     .collect()
             })
             .await

@@ -2,12 +2,13 @@
 
 use coli_protocol::{
     AlertKind, BlockerKind, CiState, ExclusionCause, Hold, IssueKey, Pause, PullRequestState, Route,
-    SessionId, SessionKind, State, Status, Task, Wait, WaitReason,
+    SessionKind, State, Status, Task, Wait, WaitReason,
 };
 
 use super::day;
 use super::plan::{is_granted, queue, room_for_new_work};
 use super::scopes::Taken;
+use crate::checking::{base_session, setup_session};
 use crate::routing::{Router, Want, exclusions, must_wait, next_chance};
 
 pub fn why<'a>(task: &'a Task, state: &State, router: Router<'a>) -> Wait {
@@ -34,10 +35,11 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
     let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
     // The setup of a checkout for its checks is a session of its own.
-    let running = task
-        .session
-        .as_ref()
-        .and_then(|id| state.session(id).or(state.session(&SessionId::new(format!("{id}.setup")))));
+    let running =
+        task.session.as_ref().and_then(|id| state.session(id).or(state.session(&setup_session(id))));
+    let is_stocking = task.session.is_none()
+        && matches!(task.status, Status::Triage | Status::Working)
+        && state.session(&setup_session(&base_session(key))).is_some();
     let session = running.map(|session| session.kind);
     match (task.hold, &task.delay, task.status) {
         _ if let Some((reason, alert)) =
@@ -51,7 +53,7 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
             );
             wait(WaitReason::Host, explanation, Vec::new())
         }
-        _ if session == Some(SessionKind::Setup) => {
+        _ if session == Some(SessionKind::Setup) || is_stocking => {
             wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."), Vec::new())
         }
         _ if session == Some(SessionKind::Compact) => {

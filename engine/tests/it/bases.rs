@@ -11,7 +11,7 @@ const NPM: &str = r#"#!/bin/sh
 echo "$1 $(basename "$PWD" | sed 's/^base-.*/base/')" >>~/npm.log
 case $1 in
 ci) rm -rf node_modules; mkdir -p node_modules/.cache; cp package-lock.json node_modules/installed ;;
-test) touch node_modules/.cache/output; cmp package-lock.json node_modules/installed && flock --shared ~/gate true ;;
+test) mkdir -p node_modules/made; cmp package-lock.json node_modules/installed && flock --shared ~/gate true ;;
 esac
 "#;
 
@@ -67,7 +67,7 @@ async fn one_install_serves_every_checkout_until_its_inputs_change() {
     bench.drafted_by("test -e node_modules/installed; touch a; echo mine >node_modules/installed").await;
     the_base(&bench).await;
     bench
-        .drafted_by("cmp package-lock.json node_modules/installed; test ! -e node_modules/.cache; touch b")
+        .drafted_by("cmp package-lock.json node_modules/installed; test ! -e node_modules/.cache; test ! -e node_modules/made; touch b")
         .await;
     assert_eq!(installs(&bench).await, "base");
 

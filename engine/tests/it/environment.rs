@@ -44,11 +44,14 @@ async fn each_repository_has_its_own_shell_which_outlives_the_engine() {
     bench.restart().await;
     begin(&bench, &shell(&bench, &other, &[("MODE", "b")]), &bench.repo).await;
     assert_eq!(bench.turn().await.run("echo $MODE").await, "a", "a shell in another project replaces none");
+    let stranger = bench.new_repo("stranger");
+    begin(&bench, &shell(&bench, &stranger, &[("MODE", "c")]), &bench.repo).await;
+    assert_eq!(bench.turn().await.run("echo $MODE").await, "a", "nor one in a project that coli has not met");
 }
 
 #[tokio::test]
 async fn what_points_into_the_operators_checkout_points_into_each_checkout_and_output_is_not_shared() {
-    let check = r#"test "$LIBS" = "$PWD/lib:/usr/lib" && test -z "$CARGO_TARGET_DIR""#;
+    let check = r#"test "$LIBS" = "$PWD/lib:$PWD/lib:/usr/lib" && test -z "$CARGO_TARGET_DIR""#;
     let bench =
         Bench::on_repo("ln -s app ../link", |repo| repo.checks = Some(vec![CheckConfig::new("test", check)]))
             .await;
@@ -57,7 +60,8 @@ async fn what_points_into_the_operators_checkout_points_into_each_checkout_and_o
         "echo 'echo $LIBS >~/hooked' >hook; install -m 755 hook .git/hooks/pre-commit; rm hook",
     );
     let link = bench.home.join("link");
-    let libs = format!("{}/lib:/usr/lib", link.display());
+    bench.sh(&bench.repo, "git worktree add -q ../feature");
+    let libs = format!("{}/lib:{}/feature/lib:/usr/lib", link.display(), bench.home.display());
     let key = begin(
         &bench,
         &shell(&bench, &link, &[("LIBS", &libs), ("CARGO_TARGET_DIR", "/shared")]),
@@ -69,7 +73,7 @@ async fn what_points_into_the_operators_checkout_points_into_each_checkout_and_o
     assert!(task.checks[0].passed);
     assert_eq!(
         bench.sh(&bench.home, "cat hooked"),
-        format!("{}/lib:/usr/lib", task.worktree.unwrap().display())
+        format!("{0}/lib:{0}/lib:/usr/lib", task.worktree.unwrap().display())
     );
 }
 
@@ -87,6 +91,13 @@ async fn a_secret_is_never_stored_and_a_task_that_has_lost_it_waits_and_says_wha
     let wait = bench.why(&key).await;
     assert_eq!(wait.waits_for, WaitReason::Secret);
     assert_has(&wait.explanation, "API_KEY. Run `coli env update` in");
+
+    let _ = shell(&bench, &bench.repo, &[]).request(Command::Resume { key: key.clone() }).await;
+    assert_eq!(
+        bench.why(&key).await.waits_for,
+        WaitReason::Secret,
+        "a shell that lacks it too changes nothing"
+    );
 
     let update = Command::UpdateEnvironment { repo: None, root: Some(bench.repo.clone()) };
     bench.refused(update.clone()).await;

@@ -1,7 +1,7 @@
 //! Checks run on a tree alone, and once for each tree, command and setup.
 
 use coli_engine::config::{CheckConfig, CommandConfig};
-use coli_engine::protocol::{Command, Status};
+use coli_engine::protocol::{BreakageOutcome, Command, Status, TrialOutcome};
 use coli_engine::runtime::Ending;
 
 use crate::bench::{Bench, assert_has, eventually};
@@ -103,4 +103,22 @@ async fn a_cancel_ends_the_checks_and_removes_their_checkout() {
         "app-worktrees/LOC-1"
     );
     assert_eq!(bench.mirror().await.state().sessions().count(), 0);
+}
+
+#[tokio::test]
+async fn a_check_that_wants_a_clean_checkout_proves_nothing_of_a_change() {
+    let bench = counting("", "true && git diff --exit-code HEAD").await;
+    let key = bench.drafted_by("echo 1 >dead.py; echo 1 >test_dead.py").await;
+    let evidence = bench.task(&key).await.unwrap().evidence.unwrap();
+    assert_eq!(evidence.trial.unwrap().outcome, TrialOutcome::PassesWithoutChange);
+    assert_eq!(evidence.breakage.unwrap().outcome, BreakageOutcome::Unnoticed);
+}
+
+#[tokio::test]
+async fn a_lint_step_inside_the_test_script_does_not_show_that_the_change_is_loaded() {
+    let bench = counting("echo 'sh -n *.lib.sh && true' >all.sh; touch z.lib.sh", "sh all.sh").await;
+    let key = bench.drafted_by("echo : >dead.lib.sh").await;
+    let breakage = bench.task(&key).await.unwrap().evidence.unwrap().breakage.unwrap();
+    assert_eq!(breakage.outcome, BreakageOutcome::Inconclusive);
+    assert_has(&breakage.problem.unwrap(), "also lints");
 }

@@ -8,11 +8,15 @@ use std::process::Output;
 use serde::Deserialize;
 
 use super::outfit::complaint;
-use super::{Environment, Outfit, Outfitter};
-use crate::host::{Host, Links};
+use super::{Environment, Outfit, Outfitter, Variables};
+use crate::host::{Host, Links, Stamp};
 use crate::{ProviderError, Result};
 
 const FILE_LIMIT: u64 = 1 << 20;
+const DIRENV_EXPORT: [&str; 3] = ["direnv", "export", "json"];
+/// Its own file, and those that this commonly reads.
+const DIRENV_FILES: [&str; 3] = [".envrc", ".envrc.local", ".env"];
+const MISE_EXPORT: [&str; 3] = ["mise", "env", "--json"];
 const MISE_TRUST: &str = "MISE_TRUSTED_CONFIG_PATHS";
 const MISE_FILES: [&str; 9] = [
     "mise.toml",
@@ -31,9 +35,44 @@ struct MiseFile {
     path: PathBuf,
 }
 
+/// They change when the operator edits what direnv or mise loads.
+pub async fn stamps_of_loaded_files(
+    here: &dyn Host,
+    repo: &Path,
+    package: &str,
+) -> Result<Vec<Option<Stamp>>> {
+    stamps(here, repo, package, &[&DIRENV_FILES[..], &MISE_FILES].concat()).await
+}
+
+/// Those of these files, in the package and above it.
+async fn stamps(here: &dyn Host, repo: &Path, package: &str, names: &[&str]) -> Result<Vec<Option<Stamp>>> {
+    let dirs = Path::new(package).ancestors().map(|dir| repo.join(dir));
+    let paths = Vec::from_iter(dirs.flat_map(|dir| names.iter().map(move |name| dir.join(name))));
+    let found = here.inspect(&paths, Links::Followed).await;
+    let found = found.map_err(|cause| ProviderError::file("look into", repo, &cause))?;
+    Ok(found.into_iter().map(|entry| Some(entry?.stamp)).collect())
+}
+
 impl Outfitter<'_> {
+    /// The shell's variables, with what direnv and mise add to them in the operator's own checkout.
+    pub async fn variables_at_home(&self) -> Result<Variables> {
+        let environment = Environment::of(self.shell.variables());
+        let mut outfit = Outfit { environment, lacking: Vec::new(), warnings: Vec::new() };
+        if self.uses_direnv().await? {
+            self.load_at_home(&DIRENV_EXPORT, &mut outfit).await?;
+        }
+        if self.operator_has(&MISE_FILES).await? {
+            self.load_at_home(&MISE_EXPORT, &mut outfit).await?;
+        }
+        Ok(outfit.environment.shell.unwrap_or_default())
+    }
+
+    async fn uses_direnv(&self) -> Result<bool> {
+        Ok(self.shell.get("DIRENV_DIR").is_some() || self.operator_has(&[".envrc"]).await?)
+    }
+
     pub(super) async fn load_direnv(&self, outfit: &mut Outfit) -> Result<()> {
-        if self.shell.get("DIRENV_DIR").is_none() && !self.operator_has(&[".envrc"]).await? {
+        if !self.uses_direnv().await? {
             return Ok(());
         }
         let Some(status) = self.run_at_home(&["direnv", "status"]).await? else { return Ok(()) };
@@ -51,10 +90,10 @@ impl Outfitter<'_> {
             }
             None => None,
         };
-        let Some(own) = own else { return self.load_at_home(&["direnv", "export", "json"], outfit).await };
+        let Some(own) = own else { return self.load_at_home(&DIRENV_EXPORT, outfit).await };
         let dir = own.with_file_name("");
         self.run(self.there(), &outfit.environment, &dir, &["direnv", "allow"]).await?;
-        self.load(self.there(), &dir, &["direnv", "export", "json"], outfit).await
+        self.load(self.there(), &dir, &DIRENV_EXPORT, outfit).await
     }
 
     pub(super) async fn load_mise(&self, outfit: &mut Outfit) -> Result<()> {
@@ -77,28 +116,21 @@ impl Outfitter<'_> {
         }
         let are_all_equal = trusted.len() == files.len();
         if !are_all_equal {
-            self.load_at_home(&["mise", "env", "--json"], outfit).await?;
+            self.load_at_home(&MISE_EXPORT, outfit).await?;
         }
         // mise's shims read this too. It has each file, so that one which an agent adds is not trusted with it.
         let trusted = trusted.iter().map(|file| file.to_string_lossy().into_owned());
         let trusted = Vec::from_iter(trusted.chain(outfit.environment.get(MISE_TRUST).map(str::to_owned)));
         outfit.environment.change(MISE_TRUST, (!trusted.is_empty()).then(|| trusted.join(":")));
         if are_all_equal {
-            self.load(self.there(), &self.dir.join(&self.layout.package), &["mise", "env", "--json"], outfit)
-                .await?;
+            self.load(self.there(), &self.dir.join(&self.layout.package), &MISE_EXPORT, outfit).await?;
         }
         Ok(())
     }
 
     /// Whether the operator's checkout has one of these files, in the package or above it.
     async fn operator_has(&self, names: &[&str]) -> Result<bool> {
-        let dirs = Path::new(&self.layout.package).ancestors().map(|dir| self.repo.join(dir));
-        let paths = Vec::from_iter(dirs.flat_map(|dir| names.iter().map(move |name| dir.join(name))));
-        let found = self.here.inspect(&paths, Links::Followed).await;
-        Ok(found
-            .map_err(|cause| ProviderError::file("look into", self.repo, &cause))?
-            .iter()
-            .any(Option::is_some))
+        Ok(stamps(self.here, self.repo, &self.layout.package, names).await?.iter().any(Option::is_some))
     }
 
     /// The checkout's own version of one of the operator's files, if the two are equal.

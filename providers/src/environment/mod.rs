@@ -16,7 +16,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::loaders::stamps_of_loaded_files;
 pub use self::outfit::{Layout, Outfit, Outfitter, Python};
+pub use self::sensitivity::add_secrets;
 pub use self::shell::Shell;
 pub use self::shells::Shells;
 pub use self::vault::{Vault, serve_vault};

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use regex::bytes::Regex;
 
-use crate::secrets::has_key_form;
+use super::Variables;
+use crate::secrets::{Secrets, has_key_form};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Sensitivity {
@@ -84,6 +85,13 @@ pub fn of(name: &str, value: &str) -> Sensitivity {
     }
 }
 
+/// What may not be written to disk is also hidden in output, and kept out of commits.
+pub fn add_secrets(variables: &Variables, secrets: &mut Secrets) {
+    for (name, value) in variables.iter().filter(|(name, value)| of(name, value) == Sensitivity::Secret) {
+        secrets.add(name, value);
+    }
+}
+
 pub fn is_personal(name: &str) -> bool {
     PERSONAL.is_match(name.as_bytes())
 }
@@ -92,6 +100,21 @@ pub fn is_personal(name: &str) -> bool {
 mod tests {
     use super::Sensitivity::{Fleeting, Plain, Secret};
     use super::*;
+
+    #[test]
+    fn whatever_is_not_stored_is_hidden_too() {
+        let secret = [("DB_PW", "hunter-hunter-2"), ("HEROKU", "01234567-89ab-cdef-0123-456789abcdef")];
+        let harmless = [
+            ("APP_PUBLIC_KEY", "pk-0123456789"),
+            ("DB", "postgres://app:app@db/app"),
+            ("MODE", "long-and-plain"),
+        ];
+        let variables = secret.iter().chain(&harmless).map(|(name, value)| ((*name).into(), (*value).into()));
+        let mut secrets = Secrets::default();
+        add_secrets(&variables.collect(), &mut secrets);
+        assert_eq!(secret.map(|(_, value)| secrets.redact(value)), ["[hidden]"; 2]);
+        assert_eq!(harmless.map(|(_, value)| secrets.redact(value)), harmless.map(|(_, value)| value));
+    }
 
     #[test]
     fn a_variable_is_secret_by_its_name_or_by_its_value() {

@@ -21,6 +21,8 @@ pub struct Shell {
     plain: Variables,
     /// Each with four bytes of a digest, which tell whether another shell has the same value.
     secrets: BTreeMap<String, Option<String>>,
+    /// Counts the changes of those secrets that have no digest.
+    generation: u32,
     /// The values of the secrets and of what is fleeting. A reboot loses them.
     #[serde(skip)]
     pub(super) held: Variables,
@@ -93,13 +95,20 @@ impl Shell {
         }
     }
 
+    /// Makes it the next of its repository, after `old`.
+    pub(super) fn succeed(&mut self, old: &Self) {
+        let mut undigested = self.secrets.iter().filter(|(_, digest)| digest.is_none());
+        let has_changed = undigested.any(|(name, _)| self.held.get(name) != old.held.get(name));
+        self.generation = old.generation.wrapping_add(has_changed.into());
+    }
+
     pub(super) fn follow_move(&mut self, to: &Path) {
         self.checkouts.push(to.to_owned());
     }
 
     /// The same for two shells that differ only in their terminals.
     pub fn fingerprint(&self) -> String {
-        hex(Sha256::digest(format!("{:?}", (&self.plain, &self.secrets))).as_slice())
+        hex(Sha256::digest(format!("{:?}", (&self.plain, &self.secrets, self.generation))).as_slice())
     }
 }
 
@@ -200,6 +209,18 @@ mod tests {
         assert_eq!(loaded.lacking(), ["API_KEY", "PGPASSWORD"]);
         loaded.recover_from(&variables(&[long]));
         assert_eq!(loaded.lacking(), ["PGPASSWORD"]);
+    }
+
+    #[test]
+    fn a_short_secret_that_changes_gives_another_fingerprint() {
+        let old = Shell::new(&variables(&["PGPASSWORD=wrong"]), vec![]);
+        let after = |line| {
+            let mut new = Shell::new(&variables(&[line]), vec![]);
+            new.succeed(&old);
+            new.fingerprint()
+        };
+        assert_eq!(after("PGPASSWORD=wrong"), old.fingerprint());
+        assert_ne!(after("PGPASSWORD=right"), old.fingerprint());
     }
 
     #[test]

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use tokio::sync::{Mutex, watch};
 use tokio::task::spawn_blocking;
 
-use super::{Shell, Variables, Vault};
+use super::{Shell, Variables, Vault, add_secrets};
 use crate::secrets::Secrets;
 use crate::{ProviderError, Result};
 
@@ -96,10 +96,13 @@ impl Shells {
         Some(self.of(&repo))
     }
 
-    /// For a shell that dispatches to `repo` from outside it. One that stands in another project has that project's
-    /// variables, so it replaces no shell, and gives only what is personal.
-    pub async fn offer(&self, repo: &Path, variables: &Variables) -> Result<()> {
-        let other = self.table.borrow().other_repo(variables, repo).cloned();
+    /// For a shell that dispatches to `repo` from outside it, and stands in `checkout`. One in another project has that
+    /// project's variables, so it replaces no shell, and gives only what is personal.
+    pub async fn offer(&self, repo: &Path, variables: &Variables, checkout: Option<PathBuf>) -> Result<()> {
+        // A repository of dotfiles is no project.
+        let is_project =
+            |dir: &PathBuf| variables.get("HOME").is_none_or(|home| !Path::new(home).starts_with(dir));
+        let other = self.table.borrow().other_repo(variables, repo).cloned().or(checkout.filter(is_project));
         match other {
             None => self.adopt(repo, Shell::new(variables, vec![repo.to_owned()])).await,
             Some(_) if self.has(repo) => self.recover_from(variables).await,
@@ -107,8 +110,14 @@ impl Shells {
         }
     }
 
-    pub async fn adopt(&self, repo: &Path, shell: Shell) -> Result<()> {
-        self.change(|shells| drop(shells.insert(repo.to_owned(), Arc::new(shell)))).await
+    pub async fn adopt(&self, repo: &Path, mut shell: Shell) -> Result<()> {
+        self.change(|shells| {
+            if let Some(old) = shells.get(repo) {
+                shell.succeed(old);
+            }
+            shells.insert(repo.to_owned(), Arc::new(shell));
+        })
+        .await
     }
 
     /// Takes back the lost secrets that these variables have unchanged, for every repository.
@@ -138,8 +147,8 @@ impl Shells {
 
     /// Adds every shell's secrets to those that are hidden in output and kept out of commits.
     pub fn add_secrets_to(&self, secrets: &mut Secrets) {
-        for (name, value) in self.table.borrow().shells.values().flat_map(|shell| &shell.held) {
-            secrets.consider(name, value);
+        for shell in self.table.borrow().shells.values() {
+            add_secrets(&shell.held, secrets);
         }
     }
 

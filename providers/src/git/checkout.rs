@@ -53,6 +53,11 @@ pub(super) fn parse_list(listing: &Finished) -> Vec<Checkout> {
 }
 
 impl Git {
+    /// Those of the main worktree and of each linked one.
+    pub async fn worktree_paths(&self, repo: &Path) -> Result<Vec<PathBuf>> {
+        Ok(self.checkouts(repo).await?.into_iter().filter(|it| !it.is_bare).map(|it| it.path).collect())
+    }
+
     pub(super) async fn checkouts(&self, repo: &Path) -> Result<Vec<Checkout>> {
         let listing = self.command(repo, "worktree").args(["list", "--porcelain", "-z"]).run().await?;
         let (mut checkouts, config) =

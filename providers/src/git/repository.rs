@@ -141,7 +141,7 @@ impl Git {
         Ok(self.tips(repo, &[branch]).await?.remove(branch))
     }
 
-    /// Like [`commit_at`](Self::commit_at), on the daemon's machine. A ref's full name or a commit's full id is
+    /// Like `commit_at`, on the daemon's machine. A ref's full name or a commit's full id is
     /// quicker to read than to ask for.
     pub async fn commit_at_home(&self, repo: &Path, revision: &str) -> Result<Option<String>> {
         let (root, name) = (repo.to_owned(), revision.to_owned());

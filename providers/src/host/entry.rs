@@ -89,13 +89,18 @@ pub enum Action {
         dir: String,
         seed: Seed,
     },
+    /// A list of the packages that are in this directory now, for [`Seed::Packages`].
+    InventoryOf(#[serde(with = "any_path")] PathBuf),
 }
 
 /// What a directory that is copied between checkouts holds, which says how much of it is safe to copy.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Seed {
-    /// Installed packages, such as `node_modules`.
-    Packages,
+    /// Installed packages, such as `node_modules`. Only what the inventory in this file lists is copied.
+    Packages {
+        #[serde(with = "any_path")]
+        inventory: PathBuf,
+    },
     /// What Cargo built for one profile of the workspace in this directory.
     CargoProfile { workspace: String },
 }

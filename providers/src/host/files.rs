@@ -103,6 +103,7 @@ fn act(path: &Path, action: &Action) -> io::Result<()> {
         Action::RescueFrom(original) if fs::hard_link(original, path).is_ok() => Ok(()),
         Action::CopyFrom(original) | Action::RescueFrom(original) => copy_durably(original, path),
         Action::SeedFrom { checkout, dir, seed } => seeding::copy(checkout, dir, seed, path),
+        Action::InventoryOf(dir) => seeding::take_inventory(dir, path),
     }
 }
 

@@ -7,8 +7,9 @@ use std::num::NonZero;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::thread;
+use std::time::{Duration, SystemTime};
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::Seed;
@@ -16,6 +17,24 @@ use super::files::if_present;
 
 /// Tools keep what they made of the project's own code here.
 const CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".tmp"];
+
+/// From 1970 to the time that copied packages get. What a setup made of the project's code is then older than that code.
+const PACKAGES_DATE: Duration = Duration::from_hours(30 * 365 * 24);
+
+/// One entry of a directory, by its path from there.
+#[derive(Serialize, Deserialize)]
+enum Item {
+    Dir(PathBuf),
+    Link { name: PathBuf, target: PathBuf },
+    File(ListedFile),
+}
+
+#[derive(Serialize, Deserialize)]
+struct ListedFile {
+    name: PathBuf,
+    size: u64,
+    modified: SystemTime,
+}
 
 #[derive(Deserialize)]
 struct CargoLock {
@@ -29,17 +48,45 @@ struct LockedPackage {
     source: Option<String>,
 }
 
+/// Checks go on to run beside the packages, and what they leave among them is of one commit alone.
+pub(super) fn take_inventory(dir: &Path, file: &Path) -> io::Result<()> {
+    fs::write(file, serde_json::to_vec(&list(dir, "", |name| !CACHES.contains(&name))?)?)
+}
+
 pub(super) fn copy(checkout: &Path, dir: &str, seed: &Seed, to: &Path) -> io::Result<()> {
-    let tree = Tree { checkout, dir: Path::new(dir), to, keeps_times: *seed != Seed::Packages };
-    let Seed::CargoProfile { workspace } = seed else {
-        return tree.copy("", |name| !CACHES.contains(&name));
-    };
-    let units = foreign_units(&checkout.join(dir), &checkout.join(workspace).join("Cargo.lock"))?;
-    // Cargo writes a unit's fingerprint last. In this order, one that is being built is never taken for whole.
-    for part in [".fingerprint", "build", "deps"] {
-        tree.copy(part, |name| units.contains(hash_in(name)))?;
+    let tree = |date| Tree { checkout, dir: Path::new(dir), to, date };
+    let from = checkout.join(dir);
+    match seed {
+        Seed::Packages { inventory } => tree(Some(SystemTime::UNIX_EPOCH + PACKAGES_DATE))
+            .copy(serde_json::from_slice(&fs::read(inventory)?)?),
+        Seed::CargoProfile { workspace } => {
+            let units = foreign_units(&from, &checkout.join(workspace).join("Cargo.lock"))?;
+            // Cargo writes a unit's fingerprint last. In this order, one that is being built is never taken for whole.
+            for part in [".fingerprint", "build", "deps"] {
+                tree(None).copy(list(&from, part, |name| units.contains(hash_in(name)))?)?;
+            }
+            Ok(())
+        }
     }
-    Ok(())
+}
+
+/// Those entries of the subdirectory `part` that `is_wanted` picks, with all that they hold.
+fn list(dir: &Path, part: &str, is_wanted: impl Fn(&str) -> bool) -> io::Result<Vec<Item>> {
+    let walk = WalkDir::new(dir.join(part)).into_iter();
+    let mut items = Vec::new();
+    for entry in walk.filter_entry(|it| it.depth() != 1 || is_wanted(&it.file_name().to_string_lossy())) {
+        let Some(entry) = if_present(entry.map_err(io::Error::from))? else { continue };
+        let name = entry.path().strip_prefix(dir).map_err(io::Error::other)?.to_owned();
+        if entry.file_type().is_dir() {
+            items.push(Item::Dir(name));
+        } else if entry.file_type().is_symlink() {
+            items.push(Item::Link { name, target: fs::read_link(entry.path())? });
+        } else if entry.file_type().is_file() {
+            let metadata = entry.metadata()?;
+            items.push(Item::File(ListedFile { name, size: metadata.len(), modified: metadata.modified()? }));
+        }
+    }
+    Ok(items)
 }
 
 /// The hashes of what was built from registries and git. Cargo judges the project's own crates by the times of their
@@ -71,45 +118,40 @@ struct Tree<'a> {
     checkout: &'a Path,
     dir: &'a Path,
     to: &'a Path,
-    keeps_times: bool,
+    /// For every file, in place of its own.
+    date: Option<SystemTime>,
 }
 
 impl Tree<'_> {
-    /// Copies those entries of the subdirectory `part` that `is_wanted` picks, with all that they hold.
-    fn copy(&self, part: &str, is_wanted: impl Fn(&str) -> bool) -> io::Result<()> {
-        let from = self.checkout.join(self.dir);
-        let walk = WalkDir::new(from.join(part)).into_iter();
+    fn copy(&self, items: Vec<Item>) -> io::Result<()> {
         let mut files = Vec::new();
-        for entry in walk.filter_entry(|it| it.depth() != 1 || is_wanted(&it.file_name().to_string_lossy())) {
-            let Some(entry) = if_present(entry.map_err(io::Error::from))? else { continue };
-            let name = entry.path().strip_prefix(&from).map_err(io::Error::other)?;
-            if entry.file_type().is_dir() {
-                fs::create_dir_all(self.to.join(name))?;
-            } else if entry.file_type().is_symlink() {
-                symlink(self.target_of(name, fs::read_link(entry.path())?), self.to.join(name))?;
-            } else if entry.file_type().is_file() {
-                files.push(name.to_owned());
+        for item in items {
+            match item {
+                Item::Dir(name) => fs::create_dir_all(self.to.join(name))?,
+                Item::Link { name, target } => symlink(self.target_of(&name, target), self.to.join(name))?,
+                Item::File(file) => files.push(file),
             }
         }
         let share = files.len().div_ceil(thread::available_parallelism().map_or(1, NonZero::get)).max(1);
         thread::scope(|scope| {
-            let copy_all = |names: &[PathBuf]| names.iter().try_for_each(|name| self.copy_file(&from, name));
+            let copy_all = |files: &[ListedFile]| files.iter().try_for_each(|file| self.copy_file(file));
             let workers =
-                Vec::from_iter(files.chunks(share).map(|names| scope.spawn(move || copy_all(names))));
+                Vec::from_iter(files.chunks(share).map(|files| scope.spawn(move || copy_all(files))));
             workers
                 .into_iter()
                 .try_for_each(|it| it.join().unwrap_or_else(|_| Err(io::Error::other("a copy panicked"))))
         })
     }
 
-    fn copy_file(&self, from: &Path, name: &Path) -> io::Result<()> {
-        let original = from.join(name);
+    fn copy_file(&self, ListedFile { name, size, modified }: &ListedFile) -> io::Result<()> {
+        let original = self.checkout.join(self.dir).join(name);
         let copy = self.to.join(name);
         fs::copy(&original, &copy)?;
-        if self.keeps_times {
-            File::open(copy)?.set_modified(fs::metadata(original)?.modified()?)?;
+        let now = fs::metadata(&original)?;
+        if now.len() != *size || now.modified()? != *modified {
+            return Err(io::Error::other(format!("{} has changed since it was listed", original.display())));
         }
-        Ok(())
+        File::open(copy)?.set_modified(self.date.unwrap_or(*modified))
     }
 
     /// A link into the other checkout has to lead into the new one.
@@ -137,6 +179,28 @@ mod tests {
         files.map(|file| file.path().strip_prefix(dir).unwrap().display().to_string()).collect()
     }
 
+    fn packages(base: &Path, dir: &str) -> Seed {
+        let inventory = base.join("inventory");
+        take_inventory(&base.join(dir), &inventory).unwrap();
+        Seed::Packages { inventory }
+    }
+
+    #[test]
+    fn what_a_check_leaves_among_the_packages_never_comes() {
+        let dir = tempfile::tempdir().unwrap();
+        let [base, new, later] = ["base", "new", "later"].map(|name| dir.path().join(name));
+        make(&base, &[("source", ""), ("vendor/a", "installed")]);
+        let seed = packages(&base, "vendor");
+        make(&base, &[("vendor/generated", "")]);
+        copy(&base, "vendor", &seed, &new).unwrap();
+        assert_eq!(files_under(&new), ["a"]);
+        let time = |file: PathBuf| fs::metadata(file).unwrap().modified().unwrap();
+        assert!(time(new.join("a")) < time(base.join("source")));
+
+        make(&base, &[("vendor/a", "patched")]);
+        assert!(copy(&base, "vendor", &seed, &later).unwrap_err().to_string().contains("has changed"));
+    }
+
     #[test]
     fn packages_come_without_caches_and_with_links_into_the_new_checkout() {
         let dir = tempfile::tempdir().unwrap();
@@ -147,7 +211,8 @@ mod tests {
         );
         make(&new, &[("lib/v", "new")]);
         symlink(base.join("lib"), base.join("web/node_modules/lib")).unwrap();
-        copy(&base, "web/node_modules", &Seed::Packages, &new.join("web/node_modules")).unwrap();
+        copy(&base, "web/node_modules", &packages(&base, "web/node_modules"), &new.join("web/node_modules"))
+            .unwrap();
         assert_eq!(files_under(&new.join("web/node_modules")), ["a/.cache/x", "lib"]);
         assert_eq!(fs::read_to_string(new.join("web/node_modules/lib/v")).unwrap(), "new");
     }

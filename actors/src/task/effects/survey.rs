@@ -7,9 +7,10 @@ use coli_providers::{ProviderError, Result};
 use tokio::task::spawn_blocking;
 
 use super::prepare::read_recipe;
-use crate::recipe::Recipe;
 use crate::task::Record;
-use crate::task::flags::{Texts, broken, changed_scripts, flags, is_prose, is_test, out_of_scope, wanted};
+use crate::task::flags::{
+    Texts, broken, changed_scripts, flags, has_static_step, is_prose, is_test, out_of_scope, wanted,
+};
 use crate::task::input::Survey;
 use crate::task::notes::Proof;
 use crate::text::clip;
@@ -45,13 +46,16 @@ pub async fn survey(
     let files = Vec::from_iter(
         changes.files.iter().flat_map(|file| file.old_path.iter().chain([&file.path])).cloned(),
     );
-    let scripts = scripts(&recipe, &files, &start, git, dir).await?;
+    let commands = Vec::from_iter(recipe.checks.iter().map(|check| check.command.as_str()));
+    let (scripts, texts) = scripts(&commands, &files, &start, git, dir).await?;
+    let partly_static = commands.iter().filter(|it| has_static_step(it, &texts)).map(|it| (*it).to_owned());
     let patch = match world.settings().verify {
         true => Some(clip(&replica.diff(worktree, base).await?, MAX_JUDGED_CHARS)),
         false => None,
     };
     let sources = sources(&changes, &scripts, git, dir).await?;
-    let proof = Proof { base: start, sources, patch, ..tests_of(&changes) };
+    let proof =
+        Proof { base: start, sources, partly_static: partly_static.collect(), patch, ..tests_of(&changes) };
     let strays = out_of_scope(&files, &record.task);
     // Patterns over megabytes of lines would hold up a thread of the runtime.
     let flags = spawn_blocking(move || flags(&changes, &scripts)).await;
@@ -75,21 +79,20 @@ fn tests_of(changes: &Changes) -> Proof {
     }
 }
 
-/// The changed files that alter what the checks run.
+/// The changed files that alter what the checks run, and the texts that tell what they run now.
 async fn scripts(
-    recipe: &Recipe,
+    commands: &[&str],
     changed: &[String],
     start: &str,
     git: &Git,
     dir: &Path,
-) -> Result<Vec<String>> {
-    let commands = Vec::from_iter(recipe.checks.iter().map(|check| check.command.as_str()));
+) -> Result<(Vec<String>, Texts)> {
     let complete = async |commit: &str, mut texts: Texts| loop {
         // A runner of workspaces is followed only into the packages that are known.
         let manifests = changed.iter().filter(|path| path.ends_with("/package.json")).take(MAX_TEXTS);
         let mut paths = Vec::from_iter(manifests.filter(|path| !texts.contains_key(*path)).cloned());
         if paths.is_empty() {
-            paths = wanted(&commands, &texts);
+            paths = wanted(commands, &texts);
         }
         if paths.is_empty() {
             return Ok::<_, ProviderError>(texts);
@@ -102,7 +105,7 @@ async fn scripts(
     changed.iter().for_each(|path| drop(unchanged.remove(path)));
     let after = complete("HEAD", unchanged).await?;
     let changed = Vec::from_iter(changed.iter().map(String::as_str));
-    Ok(changed_scripts(&commands, &changed, &before, &after).into_iter().map(str::to_owned).collect())
+    Ok((changed_scripts(commands, &changed, &before, &after).into_iter().map(str::to_owned).collect(), after))
 }
 
 /// The changed source files. A check's own script would fail it whatever it loads, so those count only by themselves.

@@ -13,7 +13,7 @@ use coli_providers::git::Changes;
 use regex::bytes::Regex;
 
 pub use self::scripts::{Texts, changed_scripts, wanted};
-pub use self::sources::{broken, is_static};
+pub use self::sources::{broken, has_static_step, is_static};
 use crate::checking::Outcome;
 use crate::text::{clip, list, one_line};
 
@@ -158,6 +158,10 @@ pub fn of_outcomes(outcomes: &[Outcome]) -> Vec<Flag> {
     let idle = passed.filter_map(|result| Some((&result.name, Some(result.ran_nothing.clone()?))));
     let altered = capped(FlagKind::ChangedByChecks, altered.into_iter().map(|path| (path, None)).collect());
     altered.chain(capped(FlagKind::RanNothing, idle.collect())).collect()
+}
+
+pub fn left_out(checks: &[String]) -> Vec<Flag> {
+    checks.iter().map(|name| Flag::builder().kind(FlagKind::LeftOut).path(name).build()).collect()
 }
 
 pub fn unexercised(sources: &[String]) -> Vec<Flag> {

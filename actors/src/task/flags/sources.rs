@@ -1,6 +1,6 @@
 //! Source files broken on purpose, to see whether the checks load them.
 
-use super::scripts::calls;
+use super::scripts::{Texts, calls};
 
 /// No language lets a file begin with a closing bracket.
 const GARBAGE: &str = ")]} coli broke this file to see whether the checks load it {[(\n";
@@ -73,7 +73,7 @@ fn is_manifest(path: &str, name: &str) -> bool {
 
 /// Whether the check only reads code (lint, format, type check), by its name or its command.
 pub fn is_static(name: &str, command: &str) -> bool {
-    let mut calls = calls(command);
+    let mut calls = calls(command, &Texts::new());
     calls.retain(|call| !call.first().is_some_and(|program| is_among(BYSTANDERS, program)));
     if !calls.is_empty() && calls.iter().all(|call| is_static_call(call)) {
         return true;
@@ -81,6 +81,11 @@ pub fn is_static(name: &str, command: &str) -> bool {
     let runs_tests =
         |call: &Vec<String>| !is_static_call(call) && call.iter().any(|word| has_any(TEST_WORDS, word));
     is_static_name(name) && !calls.iter().any(runs_tests)
+}
+
+/// Whether a step of the command only reads code, as in `"test": "eslint . && mocha"`.
+pub fn has_static_step(command: &str, texts: &Texts) -> bool {
+    calls(command, texts).iter().any(|call| is_static_call(call))
 }
 
 fn is_static_call(call: &[String]) -> bool {

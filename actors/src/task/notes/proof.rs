@@ -18,6 +18,8 @@ pub struct Proof {
     pub has_only_tests: bool,
     /// The changed files that can be broken.
     pub sources: Vec<String>,
+    /// The commands of the checks that have a step which only reads code.
+    pub partly_static: Vec<String>,
     /// The commands of the checks that pass on the bare base.
     pub passing_on_base: Vec<String>,
     /// Absent unless `verify` is on.

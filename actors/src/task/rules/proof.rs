@@ -28,7 +28,8 @@ impl Machine<'_> {
             return self.publish(head);
         }
         self.void_evidence(Some(head.clone()));
-        (self.evidence().flags, self.notes.proof) = (flags, proof);
+        self.evidence().flags = [flags, flags::left_out(&self.notes.recipe.left_out)].concat();
+        self.notes.proof = proof;
         match self.notes.recipe.checks.is_empty() {
             true => self.verify(head),
             false => self.notes.step = Step::Examining { head, round: Round::Commit },

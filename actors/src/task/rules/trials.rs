@@ -103,8 +103,18 @@ impl Machine<'_> {
         let noticed =
             Vec::from_iter(results.iter().filter(|check| !check.passed && check.exit_code.is_some()));
         let is_in_doubt = |check: &CheckResult| runs_code(check) && !check.passed;
-        let (outcome, problem) = if noticed.iter().copied().any(runs_code) {
+        let has_run_code = |check: &CheckResult| {
+            runs_code(check)
+                && (!check.failed_tests.is_empty()
+                    || !self.notes.proof.partly_static.contains(&check.command))
+        };
+        let (outcome, problem) = if noticed.iter().copied().any(has_run_code) {
             (BreakageOutcome::Noticed, None)
+        } else if noticed.iter().copied().any(runs_code) {
+            (
+                BreakageOutcome::Inconclusive,
+                Some("The check that failed also lints or checks types, and it named no test."),
+            )
         } else if results.iter().any(is_in_doubt) {
             (BreakageOutcome::Inconclusive, Some("A check did not run to its end."))
         } else if self.task.checks.iter().any(is_in_doubt) {

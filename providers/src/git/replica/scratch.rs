@@ -85,6 +85,16 @@ impl Replica {
             .map(drop)
     }
 
+    /// Commits its worktree's index, so that a check which wants a clean checkout finds one.
+    pub async fn seal(&self, dir: &Path) -> Result<()> {
+        let git = self.there.without_hooks();
+        let tree = git.command(dir, "write-tree").arg("--missing-ok").slow().run().await?.text();
+        let commit =
+            git.commit_tree(dir, &tree).args(["-p", "HEAD", "-m", "Try the checks"]).run().await?.text();
+        let updates = format!("update {STAGED_REF} {commit}\nupdate HEAD {commit}\n");
+        git.command(dir, "update-ref").arg("--stdin").stdin(updates).run().await.map(drop)
+    }
+
     /// Its worktree, if it has one. Nothing may run there.
     pub async fn worktree(&self, known: Option<&Path>) -> Result<Option<PathBuf>> {
         let _turn = self.turn().await;

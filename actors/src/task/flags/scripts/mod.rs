@@ -51,7 +51,7 @@ pub fn changed_scripts<'a>(
     changed.iter().copied().filter(|path| traces.iter().any(|trace| alters(trace, path))).collect()
 }
 
-/// The programs that `command` itself starts, with their arguments, and without wrappers such as `npx`.
-pub fn calls(command: &str) -> Vec<Vec<String>> {
-    Trace::of(&[command], &Texts::new()).calls
+/// The programs that `command` starts, as far as `texts` tell, with their arguments and without wrappers such as `npx`.
+pub fn calls(command: &str, texts: &Texts) -> Vec<Vec<String>> {
+    Trace::of(&[command], texts).calls
 }

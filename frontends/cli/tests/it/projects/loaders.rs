@@ -48,6 +48,18 @@ fn direnv_reaches_the_agent_and_the_checks_but_not_as_the_agent_has_edited_it() 
 }
 
 #[test]
+fn a_secret_that_only_direnv_supplies_is_hidden() {
+    let project = project_with(".envrc", "export APP_TOKEN=$(cat ~/token); export GREETING=$APP_TOKEN\n");
+    project.operator_runs("echo made-up-0123456789 >~/token; direnv allow");
+    let worked = project.work(&["echo Changed >>README.md"]);
+    assert!(
+        worked.task["checks"][0]["output"].as_str().unwrap().contains("greeting=[hidden]"),
+        "{:#}",
+        worked.task
+    );
+}
+
+#[test]
 fn mise_reaches_the_agent_and_the_checks_but_not_as_the_agent_has_edited_it() {
     let project = project_with("mise.toml", "[env]\nGREETING = \"hello\"\n");
     let edit =
