@@ -16,7 +16,7 @@ use coli_runtimes::Ending;
 use coli_runtimes::runner::Check;
 
 pub use self::bases::{BASES_WORKPLACE, Base, base_session, remove_base};
-pub use self::results::{Key, Outcome, Since, cannot_start};
+pub use self::results::{Key, Outcome, Since, cannot_start, has_exited, is_fact, ran_to_its_end};
 pub use self::scratch::{end_sessions, setup_session};
 pub use self::subject::{Side, Subject};
 use crate::digest::Digest;

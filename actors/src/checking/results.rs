@@ -14,6 +14,9 @@ use crate::digest::Digest;
 /// What a shell exits with when it cannot run a command at all.
 const COULD_NOT_RUN: [i32; 2] = [126, 127];
 
+/// What a shell exits with when its command got `SIGKILL`, as from a kernel that is out of memory.
+const KILLED: i32 = 128 + 9;
+
 /// A failure may be the machine's, as when a database was down. An old one must not make a base look red.
 const FAILURES_HOLD: Duration = Duration::from_hours(1);
 
@@ -72,10 +75,18 @@ pub fn cannot_start(result: &CheckResult) -> bool {
             || last_lines.into_iter().any(|line| NOT_INSTALLED.is_match(line.as_bytes())))
 }
 
+/// Whether it ended by itself, and was neither killed nor out of time.
+pub fn has_exited(result: &CheckResult) -> bool {
+    result.exit_code.is_some_and(|code| code != KILLED)
+}
+
+pub fn ran_to_its_end(result: &CheckResult) -> bool {
+    has_exited(result) && !cannot_start(result)
+}
+
 /// One that was killed or could not start tells of the machine, and not of the tree.
-pub(super) fn is_fact(result: &CheckResult) -> bool {
-    const KILLED: i32 = 128 + 9;
-    (result.timed_out || result.exit_code.is_some_and(|code| code != KILLED)) && !cannot_start(result)
+pub fn is_fact(result: &CheckResult) -> bool {
+    result.timed_out || ran_to_its_end(result)
 }
 
 /// The last of `known` that a run of `check` would repeat, under the check's present name.

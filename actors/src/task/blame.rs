@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use coli_protocol::{BaseRun, CheckResult};
 
-use crate::checking::cannot_start;
+use crate::checking::is_fact;
 
 const MAX_TESTS: usize = 100;
 const MAX_SUSPECTS: usize = 10;
 
-/// Compares the checks that `failed` with what all the checks gave on the base.
+/// Compares the checks that `failed` with what the checks gave on the base. One that was killed there, or could not
+/// start, shows nothing of the base.
 pub fn compare(failed: &[&CheckResult], commit: &str, on_base: &[CheckResult]) -> BaseRun {
-    let pairs = failed.iter().map(|own| (*own, on_base.iter().find(|base| base.command == own.command)));
+    let facts = on_base.iter().filter(|base| is_fact(base));
+    let pairs = failed.iter().map(|own| (*own, facts.clone().find(|base| base.command == own.command)));
     let mut run = BaseRun::builder().commit(commit).is_to_blame(true).build();
     for (own, base) in pairs {
         let known = HashSet::<&String>::from_iter(base.iter().flat_map(|base| &base.failed_tests));
@@ -28,10 +30,8 @@ pub fn compare(failed: &[&CheckResult], commit: &str, on_base: &[CheckResult]) -
 /// A run that names no test, where the base's does, has broken before it got to them.
 fn fails_alike(own: &CheckResult, base: &CheckResult) -> bool {
     !base.passed
-        && !cannot_start(own)
-        && !cannot_start(base)
+        && is_fact(own)
         && own.timed_out == base.timed_out
-        && own.exit_code.is_some() == base.exit_code.is_some()
         && own.failed_tests.is_empty() == base.failed_tests.is_empty()
 }
 
@@ -74,11 +74,19 @@ mod tests {
             (result(1, &["a", "c"]), result(1, &["a", "b"]), "Failing, and not on the base: c."),
             (result(1, &[]), result(0, &[]), "Failing, and not on the base: test."),
             (result(1, &[]), result(1, &["a"]), "On the base these fail in another way: test."),
-            (result(1, &[]), result(127, &[]), "On the base these fail in another way: test."),
+            (result(137, &[]), result(1, &[]), "On the base these fail in another way: test."),
         ] {
             assert_eq!(compare(&[&own], "c", &[base]).to_string(), expected);
         }
         assert!(!compare(&[&result(1, &[])], "c", &[]).is_to_blame);
+    }
+
+    #[test]
+    fn a_check_that_was_killed_or_could_not_start_shows_nothing_of_the_base() {
+        for (own, base) in [(137, 137), (1, 137), (1, 127)] {
+            let run = compare(&[&result(own, &[])], "c", &[result(base, &[])]);
+            assert!(!run.is_to_blame && run.checks.is_empty(), "{own} and {base}");
+        }
     }
 
     #[test]

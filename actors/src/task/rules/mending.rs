@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::Machine;
 use super::questions::TRY_AGAIN;
-use crate::checking::{Examined, cannot_start};
+use crate::checking::{Examined, ran_to_its_end};
 use crate::recipe::{Answered, Proposal, REPO_FILE};
 use crate::task::notes::{Mending, Phase, Round, Step, Trouble, Wait, WaitCause};
 use crate::task::results;
@@ -153,7 +153,7 @@ impl Machine<'_> {
             Examined::Unready(failure) => return self.refuse_proposal(&failure),
             Examined::Ended(_) => return,
         };
-        match results.iter().find(|result| cannot_start(result) || result.exit_code.is_none()) {
+        match results.iter().find(|result| !ran_to_its_end(result)) {
             Some(failure) => self.refuse_proposal(failure),
             None => self.offer(proposal, &results),
         }

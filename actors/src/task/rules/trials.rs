@@ -6,7 +6,7 @@ use std::time::Duration;
 use coli_protocol::{Breakage, BreakageOutcome, CheckResult, Trial, TrialOutcome};
 
 use super::Machine;
-use crate::checking::cannot_start;
+use crate::checking::{has_exited, ran_to_its_end};
 use crate::task::flags::{self, is_static};
 use crate::task::notes::{Round, Step};
 use crate::text::{clip, tail};
@@ -44,13 +44,12 @@ impl Machine<'_> {
         self.notes.step = Step::Examining { head, round: Round::Trial };
     }
 
-    /// Only a check that ran to its end says anything of the tests.
     pub(super) fn on_tried(&mut self, head: String, results: Results) {
-        let has_failed =
-            |check: &CheckResult| !check.passed && check.exit_code.is_some() && !cannot_start(check);
         let (outcome, problem) = match &results {
             Err(_) => (TrialOutcome::Inconclusive, Some("The setup failed on the base.")),
-            Ok(checks) if checks.iter().any(has_failed) => (TrialOutcome::FailsWithoutChange, None),
+            Ok(checks) if checks.iter().any(|check| !check.passed && ran_to_its_end(check)) => {
+                (TrialOutcome::FailsWithoutChange, None)
+            }
             Ok(checks) if checks.iter().all(|check| check.passed) => {
                 (TrialOutcome::PassesWithoutChange, None)
             }
@@ -100,8 +99,8 @@ impl Machine<'_> {
         let Ok(results) = results else {
             return self.give_up_breakage(head, "The setup fails with the change broken, so no check ran.");
         };
-        let noticed =
-            Vec::from_iter(results.iter().filter(|check| !check.passed && check.exit_code.is_some()));
+        // A broken script may well not start, and then its check has noticed.
+        let noticed = Vec::from_iter(results.iter().filter(|check| !check.passed && has_exited(check)));
         let is_in_doubt = |check: &CheckResult| runs_code(check) && !check.passed;
         let has_run_code = |check: &CheckResult| {
             runs_code(check)

@@ -48,6 +48,17 @@ fn the_trial_and_the_breakage_say_what_their_runs_show() {
 }
 
 #[test]
+fn a_check_that_was_killed_is_no_evidence() {
+    let killed = |round| (round, failure(137, ""));
+    let sim = after_work(&[killed(Round::Trial), killed(Round::Breakage)], |_| {});
+    assert_eq!(outcomes(&sim), (TrialOutcome::Inconclusive, BreakageOutcome::Inconclusive));
+
+    let sim =
+        after_work(&[killed(Round::Commit), killed(Round::Blame)], |sim| sim.settings.check_retries = 0);
+    assert_eq!(sim.task().status, Status::Error);
+}
+
+#[test]
 fn a_linter_that_notices_does_not_show_that_the_change_is_run() {
     let mut lint = failure(1, "");
     (lint.name, lint.command) = ("lint".into(), "eslint .".into());
