@@ -1,6 +1,6 @@
 //! A later task starts from a copy of what the prepared base has installed or built.
 
-use std::fs;
+use std::fs::{self, File};
 
 use super::Project;
 use crate::world::write;
@@ -9,16 +9,23 @@ use crate::world::write;
 fn npm_packages_are_a_copy_of_the_prepared_bases() {
     let project = Project::new("npm");
     project.work(&["echo First >>README.md"]).assert_passed();
-    // No install would bring this file, and `npm ci` would delete it.
-    let mark = project.prepared_base().join("node_modules/ms/mark");
-    write(&mark, "from the base\n");
+    // No install would give this content. With its size and its time, it is still the file that the setup left.
+    let package = project.prepared_base().join("node_modules/ms");
+    let marked = package.join("readme.md");
+    let before = fs::metadata(&marked).unwrap();
+    let mark = format!("{:1$}", "from the base", usize::try_from(before.len()).unwrap());
+    write(&marked, &mark);
+    File::open(&marked).unwrap().set_modified(before.modified().unwrap()).unwrap();
+    write(&package.join("left-by-a-check"), "");
 
-    let later = project
-        .work(&["cat node_modules/ms/mark", "echo mine >node_modules/ms/mark; echo Later >>README.md"]);
-    assert!(later.output(0, 0).contains("from the base"));
+    let edit = "echo mine >node_modules/ms/readme.md; echo Later >>README.md";
+    let later = project.work(&["grep -o 'from the base' node_modules/ms/readme.md", edit]);
+    later.output(0, 0);
     later.assert_passed();
-    assert_eq!(fs::read_to_string(later.worktree().join("node_modules/ms/mark")).unwrap(), "mine\n");
-    assert_eq!(fs::read_to_string(mark).unwrap(), "from the base\n");
+    let copy = later.worktree().join("node_modules/ms");
+    assert_eq!(fs::read_to_string(copy.join("readme.md")).unwrap(), "mine\n");
+    assert_eq!(fs::read_to_string(marked).unwrap(), mark);
+    assert!(!copy.join("left-by-a-check").exists());
 }
 
 #[test]
