@@ -57,7 +57,8 @@ pub fn report() {
 
     let running = world.spawn(&["run", "--no-triage", HELD]);
     gate.wait_until_reached();
-    let [runner, floor] = ["runner", "supervisor"].map(|it| meter::private_mb(world.pids_of(it)[0]));
+    let runner = meter::private_mb(world.runners_of_tasks()[0]);
+    let floor = meter::private_mb(world.pids_of("supervisor")[0]);
     row(
         "A runner's private memory",
         &format!("{runner:.1} MB"),

@@ -52,7 +52,7 @@ fn measure(sessions: u32) -> (Duration, (Duration, Duration), f64) {
         let work = scope.spawn(|| {
             scripted::dispatch(&world, 1..=sessions);
             until_all(&world, |task| task.conversation.is_some());
-            assert_eq!(world.pids_of("runner").len(), sessions as usize);
+            assert_eq!(world.runners_of_tasks().len(), sessions as usize);
             let memory = meter::resident_mb(daemon);
             drop(gate);
             until_all(&world, |task| task.status == Status::PrOpen && task.slot.is_none());

@@ -15,7 +15,6 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::agent::PROJECT;
-use super::variable;
 use crate::elsewhere::sshd::Sshd;
 use crate::real_claude::hosted::Hosted;
 use crate::world::{Process, signal};
@@ -72,7 +71,7 @@ impl<'a> Faults<'a> {
             |process: &Process, args: &[&str]| process.args.iter().any(|arg| args.contains(&arg.as_str()));
         let is_agent =
             |process: &Process| has_arg(process, &["--input-format=stream-json", "app-server", "--acp"]);
-        let is_of_a_window = |process: &Process| variable(process, "COLI_HOOK").is_some();
+        let is_of_a_window = |process: &Process| process.variable("COLI_HOOK").is_some();
         // Drawn whatever the kind, so that what is running cannot change the rest of the sequence.
         let (kind, choice, services) = (self.rng.u8(..112), self.rng.usize(..), &self.hosted.services);
         self.outage = self.outage.saturating_sub(1);

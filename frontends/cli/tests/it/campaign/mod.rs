@@ -26,7 +26,7 @@ use self::operator::{Account, Operator};
 use self::writers::Writers;
 use crate::elsewhere::sshd::Sshd;
 use crate::real_claude::hosted::Hosted;
-use crate::world::{Process, Running, World, eventually, signal};
+use crate::world::{Running, World, eventually, signal};
 
 const TASKS: usize = 30;
 const FOLLOWERS: usize = 3;
@@ -131,10 +131,6 @@ fn snapshot(world: &World) -> Snapshot {
 
 fn ledger(state: &State) -> impl Iterator<Item = &Spend> {
     state.tasks().flat_map(|task| &task.spend).chain(state.spend_outside_tasks())
-}
-
-fn variable<'a>(process: &'a Process, name: &str) -> Option<&'a str> {
-    process.environment.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
 }
 
 fn setting(name: &str, default: usize) -> usize {

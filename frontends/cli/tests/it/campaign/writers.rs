@@ -6,7 +6,6 @@ use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
 
-use super::variable;
 use crate::world::processes_at_home;
 
 const INTERVAL: Duration = Duration::from_millis(100);
@@ -38,7 +37,7 @@ impl Writers {
 
 fn pairs(home: &Path) -> BTreeSet<String> {
     let processes = processes_at_home(home);
-    let marks = processes.iter().filter_map(|it| variable(it, "COLI_TASK").zip(variable(it, "COLI_RUNNER")));
+    let marks = processes.iter().filter_map(|it| it.variable("COLI_TASK").zip(it.variable("COLI_RUNNER")));
     let marks = Vec::from_iter(BTreeSet::from_iter(marks));
     marks.windows(2).filter(|pair| pair[0].0 == pair[1].0).map(|pair| format!("{pair:?}")).collect()
 }

@@ -35,9 +35,9 @@ impl Vm {
         json!({"vm": {"ssh": "vm", "command": self.sshd.coli(), "root": "~/my 100% work", "concurrency": 1}})
     }
 
-    fn runners(&self) -> Vec<u32> {
+    fn runners_of_tasks(&self) -> Vec<u32> {
         let processes = processes_at_home(&self.home).into_iter();
-        processes.filter(|it| it.args.get(1).is_some_and(|arg| arg == "runner")).map(|it| it.pid).collect()
+        processes.filter(|it| it.is_a_tasks_runner()).map(|it| it.pid).collect()
     }
 }
 
@@ -115,7 +115,7 @@ fn a_link_that_is_cut_in_a_turn_loses_and_repeats_nothing() {
     let (world, sshd) = (&rig.world, &rig.vm.sshd);
     world.start_on("vm");
     gates[0].wait_until_reached();
-    let runners = rig.vm.runners();
+    let runners = rig.vm.runners_of_tasks();
 
     sshd.cut();
     world.waits_because("LOC-1", "waits for its host");
@@ -125,7 +125,7 @@ fn a_link_that_is_cut_in_a_turn_loses_and_repeats_nothing() {
     world.crash_daemon();
     sshd.mend();
     eventually("the message", || (world.task("LOC-1")["messages"][0]["state"] != "queued").then_some(()));
-    assert_eq!(rig.vm.runners(), runners);
+    assert_eq!(rig.vm.runners_of_tasks(), runners);
     gates[1].release();
 
     let task = world.has_draft("LOC-1");
@@ -152,12 +152,12 @@ fn a_full_host_makes_a_task_wait_and_no_agent_starts_until_the_last_is_confirmed
 
     rig.vm.sshd.cut();
     world.coli(&["cancel", "LOC-1"]).refuses(1, "coli keeps trying");
-    assert_eq!((&world.task("LOC-2")["status"], rig.vm.runners().len()), (&json!("queued"), 1));
+    assert_eq!((&world.task("LOC-2")["status"], rig.vm.runners_of_tasks().len()), (&json!("queued"), 1));
     rig.vm.sshd.mend();
     world.wait_for("LOC-2", "working");
     gate.release();
     world.has_draft("LOC-2");
-    assert_eq!((&world.task("LOC-1")["status"], rig.vm.runners().len()), (&json!("interrupted"), 0));
+    assert_eq!((&world.task("LOC-1")["status"], rig.vm.runners_of_tasks().len()), (&json!("interrupted"), 0));
 }
 
 #[test]
@@ -302,7 +302,7 @@ fn the_daemon_stops_though_a_host_is_out_of_reach() {
 
     rig.vm.sshd.mend();
     assert_eq!(rig.world.task("LOC-1")["status"], "interrupted");
-    eventually("its agent to be stopped", || rig.vm.runners().is_empty().then_some(()));
+    eventually("its agent to be stopped", || rig.vm.runners_of_tasks().is_empty().then_some(()));
 }
 
 #[test]

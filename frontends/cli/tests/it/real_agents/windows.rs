@@ -74,7 +74,7 @@ impl Rig {
 
     fn interface_pid(&self) -> u32 {
         let processes = self.world.processes().into_iter();
-        let mut own = processes.filter(|it| it.environment.iter().any(|(name, _)| name == "COLI_HOOK"));
+        let mut own = processes.filter(|it| it.variable("COLI_HOOK").is_some());
         own.find(|it| it.args[0].contains("claude")).unwrap().pid
     }
 
@@ -236,7 +236,7 @@ fn a_daemon_that_is_killed_between_intent_and_receipt_types_nothing_twice() {
 fn a_message_that_dies_with_its_runner_stays_unverified() {
     let gate = Gate::new();
     let (rig, _) = half_sent(&gate);
-    rig.world.pids_of("runner").into_iter().for_each(|pid| signal(pid, Signal::KILL));
+    rig.world.runners_of_tasks().into_iter().for_each(|pid| signal(pid, Signal::KILL));
     eventually("another session", || rig.world.task("LOC-1")["spend"].get(1).cloned());
     gate.release();
 

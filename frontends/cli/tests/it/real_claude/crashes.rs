@@ -49,7 +49,7 @@ fn after_kill_9_mid_turn_the_daemon_comes_back_and_the_same_agent_finishes() {
     rig.dispatch();
     gate.wait_until_reached();
     let agent = rig.agent_pid();
-    let runner = Pid::from_raw(rig.world.pids_of("runner")[0].cast_signed());
+    let runner = Pid::from_raw(rig.world.runners_of_tasks()[0].cast_signed());
     assert_eq!(getsid(runner).ok(), runner, "a runner leads a session");
 
     rig.world.crash_daemon();

@@ -194,6 +194,10 @@ impl World {
         self.processes().into_iter().filter(is_it).map(|process| process.pid).collect()
     }
 
+    pub fn runners_of_tasks(&self) -> Vec<u32> {
+        self.processes().into_iter().filter(Process::is_a_tasks_runner).map(|process| process.pid).collect()
+    }
+
     /// Kills the daemon, and waits for its successor without running a command.
     pub fn crash_daemon(&self) -> u32 {
         let old = self.daemon_pid();

@@ -42,9 +42,20 @@ pub fn processes_at_home(home: &Path) -> Vec<Process> {
 }
 
 impl Process {
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.environment.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
     /// Whether it is one of those that stay while no task runs.
     pub fn is_the_daemons(&self) -> bool {
         self.args.get(1).is_some_and(|arg| ["daemon", "supervisor", "vault"].contains(&arg.as_str()))
+    }
+
+    /// The runners of a prepared base do not count, since they come and go beside a task's own.
+    pub fn is_a_tasks_runner(&self) -> bool {
+        let is_runner = self.args.get(1).is_some_and(|arg| arg == "runner");
+        let session = self.variable("COLI_RUNNER").and_then(|dir| dir.rsplit('/').next());
+        is_runner && session.is_some_and(|session| !session.contains(".base"))
     }
 }
 
