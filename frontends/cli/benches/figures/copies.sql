@@ -25,7 +25,7 @@ INSERT INTO tracker.issues (number, prefix, operation, title, state, priority, c
 INSERT INTO forge.pull_requests
     SELECT repo, n, state, replace(title, 'LOC-' || original, 'LOC-' || n),
         replace(body, 'LOC-' || original, 'LOC-' || n), replace(branch, 'loc-' || original, 'loc-' || n),
-        base, head, work, seen_base
+        base, head, work, seen_base, held_at
     FROM copies JOIN forge.pull_requests ON number = original;
 
 COMMIT;
