@@ -1,7 +1,10 @@
 # Stands in for Claude Code, at next to no cost: 200 lines of activity, one file, and a result.
 read -r _
 echo '{"type":"control_response","response":{"request_id":"initialize","response":{"current_permission_mode":"acceptEdits"}}}'
-read -r prompt
+# Other requests may come before the prompt.
+while read -r prompt; do
+    case $prompt in *'"uuid":"'*) break ;; esac
+done
 uuid=${prompt##*'"uuid":"'}
 echo '{"type":"system","subtype":"init","session_id":"'"$COLI_TASK"'","permissionMode":"acceptEdits"}'
 
