@@ -3,9 +3,12 @@
 use std::ffi::{OsStr, OsString};
 use std::io::ErrorKind;
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::Output;
 use std::time::Duration;
+
+use rustix::process::Signal;
 
 use super::{Git, MINIMUM_VERSION, nul_terminated, paths_in};
 use crate::host::{HostCommand, OUTPUT_LIMIT};
@@ -149,6 +152,12 @@ impl Invocation<'_> {
             HostCommand { program: "git".into(), args: line, cwd: "/".into(), inherits, env, stdin };
         let what = format!("`git {subcommand}` in {}", dir.display());
         match git.host.run(command, limit).await {
+            // It has given no answer, and a caller would read its failure as a "no".
+            Ok(output) if output.status.signal() == Some(Signal::KILL.as_raw()) => {
+                Err(ProviderError::unavailable(format!(
+                    "{what} was killed. Check whether the machine is short of memory."
+                )))
+            }
             Ok(mut output) => {
                 if let Some(secret) = secret {
                     for stream in [&mut output.stdout, &mut output.stderr] {

@@ -102,6 +102,23 @@ async fn a_hooks_refusal_goes_back_with_its_output() {
 }
 
 #[tokio::test]
+async fn a_git_that_is_killed_is_an_outage_and_no_refusal() {
+    let s = Sandbox::new();
+    let worktree = s.worktree("LOC-1").await;
+    s.hook("pre-commit", "kill -9 $PPID");
+    write(&worktree.path.join("b.txt"), "work\n");
+    let killed = s.first().commit_leftovers(&worktree, MAIN, "Work").await;
+    assert!(
+        matches!(&killed, Err(ProviderError::Unavailable { message, .. }) if message.contains("was killed")),
+        "{killed:?}"
+    );
+
+    s.hook("pre-commit", "true");
+    commit(&s, &worktree).await;
+    assert_eq!(s.run_in(&worktree.path, &["show", "HEAD:b.txt"]), "work");
+}
+
+#[tokio::test]
 async fn a_broken_worktree_never_commits_to_the_repository_around_it() {
     let s = Sandbox::new();
     let worktree = Worktree { path: s.repo.join("trees/LOC-1"), branch: "main".into() };
