@@ -34,4 +34,5 @@ mod tracker;
 mod upgrade;
 mod usage;
 mod worktrees;
+#[cfg_attr(not(feature = "real-agents"), allow(dead_code, reason = "the lanes use the rest"))]
 mod world;

@@ -32,7 +32,13 @@ pub fn processes_at_home(home: &Path) -> Vec<Process> {
     let ours = system.processes().values().filter(|process| process.environ().contains(&mark));
     let variable =
         |entry: &OsString| entry.to_str()?.split_once('=').map(|(name, value)| (name.into(), value.into()));
-    ours.filter(|process| process.status() != ProcessStatus::Zombie)
+    // Until it has started its own program, a child looks like the `coli` that has forked it.
+    let is_unstarted = |process: &sysinfo::Process| {
+        let parent = process.parent().and_then(|pid| system.process(pid));
+        let is_coli = process.cmd().first().is_some_and(|program| Path::new(program).ends_with("coli"));
+        is_coli && parent.is_some_and(|parent| parent.cmd() == process.cmd())
+    };
+    ours.filter(|process| process.status() != ProcessStatus::Zombie && !is_unstarted(process))
         .map(|process| Process {
             pid: process.pid().as_u32(),
             args: process.cmd().iter().map(|arg| arg.to_string_lossy().into_owned()).collect(),
