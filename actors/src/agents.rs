@@ -51,7 +51,7 @@ impl Agents {
 
     /// Whether a runtime or the config has heard of this model.
     pub(crate) fn knows(&self, model: &str, settings: &Settings) -> bool {
-        let fallbacks = settings.fallback_models.all().flatten();
+        let fallbacks = settings.fallback_model.all().flatten();
         let mut configured = settings.model.all().chain(fallbacks).chain(&settings.routing);
         self.exists(self.locate(model, "", settings).0, settings) || configured.any(|name| name == model)
     }

@@ -55,7 +55,5 @@ pub use recipe::{
     Declared, DeclaredSetup, Proposal as ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
 };
 pub use registry::{Feed, Store};
-pub use settings::{
-    Budget, ForKind, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff, TodoSettings,
-};
+pub use settings::{Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
 pub use tree::{Parts, Tree, TreeError};

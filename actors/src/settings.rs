@@ -2,42 +2,28 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
+use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
+use coli_config::{Config, RepoConfig, SignoffScope};
 use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
 use coli_providers::host::Hosting;
 use coli_providers::secrets::Secrets;
+use coli_runtimes::Program;
 use coli_runtimes::runner::Bounds;
-use coli_runtimes::{PermissionMode, Program};
 
 use crate::Calendar;
 use crate::recipe::{Declared, RepoFileReader};
 use crate::task::RepoChoice;
 
+/// The config, and what the engine has found out with it. Each key reads as a field, through `Deref`, but for
+/// `agent`, `hosts` and `repos`, which are resolved here.
 #[derive(Debug, Clone, Default)]
 pub struct Settings {
-    /// For the tasks on this machine. Each host has its own.
-    pub concurrency: u32,
+    pub config: Config,
     pub hosts: BTreeMap<String, HostSettings>,
-    pub check_retries: u32,
-    pub question_park: Duration,
-    pub poll_interval: Duration,
-    pub state_sync: bool,
-    pub ci_autofix: bool,
-    pub auto_rebase: bool,
-    pub address_reviews: bool,
-    pub auto_dispatch_subs: bool,
-    /// For each team's key, the labels of which any one gets an issue dispatched.
-    pub auto_dispatch_labels: BTreeMap<String, Vec<String>>,
-    pub max_open_prs: Option<u32>,
-    pub verify: bool,
-    pub min_free_disk_bytes: u64,
-    /// How long a finished task is kept. Zero is for ever.
-    pub retention: Duration,
-    pub worktree_retention: Duration,
     pub secrets: Secrets,
     /// The forges that repositories name, beside the local one.
     pub forges: Forges,
@@ -48,29 +34,26 @@ pub struct Settings {
     pub repo_file: RepoFileReader,
     /// The runtime for models that none claims.
     pub agent: String,
-    pub model: ForKind<String>,
-    pub fallback_models: ForKind<Vec<String>>,
-    /// The models to hand over to, in order.
-    pub routing: Vec<String>,
-    pub guidance: ForKind<String>,
     pub programs: BTreeMap<String, Program>,
-    /// For the runtimes that have a limit of their own.
-    pub runtime_concurrency: BTreeMap<String, u32>,
     /// The runtimes whose programs were not found when these settings were made.
     pub missing_runtimes: BTreeSet<String>,
-    /// Zero switches the watchdog off.
-    pub stall: Duration,
-    /// In percent.
-    pub context_bands: Vec<u8>,
-    pub budget: Budget,
     pub calendar: Calendar,
-    pub agent_permission_mode: PermissionMode,
-    pub attach_permission_mode: PermissionMode,
-    pub deny_tools: Vec<String>,
-    pub signoff: Option<Signoff>,
-    pub todo: TodoSettings,
     /// Whether that experiment is on.
     pub coordination: bool,
+}
+
+impl Deref for Settings {
+    type Target = Config;
+
+    fn deref(&self) -> &Config {
+        &self.config
+    }
+}
+
+impl DerefMut for Settings {
+    fn deref_mut(&mut self) -> &mut Config {
+        &mut self.config
+    }
 }
 
 #[derive(Clone)]
@@ -90,25 +73,6 @@ impl fmt::Debug for HostSettings {
 pub struct Signoff {
     pub text: String,
     pub is_for_body_only: bool,
-}
-
-#[derive(Debug, Clone, Default)]
-pub struct TodoSettings {
-    pub enabled: bool,
-    /// Replaces coli's own words on how to weigh things.
-    pub prompt: Option<String>,
-    /// Zero is only on request.
-    pub refresh: Duration,
-    /// A pull request that is untouched for this long stops its review's clock. Zero is never.
-    pub stale: Duration,
-}
-
-/// Costs are in millionths of a US dollar.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Budget {
-    pub task_cost: Option<u64>,
-    pub task_tokens: Option<u64>,
-    pub day_cost: Option<u64>,
 }
 
 impl Settings {
@@ -136,6 +100,16 @@ impl Settings {
         }
     }
 
+    /// How many tasks may use a runtime at once, if it has a limit of its own.
+    pub(crate) fn slots_of(&self, runtime: &str) -> Option<u32> {
+        self.runtimes.get(runtime)?.concurrency
+    }
+
+    pub(crate) fn signoff(&self) -> Option<Signoff> {
+        let is_for_body_only = self.pr_signoff_scope == SignoffScope::Body;
+        self.pr_signoff.clone().map(|text| Signoff { text, is_for_body_only })
+    }
+
     pub fn repo_options(&self, path: &Path) -> &RepoOptions {
         self.repos.iter().find(|repo| repo.path == path).map_or(&self.unlisted_repos, |repo| &repo.options)
     }
@@ -152,8 +126,8 @@ impl Settings {
     pub(crate) fn bounds(&self, tokens: u64, cost: u64) -> Bounds {
         Bounds {
             stall_ms: u64::try_from(self.stall.as_millis()).ok().filter(|millis| *millis > 0),
-            tokens: self.budget.task_tokens.map(|budget| budget.saturating_sub(tokens)),
-            micro_usd: self.budget.task_cost.map(|budget| budget.saturating_sub(cost)),
+            tokens: self.budget.task_tokens.map(|budget| u64::from(budget).saturating_sub(tokens)),
+            micro_usd: self.budget.task_cost().map(|budget| budget.saturating_sub(cost)),
         }
     }
 
@@ -187,21 +161,28 @@ impl RepoSettings {
     }
 }
 
+/// A repository's entry, whose keys read as fields, and what follows from it.
 #[derive(Debug, Clone, Default)]
 pub struct RepoOptions {
-    pub default_branch: Option<String>,
-    /// Outranks `default_branch` as what work starts from and merges into.
-    pub pr_base: Option<String>,
+    entry: RepoConfig,
     /// The name of one of [`Settings::forges`]; by default, the local forge.
     pub forge: Option<String>,
-    /// Where its new tasks are worked on, if not on this machine.
-    pub host: Option<String>,
-    pub worktree_root: Option<PathBuf>,
     pub declared: Declared,
-    pub copy: Vec<String>,
+}
+
+impl Deref for RepoOptions {
+    type Target = RepoConfig;
+
+    fn deref(&self) -> &RepoConfig {
+        &self.entry
+    }
 }
 
 impl RepoOptions {
+    pub fn new(entry: RepoConfig, forge: Option<String>) -> Self {
+        Self { declared: Declared::from(entry.commands()), entry, forge }
+    }
+
     pub fn worktree_root_for(&self, repo: &Path) -> PathBuf {
         self.worktree_root.clone().unwrap_or_else(|| {
             let mut root = repo.as_os_str().to_owned();
@@ -217,28 +198,5 @@ pub struct Forges(pub Vec<Arc<dyn Forge>>);
 impl fmt::Debug for Forges {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_list().entries(self.0.iter().map(|forge| forge.name())).finish()
-    }
-}
-
-/// A setting that may differ by the kind of session.
-#[derive(Debug, Clone, Default)]
-pub struct ForKind<T> {
-    pub general: Option<T>,
-    pub kinds: BTreeMap<String, T>,
-}
-
-impl<T> ForKind<T> {
-    pub fn all(&self) -> impl Iterator<Item = &T> {
-        self.general.iter().chain(self.kinds.values())
-    }
-
-    /// What is set for this kind alone.
-    pub fn only(&self, kind: SessionKind) -> Option<&T> {
-        self.kinds.get(<&str>::from(kind))
-    }
-
-    /// What is set for this kind, or else in general.
-    pub fn get(&self, kind: SessionKind) -> Option<&T> {
-        self.only(kind).or(self.general.as_ref())
     }
 }

@@ -227,8 +227,9 @@ impl World {
 
     /// The branch that new work starts from and merges into.
     pub async fn default_base(&self, repo: &Path) -> Result<String, ProviderError> {
-        let options = self.settings().repo_options(repo).clone();
-        match options.pr_base.or(options.default_branch) {
+        let settings = self.settings();
+        let options = settings.repo_options(repo);
+        match options.pr_base.clone().or(options.default_branch.clone()) {
             Some(base) => Ok(base),
             None => Ok(self.git.discover(repo).await?.default_branch),
         }

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use coli_actors::REPO_FILE;
-use coli_actors::{Agents, ProposedCommands, Recipes, Settings};
+use coli_actors::{Agents, ProposedCommands, Recipes, RepoOptions, Settings};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::{GitVersion, MINIMUM_VERSION as MINIMUM_GIT_VERSION, Repository};
@@ -106,9 +106,9 @@ impl Inspector {
         dir: &Path,
         state_dir: &Path,
     ) -> Result<Commands, Error> {
-        let mut options = settings::repo_options(&config.repo_defaults.apply_to(repo.clone()));
         // A forge that cannot be used has its own finding.
-        options.forge = self.github_repository(config, repo).await.ok().flatten();
+        let forge = self.github_repository(config, repo).await.ok().flatten();
+        let options = RepoOptions::new(config.with_repo_defaults(repo.clone()), forge);
         let inside = self.git.checkout_around(dir).await?.map(|(_, inside)| inside).unwrap_or_default();
         let recipes = Recipes {
             git: &self.git,
@@ -141,8 +141,7 @@ impl Inspector {
         let settings = Settings { programs, ..Settings::default() };
         let runtime_of = |model| agents.locate(model, &default, &settings).0;
         let first = runtime_of(config.model.general.as_deref().unwrap_or_default());
-        let fallbacks =
-            config.fallback_model.general.iter().chain(config.fallback_model.kinds.values()).flatten();
+        let fallbacks = config.fallback_model.all().flatten();
         let models = config.model.kinds.values().chain(&config.routing).map(|model| runtime_of(model));
         let used: Vec<_> =
             models.chain(fallbacks.map(|model| agents.locate(model, first, &settings).0)).collect();

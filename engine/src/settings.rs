@@ -3,24 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::Path;
-use std::time::Duration;
 
-use coli_actors::{
-    Agents, Budget, Calendar, Declared, DeclaredSetup, ForKind, RepoFileReader, RepoOptions, RepoSettings,
-    Settings, Signoff, TodoSettings,
-};
+use coli_actors::{Agents, Calendar, Declared, RepoFileReader, RepoOptions, RepoSettings, Settings};
+use coli_config::COORDINATION;
 use coli_providers::secrets::Secrets;
-use coli_runtimes::runner::Check;
 use coli_runtimes::{Collar, Program};
 use jiff::tz::TimeZone;
 use tokio::task::spawn_blocking;
 
 use crate::accounts::Accounts;
-use crate::config::experiments::COORDINATION;
-use crate::config::{
-    CheckConfig, CommandConfig, Config, ConfigError, ConfigSource, PerKind, RepoConfig, RuntimeConfig,
-    SignoffScope, read_repo_file,
-};
+use crate::config::{Config, ConfigError, ConfigSource, RepoConfig, RuntimeConfig, read_repo_file};
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
     let (source, path) = (source.clone().with_runtimes(names(agents)), source.dir.clone());
@@ -93,75 +85,32 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
-        let (path, repo) = (accounts.root_of(repo).await, config.repo_defaults.apply_to(repo.clone()));
-        let options = RepoOptions { forge, ..repo_options(&repo) };
-        repos.push(RepoSettings { name: repo.name, path, description: repo.description, team, options });
+        repos.push(RepoSettings {
+            name: repo.name.clone(),
+            path: accounts.root_of(repo).await,
+            description: repo.description.clone(),
+            team,
+            options: RepoOptions::new(config.with_repo_defaults(repo.clone()), forge),
+        });
     }
     Ok(Settings {
-        concurrency: config.concurrency,
+        config: config.clone(),
         hosts: accounts.hosts(config),
-        check_retries: config.check_retries,
-        question_park: config.question_park,
-        poll_interval: config.poll_interval,
-        state_sync: config.state_sync,
-        ci_autofix: config.ci_autofix,
-        auto_rebase: config.auto_rebase,
-        address_reviews: config.address_reviews,
-        auto_dispatch_subs: config.auto_dispatch_subs,
-        auto_dispatch_labels: config.auto_dispatch_labels.clone(),
-        max_open_prs: config.max_open_prs,
-        verify: config.verify,
-        min_free_disk_bytes: config.min_free_disk_bytes,
-        retention: config.retention,
-        worktree_retention: config.worktree_retention,
         secrets: secrets(config, accounts),
         forges,
         repos,
-        unlisted_repos: repo_options(&config.repo_defaults.apply_to(RepoConfig::new(""))),
+        unlisted_repos: RepoOptions::new(config.with_repo_defaults(RepoConfig::default()), None),
         repo_file: REPO_FILE_READER,
         agent: installed.default,
         missing_runtimes: installed.missing,
-        routing: config.routing.clone(),
-        runtime_concurrency: config
-            .runtimes
-            .iter()
-            .filter_map(|(name, it)| Some((name.clone(), it.concurrency?)))
-            .collect(),
-        stall: config.stall,
-        context_bands: config.context_bands.clone(),
-        budget: Budget {
-            task_cost: config.budget.task_usd.map(micro_usd),
-            task_tokens: config.budget.task_tokens,
-            day_cost: config.budget.day_usd.map(micro_usd),
-        },
         calendar: Calendar(spawn_blocking(TimeZone::system).await.unwrap_or(TimeZone::UTC)),
-        model: for_kind(&config.model),
-        fallback_models: for_kind(&config.fallback_model),
-        guidance: for_kind(&config.guidance),
         programs: programs(config, agents),
-        agent_permission_mode: config.agent_permission_mode,
-        attach_permission_mode: config.attach_permission_mode,
-        deny_tools: config.deny_tools.clone(),
-        signoff: config
-            .pr_signoff
-            .clone()
-            .map(|text| Signoff { text, is_for_body_only: config.pr_signoff_scope == SignoffScope::Body }),
         coordination: config.running_experiments().any(|name| name == COORDINATION),
-        todo: TodoSettings {
-            enabled: config.todo.enabled,
-            prompt: config.todo.prompt.clone(),
-            refresh: config.todo.refresh,
-            stale: config.todo.stale,
-        },
     })
 }
 
 fn names(agents: &Agents) -> Vec<String> {
     agents.names().map(String::from).collect()
-}
-
-fn micro_usd(usd: f64) -> u64 {
-    (usd * 1e6).ceil() as u64
 }
 
 /// How to start each runtime that the config says something of.
@@ -179,42 +128,7 @@ pub fn programs(config: &Config, agents: &Agents) -> BTreeMap<String, Program> {
 pub const REPO_FILE_READER: RepoFileReader = RepoFileReader(declared_in_file);
 
 fn declared_in_file(file: &Path, text: &str) -> Result<Declared, String> {
-    let (repo, guidance) = read_repo_file(file, text).map_err(|error| error.to_string())?;
-    Ok(Declared { guidance, ..declared(&repo) })
-}
-
-/// But for its forge, which takes a look at its remotes.
-pub fn repo_options(repo: &RepoConfig) -> RepoOptions {
-    RepoOptions {
-        default_branch: repo.default_branch.clone(),
-        pr_base: repo.pr_base.clone(),
-        forge: None,
-        host: repo.host.clone(),
-        worktree_root: repo.worktree_root.clone(),
-        declared: declared(repo),
-        copy: repo.copy.clone(),
-    }
-}
-
-fn declared(repo: &RepoConfig) -> Declared {
-    let check =
-        |check: CheckConfig| named(&check.name, CommandConfig { cmd: check.cmd, timeout: check.timeout });
-    let setup = repo.setup.clone().map(|setup| DeclaredSetup::Command(named("setup", setup)));
-    Declared {
-        setup: setup.or(repo.is_setup_off.then_some(DeclaredSetup::Off)),
-        teardown: repo.teardown.clone().map(|teardown| named("teardown", teardown)),
-        checks: repo.checks.clone().map(|checks| checks.into_iter().map(check).collect()),
-        test_paths: repo.test_paths.clone(),
-        guidance: None,
-    }
-}
-
-fn named(name: &str, CommandConfig { cmd, timeout }: CommandConfig) -> Check {
-    Check { name: name.to_owned(), command: cmd, timeout_ms: millis(timeout) }
-}
-
-fn millis(limit: Duration) -> u64 {
-    u64::try_from(limit.as_millis()).unwrap_or(u64::MAX)
+    read_repo_file(file, text).map(Declared::from).map_err(|error| error.to_string())
 }
 
 fn secrets(config: &Config, accounts: &Accounts) -> Secrets {
@@ -227,8 +141,4 @@ fn secrets(config: &Config, accounts: &Accounts) -> Secrets {
     }
     config.linear_api_key.iter().for_each(|key| secrets.consider("linearApiKey", key.expose()));
     secrets
-}
-
-fn for_kind<T: Clone>(setting: &PerKind<T>) -> ForKind<T> {
-    ForKind { general: setting.general.clone(), kinds: setting.kinds.clone() }
 }

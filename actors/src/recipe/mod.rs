@@ -7,7 +7,9 @@ mod proposal;
 mod reading;
 
 use std::path::Path;
+use std::time::Duration;
 
+use coli_config::{CheckConfig, RepoFile, SetupConfig};
 use coli_providers::environment::Layout;
 use coli_providers::manifest::{Implied, ImpliedCheck, Reuse};
 use coli_runtimes::runner::Check;
@@ -74,6 +76,27 @@ pub struct Answered {
     pub replaces: Digest,
     pub setup: Option<Check>,
     pub checks: Vec<Check>,
+}
+
+impl From<RepoFile> for Declared {
+    fn from(RepoFile { setup, teardown, checks, test_paths, guidance }: RepoFile) -> Self {
+        let named = |name: &str, command: String, timeout: Duration| Check {
+            name: name.to_owned(),
+            command,
+            timeout_ms: u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
+        };
+        let check = |it: CheckConfig| named(&it.name, it.cmd, it.timeout);
+        Self {
+            setup: setup.map(|setup| match setup {
+                SetupConfig::Off => DeclaredSetup::Off,
+                SetupConfig::Command(it) => DeclaredSetup::Command(named("setup", it.cmd, it.timeout)),
+            }),
+            teardown: teardown.map(|it| named("teardown", it.cmd, it.timeout)),
+            checks: checks.map(|checks| checks.into_iter().map(check).collect()),
+            test_paths,
+            guidance,
+        }
+    }
 }
 
 impl Declared {

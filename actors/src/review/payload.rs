@@ -49,7 +49,7 @@ pub fn preview(
     let mut findings = Vec::from_iter(review.lead().into_iter().chain(&unposted).cloned());
     findings.iter_mut().for_each(|finding| finding.comment = settings.secrets.redact(&finding.comment));
     let note = note.map(str::trim).filter(|note| !note.is_empty());
-    let (body, comments) = compose(&findings, &files, note, settings.signoff.as_ref());
+    let (body, comments) = compose(&findings, &files, note, settings.signoff().as_ref());
     let payload =
         ReviewPayload::builder().verdict(verdict).commit(commit).body(body).comments(comments).build();
 

@@ -108,7 +108,7 @@ impl<'a> Router<'a> {
 
     /// The runtime's name, if slots are counted against it.
     pub fn counted(&self, runtime: &str) -> Option<String> {
-        self.settings.runtime_concurrency.contains_key(runtime).then(|| runtime.to_owned())
+        self.settings.slots_of(runtime).map(|_| runtime.to_owned())
     }
 
     /// The first model, then the others of its runtime, then the rest.
@@ -116,7 +116,7 @@ impl<'a> Router<'a> {
         let Self { settings, agents, .. } = *self;
         let first = want.model.or(settings.model.get(want.kind).map(String::as_str)).unwrap_or_default();
         let first = agents.locate(first, &settings.agent, settings);
-        let fallbacks = settings.fallback_models.get(want.kind).into_iter().flatten();
+        let fallbacks = settings.fallback_model.get(want.kind).into_iter().flatten();
         let listed = (fallbacks.map(|name| agents.locate(name, first.0, settings)))
             .chain(settings.routing.iter().map(|name| agents.locate(name, &settings.agent, settings)));
         let mut models = vec![first];
@@ -171,7 +171,7 @@ impl<'a> Router<'a> {
     }
 
     fn concurrency_if_full(&self, runtime: &str, seat: Seat<'_>) -> Option<u32> {
-        let limit = *self.settings.runtime_concurrency.get(runtime)?;
+        let limit = self.settings.slots_of(runtime)?;
         let taken =
             self.schedule.slots.iter().filter(|grant| grant.runtime.as_deref() == Some(runtime)).count();
         (seat != Seat::Exempt && seat != Seat::Counted(Some(runtime)) && taken >= limit as usize)

@@ -15,7 +15,7 @@ impl Case {
     fn new() -> Self {
         let mut settings = Settings { agent: "claude".into(), ..Settings::default() };
         settings.model.general = Some("opus".into());
-        settings.fallback_models.general = Some(vec!["gpt-5.5".into(), "sonnet".into(), "opus".into()]);
+        settings.fallback_model.general = Some(vec!["gpt-5.5".into(), "sonnet".into(), "opus".into()]);
         settings.routing = vec!["gemini/flash".into(), "qwen".into()];
         settings.programs.insert("qwen".into(), Program::builder().command("qwen").build());
         let want = Want {
@@ -103,7 +103,7 @@ fn what_is_missing_is_tried_only_if_nothing_else_can_ever_be() {
     assert_eq!(case.chosen(), "codex/gpt-5.5");
     case.settings.deny_tools = vec!["WebFetch".into()];
     assert_eq!(case.chosen(), "claude/opus");
-    (case.want.model, case.settings.fallback_models.general) = (Some("codex"), None);
+    (case.want.model, case.settings.fallback_model.general) = (Some("codex"), None);
     assert_eq!(case.chosen(), "hopeless");
 }
 
@@ -129,7 +129,7 @@ fn harder_work_wants_more_quota_and_unknown_stays_unknown() {
 #[test]
 fn a_conversation_stays_on_its_runtime_and_waits_while_that_is_only_busy() {
     let mut case = Case::new();
-    case.settings.runtime_concurrency.insert("claude".into(), 1);
+    case.settings.runtimes.entry("claude".into()).or_default().concurrency = Some(1);
     case.schedule.slots.push(Grant::new("T-1".parse().unwrap(), 1).on(Some("claude".into())));
     assert_eq!(case.chosen(), "codex/gpt-5.5");
     case.want.stay_on = Some("claude");

@@ -6,7 +6,7 @@ use crate::Settings;
 
 /// The end of the day, if its budget is spent. A session counts on the day that it ends.
 pub fn spent_until(state: &State, settings: &Settings, now: Timestamp) -> Option<Timestamp> {
-    let budget = settings.budget.day_cost?;
+    let budget = settings.budget.day_cost()?;
     let (start, end) = settings.calendar.day_of(now);
     let cost = |entry: &Spend| {
         let running = entry.ended_at.is_none().then(|| state.session(&entry.session)?.cost_micro_usd);

@@ -79,7 +79,7 @@ impl Actor for Scheduler {
         // Waiting for each round folds a burst of changes into the next one.
         errands.background.spawn(async move {
             while address::call(&myself, Message::Plan).await.is_ok() {
-                let has_day_budget = settings.borrow().budget.day_cost.is_some();
+                let has_day_budget = settings.borrow().budget.day_cost().is_some();
                 tokio::select! {
                     Ok(()) = spending.changed(), if has_day_budget => {}
                     Ok(()) = demand.changed() => {}

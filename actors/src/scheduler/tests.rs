@@ -26,7 +26,9 @@ fn claiming(number: u64, ticket: u64, since: u64, held: bool) -> Task {
 }
 
 fn check(tasks: Vec<Task>, schedule: Vec<ScheduleChange>, concurrency: u32) -> Plan {
-    check_at(0, tasks, schedule, &Settings { concurrency, ..Settings::default() })
+    let mut settings = Settings::default();
+    settings.concurrency = concurrency;
+    check_at(0, tasks, schedule, &settings)
 }
 
 fn check_at(now: u64, tasks: Vec<Task>, schedule: Vec<ScheduleChange>, settings: &Settings) -> Plan {
@@ -98,7 +100,9 @@ fn wanting_claude(number: u64) -> Task {
 }
 
 fn roomy() -> Settings {
-    Settings { concurrency: 9, agent: "claude".into(), ..Settings::default() }
+    let mut settings = Settings { agent: "claude".into(), ..Settings::default() };
+    settings.concurrency = 9;
+    settings
 }
 
 fn limit(cause: LimitCause) -> Limit {
@@ -108,7 +112,8 @@ fn limit(cause: LimitCause) -> Limit {
 
 #[test]
 fn a_runtimes_own_concurrency_holds_within_one_round_and_blocks_no_other_work() {
-    let settings = Settings { runtime_concurrency: [("claude".into(), 1)].into(), ..roomy() };
+    let mut settings = roomy();
+    settings.runtimes.entry("claude".into()).or_default().concurrency = Some(1);
     let plan =
         check_at(0, vec![wanting_claude(1), wanting_claude(2), claiming(3, 1, 3, false)], vec![], &settings);
     let grants = [Grant::new(key(1), 1).on(Some("claude".into())), Grant::new(key(3), 1)];
@@ -168,7 +173,7 @@ fn a_curfew_is_announced_as_it_nears_and_then_nothing_starts() {
 fn a_days_budget_holds_back_all_but_the_waived_until_midnight() {
     let (mut settings, mut spender, mut waived, midnight) =
         (roomy(), task(1), wanting_claude(3), Timestamp(24 * 60 * MINUTE));
-    settings.budget.day_cost = Some(5);
+    settings.budget.day_usd = Some(0.000_005);
     let entry = Spend::builder().session(SessionId::new("T-1.1")).kind(SessionKind::Work).runtime("claude");
     spender.spend.push(entry.cost_micro_usd(5).started_at(Timestamp(0)).ended_at(Timestamp(1)).build());
     waived.day_budget_waived_until = Some(midnight);

@@ -1,48 +1,58 @@
 //! The hosts that a configuration names.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use coli_actors::HostSettings;
 use coli_providers::host::{Cluster, Hosting, KubernetesHosting, SshHosting};
+use serde_json::Value;
 
 use super::Accounts;
-use crate::config::{Config, HostConfig, HostKind};
+use crate::config::{Config, HostConfig};
 
 impl Accounts {
     /// A host that is reached as before keeps its links through a reload.
     pub fn hosts(&self, config: &Config) -> BTreeMap<String, HostSettings> {
         let mut known = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
         let before = std::mem::take(&mut *known);
-        let hosts = config.hosts.iter().map(|(name, host)| {
-            let same = before.iter().find(|(old, _)| old.kind == host.kind && old.command == host.command);
-            let hosting = same.map_or_else(|| self.hosting(host.clone()), |(_, hosting)| Arc::clone(hosting));
-            known.push((host.clone(), Arc::clone(&hosting)));
-            (name.clone(), HostSettings { concurrency: host.concurrency, hosting })
-        });
-        hosts.collect()
-    }
-
-    fn hosting(&self, HostConfig { kind, command, .. }: HostConfig) -> Arc<dyn Hosting> {
-        let local = Arc::clone(&self.host);
-        match kind {
-            HostKind::Ssh { destination, root } => {
-                Arc::new(SshHosting::new(local, destination, command, &root))
-            }
-            HostKind::Kubernetes(config) => {
-                let cluster = Cluster {
-                    context: config.context,
-                    namespace: config.namespace,
-                    image: config.image,
-                    resources: config.resources,
-                    storage_size: config.storage_size,
-                    storage_class: config.storage_class,
-                    secrets: config.secrets,
-                    pod_template: config.pod_template,
-                    command,
-                };
-                Arc::new(KubernetesHosting::new(local, cluster))
+        let mut hosts = BTreeMap::new();
+        for (name, host) in &config.hosts {
+            let same = before.iter().find(|(old, _)| is_reached_alike(old, host));
+            let kept = same.map(|(_, hosting)| Arc::clone(hosting));
+            if let Some(hosting) = kept.or_else(|| self.hosting(host.clone())) {
+                known.push((host.clone(), Arc::clone(&hosting)));
+                hosts.insert(name.clone(), HostSettings { concurrency: host.concurrency, hosting });
             }
         }
+        hosts
     }
+
+    /// Only a host that was not read from a file can lack a way to be reached.
+    fn hosting(&self, host: HostConfig) -> Option<Arc<dyn Hosting>> {
+        let local = Arc::clone(&self.host);
+        let Some(config) = host.kubernetes else {
+            let root = host.root.as_deref().unwrap_or(HostConfig::DEFAULT_ROOT);
+            return Some(Arc::new(SshHosting::new(local, host.ssh?, host.command, Path::new(root))));
+        };
+        let cluster = Cluster {
+            context: config.context,
+            namespace: config.namespace,
+            image: config.image,
+            resources: config.resources.map(Value::from_iter),
+            storage_size: config.storage.size,
+            storage_class: config.storage.class,
+            secrets: config.secrets,
+            pod_template: config.pod_template.map(Value::from_iter),
+            command: host.command,
+        };
+        Some(Arc::new(KubernetesHosting::new(local, cluster)))
+    }
+}
+
+fn is_reached_alike(old: &HostConfig, new: &HostConfig) -> bool {
+    old.ssh == new.ssh
+        && old.root == new.root
+        && old.kubernetes == new.kubernetes
+        && old.command == new.command
 }

@@ -47,8 +47,8 @@ impl Accounts {
         let hosts = KnownHosts::new(config.github_api_url.as_ref().map(ApiUrl::as_str), &self.environment)?;
         let settings = ForgeSettings {
             forge: repo.forge.map(|kind| match kind {
-                ForgeKind::Local => github::ForgeKind::Local,
                 ForgeKind::Github => github::ForgeKind::Github,
+                _ => github::ForgeKind::Local,
             }),
             remote: repo.remote.as_deref(),
             push_remote: repo.push_remote.as_deref(),

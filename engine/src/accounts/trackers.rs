@@ -19,9 +19,9 @@ pub const TRACKER_FILE: &str = "tracker.db";
 
 pub fn capabilities(provider: Provider) -> TrackerCapabilities {
     match provider {
-        Provider::Sqlite => LocalTracker::CAPABILITIES,
         Provider::Linear => LinearTracker::CAPABILITIES,
         Provider::Github => GithubTracker::CAPABILITIES,
+        _ => LocalTracker::CAPABILITIES,
     }
 }
 
@@ -63,6 +63,9 @@ impl Accounts {
                 Some(Arc::new(LinearTracker::open(settings.build()).await?))
             }
             Provider::Github => Some(Arc::new(self.github_tracker(config).await?)),
+            other => {
+                return Err(ProviderError::Unsupported(format!("No tracker is registered for `{other}`.")));
+            }
         })
     }
 

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use coli_config::is_name;
 use coli_runtimes::{Collar, TERMINAL_PREFIX};
 
 use super::error::Result;
-use super::runtimes::is_name;
 use super::source::{entries, read_text, unreadable};
 
 /// Each collar's text, by its runtime's name.

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use coli_config::KeyError;
 use coli_protocol::{Error, ErrorCode};
 
 pub(super) type Result<T> = std::result::Result<T, ConfigError>;
@@ -91,6 +92,12 @@ pub enum ConfigError {
     /// The settings and the repositories' remotes give the tracker nothing to track.
     #[error("{0}")]
     Tracker(String),
+}
+
+impl ConfigError {
+    pub(super) fn at_key(KeyError { file, key, problem }: KeyError) -> Self {
+        Self::Key { file, key, problem }
+    }
 }
 
 impl From<ConfigError> for Error {

@@ -6,9 +6,10 @@ use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 
+use coli_config::{Document, read_config};
+
 use super::error::Result;
-use super::node::Layer;
-use super::{Config, ConfigError, Secret, collars, read, syntax};
+use super::{Config, ConfigError, Secret, collars, syntax};
 use crate::inspect::built_in_agents;
 
 /// The name of the context that is the base file alone.
@@ -58,12 +59,15 @@ impl ConfigSource {
     pub fn load(&self) -> Result<Config> {
         let layer = |file: PathBuf| {
             let keys = syntax::parse(&file, &read_text(&file)?)?;
-            Ok(Layer { file, home: self.home.clone(), keys })
+            Ok(Document::new(file, self.home.clone(), keys))
         };
         let layers = self.files()?.into_iter().map(layer).collect::<Result<Vec<_>>>()?;
         let collars = collars::read(&self.dir.join("collars"))?;
         let runtimes = Vec::from_iter(self.runtimes.iter().chain(collars.keys()).cloned());
-        Ok(Config { collars, ..read::config(&layers, &runtimes, self.ambient_key.as_ref())? })
+        let mut config =
+            read_config(layers, &runtimes, self.ambient_key.as_ref()).map_err(ConfigError::at_key)?;
+        config.collars = collars;
+        Ok(config)
     }
 
     /// The files that exist and apply, base first.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_engine::config::CommandConfig;
+use coli_engine::config::SetupConfig;
 use coli_engine::protocol::{Command, Outcome, Status, WorktreeReport, WorktreeStanding};
 
 use crate::bench::{Bench, eventually};
@@ -115,7 +115,7 @@ async fn its_checks_hold_up_no_agent_and_end_with_their_task() {
 async fn a_configured_setup_runs_in_each_checkout_on_top_of_the_copy() {
     let mut bench = node_project().await;
     bench.config.repos[0].setup =
-        Some(CommandConfig::new("test -d node_modules || npm ci; echo $COLI_TASK >>~/setups"));
+        Some(SetupConfig::new("test -d node_modules || npm ci; echo $COLI_TASK >>~/setups"));
     restart(&mut bench).await;
     bench.drafted_by("touch a").await;
     the_base(&bench).await;

@@ -329,7 +329,7 @@ impl Deref for Turn {
 }
 
 pub fn with_check(config: &mut Config, command: &str) {
-    config.repo_defaults.checks = Some(vec![CheckConfig::new("test", command)]);
+    config.checks = Some(vec![CheckConfig::new("test", command)]);
 }
 
 pub fn question(text: &str, options: &[&str]) -> Question {

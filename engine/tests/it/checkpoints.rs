@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use coli_engine::config::CommandConfig;
+use coli_engine::config::SetupConfig;
 use coli_engine::protocol::{Checkpoint, Command, ErrorCode, IssueKey, Outcome, Status};
 use coli_engine::runtime::{Ending, Event};
 
@@ -21,7 +21,7 @@ async fn a_deleted_worktree_comes_back_with_every_byte_on_resume() {
     let bench = Bench::on_repo(
         "echo '* text=auto' >.gitattributes; printf '.env\\ndeps\\n' >.gitignore; echo A=1 >.env",
         |repo| {
-            (repo.copy, repo.setup) = (vec![".env".into()], Some(CommandConfig::new("touch deps")));
+            (repo.copy, repo.setup) = (vec![".env".into()], Some(SetupConfig::new("touch deps")));
         },
     )
     .await;

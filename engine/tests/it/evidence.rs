@@ -1,6 +1,6 @@
 //! What a draft says of its own commit.
 
-use coli_engine::config::{CheckConfig, CommandConfig};
+use coli_engine::config::{CheckConfig, CommandConfig, SetupConfig};
 use coli_engine::protocol::{AlertKind, Command, IssueKey, SessionKind, Status, Task, TrialOutcome};
 use coli_engine::runtime::{Access, Ending};
 use serde_json::json;
@@ -16,7 +16,7 @@ async fn with_tests(script: &str) -> Bench {
             "test -e ready && for t in tests/*; do sh $t || exit 1; done",
         )]);
         repo.test_paths = vec!["tests/".into()];
-        repo.setup = Some(CommandConfig::new("touch ready; echo up $COLI_TASK >>../log"));
+        repo.setup = Some(SetupConfig::new("touch ready; echo up $COLI_TASK >>../log"));
         repo.teardown = Some(CommandConfig::new("echo down $COLI_TASK >>../log"));
     })
     .await
@@ -183,7 +183,7 @@ async fn a_test_that_is_replaced_under_its_attribute_is_flagged() {
 #[tokio::test]
 async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_change_is_flagged() {
     let bench = Bench::on_repo("echo ugly >style", |repo| {
-        repo.setup = Some(CommandConfig::new("test -e lockfile || echo old >lockfile; echo old >cache"));
+        repo.setup = Some(SetupConfig::new("test -e lockfile || echo old >lockfile; echo old >cache"));
         repo.checks =
             Some(vec![CheckConfig::new("test", "grep new lockfile && echo fixed | tee style cache")]);
     })
@@ -201,7 +201,7 @@ async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_chang
 #[tokio::test]
 async fn a_secret_that_a_command_prints_is_not_stored() {
     let bench = Bench::on_repo("echo .env >.gitignore; echo API_KEY=made-up-12345 >.env", |repo| {
-        (repo.copy, repo.setup) = (vec![".env".into()], Some(CommandConfig::new("cat .env; exit 1")));
+        (repo.copy, repo.setup) = (vec![".env".into()], Some(SetupConfig::new("cat .env; exit 1")));
     })
     .await;
     let task = bench.status(&bench.begin("Prints").await, Status::NeedsInput).await;

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_engine::config::CommandConfig;
+use coli_engine::config::{CommandConfig, SetupConfig};
 use coli_engine::protocol::{
     Command, IssueKey, Outcome, Status, WorktreeReport, WorktreeStanding as Standing,
 };
@@ -59,7 +59,7 @@ async fn the_sweep_drops_only_finished_tasks_and_leaves_their_worktrees_to_gc() 
 #[tokio::test]
 async fn a_removal_looks_again_and_a_resume_brings_the_worktree_back() {
     let bench = Bench::on_repo("", |repo| {
-        repo.setup = Some(CommandConfig::new("echo up >>../log"));
+        repo.setup = Some(SetupConfig::new("echo up >>../log"));
         repo.teardown = Some(CommandConfig::new(
             "test ! -e ../busy || { echo Still in use; exit 3; }; echo down >>../log",
         ));

@@ -1,6 +1,6 @@
 //! Repositories whose hooks the real husky and the real lefthook installed.
 
-use coli_engine::config::CommandConfig;
+use coli_engine::config::SetupConfig;
 use coli_engine::protocol::{Command, Outcome, Status};
 
 use crate::bench::{Bench, assert_has};
@@ -36,7 +36,7 @@ fn install(installer: &Installer) -> String {
 async fn its_hook_judges_the_work(installer: Installer, has_setup: bool) {
     let (install, configure) = (install(&installer), installer.configure);
     let script = format!("echo node_modules >.gitignore; {LINT}; {configure}; {install}");
-    let setup = has_setup.then(|| CommandConfig::new(&install));
+    let setup = has_setup.then(|| SetupConfig::new(&install));
     let bench = Bench::on_repo(&script, |repo| repo.setup = setup).await;
     let operators = bench.sh(&bench.repo, OPERATORS);
 

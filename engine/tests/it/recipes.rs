@@ -1,6 +1,6 @@
 //! Where a task's setup and checks come from, and what happens when they do not work.
 
-use coli_engine::config::{CheckConfig, CommandConfig};
+use coli_engine::config::{CheckConfig, SetupConfig};
 use coli_engine::protocol::{AlertKind, Command, IssueKey, SessionKind, Status, Task, WaitReason};
 use serde_json::json;
 
@@ -43,7 +43,7 @@ cmd = "test -e ready""#;
     let task = bench.rests(&key, Status::PrOpen).await;
     assert_eq!((task.package.as_deref(), task.checks[0].passed), (Some("my web"), true));
 
-    bench.config.repos[0].is_setup_off = true;
+    bench.config.repos[0].setup = Some(SetupConfig::Off);
     bench.config.repos[0].checks = Some(vec![CheckConfig::new("own", "test ! -e 'my web/ready'")]);
     bench.restart().await;
     let key = bench.begin_with("Outranked", |options| options.root = inside).await;
@@ -72,7 +72,7 @@ async fn a_file_that_asks_for_a_permission_is_refused_until_the_base_mends_it() 
 /// Three tasks whose setup has failed, the one that asks first.
 async fn in_trouble() -> (Bench, Vec<IssueKey>) {
     let bench = Bench::on_repo("echo 'touch ready' >bootstrap", |repo| {
-        repo.setup = Some(CommandConfig::new("test -e ~/mended || { echo registry is down; exit 1; }"));
+        repo.setup = Some(SetupConfig::new("test -e ~/mended || { echo registry is down; exit 1; }"));
     })
     .await;
     let mut keys = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use coli_engine::config::{CommandConfig, RepoConfig};
+use coli_engine::config::{RepoConfig, SetupConfig};
 use coli_engine::protocol::{Command, PullRequestState, Status};
 
 use crate::bench::{Bench, assert_has, eventually};
@@ -19,7 +19,7 @@ const HOOKS_THAT_NEED_A_SETUP: &str = r#"
 async fn no_hook_runs_before_the_setup_and_the_checkout_hook_runs_before_the_agent() {
     let setup = r#"mkdir tools; printf '#!/bin/sh\necho $1 >>tools/ran\n' >tools/run; chmod +x tools/run"#;
     let bench =
-        Bench::on_repo(HOOKS_THAT_NEED_A_SETUP, |repo| repo.setup = Some(CommandConfig::new(setup))).await;
+        Bench::on_repo(HOOKS_THAT_NEED_A_SETUP, |repo| repo.setup = Some(SetupConfig::new(setup))).await;
     let key = bench.begin("Add a flag").await;
     let turn = bench.turn().await;
     assert_eq!(turn.run("grep -x -e post-checkout -e pre-commit tools/ran").await, "post-checkout");

@@ -78,7 +78,7 @@ async fn a_worktree_that_was_deleted_is_made_again_from_its_branch() {
 
 #[tokio::test]
 async fn a_base_that_does_not_exist_fails_the_task_before_any_agent() {
-    let bench = Bench::with(|config| config.repo_defaults.default_branch = Some("trunk".into())).await;
+    let bench = Bench::with(|config| config.default_branch = Some("trunk".into())).await;
     let key = bench.begin("Lost").await;
     assert_has(&bench.rests(&key, Status::Error).await.error.unwrap(), "`defaultBranch`");
     assert!(bench.has_no_turn().await);

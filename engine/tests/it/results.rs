@@ -1,6 +1,6 @@
 //! Checks run on a tree alone, and once for each tree, command and setup.
 
-use coli_engine::config::{CheckConfig, CommandConfig};
+use coli_engine::config::{CheckConfig, SetupConfig};
 use coli_engine::protocol::{BreakageOutcome, Command, Status, TrialOutcome};
 use coli_engine::runtime::Ending;
 
@@ -48,7 +48,7 @@ async fn the_checks_go_by_the_config_as_it_is_at_the_commit_and_another_setup_ru
     bench.drafted_by("echo same >notes").await;
     let key = bench.begin("Second").await;
     bench.turn().await.run("echo same >notes").await;
-    bench.config.repos[0].setup = Some(CommandConfig::new("touch ready"));
+    bench.config.repos[0].setup = Some(SetupConfig::new("touch ready"));
     bench.config.repos[0].checks.as_mut().unwrap().push(CheckConfig::new("ready", "test -e ready"));
     bench.restart().await;
     bench.turn().await.end(Ending::finished(""));

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::net::TcpListener;
 use std::time::Duration;
 
-use coli_engine::config::{CheckConfig, CommandConfig};
+use coli_engine::config::{CheckConfig, CommandConfig, SetupConfig};
 use coli_engine::protocol::{Command, Hold, QuestionKind, Status, WaitReason};
 
 use crate::bench::{Bench, asked, assert_has};
@@ -18,7 +18,7 @@ const WITH_A_SUBMODULE: &str = r"
 async fn a_check_that_needs_an_env_file_a_dependency_and_a_submodule_passes_on_first_dispatch() {
     let bench = Bench::on_repo(WITH_A_SUBMODULE, |repo| {
         repo.copy = vec![".env".into()];
-        repo.setup = Some(CommandConfig::new("mkdir deps && echo 'exit 0' >deps/tool && echo Installed"));
+        repo.setup = Some(SetupConfig::new("mkdir deps && echo 'exit 0' >deps/tool && echo Installed"));
         repo.checks =
             Some(vec![CheckConfig::new("test", "grep MODE .env && sh deps/tool && grep lib lib/lib.txt")]);
     })
@@ -54,8 +54,7 @@ async fn a_rebase_moves_the_submodule_with_the_base() {
 #[tokio::test]
 async fn a_setup_that_fails_parks_the_task_before_any_token_is_spent() {
     let bench =
-        Bench::on_repo("", |repo| repo.setup = Some(CommandConfig::new("cat \"$COLI_REPO/../licence\"")))
-            .await;
+        Bench::on_repo("", |repo| repo.setup = Some(SetupConfig::new("cat \"$COLI_REPO/../licence\""))).await;
     let key = bench.begin_with("Add a flag", |options| options.triage = true).await;
     let task = bench.rests(&key, Status::NeedsInput).await;
     assert_eq!((task.question.as_ref().unwrap().kind, task.spend.len()), (QuestionKind::Setup, 0));
@@ -72,7 +71,7 @@ async fn a_setup_that_hangs_is_ended_with_all_that_it_started() {
     let bench = Bench::on_repo("", |repo| {
         let mut setup = CommandConfig::new("test -e ../pid && exit; sleep 600 & echo $! >../pid; wait");
         setup.timeout = Duration::from_secs(2);
-        repo.setup = Some(setup);
+        repo.setup = Some(SetupConfig::Command(setup));
     })
     .await;
     let key = bench.begin_with("By hand", |options| options.manual = true).await;
@@ -141,7 +140,7 @@ async fn dispatch_waits_for_room_on_the_disk() {
 #[tokio::test]
 async fn teardown_runs_before_an_unused_worktree_goes() {
     let bench = Bench::on_repo("", |repo| {
-        repo.setup = Some(CommandConfig::new("touch installed"));
+        repo.setup = Some(SetupConfig::new("touch installed"));
         repo.teardown = Some(CommandConfig::new("echo $COLI_TASK * >../torn-down"));
     })
     .await;

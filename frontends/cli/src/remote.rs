@@ -5,7 +5,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use coli_client::{Client, Connection};
-use coli_engine::config::{RemoteConfig, RemoteWay};
+use coli_engine::config::RemoteConfig;
 use coli_os::Passage;
 use coli_protocol::ClientHello;
 use tokio::io::AsyncBufReadExt;
@@ -41,14 +41,11 @@ pub enum GiveUp {
 }
 
 impl Remote {
-    pub fn new(RemoteConfig { way, command, context, label, .. }: RemoteConfig) -> Self {
-        let (name, passage) = match way {
-            RemoteWay::Ssh(destination) => {
-                (destination.clone(), Passage::Ssh { destination, options: Vec::new() })
-            }
-            RemoteWay::Exec { piped, at_terminal } => {
-                (piped.join(" "), Passage::Prefix { piped, at_terminal })
-            }
+    pub fn new(RemoteConfig { ssh, exec, exec_terminal, command, context, label, .. }: RemoteConfig) -> Self {
+        let name = ssh.clone().unwrap_or_else(|| exec.join(" "));
+        let passage = match ssh {
+            Some(destination) => Passage::Ssh { destination, options: Vec::new() },
+            None => Passage::Prefix { piped: exec, at_terminal: exec_terminal },
         };
         // The config there may be a copy of this one.
         let coli =

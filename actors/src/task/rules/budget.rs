@@ -20,7 +20,7 @@ impl Machine<'_> {
 
     pub(super) fn ask_for_budget(&mut self) {
         let (used, budget) = (budget_used(&self.task, &self.notes), self.cx.settings.budget);
-        let spent = match (budget.task_tokens, budget.task_cost) {
+        let spent = match (budget.task_tokens.map(u64::from), budget.task_cost()) {
             (Some(limit), cost) if used.tokens >= limit || cost.is_none() => {
                 format!("It has used {} tokens, and `budget.taskTokens` is {limit}.", used.tokens)
             }
@@ -40,7 +40,7 @@ impl Machine<'_> {
             .is_some_and(|run| run.agent.is_some() && run.kind != SessionKind::Coordinator)
             && self.task.question.is_none();
         if is_spending && day::holds_back(&self.task, self.cx.schedule) {
-            let budget = dollars(self.cx.settings.budget.day_cost.unwrap_or_default());
+            let budget = dollars(self.cx.settings.budget.day_cost().unwrap_or_default());
             let spent = format!("Today's work has cost all of `budget.dayUsd`, which is {budget}.");
             self.ask_to_spend_more(&spent, "Let this task go on today, within its own budget.");
         }

@@ -7,10 +7,9 @@ use coli_runtimes::PermissionMode;
 use serde_json::json;
 
 use super::{Sandbox, json, toml};
-use crate::config::keys::{TOP_LEVEL, names};
-use crate::config::{CheckConfig, Config, PerKind, RepoConfig, RepoDefaults};
+use crate::config::{CheckConfig, Config, PerKind, RepoConfig, SetupConfig};
 
-const EVERYTHING: &str = r#"{
+pub const EVERYTHING: &str = r#"{
     "hosts": {
         "vm": {"ssh": "me@vm", "root": "/srv/coli", "command": "~/bin/coli", "concurrency": 2},
         "k8s": {"command": "coli", "concurrency": 9, "kubernetes": {
@@ -72,8 +71,10 @@ fn every_key_is_read_and_displayed_as_it_was_written() {
 
     let shown = config.to_display_json();
     assert_eq!(shown, EVERYTHING.parse::<serde_json::Value>().unwrap());
-    let left_out: Vec<_> = names(TOP_LEVEL).into_iter().filter(|key| shown.get(*key).is_none()).collect();
-    assert_eq!(left_out, ["repo", "autoSplit", "cloneRoot", "hideStaleDays", "reviewPollSeconds"]);
+    let schema = Config::json_schema();
+    let keys = schema["properties"].as_object().unwrap().keys();
+    let left_out: Vec<_> = keys.filter(|key| shown.get(key).is_none()).collect();
+    assert_eq!(left_out, ["$schema", "autoSplit", "cloneRoot", "hideStaleDays", "repo", "reviewPollSeconds"]);
 }
 
 #[test]
@@ -122,16 +123,17 @@ fn top_level_repository_keys_fill_in_what_a_repository_leaves_unset() {
     )
     .unwrap();
     let checks = Some(vec![CheckConfig::new("t", "make")]);
-    let repo = |path, branch: &str, checks| RepoConfig {
-        default_branch: Some(branch.into()),
-        checks,
-        ..RepoConfig::new(path)
+    let repo = |path, branch: &str, checks| {
+        let mut repo = RepoConfig::new(path);
+        repo.default_branch = Some(branch.into());
+        repo.checks = checks;
+        repo
     };
     assert_eq!(config.repos, [repo("/src/a", "dev", checks.clone()), repo("/src/b", "main", Some(vec![]))]);
     assert_eq!(config.repos[0].name, "a");
     assert_eq!(
-        config.repo_defaults,
-        RepoDefaults { default_branch: Some("dev".into()), worktree_root: None, checks }
+        (config.default_branch, config.worktree_root, config.checks),
+        (Some("dev".into()), None, checks)
     );
 }
 
@@ -195,7 +197,7 @@ fn the_documentations_examples_load() {
 #[test]
 fn a_command_or_a_path_may_stand_alone() {
     let config = json(r#"{"repos": [{"path": "/a", "setup": "npm ci", "copy": "./.env"}]}"#).unwrap();
-    assert_eq!(config.repos[0].setup, Some(crate::config::CommandConfig::new("npm ci")));
+    assert_eq!(config.repos[0].setup, Some(SetupConfig::new("npm ci")));
     assert_eq!(config.repos[0].copy, [".env"]);
 }
 

@@ -3,6 +3,7 @@ mod fuzz;
 mod keys;
 mod reference;
 mod refusals;
+mod schema;
 mod services;
 
 use std::fs;

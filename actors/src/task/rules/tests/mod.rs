@@ -101,16 +101,12 @@ fn concluded(output: Value) -> Ending {
 
 impl Sim {
     fn new() -> Self {
-        let settings = Settings {
-            agent: "claude".into(),
-            check_retries: 1,
-            state_sync: true,
-            ci_autofix: true,
-            address_reviews: true,
-            auto_rebase: true,
-            question_park: Duration::from_mins(10),
-            ..Settings::default()
-        };
+        let mut settings = Settings { agent: "claude".into(), ..Settings::default() };
+        settings.auto_rebase = true;
+        settings.budget.task_usd = None;
+        settings.budget.task_tokens = None;
+        settings.context_bands.clear();
+        settings.retention = Duration::ZERO;
         Self {
             settings,
             agents: Agents::new(Vec::new(), vec![Arc::new(Claude), Arc::new(Codex)]),

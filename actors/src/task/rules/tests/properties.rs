@@ -329,7 +329,7 @@ proptest! {
         let mut sim = Sim::new();
         (sim.settings.routing, sim.settings.context_bands) = (vec!["codex".into()], vec![60]);
         if is_thorough {
-            sim.settings.runtime_concurrency.insert("codex".into(), 1);
+            sim.settings.runtimes.entry("codex".into()).or_default().concurrency = Some(1);
             sim.settings.budget.task_tokens = Some(1000);
             sim.settings.verify = true;
             sim.recipe.setup = Some(Check { name: "setup".into(), command: "make".into(), timeout_ms: 1 });

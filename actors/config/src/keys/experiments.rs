@@ -1,15 +1,17 @@
 //! `experimental` and `experiments`: features that work, and are not settled.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use serde_json::Value;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::Config;
-use super::error::Result;
-use super::node::{Node, nearest};
+use crate::form::text::Filled;
+use crate::form::{As, Form, Result};
+use crate::reading::nearest;
 
 /// Channels between agents, leases, and coordinator sessions.
-pub(crate) const COORDINATION: &str = "coordination";
+pub const COORDINATION: &str = "coordination";
 const EXPERIMENTS: [&str; 1] = [COORDINATION];
 
 impl Config {
@@ -34,13 +36,24 @@ impl Config {
     }
 }
 
-pub(super) fn read(node: &Node) -> Result<BTreeSet<String>> {
-    match node.value {
-        Value::Array(_) => Ok(node.list(Node::filled)?.into_iter().collect()),
-        Value::Object(_) => {
-            let switches = node.map(|_, switch| switch.flag())?;
-            Ok(switches.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect())
-        }
-        _ => Err(node.expected(r#"a list of names or a map, such as ["coordination"]"#)),
+#[derive(Deserialize, JsonSchema)]
+#[serde(expecting = r#"a list of names or a map, such as ["coordination"]"#)]
+#[schemars(untagged)]
+pub enum Experiments {
+    List(As<Vec<Filled>>),
+    Map(BTreeMap<String, bool>),
+}
+
+impl Form for Experiments {
+    type Written = Self;
+    type Value = BTreeSet<String>;
+
+    fn read(written: Self) -> Result<Self::Value> {
+        Ok(match written {
+            Self::List(As(names)) => names.into_iter().collect(),
+            Self::Map(switches) => {
+                switches.into_iter().filter_map(|(name, is_on)| is_on.then_some(name)).collect()
+            }
+        })
     }
 }
