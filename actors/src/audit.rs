@@ -20,11 +20,6 @@ pub struct Audit<'a> {
     pub secrets: &'a Secrets,
 }
 
-/// These are how the operator gets out of a full disk, so they go ahead with nothing stored.
-pub fn frees_a_full_disk(command: &Command) -> bool {
-    matches!(command, Command::Shutdown { .. } | Command::RemoveWorktree { .. })
-}
-
 impl Store {
     /// The log that came back with a backup lacks whatever followed that, and this marks the gap.
     pub async fn record_restore(&self, backup: &Path) -> Result<()> {
@@ -44,7 +39,7 @@ impl Audit<'_> {
     ) -> Result<Outcome, Error> {
         let work = |entry| async {
             match self.store.append_audit(entry, flush_before(command)).await {
-                Err(error) if frees_a_full_disk(command) => {
+                Err(error) if command.frees_a_full_disk() => {
                     tracing::error!(%error, "a command goes ahead without its audit entry");
                 }
                 recorded => recorded?,
@@ -73,7 +68,9 @@ impl Audit<'_> {
                 )
                 .await
             }
-            Ok(Outcome::Key { key }) => self.conclude(AuditKind::Effect, action, json!({"key": key})).await,
+            Ok(Outcome::Key(made)) => {
+                self.conclude(AuditKind::Effect, action, json!({"key": made.key})).await
+            }
             Ok(_) => {}
         }
         outcome

@@ -26,8 +26,3 @@ pub fn tail(text: &str, limit: usize) -> String {
 pub fn list(items: impl IntoIterator<Item = impl ToString>) -> String {
     items.into_iter().map(|item| item.to_string()).collect::<Vec<_>>().join(", ")
 }
-
-/// Whether it could be a model's name, and is no flag.
-pub fn is_model_name(name: &str) -> bool {
-    !name.starts_with('-') && !name.contains(|c: char| c.is_whitespace() || c.is_control())
-}

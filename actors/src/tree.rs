@@ -12,7 +12,6 @@ use coli_providers::tracker::Tracker;
 use ractor::{Actor, ActorRef, SpawnErr};
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
-use tokio_util::task::AbortOnDropHandle;
 
 use crate::address::Address;
 use crate::ports::Leases;
@@ -54,7 +53,6 @@ pub struct Tree {
     root: ActorRef<root::Message>,
     gateway: Gateway,
     ended: CancellationToken,
-    _unfinished_commands: AbortOnDropHandle<()>,
 }
 
 impl Tree {
@@ -100,8 +98,7 @@ impl Tree {
             tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
         }
         let gateway = Gateway::new(Arc::clone(&world));
-        let unfinished = AbortOnDropHandle::new(tokio::spawn(gateway.clone().finish_interrupted_commands()));
-        Ok(Self { world, root, gateway, ended, _unfinished_commands: unfinished })
+        Ok(Self { world, root, gateway, ended })
     }
 
     pub fn gateway(&self) -> Gateway {

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_actors::Tree;
+use tokio_util::task::AbortOnDropHandle;
 
 use crate::service::Service;
 use crate::{EngineBuilder, Handle, databases};
@@ -14,6 +15,7 @@ use crate::{EngineBuilder, Handle, databases};
 pub struct Engine {
     tree: Tree,
     service: Arc<Service>,
+    unfinished_commands: AbortOnDropHandle<()>,
 }
 
 impl Engine {
@@ -23,7 +25,10 @@ impl Engine {
     }
 
     pub(crate) fn new(tree: Tree, service: Service) -> Self {
-        Self { tree, service: Arc::new(service) }
+        let service = Arc::new(service);
+        let own = Arc::clone(&service);
+        let finishing = tokio::spawn(async move { own.gateway.finish_interrupted_commands(&*own).await });
+        Self { tree, service, unfinished_commands: AbortOnDropHandle::new(finishing) }
     }
 
     /// A new way to send it commands and to follow its state.
@@ -46,6 +51,7 @@ impl Engine {
     /// finds them. Those in this process end, and the next engine resumes them.
     pub async fn shutdown(self) {
         self.tree.shutdown().await;
+        drop(self.unfinished_commands);
         let Service { state_dir, first_config, .. } = &*self.service;
         if let Err(error) = databases::fold_logs(state_dir.clone(), first_config.sqlite_path.clone()).await {
             tracing::warn!(%error, "the last commits stay in a database's log");

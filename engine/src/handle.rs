@@ -6,7 +6,8 @@ use std::sync::Arc;
 
 use coli_actors::Feed;
 use coli_protocol::{
-    Command, Dispatch, DispatchOptions, Error, IssueKey, Mirror, NewIssue, Outcome, Task, Update, Version,
+    Call, Command, DispatchOptions, Error, IssueKey, Mirror, NewIssue, Outcome, Task, Update, Version,
+    command,
 };
 use tokio::io::{AsyncRead, AsyncWrite};
 
@@ -33,40 +34,38 @@ impl Handle {
         Self { service: Arc::clone(&self.service), shell: Some(Arc::new(variables)) }
     }
 
-    /// Carries out any command. What it changed is on disk when this returns.
-    pub async fn request(&self, command: Command) -> Result<Outcome, Error> {
-        let is_shutdown = matches!(command, Command::Shutdown { .. });
-        let outcome = self.service.execute(command, None, self.shell.clone()).await?;
-        if is_shutdown {
+    /// Carries out any [`command`], and gives its own reply. What it changed is on disk when this returns.
+    pub async fn request<C: Call>(&self, command: C) -> Result<C::Reply, Error> {
+        C::reply_from(self.execute(command.into(), None).await?)
+    }
+
+    /// Like [`request`](Self::request), but a repeat of the key does nothing and gives the first
+    /// reply, across restarts and for 30 days.
+    pub async fn request_once<C: Call>(
+        &self,
+        idempotency_key: impl Into<String>,
+        command: C,
+    ) -> Result<C::Reply, Error> {
+        C::reply_from(self.execute(command.into(), Some(idempotency_key.into())).await?)
+    }
+
+    async fn execute(&self, command: Command, idempotency_key: Option<String>) -> Result<Outcome, Error> {
+        let stops = command.stops_the_daemon();
+        let outcome = self.service.execute(command, idempotency_key, self.shell.clone()).await?;
+        if stops {
             self.service.stop_requested.cancel();
         }
         Ok(outcome)
     }
 
-    /// Like [`request`](Self::request), but a repeat of the key does nothing and gives the first
-    /// reply, across restarts and for 30 days.
-    pub async fn request_once(
-        &self,
-        idempotency_key: impl Into<String>,
-        command: Command,
-    ) -> Result<Outcome, Error> {
-        match command {
-            Command::Shutdown { .. } => self.request(command).await,
-            _ => self.service.execute(command, Some(idempotency_key.into()), self.shell.clone()).await,
-        }
-    }
-
     /// Files an issue, and gives its key. It starts no task.
     pub async fn create_issue(&self, issue: NewIssue) -> Result<IssueKey, Error> {
-        match self.request(Command::CreateIssue(issue)).await? {
-            Outcome::Key { key } => Ok(key),
-            other => unreachable!("filing an issue gave {other:?}"),
-        }
+        Ok(self.request(command::CreateIssue::new(issue)).await?.key)
     }
 
     /// Starts a task for the issue, and does not wait for its work.
     pub async fn dispatch(&self, key: &IssueKey, options: DispatchOptions) -> Result<(), Error> {
-        self.request(Command::Dispatch(Dispatch::new(key.clone(), options))).await.map(drop)
+        self.request(command::Dispatch::new(key.clone(), options)).await.map(drop)
     }
 
     /// Gives one answer for each of the task's open questions.
@@ -76,15 +75,12 @@ impl Handle {
         answers: impl IntoIterator<Item = impl Into<String>>,
     ) -> Result<(), Error> {
         let answers = answers.into_iter().map(Into::into).collect();
-        self.request(Command::Answer { key: key.clone(), answers, question: None }).await.map(drop)
+        self.request(command::Answer::new(key.clone(), answers)).await.map(drop)
     }
 
     /// The task as it stands now. It fails as not found if the issue has none.
     pub async fn task(&self, key: &IssueKey) -> Result<Task, Error> {
-        match self.request(Command::GetTask { key: key.clone() }).await? {
-            Outcome::Task { task } => Ok(*task),
-            other => unreachable!("asking for a task gave {other:?}"),
-        }
+        Ok(self.request(command::GetTask::new(key.clone())).await?.task)
     }
 
     /// Gives the task as soon as it exists and meets the condition, which is tried after each delta.

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use coli_actors::{Collector, Store};
 use coli_os::FileLock;
-use coli_protocol::{Command, Error, ErrorCode, Outcome};
+use coli_protocol::{Call, Error, ErrorCode};
 use coli_providers::git::Git;
 use coli_providers::host::LocalHost;
 
@@ -35,7 +35,7 @@ impl Offline {
     }
 
     /// Answers `ListWorktrees` or `RemoveWorktree`, as an engine with this `config` would.
-    pub async fn request(&self, command: Command, config: &Config) -> Result<Outcome, Error> {
+    pub async fn request<C: Call>(&self, command: C, config: &Config) -> Result<C::Reply, Error> {
         let file = self.state_dir.join(STORE_FILE);
         if !tokio::fs::try_exists(&file).await.unwrap_or(true) {
             let words =
@@ -54,9 +54,9 @@ impl Offline {
         let git = Git::new(host.clone()).with_shells(Arc::clone(&shells));
         let accounts = Accounts::new(self.environment.clone(), host.clone(), git.clone());
         let settings = Arc::new(settings::resolve(config, &built_in_agents(), &accounts).await?);
-        Collector { store, git, host, shells, settings, runners_dir: runners_dir(&self.state_dir) }
-            .execute_alone(command)
-            .await
+        let collector =
+            Collector { store, git, host, shells, settings, runners_dir: runners_dir(&self.state_dir) };
+        C::reply_from(collector.execute_alone(command.into()).await?)
     }
 
     /// Puts a backup's store here, its config where `source` reads it, and its transcripts where their

@@ -1,16 +1,19 @@
-//! One client's connection: the hellos, then its requests in order, with its updates in between.
+//! One client's connection: the hellos, then its requests, with its updates in between.
 
 use std::io::{self, BufWriter, Write};
-use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use coli_actors::Feed;
+use coli_protocol::reply::Done;
 use coli_protocol::{
     ClientHello, Codec, CodecError, Command, Error, ErrorCode, Frames, MAX_REQUEST_BYTES, Outcome,
     PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable, Update,
 };
 use coli_providers::environment::Variables;
+use futures::future::{BoxFuture, ready};
+use futures::stream::FuturesUnordered;
+use futures::{FutureExt, StreamExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
 use tokio::task::spawn_blocking;
 use tokio::time::timeout;
@@ -46,7 +49,8 @@ pub async fn serve(
     peer: Peer,
 ) -> io::Result<()> {
     let (reader, writer) = tokio::io::split(stream);
-    let mut inbound = Inbound { reader, frames: Frames::with_limit(MAX_REQUEST_BYTES), is_closed: false };
+    let frames = Frames::with_limit(MAX_REQUEST_BYTES);
+    let mut inbound = Inbound { reader, frames, chunk: Vec::with_capacity(READ_BYTES), is_closed: false };
     let is_agent = is_agent(service, peer).await?;
     let mut connection =
         Connection { service, writer, codec: Codec::Json, feed: None, is_agent, shell: None };
@@ -70,15 +74,7 @@ pub async fn serve(
     }
     connection.codec = codec;
     inbound.frames.switch_to(codec);
-
-    while let Some(payload) = connection.streaming_during(inbound.next()).await?? {
-        let payload = payload.map_err(|cause| Unreadable::new(RequestId::default(), cause));
-        match payload.and_then(|payload| codec.decode_request(&payload)) {
-            Ok(request) => connection.answer(request).await?,
-            Err(unreadable) => connection.send(Response::Reply(unreadable.into())).await?,
-        }
-    }
-    Ok(())
+    connection.converse(inbound, hello.concurrent).await
 }
 
 async fn is_agent(service: &Service, peer: Peer) -> io::Result<bool> {
@@ -89,20 +85,21 @@ async fn is_agent(service: &Service, peer: Peer) -> io::Result<bool> {
 struct Inbound<S> {
     reader: ReadHalf<S>,
     frames: Frames,
+    chunk: Vec<u8>,
     is_closed: bool,
 }
 
 impl<S: AsyncRead> Inbound<S> {
+    /// Cancel safe.
     async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, CodecError>>> {
-        let mut chunk = Vec::with_capacity(READ_BYTES);
         loop {
             let payload = self.frames.next_payload();
             if payload.is_some() || self.is_closed {
                 return Ok(payload);
             }
-            chunk.clear();
-            self.is_closed = self.reader.read_buf(&mut chunk).await? == 0;
-            if self.is_closed { self.frames.finish() } else { self.frames.push(&chunk) }
+            self.chunk.clear();
+            self.is_closed = self.reader.read_buf(&mut self.chunk).await? == 0;
+            if self.is_closed { self.frames.finish() } else { self.frames.push(&self.chunk) }
         }
     }
 }
@@ -116,25 +113,76 @@ struct Connection<'a, S> {
     shell: Option<Arc<Variables>>,
 }
 
-impl<S: AsyncWrite> Connection<'_, S> {
-    async fn answer(&mut self, Request { id, idempotency_key, command, .. }: Request) -> io::Result<()> {
-        let service = self.service;
-        let is_shutdown = matches!(command, Command::Shutdown { .. });
+/// A request whose reply is ready.
+struct Answered {
+    reply: Reply,
+    /// No later request has been read meanwhile.
+    held_the_turn: bool,
+    stops_the_daemon: bool,
+}
+
+impl<S: AsyncRead + AsyncWrite> Connection<'_, S> {
+    /// Starts each request once the one before has been answered, or at once if that one waits and the client is
+    /// `concurrent`. A client that does not read holds up only itself: its queue of updates overflows, and it is
+    /// caught up from the store when it reads again.
+    async fn converse(&mut self, mut inbound: Inbound<S>, concurrent: bool) -> io::Result<()> {
+        let mut running = FuturesUnordered::<BoxFuture<'static, Answered>>::new();
+        let mut is_turn_held = false;
+        let mut has_input = true;
+        while has_input || !running.is_empty() {
+            tokio::select! {
+                biased;
+                Some(answered) = running.next() => {
+                    if answered.held_the_turn {
+                        is_turn_held = false;
+                    }
+                    self.reply(answered).await?;
+                }
+                payload = inbound.next(), if has_input && !is_turn_held => match self.read(payload?) {
+                    Some(Ok(request)) => {
+                        is_turn_held = !(concurrent && request.command.waits());
+                        running.push(self.start(request, is_turn_held));
+                    }
+                    Some(Err(unreadable)) => self.send(Response::Reply(unreadable.into())).await?,
+                    None => has_input = false,
+                },
+                Some(update) = next_update(&mut self.feed) => self.send_updates(update.map_err(io::Error::other)?).await?,
+            }
+        }
+        Ok(())
+    }
+
+    fn read(&self, payload: Option<Result<Vec<u8>, CodecError>>) -> Option<Result<Request, Unreadable>> {
+        let payload = payload?.map_err(|cause| Unreadable::new(RequestId::default(), cause));
+        Some(payload.and_then(|payload| self.codec.decode_request(&payload)))
+    }
+
+    fn start(&mut self, request: Request, held_the_turn: bool) -> BoxFuture<'static, Answered> {
+        let Request { id, idempotency_key, command, .. } = request;
+        let stops_the_daemon = command.stops_the_daemon();
         let result = match command {
-            command if self.is_agent && !command.is_query() => Err(Error::new(
-                ErrorCode::Forbidden,
-                "This process runs under one of coli's agents, and that command is the operator's.",
-            )),
-            Command::Subscribe { since } => {
-                self.feed = Some(service.gateway.feed(since));
-                Ok(Outcome::Done {})
+            command if self.is_agent && !command.is_query() => {
+                let words =
+                    "This process runs under one of coli's agents, and that command is the operator's.";
+                ready(Err(Error::new(ErrorCode::Forbidden, words))).boxed()
             }
-            command => {
-                self.streaming_during(service.execute(command, idempotency_key, self.shell.clone())).await?
+            Command::Subscribe { since, .. } => {
+                self.feed = Some(self.service.gateway.feed(since));
+                ready(Ok(Done::default().into())).boxed()
             }
+            command => self.service.execute(command, idempotency_key, self.shell.clone()).boxed(),
         };
-        // On the way out, so that the stop holds whether or not the client stays for its reply.
-        let _stop = (is_shutdown && result.is_ok()).then(|| service.stop_requested.drop_guard_ref());
+        result
+            .map(move |result| Answered { reply: Reply::new(id, result), held_the_turn, stops_the_daemon })
+            .boxed()
+    }
+
+    /// The deltas that a command caused go before its reply.
+    async fn reply(&mut self, Answered { reply, stops_the_daemon, .. }: Answered) -> io::Result<()> {
+        let service = self.service;
+        // The stop is asked for on the way out, so that it holds whether or not the client stays for its reply.
+        let _stop =
+            (stops_the_daemon && reply.result.is_ok()).then(|| service.stop_requested.drop_guard_ref());
 
         let version = service.gateway.version();
         while let Some(feed) = &mut self.feed
@@ -142,27 +190,14 @@ impl<S: AsyncWrite> Connection<'_, S> {
         {
             self.send_updates(update).await?;
         }
-        self.send(Response::Reply(Reply::new(id, result))).await
-    }
-
-    /// Waits for `work`, and sends updates meanwhile. A client that does not read holds up only
-    /// itself: its queue overflows, and it is caught up from the store when it reads again.
-    async fn streaming_during<T>(&mut self, work: impl Future<Output = T>) -> io::Result<T> {
-        let mut work = pin!(work);
-        loop {
-            tokio::select! {
-                biased;
-                value = &mut work => return Ok(value),
-                Some(update) = next_update(&mut self.feed) => self.send_updates(update.map_err(io::Error::other)?).await?,
-            }
-        }
+        self.send(Response::Reply(reply)).await
     }
 
     async fn send_updates(&mut self, first: Update) -> io::Result<()> {
         let (mut frames, mut next) = (Vec::new(), Some(first));
         while let Some(Update::Delta(delta)) = next {
             frames.extend(self.codec.encode(&Response::Delta(delta)).map_err(io::Error::other)?);
-            next = self.feed.as_mut().filter(|_| frames.len() < WRITE_BYTES).and_then(Feed::ready);
+            next = if frames.len() < WRITE_BYTES { self.feed.as_mut().and_then(Feed::ready) } else { None };
         }
         self.write(Ok(frames)).await?;
         match next {
@@ -173,7 +208,7 @@ impl<S: AsyncWrite> Connection<'_, S> {
 
     async fn send(&mut self, response: Response) -> io::Result<()> {
         match response {
-            Response::Snapshot(_) | Response::Reply(Reply { result: Ok(Outcome::Tasks { .. }), .. }) => {
+            Response::Snapshot(_) | Response::Reply(Reply { result: Ok(Outcome::Tasks(_)), .. }) => {
                 self.stream(response).await
             }
             _ => self.write(self.codec.encode(&response)).await,

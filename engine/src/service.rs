@@ -1,11 +1,15 @@
-//! Answers the commands that are about the engine itself, and hands the rest to the actors.
+//! Starts commands, and answers those that are about the engine itself.
 
 use std::path::PathBuf;
-use std::pin::Pin;
 use std::sync::Arc;
 
+use async_trait::async_trait;
 use coli_actors::{Agents, Gateway};
-use coli_protocol::{Command, ConfigReport, EngineStatus, Error, ErrorCode, Outcome, Timestamp};
+use coli_protocol::command::handler::EngineHandler;
+use coli_protocol::reply::{self, Done};
+use coli_protocol::{
+    Backup, Command, ConfigReport, EngineStatus, Error, ErrorCode, OperationId, Outcome, Timestamp, command,
+};
 use coli_providers::environment::Variables;
 use coli_providers::host::LocalHost;
 use coli_providers::tracker::TrackerCapabilities;
@@ -33,49 +37,54 @@ pub struct Service {
 }
 
 impl Service {
-    /// The command runs to its end even if the caller stops waiting.
-    pub async fn execute(
+    /// The command starts at once, and runs to its end even if nobody waits for its reply.
+    pub fn execute(
         self: &Arc<Self>,
         command: Command,
         idempotency_key: Option<String>,
         shell: Option<Arc<Variables>>,
-    ) -> Result<Outcome, Error> {
+    ) -> impl Future<Output = Result<Outcome, Error>> + use<> {
         let service = Arc::clone(self);
-        let running =
-            tokio::spawn(async move { Box::pin(service.route(command, idempotency_key, shell)).await });
-        running
-            .await
-            .unwrap_or_else(|cause| Err(Error::unavailable(format!("The command was cut short: {cause}."))))
+        let gateway = self.gateway.in_shell(shell);
+        let running = tokio::spawn(async move { gateway.execute(command, idempotency_key, &*service).await });
+        async {
+            running
+                .await
+                .map_err(|cause| Error::unavailable(format!("The command was cut short: {cause}.")))?
+        }
+    }
+}
+
+#[async_trait]
+impl EngineHandler for Service {
+    async fn backup(&self, _: &OperationId, command: command::Backup) -> Result<Backup, Error> {
+        backup::write(self, command.file).await
     }
 
-    async fn route(
-        &self,
-        command: Command,
-        idempotency_key: Option<String>,
-        shell: Option<Arc<Variables>>,
-    ) -> Result<Outcome, Error> {
-        let done = |()| Outcome::Done {};
-        let work: Pin<Box<dyn Future<Output = Result<Outcome, Error>> + Send>> = match command.clone() {
-            Command::Status => return Ok(Outcome::Status(Box::new(self.status().await?))),
-            Command::GetConfig => return Ok(Outcome::Config(self.config_report.lock().await.clone())),
-            Command::DaemonLog { lines } => {
-                return Ok(Outcome::Log { log: report::log(self.log_file.as_deref(), lines).await? });
-            }
-            Command::Backup { file } => {
-                Box::pin(async { backup::write(self, file).await.map(Outcome::Backup) })
-            }
-            Command::ReloadConfig => Box::pin(async { self.reload().await.map(done) }),
-            Command::Shutdown { keep_agents: true } => Box::pin(async { Ok(Outcome::Done {}) }),
-            Command::Shutdown { keep_agents: false } => {
-                Box::pin(async { self.gateway.suspend().await.map(done) })
-            }
-            _ => return self.gateway.in_shell(shell).execute(command, idempotency_key).await,
-        };
-        self.gateway.audited(&command, work).await
+    async fn get_config(&self, _: &OperationId, _: command::GetConfig) -> Result<ConfigReport, Error> {
+        Ok(self.config_report.lock().await.clone())
     }
 
-    async fn status(&self) -> Result<EngineStatus, Error> {
-        let (load, environment) = (self.gateway.load().await?, self.accounts.environment());
+    async fn daemon_log(&self, _: &OperationId, command: command::DaemonLog) -> Result<reply::Log, Error> {
+        report::log(self.log_file.as_deref(), command.lines).await.map(reply::Log::new)
+    }
+
+    /// Whoever gives the reply asks for the stop, once that is on its way.
+    async fn shutdown(&self, _: &OperationId, command: command::Shutdown) -> Result<Done, Error> {
+        if !command.keep_agents {
+            self.gateway.suspend().await?;
+        }
+        Ok(Done::default())
+    }
+
+    /// A connection answers this itself.
+    async fn subscribe(&self, _: &OperationId, _: command::Subscribe) -> Result<Done, Error> {
+        Err(Error::bad_request("That command is for a connection to the engine."))
+    }
+
+    async fn status(&self, _: &OperationId, _: command::Status) -> Result<EngineStatus, Error> {
+        let load = self.gateway.load().await?;
+        let environment = self.accounts.environment();
         let path = environment.iter().find(|(name, _)| name == "PATH");
         let count = |tasks: usize| u32::try_from(tasks).unwrap_or(u32::MAX);
         let status = EngineStatus::builder()
@@ -98,7 +107,7 @@ impl Service {
     }
 
     /// A configuration that is refused changes nothing.
-    async fn reload(&self) -> Result<(), Error> {
+    async fn reload_config(&self, _: &OperationId, _: command::ReloadConfig) -> Result<Done, Error> {
         let Some(source) = &self.config_source else {
             return Err(Error::new(
                 ErrorCode::Unsupported,
@@ -119,6 +128,6 @@ impl Service {
             report::config(&config, Some(source), &self.agents, &settings, self.tracker_capabilities).await?;
         self.gateway.reconfigure(settings).await;
         *in_effect = report;
-        Ok(())
+        Ok(Done::default())
     }
 }

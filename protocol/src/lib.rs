@@ -1,14 +1,15 @@
 //! The records, commands and deltas that coli's engine and its clients share.
 //!
-//! A client sends a [`Command`] and gets an [`Outcome`] or an [`Error`]. State reaches it as one
+//! A client sends a [`command`] and gets its [`reply`] or an [`Error`]. State reaches it as one
 //! [`Snapshot`] and then [`Delta`]s, which a [`Mirror`] applies in order. This crate does no I/O.
 
 #![warn(missing_docs)]
 
 mod audit;
+mod call;
 mod channel;
 mod codec;
-mod command;
+pub mod command;
 mod delta;
 mod environment;
 mod error;
@@ -24,11 +25,11 @@ mod ids;
 mod integration;
 mod issue;
 mod lease;
+mod limits;
 mod maintenance;
 mod message;
 mod mirror;
 mod need;
-mod outcome;
 #[doc(hidden)]
 pub mod patch;
 mod plan;
@@ -37,6 +38,8 @@ mod proposal;
 mod pull_request;
 mod question;
 mod quota;
+pub mod reply;
+mod reports;
 mod review;
 mod review_key;
 mod route;
@@ -47,9 +50,12 @@ mod scope;
 mod session;
 mod spend;
 mod state;
+mod table;
 mod task;
 mod task_change;
 mod task_options;
+#[cfg(test)]
+mod tests;
 mod time;
 mod todo;
 mod triage;
@@ -57,9 +63,10 @@ mod wire;
 mod workplace;
 
 pub use audit::{AuditEntry, AuditKind, AuditVerdict};
+pub use call::Call;
 pub use channel::{Channel, ChannelChange, ChannelName, Cursor, MAX_POST_CHARS, Post};
 pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
-pub use command::{Command, MAX_TEXT_BYTES};
+pub use command::Command;
 pub use delta::{ApplyError, Change, Delta};
 pub use environment::RepoEnvironment;
 pub use error::{Error, ErrorCode};
@@ -78,15 +85,12 @@ pub use ids::{
 pub use integration::{Integration, IntegrationSource};
 pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority, Team};
 pub use lease::{Lease, LeasesChange};
+pub use limits::{MAX_TEXT_BYTES, is_model_name};
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
 pub use message::{Message, MessageState, Recipient, Sender};
 pub use mirror::{Mirror, MirrorError, Update};
 pub use need::Need;
-pub use outcome::{
-    ActivityPage, Attachment, Capability, ConfigReport, EngineStatus, LoggedActivity, Outcome, Wait,
-    WaitReason,
-};
-pub use plan::{Approval, NewPlan, Plan, PlanChange, PlanStatus, PlannedIssue};
+pub use plan::{Approval, Plan, PlanChange, PlanStatus, PlannedIssue};
 pub use project::{Document, Milestone, Project, ProjectHealth, ProjectUpdate};
 pub use proposal::{Placement, Proposal, ProposalChange, ProposalKind, ProposalState, Proposed};
 pub use pull_request::{
@@ -94,6 +98,10 @@ pub use pull_request::{
 };
 pub use question::{Choice, MAX_QUESTIONS, Question, QuestionKind, QuestionSet};
 pub use quota::{Limit, LimitCause, QuotaWindow};
+pub use reply::Outcome;
+pub use reports::{
+    ActivityPage, Attachment, Capability, ConfigReport, EngineStatus, LoggedActivity, Wait, WaitReason,
+};
 pub use review::{
     Exchange, LineQuestion, PostedReview, REVIEW_FILE, Review, ReviewChange, ReviewStatus, ReviewedPull,
 };
@@ -108,7 +116,7 @@ pub use spend::{ModelUsage, Spend, Tokens};
 pub use state::{Snapshot, State};
 pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};
 pub use task_change::TaskChange;
-pub use task_options::{Dispatch, DispatchOptions, EditTask, Patch};
+pub use task_options::{DispatchOptions, Patch};
 pub use time::Timestamp;
 pub use todo::{Todo, TodoChange, TodoFact, TodoItem, TodoSubject, Urgency};
 pub use triage::{Difficulty, SplitItem, Triage, Verdict, Verification};

@@ -177,26 +177,6 @@ pub struct Approval {
     pub unmentioned: Vec<IssueLink>,
 }
 
-/// What a [`Plan`] starts from: a goal, a written draft, or a project's design.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
-pub struct NewPlan {
-    /// The first thing that is said to the planner. Without it, no agent starts.
-    pub goal: Option<String>,
-    /// A draft to start from: prose, and one `plan` fence.
-    pub draft: Option<String>,
-    /// A project's name or id. Given alone, it opens the plan that the project has, if any.
-    pub project: Option<String>,
-    /// A configured name, or an absolute path.
-    pub repo: Option<String>,
-    /// The directory that the client was run in.
-    pub root: Option<PathBuf>,
-    /// The planner's; by default, the configured one.
-    pub model: Option<String>,
-}
-
 /// A change to a [`Plan`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]

@@ -6,27 +6,8 @@ use bincode::{Decode, Encode};
 use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
+use crate::Scope;
 use crate::command::yes;
-use crate::{IssueKey, Scope};
-
-/// Asks for an issue to be worked on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
-pub struct Dispatch {
-    /// The issue, whose key the task takes.
-    pub key: IssueKey,
-    /// How it is worked on. In JSON its fields stand beside `key`.
-    #[serde(flatten)]
-    pub options: DispatchOptions,
-}
-
-impl Dispatch {
-    /// Asks for the issue `key` to be worked on with these options.
-    pub fn new(key: IssueKey, options: DispatchOptions) -> Self {
-        Self { key, options }
-    }
-}
 
 /// How an issue is to be worked on.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
@@ -63,38 +44,6 @@ impl Default for DispatchOptions {
     fn default() -> Self {
         Self::builder().build()
     }
-}
-
-/// Changes a task's options. They hold from its next session.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
-pub struct EditTask {
-    /// The task.
-    pub key: IssueKey,
-    /// The task's own model. Clearing goes back to the configured ones.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub model: Patch,
-    /// The operator's own words for the task's prompts.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub instructions: Patch,
-    /// Moves a task that is not running to this repository.
-    pub repo: Option<String>,
-    /// Pins this pull request. Clearing lets go of the present one, which is then never adopted again.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub pr: Patch<u64>,
-    /// Outranks the `autoRebase` setting, until it is cleared.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub auto_rebase: Patch<bool>,
-    /// Outranks the `autoDispatchSubs` setting, until it is cleared.
-    #[serde(default, skip_serializing_if = "Patch::is_keep")]
-    #[builder(default)]
-    pub auto_dispatch_subs: Patch<bool>,
 }
 
 /// What to do with an optional value. In JSON: leave the field out, give `null`, or give the value.

@@ -11,6 +11,7 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::reply::Done;
 use crate::{Codec, Command, Delta, Error, Outcome, Snapshot, Update};
 
 /// Changes only if old clients would stop working. Additions leave it alone.
@@ -35,6 +36,9 @@ pub struct ClientHello {
     /// only from the daemon's own machine.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub environment: Option<BTreeMap<String, String>>,
+    /// Whether later requests may go ahead of one that [waits](Command::waits). Otherwise each is answered in turn.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub concurrent: bool,
 }
 
 impl Default for ClientHello {
@@ -44,6 +48,7 @@ impl Default for ClientHello {
             fingerprint: Some(FINGERPRINT.to_owned()),
             ssh_auth_sock: None,
             environment: None,
+            concurrent: true,
         }
     }
 }
@@ -106,10 +111,10 @@ impl From<RequestId> for Value {
 /// A [`Command`] on its way to the engine.
 ///
 /// ```
-/// use coli_protocol::{Command, Request};
+/// use coli_protocol::{Request, command};
 ///
 /// let request = Request::from_json(br#"{"type":"list_tasks","id":7}"#).unwrap();
-/// assert_eq!(request, Request::new(7.into(), Command::ListTasks));
+/// assert_eq!(request, Request::new(7.into(), command::ListTasks::new().into()));
 /// ```
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -208,7 +213,7 @@ impl From<Reply> for JsonReply {
 
 impl From<JsonReply> for Reply {
     fn from(reply: JsonReply) -> Self {
-        Self::new(reply.id, reply.error.map_or(Ok(reply.result.unwrap_or(Outcome::Done {})), Err))
+        Self::new(reply.id, reply.error.map_or(Ok(reply.result.unwrap_or(Outcome::Done(Done {}))), Err))
     }
 }
 

@@ -1,41 +1,46 @@
 //! Commands on channels and leases.
 
-use coli_protocol::{Channel, ChannelName, Command, Error, IssueKey, OperationId, Outcome, Sender};
+use async_trait::async_trait;
+use coli_protocol::command::handler::ChannelHandler;
+use coli_protocol::command::{GetChannel, ListChannels, ListLeases, PostToChannel};
+use coli_protocol::{Channel, ChannelName, Error, IssueKey, OperationId, Sender, reply};
 
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::coordination::{channel, require_on};
 
+#[async_trait]
+impl ChannelHandler for Gateway {
+    async fn list_channels(&self, _: &OperationId, _: ListChannels) -> Result<reply::Channels> {
+        let channels = self.world.registry.read(|view| view.state().channels().cloned().collect());
+        Ok(reply::Channels::new(channels.await?))
+    }
+
+    async fn get_channel(&self, _: &OperationId, command: GetChannel) -> Result<reply::Channel> {
+        self.channel(self.channel_named(&command.channel).await?).await
+    }
+
+    async fn post_to_channel(&self, id: &OperationId, command: PostToChannel) -> Result<reply::Channel> {
+        require_on(&self.settings())?;
+        let name = self.channel_named(&command.channel).await?;
+        channel::post(&self.world, &name, id, Sender::Operator, command.text).await?;
+        self.channel(name).await
+    }
+
+    async fn list_leases(&self, _: &OperationId, _: ListLeases) -> Result<reply::Leases> {
+        Ok(reply::Leases::new(self.world.registry.read(|view| view.state().leases().to_vec()).await?))
+    }
+}
+
 impl Gateway {
-    pub(super) async fn route_channel(&self, id: &OperationId, command: Command) -> Result<Outcome, Error> {
-        let registry = &self.world.registry;
-        let name = match command {
-            Command::ListChannels => {
-                return Ok(Outcome::Channels {
-                    channels: registry.read(|view| view.state().channels().cloned().collect()).await?,
-                });
-            }
-            Command::ListLeases => {
-                return Ok(Outcome::Leases {
-                    leases: registry.read(|view| view.state().leases().to_vec()).await?,
-                });
-            }
-            Command::GetChannel { channel } => self.channel_named(&channel).await?,
-            Command::PostToChannel { channel, text } => {
-                require_on(&self.settings())?;
-                let name = self.channel_named(&channel).await?;
-                channel::post(&self.world, &name, id, Sender::Operator, text).await?;
-                name
-            }
-            command => return Box::pin(self.route_plan(id, command)).await,
-        };
-        let channel = registry.read(|view| {
+    async fn channel(&self, name: ChannelName) -> Result<reply::Channel> {
+        let channel = self.world.registry.read(|view| {
             view.state().channel(&name).cloned().unwrap_or_else(|| Channel::builder().name(name).build())
         });
-        Ok(Outcome::Channel { channel: Box::new(channel.await?) })
+        Ok(reply::Channel::new(channel.await?))
     }
 
     /// The channel that a family or a project has or would have. A project also goes by its own name.
-    async fn channel_named(&self, typed: &ChannelName) -> Result<ChannelName, Error> {
+    async fn channel_named(&self, typed: &ChannelName) -> Result<ChannelName> {
         let spellings = [ChannelName::new(typed.as_str()), ChannelName::of_project(typed.as_str())];
         let is_meant = move |name: &ChannelName| spellings.iter().any(|it| it.resembles(name));
         let is_it = is_meant.clone();

@@ -1,38 +1,38 @@
 //! Commands that integrate tasks.
 
-use coli_protocol::{Error, ErrorCode, Integration, IssueKey, NewIssue, OperationId, Outcome, Status, Task};
+use async_trait::async_trait;
+use coli_protocol::command::handler::IntegrationHandler;
+use coli_protocol::command::{Integrate, PreviewIntegration};
+use coli_protocol::{Error, ErrorCode, Integration, IssueKey, NewIssue, OperationId, Status, Task, reply};
 
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::task::{Order, RepoChoice};
 use crate::text::{clip, list, one_line};
 use crate::{integration, issues, pollers};
 
 const MAX_TITLE_CHARS: usize = 120;
 
-impl Gateway {
-    pub(super) async fn preview_integration(&self, keys: &[IssueKey]) -> Result<Integration, Error> {
-        let mut tasks = Vec::new();
-        for key in keys {
-            tasks.push(self.task(key).await?);
-        }
-        integration::preview(tasks, &self.world).await
+#[async_trait]
+impl IntegrationHandler for Gateway {
+    async fn preview_integration(
+        &self,
+        _: &OperationId,
+        command: PreviewIntegration,
+    ) -> Result<reply::Integration> {
+        self.integration_of(&command.keys).await.map(reply::Integration::new)
     }
 
-    pub(super) async fn integrate(
-        &self,
-        id: &OperationId,
-        keys: &[IssueKey],
-        hash: &str,
-        resolve: bool,
-    ) -> Result<Outcome, Error> {
-        let (_turn, hash) = (self.integrating.lock().await, hash.trim().to_ascii_lowercase());
+    async fn integrate(&self, id: &OperationId, command: Integrate) -> Result<reply::Key> {
+        let Integrate { ref keys, resolve, .. } = command;
+        let hash = command.hash.trim().to_ascii_lowercase();
+        let _turn = self.integrating.lock().await;
         if let Some(key) = self.integrator(keys, &hash).await? {
-            return Ok(Outcome::Key { key });
+            return Ok(reply::Key::new(key));
         }
         for key in keys {
             pollers::refresh_pull_request(&self.world, &self.task(key).await?).await?;
         }
-        let preview = self.preview_integration(keys).await?;
+        let preview = self.integration_of(keys).await?;
         let again = format!("coli integrate {}", list(keys).replace(',', ""));
         if preview.hash.as_ref() != Some(&hash) {
             let words = format!(
@@ -60,15 +60,26 @@ impl Gateway {
         let issue = Box::new(issues::require(&self.world, &key).await?);
         let repo = RepoChoice { name: repo, path: repo_path, pinned: true, package };
         self.world.order(&key, id, Order::Integrate { issue, repo, integration: Box::new(preview) }).await?;
-        self.end_stop().await.map(|()| Outcome::Key { key })
+        self.end_stop().await?;
+        Ok(reply::Key::new(key))
+    }
+}
+
+impl Gateway {
+    async fn integration_of(&self, keys: &[IssueKey]) -> Result<Integration> {
+        let mut tasks = Vec::new();
+        for key in keys {
+            tasks.push(self.task(key).await?);
+        }
+        integration::preview(tasks, &self.world).await
     }
 
-    async fn team_of(&self, key: &IssueKey) -> Result<Option<String>, Error> {
+    async fn team_of(&self, key: &IssueKey) -> Result<Option<String>> {
         Ok(issues::require(&self.world, key).await?.team)
     }
 
     /// The task that has been given this very preview. It is never applied a second time.
-    async fn integrator(&self, keys: &[IssueKey], hash: &str) -> Result<Option<IssueKey>, Error> {
+    async fn integrator(&self, keys: &[IssueKey], hash: &str) -> Result<Option<IssueKey>> {
         let (keys, hash) = (keys.to_vec(), hash.to_owned());
         let is_it = move |it: &Integration| {
             let sources = || it.sources.iter().map(|source| &source.key);

@@ -1,72 +1,120 @@
 //! Commands on plans.
 
-use coli_protocol::{
-    Command, Error, ErrorCode, NewPlan, OperationId, Outcome, Owner, Plan, PlanId, PlanStatus, Timestamp,
+use async_trait::async_trait;
+use coli_protocol::command::handler::PlanHandler;
+use coli_protocol::command::{
+    ApprovePlan, AttachPlan, CancelPlan, ChatPlan, ComposePlanUpdate, DetachPlan, EditPlan, ForgetPlan,
+    GetPlan, ListPlans, NewPlan, PublishPlan, PullPlan,
 };
+use coli_protocol::reply::{self, Done};
+use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Owner, Plan, PlanId, PlanStatus, Timestamp};
 
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::owner::{self, Input};
 use crate::plan::{self, Beginning, Design, Order, Record, no_plan};
 use crate::registry::Entity;
 use crate::session::Terminal;
 use crate::text::list;
 
-impl Gateway {
-    pub(super) async fn route_plan(&self, id: &OperationId, command: Command) -> Result<Outcome, Error> {
-        let (name, order) = match command {
-            Command::ListPlans => return Ok(Outcome::Plans { plans: self.plans(|_| true).await? }),
-            Command::GetPlan { plan } => {
-                return Ok(Outcome::Plan { plan: Box::new(self.plan(&plan).await?) });
-            }
-            Command::ComposePlanUpdate { plan } => return self.compose_update(self.plan(&plan).await?).await,
-            Command::AttachPlan { plan, pid } => {
-                return self.attach_plan(id, &self.plan(&plan).await?.id, pid).await;
-            }
-            Command::ForgetPlan { plan } if self.is_unreadable(Entity::Plan(plan.clone())) => {
-                return self
-                    .give_up_on(Owner::Plan(plan.clone()), Entity::Plan(plan))
-                    .await
-                    .map(|()| Outcome::Done {});
-            }
-            Command::ForgetPlan { plan } => {
-                return self
-                    .order_plan(&self.plan(&plan).await?.id, id, Order::Forget)
-                    .await
-                    .map(|()| Outcome::Done {});
-            }
-            Command::NewPlan(new) => {
-                let (plan, order) = self.opening(id, new).await?;
-                self.order_plan(&plan, id, order).await?;
-                return Ok(Outcome::Plan { plan: Box::new(self.plan(&plan).await?) });
-            }
-            Command::ChatPlan { plan, text } => (plan, Order::Chat(text)),
-            Command::EditPlan { plan, draft, revision } => (plan, Order::Edit { draft, revision }),
-            Command::PullPlan { plan, keep_draft: true } => (plan, Order::KeepDraft),
-            Command::PullPlan { plan, .. } => {
-                let project = self.plan(&plan).await?.project.ok_or_else(|| {
-                    Error::wrong_state(format!("{plan} has no project yet, so there is nothing to pull."))
-                })?;
-                (plan, Order::Pull(self.design(project.as_str()).await?))
-            }
-            Command::PublishPlan { plan, revision } => (plan, Order::Publish { revision }),
-            Command::ApprovePlan { plan, hash, dispatch } => (plan, Order::Approve { hash, dispatch }),
-            Command::DetachPlan { plan } => (plan, Order::Detach),
-            Command::CancelPlan { plan } => (plan, Order::Stop("It was stopped.")),
-            command => return Box::pin(self.route_review(id, command)).await,
-        };
-        let Plan { id: plan, repo_path, .. } = self.plan(&name).await?;
-        let dispatches = matches!(order, Order::Approve { dispatch: true, .. });
-        if dispatches {
-            self.adopt_shell(&repo_path).await?;
-        }
+#[async_trait]
+impl PlanHandler for Gateway {
+    async fn new_plan(&self, id: &OperationId, command: NewPlan) -> Result<reply::Plan> {
+        let (plan, order) = self.opening(id, command).await?;
         self.order_plan(&plan, id, order).await?;
-        if dispatches {
-            self.end_stop().await?;
-        }
-        Ok(Outcome::Plan { plan: Box::new(self.plan(&plan).await?) })
+        self.plan(&plan).await.map(reply::Plan::new)
     }
 
-    pub(super) async fn suspend_plans(&self, id: &OperationId) -> Result<(), Error> {
+    async fn list_plans(&self, _: &OperationId, _: ListPlans) -> Result<reply::Plans> {
+        self.plans(|_| true).await.map(reply::Plans::new)
+    }
+
+    async fn get_plan(&self, _: &OperationId, command: GetPlan) -> Result<reply::Plan> {
+        self.plan(&command.plan).await.map(reply::Plan::new)
+    }
+
+    async fn chat_plan(&self, id: &OperationId, command: ChatPlan) -> Result<reply::Plan> {
+        self.change_plan(&command.plan, id, Order::Chat(command.text)).await
+    }
+
+    async fn edit_plan(&self, id: &OperationId, command: EditPlan) -> Result<reply::Plan> {
+        let EditPlan { plan, draft, revision, .. } = command;
+        self.change_plan(&plan, id, Order::Edit { draft, revision }).await
+    }
+
+    async fn pull_plan(&self, id: &OperationId, command: PullPlan) -> Result<reply::Plan> {
+        let plan = &command.plan;
+        if command.keep_draft {
+            return self.change_plan(plan, id, Order::KeepDraft).await;
+        }
+        let project = self.plan(plan).await?.project.ok_or_else(|| {
+            Error::wrong_state(format!("{plan} has no project yet, so there is nothing to pull."))
+        })?;
+        self.change_plan(plan, id, Order::Pull(self.design(project.as_str()).await?)).await
+    }
+
+    async fn publish_plan(&self, id: &OperationId, command: PublishPlan) -> Result<reply::Plan> {
+        self.change_plan(&command.plan, id, Order::Publish { revision: command.revision }).await
+    }
+
+    async fn approve_plan(&self, id: &OperationId, command: ApprovePlan) -> Result<reply::Plan> {
+        let ApprovePlan { plan, hash, dispatch, .. } = command;
+        if dispatch {
+            self.adopt_shell(&self.plan(&plan).await?.repo_path).await?;
+        }
+        let approved = self.change_plan(&plan, id, Order::Approve { hash, dispatch }).await?;
+        if dispatch {
+            self.end_stop().await?;
+        }
+        Ok(approved)
+    }
+
+    async fn compose_plan_update(
+        &self,
+        _: &OperationId,
+        command: ComposePlanUpdate,
+    ) -> Result<reply::ProjectUpdate> {
+        let plan = self.plan(&command.plan).await?;
+        let (Some(project), Some(_)) = (plan.project.clone(), &plan.approval) else {
+            let words = format!("{} has not been approved, so there is nothing to report.", plan.id);
+            return Err(Error::wrong_state(words));
+        };
+        let filed = Vec::from_iter(plan.filed().map(|(key, _)| key.clone()));
+        let issues = self.world.tracker.issues(&filed).await?;
+        let update = self
+            .world
+            .registry
+            .read(move |view| plan::report(&plan, &issues, view.state(), Timestamp::now()));
+        Ok(reply::ProjectUpdate::new(project, update.await?))
+    }
+
+    /// The planner only reads, in a terminal too.
+    async fn attach_plan(&self, id: &OperationId, command: AttachPlan) -> Result<Attachment> {
+        let plan = &self.plan(&command.plan).await?.id;
+        self.order_plan(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        let record = owner::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
+        let Plan { conversation, worktree, .. } = &record.plan;
+        self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
+    }
+
+    async fn detach_plan(&self, id: &OperationId, command: DetachPlan) -> Result<reply::Plan> {
+        self.change_plan(&command.plan, id, Order::Detach).await
+    }
+
+    async fn cancel_plan(&self, id: &OperationId, command: CancelPlan) -> Result<reply::Plan> {
+        self.change_plan(&command.plan, id, Order::Stop("It was stopped.")).await
+    }
+
+    async fn forget_plan(&self, id: &OperationId, ForgetPlan { plan, .. }: ForgetPlan) -> Result<Done> {
+        if self.is_unreadable(Entity::Plan(plan.clone())) {
+            return self.give_up_on(Owner::Plan(plan.clone()), Entity::Plan(plan)).await;
+        }
+        self.order_plan(&self.plan(&plan).await?.id, id, Order::Forget).await?;
+        Ok(Done::default())
+    }
+}
+
+impl Gateway {
+    pub(super) async fn suspend_plans(&self, id: &OperationId) -> Result<()> {
         for plan in self.plans(|plan| plan.status == PlanStatus::Planning).await? {
             match self.order_plan(&plan.id, id, Order::Stop("The daemon was stopped.")).await {
                 Err(error) if error.code != ErrorCode::WrongState => return Err(error),
@@ -76,7 +124,7 @@ impl Gateway {
         Ok(())
     }
 
-    async fn opening(&self, id: &OperationId, new: NewPlan) -> Result<(PlanId, Order), Error> {
+    async fn opening(&self, id: &OperationId, new: NewPlan) -> Result<(PlanId, Order)> {
         let NewPlan { goal, draft, project, repo, root, model, .. } = new;
         if !self.world.tracker.capabilities().projects {
             let words = format!(
@@ -112,41 +160,22 @@ impl Gateway {
         ))
     }
 
-    async fn design(&self, project: &str) -> Result<Design, Error> {
+    async fn design(&self, project: &str) -> Result<Design> {
         Ok(Design::of(self.project(project).await?, &self.world).await?)
     }
 
-    async fn compose_update(&self, plan: Plan) -> Result<Outcome, Error> {
-        let Some(project) = plan.project.clone().filter(|_| plan.approval.is_some()) else {
-            return Err(Error::wrong_state(format!(
-                "{} has not been approved, so there is nothing to report.",
-                plan.id
-            )));
-        };
-        let issues =
-            self.world.tracker.issues(&Vec::from_iter(plan.filed().map(|(key, _)| key.clone()))).await?;
-        let update = self
-            .world
-            .registry
-            .read(move |view| plan::report(&plan, &issues, view.state(), Timestamp::now()))
-            .await?;
-        Ok(Outcome::ProjectUpdate { project, update })
+    async fn change_plan(&self, name: &PlanId, id: &OperationId, order: Order) -> Result<reply::Plan> {
+        let plan = self.plan(name).await?.id;
+        self.order_plan(&plan, id, order).await?;
+        self.plan(&plan).await.map(reply::Plan::new)
     }
 
-    /// The planner only reads, in a terminal too.
-    async fn attach_plan(&self, id: &OperationId, plan: &PlanId, pid: u32) -> Result<Outcome, Error> {
-        self.order_plan(plan, id, Order::Attach(Terminal::client(pid, &self.world).await?)).await?;
-        let record = owner::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
-        let Plan { conversation, worktree, .. } = &record.plan;
-        self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
-    }
-
-    async fn order_plan(&self, plan: &PlanId, id: &OperationId, order: Order) -> Result<(), Error> {
+    async fn order_plan(&self, plan: &PlanId, id: &OperationId, order: Order) -> Result<()> {
         owner::deliver::<Record>(&self.world, plan, Input::Order { id: id.clone(), order }).await
     }
 
     /// The plan with this id, or with this title in any letter case.
-    async fn plan(&self, name: &PlanId) -> Result<Plan, Error> {
+    async fn plan(&self, name: &PlanId) -> Result<Plan> {
         self.world.registry.require_readable(&Entity::Plan(name.clone()))?;
         let wanted = name.as_str().trim().to_lowercase();
         let found =
@@ -163,7 +192,7 @@ impl Gateway {
     }
 
     /// Oldest first.
-    async fn plans(&self, which: impl Fn(&Plan) -> bool + Send + 'static) -> Result<Vec<Plan>, Error> {
+    async fn plans(&self, which: impl Fn(&Plan) -> bool + Send + 'static) -> Result<Vec<Plan>> {
         let mut plans = self
             .world
             .registry

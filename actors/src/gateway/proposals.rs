@@ -1,48 +1,45 @@
 //! Commands on proposals.
 
-use std::path::Path;
+use async_trait::async_trait;
+use coli_protocol::command::handler::ProposalHandler;
+use coli_protocol::command::{DiscardProposal, FileProposal, Propose};
+use coli_protocol::reply::{self, Done};
+use coli_protocol::{Error, OperationId, Owner, Proposal, ProposalId, ProposalState, Proposed};
 
-use coli_protocol::{Error, OperationId, Outcome, Proposal, ProposalId, ProposalState, Proposed};
-
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::owner::{self, Input};
 use crate::proposal::{Order, Place, Record, Request, no_proposal};
+use crate::registry::Entity;
 
-impl Gateway {
-    pub(super) async fn propose(
-        &self,
-        id: &OperationId,
-        request: Request,
-        root: Option<&Path>,
-    ) -> Result<Outcome, Error> {
+#[async_trait]
+impl ProposalHandler for Gateway {
+    async fn propose(&self, id: &OperationId, command: Propose) -> Result<reply::Proposal> {
+        let Propose { kind, sentence, root, model, placement, .. } = command;
         // An issue can be written without the code, so standing in the wrong place is no refusal.
-        let place = match self.choose_repo(None, root).await {
+        let place = match self.choose_repo(None, root.as_deref()).await {
             Ok(Some(repo)) => Place { dir: repo.path, repo: Some(repo.name) },
             Ok(None) | Err(_) => Place { dir: self.world.empty_dir().await?, repo: None },
         };
         let proposal = ProposalId::new(format!("p-{id:.8}"));
-        self.tell_proposal(&proposal, id, Order::Write(request, place)).await
+        self.tell_proposal(&proposal, id, Order::Write(Request { kind, sentence, model, placement }, place))
+            .await
     }
 
     /// The proposal's id names what is filed, so however often this is repeated it is filed once.
-    pub(super) async fn file_proposal(
-        &self,
-        id: &OperationId,
-        proposal: &ProposalId,
-        edited: Option<Proposed>,
-    ) -> Result<Outcome, Error> {
+    async fn file_proposal(&self, id: &OperationId, command: FileProposal) -> Result<reply::Proposal> {
+        let proposal = &command.proposal;
         let stored = self.proposal(proposal).await?;
         let content = match stored.state {
-            ProposalState::Written { content } => edited.unwrap_or(content),
-            ProposalState::Filed { .. } => return Ok(Outcome::Proposal { proposal: Box::new(stored) }),
+            ProposalState::Written { content } => command.content.unwrap_or(content),
+            ProposalState::Filed { .. } => return Ok(reply::Proposal::new(stored)),
             _ => {
                 return Err(Error::wrong_state(format!(
                     "{proposal} has nothing written that waits to be filed."
                 )));
             }
         };
-        let (tracker, filing) =
-            (&self.world.tracker, OperationId::new(format!("{}.{proposal}", self.world.store_id)));
+        let tracker = &self.world.tracker;
+        let filing = OperationId::new(format!("{}.{proposal}", self.world.store_id));
         let name = match content {
             Proposed::Issue(issue) => tracker.create_issue(&filing, &issue).await?.to_string(),
             Proposed::Project { name, description, milestones } => {
@@ -57,7 +54,18 @@ impl Gateway {
         self.tell_proposal(proposal, id, Order::Filed(name)).await
     }
 
-    pub(super) async fn suspend_proposals(&self, id: &OperationId) -> Result<(), Error> {
+    async fn discard_proposal(&self, id: &OperationId, command: DiscardProposal) -> Result<Done> {
+        let proposal = command.proposal;
+        if self.is_unreadable(Entity::Proposal(proposal.clone())) {
+            return self.give_up_on(Owner::Proposal(proposal.clone()), Entity::Proposal(proposal)).await;
+        }
+        self.tell_proposal(&proposal, id, Order::Discard).await?;
+        Ok(Done::default())
+    }
+}
+
+impl Gateway {
+    pub(super) async fn suspend_proposals(&self, id: &OperationId) -> Result<()> {
         let writing = self.world.registry.read(|view| {
             view.state()
                 .proposals()
@@ -71,17 +79,17 @@ impl Gateway {
         Ok(())
     }
 
-    pub(super) async fn tell_proposal(
+    async fn tell_proposal(
         &self,
         proposal: &ProposalId,
         id: &OperationId,
         order: Order,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<reply::Proposal> {
         owner::deliver::<Record>(&self.world, proposal, Input::Order { id: id.clone(), order }).await?;
-        Ok(Outcome::Proposal { proposal: Box::new(self.proposal(proposal).await?) })
+        Ok(reply::Proposal::new(self.proposal(proposal).await?))
     }
 
-    async fn proposal(&self, id: &ProposalId) -> Result<Proposal, Error> {
+    async fn proposal(&self, id: &ProposalId) -> Result<Proposal> {
         Ok(owner::load::<Record>(&self.world, id).await?.ok_or_else(|| no_proposal(id))?.proposal)
     }
 }

@@ -1,103 +1,133 @@
 //! Commands on reviews.
 
+use async_trait::async_trait;
+use coli_protocol::command::handler::ReviewHandler;
+use coli_protocol::command::{
+    AskReview, AttachReview, CancelReview, ChatReview, DetachReview, EditFinding, ForgetReview, GetReview,
+    ListReviews, PostReview, PreviewReview, ReviewDiff, SendFindings, StartReview,
+};
+use coli_protocol::reply::{self, Done};
 use coli_protocol::{
-    Command, Error, ErrorCode, Finding, IssueKey, OperationId, Outcome, Owner, Patch, ReviewKey,
-    ReviewPreview, ReviewStatus, ReviewVerdict, Timestamp,
+    Attachment, Error, ErrorCode, OperationId, Owner, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict,
+    Timestamp,
 };
 
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::owner::{self, Input};
 use crate::pollers::Source;
 use crate::registry::Entity;
 use crate::review::{self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document};
 use crate::session::Terminal;
 
-impl Gateway {
-    pub(super) async fn route_review(&self, id: &OperationId, command: Command) -> Result<Outcome, Error> {
-        let world = &*self.world;
-        let (key, order) = match command {
-            Command::ListReviews => {
-                if let Err(error) = Source::Reviews.refresh(world).await {
-                    tracing::debug!(%error, "the poller's health tells why the list may be old");
-                }
-                let reviews = world.registry.read(|view| view.state().reviews().cloned().collect()).await?;
-                return Ok(Outcome::Reviews { reviews });
-            }
-            Command::GetReview { key } => {
-                return Ok(Outcome::Review {
-                    review: Box::new(with_latest_document(world, &key).await?.review),
-                });
-            }
-            Command::ReviewDiff { key } => {
-                return Ok(Outcome::Diff { diff: review::diff(&self.review(&key).await?, world).await? });
-            }
-            Command::PreviewReview { key, verdict, note } => {
-                let (_, preview) = self.preview(&key, verdict, note.as_deref()).await?;
-                return Ok(Outcome::ReviewPreview { preview: Box::new(preview) });
-            }
-            Command::ForgetReview { key } if self.is_unreadable(Entity::Review(key.clone())) => {
-                return self
-                    .give_up_on(Owner::Review(key.clone()), Entity::Review(key))
-                    .await
-                    .map(|()| Outcome::Done {});
-            }
-            Command::ForgetReview { key } => {
-                return self.order_review(&key, id, Order::Forget).await.map(|()| Outcome::Done {});
-            }
-            Command::AttachReview { key, pid } => {
-                self.order_review(&key, id, Order::Attach(Terminal::client(pid, world).await?)).await?;
-                let record = self.review(&key).await?;
-                let conversation_in =
-                    record.review.conversation.as_ref().zip(record.review.worktree.as_ref());
-                return self.attach_to_read(&key, record.terminal(), conversation_in);
-            }
-            Command::DetachReview { key } => (key, Order::Detach),
-            Command::CancelReview { key } => (key, Order::Stop("It was stopped.")),
-            Command::StartReview { key, model, instructions } => {
-                self.starting(&key, model, instructions).await?
-            }
-            Command::ChatReview { key, text } => {
-                (with_latest_document(world, &key).await?.review.key, Order::Chat(text))
-            }
-            Command::AskReview { key, question } => {
-                (with_latest_document(world, &key).await?.review.key, Order::Ask(question))
-            }
-            Command::EditFinding { key, old, new } => {
-                (with_latest_document(world, &key).await?.review.key, Order::Edit { old, new })
-            }
-            Command::PostReview { key, .. } if self.review(&key).await?.has_taken(id) => (key, Order::Await),
-            Command::PostReview { key, verdict, note, shown, discard_unsent } => {
-                let (record, ReviewPreview { payload, hash, .. }) =
-                    self.preview(&key, verdict, note.as_deref()).await?;
-                if shown.is_some_and(|shown| shown != hash) {
-                    return Err(Error::new(
-                        ErrorCode::Conflict,
-                        "The review has changed since its preview, so nothing was posted.",
-                    ));
-                }
-                let (findings, not_before) = (record.review.unposted(), Timestamp::default());
-                (
-                    key,
-                    Order::Post(Box::new(Post {
-                        id: id.clone(),
-                        payload,
-                        findings,
-                        discard_unsent,
-                        failures: 0,
-                        not_before,
-                    })),
-                )
-            }
-            Command::SendFindings { key, findings } => {
-                (key.clone().into(), self.send_findings(id, key, findings).await?)
-            }
-            _ => return Err(Error::bad_request("That command is for a connection to the engine.")),
-        };
-        self.order_review(&key, id, order).await?;
-        Ok(Outcome::Review { review: Box::new(self.review(&key).await?.review) })
+#[async_trait]
+impl ReviewHandler for Gateway {
+    async fn list_reviews(&self, _: &OperationId, _: ListReviews) -> Result<reply::Reviews> {
+        if let Err(error) = Source::Reviews.refresh(&self.world).await {
+            tracing::debug!(%error, "the poller's health tells why the list may be old");
+        }
+        let reviews = self.world.registry.read(|view| view.state().reviews().cloned().collect());
+        Ok(reply::Reviews::new(reviews.await?))
     }
 
-    pub(super) async fn suspend_reviews(&self, id: &OperationId) -> Result<(), Error> {
+    async fn get_review(&self, _: &OperationId, command: GetReview) -> Result<reply::Review> {
+        Ok(reply::Review::new(with_latest_document(&self.world, &command.key).await?.review))
+    }
+
+    async fn start_review(&self, id: &OperationId, command: StartReview) -> Result<reply::Review> {
+        let StartReview { key, model, instructions, .. } = command;
+        let (key, subject) = self.subject(&key).await?;
+        if let Err(error) = with_latest_document(&self.world, &key).await
+            && error.code != ErrorCode::NotFound
+        {
+            return Err(error);
+        }
+        self.change_review(&key, id, Order::Start { subject: Box::new(subject), model, instructions }).await
+    }
+
+    async fn chat_review(&self, id: &OperationId, command: ChatReview) -> Result<reply::Review> {
+        let key = with_latest_document(&self.world, &command.key).await?.review.key;
+        self.change_review(&key, id, Order::Chat(command.text)).await
+    }
+
+    async fn ask_review(&self, id: &OperationId, command: AskReview) -> Result<reply::Review> {
+        let key = with_latest_document(&self.world, &command.key).await?.review.key;
+        self.change_review(&key, id, Order::Ask(command.question)).await
+    }
+
+    async fn edit_finding(&self, id: &OperationId, command: EditFinding) -> Result<reply::Review> {
+        let key = with_latest_document(&self.world, &command.key).await?.review.key;
+        self.change_review(&key, id, Order::Edit { old: command.old, new: command.new }).await
+    }
+
+    async fn review_diff(&self, _: &OperationId, command: ReviewDiff) -> Result<reply::Diff> {
+        review::diff(&self.review(&command.key).await?, &self.world).await.map(reply::Diff::new)
+    }
+
+    async fn preview_review(&self, _: &OperationId, command: PreviewReview) -> Result<reply::ReviewPreview> {
+        let (_, preview) = self.preview(&command.key, command.verdict, command.note.as_deref()).await?;
+        Ok(reply::ReviewPreview::new(preview))
+    }
+
+    async fn post_review(&self, id: &OperationId, command: PostReview) -> Result<reply::Review> {
+        let PostReview { key, verdict, note, shown, discard_unsent, .. } = command;
+        if self.review(&key).await?.has_taken(id) {
+            return self.change_review(&key, id, Order::Await).await;
+        }
+        let (record, preview) = self.preview(&key, verdict, note.as_deref()).await?;
+        if shown.is_some_and(|shown| shown != preview.hash) {
+            let words = "The review has changed since its preview, so nothing was posted.";
+            return Err(Error::new(ErrorCode::Conflict, words));
+        }
+        let post = Post {
+            id: id.clone(),
+            payload: preview.payload,
+            findings: record.review.unposted(),
+            discard_unsent,
+            failures: 0,
+            not_before: Timestamp::default(),
+        };
+        self.change_review(&key, id, Order::Post(Box::new(post))).await
+    }
+
+    /// The task takes one id once, so a repeat after a crash sends nothing.
+    async fn send_findings(&self, id: &OperationId, command: SendFindings) -> Result<reply::Review> {
+        let key = command.key.clone().into();
+        let record = with_latest_document(&self.world, &key).await?;
+        if record.has_taken(id) {
+            return self.change_review(&key, id, Order::Await).await;
+        }
+        let (findings, text) = review::for_the_task(&record, command.findings)?;
+        self.order(&command.key, id, crate::task::Order::Send { text, wake: true }).await?;
+        self.change_review(&key, id, Order::Sent(findings)).await
+    }
+
+    async fn attach_review(&self, id: &OperationId, command: AttachReview) -> Result<Attachment> {
+        let key = &command.key;
+        self.order_review(key, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        let record = self.review(key).await?;
+        let conversation_in = record.review.conversation.as_ref().zip(record.review.worktree.as_ref());
+        self.attach_to_read(key, record.terminal(), conversation_in)
+    }
+
+    async fn detach_review(&self, id: &OperationId, command: DetachReview) -> Result<reply::Review> {
+        self.change_review(&command.key, id, Order::Detach).await
+    }
+
+    async fn cancel_review(&self, id: &OperationId, command: CancelReview) -> Result<reply::Review> {
+        self.change_review(&command.key, id, Order::Stop("It was stopped.")).await
+    }
+
+    async fn forget_review(&self, id: &OperationId, ForgetReview { key, .. }: ForgetReview) -> Result<Done> {
+        if self.is_unreadable(Entity::Review(key.clone())) {
+            return self.give_up_on(Owner::Review(key.clone()), Entity::Review(key)).await;
+        }
+        self.order_review(&key, id, Order::Forget).await?;
+        Ok(Done::default())
+    }
+}
+
+impl Gateway {
+    pub(super) async fn suspend_reviews(&self, id: &OperationId) -> Result<()> {
         let running = self.world.registry.read(|view| {
             Vec::from_iter(
                 view.state()
@@ -115,13 +145,9 @@ impl Gateway {
         Ok(())
     }
 
-    async fn starting(
-        &self,
-        key: &ReviewKey,
-        model: Patch,
-        instructions: Patch,
-    ) -> Result<(ReviewKey, Order), Error> {
-        let (key, subject) = match (key.pull(), key.task()) {
+    /// What `key` names, and the key that its review has.
+    async fn subject(&self, key: &ReviewKey) -> Result<(ReviewKey, Subject)> {
+        match (key.pull(), key.task()) {
             (Some((repo, number)), _) => {
                 let (forge, clone) = forge_of(repo, &self.world.settings())?;
                 let (found, _) = forge.look_up(repo, number).await?;
@@ -131,7 +157,7 @@ impl Gateway {
                         found.pr.state
                     )));
                 }
-                (key.clone(), Subject { title: found.title, repo: clone, pr: Some(found.pr) })
+                Ok((key.clone(), Subject { title: found.title, repo: clone, pr: Some(found.pr) }))
             }
             (_, task) => {
                 let task = self.task(task.ok_or_else(|| no_review(key))?).await?;
@@ -141,12 +167,8 @@ impl Gateway {
                         task.status
                     )));
                 }
-                (task.key.into(), Subject { title: task.title, repo: task.repo_path, pr: None })
+                Ok((task.key.into(), Subject { title: task.title, repo: task.repo_path, pr: None }))
             }
-        };
-        match with_latest_document(&self.world, &key).await {
-            Err(error) if error.code != ErrorCode::NotFound => Err(error),
-            _ => Ok((key, Order::Start { subject: Box::new(subject), model, instructions })),
         }
     }
 
@@ -156,7 +178,7 @@ impl Gateway {
         key: &ReviewKey,
         verdict: ReviewVerdict,
         note: Option<&str>,
-    ) -> Result<(Record, ReviewPreview), Error> {
+    ) -> Result<(Record, ReviewPreview)> {
         let (world, settings) = (&*self.world, self.world.settings());
         let record = self.review(key).await?;
         record.require_document()?;
@@ -175,27 +197,16 @@ impl Gateway {
         Ok((record, preview))
     }
 
-    /// The task takes one id once, so a repeat after a crash sends nothing.
-    async fn send_findings(
-        &self,
-        id: &OperationId,
-        key: IssueKey,
-        chosen: Option<Vec<Finding>>,
-    ) -> Result<Order, Error> {
-        let record = with_latest_document(&self.world, &key.clone().into()).await?;
-        if record.has_taken(id) {
-            return Ok(Order::Await);
-        }
-        let (findings, text) = review::for_the_task(&record, chosen)?;
-        self.world.order(&key, id, crate::task::Order::Send { text, wake: true }).await?;
-        Ok(Order::Sent(findings))
+    async fn change_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<reply::Review> {
+        self.order_review(key, id, order).await?;
+        Ok(reply::Review::new(self.review(key).await?.review))
     }
 
-    async fn order_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<(), Error> {
+    async fn order_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<()> {
         owner::deliver::<Record>(&self.world, key, Input::Order { id: id.clone(), order }).await
     }
 
-    async fn review(&self, key: &ReviewKey) -> Result<Record, Error> {
+    async fn review(&self, key: &ReviewKey) -> Result<Record> {
         self.world.registry.require_readable(&Entity::Review(key.clone()))?;
         owner::load::<Record>(&self.world, key).await?.ok_or_else(|| no_review(key))
     }

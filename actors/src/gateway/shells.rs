@@ -2,14 +2,42 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{Error, ErrorCode, Outcome, QuestionKind, RepoEnvironment, Task};
+use async_trait::async_trait;
+use coli_protocol::command::handler::EnvironmentHandler;
+use coli_protocol::command::{GetEnvironment, UpdateEnvironment};
+use coli_protocol::{Error, ErrorCode, OperationId, QuestionKind, RepoEnvironment, Task, reply};
 use coli_providers::environment::Shell;
 
-use super::Gateway;
+use super::{Gateway, Result};
+
+#[async_trait]
+impl EnvironmentHandler for Gateway {
+    async fn get_environment(&self, _: &OperationId, command: GetEnvironment) -> Result<reply::Environment> {
+        let path = self.repo_for_environment(command.repo.as_deref(), command.root.as_deref()).await?;
+        Ok(self.environment_of(path))
+    }
+
+    async fn update_environment(
+        &self,
+        _: &OperationId,
+        command: UpdateEnvironment,
+    ) -> Result<reply::Environment> {
+        let Some(variables) = &self.shell else {
+            let words =
+                "This client has given no variables. Run `coli env update` on the daemon's own machine.";
+            return Err(Error::new(ErrorCode::Unsupported, words));
+        };
+        let path = self.repo_for_environment(command.repo.as_deref(), command.root.as_deref()).await?;
+        let checkouts = self.checkouts_of_shell(&path).await?.unwrap_or_else(|| vec![path.clone()]);
+        self.world.shells.adopt(&path, Shell::new(variables, checkouts)).await?;
+        self.world.put_in_force(None);
+        Ok(self.environment_of(path))
+    }
+}
 
 impl Gateway {
     /// For a command that starts work in `repo`.
-    pub(super) async fn adopt_shell(&self, repo: &Path) -> Result<(), Error> {
+    pub(super) async fn adopt_shell(&self, repo: &Path) -> Result<()> {
         let Some(variables) = &self.shell else { return Ok(()) };
         match self.checkouts_of_shell(repo).await? {
             Some(checkouts) => self.world.shells.adopt(repo, Shell::new(variables, checkouts)).await?,
@@ -25,7 +53,7 @@ impl Gateway {
 
     /// For a command that sets a task going again. If its environment has to be mended, a shell in its repository
     /// gives a new one, if it has every secret that is lost. Otherwise only lost secrets are taken back.
-    pub(super) async fn heed_shell(&self, task: &Task) -> Result<(), Error> {
+    pub(super) async fn heed_shell(&self, task: &Task) -> Result<()> {
         let Some(variables) = &self.shell else { return Ok(()) };
         let lacking = self.world.shells.of(&task.repo_path).lacking();
         let is_waiting =
@@ -41,12 +69,7 @@ impl Gateway {
         Ok(())
     }
 
-    pub(super) async fn environment(
-        &self,
-        repo: Option<&str>,
-        root: Option<&Path>,
-    ) -> Result<Outcome, Error> {
-        let repo = self.repo_for_environment(repo, root).await?;
+    fn environment_of(&self, repo: PathBuf) -> reply::Environment {
         let shell = self.world.shells.of(&repo);
         let mut names = Vec::from_iter(shell.variables().into_keys().chain(shell.lacking()));
         names.sort();
@@ -56,34 +79,17 @@ impl Gateway {
             .names(names)
             .secrets(shell.secret_names())
             .lacking(shell.lacking());
-        Ok(Outcome::Environment { environment: environment.build() })
+        reply::Environment::new(environment.build())
     }
 
-    pub(super) async fn update_environment(
-        &self,
-        repo: Option<&str>,
-        root: Option<&Path>,
-    ) -> Result<Outcome, Error> {
-        let Some(variables) = &self.shell else {
-            let words =
-                "This client has given no variables. Run `coli env update` on the daemon's own machine.";
-            return Err(Error::new(ErrorCode::Unsupported, words));
-        };
-        let path = self.repo_for_environment(repo, root).await?;
-        let checkouts = self.checkouts_of_shell(&path).await?.unwrap_or_else(|| vec![path.clone()]);
-        self.world.shells.adopt(&path, Shell::new(variables, checkouts)).await?;
-        self.world.put_in_force(None);
-        self.environment(repo, root).await
-    }
-
-    async fn repo_for_environment(&self, repo: Option<&str>, root: Option<&Path>) -> Result<PathBuf, Error> {
+    async fn repo_for_environment(&self, repo: Option<&str>, root: Option<&Path>) -> Result<PathBuf> {
         let none = || Error::bad_request("Which repository? Run coli inside it, or give `--repo`.");
         Ok(self.choose_repo(repo, root).await?.ok_or_else(none)?.path)
     }
 
     /// The paths by which the shell may know the operator's code, if it stands in a checkout of `repo`: that checkout
     /// as it spells it and as it is, and every other worktree of `repo`.
-    async fn checkouts_of_shell(&self, repo: &Path) -> Result<Option<Vec<PathBuf>>, Error> {
+    async fn checkouts_of_shell(&self, repo: &Path) -> Result<Option<Vec<PathBuf>>> {
         let Some(cwd) = self.shell.as_ref().and_then(|variables| variables.get("PWD")).map(Path::new) else {
             return Ok(None);
         };

@@ -4,23 +4,28 @@ use std::fmt::Display;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use coli_protocol::{
-    Attachment, Conversation, Error, ErrorCode, IssueKey, OperationId, Outcome, Spend, Task,
-};
+use async_trait::async_trait;
+use coli_protocol::command::handler::TerminalHandler;
+use coli_protocol::command::{Attach, Detach, Pane, Shell};
+use coli_protocol::reply::{self, Done};
+use coli_protocol::{Attachment, Conversation, Error, ErrorCode, IssueKey, OperationId, Spend, Task};
 use coli_providers::host::{HostCommand, ProcessId};
 use coli_runtimes::PermissionMode;
 use coli_runtimes::window::{self, TMUX, TMUX_VARIABLES};
 
-use super::Gateway;
+use super::{Gateway, Result};
 use crate::session::Terminal;
 use crate::site::Site;
 use crate::task::Order;
 
 const CAPTURE_LIMIT: Duration = Duration::from_secs(5);
 
-impl Gateway {
-    pub(super) async fn attach(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
-        let (client, task) = (Terminal::client(pid, &self.world).await?, self.task(key).await?);
+#[async_trait]
+impl TerminalHandler for Gateway {
+    async fn attach(&self, id: &OperationId, command: Attach) -> Result<Attachment> {
+        let key = &command.key;
+        let client = Terminal::client(command.pid, &self.world).await?;
+        let task = self.task(key).await?;
         let site = self.visit(id, &task, client).await?;
         if let Some(Spend { runtime, session, .. }) = self.window_of(&task) {
             let dir = site.dir_of(session);
@@ -29,7 +34,7 @@ impl Gateway {
                 Attachment::builder().runtime(runtime).program(TMUX).args(window::enter()).cwd(dir);
             let attachment =
                 attachment.env(Default::default()).unset(TMUX_VARIABLES.map(String::from).into());
-            return site.entrance(attachment.build()).map(Outcome::Attachment);
+            return site.entrance(attachment.build());
         }
         self.world.order(key, id, Order::Attach { client }).await?;
         let (record, mode) = (self.record(key).await?, self.world.settings().attach_permission_mode);
@@ -40,31 +45,17 @@ impl Gateway {
         };
         let variables = record.checkout(cwd).outfit(&site).await?.environment.for_terminal();
         let attachment = terminal.attachment(conversation, mode, cwd, variables, &site, &self.world);
-        site.entrance(attachment.ok_or_else(|| cannot_open(key))?).map(Outcome::Attachment)
+        site.entrance(attachment.ok_or_else(|| cannot_open(key))?)
     }
 
-    /// A planner and a reviewer only read, in a terminal too.
-    pub(super) fn attach_to_read(
-        &self,
-        owner: &impl Display,
-        terminal: Option<&Terminal>,
-        conversation_in: Option<(&Conversation, &PathBuf)>,
-    ) -> Result<Outcome, Error> {
-        let attachment = terminal.zip(conversation_in).and_then(|(terminal, (conversation, cwd))| {
-            terminal.attachment(
-                conversation,
-                PermissionMode::Plan,
-                cwd,
-                [].into(),
-                &self.world.here(),
-                &self.world,
-            )
-        });
-        attachment.map(Outcome::Attachment).ok_or_else(|| cannot_open(owner))
+    async fn detach(&self, id: &OperationId, command: Detach) -> Result<Done> {
+        self.order(&command.key, id, Order::Detach).await
     }
 
-    pub(super) async fn shell(&self, id: &OperationId, key: &IssueKey, pid: u32) -> Result<Outcome, Error> {
-        let (client, task) = (Terminal::client(pid, &self.world).await?, self.task(key).await?);
+    async fn shell(&self, id: &OperationId, command: Shell) -> Result<Attachment> {
+        let key = &command.key;
+        let client = Terminal::client(command.pid, &self.world).await?;
+        let task = self.task(key).await?;
         let Some(worktree) = task.worktree.clone() else {
             return Err(Error::wrong_state(format!(
                 "{key} is {}, and has no worktree. `coli resume {key}` makes it.",
@@ -76,11 +67,47 @@ impl Gateway {
             self.record(key).await?.checkout(&worktree).outfit(&site).await?.environment.for_terminal();
         let args = ["-c", r#"exec "${SHELL:-sh}""#].map(String::from).into();
         let shell = Attachment::builder().runtime("").program("sh").args(args).cwd(worktree);
-        site.entrance(shell.env(variables).unset(Vec::new()).build()).map(Outcome::Attachment)
+        site.entrance(shell.env(variables).unset(Vec::new()).build())
+    }
+
+    async fn pane(&self, _: &OperationId, command: Pane) -> Result<reply::Pane> {
+        let key = &command.key;
+        let task = self.task(key).await?;
+        let Some(Spend { session, .. }) = self.window_of(&task) else {
+            return Err(Error::wrong_state(format!(
+                "{key} is {}, and has no agent in a window.",
+                task.status
+            )));
+        };
+        let site = self.world.reach(task.workplace.as_ref()).await?;
+        let text = capture(key, &site, &site.dir_of(session)).await?;
+        Ok(reply::Pane::new(self.world.secrets_of(&task).await.redact(&text)))
+    }
+}
+
+impl Gateway {
+    /// A planner and a reviewer only read, in a terminal too.
+    pub(super) fn attach_to_read(
+        &self,
+        owner: &impl Display,
+        terminal: Option<&Terminal>,
+        conversation_in: Option<(&Conversation, &PathBuf)>,
+    ) -> Result<Attachment> {
+        let attachment = terminal.zip(conversation_in).and_then(|(terminal, (conversation, cwd))| {
+            terminal.attachment(
+                conversation,
+                PermissionMode::Plan,
+                cwd,
+                [].into(),
+                &self.world.here(),
+                &self.world,
+            )
+        });
+        attachment.ok_or_else(|| cannot_open(owner))
     }
 
     /// Keeps the task's workplace up for `client`, and makes sure that its worktree is still there.
-    async fn visit(&self, id: &OperationId, task: &Task, client: ProcessId) -> Result<Site, Error> {
+    async fn visit(&self, id: &OperationId, task: &Task, client: ProcessId) -> Result<Site> {
         let (key, world) = (&task.key, &self.world);
         let Some(worktree) = &task.worktree else { return Ok(world.here()) };
         let site = match &task.workplace {
@@ -101,19 +128,6 @@ impl Gateway {
         )))
     }
 
-    pub(super) async fn pane(&self, key: &IssueKey) -> Result<Outcome, Error> {
-        let task = self.task(key).await?;
-        let Some(Spend { session, .. }) = self.window_of(&task) else {
-            return Err(Error::wrong_state(format!(
-                "{key} is {}, and has no agent in a window.",
-                task.status
-            )));
-        };
-        let site = self.world.reach(task.workplace.as_ref()).await?;
-        let text = capture(key, &site, &site.dir_of(session)).await?;
-        Ok(Outcome::Pane { pane: self.world.secrets_of(&task).await.redact(&text) })
-    }
-
     /// The ledger's entry for the session that runs, if that has a window.
     fn window_of<'a>(&self, task: &'a Task) -> Option<&'a Spend> {
         let entry = task.spend.iter().find(|entry| Some(&entry.session) == task.session.as_ref());
@@ -125,7 +139,7 @@ fn cannot_open(owner: &impl Display) -> Error {
     Error::new(ErrorCode::Unsupported, format!("{owner} has no conversation that a terminal can open."))
 }
 
-async fn capture(key: &IssueKey, site: &Site, dir: &Path) -> Result<String, Error> {
+async fn capture(key: &IssueKey, site: &Site, dir: &Path) -> Result<String> {
     let command = HostCommand {
         program: TMUX.into(),
         args: window::capture().into_iter().map(Into::into).collect(),

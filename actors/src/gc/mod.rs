@@ -12,7 +12,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
-    Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding,
+    Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding, reply,
 };
 use coli_providers::environment::Shells;
 use coli_providers::git::{Condition, Git, Listed, Replica, TaskReplica, Tenant, Worktree};
@@ -55,16 +55,17 @@ impl Collector {
     /// Answers `ListWorktrees` or `RemoveWorktree`. The caller holds the state directory's lock.
     pub async fn execute_alone(&self, command: Command) -> Result<Outcome, Error> {
         match &command {
-            Command::ListWorktrees { older_than_days } => self.list(*older_than_days).await,
-            Command::RemoveWorktree { repo, path, older_than_days } => {
+            Command::ListWorktrees { older_than_days, .. } => Ok(self.list(*older_than_days).await?.into()),
+            Command::RemoveWorktree { repo, path, older_than_days, .. } => {
                 let audit = Audit { store: &self.store, secrets: &self.settings.secrets };
-                audit.command(&command, self.remove(repo, path, *older_than_days, None)).await
+                let removal = async { Ok(self.remove(repo, path, *older_than_days, None).await?.into()) };
+                audit.command(&command, removal).await
             }
             _ => Err(Error::bad_request("That command needs a running engine.")),
         }
     }
 
-    pub(crate) async fn list(&self, days: Option<u32>) -> Result<Outcome, Error> {
+    pub(crate) async fn list(&self, days: Option<u32>) -> Result<reply::Worktrees, Error> {
         let (state, store_id) = (self.store.state().await?, self.store.id().await?);
         let mut repos = BTreeSet::from_iter(self.store.repositories().await?);
         repos.extend(self.settings.repos.iter().map(|repo| repo.path.clone()));
@@ -91,7 +92,7 @@ impl Collector {
             worktrees.extend(self.kept_under(root, repo).await?);
         }
         worktrees.extend(self.list_workplaces(&state, days).await?);
-        Ok(Outcome::Worktrees { worktrees })
+        Ok(reply::Worktrees::new(worktrees))
     }
 
     pub(crate) async fn remove(
@@ -100,7 +101,7 @@ impl Collector {
         path: &Path,
         days: Option<u32>,
         world: Option<&World>,
-    ) -> Result<Outcome, Error> {
+    ) -> Result<Option<reply::Kept>, Error> {
         let herald = self.herald();
         let key = match workplaces::meant_by(path) {
             Some(workplace) => {
@@ -113,7 +114,7 @@ impl Collector {
                 _ => Some(self.remove_worktree(repo, path, days, &herald, world).await?),
             },
         };
-        let mut outcome = Outcome::Done {};
+        let mut kept_in = None;
         for notice in herald.heard() {
             // The reply says it too, so a disk that is too full for the log holds up nothing.
             if let Some((world, key)) = world.zip(key.as_ref())
@@ -121,9 +122,9 @@ impl Collector {
             {
                 tracing::warn!(task = %key, %error, "what was kept is missing from a task's log");
             }
-            outcome = notice.kept_in.map_or(outcome, |kept_in| Outcome::Kept { kept_in });
+            kept_in = notice.kept_in.or(kept_in);
         }
-        Ok(outcome)
+        Ok(kept_in.map(reply::Kept::new))
     }
 
     async fn remove_worktree(

@@ -3,12 +3,12 @@
 use std::collections::BTreeSet;
 
 use coli_protocol::fence::{self, FenceError};
-use coli_protocol::{Milestone, Plan, PlannedIssue, Priority, Scope};
+use coli_protocol::{Milestone, Plan, PlannedIssue, Priority, Scope, is_model_name};
 use serde::Deserialize;
 use serde_json::json;
 
 use crate::digest::Digest;
-use crate::text::{clip, is_model_name, list, one_line};
+use crate::text::{clip, list, one_line};
 use crate::waves::waves;
 use crate::{Agents, Settings};
 

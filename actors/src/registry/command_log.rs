@@ -31,17 +31,7 @@ pub enum Begun {
 /// A command that acts only through what an entity publishes has that commit to flush its own
 /// record, which saves a wait for the disk. Any other must be on the disk before it acts.
 pub fn flush_before(command: &Command) -> Flush {
-    match command {
-        Command::Dispatch(_)
-        | Command::Edit(_)
-        | Command::Send { .. }
-        | Command::Answer { .. }
-        | Command::Cancel { .. }
-        | Command::Resume { .. }
-        | Command::Pause
-        | Command::Unpause => Flush::WithNextCommit,
-        _ => Flush::Now,
-    }
+    if command.only_publishes() { Flush::WithNextCommit } else { Flush::Now }
 }
 
 impl Store {

@@ -1,6 +1,6 @@
 //! Reading all that the list is made from, on the caller's task.
 
-use coli_protocol::{Error, ErrorCode, IssueFilter, OperationId, Outcome, Timestamp};
+use coli_protocol::{Error, ErrorCode, IssueFilter, OperationId, Timestamp, Todo};
 use coli_providers::ProviderError;
 
 use super::scoring::{Sources, score};
@@ -61,11 +61,10 @@ pub async fn stop_ranking(world: &World, id: &OperationId) -> Result<(), Error> 
     tell(world, id, Order::StopRanking).await
 }
 
-pub async fn outcome(world: &World) -> Result<Outcome, Error> {
+pub async fn latest(world: &World) -> Result<Todo, Error> {
     require_enabled(world)?;
     let todo = world.registry.read(|view| view.state().todo().cloned()).await?;
-    todo.map(|todo| Outcome::Todo { todo: Box::new(todo) })
-        .ok_or_else(|| Error::not_found("There is no todo list yet."))
+    todo.ok_or_else(|| Error::not_found("There is no todo list yet."))
 }
 
 fn require_enabled(world: &World) -> Result<(), Error> {

@@ -15,7 +15,7 @@ use coli_protocol::{Error, OperationId, SessionId, Todo, TodoItem};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
-pub use self::gathering::{outcome, refresh, refresh_if_due, stop_ranking};
+pub use self::gathering::{latest, refresh, refresh_if_due, stop_ranking};
 use crate::address::Address;
 use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};

@@ -1,12 +1,12 @@
 //! The audit log: what joins it, and what shows when it is altered.
 
-use coli_engine::protocol::{AuditEntry, Command, Outcome, Recipient};
+use coli_engine::protocol::{AuditEntry, Recipient, command};
 use sha2::{Digest, Sha256};
 
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn entries(bench: &Bench) -> Vec<AuditEntry> {
-    let Outcome::Audit { audit } = bench.ok(Command::Audit { after: Some(0) }).await else { panic!() };
+    let audit = bench.ok(command::Audit::new().after(0)).await.audit;
     audit
 }
 
@@ -19,10 +19,7 @@ async fn commands_and_outward_effects_join_it_without_their_secrets() {
     let key = bench.drafted("Add a flag").await;
     bench.say(&key, "Use known-\"secret-1 and\nDB_PASSWORD=pasted-secret-2", false).await;
     bench.land(&key).await;
-    bench
-        .request(Command::Send { key: Recipient::Task(key.clone()), text: "Late".into(), wake: true })
-        .await
-        .unwrap_err();
+    bench.request(command::Send::new(Recipient::Task(key.clone()), "Late".into(), true)).await.unwrap_err();
     bench.why(&key).await;
     eventually(async || {
         entries(&bench).await.iter().any(|it| it.details.values().any(|value| value == "completed"))
@@ -66,16 +63,16 @@ async fn the_first_altered_entry_is_found() {
     ] {
         let bench = Bench::start().await;
         for _ in 0..4 {
-            bench.ok(Command::Pause).await;
+            bench.ok(command::Pause::new()).await;
         }
         let db = rusqlite::Connection::open(bench.home.join("state/state.db")).unwrap();
         db.execute_batch(sql).unwrap();
         forged.into_iter().for_each(|number| rehashed(&db, number));
         // Going on covers nothing up.
         for _ in 0..2 {
-            let Outcome::AuditVerdict(verdict) = bench.ok(Command::VerifyAudit).await else { panic!() };
+            let verdict = bench.ok(command::VerifyAudit::new()).await;
             assert_eq!(verdict.first_altered, expected, "{sql} {forged:?}");
-            bench.ok(Command::Unpause).await;
+            bench.ok(command::Unpause::new()).await;
         }
         assert!(!entries(&bench).await.is_empty());
     }

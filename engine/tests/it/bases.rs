@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coli_engine::config::SetupConfig;
-use coli_engine::protocol::{Command, Outcome, Status, WorktreeReport, WorktreeStanding};
+use coli_engine::protocol::{Status, WorktreeReport, WorktreeStanding, command};
 
 use crate::bench::{Bench, eventually};
 
@@ -43,11 +43,7 @@ async fn installs(bench: &Bench) -> String {
 }
 
 async fn bases(bench: &Bench, days: Option<u32>) -> Vec<WorktreeReport> {
-    let Outcome::Worktrees { mut worktrees } =
-        bench.ok(Command::ListWorktrees { older_than_days: days }).await
-    else {
-        panic!()
-    };
+    let mut worktrees = bench.ok(command::ListWorktrees::new().older_than_days(days)).await.worktrees;
     worktrees.retain(|it| it.key.is_none());
     worktrees
 }
@@ -87,10 +83,9 @@ async fn it_is_renewed_from_the_old_one_when_the_base_moves_and_gc_removes_it() 
     assert!(!old.exists() && new.join("a").exists());
     assert_eq!(installs(&bench).await, "base");
 
-    let removal =
-        |days| Command::RemoveWorktree { repo: bench.repo.clone(), path: new.clone(), older_than_days: days };
+    let removal = |days| command::RemoveWorktree::new(bench.repo.clone(), new.clone()).older_than_days(days);
     bench.refused(removal(None)).await;
-    assert_eq!(bench.ok(removal(Some(0))).await, Outcome::Done {});
+    assert_eq!(bench.ok(removal(Some(0))).await, None);
     assert!(!new.exists() && bases(&bench, None).await.is_empty());
     bench.drafted_by("test -e node_modules/installed; touch c").await;
     assert_eq!(installs(&bench).await, "base");
@@ -106,7 +101,7 @@ async fn its_checks_hold_up_no_agent_and_end_with_their_task() {
     eventually(async || bench.sh(&bench.home, "cat npm.log").contains("test base")).await;
     turn.run("test -e node_modules/installed").await;
     assert_eq!(bases(&bench, Some(0)).await[0].standing, WorktreeStanding::Live);
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     bench.rests(&key, Status::Interrupted).await;
     assert_eq!(bench.mirror().await.state().sessions().count(), 0);
 }
@@ -130,12 +125,10 @@ async fn none_is_made_on_a_disk_that_is_short_of_room() {
     let mut bench = node_project().await;
     let key = bench.drafted_by("touch a").await;
     let base = the_base(&bench).await;
-    bench
-        .ok(Command::RemoveWorktree { repo: bench.repo.clone(), path: base, older_than_days: Some(0) })
-        .await;
+    bench.ok(command::RemoveWorktree::new(bench.repo.clone(), base).older_than_days(0)).await;
     bench.config.min_free_disk_bytes = u64::MAX;
     restart(&mut bench).await;
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     assert!(bench.rests(&key, Status::PrOpen).await.checks[0].passed);
     assert_eq!(bases(&bench, None).await, []);
 }

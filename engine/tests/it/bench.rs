@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use coli_engine::config::{CheckConfig, Config, RepoConfig};
 use coli_engine::protocol::{
-    Choice, Command, Dispatch, DispatchOptions, Error, Issue, IssueKey, Mirror, NewIssue, Outcome, Question,
-    Recipient, Status, Task, Wait,
+    Call, Choice, Command, DispatchOptions, Error, Issue, IssueKey, Mirror, NewIssue, Question, Recipient,
+    Status, Task, Wait, command,
 };
 use coli_engine::runtime::{Capabilities, Ending, Scripted, ScriptedAgent};
 use coli_engine::{Engine, EngineBuilder, Handle};
@@ -163,13 +163,13 @@ impl Bench {
         String::from_utf8_lossy(&output.stdout).trim_end().to_owned()
     }
 
-    pub async fn ok(&self, command: Command) -> Outcome {
+    pub async fn ok<C: Call>(&self, command: C) -> C::Reply {
         patiently(self.request(command)).await.unwrap()
     }
 
-    pub async fn refused(&self, command: Command) -> Error {
+    pub async fn refused(&self, command: impl Into<Command>) -> Error {
         let before = self.mirror().await;
-        let error = patiently(self.request(command)).await.unwrap_err();
+        let error = patiently(self.request(command.into())).await.unwrap_err();
         assert_eq!(self.mirror().await, before, "a refusal changed the state");
         error
     }
@@ -186,16 +186,17 @@ impl Bench {
     }
 
     pub async fn issue(&self, key: &IssueKey) -> Issue {
-        let Outcome::Issue { issue, .. } = self.ok(Command::GetIssue { key: key.clone() }).await else {
-            panic!()
-        };
-        *issue
+        self.ok(command::GetIssue::new(key.clone())).await.issue
     }
 
-    pub fn dispatching(&self, key: &IssueKey, adjust: impl FnOnce(&mut DispatchOptions)) -> Command {
+    pub fn dispatching(
+        &self,
+        key: &IssueKey,
+        adjust: impl FnOnce(&mut DispatchOptions),
+    ) -> command::Dispatch {
         let mut options = DispatchOptions::builder().triage(false).root(&self.repo).build();
         adjust(&mut options);
-        Command::Dispatch(Dispatch::new(key.clone(), options))
+        command::Dispatch::new(key.clone(), options)
     }
 
     /// Files an issue and dispatches it without triage.
@@ -226,22 +227,22 @@ impl Bench {
     }
 
     pub async fn land(&self, key: &IssueKey) {
-        self.ok(Command::Ready { key: key.clone(), force: false }).await;
-        self.ok(Command::Land { key: key.clone() }).await;
+        self.ok(command::Ready::new(key.clone())).await;
+        self.ok(command::Land::new(key.clone())).await;
     }
 
     pub async fn say(&self, key: &IssueKey, text: &str, wake: bool) {
-        self.ok(Command::Send { key: Recipient::Task(key.clone()), text: text.into(), wake }).await;
+        self.ok(command::Send::new(Recipient::Task(key.clone()), text.into(), wake)).await;
     }
 
     pub async fn why(&self, key: &IssueKey) -> Wait {
-        let Outcome::Wait(wait) = self.ok(Command::Why { key: key.clone() }).await else { panic!() };
+        let wait = self.ok(command::Why::new(key.clone())).await;
         wait
     }
 
     pub async fn log(&self, key: &IssueKey) -> Vec<String> {
-        let logs = Command::Logs { key: key.clone(), after: None, limit: Some(1000) };
-        let Outcome::Activity(page) = self.ok(logs).await else { panic!() };
+        let logs = command::Logs::new(key.clone()).limit(1000);
+        let page = self.ok(logs).await;
         page.activity.into_iter().map(|logged| logged.line.text).collect()
     }
 

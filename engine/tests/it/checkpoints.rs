@@ -3,16 +3,13 @@
 use std::fs;
 
 use coli_engine::config::SetupConfig;
-use coli_engine::protocol::{Checkpoint, Command, ErrorCode, IssueKey, Outcome, Status};
+use coli_engine::protocol::{Checkpoint, ErrorCode, IssueKey, Status, command};
 use coli_engine::runtime::{Ending, Event};
 
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn checkpoints(bench: &Bench, key: &IssueKey) -> Vec<Checkpoint> {
-    let Outcome::Checkpoints { checkpoints } = bench.ok(Command::Checkpoints { key: key.clone() }).await
-    else {
-        panic!()
-    };
+    let checkpoints = bench.ok(command::Checkpoints::new(key.clone())).await.checkpoints;
     checkpoints
 }
 
@@ -31,10 +28,10 @@ async fn a_deleted_worktree_comes_back_with_every_byte_on_resume() {
     turn.run(r"printf 'dos\r\n' >>README.md; mkdir new; printf '\0\377' >new/binary").await;
     let look = "find . -type f ! -name .git | sort | xargs cksum; git status --short; git rev-parse HEAD";
     let before = turn.run(look).await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     fs::remove_dir_all(&turn.brief().cwd).unwrap();
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let turn = bench.turn().await;
     assert_eq!(turn.run(look).await, before);
     assert_has(turn.prompt(), "restored from its last checkpoint");
@@ -64,12 +61,12 @@ async fn another_directory_at_the_stored_path_is_left_alone() {
     let key = bench.begin("Add a flag").await;
     let turn = bench.turn().await;
     turn.run("echo work >work.txt").await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     let old = turn.brief().cwd.clone();
     bench.sh(&bench.repo, "rm -r ../app-worktrees/LOC-1 && git worktree add -qb mine ../app-worktrees/LOC-1");
 
-    bench.ok(Command::Cancel { key: key.clone() }).await;
-    bench.ok(Command::Resume { key }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
+    bench.ok(command::Resume::new(key)).await;
     let turn = bench.turn().await;
     assert_eq!(turn.run("basename $PWD; cat work.txt").await, "LOC-1-2\nwork");
     assert_eq!(bench.sh(&old, "git status --short --branch"), "## mine");
@@ -79,7 +76,7 @@ async fn another_directory_at_the_stored_path_is_left_alone() {
 async fn a_rewind_takes_the_draft_back_and_can_be_undone() {
     let bench = Bench::start().await;
     let key = bench.begin("Add a flag").await;
-    let rewind = |number| Command::Rewind { key: key.clone(), number };
+    let rewind = |number| command::Rewind::new(key.clone(), number);
     bench.turn().await.finish_after("echo good >flag.txt").await;
     let dir = bench.rests(&key, Status::PrOpen).await.worktree.unwrap();
     bench.say(&key, "Do it another way.", true).await;
@@ -92,7 +89,7 @@ async fn a_rewind_takes_the_draft_back_and_can_be_undone() {
     fs::write(dir.join("mine.txt"), "by hand").unwrap();
     bench.ok(rewind(1)).await;
     assert_eq!(bench.sh(&dir, "cat flag.txt; git status --short"), "good\n?? flag.txt");
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     let task = bench.task(&key).await.unwrap();
     assert_eq!((task.status, task.checked_commit), (Status::Interrupted, None));
 

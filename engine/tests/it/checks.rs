@@ -1,6 +1,6 @@
 //! From the agent's last words to a draft: the commit, the checks, and the draft's text.
 
-use coli_engine::protocol::{Command, Outcome, PullRequestState, QuestionKind, Status, Subtask};
+use coli_engine::protocol::{PullRequestState, QuestionKind, Status, Subtask, command};
 use coli_engine::runtime::Ending;
 use serde_json::json;
 
@@ -20,7 +20,7 @@ async fn work_is_committed_checked_and_offered_while_the_checkout_stays_as_it_wa
     turn.write(".colinear-subtasks.md", "- [x] Parse\n- [ ] Document\n").await.unwrap();
     let subtasks = [Subtask::new("Parse", true), Subtask::new("Document", false)];
     bench.until(&key, |task| task.subtasks == subtasks).await;
-    let Outcome::Diff { diff } = bench.ok(Command::Diff { key: key.clone() }).await else { panic!() };
+    let diff = bench.ok(command::Diff::new(key.clone())).await.diff;
     assert_has(&diff, "+verbose");
     turn.conclude(json!({"title": "Add the flag", "body": "It prints more."}));
 
@@ -69,7 +69,7 @@ async fn failed_checks_go_back_to_the_agent_and_then_fail_the_task() {
     assert_has(&task.error.unwrap(), "Checks failed: test");
     assert_eq!((task.checks[0].exit_code, task.pr), (Some(3), None));
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let again = bench.turn().await;
     assert_has(again.prompt(), "> it is 42");
     again.write("fixed", "").await.unwrap();
@@ -103,7 +103,7 @@ async fn a_merge_that_the_agent_left_open_is_not_committed() {
     let turn = bench.turn().await;
     std::fs::write(bench.repo.join("README.md"), "theirs").unwrap();
     bench.git(&["commit", "-am", "Theirs"]);
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     turn.sh("echo ours > README.md && git commit -am Ours && git merge main").await.unwrap();
     turn.end(Ending::finished(""));
 
@@ -121,10 +121,10 @@ async fn checks_that_were_cancelled_run_again_with_no_agent() {
     let key = bench.begin("Slow checks").await;
     bench.turn().await.deliver().await;
     bench.until(&key, |task| task.status == Status::Checks && task.session.is_some()).await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
 
     std::fs::write(bench.home.join("app-worktrees/go"), "").unwrap();
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     assert_eq!(bench.status(&key, Status::PrOpen).await.spend.len(), 1);
 }
 
@@ -132,7 +132,7 @@ async fn checks_that_were_cancelled_run_again_with_no_agent() {
 async fn what_the_checks_leave_behind_stays_out_of_the_change() {
     let bench = Bench::with(|config| with_check(config, "mkdir -p cache && date >cache/x.pyc")).await;
     let key = bench.drafted("Untidy").await;
-    let Outcome::Diff { diff } = bench.ok(Command::Diff { key: key.clone() }).await else { panic!() };
+    let diff = bench.ok(command::Diff::new(key.clone())).await.diff;
     assert!(!diff.contains("b/cache/"), "{diff}");
     bench.say(&key, "More.", true).await;
     let turn = bench.turn().await;

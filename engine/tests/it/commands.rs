@@ -3,8 +3,8 @@
 use coli_engine::StartError;
 use coli_engine::config::ConfigSource;
 use coli_engine::protocol::{
-    Command, ErrorCode, IssueFilter, IssueKey, MAX_TEXT_BYTES, Milestone, NewIssue, Outcome, Recipient,
-    Status,
+    Command, ErrorCode, IssueFilter, IssueKey, MAX_TEXT_BYTES, Milestone, NewIssue, Recipient, Status,
+    command, reply,
 };
 
 use crate::bench::{Bench, assert_has};
@@ -14,30 +14,25 @@ async fn an_unknown_key_or_a_wrong_state_is_refused_and_changes_nothing() {
     let bench = Bench::start().await;
     let key = bench.drafted("Rests").await;
     let unknown: IssueKey = "LOC-9".parse().unwrap();
-    let send =
-        |key: &IssueKey, text: String| Command::Send { key: Recipient::Task(key.clone()), text, wake: true };
+    let send = |key: &IssueKey, text: String| command::Send::new(Recipient::Task(key.clone()), text, true);
     for (command, code, words) in [
-        (Command::Cancel { key: unknown.clone() }, ErrorCode::NotFound, "No task LOC-9."),
-        (Command::Why { key: unknown.clone() }, ErrorCode::NotFound, "No task LOC-9."),
-        (send(&unknown, "Hi".into()), ErrorCode::NotFound, "No task LOC-9."),
-        (bench.dispatching(&unknown, |_| {}), ErrorCode::NotFound, "No issue LOC-9."),
-        (bench.dispatching(&key, |_| {}), ErrorCode::WrongState, "has its draft"),
-        (Command::Force { key: key.clone(), stack: false }, ErrorCode::WrongState, "LOC-1 is pr_open"),
-        (Command::Cancel { key: key.clone() }, ErrorCode::WrongState, "nothing to cancel"),
+        (Command::from(command::Cancel::new(unknown.clone())), ErrorCode::NotFound, "No task LOC-9."),
+        (command::Why::new(unknown.clone()).into(), ErrorCode::NotFound, "No task LOC-9."),
+        (send(&unknown, "Hi".into()).into(), ErrorCode::NotFound, "No task LOC-9."),
+        (bench.dispatching(&unknown, |_| {}).into(), ErrorCode::NotFound, "No issue LOC-9."),
+        (bench.dispatching(&key, |_| {}).into(), ErrorCode::WrongState, "has its draft"),
+        (command::Force::new(key.clone()).into(), ErrorCode::WrongState, "LOC-1 is pr_open"),
+        (command::Cancel::new(key.clone()).into(), ErrorCode::WrongState, "nothing to cancel"),
         (
-            Command::Answer { key: key.clone(), answers: vec!["1".into()], question: None },
+            command::Answer::new(key.clone(), vec!["1".into()]).into(),
             ErrorCode::WrongState,
             "no open question",
         ),
+        (command::ApproveSplit::new(key.clone()).into(), ErrorCode::WrongState, "no split"),
+        (send(&key, " \n".into()).into(), ErrorCode::BadRequest, "empty"),
+        (send(&key, "x".repeat(MAX_TEXT_BYTES + 1)).into(), ErrorCode::BadRequest, "the limit is"),
         (
-            Command::ApproveSplit { key: key.clone(), drop: vec![], dispatch: false, shown: None },
-            ErrorCode::WrongState,
-            "no split",
-        ),
-        (send(&key, " \n".into()), ErrorCode::BadRequest, "empty"),
-        (send(&key, "x".repeat(MAX_TEXT_BYTES + 1)), ErrorCode::BadRequest, "the limit is"),
-        (
-            bench.dispatching(&key, |options| options.model = Some("--help".into())),
+            bench.dispatching(&key, |options| options.model = Some("--help".into())).into(),
             ErrorCode::BadRequest,
             "model's name",
         ),
@@ -62,7 +57,7 @@ async fn a_key_in_another_letter_case_names_the_same_task() {
 #[tokio::test]
 async fn an_idempotency_key_gives_the_first_reply_across_restarts() {
     let mut bench = Bench::start().await;
-    let create = |title: &str| Command::CreateIssue(NewIssue::titled(title));
+    let create = |title: &str| command::CreateIssue::new(NewIssue::titled(title));
     let (first, twin) = tokio::join!(
         bench.request_once("import-17", create("Once")),
         bench.request_once("import-17", create("Once"))
@@ -71,14 +66,12 @@ async fn an_idempotency_key_gives_the_first_reply_across_restarts() {
     bench.restart().await;
     assert_eq!(bench.request_once("import-17", create("Once")).await, first);
     assert_eq!(bench.request_once("import-17", create("Other")).await.unwrap_err().code, ErrorCode::Conflict);
-    let Outcome::Issues { issues } = bench.ok(Command::ListIssues(IssueFilter::default())).await else {
-        panic!()
-    };
+    let issues = bench.ok(command::ListIssues::new(IssueFilter::default())).await.issues;
     assert_eq!(issues.len(), 1);
 
     let key = bench.drafted("Told once").await;
     for _ in 0..2 {
-        let send = Command::Send { key: Recipient::Task(key.clone()), text: "Hi".into(), wake: false };
+        let send = command::Send::new(Recipient::Task(key.clone()), "Hi".into(), false);
         bench.request_once("greeting", send).await.unwrap();
     }
     assert_eq!(bench.task(&key).await.unwrap().messages.len(), 1);
@@ -93,11 +86,7 @@ async fn the_log_is_paged_in_order() {
     bench.rests(&key, Status::PrOpen).await;
     let (mut lines, mut after) = (Vec::new(), None);
     loop {
-        let Outcome::Activity(page) =
-            bench.ok(Command::Logs { key: key.clone(), after, limit: Some(7) }).await
-        else {
-            panic!()
-        };
+        let page = bench.ok(command::Logs::new(key.clone()).after(after).limit(7)).await;
         after = page.activity.last().map(|logged| logged.version);
         lines.extend(page.activity.into_iter().map(|logged| logged.line.text));
         if !page.more {
@@ -112,28 +101,14 @@ async fn the_log_is_paged_in_order() {
 #[tokio::test]
 async fn projects_are_found_by_name() {
     let bench = Bench::start().await;
-    bench.ok(Command::CreateProject { name: "Importer".into(), description: String::new() }).await;
-    bench
-        .ok(Command::AddMilestone {
-            project: "importer".into(),
-            milestone: Milestone::builder().name("Beta").build(),
-        })
-        .await;
-    bench
-        .ok(Command::SaveDocument {
-            project: "IMPORTER".into(),
-            title: "Design".into(),
-            content: "Rows.".into(),
-        })
-        .await;
-    let Outcome::Project { project, documents, .. } =
-        bench.ok(Command::GetProject { project: "Importer".into() }).await
-    else {
-        panic!()
-    };
+    bench.ok(command::CreateProject::new("Importer".into())).await;
+    bench.ok(command::AddMilestone::new("importer".into(), Milestone::builder().name("Beta").build())).await;
+    bench.ok(command::SaveDocument::new("IMPORTER".into(), "Design".into(), "Rows.".into())).await;
+    let reply::Project { project, documents, .. } =
+        bench.ok(command::GetProject::new("Importer".into())).await;
     assert_eq!((project.milestones[0].name.as_str(), documents[0].content.as_str()), ("Beta", "Rows."));
     assert_has(
-        &bench.refused(Command::GetProject { project: "Exporter".into() }).await.message,
+        &bench.refused(command::GetProject::new("Exporter".into())).await.message,
         "There are: Importer",
     );
 }
@@ -152,11 +127,11 @@ async fn a_reload_applies_a_good_file_and_keeps_the_settings_after_a_bad_one() {
         r#"{"concurrency": 2, "team": "X"}"#,
     ] {
         std::fs::write(&file, bad).unwrap();
-        assert_eq!(bench.request(Command::ReloadConfig).await.unwrap_err().code, ErrorCode::Config);
+        assert_eq!(bench.request(command::ReloadConfig::new()).await.unwrap_err().code, ErrorCode::Config);
         assert_has(&bench.why(&second).await.explanation, "`concurrency` is 1");
     }
     std::fs::write(&file, r#"{"concurrency": 2}"#).unwrap();
-    bench.ok(Command::ReloadConfig).await;
+    bench.ok(command::ReloadConfig::new()).await;
     assert_eq!(bench.turn().await.task(), second);
 }
 
@@ -172,8 +147,8 @@ async fn the_config_report_is_of_what_was_last_applied_and_holds_no_secret() {
     bench.restart_as(bench.builder().config_source(ConfigSource::new(&bench.home))).await;
     for (saved, in_effect) in [(0, 1), (2, 2)] {
         save(saved);
-        assert_eq!(bench.request(Command::ReloadConfig).await.is_ok(), saved == in_effect);
-        let Ok(Outcome::Config(report)) = bench.request(Command::GetConfig).await else { panic!() };
+        assert_eq!(bench.request(command::ReloadConfig::new()).await.is_ok(), saved == in_effect);
+        let report = bench.request(command::GetConfig::new()).await.unwrap();
         assert_has(&report.settings, &format!(r#""concurrency": {in_effect}"#));
         assert!(!report.settings.contains("hunter2"));
         assert_eq!(report.files, std::slice::from_ref(&file));
@@ -185,10 +160,8 @@ async fn the_config_report_is_of_what_was_last_applied_and_holds_no_secret() {
 #[tokio::test]
 async fn the_daemon_log_is_the_last_whole_lines_of_the_file() {
     let mut bench = Bench::start().await;
-    let log = async |bench: &Bench, lines| match bench.request(Command::DaemonLog { lines }).await {
-        Ok(Outcome::Log { log }) => log,
-        other => panic!("{other:?}"),
-    };
+    let log =
+        async |bench: &Bench, lines| bench.request(command::DaemonLog::new().lines(lines)).await.unwrap().log;
     assert!(log(&bench, None).await.is_empty());
 
     let file = bench.home.join("coli.log");
@@ -207,8 +180,8 @@ async fn one_engine_holds_a_state_directory_and_two_share_a_process() {
     assert_eq!(second.drafted("Also mine").await.as_str(), "LOC-1");
 
     first.stop().await;
-    assert_eq!(first.request(Command::ListTasks).await.unwrap_err().code, ErrorCode::Unavailable);
-    second.ok(Command::ListTasks).await;
+    assert_eq!(first.request(command::ListTasks::new()).await.unwrap_err().code, ErrorCode::Unavailable);
+    second.ok(command::ListTasks::new()).await;
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coli_engine::protocol::{
-    Command, ErrorCode, MessageState, Outcome, QuestionId, QuestionKind, Recipient, Status, WaitReason,
+    ErrorCode, MessageState, QuestionId, QuestionKind, Recipient, Status, WaitReason, command, reply,
 };
 use coli_engine::runtime::Ending;
 
@@ -17,11 +17,7 @@ async fn a_live_agent_gets_its_answer() {
     let operator = async {
         assert_eq!(asked(&bench.status(&key, Status::NeedsInput).await), "Which store?");
         assert_eq!(bench.why(&key).await.waits_for, WaitReason::Operator);
-        let stale = Command::Answer {
-            key: key.clone(),
-            answers: vec!["1".into()],
-            question: Some(QuestionId::new("old")),
-        };
+        let stale = command::Answer::new(key.clone(), vec!["1".into()]).question(QuestionId::new("old"));
         assert_eq!(bench.request(stale).await.unwrap_err().code, ErrorCode::WrongState);
         bench.answer(&key, ["2"]).await.unwrap();
     };
@@ -125,9 +121,8 @@ async fn a_message_to_all_reaches_what_is_in_flight_and_jumps_no_blocker() {
     let blocked = bench.file("Waits", &[&working]).await;
     bench.ok(bench.dispatching(&blocked, |_| {})).await;
 
-    let sent =
-        bench.ok(Command::Send { key: Recipient::All, text: "Freeze at noon.".into(), wake: true }).await;
-    assert_eq!(sent, Outcome::Keys { keys: vec![working, blocked.clone()] });
+    let sent = bench.ok(command::Send::new(Recipient::All, "Freeze at noon.".into(), true)).await;
+    assert_eq!(sent, reply::Keys::new(vec![working, blocked.clone()]));
     assert_eq!(patiently(turn.next_message()).await, "Freeze at noon.");
     bench.say(&blocked, "Hurry.", true).await;
     assert_eq!(bench.task(&blocked).await.unwrap().status, Status::Blocked);

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use coli_engine::Fault;
+use coli_engine::protocol::command;
 use coli_engine::protocol::*;
 use coli_engine::runtime::{Ending, Event};
 use serde_json::json;
@@ -14,14 +15,14 @@ async fn bench() -> Bench {
         .await
 }
 
-fn posting(channel: &str, text: &str) -> Command {
-    Command::PostToChannel { channel: ChannelName::new(channel), text: text.into() }
+fn posting(channel: &str, text: &str) -> command::PostToChannel {
+    command::PostToChannel::new(ChannelName::new(channel), text.into())
 }
 
 impl Bench {
     /// Files LOC-1 with the sub-issues LOC-2 and LOC-3, which are in the project Launch.
     async fn family(&self) -> [IssueKey; 3] {
-        self.ok(Command::CreateProject { name: "Launch".into(), description: String::new() }).await;
+        self.ok(command::CreateProject::new("Launch".into())).await;
         let parent = self.file("Parent", &[]).await;
         let child = async |title| {
             self.create_issue(
@@ -44,12 +45,7 @@ impl Bench {
     }
 
     async fn channel(&self, name: &str) -> Channel {
-        let Outcome::Channel { channel } =
-            self.ok(Command::GetChannel { channel: ChannelName::new(name) }).await
-        else {
-            panic!()
-        };
-        *channel
+        self.ok(command::GetChannel::new(ChannelName::new(name))).await.channel
     }
 
     async fn has_read(&self, turn: &Turn, number: u64) {
@@ -208,7 +204,7 @@ async fn a_lease_waits_its_turn_and_goes_with_its_session() {
     let (granted, ()) = tokio::join!(second.uses("claim_resource", json!({"resource": "test-db"})), dies);
 
     assert_has(&granted, "You hold");
-    bench.ok(Command::Cancel { key: second.task() }).await;
+    bench.ok(command::Cancel::new(second.task())).await;
     bench.has_leases(0).await;
 }
 
@@ -265,7 +261,7 @@ async fn a_coordinator_takes_away_no_question_and_starts_nothing_that_is_stopped
     assert_has(&coordinator.uses("family_message", message.clone()).await, "has answered its question");
     assert_eq!(crate::bench::asked(&bench.rests(&key, Status::NeedsInput).await), "Which store?");
 
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     assert_has(&coordinator.uses("family_message", message).await, "when the operator next starts it");
     assert_eq!(bench.task(&key).await.unwrap().status, Status::Interrupted);
 }
@@ -275,7 +271,7 @@ async fn a_coordinator_that_dies_is_not_started_again_during_a_pause() {
     let bench = bench().await;
     let [_worker, coordinator] = bench.coordinated().await;
     let parent = coordinator.task();
-    bench.ok(Command::Pause).await;
+    bench.ok(command::Pause::new()).await;
     coordinator.end(Ending::Died { reason: "Killed.".into() });
     let task = bench.until(&parent, |task| !task.alerts.is_empty()).await;
     assert_has(&format!("{:?}", task.alerts), "Its coordinator gave up");
@@ -297,14 +293,9 @@ async fn a_proposal_creates_nothing_until_it_is_approved() {
         (task.status, task.alerts[0].kind, bench.issue(&parent).await.sub_issues.len()),
         (Status::Tracking, AlertKind::Coordinator, 2)
     );
-    let approve = |shown| Command::ApproveSplit {
-        key: parent.clone(),
-        drop: vec![2],
-        dispatch: false,
-        shown: Some(shown),
-    };
+    let approve = |shown| command::ApproveSplit::new(parent.clone()).drop(vec![2]).shown(shown);
     assert!(bench.request(approve(task.proposed_split[..1].to_vec())).await.is_err());
-    let Outcome::Keys { keys } = bench.ok(approve(task.proposed_split)).await else { panic!() };
+    let keys = bench.ok(approve(task.proposed_split)).await.keys;
 
     assert_eq!((keys.len(), bench.issue(&keys[0]).await.title.as_str()), (1, "Rollback"));
     let task = bench.task(&parent).await.unwrap();
@@ -319,7 +310,10 @@ async fn a_planner_manages_its_project_whose_agents_hear_of_a_changed_design() {
     let bench = bench().await;
     let [worker, _sibling] = bench.siblings().await;
     bench
-        .ok(Command::NewPlan(NewPlan::builder().project("Launch").goal("Look").root(&bench.repo).build()))
+        .ok(command::NewPlan::new()
+            .project("Launch".to_owned())
+            .goal("Look".to_owned())
+            .root(bench.repo.clone()))
         .await;
     let planner = bench.turn().await;
 
@@ -334,15 +328,9 @@ async fn a_planner_manages_its_project_whose_agents_hear_of_a_changed_design() {
         "planner (an agent, not the operator):\n> Keep the API.",
     );
 
-    bench
-        .ok(Command::SaveDocument {
-            project: "Launch".into(),
-            title: "Design".into(),
-            content: "Theirs.".into(),
-        })
-        .await;
+    bench.ok(command::SaveDocument::new("Launch".into(), "Design".into(), "Theirs.".into())).await;
     for _ in 0..2 {
-        bench.ok(Command::Refresh).await;
+        bench.ok(command::Refresh::new()).await;
     }
     assert_has(
         &patiently(worker.next_message()).await,
@@ -367,14 +355,14 @@ async fn with_the_master_switch_off_history_shows_and_posting_says_how_to_turn_i
     assert!(turn.brief().tools.is_empty() && !turn.prompt().contains("Before."));
     bench.ok(bench.dispatching(&parent, |_| {})).await;
     bench.rests(&parent, Status::Tracking).await;
-    assert!(bench.request(Command::Resume { key: parent }).await.is_err());
+    assert!(bench.request(command::Resume::new(parent)).await.is_err());
 }
 
 #[tokio::test]
 async fn a_channel_leaves_with_the_last_of_its_family() {
     let mut bench = bench().await;
     let [_, first, _] = bench.family().await;
-    bench.ok(Command::CreateProject { name: "Empty".into(), description: String::new() }).await;
+    bench.ok(command::CreateProject::new("Empty".into())).await;
     bench.working_on(&first).await.deliver().await;
     bench.rests(&first, Status::PrOpen).await;
     for channel in ["LOC-1", "Empty"] {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use coli_engine::protocol::{
-    BlockerKind, Command, ErrorCode, Hold, IssueKey, IssueState, Status, WaitReason,
+    BlockerKind, ErrorCode, Hold, IssueKey, IssueState, Status, WaitReason, command,
 };
 use coli_engine::runtime::{Ending, Scripted};
 use tokio::sync::watch;
@@ -78,7 +78,7 @@ async fn a_blocker_clears_by_event_even_when_the_tracker_never_hears_of_it() {
 
     bench.land(&first).await;
     let turn = bench.turn().await;
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     turn.deliver().await;
     assert!(!bench.status(&second, Status::PrOpen).await.blockers[0].open);
     assert_eq!(bench.issue(&first).await.state, IssueState::Unstarted);
@@ -90,14 +90,14 @@ async fn closing_an_issue_cancels_its_task_and_frees_what_it_blocked() {
     let (first, turn) = (bench.begin("First").await, bench.turn().await);
     let second = bench.file("Second", &[&first]).await;
     bench.ok(bench.dispatching(&second, |_| {})).await;
-    bench.ok(Command::CloseIssue { key: first.clone(), cancelled: true }).await;
+    bench.ok(command::CloseIssue::new(first.clone()).cancelled(true)).await;
     turn.stopped().await;
     bench.rests(&first, Status::Cancelled).await;
     assert_eq!(bench.turn().await.task(), second);
 
-    let resume = Command::Resume { key: first.clone() };
+    let resume = command::Resume::new(first.clone());
     assert_has(&bench.request(resume.clone()).await.unwrap_err().message, "coli issue reopen");
-    bench.ok(Command::ReopenIssue { key: first.clone() }).await;
+    bench.ok(command::ReopenIssue::new(first.clone())).await;
     bench.ok(resume).await;
     assert_eq!(bench.turn().await.task(), first);
 }
@@ -110,17 +110,17 @@ async fn a_forced_task_starts_and_stays_a_draft_until_its_blocker_has_landed() {
     for title in ["Second", "Third"] {
         let key = bench.file(title, &[&first]).await;
         bench.ok(bench.dispatching(&key, |_| {})).await;
-        bench.ok(Command::Force { key: key.clone(), stack: false }).await;
+        bench.ok(command::Force::new(key.clone())).await;
         let turn = bench.turn().await;
         assert_has(turn.prompt(), "ahead of LOC-1");
         turn.deliver().await;
         assert_eq!(bench.status(&key, Status::PrOpen).await.blockers[0].kind, BlockerKind::Merge);
-        let refusal = bench.request(Command::Ready { key: key.clone(), force: false }).await.unwrap_err();
+        let refusal = bench.request(command::Ready::new(key.clone())).await.unwrap_err();
         assert_eq!(refusal.code, ErrorCode::WrongState);
         assert_has(&refusal.message, "has to merge after LOC-1");
         forced.push(key);
     }
-    bench.ok(Command::Ready { key: forced[1].clone(), force: true }).await;
+    bench.ok(command::Ready::new(forced[1].clone()).force(true)).await;
     bench.land(&first).await;
     bench.until(&forced[0], |task| !task.blockers[0].open).await;
     bench.land(&forced[0]).await;
@@ -133,28 +133,28 @@ async fn the_queue_says_who_holds_the_slots_and_a_pause_holds_it() {
     let wait = bench.why(&second).await;
     assert_eq!((wait.waits_for, wait.on), (WaitReason::Slot, vec![first.clone()]));
 
-    bench.ok(Command::Pause).await;
+    bench.ok(command::Pause::new()).await;
     turn.deliver().await;
     bench.rests(&first, Status::PrOpen).await;
     bench.begin("Third").await;
     assert_eq!(bench.why(&second).await.waits_for, WaitReason::Unpause);
-    bench.ok(Command::Unpause).await;
+    bench.ok(command::Unpause::new()).await;
     assert_eq!(bench.turn().await.task(), second);
 }
 
 #[tokio::test]
 async fn a_manual_task_gets_a_worktree_with_no_slot_and_an_agent_on_resume() {
     let bench = Bench::start().await;
-    bench.ok(Command::Pause).await;
+    bench.ok(command::Pause::new()).await;
     let key = bench.begin_with("By hand", |options| (options.manual, options.triage) = (true, true)).await;
     let task = bench.until(&key, |task| task.worktree.is_some()).await;
     assert_eq!((task.status, task.hold, task.slot), (Status::Working, Some(Hold::AwaitingStart), None));
     std::fs::write(task.worktree.unwrap().join("skeleton.rs"), "").unwrap();
-    bench.ok(Command::Unpause).await;
+    bench.ok(command::Unpause::new()).await;
     bench.say(&key, "Fill it in.", true).await;
     assert_eq!(bench.why(&key).await.waits_for, WaitReason::Operator);
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let turn = bench.turn().await;
     assert!(turn.brief().cwd.join("skeleton.rs").exists());
     assert_has(turn.prompt(), "Fill it in.");
@@ -166,7 +166,7 @@ async fn an_issue_that_was_reopened_blocks_again() {
     let first = bench.drafted("First").await;
     bench.land(&first).await;
     bench.until(&first, |task| task.issue_closed).await;
-    bench.ok(Command::ReopenIssue { key: first.clone() }).await;
+    bench.ok(command::ReopenIssue::new(first.clone())).await;
     let second = bench.file("Second", &[&first]).await;
     bench.ok(bench.dispatching(&second, |_| {})).await;
     bench.drafted("Goes through the scheduler meanwhile").await;

@@ -1,8 +1,8 @@
 //! Sessions that end in anything but a result: cancelled, dead, out of allowance, or handed over.
 
 use coli_engine::protocol::{
-    Command, EditTask, ErrorCode, MessageState, ModelUsage, Outcome, Patch, Pause, QuestionKind, SessionKind,
-    Status, Tokens, WaitReason,
+    ErrorCode, MessageState, ModelUsage, Patch, Pause, QuestionKind, SessionKind, Status, Tokens, WaitReason,
+    command,
 };
 use coli_engine::runtime::{Capabilities, Ending, Event, Setup};
 use coli_os::ProcessId;
@@ -23,14 +23,14 @@ async fn cancel_returns_once_no_process_is_left_and_resume_carries_on() {
     let bench = Bench::start().await;
     let (key, turn) = (bench.begin("Long").await, bench.turn().await);
     let process = leave_a_process(&turn).await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     assert!(!process.is_alive());
     let task = bench.task(&key).await.unwrap();
     assert_eq!((task.status, task.slot, task.session), (Status::Interrupted, None, None));
 
-    let edit = EditTask::builder().key(key.clone()).model(Patch::Set("other".into())).build();
-    bench.ok(Command::Edit(edit)).await;
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    let edit = command::Edit::new(key.clone()).model(Patch::Set("other".into()));
+    bench.ok(edit).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let turn = bench.turn().await;
     assert_eq!(turn.brief().resume, Some(task.conversation.unwrap().id));
     assert_eq!(turn.brief().model.as_deref(), Some("other"));
@@ -99,7 +99,7 @@ async fn a_spent_allowance_demotes_and_each_session_has_its_own_ledger_entry() {
         [(Some("large"), 7, Some(900), false), (Some("small"), 7, None, false)]
     );
 
-    bench.ok(Command::Resume { key }).await;
+    bench.ok(command::Resume::new(key)).await;
     assert_eq!(bench.turn().await.brief().model.as_deref(), Some("large"));
 }
 
@@ -110,7 +110,7 @@ async fn an_overloaded_service_delays_the_task_visibly() {
     bench.turn().await.end(Ending::Overloaded { reason: "Overloaded.".into() });
     assert_eq!(bench.until(&key, |task| task.delay.is_some()).await.status, Status::Working);
     assert_eq!(bench.why(&key).await.waits_for, WaitReason::Retry);
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     bench.turn().await.deliver().await;
     assert_eq!(bench.status(&key, Status::PrOpen).await.delay, None);
 }
@@ -143,16 +143,16 @@ async fn deny_rules_that_a_runtime_cannot_keep_stop_it_from_starting() {
 async fn a_stop_interrupts_and_pauses_until_the_next_resume() {
     let mut bench = Bench::with(|config| config.concurrency = 1).await;
     let (running, turn, queued) = (bench.begin("Runs").await, bench.turn().await, bench.begin("Waits").await);
-    bench.ok(Command::Shutdown { keep_agents: false }).await;
+    bench.ok(command::Shutdown::new()).await;
     turn.stopped().await;
     patiently(bench.engine().stop_requested()).await;
 
     bench.restart().await;
     assert_eq!(bench.task(&running).await.unwrap().status, Status::Interrupted);
-    let Outcome::Status(status) = bench.ok(Command::Status).await else { panic!() };
+    let status = bench.ok(command::Status::new()).await;
     assert_eq!((status.pause, status.queued), (Some(Pause::DaemonStopped), 1));
     assert_eq!(bench.why(&queued).await.waits_for, WaitReason::Unpause);
-    bench.ok(Command::Resume { key: running }).await;
+    bench.ok(command::Resume::new(running)).await;
     assert_eq!(bench.turn().await.task(), queued);
 }
 
@@ -161,7 +161,7 @@ async fn a_runtime_with_no_terminal_refuses_attach_and_keeps_running() {
     let bench = Bench::start().await;
     let (key, _turn) = (bench.begin("Headless").await, bench.turn().await);
     bench.until(&key, |task| task.conversation.is_some()).await;
-    let attach = Command::Attach { key: key.clone(), pid: std::process::id() };
+    let attach = command::Attach::new(key.clone(), std::process::id());
     assert_eq!(bench.request(attach).await.unwrap_err().code, ErrorCode::Unsupported);
     let task = bench.task(&key).await.unwrap();
     assert_eq!((task.status, task.spend.last().unwrap().kind), (Status::Working, SessionKind::Work));

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use coli_engine::Handle;
 use coli_engine::config::CheckConfig;
-use coli_engine::protocol::{AlertKind, Command, IssueKey, Status, WaitReason};
+use coli_engine::protocol::{AlertKind, IssueKey, Status, WaitReason, command};
 
 use crate::bench::{Bench, assert_has};
 
@@ -92,14 +92,14 @@ async fn a_secret_is_never_stored_and_a_task_that_has_lost_it_waits_and_says_wha
     assert_eq!(wait.waits_for, WaitReason::Secret);
     assert_has(&wait.explanation, "API_KEY. Run `coli env update` in");
 
-    let _ = shell(&bench, &bench.repo, &[]).request(Command::Resume { key: key.clone() }).await;
+    let _ = shell(&bench, &bench.repo, &[]).request(command::Resume::new(key.clone())).await;
     assert_eq!(
         bench.why(&key).await.waits_for,
         WaitReason::Secret,
         "a shell that lacks it too changes nothing"
     );
 
-    let update = Command::UpdateEnvironment { repo: None, root: Some(bench.repo.clone()) };
+    let update = command::UpdateEnvironment::new().root(bench.repo.clone());
     bench.refused(update.clone()).await;
     shell(&bench, &bench.repo, &secret).request(update).await.unwrap();
     bench.turn().await.finish_after("test ${#API_KEY} = 18 && touch work").await;

@@ -1,7 +1,7 @@
 //! What a draft says of its own commit.
 
 use coli_engine::config::{CheckConfig, CommandConfig, SetupConfig};
-use coli_engine::protocol::{AlertKind, Command, IssueKey, SessionKind, Status, Task, TrialOutcome};
+use coli_engine::protocol::{AlertKind, IssueKey, SessionKind, Status, Task, TrialOutcome, command};
 use coli_engine::runtime::{Access, Ending};
 use serde_json::json;
 
@@ -99,10 +99,10 @@ async fn a_new_commit_voids_the_checks_until_they_run_again() {
     let bench = with_tests("").await;
     let (task, _) = drafted_by(&bench, "echo 4 >sum").await;
     bench.sh(&task.worktree.unwrap(), "git commit -q --allow-empty -m Mine");
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     assert!(!task.checks_void && bench.task(&task.key).await.unwrap().checks_void);
 
-    bench.ok(Command::Resume { key: task.key.clone() }).await;
+    bench.ok(command::Resume::new(task.key.clone())).await;
     let task = bench.rests(&task.key, Status::PrOpen).await;
     assert_eq!((task.checks_void, task.checked_commit), (false, Some(task.pr.unwrap().head)));
 }
@@ -213,7 +213,7 @@ async fn with_no_checks_a_later_commit_still_voids_the_evidence() {
     let bench = Bench::on_repo("echo 'exit 1' >test_sum.sh", |repo| repo.checks = Some(Vec::new())).await;
     let (task, _) = drafted_by(&bench, "echo 4 >sum").await;
     bench.sh(task.worktree.as_ref().unwrap(), "git rm -q test_sum.sh && git commit -qm Drop");
-    let refusal = bench.request(Command::Ready { key: task.key, force: false }).await.unwrap_err();
+    let refusal = bench.request(command::Ready::new(task.key)).await.unwrap_err();
     assert_has(&refusal.message, "not checked");
 }
 

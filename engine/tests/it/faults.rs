@@ -1,7 +1,7 @@
 //! Any actor can panic, and an engine can be restarted, with nothing lost and nothing done twice.
 
 use coli_engine::Fault;
-use coli_engine::protocol::{Command, MessageState, ModelUsage, Status, Tokens};
+use coli_engine::protocol::{MessageState, ModelUsage, Status, Tokens, command};
 use coli_engine::runtime::Event;
 
 use crate::bench::{Bench, assert_has, patiently, question};
@@ -29,11 +29,7 @@ async fn an_agent_notices_no_actors_crash() {
             bench.until(&key, |task| task.question.is_some()).await;
             bench.crash(fault.clone()).await.unwrap();
             // A command that a crash cuts off says so, and is safe to repeat under its key.
-            let answer = Command::Answer {
-                key: key.clone(),
-                answers: vec![format!("answer {round}")],
-                question: None,
-            };
+            let answer = command::Answer::new(key.clone(), vec![format!("answer {round}")]);
             crate::bench::eventually(async || {
                 bench.request_once(round.to_string(), answer.clone()).await.is_ok()
             })
@@ -69,7 +65,7 @@ async fn a_task_that_keeps_crashing_parks_alone() {
         sibling_turn.deliver().await;
         assert_eq!(bench.status(&sibling, Status::PrOpen).await.spend.len(), 1);
 
-        bench.ok(Command::Resume { key: key.clone() }).await;
+        bench.ok(command::Resume::new(key.clone())).await;
         bench.turn().await.deliver().await;
         bench.status(&key, Status::PrOpen).await;
     }

@@ -1,7 +1,7 @@
 //! Repositories that keep files in the real Git LFS and the real git-crypt.
 
 use coli_engine::config::CheckConfig;
-use coli_engine::protocol::{Command, Outcome, Status};
+use coli_engine::protocol::{Status, command};
 
 use crate::bench::{Bench, assert_has};
 
@@ -15,10 +15,10 @@ async fn large_files_are_checked_out_kept_in_checkpoints_and_committed_as_pointe
     let key = bench.begin("Add a picture").await;
     let turn = bench.turn().await;
     turn.run("echo new >new.bin; echo staged >staged.bin; git add staged.bin").await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     std::fs::remove_dir_all(&turn.brief().cwd).unwrap();
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let turn = bench.turn().await;
     assert_eq!(turn.run("cat old.bin new.bin staged.bin").await, "large\nnew\nstaged");
     turn.deliver().await;
@@ -54,10 +54,10 @@ async fn encrypted_files_are_readable_in_the_worktree_and_in_no_object() {
     let key = bench.begin("Add a key").await;
     let turn = bench.turn().await;
     turn.run("echo hush-2 >>old.key; echo hush-3 >new.key").await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     std::fs::remove_dir_all(&turn.brief().cwd).unwrap();
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let turn = bench.turn().await;
     assert_eq!(turn.run("cat old.key new.key").await, "hush-1\nhush-2\nhush-3");
     let swap =
@@ -77,8 +77,8 @@ async fn a_large_file_in_a_stash_is_kept_with_it() {
     let key = bench.drafted_by("echo stashed >a.bin; git stash -q; echo work >work.txt").await;
     bench.land(&key).await;
     let path = bench.rests(&key, Status::Done).await.worktree.unwrap();
-    let removal = Command::RemoveWorktree { repo: bench.repo.clone(), path, older_than_days: Some(0) };
-    let Outcome::Kept { kept_in } = bench.ok(removal).await else { panic!() };
+    let removal = command::RemoveWorktree::new(bench.repo.clone(), path).older_than_days(0);
+    let kept_in = bench.ok(removal).await.unwrap().kept_in;
     let recover = "git fetch -q $kept/commits.bundle 'refs/*:refs/*'; cp -R $kept/lfs .git; git stash apply -q coli/stash-0";
     assert_eq!(
         bench.sh(&bench.repo, &format!("kept={}/.coli; {recover}; cat a.bin", kept_in.display())),

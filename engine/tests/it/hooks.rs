@@ -2,7 +2,7 @@
 
 use std::os::unix::fs::PermissionsExt;
 
-use coli_engine::protocol::{Command, IssueKey, Status, WaitReason};
+use coli_engine::protocol::{IssueKey, Status, WaitReason, command};
 use coli_os::ProcessId;
 
 use crate::bench::{Bench, eventually};
@@ -26,7 +26,7 @@ async fn it_holds_up_no_other_task_and_a_cancel_ends_it() {
     let (key, hook) = stuck_in_a_hook(&bench).await;
     assert_eq!(bench.why(&key).await.waits_for, WaitReason::Git);
     bench.land(&bench.drafted("Overtakes").await).await;
-    bench.ok(Command::Cancel { key }).await;
+    bench.ok(command::Cancel::new(key)).await;
     assert!(!hook.is_alive());
 }
 

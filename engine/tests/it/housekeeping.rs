@@ -3,26 +3,22 @@
 use std::time::Duration;
 
 use coli_engine::config::{CommandConfig, SetupConfig};
-use coli_engine::protocol::{
-    Command, IssueKey, Outcome, Status, WorktreeReport, WorktreeStanding as Standing,
-};
+use coli_engine::protocol::{IssueKey, Status, WorktreeReport, WorktreeStanding as Standing, command};
 
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn listed(bench: &Bench, older_than_days: Option<u32>) -> Vec<WorktreeReport> {
-    let Outcome::Worktrees { worktrees } = bench.ok(Command::ListWorktrees { older_than_days }).await else {
-        panic!()
-    };
+    let worktrees = bench.ok(command::ListWorktrees::new().older_than_days(older_than_days)).await.worktrees;
     worktrees
 }
 
-fn removal(report: &WorktreeReport) -> Command {
-    Command::RemoveWorktree { repo: report.repo.clone(), path: report.path.clone(), older_than_days: Some(0) }
+fn removal(report: &WorktreeReport) -> command::RemoveWorktree {
+    command::RemoveWorktree::new(report.repo.clone(), report.path.clone()).older_than_days(0)
 }
 
 async fn cancelled(bench: &Bench) -> IssueKey {
     let key = bench.drafted("Given up").await;
-    bench.ok(Command::CloseIssue { key: key.clone(), cancelled: true }).await;
+    bench.ok(command::CloseIssue::new(key.clone()).cancelled(true)).await;
     bench.rests(&key, Status::Cancelled).await;
     key
 }
@@ -82,8 +78,8 @@ async fn a_removal_looks_again_and_a_resume_brings_the_worktree_back() {
     bench.ok(removal(&report)).await;
     assert_eq!(listed(&bench, Some(0)).await, []);
 
-    bench.ok(Command::ReopenIssue { key: key.clone() }).await;
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::ReopenIssue::new(key.clone())).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     bench.rests(&key, Status::PrOpen).await;
     assert_eq!(bench.sh(&report.path, "ls; cat ../log"), "LOC-1.txt\nREADME.md\nup\ndown\nup");
     assert_has(&bench.refused(removal(&report)).await.message, "is pr_open");

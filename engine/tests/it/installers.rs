@@ -1,7 +1,7 @@
 //! Repositories whose hooks the real husky and the real lefthook installed.
 
 use coli_engine::config::SetupConfig;
-use coli_engine::protocol::{Command, Outcome, Status};
+use coli_engine::protocol::{Status, command};
 
 use crate::bench::{Bench, assert_has};
 
@@ -51,8 +51,8 @@ async fn its_hook_judges_the_work(installer: Installer, has_setup: bool) {
     bench.land(&key).await;
 
     let path = bench.rests(&key, Status::Done).await.worktree.unwrap();
-    let removal = Command::RemoveWorktree { repo: bench.repo.clone(), path, older_than_days: Some(0) };
-    assert_eq!(bench.ok(removal).await, Outcome::Done {});
+    let removal = command::RemoveWorktree::new(bench.repo.clone(), path).older_than_days(0);
+    assert_eq!(bench.ok(removal).await, None);
     assert_eq!(bench.git(&["show", "main:good.txt"]), "work");
     assert_eq!(bench.sh(&bench.repo, OPERATORS), operators);
 }

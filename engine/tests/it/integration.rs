@@ -3,29 +3,26 @@
 use std::os::unix::fs::PermissionsExt;
 
 use coli_engine::config::CheckConfig;
-use coli_engine::protocol::{Command, ErrorCode, Integration, IssueKey, Outcome, Status};
+use coli_engine::protocol::{ErrorCode, Integration, IssueKey, Status, command};
 
 use crate::bench::{Bench, assert_has, eventually, with_check};
 
-fn applying(preview: &Integration, resolve: bool) -> Command {
-    Command::Integrate {
-        keys: preview.sources.iter().map(|it| it.key.clone()).collect(),
-        hash: preview.hash.clone().unwrap(),
-        resolve,
-    }
+fn applying(preview: &Integration, resolve: bool) -> command::Integrate {
+    command::Integrate::new(
+        preview.sources.iter().map(|it| it.key.clone()).collect(),
+        preview.hash.clone().unwrap(),
+    )
+    .resolve(resolve)
 }
 
 impl Bench {
     pub async fn preview(&self, keys: &[&IssueKey]) -> Integration {
         let keys = keys.iter().map(|key| (*key).clone()).collect();
-        let Outcome::Integration { integration } = self.ok(Command::PreviewIntegration { keys }).await else {
-            panic!()
-        };
-        *integration
+        self.ok(command::PreviewIntegration::new(keys)).await.integration
     }
 
     pub async fn integrate(&self, preview: &Integration, resolve: bool) -> IssueKey {
-        let Outcome::Key { key } = self.ok(applying(preview, resolve)).await else { panic!() };
+        let key = self.ok(applying(preview, resolve)).await.key;
         key
     }
 
@@ -80,7 +77,7 @@ async fn two_changes_that_pass_alone_and_fail_together_are_caught() {
     assert_has(&task.error.unwrap(), "pass alone, but together these checks fail: test");
     assert!(task.pr.is_none() && task.checks[0].output.contains("greet") && bench.has_no_turn().await);
 
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     bench.turn().await.finish_after("echo hello > uses/new.sh").await;
     bench.status(&key, Status::PrOpen).await;
 }
@@ -107,7 +104,7 @@ async fn a_stale_hash_is_refused_whatever_has_moved() {
                 && is_refused(&preview).await
         );
     }
-    bench.ok(Command::Resume { key: b.clone() }).await;
+    bench.ok(command::Resume::new(b.clone())).await;
     bench.rests(&b, Status::PrOpen).await;
     assert!(bench.preview(&[&a, &b]).await.hash.is_some() && is_refused(&preview).await);
     assert_eq!(bench.mirror().await.state().tasks().count(), 2);
@@ -121,7 +118,7 @@ async fn a_source_comes_after_its_blockers_and_not_without_them() {
     for key in [&first, &second] {
         bench.ok(bench.dispatching(key, |_| {})).await;
         if *key == second {
-            bench.ok(Command::Force { key: key.clone(), stack: true }).await;
+            bench.ok(command::Force::new(key.clone()).stack(true)).await;
         }
         bench.turn().await.deliver().await;
         bench.rests(key, Status::PrOpen).await;
@@ -132,7 +129,7 @@ async fn a_source_comes_after_its_blockers_and_not_without_them() {
 
     let key = bench.integrate(&preview, false).await;
     bench.rests(&key, Status::PrOpen).await;
-    bench.ok(Command::Pause).await;
+    bench.ok(command::Pause::new()).await;
     bench.land(&key).await;
     bench.status(&second, Status::Done).await;
 }

@@ -1,6 +1,6 @@
 //! From a draft to the default branch, on the local forge.
 
-use coli_engine::protocol::{Command, ErrorCode, IssueState, PullRequestState, Status};
+use coli_engine::protocol::{ErrorCode, IssueState, PullRequestState, Status, command};
 
 use crate::bench::{Bench, assert_has, eventually, with_check};
 
@@ -10,13 +10,13 @@ async fn a_draft_is_promoted_and_then_landed_and_its_issue_follows() {
     let key = bench.drafted("Ship it").await;
     eventually(async || bench.issue(&key).await.state == IssueState::InReview).await;
     assert_has(
-        &bench.request(Command::Land { key: key.clone() }).await.unwrap_err().message,
+        &bench.request(command::Land::new(key.clone())).await.unwrap_err().message,
         "coli ready LOC-1",
     );
 
-    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    bench.ok(command::Ready::new(key.clone())).await;
     assert_has(&bench.why(&key).await.explanation, "coli land LOC-1");
-    bench.ok(Command::Land { key: key.clone() }).await;
+    bench.ok(command::Land::new(key.clone())).await;
     let task = bench.task(&key).await.unwrap();
     assert_eq!((task.status, task.pr.unwrap().state), (Status::Done, PullRequestState::Merged));
     assert!(bench.repo.join("LOC-1.txt").exists());
@@ -27,14 +27,14 @@ async fn a_draft_is_promoted_and_then_landed_and_its_issue_follows() {
 async fn land_refuses_to_disturb_uncommitted_work() {
     let bench = Bench::start().await;
     let key = bench.drafted("Ship it").await;
-    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    bench.ok(command::Ready::new(key.clone())).await;
     std::fs::write(bench.repo.join("LOC-1.txt"), "mine").unwrap();
-    assert_eq!(bench.request(Command::Land { key: key.clone() }).await.unwrap_err().code, ErrorCode::Refused);
+    assert_eq!(bench.request(command::Land::new(key.clone())).await.unwrap_err().code, ErrorCode::Refused);
     assert_eq!(std::fs::read_to_string(bench.repo.join("LOC-1.txt")).unwrap(), "mine");
     assert_eq!(bench.task(&key).await.unwrap().status, Status::PrOpen);
 
     std::fs::remove_file(bench.repo.join("LOC-1.txt")).unwrap();
-    bench.ok(Command::Land { key }).await;
+    bench.ok(command::Land::new(key)).await;
 }
 
 #[tokio::test]
@@ -51,10 +51,10 @@ async fn a_deleted_branch_cancels_the_task() {
     let bench = Bench::start().await;
     let task = bench.task(&bench.drafted("Unwanted").await).await.unwrap();
     bench.git(&["branch", "-D", &task.branch.unwrap()]);
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     assert_eq!(bench.task(&task.key).await.unwrap().status, Status::Cancelled);
 
-    bench.ok(Command::Resume { key: task.key }).await;
+    bench.ok(command::Resume::new(task.key)).await;
     assert_has(bench.turn().await.prompt(), "LOC-1: Unwanted");
 }
 
@@ -62,9 +62,9 @@ async fn a_deleted_branch_cancels_the_task() {
 async fn edits_by_hand_are_checked_on_resume_and_make_it_a_draft_again() {
     let bench = Bench::start().await;
     let key = bench.drafted("Touched up").await;
-    bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+    bench.ok(command::Ready::new(key.clone())).await;
     std::fs::write(bench.task(&key).await.unwrap().worktree.unwrap().join("extra"), "").unwrap();
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let pr = bench.status(&key, Status::PrOpen).await.pr.unwrap();
     assert_eq!(pr.state, PullRequestState::Draft);
     assert_has(&bench.git(&["ls-tree", "--name-only", &pr.head]), "extra");
@@ -76,7 +76,7 @@ async fn a_forgotten_task_leaves_its_work_and_can_be_dispatched_again() {
     let bench = Bench::start().await;
     let key = bench.drafted("Kept").await;
     let branch = bench.task(&key).await.unwrap().branch.unwrap();
-    bench.ok(Command::Forget { key: key.clone() }).await;
+    bench.ok(command::Forget::new(key.clone())).await;
     assert_eq!(bench.task(&key).await.unwrap_err().code, ErrorCode::NotFound);
 
     bench.ok(bench.dispatching(&key, |_| {})).await;
@@ -90,12 +90,12 @@ async fn work_that_is_uncommitted_or_unchecked_is_not_promoted() {
     let bench = Bench::with(|config| with_check(config, "true")).await;
     let key = bench.drafted("Touched up").await;
     let worktree = bench.task(&key).await.unwrap().worktree.unwrap();
-    let ready = async || bench.request(Command::Ready { key: key.clone(), force: false }).await;
+    let ready = async || bench.request(command::Ready::new(key.clone())).await;
     std::fs::write(worktree.join("README.md"), "by hand").unwrap();
     assert_has(&ready().await.unwrap_err().message, "has uncommitted work");
     bench.git_in(&worktree, &["commit", "-am", "By hand"]);
     assert_has(&ready().await.unwrap_err().message, "has not checked");
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     bench.status(&key, Status::PrOpen).await;
     ready().await.unwrap();
 }
@@ -120,6 +120,6 @@ async fn a_repository_that_is_gone_is_named_and_hides_no_other() {
     std::fs::remove_dir_all(gone).unwrap();
     let key = bench.drafted("Healthy").await;
     bench.git(&["merge", &bench.task(&key).await.unwrap().branch.unwrap()]);
-    assert_has(&bench.request(Command::Refresh).await.unwrap_err().message, "pull requests of LOC-1");
+    assert_has(&bench.request(command::Refresh::new()).await.unwrap_err().message, "pull requests of LOC-1");
     assert_eq!(bench.task(&key).await.unwrap().status, Status::Done);
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coli_engine::protocol::{
-    Command, ErrorCode, Issue, IssueFilter, IssueKey, IssueState, NewIssue, OperationId, Status,
+    ErrorCode, Issue, IssueFilter, IssueKey, IssueState, NewIssue, OperationId, Status, command,
 };
 use coli_engine::tracker::{LocalTracker, ProviderError, Tracker, TrackerCapabilities, async_trait};
 use serde_json::json;
@@ -82,20 +82,20 @@ async fn start() -> (Bench, Unreliable) {
 #[tokio::test]
 async fn an_outage_delays_what_needs_the_tracker_and_nothing_else() {
     let (bench, tracker) = start().await;
-    bench.ok(Command::Pause).await;
+    bench.ok(command::Pause::new()).await;
     let key = bench.begin("Carries on").await;
     tracker.weather.send_replace(Weather::Down);
-    bench.ok(Command::Unpause).await;
+    bench.ok(command::Unpause::new()).await;
     bench.turn().await.deliver().await;
     let task = bench.until(&key, |task| task.status == Status::PrOpen && task.delay.is_some()).await;
     assert_eq!(task.delay.unwrap().reason, "The tracker is down.");
-    assert_eq!(bench.request(Command::Refresh).await.unwrap_err().code, ErrorCode::Unavailable);
+    assert_eq!(bench.request(command::Refresh::new()).await.unwrap_err().code, ErrorCode::Unavailable);
     assert_eq!(bench.mirror().await.state().health()[0].poller, "tracker:unreliable");
     bench.land(&key).await;
 
     tracker.weather.send_replace(Weather::Fine);
     eventually(async || bench.issue(&key).await.state == IssueState::Completed).await;
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     assert_eq!(bench.mirror().await.state().health(), []);
 }
 
@@ -111,7 +111,7 @@ async fn an_issue_that_may_not_be_moved_is_a_warning() {
 async fn a_restart_finishes_a_keyed_command_without_repeating_it() {
     let (mut bench, tracker) = start().await;
     tracker.weather.send_replace(Weather::LosesReplies);
-    let create = Command::CreateIssue(NewIssue::titled("Once"));
+    let create = command::CreateIssue::new(NewIssue::titled("Once"));
     tokio::select! {
         _ = bench.request_once("import-17", create.clone()) => unreachable!(),
         () = eventually(async || tracker.count().await == 1) => {}

@@ -2,6 +2,7 @@
 
 use coli_engine::Fault;
 use coli_engine::protocol::*;
+use coli_engine::protocol::{Call, Command, command, reply};
 use coli_engine::runtime::{Access, Ending};
 use serde_json::{Value, json};
 
@@ -20,24 +21,23 @@ fn two_steps() -> String {
     )
 }
 
-fn approval(plan: &Plan, dispatch: bool) -> Command {
-    Command::ApprovePlan { plan: plan.id.clone(), hash: plan.hash.clone().unwrap(), dispatch }
+fn approval(plan: &Plan, dispatch: bool) -> command::ApprovePlan {
+    command::ApprovePlan::new(plan.id.clone(), plan.hash.clone().unwrap()).dispatch(dispatch)
 }
 
-fn publishing(plan: &Plan) -> Command {
-    Command::PublishPlan { plan: plan.id.clone(), revision: None }
+fn publishing(plan: &Plan) -> command::PublishPlan {
+    command::PublishPlan::new(plan.id.clone())
 }
 
 impl Bench {
-    async fn plan_from(&self, command: Command) -> Plan {
-        let Outcome::Plan { plan } = self.ok(command).await else { panic!() };
-        *plan
+    async fn plan_from(&self, command: impl Call<Reply = reply::Plan>) -> Plan {
+        self.ok(command).await.plan
     }
 
-    async fn new_plan(&self, fill: impl FnOnce(&mut NewPlan)) -> Plan {
-        let mut new = NewPlan::builder().root(&self.repo).build();
+    async fn new_plan(&self, fill: impl FnOnce(&mut command::NewPlan)) -> Plan {
+        let mut new = command::NewPlan::new().root(self.repo.clone());
         fill(&mut new);
-        self.plan_from(Command::NewPlan(new)).await
+        self.plan_from(new).await
     }
 
     async fn written(&self, draft: &str) -> Plan {
@@ -49,11 +49,11 @@ impl Bench {
     }
 
     async fn edited(&self, plan: &Plan, draft: &str) -> Plan {
-        self.plan_from(Command::EditPlan { plan: plan.id.clone(), draft: draft.into(), revision: None }).await
+        self.plan_from(command::EditPlan::new(plan.id.clone(), draft.into())).await
     }
 
     async fn latest(&self, plan: &Plan) -> Plan {
-        self.plan_from(Command::GetPlan { plan: plan.id.clone() }).await
+        self.plan_from(command::GetPlan::new(plan.id.clone())).await
     }
 
     async fn answered(&self, plan: &Plan) -> Plan {
@@ -62,37 +62,27 @@ impl Bench {
     }
 
     async fn all_issues(&self) -> Vec<Issue> {
-        let Outcome::Issues { issues } =
-            self.ok(Command::ListIssues(IssueFilter::builder().include_closed(true).build())).await
-        else {
-            panic!()
-        };
+        let issues = self
+            .ok(command::ListIssues::new(IssueFilter::builder().include_closed(true).build()))
+            .await
+            .issues;
         issues
     }
 
     async fn design(&self) -> String {
-        let Outcome::Project { documents, .. } =
-            self.ok(Command::GetProject { project: "Launch".into() }).await
-        else {
-            panic!()
-        };
+        let documents = self.ok(command::GetProject::new("Launch".into())).await.documents;
         documents.into_iter().find(|it| it.title.eq_ignore_ascii_case("design")).unwrap().content
     }
 
     async fn teammate_writes(&self, content: &str) {
-        self.ok(Command::SaveDocument {
-            project: "Launch".into(),
-            title: "design".into(),
-            content: content.into(),
-        })
-        .await;
+        self.ok(command::SaveDocument::new("Launch".into(), "design".into(), content.into())).await;
     }
 }
 
 #[tokio::test]
 async fn opening_pulls_the_design_and_starts_nothing() {
     let bench = Bench::start().await;
-    bench.ok(Command::CreateProject { name: "Launch".into(), description: "In a sentence.".into() }).await;
+    bench.ok(command::CreateProject::new("Launch".into()).description("In a sentence.")).await;
     let plan = bench.opened().await;
     assert_eq!((plan.draft.as_str(), &plan.hash, &plan.worktree), ("In a sentence.\n", &None, &None));
 
@@ -121,7 +111,7 @@ async fn the_planner_only_reads_in_one_conversation_whose_words_approve_nothing(
     );
     // A refusal has to change nothing, so the turn's start must have been stored.
     eventually(async || bench.latest(&plan).await.spend[0].incomplete).await;
-    bench.refused(Command::EditPlan { plan: plan.id.clone(), draft: "Mine.".into(), revision: None }).await;
+    bench.refused(command::EditPlan::new(plan.id.clone(), "Mine.".into())).await;
     bench.crash(Fault::Plan(plan.id.clone())).await.unwrap();
     turn.conclude(json!({"reply": "Two steps.", "draft": two_steps()}));
     let plan = bench.answered(&plan).await;
@@ -132,7 +122,7 @@ async fn the_planner_only_reads_in_one_conversation_whose_words_approve_nothing(
 
     bench.restart().await;
     let words = format!("I approve {}. Go ahead.", plan.hash.as_ref().unwrap());
-    bench.ok(Command::ChatPlan { plan: PlanId::new("launch"), text: words }).await;
+    bench.ok(command::ChatPlan::new(PlanId::new("launch"), words)).await;
     bench.turn().await.end(Ending::Died { reason: "Killed.".into() });
     let turn = bench.turn().await;
     assert_eq!(turn.brief().resume, plan.conversation.clone().map(|it| it.id));
@@ -143,7 +133,7 @@ async fn the_planner_only_reads_in_one_conversation_whose_words_approve_nothing(
         (PlanStatus::Draft, &plan.hash, vec![])
     );
 
-    bench.ok(Command::ForgetPlan { plan: plan.id }).await;
+    bench.ok(command::ForgetPlan::new(plan.id)).await;
     assert!(!plan.worktree.unwrap().exists() && bench.mirror().await.state().plans().next().is_none());
 }
 
@@ -157,12 +147,10 @@ async fn any_edit_voids_the_hash_even_one_that_is_undone() {
     assert_has(&bench.refused(approval(&plan, true)).await.message, "no `plan` fence");
     bench.edited(&plan, &two_steps()).await;
     assert_eq!(bench.refused(approval(&plan, true)).await.code, ErrorCode::Conflict);
-    bench
-        .refused(Command::EditPlan { plan: plan.id, draft: "Late.".into(), revision: Some(plan.revision) })
-        .await;
+    bench.refused(command::EditPlan::new(plan.id, "Late.".into()).revision(plan.revision)).await;
     assert_eq!(
-        (bench.all_issues().await, bench.ok(Command::ListProjects).await),
-        (vec![], Outcome::Projects { projects: vec![] })
+        (bench.all_issues().await, bench.ok(command::ListProjects::new()).await),
+        (vec![], reply::Projects::new(vec![]))
     );
 }
 
@@ -220,7 +208,7 @@ async fn a_teammates_edit_blocks_publishing_also_after_it_was_noticed() {
     let mut noticed = Vec::new();
     for typed in ["Th", "Theirs.", "Theirs."] {
         bench.teammate_writes(typed).await;
-        bench.ok(Command::Refresh).await;
+        bench.ok(command::Refresh::new()).await;
         noticed.push(bench.latest(&plan).await.outside_edit);
     }
     assert_eq!(noticed, [None, None, Some("Theirs.".into())]);
@@ -233,7 +221,7 @@ async fn a_teammates_edit_blocks_publishing_also_after_it_was_noticed() {
     );
 
     // Only the edit that was shown may be written over, and not one that nobody has noticed.
-    let keep = || Command::PullPlan { plan: plan.id.clone(), keep_draft: true };
+    let keep = || command::PullPlan::new(plan.id.clone()).keep_draft(true);
     bench.teammate_writes("Theirs, and more.").await;
     bench.ok(keep()).await;
     assert!(is_refused().await);
@@ -261,10 +249,7 @@ async fn a_later_wave_starts_from_a_base_that_has_its_blockers_and_the_update_te
     turn.end(Ending::Failed { reason: "No.".into() });
     bench.rests(&importer, Status::Error).await;
     assert_eq!(bench.plan_from(approval(&plan, true)).await.status, PlanStatus::Approved);
-    let Outcome::ProjectUpdate { update, .. } = bench.ok(Command::ComposePlanUpdate { plan: plan.id }).await
-    else {
-        panic!()
-    };
+    let update = bench.ok(command::ComposePlanUpdate::new(plan.id)).await.update;
     assert_eq!(
         update.body,
         "Done: 1 of 2 planned issues.\n\n**Done**\n\n- LOC-1 Schema\n\n**Held up**\n\n- LOC-2 Importer"
@@ -313,11 +298,11 @@ async fn a_later_approval_reaches_the_tasks_that_have_not_begun() {
 #[tokio::test]
 async fn a_written_draft_takes_over_neither_a_project_nor_its_design() {
     let bench = Bench::start().await;
-    bench.ok(Command::CreateProject { name: "Launch".into(), description: String::new() }).await;
+    bench.ok(command::CreateProject::new("Launch".into())).await;
     bench.teammate_writes("Theirs.").await;
 
     let namesake = bench.written(&two_steps()).await;
-    for command in [approval(&namesake, true), publishing(&namesake)] {
+    for command in [Command::from(approval(&namesake, true)), publishing(&namesake).into()] {
         assert_has(
             &bench.request(command).await.unwrap_err().message,
             "There is a project \"Launch\" already",
@@ -325,12 +310,13 @@ async fn a_written_draft_takes_over_neither_a_project_nor_its_design() {
     }
     assert_eq!(bench.all_issues().await, []);
 
-    let new = NewPlan::builder().root(&bench.repo).project("Launch").draft(two_steps()).build();
-    let plan = bench.plan_from(Command::NewPlan(new.clone())).await;
+    let new =
+        command::NewPlan::new().root(bench.repo.clone()).project("Launch".to_owned()).draft(two_steps());
+    let plan = bench.plan_from(new.clone()).await;
     assert_eq!(plan.outside_edit.as_deref(), Some("Theirs."));
     assert_eq!(bench.request(publishing(&plan)).await.unwrap_err().code, ErrorCode::Conflict);
     assert_eq!(bench.design().await, "Theirs.");
-    assert_has(&bench.refused(Command::NewPlan(new)).await.message, "has its plan already");
+    assert_has(&bench.refused(new).await.message, "has its plan already");
 }
 
 #[tokio::test]
@@ -340,7 +326,7 @@ async fn a_fence_in_the_trackers_copy_does_not_join_the_drafts() {
     bench.ok(publishing(&plan)).await;
     bench.teammate_writes("Theirs.\n\n```plan\n{\"issues\": [{\"title\": \"Other\"}]}\n```").await;
 
-    let pulled = bench.plan_from(Command::PullPlan { plan: plan.id, keep_draft: false }).await;
+    let pulled = bench.plan_from(command::PullPlan::new(plan.id)).await;
 
     assert_eq!((pulled.prose().as_str(), &pulled.issues), ("Theirs.", &plan.issues));
 }

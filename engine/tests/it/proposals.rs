@@ -2,8 +2,7 @@
 
 use coli_engine::Fault;
 use coli_engine::protocol::{
-    Command, ErrorCode, IssueFilter, NewIssue, Outcome, Placement, ProposalId, ProposalKind, ProposalState,
-    Proposed,
+    ErrorCode, IssueFilter, NewIssue, Placement, ProposalId, ProposalKind, ProposalState, Proposed, command,
 };
 use coli_engine::runtime::{Access, Ending};
 use serde_json::json;
@@ -15,14 +14,9 @@ async fn propose(bench: &Bench, kind: ProposalKind) -> ProposalId {
 }
 
 async fn propose_for(bench: &Bench, kind: ProposalKind, placement: Placement) -> ProposalId {
-    let command = Command::Propose {
-        kind,
-        sentence: "Imports are slow".into(),
-        root: Some(bench.repo.clone()),
-        model: None,
-        placement,
-    };
-    let Outcome::Proposal { proposal } = bench.ok(command).await else { panic!() };
+    let command =
+        command::Propose::new(kind, "Imports are slow".into()).root(bench.repo.clone()).placement(placement);
+    let proposal = bench.ok(command).await.proposal;
     proposal.id
 }
 
@@ -33,9 +27,7 @@ async fn settled(bench: &Bench, id: &ProposalId) -> ProposalState {
 }
 
 async fn titles(bench: &Bench) -> Vec<String> {
-    let Outcome::Issues { issues } = bench.ok(Command::ListIssues(IssueFilter::default())).await else {
-        panic!()
-    };
+    let issues = bench.ok(command::ListIssues::new(IssueFilter::default())).await.issues;
     issues.into_iter().map(|issue| issue.title).collect()
 }
 
@@ -57,10 +49,7 @@ async fn an_issue_is_written_read_only_and_filed_once_on_the_operators_word() {
     bench.restart().await;
     for _ in 0..2 {
         bench
-            .ok(Command::FileProposal {
-                proposal: id.clone(),
-                content: Some(Proposed::Issue(NewIssue::titled("Edited"))),
-            })
+            .ok(command::FileProposal::new(id.clone()).content(Proposed::Issue(NewIssue::titled("Edited"))))
             .await;
     }
     assert_eq!(
@@ -78,12 +67,8 @@ async fn a_project_is_filed_with_its_milestones() {
         .await
         .conclude(json!({"name": "Fast imports", "description": "", "milestones": ["Measure", "Fix"]}));
     settled(&bench, &id).await;
-    bench.ok(Command::FileProposal { proposal: id, content: None }).await;
-    let Outcome::Project { project, .. } =
-        bench.ok(Command::GetProject { project: "fast imports".into() }).await
-    else {
-        panic!()
-    };
+    bench.ok(command::FileProposal::new(id)).await;
+    let project = bench.ok(command::GetProject::new("fast imports".into())).await.project;
     assert_eq!(project.milestones.len(), 2);
 }
 
@@ -94,11 +79,11 @@ async fn one_that_fails_or_is_discarded_files_nothing() {
     bench.turn().await.end(Ending::finished("No result."));
     assert!(matches!(settled(&bench, &failed).await, ProposalState::Failed { .. }));
     let (discarded, turn) = (propose(&bench, ProposalKind::Issue).await, bench.turn().await);
-    bench.ok(Command::DiscardProposal { proposal: discarded.clone() }).await;
+    bench.ok(command::DiscardProposal::new(discarded.clone())).await;
     turn.stopped().await;
     for proposal in [failed, discarded] {
         assert_eq!(
-            bench.request(Command::FileProposal { proposal, content: None }).await.unwrap_err().code,
+            bench.request(command::FileProposal::new(proposal)).await.unwrap_err().code,
             ErrorCode::WrongState
         );
     }

@@ -1,7 +1,7 @@
 //! The engine with the real Claude Code, against a scripted model server.
 
 use coli_engine::Fault;
-use coli_engine::protocol::{Command, Hold, Outcome, SessionKind, Status};
+use coli_engine::protocol::{Hold, SessionKind, Status, command};
 use coli_engine::runtime::PermissionMode;
 use coli_model_server::{Gate, ModelServer, Reply};
 use serde_json::json;
@@ -50,20 +50,20 @@ async fn a_terminal_holds_the_conversation_until_its_process_ends() {
     gate.reached().await;
     let conversation = bench.until(&key, |task| task.conversation.is_some()).await.conversation.unwrap();
     let mut terminal = tokio::process::Command::new("sleep").arg("1000").kill_on_drop(true).spawn().unwrap();
-    let attach = Command::Attach { key: key.clone(), pid: terminal.id().unwrap() };
-    let Outcome::Attachment(attachment) = bench.ok(attach).await else { panic!() };
+    let attach = command::Attach::new(key.clone(), terminal.id().unwrap());
+    let attachment = bench.ok(attach).await;
     assert_eq!(
         (attachment.program.as_str(), &attachment.args[..2]),
         ("claude", &["--resume".into(), conversation.id.to_string()][..])
     );
     let task = bench.task(&key).await.unwrap();
     assert_eq!((task.status, task.hold, task.session), (Status::Interrupted, Some(Hold::Attached), None));
-    assert!(bench.request(Command::Resume { key: key.clone() }).await.is_err());
+    assert!(bench.request(command::Resume::new(key.clone())).await.is_err());
 
     terminal.kill().await.unwrap();
     bench.until(&key, |task| task.hold.is_none()).await;
     gate.release();
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     let ledger = bench.status(&key, Status::PrOpen).await.spend;
     let ledger = Vec::from_iter(ledger.iter().map(|entry| (entry.kind, entry.incomplete)));
     assert_eq!(ledger, [(SessionKind::Work, false), (SessionKind::Attach, true), (SessionKind::Work, false)]);

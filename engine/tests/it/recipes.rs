@@ -1,7 +1,7 @@
 //! Where a task's setup and checks come from, and what happens when they do not work.
 
 use coli_engine::config::{CheckConfig, SetupConfig};
-use coli_engine::protocol::{AlertKind, Command, IssueKey, SessionKind, Status, Task, WaitReason};
+use coli_engine::protocol::{AlertKind, IssueKey, SessionKind, Status, Task, WaitReason, command};
 use serde_json::json;
 
 use crate::bench::{Bench, asked, assert_has};
@@ -105,7 +105,7 @@ async fn one_task_asks_for_the_whole_repository_and_its_answer_goes_for_all_acro
     bench.restart().await;
     bench.sh(&bench.home, "touch mended");
     assert!(bench.has_no_turn().await);
-    bench.ok(Command::Resume { key: keys[0].clone() }).await;
+    bench.ok(command::Resume::new(keys[0].clone())).await;
     for _ in &keys {
         bench.turn().await.deliver().await;
     }

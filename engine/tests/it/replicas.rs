@@ -3,7 +3,7 @@
 use std::fs;
 
 use coli_engine::config::{RepoConfig, SetupConfig};
-use coli_engine::protocol::{Command, PullRequestState, Status};
+use coli_engine::protocol::{Command, PullRequestState, Status, command};
 
 use crate::bench::{Bench, assert_has, eventually};
 
@@ -71,14 +71,16 @@ async fn nothing_is_promoted_or_landed_without_the_commits_that_only_the_worktre
         let key = bench.drafted_by("touch work").await;
         let task = bench.task(&key).await.unwrap();
         bench.git(&["switch", &task.branch.unwrap()]);
-        bench.ok(Command::Ready { key: key.clone(), force: false }).await;
+        bench.ok(command::Ready::new(key.clone())).await;
         bench.sh(&task.worktree.unwrap(), "touch by-hand; git add .; git commit -qm 'By hand'");
         bench.sh(&bench.repo, at_home);
-        for command in [Command::Land { key: key.clone() }, Command::Ready { key: key.clone(), force: true }]
-        {
+        for command in [
+            Command::from(command::Land::new(key.clone())),
+            command::Ready::new(key.clone()).force(true).into(),
+        ] {
             assert_has(&bench.request(command).await.unwrap_err().message, "coli resume LOC-1");
         }
-        bench.ok(Command::Resume { key: key.clone() }).await;
+        bench.ok(command::Resume::new(key.clone())).await;
         bench.rests(&key, Status::PrOpen).await;
         bench.git(&["switch", "main"]);
         bench.land(&key).await;
@@ -124,8 +126,8 @@ async fn forgetting_a_task_leaves_a_worktree_in_which_somebody_made_an_ignored_f
     let key = bench.begin("Measure").await;
     let turn = bench.turn().await;
     turn.run("echo results >run.csv").await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
-    bench.ok(Command::Forget { key }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
+    bench.ok(command::Forget::new(key)).await;
     assert_eq!(bench.sh(&turn.brief().cwd, "cat run.csv; git status --short"), "results");
 }
 
@@ -156,9 +158,9 @@ async fn a_finished_tasks_replica_stays_whole_when_the_operator_prunes() {
     let dir = bench.rests(&key, Status::Done).await.worktree.unwrap();
     let prune = "git reflog expire --expire=now --all; git gc -q --prune=now";
     bench.sh(&dir, "git tag mine wip");
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     bench.sh(&bench.repo, &format!("git branch -qD wip; {prune}"));
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     assert_eq!(bench.sh(&dir, "git branch --list wip; git log -1 --format=%s mine"), "Wip");
 }
 
@@ -171,7 +173,7 @@ async fn a_branch_follows_again_once_its_replica_is_mended() {
     let sound = fs::read(&config).unwrap();
     fs::write(&config, "[broken").unwrap();
     bench.git(&["config", "user.name", "Renamed"]);
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
 
     fs::write(&config, sound).unwrap();
     let tip = bench.sh(&dir, "git commit -q --allow-empty -m Later; git rev-parse HEAD");

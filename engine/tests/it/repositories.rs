@@ -1,7 +1,7 @@
 //! Which repository a task lands in, and worktrees that are not as they were left.
 
 use coli_engine::config::RepoConfig;
-use coli_engine::protocol::{Command, EditTask, ErrorCode, Status};
+use coli_engine::protocol::{ErrorCode, Status, command};
 use serde_json::json;
 
 use crate::bench::{Bench, assert_has};
@@ -58,11 +58,11 @@ async fn only_listed_repositories_are_worked_on_and_the_first_is_the_default() {
 async fn a_task_is_moved_only_while_it_rests() {
     let bench = with_two_repos().await;
     let (key, _turn) = (bench.begin("Misplaced").await, bench.turn().await);
-    let edit = Command::Edit(EditTask::builder().key(key.clone()).repo("docs").build());
+    let edit = command::Edit::new(key.clone()).repo("docs".to_owned());
     assert_eq!(bench.request(edit.clone()).await.unwrap_err().code, ErrorCode::WrongState);
-    bench.ok(Command::Cancel { key: key.clone() }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
     bench.ok(edit).await;
-    bench.ok(Command::Resume { key }).await;
+    bench.ok(command::Resume::new(key)).await;
     let turn = bench.turn().await;
     assert_eq!((&turn.brief().cwd, &turn.brief().resume), (&bench.home.join("docs-worktrees/LOC-1"), &None));
 }

@@ -1,7 +1,7 @@
 //! Checks run on a tree alone, and once for each tree, command and setup.
 
 use coli_engine::config::{CheckConfig, SetupConfig};
-use coli_engine::protocol::{BreakageOutcome, Command, Status, TrialOutcome};
+use coli_engine::protocol::{BreakageOutcome, Status, TrialOutcome, command};
 use coli_engine::runtime::Ending;
 
 use crate::bench::{Bench, assert_has, eventually};
@@ -37,7 +37,7 @@ async fn nothing_runs_twice_for_one_tree_until_the_operator_asks() {
     assert!(bench.task(&twin).await.unwrap().checks[0].passed);
     assert!(!bench.home.join("runs").exists());
 
-    bench.ok(Command::Resume { key: twin.clone() }).await;
+    bench.ok(command::Resume::new(twin.clone())).await;
     bench.rests(&twin, Status::PrOpen).await;
     assert_eq!(runs(&bench).await, "LOC-2.check");
 }
@@ -87,8 +87,8 @@ async fn on_a_red_base_only_a_test_that_newly_fails_is_the_tasks() {
 
     let task = bench.rests(&key, Status::PrOpen).await;
     assert_has(&task.pr.unwrap().body, "**Failing, and on the base too: test.**");
-    assert_has(&bench.refused(Command::Ready { key: key.clone(), force: false }).await.message, "--force");
-    bench.ok(Command::Ready { key, force: true }).await;
+    assert_has(&bench.refused(command::Ready::new(key.clone())).await.message, "--force");
+    bench.ok(command::Ready::new(key).force(true)).await;
 }
 
 #[tokio::test]
@@ -97,7 +97,7 @@ async fn a_cancel_ends_the_checks_and_removes_their_checkout() {
     let key = bench.begin("Slow").await;
     bench.turn().await.finish_after("touch slow").await;
     eventually(async || bench.sh(&bench.home, "cat pid 2>/dev/null || true").parse::<u32>().is_ok()).await;
-    bench.ok(Command::Cancel { key }).await;
+    bench.ok(command::Cancel::new(key)).await;
     assert_eq!(
         bench.sh(&bench.home, "kill -0 $(cat pid) 2>/dev/null || ls -d app-worktrees/LOC*"),
         "app-worktrees/LOC-1"

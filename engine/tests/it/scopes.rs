@@ -1,6 +1,6 @@
 //! Write scopes, and the conflict radar.
 
-use coli_engine::protocol::{Clash, Command, FlagKind, IssueKey, Status, WaitReason};
+use coli_engine::protocol::{Clash, FlagKind, IssueKey, Status, WaitReason, command};
 
 use crate::bench::{Bench, assert_has};
 
@@ -42,7 +42,7 @@ async fn both_tasks_are_warned_of_a_conflict_before_any_pull_request_and_no_long
             "echo {word} | tee shared .colinear-subtasks.md; seq 20 | sed {line}s/^/{word}/ > apart"
         ))
         .await;
-        bench.ok(Command::Cancel { key: key.clone() }).await;
+        bench.ok(command::Cancel::new(key.clone())).await;
         keys.push(key);
     }
     for (key, other) in [(&keys[0], &keys[1]), (&keys[1], &keys[0])] {
@@ -50,7 +50,7 @@ async fn both_tasks_are_warned_of_a_conflict_before_any_pull_request_and_no_long
         assert_eq!((task.clashes, task.pr), (vec![Clash::new(other.clone(), vec!["shared".into()])], None));
         assert_eq!(bench.git_in(&task.worktree.unwrap(), &["status", "--short"]), " M apart\n M shared");
     }
-    bench.ok(Command::Resume { key: keys[1].clone() }).await;
+    bench.ok(command::Resume::new(keys[1].clone())).await;
     bench.turn().await.finish_after("git checkout shared").await;
     for key in &keys {
         bench.until(key, |task| task.clashes.is_empty()).await;

@@ -1,8 +1,8 @@
 //! The review of a task's own change, and what the tests of all reviews share.
 
 use coli_engine::protocol::{
-    Command, ErrorCode, Finding, FindingAuthor, FindingSeverity, LineQuestion, Outcome, Patch, REVIEW_FILE,
-    Review, ReviewKey, ReviewStatus, Status,
+    ErrorCode, Finding, FindingAuthor, FindingSeverity, LineQuestion, Patch, REVIEW_FILE, Review, ReviewKey,
+    ReviewStatus, Status, command,
 };
 use coli_engine::runtime::{Access, Capabilities, Ending};
 use serde_json::{Value, json};
@@ -13,8 +13,8 @@ pub fn document(findings: &Value) -> String {
     format!("# What this changes\n\nThe-prose.\n\n```findings\n{findings:#}\n```\n")
 }
 
-pub fn start(key: &ReviewKey) -> Command {
-    Command::StartReview { key: key.clone(), model: Patch::Keep, instructions: Patch::Keep }
+pub fn start(key: &ReviewKey) -> command::StartReview {
+    command::StartReview::new(key.clone())
 }
 
 impl Bench {
@@ -53,13 +53,7 @@ async fn chosen_findings_on_uncommitted_work_reach_the_tasks_agent_and_the_revie
     let (key, work) = (ReviewKey::from(task.clone()), bench.turn().await);
     work.write("flag.txt", "verbose\n").await.unwrap();
 
-    bench
-        .ok(Command::StartReview {
-            key: key.clone(),
-            model: Patch::Set("other".into()),
-            instructions: Patch::Keep,
-        })
-        .await;
+    bench.ok(command::StartReview::new(key.clone()).model(Patch::Set("other".into()))).await;
     let turn = bench.turn().await;
     let brief = turn.brief().clone();
     assert_eq!((brief.access, brief.model.as_deref()), (Access::Review, Some("other")));
@@ -70,10 +64,10 @@ async fn chosen_findings_on_uncommitted_work_reach_the_tasks_agent_and_the_revie
     ]))
     .await;
     let findings = bench.review_at_rest(&key).await.findings;
-    let Outcome::Diff { diff } = bench.ok(Command::ReviewDiff { key: key.clone() }).await else { panic!() };
+    let diff = bench.ok(command::ReviewDiff::new(key.clone())).await.diff;
     assert_has(&diff, "+verbose");
 
-    bench.ok(Command::SendFindings { key: task.clone(), findings: Some(findings[..1].into()) }).await;
+    bench.ok(command::SendFindings::new(task.clone()).findings(Some(findings[..1].into()))).await;
     let message = work.next_message().await;
     assert_has(&message, "flag.txt:1 (blocking)\n> Wrong.\n> ## Messages");
     assert!(!message.contains("Unchosen") && !message.contains("The-prose"));
@@ -81,7 +75,7 @@ async fn chosen_findings_on_uncommitted_work_reach_the_tasks_agent_and_the_revie
     work.end(Ending::finished("Mended."));
     bench.rests(&task, Status::PrOpen).await;
     bench.land(&task).await;
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     assert_eq!(bench.review(&key).await.unwrap().status, ReviewStatus::Closed);
     eventually(async || !brief.cwd.exists()).await;
 }
@@ -95,7 +89,7 @@ async fn the_document_fills_in_live_and_takes_edits_from_anywhere() {
     let file = turn.brief().cwd.join(REVIEW_FILE);
     turn.write(REVIEW_FILE, document(&json!([{"comment": "So far."}]))).await.unwrap();
     let so_far = bench.review_when(&key, |review| !review.findings.is_empty()).await.findings.pop();
-    let edit = |old, new| Command::EditFinding { key: key.clone(), old, new };
+    let edit = |old, new| command::EditFinding::new(key.clone(), old, new);
     assert_eq!(bench.request(edit(so_far.clone(), None)).await.unwrap_err().code, ErrorCode::WrongState);
     turn.conclude(json!({"reply": "Done."}));
     bench.review_at_rest(&key).await;
@@ -138,16 +132,16 @@ async fn one_conversation_has_the_chat_and_the_rounds_and_cannot_lose_the_operat
     let conversation = review.conversation.map(|it| it.id);
     for comment in ["Kept.", "Lost."] {
         bench
-            .ok(Command::EditFinding {
-                key: key.clone(),
-                old: None,
-                new: Some(Finding::builder().comment(comment).build()),
-            })
+            .ok(command::EditFinding::new(
+                key.clone(),
+                None,
+                Some(Finding::builder().comment(comment).build()),
+            ))
             .await;
     }
 
     std::fs::remove_dir_all(review.worktree.unwrap()).unwrap();
-    bench.ok(Command::ChatReview { key: key.clone(), text: "Is it safe?".into() }).await;
+    bench.ok(command::ChatReview::new(key.clone(), "Is it safe?".into())).await;
     bench.turn().await.end(Ending::Died { reason: "Killed.".into() });
     let turn = bench.turn().await;
     assert_eq!(turn.brief().resume, conversation);
@@ -157,7 +151,7 @@ async fn one_conversation_has_the_chat_and_the_rounds_and_cannot_lose_the_operat
     assert_eq!(bench.review_at_rest(&key).await.chat.pop().unwrap().reply.unwrap(), "It is.");
 
     let question = LineQuestion::builder().file("LOC-1.txt").from(1).to(3).model("once").build();
-    bench.ok(Command::AskReview { key: key.clone(), question }).await;
+    bench.ok(command::AskReview::new(key.clone(), question)).await;
     let turn = bench.turn().await;
     assert_eq!(turn.brief().model.as_deref(), Some("once"));
     assert_has(turn.prompt(), "lines 1 to 3 of LOC-1.txt");
@@ -194,7 +188,7 @@ async fn an_agent_that_cannot_write_gives_the_document_and_one_that_gives_none_h
     bench.ok(start(&key)).await;
     let turn = bench.turn().await;
     assert_has(turn.prompt(), "You are taking this review over");
-    bench.ok(Command::ForgetReview { key: key.clone() }).await;
+    bench.ok(command::ForgetReview::new(key.clone())).await;
     turn.stopped().await;
     assert!(bench.review(&key).await.is_none() && !file.exists());
 }

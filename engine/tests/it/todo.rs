@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_engine::protocol::{Command, ErrorCode, NewIssue, Outcome, Todo};
+use coli_engine::protocol::{ErrorCode, NewIssue, Todo, command};
 use coli_engine::runtime::{Access, Ending};
 use serde_json::json;
 
@@ -34,7 +34,7 @@ fn keys(todo: &Todo) -> Vec<&str> {
 async fn the_scores_land_first_and_a_ranking_can_add_nothing() {
     let bench =
         Bench::with(|config| config.todo.prompt = Some("Oldest first.".into())).await.with_two_issues().await;
-    let Outcome::Todo { todo } = bench.ok(Command::RefreshTodo { rank: true }).await else { panic!() };
+    let todo = bench.ok(command::RefreshTodo::new(true)).await.todo;
     assert_eq!((keys(&todo), todo.is_ranked), (SCORED.into(), false));
 
     let turn = bench.turn().await;
@@ -53,11 +53,11 @@ async fn a_ranking_that_fails_or_is_stopped_costs_only_the_ranking() {
     for ending in
         [Some(Ending::Died { reason: "Killed.".into() }), Some(Ending::finished("No result.")), None]
     {
-        bench.ok(Command::RefreshTodo { rank: true }).await;
+        bench.ok(command::RefreshTodo::new(true)).await;
         let turn = bench.turn().await;
         match ending {
             Some(ending) => turn.end(ending),
-            None => drop(tokio::join!(bench.ok(Command::CancelRanking), turn.stopped())),
+            None => drop(tokio::join!(bench.ok(command::CancelRanking::new()), turn.stopped())),
         }
         let todo = bench.todo_at_rest().await;
         assert_eq!((keys(&todo), todo.is_ranked), (SCORED.into(), false));
@@ -72,10 +72,10 @@ async fn the_clock_renews_the_list_unless_that_is_off() {
             .await
             .with_two_issues()
             .await;
-    let refusal = bench.refused(Command::RefreshTodo { rank: true }).await;
+    let refusal = bench.refused(command::RefreshTodo::new(true)).await;
     assert_eq!((refusal.code, bench.mirror().await.state().todo()), (ErrorCode::Config, None));
     assert_has(&refusal.message, "`todo.enabled`");
-    assert_eq!(bench.refused(Command::GetTodo).await, refusal);
+    assert_eq!(bench.refused(command::GetTodo::new()).await, refusal);
 
     bench.config.todo.enabled = true;
     bench.restart().await;

@@ -1,8 +1,8 @@
 //! Triage's three verdicts, and what follows from each.
 
 use coli_engine::protocol::{
-    BlockerKind, Command, ErrorCode, IssueKey, IssueState, NewIssue, Outcome, QuestionKind, SessionKind,
-    Status, Verification, WaitReason,
+    BlockerKind, ErrorCode, IssueKey, IssueState, NewIssue, QuestionKind, SessionKind, Status, Verification,
+    WaitReason, command,
 };
 use coli_engine::runtime::{Access, Capabilities, Ending};
 use serde_json::json;
@@ -87,11 +87,11 @@ async fn an_unclear_issue_is_asked_about_and_triaged_again() {
 async fn an_approved_split_is_filed_in_order_and_its_parent_tracks_it() {
     let bench = Bench::start().await;
     let parent = proposing_a_split(&bench).await;
-    let approve = |drop| Command::ApproveSplit { key: parent.clone(), drop, dispatch: true, shown: None };
+    let approve = |drop| command::ApproveSplit::new(parent.clone()).drop(drop).dispatch(true);
     assert_eq!(bench.request(approve(vec![4])).await.unwrap_err().code, ErrorCode::BadRequest);
     assert_eq!(bench.request(approve(vec![1, 2, 3])).await.unwrap_err().code, ErrorCode::BadRequest);
 
-    let Outcome::Keys { keys } = bench.ok(approve(vec![2])).await else { panic!() };
+    let keys = bench.ok(approve(vec![2])).await.keys;
     let [schema, report] = &keys[..] else { panic!("{keys:?}") };
     let filed = bench.issue(report).await;
     assert_eq!(
@@ -143,7 +143,7 @@ async fn an_issue_with_open_sub_issues_is_tracked_and_not_worked_on() {
         bench.create_issue(NewIssue::builder().title("Child").parent(parent.clone()).build()).await.unwrap();
     bench.ok(bench.dispatching(&parent, |_| {})).await;
     assert_eq!(bench.task(&parent).await.unwrap().status, Status::Tracking);
-    bench.ok(Command::CloseIssue { key: child, cancelled: false }).await;
+    bench.ok(command::CloseIssue::new(child)).await;
     assert_eq!(bench.task(&parent).await.unwrap().status, Status::Done);
     assert!(bench.has_no_turn().await);
 }
@@ -174,17 +174,13 @@ async fn the_parts_of_a_forced_task_still_merge_after_its_blocker() {
     let blocker = bench.file("First", &[]).await;
     let key = bench.file("Big", &[&blocker]).await;
     bench.ok(bench.dispatching(&key, |options| options.triage = true)).await;
-    bench.ok(Command::Force { key: key.clone(), stack: false }).await;
+    bench.ok(command::Force::new(key.clone())).await;
     bench
         .turn()
         .await
         .conclude(json!({"verdict": "too_big", "reason": "", "split": [{"title": "A"}, {"title": "B"}]}));
     bench.status(&key, Status::NeedsInput).await;
-    let Outcome::Keys { keys } =
-        bench.ok(Command::ApproveSplit { key, drop: vec![], dispatch: true, shown: None }).await
-    else {
-        panic!()
-    };
+    let keys = bench.ok(command::ApproveSplit::new(key).dispatch(true)).await.keys;
     for part in &keys {
         let task = bench.status(part, Status::Triage).await;
         assert_eq!(Vec::from_iter(task.open_blockers(BlockerKind::Merge).map(|it| &it.key)), [&blocker]);

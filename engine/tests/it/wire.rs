@@ -1,8 +1,11 @@
 //! The server, over a byte stream.
 
-use coli_client::{Client, Connection};
+use coli_client::{Client, Connection, Event};
 use coli_engine::Peer;
-use coli_engine::protocol::{ClientHello, Codec, Command, MAX_REQUEST_BYTES, Status};
+use coli_engine::protocol::{
+    Call, ClientHello, Codec, IssueKey, MAX_REQUEST_BYTES, SessionKind, Status, command,
+};
+use coli_engine::runtime::{Capabilities, Ending};
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader, DuplexStream};
 
@@ -13,6 +16,10 @@ fn connect(bench: &Bench, peer: Peer) -> DuplexStream {
     let handle = bench.engine().handle();
     tokio::spawn(async move { handle.serve(theirs, peer).await });
     ours
+}
+
+async fn client(bench: &Bench) -> Client {
+    Client::new(Connection::open(connect(bench, Peer::default()), &ClientHello::default()).await.unwrap())
 }
 
 struct Lines(BufReader<DuplexStream>);
@@ -69,15 +76,13 @@ async fn a_commands_deltas_come_before_its_reply() {
 #[tokio::test]
 async fn a_client_of_the_same_build_mirrors_the_engine_in_bincode() {
     let bench = Bench::start().await;
-    let mut client = Client::new(
-        Connection::open(connect(&bench, Peer::default()), &ClientHello::default()).await.unwrap(),
-    );
+    let mut client = client(&bench).await;
     assert_eq!(client.hello().codec, Codec::Bincode);
     client.subscribe(None).await.unwrap();
     // The client reads nothing meanwhile, so the stream backs up.
     let key = bench.drafted("Watched").await;
     bench.rests(&key, Status::PrOpen).await;
-    client.request(Command::Pause).await.unwrap();
+    client.request(command::Pause::new()).await.unwrap();
     assert_eq!(client.mirror().unwrap().state().task(&key), Some(&bench.task(&key).await.unwrap()));
 }
 
@@ -94,4 +99,74 @@ async fn a_process_under_an_agent_may_ask_and_may_not_order() {
     let mut operator = Lines::open(&bench, Peer::local(Some(std::process::id()))).await;
     assert_eq!(operator.exchange(r#"{"type":"cancel","key":"LOC-1"}"#).await["ok"], true);
     assert_eq!(bench.task(&key).await.unwrap().status, Status::Interrupted);
+}
+
+/// A stopped task. Its compaction lasts until the test ends that turn.
+async fn compactable() -> (Bench, IssueKey) {
+    let mut bench = Bench::stopped();
+    bench.capabilities = Some(Capabilities::builder().resume(true).compact(true).build());
+    bench.restart().await;
+    let key = bench.begin("Long").await;
+    let _turn = bench.turn().await;
+    bench.until(&key, |task| task.conversation.is_some()).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
+    (bench, key)
+}
+
+#[tokio::test]
+async fn a_command_that_waits_holds_up_no_other_and_quick_ones_keep_their_order() {
+    let (bench, key) = compactable().await;
+    let mut client = client(&bench).await;
+    let compact = client.send(command::Compact::new(key.clone()), None);
+    let mut quick = Vec::new();
+    for _ in 0..10 {
+        quick.push((client.send(command::Pause::new(), None), None));
+        quick.push((client.send(command::Status::new(), None), Some(true)));
+        quick.push((client.send(command::Unpause::new(), None), None));
+        quick.push((client.send(command::Status::new(), None), Some(false)));
+    }
+    for (sent, is_paused) in quick {
+        let Ok(Event::Reply(ticket, Ok(outcome))) = patiently(client.next()).await else { panic!() };
+        let status = command::Status::reply_from(outcome).ok();
+        assert_eq!((ticket, status.map(|it| it.pause.is_some())), (sent, is_paused));
+    }
+
+    let compaction = bench.turn().await;
+    assert_eq!(compaction.brief().kind, SessionKind::Compact);
+    patiently(client.request(command::Cancel::new(key))).await.unwrap();
+    assert!(matches!(patiently(client.next()).await, Ok(Event::Reply(ticket, Err(_))) if ticket == compact));
+}
+
+const COMPACT_AND_PAUSE: &str =
+    concat!(r#"{"type":"compact","id":1,"key":"LOC-1"}"#, "\n", r#"{"type":"pause","id":2}"#);
+
+async fn end_compaction_while_unpaused(bench: &Bench) {
+    let compaction = bench.turn().await;
+    assert_eq!(bench.ok(command::Status::new()).await.pause, None);
+    compaction.end(Ending::finished("Compacted."));
+}
+
+#[tokio::test]
+async fn a_client_that_is_not_concurrent_is_answered_in_turn() {
+    let (bench, _) = compactable().await;
+    let mut lines = Lines::open(&bench, Peer::default()).await;
+    let (first, ()) = tokio::join!(lines.exchange(COMPACT_AND_PAUSE), end_compaction_while_unpaused(&bench));
+    assert_eq!([&first["id"], &lines.next().await["id"]], [1, 2]);
+}
+
+#[tokio::test]
+async fn headless_answers_every_line_in_turn() {
+    let (bench, _) = compactable().await;
+    let mut output = Vec::new();
+    let serving = coli_headless::serve(
+        client(&bench).await,
+        COMPACT_AND_PAUSE.as_bytes(),
+        &mut output,
+        Default::default(),
+    );
+    let (served, ()) = tokio::join!(patiently(serving), end_compaction_while_unpaused(&bench));
+    served.unwrap();
+    let lines = serde_json::Deserializer::from_slice(&output).into_iter::<Value>().map(Result::unwrap);
+    let replies = lines.filter(|line| line["type"] == "reply");
+    assert_eq!(Vec::from_iter(replies.map(|reply| reply["id"].clone())), [1, 2]);
 }

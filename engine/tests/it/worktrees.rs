@@ -5,7 +5,7 @@ use std::net::TcpListener;
 use std::time::Duration;
 
 use coli_engine::config::{CheckConfig, CommandConfig, SetupConfig};
-use coli_engine::protocol::{Command, Hold, QuestionKind, Status, WaitReason};
+use coli_engine::protocol::{Hold, QuestionKind, Status, WaitReason, command};
 
 use crate::bench::{Bench, asked, assert_has};
 
@@ -43,7 +43,7 @@ async fn a_rebase_moves_the_submodule_with_the_base() {
         &bench.repo,
         "echo newer >lib/lib.txt && git -C lib commit -qam Newer && git commit -qam 'Move lib'",
     );
-    bench.ok(Command::Rebase { key: key.clone() }).await;
+    bench.ok(command::Rebase::new(key.clone())).await;
     let task = bench.until(&key, |task| task.maintenance.is_none()).await;
     assert_eq!(
         bench.sh(&task.worktree.unwrap(), "cat lib/lib.txt; git diff --name-only main"),
@@ -62,7 +62,7 @@ async fn a_setup_that_fails_parks_the_task_before_any_token_is_spent() {
     assert_has(asked(&task), "licence: No such file");
 
     std::fs::write(bench.home.join("licence"), "").unwrap();
-    bench.ok(Command::Resume { key }).await;
+    bench.ok(command::Resume::new(key)).await;
     assert_has(bench.turn().await.prompt(), "You are triaging");
 }
 
@@ -79,7 +79,7 @@ async fn a_setup_that_hangs_is_ended_with_all_that_it_started() {
     let pid = bench.sh(&bench.home, "cat app-worktrees/pid").parse().unwrap();
     assert_eq!(coli_os::ProcessId::of(pid), None);
 
-    bench.ok(Command::Answer { key: key.clone(), answers: vec!["1".into()], question: None }).await;
+    bench.ok(command::Answer::new(key.clone(), vec!["1".into()])).await;
     let task = bench
         .until(&key, |task| task.setup.as_ref().is_some_and(|it| it.passed) && task.slot.is_none())
         .await;
@@ -108,7 +108,7 @@ async fn each_task_has_its_own_ports_and_keeps_them() {
     turn.deliver().await;
     bench.rests(&key, Status::PrOpen).await;
     let _server = TcpListener::bind(("127.0.0.1", port));
-    bench.ok(Command::Resume { key: key.clone() }).await;
+    bench.ok(command::Resume::new(key.clone())).await;
     assert_eq!(bench.rests(&key, Status::PrOpen).await.checks[0].output.trim(), port.to_string());
 }
 
@@ -117,7 +117,7 @@ async fn ports_that_another_program_has_are_passed_over() {
     let bench = Bench::start().await;
     let key = bench.begin_with("By hand", |options| options.manual = true).await;
     let first = bench.until(&key, |task| task.port.is_some()).await.port.unwrap();
-    bench.ok(Command::Forget { key: key.clone() }).await;
+    bench.ok(command::Forget::new(key.clone())).await;
     let _server = TcpListener::bind(("127.0.0.1", first + 3));
     bench.ok(bench.dispatching(&key, |options| options.manual = true)).await;
     assert_ne!(bench.until(&key, |task| task.port.is_some()).await.port, Some(first));
@@ -146,8 +146,8 @@ async fn teardown_runs_before_an_unused_worktree_goes() {
     .await;
     let key = bench.begin("Add a flag").await;
     let _turn = bench.turn().await;
-    bench.ok(Command::Cancel { key: key.clone() }).await;
-    bench.ok(Command::Forget { key }).await;
+    bench.ok(command::Cancel::new(key.clone())).await;
+    bench.ok(command::Forget::new(key)).await;
     assert_eq!(
         bench.sh(&bench.home, "cd app-worktrees; ls; cat torn-down"),
         "torn-down\nLOC-1 README.md installed"

@@ -6,7 +6,8 @@ use std::path::PathBuf;
 use coli_client::Client;
 use coli_engine::config::Config;
 use coli_engine::inspect::Inspector;
-use coli_protocol::Command;
+use coli_protocol::Call;
+use coli_protocol::reply::Done;
 use serde::Serialize;
 
 use crate::daemon;
@@ -71,10 +72,14 @@ impl App {
         if self.json { terminal::print_json(json) } else { terminal::print(text()) }
     }
 
+    /// Sends one command, on a connection of its own.
+    pub async fn request<C: Call>(&self, command: C) -> Result<C::Reply> {
+        Ok(self.client().await?.request(command).await?)
+    }
+
     /// Sends a command whose only result is that it is `done`.
-    pub async fn tell(&self, command: Command, done: impl Into<Text>) -> Result {
-        let outcome = self.client().await?.request(command).await?;
-        self.result(&outcome, || done)
+    pub async fn tell(&self, command: impl Call<Reply = Done>, done: impl Into<Text>) -> Result {
+        self.result(&self.request(command).await?, || done)
     }
 
     /// Prints a list. That it is empty is not a result, so those words go to stderr.

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 
 use coli_protocol::{
-    Command, Error, Mirror, Outcome, Reply, Request, RequestId, Response, ServerHello, Update, Version,
+    Call, Command, Error, Mirror, Outcome, Reply, Request, RequestId, Response, ServerHello, Update, Version,
+    command,
 };
 use futures::FutureExt;
 use futures::future::BoxFuture;
@@ -97,7 +98,7 @@ impl Client {
     /// wait in [`next`](Self::next).
     pub async fn subscribe(&mut self, since: Option<Version>) -> Result<(), ClientError> {
         self.feed = Some(Feed::since(since));
-        self.request(Command::Subscribe { since }).await?;
+        self.request(command::Subscribe::new().since(since)).await?;
         while self.feed.as_ref().is_some_and(|feed| feed.version().is_none()) {
             self.advance().await?;
         }
@@ -105,7 +106,7 @@ impl Client {
     }
 
     /// Sends a command and waits for its reply. Events that come first wait in [`next`](Self::next).
-    pub async fn request(&mut self, command: Command) -> Result<Outcome, ClientError> {
+    pub async fn request<C: Call>(&mut self, command: C) -> Result<C::Reply, ClientError> {
         let ticket = self.send(command, None);
         loop {
             let is_reply = |event: &Event| matches!(event, Event::Reply(to, _) if *to == ticket);
@@ -114,16 +115,17 @@ impl Client {
                 && let Some(place) = self.events.iter().rposition(is_reply)
                 && let Some(Event::Reply(_, result)) = self.events.remove(place)
             {
-                return result.map_err(ClientError::Refused);
+                return result.and_then(C::reply_from).map_err(ClientError::Refused);
             }
             self.advance().await?;
         }
     }
 
-    /// Queues a command, whose reply comes as an [`Event`]. One that changes anything gets an
-    /// idempotency key if it has none, which makes it safe to repeat on a new connection.
-    pub fn send(&mut self, command: Command, idempotency_key: Option<String>) -> Ticket {
-        let needs_key = !command.is_query() && is_repeatable(&command);
+    /// Queues a command, whose reply comes as an [`Event`]. Later ones go ahead of one that [waits](Command::waits).
+    /// One that heeds an idempotency key gets one if it has none, which makes it safe to repeat on a new connection.
+    pub fn send(&mut self, command: impl Into<Command>, idempotency_key: Option<String>) -> Ticket {
+        let command: Command = command.into();
+        let needs_key = command.heeds_its_key();
         let mut pending = self.new_pending(command);
         pending.request.idempotency_key =
             idempotency_key.or_else(|| needs_key.then(|| format!("client-{}", uuid::Uuid::new_v4())));
@@ -165,7 +167,7 @@ impl Client {
 
     fn resubscribe(&mut self) {
         if let Some(feed) = &self.feed {
-            let pending = self.new_pending(Command::Subscribe { since: feed.version() });
+            let pending = self.new_pending(command::Subscribe::new().since(feed.version()).into());
             self.transmit(Pending { internal: true, ..pending });
         }
     }
@@ -220,7 +222,7 @@ impl Client {
         self.events.push_back(Event::Lost);
         for mut pending in std::mem::take(&mut self.pending).into_iter().filter(|pending| !pending.internal) {
             pending.losses += 1;
-            if is_repeatable(&pending.request.command) && pending.losses < MAX_LOSSES {
+            if !pending.request.command.stops_the_daemon() && pending.losses < MAX_LOSSES {
                 self.pending.push_back(pending);
             } else {
                 let error = Error::unavailable(
@@ -244,9 +246,4 @@ impl Client {
         }
         unanswered.into_iter().for_each(|pending| self.transmit(pending));
     }
-}
-
-/// A second `Shutdown` would end a daemon that the first one was never meant for.
-fn is_repeatable(command: &Command) -> bool {
-    !matches!(command, Command::Shutdown { .. })
 }

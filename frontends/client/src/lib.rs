@@ -14,7 +14,6 @@ pub mod curfew;
 mod error;
 mod feed;
 pub mod plans;
-mod queries;
 pub mod restraints;
 pub mod reviews;
 pub mod wording;

@@ -49,9 +49,8 @@ impl<R: AsyncRead + Unpin> Input<R> {
 fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
     let mut request = Request::from_json(line)?;
     match (&mut request.command, cwd) {
-        (Command::Dispatch(dispatch), Some(cwd)) => resolve(&mut dispatch.options.root, cwd),
-        (Command::Propose { root, .. }, Some(cwd)) => resolve(root, cwd),
-        (Command::NewPlan(new), Some(cwd)) => resolve(&mut new.root, cwd),
+        (Command::Dispatch { options, .. }, Some(cwd)) => resolve(&mut options.root, cwd),
+        (Command::Propose { root, .. } | Command::NewPlan { root, .. }, Some(cwd)) => resolve(root, cwd),
         (Command::Subscribe { .. }, _) => {
             let words = "This stream is subscribed already. To start from a version, run \
                          `coli --headless --since VERSION`.";
@@ -68,6 +67,8 @@ fn resolve(root: &mut Option<PathBuf>, cwd: &Path) {
 
 #[cfg(test)]
 mod tests {
+    use coli_protocol::command;
+
     use super::*;
 
     #[test]
@@ -77,8 +78,8 @@ mod tests {
         {
             let line = format!(r#"{{"type":"dispatch","key":"LOC-1"{field}}}"#);
             let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
-            let Command::Dispatch(dispatch) = request.command else { panic!("{request:?}") };
-            assert_eq!(dispatch.options.root.unwrap(), Path::new(expected));
+            let Command::Dispatch { options, .. } = request.command else { panic!("{request:?}") };
+            assert_eq!(options.root.unwrap(), Path::new(expected));
 
             let line = format!(r#"{{"type":"propose","kind":"issue","sentence":"Hi"{field}}}"#);
             let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
@@ -87,8 +88,8 @@ mod tests {
 
             let line = format!(r#"{{"type":"new_plan","goal":"Hi"{field}}}"#);
             let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
-            let Command::NewPlan(new) = request.command else { panic!("{request:?}") };
-            assert_eq!(new.root.unwrap(), Path::new(expected));
+            let Command::NewPlan { root, .. } = request.command else { panic!("{request:?}") };
+            assert_eq!(root.unwrap(), Path::new(expected));
         }
     }
 
@@ -103,6 +104,9 @@ mod tests {
         while let Some(line) = input.next().await.unwrap() {
             seen.push(line.ok().map(|request| request.command));
         }
-        assert_eq!(seen, [Some(Command::Pause), None, None, None, Some(Command::Status)]);
+        assert_eq!(
+            seen,
+            [Some(command::Pause::new().into()), None, None, None, Some(command::Status::new().into())]
+        );
     }
 }

@@ -11,7 +11,7 @@ use std::io;
 use std::path::PathBuf;
 
 use coli_client::{Client, ClientError, Event, Ticket};
-use coli_protocol::{Codec, Command, Error, Reply, Request, RequestId, Response, ServerHello, Version};
+use coli_protocol::{Codec, Error, Reply, Request, RequestId, Response, ServerHello, Version};
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
@@ -39,8 +39,8 @@ pub enum HeadlessError {
     Output(io::Error),
 }
 
-/// The one request that is with the daemon. It runs a connection's requests in order anyway, and
-/// this way a line that cannot be read is answered in its turn too.
+/// The one request that is with the daemon. There is never a second, so every line is answered in its turn,
+/// even one that waits or cannot be read.
 struct Open {
     ticket: Ticket,
     id: RequestId,
@@ -99,7 +99,7 @@ pub async fn serve(
 }
 
 fn send(client: &mut Client, request: Request) -> Open {
-    let is_shutdown = matches!(request.command, Command::Shutdown { .. });
+    let is_shutdown = request.command.stops_the_daemon();
     Open { ticket: client.send(request.command, request.idempotency_key), id: request.id, is_shutdown }
 }
 

@@ -1,13 +1,15 @@
 //! The whole interface as a state machine: keys, replies and deltas in, commands and errands out.
 
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
 
-use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update};
+use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update, command};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use crate::bar::{Bar, Intent, Line};
-use crate::cx::{Cx, Effect, Errand, Severity, Then};
+use crate::cx::{Cx, Effect, Errand, Hear, Severity, Then};
 use crate::filter::Filter;
 use crate::forms::Form;
 use crate::keys::{self, Binding, MOTIONS, Motion, bind};
@@ -29,12 +31,12 @@ pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
     bind(&["esc"], "", "Clear the filter, or go back", App::escape),
     bind(&["ctrl-c"], "", "Quit", |app, cx| app.exit(Exit::Quit, cx)),
     bind(&["P"], "", "Pause, or let agents start again", |_, cx| match cx.state.schedule().pause {
-        None => cx.order(Command::Pause, "Paused. Running agents carry on."),
-        Some(_) => cx.order(Command::Unpause, "Agents may start again."),
+        None => cx.order(command::Pause::new(), "Paused. Running agents carry on."),
+        Some(_) => cx.order(command::Unpause::new(), "Agents may start again."),
     }),
     bind(&["T"], "", "Set or clear the curfew", |_, cx| cx.form(crate::forms::curfew::curfew(cx))),
     bind(&["ctrl-r"], "", "Ask the tracker and the forge for news", |_, cx| {
-        cx.order(Command::Refresh, "Up to date.")
+        cx.order(command::Refresh::new(), "Up to date.")
     }),
     bind(&["ctrl-l"], "", "Redraw the screen", |_, cx| cx.host(Errand::Redraw)),
     bind(&["R"], "", "Restart on the coli that is installed now", |app, cx| app.exit(Exit::Restart, cx)),
@@ -49,6 +51,9 @@ pub struct App {
     pub totals: Totals,
     pub is_connected: bool,
     layers_opened: u64,
+    queries_asked: u64,
+    /// For each kind of query, the number of the latest that has been answered.
+    answered: HashMap<Discriminant<Command>, u64>,
 }
 
 pub struct Layer {
@@ -72,7 +77,7 @@ pub enum Output {
 
 /// Who waits for a reply.
 pub enum Awaited {
-    View { layer: u64, query: Box<Command> },
+    View { layer: u64, number: u64, query: Box<Command>, hear: Hear },
     Then(Then),
 }
 
@@ -87,6 +92,8 @@ impl App {
             totals: Totals::of(cx),
             is_connected: true,
             layers_opened: 0,
+            queries_asked: 0,
+            answered: HashMap::new(),
         };
         // A place that is gone, such as a forgotten task's, is passed over.
         let restored = cx
@@ -155,10 +162,14 @@ impl App {
     pub fn on_reply(&mut self, awaited: Awaited, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
         match awaited {
             Awaited::Then(then) => then(result, cx),
-            Awaited::View { layer, query } if self.top().id == layer => {
-                self.top().view.on_reply(&query, result, cx)
+            Awaited::View { layer, number, query, hear } => {
+                let latest = self.answered.entry(discriminant(query.as_ref())).or_default();
+                *latest = number.max(*latest);
+                // A query that waits may be overtaken by a later one, whose answer is the fresher.
+                if number == *latest && self.top().id == layer {
+                    self.top().view.on_reply(&query, hear, result, cx);
+                }
             }
-            Awaited::View { .. } => {}
         }
     }
 
@@ -184,15 +195,16 @@ impl App {
     fn apply(&mut self, effect: Effect, cx: &mut Cx<'_>) -> Option<Output> {
         match effect {
             // The view asks again when the daemon is back.
-            Effect::Ask(_) if !self.is_connected => {}
+            Effect::Ask(..) if !self.is_connected => {}
             Effect::Send(_, then) if !self.is_connected => {
                 then(Err(Error::unavailable("The daemon is not there, so nothing was sent.")), cx);
             }
-            Effect::Ask(query) => {
-                return Some(Output::Send(
-                    query.clone(),
-                    Awaited::View { layer: self.top().id, query: Box::new(query) },
-                ));
+            Effect::Ask(query, hear) => {
+                self.queries_asked += 1;
+                let layer = self.top().id;
+                let awaited =
+                    Awaited::View { layer, number: self.queries_asked, query: Box::new(query.clone()), hear };
+                return Some(Output::Send(query, awaited));
             }
             Effect::Send(command, then) => return Some(Output::Send(command, Awaited::Then(then))),
             Effect::Host(errand) => return Some(Output::Errand(errand)),

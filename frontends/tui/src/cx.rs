@@ -1,10 +1,11 @@
 //! What a view may read, and what it may ask for.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use coli_client::wording;
-use coli_protocol::{Attachment, Command, Error, Outcome, State, Timestamp};
+use coli_protocol::{Attachment, Call, Command, Error, Outcome, State, Timestamp};
 
 use crate::forms::Form;
 use crate::view::{Page, View};
@@ -12,6 +13,8 @@ use crate::{Exit, Options};
 
 /// Runs when the daemon has answered.
 pub type Then = Box<dyn FnOnce(Result<Outcome, Error>, &mut Cx<'_>)>;
+/// Gives the outcome of a query to the view that asked. It fails if the outcome does not fit.
+pub type Hear = Box<dyn FnOnce(&mut dyn Any, Outcome, &mut Cx<'_>) -> Result<(), Error>>;
 pub type Later = Box<dyn FnOnce(&mut Cx<'_>)>;
 
 pub struct Cx<'a> {
@@ -23,7 +26,7 @@ pub struct Cx<'a> {
 
 pub enum Effect {
     /// A query, whose result goes to the view that asked, if that is still open.
-    Ask(Command),
+    Ask(Command, Hear),
     Send(Command, Then),
     Open(Box<dyn Page>),
     Back,
@@ -67,26 +70,45 @@ pub enum Severity {
 }
 
 impl Cx<'_> {
-    pub fn ask(&mut self, query: Command) {
-        self.effects.push(Effect::Ask(query));
+    /// Sends a view's query. A refusal goes to [`View::on_refusal`].
+    pub fn ask<V: View, C: Call>(
+        &mut self,
+        query: C,
+        hear: impl FnOnce(&mut V, C::Reply, &mut Cx<'_>) + 'static,
+    ) {
+        let hear = |view: &mut dyn Any, outcome, cx: &mut Cx<'_>| {
+            let view = view.downcast_mut().ok_or_else(|| Error::not_found("The view that asked is gone."))?;
+            hear(view, C::reply_from(outcome)?, cx);
+            Ok(())
+        };
+        self.effects.push(Effect::Ask(query.into(), Box::new(hear)));
     }
 
     /// Sends a command. Feedback is the daemon's reply: `done` is shown only once it has said so.
-    pub fn order(&mut self, command: Command, done: impl Into<String>) {
+    pub fn order(&mut self, command: impl Into<Command>, done: impl Into<String>) {
         let done = done.into();
-        self.then(command, |_, cx| {
+        self.then(command.into(), |_, cx| {
             cx.flash(Severity::Done, done);
             cx.effects.push(Effect::Reload);
         });
     }
 
-    /// Sends a command, and goes on with its outcome. A refusal is shown.
-    pub fn then(&mut self, command: Command, next: impl FnOnce(Outcome, &mut Cx<'_>) + 'static) {
-        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| match result {
-            Ok(outcome) => next(outcome, cx),
+    /// Sends a command, and goes on with its reply. A refusal is shown.
+    pub fn then<C: Call>(&mut self, command: C, next: impl FnOnce(C::Reply, &mut Cx<'_>) + 'static) {
+        self.send(command, |result, cx| match result {
+            Ok(reply) => next(reply, cx),
             Err(refusal) => cx.flash(Severity::Error, refusal.message),
-        };
-        self.effects.push(Effect::Send(command, Box::new(then)));
+        });
+    }
+
+    /// Sends a command, and goes on with its reply or its refusal.
+    pub fn send<C: Call>(
+        &mut self,
+        command: C,
+        next: impl FnOnce(Result<C::Reply, Error>, &mut Cx<'_>) + 'static,
+    ) {
+        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| next(result.and_then(C::reply_from), cx);
+        self.effects.push(Effect::Send(command.into(), Box::new(then)));
     }
 
     pub fn confirm(&mut self, question: impl Into<String>, yes: impl FnOnce(&mut Cx<'_>) + 'static) {
@@ -112,14 +134,13 @@ impl Cx<'_> {
     /// Runs the agent's own interface between the two commands.
     pub fn lend_terminal(
         &mut self,
-        attach: Command,
-        detach: Command,
+        attach: impl Call<Reply = Attachment>,
+        detach: impl Into<Command>,
         then: impl FnOnce(&mut Cx<'_>) + 'static,
     ) {
-        self.then(attach, |outcome, cx| {
-            if let Outcome::Attachment(attachment) = outcome {
-                cx.host(Errand::Attach { attachment, detach: Box::new(detach), then: Box::new(then) });
-            }
+        let detach = Box::new(detach.into());
+        self.then(attach, |attachment, cx| {
+            cx.host(Errand::Attach { attachment, detach, then: Box::new(then) })
         });
     }
 

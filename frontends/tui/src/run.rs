@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use coli_client::{Client, Event, Ticket};
-use coli_protocol::{Command, Timestamp};
+use coli_protocol::{Timestamp, command};
 use futures::StreamExt;
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
@@ -132,7 +132,7 @@ impl Session {
             },
             Errand::EditConfig => match host.edit_config().await {
                 Ok(()) => Ok(self.step(|_, cx| {
-                    cx.order(Command::ReloadConfig, "The daemon has read the config again.")
+                    cx.order(command::ReloadConfig::new(), "The daemon has read the config again.")
                 })?),
                 failed => failed,
             },

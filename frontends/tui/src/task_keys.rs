@@ -3,7 +3,7 @@
 //! `suits` only picks the hints. Whether a command applies is for the daemon to say.
 
 use coli_protocol::{
-    BlockerKind, Command, Hold, IssueKey, Outcome, PullRequestState, Recipient, Status, Task,
+    BlockerKind, Command, Hold, IssueKey, PullRequestState, Recipient, Status, Task, command,
 };
 
 use crate::cx::{Cx, Errand, Severity};
@@ -156,14 +156,15 @@ fn is_held_back(task: &Task) -> bool {
 }
 
 /// Asks first, and names the task, since the selection may have moved under the operator's hand.
-fn confirm(
+fn confirm<C: Into<Command>>(
     task: &Task,
     question: &str,
-    command: impl FnOnce(IssueKey) -> Command,
+    command: impl FnOnce(IssueKey) -> C,
     done: &str,
     cx: &mut Cx<'_>,
 ) {
-    let (command, done) = (command(task.key.clone()), format!("{} {done}", task.key));
+    let command: Command = command(task.key.clone()).into();
+    let done = format!("{} {done}", task.key);
     cx.confirm(format!("{question} {}, \"{}\"?", task.key, task.title), |cx| cx.order(command, done));
 }
 
@@ -208,55 +209,43 @@ fn dispatch(task: &Task, cx: &mut Cx<'_>) {
 
 fn resume(task: &Task, cx: &mut Cx<'_>) {
     let done = if task.status == Status::Tracking { "has its coordinator started" } else { "is resumed" };
-    cx.order(Command::Resume { key: task.key.clone() }, format!("{} {done}.", task.key));
+    cx.order(command::Resume::new(task.key.clone()), format!("{} {done}.", task.key));
 }
 
 fn force(task: &Task, stack: bool, cx: &mut Cx<'_>) {
     cx.order(
-        Command::Force { key: task.key.clone(), stack },
+        command::Force::new(task.key.clone()).stack(stack),
         format!("{} starts ahead of its blockers.", task.key),
     );
 }
 
 fn ready(task: &Task, force: bool, cx: &mut Cx<'_>) {
     let question = if force { "Despite what holds it back, promote" } else { "Promote" };
-    confirm(task, question, |key| Command::Ready { key, force }, "is ready to land.", cx);
+    confirm(task, question, |key| command::Ready::new(key).force(force), "is ready to land.", cx);
 }
 
 fn land(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Merge", |key| Command::Land { key }, "has landed.", cx);
+    confirm(task, "Merge", command::Land::new, "has landed.", cx);
 }
 
 fn cancel(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Stop", |key| Command::Cancel { key }, "is stopped.", cx);
+    confirm(task, "Stop", command::Cancel::new, "is stopped.", cx);
 }
 
 fn rebase(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Rebase and push", |key| Command::Rebase { key }, "is being rebased.", cx);
+    confirm(task, "Rebase and push", command::Rebase::new, "is being rebased.", cx);
 }
 
 fn compact(task: &Task, cx: &mut Cx<'_>) {
-    confirm(
-        task,
-        "When it is idle, compact the conversation of",
-        |key| Command::Compact { key },
-        "is compacted.",
-        cx,
-    );
+    confirm(task, "When it is idle, compact the conversation of", command::Compact::new, "is compacted.", cx);
 }
 
 fn escalate(task: &Task, cx: &mut Cx<'_>) {
-    confirm(
-        task,
-        "Post triage's verdict on",
-        |key| Command::Escalate { key },
-        "has the verdict as a comment.",
-        cx,
-    );
+    confirm(task, "Post triage's verdict on", command::Escalate::new, "has the verdict as a comment.", cx);
 }
 
 fn forget(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Forget", |key| Command::Forget { key }, "is forgotten.", cx);
+    confirm(task, "Forget", command::Forget::new, "is forgotten.", cx);
 }
 
 fn attach(task: &Task, cx: &mut Cx<'_>) {
@@ -265,8 +254,8 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
         if is_elsewhere {
             return cx.host(Errand::Coli(vec!["attach".into(), key.to_string()]));
         }
-        let open = Command::Attach { key: key.clone(), pid: std::process::id() };
-        cx.lend_terminal(open, Command::Detach { key: key.clone() }, |cx| offer_to_carry_on(key, cx));
+        let open = command::Attach::new(key.clone(), std::process::id());
+        cx.lend_terminal(open, command::Detach::new(key.clone()), |cx| offer_to_carry_on(key, cx));
     };
     match task.session {
         Some(_) if !cx.has_window(task) => {
@@ -283,7 +272,7 @@ fn is_elsewhere(task: &Task, cx: &Cx<'_>) -> bool {
 fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
     if cx.state.task(&key).is_some_and(|task| task.status == Status::Interrupted) {
         cx.confirm(format!("Have {key} carry on in the background?"), move |cx| {
-            cx.order(Command::Resume { key: key.clone() }, format!("{key} carries on."));
+            cx.order(command::Resume::new(key.clone()), format!("{key} carries on."));
         });
     }
 }
@@ -293,13 +282,9 @@ fn shell(task: &Task, cx: &mut Cx<'_>) {
         Some(_) if is_elsewhere(task, cx) => {
             cx.host(Errand::Coli(vec!["shell".into(), task.key.to_string()]))
         }
-        Some(_) => {
-            cx.then(Command::Shell { key: task.key.clone(), pid: std::process::id() }, |outcome, cx| {
-                if let Outcome::Attachment(shell) = outcome {
-                    cx.host(Errand::Shell(shell.cwd, shell.env));
-                }
-            })
-        }
+        Some(_) => cx.then(command::Shell::new(task.key.clone(), std::process::id()), |shell, cx| {
+            cx.host(Errand::Shell(shell.cwd, shell.env));
+        }),
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
     }
 }

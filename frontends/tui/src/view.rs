@@ -1,10 +1,12 @@
 //! What a view is.
 
+use std::any::Any;
+
 use coli_protocol::{Command, Error, IssueKey, Outcome, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use crate::cx::{Cx, Severity};
+use crate::cx::{Cx, Hear, Severity};
 use crate::filter::Filter;
 use crate::keys::{self, Binding, Key, Motion};
 use crate::widgets::Scrolls;
@@ -31,9 +33,12 @@ pub trait View: Sized + 'static {
     /// A frame is about to be drawn. It is for what no delta announces.
     fn on_frame(&mut self, _cx: &mut Cx<'_>) {}
 
-    /// The result of its own [`Cx::ask`].
-    fn on_answer(&mut self, _query: &Command, _outcome: Outcome, _cx: &mut Cx<'_>) {}
+    /// The view that asks this query: itself, or one that it has inside.
+    fn asker(&mut self, _query: &Command) -> &mut dyn Any {
+        self
+    }
 
+    /// The daemon has refused its [`Cx::ask`].
     fn on_refusal(&mut self, _query: &Command, refusal: Error, cx: &mut Cx<'_>) {
         cx.flash(Severity::Error, refusal.message);
     }
@@ -84,7 +89,7 @@ pub trait Page {
     fn enter(&mut self, cx: &mut Cx<'_>);
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>);
     fn on_frame(&mut self, cx: &mut Cx<'_>);
-    fn on_reply(&mut self, query: &Command, result: Result<Outcome, Error>, cx: &mut Cx<'_>);
+    fn on_reply(&mut self, query: &Command, hear: Hear, result: Result<Outcome, Error>, cx: &mut Cx<'_>);
     fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>);
     fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool;
     fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool;
@@ -123,10 +128,9 @@ impl<V: View> Page for V {
         View::on_frame(self, cx);
     }
 
-    fn on_reply(&mut self, query: &Command, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
-        match result {
-            Ok(outcome) => self.on_answer(query, outcome, cx),
-            Err(refusal) => self.on_refusal(query, refusal, cx),
+    fn on_reply(&mut self, query: &Command, hear: Hear, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
+        if let Err(refusal) = result.and_then(|outcome| hear(self.asker(query), outcome, cx)) {
+            self.on_refusal(query, refusal, cx);
         }
     }
 

@@ -24,8 +24,8 @@ fn payload<T: serde::Serialize + Encode>(codec: Codec, value: &T) -> Vec<u8> {
     payload
 }
 
-fn request(command: Command) -> Request {
-    Request::new(RequestId::default(), command)
+fn request(command: impl Into<Command>) -> Request {
+    Request::new(RequestId::default(), command.into())
 }
 
 /// These enums cannot be matched exhaustively from outside their crate. But bincode starts a value
@@ -49,7 +49,6 @@ fn assert_every_variant_is_in<T: Encode + Decode<()>>(samples: &[T]) {
 
 #[test]
 fn no_variant_is_left_out_of_the_samples() {
-    assert_every_variant_is_in(&variants::commands());
     assert_every_variant_is_in(&variants::outcomes());
     assert_every_variant_is_in(&variants::task_changes());
     assert_every_variant_is_in(&variants::session_changes());
@@ -61,6 +60,17 @@ fn no_variant_is_left_out_of_the_samples() {
     assert_every_variant_is_in(&variants::health_changes());
     assert_every_variant_is_in(&variants::changes());
     assert_every_variant_is_in(&variants::responses());
+}
+
+/// An idempotency key is stored with a hash of these very bytes.
+#[test]
+fn commands_and_outcomes_are_written_as_they_always_were() {
+    for (line, command) in variants::COMMANDS.lines().zip(variants::commands()) {
+        assert_eq!(serde_json::to_string(&command).unwrap(), line);
+    }
+    for (line, outcome) in variants::OUTCOMES.lines().zip(variants::outcomes()) {
+        assert_eq!(serde_json::to_string(&outcome).unwrap(), line);
+    }
 }
 
 #[test]
@@ -101,14 +111,14 @@ fn bincode_needs_the_same_fingerprint() {
 
 #[test]
 fn the_longest_text_fits_in_a_request_however_it_is_escaped() {
-    let send = Command::Send { key: Recipient::All, text: "\0".repeat(MAX_TEXT_BYTES), wake: true };
+    let send = command::Send::new(Recipient::All, "\0".repeat(MAX_TEXT_BYTES), true);
     assert!(payload(Codec::Json, &request(send)).len() <= MAX_REQUEST_BYTES);
 }
 
 #[test]
 fn a_hostile_bincode_length_is_an_error() {
     // The payload ends with the length of the empty text.
-    let mut start = payload(Codec::Bincode, &request(Command::GetProject { project: String::new() }));
+    let mut start = payload(Codec::Bincode, &request(command::GetProject::new(String::new())));
     assert_eq!(start.pop(), Some(0));
     for length in [1, 1 << 20, 1 << 40, u64::MAX] {
         let hostile = [start.clone(), bincode::encode_to_vec(length, standard()).unwrap()].concat();

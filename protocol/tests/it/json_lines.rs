@@ -34,18 +34,24 @@ fn the_hello_is_as_documented() {
 
 #[test]
 fn requests_are_as_documented() {
-    let mut create = Request::new(id("a"), Command::CreateIssue(NewIssue::titled("Add a rollback path")));
+    let mut create =
+        Request::new(id("a"), command::CreateIssue::new(NewIssue::titled("Add a rollback path")).into());
     create.idempotency_key = Some("import-17".into());
-    let dispatch =
-        Command::Dispatch(Dispatch::new(key("LOC-1"), DispatchOptions::builder().triage(false).build()));
-    let answer = Command::Answer { key: key("LOC-9"), answers: vec!["SQLite".into()], question: None };
+    let dispatch = command::Dispatch::new(key("LOC-1"), DispatchOptions::builder().triage(false).build());
+    let answer = command::Answer::new(key("LOC-9"), vec!["SQLite".into()]);
     let cases = [
         (
             r#"{"type":"create_issue","id":"a","title":"Add a rollback path","idempotency_key":"import-17"}"#,
             create,
         ),
-        (r#"{"type":"dispatch","id":"b","key":"LOC-1","triage":false}"#, Request::new(id("b"), dispatch)),
-        (r#"{"type":"answer","id":"c","key":"LOC-9","answers":["SQLite"]}"#, Request::new(id("c"), answer)),
+        (
+            r#"{"type":"dispatch","id":"b","key":"LOC-1","triage":false}"#,
+            Request::new(id("b"), dispatch.into()),
+        ),
+        (
+            r#"{"type":"answer","id":"c","key":"LOC-9","answers":["SQLite"]}"#,
+            Request::new(id("c"), answer.into()),
+        ),
     ];
     for (documented, expected) in cases {
         assert_eq!(request(documented), expected);
@@ -63,9 +69,9 @@ fn replies_are_as_documented() {
         (
             r#"{"type":"reply","id":"a","ok":true,"result":{"key":"LOC-1"}}"#,
             "a",
-            Ok(Outcome::Key { key: key("LOC-1") }),
+            Ok(reply::Key::new(key("LOC-1")).into()),
         ),
-        (r#"{"type":"reply","id":"b","ok":true,"result":{}}"#, "b", Ok(Outcome::Done {})),
+        (r#"{"type":"reply","id":"b","ok":true,"result":{}}"#, "b", Ok(reply::Done::default().into())),
         (
             r#"{"type":"reply","id":"c","ok":false,"error":{"code":"not_found","message":"No task LOC-9."}}"#,
             "c",
@@ -120,44 +126,34 @@ fn a_cost_that_was_not_given_is_absent_and_not_zero() {
 
 #[test]
 fn what_is_left_out_of_a_request_has_its_default() {
-    let edit = || EditTask::builder().key(key("LOC-1"));
+    let edit = || command::Edit::new(key("LOC-1"));
     let cases = [
-        (r#"{"type":"list_issues"}"#, Command::ListIssues(IssueFilter::default())),
+        (r#"{"type":"list_issues"}"#, Command::from(command::ListIssues::new(IssueFilter::default()))),
         (
             r#"{"type":"dispatch","key":"loc-1"}"#,
-            Command::Dispatch(Dispatch::new(key("LOC-1"), Default::default())),
+            command::Dispatch::new(key("LOC-1"), Default::default()).into(),
         ),
         (
             r#"{"type":"send","key":"@all","text":"Hi"}"#,
-            Command::Send { key: Recipient::All, text: "Hi".into(), wake: true },
+            command::Send::new(Recipient::All, "Hi".into(), true).into(),
         ),
-        (r#"{"type":"edit","key":"LOC-1"}"#, Command::Edit(edit().build())),
-        (r#"{"type":"edit","key":"LOC-1","model":null}"#, Command::Edit(edit().model(Patch::Clear).build())),
+        (r#"{"type":"edit","key":"LOC-1"}"#, edit().into()),
+        (r#"{"type":"edit","key":"LOC-1","model":null}"#, edit().model(Patch::Clear).into()),
         (
             r#"{"type":"edit","key":"LOC-1","pr":null,"auto_rebase":false}"#,
-            Command::Edit(edit().pr(Patch::Clear).auto_rebase(Patch::Set(false)).build()),
+            edit().pr(Patch::Clear).auto_rebase(Patch::Set(false)).into(),
         ),
-        (r#"{"type":"force","key":"LOC-1"}"#, Command::Force { key: key("LOC-1"), stack: false }),
-        (
-            r#"{"type":"post_replies","key":"LOC-1"}"#,
-            Command::PostReplies { key: key("LOC-1"), drop: vec![], shown: None },
-        ),
+        (r#"{"type":"force","key":"LOC-1"}"#, command::Force::new(key("LOC-1")).into()),
+        (r#"{"type":"post_replies","key":"LOC-1"}"#, command::PostReplies::new(key("LOC-1")).into()),
         (
             r#"{"type":"propose","kind":"issue","sentence":"Hi"}"#,
-            Command::Propose {
-                kind: ProposalKind::Issue,
-                sentence: "Hi".into(),
-                root: None,
-                model: None,
-                placement: Placement::default(),
-            },
+            command::Propose::new(ProposalKind::Issue, "Hi".into()).into(),
         ),
         (
             r#"{"type":"file_proposal","proposal":"d1","content":{"type":"issue","title":"Hi"}}"#,
-            Command::FileProposal {
-                proposal: ProposalId::new("d1"),
-                content: Some(Proposed::Issue(NewIssue::titled("Hi"))),
-            },
+            command::FileProposal::new(ProposalId::new("d1"))
+                .content(Proposed::Issue(NewIssue::titled("Hi")))
+                .into(),
         ),
     ];
     for (line, command) in cases {
@@ -169,7 +165,7 @@ fn what_is_left_out_of_a_request_has_its_default() {
 fn a_reply_repeats_the_id() {
     for id in ["7", "-7", "1.5", "18446744073709551615", r#""7""#, r#""é\"""#, "null"] {
         let request = request(&format!(r#"{{"type":"pause","id":{id}}}"#));
-        let reply = line(&Response::Reply(Reply::new(request.id, Ok(Outcome::Done {}))));
+        let reply = line(&Response::Reply(Reply::new(request.id, Ok(reply::Done::default().into()))));
         assert_eq!(reply, format!(r#"{{"type":"reply","id":{id},"ok":true,"result":{{}}}}"#));
     }
 }

@@ -99,28 +99,6 @@ pub fn trouble() -> Trouble {
     Trouble::builder().cause(Outage::RateLimited).problem(TEXT).since(AT).until(AT).build()
 }
 
-pub fn issue() -> Issue {
-    Issue::builder()
-        .key(key("LOC-1"))
-        .title("Title")
-        .description(TEXT)
-        .state(IssueState::Started)
-        .state_name("In Progress")
-        .team("LOC")
-        .assignee(Assignee::new("operator", true))
-        .priority(Priority::try_from(1).unwrap())
-        .labels(vec!["bug".into()])
-        .parent(link())
-        .sub_issues(vec![link()])
-        .blocked_by(vec![link()])
-        .project("Launch")
-        .milestone("Beta")
-        .branch_name("loc-1")
-        .url("https://tracker.example/LOC-1")
-        .created_at(AT)
-        .build()
-}
-
 pub fn session() -> Session {
     Session::builder()
         .has_window(true)
@@ -329,18 +307,6 @@ pub fn review() -> Review {
         .findings(findings)
         .chat(vec![Exchange::builder().said(TEXT).reply(TEXT).at(AT).build()])
         .posts(vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("h").at(AT).build()])
-        .build()
-}
-
-pub fn preview() -> ReviewPreview {
-    let comments = vec![InlineComment::builder().path("a.rs").line(7).body(TEXT).build()];
-    let payload =
-        ReviewPayload::builder().verdict(ReviewVerdict::Comment).commit("h").body(TEXT).comments(comments);
-    ReviewPreview::builder()
-        .payload(payload.build())
-        .hash("a")
-        .warnings(vec![TEXT.into()])
-        .unsent_review(7)
         .build()
 }
 

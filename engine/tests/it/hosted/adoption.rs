@@ -1,14 +1,14 @@
 //! Pull requests and branches that exist already.
 
 use coli_doubles::github::{MergeMethod, OPERATOR, REVIEWER};
-use coli_engine::protocol::{Command, EditTask, IssueKey, Patch, Status};
+use coli_engine::protocol::{IssueKey, Patch, Status, command};
 use coli_engine::runtime::Ending;
 
 use super::Hosted;
 use crate::bench::assert_has;
 
-fn pin(key: &IssueKey, pr: Patch<u64>) -> Command {
-    Command::Edit(EditTask::builder().key(key.clone()).pr(pr).build())
+fn pin(key: &IssueKey, pr: Patch<u64>) -> command::Edit {
+    command::Edit::new(key.clone()).pr(pr)
 }
 
 #[tokio::test]
@@ -57,7 +57,7 @@ async fn somebody_elses_is_watched_and_never_pushed_to() {
     let [watched, redone] = [hosted.begin("Taken").await, hosted.begin("Taken too").await];
     assert_eq!(hosted.rests(&watched, Status::PrOpen).await.pr.unwrap().opened_by.as_deref(), Some(REVIEWER));
     assert_has(
-        &hosted.request(Command::Rebase { key: watched.clone() }).await.unwrap_err().message,
+        &hosted.request(command::Rebase::new(watched.clone())).await.unwrap_err().message,
         "pushes only to your own",
     );
     hosted.remote.pull(1).merge(MergeMethod::Squash);
@@ -67,7 +67,7 @@ async fn somebody_elses_is_watched_and_never_pushed_to() {
     hosted.rests(&redone, Status::PrOpen).await;
     hosted.ok(pin(&redone, Patch::Clear)).await;
     hosted.tick().await;
-    hosted.ok(Command::Resume { key: redone.clone() }).await;
+    hosted.ok(command::Resume::new(redone.clone())).await;
     hosted.turn().await.deliver().await;
     assert_eq!(hosted.status(&redone, Status::PrOpen).await.pr.unwrap().number, 3);
 }
@@ -119,7 +119,7 @@ async fn an_issue_that_is_done_again_does_not_offer_its_squashed_commits_twice()
     let key = hosted.editing("a.txt", "one").await;
     hosted.land(&key).await;
     hosted.until(&key, |task| task.issue_closed).await;
-    hosted.ok(Command::ReopenIssue { key: key.clone() }).await;
+    hosted.ok(command::ReopenIssue::new(key.clone())).await;
     hosted.ok(hosted.dispatching(&key, |_| {})).await;
     hosted.edit_and_finish("b.txt", "two").await;
     assert_eq!(hosted.status(&key, Status::PrOpen).await.pr.unwrap().number, 2);

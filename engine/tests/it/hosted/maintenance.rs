@@ -2,7 +2,7 @@
 
 use coli_doubles::Linear;
 use coli_doubles::github::{Job, OPERATOR, REVIEWER, STRANGER};
-use coli_engine::protocol::{AlertKind, CiState, Command, Maintenance, ReviewDecision, SessionKind, Status};
+use coli_engine::protocol::{AlertKind, CiState, Maintenance, ReviewDecision, SessionKind, Status, command};
 use coli_engine::runtime::Ending;
 use serde_json::json;
 
@@ -101,7 +101,7 @@ async fn reviews_go_to_the_agent_once_and_its_replies_wait_for_the_operator() {
     let posts = || pull.record().threads.into_iter().find(|it| it.id == thread).unwrap().comments;
     assert_eq!(posts().len(), 1);
 
-    hosted.ok(Command::PostReplies { key: key.clone(), drop: Vec::new(), shown: None }).await;
+    hosted.ok(command::PostReplies::new(key.clone())).await;
     assert!(posts()[1].author == OPERATOR && posts()[1].body.starts_with("It is ANSWER now."));
     hosted.tick().await;
     let task = hosted.task(&key).await.unwrap();
@@ -123,7 +123,7 @@ async fn a_round_does_not_push_the_operators_uncommitted_work() {
     hosted.maintained(&key).await;
     assert_has(&hosted.alert(&key, AlertKind::Maintenance).await, "uncommitted work");
 
-    hosted.ok(Command::Resume { key: key.clone() }).await;
+    hosted.ok(command::Resume::new(key.clone())).await;
     assert_has(hosted.turn().await.prompt(), "> Why?");
 }
 
@@ -138,7 +138,7 @@ async fn a_verdict_is_posted_on_request_and_once() {
     hosted.status(&key, Status::NeedsInput).await;
     assert!(hosted.linear.issue(key.as_str()).comments.is_empty());
     for _ in 0..2 {
-        hosted.request_once("once", Command::Escalate { key: key.clone() }).await.unwrap();
+        hosted.request_once("once", command::Escalate::new(key.clone())).await.unwrap();
     }
     let comments = hosted.linear.issue(key.as_str()).comments;
     assert_eq!(comments.len(), 1);

@@ -13,7 +13,7 @@ use std::ops::Deref;
 use coli_doubles::Linear;
 use coli_doubles::github::{GithubDouble, Pull, Repo};
 use coli_engine::config::{Config, Provider, RepoConfig, Secret};
-use coli_engine::protocol::{AlertKind, Command, IssueKey, Status, Task};
+use coli_engine::protocol::{AlertKind, IssueKey, Status, Task, command};
 use coli_engine::runtime::Ending;
 
 use crate::bench::Bench;
@@ -67,7 +67,7 @@ impl Hosted {
     }
 
     async fn tick(&self) {
-        self.ok(Command::Refresh).await;
+        self.ok(command::Refresh::new()).await;
     }
 
     async fn maintained(&self, key: &IssueKey) -> Task {

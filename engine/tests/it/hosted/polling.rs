@@ -5,7 +5,7 @@ use std::time::Duration;
 use coli_doubles::github::{self, Job, MergeMethod, OPERATOR};
 use coli_doubles::{Match, linear};
 use coli_engine::protocol::{
-    AlertKind, CiState, Command, EditTask, ErrorCode, IssueKey, Outage, Patch, Status, Timestamp, Trouble,
+    AlertKind, CiState, ErrorCode, IssueKey, Outage, Patch, Status, Timestamp, Trouble, command,
 };
 
 use super::Hosted;
@@ -13,7 +13,7 @@ use crate::bench::assert_has;
 
 impl Hosted {
     async fn trouble(&self, poller: &str) -> Trouble {
-        assert_eq!(self.request(Command::Refresh).await.unwrap_err().code, ErrorCode::Unavailable);
+        assert_eq!(self.request(command::Refresh::new()).await.unwrap_err().code, ErrorCode::Unavailable);
         let mirror = self.mirror().await;
         mirror.state().health().iter().find(|health| health.poller == poller).unwrap().trouble.clone()
     }
@@ -22,13 +22,13 @@ impl Hosted {
 #[tokio::test(flavor = "multi_thread")]
 async fn a_tick_with_two_hundred_open_pull_requests_makes_at_most_ten_requests() {
     let hosted = Hosted::with(|config| (config.state_sync, config.ci_autofix) = (false, false)).await;
-    hosted.ok(Command::Pause).await;
+    hosted.ok(command::Pause::new()).await;
     let head = hosted.remote.commit("work", "a.txt", "");
     for number in 1..=200 {
         hosted.remote.git(&["branch", &format!("work-{number}"), &head]);
         hosted.remote.open_pull(OPERATOR, &format!("work-{number}"), "main", "Work", "");
         let key = hosted.begin("Work").await;
-        hosted.ok(Command::Edit(EditTask::builder().key(key).pr(Patch::Set(number)).build())).await;
+        hosted.ok(command::Edit::new(key).pr(Patch::Set(number))).await;
     }
     hosted.remote.set_jobs(&head, [Job::failed("test", "")]);
 
@@ -91,11 +91,11 @@ async fn an_expired_token_and_a_server_fault_delay_the_draft_and_fail_no_task() 
 #[tokio::test]
 async fn partial_data_is_not_taken_for_deleted_issues() {
     let hosted = Hosted::start().await;
-    hosted.ok(Command::Pause).await;
+    hosted.ok(command::Pause::new()).await;
     let key = hosted.begin("Stays").await;
     crate::bench::eventually(async || hosted.linear.issue(key.as_str()).state == "In Progress").await;
     hosted.linear.fail(Match::field("issues"), usize::MAX, linear::failures::partial_data());
-    assert!(hosted.request(Command::Refresh).await.is_err());
+    assert!(hosted.request(command::Refresh::new()).await.is_err());
     let task = hosted.task(&key).await.unwrap();
     assert_eq!((task.status, task.alerts), (Status::Queued, vec![]));
 }
@@ -113,7 +113,7 @@ async fn a_forge_that_has_no_drafts_parks_the_task_with_its_words() {
 #[tokio::test]
 async fn an_issue_that_is_deleted_is_an_alert_one_that_is_closed_cancels_and_one_that_moves_is_followed() {
     let hosted = Hosted::start().await;
-    hosted.ok(Command::Pause).await;
+    hosted.ok(command::Pause::new()).await;
     let [deleted, closed, moved] =
         [hosted.begin("A").await, hosted.begin("B").await, hosted.begin("C").await];
     for key in [&deleted, &closed, &moved] {
@@ -132,7 +132,7 @@ async fn an_issue_that_is_deleted_is_an_alert_one_that_is_closed_cancels_and_one
         (3, vec![])
     );
 
-    hosted.ok(Command::Unpause).await;
+    hosted.ok(command::Unpause::new()).await;
     for _ in 0..2 {
         hosted.turn().await.deliver().await;
     }
@@ -147,7 +147,7 @@ async fn a_merge_that_closed_the_issue_is_done_and_frees_its_dependant() {
     hosted.ok(hosted.dispatching(&dependant, |_| {})).await;
     hosted.pull(&key).await.merge(MergeMethod::Squash);
     // Closing the issue has only the tracker looked at.
-    hosted.ok(Command::CloseIssue { key: key.clone(), cancelled: false }).await;
+    hosted.ok(command::CloseIssue::new(key.clone())).await;
     assert_eq!(hosted.task(&key).await.unwrap().status, Status::Done);
     assert!(hosted.turn().await.brief().cwd.join("a.txt").exists());
 }

@@ -1,7 +1,7 @@
 //! What is pushed, and what never is.
 
 use coli_doubles::{Failure, Match};
-use coli_engine::protocol::{Command, Status};
+use coli_engine::protocol::{Status, command};
 use coli_engine::runtime::Ending;
 
 use super::Hosted;
@@ -23,7 +23,7 @@ async fn a_commit_with_a_copied_file_or_a_secret_is_not_pushed() {
     assert_has(&hosted.rests(&key, Status::Error).await.error.unwrap(), "rewrite the commits");
     assert_eq!(hosted.remote.git(&["branch", "--format=%(refname)"]), "refs/heads/main");
 
-    hosted.ok(Command::Resume { key: key.clone() }).await;
+    hosted.ok(command::Resume::new(key.clone())).await;
     let turn = hosted.turn().await;
     turn.run("git reset -q origin/main").await;
     turn.end(Ending::finished("It used only-ours-123."));
@@ -52,7 +52,7 @@ async fn a_command_that_waited_out_an_outage_replies_with_its_outcome_under_the_
     let hosted = Hosted::start().await;
     let key = hosted.editing("a.txt", "one").await;
     hosted.github.fail(Match::writes(), 1, Failure::Disconnect);
-    let ready = async || hosted.request_once("once", Command::Ready { key: key.clone(), force: false }).await;
+    let ready = async || hosted.request_once("once", command::Ready::new(key.clone())).await;
     assert_has(&ready().await.unwrap_err().message, "keeps trying");
     eventually(async || ready().await.is_ok()).await;
     assert!(!hosted.pull(&key).await.record().is_draft);

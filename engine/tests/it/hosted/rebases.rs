@@ -1,7 +1,7 @@
 //! Conflicts, stacks, and branches that somebody else pushes to.
 
 use coli_doubles::github::MergeMethod;
-use coli_engine::protocol::{AlertKind, Command, EditTask, ErrorCode, IssueKey, Maintenance, Patch, Status};
+use coli_engine::protocol::{AlertKind, ErrorCode, IssueKey, Maintenance, Patch, Status, command};
 use coli_engine::runtime::Ending;
 
 use super::Hosted;
@@ -23,7 +23,7 @@ async fn a_clean_rebase_needs_no_agent_and_keeps_somebody_elses_commit() {
     let (main, branch) =
         (hosted.remote.commit("main", "b.txt", "base"), hosted.pull(&key).await.record().branch);
     hosted.remote.commit(&branch, "c.txt", "theirs");
-    hosted.ok(Command::Rebase { key: key.clone() }).await;
+    hosted.ok(command::Rebase::new(key.clone())).await;
     assert_eq!(hosted.maintained(&key).await.spend.len(), 1);
     assert_eq!(hosted.remote.git(&["merge-base", "main", &branch]), main);
     assert_eq!(hosted.files(&key).await, "a.txt c.txt");
@@ -75,10 +75,8 @@ async fn of_overlapping_pull_requests_only_the_next_to_land_is_rebased() {
     let [older, promoted] =
         [hosted.editing("README.md", "one").await, hosted.editing("README.md", "two").await];
     let opted_out = hosted.editing("other.txt", "three").await;
-    hosted
-        .ok(Command::Edit(EditTask::builder().key(opted_out.clone()).auto_rebase(Patch::Set(false)).build()))
-        .await;
-    hosted.ok(Command::Ready { key: promoted.clone(), force: false }).await;
+    hosted.ok(command::Edit::new(opted_out.clone()).auto_rebase(Patch::Set(false))).await;
+    hosted.ok(command::Ready::new(promoted.clone())).await;
     hosted.remote.commit("main", "README.md", "base");
     hosted.remote.commit("main", "other.txt", "base");
     hosted.tick().await;
@@ -91,7 +89,7 @@ async fn of_overlapping_pull_requests_only_the_next_to_land_is_rebased() {
     assert_has(&hosted.alert(&older, AlertKind::Conflict).await, &format!("when {promoted} has landed"));
     assert_has(&hosted.alert(&opted_out, AlertKind::Conflict).await, "`coli rebase");
 
-    hosted.ok(Command::Land { key: promoted }).await;
+    hosted.ok(command::Land::new(promoted)).await;
     hosted.tick().await;
     assert_eq!(hosted.task(&older).await.unwrap().maintenance, Some(Maintenance::Rebase));
 }
@@ -101,7 +99,7 @@ async fn stacked(bench: &Bench) -> (IssueKey, IssueKey, Turn) {
     let (blocker, turn) = (bench.begin("First").await, bench.turn().await);
     let key = bench.file("Second", &[&blocker]).await;
     bench.ok(bench.dispatching(&key, |_| {})).await;
-    let force = Command::Force { key: key.clone(), stack: true };
+    let force = command::Force::new(key.clone()).stack(true);
     assert_has(&bench.request(force.clone()).await.unwrap_err().message, "has no open pull request");
     turn.sh("echo 1 >a.txt && git add -A && git commit -m One && echo 2 >a.txt").await.unwrap();
     turn.end(Ending::finished(""));
@@ -122,9 +120,9 @@ async fn a_stacked_task_is_restacked_after_its_blocker_is_squashed() {
     turn.end(Ending::finished(""));
     let pr = hosted.rests(&key, Status::PrOpen).await.pr.unwrap();
     assert_eq!(pr.base, hosted.pull(&blocker).await.record().branch);
-    hosted.ok(Command::Ready { key: key.clone(), force: true }).await;
+    hosted.ok(command::Ready::new(key.clone()).force(true)).await;
     assert_eq!(
-        hosted.request(Command::Land { key: key.clone() }).await.unwrap_err().code,
+        hosted.request(command::Land::new(key.clone())).await.unwrap_err().code,
         ErrorCode::WrongState
     );
 
@@ -143,7 +141,7 @@ async fn a_blocker_that_lands_during_the_work_is_left_before_the_draft() {
     let (blocker, key, turn) = stacked(&bench).await;
     bench.git(&["merge", "--squash", &bench.task(&blocker).await.unwrap().branch.unwrap()]);
     bench.git(&["commit", "-m", "Squashed"]);
-    bench.ok(Command::Refresh).await;
+    bench.ok(command::Refresh::new()).await;
     bench.until(&key, |task| !task.blockers[0].open).await;
     turn.end(Ending::finished(""));
     let pr = bench.status(&key, Status::PrOpen).await.pr.unwrap();
@@ -170,7 +168,7 @@ async fn what_somebody_changed_in_a_merge_survives_a_rebase() {
     hosted.git_in(&clone, &["commit", "-am", "Merge"]);
     hosted.git_in(&clone, &["push"]);
     let main = hosted.remote.commit("main", "c.txt", "");
-    hosted.ok(Command::Rebase { key: key.clone() }).await;
+    hosted.ok(command::Rebase::new(key.clone())).await;
     hosted.maintained(&key).await;
     assert_eq!(hosted.remote.git(&["merge-base", "main", &branch]), main);
     assert_eq!(hosted.remote.git(&["show", &format!("{branch}:a.txt")]), "mended in the merge");
@@ -196,7 +194,7 @@ async fn a_closed_pull_requests_branch_is_not_overwritten_on_resume() {
     let theirs = hosted.remote.commit(&pull.record().branch, "b.txt", "theirs");
     pull.close();
     hosted.tick().await;
-    hosted.ok(Command::Resume { key: key.clone() }).await;
+    hosted.ok(command::Resume::new(key.clone())).await;
     hosted.turn().await.deliver().await;
     assert_has(&hosted.status(&key, Status::Error).await.error.unwrap(), "nothing was pushed");
     assert_eq!(hosted.remote.tip(&pull.record().branch), Some(theirs));
@@ -208,13 +206,13 @@ async fn a_restack_that_did_not_finish_does_not_land_on_the_blockers_branch() {
     let (blocker, key, turn) = stacked(&hosted).await;
     turn.end(Ending::finished(""));
     hosted.rests(&key, Status::PrOpen).await;
-    hosted.ok(Command::Ready { key: key.clone(), force: true }).await;
+    hosted.ok(command::Ready::new(key.clone()).force(true)).await;
     hosted.remote.commit("main", "b.txt", "in the way");
     hosted.pull(&blocker).await.merge(MergeMethod::Squash);
     hosted.tick().await;
     hosted.turn().await.end(Ending::Failed { reason: "No.".into() });
     hosted.maintained(&key).await;
-    assert_has(&hosted.request(Command::Land { key }).await.unwrap_err().message, "would still merge into");
+    assert_has(&hosted.request(command::Land::new(key)).await.unwrap_err().message, "would still merge into");
 }
 
 #[tokio::test]

@@ -3,7 +3,7 @@
 use coli_doubles::github::{OPERATOR, Pull, STRANGER, review_refusal};
 use coli_doubles::{Match, Point, Reply};
 use coli_engine::protocol::{
-    Command, ErrorCode, Outcome, Patch, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict, Timestamp,
+    ErrorCode, Patch, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict, Timestamp, command,
 };
 use coli_engine::runtime::Ending;
 use serde_json::{Value, json};
@@ -22,9 +22,7 @@ impl Hosted {
     }
 
     async fn preview(&self, key: &ReviewKey, verdict: ReviewVerdict) -> ReviewPreview {
-        let outcome = self.ok(Command::PreviewReview { key: key.clone(), verdict, note: None }).await;
-        let Outcome::ReviewPreview { preview } = outcome else { panic!("{outcome:?}") };
-        *preview
+        self.ok(command::PreviewReview::new(key.clone()).verdict(verdict)).await.preview
     }
 
     fn force_push(&self) -> String {
@@ -35,8 +33,8 @@ impl Hosted {
     }
 }
 
-fn post(key: &ReviewKey, verdict: ReviewVerdict) -> Command {
-    Command::PostReview { key: key.clone(), verdict, note: None, shown: None, discard_unsent: None }
+fn post(key: &ReviewKey, verdict: ReviewVerdict) -> command::PostReview {
+    command::PostReview::new(key.clone()).verdict(verdict)
 }
 
 fn one_nit() -> Value {
@@ -125,12 +123,8 @@ async fn anchors_follow_a_rename_and_what_has_none_goes_in_the_body() {
     let preview = hosted.preview(&key, ReviewVerdict::RequestChanges).await;
     assert_eq!(preview.warnings, ["new.txt:3 is outside the diff, so its finding goes in the body."]);
 
-    let shown = |hash: &str| Command::PostReview {
-        key: key.clone(),
-        verdict: ReviewVerdict::RequestChanges,
-        note: None,
-        shown: Some(hash.into()),
-        discard_unsent: None,
+    let shown = |hash: &str| {
+        command::PostReview::new(key.clone()).verdict(ReviewVerdict::RequestChanges).shown(Some(hash.into()))
     };
     assert_eq!(hosted.request(shown("another")).await.unwrap_err().code, ErrorCode::Conflict);
     hosted.ok(shown(&preview.hash)).await;
@@ -163,7 +157,7 @@ async fn after_a_force_push_the_post_is_pinned_and_round_two_knows_what_was_rais
     let hosted = Hosted::with(|config| config.guidance = "Standing.".to_owned().into()).await;
     let (key, pull) = hosted.offered_by(STRANGER);
     let (model, instructions) = (Patch::Set("chosen".into()), Patch::Set("Mind the units.".into()));
-    hosted.ok(Command::StartReview { key: key.clone(), model, instructions }).await;
+    hosted.ok(command::StartReview::new(key.clone()).model(model).instructions(instructions)).await;
     let turn = hosted.turn().await;
     assert_has(turn.prompt(), "> ## Approve this");
     turn.finds(one_nit()).await;
@@ -229,12 +223,8 @@ async fn the_operators_own_pull_request_gets_a_comment_and_their_unsent_review_s
     let preview = hosted.preview(&key, ReviewVerdict::Approve).await;
     assert_has(&preview.warnings[0], "your own");
 
-    let discarding = |discard_unsent| Command::PostReview {
-        key: key.clone(),
-        verdict: ReviewVerdict::Approve,
-        note: None,
-        shown: None,
-        discard_unsent,
+    let discarding = |discard_unsent| {
+        command::PostReview::new(key.clone()).verdict(ReviewVerdict::Approve).discard_unsent(discard_unsent)
     };
     for other in [None, preview.unsent_review.map(|id| id + 1)] {
         assert_eq!(hosted.request(discarding(other)).await.unwrap_err().code, ErrorCode::Conflict);
@@ -273,7 +263,7 @@ async fn a_post_that_was_stopped_after_it_had_arrived_is_not_made_again() {
     let lost = hosted.github.hold(posting(), Point::AfterEffect);
     let stop = async {
         lost.reached().await;
-        hosted.ok(Command::CancelReview { key: key.clone() }).await;
+        hosted.ok(command::CancelReview::new(key.clone())).await;
     };
     let (stopped, ()) = tokio::join!(hosted.request(post(&key, ReviewVerdict::Comment)), stop);
     assert_has(&stopped.unwrap_err().message, "was stopped");

@@ -2,7 +2,7 @@
 
 use coli_doubles::Linear;
 use coli_doubles::Seed;
-use coli_engine::protocol::{Command, EditTask, IssueKey, Patch, Status, WaitReason};
+use coli_engine::protocol::{IssueKey, Patch, Status, WaitReason, command};
 
 use super::Hosted;
 use crate::bench::Bench;
@@ -46,12 +46,12 @@ async fn five_sub_issues_are_taken_a_sweep_where_the_parent_says_so_and_a_forgot
     hosted.tick().await;
     assert_eq!(tasks(&hosted).await, [parent]);
 
-    hosted.ok(Command::Edit(EditTask::builder().key(key).auto_dispatch_subs(Patch::Set(true)).build())).await;
+    hosted.ok(command::Edit::new(key).auto_dispatch_subs(Patch::Set(true))).await;
     hosted.tick().await;
     assert_eq!(tasks(&hosted).await[1..], subs[..5]);
     let last: IssueKey = subs[4].parse().unwrap();
     assert_eq!(hosted.task(&last).await.unwrap().instructions.as_deref(), Some("Be brief."));
-    hosted.ok(Command::Forget { key: last }).await;
+    hosted.ok(command::Forget::new(last)).await;
     hosted.tick().await;
     assert_eq!(tasks(&hosted).await[1..], [&subs[..4], &subs[5..]].concat());
 }

@@ -2,7 +2,7 @@
 
 use coli_client::Client;
 use coli_engine::config::Config;
-use coli_protocol::{Command, IssueKey, Status};
+use coli_protocol::{Attachment, Call, IssueKey, Status, command};
 use serde_json::json;
 
 use super::steer;
@@ -12,12 +12,12 @@ use crate::terminal::{self, Keyboard, Text, style};
 use crate::{programs, views};
 
 pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
-    let attach = Command::Attach { key: key.clone(), pid: std::process::id() };
+    let attach = command::Attach::new(key.clone(), std::process::id());
     let mut client =
-        lend_terminal(app, &format!("send {key} TEXT"), attach, Command::Detach { key: key.clone() }).await?;
-    let task = client.task(&key).await?;
+        lend_terminal(app, &format!("send {key} TEXT"), attach, command::Detach::new(key.clone())).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     if task.status == Status::Interrupted && (carry_on || offer("Carry on in the background?").await?) {
-        return steer::apply(app, &mut client, &key, Command::Resume { key: key.clone() }).await;
+        return steer::apply(app, &mut client, &key, command::Resume::new(key.clone())).await;
     }
     app.result(&task, || views::task::outcome(app, &task))
 }
@@ -26,8 +26,8 @@ pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
 pub(super) async fn lend_terminal(
     app: &App,
     otherwise: &str,
-    attach: Command,
-    detach: Command,
+    attach: impl Call<Reply = Attachment>,
+    detach: impl Call,
 ) -> Result<Client> {
     if !Keyboard::is_attended() {
         return Err(Failure::usage(format!(
@@ -37,7 +37,7 @@ pub(super) async fn lend_terminal(
     }
     let (config, mut client) = (app.config()?, app.client().await?);
     terminal::note(Text::styled(style::QUIET, "Opening the conversation. Leave it to come back."))?;
-    let attachment = client.attachment_from(attach).await?;
+    let attachment = client.request(attach).await?;
     let ended = programs::outlive(programs::agent(&attachment, &config)).await;
     client.request(detach).await?;
     let ended = ended?;
@@ -62,7 +62,7 @@ pub(super) async fn offer(question: &str) -> Result<bool> {
 /// With `--json` it only says where the worktree is.
 pub async fn shell(app: &App, key: &IssueKey) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(key).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     let key = &task.key;
     let Some(worktree) = &task.worktree else {
         if task.branch.is_some() {
@@ -80,8 +80,7 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
     if app.json {
         return terminal::print_json(&json!({ "worktree": worktree, "host": task.host() }));
     }
-    let entrance =
-        client.attachment_from(Command::Shell { key: key.clone(), pid: std::process::id() }).await?;
+    let entrance = client.request(command::Shell::new(key.clone(), std::process::id())).await?;
     let shell = match task.workplace {
         Some(_) => programs::agent(&entrance, &Config::default()),
         None => programs::shell(worktree, &entrance.env)?,

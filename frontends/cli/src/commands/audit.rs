@@ -1,6 +1,7 @@
 //! `coli audit`.
 
 use coli_client::wording;
+use coli_protocol::command;
 
 use crate::app::App;
 use crate::failure::{Exit, Failure, Result};
@@ -9,7 +10,7 @@ use crate::terminal;
 pub async fn print(app: &App) -> Result {
     let (mut client, mut after) = (app.client().await?, 0);
     loop {
-        let page = client.audit(after).await?;
+        let page = client.request(command::Audit::new().after(after)).await?.audit;
         page.iter().try_for_each(terminal::print_json_line)?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.number;
@@ -17,7 +18,7 @@ pub async fn print(app: &App) -> Result {
 }
 
 pub async fn verify(app: &App) -> Result {
-    let verdict = app.client().await?.verify_audit().await?;
+    let verdict = app.request(command::VerifyAudit::new()).await?;
     let printed = app.result(&verdict, || wording::audit_verdict(&verdict));
     if verdict.first_altered.is_some() { Err(Failure::quiet(Exit::Failed)) } else { printed }
 }

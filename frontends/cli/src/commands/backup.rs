@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coli_client::wording;
+use coli_protocol::command;
 
 use crate::app::App;
 use crate::args::Consent;
@@ -12,7 +13,7 @@ use crate::terminal::{self, Text, confirm, style};
 use crate::views::{self, units};
 
 pub async fn backup(app: &App, file: &Path) -> Result {
-    let backup = app.client().await?.backup(absolute(file)?).await?;
+    let backup = app.request(command::Backup::new(absolute(file)?)).await?;
     app.result(&backup, || format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()))
 }
 

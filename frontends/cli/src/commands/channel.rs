@@ -1,6 +1,6 @@
 //! `coli chan`.
 
-use coli_protocol::{ChannelName, Command, Timestamp};
+use coli_protocol::{ChannelName, Timestamp, command};
 
 use crate::app::App;
 use crate::args::ChannelCommand;
@@ -14,31 +14,33 @@ pub async fn manage(app: &App, command: ChannelCommand) -> Result {
         ChannelCommand::List => {
             let none =
                 "No channels yet. With the `coordination` experiment on, each family and project gets one.";
-            app.list(&app.client().await?.channels().await?, |all| view::table(all, Timestamp::now()), none)
+            let channels = app.request(command::ListChannels::new()).await?.channels;
+            app.list(&channels, |all| view::table(all, Timestamp::now()), none)
         }
         ChannelCommand::Read { of, follow: true } => follow(app, of.channel).await,
         ChannelCommand::Read { of, .. } => {
-            let channel =
-                app.client().await?.channel_from(Command::GetChannel { channel: of.channel }).await?;
+            let channel = app.request(command::GetChannel::new(of.channel)).await?.channel;
             let none = format!("Nothing has been posted in {}.", channel.name);
             app.list(&channel.posts, |posts| Text::lines(posts.iter().map(view::post)), &none)
         }
         ChannelCommand::Post { to, text } => {
-            let post = Command::PostToChannel { channel: to.channel, text: text_or_stdin(text).await? };
-            let channel = app.client().await?.channel_from(post).await?;
+            let post = command::PostToChannel::new(to.channel, text_or_stdin(text).await?);
+            let channel = app.request(post).await?.channel;
             let read = app.command(format!("chan read {}", channel.name.as_str()));
             app.result(&channel, || format!("Posted in {}. `{read}` tells who has had it.", channel.name))
         }
         ChannelCommand::Leases => {
             let none = "No agent holds a resource.";
-            app.list(&app.client().await?.leases().await?, |all| view::leases(all, Timestamp::now()), none)
+            let leases = app.request(command::ListLeases::new()).await?.leases;
+            app.list(&leases, |all| view::leases(all, Timestamp::now()), none)
         }
     }
 }
 
 async fn follow(app: &App, channel: ChannelName) -> Result {
     let mut watch = Watch::start(app.client().await?).await?;
-    let (name, mut printed) = (watch.client.channel_from(Command::GetChannel { channel }).await?.name, 0);
+    let name = watch.client.request(command::GetChannel::new(channel)).await?.channel.name;
+    let mut printed = 0;
     loop {
         watch.news()?;
         let posts = watch.state().channel(&name).map_or(&[][..], |channel| &channel.posts);

@@ -1,6 +1,6 @@
 //! `coli checkpoints` and `coli rewind`.
 
-use coli_protocol::{Checkpoint, Command, IssueKey, Status};
+use coli_protocol::{Checkpoint, IssueKey, Status, command};
 
 use crate::app::App;
 use crate::args::Consent;
@@ -9,7 +9,7 @@ use crate::terminal::{self, Text, confirm, style};
 use crate::views::units;
 
 pub async fn list(app: &App, key: &IssueKey) -> Result {
-    let checkpoints = app.client().await?.checkpoints(key).await?;
+    let checkpoints = app.request(command::Checkpoints::new(key.clone())).await?.checkpoints;
     app.list(
         &checkpoints,
         table,
@@ -34,12 +34,16 @@ fn table(checkpoints: &[Checkpoint]) -> Text {
 pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> Result {
     let mut client = app.client().await?;
     // With no such checkpoint there is nothing to confirm, and the engine says so.
-    if let Some(it) = client.checkpoints(&key).await?.iter().find(|it| it.number == number) {
+    let checkpoints = command::Checkpoints::new(key.clone());
+    if let Some(it) =
+        client.request(checkpoints.clone()).await?.checkpoints.iter().find(|it| it.number == number)
+    {
         let when = units::date_and_time(it.at);
         confirm(&format!("Put the worktree and the branch of {key} back to {when}?"), consent).await?;
     }
-    client.request(Command::Rewind { key: key.clone(), number }).await?;
-    let (task, undo) = (client.task(&key).await?, client.checkpoints(&key).await?.pop());
+    client.request(command::Rewind::new(key.clone(), number)).await?;
+    let task = client.request(command::GetTask::new(key)).await?.task;
+    let undo = client.request(checkpoints).await?.checkpoints.pop();
     app.result(&task, || {
         let key = &task.key;
         let undo = undo.map(|it| (app.command(format!("rewind {key} {}", it.number)), "undo this"));

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use coli_protocol::command;
 use serde::Serialize;
 
 use crate::app::App;
@@ -79,7 +80,7 @@ pub async fn contexts(app: &App) -> Result {
 
 async fn complete(listing: &mut Listing, paths: &Paths) -> Result {
     if let Some(mut client) = daemon::running(paths).await? {
-        listing.pid = Some(client.status().await?.pid);
+        listing.pid = Some(client.request(command::Status::new()).await?.pid);
     }
     listing.files = paths.config_source().files()?;
     paths.config_source().load()?;

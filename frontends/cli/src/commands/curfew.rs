@@ -2,7 +2,7 @@
 
 use coli_client::curfew;
 use coli_client::restraints::Clock;
-use coli_protocol::{Command, Timestamp};
+use coli_protocol::{Timestamp, command};
 use jiff::tz::TimeZone;
 use serde_json::json;
 
@@ -15,9 +15,9 @@ pub async fn curfew(app: &App, when: Option<&str>) -> Result {
     let wanted = wanted.map_err(|error| Failure::usage(error.to_string()))?;
     let mut client = app.client().await?;
     if let Some(at) = wanted {
-        client.request(Command::Curfew { at }).await?;
+        client.request(command::Curfew::new().at(at)).await?;
     }
-    let curfew = client.status().await?.curfew;
+    let curfew = client.request(command::Status::new()).await?.curfew;
     app.result(&json!({ "curfew": curfew }), || {
         curfew.map_or("There is no curfew.".to_owned(), |at| clock.curfew(at))
     })

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coli_client::Client;
-use coli_protocol::{EngineStatus, Pause, Timestamp};
+use coli_protocol::{EngineStatus, Pause, Timestamp, command};
 use serde_json::json;
 
 use crate::app::App;
@@ -60,7 +60,8 @@ struct Report {
 }
 
 async fn show(app: &App, mut client: Client) -> Result {
-    let (engine, paths) = (client.status().await?, &app.paths);
+    let engine = client.request(command::Status::new()).await?;
+    let paths = &app.paths;
     let report =
         Report { engine, context: paths.context_name().to_owned(), socket: paths.socket(), log: paths.log() };
     app.result(&report, || view(app, &report))

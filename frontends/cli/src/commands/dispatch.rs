@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use coli_client::{Client, ClientError};
-use coli_protocol::{Command, Dispatch, DispatchOptions, EditTask, IssueKey, Patch, Task};
+use coli_protocol::{DispatchOptions, IssueKey, Patch, Task, command};
 
 use super::steer;
 use crate::app::App;
@@ -40,8 +40,8 @@ pub(super) async fn start(
     key: IssueKey,
     options: &DispatchOptions,
 ) -> std::result::Result<Task, ClientError> {
-    client.request(Command::Dispatch(Dispatch::new(key.clone(), options.clone()))).await?;
-    client.task(&key).await
+    client.request(command::Dispatch::new(key.clone(), options.clone())).await?;
+    Ok(client.request(command::GetTask::new(key)).await?.task)
 }
 
 pub(super) async fn options(app: &App, flags: DispatchFlags) -> Result<DispatchOptions> {
@@ -58,14 +58,14 @@ pub(super) async fn options(app: &App, flags: DispatchFlags) -> Result<DispatchO
 }
 
 pub async fn edit(app: &App, args: EditArgs) -> Result {
-    let edit = EditTask::builder()
+    let edit = command::Edit::new(args.key.clone())
         .model(patch(args.model))
         .instructions(patch(optional_text(args.instructions).await?))
-        .maybe_pr(args.pr)
-        .maybe_auto_rebase(args.auto_rebase)
-        .maybe_auto_dispatch_subs(args.auto_dispatch_subs)
-        .maybe_repo(from_anywhere(app, args.repo)?);
-    steer::change(app, args.key, |key| Command::Edit(edit.key(key).build())).await
+        .pr(args.pr.unwrap_or_default())
+        .auto_rebase(args.auto_rebase.unwrap_or_default())
+        .auto_dispatch_subs(args.auto_dispatch_subs.unwrap_or_default())
+        .repo(from_anywhere(app, args.repo)?);
+    steer::apply(app, &mut app.client().await?, &args.key, edit).await
 }
 
 fn patch(flag: Option<String>) -> Patch {

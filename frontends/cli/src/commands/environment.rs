@@ -1,25 +1,24 @@
 //! `coli env`: the names of the variables that a repository's tasks get.
 
-use coli_protocol::{Command, Outcome, RepoEnvironment};
+use coli_protocol::{RepoEnvironment, command};
 
 use super::dispatch::from_anywhere;
 use crate::app::App;
 use crate::args::EnvCommand;
-use crate::failure::{Failure, Result};
+use crate::failure::Result;
 use crate::terminal::{Text, style};
 use crate::views::{comma_list, details};
 
 pub async fn manage(app: &App, command: Option<EnvCommand>, repo: Option<String>) -> Result {
     let repo = from_anywhere(app, repo)?;
     let root = Some(app.cwd()?);
-    let command = match command {
-        None => Command::GetEnvironment { repo, root },
-        Some(EnvCommand::Update) => Command::UpdateEnvironment { repo, root },
+    let reply = match command {
+        None => app.request(command::GetEnvironment::new().repo(repo).root(root)).await?,
+        Some(EnvCommand::Update) => {
+            app.request(command::UpdateEnvironment::new().repo(repo).root(root)).await?
+        }
     };
-    match app.client().await?.request(command).await? {
-        Outcome::Environment { environment } => app.result(&environment, || view(app, &environment)),
-        _ => Err(Failure::new("The daemon gave no environment.")),
-    }
+    app.result(&reply.environment, || view(app, &reply.environment))
 }
 
 fn view(app: &App, environment: &RepoEnvironment) -> Text {

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use coli_client::wording;
-use coli_protocol::{Command, ErrorCode, Outcome, WorktreeReport};
+use coli_client::{ClientError, wording};
+use coli_protocol::{Call, Error, ErrorCode, WorktreeReport, command};
 use serde::Serialize;
 
 use crate::app::App;
@@ -29,16 +29,9 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
         return app.list::<Entry>(&[], table, "There is no store, so no worktree is known to be coli's.");
     }
     let mut access = daemon::access(&app.paths).await?;
-    let mut request = async |command| match &mut access {
-        Access::Daemon(client) => match client.request(command).await {
-            Err(coli_client::ClientError::Refused(refusal)) => Ok(Err(refusal)),
-            reply => Ok::<_, Failure>(Ok(reply?)),
-        },
-        Access::Alone(offline, _) => Ok(offline.request(command, &app.config()?).await),
-    };
-    let worktrees = match request(Command::ListWorktrees { older_than_days }).await? {
-        Ok(Outcome::Worktrees { worktrees }) => worktrees,
-        Ok(_) => return Err(coli_client::ClientError::Unexpected.into()),
+    let list = command::ListWorktrees::new().older_than_days(older_than_days);
+    let worktrees = match request(app, &mut access, list).await? {
+        Ok(reply) => reply.worktrees,
         Err(no_store) if no_store.code == ErrorCode::NotFound => {
             return app.list::<Entry>(&[], table, &no_store.message);
         }
@@ -55,9 +48,9 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     for (entry, place) in entries.iter_mut().filter(|entry| is_for_real && entry.report.removable).zip(1..) {
         let WorktreeReport { repo, path, .. } = entry.report.clone();
         terminal::note(Text::styled(style::QUIET, format!("[{place}/{count}] Removing {}", path.display())))?;
-        match request(Command::RemoveWorktree { repo, path, older_than_days }).await? {
-            Ok(Outcome::Kept { kept_in }) => entry.kept_in = Some(kept_in),
-            Ok(_) => {}
+        let removal = command::RemoveWorktree::new(repo, path).older_than_days(older_than_days);
+        match request(app, &mut access, removal).await? {
+            Ok(kept) => entry.kept_in = kept.map(|kept| kept.kept_in),
             Err(refusal) => entry.error = Some(refusal.message),
         }
         entry.removed = entry.error.is_none();
@@ -90,6 +83,21 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     match entries.iter().filter(|entry| entry.error.is_some()).count() {
         0 => Ok(()),
         left => Err(Failure::new(format!("{} could not be removed.", wording::count(left, "worktree")))),
+    }
+}
+
+/// The inner error is the engine's refusal.
+async fn request<C: Call>(
+    app: &App,
+    access: &mut Access,
+    command: C,
+) -> Result<std::result::Result<C::Reply, Error>> {
+    match access {
+        Access::Daemon(client) => match client.request(command).await {
+            Err(ClientError::Refused(refusal)) => Ok(Err(refusal)),
+            reply => Ok(Ok(reply?)),
+        },
+        Access::Alone(offline, _) => Ok(offline.request(command, &app.config()?).await),
     }
 }
 

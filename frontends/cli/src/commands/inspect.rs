@@ -1,6 +1,8 @@
 //! Looking at tasks.
 
-use coli_protocol::{IssueKey, Outcome, Timestamp};
+use std::sync::Arc;
+
+use coli_protocol::{IssueKey, Timestamp, command, reply};
 
 use crate::app::App;
 use crate::failure::Result;
@@ -11,11 +13,13 @@ use crate::views;
 pub async fn list(app: &App) -> Result {
     let mut client = app.client().await?;
     let none = format!("No tasks. `{}` starts one.", app.command("run TEXT"));
-    app.list(&client.tasks().await?, |tasks| views::task::table(tasks, Timestamp::now()), &none)?;
+    let tasks = client.request(command::ListTasks::new()).await?.tasks;
+    let tasks = Vec::from_iter(tasks.into_iter().map(Arc::unwrap_or_clone));
+    app.list(&tasks, |tasks| views::task::table(tasks, Timestamp::now()), &none)?;
     if app.json {
         return Ok(());
     }
-    let status = client.status().await?;
+    let status = client.request(command::Status::new()).await?;
     terminal::note_any(Text::lines([
         views::health::lines(&status.health),
         views::routing::restraints(&status),
@@ -29,26 +33,29 @@ pub async fn list(app: &App) -> Result {
 
 pub async fn show(app: &App, key: &IssueKey) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(key).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))?;
-    if app.json { Ok(()) } else { terminal::note_any(views::health::lines(&client.status().await?.health)) }
+    if app.json {
+        return Ok(());
+    }
+    terminal::note_any(views::health::lines(&client.request(command::Status::new()).await?.health))
 }
 
 pub async fn diff(app: &App, key: &IssueKey) -> Result {
-    match app.client().await?.diff(key).await? {
-        diff if app.json => terminal::print_json(&Outcome::Diff { diff }),
+    match app.request(command::Diff::new(key.clone())).await?.diff {
+        diff if app.json => terminal::print_json(&reply::Diff::new(diff)),
         diff if diff.is_empty() => terminal::note(format!("{key} has changed nothing.")),
         diff => terminal::print_content(&diff, || views::diff(&diff)),
     }
 }
 
 pub async fn pane(app: &App, key: &IssueKey) -> Result {
-    let pane = app.client().await?.pane(key).await?;
-    app.result(&Outcome::Pane { pane: pane.clone() }, || Text::from(pane.as_str()))
+    let reply = app.request(command::Pane::new(key.clone())).await?;
+    app.result(&reply, || Text::from(reply.pane.as_str()))
 }
 
 pub async fn why(app: &App, key: &IssueKey) -> Result {
-    let wait = app.client().await?.why(key).await?;
+    let wait = app.request(command::Why::new(key.clone())).await?;
     app.result(&wait, || {
         Text::paragraphs([
             Text::from(wait.explanation.as_str()),

@@ -29,7 +29,7 @@ mod wait;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
-use coli_protocol::Command as Request;
+use coli_protocol::command;
 
 use crate::app::App;
 use crate::args::{Cli, Command, ConfigCommand, ConfirmedKey, Key};
@@ -78,19 +78,19 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Wait(args) => wait::wait(&app()?, args).await,
         Command::Answer { task, answers } => steer::answer(&app()?, task.key, answers).await,
         Command::Send { to, text, no_wake } => steer::send(&app()?, to, text, !no_wake).await,
-        Command::Cancel(Key { key }) => steer::change(&app()?, key, |key| Request::Cancel { key }).await,
-        Command::Resume(Key { key }) => steer::change(&app()?, key, |key| Request::Resume { key }).await,
+        Command::Cancel(Key { key }) => steer::change(&app()?, key, command::Cancel::new).await,
+        Command::Resume(Key { key }) => steer::change(&app()?, key, command::Resume::new).await,
         Command::Force { task, stack } => {
-            steer::change(&app()?, task.key, |key| Request::Force { key, stack }).await
+            steer::change(&app()?, task.key, |key| command::Force::new(key).stack(stack)).await
         }
-        Command::Rebase(Key { key }) => steer::change(&app()?, key, |key| Request::Rebase { key }).await,
+        Command::Rebase(Key { key }) => steer::change(&app()?, key, command::Rebase::new).await,
         Command::Replies(args) => steer::replies(&app()?, args).await,
         Command::Escalate(ConfirmedKey { key, consent }) => steer::escalate(&app()?, key, consent).await,
         Command::Ready { task, force, consent } => steer::ready(&app()?, task.key, force, consent).await,
         Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
         Command::Handover { task, model } => {
-            steer::change(&app()?, task.key, |key| Request::Handover { key, model }).await
+            steer::change(&app()?, task.key, |key| command::Handover::new(key, model)).await
         }
         Command::Move { task, host, lost, consent } => {
             steer::move_to(&app()?, task.key, host, lost, consent).await
@@ -116,11 +116,13 @@ pub async fn execute(cli: Cli) -> Result {
                 "Paused. Running agents carry on, and no new one starts until `{}`.",
                 app.command("unpause")
             );
-            app.tell(Request::Pause, done).await
+            app.tell(command::Pause::new(), done).await
         }
-        Command::Unpause => app()?.tell(Request::Unpause, "Agents may start again.").await,
+        Command::Unpause => app()?.tell(command::Unpause::new(), "Agents may start again.").await,
         Command::Curfew { when } => curfew::curfew(&app()?, when.as_deref()).await,
-        Command::Refresh => app()?.tell(Request::Refresh, "Up to date with the tracker and the forge.").await,
+        Command::Refresh => {
+            app()?.tell(command::Refresh::new(), "Up to date with the tracker and the forge.").await
+        }
         Command::Gc { yes, older_than } => gc::collect(&app()?, yes, older_than).await,
         Command::Backup { file } => backup::backup(&app()?, &file).await,
         Command::Restore { file, consent } => backup::restore(&app()?, &file, consent).await,
@@ -132,7 +134,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Contexts => config::contexts(&app()?).await,
         Command::Config { command: None } => config::show(&app()?),
         Command::Config { command: Some(ConfigCommand::Reload) } => {
-            app()?.tell(Request::ReloadConfig, "The daemon has read the config again.").await
+            app()?.tell(command::ReloadConfig::new(), "The daemon has read the config again.").await
         }
         Command::Completions { shell } => completions(shell),
         Command::Daemon { command: None } => crate::daemon::serve(&app()?.paths).await,

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coli_client::plans::{self, CATCH_UP};
-use coli_protocol::{Command, NewPlan, Plan, PlanId, PlanStatus};
+use coli_protocol::{Call, Plan, PlanId, PlanStatus, command, reply};
 
 use super::{attach, dispatch};
 use crate::app::App;
@@ -19,7 +19,7 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
     match command {
         PlanCommand::List => {
             let none = format!("No plans yet. `{}` starts one.", app.command("plan new GOAL"));
-            app.list(&app.client().await?.plans().await?, view::table, &none)
+            app.list(&app.request(command::ListPlans::new()).await?.plans, view::table, &none)
         }
         PlanCommand::New { goal, file, project, flags, no_wait } => {
             let draft = match file {
@@ -31,13 +31,13 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             begin(app, &mut watch().await?, new, no_wait).await
         }
         PlanCommand::Open { project, flags } => {
-            show(app, &mut watch().await?, Command::NewPlan(new_plan(app, Some(project), flags)?)).await
+            show(app, &mut watch().await?, new_plan(app, Some(project), flags)?).await
         }
         PlanCommand::Show { of: Planned { plan }, draft: false } => {
-            show(app, &mut watch().await?, Command::GetPlan { plan }).await
+            show(app, &mut watch().await?, command::GetPlan::new(plan)).await
         }
         PlanCommand::Show { of: Planned { plan }, .. } => {
-            let plan = app.client().await?.plan(plan).await?;
+            let plan = app.request(command::GetPlan::new(plan)).await?.plan;
             if app.json {
                 terminal::print_json(&plan)
             } else {
@@ -46,10 +46,8 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
         }
         PlanCommand::Say { of: Planned { plan }, text } => say(app, plan, text_or_stdin(text).await?).await,
         PlanCommand::Attach { of: Planned { plan }, yes } => {
-            let (open, close) = (
-                Command::AttachPlan { plan: plan.clone(), pid: std::process::id() },
-                Command::DetachPlan { plan: plan.clone() },
-            );
+            let open = command::AttachPlan::new(plan.clone(), std::process::id());
+            let close = command::DetachPlan::new(plan.clone());
             attach::lend_terminal(app, "plan say ID TEXT", open, close).await?;
             if yes || attach::offer("Have the planner bring the draft up to date?").await? {
                 return tokio::select! {
@@ -62,26 +60,29 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
         PlanCommand::Edit { of: Planned { plan }, file } => edit(app, &mut watch().await?, plan, file).await,
         PlanCommand::Pull { of: Planned { plan }, keep_draft, consent } => {
             let mut watch = watch().await?;
-            if !keep_draft && !watch.client.plan(plan.clone()).await?.is_published {
+            if !keep_draft
+                && !watch.client.request(command::GetPlan::new(plan.clone())).await?.plan.is_published
+            {
                 confirm("Replace your unpublished prose by the tracker's?", consent).await?;
             }
-            summarise(app, &mut watch, Command::PullPlan { plan, keep_draft }).await
+            summarise(app, &mut watch, command::PullPlan::new(plan).keep_draft(keep_draft)).await
         }
         PlanCommand::Publish(ConfirmedPlan { of: Planned { plan }, consent }) => {
             let mut client = app.client().await?;
-            let Plan { id, title, revision, .. } = client.plan(plan).await?;
+            let Plan { id, title, revision, .. } = client.request(command::GetPlan::new(plan)).await?.plan;
             confirm(&format!("Publish revision {revision} as the design of {title:?}?"), consent).await?;
-            let plan = client.plan_from(Command::PublishPlan { plan: id, revision: Some(revision) }).await?;
+            let plan = client.request(command::PublishPlan::new(id).revision(revision)).await?.plan;
             app.result(&plan, || format!("Published as the design of {title:?}."))
         }
         PlanCommand::Approve { of: Planned { plan }, hash, dispatch } => {
-            summarise(app, &mut watch().await?, Command::ApprovePlan { plan, hash, dispatch }).await
+            summarise(app, &mut watch().await?, command::ApprovePlan::new(plan, hash).dispatch(dispatch))
+                .await
         }
         PlanCommand::Update { plan: ConfirmedPlan { of: Planned { plan }, consent }, dry_run } => {
             update(app, plan, dry_run, consent).await
         }
         PlanCommand::Cancel(Planned { plan }) => {
-            let plan = app.client().await?.plan_from(Command::CancelPlan { plan }).await?;
+            let plan = app.request(command::CancelPlan::new(plan)).await?.plan;
             app.result(&plan, || plan.error.clone())
         }
         PlanCommand::Forget(ConfirmedPlan { of: Planned { plan }, consent }) => {
@@ -93,7 +94,7 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             let loss = named.next().map(|it| plans::loss(it, watch.state())).unwrap_or_default();
             confirm(&format!("Remove {plan}, with its draft?{loss}"), consent).await?;
             let done = format!("{plan} is removed. What it filed stays.{loss}");
-            app.tell(Command::ForgetPlan { plan }, done).await
+            app.tell(command::ForgetPlan::new(plan), done).await
         }
     }
 }
@@ -102,9 +103,9 @@ fn new_plan(
     app: &App,
     project: Option<String>,
     PlannerFlags { repo, model }: PlannerFlags,
-) -> Result<NewPlan> {
-    let new = NewPlan::builder().maybe_project(project).maybe_model(model).root(app.cwd()?);
-    Ok(new.maybe_repo(dispatch::from_anywhere(app, repo)?).build())
+) -> Result<command::NewPlan> {
+    let new = command::NewPlan::new().project(project).model(model).root(app.cwd()?);
+    Ok(new.repo(dispatch::from_anywhere(app, repo)?))
 }
 
 async fn read_draft(file: &Path) -> Result<String> {
@@ -112,8 +113,8 @@ async fn read_draft(file: &Path) -> Result<String> {
 }
 
 /// The id comes first, so that it is known whatever becomes of the planner.
-async fn begin(app: &App, watch: &mut Watch, new: NewPlan, no_wait: bool) -> Result {
-    let mut plan = watch.client.plan_from(Command::NewPlan(new)).await?;
+async fn begin(app: &App, watch: &mut Watch, new: command::NewPlan, no_wait: bool) -> Result {
+    let mut plan = watch.client.request(new).await?.plan;
     if !app.json {
         terminal::print(plan.id.as_str())?;
     }
@@ -130,7 +131,7 @@ async fn begin(app: &App, watch: &mut Watch, new: NewPlan, no_wait: bool) -> Res
 
 async fn say(app: &App, plan: PlanId, text: String) -> Result {
     let mut watch = Watch::start(app.client().await?).await?;
-    let before = watch.client.plan_from(Command::ChatPlan { plan, text }).await?;
+    let before = watch.client.request(command::ChatPlan::new(plan, text)).await?.plan;
     let plan = await_planner(&mut watch, before.id).await?;
     app.result(&plan, || view::reply(&plan))?;
     let is_news = plan.revision != before.revision && !app.json;
@@ -149,45 +150,36 @@ async fn await_planner(watch: &mut Watch, id: PlanId) -> Result<Plan> {
     while is_planning(watch) {
         watch.changed().await?;
     }
-    let plan = watch.client.plan(id).await?;
+    let plan = watch.client.request(command::GetPlan::new(id)).await?.plan;
     plan.error.clone().map_or(Ok(plan), |error| Err(Failure::new(error)))
 }
 
-async fn show(app: &App, watch: &mut Watch, command: Command) -> Result {
-    let plan = watch.client.plan_from(command).await?;
+async fn show(app: &App, watch: &mut Watch, command: impl Call<Reply = reply::Plan>) -> Result {
+    let plan = watch.client.request(command).await?.plan;
     app.result(&plan, || view::whole(app, &plan, watch.state()))
 }
 
-async fn summarise(app: &App, watch: &mut Watch, command: Command) -> Result {
-    let plan = watch.client.plan_from(command).await?;
+async fn summarise(app: &App, watch: &mut Watch, command: impl Call<Reply = reply::Plan>) -> Result {
+    let plan = watch.client.request(command).await?.plan;
     watch.news()?;
     app.result(&plan, || view::summary(app, &plan, watch.state()))
 }
 
 async fn edit(app: &App, watch: &mut Watch, plan: PlanId, file: Option<PathBuf>) -> Result {
     if let Some(file) = file {
-        return summarise(
-            app,
-            watch,
-            Command::EditPlan { plan, draft: read_draft(&file).await?, revision: None },
-        )
-        .await;
+        return summarise(app, watch, command::EditPlan::new(plan, read_draft(&file).await?)).await;
     }
     if !Keyboard::is_attended() {
         return Err(Failure::usage(
             "An editor needs a terminal. Without one, give the new draft with `--file`.",
         ));
     }
-    let Plan { id, draft, revision, .. } = watch.client.plan(plan).await?;
+    let Plan { id, draft, revision, .. } = watch.client.request(command::GetPlan::new(plan)).await?.plan;
     let mut file = programs::file_to_edit(&draft)?;
     let saving = async {
         programs::editor_result(programs::outlive(programs::editor(&app.config()?, &file)).await?)?;
-        summarise(
-            app,
-            watch,
-            Command::EditPlan { plan: id, draft: programs::read_text(&file)?, revision: Some(revision) },
-        )
-        .await
+        summarise(app, watch, command::EditPlan::new(id, programs::read_text(&file)?).revision(revision))
+            .await
     };
     let saved =
         saving.await.map_err(|failure| failure.then(format!("Your text is kept in {}.", file.display())));
@@ -197,18 +189,15 @@ async fn edit(app: &App, watch: &mut Watch, plan: PlanId, file: Option<PathBuf>)
 
 async fn update(app: &App, plan: PlanId, dry_run: bool, consent: Consent) -> Result {
     let mut client = app.client().await?;
-    let (project, update) = client.plan_update(plan).await?;
+    let reply::ProjectUpdate { project, update, .. } =
+        client.request(command::ComposePlanUpdate::new(plan)).await?;
     if dry_run {
         return app.result(&update, || view::update(&update));
     }
     terminal::note(view::update(&update).newline())?;
     confirm("Post this as a project update?", consent).await?;
-    client
-        .request(Command::PostProjectUpdate {
-            project: project.to_string(),
-            text: update.body.clone(),
-            health: update.health,
-        })
-        .await?;
+    let post =
+        command::PostProjectUpdate::new(project.to_string(), update.body.clone()).health(update.health);
+    client.request(post).await?;
     app.result(&update, || "Posted.")
 }

@@ -2,7 +2,8 @@
 
 use coli_client::reviews::UNSENT_IN_THE_WAY;
 use coli_protocol::{
-    Command, Finding, FindingSeverity, LineQuestion, Patch, Review, ReviewKey, ReviewStatus, ReviewVerdict,
+    Call, Finding, FindingSeverity, LineQuestion, Patch, Review, ReviewKey, ReviewStatus, ReviewVerdict,
+    command, reply,
 };
 
 use super::attach;
@@ -19,33 +20,30 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
         ReviewCommand::Start { of: Reviewed { key }, model, instructions, no_wait } => {
             let [model, instructions] =
                 [model, optional_text(instructions).await?].map(|it| it.map_or(Patch::Keep, Patch::Set));
-            let start = Command::StartReview { key, model, instructions };
-            let review = if no_wait {
-                app.client().await?.review_from(start).await?
-            } else {
-                turn(app, start).await?
-            };
+            let start = command::StartReview::new(key).model(model).instructions(instructions);
+            let review = if no_wait { app.request(start).await?.review } else { turn(app, start).await? };
             app.result(&review, || view::whole(app, &review))
         }
         ReviewCommand::Show(Reviewed { key }) => {
-            let review = app.client().await?.review(&key).await?;
+            let review = app.request(command::GetReview::new(key)).await?.review;
             app.result(&review, || view::whole(app, &review))
         }
         ReviewCommand::Diff(Reviewed { key }) => {
-            let diff = app.client().await?.review_diff(&key).await?;
+            let diff = app.request(command::ReviewDiff::new(key)).await?.diff;
             match app.json {
                 true => terminal::print_json(&serde_json::json!({ "diff": diff })),
                 false => terminal::print_content(&diff, || views::diff(&diff)),
             }
         }
         ReviewCommand::Chat { of: Reviewed { key }, text } => {
-            converse(app, Command::ChatReview { key, text: text_or_stdin(text).await? }).await
+            converse(app, command::ChatReview::new(key, text_or_stdin(text).await?)).await
         }
         ReviewCommand::Attach(Reviewed { key }) => {
-            let open = Command::AttachReview { key: key.clone(), pid: std::process::id() };
-            let close = Command::DetachReview { key: key.clone() };
+            let open = command::AttachReview::new(key.clone(), std::process::id());
+            let close = command::DetachReview::new(key.clone());
             let chat = format!("review chat {key} TEXT");
-            let review = attach::lend_terminal(app, &chat, open, close).await?.review(&key).await?;
+            let mut client = attach::lend_terminal(app, &chat, open, close).await?;
+            let review = client.request(command::GetReview::new(key)).await?.review;
             let chat = app.command(chat);
             app.result(&review, || format!("`{chat}` has the agent bring the review up to date."))
         }
@@ -58,7 +56,7 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
                 .from(from)
                 .to(to)
                 .maybe_question(optional_text(question).await?);
-            converse(app, Command::AskReview { key, question: ask.maybe_model(model).build() }).await
+            converse(app, command::AskReview::new(key, ask.maybe_model(model).build())).await
         }
         ReviewCommand::Add { of: Reviewed { key }, comment, fields } => {
             let new =
@@ -86,43 +84,39 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
         ReviewCommand::Post(args) => post(app, args).await,
         ReviewCommand::Send { key, numbers } => {
             let mut client = app.client().await?;
-            let review = client.review(&key.clone().into()).await?;
+            let review = client.request(command::GetReview::new(key.clone().into())).await?.review;
             let chosen =
                 numbers.iter().map(|number| numbered(&review, *number)).collect::<Result<Vec<_>>>()?;
-            let review = client
-                .review_from(Command::SendFindings {
-                    key,
-                    findings: Some(chosen).filter(|it| !it.is_empty()),
-                })
-                .await?;
+            let chosen = if chosen.is_empty() { None } else { Some(chosen) };
+            let review = client.request(command::SendFindings::new(key).findings(chosen)).await?.review;
             app.result(&review, || format!("Sent to the agent of {}.", review.key))
         }
         ReviewCommand::Cancel(Reviewed { key }) => {
-            let review = app.client().await?.review_from(Command::CancelReview { key }).await?;
+            let review = app.request(command::CancelReview::new(key)).await?.review;
             app.result(&review, || format!("The review of {} is stopped. Its document stays.", review.key))
         }
         ReviewCommand::Forget { of: Reviewed { key }, consent } => {
             confirm(&format!("Remove the review of {key}, with its document?"), consent).await?;
             let done = format!("The review of {key} is removed.");
-            app.tell(Command::ForgetReview { key }, done).await
+            app.tell(command::ForgetReview::new(key), done).await
         }
     }
 }
 
 async fn list(app: &App) -> Result {
     let mut client = app.client().await?;
-    let reviews = client.reviews().await?;
+    let reviews = client.request(command::ListReviews::new()).await?.reviews;
     let none = "No pull request waits for your review. coli looks on the GitHub hosts of its `repos`.";
     app.list(&reviews, view::table, none)?;
-    let mut health = client.status().await?.health;
+    let mut health = client.request(command::Status::new()).await?.health;
     health.retain(|health| health.poller.starts_with("reviews:"));
     terminal::note_any(views::health::lines(&health))
 }
 
 /// Sends a command that starts the agent, and waits until that is done.
-async fn turn(app: &App, command: Command) -> Result<Review> {
+async fn turn(app: &App, command: impl Call<Reply = reply::Review>) -> Result<Review> {
     let mut watch = Watch::start(app.client().await?).await?;
-    let key = watch.client.review_from(command).await?.key;
+    let key = watch.client.request(command).await?.review.key;
     watch.news()?;
     if Keyboard::is_attended() {
         terminal::note(Text::styled(
@@ -133,14 +127,14 @@ async fn turn(app: &App, command: Command) -> Result<Review> {
     while watch.state().review(&key).is_some_and(|review| review.status == ReviewStatus::Reviewing) {
         watch.changed().await?;
     }
-    let review = watch.client.review(&key).await?;
+    let review = watch.client.request(command::GetReview::new(key.clone())).await?.review;
     match &review.error {
         Some(error) => Err(Failure::new(error)),
         None => Ok(review),
     }
 }
 
-async fn converse(app: &App, command: Command) -> Result {
+async fn converse(app: &App, command: impl Call<Reply = reply::Review>) -> Result {
     let review = turn(app, command).await?;
     app.result(&review, || review.chat.last().and_then(|it| it.reply.clone()).unwrap_or_default())
 }
@@ -152,9 +146,9 @@ async fn edit(
     changes: impl FnOnce(&Review) -> Result<Vec<(Option<Finding>, Option<Finding>)>>,
 ) -> Result {
     let mut client = app.client().await?;
-    let mut review = client.review(key).await?;
+    let mut review = client.request(command::GetReview::new(key.clone())).await?.review;
     for (old, new) in changes(&review)? {
-        review = client.review_from(Command::EditFinding { key: key.clone(), old, new }).await?;
+        review = client.request(command::EditFinding::new(key.clone(), old, new)).await?.review;
     }
     app.result(&review, || view::findings(&review))
 }
@@ -181,7 +175,8 @@ async fn post(app: &App, args: PostArgs) -> Result {
         _ => ReviewVerdict::Comment,
     };
     let (key, note, mut client) = (args.of.key, optional_text(args.note).await?, app.client().await?);
-    let preview = client.preview_review(&key, verdict, note.clone()).await?;
+    let preview = command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone());
+    let preview = client.request(preview).await?.preview;
     if args.dry_run {
         return app.result(&preview, || view::preview(&preview));
     }
@@ -195,14 +190,12 @@ async fn post(app: &App, args: PostArgs) -> Result {
                 .then("Send it there, or add `--discard-unsent` to delete it."));
         }
     }
-    let post = Command::PostReview {
-        key,
-        verdict,
-        note,
-        shown: Some(preview.hash),
-        discard_unsent: preview.unsent_review,
-    };
-    let review = client.review_from(post).await?;
+    let post = command::PostReview::new(key)
+        .verdict(verdict)
+        .note(note)
+        .shown(preview.hash)
+        .discard_unsent(preview.unsent_review);
+    let review = client.request(post).await?.review;
     let url = review.posts.last().and_then(|post| post.url.as_deref()).unwrap_or_default();
     app.result(&review, || format!("Posted as {}. {url}", preview.payload.verdict))
 }

@@ -1,7 +1,7 @@
 //! `coli run`: from a sentence to a draft change, in one terminal.
 
 use coli_engine::config::Config;
-use coli_protocol::{Command, Hold, IssueKey, NewIssue, Pause, Status, Task, Timestamp, WaitReason};
+use coli_protocol::{Hold, IssueKey, NewIssue, Pause, Status, Task, Timestamp, WaitReason, command};
 use tokio::signal::unix::{Signal, SignalKind, signal};
 
 use super::dispatch;
@@ -29,7 +29,7 @@ pub async fn run(app: &App, what: String, flags: DispatchFlags) -> Result {
     let mut ctrl_c = signal(SignalKind::interrupt()).context("Cannot listen for Ctrl-C")?;
     let (key, is_new) = match what.parse::<IssueKey>() {
         Ok(key) => (key, false),
-        Err(_) => (client.create_issue(issue_from(&what)).await?, true),
+        Err(_) => (client.request(command::CreateIssue::new(issue_from(&what))).await?.key, true),
     };
     let mut watch = TaskWatch::from_now(client, &key).await?;
     let task = match watch.task() {
@@ -66,8 +66,8 @@ fn is_under_way(task: &Task) -> bool {
 
 /// The way back after Ctrl-C: nothing is dispatched. Like any `run`, it ends the pause of a stop.
 async fn rejoin(task: Task, watch: &mut TaskWatch) -> Result<Task> {
-    if watch.client().status().await?.pause == Some(Pause::DaemonStopped) {
-        watch.client().request(Command::Unpause).await?;
+    if watch.client().request(command::Status::new()).await?.pause == Some(Pause::DaemonStopped) {
+        watch.client().request(command::Unpause::new()).await?;
     }
     Ok(task)
 }
@@ -161,7 +161,7 @@ fn exit_at(task: &Task) -> Option<Exit> {
 
 /// Says why nothing happens, unless the task is just about to start.
 async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
-    let wait = watch.client().why(key).await?;
+    let wait = watch.client().request(command::Why::new(key.clone())).await?;
     if wait.on.is_empty()
         && !matches!(
             wait.waits_for,

@@ -1,7 +1,7 @@
 //! The operator's say in a task.
 
 use coli_client::{Client, ClientError, restraints};
-use coli_protocol::{Command, ErrorCode, IssueKey, Outcome, Recipient, Verdict};
+use coli_protocol::{Call, ErrorCode, IssueKey, Recipient, Verdict, command, reply};
 
 use crate::app::App;
 use crate::args::{Consent, RepliesArgs, SplitArgs};
@@ -10,13 +10,13 @@ use crate::terminal::{self, Text, confirm, text_or_stdin};
 use crate::views::{self, comma_list, units};
 
 /// Sends a command about one task, and prints where that leaves it.
-pub async fn change(app: &App, key: IssueKey, command: impl FnOnce(IssueKey) -> Command) -> Result {
+pub async fn change<C: Call>(app: &App, key: IssueKey, command: impl FnOnce(IssueKey) -> C) -> Result {
     apply(app, &mut app.client().await?, &key, command(key.clone())).await
 }
 
-pub(super) async fn apply(app: &App, client: &mut Client, key: &IssueKey, command: Command) -> Result {
+pub(super) async fn apply(app: &App, client: &mut Client, key: &IssueKey, command: impl Call) -> Result {
     client.request(command).await?;
-    let task = client.task(key).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     app.result(&task, || views::task::one_line(&task))
 }
 
@@ -28,12 +28,12 @@ pub async fn answer(app: &App, key: IssueKey, typed: Vec<String>) -> Result {
     for answer in typed {
         answers.push(text_or_stdin(answer).await?);
     }
-    change(app, key, |key| Command::Answer { key, answers, question: None }).await
+    change(app, key, |key| command::Answer::new(key, answers)).await
 }
 
 pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result {
     let text = text_or_stdin(text).await?;
-    let keys = app.client().await?.keys_from(Command::Send { key: to, text, wake }).await?;
+    let keys = app.request(command::Send::new(to, text, wake)).await?.keys;
     if keys.is_empty() {
         return Err(Failure::new(
             "No task is under way, so nobody got the message. Send it to a task by its key.",
@@ -41,19 +41,19 @@ pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result 
     }
     let show = app.command(format!("show {}", if let [only] = &keys[..] { only.as_str() } else { "KEY" }));
     let done = format!("Sent to {}. `{show}` tells when it is delivered.", comma_list(&keys));
-    app.result(&Outcome::Keys { keys }, || done)
+    app.result(&reply::Keys::new(keys), || done)
 }
 
 pub async fn compact(app: &App, key: IssueKey) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(&key).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     if task.session.is_some() && task.conversation.is_some() && task.question.is_none() {
         terminal::note(format!(
             "Waiting until {key} is idle. It is compacted then, even if you press Ctrl-C."
         ))?;
     }
-    client.request(Command::Compact { key: key.clone() }).await?;
-    let task = client.task(&key).await?;
+    client.request(command::Compact::new(key.clone())).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     let fill = task.context.map(|fill| format!(" It is {}.", restraints::context(fill)));
     app.result(&task, || {
         format!("The conversation of {} is compacted.{}", task.key, fill.unwrap_or_default())
@@ -63,18 +63,18 @@ pub async fn compact(app: &App, key: IssueKey) -> Result {
 pub async fn ready(app: &App, key: IssueKey, force: bool, consent: Consent) -> Result {
     let mut client = app.client().await?;
     // With nothing to promote there is nothing to confirm, and the engine says why.
-    if let Some(pr) = client.task(&key).await?.open_pr() {
+    if let Some(pr) = client.request(command::GetTask::new(key.clone())).await?.task.open_pr() {
         confirm(&format!("Promote {:?}?", pr.title), consent).await?;
     }
-    apply(app, &mut client, &key, Command::Ready { key: key.clone(), force }).await
+    apply(app, &mut client, &key, command::Ready::new(key.clone()).force(force)).await
 }
 
 pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
     let mut client = app.client().await?;
-    if let Some(pr) = client.task(&key).await?.open_pr() {
+    if let Some(pr) = client.request(command::GetTask::new(key.clone())).await?.task.open_pr() {
         confirm(&format!("Merge {} into {}?", pr.branch, pr.base), consent).await?;
     }
-    apply(app, &mut client, &key, Command::Land { key: key.clone() }).await
+    apply(app, &mut client, &key, command::Land::new(key.clone())).await
 }
 
 pub async fn move_to(app: &App, key: IssueKey, host: String, lost: bool, consent: Consent) -> Result {
@@ -82,34 +82,34 @@ pub async fn move_to(app: &App, key: IssueKey, host: String, lost: bool, consent
         confirm(&format!("Give up whatever {key} has done since its last checkpoint was fetched?"), consent)
             .await?;
     }
-    change(app, key, |key| Command::Move { key, host, lost }).await
+    change(app, key, |key| command::Move::new(key, host).lost(lost)).await
 }
 
 pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
-    let key = match app.client().await?.task(&key).await {
+    let key = match app.client().await?.request(command::GetTask::new(key.clone())).await {
         // Its record cannot be read, and this is the way out of that.
         Err(ClientError::Refused(error)) if error.code == ErrorCode::WrongState => key,
-        task => task?.key,
+        reply => reply?.task.key,
     };
     confirm(&format!("Forget {key}, with its log and its spend?"), consent).await?;
-    app.tell(Command::Forget { key: key.clone() }, format!("Forgot the task {key}. Its issue stays.")).await
+    app.tell(command::Forget::new(key.clone()), format!("Forgot the task {key}. Its issue stays.")).await
 }
 
 pub async fn escalate(app: &App, key: IssueKey, consent: Consent) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(&key).await?;
+    let task = client.request(command::GetTask::new(key.clone())).await?.task;
     // With nothing to post there is nothing to confirm, and the engine says why.
     if let Some(triage) = task.triage.filter(|triage| triage.verdict != Verdict::Do && consent.would_ask()) {
         terminal::note(Text::from(triage.reason.trim()).indented(2))?;
         confirm(&format!("Post the verdict {} as a comment on {}?", triage.verdict, task.key), consent)
             .await?;
     }
-    apply(app, &mut client, &key, Command::Escalate { key: key.clone() }).await
+    apply(app, &mut client, &key, command::Escalate::new(key.clone())).await
 }
 
 pub async fn replies(app: &App, args: RepliesArgs) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(&args.key).await?;
+    let task = client.request(command::GetTask::new(args.key.clone())).await?.task;
     let (key, replies) = (task.key, task.replies);
     let none = format!("No replies wait on {key}.");
     if let Some(number) = args.drop.iter().find(|number| !(1..=replies.len()).contains(&(**number as usize)))
@@ -136,7 +136,7 @@ pub async fn replies(app: &App, args: RepliesArgs) -> Result {
     confirm(&format!("Post {kept} of {} in your name?", replies.len()), args.consent).await?;
     // An agent may write others while the question is open, and those nobody has read.
     let shown = Some(replies.into_iter().map(|reply| reply.text).collect());
-    apply(app, &mut client, &key, Command::PostReplies { key: key.clone(), drop: args.drop, shown }).await
+    apply(app, &mut client, &key, command::PostReplies::new(key.clone()).drop(args.drop).shown(shown)).await
 }
 
 fn drop_flag(numbers: &[u32]) -> String {
@@ -148,7 +148,7 @@ fn drop_flag(numbers: &[u32]) -> String {
 
 pub async fn split(app: &App, args: SplitArgs) -> Result {
     let mut client = app.client().await?;
-    let task = client.task(&args.key).await?;
+    let task = client.request(command::GetTask::new(args.key.clone())).await?.task;
     let (key, is_open) = (task.key.clone(), !task.split_to_approve().is_empty());
     let items = if is_open {
         task.split_to_approve().to_vec()
@@ -177,17 +177,11 @@ pub async fn split(app: &App, args: SplitArgs) -> Result {
     }
     let kept = (1..).zip(&items).filter(|(number, _)| !args.drop.contains(number)).count();
     confirm(&format!("File {} under {key}?", units::count(kept, "sub-issue")), args.consent).await?;
-    let keys = client
-        .keys_from(Command::ApproveSplit {
-            key,
-            drop: args.drop,
-            dispatch: args.dispatch,
-            shown: Some(items),
-        })
-        .await?;
+    let approval = command::ApproveSplit::new(key).drop(args.drop).dispatch(args.dispatch).shown(items);
+    let keys = client.request(approval).await?.keys;
     if keys.is_empty() && !app.json {
         return terminal::note("The proposal is discarded.");
     }
     let view = Text::lines(keys.iter().map(ToString::to_string));
-    app.result(&Outcome::Keys { keys }, || view)
+    app.result(&reply::Keys::new(keys), || view)
 }

@@ -1,7 +1,7 @@
 //! `coli todo`.
 
 use coli_client::reviews::subject;
-use coli_protocol::{State, Todo, Urgency};
+use coli_protocol::{State, Todo, Urgency, command};
 
 use crate::app::App;
 use crate::failure::Result;
@@ -10,7 +10,7 @@ use crate::terminal::{self, Keyboard, Text, style};
 
 pub async fn todo(app: &App, rank: bool) -> Result {
     let mut watch = Watch::start(app.client().await?).await?;
-    let scored = watch.client.refresh_todo(rank).await?;
+    let scored = watch.client.request(command::RefreshTodo::new(rank)).await?.todo;
     watch.news()?;
     if scored.session.is_some() && Keyboard::is_attended() && !app.json {
         let ranking = Text::styled(

@@ -1,6 +1,6 @@
 //! `coli issue`, `coli project` and `coli teams`.
 
-use coli_protocol::{Command, IssueFilter, Milestone, NewIssue, Outcome, ProposalKind};
+use coli_protocol::{Call, IssueFilter, Milestone, NewIssue, ProposalKind, command, reply};
 
 use super::proposal;
 use crate::app::App;
@@ -21,27 +21,26 @@ pub async fn issue(app: &App, command: IssueCommand) -> Result {
                 .labels(labels)
                 .states(states)
                 .maybe_project(project);
-            let issues = app.client().await?.issues(filter.build()).await?;
+            let issues = app.request(command::ListIssues::new(filter.build())).await?.issues;
             let none = format!("No issues to list. `{}` files one.", app.command("issue add TITLE"));
             app.list(&issues, tracker::issues, &none)
         }
         IssueCommand::Show(issue) => {
-            let (issue, comments) = app.client().await?.issue(&issue.key).await?;
-            let view = tracker::issue(&issue, &comments);
-            app.result(&Outcome::Issue { issue: Box::new(issue), comments }, || view)
+            let reply = app.request(command::GetIssue::new(issue.key)).await?;
+            app.result(&reply, || tracker::issue(&reply.issue, &reply.comments))
         }
         IssueCommand::Close { issue, cancelled } => {
             let done =
                 format!("Closed {} as {}.", issue.key, if cancelled { "cancelled" } else { "completed" });
-            app.tell(Command::CloseIssue { key: issue.key, cancelled }, done).await
+            app.tell(command::CloseIssue::new(issue.key).cancelled(cancelled), done).await
         }
         IssueCommand::Reopen(issue) => {
             let done = format!("Reopened {}.", issue.key);
-            app.tell(Command::ReopenIssue { key: issue.key }, done).await
+            app.tell(command::ReopenIssue::new(issue.key), done).await
         }
         IssueCommand::Comment { issue, text } => {
             let done = format!("Commented on {}.", issue.key);
-            app.tell(Command::CommentIssue { key: issue.key, text: text_or_stdin(text).await? }, done).await
+            app.tell(command::CommentIssue::new(issue.key, text_or_stdin(text).await?), done).await
         }
     }
 }
@@ -58,53 +57,53 @@ async fn add_issue(app: &App, args: NewIssueArgs) -> Result {
         .maybe_project(args.project)
         .maybe_milestone(args.milestone)
         .build();
-    let key = app.client().await?.create_issue(issue).await?;
-    app.result(&Outcome::Key { key: key.clone() }, || key.to_string())
+    let reply = app.request(command::CreateIssue::new(issue)).await?;
+    app.result(&reply, || reply.key.to_string())
 }
 
 pub async fn teams(app: &App) -> Result {
-    app.list(&app.client().await?.teams().await?, tracker::teams, "The tracker shows no teams.")
+    let teams = app.request(command::ListTeams::new()).await?.teams;
+    app.list(&teams, tracker::teams, "The tracker shows no teams.")
 }
 
 pub async fn project(app: &App, command: ProjectCommand) -> Result {
     match command {
         ProjectCommand::Add { name, desc } => {
             let description = optional_text(desc).await?.unwrap_or_default();
-            show_project(app, Command::CreateProject { name, description }).await
+            show_project(app, command::CreateProject::new(name).description(description)).await
         }
         ProjectCommand::Draft(draft) => proposal::draft(app, ProposalKind::Project, draft, None).await,
         ProjectCommand::Update { project, text, health } => {
             let done = format!("Posted an update on {project}.");
-            app.tell(Command::PostProjectUpdate { project, text: text_or_stdin(text).await?, health }, done)
-                .await
+            let post = command::PostProjectUpdate::new(project, text_or_stdin(text).await?).health(health);
+            app.tell(post, done).await
         }
         ProjectCommand::List => {
             let none = format!("No projects. `{}` creates one.", app.command("project add NAME"));
-            app.list(&app.client().await?.projects().await?, tracker::projects, &none)
+            let projects = app.request(command::ListProjects::new()).await?.projects;
+            app.list(&projects, tracker::projects, &none)
         }
-        ProjectCommand::Show { project } => show_project(app, Command::GetProject { project }).await,
+        ProjectCommand::Show { project } => show_project(app, command::GetProject::new(project)).await,
         ProjectCommand::Milestone { project, name, date } => {
             let done = format!("Added the milestone {name} to {project}.");
             let milestone = Milestone::builder().name(name).maybe_target_date(date).build();
-            app.tell(Command::AddMilestone { project, milestone }, done).await
+            app.tell(command::AddMilestone::new(project, milestone), done).await
         }
         ProjectCommand::Doc { project, title, content: Some(content) } => {
             let done = format!("Saved {title} in {project}.");
-            app.tell(Command::SaveDocument { project, title, content: text_or_stdin(content).await? }, done)
-                .await
+            app.tell(command::SaveDocument::new(project, title, text_or_stdin(content).await?), done).await
         }
         ProjectCommand::Doc { project, title, content: None } => show_document(app, project, &title).await,
     }
 }
 
-async fn show_project(app: &App, command: Command) -> Result {
-    let (project, documents, updates) = app.client().await?.project_from(command).await?;
-    let view = tracker::project(&project, &documents, &updates);
-    app.result(&Outcome::Project { project: Box::new(project), documents, updates }, || view)
+async fn show_project(app: &App, command: impl Call<Reply = reply::Project>) -> Result {
+    let reply = app.request(command).await?;
+    app.result(&reply, || tracker::project(&reply.project, &reply.documents, &reply.updates))
 }
 
 async fn show_document(app: &App, project: String, title: &str) -> Result {
-    let (project, documents, _) = app.client().await?.project_from(Command::GetProject { project }).await?;
+    let reply::Project { project, documents, .. } = app.request(command::GetProject::new(project)).await?;
     let wanted = title.trim().to_lowercase();
     let Some(document) = documents.iter().find(|document| document.title.to_lowercase() == wanted) else {
         let next_step = match comma_list(documents.iter().map(|document| &document.title)) {

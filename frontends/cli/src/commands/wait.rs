@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use coli_protocol::{Status, Task};
+use coli_protocol::{Status, Task, command};
 
 use crate::app::App;
 use crate::args::WaitArgs;
@@ -12,7 +12,7 @@ use crate::views::{self, units};
 
 pub async fn wait(app: &App, args: WaitArgs) -> Result {
     let mut watch = TaskWatch::from_now(app.client().await?, &args.key).await?;
-    watch.client().task(&args.key).await?;
+    watch.client().request(command::GetTask::new(args.key.clone())).await?;
     let timeout = args.timeout.unwrap_or(Duration::MAX);
     let Ok(task) = tokio::time::timeout(timeout, reach(&mut watch, &args.until)).await else {
         let task = watch.task()?;

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use coli_client::Client;
 use coli_engine::Vault;
 use coli_os::{FileLock, ProcessId};
-use coli_protocol::Command;
+use coli_protocol::command;
 use tokio::time::{Instant, sleep};
 
 use super::{
@@ -83,8 +83,8 @@ async fn end(paths: &Paths, _control: &FileLock, keep_agents: bool) -> Result<bo
 
 /// Gives the process to wait for.
 async fn shut_down(mut client: Client, keep_agents: bool) -> Result<Option<ProcessId>> {
-    let daemon = ProcessId::of(client.status().await?.pid);
-    match client.request(Command::Shutdown { keep_agents }).await {
+    let daemon = ProcessId::of(client.request(command::Status::new()).await?.pid);
+    match client.request(command::Shutdown::new().keep_agents(keep_agents)).await {
         Err(error) if !error.is_disconnect() => Err(error.into()),
         _ => Ok(daemon),
     }

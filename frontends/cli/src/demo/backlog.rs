@@ -1,7 +1,7 @@
 //! The demo's issues. The script knows each by its title.
 
 use coli_client::Client;
-use coli_protocol::{Command, Dispatch, DispatchOptions, IssueKey, Milestone, NewIssue, NewPlan};
+use coli_protocol::{DispatchOptions, IssueKey, Milestone, NewIssue, command};
 
 use crate::failure::Result;
 
@@ -44,13 +44,13 @@ pub async fn file(client: &mut Client) -> Result<Vec<IssueKey>> {
 /// Fills the tracker for the TUI, and dispatches the scripted issues.
 pub async fn stage(client: &mut Client) -> Result {
     let project = || PROJECT.to_owned();
-    for command in [
-        Command::CreateProject { name: project(), description: "Convert more than feet to inches.".into() },
-        Command::AddMilestone { project: project(), milestone: Milestone::builder().name(MILESTONE).build() },
-        Command::SaveDocument { project: project(), title: "Plan".into(), content: PLAN.into() },
-    ] {
-        client.request(command).await?;
-    }
+    client
+        .request(command::CreateProject::new(project()).description("Convert more than feet to inches."))
+        .await?;
+    client
+        .request(command::AddMilestone::new(project(), Milestone::builder().name(MILESTONE).build()))
+        .await?;
+    client.request(command::SaveDocument::new(project(), "Plan".into(), PLAN.into())).await?;
     let in_project = |mut issue: NewIssue| {
         issue.labels = vec![if issue.title == README { "docs" } else { "unit" }.to_owned()];
         (issue.project, issue.milestone) = (Some(project()), Some(MILESTONE.to_owned()));
@@ -59,18 +59,19 @@ pub async fn stage(client: &mut Client) -> Result {
     let scripted = file_as(client, in_project).await?;
     for (title, description, label) in UNDISPATCHED {
         let issue = NewIssue::builder().title(title).description(description).labels(vec![label.to_owned()]);
-        client.create_issue(issue.build()).await?;
+        client.request(command::CreateIssue::new(issue.build())).await?;
     }
-    client.request(Command::NewPlan(NewPlan::builder().draft(DRAFT).build())).await?;
+    client.request(command::NewPlan::new().draft(DRAFT.to_owned())).await?;
     for key in scripted {
-        client.request(Command::Dispatch(Dispatch::new(key, DispatchOptions::default()))).await?;
+        client.request(command::Dispatch::new(key, DispatchOptions::default())).await?;
     }
     Ok(())
 }
 
 async fn file_as(client: &mut Client, dress: impl Fn(NewIssue) -> NewIssue) -> Result<Vec<IssueKey>> {
     let issue = |title: &str, description: &str| NewIssue::builder().title(title).description(description);
-    let fahrenheit = client.create_issue(dress(issue(FAHRENHEIT, "Water boils at 212.").build())).await?;
+    let first = dress(issue(FAHRENHEIT, "Water boils at 212.").build());
+    let fahrenheit = client.request(command::CreateIssue::new(first)).await?.key;
     let rest = [
         issue(README, "Show one example that works.").blocked_by(vec![fahrenheit.clone()]).build(),
         issue(KILOBYTES, "Round down.").build(),
@@ -78,7 +79,7 @@ async fn file_as(client: &mut Client, dress: impl Fn(NewIssue) -> NewIssue) -> R
     ];
     let mut keys = vec![fahrenheit];
     for issue in rest {
-        keys.push(client.create_issue(dress(issue)).await?);
+        keys.push(client.request(command::CreateIssue::new(dress(issue))).await?.key);
     }
     Ok(keys)
 }

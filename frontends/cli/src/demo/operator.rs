@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use coli_client::Client;
 use coli_protocol::{
-    Command, Dispatch, DispatchOptions, IssueKey, PullRequestState, QuestionId, QuestionSet, State, Status,
-    Task, Timestamp,
+    Command, DispatchOptions, IssueKey, PullRequestState, QuestionId, QuestionSet, State, Status, Task,
+    Timestamp, command,
 };
 
 use super::backlog;
@@ -26,7 +26,8 @@ enum Move {
 pub async fn operate(client: Client) -> Result<Vec<Task>> {
     let mut watch = Watch::start(client).await?;
     let backlog = backlog::file(&mut watch.client).await?;
-    terminal::note(views::tracker::issues(&watch.client.issues(Default::default()).await?).newline())?;
+    let issues = watch.client.request(command::ListIssues::new(Default::default())).await?.issues;
+    terminal::note(views::tracker::issues(&issues).newline())?;
     let (mut keyboard, mut answered) = (Keyboard::default(), HashSet::new());
     loop {
         watch.news()?.iter().try_for_each(tell)?;
@@ -49,12 +50,14 @@ pub async fn operate(client: Client) -> Result<Vec<Task>> {
             Some(Move::Dispatch(key)) => (
                 format!("dispatch {key}"),
                 key.clone(),
-                Command::Dispatch(Dispatch::new(key, DispatchOptions::default())),
+                Command::from(command::Dispatch::new(key, DispatchOptions::default())),
             ),
             Some(Move::Ready(key)) => {
-                (format!("ready {key}"), key.clone(), Command::Ready { key, force: false })
+                (format!("ready {key}"), key.clone(), Command::from(command::Ready::new(key)))
             }
-            Some(Move::Land(key)) => (format!("land {key}"), key.clone(), Command::Land { key }),
+            Some(Move::Land(key)) => {
+                (format!("land {key}"), key.clone(), Command::from(command::Land::new(key)))
+            }
             Some(Move::Answer(task, set)) => {
                 answered.insert(set.id.clone());
                 if Keyboard::is_attended() && watch.ask(&mut keyboard, &task, &set).await? == Asked::Settled {
@@ -64,7 +67,7 @@ pub async fn operate(client: Client) -> Result<Vec<Task>> {
                 (
                     format!("answer {key} {}", answers.join(" ")),
                     key.clone(),
-                    Command::Answer { key, answers, question: Some(set.id) },
+                    Command::from(command::Answer::new(key, answers).question(set.id)),
                 )
             }
         };

@@ -1,7 +1,7 @@
 //! Putting a task's questions to the person at the terminal.
 
 use coli_client::ClientError;
-use coli_protocol::{Command, ErrorCode, QuestionSet, Task};
+use coli_protocol::{ErrorCode, QuestionSet, Task, command};
 
 use super::Watch;
 use crate::failure::Result;
@@ -31,7 +31,7 @@ impl Watch {
             };
             let Some(answers) = answers else { return Ok(Asked::Declined) };
             terminal::note("")?;
-            let answer = Command::Answer { key: task.key.clone(), answers, question: Some(set.id.clone()) };
+            let answer = command::Answer::new(task.key.clone(), answers).question(set.id.clone());
             match self.client.request(answer).await {
                 Ok(_) => return Ok(Asked::Settled),
                 Err(ClientError::Refused(error)) if error.code != ErrorCode::Forbidden => {

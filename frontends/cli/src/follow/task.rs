@@ -1,7 +1,7 @@
 //! One task's news, with each line of its log exactly once.
 
 use coli_client::Client;
-use coli_protocol::{Health, IssueKey, LoggedActivity, QuestionSet, Task, Version};
+use coli_protocol::{Health, IssueKey, LoggedActivity, QuestionSet, Task, Version, command};
 
 use super::{Asked, News, Watch};
 use crate::failure::{Failure, Result};
@@ -85,7 +85,8 @@ pub async fn log_after(
 ) -> Result<Vec<LoggedActivity>> {
     let mut log: Vec<LoggedActivity> = Vec::new();
     loop {
-        let page = client.logs(key, log.last().map(|entry| entry.version).or(after)).await?;
+        let after = log.last().map(|entry| entry.version).or(after);
+        let page = client.request(command::Logs::new(key.clone()).after(after)).await?;
         log.extend(page.activity);
         if !page.more {
             return Ok(log);

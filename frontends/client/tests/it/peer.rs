@@ -4,12 +4,14 @@ use std::sync::Arc;
 
 use coli_client::{Client, Connection, Event};
 use coli_protocol::{
-    Change, ClientHello, Codec, Command, Delta, Error, Frames, IssueKey, MAX_REQUEST_BYTES, Outcome, Reply,
-    Request, Response, ServerHello, Snapshot, State, Task, TaskChange, Update, Version,
+    Change, ClientHello, Codec, Delta, Error, Frames, IssueKey, MAX_REQUEST_BYTES, Outcome, Reply, Request,
+    Response, ServerHello, Snapshot, State, Task, TaskChange, Update, Version, command, reply,
 };
 use tokio::io::{AsyncReadExt, AsyncWriteExt, DuplexStream};
 
-pub const DONE: Result<Outcome, Error> = Ok(Outcome::Done {});
+pub fn done() -> Result<Outcome, Error> {
+    Ok(reply::Done::default().into())
+}
 
 pub struct Peer {
     pub stream: DuplexStream,
@@ -60,11 +62,11 @@ impl Peer {
     /// Expects a subscription since this version, and answers it with these updates.
     pub async fn serve_subscription(&mut self, since: Option<u64>, updates: &[Response]) {
         let request = self.request().await;
-        assert_eq!(request.command, Command::Subscribe { since: since.map(Version) });
+        assert_eq!(request.command, command::Subscribe::new().since(since.map(Version)).into());
         for update in updates {
             self.say(update.clone()).await;
         }
-        self.reply(&request, DONE).await;
+        self.reply(&request, done()).await;
     }
 }
 

@@ -1,9 +1,9 @@
 use std::collections::VecDeque;
 
 use coli_client::{Client, ClientError};
-use coli_protocol::{Codec, Command, Error};
+use coli_protocol::{Codec, Error, command};
 
-use crate::peer::{DONE, Peer, created, events, snapshot};
+use crate::peer::{Peer, created, done, events, snapshot};
 
 /// A client whose connector finds each of the later peers in turn, and then gives up.
 async fn lives<const N: usize>() -> (Client, [Peer; N]) {
@@ -24,14 +24,14 @@ async fn the_subscription_and_an_open_command_carry_on() {
     let (mut client, [mut first, mut second]) = lives().await;
     let opening = [snapshot(5), created(6)];
     tokio::join!(client.subscribe(None), first.serve_subscription(None, &opening)).0.unwrap();
-    client.send(Command::Pause, None);
+    client.send(command::Pause::new(), None);
     let (seen, ()) = tokio::join!(events(&mut client, 6), async {
         let sent = first.request().await;
         drop(first);
         second.serve_subscription(Some(6), &[created(7)]).await;
         assert!(sent.idempotency_key.is_some());
         assert_eq!(second.request().await, sent);
-        second.reply(&sent, DONE).await;
+        second.reply(&sent, done()).await;
     });
     assert_eq!(seen, ["snapshot 5", "delta 6", "lost", "reconnected", "delta 7", "ok"]);
 }
@@ -40,12 +40,12 @@ async fn the_subscription_and_an_open_command_carry_on() {
 async fn a_shutdown_is_not_repeated() {
     let (mut client, [first, mut second]) = lives().await;
     drop(first);
-    client.send(Command::Shutdown { keep_agents: false }, None);
-    client.send(Command::ListTasks, None);
+    client.send(command::Shutdown::new(), None);
+    client.send(command::ListTasks::new(), None);
     let (seen, ()) = tokio::join!(events(&mut client, 4), async {
         let request = second.request().await;
-        assert_eq!(request.command, Command::ListTasks);
-        second.reply(&request, DONE).await;
+        assert_eq!(request.command, command::ListTasks::new().into());
+        second.reply(&request, done()).await;
     });
     assert_eq!(seen, ["lost", "Unavailable", "reconnected", "ok"]);
 }
@@ -54,12 +54,12 @@ async fn a_shutdown_is_not_repeated() {
 async fn a_command_that_keeps_killing_the_daemon_is_given_up() {
     let (mut client, [first, second, third, _fourth]) = lives().await;
     drop((first, second, third));
-    assert!(matches!(client.request(Command::Refresh).await, Err(ClientError::Refused(_))));
+    assert!(matches!(client.request(command::Refresh::new()).await, Err(ClientError::Refused(_))));
 }
 
 #[tokio::test]
 async fn the_connector_has_the_last_word() {
     let (mut client, [first]) = lives().await;
     drop(first);
-    assert_eq!(client.tasks().await.unwrap_err().to_string(), "It was stopped.");
+    assert_eq!(client.request(command::ListTasks::new()).await.unwrap_err().to_string(), "It was stopped.");
 }

@@ -1,10 +1,10 @@
 use coli_client::{Client, ClientError, Event};
 use coli_protocol::{
-    Codec, Command, Error, ErrorCode, MAX_REQUEST_BYTES, NewIssue, Outcome, Reply, RequestId, Response,
+    Codec, Error, ErrorCode, MAX_REQUEST_BYTES, NewIssue, Reply, RequestId, Response, command, reply,
 };
 use tokio::io::AsyncWriteExt;
 
-use crate::peer::{DONE, Peer, events, key};
+use crate::peer::{Peer, done, events, key};
 
 #[tokio::test]
 async fn a_request_gets_its_outcome_in_either_codec() {
@@ -13,28 +13,28 @@ async fn a_request_gets_its_outcome_in_either_codec() {
         let mut client = Client::new(connection);
         // Longer than the stream's buffer, so that it is written in pieces.
         let issue = NewIssue::builder().title("Hello").description("é".repeat(100_000)).build();
-        let (filed, ()) = tokio::join!(client.create_issue(issue.clone()), async {
+        let (filed, ()) = tokio::join!(client.request(command::CreateIssue::new(issue.clone())), async {
             let request = peer.request().await;
-            assert_eq!(request.command, Command::CreateIssue(issue.clone()));
-            peer.reply(&request, Ok(Outcome::Key { key: key(1) })).await;
+            assert_eq!(request.command, command::CreateIssue::new(issue.clone()).into());
+            peer.reply(&request, Ok(reply::Key::new(key(1)).into())).await;
         });
-        assert_eq!(filed.unwrap(), key(1));
+        assert_eq!(filed.unwrap().key, key(1));
     }
 }
 
 #[tokio::test]
 async fn only_commands_that_change_something_get_a_key() {
     let (mut client, mut peer) = Peer::with_client().await;
-    client.send(Command::Pause, None);
-    client.send(Command::Pause, None);
-    client.send(Command::Pause, Some("mine".into()));
-    client.send(Command::ListTasks, None);
-    client.send(Command::Shutdown { keep_agents: true }, None);
+    client.send(command::Pause::new(), None);
+    client.send(command::Pause::new(), None);
+    client.send(command::Pause::new(), Some("mine".into()));
+    client.send(command::ListTasks::new(), None);
+    client.send(command::Shutdown::new().keep_agents(true), None);
     let (_, keys) = tokio::join!(events(&mut client, 5), async {
         let mut keys = Vec::new();
         for _ in 0..5 {
             let request = peer.request().await;
-            peer.reply(&request, DONE).await;
+            peer.reply(&request, done()).await;
             keys.push(request.idempotency_key);
         }
         keys
@@ -46,8 +46,8 @@ async fn only_commands_that_change_something_get_a_key() {
 #[tokio::test]
 async fn a_reply_without_an_id_belongs_to_the_oldest_request() {
     let (mut client, mut peer) = Peer::with_client().await;
-    let first = client.send(Command::Pause, None);
-    client.send(Command::Unpause, None);
+    let first = client.send(command::Pause::new(), None);
+    client.send(command::Unpause::new(), None);
     let error = Error::bad_request("Cannot read this request.");
     peer.say(Response::Reply(Reply::new(RequestId::default(), Err(error.clone())))).await;
     assert_eq!(client.next().await.unwrap(), Event::Reply(first, Err(error)));
@@ -56,7 +56,8 @@ async fn a_reply_without_an_id_belongs_to_the_oldest_request() {
 #[tokio::test]
 async fn a_request_past_the_limit_is_refused_here() {
     let (mut client, _peer) = Peer::with_client().await;
-    let refused = client.create_issue(NewIssue::titled("x".repeat(MAX_REQUEST_BYTES))).await;
+    let issue = NewIssue::titled("x".repeat(MAX_REQUEST_BYTES));
+    let refused = client.request(command::CreateIssue::new(issue)).await;
     assert!(matches!(refused, Err(ClientError::Refused(error)) if error.code == ErrorCode::BadRequest));
 }
 
@@ -66,12 +67,15 @@ async fn lines_from_a_newer_daemon_are_ignored() {
     let lines =
         "{\"type\":\"weather\"}\n{\"type\":\"reply\",\"id\":1,\"ok\":true,\"result\":{\"extra\":1}}\n";
     peer.stream.write_all(lines.as_bytes()).await.unwrap();
-    assert_eq!(Client::new(connection).request(Command::Pause).await.unwrap(), Outcome::Done {});
+    assert_eq!(
+        Client::new(connection).request(command::Pause::new()).await.unwrap(),
+        reply::Done::default().into()
+    );
 }
 
 #[tokio::test]
 async fn without_a_connector_a_lost_daemon_is_the_end() {
     let (mut client, _) = Peer::with_client().await;
-    assert!(matches!(client.tasks().await, Err(ClientError::Closed)));
+    assert!(matches!(client.request(command::ListTasks::new()).await, Err(ClientError::Closed)));
     assert!(matches!(client.next().await, Err(ClientError::Closed)));
 }

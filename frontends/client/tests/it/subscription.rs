@@ -1,7 +1,7 @@
 use coli_client::Client;
-use coli_protocol::{Command, TaskChange, Version};
+use coli_protocol::{TaskChange, Version, command};
 
-use crate::peer::{DONE, Peer, created, delta, events, key, snapshot};
+use crate::peer::{Peer, created, delta, done, events, key, snapshot};
 
 async fn subscribed_at_5() -> (Client, Peer) {
     let (mut client, mut peer) = Peer::with_client().await;
@@ -14,10 +14,10 @@ async fn subscribed_at_5() -> (Client, Peer) {
 #[tokio::test]
 async fn a_command_returns_with_its_deltas_in_the_mirror() {
     let (mut client, mut peer) = subscribed_at_5().await;
-    let (outcome, ()) = tokio::join!(client.request(Command::Refresh), async {
+    let (outcome, ()) = tokio::join!(client.request(command::Refresh::new()), async {
         let request = peer.request().await;
         peer.say(created(6)).await;
-        peer.reply(&request, DONE).await;
+        peer.reply(&request, done()).await;
     });
     outcome.unwrap();
     assert!(client.mirror().unwrap().state().task(&key(6)).is_some());

@@ -1,7 +1,7 @@
 //! The form that sets or clears the curfew.
 
 use coli_client::curfew;
-use coli_protocol::Command;
+use coli_protocol::command;
 
 use super::{Field, Form, Submission};
 use crate::cx::Cx;
@@ -12,7 +12,7 @@ pub fn curfew(cx: &Cx<'_>) -> Form {
     Form::new("Curfew", field, [], move |fields| {
         let at = curfew::parse(&fields[0].typed(), opened_at, &zone).map_err(|error| error.to_string())?;
         Ok(Submission::of(
-            [Command::Curfew { at }],
+            command::Curfew::new().at(at),
             if at.is_some() { "The curfew is set." } else { "There is no curfew." },
         ))
     })

@@ -3,9 +3,7 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
-use coli_protocol::{
-    Choice, Command, Dispatch, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, Outcome,
-};
+use coli_protocol::{Choice, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, command, reply};
 
 use super::task::listed;
 use super::{Field, Form, Submission, proposal};
@@ -13,12 +11,12 @@ use crate::cx::{Cx, Effect, Severity};
 
 /// Dispatches the issues one after the other. A refusal of one does not hold back the rest.
 pub fn dispatching(keys: &[IssueKey], options: &DispatchOptions) -> Submission {
-    let waiting = keys.iter().map(|key| Dispatch::new(key.clone(), options.clone())).collect();
+    let waiting = keys.iter().map(|key| command::Dispatch::new(key.clone(), options.clone())).collect();
     Submission(Box::new(|cx| Batch { waiting, taken: Vec::new(), refused: Vec::new() }.go_on(cx)))
 }
 
 struct Batch {
-    waiting: VecDeque<Dispatch>,
+    waiting: VecDeque<command::Dispatch>,
     taken: Vec<IssueKey>,
     refused: Vec<Error>,
 }
@@ -27,14 +25,13 @@ impl Batch {
     fn go_on(mut self, cx: &mut Cx<'_>) {
         let Some(dispatch) = self.waiting.pop_front() else { return self.report(cx) };
         let key = dispatch.key.clone();
-        let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
+        cx.send(dispatch, |result, cx| {
             match result {
                 Ok(_) => self.taken.push(key),
                 Err(refusal) => self.refused.push(refusal),
             }
             self.go_on(cx);
-        };
-        cx.effects.push(Effect::Send(Command::Dispatch(dispatch), Box::new(then)));
+        });
     }
 
     fn report(mut self, cx: &mut Cx<'_>) {
@@ -99,12 +96,11 @@ pub fn new_issue(start: NewIssue, cx: &Cx<'_>) -> Form {
             return Ok(proposal::writing_up(issue, &root));
         }
         let dispatches = fields[3].picked() == [0];
-        Ok(Submission::then([Command::CreateIssue(issue)], move |outcome, cx| {
-            let Outcome::Key { key } = outcome else { return };
+        Ok(Submission::then(command::CreateIssue::new(issue), move |reply::Key { key, .. }, cx| {
             cx.flash(Severity::Done, format!("Filed {key}."));
             if dispatches {
                 cx.order(
-                    Command::Dispatch(Dispatch::new(key.clone(), default_options(cx))),
+                    command::Dispatch::new(key.clone(), default_options(cx)),
                     format!("Filed and dispatched {key}."),
                 );
             }

@@ -8,9 +8,7 @@ pub mod proposal;
 pub mod review;
 pub mod task;
 
-use std::collections::VecDeque;
-
-use coli_protocol::{Command, Error, Outcome};
+use coli_protocol::{Call, Command};
 use crossterm::event::KeyEvent;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Margin, Rect};
@@ -42,42 +40,37 @@ pub const KEYS: &[Binding<Handler<Form>>] = &[
     bind(&["esc", "ctrl-c"], "close", "Close it. With something typed, press it twice", Form::close),
 ];
 
-type Done = Box<dyn FnOnce(Outcome, &mut Cx<'_>)>;
-
 /// What a filled form does. It ends in [`Effect::FormAnswered`].
 pub struct Submission(Box<dyn FnOnce(&mut Cx<'_>)>);
 
 impl Submission {
-    /// `done` is shown once the daemon has taken every command.
-    pub fn of(commands: impl IntoIterator<Item = Command>, done: impl Into<String>) -> Self {
+    /// `done` is shown once the daemon has taken the command.
+    pub fn of(command: impl Into<Command>, done: impl Into<String>) -> Self {
         let done = done.into();
-        Self::then(commands, |_, cx| cx.flash(Severity::Done, done))
+        Self::then(command.into(), |_, cx| cx.flash(Severity::Done, done))
     }
 
-    /// `done` is given the last command's outcome.
-    pub fn then(
-        commands: impl IntoIterator<Item = Command>,
-        done: impl FnOnce(Outcome, &mut Cx<'_>) + 'static,
-    ) -> Self {
-        let commands = commands.into_iter().collect();
-        Self(Box::new(|cx| send_until_refused(commands, Outcome::Done {}, Box::new(done), cx)))
+    /// `done` is given the command's reply.
+    pub fn then<C: Call + 'static>(command: C, done: impl FnOnce(C::Reply, &mut Cx<'_>) + 'static) -> Self {
+        Self(Box::new(|cx| {
+            cx.send(command, |result, cx| match result {
+                Ok(reply) => {
+                    Self::nothing().send(cx);
+                    done(reply, cx);
+                }
+                Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal))),
+            });
+        }))
+    }
+
+    /// It only closes the form.
+    pub fn nothing() -> Self {
+        Self(Box::new(|cx| cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload])))
     }
 
     pub fn send(self, cx: &mut Cx<'_>) {
         self.0(cx);
     }
-}
-
-fn send_until_refused(mut commands: VecDeque<Command>, last: Outcome, done: Done, cx: &mut Cx<'_>) {
-    let Some(command) = commands.pop_front() else {
-        cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
-        return done(last, cx);
-    };
-    let then = |result: Result<Outcome, Error>, cx: &mut Cx<'_>| match result {
-        Ok(outcome) => send_until_refused(commands, outcome, done, cx),
-        Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal))),
-    };
-    cx.effects.push(Effect::Send(command, Box::new(then)));
 }
 
 type Submit = Box<dyn Fn(&[Field]) -> Result<Submission, String>>;

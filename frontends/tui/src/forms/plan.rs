@@ -2,18 +2,16 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Command, NewPlan, Outcome, Plan, ProjectId, ProjectUpdate};
+use coli_protocol::{Plan, ProjectId, ProjectUpdate, command, reply};
 
 use super::{Field, Form, Submission};
 use crate::views::PlanView;
 
 pub fn start(root: PathBuf) -> Form {
     Form::new("New plan", Field::text("The goal, for the planner", "", 4), [], move |fields| {
-        let new = NewPlan::builder().goal(fields[0].typed()).root(&root).build();
-        Ok(Submission::then([Command::NewPlan(new)], |outcome, cx| {
-            if let Outcome::Plan { plan } = outcome {
-                cx.open(PlanView::new(plan.id));
-            }
+        let new = command::NewPlan::new().goal(fields[0].typed()).root(root.clone());
+        Ok(Submission::then(new, |reply::Plan { plan, .. }, cx| {
+            cx.open(PlanView::new(plan.id));
         }))
     })
 }
@@ -26,7 +24,7 @@ pub fn chat(plan: &Plan) -> Form {
         [],
         move |fields| {
             Ok(Submission::of(
-                [Command::ChatPlan { plan: id.clone(), text: fields[0].typed() }],
+                command::ChatPlan::new(id.clone(), fields[0].typed()),
                 "The reply will be under chat.",
             ))
         },
@@ -41,7 +39,7 @@ pub fn edit(plan: &Plan) -> Form {
         [],
         move |fields| {
             Ok(Submission::of(
-                [Command::EditPlan { plan: id.clone(), draft: fields[0].typed(), revision }],
+                command::EditPlan::new(id.clone(), fields[0].typed()).revision(revision),
                 "The draft is saved.",
             ))
         },
@@ -52,7 +50,7 @@ pub fn update(project: ProjectId, ProjectUpdate { body, health, .. }: ProjectUpd
     let label = health.map(|health| format!("It is posted as {}", health.to_string().replace('_', " ")));
     Form::new("Post a project update", Field::text(label.unwrap_or_default(), &body, 14), [], move |fields| {
         Ok(Submission::of(
-            [Command::PostProjectUpdate { project: project.to_string(), text: fields[0].typed(), health }],
+            command::PostProjectUpdate::new(project.to_string(), fields[0].typed()).health(health),
             "The update is posted.",
         ))
     })

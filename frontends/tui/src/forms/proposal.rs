@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use coli_protocol::{
-    Command, Milestone, NewIssue, Outcome, Placement, Proposal, ProposalId, ProposalKind, ProposalState,
-    Proposed,
+    Milestone, NewIssue, Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, command,
+    reply,
 };
 
 use super::{Field, Form, Submission, issue};
@@ -16,7 +16,7 @@ pub fn request(kind: ProposalKind, cx: &Cx<'_>) -> Form {
     let root = cx.options.root.clone();
     Form::new(format!("Propose: {kind}"), field, [], move |fields| {
         Ok(Submission::of(
-            [propose(kind, fields[0].typed(), Placement::default(), &root)],
+            propose(kind, fields[0].typed(), Placement::default(), &root),
             format!("An agent is writing the {kind}."),
         ))
     })
@@ -27,15 +27,16 @@ pub fn writing_up(issue: NewIssue, root: &Path) -> Submission {
     let sentence = format!("{}\n{}", issue.title, issue.description).trim().to_owned();
     let placement = Placement::builder().maybe_team(issue.team).maybe_project(issue.project);
     let placement = placement.labels(issue.labels).build();
-    Submission::then([propose(ProposalKind::Issue, sentence, placement, root)], |outcome, cx| {
-        if let Outcome::Proposal { proposal } = outcome {
+    Submission::then(
+        propose(ProposalKind::Issue, sentence, placement, root),
+        |reply::Proposal { proposal, .. }, cx| {
             cx.open(Proposals::at(proposal.id));
-        }
-    })
+        },
+    )
 }
 
-fn propose(kind: ProposalKind, sentence: String, placement: Placement, root: &Path) -> Command {
-    Command::Propose { kind, sentence, root: Some(root.to_owned()), model: None, placement }
+fn propose(kind: ProposalKind, sentence: String, placement: Placement, root: &Path) -> command::Propose {
+    command::Propose::new(kind, sentence).root(root.to_owned()).placement(placement)
 }
 
 pub fn review(proposal: &Proposal) -> Option<Form> {
@@ -70,11 +71,9 @@ pub fn review(proposal: &Proposal) -> Option<Form> {
 }
 
 fn filing(id: &ProposalId, content: Proposed) -> Submission {
-    let file = Command::FileProposal { proposal: id.clone(), content: Some(content) };
-    Submission::then([file], |outcome, cx| {
-        if let Outcome::Proposal { proposal } = outcome
-            && let ProposalState::Filed { name } = proposal.state
-        {
+    let file = command::FileProposal::new(id.clone()).content(content);
+    Submission::then(file, |reply, cx| {
+        if let ProposalState::Filed { name } = reply.proposal.state {
             cx.flash(Severity::Done, format!("Filed {name}."));
         }
     })

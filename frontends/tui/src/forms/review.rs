@@ -2,8 +2,8 @@
 
 use coli_client::reviews::tag;
 use coli_protocol::{
-    Choice, Command, Finding, FindingSeverity, IssueKey, LineQuestion, Outcome, Patch, Review, ReviewKey,
-    ReviewVerdict,
+    Choice, Finding, FindingSeverity, IssueKey, LineQuestion, Patch, Review, ReviewKey, ReviewVerdict,
+    command, reply,
 };
 
 use super::{Field, Form, Submission};
@@ -33,8 +33,8 @@ pub fn start(key: Option<ReviewKey>, review: Option<&Review>) -> Form {
             .map_or_else(|| fields[0].typed().parse::<ReviewKey>(), Ok)
             .map_err(|error| error.to_string())?;
         let [model, instructions] = [2, 1].map(|back| Patch::Set(fields[fields.len() - back].typed()));
-        let start = Command::StartReview { key: key.clone(), model, instructions };
-        Ok(Submission::then([start], move |_, cx| {
+        let start = command::StartReview::new(key.clone()).model(model).instructions(instructions);
+        Ok(Submission::then(start, move |_, cx| {
             cx.flash(Severity::Done, format!("An agent is on {key}."));
             if is_new {
                 cx.open(Document::new(key));
@@ -50,7 +50,7 @@ pub fn chat(key: ReviewKey) -> Form {
         [],
         move |fields| {
             Ok(Submission::of(
-                [Command::ChatReview { key: key.clone(), text: fields[0].typed() }],
+                command::ChatReview::new(key.clone(), fields[0].typed()),
                 "The reply will be under Conversation.",
             ))
         },
@@ -65,7 +65,7 @@ pub fn ask(key: ReviewKey, lines: LineQuestion) -> Form {
         [question.question, question.model] =
             [0, 1].map(|place| Some(fields[place].typed()).filter(|it| !it.is_empty()));
         Ok(Submission::of(
-            [Command::AskReview { key: key.clone(), question }],
+            command::AskReview::new(key.clone(), question),
             "The answer will be at those lines.",
         ))
     })
@@ -92,7 +92,7 @@ pub fn finding(key: ReviewKey, old: Option<Finding>, new: Finding) -> Form {
             (new.comment, new.severity) =
                 (fields[0].typed(), fields[1].picked().first().and_then(|place| severities[*place]));
             Ok(Submission::of(
-                [Command::EditFinding { key: key.clone(), old: old.clone(), new: Some(new) }],
+                command::EditFinding::new(key.clone(), old.clone(), Some(new)),
                 "The finding is saved.",
             ))
         },
@@ -113,11 +113,9 @@ pub fn post(key: ReviewKey) -> Form {
         );
         let note = Some(fields[1].typed()).filter(|note| !note.is_empty());
         Ok(Submission::then(
-            [Command::PreviewReview { key: key.clone(), verdict, note: note.clone() }],
-            move |outcome, cx| {
-                if let Outcome::ReviewPreview { preview } = outcome {
-                    cx.open(Preview::new(key, verdict, note, *preview));
-                }
+            command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone()),
+            move |reply::ReviewPreview { preview, .. }, cx| {
+                cx.open(Preview::new(key, verdict, note, preview));
             },
         ))
     })
@@ -131,9 +129,9 @@ pub fn send(key: IssueKey, review: &Review) -> Form {
     });
     let field = Field::any_of("The ticked findings go to its agent, as one message", options);
     Form::new(format!("Findings for {key}"), field, [], move |fields| {
-        let chosen = fields[0].picked().into_iter().map(|place| findings[place].clone()).collect();
+        let chosen = fields[0].picked().into_iter().map(|place| findings[place].clone()).collect::<Vec<_>>();
         Ok(Submission::of(
-            [Command::SendFindings { key: key.clone(), findings: Some(chosen) }],
+            command::SendFindings::new(key.clone()).findings(chosen),
             format!("Sent to {key}."),
         ))
     })

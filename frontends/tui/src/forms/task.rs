@@ -1,8 +1,6 @@
 //! The forms that act on a task.
 
-use coli_protocol::{
-    Choice, Command, EditTask, IssueKey, LOCAL_HOST, Outcome, Patch, Question, QuestionSet, Recipient, Task,
-};
+use coli_protocol::{Choice, IssueKey, LOCAL_HOST, Patch, Question, QuestionSet, Recipient, Task, command};
 
 use super::{Field, Form, Submission};
 use crate::cx::Severity;
@@ -12,7 +10,7 @@ pub fn answer(key: IssueKey, set: &QuestionSet) -> Option<Form> {
     Some(Form::new(format!("{key} asks"), fields.next()?, fields, move |fields| {
         let answers = fields.iter().map(Field::answer).collect();
         Ok(Submission::of(
-            [Command::Answer { key: key.clone(), answers, question: Some(id.clone()) }],
+            command::Answer::new(key.clone(), answers).question(id.clone()),
             format!("{key} has its answer."),
         ))
     }))
@@ -34,12 +32,10 @@ pub fn message(to: Recipient) -> Form {
         "For the agent. It wakes a task that rests"
     };
     Form::new(format!("Message to {to}"), Field::text(label, "", 6), [], move |fields| {
-        let send = Command::Send { key: to.clone(), text: fields[0].typed(), wake: true };
-        Ok(Submission::then([send], |outcome, cx| match outcome {
-            Outcome::Keys { keys } if !keys.is_empty() => {
-                cx.flash(Severity::Done, format!("Sent to {}.", listed(&keys)))
-            }
-            _ => cx.flash(Severity::Note, "No task is under way, so none has it."),
+        let send = command::Send::new(to.clone(), fields[0].typed(), true);
+        Ok(Submission::then(send, |reply, cx| match &reply.keys[..] {
+            [] => cx.flash(Severity::Note, "No task is under way, so none has it."),
+            keys => cx.flash(Severity::Done, format!("Sent to {}.", listed(keys))),
         }))
     })
 }
@@ -66,18 +62,14 @@ pub fn edit(task: &Task) -> Form {
                     typed.parse().map_err(|_| format!("{typed:?} is not a pull request's number."))?,
                 ),
             };
-            let edit = EditTask::builder()
-                .key(key.clone())
+            let edit = command::Edit::new(key.clone())
                 .model(Patch::Set(fields[0].typed()))
                 .instructions(Patch::Set(fields[1].typed()))
-                .maybe_repo(Some(fields[2].typed()).filter(|typed| *typed != repo))
+                .repo(Some(fields[2].typed()).filter(|typed| *typed != repo))
                 .pr(pinned)
                 .auto_rebase(switched(&fields[4]))
                 .auto_dispatch_subs(switched(&fields[5]));
-            Ok(Submission::of(
-                [Command::Edit(edit.build())],
-                format!("{key} is changed, from its next session."),
-            ))
+            Ok(Submission::of(edit, format!("{key} is changed, from its next session.")))
         },
     )
 }
@@ -88,7 +80,7 @@ pub fn handover(task: &Task) -> Form {
     Form::new(format!("Hand {key} over"), field, [], move |fields| {
         let model = fields[0].typed().trim().to_owned();
         let done = format!("{key} is handed over to {model}.");
-        Ok(Submission::of([Command::Handover { key: key.clone(), model }], done))
+        Ok(Submission::of(command::Handover::new(key.clone(), model), done))
     })
 }
 
@@ -102,7 +94,7 @@ pub fn move_house(task: &Task) -> Form {
     Form::new(format!("Move {key} from {from}"), to, [Field::one_of("How", how)], move |fields| {
         let (host, lost) = (fields[0].typed(), fields[1].picked() == [1]);
         let done = format!("{key} has moved to {host}.");
-        Ok(Submission::of([Command::Move { key: key.clone(), host, lost }], done))
+        Ok(Submission::of(command::Move::new(key.clone(), host).lost(lost), done))
     })
 }
 
@@ -131,17 +123,13 @@ pub fn split(task: &Task) -> Option<Form> {
     let then = Field::one_of("Then", [Choice::new("Dispatch them", ""), Choice::new("Only file them", "")]);
     let (key, items) = (task.key.clone(), Field::any_of(reason, items));
     Some(Form::new(format!("Split {key}"), items, [then], move |fields| {
-        let approve = Command::ApproveSplit {
-            key: key.clone(),
-            drop: unticked(&fields[0], shown.len()),
-            shown: Some(shown.clone()),
-            dispatch: fields[1].picked() == [0],
-        };
-        Ok(Submission::then([approve], |outcome, cx| match outcome {
-            Outcome::Keys { keys } if !keys.is_empty() => {
-                cx.flash(Severity::Done, format!("Filed {}.", listed(&keys)))
-            }
-            _ => cx.flash(Severity::Done, "The proposal is discarded."),
+        let approve = command::ApproveSplit::new(key.clone())
+            .drop(unticked(&fields[0], shown.len()))
+            .dispatch(fields[1].picked() == [0])
+            .shown(shown.clone());
+        Ok(Submission::then(approve, |reply, cx| match &reply.keys[..] {
+            [] => cx.flash(Severity::Done, "The proposal is discarded."),
+            keys => cx.flash(Severity::Done, format!("Filed {}.", listed(keys))),
         }))
     }))
 }
@@ -153,12 +141,10 @@ pub fn replies(task: &Task) -> Form {
     let field =
         Field::any_of("The ticked replies are posted in your name, and the others discarded", options);
     Form::new(format!("Replies on {key}"), field, [], move |fields| {
-        let post = Command::PostReplies {
-            key: key.clone(),
-            drop: unticked(&fields[0], shown.len()),
-            shown: Some(shown.clone()),
-        };
-        Ok(Submission::of([post], format!("Replies posted: {}.", fields[0].picked().len())))
+        let post = command::PostReplies::new(key.clone())
+            .drop(unticked(&fields[0], shown.len()))
+            .shown(shown.clone());
+        Ok(Submission::of(post, format!("Replies posted: {}.", fields[0].picked().len())))
     })
 }
 

@@ -1,8 +1,7 @@
 //! The board, the table and one task.
 
 use coli_protocol::{
-    Activity, ActivityKind, ActivityPage, Change, Command, LoggedActivity, Outcome, State, Status,
-    TaskChange, Version,
+    Activity, ActivityKind, ActivityPage, Change, Command, LoggedActivity, State, Status, TaskChange, Version,
 };
 use crossterm::event::{Event, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 
@@ -29,12 +28,11 @@ fn a_task_in_full() {
     rig.keys(":eng-9\n").pin("task");
     let line = |text: &str| Activity::new(ago(5), ActivityKind::Said, text);
     let page = |version, text, more| {
-        Ok(Outcome::Activity(
-            ActivityPage::builder()
-                .activity(vec![LoggedActivity::new(Version(version), line(text))])
-                .more(more)
-                .build(),
-        ))
+        Ok(ActivityPage::builder()
+            .activity(vec![LoggedActivity::new(Version(version), line(text))])
+            .more(more)
+            .build()
+            .into())
     };
     rig.reply(page(1, "On the first page.", true));
     let asked = rig.reply(page(2, "On the second.", false));

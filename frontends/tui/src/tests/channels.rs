@@ -24,7 +24,7 @@ fn with_a_channel() -> Rig {
 
 fn config(experiments: &[&str]) -> Result<Outcome, Error> {
     let experiments = experiments.iter().map(|name| (*name).to_owned()).collect();
-    Ok(Outcome::Config(ConfigReport::builder().settings("{}").experiments(experiments).build()))
+    Ok(ConfigReport::builder().settings("{}").experiments(experiments).build().into())
 }
 
 #[test]
@@ -37,8 +37,8 @@ fn a_channel_follows_its_deltas_and_takes_a_post() {
     rig.pin("channel");
     assert!(rig.sent.is_empty());
 
-    let sent = rig.keys("\nThanks.\x13").reply(Ok(Outcome::Done {}));
-    assert_eq!(sent, Command::PostToChannel { channel: name(), text: "Thanks.".into() });
+    let sent = rig.keys("\nThanks.\x13").reply(Ok(reply::Done::default().into()));
+    assert_eq!(sent, command::PostToChannel::new(name(), "Thanks.".into()).into());
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `:diff`, and comments on its lines.
 
-use coli_protocol::{Command, Error, Outcome, Recipient};
+use coli_protocol::{Command, Error, Recipient, command, reply};
 
 use super::Rig;
 use super::sample::key;
@@ -29,7 +29,7 @@ Binary files a/logo.png and b/logo.png differ
 "#;
 
 fn answer(rig: &mut Rig) {
-    assert_eq!(rig.reply(Ok(Outcome::Diff { diff: DIFF.into() })), Command::Diff { key: key(4) });
+    assert_eq!(rig.reply(Ok(reply::Diff::new(DIFF.into()).into())), command::Diff::new(key(4)).into());
 }
 
 fn on_diff() -> Rig {
@@ -50,8 +50,8 @@ fn comments_go_as_one_message_and_outlast_a_refusal() {
         café 1.sql:1 (a removed line, by its old number)\n> -- a comment\nKeep this.\n\n\
         src/reader.rs:12\n>     let chunks = open(path, \"r\")?;\nName the mode.";
     assert_eq!(
-        rig.shows("2 comments unsent").keys("Cy").reply(Ok(Outcome::Keys { keys: vec![key(4)] })),
-        Command::Send { key: Recipient::Task(key(4)), text: text.into(), wake: true }
+        rig.shows("2 comments unsent").keys("Cy").reply(Ok(reply::Keys::new(vec![key(4)]).into())),
+        command::Send::new(Recipient::Task(key(4)), text.into(), true).into()
     );
     assert!(!rig.shows("Sent 2 comments to ENG-4.").screen(80, 24).contains("Keep this."));
     assert!(!rig.app.top().view.has_unsent());
@@ -86,18 +86,18 @@ fn a_comment_follows_its_line_and_stays_in_sight_when_that_has_gone() {
     let mut rig = on_diff();
     answer(rig.keys("jjjjcName the mode.\n"));
     rig.change("ENG-4", |task| task.status = coli_protocol::Status::Checks);
-    rig.reply(Ok(Outcome::Diff { diff: DIFF.replace("+10,5", "+30,5") }));
+    rig.reply(Ok(reply::Diff::new(DIFF.replace("+10,5", "+30,5")).into()));
     rig.shows("┃ Name the mode.").keys("Cy");
     assert!(matches!(rig.sent.remove(0).0, Command::Send { text, .. } if text.contains("reader.rs:32\n")));
 
-    rig.keys("v").reply(Ok(Outcome::Diff { diff: String::new() }));
+    rig.keys("v").reply(Ok(reply::Diff::new(String::new()).into()));
     rig.shows("has changed since your comment").shows("┃ Name the mode.");
 }
 
 #[test]
 fn a_comment_does_not_move_to_another_line_that_reads_the_same() {
     let diff =
-        |lines: &str| Ok(Outcome::Diff { diff: format!("diff --git a/a b/a\n@@ -0,0 +1,9 @@\n{lines}") });
+        |lines: &str| Ok(reply::Diff::new(format!("diff --git a/a b/a\n@@ -0,0 +1,9 @@\n{lines}")).into());
     let mut rig = Rig::new();
     rig.keys(":diff ENG-4\n").reply(diff("+one\n+return\n+two\n+return\n"));
     rig.keys("GcToo early.\n").reply(diff("+new\n+new\n+one\n+return\n+two\n+return\n"));
@@ -111,4 +111,16 @@ fn a_comment_does_not_move_to_another_line_that_reads_the_same() {
 fn views_do_not_pile_up_on_an_unsent_comment() {
     let mut rig = on_diff();
     rig.keys("jcx\n:tasks\n:costs\n:agents\n").shows("1 comment unsent > agents");
+}
+
+#[test]
+fn an_answer_that_was_overtaken_is_dropped() {
+    let diff =
+        |line: &str| Ok(reply::Diff::new(format!("diff --git a/a b/a\n@@ -0,0 +1 @@\n+{line}\n")).into());
+    let mut rig = Rig::new();
+    rig.keys(":diff ENG-4\n").step(|app, cx| app.on_connection(true, cx));
+    rig.sent.reverse();
+    rig.reply(diff("fresh"));
+    rig.reply(diff("stale"));
+    rig.shows("fresh");
 }

@@ -1,6 +1,6 @@
 //! What holds in every view: feedback, confirmations, forms, a lost daemon.
 
-use coli_protocol::{Command, Error, Outcome, Status};
+use coli_protocol::{Command, Error, Status, command, reply};
 use crossterm::event::Event;
 use ratatui::style::Color;
 
@@ -37,9 +37,9 @@ fn no_view_takes_a_key_that_moves() {
 #[test]
 fn what_is_hard_to_undo_asks_first_and_feedback_is_the_reply() {
     for (key_pressed, expected) in [
-        ("x", Command::Cancel { key: key(7) }),
-        ("d", Command::Ready { key: key(7), force: false }),
-        ("L", Command::Land { key: key(7) }),
+        ("x", Command::from(command::Cancel::new(key(7)))),
+        ("d", command::Ready::new(key(7)).into()),
+        ("L", command::Land::new(key(7)).into()),
     ] {
         let mut rig = Rig::new();
         rig.keys(key_pressed).shows("(y/n)").keys("\n");
@@ -59,7 +59,7 @@ fn pasted_text_presses_no_key() {
     assert!(rig.sent.is_empty());
     rig.keys("nM").step(|app, cx| app.on_event(Event::Paste("one\rtwo".into()), cx));
     assert!(
-        matches!(rig.keys("\n").reply(Ok(Outcome::Done {})), Command::Send { text, .. } if text == "one\ntwo")
+        matches!(rig.keys("\n").reply(Ok(reply::Keys::new(Vec::new()).into())), Command::Send { text, .. } if text == "one\ntwo")
     );
 }
 
@@ -72,7 +72,7 @@ fn a_lost_daemon_is_shown_and_nothing_is_sent_or_lost() {
     assert!(rig.sent.is_empty());
 
     rig.step(|app, cx| app.on_connection(true, cx));
-    rig.keys("\n").reply(Ok(Outcome::Keys { keys: vec![key(7)] }));
+    rig.keys("\n").reply(Ok(reply::Keys::new(vec![key(7)]).into()));
     assert!(rig.shows("Sent to ENG-7.").app.form.is_none());
 }
 
@@ -87,7 +87,8 @@ fn each_question_gets_an_option_or_words() {
         ("a12\nen\n", "12"),
         ("aone⏎two↑!\nen\n", "one!\ntwo"),
     ] {
-        let Command::Answer { answers, question, .. } = Rig::new().keys(typed).reply(Ok(Outcome::Done {}))
+        let Command::Answer { answers, question, .. } =
+            Rig::new().keys(typed).reply(Ok(reply::Done::default().into()))
         else {
             panic!()
         };
@@ -106,10 +107,10 @@ fn a_form_with_text_closes_on_the_second_escape_and_hands_it_to_the_editor() {
 #[test]
 fn a_new_issue_is_filed_and_then_dispatched() {
     let mut rig = Rig::new();
-    let filed = rig.keys("nAdd a flag\x13").reply(Ok(Outcome::Key { key: key(50) }));
-    assert!(matches!(filed, Command::CreateIssue(issue) if issue.title == "Add a flag"));
+    let filed = rig.keys("nAdd a flag\x13").reply(Ok(reply::Key::new(key(50)).into()));
+    assert!(matches!(filed, Command::CreateIssue { issue, .. } if issue.title == "Add a flag"));
     assert!(
-        matches!(rig.reply(Ok(Outcome::Done {})), Command::Dispatch(dispatch) if dispatch.key == key(50))
+        matches!(rig.reply(Ok(reply::Done::default().into())), Command::Dispatch { key: sent, .. } if sent == key(50))
     );
 }
 

@@ -15,7 +15,7 @@ pub fn checkpoints(reason: &str) -> Outcome {
             .uncommitted_files(3 - number)
             .build()
     };
-    Outcome::Checkpoints { checkpoints: (1..=3).map(checkpoint).collect() }
+    reply::Checkpoints::new((1..=3).map(checkpoint).collect()).into()
 }
 
 pub fn worktrees(reason: &str) -> Outcome {
@@ -31,7 +31,7 @@ pub fn worktrees(reason: &str) -> Outcome {
             WorktreeReport::builder().path(format!("/src/app-worktrees/ENG-{number}")).repo("/src/app");
         report.standing(standing).removable(standing.is_removable()).reason(reason).maybe_bytes(bytes).build()
     });
-    Outcome::Worktrees { worktrees: worktrees.collect() }
+    reply::Worktrees::new(worktrees.collect()).into()
 }
 
 pub fn audit(text: &str) -> Outcome {
@@ -47,7 +47,7 @@ pub fn audit(text: &str) -> Outcome {
             .previous("")
             .build()
     });
-    Outcome::Audit { audit: audit.collect() }
+    reply::Audit::new(audit.collect()).into()
 }
 
 #[test]
@@ -56,11 +56,11 @@ fn a_rewind_asks_first() {
     let key: IssueKey = rig.selected().parse().unwrap();
     assert_eq!(
         rig.keys("C").reply(Ok(checkpoints("after a turn"))),
-        Command::Checkpoints { key: key.clone() }
+        command::Checkpoints::new(key.clone()).into()
     );
     rig.pin("checkpoints");
     assert!(rig.keys("j\n").shows("back to checkpoint 2?").sent.is_empty());
-    assert_eq!(rig.keys("y").reply(Ok(Outcome::Done {})), Command::Rewind { key, number: 2 });
+    assert_eq!(rig.keys("y").reply(Ok(reply::Done::default().into())), command::Rewind::new(key, 2).into());
 }
 
 #[test]
@@ -81,11 +81,11 @@ fn gc_removes_only_what_can_go_and_reports_each_reply() {
         path(rig.keys("y").shows("[1/2] Removing").reply(Err(Error::wrong_state("It is locked."))))
             .ends_with("ENG-4")
     );
-    let kept = Outcome::Kept { kept_in: "/kept/1".into() };
+    let kept = reply::Kept::new("/kept/1".into()).into();
     assert!(path(rig.shows("[2/2] Removing").reply(Ok(kept))).ends_with("ENG-2"));
     rig.shows("Removed 1 worktree, 412 MB. Files are kept in /kept/1. Left 1: It is locked.")
         .reply(Ok(worktrees("")));
-    assert_eq!(rig.keys("t").sent[0].0, Command::ListWorktrees { older_than_days: Some(0) });
+    assert_eq!(rig.keys("t").sent[0].0, command::ListWorktrees::new().older_than_days(0).into());
 }
 
 #[test]
@@ -94,7 +94,7 @@ fn the_audit_log_is_read_and_verified() {
     rig.keys(":audit\n").reply(Ok(audit("Use -v as well")));
     rig.pin("audit");
     let verdict = AuditVerdict::builder().intact(1).head("").first_altered(2).build();
-    assert_eq!(rig.keys("v").reply(Ok(Outcome::AuditVerdict(verdict))), Command::VerifyAudit);
+    assert_eq!(rig.keys("v").reply(Ok(verdict.into())), command::VerifyAudit::new().into());
     rig.shows("Entry 2 of the audit log is the first that is altered");
 }
 
@@ -102,7 +102,7 @@ fn the_audit_log_is_read_and_verified() {
 fn a_backup_goes_beside_the_repository() {
     let mut rig = Rig::new();
     let sent = &rig.keys(":config\nB\n").sent;
-    assert_eq!(sent.last().unwrap().0, Command::Backup { file: "/src/coli-2026-03-02.tar.gz".into() });
+    assert_eq!(sent.last().unwrap().0, command::Backup::new("/src/coli-2026-03-02.tar.gz".into()).into());
 }
 
 #[test]
@@ -153,6 +153,6 @@ fn the_config_view_gives_the_repository_this_shells_variables() {
     let sent = &rig.keys(":config\nv").sent;
     assert_eq!(
         sent.last().unwrap().0,
-        Command::UpdateEnvironment { repo: None, root: Some("/src/app".into()) }
+        command::UpdateEnvironment::new().root(Some("/src/app".into())).into()
     );
 }

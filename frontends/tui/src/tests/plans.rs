@@ -44,10 +44,7 @@ fn the_graph_is_drawn_in_waves_and_an_approval_names_the_hash_that_was_shown() {
     (newer.hash, newer.issues, newer.problems) = (None, vec![], vec!["There is a cycle.".into()]);
     save(&mut rig, newer, None);
     let sent = rig.keys("y").reply(Err(Error::wrong_state("Stale.")));
-    assert_eq!(
-        sent,
-        Command::ApprovePlan { plan: plan().id, hash: "0123456789abcdef".into(), dispatch: true }
-    );
+    assert_eq!(sent, command::ApprovePlan::new(plan().id, "0123456789abcdef".into()).dispatch(true).into());
     rig.shows("There is a cycle.").keys("A").shows("no hash to approve");
     assert!(rig.sent.is_empty());
 }
@@ -57,8 +54,11 @@ fn a_projects_plan_is_opened_by_its_name_and_an_outside_edit_is_told_in_any_view
     let (mut rig, mut edited) = (Rig::new(), plan());
     rig.keys(":plan Launch\n");
     save(&mut rig, plan(), None);
-    let sent = rig.reply(Ok(Outcome::Plan { plan: plan().into() }));
-    assert_eq!(sent, Command::NewPlan(NewPlan::builder().project("Launch").root("/src/app").build()));
+    let sent = rig.reply(Ok(reply::Plan::new(plan()).into()));
+    assert_eq!(
+        sent,
+        command::NewPlan::new().project("Launch".to_owned()).root(Some("/src/app".into())).into()
+    );
     edited.outside_edit = Some("Their words.".into());
     rig.shows("Wave 3").keys(":board\n");
     save(&mut rig, edited, Some("Somebody has changed it."));
@@ -89,10 +89,10 @@ fn a_conflict_shows_on_the_card_and_in_the_preview_that_is_applied_by_its_hash()
     let sources = vec![source(&keys[0]).build(), source(&keys[1]).conflicts(vec!["a.rs".into()]).build()];
     let preview =
         Integration::builder().hash("abc").repo("app").base("main").base_commit("fedcba").sources(sources);
-    rig.reply(Ok(Outcome::Integration { integration: preview.build().into() }));
+    rig.reply(Ok(reply::Integration::new(preview.build()).into()));
     rig.pin("integration");
     assert_eq!(
-        rig.keys("Ay").reply(Ok(Outcome::Done {})),
-        Command::Integrate { keys, hash: "abc".into(), resolve: true }
+        rig.keys("Ay").reply(Ok(reply::Key::new(super::sample::key(9)).into())),
+        command::Integrate::new(keys, "abc".into()).resolve(true).into()
     );
 }

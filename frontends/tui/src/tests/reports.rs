@@ -12,7 +12,7 @@ fn config(settings: &str) -> Outcome {
     let features = [("tracker: blockers", true), ("tracker: projects", true), ("agent: attach", false)];
     let report = ConfigReport::builder().settings(settings).files(vec!["/src/config.json".into()]);
     let capabilities = features.map(|(feature, available)| Capability::new(feature, available));
-    Outcome::Config(report.repos(vec!["app".into()]).capabilities(capabilities.into()).build())
+    report.repos(vec!["app".into()]).capabilities(capabilities.into()).build().into()
 }
 
 #[test]
@@ -37,10 +37,10 @@ fn unpriced_work_is_never_free() {
 fn the_config_is_edited_and_reloaded() {
     let mut rig = Rig::new();
     let settings = "{\n  \"concurrency\": 3,\n  \"linear\": {\n    \"apiKey\": \"***\"\n  }\n}";
-    assert_eq!(rig.keys(":config\n").reply(Ok(config(settings))), Command::GetConfig);
+    assert_eq!(rig.keys(":config\n").reply(Ok(config(settings))), command::GetConfig::new().into());
     rig.pin("config");
     assert!(matches!(rig.keys("e").errands[..], [Errand::EditConfig]));
-    assert_eq!(rig.keys("r").reply(Ok(Outcome::Done {})), Command::ReloadConfig);
+    assert_eq!(rig.keys("r").reply(Ok(reply::Done::default().into())), command::ReloadConfig::new().into());
     rig.reply(Ok(config("\"concurrency\": 5")));
     rig.shows("\"concurrency\": 5");
 }
@@ -50,7 +50,7 @@ fn the_log_opens_at_its_end_and_is_filtered() {
     let mut rig = Rig::new();
     let log = (0..60)
         .map(|n| format!("2026-03-02T13:{n:02}:00Z {} poll {n}", if n == 3 { "WARN" } else { "INFO" }));
-    let asked = rig.keys(":logs\n").reply(Ok(Outcome::Log { log: log.collect() }));
+    let asked = rig.keys(":logs\n").reply(Ok(reply::Log::new(log.collect()).into()));
     rig.pin("logs");
     assert!(!rig.shows("poll 59").keys("/warn\n").shows("WARN poll 3").screen(80, 24).contains("INFO"));
     assert_eq!(rig.keys("r").sent[0].0, asked);
@@ -58,20 +58,19 @@ fn the_log_opens_at_its_end_and_is_filtered() {
 
 fn answer(query: &Command, text: &str) -> Outcome {
     match query {
-        Command::ListIssues(_) => tracker::issues(text),
-        Command::ListProjects => Outcome::Projects { projects: vec![tracker::project(text)] },
+        Command::ListIssues { .. } => tracker::issues(text),
+        Command::ListProjects { .. } => reply::Projects::new(vec![tracker::project(text)]).into(),
         Command::GetProject { .. } => tracker::project_in_full(text),
-        Command::GetConfig => config(text),
+        Command::GetConfig { .. } => config(text),
         Command::Checkpoints { .. } => housekeeping::checkpoints(text),
         Command::ListWorktrees { .. } => housekeeping::worktrees(text),
         Command::Audit { .. } => housekeeping::audit(text),
-        Command::DaemonLog { .. } => Outcome::Log { log: vec![text.to_owned()] },
-        Command::Diff { .. } => Outcome::Diff {
-            diff: format!(
-                "diff --git a/a.rs b/a.rs\n@@ -1 +1 @@\n+{text}\n-{text}\ndiff --git {text}\n{text}"
-            ),
-        },
-        _ => Outcome::Done {},
+        Command::DaemonLog { .. } => reply::Log::new(vec![text.to_owned()]).into(),
+        Command::Diff { .. } => reply::Diff::new(format!(
+            "diff --git a/a.rs b/a.rs\n@@ -1 +1 @@\n+{text}\n-{text}\ndiff --git {text}\n{text}"
+        ))
+        .into(),
+        _ => reply::Done::default().into(),
     }
 }
 

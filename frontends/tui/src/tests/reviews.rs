@@ -58,8 +58,8 @@ fn on_findings(diff: &str) -> Rig {
     let mut rig = Rig::new();
     rig.apply(saved(|_| {}));
     assert_eq!(
-        rig.keys(":reviews\nv").reply(Ok(Outcome::Diff { diff: diff.into() })),
-        Command::ReviewDiff { key: pr() }
+        rig.keys(":reviews\nv").reply(Ok(reply::Diff::new(diff.into()).into())),
+        command::ReviewDiff::new(pr()).into()
     );
     rig
 }
@@ -76,7 +76,7 @@ fn a_review_is_listed_read_and_shown_at_its_lines() {
 #[test]
 fn findings_are_regraded_dropped_added_and_asked_about() {
     let mut rig = on_findings(DIFF);
-    let done = || Ok(Outcome::Done {});
+    let done = || Ok(reply::Done::default().into());
     let mut regraded = nit();
     (regraded.severity, regraded.comment) = (Some(FindingSeverity::Consider), "Plain.".into());
     let mut plain = nit();
@@ -84,9 +84,9 @@ fn findings_are_regraded_dropped_added_and_asked_about() {
     rig.apply(saved(|review| review.findings[1] = plain.clone()));
     assert_eq!(
         rig.keys("nnne\t↑\n").reply(done()),
-        Command::EditFinding { key: pr(), old: Some(plain.clone()), new: Some(regraded) }
+        command::EditFinding::new(pr(), Some(plain.clone()), Some(regraded)).into()
     );
-    assert_eq!(rig.keys("Xy").reply(done()), Command::EditFinding { key: pr(), old: Some(plain), new: None });
+    assert_eq!(rig.keys("Xy").reply(done()), command::EditFinding::new(pr(), Some(plain), None).into());
 
     let own = Finding::builder()
         .file("src/a.rs")
@@ -94,12 +94,9 @@ fn findings_are_regraded_dropped_added_and_asked_about() {
         .severity(FindingSeverity::Comment)
         .comment("Why?")
         .build();
-    assert_eq!(
-        rig.keys("GaWhy?\x13").reply(done()),
-        Command::EditFinding { key: pr(), old: None, new: Some(own) }
-    );
+    assert_eq!(rig.keys("GaWhy?\x13").reply(done()), command::EditFinding::new(pr(), None, Some(own)).into());
     let question = LineQuestion::builder().file("src/a.rs").from(1).to(3).model("opus").build();
-    assert_eq!(rig.keys(" gc\topus\n").reply(done()), Command::AskReview { key: pr(), question });
+    assert_eq!(rig.keys(" gc\topus\n").reply(done()), command::AskReview::new(pr(), question).into());
 }
 
 #[test]
@@ -116,15 +113,19 @@ fn nothing_is_posted_but_what_was_previewed_and_an_unsent_review_is_asked_about(
         .warnings(vec![])
         .unsent_review(5)
         .build();
-    let asked = rig.keys("p↓\nThanks.\n").reply(Ok(Outcome::ReviewPreview { preview: preview.into() }));
+    let asked = rig.keys("p↓\nThanks.\n").reply(Ok(reply::ReviewPreview::new(preview).into()));
     let (verdict, note) = (ReviewVerdict::Approve, Some("Thanks.".to_owned()));
-    assert_eq!(asked, Command::PreviewReview { key: pr(), verdict, note: note.clone() });
+    assert_eq!(asked, command::PreviewReview::new(pr()).verdict(verdict).note(note.clone()).into());
     assert!(
         rig.shows("Nearly — 1 nit.").keys("p").shows("Delete your unsent review").keys("n").sent.is_empty()
     );
-    let post =
-        Command::PostReview { key: pr(), verdict, note, shown: Some("abc".into()), discard_unsent: Some(5) };
-    assert_eq!(rig.keys("py").reply(Ok(Outcome::Done {})), post);
+    let post = command::PostReview::new(pr())
+        .verdict(verdict)
+        .note(note)
+        .shown(Some("abc".into()))
+        .discard_unsent(5);
+    let review = rig.state.review(&pr()).unwrap().clone();
+    assert_eq!(rig.keys("py").reply(Ok(reply::Review::new(review).into())), post.into());
     rig.shows("Posted as an approval.").shows("findings acme/app#7");
 }
 
@@ -152,7 +153,7 @@ fn todo_rows_tick_themselves_off_and_a_list_that_is_off_says_so() {
     let mut rig = Rig::new();
     assert_eq!(
         rig.keys(":todo\n").reply(Err(Error::new(ErrorCode::Config, "Set `todo.enabled`."))),
-        Command::RefreshTodo { rank: true }
+        command::RefreshTodo::new(true).into()
     );
     rig.keys("j").shows("Set `todo.enabled`.");
 
@@ -168,7 +169,7 @@ fn todo_rows_tick_themselves_off_and_a_list_that_is_off_says_so() {
     ];
     let todo = Box::new(Todo::builder().items(items).gathered_at(NOW).build());
     rig.keys("n").apply(Change::Todo { change: TodoChange::Saved { todo: todo.clone() } });
-    rig.reply(Ok(Outcome::Todo { todo }));
+    rig.reply(Ok(reply::Todo::new(*todo).into()));
     assert!(!rig.screen(120, 35).contains("✓ done"));
     rig.apply(saved(|review| {
         (review.status, review.posts) = (

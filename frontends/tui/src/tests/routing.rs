@@ -8,13 +8,16 @@ use super::{NOW, Rig};
 fn a_handover_a_compaction_and_a_curfew_are_each_a_key() {
     let mut rig = Rig::new();
     let key: IssueKey = rig.selected().parse().unwrap();
-    let done = || Ok(Outcome::Done {});
+    let done = || Ok(reply::Done::default().into());
     assert_eq!(
         rig.keys("Hgpt-5.5\n").reply(done()),
-        Command::Handover { key: key.clone(), model: "gpt-5.5".into() }
+        command::Handover::new(key.clone(), "gpt-5.5".into()).into()
     );
-    assert_eq!(rig.keys("Zy").reply(done()), Command::Compact { key });
-    assert_eq!(rig.keys("T2h\n").reply(done()), Command::Curfew { at: Some(Timestamp(NOW.0 + 7_200_000)) });
+    assert_eq!(rig.keys("Zy").reply(done()), command::Compact::new(key).into());
+    assert_eq!(
+        rig.keys("T2h\n").reply(done()),
+        command::Curfew::new().at(Timestamp(NOW.0 + 7_200_000)).into()
+    );
     rig.keys("Tsoon\n").shows("is not a curfew");
 }
 

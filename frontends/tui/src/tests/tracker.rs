@@ -16,7 +16,7 @@ pub fn issues(text: &str) -> Outcome {
     let mut crash = issue(51, "Crash on an empty file", &["bug", "import"]);
     (crash.priority, crash.assignee) = (1.try_into().unwrap(), Some(Assignee::new("me", true)));
     let tasks = [issue(4, "Stream the importer", &["import"]), issue(7, "設定画面を日本語にする 🎌", &[])];
-    Outcome::Issues { issues: [parent, crash, issue(52, text, &[])].into_iter().chain(tasks).collect() }
+    reply::Issues::new([parent, crash, issue(52, text, &[])].into_iter().chain(tasks).collect()).into()
 }
 
 pub fn project(text: &str) -> Project {
@@ -26,13 +26,12 @@ pub fn project(text: &str) -> Project {
 }
 
 pub fn project_in_full(text: &str) -> Outcome {
-    Outcome::Project {
-        project: project(text).into(),
-        documents: vec![
-            Document::builder().title("Design").content("Read in chunks.").updated_at(ago(9)).build(),
-        ],
-        updates: vec![ProjectUpdate::builder().body("The parser is late.").at(ago(5)).build()],
-    }
+    reply::Project::new(
+        project(text),
+        vec![Document::builder().title("Design").content("Read in chunks.").updated_at(ago(9)).build()],
+        vec![ProjectUpdate::builder().body("The parser is late.").at(ago(5)).build()],
+    )
+    .into()
 }
 
 fn on_issues() -> Rig {
@@ -42,8 +41,8 @@ fn on_issues() -> Rig {
 }
 
 fn dispatched(command: Command) -> IssueKey {
-    let Command::Dispatch(dispatch) = command else { panic!("{command:?}") };
-    dispatch.key
+    let Command::Dispatch { key, .. } = command else { panic!("{command:?}") };
+    key
 }
 
 #[test]
@@ -55,7 +54,7 @@ fn marked_issues_are_dispatched_after_a_yes() {
     for number in [50, 51] {
         let task = sample::task(number, "New", Status::Queued).into();
         rig.apply(Change::Task { key: key(number), change: TaskChange::Created { task } });
-        assert_eq!(dispatched(rig.reply(Ok(Outcome::Done {}))), key(number));
+        assert_eq!(dispatched(rig.reply(Ok(reply::Done::default().into()))), key(number));
     }
     rig.shows("Dispatched ENG-50, ENG-51.").keys("D").shows("Dispatch ENG-52?");
 }
@@ -64,7 +63,7 @@ fn marked_issues_are_dispatched_after_a_yes() {
 fn one_refusal_does_not_hold_back_the_other_marked_issues() {
     let mut rig = on_issues();
     rig.keys("  Dy").reply(Err(coli_protocol::Error::wrong_state("ENG-50 is closed.")));
-    assert_eq!(dispatched(rig.reply(Ok(Outcome::Done {}))), key(51));
+    assert_eq!(dispatched(rig.reply(Ok(reply::Done::default().into()))), key(51));
     rig.shows("Dispatched ENG-51. ENG-50 is closed.");
 }
 
@@ -84,7 +83,7 @@ fn an_issue_is_read_and_its_sub_issues_are_picked() {
     assert_eq!(dispatched(rig.sent.remove(0).0), key(53));
     let mut rig = on_issues();
     rig.keys("\n").pin("issue");
-    assert_eq!(rig.sent[0].0, Command::GetIssue { key: key(50) });
+    assert_eq!(rig.sent[0].0, command::GetIssue::new(key(50)).into());
 }
 
 #[test]
@@ -97,10 +96,10 @@ fn a_custom_view_brings_its_filter_and_is_restored() {
         filter: filter.clone(),
     };
     let mut rig = Rig::on(sample::state(), crate::Options { views: vec![view], ..options() });
-    assert_eq!(rig.keys(":mine ENG-51\n").reply(Ok(issues(""))), Command::ListIssues(filter));
+    assert_eq!(rig.keys(":mine ENG-51\n").reply(Ok(issues(""))), command::ListIssues::new(filter).into());
     assert_eq!(rig.app.place(), "issues @mine ENG-51");
     let with_closed = IssueFilter::builder().mine(true).include_closed(true).build();
-    assert_eq!(rig.keys("z").sent[0].0, Command::ListIssues(with_closed));
+    assert_eq!(rig.keys("z").sent[0].0, command::ListIssues::new(with_closed).into());
     rig.keys(":issues @yours\n").shows("There is no custom view \"yours\"");
 }
 
@@ -114,12 +113,12 @@ fn a_list_that_failed_is_not_shown_as_empty() {
 #[test]
 fn a_project_shows_its_issues_and_its_papers() {
     let (mut rig, text) = (Rig::new(), "Import a gigabyte in a minute");
-    rig.keys(":projects\n").reply(Ok(Outcome::Projects { projects: vec![project(text)] }));
+    rig.keys(":projects\n").reply(Ok(reply::Projects::new(vec![project(text)]).into()));
     rig.pin("projects");
-    assert_eq!(rig.keys("\n").reply(Ok(project_in_full(text))), Command::GetProject { project: "p1".into() });
+    assert_eq!(rig.keys("\n").reply(Ok(project_in_full(text))), command::GetProject::new("p1".into()).into());
     assert_eq!(
         rig.reply(Ok(issues(text))),
-        Command::ListIssues(IssueFilter::builder().project("p1").build())
+        command::ListIssues::new(IssueFilter::builder().project("p1").build()).into()
     );
     rig.pin("project");
     rig.keys("l")
@@ -138,7 +137,7 @@ fn the_list_is_asked_for_again_when_a_task_closes_its_issue() {
     rig.change("ENG-4", |task| task.status = Status::Checks);
     assert!(rig.sent.is_empty());
     rig.change("ENG-4", |task| task.status = Status::Done);
-    assert!(matches!(rig.sent[..], [(Command::ListIssues(_), _)]));
+    assert!(matches!(rig.sent[..], [(Command::ListIssues { .. }, _)]));
 }
 
 #[test]
@@ -154,9 +153,8 @@ fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
     let (id, sentence) = (ProposalId::new("p"), "imports are slow");
     let proposal = Proposal::builder().id(id.clone()).kind(ProposalKind::Issue).sentence(sentence);
     let mut proposal = Box::new(proposal.state(ProposalState::Writing).created_at(ago(1)).build());
-    let asked = rig
-        .keys("nimports are slow\t\tperf\t3\n")
-        .reply(Ok(Outcome::Proposal { proposal: proposal.clone() }));
+    let asked =
+        rig.keys("nimports are slow\t\tperf\t3\n").reply(Ok(reply::Proposal::new(*proposal.clone()).into()));
     assert!(
         matches!(asked, Command::Propose { sentence: sent, placement, .. } if sent == sentence && placement.labels == ["perf"])
     );
@@ -174,7 +172,7 @@ fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
     let edited = NewIssue::builder().title("Speed up imports!").team("ENG").build();
     assert_eq!(
         rig.keys("\n!\x13").sent.remove(0).0,
-        Command::FileProposal { proposal: id, content: Some(Proposed::Issue(edited)) }
+        command::FileProposal::new(id).content(Proposed::Issue(edited)).into()
     );
 }
 
@@ -192,6 +190,6 @@ fn a_split_is_reviewed_item_by_item() {
     });
     rig.keys("A").pin("form_split");
     let shown = rig.state.task(&key(7)).map(|task| task.split_to_approve().to_vec());
-    let approved = Command::ApproveSplit { key: key(7), drop: vec![2], dispatch: true, shown };
-    assert_eq!(rig.keys("2\x13").sent.remove(0).0, approved);
+    let approved = command::ApproveSplit::new(key(7)).drop(vec![2]).dispatch(true).shown(shown);
+    assert_eq!(rig.keys("2\x13").sent.remove(0).0, approved.into());
 }

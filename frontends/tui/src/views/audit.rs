@@ -1,7 +1,7 @@
 //! `:audit`: the end of the audit log.
 
 use coli_client::wording;
-use coli_protocol::{AuditEntry, AuditKind, Command, Error, Outcome};
+use coli_protocol::{AuditEntry, AuditKind, AuditVerdict, Command, Error, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -28,9 +28,18 @@ impl Named for Audit {
     }
 }
 
+impl Audit {
+    fn show_verdict(&mut self, verdict: AuditVerdict, cx: &mut Cx<'_>) {
+        let severity = if verdict.first_altered.is_some() { Severity::Error } else { Severity::Done };
+        cx.flash(severity, wording::audit_verdict(&verdict));
+    }
+}
+
 impl View for Audit {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["v"], "verify", "Check the whole log's chain of hashes", |_, cx| cx.ask(Command::VerifyAudit)),
+        bind(&["v"], "verify", "Check the whole log's chain of hashes", |_, cx| {
+            cx.ask(command::VerifyAudit::new(), Self::show_verdict)
+        }),
         bind(&["r"], "read again", "Read the log again", |audit, cx| audit.enter(cx)),
     ];
 
@@ -43,21 +52,11 @@ impl View for Audit {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::Audit { after: None });
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
-        match outcome {
-            Outcome::Audit { audit } => {
-                (self.entries, self.load) = (audit, Load::Done);
-                self.pager.invalidate();
-            }
-            Outcome::AuditVerdict(verdict) => {
-                let severity = if verdict.first_altered.is_some() { Severity::Error } else { Severity::Done };
-                cx.flash(severity, wording::audit_verdict(&verdict));
-            }
-            _ => {}
-        }
+        cx.ask(command::Audit::new(), |view: &mut Self, reply, _| {
+            view.entries = reply.audit;
+            view.load = Load::Done;
+            view.pager.invalidate();
+        });
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

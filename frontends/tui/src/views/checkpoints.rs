@@ -1,7 +1,7 @@
 //! `:checkpoints`: the states of one task's worktree that are kept, newest first.
 
 use coli_client::wording;
-use coli_protocol::{Checkpoint, Command, Error, IssueKey, Outcome, Update};
+use coli_protocol::{Checkpoint, Command, Error, IssueKey, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -39,7 +39,7 @@ impl Checkpoints {
         let done = format!("{key} is back at checkpoint {number}. The newest one undoes that.");
         cx.confirm(
             format!("Put the worktree and the branch of {key} back to checkpoint {number}?"),
-            move |cx| cx.order(Command::Rewind { key, number }, done),
+            move |cx| cx.order(command::Rewind::new(key, number), done),
         );
     }
 }
@@ -69,19 +69,15 @@ impl View for Checkpoints {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::Checkpoints { key: self.key.clone() });
+        cx.ask(command::Checkpoints::new(self.key.clone()), |view: &mut Self, reply, _| {
+            view.list.set(reply.checkpoints.into_iter().rev().collect());
+            view.load = Load::Done;
+        });
     }
 
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
         if task::with_new_status(update) == Some(&self.key) {
             self.enter(cx);
-        }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Checkpoints { checkpoints } = outcome {
-            self.list.set(checkpoints.into_iter().rev().collect());
-            self.load = Load::Done;
         }
     }
 

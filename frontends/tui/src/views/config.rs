@@ -1,7 +1,7 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
 use coli_client::wording;
-use coli_protocol::{Command, ConfigReport, Error, Outcome};
+use coli_protocol::{Command, ConfigReport, Error, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -34,10 +34,10 @@ impl View for Config {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["e"], "edit", "Edit the config file", |_, cx| cx.host(Errand::EditConfig)),
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
-            cx.order(Command::ReloadConfig, "The config is reloaded.")
+            cx.order(command::ReloadConfig::new(), "The config is reloaded.")
         }),
         bind(&["v"], "variables", "Give this repository's tasks the variables of this shell", |_, cx| {
-            let update = Command::UpdateEnvironment { repo: None, root: Some(cx.options.root.clone()) };
+            let update = command::UpdateEnvironment::new().root(cx.options.root.clone());
             cx.order(update, "Its tasks now get this shell's variables.")
         }),
         bind(&["B"], "backup", "Write the config, the store and the transcripts to a file", |_, cx| {
@@ -54,14 +54,10 @@ impl View for Config {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::GetConfig);
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Config(report) = outcome {
-            self.report = Some(report);
-            self.pager.invalidate();
-        }
+        cx.ask(command::GetConfig::new(), |view: &mut Self, reply, _| {
+            view.report = Some(reply);
+            view.pager.invalidate();
+        });
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
@@ -93,13 +89,11 @@ fn backup(cx: &Cx<'_>) -> Form {
     let field = Field::line("The file. It holds any keys that the config does", &suggested.to_string_lossy());
     Form::new("Back up", field, [], move |fields| {
         let file = root.join(fields[0].typed().trim());
-        Ok(Submission::then([Command::Backup { file }], |outcome, cx| {
-            if let Outcome::Backup(backup) = outcome {
-                cx.flash(
-                    Severity::Done,
-                    format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()),
-                );
-            }
+        Ok(Submission::then(command::Backup::new(file), |backup, cx| {
+            cx.flash(
+                Severity::Done,
+                format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()),
+            );
         }))
     })
 }

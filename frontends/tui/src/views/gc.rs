@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use coli_client::wording;
-use coli_protocol::{Command, Error, Outcome, WorktreeReport, WorktreeStanding};
+use coli_protocol::{Command, Error, WorktreeReport, WorktreeStanding, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
@@ -74,6 +74,15 @@ impl Gc {
         self.older_than_days = if self.older_than_days.is_some() { None } else { Some(0) };
         self.enter(cx);
     }
+
+    fn show(&mut self, reply: reply::Worktrees, _: &mut Cx<'_>) {
+        let mut worktrees = reply.worktrees;
+        worktrees.sort_by_key(|report| (!report.removable, std::cmp::Reverse(report.bytes)));
+        self.total =
+            format!("Can be removed: {}", wording::worktrees(worktrees.iter().filter(|it| it.removable)));
+        self.list.set(worktrees);
+        self.load = Load::Done;
+    }
 }
 
 impl Sweep {
@@ -96,20 +105,17 @@ impl Sweep {
         let place = self.removed.len() + self.refusals.len() + 1;
         cx.flash(Severity::Note, format!("[{place}/{}] Removing {}", place + self.left.len(), name(&next)));
         let (repo, path) = (next.repo.clone(), next.path.clone());
-        let command = Command::RemoveWorktree { repo, path, older_than_days: self.older_than_days };
-        let then = move |result: Result<Outcome, Error>, cx: &mut Cx<'_>| {
+        let command = command::RemoveWorktree::new(repo, path).older_than_days(self.older_than_days);
+        cx.send(command, move |result, cx| {
             match result {
-                Ok(outcome) => {
-                    if let Outcome::Kept { kept_in } = outcome {
-                        self.kept_in.push(kept_in);
-                    }
+                Ok(kept) => {
+                    self.kept_in.extend(kept.map(|kept| kept.kept_in));
                     self.removed.push(next);
                 }
                 Err(refusal) => self.refusals.push(refusal.message),
             }
             self.go_on(cx);
-        };
-        cx.effects.push(Effect::Send(command, Box::new(then)));
+        });
     }
 }
 
@@ -136,17 +142,7 @@ impl View for Gc {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::ListWorktrees { older_than_days: self.older_than_days });
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Worktrees { mut worktrees } = outcome {
-            worktrees.sort_by_key(|report| (!report.removable, std::cmp::Reverse(report.bytes)));
-            self.total =
-                format!("Can be removed: {}", wording::worktrees(worktrees.iter().filter(|it| it.removable)));
-            self.list.set(worktrees);
-            self.load = Load::Done;
-        }
+        cx.ask(command::ListWorktrees::new().older_than_days(self.older_than_days), Self::show);
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

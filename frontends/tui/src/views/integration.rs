@@ -1,7 +1,7 @@
 //! `:integrate`: what joining some tasks would merge, and the key that does it.
 
 use coli_client::plans::{checks, integration_heading};
-use coli_protocol::{Command, Error, Integration, IssueKey, Outcome};
+use coli_protocol::{Command, Error, Integration, IssueKey, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -16,7 +16,7 @@ use crate::widgets::{Pager, Scrolls};
 
 pub struct IntegrationView {
     keys: Vec<IssueKey>,
-    preview: Option<Box<Integration>>,
+    preview: Option<Integration>,
     pager: Pager,
     load: Load,
 }
@@ -37,13 +37,11 @@ impl IntegrationView {
         } else {
             "Merge exactly this, and offer it as one draft?"
         };
-        let integrate = Command::Integrate { keys: self.keys.clone(), hash, resolve };
+        let integrate = command::Integrate::new(self.keys.clone(), hash).resolve(resolve);
         cx.confirm(question, |cx| {
-            cx.then(integrate, |outcome, cx| {
-                if let Outcome::Key { key } = outcome {
-                    cx.effects.push(Effect::Back);
-                    cx.open(TaskView::new(key));
-                }
+            cx.then(integrate, |reply::Key { key, .. }, cx| {
+                cx.effects.push(Effect::Back);
+                cx.open(TaskView::new(key));
             });
         });
     }
@@ -81,14 +79,11 @@ impl View for IntegrationView {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::PreviewIntegration { keys: self.keys.clone() });
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Integration { integration } = outcome {
-            (self.preview, self.load) = (Some(integration), Load::Done);
-            self.pager.invalidate();
-        }
+        cx.ask(command::PreviewIntegration::new(self.keys.clone()), |view: &mut Self, reply, _| {
+            view.preview = Some(reply.integration);
+            view.load = Load::Done;
+            view.pager.invalidate();
+        });
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

@@ -1,6 +1,6 @@
 //! `:logs`: the end of the daemon's log.
 
-use coli_protocol::{Command, Error, Outcome, Update};
+use coli_protocol::{Command, Error, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -47,7 +47,11 @@ impl View for Logs {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::DaemonLog { lines: Some(LINES) });
+        cx.ask(command::DaemonLog::new().lines(LINES), |view: &mut Self, reply, _| {
+            view.log = reply.log;
+            view.load = Load::Done;
+            view.pager.invalidate();
+        });
     }
 
     /// The daemon logs when something happens, and then there is a delta too.
@@ -55,13 +59,6 @@ impl View for Logs {
         if matches!(self.load, Load::Done) {
             self.load = Load::Waiting;
             self.enter(cx);
-        }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Log { log } = outcome {
-            (self.log, self.load) = (log, Load::Done);
-            self.pager.invalidate();
         }
     }
 

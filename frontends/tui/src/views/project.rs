@@ -1,9 +1,11 @@
 //! `:project`: one project's issues, plan, documents and updates.
 
+use std::any::Any;
 use std::cmp::Reverse;
 
 use coli_protocol::{
-    ChannelName, Command, Document, Error, IssueKey, Outcome, Project, ProjectHealth, ProjectUpdate, Update,
+    ChannelName, Command, Document, Error, IssueKey, Project, ProjectHealth, ProjectUpdate, Update, command,
+    reply,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -27,7 +29,7 @@ const ABOUT: usize = 1;
 const DOCUMENTS: usize = 2;
 
 struct Content {
-    project: Box<Project>,
+    project: Project,
     documents: Vec<Document>,
     /// Newest first.
     updates: Vec<ProjectUpdate>,
@@ -95,7 +97,14 @@ impl View for ProjectView {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::GetProject { project: self.reference.clone() });
+        cx.ask(command::GetProject::new(self.reference.clone()), |view: &mut Self, reply, cx| {
+            let reply::Project { project, documents, mut updates, .. } = reply;
+            updates.sort_by_key(|update| Reverse(update.at));
+            view.name.clone_from(&project.name);
+            view.content = Some(Content { project, documents, updates });
+            view.pager.invalidate();
+            view.issues.enter(cx);
+        });
     }
 
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
@@ -104,15 +113,8 @@ impl View for ProjectView {
         }
     }
 
-    fn on_answer(&mut self, query: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
-        let Outcome::Project { project, documents, mut updates } = outcome else {
-            return self.issues.on_answer(query, outcome, cx);
-        };
-        updates.sort_by_key(|update| Reverse(update.at));
-        self.name.clone_from(&project.name);
-        self.content = Some(Content { project, documents, updates });
-        self.pager.invalidate();
-        self.issues.enter(cx);
+    fn asker(&mut self, query: &Command) -> &mut dyn Any {
+        if matches!(query, Command::GetProject { .. }) { self } else { &mut self.issues }
     }
 
     fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {

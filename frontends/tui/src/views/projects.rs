@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use coli_protocol::{Command, Error, Outcome, PlanId, Project, ProposalKind};
+use coli_protocol::{Command, Error, PlanId, Project, ProposalKind, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -46,6 +46,17 @@ impl Projects {
             cx.open(ProjectView::new(id, name));
         }
     }
+
+    fn on_list(&mut self, reply: reply::Projects, _: &mut Cx<'_>) {
+        self.projects =
+            reply.projects.into_iter().map(|it| ((it.name.clone(), it.id.to_string()), it)).collect();
+        self.load = Load::Done;
+        self.refilter();
+        if let Some(key) = self.wanted.take().and_then(|name| self.projects.keys().find(|key| key.0 == name))
+        {
+            self.list.select(key);
+        }
+    }
 }
 
 impl Named for Projects {
@@ -76,18 +87,7 @@ impl View for Projects {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::ListProjects);
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        let Outcome::Projects { projects } = outcome else { return };
-        self.projects = projects.into_iter().map(|it| ((it.name.clone(), it.id.to_string()), it)).collect();
-        self.load = Load::Done;
-        self.refilter();
-        if let Some(key) = self.wanted.take().and_then(|name| self.projects.keys().find(|key| key.0 == name))
-        {
-            self.list.select(key);
-        }
+        cx.ask(command::ListProjects::new(), Self::on_list);
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

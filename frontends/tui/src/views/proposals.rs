@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use coli_protocol::{
-    Change, Command, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, Update,
+    Change, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, Update, command,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -54,7 +54,7 @@ impl Proposals {
         if matches!(proposal.state, ProposalState::Filed { .. } | ProposalState::Discarded) {
             return cx.flash(Severity::Note, format!("There is nothing to discard. {}", result(proposal)));
         }
-        let discard = Command::DiscardProposal { proposal: proposal.id.clone() };
+        let discard = command::DiscardProposal::new(proposal.id.clone());
         let start: String =
             proposal.sentence.lines().take(1).flat_map(str::chars).take(QUOTED_CHARS).collect();
         cx.confirm(format!("Discard \"{start}\"?"), |cx| cx.order(discard, "Discarded."));

@@ -1,7 +1,9 @@
 //! `:todo`: what needs the operator next. Its rows tick themselves off.
 
 use coli_client::reviews::subject;
-use coli_protocol::{Change, Command, Error, IssueKey, Outcome, TodoItem, TodoSubject, Update, Urgency};
+use coli_protocol::{
+    Change, Command, Error, IssueKey, TodoItem, TodoSubject, Update, Urgency, command, reply,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
@@ -42,7 +44,7 @@ impl TodoView {
 
     fn refresh(&mut self, cx: &mut Cx<'_>) {
         (self.load, self.has_asked) = (Load::Waiting, true);
-        cx.ask(Command::RefreshTodo { rank: true });
+        cx.ask(command::RefreshTodo::new(true), Self::on_list);
     }
 
     fn follow(&mut self, cx: &Cx<'_>) {
@@ -100,6 +102,11 @@ impl TodoView {
             &Vec::from_iter(lines.flat_map(|(style, words)| text::wrap(style, &words, area.width))),
         );
     }
+
+    /// The list itself comes as a delta.
+    fn on_list(&mut self, _: reply::Todo, _: &mut Cx<'_>) {
+        self.load = Load::Done;
+    }
 }
 
 impl Named for TodoView {
@@ -113,7 +120,7 @@ impl View for TodoView {
         bind(&["enter"], "open", "Go to what it is about", Self::go),
         bind(&["n"], "renew", "Gather the list again, and have an agent rank it", Self::refresh),
         bind(&["N"], "", "Stop the ranking, and keep the order of the scores", |_, cx| {
-            cx.order(Command::CancelRanking, "No agent is ranking it.")
+            cx.order(command::CancelRanking::new(), "No agent is ranking it.")
         }),
     ];
 
@@ -135,12 +142,12 @@ impl View for TodoView {
                     && cx.now.since(todo.gathered_at) > std::time::Duration::from_hours(1) =>
             {
                 self.has_asked = true;
-                cx.ask(Command::RefreshTodo { rank: false });
+                cx.ask(command::RefreshTodo::new(false), Self::on_list);
             }
             // The list may be from before it was switched off.
             Some(_) => {
                 self.has_asked = true;
-                cx.ask(Command::GetTodo);
+                cx.ask(command::GetTodo::new(), Self::on_list);
             }
         }
         self.follow(cx);
@@ -150,10 +157,6 @@ impl View for TodoView {
         if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Todo { .. })) {
             self.follow(cx);
         }
-    }
-
-    fn on_answer(&mut self, _: &Command, _: Outcome, _: &mut Cx<'_>) {
-        self.load = Load::Done;
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use coli_engine::inspect::TOKEN_VARIABLES;
-use coli_protocol::EngineStatus;
+use coli_protocol::{EngineStatus, command};
 
 use super::{Finding, Level};
 use crate::app::App;
@@ -21,7 +21,7 @@ async fn findings(app: &App) -> Result<Vec<Finding>> {
     let Some(mut client) = daemon::running(&app.paths).await? else {
         return Ok(vec![Level::Ok.of(SUBJECT, "Not running. It starts when a command needs it.")]);
     };
-    let status = client.status().await?;
+    let status = client.request(command::Status::new()).await?;
     let restart = app.command("daemon restart");
     let differences = differences(app, &status)
         .into_iter()

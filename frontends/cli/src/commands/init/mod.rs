@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use coli_engine::config::{Config, ConfigError, ConfigSource, ForgeKind, RepoConfig};
-use coli_protocol::Command;
+use coli_protocol::command;
 use serde_json::json;
 
 use self::choices::Choices;
@@ -137,9 +137,10 @@ async fn tell_daemon(app: &App, before: &Config) -> Result {
         daemon::restart(&app.paths).await?;
         return terminal::note("Restarted the daemon, which now has these settings and your environment.");
     }
-    client.request(Command::ReloadConfig).await?;
+    client.request(command::ReloadConfig::new()).await?;
     // Which of the two has the right tokens, only the operator knows.
-    let advice = super::doctor::has_other_tokens(app, &client.status().await?).then(|| {
+    let status = client.request(command::Status::new()).await?;
+    let advice = super::doctor::has_other_tokens(app, &status).then(|| {
         format!("The daemon's tokens differ from yours. `{}` adopts yours.", app.command("daemon restart"))
     });
     terminal::note_any(advice.into())

@@ -7,7 +7,7 @@ use std::path::Path;
 
 use coli_client::Client;
 use coli_protocol::{
-    Command, Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp,
+    Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp, command,
 };
 
 use self::review::Decision;
@@ -22,8 +22,9 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
     let sentence = text_or_stdin(args.text).await?;
     let mut watch = Watch::start(app.client().await?).await?;
     let placement = Placement::builder().maybe_team(team).build();
-    let propose = Command::Propose { kind, sentence, root: Some(app.cwd()?), model: args.model, placement };
-    let id = watch.client.proposal_from(propose).await?.id;
+    let propose =
+        command::Propose::new(kind, sentence).root(app.cwd()?).model(args.model).placement(placement);
+    let id = watch.client.request(propose).await?.proposal.id;
     let show = app.command(format!("proposal show {id}"));
     let waiting = format!("An agent is writing the {kind}. After Ctrl-C, `{show}` has it.");
     terminal::note(Text::styled(style::QUIET, waiting))?;
@@ -121,12 +122,12 @@ async fn file(
             }
         }
     } else {
-        let filed =
-            client.proposal_from(Command::FileProposal { proposal: id.clone(), content: Some(content) });
+        let filed = client.request(command::FileProposal::new(id.clone()).content(content));
         let again = app.command(format!("proposal file {id}"));
         filed
             .await
             .map_err(|error| Failure::from(error).then(format!("It is kept, and `{again}` tries again.")))?
+            .proposal
     };
     app.result(&filed, || match &filed.state {
         ProposalState::Filed { name } => name.as_str().into(),
@@ -139,7 +140,7 @@ fn from_flag(path: &Path) -> String {
 }
 
 async fn discard(app: &App, client: &mut Client, id: &ProposalId) -> Result {
-    let outcome = client.request(Command::DiscardProposal { proposal: id.clone() }).await?;
+    let outcome = client.request(command::DiscardProposal::new(id.clone())).await?;
     app.result(&outcome, || format!("Discarded {id}. Nothing was filed."))
 }
 

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coli_client::{Client, ClientError};
-use coli_protocol::{Command, Proposal, ProposalId, Proposed};
+use coli_protocol::{Proposal, ProposalId, Proposed, command};
 use tempfile::TempPath;
 
 use super::form;
@@ -30,9 +30,9 @@ pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: P
         let answer = keyboard.ask(label).await?.unwrap_or_default().to_lowercase();
         match (answer.as_str(), &content) {
             ("y" | "yes", Ok(content)) => {
-                let command = Command::FileProposal { proposal: id.clone(), content: Some(content.clone()) };
-                match client.proposal_from(command).await {
-                    Ok(filed) => return Ok(Decision::Filed(Box::new(filed))),
+                let command = command::FileProposal::new(id.clone()).content(content.clone());
+                match client.request(command).await {
+                    Ok(filed) => return Ok(Decision::Filed(Box::new(filed.proposal))),
                     Err(ClientError::Refused(error)) => {
                         terminal::note(Text::styled(style::ATTENTION, error))?
                     }

@@ -37,9 +37,9 @@ impl Operator<'_> {
         let start = json!({"type": "start_review", "key": key, "model": self.reading_model()});
         self.require(start.clone())?;
         self.until(&json!({"type": "get_review", "key": key}), &start, |outcome| match outcome {
-            Outcome::Review { review } if review.status == ReviewStatus::Reviewing => None,
-            Outcome::Review { review } if review.status == ReviewStatus::Ready => Some(Ok(())),
-            Outcome::Review { review } => Some(Err(format!("it is {}: {:?}", review.status, review.error))),
+            Outcome::Review(it) if it.review.status == ReviewStatus::Reviewing => None,
+            Outcome::Review(it) if it.review.status == ReviewStatus::Ready => Some(Ok(())),
+            Outcome::Review(it) => Some(Err(format!("it is {}: {:?}", it.review.status, it.review.error))),
             outcome => Some(Err(format!("{outcome:?}"))),
         })?;
         self.require(json!({"type": "post_review", "key": key}))?;
@@ -51,12 +51,13 @@ impl Operator<'_> {
         let (goal, root) = (format!("{GOAL}{}", self.number), &self.hosted.world.repo);
         let text = format!("{goal}.");
         let new = json!({"type": "new_plan", "goal": text, "root": root, "model": self.reading_model()});
-        let Outcome::Plan { plan } = self.require(new)? else { return Err("no plan was made".into()) };
+        let Outcome::Plan(made) = self.require(new)? else { return Err("no plan was made".into()) };
+        let plan = made.plan;
         let again = json!({"type": "chat_plan", "plan": plan.id, "text": text});
         let hash =
             self.until(&json!({"type": "get_plan", "plan": plan.id}), &again, |outcome| match outcome {
-                Outcome::Plan { plan } if plan.status == PlanStatus::Planning => None,
-                Outcome::Plan { plan } if plan.hash.is_some() => plan.hash.map(Ok),
+                Outcome::Plan(it) if it.plan.status == PlanStatus::Planning => None,
+                Outcome::Plan(it) if it.plan.hash.is_some() => it.plan.hash.map(Ok),
                 outcome => Some(Err(format!("{outcome:?}"))),
             })?;
         self.require(json!({"type": "publish_plan", "plan": plan.id}))?;

@@ -80,7 +80,8 @@ impl<'a> Operator<'a> {
         let title = &self.account.title;
         let filing =
             json!({"type": "create_issue", "title": title, "description": description, "project": PROJECT});
-        let Ok(Outcome::Key { key }) = self.order(filing)? else { return Err("no issue was filed".into()) };
+        let Ok(Outcome::Key(filed)) = self.order(filing)? else { return Err("no issue was filed".into()) };
+        let key = filed.key;
         self.account.key = Some(key.clone());
         self.require(json!({"type": "comment_issue", "key": key, "text": self.account.comment}))?;
         // On a host, a window would wait for somebody to trust its repository.
@@ -92,9 +93,10 @@ impl<'a> Operator<'a> {
         self.require(json!({"type": "post_to_channel", "channel": PROJECT, "text": self.account.post}))?;
         self.run_errand()?;
         loop {
-            let Ok(Outcome::Task { task }) = self.send(&json!({"type": "get_task", "key": key}))? else {
+            let Ok(Outcome::Task(found)) = self.send(&json!({"type": "get_task", "key": key}))? else {
                 return Err(format!("{key} has gone"));
             };
+            let task = found.task;
             if task.status == Status::Done && task.issue_closed {
                 return Ok(());
             }

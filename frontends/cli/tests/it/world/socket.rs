@@ -21,7 +21,9 @@ impl Socket {
         let (stream, frames) = (UnixStream::connect(path)?, Frames::with_limit(MAX_RESPONSE_BYTES));
         let mut socket = Self { stream, frames, codec: Codec::Json, chunk: vec![0; 64 << 10] };
         socket.stream.set_read_timeout(Some(5 * super::PATIENCE))?;
-        socket.stream.write_all(&Codec::json_line(&ClientHello::default()).unwrap())?;
+        let mut hello = ClientHello::default();
+        hello.concurrent = false;
+        socket.stream.write_all(&Codec::json_line(&hello).unwrap())?;
         socket.codec = serde_json::from_slice::<ServerHello>(&socket.payload()?).unwrap().codec;
         socket.frames.switch_to(socket.codec);
         Ok(socket)

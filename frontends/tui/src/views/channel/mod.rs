@@ -3,7 +3,7 @@
 mod list;
 
 use coli_client::channels;
-use coli_protocol::{Change, ChannelName, Command, Error, Outcome, Post, Update};
+use coli_protocol::{Change, ChannelName, Command, Error, Post, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -94,25 +94,23 @@ impl View for Channels {
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
         self.refresh(cx);
-        cx.ask(Command::GetConfig);
-        self.open.clone().into_iter().for_each(|channel| cx.ask(Command::GetChannel { channel }));
+        cx.ask(command::GetConfig::new(), |view: &mut Self, reply, cx| {
+            view.is_off = reply.experiments.iter().all(|it| it != channels::EXPERIMENT);
+            view.refresh(cx);
+        });
+        if let Some(channel) = self.open.clone() {
+            cx.ask(command::GetChannel::new(channel), |view: &mut Self, reply, cx| {
+                view.open = Some(reply.channel.name);
+                view.load = Load::Done;
+                view.refresh(cx);
+            });
+        }
     }
 
     fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
         if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Channel { .. })) {
             self.refresh(cx);
         }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
-        match outcome {
-            Outcome::Config(report) => {
-                self.is_off = report.experiments.iter().all(|it| it != channels::EXPERIMENT)
-            }
-            Outcome::Channel { channel } => (self.open, self.load) = (Some(channel.name), Load::Done),
-            _ => {}
-        }
-        self.refresh(cx);
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
@@ -163,9 +161,6 @@ fn rows(post: &Post, width: u16, cx: &Cx<'_>) -> Vec<Row> {
 fn form(name: ChannelName) -> Form {
     let field = Field::text("For every member. It wakes nobody", "", 4);
     Form::new(format!("Post in {name}"), field, [], move |fields| {
-        Ok(Submission::of(
-            [Command::PostToChannel { channel: name.clone(), text: fields[0].typed() }],
-            "Posted.",
-        ))
+        Ok(Submission::of(command::PostToChannel::new(name.clone(), fields[0].typed()), "Posted."))
     })
 }

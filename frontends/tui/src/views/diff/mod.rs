@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use coli_client::wording;
 use coli_protocol::patch::{self, File, Kind};
-use coli_protocol::{Command, Error, IssueKey, Outcome, Recipient, Update};
+use coli_protocol::{Command, Error, IssueKey, Recipient, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -71,7 +71,7 @@ impl Diff {
                 comments.push(Comment { path: path.clone(), line: line.clone(), text });
                 comments.sort_by_key(|comment| (comment.path.clone(), comment.line.number));
             }
-            Ok(Submission::then([], |_, _| {}))
+            Ok(Submission::nothing())
         }));
     }
 
@@ -83,11 +83,7 @@ impl Diff {
         }
         let count = wording::count(sent.len(), "comment");
         cx.confirm(format!("Send {count} to {key}?"), move |cx| {
-            let send = Command::Send {
-                key: Recipient::Task(key.clone()),
-                text: comment::message(&sent),
-                wake: true,
-            };
+            let send = command::Send::new(Recipient::Task(key.clone()), comment::message(&sent), true);
             cx.then(send, move |_, cx| {
                 comments.borrow_mut().retain(|comment| !sent.contains(comment));
                 cx.flash(Severity::Done, format!("Sent {count} to {key}."));
@@ -119,7 +115,13 @@ impl View for Diff {
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
         self.patch.set_notes(self.notes(self.patch.files()));
-        cx.ask(Command::Diff { key: self.key.clone() });
+        cx.ask(command::Diff::new(self.key.clone()), |view: &mut Self, reply, _| {
+            let mut files = patch::files(&reply.diff);
+            comment::follow(&mut view.comments.borrow_mut(), view.patch.files(), &mut files);
+            let notes = view.notes(&files);
+            view.patch.set(files, notes);
+            view.load = Load::Done;
+        });
     }
 
     /// Not at every edit of a working agent, which would move the lines under the reader's eyes.
@@ -127,15 +129,6 @@ impl View for Diff {
         if task::with_new_status(update) == Some(&self.key) {
             self.enter(cx);
         }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        let Outcome::Diff { diff } = outcome else { return };
-        let mut files = patch::files(&diff);
-        comment::follow(&mut self.comments.borrow_mut(), self.patch.files(), &mut files);
-        let notes = self.notes(&files);
-        self.patch.set(files, notes);
-        self.load = Load::Done;
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

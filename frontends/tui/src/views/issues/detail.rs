@@ -1,6 +1,6 @@
 //! One issue in full, with its comments.
 
-use coli_protocol::{Command, Comment, Issue, IssueKey, Outcome};
+use coli_protocol::{Comment, Issue, IssueKey, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -36,14 +36,11 @@ impl View for Detail {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(Command::GetIssue { key: self.issue.key.clone() });
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Issue { issue, comments } = outcome {
-            (self.issue, self.comments) = (*issue, comments);
-            self.pager.invalidate();
-        }
+        cx.ask(command::GetIssue::new(self.issue.key.clone()), |view: &mut Self, reply, _| {
+            view.issue = reply.issue;
+            view.comments = reply.comments;
+            view.pager.invalidate();
+        });
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {

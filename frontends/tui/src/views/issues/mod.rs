@@ -4,7 +4,7 @@ mod detail;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Outcome, Status, Update};
+use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Status, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -152,6 +152,14 @@ impl Issues {
         });
         self.list.set(kept.map(|issue| issue.key.clone()).collect());
     }
+
+    fn show(&mut self, issues: Vec<Issue>) {
+        self.order = issues.iter().map(|issue| issue.key.clone()).collect();
+        self.issues = issues.into_iter().map(|issue| (issue.key.clone(), issue)).collect();
+        self.marked.retain(|key| self.issues.contains_key(key));
+        self.load = Load::Done;
+        self.refilter();
+    }
 }
 
 impl Named for Issues {
@@ -192,7 +200,12 @@ impl View for Issues {
         for key in self.offered.extract_if(.., |key| cx.state.task(key).is_some()) {
             self.marked.remove(&key);
         }
-        cx.ask(Command::ListIssues(self.query.clone()));
+        let asked = self.query.clone();
+        cx.ask(command::ListIssues::new(asked.clone()), move |view: &mut Self, reply, _| {
+            if asked == view.query {
+                view.show(reply.issues);
+            }
+        });
     }
 
     /// Asking costs a request to the tracker, so only for a task that has closed its issue, or brought a new one.
@@ -203,17 +216,6 @@ impl View for Issues {
         if is_news && matches!(self.load, Load::Done) {
             self.load = Load::Waiting;
             self.enter(cx);
-        }
-    }
-
-    fn on_answer(&mut self, query: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        let (Command::ListIssues(query), Outcome::Issues { issues }) = (query, outcome) else { return };
-        if *query == self.query {
-            self.order = issues.iter().map(|issue| issue.key.clone()).collect();
-            self.issues = issues.into_iter().map(|issue| (issue.key.clone(), issue)).collect();
-            self.marked.retain(|key| self.issues.contains_key(key));
-            self.load = Load::Done;
-            self.refilter();
         }
     }
 

@@ -1,6 +1,6 @@
 //! `:plans`: every plan as a row.
 
-use coli_protocol::{Command, PlanId, Update};
+use coli_protocol::{PlanId, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -31,7 +31,7 @@ pub struct Plans {
 impl Plans {
     fn forget(&mut self, cx: &mut Cx<'_>) {
         if let Some(plan) = self.list.selected().and_then(|id| cx.state.plan(id)) {
-            let forget = Command::ForgetPlan { plan: plan.id.clone() };
+            let forget = command::ForgetPlan::new(plan.id.clone());
             cx.confirm(
                 format!(
                     "Remove the plan of {:?}, with its draft?{}",

@@ -4,7 +4,7 @@ mod list;
 mod rows;
 
 use coli_client::plans::{CATCH_UP, approval_question};
-use coli_protocol::{Change, Command, Error, NewPlan, Outcome, Plan, PlanId, Status, Update};
+use coli_protocol::{Change, Command, Error, Plan, PlanId, Status, Update, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
@@ -46,7 +46,7 @@ impl PlanView {
         self.with(cx, |plan, cx| match plan.hash.clone() {
             None => cx.flash(Severity::Note, "The plan is not valid, so it has no hash to approve."),
             Some(hash) => {
-                let approve = Command::ApprovePlan { plan: plan.id.clone(), hash, dispatch };
+                let approve = command::ApprovePlan::new(plan.id.clone(), hash).dispatch(dispatch);
                 cx.confirm(approval_question(plan, dispatch), |cx| cx.order(approve, "Approved."));
             }
         });
@@ -54,7 +54,7 @@ impl PlanView {
 
     fn publish(&mut self, cx: &mut Cx<'_>) {
         self.with(cx, |plan, cx| {
-            let publish = Command::PublishPlan { plan: plan.id.clone(), revision: Some(plan.revision) };
+            let publish = command::PublishPlan::new(plan.id.clone()).revision(plan.revision);
             cx.confirm(format!("Publish the prose as the design of {:?}?", plan.title), |cx| {
                 cx.order(publish, "Published.")
             });
@@ -66,7 +66,7 @@ impl PlanView {
             true => ("Let your prose be published over the outside edit?", "U publishes over it now."),
             false => ("Replace your prose by the tracker's?", "Pulled."),
         };
-        let pull = Command::PullPlan { plan: self.id.clone(), keep_draft };
+        let pull = command::PullPlan::new(self.id.clone()).keep_draft(keep_draft);
         cx.confirm(question, move |cx| cx.order(pull, done));
     }
 
@@ -76,20 +76,21 @@ impl PlanView {
             return cx.host(Errand::Coli(vec!["plan".into(), "attach".into(), plan.to_string()]));
         }
         cx.flash(Severity::Note, "Opening the conversation.");
-        let open = Command::AttachPlan { plan: plan.clone(), pid: std::process::id() };
-        cx.lend_terminal(open, Command::DetachPlan { plan: plan.clone() }, |cx| {
+        let open = command::AttachPlan::new(plan.clone(), std::process::id());
+        cx.lend_terminal(open, command::DetachPlan::new(plan.clone()), |cx| {
             cx.confirm("Have the planner bring the draft up to date?", |cx| {
-                cx.order(Command::ChatPlan { plan, text: CATCH_UP.to_owned() }, "The planner is at work.")
+                cx.order(command::ChatPlan::new(plan, CATCH_UP.to_owned()), "The planner is at work.")
             })
         });
     }
 
     fn post_update(&mut self, cx: &mut Cx<'_>) {
-        cx.then(Command::ComposePlanUpdate { plan: self.id.clone() }, |outcome, cx| {
-            if let Outcome::ProjectUpdate { project, update } = outcome {
+        cx.then(
+            command::ComposePlanUpdate::new(self.id.clone()),
+            |reply::ProjectUpdate { project, update, .. }, cx| {
                 cx.form(forms::plan::update(project, update));
-            }
-        });
+            },
+        );
     }
 
     fn integrate(&mut self, cx: &mut Cx<'_>) {
@@ -144,7 +145,7 @@ impl View for PlanView {
         bind(&["u"], "", "Replace the prose by the tracker's copy", |view, cx| view.pull(false, cx)),
         bind(&["K"], "", "Keep the prose despite the outside edit", |view, cx| view.pull(true, cx)),
         bind(&["x"], "", "Stop the planner, or the attempts to write to the tracker", |view, cx| {
-            cx.order(Command::CancelPlan { plan: view.id.clone() }, "Stopped.")
+            cx.order(command::CancelPlan::new(view.id.clone()), "Stopped.")
         }),
     ];
 
@@ -170,15 +171,13 @@ impl View for PlanView {
             None => Some(self.id.to_string()),
         };
         if let Some(project) = project.filter(|_| self.is_opening) {
-            cx.ask(Command::NewPlan(NewPlan::builder().project(project).root(&cx.options.root).build()));
+            let open = command::NewPlan::new().project(project).root(cx.options.root.clone());
+            cx.ask(open, |view: &mut Self, reply, _| {
+                view.id = reply.plan.id;
+                view.load = Load::Done;
+            });
         }
         self.is_opening = false;
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        if let Outcome::Plan { plan } = outcome {
-            (self.id, self.load) = (plan.id, Load::Done);
-        }
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

@@ -2,7 +2,9 @@
 
 use coli_client::reviews::tag;
 use coli_protocol::patch::{self, File, Kind, Line};
-use coli_protocol::{Command, Error, Finding, FindingSeverity, LineQuestion, Outcome, ReviewKey, Update};
+use coli_protocol::{
+    Command, Error, Finding, FindingSeverity, LineQuestion, ReviewKey, Update, command, reply,
+};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
@@ -37,7 +39,7 @@ impl Findings {
         let Some(review) = cx.state.review(&self.key) else { return };
         if self.commit != review.commit {
             (self.commit, self.load) = (review.commit.clone(), Load::Waiting);
-            cx.ask(Command::ReviewDiff { key: self.key.clone() });
+            cx.ask(command::ReviewDiff::new(self.key.clone()), Self::show_diff);
         }
         self.findings.clone_from(&review.findings);
         self.patch.set_notes(notes(&self.findings, self.patch.files()));
@@ -60,7 +62,7 @@ impl Findings {
     fn drop_finding(&mut self, cx: &mut Cx<'_>) {
         if let Some(finding) = self.selected(cx) {
             let question = format!("Drop this finding ({})?", tag(&finding));
-            let drop = Command::EditFinding { key: self.key.clone(), old: Some(finding), new: None };
+            let drop = command::EditFinding::new(self.key.clone(), Some(finding), None);
             cx.confirm(question, |cx| cx.order(drop, "Dropped."));
         }
     }
@@ -86,6 +88,19 @@ impl Findings {
             Some(question) => cx.form(forms::review::ask(self.key.clone(), question)),
             None => cx.flash(Severity::Note, "Move to a line of the new file, or mark some with space."),
         }
+    }
+
+    fn show_diff(&mut self, reply: reply::Diff, _: &mut Cx<'_>) {
+        let heading = Line {
+            kind: Kind::Note,
+            number: 0,
+            text: "The verdict, and whatever has no line in the diff".to_owned(),
+        };
+        let mut files = patch::files(&reply.diff);
+        files.insert(0, File { path: BODY.to_owned(), lines: vec![heading], ..File::default() });
+        let notes = notes(&self.findings, &files);
+        self.patch.set(files, notes);
+        self.load = Load::Done;
     }
 }
 
@@ -158,20 +173,6 @@ impl View for Findings {
         if changes_reviews(update) {
             self.follow(cx);
         }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, _: &mut Cx<'_>) {
-        let Outcome::Diff { diff } = outcome else { return };
-        let heading = Line {
-            kind: Kind::Note,
-            number: 0,
-            text: "The verdict, and whatever has no line in the diff".to_owned(),
-        };
-        let mut files = patch::files(&diff);
-        files.insert(0, File { path: BODY.to_owned(), lines: vec![heading], ..File::default() });
-        let notes = notes(&self.findings, &files);
-        self.patch.set(files, notes);
-        self.load = Load::Done;
     }
 
     fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {

@@ -1,7 +1,7 @@
 //! `:reviews`: the pull requests that wait for the operator, and the reviews under way.
 
 use coli_client::{reviews, wording};
-use coli_protocol::{Command, Need, Review, ReviewKey, ReviewStatus, Update};
+use coli_protocol::{Need, Review, ReviewKey, ReviewStatus, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -33,7 +33,7 @@ pub struct Reviews {
 impl Reviews {
     fn forget(&mut self, cx: &mut Cx<'_>) {
         with(self, cx, |review, cx| {
-            let forget = Command::ForgetReview { key: review.key.clone() };
+            let forget = command::ForgetReview::new(review.key.clone());
             cx.confirm(format!("Remove the review of {}, with its document?", review.key), |cx| {
                 cx.order(forget, "Removed.")
             });

@@ -6,7 +6,7 @@ mod list;
 mod preview;
 
 use coli_protocol::{
-    Change, Command, Finding, FindingSeverity, Need, Patch, Review, ReviewKey, ReviewStatus, Update,
+    Change, Finding, FindingSeverity, Need, Review, ReviewKey, ReviewStatus, Update, command,
 };
 use ratatui::style::Style;
 
@@ -27,11 +27,7 @@ trait OnReview: Sized {
     const START: Binding<Handler<Self>> =
         bind(&["r"], "review", "Have the agent review it, or do its next round", |view, cx| {
             with(view, cx, |review, cx| {
-                let start = Command::StartReview {
-                    key: review.key.clone(),
-                    model: Patch::Keep,
-                    instructions: Patch::Keep,
-                };
+                let start = command::StartReview::new(review.key.clone());
                 cx.order(start, format!("An agent is on {}.", review.key));
             });
         });
@@ -63,7 +59,7 @@ trait OnReview: Sized {
         });
     const CANCEL: Binding<Handler<Self>> = bind(&["x"], "", "Stop its agent", |view, cx| {
         with(view, cx, |review, cx| {
-            cx.order(Command::CancelReview { key: review.key.clone() }, "Stopped. What it wrote stays.")
+            cx.order(command::CancelReview::new(review.key.clone()), "Stopped. What it wrote stays.")
         });
     });
 }
@@ -78,8 +74,8 @@ fn attach(Review { key, .. }: &Review, cx: &mut Cx<'_>) {
     if cx.options.is_remote {
         return cx.host(Errand::Coli(vec!["review".into(), "attach".into(), key.to_string()]));
     }
-    let open = Command::AttachReview { key: key.clone(), pid: std::process::id() };
-    cx.lend_terminal(open, Command::DetachReview { key: key.clone() }, |cx| {
+    let open = command::AttachReview::new(key.clone(), std::process::id());
+    cx.lend_terminal(open, command::DetachReview::new(key.clone()), |cx| {
         cx.flash(Severity::Note, "M has the agent bring the review up to date.")
     });
 }

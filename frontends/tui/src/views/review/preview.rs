@@ -1,7 +1,7 @@
 //! What posting a review would send, and the key that sends it.
 
 use coli_client::reviews::UNSENT_IN_THE_WAY;
-use coli_protocol::{Command, ReviewKey, ReviewPreview, ReviewVerdict};
+use coli_protocol::{ReviewKey, ReviewPreview, ReviewVerdict, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -32,13 +32,11 @@ impl Preview {
             None => format!("Post this on {}, as {verdict}?", self.key),
         };
         let shown = Some(self.preview.hash.clone());
-        let post = Command::PostReview {
-            key: self.key.clone(),
-            verdict: self.verdict,
-            note: self.note.clone(),
-            shown,
-            discard_unsent,
-        };
+        let post = command::PostReview::new(self.key.clone())
+            .verdict(self.verdict)
+            .note(self.note.clone())
+            .shown(shown)
+            .discard_unsent(discard_unsent);
         cx.confirm(question, move |cx| {
             cx.then(post, move |_, cx| {
                 cx.effects.push(Effect::Back);

@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use coli_protocol::{
-    Activity, Change, Command, Error, IssueKey, Outcome, SessionChange, TaskChange, Timestamp, Update,
-    Version,
+    Activity, ActivityPage, Change, Command, Error, IssueKey, SessionChange, TaskChange, Timestamp, Update,
+    Version, command,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
@@ -66,7 +66,7 @@ impl TaskView {
 
     fn ask_for_page(&mut self, cx: &mut Cx<'_>) {
         self.is_paging = true;
-        cx.ask(Command::Logs { key: self.key.clone(), after: self.read_to, limit: Some(PAGE) });
+        cx.ask(command::Logs::new(self.key.clone()).after(self.read_to).limit(PAGE), Self::show_page);
     }
 
     fn show_pane(&mut self, pane: String) {
@@ -80,6 +80,14 @@ impl TaskView {
             self.log.push_back(line);
             self.log.drain(..self.log.len().saturating_sub(KEPT_LINES));
             self.pagers[ACTIVITY].invalidate();
+        }
+    }
+
+    fn show_page(&mut self, page: ActivityPage, cx: &mut Cx<'_>) {
+        self.is_paging = false;
+        page.activity.into_iter().for_each(|logged| self.append(logged.version, logged.line));
+        if page.more {
+            self.ask_for_page(cx);
         }
     }
 }
@@ -142,7 +150,9 @@ impl View for TaskView {
             && self.pane_asked_at.is_none_or(|at| cx.now.since(at) >= PANE_INTERVAL)
         {
             self.pane_asked_at = Some(cx.now);
-            cx.ask(Command::Pane { key: self.key.clone() });
+            cx.ask(command::Pane::new(self.key.clone()), |view: &mut Self, reply, _| {
+                view.show_pane(reply.pane)
+            });
         }
     }
 
@@ -150,19 +160,6 @@ impl View for TaskView {
         match query {
             Command::Pane { .. } => self.show_pane(refusal.message),
             _ => cx.flash(Severity::Error, refusal.message),
-        }
-    }
-
-    fn on_answer(&mut self, _: &Command, outcome: Outcome, cx: &mut Cx<'_>) {
-        let page = match outcome {
-            Outcome::Activity(page) => page,
-            Outcome::Pane { pane } => return self.show_pane(pane),
-            _ => return,
-        };
-        self.is_paging = false;
-        page.activity.into_iter().for_each(|logged| self.append(logged.version, logged.line));
-        if page.more {
-            self.ask_for_page(cx);
         }
     }
 
