@@ -27,7 +27,7 @@ fn claiming(number: u64, ticket: u64, since: u64, held: bool) -> Task {
 
 fn check(tasks: Vec<Task>, schedule: Vec<ScheduleChange>, concurrency: u32) -> Plan {
     let mut settings = Settings::default();
-    settings.concurrency = concurrency;
+    settings.config.concurrency = concurrency;
     check_at(0, tasks, schedule, &settings)
 }
 

@@ -141,4 +141,17 @@ mod tests {
         }
         assert_eq!(teams.iter().map(|(key, _)| key).collect::<Vec<_>>(), ["app", "theirs", "meta"]);
     }
+
+    /// `Provider` is of another crate, so no match here is exhaustive.
+    #[test]
+    fn only_the_local_tracker_gets_the_local_trackers_capabilities() {
+        for name in Provider::NAMES {
+            let provider = name.parse().unwrap();
+            assert_eq!(
+                capabilities(provider) == LocalTracker::CAPABILITIES,
+                provider == Provider::Sqlite,
+                "{name}"
+            );
+        }
+    }
 }

@@ -15,10 +15,13 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Map<String, Value>, Confi
     if text.trim().is_empty() {
         return Ok(Map::new());
     }
-    let syntax = |line, cause: &str| ConfigError::Syntax {
-        file: file.into(),
-        line,
-        cause: cause.trim().replace('\n', "; "),
+    let syntax = |line: usize, cause: &str| {
+        let mut cause = cause.trim().replace('\n', "; ");
+        // Text that is pasted from a page brings these along, and nobody sees them.
+        if text.lines().nth(line.saturating_sub(1)).is_some_and(|line| line.contains('\u{a0}')) {
+            cause.push_str(". The line has a no-break space, which is no space outside quotes");
+        }
+        ConfigError::Syntax { file: file.into(), line, cause }
     };
     let line_at = |offset| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
 

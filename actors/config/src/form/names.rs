@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 use std::sync::LazyLock;
 
-use coli_protocol::{IssueKey, LOCAL_HOST};
+use coli_protocol::LOCAL_HOST;
 use regex::Regex;
 use serde_json::{Value, json};
 
@@ -88,63 +88,23 @@ pattern!(Destination, refuses r"^\s*-|\S\s+\S",
 pattern!(PathThere, refuses r"^\s*(\$|~([^/]|$))", |text| not_expanded(text));
 pattern!(VariableName, takes r"^[^=\x00]+$",
     |_| "is not a variable's name. A name is not empty, and has no `=`.");
+pattern!(HostName, refuses r"^local$|^$|[^A-Za-z0-9_-]", |name| match name {
+    LOCAL_HOST => "cannot be a host's name, since it means this machine.",
+    _ => "is not a host's name. Use letters, digits, `-` and `_`.",
+});
+// A team is what an issue's key can start with and still have room for any number: as a map's key, and as a value.
+pattern!(TeamKey, takes r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,108}$",
+    |_| "is not a team's key. Use what its issues' keys start with, such as ENG.");
+pattern!(Team, takes r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,108}\s*$",
+    |text| format!("cannot be {text:?}, because issue keys start with it. Use a few ASCII letters or digits, such as \"ENG\"."));
 
 pub fn not_expanded(path: &str) -> String {
     format!("is {path:?}, but only ~/ is expanded. Use that, or the full path.")
 }
 
-/// Whether it may be the name of a host, a runtime or a collar.
+/// Whether it may be the name of a runtime or a collar.
 pub fn is_name(name: &str) -> bool {
     !name.is_empty() && name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct HostName;
-
-impl Rule for HostName {
-    fn check(name: &str) -> Result<()> {
-        match name {
-            LOCAL_HOST => Err("cannot be a host's name, since it means this machine.".into()),
-            _ if is_name(name) => Ok(()),
-            _ => Err("is not a host's name. Use letters, digits, `-` and `_`.".into()),
-        }
-    }
-
-    fn schema() -> Value {
-        json!({"pattern": "^[A-Za-z0-9_-]+$", "not": {"const": LOCAL_HOST}})
-    }
-}
-
-/// A team's key, as the key of a map.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct TeamKey;
-
-impl Rule for TeamKey {
-    fn check(team: &str) -> Result<()> {
-        match format!("{team}-{}", u32::MAX).parse::<IssueKey>() {
-            Ok(_) => Ok(()),
-            Err(_) => Err("is not a team's key. Use what its issues' keys start with, such as ENG.".into()),
-        }
-    }
-
-    fn schema() -> Value {
-        json!({"pattern": r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,108}$"})
-    }
-}
-
-/// A team's key, as a value.
-pub struct Team;
-
-impl Rule for Team {
-    fn check(team: &str) -> Result<()> {
-        let advice = "Use a few ASCII letters or digits, such as \"ENG\".";
-        TeamKey::check(team)
-            .map_err(|_| format!("cannot be {team:?}, because issue keys start with it. {advice}").into())
-    }
-
-    fn schema() -> Value {
-        json!({"pattern": r"^\s*[A-Za-z0-9][A-Za-z0-9_.-]{0,108}\s*$"})
-    }
 }
 
 /// The keys of a map that takes only these.

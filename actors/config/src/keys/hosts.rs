@@ -193,7 +193,7 @@ impl Form for RemoteConfig {
         if remote.ssh.is_some() != remote.exec.is_empty() {
             return Err("needs either `ssh` or `exec`.".into());
         }
-        if remote.ssh.is_some() || remote.exec_terminal.is_empty() {
+        if remote.exec_terminal.is_empty() {
             remote.exec_terminal = remote.exec.clone();
         }
         Ok(remote)

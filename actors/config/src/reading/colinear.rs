@@ -64,6 +64,10 @@ pub(super) fn translate(document: &mut Document) -> Translation {
     if is_one_of(document, "team", &["all"]) {
         document.keys.remove("team");
     }
+    // Beside `ssh` it has no effect, and is not read.
+    if document.keys.get("remote").is_some_and(|remote| !remote["ssh"].is_null()) {
+        take(document, "remote.execTerminal");
+    }
     let had_one_repo = document.has("repo");
     if let Some(path) = take(document, "repo") {
         document.keys.insert("repos".into(), json!([{"path": path}]));
@@ -110,6 +114,12 @@ pub fn add_to_schema(schema: &mut Value) {
                 names.push(key.into());
             }
         }
+    }
+    if let Some(remote) = map_in(&mut schema["properties"]["remote"]) {
+        let shapes = remote["properties"]["execTerminal"]["anyOf"].take();
+        remote["properties"]["execTerminal"]["anyOf"] = json!([true]);
+        remote["if"] = has("exec");
+        remote["then"] = json!({"properties": {"execTerminal": {"anyOf": shapes}}});
     }
     schema["properties"]["repo"] = json!({
         "description": "colinear's older spelling of a `repos` with one entry: its path.",

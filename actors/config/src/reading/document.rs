@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
-use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use serde_path_to_error::Segment;
@@ -12,7 +11,7 @@ use serde_path_to_error::Segment;
 use super::Problem;
 use super::reader::Reader;
 use crate::form::names::not_expanded;
-use crate::schema::{SCHEMA_KEY, schema_of};
+use crate::schema::SCHEMA_KEY;
 
 /// A key is unknown or missing, or its value is wrong.
 #[derive(Debug)]
@@ -70,9 +69,10 @@ impl Document {
         KeyError { file, key, problem: problem.to_string() }
     }
 
-    /// `at_the_top` words a problem with a top-level key.
-    pub(super) fn read<T: DeserializeOwned + JsonSchema>(
+    /// `schema` tells the top-level keys, and `at_the_top` words a problem with one.
+    pub(super) fn read<T: DeserializeOwned>(
         &self,
+        schema: fn() -> Value,
         at_the_top: fn(&Problem) -> String,
     ) -> Result<T, KeyError> {
         let value = &Value::Object(self.keys.clone());
@@ -83,9 +83,7 @@ impl Document {
             match error.inner() {
                 problem @ Problem::Missing(key) => self.error(&top, &format!("{below}.{key}"), problem),
                 problem if below.is_empty() => self.error(&top, "", at_the_top(problem)),
-                problem @ Problem::Unknown { key, .. }
-                    if schema_of::<T>()["properties"].get(key).is_some() =>
-                {
+                problem @ Problem::Unknown { key, .. } if schema()["properties"].get(key).is_some() => {
                     let hint = "Or move it to the top level, which in TOML is above the first table.";
                     self.error(&top, &below, format!("{problem} {hint}"))
                 }

@@ -30,7 +30,7 @@ pub fn read_config(
         document.extend(above);
     }
     let translation = colinear::translate(&mut document);
-    let mut config: Config = document.read(Problem::to_string)?;
+    let mut config: Config = document.read(Config::json_schema, Problem::to_string)?;
     config.linear_api_key = config.linear_api_key.or(ambient_key.cloned());
     if config.linear_api_key.is_some() && !document.has("provider") {
         config.provider = Provider::Linear;
@@ -42,7 +42,7 @@ pub fn read_config(
 
 /// What a `.coli.toml` says.
 pub fn read_repo_file(file: &Document) -> Result<RepoFile, KeyError> {
-    file.read(|problem| match problem {
+    file.read(RepoFile::json_schema, |problem| match problem {
         Problem::Unknown { key, known } => format!(
             "cannot be set here. The nearest is `{}`, and the file takes only {}.",
             nearest(key, known.iter().copied()),

@@ -209,3 +209,24 @@ fn colinears_config_loads_and_says_what_has_no_effect() {
     assert_eq!((config.terminal, config.ignored_keys), (None, vec!["model.job".into(), "terminal".into()]));
     assert!(!json(r#"{"todo": false}"#).unwrap().todo.enabled);
 }
+
+#[test]
+fn a_team_is_whatever_an_issues_key_can_start_with() {
+    for team in ["A", "9", "a-b_c.d", "-a", ".a", "é", "a/b", &"a".repeat(109), &"a".repeat(110)] {
+        let is_prefix = format!("{team}-{}", u32::MAX).parse::<coli_protocol::IssueKey>().is_ok();
+        assert_eq!(json(&json!({"team": team}).to_string()).is_ok(), is_prefix, "{team}");
+    }
+}
+
+#[test]
+fn a_null_in_a_pods_template_stays_and_a_variables_value_is_masked() {
+    let host = |value| {
+        let spec = json!({"affinity": null, "containers": [{"env": [{"name": "A", "value": value}]}]});
+        json!({"kubernetes": {"image": "i", "podTemplate": {"spec": spec}}})
+    };
+    let shown = json(&json!({"hosts": {"k": host("hunter2")}}).to_string()).unwrap().to_display_json();
+    assert_eq!(
+        shown["hosts"]["k"]["kubernetes"]["podTemplate"],
+        host("********")["kubernetes"]["podTemplate"]
+    );
+}

@@ -15,6 +15,7 @@ fn an_unknown_key_gets_its_path_and_the_nearest_key() {
     let cases = [
         (r#"{"concurency": 2}"#, "concurency", "concurrency"),
         (r#"{"check_retries": 2}"#, "check_retries", "checkRetries"),
+        (r#"{"tem": null}"#, "tem", "team"),
         (r#"{"Repos": []}"#, "Repos", "repos"),
         (r#"{"model": {"triag": "a"}}"#, "model.triag", "triage"),
         (r#"{"guidance": {"draft_issue": "a"}}"#, "guidance.draft_issue", "draft-issue"),
@@ -44,6 +45,17 @@ fn a_top_level_key_under_a_toml_table_is_pointed_out() {
 }
 
 #[test]
+fn a_top_level_key_under_a_map_by_kind_is_pointed_out() {
+    for key in ["concurrency", "repo"] {
+        let message = toml(&format!("[model]\nwork = 'a'\n{key} = 2")).unwrap_err();
+        assert!(
+            message.contains(&format!("`model.{key}`")) && message.contains("above the first table"),
+            "{message}"
+        );
+    }
+}
+
+#[test]
 fn a_host_that_cannot_be_reached_as_written_is_refused() {
     check(&[
         (
@@ -52,6 +64,7 @@ fn a_host_that_cannot_be_reached_as_written_is_refused() {
         ),
         (r#"{"hosts": {"vm": {"ssh": "-oProxyCommand=x"}}}"#, "`hosts.vm.ssh` must be a destination"),
         (r#"{"hosts": {"vm": {"root": "/a"}}}"#, "`hosts.vm` needs either `ssh` or `kubernetes`"),
+        (r#"{"hosts": {"k": {"root": "/a", "kubernetes": {"image": "a"}}}}"#, "`hosts.k` has a `root`"),
         (r#"{"hosts": {"local": {"ssh": "vm"}}}"#, "`hosts.local` cannot be"),
         (r#"{"hosts": {"k": {"kubernetes": {}}}}"#, "`hosts.k.kubernetes.image` is missing"),
         (
@@ -122,6 +135,8 @@ fn a_wrong_value_is_told_what_would_be_right() {
 fn a_wrong_repository_is_refused() {
     check(&[
         (r#"{"repos": ["/a"]}"#, "`repos[0]` must be a map with a `path`"),
+        (r#"{"repos": [["/a"]]}"#, "`repos[0]` must be a map with a `path`, not a list."),
+        (r#"{"repo": 1}"#, "`repo` must be text in quotes, not a number."),
         (r#"{"repos": [{"name": "a"}]}"#, "`repos[0].path` is missing."),
         (r#"{"repos": [{"path": "/a/app"}, {"path": "/b/App"}]}"#, "`repos[1]` is a second repository"),
         (r#"{"repo": "/a", "repos": []}"#, "`repo` cannot be set beside `repos`."),
@@ -148,6 +163,13 @@ fn a_tilde_needs_a_home() {
     let mut source = sandbox.source(None);
     source.home = None;
     assert!(source.load().unwrap_err().to_string().contains("the home directory is not known"));
+}
+
+#[test]
+fn a_pasted_no_break_space_is_pointed_out() {
+    for result in [toml("team =\u{a0}'A'"), json("{\"team\":\u{a0}\"A\"}")] {
+        assert!(result.unwrap_err().contains("The line has a no-break space"));
+    }
 }
 
 #[test]

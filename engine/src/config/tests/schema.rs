@@ -38,7 +38,7 @@ const NEW_KEYS: [&str; 14] = [
 /// The spellings that `EVERYTHING` lacks.
 const OTHER_SPELLINGS: &str = r#"{
     "$schema": "config.schema.json", "repo": "~/app", "autoSplit": true, "todo": {"oldDays": 3},
-    "remote": {"ssh": "vm", "socket": "/a"}, "model": "opus", "fallbackModel": {"work": "a,b", "job": "c"},
+    "remote": {"ssh": "vm", "socket": "/a", "execTerminal": ["a"]}, "model": "opus", "fallbackModel": {"work": "a,b", "job": "c"},
     "runtimes": {"codex": {"env": {"A": 1}}}, "experiments": {"coordination": true}, "checks": [{"name": "a", "cmd": "a"}]
 }"#;
 
@@ -50,9 +50,9 @@ const REPO_FILE: &str = r#"{
 /// `value`, with one change somewhere in it.
 fn changes(value: &Value, values: &[Value]) -> Vec<Value> {
     let mut all = values.to_vec();
-    let with = |pointer: &dyn Fn(&mut Value)| {
+    let with = |change: &dyn Fn(&mut Value)| {
         let mut changed = value.clone();
-        pointer(&mut changed);
+        change(&mut changed);
         changed
     };
     for (index, item) in value.as_array().into_iter().flatten().enumerate() {
