@@ -6,7 +6,7 @@ use std::io;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use coli_providers::git::{Git, GitVersion};
+use coli_providers::git::Git;
 use coli_providers::host::{HostCommand, Hosting, WorkplaceId};
 use coli_runtimes::{Login, Program};
 use serde::{Deserialize, Serialize};
@@ -22,8 +22,8 @@ const EXAMINATION_LIMIT: Duration = Duration::from_mins(2);
 pub struct HostReport {
     /// Of `coli` there.
     pub version: String,
-    /// The version of git there.
-    pub git: GitVersion,
+    /// The version of git there, or why that git will not do.
+    pub git: Result<String, String>,
     /// The runtimes that were asked about.
     pub agents: Vec<AgentOnHost>,
 }
@@ -71,7 +71,8 @@ pub async fn examine(hosting: &dyn Hosting, programs: &BTreeMap<String, Program>
     let looking = async {
         hosting.provide_patiently(&id).await?;
         let reached = hosting.reach(&id).await?;
-        let git = Git::new(reached.host.clone()).version().await.map_err(io::Error::other)?;
+        let git = Git::new(reached.host.clone());
+        let git = git.version().await.map(str::to_owned).map_err(|error| error.to_string());
         let (program, stdin) = (reached.program.into(), serde_json::to_vec(programs)?);
         let command = HostCommand { program, args: vec!["examine".into()], stdin, ..HostCommand::default() };
         let output = reached.host.run(command, EXAMINATION_LIMIT).await?;

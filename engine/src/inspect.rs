@@ -9,7 +9,7 @@ pub use coli_actors::REPO_FILE;
 use coli_actors::{Agents, ProposedCommands, Recipes, RepoOptions, Settings};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
-pub use coli_providers::git::{GitVersion, MINIMUM_VERSION as MINIMUM_GIT_VERSION, Repository};
+pub use coli_providers::git::Repository;
 use coli_providers::github::ForgeChoice;
 pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
@@ -128,9 +128,9 @@ impl Inspector {
         })
     }
 
-    /// The version of the git on the environment's `PATH`.
-    pub async fn git_version(&self) -> Result<GitVersion, Error> {
-        Ok(self.git.version().await?)
+    /// The version of the git on the environment's `PATH`. One that is too old is an error.
+    pub async fn git_version(&self) -> Result<String, Error> {
+        Ok(self.git.version().await?.to_owned())
     }
 
     /// Starts each runtime's program, and asks for its version and its login. No model is called.

@@ -4,6 +4,7 @@
 
 mod files;
 mod git_locks;
+mod minimum;
 mod orphans;
 mod passage;
 mod process;
@@ -12,6 +13,7 @@ pub mod socket;
 
 pub use files::{FileLock, create_private_dir};
 pub use git_locks::clear_dead_git_locks;
+pub use minimum::Minimum;
 pub use orphans::adopting_orphans;
 pub use passage::{Parting, Passage, Pipe};
 pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};

@@ -10,7 +10,8 @@ use std::time::Duration;
 
 use rustix::process::Signal;
 
-use super::{Git, MINIMUM_VERSION, nul_terminated, paths_in};
+use super::version::MINIMUM;
+use super::{Git, nul_terminated, paths_in};
 use crate::host::{HostCommand, OUTPUT_LIMIT};
 use crate::http::Secret;
 use crate::{ProviderError, Result};
@@ -168,7 +169,8 @@ impl Invocation<'_> {
             }
             Err(cause) => Err(match cause.kind() {
                 ErrorKind::NotFound => ProviderError::Refused(format!(
-                    "git is not on the PATH. Install git {MINIMUM_VERSION} or newer."
+                    "git is not on the PATH. Install git {} or newer.",
+                    MINIMUM.version
                 )),
                 ErrorKind::TimedOut if is_over_network => ProviderError::unavailable(format!(
                     "{what} was stopped after {} minutes. Check the connection, and whether a hook hangs.",

@@ -65,7 +65,6 @@ pub use self::restore::{Cut, CutFrom};
 pub use self::transfer::Login;
 pub use self::trees::TOO_LARGE;
 pub use self::turns::Turns;
-pub use self::version::{GitVersion, MINIMUM_VERSION};
 use crate::host::{Host, RUNNER_VARIABLE};
 
 /// The most that is read of one of git's own small files.
@@ -79,7 +78,7 @@ pub struct Git {
     settings: Vec<&'static str>,
     variables: Vec<(OsString, OsString)>,
     inherits: Inherits,
-    is_new_enough: Arc<OnceCell<()>>,
+    version: Arc<OnceCell<String>>,
     turns: Arc<Turns>,
 }
 
@@ -90,7 +89,7 @@ impl Git {
             settings: Vec::new(),
             variables: Vec::new(),
             inherits: Inherits::Host,
-            is_new_enough: Arc::default(),
+            version: Arc::default(),
             turns: Arc::default(),
         }
     }

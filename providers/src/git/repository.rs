@@ -35,7 +35,7 @@ struct Survey {
 impl Git {
     /// The repository that `dir` is in.
     pub async fn discover(&self, dir: &Path) -> Result<Repository> {
-        self.require_version().await?;
+        self.version().await?;
         let dir = canonical(dir).await?;
         let start = dir.clone();
         let survey = match with_git2(move || survey(&start)).await {

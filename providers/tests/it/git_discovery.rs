@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use coli_providers::ProviderError;
-use coli_providers::git::{Git, MINIMUM_VERSION, Repository};
+use coli_providers::git::{Git, Repository};
 use coli_providers::host::LocalHost;
 
 use crate::sandbox::{Sandbox, assert_refused};
@@ -71,7 +71,8 @@ async fn what_cannot_be_worked_in_says_how_to_mend_it() {
 #[tokio::test]
 async fn the_version_is_read_and_a_missing_git_is_named() {
     let s = Sandbox::new();
-    assert!(s.git.version().await.unwrap() >= MINIMUM_VERSION);
+    let banner = std::process::Command::new("git").arg("version").output().unwrap().stdout;
+    assert_eq!(format!("git version {}\n", s.git.version().await.unwrap()).into_bytes(), banner);
     let without = Git::new(Arc::new(LocalHost::new(vec![("PATH".into(), s.home.clone().into())])));
     assert_refused(without.discover(&s.repo).await, "Install git");
 }

@@ -5,17 +5,26 @@ use std::ffi::OsString;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use coli_os::Minimum;
 use coli_protocol::ConversationId;
 use serde_json::Value;
 use tokio::process::Command;
 
 use super::permissions::is_read_only;
+use crate::cli::Versions;
 use crate::cli::probe::Inquiry;
 use crate::cli::tools::{SERVER, names};
 use crate::runtime::config_dir;
 use crate::{Access, Brief, Login, PermissionMode, Probe, ProbeError};
 
 pub const COMMAND: &str = "gemini";
+/// What it calls itself in its handshake.
+pub const AGENT_NAME: &str = "gemini-cli";
+/// The oldest that is known to report usage within a turn, and to resume a conversation after a stop.
+pub const VERSIONS: Versions = Versions {
+    minimum: Minimum { name: "Gemini CLI", version: "0.72.0" },
+    in_banner: |line| line.starts_with(|first: char| first.is_ascii_digit()).then_some(line),
+};
 pub const ID_CHARS_IN_FILE_NAME: usize = 8;
 
 const BILLING_KEYS: [&str; 2] = ["GEMINI_API_KEY", "GOOGLE_API_KEY"];
@@ -94,8 +103,5 @@ pub async fn probe(inquiry: Inquiry<'_>) -> Result<Probe, ProbeError> {
         (Some(Some(method)), _) => Login::With(format!("method {method}")),
         (Some(None), None) => Login::None,
     };
-    let is_version = |line: &&str| line.starts_with(|c: char| c.is_ascii_digit());
-    let version =
-        inquiry.ask(&["--version"], &[], |line| Some(line.trim()).filter(is_version).map(String::from));
-    Ok(Probe { version: version.await?, login, billing_keys })
+    Ok(Probe { version: VERSIONS.probe(&inquiry).await?, login, billing_keys })
 }

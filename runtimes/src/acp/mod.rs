@@ -1,10 +1,12 @@
 //! Agents that speak the Agent Client Protocol. Gemini CLI is one, with a profile of its own.
 
 mod failure;
+mod frames;
 mod gemini;
-
 mod permissions;
 mod session;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 use std::collections::BTreeMap;
@@ -17,6 +19,7 @@ use coli_protocol::ConversationId;
 use serde_json::{Value, json};
 use uuid::Uuid;
 
+use self::frames::Initialized;
 use self::session::Session;
 use crate::cli::probe::Inquiry;
 use crate::cli::process::{self, Launch};
@@ -43,13 +46,15 @@ impl Acp {
         self == Self::Gemini
     }
 
-    async fn launch<'a>(self, name: &'a str, brief: &Brief, link: &Link) -> io::Result<Launch<'a>> {
+    async fn launch<'a>(self, name: &'a str, brief: &'a Brief, link: &Link) -> io::Result<Launch<'a>> {
         let mut command = link.command(name);
         command.args(&brief.program.args);
         if self.is_gemini() {
             gemini::configure(&mut command, brief, link.scratch_dir()).await?;
         }
-        Ok(Launch { name, command, tools: Some(ToolPipes::create(link).await?) })
+        let tools = Some(ToolPipes::create(link).await?);
+        let versions = self.is_gemini().then_some(&gemini::VERSIONS);
+        Ok(Launch { name, command, tools, program: &brief.program, versions })
     }
 
     fn command_of<'a>(&'a self, program: &'a Program) -> Option<&'a str> {
@@ -109,13 +114,17 @@ impl Runtime for Acp {
             return gemini::probe(inquiry).await;
         }
         let frames = [rpc::request(1, "initialize", initialize())];
-        let version = inquiry.ask(&[], &frames, |line| match Frame::read(line)? {
-            Frame::Response { result, .. } => Some(
-                result.ok()?["agentInfo"]["version"].as_str().unwrap_or("of no stated version").to_owned(),
-            ),
+        let result = inquiry.ask(&[], &frames, |line| match Frame::read(line)? {
+            Frame::Response { result, .. } => result.ok(),
             _ => None,
         });
-        Ok(Probe::builder().version(version.await?).login(Login::Unknown).build())
+        let agent: Initialized = rpc::read("initialize", &result.await?)
+            .map_err(|error| ProbeError::Unusable(format!("It {error}.")))?;
+        let version = agent.agent_info.and_then(|info| info.version);
+        Ok(Probe::builder()
+            .version(version.as_deref().unwrap_or("of no stated version"))
+            .login(Login::Unknown)
+            .build())
     }
 
     async fn run(&self, brief: Brief, mut link: Link) -> Ending {

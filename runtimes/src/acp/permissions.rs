@@ -5,8 +5,8 @@ use std::path::{Component, Path};
 use coli_protocol::{Choice, Question};
 use serde_json::{Value, json};
 
+use super::frames::{PermissionOption, ToolCall};
 use crate::cli::asking::permission_question;
-use crate::cli::rpc::{items, text};
 use crate::cli::tools::{SERVER, names};
 use crate::guard::publishes;
 use crate::{Access, Brief, PermissionMode, Tool};
@@ -30,18 +30,14 @@ pub fn is_read_only(access: Access) -> bool {
     access.is_confined() || access == Access::Write(PermissionMode::Plan)
 }
 
-pub fn kind_of(call: &Value) -> &str {
-    call["kind"].as_str().unwrap_or("other")
-}
-
-pub fn rule(call: &Value, brief: &Brief) -> Ruling {
+pub fn rule(call: &ToolCall, brief: &Brief) -> Ruling {
     let Access::Write(mode) = brief.access else { return rule_on_reading(call, brief) };
-    match (kind_of(call), mode) {
+    match (call.kind(), mode) {
         (_, PermissionMode::Plan) => rule_on_reading(call, brief),
         _ if is_own_tool(call, &brief.tools) => Ruling::Allow,
         // In another mode it might stop asking.
         ("switch_mode", _) => Ruling::Refuse,
-        ("execute", _) if publishes(&command_of(call)) => Ruling::Refuse,
+        ("execute", _) if call.command().is_none_or(|command| publishes(&command)) => Ruling::Refuse,
         (_, PermissionMode::BypassPermissions) => Ruling::Allow,
         (kind, _) if brief.allowed_kinds.iter().any(|allowed| allowed == kind) => Ruling::Allow,
         (_, PermissionMode::Default) => Ruling::Ask,
@@ -51,26 +47,25 @@ pub fn rule(call: &Value, brief: &Brief) -> Ruling {
     }
 }
 
-fn rule_on_reading(call: &Value, brief: &Brief) -> Ruling {
-    match matches!(kind_of(call), "read" | "search" | "think") || is_own_tool(call, &brief.tools) {
+fn rule_on_reading(call: &ToolCall, brief: &Brief) -> Ruling {
+    match matches!(call.kind(), "read" | "search" | "think") || is_own_tool(call, &brief.tools) {
         true => Ruling::Allow,
         false => Ruling::Refuse,
     }
 }
 
 /// The protocol has no field for a tool's name. Gemini adds one, and others put it in the title.
-pub fn is_own_tool(call: &Value, tools: &[Tool]) -> bool {
-    let title = text(&call["title"]);
+pub fn is_own_tool(call: &ToolCall, tools: &[Tool]) -> bool {
+    let title = call.title();
     let is_named = names(tools).any(|tool| title.contains(tool)) && title.contains(SERVER);
-    match call["_meta"]["gemini-cli"]["mcp"]["server_name"].as_str() {
+    match call.meta.as_ref().and_then(|meta| meta["gemini-cli"]["mcp"]["server_name"].as_str()) {
         Some(server) => server == SERVER,
-        None => kind_of(call) == "other" && is_named && title.len() < MAX_TOOL_NAME_BYTES,
+        None => call.kind() == "other" && is_named && title.len() < MAX_TOOL_NAME_BYTES,
     }
 }
 
-fn paths(call: &Value) -> impl Iterator<Item = &Path> {
-    let places = items(&call["locations"]).iter().chain(items(&call["content"]));
-    places.filter_map(|place| place["path"].as_str().map(Path::new))
+fn paths(call: &ToolCall) -> impl Iterator<Item = &Path> {
+    call.locations().map(Path::new).chain(call.diffs().map(|diff| diff.path.as_path()))
 }
 
 fn is_in(path: &Path, dir: &Path) -> bool {
@@ -78,7 +73,7 @@ fn is_in(path: &Path, dir: &Path) -> bool {
 }
 
 /// A call that names no path could change anything.
-fn changes_only_code(call: &Value, dir: &Path) -> bool {
+fn changes_only_code(call: &ToolCall, dir: &Path) -> bool {
     let is_code = |path: &Path| {
         let mut names = path.strip_prefix(dir).unwrap_or(path).iter();
         is_in(path, dir) && !names.any(|name| NAMING_COMMANDS.iter().any(|it| name.eq_ignore_ascii_case(it)))
@@ -86,21 +81,14 @@ fn changes_only_code(call: &Value, dir: &Path) -> bool {
     paths(call).next().is_some() && paths(call).all(is_code)
 }
 
-/// Gemini gives the command only as the title.
-pub fn command_of(call: &Value) -> String {
-    match &call["rawInput"]["command"] {
-        Value::String(command) => command.clone(),
-        Value::Array(words) => shlex::try_join(words.iter().map(text)).unwrap_or_default(),
-        _ => text(&call["title"]).to_owned(),
-    }
-}
-
-pub fn question(call: &Value) -> Question {
-    let (text, scope) = match kind_of(call) {
-        "execute" => (format!("Run this command?\n{}", command_of(call)), "every command".to_owned()),
+pub fn question(call: &ToolCall) -> Question {
+    let (text, scope) = match call.kind() {
+        "execute" if let Some(command) = call.command() => {
+            (format!("Run this command?\n{command}"), "every command".to_owned())
+        }
         kind => {
-            let paths = items(&call["locations"]).iter().flat_map(|place| ["\n", text(&place["path"])]);
-            let question = format!("Allow this?\n{}{}", text(&call["title"]), String::from_iter(paths));
+            let paths = call.locations().flat_map(|path| ["\n", path]);
+            let question = format!("Allow this?\n{}{}", call.title(), String::from_iter(paths));
             (question, format!("every call of the kind `{kind}`"))
         }
     };
@@ -112,10 +100,10 @@ pub fn question(call: &Value) -> Question {
 
 /// Options are told by their kind, since their ids are the agent's own. One that lasts is never taken:
 /// the agent would stop asking, and the guard would see no more.
-pub fn outcome(options: &Value, is_allowed: bool) -> Value {
+pub fn outcome(options: &[PermissionOption], is_allowed: bool) -> Value {
     let wanted = if is_allowed { "allow_once" } else { "reject_once" };
-    match items(options).iter().find(|option| option["kind"] == wanted) {
-        Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option["optionId"]}}),
+    match options.iter().find(|option| option.kind == wanted) {
+        Some(option) => json!({"outcome": {"outcome": "selected", "optionId": option.option_id}}),
         None => json!({"outcome": {"outcome": "cancelled"}}),
     }
 }
@@ -159,9 +147,11 @@ mod tests {
                 .allowed_kinds(vec!["fetch".into()])
                 .build()
         };
-        for (call, expected) in cases {
+        for (mut call, expected) in cases {
+            call["toolCallId"] = json!("c");
+            let read = serde_json::from_value(call.clone()).unwrap();
             assert_eq!(
-                [Auto, Default, Plan, BypassPermissions].map(|mode| rule(&call, &brief(mode))),
+                [Auto, Default, Plan, BypassPermissions].map(|mode| rule(&read, &brief(mode))),
                 expected,
                 "{call}"
             );

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use coli_protocol::{ActivityKind, ContextFill, ModelUsage, Tokens};
-use serde_json::{Value, json};
 
-use super::permissions::{command_of, is_own_tool, kind_of};
+use super::frames::{Block, Spent, ToolCall, ToolContent, Update};
+use super::permissions::is_own_tool;
 use crate::cli::Course;
-use crate::cli::rpc::{items, text};
+use crate::cli::rpc::items;
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Brief, Event, Sign, Tool};
 
@@ -24,7 +24,7 @@ pub struct Transcript {
     words: String,
     pub last_words: String,
     /// The calls that have not ended, by id. An update holds only what has changed.
-    calls: HashMap<String, Value>,
+    calls: HashMap<String, ToolCall>,
     /// The last context fill. It is not known at first in a conversation that is resumed.
     context_used: Option<u64>,
     running: Tokens,
@@ -48,66 +48,64 @@ impl Transcript {
     }
 
     /// Returns whether the update shows that the model has replied.
-    pub fn take(&mut self, update: &Value, course: &mut Course) -> bool {
-        match text(&update["sessionUpdate"]) {
-            "agent_message_chunk" if self.words.len() < MAX_LAST_WORDS => {
-                self.words.push_str(text(&update["content"]["text"]))
+    pub fn take(&mut self, update: Update, course: &mut Course) -> bool {
+        match update {
+            Update::AgentMessageChunk { content: Block::Text { text } }
+                if self.words.len() < MAX_LAST_WORDS =>
+            {
+                self.words.push_str(&text)
             }
-            "agent_message_chunk" | "agent_thought_chunk" | "plan" => {}
-            "tool_call" | "tool_call_update" => drop(self.on_call(update, course)),
-            "usage_update" => self.on_context(update, course),
-            _ => return false,
+            Update::AgentMessageChunk { .. } | Update::AgentThoughtChunk | Update::Plan => {}
+            Update::ToolCall(call) | Update::ToolCallChanged(call) => drop(self.on_call(call, course)),
+            Update::Context { used, size } => self.on_context(used, size, course),
+            Update::Other => return false,
         }
         course.signal(Sign::Alive);
         true
     }
 
     /// Gives all that is known of the call.
-    pub fn on_call(&mut self, update: &Value, course: &mut Course) -> Value {
-        let id = text(&update["toolCallId"]);
-        let known = self.calls.remove(id);
-        let is_new = known.is_none();
-        let mut call = known.unwrap_or_else(|| json!({}));
-        for (field, value) in update.as_object().into_iter().flatten().filter(|(_, value)| !value.is_null()) {
-            call[field] = value.clone();
+    pub fn on_call(&mut self, mut call: ToolCall, course: &mut Course) -> ToolCall {
+        match self.calls.remove(&call.tool_call_id) {
+            Some(earlier) => call = call.over(earlier),
+            None => {
+                self.end_message(course);
+                self.log(&call, course);
+            }
         }
-        if is_new {
-            self.end_message(course);
-            self.log(&call, course);
+        if !matches!(call.status.as_deref(), Some("completed" | "failed")) {
+            self.calls.insert(call.tool_call_id.clone(), call.clone());
         }
-        if !matches!(text(&call["status"]), "completed" | "failed") {
-            self.calls.insert(id.to_owned(), call.clone());
-        }
-        course.set_command_running(self.calls.values().any(|call| kind_of(call) == "execute"));
+        course.set_command_running(self.calls.values().any(|call| call.kind() == "execute"));
         call
     }
 
-    fn log(&self, call: &Value, course: &mut Course) {
-        match (call["title"].as_str(), kind_of(call)) {
+    fn log(&self, call: &ToolCall, course: &mut Course) {
+        let Some(title) = &call.title else {
             // A call that was denied outright has only its failure.
-            (None, _) => course.warn(text(&call["content"][0]["content"]["text"])),
-            _ if is_own_tool(call, &self.tools) => {}
-            (Some(title), kind) => {
-                let line = match (kind, call["locations"][0]["path"].as_str()) {
-                    ("execute", _) => tool_line("Bash", &command_of(call), &[]),
-                    ("edit", Some(path)) => tool_line("Edit", path, &self.roots),
-                    ("read", Some(path)) => tool_line("Read", path, &self.roots),
-                    _ => tool_line("", title, &[]),
-                };
-                course.log(ActivityKind::Tool, line);
-                let diffs: Vec<_> =
-                    items(&call["content"]).iter().filter(|it| it["type"] == "diff").collect();
-                course.signal(Sign::step((title, &call["rawInput"], &call["locations"], diffs)));
+            if let Some([ToolContent::Content { content: Block::Text { text } }, ..]) =
+                call.content.as_deref()
+            {
+                course.warn(text);
             }
-        }
+            return;
+        };
+        let line = match (call.kind(), call.locations().next()) {
+            _ if is_own_tool(call, &self.tools) => return,
+            ("execute", _) if let Some(command) = call.command() => tool_line("Bash", &command, &[]),
+            ("edit", Some(path)) => tool_line("Edit", path, &self.roots),
+            ("read", Some(path)) => tool_line("Read", path, &self.roots),
+            _ => tool_line("", title, &[]),
+        };
+        course.log(ActivityKind::Tool, line);
+        course.signal(Sign::step((title, &call.raw_input, &call.locations, Vec::from_iter(call.diffs()))));
     }
 
     pub fn open_calls(&self) -> usize {
         self.calls.len()
     }
 
-    fn on_context(&mut self, update: &Value, course: &mut Course) {
-        let Some((used, size)) = update["used"].as_u64().zip(update["size"].as_u64()) else { return };
+    fn on_context(&mut self, used: u64, size: u64, course: &mut Course) {
         let before = self.context_used.replace(used);
         if before != Some(used) {
             let read_again = before.unwrap_or(used).min(used);
@@ -128,29 +126,28 @@ impl Transcript {
         }
     }
 
-    /// `response` is the prompt's. One that was cancelled or that failed has no usage.
-    pub fn end_turn(&mut self, response: &Value, course: &mut Course) {
+    /// A turn that was cancelled or that failed has no usage.
+    pub fn end_turn(&mut self, spent: Spent, course: &mut Course) {
         self.end_message(course);
         self.calls.clear();
         course.set_command_running(false);
-        let (usage, estimate) = (&response["usage"], std::mem::take(&mut self.estimate_in_turn));
-        let Some(input) = usage["inputTokens"].as_u64() else {
+        let estimate = std::mem::take(&mut self.estimate_in_turn);
+        let Some(usage) = spent.usage else {
             self.running += Tokens::builder().input(estimate).build();
             return;
         };
-        let count = |field: &str| usage[field].as_u64().unwrap_or_default();
-        let cache_read = count("cachedReadTokens");
+        let cache_read = usage.cached_read_tokens.unwrap_or(0);
         // Gemini counts cached input as input too, and others do not. The total tells which.
-        let is_included =
-            count("totalTokens") < input.saturating_add(count("outputTokens")).saturating_add(cache_read);
+        let sum = usage.input_tokens.saturating_add(usage.output_tokens).saturating_add(cache_read);
+        let is_included = usage.total_tokens.unwrap_or(0) < sum;
         let tokens = Tokens::builder()
-            .input(input.saturating_sub(if is_included { cache_read } else { 0 }))
-            .output(count("outputTokens").saturating_add(count("thoughtTokens")))
+            .input(usage.input_tokens.saturating_sub(if is_included { cache_read } else { 0 }))
+            .output(usage.output_tokens.saturating_add(usage.thought_tokens.unwrap_or(0)))
             .cache_read(cache_read)
-            .cache_write(count("cachedWriteTokens"))
+            .cache_write(usage.cached_write_tokens.unwrap_or(0))
             .build();
         self.running += tokens;
-        let model = match items(&response["_meta"]["quota"]["model_usage"]) {
+        let model = match items(&spent.meta["quota"]["model_usage"]) {
             [only] => only["model"].as_str().unwrap_or(&self.model),
             _ => &self.model,
         };

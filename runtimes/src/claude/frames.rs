@@ -51,6 +51,7 @@ pub enum System {
         cwd: Option<String>,
         #[serde(rename = "permissionMode")]
         permission_mode: Option<String>,
+        claude_code_version: Option<String>,
     },
     ApiRetry {
         attempt: u32,

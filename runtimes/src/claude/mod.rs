@@ -21,16 +21,23 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
+use coli_os::Minimum;
 use coli_protocol::ConversationId;
 use uuid::Uuid;
 
 use self::machine::Session;
+use crate::cli::Versions;
 use crate::cli::process::{self, Launch};
 use crate::replica;
 use crate::runtime::config_dir;
 use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
 
 const NAME: &str = "Claude Code";
+/// Before this one, a tool call ran if the guard's hook failed.
+pub(crate) const VERSIONS: Versions = Versions {
+    minimum: Minimum { name: NAME, version: "2.1.318" },
+    in_banner: |line| line.strip_suffix(" (Claude Code)"),
+};
 const MODEL_ALIASES: [&str; 5] = ["opus", "sonnet", "haiku", "fable", "default"];
 
 /// The Claude Code runtime.
@@ -92,7 +99,8 @@ impl Runtime for Claude {
         let memory = replica::furnish(&link, project::lend).await.flatten();
         let mut command = link.command(brief.program.command_or(launch::DEFAULT_COMMAND));
         command.args(launch::arguments(&brief, memory.as_deref())).envs(launch::variables(&brief));
-        let launch = Launch { name: NAME, command, tools: None };
+        let launch =
+            Launch { name: NAME, command, tools: None, program: &brief.program, versions: Some(&VERSIONS) };
         process::run(launch, Session::start(&brief, Uuid::new_v4()), &mut link).await
     }
 }

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use serde_json::Value;
 
 use super::frames::Frame;
-use super::{launch, outgoing};
+use super::{VERSIONS, launch, outgoing};
 use crate::cli::probe::Inquiry;
 use crate::{Login, Probe, ProbeError, Program};
 
@@ -18,15 +18,14 @@ pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) ->
     let confinement = confinement.each_ref().map(String::as_str);
     let args = [&launch::STREAM_JSON[..], &confinement, &["--no-session-persistence"]].concat();
     let inquiry = Inquiry { command: program.command_or(launch::DEFAULT_COMMAND), program, environment };
-    let (version, login) = inquiry.ask(&args, &[outgoing::initialize(false)], read_reply).await?;
+    let version = VERSIONS.probe(&inquiry).await?;
+    let login = inquiry.ask(&args, &[outgoing::initialize(false)], read_reply).await?;
     Ok(Probe { version, login, billing_keys })
 }
 
-fn read_reply(line: &str) -> Option<(String, Login)> {
+fn read_reply(line: &str) -> Option<Login> {
     let Ok(Frame::ControlResponse { response }) = serde_json::from_str(line) else { return None };
-    let reply = response.response;
-    let login = login(&reply["account"]).map_or(Login::None, Login::With);
-    Some((reply["claude_code_version"].as_str()?.to_owned(), login))
+    Some(login(&response.response["account"]).map_or(Login::None, Login::With))
 }
 
 fn login(account: &Value) -> Option<String> {

@@ -84,7 +84,7 @@ pub fn denial(answer: &str) -> String {
 }
 
 #[derive(Deserialize)]
-struct OwnQuestion {
+pub struct OwnQuestion {
     question: String,
     header: Option<String>,
     options: Option<Vec<OwnOption>>,
@@ -101,7 +101,11 @@ struct OwnOption {
 
 /// Reads the input of a tool for questions. Every CLI's has this shape, and so has coli's.
 pub fn own_questions(input: &Value) -> Option<Vec<Question>> {
-    let asked = Vec::<OwnQuestion>::deserialize(&input["questions"]).ok()?;
+    for_operator(Vec::deserialize(&input["questions"]).ok()?)
+}
+
+/// `None` if there are no questions, or too many.
+pub fn for_operator(asked: Vec<OwnQuestion>) -> Option<Vec<Question>> {
     let convert = |asked: OwnQuestion| {
         let options = asked.options.into_iter().flatten().map(|it| Choice::new(it.label, it.description));
         Question::builder()

@@ -2,6 +2,7 @@
 
 use std::io::{self, ErrorKind};
 
+use super::rpc::Unreadable;
 use crate::{Ending, Setup};
 
 pub const MAX_REASON_CHARS: usize = 1000;
@@ -17,7 +18,7 @@ pub struct Exit {
 }
 
 impl Exit {
-    pub fn describe(&self, name: &str) -> String {
+    fn describe(&self, name: &str) -> String {
         let stderr = self.stderr.trim();
         let colon = if stderr.is_empty() { "." } else { ": " };
         format!("{name} exited before it had finished ({}){colon}{stderr}", self.status)
@@ -43,6 +44,11 @@ pub fn of_spawn(command: &str, error: &io::Error) -> Ending {
         }
         _ => needs(Setup::Install, reason),
     }
+}
+
+/// Another session would meet the same frame, so the operator is asked.
+pub fn of_frame(name: &str, unreadable: &Unreadable) -> Ending {
+    needs(Setup::Install, format!("{name} {unreadable}. This version of it may need a newer coli."))
 }
 
 pub fn login_refused(name: &str, detail: &str) -> Ending {

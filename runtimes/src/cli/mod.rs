@@ -9,9 +9,12 @@ pub mod failure;
 pub mod mcp;
 pub mod probe;
 pub mod process;
+#[cfg(test)]
+pub mod replay;
 pub mod rpc;
 mod tool_pipes;
 pub mod tools;
+mod version;
 pub mod wording;
 
 use std::time::Duration;
@@ -21,12 +24,11 @@ use serde_json::Value;
 pub use self::course::{Course, Phase};
 pub use self::failure::Exit;
 pub use self::tool_pipes::ToolPipes;
+pub use self::version::Versions;
 use crate::{Ending, Event, Input, Sign};
 
 /// One run of a CLI, as a function from what happens to what is to be done.
 pub trait Machine: Send {
-    type Outcome;
-
     /// Takes a line of the CLI's stdout.
     fn line(&mut self, line: &str) -> Vec<Effect>;
 
@@ -43,10 +45,7 @@ pub trait Machine: Send {
     /// The limit of [`Machine::wait`] has passed.
     fn time_up(&mut self) -> Vec<Effect>;
 
-    fn exited(self, exit: &Exit) -> Self::Outcome;
-
-    /// The outcome of a run that could not be started or followed.
-    fn lost(ending: Ending) -> Self::Outcome;
+    fn exited(&self, exit: &Exit) -> Ending;
 }
 
 #[derive(Debug, Clone, PartialEq)]
@@ -56,7 +55,6 @@ pub enum Effect {
     Signal(Sign),
     /// A line for the CLI's stdin.
     Write(Value),
-    WriteText(String),
     /// A line for the CLI's MCP client.
     WriteToTools(Value),
     CloseStdin,

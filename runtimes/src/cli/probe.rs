@@ -22,37 +22,38 @@ pub struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
-    /// Starts the CLI in the caller's directory, sends it `frames`, and gives it each line that it
-    /// prints to `read`, until that has what it wants.
+    /// Does as [`ask`] does, in the caller's directory.
     pub async fn ask<T>(
-        self,
+        &self,
         args: &[&str],
         frames: &[Value],
         read: impl FnMut(&str) -> Option<T>,
     ) -> Result<T, ProbeError> {
-        let command = self.command.to_owned();
-        let spawned = Command::new(self.command)
-            .args(&self.program.args)
-            .args(args)
-            .env_clear()
-            .envs(self.environment)
-            .envs(&self.program.env)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .kill_on_drop(true)
-            .spawn();
-        let mut child = match spawned {
-            Ok(child) => child,
-            Err(error) => return Err(ProbeError::CannotStart { command, error }),
-        };
-        let detail = match tokio::time::timeout(PROBE_LIMIT, converse(&mut child, frames, read)).await {
-            Ok(Ok(found)) => return Ok(found),
-            Ok(Err(error)) => error.to_string(),
-            Err(_) => format!("silent for {PROBE_LIMIT:?}"),
-        };
-        Err(ProbeError::NoAnswer { command, detail })
+        let mut command = Command::new(self.command);
+        command.args(&self.program.args).args(args);
+        command.env_clear().envs(self.environment.clone()).envs(&self.program.env);
+        ask(command, frames, read).await
     }
+}
+
+/// Starts the CLI, sends it `frames`, and gives each line that it prints to `read`, until that has what it wants.
+pub async fn ask<T>(
+    mut cli: Command,
+    frames: &[Value],
+    read: impl FnMut(&str) -> Option<T>,
+) -> Result<T, ProbeError> {
+    let command = cli.as_std().get_program().to_string_lossy().into_owned();
+    cli.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut child = match cli.spawn() {
+        Ok(child) => child,
+        Err(error) => return Err(ProbeError::CannotStart { command, error }),
+    };
+    let detail = match tokio::time::timeout(PROBE_LIMIT, converse(&mut child, frames, read)).await {
+        Ok(Ok(found)) => return Ok(found),
+        Ok(Err(error)) => error.to_string(),
+        Err(_) => format!("silent for {PROBE_LIMIT:?}"),
+    };
+    Err(ProbeError::NoAnswer { command, detail })
 }
 
 async fn converse<T>(

@@ -15,10 +15,10 @@ use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 
-use super::{Effect, Exit, Machine, ToolPipes, failure};
+use super::{Effect, Exit, Machine, ToolPipes, Versions, Wait, failure};
 use crate::deadline::reached;
 use crate::excerpt::Tail;
-use crate::{Ending, Link};
+use crate::{Ending, Link, Program};
 
 const STDERR_BYTES: usize = 2000;
 /// The longest lines hold a document that the agent has read, in base64.
@@ -35,17 +35,35 @@ pub struct Launch<'a> {
     pub name: &'a str,
     pub command: Command,
     pub tools: Option<ToolPipes>,
+    pub program: &'a Program,
+    /// Absent for an agent that coli does not know.
+    pub versions: Option<&'a Versions>,
 }
 
-/// `started` is a new machine with its opening effects.
-pub async fn run<M: Machine>(launch: Launch<'_>, started: (M, Vec<Effect>), link: &mut Link) -> M::Outcome {
-    let Launch { name, mut command, tools } = launch;
-    match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
-        Ok(child) => drive(child, tools, started, link).await.unwrap_or_else(|error| {
-            M::lost(Ending::Died { reason: format!("Lost contact with {name}: {error}") })
-        }),
-        Err(error) => M::lost(failure::of_spawn(&command.as_std().get_program().to_string_lossy(), &error)),
+/// Takes a new machine with its opening effects.
+pub async fn run(
+    launch: Launch<'_>,
+    (mut machine, opening): (impl Machine, Vec<Effect>),
+    link: &mut Link,
+) -> Ending {
+    let Launch { name, mut command, tools, program, versions } = launch;
+    let path = command.as_std().get_program().to_owned();
+    let child = match command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn() {
+        Ok(child) => child,
+        Err(error) => return failure::of_spawn(&path.to_string_lossy(), &error),
+    };
+    let exit = match drive(child, tools, &mut machine, opening, link).await {
+        Ok(exit) => exit,
+        Err(error) => return Ending::Died { reason: format!("Lost contact with {name}: {error}") },
+    };
+    // An old version leaves at a flag that it does not know, before it has stated its version.
+    if machine.wait() == Some(Wait::Handshake)
+        && let Some(versions) = versions
+        && let Some(refusal) = versions.ask(&path, program, link).await
+    {
+        return refusal;
     }
+    machine.exited(&exit)
 }
 
 pub(super) fn take_pipes(child: &mut Child) -> io::Result<(ChildStdin, ChildStdout, ChildStderr)> {
@@ -55,15 +73,16 @@ pub(super) fn take_pipes(child: &mut Child) -> io::Result<(ChildStdin, ChildStdo
     }
 }
 
-async fn drive<M: Machine>(
+async fn drive(
     mut child: Child,
     tools: Option<ToolPipes>,
-    (mut machine, opening): (M, Vec<Effect>),
+    machine: &mut impl Machine,
+    opening: Vec<Effect>,
     link: &mut Link,
-) -> io::Result<M::Outcome> {
+) -> io::Result<Exit> {
     let (stdin, stdout, mut stderr) = take_pipes(&mut child)?;
-    let ((outbox, unwritten), (tool_outbox, unwritten_to_tools)) =
-        (mpsc::unbounded_channel(), mpsc::unbounded_channel());
+    let (outbox, unwritten) = mpsc::unbounded_channel();
+    let (tool_outbox, unwritten_to_tools) = mpsc::unbounded_channel();
     let mut cli = Cli { child, outbox: Some(outbox), tool_outbox };
     cli.perform(opening, link).await?;
 
@@ -79,7 +98,7 @@ async fn drive<M: Machine>(
     };
     let mut tail = Tail::new(STDERR_BYTES);
     let status = {
-        let mut talk = pin!(cli.converse(&mut machine, lines_of(stdout), tool_lines, link));
+        let mut talk = pin!(cli.converse(machine, lines_of(stdout), tool_lines, link));
         // No pipe may hold up the conversation, or both sides could wait for each other.
         let side_pipes =
             async { tokio::try_join!(feed(stdin, unwritten), feed_tools, tail.fill(&mut stderr)) };
@@ -89,11 +108,7 @@ async fn drive<M: Machine>(
         }
     };
     timeout(PIPE_LINGER, tail.fill(&mut stderr)).await.unwrap_or(Ok(()))?;
-    Ok(machine.exited(&Exit {
-        code: status.code(),
-        status: status.to_string(),
-        stderr: tail.text(STDERR_BYTES),
-    }))
+    Ok(Exit { code: status.code(), status: status.to_string(), stderr: tail.text(STDERR_BYTES) })
 }
 
 fn lines_of(source: impl AsyncRead + Send + 'static) -> Lines {
@@ -173,7 +188,6 @@ impl Cli {
                 Effect::PromptRead => link.prompt_was_read().await,
                 Effect::Signal(sign) => link.signal(sign).await,
                 Effect::Write(frame) => post(self.outbox.as_ref(), format!("{frame}\n")),
-                Effect::WriteText(text) => post(self.outbox.as_ref(), text),
                 Effect::WriteToTools(frame) => post(Some(&self.tool_outbox), format!("{frame}\n")),
                 Effect::CloseStdin => self.outbox = None,
                 Effect::Terminate => self.signal(Signal::TERM)?,

@@ -3,9 +3,14 @@
 use std::collections::HashMap;
 
 use serde::Deserialize;
+use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use crate::excerpt;
+
 const METHOD_NOT_FOUND: i64 = -32601;
+/// A problem can quote a whole value.
+const MAX_PROBLEM_CHARS: usize = 300;
 
 /// Both sides number their requests, so only `method` and `id` together tell what a line is.
 #[derive(Debug)]
@@ -49,10 +54,33 @@ impl Frame {
     }
 }
 
-/// Our requests that have no response yet, each with what it was for.
+/// A frame lacks a field that coli needs, or has it in another form.
+#[derive(Debug, thiserror::Error)]
+#[error("sent a frame that coli cannot read, `{method}`: {problem}")]
+pub struct Unreadable {
+    method: String,
+    problem: String,
+}
+
+impl Unreadable {
+    /// For a field that only some frames of its kind need.
+    pub fn missing(method: &str, field: &str) -> Self {
+        Self { method: method.to_owned(), problem: format!("missing field `{field}`") }
+    }
+}
+
+/// Reads the parameters or the result of `method`.
+pub fn read<T: DeserializeOwned>(method: &str, body: &Value) -> Result<T, Unreadable> {
+    serde_path_to_error::deserialize(body).map_err(|error| Unreadable {
+        method: method.to_owned(),
+        problem: excerpt::head(&error.to_string(), MAX_PROBLEM_CHARS),
+    })
+}
+
+/// Our requests that have no response yet, each with what it was for and its method.
 pub struct Calls<T> {
     last_id: u64,
-    open: HashMap<u64, T>,
+    open: HashMap<u64, (T, &'static str)>,
 }
 
 impl<T> Default for Calls<T> {
@@ -62,13 +90,13 @@ impl<T> Default for Calls<T> {
 }
 
 impl<T> Calls<T> {
-    pub fn request(&mut self, purpose: T, method: &str, params: Value) -> Value {
+    pub fn request(&mut self, purpose: T, method: &'static str, params: Value) -> Value {
         self.last_id += 1;
-        self.open.insert(self.last_id, purpose);
+        self.open.insert(self.last_id, (purpose, method));
         request(self.last_id, method, params)
     }
 
-    pub fn settle(&mut self, id: &Value) -> Option<T> {
+    pub fn settle(&mut self, id: &Value) -> Option<(T, &'static str)> {
         self.open.remove(&id.as_u64()?)
     }
 }
@@ -95,12 +123,12 @@ pub fn client_info() -> Value {
     json!({"name": "coli", "version": env!("CARGO_PKG_VERSION")})
 }
 
-/// The text at a place in a frame. What is absent is empty.
+/// The text at a place in JSON that has no fixed form. What is absent is empty.
 pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The list at a place in a frame. What is absent is empty.
+/// The list at a place in JSON that has no fixed form. What is absent is empty.
 pub fn items(value: &Value) -> &[Value] {
     value.as_array().map(Vec::as_slice).unwrap_or_default()
 }

@@ -1,23 +1,24 @@
 //! Sorts the ways in which a turn fails by what the engine should do next.
 
 use coli_protocol::Timestamp;
-use serde_json::Value;
 
 use super::NAME;
+use super::frames::ErrorInfo;
 use crate::cli::failure::{MAX_REASON_CHARS, login_refused, mentions, needs};
-use crate::cli::rpc::text;
 use crate::{Ending, Setup, excerpt};
 
 /// Codex would try for ever while the network is down. After this many, the engine does the waiting.
 pub const MAX_RETRIES: u32 = 12;
 
-/// `error` has a `message`, and from `app-server` also a `codexErrorInfo`.
-pub fn of_turn(error: &Value, resets_at: Option<Timestamp>) -> Ending {
-    let reason = excerpt::head(text(&error["message"]), MAX_REASON_CHARS);
-    let info = &error["codexErrorInfo"];
-    let (kind, status) = match info.as_object().and_then(|info| info.iter().next()) {
-        Some((kind, detail)) => (kind.as_str(), detail["httpStatusCode"].as_u64()),
-        None => (text(info), None),
+/// A hook in Codex's own interface gives no `info`.
+pub fn of_turn(message: &str, info: Option<&ErrorInfo>, resets_at: Option<Timestamp>) -> Ending {
+    let reason = excerpt::head(message, MAX_REASON_CHARS);
+    let (kind, status) = match info {
+        Some(ErrorInfo::Kind(kind)) => (kind.as_str(), None),
+        Some(ErrorInfo::Detailed(info)) if let Some((kind, detail)) = info.first_key_value() => {
+            (kind.as_str(), detail.http_status_code)
+        }
+        _ => ("", None),
     };
     let says = |phrases: &[&str]| mentions(&reason, phrases);
     let is_spent = kind == "usageLimitExceeded"
@@ -36,7 +37,7 @@ pub fn of_turn(error: &Value, resets_at: Option<Timestamp>) -> Ending {
         ("serverOverloaded" | "rateLimitExceeded" | "internalServerError" | "flexUnavailable", _) => {
             Ending::Overloaded { reason }
         }
-        _ if info.is_object()
+        _ if matches!(info, Some(ErrorInfo::Detailed(_)))
             || says(&["retry limit", "high demand", "stream disconnected", "reconnecting"]) =>
         {
             Ending::Overloaded { reason }
@@ -51,7 +52,7 @@ pub fn is_conversation_lost(words: &str) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use serde_json::{Value, json};
 
     use super::*;
     use crate::cli::failure::tests::kind;
@@ -73,8 +74,8 @@ mod tests {
             (json!("cyberPolicy"), "Refused.", "failed"),
         ];
         for (info, message, expected) in cases {
-            let error = json!({"codexErrorInfo": info, "message": message});
-            assert_eq!(kind(&of_turn(&error, None)), expected, "{error}");
+            let info: Option<ErrorInfo> = serde_json::from_value(info).unwrap();
+            assert_eq!(kind(&of_turn(message, info.as_ref(), None)), expected, "{message}");
         }
     }
 }

@@ -3,23 +3,9 @@
 use std::collections::HashMap;
 
 use coli_protocol::{ModelUsage, Tokens};
-use serde::Deserialize;
 
+use super::frames::Totals;
 use crate::Event;
-
-/// A thread's totals. The input includes what was read from the cache and written to it.
-#[derive(Debug, Clone, Copy, Default, Deserialize)]
-#[serde(default)]
-pub struct Totals {
-    #[serde(alias = "inputTokens")]
-    input_tokens: u64,
-    #[serde(alias = "cachedInputTokens")]
-    cached_input_tokens: u64,
-    #[serde(alias = "cacheWriteInputTokens")]
-    cache_write_input_tokens: u64,
-    #[serde(alias = "outputTokens")]
-    output_tokens: u64,
-}
 
 impl Totals {
     /// A total that drops has started again, as it does after an overflow.

@@ -1,14 +1,16 @@
-//! Codex, driven over `app-server`, or over `exec --json` where that does not answer.
+//! Codex, driven over `app-server`.
 
-mod app_server;
-mod exec;
 pub(crate) mod failure;
+mod frames;
 mod ledger;
 mod probe;
 pub(crate) mod project;
 mod project_entries;
 pub(crate) mod sandbox;
 mod schema;
+mod session;
+#[cfg(test)]
+mod tests;
 mod transcript;
 
 use std::collections::BTreeMap;
@@ -16,38 +18,28 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use async_trait::async_trait;
-use coli_protocol::{ActivityKind, ConversationId, SessionKind};
+use coli_os::Minimum;
+use coli_protocol::ConversationId;
 use uuid::Uuid;
 
-use self::app_server::{Outcome, Session};
+use self::session::Session;
+use crate::cli::Versions;
 use crate::cli::process::{self, Launch};
 use crate::replica;
 use crate::runtime::config_dir;
-use crate::{
-    Access, Brief, Capabilities, Ending, Event, Link, PermissionMode, Probe, ProbeError, Program, Runtime,
-    Setup,
-};
+use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
 
 const NAME: &str = "Codex";
 const DEFAULT_COMMAND: &str = "codex";
+/// The oldest that passes the tests of token budgets and of stalls.
+pub(crate) const VERSIONS: Versions = Versions {
+    minimum: Minimum { name: NAME, version: "0.158.0" },
+    in_banner: |line| line.strip_prefix("codex-cli "),
+};
 
 /// The Codex runtime.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct Codex;
-
-impl Codex {
-    /// What is left of [`Runtime::capabilities`] over `exec`.
-    pub fn fallback_capabilities() -> Capabilities {
-        Capabilities {
-            steering: false,
-            context: false,
-            compact: false,
-            quota: false,
-            tools: false,
-            ..Self.capabilities()
-        }
-    }
-}
 
 #[async_trait]
 impl Runtime for Codex {
@@ -110,22 +102,8 @@ impl Runtime for Codex {
         };
         let mut command = link.command(brief.program.command_or(DEFAULT_COMMAND));
         command.args(&brief.program.args).arg("app-server");
-        let session = Session::start(&brief, git_dirs.clone(), Uuid::new_v4());
-        match process::run(Launch { name: NAME, command, tools: None }, session, &mut link).await {
-            Outcome::Ended(ending) => ending,
-            Outcome::NoHandshake { reason, .. } if brief.kind == SessionKind::Compact => {
-                Ending::Failed { reason }
-            }
-            Outcome::NoHandshake { reason, .. } if brief.access == Access::Write(PermissionMode::Default) => {
-                let reason =
-                    format!("{reason} `codex exec` cannot ask before a command, as `default` mode must.");
-                Ending::NeedsSetup { setup: Setup::PermissionMode, reason }
-            }
-            Outcome::NoHandshake { reason, messages } => {
-                let text = format!("Going on with `codex exec`, which can do less. {reason}");
-                link.emit(Event::activity(ActivityKind::Warning, text)).await;
-                exec::run(&brief, &git_dirs, messages, &mut link).await
-            }
-        }
+        let launch =
+            Launch { name: NAME, command, tools: None, program: &brief.program, versions: Some(&VERSIONS) };
+        process::run(launch, Session::start(&brief, git_dirs, Uuid::new_v4()), &mut link).await
     }
 }

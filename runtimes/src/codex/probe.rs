@@ -2,11 +2,12 @@
 
 use std::ffi::OsString;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use super::DEFAULT_COMMAND;
+use super::frames::{Account, AccountState};
+use super::{DEFAULT_COMMAND, VERSIONS};
 use crate::cli::probe::Inquiry;
-use crate::cli::rpc::{self, Frame, text};
+use crate::cli::rpc::{self, Frame};
 use crate::{Login, Probe, ProbeError, Program};
 
 const BILLING_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
@@ -14,40 +15,33 @@ const ACCOUNT_REQUEST: u64 = 2;
 
 pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) -> Result<Probe, ProbeError> {
     let billing_keys = program.set_variables(&BILLING_KEYS, &environment);
-    let inquiry = || Inquiry {
-        command: program.command_or(DEFAULT_COMMAND),
-        program,
-        environment: environment.clone(),
-    };
-    let version = inquiry()
-        .ask(&["--version"], &[], |line| Some(line.strip_prefix("codex-cli ")?.trim().to_owned()))
-        .await?;
+    let inquiry = Inquiry { command: program.command_or(DEFAULT_COMMAND), program, environment };
+    let version = VERSIONS.probe(&inquiry).await?;
     let frames = [
         rpc::request(1, "initialize", json!({"clientInfo": rpc::client_info()})),
         rpc::notification("initialized", json!({})),
         rpc::request(ACCOUNT_REQUEST, "account/read", json!({})),
     ];
-    let account = inquiry().ask(&["app-server"], &frames, |line| match Frame::read(line)? {
-        Frame::Response { id, result } if id == ACCOUNT_REQUEST => {
-            Some(result.as_ref().map_or(Login::Unknown, login))
-        }
+    let result = inquiry.ask(&["app-server"], &frames, |line| match Frame::read(line)? {
+        Frame::Response { id, result } if id == ACCOUNT_REQUEST => Some(result),
         _ => None,
     });
-    Ok(match account.await {
-        Ok(login) => Probe { version, login, billing_keys },
-        Err(_) => {
-            Probe { version: format!("{version}, with `exec` only"), login: Login::Unknown, billing_keys }
-        }
-    })
+    let login = match result.await? {
+        Ok(state) => login(
+            rpc::read("account/read", &state)
+                .map_err(|error| ProbeError::Unusable(format!("It {error}.")))?,
+        ),
+        Err(_) => Login::Unknown,
+    };
+    Ok(Probe { version, login, billing_keys })
 }
 
-fn login(reply: &Value) -> Login {
-    let account = &reply["account"];
-    Login::With(match text(&account["type"]) {
-        "" if reply["requiresOpenaiAuth"] == false => "the provider in its config".to_owned(),
-        "" => return Login::None,
-        "chatgpt" => format!("subscription {}", text(&account["planType"])),
-        "apiKey" => "API key".to_owned(),
-        provider => format!("provider {provider}"),
+fn login(state: AccountState) -> Login {
+    Login::With(match state.account {
+        None if state.requires_openai_auth => return Login::None,
+        None => "the provider in its config".to_owned(),
+        Some(Account { plan_type: Some(plan), .. }) => format!("subscription {plan}"),
+        Some(account) if account.r#type == "apiKey" => "API key".to_owned(),
+        Some(account) => format!("provider {}", account.r#type),
     })
 }

@@ -6,7 +6,7 @@ use std::process::Stdio;
 
 use serde_json::{Map, Value, json};
 
-use crate::cli::rpc::items;
+use super::frames::UserConfig;
 use crate::{Access, Link, PermissionMode, replica};
 
 /// What a commit writes to. The rest of the repository's directory, with its hooks and its config,
@@ -48,18 +48,20 @@ pub fn terminal_flags(permission: PermissionMode) -> [&'static str; 4] {
 }
 
 /// The settings that a session adds to those of `configured`, which is the user's own.
-pub fn overrides(access: Access, git_dirs: &[PathBuf], configured: &Value) -> Map<String, Value> {
-    let own_roots = items(&configured["sandbox_workspace_write"]["writable_roots"]).iter().cloned();
-    let roots: Value = own_roots.chain(git_dirs.iter().map(|dir| json!(dir.to_string_lossy()))).collect();
-    // MCP servers and hooks run outside the sandbox.
-    let servers = configured["mcp_servers"].as_object().into_iter().flat_map(Map::keys);
-    let outside = (servers.map(|name| format!("mcp_servers.{name}.enabled")))
-        .chain(["features.apps", "features.hooks", "features.plugins"].map(String::from))
-        .chain(TOOLS.iter().filter(|_| access == Access::NoTools).map(|key| (*key).to_owned()));
-    match mode(access) {
-        "read-only" => outside.map(|key| (key, json!(false))).collect(),
-        _ => Map::from_iter([("sandbox_workspace_write.writable_roots".to_owned(), roots)]),
+pub fn overrides(access: Access, git_dirs: &[PathBuf], configured: UserConfig) -> Map<String, Value> {
+    if mode(access) != "read-only" {
+        let mut roots = configured.sandbox_workspace_write.map(|it| it.writable_roots).unwrap_or_default();
+        roots.extend(git_dirs.iter().map(|dir| dir.to_string_lossy().into_owned()));
+        return Map::from_iter([("sandbox_workspace_write.writable_roots".to_owned(), json!(roots))]);
     }
+    // MCP servers and hooks run outside the sandbox.
+    let mut off =
+        Vec::from_iter(configured.mcp_servers.keys().map(|name| format!("mcp_servers.{name}.enabled")));
+    off.extend(["features.apps", "features.hooks", "features.plugins"].map(String::from));
+    if access == Access::NoTools {
+        off.extend(TOOLS.map(String::from));
+    }
+    off.into_iter().map(|key| (key, json!(false))).collect()
 }
 
 /// The directories outside a linked worktree that its commits need.

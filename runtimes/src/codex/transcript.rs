@@ -1,6 +1,4 @@
 //! What the agent said and did, as lines for the log and as the session's result.
-//!
-//! `app-server` and `exec` give the same items, and spell their types differently.
 
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -8,8 +6,8 @@ use std::path::PathBuf;
 use coli_protocol::ActivityKind;
 use serde_json::Value;
 
+use super::frames::Item;
 use crate::cli::Course;
-use crate::cli::rpc::{items, text};
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Ending, Sign, excerpt};
 
@@ -17,36 +15,46 @@ pub struct Transcript {
     roots: [PathBuf; 1],
     wants_output: bool,
     commands: HashSet<String>,
-    pub last_words: String,
+    /// The paths of the last edit that was begun, which a request for approval does not repeat.
+    pub last_edited: Vec<String>,
+    last_words: String,
     output: Option<Value>,
 }
 
 impl Transcript {
     pub fn new(cwd: PathBuf, wants_output: bool) -> Self {
-        Self { roots: [cwd], wants_output, commands: HashSet::new(), last_words: String::new(), output: None }
+        Self {
+            roots: [cwd],
+            wants_output,
+            commands: HashSet::new(),
+            last_edited: Vec::new(),
+            last_words: String::new(),
+            output: None,
+        }
     }
 
-    pub fn started(&mut self, item: &Value, course: &mut Course) {
+    pub fn started(&mut self, item: Item, course: &mut Course) {
         let mut log =
             |tool: &str, subject: &str| course.log(ActivityKind::Tool, tool_line(tool, subject, &self.roots));
-        match text(&item["type"]) {
-            "commandExecution" | "command_execution" => {
-                log("Bash", &script_of(text(&item["command"])));
-                self.commands.insert(text(&item["id"]).to_owned());
-                course.signal(Sign::step(&item["command"]));
+        match item {
+            Item::CommandExecution { id, command } => {
+                log("Bash", &script_of(&command));
+                self.commands.insert(id);
+                course.signal(Sign::step(command));
                 course.set_command_running(true);
             }
-            "fileChange" | "file_change" => {
-                items(&item["changes"]).iter().for_each(|change| log("Edit", text(&change["path"])));
-                course.signal(Sign::step(&item["changes"]));
+            Item::FileChange { changes } => {
+                changes.iter().for_each(|change| log("Edit", &change.path));
+                course.signal(Sign::step(&changes));
+                self.last_edited = changes.into_iter().map(|change| change.path).collect();
             }
-            "mcpToolCall" | "mcp_tool_call" => {
-                log(text(&item["server"]), text(&item["tool"]));
-                course.signal(Sign::step((&item["tool"], &item["arguments"])));
+            Item::McpToolCall { server, tool, arguments } => {
+                log(&server, &tool);
+                course.signal(Sign::step((tool, arguments)));
             }
-            "webSearch" | "web_search" => log("Search", text(&item["query"])),
+            Item::WebSearch { query } => log("Search", &query),
             // The model has moved on, so what still runs is in the background.
-            "reasoning" | "agentMessage" | "agent_message" => {
+            Item::Reasoning | Item::AgentMessage { .. } => {
                 self.commands.clear();
                 course.set_command_running(false);
                 course.signal(Sign::Alive);
@@ -55,14 +63,14 @@ impl Transcript {
         }
     }
 
-    pub fn completed(&mut self, item: &Value, is_own: bool, course: &mut Course) {
-        self.commands.remove(text(&item["id"]));
+    pub fn command_ended(&mut self, id: &str, course: &mut Course) {
+        self.commands.remove(id);
         course.set_command_running(!self.commands.is_empty());
-        let words = text(&item["text"]).trim();
-        if !is_own || words.is_empty() || !matches!(text(&item["type"]), "agentMessage" | "agent_message") {
-            return;
-        }
+    }
+
+    pub fn said(&mut self, words: &str, course: &mut Course) {
         match serde_json::from_str(words) {
+            _ if words.is_empty() => {}
             Ok(output @ Value::Object(_)) if self.wants_output => self.output = Some(output),
             _ => {
                 self.last_words = excerpt::head(words, MAX_LAST_WORDS);

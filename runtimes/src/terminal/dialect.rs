@@ -7,6 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::collar::Collar;
 use super::inbox::HOOK_COMMAND;
+use crate::cli::Versions;
 use crate::{Brief, Ending, Link, PermissionMode, claude, codex, replica};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
@@ -25,6 +26,13 @@ impl Dialect {
         }
     }
 
+    pub fn versions(self) -> &'static Versions {
+        match self {
+            Self::Claude => &claude::VERSIONS,
+            Self::Codex => &codex::VERSIONS,
+        }
+    }
+
     /// Gives the worktree's replica the operator's settings for the project.
     pub async fn furnish(self, link: &Link) {
         match self {
@@ -37,7 +45,7 @@ impl Dialect {
     pub fn failure(self, kind: &str, message: &str) -> Ending {
         match self {
             Self::Claude => claude::failure::of_api_error(Some(kind), None, message),
-            Self::Codex => codex::failure::of_turn(&json!({ "message": message }), None),
+            Self::Codex => codex::failure::of_turn(message, None, None),
         }
     }
 }

@@ -20,7 +20,7 @@ mod turns;
 pub mod window;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use async_trait::async_trait;
@@ -156,9 +156,23 @@ impl Runtime for Terminal {
                 "Its collar has no `launch.model`, so no model can be chosen.".to_owned(),
             );
         }
-        let ending = driver::run(&collar, &brief, mode, &mut link).await;
-        ending.unwrap_or_else(|error| Ending::Died {
-            reason: format!("Cannot run {} in its window: {error}.", collar.title),
-        })
+        let command = OsStr::new(brief.program.command_or(&collar.command));
+        let too_old = async |link: &Link| collar.dialect?.versions().ask(command, &brief.program, link).await;
+        // Claude Code's status line states its version. Codex states none before it has had a prompt.
+        if collar.dialect == Some(Dialect::Codex)
+            && let Some(refusal) = too_old(&link).await
+        {
+            return refusal;
+        }
+        match driver::run(&collar, &brief, mode, &mut link).await {
+            // An old version leaves at a flag that it does not know.
+            Ok(ending @ (Ending::Died { .. } | Ending::NeedsSetup { setup: Setup::Install, .. })) => {
+                too_old(&link).await.unwrap_or(ending)
+            }
+            Ok(ending) => ending,
+            Err(error) => {
+                Ending::Died { reason: format!("Cannot run {} in its window: {error}.", collar.title) }
+            }
+        }
     }
 }

@@ -10,6 +10,7 @@ use uuid::Uuid;
 
 use super::collar::{Collar, Source};
 use super::courier::{Cargo, Courier, PATIENCE};
+use super::dialect::Dialect;
 use super::envelope;
 use super::hooks::{Happening, Hook};
 use super::meter::Meter;
@@ -22,7 +23,7 @@ use crate::claude::transcript::subject_of;
 use crate::cli::rpc::text;
 use crate::cli::wording::{COMPACTED, MAX_LAST_WORDS, tool_line};
 use crate::cli::{Exit, Wait};
-use crate::{Brief, Ending, Event, Input, Sign, excerpt};
+use crate::{Brief, Ending, Event, Input, Sign, claude, excerpt};
 
 /// How long the interface has to be idle before it is typed into for the first time, or is finished.
 const SETTLING: Duration = Duration::from_secs(1);
@@ -132,6 +133,11 @@ impl<'a> Session<'a> {
     pub fn on_hook(&mut self, payload: &Value) {
         let hook = Hook::read(payload, &self.collar.hooks);
         let Some(happening) = hook.happening else {
+            if self.collar.dialect == Some(Dialect::Claude)
+                && let Some(refusal) = claude::VERSIONS.refusal(text(&payload["version"]))
+            {
+                return self.end(refusal);
+            }
             self.awaits_status_line = false;
             return self.read_figures(payload, Source::StatusLine);
         };

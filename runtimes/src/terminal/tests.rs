@@ -284,3 +284,17 @@ fn a_composer_that_is_taller_than_the_screen_is_a_draft_and_a_reply_above_an_emp
     );
     assert_eq!(read(&format!("{tail}{}", composer(""))), Composer::Empty);
 }
+
+#[test]
+fn a_status_line_that_states_an_old_version_ends_the_session() {
+    mid_turn(|window| {
+        window.session.on_hook(&json!({"version": "2.1.358"}));
+        assert!(!window.session.take_acts().iter().any(|act| matches!(act, Act::End(_))));
+        window.session.on_hook(&json!({"version": "2.1.250"}));
+        let Some(Act::End(ending)) = window.session.take_acts().pop() else { panic!("it goes on") };
+        assert_eq!(
+            ending.reason(),
+            Some("Claude Code 2.1.250 is too old. Install Claude Code 2.1.318 or newer.")
+        );
+    });
+}

@@ -8,17 +8,16 @@ fn table() -> String {
     let columns = [
         ("Claude Code", Claude.capabilities()),
         ("Codex", Codex.capabilities()),
-        ("Codex over `exec`", Codex::fallback_capabilities()),
         ("Gemini CLI", Acp::Gemini.capabilities()),
         ("Other ACP agents", Acp::Any.capabilities()),
         ("`terminal/claude`", Terminal::Claude.capabilities()),
         ("`terminal/codex`", Terminal::Codex.capabilities()),
     ];
-    let row = |first: &str, cells: [&str; 7]| format!("| {first} | {} |\n", cells.join(" | "));
+    let row = |first: &str, cells: [&str; 6]| format!("| {first} | {} |\n", cells.join(" | "));
     let features = Capabilities::default().list().enumerate().map(|(place, (feature, _))| {
         row(feature, columns.map(|(_, can)| if can.list().nth(place).unwrap().1 { "yes" } else { "no" }))
     });
-    [row("", columns.map(|(name, _)| name)), row("---", ["---"; 7])].into_iter().chain(features).collect()
+    [row("", columns.map(|(name, _)| name)), row("---", ["---"; 6])].into_iter().chain(features).collect()
 }
 
 #[test]

@@ -12,14 +12,6 @@ fn codex(replies: impl IntoIterator<Item = Reply>) -> Rig {
     Rig::steps(replies).on(Codex, "gpt-5.5")
 }
 
-/// A Codex from before `app-server`.
-fn without_app_server(mut rig: Rig) -> Rig {
-    let script = r#"[ "$1" != app-server ] || { echo "error: unrecognized subcommand" >&2; exit 2; }; exec codex "$@""#;
-    rig.brief.program =
-        Program::builder().command("sh").args(["-c", script, "sh"].map(String::from).into()).build();
-    rig
-}
-
 fn escalated(command: &str) -> Reply {
     let input = json!({"cmd": command, "login": false, "sandbox_permissions": "require_escalated", "justification": "It needs to."});
     Reply::tool("exec_command", input)
@@ -29,17 +21,14 @@ fn escalated(command: &str) -> Reply {
 async fn the_sandbox_allows_a_commit_and_keeps_the_repositorys_hooks_and_the_home_out_of_reach() {
     let script =
         "echo hi > a && git add a && git commit -qm Greet; touch ~/escaped; touch ../.git/hooks/pre-commit";
-    for fall_back in [false, true] {
-        let rig = codex([Reply::bash(script), Reply::text("Done.")]);
-        let mut rig = if fall_back { without_app_server(rig) } else { rig };
-        rig.sh("git worktree add -q linked");
-        rig.brief.cwd = rig.path("linked");
-        let settings = rig.sh("cat ~/.codex/config.toml");
-        assert_eq!(rig.run().await.ending, Ending::finished("Done."));
-        assert_eq!(rig.sh("git log -1 --format=%s linked --"), "Greet", "{:?}", rig.tool_results());
-        rig.sh("test ! -e ~/escaped && test ! -e .git/hooks/pre-commit");
-        assert_eq!(rig.sh("cat ~/.codex/config.toml"), settings);
-    }
+    let mut rig = codex([Reply::bash(script), Reply::text("Done.")]);
+    rig.sh("git worktree add -q linked");
+    rig.brief.cwd = rig.path("linked");
+    let settings = rig.sh("cat ~/.codex/config.toml");
+    assert_eq!(rig.run().await.ending, Ending::finished("Done."));
+    assert_eq!(rig.sh("git log -1 --format=%s linked --"), "Greet", "{:?}", rig.tool_results());
+    rig.sh("test ! -e ~/escaped && test ! -e .git/hooks/pre-commit");
+    assert_eq!(rig.sh("cat ~/.codex/config.toml"), settings);
 }
 
 #[tokio::test]
@@ -115,68 +104,20 @@ async fn quota_windows_and_the_reset_come_from_the_provider() {
 }
 
 #[tokio::test]
-async fn failures_are_told_apart_on_both_transports() {
-    for fall_back in [false, true] {
-        let run = async |reply, resume: Option<&str>| {
-            let mut rig = if fall_back { without_app_server(codex([reply])) } else { codex([reply]) };
-            rig.brief.resume = resume.map(ConversationId::new);
-            rig.run().await.ending
-        };
-        let ending = run(Reply::unauthorized(), None).await;
-        assert!(matches!(ending, Ending::NeedsSetup { setup: Setup::Login, .. }), "{ending:?}");
-        let ending = run(Reply::error(500, "server_error", "Oops"), None).await;
-        assert!(matches!(ending, Ending::Overloaded { .. }), "{ending:?}");
-        let ending = run(Reply::out_of_allowance(), None).await;
-        assert!(matches!(ending, Ending::OutOfAllowance { resets_at: None, .. }), "{ending:?}");
-        let unknown = Some("01a2ae28-194b-7290-a52c-bc33bce33a22");
-        assert_eq!(run(Reply::text("Unused."), unknown).await, Ending::ConversationLost);
-    }
-}
-
-#[tokio::test]
-async fn the_fallback_asks_by_convention_and_takes_messages_between_turns() {
-    let gate = Gate::new();
-    let replies = [
-        Reply::text("NEEDS INPUT: Which colour?"),
-        Reply::text("Blue it is.").held_at(&gate),
-        Reply::text("Done."),
-    ];
-    let mut rig = without_app_server(codex(replies));
-    let mut session = rig.start();
-    let mut daemon = session.connect(0).await;
-    let (id, permission, question) = daemon.question().await;
-    assert_eq!((permission, question.text.as_str()), (false, "Which colour?"));
-    daemon.send(answer(&id, "Blue")).await;
-    gate.reached().await;
-    daemon.send(message("m", "Use tabs.")).await;
-    daemon.until(&Event::Answered { id }).await;
-    gate.release();
-
-    let first = session.finish().await;
-    assert_eq!(
-        (first.receipts("m"), &first.ending),
-        (vec![MessageState::Delivered], &Ending::finished("Done."))
-    );
-    assert!(first.activity(ActivityKind::Warning)[0].contains("unrecognized subcommand"));
-    assert!(rig.model_saw("The operator answers: Blue") && rig.model_saw("Use tabs."));
-    assert_eq!(spent(&[&first]), rig.server.billed());
-
-    rig.resume(&first, "More.");
-    let second = rig.run().await;
-    assert_eq!((second.usage().count(), second.count(|it| matches!(it, Event::Unreported { .. }))), (0, 1));
-}
-
-#[tokio::test]
-async fn the_fallback_gives_a_result_from_a_session_that_cannot_write() {
-    let mut rig = without_app_server(codex([
-        Reply::bash("touch written"),
-        Reply::structured(json!({"verdict": "do"})),
-    ]));
-    rig.brief.access = Access::ReadOnly;
-    rig.brief.output_schema = Some(json!({"type": "object", "properties": {"verdict": {"type": "string"}}}));
-    let output = Some(json!({"verdict": "do"}));
-    assert_eq!(rig.run().await.ending, Ending::Finished { last_words: String::new(), output });
-    assert!(!rig.path("written").exists() && rig.server.requests()[0].wants_result);
+async fn failures_are_told_apart() {
+    let run = async |reply, resume: Option<&str>| {
+        let mut rig = codex([reply]);
+        rig.brief.resume = resume.map(ConversationId::new);
+        rig.run().await.ending
+    };
+    let ending = run(Reply::unauthorized(), None).await;
+    assert!(matches!(ending, Ending::NeedsSetup { setup: Setup::Login, .. }), "{ending:?}");
+    let ending = run(Reply::error(500, "server_error", "Oops"), None).await;
+    assert!(matches!(ending, Ending::Overloaded { .. }), "{ending:?}");
+    let ending = run(Reply::out_of_allowance(), None).await;
+    assert!(matches!(ending, Ending::OutOfAllowance { resets_at: None, .. }), "{ending:?}");
+    let unknown = Some("01a2ae28-194b-7290-a52c-bc33bce33a22");
+    assert_eq!(run(Reply::text("Unused."), unknown).await, Ending::ConversationLost);
 }
 
 #[tokio::test]

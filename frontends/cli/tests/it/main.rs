@@ -33,6 +33,7 @@ mod tracker;
 #[cfg(feature = "real-agents")]
 mod upgrade;
 mod usage;
+mod versions;
 mod worktrees;
 #[cfg_attr(not(feature = "real-agents"), allow(dead_code, reason = "the lanes use the rest"))]
 mod world;

@@ -214,7 +214,7 @@ impl Replica {
         if self.there.exists(&mark).await? {
             return Ok(());
         }
-        self.there.require_version().await?;
+        self.there.version().await?;
         self.init(&depot.dir).await?;
         let include = ["--replace-all", "include.path", STOCKED_CONFIG];
         self.there.command(&depot.dir, "config").args(include).run().await?;

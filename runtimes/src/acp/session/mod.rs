@@ -9,10 +9,12 @@ use uuid::Uuid;
 
 use self::opening::Step;
 use self::requests::Request;
+use super::frames::{Spent, Stopped, ToolCall, Update, Updated};
 use super::transcript::Transcript;
 use super::{failure, initialize};
 use crate::cli::asking::Asking;
-use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
+use crate::cli::failure::of_frame;
+use crate::cli::rpc::{self, Calls, Frame, Refusal, Unreadable};
 use crate::cli::tools::{OpenCalls, SUBMIT_RESULT};
 use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, mcp, wording};
 use crate::{Brief, Ending, Event, Input};
@@ -88,7 +90,7 @@ impl Session {
         (session, opening)
     }
 
-    fn call(&mut self, purpose: Call, method: &str, params: Value) {
+    fn call(&mut self, purpose: Call, method: &'static str, params: Value) {
         self.course.write(self.calls.request(purpose, method, params));
     }
 
@@ -122,10 +124,15 @@ impl Session {
         self.call(Call::Prompt, "session/prompt", json!({"sessionId": self.id, "prompt": prompt}));
     }
 
-    fn on_update(&mut self, update: &Value) {
+    fn on_update(&mut self, method: &str, params: &Value) -> Result<(), Unreadable> {
+        let Updated { update } = rpc::read(method, params)?;
+        if let Update::ToolCall(ToolCall { title: None, .. }) = update {
+            return Err(Unreadable::missing(method, "title"));
+        }
         if self.transcript.take(update, &mut self.course) {
             self.on_reply();
         }
+        Ok(())
     }
 
     fn on_reply(&mut self) {
@@ -137,11 +144,24 @@ impl Session {
         }
     }
 
-    fn on_turn_ended(&mut self, result: Result<Value, Refusal>) {
+    fn on_prompt_result(&mut self, method: &str, result: Result<Value, Refusal>) -> Result<(), Unreadable> {
+        // Agents differ in how they report usage, and the turn's work stands without it.
+        let spent = result.as_ref().map_or(Ok(Spent::default()), |reply| rpc::read(method, reply));
+        if let Err(unreadable) = &spent {
+            self.course.warn(format!("{} {unreadable}. The turn's tokens are not counted.", self.name));
+        }
+        self.transcript.end_turn(spent.unwrap_or_default(), &mut self.course);
+        match result {
+            Ok(reply) => self.on_turn_ended(Ok(rpc::read(method, &reply)?)),
+            Err(refusal) => self.on_turn_ended(Err(refusal)),
+        }
+        Ok(())
+    }
+
+    fn on_turn_ended(&mut self, result: Result<Stopped, Refusal>) {
         let was_pausing = std::mem::replace(&mut self.turn, Turn::None) == Turn::Pausing;
-        self.transcript.end_turn(result.as_ref().unwrap_or(&Value::Null), &mut self.course);
         let name = &self.name;
-        let ending = match result.as_ref().map(|response| text(&response["stopReason"])) {
+        let ending = match result.as_ref().map(|stopped| stopped.stop_reason.as_str()) {
             _ if !self.course.is_running() => return self.course.turn_ended(),
             Ok("end_turn") => return self.on_finished(),
             Ok("cancelled") if was_pausing => {
@@ -183,28 +203,26 @@ impl Session {
 }
 
 impl Machine for Session {
-    type Outcome = Ending;
-
     fn line(&mut self, line: &str) -> Vec<Effect> {
-        match Frame::read(line) {
+        let read = match Frame::read(line) {
             Some(Frame::Response { id, result }) => match self.calls.settle(&id) {
-                Some(Call::Opening(step)) if self.course.phase == Phase::Starting => {
-                    self.on_opening(step, result)
+                Some((Call::Opening(step), method)) if self.course.phase == Phase::Starting => {
+                    self.on_opening(step, method, result)
                 }
-                Some(Call::Prompt) => self.on_turn_ended(result),
-                Some(Call::Opening(_)) | None => {}
+                Some((Call::Prompt, method)) => self.on_prompt_result(method, result),
+                Some((Call::Opening(_), _)) | None => Ok(()),
             },
             // Outside a turn, updates are the history of a conversation that is being loaded.
             Some(Frame::Notification { method, params })
                 if method == "session/update" && self.turn != Turn::None =>
             {
-                self.on_update(&params["update"]);
+                self.on_update(&method, &params)
             }
-            Some(Frame::Request { id, method, params }) if method == "session/request_permission" => {
-                self.on_permission_request(id, &params);
-            }
-            Some(Frame::Request { id, .. }) => self.course.write(rpc::unsupported(&id)),
-            Some(Frame::Notification { .. }) | None => {}
+            Some(Frame::Request { id, method, params }) => self.on_request(id, &method, &params),
+            Some(Frame::Notification { .. }) | None => Ok(()),
+        };
+        if let Err(unreadable) = read {
+            self.course.abort(of_frame(&self.name, &unreadable), None);
         }
         self.settle()
     }
@@ -245,11 +263,7 @@ impl Machine for Session {
         self.settle()
     }
 
-    fn exited(self, exit: &Exit) -> Ending {
+    fn exited(&self, exit: &Exit) -> Ending {
         self.course.ending().unwrap_or_else(|| exit.ending(&self.name, self.course.phase == Phase::Starting))
-    }
-
-    fn lost(ending: Ending) -> Ending {
-        ending
     }
 }

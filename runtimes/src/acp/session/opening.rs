@@ -4,10 +4,11 @@ use coli_protocol::ConversationId;
 use serde_json::{Value, json};
 
 use super::{Call, Session};
-use crate::acp::{PROTOCOL_VERSION, failure};
+use crate::acp::frames::{AgentInfo, Initialized, Opened};
+use crate::acp::{PROTOCOL_VERSION, failure, gemini};
 use crate::cli::Phase;
 use crate::cli::failure::needs;
-use crate::cli::rpc::{Refusal, items, text};
+use crate::cli::rpc::{self, Refusal, Unreadable};
 use crate::{Ending, Event, Setup};
 
 /// The usual id of the mode in which an agent asks before it acts.
@@ -23,10 +24,22 @@ pub enum Step {
 }
 
 impl Session {
-    pub(super) fn on_opening(&mut self, step: Step, result: Result<Value, Refusal>) {
+    pub(super) fn on_opening(
+        &mut self,
+        step: Step,
+        method: &str,
+        result: Result<Value, Refusal>,
+    ) -> Result<(), Unreadable> {
         match (step, result) {
-            (Step::Initialize, Ok(reply)) => self.open(&reply),
-            (Step::New | Step::Load, Ok(reply)) => self.on_opened(&reply),
+            (Step::Initialize, Ok(reply)) => self.open(rpc::read(method, &reply)?),
+            (Step::New, Ok(reply)) => {
+                let mut opened: Opened = rpc::read(method, &reply)?;
+                self.id = opened.session_id.take().ok_or_else(|| Unreadable::missing(method, "sessionId"))?;
+                self.on_opened(opened);
+            }
+            // Some agents have nothing to say of a conversation that they have loaded.
+            (Step::Load, Ok(Value::Null)) => self.on_opened(Opened::default()),
+            (Step::Load, Ok(reply)) => self.on_opened(rpc::read(method, &reply)?),
             (Step::SetMode, Ok(_)) => self.set_model(),
             (Step::SetModel, Ok(_)) => self.begin(),
             (step, Err(refusal)) => self.abort(match (step, failure::of_refusal(&self.name, &refusal)) {
@@ -38,12 +51,19 @@ impl Session {
                 (_, ending) => ending,
             }),
         }
+        Ok(())
     }
 
-    fn open(&mut self, agent: &Value) {
+    fn open(&mut self, agent: Initialized) {
+        if let Some(AgentInfo { name: Some(name), version: Some(found) }) = &agent.agent_info
+            && name == gemini::AGENT_NAME
+            && let Some(refusal) = gemini::VERSIONS.refusal(found)
+        {
+            return self.abort(refusal);
+        }
         let mut params = json!({"cwd": self.brief.cwd.to_string_lossy(), "mcpServers": self.mcp_servers});
         match &self.brief.resume {
-            _ if agent["protocolVersion"] != PROTOCOL_VERSION => {
+            _ if agent.protocol_version != PROTOCOL_VERSION => {
                 let reason = format!(
                     "{} does not speak version {PROTOCOL_VERSION} of the Agent Client Protocol.",
                     self.name
@@ -51,31 +71,29 @@ impl Session {
                 self.abort(needs(Setup::Install, reason));
             }
             None => self.call(Call::Opening(Step::New), "session/new", params),
-            Some(id) if agent["agentCapabilities"]["loadSession"] == true => {
-                (self.id, params["sessionId"]) = (id.to_string(), json!(id));
+            Some(id) if agent.agent_capabilities.is_some_and(|can| can.load_session) => {
+                self.id = id.to_string();
+                params["sessionId"] = json!(id);
                 self.call(Call::Opening(Step::Load), "session/load", params);
             }
             Some(_) => self.abort(Ending::ConversationLost),
         }
     }
 
-    fn on_opened(&mut self, reply: &Value) {
-        if self.brief.resume.is_none() {
-            text(&reply["sessionId"]).clone_into(&mut self.id);
+    fn on_opened(&mut self, opened: Opened) {
+        if let (None, Some(model)) = (&self.brief.model, opened.models.and_then(|it| it.current_model_id)) {
+            self.transcript.model = model;
         }
-        if let (None, Some(model)) = (&self.brief.model, reply["models"]["currentModelId"].as_str()) {
-            model.clone_into(&mut self.transcript.model);
-        }
-        let modes = &reply["modes"];
-        let can_ask = items(&modes["availableModes"]).iter().any(|mode| mode["id"] == ASKING_MODE);
-        if can_ask && modes["currentModeId"] != ASKING_MODE {
-            let params = json!({"sessionId": self.id, "modeId": ASKING_MODE});
-            return self.call(Call::Opening(Step::SetMode), "session/set_mode", params);
-        }
-        if let Some(mode) = modes["currentModeId"].as_str().filter(|_| !can_ask) {
+        if let Some(modes) = opened.modes
+            && modes.current_mode_id != ASKING_MODE
+        {
+            if modes.available_modes.iter().any(|mode| mode.id == ASKING_MODE) {
+                let params = json!({"sessionId": self.id, "modeId": ASKING_MODE});
+                return self.call(Call::Opening(Step::SetMode), "session/set_mode", params);
+            }
             self.course.warn(format!(
-                "{} stays in its own mode, `{mode}`. coli rules only on what it asks.",
-                self.name
+                "{} stays in its own mode, `{}`. coli rules only on what it asks.",
+                self.name, modes.current_mode_id
             ));
         }
         self.set_model();

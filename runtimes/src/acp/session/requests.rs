@@ -4,24 +4,37 @@ use coli_protocol::{Question, QuestionId};
 use serde_json::Value;
 
 use super::{Letter, Session, Turn};
-use crate::acp::permissions::{self, ALLOW_KIND, Ruling, kind_of, outcome};
+use crate::acp::frames::{PermissionOption, PermissionRequest, ToolCall};
+use crate::acp::permissions::{self, ALLOW_KIND, Ruling, outcome};
 use crate::cli::Effect;
 use crate::cli::asking::{ALLOW, Asked, DENY, denial};
 use crate::cli::mcp::{self, Offer, Served};
-use crate::cli::rpc::{self, text};
+use crate::cli::rpc::{self, Unreadable};
 use crate::cli::tools::answers_text;
 use crate::{Ending, Event};
 
 /// A request that waits for the operator.
 pub enum Request {
-    Permission { id: Value, kind: String, options: Value },
+    Permission { id: Value, kind: String, options: Vec<PermissionOption> },
     AskOperator { id: Value },
 }
 
 impl Session {
-    pub(super) fn on_permission_request(&mut self, id: Value, params: &Value) {
-        let (call, options) =
-            (self.transcript.on_call(&params["toolCall"], &mut self.course), &params["options"]);
+    pub(super) fn on_request(&mut self, id: Value, method: &str, params: &Value) -> Result<(), Unreadable> {
+        if method != "session/request_permission" {
+            self.course.write(rpc::unsupported(&id));
+            return Ok(());
+        }
+        let PermissionRequest { tool_call, options } = rpc::read(method, params)?;
+        let call = self.transcript.on_call(tool_call, &mut self.course);
+        if call.kind() == "execute" && call.command().is_none() {
+            return Err(Unreadable::missing(method, "title"));
+        }
+        self.on_permission_request(id, &call, options);
+        Ok(())
+    }
+
+    fn on_permission_request(&mut self, id: Value, call: &ToolCall, options: Vec<PermissionOption>) {
         self.on_reply();
         // The one moment at which a cancel costs nothing: no command runs, and no model call is under way.
         let can_pause =
@@ -30,17 +43,16 @@ impl Session {
             self.turn = Turn::Pausing;
             self.course.write(self.cancellation());
         }
-        let result = match permissions::rule(&call, &self.brief) {
-            _ if !self.course.is_running() || self.turn == Turn::Pausing => outcome(&Value::Null, false),
-            Ruling::Allow => outcome(options, true),
+        let result = match permissions::rule(call, &self.brief) {
+            _ if !self.course.is_running() || self.turn == Turn::Pausing => outcome(&[], false),
+            Ruling::Allow => outcome(&options, true),
             Ruling::Refuse => {
-                self.course.warn(format!("Refused {}", text(&call["title"])));
-                outcome(options, false)
+                self.course.warn(format!("Refused {}", call.title()));
+                outcome(&options, false)
             }
             Ruling::Ask => {
-                let request =
-                    Request::Permission { id, kind: kind_of(&call).to_owned(), options: options.clone() };
-                return self.ask(request, vec![permissions::question(&call)]);
+                let request = Request::Permission { id, kind: call.kind().to_owned(), options };
+                return self.ask(request, vec![permissions::question(call)]);
             }
         };
         self.course.write(rpc::response(&id, result));
@@ -112,7 +124,7 @@ impl Session {
     pub(super) fn cancel_permission_requests(&mut self) {
         for request in self.asking.requests() {
             if let Request::Permission { id, .. } = request {
-                self.course.write(rpc::response(id, outcome(&Value::Null, false)));
+                self.course.write(rpc::response(id, outcome(&[], false)));
             }
         }
     }

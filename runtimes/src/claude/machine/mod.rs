@@ -134,8 +134,6 @@ impl Session {
 }
 
 impl Machine for Session {
-    type Outcome = Ending;
-
     fn line(&mut self, line: &str) -> Vec<Effect> {
         match serde_json::from_str(line) {
             Ok(frame) => self.on_frame(frame),
@@ -189,7 +187,7 @@ impl Machine for Session {
         self.settle()
     }
 
-    fn exited(self, exit: &Exit) -> Ending {
+    fn exited(&self, exit: &Exit) -> Ending {
         match self.course.ending() {
             Some(Ending::OutOfAllowance { reason, .. }) => {
                 Ending::OutOfAllowance { reason, resets_at: self.resets_at }
@@ -197,9 +195,5 @@ impl Machine for Session {
             Some(ending) => ending,
             None => failure::of_exit(exit, self.course.phase == Phase::Starting),
         }
-    }
-
-    fn lost(ending: Ending) -> Ending {
-        ending
     }
 }

@@ -7,7 +7,7 @@ use super::Session;
 use crate::claude::frames::{
     Assistant, Envelope, Fallback, Frame, Lifecycle, RateLimit, Request, Response, System, TurnResult,
 };
-use crate::claude::{NAME, failure, guard, outgoing, prompts};
+use crate::claude::{NAME, VERSIONS, failure, guard, outgoing, prompts};
 use crate::cli::failure::login_refused;
 use crate::cli::mcp::{self, Offer, Served};
 use crate::cli::wording::COMPACTED;
@@ -59,11 +59,13 @@ impl Session {
     fn on_response(&mut self, Response { request_id, error, response }: Response) {
         match (&self.course.phase, request_id.as_str()) {
             (Phase::Starting, outgoing::INITIALIZE) => {
-                let refusal =
-                    error.map(|error| format!("Claude Code refused to set up the session: {error}"));
+                let too_old =
+                    response["claude_code_version"].as_str().and_then(|found| VERSIONS.refusal(found));
+                let refusal = error.map(|error| Ending::Failed {
+                    reason: format!("{NAME} refused to set up the session: {error}"),
+                });
                 let mode = response["current_permission_mode"].as_str();
-                match refusal.map(|reason| Ending::Failed { reason }).or(failure::of_mode(self.access, mode))
-                {
+                match too_old.or(refusal).or(failure::of_mode(self.access, mode)) {
                     Some(ending) => self.abort(ending),
                     None => {
                         self.course.phase = Phase::Running;
@@ -170,7 +172,13 @@ impl Session {
 
     fn on_system(&mut self, system: System) {
         match system {
-            System::Init { session_id, cwd, permission_mode } => {
+            // The oldest versions state theirs only here, and would not acknowledge an interrupt.
+            System::Init { claude_code_version: Some(found), .. }
+                if let Some(refusal) = VERSIONS.refusal(&found) =>
+            {
+                self.course.abort(refusal, None);
+            }
+            System::Init { session_id, cwd, permission_mode, .. } => {
                 if let (None, Some(cwd)) = (&self.conversation, cwd) {
                     self.transcript.started_in(cwd);
                 }
@@ -211,7 +219,9 @@ impl Session {
                 self.course.warn(content)
             }
             System::BackgroundTasksChanged { tasks } => {
-                self.notification_due |= tasks.len() < self.background_tasks;
+                if tasks.len() < self.background_tasks {
+                    self.notification_due = true;
+                }
                 self.background_tasks = tasks.len();
             }
             System::CompactBoundary { compact_metadata } => {
@@ -254,7 +264,9 @@ impl Session {
     }
 
     fn on_result(&mut self, result: TurnResult) {
-        (self.in_turn, self.has_result, self.fallen_back_to) = (false, true, None);
+        self.in_turn = false;
+        self.has_result = true;
+        self.fallen_back_to = None;
         // With no figures the turn stays open, which marks the session's spend as incomplete.
         let spend =
             result.model_usage_since_last_result.as_ref().map(|shares| self.ledger.close_turn(shares));

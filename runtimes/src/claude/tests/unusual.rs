@@ -126,3 +126,13 @@ fn fuzz_the_clis_output() {
         assert!((0..3).any(|_| replay.machine.time_up().contains(&Effect::Kill)));
     });
 }
+
+#[test]
+fn an_old_version_that_only_the_first_turn_states_ends_the_session() {
+    let mut replay = Replay::of(&brief(), before(recording!("commit"), r#""subtype":"init""#), []);
+    let init =
+        json!({"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.250"});
+    assert_eq!(replay.frame(init), [Effect::Terminate]);
+    let expected = "Claude Code 2.1.250 is too old. Install Claude Code 2.1.318 or newer.";
+    assert_eq!(replay.ending().reason(), Some(expected));
+}

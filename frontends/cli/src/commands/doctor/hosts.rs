@@ -1,7 +1,7 @@
 //! Each host's reach, versions and login.
 
 use coli_engine::config::Config;
-use coli_engine::inspect::{HostReport, MINIMUM_GIT_VERSION, RuntimeReport};
+use coli_engine::inspect::{HostReport, RuntimeReport};
 
 use super::{Finding, Level};
 use crate::app::App;
@@ -24,12 +24,10 @@ fn findings(
     runtimes: &[RuntimeReport],
 ) -> Vec<Finding> {
     let own = env!("CARGO_PKG_VERSION");
-    let (level, remark) = match () {
-        () if *git < MINIMUM_GIT_VERSION => {
-            (Level::Problem, format!(" Install git {MINIMUM_GIT_VERSION} or newer there."))
-        }
-        () if version != own => (Level::Warning, format!(" Yours is coli {own}.")),
-        () => (Level::Ok, String::new()),
+    let (level, of_git) = match git {
+        Err(error) => (Level::Problem, format!(". {error}")),
+        Ok(git) if version != own => (Level::Warning, format!(", git {git}. Yours is coli {own}.")),
+        Ok(git) => (Level::Ok, format!(", git {git}.")),
     };
     let agents = agents.iter().map(|agent| {
         let name = &agent.name;
@@ -47,8 +45,5 @@ fn findings(
         };
         level.of(SUBJECT, format!("{host}: {words}"))
     });
-    [level.of(SUBJECT, format!("{host}: coli {version}, git {git}.{remark}"))]
-        .into_iter()
-        .chain(agents)
-        .collect()
+    [level.of(SUBJECT, format!("{host}: coli {version}{of_git}"))].into_iter().chain(agents).collect()
 }

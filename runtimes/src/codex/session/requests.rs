@@ -4,9 +4,12 @@ use coli_protocol::{Question, QuestionId};
 use serde_json::{Map, Value, json};
 
 use super::Session;
-use crate::cli::asking::{ALLOW, Asked, DENY, denial, own_questions, permission_question};
-use crate::cli::rpc::{self, items, text};
+use crate::cli::asking::{ALLOW, Asked, DENY, denial, for_operator, own_questions, permission_question};
+use crate::cli::rpc::{self, Unreadable};
 use crate::cli::tools::{ASK_OPERATOR, UNREADABLE_QUESTIONS, answers_text};
+use crate::codex::frames::{
+    CommandApproval, EditApproval, Elicitation, PermissionsApproval, ToolCall, UserInput,
+};
 use crate::codex::sandbox;
 use crate::codex::transcript::script_of;
 use crate::guard::{NO_PUBLISHING, publishes};
@@ -40,62 +43,76 @@ impl Kind {
 }
 
 impl Session {
-    pub(super) fn on_request(&mut self, id: Value, method: &str, params: &Value) {
+    pub(super) fn on_request(&mut self, id: Value, method: &str, params: &Value) -> Result<(), Unreadable> {
         match method {
-            "item/commandExecution/requestApproval" => self.on_command(id, params),
+            "item/commandExecution/requestApproval" => match rpc::read(method, params)? {
+                CommandApproval { command: None, network_approval_context: None, .. } => {
+                    return Err(Unreadable::missing(method, "command"));
+                }
+                approval => self.on_command(id, approval),
+            },
             "item/fileChange/requestApproval" => {
-                let paths: Vec<_> =
-                    items(&self.last_edit["changes"]).iter().map(|it| text(&it["path"])).collect();
-                let question = format!("Change these files?\n{}", paths.join("\n"));
-                self.ask_permission(Request { id, kind: Kind::Approval }, question, params);
+                let EditApproval { reason } = rpc::read(method, params)?;
+                let question = format!("Change these files?\n{}", self.transcript.last_edited.join("\n"));
+                self.ask_permission(Request { id, kind: Kind::Approval }, question, reason);
             }
             "item/permissions/requestApproval" => {
-                let wanted = params["permissions"].clone();
+                let PermissionsApproval { permissions, reason } = rpc::read(method, params)?;
+                let wanted = Value::Object(permissions);
                 let question = format!("Widen the sandbox for this turn?\n{wanted:#}");
-                self.ask_permission(Request { id, kind: Kind::Permissions(wanted) }, question, params);
+                self.ask_permission(Request { id, kind: Kind::Permissions(wanted) }, question, reason);
             }
-            "item/tool/call" if params["tool"] == ASK_OPERATOR => match own_questions(&params["arguments"]) {
-                Some(questions) => self.ask(Request { id, kind: Kind::AskOperator }, false, questions),
-                None => self.course.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
-            },
-            // A thread keeps the tools that it began with, so the engine says whether this one still works.
-            "item/tool/call" => {
-                let (tool, input) = (text(&params["tool"]).to_owned(), params["arguments"].clone());
-                self.course.emit([self.tool_calls.open(id, tool, input)]);
-            }
-            "item/tool/requestUserInput" if let Some(questions) = own_questions(params) => {
-                let ids = items(&params["questions"]).iter().map(|it| text(&it["id"]).to_owned()).collect();
-                self.ask(Request { id, kind: Kind::UserInput(ids) }, false, questions);
+            "item/tool/call" => self.on_tool_call(id, rpc::read(method, params)?),
+            "item/tool/requestUserInput" => {
+                let UserInput { questions } = rpc::read(method, params)?;
+                let (ids, asked) = questions.into_iter().map(|it| (it.id, it.asked)).unzip();
+                match for_operator(asked) {
+                    Some(questions) => self.ask(Request { id, kind: Kind::UserInput(ids) }, false, questions),
+                    None => self.course.write(rpc::unsupported(&id)),
+                }
             }
             "mcpServer/elicitation/request" => {
-                self.course.warn(format!("Declined a prompt of an MCP server: {}", text(&params["message"])));
+                let Elicitation { message } = rpc::read(method, params)?;
+                self.course.warn(format!("Declined a prompt of an MCP server: {message}"));
                 self.course.write(rpc::response(&id, json!({"action": "decline"})));
             }
             _ => self.course.write(rpc::unsupported(&id)),
         }
+        Ok(())
     }
 
-    fn on_command(&mut self, id: Value, params: &Value) {
-        let script = script_of(text(&params["command"]));
+    fn on_tool_call(&mut self, id: Value, ToolCall { tool, arguments }: ToolCall) {
+        // A thread keeps the tools that it began with, so the engine says whether this one still works.
+        if tool != ASK_OPERATOR {
+            return self.course.emit([self.tool_calls.open(id, tool, arguments)]);
+        }
+        match own_questions(&arguments) {
+            Some(questions) => self.ask(Request { id, kind: Kind::AskOperator }, false, questions),
+            None => self.course.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
+        }
+    }
+
+    fn on_command(&mut self, id: Value, approval: CommandApproval) {
+        let script = approval.command.as_deref().map(script_of).unwrap_or_default();
         if publishes(&script) {
             self.course.warn(format!("Refused Bash {script}"));
             self.remark(None, NO_PUBLISHING.to_owned());
             self.send_letters();
             return self.course.write(rpc::response(&id, Kind::Approval.verdict(false)));
         }
-        let question = match params["networkApprovalContext"]["host"].as_str() {
-            Some(host) => format!("Let this command reach {host}?\n{script}"),
+        let question = match approval.network_approval_context {
+            Some(to) => format!("Let this command reach {}?\n{script}", to.host),
             None => format!("Run this command outside the sandbox?\n{script}"),
         };
-        self.ask_permission(Request { id, kind: Kind::Approval }, question, params);
+        self.ask_permission(Request { id, kind: Kind::Approval }, question, approval.reason);
     }
 
-    fn ask_permission(&mut self, request: Request, question: String, params: &Value) {
+    fn ask_permission(&mut self, request: Request, question: String, reason: Option<String>) {
         let is_allowed = match self.brief.access {
             access if !self.course.is_running() || sandbox::mode(access) == "read-only" => false,
             Access::Write(PermissionMode::BypassPermissions) => true,
             _ => {
-                let reason = params["reason"].as_str().map(|reason| format!("\n\nCodex says: {reason}"));
+                let reason = reason.map(|reason| format!("\n\nCodex says: {reason}"));
                 let question = permission_question(question + &reason.unwrap_or_default(), None);
                 return self.ask(request, true, vec![question]);
             }

@@ -10,22 +10,15 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use self::requests::Request;
+use super::frames::{Configured, Initialized, Opened, TurnError, TurnRecord};
 use super::ledger::Ledger;
 use super::transcript::Transcript;
-use super::{NAME, failure, sandbox, schema};
+use super::{NAME, VERSIONS, failure, sandbox, schema};
 use crate::cli::asking::Asking;
-use crate::cli::rpc::{self, Calls, Frame, Refusal, text};
+use crate::cli::failure::of_frame;
+use crate::cli::rpc::{self, Calls, Frame, Refusal, Unreadable};
 use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, tools, wording};
 use crate::{Brief, Ending, Event, Input};
-
-pub enum Outcome {
-    Ended(Ending),
-    /// Nothing was begun. `messages` came meanwhile, and the runner will not give them again.
-    NoHandshake {
-        reason: String,
-        messages: Vec<(MessageId, String)>,
-    },
-}
 
 /// What a request of ours is for.
 enum Call {
@@ -58,15 +51,12 @@ pub struct Session {
     seed: Uuid,
     course: Course,
     calls: Calls<Call>,
-    has_handshake: bool,
     thread: String,
     model: String,
     turn: Turn,
     letters: Vec<Letter>,
     asking: Asking<Request>,
     tool_calls: tools::OpenCalls<Value>,
-    /// The last edit that was begun, which a request for approval does not repeat.
-    last_edit: Value,
     is_prompt_read: bool,
     is_compaction_due: bool,
     retries: u32,
@@ -84,14 +74,12 @@ impl Session {
             seed,
             course: Course::default(),
             calls: Calls::default(),
-            has_handshake: false,
             thread: String::new(),
             model: String::new(),
             turn: Turn::None,
             letters: Vec::new(),
             asking: Asking::default(),
             tool_calls: tools::OpenCalls::default(),
-            last_edit: Value::Null,
             is_prompt_read: false,
             is_compaction_due: brief.kind == SessionKind::Compact,
             retries: 0,
@@ -106,20 +94,22 @@ impl Session {
         (session, opening)
     }
 
-    fn call(&mut self, purpose: Call, method: &str, params: Value) {
+    fn call(&mut self, purpose: Call, method: &'static str, params: Value) {
         self.course.write(self.calls.request(purpose, method, params));
     }
 
-    fn on_response(&mut self, call: Call, result: Result<Value, Refusal>) {
+    fn on_response(
+        &mut self,
+        call: Call,
+        method: &str,
+        result: Result<Value, Refusal>,
+    ) -> Result<(), Unreadable> {
         match (call, result) {
             (Call::Initialize | Call::ReadConfig | Call::OpenThread, _) if self.course.ending().is_some() => {
             }
-            (Call::Initialize, Ok(_)) => {
-                self.course.write(rpc::notification("initialized", json!({})));
-                self.call(Call::ReadConfig, "config/read", json!({"cwd": self.brief.cwd.to_string_lossy()}));
-            }
-            (Call::ReadConfig, Ok(reply)) => self.open_thread(&reply["config"]),
-            (Call::OpenThread, Ok(reply)) => self.begin(&reply),
+            (Call::Initialize, Ok(reply)) => self.read_config(&rpc::read(method, &reply)?),
+            (Call::ReadConfig, Ok(reply)) => self.open_thread(rpc::read(method, &reply)?),
+            (Call::OpenThread, Ok(reply)) => self.begin(rpc::read(method, &reply)?),
             (Call::OpenThread, Err(refusal)) if failure::is_conversation_lost(&refusal.message) => {
                 self.abort(Ending::ConversationLost);
             }
@@ -135,14 +125,22 @@ impl Session {
                 self.abort(Ending::Failed { reason: format!("{NAME} refused the session: {message}") });
             }
         }
+        Ok(())
+    }
+
+    fn read_config(&mut self, initialized: &Initialized) {
+        if let Some(refusal) = initialized.version().and_then(|found| VERSIONS.refusal(found)) {
+            return self.abort(refusal);
+        }
+        self.course.write(rpc::notification("initialized", json!({})));
+        self.call(Call::ReadConfig, "config/read", json!({"cwd": self.brief.cwd.to_string_lossy()}));
     }
 
     /// A resumed thread has kept its tools, and nothing else. `cwd` is left out, since Codex would mark
     /// the repository as trusted in the user's config.
-    fn open_thread(&mut self, configured: &Value) {
-        self.has_handshake = true;
+    fn open_thread(&mut self, configured: Configured) {
         let access = self.brief.access;
-        let mut config = sandbox::overrides(access, &self.git_dirs, configured);
+        let mut config = sandbox::overrides(access, &self.git_dirs, configured.config);
         // A tool that is called from a script gives up waiting after half a minute.
         config.insert("features.code_mode.direct_only_tool_namespaces".to_owned(), json!([tools::SERVER]));
         let mut params = json!({
@@ -153,7 +151,8 @@ impl Session {
             "config": config,
         });
         if let Some(thread) = &self.brief.resume {
-            (params["threadId"], params["excludeTurns"]) = (json!(thread), json!(true));
+            params["threadId"] = json!(thread);
+            params["excludeTurns"] = json!(true);
             return self.call(Call::OpenThread, "thread/resume", params);
         }
         let mut own = vec![tools::ask_operator()];
@@ -165,9 +164,9 @@ impl Session {
         self.call(Call::OpenThread, "thread/start", params);
     }
 
-    fn begin(&mut self, reply: &Value) {
-        (self.thread, self.model) =
-            (text(&reply["thread"]["id"]).to_owned(), text(&reply["model"]).to_owned());
+    fn begin(&mut self, opened: Opened) {
+        self.thread = opened.thread.id;
+        self.model = opened.model;
         self.course.phase = Phase::Running;
         if self.is_compaction_due {
             self.turn = Turn::Requested;
@@ -213,23 +212,27 @@ impl Session {
         self.course.take_effects()
     }
 
-    fn on_turn_started(&mut self, id: &str) {
-        self.turn = Turn::Running(id.to_owned());
+    fn on_turn_started(&mut self, id: String) {
+        self.turn = Turn::Running(id);
         // Only a thread that has had a turn can be resumed.
         self.course.emit([Event::Conversation { id: ConversationId::new(&self.thread) }, Event::TurnStarted]);
     }
 
-    fn on_turn_completed(&mut self, turn: &Value) {
+    fn on_turn_completed(&mut self, turn: TurnRecord) {
         self.turn = Turn::None;
         self.course.emit([self.ledger.close_turn(&self.model)]);
         self.letters.retain(|letter| letter.id.is_some() && letter.deserves_turn);
         self.letters.iter_mut().for_each(|letter| letter.is_sent = false);
-        match text(&turn["status"]) {
+        match (turn.status.as_str(), turn.error) {
             _ if !self.course.is_running() => self.course.turn_ended(),
-            "completed" => self.course.emit(self.asking.withdraw(|_| true)),
-            "failed" => self.abort(failure::of_turn(&turn["error"], self.resets_at)),
-            status => self.abort(Ending::Died { reason: format!("{NAME} ended its turn as {status}.") }),
+            ("completed", _) => self.course.emit(self.asking.withdraw(|_| true)),
+            ("failed", Some(error)) => self.fail(&error),
+            (status, _) => self.abort(Ending::Died { reason: format!("{NAME} ended its turn as {status}.") }),
         }
+    }
+
+    fn fail(&mut self, error: &TurnError) {
+        self.abort(failure::of_turn(&error.message, error.codex_error_info.as_ref(), self.resets_at));
     }
 
     fn abort(&mut self, ending: Ending) {
@@ -245,18 +248,17 @@ impl Session {
 }
 
 impl Machine for Session {
-    type Outcome = Outcome;
-
     fn line(&mut self, line: &str) -> Vec<Effect> {
-        match Frame::read(line) {
-            Some(Frame::Response { id, result }) => {
-                if let Some(call) = self.calls.settle(&id) {
-                    self.on_response(call, result);
-                }
+        let read = match Frame::read(line) {
+            Some(Frame::Response { id, result }) if let Some((call, method)) = self.calls.settle(&id) => {
+                self.on_response(call, method, result)
             }
             Some(Frame::Notification { method, params }) => self.on_notification(&method, &params),
             Some(Frame::Request { id, method, params }) => self.on_request(id, &method, &params),
-            None => {}
+            Some(Frame::Response { .. }) | None => Ok(()),
+        };
+        if let Err(unreadable) = read {
+            self.course.abort(of_frame(NAME, &unreadable), None);
         }
         self.settle()
     }
@@ -285,18 +287,7 @@ impl Machine for Session {
         self.settle()
     }
 
-    fn exited(self, exit: &Exit) -> Outcome {
-        match self.course.ending().unwrap_or_else(|| Ending::Died { reason: exit.describe(NAME) }) {
-            Ending::Died { reason } | Ending::Failed { reason } if !self.has_handshake => {
-                let messages = self.letters.into_iter().filter(|letter| letter.deserves_turn);
-                let messages = messages.filter_map(|letter| Some((letter.id?, letter.text))).collect();
-                Outcome::NoHandshake { reason, messages }
-            }
-            ending => Outcome::Ended(ending),
-        }
-    }
-
-    fn lost(ending: Ending) -> Outcome {
-        Outcome::Ended(ending)
+    fn exited(&self, exit: &Exit) -> Ending {
+        self.course.ending().unwrap_or_else(|| exit.ending(NAME, self.course.phase == Phase::Starting))
     }
 }
