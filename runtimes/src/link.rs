@@ -12,14 +12,14 @@ use crate::{Event, Input};
 
 /// Takes a session's events, yields its inputs and starts its programs.
 pub struct Link {
-    pub(crate) reports: mpsc::Sender<Report>,
+    pub(crate) reports: mpsc::Sender<FromAdapter>,
     pub(crate) inputs: mpsc::UnboundedReceiver<Input>,
     pub(crate) launcher: Launcher,
     pub(crate) dir: PathBuf,
 }
 
 /// What an adapter tells its runner.
-pub(crate) enum Report {
+pub(crate) enum FromAdapter {
     Event(Event),
     PromptTyped,
     PromptRead,
@@ -56,30 +56,30 @@ pub(crate) fn digest(value: impl Hash) -> u64 {
 impl Link {
     /// Records an event. This waits for the disk at times, and never for the daemon.
     pub async fn emit(&self, event: Event) {
-        self.report(Report::Event(event)).await;
+        self.report(FromAdapter::Event(event)).await;
     }
 
     /// Says that the model has read the prompt, which delivers the messages that it carries.
     /// [`Ending::Finished`](crate::Ending::Finished) says so too.
     pub async fn prompt_was_read(&self) {
-        self.report(Report::PromptRead).await;
+        self.report(FromAdapter::PromptRead).await;
     }
 
     /// From here on, only [`Self::prompt_was_read`] delivers the messages that the prompt carries.
     pub(crate) async fn prompt_is_typed(&self) {
-        self.report(Report::PromptTyped).await;
+        self.report(FromAdapter::PromptTyped).await;
     }
 
     /// Returns once every earlier event is in the spool: a runner does not poll its job while it writes.
     pub(crate) async fn recorded(&self) {
         let (barrier, passed) = oneshot::channel();
-        self.report(Report::Barrier(barrier)).await;
+        self.report(FromAdapter::Barrier(barrier)).await;
         passed.await.unwrap_or_default();
     }
 
     /// Tells the watchdog something. It is not recorded.
     pub async fn signal(&self, sign: Sign) {
-        self.report(Report::Sign(sign)).await;
+        self.report(FromAdapter::Sign(sign)).await;
     }
 
     /// A private directory, which is removed with the session.
@@ -99,7 +99,7 @@ impl Link {
         self.launcher.command(program)
     }
 
-    async fn report(&self, report: Report) {
+    async fn report(&self, report: FromAdapter) {
         if self.reports.send(report).await.is_err() {
             tracing::debug!("an adapter reported after its session had ended");
         }

@@ -7,7 +7,7 @@ use coli_protocol::{ActivityKind, ContextFill, ModelUsage, Tokens};
 
 use super::frames::{Block, Spent, ToolCall, ToolContent, Update};
 use super::permissions::is_own_tool;
-use crate::cli::Course;
+use crate::cli::Lifecycle;
 use crate::cli::rpc::items;
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Brief, Event, Sign, Tool};
@@ -48,7 +48,7 @@ impl Transcript {
     }
 
     /// Returns whether the update shows that the model has replied.
-    pub fn take(&mut self, update: Update, course: &mut Course) -> bool {
+    pub fn take(&mut self, update: Update, lifecycle: &mut Lifecycle) -> bool {
         match update {
             Update::AgentMessageChunk { content: Block::Text { text } }
                 if self.words.len() < MAX_LAST_WORDS =>
@@ -56,37 +56,37 @@ impl Transcript {
                 self.words.push_str(&text)
             }
             Update::AgentMessageChunk { .. } | Update::AgentThoughtChunk | Update::Plan => {}
-            Update::ToolCall(call) | Update::ToolCallChanged(call) => drop(self.on_call(call, course)),
-            Update::Context { used, size } => self.on_context(used, size, course),
+            Update::ToolCall(call) | Update::ToolCallChanged(call) => drop(self.on_call(call, lifecycle)),
+            Update::Context { used, size } => self.on_context(used, size, lifecycle),
             Update::Other => return false,
         }
-        course.signal(Sign::Alive);
+        lifecycle.signal(Sign::Alive);
         true
     }
 
     /// Gives all that is known of the call.
-    pub fn on_call(&mut self, mut call: ToolCall, course: &mut Course) -> ToolCall {
+    pub fn on_call(&mut self, mut call: ToolCall, lifecycle: &mut Lifecycle) -> ToolCall {
         match self.calls.remove(&call.tool_call_id) {
             Some(earlier) => call = call.over(earlier),
             None => {
-                self.end_message(course);
-                self.log(&call, course);
+                self.end_message(lifecycle);
+                self.log(&call, lifecycle);
             }
         }
         if !matches!(call.status.as_deref(), Some("completed" | "failed")) {
             self.calls.insert(call.tool_call_id.clone(), call.clone());
         }
-        course.set_command_running(self.calls.values().any(|call| call.kind() == "execute"));
+        lifecycle.set_command_running(self.calls.values().any(|call| call.kind() == "execute"));
         call
     }
 
-    fn log(&self, call: &ToolCall, course: &mut Course) {
+    fn log(&self, call: &ToolCall, lifecycle: &mut Lifecycle) {
         let Some(title) = &call.title else {
             // A call that was denied outright has only its failure.
             if let Some([ToolContent::Content { content: Block::Text { text } }, ..]) =
                 call.content.as_deref()
             {
-                course.warn(text);
+                lifecycle.warn(text);
             }
             return;
         };
@@ -97,15 +97,15 @@ impl Transcript {
             ("read", Some(path)) => tool_line("Read", path, &self.roots),
             _ => tool_line("", title, &[]),
         };
-        course.log(ActivityKind::Tool, line);
-        course.signal(Sign::step((title, &call.raw_input, &call.locations, Vec::from_iter(call.diffs()))));
+        lifecycle.log(ActivityKind::Tool, line);
+        lifecycle.signal(Sign::step((title, &call.raw_input, &call.locations, Vec::from_iter(call.diffs()))));
     }
 
     pub fn open_calls(&self) -> usize {
         self.calls.len()
     }
 
-    fn on_context(&mut self, used: u64, size: u64, course: &mut Course) {
+    fn on_context(&mut self, used: u64, size: u64, lifecycle: &mut Lifecycle) {
         let before = self.context_used.replace(used);
         if before != Some(used) {
             let read_again = before.unwrap_or(used).min(used);
@@ -113,24 +113,24 @@ impl Transcript {
             self.estimate_in_turn = self.estimate_in_turn.saturating_add(call);
             let mut tokens = self.running;
             tokens += Tokens::builder().input(self.estimate_in_turn).build();
-            course.emit([Event::Tokens { tokens }]);
+            lifecycle.emit([Event::Tokens { tokens }]);
         }
-        course.emit(ContextFill::new(used, size).map(|fill| Event::Context { fill }));
+        lifecycle.emit(ContextFill::new(used, size).map(|fill| Event::Context { fill }));
     }
 
-    fn end_message(&mut self, course: &mut Course) {
+    fn end_message(&mut self, lifecycle: &mut Lifecycle) {
         let words = std::mem::take(&mut self.words);
         if !words.trim().is_empty() {
             words.trim().clone_into(&mut self.last_words);
-            course.log(ActivityKind::Said, words.trim());
+            lifecycle.log(ActivityKind::Said, words.trim());
         }
     }
 
     /// A turn that was cancelled or that failed has no usage.
-    pub fn end_turn(&mut self, spent: Spent, course: &mut Course) {
-        self.end_message(course);
+    pub fn end_turn(&mut self, spent: Spent, lifecycle: &mut Lifecycle) {
+        self.end_message(lifecycle);
         self.calls.clear();
-        course.set_command_running(false);
+        lifecycle.set_command_running(false);
         let estimate = std::mem::take(&mut self.estimate_in_turn);
         let Some(usage) = spent.usage else {
             self.running += Tokens::builder().input(estimate).build();
@@ -152,6 +152,6 @@ impl Transcript {
             _ => &self.model,
         };
         let usage = vec![ModelUsage::builder().model(model).tokens(tokens).build()];
-        course.emit([Event::TurnEnded { usage }, Event::Tokens { tokens: self.running }]);
+        lifecycle.emit([Event::TurnEnded { usage }, Event::Tokens { tokens: self.running }]);
     }
 }

@@ -15,7 +15,7 @@ pub enum Frame {
     Result(TurnResult),
     CommandLifecycle {
         command_uuid: String,
-        state: Lifecycle,
+        state: MessageStage,
     },
     ControlRequest {
         request_id: String,
@@ -36,7 +36,7 @@ pub enum Frame {
 
 /// What can still be learnt from a line that is not a readable [`Frame`].
 #[derive(Debug, Deserialize)]
-pub struct Envelope {
+pub struct Header {
     #[serde(rename = "type")]
     pub kind: String,
     pub request_id: Option<String>,
@@ -181,7 +181,7 @@ pub struct ModelShare {
 /// How far one of our messages has got.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Lifecycle {
+pub enum MessageStage {
     Queued,
     Started,
     Completed,

@@ -96,7 +96,7 @@ impl Runtime for Claude {
     }
 
     async fn run(&self, brief: Brief, mut link: Link) -> Ending {
-        let memory = replica::furnish(&link, project::lend).await.flatten();
+        let memory = replica::lend_settings(&link, project::lend).await.flatten();
         let mut command = link.command(brief.program.command_or(launch::DEFAULT_COMMAND));
         command.args(launch::arguments(&brief, memory.as_deref())).envs(launch::variables(&brief));
         let launch =

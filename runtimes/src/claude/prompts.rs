@@ -13,10 +13,10 @@ pub const ASK_USER_QUESTION: &str = "AskUserQuestion";
 const MAX_INPUT_CHARS: usize = 8000;
 
 /// The input of the call that waits.
-pub type Call = Map<String, Value>;
+pub type ToolInput = Map<String, Value>;
 
 /// `summary` is the call in one line. The set has the id of the CLI's request.
-pub fn read(request_id: &str, tool: &str, summary: &str, input: Value) -> Option<Asked<Call>> {
+pub fn read(request_id: &str, tool: &str, summary: &str, input: Value) -> Option<Asked<ToolInput>> {
     let permission = tool != ASK_USER_QUESTION;
     let questions = match permission {
         true => vec![permission_question(permission_text(tool, summary, &input), None)],
@@ -26,7 +26,10 @@ pub fn read(request_id: &str, tool: &str, summary: &str, input: Value) -> Option
     Some(Asked { id: QuestionId::new(request_id), permission, questions, request })
 }
 
-pub fn respond(Asked { id, permission, questions, mut request }: Asked<Call>, answers: &[String]) -> Value {
+pub fn respond(
+    Asked { id, permission, questions, mut request }: Asked<ToolInput>,
+    answers: &[String],
+) -> Value {
     if !permission {
         let texts = questions.into_iter().map(|question| question.text);
         request.insert("answers".to_owned(), texts.zip(answers.iter().cloned()).collect());

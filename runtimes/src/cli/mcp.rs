@@ -10,7 +10,7 @@ use crate::cli::tools::{self, ASK_OPERATOR, SERVER, SUBMIT_RESULT, UNREADABLE_QU
 
 /// The tools of one session.
 #[derive(Clone, Copy)]
-pub struct Offer<'a> {
+pub struct Toolset<'a> {
     /// Whether the agent lacks a tool of its own for questions.
     pub asks: bool,
     /// The schema of the result, if the agent lacks a way of its own to give one.
@@ -44,7 +44,7 @@ pub fn declaration((command, args): (&str, Vec<String>)) -> Value {
     json!({"name": SERVER, "command": command, "args": args, "env": []})
 }
 
-pub fn serve(line: &str, offer: Offer<'_>) -> Option<Served> {
+pub fn serve(line: &str, toolset: Toolset<'_>) -> Option<Served> {
     let (id, method, params) = match Frame::read(line)? {
         Frame::Request { id, method, params } => (id, method, params),
         Frame::Notification { method, params } if method == "notifications/cancelled" => {
@@ -61,28 +61,28 @@ pub fn serve(line: &str, offer: Offer<'_>) -> Option<Served> {
         }),
         "ping" => json!({}),
         "tools/list" => {
-            let own = offer
+            let own = toolset
                 .asks
                 .then(tools::ask_operator)
                 .into_iter()
-                .chain(offer.schema.map(tools::submit_result));
-            let mut listed = Vec::from_iter(own.chain(offer.tools.iter().map(tools::declaration)));
+                .chain(toolset.schema.map(tools::submit_result));
+            let mut listed = Vec::from_iter(own.chain(toolset.tools.iter().map(tools::declaration)));
             // Claude Code would otherwise hide them behind its search for tools.
             listed.iter_mut().for_each(|tool| tool["_meta"] = json!({"anthropic/alwaysLoad": true}));
             json!({"tools": listed})
         }
-        "tools/call" => return Some(call(id, text(&params["name"]), &params["arguments"], offer)),
+        "tools/call" => return Some(call(id, text(&params["name"]), &params["arguments"], toolset)),
         _ => return Some(Served::Reply(rpc::unsupported(&id))),
     };
     Some(Served::Reply(rpc::response(&id, result)))
 }
 
-fn call(id: Value, tool: &str, input: &Value, offer: Offer<'_>) -> Served {
-    let problem = match (tool, offer.schema) {
-        _ if offer.tools.iter().any(|it| it.name == tool) => {
+fn call(id: Value, tool: &str, input: &Value, toolset: Toolset<'_>) -> Served {
+    let problem = match (tool, toolset.schema) {
+        _ if toolset.tools.iter().any(|it| it.name == tool) => {
             return Served::Call { id, tool: tool.to_owned(), input: input.clone() };
         }
-        (ASK_OPERATOR, _) if offer.asks => match own_questions(input) {
+        (ASK_OPERATOR, _) if toolset.asks => match own_questions(input) {
             Some(questions) => return Served::Ask { id, questions },
             None => UNREADABLE_QUESTIONS.to_owned(),
         },

@@ -4,8 +4,8 @@
 //! CLI and does as the machine says.
 
 pub mod asking;
-mod course;
 pub mod failure;
+mod lifecycle;
 pub mod mcp;
 pub mod probe;
 pub mod process;
@@ -21,8 +21,8 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-pub use self::course::{Course, Phase};
 pub use self::failure::Exit;
+pub use self::lifecycle::{Lifecycle, Phase};
 pub use self::tool_pipes::ToolPipes;
 pub use self::version::Versions;
 use crate::{Ending, Event, Input, Sign};

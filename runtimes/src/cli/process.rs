@@ -27,7 +27,7 @@ const MAX_LINE_BYTES: usize = 64 << 20;
 /// How long to read on after the CLI has exited, should one of its children hold a pipe open.
 const PIPE_LINGER: Duration = Duration::from_secs(2);
 
-type Lines = BoxStream<'static, io::Result<String>>;
+type LineStream = BoxStream<'static, io::Result<String>>;
 
 /// One run of a CLI.
 pub struct Launch<'a> {
@@ -111,7 +111,7 @@ async fn drive(
     Ok(Exit { code: status.code(), status: status.to_string(), stderr: tail.text(STDERR_BYTES) })
 }
 
-fn lines_of(source: impl AsyncRead + Send + 'static) -> Lines {
+fn lines_of(source: impl AsyncRead + Send + 'static) -> LineStream {
     let codec = AnyDelimiterCodec::new_with_max_length(b"\n".into(), Vec::new(), MAX_LINE_BYTES);
     let lines = FramedRead::new(source, codec);
     lines.map(|line| Ok(String::from_utf8_lossy(&line.map_err(unreadable)?).into_owned())).fuse().boxed()
@@ -152,8 +152,8 @@ impl Cli {
     async fn converse(
         &mut self,
         machine: &mut impl Machine,
-        mut lines: Lines,
-        mut tool_lines: Lines,
+        mut lines: LineStream,
+        mut tool_lines: LineStream,
         link: &mut Link,
     ) -> io::Result<ExitStatus> {
         let (mut wait, mut deadline) = (None, None);

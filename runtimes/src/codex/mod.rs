@@ -93,7 +93,7 @@ impl Runtime for Codex {
     }
 
     async fn run(&self, brief: Brief, mut link: Link) -> Ending {
-        replica::furnish(&link, project::lend).await;
+        replica::lend_settings(&link, project::lend).await;
         let git_dirs = match sandbox::git_dirs(&link, brief.access).await {
             Ok(dirs) => dirs,
             Err(error) => {

@@ -7,7 +7,7 @@ use coli_protocol::ActivityKind;
 use serde_json::Value;
 
 use super::frames::Item;
-use crate::cli::Course;
+use crate::cli::Lifecycle;
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Ending, Sign, excerpt};
 
@@ -33,48 +33,49 @@ impl Transcript {
         }
     }
 
-    pub fn started(&mut self, item: Item, course: &mut Course) {
-        let mut log =
-            |tool: &str, subject: &str| course.log(ActivityKind::Tool, tool_line(tool, subject, &self.roots));
+    pub fn started(&mut self, item: Item, lifecycle: &mut Lifecycle) {
+        let mut log = |tool: &str, subject: &str| {
+            lifecycle.log(ActivityKind::Tool, tool_line(tool, subject, &self.roots))
+        };
         match item {
             Item::CommandExecution { id, command } => {
                 log("Bash", &script_of(&command));
                 self.commands.insert(id);
-                course.signal(Sign::step(command));
-                course.set_command_running(true);
+                lifecycle.signal(Sign::step(command));
+                lifecycle.set_command_running(true);
             }
             Item::FileChange { changes } => {
                 changes.iter().for_each(|change| log("Edit", &change.path));
-                course.signal(Sign::step(&changes));
+                lifecycle.signal(Sign::step(&changes));
                 self.last_edited = changes.into_iter().map(|change| change.path).collect();
             }
             Item::McpToolCall { server, tool, arguments } => {
                 log(&server, &tool);
-                course.signal(Sign::step((tool, arguments)));
+                lifecycle.signal(Sign::step((tool, arguments)));
             }
             Item::WebSearch { query } => log("Search", &query),
             // The model has moved on, so what still runs is in the background.
             Item::Reasoning | Item::AgentMessage { .. } => {
                 self.commands.clear();
-                course.set_command_running(false);
-                course.signal(Sign::Alive);
+                lifecycle.set_command_running(false);
+                lifecycle.signal(Sign::Alive);
             }
-            _ => course.signal(Sign::Alive),
+            _ => lifecycle.signal(Sign::Alive),
         }
     }
 
-    pub fn command_ended(&mut self, id: &str, course: &mut Course) {
+    pub fn command_ended(&mut self, id: &str, lifecycle: &mut Lifecycle) {
         self.commands.remove(id);
-        course.set_command_running(!self.commands.is_empty());
+        lifecycle.set_command_running(!self.commands.is_empty());
     }
 
-    pub fn said(&mut self, words: &str, course: &mut Course) {
+    pub fn said(&mut self, words: &str, lifecycle: &mut Lifecycle) {
         match serde_json::from_str(words) {
             _ if words.is_empty() => {}
             Ok(output @ Value::Object(_)) if self.wants_output => self.output = Some(output),
             _ => {
                 self.last_words = excerpt::head(words, MAX_LAST_WORDS);
-                course.log(ActivityKind::Said, words);
+                lifecycle.log(ActivityKind::Said, words);
             }
         }
     }

@@ -47,7 +47,10 @@ impl Warnings {
 }
 
 /// Runs `lend`, which may block, if the session's worktree has a replica. Nothing here fails a session.
-pub async fn furnish<T: Send + 'static>(link: &Link, lend: fn(&Replica, &mut Warnings) -> T) -> Option<T> {
+pub async fn lend_settings<T: Send + 'static>(
+    link: &Link,
+    lend: fn(&Replica, &mut Warnings) -> T,
+) -> Option<T> {
     let attempt = async {
         let Some(replica) = find(link).await? else { return Ok(None) };
         let mut warnings = Warnings::default();

@@ -55,7 +55,7 @@ impl Job {
         link: Link,
         stop: &CancellationToken,
     ) -> io::Result<Ending> {
-        let mut leftovers = Leftovers(Some(dir.to_owned()));
+        let mut end_on_drop = EndOnDrop(Some(dir.to_owned()));
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(STOP_GRACE).await;
@@ -67,7 +67,7 @@ impl Job {
             () = overdue => Ending::Stopped,
         };
         end_runner_processes(dir).await?;
-        leftovers.0 = None;
+        end_on_drop.0 = None;
         Ok(ending)
     }
 
@@ -103,9 +103,9 @@ fn died_of(panic: &(dyn Any + Send)) -> Ending {
 }
 
 /// Ends the processes of a runner that is dropped. Killing a child does not reach what it started.
-struct Leftovers(Option<PathBuf>);
+struct EndOnDrop(Option<PathBuf>);
 
-impl Drop for Leftovers {
+impl Drop for EndOnDrop {
     fn drop(&mut self) {
         let Some(dir) = self.0.take() else { return };
         // On a thread of its own, since the runtime's shutdown may be why the runner is dropped.

@@ -26,10 +26,10 @@ pub use self::job::STOP_GRACE;
 use self::relay::Relay;
 pub use self::relay::{MAX_ACTIVITY_CHARS, MAX_SPOOL_BYTES, UNATTENDED_QUESTION_LIMIT};
 use self::spool::Spool;
-use self::subscribers::{News, Subscribers};
+use self::subscribers::{FromDaemon, Subscribers};
 pub use self::wire::{Bounds, Check, Job, Numbered, Spec, Subscribe, spool_path};
 use crate::deadline::reached;
-use crate::link::Report;
+use crate::link::FromAdapter;
 use crate::{Event, Input, Link, Runtime};
 
 /// The name of a runner's socket, for [`coli_os::socket::path_for`].
@@ -76,8 +76,8 @@ pub async fn run(
                 continue;
             }
             news = subscribers.next() => match news {
-                News::Input(input) => input,
-                News::Attended(attended) => {
+                FromDaemon::Input(input) => input,
+                FromDaemon::Attended(attended) => {
                     relay.set_attended(attended, Instant::now());
                     continue;
                 }
@@ -103,7 +103,7 @@ pub async fn run(
         Ok(ending) => spool.append(relay.end(ending)).await?,
         Err(error) => {
             let text = format!("Could not end the session's processes: {error}");
-            let warning = Report::Event(Event::activity(ActivityKind::Warning, text));
+            let warning = FromAdapter::Event(Event::activity(ActivityKind::Warning, text));
             spool.append(relay.report(warning, Instant::now())).await?;
             return Err(error);
         }

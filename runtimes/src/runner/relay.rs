@@ -9,7 +9,7 @@ use tokio::time::Instant;
 use super::Bounds;
 use super::tally::Tally;
 use super::watchdog::Watchdog;
-use crate::link::Report;
+use crate::link::FromAdapter;
 use crate::{CallId, Ending, Event, Input, excerpt};
 
 /// Activity is cut to this many characters, and marked. The agent's own transcript has the rest.
@@ -95,27 +95,27 @@ impl Relay {
         let Input::ToolResult { id, delivers, .. } = input else { return Vec::new() };
         let mut events = receipts(Vec::from_iter(delivers.clone()), MessageState::Delivered);
         let answered = Event::ToolAnswered { id: *id, is_abandoned: self.abandoned_call == Some(*id) };
-        events.extend(self.report(Report::Event(answered), now));
+        events.extend(self.report(FromAdapter::Event(answered), now));
         events
     }
 
-    pub fn report(&mut self, report: Report, now: Instant) -> Vec<Event> {
+    pub fn report(&mut self, report: FromAdapter, now: Instant) -> Vec<Event> {
         let event = match report {
             // An agent that calls a tool has read its prompt, whether or not its runtime says so.
-            call @ Report::Event(Event::ToolCalled { .. }) if !self.carried.is_empty() => {
+            call @ FromAdapter::Event(Event::ToolCalled { .. }) if !self.carried.is_empty() => {
                 return [self.deliver_carried(), self.report(call, now)].concat();
             }
-            Report::Event(event) => event,
-            Report::PromptTyped => {
+            FromAdapter::Event(event) => event,
+            FromAdapter::PromptTyped => {
                 self.is_prompt_typed = true;
                 return receipts(self.carried.clone(), MessageState::Unverified);
             }
-            Report::Barrier(barrier) => {
+            FromAdapter::Barrier(barrier) => {
                 drop(barrier);
                 return Vec::new();
             }
-            Report::PromptRead => return self.deliver_carried(),
-            Report::Sign(sign) => {
+            FromAdapter::PromptRead => return self.deliver_carried(),
+            FromAdapter::Sign(sign) => {
                 self.watchdog.on_sign(sign, now);
                 return Vec::new();
             }
@@ -232,7 +232,8 @@ mod tests {
         let start = Instant::now();
         let minute = |count: u64| start + Duration::from_secs(60 * count);
         let id = QuestionId::new("q");
-        let asked = || Report::Event(Event::Asked { id: id.clone(), permission: false, questions: vec![] });
+        let asked =
+            || FromAdapter::Event(Event::Asked { id: id.clone(), permission: false, questions: vec![] });
         let (mut relay, _) = Relay::new(&[], Bounds::default(), start);
         assert_eq!(relay.gives_up_at(start), None);
 
@@ -242,13 +243,13 @@ mod tests {
         assert_eq!(relay.gives_up_at(start), None);
         relay.set_attended(false, minute(20));
         assert_eq!(relay.gives_up_at(start), Some(minute(50)));
-        relay.report(Report::Event(Event::Answered { id: id.clone() }), minute(21));
+        relay.report(FromAdapter::Event(Event::Answered { id: id.clone() }), minute(21));
         assert_eq!(relay.gives_up_at(start), None);
 
         relay.report(asked(), minute(22));
         assert!(relay.admit(&Input::Stop));
         assert_eq!(relay.gives_up_at(start), None);
-        assert_eq!(relay.report(Report::Event(Event::Withdrawn { id }), minute(23)), []);
+        assert_eq!(relay.report(FromAdapter::Event(Event::Withdrawn { id }), minute(23)), []);
     }
 
     #[test]
@@ -257,7 +258,7 @@ mod tests {
         let bounds = Bounds { stall_ms: Some(1000), ..Bounds::default() };
         let (mut relay, _) = Relay::new(&[], bounds, start);
         let (id, message) = (CallId(1), MessageId::new("read"));
-        let called = |id| Report::Event(Event::ToolCalled { id, tool: "t".into(), input: ().into() });
+        let called = |id| FromAdapter::Event(Event::ToolCalled { id, tool: "t".into(), input: ().into() });
         let result =
             Input::ToolResult { id, text: String::new(), is_error: false, delivers: Some(message.clone()) };
 
@@ -288,7 +289,7 @@ mod tests {
         let (mut relay, _) = Relay::new(&[], Bounds::default(), now);
         let passed = |relay: &mut Relay| {
             let events = [Event::activity(ActivityKind::Said, "Hello"), Event::TurnStarted];
-            events.map(|event| relay.report(Report::Event(event), now).len())
+            events.map(|event| relay.report(FromAdapter::Event(event), now).len())
         };
         assert_eq!((relay.measure(ACTIVITY_BYTES - 1), passed(&mut relay)), (None, [1, 1]));
 

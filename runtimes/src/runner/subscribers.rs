@@ -26,7 +26,7 @@ const DRAIN_LIMIT: Duration = Duration::from_secs(5);
 /// Keeps a lasting failure, such as a full descriptor table, from becoming a busy loop.
 const ACCEPT_RETRY: Duration = Duration::from_millis(200);
 
-pub enum News {
+pub enum FromDaemon {
     Input(Input),
     /// Whether anyone is connected now.
     Attended(bool),
@@ -48,14 +48,14 @@ impl Subscribers {
     }
 
     /// Serves connections until there is something for the runner to know. Cancel-safe.
-    pub async fn next(&mut self) -> News {
+    pub async fn next(&mut self) -> FromDaemon {
         loop {
             tokio::select! {
-                Some(input) = self.inputs.recv() => return News::Input(input),
+                Some(input) = self.inputs.recv() => return FromDaemon::Input(input),
                 accepted = self.listener.accept(), if self.accept_again_at.is_none() => match accepted {
                     Ok((stream, _pid)) => {
                         self.connections.spawn(serve(stream, self.spool.clone(), self.inputs_in.clone()));
-                        return News::Attended(true);
+                        return FromDaemon::Attended(true);
                     }
                     Err(error) => {
                         tracing::warn!(%error, "could not accept a connection");
@@ -67,7 +67,7 @@ impl Subscribers {
                     if let Err(error) = closed.map_err(io::Error::other).flatten() {
                         tracing::debug!(%error, "a connection failed");
                     }
-                    return News::Attended(!self.connections.is_empty());
+                    return FromDaemon::Attended(!self.connections.is_empty());
                 }
             }
         }

@@ -52,7 +52,7 @@ pub struct Collar {
     pub(super) command: String,
     pub(super) dialect: Option<Dialect>,
     #[serde(default)]
-    pub(super) launch: Launch,
+    pub(super) launch: LaunchArgs,
     pub(super) hooks: Hooks,
     pub(super) screen: Patterns,
     #[serde(default)]
@@ -62,7 +62,7 @@ pub struct Collar {
 
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub struct Launch {
+pub struct LaunchArgs {
     pub args: Vec<String>,
     pub resume: Vec<String>,
     pub model: Vec<String>,
@@ -160,7 +160,7 @@ pub enum CollarError {
 impl Collar {
     pub fn parse(text: &str) -> Result<Self, CollarError> {
         let collar: Self = toml::from_str(text)?;
-        let Launch { args, resume, model } = &collar.launch;
+        let LaunchArgs { args, resume, model } = &collar.launch;
         let is_refused =
             |it: &&String| could_loosen(it) || collar.dialect.is_some() && !HARMLESS.contains(&it.as_str());
         if let Some(argument) = args.iter().chain(resume).chain(model).find(is_refused) {

@@ -34,10 +34,10 @@ impl Dialect {
     }
 
     /// Gives the worktree's replica the operator's settings for the project.
-    pub async fn furnish(self, link: &Link) {
+    pub async fn lend_settings(self, link: &Link) {
         match self {
-            Self::Claude => drop(replica::furnish(link, claude::project::lend).await),
-            Self::Codex => replica::furnish(link, codex::project::lend).await.unwrap_or_default(),
+            Self::Claude => drop(replica::lend_settings(link, claude::project::lend).await),
+            Self::Codex => replica::lend_settings(link, codex::project::lend).await.unwrap_or_default(),
         }
     }
 

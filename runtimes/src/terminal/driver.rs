@@ -27,7 +27,7 @@ pub async fn run(
 ) -> io::Result<Ending> {
     let inbox = Inbox::create(link.scratch_dir()).await?;
     if let Some(dialect) = collar.dialect {
-        dialect.furnish(link).await;
+        dialect.lend_settings(link).await;
     }
     let command_line = dialect::command_line(collar, brief, mode, link).await?;
     let launched_at = jiff::Timestamp::now();

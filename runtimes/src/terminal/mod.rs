@@ -2,8 +2,8 @@
 //!
 //! `session` decides, with no I/O and no clock, and `driver` does as it says.
 
+mod attention;
 mod collar;
-mod courier;
 mod dialect;
 mod driver;
 mod envelope;
@@ -12,11 +12,11 @@ mod inbox;
 mod meter;
 mod screen;
 mod session;
-mod summons;
 #[cfg(test)]
 mod tests;
 mod transcript;
 mod turns;
+mod typist;
 pub mod window;
 
 use std::collections::BTreeMap;

@@ -8,16 +8,16 @@ use coli_protocol::{ActivityKind, ConversationId, Sender, SessionKind};
 use serde_json::Value;
 use uuid::Uuid;
 
+use super::attention::{Attention, Snag};
 use super::collar::{Collar, Source};
-use super::courier::{Cargo, Courier, PATIENCE};
 use super::dialect::Dialect;
 use super::envelope;
 use super::hooks::{Happening, Hook};
 use super::meter::Meter;
 use super::screen::Composer;
-use super::summons::{Need, Summons};
 use super::transcript::{self, Entry};
-use super::turns::{Standing, Turns};
+use super::turns::{TurnState, Turns};
+use super::typist::{PATIENCE, Subject, Typist};
 use super::window::{Foreground, Pane};
 use crate::claude::transcript::subject_of;
 use crate::cli::rpc::text;
@@ -60,10 +60,10 @@ pub struct Session<'a> {
     /// Makes tokens that no text can hold in advance.
     seed: Uuid,
     envelopes: u32,
-    courier: Courier,
+    typist: Typist,
     turns: Turns,
     meter: Meter,
-    summons: Summons,
+    attention: Attention,
     look: Option<Look>,
     /// When the screen or the turn last changed. Absent until the next look.
     steady_since: Option<Duration>,
@@ -86,10 +86,10 @@ impl<'a> Session<'a> {
             brief,
             seed,
             envelopes: 0,
-            courier: Courier::default(),
+            typist: Typist::default(),
             turns: Turns::default(),
             meter: Meter::default(),
-            summons: Summons::new(&collar.title, brief.owner.to_string(), seed),
+            attention: Attention::new(&collar.title, brief.owner.to_string(), seed),
             look: None,
             steady_since: None,
             foreground: None,
@@ -103,8 +103,10 @@ impl<'a> Session<'a> {
         };
         session.awaits_status_line = session.has_status_line();
         match &collar.typing.compact {
-            Some(command) if session.is_compaction() => session.courier.take(Cargo::Command, command.clone()),
-            _ => session.post(Cargo::Prompt, &Sender::Coli, &brief.prompt),
+            Some(command) if session.is_compaction() => {
+                session.typist.take(Subject::Command, command.clone())
+            }
+            _ => session.post(Subject::Prompt, &Sender::Coli, &brief.prompt),
         }
         session
     }
@@ -114,13 +116,13 @@ impl<'a> Session<'a> {
     }
 
     pub fn is_typing(&self) -> bool {
-        self.courier.is_typing()
+        self.typist.is_typing()
     }
 
     pub fn on_input(&mut self, input: Input) {
         match input {
-            Input::Message { id, from, text } => self.post(Cargo::Message(id), &from, &text),
-            Input::Notice { id, text } => self.post(Cargo::Notice(id), &Sender::Coli, &text),
+            Input::Message { id, from, text } => self.post(Subject::Message(id), &from, &text),
+            Input::Notice { id, text } => self.post(Subject::Notice(id), &Sender::Coli, &text),
             Input::Stop => self.end(Ending::Stopped),
             _ => {}
         }
@@ -149,26 +151,26 @@ impl<'a> Session<'a> {
             Happening::Started => {}
             Happening::Submitted => {
                 let is_mid_turn = self.collar.typing.mid_turn && self.turns.knows(turn);
-                self.acts.extend(self.courier.on_submitted(text(&payload["prompt"]), is_mid_turn));
+                self.acts.extend(self.typist.on_submitted(text(&payload["prompt"]), is_mid_turn));
                 self.note_conversation(text(&payload["session_id"]));
-                if !is_mid_turn && self.report(turn, Standing::Running) {
+                if !is_mid_turn && self.report(turn, TurnState::Running) {
                     self.commands.clear();
                     self.signal_commands();
                 }
             }
-            Happening::TurnEnded if self.report(turn, Standing::Ended) => {
+            Happening::TurnEnded if self.report(turn, TurnState::Ended) => {
                 self.last_words =
                     excerpt::head(text(&payload["last_assistant_message"]).trim(), MAX_LAST_WORDS);
                 self.has_background_work =
                     payload["background_tasks"].as_array().is_some_and(|it| !it.is_empty());
             }
-            Happening::TurnFailed if self.report(turn, Standing::Interrupted) => self.fail(payload),
+            Happening::TurnFailed if self.report(turn, TurnState::Interrupted) => self.fail(payload),
             Happening::TurnEnded | Happening::TurnFailed => {}
-            Happening::Interrupted => _ = self.report(turn, Standing::Interrupted),
+            Happening::Interrupted => _ = self.report(turn, TurnState::Interrupted),
             Happening::Compacted => {
                 self.emit(Event::activity(ActivityKind::Note, COMPACTED));
                 if self.is_compaction() {
-                    self.report(None, Standing::Ended);
+                    self.report(None, TurnState::Ended);
                 }
             }
         }
@@ -181,11 +183,11 @@ impl<'a> Session<'a> {
         {
             match entry {
                 Entry::Consumed { text, turn } => {
-                    let (is_colis, acts) = self.courier.on_consumed(text);
+                    let (is_colis, acts) = self.typist.on_consumed(text);
                     self.acts.extend(acts);
                     // No hook announces the turn that queued messages get.
                     if is_colis && turn.is_some() && !self.turns.knows(turn) {
-                        self.report(turn, Standing::Running);
+                        self.report(turn, TurnState::Running);
                     }
                 }
                 Entry::Said(words) if words.trim().is_empty() => {}
@@ -226,16 +228,16 @@ impl<'a> Session<'a> {
             self.foreground = pane.ok().map(|pane| pane.foreground);
         }
         if is_idle && steady >= PATIENCE {
-            self.acts.extend(self.courier.on_queue_lost());
+            self.acts.extend(self.typist.on_queue_lost());
         }
         if self.foreground.is_some() {
             // Some interfaces say nothing of a turn that is interrupted.
-            let is_mid_turn = look.is_busy || self.turns.is_running() && steady < Need::Idle.delay();
-            self.acts.extend(self.courier.step(&look.composer, is_mid_turn, self.collar, now));
+            let is_mid_turn = look.is_busy || self.turns.is_running() && steady < Snag::Idle.delay();
+            self.acts.extend(self.typist.step(&look.composer, is_mid_turn, self.collar, now));
         }
-        let need = self.need(&look).filter(|need| *need == Need::Prompt || !is_attended);
-        self.acts.extend(self.summons.follow(need, steady).into_iter().map(Act::Emit));
-        if self.turns.standing == Standing::Ended && !look.is_busy {
+        let snag = self.snag(&look).filter(|need| *need == Snag::Prompt || !is_attended);
+        self.acts.extend(self.attention.follow(snag, steady).into_iter().map(Act::Emit));
+        if self.turns.state == TurnState::Ended && !look.is_busy {
             self.settle(steady, is_idle, is_attended);
         }
     }
@@ -263,21 +265,21 @@ impl<'a> Session<'a> {
         let lines = Vec::from_iter(screen.lines().filter(|line| !line.trim().is_empty()));
         let stderr = lines[lines.len().saturating_sub(LAST_LINES)..].join("\n");
         let status = code.map_or("by a signal".to_owned(), |code| format!("exit status: {code}"));
-        Some(match self.turns.standing {
+        Some(match self.turns.state {
             _ if is_starting && says_lost => Ending::ConversationLost,
-            Standing::Ended => Ending::finished(self.last_words.clone()),
+            TurnState::Ended => Ending::finished(self.last_words.clone()),
             _ => Exit { code, status, stderr }.ending(&self.collar.title, is_starting),
         })
     }
 
-    fn need(&self, look: &Look) -> Option<Need> {
+    fn snag(&self, look: &Look) -> Option<Snag> {
         match &look.composer {
-            Composer::Prompt => Some(Need::Prompt),
-            _ if look.is_busy || self.courier.is_typing() => None,
-            Composer::Unknown(reason) => Some(Need::Unknown(reason.clone())),
-            Composer::Draft(_) => Some(Need::Draft),
-            Composer::Empty if self.foreground.is_none() => Some(Need::Hooks),
-            Composer::Empty => (self.turns.standing != Standing::Ended).then_some(Need::Idle),
+            Composer::Prompt => Some(Snag::Prompt),
+            _ if look.is_busy || self.typist.is_typing() => None,
+            Composer::Unknown(reason) => Some(Snag::Unknown(reason.clone())),
+            Composer::Draft(_) => Some(Snag::Draft),
+            Composer::Empty if self.foreground.is_none() => Some(Snag::Hooks),
+            Composer::Empty => (self.turns.state != TurnState::Ended).then_some(Snag::Idle),
         }
     }
 
@@ -291,7 +293,7 @@ impl<'a> Session<'a> {
             (false, true) => ATTENDED_SETTLING,
             (false, false) => SETTLING,
         };
-        if is_idle && steady >= wait && !self.courier.has_work() {
+        if is_idle && steady >= wait && !self.typist.has_work() {
             self.end(Ending::finished(self.last_words.clone()));
         }
     }
@@ -301,7 +303,7 @@ impl<'a> Session<'a> {
             (text(&payload["tool_use_id"]), text(&payload["tool_name"]), &payload["tool_input"]);
         if hook.happening == Some(Happening::ToolEnded) {
             self.commands.insert(id.to_owned(), false);
-        } else if hook.is_subagents || self.report(hook.turn, Standing::Running) {
+        } else if hook.is_subagents || self.report(hook.turn, TurnState::Running) {
             let roots = [self.brief.cwd.clone(), PathBuf::from(text(&payload["cwd"]))];
             self.emit(Event::activity(ActivityKind::Tool, tool_line(tool, subject_of(input), &roots)));
             self.acts.push(Act::Signal(Sign::step((tool, input))));
@@ -315,15 +317,15 @@ impl<'a> Session<'a> {
     }
 
     /// Says whether the report was of the latest turn.
-    fn report(&mut self, turn: Option<&str>, standing: Standing) -> bool {
-        if !self.turns.report(turn, standing) {
+    fn report(&mut self, turn: Option<&str>, state: TurnState) -> bool {
+        if !self.turns.report(turn, state) {
             return false;
         }
         self.steady_since = None;
         if !std::mem::replace(&mut self.is_spend_open, true) {
             self.emit(Event::TurnStarted);
         }
-        if standing != Standing::Running {
+        if state != TurnState::Running {
             self.awaits_status_line = self.has_status_line();
             self.commands.clear();
             self.acts.push(Act::Signal(Sign::CommandRunning(false)));
@@ -345,7 +347,7 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn post(&mut self, cargo: Cargo, from: &Sender, text: &str) {
+    fn post(&mut self, subject: Subject, from: &Sender, text: &str) {
         self.envelopes += 1;
         let token = format!("{:08x}", crate::link::digest((self.seed, self.envelopes)) as u32);
         let sender = match from {
@@ -353,7 +355,7 @@ impl<'a> Session<'a> {
             Sender::Coli => from.to_string(),
             agent => format!("the agent {agent}"),
         };
-        self.courier.take(cargo, envelope::seal(&sender, &token, text, &self.collar.typing));
+        self.typist.take(subject, envelope::seal(&sender, &token, text, &self.collar.typing));
     }
 
     fn fail(&mut self, payload: &Value) {

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Standing {
+pub enum TurnState {
     #[default]
     NotBegun,
     Running,
@@ -14,14 +14,14 @@ pub enum Standing {
 
 #[derive(Debug, Default)]
 pub struct Turns {
-    pub standing: Standing,
+    pub state: TurnState,
     latest: Option<String>,
     earlier: HashSet<String>,
 }
 
 impl Turns {
     pub fn is_running(&self) -> bool {
-        self.standing == Standing::Running
+        self.state == TurnState::Running
     }
 
     pub fn knows(&self, turn: Option<&str>) -> bool {
@@ -29,7 +29,7 @@ impl Turns {
     }
 
     /// Takes word of a turn, unless that is over already. Says whether it did.
-    pub fn report(&mut self, turn: Option<&str>, standing: Standing) -> bool {
+    pub fn report(&mut self, turn: Option<&str>, state: TurnState) -> bool {
         match turn {
             Some(turn) if self.earlier.contains(turn) => return false,
             Some(turn) if self.latest.as_deref() != Some(turn) => {
@@ -37,7 +37,7 @@ impl Turns {
             }
             _ => {}
         }
-        self.standing = standing;
+        self.state = state;
         true
     }
 }

@@ -7,8 +7,8 @@ use coli_protocol::{MessageId, MessageState};
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use self::opening::Step;
-use self::requests::Request;
+use self::opening::Opening;
+use self::requests::Pending;
 use super::frames::{Spent, Stopped, ToolCall, Update, Updated};
 use super::transcript::Transcript;
 use super::{failure, initialize};
@@ -16,11 +16,11 @@ use crate::cli::asking::Asking;
 use crate::cli::failure::of_frame;
 use crate::cli::rpc::{self, Calls, Frame, Refusal, Unreadable};
 use crate::cli::tools::{OpenCalls, SUBMIT_RESULT};
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, mcp, wording};
+use crate::cli::{Effect, Exit, Lifecycle, Machine, Phase, Wait, mcp, wording};
 use crate::{Brief, Ending, Event, Input};
 
-enum Call {
-    Opening(Step),
+enum Purpose {
+    Opening(Opening),
     Prompt,
 }
 
@@ -46,14 +46,14 @@ pub struct Session {
     mcp_servers: Value,
     /// Makes the ids of its questions differ from those of the task's other sessions.
     seed: Uuid,
-    course: Course,
-    calls: Calls<Call>,
+    lifecycle: Lifecycle,
+    calls: Calls<Purpose>,
     id: String,
     turn: Turn,
     letters: Vec<Letter>,
     /// The messages in the prompt that runs, until the model has replied.
     carried: Option<Vec<MessageId>>,
-    asking: Asking<Request>,
+    asking: Asking<Pending>,
     tool_calls: OpenCalls<Value>,
     output: Option<Value>,
     /// What it had said when it was reminded of its result.
@@ -68,7 +68,7 @@ impl Session {
             brief: brief.clone(),
             mcp_servers,
             seed,
-            course: Course::default(),
+            lifecycle: Lifecycle::default(),
             calls: Calls::default(),
             id: String::new(),
             turn: Turn::None,
@@ -85,13 +85,13 @@ impl Session {
             [brief.prompt.as_str(), if brief.output_schema.is_some() { how_to_end.as_str() } else { "" }]
                 .concat();
         session.letters.push(Letter { id: None, text, is_urgent: false });
-        session.call(Call::Opening(Step::Initialize), "initialize", initialize());
-        let opening = session.course.take_effects();
+        session.call(Purpose::Opening(Opening::Initialize), "initialize", initialize());
+        let opening = session.lifecycle.take_effects();
         (session, opening)
     }
 
-    fn call(&mut self, purpose: Call, method: &'static str, params: Value) {
-        self.course.write(self.calls.request(purpose, method, params));
+    fn call(&mut self, purpose: Purpose, method: &'static str, params: Value) {
+        self.lifecycle.write(self.calls.request(purpose, method, params));
     }
 
     fn cancellation(&self) -> Value {
@@ -101,17 +101,17 @@ impl Session {
     /// Takes the steps that the new state allows, and hands over the effects.
     fn settle(&mut self) -> Vec<Effect> {
         match self.turn {
-            _ if !self.course.is_running() => {}
+            _ if !self.lifecycle.is_running() => {}
             Turn::None if !self.letters.is_empty() => self.prompt(),
             // The end of its input does not make every agent leave.
             Turn::None => {
                 let last_words =
                     self.words_before_reminder.take().unwrap_or_else(|| self.transcript.last_words.clone());
-                self.course.terminate(Ending::Finished { last_words, output: self.output.take() });
+                self.lifecycle.terminate(Ending::Finished { last_words, output: self.output.take() });
             }
             Turn::Running | Turn::Pausing => {}
         }
-        self.course.take_effects()
+        self.lifecycle.take_effects()
     }
 
     fn prompt(&mut self) {
@@ -119,9 +119,9 @@ impl Session {
             self.letters.drain(..).map(|letter| (letter.id, letter.text)).unzip();
         self.turn = Turn::Running;
         self.carried = Some(ids.into_iter().flatten().collect());
-        self.course.emit([Event::TurnStarted]);
+        self.lifecycle.emit([Event::TurnStarted]);
         let prompt = json!([{"type": "text", "text": texts.join("\n\n")}]);
-        self.call(Call::Prompt, "session/prompt", json!({"sessionId": self.id, "prompt": prompt}));
+        self.call(Purpose::Prompt, "session/prompt", json!({"sessionId": self.id, "prompt": prompt}));
     }
 
     fn on_update(&mut self, method: &str, params: &Value) -> Result<(), Unreadable> {
@@ -129,7 +129,7 @@ impl Session {
         if let Update::ToolCall(ToolCall { title: None, .. }) = update {
             return Err(Unreadable::missing(method, "title"));
         }
-        if self.transcript.take(update, &mut self.course) {
+        if self.transcript.take(update, &mut self.lifecycle) {
             self.on_reply();
         }
         Ok(())
@@ -137,8 +137,8 @@ impl Session {
 
     fn on_reply(&mut self) {
         if let Some(carried) = self.carried.take() {
-            self.course.add([Effect::PromptRead]);
-            self.course.emit(
+            self.lifecycle.add([Effect::PromptRead]);
+            self.lifecycle.emit(
                 carried.into_iter().map(|message| Event::Receipt { message, state: MessageState::Delivered }),
             );
         }
@@ -148,9 +148,9 @@ impl Session {
         // Agents differ in how they report usage, and the turn's work stands without it.
         let spent = result.as_ref().map_or(Ok(Spent::default()), |reply| rpc::read(method, reply));
         if let Err(unreadable) = &spent {
-            self.course.warn(format!("{} {unreadable}. The turn's tokens are not counted.", self.name));
+            self.lifecycle.warn(format!("{} {unreadable}. The turn's tokens are not counted.", self.name));
         }
-        self.transcript.end_turn(spent.unwrap_or_default(), &mut self.course);
+        self.transcript.end_turn(spent.unwrap_or_default(), &mut self.lifecycle);
         match result {
             Ok(reply) => self.on_turn_ended(Ok(rpc::read(method, &reply)?)),
             Err(refusal) => self.on_turn_ended(Err(refusal)),
@@ -162,25 +162,25 @@ impl Session {
         let was_pausing = std::mem::replace(&mut self.turn, Turn::None) == Turn::Pausing;
         let name = &self.name;
         let ending = match result.as_ref().map(|stopped| stopped.stop_reason.as_str()) {
-            _ if !self.course.is_running() => return self.course.turn_ended(),
+            _ if !self.lifecycle.is_running() => return self.lifecycle.turn_ended(),
             Ok("end_turn") => return self.on_finished(),
             Ok("cancelled") if was_pausing => {
                 let text =
                     "You were paused only to be told that, and your last tool call did not run. Carry on."
                         .to_owned();
-                self.course.emit([Event::Unreported { tokens: 0, micro_usd: 0 }]);
+                self.lifecycle.emit([Event::Unreported { tokens: 0, micro_usd: 0 }]);
                 return self.letters.push(Letter { id: None, text, is_urgent: false });
             }
             Ok("refusal") => Ending::Failed { reason: format!("{name} refused to go on.") },
             Ok(cause) => Ending::Died { reason: format!("{name} ended its turn early ({cause}).") },
             Err(refusal) => failure::of_refusal(name, refusal),
         };
-        self.course.terminate(ending);
+        self.lifecycle.terminate(ending);
     }
 
     fn on_finished(&mut self) {
         self.on_reply();
-        self.course.emit(self.asking.withdraw(|_| true));
+        self.lifecycle.emit(self.asking.withdraw(|_| true));
         // The operator's reason for a denial has no id, and is worth a turn.
         self.letters.retain(|letter| !letter.is_urgent || letter.id.is_none());
         let lacks_result = self.brief.output_schema.is_some() && self.output.is_none();
@@ -192,10 +192,10 @@ impl Session {
     }
 
     fn abort(&mut self, ending: Ending) {
-        let was_running = self.course.is_running();
+        let was_running = self.lifecycle.is_running();
         // Cancelled while it waits for its model, Gemini forgets the whole turn. Killed, it forgets nothing.
         let is_in_a_call = self.transcript.open_calls() > 0 || !self.asking.is_empty();
-        self.course.abort(ending, (self.turn != Turn::None && is_in_a_call).then(|| self.cancellation()));
+        self.lifecycle.abort(ending, (self.turn != Turn::None && is_in_a_call).then(|| self.cancellation()));
         if was_running {
             self.cancel_permission_requests();
         }
@@ -206,11 +206,11 @@ impl Machine for Session {
     fn line(&mut self, line: &str) -> Vec<Effect> {
         let read = match Frame::read(line) {
             Some(Frame::Response { id, result }) => match self.calls.settle(&id) {
-                Some((Call::Opening(step), method)) if self.course.phase == Phase::Starting => {
+                Some((Purpose::Opening(step), method)) if self.lifecycle.phase == Phase::Starting => {
                     self.on_opening(step, method, result)
                 }
-                Some((Call::Prompt, method)) => self.on_prompt_result(method, result),
-                Some((Call::Opening(_), _)) | None => Ok(()),
+                Some((Purpose::Prompt, method)) => self.on_prompt_result(method, result),
+                Some((Purpose::Opening(_), _)) | None => Ok(()),
             },
             // Outside a turn, updates are the history of a conversation that is being loaded.
             Some(Frame::Notification { method, params })
@@ -222,7 +222,7 @@ impl Machine for Session {
             Some(Frame::Notification { .. }) | None => Ok(()),
         };
         if let Err(unreadable) = read {
-            self.course.abort(of_frame(&self.name, &unreadable), None);
+            self.lifecycle.abort(of_frame(&self.name, &unreadable), None);
         }
         self.settle()
     }
@@ -234,15 +234,15 @@ impl Machine for Session {
 
     fn input(&mut self, input: Input) -> Vec<Effect> {
         match input {
-            Input::Message { id, from, text } if self.course.ending().is_none() => {
-                self.course.emit([Event::Receipt { message: id.clone(), state: MessageState::Accepted }]);
+            Input::Message { id, from, text } if self.lifecycle.ending().is_none() => {
+                self.lifecycle.emit([Event::Receipt { message: id.clone(), state: MessageState::Accepted }]);
                 let text = wording::message(&from, text);
                 self.letters.push(Letter { id: Some(id), text, is_urgent: false });
             }
             Input::Notice { id, text } => self.letters.push(Letter { id: Some(id), text, is_urgent: true }),
-            Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::Answer { id, answers } if self.lifecycle.is_running() => self.on_answer(id, &answers),
             Input::ToolResult { id, text, is_error, .. } => {
-                self.course.add(
+                self.lifecycle.add(
                     self.tool_calls
                         .close(id)
                         .map(|id| Effect::WriteToTools(mcp::tool_result(&id, &text, is_error))),
@@ -255,15 +255,17 @@ impl Machine for Session {
     }
 
     fn wait(&self) -> Option<Wait> {
-        self.course.wait()
+        self.lifecycle.wait()
     }
 
     fn time_up(&mut self) -> Vec<Effect> {
-        self.course.time_up(&self.name);
+        self.lifecycle.time_up(&self.name);
         self.settle()
     }
 
     fn exited(&self, exit: &Exit) -> Ending {
-        self.course.ending().unwrap_or_else(|| exit.ending(&self.name, self.course.phase == Phase::Starting))
+        self.lifecycle
+            .ending()
+            .unwrap_or_else(|| exit.ending(&self.name, self.lifecycle.phase == Phase::Starting))
     }
 }

@@ -3,7 +3,7 @@
 use coli_protocol::ConversationId;
 use serde_json::{Value, json};
 
-use super::{Call, Session};
+use super::{Purpose, Session};
 use crate::acp::frames::{AgentInfo, Initialized, Opened};
 use crate::acp::{PROTOCOL_VERSION, failure, gemini};
 use crate::cli::Phase;
@@ -15,7 +15,7 @@ use crate::{Ending, Event, Setup};
 const ASKING_MODE: &str = "default";
 
 #[derive(Clone, Copy)]
-pub enum Step {
+pub enum Opening {
     Initialize,
     New,
     Load,
@@ -26,25 +26,25 @@ pub enum Step {
 impl Session {
     pub(super) fn on_opening(
         &mut self,
-        step: Step,
+        step: Opening,
         method: &str,
         result: Result<Value, Refusal>,
     ) -> Result<(), Unreadable> {
         match (step, result) {
-            (Step::Initialize, Ok(reply)) => self.open(rpc::read(method, &reply)?),
-            (Step::New, Ok(reply)) => {
+            (Opening::Initialize, Ok(reply)) => self.open(rpc::read(method, &reply)?),
+            (Opening::New, Ok(reply)) => {
                 let mut opened: Opened = rpc::read(method, &reply)?;
                 self.id = opened.session_id.take().ok_or_else(|| Unreadable::missing(method, "sessionId"))?;
                 self.on_opened(opened);
             }
             // Some agents have nothing to say of a conversation that they have loaded.
-            (Step::Load, Ok(Value::Null)) => self.on_opened(Opened::default()),
-            (Step::Load, Ok(reply)) => self.on_opened(rpc::read(method, &reply)?),
-            (Step::SetMode, Ok(_)) => self.set_model(),
-            (Step::SetModel, Ok(_)) => self.begin(),
+            (Opening::Load, Ok(Value::Null)) => self.on_opened(Opened::default()),
+            (Opening::Load, Ok(reply)) => self.on_opened(rpc::read(method, &reply)?),
+            (Opening::SetMode, Ok(_)) => self.set_model(),
+            (Opening::SetModel, Ok(_)) => self.begin(),
             (step, Err(refusal)) => self.abort(match (step, failure::of_refusal(&self.name, &refusal)) {
-                (Step::Load, Ending::Died { .. } | Ending::Failed { .. }) => Ending::ConversationLost,
-                (Step::SetModel, _) => needs(
+                (Opening::Load, Ending::Died { .. } | Ending::Failed { .. }) => Ending::ConversationLost,
+                (Opening::SetModel, _) => needs(
                     Setup::Model,
                     format!("{} did not take the model: {}", self.name, failure::words(&refusal)),
                 ),
@@ -70,11 +70,11 @@ impl Session {
                 );
                 self.abort(needs(Setup::Install, reason));
             }
-            None => self.call(Call::Opening(Step::New), "session/new", params),
+            None => self.call(Purpose::Opening(Opening::New), "session/new", params),
             Some(id) if agent.agent_capabilities.is_some_and(|can| can.load_session) => {
                 self.id = id.to_string();
                 params["sessionId"] = json!(id);
-                self.call(Call::Opening(Step::Load), "session/load", params);
+                self.call(Purpose::Opening(Opening::Load), "session/load", params);
             }
             Some(_) => self.abort(Ending::ConversationLost),
         }
@@ -89,9 +89,9 @@ impl Session {
         {
             if modes.available_modes.iter().any(|mode| mode.id == ASKING_MODE) {
                 let params = json!({"sessionId": self.id, "modeId": ASKING_MODE});
-                return self.call(Call::Opening(Step::SetMode), "session/set_mode", params);
+                return self.call(Purpose::Opening(Opening::SetMode), "session/set_mode", params);
             }
-            self.course.warn(format!(
+            self.lifecycle.warn(format!(
                 "{} stays in its own mode, `{}`. coli rules only on what it asks.",
                 self.name, modes.current_mode_id
             ));
@@ -102,11 +102,11 @@ impl Session {
     fn set_model(&mut self) {
         let Some(model) = &self.brief.model else { return self.begin() };
         let params = json!({"sessionId": self.id, "modelId": model});
-        self.call(Call::Opening(Step::SetModel), "session/set_model", params);
+        self.call(Purpose::Opening(Opening::SetModel), "session/set_model", params);
     }
 
     fn begin(&mut self) {
-        self.course.phase = Phase::Running;
-        self.course.emit([Event::Conversation { id: ConversationId::new(&self.id) }]);
+        self.lifecycle.phase = Phase::Running;
+        self.lifecycle.emit([Event::Conversation { id: ConversationId::new(&self.id) }]);
     }
 }

@@ -8,13 +8,13 @@ use crate::acp::frames::{PermissionOption, PermissionRequest, ToolCall};
 use crate::acp::permissions::{self, ALLOW_KIND, Ruling, outcome};
 use crate::cli::Effect;
 use crate::cli::asking::{ALLOW, Asked, DENY, denial};
-use crate::cli::mcp::{self, Offer, Served};
+use crate::cli::mcp::{self, Served, Toolset};
 use crate::cli::rpc::{self, Unreadable};
 use crate::cli::tools::answers_text;
 use crate::{Ending, Event};
 
 /// A request that waits for the operator.
-pub enum Request {
+pub enum Pending {
     Permission { id: Value, kind: String, options: Vec<PermissionOption> },
     AskOperator { id: Value },
 }
@@ -22,11 +22,11 @@ pub enum Request {
 impl Session {
     pub(super) fn on_request(&mut self, id: Value, method: &str, params: &Value) -> Result<(), Unreadable> {
         if method != "session/request_permission" {
-            self.course.write(rpc::unsupported(&id));
+            self.lifecycle.write(rpc::unsupported(&id));
             return Ok(());
         }
         let PermissionRequest { tool_call, options } = rpc::read(method, params)?;
-        let call = self.transcript.on_call(tool_call, &mut self.course);
+        let call = self.transcript.on_call(tool_call, &mut self.lifecycle);
         if call.kind() == "execute" && call.command().is_none() {
             return Err(Unreadable::missing(method, "title"));
         }
@@ -41,42 +41,43 @@ impl Session {
             self.turn == Turn::Running && self.transcript.open_calls() <= 1 && self.asking.is_empty();
         if can_pause && self.letters.iter().any(|letter| letter.is_urgent) {
             self.turn = Turn::Pausing;
-            self.course.write(self.cancellation());
+            self.lifecycle.write(self.cancellation());
         }
         let result = match permissions::rule(call, &self.brief) {
-            _ if !self.course.is_running() || self.turn == Turn::Pausing => outcome(&[], false),
+            _ if !self.lifecycle.is_running() || self.turn == Turn::Pausing => outcome(&[], false),
             Ruling::Allow => outcome(&options, true),
             Ruling::Refuse => {
-                self.course.warn(format!("Refused {}", call.title()));
+                self.lifecycle.warn(format!("Refused {}", call.title()));
                 outcome(&options, false)
             }
             Ruling::Ask => {
-                let request = Request::Permission { id, kind: call.kind().to_owned(), options };
+                let request = Pending::Permission { id, kind: call.kind().to_owned(), options };
                 return self.ask(request, vec![permissions::question(call)]);
             }
         };
-        self.course.write(rpc::response(&id, result));
+        self.lifecycle.write(rpc::response(&id, result));
     }
 
     pub(super) fn on_tool_line(&mut self, line: &str) {
-        let offer = Offer { asks: true, schema: self.brief.output_schema.as_ref(), tools: &self.brief.tools };
-        match mcp::serve(line, offer) {
+        let toolset =
+            Toolset { asks: true, schema: self.brief.output_schema.as_ref(), tools: &self.brief.tools };
+        match mcp::serve(line, toolset) {
             Some(Served::Call { id, tool, input }) => {
-                self.course.emit([self.tool_calls.open(id, tool, input)])
+                self.lifecycle.emit([self.tool_calls.open(id, tool, input)])
             }
-            Some(Served::Reply(reply)) => self.course.add([Effect::WriteToTools(reply)]),
+            Some(Served::Reply(reply)) => self.lifecycle.add([Effect::WriteToTools(reply)]),
             Some(Served::Result { reply, output }) => {
                 self.output = Some(output);
-                self.course.add([Effect::WriteToTools(reply)]);
+                self.lifecycle.add([Effect::WriteToTools(reply)]);
             }
-            Some(Served::Ask { id, questions }) => self.ask(Request::AskOperator { id }, questions),
+            Some(Served::Ask { id, questions }) => self.ask(Pending::AskOperator { id }, questions),
             // Its client's patience ran out, and it would go on without the answer. The question stays
             // open, and its answer resumes the conversation.
             Some(Served::Cancelled(given_up))
                 if self
                     .asking
                     .requests()
-                    .any(|it| matches!(it, Request::AskOperator { id } if *id == given_up)) =>
+                    .any(|it| matches!(it, Pending::AskOperator { id } if *id == given_up)) =>
             {
                 self.abort(Ending::Stopped);
             }
@@ -84,47 +85,47 @@ impl Session {
         }
     }
 
-    fn ask(&mut self, request: Request, questions: Vec<Question>) {
+    fn ask(&mut self, request: Pending, questions: Vec<Question>) {
         let (permission, id) = match &request {
-            Request::Permission { id, .. } => (true, id),
-            Request::AskOperator { id } => (false, id),
+            Pending::Permission { id, .. } => (true, id),
+            Pending::AskOperator { id } => (false, id),
         };
         let id = QuestionId::new(format!("{}-{}{id}", self.seed, if permission { 'p' } else { 'q' }));
-        self.course.emit(self.asking.add(Asked { id, permission, questions, request }));
+        self.lifecycle.emit(self.asking.add(Asked { id, permission, questions, request }));
     }
 
     pub(super) fn on_answer(&mut self, id: QuestionId, answers: &[String]) {
         let Some((Asked { questions, request, .. }, events)) = self.asking.answer(id) else { return };
         match request {
-            Request::AskOperator { id } => {
-                self.course.add([Effect::WriteToTools(mcp::tool_result(
+            Pending::AskOperator { id } => {
+                self.lifecycle.add([Effect::WriteToTools(mcp::tool_result(
                     &id,
                     &answers_text(&questions, answers),
                     false,
                 ))]);
             }
-            Request::Permission { id, kind, options } => {
+            Pending::Permission { id, kind, options } => {
                 let answer = answers.first().map_or(DENY, String::as_str);
-                self.course
+                self.lifecycle
                     .write(rpc::response(&id, outcome(&options, [ALLOW, ALLOW_KIND].contains(&answer))));
                 match answer {
                     ALLOW | DENY => {}
                     ALLOW_KIND => {
                         self.brief.allowed_kinds.push(kind.clone());
-                        self.course.emit([Event::KindAllowed { kind }]);
+                        self.lifecycle.emit([Event::KindAllowed { kind }]);
                     }
                     reason => self.letters.push(Letter { id: None, text: denial(reason), is_urgent: true }),
                 }
             }
         }
-        self.course.emit(events);
+        self.lifecycle.emit(events);
     }
 
     /// The protocol wants each answered when its turn is cancelled. The operator's question stays open.
     pub(super) fn cancel_permission_requests(&mut self) {
         for request in self.asking.requests() {
-            if let Request::Permission { id, .. } = request {
-                self.course.write(rpc::response(id, outcome(&[], false)));
+            if let Pending::Permission { id, .. } = request {
+                self.lifecycle.write(rpc::response(id, outcome(&[], false)));
             }
         }
     }

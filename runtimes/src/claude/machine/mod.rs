@@ -14,7 +14,7 @@ use super::transcript::Transcript;
 use super::{NAME, failure, outgoing, prompts};
 use crate::cli::asking::Asking;
 use crate::cli::tools::OpenCalls;
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, mcp};
+use crate::cli::{Effect, Exit, Lifecycle, Machine, Phase, Wait, mcp};
 use crate::{Access, Brief, Ending, Input, Tool};
 
 /// A message that the CLI has not finished with.
@@ -27,7 +27,7 @@ struct Sent {
 pub struct Session {
     access: Access,
     cwd: std::path::PathBuf,
-    course: Course,
+    lifecycle: Lifecycle,
     is_interrupt_acknowledged: bool,
     /// The session is there to compact, and the CLI has yet to confirm that.
     is_compaction_due: bool,
@@ -48,7 +48,7 @@ pub struct Session {
     fallen_back_to: Option<String>,
     /// When the quota window that is spent resets.
     resets_at: Option<Timestamp>,
-    prompts: Asking<prompts::Call>,
+    prompts: Asking<prompts::ToolInput>,
     tools: Vec<Tool>,
     /// Each with the ids of its control request and of its MCP request.
     tool_calls: OpenCalls<(String, Value)>,
@@ -63,7 +63,7 @@ impl Session {
         let machine = Self {
             access: brief.access,
             cwd: brief.cwd.clone(),
-            course: Course::default(),
+            lifecycle: Lifecycle::default(),
             is_interrupt_acknowledged: false,
             is_compaction_due: brief.kind == SessionKind::Compact,
             next_uuid: seed.as_u128(),
@@ -90,20 +90,20 @@ impl Session {
 
     /// Takes the steps that the new state allows, and hands over the effects.
     fn settle(&mut self) -> Vec<Effect> {
-        if self.course.is_running() {
+        if self.lifecycle.is_running() {
             for (id, text) in std::mem::take(&mut self.unsent) {
                 self.send(id, &text);
             }
             let more_to_come = !self.sent.is_empty() || self.background_tasks > 0 || self.notification_due;
             if self.is_between_turns() && !more_to_come {
-                self.course.close(self.finished());
+                self.lifecycle.close(self.finished());
             }
         } else if self.is_interrupt_acknowledged && !self.in_turn {
-            self.course.turn_ended();
+            self.lifecycle.turn_ended();
         }
         let awaits_background = self.background_tasks > 0 && !self.in_turn;
-        self.course.set_command_running(self.transcript.has_command_running() || awaits_background);
-        self.course.take_effects()
+        self.lifecycle.set_command_running(self.transcript.has_command_running() || awaits_background);
+        self.lifecycle.take_effects()
     }
 
     fn is_between_turns(&self) -> bool {
@@ -113,7 +113,7 @@ impl Session {
     fn send(&mut self, id: Option<MessageId>, text: &str) {
         let uuid = Uuid::from_u128(self.next_uuid).to_string();
         self.next_uuid = self.next_uuid.wrapping_add(1);
-        self.course.write(if self.is_compaction_due {
+        self.lifecycle.write(if self.is_compaction_due {
             outgoing::compact(&uuid)
         } else {
             outgoing::message(&uuid, text)
@@ -122,7 +122,7 @@ impl Session {
     }
 
     fn abort(&mut self, ending: Ending) {
-        self.course.abort(ending, Some(outgoing::interrupt()));
+        self.lifecycle.abort(ending, Some(outgoing::interrupt()));
     }
 
     fn finished(&self) -> Ending {
@@ -149,15 +149,15 @@ impl Machine for Session {
             Input::Message { id, text, .. } | Input::Notice { id, text } => {
                 self.unsent.push((Some(id), text))
             }
-            Input::Answer { id, answers } if self.course.is_running() => {
+            Input::Answer { id, answers } if self.lifecycle.is_running() => {
                 if let Some((asked, events)) = self.prompts.answer(id) {
-                    self.course.write(prompts::respond(asked, &answers));
-                    self.course.emit(events);
+                    self.lifecycle.write(prompts::respond(asked, &answers));
+                    self.lifecycle.emit(events);
                 }
             }
             Input::ToolResult { id, text, is_error, .. } => {
                 if let Some((request, id)) = self.tool_calls.close(id) {
-                    self.course
+                    self.lifecycle
                         .write(outgoing::mcp_response(&request, mcp::tool_result(&id, &text, is_error)));
                 }
             }
@@ -168,32 +168,32 @@ impl Machine for Session {
     }
 
     fn wait(&self) -> Option<Wait> {
-        match self.course.is_running() && self.is_between_turns() {
+        match self.lifecycle.is_running() && self.is_between_turns() {
             true if self.background_tasks > 0 => Some(Wait::Background),
             true => Some(Wait::FollowUp),
-            false => self.course.wait(),
+            false => self.lifecycle.wait(),
         }
     }
 
     fn time_up(&mut self) -> Vec<Effect> {
-        match self.course.phase {
+        match self.lifecycle.phase {
             Phase::Running if self.background_tasks > 0 => {
-                self.course.warn("The agent's background work did not end in time, and is being stopped.");
-                self.course.terminate(self.finished());
+                self.lifecycle.warn("The agent's background work did not end in time, and is being stopped.");
+                self.lifecycle.terminate(self.finished());
             }
-            Phase::Running => self.course.close(self.finished()),
-            _ => self.course.time_up(NAME),
+            Phase::Running => self.lifecycle.close(self.finished()),
+            _ => self.lifecycle.time_up(NAME),
         }
         self.settle()
     }
 
     fn exited(&self, exit: &Exit) -> Ending {
-        match self.course.ending() {
+        match self.lifecycle.ending() {
             Some(Ending::OutOfAllowance { reason, .. }) => {
                 Ending::OutOfAllowance { reason, resets_at: self.resets_at }
             }
             Some(ending) => ending,
-            None => failure::of_exit(exit, self.course.phase == Phase::Starting),
+            None => failure::of_exit(exit, self.lifecycle.phase == Phase::Starting),
         }
     }
 }

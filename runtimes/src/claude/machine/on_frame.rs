@@ -5,11 +5,11 @@ use serde_json::json;
 
 use super::Session;
 use crate::claude::frames::{
-    Assistant, Envelope, Fallback, Frame, Lifecycle, RateLimit, Request, Response, System, TurnResult,
+    Assistant, Fallback, Frame, Header, MessageStage, RateLimit, Request, Response, System, TurnResult,
 };
 use crate::claude::{NAME, VERSIONS, failure, guard, outgoing, prompts};
 use crate::cli::failure::login_refused;
-use crate::cli::mcp::{self, Offer, Served};
+use crate::cli::mcp::{self, Served, Toolset};
 use crate::cli::wording::COMPACTED;
 use crate::cli::{Effect, Phase, rpc};
 use crate::{Ending, Event};
@@ -26,12 +26,12 @@ impl Session {
             Frame::Assistant(assistant) => self.on_assistant(assistant),
             Frame::User(user) => self.transcript.user(&user),
             Frame::Result(result) => self.on_result(result),
-            Frame::CommandLifecycle { command_uuid, state } => self.on_lifecycle(&command_uuid, state),
+            Frame::CommandLifecycle { command_uuid, state } => self.on_message_stage(&command_uuid, state),
             Frame::ControlRequest { request_id, request } => self.on_request(&request_id, request),
             Frame::ControlResponse { response } => self.on_response(response),
             // An interrupt cancels open prompts too, but then the task still wants its answer.
-            Frame::ControlCancelRequest { request_id } if self.course.is_running() => {
-                self.course.emit(self.prompts.withdraw(|asked| asked.id.as_str() == request_id));
+            Frame::ControlCancelRequest { request_id } if self.lifecycle.is_running() => {
+                self.lifecycle.emit(self.prompts.withdraw(|asked| asked.id.as_str() == request_id));
             }
             Frame::RateLimitEvent { rate_limit_info } => self.on_rate_limit(rate_limit_info),
             Frame::ControlCancelRequest { .. } | Frame::Other => {}
@@ -41,12 +41,12 @@ impl Session {
     /// Most lines can be skipped, but to skip a request or a result would leave the session hanging.
     pub(super) fn on_unreadable(&mut self, line: &str, error: &serde_json::Error) {
         match serde_json::from_str(line) {
-            Ok(Envelope { kind, request_id: Some(id) }) if kind == "control_request" => {
-                self.course
+            Ok(Header { kind, request_id: Some(id) }) if kind == "control_request" => {
+                self.lifecycle
                     .warn(format!("Refused a request of Claude Code's that could not be read: {error}"));
-                self.course.write(outgoing::unsupported(&id));
+                self.lifecycle.write(outgoing::unsupported(&id));
             }
-            Ok(Envelope { kind, .. }) if kind == "result" => {
+            Ok(Header { kind, .. }) if kind == "result" => {
                 self.in_turn = false;
                 self.abort(Ending::Died {
                     reason: format!("Claude Code's result could not be read: {error}"),
@@ -57,7 +57,7 @@ impl Session {
     }
 
     fn on_response(&mut self, Response { request_id, error, response }: Response) {
-        match (&self.course.phase, request_id.as_str()) {
+        match (&self.lifecycle.phase, request_id.as_str()) {
             (Phase::Starting, outgoing::INITIALIZE) => {
                 let too_old =
                     response["claude_code_version"].as_str().and_then(|found| VERSIONS.refusal(found));
@@ -68,16 +68,16 @@ impl Session {
                 match too_old.or(refusal).or(failure::of_mode(self.access, mode)) {
                     Some(ending) => self.abort(ending),
                     None => {
-                        self.course.phase = Phase::Running;
-                        self.course.write(self.meter.ask_for_cost());
+                        self.lifecycle.phase = Phase::Running;
+                        self.lifecycle.write(self.meter.ask_for_cost());
                         if self.is_compaction_due {
-                            self.course.write(self.meter.ask_for_window(""));
+                            self.lifecycle.write(self.meter.ask_for_window(""));
                         }
                     }
                 }
             }
             (_, outgoing::INTERRUPT) => self.is_interrupt_acknowledged = true,
-            _ => self.course.emit(self.meter.on_response(&request_id, &response)),
+            _ => self.lifecycle.emit(self.meter.on_response(&request_id, &response)),
         }
     }
 
@@ -95,7 +95,7 @@ impl Session {
             _ => return,
         };
         let used_percent = utilization.map(|share| (share * 100.0).clamp(0.0, 100.0) as u8);
-        self.course.emit(used_percent.map(|used_percent| Event::Quota {
+        self.lifecycle.emit(used_percent.map(|used_percent| Event::Quota {
             window: window.to_owned(),
             used_percent,
             resets_at,
@@ -103,13 +103,13 @@ impl Session {
     }
 
     fn on_request(&mut self, id: &str, request: Request) {
-        let running = self.course.is_running();
+        let running = self.lifecycle.is_running();
         let response = match request {
             Request::HookCallback { .. } if !running => outgoing::hook_verdict(id, Some(ENDING)),
             Request::HookCallback { input: call } => {
                 let objection = guard::objection(self.access, &self.cwd, &call.tool_name, &call.tool_input);
                 if objection.is_some() {
-                    self.course.warn(format!(
+                    self.lifecycle.warn(format!(
                         "Refused {}",
                         self.transcript.tool_line(&call.tool_name, &call.tool_input)
                     ));
@@ -123,17 +123,21 @@ impl Session {
             Request::CanUseTool { tool_name, input } => {
                 let summary = self.transcript.tool_line(&tool_name, &input);
                 match prompts::read(id, &tool_name, &summary, input) {
-                    Some(asked) => return self.course.emit(self.prompts.add(asked)),
+                    Some(asked) => return self.lifecycle.emit(self.prompts.add(asked)),
                     None => outgoing::deny(id, "coli could not put this to the operator."),
                 }
             }
             Request::McpMessage { message } => {
                 let frame = match mcp::serve(
                     &message.to_string(),
-                    Offer { asks: false, schema: None, tools: &self.tools },
+                    Toolset { asks: false, schema: None, tools: &self.tools },
                 ) {
                     Some(Served::Call { id: call, tool, input }) => {
-                        return self.course.emit([self.tool_calls.open((id.to_owned(), call), tool, input)]);
+                        return self.lifecycle.emit([self.tool_calls.open(
+                            (id.to_owned(), call),
+                            tool,
+                            input,
+                        )]);
                     }
                     Some(Served::Reply(reply)) => reply,
                     // Even a notification's control request has to be answered.
@@ -143,31 +147,31 @@ impl Session {
             }
             Request::Other => outgoing::unsupported(id),
         };
-        self.course.write(response);
+        self.lifecycle.write(response);
     }
 
-    fn on_lifecycle(&mut self, uuid: &str, state: Lifecycle) {
-        let Some(sent) = self.sent.get_mut(uuid).filter(|_| state != Lifecycle::Other) else { return };
-        let accepted = state != Lifecycle::Cancelled && !std::mem::replace(&mut sent.accepted, true);
-        let delivered = state == Lifecycle::Completed;
+    fn on_message_stage(&mut self, uuid: &str, state: MessageStage) {
+        let Some(sent) = self.sent.get_mut(uuid).filter(|_| state != MessageStage::Other) else { return };
+        let accepted = state != MessageStage::Cancelled && !std::mem::replace(&mut sent.accepted, true);
+        let delivered = state == MessageStage::Completed;
         if let Some(message) = sent.id.clone() {
             let states =
                 [accepted.then_some(MessageState::Accepted), delivered.then_some(MessageState::Delivered)];
-            self.course.emit(
+            self.lifecycle.emit(
                 states.into_iter().flatten().map(|state| Event::Receipt { message: message.clone(), state }),
             );
         }
         match state {
-            Lifecycle::Started => self.start_turn(),
-            Lifecycle::Completed | Lifecycle::Cancelled => drop(self.sent.remove(uuid)),
-            Lifecycle::Queued | Lifecycle::Other => {}
+            MessageStage::Started => self.start_turn(),
+            MessageStage::Completed | MessageStage::Cancelled => drop(self.sent.remove(uuid)),
+            MessageStage::Queued | MessageStage::Other => {}
         }
     }
 
     fn start_turn(&mut self) {
         self.in_turn = true;
         let started = self.ledger.open_turn();
-        self.course.emit(started);
+        self.lifecycle.emit(started);
     }
 
     fn on_system(&mut self, system: System) {
@@ -176,14 +180,14 @@ impl Session {
             System::Init { claude_code_version: Some(found), .. }
                 if let Some(refusal) = VERSIONS.refusal(&found) =>
             {
-                self.course.abort(refusal, None);
+                self.lifecycle.abort(refusal, None);
             }
             System::Init { session_id, cwd, permission_mode, .. } => {
                 if let (None, Some(cwd)) = (&self.conversation, cwd) {
                     self.transcript.started_in(cwd);
                 }
                 if self.conversation.replace(session_id.clone()).as_ref() != Some(&session_id) {
-                    self.course.emit([Event::Conversation { id: ConversationId::new(session_id) }]);
+                    self.lifecycle.emit([Event::Conversation { id: ConversationId::new(session_id) }]);
                 }
                 self.notification_due = false;
                 self.start_turn();
@@ -199,7 +203,7 @@ impl Session {
                 let status =
                     error_status.map_or_else(|| "no response".to_owned(), |status| status.to_string());
                 let kind = error.as_deref().unwrap_or("unknown");
-                self.course.warn(format!(
+                self.lifecycle.warn(format!(
                     "The API call failed ({status}, {kind}). Retry {attempt} of {max_retries}."
                 ));
             }
@@ -213,10 +217,11 @@ impl Session {
             System::PermissionDenied { tool_name, message, .. } => {
                 // The rest of the message is advice for the model.
                 let cause = message.as_deref().and_then(|message| message.split(". ").next());
-                self.course.warn(format!("Denied {tool_name}: {}", cause.unwrap_or("no reason was given")));
+                self.lifecycle
+                    .warn(format!("Denied {tool_name}: {}", cause.unwrap_or("no reason was given")));
             }
             System::Informational { content, level: Some(level), .. } if level == "warning" => {
-                self.course.warn(content)
+                self.lifecycle.warn(content)
             }
             System::BackgroundTasksChanged { tasks } => {
                 if tasks.len() < self.background_tasks {
@@ -226,8 +231,8 @@ impl Session {
             }
             System::CompactBoundary { compact_metadata } => {
                 self.is_compaction_due = false;
-                self.course.log(ActivityKind::Note, COMPACTED);
-                self.course.emit(self.meter.on_compacted(compact_metadata["post_tokens"].as_u64()));
+                self.lifecycle.log(ActivityKind::Note, COMPACTED);
+                self.lifecycle.emit(self.meter.on_compacted(compact_metadata["post_tokens"].as_u64()));
             }
             System::Informational { .. } | System::Other => {}
         }
@@ -237,9 +242,9 @@ impl Session {
         if self.fallen_back_to.as_ref() == Some(&fallback.original_model) {
             return self.abort(failure::of_unasked_fallback(&fallback));
         }
-        if self.course.is_running() {
+        if self.lifecycle.is_running() {
             let Fallback { trigger, original_model, fallback_model, .. } = fallback;
-            self.course.warn(format!("Fell back from {original_model} to {fallback_model} ({trigger})."));
+            self.lifecycle.warn(format!("Fell back from {original_model} to {fallback_model} ({trigger})."));
             self.fallen_back_to = Some(fallback_model);
         }
     }
@@ -252,14 +257,14 @@ impl Session {
             return;
         }
         if !std::mem::replace(&mut self.prompt_read, true) {
-            self.course.add([Effect::PromptRead]);
+            self.lifecycle.add([Effect::PromptRead]);
         }
-        self.course.emit(self.ledger.count(&frame.message));
-        self.course.add(self.transcript.assistant(&frame));
+        self.lifecycle.emit(self.ledger.count(&frame.message));
+        self.lifecycle.add(self.transcript.assistant(&frame));
         let requests = self.meter.on_message(&frame.message, frame.parent_tool_use_id.is_none());
-        if !requests.is_empty() && self.course.is_running() {
-            self.course.add(requests.into_iter().map(Effect::Write));
-            self.course.emit(self.meter.fill());
+        if !requests.is_empty() && self.lifecycle.is_running() {
+            self.lifecycle.add(requests.into_iter().map(Effect::Write));
+            self.lifecycle.emit(self.meter.fill());
         }
     }
 
@@ -270,7 +275,7 @@ impl Session {
         // With no figures the turn stays open, which marks the session's spend as incomplete.
         let spend =
             result.model_usage_since_last_result.as_ref().map(|shares| self.ledger.close_turn(shares));
-        self.course.emit(spend.unwrap_or_default());
+        self.lifecycle.emit(spend.unwrap_or_default());
 
         let api_error = self.api_error.take();
         // An agent that cannot satisfy the schema has still done its work.
@@ -278,8 +283,8 @@ impl Session {
             return self.abort(failure::of_result(&result, api_error.as_deref()));
         }
         self.transcript.end_turn(result.structured_output);
-        if self.background_tasks > 0 && self.course.is_running() {
-            self.course
+        if self.background_tasks > 0 && self.lifecycle.is_running() {
+            self.lifecycle
                 .emit([Event::activity(ActivityKind::Note, "Waiting for the agent's background work.")]);
         }
     }

@@ -9,7 +9,7 @@ use coli_protocol::{ConversationId, MessageId, MessageState, SessionKind, Timest
 use serde_json::{Value, json};
 use uuid::Uuid;
 
-use self::requests::Request;
+use self::requests::Pending;
 use super::frames::{Configured, Initialized, Opened, TurnError, TurnRecord};
 use super::ledger::Ledger;
 use super::transcript::Transcript;
@@ -17,11 +17,11 @@ use super::{NAME, VERSIONS, failure, sandbox, schema};
 use crate::cli::asking::Asking;
 use crate::cli::failure::of_frame;
 use crate::cli::rpc::{self, Calls, Frame, Refusal, Unreadable};
-use crate::cli::{Course, Effect, Exit, Machine, Phase, Wait, tools, wording};
+use crate::cli::{Effect, Exit, Lifecycle, Machine, Phase, Wait, tools, wording};
 use crate::{Brief, Ending, Event, Input};
 
 /// What a request of ours is for.
-enum Call {
+enum Purpose {
     Initialize,
     ReadConfig,
     OpenThread,
@@ -49,13 +49,13 @@ pub struct Session {
     git_dirs: Vec<PathBuf>,
     /// Makes the ids of its questions differ from those of the task's other sessions.
     seed: Uuid,
-    course: Course,
-    calls: Calls<Call>,
+    lifecycle: Lifecycle,
+    calls: Calls<Purpose>,
     thread: String,
     model: String,
     turn: Turn,
     letters: Vec<Letter>,
-    asking: Asking<Request>,
+    asking: Asking<Pending>,
     tool_calls: tools::OpenCalls<Value>,
     is_prompt_read: bool,
     is_compaction_due: bool,
@@ -72,7 +72,7 @@ impl Session {
             brief: brief.clone(),
             git_dirs,
             seed,
-            course: Course::default(),
+            lifecycle: Lifecycle::default(),
             calls: Calls::default(),
             thread: String::new(),
             model: String::new(),
@@ -89,37 +89,37 @@ impl Session {
         };
         // Tools of the client's own are in the experimental part of the protocol.
         let params = json!({"clientInfo": rpc::client_info(), "capabilities": {"experimentalApi": true}});
-        session.call(Call::Initialize, "initialize", params);
-        let opening = session.course.take_effects();
+        session.call(Purpose::Initialize, "initialize", params);
+        let opening = session.lifecycle.take_effects();
         (session, opening)
     }
 
-    fn call(&mut self, purpose: Call, method: &'static str, params: Value) {
-        self.course.write(self.calls.request(purpose, method, params));
+    fn call(&mut self, purpose: Purpose, method: &'static str, params: Value) {
+        self.lifecycle.write(self.calls.request(purpose, method, params));
     }
 
     fn on_response(
         &mut self,
-        call: Call,
+        call: Purpose,
         method: &str,
         result: Result<Value, Refusal>,
     ) -> Result<(), Unreadable> {
         match (call, result) {
-            (Call::Initialize | Call::ReadConfig | Call::OpenThread, _) if self.course.ending().is_some() => {
-            }
-            (Call::Initialize, Ok(reply)) => self.read_config(&rpc::read(method, &reply)?),
-            (Call::ReadConfig, Ok(reply)) => self.open_thread(rpc::read(method, &reply)?),
-            (Call::OpenThread, Ok(reply)) => self.begin(rpc::read(method, &reply)?),
-            (Call::OpenThread, Err(refusal)) if failure::is_conversation_lost(&refusal.message) => {
+            (Purpose::Initialize | Purpose::ReadConfig | Purpose::OpenThread, _)
+                if self.lifecycle.ending().is_some() => {}
+            (Purpose::Initialize, Ok(reply)) => self.read_config(&rpc::read(method, &reply)?),
+            (Purpose::ReadConfig, Ok(reply)) => self.open_thread(rpc::read(method, &reply)?),
+            (Purpose::OpenThread, Ok(reply)) => self.begin(rpc::read(method, &reply)?),
+            (Purpose::OpenThread, Err(refusal)) if failure::is_conversation_lost(&refusal.message) => {
                 self.abort(Ending::ConversationLost);
             }
-            (Call::Steer(Some(message)), Ok(_))
+            (Purpose::Steer(Some(message)), Ok(_))
                 if self.letters.iter().any(|it| it.id.as_ref() == Some(&message)) =>
             {
-                self.course.emit([Event::Receipt { message, state: MessageState::Accepted }]);
+                self.lifecycle.emit([Event::Receipt { message, state: MessageState::Accepted }]);
             }
             // A refusal means that the turn is over, which a notification says too.
-            (Call::Steer(_) | Call::Interrupt, _) | (Call::StartTurn, Ok(_)) => {}
+            (Purpose::Steer(_) | Purpose::Interrupt, _) | (Purpose::StartTurn, Ok(_)) => {}
             (_, Err(Refusal { message, .. })) => {
                 self.turn = Turn::None;
                 self.abort(Ending::Failed { reason: format!("{NAME} refused the session: {message}") });
@@ -132,8 +132,8 @@ impl Session {
         if let Some(refusal) = initialized.version().and_then(|found| VERSIONS.refusal(found)) {
             return self.abort(refusal);
         }
-        self.course.write(rpc::notification("initialized", json!({})));
-        self.call(Call::ReadConfig, "config/read", json!({"cwd": self.brief.cwd.to_string_lossy()}));
+        self.lifecycle.write(rpc::notification("initialized", json!({})));
+        self.call(Purpose::ReadConfig, "config/read", json!({"cwd": self.brief.cwd.to_string_lossy()}));
     }
 
     /// A resumed thread has kept its tools, and nothing else. `cwd` is left out, since Codex would mark
@@ -153,7 +153,7 @@ impl Session {
         if let Some(thread) = &self.brief.resume {
             params["threadId"] = json!(thread);
             params["excludeTurns"] = json!(true);
-            return self.call(Call::OpenThread, "thread/resume", params);
+            return self.call(Purpose::OpenThread, "thread/resume", params);
         }
         let mut own = vec![tools::ask_operator()];
         own.extend(self.brief.tools.iter().map(tools::declaration));
@@ -161,16 +161,16 @@ impl Session {
         params["dynamicTools"] = json!([
             {"type": "namespace", "name": tools::SERVER, "description": "The engine that runs this task.", "tools": own},
         ]);
-        self.call(Call::OpenThread, "thread/start", params);
+        self.call(Purpose::OpenThread, "thread/start", params);
     }
 
     fn begin(&mut self, opened: Opened) {
         self.thread = opened.thread.id;
         self.model = opened.model;
-        self.course.phase = Phase::Running;
+        self.lifecycle.phase = Phase::Running;
         if self.is_compaction_due {
             self.turn = Turn::Requested;
-            self.call(Call::StartTurn, "thread/compact/start", json!({"threadId": self.thread}));
+            self.call(Purpose::StartTurn, "thread/compact/start", json!({"threadId": self.thread}));
         } else {
             let text = self.brief.prompt.clone();
             self.letters.insert(0, Letter { id: None, text, deserves_turn: true, is_sent: false });
@@ -183,7 +183,7 @@ impl Session {
     }
 
     fn send_letters(&mut self) {
-        while self.course.is_running() && !matches!(self.turn, Turn::Requested) {
+        while self.lifecycle.is_running() && !matches!(self.turn, Turn::Requested) {
             let Some(letter) = self.letters.iter_mut().find(|letter| !letter.is_sent) else { break };
             letter.is_sent = true;
             let id = letter.id.clone();
@@ -191,11 +191,11 @@ impl Session {
             let mut params = json!({"threadId": self.thread, "input": input, "clientUserMessageId": id});
             if let Turn::Running(turn) = &self.turn {
                 params["expectedTurnId"] = json!(turn);
-                self.call(Call::Steer(id), "turn/steer", params);
+                self.call(Purpose::Steer(id), "turn/steer", params);
             } else {
                 params["outputSchema"] = json!(self.brief.output_schema.clone().map(schema::strict));
                 self.turn = Turn::Requested;
-                self.call(Call::StartTurn, "turn/start", params);
+                self.call(Purpose::StartTurn, "turn/start", params);
             }
         }
     }
@@ -203,29 +203,30 @@ impl Session {
     /// Takes the steps that the new state allows, and hands over the effects.
     fn settle(&mut self) -> Vec<Effect> {
         self.send_letters();
-        if self.course.is_running() && matches!(self.turn, Turn::None) {
-            self.course.close(match self.is_compaction_due {
+        if self.lifecycle.is_running() && matches!(self.turn, Turn::None) {
+            self.lifecycle.close(match self.is_compaction_due {
                 true => Ending::Failed { reason: format!("{NAME} did not confirm the compaction.") },
                 false => self.transcript.finished(),
             });
         }
-        self.course.take_effects()
+        self.lifecycle.take_effects()
     }
 
     fn on_turn_started(&mut self, id: String) {
         self.turn = Turn::Running(id);
         // Only a thread that has had a turn can be resumed.
-        self.course.emit([Event::Conversation { id: ConversationId::new(&self.thread) }, Event::TurnStarted]);
+        self.lifecycle
+            .emit([Event::Conversation { id: ConversationId::new(&self.thread) }, Event::TurnStarted]);
     }
 
     fn on_turn_completed(&mut self, turn: TurnRecord) {
         self.turn = Turn::None;
-        self.course.emit([self.ledger.close_turn(&self.model)]);
+        self.lifecycle.emit([self.ledger.close_turn(&self.model)]);
         self.letters.retain(|letter| letter.id.is_some() && letter.deserves_turn);
         self.letters.iter_mut().for_each(|letter| letter.is_sent = false);
         match (turn.status.as_str(), turn.error) {
-            _ if !self.course.is_running() => self.course.turn_ended(),
-            ("completed", _) => self.course.emit(self.asking.withdraw(|_| true)),
+            _ if !self.lifecycle.is_running() => self.lifecycle.turn_ended(),
+            ("completed", _) => self.lifecycle.emit(self.asking.withdraw(|_| true)),
             ("failed", Some(error)) => self.fail(&error),
             (status, _) => self.abort(Ending::Died { reason: format!("{NAME} ended its turn as {status}.") }),
         }
@@ -239,11 +240,11 @@ impl Session {
         let interrupt = match &self.turn {
             Turn::Running(turn) => {
                 let params = json!({"threadId": self.thread, "turnId": turn});
-                Some(self.calls.request(Call::Interrupt, "turn/interrupt", params))
+                Some(self.calls.request(Purpose::Interrupt, "turn/interrupt", params))
             }
             Turn::None | Turn::Requested => None,
         };
-        self.course.abort(ending, interrupt);
+        self.lifecycle.abort(ending, interrupt);
     }
 }
 
@@ -258,7 +259,7 @@ impl Machine for Session {
             Some(Frame::Response { .. }) | None => Ok(()),
         };
         if let Err(unreadable) = read {
-            self.course.abort(of_frame(NAME, &unreadable), None);
+            self.lifecycle.abort(of_frame(NAME, &unreadable), None);
         }
         self.settle()
     }
@@ -270,7 +271,7 @@ impl Machine for Session {
                 self.letters.push(Letter { id: Some(id), text, deserves_turn: true, is_sent: false });
             }
             Input::Notice { id, text } => self.remark(Some(id), text),
-            Input::Answer { id, answers } if self.course.is_running() => self.on_answer(id, &answers),
+            Input::Answer { id, answers } if self.lifecycle.is_running() => self.on_answer(id, &answers),
             Input::ToolResult { id, text, is_error, .. } => self.on_tool_result(id, &text, is_error),
             Input::Stop => self.abort(Ending::Stopped),
             Input::Answer { .. } | Input::Unknown => {}
@@ -279,15 +280,15 @@ impl Machine for Session {
     }
 
     fn wait(&self) -> Option<Wait> {
-        self.course.wait()
+        self.lifecycle.wait()
     }
 
     fn time_up(&mut self) -> Vec<Effect> {
-        self.course.time_up(NAME);
+        self.lifecycle.time_up(NAME);
         self.settle()
     }
 
     fn exited(&self, exit: &Exit) -> Ending {
-        self.course.ending().unwrap_or_else(|| exit.ending(NAME, self.course.phase == Phase::Starting))
+        self.lifecycle.ending().unwrap_or_else(|| exit.ending(NAME, self.lifecycle.phase == Phase::Starting))
     }
 }

@@ -24,19 +24,19 @@ impl Session {
             },
             "item/started" => {
                 let ItemChanged { item, .. } = rpc::read(method, params)?;
-                self.transcript.started(item, &mut self.course);
+                self.transcript.started(item, &mut self.lifecycle);
             }
             "item/completed" => self.on_item(rpc::read(method, params)?),
             "thread/tokenUsage/updated" => self.on_usage(rpc::read(method, params)?),
             "account/rateLimits/updated" => {
                 self.on_quota(rpc::read::<QuotaUpdated>(method, params)?.rate_limits)
             }
-            "serverRequest/resolved" if self.course.is_running() => {
+            "serverRequest/resolved" if self.lifecycle.is_running() => {
                 let Resolved { request_id } = rpc::read(method, params)?;
-                self.course.emit(self.asking.withdraw(|asked| asked.request.id == request_id));
+                self.lifecycle.emit(self.asking.withdraw(|asked| asked.request.id == request_id));
             }
             "error" => self.on_call_failed(rpc::read(method, params)?),
-            _ if method.starts_with("item/") => self.course.signal(Sign::Alive),
+            _ if method.starts_with("item/") => self.lifecycle.signal(Sign::Alive),
             _ => {}
         }
         Ok(())
@@ -49,10 +49,10 @@ impl Session {
             Item::UserMessage { client_id: Some(id) } => return self.on_echo(&id),
             Item::ContextCompaction if is_own => {
                 self.is_compaction_due = false;
-                return self.course.log(ActivityKind::Note, COMPACTED);
+                return self.lifecycle.log(ActivityKind::Note, COMPACTED);
             }
-            Item::CommandExecution { id, .. } => self.transcript.command_ended(&id, &mut self.course),
-            Item::AgentMessage { text } if is_own => self.transcript.said(text.trim(), &mut self.course),
+            Item::CommandExecution { id, .. } => self.transcript.command_ended(&id, &mut self.lifecycle),
+            Item::AgentMessage { text } if is_own => self.transcript.said(text.trim(), &mut self.lifecycle),
             _ => {}
         }
         self.on_reply();
@@ -62,13 +62,14 @@ impl Session {
         let read =
             self.letters.extract_if(.., |letter| letter.id.as_ref().is_some_and(|id| id.as_str() == echoed));
         let receipts = read.filter_map(|letter| letter.id);
-        self.course.emit(receipts.map(|message| Event::Receipt { message, state: MessageState::Delivered }));
+        self.lifecycle
+            .emit(receipts.map(|message| Event::Receipt { message, state: MessageState::Delivered }));
     }
 
     fn on_reply(&mut self) {
         self.retries = 0;
         if !std::mem::replace(&mut self.is_prompt_read, true) {
-            self.course.add([Effect::PromptRead]);
+            self.lifecycle.add([Effect::PromptRead]);
         }
     }
 
@@ -81,9 +82,9 @@ impl Session {
         if is_replay {
             self.ledger.start_from(&thread_id, usage.total);
         }
-        self.course.emit(self.ledger.count(&thread_id, usage.total));
+        self.lifecycle.emit(self.ledger.count(&thread_id, usage.total));
         if is_own && let Some(size) = usage.model_context_window {
-            self.course
+            self.lifecycle
                 .emit(ContextFill::new(usage.last.total_tokens, size).map(|fill| Event::Context { fill }));
         }
     }
@@ -100,7 +101,7 @@ impl Session {
             }
             // Any other allowance is one model's, and says nothing of the runtime.
             if matches!(limit_id.as_deref(), None | Some("codex")) {
-                self.course.emit([Event::Quota { window: window_name(minutes), used_percent, resets_at }]);
+                self.lifecycle.emit([Event::Quota { window: window_name(minutes), used_percent, resets_at }]);
             }
         }
     }
@@ -111,7 +112,7 @@ impl Session {
             return;
         }
         self.retries += 1;
-        self.course.warn(&error.message);
+        self.lifecycle.warn(&error.message);
         if self.retries >= MAX_RETRIES {
             self.fail(&error);
         }

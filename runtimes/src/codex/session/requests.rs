@@ -16,7 +16,7 @@ use crate::guard::{NO_PUBLISHING, publishes};
 use crate::{Access, CallId, PermissionMode};
 
 /// A request that waits for the operator.
-pub struct Request {
+pub struct Pending {
     pub id: Value,
     kind: Kind,
 }
@@ -54,29 +54,29 @@ impl Session {
             "item/fileChange/requestApproval" => {
                 let EditApproval { reason } = rpc::read(method, params)?;
                 let question = format!("Change these files?\n{}", self.transcript.last_edited.join("\n"));
-                self.ask_permission(Request { id, kind: Kind::Approval }, question, reason);
+                self.ask_permission(Pending { id, kind: Kind::Approval }, question, reason);
             }
             "item/permissions/requestApproval" => {
                 let PermissionsApproval { permissions, reason } = rpc::read(method, params)?;
                 let wanted = Value::Object(permissions);
                 let question = format!("Widen the sandbox for this turn?\n{wanted:#}");
-                self.ask_permission(Request { id, kind: Kind::Permissions(wanted) }, question, reason);
+                self.ask_permission(Pending { id, kind: Kind::Permissions(wanted) }, question, reason);
             }
             "item/tool/call" => self.on_tool_call(id, rpc::read(method, params)?),
             "item/tool/requestUserInput" => {
                 let UserInput { questions } = rpc::read(method, params)?;
                 let (ids, asked) = questions.into_iter().map(|it| (it.id, it.asked)).unzip();
                 match for_operator(asked) {
-                    Some(questions) => self.ask(Request { id, kind: Kind::UserInput(ids) }, false, questions),
-                    None => self.course.write(rpc::unsupported(&id)),
+                    Some(questions) => self.ask(Pending { id, kind: Kind::UserInput(ids) }, false, questions),
+                    None => self.lifecycle.write(rpc::unsupported(&id)),
                 }
             }
             "mcpServer/elicitation/request" => {
                 let Elicitation { message } = rpc::read(method, params)?;
-                self.course.warn(format!("Declined a prompt of an MCP server: {message}"));
-                self.course.write(rpc::response(&id, json!({"action": "decline"})));
+                self.lifecycle.warn(format!("Declined a prompt of an MCP server: {message}"));
+                self.lifecycle.write(rpc::response(&id, json!({"action": "decline"})));
             }
-            _ => self.course.write(rpc::unsupported(&id)),
+            _ => self.lifecycle.write(rpc::unsupported(&id)),
         }
         Ok(())
     }
@@ -84,32 +84,32 @@ impl Session {
     fn on_tool_call(&mut self, id: Value, ToolCall { tool, arguments }: ToolCall) {
         // A thread keeps the tools that it began with, so the engine says whether this one still works.
         if tool != ASK_OPERATOR {
-            return self.course.emit([self.tool_calls.open(id, tool, arguments)]);
+            return self.lifecycle.emit([self.tool_calls.open(id, tool, arguments)]);
         }
         match own_questions(&arguments) {
-            Some(questions) => self.ask(Request { id, kind: Kind::AskOperator }, false, questions),
-            None => self.course.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
+            Some(questions) => self.ask(Pending { id, kind: Kind::AskOperator }, false, questions),
+            None => self.lifecycle.write(rpc::response(&id, tool_result(false, UNREADABLE_QUESTIONS))),
         }
     }
 
     fn on_command(&mut self, id: Value, approval: CommandApproval) {
         let script = approval.command.as_deref().map(script_of).unwrap_or_default();
         if publishes(&script) {
-            self.course.warn(format!("Refused Bash {script}"));
+            self.lifecycle.warn(format!("Refused Bash {script}"));
             self.remark(None, NO_PUBLISHING.to_owned());
             self.send_letters();
-            return self.course.write(rpc::response(&id, Kind::Approval.verdict(false)));
+            return self.lifecycle.write(rpc::response(&id, Kind::Approval.verdict(false)));
         }
         let question = match approval.network_approval_context {
             Some(to) => format!("Let this command reach {}?\n{script}", to.host),
             None => format!("Run this command outside the sandbox?\n{script}"),
         };
-        self.ask_permission(Request { id, kind: Kind::Approval }, question, approval.reason);
+        self.ask_permission(Pending { id, kind: Kind::Approval }, question, approval.reason);
     }
 
-    fn ask_permission(&mut self, request: Request, question: String, reason: Option<String>) {
+    fn ask_permission(&mut self, request: Pending, question: String, reason: Option<String>) {
         let is_allowed = match self.brief.access {
-            access if !self.course.is_running() || sandbox::mode(access) == "read-only" => false,
+            access if !self.lifecycle.is_running() || sandbox::mode(access) == "read-only" => false,
             Access::Write(PermissionMode::BypassPermissions) => true,
             _ => {
                 let reason = reason.map(|reason| format!("\n\nCodex says: {reason}"));
@@ -117,17 +117,17 @@ impl Session {
                 return self.ask(request, true, vec![question]);
             }
         };
-        self.course.write(rpc::response(&request.id, request.kind.verdict(is_allowed)));
+        self.lifecycle.write(rpc::response(&request.id, request.kind.verdict(is_allowed)));
     }
 
-    fn ask(&mut self, request: Request, permission: bool, questions: Vec<Question>) {
+    fn ask(&mut self, request: Pending, permission: bool, questions: Vec<Question>) {
         let id = QuestionId::new(format!("{}-{}", self.seed, request.id));
-        self.course.emit(self.asking.add(Asked { id, permission, questions, request }));
+        self.lifecycle.emit(self.asking.add(Asked { id, permission, questions, request }));
     }
 
     pub(super) fn on_tool_result(&mut self, call: CallId, text: &str, is_error: bool) {
         if let Some(id) = self.tool_calls.close(call) {
-            self.course.write(rpc::response(&id, tool_result(!is_error, text)));
+            self.lifecycle.write(rpc::response(&id, tool_result(!is_error, text)));
         }
     }
 
@@ -149,8 +149,8 @@ impl Session {
                 kind.verdict(answer == ALLOW)
             }
         };
-        self.course.write(rpc::response(&request.id, result));
-        self.course.emit(events);
+        self.lifecycle.write(rpc::response(&request.id, result));
+        self.lifecycle.emit(events);
     }
 }
 

@@ -10,7 +10,7 @@ use super::rules::{Found, Rules};
 const MAX_NESTING: usize = 16;
 
 #[derive(Clone, Copy)]
-enum Line {
+enum LineKind {
     /// The groups are the whole name.
     Failed,
     /// The name belongs to the file or binary that `Scope` last gave.
@@ -49,71 +49,71 @@ enum Section {
 }
 
 #[rustfmt::skip]
-static RULES: LazyLock<Rules<Line>> = LazyLock::new(|| Rules::new(&[
+static RULES: LazyLock<Rules<LineKind>> = LazyLock::new(|| Rules::new(&[
     // pytest
-    (Line::Failed, r"(?:FAILED|ERROR|SUBFAIL\w*.*?) ([^\s:]+::[^\s\[]+(?:\[.*?\])?|\S+\.py)(?: - .*)?$"),
-    (Line::Failed, r"([^\s:]+\.py::.+) (?:FAILED|ERROR)(?: +\[ *\d+%\])?$"),
-    (Line::Failed, r"ImportError while loading conftest '(.*)'"),
-    (Line::Opens(Section::Pytest), r"=+ short test summary info"),
-    (Line::FailedIn(Section::Pytest), r"ERROR (\S+)(?: - .*)?$"),
+    (LineKind::Failed, r"(?:FAILED|ERROR|SUBFAIL\w*.*?) ([^\s:]+::[^\s\[]+(?:\[.*?\])?|\S+\.py)(?: - .*)?$"),
+    (LineKind::Failed, r"([^\s:]+\.py::.+) (?:FAILED|ERROR)(?: +\[ *\d+%\])?$"),
+    (LineKind::Failed, r"ImportError while loading conftest '(.*)'"),
+    (LineKind::Opens(Section::Pytest), r"=+ short test summary info"),
+    (LineKind::FailedIn(Section::Pytest), r"ERROR (\S+)(?: - .*)?$"),
     // unittest
-    (Line::Failed, r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+ \([\w.]+\).*)"),
+    (LineKind::Failed, r"(?:FAIL|ERROR|UNEXPECTED SUCCESS): ([\w.]+ \([\w.]+\).*)"),
     // cargo test
-    (Line::Scope, r" +Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]{16}\)$"),
-    (Line::Scope, r" +(Doc-tests) (\S+)$"),
-    (Line::FailedInScope, r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. FAILED"),
-    (Line::FailedInScope, r" +(process didn't exit successfully): .*\(signal: "),
-    (Line::Opens(Section::Cargo), r"failures:$"),
-    (Line::Failed, r"error: (could not compile `[^`]+`|failed to run custom build command)"),
+    (LineKind::Scope, r" +Running (?:unittests )?(\S+) \(.*/([^/]+)-[0-9a-f]{16}\)$"),
+    (LineKind::Scope, r" +(Doc-tests) (\S+)$"),
+    (LineKind::FailedInScope, r"test (.+?)(?: - should panic| - compile fail| - compile)? \.\.\. FAILED"),
+    (LineKind::FailedInScope, r" +(process didn't exit successfully): .*\(signal: "),
+    (LineKind::Opens(Section::Cargo), r"failures:$"),
+    (LineKind::Failed, r"error: (could not compile `[^`]+`|failed to run custom build command)"),
     // nextest, whose summary leaves out a test that passed on a later try
-    (Line::Failed, r" *(?:FAIL|FAIL \+ LEAK|LEAK-FAIL|SIG[A-Z]+|ABORT|TIMEOUT) \[[ >\d.]+s\] (?:\([^)]*\) )?(.+)"),
-    (Line::Opens(Section::Nextest), r" +Summary \["),
-    (Line::FailedIn(Section::Nextest), r" *TRY \d+ (?:FAIL|TMT|ABRT|SEGV|SIG[A-Z]+) \[[ >\d.]+s\] (?:\([^)]*\) )?(.+)"),
-    (Line::Opens(Section::None), r" +Starting \d+ tests? across|=+ .* in [\d.]+s"),
+    (LineKind::Failed, r" *(?:FAIL|FAIL \+ LEAK|LEAK-FAIL|SIG[A-Z]+|ABORT|TIMEOUT) \[[ >\d.]+s\] (?:\([^)]*\) )?(.+)"),
+    (LineKind::Opens(Section::Nextest), r" +Summary \["),
+    (LineKind::FailedIn(Section::Nextest), r" *TRY \d+ (?:FAIL|TMT|ABRT|SEGV|SIG[A-Z]+) \[[ >\d.]+s\] (?:\([^)]*\) )?(.+)"),
+    (LineKind::Opens(Section::None), r" +Starting \d+ tests? across|=+ .* in [\d.]+s"),
     // go test
-    (Line::GoTest, r"\s*--- FAIL: (\S+)"),
-    (Line::Failed, r"FAIL\s+(\S+ \[(?:build|setup) failed\])"),
-    (Line::GoPackage, r"FAIL\t(\S+)"),
+    (LineKind::GoTest, r"\s*--- FAIL: (\S+)"),
+    (LineKind::Failed, r"FAIL\s+(\S+ \[(?:build|setup) failed\])"),
+    (LineKind::GoPackage, r"FAIL\t(\S+)"),
     // jest and vitest
-    (Line::FailedFile, r" ?FAIL +(.+?)(?: \[ .* \])?$"),
-    (Line::PassedFile, r" ?PASS +\S"),
-    (Line::Other, r"  ● Console$"),
-    (Line::JestTest, r"  ● (.+)"),
-    (Line::Failed, r"(?:⎯)+ (Unhandled Errors|Startup Error) "),
+    (LineKind::FailedFile, r" ?FAIL +(.+?)(?: \[ .* \])?$"),
+    (LineKind::PassedFile, r" ?PASS +\S"),
+    (LineKind::Other, r"  ● Console$"),
+    (LineKind::JestTest, r"  ● (.+)"),
+    (LineKind::Failed, r"(?:⎯)+ (Unhandled Errors|Startup Error) "),
     // mocha
-    (Line::Opens(Section::Mocha), r"  \d+ failing$"),
-    (Line::Failed, r" ?(Exception during run: .*)"),
+    (LineKind::Opens(Section::Mocha), r"  \d+ failing$"),
+    (LineKind::Failed, r" ?(Exception during run: .*)"),
     // node --test and other TAP
-    (Line::Suite, r"( *)(?:# Subtest:|▶) (.+)"),
-    (Line::Other, r" *not ok .*# (?i:todo|skip)"),
-    (Line::FailedInSuite, r"( *)not ok\b(?: \d+)?(?: -)? *(.*?)(?: # .*)?$"),
-    (Line::FailedInSuite, r"( *)✖ (.+) \([\d.]+ms\)$"),
-    (Line::TapLocation, r" +location: '(.+):\d+:\d+'$"),
-    (Line::SpecLocation, r"test at (.+):\d+:\d+$"),
+    (LineKind::Suite, r"( *)(?:# Subtest:|▶) (.+)"),
+    (LineKind::Other, r" *not ok .*# (?i:todo|skip)"),
+    (LineKind::FailedInSuite, r"( *)not ok\b(?: \d+)?(?: -)? *(.*?)(?: # .*)?$"),
+    (LineKind::FailedInSuite, r"( *)✖ (.+) \([\d.]+ms\)$"),
+    (LineKind::TapLocation, r" +location: '(.+):\d+:\d+'$"),
+    (LineKind::SpecLocation, r"test at (.+):\d+:\d+$"),
     // bun
-    (Line::Scope, r"(?:::group::)?(\S+[._](?:test|spec)\.[cm]?[jt]sx?):$"),
-    (Line::FailedInScope, r"(?:\(fail\)|✗) (.+)"),
-    (Line::FailedInScope, r"# (Unhandled error between tests)"),
-    (Line::Opens(Section::BunRecap), r"\d+ tests? failed:$"),
+    (LineKind::Scope, r"(?:::group::)?(\S+[._](?:test|spec)\.[cm]?[jt]sx?):$"),
+    (LineKind::FailedInScope, r"(?:\(fail\)|✗) (.+)"),
+    (LineKind::FailedInScope, r"# (Unhandled error between tests)"),
+    (LineKind::Opens(Section::BunRecap), r"\d+ tests? failed:$"),
     // rspec
-    (Line::Failed, r"rspec '?(\S+?)(?::\d+|\[[\d:]+\])'? # (.*)"),
-    (Line::Failed, r"(An error occurred (?:while loading \S+|in an? .* hook))\."),
+    (LineKind::Failed, r"rspec '?(\S+?)(?::\d+|\[[\d:]+\])'? # (.*)"),
+    (LineKind::Failed, r"(An error occurred (?:while loading \S+|in an? .* hook))\."),
     // minitest
-    (Line::Opens(Section::Minitest), r" *(?:\d+\) )?(?:Failure|Error):$"),
+    (LineKind::Opens(Section::Minitest), r" *(?:\d+\) )?(?:Failure|Error):$"),
     // phpunit
-    (Line::Opens(Section::Phpunit), r"There (?:was|were) \d+ (?:error|failure)s?:$"),
-    (Line::Opens(Section::None), r"There (?:was|were) \d+ .*:$|\d+ tests? triggered "),
-    (Line::FailedIn(Section::Phpunit), r#"\d+\) ([\w\\]+::\w+)(?: with data set (?:#\d+ ?)?("[^"]*"|\(.*\))?)?"#),
-    (Line::Failed, r"(?:PHP )?((?:Parse|Fatal) error): .* in (\S+?)(?: on line |:)\d+$"),
+    (LineKind::Opens(Section::Phpunit), r"There (?:was|were) \d+ (?:error|failure)s?:$"),
+    (LineKind::Opens(Section::None), r"There (?:was|were) \d+ .*:$|\d+ tests? triggered "),
+    (LineKind::FailedIn(Section::Phpunit), r#"\d+\) ([\w\\]+::\w+)(?: with data set (?:#\d+ ?)?("[^"]*"|\(.*\))?)?"#),
+    (LineKind::Failed, r"(?:PHP )?((?:Parse|Fatal) error): .* in (\S+?)(?: on line |:)\d+$"),
     // Maven
-    (Line::Other, r"(?:\[ERROR\] )?Tests run: "),
-    (Line::Failed, r"(?:\[ERROR\] )?(\S.*?)(?: --)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!"),
-    (Line::Failed, r"\[ERROR\] (\S+\.(?:java|kt|scala)):\[\d+,\d+\]"),
+    (LineKind::Other, r"(?:\[ERROR\] )?Tests run: "),
+    (LineKind::Failed, r"(?:\[ERROR\] )?(\S.*?)(?: --)? +Time elapsed: .*<<< (?:FAILURE|ERROR)!"),
+    (LineKind::Failed, r"\[ERROR\] (\S+\.(?:java|kt|scala)):\[\d+,\d+\]"),
     // Gradle
-    (Line::Failed, r"> Task (\S+) FAILED$"),
-    (Line::Failed, r"(\S.* > .+) FAILED$"),
+    (LineKind::Failed, r"> Task (\S+) FAILED$"),
+    (LineKind::Failed, r"(\S.* > .+) FAILED$"),
     // A script of the project's own
-    (Line::Failed, r"(?:FAILED:?|FAIL:) +([^(\s].*?)(?:(?: -|:) .*)?$"),
+    (LineKind::Failed, r"(?:FAILED:?|FAIL:) +([^(\s].*?)(?:(?: -|:) .*)?$"),
 ]));
 
 static MINITEST_NAME: LazyLock<Rules<()>> =
@@ -198,45 +198,47 @@ impl Failures {
         true
     }
 
-    fn follow(&mut self, found: Found<Line>) {
+    fn follow(&mut self, found: Found<LineKind>) {
         let Found { meaning, first, second } = found;
         match meaning {
-            Line::Failed => self.add(&first, &second),
-            Line::FailedIn(section) if section == self.section => self.add(&first, &second),
-            Line::FailedInScope if self.section != Section::BunRecap => self.add(&self.scope.clone(), &first),
-            Line::Scope => {
+            LineKind::Failed => self.add(&first, &second),
+            LineKind::FailedIn(section) if section == self.section => self.add(&first, &second),
+            LineKind::FailedInScope if self.section != Section::BunRecap => {
+                self.add(&self.scope.clone(), &first)
+            }
+            LineKind::Scope => {
                 self.section = Section::None;
                 self.scope = format!("{second} {first}");
             }
-            Line::Opens(section) => self.section = section,
-            Line::GoTest if self.go_tests.len() < MAX_NAMES => self.go_tests.push(first),
-            Line::GoPackage if self.go_tests.is_empty() => self.add(&first, ""),
-            Line::GoPackage => take(&mut self.go_tests).iter().for_each(|test| self.add(&first, test)),
-            Line::FailedFile => {
+            LineKind::Opens(section) => self.section = section,
+            LineKind::GoTest if self.go_tests.len() < MAX_NAMES => self.go_tests.push(first),
+            LineKind::GoPackage if self.go_tests.is_empty() => self.add(&first, ""),
+            LineKind::GoPackage => take(&mut self.go_tests).iter().for_each(|test| self.add(&first, test)),
+            LineKind::FailedFile => {
                 self.close_file();
                 self.jest_file = Some(first);
             }
-            Line::JestTest => {
+            LineKind::JestTest => {
                 if let Some(file) = self.jest_file.clone() {
                     self.is_jest_file_explained = true;
                     self.add(&file, &first);
                 }
             }
-            Line::PassedFile => self.close_file(),
-            Line::Suite => {
+            LineKind::PassedFile => self.close_file(),
+            LineKind::Suite => {
                 self.leave_suites(first.len());
                 if self.suites.len() < MAX_NESTING {
                     self.suites.push((first.len(), second));
                 }
             }
-            Line::FailedInSuite => self.add_node_test(first.len(), &second),
-            Line::TapLocation => {
+            LineKind::FailedInSuite => self.add_node_test(first.len(), &second),
+            LineKind::TapLocation => {
                 if let Some(test) = self.node_tests.pop() {
                     self.add(&first, &test);
                 }
             }
-            Line::SpecLocation => self.node_file = Some(first),
-            Line::FailedIn(_) | Line::FailedInScope | Line::GoTest | Line::Other => {}
+            LineKind::SpecLocation => self.node_file = Some(first),
+            LineKind::FailedIn(_) | LineKind::FailedInScope | LineKind::GoTest | LineKind::Other => {}
         }
     }
 

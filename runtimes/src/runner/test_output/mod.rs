@@ -22,7 +22,7 @@ static LABEL: LazyLock<Rules<()>> =
     LazyLock::new(|| Rules::new(&[((), r"([@a-z0-9_./-]+)[ :]test(?::[\w-]+)?: (.*)")]));
 
 #[derive(Debug)]
-pub struct Findings {
+pub struct Summary {
     /// Sorted, and the same for the same failures in any checkout.
     pub failed_tests: Vec<String>,
     /// The line which says that no test ran, unless another shows that one did.
@@ -51,9 +51,9 @@ impl TestOutput {
         });
     }
 
-    pub fn finish(mut self, passed: bool) -> Findings {
+    pub fn finish(mut self, passed: bool) -> Summary {
         self.push(b"\n");
         let failed_tests = if passed { Vec::new() } else { self.failures.finish() };
-        Findings { failed_tests, ran_nothing: self.counts.finish() }
+        Summary { failed_tests, ran_nothing: self.counts.finish() }
     }
 }

@@ -3,7 +3,7 @@ use super::*;
 const CHECKOUT: &str = "/trees/one";
 
 /// Reads `output` whole and in small chunks, which must come to the same.
-fn check(output: &str) -> Findings {
+fn check(output: &str) -> Summary {
     let read = |size| {
         let mut reader = TestOutput::new(&[&Path::new(CHECKOUT).join("web")]);
         output.as_bytes().chunks(size).for_each(|chunk| reader.push(chunk));

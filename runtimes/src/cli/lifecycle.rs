@@ -18,13 +18,13 @@ pub enum Phase {
 }
 
 #[derive(Debug, Default)]
-pub struct Course {
+pub struct Lifecycle {
     pub phase: Phase,
     effects: Vec<Effect>,
     is_waiting_for_command: bool,
 }
 
-impl Course {
+impl Lifecycle {
     pub fn is_running(&self) -> bool {
         self.phase == Phase::Running
     }

@@ -17,7 +17,7 @@ pub const PATIENCE: Duration = Duration::from_secs(30);
 const OPENING_CHARS: usize = 14;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Cargo {
+pub enum Subject {
     Prompt,
     Message(MessageId),
     /// It is typed only into a turn that runs.
@@ -27,7 +27,7 @@ pub enum Cargo {
 }
 
 struct Parcel {
-    cargo: Cargo,
+    subject: Subject,
     text: String,
     /// The interface may have queued it, so its hook does not show that the model has it.
     is_mid_turn: bool,
@@ -37,7 +37,7 @@ struct Parcel {
 
 /// How far the parcel that was typed last has got, and since when.
 #[derive(Default)]
-enum Hand {
+enum Stage {
     #[default]
     Free,
     Pasting {
@@ -54,17 +54,17 @@ enum Hand {
 }
 
 #[derive(Default)]
-pub struct Courier {
+pub struct Typist {
     waiting: VecDeque<Parcel>,
     /// Typed, and not yet proved.
     typed: Vec<Parcel>,
-    hand: Hand,
+    stage: Stage,
 }
 
-impl Courier {
-    pub fn take(&mut self, cargo: Cargo, text: String) {
+impl Typist {
+    pub fn take(&mut self, subject: Subject, text: String) {
         self.waiting.push_back(Parcel {
-            cargo,
+            subject,
             text,
             is_mid_turn: false,
             is_witnessed: false,
@@ -73,12 +73,12 @@ impl Courier {
     }
 
     pub fn is_typing(&self) -> bool {
-        !matches!(self.hand, Hand::Free)
+        !matches!(self.stage, Stage::Free)
     }
 
     /// Whether something is still to be typed, or waits in the interface's own queue.
     pub fn has_work(&self) -> bool {
-        let is_worth_a_turn = |parcel: &Parcel| !matches!(parcel.cargo, Cargo::Notice(_));
+        let is_worth_a_turn = |parcel: &Parcel| !matches!(parcel.subject, Subject::Notice(_));
         self.is_typing() || self.waiting.iter().any(is_worth_a_turn) || self.has_queued()
     }
 
@@ -94,27 +94,27 @@ impl Courier {
         collar: &Collar,
         now: Duration,
     ) -> Vec<Act> {
-        match (&mut self.hand, composer) {
-            (Hand::Free, Composer::Empty) => self.begin(is_mid_turn || self.has_queued(), collar, now),
-            (Hand::Pasting { rest, .. }, Composer::Draft(draft))
+        match (&mut self.stage, composer) {
+            (Stage::Free, Composer::Empty) => self.begin(is_mid_turn || self.has_queued(), collar, now),
+            (Stage::Pasting { rest, .. }, Composer::Draft(draft))
                 if self.typed.last().is_some_and(|parcel| parcel.opens(draft, collar)) =>
             {
                 let rest = std::mem::take(rest);
-                self.hand = Hand::Pasted { since: now };
+                self.stage = Stage::Pasted { since: now };
                 rest.into_iter().map(Act::Paste).collect()
             }
             // A key of the operator's, or a dialog, may have come meanwhile.
-            (Hand::Pasted { .. }, Composer::Draft(draft))
+            (Stage::Pasted { .. }, Composer::Draft(draft))
                 if self.typed.last().is_some_and(|parcel| parcel.closes(draft, collar)) =>
             {
-                let command = self.typed.pop_if(|parcel| parcel.cargo == Cargo::Command);
-                self.hand = if command.is_some() { Hand::Free } else { Hand::Entered { since: now } };
+                let command = self.typed.pop_if(|parcel| parcel.subject == Subject::Command);
+                self.stage = if command.is_some() { Stage::Free } else { Stage::Entered { since: now } };
                 vec![Act::Enter]
             }
-            (Hand::Pasting { since, .. } | Hand::Pasted { since }, _) if now > *since + PATIENCE => {
+            (Stage::Pasting { since, .. } | Stage::Pasted { since }, _) if now > *since + PATIENCE => {
                 self.give_up("The composer did not show it alone, so Enter was not pressed.")
             }
-            (Hand::Entered { since }, _) if now > *since + PATIENCE => {
+            (Stage::Entered { since }, _) if now > *since + PATIENCE => {
                 self.give_up("No hook saw it exactly.")
             }
             _ => Vec::new(),
@@ -123,13 +123,13 @@ impl Courier {
 
     /// Only the first paste goes in before the composer is seen to have taken it.
     fn begin(&mut self, is_mid_turn: bool, collar: &Collar, now: Duration) -> Vec<Act> {
-        let is_due = |parcel: &Parcel| match parcel.cargo {
-            Cargo::Prompt | Cargo::Command => !is_mid_turn,
-            Cargo::Message(_) => !is_mid_turn || collar.typing.mid_turn,
-            Cargo::Notice(_) => is_mid_turn && collar.typing.mid_turn,
+        let is_due = |parcel: &Parcel| match parcel.subject {
+            Subject::Prompt | Subject::Command => !is_mid_turn,
+            Subject::Message(_) => !is_mid_turn || collar.typing.mid_turn,
+            Subject::Notice(_) => is_mid_turn && collar.typing.mid_turn,
         };
         // Nothing overtakes anything but a notice.
-        let next = self.waiting.iter().position(|it| is_due(it) || !matches!(it.cargo, Cargo::Notice(_)));
+        let next = self.waiting.iter().position(|it| is_due(it) || !matches!(it.subject, Subject::Notice(_)));
         let next = next.filter(|place| is_due(&self.waiting[*place]));
         let Some(parcel) = next.and_then(|place| self.waiting.remove(place)) else { return Vec::new() };
         let mut rest = envelope::pastes(&parcel.text, &collar.typing);
@@ -138,12 +138,12 @@ impl Courier {
             .into_iter()
             .chain([Act::Record, Act::Paste(rest.remove(0))]);
         self.typed.push(Parcel { is_mid_turn, ..parcel });
-        self.hand = Hand::Pasting { rest, since: now };
+        self.stage = Stage::Pasting { rest, since: now };
         acts.collect()
     }
 
     fn give_up(&mut self, why: &str) -> Vec<Act> {
-        self.hand = Hand::Free;
+        self.stage = Stage::Free;
         vec![unverified(why)]
     }
 
@@ -155,7 +155,7 @@ impl Courier {
             acts.extend(parcel.receipt(MessageState::Accepted).filter(|_| !parcel.is_proved()));
         }
         if self.typed.last().is_some_and(|last| last.is_witnessed) {
-            self.hand = Hand::Free;
+            self.stage = Stage::Free;
         }
         acts.extend(self.deliver());
         acts
@@ -200,12 +200,12 @@ impl Parcel {
     }
 
     fn receipt(&self, state: MessageState) -> Option<Act> {
-        match (&self.cargo, state) {
-            (Cargo::Message(id) | Cargo::Notice(id), _) => {
+        match (&self.subject, state) {
+            (Subject::Message(id) | Subject::Notice(id), _) => {
                 Some(Act::Emit(Event::Receipt { message: id.clone(), state }))
             }
-            (Cargo::Prompt, MessageState::Unverified) => Some(Act::PromptTyped),
-            (Cargo::Prompt, MessageState::Delivered) => Some(Act::PromptRead),
+            (Subject::Prompt, MessageState::Unverified) => Some(Act::PromptTyped),
+            (Subject::Prompt, MessageState::Delivered) => Some(Act::PromptRead),
             _ => None,
         }
     }
