@@ -30,6 +30,7 @@ mod databases;
 mod engine;
 mod handle;
 mod host;
+#[doc(hidden)]
 pub mod inspect;
 mod offline;
 mod report;

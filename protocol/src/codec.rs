@@ -7,7 +7,8 @@ use bincode::{Decode, Encode};
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
-use crate::{ClientHello, FINGERPRINT, Request, RequestId, Unreadable};
+use crate::wire::FINGERPRINT;
+use crate::{ClientHello, Request, RequestId, Unreadable};
 
 /// The largest request. It leaves room for the longest text with every character escaped.
 pub const MAX_REQUEST_BYTES: usize = 2 * 1024 * 1024;
@@ -56,7 +57,7 @@ impl Codec {
     }
 
     /// Whether its frames are lines of JSON.
-    pub fn is_json(&self) -> bool {
+    pub(crate) fn is_json(&self) -> bool {
         *self == Self::Json
     }
 

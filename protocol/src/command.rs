@@ -80,8 +80,9 @@ commands! {
             -> Done, Acts, Waits, [prose("document", content)];
 
         /// Posts a status report. Without `health`, the project keeps the one that it has.
-        post_project_update: PostProjectUpdate(project: String, text: String) { health: Option<ProjectHealth> }
-            -> Done, Acts, Waits, [prose("update", text)];
+        post_project_update: PostProjectUpdate(project: String, text: String) {
+            health: Option<ProjectHealth>,
+        } -> Done, Acts, Waits, [prose("update", text)];
 
         /// The tracker's projects.
         list_projects: ListProjects() -> reply::Projects, Reads, Waits, [];
@@ -401,7 +402,7 @@ commands! {
         get_plan: GetPlan(plan: PlanId) -> reply::Plan, Reads, Quick, [];
 
         /// Says something to the planner. No words approve anything.
-        chat_plan: ChatPlan(plan: PlanId, text: String) -> reply::Plan, Acts, Quick, [message(text)];
+        chat_plan: ChatPlan(plan: PlanId, text: String) -> reply::Plan, Acts, Waits, [message(text)];
 
         /// Replaces the draft.
         edit_plan: EditPlan(
@@ -411,7 +412,7 @@ commands! {
         ) {
             /// If given, the command is refused unless the draft is still at this revision.
             revision: Option<u64>,
-        } -> reply::Plan, Acts, Quick, [prose("draft", draft)];
+        } -> reply::Plan, Acts, Waits, [prose("draft", draft)];
 
         /// Puts the tracker's copy of the design in the place of the prose. The fence stays.
         pull_plan: PullPlan(plan: PlanId) {

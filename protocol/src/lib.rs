@@ -65,7 +65,9 @@ mod workplace;
 pub use audit::{AuditEntry, AuditKind, AuditVerdict};
 pub use call::Call;
 pub use channel::{Channel, ChannelChange, ChannelName, Cursor, MAX_POST_CHARS, Post};
-pub use codec::{Codec, CodecError, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES};
+pub use codec::MAX_REQUEST_BYTES;
+#[doc(hidden)]
+pub use codec::{Codec, CodecError, MAX_RESPONSE_BYTES};
 pub use command::Command;
 pub use delta::{ApplyError, Change, Delta};
 pub use environment::RepoEnvironment;
@@ -120,7 +122,5 @@ pub use task_options::{DispatchOptions, Patch};
 pub use time::Timestamp;
 pub use todo::{Todo, TodoChange, TodoFact, TodoItem, TodoSubject, Urgency};
 pub use triage::{Difficulty, SplitItem, Triage, Verdict, Verification};
-pub use wire::{
-    ClientHello, FINGERPRINT, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable,
-};
+pub use wire::{ClientHello, PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable};
 pub use workplace::{LOCAL_HOST, Workplace};

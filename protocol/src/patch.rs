@@ -79,7 +79,7 @@ pub fn files(diff: &str) -> Vec<File> {
 }
 
 /// The place in `files` of the file that a finding names, be it by its name before a rename.
-pub fn file_of(files: &[File], finding: &Finding) -> Option<usize> {
+fn file_of(files: &[File], finding: &Finding) -> Option<usize> {
     let name = finding.file.as_deref()?;
     let bare = ["./", "a/", "b/"].iter().find_map(|prefix| name.strip_prefix(prefix));
     [Some(name), bare].into_iter().flatten().find_map(|name| {

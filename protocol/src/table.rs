@@ -8,9 +8,17 @@ macro_rules! commands {
         $(#[doc = $doc:literal])+
         $(#[exhaustive = $is_exhaustive:tt])?
         $method:ident: $Name:ident(
-            $($(#[doc = $required_doc:literal])* $(#[serde $required_serde:tt])? $required:ident: $Required:ty),* $(,)?
+            $(
+                $(#[doc = $required_doc:literal])*
+                $(#[serde $required_serde:tt])?
+                $required:ident: $Required:ty
+            ),* $(,)?
         ) $({
-            $($(#[doc = $optional_doc:literal])* $(#[serde $optional_serde:tt])? $optional:ident: $Optional:ty),* $(,)?
+            $(
+                $(#[doc = $optional_doc:literal])*
+                $(#[serde $optional_serde:tt])?
+                $optional:ident: $Optional:ty
+            ),* $(,)?
         })? -> $Reply:ty, $effect:ident, $pace:ident, [$($limit:expr),* $(,)?];
     )*})*) => {
         $(#[$meta])*
@@ -21,7 +29,12 @@ macro_rules! commands {
             #[cfg_attr(not(any($($is_exhaustive)?)), non_exhaustive)]
             $Name {
                 $($(#[doc = $required_doc])* $(#[serde $required_serde])? $required: $Required,)*
-                $($($(#[doc = $optional_doc])* #[serde(default)] $(#[serde $optional_serde])? $optional: $Optional,)*)?
+                $($(
+                    $(#[doc = $optional_doc])*
+                    #[serde(default)]
+                    $(#[serde $optional_serde])?
+                    $optional: $Optional,
+                )*)?
             },
         )*)*}
 
@@ -66,7 +79,7 @@ macro_rules! commands {
                 }
 
                 $($(
-                    #[doc = concat!("Sets [`", stringify!($optional), "`](field@Self::", stringify!($optional), ").")]
+                    #[doc = concat!("Sets the field `", stringify!($optional), "`.")]
                     #[must_use]
                     pub fn $optional(mut self, $optional: impl Into<$Optional>) -> Self {
                         self.$optional = $optional.into();
@@ -126,11 +139,14 @@ macro_rules! commands {
 macro_rules! replies {
     (
         records { $($(#[$record_doc:meta])+ $Variant:ident($Record:ty),)* }
-        structs { $($(#[$doc:meta])+ $Name:ident { $($(#[$field_doc:meta])* $field:ident: $Field:ty),* $(,)? })* }
+        structs {$(
+            $(#[$doc:meta])+
+            $Name:ident { $($(#[$field_doc:meta])* $field:ident: $Field:ty),* $(,)? }
+        )*}
     ) => {
         $(
             $(#[$doc])+
-            #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize, bincode::Encode, bincode::Decode)]
+            #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
             #[cfg_attr(test, derive(schemars::JsonSchema), schemars(inline))]
             #[allow(missing_docs)]
             #[non_exhaustive]
@@ -150,7 +166,7 @@ macro_rules! replies {
     };
     (enum $($(#[$doc:meta])+ $Variant:ident($Reply:ty),)*) => {
         /// The reply to any [`Command`](crate::Command). In JSON it is a bare object, told by its fields.
-        #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize, bincode::Encode, bincode::Decode)]
+        #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[serde(untagged)]
         #[non_exhaustive]

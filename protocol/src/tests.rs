@@ -44,6 +44,13 @@ fn few_commands_go_ahead_of_their_records() {
 }
 
 #[test]
+fn the_manual_lists_the_quick_commands() {
+    let manual = include_str!("../../docs/protocol.md").replace(['`', ','], "").replace('\n', " ");
+    let quick = names(|command| !command.waits());
+    assert!(manual.contains(&format!("  {quick}  ")), "{quick}");
+}
+
+#[test]
 fn a_reply_of_another_shape_is_an_error_unless_none_was_expected() {
     let diff = || Outcome::from(reply::Diff::new("+a".into()));
     assert_eq!(command::Diff::reply_from(diff()).unwrap().diff, "+a");

@@ -1,7 +1,7 @@
 //! What crosses a connection.
 //!
 //! Each end first sends one JSON line, its hello. After that the client sends [`Request`]s and the
-//! server [`Response`]s, in the [`Codec`] that the server's hello names.
+//! server [`Response`]s, in the codec that the server's hello names.
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -18,7 +18,7 @@ use crate::{Codec, Command, Delta, Error, Outcome, Snapshot, Update};
 pub const PROTOCOL_VERSION: u32 = 1;
 
 /// Identifies the source of this crate. Ends with the same fingerprint may speak bincode.
-pub const FINGERPRINT: &str = env!("COLI_PROTOCOL_FINGERPRINT");
+pub(crate) const FINGERPRINT: &str = env!("COLI_PROTOCOL_FINGERPRINT");
 
 /// A client's first line.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -65,11 +65,13 @@ pub struct ServerHello {
     pub version: String,
     /// How everything after this line is written, in both directions.
     #[serde(default, skip_serializing_if = "Codec::is_json")]
+    #[doc(hidden)]
     pub codec: Codec,
 }
 
 impl ServerHello {
     /// A hello at this build's [`PROTOCOL_VERSION`], from this `version` of coli.
+    #[doc(hidden)]
     pub fn new(version: impl Into<String>, codec: Codec) -> Self {
         Self { protocol: PROTOCOL_VERSION, version: version.into(), codec }
     }

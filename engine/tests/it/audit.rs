@@ -6,8 +6,7 @@ use sha2::{Digest, Sha256};
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn entries(bench: &Bench) -> Vec<AuditEntry> {
-    let audit = bench.ok(command::Audit::new().after(0)).await.audit;
-    audit
+    bench.ok(command::Audit::new().after(0)).await.audit
 }
 
 #[tokio::test]

@@ -236,8 +236,7 @@ impl Bench {
     }
 
     pub async fn why(&self, key: &IssueKey) -> Wait {
-        let wait = self.ok(command::Why::new(key.clone())).await;
-        wait
+        self.ok(command::Why::new(key.clone())).await
     }
 
     pub async fn log(&self, key: &IssueKey) -> Vec<String> {

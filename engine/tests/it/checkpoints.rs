@@ -9,8 +9,7 @@ use coli_engine::runtime::{Ending, Event};
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn checkpoints(bench: &Bench, key: &IssueKey) -> Vec<Checkpoint> {
-    let checkpoints = bench.ok(command::Checkpoints::new(key.clone())).await.checkpoints;
-    checkpoints
+    bench.ok(command::Checkpoints::new(key.clone())).await.checkpoints
 }
 
 #[tokio::test]

@@ -8,8 +8,7 @@ use coli_engine::protocol::{IssueKey, Status, WorktreeReport, WorktreeStanding a
 use crate::bench::{Bench, assert_has, eventually};
 
 async fn listed(bench: &Bench, older_than_days: Option<u32>) -> Vec<WorktreeReport> {
-    let worktrees = bench.ok(command::ListWorktrees::new().older_than_days(older_than_days)).await.worktrees;
-    worktrees
+    bench.ok(command::ListWorktrees::new().older_than_days(older_than_days)).await.worktrees
 }
 
 fn removal(report: &WorktreeReport) -> command::RemoveWorktree {

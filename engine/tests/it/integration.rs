@@ -22,8 +22,7 @@ impl Bench {
     }
 
     pub async fn integrate(&self, preview: &Integration, resolve: bool) -> IssueKey {
-        let key = self.ok(applying(preview, resolve)).await.key;
-        key
+        self.ok(applying(preview, resolve)).await.key
     }
 
     fn tips(&self) -> String {

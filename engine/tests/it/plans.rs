@@ -62,11 +62,7 @@ impl Bench {
     }
 
     async fn all_issues(&self) -> Vec<Issue> {
-        let issues = self
-            .ok(command::ListIssues::new(IssueFilter::builder().include_closed(true).build()))
-            .await
-            .issues;
-        issues
+        self.ok(command::ListIssues::new(IssueFilter::builder().include_closed(true).build())).await.issues
     }
 
     async fn design(&self) -> String {

@@ -67,10 +67,7 @@ async fn lines_from_a_newer_daemon_are_ignored() {
     let lines =
         "{\"type\":\"weather\"}\n{\"type\":\"reply\",\"id\":1,\"ok\":true,\"result\":{\"extra\":1}}\n";
     peer.stream.write_all(lines.as_bytes()).await.unwrap();
-    assert_eq!(
-        Client::new(connection).request(command::Pause::new()).await.unwrap(),
-        reply::Done::default().into()
-    );
+    assert_eq!(Client::new(connection).request(command::Pause::new()).await.unwrap(), reply::Done::default());
 }
 
 #[tokio::test]
