@@ -20,9 +20,9 @@ use crate::reply::{self, Done};
 use crate::table::commands;
 use crate::{
     ActivityPage, Attachment, AuditVerdict, Call, ChannelName, ConfigReport, DispatchOptions, EngineStatus,
-    Finding, IssueFilter, IssueKey, LineQuestion, Milestone, NewIssue, Patch, Placement, PlanId,
-    ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, Recipient, ReviewKey, ReviewVerdict,
-    SplitItem, Timestamp, Version, Wait,
+    Finding, IssueFilter, IssueKey, LineQuestion, MessageId, MessagePage, Milestone, NewIssue, Patch,
+    Placement, PlanId, ProjectHealth, ProposalId, ProposalKind, Proposed, QuestionId, Recipient, ReviewKey,
+    ReviewVerdict, SplitItem, Timestamp, Version, Wait,
 };
 
 // An entry is `handler: Name(required) { optional } -> Reply, Effect, Pace, [limits];`.
@@ -267,6 +267,14 @@ commands! {
             /// The most lines to give: 200 by default, and never more than 1,000.
             limit: Option<u32>,
         } -> ActivityPage, Reads, Quick, [];
+
+        /// A page of all that was sent to a task's agent, oldest first.
+        messages: Messages(key: IssueKey) {
+            /// Start after the message with this id; by default, at the beginning.
+            after: Option<MessageId>,
+            /// The most messages to give: 100 by default, and never more.
+            limit: Option<u32>,
+        } -> MessagePage, Reads, Quick, [];
 
         /// The task's change against its base, uncommitted work included.
         diff: Diff(key: IssueKey) -> reply::Diff, Reads, Waits, [];

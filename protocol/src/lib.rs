@@ -89,7 +89,7 @@ pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, Ne
 pub use lease::{Lease, LeasesChange};
 pub use limits::{MAX_TEXT_BYTES, is_model_name};
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};
-pub use message::{Message, MessageState, Recipient, Sender};
+pub use message::{Message, MessagePage, MessageState, RECENT_MESSAGES, Recipient, Sender};
 pub use mirror::{Mirror, MirrorError, Update};
 pub use need::Need;
 pub use plan::{Approval, Plan, PlanChange, PlanStatus, PlannedIssue};

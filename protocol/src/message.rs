@@ -2,6 +2,7 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use bincode::{Decode, Encode};
 use bon::Builder;
@@ -9,10 +10,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 
+/// How many of its latest messages a [`Task`](crate::Task) keeps, delivered or not.
+pub const RECENT_MESSAGES: usize = 20;
+
 /// Something said to a task's agent.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Message {
     /// Names it in the runtime's receipts.
@@ -20,12 +23,24 @@ pub struct Message {
     /// Who wrote it.
     pub from: Sender,
     /// What the agent is told.
-    pub text: String,
+    #[builder(into)]
+    pub text: Arc<str>,
     /// How far it has got.
     #[builder(default)]
     pub state: MessageState,
     /// When it was sent.
     pub at: Timestamp,
+}
+
+/// Some of a task's messages.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct MessagePage {
+    /// Oldest first. Give the last one's `id` as `after`, for those that follow.
+    pub messages: Vec<Message>,
+    /// Whether messages follow the last one here.
+    pub more: bool,
 }
 
 /// Whom a message is for: a task's key, or `@all`.

@@ -16,6 +16,8 @@ replies! {
     records {
         /// A page of a task's log.
         Activity(crate::ActivityPage),
+        /// A page of a task's messages.
+        Messages(crate::MessagePage),
         /// What a task waits for.
         Wait(crate::Wait),
         /// What to run in a terminal.

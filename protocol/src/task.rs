@@ -97,7 +97,8 @@ pub struct Task {
     pub subtasks: Vec<Subtask>,
     /// What it waits to have answered.
     pub question: Option<QuestionSet>,
-    /// What has been said to its agent, oldest first.
+    /// The last 20 that were sent to its agent, and each older one that is not `delivered`, oldest first. The
+    /// `messages` command pages through all.
     #[builder(default)]
     pub messages: Vec<Message>,
     /// Its ledger: an entry for each session.

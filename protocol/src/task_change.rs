@@ -7,258 +7,25 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, Alert, Blocker, CheckResult, Clash, ContextFill, Conversation, Delay, DraftReply, Evidence,
-    Hold, Integration, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionSet, Route, Scope,
-    SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp, Triage, Workplace,
+    Hold, Integration, IssueKey, IssueLink, Maintenance, Message, MessageState, PullRequest, QuestionSet,
+    RECENT_MESSAGES, Route, Scope, SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp,
+    Triage, Workplace,
 };
 
-/// A change to a [`Task`]. Most replace the task's fields of the same names.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
-pub enum TaskChange {
-    /// Adds the task, which must not exist yet.
-    Created {
-        /// The whole record, as it starts.
-        task: Box<Task>,
-    },
-    /// What is known of its issue has changed.
-    #[non_exhaustive]
-    Issue {
-        /// The new [`Task::title`].
-        title: String,
-        /// The new [`Task::url`].
-        url: Option<String>,
-        /// The new [`Task::parent`].
-        parent: Option<IssueKey>,
-        /// The new [`Task::project`].
-        project: Option<String>,
-        /// The new [`Task::issue_closed`].
-        issue_closed: bool,
-    },
-    /// Its repository or its package has changed, or whether that repository is pinned.
-    #[non_exhaustive]
-    Repo {
-        /// The new [`Task::repo`].
-        repo: String,
-        /// The new [`Task::repo_path`].
-        repo_path: PathBuf,
-        /// The new [`Task::repo_pinned`].
-        repo_pinned: bool,
-        /// The new [`Task::package`].
-        #[serde(default, skip_serializing_if = "Option::is_none")]
-        package: Option<String>,
-    },
-    /// Its branch or its worktree has changed, or what goes with them.
-    #[non_exhaustive]
-    Workspace {
-        /// The new [`Task::branch`].
-        branch: Option<String>,
-        /// The new [`Task::base`].
-        base: Option<String>,
-        /// The new [`Task::worktree`].
-        worktree: Option<PathBuf>,
-        /// The new [`Task::stacked_on`].
-        stacked_on: Option<IssueKey>,
-        /// The new [`Task::port`].
-        port: Option<u16>,
-    },
-    /// Its work has moved to a host, or away from one.
-    #[non_exhaustive]
-    Workplace {
-        /// The new [`Task::workplace`].
-        workplace: Option<Workplace>,
-    },
-    /// The result of the repository's `setup` has changed.
-    #[non_exhaustive]
-    Setup {
-        /// The new [`Task::setup`].
-        setup: Option<Box<CheckResult>>,
-    },
-    /// One of its own options has changed.
-    #[non_exhaustive]
-    Options {
-        /// The new [`Task::model`].
-        model: Option<String>,
-        /// The new [`Task::instructions`].
-        instructions: Option<String>,
-        /// The new [`Task::auto_rebase`].
-        auto_rebase: Option<bool>,
-        /// The new [`Task::auto_dispatch_subs`].
-        auto_dispatch_subs: Option<bool>,
-        /// The new [`Task::day_budget_waived_until`].
-        day_budget_waived_until: Option<Timestamp>,
-    },
-    /// Its write scope has changed.
-    #[non_exhaustive]
-    Scope {
-        /// The new [`Task::scope`].
-        scope: Scope,
-    },
-    /// Its conflicts with other tasks have changed.
-    #[non_exhaustive]
-    Clashes {
-        /// The new [`Task::clashes`].
-        clashes: Vec<Clash>,
-    },
-    /// The integration that it carries out has changed.
-    #[non_exhaustive]
-    Integration {
-        /// The new [`Task::integration`].
-        integration: Option<Box<Integration>>,
-    },
-    /// Its blockers have changed, or one has landed.
-    #[non_exhaustive]
-    Blockers {
-        /// The new [`Task::blockers`].
-        blockers: Vec<Blocker>,
-    },
-    /// Its sub-issues have changed, or one's state has.
-    #[non_exhaustive]
-    SubIssues {
-        /// The new [`Task::sub_issues`].
-        sub_issues: Vec<IssueLink>,
-    },
-    /// Its coordinator has proposed sub-issues, or they no longer wait.
-    #[non_exhaustive]
-    ProposedSplit {
-        /// The new [`Task::proposed_split`].
-        proposed_split: Vec<SplitItem>,
-    },
-    /// Triage's verdict has been given, or dropped.
-    #[non_exhaustive]
-    Triage {
-        /// The new [`Task::triage`].
-        triage: Option<Triage>,
-    },
-    /// Its agent's checklist has changed.
-    #[non_exhaustive]
-    Subtasks {
-        /// The new [`Task::subtasks`].
-        subtasks: Vec<Subtask>,
-    },
-    /// It has asked something, or no longer waits for the answer.
-    #[non_exhaustive]
-    Question {
-        /// The new [`Task::question`].
-        question: Option<QuestionSet>,
-    },
-    /// Its checks have new results, or the old ones no longer hold.
-    #[non_exhaustive]
-    Checks {
-        /// The new [`Task::checks`].
-        checks: Vec<CheckResult>,
-        /// The new [`Task::checked_commit`].
-        checked_commit: Option<String>,
-        /// The new [`Task::checks_void`].
-        checks_void: bool,
-    },
-    /// What is known of its checked commit has changed.
-    #[non_exhaustive]
-    Evidence {
-        /// The new [`Task::evidence`].
-        evidence: Option<Box<Evidence>>,
-    },
-    /// Its pull request has changed, or it has another or none.
-    #[non_exhaustive]
-    Pr {
-        /// The new [`Task::pr`].
-        pr: Option<Box<PullRequest>>,
-        /// The new [`Task::pr_pinned`].
-        pr_pinned: bool,
-    },
-    /// The replies that wait to be posted have changed.
-    #[non_exhaustive]
-    Replies {
-        /// The new [`Task::replies`].
-        replies: Vec<DraftReply>,
-    },
-    /// An alert has come, changed or gone.
-    #[non_exhaustive]
-    Alerts {
-        /// The new [`Task::alerts`].
-        alerts: Vec<Alert>,
-    },
-    /// A round of work on its open pull request has begun or ended.
-    #[non_exhaustive]
-    Maintenance {
-        /// The new [`Task::maintenance`].
-        maintenance: Option<Maintenance>,
-    },
-    /// Its worktree has gone to the operator, or has come back.
-    #[non_exhaustive]
-    Hold {
-        /// The new [`Task::hold`].
-        hold: Option<Hold>,
-    },
-    /// It waits to try something again, or no longer does.
-    #[non_exhaustive]
-    Delay {
-        /// The new [`Task::delay`].
-        delay: Option<Delay>,
-    },
-    /// It has claimed a slot, been granted one, or let go of it.
-    #[non_exhaustive]
-    Slot {
-        /// The new [`Task::slot`].
-        slot: Option<SlotClaim>,
-    },
-    /// A session has started for it, or has ended.
-    #[non_exhaustive]
-    Session {
-        /// The new [`Task::session`].
-        session: Option<SessionId>,
-    },
-    /// The conversation in which it works has changed.
-    #[non_exhaustive]
-    Conversation {
-        /// The new [`Task::conversation`].
-        conversation: Option<Conversation>,
-    },
-    /// How full its conversation is has changed.
-    #[non_exhaustive]
-    Context {
-        /// The new [`Task::context`].
-        context: Option<ContextFill>,
-    },
-    /// An agent has been chosen for it.
-    #[non_exhaustive]
-    Route {
-        /// The new [`Task::route`].
-        route: Option<Box<Route>>,
-    },
-    /// Its status has changed, or its error. It follows the other fields' changes of the same step.
-    #[non_exhaustive]
-    Status {
-        /// The new [`Task::status`].
-        status: Status,
-        /// The new [`Task::status_since`].
-        status_since: Timestamp,
-        /// The new [`Task::error`].
-        error: Option<String>,
-    },
-    /// Adds the message, or replaces the one with its id.
-    Message {
-        /// The whole message, in its present state.
-        message: Message,
-    },
-    /// Adds the entry, or replaces the one for its session.
-    Spend {
-        /// The whole entry, with its totals so far.
-        entry: Spend,
-    },
-    /// Adds a line to `activity`, which keeps the last five.
-    Activity(Activity),
-    /// Drops the task.
-    Removed,
-    /// A change from a newer version.
-    #[serde(other)]
-    Unknown,
-}
+/// Adds the changes that replace fields to the enum, and applies and detects them, from one list.
+macro_rules! task_changes {
+    (
+        $(#[$of_enum:meta])* pub enum TaskChange { $($others:tt)* }
+        $($(#[$doc:meta])* $variant:ident { $($(#[$attribute:meta])* $field:ident: $type:ty),+ $(,)? },)+
+    ) => {
+        $(#[$of_enum])*
+        pub enum TaskChange {
+            $($(#[$doc])* #[non_exhaustive] $variant {
+                $(#[doc = concat!("The new [`Task::", stringify!($field), "`].")] $(#[$attribute])* $field: $type,)+
+            },)+
+            $($others)*
+        }
 
-/// Applies and detects the changes that replace fields from one list, so the two cannot disagree.
-macro_rules! field_changes {
-    ($($variant:ident { $($field:ident),+ },)+) => {
         fn replace_fields(task: &mut Task, change: &TaskChange) {
             match change {
                 $(TaskChange::$variant { $($field),+ } => { $(task.$field.clone_from($field);)+ })+
@@ -267,9 +34,11 @@ macro_rules! field_changes {
         }
 
         fn replaced_fields(old: &Task, new: &Task) -> Vec<TaskChange> {
+            // The pattern has no `..`, so a field that no change carries does not compile.
+            let Task { key: _, created_at: _, messages: _, spend: _, activity: _, $($($field),+),+ } = new;
             let mut changes = Vec::new();
-            $(if $(old.$field != new.$field)||+ {
-                changes.push(TaskChange::$variant { $($field: new.$field.clone()),+ });
+            $(if $(old.$field != *$field)||+ {
+                changes.push(TaskChange::$variant { $($field: $field.clone()),+ });
             })+
             changes
         }
@@ -277,37 +46,120 @@ macro_rules! field_changes {
 }
 
 // The status comes last: a client that acts on it has already seen the question or the pull
-// request that goes with it. So too, a worktree that awaits its setup follows the claim on a slot.
-field_changes! {
-    Issue { title, url, parent, project, issue_closed },
-    Repo { repo, repo_path, repo_pinned, package },
-    Workplace { workplace },
-    Setup { setup },
-    Options { model, instructions, auto_rebase, auto_dispatch_subs, day_budget_waived_until },
-    Scope { scope },
-    Clashes { clashes },
-    Integration { integration },
-    Blockers { blockers },
-    SubIssues { sub_issues },
-    ProposedSplit { proposed_split },
-    Triage { triage },
-    Subtasks { subtasks },
-    Question { question },
-    Checks { checks, checked_commit, checks_void },
-    Evidence { evidence },
-    Pr { pr, pr_pinned },
-    Replies { replies },
-    Alerts { alerts },
-    Hold { hold },
-    Delay { delay },
-    Slot { slot },
-    Workspace { branch, base, worktree, stacked_on, port },
-    Route { route },
-    Session { session },
-    Conversation { conversation },
-    Context { context },
-    Maintenance { maintenance },
-    Status { status, status_since, error },
+// request that goes with it. A worktree that awaits its setup follows the claim on a slot for the same reason.
+task_changes! {
+    /// A change to a [`Task`]. Most replace the task's fields of the same names.
+    #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
+    #[cfg_attr(test, derive(schemars::JsonSchema))]
+    #[serde(tag = "type", rename_all = "snake_case")]
+    #[non_exhaustive]
+    pub enum TaskChange {
+        /// Adds the task, which must not exist yet.
+        Created {
+            /// The whole record, as it starts.
+            task: Box<Task>,
+        },
+        /// Adds the message, or replaces the one with its id. Then [`Task::messages`] drops what it no longer keeps.
+        Message {
+            /// The whole message, in its present state.
+            message: Message,
+        },
+        /// Adds the entry, or replaces the one for its session.
+        Spend {
+            /// The whole entry, with its totals so far.
+            entry: Spend,
+        },
+        /// Adds a line to `activity`, which keeps the last five.
+        Activity(Activity),
+        /// Drops the task.
+        Removed,
+        /// A change from a newer version.
+        #[serde(other)]
+        Unknown,
+    }
+
+    /// What is known of its issue has changed.
+    Issue {
+        title: String,
+        url: Option<String>,
+        parent: Option<IssueKey>,
+        project: Option<String>,
+        issue_closed: bool,
+    },
+    /// Its repository or its package has changed, or whether that repository is pinned.
+    Repo {
+        repo: String,
+        repo_path: PathBuf,
+        repo_pinned: bool,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        package: Option<String>,
+    },
+    /// Its work has moved to a host, or away from one.
+    Workplace { workplace: Option<Workplace> },
+    /// The result of the repository's `setup` has changed.
+    Setup { setup: Option<Box<CheckResult>> },
+    /// One of its own options has changed.
+    Options {
+        model: Option<String>,
+        instructions: Option<String>,
+        auto_rebase: Option<bool>,
+        auto_dispatch_subs: Option<bool>,
+        day_budget_waived_until: Option<Timestamp>,
+    },
+    /// Its write scope has changed.
+    Scope { scope: Scope },
+    /// Its conflicts with other tasks have changed.
+    Clashes { clashes: Vec<Clash> },
+    /// The integration that it carries out has changed.
+    Integration { integration: Option<Box<Integration>> },
+    /// Its blockers have changed, or one has landed.
+    Blockers { blockers: Vec<Blocker> },
+    /// Its sub-issues have changed, or one's state has.
+    SubIssues { sub_issues: Vec<IssueLink> },
+    /// Its coordinator has proposed sub-issues, or they no longer wait.
+    ProposedSplit { proposed_split: Vec<SplitItem> },
+    /// Triage's verdict has been given, or dropped.
+    Triage { triage: Option<Triage> },
+    /// Its agent's checklist has changed.
+    Subtasks { subtasks: Vec<Subtask> },
+    /// It has asked something, or no longer waits for the answer.
+    Question { question: Option<QuestionSet> },
+    /// Its checks have new results, or the old ones no longer hold.
+    Checks { checks: Vec<CheckResult>, checked_commit: Option<String>, checks_void: bool },
+    /// What is known of its checked commit has changed.
+    Evidence { evidence: Option<Box<Evidence>> },
+    /// Its pull request has changed, or it has another or none.
+    Pr { pr: Option<Box<PullRequest>>, pr_pinned: bool },
+    /// The replies that wait to be posted have changed.
+    Replies { replies: Vec<DraftReply> },
+    /// An alert has come, changed or gone.
+    Alerts { alerts: Vec<Alert> },
+    /// Its worktree has gone to the operator, or has come back.
+    Hold { hold: Option<Hold> },
+    /// It waits to try something again, or no longer does.
+    Delay { delay: Option<Delay> },
+    /// It has claimed a slot, been granted one, or let go of it.
+    Slot { slot: Option<SlotClaim> },
+    /// Its branch or its worktree has changed, or what goes with them.
+    Workspace {
+        branch: Option<String>,
+        base: Option<String>,
+        worktree: Option<PathBuf>,
+        stacked_on: Option<IssueKey>,
+        port: Option<u16>,
+    },
+    /// An agent has been chosen for it.
+    Route { route: Option<Box<Route>> },
+    /// A session has started for it, or has ended.
+    Session { session: Option<SessionId> },
+    /// The conversation in which it works has changed.
+    Conversation { conversation: Option<Conversation> },
+    /// How full its conversation is has changed.
+    Context { context: Option<ContextFill> },
+    /// A round of work on its open pull request has begun or ended.
+    Maintenance { maintenance: Option<Maintenance> },
+    /// Its status has changed, or its error. It follows the other fields' changes of the same step.
+    Status { status: Status, status_since: Timestamp, error: Option<String> },
 }
 
 impl TaskChange {
@@ -327,7 +179,9 @@ impl Task {
     pub fn apply(&mut self, change: &TaskChange) {
         match change {
             TaskChange::Message { message } => {
-                upsert(&mut self.messages, message, |old| old.id == message.id)
+                upsert(&mut self.messages, message, |old| old.id == message.id);
+                let older = self.messages.len().saturating_sub(RECENT_MESSAGES);
+                self.messages.extract_if(..older, |old| old.state == MessageState::Delivered).for_each(drop);
             }
             TaskChange::Spend { entry } => upsert(&mut self.spend, entry, |old| old.session == entry.session),
             TaskChange::Activity(line) => line.join(&mut self.activity),

@@ -13,7 +13,6 @@ use coli_providers::ProviderError;
 use serde::Serialize;
 
 use super::reading::Mark;
-use crate::Settings;
 use crate::address::Address;
 use crate::owner::{self, Context, Decision, Input, Kind, supervisor};
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -104,7 +103,7 @@ impl Kind for Record {
         decide(name, before, input, cx.now)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<Infallible> {
+    fn duties(&self) -> Vec<Infallible> {
         Vec::new()
     }
 

@@ -14,7 +14,6 @@ use serde::Serialize;
 
 use crate::Settings;
 use crate::address::Address;
-use crate::alarm::sleep_until;
 use crate::owner::{self, Context, Decision, Input, Kind, supervisor};
 use crate::registry::{Entity, Loaded, RegistryError};
 use crate::world::World;
@@ -28,12 +27,6 @@ pub struct Record(pub(super) Vec<Lease>);
 pub enum Order {
     Claim(Lease),
     Release(Lease),
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Duty {
-    AwaitEnd(SessionId),
-    Alarm(Timestamp),
 }
 
 /// Returns once the lease is held, or its wait is over.
@@ -70,7 +63,8 @@ impl Kind for Record {
     type Key = &'static str;
     type Order = Order;
     type News = Infallible;
-    type Duty = Duty;
+    /// A session whose end is awaited.
+    type Duty = SessionId;
     type Progress = ();
 
     fn supervisor(world: &World) -> &Address<supervisor::Message<Self>> {
@@ -102,22 +96,17 @@ impl Kind for Record {
         decide(before, input, cx.now)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<Duty> {
-        let alarm = self.0.iter().filter_map(|lease| lease.waits_until).min().map(Duty::Alarm);
-        self.0.iter().map(|lease| Duty::AwaitEnd(lease.session.clone())).chain(alarm).collect()
+    fn duties(&self) -> Vec<SessionId> {
+        self.0.iter().map(|lease| lease.session.clone()).collect()
     }
 
-    async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<(), ProviderError> {
-        match duty.clone() {
-            Duty::Alarm(at) => sleep_until(at).await,
-            Duty::AwaitEnd(id) => {
-                world
-                    .registry
-                    .await_coordination(move |state| state.session(&id).is_none().then_some(()))
-                    .await?
-            }
-        }
-        Ok(())
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.0.iter().filter_map(|lease| lease.waits_until).min()
+    }
+
+    async fn perform(&self, session: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
+        let id = session.clone();
+        Ok(world.registry.await_coordination(move |state| state.session(&id).is_none().then_some(())).await?)
     }
 }
 
@@ -140,9 +129,7 @@ pub(super) fn decide(
             leases.push(claim);
         }
         Input::Order { order: Order::Release(lease), .. } => leases.retain(|it| !is_same(it, &lease)),
-        Input::Progress { duty: Duty::AwaitEnd(session), result: Ok(()) } => {
-            leases.retain(|it| it.session != session)
-        }
+        Input::Progress { duty: session, result: Ok(()) } => leases.retain(|it| it.session != session),
         _ => {}
     }
     for place in 0..leases.len() {

@@ -166,11 +166,7 @@ fn leases_go_in_turn_and_per_repository() {
         (0, claim(1, "/a", 99), "LOC-1 LOC-2? LOC-3? LOC-4? LOC-5"),
         (10, order(leases::Order::Release(lease(6, "/a", 0))), "LOC-1 LOC-3? LOC-4? LOC-5"),
         (10, order(leases::Order::Release(lease(1, "/a", 0))), "LOC-3 LOC-4? LOC-5"),
-        (
-            10,
-            Input::Progress { duty: leases::Duty::AwaitEnd(SessionId::new("3")), result: Ok(()) },
-            "LOC-4 LOC-5",
-        ),
+        (10, Input::Progress { duty: SessionId::new("3"), result: Ok(()) }, "LOC-4 LOC-5"),
     ];
     let mut record = None;
     for (now, input, expected) in steps {

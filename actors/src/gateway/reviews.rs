@@ -9,7 +9,6 @@ use coli_protocol::command::{
 use coli_protocol::reply::{self, Done};
 use coli_protocol::{
     Attachment, Error, ErrorCode, OperationId, Owner, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict,
-    Timestamp,
 };
 
 use super::{Gateway, Result};
@@ -78,14 +77,7 @@ impl ReviewHandler for Gateway {
             let words = "The review has changed since its preview, so nothing was posted.";
             return Err(Error::new(ErrorCode::Conflict, words));
         }
-        let post = Post {
-            id: id.clone(),
-            payload: preview.payload,
-            findings: record.review.unposted(),
-            discard_unsent,
-            failures: 0,
-            not_before: Timestamp::default(),
-        };
+        let post = Post { payload: preview.payload, findings: record.review.unposted(), discard_unsent };
         self.change_review(&key, id, Order::Post(Box::new(post))).await
     }
 

@@ -4,8 +4,10 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use coli_protocol::command::handler::TaskHandler;
-use coli_protocol::command::{Checkpoints, Diff, GetTask, ListTasks, Logs, Why};
-use coli_protocol::{ActivityPage, Checkpoint, Error, IssueKey, OperationId, Task, Timestamp, Wait, reply};
+use coli_protocol::command::{Checkpoints, Diff, GetTask, ListTasks, Logs, Messages, Why};
+use coli_protocol::{
+    ActivityPage, Checkpoint, Error, IssueKey, MessagePage, OperationId, Task, Timestamp, Wait, reply,
+};
 
 use super::{Gateway, Result};
 use crate::registry::Entity;
@@ -15,6 +17,8 @@ use crate::{owner, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
 const LARGEST_PAGE: u32 = 1000;
+/// Each may have 256 KiB.
+const MESSAGES_A_PAGE: u32 = 100;
 
 #[async_trait]
 impl TaskHandler for Gateway {
@@ -31,6 +35,16 @@ impl TaskHandler for Gateway {
         self.task(&key).await?;
         let limit = limit.unwrap_or(DEFAULT_PAGE).clamp(1, LARGEST_PAGE);
         Ok(self.world.registry.store.activity(&key, after.unwrap_or_default(), limit).await?)
+    }
+
+    async fn messages(
+        &self,
+        _: &OperationId,
+        Messages { key, after, limit, .. }: Messages,
+    ) -> Result<MessagePage> {
+        self.task(&key).await?;
+        let limit = limit.unwrap_or(MESSAGES_A_PAGE).clamp(1, MESSAGES_A_PAGE);
+        Ok(self.world.registry.store.messages(&key, after, limit).await?)
     }
 
     async fn diff(&self, _: &OperationId, Diff { key, .. }: Diff) -> Result<reply::Diff> {

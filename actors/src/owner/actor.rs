@@ -5,12 +5,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Error, OperationId, Timestamp};
-use coli_providers::ProviderError;
 use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Context, Input, Kind, supervisor};
+use crate::Settings;
 use crate::address::{Reply, tell};
+use crate::alarm::sleep_until;
 use crate::registry::{Publication, RegistryError, Revision};
 use crate::session::{Keeper, Report, Upkeep};
 use crate::supervision::{Panic, off_mailbox};
@@ -19,18 +20,25 @@ use crate::world::World;
 /// The wait before a duty is done again, when the store could not take its result.
 const STORE_RETRY: Duration = Duration::from_secs(1);
 
-type Answer = Reply<Result<(), Error>>;
+type Acknowledge = Reply<Result<(), Error>>;
+
+/// What runs beside the mailbox.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Work<Duty> {
+    Duty(Duty),
+    Alarm(Timestamp),
+}
 
 pub enum Message<K: Kind> {
     Deliver {
         input: Box<Input<K>>,
-        reply: Answer,
+        reply: Acknowledge,
     },
     Session(Report),
     Finished {
-        duty: K::Duty,
+        work: Work<K::Duty>,
         serial: u64,
-        result: Result<K::Progress, ProviderError>,
+        input: Box<Input<K>>,
     },
     Reconcile,
     Panicked(Panic),
@@ -61,11 +69,11 @@ pub struct OwnerActor<K: Kind> {
 pub struct Shell<K: Kind> {
     stored: Stored<K>,
     /// Each with a serial number, by which the late result of a cancelled run is told apart.
-    duties: HashMap<K::Duty, (u64, AbortOnDropHandle<()>)>,
+    running: HashMap<Work<K::Duty>, (u64, AbortOnDropHandle<()>)>,
     serials: u64,
     session: Option<Keeper>,
     /// Orders that were taken, and are not done yet.
-    waiting: Vec<(OperationId, Answer)>,
+    waiting: Vec<(OperationId, Acknowledge)>,
     received: u64,
 }
 
@@ -78,7 +86,7 @@ impl<K: Kind> Actor for OwnerActor<K> {
         let stored = Stored { record: None, revision: Revision::default() };
         Ok(Shell {
             stored,
-            duties: HashMap::new(),
+            running: HashMap::new(),
             serials: 0,
             session: None,
             waiting: Vec::new(),
@@ -113,12 +121,12 @@ impl<K: Kind> Actor for OwnerActor<K> {
             Message::Session(Report { session, events, reply }) => {
                 reply.send(self.take(Input::Events { session, events }, shell).await?);
             }
-            Message::Finished { duty, serial, result } => {
-                if shell.duties.get(&duty).is_none_or(|(current, _)| *current != serial) {
+            Message::Finished { work, serial, input } => {
+                if shell.running.get(&work).is_none_or(|(current, _)| *current != serial) {
                     return Ok(());
                 }
-                shell.duties.remove(&duty);
-                if let Err(error) = self.take(Input::Progress { duty, result }, shell).await? {
+                shell.running.remove(&work);
+                if let Err(error) = self.take(*input, shell).await? {
                     tracing::warn!(entity = %self.key, %error, "a result could not be stored");
                     myself.send_after(STORE_RETRY, || Message::Reconcile);
                     return Ok(());
@@ -175,7 +183,7 @@ impl<K: Kind> OwnerActor<K> {
                 None => shell.waiting.push((id, reply)),
             }
         }
-        if shell.duties.is_empty() && shell.session.is_none() && shell.waiting.is_empty() {
+        if shell.running.is_empty() && shell.session.is_none() && shell.waiting.is_empty() {
             tell(
                 &self.supervisor,
                 supervisor::Message::Idle { key: self.key.clone(), received: shell.received },
@@ -185,18 +193,29 @@ impl<K: Kind> OwnerActor<K> {
     }
 
     fn reconcile_duties(&self, record: Option<&Arc<K>>, myself: &ActorRef<Message<K>>, shell: &mut Shell<K>) {
-        let Some(record) = record else { return shell.duties.clear() };
-        let due = record.duties(&self.world.settings());
-        shell.duties.retain(|duty, _| due.contains(duty));
-        for duty in due {
-            shell.duties.entry(duty.clone()).or_insert_with(|| {
+        let Some(record) = record else { return shell.running.clear() };
+        let due = work_of(&**record, &self.world.settings());
+        shell.running.retain(|work, _| due.contains(work));
+        for work in due {
+            shell.running.entry(work.clone()).or_insert_with(|| {
                 shell.serials += 1;
-                let (world, record, serial) = (Arc::clone(&self.world), Arc::clone(record), shell.serials);
-                let work = async move {
-                    let result = Box::pin(record.perform(&duty, &world)).await;
-                    Message::Finished { duty, serial, result }
+                let serial = shell.serials;
+                let world = Arc::clone(&self.world);
+                let record = Arc::clone(record);
+                let finished = async move {
+                    let input = match work.clone() {
+                        Work::Duty(duty) => {
+                            let result = Box::pin(record.perform(&duty, &world)).await;
+                            Input::Progress { duty, result }
+                        }
+                        Work::Alarm(at) => {
+                            sleep_until(at).await;
+                            Input::Alarm(at)
+                        }
+                    };
+                    Message::Finished { work, serial, input: Box::new(input) }
                 };
-                (serial, off_mailbox(myself, work))
+                (serial, off_mailbox(myself, finished))
             });
         }
     }
@@ -213,11 +232,15 @@ impl<K: Kind> OwnerActor<K> {
         let keeper = shell.session.get_or_insert_with(|| Keeper::new(id.clone()));
         keeper.steer(record.session_inputs(&self.world.agents));
         if keeper.is_due_to_start() {
-            let commission = record.commission(&self.world.settings(), &self.world.agents)?;
+            let commission = record.commission(&self.world).await?;
             keeper.start(&self.world, myself, commission).await?;
         }
         Ok(())
     }
+}
+
+fn work_of<K: Kind>(record: &K, settings: &Settings) -> Vec<Work<K::Duty>> {
+    record.duties().into_iter().map(Work::Duty).chain(record.alarm(settings).map(Work::Alarm)).collect()
 }
 
 /// The entity as the registry has it.
@@ -258,7 +281,7 @@ impl<K: Kind> Stored<K> {
         }
         let mut publication =
             Publication::new(K::entity(key), self.revision, decision.changes).with_notes(subject.notes())?;
-        publication.busy = subject.session().is_some() || !subject.duties(&settings).is_empty();
+        publication.busy = subject.session().is_some() || !work_of(subject, &settings).is_empty();
         match world.registry.publish(publication).await {
             Ok(revision) => *self = Self { record: decision.record.map(Arc::new), revision },
             Err(RegistryError::Store(error)) => return Ok(Err(Error::unavailable(error.to_string()))),

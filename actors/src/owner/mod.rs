@@ -3,10 +3,13 @@
 //! A kind brings only its rules, its duties and their effects.
 
 mod actor;
+pub mod agenda;
+pub mod chat;
 pub mod consultation;
 pub mod sessions;
 pub mod supervisor;
-pub mod turn;
+#[cfg(test)]
+pub mod tests;
 
 use std::fmt::Display;
 use std::hash::Hash;
@@ -27,9 +30,6 @@ use crate::routing::Router;
 use crate::session::Commission;
 use crate::world::World;
 use crate::{Agents, Settings};
-
-/// An order is only repeated by the restart that follows it, so a short memory is enough.
-pub const RECENT_ORDERS: usize = 32;
 
 /// All that is stored of one entity of some kind.
 pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
@@ -65,7 +65,12 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
 
     /// The effects that this state calls for. The actor keeps exactly these running, so a restart
     /// needs no recovery of its own. Each is safe to repeat.
-    fn duties(&self, settings: &Settings) -> Vec<Self::Duty>;
+    fn duties(&self) -> Vec<Self::Duty>;
+
+    /// When time alone calls for a decision.
+    fn alarm(&self, _settings: &Settings) -> Option<Timestamp> {
+        None
+    }
 
     fn perform(
         &self,
@@ -83,8 +88,8 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
         Vec::new()
     }
 
-    fn commission(&self, _settings: &Settings, _agents: &Agents) -> Result<Commission, BriefingError> {
-        Err(BriefingError::Unprepared)
+    fn commission(&self, _world: &World) -> impl Future<Output = Result<Commission, BriefingError>> + Send {
+        async { Err(BriefingError::Unprepared) }
     }
 }
 
@@ -98,6 +103,8 @@ pub enum Input<K: Kind> {
     Events { session: SessionId, events: Vec<Numbered> },
     /// From its own work off its mailbox.
     Progress { duty: K::Duty, result: Result<K::Progress, ProviderError> },
+    /// The time of its [`Kind::alarm`] has come.
+    Alarm(Timestamp),
     /// Its actor, or its session's, keeps crashing.
     Abandoned { cause: String },
 }

@@ -1,10 +1,11 @@
-//! The sessions of an entity that holds no slot: a review, a plan, a proposal or the todo list.
+//! The sessions of an entity that holds no slot. One that has ended becomes a leftover.
 
 use coli_protocol::{Conversation, SessionId, Spend, Timestamp};
 use coli_runtimes::runner::Numbered;
 use coli_runtimes::{Ending, Input};
 use serde::{Deserialize, Serialize};
 
+use super::agenda::Agenda;
 use super::consultation::Consultation;
 use crate::session::Terminal;
 
@@ -14,8 +15,6 @@ use crate::session::Terminal;
 pub struct Sessions {
     running: Option<Consultation>,
     terminal: Option<Terminal>,
-    /// Those that have ended, until their processes are confirmed gone.
-    leftovers: Vec<SessionId>,
 }
 
 impl Sessions {
@@ -23,21 +22,17 @@ impl Sessions {
         self.running.as_ref()
     }
 
+    pub fn running_id(&self) -> Option<SessionId> {
+        Some(self.running.as_ref()?.id.clone())
+    }
+
     pub fn terminal(&self) -> Option<&Terminal> {
         self.terminal.as_ref()
     }
 
-    pub fn leftovers(&self) -> &[SessionId] {
-        &self.leftovers
-    }
-
-    pub fn is_cleared(&self) -> bool {
-        self.leftovers.is_empty()
-    }
-
-    pub fn start(&mut self, consultation: Consultation, ledger: &mut Vec<Spend>) -> SessionId {
+    pub fn start(&mut self, consultation: Consultation, ledger: &mut Vec<Spend>) {
         ledger.push(consultation.ledger_entry());
-        self.running.insert(consultation).id.clone()
+        self.running = Some(consultation);
     }
 
     /// Gives the running session's ending, once that has come.
@@ -56,9 +51,14 @@ impl Sessions {
     }
 
     /// Gives the one that was running.
-    pub fn end(&mut self, ledger: &mut [Spend], now: Timestamp) -> Option<Consultation> {
+    pub fn end<A>(
+        &mut self,
+        ledger: &mut [Spend],
+        agenda: &mut Agenda<A>,
+        now: Timestamp,
+    ) -> Option<Consultation> {
         let consultation = self.running.take()?;
-        self.leave_behind(&consultation.id, ledger, now);
+        leave_behind(&consultation.id, ledger, agenda, now);
         Some(consultation)
     }
 
@@ -74,19 +74,16 @@ impl Sessions {
         self.terminal = Some(terminal);
     }
 
-    /// Gives whether there was a terminal.
-    pub fn take_back(&mut self, ledger: &mut [Spend], now: Timestamp) -> bool {
-        self.terminal.take().inspect(|terminal| self.leave_behind(&terminal.session, ledger, now)).is_some()
-    }
-
-    pub fn on_cleared(&mut self, session: &SessionId) {
-        self.leftovers.retain(|it| it != session);
-    }
-
-    fn leave_behind(&mut self, session: &SessionId, ledger: &mut [Spend], now: Timestamp) {
-        if let Some(entry) = ledger.iter_mut().rfind(|entry| entry.session == *session) {
-            entry.ended_at = Some(now);
+    pub fn take_back<A>(&mut self, ledger: &mut [Spend], agenda: &mut Agenda<A>, now: Timestamp) {
+        if let Some(terminal) = self.terminal.take() {
+            leave_behind(&terminal.session, ledger, agenda, now);
         }
-        self.leftovers.push(session.clone());
     }
+}
+
+fn leave_behind<A>(session: &SessionId, ledger: &mut [Spend], agenda: &mut Agenda<A>, now: Timestamp) {
+    if let Some(entry) = ledger.iter_mut().rfind(|entry| entry.session == *session) {
+        entry.ended_at = Some(now);
+    }
+    agenda.leftovers.push_back(session.clone());
 }

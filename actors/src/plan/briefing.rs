@@ -11,8 +11,8 @@ use super::Record;
 use crate::Settings;
 use crate::coordination::Seat;
 use crate::environment::Surroundings;
+use crate::owner::chat::TurnResult;
 use crate::owner::consultation::Matter;
-use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 
@@ -58,7 +58,7 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
     })
 }
 
-pub fn read_result(output: Value) -> Option<Answer> {
+pub fn read_result(output: Value) -> Option<TurnResult> {
     let PlanResult { reply, draft } = serde_json::from_value(output).ok()?;
-    Some(Answer { reply, document: draft.filter(|draft| !draft.trim().is_empty()) })
+    Some(TurnResult { reply, document: draft.filter(|draft| !draft.trim().is_empty()) })
 }

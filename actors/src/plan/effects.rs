@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::notes::Step;
 use super::{Duty, Progress, Record, design, filing, tasks};
-use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::coordination::channel;
 use crate::session::{self, Terminal};
@@ -33,28 +32,24 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
             let (replica, known) = (replica(plan, world).await?, plan.worktree.clone());
             world.write_repo(&plan.repo_path, async move { replica.clear(known.as_deref()).await }).await?;
         }
-        Duty::Prepare(..) => {
-            sleep_until(notes.turn.as_ref().map(|turn| turn.not_before).unwrap_or_default()).await;
-            return prepare(plan, world).await;
-        }
-        Duty::Write(_) => {
-            let intent = notes
-                .intent
-                .as_ref()
+        Duty::Prepare(_) => return prepare(plan, world).await,
+        Duty::Write(id) => {
+            let writing = notes
+                .agenda
+                .intent(id)
                 .ok_or_else(|| ProviderError::Refused("The plan has nothing to write.".into()))?;
-            sleep_until(intent.not_before).await;
             if plan.project.is_none() && notes.free_name.as_ref() != Some(&plan.title) {
                 return design::require_free_name(plan, world).await.map(|()| Progress::NameIsFree);
             }
-            match &intent.step {
-                Step::Publish => return design::publish(record, &intent.id, world).await,
+            match &writing.step {
+                Step::Publish => return design::publish(record, id, world).await,
                 Step::File { approval, milestones } => {
-                    return filing::file(plan, &approval.issues, milestones, &intent.id, world)
+                    return filing::file(plan, &approval.issues, milestones, id, world)
                         .await
                         .map(Progress::Filed);
                 }
                 Step::Revise => tasks::revise(plan, &notes.revised, world).await?,
-                Step::Dispatch => tasks::dispatch(plan, &intent.id, world).await?,
+                Step::Dispatch => tasks::dispatch(plan, id, world).await?,
             }
         }
     }

@@ -29,6 +29,7 @@ pub use self::tasks::{approved_prose, follow_approval};
 use crate::address::Address;
 use crate::digest::Digest;
 
+use crate::owner::agenda::Lane;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -91,10 +92,10 @@ pub enum News {
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum Duty {
     Clear(SessionId),
-    /// Make the worktree ready for this attempt at this order's turn.
-    Prepare(OperationId, u32),
-    /// The next attempt at the intent.
-    Write(u64),
+    /// Make the worktree ready for this order's turn.
+    Prepare(OperationId),
+    /// Take the next step of this intent.
+    Write(OperationId),
     WatchTerminal(ProcessId),
     /// Tell the project's channel of the outside edit that was noticed at this time.
     PostEdit(Timestamp),
@@ -156,38 +157,27 @@ impl Kind for Record {
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        let notes = &self.notes;
-        let awaits_conversation = notes.sessions.terminal().is_some()
-            && notes.turn.as_ref().is_some_and(|turn| turn.order == *order);
-        match (&notes.intent, &notes.refusal) {
-            (_, Some((refused, error))) if refused.contains(order) => Some(Err(error.clone())),
-            (Some(intent), _) if intent.orders.contains(order) => intent.held_up_by.clone().map(Err),
-            _ => {
-                (notes.sessions.is_cleared() && !awaits_conversation && !notes.is_forgotten).then_some(Ok(()))
-            }
-        }
+        self.notes.agenda.outcome_of(order)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<Duty> {
-        let notes = &self.notes;
-        let on_disk = match (notes.sessions.leftovers().first(), &notes.turn) {
-            (Some(session), _) => Some(Duty::Clear(session.clone())),
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<Duty> {
+        let Self { plan, notes } = self;
+        let on_disk = match (notes.agenda.due_leftover(), &notes.turn) {
+            _ if notes.agenda.is_delayed(Lane::Leftovers) => None,
+            (Some(session), _) => Some(Duty::Clear(session)),
             _ if notes.is_forgotten => notes.may_have_worktree.then_some(Duty::RemoveWorktree),
-            (_, Some(turn)) if notes.sessions.running().is_none() => {
-                Some(Duty::Prepare(turn.order.clone(), turn.attempts))
+            (_, Some(turn)) if plan.session.is_none() && !notes.agenda.is_delayed(Lane::Step) => {
+                Some(Duty::Prepare(turn.order.clone()))
             }
             _ => None,
         };
-        let watch = notes.sessions.terminal().map(|terminal| Duty::WatchTerminal(terminal.client));
-        [
-            on_disk,
-            watch,
-            notes.unposted_edit.map(Duty::PostEdit),
-            notes.intent.as_ref().map(|_| Duty::Write(notes.attempts)),
-        ]
-        .into_iter()
-        .flatten()
-        .collect()
+        let terminal = self.terminal().map(|terminal| Duty::WatchTerminal(terminal.client));
+        let others = [on_disk, terminal, notes.unposted_edit.map(Duty::PostEdit)];
+        others.into_iter().flatten().chain(notes.agenda.due_intents().map(Duty::Write)).collect()
     }
 
     async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
@@ -202,8 +192,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {
-        briefing::commission(self, settings)
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        briefing::commission(self, &world.settings())
     }
 }
 

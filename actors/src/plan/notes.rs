@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use coli_protocol::{Approval, Error, IssueKey, IssueLink, Milestone, OperationId, Timestamp};
+use coli_protocol::{Approval, IssueKey, IssueLink, Milestone, Timestamp};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::owner::agenda::{Agenda, Lane, Outward};
+use crate::owner::chat::Turn;
 use crate::owner::sessions::Sessions;
-use crate::owner::turn::Turn;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,35 +26,28 @@ pub struct Notes {
     pub revised: BTreeSet<IssueKey>,
     /// No project had this name when the plan set out to make its own. So one that has it now is the plan's.
     pub free_name: Option<String>,
-    /// Nothing is said if the planner is only briefed, so that a terminal has a conversation to open.
+    /// The turn's request is what the operator said. It is absent in a turn that only briefs the planner, so that a
+    /// terminal has a conversation to open.
     pub turn: Option<Turn<Option<String>>>,
     /// The project's issues, for the planner's prompt.
     pub existing: Vec<IssueLink>,
     pub sessions: Sessions,
     pub may_have_worktree: bool,
-    pub intent: Option<Intent>,
-    /// Counts the attempts at every intent.
-    pub attempts: u64,
-    /// The latest orders, by which a repeat is known.
-    pub orders: Vec<OperationId>,
-    /// Orders that were taken, and have then failed.
-    pub refusal: Option<(Vec<OperationId>, Error)>,
+    pub agenda: Agenda<Writing>,
     pub is_forgotten: bool,
 }
 
-/// What is to be written to the tracker, stored before the tracker hears of it.
+/// What is to be written to the tracker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Intent {
-    /// Names all that it makes.
-    pub id: OperationId,
-    /// Those that wait for it.
-    pub orders: Vec<OperationId>,
+pub struct Writing {
     pub step: Step,
     pub dispatches: bool,
-    pub failures: u32,
-    pub not_before: Timestamp,
-    /// The outage that it waits out.
-    pub held_up_by: Option<Error>,
+}
+
+impl Outward for Writing {
+    fn lane(&self) -> Lane {
+        Lane::Tracker
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

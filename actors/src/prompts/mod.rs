@@ -44,6 +44,8 @@ pub enum BriefingError {
     Unprepared,
     #[error("a prompt could not be written: {0}")]
     Prompt(#[from] minijinja::Error),
+    #[error(transparent)]
+    Store(#[from] coli_providers::ProviderError),
 }
 
 #[derive(Debug, Clone, Copy)]

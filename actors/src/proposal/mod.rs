@@ -8,11 +8,14 @@ mod rules;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, SessionId};
+use coli_protocol::{
+    Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, SessionId, Timestamp,
+};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 use crate::address::Address;
+use crate::owner::agenda::Agenda;
 use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
@@ -33,6 +36,7 @@ pub struct Notes {
     place: Place,
     placement: Placement,
     sessions: Sessions,
+    agenda: Agenda,
 }
 
 /// Where the agent runs.
@@ -97,12 +101,16 @@ impl Kind for Record {
         rules::decide(id, before, input, cx)
     }
 
-    fn outcome_of(&self, _: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.sessions.is_cleared().then_some(Ok(()))
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.notes.agenda.outcome_of(order)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<SessionId> {
-        self.notes.sessions.leftovers().to_vec()
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<SessionId> {
+        Vec::from_iter(self.notes.agenda.due_leftover())
     }
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
@@ -117,8 +125,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {
-        briefing::commission(self, settings)
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        briefing::commission(self, &world.settings())
     }
 }
 

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 
-use coli_protocol::{Activity, Change, Delta, IssueKey, SessionChange, State, TaskChange, Version};
+use coli_protocol::{Activity, Change, Delta, IssueKey, Message, SessionChange, State, TaskChange, Version};
 
 use super::{Entity, Publication, RegistryError, Revision, View};
 
@@ -25,10 +25,11 @@ pub struct Row {
     pub busy: bool,
 }
 
-/// A change to a task's log, which holds its own lines and those of its sessions.
+/// A change to a task's messages, or to its log, which holds its own lines and those of its sessions.
 #[derive(Debug)]
 pub enum LogWrite {
     Append { task: IssueKey, version: Version, line: Activity },
+    Message { task: IssueKey, message: Message },
     Clear { task: IssueKey },
 }
 
@@ -71,6 +72,9 @@ fn log_write(change: &Change, version: Version, state: &State) -> Option<LogWrit
     let (task, line) = match change {
         Change::Task { key, change: TaskChange::Removed } => {
             return Some(LogWrite::Clear { task: key.clone() });
+        }
+        Change::Task { key, change: TaskChange::Message { message } } => {
+            return Some(LogWrite::Message { task: key.clone(), message: message.clone() });
         }
         Change::Task { key, change: TaskChange::Activity(line) } => (key, line),
         Change::Session { key, change: SessionChange::Activity(line) } => {

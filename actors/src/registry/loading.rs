@@ -3,12 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use coli_protocol::{Change, Error, Pause, ScheduleChange, Snapshot, State, Version};
+use coli_protocol::{Change, Error, Pause, ScheduleChange, Snapshot, State, TaskChange, Version};
 use coli_providers::{ProviderError, Result};
-use rusqlite::Row;
+use rusqlite::{Connection, Row};
 
 use super::store::json;
-use super::{Entity, Registry, Revision, Store};
+use super::{Entity, Registry, Revision, Store, messages};
 use crate::text::list;
 use crate::{plan, proposal, review, session, task, todo};
 
@@ -36,7 +36,7 @@ impl Store {
                     tracing::error!(%key, "a record of no known kind is passed over");
                     continue;
                 };
-                match take(row, &entity, &mut state) {
+                match take(db, row, &entity, &mut state) {
                     Ok(revision) => revisions.push((entity, revision)),
                     Err(cause) => {
                         tracing::error!(%entity, %cause, "a record cannot be read");
@@ -67,16 +67,31 @@ impl Store {
                 "INSERT INTO set_aside SELECT entity, record, notes FROM entities WHERE entity = ?",
                 [&entity],
             )?;
+            let messages = "FROM messages WHERE 'task/' || task = ? COLLATE NOCASE";
+            db.execute(
+                &format!("INSERT INTO set_aside SELECT 'message/' || task, message, NULL {messages}"),
+                [&entity],
+            )?;
+            db.execute(&format!("DELETE {messages}"), [&entity])?;
             Ok(db.execute("DELETE FROM entities WHERE entity = ?", [&entity]).map(drop)?)
         });
         write.await
     }
 }
 
-fn take(row: &Row<'_>, entity: &Entity, state: &mut State) -> Result<Revision, Box<dyn std::error::Error>> {
-    let (revision, record) = (Revision(row.get(1)?), json::<Vec<Change>>(row, 2)?);
+fn take(
+    db: &Connection,
+    row: &Row<'_>,
+    entity: &Entity,
+    state: &mut State,
+) -> Result<Revision, Box<dyn std::error::Error>> {
+    let revision = Revision(row.get(1)?);
+    let mut record = json::<Vec<Change>>(row, 2)?;
+    if let Some(Change::Task { key, change: TaskChange::Created { task } }) = record.first_mut() {
+        task.messages = messages::kept(db, key)?;
+    }
     match entity {
-        Entity::Task(_) => _ = json::<task::Notes>(row, 3)?,
+        Entity::Task(_) => _ = json::<task::State>(row, 3)?,
         Entity::Proposal(_) => _ = json::<proposal::Notes>(row, 3)?,
         Entity::Review(_) => _ = json::<review::Notes>(row, 3)?,
         Entity::Plan(_) => _ = json::<plan::Notes>(row, 3)?,

@@ -8,6 +8,7 @@ mod command_log;
 mod entity;
 mod feed;
 mod loading;
+mod messages;
 #[cfg(test)]
 mod releases;
 mod store;
@@ -58,7 +59,7 @@ pub struct Loaded {
     pub revision: Revision,
     /// Holds this entity alone, if it exists.
     pub state: State,
-    notes: Option<String>,
+    pub notes: Option<String>,
 }
 
 impl Loaded {

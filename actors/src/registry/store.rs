@@ -3,7 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{
-    Activity, ActivityKind, ActivityPage, Delta, IssueKey, LoggedActivity, State, Timestamp, Version,
+    Activity, ActivityKind, ActivityPage, Change, Delta, IssueKey, LoggedActivity, State, TaskChange,
+    Timestamp, Version,
 };
 use coli_providers::Result;
 use coli_providers::sqlite::Database;
@@ -12,8 +13,8 @@ use rusqlite::{Connection, OptionalExtension, Row, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::Entity;
 use super::batch::{Batch, LogWrite};
+use super::{Entity, messages};
 
 /// Each entry takes the store from the format of its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format_2.sql")];
@@ -110,12 +111,12 @@ impl Store {
     }
 
     /// Writes the whole batch in one transaction, and hands it back once that is on disk.
-    pub(super) async fn write(&self, batch: Batch) -> Result<Batch> {
+    pub(super) async fn write(&self, mut batch: Batch) -> Result<Batch> {
         self.0
             .call(move |db| {
                 let transaction = db.transaction()?;
                 write_deltas(&transaction, &batch.deltas)?;
-                write_rows(&transaction, &batch)?;
+                write_rows(&transaction, &mut batch)?;
                 write_log(&transaction, &batch.log)?;
                 transaction.commit()?;
                 Ok(batch)
@@ -171,12 +172,16 @@ fn write_deltas(db: &Connection, deltas: &[Delta]) -> rusqlite::Result<()> {
     Ok(())
 }
 
-fn write_rows(db: &Connection, batch: &Batch) -> rusqlite::Result<()> {
+fn write_rows(db: &Connection, batch: &mut Batch) -> rusqlite::Result<()> {
     let mut save = db.prepare_cached(
         "INSERT INTO entities VALUES (?1, ?2, ?3, ?4, ?5)
          ON CONFLICT DO UPDATE SET revision = ?2, busy = ?3, record = ?4, notes = ?5",
     )?;
-    for (entity, row) in &batch.rows {
+    for (entity, row) in &mut batch.rows {
+        if let Some(Change::Task { change: TaskChange::Created { task }, .. }) = row.record.first_mut() {
+            // These have a table of their own.
+            task.messages.clear();
+        }
         if row.record.is_empty() {
             db.execute("DELETE FROM entities WHERE entity = ?", [entity.to_string()])?;
         } else {
@@ -199,7 +204,9 @@ fn write_log(db: &Connection, log: &[LogWrite]) -> rusqlite::Result<()> {
             LogWrite::Append { task, version, line } => {
                 append.execute(params![version.0, task.as_str(), to_json(line)?])?
             }
+            LogWrite::Message { task, message } => messages::save(db, task, message)?,
             LogWrite::Clear { task } => {
+                db.execute("DELETE FROM messages WHERE task = ?", [task.as_str()])?;
                 db.execute("INSERT OR IGNORE INTO removed_tasks VALUES (?)", [task.as_str()])?;
                 db.execute("DELETE FROM activity WHERE task = ?", [task.as_str()])?
             }

@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::environment::Surroundings;
+use crate::owner::chat::TurnResult;
 use crate::owner::consultation::Matter;
-use crate::owner::turn::Answer;
 use crate::prompts::{self, BriefingError, Prompt, schema_of};
 use crate::session::Commission;
 use crate::{Agents, Settings};
@@ -62,9 +62,9 @@ pub fn commission(
     Ok(consultation.commission(matter, settings))
 }
 
-pub fn read_result(output: Value) -> Option<Answer> {
+pub fn read_result(output: Value) -> Option<TurnResult> {
     let ReviewResult { reply, document } = serde_json::from_value(output).ok()?;
     // Anything less than a document must not replace one.
     let is_whole = |text: &String| coli_protocol::fence::openings(text, "findings").next().is_some();
-    Some(Answer { reply, document: document.filter(is_whole) })
+    Some(TurnResult { reply, document: document.filter(is_whole) })
 }

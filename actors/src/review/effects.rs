@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, REVIEW_FILE, ReviewKey};
+use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, OperationId, REVIEW_FILE, ReviewKey};
 use coli_providers::forge::{Forge, Reviewing, Submitted};
 use coli_providers::git::{Owner, Replica};
 use coli_providers::{ProviderError, Result};
@@ -12,7 +12,6 @@ use serde_json::json;
 
 use super::briefing::{DIFF_FILE, SINCE_FILE};
 use super::{Digest, Duty, News, Progress, Record, no_review};
-use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::owner::{self, Input};
 use crate::text::clip;
@@ -57,7 +56,7 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
                 Err(error) => tracing::debug!(%error, "a review's document cannot be followed"),
             }
         },
-        Duty::Post(..) => post(record, world).await,
+        Duty::Post(id) => post(id, record, world).await,
         Duty::WatchTerminal(client) => {
             session::Terminal::gone(*client, world).await;
             Ok(Progress::Done)
@@ -131,7 +130,6 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
         .turn
         .as_ref()
         .ok_or_else(|| ProviderError::Refused("The review has no turn to prepare.".into()))?;
-    sleep_until(turn.not_before).await;
     world.git.require_usable(&notes.repo).await?;
     let (replica, known) = (replica(record, world).await?, review.worktree.clone());
     let history = replica.open(known.as_deref()).await?;
@@ -195,11 +193,11 @@ async fn task_change(key: Option<&IssueKey>, world: &World) -> Result<Change> {
     Ok((commit, start, issues::require(world, key).await?.description))
 }
 
-async fn post(record: &Record, world: &World) -> Result<Progress> {
-    let (Some(post), Some((repo, number))) = (&record.notes.post, record.review.key.pull()) else {
+async fn post(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
+    let (Some(post), Some((repo, number))) = (record.notes.agenda.intent(id), record.review.key.pull())
+    else {
         return Err(ProviderError::Refused("The review has nothing to post.".into()));
     };
-    sleep_until(post.not_before).await;
     let settings = world.settings();
     let (forge, _) = forge_of(repo, &settings)?;
     for earlier in &record.notes.unsettled {
@@ -208,10 +206,10 @@ async fn post(record: &Record, world: &World) -> Result<Progress> {
         }
     }
     let details = json!({
-        "key": record.review.key, "id": post.id, "verdict": post.payload.verdict, "commit": post.payload.commit,
+        "key": record.review.key, "id": id, "verdict": post.payload.verdict, "commit": post.payload.commit,
         "comments": post.payload.comments.len(), "discard_unsent": post.discard_unsent,
     });
-    let submit = forge.submit(&post.id, repo, number, &post.payload, post.discard_unsent);
+    let submit = forge.submit(id, repo, number, &post.payload, post.discard_unsent);
     let result = |submitted: &Submitted| match submitted {
         Submitted::Done { url } => json!(url),
         _ => json!("nothing was posted"),

@@ -8,6 +8,8 @@ mod effects;
 mod notes;
 mod payload;
 mod rules;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +29,7 @@ pub use self::payload::{for_the_task, preview};
 use crate::address::Address;
 use crate::digest::Digest;
 
+use crate::owner::agenda::{Intent, Lane};
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
 use crate::registry::{Entity, Loaded, RegistryError};
@@ -89,15 +92,15 @@ pub enum News {
 pub enum Duty {
     /// End what is left of a session, and read what it wrote.
     Collect(SessionId),
-    /// Make the worktree ready for this attempt at this order's turn.
-    Prepare(OperationId, u32),
+    /// Make the worktree ready for this order's turn.
+    Prepare(OperationId),
     Write(Digest),
     /// Wait for the file to differ from this. It looks more often while an agent writes.
     Watch {
         known: Digest,
         is_live: bool,
     },
-    Post(OperationId, u32),
+    Post(OperationId),
     WatchTerminal(ProcessId),
     RemoveWorktree,
 }
@@ -108,7 +111,7 @@ pub enum Progress {
     Submitted(Submitted),
     /// A post that was given up had arrived.
     FoundEarlier {
-        post: Box<Post>,
+        post: Box<Intent<Post>>,
         url: Option<String>,
     },
     Done,
@@ -120,7 +123,7 @@ impl Record {
     }
 
     pub fn has_taken(&self, order: &OperationId) -> bool {
-        self.notes.orders.contains(order)
+        self.notes.agenda.has_taken(order)
     }
 }
 
@@ -162,34 +165,33 @@ impl Kind for Record {
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        let notes = &self.notes;
-        match (&notes.post, &notes.refusal) {
-            (_, Some((refused, error))) if refused == order => Some(Err(error.clone())),
-            (Some(post), _) if post.id == *order => None,
-            _ => {
-                (notes.sessions.is_cleared() && !notes.is_unwritten && !notes.is_forgotten).then_some(Ok(()))
-            }
-        }
+        self.notes.agenda.outcome_of(order)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<Duty> {
-        let (Self { review, notes }, known) = (self, Digest::of(&self.review.document));
-        let preparing = notes.turn.as_ref().filter(|_| notes.sessions.running().is_none());
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<Duty> {
+        let Self { review, notes } = self;
+        let known = Digest::of(&review.document);
         // These all touch the worktree, so they take turns.
-        let on_disk = match (notes.sessions.leftovers().first(), preparing) {
-            (Some(session), _) => Some(Duty::Collect(session.clone())),
+        let on_disk = match (notes.agenda.due_leftover(), &notes.turn) {
+            _ if notes.agenda.is_delayed(Lane::Leftovers) => None,
+            (Some(session), _) => Some(Duty::Collect(session)),
             _ if notes.is_unwritten => Some(Duty::Write(known)),
             _ if notes.is_over || notes.is_forgotten => {
                 (notes.may_have_worktree && self.terminal().is_none()).then_some(Duty::RemoveWorktree)
             }
-            (_, Some(turn)) => Some(Duty::Prepare(turn.order.clone(), turn.attempts)),
-            _ => review.worktree.as_ref().map(|_| Duty::Watch { known, is_live: review.session.is_some() }),
+            (_, Some(turn)) if review.session.is_none() && !notes.agenda.is_delayed(Lane::Step) => {
+                Some(Duty::Prepare(turn.order.clone()))
+            }
+            _ => {
+                review.worktree.is_some().then_some(Duty::Watch { known, is_live: review.session.is_some() })
+            }
         };
-        on_disk
-            .into_iter()
-            .chain(notes.post.as_ref().map(|post| Duty::Post(post.id.clone(), post.failures)))
-            .chain(self.terminal().map(|terminal| Duty::WatchTerminal(terminal.client)))
-            .collect()
+        let terminal = self.terminal().map(|terminal| Duty::WatchTerminal(terminal.client));
+        on_disk.into_iter().chain(notes.agenda.due_intents().map(Duty::Post)).chain(terminal).collect()
     }
 
     async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
@@ -204,8 +206,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError> {
-        briefing::commission(self, settings, agents)
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        briefing::commission(self, &world.settings(), &world.agents)
     }
 }
 

@@ -2,12 +2,13 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Error, Finding, LineQuestion, OperationId, ReviewPayload, Timestamp};
+use coli_protocol::{Finding, LineQuestion, ReviewPayload};
 use serde::{Deserialize, Serialize};
 
 use crate::digest::Digest;
+use crate::owner::agenda::{Agenda, Intent, Lane, Outward};
+use crate::owner::chat::{Turn, TurnResult};
 use crate::owner::sessions::Sessions;
-use crate::owner::turn::{Answer, Turn};
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -22,21 +23,17 @@ pub struct Notes {
     pub operators: Vec<Finding>,
     pub turn: Option<Turn<Request>>,
     /// What the turn has ended with, until the file has been read too.
-    pub answer: Option<Answer>,
+    pub result: Option<TurnResult>,
     pub sessions: Sessions,
     /// The record's document is newer than the file.
     pub is_unwritten: bool,
     pub may_have_worktree: bool,
-    pub post: Option<Post>,
+    pub agenda: Agenda<Post>,
     /// Posts that were given up with no word on whether they had arrived.
-    pub unsettled: Vec<Post>,
+    pub unsettled: Vec<Intent<Post>>,
     /// The document and the commit as they last went out.
     pub posted_state: Option<Digest>,
     pub last_payload: Option<ReviewPayload>,
-    /// The latest orders, by which a repeat is known.
-    pub orders: Vec<OperationId>,
-    /// An order that was taken, and has then failed.
-    pub refusal: Option<(OperationId, Error)>,
     pub is_over: bool,
     pub is_forgotten: bool,
 }
@@ -59,13 +56,16 @@ impl Request {
     }
 }
 
-/// The intent to post, which is stored before the forge hears of it.
+/// What is to be posted.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Post {
-    pub id: OperationId,
     pub payload: ReviewPayload,
     pub findings: Vec<Finding>,
     pub discard_unsent: Option<u64>,
-    pub failures: u32,
-    pub not_before: Timestamp,
+}
+
+impl Outward for Post {
+    fn lane(&self) -> Lane {
+        Lane::Forge
+    }
 }

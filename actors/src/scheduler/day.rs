@@ -1,6 +1,6 @@
 //! The day's budget, which all tasks share.
 
-use coli_protocol::{Schedule, Spend, State, Task, Timestamp};
+use coli_protocol::{Schedule, Spend, State, Timestamp};
 
 use crate::Settings;
 
@@ -17,6 +17,6 @@ pub fn spent_until(state: &State, settings: &Settings, now: Timestamp) -> Option
     (today.map(cost).fold(0, u64::saturating_add) >= budget).then_some(end)
 }
 
-pub fn holds_back(task: &Task, schedule: &Schedule) -> bool {
-    schedule.day_spent_until > task.day_budget_waived_until
+pub fn holds_back(waived_until: Option<Timestamp>, schedule: &Schedule) -> bool {
+    schedule.day_spent_until > waived_until
 }

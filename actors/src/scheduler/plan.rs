@@ -97,7 +97,7 @@ pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, route
                 curfew,
             }));
             notices.extend(
-                day::holds_back(task, &schedule)
+                day::holds_back(task.day_budget_waived_until, &schedule)
                     .then(|| Notice::DaySpent { task: task.key.clone(), session: session.clone() }),
             );
         }
@@ -146,7 +146,9 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
             scopes.take(task);
             continue;
         }
-        if claim.new_work && room == 0 || claim.demand.is_some() && day::holds_back(task, &round.schedule) {
+        if claim.new_work && room == 0
+            || claim.demand.is_some() && day::holds_back(task.day_budget_waived_until, &round.schedule)
+        {
             continue;
         }
         let router = Router { schedule: &round.schedule, ..router };

@@ -166,7 +166,7 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
                 Vec::new(),
             )
         }
-        (Some(_), None) if next.is_some() && day::holds_back(task, schedule) => {
+        (Some(_), None) if next.is_some() && day::holds_back(task.day_budget_waived_until, schedule) => {
             let explanation =
                 format!("`budget.dayUsd` is spent. {key} starts at midnight, or now by `coli resume {key}`.");
             Wait::builder()

@@ -12,10 +12,10 @@ pub fn looks_for_pr(task: &Task) -> bool {
 }
 
 /// The one on the task's own branch, or else the oldest for its issue, the operator's own first.
-pub fn pick<'a>(Record { task, notes }: &Record, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
+pub fn pick<'a>(Record { task, state }: &Record, candidates: &'a [Candidate]) -> Option<&'a Candidate> {
     let is_on_branch = |pr: &Candidate| pr.is_mine && task.branch.as_ref() == Some(&pr.branch);
     (candidates.iter())
-        .filter(|pr| !notes.disowned.contains(&pr.number) && (is_on_branch(pr) || is_for_issue(pr, task)))
+        .filter(|pr| !state.disowned.contains(&pr.number) && (is_on_branch(pr) || is_for_issue(pr, task)))
         .min_by_key(|pr| (!is_on_branch(pr), !pr.is_mine, pr.number))
 }
 

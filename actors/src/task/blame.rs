@@ -91,7 +91,7 @@ mod tests {
 
     #[test]
     fn an_ignored_file_is_suspected_if_the_output_points_to_it() {
-        let ignored = ["tools/build/steps.py", "src/.env.test", "src/notes.log"].map(PathBuf::from);
+        let ignored = ["tools/build/steps.py", "src/.env.test", "src/state.log"].map(PathBuf::from);
         let check = |output| suspects(&ignored, output, |dir| dir == Path::new("src"));
         assert_eq!(check("src/app.py: No module named 'tools'"), ["tools/build/steps.py"]);
         assert_eq!(check("cannot open .env.test"), ["src/.env.test"]);

@@ -1,14 +1,14 @@
 //! What a task's session is started with: its prompt, its rights and its program.
 
-use coli_protocol::{BlockerKind, Judgement, MessageState, Owner, Session, SessionKind, Timestamp};
+use coli_protocol::{BlockerKind, Judgement, Message, MessageState, Owner, Session, SessionKind, Timestamp};
 use coli_providers::git::CHECKLIST_FILE;
 use coli_runtimes::runner::Job;
 use coli_runtimes::{Access, Brief};
 use serde_json::{Value, json};
 
-use super::notes::{Run, is_work};
 use super::results::{DiscoveryResult, MaintenanceResult, TriageResult, VerifyResult, WorkResult};
-use super::{Record, budget_used, variables_beside};
+use super::state::{Run, is_work};
+use super::{Record, variables_beside};
 use crate::checking::Side;
 use crate::coordination::{Seat, attributed};
 use crate::environment::{Checkout, Surroundings};
@@ -19,14 +19,15 @@ use crate::{Agents, RepoSettings, Settings};
 
 pub fn commission(
     record: &Record,
+    messages: &[Message],
     settings: &Settings,
     agents: &Agents,
 ) -> Result<Commission, BriefingError> {
-    let run = record.notes.run.as_ref().ok_or(BriefingError::Unprepared)?;
+    let run = record.state.run.as_ref().ok_or(BriefingError::Unprepared)?;
     let is_coordinator = run.kind == SessionKind::Coordinator;
     // One that was dismissed has no directory, and is only followed to its end.
     let cwd = if is_coordinator {
-        Some(record.notes.coordinator.dir.clone().unwrap_or_default())
+        Some(record.state.coordinator.dir.clone().unwrap_or_default())
     } else {
         record.task.worktree.clone()
     };
@@ -41,11 +42,12 @@ pub fn commission(
         }
         _ => (cwd, Surroundings::Checkout(own)),
     };
-    let readiness = &record.notes.readiness;
     let job = match &run.agent {
         None => Job::Checks {
             cwd,
-            checks: Vec::from_iter(readiness.rest_of_setup.clone().or(readiness.setup.clone())),
+            checks: Vec::from_iter(
+                record.state.worktree().and_then(|it| it.rest_of_setup.clone().or(it.setup.clone())),
+            ),
         },
         Some(agent) => {
             let schema = match run.kind {
@@ -58,7 +60,7 @@ pub fn commission(
             let is_compaction = run.kind == SessionKind::Compact;
             let is_beside_the_work = is_compaction || is_coordinator;
             let has_schema = !is_beside_the_work && agents.capabilities(&agent.runtime).structured_output;
-            let used = budget_used(&record.task, &record.notes);
+            let used = record.state.spending.of_budget();
             let others = repo_choices(record, run, settings)
                 .iter()
                 .filter(|repo| repo.path != record.task.repo_path && record.task.workplace.is_none());
@@ -71,7 +73,7 @@ pub fn commission(
                 .prompt(if is_compaction {
                     String::new()
                 } else {
-                    prompt(record, run, agent, settings, agents)?
+                    prompt(record, messages, run, agent, settings, agents)?
                 })
                 .maybe_resume(run.resume.clone())
                 .maybe_model(agent.model.clone())
@@ -85,7 +87,7 @@ pub fn commission(
                 })
                 .deny_tools(settings.deny_tools.clone())
                 .maybe_output_schema(has_schema.then_some(schema))
-                .allowed_kinds(record.notes.allowed_kinds.clone())
+                .allowed_kinds(record.state.memory.allowed_kinds.clone())
                 .maybe_program(settings.programs.get(&agent.runtime).cloned())
                 .build();
             Job::Agent {
@@ -107,26 +109,27 @@ pub fn commission(
         .maybe_runtime(run.agent.as_ref().map(|agent| agent.runtime.clone()))
         .maybe_model(run.agent.as_ref().and_then(|agent| agent.model.clone()))
         .has_window(run.has_window(agents))
-        .maybe_workplace(record.task.workplace.clone().filter(|_| !is_coordinator))
+        .maybe_workplace(if is_coordinator { None } else { record.task.workplace.clone() })
         .started_at(Timestamp::now())
         .build();
-    let seat = Seat::of_task(&record.task, run.kind).filter(|_| settings.coordination);
+    let seat = if settings.coordination { Seat::of_task(&record.task, run.kind) } else { None };
     Ok(Commission { session, job, surroundings, seat, applied: run.applied })
 }
 
 fn prompt(
     record: &Record,
+    messages: &[Message],
     run: &Run,
     agent: &Assignment,
     settings: &Settings,
     agents: &Agents,
 ) -> Result<String, minijinja::Error> {
-    let Record { task, notes } = record;
+    let Record { task, state } = record;
     let (resumed, can) = (run.resume.is_some(), agents.capabilities(&agent.runtime));
     // A new conversation has to hear everything, and one that is resumed only what it missed.
     let answers =
-        notes.answers.iter().filter(|answer| if resumed { answer.fresh } else { !answer.permission });
-    let messages = task.messages.iter().filter(|message| match message.state {
+        state.memory.answers.iter().filter(|answer| if resumed { answer.fresh } else { !answer.permission });
+    let messages = messages.iter().filter(|message| match message.state {
         _ if run.carries.contains(&message.id) => true,
         MessageState::Queued => run.kind == SessionKind::Triage,
         MessageState::Unverified => false,
@@ -154,31 +157,31 @@ fn prompt(
             "checked_commit": task.checked_commit,
             "subtasks": task.subtasks,
         },
-        "issue": notes.background,
+        "issue": state.issue.background,
         "ahead_of": Vec::from_iter(task.open_blockers(BlockerKind::Merge).filter(|it| Some(&it.key) != task.stacked_on.as_ref())),
         "guidance": settings.guidance_for(run.kind),
         "answers": Vec::from_iter(answers),
         "messages": messages,
         "relayed": Vec::from_iter(relayed.iter().map(|it| attributed(&it.from, &it.text))),
         "is_resumed": resumed,
-        "errand": notes.errand,
-        "restored": notes.restored,
-        "pointers": notes.readiness.pointers,
+        "errand": state.work.errand,
+        "restored": state.workspace.restored,
+        "pointers": state.worktree().map(|it| &it.pointers),
         "handover": run.handover,
-        "last_words": notes.last_words,
-        "nudge": notes.nudge,
-        "patch": notes.proof.patch,
+        "last_words": state.memory.last_words,
+        "nudge": state.memory.nudge,
+        "patch": state.attempt.proof.patch,
         "unmet": Vec::from_iter(task.evidence.iter().flat_map(|it| &it.judgement).flat_map(Judgement::unmet)),
-        "obstacle": notes.obstacle,
-        "failed_jobs": notes.upkeep.failed_jobs,
-        "feedback": notes.upkeep.feedback,
+        "obstacle": state.workspace.obstacle,
+        "failed_jobs": state.upkeep().map_or(&[][..], |it| &it.failed_jobs),
+        "feedback": state.upkeep().map_or(&[][..], |it| &it.feedback),
         "is_maintenance": run.kind == SessionKind::Maintenance,
-        "checks": notes.recipe.checks,
-        "setup": notes.recipe.setup,
-        "repo_guidance": notes.recipe.guidance,
+        "checks": state.recipe.checks,
+        "setup": state.recipe.setup,
+        "repo_guidance": state.recipe.guidance,
         "base_run": task.evidence.as_ref().and_then(|evidence| evidence.base.as_ref()),
-        "suspects": notes.suspects,
-        "trouble": notes.mending.as_ref().map(|mending| &mending.trouble),
+        "suspects": state.memory.suspects,
+        "trouble": state.mending.as_ref().map(|mending| &mending.trouble),
         "failed_checks": Vec::from_iter(task.checks.iter().filter(|check| !check.passed)),
         "repos": Vec::from_iter(repos),
         "checklist_file": CHECKLIST_FILE,

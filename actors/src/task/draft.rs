@@ -12,7 +12,7 @@ const MAX_TITLE_CHARS: usize = 200;
 /// Gives `None` for a task that has no branch.
 pub fn compose(record: &Record, head: &str, secrets: &Secrets) -> Option<Draft> {
     let (branch, base) = (record.remote_branch()?.to_owned(), record.task.base.clone()?);
-    let last_written = record.notes.last_written.clone();
+    let last_written = record.state.offer.as_ref().and_then(|offer| offer.last_written.clone());
     Some(Draft {
         branch,
         base,
@@ -55,15 +55,15 @@ pub fn verdict(task: &Task) -> Option<String> {
     )
 }
 
-fn title(Record { task, notes }: &Record) -> String {
+fn title(Record { task, state }: &Record) -> String {
     let own =
-        notes.summary.as_ref().map(|summary| one_line(&summary.title)).filter(|title| !title.is_empty());
+        state.work.summary.as_ref().map(|summary| one_line(&summary.title)).filter(|title| !title.is_empty());
     clip(&own.unwrap_or_else(|| one_line(&task.title)), MAX_TITLE_CHARS)
 }
 
 /// The agent's account, and under it what the engine saw for itself.
-fn body(Record { task, notes }: &Record, head: &str) -> String {
-    let own = notes.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
+fn body(Record { task, state }: &Record, head: &str) -> String {
+    let own = state.work.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
     let mut lines = vec![format!("Issue: {}", task.url.as_deref().unwrap_or(task.key.as_str()))];
     let blockers = list(task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
     if !blockers.is_empty() {
@@ -79,7 +79,7 @@ fn body(Record { task, notes }: &Record, head: &str) -> String {
         _ => {}
     }
     lines.push(evidence::section(task, head));
-    let account = contained(own.unwrap_or(notes.last_words.trim()));
+    let account = contained(own.unwrap_or(state.memory.last_words.trim()));
     format!("{account}\n\n---\n\n{}\n", lines.join("\n\n")).trim_start().to_owned()
 }
 

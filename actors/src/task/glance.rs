@@ -10,7 +10,7 @@ use crate::world::World;
 impl Record {
     /// The revision that its own work starts from.
     pub fn start(&self) -> Option<&String> {
-        self.notes.fork_point.as_ref().or(self.notes.start_point.as_ref())
+        self.state.workspace.fork_point.as_ref().or(self.state.workspace.start_point.as_ref())
     }
 
     pub async fn diff(&self, world: &World) -> Result<Option<String>> {
@@ -76,8 +76,8 @@ impl Record {
             return Ok(None);
         };
         // Its pod may be gone before the record says that it has left.
-        let is_leaving = self.notes.is_quiet() && !self.notes.needs_its_site();
-        let resting = workplace.filter(|_| !self.notes.is_stationed || is_leaving);
+        let is_leaving = self.state.is_quiet() && !self.state.needs_its_site();
+        let resting = workplace.filter(|_| !self.state.is_workplace_in_use() || is_leaving);
         if resting.is_some_and(|it| world.lodging(it).is_ok_and(|lodging| lodging.hosting.closes_at_rest())) {
             return Ok(None);
         }

@@ -11,8 +11,9 @@ use coli_providers::forge::{Feedback, JobLog, Pushed};
 use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
+use serde::{Deserialize, Serialize};
 
-use super::notes::{Obstacle, Proof, RebaseTurn, Wait};
+use super::state::{Obstacle, Proof, RebaseTurn, Wait};
 use crate::Settings;
 use crate::checking::Examined;
 use crate::issues::Background;
@@ -138,7 +139,7 @@ pub struct Stack {
     pub branch: String,
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct RepoChoice {
     pub name: String,
     pub path: PathBuf,
@@ -247,7 +248,6 @@ pub enum Progress {
     /// An intent that has no result was carried out.
     Done,
     SplitFiled(Vec<IssueLink>),
-    Alarm(Timestamp),
     Checklist(Vec<Subtask>),
     TerminalGone,
 }

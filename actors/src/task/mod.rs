@@ -14,18 +14,18 @@ mod evidence;
 mod flags;
 mod glance;
 mod input;
-mod notes;
 pub mod rebase_order;
 mod results;
 mod rules;
 mod split;
+mod state;
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Error, IssueKey, OperationId, SessionId, Task, Timestamp};
+use coli_protocol::{Error, IssueKey, OperationId, RECENT_MESSAGES, SessionId, Task, Timestamp};
 use coli_providers::ProviderError;
 use coli_providers::git::Worktree;
 use serde::Serialize;
@@ -35,9 +35,8 @@ use self::duty::Duty;
 pub use self::flags::broken;
 use self::input::Progress;
 pub use self::input::{Approval, Edit, IssueFacts, News, Order, RepoChoice, Stack};
-pub use self::notes::Notes;
-use self::notes::Usage;
 pub use self::results::{ProposedIssue, proposed_split};
+pub use self::state::State;
 use crate::address::Address;
 use crate::checking::Side;
 use crate::environment::Checkout;
@@ -52,8 +51,9 @@ use crate::{Agents, Settings};
 /// All that is stored of a task.
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
+    /// What clients see. The rules make it from the state.
     pub task: Task,
-    notes: Notes,
+    state: State,
 }
 
 impl Record {
@@ -68,23 +68,23 @@ impl Record {
         Checkout {
             repo: self.task.repo_path.clone(),
             dir: dir.to_owned(),
-            layout: self.notes.recipe.layout.clone(),
+            layout: self.state.recipe.layout.clone(),
             variables: self.task.environment(),
         }
     }
 
     pub fn terminal(&self) -> Option<&Terminal> {
-        self.notes.terminal.as_ref()
+        self.state.terminal.as_ref()
     }
 
     /// Whether some of its sub-issues may still lack their blockers.
     pub fn is_filing_sub_issues(&self) -> bool {
-        self.notes.has_split_to_file()
+        self.state.has_split_to_file()
     }
 
     /// The branch on the forge. That of an adopted pull request has a name of its own.
     fn remote_branch(&self) -> Option<&str> {
-        let own = self.notes.remote_name.as_deref().or(self.task.branch.as_deref());
+        let own = self.state.workspace.remote_name.as_deref().or(self.task.branch.as_deref());
         self.task.open_pr().map(|pr| pr.branch.as_str()).or(own)
     }
 }
@@ -110,11 +110,14 @@ impl Kind for Record {
 
     fn from_loaded(loaded: &Loaded) -> Result<Option<Self>, RegistryError> {
         let Some(task) = loaded.state.tasks().next() else { return Ok(None) };
-        Ok(Some(Self { task: task.clone(), notes: loaded.notes()?.unwrap_or_default() }))
+        Ok(Some(Self {
+            task: task.clone(),
+            state: loaded.notes()?.ok_or(RegistryError::Invalid("a task has no state".into()))?,
+        }))
     }
 
     fn notes(&self) -> &impl Serialize {
-        &self.notes
+        &self.state
     }
 
     fn decide(
@@ -127,11 +130,15 @@ impl Kind for Record {
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        self.standing_of(order)
+        self.state.agenda.outcome_of(order)
     }
 
-    fn duties(&self, settings: &Settings) -> Vec<Duty> {
-        self.due(settings)
+    fn duties(&self) -> Vec<Duty> {
+        self.state.duties()
+    }
+
+    fn alarm(&self, settings: &Settings) -> Option<Timestamp> {
+        self.state.agenda.next_retry().into_iter().chain(self.state.parks_at(settings)).min()
     }
 
     async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
@@ -139,40 +146,22 @@ impl Kind for Record {
     }
 
     fn session(&self) -> Option<&SessionId> {
-        self.notes.run.as_ref().map(|run| &run.id)
+        self.state.run.as_ref().map(|run| &run.id)
     }
 
     fn session_inputs(&self, agents: &Agents) -> Vec<coli_runtimes::Input> {
         self.unconfirmed_inputs(agents)
     }
 
-    fn commission(&self, settings: &Settings, agents: &Agents) -> Result<Commission, BriefingError> {
-        briefing::commission(self, settings, agents)
-    }
-}
-
-/// Whether the task is stacked on a blocker that is no longer open.
-fn is_due_to_restack(task: &Task) -> bool {
-    task.stacked_on
-        .as_ref()
-        .is_some_and(|on| !task.blockers.iter().any(|blocker| blocker.open && blocker.key == *on))
-}
-
-/// All that the task's sessions have used.
-fn total_used(task: &Task, notes: &Notes) -> Usage {
-    let entries = task
-        .spend
-        .iter()
-        .map(|it| Usage { tokens: it.tokens.fresh(), micro_usd: it.cost_micro_usd.unwrap_or_default() });
-    entries.fold(notes.unreported, Usage::plus)
-}
-
-/// What they have used of its present budget.
-fn budget_used(task: &Task, notes: &Notes) -> Usage {
-    let (total, start) = (total_used(task, notes), notes.budget_start);
-    Usage {
-        tokens: total.tokens.saturating_sub(start.tokens),
-        micro_usd: total.micro_usd.saturating_sub(start.micro_usd),
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        let is_resumed = self.state.run.as_ref().is_some_and(|run| run.resume.is_some());
+        let messages = if is_resumed || self.task.messages.len() < RECENT_MESSAGES {
+            self.task.messages.clone()
+        } else {
+            // A new conversation has to hear the messages that the record no longer keeps.
+            world.registry.store.messages(&self.task.key, None, u32::MAX).await?.messages
+        };
+        briefing::commission(self, &messages, &world.settings(), &world.agents)
     }
 }
 

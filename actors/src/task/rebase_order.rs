@@ -3,7 +3,7 @@
 
 use coli_protocol::{BlockerKind, Mergeability, PullRequestState, ReviewDecision, Status, Task};
 
-use super::notes::RebaseTurn;
+use super::state::RebaseTurn;
 use super::{News, Record};
 use crate::Settings;
 
@@ -20,14 +20,14 @@ pub fn is_in_line(task: &Task, settings: &Settings) -> bool {
 pub fn news(record: &Record, open: &[Record]) -> Option<News> {
     let overlaps = |other: &&Record| {
         (&other.task.repo_path, &other.task.base) == (&record.task.repo_path, &record.task.base)
-            && other.notes.files.iter().any(|file| record.notes.files.contains(file))
+            && other.state.files.iter().any(|file| record.state.files.contains(file))
     };
     let next = open.iter().filter(overlaps).min_by_key(|other| landing_order(&other.task));
     let turn = match next.filter(|next| next.task.key != record.task.key) {
         Some(next) => RebaseTurn::After(next.task.key.clone()),
         None => RebaseTurn::Now,
     };
-    (record.notes.upkeep.rebase_turn.as_ref() != Some(&turn)).then_some(News::RebaseTurn(turn))
+    (record.state.upkeep()?.rebase_turn.as_ref() != Some(&turn)).then_some(News::RebaseTurn(turn))
 }
 
 /// What nothing holds back lands first, then what is promoted, what is approved, and the oldest.

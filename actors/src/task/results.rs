@@ -9,8 +9,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::notes::Summary;
 use super::split;
+use super::state::Summary;
 use crate::recipe::Proposal;
 use crate::text::{clip, one_line};
 

@@ -11,12 +11,13 @@ use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{Error, OperationId, SessionId, Todo, TodoItem};
+use coli_protocol::{Error, OperationId, SessionId, Timestamp, Todo, TodoItem};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 pub use self::gathering::{latest, refresh, refresh_if_due, stop_ranking};
 use crate::address::Address;
+use crate::owner::agenda::Agenda;
 use crate::owner::sessions::Sessions;
 use crate::owner::{Context, Decision, Input, Kind, supervisor};
 use crate::prompts::BriefingError;
@@ -35,9 +36,9 @@ pub struct Record {
 #[serde(default)]
 pub struct Notes {
     sessions: Sessions,
-    /// Where the agent runs. It holds nothing.
+    agenda: Agenda,
+    /// The empty directory that the agent runs in.
     dir: PathBuf,
-    last_order: Option<OperationId>,
 }
 
 /// The key of the one list that there is.
@@ -98,12 +99,16 @@ impl Kind for Record {
         Ok(rules::decide(before, input, cx))
     }
 
-    fn outcome_of(&self, _: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.sessions.is_cleared().then_some(Ok(()))
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.notes.agenda.outcome_of(order)
     }
 
-    fn duties(&self, _: &Settings) -> Vec<SessionId> {
-        self.notes.sessions.leftovers().to_vec()
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<SessionId> {
+        Vec::from_iter(self.notes.agenda.due_leftover())
     }
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
@@ -118,7 +123,7 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    fn commission(&self, settings: &Settings, _: &Agents) -> Result<Commission, BriefingError> {
-        ranking::commission(self, settings)
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        ranking::commission(self, &world.settings())
     }
 }

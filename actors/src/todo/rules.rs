@@ -6,6 +6,7 @@ use coli_protocol::{Change, Error, OperationId, SessionId, SessionKind, Todo, To
 use coli_runtimes::Ending;
 
 use super::{Notes, Order, Record, ranking};
+use crate::owner::agenda::Standing;
 use crate::owner::consultation::{Consultation, failure, require_unpaused};
 use crate::owner::{Context, Decision, Input};
 
@@ -22,6 +23,8 @@ pub fn decide(before: Option<&Record>, input: Input<Record>, cx: &Context<'_>) -
         (None, _) => return Decision { record: None, changes: Vec::new() },
     };
     record.take(input, cx);
+    record.notes.agenda.settle_if_cleared();
+    record.todo.session = record.notes.sessions.running_id();
     let is_changed = before.is_none_or(|before| before.todo != record.todo);
     let saved = is_changed
         .then(|| Change::Todo { change: TodoChange::Saved { todo: Box::new(record.todo.clone()) } });
@@ -31,7 +34,7 @@ pub fn decide(before: Option<&Record>, input: Input<Record>, cx: &Context<'_>) -
 impl Record {
     fn take(&mut self, input: Input<Self>, cx: &Context<'_>) {
         match input {
-            Input::Order { id, .. } if self.notes.last_order.as_ref() == Some(&id) => {}
+            Input::Order { id, .. } if self.notes.agenda.has_taken(&id) => {}
             Input::Order { id, order: Order::Land { items, gaps, rank_in } } => {
                 self.end_ranking(None, cx);
                 let Todo { spend, .. } = &mut self.todo;
@@ -42,15 +45,17 @@ impl Record {
                     .notes(gaps)
                     .spend(std::mem::take(spend))
                     .build();
-                if let Some(dir) = rank_in.filter(|_| self.todo.items.len() > 1)
+                if self.todo.items.len() > 1
+                    && let Some(dir) = rank_in
                     && let Err(refusal) = self.begin_ranking(&id, dir, cx)
                 {
                     self.todo.notes.push(unranked(&refusal.message));
                 }
-                self.notes.last_order = Some(id);
+                self.notes.agenda.remember(id, Standing::AwaitsQuiet);
             }
-            Input::Order { order: Order::StopRanking, .. } => {
-                self.end_ranking(Some(unranked("The ranking was stopped.")), cx)
+            Input::Order { id, order: Order::StopRanking } => {
+                self.end_ranking(Some(unranked("The ranking was stopped.")), cx);
+                self.notes.agenda.remember(id, Standing::AwaitsQuiet);
             }
             Input::Abandoned { cause } => {
                 self.end_ranking(Some(unranked(&format!("coli kept crashing on it: {cause}."))), cx)
@@ -61,13 +66,8 @@ impl Record {
                     self.end_ranking(note, cx);
                 }
             }
-            Input::Progress { duty, result } => {
-                // It had no tools, so what may be left of it harms nothing.
-                if let Err(error) = result {
-                    tracing::warn!(%error, "a ranking's session was not cleared away");
-                }
-                self.notes.sessions.on_cleared(&duty);
-            }
+            Input::Progress { duty, result } => self.notes.agenda.on_cleared(&duty, &result, cx.now),
+            Input::Alarm(at) => self.notes.agenda.on_alarm(at),
         }
     }
 
@@ -75,7 +75,7 @@ impl Record {
         require_unpaused(cx)?;
         let id = SessionId::new(format!("todo-{order:.8}"));
         let consultation = Consultation::begin(id, SessionKind::Todo, None, (None, false), cx)?;
-        self.todo.session = Some(self.notes.sessions.start(consultation, &mut self.todo.spend));
+        self.notes.sessions.start(consultation, &mut self.todo.spend);
         self.notes.dir = dir;
         Ok(())
     }
@@ -93,13 +93,50 @@ impl Record {
     }
 
     fn end_ranking(&mut self, note: Option<String>, cx: &Context<'_>) {
-        if self.notes.sessions.end(&mut self.todo.spend, cx.now).is_some() {
+        if self.notes.sessions.end(&mut self.todo.spend, &mut self.notes.agenda, cx.now).is_some() {
             self.todo.notes.extend(note);
-            self.todo.session = None;
         }
     }
 }
 
 fn unranked(cause: &str) -> String {
     format!("This is the order of the scores. {cause}")
+}
+
+#[cfg(test)]
+mod tests {
+    use coli_protocol::{Spend, TodoItem, TodoSubject, Urgency};
+
+    use super::*;
+    use crate::owner::tests::{History, Simulated};
+    use crate::todo::Only;
+
+    impl Simulated for Record {
+        fn ledger(&self) -> &[Spend] {
+            &self.todo.spend
+        }
+
+        fn cleared_by(session: &SessionId) -> Option<&SessionId> {
+            Some(session)
+        }
+
+        fn success(&self, _: &SessionId) -> Option<()> {
+            Some(())
+        }
+    }
+
+    #[test]
+    fn a_ranking_that_could_not_be_ended_is_tried_again() {
+        let item = |key: &str| {
+            let item = TodoItem::builder().key(key).subject(TodoSubject::Issue { key: key.parse().unwrap() });
+            item.title("").next("").reason("").score(1).urgency(Urgency::Now).facts(Vec::new()).build()
+        };
+        let mut history = History::<Record>::of(Only);
+        let items = || vec![item("T-1"), item("T-2")];
+        history
+            .order(|| Order::Land { items: items(), gaps: Vec::new(), rank_in: Some("/empty".into()) })
+            .unwrap();
+        history.order(|| Order::StopRanking).unwrap();
+        history.assert_retries_a_failed_ending();
+    }
 }

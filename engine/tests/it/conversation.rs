@@ -114,6 +114,35 @@ async fn a_message_wakes_an_idle_task_unless_told_not_to_and_the_draft_is_update
 }
 
 #[tokio::test]
+async fn a_task_takes_any_number_of_messages_and_its_record_keeps_the_latest_and_the_unread() {
+    let mut bench = Bench::start().await;
+    let key = bench.drafted("Hears much").await;
+    let texts = Vec::from_iter((0..520).map(|number| format!("Note {number}.")));
+    for text in &texts {
+        bench.say(&key, text, false).await;
+    }
+    assert_eq!(bench.task(&key).await.unwrap().messages.len(), 520);
+    bench.ok(command::Resume::new(key.clone())).await;
+    let turn = bench.turn().await;
+    assert_has(turn.prompt(), &texts.join("\n\n"));
+    turn.deliver().await;
+    let kept = bench.rests(&key, Status::PrOpen).await.messages;
+    assert!(kept.iter().map(|it| &*it.text).eq(&texts[500..]));
+    bench.restart().await;
+    assert_eq!(bench.task(&key).await.unwrap().messages, kept);
+
+    let first = bench.ok(command::Messages::new(key.clone()).limit(1000)).await;
+    assert!(first.more && first.messages.iter().map(|it| &*it.text).eq(&texts[..100]));
+    assert!(first.messages.iter().all(|it| it.state == MessageState::Delivered));
+    let last = bench.ok(command::Messages::new(key.clone()).after(kept[9].id.clone())).await;
+    assert_eq!((last.more, &last.messages[..]), (false, &kept[10..]));
+
+    bench.say(&key, "Last.", true).await;
+    bench.turn().await.end(Ending::ConversationLost);
+    assert_has(bench.turn().await.prompt(), &format!("{}\n\nLast.", texts.join("\n\n")));
+}
+
+#[tokio::test]
 async fn a_message_to_all_reaches_what_is_in_flight_and_jumps_no_blocker() {
     let bench = Bench::start().await;
     bench.drafted("Rests").await;

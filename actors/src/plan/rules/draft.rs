@@ -2,7 +2,7 @@
 
 use coli_protocol::{ActivityKind, Error, ErrorCode, OperationId, fence};
 
-use super::Machine;
+use super::Rules;
 use crate::digest::Digest;
 use crate::plan::{Beginning, Design};
 use crate::text::{clip, one_line};
@@ -10,22 +10,26 @@ use crate::text::{clip, one_line};
 /// With the ellipsis, the longest name that every tracker takes for a project.
 const MAX_TITLE_CHARS: usize = 79;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn begin(
         &mut self,
         id: &OperationId,
         Beginning { model, design, draft, goal, .. }: Beginning,
     ) -> Result<(), Error> {
-        if !self.notes.orders.is_empty() {
+        if self.notes.agenda.has_taken_any() {
             return Err(Error::new(
                 ErrorCode::Conflict,
                 format!("{} exists already. Try again.", self.plan.id),
             ));
         }
         (self.plan.model, self.notes.base) = (model, Digest::of(""));
-        goal.iter().for_each(|goal| self.name(goal));
+        if let Some(goal) = &goal {
+            self.name(goal);
+        }
         let theirs = design.as_ref().map(|design| design.text.clone());
-        design.into_iter().for_each(|design| self.take_design(design, ""));
+        if let Some(design) = design {
+            self.take_design(design, "");
+        }
         if let Some(draft) = draft {
             // A written draft was not cut from the tracker's copy, so it has no right to replace that.
             self.set_draft(&draft);
@@ -34,7 +38,7 @@ impl Machine<'_> {
                 self.notes.base = Digest::of("");
             }
         }
-        goal.map_or(Ok(()), |goal| self.begin_turn(id, Some(goal)))
+        goal.map_or(Ok(()), |goal| self.ask_planner(id, Some(goal)))
     }
 
     pub(super) fn edit(&mut self, draft: &str, revision: Option<u64>) -> Result<(), Error> {
@@ -61,8 +65,9 @@ impl Machine<'_> {
         if text == self.plan.draft {
             return;
         }
-        let heading = text.trim_start().lines().next().filter(|line| line.starts_with('#'));
-        heading.into_iter().for_each(|heading| self.name(heading.trim_start_matches('#')));
+        if let Some(heading) = text.trim_start().lines().next().filter(|line| line.starts_with('#')) {
+            self.name(heading.trim_start_matches('#'));
+        }
         (self.plan.draft, self.plan.revision, self.plan.error) = (text, self.plan.revision + 1, None);
     }
 
@@ -98,7 +103,8 @@ impl Machine<'_> {
     fn take_design(&mut self, Design { project, text }: Design, fence: &str) {
         (self.plan.project, self.plan.title) = (Some(project.id), project.name);
         // Somebody may have pasted a fence there, and a draft has only one.
-        let prose = fence::split(&text, "plan").ok().filter(|_| !fence.is_empty()).map(|(prose, _)| prose);
+        let prose =
+            if fence.is_empty() { None } else { fence::split(&text, "plan").ok().map(|(prose, _)| prose) };
         self.set_draft(format!("{}\n\n{fence}", prose.as_ref().unwrap_or(&text)).trim_start());
         self.rebase_on(&text);
         self.notes.shared_prose = Digest::of(&self.plan.prose());
@@ -127,7 +133,7 @@ impl Machine<'_> {
     pub(super) fn on_design(&mut self, base: &Digest, text: String) {
         let seen = Digest::of(&text);
         match self.notes.glimpsed.take() {
-            _ if *base != self.notes.base || self.notes.intent.is_some() => {}
+            _ if *base != self.notes.base || self.writing().is_some() => {}
             _ if seen == *base => self.plan.outside_edit = None,
             Some(glimpsed) if glimpsed == seen => self.announce(text),
             _ => self.notes.glimpsed = (self.plan.outside_edit.as_ref() != Some(&text)).then_some(seen),

@@ -1,36 +1,35 @@
 //! The two gates: publishing the prose, and approving the graph.
 
-use std::time::Duration;
-
 use coli_protocol::{ActivityKind, Approval, Error, ErrorCode, IssueKey, OperationId, Plan, PlannedIssue};
 use coli_providers::ProviderError;
 
-use super::Machine;
+use super::Rules;
 use crate::digest::Digest;
+use crate::owner::agenda::{Intent, Lane, Standing};
 use crate::plan::filing::Filed;
-use crate::plan::notes::{Intent, Step};
+use crate::plan::notes::{Step, Writing};
 use crate::plan::{Design, Progress, graph};
-use crate::supervision::Backoff;
 
-const TRACKER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
-
-impl Machine<'_> {
-    pub(super) fn publish(&mut self, id: &OperationId, revision: Option<u64>) -> Result<(), Error> {
+impl Rules<'_> {
+    pub(super) fn publish(&mut self, id: &OperationId, revision: Option<u64>) -> Result<Standing, Error> {
         self.require_revision(revision)?;
-        if !self.join(id, |step| *step == Step::Publish) {
-            self.require_idle()?;
-            match self.plan.parts() {
-                Err(error) => {
-                    return Err(Error::wrong_state(format!("{error} So it cannot be told from the prose.")));
-                }
-                Ok((prose, _)) if prose.is_empty() => return Err(self.refusal("and has no prose to publish")),
-                Ok(_) => self.intend(id, Step::Publish),
-            }
+        if let Some(standing) = self.join(|step| *step == Step::Publish, false) {
+            return Ok(standing);
         }
-        Ok(())
+        self.require_idle()?;
+        match self.plan.parts() {
+            Err(error) => Err(Error::wrong_state(format!("{error} So it cannot be told from the prose."))),
+            Ok((prose, _)) if prose.is_empty() => Err(self.refusal("and has no prose to publish")),
+            Ok(_) => Ok(self.intend(id, Step::Publish, false)),
+        }
     }
 
-    pub(super) fn approve(&mut self, id: &OperationId, hash: &str, dispatch: bool) -> Result<(), Error> {
+    pub(super) fn approve(
+        &mut self,
+        id: &OperationId,
+        hash: &str,
+        dispatch: bool,
+    ) -> Result<Standing, Error> {
         graph::validate(&mut self.plan, self.cx.settings, self.cx.agents);
         let (plan, name) = (&self.plan, &self.plan.id);
         let Some(seal) = plan.hash.clone() else {
@@ -52,57 +51,46 @@ impl Machine<'_> {
             .at(self.cx.now)
             .issues(plan.issues.clone())
             .build();
-        if !self.join(id, |step| *step != Step::Publish) {
-            self.require_idle()?;
-            self.intend(id, Step::File { approval, milestones: self.plan.milestones.clone() });
+        if let Some(standing) = self.join(|step| *step != Step::Publish, dispatch) {
+            return Ok(standing);
         }
-        self.notes.intent.iter_mut().for_each(|intent| intent.dispatches |= dispatch);
-        Ok(())
+        self.require_idle()?;
+        Ok(self.intend(id, Step::File { approval, milestones: self.plan.milestones.clone() }, dispatch))
     }
 
     /// An order for what is under way waits for that, and has it tried now if it is held up.
-    fn join(&mut self, id: &OperationId, is_same: fn(&Step) -> bool) -> bool {
-        let Some(intent) = self.notes.intent.as_mut().filter(|intent| is_same(&intent.step)) else {
-            return false;
-        };
-        intent.orders.push(id.clone());
-        if intent.held_up_by.take().is_some() {
-            intent.not_before = self.cx.now;
-            self.notes.attempts += 1;
+    fn join(&mut self, is_same: fn(&Step) -> bool, dispatch: bool) -> Option<Standing> {
+        let Intent { id, action } =
+            self.notes.agenda.outbox.first_mut().filter(|it| is_same(&it.action.step))?;
+        if dispatch {
+            action.dispatches = true;
         }
-        true
+        let standing = Standing::AwaitsIntent(id.clone());
+        self.notes.agenda.clear_lane(Lane::Tracker);
+        Some(standing)
     }
 
-    fn intend(&mut self, id: &OperationId, step: Step) {
-        let intent = Intent {
-            id: id.clone(),
-            orders: vec![id.clone()],
-            step,
-            dispatches: false,
-            failures: 0,
-            not_before: self.cx.now,
-            held_up_by: None,
-        };
-        (self.notes.intent, self.notes.attempts, self.plan.error) =
-            (Some(intent), self.notes.attempts + 1, None);
+    fn intend(&mut self, id: &OperationId, step: Step, dispatches: bool) -> Standing {
+        self.plan.error = None;
+        self.notes.agenda.intend(id, Writing { step, dispatches })
+    }
+
+    pub(super) fn writing(&self) -> Option<&Step> {
+        Some(&self.notes.agenda.outbox.first()?.action.step)
     }
 
     pub(super) fn on_written(&mut self, result: Result<Progress, ProviderError>) {
-        let Some(intent) = &mut self.notes.intent else { return };
-        (self.notes.attempts, self.plan.error, intent.held_up_by) = (self.notes.attempts + 1, None, None);
+        let delayed = self.notes.agenda.wait_out(Lane::Tracker, &result, self.cx.now);
+        self.plan.error = delayed.as_ref().map(|delayed| delayed.as_error().message);
+        let Some(Intent { action: writing, .. }) = self.notes.agenda.outbox.first_mut() else { return };
         match result {
-            Err(ProviderError::Unavailable { message, retry_after, .. }) => {
-                intent.failures = intent.failures.saturating_add(1);
-                intent.not_before =
-                    self.cx.now + TRACKER_DELAY.after(intent.failures).max(retry_after.unwrap_or_default());
-                let words = format!("{message} coli keeps trying, so there is no need to repeat this.");
-                (intent.held_up_by, self.plan.error) = (Some(Error::unavailable(&words)), Some(words));
-            }
-            Err(refusal) => self.fail_intent(refusal.into()),
+            _ if delayed.is_some() => {}
+            Err(refusal) => self.end_writing(Err(refusal.into())),
             Ok(Progress::Published(Design { project, text })) => {
                 self.rebase_on(&text);
-                (self.plan.project, self.notes.shared_prose, self.notes.intent) =
-                    (Some(project.id), Digest::of(&self.plan.prose()), None);
+                self.plan.project = Some(project.id);
+                self.notes.shared_prose = Digest::of(&self.plan.prose());
+                self.end_writing(Ok(()));
                 self.log(ActivityKind::Note, format!("Published revision {}.", self.plan.revision));
             }
             Ok(Progress::Moved(Design { project, text })) => {
@@ -112,24 +100,26 @@ impl Machine<'_> {
                 let words = format!(
                     "The design in the tracker has changed since this draft was cut from it, so nothing was published. `coli plan show {id}` has their text, and `coli plan pull {id}` takes it. After a merge by hand, add `--keep-draft`."
                 );
-                self.fail_intent(Error::new(ErrorCode::Conflict, words));
+                self.end_writing(Err(Error::new(ErrorCode::Conflict, words)));
             }
-            Ok(Progress::Filed(filed)) => self.on_filed(filed),
+            Ok(Progress::Filed(filed)) => {
+                if let Step::File { approval, .. } = std::mem::replace(&mut writing.step, Step::Revise) {
+                    self.on_filed(approval, filed);
+                }
+            }
             Ok(Progress::NameIsFree) => self.notes.free_name = Some(self.plan.title.clone()),
-            Ok(_) if intent.step == Step::Revise => {
-                intent.step = Step::Dispatch;
+            Ok(_) if writing.step == Step::Revise && writing.dispatches => {
+                writing.step = Step::Dispatch;
                 self.notes.revised.clear();
-                self.notes.intent.take_if(|intent| !intent.dispatches);
             }
-            Ok(_) => self.notes.intent = None,
+            Ok(_) => {
+                self.notes.revised.clear();
+                self.end_writing(Ok(()));
+            }
         }
     }
 
-    fn on_filed(&mut self, Filed { project, keys, created, unmentioned }: Filed) {
-        let Some(mut intent) = self.notes.intent.take() else { return };
-        let Step::File { mut approval, .. } = std::mem::replace(&mut intent.step, Step::Revise) else {
-            return;
-        };
+    fn on_filed(&mut self, mut approval: Approval, Filed { project, keys, created, unmentioned }: Filed) {
         self.log(
             ActivityKind::Note,
             format!(
@@ -143,13 +133,12 @@ impl Machine<'_> {
         self.notes.revised.extend(revised(&self.plan, &approval));
         (self.plan.project, self.plan.approval, self.notes.approved_prose) =
             (Some(project.id), Some(approval), self.plan.prose());
-        self.notes.intent = Some(intent);
     }
 
-    pub(super) fn fail_intent(&mut self, error: Error) {
-        if let Some(intent) = self.notes.intent.take() {
-            self.plan.error = Some(error.message.clone());
-            self.notes.refusal = Some((intent.orders, error));
+    pub(super) fn end_writing(&mut self, outcome: Result<(), Error>) {
+        if let Some(id) = self.notes.agenda.outbox.first().map(|intent| intent.id.clone()) {
+            self.plan.error = outcome.clone().err().map(|error| error.message);
+            self.notes.agenda.end_intent(&id, outcome);
         }
     }
 }

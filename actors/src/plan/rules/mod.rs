@@ -12,11 +12,13 @@ use coli_providers::ProviderError;
 use super::notes::Step;
 use super::{Duty, News, Notes, Order, Progress, Record, graph, no_plan};
 use crate::digest::Digest;
-use crate::owner::{Context, Decision, Input, RECENT_ORDERS, push_recent};
+use crate::owner::agenda::{Lane, Standing};
+use crate::owner::chat::Chat;
+use crate::owner::{Context, Decision, Input, push_recent};
 
 const RECENT_ACTIVITY: usize = 10;
 
-struct Machine<'a> {
+struct Rules<'a> {
     plan: Plan,
     notes: Notes,
     cx: &'a Context<'a>,
@@ -42,11 +44,11 @@ pub fn decide(
         (None, Input::Order { .. }) => return Err(no_plan(id)),
         (None, _) => return Ok(Decision { record: None, changes: Vec::new() }),
     };
-    let mut machine = Machine { plan, notes, cx, notice: None };
-    machine.take(input)?;
-    machine.settle();
-    let Machine { plan, notes, notice, .. } = machine;
-    let is_gone = notes.is_forgotten && !notes.may_have_worktree && notes.sessions.is_cleared();
+    let mut rules = Rules { plan, notes, cx, notice: None };
+    rules.take(input)?;
+    rules.settle();
+    let Rules { plan, notes, notice, .. } = rules;
+    let is_gone = notes.is_forgotten && !notes.may_have_worktree && notes.agenda.leftovers.is_empty();
     let change = match before {
         _ if is_gone => Some(PlanChange::Removed),
         Some(before) if before.plan == plan => None,
@@ -56,14 +58,14 @@ pub fn decide(
     Ok(Decision { record: (!is_gone).then_some(Record { plan, notes }), changes })
 }
 
-impl Machine<'_> {
+impl Rules<'_> {
     fn take(&mut self, input: Input<Record>) -> Result<(), Error> {
         match input {
-            Input::Order { id, .. } if self.notes.orders.contains(&id) => {}
+            Input::Order { id, .. } if self.notes.agenda.has_taken(&id) => {}
             Input::Order { .. } if self.notes.is_forgotten => return Err(no_plan(&self.plan.id)),
             Input::Order { id, order } => {
-                self.obey(&id, order)?;
-                push_recent(&mut self.notes.orders, id, RECENT_ORDERS);
+                let standing = self.obey(&id, order)?;
+                self.notes.agenda.remember(id, standing);
             }
             Input::News(News::Design { base, text }) => self.on_design(&base, text),
             Input::News(News::Renamed(name)) => self.plan.title = name,
@@ -71,76 +73,88 @@ impl Machine<'_> {
                 (self.plan.repo, self.plan.repo_path) = (moved.name, moved.to)
             }
             Input::News(News::SettingsChanged) => {}
-            Input::Events { session, events } => {
-                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.plan.spend) {
-                    self.on_ending(ending);
-                }
-            }
+            Input::Events { session, events } => self.on_events(&session, events, self.cx),
+            Input::Alarm(at) => self.notes.agenda.on_alarm(at),
             Input::Progress { duty, result } => self.on_progress(duty, result),
             Input::Abandoned { cause } => self.stop(&format!("coli kept crashing on it: {cause}.")),
         }
         Ok(())
     }
 
-    fn obey(&mut self, id: &OperationId, order: Order) -> Result<(), Error> {
+    fn obey(&mut self, id: &OperationId, order: Order) -> Result<Standing, Error> {
         match order {
             Order::Begin(beginning) => self.begin(id, *beginning)?,
             Order::Reopen(design) => self.reopen(design),
             Order::Pull(design) => self.pull(design)?,
             Order::KeepDraft => self.keep_draft()?,
             Order::Edit { draft, revision } => self.edit(&draft, revision)?,
-            Order::Chat(text) => self.begin_turn(id, Some(text))?,
-            Order::Publish { revision } => self.publish(id, revision)?,
-            Order::Approve { hash, dispatch } => self.approve(id, &hash, dispatch)?,
-            Order::Attach(client) => self.attach(id, client)?,
+            Order::Chat(text) => self.ask_planner(id, Some(text))?,
+            Order::Publish { revision } => return self.publish(id, revision),
+            Order::Approve { hash, dispatch } => return self.approve(id, &hash, dispatch),
+            Order::Attach(client) => return self.attach(id, client),
             Order::Detach => self.detach(),
-            Order::Stop(_) if self.notes.turn.is_none() && self.notes.intent.is_none() => {
+            Order::Stop(_) if self.notes.turn.is_none() && self.writing().is_none() => {
                 return Err(self.refusal("so there is nothing to stop"));
             }
             Order::Stop(why) => self.stop(why),
             Order::Forget => {
                 self.require_idle()?;
                 self.notes.is_forgotten = true;
+                return Ok(Standing::AwaitsRemoval);
             }
         }
-        Ok(())
+        Ok(Standing::AwaitsQuiet)
     }
 
     fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
+        if matches!(duty, Duty::Clear(_) | Duty::RemoveWorktree)
+            && self.notes.agenda.wait_out(Lane::Leftovers, &result, self.cx.now).is_some()
+        {
+            return;
+        }
         match (duty, result) {
             (Duty::Write(_), result) => self.on_written(result),
-            (Duty::Prepare(..), Ok(Progress::Prepared(worktree, existing))) => {
-                self.on_prepared(worktree, existing)
+            (Duty::Prepare(_), Ok(Progress::Prepared(worktree, existing))) => {
+                self.notes.existing = existing;
+                self.on_prepared(worktree, self.cx);
             }
-            (Duty::Prepare(..), Err(error)) => {
-                if let Some(words) = self.notes.turn.as_mut().and_then(|turn| turn.on_unprepared(&error)) {
-                    self.give_up(&words);
-                }
-            }
+            (Duty::Prepare(_), Err(error)) => self.on_unprepared(&error, self.cx),
             (Duty::WatchTerminal(_), _) => self.detach(),
             (duty, result) => {
-                if let Duty::Clear(session) = &duty {
-                    self.notes.sessions.on_cleared(session);
+                match duty {
+                    Duty::Clear(session) => self.notes.agenda.drop_leftover(&session),
+                    Duty::RemoveWorktree => self.notes.may_have_worktree = false,
+                    Duty::PostEdit(at) => _ = self.notes.unposted_edit.take_if(|unposted| *unposted == at),
+                    _ => {}
                 }
-                self.notes.may_have_worktree &= duty != Duty::RemoveWorktree;
-                self.notes.unposted_edit.take_if(|at| duty == Duty::PostEdit(*at));
-                result.err().into_iter().for_each(|error| self.log(ActivityKind::Warning, error.to_string()));
+                if let Err(error) = result {
+                    self.log(ActivityKind::Warning, error.to_string());
+                }
             }
         }
     }
 
     fn stop(&mut self, why: &str) {
-        self.give_up(why);
-        self.fail_intent(Error::wrong_state(format!(
-            "{why} What has reached the tracker stays, and ordering it again does the rest."
-        )));
+        if self.notes.turn.is_some() {
+            self.give_up(why, self.cx);
+        }
+        let words = format!("{why} What has reached the tracker stays, and ordering it again does the rest.");
+        self.end_writing(Err(Error::wrong_state(words)));
     }
 
     fn settle(&mut self) {
         let Self { plan, notes, cx, .. } = self;
+        notes.agenda.settle_if_cleared();
+        if notes.turn.is_none() && notes.agenda.leftovers.is_empty() {
+            notes.agenda.settle(&Standing::AwaitsSession, Ok(()));
+        }
+        plan.session = notes.sessions.running_id();
+        if plan.session.is_none() {
+            notes.existing.clear();
+        }
         graph::validate(plan, cx.settings, cx.agents);
         plan.is_published = plan.project.is_some() && Digest::of(&plan.prose()) == notes.shared_prose;
-        plan.status = match notes.intent.as_ref().map(|intent| &intent.step) {
+        plan.status = match notes.agenda.outbox.first().map(|intent| &intent.action.step) {
             Some(Step::Publish) => PlanStatus::Publishing,
             Some(_) => PlanStatus::Approving,
             None if notes.turn.is_some() => PlanStatus::Planning,

@@ -1,122 +1,100 @@
-//! The conversation with the planner: a turn at a time, or in the operator's terminal.
+//! The conversation with the planner.
 
-use std::path::PathBuf;
-
-use coli_protocol::{Error, ErrorCode, IssueLink, MAX_TEXT_BYTES, OperationId, SessionId, SessionKind};
+use coli_protocol::{Error, ErrorCode, OperationId, SessionId, SessionKind};
 use coli_providers::host::ProcessId;
-use coli_runtimes::Ending;
 
-use super::Machine;
-use crate::owner::consultation::{Consultation, require_unpaused};
-use crate::owner::turn::{Answer, Sequel, Turn, close_exchange, open_exchange};
+use super::Rules;
+use crate::owner::Context;
+use crate::owner::agenda::Standing;
+use crate::owner::chat::{Chat, Pieces, TurnResult, close_exchange, open_exchange};
+use crate::owner::consultation::Consultation;
 use crate::plan::briefing;
+use crate::plan::notes::Writing;
 use crate::session::Terminal;
 
-impl Machine<'_> {
-    pub(super) fn begin_turn(&mut self, order: &OperationId, said: Option<String>) -> Result<(), Error> {
-        self.require_idle()?;
-        require_unpaused(self.cx)?;
-        // That no model can take it is a refusal now, and not a failure later.
-        self.consult()?;
-        if said.is_some() {
-            open_exchange(&mut self.plan.chat, said.as_deref(), self.cx.now);
+impl Chat for Rules<'_> {
+    type Request = Option<String>;
+    type Action = Writing;
+
+    fn pieces(&mut self) -> Pieces<'_, Option<String>, Writing> {
+        let Self { plan, notes, .. } = self;
+        Pieces {
+            turn: &mut notes.turn,
+            sessions: &mut notes.sessions,
+            agenda: &mut notes.agenda,
+            ledger: &mut plan.spend,
+            conversation: &mut plan.conversation,
+            worktree: &mut plan.worktree,
+            error: &mut plan.error,
         }
-        self.notes.turn = Some(Turn::new(order, said, self.cx.now));
-        (self.notes.may_have_worktree, self.plan.error) = (true, None);
-        Ok(())
     }
 
-    fn consult(&self) -> Result<Consultation, Error> {
-        let id = SessionId::new(format!("{}.{}", self.plan.id, self.plan.spend.len() + 1));
+    fn route(&self, _: &OperationId, _: &Option<String>, cx: &Context<'_>) -> Result<Consultation, Error> {
+        let plan = &self.plan;
+        let id = SessionId::new(format!("{}.{}", plan.id, plan.spend.len() + 1));
         Consultation::begin(
             id,
             SessionKind::Plan,
-            self.plan.model.as_deref(),
-            (self.plan.conversation.as_ref(), true),
-            self.cx,
+            plan.model.as_deref(),
+            (plan.conversation.as_ref(), true),
+            cx,
         )
     }
 
-    pub(super) fn on_prepared(&mut self, worktree: PathBuf, existing: Vec<IssueLink>) {
-        // Agents keep conversations by directory.
-        if self.plan.worktree.replace(worktree) != self.plan.worktree {
-            self.plan.conversation = None;
-        }
-        match self.consult() {
-            Ok(consultation) => {
-                self.plan.session = Some(self.notes.sessions.start(consultation, &mut self.plan.spend));
-                (self.plan.error, self.notes.existing) = (None, existing);
-            }
-            Err(refusal) => self.give_up(&refusal.message),
-        }
+    fn read_result(output: serde_json::Value) -> Option<TurnResult> {
+        briefing::read_result(output)
     }
 
-    pub(super) fn on_ending(&mut self, ending: Ending) {
-        self.end_session();
-        let Some(turn) = &mut self.notes.turn else { return };
-
-        match turn.on_ending(ending, &mut self.plan.conversation, briefing::read_result, self.cx.now) {
-            Sequel::Answered(answer) => self.on_answered(answer),
-            Sequel::Retried(words) => self.plan.error = Some(words),
-            Sequel::Failed(words) => self.give_up(&words),
-        }
-    }
-
-    fn on_answered(&mut self, Answer { reply, document: draft }: Answer) {
-        if draft.as_ref().is_some_and(|draft| draft.len() > MAX_TEXT_BYTES) {
-            return self
-                .give_up(&format!("The planner's draft is past the limit of {MAX_TEXT_BYTES} bytes."));
-        }
+    fn on_result(&mut self, TurnResult { reply, document }: TurnResult, cx: &Context<'_>) {
         self.notes.turn = None;
         if let Some(briefed_for) = self.notes.sessions.terminal().cloned() {
-            return self.lend(briefed_for);
+            return self.lend_to(briefed_for, cx);
         }
-        draft.iter().for_each(|draft| self.set_draft(draft));
+        if let Some(draft) = document {
+            self.set_draft(&draft);
+        }
         close_exchange(&mut self.plan.chat, reply);
         self.notice = Some("The planner has replied.".to_owned());
     }
 
-    fn end_session(&mut self) {
-        let Some(ended) = self.notes.sessions.end(&mut self.plan.spend, self.cx.now) else { return };
-        self.plan.conversation = ended.conversation.or(self.plan.conversation.take());
-        (self.plan.session, self.notes.existing) = (None, Vec::new());
+    fn on_given_up(&mut self, words: &str, cx: &Context<'_>) {
+        self.notice = Some(words.to_owned());
+        self.take_back(cx);
+        self.notes.agenda.settle(&Standing::AwaitsSession, Err(Error::new(ErrorCode::Refused, words)));
     }
+}
 
-    pub(super) fn give_up(&mut self, error: &str) {
-        self.end_session();
-        if let Some(turn) = self.notes.turn.take() {
-            (self.plan.error, self.notice) = (Some(error.to_owned()), Some(error.to_owned()));
-            if self.notes.sessions.take_back(&mut self.plan.spend, self.cx.now) {
-                self.notes.refusal = Some((vec![turn.order], Error::new(ErrorCode::Refused, error)));
-            }
+impl Rules<'_> {
+    pub(super) fn ask_planner(&mut self, order: &OperationId, said: Option<String>) -> Result<(), Error> {
+        self.require_idle()?;
+        if said.is_some() {
+            open_exchange(&mut self.plan.chat, said.as_deref(), self.cx.now);
         }
+        self.notes.may_have_worktree = true;
+        self.begin_turn(order, said, self.cx)
     }
 
     /// A terminal can only resume a conversation, so a plan that has none gets a turn that briefs the planner.
-    pub(super) fn attach(&mut self, order: &OperationId, client: ProcessId) -> Result<(), Error> {
+    pub(super) fn attach(&mut self, order: &OperationId, client: ProcessId) -> Result<Standing, Error> {
         self.require_idle()?;
         let runtime = match &self.plan.conversation {
             Some(conversation) => conversation.runtime.clone(),
-            None => self.consult()?.agent.runtime,
+            None => self.route(order, &None, self.cx)?.agent.runtime,
         };
         Terminal::require_support(&runtime, &format!("plan say {} TEXT", self.plan.id), self.cx.agents)?;
-        self.lend(Terminal { session: SessionId::new(format!("{}.{order:.8}", self.plan.id)), client });
-        if self.plan.conversation.is_none() { self.begin_turn(order, None) } else { Ok(()) }
-    }
-
-    fn lend(&mut self, terminal: Terminal) {
-        self.notes.sessions.lend(
-            terminal,
-            self.plan.conversation.as_ref(),
-            &mut self.plan.spend,
-            self.cx.now,
-        );
+        let session = SessionId::new(format!("{}.{order:.8}", self.plan.id));
+        self.lend_to(Terminal { session, client }, self.cx);
+        if self.plan.conversation.is_some() {
+            return Ok(Standing::AwaitsQuiet);
+        }
+        self.ask_planner(order, None)?;
+        Ok(Standing::AwaitsSession)
     }
 
     pub(super) fn detach(&mut self) {
-        if self.notes.sessions.terminal().is_some() {
-            self.give_up("The terminal has left.");
-            self.notes.sessions.take_back(&mut self.plan.spend, self.cx.now);
+        if self.notes.turn.is_some() && self.notes.sessions.terminal().is_some() {
+            self.give_up("The terminal has left.", self.cx);
         }
+        self.take_back(self.cx);
     }
 }

@@ -4,15 +4,18 @@ mod document;
 mod posting;
 mod turns;
 
-use coli_protocol::{Change, Error, OperationId, Review, ReviewChange, ReviewKey, ReviewStatus};
+use coli_protocol::{
+    Change, Error, OperationId, Review, ReviewChange, ReviewKey, ReviewStatus, ReviewVerdict,
+};
 use coli_providers::ProviderError;
 use coli_providers::forge::Reviewable;
 
 use super::notes::Request;
 use super::{Duty, News, Notes, Order, Progress, Record, Subject, no_review};
 use crate::digest::Digest;
-use crate::owner::turn::open_exchange;
-use crate::owner::{Context, Decision, Input, RECENT_ORDERS, push_recent};
+use crate::owner::agenda::{Lane, Standing};
+use crate::owner::chat::{Chat, open_exchange};
+use crate::owner::{Context, Decision, Input};
 
 pub fn decide(
     key: &ReviewKey,
@@ -52,8 +55,8 @@ impl Record {
         match input {
             Input::Order { id, .. } if self.has_taken(&id) => {}
             Input::Order { id, order } => {
-                self.obey(&id, order, cx)?;
-                push_recent(&mut self.notes.orders, id, RECENT_ORDERS);
+                let standing = self.obey(&id, order, cx)?;
+                self.notes.agenda.remember(id, standing);
             }
             Input::News(News::Seen(seen)) => self.on_seen(*seen, cx),
             Input::News(News::Document { was, text }) => self.on_document(&was, text),
@@ -63,18 +66,15 @@ impl Record {
             }
             Input::News(News::RepoMoved(_)) => {}
             Input::News(News::Expired) => self.notes.is_forgotten = self.notes.is_over,
-            Input::Events { session, events } => {
-                if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.review.spend) {
-                    self.on_ending(ending, cx);
-                }
-            }
+            Input::Events { session, events } => self.on_events(&session, events, cx),
+            Input::Alarm(at) => self.notes.agenda.on_alarm(at),
             Input::Progress { duty, result } => self.on_progress(duty, result, cx),
-            Input::Abandoned { cause } => self.give_up(format!("coli kept crashing on it: {cause}."), cx),
+            Input::Abandoned { cause } => self.give_up(&format!("coli kept crashing on it: {cause}."), cx),
         }
         Ok(())
     }
 
-    fn obey(&mut self, id: &OperationId, order: Order, cx: &Context<'_>) -> Result<(), Error> {
+    fn obey(&mut self, id: &OperationId, order: Order, cx: &Context<'_>) -> Result<Standing, Error> {
         match order {
             Order::Start { subject, model, instructions } => {
                 let Subject { title, repo, mut pr } = *subject;
@@ -90,59 +90,44 @@ impl Record {
                 for option in [&mut self.review.model, &mut self.review.instructions] {
                     option.take_if(|text| text.trim().is_empty());
                 }
-                self.begin_turn(id, Request::Round, cx)
+                self.ask_agent(id, Request::Round, cx)?;
             }
-            Order::Chat(text) => self.converse(id, text.clone(), Request::Chat { text }, cx),
+            Order::Chat(text) => self.converse(id, &text.clone(), Request::Chat { text }, cx)?,
             Order::Ask(ask) => {
-                let said = format!(
-                    "{}:{}-{}: {}",
-                    ask.file,
-                    ask.from,
-                    ask.to,
-                    ask.question.as_deref().unwrap_or("Explain.")
-                );
-                self.converse(id, said, Request::Ask(ask), cx)
+                let question = ask.question.as_deref().unwrap_or("Explain.");
+                let said = format!("{}:{}-{}: {question}", ask.file, ask.from, ask.to);
+                self.converse(id, &said, Request::Ask(ask), cx)?;
             }
-            Order::Edit { old, new } => self.edit(old, new),
-            Order::Post(post) => self.begin_post(*post),
-            Order::Sent(findings) => {
-                self.note_posted(findings, coli_protocol::ReviewVerdict::Comment, None, cx);
-                Ok(())
-            }
-            Order::Stop(why) if self.notes.turn.is_some() => {
-                self.give_up(why.to_owned(), cx);
-                Ok(())
-            }
-            Order::Stop(_) if self.notes.post.is_some() => {
-                self.stop_posting();
-                Ok(())
-            }
-            Order::Stop(_) => Err(self.refusal("so there is no agent to stop")),
-            Order::Attach(client) => self.attach(id, client, cx),
-            Order::Detach => {
-                self.notes.sessions.take_back(&mut self.review.spend, cx.now);
-                Ok(())
-            }
+            Order::Edit { old, new } => self.edit(old, new)?,
+            Order::Post(post) => return self.begin_post(id, *post),
+            Order::Sent(findings) => self.note_posted(findings, ReviewVerdict::Comment, None, cx),
+            Order::Stop(why) if self.notes.turn.is_some() => self.give_up(why, cx),
+            Order::Stop(_) if self.is_posting() => self.stop_posting(),
+            Order::Stop(_) => return Err(self.refusal("so there is no agent to stop")),
+            Order::Attach(client) => self.attach(id, client, cx)?,
+            Order::Detach => self.take_back(cx),
             Order::Forget => {
                 self.require_detached()?;
-                (self.notes.is_forgotten, self.notes.post) = (true, None);
+                self.notes.is_forgotten = true;
+                self.stop_posting();
                 self.close(cx);
-                Ok(())
+                return Ok(Standing::AwaitsRemoval);
             }
-            Order::Await => Ok(()),
+            Order::Await => {}
         }
+        Ok(Standing::AwaitsQuiet)
     }
 
     fn converse(
         &mut self,
         id: &OperationId,
-        said: String,
+        said: &str,
         request: Request,
         cx: &Context<'_>,
     ) -> Result<(), Error> {
         self.require_document()?;
-        self.begin_turn(id, request, cx)?;
-        open_exchange(&mut self.review.chat, Some(&said), cx.now);
+        self.ask_agent(id, request, cx)?;
+        open_exchange(&mut self.review.chat, Some(said), cx.now);
         Ok(())
     }
 
@@ -150,30 +135,41 @@ impl Record {
         let (is_open, is_requested) = (pr.state.is_open(), pr.requested_at.is_some());
         (self.review.title, self.review.pr) = (title, Some(pr));
         // A request that was withdrawn, or met elsewhere, leaves nothing behind.
-        self.notes.is_forgotten |= !is_requested && self.notes.orders.is_empty();
+        if !is_requested && !self.notes.agenda.has_taken_any() {
+            self.notes.is_forgotten = true;
+        }
         if is_open { self.notes.is_over = self.notes.is_forgotten } else { self.close(cx) }
     }
 
     fn close(&mut self, cx: &Context<'_>) {
-        self.end_session(cx);
-        (self.notes.is_over, self.notes.turn, self.notes.answer) = (true, None, None);
+        self.drop_turn(cx);
+        self.notes.is_over = true;
+        self.notes.result = None;
     }
 
     fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>, cx: &Context<'_>) {
+        if matches!(duty, Duty::Collect(_) | Duty::RemoveWorktree)
+            && self.notes.agenda.wait_out(Lane::Leftovers, &result, cx.now).is_some()
+        {
+            return;
+        }
         match (duty, result) {
-            (Duty::Post(..), result) => self.on_posted(result, cx),
+            (Duty::Post(id), result) => self.on_posted(id, result, cx),
             (Duty::Collect(session), result) => self.on_collected(&session, result, cx),
-            (Duty::WatchTerminal(_), _) => _ = self.notes.sessions.take_back(&mut self.review.spend, cx.now),
-            (Duty::Prepare(..), result) => self.on_prepared(result, cx),
+            (Duty::WatchTerminal(_), _) => self.take_back(cx),
+            (Duty::Prepare(_), Ok(Progress::Prepared(prepared))) => self.on_checked_out(*prepared, cx),
+            (Duty::Prepare(_), Err(error)) => self.on_unprepared(&error, cx),
             (Duty::Watch { known, .. }, Ok(Progress::Document(Some(text)))) => self.on_document(&known, text),
             (duty, result) => {
-                self.notes.is_unwritten &= !matches!(duty, Duty::Write(_));
-                // After a failure the file is no longer the document. The next turn makes the worktree afresh.
-                if duty == Duty::RemoveWorktree || result.is_err() {
+                if duty == Duty::RemoveWorktree {
+                    self.notes.may_have_worktree = false;
                     self.review.worktree = None;
+                } else if matches!(duty, Duty::Write(_)) {
+                    self.notes.is_unwritten = false;
                 }
-                self.notes.may_have_worktree &= duty != Duty::RemoveWorktree;
                 if let Err(error) = result {
+                    // The file is no longer the document. The next turn makes the worktree afresh.
+                    self.review.worktree = None;
                     self.review.error = Some(error.to_string());
                 }
             }
@@ -181,14 +177,18 @@ impl Record {
     }
 
     fn settle(&mut self, cx: &Context<'_>) {
+        self.review.session = self.notes.sessions.running_id();
+        if !self.notes.is_unwritten {
+            self.notes.agenda.settle_if_cleared();
+        }
         let Self { review, notes } = &*self;
         let has_posted_commit = review.posts.last().map(|post| &post.commit) == review.commit.as_ref();
         let status = match () {
-            () if notes.post.is_some() => ReviewStatus::Posting,
+            () if self.is_posting() => ReviewStatus::Posting,
             () if notes.is_over => ReviewStatus::Closed,
             () if notes.turn.is_some() => ReviewStatus::Reviewing,
             () if self.terminal().is_some() => ReviewStatus::Attached,
-            () if notes.orders.is_empty() => ReviewStatus::Requested,
+            () if !notes.agenda.has_taken_any() => ReviewStatus::Requested,
             () if review.rounds == 0 && review.findings.is_empty() => ReviewStatus::Failed,
             () if notes.posted_state == Some(self.state_digest()) => ReviewStatus::Posted,
             () if has_posted_commit && review.unposted().is_empty() => ReviewStatus::Posted,
@@ -210,7 +210,7 @@ impl Record {
     }
 
     fn is_gone(&self) -> bool {
-        self.notes.is_forgotten && !self.notes.may_have_worktree && self.notes.sessions.is_cleared()
+        self.notes.is_forgotten && !self.notes.may_have_worktree && self.notes.agenda.leftovers.is_empty()
     }
 
     fn require_idle(&self) -> Result<(), Error> {

@@ -1,20 +1,20 @@
 //! From the intent to post to the forge's answer.
 
-use std::time::Duration;
-
-use coli_protocol::{Error, ErrorCode, Finding, PostedReview, ReviewVerdict};
+use coli_protocol::{Error, ErrorCode, Finding, OperationId, PostedReview, ReviewVerdict};
 use coli_providers::ProviderError;
 use coli_providers::forge::Submitted;
 
 use super::{Progress, Record};
 use crate::owner::Context;
+use crate::owner::agenda::{Intent, Lane, Standing};
 use crate::review::notes::{Post, Request};
-use crate::supervision::Backoff;
-
-const OUTAGE_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(15) };
 
 impl Record {
-    pub(super) fn begin_post(&mut self, post: Post) -> Result<(), Error> {
+    pub(super) fn is_posting(&self) -> bool {
+        !self.notes.agenda.outbox.is_empty()
+    }
+
+    pub(super) fn begin_post(&mut self, id: &OperationId, post: Post) -> Result<Standing, Error> {
         self.require_document()?;
         let is_current = self.review.commit.as_ref() == Some(&post.payload.commit)
             && post.findings == self.review.unposted();
@@ -24,26 +24,35 @@ impl Record {
                 "The review has changed meanwhile, so nothing was posted.",
             ));
         }
-        (self.notes.post, self.review.error) = (Some(post), None);
-        Ok(())
+        self.review.error = None;
+        Ok(self.notes.agenda.intend(id, post))
     }
 
-    pub(super) fn on_posted(&mut self, result: Result<Progress, ProviderError>, cx: &Context<'_>) {
-        let Some(mut post) = self.notes.post.take() else { return };
-        let id = post.id.clone();
+    pub(super) fn on_posted(
+        &mut self,
+        id: OperationId,
+        result: Result<Progress, ProviderError>,
+        cx: &Context<'_>,
+    ) {
+        // The post may have arrived, so the intent stays until the forge can say.
+        if let Some(delayed) = self.notes.agenda.wait_out(Lane::Forge, &result, cx.now) {
+            self.review.error = Some(delayed.as_error().message);
+            return;
+        }
+        let Some(post) = self.notes.agenda.intent(&id).cloned() else { return };
         if matches!(result, Ok(Progress::Submitted(_))) {
             self.notes.unsettled.clear();
         }
         let error = match result {
             Ok(Progress::FoundEarlier { post: earlier, url }) => {
                 self.notes.unsettled.retain(|it| it.id != earlier.id);
-                self.note_posted(earlier.findings, earlier.payload.verdict, url, cx);
-                self.review
-                    .posts
-                    .last_mut()
-                    .into_iter()
-                    .for_each(|it| it.commit.clone_from(&earlier.payload.commit));
-                (self.notes.last_payload, self.notes.posted_state) = (Some(earlier.payload), None);
+                let Post { findings, payload, .. } = earlier.action;
+                self.note_posted(findings, payload.verdict, url, cx);
+                if let Some(posted) = self.review.posts.last_mut() {
+                    posted.commit.clone_from(&payload.commit);
+                }
+                self.notes.last_payload = Some(payload);
+                self.notes.posted_state = None;
                 Error::new(
                     ErrorCode::Conflict,
                     "An earlier attempt had arrived after all, so this one was not made.",
@@ -51,11 +60,12 @@ impl Record {
             }
             Ok(Progress::Submitted(Submitted::Done { url })) => {
                 self.note_posted(post.findings, post.payload.verdict, url, cx);
-                (self.notes.last_payload, self.notes.refusal) = (Some(post.payload), None);
+                self.notes.last_payload = Some(post.payload);
+                self.notes.agenda.end_intent(&id, Ok(()));
                 return;
             }
             Ok(Progress::Submitted(Submitted::AnchorsRefused(words))) => {
-                let next = match self.begin_turn(&id, Request::Reanchor, cx) {
+                let next = match self.ask_agent(&id, Request::Reanchor, cx) {
                     Ok(()) => {
                         "Its agent now moves the findings to the present head. Post it again then.".to_owned()
                     }
@@ -68,29 +78,21 @@ impl Record {
                 "You have an unsent review of this pull request, and can have only one. Send or delete it there, \
                  or agree that coli deletes it. Nothing was posted.",
             ),
-            // It may have arrived, so the intent stays until the forge can say.
-            Err(ProviderError::Unavailable { message, retry_after, .. }) => {
-                post.not_before = cx.now + retry_after.unwrap_or(OUTAGE_DELAY.after(post.failures));
-                post.failures += 1;
-                self.notes.post = Some(post);
-                Error::unavailable(format!("{message} coli goes on trying, and posts it once."))
-            }
             Err(refusal) => {
-                self.notes.unsettled.push(post);
+                self.notes.unsettled.push(Intent { id: id.clone(), action: post });
                 refusal.into()
             }
         };
         self.review.error = Some(error.message.clone());
-        self.notes.refusal = Some((id, error));
+        self.notes.agenda.end_intent(&id, Err(error));
     }
 
     pub(super) fn stop_posting(&mut self) {
-        let Some(post) = self.notes.post.take() else { return };
-        let error =
-            Error::wrong_state("The posting was stopped. The next one first looks whether it had arrived.");
-        (self.review.error, self.notes.refusal) =
-            (Some(error.message.clone()), Some((post.id.clone(), error)));
-        self.notes.unsettled.push(post);
+        let Some(intent) = self.notes.agenda.outbox.first().cloned() else { return };
+        let words = "The posting was stopped. The next one first looks whether it had arrived.";
+        self.review.error = Some(words.to_owned());
+        self.notes.agenda.end_intent(&intent.id, Err(Error::wrong_state(words)));
+        self.notes.unsettled.push(intent);
     }
 
     pub(super) fn note_posted(

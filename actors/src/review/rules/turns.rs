@@ -1,106 +1,88 @@
 //! One turn of a review's agent: its worktree, its sessions, and what it leaves.
 
-use coli_protocol::{Error, MAX_TEXT_BYTES, OperationId, SessionId, SessionKind};
+use coli_protocol::{Error, OperationId, SessionId, SessionKind};
 use coli_providers::ProviderError;
 use coli_providers::host::ProcessId;
-use coli_runtimes::Ending;
 
 use super::{Progress, Record};
 use crate::owner::Context;
-use crate::owner::consultation::{Consultation, require_unpaused};
-use crate::owner::turn::{Answer, Sequel, Turn, close_exchange, open_exchange};
+use crate::owner::chat::{Chat, Pieces, TurnResult, close_exchange, open_exchange};
+use crate::owner::consultation::Consultation;
 use crate::review::briefing;
-use crate::review::notes::Request;
+use crate::review::effects::Prepared;
+use crate::review::notes::{Post, Request};
 use crate::session::Terminal;
 
+impl Chat for Record {
+    type Request = Request;
+    type Action = Post;
+
+    fn pieces(&mut self) -> Pieces<'_, Request, Post> {
+        let Self { review, notes } = self;
+        Pieces {
+            turn: &mut notes.turn,
+            sessions: &mut notes.sessions,
+            agenda: &mut notes.agenda,
+            ledger: &mut review.spend,
+            conversation: &mut review.conversation,
+            worktree: &mut review.worktree,
+            error: &mut review.error,
+        }
+    }
+
+    fn route(&self, order: &OperationId, request: &Request, cx: &Context<'_>) -> Result<Consultation, Error> {
+        let own = if let Request::Ask(ask) = request { ask.model.as_deref() } else { None };
+        // A round runs on the model that the operator chose, and a reply where its conversation is.
+        let stays = !request.is_round() && own.is_none();
+        let id = SessionId::new(format!("r-{order:.8}.{}", self.review.spend.len() + 1));
+        let model = own.or(self.review.model.as_deref());
+        Consultation::begin(id, SessionKind::Review, model, (self.review.conversation.as_ref(), stays), cx)
+    }
+
+    fn read_result(output: serde_json::Value) -> Option<TurnResult> {
+        briefing::read_result(output)
+    }
+
+    fn is_aside(request: &Request) -> bool {
+        matches!(request, Request::Ask(ask) if ask.model.is_some())
+    }
+
+    /// The turn goes on until the agent's file has been read too.
+    fn on_result(&mut self, result: TurnResult, _: &Context<'_>) {
+        self.notes.result = Some(result);
+    }
+
+    fn on_given_up(&mut self, _: &str, _: &Context<'_>) {
+        self.notes.result = None;
+        if self.notes.agenda.leftovers.is_empty() {
+            self.restore_operators();
+        }
+    }
+}
+
 impl Record {
-    pub(super) fn begin_turn(
+    pub(super) fn ask_agent(
         &mut self,
         order: &OperationId,
         request: Request,
         cx: &Context<'_>,
     ) -> Result<(), Error> {
-        require_unpaused(cx)?;
-        let turn = Turn::new(order, request, cx.now);
-        // That no model can take it is a refusal now, and not a failure later.
-        self.consult(&turn, cx)?;
+        self.begin_turn(order, request, cx)?;
         self.remember_operators();
-        (self.notes.turn, self.notes.may_have_worktree, self.review.error) = (Some(turn), true, None);
+        self.notes.may_have_worktree = true;
         Ok(())
     }
 
-    fn consult(&self, turn: &Turn<Request>, cx: &Context<'_>) -> Result<Consultation, Error> {
-        let own = if let Request::Ask(ask) = &turn.request { ask.model.as_deref() } else { None };
-        // A round runs on the model that the operator chose, and a reply where its conversation is.
-        let stays = !turn.request.is_round() && own.is_none();
-        let id = SessionId::new(format!("r-{:.8}.{}", turn.order, self.review.spend.len() + 1));
-        let model = own.or(self.review.model.as_deref());
-        Consultation::begin(id, SessionKind::Review, model, (self.review.conversation.as_ref(), stays), cx)
-    }
-
-    pub(super) fn on_prepared(&mut self, result: Result<Progress, ProviderError>, cx: &Context<'_>) {
-        let prepared = match result {
-            Ok(Progress::Prepared(prepared)) => *prepared,
-            Ok(_) => return,
-            Err(error) => {
-                let words = self.notes.turn.as_mut().and_then(|turn| turn.on_unprepared(&error));
-                return words.into_iter().for_each(|words| self.give_up(words, cx));
-            }
-        };
-        // Agents keep conversations by directory.
-        self.review
-            .conversation
-            .take_if(|_| self.review.worktree.as_ref().is_some_and(|old| *old != prepared.worktree));
-        if let Some(pr) = self
-            .review
-            .pr
-            .as_mut()
-            .filter(|_| self.notes.turn.as_ref().is_some_and(|it| it.request.is_round()))
+    pub(super) fn on_checked_out(&mut self, prepared: Prepared, cx: &Context<'_>) {
+        if self.notes.turn.as_ref().is_some_and(|turn| turn.request.is_round())
+            && let Some(pr) = &mut self.review.pr
         {
             pr.head.clone_from(&prepared.commit);
         }
-        (self.review.worktree, self.review.commit) = (Some(prepared.worktree), Some(prepared.commit));
-        (self.notes.fork_point, self.notes.description) = (prepared.fork_point, prepared.description);
-        match self.notes.turn.as_ref().map(|turn| self.consult(turn, cx)) {
-            Some(Ok(consultation)) => {
-                self.review.session = Some(self.notes.sessions.start(consultation, &mut self.review.spend));
-                self.review.error = None;
-            }
-            Some(Err(refusal)) => self.give_up(refusal.message, cx),
-            None => {}
-        }
-    }
-
-    pub(super) fn on_ending(&mut self, ending: Ending, cx: &Context<'_>) {
-        self.end_session(cx);
-        let Some(turn) = &mut self.notes.turn else { return };
-        match turn.on_ending(ending, &mut self.review.conversation, briefing::read_result, cx.now) {
-            Sequel::Answered(answer) => self.notes.answer = Some(answer),
-            Sequel::Retried(words) => self.review.error = Some(words),
-            Sequel::Failed(words) => self.give_up(words, cx),
-        }
-    }
-
-    pub(super) fn end_session(&mut self, cx: &Context<'_>) {
-        let Some(ended) = self.notes.sessions.end(&mut self.review.spend, cx.now) else { return };
-        // A question that is put to another runtime does not take the review's conversation there.
-        let is_aside = self
-            .notes
-            .turn
-            .as_ref()
-            .is_some_and(|turn| matches!(&turn.request, Request::Ask(ask) if ask.model.is_some()));
-        if ended.conversation.is_some() && !is_aside {
-            self.review.conversation = ended.conversation;
-        }
-        self.review.session = None;
-    }
-
-    pub(super) fn give_up(&mut self, error: String, cx: &Context<'_>) {
-        self.end_session(cx);
-        (self.notes.turn, self.notes.answer, self.review.error) = (None, None, Some(error));
-        if self.notes.sessions.is_cleared() {
-            self.restore_operators();
-        }
+        self.review.commit = Some(prepared.commit);
+        self.notes.fork_point = prepared.fork_point;
+        self.notes.description = prepared.description;
+        self.on_prepared(prepared.worktree, cx);
     }
 
     pub(super) fn attach(
@@ -110,15 +92,14 @@ impl Record {
         cx: &Context<'_>,
     ) -> Result<(), Error> {
         self.require_document()?;
-        let (key, has_worktree) = (&self.review.key, self.review.worktree.is_some());
-        let Some(conversation) = self.review.conversation.as_ref().filter(|_| has_worktree) else {
+        let key = &self.review.key;
+        let (Some(conversation), Some(_)) = (&self.review.conversation, &self.review.worktree) else {
             return Err(
                 self.refusal(&format!("and has no conversation. `coli review start {key}` begins one"))
             );
         };
         Terminal::require_support(&conversation.runtime, &format!("review chat {key} TEXT"), cx.agents)?;
-        let terminal = Terminal { session: SessionId::new(format!("r-{order:.8}")), client };
-        self.notes.sessions.lend(terminal, Some(conversation), &mut self.review.spend, cx.now);
+        self.lend_to(Terminal { session: SessionId::new(format!("r-{order:.8}")), client }, cx);
         Ok(())
     }
 
@@ -132,34 +113,32 @@ impl Record {
         result: Result<Progress, ProviderError>,
         cx: &Context<'_>,
     ) {
-        self.notes.sessions.on_cleared(session);
+        self.notes.agenda.drop_leftover(session);
         match result {
             Ok(Progress::Document(Some(text))) if !self.notes.is_unwritten => self.set_document(text),
             Ok(_) => {}
-            Err(error) => return self.give_up(error.to_string(), cx),
+            Err(error) => return self.give_up(&error.to_string(), cx),
         }
-        if let Some(answer) = self.notes.answer.take()
+        if let Some(result) = self.notes.result.take()
             && let Some(turn) = self.notes.turn.take()
         {
-            self.on_answered(&turn.request, answer, cx);
+            self.on_answered(&turn.request, result, cx);
         }
         self.restore_operators();
     }
 
-    fn on_answered(&mut self, request: &Request, Answer { reply, document }: Answer, cx: &Context<'_>) {
+    fn on_answered(
+        &mut self,
+        request: &Request,
+        TurnResult { reply, document }: TurnResult,
+        cx: &Context<'_>,
+    ) {
         match document {
-            Some(text) if text.len() > MAX_TEXT_BYTES => {
-                return self.give_up(
-                    format!("The agent's document is past the limit of {MAX_TEXT_BYTES} bytes."),
-                    cx,
-                );
-            }
             Some(text) => {
                 self.review.error = self.take_agents_document(text).err().map(|error| error.message);
             }
             None if self.review.document.trim().is_empty() => {
-                return self
-                    .give_up(format!("The agent wrote no document. {reply}").trim_end().to_owned(), cx);
+                return self.give_up(format!("The agent wrote no document. {reply}").trim_end(), cx);
             }
             None => {}
         }

@@ -12,18 +12,18 @@ use super::no_worktree;
 use crate::checking::{Examined, Examiner, Subject};
 use crate::task::flags::is_static;
 use crate::task::input::Progress;
-use crate::task::notes::{Mending, Phase, Round, Step};
+use crate::task::state::{Mending, Phase, Round, Step};
 use crate::task::{Record, blame};
 use crate::world::World;
 
 impl Record {
     pub(super) fn examiner<'a>(&'a self, world: &'a Arc<World>) -> Examiner<'a> {
-        Examiner { world, task: &self.task, recipe: &self.notes.recipe }
+        Examiner { world, task: &self.task, recipe: &self.state.recipe }
     }
 
     /// The tree and the checks of one round.
     fn round(&self, round: Round, head: &str, all: &[Check]) -> (Subject, Vec<Check>) {
-        let proof = &self.notes.proof;
+        let proof = &self.state.attempt.proof;
         let those = |is_wanted: &dyn Fn(&Check) -> bool| {
             Vec::from_iter(all.iter().filter(|it| is_wanted(it)).cloned())
         };
@@ -52,22 +52,22 @@ impl Record {
 
 pub async fn seed(record: &Record, world: &Arc<World>) -> Result<Progress> {
     let dir = record.task.worktree.as_ref().ok_or_else(|| no_worktree(&record.task))?;
-    let base = record.notes.base_to_prepare.as_deref();
+    let base = record.state.base_to_prepare.as_deref();
     record.examiner(world).seed_worktree(&record.checkout(dir), base).await.map(Progress::Seeded)
 }
 
 pub async fn scout(session: &SessionId, record: &Record, world: &Arc<World>) -> Result<Progress> {
-    record.examiner(world).stage(&record.notes.recipe.commit, session).await.map(|()| Progress::Done)
+    record.examiner(world).stage(&record.state.recipe.commit, session).await.map(|()| Progress::Done)
 }
 
 pub async fn examine(session: &SessionId, record: &Record, world: &Arc<World>) -> Result<Progress> {
-    let Record { task, notes } = record;
-    let Step::Examining { head, round } = &notes.step else { return Ok(Progress::Done) };
-    let (recipe, since) = match &notes.mending {
+    let Record { task, state } = record;
+    let Step::Examining { head, round } = state.step() else { return Ok(Progress::Done) };
+    let (recipe, since) = match &state.mending {
         Some(Mending { phase: Phase::Proving(proposal), .. }) => {
-            (notes.recipe.with(proposal.as_answer_to(&notes.recipe)), Timestamp::default())
+            (state.recipe.with(proposal.as_answer_to(&state.recipe)), Timestamp::default())
         }
-        _ => (notes.recipe.clone(), notes.fresh_since),
+        _ => (state.recipe.clone(), state.fresh_since),
     };
     let (subject, checks) = record.round(*round, head, &recipe.checks);
     let examined =

@@ -15,7 +15,7 @@ use crate::session;
 use crate::site::Site;
 use crate::task::Record;
 use crate::task::input::Progress;
-use crate::task::notes::{Leftover, Place};
+use crate::task::state::{Leftover, Place};
 use crate::teardown::tear_down;
 use crate::world::World;
 
@@ -28,7 +28,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
             return site().await?.git.set_aside_untracked(dir).await.map(Progress::SetAside);
         }
         Leftover::Checks(id) => {
-            let site = if record.notes.is_stationed { Some(site().await?) } else { None };
+            let site = if record.state.is_workplace_in_use() { Some(site().await?) } else { None };
             end_sessions(world, site.as_ref(), id).await?;
         }
         Leftover::CheckCheckout(repo) => clear_checkout(Side::Check, repo, record, world).await?,
@@ -57,12 +57,12 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
 
 /// Another session may follow at once, which must find neither a dead git's lock nor a worktree of 0.1.0.
 async fn end_session(id: &SessionId, record: &Record, world: &World) -> Result<()> {
-    let Record { task, notes } = record;
-    if notes.is_stationed {
+    let Record { task, state } = record;
+    if state.is_workplace_in_use() {
         session::end_at(&world.arrive(task.workplace.as_ref()).await?, world, id).await?;
     }
     session::discard(world, id).await?;
-    let is_in_reach = task.workplace.is_none() || notes.is_stationed;
+    let is_in_reach = task.workplace.is_none() || state.is_workplace_in_use();
     let Some((worktree, _)) = record.workspace().filter(|_| is_in_reach) else { return Ok(()) };
     let tidying = async {
         let replica =
@@ -101,7 +101,7 @@ async fn remember_root(worktree: &Path, task: &Task, world: &World) -> Result<()
 }
 
 async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Result<Progress> {
-    let start_point = record.notes.start_point.clone().ok_or_else(|| no_worktree(&record.task))?;
+    let start_point = record.state.workspace.start_point.clone().ok_or_else(|| no_worktree(&record.task))?;
     let (replica, worktree, _) = cut(record, String::new(), start_point, site, world).await?;
     let replica = replica.with_git(worktree_git(&record.task, site, world).await?);
     let before = replica.rewind(&worktree, number).await?;
@@ -115,7 +115,7 @@ async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Res
 
 async fn clear_checkout(side: Side, repo: &Path, record: &Record, world: &Arc<World>) -> Result<()> {
     let then = as_then(record, repo);
-    Examiner { world, task: &then.task, recipe: &then.notes.recipe }.clear(side).await
+    Examiner { world, task: &then.task, recipe: &then.state.recipe }.clear(side).await
 }
 
 /// The task as it was before it left `repo`, if it has.
@@ -127,7 +127,7 @@ fn as_then(record: &Record, repo: &Path) -> Record {
 
 async fn tear_down_worktree(record: &Record, dir: &Path, site: &Site, world: &World) -> Result<()> {
     let settings = world.settings();
-    let teardown = record.notes.recipe.teardown_under(&settings, &record.task.repo_path);
+    let teardown = record.state.recipe.teardown_under(&settings, &record.task.repo_path);
     tear_down(site, &record.checkout(dir), teardown, &settings).await
 }
 
@@ -159,7 +159,7 @@ async fn release(
 
 /// The replica goes, since its checkpoint has its work. The rest of a workplace is for `gc`.
 async fn vacate(record: &Record, world: &World) -> Result<()> {
-    let Record { task, notes } = record;
+    let Record { task, state } = record;
     if let Some((worktree, _)) = record.workspace() {
         let site = world.arrive(task.workplace.as_ref()).await?;
         let replica = world.replica(&site, &task.key, &task.repo_path).await?;
@@ -176,5 +176,5 @@ async fn vacate(record: &Record, world: &World) -> Result<()> {
         let removal = async move { replica.remove(&worktree, "before it moved").await };
         world.write_repo(&site.lender(&task.repo_path), removal).await?;
     }
-    if notes.is_stationed { leave_host(task, world).await } else { Ok(()) }
+    if state.is_workplace_in_use() { leave_host(task, world).await } else { Ok(()) }
 }

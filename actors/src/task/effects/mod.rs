@@ -21,9 +21,8 @@ use tokio::time::sleep;
 
 use super::duty::Duty;
 use super::input::Progress;
-use super::notes::commit_marker;
+use super::state::commit_marker;
 use super::{Record, checklist};
-use crate::alarm::sleep_until;
 use crate::audit::Audit;
 use crate::pollers::Source;
 use crate::session::{self, Terminal};
@@ -82,10 +81,6 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         Duty::Publish { head } => publish::open_draft(head, record, world).await,
         Duty::LeaveHost => leave_host(task, world).await.map(|()| Progress::Done),
         Duty::Outward(id) => outward::carry_out(id, record, world).await,
-        Duty::Alarm(at) => {
-            sleep_until(*at).await;
-            Ok(Progress::Alarm(*at))
-        }
         Duty::WatchChecklist => loop {
             sleep(CHECKLIST_INTERVAL).await;
             if let Some(items) =
@@ -112,11 +107,11 @@ async fn worktree_git(task: &Task, site: &Site, world: &World) -> Result<Git> {
 /// The task's replica, with that git. Its hooks stay off until the setup that they may need has run, and then get
 /// the worktree's own environment.
 async fn replica_to_change(record: &Record, site: &Site, world: &World) -> Result<TaskReplica> {
-    let Record { task, notes } = record;
+    let Record { task, state } = record;
     let replica = world.replica(site, &task.key, &task.repo_path).await?;
     let git = worktree_git(task, site, world).await?;
     let git = match &task.worktree {
-        Some(dir) if !notes.readiness.is_setup_due() && replica.owns(dir).await? => {
+        Some(dir) if !state.is_setup_due() && replica.owns(dir).await? => {
             git.inheriting(record.checkout(dir).outfit(site).await?.environment)
         }
         _ => git.without_hooks(),

@@ -13,14 +13,14 @@ use crate::issues;
 use crate::pollers::{self, Source};
 use crate::recipe::DeclaredSetup;
 use crate::task::input::Progress;
-use crate::task::notes::Action;
+use crate::task::state::Action;
 use crate::task::{News, Order, Record};
 use crate::world::World;
 
 pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
     let intent =
-        record.notes.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
-    let (task, mut action) = (&record.task, intent.action.clone());
+        record.state.agenda.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
+    let (task, mut action) = (&record.task, intent.clone());
     let texts = agents_words(&mut action);
     if !texts.is_empty() {
         let secrets = world.secrets_of(task).await;
@@ -62,7 +62,7 @@ fn describe(action: &Action) -> (&'static str, Value) {
 async fn act(
     id: &OperationId,
     action: Action,
-    Record { task, notes }: &Record,
+    Record { task, state }: &Record,
     world: &World,
 ) -> Result<Progress> {
     let repo = &task.repo_path;
@@ -104,7 +104,7 @@ async fn act(
         }
         Action::Land { number, head } => {
             let (forge, at) = (world.forge_of(task)?, repo.clone());
-            let has_setup = notes.recipe.layout.has_declared_setup
+            let has_setup = state.recipe.layout.has_declared_setup
                 || matches!(
                     world.settings().repo_options(repo).declared.setup,
                     Some(DeclaredSetup::Command(_))

@@ -15,8 +15,8 @@ use crate::issues::{self, Background};
 use crate::recipe::Recipe;
 use crate::site::Site;
 use crate::task::input::{Preparation, Progress, Sync};
-use crate::task::notes::{Errand, Mending, Obstacle, Phase, Stage, Wait, WaitCause, commit_marker};
-use crate::task::{Record, adoption, is_due_to_restack};
+use crate::task::state::{Errand, Mending, Obstacle, Phase, Stage, Wait, WaitCause, commit_marker};
+use crate::task::{Record, adoption};
 use crate::text::one_line;
 use crate::world::World;
 use crate::{moves, ports, session};
@@ -37,12 +37,12 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         None => existing_pull_request(record, &*forge).await?,
     };
 
-    let is_stacked = task.stacked_on.is_some() && !is_due_to_restack(task);
+    let is_stacked = task.stacked_on.is_some() && !record.state.is_due_to_restack();
     // A pull request's base is followed when it is adopted, or when somebody changes it on the forge.
     let new_base =
         pr.as_ref().map(|pr| &pr.base).filter(|base| task.open_pr().is_none_or(|was| was.base != **base));
     let base = match new_base.filter(|_| !is_stacked).or(task.base.as_ref()) {
-        Some(base) if !is_due_to_restack(task) => base.clone(),
+        Some(base) if !record.state.is_due_to_restack() => base.clone(),
         _ => world.default_base(&task.repo_path).await?,
     };
     let start_point = match world.start_point(Arc::clone(&forge), &task.repo_path, &base).await {
@@ -53,7 +53,8 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     };
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
-    let previewed = task.integration.as_ref().filter(|_| record.notes.is_merge_due).map(|it| &it.base_commit);
+    let previewed =
+        task.integration.as_ref().filter(|_| record.state.work.is_merge_due).map(|it| &it.base_commit);
     let (replica, worktree, mut warnings) =
         cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
     replica.commits_of(&revisions_in_use(record)).await?;
@@ -63,7 +64,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     let branch_point = site.git.branch_point(&worktree.path, &tip).await;
     // An agent may have left the branch with nothing in common with its base, which the commit will then say.
     let start = match &branch_point {
-        Ok(branch_point) if !record.notes.wants_rebase => branch_point,
+        Ok(branch_point) if !record.state.workspace.wants_rebase => branch_point,
         Ok(_) | Err(_) => &tip,
     };
     let recipe = read_recipe(task, &tip, start, world).await?;
@@ -88,7 +89,9 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         None => true,
     };
     let base_to_prepare = (*start == tip && !is_stacked && is_of_use && is_shareable).then(|| tip.clone());
-    let is_setup_due = recipe.setup.as_ref().is_some_and(|it| !record.notes.readiness.has_run(it, &cut.id));
+    let known = record.state.worktree();
+    let is_setup_due =
+        recipe.setup.as_ref().is_some_and(|it| !known.is_some_and(|known| known.has_run(it, &cut.id)));
     if is_setup_due {
         site.git.spare_untracked(&worktree.path).await?;
     }
@@ -97,8 +100,8 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         let git = worktree_git(task, site, world).await?.inheriting(outfit.environment);
         run_checkout_hook(replica.clone().with_git(git), &worktree.path, task, site, world).await?;
     }
-    let is_bare_branch = cut.from == CutFrom::Branch && record.notes.readiness.cut.as_ref() != Some(&cut.id);
-    let lacks_pushed = match record.notes.remote_tip.as_ref().filter(|_| is_bare_branch) {
+    let is_bare_branch = cut.from == CutFrom::Branch && known.and_then(|it| it.cut.as_ref()) != Some(&cut.id);
+    let lacks_pushed = match record.state.workspace.remote_tip.as_ref().filter(|_| is_bare_branch) {
         Some(pushed) => !site.git.contains(&worktree.path, pushed).await?,
         None => false,
     };
@@ -132,13 +135,13 @@ pub async fn read_recipe(task: &Task, tip: &str, start: &str, world: &World) -> 
 }
 
 /// Gives words for what it did about `.coli.toml`.
-async fn save_answer(Record { task, notes }: &Record, world: &World) -> Result<Option<String>> {
-    let Some(Mending { phase: Phase::Saving { answered, file }, .. }) = &notes.mending else {
+async fn save_answer(Record { task, state }: &Record, world: &World) -> Result<Option<String>> {
+    let Some(Mending { phase: Phase::Saving { answered, file }, .. }) = &state.mending else {
         return Ok(None);
     };
     let settings = world.settings();
     let recipes = world.recipes(&task.repo_path, &settings);
-    let package = &notes.recipe.layout.package;
+    let package = &state.recipe.layout.package;
     recipes.save(package, answered).await?;
     match file {
         Some(text) => recipes.write_file(package, text).await.map(Some),
@@ -159,11 +162,11 @@ async fn run_checkout_hook(
 }
 
 /// What the task's steps and its agent may name in its worktree.
-fn revisions_in_use(Record { task, notes }: &Record) -> Vec<&str> {
-    let taken_in = notes.taken_in.iter().flat_map(|it| it.after.iter().chain([&it.tip]));
-    let commits = notes.fork_point.iter().chain(&notes.remote_tip).chain(taken_in);
+fn revisions_in_use(Record { task, state }: &Record) -> Vec<&str> {
+    let taken_in = state.taken_in().into_iter().flat_map(|it| it.after.iter().chain([&it.tip]));
+    let commits = state.workspace.fork_point.iter().chain(&state.workspace.remote_tip).chain(taken_in);
     let commits = commits.chain(task.sources().iter().map(|source| &source.head)).map(String::as_str);
-    commits.chain(notes.obstacle.iter().map(Obstacle::commit)).collect()
+    commits.chain(state.workspace.obstacle.iter().map(Obstacle::commit)).collect()
 }
 
 pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Combined> {
@@ -179,35 +182,37 @@ pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Comb
 
 /// Takes in what others pushed, rebases if that is wanted, and gathers what the errand needs.
 pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
-    let Record { task, notes } = record;
+    let Record { task, state } = record;
     let (worktree, own_start) = record.workspace().ok_or_else(|| no_worktree(task))?;
     let (replica, forge) = (replica_to_change(record, site, world).await?, world.forge_of(task)?);
     let mut sync = Sync::default();
     // Everything that can be delayed comes first, so that the worktree is changed only once.
     let tip = match task.open_pr() {
-        Some(pr) => branch_tip(task, pr, world).await?.filter(|tip| notes.remote_tip.as_ref() != Some(tip)),
+        Some(pr) => {
+            branch_tip(task, pr, world).await?.filter(|tip| state.workspace.remote_tip.as_ref() != Some(tip))
+        }
         None => None,
     };
-    match (task.open_pr(), &notes.errand) {
-        _ if notes.stage == Stage::Deliver => {}
+    match (task.open_pr(), &state.work.errand) {
+        _ if state.stage == Stage::Deliver => {}
         (Some(pr), Errand::FixCi) => sync.failed_jobs = forge.failed_jobs(&task.repo_path, pr.number).await?,
         (Some(pr), Errand::Review) => sync.feedback = forge.feedback(&task.repo_path, pr.number).await?,
         _ => {}
     }
 
     if let Some(tip) = tip {
-        let is_taken_in = if notes.is_superseded {
+        let is_taken_in = if state.offer.as_ref().is_some_and(|offer| offer.is_superseded) {
             replica.start_over_at(&worktree, &tip).await?
         } else {
-            replica.take_in(&worktree, &tip, notes.remote_tip.as_deref(), &own_start).await?
+            replica.take_in(&worktree, &tip, state.workspace.remote_tip.as_deref(), &own_start).await?
         };
         if !is_taken_in {
             return Ok(Sync { obstacle: Some(Obstacle::TakeIn { tip }), ..sync });
         }
         sync.taken_in = Some(tip);
     }
-    if let Some(start_point) = notes.start_point.as_ref().filter(|_| notes.wants_rebase) {
-        let (onto, from) = (replica.commit_of(start_point).await?, notes.fork_point.clone());
+    if let Some(start_point) = state.workspace.start_point.as_ref().filter(|_| state.workspace.wants_rebase) {
+        let (onto, from) = (replica.commit_of(start_point).await?, state.workspace.fork_point.clone());
         let (is_done, obstacle) = if replica.git().has_merges(&worktree.path, &onto).await? {
             (replica.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
         } else {
@@ -258,14 +263,14 @@ async fn lost_stack(task: &Task, message: String, world: &World) -> Result<Provi
 
 /// A name that the forge has already belongs to somebody else, unless its pull request is adopted.
 async fn wanted_branch(
-    Record { task, notes }: &Record,
+    Record { task, state }: &Record,
     pr: Option<&PullRequest>,
     world: &World,
 ) -> Result<String> {
     if let Some(branch) = &task.branch {
         return Ok(branch.clone());
     }
-    let wanted = notes.branch_name.clone().unwrap_or_else(|| branch_name(&task.key, &task.title));
+    let wanted = state.issue.branch_name.clone().unwrap_or_else(|| branch_name(&task.key, &task.title));
     let mut name = wanted.clone();
     for number in (2..NAMING_ATTEMPTS).filter(|_| pr.is_none()) {
         match world.forge_of(task)?.has_branch(&task.repo_path, &name).await {

@@ -15,12 +15,12 @@ use crate::pollers::Source;
 use crate::session;
 use crate::site::Site;
 use crate::task::input::{Progress, Survey};
-use crate::task::notes::{Obstacle, TakenIn, commit_marker};
+use crate::task::state::{Obstacle, TakenIn, commit_marker};
 use crate::task::{News, Record, draft};
 use crate::world::World;
 
 pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progress> {
-    let Record { task, notes } = record;
+    let Record { task, state } = record;
     let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
     let (replica, settings, dir) =
         (replica_to_change(record, site, world).await?, world.settings(), &worktree.path);
@@ -28,9 +28,10 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
     // A hook may have left something running.
     session::end_at(site, world, &commit_marker(&task.key)).await?;
     let mut committed = committed?;
-    let base = notes.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
-    let taken_in = notes.taken_in.as_ref().map(|taken_in| &taken_in.tip);
-    let published = [Some(base), Some(&start_point), notes.remote_tip.as_ref(), taken_in];
+    let base =
+        state.workspace.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
+    let taken_in = state.taken_in().map(|taken_in| &taken_in.tip);
+    let published = [Some(base), Some(&start_point), state.workspace.remote_tip.as_ref(), taken_in];
     let published =
         replica.commits_of(&Vec::from_iter(published.into_iter().flatten().map(String::as_str))).await?;
     if let Committed::Changes { head } = &mut committed {
@@ -79,7 +80,7 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
 
 /// That an agent overcame the obstacle, and lost nobody's commits, is a claim until git shows it.
 async fn shortfall(
-    Record { task, notes }: &Record,
+    Record { task, state }: &Record,
     dir: &Path,
     replica: &TaskReplica,
 ) -> Result<Option<String>> {
@@ -92,12 +93,13 @@ async fn shortfall(
             )));
         }
     }
-    if let Some(needed) = notes.obstacle.as_ref().map(Obstacle::commit)
+    if let Some(needed) = state.workspace.obstacle.as_ref().map(Obstacle::commit)
         && !git.contains(dir, needed).await?
     {
         return Ok(Some(format!("The branch still does not contain the commit {needed}.")));
     }
-    let Some((base, TakenIn { after, tip })) = notes.start_point.as_ref().zip(notes.taken_in.as_ref()) else {
+    let Some((base, TakenIn { after, tip })) = state.workspace.start_point.as_ref().zip(state.taken_in())
+    else {
         return Ok(None);
     };
     let is_kept = git.contains(dir, tip).await?
@@ -128,7 +130,7 @@ pub async fn push(head: &str, record: &Record, world: &World) -> Result<Progress
     }
     let branch = record.remote_branch().ok_or_else(|| no_worktree(task))?.to_owned();
     let (push, repo) = (
-        Push { branch, head: head.to_owned(), lease: record.notes.remote_tip.clone() },
+        Push { branch, head: head.to_owned(), lease: record.state.workspace.remote_tip.clone() },
         task.repo_path.clone(),
     );
     let details = json!({"forge": forge.name(), "branch": push.branch, "commit": head});

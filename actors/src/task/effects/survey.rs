@@ -12,7 +12,7 @@ use crate::task::flags::{
     Texts, broken, changed_scripts, flags, has_static_step, is_prose, is_test, out_of_scope, wanted,
 };
 use crate::task::input::Survey;
-use crate::task::notes::Proof;
+use crate::task::state::Proof;
 use crate::text::clip;
 use crate::world::World;
 
@@ -34,7 +34,7 @@ pub async fn survey(
     let dir = &worktree.path;
     let tip = replica.commit_of(base).await?;
     let start = git.branch_point(dir, &tip).await?;
-    let base_tip = match &record.notes.start_point {
+    let base_tip = match &record.state.workspace.start_point {
         Some(start_point) if start_point != base => replica.commit_of(start_point).await?,
         _ => tip,
     };

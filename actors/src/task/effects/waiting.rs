@@ -9,7 +9,7 @@ use tokio::time::sleep;
 use crate::owner;
 use crate::site::Site;
 use crate::task::Record;
-use crate::task::notes::{Wait, WaitCause};
+use crate::task::state::{Wait, WaitCause};
 use crate::world::World;
 
 const DISK_INTERVAL: Duration = Duration::from_secs(2);
@@ -77,6 +77,7 @@ async fn other_asker(task: &Task, world: &World) -> Result<Option<IssueKey>> {
     let last = world.registry.store.asker(&task.repo_path).await?;
     let Some(key) = last.filter(|key| *key != task.key) else { return Ok(None) };
     let record = owner::load::<Record>(world, &key).await?;
-    let is_asking = record.is_some_and(|it| it.notes.is_asker() && it.task.repo_path == task.repo_path);
+    let is_asking =
+        record.is_some_and(|it| it.state.mending.is_some() && it.task.repo_path == task.repo_path);
     Ok(is_asking.then_some(key))
 }

@@ -1,25 +1,25 @@
 //! Where unattended work stops and asks: at a budget, or at a stall.
 
-use coli_protocol::{Choice, QuestionKind, SessionKind, Status};
+use coli_protocol::{Choice, QuestionKind, SessionKind};
 
-use super::Machine;
+use super::Rules;
 use super::questions::{CARRY_ON, TRY_AGAIN};
 use crate::scheduler::day;
-use crate::task::{budget_used, total_used};
+use crate::task::state::Rest;
 
 const STOP: &str = "Stop";
 /// How often a stalled agent is started again before the operator is asked.
 const NUDGES: u32 = 1;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn is_over_budget(&self) -> bool {
-        let used = budget_used(&self.task, &self.notes);
+        let used = self.state.spending.of_budget();
         let left = self.cx.settings.bounds(used.tokens, used.micro_usd);
         left.tokens == Some(0) || left.micro_usd == Some(0)
     }
 
     pub(super) fn ask_for_budget(&mut self) {
-        let (used, budget) = (budget_used(&self.task, &self.notes), self.cx.settings.budget);
+        let (used, budget) = (self.state.spending.of_budget(), self.cx.settings.budget);
         let spent = match (budget.task_tokens.map(u64::from), budget.task_cost()) {
             (Some(limit), cost) if used.tokens >= limit || cost.is_none() => {
                 format!("It has used {} tokens, and `budget.taskTokens` is {limit}.", used.tokens)
@@ -33,13 +33,17 @@ impl Machine<'_> {
         self.ask_to_spend_more(&spent, "Allow as much again.");
     }
 
+    pub(super) fn is_held_back_today(&self) -> bool {
+        day::holds_back(self.state.spending.day_waived_until, self.cx.schedule)
+    }
+
     pub(super) fn on_day_spent(&mut self) {
         let is_spending = self
-            .notes
+            .state
             .live_run()
             .is_some_and(|run| run.agent.is_some() && run.kind != SessionKind::Coordinator)
-            && self.task.question.is_none();
-        if is_spending && day::holds_back(&self.task, self.cx.schedule) {
+            && self.state.question.is_none();
+        if is_spending && self.is_held_back_today() {
             let budget = dollars(self.cx.settings.budget.day_cost().unwrap_or_default());
             let spent = format!("Today's work has cost all of `budget.dayUsd`, which is {budget}.");
             self.ask_to_spend_more(&spent, "Let this task go on today, within its own budget.");
@@ -67,8 +71,8 @@ impl Machine<'_> {
                 self.renew_budgets();
                 self.queue();
             }
-            STOP if self.task.maintenance.is_some() => self.rest(Status::PrOpen),
-            STOP => self.rest(Status::Interrupted),
+            STOP if self.state.maintenance().is_some() => self.rest(Rest::Offered),
+            STOP => self.rest(Rest::Stopped),
             _ => return false,
         }
         true
@@ -77,16 +81,16 @@ impl Machine<'_> {
     /// Lets it past whichever budget stands in its way.
     pub(super) fn renew_budgets(&mut self) {
         if self.is_over_budget() {
-            self.notes.budget_start = total_used(&self.task, &self.notes);
+            self.state.spending.budget_start = self.state.spending.total();
         }
-        if day::holds_back(&self.task, self.cx.schedule) {
-            self.task.day_budget_waived_until = self.cx.schedule.day_spent_until;
+        if self.is_held_back_today() {
+            self.state.spending.day_waived_until = self.cx.schedule.day_spent_until;
         }
     }
 
     pub(super) fn on_stalled(&mut self, reason: String) {
-        self.notes.retries.stalls += 1;
-        if self.notes.retries.stalls <= NUDGES {
+        self.state.retries.stalls += 1;
+        if self.state.retries.stalls <= NUDGES {
             self.warn(format!("{reason} It is stopped, and started again with a nudge."));
         } else {
             let options =
@@ -98,7 +102,7 @@ impl Machine<'_> {
                 options,
             );
         }
-        self.notes.nudge = Some(reason);
+        self.state.memory.nudge = Some(reason);
     }
 }
 

@@ -3,21 +3,19 @@
 use coli_protocol::{ContextFill, Conversation, Error, ErrorCode, SessionKind};
 use coli_runtimes::Ending;
 
-use super::Machine;
+use super::Rules;
+use crate::owner::agenda::Standing;
 use crate::routing::Assignment;
-use crate::task::notes::{Standing, Step, TakenOrder, is_work};
+use crate::task::state::{Step, is_work};
 
-fn awaits_compaction(order: &TakenOrder) -> bool {
-    order.standing == Standing::AwaitsCompaction
-}
-
-impl Machine<'_> {
+impl Rules<'_> {
     /// A lower reading arms the bands above it again.
     pub(super) fn on_context(&mut self, fill: ContextFill) {
-        self.task.context = Some(fill);
+        let Some(worktree) = &mut self.state.workspace.worktree else { return };
+        worktree.context = Some(fill);
         let band =
             self.cx.settings.context_bands.iter().copied().filter(|band| *band <= fill.percent()).max();
-        if band > std::mem::replace(&mut self.notes.context_band, band) {
+        if band > std::mem::replace(&mut worktree.context_band, band) {
             let id = self.mint("context");
             self.notify(
                 &id,
@@ -31,12 +29,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn order_compaction(&mut self) -> Result<Standing, Error> {
-        self.compactable().map(|_| Standing::AwaitsCompaction)
+        self.compactable().map(|_| Standing::AwaitsSession)
     }
 
     fn compactable(&self) -> Result<Conversation, Error> {
         self.require_detached()?;
-        let conversation = self.task.conversation.clone().filter(|_| !self.task.status.is_finished());
+        let conversation =
+            if self.state.status().is_finished() { None } else { self.state.conversation().cloned() };
         match conversation.ok_or_else(|| self.refusal("and has no conversation to compact"))? {
             conversation if self.cx.agents.capabilities(&conversation.runtime).compact => Ok(conversation),
             Conversation { runtime, .. } => Err(Error::new(
@@ -48,19 +47,22 @@ impl Machine<'_> {
 
     /// A turn is never cut short for it. An agent that waits for an answer is idle, and is parked.
     pub(super) fn follow_compaction(&mut self) {
-        if !self.notes.orders.iter().any(awaits_compaction) {
+        if !self.state.agenda.has_order_that(&Standing::AwaitsSession) {
             return;
         }
         match self.compactable() {
             Err(refusal) => self.end_compaction(Err(refusal)),
-            Ok(_) if self.task.question.is_some() && self.notes.live_run().is_some() => self.stop_work(),
+            Ok(_) if self.state.question.is_some() && self.state.live_run().is_some() => {
+                self.stop_for_answer()
+            }
             Ok(Conversation { runtime, id, .. })
-                if self.notes.is_quiet()
-                    && matches!(self.notes.step, Step::Idle | Step::Queued | Step::Agent) =>
+                if self.state.is_quiet()
+                    && matches!(self.state.step(), Step::Resting(_) | Step::Queued | Step::Agent) =>
             {
                 self.note(format!("Compacting its conversation on {runtime}."));
                 let chosen = self
-                    .task
+                    .state
+                    .memory
                     .route
                     .iter()
                     .filter(|route| is_work(route.kind))
@@ -84,27 +86,29 @@ impl Machine<'_> {
                 Err(Error::new(ErrorCode::Refused, format!("The conversation was not compacted. {reason}")))
             }
         };
-        outcome.as_ref().err().into_iter().for_each(|error| self.warn(&error.message));
+        if let Err(error) = &outcome {
+            self.warn(&error.message);
+        }
         self.end_compaction(outcome);
     }
 
     /// A compaction is beside the task's work, so the task cannot ask for it.
     pub(super) fn on_compaction_held_up(&mut self, questions: &[coli_protocol::Question]) {
         let cause = questions.first().and_then(|first| first.text.lines().next()).unwrap_or_default();
-        let reason = format!("{cause} Settle that with `coli attach {}`, and try again.", self.task.key);
+        let reason = format!("{cause} Settle that with `coli attach {}`, and try again.", self.key);
         self.on_compacted(&Ending::Failed { reason });
     }
 
     /// Returns whether one was due.
     pub(super) fn abandon_compaction(&mut self) -> bool {
-        let was_due = self.notes.orders.iter().any(awaits_compaction);
+        let was_due = self.state.agenda.has_order_that(&Standing::AwaitsSession);
         self.end_compaction(Err(Error::wrong_state("The compaction was stopped.")));
         was_due
     }
 
     fn end_compaction(&mut self, outcome: Result<(), Error>) {
-        self.settle_orders(awaits_compaction, outcome);
-        if let Some(run) = self.notes.run.as_mut().filter(|run| run.kind == SessionKind::Compact) {
+        self.state.agenda.settle(&Standing::AwaitsSession, outcome);
+        if let Some(run) = self.state.run.as_mut().filter(|run| run.kind == SessionKind::Compact) {
             run.stopping = true;
         }
     }

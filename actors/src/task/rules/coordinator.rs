@@ -3,16 +3,17 @@
 use coli_protocol::{Error, Sender, SessionKind, SplitItem, Status};
 use coli_runtimes::Ending;
 
-use super::Machine;
-use super::endings::{DEATH_RETRIES, OVERLOAD_DELAY};
+use super::Rules;
+use super::endings::DEATH_RETRIES;
 use crate::coordination::require_on;
+use crate::owner::agenda::{Lane, Standing};
 use crate::owner::consultation::{failure, require_unpaused};
 use crate::routing::{Assignment, Seat, Want, exclusions};
-use crate::task::notes::{Lane, Retries, Standing};
+use crate::task::state::{Coordinator, Retries};
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn can_coordinate(&self) -> bool {
-        self.task.status == Status::Tracking && require_on(self.cx.settings).is_ok()
+        self.state.status() == Status::Tracking && require_on(self.cx.settings).is_ok()
     }
 
     pub(super) fn call_coordinator(&mut self) -> Result<(), Error> {
@@ -20,15 +21,17 @@ impl Machine<'_> {
         self.coordinators_agent().map_err(|reasons| {
             self.refusal(&format!("and no model can coordinate it. {}", reasons.trim_end_matches('.')))
         })?;
-        (self.notes.coordinator.is_wanted, self.notes.coordinator.failure) = (true, None);
-        (self.notes.wake, self.notes.retries) = (true, Retries::default());
-        self.notes.setbacks.remove(&Lane::Step);
+        self.state.coordinator.is_wanted = true;
+        self.state.coordinator.failure = None;
+        self.state.attempt.wake = true;
+        self.state.retries = Retries::default();
+        self.state.agenda.clear_lane(Lane::Step);
         Ok(())
     }
 
     fn coordinators_agent(&self) -> Result<Assignment, String> {
-        let stay_on = self.notes.coordinator.conversation.as_ref().map(|it| it.runtime.as_str());
-        let model = self.task.model.as_deref();
+        let stay_on = self.state.coordinator.conversation.as_ref().map(|it| it.runtime.as_str());
+        let model = self.state.options.model.as_deref();
         let route = self.cx.router().route(&Want {
             kind: SessionKind::Coordinator,
             model,
@@ -42,14 +45,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn follow_coordinator(&mut self) {
-        if self.task.status != Status::Tracking {
-            (self.notes.coordinator, self.task.proposed_split) = Default::default();
+        if self.state.status() != Status::Tracking {
+            self.state.coordinator = Coordinator::default();
         }
-        let coordinator = &self.notes.coordinator;
+        let coordinator = &self.state.coordinator;
         if !coordinator.is_wanted
             || coordinator.dir.is_none()
-            || !self.notes.is_quiet()
-            || self.notes.is_delayed(Lane::Step)
+            || !self.state.is_quiet()
+            || self.state.agenda.is_delayed(Lane::Step)
         {
             return;
         }
@@ -68,18 +71,18 @@ impl Machine<'_> {
 
     pub(super) fn on_coordinator_ended(&mut self, ending: &Ending) {
         match ending {
-            Ending::Finished { .. } if self.notes.wake && self.has_unread_messages() => {}
+            Ending::Finished { .. } if self.state.attempt.wake && self.has_unread_messages() => {}
             Ending::Finished { .. } => _ = self.dismiss_coordinator(),
-            Ending::Overloaded { reason } => {
-                self.delay(Lane::Step, reason, |failures| OVERLOAD_DELAY.after(failures))
-            }
+            Ending::Overloaded { reason } => self.wait_out_overload(reason),
             Ending::Failed { .. } | Ending::NeedsSetup { .. } | Ending::OverBudget => {
                 self.give_up_coordinating(failure(ending))
             }
-            _ if self.notes.retries.deaths >= DEATH_RETRIES => self.give_up_coordinating(failure(ending)),
+            _ if self.state.retries.deaths >= DEATH_RETRIES => self.give_up_coordinating(failure(ending)),
             _ => {
-                self.notes.retries.deaths += 1;
-                self.notes.coordinator.conversation.take_if(|_| *ending == Ending::ConversationLost);
+                self.state.retries.deaths += 1;
+                if *ending == Ending::ConversationLost {
+                    self.state.coordinator.conversation = None;
+                }
                 self.warn(format!("Its coordinator is started again. {}", failure(ending)));
             }
         }
@@ -87,33 +90,33 @@ impl Machine<'_> {
 
     fn give_up_coordinating(&mut self, reason: &str) {
         self.dismiss_coordinator();
-        self.notes.coordinator.failure =
-            Some(format!("Its coordinator gave up. {reason} `coli resume {}` tries again.", self.task.key));
+        self.state.coordinator.failure =
+            Some(format!("Its coordinator gave up. {reason} `coli resume {}` tries again.", self.key));
     }
 
     /// Returns whether it was wanted.
     pub(super) fn dismiss_coordinator(&mut self) -> bool {
-        let was_wanted = std::mem::take(&mut self.notes.coordinator.is_wanted);
+        let was_wanted = std::mem::take(&mut self.state.coordinator.is_wanted);
         if was_wanted {
             self.stop_work();
-            self.notes.coordinator.dir = None;
+            self.state.coordinator.dir = None;
         }
         was_wanted
     }
 
     pub(super) fn propose(&mut self, items: Vec<SplitItem>) -> Result<(), Error> {
-        if self.task.status != Status::Tracking {
+        if self.state.status() != Status::Tracking {
             return Err(self.refusal("so it takes no more sub-issues"));
         }
         if items.iter().any(|item| item.title.is_empty()) {
             return Err(Error::bad_request("Each issue needs a title."));
         }
-        self.task.proposed_split = items;
+        self.state.coordinator.proposed_split = items;
         Ok(())
     }
 
     pub(super) fn call_off(&mut self, by: &Sender, reason: &str) -> Result<Standing, Error> {
-        let standing = match self.task.question {
+        let standing = match self.state.question {
             // The question is the operator's, and no agent takes it away.
             Some(_) => {
                 self.interrupt(&format!("Stopped by {by}. Its question stays open."));
@@ -126,14 +129,13 @@ impl Machine<'_> {
     }
 
     pub(super) fn coordinator_alert(&self) -> Option<String> {
-        let proposal = match self.task.proposed_split.len() {
+        let proposal = match self.state.coordinator.proposed_split.len() {
             0 => None,
             1 => Some("a sub-issue".to_owned()),
             count => Some(format!("{count} sub-issues")),
         };
-        let proposal = proposal.map(|what| {
-            format!("Its coordinator proposes {what}. `coli split {}` shows what.", self.task.key)
-        });
-        proposal.or_else(|| self.notes.coordinator.failure.clone())
+        let proposal = proposal
+            .map(|what| format!("Its coordinator proposes {what}. `coli split {}` shows what.", self.key));
+        proposal.or_else(|| self.state.coordinator.failure.clone())
     }
 }

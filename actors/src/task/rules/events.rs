@@ -4,15 +4,15 @@ use coli_protocol::{Conversation, MessageId, MessageState, SessionId, SessionKin
 use coli_runtimes::Event;
 use coli_runtimes::runner::Numbered;
 
-use super::Machine;
+use super::Rules;
 use crate::owner::consultation::NOBODY_THERE;
-use crate::task::notes::{Leftover, Run, Usage, is_work};
+use crate::task::state::{Leftover, Run, Usage, is_work};
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn on_events(&mut self, session: &SessionId, events: Vec<Numbered>) {
         for Numbered { number, event, .. } in events {
             if let Some(run) =
-                self.notes.run.as_mut().filter(|run| run.id == *session && run.applied < number)
+                self.state.run.as_mut().filter(|run| run.id == *session && run.applied < number)
             {
                 run.applied = number;
                 self.on_event(event);
@@ -21,14 +21,14 @@ impl Machine<'_> {
     }
 
     fn on_event(&mut self, event: Event) {
-        let Some(run) = &mut self.notes.run else { return };
+        let Some(run) = &mut self.state.run else { return };
         match event {
             Event::Conversation { id } if run.kind == SessionKind::Coordinator => {
-                self.notes.coordinator.conversation =
+                self.state.coordinator.conversation =
                     run.agent.as_ref().map(|agent| Conversation::new(&agent.runtime, id));
             }
             // A worktree that was let go meanwhile took its conversations with it.
-            Event::Conversation { id } if self.task.worktree.is_some() => {
+            Event::Conversation { id } if self.state.workspace.worktree.is_some() => {
                 if let Run { kind, agent: Some(agent), .. } = run.clone() {
                     self.on_conversation(kind, Conversation::new(agent.runtime, id));
                 }
@@ -43,14 +43,17 @@ impl Machine<'_> {
                 }
             }
             Event::Unreported { tokens, micro_usd } => {
-                self.notes.unreported = self.notes.unreported.plus(Usage { tokens, micro_usd });
+                self.state.spending.unreported =
+                    self.state.spending.unreported.plus(Usage { tokens, micro_usd });
                 let session = run.id.clone();
-                self.ledger_entry(&session).into_iter().for_each(|entry| entry.incomplete = true);
+                if let Some(entry) = self.ledger_entry(&session) {
+                    entry.incomplete = true;
+                }
             }
             Event::Context { fill } if is_work(run.kind) || run.kind == SessionKind::Compact => {
                 self.on_context(fill)
             }
-            Event::KindAllowed { kind } => self.notes.allowed_kinds.push(kind),
+            Event::KindAllowed { kind } => self.state.memory.allowed_kinds.push(kind),
             Event::Asked { id, questions, .. } if run.kind == SessionKind::Coordinator => {
                 run.answers.push((id, vec![NOBODY_THERE.to_owned(); questions.len()]))
             }
@@ -63,7 +66,7 @@ impl Machine<'_> {
             Event::Answered { id } | Event::Withdrawn { id } => self.on_question_closed(&id),
             Event::Receipt { message, state } => self.on_receipt(&message, state),
             Event::Checked { result } if run.kind == SessionKind::Setup => {
-                self.task.setup = Some(Box::new(result))
+                self.keep_setup_result(Some(result))
             }
             Event::Ended { ending } => {
                 if let Some(run) = self.close_run().filter(|run| !run.stopping) {
@@ -77,17 +80,26 @@ impl Machine<'_> {
     fn on_conversation(&mut self, kind: SessionKind, conversation: Conversation) {
         let is_on_own_model =
             self.route(kind).candidates.first().is_some_and(|own| own.runtime == conversation.runtime);
-        let Some(known) = self.conversation_of(kind).filter(|_| kind != SessionKind::Compact) else { return };
-        if known.replace(conversation.clone()) != Some(conversation) && is_work(kind) {
-            (self.task.context, self.notes.context_band) = (None, None);
+        if kind == SessionKind::Compact {
+            return;
         }
-        self.notes
+        let Some(known) = self.conversation_of(kind) else { return };
+        let is_new = known.replace(conversation.clone()) != Some(conversation);
+        if is_new
+            && is_work(kind)
+            && let Some(worktree) = &mut self.state.workspace.worktree
+        {
+            worktree.context = None;
+            worktree.context_band = None;
+        }
+        self.state
+            .memory
             .model_changed_after
-            .take_if(|last_before| is_on_own_model && *last_before < self.notes.counters.sessions);
+            .take_if(|last_before| is_on_own_model && *last_before < self.state.counters.sessions);
     }
 
     fn on_receipt(&mut self, id: &MessageId, state: MessageState) {
-        let message = self.task.messages.iter_mut().find(|message| message.id == *id);
+        let message = self.messages.iter_mut().find(|message| message.id == *id);
         if let Some(message) = message.filter(|message| message.state != MessageState::Delivered) {
             message.state = state;
         }
@@ -97,35 +109,35 @@ impl Machine<'_> {
     pub(super) fn on_abandoned(&mut self, cause: &str) {
         self.give_up_on_run();
         let error = format!("coli kept crashing on this task, and gave up: {cause}. That is a bug in coli.");
-        if !self.task.status.is_finished() && self.task.error.as_ref() != Some(&error) {
-            self.task.maintenance = None;
+        if !self.state.status().is_finished() && self.before.error.as_ref() != Some(&error) {
+            self.state.end_maintenance();
             self.fail(&error);
         }
     }
 
     /// Nobody will hear how it ends, or what it has spent.
     pub(super) fn give_up_on_run(&mut self) {
-        if let Some(run) = &mut self.notes.run {
+        if let Some(run) = &mut self.state.run {
             run.turn_open = true;
         }
         self.close_run();
     }
 
     fn close_run(&mut self) -> Option<Run> {
-        let run = self.notes.run.take()?;
-        self.task.session = None;
+        let run = self.state.run.take()?;
         self.close_ledger_entry(&run.id, run.turn_open);
         // At the front, since the processes have to go before anything is done to their files.
-        match (run.kind, self.task.worktree.clone()) {
-            (SessionKind::Setup, Some(dir)) => self.notes.leftovers.push_front(Leftover::SetupOutput(dir)),
+        match (run.kind, self.state.worktree().map(|it| it.path.clone())) {
+            (SessionKind::Setup, Some(dir)) => {
+                self.state.agenda.leftovers.push_front(Leftover::SetupOutput(dir))
+            }
             (kind, _) if is_work(kind) => {
                 self.keep_work(if run.stopping { "when its agent was stopped" } else { "after a turn" })
             }
             _ => {}
         }
-        self.notes.leftovers.push_front(Leftover::Session(run.id.clone()));
-        for message in self.task.messages.iter_mut().filter(|message| message.state == MessageState::Accepted)
-        {
+        self.state.agenda.leftovers.push_front(Leftover::Session(run.id.clone()));
+        for message in self.messages.iter_mut().filter(|message| message.state == MessageState::Accepted) {
             // What was typed may have been read, and is never typed twice.
             let was_typed = run.has_window(self.cx.agents) && !run.carries.contains(&message.id);
             message.state = if was_typed { MessageState::Unverified } else { MessageState::Queued };
@@ -136,24 +148,28 @@ impl Machine<'_> {
     pub(super) fn close_ledger_entry(&mut self, session: &SessionId, incomplete: bool) {
         let now = self.cx.now;
         if let Some(entry) = self.ledger_entry(session) {
-            (entry.ended_at, entry.incomplete) = (Some(now), entry.incomplete || incomplete);
+            entry.ended_at = Some(now);
+            if incomplete {
+                entry.incomplete = true;
+            }
         }
     }
 
     fn ledger_entry(&mut self, session: &SessionId) -> Option<&mut Spend> {
-        self.task.spend.iter_mut().find(|entry| entry.session == *session)
+        self.state.spending.ledger.iter_mut().find(|entry| entry.session == *session)
     }
 
     /// A judge and a discovery have none, since each starts afresh.
     pub(super) fn conversation_of(&mut self, kind: SessionKind) -> Option<&mut Option<Conversation>> {
+        let worktree = self.state.workspace.worktree.as_mut()?;
         match kind {
             SessionKind::Verify | SessionKind::Discovery => None,
-            SessionKind::Triage => Some(&mut self.notes.triage_conversation),
-            _ => Some(&mut self.task.conversation),
+            SessionKind::Triage => Some(&mut worktree.triage_conversation),
+            _ => Some(&mut worktree.conversation),
         }
     }
 
     pub(super) fn has_unread_messages(&self) -> bool {
-        self.task.messages.iter().any(|message| message.state == MessageState::Queued)
+        self.messages.iter().any(|message| message.state == MessageState::Queued)
     }
 }

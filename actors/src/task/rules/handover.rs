@@ -2,38 +2,41 @@
 
 use coli_protocol::{Error, QuestionKind, SessionKind, Status};
 
-use super::Machine;
+use super::Rules;
+use crate::owner::agenda::{Lane, Standing};
 use crate::routing::exclusions;
-use crate::task::notes::{Handover, Lane, Standing, Step, is_work};
+use crate::task::state::{Handover, Step, is_work};
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn hand_over(&mut self, model: String) -> Result<Standing, Error> {
         self.require_detached()?;
         self.require_own_pr()?;
-        if self.task.status.is_finished() || self.task.status == Status::Tracking {
+        if self.state.status().is_finished() || self.state.status() == Status::Tracking {
             return Err(self.refusal("so there is no work to hand over"));
         }
         self.note(format!("The operator hands it over to {model}."));
-        self.task.model = Some(model);
+        self.state.options.model = Some(model);
         self.note_model_change();
         self.require_own_model_free()?;
-        let asks = self.task.question.as_ref().map(|set| set.kind);
-        match self.notes.run.as_mut().filter(|run| run.is_live() && run.agent.is_some()) {
+        let asks = self.state.question.as_ref().map(|set| set.kind);
+        let status = self.state.status();
+        let is_agent_due = *self.state.step() == Step::Agent;
+        match self.state.run.as_mut().filter(|run| run.is_live() && run.agent.is_some()) {
             // The answer starts the next agent.
-            Some(_) if asks.is_some() => self.stop_work(),
+            Some(_) if asks.is_some() => self.stop_for_answer(),
             Some(run) => run.stopping = true,
             None if matches!(asks, Some(QuestionKind::Setup | QuestionKind::Stall)) => self.queue(),
-            None if matches!(self.task.status, Status::Error | Status::Interrupted) => self.restart(),
-            None if self.notes.step == Step::Agent => drop(self.notes.setbacks.remove(&Lane::Step)),
+            None if matches!(status, Status::Error | Status::Interrupted) => self.restart(),
+            None if is_agent_due => self.state.agenda.clear_lane(Lane::Step),
             None => {}
         }
-        let is_stopping = self.notes.run.as_ref().is_some_and(|run| run.stopping);
+        let is_stopping = self.state.run.as_ref().is_some_and(|run| run.stopping);
         Ok(if is_stopping { Standing::AwaitsQuiet } else { Standing::Done })
     }
 
     /// An agent is not stopped for a model that routing would pass over.
     fn require_own_model_free(&self) -> Result<(), Error> {
-        let Some(run) = self.notes.live_run().filter(|run| run.agent.is_some()) else { return Ok(()) };
+        let Some(run) = self.state.live_run().filter(|run| run.agent.is_some()) else { return Ok(()) };
         let route = self.route(run.kind);
         let passed_over =
             route.candidates.first().filter(|own| route.chosen().is_some() && own.excluded.is_some());
@@ -44,34 +47,51 @@ impl Machine<'_> {
     }
 
     pub(super) fn note_model_change(&mut self) {
-        self.notes.model_changed_after = Some(self.notes.counters.sessions);
+        self.state.memory.model_changed_after = Some(self.state.counters.sessions);
     }
 
     /// A conversation stays where it is, unless the operator has named another model since, or the config
     /// names one for this kind of session alone.
     pub(super) fn runtime_to_stay_on(&self, kind: SessionKind) -> Option<String> {
         let conversation = match kind {
-            SessionKind::Triage => &self.notes.triage_conversation,
-            kind if is_work(kind) => &self.task.conversation,
-            _ => &None,
+            SessionKind::Triage => self.state.worktree()?.triage_conversation.as_ref()?,
+            kind if is_work(kind) => self.state.conversation()?,
+            _ => return None,
         };
         let is_new_kind = is_work(kind)
-            && self.task.spend.iter().rfind(|it| is_work(it.kind)).is_some_and(|last| last.kind != kind);
-        let has_own_model = self.task.model.is_none() && self.cx.settings.model.only(kind).is_some();
-        let moves = self.notes.model_changed_after.is_some() || is_new_kind && has_own_model;
-        conversation.as_ref().filter(|_| !moves).map(|it| it.runtime.clone())
+            && self
+                .state
+                .spending
+                .ledger
+                .iter()
+                .rfind(|it| is_work(it.kind))
+                .is_some_and(|last| last.kind != kind);
+        let has_own_model = self.state.options.model.is_none() && self.cx.settings.model.only(kind).is_some();
+        let moves = self.state.memory.model_changed_after.is_some() || is_new_kind && has_own_model;
+        (!moves).then(|| conversation.runtime.clone())
     }
 
     /// For a new conversation on `runtime`. If another has worked here, git is read first.
     pub(super) fn is_ready_to_hand_over(&mut self, runtime: &str) -> bool {
-        let worked =
-            self.task.spend.iter().rev().filter(|entry| is_work(entry.kind)).map(|entry| &entry.runtime);
-        let from =
-            self.task.conversation.iter().map(|it| &it.runtime).chain(worked).find(|from| *from != runtime);
+        let worked = self
+            .state
+            .spending
+            .ledger
+            .iter()
+            .rev()
+            .filter(|entry| is_work(entry.kind))
+            .map(|entry| &entry.runtime);
+        let from = self
+            .state
+            .conversation()
+            .into_iter()
+            .map(|it| &it.runtime)
+            .chain(worked)
+            .find(|from| *from != runtime);
         let Some(from) = from.cloned() else {
-            self.notes.handover = None;
+            self.state.attempt.handover = None;
             return true;
         };
-        self.notes.handover.get_or_insert(Handover { from, work: None }).work.is_some()
+        self.state.attempt.handover.get_or_insert(Handover { from, work: None }).work.is_some()
     }
 }

@@ -3,12 +3,12 @@
 use coli_protocol::{CheckResult, Choice, IssueKey, QuestionKind};
 use serde_json::Value;
 
-use super::Machine;
+use super::Rules;
 use super::questions::TRY_AGAIN;
 use crate::checking::{Examined, ran_to_its_end};
 use crate::recipe::{Answered, Proposal, REPO_FILE};
-use crate::task::notes::{Mending, Phase, Round, Step, Trouble, Wait, WaitCause};
 use crate::task::results;
+use crate::task::state::{Mending, Phase, Round, Step, Trouble, Wait, WaitCause};
 use crate::text::{list, tail};
 
 const WORK_IT_OUT: &str = "Have an agent work it out";
@@ -19,27 +19,29 @@ const DISCARD: &str = "Discard";
 
 const QUOTED_OUTPUT_CHARS: usize = 1500;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn on_trouble(&mut self, trouble: Trouble) {
         // The cause may be mended by a commit to the base, and nothing is lost by starting from there.
-        self.notes.wants_rebase |= !self.has_begun_work() && self.task.hold.is_none();
-        self.notes.mending = Some(Mending { trouble, phase: Phase::Asking });
-        self.notes.step = Step::Claiming;
+        if !self.has_begun_work() && self.state.hold().is_none() {
+            self.state.workspace.wants_rebase = true;
+        }
+        self.state.mending = Some(Mending { trouble, phase: Phase::Asking });
+        self.state.go(Step::Claiming);
     }
 
     pub(super) fn on_claimed(&mut self, other: Option<IssueKey>) {
         let Some(other) = other else { return self.ask_about_commands(None) };
-        self.notes.mending = None;
+        self.state.mending = None;
         let words = format!(
             "The commands of {} do not work, and {other} asks about that. `coli answer {other}` goes for both.",
-            self.task.repo
+            self.state.repo.name
         );
         self.wait(Wait { cause: WaitCause::Commands, words });
     }
 
     /// `setback` says what became of an agent's attempt.
     fn ask_about_commands(&mut self, setback: Option<String>) {
-        let Some(mending) = &mut self.notes.mending else { return };
+        let Some(mending) = &mut self.state.mending else { return };
         mending.phase = Phase::Asking;
         let (reason, without) = match &mending.trouble {
             Trouble::Setup(failure) => {
@@ -60,7 +62,7 @@ impl Machine<'_> {
         let remedy = format!(
             "Mend the cause: `coli shell {}` opens the worktree, and an answer from your checkout brings your shell's \
              variables. If you change the config, run `coli config reload`. Tasks that meet the same wait for this answer.",
-            self.task.key
+            self.key
         );
         let options = vec![
             Choice::new(TRY_AGAIN, "That is done."),
@@ -72,8 +74,8 @@ impl Machine<'_> {
     }
 
     pub(super) fn take_mending_answer(&mut self, answer: &str) {
-        let recipe = &self.notes.recipe;
-        let Some(Mending { trouble, phase }) = &mut self.notes.mending else { return };
+        let recipe = &self.state.recipe;
+        let Some(Mending { trouble, phase }) = &mut self.state.mending else { return };
         *phase = match (&*phase, answer) {
             (Phase::Offering(proposal), SAVE | USE) => Phase::Saving {
                 answered: proposal.as_answer_to(recipe),
@@ -103,21 +105,21 @@ impl Machine<'_> {
 
     /// While an agent works the commands out, a question is about that agent.
     pub(super) fn is_asking_about_commands(&self) -> bool {
-        self.notes
+        self.state
             .mending
             .as_ref()
             .is_some_and(|mending| matches!(mending.phase, Phase::Asking | Phase::Offering(_)))
     }
 
     pub(super) fn is_discovery_due(&self) -> bool {
-        self.notes.mending.as_ref().is_some_and(|mending| mending.phase == Phase::Discovering)
+        self.state.mending.as_ref().is_some_and(|mending| mending.phase == Phase::Discovering)
     }
 
     pub(super) fn step_of_mending(&self) -> Option<Step> {
-        match self.notes.mending.as_ref()?.phase {
+        match self.state.mending.as_ref()?.phase {
             Phase::Discovering => Some(Step::Scouting),
             Phase::Proving(_) => {
-                Some(Step::Examining { head: self.notes.recipe.commit.clone(), round: Round::Proposal })
+                Some(Step::Examining { head: self.state.recipe.commit.clone(), round: Round::Proposal })
             }
             Phase::Asking | Phase::Offering(_) | Phase::Saving { .. } => None,
         }
@@ -139,13 +141,15 @@ impl Machine<'_> {
             }
         };
         self.note(format!("An agent proposes commands, which are tried on the base. It says: {reason}"));
-        self.notes.mending.iter_mut().for_each(|mending| mending.phase = Phase::Proving(proposal.clone()));
+        if let Some(mending) = &mut self.state.mending {
+            mending.phase = Phase::Proving(proposal);
+        }
         self.begin_in_worktree();
     }
 
     /// The base may be red, so a check only has to run.
     pub(super) fn on_proposal_tried(&mut self, examined: Examined) {
-        let Some(Mending { phase: Phase::Proving(proposal), .. }) = self.notes.mending.clone() else {
+        let Some(Mending { phase: Phase::Proving(proposal), .. }) = self.state.mending.clone() else {
             return;
         };
         let results = match examined {
@@ -171,14 +175,16 @@ impl Machine<'_> {
         );
         let text = format!(
             "An agent has worked out these commands. On the base, {verdicts}.\n\n{}",
-            proposal.to_toml(self.notes.recipe.setup_source.is_some()).trim_end()
+            proposal.to_toml(self.state.recipe.setup_source.is_some()).trim_end()
         );
         let options = vec![
             Choice::new(SAVE, "Use them, and write that file into your checkout for you to commit."),
             Choice::new(USE, "Use them, and leave the repository as it is."),
             Choice::new(DISCARD, "Ask again. So does any other answer."),
         ];
-        self.notes.mending.iter_mut().for_each(|mending| mending.phase = Phase::Offering(proposal.clone()));
+        if let Some(mending) = &mut self.state.mending {
+            mending.phase = Phase::Offering(proposal);
+        }
         self.ask_one(QuestionKind::Setup, "Setup", text, options);
     }
 }

@@ -1,7 +1,7 @@
-//! The task machine: `(state, input, now) -> (state, deltas)`, with no I/O and no clock.
+//! A task's rules: `(state, input, now) -> (state, deltas)`, with no I/O and no clock.
 //!
-//! An input edits a copy of the task, `advance` then takes every step that the copy allows, and the
-//! deltas are the difference between the two. A refusal throws the copy away.
+//! An input edits a copy of the state, and `advance` then takes every step that the copy allows. The deltas are the
+//! difference between what clients saw before and what they see now. A refusal throws the copy away.
 
 mod advance;
 mod alerts;
@@ -31,20 +31,24 @@ mod tests;
 mod trials;
 mod worktree;
 
-use coli_protocol::{Activity, ActivityKind, Change, Error, IssueKey, OperationId, Task, TaskChange};
+use coli_protocol::{
+    Activity, ActivityKind, Change, Error, IssueKey, Message, OperationId, Task, TaskChange,
+};
 
-use super::notes::{Notes, Standing, TakenOrder};
+use super::state::State;
 use super::{Order, Record, no_task};
 use crate::owner::{Context, Decision, Input};
 use crate::text::{clip, one_line};
 
-/// An order is only repeated by the restart that follows it, so a short memory is enough.
-const REMEMBERED_ORDERS: usize = 16;
 const MAX_NOTE_CHARS: usize = 400;
 
-struct Machine<'a> {
-    task: Task,
-    notes: Notes,
+struct Rules<'a> {
+    key: &'a IssueKey,
+    state: State,
+    /// The store keeps these apart from the state, so that no commit writes them again.
+    messages: Vec<Message>,
+    /// What clients saw before this input.
+    before: &'a Task,
     cx: &'a Context<'a>,
     log: Vec<Activity>,
 }
@@ -55,76 +59,56 @@ pub fn decide(
     input: Input<Record>,
     cx: &Context<'_>,
 ) -> Result<Decision<Record>, Error> {
-    let Record { task, notes } = match (before, &input) {
-        (Some(record), _) => record.clone(),
+    let record = match (before, &input) {
+        (Some(record), _) => record,
         (None, Input::Order { order: Order::Dispatch { issue, repo, .. }, .. }) => {
-            dispatch::new_record(issue, repo.as_ref(), cx.now)?
+            &dispatch::new_record(issue, repo.as_ref(), cx.now)?
         }
         (None, Input::Order { order: Order::Integrate { issue, repo, .. }, .. }) => {
-            dispatch::new_record(issue, Some(repo), cx.now)?
+            &dispatch::new_record(issue, Some(repo), cx.now)?
         }
         (None, Input::Order { .. }) => return Err(no_task(key)),
         (None, _) => return Ok(Decision { record: None, changes: Vec::new() }),
     };
-    let mut machine = Machine { task, notes, cx, log: Vec::new() };
+    let mut rules = Rules {
+        key: &record.task.key,
+        state: record.state.clone(),
+        messages: record.task.messages.clone(),
+        before: &record.task,
+        cx,
+        log: Vec::new(),
+    };
     match input {
-        Input::Order { id, order } => machine.take_order(id, order)?,
-        Input::News(news) => machine.on_news(news),
-        Input::Events { session, events } => machine.on_events(&session, events),
-        Input::Progress { duty, result } => machine.on_progress(duty, result),
-        Input::Abandoned { cause } => machine.on_abandoned(&cause),
+        Input::Order { id, order } => rules.take_order(id, order)?,
+        Input::News(news) => rules.on_news(news),
+        Input::Events { session, events } => rules.on_events(&session, events),
+        Input::Progress { duty, result } => rules.on_progress(duty, result),
+        Input::Alarm(at) => rules.on_alarm(at),
+        Input::Abandoned { cause } => rules.on_abandoned(&cause),
     }
-    machine.advance();
-    Ok(machine.conclude(before.map(|record| &record.task)))
+    rules.advance();
+    Ok(rules.conclude(before.is_none()))
 }
 
-impl Record {
-    pub(super) fn standing_of(&self, id: &OperationId) -> Option<Result<(), Error>> {
-        let Some(order) = self.notes.orders.iter().find(|order| order.id == *id) else { return Some(Ok(())) };
-        match &order.standing {
-            Standing::Done => Some(Ok(())),
-            Standing::Failed(error) => Some(Err(error.clone())),
-            Standing::AwaitsQuiet
-            | Standing::AwaitsIntent
-            | Standing::AwaitsRemoval
-            | Standing::AwaitsCompaction => order.held_up_by.clone().map(Err),
-        }
-    }
-}
-
-impl Machine<'_> {
+impl Rules<'_> {
     fn take_order(&mut self, id: OperationId, order: Order) -> Result<(), Error> {
-        if self.notes.orders.iter().any(|order| order.id == id) {
+        if self.state.agenda.has_taken(&id) {
             return Ok(());
         }
         // A host that is lost would otherwise hold its removal up for ever.
-        if self.notes.forgotten && !matches!(order, Order::Move { is_lost: true, .. }) {
-            return Err(no_task(&self.task.key));
+        if self.state.is_forgotten && !matches!(order, Order::Move { is_lost: true, .. }) {
+            return Err(no_task(self.key));
         }
         if !matches!(
             order,
             Order::Suspend | Order::Visit { .. } | Order::Relay { .. } | Order::CallOff { .. }
-        ) {
-            self.notes.upkeep.rounds = 0;
+        ) && let Some(offer) = &mut self.state.offer
+        {
+            offer.upkeep.rounds = 0;
         }
         let standing = self.on_order(&id, order)?;
-        let orders = &mut self.notes.orders;
-        let is_over = |order: &TakenOrder| matches!(order.standing, Standing::Done | Standing::Failed(_));
-        if let Some(oldest) = orders.iter().position(is_over).filter(|_| orders.len() >= REMEMBERED_ORDERS) {
-            orders.remove(oldest);
-        }
-        orders.push_back(TakenOrder { id, standing, held_up_by: None });
+        self.state.agenda.remember(id, standing);
         Ok(())
-    }
-
-    /// Settles the orders that `which` picks.
-    fn settle_orders(&mut self, which: impl Fn(&TakenOrder) -> bool, outcome: Result<(), Error>) {
-        let standing = outcome.map_or_else(Standing::Failed, |()| Standing::Done);
-        self.notes
-            .orders
-            .iter_mut()
-            .filter(|order| which(order))
-            .for_each(|order| order.standing = standing.clone());
     }
 
     fn note(&mut self, text: impl AsRef<str>) {
@@ -139,26 +123,37 @@ impl Machine<'_> {
         self.log.push(Activity::new(self.cx.now, kind, clip(&one_line(text), MAX_NOTE_CHARS)));
     }
 
-    fn conclude(self, before: Option<&Task>) -> Decision<Record> {
-        let Self { mut task, notes, cx, log } = self;
-        let key = task.key.clone();
+    fn conclude(mut self, is_new: bool) -> Decision<Record> {
+        let Self { key, before, .. } = self;
         let addressed = |change| Change::Task { key: key.clone(), change };
-        if notes.forgotten && notes.is_quiet() && notes.outbox.is_empty() && !notes.is_stationed {
+        let has_nothing_left = self.state.is_quiet() && self.state.agenda.outbox.is_empty();
+        if self.state.is_forgotten && has_nothing_left && !self.state.is_workplace_in_use() {
             return Decision { record: None, changes: vec![addressed(TaskChange::Removed)] };
         }
-        if before.is_none_or(|before| before.status != task.status) {
-            task.status_since = cx.now;
+        let mut task = before.clone();
+        self.state.show_in(&mut task);
+        task.alerts = self.alerts();
+        for alert in task.alerts.iter().filter(|alert| !before.alerts.contains(alert)) {
+            self.warn(&alert.text);
         }
-        // The log comes before the status, so that whoever waits for a status has read why.
-        let log = log.into_iter().map(TaskChange::Activity);
-        let changes: Vec<_> = match before {
-            Some(before) => log.chain(TaskChange::between(before, &task)).collect(),
-            None => [TaskChange::Created { task: Box::new(task.clone()) }].into_iter().chain(log).collect(),
+        task.messages = self.messages;
+        if is_new || task.status != before.status {
+            task.status_since = self.cx.now;
+        }
+        let log = self.log.into_iter().map(TaskChange::Activity);
+        let changes: Vec<_> = if is_new {
+            [TaskChange::Created { task: Box::new(task.clone()) }].into_iter().chain(log).collect()
+        } else {
+            // The log comes before the status, so that whoever waits for a status has read why.
+            log.chain(TaskChange::between(before, &task)).collect()
         };
-        let mut task = before.cloned().unwrap_or(task);
+        // The record is what every mirror makes of these changes, with the log added and old messages dropped.
+        if !is_new {
+            task.messages.clone_from(&before.messages);
+        }
         changes.iter().for_each(|change| task.apply(change));
         Decision {
-            record: Some(Record { task, notes }),
+            record: Some(Record { task, state: self.state }),
             changes: changes.into_iter().map(addressed).collect(),
         }
     }

@@ -2,24 +2,24 @@
 
 use coli_protocol::{Blocker, BlockerKind, Clash, Issue, IssueKey, IssueState, Status, Timestamp};
 
-use super::Machine;
-use crate::task::notes::{Stage, Step};
+use super::Rules;
+use crate::task::state::{Rest, Step};
 use crate::task::{IssueFacts, News, looks_for_pr};
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn on_news(&mut self, news: News) {
         match news {
             News::Admitted { ticket, runtime } => self.on_admitted(ticket, runtime),
             News::CurfewNears(curfew) => self.on_curfew_near(curfew),
             News::DaySpent => self.on_day_spent(),
             News::Landed(key) => self.on_landed(&key),
-            News::Issue { was, issue } if was == IssueFacts::known_to(&self.task) => self.on_issue(&issue),
-            News::PullRequest { was, now } if self.task.pr.as_ref() == Some(&was) => {
+            News::Issue { was, issue } if was == IssueFacts::known_to(self.before) => self.on_issue(&issue),
+            News::PullRequest { was, now } if self.before.pr.as_ref() == Some(&was) => {
                 self.take_pull_request(*now)
             }
-            News::IssueMissing => self.notes.issue_missing = true,
+            News::IssueMissing => self.state.issue.is_missing = true,
             News::PullRequestFound(pr)
-                if looks_for_pr(&self.task) && !self.notes.disowned.contains(&pr.number) =>
+                if looks_for_pr(self.before) && !self.state.disowned.contains(&pr.number) =>
             {
                 self.recover_with(*pr)
             }
@@ -31,7 +31,11 @@ impl Machine<'_> {
             News::Drifted => self.on_drifted(),
             News::RepoMoved(moved) => self.on_repo_moved(moved),
             News::Expired => self.expire(),
-            News::RebaseTurn(turn) => self.notes.upkeep.rebase_turn = Some(turn),
+            News::RebaseTurn(turn) => {
+                if let Some(offer) = &mut self.state.offer {
+                    offer.upkeep.rebase_turn = Some(turn);
+                }
+            }
             News::Issue { .. }
             | News::PullRequest { .. }
             | News::PullRequestFound(_)
@@ -40,17 +44,13 @@ impl Machine<'_> {
     }
 
     fn on_admitted(&mut self, ticket: u64, runtime: Option<String>) {
-        let Some(claim) = self.task.slot.as_mut().filter(|claim| claim.ticket == ticket && !claim.held)
+        let Some(claim) = self.state.slot.as_mut().filter(|claim| claim.ticket == ticket && !claim.held)
         else {
             return;
         };
-        (claim.held, claim.runtime) = (true, runtime);
-        self.notes.step = Step::Preparing;
-        self.task.status = match self.notes.stage {
-            Stage::Triage => Status::Triage,
-            Stage::Work => Status::Working,
-            Stage::Deliver => Status::Checks,
-        };
+        claim.held = true;
+        claim.runtime = runtime;
+        self.state.go(Step::Preparing);
     }
 
     fn on_curfew_near(&mut self, curfew: Timestamp) {
@@ -64,17 +64,19 @@ impl Machine<'_> {
     }
 
     fn on_clashes(&mut self, mut clashes: Vec<Clash>) {
-        clashes.retain(|_| !self.task.status.is_finished());
-        let known = std::mem::replace(&mut self.task.clashes, clashes.clone());
+        if self.state.status().is_finished() {
+            clashes.clear();
+        }
+        let known = std::mem::replace(&mut self.state.clashes, clashes.clone());
         clashes.iter().filter(|clash| !known.contains(clash)).for_each(|clash| self.warn(clash.to_string()));
     }
 
     fn on_landed(&mut self, key: &IssueKey) {
-        for link in self.task.sub_issues.iter_mut().filter(|link| link.key == *key) {
+        for link in self.state.issue.sub_issues.iter_mut().filter(|link| link.key == *key) {
             link.state = IssueState::Completed;
         }
         if let Some(blocker) =
-            self.task.blockers.iter_mut().find(|blocker| blocker.key == *key && blocker.open)
+            self.state.issue.blockers.iter_mut().find(|blocker| blocker.key == *key && blocker.open)
         {
             blocker.open = false;
             self.note(format!("{key} has landed."));
@@ -83,19 +85,19 @@ impl Machine<'_> {
 
     pub(super) fn on_issue(&mut self, issue: &Issue) {
         self.take_issue(issue);
-        match (issue.state, self.task.status) {
+        match (issue.state, self.state.status()) {
             (state, status) if state.is_open() || status.is_finished() => {}
-            (IssueState::Completed, Status::Tracking) => {
-                self.finish(Status::Done, "Its issue was completed.")
-            }
-            _ => self.finish(Status::Cancelled, "Its issue was closed."),
+            (IssueState::Completed, Status::Tracking) => self.finish(Rest::Done, "Its issue was completed."),
+            _ => self.finish(Rest::Cancelled, "Its issue was closed."),
         }
     }
 
     pub(super) fn take_issue(&mut self, issue: &Issue) {
         let blockers = issue.blocked_by.iter().map(|link| {
-            let (known, open) =
-                (self.task.blockers.iter().find(|blocker| blocker.key == link.key), link.state.is_open());
+            let (known, open) = (
+                self.state.issue.blockers.iter().find(|blocker| blocker.key == link.key),
+                link.state.is_open(),
+            );
             let kind = match known {
                 _ if open && self.has_begun_work() => BlockerKind::Merge,
                 Some(known) => known.kind,
@@ -103,13 +105,13 @@ impl Machine<'_> {
             };
             Blocker::builder().key(link.key.clone()).title(&link.title).kind(kind).open(open).build()
         });
-        self.task.blockers = blockers.collect();
-        self.notes.issue_missing = false;
-        self.task.title.clone_from(&issue.title);
-        self.task.url.clone_from(&issue.url);
-        self.task.project.clone_from(&issue.project);
-        self.task.parent = issue.parent.as_ref().map(|parent| parent.key.clone());
-        self.task.sub_issues.clone_from(&issue.sub_issues);
-        self.notes.branch_name.clone_from(&issue.branch_name);
+        self.state.issue.blockers = blockers.collect();
+        self.state.issue.is_missing = false;
+        self.state.issue.title.clone_from(&issue.title);
+        self.state.issue.url.clone_from(&issue.url);
+        self.state.issue.project.clone_from(&issue.project);
+        self.state.issue.parent = issue.parent.as_ref().map(|parent| parent.key.clone());
+        self.state.issue.sub_issues.clone_from(&issue.sub_issues);
+        self.state.issue.branch_name.clone_from(&issue.branch_name);
     }
 }

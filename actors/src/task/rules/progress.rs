@@ -1,66 +1,64 @@
 //! What follows from a duty that was done, or that failed.
 
-use std::time::Duration;
-
-use coli_protocol::{Error, Status, Timestamp};
+use coli_protocol::Timestamp;
 use coli_providers::ProviderError;
 use coli_providers::git::Committed;
 
-use super::Machine;
-use crate::supervision::Backoff;
+use super::Rules;
+use crate::owner::agenda::{Lane, Outward};
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Survey, Sync};
-use crate::task::is_due_to_restack;
-use crate::task::notes::{Errand, Lane, Obstacle, Phase, Stage, Standing, Step, TakenIn};
+use crate::task::state::{Errand, Obstacle, Phase, Stage, Step, TakenIn};
 
-const PROVIDER_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 /// How often an agent is sent back to a worktree that cannot be committed.
 pub const OBSTRUCTION_RETRIES: u32 = 2;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
-        let lane = self.lane_of(&duty);
-        if let (Some(lane), Err(ProviderError::Unavailable { message, retry_after, .. })) = (lane, &result) {
-            return self.on_unavailable(lane, message, *retry_after);
+        if let Some(lane) = self.lane_of(&duty)
+            && let Some(delayed) = self.state.agenda.wait_out(lane, &result, self.cx.now)
+        {
+            return self.warn_of(&delayed);
         }
-        lane.and_then(|lane| self.notes.setbacks.remove(&lane));
         match (duty, result) {
             (Duty::Clear(leftover), result) => self.on_cleared(&leftover, result),
             (Duty::Outward(id), result) => self.on_intent_done(&id, result),
             (Duty::Checkpoint(turn), result) => self.on_turn_kept(turn, result),
             (Duty::PrepareBase(_), result) => self.on_base_prepared(result.err()),
             (Duty::Examine(_), Err(refusal)) => self.on_unexamined(&refusal.to_string()),
-            (Duty::Scout(_), Ok(_)) => self.notes.step = Step::Discovering,
+            (Duty::Scout(_), Ok(_)) => self.state.go(Step::Discovering),
             (Duty::WatchVisitor(client), _) => self.on_visitor_gone(client),
-            (Duty::LeaveHost, result) => {
-                result.err().iter().for_each(|refusal| self.warn(format!("Its pod may be left. {refusal}")));
-                self.notes.is_stationed = false;
-            }
+            (Duty::LeaveHost, result) => self.on_host_left(result.err()),
             // If its host is out of reach, the next attempt says so.
-            (Duty::Watch(_), Ok(_) | Err(ProviderError::Unavailable { .. })) => self.notes.wait = None,
+            (Duty::Watch(_), Ok(_) | Err(ProviderError::Unavailable { .. })) => {
+                self.state.attempt.wait = None
+            }
             (_, Ok(Progress::MustWait(wait))) => self.wait(wait),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
             (_, Ok(Progress::Committed { committed, subtasks, survey })) => {
-                self.notes.files.clone_from(&survey.files);
-                self.task.subtasks = subtasks.unwrap_or_else(|| self.task.subtasks.clone());
+                self.state.files.clone_from(&survey.files);
+                if let Some(subtasks) = subtasks {
+                    self.state.memory.subtasks = subtasks;
+                }
                 self.on_committed(committed, *survey);
             }
             (_, Ok(Progress::Seeded(rest_of_setup))) => self.on_seeded(rest_of_setup),
             (_, Ok(Progress::Examined { examined, suspects })) => self.on_examined(*examined, suspects),
             (_, Ok(Progress::Claimed(other))) => self.on_claimed(other),
-            (_, Ok(Progress::ScratchDir(dir))) => self.notes.coordinator.dir = Some(dir),
+            (_, Ok(Progress::ScratchDir(dir))) => self.state.coordinator.dir = Some(dir),
             (_, Ok(Progress::Combined(combined))) => self.on_combined(combined),
             (_, Ok(Progress::Synced(sync))) => self.on_synced(*sync),
             (_, Ok(Progress::Bundled(work))) => {
-                self.notes.handover.iter_mut().for_each(|handover| handover.work = Some(work.clone()));
+                if let Some(handover) = &mut self.state.attempt.handover {
+                    handover.work = Some(work);
+                }
             }
             (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
             (_, Ok(Progress::Overtaken(pr))) => self.on_overtaken(*pr),
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
             (_, Ok(Progress::Published { pr, written })) => self.on_published(*pr, written),
-            (_, Ok(Progress::Alarm(at))) => self.on_alarm(at),
-            (_, Ok(Progress::Checklist(subtasks))) => self.task.subtasks = subtasks,
+            (_, Ok(Progress::Checklist(subtasks))) => self.state.memory.subtasks = subtasks,
             (_, Ok(Progress::TerminalGone)) => self.detach(),
             // These belong to leftovers and intents.
             (
@@ -95,9 +93,8 @@ impl Machine<'_> {
             | Duty::Examine(_)
             | Duty::Push { .. }
             | Duty::Publish { .. } => Some(Lane::Step),
-            Duty::Outward(id) => self.notes.intent(id).map(|intent| intent.action.lane()),
-            Duty::Alarm(_)
-            | Duty::Checkpoint(_)
+            Duty::Outward(id) => self.state.agenda.intent(id).map(Outward::lane),
+            Duty::Checkpoint(_)
             | Duty::WatchChecklist
             | Duty::Watch(_)
             | Duty::PrepareBase(_)
@@ -106,34 +103,9 @@ impl Machine<'_> {
         }
     }
 
-    /// The work waits, and whoever ordered it is told so and need not.
-    fn on_unavailable(&mut self, lane: Lane, message: &str, retry_after: Option<Duration>) {
-        self.delay(lane, message, |failures| {
-            PROVIDER_DELAY.after(failures).max(retry_after.unwrap_or_default())
-        });
-        let in_lane = self.notes.outbox.iter().filter(|intent| intent.action.lane() == lane);
-        let held_up: Vec<_> = in_lane.map(|intent| intent.id.clone()).collect();
-        let outage =
-            Error::unavailable(format!("{message} coli keeps trying, so there is no need to repeat this."));
-        let waits = self.notes.orders.iter_mut().filter(|order| match order.standing {
-            Standing::AwaitsIntent => held_up.contains(&order.id),
-            Standing::AwaitsQuiet => lane == Lane::Leftovers,
-            Standing::AwaitsRemoval => true,
-            Standing::Done | Standing::Failed(_) | Standing::AwaitsCompaction => false,
-        });
-        waits.for_each(|order| order.held_up_by = Some(outage.clone()));
-    }
-
-    fn on_alarm(&mut self, at: Timestamp) {
-        for setback in self.notes.setbacks.values_mut() {
-            setback.delay.take_if(|delay| delay.until <= at);
-        }
-        let is_overdue = self
-            .task
-            .question
-            .as_ref()
-            .is_some_and(|set| set.asked_at + self.cx.settings.question_park <= at);
-        if is_overdue && self.notes.live_run().is_some() {
+    pub(super) fn on_alarm(&mut self, at: Timestamp) {
+        self.state.agenda.on_alarm(at);
+        if self.state.parks_at(self.cx.settings).is_some_and(|parks_at| parks_at <= at) {
             self.park_question();
         }
     }
@@ -156,43 +128,52 @@ impl Machine<'_> {
             lacks_pushed,
             warnings,
         } = preparation;
-        if self.task.worktree.as_ref() != Some(&worktree.path) {
+        if self.state.worktree().is_none_or(|known| known.path != worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
-        saved.iter().for_each(|words| self.note(words));
-        self.on_cut(cut, recipe.setup.clone(), warnings);
+        if let Some(words) = saved {
+            self.note(words);
+        }
+        let on_disk = self.state.workspace.worktree.get_or_insert_default();
+        on_disk.path = worktree.path;
+        on_disk.setup = recipe.setup.clone();
+        on_disk.rest_of_setup = None;
+        on_disk.is_hook_due = is_hook_due;
+        self.on_cut(cut, warnings);
         self.take_recipe(recipe);
-        self.notes
+        self.state
             .mending
             .take_if(|mending| !matches!(mending.phase, Phase::Discovering | Phase::Proving(_)));
-        self.notes.base_to_prepare = self.notes.base_to_prepare.take().or(base_to_prepare);
-        self.notes.readiness.is_hook_due = is_hook_due;
-        self.task.port = Some(port);
+        self.state.base_to_prepare = self.state.base_to_prepare.take().or(base_to_prepare);
+        self.state.port = Some(port);
         if lacks_pushed {
             // So that it is taken in again, and not pushed over.
-            self.notes.remote_tip = None;
+            self.state.workspace.remote_tip = None;
         }
-        if fork_point.is_none() && self.task.stacked_on.take().is_some() {
-            self.notes.wants_rebase = true;
+        if fork_point.is_none() && self.state.workspace.stacked_on.take().is_some() {
+            self.state.workspace.wants_rebase = true;
         }
-        (self.task.worktree, self.task.branch, self.task.base) =
-            (Some(worktree.path), Some(worktree.branch), Some(base));
-        self.notes.start_point = Some(start_point);
-        self.notes.fork_point = self.notes.fork_point.take().or(fork_point);
-        self.notes.step = Step::Syncing;
+        self.state.workspace.branch = Some(worktree.branch);
+        self.state.workspace.base = Some(base);
+        self.state.workspace.start_point = Some(start_point);
+        self.state.workspace.fork_point = self.state.workspace.fork_point.take().or(fork_point);
+        self.state.go(Step::Syncing);
         match pr {
-            Some(pr) if self.task.open_pr().is_none() => self.adopt(pr),
+            Some(pr) if self.state.open_pr().is_none() => self.adopt(pr),
             Some(pr) => self.take_pull_request(pr),
             None => {}
         }
         if let Some((issue, background)) = issue {
-            self.notes.background = background;
+            self.state.issue.background = background;
             self.on_issue(&issue);
         }
-        if self.notes.step == Step::Syncing {
+        if *self.state.step() == Step::Syncing {
             self.confirm_round(has_uncommitted_work);
         }
-        if self.notes.step == Step::Syncing && self.task.open_pr().is_none() && !self.notes.wants_rebase {
+        if *self.state.step() == Step::Syncing
+            && self.state.open_pr().is_none()
+            && !self.state.workspace.wants_rebase
+        {
             self.on_synced(Sync::default());
         }
     }
@@ -208,38 +189,38 @@ impl Machine<'_> {
         if obstacle.is_some() {
             self.need_agent();
         }
-        self.notes.obstacle = obstacle;
+        self.state.workspace.obstacle = obstacle;
         self.begin_in_worktree();
     }
 
     fn on_taken_in(&mut self, tip: String) {
-        let after = self.notes.remote_tip.replace(tip.clone());
-        if std::mem::take(&mut self.notes.is_superseded) {
+        let after = self.state.workspace.remote_tip.replace(tip.clone());
+        let Some(offer) = &mut self.state.offer else { return };
+        // Whoever pushed last has had the last word on what came before, even by rewriting it.
+        offer.taken_in = Some(TakenIn { after: after.clone(), tip });
+        if std::mem::take(&mut offer.is_superseded) {
             self.note(
                 "Went on from its pull request. The earlier attempt is kept under refs/coli/set-aside.",
             );
         } else if after.is_some() {
             self.note("Took in commits that somebody else pushed to its branch.");
         }
-        // Whoever pushed last has had the last word on what came before, even by rewriting it.
-        self.notes.taken_in = Some(TakenIn { after, tip });
     }
 
     fn on_rebased(&mut self, onto: String) {
-        self.note(format!("Rebased on {}.", self.task.base.as_deref().unwrap_or(&onto)));
-        (self.notes.wants_rebase, self.notes.fork_point) =
-            (false, self.task.stacked_on.as_ref().map(|_| onto));
+        self.note(format!("Rebased on {}.", self.state.workspace.base.as_deref().unwrap_or(&onto)));
+        self.state.workspace.wants_rebase = false;
+        self.state.workspace.fork_point = self.state.workspace.stacked_on.is_some().then_some(onto);
     }
 
     fn on_changes(&mut self, head: String, survey: Survey) {
-        match self.notes.obstacle.take() {
+        match self.state.workspace.obstacle.take() {
             Some(Obstacle::TakeIn { tip }) => self.on_taken_in(tip),
             Some(Obstacle::Rebase { onto, .. } | Obstacle::MergeBase { onto }) => self.on_rebased(onto),
             None => {}
         }
-        self.task.status = Status::Checks;
-        if self.notes.wants_rebase || is_due_to_restack(&self.task) {
-            self.notes.step = Step::Preparing;
+        if self.state.workspace.wants_rebase || self.state.is_due_to_restack() {
+            self.state.go(Step::Preparing);
             return;
         }
         self.prove(head, survey);
@@ -249,18 +230,19 @@ impl Machine<'_> {
         match committed {
             Committed::Changes { head } => self.on_changes(head, survey),
             Committed::NoChanges => {
-                self.task.maintenance = None;
+                self.state.end_maintenance();
                 self.need_agent();
                 self.ask_about_no_changes();
             }
             Committed::Obstructed { reason } => {
-                self.notes.retries.obstructions += 1;
+                self.state.retries.obstructions += 1;
                 let problem = format!("The work cannot be committed. {reason}");
-                (self.notes.stage, self.notes.errand) = (Stage::Work, Errand::Unobstruct { reason });
-                if self.notes.retries.obstructions > OBSTRUCTION_RETRIES {
+                self.state.stage = Stage::Work;
+                self.state.work.errand = Errand::Unobstruct { reason };
+                if self.state.retries.obstructions > OBSTRUCTION_RETRIES {
                     self.fail(&problem);
                 } else {
-                    self.notes.step = Step::Agent;
+                    self.state.go(Step::Agent);
                     self.warn(problem);
                 }
             }

@@ -4,61 +4,57 @@ use coli_protocol::{CheckResult, Evidence, Judgement, Status, Timestamp};
 use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
-use super::Machine;
+use super::Rules;
 use crate::checking::{Examined, Outcome, cannot_start};
 use crate::routing::Assignment;
 use crate::task::input::Survey;
-use crate::task::notes::{Errand, Proof, RedBase, Round, Stage, Step, Trouble};
+use crate::task::state::{Checked, Errand, Proof, RedBase, Round, Stage, Step, Trouble};
 use crate::task::{blame, flags, results};
 use crate::text::{clip, list};
 
 const MAX_EXPLANATION_CHARS: usize = 2000;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn prove(&mut self, head: String, Survey { flags, proof, recipe, .. }: Survey) {
         self.take_recipe(recipe);
-        if let Some(problem) = self.notes.recipe.problem.clone() {
+        if let Some(problem) = self.state.recipe.problem.clone() {
             return self.on_trouble(Trouble::File(problem));
         }
-        let passed = self.task.checks.iter().filter(|check| check.passed).map(|check| &check.command);
-        let has_passed = self.task.checked_commit.as_ref() == Some(&head)
-            && passed.eq(self.notes.recipe.checks.iter().map(|check| &check.command));
+        let passed =
+            self.state.checked.results.iter().filter(|check| check.passed).map(|check| &check.command);
+        let has_passed = self.state.checked.commit.as_ref() == Some(&head)
+            && passed.eq(self.state.recipe.checks.iter().map(|check| &check.command));
         // Maintenance that changed nothing, such as an answer to a review, has nothing to prove.
-        if self.task.maintenance.is_some() && has_passed {
+        if self.state.maintenance().is_some() && has_passed {
             return self.publish(head);
         }
-        self.void_evidence(Some(head.clone()));
-        self.evidence().flags = [flags, flags::left_out(&self.notes.recipe.left_out)].concat();
-        self.notes.proof = proof;
-        match self.notes.recipe.checks.is_empty() {
-            true => self.verify(head),
-            false => self.notes.step = Step::Examining { head, round: Round::Commit },
+        self.state.checked = Checked { commit: Some(head.clone()), ..Checked::default() };
+        self.evidence().flags = [flags, flags::left_out(&self.state.recipe.left_out)].concat();
+        self.state.attempt.proof = proof;
+        if self.state.recipe.checks.is_empty() {
+            self.verify(head);
+        } else {
+            self.state.go(Step::Examining { head, round: Round::Commit });
         }
-    }
-
-    pub(super) fn void_evidence(&mut self, next_commit: Option<String>) {
-        let task = &mut self.task;
-        (task.checks, task.evidence, task.checked_commit, task.checks_void) =
-            (Vec::new(), None, next_commit, false);
     }
 
     /// Somebody else may move the branch while the task rests.
     pub(super) fn follow_head(&mut self) {
-        let is_at_rest = self.task.status == Status::PrOpen && !self.is_under_way();
-        if let Some(pr) = self.task.open_pr().filter(|_| is_at_rest) {
-            self.task.checks_void =
-                self.task.checked_commit.as_ref().is_some_and(|checked| *checked != pr.head);
+        let is_at_rest = self.state.status() == Status::PrOpen && !self.state.is_under_way();
+        if is_at_rest && let Some(pr) = self.state.open_pr() {
+            self.state.checked.is_void =
+                self.state.checked.commit.as_ref().is_some_and(|checked| *checked != pr.head);
         }
     }
 
     pub(super) fn evidence(&mut self) -> &mut Evidence {
-        self.task.evidence.get_or_insert_default()
+        self.state.checked.evidence.get_or_insert_default()
     }
 
     /// Where the step stays as it is, `advance` runs the round again.
     pub(super) fn on_examined(&mut self, examined: Examined, suspects: Vec<String>) {
         self.end_examination();
-        let Step::Examining { head, round } = self.notes.step.clone() else { return };
+        let Step::Examining { head, round } = self.state.step().clone() else { return };
         let outcomes = match examined.clone() {
             Examined::Ended(Ending::NeedsSetup { setup: Setup::Secret, reason }) => {
                 return self.wait_for_secret(reason);
@@ -68,12 +64,12 @@ impl Machine<'_> {
             Examined::Unready(failure) => Err(failure),
             Examined::Checked(outcomes) => Ok(outcomes),
         };
-        self.notes.retries.deaths = 0;
+        self.state.retries.deaths = 0;
         let results =
             outcomes.clone().map(|all| Vec::from_iter(all.into_iter().map(|outcome| outcome.result)));
         match round {
             Round::Commit => {
-                self.notes.suspects = suspects;
+                self.state.memory.suspects = suspects;
                 self.on_commit_checked(
                     head,
                     outcomes.unwrap_or_else(|result| vec![Outcome { result, altered: Vec::new() }]),
@@ -90,7 +86,7 @@ impl Machine<'_> {
     /// A checkout that cannot be had fails the task only if it is the commit's.
     pub(super) fn on_unexamined(&mut self, problem: &str) {
         self.end_examination();
-        let Step::Examining { head, round } = self.notes.step.clone() else { return };
+        let Step::Examining { head, round } = self.state.step().clone() else { return };
         match round {
             Round::Commit | Round::Proposal => self.fail(problem),
             Round::Blame => {
@@ -105,20 +101,20 @@ impl Machine<'_> {
     fn on_commit_checked(&mut self, head: String, outcomes: Vec<Outcome>) {
         let flags = flags::of_outcomes(&outcomes);
         self.evidence().flags.extend(flags);
-        self.task.checks = outcomes.into_iter().map(|outcome| outcome.result).collect();
-        if self.task.checks.iter().any(|check| !check.passed) {
-            self.notes.step = Step::Examining { head, round: Round::Blame };
+        self.state.checked.results = outcomes.into_iter().map(|outcome| outcome.result).collect();
+        if self.state.checked.results.iter().any(|check| !check.passed) {
+            self.state.go(Step::Examining { head, round: Round::Blame });
             return;
         }
-        self.notes.red_base = None;
+        self.state.memory.red_base = None;
         self.try_on_base(head);
     }
 
     /// The error is a setup that failed there.
     fn on_base_checked(&mut self, head: String, results: Result<Vec<CheckResult>, CheckResult>) {
-        let failed = Vec::from_iter(self.task.checks.iter().filter(|check| !check.passed));
+        let failed = Vec::from_iter(self.state.checked.failures());
         let is_own_setup =
-            |check: &&CheckResult| self.notes.recipe.checks.iter().all(|it| it.command != check.command);
+            |check: &&CheckResult| self.state.recipe.checks.iter().all(|it| it.command != check.command);
         let on_base = match results {
             Err(failure) if failed.iter().any(is_own_setup) => {
                 return self.on_trouble(Trouble::Setup(failure));
@@ -132,19 +128,23 @@ impl Machine<'_> {
         if !unstartable.is_empty() {
             return self.on_trouble(Trouble::Checks(unstartable));
         }
-        let mut run = blame::compare(&failed, &self.notes.proof.base, &on_base);
+        let mut run = blame::compare(&failed, &self.state.attempt.proof.base, &on_base);
         let commands = Vec::from_iter(failed.iter().map(|check| check.command.clone()));
-        let told =
-            self.notes.red_base.as_ref().filter(|told| commands.iter().all(|it| told.commands.contains(it)));
-        let is_out_of_retries = self.notes.retries.checks >= self.cx.settings.check_retries;
-        let has_no_agent = self.task.integration.is_some() && !self.has_had_an_agent();
+        let told = self
+            .state
+            .memory
+            .red_base
+            .as_ref()
+            .filter(|told| commands.iter().all(|it| told.commands.contains(it)));
+        let is_out_of_retries = self.state.retries.checks >= self.cx.settings.check_retries;
+        let has_no_agent = self.state.work.integration.is_some() && !self.has_had_an_agent();
         let goes_on = run.is_to_blame && (told.is_some() || is_out_of_retries || has_no_agent);
         if run.is_to_blame {
             run.explanation = told.and_then(|told| told.explanation.clone());
         }
         let words = run.to_string();
         if run.is_to_blame && !goes_on {
-            self.notes.red_base = Some(RedBase { commands, explanation: None });
+            self.state.memory.red_base = Some(RedBase { commands, explanation: None });
         }
         self.evidence().base = Some(run).filter(|run| !run.checks.is_empty());
         if !goes_on {
@@ -156,8 +156,8 @@ impl Machine<'_> {
 
     /// What an agent said after it was told of a red base.
     pub(super) fn take_explanation(&mut self, words: &str) {
-        if let Some(red_base) = &mut self.notes.red_base
-            && self.notes.errand == Errand::FixChecks
+        if let Some(red_base) = &mut self.state.memory.red_base
+            && self.state.work.errand == Errand::FixChecks
             && !words.trim().is_empty()
         {
             red_base.explanation = Some(clip(words.trim(), MAX_EXPLANATION_CHARS));
@@ -165,38 +165,38 @@ impl Machine<'_> {
     }
 
     fn send_back(&mut self) {
-        let failed = list(self.task.checks.iter().filter(|check| !check.passed).map(|check| &check.name));
-        self.notes.stage = Stage::Work;
-        self.notes.errand = Errand::FixChecks;
-        self.notes.retries.checks += 1;
+        let failed = list(self.state.checked.failures().map(|check| &check.name));
+        self.state.stage = Stage::Work;
+        self.state.work.errand = Errand::FixChecks;
+        self.state.retries.checks += 1;
         if let Some(failure) = self.failure_of_the_whole(&failed) {
             self.fail(&failure);
-        } else if self.notes.retries.checks > self.cx.settings.check_retries {
-            let key = &self.task.key;
+        } else if self.state.retries.checks > self.cx.settings.check_retries {
+            let key = self.key;
             self.fail(&format!("Checks failed: {failed}. `coli show {key}` has their output."));
         } else {
-            self.notes.step = Step::Agent;
+            self.state.go(Step::Agent);
             self.warn(format!("Checks failed: {failed}. Their output goes back to the agent."));
         }
     }
 
     pub(super) fn verify(&mut self, head: String) {
-        if !self.cx.settings.verify || self.notes.proof.patch.is_none() {
+        if !self.cx.settings.verify || self.state.attempt.proof.patch.is_none() {
             return self.publish(head);
         }
-        let obstacle = if self.task.maintenance.is_some() {
+        let obstacle = if self.state.maintenance().is_some() {
             "It comes from the maintenance of the pull request."
         } else if self.criteria().is_empty() {
             "Triage gave no acceptance criteria."
         } else {
-            self.notes.step = Step::Verifying { head };
+            self.state.go(Step::Verifying { head });
             return;
         };
         self.publish_unjudged(head, obstacle);
     }
 
     fn criteria(&self) -> &[String] {
-        self.task.triage.as_ref().map_or(&[], |triage| &triage.acceptance_criteria)
+        self.state.memory.triage.as_ref().map_or(&[], |triage| &triage.acceptance_criteria)
     }
 
     pub(super) fn on_judged(
@@ -204,8 +204,7 @@ impl Machine<'_> {
         Assignment { runtime, model, .. }: &Assignment,
         output: Option<Value>,
     ) {
-        let Step::Verifying { head } = self.notes.step.clone() else { return };
-        self.task.status = Status::Checks;
+        let Step::Verifying { head } = self.state.step().clone() else { return };
         let Some(criteria) = output.and_then(|output| results::judged(output, self.criteria())) else {
             return self.publish_unjudged(head, "The model did not judge every criterion.");
         };
@@ -215,12 +214,13 @@ impl Machine<'_> {
         self.evidence().judgement = Some(judgement);
         self.note(format!("A model finds {} of {all} acceptance criteria met.", all - unmet));
         // An opinion fails no task. Once the agent has had its attempts, the reviewer decides.
-        if unmet == 0 || self.notes.retries.verdicts >= self.cx.settings.check_retries.max(1) {
+        if unmet == 0 || self.state.retries.verdicts >= self.cx.settings.check_retries.max(1) {
             return self.publish(head);
         }
-        self.notes.retries.verdicts += 1;
-        (self.notes.stage, self.notes.errand, self.notes.step) =
-            (Stage::Work, Errand::MeetCriteria, Step::Agent);
+        self.state.retries.verdicts += 1;
+        self.state.stage = Stage::Work;
+        self.state.work.errand = Errand::MeetCriteria;
+        self.state.go(Step::Agent);
     }
 
     pub(super) fn publish_unjudged(&mut self, head: String, why: &str) {
@@ -229,8 +229,8 @@ impl Machine<'_> {
     }
 
     fn publish(&mut self, head: String) {
-        self.notes.proof = Proof::default();
-        self.notes.fresh_since = Timestamp::default();
-        self.notes.step = Step::Publishing { head };
+        self.state.attempt.proof = Proof::default();
+        self.state.fresh_since = Timestamp::default();
+        self.state.go(Step::Publishing { head });
     }
 }

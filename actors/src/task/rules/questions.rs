@@ -6,9 +6,9 @@ use coli_protocol::{
 };
 use coli_runtimes::Setup;
 
-use super::Machine;
-use super::starting::status_during;
-use crate::task::notes::{Action, Answer, Stage, Standing};
+use super::Rules;
+use crate::owner::agenda::Standing;
+use crate::task::state::{Action, AnsweredQuestion, Rest, Stage};
 use crate::task::{Approval, split};
 use crate::text::clip;
 
@@ -22,18 +22,18 @@ const CLOSE_AS_DONE: &str = "Close as done";
 
 const MAX_QUOTED_CHARS: usize = 4000;
 
-impl Machine<'_> {
+impl Rules<'_> {
     /// A running agent asks, and waits.
     pub(super) fn on_asked(&mut self, id: QuestionId, permission: bool, questions: Vec<Question>) {
-        if self.notes.run.as_ref().is_some_and(|run| run.has_window(self.cx.agents)) {
+        if self.state.run.as_ref().is_some_and(|run| run.has_window(self.cx.agents)) {
             return self.pose(id, QuestionKind::Window, questions);
         }
         // The operator answered this very prompt while the agent was stopped.
-        let is_repeat = |it: &&mut Answer| {
+        let is_repeat = |it: &&mut AnsweredQuestion| {
             it.fresh && it.permission && questions.iter().map(|q| &q.text).eq([&it.question])
         };
         if let Some((run, answered)) =
-            self.notes.run.as_mut().zip(self.notes.answers.iter_mut().find(is_repeat))
+            self.state.run.as_mut().zip(self.state.memory.answers.iter_mut().find(is_repeat))
         {
             answered.set = id.clone();
             run.answers.push((id, vec![answered.answer.clone()]));
@@ -44,34 +44,35 @@ impl Machine<'_> {
 
     /// The agent has its answer, or no longer wants one.
     pub(super) fn on_question_closed(&mut self, id: &QuestionId) {
-        self.notes
+        self.state
+            .memory
             .answers
             .iter_mut()
             .filter(|answer| answer.set == *id)
             .for_each(|answer| answer.fresh = false);
-        self.notes.answers.retain(|answer| answer.fresh || !answer.permission);
-        if let Some(run) = &mut self.notes.run {
+        self.state.memory.answers.retain(|answer| answer.fresh || !answer.permission);
+        if let Some(run) = &mut self.state.run {
             run.answers.retain(|(answered, _)| answered != id);
         }
-        if self.notes.live_run().is_some() && self.task.question.as_ref().is_some_and(|set| set.id == *id) {
-            self.carry_on();
+        if self.state.live_run().is_some() && self.state.question.as_ref().is_some_and(|set| set.id == *id) {
+            self.state.question = None;
         }
     }
 
     pub(super) fn park_question(&mut self) {
-        self.stop_work();
+        self.stop_for_answer();
         self.note("Nobody has answered, so the agent is stopped. An answer resumes it.");
     }
 
     /// Nobody can enter a window that has closed, so the question becomes one that takes an answer.
     pub(super) fn follow_window(&mut self) {
-        let asked = self.task.question.as_ref().filter(|set| set.kind == QuestionKind::Window);
-        if let Some(question) =
-            asked.and_then(|set| set.questions.first()).filter(|_| self.notes.live_run().is_none())
+        let asked = self.state.question.as_ref().filter(|set| set.kind == QuestionKind::Window);
+        if self.state.live_run().is_none()
+            && let Some(question) = asked.and_then(|set| set.questions.first())
         {
             let reason =
                 format!("Its window closed while it waited for you. {}", first_paragraph(&question.text));
-            self.ask_to_retry(&reason, &format!("Try again, and then `coli attach {}`.", self.task.key));
+            self.ask_to_retry(&reason, &format!("Try again, and then `coli attach {}`.", self.key));
         }
     }
 
@@ -103,9 +104,14 @@ impl Machine<'_> {
     }
 
     pub(super) fn ask_about_no_changes(&mut self) {
-        let summary =
-            self.notes.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
-        let text = match summary.unwrap_or(self.notes.last_words.trim()) {
+        let summary = self
+            .state
+            .work
+            .summary
+            .as_ref()
+            .map(|summary| summary.body.trim())
+            .filter(|body| !body.is_empty());
+        let text = match summary.unwrap_or(self.state.memory.last_words.trim()) {
             "" => "The agent changed nothing, and did not say why.".to_owned(),
             explanation => {
                 format!("The agent changed nothing. It says: {}", clip(explanation, MAX_QUOTED_CHARS))
@@ -138,7 +144,7 @@ impl Machine<'_> {
             Setup::PermissionMode => {
                 "Set `agentPermissionMode` to a mode that is available, such as `acceptEdits`, and run `coli config reload`.".to_owned()
             }
-            _ => format!("Change `model` and run `coli config reload`, or use `coli edit {} --model`.", self.task.key),
+            _ => format!("Change `model` and run `coli config reload`, or use `coli edit {} --model`.", self.key),
         };
         self.ask_to_retry(reason, &remedy);
     }
@@ -153,7 +159,7 @@ impl Machine<'_> {
     }
 
     fn stop_and_ask(&mut self, kind: QuestionKind, questions: Vec<Question>) {
-        self.stop_work();
+        self.stop_for_answer();
         let id = QuestionId::new(self.mint("question"));
         self.pose(id, kind, questions);
     }
@@ -162,8 +168,7 @@ impl Machine<'_> {
         for question in &questions {
             self.note(format!("Question: {}", first_paragraph(&question.text)));
         }
-        self.task.status = Status::NeedsInput;
-        self.task.question =
+        self.state.question =
             Some(QuestionSet::builder().id(id).kind(kind).questions(questions).asked_at(self.cx.now).build());
     }
 
@@ -173,7 +178,7 @@ impl Machine<'_> {
         typed: &[String],
         meant: Option<&QuestionId>,
     ) -> Result<Standing, Error> {
-        let Some(set) = self.task.question.clone() else {
+        let Some(set) = self.state.question.clone() else {
             return Err(self.refusal("and has no open question"));
         };
         if meant.is_some_and(|meant| *meant != set.id) {
@@ -182,7 +187,7 @@ impl Machine<'_> {
         if set.kind == QuestionKind::Window {
             return Err(self.refusal(&format!(
                 "and only its own window takes the answer. `coli attach {}` enters it",
-                self.task.key
+                self.key
             )));
         }
         self.require_detached()?;
@@ -197,13 +202,13 @@ impl Machine<'_> {
                 self.overrule_triage();
                 self.queue();
             }
-            (QuestionKind::NoChanges, CLOSE_AS_DONE) => self.finish(Status::Done, "Closed with no change."),
+            (QuestionKind::NoChanges, CLOSE_AS_DONE) => self.finish(Rest::Done, "Closed with no change."),
             (QuestionKind::Maintenance, answer) => {
-                self.notes.upkeep.is_off = answer == LEAVE_IT;
+                self.state.set_upkeep_off(answer == LEAVE_IT);
                 if ![CARRY_ON, LEAVE_IT].contains(&answer) {
                     self.keep_answers(&set, &answers);
                 }
-                self.rest(Status::PrOpen);
+                self.rest(Rest::Offered);
             }
             (QuestionKind::Setup, answer) if self.is_asking_about_commands() => {
                 self.take_mending_answer(answer)
@@ -222,40 +227,44 @@ impl Machine<'_> {
     }
 
     fn keep_answers(&mut self, set: &QuestionSet, answers: &[String]) {
-        self.notes.answers.extend(set.questions.iter().zip(answers).map(|(question, answer)| Answer {
-            set: set.id.clone(),
-            question: question.text.clone(),
-            answer: answer.clone(),
-            permission: set.kind == QuestionKind::Permission,
-            fresh: true,
+        self.state.memory.answers.extend(set.questions.iter().zip(answers).map(|(question, answer)| {
+            AnsweredQuestion {
+                set: set.id.clone(),
+                question: question.text.clone(),
+                answer: answer.clone(),
+                permission: set.kind == QuestionKind::Permission,
+                fresh: true,
+            }
         }));
     }
 
     fn pass_to_agent(&mut self, set: &QuestionSet, answers: Vec<String>) {
         self.keep_answers(set, &answers);
-        match self.notes.run.as_mut().filter(|run| run.is_live()) {
+        match self.state.run.as_mut().filter(|run| run.is_live()) {
             Some(run) => {
                 run.answers.push((set.id.clone(), answers));
-                self.carry_on();
+                self.state.question = None;
             }
             None => self.follow_up(),
         }
     }
 
-    fn carry_on(&mut self) {
-        self.task.status = self.notes.run.as_ref().map_or(Status::Working, |run| status_during(run.kind));
-        self.task.question = None;
-    }
-
     /// Goes on to the work, if triage's verdict is what holds it up.
     pub(super) fn overrule_triage(&mut self) {
         if self
-            .task
+            .state
             .question
             .as_ref()
             .is_some_and(|set| matches!(set.kind, QuestionKind::Split | QuestionKind::NeedsInfo))
         {
-            (self.notes.stage, self.notes.triage_conversation) = (Stage::Work, None);
+            self.leave_triage();
+        }
+    }
+
+    pub(super) fn leave_triage(&mut self) {
+        self.state.stage = Stage::Work;
+        if let Some(worktree) = &mut self.state.workspace.worktree {
+            worktree.triage_conversation = None;
         }
     }
 
@@ -264,7 +273,7 @@ impl Machine<'_> {
         id: &OperationId,
         Approval { drop, dispatch, shown }: Approval,
     ) -> Result<Standing, Error> {
-        let proposed = self.task.split_to_approve().to_vec();
+        let proposed = self.before.split_to_approve().to_vec();
         if proposed.is_empty() {
             return Err(self.refusal("and has no split to approve"));
         }
@@ -284,8 +293,9 @@ impl Machine<'_> {
                 "There is no item {number} to drop: the split has 1 to {count}."
             )));
         }
-        let (items, is_addition) = (split::without(&proposed, &drop), self.task.status == Status::Tracking);
-        self.task.proposed_split.clear();
+        let (items, is_addition) =
+            (split::without(&proposed, &drop), self.state.status() == Status::Tracking);
+        self.state.coordinator.proposed_split.clear();
         match (items.is_empty(), is_addition) {
             (true, true) => {
                 self.note("The proposed sub-issues are discarded.");
@@ -299,7 +309,7 @@ impl Machine<'_> {
             (false, true) => {}
             (false, false) => self.track(),
         }
-        Ok(self.intend(id, Action::FileSplit { items, dispatch, is_addition }))
+        Ok(self.state.agenda.intend(id, Action::FileSplit { items, dispatch, is_addition }))
     }
 }
 

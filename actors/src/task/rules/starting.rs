@@ -1,21 +1,17 @@
 //! Starting a session: which kind is due, whether it may start, and on which model.
 
 use coli_protocol::{
-    ConversationId, Demand, ExclusionCause, Hold, MessageState, Route, SessionId, SessionKind, Spend, Status,
+    ConversationId, Demand, ExclusionCause, MessageState, Route, SessionId, SessionKind, Spend,
 };
 
-use super::Machine;
-use crate::routing::{Assignment, Want, exclusions, must_wait};
-use crate::scheduler::day;
-use crate::task::notes::{Requeued, Run, Stage, Step, hears_messages, is_work};
+use super::Rules;
+use crate::routing::{Assignment, Seat, Want, exclusions, must_wait};
+use crate::task::state::{Requeued, Run, Stage, Step, hears_messages, is_work};
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn start_agent(&mut self) {
         let (kind, schedule) = (self.next_kind(), self.cx.schedule);
-        if schedule.pause.is_some()
-            || schedule.is_past_curfew(self.cx.now)
-            || day::holds_back(&self.task, schedule)
-        {
+        if schedule.pause.is_some() || schedule.is_past_curfew(self.cx.now) || self.is_held_back_today() {
             return self.wait_in_queue(kind);
         }
         if self.is_over_budget() {
@@ -24,19 +20,21 @@ impl Machine<'_> {
         let route = self.route(kind);
         let Some(agent) = Assignment::of(&route) else { return self.do_without(&route) };
         let counted = self.cx.router().counted(&agent.runtime);
-        match &mut self.task.slot {
+        match &mut self.state.slot {
             // Only the scheduler can add to what counts against a runtime.
             Some(claim) if counted.is_none() || counted == claim.runtime => claim.runtime = counted,
             _ => return self.wait_in_queue(kind),
         }
         let resume = self.resumable(kind, &agent.runtime);
-        if is_work(kind) && resume.is_none() && !self.is_ready_to_hand_over(&agent.runtime) {
+        let is_new_work = is_work(kind) && resume.is_none();
+        if is_new_work && !self.is_ready_to_hand_over(&agent.runtime) {
             return;
         }
 
         let passed_over = route.candidates.iter().take_while(|it| Some(*it) != route.chosen());
         let reasons = exclusions(passed_over, &self.cx.settings.calendar, self.cx.now);
-        let handover = self.notes.handover.take().filter(|_| resume.is_none() && is_work(kind));
+        let handover = self.state.attempt.handover.take();
+        let handover = if is_new_work { handover } else { None };
         let verb = match &handover {
             Some(handover) => format!("Handing {kind} over from {} to", handover.from),
             None if resume.is_some() => format!("Resuming {kind} on"),
@@ -44,35 +42,41 @@ impl Machine<'_> {
         };
         let model = agent.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
         self.note(format!("{verb} {}{model}. {reasons}", agent.runtime).trim_end());
-        (self.task.status, self.task.route, self.notes.requeued) =
-            (status_during(kind), Some(Box::new(route)), None);
+        self.state.memory.route = Some(Box::new(route));
+        self.state.attempt.requeued = None;
         self.start_on(kind, agent, resume).handover = handover;
     }
 
     fn next_kind(&self) -> SessionKind {
-        match self.notes.stage {
+        match self.state.stage {
             _ if self.is_discovery_due() => SessionKind::Discovery,
             Stage::Triage => SessionKind::Triage,
             Stage::Deliver => SessionKind::Verify,
-            Stage::Work if self.task.maintenance.is_some() => SessionKind::Maintenance,
+            Stage::Work if self.state.maintenance().is_some() => SessionKind::Maintenance,
             Stage::Work => SessionKind::Work,
         }
     }
 
     /// What its place in the queue is for, if that is an agent.
     pub(super) fn next_demand(&self) -> Option<Demand> {
-        let is_agent_due = self.notes.stage != Stage::Deliver
+        let is_agent_due = self.state.stage != Stage::Deliver
             || self.is_discovery_due()
-            || self.notes.requeued.is_some_and(|it| it.is_for_judge);
-        (is_agent_due && self.task.hold != Some(Hold::AwaitingStart)).then(|| self.demand(self.next_kind()))
-    }
-
-    fn demand(&self, kind: SessionKind) -> Demand {
-        Demand::builder().kind(kind).maybe_stay_on(self.runtime_to_stay_on(kind)).build()
+            || self.state.attempt.requeued.is_some_and(|it| it.is_for_judge);
+        let kind = self.next_kind();
+        let demand = || Demand::builder().kind(kind).maybe_stay_on(self.runtime_to_stay_on(kind)).build();
+        (is_agent_due && !self.state.is_manual).then(demand)
     }
 
     pub(super) fn route(&self, kind: SessionKind) -> Route {
-        self.cx.router().route(&Want::of(&self.task, &self.demand(kind)))
+        let stay_on = self.runtime_to_stay_on(kind);
+        self.cx.router().route(&Want {
+            kind,
+            model: self.state.options.model.as_deref(),
+            difficulty: self.state.memory.triage.as_ref().and_then(|triage| triage.difficulty),
+            stay_on: stay_on.as_deref(),
+            seat: Seat::Counted(self.state.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
+            is_away: self.state.stay.is_some(),
+        })
     }
 
     fn resumable(&mut self, kind: SessionKind, runtime: &str) -> Option<ConversationId> {
@@ -82,11 +86,11 @@ impl Machine<'_> {
 
     fn do_without(&mut self, route: &Route) {
         let reasons = exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now);
-        match (route.kind, self.notes.step.clone()) {
+        match (route.kind, self.state.step().clone()) {
             _ if must_wait(route) => self.wait_in_queue(route.kind),
             (SessionKind::Triage, _) => {
                 self.note(format!("Triage is skipped: {reasons}"));
-                self.notes.stage = Stage::Work;
+                self.state.stage = Stage::Work;
                 self.start_agent();
             }
             (_, Step::Verifying { head }) => self.publish_unjudged(head, &reasons),
@@ -99,14 +103,17 @@ impl Machine<'_> {
 
     /// Gives up its slot, and keeps its place.
     fn wait_in_queue(&mut self, kind: SessionKind) {
-        let since = self.task.slot.as_ref().map_or(self.cx.now, |claim| claim.since);
-        self.notes.requeued = Some(Requeued { since, is_for_judge: kind == SessionKind::Verify });
+        let since = self.state.slot.as_ref().map_or(self.cx.now, |claim| claim.since);
+        self.state.attempt.requeued = Some(Requeued { since, is_for_judge: kind == SessionKind::Verify });
         self.back_to_queue();
     }
 
     /// A wait for a provider can last for hours, so the log says what it is.
     pub(super) fn say_if_no_model(&mut self) {
-        let Some(demand) = self.next_demand().filter(|_| !self.cx.schedule.limits.is_empty()) else { return };
+        if self.cx.schedule.limits.is_empty() {
+            return;
+        }
+        let Some(demand) = self.next_demand() else { return };
         let route = self.route(demand.kind);
         let is_busy =
             route.candidates.iter().flat_map(|it| &it.excluded).any(|it| it.cause == ExclusionCause::Busy);
@@ -130,7 +137,7 @@ impl Machine<'_> {
             .kind(kind)
             .runtime(&agent.runtime)
             .maybe_model(agent.model.clone());
-        self.task.spend.push(entry.started_at(self.cx.now).build());
+        self.state.spending.ledger.push(entry.started_at(self.cx.now).build());
         self.start_run(id, kind, Some(agent), resume)
     }
 
@@ -146,11 +153,13 @@ impl Machine<'_> {
         agent: Option<Assignment>,
         resume: Option<ConversationId>,
     ) -> &mut Run {
-        let queued = self.task.messages.iter().filter(|message| message.state == MessageState::Queued);
-        let carries = queued.filter(|_| hears_messages(kind)).map(|message| message.id.clone()).collect();
-        self.notes.wake &= !hears_messages(kind);
-        self.task.session = Some(id.clone());
-        self.notes.run.insert(Run {
+        let mut carries = Vec::new();
+        if hears_messages(kind) {
+            let queued = self.messages.iter().filter(|message| message.state == MessageState::Queued);
+            carries.extend(queued.map(|message| message.id.clone()));
+            self.state.attempt.wake = false;
+        }
+        self.state.run.insert(Run {
             id,
             kind,
             agent,
@@ -164,14 +173,5 @@ impl Machine<'_> {
             notices: Vec::new(),
             handover: None,
         })
-    }
-}
-
-/// The task's status while an agent's session of this kind runs.
-pub fn status_during(kind: SessionKind) -> Status {
-    match kind {
-        SessionKind::Triage => Status::Triage,
-        SessionKind::Verify => Status::Checks,
-        _ => Status::Working,
     }
 }

@@ -5,10 +5,10 @@ use std::time::Duration;
 
 use coli_protocol::{Breakage, BreakageOutcome, CheckResult, Trial, TrialOutcome};
 
-use super::Machine;
+use super::Rules;
 use crate::checking::{has_exited, ran_to_its_end};
 use crate::task::flags::{self, is_static};
-use crate::task::notes::{Round, Step};
+use crate::task::state::{Round, Step};
 use crate::text::{clip, tail};
 
 /// Past this, running the checks up to three times more would keep the operator waiting.
@@ -20,14 +20,14 @@ const MAX_FILES: usize = 100;
 /// The error is a setup that failed.
 type Results = Result<Vec<CheckResult>, CheckResult>;
 
-impl Machine<'_> {
+impl Rules<'_> {
     pub(super) fn try_on_base(&mut self, head: String) {
-        let outcome = match &self.notes.proof.tests {
+        let outcome = match &self.state.attempt.proof.tests {
             None => TrialOutcome::NoTestsChanged,
-            Some(_) if self.notes.proof.has_only_tests => TrialOutcome::OnlyTestsChanged,
+            Some(_) if self.state.attempt.proof.has_only_tests => TrialOutcome::OnlyTestsChanged,
             Some(_) if self.are_checks_slow() => TrialOutcome::TooSlow,
             Some(_) => {
-                self.notes.step = Step::Examining { head, round: Round::Baseline };
+                self.state.go(Step::Examining { head, round: Round::Baseline });
                 return;
             }
         };
@@ -40,8 +40,8 @@ impl Machine<'_> {
         if !passing.iter().any(runs_code) {
             return self.give_up_trial(head, "No check that runs tests passes on the bare base.");
         }
-        self.notes.proof.passing_on_base = passing.into_iter().map(|result| result.command).collect();
-        self.notes.step = Step::Examining { head, round: Round::Trial };
+        self.state.attempt.proof.passing_on_base = passing.into_iter().map(|result| result.command).collect();
+        self.state.go(Step::Examining { head, round: Round::Trial });
     }
 
     pub(super) fn on_tried(&mut self, head: String, results: Results) {
@@ -69,7 +69,7 @@ impl Machine<'_> {
         mut checks: Vec<CheckResult>,
         problem: Option<&str>,
     ) {
-        let proof = &self.notes.proof;
+        let proof = &self.state.attempt.proof;
         let tests = proof.tests.iter().flatten().take(MAX_FILES).cloned().collect();
         for check in &mut checks {
             check.output = tail(&check.output, MAX_CHARS);
@@ -82,12 +82,12 @@ impl Machine<'_> {
     }
 
     fn break_the_change(&mut self, head: String) {
-        let outcome = if self.notes.proof.sources.is_empty() {
+        let outcome = if self.state.attempt.proof.sources.is_empty() {
             BreakageOutcome::NoSourceChanged
         } else if self.are_checks_slow() {
             BreakageOutcome::TooSlow
-        } else if self.task.checks.iter().any(|check| check.passed) {
-            self.notes.step = Step::Examining { head, round: Round::Breakage };
+        } else if self.state.checked.results.iter().any(|check| check.passed) {
+            self.state.go(Step::Examining { head, round: Round::Breakage });
             return;
         } else {
             return self.give_up_breakage(head, "No check passes, so none could notice.");
@@ -105,7 +105,7 @@ impl Machine<'_> {
         let has_run_code = |check: &CheckResult| {
             runs_code(check)
                 && (!check.failed_tests.is_empty()
-                    || !self.notes.proof.partly_static.contains(&check.command))
+                    || !self.state.attempt.proof.partly_static.contains(&check.command))
         };
         let (outcome, problem) = if noticed.iter().copied().any(has_run_code) {
             (BreakageOutcome::Noticed, None)
@@ -116,12 +116,12 @@ impl Machine<'_> {
             )
         } else if results.iter().any(is_in_doubt) {
             (BreakageOutcome::Inconclusive, Some("A check did not run to its end."))
-        } else if self.task.checks.iter().any(is_in_doubt) {
+        } else if self.state.checked.results.iter().any(is_in_doubt) {
             (BreakageOutcome::Inconclusive, Some("A check that might notice fails anyway."))
         } else {
             (BreakageOutcome::Unnoticed, None)
         };
-        let sources = self.notes.proof.sources.clone();
+        let sources = self.state.attempt.proof.sources.clone();
         if outcome == BreakageOutcome::Unnoticed {
             self.evidence().flags.extend(flags::unexercised(&sources));
         }
@@ -145,7 +145,13 @@ impl Machine<'_> {
     }
 
     fn are_checks_slow(&self) -> bool {
-        self.task.checks.iter().map(|check| Duration::from_millis(check.duration_ms)).sum::<Duration>() > SLOW
+        self.state
+            .checked
+            .results
+            .iter()
+            .map(|check| Duration::from_millis(check.duration_ms))
+            .sum::<Duration>()
+            > SLOW
     }
 }
 

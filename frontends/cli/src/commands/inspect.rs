@@ -33,7 +33,20 @@ pub async fn list(app: &App) -> Result {
 
 pub async fn show(app: &App, key: &IssueKey) -> Result {
     let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    let mut task = client.request(command::GetTask::new(key.clone())).await?.task;
+    // The record keeps only the latest messages.
+    if task.messages.len() >= coli_protocol::RECENT_MESSAGES {
+        task.messages.clear();
+        let mut next = command::Messages::new(key.clone());
+        loop {
+            let page = client.request(next.clone()).await?;
+            next.after = page.messages.last().map(|last| last.id.clone());
+            task.messages.extend(page.messages);
+            if !page.more {
+                break;
+            }
+        }
+    }
     app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))?;
     if app.json {
         return Ok(());

@@ -126,7 +126,7 @@ pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
     let messages = task.messages.iter().map(|message| {
         (
             Text::styled(style::QUIET, format!("{}, {}", message.from, message.state)),
-            message.text.as_str().into(),
+            Text::from(&*message.text),
         )
     });
     Text::paragraphs([

@@ -139,6 +139,29 @@ fn options_and_messages_are_kept_for_the_next_session() {
 }
 
 #[test]
+fn show_has_every_message_and_no_commit_to_the_task_writes_one_again() {
+    let world = World::new();
+    world.manual_task("Hears much");
+    let texts = Vec::from_iter((0..105).map(|number| format!("Note {number}.")));
+    for text in &texts {
+        world.ok(&["send", "LOC-1", text, "--no-wake"]);
+    }
+    world.ok(&["daemon", "stop"]);
+    let store = rusqlite::Connection::open(world.state_dir().join("state.db")).unwrap();
+    store
+        .execute(
+            "UPDATE messages SET is_delivered = 1, message = json_set(message, '$.state', 'delivered')",
+            [],
+        )
+        .unwrap();
+    let in_rows = "SELECT count(*) FROM entities WHERE record || notes LIKE '%Note 0.%'";
+    assert_eq!(store.query_row(in_rows, [], |row| row.get::<_, u32>(0)), Ok(0));
+
+    assert_eq!(each(&world.json(&["ls"])[0]["messages"], "text"), texts[85..]);
+    assert_eq!(each(&world.json(&["show", "LOC-1"])["messages"], "text"), texts);
+}
+
+#[test]
 fn forget_asks_at_a_terminal_and_keeps_the_issue() {
     let world = World::new();
     world.manual_task("Never mind");

@@ -139,7 +139,7 @@ fn a_message_during_the_checks_gets_an_agent_after_the_draft() {
     let mut sim = in_status(Status::Checks);
     sim.order(send(true)).unwrap();
     sim.proceed();
-    let run = sim.record().notes.run.clone().unwrap();
+    let run = sim.record().state.run.clone().unwrap();
     assert!(sim.task().pr.is_some() && run.agent.is_some() && run.carries.len() == 1);
 }
 
@@ -193,7 +193,8 @@ fn a_forge_that_is_down_delays_a_landing_and_says_so() {
         );
         let until = sim.task().delay.as_ref().unwrap().until;
         waits.push(until.since(sim.now).as_secs());
-        sim.report(Duty::Alarm(until), Ok(Progress::Alarm(until)));
+        assert_eq!(sim.alarm(), Some(until));
+        sim.ring();
     }
     assert_eq!(waits, [2, 4, 900]);
     assert_eq!(sim.record().outcome_of(&land).unwrap().unwrap_err().code, ErrorCode::Unavailable);

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::cases::in_status;
 use super::*;
-use crate::task::notes::RebaseTurn;
+use crate::task::state::RebaseTurn;
 
 fn red(pr: &mut PullRequest) {
     pr.ci = ci(CiState::Failing, &[CiCause::Failed]);

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::prompts::brief;
 use super::*;
-use crate::task::notes::{Phase, WaitCause};
+use crate::task::state::{Phase, WaitCause};
 
 fn answer(sim: &mut Sim, text: &str) {
     sim.order(Order::Answer { answers: vec![text.into()], question: None }).unwrap();
@@ -16,7 +16,7 @@ fn question(sim: &Sim) -> &str {
 }
 
 fn phase(sim: &Sim) -> &Phase {
-    &sim.record().notes.mending.as_ref().unwrap().phase
+    &sim.record().state.mending.as_ref().unwrap().phase
 }
 
 /// Up to the claim on the question.
@@ -40,7 +40,7 @@ fn a_task_waits_without_a_slot_while_another_asks() {
     assert_eq!((task.status, &task.slot, task.alerts[0].kind), (Status::Queued, &None, AlertKind::Commands));
     sim.report(Duty::Watch(WaitCause::Commands), Ok(Progress::Done));
     sim.proceed();
-    assert_eq!(sim.record().notes.run.as_ref().unwrap().kind, SessionKind::Setup);
+    assert_eq!(sim.record().state.run.as_ref().unwrap().kind, SessionKind::Setup);
 }
 
 #[test]

@@ -27,13 +27,15 @@ use serde_json::Value;
 use super::decide;
 use crate::checking::{Examined, Outcome};
 use crate::owner::{Context, Kind};
+use crate::prompts::BriefingError;
 use crate::recipe::Recipe;
 use crate::routing::{Router, Want, must_wait};
 use crate::scheduler::{day, limits};
+use crate::session::Commission;
 use crate::task::duty::Duty;
 use crate::task::input::{Preparation, Progress, Survey, Sync};
-use crate::task::notes::{Action, Errand, Leftover, Proof, Round, Step};
-use crate::task::{News, Order, Record, RepoChoice, draft, is_due_to_restack};
+use crate::task::state::{Action, Errand, Leftover, Proof, Round, Step};
+use crate::task::{News, Order, Record, RepoChoice, briefing, draft};
 use crate::{Agents, Settings};
 
 type Input = crate::owner::Input<Record>;
@@ -134,7 +136,7 @@ impl Sim {
     }
 
     fn duties(&self) -> Vec<Duty> {
-        self.record.iter().flat_map(|record| record.duties(&self.settings)).collect()
+        self.record.iter().flat_map(|record| record.duties()).collect()
     }
 
     /// Every decision goes through the mirror and through JSON, as it would through the store.
@@ -154,9 +156,9 @@ impl Sim {
         }
         self.record = decision.record;
         assert_eq!(self.mirror.task(&self.issue.key), self.record.as_ref().map(|record| &record.task));
-        if let Some(Record { notes, .. }) = &self.record {
-            let stored = serde_json::to_string(notes).unwrap();
-            assert_eq!(*notes, serde_json::from_str(&stored).unwrap());
+        if let Some(Record { state, .. }) = &self.record {
+            let stored = serde_json::to_string(state).unwrap();
+            assert_eq!(*state, serde_json::from_str(&stored).unwrap());
         }
         Ok(())
     }
@@ -183,7 +185,9 @@ impl Sim {
             now: self.now,
         };
         let route = claim.demand.as_ref().map(|demand| router.route(&Want::of(task, demand)));
-        if route.as_ref().is_some_and(must_wait) || route.is_some() && day::holds_back(task, &self.schedule) {
+        if route.as_ref().is_some_and(must_wait)
+            || route.is_some() && day::holds_back(task.day_budget_waived_until, &self.schedule)
+        {
             return false;
         }
         let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
@@ -193,9 +197,9 @@ impl Sim {
 
     /// As the session's actor would, which tells the scheduler first.
     fn emit(&mut self, event: Event) {
-        if let Some(run) = self.record.as_ref().and_then(|record| record.notes.run.as_ref()) {
+        if let Some(run) = self.record.as_ref().and_then(|record| record.state.run.as_ref()) {
             let events = vec![Numbered { number: run.applied + 1, at: self.now, event }];
-            let session = self.record().commission(&self.settings, &self.agents).map(|it| it.session);
+            let session = self.commission().map(|it| it.session);
             let finding = session.ok().and_then(|session| limits::finding(&session, &events[0]));
             if let Some(finding) = finding.filter(|it| limits::is_news(it, &self.schedule)) {
                 self.schedule.apply(&finding);
@@ -211,10 +215,23 @@ impl Sim {
 
     fn report(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
         assert!(self.duties().contains(&duty), "{duty:?} is not due");
-        if let Duty::Alarm(at) = duty {
-            self.now = self.now.max(at);
-        }
         self.take(Input::Progress { duty, result }).unwrap();
+    }
+
+    fn alarm(&self) -> Option<Timestamp> {
+        self.record.as_ref()?.alarm(&self.settings)
+    }
+
+    /// Lets the time pass until the alarm, if one is set.
+    fn ring(&mut self) {
+        if let Some(at) = self.alarm() {
+            self.now = self.now.max(at);
+            self.take(Input::Alarm(at)).unwrap();
+        }
+    }
+
+    fn commission(&self) -> Result<Commission, BriefingError> {
+        briefing::commission(self.record(), &self.task().messages, &self.settings, &self.agents)
     }
 
     /// What a duty gives when all goes well.
@@ -235,7 +252,7 @@ impl Sim {
             Duty::Seed => Progress::Seeded(None),
             Duty::Claim => Progress::Claimed(None),
             Duty::Examine(_) => {
-                let Step::Examining { round, .. } = self.record().notes.step else { panic!() };
+                let Step::Examining { round, .. } = *self.record().state.step() else { panic!() };
                 let passed =
                     CheckResult::builder().name("test").command("cargo test").passed(true).exit_code(0);
                 checked(
@@ -245,7 +262,7 @@ impl Sim {
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),
-                fork_point: (self.task().stacked_on.is_some() && !is_due_to_restack(self.task()))
+                fork_point: (self.task().stacked_on.is_some() && !self.record().state.is_due_to_restack())
                     .then(|| "f0c".into()),
                 has_uncommitted_work: false,
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
@@ -285,10 +302,10 @@ impl Sim {
                     line: Some(7),
                     comments: comments.collect(),
                 };
-                let notes = &self.record().notes;
+                let state = &self.record().state;
                 Progress::Synced(Box::new(Sync {
-                    rebased_on: notes.wants_rebase.then(|| "beef".into()),
-                    feedback: Vec::from_iter((notes.errand == Errand::Review).then_some(thread)),
+                    rebased_on: state.workspace.wants_rebase.then(|| "beef".into()),
+                    feedback: Vec::from_iter((state.work.errand == Errand::Review).then_some(thread)),
                     failed_jobs: vec![JobLog {
                         name: "lint".into(),
                         url: None,
@@ -311,13 +328,12 @@ impl Sim {
                     self.task().open_pr().cloned().map_or(pull_request(PullRequestState::Draft), Box::new);
                 Progress::Published { pr, written: (draft.title, draft.body) }
             }
-            Duty::Outward(id) => match self.record().notes.intent(id).unwrap().action {
+            Duty::Outward(id) => match self.record().state.agenda.intent(id).unwrap() {
                 Action::FileSplit { .. } => Progress::SplitFiled(vec![link(3, IssueState::Unstarted)]),
                 Action::MarkReady(_) => Progress::PullRequest(pull_request(PullRequestState::Ready)),
                 Action::Land { .. } => Progress::PullRequest(pull_request(PullRequestState::Merged)),
                 _ => Progress::Done,
             },
-            Duty::Alarm(at) => Progress::Alarm(*at),
             Duty::WatchChecklist => Progress::Checklist(Vec::new()),
             Duty::WatchTerminal(_) => Progress::TerminalGone,
         }
@@ -345,9 +361,7 @@ impl Sim {
     }
 
     fn immediate_duty(&self) -> Option<Duty> {
-        self.duties()
-            .into_iter()
-            .find(|duty| !matches!(duty, Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_)))
+        self.duties().into_iter().find(|duty| !matches!(duty, Duty::WatchChecklist | Duty::WatchTerminal(_)))
     }
 
     /// A task whose first session is running.

@@ -10,7 +10,7 @@ use crate::issues::{Background, Parent, RelatedPr, Relative};
 use crate::task::briefing;
 
 pub fn brief(sim: &Sim) -> coli_runtimes::Brief {
-    match briefing::commission(sim.record(), &sim.settings, &sim.agents).unwrap().job {
+    match briefing::commission(sim.record(), &sim.task().messages, &sim.settings, &sim.agents).unwrap().job {
         Job::Agent { brief, .. } => *brief,
         Job::Checks { .. } => panic!("no agent runs"),
     }
@@ -32,7 +32,7 @@ fn from_triage_to_a_failed_check() {
     let pr =
         RelatedPr { number: 4, state: PullRequestState::Merged, repo: "app".into(), branch: "loc-3".into() };
     let record = sim.record.as_mut().unwrap();
-    record.notes.background = Background {
+    record.state.issue.background = Background {
         design: None,
         description: "Print each step.\n\nKeep stdout as it is.".into(),
         labels: vec!["cli".into()],
@@ -91,7 +91,7 @@ fn maintenance() {
     sim.order(Order::Rebase).unwrap();
     sim.admit();
     sim.report(Duty::Prepare, Ok(sim.success(&Duty::Prepare)));
-    let obstacle = Some(crate::task::notes::Obstacle::Rebase { onto: "beef".into(), from: None });
+    let obstacle = Some(crate::task::state::Obstacle::Rebase { onto: "beef".into(), from: None });
     sim.report(Duty::Sync, Ok(Progress::Synced(Box::new(Sync { obstacle, ..Sync::default() }))));
     insta::assert_snapshot!("rebase", brief(&sim).prompt);
 }

@@ -75,7 +75,20 @@ fn both_are_skipped_where_the_checks_take_over_ten_minutes() {
     let slow = CheckResult::builder().name("test").command("cargo test").passed(true).duration_ms(600_001);
     let sim = after_work(&[(Round::Commit, slow.build())], |_| {});
     assert_eq!(outcomes(&sim), (TrialOutcome::TooSlow, BreakageOutcome::TooSlow));
-    assert_eq!(sim.record().notes.last_written.as_ref().unwrap().1.matches("over ten minutes").count(), 2);
+    assert_eq!(
+        sim.record()
+            .state
+            .offer
+            .as_ref()
+            .unwrap()
+            .last_written
+            .as_ref()
+            .unwrap()
+            .1
+            .matches("over ten minutes")
+            .count(),
+        2
+    );
 }
 
 #[test]
@@ -89,7 +102,10 @@ fn a_red_base_goes_to_the_agent_once_and_then_into_the_draft() {
     insta::assert_snapshot!("red_base", brief(&sim).prompt);
     sim.finish_session(concluded(json!({"title": "T", "body": "B", "base_failures": "It needs a network."})));
     assert_eq!(sim.task().status, Status::PrOpen);
-    insta::assert_snapshot!("red_base_draft", sim.record().notes.last_written.as_ref().unwrap().1);
+    insta::assert_snapshot!(
+        "red_base_draft",
+        sim.record().state.offer.as_ref().unwrap().last_written.as_ref().unwrap().1
+    );
 
     let ready = |force| Order::Ready { force, has_uncommitted_work: false };
     assert!(sim.order(ready(false)).unwrap_err().message.contains("fails its checks: test"));

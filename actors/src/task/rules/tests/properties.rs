@@ -6,11 +6,11 @@ use coli_protocol::{
 use coli_providers::host::ProcessId;
 use coli_runtimes::Setup;
 use proptest::prelude::*;
-use proptest::test_runner::RngSeed;
 use serde_json::json;
 
 use super::*;
-use crate::task::notes::{Obstacle, RebaseTurn, Standing, Wait, WaitCause};
+use crate::owner::tests::{pick, seeded};
+use crate::task::state::{Obstacle, RebaseTurn, Rest, Wait, WaitCause};
 use crate::task::{Edit, IssueFacts, Stack};
 
 /// Things that can happen, each given a number by which it picks among its variants.
@@ -31,13 +31,9 @@ const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
     |sim, _| sim.proceed(),
     |sim, _| sim.finish_session(Ending::finished("")),
     |sim, _| _ = sim.admit(),
+    |sim, _| sim.ring(),
     schedule,
 ];
-
-fn pick<T>(choices: impl IntoIterator<Item = T>, number: usize) -> Option<T> {
-    let mut choices: Vec<T> = choices.into_iter().collect();
-    Some(choices.swap_remove(number.checked_rem(choices.len())?))
-}
 
 fn schedule(sim: &mut Sim, number: usize) {
     let now = sim.now;
@@ -89,14 +85,17 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Rewind { number: 1 },
         Order::Attach { client: ProcessId { pid: 1, start_time: 1 } },
         Order::Detach,
+        Order::Move { to: Some("box".into()), is_lost: false },
+        Order::Move { to: None, is_lost: number.is_multiple_of(2) },
+        Order::Visit { client: ProcessId { pid: 2, start_time: 1 } },
     ];
     // A refusal is as good an outcome as any.
     sim.order(pick(orders, number).unwrap()).ok();
 }
 
 fn event(sim: &mut Sim, number: usize) {
-    let Some(Record { task, notes }) = &sim.record else { return };
-    let events = if notes.run.as_ref().is_some_and(|run| run.agent.is_none()) {
+    let Some(Record { task, state }) = &sim.record else { return };
+    let events = if state.run.as_ref().is_some_and(|run| run.agent.is_none()) {
         vec![Event::Checked {
             result: CheckResult::builder().name("test").command("").passed(number.is_multiple_of(2)).build(),
         }]
@@ -200,7 +199,7 @@ fn duty(sim: &mut Sim, number: usize) {
     let Some(duty) = pick(sim.duties(), number) else { return };
     let committed = |committed| Ok(Progress::Committed { committed, subtasks: None, survey: Box::default() });
     let result = match (&duty, number / 7 % 6) {
-        (Duty::Alarm(_) | Duty::WatchChecklist | Duty::WatchTerminal(_), _) => Ok(sim.success(&duty)),
+        (Duty::WatchChecklist | Duty::WatchTerminal(_), _) => Ok(sim.success(&duty)),
         (_, 0) => Err(ProviderError::unavailable("Down.")),
         (_, 1) => Err(ProviderError::Refused("No.".into())),
         (Duty::Push { .. }, 2) => Ok(Progress::Pushed(Pushed::BranchMoved)),
@@ -229,7 +228,7 @@ fn duty(sim: &mut Sim, number: usize) {
 }
 
 fn assert_invariants(before: Option<&Record>, sim: &Sim) {
-    let Some(record @ Record { task, notes }) = &sim.record else { return };
+    let Some(record @ Record { task, state }) = &sim.record else { return };
     let holds_slot = task.slot.as_ref().is_some_and(|claim| claim.held);
     assert_eq!(task.status == Status::NeedsInput, task.question.is_some(), "{record:#?}");
     assert_eq!(task.status == Status::Error, task.error.is_some(), "{record:#?}");
@@ -237,52 +236,50 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
         task.maintenance.is_none() || matches!(task.status, Status::PrOpen | Status::NeedsInput),
         "{record:#?}"
     );
-    assert!(
-        task.open_pr().is_none_or(|pr| pr.opened_by.is_none()) || notes.step == Step::Idle,
-        "{record:#?}"
-    );
+    assert!(task.open_pr().is_none_or(|pr| pr.opened_by.is_none()) || state.is_resting(), "{record:#?}");
     assert_eq!(
         task.status == Status::Queued,
-        task.maintenance.is_none() && notes.step == Step::Queued,
+        task.maintenance.is_none() && *state.step() == Step::Queued,
         "{record:#?}"
     );
-    assert_eq!(task.hold == Some(Hold::Attached), notes.terminal.is_some(), "{record:#?}");
-    let examination = notes.examination.as_ref().map(|it| &it.session);
-    let is_examining = matches!(notes.step, Step::Examining { .. });
-    let running = notes.run.as_ref().map(|run| &run.id).or(examination.filter(|_| is_examining));
+    assert_eq!(task.hold == Some(Hold::Attached), state.terminal.is_some(), "{record:#?}");
+    let examination = state.examination.as_ref().map(|it| &it.session);
+    let is_examining = matches!(state.step(), Step::Examining { .. });
+    let running = state.run.as_ref().map(|run| &run.id).or(examination.filter(|_| is_examining));
     assert_eq!(task.session.as_ref(), running, "{record:#?}");
     assert!(examination.is_none() || holds_slot, "checks have no slot: {record:#?}");
-    assert!(notes.mending.is_none() || notes.step != Step::Idle || task.question.is_some(), "{record:#?}");
-    assert!(
-        task.status.is_in_flight() || task.maintenance.is_some() || notes.step == Step::Idle,
-        "{record:#?}"
-    );
+    assert!(state.mending.is_none() || !state.is_resting() || task.question.is_some(), "{record:#?}");
+    assert!(task.status.is_in_flight() || task.maintenance.is_some() || state.is_resting(), "{record:#?}");
     assert!(task.status != Status::PrOpen || task.open_pr().is_some(), "{record:#?}");
     assert!(
-        notes.run.as_ref().is_none_or(|run| run.kind == SessionKind::Compact) || holds_slot,
+        state.run.as_ref().is_none_or(|run| run.kind == SessionKind::Compact) || holds_slot,
         "a session has no slot: {record:#?}"
     );
-    if let Some(run) = notes.live_run() {
+    if let Some(run) = state.live_run() {
         assert!(
             task.worktree.is_some() && (task.hold.is_none() || run.kind == SessionKind::Setup),
             "{record:#?}"
         );
         assert!(
-            run.agent.is_none() || run.kind == SessionKind::Discovery || !notes.readiness.is_setup_due(),
+            run.agent.is_none() || run.kind == SessionKind::Discovery || !state.is_setup_due(),
             "an agent came before the setup: {record:#?}"
         );
     }
-    assert!(notes.wait.is_none() || notes.step == Step::Queued, "{record:#?}");
+    assert!(state.attempt.wait.is_none() || *state.step() == Step::Queued, "{record:#?}");
     assert!(
-        notes.run.is_some() || task.messages.iter().all(|it| it.state != MessageState::Accepted),
+        state.run.is_some() || task.messages.iter().all(|it| it.state != MessageState::Accepted),
         "{record:#?}"
     );
-    assert!(notes.terminal.is_none() || notes.step == Step::Idle, "a terminal has company: {record:#?}");
+    assert!(*state.step() != Step::Resting(Rest::Asking) || task.question.is_some(), "{record:#?}");
+    assert!(state.terminal.is_none() || state.is_resting(), "a terminal has company: {record:#?}");
     let open_entries = task.spend.iter().filter(|entry| entry.ended_at.is_none()).count();
-    let agents = notes.run.iter().filter(|run| run.agent.is_some()).count();
-    assert_eq!(open_entries, agents + notes.terminal.iter().count(), "{record:#?}");
+    let agents = state.run.iter().filter(|run| run.agent.is_some()).count();
+    assert_eq!(open_entries, agents + state.terminal.iter().count(), "{record:#?}");
     if task.session.is_some() && before.is_some_and(|before| before.task.session != task.session) {
-        assert!(notes.leftovers.is_empty(), "a session started beside the last one's processes: {record:#?}");
+        assert!(
+            state.agenda.leftovers.is_empty(),
+            "a session started beside the last one's processes: {record:#?}"
+        );
     }
 }
 
@@ -295,14 +292,18 @@ fn assert_comes_to_rest(sim: &mut Sim) {
             sim.emit(Event::Receipt { message: message.id, state: MessageState::Delivered });
         }
         sim.end(Ending::finished(""));
+        sim.ring();
         if let Some(duty) = sim.duties().pop() {
             sim.report(duty.clone(), Ok(sim.success(&duty)));
         }
     }
-    let Some(record @ Record { task, notes }) = &sim.record else { return };
-    assert!(notes.step == Step::Idle && notes.is_quiet() && sim.duties().is_empty(), "{record:#?}");
+    let Some(record @ Record { task, state }) = &sim.record else { return };
+    assert!(
+        state.is_resting() && state.is_quiet() && sim.duties().is_empty() && sim.alarm().is_none(),
+        "{record:#?}"
+    );
     assert!(task.maintenance.is_none() || task.question.is_some(), "{record:#?}");
-    assert!(task.slot.is_none() && task.delay.is_none() && !notes.forgotten, "{record:#?}");
+    assert!(task.slot.is_none() && task.delay.is_none() && !state.is_forgotten, "{record:#?}");
     let is_running =
         matches!(task.status, Status::Queued | Status::Triage | Status::Working | Status::Checks);
     assert_eq!(
@@ -312,13 +313,15 @@ fn assert_comes_to_rest(sim: &mut Sim) {
         "{record:#?}"
     );
     assert!(
-        notes.orders.iter().all(|it| matches!(it.standing, Standing::Done | Standing::Failed(_))),
+        (1..=sim.orders).all(|n| record
+            .outcome_of(&OperationId::new(format!("order-{n}")))
+            .is_some_and(|it| it.is_ok() || it.is_err_and(|error| !error.message.contains("keeps trying")))),
         "{record:#?}"
     );
 }
 
 proptest! {
-    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default() })]
+    #![proptest_config(seeded())]
 
     #[test]
     fn any_history_keeps_the_invariants_and_can_come_to_rest(

@@ -16,7 +16,7 @@ impl Sim {
     }
 
     fn job(&self) -> (String, Brief, Bounds) {
-        match self.record().commission(&self.settings, &self.agents).unwrap().job {
+        match self.commission().unwrap().job {
             Job::Agent { runtime, brief, bounds, .. } => (runtime, *brief, bounds),
             job => panic!("{job:?}"),
         }

@@ -78,7 +78,7 @@ impl Run {
         let mut findings = Vec::from_iter(account.answers.iter().filter_map(|answer| {
             once(format!("the answer {answer}"), log.matches(&format!("Answer: {answer}")).count())
         }));
-        let stored = Vec::from_iter(task.messages.iter().map(|message| message.text.clone()));
+        let stored = Vec::from_iter(task.messages.iter().map(|message| message.text.to_string()));
         if stored != account.messages {
             findings
                 .push(format!("{} has the messages {stored:?}, and not {:?}", task.key, account.messages));
@@ -88,7 +88,7 @@ impl Run {
             log.matches("Its session died").count() + task.spend.iter().filter(|it| it.incomplete).count();
         for message in &task.messages {
             let readings =
-                requests.iter().map(|it| it.messages.concat().matches(&message.text).count()).max();
+                requests.iter().map(|it| it.messages.concat().matches(&*message.text).count()).max();
             let allowed = match message.state {
                 MessageState::Delivered => 1..2 + deaths,
                 // Only a window leaves one so, and never types it again.

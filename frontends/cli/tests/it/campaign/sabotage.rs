@@ -44,11 +44,11 @@ pub fn break_every_guarantee(run: &Run) -> Vec<Running> {
     // An acknowledged message is lost, and a turn is counted many times. No follower hears of either.
     let damage = "
         UPDATE entities SET record = json_set(record,
-            '$[0].change.task.messages', json('[]'),
             '$[0].change.task.spend[0].tokens.input', 100 * (record ->> '$[0].change.task.spend[0].tokens.input'))
         WHERE entity = 'task/' || ?";
     let store = Connection::open(world.state_dir().join("state.db")).unwrap();
     assert_eq!(store.execute(damage, [key]), Ok(1));
+    assert!(store.execute("DELETE FROM messages WHERE task = ?", [key]).unwrap() > 0);
     let answer_again =
         "INSERT INTO activity SELECT -version, task, line FROM activity WHERE line LIKE '%Answer: %';
         UPDATE activity SET version = 1000000 - version WHERE version < 0";

@@ -130,6 +130,6 @@ fn edit_sets_and_clears_overrides_and_lets_go_of_a_pull_request() {
 
     assert_eq!(world.json(&["replies", "ENG-1"]), json!([]));
     world.coli(&["replies", "ENG-1", "--post"]).refuses(1, "No replies wait");
-    world.coli(&["escalate", "ENG-1"]).refuses(1, "no too_big or needs_info verdict");
+    world.coli(&["escalate", "ENG-1"]).refuses(1, "triage has not found it too big or unclear");
     assert_eq!(edit(&["--pr", "none"]), json!([null, false, null]));
 }

@@ -1,7 +1,7 @@
 //! The parts of a task, as rows of text.
 
 use coli_client::{restraints, wording};
-use coli_protocol::{BlockerKind, MessageState, Spend, Task};
+use coli_protocol::{BlockerKind, MessageState, RECENT_MESSAGES, Spend, Task};
 use ratatui::style::Style;
 
 use crate::cx::Cx;
@@ -144,7 +144,10 @@ pub fn messages(task: &Task, width: u16, cx: &Cx<'_>) -> Vec<Row> {
         ]
         .concat()
     });
-    or_else(rows.collect(), "No messages. M sends one.")
+    let earlier = (task.messages.len() >= RECENT_MESSAGES).then(|| {
+        Row::from(span(theme::QUIET, format!("These are the latest. `coli show {}` has all.", task.key)))
+    });
+    or_else(earlier.into_iter().chain(rows).collect(), "No messages. M sends one.")
 }
 
 pub fn spend(task: &Task, width: u16) -> Vec<Row> {

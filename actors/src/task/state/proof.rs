@@ -2,10 +2,27 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::SessionId;
+use coli_protocol::{CheckResult, Evidence, SessionId};
 use serde::{Deserialize, Serialize};
 
 use crate::checking::Side;
+
+/// What the engine has found out about one commit. This lasts until the next commit.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Checked {
+    pub commit: Option<String>,
+    pub results: Vec<CheckResult>,
+    pub evidence: Option<Box<Evidence>>,
+    /// The pull request has moved on from the commit.
+    pub is_void: bool,
+}
+
+impl Checked {
+    pub fn failures(&self) -> impl Iterator<Item = &CheckResult> {
+        self.results.iter().filter(|check| !check.passed)
+    }
+}
 
 /// What the later rounds and the judge need, from the commit until they have run.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]

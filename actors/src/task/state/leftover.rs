@@ -56,6 +56,14 @@ pub struct Place {
 }
 
 impl Leftover {
+    /// Whether it is cleared away where the worktree is, and means nothing once that place is given up.
+    pub fn needs_the_worktree(&self) -> bool {
+        !matches!(
+            self,
+            Self::Session(_) | Self::Checks(_) | Self::Bases | Self::Checkpoints(_) | Self::Move { .. }
+        )
+    }
+
     /// The operator's repository, where it names that.
     pub fn repo_mut(&mut self) -> Option<&mut PathBuf> {
         match self {

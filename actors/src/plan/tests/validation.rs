@@ -6,7 +6,7 @@ use coli_protocol::{Plan, PlanId};
 use coli_runtimes::Claude;
 use serde_json::{Value, json};
 
-use super::graph::validate;
+use crate::plan::graph::validate;
 use crate::{Agents, Settings};
 
 fn checked(draft: &str, revision: u64) -> Plan {

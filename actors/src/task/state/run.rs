@@ -1,6 +1,6 @@
 //! The session that a task runs, and what its sessions have used.
 
-use coli_protocol::{ConversationId, MessageId, QuestionId, SessionId, SessionKind};
+use coli_protocol::{ConversationId, MessageId, QuestionId, SessionId, SessionKind, Spend, Timestamp};
 use coli_providers::git::WorkSoFar;
 use serde::{Deserialize, Serialize};
 
@@ -73,6 +73,38 @@ impl Usage {
         Self {
             tokens: self.tokens.saturating_add(more.tokens),
             micro_usd: self.micro_usd.saturating_add(more.micro_usd),
+        }
+    }
+}
+
+/// What the task's sessions have used, and how far the operator lets them go on.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Spending {
+    pub ledger: Vec<Spend>,
+    /// What the sessions used beyond the ledger.
+    pub unreported: Usage,
+    /// What they had used when the operator last gave a new budget.
+    pub budget_start: Usage,
+    /// Until then the task may go on past `budget.dayUsd`.
+    pub day_waived_until: Option<Timestamp>,
+}
+
+impl Spending {
+    pub fn total(&self) -> Usage {
+        let usage = |it: &Spend| Usage {
+            tokens: it.tokens.fresh(),
+            micro_usd: it.cost_micro_usd.unwrap_or_default(),
+        };
+        self.ledger.iter().map(usage).fold(self.unreported, Usage::plus)
+    }
+
+    /// What has been used of the present budget.
+    pub fn of_budget(&self) -> Usage {
+        let total = self.total();
+        Usage {
+            tokens: total.tokens.saturating_sub(self.budget_start.tokens),
+            micro_usd: total.micro_usd.saturating_sub(self.budget_start.micro_usd),
         }
     }
 }

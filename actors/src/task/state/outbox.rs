@@ -1,15 +1,9 @@
-//! What a task still has to do outside, and the lanes in which its work waits out an outage.
+//! What a task writes to its tracker and its forge.
 
-use coli_protocol::{Delay, DraftReply, IssueState, OperationId, SplitItem};
+use coli_protocol::{DraftReply, IssueState, SplitItem};
 use serde::{Deserialize, Serialize};
 
-/// Something to do outside, stored before it is done.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Intent {
-    /// The id of the order that asked for it, if one did.
-    pub id: OperationId,
-    pub action: Action,
-}
+use crate::owner::agenda::{Lane, Outward};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -41,8 +35,8 @@ pub enum Action {
     },
 }
 
-impl Action {
-    pub fn lane(&self) -> Lane {
+impl Outward for Action {
+    fn lane(&self) -> Lane {
         match self {
             Self::MoveIssue(_)
             | Self::FileSplit { .. }
@@ -54,23 +48,4 @@ impl Action {
             }
         }
     }
-}
-
-/// Work that is done in order, and is delayed as one. A tracker that is down holds up no merge.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Lane {
-    Step,
-    Leftovers,
-    Tracker,
-    Forge,
-    Host,
-}
-
-/// A lane's failures in a row.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Setback {
-    pub failures: u32,
-    /// Absent once it is time to try again.
-    pub delay: Option<Delay>,
 }
