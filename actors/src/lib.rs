@@ -3,57 +3,45 @@
 //!
 //! This crate is internal to coli and may change in any release. Embed `coli-engine` instead.
 
-mod address;
-mod agents;
-mod alarm;
-mod audit;
-mod calendar;
-mod checking;
-mod coordination;
-mod digest;
-mod environment;
-#[cfg(feature = "faults")]
-mod faults;
-mod gateway;
-mod gc;
-mod integration;
-mod issues;
-mod moves;
-mod notices;
-mod owner;
-mod plan;
-mod pollers;
-mod ports;
-mod prompts;
-mod proposal;
-mod recipe;
-mod registry;
-mod repo;
-mod review;
-mod root;
-mod routing;
-mod scheduler;
-mod session;
+// The layers, from the bottom up. Each imports only those before it, and `tests/layers.rs` holds them to that.
+mod support;
+
 mod settings;
-mod site;
-mod supervision;
-mod task;
-mod teardown;
-mod text;
-mod todo;
-mod tree;
-mod waves;
+
+mod records;
+
+mod store;
+
+mod registry;
+
 mod world;
 
-pub use agents::Agents;
-pub use calendar::Calendar;
+mod scheduler;
+
+mod session;
+
+mod checking;
+
+mod entity;
+
+mod kinds;
+
+mod gc;
+
+mod pollers;
+
+mod gateway;
+
+mod tree;
+
 #[cfg(feature = "faults")]
-pub use faults::Fault;
+pub use gateway::faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use gc::Collector;
-pub use recipe::{
+pub use registry::Feed;
+pub use settings::recipe::{
     Declared, DeclaredSetup, Proposal as ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
 };
-pub use registry::{Feed, Store};
-pub use settings::{Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
+pub use settings::{Agents, Calendar, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
+pub use store::Store;
 pub use tree::{Parts, Tree, TreeError};

@@ -12,10 +12,12 @@ use serde::{Deserialize, Serialize};
 
 use super::scratch::{Scratch, end_sessions};
 use super::{Examiner, Key, Subject, results};
-use crate::digest::Digest;
-use crate::environment::Checkout;
-use crate::site::Site;
-use crate::{Store, ports};
+use crate::store::Store;
+use crate::support::digest::Digest;
+use crate::world::environment::Checkout;
+use crate::world::ports;
+use crate::world::session_ids::base_session;
+use crate::world::site::Site;
 
 /// The workplace that has a host's prepared bases.
 pub const BASES_WORKPLACE: &str = "bases";
@@ -43,11 +45,6 @@ impl Base {
     pub fn is_stocked(&self) -> bool {
         self.git_dir.is_some()
     }
-}
-
-/// A task holds one base at a time, so one id serves for all of them.
-pub fn base_session(task: &IssueKey) -> SessionId {
-    SessionId::new(format!("{task}.base"))
 }
 
 /// Its record goes first, so that nothing is copied from what is left.

@@ -4,8 +4,11 @@
 mod bases;
 mod results;
 mod scratch;
+pub mod scripts;
 mod seeding;
+pub mod sources;
 mod subject;
+mod tables;
 
 use std::sync::Arc;
 
@@ -15,12 +18,12 @@ use coli_providers::environment::stamps_of_loaded_files;
 use coli_runtimes::Ending;
 use coli_runtimes::runner::Check;
 
-pub use self::bases::{BASES_WORKPLACE, Base, base_session, remove_base};
+pub use self::bases::{BASES_WORKPLACE, Base, remove_base};
 pub use self::results::{Key, Outcome, Since, cannot_start, has_exited, is_fact, ran_to_its_end};
-pub use self::scratch::{end_sessions, setup_session};
+pub use self::scratch::{end_sessions, variables_beside};
 pub use self::subject::{Side, Subject};
-use crate::digest::Digest;
-use crate::recipe::Recipe;
+use crate::settings::recipe::Recipe;
+use crate::support::digest::Digest;
 use crate::world::World;
 
 /// Runs a recipe for a task.

@@ -9,7 +9,7 @@ use coli_runtimes::runner::Check;
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
+use crate::support::digest::Digest;
 
 /// What a shell exits with when it cannot run a command at all.
 const COULD_NOT_RUN: [i32; 2] = [126, 127];
@@ -137,7 +137,7 @@ mod tests {
     #[tokio::test]
     async fn a_failure_from_long_before_a_task_does_not_count_for_it() {
         let dir = tempfile::tempdir().unwrap();
-        let store = crate::Store::open(&dir.path().join("store")).await.unwrap();
+        let store = crate::store::Store::open(&dir.path().join("store")).await.unwrap();
         let key = Key { tree: "tree".into(), setup: Digest::default() };
         let pass = CheckResult::builder().name("lint").command("lint").passed(true).build();
         let outcomes = [pass, failure(Some(1), "")].map(|result| Outcome { result, altered: Vec::new() });

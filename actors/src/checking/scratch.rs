@@ -10,20 +10,20 @@ use coli_runtimes::runner::{Check, Job};
 use serde::{Deserialize, Serialize};
 
 use super::{Examined, Examiner, Key, Outcome, Side, Subject, results};
-use crate::environment::{Checkout, Surroundings};
-use crate::recipe::TIMEOUT_MS;
 use crate::session::{Commission, Ran, end_commands, run_commands};
-use crate::site::Site;
-use crate::task::variables_beside;
-use crate::teardown::tear_down;
+use crate::settings::recipe::TIMEOUT_MS;
 use crate::world::World;
+use crate::world::environment::{Checkout, Surroundings};
+use crate::world::ports::PORTS_PER_WORKTREE;
+use crate::world::session_ids::SETUP_SUFFIX;
+use crate::world::site::Site;
+use crate::world::teardown::tear_down;
 
 /// In the checkout's git directory.
 const STAGED_FILE: &str = "coli-staged";
 const STAGED_LIMIT: u64 = 1 << 20;
 
 /// The sessions of one examination, each by what it adds to that one's id.
-const SETUP: &str = ".setup";
 const WARM_UP: &str = ".build";
 const CHECKS: &str = "";
 const ALL_CHECKS: &str = ".all";
@@ -96,7 +96,7 @@ impl Scratch<'_> {
         if preparations.is_empty() {
             return Ok(None);
         }
-        let Ran { results, ending } = self.run(SETUP, subject, &preparations).await?;
+        let Ran { results, ending } = self.run(SETUP_SUFFIX, subject, &preparations).await?;
         Ok(match results.into_iter().find(|result| !result.passed) {
             Some(failure) => Some(Examined::Unready(failure)),
             None => early(ending),
@@ -241,15 +241,22 @@ pub(super) fn queue_for(site: &Site, Checkout { repo, dir, .. }: &Checkout) -> P
     if site.is_away() { site.lender(repo) } else { Path::to_owned(dir) }
 }
 
-/// The session in which the examination that has this id is set up.
-pub fn setup_session(id: &SessionId) -> SessionId {
-    SessionId::new(format!("{id}{SETUP}"))
-}
-
 /// Ends the sessions of the examination that has this id. `site` is absent if their host is given up.
 pub async fn end_sessions(world: &World, site: Option<&Site>, id: &SessionId) -> Result<()> {
-    for part in [SETUP, WARM_UP, CHECKS, ALL_CHECKS] {
+    for part in [SETUP_SUFFIX, WARM_UP, CHECKS, ALL_CHECKS] {
         end_commands(world, site, &SessionId::new(format!("{id}{part}"))).await?;
     }
     Ok(())
+}
+
+/// For a checkout that has a name and ports of its own, so that its setup and teardown leave the task's alone.
+pub fn variables_beside(
+    task: &coli_protocol::Task,
+    side: Side,
+) -> std::collections::BTreeMap<String, String> {
+    let mut beside = task.clone();
+    beside.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
+    let mut variables = beside.environment();
+    variables.insert("COLI_TASK".to_owned(), format!("{}-{}", task.key, side.name()));
+    variables
 }

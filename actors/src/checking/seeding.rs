@@ -12,10 +12,10 @@ use coli_runtimes::runner::Check;
 
 use super::scratch::queue_for;
 use super::{Base, Examiner};
-use crate::Store;
-use crate::digest::Digest;
-use crate::environment::Checkout;
-use crate::site::Site;
+use crate::store::Store;
+use crate::support::digest::Digest;
+use crate::world::environment::Checkout;
+use crate::world::site::Site;
 
 const CARGO_PROFILES: [&str; 2] = ["debug", "release"];
 /// In a git directory. A copy is made there, and gets its place only once it is whole.

@@ -6,8 +6,8 @@ use coli_providers::Result;
 use coli_providers::git::{Git, Owner, Replica, Tenant};
 use serde::{Deserialize, Serialize};
 
-use crate::digest::Digest;
-use crate::task::broken;
+use super::sources::broken;
+use crate::support::digest::Digest;
 
 #[derive(Debug, Clone)]
 pub enum Subject {

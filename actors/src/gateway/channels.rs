@@ -6,7 +6,8 @@ use coli_protocol::command::{GetChannel, ListChannels, ListLeases, PostToChannel
 use coli_protocol::{Channel, ChannelName, Error, IssueKey, OperationId, Sender, reply};
 
 use super::{Gateway, Result};
-use crate::coordination::{channel, require_on};
+use crate::session::coordination::require_on;
+use crate::world::mail::channel::Say;
 
 #[async_trait]
 impl ChannelHandler for Gateway {
@@ -22,7 +23,9 @@ impl ChannelHandler for Gateway {
     async fn post_to_channel(&self, id: &OperationId, command: PostToChannel) -> Result<reply::Channel> {
         require_on(&self.settings())?;
         let name = self.channel_named(&command.channel).await?;
-        channel::post(&self.world, &name, id, Sender::Operator, command.text).await?;
+        self.world
+            .order(&name, id, Say { from: Sender::Operator, text: command.text })
+            .await?;
         self.channel(name).await
     }
 

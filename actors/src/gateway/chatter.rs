@@ -3,7 +3,8 @@
 use coli_protocol::{Activity, Change, Error, Session, SessionChange};
 
 use super::Gateway;
-use crate::registry::{Entity, Publication, Revision};
+use crate::records::{Entity, Revision};
+use crate::registry::Publication;
 use crate::session::Notes;
 
 impl Gateway {

@@ -6,7 +6,7 @@ use coli_protocol::command::{Audit, ListWorktrees, RemoveWorktree, VerifyAudit};
 use coli_protocol::{AuditVerdict, OperationId, reply};
 
 use super::{Gateway, Result};
-use crate::Collector;
+use crate::gc::Collector;
 
 #[async_trait]
 impl HousekeepingHandler for Gateway {

@@ -8,7 +8,7 @@ use coli_protocol::{Command, Error, ErrorCode, Outcome, Timestamp};
 use tokio::sync::{Mutex, OwnedMutexGuard};
 
 use super::{Gateway, mint};
-use crate::registry::{Begun, KeyedCommand, NewEntry};
+use crate::store::{Begun, KeyedCommand, NewEntry};
 
 /// Makes a repeat wait for the first attempt. Each key has its own lock, as a command may hold it for hours.
 #[derive(Default)]
@@ -54,7 +54,7 @@ impl Gateway {
                 // A passing failure is no answer to keep. If a shutdown caused it, the next start
                 // finishes the command; otherwise the client may try the key again.
                 let is_passing = reply.as_ref().is_err_and(|error| error.code == ErrorCode::Unavailable);
-                if !(is_passing && self.world.tasks.is_closed()) {
+                if !(is_passing && self.world.addresses.are_closed()) {
                     let kept = if is_passing { None } else { Some(reply.clone()) };
                     store.end_command(key, kept).await?;
                 }

@@ -6,9 +6,12 @@ use coli_protocol::command::{Integrate, PreviewIntegration};
 use coli_protocol::{Error, ErrorCode, Integration, IssueKey, NewIssue, OperationId, Status, Task, reply};
 
 use super::{Gateway, Result};
-use crate::task::{Order, RepoChoice};
-use crate::text::{clip, list, one_line};
-use crate::{integration, issues, pollers};
+use crate::gateway::integration_preview;
+use crate::pollers;
+use crate::settings::RepoChoice;
+use crate::support::text::{clip, list, one_line};
+use crate::world::issues;
+use crate::world::mail::task::Order;
 
 const MAX_TITLE_CHARS: usize = 120;
 

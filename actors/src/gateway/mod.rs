@@ -5,9 +5,12 @@
 mod channels;
 #[cfg(feature = "benchmarks")]
 mod chatter;
+#[cfg(feature = "faults")]
+pub mod faults;
 mod housekeeping;
 mod idempotency;
 mod integration;
+mod integration_preview;
 mod orders;
 mod plans;
 mod proposals;
@@ -33,12 +36,15 @@ use tokio::sync::Mutex;
 use uuid::Uuid;
 
 use self::idempotency::Turns;
-use crate::audit::Audit;
-use crate::pollers::Source;
-use crate::registry::Entity;
-use crate::task::Order;
+use crate::kinds::plan;
+use crate::records::Entity;
+use crate::registry::Feed;
+use crate::session;
+use crate::settings::Settings;
+use crate::store::audit::Audit;
 use crate::world::World;
-use crate::{Feed, Settings, plan, session};
+use crate::world::mail::pollers::Source;
+use crate::world::mail::task::Order;
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -105,7 +111,7 @@ impl Gateway {
     }
 
     pub fn feed(&self, since: Option<Version>) -> Feed {
-        Feed::new(Arc::clone(&self.world), since)
+        Feed::new(Arc::clone(&self.world.registry), since)
     }
 
     /// The version of the last delta that was stored.
@@ -127,7 +133,7 @@ impl Gateway {
     /// Sessions that are running keep what they were started with.
     pub async fn reconfigure(&self, settings: Settings) {
         self.world.put_in_force(Some(settings));
-        if let Err(error) = crate::moves::follow(&self.world).await {
+        if let Err(error) = crate::pollers::moves::follow(&self.world).await {
             tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
         }
         if let Err(error) = self
@@ -177,12 +183,12 @@ impl Gateway {
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
         self.suspend_reviews(&id).await?;
         self.suspend_plans(&id).await?;
-        crate::todo::stop_ranking(&self.world, &id).await?;
+        crate::kinds::todo::stop_ranking(&self.world, &id).await?;
         self.suspend_proposals(&id).await
     }
 
     #[cfg(feature = "faults")]
-    pub async fn crash(&self, fault: crate::Fault) -> Result<()> {
+    pub async fn crash(&self, fault: faults::Fault) -> Result<()> {
         fault.inject(&self.world).await
     }
 

@@ -9,9 +9,11 @@ use coli_protocol::{
 };
 
 use super::{Gateway, Result};
-use crate::registry::Entity;
-use crate::task::{Approval, Edit, News, Order, Stack};
-use crate::{issues, plan, pollers, scheduler};
+use crate::kinds::plan;
+use crate::records::Entity;
+use crate::world::issues;
+use crate::world::mail::task::{Approval, Edit, News, Order, Stack};
+use crate::{pollers, scheduler};
 
 #[async_trait]
 impl OrderHandler for Gateway {
@@ -20,7 +22,7 @@ impl OrderHandler for Gateway {
         let issue = Box::new(issues::require(&self.world, &key).await?);
         // An issue that has moved answers to two keys, and its task has the first.
         let key = issue.key.clone();
-        let known = self.world.registry.task(&key).await?;
+        let known = self.world.task(&key).await?;
         let is_new = known.is_none();
         let planned =
             if is_new { plan::follow_approval(&self.world, &key, &mut options).await? } else { None };

@@ -10,11 +10,12 @@ use coli_protocol::reply::{self, Done};
 use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Owner, Plan, PlanId, PlanStatus, Timestamp};
 
 use super::{Gateway, Result};
-use crate::owner::{self, Input};
-use crate::plan::{self, Beginning, Design, Order, Record, no_plan};
-use crate::registry::Entity;
+use crate::entity::{self, Input};
+use crate::kinds::plan::{self, Record, no_plan};
+use crate::records::Entity;
 use crate::session::Terminal;
-use crate::text::list;
+use crate::support::text::list;
+use crate::world::mail::plan::{Beginning, Design, Order};
 
 #[async_trait]
 impl PlanHandler for Gateway {
@@ -91,7 +92,7 @@ impl PlanHandler for Gateway {
     async fn attach_plan(&self, id: &OperationId, command: AttachPlan) -> Result<Attachment> {
         let plan = &self.plan(&command.plan).await?.id;
         self.order_plan(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
-        let record = owner::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
+        let record = entity::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
         let Plan { conversation, worktree, .. } = &record.plan;
         self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
     }
@@ -171,7 +172,7 @@ impl Gateway {
     }
 
     async fn order_plan(&self, plan: &PlanId, id: &OperationId, order: Order) -> Result<()> {
-        owner::deliver::<Record>(&self.world, plan, Input::Order { id: id.clone(), order }).await
+        self.world.order(plan, id, order).await
     }
 
     /// The plan with this id, or with this title in any letter case.

@@ -7,9 +7,9 @@ use coli_protocol::reply::{self, Done};
 use coli_protocol::{Error, OperationId, Owner, Proposal, ProposalId, ProposalState, Proposed};
 
 use super::{Gateway, Result};
-use crate::owner::{self, Input};
-use crate::proposal::{Order, Place, Record, Request, no_proposal};
-use crate::registry::Entity;
+use crate::entity::{self, Input};
+use crate::kinds::proposal::{Order, Place, Record, Request, no_proposal};
+use crate::records::Entity;
 
 #[async_trait]
 impl ProposalHandler for Gateway {
@@ -85,11 +85,11 @@ impl Gateway {
         id: &OperationId,
         order: Order,
     ) -> Result<reply::Proposal> {
-        owner::deliver::<Record>(&self.world, proposal, Input::Order { id: id.clone(), order }).await?;
+        self.world.order(proposal, id, order).await?;
         Ok(reply::Proposal::new(self.proposal(proposal).await?))
     }
 
     async fn proposal(&self, id: &ProposalId) -> Result<Proposal> {
-        Ok(owner::load::<Record>(&self.world, id).await?.ok_or_else(|| no_proposal(id))?.proposal)
+        Ok(entity::load::<Record>(&self.world, id).await?.ok_or_else(|| no_proposal(id))?.proposal)
     }
 }

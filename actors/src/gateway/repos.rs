@@ -7,9 +7,8 @@ use coli_providers::ProviderError;
 use coli_providers::git::Repository;
 
 use super::Gateway;
-use crate::task::RepoChoice;
-use crate::text::list;
-use crate::{RepoSettings, Settings};
+use crate::settings::{RepoChoice, RepoSettings, Settings};
+use crate::support::text::list;
 
 impl Gateway {
     /// `named` is what the operator asked for, and `root` where their client stands.

@@ -12,11 +12,13 @@ use coli_protocol::{
 };
 
 use super::{Gateway, Result};
-use crate::owner::{self, Input};
-use crate::pollers::Source;
-use crate::registry::Entity;
-use crate::review::{self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document};
+use crate::entity::{self, Input};
+use crate::kinds::review::{
+    self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document,
+};
+use crate::records::Entity;
 use crate::session::Terminal;
+use crate::world::mail::pollers::Source;
 
 #[async_trait]
 impl ReviewHandler for Gateway {
@@ -89,7 +91,7 @@ impl ReviewHandler for Gateway {
             return self.change_review(&key, id, Order::Await).await;
         }
         let (findings, text) = review::for_the_task(&record, command.findings)?;
-        self.order(&command.key, id, crate::task::Order::Send { text, wake: true }).await?;
+        self.order(&command.key, id, crate::world::mail::task::Order::Send { text, wake: true }).await?;
         self.change_review(&key, id, Order::Sent(findings)).await
     }
 
@@ -179,7 +181,7 @@ impl Gateway {
             let (forge, _) = forge_of(repo, &settings)?;
             let (mut seen, _) = forge.look_up(repo, number).await?;
             seen.pr.requested_at = known.requested_at;
-            owner::deliver::<Record>(world, key, Input::News(News::Seen(Box::new(seen)))).await?;
+            world.inform(key, News::Seen(Box::new(seen))).await?;
             unsent_review = forge.unsent_review(repo, number).await?;
         }
         let record = with_latest_document(world, key).await?;
@@ -195,11 +197,11 @@ impl Gateway {
     }
 
     async fn order_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<()> {
-        owner::deliver::<Record>(&self.world, key, Input::Order { id: id.clone(), order }).await
+        self.world.order(key, id, order).await
     }
 
     async fn review(&self, key: &ReviewKey) -> Result<Record> {
         self.world.registry.require_readable(&Entity::Review(key.clone()))?;
-        owner::load::<Record>(&self.world, key).await?.ok_or_else(|| no_review(key))
+        entity::load::<Record>(&self.world, key).await?.ok_or_else(|| no_review(key))
     }
 }

@@ -6,8 +6,8 @@ use coli_protocol::reply::Done;
 use coli_protocol::{OperationId, Pause, Schedule, ScheduleChange, command};
 
 use super::{Gateway, Result};
-use crate::pollers::Source;
 use crate::scheduler;
+use crate::world::mail::pollers::Source;
 
 #[async_trait]
 impl ScheduleHandler for Gateway {

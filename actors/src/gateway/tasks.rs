@@ -10,10 +10,10 @@ use coli_protocol::{
 };
 
 use super::{Gateway, Result};
-use crate::registry::Entity;
-use crate::routing::Router;
-use crate::task::{Record, no_task};
-use crate::{owner, scheduler};
+use crate::kinds::task::{Record, no_task};
+use crate::records::Entity;
+use crate::settings::routing::Router;
+use crate::{entity, scheduler};
 
 const DEFAULT_PAGE: u32 = 200;
 const LARGEST_PAGE: u32 = 1000;
@@ -82,10 +82,10 @@ impl Gateway {
 
     pub(super) async fn task(&self, key: &IssueKey) -> Result<Task> {
         self.world.registry.require_readable(&Entity::Task(key.clone()))?;
-        self.world.registry.task(key).await?.ok_or_else(|| no_task(key))
+        self.world.task(key).await?.ok_or_else(|| no_task(key))
     }
 
     pub(super) async fn record(&self, key: &IssueKey) -> Result<Record> {
-        owner::load(&self.world, key).await?.ok_or_else(|| no_task(key))
+        entity::load(&self.world, key).await?.ok_or_else(|| no_task(key))
     }
 }

@@ -15,8 +15,8 @@ use coli_runtimes::window::{self, TMUX, TMUX_VARIABLES};
 
 use super::{Gateway, Result};
 use crate::session::Terminal;
-use crate::site::Site;
-use crate::task::Order;
+use crate::world::mail::task::Order;
+use crate::world::site::Site;
 
 const CAPTURE_LIMIT: Duration = Duration::from_secs(5);
 

@@ -7,7 +7,7 @@ use coli_protocol::command::{CancelRanking, GetTodo, RefreshTodo};
 use coli_protocol::reply::Todo;
 
 use super::{Gateway, Result};
-use crate::todo;
+use crate::kinds::todo;
 
 #[async_trait]
 impl TodoHandler for Gateway {

@@ -10,9 +10,9 @@ use coli_protocol::reply::{self, Done};
 use coli_protocol::{Error, IssueKey, IssueState, OperationId, Project};
 
 use super::{Gateway, Result};
-use crate::issues;
-use crate::pollers::Source;
-use crate::text::list;
+use crate::support::text::list;
+use crate::world::issues;
+use crate::world::mail::pollers::Source;
 
 #[async_trait]
 impl TrackerHandler for Gateway {

@@ -20,15 +20,16 @@ use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};
-use crate::audit::Audit;
-use crate::environment::Checkout;
-use crate::notices::Herald;
-use crate::recipe::Recipes;
-use crate::site::{KEPT_DIR, Site};
-use crate::task::News;
-use crate::teardown::tear_down;
+use crate::settings::Settings;
+use crate::settings::recipe::Recipes;
+use crate::store::Store;
+use crate::store::audit::Audit;
 use crate::world::World;
-use crate::{Settings, Store};
+use crate::world::environment::Checkout;
+use crate::world::mail::task::News;
+use crate::world::notices::Herald;
+use crate::world::site::{KEPT_DIR, Site};
+use crate::world::teardown::tear_down;
 
 #[derive(Clone)]
 pub struct Collector {

@@ -11,8 +11,8 @@ use coli_providers::{ProviderError, Result};
 use super::standing::{Known, standing_by_task};
 use super::{Collector, by_content, report};
 use crate::checking::BASES_WORKPLACE;
-use crate::notices::Herald;
-use crate::site::{Lodging, Site};
+use crate::world::notices::Herald;
+use crate::world::site::{Lodging, Site};
 
 /// A worktree's path is absolute, and so means none.
 pub fn meant_by(path: &Path) -> Option<Workplace> {

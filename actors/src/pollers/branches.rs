@@ -13,9 +13,9 @@ use coli_providers::git::{Drift, Lag, Worktree};
 use coli_providers::host::{Links, Stamp};
 use coli_providers::{ProviderError, Result};
 
-use super::{Source, inform};
-use crate::task::News;
+use super::Source;
 use crate::world::World;
+use crate::world::mail::task::News;
 
 pub const INTERVAL: Duration = Duration::from_secs(2);
 /// A finished task is seldom committed to, and there may be thousands.
@@ -118,7 +118,7 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
         },
     };
     if needs_its_task && is_quiet(task) {
-        inform(world, &task.key, News::Drifted).await?;
+        world.inform(&task.key, News::Drifted).await?;
     } else if needs_its_task {
         watch.again = Again::WhenQuiet;
     }

@@ -8,11 +8,12 @@ use coli_protocol::{IssueKey, PullRequest, Task};
 use coli_providers::forge::Forge;
 use coli_providers::{ProviderError, Result};
 
-use super::{all, inform};
-use crate::owner;
-use crate::task::{News, Record, adoption, looks_for_pr, rebase_order};
-use crate::text::list;
+use super::all;
+use crate::entity;
+use crate::kinds::task::{Record, adoption, is_watched, looks_for_pr, rebase_order};
+use crate::support::text::list;
 use crate::world::World;
+use crate::world::mail::task::News;
 
 /// How each forge fared, by its name.
 pub async fn poll(world: &World) -> Result<Vec<(String, Result<()>)>> {
@@ -30,18 +31,6 @@ async fn poll_forge(tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
     let followed = follow(&*forge, with_pr, world).await;
     let by_repo = group(without_pr, |task| task.repo_path.clone());
     followed.and(all(by_repo.into_values().map(|tasks| look_in_repo(&*forge, tasks, world))).await)
-}
-
-/// One task's pull request, at once and whole.
-pub async fn refresh_pull_request(world: &World, task: &Task) -> Result<()> {
-    let Some(was) = task.open_pr().filter(|_| is_watched(task)) else { return Ok(()) };
-    let now = world.forge_of(task)?.pull_request(&task.repo_path, was.number).await?;
-    if now == *was { Ok(()) } else { tell(&task.key, was, now, world).await }
-}
-
-/// A task that holds a slot for its work is moving its own branch, and asks the forge itself.
-fn is_watched(task: &Task) -> bool {
-    task.slot.as_ref().is_none_or(|claim| !claim.held) || !task.status.is_in_flight()
 }
 
 async fn follow(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
@@ -73,7 +62,7 @@ async fn follow(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Resu
 }
 
 async fn tell(key: &IssueKey, was: &PullRequest, now: PullRequest, world: &World) -> Result<()> {
-    inform(world, key, News::PullRequest { was: Box::new(was.clone()), now: Box::new(now) }).await
+    world.inform(key, News::PullRequest { was: Box::new(was.clone()), now: Box::new(now) }).await
 }
 
 async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Result<()> {
@@ -85,7 +74,7 @@ async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -
     for record in records(&tasks, world).await? {
         if let Some(found) = adoption::pick(&record, &candidates) {
             let pr = forge.pull_request(repo, found.number).await?;
-            inform(world, &record.task.key, News::PullRequestFound(Box::new(pr))).await?;
+            world.inform(&record.task.key, News::PullRequestFound(Box::new(pr))).await?;
         }
     }
     Ok(())
@@ -102,7 +91,7 @@ async fn give_rebase_turns(world: &World) -> Result<()> {
     for record in &open {
         let is_in_line = in_line.iter().any(|task| task.key == record.task.key);
         if let Some(news) = is_in_line.then(|| rebase_order::news(record, &open)).flatten() {
-            inform(world, &record.task.key, news).await?;
+            world.inform(&record.task.key, news).await?;
         }
     }
     Ok(())
@@ -124,7 +113,7 @@ async fn tasks(world: &World, which: impl Fn(&Task) -> bool + Send + 'static) ->
 async fn records(tasks: &[Arc<Task>], world: &World) -> Result<Vec<Record>> {
     let mut records = Vec::new();
     for task in tasks {
-        records.extend(owner::load::<Record>(world, &task.key).await?);
+        records.extend(entity::load::<Record>(world, &task.key).await?);
     }
     Ok(records)
 }

@@ -3,6 +3,7 @@
 
 mod branches;
 mod forge;
+pub mod moves;
 mod radar;
 mod retention;
 mod reviews;
@@ -13,79 +14,22 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{Change, Error, HealthChange, IssueKey, Outage, Timestamp, Trouble};
+use coli_protocol::{Change, Error, HealthChange, Outage, Timestamp, Trouble};
 use coli_providers::ProviderError;
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::forge::refresh_pull_request;
-use crate::address::{Address, Reply, tell};
-use crate::registry::{Entity, Publication, RegistryError};
-use crate::supervision::Backoff;
-use crate::task::News;
+use crate::kinds::plan;
+use crate::records::Entity;
+use crate::registry::{Publication, RegistryError};
+use crate::support::address::tell;
+use crate::support::supervision::Backoff;
 use crate::world::World;
-use crate::{moves, plan};
+use crate::world::mail::pollers::{Message, Source};
 
 /// A search is dear, and a request for a review can wait a few minutes.
 const POLLS_PER_SEARCH: u32 = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub enum Source {
-    Tracker,
-    Forge,
-    /// Requests for a review, news of what has been reviewed, and edits to the designs of plans.
-    Reviews,
-    /// Commits to the tasks' branches, in their worktrees or at home.
-    Branches,
-    /// Conflicts between the tasks. It looks after every checkpoint too.
-    Radar,
-    /// The clock, by which finished tasks expire, the todo list is renewed and a repository that has moved is found.
-    Retention,
-}
-
-impl Source {
-    pub fn address(self, world: &World) -> &Address<Message> {
-        match self {
-            Self::Tracker => &world.tracker_poller,
-            Self::Forge => &world.forge_poller,
-            Self::Reviews => &world.review_poller,
-            Self::Branches => &world.branch_poller,
-            Self::Radar => &world.radar,
-            Self::Retention => &world.retention_poller,
-        }
-    }
-
-    /// Polls now, and returns once the news has been applied.
-    pub async fn refresh(self, world: &World) -> Result<(), Error> {
-        self.address(world).call(Message::Refresh).await?
-    }
-
-    /// Has it poll soon, without waiting for that.
-    pub async fn nudge(self, world: &World) {
-        if self.address(world).send(Message::Poll).await.is_err() {
-            tracing::debug!("a poller was nudged during a shutdown");
-        }
-    }
-
-    fn name(self) -> &'static str {
-        match self {
-            Self::Tracker => "tracker",
-            Self::Forge => "forge",
-            Self::Reviews => "reviews",
-            Self::Branches => "branches",
-            Self::Radar => "radar",
-            Self::Retention => "retention",
-        }
-    }
-}
-
-pub enum Message {
-    Poll,
-    Refresh(Reply<Result<(), Error>>),
-    #[cfg(feature = "faults")]
-    Crash(crate::faults::Tripwire),
-}
 
 pub struct Poller {
     pub world: Arc<World>,
@@ -120,7 +64,7 @@ impl Actor for Poller {
             Message::Poll => None,
             Message::Refresh(reply) => Some(reply),
             #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::faults::panic(wire),
+            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         };
         let services = self.poll(clock, reply.is_some()).await?;
         self.publish_health(&services).await?;
@@ -183,7 +127,7 @@ impl Poller {
                     store,
                     ("moves".to_owned(), moves::follow(world).await),
                     ("retention".to_owned(), retention::sweep(world).await),
-                    ("todo".to_owned(), crate::todo::refresh_if_due(world).await),
+                    ("todo".to_owned(), crate::kinds::todo::refresh_if_due(world).await),
                 ]);
             }
             Source::Tracker => {}
@@ -238,10 +182,6 @@ fn health_change(
             && known.until.map_or(until.is_none(), |until| until > now)
     });
     (!is_known).then_some(HealthChange::Failing(trouble))
-}
-
-async fn inform(world: &World, key: &IssueKey, news: News) -> Result<(), ProviderError> {
-    world.inform(key, news).await.map_err(|error| ProviderError::unavailable(error.message))
 }
 
 /// Waits for all, so that one failure holds up nothing else, and gives the first failure.

@@ -7,10 +7,10 @@ use coli_protocol::{Clash, IssueKey};
 use coli_providers::Result;
 use coli_providers::git::TrialMerge;
 
-use super::inform;
-use crate::owner;
-use crate::task::{News, Record};
+use crate::entity;
+use crate::kinds::task::Record;
 use crate::world::World;
+use crate::world::mail::task::News;
 
 /// Enough to tell where the trouble is. Each is in every snapshot.
 const MAX_FILES: usize = 10;
@@ -48,7 +48,7 @@ pub async fn sweep(world: &World, memory: &mut Memory) -> Result<()> {
     for (key, known) in known {
         let clashes = Vec::from_iter(found.remove(&key).into_iter().flatten().take(MAX_CLASHES));
         if clashes != known {
-            inform(world, &key, News::Clashes(clashes)).await?;
+            world.inform(&key, News::Clashes(clashes)).await?;
         }
     }
     Ok(())
@@ -65,11 +65,12 @@ async fn clashes_in(
     for (key, commit) in keys.iter().filter_map(|key| Some((key, checkpoints.get(key)?))) {
         let files = match last.touched.get(commit) {
             Some(files) => files.clone(),
-            None => match owner::load::<Record>(world, key).await?.and_then(|record| record.start().cloned())
-            {
-                Some(start) => world.git.touched_files(repo, commit, &start).await?.into_iter().collect(),
-                None => continue,
-            },
+            None => {
+                match entity::load::<Record>(world, key).await?.and_then(|record| record.start().cloned()) {
+                    Some(start) => world.git.touched_files(repo, commit, &start).await?.into_iter().collect(),
+                    None => continue,
+                }
+            }
         };
         memory.touched.insert(commit.clone(), files);
         live.push((key, commit));

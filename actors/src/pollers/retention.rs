@@ -4,24 +4,22 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use coli_protocol::{IssueKey, State, Timestamp};
-use coli_providers::{ProviderError, Result};
+use coli_providers::Result;
 
-use super::inform;
-use crate::coordination::channel;
-use crate::task::{News, has_expired};
+use crate::kinds::channel;
+use crate::kinds::task::has_expired;
 use crate::world::World;
+use crate::world::mail::task::News;
 
 pub async fn sweep(world: &World) -> Result<()> {
     let retention = world.settings().retention;
     for key in world.registry.read(move |view| expired(view.state(), retention, Timestamp::now())).await? {
-        inform(world, &key, News::Expired).await?;
+        world.inform(&key, News::Expired).await?;
     }
     for (name, news) in
         world.registry.read(move |view| channel::expired(view.state(), retention, Timestamp::now())).await?
     {
-        channel::inform(world, &name, news)
-            .await
-            .map_err(|error| ProviderError::unavailable(error.message))?;
+        world.inform(&name, news).await?;
     }
     Ok(())
 }

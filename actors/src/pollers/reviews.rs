@@ -5,8 +5,8 @@ use coli_providers::forge::{Reviewable, Reviewing};
 use coli_providers::{ProviderError, Result};
 
 use super::{Services, all};
-use crate::owner::{Input, deliver};
-use crate::review::{News, Record, has_expired};
+use crate::entity::{Input, deliver};
+use crate::kinds::review::{News, Record, has_expired};
 use crate::world::World;
 
 pub async fn poll(world: &World) -> Result<Services> {
@@ -58,10 +58,6 @@ async fn poll_forge(name: &str, forge: &dyn Reviewing, world: &World) -> Result<
 }
 
 async fn tell(news: Vec<(ReviewKey, News)>, world: &World) -> Result<()> {
-    let tell = |(key, news): (ReviewKey, News)| async move {
-        deliver::<Record>(world, &key, Input::News(news))
-            .await
-            .map_err(|error| ProviderError::unavailable(error.message))
-    };
+    let tell = |(key, news): (ReviewKey, News)| async move { world.inform(&key, news).await };
     all(news.into_iter().map(tell)).await
 }

@@ -4,10 +4,13 @@ use coli_protocol::{DispatchOptions, Issue, IssueFilter, IssueKey, IssueState, O
 use coli_providers::{ProviderError, Result};
 use uuid::Uuid;
 
+use crate::entity;
+use crate::kinds::plan;
+use crate::kinds::task::Record;
 use crate::scheduler::room_for_new_work;
-use crate::task::{Order, Record};
-use crate::world::World;
-use crate::{Settings, issues, owner, plan};
+use crate::settings::Settings;
+use crate::world::mail::task::Order;
+use crate::world::{World, issues};
 
 /// A label or a parent that is applied by mistake to a whole backlog must not start all of it.
 const SUB_ISSUES_A_SWEEP: usize = 5;
@@ -48,7 +51,7 @@ async fn sub_issues(parents: &[Task], world: &World) -> Result<()> {
         else {
             continue;
         };
-        if owner::load::<Record>(world, &parent.key)
+        if entity::load::<Record>(world, &parent.key)
             .await?
             .is_some_and(|parent| !parent.is_filing_sub_issues())
         {

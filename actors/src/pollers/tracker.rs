@@ -4,10 +4,9 @@ use std::collections::HashMap;
 
 use coli_providers::Result;
 
-use super::{Source, all, inform};
-use crate::issues;
-use crate::task::{IssueFacts, News};
-use crate::world::World;
+use super::{Source, all};
+use crate::world::mail::task::{IssueFacts, News};
+use crate::world::{World, issues};
 
 pub async fn poll(world: &World) -> Result<()> {
     let mut known: HashMap<_, _> = (world.registry)
@@ -38,5 +37,5 @@ pub async fn poll(world: &World) -> Result<()> {
     if may_have_merged && let Err(error) = Source::Forge.refresh(world).await {
         tracing::debug!(%error, "cannot tell whether a closed issue was merged");
     }
-    all(news.into_iter().map(|(key, news)| async move { inform(world, &key, news).await })).await
+    all(news.into_iter().map(|(key, news)| async move { world.inform(&key, news).await })).await
 }

@@ -1,20 +1,17 @@
 //! The registry's actor: group commit, and the queues of its subscribers.
 
-use std::collections::{BTreeSet, HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
-use coli_protocol::{
-    Change, Delta, IssueKey, Mirror, SessionChange, State, Status, Task, TaskChange, Update, Version,
-};
+use coli_protocol::{Delta, Update, Version};
 use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
-use super::batch::Batch;
 use super::feed::{Parcel, Subscription};
-use super::loading::Contents;
-use super::{Entity, Loaded, Publication, RegistryError, Revision, Store};
-use crate::address::{Reply, tell};
-use crate::world::World;
+use super::{Loaded, Publication, Registry, RegistryError};
+use crate::records::{Entity, Revision, Topic, View};
+use crate::store::{Batch, Contents, NotesCheck, Store};
+use crate::support::address::{Reply, tell};
 
 /// Parcels that may wait for one subscriber. A slower one is dropped, and catches up from the store.
 /// That is cheap, so this only has to cover an ordinary burst.
@@ -36,55 +33,13 @@ pub enum Message {
     Read(Box<dyn FnOnce(&View) + Send>),
     Subscribe(Option<Version>, Reply<Result<Subscription, RegistryError>>),
     #[cfg(feature = "faults")]
-    Crash(crate::faults::Tripwire),
+    Crash(crate::support::tripwire::Tripwire),
 }
 
-/// The committed state.
-#[derive(Debug, Default)]
-pub struct View {
-    mirror: Mirror,
-    revisions: HashMap<Entity, Revision>,
-    contending: BTreeSet<IssueKey>,
+pub struct RegistryActor {
+    pub registry: Arc<Registry>,
+    pub check_notes: NotesCheck,
 }
-
-impl View {
-    pub fn state(&self) -> &State {
-        self.mirror.state()
-    }
-
-    pub fn revision(&self, entity: &Entity) -> Revision {
-        self.revisions.get(entity).copied().unwrap_or_default()
-    }
-
-    /// The tasks that claim a slot, wait for other tasks or have a pull request open. They are indexed so that the scheduler
-    /// does not slow down as finished ones pile up.
-    pub fn contending_tasks(&self) -> impl Iterator<Item = &Task> {
-        self.contending.iter().filter_map(|key| self.state().task(key))
-    }
-
-    fn index(&mut self, entity: Entity, revision: Revision) {
-        if let Entity::Task(key) = &entity {
-            let contends = self.state().task(key).is_some_and(|task| {
-                task.slot.is_some()
-                    || task.open_pr().is_some() && !task.status.is_finished()
-                    || task.status == Status::Tracking
-                    || task.blockers.iter().any(|it| it.open)
-            });
-            if contends {
-                self.contending.insert(key.clone());
-            } else {
-                self.contending.remove(key);
-            }
-        }
-        if revision == Revision::default() {
-            self.revisions.remove(&entity);
-        } else {
-            self.revisions.insert(entity, revision);
-        }
-    }
-}
-
-pub struct RegistryActor(pub Arc<World>);
 
 pub struct Books {
     store: Store,
@@ -103,12 +58,13 @@ impl Actor for RegistryActor {
     type Arguments = ();
 
     async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Books, ActorProcessingErr> {
-        let store = self.0.registry.store.clone();
-        let Contents { snapshot, revisions, unreadable } = store.load().await?;
-        *self.0.registry.unreadable.lock() = unreadable;
-        let mut view = View { mirror: snapshot.into(), ..View::default() };
+        let store = self.registry.store.clone();
+        let Contents { snapshot, revisions, unreadable } = store.load(self.check_notes).await?;
+        *self.registry.unreadable() = unreadable;
+        let mut view = View::default();
+        view.mirror = snapshot.into();
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
-        self.0.registry.announce(&view.mirror);
+        self.registry.announce(&view.mirror);
         Ok(Books {
             store,
             view,
@@ -148,7 +104,7 @@ impl Actor for RegistryActor {
             Message::Read(look) => look(&books.view),
             Message::Subscribe(since, reply) => reply.send(books.subscribe(since).await),
             #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::faults::panic(wire),
+            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
         Ok(())
     }
@@ -177,9 +133,8 @@ impl RegistryActor {
             }
         };
 
-        let demand_changed = batch.deltas.iter().any(|delta| bears_on_scheduling(&delta.change));
-        let has_coordinated = batch.deltas.iter().any(|delta| bears_on_coordination(&delta.change));
-        let has_spent = batch.deltas.iter().any(|delta| bears_on_costs(&delta.change));
+        let is_touched = |topic: &Topic| batch.deltas.iter().any(|delta| topic.covers(&delta.change));
+        let touched = Vec::from_iter(Topic::ALL.into_iter().filter(is_touched));
         batch.deltas.iter().try_for_each(|delta| books.view.mirror.apply(delta))?;
         let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
         for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
@@ -190,15 +145,9 @@ impl RegistryActor {
             books.view.index(entity, row.revision);
         }
         books.recent_notes.drain(..books.recent_notes.len().saturating_sub(RECENT_NOTES));
-        self.0.registry.announce(&books.view.mirror);
-        if demand_changed {
-            self.0.registry.demand.send_replace(());
-        }
-        if has_coordinated {
-            self.0.registry.coordination.send_replace(());
-        }
-        if has_spent {
-            self.0.registry.spending.send_replace(());
+        self.registry.announce(&books.view.mirror);
+        for topic in touched {
+            self.registry.topics[topic as usize].send_replace(());
         }
         accepted.into_iter().for_each(|(acknowledge, revision)| acknowledge.send(Ok(revision)));
         Ok(())
@@ -235,44 +184,4 @@ impl Books {
         self.subscribers.push(sender);
         Ok(Subscription { backlog, queue })
     }
-}
-
-fn bears_on_scheduling(change: &Change) -> bool {
-    use TaskChange::{Blockers, Created, Options, Pr, Removed, Slot, SubIssues};
-    matches!(
-        change,
-        Change::Task {
-            change: Created { .. }
-                | Options { .. }
-                | Pr { .. }
-                | Removed
-                | Slot { .. }
-                | TaskChange::Status { .. }
-                | TaskChange::Session { .. }
-                | Blockers { .. }
-                | SubIssues { .. },
-            ..
-        }
-    )
-}
-
-fn bears_on_costs(change: &Change) -> bool {
-    matches!(
-        change,
-        Change::Task { change: TaskChange::Spend { .. }, .. }
-            | Change::Session { change: SessionChange::Cost { .. }, .. }
-            | Change::Proposal { .. }
-            | Change::Review { .. }
-            | Change::Plan { .. }
-            | Change::Todo { .. }
-    )
-}
-
-fn bears_on_coordination(change: &Change) -> bool {
-    matches!(
-        change,
-        Change::Channel { .. }
-            | Change::Leases { .. }
-            | Change::Session { change: SessionChange::Removed, .. }
-    )
 }

@@ -3,35 +3,11 @@
 
 use std::collections::HashMap;
 
-use coli_protocol::{Activity, Change, Delta, IssueKey, Message, SessionChange, State, TaskChange, Version};
+use coli_protocol::{Delta, State, Version};
 
-use super::{Entity, Publication, RegistryError, Revision, View};
-
-#[derive(Debug)]
-pub struct Batch {
-    version: Version,
-    pub deltas: Vec<Delta>,
-    pub rows: HashMap<Entity, Row>,
-    pub log: Vec<LogWrite>,
-}
-
-/// An entity as the batch leaves it.
-#[derive(Debug)]
-pub struct Row {
-    pub revision: Revision,
-    /// Empty if the entity is gone.
-    pub record: Vec<Change>,
-    pub notes: Option<String>,
-    pub busy: bool,
-}
-
-/// A change to a task's messages, or to its log, which holds its own lines and those of its sessions.
-#[derive(Debug)]
-pub enum LogWrite {
-    Append { task: IssueKey, version: Version, line: Activity },
-    Message { task: IssueKey, message: Message },
-    Clear { task: IssueKey },
-}
+use super::{Publication, RegistryError};
+use crate::records::{Entity, Revision, View, log_write};
+use crate::store::{Batch, Row};
 
 impl Batch {
     pub fn after(version: Version) -> Self {
@@ -66,21 +42,4 @@ impl Batch {
         self.rows.insert(entity, Row { revision, record, notes, busy });
         Ok(revision)
     }
-}
-
-fn log_write(change: &Change, version: Version, state: &State) -> Option<LogWrite> {
-    let (task, line) = match change {
-        Change::Task { key, change: TaskChange::Removed } => {
-            return Some(LogWrite::Clear { task: key.clone() });
-        }
-        Change::Task { key, change: TaskChange::Message { message } } => {
-            return Some(LogWrite::Message { task: key.clone(), message: message.clone() });
-        }
-        Change::Task { key, change: TaskChange::Activity(line) } => (key, line),
-        Change::Session { key, change: SessionChange::Activity(line) } => {
-            (state.session(key)?.owner.task()?, line)
-        }
-        _ => return None,
-    };
-    Some(LogWrite::Append { task: task.clone(), version, line: line.clone() })
 }

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use coli_protocol::{Delta, Error, Update, Version};
 use tokio::sync::mpsc;
 
-use super::Message;
-use crate::address::Gone;
-use crate::world::World;
+use super::{Message, Registry};
+use crate::support::address::Gone;
 
 /// Some deltas of one commit, which every subscriber shares.
 pub type Parcel = Arc<[Arc<Delta>]>;
@@ -27,14 +26,14 @@ impl Subscription {
 /// Every change from some version on, in order and without a gap. A reader that falls behind, or
 /// that outlives the registry's actor, is given the deltas that it missed, or else a snapshot.
 pub struct Feed {
-    world: Arc<World>,
+    registry: Arc<Registry>,
     seen: Option<Version>,
     subscription: Option<Subscription>,
 }
 
 impl Feed {
-    pub(crate) fn new(world: Arc<World>, since: Option<Version>) -> Self {
-        Self { world, seen: since, subscription: None }
+    pub(crate) fn new(registry: Arc<Registry>, since: Option<Version>) -> Self {
+        Self { registry, seen: since, subscription: None }
     }
 
     /// The next update. It fails when the engine has stopped, or cannot read its store. Dropping
@@ -71,7 +70,7 @@ impl Feed {
     }
 
     async fn subscribed(&mut self) -> Result<&mut Subscription, Error> {
-        let registry = &self.world.registry.address;
+        let registry = &self.registry.address;
         loop {
             if self.subscription.is_none() {
                 match registry.call(|reply| Message::Subscribe(self.seen, reply)).await {

@@ -1,34 +1,24 @@
 //! The registry orders every change, stores it, and only then broadcasts and acknowledges it.
 
 mod actor;
-mod audit_log;
 mod batch;
-mod checking;
-mod command_log;
-mod entity;
 mod feed;
-mod loading;
-mod messages;
-#[cfg(test)]
-mod releases;
-mod store;
+mod unreadable;
 
-use std::sync::Arc;
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
 
-use coli_protocol::{Change, Error, IssueKey, Mirror, Schedule, State, Task, Version};
+use coli_protocol::{Change, Error, Mirror, Schedule, State, Version};
 use coli_providers::ProviderError;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;
 
-pub use self::actor::{Message, RegistryActor, View};
-pub use self::audit_log::NewEntry;
-pub use self::command_log::{Begun, KeyedCommand, flush_before};
-pub use self::entity::{Entity, Revision};
+pub use self::actor::{Message, RegistryActor};
 pub use self::feed::Feed;
-use self::loading::Unreadable;
-pub use self::store::Store;
-use crate::address::{Address, Gone, Reply};
+use crate::records::{Entity, Revision, Topic, View};
+use crate::store::Store;
+use crate::support::address::{Address, Gone, Reply};
 
 /// One entity's changes, which are stored all together or not at all.
 #[derive(Debug)]
@@ -104,26 +94,20 @@ pub struct Registry {
     pub store: Store,
     committed: watch::Sender<Version>,
     schedule: watch::Sender<Arc<Schedule>>,
-    unreadable: Unreadable,
-    /// Fires when something that the scheduler decides on has changed.
-    demand: watch::Sender<()>,
-    /// Fires when a cost has changed.
-    spending: watch::Sender<()>,
-    /// Fires when a channel or a lease has changed, or a session is gone.
-    coordination: watch::Sender<()>,
+    /// With the causes.
+    unreadable: Mutex<HashMap<Entity, String>>,
+    topics: [watch::Sender<()>; Topic::ALL.len()],
 }
 
 impl Registry {
-    pub fn new(store: Store) -> Self {
+    pub fn new(store: Store, address: Address<Message>) -> Self {
         Self {
-            address: Address::default(),
+            address,
             store,
             committed: watch::Sender::default(),
             schedule: watch::Sender::default(),
-            spending: watch::Sender::default(),
-            coordination: watch::Sender::default(),
-            unreadable: Unreadable::default(),
-            demand: watch::Sender::default(),
+            unreadable: Mutex::default(),
+            topics: Default::default(),
         }
     }
 
@@ -144,11 +128,6 @@ impl Registry {
         self.address.call(|reply: Reply<T>| Message::Read(Box::new(|view| reply.send(look(view))))).await
     }
 
-    pub async fn task(&self, key: &IssueKey) -> Result<Option<Task>, Gone> {
-        let key = key.clone();
-        self.read(move |view| view.state().task(&key).cloned()).await
-    }
-
     /// The version of the last delta that was stored.
     pub fn version(&self) -> Version {
         *self.committed.borrow()
@@ -166,12 +145,13 @@ impl Registry {
         self.committed.send_replace(mirror.version());
     }
 
-    /// Waits until `look` finds something. It looks again whenever a channel or a lease changes, or a session goes.
-    pub async fn await_coordination<T: Send + 'static>(
+    /// Waits until `look` finds something. It looks again at each change that `topic` covers.
+    pub async fn wait_for<T: Send + 'static>(
         &self,
+        topic: Topic,
         look: impl Fn(&State) -> Option<T> + Send + Sync + 'static,
     ) -> Result<T, Gone> {
-        let (look, mut changes) = (Arc::new(look), self.coordination.subscribe());
+        let (look, mut changes) = (Arc::new(look), self.watch(topic));
         loop {
             let look = Arc::clone(&look);
             if let Some(found) = self.read(move |view| look(view.state())).await? {
@@ -181,11 +161,7 @@ impl Registry {
         }
     }
 
-    pub fn watch_spending(&self) -> watch::Receiver<()> {
-        self.spending.subscribe()
-    }
-
-    pub fn watch_demand(&self) -> watch::Receiver<()> {
-        self.demand.subscribe()
+    pub fn watch(&self, topic: Topic) -> watch::Receiver<()> {
+        self.topics[topic as usize].subscribe()
     }
 }

@@ -2,7 +2,7 @@
 
 use coli_protocol::{Schedule, Spend, State, Timestamp};
 
-use crate::Settings;
+use crate::settings::Settings;
 
 /// The end of the day, if its budget is spent. A session counts on the day that it ends.
 pub fn spent_until(state: &State, settings: &Settings, now: Timestamp) -> Option<Timestamp> {

@@ -25,10 +25,11 @@ use tokio_util::task::AbortOnDropHandle;
 pub use self::plan::room_for_new_work;
 pub use self::plan::{Notice, plan};
 pub use self::why::why;
-use crate::address::{self, Reply, tell};
-use crate::alarm::sleep_until;
-use crate::registry::{Entity, Publication, RegistryError, Revision, View};
-use crate::routing::Router;
+use crate::records::{Entity, Revision, Topic, View};
+use crate::registry::{Publication, RegistryError};
+use crate::settings::routing::Router;
+use crate::support::address::{self, Address, Reply, tell};
+use crate::support::alarm::sleep_until;
 use crate::world::World;
 
 /// The wait before a notice is sent again, to a task that could not take it.
@@ -47,7 +48,7 @@ pub enum Message {
     Alarm,
     Amend(Amendment, Reply<Result<(), Error>>),
     #[cfg(feature = "faults")]
-    Crash(crate::faults::Tripwire),
+    Crash(crate::support::tripwire::Tripwire),
 }
 
 pub struct Scheduler(pub Arc<World>);
@@ -60,12 +61,16 @@ pub struct Errands {
     background: JoinSet<()>,
 }
 
+pub fn address(world: &World) -> Address<Message> {
+    world.addresses.of("scheduler")
+}
+
 /// Returns once the changes are stored.
 pub async fn amend(
     world: &World,
     amendment: impl FnOnce(&Schedule) -> Vec<ScheduleChange> + Send + 'static,
 ) -> Result<(), Error> {
-    world.scheduler.call(|reply| Message::Amend(Box::new(amendment), reply)).await?
+    address(world).call(|reply| Message::Amend(Box::new(amendment), reply)).await?
 }
 
 impl Actor for Scheduler {
@@ -74,8 +79,8 @@ impl Actor for Scheduler {
     type Arguments = ();
 
     async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Errands, ActorProcessingErr> {
-        let (mut demand, mut settings) = (self.0.registry.watch_demand(), self.0.settings.subscribe());
-        let (mut spending, mut errands) = (self.0.registry.watch_spending(), Errands::default());
+        let (mut demand, mut settings) = (self.0.registry.watch(Topic::Demand), self.0.settings.subscribe());
+        let (mut spending, mut errands) = (self.0.registry.watch(Topic::Spending), Errands::default());
         // Waiting for each round folds a burst of changes into the next one.
         errands.background.spawn(async move {
             while address::call(&myself, Message::Plan).await.is_ok() {
@@ -106,7 +111,7 @@ impl Actor for Scheduler {
             Message::Alarm => errands.alarm = None,
             Message::Amend(amendment, reply) => reply.send(self.amend(amendment).await.map_err(Error::from)),
             #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::faults::panic(wire),
+            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
         Ok(self.round(&myself, errands).await?)
     }

@@ -9,9 +9,9 @@ use coli_protocol::{
 
 use super::scopes::Taken;
 use super::{day, limits};
-use crate::issues::has_landed_unrecorded;
-use crate::routing::{Router, Want, must_wait};
-use crate::task::News;
+use crate::settings::routing::{Router, Want, must_wait};
+use crate::world::issues::has_landed_unrecorded;
+use crate::world::mail::task::News;
 
 /// Time enough for an agent to bring its work to a state in which it can be left.
 const CURFEW_WARNING: Duration = Duration::from_mins(15);

@@ -8,8 +8,8 @@ use coli_protocol::{
 use coli_runtimes::Claude;
 
 use super::plan::*;
-use crate::routing::Router;
-use crate::{Agents, Settings};
+use crate::settings::routing::Router;
+use crate::settings::{Agents, Settings};
 
 fn key(number: u64) -> IssueKey {
     format!("T-{number}").parse().unwrap()

@@ -8,8 +8,8 @@ use coli_protocol::{
 use super::day;
 use super::plan::{is_granted, queue, room_for_new_work};
 use super::scopes::Taken;
-use crate::checking::{base_session, setup_session};
-use crate::routing::{Router, Want, exclusions, must_wait, next_chance};
+use crate::settings::routing::{Router, Want, exclusions, must_wait, next_chance};
+use crate::world::session_ids::{base_session, setup_session};
 
 pub fn why<'a>(task: &'a Task, state: &State, router: Router<'a>) -> Wait {
     let demand = task.slot.as_ref().filter(|claim| !claim.held).and_then(|claim| claim.demand.as_ref());
@@ -70,7 +70,7 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
                 task.question.iter().flat_map(|set| &set.questions).next().map_or("", |first| &first.text);
             operator(format!(
                 "{key} waits for `coli {} {key}`. It asks: {question}",
-                crate::task::way_to_answer(task)
+                crate::world::mail::task::way_to_answer(task)
             ))
         }
         (.., Status::Error) => {

@@ -11,9 +11,9 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::{Commission, Keeper, Report, discard, end_at};
-use crate::registry::Entity;
-use crate::site::Site;
+use crate::records::Entity;
 use crate::world::World;
+use crate::world::site::Site;
 
 pub struct Ran {
     pub results: Vec<CheckResult>,

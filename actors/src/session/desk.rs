@@ -11,9 +11,11 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Message;
-use crate::coordination::{Call, Caller, Mark, Opening, channel, pushes};
-use crate::supervision::off_mailbox;
+use crate::records::Topic;
+use crate::session::coordination::{Call, Caller, Opening, pushes};
+use crate::support::supervision::off_mailbox;
 use crate::world::World;
+use crate::world::mail::channel::{Mark, News};
 
 pub struct Desk {
     world: Arc<World>,
@@ -68,7 +70,7 @@ impl Desk {
         let (world, opening, reader, known) =
             (Arc::clone(&self.world), opening.clone(), seat.who.clone(), notices.clone());
         let listen = async move {
-            let news = world.registry.await_coordination(move |state| {
+            let news = world.registry.wait_for(Topic::Coordination, move |state| {
                 Some(pushes(&opening, &reader, state)).filter(|due| *due != known)
             });
             news.await.map_or(Message::Drained, Message::Notices)
@@ -85,12 +87,7 @@ impl Desk {
                 && let Some(mark) = Mark::of(message)
             {
                 let name = mark.channel.clone();
-                channel::inform(
-                    &self.world,
-                    &name,
-                    channel::News::Delivered { reader: seat.who.clone(), mark },
-                )
-                .await?;
+                self.world.inform(&name, News::Delivered { reader: seat.who.clone(), mark }).await?;
             }
         }
         Ok(())

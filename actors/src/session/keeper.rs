@@ -10,7 +10,7 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use super::{Commission, Message, Report, SessionActor};
-use crate::supervision::{RestartBudget, ended_child};
+use crate::support::supervision::{RestartBudget, ended_child};
 use crate::world::World;
 
 /// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
@@ -90,9 +90,9 @@ impl Keeper {
     }
 
     #[cfg(feature = "faults")]
-    pub fn crash(&self, wire: crate::faults::Tripwire) {
+    pub fn crash(&self, wire: crate::support::tripwire::Tripwire) {
         match &self.actor {
-            Some(actor) => crate::address::tell(actor, Message::Crash(wire)),
+            Some(actor) => crate::support::address::tell(actor, Message::Crash(wire)),
             None => wire.send(()),
         }
     }

@@ -5,11 +5,11 @@
 //! lower, and each skips what it has had.
 
 mod commands;
+pub mod coordination;
 mod desk;
 mod keeper;
 mod pump;
 mod redaction;
-mod runners;
 mod terminal;
 
 use std::sync::Arc;
@@ -30,16 +30,17 @@ pub use self::commands::{Ran, end_commands, run_commands};
 use self::desk::Desk;
 pub use self::keeper::{Keeper, Upkeep};
 use self::pump::Pump;
-pub use self::runners::Runners;
 pub use self::terminal::Terminal;
-use crate::address::{self, Reply};
-use crate::coordination::{Call, Caller, Mark, Opening, Seat};
-use crate::environment::Surroundings;
-use crate::registry::{Entity, Publication, RegistryError, Revision};
+use crate::records::{Entity, Revision};
+use crate::registry::{Publication, RegistryError};
 use crate::scheduler::{self, limits};
-use crate::site::Site;
-use crate::supervision::{Panic, off_mailbox};
+use crate::session::coordination::{Call, Caller, Opening, Seat};
+use crate::support::address::{self, Reply};
+use crate::support::supervision::{Panic, off_mailbox};
 use crate::world::World;
+use crate::world::environment::Surroundings;
+use crate::world::mail::channel::Mark;
+use crate::world::site::Site;
 
 /// What an owner starts a session's actor with.
 pub struct Commission {
@@ -70,7 +71,7 @@ pub enum Message {
     Drained,
     Panicked(Panic),
     #[cfg(feature = "faults")]
-    Crash(crate::faults::Tripwire),
+    Crash(crate::support::tripwire::Tripwire),
 }
 
 impl From<Panic> for Message {
@@ -188,7 +189,7 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             Message::Drained => {}
             Message::Panicked(panic) => panic.resume(),
             #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::faults::panic(wire),
+            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
         Ok(())
     }
@@ -218,7 +219,7 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
 
     async fn secrets(&self) -> Result<Secrets, ActorProcessingErr> {
         let task = match self.commission.session.owner.task() {
-            Some(key) => self.world.registry.task(key).await?,
+            Some(key) => self.world.task(key).await?,
             None => None,
         };
         Ok(match task {

@@ -19,11 +19,11 @@ use tokio::time::{Instant, sleep};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::Message;
-use crate::address;
-use crate::environment::{Surroundings, lack_of};
-use crate::site::Site;
-use crate::supervision::Backoff;
+use crate::support::address;
+use crate::support::supervision::Backoff;
 use crate::world::World;
+use crate::world::environment::{Surroundings, lack_of};
+use crate::world::site::Site;
 
 /// A runner listens within milliseconds. This is for a machine that is all but stalled.
 const LAUNCH_LIMIT: Duration = Duration::from_secs(30);

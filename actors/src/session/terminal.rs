@@ -10,9 +10,9 @@ use coli_providers::host::{ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES};
 use coli_runtimes::PermissionMode;
 use serde::{Deserialize, Serialize};
 
-use crate::Agents;
-use crate::site::Site;
+use crate::settings::Agents;
 use crate::world::World;
+use crate::world::site::Site;
 
 const LOOK_INTERVAL: Duration = Duration::from_millis(500);
 

@@ -1,0 +1,88 @@
+//! The store's tables for checks: their results, the prepared bases, and who asks about a repository's commands.
+
+use std::path::Path;
+use std::time::Duration;
+
+use coli_protocol::{IssueKey, Timestamp};
+use coli_providers::Result;
+use rusqlite::{OptionalExtension, params};
+
+use super::{Base, Key, Outcome, Since};
+use crate::store::{Store, json, to_json};
+
+/// A tree that is older than this is seldom checked again.
+const RESULTS_KEPT: Duration = Duration::from_hours(30 * 24);
+
+impl Store {
+    /// Every command's, if it is recent enough.
+    pub(crate) async fn outcomes(&self, key: &Key, since: Since) -> Result<Vec<Outcome>> {
+        let Key { tree, setup } = key.clone();
+        let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
+            AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
+        self.0
+            .call(move |db| {
+                db.prepare_cached(select)?
+                    .query_map(params![tree, setup.0, since.passes.0, since.failures.0], |row| json(row, 0))?
+                    .collect()
+            })
+            .await
+    }
+
+    pub(crate) async fn save_outcomes(
+        &self,
+        key: &Key,
+        outcomes: Vec<Outcome>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let Key { tree, setup } = key.clone();
+        let oldest = now.0.saturating_sub(RESULTS_KEPT.as_secs() * 1000);
+        self.0
+            .call(move |db| {
+                let all = db.transaction()?;
+                all.prepare_cached("DELETE FROM results WHERE at < ?")?.execute([oldest])?;
+                for outcome in &outcomes {
+                    let row = params![tree, setup.0, outcome.result.command, now.0, to_json(outcome)?];
+                    all.prepare_cached("INSERT OR REPLACE INTO results VALUES (?, ?, ?, ?, ?)")?
+                        .execute(row)?;
+                }
+                all.commit()
+            })
+            .await
+    }
+
+    pub(crate) async fn bases(&self) -> Result<Vec<Base>> {
+        self.0
+            .call(|db| {
+                db.prepare_cached("SELECT record FROM bases")?.query_map([], |row| json(row, 0))?.collect()
+            })
+            .await
+    }
+
+    pub(crate) async fn base(&self, name: &str) -> Result<Option<Base>> {
+        Ok(self.bases().await?.into_iter().find(|base| base.name == name))
+    }
+
+    pub(crate) async fn save_base(&self, base: &Base) -> Result<()> {
+        let base = base.clone();
+        let insert = "INSERT OR REPLACE INTO bases VALUES (?, ?)";
+        self.0.call(move |db| db.execute(insert, params![base.name, to_json(&base)?]).map(drop)).await
+    }
+
+    pub(crate) async fn forget_base(&self, name: &str) -> Result<()> {
+        let name = name.to_owned();
+        self.0.call(move |db| db.execute("DELETE FROM bases WHERE name = ?", [name]).map(drop)).await
+    }
+
+    pub(crate) async fn asker(&self, repo: &Path) -> Result<Option<IssueKey>> {
+        let repo = repo.to_string_lossy().into_owned();
+        let select = "SELECT task FROM askers WHERE repo = ?";
+        let key =
+            self.0.call(move |db| db.query_row(select, [repo], |row| row.get::<_, String>(0)).optional());
+        Ok(key.await?.and_then(|key| key.parse().ok()))
+    }
+
+    pub(crate) async fn save_asker(&self, repo: &Path, task: &IssueKey) -> Result<()> {
+        let row = [repo.to_string_lossy().into_owned(), task.to_string()];
+        self.0.call(move |db| db.execute("INSERT OR REPLACE INTO askers VALUES (?, ?)", row).map(drop)).await
+    }
+}

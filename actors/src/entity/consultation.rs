@@ -1,0 +1,156 @@
+//! One confined session that the operator waits for. It takes no slot, and has nobody to ask.
+
+use std::path::Path;
+
+use coli_protocol::{
+    Conversation, Error, ErrorCode, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend,
+    Timestamp,
+};
+use coli_runtimes::runner::{Job, Numbered};
+use coli_runtimes::{Access, Brief, Ending, Event, Input};
+use serde::{Deserialize, Serialize};
+
+use super::Context;
+use crate::session::Commission;
+use crate::settings::Settings;
+use crate::settings::routing::{Assignment, Seat, Want, exclusions, must_wait};
+use crate::world::environment::Surroundings;
+
+pub const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Consultation {
+    pub id: SessionId,
+    kind: SessionKind,
+    pub agent: Assignment,
+    started_at: Timestamp,
+    /// The one that it resumes, and then the one that it has.
+    pub conversation: Option<Conversation>,
+    pub is_resumed: bool,
+    /// The number of its last event that was applied.
+    applied: u64,
+    /// What the agent has asked, and how many questions that holds.
+    asked: Option<(QuestionId, usize)>,
+}
+
+/// What a consultation's agent is given.
+pub struct Matter<'a> {
+    pub owner: Owner,
+    pub title: String,
+    pub cwd: &'a Path,
+    pub surroundings: Surroundings,
+    pub access: Access,
+    pub prompt: String,
+    pub output_schema: serde_json::Value,
+}
+
+impl Consultation {
+    /// It resumes `earlier` if it is routed to that conversation's runtime, which `stays` makes likely.
+    pub fn begin(
+        id: SessionId,
+        kind: SessionKind,
+        model: Option<&str>,
+        (earlier, stays): (Option<&Conversation>, bool),
+        cx: &Context<'_>,
+    ) -> Result<Self, Error> {
+        let stay_on = earlier.filter(|_| stays).map(|it| it.runtime.as_str());
+        let route = cx.router().route(&Want {
+            kind,
+            model,
+            difficulty: None,
+            stay_on,
+            seat: Seat::Exempt,
+            is_away: false,
+        });
+        let agent = Assignment::of(&route).ok_or_else(|| {
+            let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
+            Error::new(code, exclusions(&route.candidates, &cx.settings.calendar, cx.now))
+        })?;
+        let can_resume = cx.agents.capabilities(&agent.runtime).resume;
+        let conversation = earlier.filter(|it| can_resume && it.runtime == agent.runtime).cloned();
+        let is_resumed = conversation.is_some();
+        Ok(Self { id, kind, agent, started_at: cx.now, conversation, is_resumed, applied: 0, asked: None })
+    }
+
+    pub(super) fn ledger_entry(&self) -> Spend {
+        let entry = Spend::builder().session(self.id.clone()).kind(self.kind).runtime(&self.agent.runtime);
+        entry.maybe_model(self.agent.model.clone()).started_at(self.started_at).build()
+    }
+
+    pub(super) fn take(&mut self, events: Vec<Numbered>, entry: &mut Spend) -> Option<Ending> {
+        for Numbered { number, event, .. } in events {
+            if number <= self.applied {
+                continue;
+            }
+            self.applied = number;
+            match event {
+                Event::Conversation { id } => {
+                    self.conversation = Some(Conversation::new(&self.agent.runtime, id))
+                }
+                Event::TurnStarted | Event::Unreported { .. } => entry.incomplete = true,
+                Event::TurnEnded { usage } => {
+                    entry.incomplete = false;
+                    usage.iter().for_each(|usage| entry.add(usage));
+                }
+                Event::Asked { id, questions, .. } => self.asked = Some((id, questions.len())),
+                Event::Ended { ending } => return Some(ending),
+                _ => {}
+            }
+        }
+        None
+    }
+
+    pub(super) fn inputs(&self) -> Vec<Input> {
+        let answer = |(id, count)| Input::Answer { id, answers: vec![NOBODY_THERE.to_owned(); count] };
+        Vec::from_iter(self.asked.clone().map(answer))
+    }
+
+    pub fn commission(&self, matter: Matter<'_>, settings: &Settings) -> Commission {
+        let Assignment { runtime, model, fallback_model } = self.agent.clone();
+        let brief = Brief::builder()
+            .owner(matter.owner.clone())
+            .title(matter.title)
+            .kind(self.kind)
+            .cwd(matter.cwd)
+            .prompt(matter.prompt)
+            .maybe_resume(self.conversation.clone().filter(|_| self.is_resumed).map(|it| it.id))
+            .maybe_model(model.clone())
+            .maybe_fallback_model(fallback_model)
+            .access(matter.access)
+            .deny_tools(settings.deny_tools.clone())
+            .output_schema(matter.output_schema)
+            .maybe_program(settings.programs.get(&runtime).cloned())
+            .build();
+        let session =
+            Session::builder().id(self.id.clone()).owner(matter.owner).kind(self.kind).runtime(&runtime);
+        Commission {
+            session: session.maybe_model(model).started_at(self.started_at).build(),
+            job: Job::Agent {
+                runtime,
+                brief: Box::new(brief),
+                carries: Vec::new(),
+                bounds: settings.bounds(0, 0),
+            },
+            surroundings: matter.surroundings,
+            seat: None,
+            applied: self.applied,
+        }
+    }
+}
+
+pub fn require_unpaused(cx: &Context<'_>) -> Result<(), Error> {
+    match cx.schedule.pause {
+        Some(Pause::Requested) => {
+            Err(Error::wrong_state("coli is paused, so no agent starts. `coli unpause` comes first."))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Why a session that has not finished ended.
+pub fn failure(ending: &Ending) -> &str {
+    match ending {
+        Ending::OverBudget => "It has spent the whole `budget` of a task.",
+        ending => ending.reason().unwrap_or("The agent ended before it had finished."),
+    }
+}

@@ -1,0 +1,165 @@
+//! What every entity has in common: one actor, and one supervisor for each kind.
+//!
+//! A kind brings only its rules, its duties and their effects.
+
+mod actor;
+pub mod agenda;
+pub mod chat;
+pub mod consultation;
+pub mod sessions;
+pub mod supervisor;
+#[cfg(test)]
+pub mod tests;
+
+use std::hash::Hash;
+use std::sync::Arc;
+
+use coli_protocol::{Change, Error, OperationId, Schedule, SessionId, State, Timestamp};
+use coli_providers::ProviderError;
+use coli_providers::tracker::TrackerCapabilities;
+use coli_runtimes::runner::Numbered;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::registry::{Loaded, RegistryError};
+use crate::session::Commission;
+use crate::settings::routing::Router;
+use crate::settings::{Agents, Settings};
+use crate::support::prompts::BriefingError;
+use crate::world::World;
+use crate::world::mail::{Addressee, Mail};
+
+/// All that is stored of one entity of some kind.
+pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
+    type Key: Addressee;
+    /// What is stored beside the public record.
+    type Notes: Serialize + DeserializeOwned;
+    type Duty: Clone + Eq + Hash + Send + Sync + 'static;
+    type Progress: Send + 'static;
+
+    /// `state` holds this entity alone.
+    fn restore(state: &State, notes: Self::Notes) -> Option<Self>;
+
+    fn notes(&self) -> &Self::Notes;
+
+    /// The rules. They do no I/O and read no clock. A refusal changes nothing.
+    fn decide(
+        key: &Self::Key,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error>;
+
+    /// How an order turned out, or `None` while it is being carried out.
+    fn outcome_of(&self, _order: &OperationId) -> Option<Result<(), Error>> {
+        Some(Ok(()))
+    }
+
+    /// The effects that this state calls for. The actor keeps exactly these running, so a restart
+    /// needs no recovery of its own. Each is safe to repeat.
+    fn duties(&self) -> Vec<Self::Duty>;
+
+    /// When time alone calls for a decision.
+    fn alarm(&self, _settings: &Settings) -> Option<Timestamp> {
+        None
+    }
+
+    fn perform(
+        &self,
+        duty: &Self::Duty,
+        world: &Arc<World>,
+    ) -> impl Future<Output = Result<Self::Progress, ProviderError>> + Send;
+
+    /// Runs beside the entity's actor, on what is stored.
+    fn answer(
+        _key: Self::Key,
+        _query: <Self::Key as Addressee>::Query,
+        _world: &World,
+    ) -> impl Future<Output = ()> + Send {
+        async {}
+    }
+
+    /// The session that runs now.
+    fn session(&self) -> Option<&SessionId> {
+        None
+    }
+
+    /// What that session has to be given, and has not confirmed.
+    fn session_inputs(&self, _agents: &Agents) -> Vec<coli_runtimes::Input> {
+        Vec::new()
+    }
+
+    fn commission(&self, _world: &World) -> impl Future<Output = Result<Commission, BriefingError>> + Send {
+        async { Err(BriefingError::Unprepared) }
+    }
+}
+
+/// Everything that can happen to an entity.
+pub enum Input<K: Kind> {
+    Order {
+        id: OperationId,
+        order: <K::Key as Addressee>::Order,
+    },
+    News(<K::Key as Addressee>::News),
+    /// From its session.
+    Events {
+        session: SessionId,
+        events: Vec<Numbered>,
+    },
+    /// From its own work off its mailbox.
+    Progress {
+        duty: K::Duty,
+        result: Result<K::Progress, ProviderError>,
+    },
+    /// The time of its [`Kind::alarm`] has come.
+    Alarm(Timestamp),
+    /// Its actor, or its session's, keeps crashing.
+    Abandoned {
+        cause: String,
+    },
+}
+
+impl<K: Kind> From<Mail<K::Key>> for Input<K> {
+    fn from(mail: Mail<K::Key>) -> Self {
+        match mail {
+            Mail::Order { id, order } => Self::Order { id, order },
+            Mail::News(news) => Self::News(news),
+        }
+    }
+}
+
+/// What the rules may know of the world.
+pub struct Context<'a> {
+    pub settings: &'a Settings,
+    pub agents: &'a Agents,
+    pub tracker: TrackerCapabilities,
+    pub schedule: &'a Schedule,
+    pub now: Timestamp,
+}
+
+impl<'a> Context<'a> {
+    pub fn router(&self) -> Router<'a> {
+        Router { settings: self.settings, agents: self.agents, schedule: self.schedule, now: self.now }
+    }
+}
+
+#[derive(Debug)]
+pub struct Decision<K> {
+    /// `None` if there is no such entity, or no longer.
+    pub record: Option<K>,
+    pub changes: Vec<Change>,
+}
+
+/// The entity as it is stored now, for a look that changes nothing.
+pub async fn load<K: Kind>(world: &World, key: &K::Key) -> Result<Option<K>, RegistryError> {
+    restore(&world.registry.load(key.entity()).await?)
+}
+
+fn restore<K: Kind>(loaded: &Loaded) -> Result<Option<K>, RegistryError> {
+    Ok(loaded.notes()?.and_then(|notes| K::restore(&loaded.state, notes)))
+}
+
+pub fn push_recent<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    list.drain(..list.len().saturating_sub(limit - 1));
+    list.push(item);
+}

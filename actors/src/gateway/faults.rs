@@ -1,0 +1,82 @@
+//! Crashes on request, so that tests and examples can show what survives one.
+
+use std::path::PathBuf;
+
+use coli_protocol::{ChannelName, Error, IssueKey, PlanId, ProposalId, ReviewKey};
+use serde::{Deserialize, Serialize};
+
+use crate::support::address::Gone;
+use crate::world::World;
+use crate::world::mail::leases::AllLeases;
+use crate::world::mail::pollers::{self, Source};
+use crate::world::mail::{Addressee, ToSupervisor, Victim, root};
+use crate::{registry, scheduler};
+
+/// An actor to crash.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Fault {
+    /// Nothing in the engine restarts this one.
+    Root,
+    Registry,
+    Scheduler,
+    /// The supervisor of every task.
+    Entities,
+    TrackerPoller,
+    ForgePoller,
+    ReviewPoller,
+    RetentionPoller,
+    Radar,
+    BranchPoller,
+    Repo(PathBuf),
+    Task(IssueKey),
+    /// The session that this task runs.
+    Session(IssueKey),
+    Proposal(ProposalId),
+    Review(ReviewKey),
+    Plan(PlanId),
+    Channel(ChannelName),
+    /// The supervisor of the actor that keeps the leases.
+    Leases,
+}
+
+impl Fault {
+    /// Returns once the actor has panicked.
+    pub(crate) async fn inject(self, world: &World) -> Result<(), Error> {
+        let poller = async |source: Source| source.address(world).call(pollers::Message::Crash).await;
+        let answered = match self {
+            Self::Root => world.root().call(root::Message::Crash).await,
+            Self::Registry => world.registry.address.call(registry::Message::Crash).await,
+            Self::Scheduler => scheduler::address(world).call(scheduler::Message::Crash).await,
+            Self::TrackerPoller => poller(Source::Tracker).await,
+            Self::ForgePoller => poller(Source::Forge).await,
+            Self::ReviewPoller => poller(Source::Reviews).await,
+            Self::Radar => poller(Source::Radar).await,
+            Self::BranchPoller => poller(Source::Branches).await,
+            Self::RetentionPoller => poller(Source::Retention).await,
+            Self::Repo(path) => {
+                let job = |wire| root::Message::WriteRepo {
+                    path,
+                    job: Box::pin(async { crate::support::tripwire::panic(wire) }),
+                };
+                world.root().call(job).await
+            }
+            Self::Entities => crash(Victim::<IssueKey>::Supervisor, world).await,
+            Self::Leases => crash(Victim::<AllLeases>::Supervisor, world).await,
+            Self::Session(key) => crash(Victim::SessionOf(key), world).await,
+            Self::Task(key) => crash(Victim::Entity(key), world).await,
+            Self::Proposal(key) => crash(Victim::Entity(key), world).await,
+            Self::Review(key) => crash(Victim::Entity(key), world).await,
+            Self::Plan(key) => crash(Victim::Entity(key), world).await,
+            Self::Channel(key) => crash(Victim::Entity(key), world).await,
+        };
+        match answered {
+            Ok(()) => Err(Error::not_found("That actor is not running.")),
+            Err(_dropped) => Ok(()),
+        }
+    }
+}
+
+async fn crash<Key: Addressee>(victim: Victim<Key>, world: &World) -> Result<(), Gone> {
+    world.supervisor_of().call(|wire| ToSupervisor::Crash(victim, wire)).await
+}

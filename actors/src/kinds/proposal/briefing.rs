@@ -1,0 +1,113 @@
+//! What a proposal's session is asked, and how its result is read. The field comments here are the
+//! descriptions that the model reads in each schema.
+
+use coli_protocol::{Milestone, NewIssue, Owner, Placement, Priority, ProposalKind, Proposed, SessionKind};
+use coli_runtimes::Access;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::Record;
+use crate::entity::consultation::Matter;
+use crate::session::Commission;
+use crate::settings::Settings;
+use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::text::{clip, one_line};
+use crate::world::environment::Surroundings;
+
+const MAX_NAME_CHARS: usize = 200;
+const MAX_DESCRIPTION_CHARS: usize = 30_000;
+const MAX_NAMES: usize = 20;
+
+#[derive(Deserialize, JsonSchema)]
+struct IssueResult {
+    title: String,
+    /// In Markdown.
+    description: String,
+    #[serde(default)]
+    labels: Vec<String>,
+    /// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
+    #[serde(default)]
+    priority: u8,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct ProjectResult {
+    name: String,
+    /// In Markdown.
+    description: String,
+    #[serde(default)]
+    milestones: Vec<String>,
+}
+
+pub fn session_kind(kind: ProposalKind) -> SessionKind {
+    if kind == ProposalKind::Project { SessionKind::DraftProject } else { SessionKind::DraftIssue }
+}
+
+pub fn commission(
+    Record { proposal, notes }: &Record,
+    settings: &Settings,
+) -> Result<Commission, BriefingError> {
+    let consultation = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
+    let (owner, kind) = (Owner::Proposal(proposal.id.clone()), session_kind(proposal.kind));
+    let values = json!({
+        "kind": proposal.kind,
+        "sentence": proposal.sentence,
+        "repo": notes.place.repo,
+        "guidance": settings.guidance_for(kind),
+    });
+    let schema = if kind == SessionKind::DraftProject {
+        schema_of::<ProjectResult>()
+    } else {
+        schema_of::<IssueResult>()
+    };
+    let matter = Matter {
+        owner,
+        title: name(&proposal.sentence),
+        cwd: &notes.place.dir,
+        surroundings: match notes.place.repo {
+            Some(_) => Surroundings::Repo(notes.place.dir.clone()),
+            None => Surroundings::Engine,
+        },
+        access: Access::ReadOnly,
+        prompt: prompts::render(Prompt::Proposal, &values)?,
+        output_schema: schema,
+    };
+    Ok(consultation.commission(matter, settings))
+}
+
+pub fn read_result(
+    kind: ProposalKind,
+    output: Value,
+    placement: &Placement,
+    has_priorities: bool,
+) -> Result<Proposed, serde_json::Error> {
+    if kind == ProposalKind::Project {
+        let result: ProjectResult = serde_json::from_value(output)?;
+        return Ok(Proposed::Project {
+            name: name(&result.name),
+            description: clip(&result.description, MAX_DESCRIPTION_CHARS),
+            milestones: names(&result.milestones)
+                .map(|name| Milestone::builder().name(name).build())
+                .collect(),
+        });
+    }
+    let result: IssueResult = serde_json::from_value(output)?;
+    let is_new = |label: &String| !placement.labels.iter().any(|own| own.eq_ignore_ascii_case(label));
+    let issue = NewIssue::builder()
+        .title(name(&result.title))
+        .description(clip(&result.description, MAX_DESCRIPTION_CHARS))
+        .maybe_team(placement.team.clone())
+        .maybe_project(placement.project.clone())
+        .labels(placement.labels.iter().cloned().chain(names(&result.labels).filter(is_new)).collect())
+        .priority(Priority::try_from(result.priority).ok().filter(|_| has_priorities).unwrap_or_default());
+    Ok(Proposed::Issue(issue.build()))
+}
+
+fn name(text: &str) -> String {
+    clip(&one_line(text), MAX_NAME_CHARS)
+}
+
+fn names(texts: &[String]) -> impl Iterator<Item = String> {
+    texts.iter().map(|text| name(text)).filter(|name| !name.is_empty()).take(MAX_NAMES)
+}

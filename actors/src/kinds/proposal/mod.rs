@@ -1,0 +1,136 @@
+//! A proposal: an issue or a project that one read-only session writes from a sentence.
+//!
+//! The operator is waiting for it, so it takes no slot, and it fails rather than retry.
+
+mod briefing;
+mod rules;
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_protocol::{
+    Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, SessionId, Timestamp,
+};
+use coli_providers::ProviderError;
+use serde::{Deserialize, Serialize};
+
+use crate::entity::agenda::Agenda;
+use crate::entity::sessions::Sessions;
+use crate::entity::{Context, Decision, Input, Kind};
+use crate::records::Entity;
+use crate::session::{self, Commission};
+use crate::settings::{Agents, Settings};
+use crate::support::prompts::BriefingError;
+use crate::world::World;
+use crate::world::mail::Addressee;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    pub proposal: Proposal,
+    notes: Notes,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    place: Place,
+    placement: Placement,
+    sessions: Sessions,
+    agenda: Agenda,
+}
+
+/// Where the agent runs.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub dir: PathBuf,
+    /// The repository's name, if the directory is one.
+    pub repo: Option<String>,
+}
+
+pub struct Request {
+    pub kind: ProposalKind,
+    pub sentence: String,
+    pub model: Option<String>,
+    pub placement: Placement,
+}
+
+pub enum Order {
+    Write(Request, Place),
+    /// The tracker has it under this name.
+    Filed(String),
+    Discard,
+    /// The daemon is stopping.
+    Suspend,
+}
+
+impl Addressee for ProposalId {
+    type Order = Order;
+    type News = Infallible;
+    type Query = Infallible;
+
+    fn entity(&self) -> Entity {
+        Entity::Proposal(self.clone())
+    }
+
+    fn of(entity: Entity) -> Option<Self> {
+        if let Entity::Proposal(key) = entity { Some(key) } else { None }
+    }
+}
+
+impl Kind for Record {
+    type Key = ProposalId;
+    type Notes = Notes;
+    /// A session to clear away.
+    type Duty = SessionId;
+    type Progress = ();
+
+    fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
+        Some(Self { proposal: state.proposals().next()?.clone(), notes })
+    }
+
+    fn notes(&self) -> &Notes {
+        &self.notes
+    }
+
+    fn decide(
+        id: &ProposalId,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        rules::decide(id, before, input, cx)
+    }
+
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.notes.agenda.outcome_of(order)
+    }
+
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<SessionId> {
+        Vec::from_iter(self.notes.agenda.due_leftover())
+    }
+
+    async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
+        session::discard(world, leftover).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.proposal.session.as_ref()
+    }
+
+    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
+        self.notes.sessions.inputs()
+    }
+
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        briefing::commission(self, &world.settings())
+    }
+}
+
+pub fn no_proposal(id: &ProposalId) -> Error {
+    Error::not_found(format!("No proposal {id}."))
+}

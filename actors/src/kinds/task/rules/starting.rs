@@ -1,0 +1,177 @@
+//! Starting a session: which kind is due, whether it may start, and on which model.
+
+use coli_protocol::{
+    ConversationId, Demand, ExclusionCause, MessageState, Route, SessionId, SessionKind, Spend,
+};
+
+use super::Rules;
+use crate::kinds::task::state::{Requeued, Run, Stage, Step, hears_messages, is_work};
+use crate::settings::routing::{Assignment, Seat, Want, exclusions, must_wait};
+
+impl Rules<'_> {
+    pub(super) fn start_agent(&mut self) {
+        let (kind, schedule) = (self.next_kind(), self.cx.schedule);
+        if schedule.pause.is_some() || schedule.is_past_curfew(self.cx.now) || self.is_held_back_today() {
+            return self.wait_in_queue(kind);
+        }
+        if self.is_over_budget() {
+            return self.ask_for_budget();
+        }
+        let route = self.route(kind);
+        let Some(agent) = Assignment::of(&route) else { return self.do_without(&route) };
+        let counted = self.cx.router().counted(&agent.runtime);
+        match &mut self.state.slot {
+            // Only the scheduler can add to what counts against a runtime.
+            Some(claim) if counted.is_none() || counted == claim.runtime => claim.runtime = counted,
+            _ => return self.wait_in_queue(kind),
+        }
+        let resume = self.resumable(kind, &agent.runtime);
+        let is_new_work = is_work(kind) && resume.is_none();
+        if is_new_work && !self.is_ready_to_hand_over(&agent.runtime) {
+            return;
+        }
+
+        let passed_over = route.candidates.iter().take_while(|it| Some(*it) != route.chosen());
+        let reasons = exclusions(passed_over, &self.cx.settings.calendar, self.cx.now);
+        let handover = self.state.attempt.handover.take();
+        let handover = if is_new_work { handover } else { None };
+        let verb = match &handover {
+            Some(handover) => format!("Handing {kind} over from {} to", handover.from),
+            None if resume.is_some() => format!("Resuming {kind} on"),
+            None => format!("Starting {kind} on"),
+        };
+        let model = agent.model.as_ref().map(|model| format!(" ({model})")).unwrap_or_default();
+        self.note(format!("{verb} {}{model}. {reasons}", agent.runtime).trim_end());
+        self.state.memory.route = Some(Box::new(route));
+        self.state.attempt.requeued = None;
+        self.start_on(kind, agent, resume).handover = handover;
+    }
+
+    fn next_kind(&self) -> SessionKind {
+        match self.state.stage {
+            _ if self.is_discovery_due() => SessionKind::Discovery,
+            Stage::Triage => SessionKind::Triage,
+            Stage::Deliver => SessionKind::Verify,
+            Stage::Work if self.state.maintenance().is_some() => SessionKind::Maintenance,
+            Stage::Work => SessionKind::Work,
+        }
+    }
+
+    /// What its place in the queue is for, if that is an agent.
+    pub(super) fn next_demand(&self) -> Option<Demand> {
+        let is_agent_due = self.state.stage != Stage::Deliver
+            || self.is_discovery_due()
+            || self.state.attempt.requeued.is_some_and(|it| it.is_for_judge);
+        let kind = self.next_kind();
+        let demand = || Demand::builder().kind(kind).maybe_stay_on(self.runtime_to_stay_on(kind)).build();
+        (is_agent_due && !self.state.is_manual).then(demand)
+    }
+
+    pub(super) fn route(&self, kind: SessionKind) -> Route {
+        let stay_on = self.runtime_to_stay_on(kind);
+        self.cx.router().route(&Want {
+            kind,
+            model: self.state.options.model.as_deref(),
+            difficulty: self.state.memory.triage.as_ref().and_then(|triage| triage.difficulty),
+            stay_on: stay_on.as_deref(),
+            seat: Seat::Counted(self.state.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
+            is_away: self.state.stay.is_some(),
+        })
+    }
+
+    fn resumable(&mut self, kind: SessionKind, runtime: &str) -> Option<ConversationId> {
+        let can_resume = self.cx.agents.capabilities(runtime).resume;
+        Some(self.conversation_of(kind)?.clone().filter(|it| can_resume && it.runtime == runtime)?.id)
+    }
+
+    fn do_without(&mut self, route: &Route) {
+        let reasons = exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now);
+        match (route.kind, self.state.step().clone()) {
+            _ if must_wait(route) => self.wait_in_queue(route.kind),
+            (SessionKind::Triage, _) => {
+                self.note(format!("Triage is skipped: {reasons}"));
+                self.state.stage = Stage::Work;
+                self.start_agent();
+            }
+            (_, Step::Verifying { head }) => self.publish_unjudged(head, &reasons),
+            _ => self.ask_to_retry(
+                &reasons,
+                "Use another runtime, or remove the rules and run `coli config reload`.",
+            ),
+        }
+    }
+
+    /// Gives up its slot, and keeps its place.
+    fn wait_in_queue(&mut self, kind: SessionKind) {
+        let since = self.state.slot.as_ref().map_or(self.cx.now, |claim| claim.since);
+        self.state.attempt.requeued = Some(Requeued { since, is_for_judge: kind == SessionKind::Verify });
+        self.back_to_queue();
+    }
+
+    /// A wait for a provider can last for hours, so the log says what it is.
+    pub(super) fn say_if_no_model(&mut self) {
+        if self.cx.schedule.limits.is_empty() {
+            return;
+        }
+        let Some(demand) = self.next_demand() else { return };
+        let route = self.route(demand.kind);
+        let is_busy =
+            route.candidates.iter().flat_map(|it| &it.excluded).any(|it| it.cause == ExclusionCause::Busy);
+        if must_wait(&route) && !is_busy {
+            self.warn(format!(
+                "It waits for a model. {}",
+                exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now)
+            ));
+        }
+    }
+
+    pub(super) fn start_on(
+        &mut self,
+        kind: SessionKind,
+        agent: Assignment,
+        resume: Option<ConversationId>,
+    ) -> &mut Run {
+        let id = self.mint_session();
+        let entry = Spend::builder()
+            .session(id.clone())
+            .kind(kind)
+            .runtime(&agent.runtime)
+            .maybe_model(agent.model.clone());
+        self.state.spending.ledger.push(entry.started_at(self.cx.now).build());
+        self.start_run(id, kind, Some(agent), resume)
+    }
+
+    pub(super) fn start_commands(&mut self, kind: SessionKind) {
+        let id = self.mint_session();
+        self.start_run(id, kind, None, None);
+    }
+
+    fn start_run(
+        &mut self,
+        id: SessionId,
+        kind: SessionKind,
+        agent: Option<Assignment>,
+        resume: Option<ConversationId>,
+    ) -> &mut Run {
+        let mut carries = Vec::new();
+        if hears_messages(kind) {
+            let queued = self.messages.iter().filter(|message| message.state == MessageState::Queued);
+            carries.extend(queued.map(|message| message.id.clone()));
+            self.state.attempt.wake = false;
+        }
+        self.state.run.insert(Run {
+            id,
+            kind,
+            agent,
+            resume,
+            carries,
+            applied: 0,
+            turn_open: false,
+            unsaved_turn: None,
+            stopping: false,
+            answers: Vec::new(),
+            notices: Vec::new(),
+            handover: None,
+        })
+    }
+}

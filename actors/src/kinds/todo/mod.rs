@@ -1,0 +1,123 @@
+//! The todo list. Its scored order lands at once, and an agent's ranking may follow.
+
+mod gathering;
+mod ranking;
+mod rules;
+mod scoring;
+#[cfg(test)]
+mod tests;
+
+use std::convert::Infallible;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_protocol::{Error, OperationId, SessionId, Timestamp, Todo, TodoItem};
+use coli_providers::ProviderError;
+use serde::{Deserialize, Serialize};
+
+pub use self::gathering::{latest, refresh, refresh_if_due, stop_ranking};
+use crate::entity::agenda::Agenda;
+use crate::entity::sessions::Sessions;
+use crate::entity::{Context, Decision, Input, Kind};
+use crate::records::Entity;
+use crate::session::{self, Commission};
+use crate::settings::{Agents, Settings};
+use crate::support::prompts::BriefingError;
+use crate::world::World;
+use crate::world::mail::Addressee;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Record {
+    todo: Todo,
+    notes: Notes,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Notes {
+    sessions: Sessions,
+    agenda: Agenda,
+    /// The empty directory that the agent runs in.
+    dir: PathBuf,
+}
+
+/// The key of the one list that there is.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Only;
+
+pub enum Order {
+    /// With a directory, an agent ranks them there.
+    Land {
+        items: Vec<TodoItem>,
+        gaps: Vec<String>,
+        rank_in: Option<PathBuf>,
+    },
+    StopRanking,
+}
+
+impl Addressee for Only {
+    type Order = Order;
+    type News = Infallible;
+    type Query = Infallible;
+
+    fn entity(&self) -> Entity {
+        Entity::Todo
+    }
+
+    fn of(entity: Entity) -> Option<Self> {
+        (entity == Entity::Todo).then_some(Self)
+    }
+}
+
+impl Kind for Record {
+    type Key = Only;
+    type Notes = Notes;
+    /// A session to clear away.
+    type Duty = SessionId;
+    type Progress = ();
+
+    fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
+        Some(Self { todo: state.todo()?.clone(), notes })
+    }
+
+    fn notes(&self) -> &Notes {
+        &self.notes
+    }
+
+    fn decide(
+        _: &Only,
+        before: Option<&Self>,
+        input: Input<Self>,
+        cx: &Context<'_>,
+    ) -> Result<Decision<Self>, Error> {
+        Ok(rules::decide(before, input, cx))
+    }
+
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.notes.agenda.outcome_of(order)
+    }
+
+    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
+        self.notes.agenda.next_retry()
+    }
+
+    fn duties(&self) -> Vec<SessionId> {
+        Vec::from_iter(self.notes.agenda.due_leftover())
+    }
+
+    async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
+        session::discard(world, leftover).await
+    }
+
+    fn session(&self) -> Option<&SessionId> {
+        self.todo.session.as_ref()
+    }
+
+    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
+        self.notes.sessions.inputs()
+    }
+
+    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+        ranking::commission(self, &world.settings())
+    }
+}

@@ -1,0 +1,44 @@
+//! The entities whose records cannot be read. Nothing is written over them.
+
+use std::collections::HashMap;
+use std::sync::{MutexGuard, PoisonError};
+
+use coli_protocol::Error;
+use coli_providers::{ProviderError, Result};
+
+use super::Registry;
+use crate::records::Entity;
+use crate::support::text::list;
+
+impl Registry {
+    pub(super) fn unreadable(&self) -> MutexGuard<'_, HashMap<Entity, String>> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn require_readable(&self, entity: &Entity) -> Result<(), Error> {
+        self.unreadable()
+            .get(entity)
+            .map_or(Ok(()), |cause| Err(Error::wrong_state(self.way_back(format!("{entity} ({cause})")))))
+    }
+
+    pub fn require_all_readable(&self) -> Result<()> {
+        let mut entities = Vec::from_iter(self.unreadable().keys().map(Entity::to_string));
+        entities.sort();
+        if entities.is_empty() { Ok(()) } else { Err(ProviderError::Refused(self.way_back(list(entities)))) }
+    }
+
+    /// Lets the entity be made afresh.
+    pub async fn give_up_on(&self, entity: &Entity) -> Result<()> {
+        self.store.set_aside(entity).await?;
+        self.unreadable().remove(entity);
+        Ok(())
+    }
+
+    fn way_back(&self, what: String) -> String {
+        format!(
+            "Cannot read {what} in {}. `coli restore FILE` brings back a backup. Or forget the task, review or plan, or discard \
+             the proposal: its record is set aside, and its worktree stays for the next dispatch.",
+            self.store.0.path().display()
+        )
+    }
+}

@@ -1,0 +1,128 @@
+//! A way to reach an actor that outlives its restarts.
+
+use std::any::{Any, TypeId};
+use std::collections::HashMap;
+use std::sync::{Mutex, PoisonError};
+
+use coli_protocol::Error;
+use coli_providers::ProviderError;
+use ractor::{ActorRef, Message, MessagingErr};
+use tokio::sync::{oneshot, watch};
+use tokio_util::sync::CancellationToken;
+
+/// The actor ended before it answered, or the engine has shut down.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
+#[error("The engine is restarting or has stopped. Try again.")]
+pub struct Gone;
+
+impl From<Gone> for Error {
+    fn from(gone: Gone) -> Self {
+        Self::unavailable(gone.to_string())
+    }
+}
+
+impl From<Gone> for ProviderError {
+    fn from(gone: Gone) -> Self {
+        Self::unavailable(gone.to_string())
+    }
+}
+
+/// Where an actor can be reached. While it is being restarted, messages wait for its successor.
+pub struct Address<M> {
+    occupant: watch::Sender<Option<ActorRef<M>>>,
+    closed: CancellationToken,
+}
+
+impl<M> Clone for Address<M> {
+    fn clone(&self) -> Self {
+        Self { occupant: self.occupant.clone(), closed: self.closed.clone() }
+    }
+}
+
+/// The addresses of one engine's services, each by its name and the type of its messages.
+#[derive(Default)]
+pub struct Addresses {
+    known: Mutex<HashMap<(TypeId, &'static str), Box<dyn Any + Send>>>,
+    closed: CancellationToken,
+}
+
+impl Addresses {
+    pub fn of<M: Message>(&self, name: &'static str) -> Address<M> {
+        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+        let new = || Address::<M> { occupant: watch::Sender::new(None), closed: self.closed.clone() };
+        let address = known.entry((TypeId::of::<M>(), name)).or_insert_with(|| Box::new(new()));
+        address.downcast_ref().cloned().expect("an address is kept under the type of its messages")
+    }
+
+    /// Fails every message from now on, and those that wait, so that nobody waits for an actor that will not come back.
+    pub fn close(&self) {
+        self.closed.cancel();
+    }
+
+    pub fn are_closed(&self) -> bool {
+        self.closed.is_cancelled()
+    }
+}
+
+impl<M: Message> Address<M> {
+    pub fn occupy(&self, actor: ActorRef<M>) {
+        self.occupant.send_replace(Some(actor));
+    }
+
+    pub fn is_closed(&self) -> bool {
+        self.closed.is_cancelled()
+    }
+
+    pub async fn send(&self, mut message: M) -> Result<(), Gone> {
+        let mut occupant = self.occupant.subscribe();
+        while !self.is_closed() {
+            if let Some(actor) = &*occupant.borrow_and_update() {
+                match actor.send_message(message) {
+                    Ok(()) => return Ok(()),
+                    Err(MessagingErr::SendErr(unsent)) => message = unsent,
+                    Err(_) => break,
+                }
+            }
+            self.closed.run_until_cancelled(occupant.changed()).await;
+        }
+        Err(Gone)
+    }
+
+    pub async fn call<R>(&self, message: impl FnOnce(Reply<R>) -> M) -> Result<R, Gone> {
+        let (reply, answer) = Reply::channel();
+        self.send(message(reply)).await?;
+        answer.await.map_err(|_| Gone)
+    }
+}
+
+/// Calls an actor that the caller does not outlive, such as its parent.
+pub async fn call<M: Message, R>(
+    actor: &ActorRef<M>,
+    message: impl FnOnce(Reply<R>) -> M,
+) -> Result<R, Gone> {
+    let (reply, answer) = Reply::channel();
+    actor.send_message(message(reply)).map_err(|_| Gone)?;
+    answer.await.map_err(|_| Gone)
+}
+
+/// Tells an actor something that matters only for as long as it lives.
+pub fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
+    if actor.send_message(message).is_err() {
+        tracing::trace!("a message outlived its actor");
+    }
+}
+
+/// Where the answer to a call goes.
+pub struct Reply<R>(oneshot::Sender<R>);
+
+impl<R> Reply<R> {
+    fn channel() -> (Self, oneshot::Receiver<R>) {
+        let (sender, receiver) = oneshot::channel();
+        (Self(sender), receiver)
+    }
+
+    /// A caller may stop waiting at any time, so nobody listening is no error.
+    pub fn send(self, answer: R) {
+        drop(self.0.send(answer));
+    }
+}

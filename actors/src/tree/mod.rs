@@ -1,0 +1,133 @@
+//! Starts and stops the actors of one engine.
+
+mod repo;
+mod root;
+mod services;
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use coli_providers::ProviderError;
+use coli_providers::environment::Shells;
+use coli_providers::forge::Forge;
+use coli_providers::git::{Git, Turns};
+use coli_providers::host::Host;
+use coli_providers::tracker::Tracker;
+use ractor::{Actor, ActorRef, SpawnErr};
+use tokio::sync::{Mutex, watch};
+use tokio_util::sync::CancellationToken;
+
+use self::root::Root;
+use crate::gateway::Gateway;
+use crate::pollers::moves;
+use crate::registry::Registry;
+use crate::settings::{Agents, Settings};
+use crate::store::Store;
+use crate::support::address::Addresses;
+use crate::world::mail::root::Message;
+use crate::world::ports::Leases;
+use crate::world::{Runners, World};
+
+/// What a [`Tree`] is made from.
+pub struct Parts {
+    /// The state directory's lock, which the root actor holds for as long as it lives.
+    pub lock: Box<dyn Send>,
+    pub store: PathBuf,
+    pub runners_dir: PathBuf,
+    /// The `coli` binary. Without it, every runner is a task in this process.
+    pub runner_program: Option<PathBuf>,
+    pub settings: Settings,
+    pub agents: Agents,
+    pub tracker: Arc<dyn Tracker>,
+    /// The local forge. The others are in the settings, since a reload can change them.
+    pub forge: Arc<dyn Forge>,
+    pub host: Arc<dyn Host>,
+    pub git: Git,
+    pub shells: Arc<Shells>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum TreeError {
+    #[error(transparent)]
+    Store(#[from] ProviderError),
+    #[error("{0}")]
+    Spawn(#[from] SpawnErr),
+}
+
+/// The running actors. Dropping it stops them without waiting.
+pub struct Tree {
+    world: Arc<World>,
+    root: ActorRef<Message>,
+    gateway: Gateway,
+    ended: CancellationToken,
+}
+
+impl Tree {
+    pub async fn start(parts: Parts) -> Result<Self, TreeError> {
+        let store = Store::open(&parts.store).await?;
+        let store_id = store.id().await?;
+        let addresses = Addresses::default();
+        let world = Arc::new_cyclic(|itself| World {
+            itself: itself.clone(),
+            store_id,
+            settings: watch::Sender::new(Arc::new(parts.settings)),
+            runners: Runners::new(parts.runners_dir, parts.runner_program, &parts.host, &parts.agents),
+            agents: parts.agents,
+            tracker: parts.tracker,
+            local_forge: parts.forge,
+            git: parts.git,
+            host: parts.host,
+            shells: parts.shells,
+            registry: Arc::new(Registry::new(store, addresses.of("registry"))),
+            issue_moves: Mutex::default(),
+            addresses,
+            ports: Leases::default(),
+            turns: Turns::default(),
+        });
+        world.put_in_force(None);
+        let ended = CancellationToken::new();
+        let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
+        let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), held).await?;
+        if let Err(error) = moves::follow(&world).await {
+            tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
+        }
+        let gateway = Gateway::new(Arc::clone(&world));
+        Ok(Self { world, root, gateway, ended })
+    }
+
+    pub fn gateway(&self) -> Gateway {
+        self.gateway.clone()
+    }
+
+    /// Resolves if the root has crashed, and taken every actor with it.
+    pub async fn crashed(&self) {
+        self.ended.cancelled().await;
+    }
+
+    /// Stops the actors, leaves first, and releases the lock. Detached runners carry on; those in
+    /// this process end, and the next engine resumes their conversations.
+    pub async fn shutdown(self) {
+        self.world.addresses.close();
+        self.world.runners.end_in_process().await;
+        if let Err(error) = self.root.stop_and_wait(None, None).await {
+            tracing::warn!(%error, "the root actor had already ended");
+        }
+    }
+}
+
+/// Once the root is gone, no caller may wait for an actor.
+struct Closing(Arc<World>);
+
+impl Drop for Closing {
+    fn drop(&mut self) {
+        self.0.addresses.close();
+    }
+}
+
+impl Drop for Tree {
+    fn drop(&mut self) {
+        self.world.addresses.close();
+        self.world.runners.abort_in_process();
+        self.root.stop(None);
+    }
+}

@@ -1,0 +1,76 @@
+//! Whose variables a session or a command gets.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use coli_providers::Result;
+use coli_providers::environment::{Environment, Layout, Outfit, Outfitter};
+
+use crate::support::text::list;
+use crate::world::site::Site;
+
+/// Where a session's variables come from.
+#[derive(Debug, Clone, Default)]
+pub enum Surroundings {
+    /// It belongs to no repository.
+    #[default]
+    Engine,
+    /// It only reads, so it gets that repository's shell as it is.
+    Repo(PathBuf),
+    Checkout(Checkout),
+}
+
+/// A checkout in which a repository's own programs run.
+#[derive(Debug, Clone)]
+pub struct Checkout {
+    pub repo: PathBuf,
+    pub dir: PathBuf,
+    pub layout: Layout,
+    /// `COLI_TASK` and its like.
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Surroundings {
+    pub async fn outfit(&self, site: &Site) -> Result<Outfit> {
+        let environment = match self {
+            Self::Engine => Environment::default(),
+            Self::Repo(repo) => Environment::of(site.shells.of(repo).variables()),
+            Self::Checkout(checkout) => return checkout.outfit(site).await,
+        };
+        Ok(Outfit { environment, lacking: Vec::new(), warnings: Vec::new() })
+    }
+
+    pub fn repo(&self) -> Option<&Path> {
+        match self {
+            Self::Engine => None,
+            Self::Repo(repo) | Self::Checkout(Checkout { repo, .. }) => Some(repo),
+        }
+    }
+}
+
+impl Checkout {
+    pub async fn outfit(&self, site: &Site) -> Result<Outfit> {
+        let outfitter = Outfitter {
+            shell: &site.shells.of(&self.repo),
+            here: &*site.here().host,
+            repo: &self.repo,
+            away: site.is_away().then_some(&*site.host),
+            dir: &self.dir,
+            git_dir: &site.git.git_dir(&self.dir).await?,
+            layout: &self.layout,
+        };
+        let mut outfit = outfitter.outfit().await?;
+        let variables = site.variables(self.variables.clone());
+        outfit.environment.changes.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
+        Ok(outfit)
+    }
+}
+
+/// Words for secrets that are lost, with the command that supplies them.
+pub fn lack_of(names: &[String], repo: &Path) -> String {
+    format!(
+        "Secrets are never stored, and coli no longer has the value of {}. Run `coli env update` in {}, from a shell that has it.",
+        list(names),
+        repo.display()
+    )
+}

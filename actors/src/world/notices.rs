@@ -1,0 +1,52 @@
+//! Telling the operator what coli has done about their files.
+
+use std::sync::{Arc, Mutex, PoisonError, Weak};
+
+use async_trait::async_trait;
+use coli_protocol::IssueKey;
+use coli_providers::git::{Notice, Witness};
+use coli_providers::{ProviderError, Result};
+use serde_json::json;
+
+use crate::settings::Settings;
+use crate::store::Store;
+use crate::store::audit::Audit;
+use crate::world::World;
+use crate::world::mail::task::News;
+
+/// Writes each notice to a task's log, if it has one, and each copy that is kept to the audit log.
+pub struct Herald {
+    store: Store,
+    settings: Arc<Settings>,
+    task: Option<(Weak<World>, IssueKey)>,
+    heard: Mutex<Vec<Notice>>,
+}
+
+impl Herald {
+    pub fn new(store: Store, settings: Arc<Settings>, task: Option<(Weak<World>, IssueKey)>) -> Arc<Self> {
+        Arc::new(Self { store, settings, task, heard: Mutex::default() })
+    }
+
+    pub fn heard(&self) -> Vec<Notice> {
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+}
+
+#[async_trait]
+impl Witness for Herald {
+    async fn hear(&self, notice: Notice) -> Result<()> {
+        if let Some(dir) = &notice.kept_in {
+            let details =
+                json!({"key": self.task.as_ref().map(|(_, key)| key), "kept_in": dir, "text": notice.words});
+            // A full disk must not hold up the removal that frees it, and `gc` lists the copy whatever becomes of this.
+            Audit { store: &self.store, secrets: &self.settings.secrets }.note("keep", details).await;
+        }
+        if let Some((world, key)) = &self.task {
+            let world =
+                world.upgrade().ok_or_else(|| ProviderError::unavailable("The engine has stopped."))?;
+            world.inform(key, News::Notice(notice.words.clone())).await?;
+        }
+        self.heard.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+        Ok(())
+    }
+}

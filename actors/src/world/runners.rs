@@ -1,0 +1,128 @@
+//! Where runners live, and how they are started and ended.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use coli_protocol::SessionId;
+use coli_providers::environment::Environment;
+use coli_providers::host::{Host, HostCommand, RUNNER_VARIABLE};
+use coli_runtimes::runner::{self, Job, Spec};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::settings::Agents;
+use crate::world::site::Site;
+
+type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
+
+pub struct Runners {
+    dir: PathBuf,
+    program: Option<PathBuf>,
+    host: Arc<dyn Host>,
+    agents: Agents,
+    /// Kept here and not by their sessions' actors, which they outlive. `None` after a shutdown.
+    in_process: Mutex<Option<InProcess>>,
+}
+
+impl Runners {
+    pub fn new(dir: PathBuf, program: Option<PathBuf>, host: &Arc<dyn Host>, agents: &Agents) -> Self {
+        Self {
+            dir,
+            program,
+            host: Arc::clone(host),
+            agents: agents.clone(),
+            in_process: Mutex::new(Some(HashMap::new())),
+        }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// The session's directory, which also marks its processes.
+    pub fn dir_of(&self, id: &SessionId) -> PathBuf {
+        self.dir.join(id.as_str())
+    }
+
+    /// Harmless to repeat: of two runners with one directory, only the first does anything.
+    pub async fn launch(
+        &self,
+        site: &Site,
+        id: &SessionId,
+        spec: Spec,
+        inherits: Environment,
+    ) -> io::Result<()> {
+        let is_custom = matches!(&spec.job, Job::Agent { runtime, .. } if self.agents.is_custom(runtime));
+        if is_custom && site.program().is_some() {
+            return Err(io::Error::other("an embedder's own runtime cannot run on a host"));
+        }
+        let Some(program) = site.program().or(self.program.as_deref()).filter(|_| !is_custom) else {
+            self.launch_in_process(id, spec, &inherits);
+            return Ok(());
+        };
+        let command = HostCommand {
+            program: program.into(),
+            args: vec!["runner".into()],
+            inherits,
+            env: vec![(RUNNER_VARIABLE.into(), spec.dir.clone().into())],
+            stdin: serde_json::to_vec(&spec)?,
+            ..HostCommand::default()
+        };
+        site.host.spawn_detached(command).await.map(drop)
+    }
+
+    fn launch_in_process(&self, id: &SessionId, spec: Spec, inherits: &Environment) {
+        let runtimes = Vec::from_iter(self.agents.all().cloned());
+        let environment = Vec::from_iter(inherits.over(&self.host.environment().into_iter().collect()));
+        let run = async move {
+            if let Err(error) = runner::run(spec, &runtimes, environment).await {
+                tracing::error!(%error, "a runner failed");
+            }
+        };
+        if let Some(running) = self.in_process().as_mut() {
+            running.entry(id.clone()).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(run)));
+        }
+    }
+
+    /// Returns once the session's processes are confirmed gone.
+    pub async fn end(&self, site: &Site, id: &SessionId) -> io::Result<()> {
+        let task = self.in_process().as_mut().and_then(|running| running.remove(id));
+        if let Some(task) = task {
+            cancel(task).await;
+        }
+        let dir = site.dir_of(id);
+        site.host.end_runner(&dir).await?;
+        site.host.remove_dir(&dir).await
+    }
+
+    /// Ends the runners in this process with all that they started. Their spools stay.
+    pub async fn end_in_process(&self) {
+        let running = self.in_process().take().unwrap_or_default();
+        let endings = running.into_iter().map(async |(id, task)| {
+            cancel(task).await;
+            if let Err(error) = self.host.end_runner(&self.dir_of(&id)).await {
+                tracing::warn!(session = %id, %error, "could not end a session's processes");
+            }
+        });
+        futures::future::join_all(endings).await;
+    }
+
+    /// Like [`Self::end_in_process`], without waiting.
+    pub fn abort_in_process(&self) {
+        self.in_process().take();
+    }
+
+    fn in_process(&self) -> MutexGuard<'_, Option<InProcess>> {
+        self.in_process.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+async fn cancel(task: AbortOnDropHandle<()>) {
+    task.abort();
+    if let Err(error) = task.await
+        && error.is_panic()
+    {
+        tracing::error!(%error, "a runner had panicked");
+    }
+}
