@@ -40,7 +40,7 @@ pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::Feed;
 pub use settings::recipe::{
-    Declared, DeclaredSetup, Proposal as ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
+    Declared, DeclaredSetup, ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
 };
 pub use settings::{Agents, Calendar, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
 pub use store::Store;

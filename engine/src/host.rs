@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use coli_providers::git::Git;
-use coli_providers::host::{HostCommand, Hosting, WorkplaceId};
+use coli_providers::host::{HostCommand, WorkplaceId, Workplaces};
 use coli_runtimes::{Login, Program};
 use serde::{Deserialize, Serialize};
 use tokio::io::{AsyncRead, AsyncWrite};
@@ -66,21 +66,24 @@ pub async fn examine_host(request: &str, environment: Vec<(OsString, OsString)>)
 }
 
 /// On a cluster this takes a pod, which is removed again.
-pub async fn examine(hosting: &dyn Hosting, programs: &BTreeMap<String, Program>) -> io::Result<HostReport> {
+pub async fn examine(
+    workplaces: &dyn Workplaces,
+    programs: &BTreeMap<String, Program>,
+) -> io::Result<HostReport> {
     let id = WorkplaceId::scratch();
     let looking = async {
-        hosting.provide_patiently(&id).await?;
-        let reached = hosting.reach(&id).await?;
-        let git = Git::new(reached.host.clone());
+        workplaces.provision_patiently(&id).await?;
+        let connected = workplaces.connect(&id).await?;
+        let git = Git::new(connected.host.clone());
         let git = git.version().await.map(str::to_owned).map_err(|error| error.to_string());
-        let (program, stdin) = (reached.program.into(), serde_json::to_vec(programs)?);
+        let (program, stdin) = (connected.program.into(), serde_json::to_vec(programs)?);
         let command = HostCommand { program, args: vec!["examine".into()], stdin, ..HostCommand::default() };
-        let output = reached.host.run(command, EXAMINATION_LIMIT).await?;
+        let output = connected.host.run(command, EXAMINATION_LIMIT).await?;
         if !output.status.success() {
             return Err(io::Error::other(String::from_utf8_lossy(&output.stderr).trim().to_owned()));
         }
-        Ok(HostReport { version: reached.version, git, agents: serde_json::from_slice(&output.stdout)? })
+        Ok(HostReport { version: connected.version, git, agents: serde_json::from_slice(&output.stdout)? })
     };
-    let (report, rested) = (looking.await, hosting.rest(&id).await);
+    let (report, rested) = (looking.await, workplaces.rest(&id).await);
     report.and_then(|report| rested.map(|()| report))
 }

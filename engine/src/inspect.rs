@@ -177,7 +177,7 @@ impl Inspector {
             .map(|name| ((*name).to_owned(), known.get(*name).cloned().unwrap_or_default()))
             .collect();
         let reports = self.accounts.hosts(config).into_iter().map(async |(name, host)| {
-            let report = crate::host::examine(&*host.hosting, &programs).await;
+            let report = crate::host::examine(&*host.workplaces, &programs).await;
             (name, report.map_err(|cause| Error::unavailable(cause.to_string())))
         });
         futures::future::join_all(reports).await

@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{IssueKey, SessionId, Task, Timestamp, Workplace};
+use coli_protocol::{SessionId, Task, Timestamp, Workplace};
 use coli_providers::Result;
 use coli_providers::git::{Owner, Replicas};
 use serde::{Deserialize, Serialize};
@@ -223,7 +223,7 @@ impl<'a> Examiner<'a> {
     }
 
     async fn site_of_bases(&self) -> Result<Site> {
-        self.world.arrive(self.workplace_of_bases().as_ref()).await
+        self.world.provision(self.workplace_of_bases().as_ref()).await
     }
 
     async fn scratch_for(&self, base: &Base) -> Result<Scratch<'a>> {

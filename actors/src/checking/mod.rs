@@ -19,12 +19,13 @@ use coli_runtimes::Ending;
 use coli_runtimes::runner::Check;
 
 pub use self::bases::{BASES_WORKPLACE, Base, remove_base};
-pub use self::results::{Key, Outcome, Since, cannot_start, has_exited, is_fact, ran_to_its_end};
+pub use self::results::{CheckOutcome, Key, Since, cannot_start, has_exited, is_fact, ran_to_its_end};
 pub use self::scratch::{end_sessions, variables_beside};
 pub use self::subject::{Side, Subject};
 use crate::settings::recipe::Recipe;
 use crate::support::digest::Digest;
 use crate::world::World;
+use crate::world::session_ids::base_session;
 
 /// Runs a recipe for a task.
 #[derive(Clone, Copy)]
@@ -37,7 +38,7 @@ pub struct Examiner<'a> {
 #[derive(Debug, Clone)]
 pub enum Examined {
     /// One for each check, in their order.
-    Checked(Vec<Outcome>),
+    Checked(Vec<CheckOutcome>),
     /// The setup or the `post-checkout` hook failed, so no check ran.
     Unready(CheckResult),
     /// The session that was to run them ended early.
@@ -80,7 +81,7 @@ impl Examiner<'_> {
         self.scratch(side, &base_session(&self.task.key)).await?.remove().await
     }
 
-    async fn known(&self, key: &Key, since: Timestamp) -> Result<Vec<Outcome>> {
+    async fn known(&self, key: &Key, since: Timestamp) -> Result<Vec<CheckOutcome>> {
         self.world.registry.store.outcomes(key, Since::of(self.task.created_at, since)).await
     }
 

@@ -60,7 +60,7 @@ impl Since {
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Outcome {
+pub struct CheckOutcome {
     pub result: CheckResult,
     /// The tracked files that were no longer as in the commit, once its run had ended.
     pub altered: Vec<String>,
@@ -90,7 +90,7 @@ pub fn is_fact(result: &CheckResult) -> bool {
 }
 
 /// The last of `known` that a run of `check` would repeat, under the check's present name.
-pub(super) fn of(check: &Check, known: &[Outcome]) -> Option<Outcome> {
+pub(super) fn of(check: &Check, known: &[CheckOutcome]) -> Option<CheckOutcome> {
     let holds = |result: &CheckResult| match result.timed_out {
         true => result.duration_ms >= check.timeout_ms,
         false => result.duration_ms <= check.timeout_ms,
@@ -101,7 +101,7 @@ pub(super) fn of(check: &Check, known: &[Outcome]) -> Option<Outcome> {
     Some(outcome)
 }
 
-pub(super) fn of_all(checks: &[Check], known: &[Outcome]) -> Option<Vec<Outcome>> {
+pub(super) fn of_all(checks: &[Check], known: &[CheckOutcome]) -> Option<Vec<CheckOutcome>> {
     checks.iter().map(|check| of(check, known)).collect()
 }
 
@@ -140,7 +140,8 @@ mod tests {
         let store = crate::store::Store::open(&dir.path().join("store")).await.unwrap();
         let key = Key { tree: "tree".into(), setup: Digest::default() };
         let pass = CheckResult::builder().name("lint").command("lint").passed(true).build();
-        let outcomes = [pass, failure(Some(1), "")].map(|result| Outcome { result, altered: Vec::new() });
+        let outcomes =
+            [pass, failure(Some(1), "")].map(|result| CheckOutcome { result, altered: Vec::new() });
         store.save_outcomes(&key, outcomes.to_vec(), Timestamp(1)).await.unwrap();
         let after_minutes = async |minutes: u64| {
             store.outcomes(&key, Since::of(Timestamp(minutes * 60_000), Timestamp::default())).await.unwrap()
@@ -156,7 +157,7 @@ mod tests {
             result.timed_out = timed_out;
             result.duration_ms = 100;
             let check = Check { name: "new".into(), command: "c".into(), timeout_ms };
-            of(&check, &[Outcome { result, altered: Vec::new() }]).map(|it| it.result.name)
+            of(&check, &[CheckOutcome { result, altered: Vec::new() }]).map(|it| it.result.name)
         };
         assert_eq!([stands(false, 200), stands(true, 100)], [Some("new".into()), Some("new".into())]);
         assert_eq!([stands(false, 50), stands(true, 200)], [None, None]);

@@ -9,8 +9,8 @@ use coli_runtimes::Ending;
 use coli_runtimes::runner::{Check, Job};
 use serde::{Deserialize, Serialize};
 
-use super::{Examined, Examiner, Key, Outcome, Side, Subject, results};
-use crate::session::{Commission, Ran, end_commands, run_commands};
+use super::{CheckOutcome, Examined, Examiner, Key, Side, Subject, results};
+use crate::session::{Ran, SessionSpec, end_commands, run_commands};
 use crate::settings::recipe::TIMEOUT_MS;
 use crate::world::World;
 use crate::world::environment::{Checkout, Surroundings};
@@ -48,7 +48,7 @@ struct Staged {
 impl<'a> Examiner<'a> {
     pub(super) async fn scratch(&self, side: Side, session: &SessionId) -> Result<Scratch<'a>> {
         let Self { world, task, recipe } = *self;
-        let site = world.arrive(task.workplace.as_ref()).await?;
+        let site = world.provision(task.workplace.as_ref()).await?;
         let replicas = world.replicas(&site, &task.repo_path, Some(&task.key)).await?;
         let worktree = task.worktree.clone().unwrap_or_else(|| replicas.root.join(task.key.as_str()));
         let is_apart =
@@ -61,7 +61,7 @@ impl<'a> Examiner<'a> {
         };
         Ok(Scratch {
             examiner: *self,
-            replica: replicas.of(side.owner(&world.tenant(&task.key, &task.repo_path))),
+            replica: replicas.of(side.owner(&world.task_in_repo(&task.key, &task.repo_path))),
             workplace: task.workplace.clone(),
             session: session.clone(),
             site,
@@ -81,7 +81,7 @@ impl Scratch<'_> {
         let staging = async move {
             subject.check_out(&replica, &dir).await?;
             // The task's own worktree has had the same warnings.
-            replica.furnish(&dir, &copy).await.map(drop)
+            replica.add_extras(&dir, &copy).await.map(drop)
         };
         world.write_repo(&queue_for(&self.site, &self.checkout), staging).await
     }
@@ -117,7 +117,7 @@ impl Scratch<'_> {
         subject: &Subject,
         key: &Key,
         checks: &[Check],
-        known: Vec<Outcome>,
+        known: Vec<CheckOutcome>,
     ) -> Result<Examined> {
         let missing =
             Vec::from_iter(checks.iter().filter(|check| results::of(check, &known).is_none()).cloned());
@@ -134,7 +134,7 @@ impl Scratch<'_> {
             None => Vec::new(),
         };
         let fresh = Vec::from_iter(
-            ran.results.into_iter().map(|result| Outcome { result, altered: altered.clone() }),
+            ran.results.into_iter().map(|result| CheckOutcome { result, altered: altered.clone() }),
         );
         let facts = fresh.iter().filter(|outcome| results::is_fact(&outcome.result)).cloned().collect();
         self.examiner.world.registry.store.save_outcomes(key, facts, Timestamp::now()).await?;
@@ -216,14 +216,14 @@ impl Scratch<'_> {
             })
             .maybe_workplace(self.workplace.clone())
             .started_at(Timestamp::now());
-        let commission = Commission {
+        let spec = SessionSpec {
             session: session.build(),
             job: Job::Checks { cwd: self.checkout.dir.clone(), checks: labelled.collect() },
             surroundings: Surroundings::Checkout(self.checkout.clone()),
             seat: None,
             applied: 0,
         };
-        let mut ran = run_commands(self.examiner.world, commission).await?;
+        let mut ran = run_commands(self.examiner.world, spec).await?;
         for result in &mut ran.results {
             result.name = result.name.strip_suffix(label).unwrap_or(&result.name).to_owned();
         }
@@ -238,7 +238,7 @@ fn early(ending: Ending) -> Option<Examined> {
 /// The path at whose actor a checkout's writes take turns. On this machine it has its own, so that a long copy or
 /// removal holds up no other.
 pub(super) fn queue_for(site: &Site, Checkout { repo, dir, .. }: &Checkout) -> PathBuf {
-    if site.is_away() { site.lender(repo) } else { Path::to_owned(dir) }
+    if site.is_on_host() { site.lender(repo) } else { Path::to_owned(dir) }
 }
 
 /// Ends the sessions of the examination that has this id. `site` is absent if their host is given up.

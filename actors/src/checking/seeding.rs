@@ -34,7 +34,7 @@ impl Examiner<'_> {
         {
             tracing::warn!(task = %task.key, %error, "a worktree is set up without a prepared base");
         }
-        let site = world.arrive(task.workplace.as_ref()).await?;
+        let site = world.provision(task.workplace.as_ref()).await?;
         let replica = world.replica(&site, &task.key, &task.repo_path).await?;
         self.seed(&site, &replica, checkout, &self.setup().await?).await
     }

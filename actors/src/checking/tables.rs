@@ -7,7 +7,7 @@ use coli_protocol::{IssueKey, Timestamp};
 use coli_providers::Result;
 use rusqlite::{OptionalExtension, params};
 
-use super::{Base, Key, Outcome, Since};
+use super::{Base, CheckOutcome, Key, Since};
 use crate::store::{Store, json, to_json};
 
 /// A tree that is older than this is seldom checked again.
@@ -15,7 +15,7 @@ const RESULTS_KEPT: Duration = Duration::from_hours(30 * 24);
 
 impl Store {
     /// Every command's, if it is recent enough.
-    pub(crate) async fn outcomes(&self, key: &Key, since: Since) -> Result<Vec<Outcome>> {
+    pub(crate) async fn outcomes(&self, key: &Key, since: Since) -> Result<Vec<CheckOutcome>> {
         let Key { tree, setup } = key.clone();
         let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
             AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
@@ -31,7 +31,7 @@ impl Store {
     pub(crate) async fn save_outcomes(
         &self,
         key: &Key,
-        outcomes: Vec<Outcome>,
+        outcomes: Vec<CheckOutcome>,
         now: Timestamp,
     ) -> Result<()> {
         let Key { tree, setup } = key.clone();

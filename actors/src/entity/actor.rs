@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Context, Input, Kind, restore};
 use crate::records::Revision;
 use crate::registry::{Publication, RegistryError};
-use crate::session::{Keeper, Report, Upkeep};
+use crate::session::{AfterCrash, Report, SessionHandle};
 use crate::settings::Settings;
 use crate::support::address::{Reply, tell};
 use crate::support::alarm::sleep_until;
@@ -26,7 +26,7 @@ type Acknowledge = Reply<Result<(), Error>>;
 
 /// What runs beside the mailbox.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub enum Work<Duty> {
+pub enum Wanted<Duty> {
     Duty(Duty),
     Alarm(Timestamp),
 }
@@ -38,7 +38,7 @@ pub enum Message<K: Kind> {
     },
     Session(Report),
     Finished {
-        work: Work<K::Duty>,
+        wanted: Wanted<K::Duty>,
         serial: u64,
         input: Box<Input<K>>,
     },
@@ -62,33 +62,33 @@ impl<K: Kind> From<Panic> for Message<K> {
     }
 }
 
-pub struct OwnerActor<K: Kind> {
+pub struct EntityActor<K: Kind> {
     pub world: Arc<World>,
     pub key: K::Key,
     pub supervisor: ActorRef<ToSupervisor<K::Key>>,
 }
 
-pub struct Shell<K: Kind> {
+pub struct Running<K: Kind> {
     stored: Stored<K>,
     /// Each with a serial number, by which the late result of a cancelled run is told apart.
-    running: HashMap<Work<K::Duty>, (u64, AbortOnDropHandle<()>)>,
+    wanted: HashMap<Wanted<K::Duty>, (u64, AbortOnDropHandle<()>)>,
     serials: u64,
-    session: Option<Keeper>,
+    session: Option<SessionHandle>,
     /// Orders that were taken, and are not done yet.
     waiting: Vec<(OperationId, Acknowledge)>,
     received: u64,
 }
 
-impl<K: Kind> Actor for OwnerActor<K> {
+impl<K: Kind> Actor for EntityActor<K> {
     type Msg = Message<K>;
-    type State = Shell<K>;
+    type State = Running<K>;
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<Message<K>>, (): ()) -> Result<Shell<K>, ActorProcessingErr> {
+    async fn pre_start(&self, _: ActorRef<Message<K>>, (): ()) -> Result<Running<K>, ActorProcessingErr> {
         let stored = Stored { record: None, revision: Revision::default() };
-        Ok(Shell {
+        Ok(Running {
             stored,
-            running: HashMap::new(),
+            wanted: HashMap::new(),
             serials: 0,
             session: None,
             waiting: Vec::new(),
@@ -99,36 +99,36 @@ impl<K: Kind> Actor for OwnerActor<K> {
     async fn post_start(
         &self,
         myself: ActorRef<Message<K>>,
-        shell: &mut Shell<K>,
+        state: &mut Running<K>,
     ) -> Result<(), ActorProcessingErr> {
-        shell.stored = Stored::load(&self.world, &self.key).await?;
-        self.reconcile(&myself, shell).await
+        state.stored = Stored::load(&self.world, &self.key).await?;
+        self.reconcile(&myself, state).await
     }
 
     async fn handle(
         &self,
         myself: ActorRef<Message<K>>,
         message: Message<K>,
-        shell: &mut Shell<K>,
+        state: &mut Running<K>,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Deliver { input, reply } => {
-                shell.received += 1;
+                state.received += 1;
                 let order = if let Input::Order { id, .. } = &*input { Some(id.clone()) } else { None };
-                match (self.take(*input, shell).await?, order) {
-                    (Ok(()), Some(id)) => shell.waiting.push((id, reply)),
+                match (self.take(*input, state).await?, order) {
+                    (Ok(()), Some(id)) => state.waiting.push((id, reply)),
                     (result, _) => reply.send(result),
                 }
             }
             Message::Session(Report { session, events, reply }) => {
-                reply.send(self.take(Input::Events { session, events }, shell).await?);
+                reply.send(self.take(Input::Events { session, events }, state).await?);
             }
-            Message::Finished { work, serial, input } => {
-                if shell.running.get(&work).is_none_or(|(current, _)| *current != serial) {
+            Message::Finished { wanted, serial, input } => {
+                if state.wanted.get(&wanted).is_none_or(|(current, _)| *current != serial) {
                     return Ok(());
                 }
-                shell.running.remove(&work);
-                if let Err(error) = self.take(*input, shell).await? {
+                state.wanted.remove(&wanted);
+                if let Err(error) = self.take(*input, state).await? {
                     tracing::warn!(entity = %self.key.entity(), %error, "a result could not be stored");
                     myself.send_after(STORE_RETRY, || Message::Reconcile);
                     return Ok(());
@@ -139,80 +139,89 @@ impl<K: Kind> Actor for OwnerActor<K> {
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::support::tripwire::panic(wire),
             #[cfg(feature = "faults")]
-            Message::CrashSession(wire) => match &shell.session {
-                Some(keeper) => keeper.crash(wire),
+            Message::CrashSession(wire) => match &state.session {
+                Some(handle) => handle.crash(wire),
                 None => wire.send(()),
             },
         }
-        self.reconcile(&myself, shell).await
+        self.reconcile(&myself, state).await
     }
 
     async fn handle_supervisor_evt(
         &self,
         myself: ActorRef<Message<K>>,
         event: SupervisionEvent,
-        shell: &mut Shell<K>,
+        state: &mut Running<K>,
     ) -> Result<(), ActorProcessingErr> {
-        match shell.session.as_mut().and_then(|keeper| keeper.on_event(event)) {
+        match state.session.as_mut().and_then(|handle| handle.on_event(event)) {
             None => {}
-            Some(Upkeep::RestartAfter(delay)) => drop(myself.send_after(delay, || Message::Reconcile)),
-            Some(Upkeep::GiveUp { cause }) => {
-                self.take(Input::Abandoned { cause }, shell).await??;
-                self.reconcile(&myself, shell).await?;
+            Some(AfterCrash::RestartAfter(delay)) => drop(myself.send_after(delay, || Message::Reconcile)),
+            Some(AfterCrash::GiveUp { cause }) => {
+                self.take(Input::Abandoned { cause }, state).await??;
+                self.reconcile(&myself, state).await?;
             }
         }
         Ok(())
     }
 }
 
-impl<K: Kind> OwnerActor<K> {
-    async fn take(&self, input: Input<K>, shell: &mut Shell<K>) -> Result<Result<(), Error>, RegistryError> {
-        shell.stored.take(&self.world, &self.key, input).await
+impl<K: Kind> EntityActor<K> {
+    async fn take(
+        &self,
+        input: Input<K>,
+        state: &mut Running<K>,
+    ) -> Result<Result<(), Error>, RegistryError> {
+        state.stored.take(&self.world, &self.key, input).await
     }
 
     /// Makes what runs match what the stored state calls for.
     async fn reconcile(
         &self,
         myself: &ActorRef<Message<K>>,
-        shell: &mut Shell<K>,
+        state: &mut Running<K>,
     ) -> Result<(), ActorProcessingErr> {
-        let record = shell.stored.record.clone();
-        self.reconcile_session(record.as_deref(), myself, shell).await?;
-        self.reconcile_duties(record.as_ref(), myself, shell);
-        for (id, reply) in std::mem::take(&mut shell.waiting) {
+        let record = state.stored.record.clone();
+        self.reconcile_session(record.as_deref(), myself, state).await?;
+        self.reconcile_duties(record.as_ref(), myself, state);
+        for (id, reply) in std::mem::take(&mut state.waiting) {
             match record.as_ref().map_or(Some(Ok(())), |record| record.outcome_of(&id)) {
                 Some(outcome) => reply.send(outcome),
-                None => shell.waiting.push((id, reply)),
+                None => state.waiting.push((id, reply)),
             }
         }
-        if shell.running.is_empty() && shell.session.is_none() && shell.waiting.is_empty() {
-            tell(&self.supervisor, ToSupervisor::Idle { key: self.key.clone(), received: shell.received });
+        if state.wanted.is_empty() && state.session.is_none() && state.waiting.is_empty() {
+            tell(&self.supervisor, ToSupervisor::Idle { key: self.key.clone(), received: state.received });
         }
         Ok(())
     }
 
-    fn reconcile_duties(&self, record: Option<&Arc<K>>, myself: &ActorRef<Message<K>>, shell: &mut Shell<K>) {
-        let Some(record) = record else { return shell.running.clear() };
-        let due = work_of(&**record, &self.world.settings());
-        shell.running.retain(|work, _| due.contains(work));
-        for work in due {
-            shell.running.entry(work.clone()).or_insert_with(|| {
-                shell.serials += 1;
-                let serial = shell.serials;
+    fn reconcile_duties(
+        &self,
+        record: Option<&Arc<K>>,
+        myself: &ActorRef<Message<K>>,
+        state: &mut Running<K>,
+    ) {
+        let Some(record) = record else { return state.wanted.clear() };
+        let due = wanted_by(&**record, &self.world.settings());
+        state.wanted.retain(|wanted, _| due.contains(wanted));
+        for wanted in due {
+            state.wanted.entry(wanted.clone()).or_insert_with(|| {
+                state.serials += 1;
+                let serial = state.serials;
                 let world = Arc::clone(&self.world);
                 let record = Arc::clone(record);
                 let finished = async move {
-                    let input = match work.clone() {
-                        Work::Duty(duty) => {
+                    let input = match wanted.clone() {
+                        Wanted::Duty(duty) => {
                             let result = Box::pin(record.perform(&duty, &world)).await;
                             Input::Progress { duty, result }
                         }
-                        Work::Alarm(at) => {
+                        Wanted::Alarm(at) => {
                             sleep_until(at).await;
                             Input::Alarm(at)
                         }
                     };
-                    Message::Finished { work, serial, input: Box::new(input) }
+                    Message::Finished { wanted, serial, input: Box::new(input) }
                 };
                 (serial, off_mailbox(myself, finished))
             });
@@ -223,23 +232,23 @@ impl<K: Kind> OwnerActor<K> {
         &self,
         record: Option<&K>,
         myself: &ActorRef<Message<K>>,
-        shell: &mut Shell<K>,
+        state: &mut Running<K>,
     ) -> Result<(), ActorProcessingErr> {
         let running = record.and_then(|record| Some((record, record.session()?)));
-        shell.session.take_if(|keeper| running.is_none_or(|(_, id)| *id != keeper.id));
+        state.session.take_if(|handle| running.is_none_or(|(_, id)| *id != handle.id));
         let Some((record, id)) = running else { return Ok(()) };
-        let keeper = shell.session.get_or_insert_with(|| Keeper::new(id.clone()));
-        keeper.steer(record.session_inputs(&self.world.agents));
-        if keeper.is_due_to_start() {
-            let commission = record.commission(&self.world).await?;
-            keeper.start(&self.world, myself, commission).await?;
+        let handle = state.session.get_or_insert_with(|| SessionHandle::new(id.clone()));
+        handle.steer(record.session_inputs(&self.world.agents));
+        if handle.is_due_to_start() {
+            let spec = record.session_spec(&self.world).await?;
+            handle.start(&self.world, myself, spec).await?;
         }
         Ok(())
     }
 }
 
-fn work_of<K: Kind>(record: &K, settings: &Settings) -> Vec<Work<K::Duty>> {
-    record.duties().into_iter().map(Work::Duty).chain(record.alarm(settings).map(Work::Alarm)).collect()
+fn wanted_by<K: Kind>(record: &K, settings: &Settings) -> Vec<Wanted<K::Duty>> {
+    record.duties().into_iter().map(Wanted::Duty).chain(record.alarm(settings).map(Wanted::Alarm)).collect()
 }
 
 /// The entity as the registry has it.
@@ -262,7 +271,8 @@ impl<K: Kind> Stored<K> {
         key: &K::Key,
         input: Input<K>,
     ) -> Result<Result<(), Error>, RegistryError> {
-        let (settings, schedule) = (world.settings(), world.registry.schedule());
+        let settings = world.settings();
+        let schedule = world.registry.schedule();
         let context = Context {
             settings: &settings,
             agents: &world.agents,
@@ -280,7 +290,7 @@ impl<K: Kind> Stored<K> {
         }
         let mut publication =
             Publication::new(key.entity(), self.revision, decision.changes).with_notes(subject.notes())?;
-        publication.busy = subject.session().is_some() || !work_of(subject, &settings).is_empty();
+        publication.busy = subject.session().is_some() || !wanted_by(subject, &settings).is_empty();
         match world.registry.publish(publication).await {
             Ok(revision) => *self = Self { record: decision.record.map(Arc::new), revision },
             Err(RegistryError::Store(error)) => return Ok(Err(Error::unavailable(error.to_string()))),

@@ -30,7 +30,7 @@ pub struct Agenda<Action = NoAction, Leftover = SessionId> {
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 struct TakenOrder {
     id: OperationId,
-    standing: Standing,
+    state: OrderState,
     /// The outage that the order waits out. This is its reply meanwhile.
     held_up_by: Option<Error>,
 }
@@ -38,7 +38,7 @@ struct TakenOrder {
 /// How far an order has got.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Standing {
+pub enum OrderState {
     Done,
     Failed(Error),
     /// Done once no process and no leftover of the entity's is left.
@@ -122,51 +122,51 @@ impl<Action: Outward, Leftover: Clone + PartialEq> Agenda<Action, Leftover> {
     }
 
     /// An order that is still being carried out is never forgotten.
-    pub fn remember(&mut self, id: OperationId, standing: Standing) {
+    pub fn remember(&mut self, id: OperationId, state: OrderState) {
         if self.orders.len() >= REMEMBERED_ORDERS
-            && let Some(oldest) = self.orders.iter().position(|taken| taken.standing.outcome().is_some())
+            && let Some(oldest) = self.orders.iter().position(|taken| taken.state.outcome().is_some())
         {
             self.orders.remove(oldest);
         }
-        self.orders.push(TakenOrder { id, standing, held_up_by: None });
+        self.orders.push(TakenOrder { id, state, held_up_by: None });
     }
 
     /// The reply to an order, or `None` while it is being carried out.
     pub fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
         let Some(taken) = self.orders.iter().find(|taken| taken.id == *order) else { return Some(Ok(())) };
-        taken.standing.outcome().or_else(|| taken.held_up_by.clone().map(Err))
+        taken.state.outcome().or_else(|| taken.held_up_by.clone().map(Err))
     }
 
-    pub fn has_order_that(&self, stands: &Standing) -> bool {
-        self.orders.iter().any(|taken| taken.standing == *stands)
+    pub fn has_order_that(&self, stands: &OrderState) -> bool {
+        self.orders.iter().any(|taken| taken.state == *stands)
     }
 
     /// Ends the wait of every order that stands so.
-    pub fn settle(&mut self, awaited: &Standing, outcome: Result<(), Error>) {
-        let settled = outcome.map_or_else(Standing::Failed, |()| Standing::Done);
-        for taken in self.orders.iter_mut().filter(|taken| taken.standing == *awaited) {
-            taken.standing = settled.clone();
+    pub fn settle(&mut self, awaited: &OrderState, outcome: Result<(), Error>) {
+        let settled = outcome.map_or_else(OrderState::Failed, |()| OrderState::Done);
+        for taken in self.orders.iter_mut().filter(|taken| taken.state == *awaited) {
+            taken.state = settled.clone();
         }
     }
 
     /// Replies to the orders that wait for quiet, unless a leftover is left.
     pub fn settle_if_cleared(&mut self) {
         if self.leftovers.is_empty() {
-            self.settle(&Standing::AwaitsQuiet, Ok(()));
+            self.settle(&OrderState::AwaitsQuiet, Ok(()));
         }
     }
 
     pub fn fail_order(&mut self, order: &OperationId, error: Error) {
         if let Some(taken) = self.orders.iter_mut().find(|taken| taken.id == *order) {
-            taken.standing = Standing::Failed(error);
+            taken.state = OrderState::Failed(error);
         }
     }
 
     /// Adds an order's intent. An order does not wait out a back-off, so its lane is tried again now.
-    pub fn intend(&mut self, id: &OperationId, action: Action) -> Standing {
+    pub fn intend(&mut self, id: &OperationId, action: Action) -> OrderState {
         self.clear_lane(action.lane());
         self.outbox.push(Intent { id: id.clone(), action });
-        Standing::AwaitsIntent(id.clone())
+        OrderState::AwaitsIntent(id.clone())
     }
 
     pub fn intent(&self, id: &OperationId) -> Option<&Action> {
@@ -175,7 +175,7 @@ impl<Action: Outward, Leftover: Clone + PartialEq> Agenda<Action, Leftover> {
 
     /// Takes an intent out of the outbox, and gives the orders that wait for it their reply.
     pub fn end_intent(&mut self, id: &OperationId, outcome: Result<(), Error>) -> Option<Action> {
-        self.settle(&Standing::AwaitsIntent(id.clone()), outcome);
+        self.settle(&OrderState::AwaitsIntent(id.clone()), outcome);
         let action = self.outbox.extract_if(.., |intent| intent.id == *id).next()?.action;
         self.clear_lane(action.lane());
         Some(action)
@@ -216,13 +216,13 @@ impl<Action: Outward, Leftover: Clone + PartialEq> Agenda<Action, Leftover> {
         let wait = |failures| OUTAGE_DELAY.after(failures).max(retry_after.unwrap_or_default());
         let delayed = self.delay(lane, message, wait, now);
         for taken in &mut self.orders {
-            let is_held_up = match &taken.standing {
-                Standing::AwaitsIntent(id) => {
+            let is_held_up = match &taken.state {
+                OrderState::AwaitsIntent(id) => {
                     self.outbox.iter().any(|intent| intent.id == *id && intent.action.lane() == lane)
                 }
-                Standing::AwaitsQuiet => lane == Lane::Leftovers,
-                Standing::AwaitsRemoval => true,
-                Standing::Done | Standing::Failed(_) | Standing::AwaitsSession => false,
+                OrderState::AwaitsQuiet => lane == Lane::Leftovers,
+                OrderState::AwaitsRemoval => true,
+                OrderState::Done | OrderState::Failed(_) | OrderState::AwaitsSession => false,
             };
             if is_held_up {
                 taken.held_up_by = Some(delayed.as_error());
@@ -276,7 +276,7 @@ impl<Action: Outward, Leftover: Clone + PartialEq> Agenda<Action, Leftover> {
     }
 }
 
-impl Standing {
+impl OrderState {
     fn outcome(&self) -> Option<Result<(), Error>> {
         match self {
             Self::Done => Some(Ok(())),

@@ -12,8 +12,8 @@ use coli_runtimes::runner::Numbered;
 use serde::{Deserialize, Serialize};
 
 use super::agenda::{Agenda, Lane, Outward};
-use super::consultation::{Consultation, failure, require_unpaused};
 use super::sessions::Sessions;
+use super::side_session::{SideSession, failure, require_unpaused};
 use super::{Context, push_recent};
 use crate::session::Terminal;
 use crate::support::supervision::Backoff;
@@ -64,7 +64,7 @@ pub trait Chat {
         order: &OperationId,
         request: &Self::Request,
         cx: &Context<'_>,
-    ) -> Result<Consultation, Error>;
+    ) -> Result<SideSession, Error>;
 
     fn read_result(output: serde_json::Value) -> Option<TurnResult>;
 

@@ -5,8 +5,8 @@
 mod actor;
 pub mod agenda;
 pub mod chat;
-pub mod consultation;
 pub mod sessions;
+pub mod side_session;
 pub mod supervisor;
 #[cfg(test)]
 pub mod tests;
@@ -22,7 +22,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::registry::{Loaded, RegistryError};
-use crate::session::Commission;
+use crate::session::SessionSpec;
 use crate::settings::routing::Router;
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
@@ -89,7 +89,10 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
         Vec::new()
     }
 
-    fn commission(&self, _world: &World) -> impl Future<Output = Result<Commission, BriefingError>> + Send {
+    fn session_spec(
+        &self,
+        _world: &World,
+    ) -> impl Future<Output = Result<SessionSpec, BriefingError>> + Send {
         async { Err(BriefingError::Unprepared) }
     }
 }

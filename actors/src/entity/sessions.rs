@@ -6,19 +6,19 @@ use coli_runtimes::{Ending, Input};
 use serde::{Deserialize, Serialize};
 
 use super::agenda::Agenda;
-use super::consultation::Consultation;
+use super::side_session::SideSession;
 use crate::session::Terminal;
 
 /// Each has an entry in its owner's `ledger`, from its start to its end.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Sessions {
-    running: Option<Consultation>,
+    running: Option<SideSession>,
     terminal: Option<Terminal>,
 }
 
 impl Sessions {
-    pub fn running(&self) -> Option<&Consultation> {
+    pub fn running(&self) -> Option<&SideSession> {
         self.running.as_ref()
     }
 
@@ -30,9 +30,9 @@ impl Sessions {
         self.terminal.as_ref()
     }
 
-    pub fn start(&mut self, consultation: Consultation, ledger: &mut Vec<Spend>) {
-        ledger.push(consultation.ledger_entry());
-        self.running = Some(consultation);
+    pub fn start(&mut self, side_session: SideSession, ledger: &mut Vec<Spend>) {
+        ledger.push(side_session.ledger_entry());
+        self.running = Some(side_session);
     }
 
     /// Gives the running session's ending, once that has come.
@@ -47,7 +47,7 @@ impl Sessions {
     }
 
     pub fn inputs(&self) -> Vec<Input> {
-        self.running.iter().flat_map(Consultation::inputs).collect()
+        self.running.iter().flat_map(SideSession::inputs).collect()
     }
 
     /// Gives the one that was running.
@@ -56,10 +56,10 @@ impl Sessions {
         ledger: &mut [Spend],
         agenda: &mut Agenda<A>,
         now: Timestamp,
-    ) -> Option<Consultation> {
-        let consultation = self.running.take()?;
-        leave_behind(&consultation.id, ledger, agenda, now);
-        Some(consultation)
+    ) -> Option<SideSession> {
+        let side_session = self.running.take()?;
+        leave_behind(&side_session.id, ledger, agenda, now);
+        Some(side_session)
     }
 
     /// Without a conversation, the terminal has no entry until it is lent again with one.

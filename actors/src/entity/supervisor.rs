@@ -10,7 +10,7 @@ use tokio::task::JoinSet;
 use tokio::time::Instant;
 
 use super::Kind;
-use super::actor::{self, OwnerActor, park};
+use super::actor::{self, EntityActor, park};
 use crate::support::address::tell;
 use crate::support::supervision::{RestartBudget, ended_child};
 use crate::world::World;
@@ -126,7 +126,8 @@ impl<K: Kind> Actor for Entities<K> {
         child.actor = None;
         let restart = child.budget.record_crash(Instant::now());
         tracing::error!(entity = %key.entity(), cause, ?restart, "an entity's actor crashed");
-        let (key, world) = (key.clone(), Arc::clone(&self.0));
+        let key = key.clone();
+        let world = Arc::clone(&self.0);
         children.background.spawn(async move {
             if restart.budget_spent {
                 park::<K>(&world, &key, &cause).await;
@@ -159,10 +160,11 @@ impl<K: Kind> Entities<K> {
         myself: &ActorRef<ToSupervisor<K::Key>>,
         children: &'a mut Children<K>,
     ) -> Result<&'a mut Child<K>, ActorProcessingErr> {
-        let owner = OwnerActor { world: Arc::clone(&self.0), key: key.clone(), supervisor: myself.clone() };
+        let owner = EntityActor { world: Arc::clone(&self.0), key: key.clone(), supervisor: myself.clone() };
         let (actor, _) = Actor::spawn_linked(None, owner, (), myself.get_cell()).await?;
         let child = children.entities.entry(key).or_insert_with(Child::new);
-        (child.actor, child.delivered) = (Some(actor), 0);
+        child.actor = Some(actor);
+        child.delivered = 0;
         for message in std::mem::take(&mut child.held_back) {
             child.send(message);
         }

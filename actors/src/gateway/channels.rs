@@ -23,9 +23,7 @@ impl ChannelHandler for Gateway {
     async fn post_to_channel(&self, id: &OperationId, command: PostToChannel) -> Result<reply::Channel> {
         require_on(&self.settings())?;
         let name = self.channel_named(&command.channel).await?;
-        self.world
-            .order(&name, id, Say { from: Sender::Operator, text: command.text })
-            .await?;
+        self.world.order(&name, id, Say { from: Sender::Operator, text: command.text }).await?;
         self.channel(name).await
     }
 
@@ -54,7 +52,8 @@ impl Gateway {
             return Ok(name);
         }
 
-        let (tracker, typed) = (&self.world.tracker, ChannelName::new(typed.as_str()));
+        let tracker = &self.world.tracker;
+        let typed = ChannelName::new(typed.as_str());
         let keys = Vec::from_iter(typed.as_str().parse::<IssueKey>());
         let issue = if keys.is_empty() { None } else { tracker.issues(&keys).await?.pop() };
         let why = match issue {

@@ -10,7 +10,8 @@ use crate::session::Notes;
 impl Gateway {
     /// Publishes `session`, and then `line` so many times, as its actor would.
     pub async fn chatter(&self, session: Session, line: Activity, times: usize) -> Result<(), Error> {
-        let (id, mut revision) = (session.id.clone(), Revision::default());
+        let id = session.id.clone();
+        let mut revision = Revision::default();
         let created = SessionChange::Created { session: Box::new(session) };
         for change in [created].into_iter().chain(std::iter::repeat_n(SessionChange::Activity(line), times)) {
             let change = Change::Session { key: id.clone(), change };

@@ -7,7 +7,7 @@ use coli_protocol::{Error, ErrorCode, Integration, IssueKey, NewIssue, Operation
 
 use super::{Gateway, Result};
 use crate::gateway::integration_preview;
-use crate::pollers;
+use crate::kinds::task::refresh_pull_request;
 use crate::settings::RepoChoice;
 use crate::support::text::{clip, list, one_line};
 use crate::world::issues;
@@ -33,7 +33,7 @@ impl IntegrationHandler for Gateway {
             return Ok(reply::Key::new(key));
         }
         for key in keys {
-            pollers::refresh_pull_request(&self.world, &self.task(key).await?).await?;
+            refresh_pull_request(&self.world, &self.task(key).await?).await?;
         }
         let preview = self.integration_of(keys).await?;
         let again = format!("coli integrate {}", list(keys).replace(',', ""));
@@ -74,7 +74,7 @@ impl Gateway {
         for key in keys {
             tasks.push(self.task(key).await?);
         }
-        integration::preview(tasks, &self.world).await
+        integration_preview::preview(tasks, &self.world).await
     }
 
     async fn team_of(&self, key: &IssueKey) -> Result<Option<String>> {
@@ -83,7 +83,8 @@ impl Gateway {
 
     /// The task that has been given this very preview. It is never applied a second time.
     async fn integrator(&self, keys: &[IssueKey], hash: &str) -> Result<Option<IssueKey>> {
-        let (keys, hash) = (keys.to_vec(), hash.to_owned());
+        let keys = keys.to_vec();
+        let hash = hash.to_owned();
         let is_it = move |it: &Integration| {
             let sources = || it.sources.iter().map(|source| &source.key);
             it.hash.as_ref() == Some(&hash)

@@ -18,7 +18,8 @@ const MAX_CONFLICTS: usize = 50;
 pub async fn preview(mut tasks: Vec<Task>, world: &World) -> Result<Integration, Error> {
     put_in_order(&mut tasks)?;
     let first = tasks.first().ok_or_else(|| Error::bad_request("Name a task to integrate."))?;
-    let (repo, git) = (&first.repo_path, &world.git);
+    let repo = &first.repo_path;
+    let git = &world.git;
     if let Some(other) = tasks.iter().find(|task| task.repo_path != *repo) {
         return Err(Error::wrong_state(format!(
             "{} is in {} and {} in {}. One change has one repository.",
@@ -26,13 +27,14 @@ pub async fn preview(mut tasks: Vec<Task>, world: &World) -> Result<Integration,
         )));
     }
     git.require_usable(repo).await?;
-    let base = match first.base.clone().filter(|_| first.stacked_on.is_none()) {
-        Some(base) => base,
-        None => world.default_base(repo).await?,
+    let base = match &first.base {
+        Some(base) if first.stacked_on.is_none() => base.clone(),
+        _ => world.default_base(repo).await?,
     };
     let base_commit =
         git.resolve(repo, &world.start_point(world.forge_for(repo)?, repo, &base).await?).await?;
-    let (mut sources, mut problems) = (Vec::new(), Vec::new());
+    let mut sources = Vec::new();
+    let mut problems = Vec::new();
     for task in &tasks {
         let problem = match (objection(task, &tasks, &base), &task.checked_commit, &task.branch) {
             (None, Some(head), Some(branch)) => {
@@ -89,7 +91,7 @@ fn objection(task: &Task, all: &[Task], base: &str) -> Option<String> {
             .filter(|it| it.open && all.iter().all(|task| task.key != it.key))
             .map(|it| &it.key),
     );
-    let Some(pr) = task.open_pr().filter(|_| task.status == Status::PrOpen) else {
+    let (Some(pr), Status::PrOpen) = (task.open_pr(), task.status) else {
         return Some(format!("is {}, and only a task that is pr_open can be integrated", task.status));
     };
     match (task.maintenance, &pr.opened_by) {
@@ -128,7 +130,8 @@ async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<O
         Some(Lag::CheckedOut { ahead, .. }) => ahead,
         _ => world.git.resolve(&task.repo_path, &format!("refs/heads/{branch}")).await?,
     };
-    let (has_moved, has_uncommitted_work) = (tip != head, record.has_uncommitted_work(world).await?);
+    let has_moved = tip != head;
+    let has_uncommitted_work = record.has_uncommitted_work(world).await?;
     Ok((has_moved || has_uncommitted_work).then(|| unchecked(task)))
 }
 

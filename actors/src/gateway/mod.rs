@@ -166,7 +166,8 @@ impl Gateway {
                 with_slots.chain(coordinating.map(|task| &task.key)).chain(with_checks).cloned(),
             )
         });
-        let (id, running) = (mint(), running.await?);
+        let id = mint();
+        let running = running.await?;
         let orders = running.iter().map(async |key| match self.world.order(key, &id, Order::Suspend).await {
             // The order is stored, and the next daemon sees it through.
             Err(error)
@@ -221,7 +222,7 @@ impl Gateway {
             Vec::from_iter(view.state().sessions().filter(|it| it.owner == owner).cloned())
         });
         for it in sessions.await? {
-            session::end_at(&self.world.arrive(it.workplace.as_ref()).await?, &self.world, &it.id).await?;
+            session::end_at(&self.world.provision(it.workplace.as_ref()).await?, &self.world, &it.id).await?;
             session::discard(&self.world, &it.id).await?;
         }
         self.world.registry.give_up_on(&entity).await?;

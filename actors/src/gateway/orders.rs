@@ -10,10 +10,11 @@ use coli_protocol::{
 
 use super::{Gateway, Result};
 use crate::kinds::plan;
+use crate::kinds::task::refresh_pull_request;
 use crate::records::Entity;
+use crate::scheduler;
 use crate::world::issues;
-use crate::world::mail::task::{Approval, Edit, News, Order, Stack};
-use crate::{pollers, scheduler};
+use crate::world::mail::task::{Edit, News, Order, SplitApproval, Stack};
 
 #[async_trait]
 impl OrderHandler for Gateway {
@@ -123,7 +124,7 @@ impl OrderHandler for Gateway {
         self.task(key).await?;
         let record = self.record(key).await?;
         record.require_whole_pull_request(&self.world).await?;
-        if let Err(error) = pollers::refresh_pull_request(&self.world, &record.task).await {
+        if let Err(error) = refresh_pull_request(&self.world, &record.task).await {
             tracing::warn!(task = %key, %error, "deciding on the pull request as it was last seen");
         }
         let has_uncommitted_work = !force && record.has_uncommitted_work(&self.world).await?;
@@ -171,7 +172,7 @@ impl OrderHandler for Gateway {
     async fn approve_split(&self, id: &OperationId, command: command::ApproveSplit) -> Result<Keys> {
         let command::ApproveSplit { key, drop, dispatch, shown, .. } = command;
         let before = self.task(&key).await?;
-        self.order(&key, id, Order::ApproveSplit(Approval { drop, dispatch, shown })).await?;
+        self.order(&key, id, Order::ApproveSplit(SplitApproval { drop, dispatch, shown })).await?;
         if dispatch {
             self.end_stop().await?;
         }

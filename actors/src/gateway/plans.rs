@@ -10,7 +10,7 @@ use coli_protocol::reply::{self, Done};
 use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Owner, Plan, PlanId, PlanStatus, Timestamp};
 
 use super::{Gateway, Result};
-use crate::entity::{self, Input};
+use crate::entity;
 use crate::kinds::plan::{self, Record, no_plan};
 use crate::records::Entity;
 use crate::session::Terminal;

@@ -7,8 +7,8 @@ use coli_protocol::reply::{self, Done};
 use coli_protocol::{Error, OperationId, Owner, Proposal, ProposalId, ProposalState, Proposed};
 
 use super::{Gateway, Result};
-use crate::entity::{self, Input};
-use crate::kinds::proposal::{Order, Place, Record, Request, no_proposal};
+use crate::entity;
+use crate::kinds::proposal::{Order, Record, Request, WorkingDir, no_proposal};
 use crate::records::Entity;
 
 #[async_trait]
@@ -16,13 +16,17 @@ impl ProposalHandler for Gateway {
     async fn propose(&self, id: &OperationId, command: Propose) -> Result<reply::Proposal> {
         let Propose { kind, sentence, root, model, placement, .. } = command;
         // An issue can be written without the code, so standing in the wrong place is no refusal.
-        let place = match self.choose_repo(None, root.as_deref()).await {
-            Ok(Some(repo)) => Place { dir: repo.path, repo: Some(repo.name) },
-            Ok(None) | Err(_) => Place { dir: self.world.empty_dir().await?, repo: None },
+        let working_dir = match self.choose_repo(None, root.as_deref()).await {
+            Ok(Some(repo)) => WorkingDir { dir: repo.path, repo: Some(repo.name) },
+            Ok(None) | Err(_) => WorkingDir { dir: self.world.empty_dir().await?, repo: None },
         };
         let proposal = ProposalId::new(format!("p-{id:.8}"));
-        self.tell_proposal(&proposal, id, Order::Write(Request { kind, sentence, model, placement }, place))
-            .await
+        self.tell_proposal(
+            &proposal,
+            id,
+            Order::Write(Request { kind, sentence, model, placement }, working_dir),
+        )
+        .await
     }
 
     /// The proposal's id names what is filed, so however often this is repeated it is filed once.

@@ -77,7 +77,8 @@ impl Gateway {
             },
             None => None,
         };
-        match (named.filter(|_| path.is_none()), found) {
+        let named = if path.is_none() { named } else { None };
+        match (named, found) {
             (Some(name), found)
                 if found.as_ref().is_none_or(|found| !found.name.eq_ignore_ascii_case(name)) =>
             {

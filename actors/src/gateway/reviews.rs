@@ -12,7 +12,7 @@ use coli_protocol::{
 };
 
 use super::{Gateway, Result};
-use crate::entity::{self, Input};
+use crate::entity;
 use crate::kinds::review::{
     self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document,
 };
@@ -173,7 +173,8 @@ impl Gateway {
         verdict: ReviewVerdict,
         note: Option<&str>,
     ) -> Result<(Record, ReviewPreview)> {
-        let (world, settings) = (&*self.world, self.world.settings());
+        let world = &*self.world;
+        let settings = self.world.settings();
         let record = self.review(key).await?;
         record.require_document()?;
         let mut unsent_review = None;

@@ -64,15 +64,17 @@ impl TaskHandler for Gateway {
 
 impl Gateway {
     pub(super) async fn checkpoints_of(&self, key: &IssueKey) -> Result<Vec<Checkpoint>> {
-        let tenant = self.world.tenant(key, &self.task(key).await?.repo_path);
-        self.world.git.require_usable(&tenant.repo).await?;
-        Ok(self.world.git.checkpoints(&tenant).await?)
+        let task_in_repo = self.world.task_in_repo(key, &self.task(key).await?.repo_path);
+        self.world.git.require_usable(&task_in_repo.repo).await?;
+        Ok(self.world.git.checkpoints(&task_in_repo).await?)
     }
 
     pub(super) async fn wait_of(&self, key: IssueKey) -> Result<Wait> {
-        let (settings, world) = (self.world.settings(), Arc::clone(&self.world));
+        let settings = self.world.settings();
+        let world = Arc::clone(&self.world);
         let wait = self.world.registry.read(move |view| {
-            let (state, now) = (view.state(), Timestamp::now());
+            let state = view.state();
+            let now = Timestamp::now();
             let router =
                 Router { settings: &settings, agents: &world.agents, schedule: state.schedule(), now };
             Ok(scheduler::why(state.task(&key).ok_or_else(|| no_task(&key))?, state, router))

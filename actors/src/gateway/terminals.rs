@@ -37,8 +37,10 @@ impl TerminalHandler for Gateway {
             return site.entrance(attachment.build());
         }
         self.world.order(key, id, Order::Attach { client }).await?;
-        let (record, mode) = (self.record(key).await?, self.world.settings().attach_permission_mode);
-        let (task, terminal) = (&record.task, record.terminal());
+        let record = self.record(key).await?;
+        let mode = self.world.settings().attach_permission_mode;
+        let task = &record.task;
+        let terminal = record.terminal();
         let (Some(terminal), Some(conversation), Some(cwd)) = (terminal, &task.conversation, &task.worktree)
         else {
             return Err(cannot_open(key));
@@ -79,7 +81,7 @@ impl TerminalHandler for Gateway {
                 task.status
             )));
         };
-        let site = self.world.reach(task.workplace.as_ref()).await?;
+        let site = self.world.connect(task.workplace.as_ref()).await?;
         let text = capture(key, &site, &site.dir_of(session)).await?;
         Ok(reply::Pane::new(self.world.secrets_of(&task).await.redact(&text)))
     }
@@ -108,12 +110,13 @@ impl Gateway {
 
     /// Keeps the task's workplace up for `client`, and makes sure that its worktree is still there.
     async fn visit(&self, id: &OperationId, task: &Task, client: ProcessId) -> Result<Site> {
-        let (key, world) = (&task.key, &self.world);
+        let key = &task.key;
+        let world = &self.world;
         let Some(worktree) = &task.worktree else { return Ok(world.here()) };
         let site = match &task.workplace {
             Some(workplace) => {
                 world.order(key, &OperationId::new(format!("{id}.visit")), Order::Visit { client }).await?;
-                world.lodging(workplace)?.arrive_patiently(&world.here()).await?
+                world.handle_of(workplace)?.provision_patiently(&world.here()).await?
             }
             None => world.here(),
         };

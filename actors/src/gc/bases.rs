@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use coli_protocol::{State, Timestamp, WorktreeStanding as Standing};
+use coli_protocol::{State, Timestamp, WorktreeStanding as OrderState};
 use coli_providers::git::Listed;
 use coli_providers::{ProviderError, Result};
 
@@ -17,7 +17,7 @@ impl Collector {
         is_meant: impl Fn(&Base) -> bool,
         state: &State,
         days: Option<u32>,
-    ) -> Result<(Standing, String)> {
+    ) -> Result<(OrderState, String)> {
         let mut bases = self.store.bases().await?;
         bases.retain(is_meant);
         let is_in_use = |base: &Base| {
@@ -28,11 +28,11 @@ impl Collector {
         };
         let is_recent = |base: &Base| Timestamp::now().since(base.used_at) < self.keep(days);
         let (standing, reason) = if bases.iter().any(is_in_use) {
-            (Standing::Live, "It is a prepared base, and tasks are using it.")
+            (OrderState::Live, "It is a prepared base, and tasks are using it.")
         } else if bases.iter().any(is_recent) {
-            (Standing::Recent, "It is a prepared base, which the next task starts from.")
+            (OrderState::Recent, "It is a prepared base, which the next task starts from.")
         } else {
-            (Standing::Finished, "It is a prepared base. The next task that needs one makes another.")
+            (OrderState::Finished, "It is a prepared base. The next task that needs one makes another.")
         };
         Ok((standing, reason.to_owned()))
     }
@@ -48,7 +48,7 @@ impl Collector {
         if !report.removable {
             return Err(ProviderError::Refused(report.reason));
         }
-        let replicas = self.here().replicas(repo, &self.settings, self.herald()).await?;
+        let replicas = self.here().replicas(repo, &self.settings, self.notice_log()).await?;
         let store = self.store.clone();
         let repo = repo.to_owned();
         let dir = listed.worktree.clone();

@@ -15,7 +15,7 @@ use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding, reply,
 };
 use coli_providers::environment::Shells;
-use coli_providers::git::{Condition, Git, Listed, Replica, TaskReplica, Tenant, Worktree};
+use coli_providers::git::{Condition, Git, Listed, Replica, TaskInRepo, TaskReplica, Worktree};
 use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
@@ -27,7 +27,7 @@ use crate::store::audit::Audit;
 use crate::world::World;
 use crate::world::environment::Checkout;
 use crate::world::mail::task::News;
-use crate::world::notices::Herald;
+use crate::world::notices::NoticeLog;
 use crate::world::site::{KEPT_DIR, Site};
 use crate::world::teardown::tear_down;
 
@@ -67,7 +67,8 @@ impl Collector {
     }
 
     pub(crate) async fn list(&self, days: Option<u32>) -> Result<reply::Worktrees, Error> {
-        let (state, store_id) = (self.store.state().await?, self.store.id().await?);
+        let state = self.store.state().await?;
+        let store_id = self.store.id().await?;
         let mut repos = BTreeSet::from_iter(self.store.repositories().await?);
         repos.extend(self.settings.repos.iter().map(|repo| repo.path.clone()));
         // Repositories may share a root, and one that is out of use stands for its own.
@@ -103,20 +104,20 @@ impl Collector {
         days: Option<u32>,
         world: Option<&World>,
     ) -> Result<Option<reply::Kept>, Error> {
-        let herald = self.herald();
+        let notice_log = self.notice_log();
         let key = match workplaces::meant_by(path) {
             Some(workplace) => {
-                self.remove_workplace(&workplace, days, &herald).await.map(|()| workplace.key())?
+                self.remove_workplace(&workplace, days, &notice_log).await.map(|()| workplace.key())?
             }
             None => match self.listed_at(repo, path).await? {
                 listed @ Listed { base: Some(_), .. } => {
                     self.remove_base(repo, listed, days, world).await.map(|()| None)?
                 }
-                _ => Some(self.remove_worktree(repo, path, days, &herald, world).await?),
+                _ => Some(self.remove_worktree(repo, path, days, &notice_log, world).await?),
             },
         };
         let mut kept_in = None;
-        for notice in herald.heard() {
+        for notice in notice_log.heard() {
             // The reply says it too, so a disk that is too full for the log holds up nothing.
             if let Some((world, key)) = world.zip(key.as_ref())
                 && let Err(error) = world.inform(key, News::Notice(notice.words)).await
@@ -133,20 +134,23 @@ impl Collector {
         repo: &Path,
         path: &Path,
         days: Option<u32>,
-        herald: &Arc<Herald>,
+        notice_log: &Arc<NoticeLog>,
         world: Option<&World>,
     ) -> Result<IssueKey> {
-        let (tenant, listed, task) = self.require_removable(repo, path, days).await?;
+        let (task_in_repo, listed, task) = self.require_removable(repo, path, days).await?;
         if listed.condition == Condition::Whole {
-            self.tear_down(&self.here(), &tenant, path, task.as_ref()).await?;
+            self.tear_down(&self.here(), &task_in_repo, path, task.as_ref()).await?;
         }
         if let Err(error) = self.store.remember_roots(listed.worktree.parent()).await {
             tracing::warn!(%error, "a removal that fails may not be listed again");
         }
 
         // A task that is resumed from here on waits for its worktree behind this.
-        let (key, replica) = (tenant.key.clone(), self.replica(&self.here(), tenant, herald).await?);
-        let (this, at, path) = (self.clone(), repo.to_owned(), path.to_owned());
+        let key = task_in_repo.key.clone();
+        let replica = self.replica(&self.here(), task_in_repo, notice_log).await?;
+        let this = self.clone();
+        let at = repo.to_owned();
+        let path = path.to_owned();
         let removal = async move {
             let (_, Listed { worktree, branch, .. }, task) = this.require_removable(&at, &path, days).await?;
             let worktree = Worktree { path: worktree, branch: branch.unwrap_or_default() };
@@ -166,7 +170,7 @@ impl Collector {
     async fn tear_down(
         &self,
         site: &Site,
-        Tenant { repo, key, .. }: &Tenant,
+        TaskInRepo { repo, key, .. }: &TaskInRepo,
         dir: &Path,
         task: Option<&Task>,
     ) -> Result<()> {
@@ -229,14 +233,17 @@ impl Collector {
         repo: &Path,
         path: &Path,
         days: Option<u32>,
-    ) -> Result<(Tenant, Listed, Option<Task>)> {
+    ) -> Result<(TaskInRepo, Listed, Option<Task>)> {
         let store_id = self.store.id().await?;
         let worktree = self.listed_at(repo, path).await?;
         let state = self.store.state().await?;
         let report = self.judge(repo, &worktree, &state, days).await?;
-        let key = report.key.filter(|_| report.removable).ok_or(ProviderError::Refused(report.reason))?;
-        let task = state.task(&key).filter(|_| report.standing == WorktreeStanding::Finished).cloned();
-        Ok((Tenant { repo: repo.to_owned(), store_id, key }, worktree, task))
+        let (Some(key), true) = (report.key, report.removable) else {
+            return Err(ProviderError::Refused(report.reason));
+        };
+        let task =
+            if report.standing == WorktreeStanding::Finished { state.task(&key).cloned() } else { None };
+        Ok((TaskInRepo { repo: repo.to_owned(), store_id, key }, worktree, task))
     }
 
     async fn judge(
@@ -250,14 +257,16 @@ impl Collector {
             let (standing, reason) = self.standing_of_bases(|base| base.name == *name, state, days).await?;
             return Ok(report(repo, &worktree.path, standing, reason));
         }
-        let (keep, known) = (self.keep(days), self.known(worktree.key.as_ref(), state).await?);
+        let keep = self.keep(days);
+        let known = self.known(worktree.key.as_ref(), state).await?;
         let (standing, reason) = match standing(worktree, repo, known, keep, Timestamp::now()) {
             found if !found.0.is_removable() || worktree.condition == Condition::HalfRemoved => found,
             found => {
                 let looking = async {
                     let Some(key) = worktree.key.clone() else { return Ok(found.clone()) };
-                    let tenant = Tenant { repo: repo.to_owned(), store_id: self.store.id().await?, key };
-                    let replica = self.replica(&self.here(), tenant, &self.herald()).await?;
+                    let task_in_repo =
+                        TaskInRepo { repo: repo.to_owned(), store_id: self.store.id().await?, key };
+                    let replica = self.replica(&self.here(), task_in_repo, &self.notice_log()).await?;
                     by_content(&replica, &worktree.worktree, found.clone()).await
                 };
                 looking.await.unwrap_or_else(|error| (WorktreeStanding::Unknown, error.to_string()))
@@ -268,12 +277,17 @@ impl Collector {
         Ok(report)
     }
 
-    async fn replica(&self, site: &Site, tenant: Tenant, herald: &Arc<Herald>) -> Result<TaskReplica> {
-        Ok(site.replicas(&tenant.repo, &self.settings, herald.clone()).await?.of_task(tenant))
+    async fn replica(
+        &self,
+        site: &Site,
+        task_in_repo: TaskInRepo,
+        notice_log: &Arc<NoticeLog>,
+    ) -> Result<TaskReplica> {
+        Ok(site.replicas(&task_in_repo.repo, &self.settings, notice_log.clone()).await?.of_task(task_in_repo))
     }
 
-    fn herald(&self) -> Arc<Herald> {
-        Herald::new(self.store.clone(), Arc::clone(&self.settings), None)
+    fn notice_log(&self) -> Arc<NoticeLog> {
+        NoticeLog::new(self.store.clone(), Arc::clone(&self.settings), None)
     }
 
     fn here(&self) -> Site {

@@ -4,20 +4,20 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding as Standing};
-use coli_providers::git::{TaskReplica, Tenant};
+use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding as OrderState};
+use coli_providers::git::{TaskInRepo, TaskReplica};
 use coli_providers::{ProviderError, Result};
 
 use super::standing::{Known, standing_by_task};
 use super::{Collector, by_content, report};
 use crate::checking::BASES_WORKPLACE;
-use crate::world::notices::Herald;
-use crate::world::site::{Lodging, Site};
+use crate::world::notices::NoticeLog;
+use crate::world::site::{Site, WorkplaceHandle};
 
 /// A worktree's path is absolute, and so means none.
 pub fn meant_by(path: &Path) -> Option<Workplace> {
-    let (host, name) = path.to_str()?.split_once(':').filter(|_| path.is_relative())?;
-    Some(Workplace::named(host, name))
+    let (host, name) = path.to_str()?.split_once(':')?;
+    path.is_relative().then(|| Workplace::named(host, name))
 }
 
 impl Collector {
@@ -26,9 +26,11 @@ impl Collector {
         state: &State,
         days: Option<u32>,
     ) -> Result<Vec<WorktreeReport>> {
-        let (store_id, mut reports, mut seen) = (self.store.id().await?, Vec::new(), HashSet::new());
+        let store_id = self.store.id().await?;
+        let mut reports = Vec::new();
+        let mut seen = HashSet::new();
         for (host, settings) in &self.settings.hosts {
-            match settings.hosting.list(&store_id).await {
+            match settings.workplaces.list(&store_id).await {
                 // Two hosts may be one machine, or one namespace.
                 Ok(names) => {
                     for name in Vec::from_iter(names.into_iter().filter(|name| seen.insert(name.clone()))) {
@@ -37,8 +39,9 @@ impl Collector {
                     }
                 }
                 Err(cause) => {
-                    let (path, reason) = (format!("{host}:"), format!("It cannot be looked at: {cause}."));
-                    reports.push(report(Path::new(""), Path::new(&path), Standing::Unknown, reason));
+                    let path = format!("{host}:");
+                    let reason = format!("It cannot be looked at: {cause}.");
+                    reports.push(report(Path::new(""), Path::new(&path), OrderState::Unknown, reason));
                 }
             }
         }
@@ -49,10 +52,10 @@ impl Collector {
         &self,
         workplace: &Workplace,
         days: Option<u32>,
-        herald: &Arc<Herald>,
+        notice_log: &Arc<NoticeLog>,
     ) -> Result<()> {
-        let lodging = Lodging::of(workplace, &self.store.id().await?, &self.settings)?;
-        let names = lodging.hosting.list(&lodging.id.store).await.map_err(|cause| lodging.failure(cause))?;
+        let handle = WorkplaceHandle::of(workplace, &self.store.id().await?, &self.settings)?;
+        let names = handle.workplaces.list(&handle.id.store).await.map_err(|cause| handle.failure(cause))?;
         if !names.contains(&workplace.name) {
             return Err(ProviderError::NotFound(format!("There is no workplace {workplace}.")));
         }
@@ -70,10 +73,10 @@ impl Collector {
             }
         }
         let clearing = async {
-            let site = lodging.arrive_patiently(&self.here()).await?;
-            for (tenant, replica, dir) in self.replicas_at(&site, workplace, herald).await? {
+            let site = handle.provision_patiently(&self.here()).await?;
+            for (task_in_repo, replica, dir) in self.replicas_at(&site, workplace, notice_log).await? {
                 if replica.owns(&dir).await? {
-                    self.tear_down(&site, &tenant, &dir, task.as_ref()).await?;
+                    self.tear_down(&site, &task_in_repo, &dir, task.as_ref()).await?;
                     removable().await?;
                 }
                 // Its task may have gone on elsewhere, so nothing here may become a checkpoint or move the branch.
@@ -84,8 +87,8 @@ impl Collector {
         let cleared: Result<()> = clearing.await;
         // It may have been resumed meanwhile.
         removable().await?;
-        lodging.rest().await.and(cleared)?;
-        lodging.hosting.remove(&lodging.id).await.map_err(|cause| lodging.failure(cause))
+        handle.rest().await.and(cleared)?;
+        handle.workplaces.remove(&handle.id).await.map_err(|cause| handle.failure(cause))
     }
 
     /// Gives the task too, if the workplace is still its own.
@@ -95,27 +98,28 @@ impl Collector {
         state: &'a State,
         days: Option<u32>,
     ) -> Result<(WorktreeReport, Option<&'a Task>)> {
-        let (key, path) = (workplace.key(), workplace.to_string());
+        let key = workplace.key();
+        let path = workplace.to_string();
         let known = self.known(key.as_ref(), state).await?;
         let is_here = |task: &Task| task.workplace.as_ref().is_some_and(|own| own.name == workplace.name);
         let task = if let Known::Task(task) = known { Some(task).filter(|task| is_here(task)) } else { None };
         let found = match &key {
             // No task ever goes back to a workplace that it has left, however busy it is.
             Some(key) if task.is_none() && matches!(known, Known::Task(_)) => {
-                (Standing::Orphan, format!("{key} has left it."))
+                (OrderState::Orphan, format!("{key} has left it."))
             }
             Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
             // Two hosts may be one machine, and then share that workplace.
             None if workplace.name == BASES_WORKPLACE => {
                 self.standing_of_bases(|base| base.host.is_some(), state, days).await?
             }
-            None => (Standing::Foreign, "It was not made by coli.".to_owned()),
+            None => (OrderState::Foreign, "It was not made by coli.".to_owned()),
         };
         let (standing, reason) = match found {
             found if !found.0.is_removable() => found,
             found => {
                 let looking = self.by_content_of(workplace, task, found).await;
-                looking.unwrap_or_else(|error| (Standing::Unknown, error.to_string()))
+                looking.unwrap_or_else(|error| (OrderState::Unknown, error.to_string()))
             }
         };
         let repo = task.map_or(Path::new(""), |task| &task.repo_path);
@@ -129,22 +133,27 @@ impl Collector {
         &self,
         workplace: &Workplace,
         task: Option<&Task>,
-        mut found: (Standing, String),
-    ) -> Result<(Standing, String)> {
-        let lodging = Lodging::of(workplace, &self.store.id().await?, &self.settings)?;
-        if lodging.hosting.closes_at_rest() {
+        mut found: (OrderState, String),
+    ) -> Result<(OrderState, String)> {
+        let handle = WorkplaceHandle::of(workplace, &self.store.id().await?, &self.settings)?;
+        if handle.workplaces.closes_at_rest() {
             let Some(Task { repo_path, key, .. }) = task else { return Ok(found) };
-            let tenant = Tenant { repo: repo_path.clone(), store_id: lodging.id.store, key: key.clone() };
-            let is_saved =
-                self.git.checkpoints(&tenant).await?.pop().is_none_or(|last| last.uncommitted_files == 0);
+            let task_in_repo =
+                TaskInRepo { repo: repo_path.clone(), store_id: handle.id.store, key: key.clone() };
+            let is_saved = self
+                .git
+                .checkpoints(&task_in_repo)
+                .await?
+                .pop()
+                .is_none_or(|last| last.uncommitted_files == 0);
             return Ok(if is_saved {
                 found
             } else {
-                (Standing::Unsaved, "It has uncommitted work.".to_owned())
+                (OrderState::Unsaved, "It has uncommitted work.".to_owned())
             });
         }
-        let site = lodging.reach(&self.here()).await?;
-        for (_, replica, dir) in self.replicas_at(&site, workplace, &self.herald()).await? {
+        let site = handle.connect(&self.here()).await?;
+        for (_, replica, dir) in self.replicas_at(&site, workplace, &self.notice_log()).await? {
             if found.0.is_removable() {
                 found = by_content(&replica, &dir, found).await?;
             }
@@ -158,9 +167,10 @@ impl Collector {
         &self,
         site: &Site,
         workplace: &Workplace,
-        herald: &Arc<Herald>,
-    ) -> Result<Vec<(Tenant, TaskReplica, PathBuf)>> {
-        let (store_id, mut found) = (self.store.id().await?, Vec::new());
+        notice_log: &Arc<NoticeLog>,
+    ) -> Result<Vec<(TaskInRepo, TaskReplica, PathBuf)>> {
+        let store_id = self.store.id().await?;
+        let mut found = Vec::new();
         let (Some(key), Some(roots)) = (workplace.key(), site.roots_dir()) else { return Ok(found) };
         let names = site.host.list(&roots, 1).await;
         let names = names.map_err(|cause| {
@@ -169,10 +179,10 @@ impl Collector {
         for (name, _) in names {
             let dir = roots.join(name).join(key.as_str());
             for repo in self.store.repositories().await? {
-                let tenant = Tenant { repo, store_id: store_id.clone(), key: key.clone() };
-                let replica = self.replica(site, tenant.clone(), herald).await?;
+                let task_in_repo = TaskInRepo { repo, store_id: store_id.clone(), key: key.clone() };
+                let replica = self.replica(site, task_in_repo.clone(), notice_log).await?;
                 if replica.exists(&dir).await? {
-                    found.push((tenant, replica, dir));
+                    found.push((task_in_repo, replica, dir));
                     break;
                 }
             }

@@ -99,7 +99,8 @@ fn new_post(
     Say { from, text }: Say,
     now: Timestamp,
 ) -> Result<Option<ChannelChange>, Error> {
-    let (id, text) = (MessageId::new(id.as_str()), text.trim().replace("\r\n", "\n"));
+    let id = MessageId::new(id.as_str());
+    let text = text.trim().replace("\r\n", "\n");
     if channel.posts.iter().any(|post| post.id == id) {
         return Ok(None);
     }

@@ -86,7 +86,8 @@ pub fn decide(
         if !leases[place].is_held()
             && !leases[..place].iter().any(|earlier| earlier.is_for_the_same_as(&leases[place]))
         {
-            (leases[place].waits_until, leases[place].since) = (None, now);
+            leases[place].waits_until = None;
+            leases[place].since = now;
         }
     }
     // A claim that will not wait at all has had its chance.

@@ -96,10 +96,11 @@ pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Res
 }
 
 async fn see_to(task: &Task, world: &World) -> Result<Watch> {
-    let (path, branch) = (task.worktree.clone().unwrap_or_default(), task.branch.clone().unwrap_or_default());
+    let path = task.worktree.clone().unwrap_or_default();
+    let branch = task.branch.clone().unwrap_or_default();
     let worktree = Worktree { path: path.clone(), branch };
     let replica = world.replica(&world.here(), &task.key, &task.repo_path).await?;
-    let base = task.base.as_deref().filter(|_| !task.status.is_finished());
+    let base = if task.status.is_finished() { None } else { task.base.as_deref() };
     let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await?;
     if let Err(error) = replica.keep_up(&worktree.path, base).await {
         tracing::warn!(task = %task.key, %error, "a replica cannot keep up with its repository");

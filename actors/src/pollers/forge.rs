@@ -39,7 +39,9 @@ async fn follow(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -> Resu
     }
     let known: Vec<(PathBuf, PullRequest)> =
         tasks.iter().filter_map(|task| Some((task.repo_path.clone(), task.open_pr()?.clone()))).collect();
-    let (mut lost, mut cause, mut told) = (Vec::new(), None, Vec::new());
+    let mut lost = Vec::new();
+    let mut cause = None;
+    let mut told = Vec::new();
     for (place, now) in forge.refresh(&known).await? {
         let Some((task, (_, was))) = tasks.get(place).zip(known.get(place)) else { continue };
         match now {

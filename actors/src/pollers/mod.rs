@@ -37,7 +37,7 @@ pub struct Poller {
 }
 
 #[derive(Default)]
-pub struct Clock {
+pub struct PollerState {
     failures: u32,
     next_poll: Option<AbortOnDropHandle<()>>,
     branches: branches::Memory,
@@ -46,19 +46,19 @@ pub struct Clock {
 
 impl Actor for Poller {
     type Msg = Message;
-    type State = Clock;
+    type State = PollerState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Clock, ActorProcessingErr> {
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<PollerState, ActorProcessingErr> {
         tell(&myself, Message::Poll);
-        Ok(Clock::default())
+        Ok(PollerState::default())
     }
 
     async fn handle(
         &self,
         myself: ActorRef<Message>,
         message: Message,
-        clock: &mut Clock,
+        state: &mut PollerState,
     ) -> Result<(), ActorProcessingErr> {
         let reply = match message {
             Message::Poll => None,
@@ -66,7 +66,7 @@ impl Actor for Poller {
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::support::tripwire::panic(wire),
         };
-        let services = self.poll(clock, reply.is_some()).await?;
+        let services = self.poll(state, reply.is_some()).await?;
         self.publish_health(&services).await?;
         // Only an outage is waited out, and only one of every service: no failure slows the others' news.
         let outages = services.iter().map(|(_, outcome)| match outcome {
@@ -74,7 +74,7 @@ impl Actor for Poller {
             _ => None,
         });
         let outage = outages.collect::<Option<Vec<_>>>().and_then(|waits| waits.into_iter().min());
-        clock.failures = if outage.is_some() { clock.failures.saturating_add(1) } else { 0 };
+        state.failures = if outage.is_some() { state.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
         let usual = self.world.settings().poll_interval;
@@ -84,8 +84,8 @@ impl Actor for Poller {
             _ => usual,
         };
         let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
-        let wait = outage.flatten().map_or(backoff.after(clock.failures), |wait| wait.max(interval));
-        clock.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
+        let wait = outage.flatten().map_or(backoff.after(state.failures), |wait| wait.max(interval));
+        state.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
             tokio::time::sleep(wait).await;
             tell(&myself, Message::Poll);
         })));
@@ -100,7 +100,7 @@ impl Actor for Poller {
 type Services = Vec<(String, Result<(), ProviderError>)>;
 
 impl Poller {
-    async fn poll(&self, clock: &mut Clock, is_asked_for: bool) -> Result<Services, ProviderError> {
+    async fn poll(&self, state: &mut PollerState, is_asked_for: bool) -> Result<Services, ProviderError> {
         let world = &self.world;
         match self.source {
             Source::Forge => return forge::poll(world).await,
@@ -115,11 +115,11 @@ impl Poller {
             Source::Branches => {
                 return Ok(vec![(
                     "git".to_owned(),
-                    branches::look(world, &mut clock.branches, is_asked_for).await,
+                    branches::look(world, &mut state.branches, is_asked_for).await,
                 )]);
             }
             Source::Radar => {
-                return Ok(vec![("git".to_owned(), radar::sweep(world, &mut clock.radar).await)]);
+                return Ok(vec![("git".to_owned(), radar::sweep(world, &mut state.radar).await)]);
             }
             Source::Retention => {
                 let store = ("store".to_owned(), world.registry.require_all_readable());
@@ -141,7 +141,8 @@ impl Poller {
 
     /// Each service has a record of its own, such as `forge:github.com`.
     async fn publish_health(&self, services: &Services) -> Result<(), RegistryError> {
-        let (registry, prefix) = (&self.world.registry, format!("{}:", self.source.name()));
+        let registry = &self.world.registry;
+        let prefix = format!("{}:", self.source.name());
         let failing = registry.read(|view| view.state().health().to_vec()).await?;
         let mut problems: BTreeMap<String, Option<&ProviderError>> = failing
             .iter()

@@ -15,7 +15,8 @@ pub async fn follow(world: &World) -> Result<()> {
         return Ok(());
     }
     let in_use = world.registry.read(|view| {
-        let (tasks, plans) = (view.state().tasks(), view.state().plans());
+        let tasks = view.state().tasks();
+        let plans = view.state().plans();
         let paths = tasks.map(|task| &task.repo_path).chain(plans.map(|plan| &plan.repo_path));
         Vec::from_iter(BTreeSet::from_iter(paths).into_iter().cloned())
     });
@@ -31,7 +32,8 @@ pub async fn follow(world: &World) -> Result<()> {
 
 /// The tasks come last, since it is by them that a repeat knows where the repository has gone.
 async fn carry_over(moved: &Moved, world: &World) -> Result<()> {
-    let (Moved { from, to, .. }, store) = (moved, &world.registry.store);
+    let Moved { from, to, .. } = moved;
+    let store = &world.registry.store;
     let mut replicas = world.replicas_here(to).await?;
     let old_root = world.settings().repo_options(to).worktree_root_for(from);
     for root in store.roots().await?.into_iter().chain([old_root, replicas.root.clone()]) {

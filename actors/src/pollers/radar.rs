@@ -27,7 +27,8 @@ type Clashes = BTreeMap<IssueKey, Vec<Clash>>;
 
 pub async fn sweep(world: &World, memory: &mut Memory) -> Result<()> {
     let survey = world.registry.read(|view| {
-        let (mut live, mut known) = (BTreeMap::<PathBuf, Vec<IssueKey>>::new(), Clashes::new());
+        let mut live = BTreeMap::<PathBuf, Vec<IssueKey>>::new();
+        let mut known = Clashes::new();
         for task in view.state().tasks().filter(|task| !task.status.is_finished()) {
             if task.branch.is_some() {
                 live.entry(task.repo_path.clone()).or_default().push(task.key.clone());
@@ -36,7 +37,8 @@ pub async fn sweep(world: &World, memory: &mut Memory) -> Result<()> {
         }
         (live, known)
     });
-    let ((live, known), last) = (survey.await?, std::mem::take(memory));
+    let (live, known) = survey.await?;
+    let last = std::mem::take(memory);
     let mut found = Clashes::new();
     for (repo, keys) in live.iter().filter(|(_, keys)| keys.len() > 1) {
         // A repository or a base that is gone fails its own tasks, with the reason.
@@ -61,7 +63,8 @@ async fn clashes_in(
     memory: &mut Memory,
     world: &World,
 ) -> Result<Clashes> {
-    let (checkpoints, mut live) = (world.git.last_checkpoints(repo, &world.store_id).await?, Vec::new());
+    let checkpoints = world.git.last_checkpoints(repo, &world.store_id).await?;
+    let mut live = Vec::new();
     for (key, commit) in keys.iter().filter_map(|key| Some((key, checkpoints.get(key)?))) {
         let files = match last.touched.get(commit) {
             Some(files) => files.clone(),
@@ -93,8 +96,13 @@ async fn clashes_in(
                     }
                 },
             };
-            for (key, with) in [(one, other), (other, one)].into_iter().filter(|_| !files.is_empty()) {
-                clashes.entry((*key).clone()).or_default().push(Clash::new((*with).clone(), files.clone()));
+            if !files.is_empty() {
+                for (key, with) in [(one, other), (other, one)] {
+                    clashes
+                        .entry((*key).clone())
+                        .or_default()
+                        .push(Clash::new((*with).clone(), files.clone()));
+                }
             }
             memory.conflicts.insert(pair, files);
         }

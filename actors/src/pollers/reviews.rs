@@ -1,12 +1,11 @@
 //! Looks for requests for a review, and for news of the changes that are under review.
 
 use coli_protocol::{Review, ReviewKey, ReviewStatus, State, Timestamp};
+use coli_providers::Result;
 use coli_providers::forge::{Reviewable, Reviewing};
-use coli_providers::{ProviderError, Result};
 
 use super::{Services, all};
-use crate::entity::{Input, deliver};
-use crate::kinds::review::{News, Record, has_expired};
+use crate::kinds::review::{News, has_expired};
 use crate::world::World;
 
 pub async fn poll(world: &World) -> Result<Services> {

@@ -18,7 +18,8 @@ const LABELLED_A_SWEEP: usize = 3;
 
 pub async fn sweep(world: &World) -> Result<()> {
     let settings = world.settings();
-    let (by_default, max_open_prs) = (settings.auto_dispatch_subs, settings.max_open_prs);
+    let by_default = settings.auto_dispatch_subs;
+    let max_open_prs = settings.max_open_prs;
     let (parents, is_held) = (world.registry)
         .read(move |view| {
             let sweeps = |task: &&Task| {

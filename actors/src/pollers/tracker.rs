@@ -20,12 +20,15 @@ pub async fn poll(world: &World) -> Result<()> {
     if known.is_empty() {
         return Ok(());
     }
-    let (mut news, mut may_have_merged) = (Vec::new(), false);
+    let mut news = Vec::new();
+    let mut may_have_merged = false;
     for issue in issues::read(world, &Vec::from_iter(known.keys().cloned())).await? {
         if let Some((was, has_pr)) =
             known.remove(&issue.key).filter(|(was, _)| *was != IssueFacts::of(&issue))
         {
-            may_have_merged |= has_pr && !issue.state.is_open();
+            if has_pr && !issue.state.is_open() {
+                may_have_merged = true;
+            }
             news.push((issue.key.clone(), News::Issue { was, issue: Box::new(issue) }));
         }
     }

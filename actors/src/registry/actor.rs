@@ -41,7 +41,7 @@ pub struct RegistryActor {
     pub check_notes: NotesCheck,
 }
 
-pub struct Books {
+pub struct RegistryState {
     store: Store,
     view: View,
     queued: Vec<(Publication, Acknowledge)>,
@@ -54,10 +54,10 @@ pub struct Books {
 
 impl Actor for RegistryActor {
     type Msg = Message;
-    type State = Books;
+    type State = RegistryState;
     type Arguments = ();
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<Books, ActorProcessingErr> {
+    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<RegistryState, ActorProcessingErr> {
         let store = self.registry.store.clone();
         let Contents { snapshot, revisions, unreadable } = store.load(self.check_notes).await?;
         *self.registry.unreadable() = unreadable;
@@ -65,7 +65,7 @@ impl Actor for RegistryActor {
         view.mirror = snapshot.into();
         revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
         self.registry.announce(&view.mirror);
-        Ok(Books {
+        Ok(RegistryState {
             store,
             view,
             queued: Vec::new(),
@@ -79,30 +79,30 @@ impl Actor for RegistryActor {
         &self,
         myself: ActorRef<Message>,
         message: Message,
-        books: &mut Books,
+        state: &mut RegistryState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Publish(publication, acknowledge) => {
-                if books.queued.is_empty() {
+                if state.queued.is_empty() {
                     // The others of a group that has just been acknowledged are about to publish too.
-                    tell(&myself, Message::Commit { queued: usize::from(!books.was_group) });
+                    tell(&myself, Message::Commit { queued: usize::from(!state.was_group) });
                 }
-                books.queued.push((publication, acknowledge));
+                state.queued.push((publication, acknowledge));
             }
-            Message::Commit { queued } if books.queued.len() > queued => {
+            Message::Commit { queued } if state.queued.len() > queued => {
                 tokio::task::yield_now().await;
-                tell(&myself, Message::Commit { queued: books.queued.len() });
+                tell(&myself, Message::Commit { queued: state.queued.len() });
             }
-            Message::Commit { .. } => self.commit(books).await?,
+            Message::Commit { .. } => self.commit(state).await?,
             Message::Load(entity, reply) => {
                 // The asker's predecessor may have published just before it crashed.
-                if books.queued.iter().any(|(publication, _)| publication.entity == entity) {
-                    self.commit(books).await?;
+                if state.queued.iter().any(|(publication, _)| publication.entity == entity) {
+                    self.commit(state).await?;
                 }
-                reply.send(books.load(entity).await);
+                reply.send(state.load(entity).await);
             }
-            Message::Read(look) => look(&books.view),
-            Message::Subscribe(since, reply) => reply.send(books.subscribe(since).await),
+            Message::Read(look) => look(&state.view),
+            Message::Subscribe(since, reply) => reply.send(state.subscribe(since).await),
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
@@ -111,12 +111,12 @@ impl Actor for RegistryActor {
 }
 
 impl RegistryActor {
-    async fn commit(&self, books: &mut Books) -> Result<(), ActorProcessingErr> {
-        let mut batch = Batch::after(books.view.mirror.version());
+    async fn commit(&self, state: &mut RegistryState) -> Result<(), ActorProcessingErr> {
+        let mut batch = Batch::after(state.view.mirror.version());
         let mut accepted = Vec::new();
-        books.was_group = books.queued.len() > 1;
-        for (publication, acknowledge) in books.queued.drain(..) {
-            match batch.add(&books.view, publication) {
+        state.was_group = state.queued.len() > 1;
+        for (publication, acknowledge) in state.queued.drain(..) {
+            match batch.add(&state.view, publication) {
                 Ok(revision) => accepted.push((acknowledge, revision)),
                 Err(refusal) => acknowledge.send(Err(refusal)),
             }
@@ -124,7 +124,7 @@ impl RegistryActor {
         if accepted.is_empty() {
             return Ok(());
         }
-        let batch = match books.store.write(batch).await {
+        let batch = match state.store.write(batch).await {
             Ok(batch) => batch,
             Err(error) => {
                 tracing::error!(%error, "a commit failed");
@@ -135,17 +135,17 @@ impl RegistryActor {
 
         let is_touched = |topic: &Topic| batch.deltas.iter().any(|delta| topic.covers(&delta.change));
         let touched = Vec::from_iter(Topic::ALL.into_iter().filter(is_touched));
-        batch.deltas.iter().try_for_each(|delta| books.view.mirror.apply(delta))?;
+        batch.deltas.iter().try_for_each(|delta| state.view.mirror.apply(delta))?;
         let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
         for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
-            books.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
+            state.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
         }
         for (entity, row) in batch.rows {
-            books.recent_notes.push_back((entity.clone(), row.notes));
-            books.view.index(entity, row.revision);
+            state.recent_notes.push_back((entity.clone(), row.notes));
+            state.view.index(entity, row.revision);
         }
-        books.recent_notes.drain(..books.recent_notes.len().saturating_sub(RECENT_NOTES));
-        self.registry.announce(&books.view.mirror);
+        state.recent_notes.drain(..state.recent_notes.len().saturating_sub(RECENT_NOTES));
+        self.registry.announce(&state.view.mirror);
         for topic in touched {
             self.registry.topics[topic as usize].send_replace(());
         }
@@ -154,7 +154,7 @@ impl RegistryActor {
     }
 }
 
-impl Books {
+impl RegistryState {
     async fn load(&self, entity: Entity) -> Result<Loaded, RegistryError> {
         let revision = self.view.revision(&entity);
         let notes = match self.recent_notes.iter().rfind(|(recent, _)| *recent == entity) {

@@ -133,7 +133,7 @@ impl Registry {
         *self.committed.borrow()
     }
 
-    /// As it was last stored.
+    /// The schedule as it was last stored.
     pub fn schedule(&self) -> Arc<Schedule> {
         Arc::clone(&self.schedule.borrow())
     }
@@ -151,7 +151,8 @@ impl Registry {
         topic: Topic,
         look: impl Fn(&State) -> Option<T> + Send + Sync + 'static,
     ) -> Result<T, Gone> {
-        let (look, mut changes) = (Arc::new(look), self.watch(topic));
+        let look = Arc::new(look);
+        let mut changes = self.watch(topic);
         loop {
             let look = Arc::clone(&look);
             if let Some(found) = self.read(move |view| look(view.state())).await? {

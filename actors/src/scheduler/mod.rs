@@ -6,7 +6,7 @@
 
 pub mod day;
 pub mod limits;
-mod plan;
+mod pass;
 mod scopes;
 
 #[cfg(test)]
@@ -22,8 +22,8 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
-pub use self::plan::room_for_new_work;
-pub use self::plan::{Notice, plan};
+pub use self::pass::room_for_new_work;
+pub use self::pass::{Announcement, pass};
 pub use self::why::why;
 use crate::records::{Entity, Revision, Topic, View};
 use crate::registry::{Publication, RegistryError};
@@ -39,10 +39,10 @@ const RESEND_AFTER: Duration = Duration::from_millis(250);
 type Amendment = Box<dyn FnOnce(&Schedule) -> Vec<ScheduleChange> + Send>;
 
 pub enum Message {
-    Plan(Reply<()>),
+    Pass(Reply<()>),
     /// The notice has been taken or has failed. If it is still due, the next round sends it again.
     Sent {
-        notice: Notice,
+        announcement: Announcement,
         was_heard: bool,
     },
     Alarm,
@@ -54,9 +54,9 @@ pub enum Message {
 pub struct Scheduler(pub Arc<World>);
 
 #[derive(Default)]
-pub struct Errands {
-    sending: HashSet<Notice>,
-    heard: HashSet<Notice>,
+pub struct SchedulerState {
+    sending: HashSet<Announcement>,
+    heard: HashSet<Announcement>,
     alarm: Option<(Timestamp, AbortOnDropHandle<()>)>,
     background: JoinSet<()>,
 }
@@ -75,15 +75,21 @@ pub async fn amend(
 
 impl Actor for Scheduler {
     type Msg = Message;
-    type State = Errands;
+    type State = SchedulerState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Errands, ActorProcessingErr> {
-        let (mut demand, mut settings) = (self.0.registry.watch(Topic::Demand), self.0.settings.subscribe());
-        let (mut spending, mut errands) = (self.0.registry.watch(Topic::Spending), Errands::default());
+    async fn pre_start(
+        &self,
+        myself: ActorRef<Message>,
+        (): (),
+    ) -> Result<SchedulerState, ActorProcessingErr> {
+        let mut demand = self.0.registry.watch(Topic::Demand);
+        let mut settings = self.0.settings.subscribe();
+        let mut spending = self.0.registry.watch(Topic::Spending);
+        let mut state = SchedulerState::default();
         // Waiting for each round folds a burst of changes into the next one.
-        errands.background.spawn(async move {
-            while address::call(&myself, Message::Plan).await.is_ok() {
+        state.background.spawn(async move {
+            while address::call(&myself, Message::Pass).await.is_ok() {
                 let has_day_budget = settings.borrow().budget.day_cost().is_some();
                 tokio::select! {
                     Ok(()) = spending.changed(), if has_day_budget => {}
@@ -93,44 +99,52 @@ impl Actor for Scheduler {
                 }
             }
         });
-        Ok(errands)
+        Ok(state)
     }
 
     async fn handle(
         &self,
         myself: ActorRef<Message>,
         message: Message,
-        errands: &mut Errands,
+        state: &mut SchedulerState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
-            Message::Plan(reply) => reply.send(()),
-            Message::Sent { notice, was_heard } => {
-                errands.sending.remove(&notice);
-                errands.heard.extend(Some(notice).filter(|notice| was_heard && notice.outlasts_hearing()));
+            Message::Pass(reply) => reply.send(()),
+            Message::Sent { announcement, was_heard } => {
+                state.sending.remove(&announcement);
+                state.heard.extend(
+                    Some(announcement).filter(|announcement| was_heard && announcement.outlasts_hearing()),
+                );
             }
-            Message::Alarm => errands.alarm = None,
+            Message::Alarm => state.alarm = None,
             Message::Amend(amendment, reply) => reply.send(self.amend(amendment).await.map_err(Error::from)),
             #[cfg(feature = "faults")]
             Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
-        Ok(self.round(&myself, errands).await?)
+        Ok(self.make_pass(&myself, state).await?)
     }
 }
 
 impl Scheduler {
-    async fn round(&self, myself: &ActorRef<Message>, errands: &mut Errands) -> Result<(), RegistryError> {
-        let (settings, world) = (self.0.settings(), Arc::clone(&self.0));
+    async fn make_pass(
+        &self,
+        myself: &ActorRef<Message>,
+        state: &mut SchedulerState,
+    ) -> Result<(), RegistryError> {
+        let settings = self.0.settings();
+        let world = Arc::clone(&self.0);
         let planning = self.0.registry.read(move |view| {
-            let (state, now) = (view.state(), Timestamp::now());
+            let state = view.state();
+            let now = Timestamp::now();
             let router =
                 Router { settings: &settings, agents: &world.agents, schedule: state.schedule(), now };
-            (view.revision(&Entity::Schedule), plan(state, view.contending_tasks(), router))
+            (view.revision(&Entity::Schedule), pass(state, view.contending_tasks(), router))
         });
-        let (revision, plan) = planning.await?;
-        self.publish(revision, plan.changes).await?;
+        let (revision, pass) = planning.await?;
+        self.publish(revision, pass.changes).await?;
 
-        if errands.alarm.as_ref().map(|(at, _)| *at) != plan.wake_at {
-            errands.alarm = plan.wake_at.map(|at| {
+        if state.alarm.as_ref().map(|(at, _)| *at) != pass.wake_at {
+            state.alarm = pass.wake_at.map(|at| {
                 let myself = myself.clone();
                 let ring = async move {
                     sleep_until(at).await;
@@ -139,11 +153,11 @@ impl Scheduler {
                 (at, AbortOnDropHandle::new(tokio::spawn(ring)))
             });
         }
-        while errands.background.try_join_next().is_some() {}
-        errands.heard.retain(|notice| plan.notices.contains(notice));
-        for notice in plan.notices {
-            if !errands.heard.contains(&notice) && errands.sending.insert(notice.clone()) {
-                errands.background.spawn(send(notice, Arc::clone(&self.0), myself.clone()));
+        while state.background.try_join_next().is_some() {}
+        state.heard.retain(|announcement| pass.announcements.contains(announcement));
+        for announcement in pass.announcements {
+            if !state.heard.contains(&announcement) && state.sending.insert(announcement.clone()) {
+                state.background.spawn(send(announcement, Arc::clone(&self.0), myself.clone()));
             }
         }
         Ok(())
@@ -164,12 +178,12 @@ impl Scheduler {
     }
 }
 
-async fn send(notice: Notice, world: Arc<World>, scheduler: ActorRef<Message>) {
-    let (task, news) = notice.clone().addressed();
+async fn send(announcement: Announcement, world: Arc<World>, scheduler: ActorRef<Message>) {
+    let (task, news) = announcement.clone().addressed();
     let result = world.inform(&task, news).await;
     if let Err(error) = &result {
         tracing::warn!(%task, %error, "a task did not take the scheduler's notice");
         tokio::time::sleep(RESEND_AFTER).await;
     }
-    tell(&scheduler, Message::Sent { notice, was_heard: result.is_ok() });
+    tell(&scheduler, Message::Sent { announcement, was_heard: result.is_ok() });
 }

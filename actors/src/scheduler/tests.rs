@@ -7,7 +7,7 @@ use coli_protocol::{
 };
 use coli_runtimes::Claude;
 
-use super::plan::*;
+use super::pass::*;
 use crate::settings::routing::Router;
 use crate::settings::{Agents, Settings};
 
@@ -25,13 +25,13 @@ fn claiming(number: u64, ticket: u64, since: u64, held: bool) -> Task {
     task
 }
 
-fn check(tasks: Vec<Task>, schedule: Vec<ScheduleChange>, concurrency: u32) -> Plan {
+fn check(tasks: Vec<Task>, schedule: Vec<ScheduleChange>, concurrency: u32) -> Pass {
     let mut settings = Settings::default();
     settings.config.concurrency = concurrency;
     check_at(0, tasks, schedule, &settings)
 }
 
-fn check_at(now: u64, tasks: Vec<Task>, schedule: Vec<ScheduleChange>, settings: &Settings) -> Plan {
+fn check_at(now: u64, tasks: Vec<Task>, schedule: Vec<ScheduleChange>, settings: &Settings) -> Pass {
     let mut state = State::default();
     for task in tasks {
         state
@@ -40,7 +40,7 @@ fn check_at(now: u64, tasks: Vec<Task>, schedule: Vec<ScheduleChange>, settings:
     }
     schedule.into_iter().for_each(|change| state.apply(&Change::Schedule { change }).unwrap());
     let agents = Agents::new(Vec::new(), vec![Arc::new(Claude)]);
-    plan(
+    pass(
         &state,
         state.tasks(),
         Router { settings, agents: &agents, schedule: state.schedule(), now: Timestamp(now) },
@@ -50,34 +50,38 @@ fn check_at(now: u64, tasks: Vec<Task>, schedule: Vec<ScheduleChange>, settings:
 #[test]
 fn free_slots_go_to_the_longest_waiting() {
     let tasks = vec![claiming(1, 1, 0, true), claiming(2, 1, 9, false), claiming(3, 1, 5, false)];
-    let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 2);
-    assert_eq!(plan.changes, [ScheduleChange::Granted(Grant::new(key(3), 1))]);
-    assert_eq!(plan.notices, [Notice::Admit(Grant::new(key(3), 1))]);
+    let pass = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 2);
+    assert_eq!(pass.changes, [ScheduleChange::Granted(Grant::new(key(3), 1))]);
+    assert_eq!(pass.announcements, [Announcement::Admit(Grant::new(key(3), 1))]);
 }
 
 #[test]
 fn a_grant_that_was_not_taken_up_keeps_its_slot_and_is_sent_again() {
     let tasks = vec![claiming(1, 1, 5, false), claiming(2, 1, 0, false)];
-    let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
+    let pass = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
     assert_eq!(
-        plan,
-        Plan { changes: vec![], notices: vec![Notice::Admit(Grant::new(key(1), 1))], wake_at: None }
+        pass,
+        Pass {
+            changes: vec![],
+            announcements: vec![Announcement::Admit(Grant::new(key(1), 1))],
+            wake_at: None
+        }
     );
 }
 
 #[test]
 fn a_task_that_claims_again_goes_to_the_back() {
     let tasks = vec![claiming(1, 2, 9, false), claiming(2, 1, 5, false)];
-    let plan = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
+    let pass = check(tasks, vec![ScheduleChange::Granted(Grant::new(key(1), 1))], 1);
     let expected =
         [ScheduleChange::Released(Grant::new(key(1), 1)), ScheduleChange::Granted(Grant::new(key(2), 1))];
-    assert_eq!(plan.changes, expected);
+    assert_eq!(pass.changes, expected);
 }
 
 #[test]
 fn nothing_is_granted_while_paused() {
     let pause = ScheduleChange::Pause { pause: Some(Pause::Requested) };
-    assert_eq!(check(vec![claiming(1, 1, 0, false)], vec![pause], 3), Plan::default());
+    assert_eq!(check(vec![claiming(1, 1, 0, false)], vec![pause], 3), Pass::default());
 }
 
 #[test]
@@ -87,8 +91,8 @@ fn only_a_blocker_that_is_done_is_announced() {
     let blocker =
         |number| Blocker::builder().key(key(number)).title("").kind(BlockerKind::Start).open(true).build();
     waiter.blockers = vec![blocker(1), blocker(2), blocker(9)];
-    let plan = check(vec![done, cancelled, waiter], vec![], 3);
-    assert_eq!(plan.notices, [Notice::Landed { waiter: key(3), landed: key(1) }]);
+    let pass = check(vec![done, cancelled, waiter], vec![], 3);
+    assert_eq!(pass.announcements, [Announcement::Landed { waiter: key(3), landed: key(1) }]);
 }
 
 const MINUTE: u64 = 60_000;
@@ -114,14 +118,14 @@ fn limit(cause: LimitCause) -> Limit {
 fn a_runtimes_own_concurrency_holds_within_one_round_and_blocks_no_other_work() {
     let mut settings = roomy();
     settings.runtimes.entry("claude".into()).or_default().concurrency = Some(1);
-    let plan =
+    let pass =
         check_at(0, vec![wanting_claude(1), wanting_claude(2), claiming(3, 1, 3, false)], vec![], &settings);
     let grants = [Grant::new(key(1), 1).on(Some("claude".into())), Grant::new(key(3), 1)];
-    assert_eq!(plan.changes, grants.clone().map(ScheduleChange::Granted));
+    assert_eq!(pass.changes, grants.clone().map(ScheduleChange::Granted));
 
     let moved_on = vec![claiming(1, 1, 1, true), wanting_claude(2)];
-    let plan = check_at(0, moved_on, vec![ScheduleChange::Granted(grants[0].clone())], &settings);
-    assert_eq!(plan.notices, [Notice::Admit(Grant::new(key(2), 1).on(Some("claude".into())))]);
+    let pass = check_at(0, moved_on, vec![ScheduleChange::Granted(grants[0].clone())], &settings);
+    assert_eq!(pass.announcements, [Announcement::Admit(Grant::new(key(2), 1).on(Some("claude".into())))]);
 }
 
 #[test]
@@ -138,13 +142,13 @@ fn a_limit_is_lifted_at_its_time_unless_the_operator_is_being_asked_to_log_in() 
             &roomy(),
         )
     };
-    assert_eq!(at(99, LimitCause::OutOfQuota), Plan { wake_at: Some(Timestamp(100)), ..Plan::default() });
+    assert_eq!(at(99, LimitCause::OutOfQuota), Pass { wake_at: Some(Timestamp(100)), ..Pass::default() });
     let lifted = [
         ScheduleChange::Lifted(limit(LimitCause::OutOfQuota)),
         ScheduleChange::Granted(Grant::new(key(1), 1)),
     ];
     assert_eq!(at(100, LimitCause::OutOfQuota).changes, lifted);
-    assert_eq!(at(100, LimitCause::LoggedOut), Plan::default());
+    assert_eq!(at(100, LimitCause::LoggedOut), Pass::default());
 }
 
 #[test]
@@ -156,11 +160,11 @@ fn a_curfew_is_announced_as_it_nears_and_then_nothing_starts() {
             ScheduleChange::Granted(Grant::new(key(1), 1)),
             ScheduleChange::Curfew { curfew: Some(curfew) },
         ];
-        let plan = check_at(minute * MINUTE, vec![running.clone(), wanting_claude(2)], schedule, &roomy());
+        let pass = check_at(minute * MINUTE, vec![running.clone(), wanting_claude(2)], schedule, &roomy());
         (
-            plan.changes.len(),
-            plan.notices.iter().any(|it| matches!(it, Notice::CurfewNears { .. })),
-            plan.wake_at,
+            pass.changes.len(),
+            pass.announcements.iter().any(|it| matches!(it, Announcement::CurfewNears { .. })),
+            pass.wake_at,
         )
     };
     assert_eq!(
@@ -184,5 +188,5 @@ fn a_days_budget_holds_back_all_but_the_waived_until_midnight() {
         (today.changes, today.wake_at),
         (vec![spent.clone(), ScheduleChange::Granted(Grant::new(key(3), 1))], Some(midnight))
     );
-    assert_eq!(check_at(midnight.0, tasks, vec![spent], &settings).notices.len(), 2);
+    assert_eq!(check_at(midnight.0, tasks, vec![spent], &settings).announcements.len(), 2);
 }

@@ -6,7 +6,7 @@ use coli_protocol::{
 };
 
 use super::day;
-use super::plan::{is_granted, queue, room_for_new_work};
+use super::pass::{is_granted, queue, room_for_new_work};
 use super::scopes::Taken;
 use crate::settings::routing::{Router, Want, exclusions, must_wait, next_chance};
 use crate::world::session_ids::{base_session, setup_session};
@@ -140,11 +140,13 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
 }
 
 fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
-    let (key, Router { settings, schedule, now, .. }) = (&task.key, router);
+    let key = &task.key;
+    let Router { settings, schedule, now, .. } = router;
     let on_its_host = || state.tasks().filter(|other| other.host() == task.host());
     let place = queue(on_its_host(), &schedule.slots).iter().position(|(it, _)| it.key == *key);
     let holders: Vec<_> = schedule.slots.iter().map(|grant| grant.key.clone()).collect();
-    let (concurrency, tasks) = (settings.slots_on(task.host()), Vec::from_iter(state.tasks()));
+    let concurrency = settings.slots_on(task.host());
+    let tasks = Vec::from_iter(state.tasks());
     let mut rivals = holders.clone();
     rivals.retain(|key| state.task(key).is_some_and(|other| other.host() == task.host()));
     let is_held_back = task.slot.as_ref().is_some_and(|claim| claim.new_work)
@@ -191,7 +193,8 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
         }
         (Some(_), None) if let Some(wait) = why_scope(task, state) => wait,
         (Some(place), None) if !rivals.is_empty() => {
-            let (place, held_by) = (place + 1, list(&rivals, state));
+            let place = place + 1;
+            let held_by = list(&rivals, state);
             let setting =
                 task.host().map_or("concurrency".to_owned(), |host| format!("hosts.{host}.concurrency"));
             let explanation = format!(

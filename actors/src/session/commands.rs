@@ -10,7 +10,7 @@ use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use super::{Commission, Keeper, Report, discard, end_at};
+use super::{Report, SessionHandle, SessionSpec, discard, end_at};
 use crate::records::Entity;
 use crate::world::World;
 use crate::world::site::Site;
@@ -43,8 +43,8 @@ impl Actor for Listener {
 }
 
 /// Dropping the future leaves the runner be.
-pub async fn run_commands(world: &Arc<World>, commission: Commission) -> Result<Ran> {
-    let id = commission.session.id.clone();
+pub async fn run_commands(world: &Arc<World>, spec: SessionSpec) -> Result<Ran> {
+    let id = spec.session.id.clone();
     let lost = |cause: &dyn ToString| {
         ProviderError::unavailable(format!("Cannot follow the checks: {}.", cause.to_string()))
     };
@@ -56,13 +56,13 @@ pub async fn run_commands(world: &Arc<World>, commission: Commission) -> Result<
     let following = tokio::spawn(async move {
         let (sender, mut reports) = mpsc::unbounded_channel();
         let (listener, _) = Actor::spawn(None, Listener(sender), ()).await?;
-        let mut keeper = Keeper::new(id);
-        let started = keeper.start(&world, &listener, commission).await;
+        let mut handle = SessionHandle::new(id);
+        let started = handle.start(&world, &listener, spec).await;
         let ran = match started {
             Ok(()) => Ok(dropped.run_until_cancelled(gather(&mut reports)).await.flatten()),
             Err(cause) => Err(cause),
         };
-        keeper.end().await;
+        handle.end().await;
         listener.stop(None);
         drop(turn);
         ran
@@ -93,7 +93,7 @@ pub async fn end_commands(world: &World, site: Option<&Site>, id: &SessionId) ->
     if world.registry.load(Entity::Session(id.clone())).await?.state.session(id).is_none() {
         return Ok(());
     }
-    if let Some(site) = site.filter(|site| site.is_away()) {
+    if let Some(site) = site.filter(|site| site.is_on_host()) {
         end_at(site, world, id).await?;
     }
     discard(world, id).await

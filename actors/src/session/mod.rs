@@ -6,11 +6,11 @@
 
 mod commands;
 pub mod coordination;
-mod desk;
-mod keeper;
+mod handle;
 mod pump;
 mod redaction;
 mod terminal;
+mod tool_calls;
 
 use std::sync::Arc;
 
@@ -27,10 +27,10 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::commands::{Ran, end_commands, run_commands};
-use self::desk::Desk;
-pub use self::keeper::{Keeper, Upkeep};
+pub use self::handle::{AfterCrash, SessionHandle};
 use self::pump::Pump;
 pub use self::terminal::Terminal;
+use self::tool_calls::ToolCalls;
 use crate::records::{Entity, Revision};
 use crate::registry::{Publication, RegistryError};
 use crate::scheduler::{self, limits};
@@ -43,7 +43,7 @@ use crate::world::mail::channel::Mark;
 use crate::world::site::Site;
 
 /// What an owner starts a session's actor with.
-pub struct Commission {
+pub struct SessionSpec {
     pub session: Session,
     /// Run only if no runner has been started for this session yet.
     pub job: Job,
@@ -91,34 +91,33 @@ pub struct Notes {
 struct SessionActor<M> {
     world: Arc<World>,
     owner: ActorRef<M>,
-    commission: Commission,
+    spec: SessionSpec,
     inputs: watch::Receiver<Vec<Input>>,
 }
 
-struct Following {
+struct SessionState {
     revision: Revision,
     notes: Notes,
     outage: Option<String>,
     secrets: Secrets,
-    desk: Desk,
+    tool_calls: ToolCalls,
     pump: Option<AbortOnDropHandle<()>>,
 }
 
 impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     type Msg = Message;
-    type State = Following;
+    type State = SessionState;
     type Arguments = ();
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<Following, ActorProcessingErr> {
-        let caller =
-            Caller { session: self.commission.session.id.clone(), seat: self.commission.seat.clone() };
-        let desk = Desk::new(Arc::clone(&self.world), myself, caller);
-        Ok(Following {
+    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<SessionState, ActorProcessingErr> {
+        let caller = Caller { session: self.spec.session.id.clone(), seat: self.spec.seat.clone() };
+        let tool_calls = ToolCalls::new(Arc::clone(&self.world), myself, caller);
+        Ok(SessionState {
             revision: Revision::default(),
             notes: Notes::default(),
             outage: None,
             secrets: Secrets::default(),
-            desk,
+            tool_calls,
             pump: None,
         })
     }
@@ -126,14 +125,14 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
     async fn post_start(
         &self,
         myself: ActorRef<Message>,
-        state: &mut Following,
+        state: &mut SessionState,
     ) -> Result<(), ActorProcessingErr> {
         let loaded = self.world.registry.load(self.entity()).await?;
         state.revision = loaded.revision;
         state.secrets = self.secrets().await?;
         state.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
         state.notes = loaded.notes()?.unwrap_or_default();
-        let Commission { session, surroundings, applied, .. } = &self.commission;
+        let SessionSpec { session, surroundings, applied, .. } = &self.spec;
 
         let pump = Pump {
             world: Arc::clone(&self.world),
@@ -143,15 +142,15 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
             workplace: session.workplace.clone(),
             surroundings: surroundings.clone(),
             inputs: self.inputs.clone(),
-            own_inputs: state.desk.inputs(),
+            own_inputs: state.tool_calls.inputs(),
         };
         // With either cursor above zero the job has run, whatever has become of its spool.
         let job = match state.notes.cursor.max(*applied) {
             0 => Some(self.job(state).await?),
             _ => None,
         };
-        state.desk.attend_to(&state.notes.calls);
-        state.desk.push(Vec::new(), &state.notes.opening);
+        state.tool_calls.attend_to(&state.notes.calls);
+        state.tool_calls.push(Vec::new(), &state.notes.opening);
         state.pump = Some(off_mailbox(&myself, pump.run(job)));
         Ok(())
     }
@@ -160,28 +159,30 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
         &self,
         _: ActorRef<Message>,
         message: Message,
-        state: &mut Following,
+        state: &mut SessionState,
     ) -> Result<(), ActorProcessingErr> {
         match message {
             Message::Events(mut events, reply) => {
                 events.iter_mut().for_each(|it| redaction::hide(&mut it.event, &state.secrets));
                 // Before the next call is begun, or that could read the same posts again.
-                let told = state.desk.pass_on_receipts(&events).await;
-                if let Err(error) = told.and(state.desk.abandon(&state.notes.abandoned_in(&events)).await) {
+                let told = state.tool_calls.pass_on_receipts(&events).await;
+                if let Err(error) =
+                    told.and(state.tool_calls.abandon(&state.notes.abandoned_in(&events)).await)
+                {
                     reply.send(Err(error));
                     return Ok(());
                 }
                 match self.publish_own(&events, state).await {
                     Ok(()) => {
-                        state.desk.attend_to(&state.notes.calls);
+                        state.tool_calls.attend_to(&state.notes.calls);
                         reply.send(self.pass_on(events).await);
                     }
                     Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
                     Err(error) => return Err(error.into()),
                 }
             }
-            Message::Answered(call, result) => state.desk.on_answered(call, result),
-            Message::Notices(notices) => state.desk.push(notices, &state.notes.opening),
+            Message::Answered(call, result) => state.tool_calls.on_answered(call, result),
+            Message::Notices(notices) => state.tool_calls.push(notices, &state.notes.opening),
             Message::Outage(outage) => match self.publish_outage(outage, state).await {
                 Err(RegistryError::Store(error)) => tracing::warn!(%error, "an outage could not be stored"),
                 published => published?,
@@ -197,12 +198,12 @@ impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
 
 impl<M: ractor::Message + From<Report>> SessionActor<M> {
     fn entity(&self) -> Entity {
-        Entity::Session(self.commission.session.id.clone())
+        Entity::Session(self.spec.session.id.clone())
     }
 
     /// The owner's job, with what its seat adds.
-    async fn job(&self, state: &mut Following) -> Result<Job, ActorProcessingErr> {
-        let Commission { job, seat, session, .. } = &self.commission;
+    async fn job(&self, state: &mut SessionState) -> Result<Job, ActorProcessingErr> {
+        let SessionSpec { job, seat, session, .. } = &self.spec;
         let (job, Some(seat), Some(runtime)) = (job.clone(), seat.clone(), &session.runtime) else {
             return Ok(job.clone());
         };
@@ -218,7 +219,7 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
     }
 
     async fn secrets(&self) -> Result<Secrets, ActorProcessingErr> {
-        let task = match self.commission.session.owner.task() {
+        let task = match self.spec.session.owner.task() {
             Some(key) => self.world.task(key).await?,
             None => None,
         };
@@ -228,8 +229,8 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         })
     }
 
-    async fn publish_own(&self, events: &[Numbered], state: &mut Following) -> Result<(), RegistryError> {
-        let session = &self.commission.session;
+    async fn publish_own(&self, events: &[Numbered], state: &mut SessionState) -> Result<(), RegistryError> {
+        let session = &self.spec.session;
         let is_new = state.revision == Revision::default();
         let created = is_new.then(|| SessionChange::Created { session: Box::new(session.clone()) });
         let mut notes = state.notes.clone();
@@ -251,7 +252,7 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
     async fn publish_outage(
         &self,
         outage: Option<String>,
-        state: &mut Following,
+        state: &mut SessionState,
     ) -> Result<(), RegistryError> {
         if outage == state.outage {
             return Ok(());
@@ -261,19 +262,20 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
             None => (ActivityKind::Note, "Its host is in reach again."),
         };
         let line = SessionChange::Activity(Activity::new(Timestamp::now(), kind, text));
-        let key = &self.commission.session.id;
+        let key = &self.spec.session.id;
         let changes = [line, SessionChange::Outage { outage: outage.clone() }]
             .map(|change| Change::Session { key: key.clone(), change });
         let publication =
             Publication::new(self.entity(), state.revision, changes).with_notes(&state.notes)?;
-        (state.revision, state.outage) = (self.world.registry.publish(publication).await?, outage);
+        state.revision = self.world.registry.publish(publication).await?;
+        state.outage = outage;
         Ok(())
     }
 
     async fn pass_on(&self, mut events: Vec<Numbered>) -> Result<(), Error> {
         // First, so that the owner picks its next model knowing of the limit.
         let mut findings =
-            Vec::from_iter(events.iter().filter_map(|it| limits::finding(&self.commission.session, it)));
+            Vec::from_iter(events.iter().filter_map(|it| limits::finding(&self.spec.session, it)));
         if !findings.is_empty() {
             let amendment = |schedule: &Schedule| {
                 findings.retain(|finding| limits::is_news(finding, schedule));
@@ -290,7 +292,7 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         if events.is_empty() {
             return Ok(());
         }
-        let session = self.commission.session.id.clone();
+        let session = self.spec.session.id.clone();
         address::call(&self.owner, |reply| Report { session, events, reply }.into()).await?
     }
 }
@@ -298,7 +300,8 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
 impl Notes {
     /// The calls that the runner failed by itself, in the events that are new.
     fn abandoned_in(&self, events: &[Numbered]) -> Vec<Call> {
-        let (mut notes, mut abandoned) = (self.clone(), Vec::new());
+        let mut notes = self.clone();
+        let mut abandoned = Vec::new();
         for numbered in events.iter().filter(|it| it.number > self.cursor) {
             if let Event::ToolAnswered { id, is_abandoned: true } = numbered.event {
                 abandoned.extend(notes.calls.iter().find(|call| call.id == id).cloned());
@@ -376,7 +379,8 @@ mod tests {
             at: Default::default(),
             event,
         });
-        let (events, mut notes) = (Vec::from_iter(numbered), Notes::default());
+        let events = Vec::from_iter(numbered);
+        let mut notes = Notes::default();
         let abandoned =
             |notes: &Notes| Vec::from_iter(notes.abandoned_in(&events).iter().map(|call| call.id.0));
 

@@ -77,7 +77,7 @@ impl Pump {
     async fn follow_across_links(&mut self, mut job: Option<Job>) -> Option<Ending> {
         let mut failures = 0_u32;
         loop {
-            let outage = match self.world.arrive(self.workplace.as_ref()).await {
+            let outage = match self.world.provision(self.workplace.as_ref()).await {
                 Ok(site) => {
                     address::tell(&self.actor, Message::Outage(None));
                     match self.follow(&site, &mut job).await {
@@ -105,13 +105,16 @@ impl Pump {
 
     async fn follow(&mut self, site: &Site, job: &mut Option<Job>) -> io::Result<Option<Ending>> {
         let dir = site.dir_of(&self.id);
-        let (mut launch_deadline, mut attempts) = (None, 0_u32);
+        let mut launch_deadline = None;
+        let mut attempts = 0_u32;
         loop {
             // A runner listens before it makes its spool. So a spool, and then nobody listening,
             // can only be a runner that has gone.
             let has_begun = site.host.exists(&spool_path(&dir)).await?;
             // It is kept until then, since a link can drop in the middle of the launch.
-            job.take_if(|_| has_begun);
+            if has_begun {
+                *job = None;
+            }
             match site.host.connect_runner(&dir).await? {
                 Some(stream) => {
                     if self.converse(stream).await?.is_break() {
@@ -214,14 +217,15 @@ impl Pump {
 
     /// Adds what the host knows to a death, of which a runner sees only the signal.
     async fn explain_deaths(&self, events: &mut [Numbered]) {
-        let Some(Ok(lodging)) = self.workplace.as_ref().map(|it| self.world.lodging(it)) else { return };
+        let Some(Ok(handle)) = self.workplace.as_ref().map(|it| self.world.handle_of(it)) else { return };
         for Numbered { event, .. } in events {
             let words = match event {
                 Event::Ended { ending: Ending::Died { reason } | Ending::Failed { reason } } => reason,
                 Event::Checked { result } if !result.passed && !result.timed_out => &mut result.output,
                 _ => continue,
             };
-            words.extend(lodging.hosting.cause_of_death(&lodging.id).await.map(|cause| format!("\n{cause}")));
+            words
+                .extend(handle.workplaces.cause_of_death(&handle.id).await.map(|cause| format!("\n{cause}")));
         }
     }
 

@@ -43,7 +43,8 @@ mod tests {
 
     #[test]
     fn a_secret_is_hidden_at_any_depth_of_a_result() {
-        let (mut secrets, key) = (Secrets::default(), "sk-0123456789abcdef0123");
+        let mut secrets = Secrets::default();
+        let key = "sk-0123456789abcdef0123";
         secrets.consider("SOME_API_KEY", key);
         let output = Some(json!({"issues": [{"description": format!("Use {key} there.")}]}));
         let mut event = Event::Ended { ending: Ending::Finished { last_words: key.into(), output } };

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use coli_config::{Config, RepoConfig, SignoffScope};
 use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
-use coli_providers::host::Hosting;
+use coli_providers::host::Workplaces;
 use coli_providers::secrets::Secrets;
 use coli_runtimes::Program;
 use coli_runtimes::runner::Bounds;
@@ -75,7 +75,7 @@ pub struct RepoChoice {
 #[derive(Clone)]
 pub struct HostSettings {
     pub concurrency: u32,
-    pub hosting: Arc<dyn Hosting>,
+    pub workplaces: Arc<dyn Workplaces>,
 }
 
 impl fmt::Debug for HostSettings {

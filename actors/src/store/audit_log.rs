@@ -51,8 +51,8 @@ impl Store {
                 let entries = select.query_map([after, PAGE], |row| {
                     let text = String::from_utf8_lossy(row.get_ref(1)?.as_bytes()?);
                     let mut entry = serde_json::from_str(&text).unwrap_or_else(|_| damaged(&text));
-                    (entry.number, entry.hash) =
-                        (row.get(0)?, String::from_utf8_lossy(row.get_ref(2)?.as_bytes()?).into());
+                    entry.number = row.get(0)?;
+                    entry.hash = String::from_utf8_lossy(row.get_ref(2)?.as_bytes()?).into();
                     Ok(entry)
                 })?;
                 Ok(entries.collect::<rusqlite::Result<_>>()?)
@@ -74,11 +74,14 @@ fn verify(db: &Connection) -> rusqlite::Result<AuditVerdict> {
             .maybe_first_altered((!is_whole).then_some(intact + 1))
             .build()
     };
-    let (mut intact, mut head, mut before_head) = (0, String::new(), String::new());
+    let mut intact = 0;
+    let mut head = String::new();
+    let mut before_head = String::new();
     let mut select = db.prepare("SELECT * FROM audit ORDER BY number")?;
     let mut rows = select.query([])?;
     while let Some(row) = rows.next()? {
-        let (text, number) = (row.get_ref(1)?.as_bytes()?, intact + 1);
+        let text = row.get_ref(1)?.as_bytes()?;
+        let number = intact + 1;
         let own_hash = hash(text);
         let is_sound = row.get::<_, i64>(0)?.try_into() == Ok(number)
             && number <= length

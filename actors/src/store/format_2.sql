@@ -64,15 +64,17 @@ UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json(
     'counters', was -> 'counters',
     'agenda', json_object(
         'orders', json((
-            SELECT json_group_array(json(CASE value ->> 'standing'
-                WHEN 'awaits_intent' THEN json_set(value, '$.standing', json_object('awaits_intent', value -> 'id'))
-                WHEN 'awaits_compaction' THEN json_set(value, '$.standing', 'awaits_session')
-                ELSE value END))
+            SELECT json_group_array(json_object('id', value -> 'id', 'held_up_by', value -> 'held_up_by',
+                'state', json(CASE value ->> 'standing'
+                    WHEN 'awaits_intent' THEN json_object('awaits_intent', value -> 'id')
+                    WHEN 'awaits_compaction' THEN '"awaits_session"'
+                    ELSE value -> 'standing' END)))
             FROM json_each(was, '$.orders'))),
         'outbox', was -> 'outbox',
         'leftovers', json((
             SELECT json_group_array(json(leftover)) FROM (
-                SELECT value AS leftover FROM json_each(was, '$.leftovers') WHERE value -> 'check_output' IS NULL
+                SELECT replace(value, '{"place":{', '{"target":{') AS leftover
+                FROM json_each(was, '$.leftovers') WHERE value -> 'check_output' IS NULL
                 UNION ALL SELECT json_object('trial', task -> 'repo_path')
                 WHERE coalesce(was -> '$.step.staging', was -> '$.step.trying') NOT NULL))),
         'setbacks', was -> 'setbacks'),
@@ -90,8 +92,8 @@ UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json(
             'conversation', task -> 'conversation', 'context', task -> 'context',
             'cut', was -> '$.readiness.cut', 'setup', was -> '$.readiness.setup', 'set_up_by', was -> '$.readiness.done',
             'triage_conversation', was -> 'triage_conversation', 'context_band', was -> 'context_band')))),
-    'stay', json(iif(task ->> 'workplace' IS NULL, NULL, json_object(
-        'workplace', task -> 'workplace', 'is_in_use', was -> 'is_stationed', 'visitors', was -> 'visitors'))),
+    'workplace', json(iif(task ->> 'workplace' IS NULL, NULL, json_object(
+        'id', task -> 'workplace', 'is_in_use', was -> 'is_stationed', 'visitors', was -> 'visitors'))),
     'checked', json_object(
         'commit', task -> 'checked_commit', 'results', task -> 'checks', 'evidence', task -> 'evidence',
         'is_void', task -> 'checks_void'),
@@ -132,7 +134,7 @@ FROM (SELECT entity AS name, task, notes AS was FROM old) WHERE entity = name AN
 UPDATE entities SET notes = json_remove(
     json_set(was, '$.agenda', json_object(
         'orders', json((
-            SELECT json_group_array(json_object('id', value, 'standing', json(CASE
+            SELECT json_group_array(json_object('id', value, 'state', json(CASE
                 WHEN value = was ->> '$.post.id' OR value IN (SELECT value FROM json_each(was, '$.intent.orders'))
                     THEN json_object('awaits_intent', coalesce(was ->> '$.post.id', was ->> '$.intent.id'))
                 WHEN value IN (SELECT value FROM json_each(was, '$.refusal[0]'))
@@ -158,5 +160,8 @@ UPDATE entities SET notes = json_remove(
     '$.answer'
 )
 WHERE entity IN (SELECT entity FROM old WHERE entity LIKE 'review/%');
+
+UPDATE entities SET notes = json_remove(json_set(notes, '$.working_dir', notes -> 'place'), '$.place')
+WHERE entity IN (SELECT entity FROM old WHERE entity LIKE 'proposal/%');
 
 DROP TABLE old;

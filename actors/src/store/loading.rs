@@ -27,7 +27,9 @@ impl Store {
         let read = self.0.call(move |db| {
             let version =
                 db.query_row("SELECT coalesce(max(version), 0) FROM deltas", [], |row| row.get(0))?;
-            let (mut state, mut revisions, mut unreadable) = (State::default(), Vec::new(), HashMap::new());
+            let mut state = State::default();
+            let mut revisions = Vec::new();
+            let mut unreadable = HashMap::new();
             let mut select = db.prepare("SELECT entity, revision, record, notes FROM entities")?;
             let mut rows = select.query([])?;
             while let Some(row) = rows.next()? {

@@ -172,7 +172,8 @@ impl Store {
     }
 
     pub async fn activity(&self, task: &IssueKey, after: Version, limit: u32) -> Result<ActivityPage> {
-        let (task, after) = (task.to_string(), i64::try_from(after.0).unwrap_or(i64::MAX));
+        let task = task.to_string();
+        let after = i64::try_from(after.0).unwrap_or(i64::MAX);
         let select =
             "SELECT version, line FROM activity WHERE task = ? AND version > ? ORDER BY version LIMIT ?";
         let line = |row: &rusqlite::Row<'_>| {

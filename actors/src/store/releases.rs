@@ -105,16 +105,17 @@ async fn migrated(entity: &str, patch: Value) -> (Store, Value) {
 async fn checks_that_ran_in_a_worktree_of_format_1_are_stopped_and_the_commit_is_examined_again() {
     let run = json!({"id": "LOC-1.3", "kind": "trial", "agent": null, "resume": null, "carries": [], "applied": 2,
         "turn_open": false, "unsaved_turn": null, "stopping": false, "answers": [], "handover": null});
+    let worktree = json!({"repo": "/r", "path": "/w", "branch": "b"});
     let checks = json!([{"name": "test", "command": "make", "timeout_ms": 1}]);
     let old = json!({"step": {"trying": {"head": "c"}}, "run": run, "checks": checks, "low_disk": "Full.",
-        "leftovers": [{"check_output": "/w"}, {"session": "LOC-1.2"}]});
+        "leftovers": [{"check_output": "/w"}, {"session": "LOC-1.2"}, {"checkpoint": {"place": worktree, "reason": ""}}]});
     let (store, state) = migrated("task/LOC-1", old).await;
 
     let repo = store.state().await.unwrap().task(&"LOC-1".parse().unwrap()).unwrap().repo_path.clone();
     assert!(is_read_whole::<task::State>(&state.to_string()), "{state}");
     let expected = json!({"step": {"committing": {}}, "run": {"stopping": true}, "recipe": {"checks": checks},
         "attempt": {"wait": {"cause": "disk", "words": "Full."}},
-        "agenda": {"leftovers": [{"session": "LOC-1.2"}, {"trial": repo}]}});
+        "agenda": {"leftovers": [{"session": "LOC-1.2"}, {"checkpoint": {"target": worktree}}, {"trial": repo}]}});
     assert!(keeps(&state, &expected), "{state}");
 }
 
@@ -126,13 +127,14 @@ async fn what_an_entity_of_format_1_still_owed_is_on_its_agenda() {
     let (_, state) =
         migrated("task/", json!({"orders": orders, "outbox": [{"id": "a", "action": "assign"}]})).await;
     assert!(is_read_whole::<task::State>(&state.to_string()), "{state}");
-    let orders = [order("a", json!({"awaits_intent": "a"})), order("b", json!("awaits_session"))];
+    let orders =
+        json!([{"id": "a", "state": {"awaits_intent": "a"}}, {"id": "b", "state": "awaits_session"}]);
     assert!(keeps(&state["agenda"], &json!({"orders": orders, "outbox": [{"id": "a"}]})), "{state}");
 
     let sessions = json!({"running": null, "terminal": null, "leftovers": ["s.1"]});
     let agenda = |action: &Value| {
         let standings = [json!("awaits_quiet"), json!({"failed": error}), json!({"awaits_intent": "c"})];
-        let orders = standings.map(|standing| json!({"standing": standing}));
+        let orders = standings.map(|state| json!({"state": state}));
         json!({"orders": orders, "outbox": [{"id": "c", "action": action}], "leftovers": ["s.1"]})
     };
     let intent = json!({"id": "c", "orders": ["c"], "step": {"type": "publish"}, "dispatches": true, "failures": 2,

@@ -98,7 +98,8 @@ mod tests {
 
     #[test]
     fn quick_crashes_back_off_and_spend_the_budget() {
-        let (mut budget, now) = (RestartBudget::default(), Instant::now());
+        let mut budget = RestartBudget::default();
+        let now = Instant::now();
         let restarts: Vec<_> = (0..6).map(|_| budget.record_crash(now)).collect();
         let delays: Vec<_> = restarts.iter().map(|restart| restart.after.as_millis()).collect();
         assert_eq!(delays, [20, 40, 80, 160, 320, 640]);
@@ -107,7 +108,8 @@ mod tests {
 
     #[test]
     fn rare_crashes_never_spend_it() {
-        let (mut budget, start) = (RestartBudget::default(), Instant::now());
+        let mut budget = RestartBudget::default();
+        let start = Instant::now();
         assert!((0..100).all(|crash| !budget.record_crash(start + WINDOW / 2 * crash).budget_spent));
     }
 

@@ -14,7 +14,8 @@ pub fn waves(blockers: &[Vec<usize>]) -> Result<Vec<u32>, Vec<usize>> {
         free.into_iter().for_each(|place| waves[place] = Some(wave));
     }
     // Whatever is left waits for another that is left, so following those leads round a cycle.
-    let (mut path, mut next) = (Vec::new(), waves.iter().position(Option::is_none));
+    let mut path = Vec::new();
+    let mut next = waves.iter().position(Option::is_none);
     while let Some(place) = next {
         if let Some(start) = path.iter().position(|seen| *seen == place) {
             return Err(path.split_off(start));

@@ -25,7 +25,7 @@ use crate::settings::{Agents, Settings};
 use crate::store::Store;
 use crate::support::address::Addresses;
 use crate::world::mail::root::Message;
-use crate::world::ports::Leases;
+use crate::world::ports::PortBlocks;
 use crate::world::{Runners, World};
 
 /// What a [`Tree`] is made from.
@@ -81,7 +81,7 @@ impl Tree {
             registry: Arc::new(Registry::new(store, addresses.of("registry"))),
             issue_moves: Mutex::default(),
             addresses,
-            ports: Leases::default(),
+            ports: PortBlocks::default(),
             turns: Turns::default(),
         });
         world.put_in_force(None);

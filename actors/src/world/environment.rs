@@ -54,7 +54,7 @@ impl Checkout {
             shell: &site.shells.of(&self.repo),
             here: &*site.here().host,
             repo: &self.repo,
-            away: site.is_away().then_some(&*site.host),
+            away: site.is_on_host().then_some(&*site.host),
             dir: &self.dir,
             git_dir: &site.git.git_dir(&self.dir).await?,
             layout: &self.layout,

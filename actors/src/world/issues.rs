@@ -52,7 +52,7 @@ pub struct RelatedPr {
 }
 
 impl Background {
-    /// As much as the issue alone tells.
+    /// The background that the issue alone tells.
     pub fn of(issue: &Issue) -> Self {
         Self { description: issue.description.clone(), labels: issue.labels.clone(), ..Self::default() }
     }

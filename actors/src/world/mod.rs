@@ -18,7 +18,7 @@ use coli_protocol::{Error, IssueKey, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::environment::{Layout, Outfitter, Shells, add_secrets};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Replicas, TaskReplica, Tenant, Turns};
+use coli_providers::git::{Git, Replicas, TaskInRepo, TaskReplica, Turns};
 use coli_providers::host::Host;
 use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
@@ -30,9 +30,9 @@ use crate::registry::Registry;
 use crate::settings::recipe::Recipes;
 use crate::settings::{Agents, Settings};
 use crate::support::address::{Address, Addresses, Gone, Reply};
-use crate::world::notices::Herald;
-use crate::world::ports::Leases;
-use crate::world::site::{Lodging, Site};
+use crate::world::notices::NoticeLog;
+use crate::world::ports::PortBlocks;
+use crate::world::site::{Site, WorkplaceHandle};
 
 pub struct World {
     pub itself: Weak<World>,
@@ -49,7 +49,7 @@ pub struct World {
     pub registry: Arc<Registry>,
     /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
     pub issue_moves: Mutex<()>,
-    pub ports: Leases,
+    pub ports: PortBlocks,
     /// For work that several tasks may want at once, and that one of them should do.
     pub turns: Turns,
     pub addresses: Addresses,
@@ -69,8 +69,8 @@ impl World {
         self.registry.read(move |view| view.state().task(&key).cloned()).await
     }
 
-    pub fn tenant(&self, key: &IssueKey, repo: &Path) -> Tenant {
-        Tenant { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
+    pub fn task_in_repo(&self, key: &IssueKey, repo: &Path) -> TaskInRepo {
+        TaskInRepo { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }
 
     pub fn here(&self) -> Site {
@@ -111,8 +111,8 @@ impl World {
         task: Option<&IssueKey>,
     ) -> Result<Replicas, ProviderError> {
         let task = task.map(|key| (Weak::clone(&self.itself), key.clone()));
-        let herald = Herald::new(self.registry.store.clone(), self.settings(), task);
-        site.replicas(repo, &self.settings(), herald).await
+        let notice_log = NoticeLog::new(self.registry.store.clone(), self.settings(), task);
+        site.replicas(repo, &self.settings(), notice_log).await
     }
 
     /// For what is no task, and so runs on this machine.
@@ -126,26 +126,26 @@ impl World {
         key: &IssueKey,
         repo: &Path,
     ) -> Result<TaskReplica, ProviderError> {
-        Ok(self.replicas(site, repo, Some(key)).await?.of_task(self.tenant(key, repo)))
+        Ok(self.replicas(site, repo, Some(key)).await?.of_task(self.task_in_repo(key, repo)))
     }
 
-    pub fn lodging(&self, workplace: &Workplace) -> Result<Lodging, ProviderError> {
-        Lodging::of(workplace, &self.store_id, &self.settings())
+    pub fn handle_of(&self, workplace: &Workplace) -> Result<WorkplaceHandle, ProviderError> {
+        WorkplaceHandle::of(workplace, &self.store_id, &self.settings())
     }
 
     /// For a task's own work, which starts its pod if it has none.
-    pub async fn arrive(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
+    pub async fn provision(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
         let Some(workplace) = workplace else { return Ok(self.here()) };
-        self.lodging(workplace)?.arrive(&self.here()).await
+        self.handle_of(workplace)?.provision(&self.here()).await
     }
 
     /// For a look, which starts nothing.
-    pub async fn reach(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
+    pub async fn connect(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
         let Some(workplace) = workplace else { return Ok(self.here()) };
-        self.lodging(workplace)?.reach(&self.here()).await
+        self.handle_of(workplace)?.connect(&self.here()).await
     }
 
-    /// Those of the settings, of direnv and mise, and of the files that were copied to the task's worktree.
+    /// The secrets of the settings, of direnv and mise, and of the files that were copied to the task's worktree.
     pub async fn exact_secrets_of(&self, task: &Task) -> Result<Secrets, ProviderError> {
         let settings = self.settings();
         let repo = &task.repo_path;
@@ -167,7 +167,7 @@ impl World {
         }
     }
 
-    /// Like [`exact_secrets_of`](Self::exact_secrets_of), as far as they can be read.
+    /// The task's secrets, or only those of the settings if the others cannot be read.
     pub async fn secrets_of(&self, task: &Task) -> Secrets {
         self.exact_secrets_of(task).await.unwrap_or_else(|error| {
             tracing::debug!(%error, "only the settings' secrets are hidden");
@@ -221,7 +221,8 @@ impl World {
         repo: &Path,
         base: &str,
     ) -> Result<String, ProviderError> {
-        let (at, base) = (repo.to_owned(), base.to_owned());
+        let at = repo.to_owned();
+        let base = base.to_owned();
         self.write_repo(repo, async move { forge.start_point(&at, &base).await }).await
     }
 

@@ -18,7 +18,9 @@ pub struct Moved {
 /// Where a repository has gone that is neither there nor listed: to the listed one that has its tasks' branches, or
 /// else to the one that has its name.
 pub async fn destination(from: &Path, world: &World) -> Result<Option<Moved>> {
-    let (settings, git, old) = (world.settings(), &world.git, from.to_owned());
+    let settings = world.settings();
+    let git = &world.git;
+    let old = from.to_owned();
     if settings.repos.iter().any(|repo| repo.path == from) || git.is_repository(from).await? {
         return Ok(None);
     }
@@ -27,7 +29,8 @@ pub async fn destination(from: &Path, world: &World) -> Result<Option<Moved>> {
         Vec::from_iter(own.map(|task| (task.repo.clone(), task.branch.clone())))
     });
     let tasks = tasks.await?;
-    let (mut with_branches, mut namesakes) = (Vec::new(), Vec::new());
+    let mut with_branches = Vec::new();
+    let mut namesakes = Vec::new();
     for repo in &settings.repos {
         if git.require_usable(&repo.path).await.is_err() {
             continue;

@@ -15,14 +15,14 @@ use crate::world::World;
 use crate::world::mail::task::News;
 
 /// Writes each notice to a task's log, if it has one, and each copy that is kept to the audit log.
-pub struct Herald {
+pub struct NoticeLog {
     store: Store,
     settings: Arc<Settings>,
     task: Option<(Weak<World>, IssueKey)>,
     heard: Mutex<Vec<Notice>>,
 }
 
-impl Herald {
+impl NoticeLog {
     pub fn new(store: Store, settings: Arc<Settings>, task: Option<(Weak<World>, IssueKey)>) -> Arc<Self> {
         Arc::new(Self { store, settings, task, heard: Mutex::default() })
     }
@@ -33,7 +33,7 @@ impl Herald {
 }
 
 #[async_trait]
-impl Witness for Herald {
+impl Witness for NoticeLog {
     async fn hear(&self, notice: Notice) -> Result<()> {
         if let Some(dir) = &notice.kept_in {
             let details =

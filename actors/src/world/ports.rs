@@ -20,24 +20,26 @@ const BLOCK: u16 = 2 * PORTS_PER_WORKTREE;
 
 /// The blocks that were given out, until their tasks have stored them.
 #[derive(Default)]
-pub struct Leases(Mutex<HashMap<IssueKey, u16>>);
+pub struct PortBlocks(Mutex<HashMap<IssueKey, u16>>);
 
 /// A task keeps its block, unless it had finished and another has taken that since.
-pub async fn lease(task: &Task, site: &Site, world: &World) -> Result<u16> {
+pub async fn assign(task: &Task, site: &Site, world: &World) -> Result<u16> {
     let mut unstored = world.ports.0.lock().await;
-    let (own, mut pending) = (task.key.clone(), unstored.clone());
-    let leases = world.registry.read(move |view| {
+    let own = task.key.clone();
+    let mut pending = unstored.clone();
+    let in_use = world.registry.read(move |view| {
         let state = view.state();
         pending.retain(|key, port| *key != own && state.task(key).is_some_and(|it| it.port != Some(*port)));
         let mut is_in_use = HashMap::<u16, bool>::from_iter(pending.values().map(|port| (*port, true)));
         for other in state.tasks().filter(|other| other.key != own) {
             if let Some(port) = other.port {
-                *is_in_use.entry(port).or_default() |= !other.status.is_finished();
+                let known = is_in_use.entry(port).or_default();
+                *known = *known || !other.status.is_finished();
             }
         }
         (pending, is_in_use)
     });
-    let (pending, is_in_use) = leases.await?;
+    let (pending, is_in_use) = in_use.await?;
     *unstored = pending;
     if let Some(port) = task.port.filter(|port| is_in_use.get(port) != Some(&true)) {
         return Ok(port);

@@ -57,7 +57,7 @@ impl Runners {
         if is_custom && site.program().is_some() {
             return Err(io::Error::other("an embedder's own runtime cannot run on a host"));
         }
-        let Some(program) = site.program().or(self.program.as_deref()).filter(|_| !is_custom) else {
+        let (Some(program), false) = (site.program().or(self.program.as_deref()), is_custom) else {
             self.launch_in_process(id, spec, &inherits);
             return Ok(());
         };
@@ -108,7 +108,7 @@ impl Runners {
         futures::future::join_all(endings).await;
     }
 
-    /// Like [`Self::end_in_process`], without waiting.
+    /// Ends the runners in this process, and does not wait for that.
     pub fn abort_in_process(&self) {
         self.in_process().take();
     }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use coli_protocol::{Attachment, Error, SessionId, Workplace};
 use coli_providers::environment::Shells;
 use coli_providers::git::{Depot, Git, Keeper, Replicas, Witness};
-use coli_providers::host::{EntryKind, Host, Hosting, Links, Reached, WorkplaceId};
+use coli_providers::host::{Connected, EntryKind, Host, Links, WorkplaceId, Workplaces};
 use coli_providers::{ProviderError, Result};
 
 use crate::settings::Settings;
@@ -27,24 +27,24 @@ pub struct Site {
     pub git: Git,
     pub shells: Arc<Shells>,
     runners_dir: PathBuf,
-    away: Option<Away>,
+    on_host: Option<OnHost>,
 }
 
 #[derive(Clone)]
-struct Away {
+struct OnHost {
     host_name: String,
-    reached: Reached,
+    connected: Connected,
     here: Arc<Site>,
 }
 
 /// A workplace, and what provides it.
-pub struct Lodging {
+pub struct WorkplaceHandle {
     host_name: String,
-    pub hosting: Arc<dyn Hosting>,
+    pub workplaces: Arc<dyn Workplaces>,
     pub id: WorkplaceId,
 }
 
-impl Lodging {
+impl WorkplaceHandle {
     pub fn of(Workplace { host, name, .. }: &Workplace, store_id: &str, settings: &Settings) -> Result<Self> {
         let Some(found) = settings.hosts.get(host) else {
             return Err(ProviderError::unavailable(format!(
@@ -52,31 +52,32 @@ impl Lodging {
             )));
         };
         let id = WorkplaceId { store: store_id.to_owned(), name: name.clone() };
-        Ok(Self { host_name: host.clone(), hosting: Arc::clone(&found.hosting), id })
+        Ok(Self { host_name: host.clone(), workplaces: Arc::clone(&found.workplaces), id })
     }
 
-    /// Like [`reach`](Self::reach), with a pod if it takes one. Only a task that is stationed there may have one.
-    pub async fn arrive(&self, here: &Site) -> Result<Site> {
-        self.hosting.provide(&self.id).await.map_err(|cause| self.failure(cause))?;
-        self.reach(here).await
+    /// Makes what the workplace lacks, such as its pod, and connects. The task must have stored that it is in use.
+    pub async fn provision(&self, here: &Site) -> Result<Site> {
+        self.workplaces.provision(&self.id).await.map_err(|cause| self.failure(cause))?;
+        self.connect(here).await
     }
 
-    /// Like [`arrive`](Self::arrive), for a command, which is not tried again.
-    pub async fn arrive_patiently(&self, here: &Site) -> Result<Site> {
-        self.hosting.provide_patiently(&self.id).await.map_err(|cause| self.failure(cause))?;
-        self.reach(here).await
+    /// Provisions and connects for a command, which is not tried again.
+    pub async fn provision_patiently(&self, here: &Site) -> Result<Site> {
+        self.workplaces.provision_patiently(&self.id).await.map_err(|cause| self.failure(cause))?;
+        self.connect(here).await
     }
 
-    pub async fn reach(&self, here: &Site) -> Result<Site> {
-        let reached = self.hosting.reach(&self.id).await.map_err(|cause| self.failure(cause))?;
-        let (host, runners_dir) = (Arc::clone(&reached.host), reached.dir.join("runners"));
+    pub async fn connect(&self, here: &Site) -> Result<Site> {
+        let connected = self.workplaces.connect(&self.id).await.map_err(|cause| self.failure(cause))?;
+        let host = Arc::clone(&connected.host);
+        let runners_dir = connected.dir.join("runners");
         let git = Git::new(Arc::clone(&host)).marked(runners_dir.join(GIT_MARKER));
-        let away = Away { host_name: self.host_name.clone(), reached, here: Arc::new(here.clone()) };
-        Ok(Site { host, git, shells: Arc::clone(&here.shells), runners_dir, away: Some(away) })
+        let on_host = OnHost { host_name: self.host_name.clone(), connected, here: Arc::new(here.clone()) };
+        Ok(Site { host, git, shells: Arc::clone(&here.shells), runners_dir, on_host: Some(on_host) })
     }
 
     pub async fn rest(&self) -> Result<()> {
-        self.hosting.rest(&self.id).await.map_err(|cause| self.failure(cause))
+        self.workplaces.rest(&self.id).await.map_err(|cause| self.failure(cause))
     }
 
     pub fn failure(&self, cause: io::Error) -> ProviderError {
@@ -86,16 +87,16 @@ impl Lodging {
 
 impl Site {
     pub fn local(host: Arc<dyn Host>, git: Git, shells: Arc<Shells>, runners_dir: PathBuf) -> Self {
-        Self { host, git, shells, runners_dir, away: None }
+        Self { host, git, shells, runners_dir, on_host: None }
     }
 
-    pub fn is_away(&self) -> bool {
-        self.away.is_some()
+    pub fn is_on_host(&self) -> bool {
+        self.on_host.is_some()
     }
 
     /// The daemon's machine.
     pub fn here(&self) -> &Self {
-        self.away.as_ref().map_or(self, |away| &away.here)
+        self.on_host.as_ref().map_or(self, |on_host| &on_host.here)
     }
 
     /// Whether the disk of `dir` has less than `minFreeDiskGb` free.
@@ -110,7 +111,7 @@ impl Site {
 
     /// The `coli` binary on the host. `None` on this machine.
     pub fn program(&self) -> Option<&Path> {
-        Some(&self.away.as_ref()?.reached.program)
+        Some(&self.on_host.as_ref()?.connected.program)
     }
 
     /// The session's directory, which also marks its processes.
@@ -120,7 +121,9 @@ impl Site {
 
     /// What the replicas here borrow from: the operator's repository, or its depot.
     pub fn lender(&self, repo: &Path) -> PathBuf {
-        self.away.as_ref().map_or(repo.to_owned(), |away| away.reached.dir.join("repos").join(name_of(repo)))
+        self.on_host
+            .as_ref()
+            .map_or(repo.to_owned(), |on_host| on_host.connected.dir.join("repos").join(name_of(repo)))
     }
 
     /// The directory in which new worktrees are made.
@@ -154,7 +157,7 @@ impl Site {
 
     /// The directory that holds a workplace's roots. `None` on this machine.
     pub fn roots_dir(&self) -> Option<PathBuf> {
-        Some(self.away.as_ref()?.reached.dir.join("worktrees"))
+        Some(self.on_host.as_ref()?.connected.dir.join("worktrees"))
     }
 
     pub async fn replicas(
@@ -164,7 +167,7 @@ impl Site {
         witness: Arc<dyn Witness>,
     ) -> Result<Replicas> {
         let root = self.worktree_root(repo, settings).await?;
-        let Some(Away { reached, here, .. }) = &self.away else {
+        let Some(OnHost { connected, here, .. }) = &self.on_host else {
             let keeper = Keeper { dir: root.join(KEPT_DIR), witness };
             return Ok(Replicas {
                 home: self.git.clone(),
@@ -174,8 +177,8 @@ impl Site {
                 keeper,
             });
         };
-        let shared = reached.shared_dir.as_ref().map(|dir| dir.join(name_of(repo)));
-        let depot = Some(Depot { dir: self.lender(repo), passage: reached.passage.clone(), shared });
+        let shared = connected.shared_dir.as_ref().map(|dir| dir.join(name_of(repo)));
+        let depot = Some(Depot { dir: self.lender(repo), transport: connected.transport.clone(), shared });
         let keeper = Keeper { dir: here.worktree_root(repo, settings).await?.join(KEPT_DIR), witness };
         Ok(Replicas { home: here.git.clone(), there: self.git.clone(), depot, root, keeper })
     }
@@ -190,7 +193,7 @@ impl Site {
 
     /// A link that dropped may have left git at work, which would write beside its own repeat.
     pub async fn end_stray_git(&self) -> Result<()> {
-        if self.away.is_none() {
+        if self.on_host.is_none() {
             return Ok(());
         }
         let ended = self.host.end_runner(&self.runners_dir.join(GIT_MARKER)).await;
@@ -199,12 +202,12 @@ impl Site {
 
     /// How a terminal on the daemon's machine gets to run this here.
     pub fn entrance(&self, attachment: Attachment) -> Result<Attachment, Error> {
-        let Some(away) = &self.away else { return Ok(attachment) };
-        let (passage, command) = &away.reached.entrance;
+        let Some(on_host) = &self.on_host else { return Ok(attachment) };
+        let (transport, command) = &on_host.connected.entrance;
         let line = serde_json::to_string(&attachment).map_err(io::Error::from);
-        let line = line.and_then(|json| passage.at_terminal(&[command, "enter", &json]));
-        let mut line =
-            line.map_err(|cause| Error::unavailable(format!("Cannot reach {}: {cause}.", away.host_name)))?;
+        let line = line.and_then(|json| transport.at_terminal(&[command, "enter", &json]));
+        let mut line = line
+            .map_err(|cause| Error::unavailable(format!("Cannot reach {}: {cause}.", on_host.host_name)))?;
         let entrance = Attachment::builder().runtime("").program(line.remove(0)).args(line).cwd("/".into());
         Ok(entrance.env(BTreeMap::new()).unset(Vec::new()).build())
     }

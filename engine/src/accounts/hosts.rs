@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError};
 
 use coli_actors::HostSettings;
-use coli_providers::host::{Cluster, Hosting, KubernetesHosting, SshHosting};
+use coli_providers::host::{Cluster, KubernetesHosting, SshHosting, Workplaces};
 use serde_json::Value;
 
 use super::Accounts;
@@ -19,17 +19,17 @@ impl Accounts {
         let mut hosts = BTreeMap::new();
         for (name, host) in &config.hosts {
             let same = before.iter().find(|(old, _)| is_reached_alike(old, host));
-            let kept = same.map(|(_, hosting)| Arc::clone(hosting));
-            if let Some(hosting) = kept.or_else(|| self.hosting(host.clone())) {
-                known.push((host.clone(), Arc::clone(&hosting)));
-                hosts.insert(name.clone(), HostSettings { concurrency: host.concurrency, hosting });
+            let kept = same.map(|(_, workplaces)| Arc::clone(workplaces));
+            if let Some(workplaces) = kept.or_else(|| self.workplaces(host.clone())) {
+                known.push((host.clone(), Arc::clone(&workplaces)));
+                hosts.insert(name.clone(), HostSettings { concurrency: host.concurrency, workplaces });
             }
         }
         hosts
     }
 
     /// Only a host that was not read from a file can lack a way to be reached.
-    fn hosting(&self, host: HostConfig) -> Option<Arc<dyn Hosting>> {
+    fn workplaces(&self, host: HostConfig) -> Option<Arc<dyn Workplaces>> {
         let local = Arc::clone(&self.host);
         let Some(config) = host.kubernetes else {
             let root = host.root.as_deref().unwrap_or(HostConfig::DEFAULT_ROOT);

@@ -18,7 +18,7 @@ use coli_providers::git::Git;
 use coli_providers::github::{
     self, ForgeChoice, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge,
 };
-use coli_providers::host::{Host, Hosting};
+use coli_providers::host::{Host, Workplaces};
 
 pub use self::trackers::{TRACKER_FILE, capabilities, local_tracker};
 use crate::config::{ApiUrl, Config, ForgeKind, HostConfig, RepoConfig};
@@ -30,7 +30,7 @@ pub struct Accounts {
     git: Git,
     /// They outlive a reload, and with them what they know of rate limits.
     clients: Mutex<HashMap<GithubHost, GithubApi>>,
-    hosts: Mutex<Vec<(HostConfig, Arc<dyn Hosting>)>>,
+    hosts: Mutex<Vec<(HostConfig, Arc<dyn Workplaces>)>>,
 }
 
 impl Accounts {

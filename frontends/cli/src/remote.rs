@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use coli_client::{Client, Connection};
 use coli_engine::config::RemoteConfig;
-use coli_os::Passage;
+use coli_os::Transport;
 use coli_protocol::ClientHello;
 use tokio::io::AsyncBufReadExt;
 use tokio::time::{sleep, timeout};
@@ -28,7 +28,7 @@ pub const NO_DAEMON: crate::failure::Exit = crate::failure::Exit::Waiting;
 #[derive(Clone)]
 pub struct Remote {
     pub label: String,
-    passage: Passage,
+    transport: Transport,
     /// Starts `coli` there, in its context.
     coli: Vec<String>,
 }
@@ -43,14 +43,14 @@ pub enum GiveUp {
 impl Remote {
     pub fn new(RemoteConfig { ssh, exec, exec_terminal, command, context, label, .. }: RemoteConfig) -> Self {
         let name = ssh.clone().unwrap_or_else(|| exec.join(" "));
-        let passage = match ssh {
-            Some(destination) => Passage::Ssh { destination, options: Vec::new() },
-            None => Passage::Prefix { piped: exec, at_terminal: exec_terminal },
+        let transport = match ssh {
+            Some(destination) => Transport::Ssh { destination, options: Vec::new() },
+            None => Transport::Prefix { piped: exec, at_terminal: exec_terminal },
         };
         // The config there may be a copy of this one.
         let coli =
             [command, "--here".to_owned()].into_iter().chain(context.map(|name| format!("--context={name}")));
-        Self { label: label.unwrap_or(name), passage, coli: coli.collect() }
+        Self { label: label.unwrap_or(name), transport, coli: coli.collect() }
     }
 
     pub async fn client(&self, give_up: GiveUp) -> Result<Client> {
@@ -79,7 +79,7 @@ impl Remote {
         let failure = |cause: &dyn std::fmt::Display| {
             Failure::new(format!("Cannot reach the daemon on {}: {cause}.", self.label))
         };
-        let opened = self.passage.open(&self.words(args), std::env::vars_os().collect());
+        let opened = self.transport.open(&self.words(args), std::env::vars_os().collect());
         let (mut pipe, parting) = opened.map_err(|cause| (failure(&cause), false))?;
         let parting = tokio::spawn(parting);
         let connecting = async {
@@ -109,7 +109,8 @@ impl Remote {
     pub fn command(&self, args: &[&str]) -> Result<Command> {
         let words = self.words(args);
         let is_attended = Keyboard::is_attended() && io::IsTerminal::is_terminal(&io::stdout());
-        let line = if is_attended { self.passage.at_terminal(&words) } else { self.passage.piped(&words) };
+        let line =
+            if is_attended { self.transport.at_terminal(&words) } else { self.transport.piped(&words) };
         let line = line.context(format!("Cannot run that on {}", self.label))?;
         let mut command = Command::new(&line[0]);
         command.args(&line[1..]);

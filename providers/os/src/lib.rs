@@ -6,15 +6,15 @@ mod files;
 mod git_locks;
 mod minimum;
 mod orphans;
-mod passage;
 mod process;
 mod runner;
 pub mod socket;
+mod transport;
 
 pub use files::{FileLock, create_private_dir};
 pub use git_locks::clear_dead_git_locks;
 pub use minimum::Minimum;
 pub use orphans::adopting_orphans;
-pub use passage::{Parting, Passage, Pipe};
 pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};
 pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};
+pub use transport::{Parting, Pipe, Transport};

@@ -65,7 +65,7 @@ pub struct Push {
     pub branch: String,
     pub head: String,
     /// The tip that may be overwritten. Any other is replaced only by its own descendant.
-    pub lease: Option<String>,
+    pub expected_tip: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

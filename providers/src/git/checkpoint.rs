@@ -11,7 +11,7 @@ use coli_protocol::{Checkpoint, IssueKey, Timestamp};
 
 use super::raw::{DURABLE, Raw};
 use super::status::Uncommitted;
-use super::{CHECKLIST_FILE, Git, TaskReplica, Tenant, Worktree, is_directory};
+use super::{CHECKLIST_FILE, Git, TaskInRepo, TaskReplica, Worktree, is_directory};
 use crate::{ProviderError, Result};
 
 /// A number is lost only to a checkpoint that was cancelled at the last instant.
@@ -59,7 +59,7 @@ impl Content {
     }
 }
 
-impl Tenant {
+impl TaskInRepo {
     /// A key may have dots where a ref may not.
     pub(super) fn checkpoint_refs(&self) -> String {
         let key = self.key.as_str().to_ascii_uppercase().replace('.', "%2E");
@@ -114,27 +114,27 @@ impl TaskReplica {
 
     /// `source` is the worktree to fetch it from, unless home has all of `content`.
     async fn record(&self, source: Option<&Path>, content: &Content, mut message: String) -> Result<u32> {
-        let (home, tenant) = (&self.home, &self.tenant);
+        let (home, task_in_repo) = (&self.home, &self.task_in_repo);
         message.extend(content.further_parents().map(|(name, commit)| format!("{name}: {commit}\n")));
         let mut attempts = 1;
         loop {
-            let number = match home.stored_checkpoints(tenant).await?.pop() {
+            let number = match home.stored_checkpoints(task_in_repo).await?.pop() {
                 Some(last) if last.content == *content => return Ok(last.summary.number),
                 last => last.map_or(1, |last| last.summary.number + 1),
             };
             let parents = [&content.head].into_iter().chain(content.further_parents().map(|(_, it)| it));
             let commit = match source {
                 Some(dir) => self.there.commit_tree(dir, &content.tree),
-                None => home.commit_tree(&tenant.repo, &content.tree).settings(&DURABLE),
+                None => home.commit_tree(&task_in_repo.repo, &content.tree).settings(&DURABLE),
             };
             let commit = commit.stdin(message.as_str());
             let commit = commit.args(parents.flat_map(|parent| ["-p", parent])).run().await?.text();
             if let Some(dir) = source {
                 self.bring_home(dir, &commit).await?;
             }
-            let name = format!("{}/{number}", tenant.checkpoint_refs());
+            let name = format!("{}/{number}", task_in_repo.checkpoint_refs());
             let create =
-                home.command(&tenant.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);
+                home.command(&task_in_repo.repo, "update-ref").settings(&DURABLE).args([&name, &commit, ""]);
             match create.run().await {
                 Err(_) if attempts < NUMBERING_ATTEMPTS => attempts += 1,
                 created => return created.map(|_| number),
@@ -145,7 +145,7 @@ impl TaskReplica {
     /// Commits that home keeps for as long as the replica lasts, even if the branch is rewritten. If there are none
     /// yet, `tip` becomes one.
     pub(super) async fn lasting_commits(&self, tip: &str) -> Result<Vec<String>> {
-        let (home, refs) = (&self.home, self.tenant.checkpoint_refs());
+        let (home, refs) = (&self.home, self.task_in_repo.checkpoint_refs());
         let listing = home.command(self.repo(), "for-each-ref").args(["--format=%(objectname)", &refs]);
         let mut commits = Vec::from_iter(listing.run().await?.text().lines().map(str::to_owned));
         if commits.is_empty() {
@@ -161,7 +161,7 @@ impl TaskReplica {
         if summary.uncommitted_files == 0 && content.tip.is_none() {
             return Ok(());
         }
-        let name = format!("{}/{}{KEPT}", self.tenant.checkpoint_refs(), summary.number);
+        let name = format!("{}/{}{KEPT}", self.task_in_repo.checkpoint_refs(), summary.number);
         let update = self.home.command(self.repo(), "update-ref").settings(&DURABLE);
         update.args([&name, &summary.commit]).run().await.map(drop)
     }
@@ -210,8 +210,8 @@ impl Git {
     }
 
     /// Oldest first.
-    pub async fn checkpoints(&self, tenant: &Tenant) -> Result<Vec<Checkpoint>> {
-        Ok(self.stored_checkpoints(tenant).await?.into_iter().map(|stored| stored.summary).collect())
+    pub async fn checkpoints(&self, task_in_repo: &TaskInRepo) -> Result<Vec<Checkpoint>> {
+        Ok(self.stored_checkpoints(task_in_repo).await?.into_iter().map(|stored| stored.summary).collect())
     }
 
     /// The commit of each task's last checkpoint.
@@ -233,9 +233,10 @@ impl Git {
         Ok(listing.lines().filter_map(entry).collect())
     }
 
-    pub(super) async fn stored_checkpoints(&self, tenant: &Tenant) -> Result<Vec<Stored>> {
+    pub(super) async fn stored_checkpoints(&self, task_in_repo: &TaskInRepo) -> Result<Vec<Stored>> {
         let format = "--format=%(refname:lstrip=-1) %(objectname) %(committerdate:unix) %(tree) %(parent)\n%(contents)%00";
-        let listing = self.command(&tenant.repo, "for-each-ref").args([format, &tenant.checkpoint_refs()]);
+        let listing =
+            self.command(&task_in_repo.repo, "for-each-ref").args([format, &task_in_repo.checkpoint_refs()]);
         let listing = listing.run().await?;
         let mut stored: Vec<_> =
             listing.records().filter_map(|it| parse(it.to_str()?.trim_start())).collect();
@@ -244,22 +245,23 @@ impl Git {
     }
 
     /// They stay for good if the last is the only copy of some work.
-    pub(super) async fn drop_spent_checkpoints(&self, tenant: &Tenant) -> Result<()> {
-        let pin = format!("{}/{PIN}", tenant.checkpoint_refs());
-        if self.commit_at_home(&tenant.repo, &pin).await?.is_some() {
-            self.command(&tenant.repo, "update-ref").args(["-d", &pin]).run().await?;
+    pub(super) async fn drop_spent_checkpoints(&self, task_in_repo: &TaskInRepo) -> Result<()> {
+        let pin = format!("{}/{PIN}", task_in_repo.checkpoint_refs());
+        if self.commit_at_home(&task_in_repo.repo, &pin).await?.is_some() {
+            self.command(&task_in_repo.repo, "update-ref").args(["-d", &pin]).run().await?;
         }
-        let stored = self.stored_checkpoints(tenant).await?;
+        let stored = self.stored_checkpoints(task_in_repo).await?;
         let Some(Stored { summary, content }) = stored.last() else { return Ok(()) };
         if summary.uncommitted_files > 0
-            || !self.is_on_some_branch(&tenant.repo, &content.head).await?
-            || !self.is_on_some_branch(&tenant.repo, content.branch_tip()).await?
+            || !self.is_on_some_branch(&task_in_repo.repo, &content.head).await?
+            || !self.is_on_some_branch(&task_in_repo.repo, content.branch_tip()).await?
         {
             return Ok(());
         }
-        let deletion = |it: &Stored| format!("delete {}/{}\n", tenant.checkpoint_refs(), it.summary.number);
+        let deletion =
+            |it: &Stored| format!("delete {}/{}\n", task_in_repo.checkpoint_refs(), it.summary.number);
         let deletions: String = stored.iter().map(deletion).collect();
-        self.command(&tenant.repo, "update-ref").arg("--stdin").stdin(deletions).run().await.map(drop)
+        self.command(&task_in_repo.repo, "update-ref").arg("--stdin").stdin(deletions).run().await.map(drop)
     }
 }
 

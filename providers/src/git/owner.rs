@@ -8,7 +8,7 @@ const BASE_MARK: &str = "coli's prepared base";
 
 /// One task of one store, in one of the operator's repositories.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Tenant {
+pub struct TaskInRepo {
     pub repo: PathBuf,
     pub store_id: String,
     pub key: IssueKey,
@@ -25,18 +25,18 @@ pub struct Owner {
 }
 
 impl Owner {
-    pub(super) fn task(Tenant { repo, store_id, key }: &Tenant) -> Self {
+    pub(super) fn task(TaskInRepo { repo, store_id, key }: &TaskInRepo) -> Self {
         let mark = format!("{store_id} {}", key.as_str().to_ascii_uppercase());
         Self { repo: repo.clone(), mark, name: key.to_string() }
     }
 
-    pub fn trial(tenant: &Tenant) -> Self {
-        let task = Self::task(tenant);
+    pub fn trial(task_in_repo: &TaskInRepo) -> Self {
+        let task = Self::task(task_in_repo);
         Self { mark: format!("coli is trying tests on the base for {}", task.mark), ..task }
     }
 
-    pub fn check(tenant: &Tenant) -> Self {
-        let task = Self::task(tenant);
+    pub fn check(task_in_repo: &TaskInRepo) -> Self {
+        let task = Self::task(task_in_repo);
         Self { mark: format!("coli is checking a commit of {}", task.mark), ..task }
     }
 

@@ -64,8 +64,8 @@ impl TaskReplica {
 
     /// Takes a checkpoint, whose number it gives, and then goes back to the one with this `number`.
     pub async fn rewind(&self, worktree: &Worktree, number: u32) -> Result<u32> {
-        let (git, dir, key) = (&self.there, &worktree.path, &self.tenant.key);
-        let stored = self.home.stored_checkpoints(&self.tenant).await?;
+        let (git, dir, key) = (&self.there, &worktree.path, &self.task_in_repo.key);
+        let stored = self.home.stored_checkpoints(&self.task_in_repo).await?;
         let Some(Stored { summary, content }) = stored.iter().find(|it| it.summary.number == number) else {
             return Err(ProviderError::NotFound(format!("{key} has no checkpoint {number}.")));
         };
@@ -77,7 +77,7 @@ impl TaskReplica {
         let Checkpointed::As(before) = self.checkpoint_with(worktree, &reason, &added).await? else {
             return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
         };
-        if let Some(undoing) = self.home.stored_checkpoints(&self.tenant).await?.last() {
+        if let Some(undoing) = self.home.stored_checkpoints(&self.task_in_repo).await?.last() {
             self.keep_for_good(undoing).await?;
         }
         self.make_way(dir, &summary.commit).await?;

@@ -32,7 +32,7 @@ impl Git {
     }
 
     /// For after HEAD has moved. One that stayed behind would be committed as a change, so if this
-    /// fails, the next [`Self::furnish`] does it.
+    /// fails, the next [`Self::add_extras`] does it.
     pub(super) async fn follow_submodules(&self, source: &Path, dir: &Path) -> Result<()> {
         self.write(&self.behind_file(dir).await?, b"behind").await?;
         self.ready_submodules(source, dir).await.map(drop)

@@ -144,13 +144,13 @@ impl Git {
         }
         let target = branch_ref(&push.branch);
         let refspec = format!("{}:{target}", self.require_commit(repo, &push.head).await?);
-        let send = async |lease: Option<&str>| {
+        let send = async |expected_tip: Option<&str>| {
             let command = self.transfer(repo, "push", login);
             let command = command.args(["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
-            let command = command.args(lease.map(|tip| format!("--force-with-lease={target}:{tip}")));
+            let command = command.args(expected_tip.map(|tip| format!("--force-with-lease={target}:{tip}")));
             outcome_of_push(&command.args(["--", &remote.name, &refspec]).attempt().await?)
         };
-        match &push.lease {
+        match &push.expected_tip {
             Some(tip) if send(Some(tip)).await? == Pushed::Done => Ok(Pushed::Done),
             _ => send(None).await,
         }

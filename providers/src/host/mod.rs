@@ -3,12 +3,12 @@
 mod child;
 mod entry;
 mod files;
-mod hosting;
 mod kubernetes;
 mod link;
 mod local;
 mod seeding;
 mod ssh;
+mod workplaces;
 
 use std::ffi::OsString;
 use std::io;
@@ -22,12 +22,12 @@ pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::entry::{Action, Edit, Entry, EntryKind, Links, Seed, Stamp};
-pub use self::hosting::{Hosting, Reached, WorkplaceId};
 pub use self::kubernetes::{Cluster, KubernetesHosting};
 pub use self::link::serve;
 pub use self::local::LocalHost;
 pub(crate) use self::local::is_withheld;
 pub use self::ssh::SshHosting;
+pub use self::workplaces::{Connected, WorkplaceId, Workplaces};
 use crate::environment::Environment;
 
 /// The variables that hold a tracker's or a forge's token. No program that coli starts inherits them.

@@ -5,12 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coli_os::Passage;
+use coli_os::Transport;
 use tempfile::TempDir;
 use tokio::sync::OnceCell;
 
 use super::link::{Dial, Link};
-use super::{Action, Host, Hosting, Reached, WorkplaceId};
+use super::{Action, Connected, Host, WorkplaceId, Workplaces};
 
 /// With the operator's ssh agent, an agent there could push.
 const NO_AGENT: &str = "ForwardAgent=no";
@@ -32,18 +32,18 @@ impl SshHosting {
         Self { local, destination, command, root, sockets: OnceCell::new(), dial: Dial::default() }
     }
 
-    fn passage(&self, options: &[&str]) -> Passage {
+    fn transport(&self, options: &[&str]) -> Transport {
         let options = options.iter().chain([&NO_AGENT]).map(|option| (*option).to_owned()).collect();
-        Passage::Ssh { destination: self.destination.clone(), options }
+        Transport::Ssh { destination: self.destination.clone(), options }
     }
 
     /// `role` is a value of `ControlMaster`.
-    async fn shared_passage(&self, role: &str) -> io::Result<Passage> {
+    async fn shared_passage(&self, role: &str) -> io::Result<Transport> {
         // Not in `$TMPDIR`, which may be too long for a socket's address.
         let make = async || tempfile::Builder::new().prefix("coli-ssh-").tempdir_in("/tmp");
         let socket = self.sockets.get_or_try_init(make).await?.path().join("socket");
         let (role, socket) = (format!("ControlMaster={role}"), format!("ControlPath={}", socket.display()));
-        Ok(self.passage(&[&role, &socket, "ControlPersist=no"]))
+        Ok(self.transport(&[&role, &socket, "ControlPersist=no"]))
     }
 
     /// The link, and the directory that has this store's workplaces.
@@ -58,8 +58,8 @@ impl SshHosting {
 }
 
 #[async_trait]
-impl Hosting for SshHosting {
-    async fn provide(&self, id: &WorkplaceId) -> io::Result<()> {
+impl Workplaces for SshHosting {
+    async fn provision(&self, id: &WorkplaceId) -> io::Result<()> {
         let (link, dir) = self.store_dir(&id.store).await?;
         if !id.is_scratch() {
             link.edit(vec![Action::MakeDir { mode: 0o700 }.at(dir)]).await?;
@@ -67,15 +67,15 @@ impl Hosting for SshHosting {
         Ok(())
     }
 
-    async fn reach(&self, id: &WorkplaceId) -> io::Result<Reached> {
+    async fn connect(&self, id: &WorkplaceId) -> io::Result<Connected> {
         let (link, dir) = self.store_dir(&id.store).await?;
-        Ok(Reached {
+        Ok(Connected {
             dir: dir.join(&id.name),
             shared_dir: Some(dir.join(".shared")),
             program: link.greeting.program.clone(),
             version: link.greeting.version.clone(),
-            passage: self.shared_passage("no").await?,
-            entrance: (self.passage(&[]), self.command.clone()),
+            transport: self.shared_passage("no").await?,
+            entrance: (self.transport(&[]), self.command.clone()),
             host: link,
         })
     }

@@ -34,7 +34,7 @@ impl Mortal {
 
     fn replica(s: &Sandbox, changes: usize) -> TaskReplica {
         let git = Self::git(s, changes);
-        Replicas { home: git.clone(), there: git, ..s.replicas() }.of_task(s.tenant("LOC-1"))
+        Replicas { home: git.clone(), there: git, ..s.replicas() }.of_task(s.task_in_repo("LOC-1"))
     }
 
     /// The last change is made, but the caller never hears of it.

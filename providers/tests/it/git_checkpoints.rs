@@ -122,7 +122,7 @@ async fn a_rewind_can_be_rewound_and_leaves_ignored_files() {
     assert_eq!(s.first().rewind(&worktree, 2).await.unwrap(), 3);
     assert_eq!(state(&s, &worktree.path), second);
     let reasons: Vec<_> =
-        s.git.checkpoints(&s.tenant("LOC-1")).await.unwrap().into_iter().map(|it| it.reason).collect();
+        s.git.checkpoints(&s.task_in_repo("LOC-1")).await.unwrap().into_iter().map(|it| it.reason).collect();
     assert_eq!(reasons, ["now", "before the rewind to 1", "before the rewind to 2"]);
 }
 
@@ -150,7 +150,7 @@ async fn a_rewind_leads_out_of_a_rebase_with_conflicts() {
     s.first().rewind(&worktree, 1).await.unwrap();
     assert_eq!(state(&s, &worktree.path), before);
     assert_eq!(s.first().unsaved_work(&worktree.path).await.unwrap(), None);
-    let stuck = s.git.checkpoints(&s.tenant("LOC-1")).await.unwrap().pop().unwrap();
+    let stuck = s.git.checkpoints(&s.task_in_repo("LOC-1")).await.unwrap().pop().unwrap();
     assert!(s.run(&["show", &format!("{}:a.txt", stuck.commit)]).starts_with("<<<<<<<"));
 }
 
@@ -184,7 +184,7 @@ async fn commits_and_edits_inside_a_submodule_come_back() {
     let s = Sandbox::new();
     s.add_submodule();
     let worktree = s.worktree("LOC-1").await;
-    s.first().furnish(&worktree.path, &[]).await.unwrap();
+    s.first().add_extras(&worktree.path, &[]).await.unwrap();
     s.sh(
         &worktree.path,
         "cd lib; echo committed >more; git add .; git commit -qm More; cd ..; git commit -qam Bump",
@@ -199,10 +199,10 @@ async fn commits_and_edits_inside_a_submodule_come_back() {
 #[tokio::test]
 async fn checkpoints_stay_while_they_are_the_only_copy() {
     let s = Sandbox::new();
-    let (worktree, tenant) = (s.worktree("LOC-1").await, s.tenant("LOC-1"));
+    let (worktree, task_in_repo) = (s.worktree("LOC-1").await, s.task_in_repo("LOC-1"));
     let left_after_a_drop = async || {
         s.first().drop_spent_checkpoints(&worktree.path).await.unwrap();
-        s.git.checkpoints(&tenant).await.unwrap().len()
+        s.git.checkpoints(&task_in_repo).await.unwrap().len()
     };
     s.sh(&worktree.path, "echo work >b.txt");
     take(&s, &worktree).await;

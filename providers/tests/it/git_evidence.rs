@@ -12,7 +12,7 @@ async fn a_secret_is_found_in_any_commit_that_is_not_published() {
     write(&s.repo.join(".env"), "API_KEY=from-the-file-1\nDEV_TOKEN=everybody-has-this-1\n");
     write(&s.repo.join("plain.conf"), "host = internal.example\n");
     let dir = s.worktree("LOC-1").await.path;
-    s.first().furnish(&dir, &[".env".into(), "plain.conf".into()]).await.unwrap();
+    s.first().add_extras(&dir, &[".env".into(), "plain.conf".into()]).await.unwrap();
     let mut secrets = Secrets::default();
     secrets.consider("DEPLOY_TOKEN", "from-the-daemon-1");
 

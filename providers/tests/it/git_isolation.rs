@@ -168,7 +168,7 @@ async fn what_coli_only_tries_leaves_no_object_at_home() {
 
     s.git.trial_merge(&s.repo, &s.tip(MAIN), &head).await.unwrap();
     s.first().diff(&worktree, MAIN).await.unwrap();
-    let trial = s.replicas().of(coli_providers::git::Owner::trial(&s.tenant("LOC-1")));
+    let trial = s.replicas().of(coli_providers::git::Owner::trial(&s.task_in_repo("LOC-1")));
     let dir = worktree.path.with_added_extension("base");
     trial.stage_afresh(&dir, MAIN).await.unwrap();
     trial.overlay(&dir, &head, &["lines.txt".into()]).await.unwrap();
@@ -184,7 +184,7 @@ async fn a_submodules_remote_is_never_the_operators_clone() {
     s.add_submodule();
     s.sh(&s.repo, "git -C lib remote rename origin upstream");
     let dir = s.worktree("LOC-1").await.path;
-    s.first().furnish(&dir, &[]).await.unwrap();
+    s.first().add_extras(&dir, &[]).await.unwrap();
     s.sh(&dir, "git -C lib push -q origin HEAD:refs/heads/fix");
     assert_eq!(s.sh(&s.repo, "git -C lib branch --list fix; git -C ~/lib branch --list fix"), "  fix");
 }

@@ -74,7 +74,7 @@ async fn a_worktree_goes_on_when_its_repository_has_moved_with_or_without_it() {
             replicas.root = s.home.join("new/app-worktrees");
             fs::rename(s.root(), &replicas.root).unwrap();
         }
-        let (expected, replica) = (replicas.root.join("LOC-1"), replicas.of_task(s.tenant("LOC-1")));
+        let (expected, replica) = (replicas.root.join("LOC-1"), replicas.of_task(s.task_in_repo("LOC-1")));
         let worktree =
             replica.cut(&WorktreeRequest { known: Some(worktree), ..s.request("LOC-1") }).await.unwrap();
         assert_eq!(worktree.path, expected);

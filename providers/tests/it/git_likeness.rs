@@ -56,7 +56,7 @@ async fn a_hook_refuses_wherever_the_operator_keeps_it() {
         let worktree = s.worktree("LOC-1").await;
         s.sh(&s.repo, &format!("{before}\n{say_no}"));
         s.first().renew(&worktree).await.unwrap();
-        s.first().furnish(&worktree.path, &[]).await.unwrap();
+        s.first().add_extras(&worktree.path, &[]).await.unwrap();
         assert!(refusal(&s, &worktree).await.contains("lint says no"), "{before}");
         assert_eq!(s.sh(&worktree.path, "git status --short"), "A  b.txt", "{before}");
     }

@@ -25,7 +25,7 @@ fn files_in(s: &Sandbox, dir: &std::path::Path) -> String {
 async fn a_removal_keeps_what_somebody_made_and_not_what_a_tool_makes_again() {
     let (s, worktree) = ignoring(".env*\nout/\nnode_modules/\ntarget/\ncache/\n*.pyc\n").await;
     s.sh(&s.repo, "echo one >.env; echo two >.env.test");
-    s.first().furnish(&worktree.path, &[".env*".into()]).await.unwrap();
+    s.first().add_extras(&worktree.path, &[".env*".into()]).await.unwrap();
     s.sh(
         &worktree.path,
         "
@@ -188,7 +188,7 @@ async fn the_commits_of_a_submodule_that_is_no_longer_checked_out_are_unsaved_wo
     let s = Sandbox::new();
     s.add_submodule();
     let dir = s.worktree("LOC-1").await.path;
-    s.first().furnish(&dir, &[]).await.unwrap();
+    s.first().add_extras(&dir, &[]).await.unwrap();
     s.sh(&dir, "git -C lib commit -q --allow-empty -m Mine; git submodule -q deinit -f lib");
     assert!(s.first().unsaved_work(&dir).await.unwrap().unwrap().contains("submodule lib"));
 }
@@ -302,7 +302,7 @@ async fn a_removal_keeps_a_setting_in_a_submodule_and_none_of_a_checkout_hooks()
     s.add_submodule();
     s.hook("post-checkout", "git config blame.ignoreRevsFile .revs");
     let worktree = s.worktree("LOC-1").await;
-    s.first().furnish(&worktree.path, &[]).await.unwrap();
+    s.first().add_extras(&worktree.path, &[]).await.unwrap();
     s.first().run_checkout_hook(&worktree.path).await.unwrap();
     assert_eq!(s.sh(&worktree.path, "git config blame.ignoreRevsFile"), ".revs");
     s.sh(&worktree.path, "git -C lib remote add fork ../fork");

@@ -40,7 +40,7 @@ async fn a_commit_that_points_at_what_only_this_machine_has_is_named() {
     let s = Sandbox::new();
     s.add_submodule();
     let dir = s.worktree("LOC-1").await.path;
-    s.first().furnish(&dir, &[]).await.unwrap();
+    s.first().add_extras(&dir, &[]).await.unwrap();
     let published = "git -C ~/lib commit -q --allow-empty -m Public; git -C lib pull -q origin main";
     let add = "git -c protocol.file.allow=always submodule -q add ~/lib other";
     for (script, for_forge, for_operator) in [

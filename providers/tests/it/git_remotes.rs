@@ -30,8 +30,9 @@ impl Shared {
         self.s.git.remote(&self.s.repo, "origin").await.unwrap().unwrap()
     }
 
-    async fn push(&self, head: &str, lease: Option<&str>) -> Result<Pushed> {
-        let push = Push { branch: "work".into(), head: head.into(), lease: lease.map(Into::into) };
+    async fn push(&self, head: &str, expected_tip: Option<&str>) -> Result<Pushed> {
+        let push =
+            Push { branch: "work".into(), head: head.into(), expected_tip: expected_tip.map(Into::into) };
         self.s.git.push(&self.s.repo, &self.origin().await, &push, None).await
     }
 

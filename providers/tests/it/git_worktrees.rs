@@ -1,6 +1,6 @@
 use std::fs;
 
-use coli_providers::git::{CHECKLIST_FILE, Lag, Tenant, Worktree, WorktreeRequest};
+use coli_providers::git::{CHECKLIST_FILE, Lag, TaskInRepo, Worktree, WorktreeRequest};
 
 use crate::sandbox::{MAIN, Sandbox, assert_refused, read, write};
 
@@ -44,7 +44,7 @@ async fn names_that_are_taken_get_a_suffix() {
     s.run(&["branch", "loc-1-work-2/below"]);
     s.run(&["tag", "loc-1-work-3"]);
     write(&s.root().join("LOC-1/notes.txt"), "mine");
-    let other = s.replicas().of_task(Tenant { store_id: "store-2".into(), ..s.tenant("LOC-1") });
+    let other = s.replicas().of_task(TaskInRepo { store_id: "store-2".into(), ..s.task_in_repo("LOC-1") });
     let theirs = other.cut(&s.request("LOC-1")).await.unwrap();
     assert_eq!(theirs, at(&s, "LOC-1-2", "loc-1-work-4"));
 
@@ -137,7 +137,7 @@ async fn repositories_that_share_a_root_do_not_share_a_worktree() {
     let first = s.worktree("LOC-1").await;
     let request = WorktreeRequest { known: Some(first), ..s.request("LOC-1") };
     assert_eq!(
-        s.replicas().of_task(other.tenant("LOC-1")).cut(&request).await.unwrap(),
+        s.replicas().of_task(other.task_in_repo("LOC-1")).cut(&request).await.unwrap(),
         at(&s, "LOC-1-2", "loc-1-work")
     );
 }

@@ -10,7 +10,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use coli_providers::git::{
-    Git, Keeper, Notice, Replicas, TaskReplica, Tenant, Witness, Worktree, WorktreeRequest,
+    Git, Keeper, Notice, Replicas, TaskInRepo, TaskReplica, Witness, Worktree, WorktreeRequest,
 };
 use coli_providers::host::LocalHost;
 use coli_providers::{ProviderError, Result};
@@ -147,7 +147,7 @@ impl Sandbox {
     }
 
     pub fn task(&self, key: &str) -> TaskReplica {
-        self.replicas().of_task(self.tenant(key))
+        self.replicas().of_task(self.task_in_repo(key))
     }
 
     /// The replica of LOC-1.
@@ -155,8 +155,8 @@ impl Sandbox {
         self.task("LOC-1")
     }
 
-    pub fn tenant(&self, key: &str) -> Tenant {
-        Tenant { repo: self.repo.clone(), store_id: STORE.to_owned(), key: key.parse().unwrap() }
+    pub fn task_in_repo(&self, key: &str) -> TaskInRepo {
+        TaskInRepo { repo: self.repo.clone(), store_id: STORE.to_owned(), key: key.parse().unwrap() }
     }
 
     #[track_caller]

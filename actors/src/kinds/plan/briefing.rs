@@ -9,11 +9,11 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::entity::chat::TurnResult;
-use crate::entity::consultation::Matter;
-use crate::session::Commission;
+use crate::entity::side_session::Prompt;
+use crate::session::SessionSpec;
 use crate::session::coordination::Seat;
 use crate::settings::Settings;
-use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::prompts::{self, BriefingError, Template, schema_of};
 use crate::world::environment::Surroundings;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -25,8 +25,11 @@ struct PlanResult {
     draft: Option<String>,
 }
 
-pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Result<Commission, BriefingError> {
-    let (Some(consultation), Some(turn), Some(cwd)) = (notes.sessions.running(), &notes.turn, &plan.worktree)
+pub fn session_spec(
+    Record { plan, notes }: &Record,
+    settings: &Settings,
+) -> Result<SessionSpec, BriefingError> {
+    let (Some(side_session), Some(turn), Some(cwd)) = (notes.sessions.running(), &notes.turn, &plan.worktree)
     else {
         return Err(BriefingError::Unprepared);
     };
@@ -40,21 +43,21 @@ pub fn commission(Record { plan, notes }: &Record, settings: &Settings) -> Resul
         "repos": Vec::from_iter(repos),
         "earlier": Vec::from_iter(plan.chat.iter().filter(|it| it.reply.is_some())),
         "said": turn.request,
-        "is_resumed": consultation.is_resumed,
+        "is_resumed": side_session.is_resumed,
         "guidance": settings.guidance_for(SessionKind::Plan),
     });
-    let matter = Matter {
+    let prompt = Prompt {
         owner: Owner::Plan(plan.id.clone()),
         title: plan.title.clone(),
         cwd,
         surroundings: Surroundings::Repo(plan.repo_path.clone()),
         access: Access::ReadOnly,
-        prompt: prompts::render(Prompt::Plan, &values)?,
+        text: prompts::render(Template::Plan, &values)?,
         output_schema: schema_of::<PlanResult>(),
     };
-    Ok(Commission {
+    Ok(SessionSpec {
         seat: settings.coordination.then(|| Seat::of_plan(plan)),
-        ..consultation.commission(matter, settings)
+        ..side_session.session_spec(prompt, settings)
     })
 }
 

@@ -6,10 +6,11 @@ use serde_json::json;
 
 use super::effects::audited;
 use super::graph::{folded, validate};
-use super::{Design, News, Progress, Record};
-use crate::entity::{Input, deliver, load};
+use super::{Progress, Record};
+use crate::entity::load;
 use crate::support::digest::Digest;
 use crate::world::World;
+use crate::world::mail::plan::{Design, News};
 
 const DOCUMENT: &str = "Design";
 
@@ -69,7 +70,8 @@ pub(super) async fn publish(
 ) -> Result<Progress> {
     let design = Design::of(project_for(plan, id, world).await?, world).await?;
     let prose = world.settings().secrets.redact(&plan.prose());
-    let (project, text) = (&design.project, &design.text);
+    let project = &design.project;
+    let text = &design.text;
     if Digest::of(text) != notes.base {
         // Before a crash, it may have been this very intent that moved it.
         return Ok(if *text == prose { Progress::Published(design) } else { Progress::Moved(design) });

@@ -23,14 +23,15 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
         Duty::Clear(session) => session::discard(world, session).await?,
         Duty::WatchTerminal(client) => Terminal::gone(*client, world).await,
         Duty::PostEdit(at) => {
-            let (name, id) =
-                (ChannelName::of_project(&plan.title), OperationId::new(format!("{}.{}", plan.id, at.0)));
+            let name = ChannelName::of_project(&plan.title);
+            let id = OperationId::new(format!("{}.{}", plan.id, at.0));
             let posting =
                 world.order(&name, &id, Say { from: Sender::Coli, text: DESIGN_CHANGED.to_owned() });
             posting.await.map_err(|error| ProviderError::unavailable(error.message))?;
         }
         Duty::RemoveWorktree => {
-            let (replica, known) = (replica(plan, world).await?, plan.worktree.clone());
+            let replica = replica(plan, world).await?;
+            let known = plan.worktree.clone();
             world.write_repo(&plan.repo_path, async move { replica.clear(known.as_deref()).await }).await?;
         }
         Duty::Prepare(_) => return prepare(plan, world).await,
@@ -61,7 +62,8 @@ async fn prepare(plan: &Plan, world: &World) -> Result<Progress> {
     let repo = &plan.repo_path;
     world.git.require_usable(repo).await?;
     let start = world.start_point(world.forge_for(repo)?, repo, &world.default_base(repo).await?).await?;
-    let (replica, known) = (replica(plan, world).await?, plan.worktree.clone());
+    let replica = replica(plan, world).await?;
+    let known = plan.worktree.clone();
     let worktree =
         world.write_repo(repo, async move { replica.stage(known.as_deref(), &start).await }).await?;
     let issues = match &plan.project {

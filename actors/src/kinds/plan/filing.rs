@@ -29,11 +29,13 @@ pub async fn file(
     id: &OperationId,
     world: &World,
 ) -> Result<Filed> {
-    let (project, tracker, settings) =
-        (design::project_for(plan, id, world).await?, &world.tracker, world.settings());
+    let project = design::project_for(plan, id, world).await?;
+    let tracker = &world.tracker;
+    let settings = world.settings();
     let existing = issues_of(&project.id, world).await?;
     let found = recognise(issues, &existing, |title| settings.secrets.redact(title));
-    let (blockers, mut keys) = (blockers_of(issues), Vec::<IssueKey>::new());
+    let blockers = blockers_of(issues);
+    let mut keys = Vec::<IssueKey>::new();
     require_no_cycle(issues, &found, blockers.clone())?;
     for milestone in milestones
         .iter()
@@ -49,8 +51,8 @@ pub async fn file(
         .await?;
     }
     for (place, (issue, blockers)) in issues.iter().zip(blockers).enumerate() {
-        let (id, blocked_by) =
-            (OperationId::new(format!("{id}.{place}")), blockers.iter().map(|it| keys[*it].clone()));
+        let id = OperationId::new(format!("{id}.{place}"));
+        let blocked_by = blockers.iter().map(|it| keys[*it].clone());
         let Some(old) = found[place] else {
             let new = NewIssue::builder()
                 .title(settings.secrets.redact(&issue.title))

@@ -52,13 +52,17 @@ pub fn folded(name: &str) -> String {
 /// Sets all that follows from the plan's draft and the settings: its graph and its seal, or its problems.
 pub fn validate(plan: &mut Plan, settings: &Settings, agents: &Agents) {
     let mut check = Check { plan, settings, agents, problems: Vec::new() };
-    let (graph, mut problems) = (check.graph(), check.problems);
-    let graph = graph.filter(|_| problems.is_empty());
+    let graph = check.graph();
+    let mut problems = check.problems;
+    let graph = if problems.is_empty() { graph } else { None };
     problems.truncate(MAX_REPORTED);
     let sealed = json!([plan.id, plan.revision, plan.title, plan.repo_path.to_string_lossy(), plan.draft]);
     plan.hash = graph.as_ref().map(|_| Digest::of(&sealed.to_string()).0);
-    (plan.milestones, plan.issues) = graph.unwrap_or_default();
-    (plan.overlaps, plan.problems) = (overlaps(&plan.issues), problems);
+    let (milestones, issues) = graph.unwrap_or_default();
+    plan.milestones = milestones;
+    plan.issues = issues;
+    plan.overlaps = overlaps(&plan.issues);
+    plan.problems = problems;
 }
 
 struct Check<'a> {
@@ -85,10 +89,8 @@ impl Check<'_> {
             ));
         }
         let milestones = Vec::from_iter(milestones.into_iter().map(|it| self.milestone(it)));
-        let (titles, names) = (
-            Vec::from_iter(issues.iter().map(|it| one_line(&it.title))),
-            Vec::from_iter(milestones.iter().map(|it| it.name.clone())),
-        );
+        let titles = Vec::from_iter(issues.iter().map(|it| one_line(&it.title)));
+        let names = Vec::from_iter(milestones.iter().map(|it| it.name.clone()));
         self.require_distinct("issue", "title", &titles);
         self.require_distinct("milestone", "name", &names);
         let mut issues = Vec::from_iter(issues.into_iter().map(|it| self.issue(it, &titles, &names)));
@@ -141,8 +143,11 @@ impl Check<'_> {
     }
 
     fn issue(&mut self, written: WrittenIssue, titles: &[String], milestones: &[String]) -> PlannedIssue {
-        let (title, Self { plan, settings, agents, .. }) = (one_line(&written.title), &*self);
-        let (plan, settings, agents) = (*plan, *settings, *agents);
+        let title = one_line(&written.title);
+        let Self { plan, settings, agents, .. } = &*self;
+        let plan = *plan;
+        let settings = *settings;
+        let agents = *agents;
         let mut known = |what: &str, name: &str, among: &[String], hint: &str| match among
             .iter()
             .find(|it| folded(it) == folded(name))
@@ -202,7 +207,8 @@ pub fn blockers_of(issues: &[PlannedIssue]) -> Vec<Vec<usize>> {
 
 /// `issues` are by wave, so each comes after all that it waits for.
 fn overlaps(issues: &[PlannedIssue]) -> Vec<String> {
-    let (mut awaited, mut found) = (Vec::<BTreeSet<usize>>::new(), Vec::new());
+    let mut awaited = Vec::<BTreeSet<usize>>::new();
+    let mut found = Vec::new();
     for ((place, issue), blockers) in issues.iter().enumerate().zip(blockers_of(issues)) {
         let all =
             BTreeSet::from_iter(blockers.iter().flat_map(|it| awaited[*it].iter().chain([it]).copied()));

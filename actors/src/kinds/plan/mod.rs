@@ -27,11 +27,11 @@ pub use self::report::report;
 pub use self::tasks::follow_approval;
 use crate::entity::agenda::Lane;
 use crate::entity::{Context, Decision, Input, Kind};
-use crate::session::{Commission, Terminal};
+use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
-use crate::world::mail::plan::{Beginning, Design, News, Order, Query};
+use crate::world::mail::plan::{Design, Query};
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct Record {
@@ -133,8 +133,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
-        briefing::commission(self, &world.settings())
+    async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
+        briefing::session_spec(self, &world.settings())
     }
 }
 

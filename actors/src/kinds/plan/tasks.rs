@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use coli_protocol::{DispatchOptions, IssueKey, IssueState, OperationId, Plan, PlannedIssue};
-use coli_providers::{ProviderError, Result};
+use coli_providers::Result;
 
 use crate::settings::RepoChoice;
 use crate::world::World;
@@ -34,7 +34,8 @@ pub async fn dispatch(plan: &Plan, id: &OperationId, world: &World) -> Result<()
     });
     issues.sort_by_key(|issue| keys.iter().position(|key| *key == issue.key));
     for issue in issues {
-        let (key, mut options) = (issue.key.clone(), DispatchOptions::builder().triage(false).build());
+        let key = issue.key.clone();
+        let mut options = DispatchOptions::builder().triage(false).build();
         let repo = follow_approval(world, &key, &mut options).await?;
         world
             .order_unless_overtaken(&key, id, Order::Dispatch { issue: Box::new(issue), repo, options })

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
-use crate::entity::consultation::Matter;
-use crate::session::Commission;
+use crate::entity::side_session::Prompt;
+use crate::session::SessionSpec;
 use crate::settings::Settings;
-use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::prompts::{self, BriefingError, Template, schema_of};
 use crate::support::text::{clip, one_line};
 use crate::world::environment::Surroundings;
 
@@ -44,16 +44,17 @@ pub fn session_kind(kind: ProposalKind) -> SessionKind {
     if kind == ProposalKind::Project { SessionKind::DraftProject } else { SessionKind::DraftIssue }
 }
 
-pub fn commission(
+pub fn session_spec(
     Record { proposal, notes }: &Record,
     settings: &Settings,
-) -> Result<Commission, BriefingError> {
-    let consultation = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
-    let (owner, kind) = (Owner::Proposal(proposal.id.clone()), session_kind(proposal.kind));
+) -> Result<SessionSpec, BriefingError> {
+    let side_session = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
+    let owner = Owner::Proposal(proposal.id.clone());
+    let kind = session_kind(proposal.kind);
     let values = json!({
         "kind": proposal.kind,
         "sentence": proposal.sentence,
-        "repo": notes.place.repo,
+        "repo": notes.working_dir.repo,
         "guidance": settings.guidance_for(kind),
     });
     let schema = if kind == SessionKind::DraftProject {
@@ -61,19 +62,19 @@ pub fn commission(
     } else {
         schema_of::<IssueResult>()
     };
-    let matter = Matter {
+    let prompt = Prompt {
         owner,
         title: name(&proposal.sentence),
-        cwd: &notes.place.dir,
-        surroundings: match notes.place.repo {
-            Some(_) => Surroundings::Repo(notes.place.dir.clone()),
+        cwd: &notes.working_dir.dir,
+        surroundings: match notes.working_dir.repo {
+            Some(_) => Surroundings::Repo(notes.working_dir.dir.clone()),
             None => Surroundings::Engine,
         },
         access: Access::ReadOnly,
-        prompt: prompts::render(Prompt::Proposal, &values)?,
+        text: prompts::render(Template::Proposal, &values)?,
         output_schema: schema,
     };
-    Ok(consultation.commission(matter, settings))
+    Ok(side_session.session_spec(prompt, settings))
 }
 
 pub fn read_result(
@@ -100,7 +101,11 @@ pub fn read_result(
         .maybe_team(placement.team.clone())
         .maybe_project(placement.project.clone())
         .labels(placement.labels.iter().cloned().chain(names(&result.labels).filter(is_new)).collect())
-        .priority(Priority::try_from(result.priority).ok().filter(|_| has_priorities).unwrap_or_default());
+        .priority(if has_priorities {
+            Priority::try_from(result.priority).unwrap_or_default()
+        } else {
+            Priority::default()
+        });
     Ok(Proposed::Issue(issue.build()))
 }
 

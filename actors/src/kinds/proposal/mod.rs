@@ -19,7 +19,7 @@ use crate::entity::agenda::Agenda;
 use crate::entity::sessions::Sessions;
 use crate::entity::{Context, Decision, Input, Kind};
 use crate::records::Entity;
-use crate::session::{self, Commission};
+use crate::session::{self, SessionSpec};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
@@ -34,7 +34,7 @@ pub struct Record {
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Notes {
-    place: Place,
+    working_dir: WorkingDir,
     placement: Placement,
     sessions: Sessions,
     agenda: Agenda,
@@ -42,7 +42,7 @@ pub struct Notes {
 
 /// Where the agent runs.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Place {
+pub struct WorkingDir {
     pub dir: PathBuf,
     /// The repository's name, if the directory is one.
     pub repo: Option<String>,
@@ -56,7 +56,7 @@ pub struct Request {
 }
 
 pub enum Order {
-    Write(Request, Place),
+    Write(Request, WorkingDir),
     /// The tracker has it under this name.
     Filed(String),
     Discard,
@@ -126,8 +126,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
-        briefing::commission(self, &world.settings())
+    async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
+        briefing::session_spec(self, &world.settings())
     }
 }
 

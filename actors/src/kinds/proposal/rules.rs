@@ -5,9 +5,9 @@ use coli_protocol::{
 };
 use coli_runtimes::Ending;
 
-use super::{Notes, Order, Place, Record, Request, briefing, no_proposal};
-use crate::entity::agenda::Standing;
-use crate::entity::consultation::{Consultation, failure, require_unpaused};
+use super::{Notes, Order, Record, Request, WorkingDir, briefing, no_proposal};
+use crate::entity::agenda::OrderState;
+use crate::entity::side_session::{SideSession, failure, require_unpaused};
 use crate::entity::{Context, Decision, Input};
 
 pub fn decide(
@@ -18,9 +18,9 @@ pub fn decide(
 ) -> Result<Decision<Record>, Error> {
     let mut record = match (before.cloned(), input) {
         (Some(mut record), input) => record.take(input, cx).map(|()| record)?,
-        (None, Input::Order { id: order, order: Order::Write(request, place) }) => {
-            let mut record = begin(id, request, place, cx)?;
-            record.notes.agenda.remember(order, Standing::Done);
+        (None, Input::Order { id: order, order: Order::Write(request, working_dir) }) => {
+            let mut record = begin(id, request, working_dir, cx)?;
+            record.notes.agenda.remember(order, OrderState::Done);
             record
         }
         (None, _) => return Err(no_proposal(id)),
@@ -33,7 +33,12 @@ pub fn decide(
     Ok(Decision { record: Some(record), changes })
 }
 
-fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> Result<Record, Error> {
+fn begin(
+    id: &ProposalId,
+    request: Request,
+    working_dir: WorkingDir,
+    cx: &Context<'_>,
+) -> Result<Record, Error> {
     let Request { kind, sentence, model, placement } = request;
     let unsupported = |message: &str| Error::new(ErrorCode::Unsupported, message);
     if kind == ProposalKind::Project && !cx.tracker.projects {
@@ -41,12 +46,12 @@ fn begin(id: &ProposalId, request: Request, place: Place, cx: &Context<'_>) -> R
     }
     require_unpaused(cx)?;
     let session = SessionId::new(format!("{id}.1"));
-    let consultation =
-        Consultation::begin(session, briefing::session_kind(kind), model.as_deref(), (None, false), cx)?;
+    let side_session =
+        SideSession::begin(session, briefing::session_kind(kind), model.as_deref(), (None, false), cx)?;
     let proposal = Proposal::builder().id(id.clone()).kind(kind).sentence(sentence);
     let mut proposal = proposal.state(ProposalState::Writing).created_at(cx.now).build();
-    let mut notes = Notes { place, placement, ..Notes::default() };
-    notes.sessions.start(consultation, &mut proposal.spend);
+    let mut notes = Notes { working_dir, placement, ..Notes::default() };
+    notes.sessions.start(side_session, &mut proposal.spend);
     Ok(Record { proposal, notes })
 }
 
@@ -56,7 +61,7 @@ impl Record {
             Input::Order { id, .. } if self.notes.agenda.has_taken(&id) => {}
             Input::Order { id, order } => {
                 self.obey(order, cx)?;
-                self.notes.agenda.remember(id, Standing::AwaitsQuiet);
+                self.notes.agenda.remember(id, OrderState::AwaitsQuiet);
             }
             Input::Events { session, events } => {
                 if let Some(ending) = self.notes.sessions.take(&session, events, &mut self.proposal.spend) {
@@ -96,7 +101,8 @@ impl Record {
 }
 
 fn outcome(record: &Record, ending: Ending, cx: &Context<'_>) -> ProposalState {
-    let (kind, placement) = (record.proposal.kind, &record.notes.placement);
+    let kind = record.proposal.kind;
+    let placement = &record.notes.placement;
     match ending {
         Ending::Finished { output, .. } => {
             match briefing::read_result(kind, output.unwrap_or_default(), placement, cx.tracker.priorities) {
@@ -142,7 +148,7 @@ mod tests {
             model: None,
             placement: Placement::default(),
         };
-        history.order(|| Order::Write(request(), Place::default())).unwrap();
+        history.order(|| Order::Write(request(), WorkingDir::default())).unwrap();
         let discard = history.order(|| Order::Discard).unwrap();
         assert_eq!(history.outcome_of(&discard), None);
         history.assert_retries_a_failed_ending();

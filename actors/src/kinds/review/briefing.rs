@@ -9,10 +9,10 @@ use serde_json::{Value, json};
 
 use super::Record;
 use crate::entity::chat::TurnResult;
-use crate::entity::consultation::Matter;
-use crate::session::Commission;
+use crate::entity::side_session::Prompt;
+use crate::session::SessionSpec;
 use crate::settings::{Agents, Settings};
-use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::prompts::{self, BriefingError, Template, schema_of};
 use crate::world::environment::Surroundings;
 
 pub const DIFF_FILE: &str = ".colinear-review.diff";
@@ -27,12 +27,12 @@ struct ReviewResult {
     document: Option<String>,
 }
 
-pub fn commission(
+pub fn session_spec(
     Record { review, notes }: &Record,
     settings: &Settings,
     agents: &Agents,
-) -> Result<Commission, BriefingError> {
-    let (Some(consultation), Some(turn), Some(cwd)) =
+) -> Result<SessionSpec, BriefingError> {
+    let (Some(side_session), Some(turn), Some(cwd)) =
         (notes.sessions.running(), &notes.turn, &review.worktree)
     else {
         return Err(BriefingError::Unprepared);
@@ -41,25 +41,25 @@ pub fn commission(
         "review": {"key": review.key, "title": review.title, "pr": review.pr, "rounds": review.rounds, "commit": review.commit},
         "description": notes.description,
         "request": turn.request,
-        "is_resumed": consultation.is_resumed,
+        "is_resumed": side_session.is_resumed,
         "has_document": !review.document.is_empty(),
         "has_moved": review.finished_commit.is_some() && review.finished_commit != review.commit,
         "posted": review.posted,
-        "can_write": agents.capabilities(&consultation.agent.runtime).live_review,
+        "can_write": agents.capabilities(&side_session.agent.runtime).live_review,
         "instructions": review.instructions,
         "guidance": settings.guidance_for(SessionKind::Review),
         "files": {"document": REVIEW_FILE, "diff": DIFF_FILE, "since": SINCE_FILE},
     });
-    let matter = Matter {
+    let prompt = Prompt {
         owner: Owner::Review(review.key.clone()),
         title: review.title.clone(),
         cwd,
         surroundings: Surroundings::Repo(notes.repo.clone()),
         access: Access::Review,
-        prompt: prompts::render(Prompt::Review, &values)?,
+        text: prompts::render(Template::Review, &values)?,
         output_schema: schema_of::<ReviewResult>(),
     };
-    Ok(consultation.commission(matter, settings))
+    Ok(side_session.session_spec(prompt, settings))
 }
 
 pub fn read_result(output: Value) -> Option<TurnResult> {

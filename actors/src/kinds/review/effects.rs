@@ -12,14 +12,13 @@ use serde_json::json;
 
 use super::briefing::{DIFF_FILE, SINCE_FILE};
 use super::{Digest, Duty, News, Progress, Record, no_review};
-use crate::entity::{self, Input};
-use crate::session;
 use crate::settings::Settings;
 use crate::store::audit::Audit;
 use crate::support::text::clip;
 use crate::world::mail::Addressee;
 use crate::world::mail::task::{Query, Snapshot};
 use crate::world::{World, issues};
+use crate::{entity, session};
 
 const LIVE_LOOK: Duration = Duration::from_millis(250);
 const RESTING_LOOK: Duration = Duration::from_secs(1);
@@ -65,7 +64,8 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
             Ok(Progress::Done)
         }
         Duty::RemoveWorktree => {
-            let (replica, known) = (replica(record, world).await?, record.review.worktree.clone());
+            let replica = replica(record, world).await?;
+            let known = record.review.worktree.clone();
             world
                 .write_repo(&record.notes.repo, async move { replica.clear(known.as_deref()).await })
                 .await?;
@@ -134,7 +134,8 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
         .as_ref()
         .ok_or_else(|| ProviderError::Refused("The review has no turn to prepare.".into()))?;
     world.git.require_usable(&notes.repo).await?;
-    let (replica, known) = (replica(record, world).await?, review.worktree.clone());
+    let replica = replica(record, world).await?;
+    let known = review.worktree.clone();
     let history = replica.open(known.as_deref()).await?;
     let latest = async || match review.key.pull() {
         Some((repo, number)) => pull_change(repo, number, &history, world).await,
@@ -175,7 +176,8 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
 async fn pull_change(repo: &str, number: u32, replica: &Path, world: &World) -> Result<Change> {
     let (forge, clone) = forge_of(repo, &world.settings())?;
     let (found, description) = forge.look_up(repo, number).await?;
-    let (at, replica) = (clone.clone(), replica.to_owned());
+    let at = clone.clone();
+    let replica = replica.to_owned();
     let fetch = async move {
         Ok((
             forge.fetch_head(&at, &replica, number).await?,

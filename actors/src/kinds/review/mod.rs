@@ -29,7 +29,7 @@ pub use self::payload::{for_the_task, preview};
 use crate::entity::agenda::{Intent, Lane};
 use crate::entity::{Context, Decision, Input, Kind};
 use crate::records::Entity;
-use crate::session::{Commission, Terminal};
+use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::digest::Digest;
 use crate::support::prompts::BriefingError;
@@ -205,8 +205,8 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
-        briefing::commission(self, &world.settings(), &world.agents)
+    async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
+        briefing::session_spec(self, &world.settings(), &world.agents)
     }
 }
 

@@ -45,7 +45,8 @@ pub fn preview(
         ));
     };
     let verdict = if pr.is_mine { ReviewVerdict::Comment } else { wanted };
-    let (unposted, files) = (review.unposted(), patch::files(diff));
+    let unposted = review.unposted();
+    let files = patch::files(diff);
     let mut findings = Vec::from_iter(review.lead().into_iter().chain(&unposted).cloned());
     findings.iter_mut().for_each(|finding| finding.comment = settings.secrets.redact(&finding.comment));
     let note = note.map(str::trim).filter(|note| !note.is_empty());
@@ -94,7 +95,9 @@ fn compose(
     signoff: Option<&Signoff>,
 ) -> (String, Vec<InlineComment>) {
     let lead = findings.iter().find(|it| it.is_verdict());
-    let (mut comments, mut agents, mut operators) = (Vec::new(), Vec::new(), Vec::new());
+    let mut comments = Vec::new();
+    let mut agents = Vec::new();
+    let mut operators = Vec::new();
     for finding in findings.iter().filter(|it| lead.is_none_or(|lead| !std::ptr::eq(*it, lead))) {
         let is_agents = finding.by.is_agent();
         match patch::anchor_of(files, finding).zip(finding.line) {
@@ -117,7 +120,7 @@ fn compose(
     let signoff = signoff
         .filter(|it| quotes_agent || it.is_for_body_only && findings.iter().any(|it| it.by.is_agent()));
     // A signoff signs what is above it. So the operator's words come below it, or are set off by a rule.
-    let rule = signoff.filter(|_| is_lead_operators).map(|_| "---".to_owned());
+    let rule = (signoff.is_some() && is_lead_operators).then(|| "---".to_owned());
     let signed = rule.into_iter().chain(agents).chain(signoff.map(|it| it.text.clone()));
     let paragraphs =
         headline(lead, findings).into_iter().chain(signed).chain(operators).chain(note.map(String::from));

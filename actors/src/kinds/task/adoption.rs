@@ -22,7 +22,9 @@ pub fn pick<'a>(Record { task, state }: &Record, candidates: &'a [Candidate]) ->
 /// A mere mention does not count: a title or a body often names the issues that come before and after.
 fn is_for_issue(pr: &Candidate, task: &Task) -> bool {
     let key = task.key.as_str().to_lowercase();
-    let (branch, title, body) = (pr.branch.to_lowercase(), pr.title.to_lowercase(), pr.body.to_lowercase());
+    let branch = pr.branch.to_lowercase();
+    let title = pr.title.to_lowercase();
+    let body = pr.body.to_lowercase();
     // `app-1.2` is a version, and not the issue `app-1`.
     let goes_on = |rest: &str| {
         rest.starts_with(char::is_alphanumeric)
@@ -56,7 +58,9 @@ mod tests {
             ("eng-123-other", "ENG-120", "Closes ENG-121", false),
             ("eng-13-follow-up-to-eng-12", "Follow up on ENG-12", "Merge after ENG-12.", false),
         ] {
-            let (branch, title, body) = (branch.into(), title.into(), body.into());
+            let branch = branch.into();
+            let title = title.into();
+            let body = body.into();
             let pr = Candidate { number: 1, branch, title, body, closes: Vec::new(), is_mine: true };
             assert_eq!(is_for_issue(&pr, &task), expected, "{pr:?}");
         }

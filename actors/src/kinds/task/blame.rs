@@ -19,7 +19,9 @@ pub fn compare(failed: &[&CheckResult], commit: &str, on_base: &[CheckResult]) -
     for (own, base) in pairs {
         let known = HashSet::<&String>::from_iter(base.iter().flat_map(|base| &base.failed_tests));
         let new = Vec::from_iter(own.failed_tests.iter().filter(|test| !known.contains(test)).cloned());
-        run.is_to_blame &= new.is_empty() && base.is_some_and(|base| fails_alike(own, base));
+        if !new.is_empty() || base.is_none_or(|base| !fails_alike(own, base)) {
+            run.is_to_blame = false;
+        }
         run.newly_failing.extend(new);
         run.checks.extend(base.cloned());
     }

@@ -10,19 +10,19 @@ use super::Record;
 use super::results::{DiscoveryResult, MaintenanceResult, TriageResult, VerifyResult, WorkResult};
 use super::state::{Run, is_work};
 use crate::checking::{Side, variables_beside};
-use crate::session::Commission;
+use crate::session::SessionSpec;
 use crate::session::coordination::{Seat, attributed};
 use crate::settings::routing::Assignment;
 use crate::settings::{Agents, RepoSettings, Settings};
-use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::prompts::{self, BriefingError, Template, schema_of};
 use crate::world::environment::{Checkout, Surroundings};
 
-pub fn commission(
+pub fn session_spec(
     record: &Record,
     messages: &[Message],
     settings: &Settings,
     agents: &Agents,
-) -> Result<Commission, BriefingError> {
+) -> Result<SessionSpec, BriefingError> {
     let run = record.state.run.as_ref().ok_or(BriefingError::Unprepared)?;
     let is_coordinator = run.kind == SessionKind::Coordinator;
     // One that was dismissed has no directory, and is only followed to its end.
@@ -113,7 +113,7 @@ pub fn commission(
         .started_at(Timestamp::now())
         .build();
     let seat = if settings.coordination { Seat::of_task(&record.task, run.kind) } else { None };
-    Ok(Commission { session, job, surroundings, seat, applied: run.applied })
+    Ok(SessionSpec { session, job, surroundings, seat, applied: run.applied })
 }
 
 fn prompt(
@@ -125,7 +125,8 @@ fn prompt(
     agents: &Agents,
 ) -> Result<String, minijinja::Error> {
     let Record { task, state } = record;
-    let (resumed, can) = (run.resume.is_some(), agents.capabilities(&agent.runtime));
+    let resumed = run.resume.is_some();
+    let can = agents.capabilities(&agent.runtime);
     // A new conversation has to hear everything, and one that is resumed only what it missed.
     let answers =
         state.memory.answers.iter().filter(|answer| if resumed { answer.fresh } else { !answer.permission });
@@ -189,13 +190,13 @@ fn prompt(
         "can": {"ask": can.questions, "structure": can.structured_output},
     });
     let prompt = match (run.kind, resumed) {
-        (SessionKind::Triage, false) => Prompt::Triage,
-        (SessionKind::Triage, true) => Prompt::TriageResumed,
-        (SessionKind::Coordinator, _) => Prompt::Coordinator,
-        (SessionKind::Verify, _) => Prompt::Verify,
-        (SessionKind::Discovery, _) => Prompt::Discovery,
-        (_, false) => Prompt::Work,
-        (_, true) => Prompt::WorkResumed,
+        (SessionKind::Triage, false) => Template::Triage,
+        (SessionKind::Triage, true) => Template::TriageResumed,
+        (SessionKind::Coordinator, _) => Template::Coordinator,
+        (SessionKind::Verify, _) => Template::Verify,
+        (SessionKind::Discovery, _) => Template::Discovery,
+        (_, false) => Template::Work,
+        (_, true) => Template::WorkResumed,
     };
     prompts::render(prompt, &values)
 }

@@ -11,7 +11,8 @@ const MAX_TITLE_CHARS: usize = 200;
 
 /// Gives `None` for a task that has no branch.
 pub fn compose(record: &Record, head: &str, secrets: &Secrets) -> Option<Draft> {
-    let (branch, base) = (record.remote_branch()?.to_owned(), record.task.base.clone()?);
+    let branch = record.remote_branch()?.to_owned();
+    let base = record.task.base.clone()?;
     let last_written = record.state.offer.as_ref().and_then(|offer| offer.last_written.clone());
     Some(Draft {
         branch,

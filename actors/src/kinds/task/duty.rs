@@ -73,9 +73,9 @@ impl State {
             due.extend(self.base_to_prepare.clone().map(Duty::PrepareBase));
         }
         due.extend(self.terminal.as_ref().map(|terminal| Duty::WatchTerminal(terminal.client)));
-        if let Some(stay) = &self.stay {
-            due.extend(stay.visitors.iter().copied().map(Duty::WatchVisitor));
-            if stay.is_in_use
+        if let Some(workplace) = &self.workplace {
+            due.extend(workplace.visitors.iter().copied().map(Duty::WatchVisitor));
+            if workplace.is_in_use
                 && self.is_quiet()
                 && !self.needs_its_site()
                 && !self.agenda.is_delayed(Lane::Host)

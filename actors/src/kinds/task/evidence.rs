@@ -38,8 +38,8 @@ fn checks(results: &[CheckResult]) -> String {
             None if check.timed_out => "out of time".to_owned(),
             None => "killed".to_owned(),
         };
-        let (verdict, took) =
-            (if check.passed { "passed" } else { "failed" }, Duration::from_millis(check.duration_ms));
+        let verdict = if check.passed { "passed" } else { "failed" };
+        let took = Duration::from_millis(check.duration_ms);
         format!(
             "{}: {verdict}, {ending}, {:.1} s: {}",
             one_line(&check.name),
@@ -102,7 +102,8 @@ fn lines(items: impl Iterator<Item = String>) -> String {
 /// A span that nothing in `text` can end.
 fn code(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let (ticks, space) = ("`".repeat(longest + 1), if longest > 0 { " " } else { "" });
+    let ticks = "`".repeat(longest + 1);
+    let space = if longest > 0 { " " } else { "" };
     format!("{ticks}{space}{}{space}{ticks}", one_line(text))
 }
 

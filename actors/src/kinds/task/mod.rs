@@ -12,7 +12,7 @@ mod duty;
 mod effects;
 mod evidence;
 mod flags;
-mod glance;
+mod inspection;
 mod progress;
 pub mod rebase_order;
 mod results;
@@ -33,7 +33,7 @@ pub use self::effects::refresh_pull_request;
 use self::progress::Progress;
 pub use self::state::State;
 use crate::entity::{Context, Decision, Input, Kind};
-use crate::session::{Commission, Terminal};
+use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
@@ -121,7 +121,7 @@ impl Kind for Record {
     }
 
     async fn answer(key: IssueKey, Query::Snapshot(reply): Query, world: &World) {
-        reply.send(glance::snapshot_for_review(&key, world).await);
+        reply.send(inspection::snapshot_for_review(&key, world).await);
     }
 
     fn session(&self) -> Option<&SessionId> {
@@ -132,7 +132,7 @@ impl Kind for Record {
         self.unconfirmed_inputs(agents)
     }
 
-    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
+    async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
         let is_resumed = self.state.run.as_ref().is_some_and(|run| run.resume.is_some());
         let messages = if is_resumed || self.task.messages.len() < RECENT_MESSAGES {
             self.task.messages.clone()
@@ -140,7 +140,7 @@ impl Kind for Record {
             // A new conversation has to hear the messages that the record no longer keeps.
             world.registry.store.messages(&self.task.key, None, u32::MAX).await?.messages
         };
-        briefing::commission(self, &messages, &world.settings(), &world.agents)
+        briefing::session_spec(self, &messages, &world.settings(), &world.agents)
     }
 }
 

@@ -99,7 +99,7 @@ pub struct Survey {
     pub files: Vec<String>,
     pub flags: Vec<Flag>,
     pub proof: Proof,
-    /// As it is at the commit.
+    /// The recipe at the commit.
     pub recipe: Recipe,
 }
 

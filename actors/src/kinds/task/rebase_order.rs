@@ -3,9 +3,9 @@
 
 use coli_protocol::{BlockerKind, Mergeability, PullRequestState, ReviewDecision, Status, Task};
 
-use super::state::RebaseTurn;
-use super::{News, Record};
+use super::Record;
 use crate::settings::Settings;
+use crate::world::mail::task::{News, RebaseTurn};
 
 /// Whether the task has a conflict that it is to rebase by itself, when its turn comes.
 pub fn is_in_line(task: &Task, settings: &Settings) -> bool {
@@ -34,8 +34,8 @@ pub fn news(record: &Record, open: &[Record]) -> Option<News> {
 fn landing_order(task: &Task) -> impl Ord {
     let is_held_back =
         task.status != Status::PrOpen || task.open_blockers(BlockerKind::Merge).next().is_some();
-    let standing = task.open_pr().map(|pr| {
+    let progress = task.open_pr().map(|pr| {
         (pr.state != PullRequestState::Ready, pr.review != Some(ReviewDecision::Approved), pr.number)
     });
-    (is_held_back, standing)
+    (is_held_back, progress)
 }

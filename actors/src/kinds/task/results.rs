@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::state::Summary;
-use crate::settings::recipe::Proposal;
+use crate::settings::recipe::ProposedCommands;
 use crate::support::prompts::split::{ProposedIssue, proposed_split};
 use crate::support::prompts::{MAX_LIST_ITEMS, MAX_PROSE_CHARS, MAX_TITLE_CHARS};
 use crate::support::text::{clip, one_line};
@@ -132,13 +132,13 @@ struct JudgedCriterion {
 
 /// Triage's result, made fit to act on.
 #[derive(Debug)]
-pub struct Finding {
+pub struct Triaged {
     pub triage: Triage,
     pub repo: Option<String>,
     pub questions: Vec<String>,
 }
 
-pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
+pub fn finding(output: Value) -> Result<Triaged, serde_json::Error> {
     let result: TriageResult = serde_json::from_value(output)?;
     let split = proposed_split(&result.split);
     let is_a_plan = split.len() >= 2 && split.iter().all(|item| !item.title.is_empty());
@@ -164,7 +164,7 @@ pub fn finding(output: Value) -> Result<Finding, serde_json::Error> {
         }))
         .split(if verdict == Verdict::TooBig { split } else { Vec::new() })
         .build();
-    Ok(Finding { triage, repo: result.repo, questions: lines(&result.questions, MAX_QUESTIONS) })
+    Ok(Triaged { triage, repo: result.repo, questions: lines(&result.questions, MAX_QUESTIONS) })
 }
 
 /// With what the agent says of a red base.
@@ -176,7 +176,10 @@ pub fn summary(output: Value) -> Result<(Summary, Option<String>), serde_json::E
 }
 
 /// With the agent's reason. An agent that has no structured output gives the object in its last words.
-pub fn proposal(output: Option<Value>, last_words: &str) -> Result<(Proposal, String), serde_json::Error> {
+pub fn proposal(
+    output: Option<Value>,
+    last_words: &str,
+) -> Result<(ProposedCommands, String), serde_json::Error> {
     let object =
         last_words.find('{').zip(last_words.rfind('}')).and_then(|(start, end)| last_words.get(start..=end));
     let result: DiscoveryResult = match output {
@@ -192,7 +195,7 @@ pub fn proposal(output: Option<Value>, last_words: &str) -> Result<(Proposal, St
             .ok_or_else(|| serde::de::Error::custom("a command is not one short line"))
     };
     let setup = Some(command(&result.setup.unwrap_or_default())?).filter(|setup| !setup.is_empty());
-    let mut proposal = Proposal { setup, checks: Vec::new() };
+    let mut proposal = ProposedCommands { setup, checks: Vec::new() };
     for check in result.checks.iter().take(MAX_CHECKS).filter(|check| !check.cmd.trim().is_empty()) {
         let name = Some(clip(&one_line(&check.name), MAX_TITLE_CHARS)).filter(|name| !name.is_empty());
         proposal.checks.push((name.unwrap_or_else(|| "check".to_owned()), command(&check.cmd)?));

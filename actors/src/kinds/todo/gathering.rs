@@ -24,7 +24,8 @@ pub async fn refresh(world: &World, id: &OperationId, rank: bool) -> Result<(), 
         projects.as_ref().err().map(|error| format!("Projects and milestones are missing. {error}")),
     ];
     let state = world.registry.read(|view| view.state().clone()).await?;
-    let (issues, projects) = (issues.unwrap_or_default(), projects.unwrap_or_default());
+    let issues = issues.unwrap_or_default();
+    let projects = projects.unwrap_or_default();
     let items = score(&Sources {
         state: &state,
         issues: &issues,
@@ -38,7 +39,8 @@ pub async fn refresh(world: &World, id: &OperationId, rank: bool) -> Result<(), 
 
 /// Nobody has asked for this one, so whatever holds agents back holds its ranking back too.
 pub async fn refresh_if_due(world: &World) -> Result<(), ProviderError> {
-    let (settings, now) = (world.settings(), Timestamp::now());
+    let settings = world.settings();
+    let now = Timestamp::now();
     if !settings.todo.enabled || settings.todo.refresh.is_zero() {
         return Ok(());
     }

@@ -20,7 +20,7 @@ use crate::entity::agenda::Agenda;
 use crate::entity::sessions::Sessions;
 use crate::entity::{Context, Decision, Input, Kind};
 use crate::records::Entity;
-use crate::session::{self, Commission};
+use crate::session::{self, SessionSpec};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
@@ -117,7 +117,7 @@ impl Kind for Record {
         self.notes.sessions.inputs()
     }
 
-    async fn commission(&self, world: &World) -> Result<Commission, BriefingError> {
-        ranking::commission(self, &world.settings())
+    async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
+        ranking::session_spec(self, &world.settings())
     }
 }

@@ -8,10 +8,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
-use crate::entity::consultation::Matter;
-use crate::session::Commission;
+use crate::entity::side_session::Prompt;
+use crate::session::SessionSpec;
 use crate::settings::Settings;
-use crate::support::prompts::{self, BriefingError, Prompt, schema_of};
+use crate::support::prompts::{self, BriefingError, Template, schema_of};
 use crate::support::text::{clip, one_line};
 use crate::world::environment::Surroundings;
 
@@ -33,23 +33,26 @@ struct Ranked {
     reason: Option<String>,
 }
 
-pub fn commission(Record { todo, notes }: &Record, settings: &Settings) -> Result<Commission, BriefingError> {
-    let consultation = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
+pub fn session_spec(
+    Record { todo, notes }: &Record,
+    settings: &Settings,
+) -> Result<SessionSpec, BriefingError> {
+    let side_session = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
     let rows = todo.items.iter().map(|it| {
         json!({"key": it.key, "title": it.title, "next": it.next, "score": it.score, "facts": it.facts})
             .to_string()
     });
     let values = json!({"rows": Vec::from_iter(rows), "policy": settings.todo.prompt, "guidance": settings.guidance_for(SessionKind::Todo)});
-    let matter = Matter {
+    let prompt = Prompt {
         owner: Owner::Todo,
         title: "Rank the todo list".to_owned(),
         cwd: &notes.dir,
         surroundings: Surroundings::Engine,
         access: Access::NoTools,
-        prompt: prompts::render(Prompt::Todo, &values)?,
+        text: prompts::render(Template::Todo, &values)?,
         output_schema: schema_of::<Ranking>(),
     };
-    Ok(consultation.commission(matter, settings))
+    Ok(side_session.session_spec(prompt, settings))
 }
 
 /// The items in the agent's order and words, and how many of its keys were never offered.
@@ -58,7 +61,8 @@ pub fn apply(offered: &[TodoItem], output: Value) -> Result<(Vec<TodoItem>, usiz
         serde_json::from_value(output).map_err(|cause| format!("The agent gave no ranking ({cause})."))?;
     let invented =
         ranking.items.iter().filter(|ranked| offered.iter().all(|it| it.key != ranked.key)).count();
-    let (mut rest, mut items) = (offered.to_vec(), Vec::new());
+    let mut rest = offered.to_vec();
+    let mut items = Vec::new();
     for Ranked { key, next, reason } in ranking.items {
         let Some(place) = rest.iter().position(|it| it.key == key) else { continue };
         let mut item = rest.remove(place);

@@ -6,8 +6,8 @@ use coli_protocol::{Change, Error, OperationId, SessionId, SessionKind, Todo, To
 use coli_runtimes::Ending;
 
 use super::{Notes, Order, Record, ranking};
-use crate::entity::agenda::Standing;
-use crate::entity::consultation::{Consultation, failure, require_unpaused};
+use crate::entity::agenda::OrderState;
+use crate::entity::side_session::{SideSession, failure, require_unpaused};
 use crate::entity::{Context, Decision, Input};
 
 /// The list never leaves the store, so its ledger has to be kept short.
@@ -51,11 +51,11 @@ impl Record {
                 {
                     self.todo.notes.push(unranked(&refusal.message));
                 }
-                self.notes.agenda.remember(id, Standing::AwaitsQuiet);
+                self.notes.agenda.remember(id, OrderState::AwaitsQuiet);
             }
             Input::Order { id, order: Order::StopRanking } => {
                 self.end_ranking(Some(unranked("The ranking was stopped.")), cx);
-                self.notes.agenda.remember(id, Standing::AwaitsQuiet);
+                self.notes.agenda.remember(id, OrderState::AwaitsQuiet);
             }
             Input::Abandoned { cause } => {
                 self.end_ranking(Some(unranked(&format!("coli kept crashing on it: {cause}."))), cx)
@@ -74,8 +74,8 @@ impl Record {
     fn begin_ranking(&mut self, order: &OperationId, dir: PathBuf, cx: &Context<'_>) -> Result<(), Error> {
         require_unpaused(cx)?;
         let id = SessionId::new(format!("todo-{order:.8}"));
-        let consultation = Consultation::begin(id, SessionKind::Todo, None, (None, false), cx)?;
-        self.notes.sessions.start(consultation, &mut self.todo.spend);
+        let side_session = SideSession::begin(id, SessionKind::Todo, None, (None, false), cx)?;
+        self.notes.sessions.start(side_session, &mut self.todo.spend);
         self.notes.dir = dir;
         Ok(())
     }
@@ -85,7 +85,8 @@ impl Record {
         let Ending::Finished { output, .. } = ending else { return Some(unranked(failure(&ending))) };
         match ranking::apply(&self.todo.items, output.unwrap_or_default()) {
             Ok((items, invented)) => {
-                (self.todo.items, self.todo.is_ranked) = (items, true);
+                self.todo.items = items;
+                self.todo.is_ranked = true;
                 (invented > 0).then(|| format!("Of the agent's keys, {invented} named nothing on the list."))
             }
             Err(cause) => Some(unranked(&cause)),

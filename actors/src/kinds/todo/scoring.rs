@@ -39,7 +39,8 @@ struct Row {
 
 /// The highest score comes first.
 pub fn score(sources: &Sources<'_>) -> Vec<TodoItem> {
-    let (state, waiters) = (sources.state, sources.waiters());
+    let state = sources.state;
+    let waiters = sources.waiters();
     let rows = (state.reviews().filter_map(|review| sources.review(review)))
         .chain(state.tasks().filter_map(|task| sources.task(task, &waiters)))
         .chain(sources.issues.iter().map(|issue| sources.issue(issue, &waiters)))
@@ -88,7 +89,8 @@ impl<'a> Sources<'a> {
     }
 
     fn review_clock(&self, review: &Review) -> Option<TodoFact> {
-        let (pr, stale) = (review.pr.as_ref()?, self.settings.todo.stale);
+        let pr = review.pr.as_ref()?;
+        let stale = self.settings.todo.stale;
         let untouched = self.now.since(pr.updated_at);
         if pr.state == PullRequestState::Draft {
             return Some(TodoFact::new("it is a draft, so no clock runs", -25));
@@ -98,10 +100,8 @@ impl<'a> Sources<'a> {
             return Some(TodoFact::new(format!("untouched for {days}, so no clock runs"), -25));
         }
         let hours = self.settings.calendar.working_time(pr.requested_at?, self.now).as_secs() / (60 * 60);
-        let (asked, points) = (
-            format!("asked {} ago", count(hours, "working hour")),
-            2 * hours.min(2 * REVIEW_DUE_HOURS) as i32,
-        );
+        let asked = format!("asked {} ago", count(hours, "working hour"));
+        let points = 2 * hours.min(2 * REVIEW_DUE_HOURS) as i32;
         Some(match hours {
             REVIEW_DUE_HOURS.. => TodoFact::new(format!("late: {asked}"), points + 15),
             _ => TodoFact::new(asked, points),
@@ -203,7 +203,8 @@ impl<'a> Sources<'a> {
                 subject: TodoSubject::Milestone { project: project.id.clone(), issues },
             })
         });
-        let trouble = match project.health.filter(|_| !own.is_empty()) {
+        let trouble = match project.health {
+            _ if own.is_empty() => None,
             Some(ProjectHealth::OffTrack) => Some(TodoFact::new("it is off track", 55)),
             Some(ProjectHealth::AtRisk) => Some(TodoFact::new("it is at risk", 40)),
             _ => None,
@@ -244,7 +245,8 @@ impl<'a> Sources<'a> {
 
 /// What waits for it, directly or through others.
 fn unblocks(key: &IssueKey, waiters: &Waiters<'_>) -> Option<TodoFact> {
-    let (mut found, mut unvisited) = (BTreeSet::new(), vec![key]);
+    let mut found = BTreeSet::new();
+    let mut unvisited = vec![key];
     while let Some(blocker) = unvisited.pop() {
         unvisited.extend(
             waiters

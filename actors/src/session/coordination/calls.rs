@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::reading::Reading;
-use super::seat::{Role, Scope, Seat};
+use super::seat::{ChannelScope, Role, Seat};
 use super::tools::{Claim, Request};
 use super::{family, leasing, require_on};
 use crate::support::text::{clip, one_line};
@@ -84,12 +84,14 @@ impl Caller {
                 format!("This session has no {}. Carry on without it.", call.tool),
             )
         };
-        let seat =
-            self.seat.as_ref().filter(|_| require_on(&world.settings()).is_ok()).ok_or_else(unavailable)?;
+        let (Some(seat), Ok(())) = (&self.seat, require_on(&world.settings())) else {
+            return Err(unavailable());
+        };
         let id = self.operation(call);
         let text = match (Request::read(&call.tool, &call.input)?, &seat.role) {
             (Request::ChannelRead(read), _) => {
-                let (name, reader) = (channel_of(seat, read.scope)?.clone(), seat.who.clone());
+                let name = channel_of(seat, read.scope)?.clone();
+                let reader = seat.who.clone();
                 let reading =
                     world.registry.read(move |view| Reading::of(view.state(), &name, &reader)).await?;
                 return Ok((reading.text(), Some(reading.mark)));
@@ -137,7 +139,7 @@ impl Caller {
     }
 }
 
-fn channel_of(seat: &Seat, scope: Option<Scope>) -> Result<&ChannelName, Error> {
+fn channel_of(seat: &Seat, scope: Option<ChannelScope>) -> Result<&ChannelName, Error> {
     seat.channel(scope)
         .ok_or_else(|| Error::new(ErrorCode::Forbidden, "You are not a member of such a channel."))
 }

@@ -18,8 +18,8 @@ pub async fn release(world: &World, id: &OperationId, lease: Lease) -> Result<St
 }
 
 fn outcome(claim: &Lease, state: &State) -> Option<Result<String, Error>> {
-    let (rivals, resource) =
-        (|| state.leases().iter().filter(|it| it.is_for_the_same_as(claim)), &claim.resource);
+    let rivals = || state.leases().iter().filter(|it| it.is_for_the_same_as(claim));
+    let resource = &claim.resource;
     if let Some(own) = rivals().find(|it| it.session == claim.session) {
         return own
             .is_held()

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::attributed;
 use super::seat::{Role, Seat};
-use crate::support::prompts::{self, BriefingError, Prompt};
+use crate::support::prompts::{self, BriefingError, Template};
 use crate::world::mail::channel::Mark;
 
 /// What a new reader gets of the past.
@@ -113,8 +113,10 @@ impl Opening {
             "is_planner": seat.who == Sender::Plan,
             "tails": Vec::from_iter(tails.iter().filter(|tail| !tail.posts.is_empty()).map(Reading::text)),
         });
-        brief.prompt += &prompts::render(Prompt::Coordination, &values)?;
-        brief.tools.extend(seat.tools().into_iter().filter(|_| has_tools));
+        brief.prompt += &prompts::render(Template::Coordination, &values)?;
+        if has_tools {
+            brief.tools.extend(seat.tools());
+        }
         carries.extend(tails.iter().map(|tail| tail.mark.id()));
         Ok(job)
     }

@@ -9,14 +9,14 @@ use serde::{Deserialize, Serialize};
 pub struct Seat {
     pub who: Sender,
     /// The narrowest first, which is the default.
-    pub channels: Vec<(Scope, ChannelName)>,
+    pub channels: Vec<(ChannelScope, ChannelName)>,
     pub role: Role,
 }
 
 /// One of a session's own memberships.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Scope {
+pub enum ChannelScope {
     Family,
     Project,
 }
@@ -49,8 +49,9 @@ impl Seat {
             }
             _ => return None,
         };
-        let family = head.map(|head| (Scope::Family, ChannelName::of_family(head)));
-        let project = task.project.as_deref().map(|name| (Scope::Project, ChannelName::of_project(name)));
+        let family = head.map(|head| (ChannelScope::Family, ChannelName::of_family(head)));
+        let project =
+            task.project.as_deref().map(|name| (ChannelScope::Project, ChannelName::of_project(name)));
         Some(Self {
             who: Sender::Task(task.key.clone()),
             channels: family.into_iter().chain(project).collect(),
@@ -61,21 +62,21 @@ impl Seat {
     pub fn of_plan(plan: &Plan) -> Self {
         Self {
             who: Sender::Plan,
-            channels: Vec::from_iter(plan.channel().map(|name| (Scope::Project, name))),
+            channels: Vec::from_iter(plan.channel().map(|name| (ChannelScope::Project, name))),
             role: Role::Manager(Family::Project(plan.project.as_ref().map(|_| plan.title.clone()))),
         }
     }
 
     /// What its tools offer. Some runtimes keep a conversation's first tools for good, so a planner has its
     /// project's before there is one.
-    pub(super) fn scopes(&self) -> Vec<Scope> {
+    pub(super) fn scopes(&self) -> Vec<ChannelScope> {
         match self.role {
-            Role::Manager(Family::Project(_)) => vec![Scope::Project],
+            Role::Manager(Family::Project(_)) => vec![ChannelScope::Project],
             _ => self.channels.iter().map(|(scope, _)| *scope).collect(),
         }
     }
 
-    pub(super) fn channel(&self, wanted: Option<Scope>) -> Option<&ChannelName> {
+    pub(super) fn channel(&self, wanted: Option<ChannelScope>) -> Option<&ChannelName> {
         self.channels.iter().find(|(scope, _)| wanted.is_none_or(|it| it == *scope)).map(|(_, name)| name)
     }
 }

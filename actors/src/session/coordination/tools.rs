@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::seat::{Family, Role, Scope, Seat};
+use super::seat::{ChannelScope, Family, Role, Seat};
 use crate::support::prompts::schema_of;
 use crate::support::prompts::split::ProposedIssue;
 
@@ -28,7 +28,7 @@ pub enum Request {
 #[serde(deny_unknown_fields)]
 pub struct Read {
     #[schemars(skip)]
-    pub scope: Option<Scope>,
+    pub scope: Option<ChannelScope>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,7 +37,7 @@ pub struct Post {
     /// At most two lines.
     pub message: String,
     #[schemars(skip)]
-    pub scope: Option<Scope>,
+    pub scope: Option<ChannelScope>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -128,7 +128,10 @@ impl Seat {
                 ),
             ],
         };
-        channels.into_iter().filter(|_| !scopes.is_empty()).map(scoped).chain(own).collect()
+        if scopes.is_empty() {
+            return own;
+        }
+        channels.into_iter().map(scoped).chain(own).collect()
     }
 }
 

@@ -15,7 +15,7 @@ use coli_providers::manifest::{Implied, ImpliedCheck, Reuse};
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 
-pub use self::proposal::Proposal;
+pub use self::proposal::ProposedCommands;
 pub use self::reading::{Recipes, RepoFileReader};
 use crate::settings::Settings;
 use crate::support::digest::Digest;

@@ -7,13 +7,13 @@ use serde_json::Value;
 use super::{Answered, Recipe, TIMEOUT_MS, in_dir};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Proposal {
+pub struct ProposedCommands {
     pub setup: Option<String>,
     /// Each a name and a command.
     pub checks: Vec<(String, String)>,
 }
 
-impl Proposal {
+impl ProposedCommands {
     /// What a `.coli.toml` at the root needs in order to give this recipe.
     pub fn of(recipe: &Recipe) -> Self {
         Self {

@@ -47,14 +47,14 @@ pub struct Want<'a> {
     pub model: Option<&'a str>,
     pub difficulty: Option<Difficulty>,
     pub stay_on: Option<&'a str>,
-    pub seat: Seat<'a>,
+    pub counting: Counting<'a>,
     /// It runs on a host, which has programs and logins of its own.
-    pub is_away: bool,
+    pub is_on_host: bool,
 }
 
 /// How a runtime's own `concurrency` bears on a session.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Seat<'a> {
+pub enum Counting<'a> {
     /// The operator waits for it, and it takes no slot.
     Exempt,
     /// Its task's slot counts against this runtime already, if any.
@@ -68,8 +68,8 @@ impl<'a> Want<'a> {
             model: task.model.as_deref(),
             difficulty: task.triage.as_ref().and_then(|triage| triage.difficulty),
             stay_on: demand.stay_on.as_deref(),
-            seat: Seat::Counted(task.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
-            is_away: task.workplace.is_some(),
+            counting: Counting::Counted(task.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
+            is_on_host: task.workplace.is_some(),
         }
     }
 }
@@ -137,10 +137,10 @@ impl<'a> Router<'a> {
 
     fn exclusion(&self, runtime: &str, model: Option<&str>, want: &Want<'_>) -> Option<Exclusion> {
         let limits = self.schedule.limits.iter().filter(|limit| limit.covers(runtime, model));
-        let limits = limits.filter(|limit| !want.is_away || limit.cause != LimitCause::LoggedOut);
+        let limits = limits.filter(|limit| !want.is_on_host || limit.cause != LimitCause::LoggedOut);
         let (cause, text) = if let Some(lack) = self.lack(runtime, want.kind) {
             (ExclusionCause::Unable, lack.to_owned())
-        } else if !want.is_away && self.settings.missing_runtimes.contains(runtime) {
+        } else if !want.is_on_host && self.settings.missing_runtimes.contains(runtime) {
             (ExclusionCause::Missing, "is not installed".to_owned())
         } else if let Some(limit) = limits.max_by_key(|limit| limit.retry_at) {
             let (cause, text) = match limit.cause {
@@ -151,7 +151,7 @@ impl<'a> Router<'a> {
         } else {
             (
                 ExclusionCause::Busy,
-                format!("is at its `concurrency` of {}", self.concurrency_if_full(runtime, want.seat)?),
+                format!("is at its `concurrency` of {}", self.concurrency_if_full(runtime, want.counting)?),
             )
         };
         Some(Exclusion::builder().cause(cause).text(text).build())
@@ -170,11 +170,13 @@ impl<'a> Router<'a> {
         }
     }
 
-    fn concurrency_if_full(&self, runtime: &str, seat: Seat<'_>) -> Option<u32> {
+    fn concurrency_if_full(&self, runtime: &str, counting: Counting<'_>) -> Option<u32> {
         let limit = self.settings.slots_of(runtime)?;
         let taken =
             self.schedule.slots.iter().filter(|grant| grant.runtime.as_deref() == Some(runtime)).count();
-        (seat != Seat::Exempt && seat != Seat::Counted(Some(runtime)) && taken >= limit as usize)
+        (counting != Counting::Exempt
+            && counting != Counting::Counted(Some(runtime))
+            && taken >= limit as usize)
             .then_some(limit)
     }
 

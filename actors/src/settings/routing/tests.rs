@@ -23,8 +23,8 @@ impl Case {
             model: None,
             difficulty: None,
             stay_on: None,
-            seat: Seat::Counted(None),
-            is_away: false,
+            counting: Counting::Counted(None),
+            is_on_host: false,
         };
         Self { settings, schedule: Schedule::default(), want }
     }
@@ -134,7 +134,7 @@ fn a_conversation_stays_on_its_runtime_and_waits_while_that_is_only_busy() {
     assert_eq!(case.chosen(), "codex/gpt-5.5");
     case.want.stay_on = Some("claude");
     assert_eq!(case.chosen(), "waits");
-    case.want.seat = Seat::Counted(Some("claude"));
+    case.want.counting = Counting::Counted(Some("claude"));
     assert_eq!(case.chosen(), "claude/opus");
 
     (case.want.stay_on, case.settings.routing) = (Some("gemini"), Vec::new());

@@ -56,7 +56,7 @@ pub enum BriefingError {
 }
 
 #[derive(Debug, Clone, Copy)]
-pub enum Prompt {
+pub enum Template {
     Coordination,
     Coordinator,
     Discovery,
@@ -71,7 +71,7 @@ pub enum Prompt {
     WorkResumed,
 }
 
-pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> {
+pub fn render(template: Template, values: &impl Serialize) -> Result<String, Error> {
     let mut templates = Environment::new();
     templates.set_syntax(
         SyntaxConfig::builder().trim_blocks(true).lstrip_blocks(true).keep_trailing_newline(true).build()?,
@@ -82,19 +82,19 @@ pub fn render(prompt: Prompt, values: &impl Serialize) -> Result<String, Error> 
     for (name, source) in TEMPLATES {
         templates.add_template(name, source)?;
     }
-    let name = match prompt {
-        Prompt::Coordination => "coordination.md",
-        Prompt::Coordinator => "coordinator.md",
-        Prompt::Discovery => "discovery.md",
-        Prompt::Plan => "plan.md",
-        Prompt::Proposal => "proposal.md",
-        Prompt::Review => "review.md",
-        Prompt::Todo => "todo.md",
-        Prompt::Triage => "triage.md",
-        Prompt::TriageResumed => "triage_resumed.md",
-        Prompt::Verify => "verify.md",
-        Prompt::Work => "work.md",
-        Prompt::WorkResumed => "work_resumed.md",
+    let name = match template {
+        Template::Coordination => "coordination.md",
+        Template::Coordinator => "coordinator.md",
+        Template::Discovery => "discovery.md",
+        Template::Plan => "plan.md",
+        Template::Proposal => "proposal.md",
+        Template::Review => "review.md",
+        Template::Todo => "todo.md",
+        Template::Triage => "triage.md",
+        Template::TriageResumed => "triage_resumed.md",
+        Template::Verify => "verify.md",
+        Template::Work => "work.md",
+        Template::WorkResumed => "work_resumed.md",
     };
     templates.get_template(name)?.render(Value::from(Serde(values)))
 }

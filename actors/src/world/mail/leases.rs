@@ -1,4 +1,4 @@
-//! What the keeper of every lease can be told.
+//! What the entity that keeps every lease can be told.
 
 use std::convert::Infallible;
 

@@ -90,7 +90,7 @@ pub enum Order {
     Rewind {
         number: u32,
     },
-    ApproveSplit(Approval),
+    ApproveSplit(SplitApproval),
     Attach {
         client: ProcessId,
     },
@@ -115,7 +115,8 @@ impl Order {
             pinned: parent.repo_pinned,
             package: parent.package.clone(),
         };
-        let home = settings.home_of(&issue.key).filter(|_| issue.key.prefix() != parent.key.prefix());
+        let home =
+            if issue.key.prefix() != parent.key.prefix() { settings.home_of(&issue.key) } else { None };
         let options = DispatchOptions::builder()
             .maybe_scope(home.is_none().then(|| parent.scope.clone()))
             .maybe_host(parent.host())
@@ -136,7 +137,7 @@ pub struct Edit {
 }
 
 #[derive(Debug, Clone, Default)]
-pub struct Approval {
+pub struct SplitApproval {
     pub drop: Vec<u32>,
     pub dispatch: bool,
     pub shown: Option<Vec<SplitItem>>,

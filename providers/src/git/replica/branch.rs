@@ -67,7 +67,7 @@ impl TaskReplica {
         if is_branch_name(&request.branch) {
             request.branch.clone()
         } else {
-            branch_name(&self.tenant.key, "")
+            branch_name(&self.task_in_repo.key, "")
         }
     }
 
@@ -127,7 +127,8 @@ impl TaskReplica {
         request: &WorktreeRequest,
     ) -> Result<(String, Option<String>)> {
         let (home, repo) = (&self.home, self.repo());
-        let last = home.stored_checkpoints(&self.tenant).await?.pop().filter(|_| request.known.is_some());
+        let last =
+            home.stored_checkpoints(&self.task_in_repo).await?.pop().filter(|_| request.known.is_some());
         match (theirs, last.map(|last| last.content.branch_tip().to_owned())) {
             (None, None) => Ok((home.require_commit(repo, &request.start_point).await?, None)),
             (None, Some(kept)) => Ok((kept, None)),

@@ -52,7 +52,7 @@ impl TaskReplica {
         let _turn = self.turn().await;
         self.borrow(&found).await?;
         if let Err(error) = self.hold_history(&found).await {
-            tracing::warn!(task = %self.tenant.key, %error, "a replica does not hold the history of its own refs");
+            tracing::warn!(task = %self.task_in_repo.key, %error, "a replica does not hold the history of its own refs");
         }
         Ok(found.whole_worktree().is_some() && self.owns(&worktree.path).await?)
     }
@@ -80,7 +80,7 @@ impl TaskReplica {
         let Some(known) = known.filter(|_| was_converted) else { return Ok(found) };
         // Nothing at home holds its index or a detached HEAD any more, though their objects are there.
         if let Err(error) = self.checkpoint(known, "when it was converted").await {
-            tracing::warn!(task = %self.tenant.key, %error, "a converted worktree has no checkpoint");
+            tracing::warn!(task = %self.task_in_repo.key, %error, "a converted worktree has no checkpoint");
         }
         self.find(path).await
     }
@@ -115,7 +115,7 @@ impl TaskReplica {
             let pointers = self.check_out(&path, &tip).await?;
             // A task that has had no worktree starts afresh, whatever an earlier one with its key left.
             let last = match &request.known {
-                Some(_) => self.home.stored_checkpoints(&self.tenant).await?.pop(),
+                Some(_) => self.home.stored_checkpoints(&self.task_in_repo).await?.pop(),
                 None => None,
             };
             let from = match last {

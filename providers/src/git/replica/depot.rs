@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
-use coli_os::Passage;
+use coli_os::Transport;
 
 use super::Replica;
 use super::config::STOCKED_CONFIG;
@@ -14,7 +14,7 @@ use super::lending::{Files, UNBORN, changes};
 use super::loan::Loan;
 use crate::git::FILE_LIMIT;
 use crate::git::checkout::name_files;
-use crate::git::furnish::INCLUDE_FILE;
+use crate::git::extras::INCLUDE_FILE;
 use crate::git::raw::DURABLE;
 use crate::host::Action;
 use crate::{ProviderError, Result};
@@ -39,7 +39,7 @@ const REFS_AT_ONCE: usize = 500;
 #[derive(Debug, Clone)]
 pub struct Depot {
     pub dir: PathBuf,
-    pub passage: Passage,
+    pub transport: Transport,
     /// Where the host's depots of this repository share its history, so that it travels once.
     pub shared: Option<PathBuf>,
 }
@@ -263,7 +263,7 @@ fn sent_ref(commit: &str) -> String {
 
 /// git's `ext` transport, which runs a command line with no shell.
 fn address(depot: &Depot, service: &[&str], dir: &Path) -> Result<String> {
-    let line = depot.passage.piped(&[service, &[&dir.to_string_lossy()]].concat());
+    let line = depot.transport.piped(&[service, &[&dir.to_string_lossy()]].concat());
     let line = line.map_err(|cause| ProviderError::file("reach", dir, &cause))?;
     let words = line.iter().map(|word| word.replace('%', "%%").replace(' ', "% "));
     Ok(format!("ext::{}", Vec::from_iter(words).join(" ")))

@@ -278,7 +278,7 @@ impl TaskReplica {
         self.send(&[tip]).await?;
         let Some(last) = followed.first() else {
             // A worktree of 0.1.0 has no record of what was followed, but its checkpoints have.
-            let stored = self.home.stored_checkpoints(&self.tenant).await?;
+            let stored = self.home.stored_checkpoints(&self.task_in_repo).await?;
             return Ok(stored.iter().any(|it| it.content.branch_tip() == tip)
                 || git.is_ancestor(dir, tip, ours).await?);
         };

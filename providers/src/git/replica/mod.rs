@@ -40,7 +40,7 @@ pub use self::following::{Drift, Effort, Intake, Lag};
 pub(super) use self::holding::DETACHED_REF;
 pub use self::listing::{Condition, Listed};
 pub(super) use self::review::REVIEW_FILES;
-use super::{Git, Keeper, Owner, Tenant};
+use super::{Git, Keeper, Owner, TaskInRepo};
 use crate::Result;
 
 /// What the replicas of one repository have in common on one machine.
@@ -72,7 +72,7 @@ pub struct Replica {
 #[derive(Clone)]
 pub struct TaskReplica {
     replica: Replica,
-    pub(super) tenant: Tenant,
+    pub(super) task_in_repo: TaskInRepo,
 }
 
 impl Replicas {
@@ -83,8 +83,8 @@ impl Replicas {
         Replica { home, there, depot, root, keeper, owner }
     }
 
-    pub fn of_task(self, tenant: Tenant) -> TaskReplica {
-        TaskReplica { replica: self.of(Owner::task(&tenant)), tenant }
+    pub fn of_task(self, task_in_repo: TaskInRepo) -> TaskReplica {
+        TaskReplica { replica: self.of(Owner::task(&task_in_repo)), task_in_repo }
     }
 }
 
@@ -100,7 +100,7 @@ impl TaskReplica {
     /// Runs its git as `git`, which is marked or has its hooks off.
     #[must_use]
     pub fn with_git(mut self, git: Git) -> Self {
-        self.replica.there = git.for_repo(&self.tenant.repo);
+        self.replica.there = git.for_repo(&self.task_in_repo.repo);
         self
     }
 }

@@ -79,7 +79,7 @@ impl TaskReplica {
         if self.exists(known).await? {
             return Ok(());
         }
-        self.home.drop_spent_checkpoints(&self.tenant).await
+        self.home.drop_spent_checkpoints(&self.task_in_repo).await
     }
 }
 

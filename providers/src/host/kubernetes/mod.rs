@@ -1,7 +1,7 @@
 //! A cluster that the user's own `kubectl` reaches. Each workplace is a volume claim, and a pod while it is needed.
 
 mod manifests;
-mod standing;
+mod pod_state;
 
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
@@ -10,15 +10,15 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use coli_os::Passage;
+use coli_os::Transport;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
 use self::manifests::{CONTAINER, DIGEST, STORE_LABEL, VOLUME_DIR, WORKPLACE, object_name};
-use self::standing::Standing;
-use super::hosting::unreachable;
+use self::pod_state::PodState;
 use super::link::{Dial, Link};
-use super::{Host, HostCommand, Hosting, Reached, WorkplaceId};
+use super::workplaces::unreachable;
+use super::{Connected, Host, HostCommand, WorkplaceId, Workplaces};
 
 const REQUEST_LIMIT: Duration = Duration::from_secs(45);
 
@@ -99,19 +99,19 @@ impl KubernetesHosting {
         self.kubectl(&["delete", kinds, name, "--ignore-not-found", "--wait=false"], None).await.map(drop)
     }
 
-    fn passage(&self, pod: &str) -> Passage {
+    fn transport(&self, pod: &str) -> Transport {
         let exec = |flags| {
             let args = self.arguments(&["exec", flags, "--container", CONTAINER, pod, "--"]);
             [vec!["kubectl".to_owned()], args].concat()
         };
-        Passage::Prefix { piped: exec("-i"), at_terminal: exec("-it") }
+        Transport::Prefix { piped: exec("-i"), at_terminal: exec("-it") }
     }
 }
 
 #[async_trait]
-impl Hosting for KubernetesHosting {
+impl Workplaces for KubernetesHosting {
     /// A workplace's pods all have one name, so the cluster itself admits no second before the first is gone.
-    async fn provide(&self, id: &WorkplaceId) -> io::Result<()> {
+    async fn provision(&self, id: &WorkplaceId) -> io::Result<()> {
         let (name, deadline) = (object_name(id), Instant::now() + QUIET_WAIT);
         if self.dials().get(&name).is_some_and(|dial| dial.is_open()) {
             return Ok(());
@@ -120,7 +120,7 @@ impl Hosting for KubernetesHosting {
         let digest = |pod: &Value| pod["metadata"]["annotations"][DIGEST].clone();
         loop {
             let pod = self.get("pod", &name).await?;
-            let waits_for = match pod.as_ref().map(Standing::of) {
+            let waits_for = match pod.as_ref().map(PodState::of) {
                 None => {
                     let claim = self.get("persistentvolumeclaim", &name).await?;
                     if claim.is_none() && !id.is_scratch() {
@@ -133,9 +133,9 @@ impl Hosting for KubernetesHosting {
                         "is being created".to_owned()
                     }
                 }
-                Some(Standing::Running) => return Ok(()),
+                Some(PodState::Running) => return Ok(()),
                 // The config has changed, most likely to mend what holds it up.
-                Some(Standing::Coming(_) | Standing::Stuck(_))
+                Some(PodState::Coming(_) | PodState::Stuck(_))
                     if pod.as_ref().map(digest) != Some(digest(&wanted)) =>
                 {
                     // A claim that has never been bound holds nothing.
@@ -144,10 +144,10 @@ impl Hosting for KubernetesHosting {
                     self.delete(if is_unbound { "pod,persistentvolumeclaim" } else { "pod" }, &name).await?;
                     "is being replaced".to_owned()
                 }
-                Some(Standing::Coming(words)) => words,
-                Some(Standing::Going) => "is being deleted".to_owned(),
-                Some(Standing::Stuck(words)) => return Err(unreachable(format!("the pod {name} {words}"))),
-                Some(Standing::Ended(words)) => {
+                Some(PodState::Coming(words)) => words,
+                Some(PodState::Going) => "is being deleted".to_owned(),
+                Some(PodState::Stuck(words)) => return Err(unreachable(format!("the pod {name} {words}"))),
+                Some(PodState::Ended(words)) => {
                     self.delete("pod", &name).await?;
                     return Err(unreachable(format!("the pod {name} {words}")));
                 }
@@ -159,17 +159,17 @@ impl Hosting for KubernetesHosting {
         }
     }
 
-    async fn reach(&self, id: &WorkplaceId) -> io::Result<Reached> {
+    async fn connect(&self, id: &WorkplaceId) -> io::Result<Connected> {
         let (name, command) = (object_name(id), &self.cluster.command);
-        let (passage, dial) = (self.passage(&name), Arc::clone(self.dials().entry(name).or_default()));
-        let link = dial.link(Link::open(&passage, command, self.local.environment())).await?;
-        Ok(Reached {
+        let (transport, dial) = (self.transport(&name), Arc::clone(self.dials().entry(name).or_default()));
+        let link = dial.link(Link::open(&transport, command, self.local.environment())).await?;
+        Ok(Connected {
             dir: Path::new(VOLUME_DIR).join(&id.name),
             shared_dir: None,
             program: link.greeting.program.clone(),
             version: link.greeting.version.clone(),
-            entrance: (passage.clone(), command.clone()),
-            passage,
+            entrance: (transport.clone(), command.clone()),
+            transport,
             host: link,
         })
     }
@@ -206,12 +206,12 @@ impl Hosting for KubernetesHosting {
 
     /// The kernel may kill one process and leave the pod running, which Kubernetes never hears of.
     async fn cause_of_death(&self, id: &WorkplaceId) -> Option<String> {
-        let host = self.reach(id).await.ok()?.host;
+        let host = self.connect(id).await.ok()?.host;
         for file in MEMORY_EVENTS {
             let events = host.read(Path::new(file), 4096).await.ok()?.unwrap_or_default();
             let events = String::from_utf8_lossy(&events);
             if events.lines().any(|line| line.strip_prefix("oom_kill ").is_some_and(|count| count != "0")) {
-                return Some(format!("The pod {} {}.", object_name(id), standing::OUT_OF_MEMORY));
+                return Some(format!("The pod {} {}.", object_name(id), pod_state::OUT_OF_MEMORY));
             }
         }
         None

@@ -12,7 +12,7 @@ use std::task::Poll;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use coli_os::{Passage, Pipe};
+use coli_os::{Pipe, Transport};
 use serde::de::DeserializeOwned;
 use tokio::io::{AsyncBufReadExt, AsyncReadExt};
 use tokio::sync::{Mutex, mpsc, oneshot};
@@ -22,7 +22,7 @@ use tokio_util::task::AbortOnDropHandle;
 use yamux::{Mode, Stream};
 
 use super::wire::{self, Call, Fault, Greeting, HEARTBEAT, LINK_VERSION};
-use crate::host::hosting::unreachable;
+use crate::host::workplaces::unreachable;
 use crate::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId};
 
 /// For the greeting, and for each heartbeat's answer.
@@ -71,11 +71,11 @@ pub struct Link {
 impl Link {
     /// `command` starts `coli` there.
     pub async fn open(
-        passage: &Passage,
+        transport: &Transport,
         command: &str,
         environment: Vec<(OsString, OsString)>,
     ) -> io::Result<Self> {
-        let (mut pipe, parting) = passage.open(&[command, "host"], environment)?;
+        let (mut pipe, parting) = transport.open(&[command, "host"], environment)?;
         let parting = AbortOnDropHandle::new(tokio::spawn(parting));
         let mut line = Vec::new();
         let greeted =

@@ -45,7 +45,8 @@ async fn a_hook_that_prints_its_environment_does_not_show_the_token() {
     let b = Bench::new().await;
     b.s.run(&["remote", "set-url", "origin", &format!("{}/acme/app.git", b.github.url())]);
     script(&b.root().join(".git/hooks/pre-push"), "env; env >&2; exit 1");
-    let push = Push { branch: BRANCH.into(), head: b.s.commit(b.root(), "a.txt", "two\n"), lease: None };
+    let push =
+        Push { branch: BRANCH.into(), head: b.s.commit(b.root(), "a.txt", "two\n"), expected_tip: None };
     let outcome = b.forge.push(b.root(), &push).await;
     let Err(ProviderError::Refused(said)) = outcome else { panic!("not refused: {outcome:?}") };
     assert!(said.contains("COLI_GIT_PASSWORD=[hidden]") && !said.contains(TOKEN), "{said}");

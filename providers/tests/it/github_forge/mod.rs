@@ -76,7 +76,7 @@ impl Bench {
     /// Commits and pushes, and gives the draft for that.
     async fn push(&self, file: &str, content: &str) -> Draft {
         let head = self.s.commit(self.root(), file, content);
-        let push = Push { branch: BRANCH.into(), head: head.clone(), lease: None };
+        let push = Push { branch: BRANCH.into(), head: head.clone(), expected_tip: None };
         assert_eq!(self.forge.push(self.root(), &push).await.unwrap(), Pushed::Done);
         let (title, body) = ("Change it".to_owned(), "Why.\n\nCloses #7".to_owned());
         Draft {

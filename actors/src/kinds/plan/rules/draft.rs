@@ -22,7 +22,8 @@ impl Rules<'_> {
                 format!("{} exists already. Try again.", self.plan.id),
             ));
         }
-        (self.plan.model, self.notes.base) = (model, Digest::of(""));
+        self.plan.model = model;
+        self.notes.base = Digest::of("");
         if let Some(goal) = &goal {
             self.name(goal);
         }
@@ -68,7 +69,9 @@ impl Rules<'_> {
         if let Some(heading) = text.trim_start().lines().next().filter(|line| line.starts_with('#')) {
             self.name(heading.trim_start_matches('#'));
         }
-        (self.plan.draft, self.plan.revision, self.plan.error) = (text, self.plan.revision + 1, None);
+        self.plan.draft = text;
+        self.plan.revision = self.plan.revision + 1;
+        self.plan.error = None;
     }
 
     /// Once a project exists, its name is the tracker's.
@@ -81,7 +84,8 @@ impl Rules<'_> {
     pub(super) fn reopen(&mut self, design: Design) {
         let is_unchanged = Digest::of(&design.text) == self.notes.base;
         if is_unchanged {
-            (self.plan.outside_edit, self.notes.glimpsed) = (None, None);
+            self.plan.outside_edit = None;
+            self.notes.glimpsed = None;
         } else if !self.plan.is_published || self.pull(design.clone()).is_err() {
             self.announce(design.text);
         }
@@ -101,7 +105,8 @@ impl Rules<'_> {
     }
 
     fn take_design(&mut self, Design { project, text }: Design, fence: &str) {
-        (self.plan.project, self.plan.title) = (Some(project.id), project.name);
+        self.plan.project = Some(project.id);
+        self.plan.title = project.name;
         // Somebody may have pasted a fence there, and a draft has only one.
         let prose =
             if fence.is_empty() { None } else { fence::split(&text, "plan").ok().map(|(prose, _)| prose) };
@@ -125,8 +130,10 @@ impl Rules<'_> {
     }
 
     pub(super) fn rebase_on(&mut self, text: &str) {
-        (self.notes.base, self.notes.glimpsed) = (Digest::of(text), None);
-        (self.plan.outside_edit, self.plan.error) = (None, None);
+        self.notes.base = Digest::of(text);
+        self.notes.glimpsed = None;
+        self.plan.outside_edit = None;
+        self.plan.error = None;
     }
 
     /// A tracker saves while somebody types, so an edit is announced once it has outlasted one look.

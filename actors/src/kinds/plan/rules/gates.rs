@@ -4,7 +4,7 @@ use coli_protocol::{ActivityKind, Approval, Error, ErrorCode, IssueKey, Operatio
 use coli_providers::ProviderError;
 
 use super::Rules;
-use crate::entity::agenda::{Intent, Lane, Standing};
+use crate::entity::agenda::{Intent, Lane, OrderState};
 use crate::kinds::plan::filing::Filed;
 use crate::kinds::plan::notes::{Step, Writing};
 use crate::kinds::plan::{Progress, graph};
@@ -12,10 +12,10 @@ use crate::support::digest::Digest;
 use crate::world::mail::plan::Design;
 
 impl Rules<'_> {
-    pub(super) fn publish(&mut self, id: &OperationId, revision: Option<u64>) -> Result<Standing, Error> {
+    pub(super) fn publish(&mut self, id: &OperationId, revision: Option<u64>) -> Result<OrderState, Error> {
         self.require_revision(revision)?;
-        if let Some(standing) = self.join(|step| *step == Step::Publish, false) {
-            return Ok(standing);
+        if let Some(order_state) = self.join(|step| *step == Step::Publish, false) {
+            return Ok(order_state);
         }
         self.require_idle()?;
         match self.plan.parts() {
@@ -30,9 +30,10 @@ impl Rules<'_> {
         id: &OperationId,
         hash: &str,
         dispatch: bool,
-    ) -> Result<Standing, Error> {
+    ) -> Result<OrderState, Error> {
         graph::validate(&mut self.plan, self.cx.settings, self.cx.agents);
-        let (plan, name) = (&self.plan, &self.plan.id);
+        let plan = &self.plan;
+        let name = &self.plan.id;
         let Some(seal) = plan.hash.clone() else {
             return Err(Error::wrong_state(format!(
                 "{name} is not valid, so it has no hash. {}",
@@ -52,26 +53,26 @@ impl Rules<'_> {
             .at(self.cx.now)
             .issues(plan.issues.clone())
             .build();
-        if let Some(standing) = self.join(|step| *step != Step::Publish, dispatch) {
-            return Ok(standing);
+        if let Some(order_state) = self.join(|step| *step != Step::Publish, dispatch) {
+            return Ok(order_state);
         }
         self.require_idle()?;
         Ok(self.intend(id, Step::File { approval, milestones: self.plan.milestones.clone() }, dispatch))
     }
 
     /// An order for what is under way waits for that, and has it tried now if it is held up.
-    fn join(&mut self, is_same: fn(&Step) -> bool, dispatch: bool) -> Option<Standing> {
+    fn join(&mut self, is_same: fn(&Step) -> bool, dispatch: bool) -> Option<OrderState> {
         let Intent { id, action } =
             self.notes.agenda.outbox.first_mut().filter(|it| is_same(&it.action.step))?;
         if dispatch {
             action.dispatches = true;
         }
-        let standing = Standing::AwaitsIntent(id.clone());
+        let order_state = OrderState::AwaitsIntent(id.clone());
         self.notes.agenda.clear_lane(Lane::Tracker);
-        Some(standing)
+        Some(order_state)
     }
 
-    fn intend(&mut self, id: &OperationId, step: Step, dispatches: bool) -> Standing {
+    fn intend(&mut self, id: &OperationId, step: Step, dispatches: bool) -> OrderState {
         self.plan.error = None;
         self.notes.agenda.intend(id, Writing { step, dispatches })
     }
@@ -132,8 +133,9 @@ impl Rules<'_> {
         approval.issues.iter_mut().zip(keys).for_each(|(issue, key)| issue.key = Some(key));
         approval.unmentioned = unmentioned;
         self.notes.revised.extend(revised(&self.plan, &approval));
-        (self.plan.project, self.plan.approval, self.notes.approved_prose) =
-            (Some(project.id), Some(approval), self.plan.prose());
+        self.plan.project = Some(project.id);
+        self.plan.approval = Some(approval);
+        self.notes.approved_prose = self.plan.prose();
     }
 
     pub(super) fn end_writing(&mut self, outcome: Result<(), Error>) {

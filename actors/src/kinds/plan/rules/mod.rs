@@ -10,11 +10,12 @@ use coli_protocol::{
 use coli_providers::ProviderError;
 
 use super::notes::Step;
-use super::{Duty, News, Notes, Order, Progress, Record, graph, no_plan};
-use crate::entity::agenda::{Lane, Standing};
+use super::{Duty, Notes, Progress, Record, graph, no_plan};
+use crate::entity::agenda::{Lane, OrderState};
 use crate::entity::chat::Chat;
 use crate::entity::{Context, Decision, Input, push_recent};
 use crate::support::digest::Digest;
+use crate::world::mail::plan::{News, Order};
 
 const RECENT_ACTIVITY: usize = 10;
 
@@ -64,13 +65,14 @@ impl Rules<'_> {
             Input::Order { id, .. } if self.notes.agenda.has_taken(&id) => {}
             Input::Order { .. } if self.notes.is_forgotten => return Err(no_plan(&self.plan.id)),
             Input::Order { id, order } => {
-                let standing = self.obey(&id, order)?;
-                self.notes.agenda.remember(id, standing);
+                let order_state = self.obey(&id, order)?;
+                self.notes.agenda.remember(id, order_state);
             }
             Input::News(News::Design { base, text }) => self.on_design(&base, text),
             Input::News(News::Renamed(name)) => self.plan.title = name,
             Input::News(News::RepoMoved(moved)) => {
-                (self.plan.repo, self.plan.repo_path) = (moved.name, moved.to)
+                self.plan.repo = moved.name;
+                self.plan.repo_path = moved.to;
             }
             Input::News(News::SettingsChanged) => {}
             Input::Events { session, events } => self.on_events(&session, events, self.cx),
@@ -81,7 +83,7 @@ impl Rules<'_> {
         Ok(())
     }
 
-    fn obey(&mut self, id: &OperationId, order: Order) -> Result<Standing, Error> {
+    fn obey(&mut self, id: &OperationId, order: Order) -> Result<OrderState, Error> {
         match order {
             Order::Begin(beginning) => self.begin(id, *beginning)?,
             Order::Reopen(design) => self.reopen(design),
@@ -100,10 +102,10 @@ impl Rules<'_> {
             Order::Forget => {
                 self.require_idle()?;
                 self.notes.is_forgotten = true;
-                return Ok(Standing::AwaitsRemoval);
+                return Ok(OrderState::AwaitsRemoval);
             }
         }
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
     fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
@@ -146,7 +148,7 @@ impl Rules<'_> {
         let Self { plan, notes, cx, .. } = self;
         notes.agenda.settle_if_cleared();
         if notes.turn.is_none() && notes.agenda.leftovers.is_empty() {
-            notes.agenda.settle(&Standing::AwaitsSession, Ok(()));
+            notes.agenda.settle(&OrderState::AwaitsSession, Ok(()));
         }
         plan.session = notes.sessions.running_id();
         if plan.session.is_none() {

@@ -5,9 +5,9 @@ use coli_providers::host::ProcessId;
 
 use super::Rules;
 use crate::entity::Context;
-use crate::entity::agenda::Standing;
+use crate::entity::agenda::OrderState;
 use crate::entity::chat::{Chat, Pieces, TurnResult, close_exchange, open_exchange};
-use crate::entity::consultation::Consultation;
+use crate::entity::side_session::SideSession;
 use crate::kinds::plan::briefing;
 use crate::kinds::plan::notes::Writing;
 use crate::session::Terminal;
@@ -29,10 +29,10 @@ impl Chat for Rules<'_> {
         }
     }
 
-    fn route(&self, _: &OperationId, _: &Option<String>, cx: &Context<'_>) -> Result<Consultation, Error> {
+    fn route(&self, _: &OperationId, _: &Option<String>, cx: &Context<'_>) -> Result<SideSession, Error> {
         let plan = &self.plan;
         let id = SessionId::new(format!("{}.{}", plan.id, plan.spend.len() + 1));
-        Consultation::begin(
+        SideSession::begin(
             id,
             SessionKind::Plan,
             plan.model.as_deref(),
@@ -60,7 +60,7 @@ impl Chat for Rules<'_> {
     fn on_given_up(&mut self, words: &str, cx: &Context<'_>) {
         self.notice = Some(words.to_owned());
         self.take_back(cx);
-        self.notes.agenda.settle(&Standing::AwaitsSession, Err(Error::new(ErrorCode::Refused, words)));
+        self.notes.agenda.settle(&OrderState::AwaitsSession, Err(Error::new(ErrorCode::Refused, words)));
     }
 }
 
@@ -75,7 +75,7 @@ impl Rules<'_> {
     }
 
     /// A terminal can only resume a conversation, so a plan that has none gets a turn that briefs the planner.
-    pub(super) fn attach(&mut self, order: &OperationId, client: ProcessId) -> Result<Standing, Error> {
+    pub(super) fn attach(&mut self, order: &OperationId, client: ProcessId) -> Result<OrderState, Error> {
         self.require_idle()?;
         let runtime = match &self.plan.conversation {
             Some(conversation) => conversation.runtime.clone(),
@@ -85,10 +85,10 @@ impl Rules<'_> {
         let session = SessionId::new(format!("{}.{order:.8}", self.plan.id));
         self.lend_to(Terminal { session, client }, self.cx);
         if self.plan.conversation.is_some() {
-            return Ok(Standing::AwaitsQuiet);
+            return Ok(OrderState::AwaitsQuiet);
         }
         self.ask_planner(order, None)?;
-        Ok(Standing::AwaitsSession)
+        Ok(OrderState::AwaitsSession)
     }
 
     pub(super) fn detach(&mut self) {

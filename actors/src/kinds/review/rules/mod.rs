@@ -12,7 +12,7 @@ use coli_providers::forge::Reviewable;
 
 use super::notes::Request;
 use super::{Duty, News, Notes, Order, Progress, Record, Subject, no_review};
-use crate::entity::agenda::{Lane, Standing};
+use crate::entity::agenda::{Lane, OrderState};
 use crate::entity::chat::{Chat, open_exchange};
 use crate::entity::{Context, Decision, Input};
 use crate::support::digest::Digest;
@@ -55,8 +55,8 @@ impl Record {
         match input {
             Input::Order { id, .. } if self.has_taken(&id) => {}
             Input::Order { id, order } => {
-                let standing = self.obey(&id, order, cx)?;
-                self.notes.agenda.remember(id, standing);
+                let order_state = self.obey(&id, order, cx)?;
+                self.notes.agenda.remember(id, order_state);
             }
             Input::News(News::Seen(seen)) => self.on_seen(*seen, cx),
             Input::News(News::Document { was, text }) => self.on_document(&was, text),
@@ -74,7 +74,7 @@ impl Record {
         Ok(())
     }
 
-    fn obey(&mut self, id: &OperationId, order: Order, cx: &Context<'_>) -> Result<Standing, Error> {
+    fn obey(&mut self, id: &OperationId, order: Order, cx: &Context<'_>) -> Result<OrderState, Error> {
         match order {
             Order::Start { subject, model, instructions } => {
                 let Subject { title, repo, mut pr } = *subject;
@@ -83,8 +83,10 @@ impl Record {
                     new.requested_at = old.requested_at;
                 }
                 self.require_idle()?;
-                (self.review.title, self.review.pr, self.notes.repo, self.notes.is_over) =
-                    (title, pr, repo, false);
+                self.review.title = title;
+                self.review.pr = pr;
+                self.notes.repo = repo;
+                self.notes.is_over = false;
                 model.apply_to(&mut self.review.model);
                 instructions.apply_to(&mut self.review.instructions);
                 for option in [&mut self.review.model, &mut self.review.instructions] {
@@ -111,11 +113,11 @@ impl Record {
                 self.notes.is_forgotten = true;
                 self.stop_posting();
                 self.close(cx);
-                return Ok(Standing::AwaitsRemoval);
+                return Ok(OrderState::AwaitsRemoval);
             }
             Order::Await => {}
         }
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
     fn converse(
@@ -132,8 +134,10 @@ impl Record {
     }
 
     fn on_seen(&mut self, Reviewable { title, pr, .. }: Reviewable, cx: &Context<'_>) {
-        let (is_open, is_requested) = (pr.state.is_open(), pr.requested_at.is_some());
-        (self.review.title, self.review.pr) = (title, Some(pr));
+        let is_open = pr.state.is_open();
+        let is_requested = pr.requested_at.is_some();
+        self.review.title = title;
+        self.review.pr = Some(pr);
         // A request that was withdrawn, or met elsewhere, leaves nothing behind.
         if !is_requested && !self.notes.agenda.has_taken_any() {
             self.notes.is_forgotten = true;

@@ -6,7 +6,7 @@ use coli_providers::forge::Submitted;
 
 use super::{Progress, Record};
 use crate::entity::Context;
-use crate::entity::agenda::{Intent, Lane, Standing};
+use crate::entity::agenda::{Intent, Lane, OrderState};
 use crate::kinds::review::notes::{Post, Request};
 
 impl Record {
@@ -14,7 +14,7 @@ impl Record {
         !self.notes.agenda.outbox.is_empty()
     }
 
-    pub(super) fn begin_post(&mut self, id: &OperationId, post: Post) -> Result<Standing, Error> {
+    pub(super) fn begin_post(&mut self, id: &OperationId, post: Post) -> Result<OrderState, Error> {
         self.require_document()?;
         let is_current = self.review.commit.as_ref() == Some(&post.payload.commit)
             && post.findings == self.review.unposted();
@@ -106,6 +106,7 @@ impl Record {
             PostedReview::builder().verdict(verdict).commit(self.review.commit.clone().unwrap_or_default());
         self.review.posts.push(post.maybe_url(url).at(cx.now).build());
         self.review.posted.extend(findings);
-        (self.notes.posted_state, self.review.error) = (Some(self.state_digest()), None);
+        self.notes.posted_state = Some(self.state_digest());
+        self.review.error = None;
     }
 }

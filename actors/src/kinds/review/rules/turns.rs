@@ -7,7 +7,7 @@ use coli_providers::host::ProcessId;
 use super::{Progress, Record};
 use crate::entity::Context;
 use crate::entity::chat::{Chat, Pieces, TurnResult, close_exchange, open_exchange};
-use crate::entity::consultation::Consultation;
+use crate::entity::side_session::SideSession;
 use crate::kinds::review::briefing;
 use crate::kinds::review::effects::Prepared;
 use crate::kinds::review::notes::{Post, Request};
@@ -30,13 +30,13 @@ impl Chat for Record {
         }
     }
 
-    fn route(&self, order: &OperationId, request: &Request, cx: &Context<'_>) -> Result<Consultation, Error> {
+    fn route(&self, order: &OperationId, request: &Request, cx: &Context<'_>) -> Result<SideSession, Error> {
         let own = if let Request::Ask(ask) = request { ask.model.as_deref() } else { None };
         // A round runs on the model that the operator chose, and a reply where its conversation is.
         let stays = !request.is_round() && own.is_none();
         let id = SessionId::new(format!("r-{order:.8}.{}", self.review.spend.len() + 1));
         let model = own.or(self.review.model.as_deref());
-        Consultation::begin(id, SessionKind::Review, model, (self.review.conversation.as_ref(), stays), cx)
+        SideSession::begin(id, SessionKind::Review, model, (self.review.conversation.as_ref(), stays), cx)
     }
 
     fn read_result(output: serde_json::Value) -> Option<TurnResult> {

@@ -1,4 +1,4 @@
-//! Finding a task's worktree or making it.
+//! Triaged a task's worktree or making it.
 
 use coli_providers::Result;
 use coli_providers::git::{TaskReplica, Worktree, WorktreeRequest};
@@ -25,12 +25,13 @@ pub async fn cut(
     }
     let known = task.branch.clone().map(|branch| Worktree { path, branch });
     let request = WorktreeRequest { branch, start_point, known };
-    let (site, copy) = (site.clone(), world.settings().repo_options(&task.repo_path).copy.clone());
+    let site = site.clone();
+    let copy = world.settings().repo_options(&task.repo_path).copy.clone();
     let lender = replica.lender().to_owned();
     let cutting = async move {
         site.end_stray_git().await?;
         let worktree = replica.cut(&request).await?;
-        let warnings = replica.furnish(&worktree.path, &copy).await?;
+        let warnings = replica.add_extras(&worktree.path, &copy).await?;
         Ok((replica, worktree, warnings))
     };
     world.write_repo(&lender, cutting).await

@@ -92,7 +92,7 @@ async fn suspects(examined: &Examined, record: &Record, world: &World) -> Result
     else {
         return Ok(Vec::new());
     };
-    let git = world.arrive(record.task.workplace.as_ref()).await?.git;
+    let git = world.provision(record.task.workplace.as_ref()).await?.git;
     if !git.is_repository(dir).await? {
         return Ok(Vec::new());
     }

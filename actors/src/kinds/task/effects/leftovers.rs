@@ -12,7 +12,7 @@ use super::{leave_host, no_worktree, worktree_git};
 use crate::checking::{Examiner, Side, end_sessions};
 use crate::kinds::task::Record;
 use crate::kinds::task::progress::Progress;
-use crate::kinds::task::state::{Leftover, Place};
+use crate::kinds::task::state::{Leftover, WorktreeRef};
 use crate::session;
 use crate::world::World;
 use crate::world::mail::pollers::Source;
@@ -21,7 +21,7 @@ use crate::world::teardown::tear_down;
 
 pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> Result<Progress> {
     let task = &record.task;
-    let site = || world.arrive(task.workplace.as_ref());
+    let site = || world.provision(task.workplace.as_ref());
     match leftover {
         Leftover::Session(id) => end_session(id, record, world).await?,
         Leftover::SetupOutput(dir) => {
@@ -34,22 +34,22 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         Leftover::CheckCheckout(repo) => clear_checkout(Side::Check, repo, record, world).await?,
         Leftover::BaseCheckout(repo) => clear_checkout(Side::Base, repo, record, world).await?,
         Leftover::Bases => record.examiner(world).release_bases().await?,
-        Leftover::Checkpoint { place, reason } => {
-            let replica = world.replica(&site().await?, &task.key, &place.repo).await?;
-            if replica.checkpoint(&place.worktree(), reason).await? == Checkpointed::Gone {
+        Leftover::Checkpoint { target, reason } => {
+            let replica = world.replica(&site().await?, &task.key, &target.repo).await?;
+            if replica.checkpoint(&target.worktree(), reason).await? == Checkpointed::Gone {
                 return Ok(Progress::WorktreeGone);
             }
             Source::Radar.nudge(world).await;
         }
-        Leftover::Drift(place) => return settle(place, task, &site().await?, world).await,
+        Leftover::Drift(target) => return settle(target, task, &site().await?, world).await,
         Leftover::Rewind { number, .. } => return rewind(*number, record, &site().await?, world).await,
-        Leftover::Workspace { place, start_point } => {
-            release(place, start_point, record, &site().await?, world).await?
+        Leftover::Workspace { target, start_point } => {
+            release(target, start_point, record, &site().await?, world).await?
         }
         Leftover::Move { .. } => vacate(record, world).await?,
-        Leftover::Checkpoints(place) => {
-            let replica = world.replica(&world.here(), &task.key, &place.repo).await?;
-            replica.drop_spent_checkpoints(&place.path).await?;
+        Leftover::Checkpoints(target) => {
+            let replica = world.replica(&world.here(), &task.key, &target.repo).await?;
+            replica.drop_spent_checkpoints(&target.path).await?;
         }
     }
     Ok(Progress::Cleared)
@@ -59,14 +59,15 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
 async fn end_session(id: &SessionId, record: &Record, world: &World) -> Result<()> {
     let Record { task, state } = record;
     if state.is_workplace_in_use() {
-        session::end_at(&world.arrive(task.workplace.as_ref()).await?, world, id).await?;
+        session::end_at(&world.provision(task.workplace.as_ref()).await?, world, id).await?;
     }
     session::discard(world, id).await?;
     let is_in_reach = task.workplace.is_none() || state.is_workplace_in_use();
-    let Some((worktree, _)) = record.workspace().filter(|_| is_in_reach) else { return Ok(()) };
+    let (Some((worktree, _)), true) = (record.workspace(), is_in_reach) else { return Ok(()) };
     let tidying = async {
-        let replica =
-            world.replica(&world.arrive(task.workplace.as_ref()).await?, &task.key, &task.repo_path).await?;
+        let replica = world
+            .replica(&world.provision(task.workplace.as_ref()).await?, &task.key, &task.repo_path)
+            .await?;
         if replica.drift(&worktree).await? == Drift::Unsettled {
             remember_root(&worktree.path, task, world).await?;
             replica.renew(&worktree).await?;
@@ -83,10 +84,12 @@ async fn end_session(id: &SessionId, record: &Record, world: &World) -> Result<(
     }
 }
 
-async fn settle(place: &Place, task: &Task, site: &Site, world: &World) -> Result<Progress> {
-    remember_root(&place.path, task, world).await?;
-    let (replica, worktree) = (world.replica(site, &task.key, &place.repo).await?, place.worktree());
-    let (lender, replica) = (replica.lender().to_owned(), replica.with_git(site.git.without_hooks()));
+async fn settle(target: &WorktreeRef, task: &Task, site: &Site, world: &World) -> Result<Progress> {
+    remember_root(&target.path, task, world).await?;
+    let replica = world.replica(site, &task.key, &target.repo).await?;
+    let worktree = target.worktree();
+    let lender = replica.lender().to_owned();
+    let replica = replica.with_git(site.git.without_hooks());
     let settling = async move {
         let is_taken_in = replica.renew(&worktree).await?
             && replica.take_in_from_home(&worktree, Effort::Plain).await? == Intake::Taken;
@@ -97,7 +100,7 @@ async fn settle(place: &Place, task: &Task, site: &Site, world: &World) -> Resul
 
 /// So that `gc` finds the replica which a conversion makes beside it.
 async fn remember_root(worktree: &Path, task: &Task, world: &World) -> Result<()> {
-    world.registry.store.remember_roots(worktree.parent().filter(|_| task.workplace.is_none())).await
+    world.registry.store.remember_roots(if task.workplace.is_none() { worktree.parent() } else { None }).await
 }
 
 async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Result<Progress> {
@@ -132,20 +135,21 @@ async fn tear_down_worktree(record: &Record, dir: &Path, site: &Site, world: &Wo
 }
 
 async fn release(
-    place: &Place,
+    target: &WorktreeRef,
     start_point: &str,
     record: &Record,
     site: &Site,
     world: &World,
 ) -> Result<()> {
     let task = &record.task;
-    remember_root(&place.path, task, world).await?;
-    let (replica, worktree) = (world.replica(site, &task.key, &place.repo).await?, place.worktree());
+    remember_root(&target.path, task, world).await?;
+    let replica = world.replica(site, &task.key, &target.repo).await?;
+    let worktree = target.worktree();
     if !replica.is_unused(&worktree, start_point).await? {
         return Ok(());
     }
     if replica.owns(&worktree.path).await? {
-        tear_down_worktree(&as_then(record, &place.repo), &worktree.path, site, world).await?;
+        tear_down_worktree(&as_then(record, &target.repo), &worktree.path, site, world).await?;
     }
     let start_point = start_point.to_owned();
     let releasing = async move {
@@ -154,14 +158,14 @@ async fn release(
         }
         Ok(())
     };
-    world.write_repo(&site.lender(&place.repo), releasing).await
+    world.write_repo(&site.lender(&target.repo), releasing).await
 }
 
 /// The replica goes, since its checkpoint has its work. The rest of a workplace is for `gc`.
 async fn vacate(record: &Record, world: &World) -> Result<()> {
     let Record { task, state } = record;
     if let Some((worktree, _)) = record.workspace() {
-        let site = world.arrive(task.workplace.as_ref()).await?;
+        let site = world.provision(task.workplace.as_ref()).await?;
         let replica = world.replica(&site, &task.key, &task.repo_path).await?;
         // The one that was due may have failed, with only a warning.
         if replica.checkpoint(&worktree, "before it moved").await? != Checkpointed::Gone {

@@ -21,7 +21,7 @@ use tokio::time::sleep;
 
 pub use self::outward::refresh_pull_request;
 use super::duty::Duty;
-use super::input::Progress;
+use super::progress::Progress;
 use super::state::commit_marker;
 use super::{Record, checklist};
 use crate::session::{self, Terminal};
@@ -37,8 +37,9 @@ const MAX_CHECKLIST_BYTES: u64 = 256 << 10;
 const LAST_TURN_GRACE: Duration = Duration::from_secs(1);
 
 pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result<Progress> {
-    let (task, workplace) = (&record.task, record.task.workplace.as_ref());
-    let site = || world.arrive(workplace);
+    let task = &record.task;
+    let workplace = record.task.workplace.as_ref();
+    let site = || world.provision(workplace);
     match duty {
         Duty::Clear(leftover) => leftovers::clear(leftover, record, world).await,
         Duty::Prepare => {
@@ -64,7 +65,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         Duty::Checkpoint(_) => {
             sleep(LAST_TURN_GRACE).await;
             let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(task))?;
-            let replica = world.replica(&world.reach(workplace).await?, &task.key, &task.repo_path).await?;
+            let replica = world.replica(&world.connect(workplace).await?, &task.key, &task.repo_path).await?;
             replica.checkpoint(&worktree, "after a turn").await?;
             Source::Radar.nudge(world).await;
             Ok(Progress::Done)
@@ -122,12 +123,12 @@ async fn replica_to_change(record: &Record, site: &Site, world: &World) -> Resul
 
 async fn leave_host(task: &Task, world: &World) -> Result<()> {
     let Some(workplace) = &task.workplace else { return Ok(()) };
-    world.lodging(workplace)?.rest().await
+    world.handle_of(workplace)?.rest().await
 }
 
 /// The checklist is for display, so one that cannot be read leaves the last in place.
 async fn read_checklist(task: &Task, world: &World) -> Option<Vec<Subtask>> {
-    let site = world.reach(task.workplace.as_ref()).await.ok()?;
+    let site = world.connect(task.workplace.as_ref()).await.ok()?;
     let content = site.host.read(&task.worktree.as_ref()?.join(CHECKLIST_FILE), MAX_CHECKLIST_BYTES).await;
     let content =
         content.inspect_err(|error| tracing::debug!(task = %task.key, %error, "no checklist")).ok()??;

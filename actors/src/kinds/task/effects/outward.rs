@@ -20,7 +20,8 @@ use crate::world::{World, issues};
 pub async fn carry_out(id: &OperationId, record: &Record, world: &World) -> Result<Progress> {
     let intent =
         record.state.agenda.intent(id).ok_or_else(|| ProviderError::NotFound(format!("No intent {id}.")))?;
-    let (task, mut action) = (&record.task, intent.clone());
+    let task = &record.task;
+    let mut action = intent.clone();
     let texts = agents_words(&mut action);
     if !texts.is_empty() {
         let secrets = world.secrets_of(task).await;
@@ -82,8 +83,10 @@ async fn act(
         Action::Comment(body) => world.tracker.comment(id, &task.key, &body).await?,
         Action::FileSplit { items, dispatch, .. } => {
             let filed = file_sub_issues(id, &items, task, world).await?;
-            for (link, item) in filed.iter().zip(&items).filter(|_| dispatch).collect::<Vec<_>>() {
-                dispatch_sub_issue(id, &link.key, item, task, world).await?;
+            if dispatch {
+                for (link, item) in filed.iter().zip(&items) {
+                    dispatch_sub_issue(id, &link.key, item, task, world).await?;
+                }
             }
             return Ok(Progress::SplitFiled(filed));
         }
@@ -100,7 +103,8 @@ async fn act(
             return world.forge_of(task)?.mark_ready(repo, number).await.map(changed);
         }
         Action::Land { number, head } => {
-            let (forge, at) = (world.forge_of(task)?, repo.clone());
+            let forge = world.forge_of(task)?;
+            let at = repo.clone();
             let has_setup = state.recipe.layout.has_declared_setup
                 || matches!(
                     world.settings().repo_options(repo).declared.setup,

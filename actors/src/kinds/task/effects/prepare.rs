@@ -41,7 +41,8 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     // A pull request's base is followed when it is adopted, or when somebody changes it on the forge.
     let new_base =
         pr.as_ref().map(|pr| &pr.base).filter(|base| task.open_pr().is_none_or(|was| was.base != **base));
-    let base = match new_base.filter(|_| !is_stacked).or(task.base.as_ref()) {
+    let new_base = if is_stacked { None } else { new_base };
+    let base = match new_base.or(task.base.as_ref()) {
         Some(base) if !record.state.is_due_to_restack() => base.clone(),
         _ => world.default_base(&task.repo_path).await?,
     };
@@ -53,12 +54,16 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     };
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
-    let previewed =
-        task.integration.as_ref().filter(|_| record.state.work.is_merge_due).map(|it| &it.base_commit);
+    let previewed = if record.state.work.is_merge_due {
+        task.integration.as_ref().map(|it| &it.base_commit)
+    } else {
+        None
+    };
     let (replica, worktree, mut warnings) =
         cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
     replica.commits_of(&revisions_in_use(record)).await?;
-    let (cut, port) = (site.git.cut_of(&worktree.path).await?, ports::lease(task, site, world).await?);
+    let cut = site.git.cut_of(&worktree.path).await?;
+    let port = ports::assign(task, site, world).await?;
     let saved = save_answer(record, world).await?;
     let tip = replica.commit_of(&start_point).await?;
     let branch_point = site.git.branch_point(&worktree.path, &tip).await;
@@ -85,7 +90,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     warnings.extend(outfit.warnings);
     let is_of_use = !recipe.checks.is_empty() || recipe.has_something_to_reuse();
     let is_shareable = match &task.workplace {
-        Some(workplace) => !world.lodging(workplace)?.hosting.closes_at_rest(),
+        Some(workplace) => !world.handle_of(workplace)?.workplaces.closes_at_rest(),
         None => true,
     };
     let base_to_prepare = (*start == tip && !is_stacked && is_of_use && is_shareable).then(|| tip.clone());
@@ -101,9 +106,9 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         run_checkout_hook(replica.clone().with_git(git), &worktree.path, task, site, world).await?;
     }
     let is_bare_branch = cut.from == CutFrom::Branch && known.and_then(|it| it.cut.as_ref()) != Some(&cut.id);
-    let lacks_pushed = match record.state.workspace.remote_tip.as_ref().filter(|_| is_bare_branch) {
-        Some(pushed) => !site.git.contains(&worktree.path, pushed).await?,
-        None => false,
+    let lacks_pushed = match &record.state.workspace.remote_tip {
+        Some(pushed) if is_bare_branch => !site.git.contains(&worktree.path, pushed).await?,
+        _ => false,
     };
     let fork_point = if is_stacked { Some(branch_point?) } else { None };
     let has_uncommitted_work =
@@ -184,7 +189,8 @@ pub async fn combine(record: &Record, site: &Site, world: &World) -> Result<Comb
 pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
     let Record { task, state } = record;
     let (worktree, own_start) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (replica, forge) = (replica_to_change(record, site, world).await?, world.forge_of(task)?);
+    let replica = replica_to_change(record, site, world).await?;
+    let forge = world.forge_of(task)?;
     let mut sync = Sync::default();
     // Everything that can be delayed comes first, so that the worktree is changed only once.
     let tip = match task.open_pr() {
@@ -211,8 +217,11 @@ pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
         }
         sync.taken_in = Some(tip);
     }
-    if let Some(start_point) = state.workspace.start_point.as_ref().filter(|_| state.workspace.wants_rebase) {
-        let (onto, from) = (replica.commit_of(start_point).await?, state.workspace.fork_point.clone());
+    if state.workspace.wants_rebase
+        && let Some(start_point) = &state.workspace.start_point
+    {
+        let onto = replica.commit_of(start_point).await?;
+        let from = state.workspace.fork_point.clone();
         let (is_done, obstacle) = if replica.git().has_merges(&worktree.path, &onto).await? {
             (replica.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
         } else {
@@ -221,7 +230,11 @@ pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
                 Obstacle::Rebase { onto: onto.clone(), from },
             )
         };
-        (sync.rebased_on, sync.obstacle) = if is_done { (Some(onto), None) } else { (None, Some(obstacle)) };
+        if is_done {
+            sync.rebased_on = Some(onto);
+        } else {
+            sync.obstacle = Some(obstacle);
+        }
     }
     Ok(sync)
 }
@@ -271,8 +284,11 @@ async fn wanted_branch(
         return Ok(branch.clone());
     }
     let wanted = state.issue.branch_name.clone().unwrap_or_else(|| branch_name(&task.key, &task.title));
+    if pr.is_some() {
+        return Ok(wanted);
+    }
     let mut name = wanted.clone();
-    for number in (2..NAMING_ATTEMPTS).filter(|_| pr.is_none()) {
+    for number in 2..NAMING_ATTEMPTS {
         match world.forge_of(task)?.has_branch(&task.repo_path, &name).await {
             Ok(true) => name = format!("{wanted}-{number}"),
             // A suggestion that git cannot take is replaced when the branch is made.
@@ -300,6 +316,8 @@ async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Opti
 }
 
 async fn fetch(task: &Task, branch: &str, world: &World) -> Result<Option<String>> {
-    let (forge, repo, branch) = (world.forge_of(task)?, task.repo_path.clone(), branch.to_owned());
+    let forge = world.forge_of(task)?;
+    let repo = task.repo_path.clone();
+    let branch = branch.to_owned();
     world.write_repo(&task.repo_path, async move { forge.fetch(&repo, &branch).await }).await
 }

@@ -23,14 +23,17 @@ use crate::world::site::Site;
 pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progress> {
     let Record { task, state } = record;
     let (worktree, start_point) = record.workspace().ok_or_else(|| no_worktree(task))?;
-    let (replica, settings, dir) =
-        (replica_to_change(record, site, world).await?, world.settings(), &worktree.path);
+    let replica = replica_to_change(record, site, world).await?;
+    let settings = world.settings();
+    let dir = &worktree.path;
     let committed = replica.commit_leftovers(&worktree, &start_point, &draft::commit_message(record)).await;
     // A hook may have left something running.
     session::end_at(site, world, &commit_marker(&task.key)).await?;
     let mut committed = committed?;
-    let base =
-        state.workspace.start_point.as_ref().filter(|_| task.stacked_on.is_none()).unwrap_or(&start_point);
+    let base = match &state.workspace.start_point {
+        Some(base) if task.stacked_on.is_none() => base,
+        _ => &start_point,
+    };
     let taken_in = state.taken_in().map(|taken_in| &taken_in.tip);
     let published = [Some(base), Some(&start_point), state.workspace.remote_tip.as_ref(), taken_in];
     let published =
@@ -120,7 +123,8 @@ async fn overtaken(task: &Task, world: &World) -> Result<Option<Progress>> {
 }
 
 pub async fn push(head: &str, record: &Record, world: &World) -> Result<Progress> {
-    let (task, forge) = (&record.task, world.forge_of(&record.task)?);
+    let task = &record.task;
+    let forge = world.forge_of(&record.task)?;
     if let Some(news) = overtaken(task, world).await? {
         return Ok(news);
     }
@@ -130,17 +134,17 @@ pub async fn push(head: &str, record: &Record, world: &World) -> Result<Progress
         return Ok(Progress::Preceded(Box::new(pr)));
     }
     let branch = record.remote_branch().ok_or_else(|| no_worktree(task))?.to_owned();
-    let (push, repo) = (
-        Push { branch, head: head.to_owned(), lease: record.state.workspace.remote_tip.clone() },
-        task.repo_path.clone(),
-    );
+    let push =
+        Push { branch, head: head.to_owned(), expected_tip: record.state.workspace.remote_tip.clone() };
+    let repo = task.repo_path.clone();
     let details = json!({"forge": forge.name(), "branch": push.branch, "commit": head});
     let pushing = async move { forge.push(&repo, &push).await.map(Progress::Pushed) };
     audited("push", details, task, world, world.write_repo(&task.repo_path, pushing)).await
 }
 
 pub async fn open_draft(head: &str, record: &Record, world: &World) -> Result<Progress> {
-    let (task, forge) = (&record.task, world.forge_of(&record.task)?);
+    let task = &record.task;
+    let forge = world.forge_of(&record.task)?;
     if let Some(news) = overtaken(task, world).await? {
         return Ok(news);
     }

@@ -44,7 +44,7 @@ pub async fn for_room(task: &Task, site: &Site, world: &World) -> Result<Option<
 pub async fn until_over(cause: WaitCause, task: &Task, world: &World) -> Result<()> {
     match cause {
         WaitCause::Disk => {
-            while for_room(task, &world.arrive(task.workplace.as_ref()).await?, world).await?.is_some() {
+            while for_room(task, &world.provision(task.workplace.as_ref()).await?, world).await?.is_some() {
                 sleep(DISK_INTERVAL).await;
             }
         }

@@ -9,7 +9,7 @@ use coli_protocol::{Flag, FlagKind, Task};
 use coli_providers::git::Changes;
 use regex::bytes::Regex;
 
-use crate::checking::Outcome;
+use crate::checking::CheckOutcome;
 use crate::support::text::{clip, list, one_line};
 
 /// Of each kind. A reviewer has got the point by then, and every flag is in every snapshot.
@@ -145,7 +145,7 @@ pub fn out_of_scope(files: &[String], task: &Task) -> Vec<Flag> {
 }
 
 /// What the run of the checks on the commit shows.
-pub fn of_outcomes(outcomes: &[Outcome]) -> Vec<Flag> {
+pub fn of_outcomes(outcomes: &[CheckOutcome]) -> Vec<Flag> {
     let mut altered = Vec::from_iter(outcomes.iter().flat_map(|outcome| &outcome.altered));
     altered.sort();
     altered.dedup();
@@ -221,7 +221,8 @@ mod tests {
                 path.split_once(" > ").map_or((None, path), |(old, new)| (Some(old.into()), new));
             let lines =
                 |sign| patch.lines().filter_map(|line| Some(line.strip_prefix(sign)?.to_owned())).collect();
-            let (is_deleted, path) = (path.starts_with('!'), path.trim_start_matches('!').into());
+            let is_deleted = path.starts_with('!');
+            let path = path.trim_start_matches('!').into();
             FileChange {
                 path,
                 old_path,

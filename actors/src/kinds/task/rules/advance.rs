@@ -4,7 +4,7 @@ use coli_protocol::{BlockerKind, IssueState, SessionKind, SlotClaim, Status};
 
 use super::Rules;
 use crate::checking::Side;
-use crate::entity::agenda::{Lane, Standing};
+use crate::entity::agenda::{Lane, OrderState};
 use crate::kinds::task::state::{Leftover, Rest, Step};
 use crate::support::text::list;
 
@@ -25,7 +25,7 @@ impl Rules<'_> {
         }
         self.let_go_of_checkouts();
         if self.state.is_quiet() {
-            self.state.agenda.settle(&Standing::AwaitsQuiet, Ok(()));
+            self.state.agenda.settle(&OrderState::AwaitsQuiet, Ok(()));
         }
         self.follow_compaction();
         if self.state.is_quiet() {

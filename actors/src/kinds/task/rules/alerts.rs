@@ -44,7 +44,8 @@ impl Rules<'_> {
     }
 
     fn evidence_alert(&self, pr: &PullRequest) -> Option<String> {
-        let (key, number) = (self.key, pr.number);
+        let key = self.key;
+        let number = pr.number;
         // Whoever promoted it has looked.
         if pr.state != PullRequestState::Draft || self.state.checked.is_void {
             return None;

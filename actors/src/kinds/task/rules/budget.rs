@@ -19,7 +19,8 @@ impl Rules<'_> {
     }
 
     pub(super) fn ask_for_budget(&mut self) {
-        let (used, budget) = (self.state.spending.of_budget(), self.cx.settings.budget);
+        let used = self.state.spending.of_budget();
+        let budget = self.cx.settings.budget;
         let spent = match (budget.task_tokens.map(u64::from), budget.task_cost()) {
             (Some(limit), cost) if used.tokens >= limit || cost.is_none() => {
                 format!("It has used {} tokens, and `budget.taskTokens` is {limit}.", used.tokens)

@@ -4,7 +4,7 @@ use coli_protocol::{ContextFill, Conversation, Error, ErrorCode, SessionKind};
 use coli_runtimes::Ending;
 
 use super::Rules;
-use crate::entity::agenda::Standing;
+use crate::entity::agenda::OrderState;
 use crate::kinds::task::state::{Step, is_work};
 use crate::settings::routing::Assignment;
 
@@ -28,8 +28,8 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn order_compaction(&mut self) -> Result<Standing, Error> {
-        self.compactable().map(|_| Standing::AwaitsSession)
+    pub(super) fn order_compaction(&mut self) -> Result<OrderState, Error> {
+        self.compactable().map(|_| OrderState::AwaitsSession)
     }
 
     fn compactable(&self) -> Result<Conversation, Error> {
@@ -47,7 +47,7 @@ impl Rules<'_> {
 
     /// A turn is never cut short for it. An agent that waits for an answer is idle, and is parked.
     pub(super) fn follow_compaction(&mut self) {
-        if !self.state.agenda.has_order_that(&Standing::AwaitsSession) {
+        if !self.state.agenda.has_order_that(&OrderState::AwaitsSession) {
             return;
         }
         match self.compactable() {
@@ -101,13 +101,13 @@ impl Rules<'_> {
 
     /// Returns whether one was due.
     pub(super) fn abandon_compaction(&mut self) -> bool {
-        let was_due = self.state.agenda.has_order_that(&Standing::AwaitsSession);
+        let was_due = self.state.agenda.has_order_that(&OrderState::AwaitsSession);
         self.end_compaction(Err(Error::wrong_state("The compaction was stopped.")));
         was_due
     }
 
     fn end_compaction(&mut self, outcome: Result<(), Error>) {
-        self.state.agenda.settle(&Standing::AwaitsSession, outcome);
+        self.state.agenda.settle(&OrderState::AwaitsSession, outcome);
         if let Some(run) = self.state.run.as_mut().filter(|run| run.kind == SessionKind::Compact) {
             run.stopping = true;
         }

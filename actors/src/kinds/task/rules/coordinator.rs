@@ -5,11 +5,11 @@ use coli_runtimes::Ending;
 
 use super::Rules;
 use super::endings::DEATH_RETRIES;
-use crate::entity::agenda::{Lane, Standing};
-use crate::entity::consultation::{failure, require_unpaused};
+use crate::entity::agenda::{Lane, OrderState};
+use crate::entity::side_session::{failure, require_unpaused};
 use crate::kinds::task::state::{Coordinator, Retries};
 use crate::session::coordination::require_on;
-use crate::settings::routing::{Assignment, Seat, Want, exclusions};
+use crate::settings::routing::{Assignment, Counting, Want, exclusions};
 
 impl Rules<'_> {
     pub(super) fn can_coordinate(&self) -> bool {
@@ -37,8 +37,8 @@ impl Rules<'_> {
             model,
             difficulty: None,
             stay_on,
-            seat: Seat::Exempt,
-            is_away: false,
+            counting: Counting::Exempt,
+            is_on_host: false,
         });
         Assignment::of(&route)
             .ok_or_else(|| exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now))
@@ -115,17 +115,17 @@ impl Rules<'_> {
         Ok(())
     }
 
-    pub(super) fn call_off(&mut self, by: &Sender, reason: &str) -> Result<Standing, Error> {
-        let standing = match self.state.question {
+    pub(super) fn call_off(&mut self, by: &Sender, reason: &str) -> Result<OrderState, Error> {
+        let order_state = match self.state.question {
             // The question is the operator's, and no agent takes it away.
             Some(_) => {
                 self.interrupt(&format!("Stopped by {by}. Its question stays open."));
-                Standing::AwaitsQuiet
+                OrderState::AwaitsQuiet
             }
             None => self.cancel(&by.to_string())?,
         };
         self.note(format!("{by} says: {reason}"));
-        Ok(standing)
+        Ok(order_state)
     }
 
     pub(super) fn coordinator_alert(&self) -> Option<String> {

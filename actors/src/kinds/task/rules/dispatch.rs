@@ -155,7 +155,8 @@ impl Rules<'_> {
                 )));
             }
             if let Some(pr) = self.state.open_pr() {
-                let (number, repo) = (pr.number, &self.state.repo.name);
+                let number = pr.number;
+                let repo = &self.state.repo.name;
                 return Err(Error::wrong_state(format!(
                     "{key} has #{number} open in {repo}. Close that before you move it."
                 )));

@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::Rules;
 use crate::entity::agenda::Lane;
-use crate::kinds::task::results::{self, Finding};
+use crate::kinds::task::results::{self, Triaged};
 use crate::kinds::task::state::{Run, Stage, Step, Wait, WaitCause};
 use crate::support::prompts::MAX_PROSE_CHARS;
 use crate::support::supervision::Backoff;
@@ -122,7 +122,7 @@ impl Rules<'_> {
     }
 
     fn on_triaged(&mut self, output: Option<Value>) {
-        let Finding { triage, repo, questions } = match results::finding(output.unwrap_or_default()) {
+        let Triaged { triage, repo, questions } = match results::finding(output.unwrap_or_default()) {
             Ok(finding) => finding,
             Err(cause) => {
                 self.state.stage = Stage::Work;

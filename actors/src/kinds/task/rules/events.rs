@@ -5,7 +5,7 @@ use coli_runtimes::Event;
 use coli_runtimes::runner::Numbered;
 
 use super::Rules;
-use crate::entity::consultation::NOBODY_THERE;
+use crate::entity::side_session::NOBODY_THERE;
 use crate::kinds::task::state::{Leftover, Run, Usage, is_work};
 
 impl Rules<'_> {

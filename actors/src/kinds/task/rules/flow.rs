@@ -103,10 +103,10 @@ impl Rules<'_> {
     /// Lets go of the worktree, which is removed if it holds no work, and of what lived in it.
     pub(super) fn release_workspace(&mut self) {
         self.let_go_of_base();
-        let place = self.place();
+        let target = self.worktree_ref();
         let workspace = std::mem::take(&mut self.state.workspace);
-        if let Some((place, start_point)) = place.zip(workspace.start_point) {
-            self.state.agenda.leftovers.push_back(Leftover::Workspace { place, start_point });
+        if let Some((target, start_point)) = target.zip(workspace.start_point) {
+            self.state.agenda.leftovers.push_back(Leftover::Workspace { target, start_point });
         }
     }
 

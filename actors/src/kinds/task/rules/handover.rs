@@ -3,12 +3,12 @@
 use coli_protocol::{Error, QuestionKind, SessionKind, Status};
 
 use super::Rules;
-use crate::entity::agenda::{Lane, Standing};
+use crate::entity::agenda::{Lane, OrderState};
 use crate::kinds::task::state::{Handover, Step, is_work};
 use crate::settings::routing::exclusions;
 
 impl Rules<'_> {
-    pub(super) fn hand_over(&mut self, model: String) -> Result<Standing, Error> {
+    pub(super) fn hand_over(&mut self, model: String) -> Result<OrderState, Error> {
         self.require_detached()?;
         self.require_own_pr()?;
         if self.state.status().is_finished() || self.state.status() == Status::Tracking {
@@ -31,7 +31,7 @@ impl Rules<'_> {
             None => {}
         }
         let is_stopping = self.state.run.as_ref().is_some_and(|run| run.stopping);
-        Ok(if is_stopping { Standing::AwaitsQuiet } else { Standing::Done })
+        Ok(if is_stopping { OrderState::AwaitsQuiet } else { OrderState::Done })
     }
 
     /// An agent is not stopped for a model that routing would pass over.

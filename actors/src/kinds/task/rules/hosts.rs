@@ -5,8 +5,8 @@ use coli_providers::ProviderError;
 use coli_providers::host::ProcessId;
 
 use super::Rules;
-use crate::entity::agenda::{Lane, Standing};
-use crate::kinds::task::state::{Leftover, Restored, Stay};
+use crate::entity::agenda::{Lane, OrderState};
+use crate::kinds::task::state::{Leftover, Restored, WorkplaceState};
 
 impl Rules<'_> {
     /// `named` is what the dispatch asks for.
@@ -16,7 +16,7 @@ impl Rules<'_> {
             && !self.state.is_workplace_in_use();
         let host = match named {
             Some(name) => self.cx.settings.host_named(name)?,
-            None if self.state.counters.tickets == 0 && is_unplaced && self.state.stay.is_none() => {
+            None if self.state.counters.tickets == 0 && is_unplaced && self.state.workplace.is_none() => {
                 self.cx.settings.repo_options(&self.state.repo.path).host.clone()
             }
             None => return Ok(()),
@@ -25,7 +25,8 @@ impl Rules<'_> {
             same if same == self.state.host() => {}
             _ if is_unplaced => self.settle_on(host),
             other => {
-                let (key, other) = (self.key, other.unwrap_or(LOCAL_HOST));
+                let key = self.key;
+                let other = other.unwrap_or(LOCAL_HOST);
                 return Err(Error::wrong_state(format!(
                     "{key} has its work on {}. `coli move {key} --host {other}` moves that.",
                     self.host_name()
@@ -40,10 +41,11 @@ impl Rules<'_> {
         id: &OperationId,
         to: Option<String>,
         is_lost: bool,
-    ) -> Result<Standing, Error> {
+    ) -> Result<OrderState, Error> {
         self.require_detached()?;
-        let (key, from) = (self.key.clone(), self.host_name().to_owned());
-        if is_lost && self.state.stay.is_none() {
+        let key = self.key.clone();
+        let from = self.host_name().to_owned();
+        if is_lost && self.state.workplace.is_none() {
             return Err(Error::wrong_state(format!("{key} is on the daemon's machine, which is not lost.")));
         }
         if !is_lost && to.as_deref() == self.state.host() {
@@ -63,7 +65,7 @@ impl Rules<'_> {
             self.keep_work("before it moved");
             self.state.agenda.leftovers.push_back(Leftover::Move { order: id.clone(), to });
             self.state.slot.take_if(|claim| !claim.held);
-            return Ok(Standing::AwaitsQuiet);
+            return Ok(OrderState::AwaitsQuiet);
         }
         self.give_up_on_run();
         // An agent that had finished may have done more than was fetched.
@@ -72,7 +74,7 @@ impl Rules<'_> {
         }
         self.warn(format!("The operator gives {from} up as lost, with whatever was not fetched from there."));
         self.on_vacated(id, to, None);
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
     pub(super) fn on_vacated(
@@ -97,21 +99,26 @@ impl Rules<'_> {
 
     fn settle_on(&mut self, host: Option<String>) {
         let workplace = host.map(|host| Workplace::new(host, self.key, self.cx.now));
-        self.state.stay =
-            workplace.map(|workplace| Stay { workplace, is_in_use: false, visitors: Vec::new() });
+        self.state.workplace = workplace.map(|workplace| WorkplaceState {
+            id: workplace,
+            is_in_use: false,
+            visitors: Vec::new(),
+        });
         // A slot that was granted on the old host goes back with its ticket.
         self.state.slot.take_if(|claim| !claim.held);
     }
 
     pub(super) fn visit(&mut self, client: ProcessId) {
-        if let Some(stay) = self.state.stay.as_mut().filter(|stay| !stay.visitors.contains(&client)) {
-            stay.visitors.push(client);
+        if let Some(workplace) =
+            self.state.workplace.as_mut().filter(|workplace| !workplace.visitors.contains(&client))
+        {
+            workplace.visitors.push(client);
         }
     }
 
     pub(super) fn on_visitor_gone(&mut self, client: ProcessId) {
-        if let Some(stay) = &mut self.state.stay {
-            stay.visitors.retain(|other| *other != client);
+        if let Some(workplace) = &mut self.state.workplace {
+            workplace.visitors.retain(|other| *other != client);
         }
         self.keep_work("when the operator left");
     }
@@ -124,8 +131,8 @@ impl Rules<'_> {
     }
 
     fn use_workplace(&mut self) {
-        if let Some(stay) = &mut self.state.stay {
-            stay.is_in_use = true;
+        if let Some(workplace) = &mut self.state.workplace {
+            workplace.is_in_use = true;
         }
     }
 
@@ -133,14 +140,14 @@ impl Rules<'_> {
         if let Some(refusal) = refusal {
             self.warn(format!("Its pod may be left. {refusal}"));
         }
-        if let Some(stay) = &mut self.state.stay {
-            stay.is_in_use = false;
+        if let Some(workplace) = &mut self.state.workplace {
+            workplace.is_in_use = false;
         }
     }
 
     /// Whether its worktree is on a host where nothing has run since its last checkpoint.
     pub(super) fn has_left_its_host(&self) -> bool {
-        self.state.stay.is_some() && !self.state.is_workplace_in_use()
+        self.state.workplace.is_some() && !self.state.is_workplace_in_use()
     }
 
     fn host_name(&self) -> &str {

@@ -4,7 +4,7 @@ use coli_protocol::{Error, ErrorCode, Issue, IssueState, OperationId, Status};
 use coli_providers::ProviderError;
 
 use super::Rules;
-use crate::entity::agenda::{Intent, Standing};
+use crate::entity::agenda::{Intent, OrderState};
 use crate::kinds::task::draft;
 use crate::kinds::task::progress::Progress;
 use crate::kinds::task::state::Action;
@@ -40,7 +40,7 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn escalate(&mut self, id: &OperationId) -> Result<Standing, Error> {
+    pub(super) fn escalate(&mut self, id: &OperationId) -> Result<OrderState, Error> {
         let comment = draft::verdict(self.before)
             .ok_or_else(|| self.refusal("and triage has not found it too big or unclear"))?;
         if !self.cx.tracker.comments {
@@ -54,7 +54,7 @@ impl Rules<'_> {
         id: &OperationId,
         drop: &[u32],
         shown: Option<&[String]>,
-    ) -> Result<Standing, Error> {
+    ) -> Result<OrderState, Error> {
         let waiting = &self.before.replies;
         let count = waiting.len();
         let Some(offer) = self.state.offer.as_mut().filter(|offer| offer.pr.state.is_open() && count > 0)

@@ -7,8 +7,8 @@ use super::Rules;
 use super::questions::TRY_AGAIN;
 use crate::checking::{Examined, ran_to_its_end};
 use crate::kinds::task::results;
-use crate::kinds::task::state::{Mending, Phase, Round, Step, Trouble, Wait, WaitCause};
-use crate::settings::recipe::{Answered, Proposal, REPO_FILE};
+use crate::kinds::task::state::{CommandTrouble, Mending, Phase, Round, Step, Wait, WaitCause};
+use crate::settings::recipe::{Answered, ProposedCommands, REPO_FILE};
 use crate::support::text::{list, tail};
 
 const WORK_IT_OUT: &str = "Have an agent work it out";
@@ -20,7 +20,7 @@ const DISCARD: &str = "Discard";
 const QUOTED_OUTPUT_CHARS: usize = 1500;
 
 impl Rules<'_> {
-    pub(super) fn on_trouble(&mut self, trouble: Trouble) {
+    pub(super) fn on_trouble(&mut self, trouble: CommandTrouble) {
         // The cause may be mended by a commit to the base, and nothing is lost by starting from there.
         if !self.has_begun_work() && self.state.hold().is_none() {
             self.state.workspace.wants_rebase = true;
@@ -44,17 +44,17 @@ impl Rules<'_> {
         let Some(mending) = &mut self.state.mending else { return };
         mending.phase = Phase::Asking;
         let (reason, without) = match &mending.trouble {
-            Trouble::Setup(failure) => {
+            CommandTrouble::Setup(failure) => {
                 (format!("The repository's `setup` {}", account(failure)), "Run no setup in this repository.")
             }
-            Trouble::Checks(failures) => {
+            CommandTrouble::Checks(failures) => {
                 let accounts = failures
                     .iter()
                     .take(2)
                     .map(|it| format!("The check `{}` cannot start. It {}", it.name, account(it)));
                 (Vec::from_iter(accounts).join("\n\n"), "Leave that check out in this repository.")
             }
-            Trouble::File(problem) => (
+            CommandTrouble::File(problem) => (
                 format!("The base's `{REPO_FILE}` cannot be used. {problem}"),
                 "Go by the config and the manifests.",
             ),
@@ -90,11 +90,11 @@ impl Rules<'_> {
                     checks: recipe.checks.clone(),
                 };
                 match trouble {
-                    Trouble::Setup(_) => answered.setup = None,
-                    Trouble::Checks(failures) => {
+                    CommandTrouble::Setup(_) => answered.setup = None,
+                    CommandTrouble::Checks(failures) => {
                         answered.checks.retain(|check| failures.iter().all(|it| it.command != check.command))
                     }
-                    Trouble::File(_) => {}
+                    CommandTrouble::File(_) => {}
                 }
                 Phase::Saving { answered, file: None }
             }
@@ -169,7 +169,7 @@ impl Rules<'_> {
         self.ask_about_commands(Some(setback));
     }
 
-    fn offer(&mut self, proposal: Proposal, results: &[CheckResult]) {
+    fn offer(&mut self, proposal: ProposedCommands, results: &[CheckResult]) {
         let verdicts = list(
             results.iter().map(|it| format!("{} {}", it.name, if it.passed { "passes" } else { "fails" })),
         );

@@ -36,9 +36,10 @@ use coli_protocol::{
 };
 
 use super::state::State;
-use super::{Order, Record, no_task};
+use super::{Record, no_task};
 use crate::entity::{Context, Decision, Input};
 use crate::support::text::{clip, one_line};
+use crate::world::mail::task::Order;
 
 const MAX_NOTE_CHARS: usize = 400;
 
@@ -106,8 +107,8 @@ impl Rules<'_> {
         {
             offer.upkeep.rounds = 0;
         }
-        let standing = self.on_order(&id, order)?;
-        self.state.agenda.remember(id, standing);
+        let order_state = self.on_order(&id, order)?;
+        self.state.agenda.remember(id, order_state);
         Ok(())
     }
 

@@ -95,10 +95,8 @@ impl Rules<'_> {
 
     pub(super) fn take_issue(&mut self, issue: &Issue) {
         let blockers = issue.blocked_by.iter().map(|link| {
-            let (known, open) = (
-                self.state.issue.blockers.iter().find(|blocker| blocker.key == link.key),
-                link.state.is_open(),
-            );
+            let known = self.state.issue.blockers.iter().find(|blocker| blocker.key == link.key);
+            let open = link.state.is_open();
             let kind = match known {
                 _ if open && self.has_begun_work() => BlockerKind::Merge,
                 Some(known) => known.kind,

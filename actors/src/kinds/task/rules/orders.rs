@@ -4,15 +4,15 @@ use coli_protocol::{BlockerKind, Error, Message, MessageId, OperationId, Questio
 use coli_providers::host::ProcessId;
 
 use super::Rules;
-use crate::entity::agenda::{Lane, Standing};
+use crate::entity::agenda::{Lane, OrderState};
 use crate::kinds::task::state::{Errand, Leftover, Rest, Stage, Step};
 use crate::session::Terminal;
 use crate::support::text::list;
 use crate::world::mail::task::{Order, Stack, way_to_answer};
 
 impl Rules<'_> {
-    pub(super) fn on_order(&mut self, id: &OperationId, order: Order) -> Result<Standing, Error> {
-        let done = |()| Standing::Done;
+    pub(super) fn on_order(&mut self, id: &OperationId, order: Order) -> Result<OrderState, Error> {
+        let done = |()| OrderState::Done;
         match order {
             Order::Dispatch { issue, repo, options } => self.dispatch(&issue, repo, options).map(done),
             Order::Integrate { issue, integration, .. } => self.integrate(&issue, integration).map(done),
@@ -38,15 +38,15 @@ impl Rules<'_> {
             Order::Move { to, is_lost } => self.move_to_host(id, to, is_lost),
             Order::Visit { client } => {
                 self.visit(client);
-                Ok(Standing::Done)
+                Ok(OrderState::Done)
             }
             Order::Forget => self.forget(),
             Order::Attach { client } => self.attach(client),
             // The terminal was in a window, whose agent has not stopped for it.
-            Order::Detach if self.state.live_run().is_some() => Ok(Standing::Done),
+            Order::Detach if self.state.live_run().is_some() => Ok(OrderState::Done),
             Order::Detach => {
                 self.detach();
-                Ok(Standing::AwaitsQuiet)
+                Ok(OrderState::AwaitsQuiet)
             }
         }
     }
@@ -101,7 +101,7 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn cancel(&mut self, by: &str) -> Result<Standing, Error> {
+    pub(super) fn cancel(&mut self, by: &str) -> Result<OrderState, Error> {
         let was_compacting = self.abandon_compaction();
         if let Some(maintenance) = self.state.maintenance() {
             self.rest(Rest::Offered);
@@ -115,10 +115,10 @@ impl Rules<'_> {
             return Err(self.refusal("so there is nothing to cancel"));
         }
         self.keep_work("when it was stopped");
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
-    fn suspend(&mut self) -> Standing {
+    fn suspend(&mut self) -> OrderState {
         self.abandon_compaction();
         self.let_go_of_base();
         if self.dismiss_coordinator() {
@@ -134,7 +134,7 @@ impl Rules<'_> {
         }
         // A slot that was granted and not yet taken up goes back with its ticket.
         self.state.slot.take_if(|claim| !claim.held);
-        Standing::AwaitsQuiet
+        OrderState::AwaitsQuiet
     }
 
     /// Stops the work. An open question stays open, and its answer sets the task going again.
@@ -221,7 +221,7 @@ impl Rules<'_> {
             .for_each(|it| it.kind = BlockerKind::Merge);
     }
 
-    fn forget(&mut self) -> Result<Standing, Error> {
+    fn forget(&mut self) -> Result<OrderState, Error> {
         self.require_detached()?;
         if self.state.is_under_way() {
             return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.key)));
@@ -233,10 +233,10 @@ impl Rules<'_> {
         self.release_workspace();
         self.state.agenda.clear_lanes_but(&[]);
         self.state.is_forgotten = true;
-        Ok(Standing::AwaitsRemoval)
+        Ok(OrderState::AwaitsRemoval)
     }
 
-    fn attach(&mut self, client: ProcessId) -> Result<Standing, Error> {
+    fn attach(&mut self, client: ProcessId) -> Result<OrderState, Error> {
         self.require_detached()?;
         let key = self.key;
         let Some(conversation) = self.state.conversation().cloned() else {
@@ -252,7 +252,7 @@ impl Rules<'_> {
         let terminal = Terminal { session: self.mint_session(), client };
         self.state.spending.ledger.push(terminal.ledger_entry(&conversation, self.cx.now));
         self.state.terminal = Some(terminal);
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
     pub(super) fn detach(&mut self) {

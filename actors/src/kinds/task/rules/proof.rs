@@ -5,9 +5,9 @@ use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
 use super::Rules;
-use crate::checking::{Examined, Outcome, cannot_start};
+use crate::checking::{CheckOutcome, Examined, cannot_start};
 use crate::kinds::task::progress::Survey;
-use crate::kinds::task::state::{Checked, Errand, Proof, RedBase, Round, Stage, Step, Trouble};
+use crate::kinds::task::state::{Checked, CommandTrouble, Errand, Proof, RedBase, Round, Stage, Step};
 use crate::kinds::task::{blame, flags, results};
 use crate::settings::routing::Assignment;
 use crate::support::text::{clip, list};
@@ -18,7 +18,7 @@ impl Rules<'_> {
     pub(super) fn prove(&mut self, head: String, Survey { flags, proof, recipe, .. }: Survey) {
         self.take_recipe(recipe);
         if let Some(problem) = self.state.recipe.problem.clone() {
-            return self.on_trouble(Trouble::File(problem));
+            return self.on_trouble(CommandTrouble::File(problem));
         }
         let passed =
             self.state.checked.results.iter().filter(|check| check.passed).map(|check| &check.command);
@@ -72,7 +72,7 @@ impl Rules<'_> {
                 self.state.memory.suspects = suspects;
                 self.on_commit_checked(
                     head,
-                    outcomes.unwrap_or_else(|result| vec![Outcome { result, altered: Vec::new() }]),
+                    outcomes.unwrap_or_else(|result| vec![CheckOutcome { result, altered: Vec::new() }]),
                 );
             }
             Round::Blame => self.on_base_checked(head, results),
@@ -98,7 +98,7 @@ impl Rules<'_> {
         }
     }
 
-    fn on_commit_checked(&mut self, head: String, outcomes: Vec<Outcome>) {
+    fn on_commit_checked(&mut self, head: String, outcomes: Vec<CheckOutcome>) {
         let flags = flags::of_outcomes(&outcomes);
         self.evidence().flags.extend(flags);
         self.state.checked.results = outcomes.into_iter().map(|outcome| outcome.result).collect();
@@ -117,7 +117,7 @@ impl Rules<'_> {
             |check: &&CheckResult| self.state.recipe.checks.iter().all(|it| it.command != check.command);
         let on_base = match results {
             Err(failure) if failed.iter().any(is_own_setup) => {
-                return self.on_trouble(Trouble::Setup(failure));
+                return self.on_trouble(CommandTrouble::Setup(failure));
             }
             results => results.unwrap_or_default(),
         };
@@ -126,7 +126,7 @@ impl Rules<'_> {
         };
         let unstartable = Vec::from_iter(failed.iter().copied().filter(is_unstartable).cloned());
         if !unstartable.is_empty() {
-            return self.on_trouble(Trouble::Checks(unstartable));
+            return self.on_trouble(CommandTrouble::Checks(unstartable));
         }
         let mut run = blame::compare(&failed, &self.state.attempt.proof.base, &on_base);
         let commands = Vec::from_iter(failed.iter().map(|check| check.command.clone()));
@@ -210,7 +210,8 @@ impl Rules<'_> {
         };
         let model = model.as_ref().map_or(runtime.clone(), |model| format!("{runtime}/{model}"));
         let judgement = Judgement::builder().model(model).criteria(criteria).build();
-        let (unmet, all) = (judgement.unmet().count(), judgement.criteria.len());
+        let unmet = judgement.unmet().count();
+        let all = judgement.criteria.len();
         self.evidence().judgement = Some(judgement);
         self.note(format!("A model finds {} of {all} acceptance criteria met.", all - unmet));
         // An opinion fails no task. Once the agent has had its attempts, the reviewer decides.

@@ -7,7 +7,7 @@ use coli_providers::forge::Pushed;
 
 use super::Rules;
 use super::progress::OBSTRUCTION_RETRIES;
-use crate::entity::agenda::Standing;
+use crate::entity::agenda::OrderState;
 use crate::kinds::task::state::{Action, Offer, Rest, Stage, Step};
 use crate::support::text::list;
 
@@ -164,7 +164,8 @@ impl Rules<'_> {
             self.state.go(Step::Preparing);
             self.note("Somebody else has pushed to its branch, so their commits are taken in first.");
         } else {
-            let (key, branch) = (self.key, self.state.workspace.branch.as_deref().unwrap_or_default());
+            let key = self.key;
+            let branch = self.state.workspace.branch.as_deref().unwrap_or_default();
             self.fail(&format!(
                 "The forge has commits on {branch} that coli does not, so nothing was pushed. Merge them in `coli shell {key}`, or delete that branch."
             ));
@@ -172,8 +173,8 @@ impl Rules<'_> {
     }
 
     pub(super) fn on_published(&mut self, mut pr: PullRequest, written: (String, String)) {
-        let (is_new, wake) =
-            (self.state.open_pr().is_none(), self.state.attempt.wake && self.has_unread_messages());
+        let is_new = self.state.open_pr().is_none();
+        let wake = self.state.attempt.wake && self.has_unread_messages();
         match self.state.open_pr() {
             None => self.note(format!(
                 "Opened draft #{}{}",
@@ -209,8 +210,9 @@ impl Rules<'_> {
         id: &OperationId,
         force: bool,
         has_uncommitted_work: bool,
-    ) -> Result<Standing, Error> {
-        let (key, pr) = (self.key, self.offered_pr()?);
+    ) -> Result<OrderState, Error> {
+        let key = self.key;
+        let pr = self.offered_pr()?;
         let blockers = list(self.state.issue.open_blockers(BlockerKind::Merge));
         let is_unchecked = pr.opened_by.is_none()
             && self.state.checked.commit.as_ref().is_some_and(|checked| *checked != pr.head);
@@ -238,8 +240,9 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn land(&mut self, id: &OperationId) -> Result<Standing, Error> {
-        let (key, pr) = (self.key, self.offered_pr()?);
+    pub(super) fn land(&mut self, id: &OperationId) -> Result<OrderState, Error> {
+        let key = self.key;
+        let pr = self.offered_pr()?;
         if pr.state == PullRequestState::Draft {
             return Err(Error::wrong_state(format!(
                 "{key} is still a draft. `coli ready {key}` promotes it."

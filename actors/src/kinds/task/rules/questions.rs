@@ -7,11 +7,11 @@ use coli_protocol::{
 use coli_runtimes::Setup;
 
 use super::Rules;
-use crate::entity::agenda::Standing;
+use crate::entity::agenda::OrderState;
 use crate::kinds::task::state::{Action, AnsweredQuestion, Rest, Stage};
 use crate::support::prompts::split;
 use crate::support::text::clip;
-use crate::world::mail::task::Approval;
+use crate::world::mail::task::SplitApproval;
 
 const APPROVE_AND_DISPATCH: &str = "Approve and dispatch";
 const APPROVE: &str = "Approve";
@@ -178,7 +178,7 @@ impl Rules<'_> {
         id: &OperationId,
         typed: &[String],
         meant: Option<&QuestionId>,
-    ) -> Result<Standing, Error> {
+    ) -> Result<OrderState, Error> {
         let Some(set) = self.state.question.clone() else {
             return Err(self.refusal("and has no open question"));
         };
@@ -196,9 +196,9 @@ impl Rules<'_> {
         self.note(format!("Answer: {}", answers.join("; ")));
         match (set.kind, answers.first().map_or("", String::as_str)) {
             (QuestionKind::Split, APPROVE_AND_DISPATCH) => {
-                return self.approve_split(id, Approval { dispatch: true, ..Approval::default() });
+                return self.approve_split(id, SplitApproval { dispatch: true, ..SplitApproval::default() });
             }
-            (QuestionKind::Split, APPROVE) => return self.approve_split(id, Approval::default()),
+            (QuestionKind::Split, APPROVE) => return self.approve_split(id, SplitApproval::default()),
             (QuestionKind::Split, DO_AS_ONE) => {
                 self.overrule_triage();
                 self.queue();
@@ -224,7 +224,7 @@ impl Rules<'_> {
             }
             _ => self.pass_to_agent(&set, answers),
         }
-        Ok(Standing::Done)
+        Ok(OrderState::Done)
     }
 
     fn keep_answers(&mut self, set: &QuestionSet, answers: &[String]) {
@@ -272,8 +272,8 @@ impl Rules<'_> {
     pub(super) fn approve_split(
         &mut self,
         id: &OperationId,
-        Approval { drop, dispatch, shown }: Approval,
-    ) -> Result<Standing, Error> {
+        SplitApproval { drop, dispatch, shown }: SplitApproval,
+    ) -> Result<OrderState, Error> {
         let proposed = self.before.split_to_approve().to_vec();
         if proposed.is_empty() {
             return Err(self.refusal("and has no split to approve"));
@@ -294,13 +294,13 @@ impl Rules<'_> {
                 "There is no item {number} to drop: the split has 1 to {count}."
             )));
         }
-        let (items, is_addition) =
-            (split::without(&proposed, &drop), self.state.status() == Status::Tracking);
+        let items = split::without(&proposed, &drop);
+        let is_addition = self.state.status() == Status::Tracking;
         self.state.coordinator.proposed_split.clear();
         match (items.is_empty(), is_addition) {
             (true, true) => {
                 self.note("The proposed sub-issues are discarded.");
-                return Ok(Standing::Done);
+                return Ok(OrderState::Done);
             }
             (true, false) => {
                 return Err(Error::bad_request(

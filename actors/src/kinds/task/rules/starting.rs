@@ -6,11 +6,12 @@ use coli_protocol::{
 
 use super::Rules;
 use crate::kinds::task::state::{Requeued, Run, Stage, Step, hears_messages, is_work};
-use crate::settings::routing::{Assignment, Seat, Want, exclusions, must_wait};
+use crate::settings::routing::{Assignment, Counting, Want, exclusions, must_wait};
 
 impl Rules<'_> {
     pub(super) fn start_agent(&mut self) {
-        let (kind, schedule) = (self.next_kind(), self.cx.schedule);
+        let kind = self.next_kind();
+        let schedule = self.cx.schedule;
         if schedule.pause.is_some() || schedule.is_past_curfew(self.cx.now) || self.is_held_back_today() {
             return self.wait_in_queue(kind);
         }
@@ -74,8 +75,8 @@ impl Rules<'_> {
             model: self.state.options.model.as_deref(),
             difficulty: self.state.memory.triage.as_ref().and_then(|triage| triage.difficulty),
             stay_on: stay_on.as_deref(),
-            seat: Seat::Counted(self.state.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
-            is_away: self.state.stay.is_some(),
+            counting: Counting::Counted(self.state.slot.as_ref().and_then(|claim| claim.runtime.as_deref())),
+            is_on_host: self.state.workplace.is_some(),
         })
     }
 

@@ -7,18 +7,20 @@ use coli_runtimes::runner::Check;
 
 use super::Rules;
 use super::progress::OBSTRUCTION_RETRIES;
-use crate::entity::agenda::Standing;
+use crate::entity::agenda::OrderState;
 use crate::kinds::task::has_expired;
 use crate::kinds::task::progress::Progress;
-use crate::kinds::task::state::{Checked, Leftover, Place, Rest, Restored, Stage, Step, Trouble};
+use crate::kinds::task::state::{
+    Checked, CommandTrouble, Leftover, Rest, Restored, Stage, Step, WorktreeRef,
+};
 use crate::settings::recipe::Recipe;
 use crate::world::moves::Moved;
 
 impl Rules<'_> {
-    pub(super) fn place(&self) -> Option<Place> {
+    pub(super) fn worktree_ref(&self) -> Option<WorktreeRef> {
         let path = self.state.worktree()?.path.clone();
         let branch = self.state.workspace.branch.clone()?;
-        Some(Place { repo: self.state.repo.path.clone(), path, branch })
+        Some(WorktreeRef { repo: self.state.repo.path.clone(), path, branch })
     }
 
     /// Has a checkpoint taken once no session runs, unless one is due then anyway.
@@ -26,19 +28,19 @@ impl Rules<'_> {
         let is_due = self.state.agenda.leftovers.iter().any(|it| matches!(it, Leftover::Checkpoint { .. }));
         if !is_due
             && !self.has_left_its_host()
-            && let Some(place) = self.place()
+            && let Some(target) = self.worktree_ref()
         {
-            self.state.agenda.leftovers.push_back(Leftover::Checkpoint { place, reason: reason.to_owned() });
+            self.state.agenda.leftovers.push_back(Leftover::Checkpoint { target, reason: reason.to_owned() });
         }
     }
 
     /// A task that is under way sees to that in its next step.
     pub(super) fn on_drifted(&mut self) {
         let is_idle = !self.state.is_under_way() && self.state.run.is_none() && self.state.terminal.is_none();
-        let is_at_rest = is_idle && self.state.stay.is_none();
+        let is_at_rest = is_idle && self.state.workplace.is_none();
         if is_at_rest
             && !self.state.is_forgotten
-            && let Some(leftover) = self.place().map(Leftover::Drift)
+            && let Some(leftover) = self.worktree_ref().map(Leftover::Drift)
             && !self.state.agenda.leftovers.contains(&leftover)
         {
             self.state.agenda.leftovers.push_back(leftover);
@@ -119,7 +121,7 @@ impl Rules<'_> {
             }
             _ if let Some(step) = self.step_of_mending() => step,
             _ if let Some(problem) = self.state.recipe.problem.clone() => {
-                return self.on_trouble(Trouble::File(problem));
+                return self.on_trouble(CommandTrouble::File(problem));
             }
             _ if is_setup_due && is_seed_due && self.state.recipe.has_something_to_reuse() => Step::Seeding,
             _ if is_setup_due => Step::SettingUp,
@@ -152,7 +154,7 @@ impl Rules<'_> {
     pub(super) fn on_set_up(&mut self) {
         let Some(worktree) = &mut self.state.workspace.worktree else { return };
         if let Some(failure) = worktree.setup_result.clone().filter(|result| !result.passed) {
-            return self.on_trouble(Trouble::Setup(*failure));
+            return self.on_trouble(CommandTrouble::Setup(*failure));
         }
         worktree.set_up_by = worktree.setup.as_ref().map(|setup| setup.command.clone());
         worktree.is_seed_due = false;
@@ -217,7 +219,7 @@ impl Rules<'_> {
         self.state.go(Step::Preparing);
     }
 
-    pub(super) fn rewind(&mut self, id: &OperationId, number: u32) -> Result<Standing, Error> {
+    pub(super) fn rewind(&mut self, id: &OperationId, number: u32) -> Result<OrderState, Error> {
         self.require_detached()?;
         if self.state.is_under_way() || self.state.maintenance().is_some() {
             return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.key)));
@@ -226,7 +228,7 @@ impl Rules<'_> {
             return Err(self.refusal("and is being merged"));
         }
         self.require_own_pr()?;
-        self.place()
+        self.worktree_ref()
             .ok_or_else(|| self.refusal(&format!("and has no worktree until `coli resume {}`", self.key)))?;
         // Its pull request no longer has what the worktree does, and must not be mended or promoted.
         if self.state.status() == Status::PrOpen {
@@ -234,7 +236,7 @@ impl Rules<'_> {
             self.state.set_upkeep_off(true);
         }
         self.state.agenda.leftovers.push_back(Leftover::Rewind { order: id.clone(), number });
-        Ok(Standing::AwaitsQuiet)
+        Ok(OrderState::AwaitsQuiet)
     }
 
     fn on_rewound(&mut self) {
@@ -247,7 +249,7 @@ impl Rules<'_> {
     /// Its worktree stays, for `gc`.
     pub(super) fn expire(&mut self) {
         if has_expired(self.before, self.cx.settings.retention, self.cx.now) && !self.state.is_forgotten {
-            self.state.agenda.leftovers.extend(self.place().map(Leftover::Checkpoints));
+            self.state.agenda.leftovers.extend(self.worktree_ref().map(Leftover::Checkpoints));
             self.state.is_forgotten = true;
         }
     }

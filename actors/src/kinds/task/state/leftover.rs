@@ -24,18 +24,18 @@ pub enum Leftover {
     /// What it has begun in a prepared base.
     Bases,
     Checkpoint {
-        place: Place,
+        target: WorktreeRef,
         reason: String,
     },
     /// It is converted if need be, and takes in what the operator has committed at home.
-    Drift(Place),
+    Drift(WorktreeRef),
     Rewind {
         order: OperationId,
         number: u32,
     },
     /// Removed only if it holds no work.
     Workspace {
-        place: Place,
+        target: WorktreeRef,
         start_point: String,
     },
     /// Its work is fetched and its present place given up, for this host or for the daemon's machine.
@@ -44,12 +44,12 @@ pub enum Leftover {
         to: Option<String>,
     },
     /// Dropped only if nothing is lost with them.
-    Checkpoints(Place),
+    Checkpoints(WorktreeRef),
 }
 
 /// A worktree that the task has, or has just let go of.
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct Place {
+pub struct WorktreeRef {
     pub repo: PathBuf,
     pub path: PathBuf,
     pub branch: String,
@@ -68,10 +68,10 @@ impl Leftover {
     pub fn repo_mut(&mut self) -> Option<&mut PathBuf> {
         match self {
             Self::CheckCheckout(repo) | Self::BaseCheckout(repo) => Some(repo),
-            Self::Checkpoint { place, .. }
-            | Self::Drift(place)
-            | Self::Workspace { place, .. }
-            | Self::Checkpoints(place) => Some(&mut place.repo),
+            Self::Checkpoint { target, .. }
+            | Self::Drift(target)
+            | Self::Workspace { target, .. }
+            | Self::Checkpoints(target) => Some(&mut target.repo),
             Self::Session(_)
             | Self::Checks(_)
             | Self::Bases
@@ -82,7 +82,7 @@ impl Leftover {
     }
 }
 
-impl Place {
+impl WorktreeRef {
     pub fn worktree(&self) -> Worktree {
         Worktree { path: self.path.clone(), branch: self.branch.clone() }
     }

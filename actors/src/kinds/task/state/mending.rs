@@ -3,17 +3,17 @@
 use coli_protocol::CheckResult;
 use serde::{Deserialize, Serialize};
 
-use crate::settings::recipe::{Answered, Proposal};
+use crate::settings::recipe::{Answered, ProposedCommands};
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Mending {
-    pub trouble: Trouble,
+    pub trouble: CommandTrouble,
     pub phase: Phase,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Trouble {
+pub enum CommandTrouble {
     Setup(CheckResult),
     /// These cannot start, on the task's commit or on its base.
     Checks(Vec<CheckResult>),
@@ -27,8 +27,8 @@ pub enum Phase {
     Asking,
     /// An agent is to work the commands out.
     Discovering,
-    Proving(Proposal),
-    Offering(Proposal),
+    Proving(ProposedCommands),
+    Offering(ProposedCommands),
     /// The answer is saved before the worktree is prepared again, and with it this text as `.coli.toml`.
     Saving {
         answered: Answered,

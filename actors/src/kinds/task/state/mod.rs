@@ -20,14 +20,14 @@ use coli_protocol::{
 };
 use serde::{Deserialize, Serialize};
 
-pub use self::leftover::{Leftover, Place};
-pub use self::mending::{Mending, Phase, Trouble};
+pub use self::leftover::{Leftover, WorktreeRef};
+pub use self::mending::{CommandTrouble, Mending, Phase};
 pub use self::offer::{Offer, TakenIn, Upkeep};
 pub use self::outbox::Action;
 pub use self::proof::{Checked, Examination, Proof, RedBase, Round};
 pub use self::run::{Handover, Run, Spending, Usage, hears_messages, is_work};
 pub use self::step::{Rest, Stage, Step};
-pub use self::workspace::{Obstacle, Restored, Stay, Workspace};
+pub use self::workspace::{Obstacle, Restored, WorkplaceState, Workspace};
 use crate::entity::agenda::Agenda;
 use crate::session::Terminal;
 use crate::settings::RepoChoice;
@@ -59,7 +59,7 @@ pub struct State {
     // Each of these is let go of as a whole.
     pub work: Work,
     pub workspace: Workspace,
-    pub stay: Option<Stay>,
+    pub workplace: Option<WorkplaceState>,
     pub checked: Checked,
     pub offer: Option<Offer>,
     pub coordinator: Coordinator,
@@ -279,7 +279,7 @@ impl State {
             || self.run.as_ref().is_some_and(|run| run.kind != SessionKind::Coordinator)
             || self.agenda.leftovers.iter().any(Leftover::needs_the_worktree)
             || self.terminal.is_some()
-            || self.stay.as_ref().is_some_and(|stay| !stay.visitors.is_empty())
+            || self.workplace.as_ref().is_some_and(|workplace| !workplace.visitors.is_empty())
             || self.attempt.wait.as_ref().is_some_and(|wait| wait.cause == WaitCause::Disk)
     }
 

@@ -59,7 +59,7 @@ impl State {
         task.day_budget_waived_until = self.spending.day_waived_until;
 
         task.port = self.port;
-        task.workplace = self.stay.as_ref().map(|stay| stay.workplace.clone());
+        task.workplace = self.workplace.as_ref().map(|workplace| workplace.id.clone());
         task.base = workspace.base.clone();
         task.stacked_on = workspace.stacked_on.clone();
         task.branch = workspace.branch.clone();

@@ -59,8 +59,8 @@ pub struct OnDisk {
 
 /// A task's time in one workplace on a host.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Stay {
-    pub workplace: Workplace,
+pub struct WorkplaceState {
+    pub id: Workplace,
     /// Something may be running there, and so there may be a pod. Otherwise the last checkpoint has all the work.
     pub is_in_use: bool,
     /// The operator's processes that are in the workplace, such as a shell.
@@ -136,10 +136,10 @@ impl State {
     }
 
     pub fn host(&self) -> Option<&str> {
-        Some(&self.stay.as_ref()?.workplace.host)
+        Some(&self.workplace.as_ref()?.id.host)
     }
 
     pub fn is_workplace_in_use(&self) -> bool {
-        self.stay.as_ref().is_some_and(|stay| stay.is_in_use)
+        self.workplace.as_ref().is_some_and(|workplace| workplace.is_in_use)
     }
 }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 
 use super::{Sim, key, link, pull_request, repo};
 use crate::entity::Input;
-use crate::scheduler::{plan, why};
+use crate::scheduler::{pass, why};
 use crate::settings::routing::Router;
 use crate::world::mail::task::{News, Order};
 
@@ -48,28 +48,28 @@ impl Board {
         Self { nodes: Vec::new(), sims: Vec::new(), schedule: Schedule::default(), concurrency, clock: 0 }
     }
 
-    fn blockers(&self, place: usize) -> impl Iterator<Item = usize> {
-        (0..place).zip(&self.nodes[place].edges).filter(|(_, blocks)| **blocks).map(|(earlier, _)| earlier)
+    fn blockers(&self, target: usize) -> impl Iterator<Item = usize> {
+        (0..target).zip(&self.nodes[target].edges).filter(|(_, blocks)| **blocks).map(|(earlier, _)| earlier)
     }
 
     fn dispatch(&mut self, node: Node) {
-        let (place, scope) =
+        let (target, scope) =
             (self.nodes.len(), Vec::from_iter(node.paths.iter().map(|path| (*path).to_owned())));
         self.nodes.push(node);
-        let blocked_by = self.blockers(place).map(|it| link(it as u32 + 1, IssueState::Unstarted)).collect();
+        let blocked_by = self.blockers(target).map(|it| link(it as u32 + 1, IssueState::Unstarted)).collect();
         let mut sim = Sim::new();
         sim.settings.state_sync = false;
-        sim.issue = Issue::builder().key(key(place as u32 + 1)).title("").blocked_by(blocked_by).build();
+        sim.issue = Issue::builder().key(key(target as u32 + 1)).title("").blocked_by(blocked_by).build();
         let options = DispatchOptions::builder().triage(false).scope(scope.try_into().unwrap()).build();
         let dispatch = Order::Dispatch { issue: sim.issue.clone().into(), repo: Some(repo("app")), options };
         self.sims.push(sim);
-        self.sim(place).order(dispatch).unwrap();
+        self.sim(target).order(dispatch).unwrap();
     }
 
-    fn sim(&mut self, place: usize) -> &mut Sim {
+    fn sim(&mut self, target: usize) -> &mut Sim {
         self.clock += 1000;
-        self.sims[place].now = Timestamp(self.clock);
-        &mut self.sims[place]
+        self.sims[target].now = Timestamp(self.clock);
+        &mut self.sims[target]
     }
 
     fn state(&self) -> State {
@@ -94,10 +94,10 @@ impl Board {
             schedule: state.schedule(),
             now: Timestamp(self.clock),
         };
-        let round = plan(&state, state.tasks(), router);
+        let round = pass(&state, state.tasks(), router);
         round.changes.iter().for_each(|change| self.schedule.apply(change));
-        let is_news = !round.changes.is_empty() || !round.notices.is_empty();
-        for (task, news) in round.notices.into_iter().map(|notice| notice.addressed()) {
+        let is_news = !round.changes.is_empty() || !round.announcements.is_empty();
+        for (task, news) in round.announcements.into_iter().map(|notice| notice.addressed()) {
             self.sim(task.number().parse::<usize>().unwrap() - 1).take(Input::News(news)).unwrap();
         }
         self.require_sound();
@@ -105,9 +105,9 @@ impl Board {
     }
 
     /// Takes one task one step on, if it has one to take.
-    fn step(&mut self, place: usize) -> bool {
+    fn step(&mut self, target: usize) -> bool {
         let (fails, landed) = (
-            self.nodes[place].fails,
+            self.nodes[target].fails,
             Vec::from_iter(
                 self.sims
                     .iter()
@@ -115,7 +115,7 @@ impl Board {
                     .map(|it| it.task().key.clone()),
             ),
         );
-        let sim = self.sim(place);
+        let sim = self.sim(target);
         sim.issue
             .blocked_by
             .iter_mut()
@@ -155,13 +155,13 @@ impl Board {
         }
     }
 
-    fn status(&self, place: usize) -> Status {
-        self.sims[place].task().status
+    fn status(&self, target: usize) -> Status {
+        self.sims[target].task().status
     }
 
-    fn expected(&self, place: usize) -> Status {
-        match self.nodes[place].fails {
-            _ if self.blockers(place).any(|it| self.expected(it) != Status::Done) => Status::Blocked,
+    fn expected(&self, target: usize) -> Status {
+        match self.nodes[target].fails {
+            _ if self.blockers(target).any(|it| self.expected(it) != Status::Done) => Status::Blocked,
             true => Status::Error,
             false => Status::Done,
         }
@@ -185,9 +185,9 @@ proptest! {
         for turn in turns {
             if all.contains(&turn) { board.step(turn) } else { board.round() };
         }
-        while board.round() || all.clone().any(|place| board.step(place)) {}
-        for place in all {
-            prop_assert_eq!(board.status(place), board.expected(place), "task {}", place);
+        while board.round() || all.clone().any(|target| board.step(target)) {}
+        for target in all {
+            prop_assert_eq!(board.status(target), board.expected(target), "task {}", target);
         }
     }
 

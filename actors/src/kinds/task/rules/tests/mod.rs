@@ -25,14 +25,14 @@ use coli_runtimes::{Claude, Codex, Ending, Event};
 use serde_json::Value;
 
 use super::decide;
-use crate::checking::{Examined, Outcome};
+use crate::checking::{CheckOutcome, Examined};
 use crate::entity::{Context, Kind};
 use crate::kinds::task::duty::Duty;
 use crate::kinds::task::progress::{Preparation, Progress, Survey, Sync};
 use crate::kinds::task::state::{Action, Errand, Leftover, Proof, Round, Step};
 use crate::kinds::task::{Record, briefing, draft};
 use crate::scheduler::{day, limits};
-use crate::session::Commission;
+use crate::session::SessionSpec;
 use crate::settings::recipe::Recipe;
 use crate::settings::routing::{Router, Want, must_wait};
 use crate::settings::{Agents, RepoChoice, Settings};
@@ -95,7 +95,7 @@ fn examined(examined: Examined) -> Progress {
 }
 
 fn checked(result: CheckResult) -> Progress {
-    examined(Examined::Checked(vec![Outcome { result, altered: Vec::new() }]))
+    examined(Examined::Checked(vec![CheckOutcome { result, altered: Vec::new() }]))
 }
 
 fn concluded(output: Value) -> Ending {
@@ -200,7 +200,7 @@ impl Sim {
     fn emit(&mut self, event: Event) {
         if let Some(run) = self.record.as_ref().and_then(|record| record.state.run.as_ref()) {
             let events = vec![Numbered { number: run.applied + 1, at: self.now, event }];
-            let session = self.commission().map(|it| it.session);
+            let session = self.session_spec().map(|it| it.session);
             let finding = session.ok().and_then(|session| limits::finding(&session, &events[0]));
             if let Some(finding) = finding.filter(|it| limits::is_news(it, &self.schedule)) {
                 self.schedule.apply(&finding);
@@ -231,8 +231,8 @@ impl Sim {
         }
     }
 
-    fn commission(&self) -> Result<Commission, BriefingError> {
-        briefing::commission(self.record(), &self.task().messages, &self.settings, &self.agents)
+    fn session_spec(&self) -> Result<SessionSpec, BriefingError> {
+        briefing::session_spec(self.record(), &self.task().messages, &self.settings, &self.agents)
     }
 
     /// What a duty gives when all goes well.

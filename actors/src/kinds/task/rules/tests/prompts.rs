@@ -10,7 +10,8 @@ use crate::settings::RepoSettings;
 use crate::world::issues::{Background, Parent, RelatedPr, Relative};
 
 pub fn brief(sim: &Sim) -> coli_runtimes::Brief {
-    match briefing::commission(sim.record(), &sim.task().messages, &sim.settings, &sim.agents).unwrap().job {
+    match briefing::session_spec(sim.record(), &sim.task().messages, &sim.settings, &sim.agents).unwrap().job
+    {
         Job::Agent { brief, .. } => *brief,
         Job::Checks { .. } => panic!("no agent runs"),
     }

@@ -16,7 +16,7 @@ impl Sim {
     }
 
     fn job(&self) -> (String, Brief, Bounds) {
-        match self.commission().unwrap().job {
+        match self.session_spec().unwrap().job {
             Job::Agent { runtime, brief, bounds, .. } => (runtime, *brief, bounds),
             job => panic!("{job:?}"),
         }

@@ -30,7 +30,7 @@ const LINGER: Duration = Duration::from_secs(1);
 pub type Pipe = Join<BufReader<ChildStdout>, ChildStdin>;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub enum Passage {
+pub enum Transport {
     Ssh {
         destination: String,
         options: Vec<String>,
@@ -42,20 +42,20 @@ pub enum Passage {
     },
 }
 
-/// How a passage's program ended.
+/// How a transport's program ended.
 #[derive(Debug)]
 pub struct Parting {
     pub code: Option<i32>,
     pub words: String,
 }
 
-impl Passage {
+impl Transport {
     /// The command line that runs `words` there, each as it is.
     pub fn piped(&self, words: &[&str]) -> io::Result<Vec<String>> {
         self.line(false, words)
     }
 
-    /// Likewise, on this terminal.
+    /// The command line that runs a program there on this terminal.
     pub fn at_terminal(&self, words: &[&str]) -> io::Result<Vec<String>> {
         self.line(true, words)
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use coli_os::Passage;
+use coli_os::Transport;
 use tokio::time::Instant;
 
 use super::Host;
@@ -36,7 +36,7 @@ impl WorkplaceId {
 
 /// A workplace, for as long as one link to it lasts. After that every call fails as `NotConnected`.
 #[derive(Clone)]
-pub struct Reached {
+pub struct Connected {
     pub host: Arc<dyn Host>,
     pub dir: PathBuf,
     /// Where the host's workplaces can share a repository's history.
@@ -45,19 +45,19 @@ pub struct Reached {
     pub program: PathBuf,
     pub version: String,
     /// For git, which shares the link's connection if it can.
-    pub passage: Passage,
+    pub transport: Transport,
     /// For the operator's terminal, which has to outlive the daemon. With how `coli` is started through it.
-    pub entrance: (Passage, String),
+    pub entrance: (Transport, String),
 }
 
 /// A host that is out of reach fails as `NotConnected`, and a workplace that is still on its way as `WouldBlock`.
 #[async_trait]
-pub trait Hosting: Send + Sync {
+pub trait Workplaces: Send + Sync {
     /// Makes whatever the workplace lacks. Once this succeeds, nothing of an earlier pod's still runs.
-    async fn provide(&self, id: &WorkplaceId) -> io::Result<()>;
+    async fn provision(&self, id: &WorkplaceId) -> io::Result<()>;
 
     /// Makes nothing.
-    async fn reach(&self, id: &WorkplaceId) -> io::Result<Reached>;
+    async fn connect(&self, id: &WorkplaceId) -> io::Result<Connected>;
 
     /// Whether a workplace is out of reach after [`rest`](Self::rest), and so cannot change.
     fn closes_at_rest(&self) -> bool {
@@ -79,11 +79,11 @@ pub trait Hosting: Send + Sync {
         None
     }
 
-    /// [`provide`](Self::provide), for a caller that does not try again by itself.
-    async fn provide_patiently(&self, id: &WorkplaceId) -> io::Result<()> {
+    /// [`provision`](Self::provision), for a caller that does not try again by itself.
+    async fn provision_patiently(&self, id: &WorkplaceId) -> io::Result<()> {
         let deadline = Instant::now() + PATIENCE;
         loop {
-            match self.provide(id).await {
+            match self.provision(id).await {
                 Err(error) if error.kind() == ErrorKind::WouldBlock && Instant::now() < deadline => {}
                 outcome => return outcome,
             }

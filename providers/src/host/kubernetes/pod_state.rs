@@ -7,7 +7,7 @@ use super::manifests::CONTAINER;
 pub const OUT_OF_MEMORY: &str = "ran out of memory. Raise the host's `resources.limits.memory`";
 
 #[derive(Debug, PartialEq, Eq)]
-pub enum Standing {
+pub enum PodState {
     Running,
     Coming(String),
     /// It will not start until somebody mends something.
@@ -16,7 +16,7 @@ pub enum Standing {
     Ended(String),
 }
 
-impl Standing {
+impl PodState {
     pub fn of(pod: &Value) -> Self {
         let status = &pod["status"];
         let state = &named(&status["containerStatuses"], "name", CONTAINER)["state"];
@@ -74,10 +74,10 @@ mod tests {
             |state| json!({"phase": "Running", "containerStatuses": [{"name": "agent", "state": state}]});
         let drained =
             json!({"conditions": [{"type": "DisruptionTarget", "status": "True", "message": "Draining."}]});
-        let ended = |words: &str| Standing::Ended(words.to_owned());
+        let ended = |words: &str| PodState::Ended(words.to_owned());
         for (status, is_deleted, expected) in [
-            (container(json!({"running": {}})), false, Standing::Running),
-            (container(json!({"running": {}})), true, Standing::Going),
+            (container(json!({"running": {}})), false, PodState::Running),
+            (container(json!({"running": {}})), true, PodState::Going),
             (
                 container(json!({"terminated": {"reason": "OOMKilled", "exitCode": 137}})),
                 false,
@@ -92,7 +92,7 @@ mod tests {
             (drained, true, ended("was evicted: Draining")),
         ] {
             let metadata = json!({"deletionTimestamp": is_deleted.then_some("now")});
-            assert_eq!(Standing::of(&json!({"metadata": metadata, "status": status})), expected);
+            assert_eq!(PodState::of(&json!({"metadata": metadata, "status": status})), expected);
         }
     }
 }

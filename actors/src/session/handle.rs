@@ -9,12 +9,12 @@ use ractor::{Actor, ActorRef, SpawnErr, SupervisionEvent};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Commission, Message, Report, SessionActor};
+use super::{Message, Report, SessionActor, SessionSpec};
 use crate::support::supervision::{RestartBudget, ended_child};
 use crate::world::World;
 
 /// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
-pub struct Keeper {
+pub struct SessionHandle {
     pub id: SessionId,
     /// `None` from a crash until the restart.
     actor: Option<ActorRef<Message>>,
@@ -24,12 +24,12 @@ pub struct Keeper {
 }
 
 /// What an owner has to do about a crash of its session's actor.
-pub enum Upkeep {
+pub enum AfterCrash {
     RestartAfter(Duration),
     GiveUp { cause: String },
 }
 
-impl Keeper {
+impl SessionHandle {
     pub fn new(id: SessionId) -> Self {
         Self {
             id,
@@ -48,12 +48,12 @@ impl Keeper {
         &mut self,
         world: &Arc<World>,
         owner: &ActorRef<M>,
-        commission: Commission,
+        spec: SessionSpec,
     ) -> Result<(), SpawnErr> {
         let session = SessionActor {
             world: Arc::clone(world),
             owner: owner.clone(),
-            commission,
+            spec,
             inputs: self.inputs.subscribe(),
         };
         self.actor = Some(Actor::spawn_linked(None, session, (), owner.get_cell()).await?.0);
@@ -67,16 +67,16 @@ impl Keeper {
     }
 
     /// Gives `None` for an event that is not about this session's actor.
-    pub fn on_event(&mut self, event: SupervisionEvent) -> Option<Upkeep> {
+    pub fn on_event(&mut self, event: SupervisionEvent) -> Option<AfterCrash> {
         let (child, cause) = ended_child(event)?;
         self.actor.take_if(|actor| actor.get_id() == child)?;
         let restart = self.budget.record_crash(Instant::now());
         tracing::error!(session = %self.id, cause, ?restart, "a session's actor crashed");
         self.restart_at = Instant::now() + restart.after;
         Some(if restart.budget_spent {
-            Upkeep::GiveUp { cause }
+            AfterCrash::GiveUp { cause }
         } else {
-            Upkeep::RestartAfter(restart.after)
+            AfterCrash::RestartAfter(restart.after)
         })
     }
 
@@ -98,7 +98,7 @@ impl Keeper {
     }
 }
 
-impl Drop for Keeper {
+impl Drop for SessionHandle {
     fn drop(&mut self) {
         if let Some(actor) = &self.actor {
             actor.kill();

@@ -42,7 +42,8 @@ impl Record {
 
     /// Has its branch at home follow. Refuses if that keeps commits of its worktree from its pull request.
     pub async fn require_whole_pull_request(&self, world: &World) -> Result<(), Error> {
-        let (lag, key) = (self.lag(world).await?, &self.task.key);
+        let lag = self.lag(world).await?;
+        let key = &self.task.key;
         match (lag.as_ref().and_then(Lag::ahead), self.task.open_pr()) {
             (Some(ahead), Some(pr)) if ahead != pr.head || self.is_overtaken_at_home(lag.as_ref(), world) => {
                 Err(Error::wrong_state(format!(
@@ -66,19 +67,21 @@ impl Record {
         };
         // Its pod may be gone before the record says that it has left.
         let is_leaving = self.state.is_quiet() && !self.state.needs_its_site();
-        let resting = workplace.filter(|_| !self.state.is_workplace_in_use() || is_leaving);
-        if resting.is_some_and(|it| world.lodging(it).is_ok_and(|lodging| lodging.hosting.closes_at_rest())) {
+        let resting = if !self.state.is_workplace_in_use() || is_leaving { workplace } else { None };
+        if resting
+            .is_some_and(|it| world.handle_of(it).is_ok_and(|handle| handle.workplaces.closes_at_rest()))
+        {
             return Ok(None);
         }
-        match world.reach(workplace).await {
+        match world.connect(workplace).await {
             Err(ProviderError::Unavailable { .. }) if resting.is_some() => Ok(None),
             site => Ok(Some((world.replica(&site?, &self.task.key, &self.task.repo_path).await?, worktree))),
         }
     }
 
     async fn last_checkpoint(&self, world: &World) -> Result<Option<Checkpoint>> {
-        let all = world.git.checkpoints(&world.tenant(&self.task.key, &self.task.repo_path)).await?;
-        Ok(all.into_iter().next_back().filter(|_| self.task.branch.is_some()))
+        let all = world.git.checkpoints(&world.task_in_repo(&self.task.key, &self.task.repo_path)).await?;
+        Ok(if self.task.branch.is_some() { all.into_iter().next_back() } else { None })
     }
 }
 

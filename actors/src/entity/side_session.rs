@@ -11,15 +11,15 @@ use coli_runtimes::{Access, Brief, Ending, Event, Input};
 use serde::{Deserialize, Serialize};
 
 use super::Context;
-use crate::session::Commission;
+use crate::session::SessionSpec;
 use crate::settings::Settings;
-use crate::settings::routing::{Assignment, Seat, Want, exclusions, must_wait};
+use crate::settings::routing::{Assignment, Counting, Want, exclusions, must_wait};
 use crate::world::environment::Surroundings;
 
 pub const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub struct Consultation {
+pub struct SideSession {
     pub id: SessionId,
     kind: SessionKind,
     pub agent: Assignment,
@@ -33,18 +33,18 @@ pub struct Consultation {
     asked: Option<(QuestionId, usize)>,
 }
 
-/// What a consultation's agent is given.
-pub struct Matter<'a> {
+/// What a side session's agent is given.
+pub struct Prompt<'a> {
     pub owner: Owner,
     pub title: String,
     pub cwd: &'a Path,
     pub surroundings: Surroundings,
     pub access: Access,
-    pub prompt: String,
+    pub text: String,
     pub output_schema: serde_json::Value,
 }
 
-impl Consultation {
+impl SideSession {
     /// It resumes `earlier` if it is routed to that conversation's runtime, which `stays` makes likely.
     pub fn begin(
         id: SessionId,
@@ -53,14 +53,14 @@ impl Consultation {
         (earlier, stays): (Option<&Conversation>, bool),
         cx: &Context<'_>,
     ) -> Result<Self, Error> {
-        let stay_on = earlier.filter(|_| stays).map(|it| it.runtime.as_str());
+        let stay_on = if stays { earlier.map(|it| it.runtime.as_str()) } else { None };
         let route = cx.router().route(&Want {
             kind,
             model,
             difficulty: None,
             stay_on,
-            seat: Seat::Exempt,
-            is_away: false,
+            counting: Counting::Exempt,
+            is_on_host: false,
         });
         let agent = Assignment::of(&route).ok_or_else(|| {
             let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
@@ -105,25 +105,25 @@ impl Consultation {
         Vec::from_iter(self.asked.clone().map(answer))
     }
 
-    pub fn commission(&self, matter: Matter<'_>, settings: &Settings) -> Commission {
+    pub fn session_spec(&self, prompt: Prompt<'_>, settings: &Settings) -> SessionSpec {
         let Assignment { runtime, model, fallback_model } = self.agent.clone();
         let brief = Brief::builder()
-            .owner(matter.owner.clone())
-            .title(matter.title)
+            .owner(prompt.owner.clone())
+            .title(prompt.title)
             .kind(self.kind)
-            .cwd(matter.cwd)
-            .prompt(matter.prompt)
-            .maybe_resume(self.conversation.clone().filter(|_| self.is_resumed).map(|it| it.id))
+            .cwd(prompt.cwd)
+            .prompt(prompt.text)
+            .maybe_resume(if self.is_resumed { self.conversation.clone().map(|it| it.id) } else { None })
             .maybe_model(model.clone())
             .maybe_fallback_model(fallback_model)
-            .access(matter.access)
+            .access(prompt.access)
             .deny_tools(settings.deny_tools.clone())
-            .output_schema(matter.output_schema)
+            .output_schema(prompt.output_schema)
             .maybe_program(settings.programs.get(&runtime).cloned())
             .build();
         let session =
-            Session::builder().id(self.id.clone()).owner(matter.owner).kind(self.kind).runtime(&runtime);
-        Commission {
+            Session::builder().id(self.id.clone()).owner(prompt.owner).kind(self.kind).runtime(&runtime);
+        SessionSpec {
             session: session.maybe_model(model).started_at(self.started_at).build(),
             job: Job::Agent {
                 runtime,
@@ -131,7 +131,7 @@ impl Consultation {
                 carries: Vec::new(),
                 bounds: settings.bounds(0, 0),
             },
-            surroundings: matter.surroundings,
+            surroundings: prompt.surroundings,
             seat: None,
             applied: self.applied,
         }

@@ -17,24 +17,24 @@ use crate::world::mail::task::News;
 const CURFEW_WARNING: Duration = Duration::from_mins(15);
 
 #[derive(Debug, Default, PartialEq, Eq)]
-pub struct Plan {
+pub struct Pass {
     pub changes: Vec<ScheduleChange>,
     /// To be sent once the changes are stored.
-    pub notices: Vec<Notice>,
+    pub announcements: Vec<Announcement>,
     /// When time alone calls for another round.
     pub wake_at: Option<Timestamp>,
 }
 
 /// Something that a task has to hear.
 #[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub enum Notice {
+pub enum Announcement {
     Admit(Grant),
     Landed { waiter: IssueKey, landed: IssueKey },
     CurfewNears { task: IssueKey, session: SessionId, curfew: Timestamp },
     DaySpent { task: IssueKey, session: SessionId },
 }
 
-impl Notice {
+impl Announcement {
     pub fn addressed(self) -> (IssueKey, News) {
         match self {
             Self::Admit(Grant { key, ticket, runtime, .. }) => (key, News::Admitted { ticket, runtime }),
@@ -51,32 +51,32 @@ impl Notice {
 }
 
 /// The schedule as this round leaves it, and the changes that take it there.
-struct Round {
+struct Amending {
     schedule: Schedule,
     changes: Vec<ScheduleChange>,
 }
 
-impl Round {
+impl Amending {
     fn change(&mut self, change: ScheduleChange) {
         self.schedule.apply(&change);
         self.changes.push(change);
     }
 }
 
-pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, router: Router<'_>) -> Plan {
+pub fn pass<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, router: Router<'_>) -> Pass {
     let (contending, Router { settings, now, .. }): (Vec<&Task>, _) = (contending.collect(), router);
-    let mut round = Round { schedule: state.schedule().clone(), changes: Vec::new() };
+    let mut amending = Amending { schedule: state.schedule().clone(), changes: Vec::new() };
     for limit in state.schedule().limits.iter().filter(|limit| limits::is_over(limit, state, now)) {
-        round.change(ScheduleChange::Lifted(limit.clone()));
+        amending.change(ScheduleChange::Lifted(limit.clone()));
     }
     let until = day::spent_until(state, settings, now);
-    if until != round.schedule.day_spent_until {
-        round.change(ScheduleChange::DaySpent { until });
+    if until != amending.schedule.day_spent_until {
+        amending.change(ScheduleChange::DaySpent { until });
     }
-    follow_claims(&mut round, state);
-    grant_slots(&mut round, &contending, router);
+    follow_claims(&mut amending, state);
+    grant_slots(&mut amending, &contending, router);
 
-    let Round { schedule, changes } = round;
+    let Amending { schedule, changes } = amending;
     let warning =
         schedule.curfew.map(|curfew| Timestamp(curfew.0.saturating_sub(CURFEW_WARNING.as_millis() as u64)));
     let alarms =
@@ -84,25 +84,26 @@ pub fn plan<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, route
     let wake_at = alarms.filter(|at| *at > now).min();
     let admissions =
         schedule.slots.iter().filter(|grant| claim_of(grant, state).is_some_and(|claim| !claim.held));
-    let mut notices: Vec<_> = admissions.cloned().map(Notice::Admit).collect();
+    let mut announcements: Vec<_> = admissions.cloned().map(Announcement::Admit).collect();
     for task in contending {
         let landed = awaited(task).filter(|key| state.task(key).is_some_and(has_landed_unrecorded));
-        notices
-            .extend(landed.map(|landed| Notice::Landed { waiter: task.key.clone(), landed: landed.clone() }));
+        announcements.extend(
+            landed.map(|landed| Announcement::Landed { waiter: task.key.clone(), landed: landed.clone() }),
+        );
         if let Some(session) = &task.session {
-            let near = schedule.curfew.filter(|_| warning <= Some(now));
-            notices.extend(near.map(|curfew| Notice::CurfewNears {
+            let near = if warning <= Some(now) { schedule.curfew } else { None };
+            announcements.extend(near.map(|curfew| Announcement::CurfewNears {
                 task: task.key.clone(),
                 session: session.clone(),
                 curfew,
             }));
-            notices.extend(
+            announcements.extend(
                 day::holds_back(task.day_budget_waived_until, &schedule)
-                    .then(|| Notice::DaySpent { task: task.key.clone(), session: session.clone() }),
+                    .then(|| Announcement::DaySpent { task: task.key.clone(), session: session.clone() }),
             );
         }
     }
-    Plan { changes, notices, wake_at }
+    Pass { changes, announcements, wake_at }
 }
 
 fn claim_of<'a>(grant: &Grant, state: &'a State) -> Option<&'a SlotClaim> {
@@ -110,33 +111,36 @@ fn claim_of<'a>(grant: &Grant, state: &'a State) -> Option<&'a SlotClaim> {
 }
 
 /// A task may give up its slot, or only the runtime that its slot counts against.
-fn follow_claims(round: &mut Round, state: &State) {
+fn follow_claims(amending: &mut Amending, state: &State) {
     for grant in &state.schedule().slots {
         match claim_of(grant, state) {
-            None => round.change(ScheduleChange::Released(grant.clone())),
+            None => amending.change(ScheduleChange::Released(grant.clone())),
             Some(claim) if claim.held && claim.runtime != grant.runtime => {
-                round.change(ScheduleChange::Released(grant.clone()));
-                round.change(ScheduleChange::Granted(grant.clone().on(claim.runtime.clone())));
+                amending.change(ScheduleChange::Released(grant.clone()));
+                amending.change(ScheduleChange::Granted(grant.clone().on(claim.runtime.clone())));
             }
             Some(_) => {}
         }
     }
 }
 
-fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
+fn grant_slots(amending: &mut Amending, contending: &[&Task], router: Router<'_>) {
     let Router { settings, now, .. } = router;
-    if round.schedule.pause.is_some() || round.schedule.is_past_curfew(now) {
+    if amending.schedule.pause.is_some() || amending.schedule.is_past_curfew(now) {
         return;
     }
-    let mut room =
-        room_for_new_work(contending, |task| is_granted(task, &round.schedule.slots), settings.max_open_prs);
+    let mut room = room_for_new_work(
+        contending,
+        |task| is_granted(task, &amending.schedule.slots),
+        settings.max_open_prs,
+    );
     let mut scopes =
-        Taken::by(contending.iter().copied().filter(|task| is_granted(task, &round.schedule.slots)));
+        Taken::by(contending.iter().copied().filter(|task| is_granted(task, &amending.schedule.slots)));
     let mut taken = HashMap::<Option<&str>, u32>::new();
-    for task in contending.iter().filter(|task| is_granted(task, &round.schedule.slots)) {
+    for task in contending.iter().filter(|task| is_granted(task, &amending.schedule.slots)) {
         *taken.entry(task.host()).or_default() += 1;
     }
-    for (task, claim) in queue(contending.iter().copied(), &round.schedule.slots) {
+    for (task, claim) in queue(contending.iter().copied(), &amending.schedule.slots) {
         let taken = taken.entry(task.host()).or_default();
         if *taken >= settings.slots_on(task.host()) {
             if settings.hosts.is_empty() && task.workplace.is_none() {
@@ -147,17 +151,17 @@ fn grant_slots(round: &mut Round, contending: &[&Task], router: Router<'_>) {
             continue;
         }
         if claim.new_work && room == 0
-            || claim.demand.is_some() && day::holds_back(task.day_budget_waived_until, &round.schedule)
+            || claim.demand.is_some() && day::holds_back(task.day_budget_waived_until, &amending.schedule)
         {
             continue;
         }
-        let router = Router { schedule: &round.schedule, ..router };
+        let router = Router { schedule: &amending.schedule, ..router };
         let route = claim.demand.as_ref().map(|demand| router.route(&Want::of(task, demand)));
         if !route.as_ref().is_some_and(must_wait) && scopes.take(task).is_none() {
             let runtime = route.and_then(|route| router.counted(&route.chosen()?.runtime));
             room -= usize::from(claim.new_work);
             *taken += 1;
-            round.change(ScheduleChange::Granted(Grant::new(task.key.clone(), claim.ticket).on(runtime)));
+            amending.change(ScheduleChange::Granted(Grant::new(task.key.clone(), claim.ticket).on(runtime)));
         }
     }
 }

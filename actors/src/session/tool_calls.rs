@@ -17,7 +17,7 @@ use crate::support::supervision::off_mailbox;
 use crate::world::World;
 use crate::world::mail::channel::{Mark, News};
 
-pub struct Desk {
+pub struct ToolCalls {
     world: Arc<World>,
     actor: ActorRef<Message>,
     caller: Caller,
@@ -28,7 +28,7 @@ pub struct Desk {
     inputs: watch::Sender<Vec<Input>>,
 }
 
-impl Desk {
+impl ToolCalls {
     pub fn new(world: Arc<World>, actor: ActorRef<Message>, caller: Caller) -> Self {
         Self {
             world,
@@ -51,7 +51,9 @@ impl Desk {
         self.calls.retain(|id, _| open.iter().any(|call| call.id == *id));
         for call in open {
             self.calls.entry(call.id).or_insert_with(|| {
-                let (world, caller, call) = (Arc::clone(&self.world), self.caller.clone(), call.clone());
+                let world = Arc::clone(&self.world);
+                let caller = self.caller.clone();
+                let call = call.clone();
                 let work =
                     async move { Message::Answered(call.id, Box::pin(caller.answer(&call, &world)).await) };
                 (off_mailbox(&self.actor, work), None)
@@ -67,15 +69,18 @@ impl Desk {
     /// Offers these notices, and waits for others.
     pub fn push(&mut self, notices: Vec<Input>, opening: &Opening) {
         let Some(seat) = self.caller.seat.as_ref().filter(|seat| !seat.channels.is_empty()) else { return };
-        let (world, opening, reader, known) =
-            (Arc::clone(&self.world), opening.clone(), seat.who.clone(), notices.clone());
+        let world = Arc::clone(&self.world);
+        let opening = opening.clone();
+        let reader = seat.who.clone();
+        let known = notices.clone();
         let listen = async move {
             let news = world.registry.wait_for(Topic::Coordination, move |state| {
                 Some(pushes(&opening, &reader, state)).filter(|due| *due != known)
             });
             news.await.map_or(Message::Drained, Message::Notices)
         };
-        (self.notices, self.listener) = (notices, Some(off_mailbox(&self.actor, listen)));
+        self.notices = notices;
+        self.listener = Some(off_mailbox(&self.actor, listen));
         self.offer();
     }
 

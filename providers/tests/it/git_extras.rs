@@ -17,7 +17,7 @@ async fn ignored_files_are_copied_and_others_are_not() {
         echo run >bin/real && chmod +x bin/real && ln -s real bin/tool");
     let dir = s.worktree("LOC-1").await.path;
     let copy = [".env", "local/", "bin", "notes.txt", "missing"].map(String::from);
-    let warnings = s.first().furnish(&dir, &copy).await.unwrap();
+    let warnings = s.first().add_extras(&dir, &copy).await.unwrap();
 
     let listing = "find . -type f ! -name '.git*' -o -type l | sort; git status --short; find . -perm 600 -name '*.key'";
     assert_eq!(
@@ -32,7 +32,7 @@ async fn ignored_files_are_copied_and_others_are_not() {
 
     s.sh(&dir, "echo theirs >local/deep/x; echo theirs >web/tls.key; touch -t 200001010000 web/tls.key");
     s.sh(&s.repo, "echo mended >../shared; echo renewed >web/tls.key");
-    s.first().furnish(&dir, &copy).await.unwrap();
+    s.first().add_extras(&dir, &copy).await.unwrap();
     assert_eq!(s.sh(&dir, "cat .env local/deep/x web/tls.key"), "mended\ntheirs\ntheirs");
     let notices = s.notices();
     assert!(matches!(&notices[..], [it] if it.words.contains("edited: web/tls.key.")), "{notices:?}");
@@ -45,7 +45,7 @@ async fn a_submodule_comes_from_the_operators_clone_and_its_commits_are_work() {
     let origin = s.sh(&s.repo, "git -C lib remote get-url origin");
     fs::remove_dir_all(s.home.join("lib")).unwrap();
     let dir = s.worktree("LOC-1").await.path;
-    assert_eq!(s.first().furnish(&dir, &[]).await.unwrap(), [""; 0]);
+    assert_eq!(s.first().add_extras(&dir, &[]).await.unwrap(), [""; 0]);
     assert_eq!(s.sh(&dir, "cat lib/lib.txt; git -C lib remote get-url origin"), format!("lib\n{origin}"));
     assert_eq!(s.run(&["config", "submodule.lib.url"]), origin);
     assert_eq!(s.first().unsaved_work(&dir).await.unwrap(), None);
@@ -63,7 +63,7 @@ async fn a_submodule_that_the_operator_does_without_is_only_a_warning() {
     s.add_submodule();
     s.sh(&s.repo, "git submodule -q deinit lib && rm -rf ../lib");
     let dir = s.worktree("LOC-1").await.path;
-    assert!(s.first().furnish(&dir, &[]).await.unwrap()[0].contains("cannot be checked out"));
+    assert!(s.first().add_extras(&dir, &[]).await.unwrap()[0].contains("cannot be checked out"));
     assert_eq!(s.first().unsaved_work(&dir).await.unwrap(), None);
 }
 

@@ -16,7 +16,7 @@ pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
 
 impl Replica {
     /// Safe to repeat. `copy` has paths and globs from the repository's root. Gives warnings.
-    pub async fn furnish(&self, dir: &Path, copy: &[String]) -> Result<Vec<String>> {
+    pub async fn add_extras(&self, dir: &Path, copy: &[String]) -> Result<Vec<String>> {
         let (git, lender) = (&self.there, self.lender());
         let mut warnings = Vec::from_iter(self.send_files(copy).await?);
         warnings.extend(git.without_hooks().ready_submodules(lender, dir).await?);
