@@ -2,17 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::Timestamp;
 
 /// One entry of the audit log, chained to the one before by its hash.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct AuditEntry {
     /// Counts from 1, with no gaps.
     pub number: u64,
@@ -33,11 +26,7 @@ pub struct AuditEntry {
 }
 
 /// What an [`AuditEntry`] records.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum AuditKind {
     /// The operator's command, before it is carried out.
     Command,
@@ -53,10 +42,7 @@ pub enum AuditKind {
 }
 
 /// Whether the log is as it was written.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct AuditVerdict {
     /// How many entries, from the first, are intact.
     pub intact: u64,

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::task_change::upsert;
@@ -59,9 +58,7 @@ impl fmt::Display for ChannelName {
 }
 
 /// It comes to exist with its first post or its first reader.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Channel {
     /// Tells which family or project it is for.
     pub name: ChannelName,
@@ -108,10 +105,7 @@ impl Channel {
 }
 
 /// One message in a [`Channel`]. Its text may come from an agent, so treat it as untrusted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Post {
     /// Names it in the receipts of the agents that are given it.
     pub id: MessageId,
@@ -129,9 +123,7 @@ pub struct Post {
 }
 
 /// How far one member has read.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Cursor {
     /// The member.
     pub reader: Sender,

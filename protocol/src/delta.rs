@@ -10,9 +10,7 @@ use crate::{
 };
 
 /// A change that has been stored, with its place in the global order.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Delta {
     /// One more than that of the delta before.
     pub version: Version,

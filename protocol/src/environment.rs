@@ -2,15 +2,9 @@
 
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 /// The names of a repository's variables. No value is ever sent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(record)]
 #[builder(on(PathBuf, into))]
-#[non_exhaustive]
 pub struct RepoEnvironment {
     /// The operator's checkout.
     pub repo: PathBuf,

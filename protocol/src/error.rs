@@ -1,13 +1,9 @@
 //! Why a command was refused or failed.
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 /// A refusal or failure. The message names the cause and the next step.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, thiserror::Error)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(wire)]
+#[derive(thiserror::Error)]
 #[error("{message}")]
-#[non_exhaustive]
 pub struct Error {
     /// What a program should go by.
     pub code: ErrorCode,
@@ -16,10 +12,7 @@ pub struct Error {
 }
 
 /// What kind of [`Error`] it is, for programs.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum ErrorCode {
     /// The request could not be read, or a value in it is not allowed.
     BadRequest,

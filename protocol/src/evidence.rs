@@ -2,18 +2,12 @@
 
 use std::fmt;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::CheckResult;
 
 /// It is about the task's `checked_commit`, and no other.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
+#[apply(record)]
+#[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Evidence {
     /// Changes that could make the checks pass for the wrong reason.
     #[builder(default)]
@@ -47,10 +41,7 @@ impl Evidence {
 }
 
 /// Something in a change that a reviewer should look at. It stops nothing.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Flag {
     /// What raised it.
     pub kind: FlagKind,
@@ -68,10 +59,8 @@ impl fmt::Display for Flag {
 }
 
 /// What raised a [`Flag`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(strum::Display)]
 pub enum FlagKind {
     /// A test, or a file of tests, is gone.
     #[strum(to_string = "Deleted test")]
@@ -116,10 +105,7 @@ pub enum FlagKind {
 }
 
 /// The checks that failed on a task's commit, as they ran on its base.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct BaseRun {
     /// The commit that the task's work starts from.
     pub commit: String,
@@ -156,10 +142,7 @@ impl fmt::Display for BaseRun {
 }
 
 /// A run of the checks on the commit with its changed source files broken.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Breakage {
     /// What it shows about the change.
     pub outcome: BreakageOutcome,
@@ -184,10 +167,8 @@ impl fmt::Display for Breakage {
 }
 
 /// What a [`Breakage`] shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(strum::Display)]
 pub enum BreakageOutcome {
     /// A check that runs code failed, so it loads at least one of the files.
     #[strum(to_string = "The checks load the change: with its source files broken, they fail.")]
@@ -208,10 +189,7 @@ pub enum BreakageOutcome {
 }
 
 /// A run of the checks on the base plus only the changed tests.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Trial {
     /// What it shows about the changed tests.
     pub outcome: TrialOutcome,
@@ -228,10 +206,8 @@ pub struct Trial {
 }
 
 /// What a [`Trial`] shows.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(strum::Display)]
 pub enum TrialOutcome {
     /// A check failed there that passes on the bare base.
     #[strum(to_string = "With only the changed tests on the base, the checks fail without the change.")]
@@ -255,10 +231,7 @@ pub enum TrialOutcome {
 }
 
 /// A model's opinion of the diff, which is a claim and no proof.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Judgement {
     /// `runtime/model`, or the runtime alone if it chose the model.
     pub model: String,
@@ -274,10 +247,7 @@ impl Judgement {
 }
 
 /// One of triage's acceptance criteria, as judged.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Criterion {
     /// The criterion's words.
     pub text: String,

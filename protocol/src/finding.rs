@@ -2,15 +2,8 @@
 
 use std::fmt;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 /// One entry of a review's `findings` fence.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Finding {
     /// From the repository's root. Absent if it is about no one file.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -43,25 +36,9 @@ impl Finding {
 }
 
 /// How much a [`Finding`] weighs.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantArray,
-    strum::IntoStaticStr,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
+#[apply(choice)]
+#[derive(strum::Display, strum::EnumString, strum::VariantArray, strum::IntoStaticStr)]
 #[strum(serialize_all = "snake_case", ascii_case_insensitive)]
-#[non_exhaustive]
 pub enum FindingSeverity {
     /// It has to be put right before the change merges.
     Blocking,
@@ -83,10 +60,8 @@ impl FindingSeverity {
 }
 
 /// Whose words a [`Finding`] is.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(Default)]
 pub enum FindingAuthor {
     /// The review's agent wrote it.
     #[default]
@@ -104,10 +79,8 @@ impl FindingAuthor {
 }
 
 /// What a posted review says of the change as a whole.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(Default)]
 pub enum ReviewVerdict {
     /// It neither approves the change nor holds it back.
     #[default]
@@ -129,10 +102,7 @@ impl fmt::Display for ReviewVerdict {
 }
 
 /// All that a forge is sent of a review.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ReviewPayload {
     /// What it says of the change as a whole.
     pub verdict: ReviewVerdict,
@@ -145,10 +115,7 @@ pub struct ReviewPayload {
 }
 
 /// A comment on a line of the new file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct InlineComment {
     /// The file, from the repository's root.
     pub path: String,
@@ -159,10 +126,7 @@ pub struct InlineComment {
 }
 
 /// What posting a review would send.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ReviewPreview {
     /// Exactly what the forge would get.
     pub payload: ReviewPayload,

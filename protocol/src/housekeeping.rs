@@ -2,17 +2,10 @@
 
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{IssueKey, Timestamp};
 
 /// A task's worktree as it once stood.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Checkpoint {
     /// Counts from 1.
     pub number: u32,
@@ -29,10 +22,8 @@ pub struct Checkpoint {
 }
 
 /// A worktree of a repository that coli has worked in, and whether it may be removed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[builder(on(PathBuf, into))]
 pub struct WorktreeReport {
     /// The worktree's directory.
     pub path: PathBuf,
@@ -51,11 +42,7 @@ pub struct WorktreeReport {
 }
 
 /// Why a worktree may or may not be removed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum WorktreeStanding {
     /// Its task finished long enough ago, or it is a prepared base that has been unused for as long.
     Finished,
@@ -86,10 +73,8 @@ impl WorktreeStanding {
 }
 
 /// What a backup holds.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(record)]
 #[builder(on(PathBuf, into))]
-#[non_exhaustive]
 pub struct Backup {
     /// The archive's path.
     pub file: PathBuf,

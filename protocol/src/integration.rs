@@ -1,16 +1,9 @@
 //! The work of several tasks, as one change.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{CheckResult, IssueKey};
 
 /// What integrating some tasks would do. The task that does it keeps this.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Integration {
     /// Names this base and these commits, and no others. Absent while there are problems.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -36,10 +29,7 @@ impl Integration {
 }
 
 /// One task's part in an [`Integration`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct IntegrationSource {
     /// The task's key.
     pub key: IssueKey,

@@ -1,17 +1,13 @@
 //! Issues, in the vocabulary that every tracker is mapped to.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
+use bincode::Encode;
 use serde::{Deserialize, Serialize};
 
 use crate::codec::decode_checked;
 use crate::{IssueKey, Timestamp};
 
 /// An issue as its tracker has it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Issue {
     /// Such as `LOC-1`. It also names the issue's task.
     pub key: IssueKey,
@@ -59,9 +55,7 @@ pub struct Issue {
 }
 
 /// Who an issue is assigned to.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Assignee {
     /// As the tracker shows it.
     pub name: String,
@@ -77,9 +71,7 @@ impl Assignee {
 }
 
 /// What issues are filed in: a Linear team, or a GitHub repository. Their keys start with its own.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Team {
     /// Such as `ENG`, for the issue `ENG-12`.
     pub key: String,
@@ -95,9 +87,7 @@ impl Team {
 }
 
 /// As much of a related issue as is needed to show it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct IssueLink {
     /// The related issue's key.
     pub key: IssueKey,
@@ -115,25 +105,8 @@ impl IssueLink {
 }
 
 /// Where an issue stands in its tracker's workflow.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default, strum::EnumString, strum::VariantNames)]
 pub enum IssueState {
     /// It waits to be accepted by its team. This is the tracker's triage, and not coli's.
     Triage,
@@ -189,10 +162,7 @@ impl From<Priority> for u8 {
 }
 
 /// An issue to file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct NewIssue {
     /// The issue's one-line summary.
     pub title: String,
@@ -230,11 +200,9 @@ impl NewIssue {
 }
 
 /// Which issues to list. The default is every open one.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
+#[apply(record)]
+#[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct IssueFilter {
     /// Completed and cancelled issues too.
     #[builder(default)]
@@ -256,10 +224,7 @@ pub struct IssueFilter {
 }
 
 /// A comment on an issue.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Comment {
     /// The writer's name, if the tracker has one.
     pub author: Option<String>,

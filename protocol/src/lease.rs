@@ -3,16 +3,13 @@
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{Sender, SessionId, Timestamp};
 
 /// A session's hold on a resource, or its place in the queue for it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[builder(on(PathBuf, into))]
 pub struct Lease {
     /// The repository within which the resource's name holds.
     pub repo_path: PathBuf,

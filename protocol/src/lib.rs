@@ -5,6 +5,12 @@
 
 #![warn(missing_docs)]
 
+#[macro_use(apply)]
+extern crate macro_rules_attribute;
+
+#[macro_use]
+mod declaring;
+
 mod audit;
 mod call;
 mod channel;

@@ -1,14 +1,8 @@
 //! What is done for a pull request while it is open, and what about it needs the operator.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 /// Work on a task's open pull request, during which the task stays `pr_open`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(strum::Display)]
 pub enum Maintenance {
     /// An agent is given the logs of the failed jobs.
     #[strum(to_string = "fixing CI")]
@@ -23,9 +17,7 @@ pub enum Maintenance {
 
 /// Something that the operator should know, and that coli will not put right by itself. It lasts for
 /// as long as its cause does.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Alert {
     /// What it is about, for programs.
     pub kind: AlertKind,
@@ -41,10 +33,7 @@ impl Alert {
 }
 
 /// What an [`Alert`] is about.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum AlertKind {
     /// The tracker no longer shows the issue.
     IssueMissing,
@@ -74,10 +63,7 @@ pub enum AlertKind {
 }
 
 /// What an agent would answer to a review comment. Only the operator posts it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct DraftReply {
     /// The forge's id for the thread. Absent for a change request, which is answered in a comment.
     pub thread: Option<String>,

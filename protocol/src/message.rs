@@ -5,7 +5,6 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
@@ -14,9 +13,7 @@ use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 pub const RECENT_MESSAGES: usize = 20;
 
 /// Something said to a task's agent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Message {
     /// Names it in the runtime's receipts.
     pub id: MessageId,
@@ -33,9 +30,7 @@ pub struct Message {
 }
 
 /// Some of a task's messages.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct MessagePage {
     /// Oldest first. Give the last one's `id` as `after`, for those that follow.
     pub messages: Vec<Message>,
@@ -137,13 +132,8 @@ impl From<Sender> for String {
 }
 
 /// How far a [`Message`] has got.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default)]
 pub enum MessageState {
     /// Stored, and waiting for an agent.
     #[default]

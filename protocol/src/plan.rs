@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 
 use serde::{Deserialize, Serialize};
 
@@ -14,10 +13,8 @@ use crate::{
 };
 
 /// The draft of one project, and what has been approved of it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[builder(on(PathBuf, into))]
 pub struct Plan {
     /// Commands take this, or its project's name.
     pub id: PlanId,
@@ -103,13 +100,8 @@ impl Plan {
 }
 
 /// Where a [`Plan`] stands.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default)]
 pub enum PlanStatus {
     /// This revision is not approved.
     #[default]
@@ -127,10 +119,7 @@ pub enum PlanStatus {
 }
 
 /// One node of a [`Plan`]'s graph.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct PlannedIssue {
     /// Unique in its plan, in any letter case. An approval finds an existing issue by it.
     pub title: String,
@@ -159,10 +148,7 @@ pub struct PlannedIssue {
 }
 
 /// The operator's word on one revision of a [`Plan`], and what came of it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Approval {
     /// The seal that was approved.
     pub hash: String,

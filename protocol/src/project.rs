@@ -1,16 +1,9 @@
 //! Projects, with their milestones and documents.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{ProjectId, Timestamp};
 
 /// A group of issues with one goal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Project {
     /// The tracker's own id for it.
     pub id: ProjectId,
@@ -31,10 +24,7 @@ pub struct Project {
 }
 
 /// A stage of a project.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Milestone {
     /// Tells it from the project's other milestones. Issues refer to it by this.
     pub name: String,
@@ -43,10 +33,7 @@ pub struct Milestone {
 }
 
 /// A page of prose that belongs to a project.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Document {
     /// Tells it from the project's other documents.
     pub title: String,
@@ -57,23 +44,8 @@ pub struct Document {
 }
 
 /// How a project is doing, as a status report says.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(strum::EnumString)]
 pub enum ProjectHealth {
     /// It is going as planned.
     OnTrack,
@@ -84,10 +56,7 @@ pub enum ProjectHealth {
 }
 
 /// A status report on a project.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ProjectUpdate {
     /// The report's text.
     pub body: String,

@@ -1,16 +1,12 @@
 //! An issue or a project that an agent writes from a sentence, and that is shown before it is filed.
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{Milestone, NewIssue, ProposalId, SessionId, Spend, Timestamp};
 
 /// An issue or a project that an agent writes from a sentence. Nothing is filed until the operator says so.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Proposal {
     /// What `FileProposal` and `DiscardProposal` take.
     pub id: ProposalId,
@@ -30,11 +26,7 @@ pub struct Proposal {
 }
 
 /// What a [`Proposal`] is to become.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum ProposalKind {
     /// One issue.
     Issue,
@@ -70,10 +62,8 @@ pub enum ProposalState {
 }
 
 /// Where a proposed issue goes, whatever the agent writes.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[derive(Default)]
 pub struct Placement {
     /// A team's key; by default, the configured one.
     pub team: Option<String>,

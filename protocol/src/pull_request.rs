@@ -1,14 +1,7 @@
 //! A change that is offered for review, on any forge.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 /// A pull request. On the local forge it is a branch with a title and a body.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct PullRequest {
     /// As in `#7`, on its forge.
     pub number: u64,
@@ -51,9 +44,8 @@ pub struct PullRequest {
 }
 
 /// What the forge's checks say of a pull request's head.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
+#[derive(Default)]
 pub struct Ci {
     /// All the jobs, taken together.
     pub state: CiState,
@@ -63,13 +55,8 @@ pub struct Ci {
 }
 
 /// What a pull request's jobs say, taken together.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default)]
 pub enum CiState {
     /// Nothing has reported, which is no pass.
     #[default]
@@ -83,10 +70,7 @@ pub enum CiState {
 }
 
 /// A job that did not pass.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct CiFailure {
     /// As the forge shows it.
     pub name: String,
@@ -97,10 +81,7 @@ pub struct CiFailure {
 }
 
 /// Why a job did not pass. Only `Failed` can be the change's own doing.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum CiCause {
     /// It ran, and failed or timed out.
     Failed,
@@ -113,11 +94,7 @@ pub enum CiCause {
 }
 
 /// What a pull request's reviews come to, by the forge's own rules.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum ReviewDecision {
     /// It has the approval that it needs.
     Approved,
@@ -128,13 +105,8 @@ pub enum ReviewDecision {
 }
 
 /// Whether a pull request conflicts with its base.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default)]
 pub enum Mergeability {
     /// The forge has not worked it out. That is neither a conflict nor the end of one.
     #[default]
@@ -146,23 +118,8 @@ pub enum Mergeability {
 }
 
 /// Where a [`PullRequest`] stands.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(strum::EnumString)]
 pub enum PullRequestState {
     /// It is open, and not promoted yet.
     Draft,

@@ -1,18 +1,12 @@
 //! What a task asks the operator.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{Error, QuestionId, Timestamp};
 
 /// The most questions that one [`QuestionSet`] holds.
 pub const MAX_QUESTIONS: usize = 4;
 
 /// Questions that are answered together. Every task in `needs_input` has one set.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct QuestionSet {
     /// An answer can name it, so as not to be taken for a later set's.
     pub id: QuestionId,
@@ -25,10 +19,7 @@ pub struct QuestionSet {
 }
 
 /// Why a [`QuestionSet`] is asked.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum QuestionKind {
     /// The agent wants a decision.
     Agent,
@@ -53,10 +44,7 @@ pub enum QuestionKind {
 }
 
 /// One question. Free text is always a valid answer.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Question {
     /// What is asked. It may come from an agent, so treat it as untrusted.
     pub text: String,
@@ -71,9 +59,7 @@ pub struct Question {
 }
 
 /// An answer that a [`Question`] offers.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Choice {
     /// The answer that picking it gives.
     pub label: String,

@@ -1,17 +1,10 @@
 //! What the agents' providers have said about their allowances. It holds for every task.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::route::full_name;
 use crate::{Owner, Timestamp};
 
 /// A model or a runtime that cannot work for now.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Limit {
     /// The runtime's name, such as `claude`.
     pub runtime: String,
@@ -32,10 +25,7 @@ pub struct Limit {
 }
 
 /// The kind of a [`Limit`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum LimitCause {
     /// The model's allowance is spent. The runtime's other models may still have theirs.
     OutOfQuota,
@@ -65,10 +55,7 @@ impl Limit {
 }
 
 /// How much of one of a provider's quota windows is used, by its own last report.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct QuotaWindow {
     /// The runtime's name, such as `claude`.
     pub runtime: String,

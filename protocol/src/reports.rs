@@ -3,16 +3,10 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{Activity, Health, IssueKey, Limit, Pause, QuotaWindow, Route, Timestamp, Version};
 
 /// Part of a task's log.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ActivityPage {
     /// Its lines, oldest first.
     pub activity: Vec<LoggedActivity>,
@@ -21,9 +15,7 @@ pub struct ActivityPage {
 }
 
 /// A line of a task's log, and the version of the delta that added it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct LoggedActivity {
     /// Give it as `after` to `Logs`, for the lines that follow.
     pub version: Version,
@@ -40,10 +32,7 @@ impl LoggedActivity {
 }
 
 /// What a task waits for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Wait {
     /// The kind of reason, for programs.
     pub waits_for: WaitReason,
@@ -59,10 +48,7 @@ pub struct Wait {
 }
 
 /// The kind of thing that a task waits for.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum WaitReason {
     /// The task is over.
     Nothing,
@@ -109,10 +95,7 @@ pub enum WaitReason {
 }
 
 /// How to open a task's conversation in a terminal.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Attachment {
     /// The runtime whose configured `env` the client adds. It may hold secrets, so it is not sent.
     pub runtime: String,
@@ -129,10 +112,7 @@ pub struct Attachment {
 }
 
 /// The configuration that an engine runs with.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ConfigReport {
     /// Indented JSON in a config file's spellings, with secrets masked.
     pub settings: String,
@@ -152,9 +132,7 @@ pub struct ConfigReport {
 }
 
 /// A feature that depends on the tracker or the agent.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Capability {
     /// Its name, for people.
     pub feature: String,
@@ -170,10 +148,7 @@ impl Capability {
 }
 
 /// The engine's account of itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct EngineStatus {
     /// The process that the engine runs in.
     pub pid: u32,

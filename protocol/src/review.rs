@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -15,10 +14,7 @@ use crate::{
 pub const REVIEW_FILE: &str = ".colinear-review.md";
 
 /// A document about a change, the conversation that wrote it, and what was posted of it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Review {
     /// Its pull request, or the task whose own change is reviewed.
     pub key: ReviewKey,
@@ -115,11 +111,7 @@ impl Review {
 }
 
 /// Where a [`Review`] stands.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum ReviewStatus {
     /// No agent has looked at it.
     Requested,
@@ -140,10 +132,7 @@ pub enum ReviewStatus {
 }
 
 /// The pull request of a [`Review`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ReviewedPull {
     /// The forge's own id for it.
     pub id: String,
@@ -175,10 +164,7 @@ pub struct ReviewedPull {
 }
 
 /// Something that the operator said to a review's agent or to a planner, and its reply.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Exchange {
     /// Absent for the agent's account of a round.
     pub said: Option<String>,
@@ -189,10 +175,7 @@ pub struct Exchange {
 }
 
 /// One posting of a [`Review`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct PostedReview {
     /// What it said of the change as a whole.
     pub verdict: ReviewVerdict,
@@ -205,10 +188,7 @@ pub struct PostedReview {
 }
 
 /// A question about some lines of a reviewed change.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct LineQuestion {
     /// The file, from the repository's root.
     pub file: String,

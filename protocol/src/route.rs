@@ -2,17 +2,10 @@
 
 use std::fmt;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{Difficulty, SessionKind, Timestamp};
 
 /// The agent's session that a task wants a slot for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Demand {
     /// What the session is for.
     pub kind: SessionKind,
@@ -21,9 +14,7 @@ pub struct Demand {
 }
 
 /// One routing decision, with all that went into it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Route {
     /// What the session is for.
     pub kind: SessionKind,
@@ -43,10 +34,7 @@ impl Route {
 }
 
 /// A model that could run a session.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Candidate {
     /// The runtime's name, such as `claude`.
     pub runtime: String,
@@ -71,10 +59,7 @@ pub(crate) fn full_name(runtime: &str, model: Option<&str>) -> String {
 }
 
 /// Why a [`Candidate`] cannot be used now.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Exclusion {
     /// The kind of reason, for programs.
     pub cause: ExclusionCause,
@@ -85,10 +70,7 @@ pub struct Exclusion {
 }
 
 /// The kind of an [`Exclusion`].
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum ExclusionCause {
     /// It lacks a capability that the session needs.
     Unable,
@@ -105,9 +87,8 @@ pub enum ExclusionCause {
 }
 
 /// The components of a [`Candidate`]'s score.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
+#[derive(Copy, Default)]
 pub struct Score {
     /// For its place in the configured order.
     pub order: i32,

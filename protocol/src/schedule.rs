@@ -1,17 +1,15 @@
 //! What the scheduler and the pollers publish.
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::task_change::upsert;
 use crate::{IssueKey, Limit, QuotaWindow, Timestamp};
 
 /// Who may run an agent now.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(wire)]
+#[derive(Default)]
 #[serde(default)]
-#[non_exhaustive]
 pub struct Schedule {
     /// While this is set, no slot is granted.
     pub pause: Option<Pause>,
@@ -28,10 +26,7 @@ pub struct Schedule {
 }
 
 /// Why no new agent starts.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum Pause {
     /// Lasts until `unpause`.
     Requested,
@@ -40,9 +35,8 @@ pub enum Pause {
 }
 
 /// A slot, given to one [`SlotClaim`](crate::SlotClaim) of one task.
-#[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
+#[derive(Hash)]
 pub struct Grant {
     /// The task that holds it.
     pub key: IssueKey,
@@ -140,9 +134,7 @@ impl Schedule {
 }
 
 /// A poller that cannot reach what it watches. A healthy one has no record.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Health {
     /// The poller's name.
     pub poller: String,
@@ -159,10 +151,7 @@ impl Health {
 }
 
 /// What is wrong with a poller.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Trouble {
     /// The kind of outage, for programs.
     #[builder(default)]
@@ -176,10 +165,8 @@ pub struct Trouble {
 }
 
 /// Why a service cannot be used for now.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
+#[derive(Default)]
 pub enum Outage {
     /// It wants fewer requests for a while.
     RateLimited,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use bincode::{Decode, Encode};
+use bincode::Encode;
 use serde::{Deserialize, Serialize};
 
 use crate::IssueKey;
@@ -112,9 +112,7 @@ impl fmt::Display for Scope {
 }
 
 /// Another task whose work, at its last checkpoint, would not merge with this one's.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Clash {
     /// The other task.
     pub with: IssueKey,

@@ -3,7 +3,6 @@
 use std::fmt;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{
@@ -14,10 +13,7 @@ use crate::{
 const RECENT_ACTIVITY: usize = 5;
 
 /// One run of an agent, or of a repository's checks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Session {
     /// Its owner's record and ledger refer to it by this.
     pub id: SessionId,
@@ -53,9 +49,8 @@ pub struct Session {
 }
 
 /// How full a conversation's context window is, in tokens, by its runtime's own figures.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
+#[derive(Copy)]
 pub struct ContextFill {
     /// What the conversation takes up.
     pub used: u64,
@@ -114,24 +109,8 @@ impl fmt::Display for Owner {
 }
 
 /// What a session is for.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::IntoStaticStr,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(strum::IntoStaticStr)]
 pub enum SessionKind {
     /// A read-only look at the issue, before any work.
     Triage,
@@ -171,9 +150,7 @@ pub enum SessionKind {
 }
 
 /// A conversation that can be resumed, and the runtime that holds it.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Conversation {
     /// The name of the runtime that can resume it.
     pub runtime: String,
@@ -189,9 +166,7 @@ impl Conversation {
 }
 
 /// One entry of a task's log. Its text may come from an agent, so treat it as untrusted.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Activity {
     /// When it was logged.
     pub at: Timestamp,
@@ -214,23 +189,8 @@ impl Activity {
 }
 
 /// Where an [`Activity`] comes from.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    PartialEq,
-    Eq,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(strum::EnumString)]
 pub enum ActivityKind {
     /// The agent's own words.
     Said,

@@ -2,16 +2,11 @@
 
 use std::ops::AddAssign;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{SessionId, SessionKind, Timestamp};
 
 /// Token counts.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
+#[derive(Copy, Default)]
 pub struct Tokens {
     /// What the model was sent, apart from what was read from the cache or written to it.
     #[builder(default)]
@@ -44,10 +39,7 @@ impl AddAssign for Tokens {
 }
 
 /// One model's share of some work.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct ModelUsage {
     /// As the runtime names it.
     pub model: String,
@@ -59,10 +51,7 @@ pub struct ModelUsage {
 }
 
 /// One session's entry in a task's ledger.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Spend {
     /// The session that it is for.
     pub session: SessionId,

@@ -15,9 +15,8 @@ use crate::{
 };
 
 /// The [`State`] as it stood at one version.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
+#[derive(Default)]
 pub struct Snapshot {
     /// That of the last delta that it includes.
     pub version: Version,

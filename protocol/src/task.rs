@@ -3,10 +3,6 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Activity, Alert, Clash, ContextFill, Conversation, Demand, DraftReply, Evidence, Integration,
     IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionKind, QuestionSet,
@@ -14,10 +10,8 @@ use crate::{
 };
 
 /// The work on one issue, from dispatch until its change has landed.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[builder(on(PathBuf, into))]
 pub struct Task {
     /// Its issue's key.
     pub key: IssueKey,
@@ -200,26 +194,8 @@ impl Task {
 }
 
 /// Where a task stands.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    Hash,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    strum::Display,
-    strum::EnumString,
-    strum::VariantNames,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default, strum::EnumString, strum::VariantNames)]
 pub enum Status {
     /// Waits for a slot.
     #[default]
@@ -267,10 +243,7 @@ impl Status {
 }
 
 /// An issue that has to land before this task.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Blocker {
     /// The blocking issue's key.
     pub key: IssueKey,
@@ -283,10 +256,7 @@ pub struct Blocker {
 }
 
 /// What a [`Blocker`] holds back.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum BlockerKind {
     /// The work does not start.
     Start,
@@ -295,9 +265,7 @@ pub enum BlockerKind {
 }
 
 /// An item of the checklist that the agent keeps.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Subtask {
     /// In the agent's words.
     pub text: String,
@@ -313,10 +281,7 @@ impl Subtask {
 }
 
 /// What the engine saw when it ran one of the repository's checks.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct CheckResult {
     /// The check's name, as it is configured or implied.
     pub name: String,
@@ -345,10 +310,7 @@ pub struct CheckResult {
 }
 
 /// Why the worktree is the operator's for now, so that no agent starts in it.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(choice)]
 pub enum Hold {
     /// It was dispatched manually, and waits for `resume`.
     AwaitingStart,
@@ -357,9 +319,7 @@ pub enum Hold {
 }
 
 /// Something that the task will try again by itself.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Delay {
     /// What went wrong, in words for the operator.
     pub reason: String,
@@ -375,9 +335,7 @@ impl Delay {
 }
 
 /// A task's place in the queue for a slot, or its hold on one.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct SlotClaim {
     /// Counts this task's claims, so that a late grant for an earlier one is ignored.
     pub ticket: u64,

@@ -3,17 +3,14 @@
 use std::path::PathBuf;
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Scope;
 use crate::command::yes;
 
 /// How an issue is to be worked on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into), on(PathBuf, into))]
-#[non_exhaustive]
+#[apply(record)]
+#[builder(on(PathBuf, into))]
 pub struct DispatchOptions {
     /// Whether a read-only session looks at the issue first. By default one does.
     #[serde(default = "yes")]

@@ -1,16 +1,12 @@
 //! One list of what needs the operator next.
 
 use bincode::{Decode, Encode};
-use bon::Builder;
 use serde::{Deserialize, Serialize};
 
 use crate::{IssueKey, Need, ProjectId, ReviewKey, SessionId, Spend, State, Timestamp};
 
 /// The list as it was last gathered. [`TodoItem::is_handled`] tells what has been done since.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Todo {
     /// The most pressing first.
     pub items: Vec<TodoItem>,
@@ -30,10 +26,7 @@ pub struct Todo {
 }
 
 /// One row of the [`Todo`] list.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct TodoItem {
     /// Such as `task:LOC-1`.
     pub key: String,
@@ -94,9 +87,7 @@ pub enum TodoSubject {
 }
 
 /// Something that a [`TodoItem`] was scored on.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct TodoFact {
     /// The fact, in a few words.
     pub text: String,
@@ -112,11 +103,7 @@ impl TodoFact {
 }
 
 /// A [`TodoItem`]'s score in a word.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum Urgency {
     /// 70 points or more.
     Now,

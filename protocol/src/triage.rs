@@ -1,14 +1,7 @@
 //! What triage concluded about an issue.
 
-use bincode::{Decode, Encode};
-use bon::Builder;
-use serde::{Deserialize, Serialize};
-
 /// The result of a read-only look at an issue and its repository.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct Triage {
     /// Whether the work can start.
     pub verdict: Verdict,
@@ -31,11 +24,7 @@ pub struct Triage {
 }
 
 /// Whether an issue can be worked on as it is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum Verdict {
     /// The work can start.
     Do,
@@ -46,11 +35,7 @@ pub enum Verdict {
 }
 
 /// Triage's estimate of how much work an issue is.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
 pub enum Difficulty {
     /// Little work.
     Easy,
@@ -61,13 +46,8 @@ pub enum Difficulty {
 }
 
 /// Where a change can be shown to work.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, strum::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(rename_all = "snake_case")]
-#[strum(serialize_all = "snake_case")]
-#[non_exhaustive]
+#[apply(keyword)]
+#[derive(Default)]
 pub enum Verification {
     /// In the worktree.
     #[default]
@@ -79,10 +59,7 @@ pub enum Verification {
 }
 
 /// A proposed sub-issue.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode, Builder)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[builder(on(String, into))]
-#[non_exhaustive]
+#[apply(record)]
 pub struct SplitItem {
     /// The issue's one-line summary.
     pub title: String,

@@ -118,9 +118,7 @@ impl From<RequestId> for Value {
 /// let request = Request::from_json(br#"{"type":"list_tasks","id":7}"#).unwrap();
 /// assert_eq!(request, Request::new(7.into(), command::ListTasks::new().into()));
 /// ```
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Request {
     /// The reply repeats it. It may be left out.
     #[serde(default)]
@@ -175,10 +173,8 @@ impl Request {
 }
 
 /// The answer to one [`Request`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(wire)]
 #[serde(from = "JsonReply", into = "JsonReply")]
-#[non_exhaustive]
 pub struct Reply {
     /// That of the request, or `null` if it had none that could be read.
     pub id: RequestId,

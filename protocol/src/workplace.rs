@@ -2,18 +2,13 @@
 
 use std::fmt;
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{IssueKey, Timestamp};
 
 /// The name by which a command means the daemon's own machine. No host can have it.
 pub const LOCAL_HOST: &str = "local";
 
 /// One task's stay on one host: a directory there, or a pod and its volume.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[non_exhaustive]
+#[apply(wire)]
 pub struct Workplace {
     /// A name under `hosts` in the config.
     pub host: String,
