@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use coli_protocol::{State, Timestamp, WorktreeStanding as OrderState};
+use coli_protocol::{State, Timestamp, WorktreeStanding};
 use coli_providers::git::Listed;
 use coli_providers::{ProviderError, Result};
 
@@ -17,7 +17,7 @@ impl Collector {
         is_meant: impl Fn(&Base) -> bool,
         state: &State,
         days: Option<u32>,
-    ) -> Result<(OrderState, String)> {
+    ) -> Result<(WorktreeStanding, String)> {
         let mut bases = self.store.bases().await?;
         bases.retain(is_meant);
         let is_in_use = |base: &Base| {
@@ -28,11 +28,11 @@ impl Collector {
         };
         let is_recent = |base: &Base| Timestamp::now().since(base.used_at) < self.keep(days);
         let (standing, reason) = if bases.iter().any(is_in_use) {
-            (OrderState::Live, "It is a prepared base, and tasks are using it.")
+            (WorktreeStanding::Live, "It is a prepared base, and tasks are using it.")
         } else if bases.iter().any(is_recent) {
-            (OrderState::Recent, "It is a prepared base, which the next task starts from.")
+            (WorktreeStanding::Recent, "It is a prepared base, which the next task starts from.")
         } else {
-            (OrderState::Finished, "It is a prepared base. The next task that needs one makes another.")
+            (WorktreeStanding::Finished, "It is a prepared base. The next task that needs one makes another.")
         };
         Ok((standing, reason.to_owned()))
     }

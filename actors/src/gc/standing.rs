@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::time::Duration;
 
-use coli_protocol::{IssueKey, Task, Timestamp, WorktreeStanding as OrderState};
+use coli_protocol::{IssueKey, Task, Timestamp, WorktreeStanding};
 use coli_providers::git::{Condition, Listed};
 
 const HALF_REMOVED: &str = "Its removal was not finished.";
@@ -24,20 +24,22 @@ pub fn standing(
     known: Known<'_>,
     keep: Duration,
     now: Timestamp,
-) -> (OrderState, String) {
+) -> (WorktreeStanding, String) {
     if let Some(reason) = &worktree.lock {
         let reason = if reason.is_empty() { String::new() } else { format!(": {reason}") };
-        return (OrderState::Locked, format!("It is locked{reason}."));
+        return (WorktreeStanding::Locked, format!("It is locked{reason}."));
     }
     let Some(key) = &worktree.key else {
-        return (OrderState::Foreign, "It was not made from this store.".to_owned());
+        return (WorktreeStanding::Foreign, "It was not made from this store.".to_owned());
     };
     let is_here = |task: &Task| task.repo_path == repo && task.workplace.is_none();
     match (standing_by_task(key, known, is_here, keep, now), &worktree.condition) {
-        (found @ (OrderState::Live | OrderState::Unknown, _), _) => found,
-        ((OrderState::Orphan, _), Condition::HalfRemoved) => (OrderState::Orphan, HALF_REMOVED.to_owned()),
-        (_, Condition::HalfRemoved) => (OrderState::Finished, HALF_REMOVED.to_owned()),
-        (_, Condition::Unreadable(reason)) => (OrderState::Unknown, reason.clone()),
+        (found @ (WorktreeStanding::Live | WorktreeStanding::Unknown, _), _) => found,
+        ((WorktreeStanding::Orphan, _), Condition::HalfRemoved) => {
+            (WorktreeStanding::Orphan, HALF_REMOVED.to_owned())
+        }
+        (_, Condition::HalfRemoved) => (WorktreeStanding::Finished, HALF_REMOVED.to_owned()),
+        (_, Condition::Unreadable(reason)) => (WorktreeStanding::Unknown, reason.clone()),
         (found, Condition::Whole | Condition::Absent) => found,
     }
 }
@@ -49,11 +51,13 @@ pub fn standing_by_task(
     is_here: impl Fn(&Task) -> bool,
     keep: Duration,
     now: Timestamp,
-) -> (OrderState, String) {
+) -> (WorktreeStanding, String) {
     let task = match known {
         Known::Task(task) => task,
-        Known::Removed => return (OrderState::Orphan, format!("The task {key} is gone.")),
-        Known::Nothing => return (OrderState::Unknown, format!("The store has never had a task {key}.")),
+        Known::Removed => return (WorktreeStanding::Orphan, format!("The task {key} is gone.")),
+        Known::Nothing => {
+            return (WorktreeStanding::Unknown, format!("The store has never had a task {key}."));
+        }
     };
     let is_busy = task.slot.is_some() || task.session.is_some() || task.hold.is_some();
     let is_its_own = is_here(task) && task.worktree.is_some();
@@ -64,10 +68,10 @@ pub fn standing_by_task(
     };
     match task.status {
         status if is_busy || !status.is_finished() && is_here(task) => {
-            (OrderState::Live, format!("{key} is {status}."))
+            (WorktreeStanding::Live, format!("{key} is {status}."))
         }
-        _ if !is_its_own => (OrderState::Orphan, format!("{key} has let go of it.")),
-        _ if now.since(task.status_since) < keep => (OrderState::Recent, finished),
-        _ => (OrderState::Finished, finished),
+        _ if !is_its_own => (WorktreeStanding::Orphan, format!("{key} has let go of it.")),
+        _ if now.since(task.status_since) < keep => (WorktreeStanding::Recent, finished),
+        _ => (WorktreeStanding::Finished, finished),
     }
 }

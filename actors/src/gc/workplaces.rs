@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding as OrderState};
+use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding};
 use coli_providers::git::{TaskInRepo, TaskReplica};
 use coli_providers::{ProviderError, Result};
 
@@ -41,7 +41,7 @@ impl Collector {
                 Err(cause) => {
                     let path = format!("{host}:");
                     let reason = format!("It cannot be looked at: {cause}.");
-                    reports.push(report(Path::new(""), Path::new(&path), OrderState::Unknown, reason));
+                    reports.push(report(Path::new(""), Path::new(&path), WorktreeStanding::Unknown, reason));
                 }
             }
         }
@@ -106,20 +106,20 @@ impl Collector {
         let found = match &key {
             // No task ever goes back to a workplace that it has left, however busy it is.
             Some(key) if task.is_none() && matches!(known, Known::Task(_)) => {
-                (OrderState::Orphan, format!("{key} has left it."))
+                (WorktreeStanding::Orphan, format!("{key} has left it."))
             }
             Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
             // Two hosts may be one machine, and then share that workplace.
             None if workplace.name == BASES_WORKPLACE => {
                 self.standing_of_bases(|base| base.host.is_some(), state, days).await?
             }
-            None => (OrderState::Foreign, "It was not made by coli.".to_owned()),
+            None => (WorktreeStanding::Foreign, "It was not made by coli.".to_owned()),
         };
         let (standing, reason) = match found {
             found if !found.0.is_removable() => found,
             found => {
                 let looking = self.by_content_of(workplace, task, found).await;
-                looking.unwrap_or_else(|error| (OrderState::Unknown, error.to_string()))
+                looking.unwrap_or_else(|error| (WorktreeStanding::Unknown, error.to_string()))
             }
         };
         let repo = task.map_or(Path::new(""), |task| &task.repo_path);
@@ -133,8 +133,8 @@ impl Collector {
         &self,
         workplace: &Workplace,
         task: Option<&Task>,
-        mut found: (OrderState, String),
-    ) -> Result<(OrderState, String)> {
+        mut found: (WorktreeStanding, String),
+    ) -> Result<(WorktreeStanding, String)> {
         let handle = WorkplaceHandle::of(workplace, &self.store.id().await?, &self.settings)?;
         if handle.workplaces.closes_at_rest() {
             let Some(Task { repo_path, key, .. }) = task else { return Ok(found) };
@@ -149,7 +149,7 @@ impl Collector {
             return Ok(if is_saved {
                 found
             } else {
-                (OrderState::Unsaved, "It has uncommitted work.".to_owned())
+                (WorktreeStanding::Unsaved, "It has uncommitted work.".to_owned())
             });
         }
         let site = handle.connect(&self.here()).await?;
