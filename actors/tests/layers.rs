@@ -44,7 +44,8 @@ fn violations(path: &str, code: &str) -> Vec<String> {
     for import in pattern(r"\buse crate::\{[^;]*;").find_iter(&code) {
         // Several layers in one statement would escape the check above.
         found.retain(|words| words != "imports crate::");
-        let names = pattern(r"\w+").find_iter(import.as_str()).skip(2).map(|name| height(name.as_str()));
+        let word = pattern(r"\w+");
+        let names = word.find_iter(import.as_str()).skip(2).map(|name| height(name.as_str()));
         if names.collect::<Option<Vec<_>>>().is_none_or(|all| all.into_iter().max() > height(parts[0])) {
             found.push(format!("has {}", import.as_str()));
         }
