@@ -122,7 +122,9 @@ pub use session::{
 };
 pub use spend::{ModelUsage, Spend, Tokens};
 pub use state::{Snapshot, State};
-pub use task::{Blocker, BlockerKind, CheckResult, Delay, Hold, SlotClaim, Status, Subtask, Task};
+pub use task::{
+    Blocker, BlockerKind, CheckResult, Delay, Hold, PORTS_PER_WORKTREE, SlotClaim, Status, Subtask, Task,
+};
 pub use task_change::TaskChange;
 pub use task_options::{DispatchOptions, Patch};
 pub use time::Timestamp;

@@ -9,6 +9,9 @@ use crate::{
     Route, Scope, SessionId, Spend, SplitItem, Timestamp, Triage, Workplace,
 };
 
+/// How many ports are a worktree's own, from [`Task::port`] on.
+pub const PORTS_PER_WORKTREE: u16 = 10;
+
 /// The work on one issue, from dispatch until its change has landed.
 #[apply(record)]
 #[builder(on(PathBuf, into))]
@@ -227,6 +230,24 @@ pub enum Status {
 impl Status {
     /// Every status, as it is spelt in JSON and on the command line.
     pub const NAMES: &[&str] = <Self as strum::VariantNames>::VARIANTS;
+
+    /// What follows "the task is" in a sentence.
+    pub fn phrase(self) -> &'static str {
+        match self {
+            Self::Queued => "queued",
+            Self::Blocked => "blocked",
+            Self::Triage => "in triage",
+            Self::Working => "working",
+            Self::NeedsInput => "waiting for an answer",
+            Self::Checks => "being checked",
+            Self::PrOpen => "up for review",
+            Self::Done => "done",
+            Self::Error => "stopped by an error",
+            Self::Interrupted => "interrupted",
+            Self::Tracking => "tracking its sub-issues",
+            Self::Cancelled => "cancelled",
+        }
+    }
 
     /// Whether the task is over, one way or the other.
     pub fn is_finished(self) -> bool {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{Owner, Session, SessionId, SessionKind, Timestamp, Workplace};
+use coli_protocol::{Owner, PORTS_PER_WORKTREE, Session, SessionId, SessionKind, Timestamp, Workplace};
 use coli_providers::git::Replica;
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::Ending;
@@ -14,7 +14,6 @@ use crate::session::{Ran, SessionSpec, end_commands, run_commands};
 use crate::settings::recipe::TIMEOUT_MS;
 use crate::world::World;
 use crate::world::environment::{Checkout, Surroundings};
-use crate::world::ports::PORTS_PER_WORKTREE;
 use crate::world::session_ids::SETUP_SUFFIX;
 use crate::world::site::Site;
 use crate::world::teardown::tear_down;

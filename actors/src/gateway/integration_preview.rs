@@ -92,7 +92,10 @@ fn objection(task: &Task, all: &[Task], base: &str) -> Option<String> {
             .map(|it| &it.key),
     );
     let (Some(pr), Status::PrOpen) = (task.open_pr(), task.status) else {
-        return Some(format!("is {}, and only a task that is pr_open can be integrated", task.status));
+        return Some(format!(
+            "is {}, and only a task that is up for review can be integrated",
+            task.status.phrase()
+        ));
     };
     match (task.maintenance, &pr.opened_by) {
         (Some(maintenance), _) => Some(format!("is {maintenance}. Wait for that")),

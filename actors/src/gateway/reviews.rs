@@ -158,7 +158,7 @@ impl Gateway {
                 if task.branch.is_none() || task.status.is_finished() {
                     return Err(Error::wrong_state(format!(
                         "{key} is {}, and has no change to review.",
-                        task.status
+                        task.status.phrase()
                     )));
                 }
                 Ok((task.key.into(), Subject { title: task.title, repo: task.repo_path, pr: None }))

@@ -49,7 +49,8 @@ impl TaskHandler for Gateway {
 
     async fn diff(&self, _: &OperationId, Diff { key, .. }: Diff) -> Result<reply::Diff> {
         let record = self.record(&key).await?;
-        let none = || Error::wrong_state(format!("{key} is {}, and has no worktree.", record.task.status));
+        let none =
+            || Error::wrong_state(format!("{key} is {}, and has no worktree.", record.task.status.phrase()));
         Ok(reply::Diff::new(record.diff(&self.world).await?.ok_or_else(none)?))
     }
 

@@ -61,7 +61,7 @@ impl TerminalHandler for Gateway {
         let Some(worktree) = task.worktree.clone() else {
             return Err(Error::wrong_state(format!(
                 "{key} is {}, and has no worktree. `coli resume {key}` makes it.",
-                task.status
+                task.status.phrase()
             )));
         };
         let site = self.visit(id, &task, client).await?;
@@ -78,7 +78,7 @@ impl TerminalHandler for Gateway {
         let Some(Spend { session, .. }) = self.window_of(&task) else {
             return Err(Error::wrong_state(format!(
                 "{key} is {}, and has no agent in a window.",
-                task.status
+                task.status.phrase()
             )));
         };
         let site = self.world.connect(task.workplace.as_ref()).await?;

@@ -133,9 +133,11 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
                 wait(WaitReason::Blockers, explanation, on)
             }
         },
-        (.., status) => {
-            wait(WaitReason::Nothing, format!("{key} is {status}, and waits for nothing."), Vec::new())
-        }
+        (.., status) => wait(
+            WaitReason::Nothing,
+            format!("{key} is {}, and waits for nothing.", status.phrase()),
+            Vec::new(),
+        ),
     }
 }
 
@@ -214,8 +216,12 @@ fn why_scope(task: &Task, state: &State) -> Option<Wait> {
     }
     let (other, path) = scopes.take(task)?;
     let claim = if is_granted(other, slots) { "holds it" } else { "is ahead in the queue for it" };
-    let explanation =
-        format!("{} waits for its scope {path}. {} ({}) {claim}.", task.key, other.key, other.status);
+    let explanation = format!(
+        "{} waits for its scope {path}. {} ({}) {claim}.",
+        task.key,
+        other.key,
+        other.status.phrase()
+    );
     Some(wait(WaitReason::Scope, explanation, vec![other.key.clone()]))
 }
 
@@ -242,7 +248,7 @@ fn wait(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {
 /// `LOC-1 (working), LOC-2 (not dispatched)`
 fn list(keys: &[IssueKey], state: &State) -> String {
     let describe = |key| match state.task(key) {
-        Some(task) => format!("{key} ({})", task.status),
+        Some(task) => format!("{key} ({})", task.status.phrase()),
         None => format!("{key} (not dispatched)"),
     };
     keys.iter().map(describe).collect::<Vec<_>>().join(", ")

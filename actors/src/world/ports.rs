@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::ops::Range;
 
-use coli_protocol::{IssueKey, Task};
+use coli_protocol::{IssueKey, PORTS_PER_WORKTREE, Task};
 use coli_providers::{ProviderError, Result};
 use tokio::sync::Mutex;
 
@@ -14,7 +14,6 @@ use crate::world::site::Site;
 /// Above the ports that servers take by habit, and below those that systems hand out.
 const PORTS: Range<u16> = 10_000..32_000;
 const PORTS_OF_BASES: Range<u16> = 32_000..32_760;
-pub const PORTS_PER_WORKTREE: u16 = 10;
 /// For the task's worktree, and for the checkout in which its checks run.
 const BLOCK: u16 = 2 * PORTS_PER_WORKTREE;
 

@@ -21,7 +21,7 @@ async fn an_unknown_key_or_a_wrong_state_is_refused_and_changes_nothing() {
         (send(&unknown, "Hi".into()).into(), ErrorCode::NotFound, "No task LOC-9."),
         (bench.dispatching(&unknown, |_| {}).into(), ErrorCode::NotFound, "No issue LOC-9."),
         (bench.dispatching(&key, |_| {}).into(), ErrorCode::WrongState, "has its draft"),
-        (command::Force::new(key.clone()).into(), ErrorCode::WrongState, "LOC-1 is pr_open"),
+        (command::Force::new(key.clone()).into(), ErrorCode::WrongState, "LOC-1 is up for review"),
         (command::Cancel::new(key.clone()).into(), ErrorCode::WrongState, "nothing to cancel"),
         (
             command::Answer::new(key.clone(), vec!["1".into()]).into(),

@@ -81,7 +81,7 @@ async fn a_removal_looks_again_and_a_resume_brings_the_worktree_back() {
     bench.ok(command::Resume::new(key.clone())).await;
     bench.rests(&key, Status::PrOpen).await;
     assert_eq!(bench.sh(&report.path, "ls; cat ../log"), "LOC-1.txt\nREADME.md\nup\ndown\nup");
-    assert_has(&bench.refused(removal(&report)).await.message, "is pr_open");
+    assert_has(&bench.refused(removal(&report)).await.message, "is up for review");
 }
 
 #[tokio::test]

@@ -4,6 +4,7 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use coli_client::Client;
+use coli_client::present::Text;
 use coli_engine::config::Config;
 use coli_engine::inspect::Inspector;
 use coli_protocol::Call;
@@ -14,7 +15,7 @@ use crate::daemon;
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
 use crate::remote::{GiveUp, Remote};
-use crate::terminal::{self, Text};
+use crate::terminal;
 
 /// The context and the global flags.
 pub struct App {

@@ -4,10 +4,11 @@ use std::fmt::Display;
 use std::process::ExitCode;
 
 use coli_client::ClientError;
+use coli_client::present::Tone;
 use coli_engine::config::ConfigError;
 use coli_protocol::{Error, ErrorCode};
 
-use crate::terminal::{self, Text, style};
+use crate::terminal;
 
 pub type Result<T = ()> = std::result::Result<T, Failure>;
 
@@ -53,7 +54,7 @@ impl Failure {
 
     pub fn report(self) -> ExitCode {
         if !self.message.is_empty() {
-            let text = Text::styled(style::BAD.bold(), ERROR_LABEL).plain(&self.message);
+            let text = Tone::Bad.of(ERROR_LABEL).plain(&self.message);
             // There is nowhere left to report a broken stderr, and the status still tells.
             terminal::note(text).ok();
         }

@@ -36,7 +36,7 @@ pub enum Event {
 /// that falls behind holds up the daemon's queue for it and buffers nothing here.
 pub struct Client {
     hello: ServerHello,
-    link: Link,
+    state: ConnectionState,
     connector: Option<Box<dyn FnMut() -> Connecting + Send>>,
     tickets: u64,
     pending: VecDeque<Pending>,
@@ -44,7 +44,7 @@ pub struct Client {
     feed: Option<Feed>,
 }
 
-enum Link {
+enum ConnectionState {
     Up(Box<Connection>),
     /// Kept here, so that a cancelled wait does not start it over.
     Connecting(Connecting),
@@ -64,7 +64,7 @@ impl Client {
     pub fn new(connection: Connection) -> Self {
         Self {
             hello: connection.hello().clone(),
-            link: Link::Up(Box::new(connection)),
+            state: ConnectionState::Up(Box::new(connection)),
             connector: None,
             tickets: 0,
             pending: VecDeque::new(),
@@ -156,7 +156,7 @@ impl Client {
     }
 
     fn transmit(&mut self, pending: Pending) {
-        if let Link::Up(connection) = &mut self.link
+        if let ConnectionState::Up(connection) = &mut self.state
             && let Err(cause) = connection.queue(&pending.request)
         {
             let error = Error::bad_request(format!("Cannot send this request: {cause}."));
@@ -172,22 +172,22 @@ impl Client {
         }
     }
 
-    /// Waits for one thing to happen on the link.
+    /// Waits for one thing to happen on the connection.
     async fn advance(&mut self) -> Result<(), ClientError> {
-        match &mut self.link {
-            Link::Up(connection) => match connection.receive().await {
+        match &mut self.state {
+            ConnectionState::Up(connection) => match connection.receive().await {
                 Ok(Response::Snapshot(snapshot)) => self.on_update(Update::Snapshot(snapshot)),
                 Ok(Response::Delta(delta)) => self.on_update(Update::Delta(delta)),
                 Ok(Response::Reply(reply)) => self.on_reply(reply)?,
                 Ok(_) => {}
                 Err(error) => self.on_loss(error)?,
             },
-            Link::Connecting(connecting) => {
+            ConnectionState::Connecting(connecting) => {
                 let connected = connecting.await;
-                self.link = Link::Down;
+                self.state = ConnectionState::Down;
                 self.on_connection(connected.map_err(ClientError::Unreachable)?);
             }
-            Link::Down => return Err(ClientError::Closed),
+            ConnectionState::Down => return Err(ClientError::Closed),
         }
         Ok(())
     }
@@ -214,11 +214,11 @@ impl Client {
     }
 
     fn on_loss(&mut self, error: ClientError) -> Result<(), ClientError> {
-        self.link = Link::Down;
+        self.state = ConnectionState::Down;
         let Some(connect) = self.connector.as_mut().filter(|_| error.is_disconnect()) else {
             return Err(error);
         };
-        self.link = Link::Connecting(connect());
+        self.state = ConnectionState::Connecting(connect());
         self.events.push_back(Event::Lost);
         for mut pending in std::mem::take(&mut self.pending).into_iter().filter(|pending| !pending.internal) {
             pending.losses += 1;
@@ -238,7 +238,7 @@ impl Client {
     /// The subscription goes first, so that a repeated command's deltas still come before its reply.
     fn on_connection(&mut self, connection: Connection) {
         self.hello = connection.hello().clone();
-        self.link = Link::Up(Box::new(connection));
+        self.state = ConnectionState::Up(Box::new(connection));
         self.events.push_back(Event::Reconnected);
         let unanswered = std::mem::take(&mut self.pending);
         if !unanswered.iter().any(|pending| matches!(pending.request.command, Command::Subscribe { .. })) {

@@ -6,17 +6,12 @@
 //!
 //! This crate is internal to coli and may change in any release.
 
-pub mod channels;
 mod client;
 mod connection;
-pub mod costs;
 pub mod curfew;
 mod error;
 mod feed;
-pub mod plans;
-pub mod restraints;
-pub mod reviews;
-pub mod wording;
+pub mod present;
 
 pub use client::{Client, Event, Ticket};
 pub use connection::Connection;

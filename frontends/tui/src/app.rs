@@ -1,15 +1,16 @@
-//! The whole interface as a state machine: keys, replies and deltas in, commands and errands out.
+//! The whole interface as a state machine: keys, replies and deltas in, commands and actions of the loop out.
 
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
 
+use coli_client::present;
 use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update, command};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
 use crate::bar::{Bar, Intent, Line};
-use crate::cx::{Cx, Effect, Errand, Hear, Severity, Then};
+use crate::cx::{Cx, Effect, Hear, LoopAction, Severity, Then};
 use crate::filter::Filter;
 use crate::forms::Form;
 use crate::keys::{self, Binding, MOTIONS, Motion, bind};
@@ -32,13 +33,13 @@ pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
     bind(&["ctrl-c"], "", "Quit", |app, cx| app.exit(Exit::Quit, cx)),
     bind(&["P"], "", "Pause, or let agents start again", |_, cx| match cx.state.schedule().pause {
         None => cx.order(command::Pause::new(), "Paused. Running agents carry on."),
-        Some(_) => cx.order(command::Unpause::new(), "Agents may start again."),
+        Some(_) => cx.order(command::Unpause::new(), present::daemon::UNPAUSED),
     }),
     bind(&["T"], "", "Set or clear the curfew", |_, cx| cx.form(crate::forms::curfew::curfew(cx))),
     bind(&["ctrl-r"], "", "Ask the tracker and the forge for news", |_, cx| {
         cx.order(command::Refresh::new(), "Up to date.")
     }),
-    bind(&["ctrl-l"], "", "Redraw the screen", |_, cx| cx.host(Errand::Redraw)),
+    bind(&["ctrl-l"], "", "Redraw the screen", |_, cx| cx.in_loop(LoopAction::Redraw)),
     bind(&["R"], "", "Restart on the coli that is installed now", |app, cx| app.exit(Exit::Restart, cx)),
 ];
 
@@ -72,7 +73,7 @@ pub struct Flash {
 /// What the loop has to do.
 pub enum Output {
     Send(Command, Awaited),
-    Errand(Errand),
+    LoopAction(LoopAction),
 }
 
 /// Who waits for a reply.
@@ -148,7 +149,7 @@ impl App {
             self.totals = Totals::of(cx);
         }
         cx.effects.extend(
-            notices::for_update(update, cx.state).map(Effect::Host).into_iter().chain(notices::toast(update)),
+            notices::for_update(update, cx.state).map(Effect::Loop).into_iter().chain(notices::toast(update)),
         );
         self.top().view.on_update(update, cx);
     }
@@ -176,7 +177,7 @@ impl App {
     pub fn on_connection(&mut self, is_connected: bool, cx: &mut Cx<'_>) {
         self.is_connected = is_connected;
         if is_connected {
-            cx.flash(Severity::Done, "The daemon is back.");
+            cx.flash(Severity::Done, present::daemon::IS_BACK);
             cx.effects.push(Effect::Reload);
         }
     }
@@ -207,7 +208,7 @@ impl App {
                 return Some(Output::Send(query, awaited));
             }
             Effect::Send(command, then) => return Some(Output::Send(command, Awaited::Then(then))),
-            Effect::Host(errand) => return Some(Output::Errand(errand)),
+            Effect::Loop(action) => return Some(Output::LoopAction(action)),
             Effect::Open(view) => {
                 self.push(view);
                 self.top().view.enter(cx);
@@ -380,9 +381,9 @@ impl App {
 
     fn exit(&self, exit: Exit, cx: &mut Cx<'_>) {
         if self.has_unsent() {
-            cx.confirm(LOSE_UNSENT, move |cx| cx.host(Errand::Exit(exit)));
+            cx.confirm(LOSE_UNSENT, move |cx| cx.in_loop(LoopAction::Exit(exit)));
         } else {
-            cx.host(Errand::Exit(exit));
+            cx.in_loop(LoopAction::Exit(exit));
         }
     }
 
@@ -408,7 +409,7 @@ impl App {
             other => view.place() == format!("proposals {other}"),
         });
         let Some(next) = needing.get(here.map_or(0, |here| (here + 1) % needing.len())) else {
-            return cx.flash(Severity::Note, "Nothing needs you.");
+            return cx.flash(Severity::Note, present::todo::NOTHING);
         };
         self.set_filter(Filter::default(), cx);
         match next {

@@ -4,7 +4,7 @@ use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use coli_client::wording;
+use coli_client::present::Clock;
 use coli_protocol::{Attachment, Call, Command, Error, Outcome, State, Timestamp};
 
 use crate::forms::Form;
@@ -37,11 +37,11 @@ pub enum Effect {
     FormAnswered(Result<(), Error>),
     Confirm(String, Later),
     Flash(Severity, String),
-    Host(Errand),
+    Loop(LoopAction),
 }
 
-/// What only the loop, with the terminal and the host, can do.
-pub enum Errand {
+/// What only the loop, with the terminal and the desktop, can do.
+pub enum LoopAction {
     /// `detach` is sent when the operator has left the agent, and `then` follows its reply.
     Attach {
         attachment: Attachment,
@@ -127,8 +127,8 @@ impl Cx<'_> {
         self.effects.push(Effect::Flash(severity, text.into()));
     }
 
-    pub fn host(&mut self, errand: Errand) {
-        self.effects.push(Effect::Host(errand));
+    pub fn in_loop(&mut self, action: LoopAction) {
+        self.effects.push(Effect::Loop(action));
     }
 
     /// Runs the agent's own interface between the two commands.
@@ -140,7 +140,7 @@ impl Cx<'_> {
     ) {
         let detach = Box::new(detach.into());
         self.then(attach, |attachment, cx| {
-            cx.host(Errand::Attach { attachment, detach, then: Box::new(then) })
+            cx.in_loop(LoopAction::Attach { attachment, detach, then: Box::new(then) })
         });
     }
 
@@ -149,6 +149,10 @@ impl Cx<'_> {
     }
 
     pub fn time(&self, at: Timestamp, format: &str) -> String {
-        wording::local_time(at, format, &self.options.zone)
+        self.clock().format(at, format)
+    }
+
+    pub fn clock(&self) -> Clock<'_> {
+        Clock { now: self.now, zone: &self.options.zone }
     }
 }

@@ -1,7 +1,6 @@
 //! Everything around a view: the header, the hints, the breadcrumbs and the line of feedback.
 
-use coli_client::restraints::Clock;
-use coli_client::wording;
+use coli_client::present::{routing, units};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Color;
@@ -12,7 +11,7 @@ use crate::bar::Bar;
 use crate::cx::{Cx, Severity};
 use crate::keys::{self, Key};
 use crate::text::{self, Row, span};
-use crate::{task_keys, theme};
+use crate::{task_keys, theme, toned};
 
 /// A refusal names its next step at its end, so it gets more than one line where it needs them.
 const MAX_FEEDBACK_LINES: usize = 3;
@@ -56,16 +55,11 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
     let count = |style, count: usize, what: &str| {
         span(if count == 0 { theme::QUIET } else { style }, format!("{count} {what}"))
     };
-    let cost = match (totals.micro_usd, totals.has_unpriced) {
-        (Some(cost), false) => wording::dollars(cost),
-        (Some(cost), true) => format!("{}+", wording::dollars(cost)),
-        (None, true) => "unpriced".to_owned(),
-        (None, false) => String::new(),
-    };
+    let cost = totals.booked.cost();
     let (tokens, is_wide) = (totals.tokens(cx.state), width >= 100);
     let window = cx.options.retention.filter(|_| is_wide && tokens > 0);
-    let window = window.map(|window| format!("in {}", wording::duration(window)));
-    let spend = [crate::widgets::task::tokens(tokens).content.into_owned(), cost].into_iter().chain(window);
+    let window = window.map(|window| format!("in {}", units::duration(window)));
+    let spend = [crate::widgets::task::tokens(tokens).to_string(), cost].into_iter().chain(window);
     let spend = span(theme::QUIET, spend.collect::<Vec<_>>().join(" ").trim());
     let needing = count(theme::ATTENTION.patch(theme::STRONG), totals.needing, "for you");
     // What is wrong has a banner of its own, at any width.
@@ -90,16 +84,13 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
 fn banners(app: &App, cx: &Cx<'_>) -> Vec<Row> {
     let lost = " The daemon is not there. This is old, and coli reconnects by itself. ";
     let lost = (!app.is_connected).then(|| text::row(theme::BAD.patch(theme::SELECTED), lost));
-    let paused = cx
-        .state
-        .schedule()
-        .pause
-        .map(|_| text::row(theme::ATTENTION, "Paused: no new agent starts. P goes on."));
-    let (schedule, clock) = (cx.state.schedule(), Clock { now: cx.now, zone: &cx.options.zone });
-    let restraints = clock.lines(schedule.curfew, schedule.day_spent_until, &schedule.limits);
+    let paused = cx.state.schedule().pause.map(|_| toned::row(routing::pause("P is pressed")));
+    let schedule = cx.state.schedule();
+    let restraints =
+        routing::restraints(schedule.curfew, schedule.day_spent_until, &schedule.limits, cx.clock());
     let restraints = restraints.into_iter().map(|line| text::row(theme::ATTENTION, line));
     let mut troubles: Vec<_> =
-        cx.state.health().iter().map(|health| wording::trouble(health, &cx.options.zone)).collect();
+        cx.state.health().iter().map(|health| routing::trouble(health, cx.clock())).collect();
     troubles.dedup();
     let troubles = troubles.into_iter().map(|trouble| text::row(theme::BAD, trouble));
     let label = cx.options.label.iter().map(|label| text::row(theme::QUIET, label));

@@ -8,10 +8,10 @@
 mod app;
 mod bar;
 mod cx;
+mod desktop;
 mod filter;
 mod forms;
 mod frame;
-mod host;
 mod keys;
 mod notices;
 mod run;
@@ -21,10 +21,11 @@ mod task_keys;
 mod tests;
 mod text;
 mod theme;
+mod toned;
 mod totals;
 mod view;
 mod views;
 mod widgets;
 
-pub use host::{CustomView, Exit, Host, Options};
+pub use desktop::{CustomView, Desktop, Exit, Options};
 pub use run::run;

@@ -5,12 +5,12 @@ use coli_protocol::{
     Status, TaskChange, Update,
 };
 
-use crate::cx::{Effect, Errand, Severity};
+use crate::cx::{Effect, LoopAction, Severity};
 use crate::text::clean;
 
 const MAX_BODY_CHARS: usize = 200;
 
-pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
+pub fn for_update(update: &Update, state: &State) -> Option<LoopAction> {
     let Update::Delta(delta) = update else { return None };
     let (title, body) = match &delta.change {
         Change::Task { key, change: TaskChange::Status { status, .. } } => {
@@ -34,7 +34,10 @@ pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
             if matches!(review.status, ReviewStatus::Ready | ReviewStatus::Failed) =>
         {
             (
-                format!("The review of {key} is {}", review.status),
+                format!(
+                    "The review of {key} {}",
+                    if review.status == ReviewStatus::Ready { "is ready" } else { "has failed" }
+                ),
                 review.error.as_ref().unwrap_or(&review.title),
             )
         }
@@ -44,7 +47,7 @@ pub fn for_update(update: &Update, state: &State) -> Option<Errand> {
         Change::Schedule { change: ScheduleChange::Limited(limit) } => (limit.headline(), &limit.reason),
         _ => return None,
     };
-    Some(Errand::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })
+    Some(LoopAction::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })
 }
 
 /// A plan has no card, so its news is shown in whichever view is open.

@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
+use coli_client::present;
 use coli_client::{Client, Event, Ticket};
 use coli_protocol::{Timestamp, command};
 use futures::StreamExt;
@@ -11,21 +12,21 @@ use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{Instant, sleep_until};
 
 use crate::app::{App, Awaited, Output};
-use crate::cx::{Cx, Errand, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::screen::Screen;
-use crate::{Exit, Host, Options, frame};
+use crate::{Desktop, Exit, Options, frame};
 
 const FRAME_GAP: Duration = Duration::from_millis(16);
 
 /// Runs the interface until the operator leaves it. The terminal is as it was when this returns.
-pub async fn run(mut client: Client, options: Options, host: &dyn Host) -> io::Result<Exit> {
+pub async fn run(mut client: Client, options: Options, desktop: &dyn Desktop) -> io::Result<Exit> {
     client.subscribe(None).await.map_err(io::Error::other)?;
     let mut cx = context(&client, &options)?;
     let mut app = App::new(&mut cx);
     let outputs = app.settle(&mut cx).into();
     let mut session = Session { app, client, options, awaited: Vec::new(), outputs };
-    let exit = session.run(host).await;
-    host.remember(&session.app.place());
+    let exit = session.run(desktop).await;
+    desktop.remember(&session.app.place());
     exit
 }
 
@@ -38,7 +39,7 @@ struct Session {
 }
 
 impl Session {
-    async fn run(&mut self, host: &dyn Host) -> io::Result<Exit> {
+    async fn run(&mut self, desktop: &dyn Desktop) -> io::Result<Exit> {
         let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
         let (mut interrupt, mut quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
         let mut screen = Screen::take()?;
@@ -51,12 +52,12 @@ impl Session {
                     Output::Send(command, awaited) => {
                         self.awaited.push((self.client.send(command, None), awaited))
                     }
-                    Output::Errand(Errand::Exit(exit)) => return Ok(exit),
-                    Output::Errand(Errand::Redraw) => screen.forget(),
-                    Output::Errand(Errand::Notify { title, body }) => host.notify(&title, &body),
-                    Output::Errand(errand) => {
+                    Output::LoopAction(LoopAction::Exit(exit)) => return Ok(exit),
+                    Output::LoopAction(LoopAction::Redraw) => screen.forget(),
+                    Output::LoopAction(LoopAction::Notify { title, body }) => desktop.notify(&title, &body),
+                    Output::LoopAction(action) => {
                         drop(screen);
-                        self.hand_over(errand, host).await?;
+                        self.hand_over(action, desktop).await?;
                         // A Ctrl-C that was meant for the other program is not ours to act on.
                         (interrupt, quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
                         screen = Screen::take()?;
@@ -108,12 +109,12 @@ impl Session {
         }
     }
 
-    async fn hand_over(&mut self, errand: Errand, host: &dyn Host) -> io::Result<()> {
-        let result = match errand {
-            Errand::Shell(worktree, variables) => host.shell(&worktree, &variables).await,
-            Errand::Coli(args) => host.run_coli(&args).await,
-            Errand::Attach { attachment, detach, then } => {
-                let result = host.attach(&attachment).await;
+    async fn hand_over(&mut self, action: LoopAction, desktop: &dyn Desktop) -> io::Result<()> {
+        let result = match action {
+            LoopAction::Shell(worktree, variables) => desktop.shell(&worktree, &variables).await,
+            LoopAction::Coli(args) => desktop.run_coli(&args).await,
+            LoopAction::Attach { attachment, detach, then } => {
+                let result = desktop.attach(&attachment).await;
                 // Past the check for a connection: the conversation stays held until this has been sent.
                 let then =
                     Box::new(|result: Result<_, coli_protocol::Error>, cx: &mut Cx<'_>| match result {
@@ -123,20 +124,20 @@ impl Session {
                 self.outputs.push_back(Output::Send(*detach, Awaited::Then(then)));
                 result
             }
-            Errand::EditText(text) => match host.edit_text(&text).await {
+            LoopAction::EditText(text) => match desktop.edit_text(&text).await {
                 Ok(edited) => {
                     self.app.form.iter_mut().for_each(|form| form.replace_text(&edited));
                     Ok(())
                 }
                 Err(words) => Err(words),
             },
-            Errand::EditConfig => match host.edit_config().await {
-                Ok(()) => Ok(self.step(|_, cx| {
-                    cx.order(command::ReloadConfig::new(), "The daemon has read the config again.")
-                })?),
+            LoopAction::EditConfig => match desktop.edit_config().await {
+                Ok(()) => {
+                    Ok(self.step(|_, cx| cx.order(command::ReloadConfig::new(), present::daemon::RELOADED))?)
+                }
                 failed => failed,
             },
-            Errand::Notify { .. } | Errand::Redraw | Errand::Exit(_) => Ok(()),
+            LoopAction::Notify { .. } | LoopAction::Redraw | LoopAction::Exit(_) => Ok(()),
         };
         result.or_else(|words| self.step(|_, cx| cx.flash(Severity::Error, words)))
     }

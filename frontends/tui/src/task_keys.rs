@@ -6,7 +6,7 @@ use coli_protocol::{
     BlockerKind, Command, Hold, IssueKey, PullRequestState, Recipient, Status, Task, command,
 };
 
-use crate::cx::{Cx, Errand, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, bind};
 use crate::{forms, views};
 
@@ -252,7 +252,7 @@ fn attach(task: &Task, cx: &mut Cx<'_>) {
     let (key, is_elsewhere) = (task.key.clone(), is_elsewhere(task, cx));
     let attach = move |cx: &mut Cx<'_>| {
         if is_elsewhere {
-            return cx.host(Errand::Coli(vec!["attach".into(), key.to_string()]));
+            return cx.in_loop(LoopAction::Coli(vec!["attach".into(), key.to_string()]));
         }
         let open = command::Attach::new(key.clone(), std::process::id());
         cx.lend_terminal(open, command::Detach::new(key.clone()), |cx| offer_to_carry_on(key, cx));
@@ -280,10 +280,10 @@ fn offer_to_carry_on(key: IssueKey, cx: &mut Cx<'_>) {
 fn shell(task: &Task, cx: &mut Cx<'_>) {
     match &task.worktree {
         Some(_) if is_elsewhere(task, cx) => {
-            cx.host(Errand::Coli(vec!["shell".into(), task.key.to_string()]))
+            cx.in_loop(LoopAction::Coli(vec!["shell".into(), task.key.to_string()]))
         }
         Some(_) => cx.then(command::Shell::new(task.key.clone(), std::process::id()), |shell, cx| {
-            cx.host(Errand::Shell(shell.cwd, shell.env));
+            cx.in_loop(LoopAction::Shell(shell.cwd, shell.env));
         }),
         None => cx.flash(Severity::Note, format!("{} has no worktree.", task.key)),
     }

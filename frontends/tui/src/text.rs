@@ -1,8 +1,9 @@
 //! Text as the terminal paints it: harmless, and measured in columns.
 
+use std::borrow::Cow;
 use std::fmt::Display;
 
-use coli_client::wording::harmless;
+use coli_client::present::harmless;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
@@ -32,12 +33,12 @@ pub fn clean(text: &str) -> String {
 
 pub fn wrap(style: Style, text: &str, width: u16) -> Vec<Row> {
     let text = clean(text.trim_end());
-    let options =
-        textwrap::Options::new(usize::from(width.max(2))).wrap_algorithm(textwrap::WrapAlgorithm::FirstFit);
-    textwrap::wrap(&text, options)
-        .into_iter()
-        .map(|line| Line::from(Span::styled(line.into_owned(), style)))
-        .collect()
+    break_up(&text, width).into_iter().map(|line| Span::styled(line.into_owned(), style).into()).collect()
+}
+
+pub fn break_up(text: &str, width: u16) -> Vec<Cow<'_, str>> {
+    let options = textwrap::Options::new(usize::from(width.max(2)));
+    textwrap::wrap(text, options.wrap_algorithm(textwrap::WrapAlgorithm::FirstFit))
 }
 
 /// Wraps `text` to the right of `lead`.

@@ -1,7 +1,7 @@
 //! What each colour means. Only the terminal's own palette is used, and never black or white, so
 //! that every theme reads well. No meaning rests on colour alone.
 
-use coli_protocol::Status;
+use coli_client::present::Tone;
 use ratatui::style::{Color, Modifier, Style};
 
 pub const PLAIN: Style = Style::new();
@@ -16,13 +16,15 @@ pub const GOOD: Style = Style::new().fg(Color::Green);
 pub const ATTENTION: Style = Style::new().fg(Color::Magenta);
 pub const BAD: Style = Style::new().fg(Color::Red);
 
-pub fn status(status: Status) -> Style {
-    match status {
-        Status::Triage | Status::Working | Status::Checks => BUSY,
-        Status::NeedsInput | Status::Interrupted => ATTENTION,
-        Status::PrOpen => GOOD,
-        Status::Error => BAD,
-        Status::Done | Status::Cancelled => QUIET,
-        _ => PLAIN,
+pub fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => PLAIN,
+        Tone::Strong => STRONG,
+        Tone::Quiet => QUIET,
+        Tone::Good => GOOD,
+        Tone::Bad => BAD,
+        Tone::Attention => ATTENTION,
+        Tone::Busy => BUSY,
+        Tone::Command => ACCENT,
     }
 }

@@ -9,9 +9,9 @@ mod lifecycle;
 pub mod mcp;
 pub mod probe;
 pub mod process;
-#[cfg(test)]
-pub mod replay;
 pub mod rpc;
+#[cfg(test)]
+pub mod tests;
 mod tool_pipes;
 pub mod tools;
 mod version;

@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::session::Session;
 use crate::Ending;
-use crate::cli::replay::{Replayed, brief, renamed};
+use crate::cli::tests::{Replayed, brief, renamed};
 
 const RECORDING: &str = include_str!("recording.jsonl");
 

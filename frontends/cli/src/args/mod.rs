@@ -248,7 +248,7 @@ pub enum Command {
     /// Add up what the agents have used; `+` marks a cost with work in it that has no price
     Costs {
         /// What to add up by
-        #[arg(long, default_value = "task", value_parser = coli_client::costs::Grouping::NAMES)]
+        #[arg(long, default_value = "task", value_parser = coli_client::present::costs::Grouping::NAMES)]
         by: String,
     },
     /// Start no new agent until `unpause`

@@ -130,7 +130,7 @@ pub struct PlannerFlags {
 
 #[derive(Debug, Args)]
 pub struct IntegrateArgs {
-    /// Tasks that are pr_open, in one repository
+    /// Tasks with an open pull request, in one repository
     #[arg(required = true, value_name = "KEY")]
     pub keys: Vec<IssueKey>,
     /// Apply the preview that has this hash, and follow it to its draft

@@ -1,6 +1,7 @@
 //! Handing the terminal to another program: the task's agent, or a shell.
 
 use coli_client::Client;
+use coli_client::present::Tone;
 use coli_engine::config::Config;
 use coli_protocol::{Attachment, Call, IssueKey, Status, command};
 use serde_json::json;
@@ -8,7 +9,7 @@ use serde_json::json;
 use super::steer;
 use crate::app::App;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{self, Keyboard, Text, style};
+use crate::terminal::{self, Keyboard};
 use crate::{programs, views};
 
 pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
@@ -36,16 +37,13 @@ pub(super) async fn lend_terminal(
         )));
     }
     let (config, mut client) = (app.config()?, app.client().await?);
-    terminal::note(Text::styled(style::QUIET, "Opening the conversation. Leave it to come back."))?;
+    terminal::note(Tone::Quiet.of("Opening the conversation. Leave it to come back."))?;
     let attachment = client.request(attach).await?;
     let ended = programs::outlive(programs::agent(&attachment, &config)).await;
     client.request(detach).await?;
     let ended = ended?;
     if !ended.success() {
-        terminal::note(Text::styled(
-            style::ATTENTION,
-            format!("{} ended with {ended}.", attachment.program),
-        ))?;
+        terminal::note(Tone::Attention.of(format!("{} ended with {ended}.", attachment.program)))?;
     }
     Ok(client)
 }
@@ -74,7 +72,7 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
         let why = app.command(format!("why {key}"));
         return Err(Failure::new(format!(
             "{key} is {} and has no worktree. `{why}` says more.",
-            task.status
+            task.status.phrase()
         )));
     };
     if app.json {
@@ -86,13 +84,10 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
         None => programs::shell(worktree, &entrance.env)?,
     };
     let place = task.whereabouts().unwrap_or_default();
-    terminal::note(Text::styled(style::QUIET, format!("In {place}. `exit` comes back.")))?;
+    terminal::note(Tone::Quiet.of(format!("In {place}. `exit` comes back.")))?;
     if task.session.is_some() {
         let cancel = app.command(format!("cancel {key}"));
-        terminal::note(Text::styled(
-            style::ATTENTION,
-            format!("{key} is at work here. `{cancel}` stops it."),
-        ))?;
+        terminal::note(Tone::Attention.of(format!("{key} is at work here. `{cancel}` stops it.")))?;
     }
     programs::switch_to(shell)
 }

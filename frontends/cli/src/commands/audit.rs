@@ -1,6 +1,6 @@
 //! `coli audit`.
 
-use coli_client::wording;
+use coli_client::present::housekeeping;
 use coli_protocol::command;
 
 use crate::app::App;
@@ -19,6 +19,6 @@ pub async fn print(app: &App) -> Result {
 
 pub async fn verify(app: &App) -> Result {
     let verdict = app.request(command::VerifyAudit::new()).await?;
-    let printed = app.result(&verdict, || wording::audit_verdict(&verdict));
+    let printed = app.result(&verdict, || housekeeping::audit_verdict(&verdict));
     if verdict.first_altered.is_some() { Err(Failure::quiet(Exit::Failed)) } else { printed }
 }

@@ -2,19 +2,19 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_client::wording;
+use coli_client::present::{Text, Tone, housekeeping, layout};
 use coli_protocol::command;
 
 use crate::app::App;
 use crate::args::Consent;
 use crate::daemon::{self, Access};
 use crate::failure::{Context, Failure, Result};
-use crate::terminal::{self, Text, confirm, style};
-use crate::views::{self, units};
+use crate::terminal::{self, confirm};
+use crate::views;
 
 pub async fn backup(app: &App, file: &Path) -> Result {
     let backup = app.request(command::Backup::new(absolute(file)?)).await?;
-    app.result(&backup, || format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()))
+    app.result(&backup, || housekeeping::backup(&backup))
 }
 
 pub async fn restore(app: &App, file: &Path, consent: Consent) -> Result {
@@ -30,14 +30,16 @@ pub async fn restore(app: &App, file: &Path, consent: Consent) -> Result {
         )));
     };
     let restored = offline.restore(&file, &app.paths.config_source()).await?;
-    terminal::note_any(Text::lines(restored.warnings.iter().map(|it| Text::styled(style::ATTENTION, it))))?;
+    terminal::note_any(Text::lines(restored.warnings.iter().map(|it| Tone::Attention.of(it))))?;
     app.result(&restored, || {
-        let (what, when) =
-            (wording::backup(&restored.backup), units::date_and_time(restored.backup.created_at));
+        let (what, when) = (
+            housekeeping::backup(&restored.backup),
+            views::clock().date_and_time(restored.backup.created_at),
+        );
         let aside = Text::lines(restored.set_aside.iter().map(|path| path.display().to_string()));
         Text::paragraphs([
             format!("Restored {what}, as of {when}.").into(),
-            views::section("What was in the way", aside),
+            layout::section("What was in the way", aside),
             views::next_steps([(app.command("ls"), "start the daemon, which carries on with the tasks")]),
         ])
     })

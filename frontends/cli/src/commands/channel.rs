@@ -1,13 +1,15 @@
 //! `coli chan`.
 
+use coli_client::present::{Text, channel};
 use coli_protocol::{ChannelName, Timestamp, command};
 
 use crate::app::App;
 use crate::args::ChannelCommand;
 use crate::failure::Result;
 use crate::follow::Watch;
-use crate::terminal::{self, Text, text_or_stdin};
+use crate::terminal::{self, text_or_stdin};
 use crate::views::channel as view;
+use crate::views::clock;
 
 pub async fn manage(app: &App, command: ChannelCommand) -> Result {
     match command {
@@ -20,8 +22,12 @@ pub async fn manage(app: &App, command: ChannelCommand) -> Result {
         ChannelCommand::Read { of, follow: true } => follow(app, of.channel).await,
         ChannelCommand::Read { of, .. } => {
             let channel = app.request(command::GetChannel::new(of.channel)).await?.channel;
-            let none = format!("Nothing has been posted in {}.", channel.name);
-            app.list(&channel.posts, |posts| Text::lines(posts.iter().map(view::post)), &none)
+            let none = channel::no_posts(&channel.name);
+            app.list(
+                &channel.posts,
+                |posts| Text::lines(posts.iter().map(|it| channel::post(it, clock()))),
+                &none,
+            )
         }
         ChannelCommand::Post { to, text } => {
             let post = command::PostToChannel::new(to.channel, text_or_stdin(text).await?);
@@ -45,7 +51,11 @@ async fn follow(app: &App, channel: ChannelName) -> Result {
         watch.news()?;
         let posts = watch.state().channel(&name).map_or(&[][..], |channel| &channel.posts);
         for post in posts.iter().filter(|post| post.number > printed) {
-            if app.json { terminal::print_json_line(post)? } else { terminal::print(view::post(post))? }
+            if app.json {
+                terminal::print_json_line(post)?
+            } else {
+                terminal::print(channel::post(post, clock()))?
+            }
         }
         printed = posts.last().map_or(0, |post| post.number);
         watch.changed().await?;

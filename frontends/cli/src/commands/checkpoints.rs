@@ -1,34 +1,22 @@
 //! `coli checkpoints` and `coli rewind`.
 
+use coli_client::present::{Text, checkpoint, layout};
 use coli_protocol::{Checkpoint, IssueKey, Status, command};
 
 use crate::app::App;
 use crate::args::Consent;
 use crate::failure::Result;
-use crate::terminal::{self, Text, confirm, style};
-use crate::views::units;
+use crate::terminal::confirm;
+use crate::views::clock;
 
 pub async fn list(app: &App, key: &IssueKey) -> Result {
     let checkpoints = app.request(command::Checkpoints::new(key.clone())).await?.checkpoints;
-    app.list(
-        &checkpoints,
-        table,
-        &format!("{key} has no checkpoint yet. One is taken after each turn of its agent."),
-    )
+    app.list(&checkpoints, table, &checkpoint::none(key))
 }
 
 fn table(checkpoints: &[Checkpoint]) -> Text {
-    let rows = checkpoints.iter().map(|it| {
-        [
-            Text::styled(style::STRONG, it.number),
-            units::date_and_time(it.at).into(),
-            Text::styled(style::QUIET, format!("{:.10}", it.commit)),
-            Text::styled(style::QUIET, format!("{:.10}", it.head)),
-            units::count(it.uncommitted_files as usize, "file").into(),
-            it.reason.as_str().into(),
-        ]
-    });
-    terminal::table(["N", "AT", "COMMIT", "HEAD", "UNCOMMITTED", "TAKEN"], rows)
+    let rows = checkpoints.iter().map(|it| checkpoint::cells(it, clock()));
+    layout::table(["N", "AT", "COMMIT", "HEAD", "UNCOMMITTED", "TAKEN"], rows)
 }
 
 pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> Result {
@@ -38,8 +26,7 @@ pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> 
     if let Some(it) =
         client.request(checkpoints.clone()).await?.checkpoints.iter().find(|it| it.number == number)
     {
-        let when = units::date_and_time(it.at);
-        confirm(&format!("Put the worktree and the branch of {key} back to {when}?"), consent).await?;
+        confirm(&checkpoint::rewind_question(&key, it, clock()), consent).await?;
     }
     client.request(command::Rewind::new(key.clone(), number)).await?;
     let task = client.request(command::GetTask::new(key)).await?.task;
@@ -50,6 +37,6 @@ pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> 
         let is_stopped = matches!(task.status, Status::Interrupted | Status::Error);
         let resume = is_stopped.then(|| (app.command(format!("resume {key}")), "carry on from there"));
         let steps = crate::views::next_steps(resume.into_iter().chain(undo));
-        Text::lines([format!("{key} is back at checkpoint {number}.").into(), steps])
+        Text::lines([checkpoint::rewound(key, number).into(), steps])
     })
 }

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
+use coli_client::present::layout::{comma_list, table};
+use coli_client::present::{Text, Tone};
 use coli_protocol::command;
 use serde::Serialize;
 
 use crate::app::App;
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
-use crate::terminal::{self, Text, style, table};
-use crate::views::comma_list;
+use crate::terminal;
 use crate::{daemon, programs};
 
 /// The settings are JSON either way, so that they can be pasted into a config file.
@@ -19,13 +20,13 @@ pub fn show(app: &App) -> Result {
     if app.json {
         terminal::print_json(&settings)?;
     } else {
-        terminal::note(Text::styled(style::QUIET, origin(app)?))?;
+        terminal::note(Tone::Quiet.of(origin(app)?))?;
         terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)?;
     }
     let gaps = app.inspector().tracker_gaps(&config).into_iter();
     let gaps =
         gaps.map(|gap| format!("The tracker has no {}. Switched off: {}.", gap.lacks, gap.switches_off));
-    terminal::note_any(Text::lines(gaps.map(|gap| Text::styled(style::QUIET, gap))))
+    terminal::note_any(Text::lines(gaps.map(|gap| Tone::Quiet.of(gap))))
 }
 
 /// It opens a config that does not load, too, and says so afterwards if it still does not.
@@ -90,11 +91,9 @@ async fn complete(listing: &mut Listing, paths: &Paths) -> Result {
 fn row(listing: &Listing) -> [Text; 5] {
     [
         listing.current.then_some("*").into(),
-        Text::styled(style::STRONG, &listing.name),
-        listing
-            .pid
-            .map_or("stopped".into(), |pid| Text::styled(style::GOOD, "running").quiet(format!(" ({pid})"))),
+        Tone::Strong.of(&listing.name),
+        listing.pid.map_or("stopped".into(), |pid| Tone::Good.of("running").quiet(format!(" ({pid})"))),
         listing.files.last().map_or("none".into(), |file| file.display().to_string().into()),
-        listing.problem.as_ref().map(|problem| Text::styled(style::BAD, problem)).into(),
+        listing.problem.as_ref().map(|problem| Tone::Bad.of(problem)).into(),
     ]
 }

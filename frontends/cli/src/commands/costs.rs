@@ -1,30 +1,31 @@
 //! `coli costs`.
 
-use coli_client::costs::{Costs, Grouping, Sum};
-use coli_client::{ClientError, wording};
-use jiff::tz::TimeZone;
+use coli_client::ClientError;
+use coli_client::present::costs::{self, Costs, Grouping, Sum};
+use coli_client::present::{Text, Tone, layout, units};
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::failure::Result;
-use crate::terminal::{self, Text, style};
+use crate::terminal;
+use crate::views::clock;
 
 pub async fn costs(app: &App, by: &str) -> Result {
     let place = Grouping::NAMES.iter().position(|name| *name == by).unwrap_or_default();
     let (grouping, mut client) = (Grouping::ALL[place], app.client().await?);
     client.subscribe(None).await?;
     let state = client.mirror().ok_or(ClientError::Unexpected)?.state();
-    let costs = Costs::of(state, grouping, &TimeZone::system(), |_| true, |_, _| true);
+    let costs = Costs::of(state, grouping, clock(), |_| true, |_, _| true);
     let groups = costs.in_order(grouping);
     if groups.is_empty() && !app.json {
-        return terminal::note("Nothing has been spent yet.");
+        return terminal::note(costs::NOTHING);
     }
     let each = Vec::from_iter(groups.iter().map(|(name, sum)| as_json(name, sum)));
     app.result(&json!({"groups": each, "total": as_json("Total", &costs.total)}), || {
-        let row = |name: Text, sum: &Sum| [sum.cost().into(), wording::tokens(sum.tokens).into(), name];
+        let row = |name: Text, sum: &Sum| [sum.cost().into(), units::tokens(sum.tokens).into(), name];
         let rows = groups.iter().map(|(name, sum)| row(name.as_str().into(), sum));
-        let total = row(Text::styled(style::STRONG, "Total"), &costs.total);
-        terminal::table(["COST", "TOKENS", &by.to_uppercase()], rows.chain([total]))
+        let total = row(Tone::Strong.of("Total"), &costs.total);
+        layout::table(["COST", "TOKENS", &by.to_uppercase()], rows.chain([total]))
     })
 }
 

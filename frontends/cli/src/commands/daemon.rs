@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use coli_client::Client;
+use coli_client::present::{Text, Tone, units};
 use coli_protocol::{EngineStatus, Pause, Timestamp, command};
 use serde_json::json;
 
@@ -10,8 +11,7 @@ use crate::app::App;
 use crate::args::DaemonCommand;
 use crate::daemon::{self, Installed, Stopped};
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{Text, style};
-use crate::views::{details, health, routing, units};
+use crate::views::{details, health, routing};
 
 pub async fn control(app: &App, command: DaemonCommand) -> Result {
     // A mistyped context has no daemon either, and "not running" would hide the mistake.
@@ -81,7 +81,7 @@ fn view(app: &App, Report { engine, context, socket, log }: &Report) -> Text {
         ("up for", units::age(engine.started_at, Timestamp::now()).into()),
         ("context", context.as_str().into()),
         ("slots", slots.into()),
-        ("paused", pause.map(|pause| Text::styled(style::ATTENTION, pause)).into()),
+        ("paused", pause.map(|pause| Tone::Attention.of(pause)).into()),
         ("held back", routing::restraints(engine)),
         ("quota", routing::quota(engine)),
         ("failing", health::lines(&engine.health)),
@@ -111,10 +111,7 @@ fn advice(Installed { file, left_out, environment_file }: &Installed) -> Text {
             }
             None => "After a reboot, `coli daemon restart` in your shell brings them in.".to_owned(),
         };
-        Text::styled(
-            style::ATTENTION,
-            format!("It stores no secret, and so lacks {}. {remedy}", left_out.join(", ")),
-        )
+        Tone::Attention.of(format!("It stores no secret, and so lacks {}. {remedy}", left_out.join(", ")))
     });
     Text::lines([
         format!("Wrote {}. The daemon starts when you next log in.", file.display()).into(),

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use coli_client::present::Text;
 use coli_client::{Client, ClientError};
 use coli_protocol::{DispatchOptions, IssueKey, Patch, Task, command};
 
@@ -9,7 +10,7 @@ use super::steer;
 use crate::app::App;
 use crate::args::{DispatchFlags, EditArgs};
 use crate::failure::{Context, Failure, Result};
-use crate::terminal::{Text, optional_text};
+use crate::terminal::optional_text;
 use crate::views;
 
 /// A key that is refused does not hold up the ones after it.

@@ -1,13 +1,14 @@
 //! `coli env`: the names of the variables that a repository's tasks get.
 
+use coli_client::present::layout::comma_list;
+use coli_client::present::{Text, Tone};
 use coli_protocol::{RepoEnvironment, command};
 
 use super::dispatch::from_anywhere;
 use crate::app::App;
 use crate::args::EnvCommand;
 use crate::failure::Result;
-use crate::terminal::{Text, style};
-use crate::views::{comma_list, details};
+use crate::views::details;
 
 pub async fn manage(app: &App, command: Option<EnvCommand>, repo: Option<String>) -> Result {
     let repo = from_anywhere(app, repo)?;
@@ -29,7 +30,8 @@ fn view(app: &App, environment: &RepoEnvironment) -> Text {
         "the daemon, until a shell dispatches there"
     };
     let lost = (!lacking.is_empty()).then(|| {
-        Text::styled(style::ATTENTION, comma_list(lacking))
+        Tone::Attention
+            .of(comma_list(lacking))
             .quiet(format!(" (`{}` supplies them)", app.command("env update")))
     });
     details([

@@ -2,14 +2,15 @@
 
 use std::path::PathBuf;
 
-use coli_client::{ClientError, wording};
+use coli_client::ClientError;
+use coli_client::present::{Text, Tone, housekeeping, layout, units};
 use coli_protocol::{Call, Error, ErrorCode, WorktreeReport, command};
 use serde::Serialize;
 
 use crate::app::App;
 use crate::daemon::{self, Access};
 use crate::failure::{Failure, Result};
-use crate::terminal::{self, Text, style};
+use crate::terminal;
 
 #[derive(Serialize)]
 struct Entry {
@@ -23,7 +24,6 @@ struct Entry {
 }
 
 pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>) -> Result {
-    const NONE: &str = "There is no worktree.";
     if !app.paths.state_dir.is_dir() {
         app.config()?;
         return app.list::<Entry>(&[], table, "There is no store, so no worktree is known to be coli's.");
@@ -42,12 +42,12 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
         .map(|report| Entry { report, removed: false, kept_in: None, error: None })
         .collect();
     if !app.json {
-        app.list(&entries, table, NONE)?;
+        app.list(&entries, table, housekeeping::NO_WORKTREE)?;
     }
     let count = entries.iter().filter(|entry| entry.report.removable).count();
     for (entry, place) in entries.iter_mut().filter(|entry| is_for_real && entry.report.removable).zip(1..) {
         let WorktreeReport { repo, path, .. } = entry.report.clone();
-        terminal::note(Text::styled(style::QUIET, format!("[{place}/{count}] Removing {}", path.display())))?;
+        terminal::note(Tone::Quiet.of(format!("[{place}/{count}] Removing {}", path.display())))?;
         let removal = command::RemoveWorktree::new(repo, path).older_than_days(older_than_days);
         match request(app, &mut access, removal).await? {
             Ok(kept) => entry.kept_in = kept.map(|kept| kept.kept_in),
@@ -55,17 +55,17 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
         }
         entry.removed = entry.error.is_none();
         terminal::note_any(
-            entry.error.as_ref().map(|why| Text::styled(style::BAD, format!("Not removed. {why}"))).into(),
+            entry.error.as_ref().map(|why| Tone::Bad.of(format!("Not removed. {why}"))).into(),
         )?;
     }
 
     let total = |which: fn(&Entry) -> bool| {
-        wording::worktrees(entries.iter().filter(|it| which(it)).map(|it| &it.report))
+        housekeeping::worktrees(entries.iter().filter(|it| which(it)).map(|it| &it.report))
     };
     let age = older_than_days.map(|days| format!(" --older-than {days}")).unwrap_or_default();
     if app.json || !entries.is_empty() {
         app.result(&entries, || match count {
-            0 => "\nNothing can be removed.".to_owned(),
+            0 => format!("\n{}", housekeeping::NONE_REMOVABLE),
             _ if is_for_real => {
                 let kept = entries.iter().filter_map(|it| Some((&it.report.path, it.kept_in.as_ref()?)));
                 let kept = kept.map(|(path, dir)| {
@@ -82,7 +82,7 @@ pub async fn collect(app: &App, is_for_real: bool, older_than_days: Option<u32>)
     }
     match entries.iter().filter(|entry| entry.error.is_some()).count() {
         0 => Ok(()),
-        left => Err(Failure::new(format!("{} could not be removed.", wording::count(left, "worktree")))),
+        left => Err(Failure::new(format!("{} could not be removed.", units::count(left, "worktree")))),
     }
 }
 
@@ -104,12 +104,12 @@ async fn request<C: Call>(
 fn table(entries: &[Entry]) -> Text {
     let rows = entries.iter().map(|Entry { report, .. }| {
         [
-            if report.removable { Text::styled(style::ATTENTION, "remove") } else { "keep".into() },
-            report.bytes.map(wording::bytes).into(),
+            if report.removable { Tone::Attention.of("remove") } else { "keep".into() },
+            report.bytes.map(units::bytes).into(),
             report.path.display().to_string().into(),
             report.standing.to_string().into(),
-            Text::styled(style::QUIET, &report.reason),
+            Tone::Quiet.of(&report.reason),
         ]
     });
-    terminal::table(["TO DO", "SIZE", "WORKTREE", "STANDING", "WHY"], rows)
+    layout::table(["TO DO", "SIZE", "WORKTREE", "STANDING", "WHY"], rows)
 }

@@ -2,13 +2,15 @@
 
 use std::sync::Arc;
 
+use coli_client::present::{Text, activity, routing};
 use coli_protocol::{IssueKey, Timestamp, command, reply};
 
 use crate::app::App;
 use crate::failure::Result;
 use crate::follow::{self, News, TaskWatch};
-use crate::terminal::{self, Text, style};
+use crate::terminal;
 use crate::views;
+use coli_protocol::Activity;
 
 pub async fn list(app: &App) -> Result {
     let mut client = app.client().await?;
@@ -25,8 +27,7 @@ pub async fn list(app: &App) -> Result {
         views::routing::restraints(&status),
     ]))?;
     if status.pause.is_some() {
-        let paused = format!("Paused: no new agent starts until `{}`.", app.command("unpause"));
-        terminal::note(Text::styled(style::ATTENTION, paused))?;
+        terminal::note(routing::pause(&format!("`{}`", app.command("unpause"))))?;
     }
     Ok(())
 }
@@ -72,7 +73,7 @@ pub async fn why(app: &App, key: &IssueKey) -> Result {
     app.result(&wait, || {
         Text::paragraphs([
             Text::from(wait.explanation.as_str()),
-            wait.route.as_deref().map(views::routing::route).into(),
+            wait.route.as_deref().map(routing::route).into(),
         ])
     })
 }
@@ -80,7 +81,7 @@ pub async fn why(app: &App, key: &IssueKey) -> Result {
 pub async fn logs(app: &App, key: &IssueKey) -> Result {
     let log = follow::log_after(&mut app.client().await?, key, None).await?;
     let none = format!("{key} has logged nothing yet.");
-    app.list(&log, |log| Text::lines(log.iter().map(|entry| views::activity::line(&entry.line))), &none)
+    app.list(&log, |log| Text::lines(log.iter().map(|entry| logged(&entry.line))), &none)
 }
 
 /// With `--json`, each entry is a line of its own, since an array would never be complete.
@@ -91,7 +92,7 @@ pub async fn follow_logs(app: &App, key: &IssueKey) -> Result {
         for news in watch.news().await? {
             match news {
                 News::Logged(_, entry) if app.json => terminal::print_json_line(&entry)?,
-                News::Logged(_, entry) => terminal::print(views::activity::line(&entry.line))?,
+                News::Logged(_, entry) => terminal::print(logged(&entry.line))?,
                 News::Failing(health) => terminal::note(views::health::lines(&[health]))?,
                 _ => {}
             }
@@ -102,4 +103,8 @@ pub async fn follow_logs(app: &App, key: &IssueKey) -> Result {
         }
         watch.changed().await?;
     }
+}
+
+fn logged(line: &Activity) -> Text {
+    views::stamped(line.at, activity::words(line))
 }

@@ -29,6 +29,7 @@ mod wait;
 
 use clap::CommandFactory;
 use clap_complete::Shell;
+use coli_client::present;
 use coli_protocol::command;
 
 use crate::app::App;
@@ -118,7 +119,7 @@ pub async fn execute(cli: Cli) -> Result {
             );
             app.tell(command::Pause::new(), done).await
         }
-        Command::Unpause => app()?.tell(command::Unpause::new(), "Agents may start again.").await,
+        Command::Unpause => app()?.tell(command::Unpause::new(), present::daemon::UNPAUSED).await,
         Command::Curfew { when } => curfew::curfew(&app()?, when.as_deref()).await,
         Command::Refresh => {
             app()?.tell(command::Refresh::new(), "Up to date with the tracker and the forge.").await
@@ -134,7 +135,7 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Contexts => config::contexts(&app()?).await,
         Command::Config { command: None } => config::show(&app()?),
         Command::Config { command: Some(ConfigCommand::Reload) } => {
-            app()?.tell(command::ReloadConfig::new(), "The daemon has read the config again.").await
+            app()?.tell(command::ReloadConfig::new(), present::daemon::RELOADED).await
         }
         Command::Completions { shell } => completions(shell),
         Command::Daemon { command: None } => crate::daemon::serve(&app()?.paths).await,

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_client::plans::{self, CATCH_UP};
+use coli_client::present::plan::{self, CATCH_UP};
+use coli_client::present::{Text, Tone};
 use coli_protocol::{Call, Plan, PlanId, PlanStatus, command, reply};
 
 use super::{attach, dispatch};
@@ -11,7 +12,7 @@ use crate::args::{ConfirmedPlan, Consent, PlanCommand, Planned, PlannerFlags};
 use crate::failure::{Exit, Failure, Result};
 use crate::follow::Watch;
 use crate::programs;
-use crate::terminal::{self, Keyboard, Text, confirm, optional_text, style, text_or_stdin};
+use crate::terminal::{self, Keyboard, confirm, optional_text, text_or_stdin};
 use crate::views::plan as view;
 
 pub async fn manage(app: &App, command: PlanCommand) -> Result {
@@ -49,7 +50,7 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             let open = command::AttachPlan::new(plan.clone(), std::process::id());
             let close = command::DetachPlan::new(plan.clone());
             attach::lend_terminal(app, "plan say ID TEXT", open, close).await?;
-            if yes || attach::offer("Have the planner bring the draft up to date?").await? {
+            if yes || attach::offer(plan::CATCH_UP_QUESTION).await? {
                 return tokio::select! {
                     said = say(app, plan, CATCH_UP.to_owned()) => said,
                     _ = tokio::signal::ctrl_c() => Err(Failure::quiet(Exit::Interrupted)),
@@ -63,16 +64,16 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             if !keep_draft
                 && !watch.client.request(command::GetPlan::new(plan.clone())).await?.plan.is_published
             {
-                confirm("Replace your unpublished prose by the tracker's?", consent).await?;
+                confirm(plan::PULL_QUESTION, consent).await?;
             }
             summarise(app, &mut watch, command::PullPlan::new(plan).keep_draft(keep_draft)).await
         }
         PlanCommand::Publish(ConfirmedPlan { of: Planned { plan }, consent }) => {
             let mut client = app.client().await?;
-            let Plan { id, title, revision, .. } = client.request(command::GetPlan::new(plan)).await?.plan;
-            confirm(&format!("Publish revision {revision} as the design of {title:?}?"), consent).await?;
-            let plan = client.request(command::PublishPlan::new(id).revision(revision)).await?.plan;
-            app.result(&plan, || format!("Published as the design of {title:?}."))
+            let plan = client.request(command::GetPlan::new(plan)).await?.plan;
+            confirm(&plan::publish_question(&plan), consent).await?;
+            let plan = client.request(command::PublishPlan::new(plan.id).revision(plan.revision)).await?.plan;
+            app.result(&plan, || format!("Published as the design of {:?}.", plan.title))
         }
         PlanCommand::Approve { of: Planned { plan }, hash, dispatch } => {
             summarise(app, &mut watch().await?, command::ApprovePlan::new(plan, hash).dispatch(dispatch))
@@ -91,8 +92,8 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
                 .state()
                 .plans()
                 .filter(|it| it.id == plan || it.title.to_lowercase() == plan.as_str().to_lowercase());
-            let loss = named.next().map(|it| plans::loss(it, watch.state())).unwrap_or_default();
-            confirm(&format!("Remove {plan}, with its draft?{loss}"), consent).await?;
+            let loss = named.next().map(|it| plan::loss(it, watch.state())).unwrap_or_default();
+            confirm(&plan::forget_question(plan.as_str(), &loss), consent).await?;
             let done = format!("{plan} is removed. What it filed stays.{loss}");
             app.tell(command::ForgetPlan::new(plan), done).await
         }
@@ -145,7 +146,7 @@ async fn await_planner(watch: &mut Watch, id: PlanId) -> Result<Plan> {
     let is_planning =
         |watch: &Watch| watch.state().plan(&id).is_some_and(|plan| plan.status == PlanStatus::Planning);
     if is_planning(watch) && Keyboard::is_attended() {
-        terminal::note(Text::styled(style::QUIET, "The planner is at work. Ctrl-C leaves it to that."))?;
+        terminal::note(Tone::Quiet.of("The planner is at work. Ctrl-C leaves it to that."))?;
     }
     while is_planning(watch) {
         watch.changed().await?;

@@ -1,6 +1,7 @@
 //! `coli review`.
 
-use coli_client::reviews::UNSENT_IN_THE_WAY;
+use coli_client::present::review::UNSENT_IN_THE_WAY;
+use coli_client::present::{Tone, review};
 use coli_protocol::{
     Call, Finding, FindingSeverity, LineQuestion, Patch, Review, ReviewKey, ReviewStatus, ReviewVerdict,
     command, reply,
@@ -11,7 +12,7 @@ use crate::app::App;
 use crate::args::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
 use crate::failure::{Failure, Result};
 use crate::follow::Watch;
-use crate::terminal::{self, Keyboard, Text, confirm, optional_text, style, text_or_stdin};
+use crate::terminal::{self, Keyboard, confirm, optional_text, text_or_stdin};
 use crate::views::{self, review as view};
 
 pub async fn manage(app: &App, command: ReviewCommand) -> Result {
@@ -96,7 +97,7 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
             app.result(&review, || format!("The review of {} is stopped. Its document stays.", review.key))
         }
         ReviewCommand::Forget { of: Reviewed { key }, consent } => {
-            confirm(&format!("Remove the review of {key}, with its document?"), consent).await?;
+            confirm(&review::forget_question(&key), consent).await?;
             let done = format!("The review of {key} is removed.");
             app.tell(command::ForgetReview::new(key), done).await
         }
@@ -119,10 +120,7 @@ async fn turn(app: &App, command: impl Call<Reply = reply::Review>) -> Result<Re
     let key = watch.client.request(command).await?.review.key;
     watch.news()?;
     if Keyboard::is_attended() {
-        terminal::note(Text::styled(
-            style::QUIET,
-            format!("An agent is on {key}. Ctrl-C leaves it to that."),
-        ))?;
+        terminal::note(Tone::Quiet.of(format!("An agent is on {key}. Ctrl-C leaves it to that.")))?;
     }
     while watch.state().review(&key).is_some_and(|review| review.status == ReviewStatus::Reviewing) {
         watch.changed().await?;
@@ -150,7 +148,7 @@ async fn edit(
     for (old, new) in changes(&review)? {
         review = client.request(command::EditFinding::new(key.clone(), old, new)).await?.review;
     }
-    app.result(&review, || view::findings(&review))
+    app.result(&review, || review::findings(&review))
 }
 
 fn amended(mut finding: Finding, FindingFlags { at, severity }: FindingFlags) -> Finding {
@@ -181,7 +179,7 @@ async fn post(app: &App, args: PostArgs) -> Result {
         return app.result(&preview, || view::preview(&preview));
     }
     terminal::note(view::preview(&preview).newline())?;
-    confirm(&format!("Post this on {key}, as {}?", preview.payload.verdict), args.consent).await?;
+    confirm(&review::post_question(&key, preview.payload.verdict), args.consent).await?;
     // `--yes` agrees to the posting, and not to the loss of something else.
     if preview.unsent_review.is_some() && !args.discard_unsent {
         let question = format!("{UNSENT_IN_THE_WAY} Delete it?");

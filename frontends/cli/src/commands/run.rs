@@ -1,5 +1,6 @@
 //! `coli run`: from a sentence to a draft change, in one terminal.
 
+use coli_client::present::{Text, Tone, layout};
 use coli_engine::config::Config;
 use coli_protocol::{Hold, IssueKey, NewIssue, Pause, Status, Task, Timestamp, WaitReason, command};
 use tokio::signal::unix::{Signal, SignalKind, signal};
@@ -10,8 +11,8 @@ use crate::args::DispatchFlags;
 use crate::checks;
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::follow::{self, Asked, TaskWatch};
-use crate::terminal::{self, Keyboard, Text, style, text_or_stdin};
-use crate::views::{self, activity};
+use crate::terminal::{self, Keyboard, text_or_stdin};
+use crate::views;
 
 /// A longer first line is cut short for the title, and kept whole in the description.
 const TITLE_CHARS: usize = 100;
@@ -90,7 +91,7 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
     loop {
         for news in watch.news().await? {
             follow::describe(&news)
-                .map_or(Ok(()), |(at, words)| terminal::note(activity::stamped(at, words)))?;
+                .map_or(Ok(()), |(at, words)| terminal::note(views::stamped(at, words)))?;
         }
         let task = watch.task()?.clone();
         if let Some(exit) = exit_at(&task) {
@@ -130,7 +131,7 @@ async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
     let (package, setup, checks) = match commands {
         None => (None, None, Text::default()),
         Some(Ok(it)) => (it.package, it.setup, it.checks.unwrap_or_else(|| checks::none_implied(app)).into()),
-        Some(Err(failure)) => (None, None, Text::styled(style::ATTENTION, failure.message)),
+        Some(Err(failure)) => (None, None, Tone::Attention.of(failure.message)),
     };
     let facts = views::details([
         ("repository", task.repo_path.display().to_string().into()),
@@ -139,9 +140,8 @@ async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
         ("setup", setup.into()),
         ("checks", checks),
     ]);
-    let hint = Keyboard::is_attended()
-        .then(|| Text::styled(style::QUIET, "  Ctrl-C detaches, and the work goes on."));
-    Text::lines([views::headline(&task.key, &task.title), facts, hint.into()]).newline()
+    let hint = Keyboard::is_attended().then(|| Tone::Quiet.of("  Ctrl-C detaches, and the work goes on."));
+    Text::lines([layout::headline(&task.key, &task.title), facts, hint.into()]).newline()
 }
 
 /// The exit status, if the task has stopped moving by itself.
@@ -176,7 +176,7 @@ async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
     {
         return Ok(());
     }
-    terminal::note(activity::stamped(Timestamp::now(), Text::styled(style::ATTENTION, wait.explanation)))
+    terminal::note(views::stamped(Timestamp::now(), Tone::Attention.of(wait.explanation)))
 }
 
 fn detach(app: &App, key: &IssueKey) -> Failure {

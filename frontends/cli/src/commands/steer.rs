@@ -1,13 +1,15 @@
 //! The operator's say in a task.
 
-use coli_client::{Client, ClientError, restraints};
+use coli_client::present::layout::comma_list;
+use coli_client::present::{self, Text, units};
+use coli_client::{Client, ClientError};
 use coli_protocol::{Call, ErrorCode, IssueKey, Recipient, Verdict, command, reply};
 
 use crate::app::App;
 use crate::args::{Consent, RepliesArgs, SplitArgs};
 use crate::failure::{Failure, Result};
-use crate::terminal::{self, Text, confirm, text_or_stdin};
-use crate::views::{self, comma_list, units};
+use crate::terminal::{self, confirm, text_or_stdin};
+use crate::views;
 
 /// Sends a command about one task, and prints where that leaves it.
 pub async fn change<C: Call>(app: &App, key: IssueKey, command: impl FnOnce(IssueKey) -> C) -> Result {
@@ -54,7 +56,7 @@ pub async fn compact(app: &App, key: IssueKey) -> Result {
     }
     client.request(command::Compact::new(key.clone())).await?;
     let task = client.request(command::GetTask::new(key.clone())).await?.task;
-    let fill = task.context.map(|fill| format!(" It is {}.", restraints::context(fill)));
+    let fill = task.context.map(|fill| format!(" It is {}.", present::task::context(fill)));
     app.result(&task, || {
         format!("The conversation of {} is compacted.{}", task.key, fill.unwrap_or_default())
     })
@@ -101,8 +103,15 @@ pub async fn escalate(app: &App, key: IssueKey, consent: Consent) -> Result {
     // With nothing to post there is nothing to confirm, and the engine says why.
     if let Some(triage) = task.triage.filter(|triage| triage.verdict != Verdict::Do && consent.would_ask()) {
         terminal::note(Text::from(triage.reason.trim()).indented(2))?;
-        confirm(&format!("Post the verdict {} as a comment on {}?", triage.verdict, task.key), consent)
-            .await?;
+        confirm(
+            &format!(
+                "Post the verdict \"{}\" as a comment on {}?",
+                present::layout::spaced(triage.verdict),
+                task.key
+            ),
+            consent,
+        )
+        .await?;
     }
     apply(app, &mut client, &key, command::Escalate::new(key.clone())).await
 }
@@ -117,7 +126,7 @@ pub async fn replies(app: &App, args: RepliesArgs) -> Result {
         let list = app.command(format!("replies {key}"));
         return Err(Failure::usage(format!("{key} has no reply {number}. `{list}` lists them.")));
     }
-    let view = views::pull_request::replies(&replies, &args.drop);
+    let view = present::pull_request::replies(&replies, &args.drop);
     if !args.post {
         app.list(&replies, |_| view, &none)?;
         if app.json || replies.is_empty() {
@@ -180,7 +189,7 @@ pub async fn split(app: &App, args: SplitArgs) -> Result {
     let approval = command::ApproveSplit::new(key).drop(args.drop).dispatch(args.dispatch).shown(items);
     let keys = client.request(approval).await?.keys;
     if keys.is_empty() && !app.json {
-        return terminal::note("The proposal is discarded.");
+        return terminal::note(present::task::SPLIT_DISCARDED);
     }
     let view = Text::lines(keys.iter().map(ToString::to_string));
     app.result(&reply::Keys::new(keys), || view)

@@ -1,5 +1,7 @@
 //! `coli issue`, `coli project` and `coli teams`.
 
+use coli_client::present;
+use coli_client::present::layout::comma_list;
 use coli_protocol::{Call, IssueFilter, Milestone, NewIssue, ProposalKind, command, reply};
 
 use super::proposal;
@@ -7,7 +9,7 @@ use crate::app::App;
 use crate::args::{IssueCommand, NewIssueArgs, ProjectCommand};
 use crate::failure::{Failure, Result};
 use crate::terminal::{self, optional_text, text_or_stdin};
-use crate::views::{comma_list, tracker};
+use crate::views::{clock, tracker};
 
 pub async fn issue(app: &App, command: IssueCommand) -> Result {
     match command {
@@ -27,7 +29,7 @@ pub async fn issue(app: &App, command: IssueCommand) -> Result {
         }
         IssueCommand::Show(issue) => {
             let reply = app.request(command::GetIssue::new(issue.key)).await?;
-            app.result(&reply, || tracker::issue(&reply.issue, &reply.comments))
+            app.result(&reply, || present::tracker::issue(&reply.issue, &reply.comments, clock()))
         }
         IssueCommand::Close { issue, cancelled } => {
             let done =

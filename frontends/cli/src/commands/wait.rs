@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use coli_client::present::units;
 use coli_protocol::{Status, Task, command};
 
 use crate::app::App;
 use crate::args::WaitArgs;
 use crate::failure::{Failure, Result};
 use crate::follow::{News, TaskWatch};
-use crate::views::{self, units};
+use crate::views;
 
 pub async fn wait(app: &App, args: WaitArgs) -> Result {
     let mut watch = TaskWatch::from_now(app.client().await?, &args.key).await?;
@@ -16,7 +17,7 @@ pub async fn wait(app: &App, args: WaitArgs) -> Result {
     let timeout = args.timeout.unwrap_or(Duration::MAX);
     let Ok(task) = tokio::time::timeout(timeout, reach(&mut watch, &args.until)).await else {
         let task = watch.task()?;
-        let (key, status, waited) = (&task.key, task.status, units::duration(timeout));
+        let (key, status, waited) = (&task.key, task.status.phrase(), units::duration(timeout));
         let why = app.command(format!("why {key}"));
         return Err(Failure::new(format!(
             "After {waited}, {key} is {status}. `{why}` says what it waits for."
@@ -39,7 +40,7 @@ async fn reach(watch: &mut TaskWatch, wanted: &[Status]) -> Result<Task> {
         match watch.task()? {
             task if wanted.contains(&task.status) => return Ok(task.clone()),
             task if task.status.is_finished() => {
-                let (key, status) = (&task.key, task.status);
+                let (key, status) = (&task.key, task.status.phrase());
                 return Err(Failure::new(format!(
                     "{key} is {status}, so there is nothing more to wait for."
                 )));

@@ -19,7 +19,7 @@ use super::{PIPE_BYTES, READING_PACE, backlog};
 use crate::daemon::EndSignals;
 use crate::failure::{self, Context, Failure, Result};
 use crate::programs;
-use crate::tui::{self, Machine};
+use crate::tui::{self, ThisMachine};
 
 const LABEL: &str = "scripted agent, made-up spend";
 
@@ -109,7 +109,7 @@ async fn show(client: Client, sandbox: &Sandbox, source: ConfigSource) -> Result
         label: Some(LABEL.to_owned()),
         ..tui::options("demo", sandbox.repo(), &config)
     };
-    let mut machine = Machine::new(config, source, None);
+    let mut machine = ThisMachine::new(config, source, None);
     machine.environment = sandbox::home_left();
     tui::show(client, options, machine).await
 }

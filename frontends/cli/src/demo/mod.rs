@@ -13,6 +13,7 @@ mod sandbox;
 
 use std::time::Duration;
 
+use coli_client::present::{Text, Tone, layout};
 use coli_client::{Client, Connection};
 use coli_engine::{Engine, Peer};
 use coli_protocol::{ClientHello, Task, Timestamp};
@@ -21,7 +22,7 @@ use self::agent::Staging;
 use self::sandbox::Sandbox;
 use crate::daemon::EndSignals;
 use crate::failure::{Context, Exit, Failure, Result};
-use crate::terminal::{self, Keyboard, Text, style};
+use crate::terminal::{self, Keyboard};
 use crate::{tui, views};
 
 /// Between two steps of the agent, so that a person can read along.
@@ -39,7 +40,7 @@ pub async fn play(json: bool) -> Result {
     }
     let mut signals = EndSignals::catch()?;
     let sandbox = Sandbox::create().await?;
-    let title = Text::styled(style::STRONG, "coli demo").quiet(format!("  {}", sandbox.repo().display()));
+    let title = Tone::Strong.of("coli demo").quiet(format!("  {}", sandbox.repo().display()));
     terminal::note(Text::lines([title, INTRODUCTION.into()]).newline())?;
 
     let pace = if Keyboard::is_attended() { READING_PACE } else { Duration::ZERO };
@@ -64,7 +65,7 @@ pub async fn play(json: bool) -> Result {
     terminal::note("")?;
     terminal::print(Text::paragraphs([
         views::task::table(&tasks, Timestamp::now()),
-        views::section("What landed on main", history.trim_end().into()),
+        layout::section("What landed on main", history.trim_end()),
         Text::from(
             "That was a scripted agent, and the directory is gone. For a real one, in any git repository:",
         ),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use coli_client::Client;
+use coli_client::present::{Text, Tone};
 use coli_protocol::{
     Command, DispatchOptions, IssueKey, PullRequestState, QuestionId, QuestionSet, State, Status, Task,
     Timestamp, command,
@@ -11,8 +12,8 @@ use coli_protocol::{
 use super::backlog;
 use crate::failure::{Failure, Result};
 use crate::follow::{self, Asked, News, Watch};
-use crate::terminal::{self, Keyboard, Text, style};
-use crate::views::{self, activity};
+use crate::terminal::{self, Keyboard};
+use crate::views;
 
 /// What a person would do next.
 enum Move {
@@ -74,7 +75,7 @@ pub async fn operate(client: Client) -> Result<Vec<Task>> {
         line(
             &key,
             Timestamp::now(),
-            Text::styled(style::COMMAND, format!("coli {typed}")).quiet("  (the demo, in your place)"),
+            Tone::Command.of(format!("coli {typed}")).quiet("  (the demo, in your place)"),
         )?;
         watch.client.request(command).await?;
     }
@@ -107,7 +108,7 @@ fn tell(news: &News) -> Result {
 }
 
 fn line(key: &IssueKey, at: Timestamp, words: Text) -> Result {
-    let label = Text::styled(style::STRONG, key).plain("  ");
+    let label = Tone::Strong.of(key).plain("  ");
     let width = label.width();
-    terminal::note(activity::stamped(at, label.then(words.hanging(width))))
+    terminal::note(views::stamped(at, label.then(words.hanging(width))))
 }

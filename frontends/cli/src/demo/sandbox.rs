@@ -107,7 +107,7 @@ impl Sandbox {
         let mut config = Config::default();
         config.repos = vec![repo];
         (config.experimental, config.experiments) =
-            (true, [coli_client::channels::EXPERIMENT.to_owned()].into());
+            (true, [coli_client::present::channel::EXPERIMENT.to_owned()].into());
         config
     }
 

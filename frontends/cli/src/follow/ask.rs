@@ -1,11 +1,12 @@
 //! Putting a task's questions to the person at the terminal.
 
 use coli_client::ClientError;
+use coli_client::present::{Text, Tone};
 use coli_protocol::{ErrorCode, QuestionSet, Task, command};
 
 use super::Watch;
 use crate::failure::Result;
-use crate::terminal::{self, Keyboard, Text, style};
+use crate::terminal::{self, Keyboard};
 use crate::views::question;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,7 +26,7 @@ impl Watch {
                 answers = type_answers(keyboard, set) => answers?,
                 closed = self.closed(task, set) => {
                     closed?;
-                    terminal::note(Text::styled(style::QUIET, "\nIt no longer waits for this answer.\n"))?;
+                    terminal::note(Tone::Quiet.of("\nIt no longer waits for this answer.\n"))?;
                     return Ok(Asked::Settled);
                 }
             };
@@ -35,7 +36,7 @@ impl Watch {
             match self.client.request(answer).await {
                 Ok(_) => return Ok(Asked::Settled),
                 Err(ClientError::Refused(error)) if error.code != ErrorCode::Forbidden => {
-                    terminal::note(Text::styled(style::ATTENTION, error))?;
+                    terminal::note(Tone::Attention.of(error))?;
                 }
                 Err(error) => return Err(error.into()),
             }
@@ -63,7 +64,7 @@ async fn type_answers(keyboard: &mut Keyboard, set: &QuestionSet) -> Result<Opti
         let label =
             if asked.options.is_empty() { "  Your answer: " } else { "  A number, or your own words: " };
         loop {
-            match keyboard.ask(Text::styled(style::STRONG, label)).await? {
+            match keyboard.ask(Tone::Strong.of(label)).await? {
                 None => return Ok(None),
                 Some(answer) if answer.is_empty() => {}
                 Some(answer) => break answers.push(answer),

@@ -2,12 +2,13 @@
 
 use std::io::{self, BufRead, IsTerminal};
 
+use coli_client::present::{Text, Tone};
 use coli_protocol::MAX_TEXT_BYTES;
 use rustix::termios::{QueueSelector, tcflush, tcgetpgrp};
 use tokio::io::AsyncReadExt;
 use tokio::task::JoinHandle;
 
-use super::{Text, note, prompt, style};
+use super::{note, prompt};
 use crate::args::Consent;
 use crate::failure::{Context, Failure, Result};
 
@@ -48,8 +49,7 @@ impl Keyboard {
     pub async fn yes_or_no(&mut self, question: &str, default: bool) -> Result<bool> {
         self.discard_typed()?;
         loop {
-            let label =
-                Text::styled(style::STRONG, question).plain(if default { " [Y/n] " } else { " [y/N] " });
+            let label = Tone::Strong.of(question).plain(if default { " [Y/n] " } else { " [y/N] " });
             match self.ask(label).await?.map(|answer| answer.to_lowercase()).as_deref() {
                 Some("") => return Ok(default),
                 Some("y" | "yes") => return Ok(true),
@@ -94,7 +94,7 @@ pub async fn text_or_stdin(argument: String) -> Result<String> {
         return Ok(argument);
     }
     if Keyboard::is_attended() {
-        note(Text::styled(style::QUIET, "Type the text, then Ctrl-D on a line of its own."))?;
+        note(Tone::Quiet.of("Type the text, then Ctrl-D on a line of its own."))?;
     }
     let mut bytes = Vec::new();
     let mut stdin = tokio::io::stdin().take(MAX_TEXT_BYTES as u64 + 1);

@@ -3,23 +3,20 @@
 //! Results go to stdout, and progress, questions and errors to stderr. Only [`Text`] gets through,
 //! so nothing that an agent or an issue says can steer the terminal.
 
+mod ansi;
 mod input;
-pub mod style;
-mod table;
-mod text;
 
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
+use coli_client::present::{Text, is_harmless};
 use serde::Serialize;
 
 pub use self::input::{Keyboard, confirm, optional_text, text_or_stdin};
-pub use self::table::{fields, table};
-pub use self::text::Text;
 use crate::failure::{Context, Exit, Failure, Result};
 
 /// Prints a result, as whole lines.
 pub fn print(text: impl Into<Text>) -> Result {
-    write(anstream::stdout(), format!("{}\n", text.into()))
+    write(anstream::stdout(), ansi::render(&text.into().newline()))
 }
 
 /// Prints progress or advice, as whole lines.
@@ -35,7 +32,7 @@ pub fn note_any(text: Text) -> Result {
 /// Like [`note`], and leaves the cursor after the text.
 fn prompt(text: Text) -> Result {
     // Progress that nobody reads is no reason to stop, least of all with the status for success.
-    write(anstream::stderr(), text.to_string()).or_else(|failure| match failure.exit {
+    write(anstream::stderr(), ansi::render(&text)).or_else(|failure| match failure.exit {
         Exit::Done => Ok(()),
         _ => Err(failure),
     })
@@ -58,7 +55,7 @@ fn write_json(encoded: serde_json::Result<String>) -> Result {
     let mut json = String::new();
     for c in encoded.context("Cannot write this as JSON")?.chars() {
         // JSON has to escape only some of what a terminal obeys.
-        if text::is_harmless(c) { json.push(c) } else { json += &format!("\\u{:04x}", u32::from(c)) }
+        if is_harmless(c) { json.push(c) } else { json += &format!("\\u{:04x}", u32::from(c)) }
     }
     write(io::stdout(), json + "\n")
 }

@@ -1,8 +1,8 @@
 //! `coli` alone: gives the TUI its client, its options and this machine.
 
 mod custom_views;
+mod desktop;
 mod hangup;
-mod machine;
 mod notification;
 
 use std::io::{self, IsTerminal};
@@ -14,7 +14,7 @@ use coli_engine::config::Config;
 use coli_tui::{Exit, Options};
 use jiff::tz::TimeZone;
 
-pub use self::machine::Machine;
+pub use self::desktop::ThisMachine;
 use crate::app::App;
 use crate::failure::{Context, Result};
 use crate::programs;
@@ -45,7 +45,7 @@ pub async fn open(app: &App) -> Result {
         ..options(app.paths.context_name(), root, &config)
     };
     app.paths.create_state_dir()?;
-    let mut machine = Machine::new(config, app.paths.config_source(), Some(app.paths.tui_place()));
+    let mut machine = ThisMachine::new(config, app.paths.config_source(), Some(app.paths.tui_place()));
     machine.remote.clone_from(&app.remote);
     leave(show(app.tireless_client().await?, options, machine).await?)
 }
@@ -67,7 +67,7 @@ pub fn options(context: &str, root: PathBuf, config: &Config) -> Options {
     }
 }
 
-pub async fn show(client: Client, options: Options, machine: Machine) -> Result<Exit> {
+pub async fn show(client: Client, options: Options, machine: ThisMachine) -> Result<Exit> {
     let guard = hangup::watch().context("The TUI cannot start")?;
     let exit = coli_tui::run(client, options, &machine).await.context("The TUI cannot go on")?;
     drop(guard);

@@ -1,31 +1,23 @@
 //! Issues and projects that an agent has drafted.
 
+use coli_client::present::layout::{self, comma_list};
+use coli_client::present::proposal::state;
+use coli_client::present::{Text, Tone, tracker, units};
 use coli_protocol::{Proposal, ProposalState, Proposed, Timestamp};
 
-use super::{comma_list, details, tracker, units};
-use crate::terminal::{self, Text, style};
-
-pub fn state(state: &ProposalState) -> Text {
-    match state {
-        ProposalState::Writing => Text::styled(style::BUSY, "being written"),
-        ProposalState::Written { .. } => Text::styled(style::ATTENTION, "waiting for you"),
-        ProposalState::Failed { .. } => Text::styled(style::BAD, "failed"),
-        ProposalState::Filed { name } => Text::styled(style::GOOD, format!("filed as {name}")),
-        _ => "discarded".into(),
-    }
-}
+use super::details;
 
 pub fn table(proposals: &[Proposal], now: Timestamp) -> Text {
     let rows = proposals.iter().map(|proposal| {
         [
-            Text::styled(style::STRONG, &proposal.id),
+            Tone::Strong.of(&proposal.id),
             proposal.kind.to_string().into(),
             state(&proposal.state),
             units::age(proposal.created_at, now).into(),
             proposal.sentence.lines().next().into(),
         ]
     });
-    terminal::table(["ID", "KIND", "STATE", "AGE", "ASKED FOR"], rows)
+    layout::table(["ID", "KIND", "STATE", "AGE", "ASKED FOR"], rows)
 }
 
 pub fn in_full(proposal: &Proposal) -> Text {
@@ -33,10 +25,10 @@ pub fn in_full(proposal: &Proposal) -> Text {
         details([("state", state(&proposal.state)), ("asked for", proposal.sentence.as_str().into())]);
     let rest = match &proposal.state {
         ProposalState::Written { content: written } => content(written),
-        ProposalState::Failed { error } => Text::styled(style::BAD, error).indented(2),
+        ProposalState::Failed { error } => Tone::Bad.of(error).indented(2),
         _ => Text::default(),
     };
-    let heading = Text::styled(style::STRONG, format!("{}  {}", proposal.id, proposal.kind));
+    let heading = Tone::Strong.of(format!("{}  {}", proposal.id, proposal.kind));
     Text::paragraphs([Text::lines([heading, facts]), rest])
 }
 
@@ -46,7 +38,7 @@ pub fn content(content: &Proposed) -> Text {
         Proposed::Issue(issue) => {
             let facts = details([
                 ("team", issue.team.clone().into()),
-                ("priority", tracker::priority(issue.priority)),
+                ("priority", tracker::priority(issue.priority).into()),
                 ("labels", comma_list(&issue.labels).into()),
             ]);
             (&issue.title, facts, &issue.description)
@@ -57,6 +49,6 @@ pub fn content(content: &Proposed) -> Text {
         }
         _ => return "This version of coli cannot show it.".into(),
     };
-    let title = Text::styled(style::STRONG, title).on_one_line();
+    let title = Tone::Strong.of(title).on_one_line();
     Text::paragraphs([Text::lines([title, facts]), Text::from(description.trim()).indented(2)])
 }

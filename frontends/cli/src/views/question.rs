@@ -1,10 +1,11 @@
 //! What a task asks, and how to answer it.
 
+use coli_client::present::layout::{comma_list, labelled};
+use coli_client::present::{Text, Tone};
 use coli_protocol::{Question, QuestionKind, QuestionSet, SplitItem, Task};
 
-use super::{comma_list, next_steps};
+use super::next_steps;
 use crate::app::App;
-use crate::terminal::{Text, fields, style};
 
 pub fn heading(task: &Task, set: &QuestionSet) -> Text {
     let what = match set.kind {
@@ -17,18 +18,16 @@ pub fn heading(task: &Task, set: &QuestionSet) -> Text {
         QuestionKind::Window => "needs you in its window",
         _ => "has a question",
     };
-    Text::styled(style::ATTENTION.bold(), format!("{} {what}", task.key))
+    Tone::Attention.of(format!("{} {what}", task.key))
 }
 
 pub fn question(question: &Question) -> Text {
     let options = question.options.iter().zip(1..).map(|(option, number)| {
-        let description = Some(&option.description).filter(|description| !description.is_empty());
-        let words = Text::from(option.label.as_str())
-            .then(description.map(|description| Text::styled(style::QUIET, format!(": {description}"))));
-        (Text::styled(style::COMMAND, number), words)
+        let words = [Text::from(option.label.as_str()), Tone::Quiet.of(&option.description)];
+        (Tone::Command.of(number), Text::joined(words, ": "))
     });
-    let hint = question.multi_select.then(|| Text::styled(style::QUIET, "Pick one or more, with commas."));
-    Text::lines([Text::from(question.text.trim()), fields(options).indented(2), hint.into()])
+    let hint = question.multi_select.then(|| Tone::Quiet.of("Pick one or more, with commas."));
+    Text::lines([Text::from(question.text.trim()), labelled(options).indented(2), hint.into()])
 }
 
 /// The whole set, and the commands that answer it.
@@ -55,15 +54,15 @@ pub fn with_commands(app: &App, task: &Task, set: &QuestionSet) -> Text {
 
 /// Proposed sub-issues, by the numbers that `--drop` takes.
 pub fn split(items: &[SplitItem], dropped: &[u32]) -> Text {
-    fields(items.iter().zip(1..).map(|(item, number)| {
+    labelled(items.iter().zip(1..).map(|(item, number)| {
         let title = Text::from(item.title.as_str()).on_one_line();
         let words = if dropped.contains(&number) {
-            title.with(style::ATTENTION, " (dropped)")
+            title.with(Tone::Attention, " (dropped)")
         } else {
             let after =
                 (!item.blocked_by.is_empty()).then(|| format!(" (after {})", comma_list(&item.blocked_by)));
-            Text::lines([title.then(after), Text::styled(style::QUIET, item.description.trim())])
+            Text::lines([title.then(after), Tone::Quiet.of(item.description.trim())])
         };
-        (Text::styled(style::COMMAND, number), words)
+        (Tone::Command.of(number), words)
     }))
 }

@@ -1,38 +1,23 @@
 //! Tasks: a row each, or one in full.
 
-use coli_client::restraints;
-use coli_protocol::{
-    BlockerKind, Hold, Mergeability, PullRequestState, Spend, Status, Task, Timestamp, Triage, Verification,
-};
+use coli_client::present::costs::{self, Sum};
+use coli_client::present::evidence::{self, Output};
+use coli_client::present::layout::{self, comma_list, headline, section};
+use coli_client::present::{Text, Tone, pull_request, task, tracker, units};
+use coli_protocol::{BlockerKind, Hold, Mergeability, PullRequestState, Status, Task, Timestamp};
 
-use super::{
-    comma_list, details, evidence, headline, integration, next_steps, pull_request, question, section,
-    tracker, units,
-};
+use super::pull_request::alerts_by_key;
+use super::{clock, details, next_steps, question};
 use crate::app::App;
-use crate::terminal::{self, Text, fields, style};
-
-pub fn status(status: Status) -> Text {
-    let style = match status {
-        Status::Triage | Status::Working | Status::Checks | Status::Tracking => style::BUSY,
-        Status::NeedsInput | Status::Interrupted => style::ATTENTION,
-        Status::PrOpen | Status::Done => style::GOOD,
-        Status::Error => style::BAD,
-        _ => style::PLAIN,
-    };
-    Text::styled(style, status)
-}
 
 /// What the status alone does not tell.
 fn remark(task: &Task) -> Option<String> {
     let blockers = comma_list(task.open_blockers(BlockerKind::Start).map(|blocker| &blocker.key));
-    let progress = |done: usize, all: usize| (all > 0).then(|| format!("{done}/{all}"));
-    match (task.hold, task.status) {
-        (Some(Hold::AwaitingStart), _) => Some("manual".to_owned()),
-        (Some(Hold::Attached), _) => Some("attached".to_owned()),
+    match task.status {
+        _ if task.hold.is_some() => task::hold(task).map(str::to_owned),
         _ if task.delay.is_some() => Some("will retry".to_owned()),
-        (_, Status::Blocked) if !blockers.is_empty() => Some(format!("by {blockers}")),
-        (_, Status::PrOpen) => task.pr.as_ref().map(|pr| {
+        Status::Blocked if !blockers.is_empty() => Some(format!("by {blockers}")),
+        Status::PrOpen => task.pr.as_ref().map(|pr| {
             let remarks = [
                 Some(pr.state.to_string()),
                 (pr.mergeability == Mergeability::Conflicting).then(|| pr.mergeability.to_string()),
@@ -46,120 +31,72 @@ fn remark(task: &Task) -> Option<String> {
             ];
             comma_list(remarks.iter().flatten())
         }),
-        (_, Status::Working) => {
-            progress(task.subtasks.iter().filter(|item| item.done).count(), task.subtasks.len())
-        }
-        (_, Status::Tracking) => {
-            progress(task.sub_issues.iter().filter(|sub| !sub.state.is_open()).count(), task.sub_issues.len())
-        }
+        Status::Working | Status::Tracking => task::progress(task),
         _ => None,
     }
 }
 
-pub fn standing(task: &Task) -> Text {
-    status(task.status).then(remark(task).map(|remark| Text::styled(style::QUIET, format!(" ({remark})"))))
+/// By the name that `--json` and `wait --until` have for it.
+pub fn status(task: &Task) -> Text {
+    remark(task).into_iter().fold(task::tone(task.status).of(task.status), Text::aside)
 }
 
 /// Where a task stands after a command.
 pub fn one_line(task: &Task) -> Text {
-    Text::styled(style::STRONG, &task.key)
-        .plain("  ")
-        .then(standing(task))
-        .plain("  ")
-        .plain(&task.title)
-        .on_one_line()
+    Tone::Strong.of(&task.key).plain("  ").then(status(task)).plain("  ").plain(&task.title).on_one_line()
 }
 
 pub fn table(tasks: &[Task], now: Timestamp) -> Text {
     let rows = tasks.iter().map(|task| {
         [
-            Text::styled(style::STRONG, &task.key),
-            standing(task),
+            Tone::Strong.of(&task.key),
+            status(task),
             units::age(task.status_since, now).into(),
             task.repo.as_str().into(),
-            cost(&task.spend).into(),
+            Sum::of(&task.spend).cost().into(),
             task.open_pr().map(pull_request::ci).into(),
             task.open_pr().map(pull_request::review).into(),
             task.pr.as_ref().and_then(|pr| pr.url.clone()).into(),
             task.title.as_str().into(),
         ]
     });
-    let table =
-        terminal::table(["KEY", "STATUS", "FOR", "REPO", "COST", "CI", "REVIEW", "PR", "TITLE"], rows);
-    Text::paragraphs([table, pull_request::alerts_by_key(tasks)])
+    let table = layout::table(["KEY", "STATUS", "FOR", "REPO", "COST", "CI", "REVIEW", "PR", "TITLE"], rows);
+    Text::paragraphs([table, alerts_by_key(tasks)])
 }
 
 pub fn in_full(app: &App, task: &Task, now: Timestamp) -> Text {
-    let blockers = task.blockers.iter().map(|blocker| {
-        let effect = match (blocker.open, blocker.kind) {
-            (false, _) => "cleared",
-            (true, BlockerKind::Merge) => "has to land first",
-            (true, _) => "holds up the start",
-        };
-        Text::from(format!("{} {}", blocker.key, blocker.title)).quiet(format!(" ({effect})"))
-    });
-    let retry =
-        task.delay.as_ref().map(|delay| format!("at {}: {}", units::time_of_day(delay.until), delay.reason));
-    let facts = details([
-        ("status", standing(task).quiet(format!(" for {}", units::age(task.status_since, now)))),
-        ("error", task.error.as_ref().map(|error| Text::styled(style::BAD, error)).into()),
-        ("needs you", pull_request::alerts(task)),
-        ("retry", retry.into()),
-        ("url", task.url.clone().into()),
-        ("parent", task.parent.as_ref().map(ToString::to_string).into()),
-        ("blockers", Text::lines(blockers)),
-        ("sub-issues", tracker::links(&task.sub_issues)),
-        ("repository", Text::from(task.repo.as_str()).quiet(format!(" ({})", task.repo_path.display()))),
-        ("package", task.package.as_deref().into()),
-        ("branch", branch(task)),
-        ("worktree", worktree(task)),
-        ("scope", task.scope.to_string().into()),
-        ("ports", task.port.map(|port| format!("{port} to {}", port.saturating_add(9))).into()),
-        ("model", task.model.clone().into()),
-        ("conversation", conversation(task)),
-        ("instructions", task.instructions.clone().into()),
-        ("auto-rebase", switch(task.auto_rebase)),
-        ("auto-dispatch", switch(task.auto_dispatch_subs)),
-    ]);
-    let subtasks =
-        task.subtasks.iter().map(|item| format!("[{}] {}", if item.done { 'x' } else { ' ' }, item.text));
-    let messages = task.messages.iter().map(|message| {
-        (
-            Text::styled(style::QUIET, format!("{}, {}", message.from, message.state)),
-            Text::from(&*message.text),
-        )
-    });
+    let status = ("status", status(task).quiet(format!(" for {}", units::age(task.status_since, now))));
+    let facts = details([status].into_iter().chain(task::needs(task, clock())).chain(task::facts(task)));
     Text::paragraphs([
         Text::lines([headline(&task.key, &task.title), facts]),
-        section("Triage", task.triage.as_ref().map(triage).into()),
-        section("Integration", task.integration.as_deref().map(integration::sources).into()),
-        section("Checklist", Text::lines(subtasks)),
-        section("Messages", fields(messages)),
-        section("Change", pull_request::in_full(task)),
-        section("Replies to post", pull_request::replies(&task.replies, &[])),
-        section("Setup", evidence::checks(task.setup.as_deref().map_or(&[], std::slice::from_ref))),
-        section("Checks", evidence::in_full(app, task)),
-        section("Spend", fields(task.spend.iter().map(spend))),
+        task::work(task),
+        section("Messages", task::messages(task, clock())),
+        section("Setup", evidence::checks(task.setup.as_deref(), Output::TailOfFailures)),
+        section("Checks", checks(app, task)),
+        section("Spend", costs::ledger(&task.spend)),
         next(app, task),
     ])
 }
 
 /// What came of a task that has stopped moving.
 pub fn outcome(app: &App, task: &Task) -> Text {
-    let used: u64 = task.spend.iter().map(|entry| entry.tokens.fresh()).sum();
+    let spent = Sum::of(&task.spend);
     let [ci, review, merge] = pull_request::facts(task);
     let facts = details([
-        ("status", standing(task)),
-        ("needs you", pull_request::alerts(task)),
+        ("status", status(task)),
+        ("needs you", task::alerts(task)),
         ("change", task.pr.as_ref().map(|pr| Text::lines([Some(pr.title.clone()), pr.url.clone()])).into()),
         ci,
         review,
         merge,
         ("sub-issues", tracker::links(&task.sub_issues)),
-        ("branch", branch(task)),
-        ("worktree", worktree(task)),
-        ("checks", evidence::in_full(app, task)),
-        ("spend", Text::joined([(used > 0).then(|| units::tokens(used)), cost(&task.spend)], ", ")),
+        ("branch", task::branch(task)),
+        ("worktree", task::worktree(task)),
+        ("checks", checks(app, task)),
+        (
+            "spend",
+            Text::joined([(spent.tokens > 0).then(|| units::tokens(spent.tokens)), Some(spent.cost())], ", "),
+        ),
     ]);
     Text::paragraphs([Text::lines([headline(&task.key, &task.title), facts]), next(app, task)])
 }
@@ -199,67 +136,16 @@ fn next(app: &App, task: &Task) -> Text {
     next_steps(steps)
 }
 
-fn branch(task: &Task) -> Text {
-    let base = task.base.as_ref().map(|base| Text::styled(style::QUIET, format!(" (from {base})")));
-    let stack = task.stacked_on.as_ref().map(|key| format!(", stacked on {key}"));
-    task.branch.as_deref().map(|branch| Text::from(branch).then(base).then(stack)).into()
-}
-
-fn conversation(task: &Task) -> Text {
-    let runtime = task.conversation.as_ref().map(|it| format!("on {}", it.runtime));
-    Text::joined([runtime, task.context.map(restraints::context)], ", ")
-}
-
-fn switch(setting: Option<bool>) -> Text {
-    setting.map(|is_on| if is_on { "on" } else { "off" }).into()
-}
-
-fn worktree(task: &Task) -> Text {
-    task.whereabouts().or(task.host().map(|host| format!("none yet, on {host}"))).into()
-}
-
-fn triage(triage: &Triage) -> Text {
-    let verification = match triage.verification {
-        Verification::Ci => "only by CI",
-        Verification::NeedsEnvironment => "only in a deployed environment",
-        _ => "in the worktree",
-    };
-    let criteria = triage.acceptance_criteria.iter().map(|criterion| format!("- {criterion}"));
-    let values = [
-        ("verdict", format!("{}: {}", triage.verdict, triage.reason.trim()).into()),
-        ("plan", triage.plan.trim().into()),
-        ("done when", Text::lines(criteria)),
-        ("difficulty", triage.difficulty.map(|it| it.to_string()).into()),
-        ("verifiable", verification.into()),
-    ];
-    fields(values.map(|(name, value)| (Text::styled(style::QUIET, name), value)))
-}
-
-fn spend(entry: &Spend) -> (Text, Text) {
-    let model =
-        entry.model.as_ref().map_or(entry.runtime.clone(), |model| format!("{}/{model}", entry.runtime));
-    let parts = [
-        Some(model),
-        Some(units::tokens(entry.tokens.fresh())),
-        entry
-            .cost_micro_usd
-            .map(units::dollars)
-            .or_else(|| is_unpriced(entry).then(|| "unpriced".to_owned())),
-        match entry.ended_at {
-            None => Some("as reported so far".to_owned()),
-            Some(_) => entry.incomplete.then(|| "some went unreported".to_owned()),
-        },
-    ];
-    (Text::styled(style::QUIET, entry.kind), Text::joined(parts, ", "))
-}
-
-fn is_unpriced(entry: &Spend) -> bool {
-    entry.cost_micro_usd.is_none() && entry.tokens.fresh() > 0
-}
-
-/// The ledger's total. A plus says that part of the work has no price.
-fn cost(ledger: &[Spend]) -> Option<String> {
-    let total = ledger.iter().filter_map(|entry| entry.cost_micro_usd).reduce(u64::saturating_add)?;
-    let is_partial = ledger.iter().any(|entry| entry.incomplete || is_unpriced(entry));
-    Some(format!("{}{}", units::dollars(total), if is_partial { "+" } else { "" }))
+fn checks(app: &App, task: &Task) -> Text {
+    if task.checked_commit.is_none() {
+        return Text::default();
+    }
+    let none = (task.checks.is_empty() && task.pr.is_some() && task.session.is_none())
+        .then(|| Tone::Attention.of("none ran").aside(format!("`{}` sets some", app.command("init"))));
+    Text::lines([
+        evidence::commit(task, &format!("`{}`", app.command(format!("resume {}", task.key)))),
+        none.into(),
+        evidence::checks(&task.checks, Output::TailOfFailures),
+        task.evidence.as_deref().map(evidence::findings).into(),
+    ])
 }

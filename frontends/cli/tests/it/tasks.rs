@@ -68,6 +68,8 @@ fn why_names_the_blocker_then_the_pause() {
     world.coli(&["why", "LOC-2"]).exits(0).prints("coli unpause");
     world.ok(&["unpause"]);
     world.wait_for("LOC-2", "needs_input");
+    let wait = world.coli(&["wait", "LOC-2", "--until", "done", "--timeout", "0.1"]);
+    wait.refuses(1, "LOC-2 is waiting for an answer.");
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The form that sets or clears the curfew.
 
 use coli_client::curfew;
+use coli_client::present;
 use coli_protocol::command;
 
 use super::{Field, Form, Submission};
@@ -13,7 +14,7 @@ pub fn curfew(cx: &Cx<'_>) -> Form {
         let at = curfew::parse(&fields[0].typed(), opened_at, &zone).map_err(|error| error.to_string())?;
         Ok(Submission::of(
             command::Curfew::new().at(at),
-            if at.is_some() { "The curfew is set." } else { "There is no curfew." },
+            if at.is_some() { "The curfew is set." } else { present::routing::NO_CURFEW },
         ))
     })
 }

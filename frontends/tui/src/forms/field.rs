@@ -134,7 +134,7 @@ impl Field {
 
     pub(super) fn insert(&mut self, text: &str) {
         // Terminals paste a line break as a carriage return.
-        let text = coli_client::wording::harmless(&text.replace("\r\n", "\n").replace('\r', "\n"));
+        let text = coli_client::present::harmless(&text.replace("\r\n", "\n").replace('\r', "\n"));
         if let Some(editor) = &mut self.editor {
             editor.insert_str(if self.editor_lines > 1 { text } else { text.replace('\n', " ") });
             self.cursor = self.options.len();

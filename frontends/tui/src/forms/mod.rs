@@ -15,7 +15,7 @@ use ratatui::layout::{Constraint, Margin, Rect};
 use ratatui::widgets::{Block, BorderType, Clear, Widget};
 
 pub use self::field::{Field, KEYS as OPTION_KEYS};
-use crate::cx::{Cx, Effect, Errand, Severity};
+use crate::cx::{Cx, Effect, LoopAction, Severity};
 use crate::keys::{self, Binding, Key, bind};
 use crate::text::{self, Row};
 use crate::theme;
@@ -34,7 +34,7 @@ pub const KEYS: &[Binding<Handler<Form>>] = &[
     bind(&["ctrl-j", "alt-enter"], "new line", "Start a new line", |form, _| form.paste("\n")),
     bind(&["ctrl-o"], "editor", "Edit the field in your editor", |form, cx| {
         cx.effects
-            .extend(form.fields[form.focus].editable().map(|text| Effect::Host(Errand::EditText(text))));
+            .extend(form.fields[form.focus].editable().map(|text| Effect::Loop(LoopAction::EditText(text))));
     }),
     bind(&["ctrl-s"], "send", "Send, from any field", Form::submit),
     bind(&["esc", "ctrl-c"], "close", "Close it. With something typed, press it twice", Form::close),

@@ -1,6 +1,6 @@
 //! The forms that act on a review.
 
-use coli_client::reviews::tag;
+use coli_client::present::review::tag;
 use coli_protocol::{
     Choice, Finding, FindingSeverity, IssueKey, LineQuestion, Patch, Review, ReviewKey, ReviewVerdict,
     command, reply,

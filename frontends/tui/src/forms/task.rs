@@ -1,5 +1,6 @@
 //! The forms that act on a task.
 
+use coli_client::present;
 use coli_protocol::{Choice, IssueKey, LOCAL_HOST, Patch, Question, QuestionSet, Recipient, Task, command};
 
 use super::{Field, Form, Submission};
@@ -128,7 +129,7 @@ pub fn split(task: &Task) -> Option<Form> {
             .dispatch(fields[1].picked() == [0])
             .shown(shown.clone());
         Ok(Submission::then(approve, |reply, cx| match &reply.keys[..] {
-            [] => cx.flash(Severity::Done, "The proposal is discarded."),
+            [] => cx.flash(Severity::Done, present::task::SPLIT_DISCARDED),
             keys => cx.flash(Severity::Done, format!("Filed {}.", listed(keys))),
         }))
     }))

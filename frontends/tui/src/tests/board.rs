@@ -39,9 +39,16 @@ fn a_task_in_full() {
     assert!(matches!(asked, Command::Logs { after: Some(Version(1)), .. }));
     rig.apply(Change::Task { key: key(9), change: TaskChange::Activity(line("And live.")) });
     rig.keys("l").shows("On the first page.").shows("On the second.").shows("And live.");
-    rig.keys("l").shows("operator · delivered");
-    rig.keys("l").shows("failed with 101").shows("␛[31mFAILED");
+    rig.keys("l").shows("operator, delivered");
+    rig.keys("l").shows("failed with status 101").shows("handshake ... FAILED");
     rig.keys("l").shows("unpriced");
+}
+
+#[test]
+fn a_task_shows_the_ports_of_its_worktree() {
+    let mut rig = Rig::new();
+    rig.change("ENG-9", |task| task.port = Some(10_020));
+    rig.keys(":ENG-9\n").shows("10020 to 10029");
 }
 
 #[test]

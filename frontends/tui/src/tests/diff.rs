@@ -76,8 +76,8 @@ fn code_has_syntax_colours() {
 fn no_way_out_loses_a_comment_unasked() {
     for way_out in ["R", "\x03", ":q\n"] {
         let mut rig = on_diff();
-        assert!(rig.keys("jcx\n").keys(way_out).shows("lose what you have not sent").errands.is_empty());
-        assert!(matches!(rig.keys("y").errands[..], [crate::cx::Errand::Exit(_)]));
+        assert!(rig.keys("jcx\n").keys(way_out).shows("lose what you have not sent").loop_actions.is_empty());
+        assert!(matches!(rig.keys("y").loop_actions[..], [crate::cx::LoopAction::Exit(_)]));
     }
 }
 

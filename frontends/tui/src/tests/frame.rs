@@ -6,7 +6,7 @@ use ratatui::style::Color;
 
 use super::sample::{self, key};
 use super::{Rig, options};
-use crate::cx::Errand;
+use crate::cx::LoopAction;
 use crate::views::{Help, VIEWS};
 
 #[test]
@@ -100,7 +100,7 @@ fn each_question_gets_an_option_or_words() {
 fn a_form_with_text_closes_on_the_second_escape_and_hands_it_to_the_editor() {
     let mut rig = Rig::new();
     rig.keys("MHalf\x0f\x1b").shows("Press esc again");
-    assert!(matches!(&rig.errands[..], [Errand::EditText(text)] if text == "Half"));
+    assert!(matches!(&rig.loop_actions[..], [LoopAction::EditText(text)] if text == "Half"));
     assert!(rig.keys("\x1b").app.form.is_none());
 }
 
@@ -128,7 +128,7 @@ fn a_failure_is_notified() {
     let mut rig = Rig::new();
     rig.change("ENG-4", |task| (task.status, task.error) = (Status::Error, Some("No.\x1b[2J".into())));
     assert!(
-        matches!(&rig.errands[..], [Errand::Notify { title, body }] if title == "ENG-4 has failed" && body == "No.␛[2J")
+        matches!(&rig.loop_actions[..], [LoopAction::Notify { title, body }] if title == "ENG-4 has failed" && body == "No.␛[2J")
     );
 }
 

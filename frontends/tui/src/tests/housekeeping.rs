@@ -59,7 +59,7 @@ fn a_rewind_asks_first() {
         command::Checkpoints::new(key.clone()).into()
     );
     rig.pin("checkpoints");
-    assert!(rig.keys("j\n").shows("back to checkpoint 2?").sent.is_empty());
+    assert!(rig.keys("j\n").shows("back to checkpoint 2, of 2026-03-02 13:55?").sent.is_empty());
     assert_eq!(rig.keys("y").reply(Ok(reply::Done::default().into())), command::Rewind::new(key, 2).into());
 }
 
@@ -125,7 +125,7 @@ fn the_checks_tab_has_the_evidence_and_says_when_it_is_void() {
     });
     rig.keys(":task ENG-4\nlll").pin("evidence");
     rig.change("ENG-4", |task| task.checks_void = true);
-    rig.shows("Void: this is about c0ffee1234");
+    rig.shows("void: this is about c0ffee1234");
 }
 
 #[test]

@@ -25,7 +25,7 @@ use unicode_width::UnicodeWidthStr;
 
 use crate::Options;
 use crate::app::{App, Awaited, Output};
-use crate::cx::{Cx, Errand};
+use crate::cx::{Cx, LoopAction};
 
 const SIZES: [(u16, u16); 3] = [(80, 24), (120, 35), (200, 50)];
 /// 2026-03-02 14:00 UTC.
@@ -37,7 +37,7 @@ pub struct Rig {
     pub options: Options,
     /// What has been sent and not answered, oldest first.
     pub sent: Vec<(Command, Awaited)>,
-    pub errands: Vec<Errand>,
+    pub loop_actions: Vec<LoopAction>,
     version: Version,
 }
 
@@ -68,7 +68,7 @@ impl Rig {
         let mut cx = Cx { state: &state, options: &options, now: NOW, effects: Vec::new() };
         let (app, effects) = (App::new(&mut cx), cx.effects);
         let mut rig =
-            Self { app, state, options, sent: Vec::new(), errands: Vec::new(), version: Version(1000) };
+            Self { app, state, options, sent: Vec::new(), loop_actions: Vec::new(), version: Version(1000) };
         rig.step(|_, cx| cx.effects = effects);
         rig
     }
@@ -79,7 +79,7 @@ impl Rig {
         for output in self.app.settle(&mut cx) {
             match output {
                 Output::Send(command, awaited) => self.sent.push((command, awaited)),
-                Output::Errand(errand) => self.errands.push(errand),
+                Output::LoopAction(action) => self.loop_actions.push(action),
             }
         }
     }

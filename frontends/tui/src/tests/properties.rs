@@ -1,6 +1,6 @@
 //! Any text, any keys and any size: no panic, and nothing that could steer a terminal.
 
-use coli_client::wording::is_harmless;
+use coli_client::present::is_harmless;
 use coli_protocol::{Activity, ActivityKind, Status};
 use crossterm::event::Event;
 use proptest::prelude::*;

@@ -1,12 +1,12 @@
 //! `:agents`, `:costs`, `:config` and `:logs`, and any text in the answer to any view's query.
 
-use coli_client::wording::is_harmless;
+use coli_client::present::is_harmless;
 use coli_protocol::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::{Rig, housekeeping, tracker};
-use crate::cx::Errand;
+use crate::cx::LoopAction;
 
 fn config(settings: &str) -> Outcome {
     let features = [("tracker: blockers", true), ("tracker: projects", true), ("agent: attach", false)];
@@ -39,7 +39,7 @@ fn the_config_is_edited_and_reloaded() {
     let settings = "{\n  \"concurrency\": 3,\n  \"linear\": {\n    \"apiKey\": \"***\"\n  }\n}";
     assert_eq!(rig.keys(":config\n").reply(Ok(config(settings))), command::GetConfig::new().into());
     rig.pin("config");
-    assert!(matches!(rig.keys("e").errands[..], [Errand::EditConfig]));
+    assert!(matches!(rig.keys("e").loop_actions[..], [LoopAction::EditConfig]));
     assert_eq!(rig.keys("r").reply(Ok(reply::Done::default().into())), command::ReloadConfig::new().into());
     rig.reply(Ok(config("\"concurrency\": 5")));
     rig.shows("\"concurrency\": 5");

@@ -170,13 +170,13 @@ fn todo_rows_tick_themselves_off_and_a_list_that_is_off_says_so() {
     let todo = Box::new(Todo::builder().items(items).gathered_at(NOW).build());
     rig.keys("n").apply(Change::Todo { change: TodoChange::Saved { todo: todo.clone() } });
     rig.reply(Ok(reply::Todo::new(*todo).into()));
-    assert!(!rig.screen(120, 35).contains("✓ done"));
+    assert!(!rig.screen(120, 35).contains(" done "));
     rig.apply(saved(|review| {
         (review.status, review.posts) = (
             ReviewStatus::Posted,
             vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("c0ffee").at(NOW).build()],
         );
     }));
-    rig.shows("✓ done    acme/app#7").pin("todo");
+    rig.shows("done      acme/app#7").pin("todo");
     assert!(rig.keys("\n").shows("It swaps one call.").sent.is_empty());
 }

@@ -48,6 +48,6 @@ fn limits_quota_the_context_and_the_route_are_shown() {
             Some(Route::builder().kind(SessionKind::Work).at(NOW).candidates(candidates).build().into());
         task.context = Some(context);
     });
-    rig.keys("\n").shows("context 62%").shows("codex: chosen. 0 = order 0");
+    rig.keys("\n").shows("context 62%").shows("codex   chosen").shows("score 0 = order 0");
     rig.keys(":agents\n").pin("agents_limited");
 }

@@ -122,7 +122,7 @@ fn a_project_shows_its_issues_and_its_papers() {
     );
     rig.pin("project");
     rig.keys("l")
-        .shows("2026-04-01  Beta")
+        .shows("Beta (2026-04-01)")
         .keys("l")
         .shows("Read in chunks.")
         .keys("l")
@@ -164,7 +164,7 @@ fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
     rig.apply(Change::Proposal { key: id.clone(), change: ProposalChange::Saved { proposal } });
     rig.pin("proposals");
     assert!(
-        matches!(&rig.errands[..], [crate::cx::Errand::Notify { title, .. }] if title == "The issue is written")
+        matches!(&rig.loop_actions[..], [crate::cx::LoopAction::Notify { title, .. }] if title == "The issue is written")
     );
     rig.keys("/exports").shows("No proposal matches").keys("\x1b\t").shows("─ board");
     let is_reached = (0..20).any(|_| rig.keys("\t").app.place() == "proposals p");

@@ -1,7 +1,6 @@
 //! `:agents`: the sessions that are running now, and the quota that their providers report.
 
-use coli_client::restraints::Clock;
-use coli_client::wording;
+use coli_client::present::{routing, units};
 use coli_protocol::{Change, IssueKey, Owner, Session, SessionChange, SessionId, State, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -13,7 +12,7 @@ use crate::filter::Filter;
 use crate::keys::Binding;
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{text, theme};
+use crate::{text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("FOR", 9),
@@ -94,7 +93,7 @@ impl View for Agents {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        let quota = Clock { now: cx.now, zone: &cx.options.zone }.quota(&cx.state.schedule().quota);
+        let quota = routing::quota(&cx.state.schedule().quota, cx.clock());
         let [area, foot] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(text::columns(quota.len()))])
                 .areas(area);
@@ -119,8 +118,8 @@ impl View for Agents {
                 text::row(theme::PLAIN, title(session, cx.state)),
                 text::row(theme::QUIET, session.runtime.as_deref().unwrap_or_default()),
                 text::row(theme::QUIET, session.model.as_deref().unwrap_or_default()),
-                text::row(theme::PLAIN, wording::age(session.started_at, cx.now)),
-                task::tokens(session.tokens.fresh()).into(),
+                text::row(theme::PLAIN, units::age(session.started_at, cx.now)),
+                toned::row(task::tokens(session.tokens.fresh())),
                 text::row(
                     theme::PLAIN,
                     session.context.map(|fill| format!("{}%", fill.percent())).unwrap_or_default(),

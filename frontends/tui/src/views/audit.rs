@@ -1,6 +1,6 @@
 //! `:audit`: the end of the audit log.
 
-use coli_client::wording;
+use coli_client::present::housekeeping;
 use coli_protocol::{AuditEntry, AuditKind, AuditVerdict, Command, Error, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -31,7 +31,7 @@ impl Named for Audit {
 impl Audit {
     fn show_verdict(&mut self, verdict: AuditVerdict, cx: &mut Cx<'_>) {
         let severity = if verdict.first_altered.is_some() { Severity::Error } else { Severity::Done };
-        cx.flash(severity, wording::audit_verdict(&verdict));
+        cx.flash(severity, housekeeping::audit_verdict(&verdict));
     }
 }
 

@@ -1,6 +1,6 @@
 //! `:checkpoints`: the states of one task's worktree that are kept, newest first.
 
-use coli_client::wording;
+use coli_client::present::checkpoint;
 use coli_protocol::{Checkpoint, Command, Error, IssueKey, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,13 +9,13 @@ use super::load::Load;
 use super::{Argument, Named, named_task};
 use crate::cx::Cx;
 use crate::keys::{Binding, bind};
+use crate::toned;
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{text, theme};
 
 const COLUMNS: &[Column] = &[
     Column::new("N", 4),
-    Column::new("AT", 14),
+    Column::new("AT", 16),
     Column::new("COMMIT", 10).from(100),
     Column::new("HEAD", 10),
     Column::new("UNCOMMITTED", 11),
@@ -34,13 +34,13 @@ impl Checkpoints {
     }
 
     fn rewind(&mut self, cx: &mut Cx<'_>) {
-        let Some(number) = self.list.selected().map(|checkpoint| checkpoint.number) else { return };
+        let Some(selected) = self.list.selected() else { return };
+        let number = selected.number;
         let key = self.key.clone();
-        let done = format!("{key} is back at checkpoint {number}. The newest one undoes that.");
-        cx.confirm(
-            format!("Put the worktree and the branch of {key} back to checkpoint {number}?"),
-            move |cx| cx.order(command::Rewind::new(key, number), done),
-        );
+        let done = format!("{} The newest one undoes that.", checkpoint::rewound(&key, number));
+        cx.confirm(checkpoint::rewind_question(&key, selected, cx.clock()), move |cx| {
+            cx.order(command::Rewind::new(key, number), done)
+        });
     }
 }
 
@@ -95,21 +95,8 @@ impl View for Checkpoints {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            return self.load.paint_empty(
-                area,
-                buffer,
-                "No checkpoint yet. One is taken after each turn of its agent.",
-            );
+            return self.load.paint_empty(area, buffer, &checkpoint::none(&self.key));
         }
-        self.list.draw_table(area, buffer, COLUMNS, |it| {
-            vec![
-                text::row(theme::STRONG, it.number),
-                text::row(theme::PLAIN, cx.time(it.at, "%m-%d %H:%M:%S")),
-                text::row(theme::QUIET, format!("{:.10}", it.commit)),
-                text::row(theme::QUIET, format!("{:.10}", it.head)),
-                text::row(theme::PLAIN, wording::count(it.uncommitted_files as usize, "file")),
-                text::row(theme::PLAIN, &it.reason),
-            ]
-        });
+        self.list.draw_table(area, buffer, COLUMNS, |it| toned::cells(checkpoint::cells(it, cx.clock())));
     }
 }

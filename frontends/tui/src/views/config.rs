@@ -1,13 +1,13 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
-use coli_client::wording;
+use coli_client::present::housekeeping;
 use coli_protocol::{Command, ConfigReport, Error, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::Named;
 use super::load::Load;
-use crate::cx::{Cx, Errand, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::filter::Filter;
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
@@ -32,7 +32,7 @@ impl Named for Config {
 
 impl View for Config {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["e"], "edit", "Edit the config file", |_, cx| cx.host(Errand::EditConfig)),
+        bind(&["e"], "edit", "Edit the config file", |_, cx| cx.in_loop(LoopAction::EditConfig)),
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
             cx.order(command::ReloadConfig::new(), "The config is reloaded.")
         }),
@@ -90,10 +90,7 @@ fn backup(cx: &Cx<'_>) -> Form {
     Form::new("Back up", field, [], move |fields| {
         let file = root.join(fields[0].typed().trim());
         Ok(Submission::then(command::Backup::new(file), |backup, cx| {
-            cx.flash(
-                Severity::Done,
-                format!("Wrote {} to {}.", wording::backup(&backup), backup.file.display()),
-            );
+            cx.flash(Severity::Done, housekeeping::backup(&backup));
         }))
     })
 }

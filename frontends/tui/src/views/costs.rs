@@ -1,7 +1,7 @@
 //! `:costs`: what the work has cost, as bars. Work that has no price is never counted as free.
 
-use coli_client::costs::{self, Grouping, Sum};
-use coli_client::wording;
+use coli_client::present::costs::{self, Grouping, Sum};
+use coli_client::present::units;
 use coli_protocol::{IssueKey, Task, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
@@ -35,11 +35,10 @@ impl Costs {
 
     fn summary(&self) -> Row {
         let Sum { tokens, unpriced_tokens, is_incomplete, .. } = self.sums.total;
-        let unpriced =
-            (unpriced_tokens > 0).then(|| format!("{} unpriced", wording::tokens(unpriced_tokens)));
+        let unpriced = (unpriced_tokens > 0).then(|| format!("{} unpriced", units::tokens(unpriced_tokens)));
         let parts = [
             text::span(theme::STRONG, format!(" Total {}", self.sums.total.cost())),
-            text::span(theme::PLAIN, wording::tokens(tokens)),
+            text::span(theme::PLAIN, units::tokens(tokens)),
             text::span(theme::ATTENTION, unpriced.unwrap_or_default()),
             text::span(theme::ATTENTION, if is_incomplete { "some went unreported" } else { "" }),
         ];
@@ -73,7 +72,7 @@ impl View for Costs {
         let keeps = |name: &str, task: Option<&Task>| {
             task.map_or_else(|| filter.keeps(&[name]), |task| task::is_kept(task, filter))
         };
-        self.sums = costs::Costs::of(cx.state, by, &cx.options.zone, is_recent, keeps);
+        self.sums = costs::Costs::of(cx.state, by, cx.clock(), is_recent, keeps);
         self.dearest = self.sums.groups.values().filter_map(|sum| sum.micro_usd).max().unwrap_or_default();
         self.list.set(self.sums.in_order(by).into_iter().map(|(name, _)| name.clone()).collect());
     }
@@ -115,11 +114,7 @@ impl View for Costs {
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
         let area = self.grouping.draw(area, buffer);
         if self.sums.groups.is_empty() {
-            let words = if self.filter.is_empty() {
-                "Nothing has been spent yet."
-            } else {
-                "Nothing matches the filter."
-            };
+            let words = if self.filter.is_empty() { costs::NOTHING } else { "Nothing matches the filter." };
             return Load::Done.paint_empty(area, buffer, words);
         }
         text::paint(buffer, area, 0, &self.summary());
@@ -136,7 +131,7 @@ impl View for Costs {
             vec![
                 text::row(theme::PLAIN, name),
                 text::row(style, format!("{:>9}", sum.cost())),
-                text::row(theme::QUIET, format!("{:>10}", task::tokens(sum.tokens).content)),
+                text::row(theme::QUIET, format!("{:>10}", task::tokens(sum.tokens).to_string())),
                 text::row(theme::BUSY, bar(sum.micro_usd.unwrap_or_default(), self.dearest, bar_width)),
             ]
         });

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_client::wording;
+use coli_client::present::{housekeeping, units};
 use coli_protocol::{Command, Error, WorktreeReport, WorktreeStanding, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -54,9 +54,9 @@ impl Gc {
     fn remove_all(&mut self, cx: &mut Cx<'_>) {
         let all: Vec<_> = self.list.keys().iter().rev().filter(|report| report.removable).cloned().collect();
         if all.is_empty() {
-            return cx.flash(Severity::Note, "Nothing can be removed.");
+            return cx.flash(Severity::Note, housekeeping::NONE_REMOVABLE);
         }
-        self.remove(wording::worktrees(&all), all, cx);
+        self.remove(housekeeping::worktrees(&all), all, cx);
     }
 
     fn remove(&self, what: String, left: Vec<WorktreeReport>, cx: &mut Cx<'_>) {
@@ -78,8 +78,10 @@ impl Gc {
     fn show(&mut self, reply: reply::Worktrees, _: &mut Cx<'_>) {
         let mut worktrees = reply.worktrees;
         worktrees.sort_by_key(|report| (!report.removable, std::cmp::Reverse(report.bytes)));
-        self.total =
-            format!("Can be removed: {}", wording::worktrees(worktrees.iter().filter(|it| it.removable)));
+        self.total = format!(
+            "Can be removed: {}",
+            housekeeping::worktrees(worktrees.iter().filter(|it| it.removable))
+        );
         self.list.set(worktrees);
         self.load = Load::Done;
     }
@@ -88,7 +90,7 @@ impl Gc {
 impl Sweep {
     fn go_on(mut self, cx: &mut Cx<'_>) {
         let Some(next) = self.left.pop() else {
-            let mut done = format!("Removed {}.", wording::worktrees(&self.removed));
+            let mut done = format!("Removed {}.", housekeeping::worktrees(&self.removed));
             match &self.kept_in[..] {
                 [] => {}
                 [dir] => done.push_str(&format!(" Files are kept in {}.", dir.display())),
@@ -155,7 +157,7 @@ impl View for Gc {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            return self.load.paint_empty(area, buffer, "There is no worktree.");
+            return self.load.paint_empty(area, buffer, housekeeping::NO_WORKTREE);
         }
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &text::row(theme::STRONG, &self.total));
         self.list.draw_table(text::below(area, 2), buffer, COLUMNS, |report| {
@@ -168,7 +170,7 @@ impl View for Gc {
             };
             vec![
                 text::row(style, report.standing),
-                text::row(theme::PLAIN, report.bytes.map(wording::bytes).unwrap_or_default()),
+                text::row(theme::PLAIN, report.bytes.map(units::bytes).unwrap_or_default()),
                 text::row(theme::PLAIN, name(report)),
                 text::row(theme::QUIET, &report.reason),
             ]

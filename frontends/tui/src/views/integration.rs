@@ -1,6 +1,7 @@
 //! `:integrate`: what joining some tasks would merge, and the key that does it.
 
-use coli_client::plans::{checks, integration_heading};
+use coli_client::present::layout::warnings;
+use coli_client::present::{Text, Tone, integration};
 use coli_protocol::{Command, Error, Integration, IssueKey, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,8 +10,6 @@ use super::load::Load;
 use super::{Argument, Named, TaskView, named_task};
 use crate::cx::{Cx, Effect, Severity};
 use crate::keys::{Binding, bind};
-use crate::text::{self, Row, span};
-use crate::theme;
 use crate::view::{Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
@@ -96,30 +95,13 @@ impl View for IntegrationView {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
         match &self.preview {
-            Some(preview) => self.pager.draw(area, buffer, |width| rows(preview, width)),
+            Some(preview) => self.pager.show(area, buffer, || text(preview)),
             None => self.load.paint_empty(area, buffer, ""),
         }
     }
 }
 
-pub fn rows(integration: &Integration, width: u16) -> Vec<Row> {
-    let line = |style, words: &str| text::hang(Row::from("  "), style, words, width);
-    let mut rows = Vec::from_iter(
-        integration
-            .problems
-            .iter()
-            .flat_map(|it| text::hang(text::row(theme::BAD, "! "), theme::BAD, it, width)),
-    );
-    rows.extend(text::wrap(theme::PLAIN, &integration_heading(integration), width));
-    for source in &integration.sources {
-        rows.push(text::join([span(theme::STRONG, &source.key), span(theme::PLAIN, &source.title)], " "));
-        rows.extend(source.commits.iter().flat_map(|commit| line(theme::QUIET, commit)));
-        rows.extend(line(theme::PLAIN, &checks(source)));
-        rows.extend(source.concerns.iter().flat_map(|concern| line(theme::ATTENTION, concern)));
-        if !source.conflicts.is_empty() {
-            rows.extend(line(theme::BAD, &format!("Conflicts in {}.", source.conflicts.join(", "))));
-        }
-    }
-    rows.extend(integration.hash.as_ref().map(|hash| text::row(theme::QUIET, format!("Sealed {hash:.12}"))));
-    rows
+fn text(preview: &Integration) -> Text {
+    let seal = preview.hash.as_ref().map(|hash| Tone::Quiet.of(format!("Sealed {hash:.12}")));
+    Text::paragraphs([warnings(Tone::Bad, &preview.problems), integration::sources(preview), seal.into()])
 }

@@ -3,13 +3,13 @@
 use std::any::Any;
 use std::cmp::Reverse;
 
+use coli_client::present::layout::{dotted, entry, fields};
+use coli_client::present::{Text, Tone, tracker};
 use coli_protocol::{
-    ChannelName, Command, Document, Error, IssueKey, Project, ProjectHealth, ProjectUpdate, Update, command,
-    reply,
+    ChannelName, Command, Document, Error, IssueKey, Project, ProjectUpdate, Update, command, reply,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
-use ratatui::text::Span;
 
 use super::channel::Channels;
 use super::issues::{Issues, ListsIssues};
@@ -18,8 +18,8 @@ use super::{Argument, Named};
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{self, Binding, Motion, bind};
-use crate::text::{self, Row};
-use crate::theme;
+use crate::text;
+use crate::toned;
 use crate::view::{Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs};
 
@@ -157,59 +157,25 @@ impl View for ProjectView {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(content) = &self.content else { return self.load.paint_empty(area, buffer, "") };
-        let title = [
-            text::span(theme::STRONG, format!(" {}", content.project.name)),
-            text::span(theme::PLAIN, content.project.status.as_deref().unwrap_or_default()),
-            health(content.project.health),
-        ];
-        text::paint(buffer, area, 0, &text::join(title, " · "));
+        let [name, status, health, ..] = tracker::project_cells(&content.project);
+        text::paint(buffer, area, 0, &toned::row(dotted([name, status, health]).indented(1)));
         let area = self.tabs.draw(text::below(area, 1), buffer);
         if self.tabs.current == ISSUES {
             return self.issues.draw(area, buffer, cx);
         }
-        self.pager.draw(area, buffer, |width| {
-            let rows = match self.tabs.current {
-                ABOUT => about(&content.project, width),
-                DOCUMENTS => content.documents.iter().flat_map(|it| document(it, width, cx)).collect(),
-                _ => content.updates.iter().flat_map(|it| update(it, width, cx)).collect(),
+        let document = |it: &Document| {
+            entry(
+                [Tone::Strong.of(&it.title), Tone::Quiet.of(cx.clock().date_and_time(it.updated_at))],
+                &it.content,
+            )
+        };
+        self.pager.show(area, buffer, || {
+            let text = match self.tabs.current {
+                ABOUT => fields(tracker::project_facts(&content.project)),
+                DOCUMENTS => Text::paragraphs(content.documents.iter().map(document)),
+                _ => tracker::updates(&content.updates, cx.clock()),
             };
-            if rows.is_empty() { vec![text::row(theme::QUIET, "It has none.")] } else { rows }
+            text.or("It has none.")
         });
     }
-}
-
-pub fn health(health: Option<ProjectHealth>) -> Span<'static> {
-    let style = match health {
-        Some(ProjectHealth::OnTrack) => theme::GOOD,
-        Some(ProjectHealth::OffTrack) => theme::BAD,
-        _ => theme::ATTENTION,
-    };
-    text::span(style, health.map(|health| health.to_string().replace('_', " ")).unwrap_or_default())
-}
-
-fn about(project: &Project, width: u16) -> Vec<Row> {
-    let mut rows = text::wrap(theme::PLAIN, &project.description, width);
-    rows.extend(project.url.iter().map(|url| text::row(theme::QUIET, url)));
-    let heading = if project.milestones.is_empty() { "No milestones" } else { "Milestones" };
-    rows.extend([Row::default(), text::row(theme::STRONG, heading)]);
-    for milestone in &project.milestones {
-        let date = format!("{:12}", milestone.target_date.as_deref().unwrap_or("no date"));
-        rows.extend(text::hang(text::row(theme::QUIET, date), theme::PLAIN, &milestone.name, width));
-    }
-    rows
-}
-
-fn document(document: &Document, width: u16, cx: &Cx<'_>) -> Vec<Row> {
-    let day = text::span(theme::QUIET, cx.time(document.updated_at, "%Y-%m-%d"));
-    section([text::span(theme::STRONG, &document.title), day], &document.content, width)
-}
-
-fn update(update: &ProjectUpdate, width: u16, cx: &Cx<'_>) -> Vec<Row> {
-    let day = text::span(theme::STRONG, cx.time(update.at, "%Y-%m-%d"));
-    section([day, health(update.health)], &update.body, width)
-}
-
-fn section(heading: [Span<'static>; 2], body: &str, width: u16) -> Vec<Row> {
-    let body = text::wrap(theme::PLAIN, body, width);
-    [text::join(heading, " · ")].into_iter().chain(body).chain([Row::default()]).collect()
 }

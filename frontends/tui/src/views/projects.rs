@@ -2,25 +2,26 @@
 
 use std::collections::BTreeMap;
 
+use coli_client::present::tracker;
 use coli_protocol::{Command, Error, PlanId, Project, ProposalKind, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::load::Load;
-use super::project::{ProjectView, health};
+use super::project::ProjectView;
 use super::{Named, PlanView, Proposals};
 use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme};
+use crate::{forms, toned};
 
 const COLUMNS: &[Column] = &[
     Column::filling("NAME"),
     Column::new("STATUS", 11),
     Column::new("HEALTH", 9).from(50),
-    Column::new("MILESTONES", 10).from(100),
+    Column::filling("MILESTONES").from(100),
     Column::filling("ABOUT").from(70),
 ];
 
@@ -115,13 +116,7 @@ impl View for Projects {
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             let Some(project) = self.projects.get(key) else { return Vec::new() };
-            vec![
-                text::row(theme::STRONG, &project.name),
-                text::row(theme::PLAIN, project.status.as_deref().unwrap_or_default()),
-                health(project.health).into(),
-                text::row(theme::QUIET, project.milestones.len()),
-                text::row(theme::QUIET, project.description.lines().next().unwrap_or_default()),
-            ]
+            toned::cells(tracker::project_cells(project))
         });
     }
 }

@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 
+use coli_client::present::proposal;
 use coli_protocol::{
     Change, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, Update, command,
 };
@@ -15,12 +16,12 @@ use crate::filter::Filter;
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme};
+use crate::{forms, text, theme, toned};
 
 const QUOTED_CHARS: usize = 60;
 const COLUMNS: &[Column] = &[
     Column::new("KIND", 7),
-    Column::new("STATE", 9),
+    Column::new("STATE", 15),
     Column::filling("ASKED FOR"),
     Column::filling("RESULT"),
 ];
@@ -121,16 +122,9 @@ impl View for Proposals {
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {
             let Some(proposal) = cx.state.proposal(id) else { return Vec::new() };
-            let state = match proposal.state {
-                ProposalState::Writing => text::row(theme::BUSY, "writing"),
-                ProposalState::Written { .. } => text::row(theme::ATTENTION, "written"),
-                ProposalState::Failed { .. } => text::row(theme::BAD, "failed"),
-                ProposalState::Filed { .. } => text::row(theme::GOOD, "filed"),
-                _ => text::row(theme::QUIET, "discarded"),
-            };
             vec![
                 text::row(theme::QUIET, proposal.kind),
-                state,
+                toned::row(proposal::state(&proposal.state)),
                 text::row(theme::PLAIN, &proposal.sentence),
                 text::row(theme::PLAIN, result(proposal)),
             ]

@@ -2,7 +2,8 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use coli_client::wording;
+use coli_client::present::Tone;
+use coli_client::present::costs::Sum;
 use coli_protocol::{IssueKey, Need, NewIssue, Task, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -13,7 +14,7 @@ use crate::filter::Filter;
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, text, theme};
+use crate::{forms, text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("KEY", 9),
@@ -22,7 +23,7 @@ const COLUMNS: &[Column] = &[
     Column::new("REPO", 12).from(140),
     Column::new("TIME", 5).from(60),
     Column::new("TOKENS", 10).from(100),
-    Column::new("COST", 7).from(100),
+    Column::new("COST", 8).from(100),
     Column::filling("NOW").from(70),
 ];
 
@@ -42,7 +43,7 @@ fn need(task: &Task) -> (bool, Option<Need>, bool) {
 }
 
 fn cost(task: &Task) -> Option<u64> {
-    task.spend.iter().filter_map(|entry| entry.cost_micro_usd).reduce(u64::saturating_add)
+    Sum::of(&task.spend).micro_usd
 }
 
 #[derive(Default)]
@@ -126,16 +127,16 @@ impl View for Tasks {
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             let Some(task) = cx.state.task(key) else { return Vec::new() };
-            vec![
-                text::row(theme::STRONG, key),
-                task::status(task).into(),
-                text::row(theme::PLAIN, &task.title),
-                text::row(theme::QUIET, &task.repo),
-                task::time(task, cx.now).into(),
-                task::tokens(task::token_count(task, cx.state)).into(),
-                text::row(theme::QUIET, cost(task).map(wording::dollars).unwrap_or_default()),
+            toned::cells([
+                Tone::Strong.of(key),
+                task::status(task),
+                task.title.as_str().into(),
+                Tone::Quiet.of(&task.repo),
+                task::time(task, cx.now),
+                task::tokens(task::token_count(task, cx.state)),
+                Tone::Quiet.of(Sum::of(&task.spend).cost()),
                 task::headline(task, cx.state),
-            ]
+            ])
         });
     }
 }

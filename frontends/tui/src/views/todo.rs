@@ -1,9 +1,7 @@
 //! `:todo`: what needs the operator next. Its rows tick themselves off.
 
-use coli_client::reviews::subject;
-use coli_protocol::{
-    Change, Command, Error, IssueKey, TodoItem, TodoSubject, Update, Urgency, command, reply,
-};
+use coli_client::present::todo;
+use coli_protocol::{Change, Command, Error, IssueKey, TodoItem, TodoSubject, Update, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
@@ -14,7 +12,7 @@ use crate::filter::Filter;
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{text, theme};
+use crate::{text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("WHEN", 8),
@@ -182,25 +180,12 @@ impl View for TodoView {
             Layout::vertical([Constraint::Fill(1), Constraint::Length(DETAIL_LINES)]).areas(area);
         self.draw_detail(detail, buffer, cx);
         if self.items.is_empty() || matches!(self.load, Load::Refused(_)) {
-            let words =
-                if self.filter.is_empty() { "Nothing needs you." } else { "No row matches the filter." };
+            let words = if self.filter.is_empty() { todo::NOTHING } else { "No row matches the filter." };
             return self.load.paint_empty(rows, buffer, words);
         }
         self.list.draw_table(rows, buffer, COLUMNS, |key| {
             let Some(item) = self.items.iter().find(|item| item.key == *key) else { return Vec::new() };
-            let (when, style) = match item.urgency {
-                _ if item.is_handled(cx.state) => (text::row(theme::GOOD, "✓ done"), theme::QUIET),
-                _ if item.is_left_out => (text::row(theme::QUIET, "left out"), theme::QUIET),
-                Urgency::Now => (text::row(theme::ATTENTION, item.urgency), theme::PLAIN),
-                urgency => (text::row(theme::PLAIN, urgency), theme::PLAIN),
-            };
-            [when]
-                .into_iter()
-                .chain(
-                    [&subject(item), &item.title, &item.next, &item.reason]
-                        .map(|words| text::row(style, words)),
-                )
-                .collect()
+            toned::cells(todo::cells(item, cx.state))
         });
     }
 }

@@ -1,11 +1,13 @@
 //! Long text, wrapped once for each width and scrolled.
 
+use coli_client::present::Text;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::Scrolls;
 use crate::keys::Motion;
 use crate::text::{self, Row};
+use crate::toned;
 
 #[derive(Default)]
 pub struct Pager {
@@ -30,6 +32,11 @@ impl Pager {
 
     fn last_top(&self) -> usize {
         self.rows.len().saturating_sub(self.height)
+    }
+
+    /// `text` is called only if it or the width has changed.
+    pub fn show(&mut self, area: Rect, buffer: &mut Buffer, text: impl FnOnce() -> Text) {
+        self.draw(area, buffer, |width| toned::rows(&text(), width));
     }
 
     /// `rows` is called with the width, and only if the text or the width has changed.

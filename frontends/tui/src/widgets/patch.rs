@@ -1,6 +1,6 @@
 //! A diff: its list of files, and one file's lines with notes under them.
 
-use coli_client::wording;
+use coli_client::present::units;
 use coli_protocol::patch::{File, Kind, Line};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
@@ -172,7 +172,7 @@ impl Patch {
     }
 
     fn draw_files(&mut self, area: Rect, buffer: &mut Buffer) {
-        let title = text::row(theme::STRONG, wording::count(self.files.len(), "file"));
+        let title = text::row(theme::STRONG, units::count(self.files.len(), "file"));
         let area = text::rule(buffer, area, theme::QUIET, title);
         let place = self.paths.place();
         let slots: Vec<_> =

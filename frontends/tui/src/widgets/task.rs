@@ -1,15 +1,13 @@
 //! A task in a few words, the same in every view.
 
-use coli_client::wording;
+use coli_client::present::layout::{comma_list, dotted, spaced};
+use coli_client::present::{Text, Tone, pull_request, task, units};
 use coli_protocol::{
-    Activity, ActivityKind, Change, CiState, Hold, IssueKey, Mergeability, PullRequestState, ReviewDecision,
-    State, Status, Task, TaskChange, Timestamp, Update,
+    Activity, Change, CiState, Hold, IssueKey, Mergeability, PullRequestState, ReviewDecision, State, Status,
+    Task, TaskChange, Timestamp, Update,
 };
-use ratatui::text::Span;
 
 use crate::filter::Filter;
-use crate::text::{self, Row, span};
-use crate::theme;
 
 /// Whether a list of tasks has to be sorted or filtered again. Most deltas are only activity.
 pub fn reorders(update: &Update) -> bool {
@@ -34,24 +32,25 @@ pub fn is_kept(task: &Task, filter: &Filter) -> bool {
     filter.is_empty() || filter.keeps_keyed(&task.key, &[&task.title, &task.repo, &task.status.to_string()])
 }
 
-pub fn status(task: &Task) -> Span<'static> {
-    match (task.maintenance, task.hold) {
-        (Some(maintenance), _) if task.question.is_none() => span(theme::BUSY, format!("* {maintenance}")),
-        (_, Some(Hold::Attached)) => span(theme::ATTENTION, "attached"),
-        (_, Some(_)) if task.status == Status::Working => span(theme::ATTENTION, "manual"),
-        _ => span(theme::status(task.status), task.status.to_string().replace('_', " ")),
+pub fn status(task: &Task) -> Text {
+    match (task.maintenance, task::hold(task)) {
+        (Some(maintenance), _) if task.question.is_none() => Tone::Busy.of(format!("* {maintenance}")),
+        (_, Some(hold)) if task.hold == Some(Hold::Attached) || task.status == Status::Working => {
+            Tone::Attention.of(hold)
+        }
+        _ => task::tone(task.status).of(spaced(task.status)),
     }
 }
 
 /// The time that its agents have run. It stands still while none does, so an idle board never redraws.
-pub fn time(task: &Task, now: Timestamp) -> Span<'static> {
+pub fn time(task: &Task, now: Timestamp) -> Text {
     let worked = task
         .spend
         .iter()
         .map(|entry| entry.ended_at.unwrap_or(now).since(entry.started_at))
         .sum::<std::time::Duration>();
-    let shown = wording::age(Timestamp::default(), Timestamp::default() + worked);
-    span(theme::QUIET, if task.spend.is_empty() { String::new() } else { shown })
+    let shown = units::age(Timestamp::default(), Timestamp::default() + worked);
+    if task.spend.is_empty() { Text::default() } else { Tone::Quiet.of(shown) }
 }
 
 /// The ledger's figure, or the running count of a session that is ahead of its entry.
@@ -62,70 +61,48 @@ pub fn token_count(task: &Task, state: &State) -> u64 {
     task.spend.iter().map(|entry| entry.tokens.fresh().max(live(entry))).sum()
 }
 
-pub fn tokens(count: u64) -> Span<'static> {
-    span(
-        theme::QUIET,
-        if count == 0 { String::new() } else { wording::tokens(count).replace(" tokens", " tok") },
-    )
+pub fn tokens(count: u64) -> Text {
+    if count == 0 { Text::default() } else { Tone::Quiet.of(units::tokens(count).replace(" tokens", " tok")) }
 }
 
-pub fn progress(task: &Task) -> Span<'static> {
-    let (done, all) = (task.subtasks.iter().filter(|item| item.done).count(), task.subtasks.len());
-    let closed = task.sub_issues.iter().filter(|sub| !sub.state.is_open()).count();
-    match task.status {
-        Status::Tracking => span(theme::PLAIN, format!("{closed}/{}", task.sub_issues.len())),
-        _ if all > 0 && task.status.is_in_flight() => span(theme::PLAIN, format!("{done}/{all}")),
-        _ => Span::default(),
+/// `#12 draft · CI red · approved`, short enough for a card.
+pub fn pull_request(task: &Task) -> Text {
+    let Some(pr) = &task.pr else { return Text::default() };
+    let tone = if pr.state == PullRequestState::Ready { Tone::Good } else { Tone::Plain };
+    let mut parts = vec![tone.of(format!("#{} {}", pr.number, pr.state))];
+    if pr.state.is_open() {
+        parts.extend((pr.mergeability == Mergeability::Conflicting).then(|| Tone::Bad.of("conflict")));
+        parts.push(match pr.ci.state {
+            CiState::Passing => Tone::Good.of("CI ok"),
+            CiState::Failing => Tone::Bad.of("CI red"),
+            CiState::Pending => Tone::Busy.of("CI running"),
+            _ => Text::default(),
+        });
+        parts.extend((pr.review != Some(ReviewDecision::ReviewRequired)).then(|| pull_request::review(pr)));
     }
-}
-
-/// `#12 draft · CI red · approved`
-pub fn pull_request(task: &Task) -> Row {
-    let Some(pr) = &task.pr else { return Row::default() };
-    let state = if pr.state == PullRequestState::Ready { theme::GOOD } else { theme::PLAIN };
-    let ci = match pr.ci.state {
-        CiState::Passing => span(theme::GOOD, "CI ok"),
-        CiState::Failing => span(theme::BAD, "CI red"),
-        CiState::Pending => span(theme::BUSY, "CI running"),
-        _ => Span::default(),
-    };
-    let review = match pr.review {
-        Some(ReviewDecision::Approved) => span(theme::GOOD, "approved"),
-        Some(ReviewDecision::ChangesRequested) => span(theme::ATTENTION, "changes asked"),
-        _ => Span::default(),
-    };
-    let conflict =
-        span(theme::BAD, if pr.mergeability == Mergeability::Conflicting { "conflict" } else { "" });
-    let news = [conflict, ci, review].into_iter().filter(|_| pr.state.is_open());
-    text::join([span(state, format!("#{} {}", pr.number, pr.state))].into_iter().chain(news), " · ")
+    dotted(parts)
 }
 
 /// The one thing most worth knowing about it now.
-pub fn headline(task: &Task, state: &State) -> Row {
-    let keys = |keys: Vec<&IssueKey>| keys.iter().map(|key| key.as_str()).collect::<Vec<_>>().join(", ");
-    let blockers =
-        keys(task.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key).collect());
+pub fn headline(task: &Task, state: &State) -> Text {
+    let blockers = task.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key);
     match (task.question.iter().flat_map(|set| &set.questions).next(), &task.error, &task.delay) {
-        (Some(question), ..) => text::row(theme::ATTENTION, format!("? {}", question.text)),
-        (_, Some(error), _) => text::row(theme::BAD, format!("! {error}")),
-        _ if task.status == Status::Blocked => text::row(theme::PLAIN, format!("blocked by {blockers}")),
-        (.., Some(delay)) => text::row(theme::ATTENTION, format!("retrying: {}", delay.reason)),
+        (Some(question), ..) => Tone::Attention.of(format!("? {}", question.text)),
+        (_, Some(error), _) => Tone::Bad.of(format!("! {error}")),
+        _ if task.status == Status::Blocked => format!("blocked by {}", comma_list(blockers)).into(),
+        (.., Some(delay)) => Tone::Attention.of(format!("retrying: {}", delay.reason)),
         _ if let Some(clash) = task.clashes.first() => {
-            text::row(theme::ATTENTION, format!("≠ {} {}", clash.with, clash.files.join(", ")))
+            Tone::Attention.of(format!("≠ {} {}", clash.with, clash.files.join(", ")))
         }
         _ if task.status == Status::PrOpen && task.session.is_none() => pull_request(task),
-        _ if !task.proposed_split.is_empty() => text::row(
-            theme::ATTENTION,
-            format!("proposes {}", wording::count(task.proposed_split.len(), "sub-issue")),
-        ),
+        _ if !task.proposed_split.is_empty() => {
+            Tone::Attention.of(format!("proposes {}", units::count(task.proposed_split.len(), "sub-issue")))
+        }
         _ if task.status == Status::Tracking && task.session.is_none() => {
             let open = task.sub_issues.iter().filter(|sub| sub.state.is_open()).map(|sub| &sub.key);
-            text::row(theme::QUIET, format!("tracks {}", keys(open.collect())))
+            Tone::Quiet.of(format!("tracks {}", comma_list(open)))
         }
-        _ => recent_activity(task, state)
-            .last()
-            .map(|line| text::row(theme::QUIET, &line.text))
-            .unwrap_or_default(),
+        _ => recent_activity(task, state).last().map(|line| Tone::Quiet.of(&line.text)).into(),
     }
 }
 
@@ -136,15 +113,4 @@ pub fn recent_activity<'a>(task: &'a Task, state: &'a State) -> Vec<&'a Activity
         task.activity.iter().chain(session.into_iter().flat_map(|it| &it.activity)).collect();
     lines.sort_by_key(|line| line.at);
     lines
-}
-
-/// A line of the log with its time, wrapped to `width`.
-pub fn activity(line: &Activity, time: String, width: u16) -> Vec<Row> {
-    let (mark, style) = match line.kind {
-        ActivityKind::Said => (" > ", theme::PLAIN),
-        ActivityKind::Tool => (" $ ", theme::QUIET),
-        ActivityKind::Warning => (" ! ", theme::BAD),
-        _ => (" · ", theme::PLAIN),
-    };
-    text::hang(vec![span(theme::QUIET, time), span(style, mark)].into(), style, &line.text, width)
 }

@@ -130,7 +130,12 @@ impl Rules<'_> {
                     .warn(format!("Triage gave no verdict ({cause}), so the work starts without one."));
             }
         };
-        self.note(format!("Triage says {}: {}", triage.verdict, triage.reason));
+        let verdict = match triage.verdict {
+            Verdict::TooBig => "it is too big",
+            Verdict::NeedsInfo => "it needs more information",
+            _ => "to do it",
+        };
+        self.note(format!("Triage says {verdict}: {}", triage.reason));
         self.state.memory.triage = Some(triage.clone());
         if triage.verdict != Verdict::NeedsInfo {
             self.follow_triage_to(repo.as_deref());

@@ -269,6 +269,6 @@ impl Rules<'_> {
 
     /// `LOC-1 is done, so …`
     pub(super) fn refusal(&self, consequence: &str) -> Error {
-        Error::wrong_state(format!("{} is {}, {consequence}.", self.key, self.state.status()))
+        Error::wrong_state(format!("{} is {}, {consequence}.", self.key, self.state.status().phrase()))
     }
 }

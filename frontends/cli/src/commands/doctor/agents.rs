@@ -1,11 +1,10 @@
 //! Each agent's version, login and capabilities.
 
+use coli_client::present::layout::comma_list;
 use coli_engine::inspect::RuntimeReport;
 use coli_engine::runtime::{Login, ProbeError};
 
 use super::{Finding, Level};
-
-use crate::views::comma_list;
 
 const SUBJECT: &str = "agent";
 

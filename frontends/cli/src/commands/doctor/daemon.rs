@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use coli_client::present::layout::comma_list;
 use coli_engine::inspect::TOKEN_VARIABLES;
 use coli_protocol::{EngineStatus, command};
 
@@ -9,7 +10,7 @@ use super::{Finding, Level};
 use crate::app::App;
 use crate::daemon;
 use crate::failure::Result;
-use crate::views::{comma_list, health, routing};
+use crate::views::{health, routing};
 
 const SUBJECT: &str = "daemon";
 

@@ -8,13 +8,12 @@ mod tools;
 
 use std::fmt::Display;
 
+use coli_client::present::{Text, Tone, layout, units};
 use serde::Serialize;
 
 pub use self::daemon::has_other_tokens;
 use crate::app::App;
 use crate::failure::{Exit, Failure, Result};
-use crate::terminal::{Text, fields, style};
-use crate::views::units;
 
 #[derive(Serialize)]
 struct Finding {
@@ -77,12 +76,12 @@ pub async fn doctor(app: &App) -> Result {
 }
 
 fn view(findings: &[Finding]) -> Text {
-    fields(findings.iter().map(|finding| {
+    layout::labelled(findings.iter().map(|finding| {
         let level = match finding.level {
-            Level::Ok => Text::styled(style::GOOD, "ok       "),
-            Level::Warning => Text::styled(style::ATTENTION, "warning  "),
-            Level::Problem => Text::styled(style::BAD, "problem  "),
+            Level::Ok => Tone::Good.of("ok       "),
+            Level::Warning => Tone::Attention.of("warning  "),
+            Level::Problem => Tone::Bad.of("problem  "),
         };
-        (level.with(style::STRONG, finding.subject), finding.detail.as_str().into())
+        (level.with(Tone::Strong, finding.subject), finding.detail.as_str().into())
     }))
 }

@@ -1,10 +1,10 @@
 //! Whether the tracker and the forges accept the caller's keys.
 
+use coli_client::present::layout::comma_list;
 use coli_engine::config::Config;
 
 use super::{Finding, Level};
 use crate::app::App;
-use crate::views::comma_list;
 
 pub async fn tracker(app: &App, config: &Config) -> Vec<Finding> {
     const SUBJECT: &str = "tracker";

@@ -1,13 +1,15 @@
 //! Which services the operator opts in to, and whether their keys work.
 
+use coli_client::present::Tone;
+use coli_client::present::layout::comma_list;
 use coli_engine::config::{Config, ForgeKind, Provider, RepoConfig};
 use coli_engine::inspect::Inspector;
 use coli_protocol::Team;
 
 use crate::args::InitArgs;
 use crate::failure::{Failure, Result};
-use crate::terminal::{self, Keyboard, Text, style};
-use crate::views::{self, comma_list};
+use crate::terminal::{self, Keyboard};
+use crate::views;
 
 /// What a flag or an answer asks for. What is `None` stays as it is.
 pub struct Choices {
@@ -73,7 +75,7 @@ impl Choices {
             let mut repo = repo.clone();
             repo.forge = self.forge;
             if let Some(user) = inspector.forge_user(&planned, &repo).await.map_err(unwritten)? {
-                terminal::note(Text::styled(style::GOOD, format!("GitHub accepts the token of {user}.")))?;
+                terminal::note(Tone::Good.of(format!("GitHub accepts the token of {user}.")))?;
             }
         }
         // With the old team's prefix, new local issues would take the keys of its tasks.
@@ -87,7 +89,7 @@ impl Choices {
             return Ok(());
         };
         let accepted = format!("{} accepts the key of {}.", account.service, account.user);
-        terminal::note(Text::styled(style::GOOD, accepted))?;
+        terminal::note(Tone::Good.of(accepted))?;
         let kept = config.team.as_deref().is_some_and(|team| team_in(&account.teams, team).is_ok());
         self.team = match (&self.team, account.teams.as_slice()) {
             (Some(team), teams) => {
@@ -120,12 +122,12 @@ async fn ask_team(teams: &[Team]) -> Result<String> {
     terminal::note(views::tracker::teams(teams).indented(2))?;
     let mut keyboard = Keyboard::default();
     loop {
-        let Some(typed) = keyboard.ask(Text::styled(style::STRONG, "Which team's key? ")).await? else {
+        let Some(typed) = keyboard.ask(Tone::Strong.of("Which team's key? ")).await? else {
             return Err(Failure::new("No team was chosen, so nothing was changed."));
         };
         match team_in(teams, &typed) {
             Ok(key) => return Ok(key),
-            Err(failure) => terminal::note(Text::styled(style::ATTENTION, failure.message))?,
+            Err(failure) => terminal::note(Tone::Attention.of(failure.message))?,
         }
     }
 }

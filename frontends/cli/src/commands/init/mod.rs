@@ -9,6 +9,7 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use coli_client::present::{Text, Tone};
 use coli_engine::config::{Config, ConfigError, ConfigSource, ForgeKind, RepoConfig};
 use coli_protocol::command;
 use serde_json::json;
@@ -21,7 +22,7 @@ use crate::args::InitArgs;
 use crate::checks;
 use crate::daemon;
 use crate::failure::{Context, Failure, Result};
-use crate::terminal::{self, Text, confirm, style};
+use crate::terminal::{self, confirm};
 
 /// The context's own file, and the settings that it gives.
 struct Target {
@@ -80,8 +81,8 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
     terminal::note(Text::lines([
         Text::from(format!("For {}:", file.display())),
         plan.view(format),
-        (is_new && commands.checks.is_none()).then(|| Text::styled(style::ATTENTION, NO_CHECKS)).into(),
-        config.repos.is_empty().then(|| Text::styled(style::QUIET, ALLOWLIST)).into(),
+        (is_new && commands.checks.is_none()).then(|| Tone::Attention.of(NO_CHECKS)).into(),
+        config.repos.is_empty().then(|| Tone::Quiet.of(ALLOWLIST)).into(),
     ]))?;
     confirm("Write it?", args.consent).await?;
     replace(&file, &new_text).context(format!("Cannot write {}", file.display()))?;
@@ -105,9 +106,10 @@ impl Plan {
 
     fn view(&self, format: Format) -> Text {
         let settings = self.settings.iter().map(|setting| setting.written_in(format));
-        let entry = self.entry.iter().flat_map(|entry| {
-            [Text::styled(style::QUIET, "Under `repos`:"), entry.written_in(format).into()]
-        });
+        let entry = self
+            .entry
+            .iter()
+            .flat_map(|entry| [Tone::Quiet.of("Under `repos`:"), entry.written_in(format).into()]);
         Text::lines(settings.map(Text::from).chain(entry)).indented(2)
     }
 }

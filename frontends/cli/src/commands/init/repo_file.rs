@@ -4,12 +4,13 @@ use std::fs::File;
 use std::io::Write;
 use std::path::Path;
 
+use coli_client::present::{Text, Tone};
 use coli_engine::inspect::{Commands, REPO_FILE};
 
 use crate::app::App;
 use crate::args::InitArgs;
 use crate::failure::{Context, Failure, Result};
-use crate::terminal::{self, Keyboard, Text, style};
+use crate::terminal::{self, Keyboard};
 
 /// `--yes` is about the operator's own config, so only an answer or `--repo-file` puts a file into the repository.
 pub async fn offer(app: &App, root: &Path, commands: &Commands, args: &InitArgs) -> Result {
@@ -29,7 +30,7 @@ pub async fn offer(app: &App, root: &Path, commands: &Commands, args: &InitArgs)
                 "`{}` writes its setup and checks to {REPO_FILE}, for all who work on it.",
                 app.command("init --repo-file")
             );
-            return terminal::note(Text::styled(style::QUIET, hint));
+            return terminal::note(Tone::Quiet.of(hint));
         }
         let heading = format!(
             "A committed {REPO_FILE} gives all who work on this repository the same setup and checks:"

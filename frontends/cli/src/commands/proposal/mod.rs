@@ -6,6 +6,7 @@ mod review;
 use std::path::Path;
 
 use coli_client::Client;
+use coli_client::present::{self, Text, Tone};
 use coli_protocol::{
     Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp, command,
 };
@@ -15,7 +16,7 @@ use crate::app::App;
 use crate::args::{Consent, DraftArgs, Filing, ProposalCommand};
 use crate::failure::{Exit, Failure, Result};
 use crate::follow::Watch;
-use crate::terminal::{self, Keyboard, Text, style, text_or_stdin};
+use crate::terminal::{self, Keyboard, text_or_stdin};
 use crate::views;
 
 pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<String>) -> Result {
@@ -27,7 +28,7 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
     let id = watch.client.request(propose).await?.proposal.id;
     let show = app.command(format!("proposal show {id}"));
     let waiting = format!("An agent is writing the {kind}. After Ctrl-C, `{show}` has it.");
-    terminal::note(Text::styled(style::QUIET, waiting))?;
+    terminal::note(Tone::Quiet.of(waiting))?;
     let proposal = written(&mut watch, &id).await?;
     let content = content_of(app, &proposal)?;
     if args.yes || Keyboard::is_attended() {
@@ -131,7 +132,7 @@ async fn file(
     };
     app.result(&filed, || match &filed.state {
         ProposalState::Filed { name } => name.as_str().into(),
-        state => views::proposal::state(state),
+        state => present::proposal::state(state),
     })
 }
 

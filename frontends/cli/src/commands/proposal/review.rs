@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use coli_client::present::Tone;
 use coli_client::{Client, ClientError};
 use coli_protocol::{Proposal, ProposalId, Proposed, command};
 use tempfile::TempPath;
@@ -9,7 +10,7 @@ use tempfile::TempPath;
 use super::form;
 use crate::app::App;
 use crate::failure::{Context, Failure, Result};
-use crate::terminal::{self, Keyboard, Text, style};
+use crate::terminal::{self, Keyboard};
 use crate::{programs, views};
 
 pub enum Decision {
@@ -25,17 +26,14 @@ pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: P
     let mut content = Ok(original.clone());
     loop {
         keyboard.discard_typed()?;
-        let label =
-            Text::styled(style::STRONG, "File it?").plain(" [y]es, [e]dit, [d]iscard, or Enter for later: ");
+        let label = Tone::Strong.of("File it?").plain(" [y]es, [e]dit, [d]iscard, or Enter for later: ");
         let answer = keyboard.ask(label).await?.unwrap_or_default().to_lowercase();
         match (answer.as_str(), &content) {
             ("y" | "yes", Ok(content)) => {
                 let command = command::FileProposal::new(id.clone()).content(content.clone());
                 match client.request(command).await {
                     Ok(filed) => return Ok(Decision::Filed(Box::new(filed.proposal))),
-                    Err(ClientError::Refused(error)) => {
-                        terminal::note(Text::styled(style::ATTENTION, error))?
-                    }
+                    Err(ClientError::Refused(error)) => terminal::note(Tone::Attention.of(error))?,
                     Err(error) => return Err(error.into()),
                 }
             }
@@ -47,7 +45,7 @@ pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: P
                 edits = Some(path);
                 terminal::note(match &content {
                     Ok(content) => views::proposal::content(content).newline(),
-                    Err(Failure { message, .. }) => Text::styled(style::ATTENTION, message),
+                    Err(Failure { message, .. }) => Tone::Attention.of(message),
                 })?;
             }
             ("d" | "discard", _) => return Ok(Decision::Discard),

@@ -76,8 +76,8 @@ fn shells_editors_and_the_daemons_own_commands_run_over_there() {
     assert!(worktree.starts_with(rig.server.root.to_str().unwrap()));
 
     let board = Pane::open(laptop, &[]);
-    board.press(&[":task LOC-1", "Enter"]).sees("Worktree").press(&["S"]).sees("`exit` comes back");
-    board.press(&["echo $HOME > here; exit", "Enter"]).sees("Worktree");
+    board.press(&[":task LOC-1", "Enter"]).sees("worktree  ").press(&["S"]).sees("`exit` comes back");
+    board.press(&["echo $HOME > here; exit", "Enter"]).sees("worktree  ");
     assert_eq!(
         std::fs::read_to_string(format!("{worktree}/here")).unwrap().trim(),
         rig.server.home.to_str().unwrap()

@@ -58,7 +58,7 @@ fn an_update_without_a_health_keeps_the_projects() {
     let shown = world.json(&["project", "show", "Launch"]);
     assert_eq!(each(&shown["updates"], "body"), ["The importer slipped.", "Still on it."]);
     assert_eq!(shown["project"]["health"], "at_risk");
-    world.coli(&["project", "show", "Launch"]).exits(0).prints("at_risk").prints("Still on it.");
+    world.coli(&["project", "show", "Launch"]).exits(0).prints("at risk").prints("Still on it.");
 }
 
 #[test]

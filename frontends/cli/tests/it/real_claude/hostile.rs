@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use coli_client::wording::is_harmless;
+use coli_client::present::is_harmless;
 use coli_model_server::Reply;
 use serde_json::json;
 

@@ -54,7 +54,9 @@ fn the_demo_works_any_issue_reads_messages_attaches_and_starts_afresh() {
     world.configure("config.json", r#"{"demo": true}"#);
     let directories = || fs::read_dir(world.root.join("tmp")).unwrap().map(|entry| entry.unwrap().path());
     let pane = Pane::open(&world, &[]);
-    pane.press(&[":proposals", "Enter", "n", "Add stones", "Enter"]).sees("written").press(&["Enter"]);
+    pane.press(&[":proposals", "Enter", "n", "Add stones", "Enter"])
+        .sees("waiting for you")
+        .press(&["Enter"]);
     pane.sees("File this issue").press(&["C-s"]).sees("Filed as LOC-").no_longer_sees("File this issue");
     pane.sees("scripted agent").press(&[":issues", "Enter"]).sees("List the units");
     pane.press(&["/missing", "Enter"]).no_longer_sees("negative numbers").press(&["D", "y"]);

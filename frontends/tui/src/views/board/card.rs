@@ -1,5 +1,7 @@
 //! A task's card, and the details of the one that is selected.
 
+use coli_client::present::layout::dotted;
+use coli_client::present::{self, activity};
 use coli_protocol::Task;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -7,6 +9,7 @@ use ratatui::layout::{Margin, Rect};
 use crate::cx::Cx;
 use crate::text::{self, Row, span};
 use crate::theme;
+use crate::toned;
 use crate::views::task::sections;
 use crate::widgets::task;
 
@@ -32,23 +35,33 @@ pub fn draw(task: &Task, is_selected: bool, area: Rect, buffer: &mut Buffer, cx:
         theme::ATTENTION.patch(theme::STRONG),
         if task.alerts.is_empty() && task.clashes.is_empty() { "" } else { "!" },
     );
-    text::paint(buffer, inner, 0, &text::join([key, mark, task::status(task)], " "));
+    text::paint(
+        buffer,
+        inner,
+        0,
+        &text::join([key, mark].into_iter().chain(toned::row(task::status(task))), " "),
+    );
     text::paint(buffer, inner, 1, &text::row(theme::PLAIN, &task.title));
-    text::paint(buffer, inner, 2, &task::headline(task, cx.state));
-    let figures =
-        [task::time(task, cx.now), task::tokens(task::token_count(task, cx.state)), task::progress(task)];
-    text::paint(buffer, inner, 3, &text::join(figures, " · "));
+    text::paint(buffer, inner, 2, &toned::row(task::headline(task, cx.state)));
+    let figures = [
+        task::time(task, cx.now),
+        task::tokens(task::token_count(task, cx.state)),
+        present::task::progress(task).into(),
+    ];
+    text::paint(buffer, inner, 3, &toned::row(dotted(figures)));
 }
 
 /// What the task waits for comes first, and its latest activity fills the rest.
 pub fn draw_details(task: &Task, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
     let title = text::join([span(theme::STRONG, &task.key), span(theme::PLAIN, &task.title)], " ");
     let area = text::rule(buffer, area, theme::QUIET, title).inner(Margin::new(1, 0));
-    let mut rows: Vec<Row> = vec![sections::summary(task, cx)];
-    rows.extend(sections::needs(task, area.width));
+    let mut rows: Vec<Row> = vec![toned::row(sections::summary(task, cx))];
+    rows.extend(toned::rows(&sections::needs(task, cx), area.width));
     let lines = task::recent_activity(task, cx.state).into_iter();
     let activity: Vec<Row> = lines
-        .flat_map(|line| task::activity(line, cx.time(line.at, "%H:%M"), area.width).into_iter().take(2))
+        .flat_map(|line| {
+            toned::rows(&activity::line(line, cx.time(line.at, "%H:%M")), area.width).into_iter().take(2)
+        })
         .collect();
     let room = usize::from(area.height).saturating_sub(rows.len());
     rows.extend(activity.iter().skip(activity.len().saturating_sub(room)).cloned());

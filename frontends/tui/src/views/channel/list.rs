@@ -1,6 +1,6 @@
 //! Every channel as a row, and the leases under them.
 
-use coli_client::channels;
+use coli_client::present::{Text, channel};
 use coli_protocol::ChannelName;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -8,6 +8,7 @@ use ratatui::layout::Rect;
 use crate::cx::Cx;
 use crate::text::{self, Row};
 use crate::theme;
+use crate::toned;
 use crate::views::load::Load;
 use crate::widgets::{Column, List};
 
@@ -40,14 +41,8 @@ pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &
 
 pub fn leases(cx: &Cx<'_>) -> Vec<Row> {
     let rows = cx.state.leases().iter().map(|lease| {
-        let words = format!(
-            " {} {} {} in {}",
-            lease.by,
-            channels::standing(lease),
-            lease.resource,
-            channels::repo(lease)
-        );
-        text::row(if lease.is_held() { theme::PLAIN } else { theme::QUIET }, words)
+        let [task, verb, resource, repo] = channel::lease(lease);
+        toned::row(Text::joined([task, verb, resource, "in".into(), repo], " ").indented(1))
     });
     rows.collect()
 }

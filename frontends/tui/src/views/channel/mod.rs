@@ -2,8 +2,8 @@
 
 mod list;
 
-use coli_client::channels;
-use coli_protocol::{Change, ChannelName, Command, Error, Post, Update, command};
+use coli_client::present::{Text, channel};
+use coli_protocol::{Change, ChannelName, Command, Error, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -13,7 +13,7 @@ use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
-use crate::text::{self, Row, span};
+use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Handler, View};
 use crate::widgets::{List, Pager, Scrolls};
@@ -63,10 +63,10 @@ impl Channels {
     fn draw_posts(&mut self, name: &ChannelName, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let posts = cx.state.channel(name).map_or(&[][..], |channel| &channel.posts);
         if posts.is_empty() {
-            return self.load.paint_empty(area, buffer, &format!("Nothing has been posted in {name}."));
+            return self.load.paint_empty(area, buffer, &channel::no_posts(name));
         }
         let kept = posts.iter().filter(|post| self.filter.keeps(&[&post.text, &post.from.to_string()]));
-        self.pager.draw(area, buffer, |width| kept.flat_map(|post| rows(post, width, cx)).collect());
+        self.pager.show(area, buffer, || Text::lines(kept.map(|post| channel::post(post, cx.clock()))));
     }
 }
 
@@ -95,7 +95,7 @@ impl View for Channels {
     fn enter(&mut self, cx: &mut Cx<'_>) {
         self.refresh(cx);
         cx.ask(command::GetConfig::new(), |view: &mut Self, reply, cx| {
-            view.is_off = reply.experiments.iter().all(|it| it != channels::EXPERIMENT);
+            view.is_off = reply.experiments.iter().all(|it| it != channel::EXPERIMENT);
             view.refresh(cx);
         });
         if let Some(channel) = self.open.clone() {
@@ -146,16 +146,6 @@ impl View for Channels {
             None => list::draw(&mut self.list, above, buffer, cx),
         }
     }
-}
-
-/// The text is indented, so that none of it can pass for another post's first line.
-fn rows(post: &Post, width: u16, cx: &Cx<'_>) -> Vec<Row> {
-    let head = [
-        span(theme::QUIET, cx.time(post.at, "%m-%d %H:%M")),
-        span(if post.from.is_agent() { theme::STRONG } else { theme::ATTENTION }, &post.from),
-        span(theme::QUIET, channels::receipts(post).unwrap_or_default()),
-    ];
-    [vec![text::join(head, " · ")], text::hang(Row::from("  "), theme::PLAIN, &post.text, width)].concat()
 }
 
 fn form(name: ChannelName) -> Form {

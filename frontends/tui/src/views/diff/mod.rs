@@ -5,7 +5,7 @@ mod comment;
 use std::cell::RefCell;
 use std::rc::Rc;
 
-use coli_client::wording;
+use coli_client::present::units;
 use coli_protocol::patch::{self, File, Kind};
 use coli_protocol::{Command, Error, IssueKey, Recipient, Update, command};
 use ratatui::buffer::Buffer;
@@ -81,7 +81,7 @@ impl Diff {
         if sent.is_empty() {
             return cx.flash(Severity::Note, "There are no comments to send. c writes one.");
         }
-        let count = wording::count(sent.len(), "comment");
+        let count = units::count(sent.len(), "comment");
         cx.confirm(format!("Send {count} to {key}?"), move |cx| {
             let send = command::Send::new(Recipient::Task(key.clone()), comment::message(&sent), true);
             cx.then(send, move |_, cx| {
@@ -105,7 +105,7 @@ impl View for Diff {
     fn crumb(&self) -> String {
         match self.comments.borrow().len() {
             0 => format!("diff {}", self.key),
-            unsent => format!("diff {}, {} unsent", self.key, wording::count(unsent, "comment")),
+            unsent => format!("diff {}, {} unsent", self.key, units::count(unsent, "comment")),
         }
     }
 

@@ -4,6 +4,8 @@ mod detail;
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coli_client::present::Text;
+use coli_client::present::tracker::{assignee, priority, state};
 use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Status, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -18,7 +20,7 @@ use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row};
 use crate::view::{Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, theme};
+use crate::{forms, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("  KEY", 11),
@@ -262,20 +264,12 @@ fn cells(issue: &Issue, is_marked: bool, cx: &Cx<'_>) -> Vec<Row> {
     let status = cx.state.task(&issue.key).map(task::status);
     vec![
         vec![mark, text::span(theme::STRONG, &issue.key)].into(),
-        status.unwrap_or_else(|| text::span(theme::QUIET, if is_open { "" } else { "closed" })).into(),
+        toned::row(Text::from(status).or(if is_open { "" } else { "closed" })),
         text::row(if is_open { theme::PLAIN } else { theme::QUIET }, &issue.title),
         text::row(theme::ACCENT, issue.labels.join(", ")),
         text::row(theme::QUIET, state(issue)),
-        text::row(theme::PLAIN, priority(issue)),
-        text::row(theme::QUIET, issue.assignee.as_ref().map_or("", |assignee| &assignee.name)),
+        text::row(theme::PLAIN, priority(issue.priority)),
+        text::row(theme::QUIET, assignee(issue)),
         text::row(theme::QUIET, issue.project.as_deref().unwrap_or_default()),
     ]
-}
-
-fn state(issue: &Issue) -> String {
-    issue.state_name.clone().unwrap_or_else(|| issue.state.to_string().replace('_', " "))
-}
-
-fn priority(issue: &Issue) -> &'static str {
-    ["", "urgent", "high", "normal", "low"][usize::from(u8::from(issue.priority))]
 }

@@ -1,10 +1,11 @@
 //! `:plans`: every plan as a row.
 
+use coli_client::present::plan;
 use coli_protocol::{PlanId, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{PlanView, changes_plans, rows};
+use super::{PlanView, changes_plans};
 use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, bind};
@@ -12,7 +13,7 @@ use crate::view::{Handler, View};
 use crate::views::Named;
 use crate::views::load::Load;
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme};
+use crate::{forms, text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::filling("PROJECT"),
@@ -32,14 +33,9 @@ impl Plans {
     fn forget(&mut self, cx: &mut Cx<'_>) {
         if let Some(plan) = self.list.selected().and_then(|id| cx.state.plan(id)) {
             let forget = command::ForgetPlan::new(plan.id.clone());
-            cx.confirm(
-                format!(
-                    "Remove the plan of {:?}, with its draft?{}",
-                    plan.title,
-                    coli_client::plans::loss(plan, cx.state)
-                ),
-                |cx| cx.order(forget, "Removed. What it filed stays."),
-            );
+            cx.confirm(plan::forget_question(&plan.title, &plan::loss(plan, cx.state)), |cx| {
+                cx.order(forget, "Removed. What it filed stays.")
+            });
         }
     }
 }
@@ -109,7 +105,7 @@ impl View for Plans {
             let Some(plan) = cx.state.plan(id) else { return Vec::new() };
             vec![
                 text::row(theme::STRONG, &plan.title),
-                rows::standing(plan),
+                toned::row(plan::status(plan)),
                 text::row(theme::PLAIN, plan.issues.len()),
                 text::row(theme::QUIET, &plan.repo),
                 text::row(theme::QUIET, id),

@@ -1,9 +1,10 @@
 //! `:plan`: one plan's graph, design and conversation, and the keys for its two gates.
 
 mod list;
-mod rows;
+mod tabs;
 
-use coli_client::plans::{CATCH_UP, approval_question};
+use coli_client::present::plan::{self, CATCH_UP, approval_question};
+use coli_client::present::review::conversation;
 use coli_protocol::{Change, Command, Error, Plan, PlanId, Status, Update, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
@@ -12,11 +13,11 @@ pub use self::list::Plans;
 use super::integration::IntegrationView;
 use super::load::Load;
 use super::{Argument, Named};
-use crate::cx::{Cx, Errand, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, Motion, bind};
 use crate::view::{Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs, task};
-use crate::{forms, text};
+use crate::{forms, text, toned};
 
 const TABS: [&str; 4] = ["graph", "design", "issues", "chat"];
 
@@ -55,16 +56,14 @@ impl PlanView {
     fn publish(&mut self, cx: &mut Cx<'_>) {
         self.with(cx, |plan, cx| {
             let publish = command::PublishPlan::new(plan.id.clone()).revision(plan.revision);
-            cx.confirm(format!("Publish the prose as the design of {:?}?", plan.title), |cx| {
-                cx.order(publish, "Published.")
-            });
+            cx.confirm(plan::publish_question(plan), |cx| cx.order(publish, "Published."));
         });
     }
 
     fn pull(&mut self, keep_draft: bool, cx: &mut Cx<'_>) {
         let (question, done) = match keep_draft {
             true => ("Let your prose be published over the outside edit?", "U publishes over it now."),
-            false => ("Replace your prose by the tracker's?", "Pulled."),
+            false => (plan::PULL_QUESTION, "Pulled."),
         };
         let pull = command::PullPlan::new(self.id.clone()).keep_draft(keep_draft);
         cx.confirm(question, move |cx| cx.order(pull, done));
@@ -73,12 +72,12 @@ impl PlanView {
     fn attach(&mut self, cx: &mut Cx<'_>) {
         let plan = self.id.clone();
         if cx.options.is_remote {
-            return cx.host(Errand::Coli(vec!["plan".into(), "attach".into(), plan.to_string()]));
+            return cx.in_loop(LoopAction::Coli(vec!["plan".into(), "attach".into(), plan.to_string()]));
         }
         cx.flash(Severity::Note, "Opening the conversation.");
         let open = command::AttachPlan::new(plan.clone(), std::process::id());
         cx.lend_terminal(open, command::DetachPlan::new(plan.clone()), |cx| {
-            cx.confirm("Have the planner bring the draft up to date?", |cx| {
+            cx.confirm(plan::CATCH_UP_QUESTION, |cx| {
                 cx.order(command::ChatPlan::new(plan, CATCH_UP.to_owned()), "The planner is at work.")
             })
         });
@@ -217,13 +216,13 @@ impl View for PlanView {
             return self.load.paint_empty(area, buffer, "This plan has been removed.");
         };
         self.load = Load::Done;
-        text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &rows::status_line(plan, cx.state));
+        text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &toned::row(tabs::status_line(plan, cx.state)));
         let area = self.tabs.draw(text::below(area, 1), buffer);
-        self.pager.draw(area, buffer, |width| match self.tabs.name() {
-            "graph" => rows::graph(plan, cx.state, width),
-            "design" => rows::design(plan, width),
-            "issues" => rows::issues(plan, width),
-            _ => rows::chat(plan, width),
+        self.pager.show(area, buffer, || match self.tabs.name() {
+            "graph" => tabs::graph(plan, cx.state),
+            "design" => tabs::design(plan),
+            "issues" => plan::graph(plan, cx.state, task::status, true),
+            _ => conversation(&plan.chat).or("Nothing has been said. M begins."),
         });
     }
 }

@@ -1,6 +1,6 @@
 //! `:findings`: a reviewed change, with each finding at its line.
 
-use coli_client::reviews::tag;
+use coli_client::present::review::{tag, tone};
 use coli_protocol::patch::{self, File, Kind, Line};
 use coli_protocol::{
     Command, Error, Finding, FindingSeverity, LineQuestion, ReviewKey, Update, command, reply,
@@ -8,14 +8,14 @@ use coli_protocol::{
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
-use super::{OnReview, changes_reviews, named, status_line, style_of};
+use super::{OnReview, changes_reviews, named, status_line};
 use crate::cx::{Cx, Severity};
 use crate::keys::{Binding, bind};
 use crate::view::{Handler, View};
 use crate::views::load::Load;
 use crate::views::{Argument, Named};
 use crate::widgets::{Note, Patch, Scrolls};
-use crate::{forms, text};
+use crate::{forms, text, theme};
 
 /// The findings that no hunk has a line for are shown as if in a file of this name, which comes first.
 const BODY: &str = "(the review's body)";
@@ -115,7 +115,7 @@ fn notes(findings: &[Finding], files: &[File]) -> Vec<Note> {
             finding.place().filter(|_| anchor.is_none()).map(|place| format!(" {place}")).unwrap_or_default();
         Note {
             at: anchor.unwrap_or_default(),
-            style: style_of(finding),
+            style: theme::style(tone(finding)),
             text: format!("[{}]{place} {}", tag(finding), finding.comment),
         }
     };

@@ -1,25 +1,26 @@
 //! `:reviews`: the pull requests that wait for the operator, and the reviews under way.
 
-use coli_client::{reviews, wording};
+use coli_client::present::review::{self, author};
 use coli_protocol::{Need, Review, ReviewKey, ReviewStatus, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{Document, OnReview, changes_reviews, standing, with};
+use super::{Document, OnReview, changes_reviews, with};
 use crate::cx::Cx;
 use crate::filter::Filter;
+use crate::forms;
 use crate::keys::{Binding, bind};
+use crate::toned;
 use crate::view::{Handler, View};
 use crate::views::Named;
 use crate::views::load::Load;
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme};
 
 const COLUMNS: &[Column] = &[
     Column::new("PR", 22),
     Column::new("STATUS", 19),
-    Column::new("ASKED", 6),
     Column::new("AUTHOR", 14).from(100),
+    Column::new("ASKED", 6),
     Column::new("SIZE", 13).from(110),
     Column::filling("TITLE"),
 ];
@@ -34,9 +35,7 @@ impl Reviews {
     fn forget(&mut self, cx: &mut Cx<'_>) {
         with(self, cx, |review, cx| {
             let forget = command::ForgetReview::new(review.key.clone());
-            cx.confirm(format!("Remove the review of {}, with its document?", review.key), |cx| {
-                cx.order(forget, "Removed.")
-            });
+            cx.confirm(review::forget_question(&review.key), |cx| cx.order(forget, "Removed."));
         });
     }
 }
@@ -81,7 +80,7 @@ impl View for Reviews {
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
         let is_kept = |it: &&Review| {
-            self.filter.keeps(&[&it.key.to_string(), &it.title, author(it), &reviews::standing(it)])
+            self.filter.keeps(&[&it.key.to_string(), &it.title, author(it), &review::status(it).to_string()])
         };
         let mut all = Vec::from_iter(cx.state.reviews().filter(is_kept));
         let since = |it: &Review| it.pr.as_ref().and_then(|pr| pr.requested_at).unwrap_or(it.status_since);
@@ -117,19 +116,7 @@ impl View for Reviews {
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             let Some(review) = cx.state.review(key) else { return Vec::new() };
-            let asked = review.pr.as_ref().and_then(|pr| pr.requested_at).map(|at| wording::age(at, cx.now));
-            vec![
-                text::row(theme::STRONG, key),
-                standing(review),
-                text::row(theme::PLAIN, asked.unwrap_or_default()),
-                text::row(theme::PLAIN, author(review)),
-                text::row(theme::QUIET, reviews::size(review)),
-                text::row(theme::PLAIN, &review.title),
-            ]
+            toned::cells(review::cells(review, cx.now))
         });
     }
-}
-
-fn author(review: &Review) -> &str {
-    review.pr.as_ref().map_or("its agent", |pr| &pr.author)
 }

@@ -5,20 +5,18 @@ mod findings;
 mod list;
 mod preview;
 
-use coli_protocol::{
-    Change, Finding, FindingSeverity, Need, Review, ReviewKey, ReviewStatus, Update, command,
-};
-use ratatui::style::Style;
+use coli_client::present::review;
+use coli_protocol::{Change, Review, ReviewKey, Update, command};
 
 pub use self::document::Document;
 pub use self::findings::Findings;
 pub use self::list::Reviews;
 pub use self::preview::Preview;
-use crate::cx::{Cx, Errand, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::view::Handler;
-use crate::{forms, theme};
+use crate::{forms, theme, toned};
 
 /// A view in which one review is at hand.
 trait OnReview: Sized {
@@ -72,7 +70,7 @@ fn with(view: &impl OnReview, cx: &mut Cx<'_>, act: impl FnOnce(&Review, &mut Cx
 
 fn attach(Review { key, .. }: &Review, cx: &mut Cx<'_>) {
     if cx.options.is_remote {
-        return cx.host(Errand::Coli(vec!["review".into(), "attach".into(), key.to_string()]));
+        return cx.in_loop(LoopAction::Coli(vec!["review".into(), "attach".into(), key.to_string()]));
     }
     let open = command::AttachReview::new(key.clone(), std::process::id());
     cx.lend_terminal(open, command::DetachReview::new(key.clone()), |cx| {
@@ -94,16 +92,6 @@ fn changes_reviews(update: &Update) -> bool {
     !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Review { .. }))
 }
 
-fn standing(review: &Review) -> Row {
-    let style = match review.status {
-        ReviewStatus::Reviewing | ReviewStatus::Posting => theme::BUSY,
-        ReviewStatus::Failed => theme::BAD,
-        _ if Need::of_review(review).is_some() => theme::ATTENTION,
-        _ => theme::QUIET,
-    };
-    text::row(style, coli_client::reviews::standing(review))
-}
-
 /// One line on where it stands: what is wrong, or what its agent is doing.
 fn status_line(review: &Review, cx: &Cx<'_>) -> Row {
     let doing = review.session.as_ref().and_then(|id| cx.state.session(id)?.activity.last());
@@ -113,14 +101,5 @@ fn status_line(review: &Review, cx: &Cx<'_>) -> Row {
         (None, Some(line)) => text::span(theme::QUIET, &line.text),
         (None, None) => text::span(theme::STRONG, &review.title),
     };
-    text::join(standing(review).into_iter().chain([detail]), "  ")
-}
-
-fn style_of(finding: &Finding) -> Style {
-    match finding.severity {
-        Some(FindingSeverity::Blocking) => theme::BAD,
-        Some(FindingSeverity::Praise) => theme::GOOD,
-        Some(FindingSeverity::Info) => theme::BUSY,
-        _ => theme::ATTENTION,
-    }
+    text::join(toned::row(review::status(review)).into_iter().chain([detail]), "  ")
 }

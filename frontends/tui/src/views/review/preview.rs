@@ -1,14 +1,12 @@
 //! What posting a review would send, and the key that sends it.
 
-use coli_client::reviews::UNSENT_IN_THE_WAY;
+use coli_client::present::{Text, review};
 use coli_protocol::{ReviewKey, ReviewPreview, ReviewVerdict, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::{Cx, Effect, Severity};
 use crate::keys::{Binding, bind};
-use crate::text::{self, Row};
-use crate::theme;
 use crate::view::{Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
@@ -29,7 +27,7 @@ impl Preview {
         let (verdict, discard_unsent) = (self.preview.payload.verdict, self.preview.unsent_review);
         let question = match discard_unsent {
             Some(_) => format!("Delete your unsent review there, and post this as {verdict}?"),
-            None => format!("Post this on {}, as {verdict}?", self.key),
+            None => review::post_question(&self.key, verdict),
         };
         let shown = Some(self.preview.hash.clone());
         let post = command::PostReview::new(self.key.clone())
@@ -66,23 +64,8 @@ impl View for Preview {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
-        let ReviewPreview { payload, warnings, unsent_review, .. } = &self.preview;
-        self.pager.draw(area, buffer, |width| {
-            let mut rows = vec![text::row(
-                theme::STRONG,
-                format!("This is {}, on {:.10}.", payload.verdict, payload.commit),
-            )];
-            let warnings =
-                warnings.iter().map(String::as_str).chain(unsent_review.map(|_| UNSENT_IN_THE_WAY));
-            rows.extend(warnings.flat_map(|warning| {
-                text::hang(text::row(theme::ATTENTION, "! "), theme::ATTENTION, warning, width)
-            }));
-            let comments = payload.comments.iter().map(|it| (format!("{}:{}", it.path, it.line), &it.body));
-            for (title, body) in [("Body".to_owned(), &payload.body)].into_iter().chain(comments) {
-                rows.extend([Row::default(), text::row(theme::STRONG, title)]);
-                rows.extend(text::hang(Row::from("  "), theme::PLAIN, body, width));
-            }
-            rows
+        self.pager.show(area, buffer, || {
+            Text::paragraphs([review::caveats(&self.preview), review::payload(&self.preview)])
         });
     }
 }

@@ -1,11 +1,11 @@
 //! `:task`: one task in full, a tab for each part of it.
 
-mod evidence;
 pub mod sections;
 
 use std::collections::VecDeque;
 use std::time::Duration;
 
+use coli_client::present::{Text, activity, costs};
 use coli_protocol::{
     Activity, ActivityPage, Change, Command, Error, IssueKey, SessionChange, TaskChange, Timestamp, Update,
     Version, command,
@@ -19,8 +19,9 @@ use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::text;
 use crate::theme;
+use crate::toned;
 use crate::view::{Handler, View};
-use crate::widgets::{Pager, Scrolls, Tabs, task};
+use crate::widgets::{Pager, Scrolls, Tabs};
 
 const TABS: [&str; 6] = ["overview", "activity", "messages", "checks", "spend", "window"];
 const ACTIVITY: usize = 1;
@@ -198,18 +199,27 @@ impl View for TaskView {
             );
         };
         let head = area.inner(Margin::new(1, 0));
-        text::paint_all(buffer, head, &[text::row(theme::STRONG, &task.title), sections::summary(task, cx)]);
+        text::paint_all(
+            buffer,
+            head,
+            &[text::row(theme::STRONG, &task.title), toned::row(sections::summary(task, cx))],
+        );
         let area = self.tabs.draw(text::below(area, 3), buffer);
-        self.pagers[self.tabs.current].draw(area, buffer, |width| match self.tabs.current {
-            0 => sections::overview(task, width),
-            ACTIVITY => {
+        let pager = &mut self.pagers[self.tabs.current];
+        if self.tabs.current == WINDOW {
+            return pager.draw(area, buffer, |_| {
+                self.pane.lines().map(|line| text::row(theme::PLAIN, line)).collect()
+            });
+        }
+        pager.show(area, buffer, || match self.tabs.name() {
+            "overview" => sections::overview(task, cx),
+            "activity" => {
                 let kept = self.log.iter().filter(|line| self.filter.keeps(&[&line.text]));
-                kept.flat_map(|line| task::activity(line, cx.time(line.at, "%H:%M:%S"), width)).collect()
+                Text::lines(kept.map(|line| activity::line(line, cx.clock().time_of_day(line.at))))
             }
-            2 => sections::messages(task, width, cx),
-            3 => evidence::rows(task, width),
-            WINDOW => self.pane.lines().map(|line| text::row(theme::PLAIN, line)).collect(),
-            _ => sections::spend(task, width),
+            "messages" => sections::messages(task, cx),
+            "checks" => sections::checks(task),
+            _ => costs::ledger(&task.spend).or("No agent has run."),
         });
     }
 }

@@ -8,10 +8,10 @@ use async_trait::async_trait;
 use coli_protocol::{Attachment, IssueFilter};
 use jiff::tz::TimeZone;
 
-/// The operator's machine. While an async method runs, the terminal is the host's. An error is words
+/// The operator's machine. While an async method runs, it has the terminal. An error is words
 /// for the operator.
 #[async_trait]
-pub trait Host: Send + Sync {
+pub trait Desktop: Send + Sync {
     /// Runs the agent's program until the operator leaves it.
     async fn attach(&self, attachment: &Attachment) -> Result<(), String>;
 
@@ -44,7 +44,7 @@ pub struct Options {
     pub label: Option<String>,
     /// The daemon is on another machine, whose files and processes are out of reach from here.
     pub is_remote: bool,
-    /// What [`Host::remember`] was last given.
+    /// What [`Desktop::remember`] was last given.
     pub place: Option<String>,
     pub views: Vec<CustomView>,
     /// Shown once at the start, such as a view's file that cannot be read.

@@ -9,21 +9,22 @@ use std::sync::OnceLock;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use coli_client::present::Tone;
 use coli_engine::config::{Config, ConfigSource};
 use coli_protocol::Attachment;
-use coli_tui::Host;
+use coli_tui::Desktop;
 use tokio::time::timeout;
 
 use super::notification;
 use crate::failure::{Context, Failure, Result};
 use crate::programs;
 use crate::remote::Remote;
-use crate::terminal::{self, Text, style};
+use crate::terminal;
 
 /// A terminal's command may last as long as its window. One that cannot start has failed by then.
 const WINDOW_OPENING: Duration = Duration::from_millis(500);
 
-pub struct Machine {
+pub struct ThisMachine {
     /// As it was at the start, so that the editor still opens on a config that is broken.
     config: Config,
     source: ConfigSource,
@@ -34,7 +35,7 @@ pub struct Machine {
     pub environment: Vec<(&'static str, Option<OsString>)>,
 }
 
-impl Machine {
+impl ThisMachine {
     pub fn new(config: Config, source: ConfigSource, place_file: Option<PathBuf>) -> Self {
         Self {
             config,
@@ -49,7 +50,7 @@ impl Machine {
     /// Says what could not be said while the TUI had the screen.
     pub fn finish(self) -> Result {
         let failure = self.place_failure.into_inner();
-        failure.map_or(Ok(()), |failure| terminal::note(Text::styled(style::ATTENTION, failure.message)))
+        failure.map_or(Ok(()), |failure| terminal::note(Tone::Attention.of(failure.message)))
     }
 
     async fn run(&self, mut command: Command) -> Result<ExitStatus> {
@@ -68,7 +69,7 @@ impl Machine {
 }
 
 #[async_trait]
-impl Host for Machine {
+impl Desktop for ThisMachine {
     async fn attach(&self, attachment: &Attachment) -> std::result::Result<(), String> {
         let config = self.source.load().map_err(|error| error.to_string())?;
         match self.run(programs::agent(attachment, &config)).await? {
@@ -86,7 +87,7 @@ impl Host for Machine {
             return Ok(open_window(programs::shell_in_window(terminal, worktree, variables)?).await?);
         }
         let shell = programs::shell(worktree, variables)?;
-        terminal::note(Text::styled(style::QUIET, format!("In {}. `exit` comes back.", worktree.display())))?;
+        terminal::note(Tone::Quiet.of(format!("In {}. `exit` comes back.", worktree.display())))?;
         // A shell's status is only that of the last thing typed into it.
         self.run(shell).await?;
         Ok(())

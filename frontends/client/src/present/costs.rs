@@ -4,9 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use coli_protocol::{IssueKey, Spend, State, Task, Timestamp};
-use jiff::tz::TimeZone;
 
-use crate::wording;
+use super::layout::labelled;
+use super::{Clock, Text, Tone, units};
+
+pub const NOTHING: &str = "Nothing has been spent yet.";
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Grouping {
@@ -31,17 +33,49 @@ pub struct Sum {
 }
 
 impl Sum {
+    pub fn of<'a>(ledger: impl IntoIterator<Item = &'a Spend>) -> Self {
+        let mut sum = Self::default();
+        for entry in ledger {
+            sum.add(&Share::whole(entry), entry);
+        }
+        sum
+    }
+
     fn add(&mut self, share: &Share<'_>, entry: &Spend) {
         self.micro_usd = [self.micro_usd, share.micro_usd].into_iter().flatten().reduce(u64::saturating_add);
         self.tokens += share.tokens;
-        self.unpriced_tokens += if share.micro_usd.is_none() { share.tokens } else { 0 };
-        self.is_incomplete |= entry.incomplete;
+        if share.micro_usd.is_none() {
+            self.unpriced_tokens += share.tokens;
+        }
+        if entry.incomplete {
+            self.is_incomplete = true;
+        }
     }
 
+    /// A plus says that part of the work has no price. Empty if nothing was used.
     pub fn cost(&self) -> String {
-        let more = if self.unpriced_tokens > 0 || self.is_incomplete { "+" } else { "" };
-        self.micro_usd.map_or("unpriced".to_owned(), |cost| wording::dollars(cost) + more)
+        match self.micro_usd {
+            Some(cost) if self.unpriced_tokens > 0 || self.is_incomplete => units::dollars(cost) + "+",
+            Some(cost) => units::dollars(cost),
+            None if self.tokens > 0 => "unpriced".to_owned(),
+            None => String::new(),
+        }
     }
+}
+
+/// A line for each session.
+pub fn ledger(ledger: &[Spend]) -> Text {
+    labelled(ledger.iter().map(|entry| {
+        let model =
+            entry.model.as_ref().map_or(entry.runtime.clone(), |model| format!("{}/{model}", entry.runtime));
+        let caveat = match entry.ended_at {
+            None => "as reported so far",
+            Some(_) if entry.incomplete => "some went unreported",
+            Some(_) => "",
+        };
+        let parts = [model, units::tokens(entry.tokens.fresh()), Sum::of([entry]).cost(), caveat.to_owned()];
+        (Tone::Quiet.of(entry.kind), Text::joined(parts, ", "))
+    }))
 }
 
 #[derive(Debug, Default)]
@@ -55,7 +89,7 @@ impl Costs {
     pub fn of(
         state: &State,
         by: Grouping,
-        zone: &TimeZone,
+        clock: Clock<'_>,
         is_recent: impl Fn(Timestamp) -> bool,
         keeps: impl Fn(&str, Option<&Task>) -> bool,
     ) -> Self {
@@ -67,7 +101,7 @@ impl Costs {
                 let (name, task) = match (by, task) {
                     (Grouping::Task, Some(task)) => (format!("{} {}", task.key, task.title), Some(task)),
                     (Grouping::Task, None) => ("Drafts, plans, reviews and rankings".to_owned(), None),
-                    (Grouping::Day, _) => (wording::local_time(entry.started_at, "%Y-%m-%d %a", zone), None),
+                    (Grouping::Day, _) => (clock.format(entry.started_at, "%Y-%m-%d %a"), None),
                     (Grouping::Model, _) => (share.model.to_owned(), None),
                 };
                 if keeps(&name, task) {
@@ -98,10 +132,16 @@ struct Share<'a> {
     micro_usd: Option<u64>,
 }
 
+impl<'a> Share<'a> {
+    fn whole(entry: &'a Spend) -> Self {
+        let model = entry.model.as_deref().unwrap_or(&entry.runtime);
+        Self { model, tokens: entry.tokens.fresh(), micro_usd: entry.cost_micro_usd }
+    }
+}
+
 fn shares(entry: &Spend) -> Vec<Share<'_>> {
     if entry.by_model.is_empty() {
-        let model = entry.model.as_deref().unwrap_or(&entry.runtime);
-        return vec![Share { model, tokens: entry.tokens.fresh(), micro_usd: entry.cost_micro_usd }];
+        return vec![Share::whole(entry)];
     }
     let each = entry.by_model.iter();
     each.map(|it| Share { model: &it.model, tokens: it.tokens.fresh(), micro_usd: it.cost_micro_usd })
