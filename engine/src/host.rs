@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use coli_providers::git::Git;
+pub use coli_providers::host::serve as serve_host;
 use coli_providers::host::{HostCommand, WorkplaceId, Workplaces};
 use coli_runtimes::{Login, Program};
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncRead, AsyncWrite};
 
 use crate::inspect::built_in_agents;
 
@@ -38,15 +37,6 @@ pub struct AgentOnHost {
     pub version: Result<String, String>,
     /// Absent if it does not say.
     pub is_logged_in: Option<bool>,
-}
-
-/// `coli host`.
-pub async fn serve_host(
-    stream: impl AsyncRead + AsyncWrite + Unpin,
-    program: PathBuf,
-    environment: Vec<(OsString, OsString)>,
-) -> io::Result<()> {
-    coli_providers::host::serve(stream, program, environment).await
 }
 
 /// `coli examine`, from its stdin to its stdout.

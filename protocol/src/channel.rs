@@ -59,14 +59,13 @@ impl fmt::Display for ChannelName {
 
 /// It comes to exist with its first post or its first reader.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Channel {
     /// Tells which family or project it is for.
     pub name: ChannelName,
     /// The latest 500, oldest first.
-    #[builder(default)]
     pub posts: Vec<Post>,
     /// One for each member that has read it.
-    #[builder(default)]
     pub cursors: Vec<Cursor>,
     /// When it got its first post or its first reader.
     #[builder(default)]
@@ -124,6 +123,7 @@ pub struct Post {
 
 /// How far one member has read.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Cursor {
     /// The member.
     pub reader: Sender,
@@ -131,29 +131,15 @@ pub struct Cursor {
     pub number: u64,
 }
 
-impl Cursor {
-    /// For a member that has read up to the post `number`.
-    pub fn new(reader: Sender, number: u64) -> Self {
-        Self { reader, number }
-    }
-}
-
 /// A change to a [`Channel`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(Encode, Decode)]
+#[allow(missing_docs)]
 pub enum ChannelChange {
     /// Adds the channel, which must not exist yet.
-    Created {
-        /// The whole record, as it starts.
-        channel: Box<Channel>,
-    },
+    Created { channel: Box<Channel> },
     /// Adds the post, or replaces the one with its number.
-    Post {
-        /// The whole post.
-        post: Post,
-    },
+    Post { post: Post },
     /// Adds the cursor, or replaces the one of its reader.
     Cursor(Cursor),
     /// Drops the channel with its posts.

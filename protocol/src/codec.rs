@@ -4,8 +4,8 @@ use std::io::Write;
 
 use bincode::enc::write::SizeWriter;
 use bincode::{Decode, Encode};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 
 use crate::wire::FINGERPRINT;
 use crate::{ClientHello, Request, RequestId, Unreadable};
@@ -19,10 +19,9 @@ pub const MAX_RESPONSE_BYTES: usize = 512 * 1024 * 1024;
 pub(crate) const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// How the frames of one connection are written.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
+#[derive(Copy, Default)]
 #[serde(rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Codec {
     /// One JSON object a line. It works between any two versions.
     #[default]

@@ -1,23 +1,34 @@
 //! What every type on the wire has in common. A type takes one of these as `#[apply(…)]`.
 //!
-//! An enum whose variants have fields spells its attributes out, as bincode cannot derive those from inside a macro.
+//! An enum whose variants have fields derives bincode's traits itself, as bincode cannot do that from inside a macro.
 
-/// A type that goes through both codecs, is in the schemas, and may grow.
-macro_rules! wire {
+/// A type that goes through JSON, is in the schemas, and may grow.
+macro_rules! json_type {
     ($item:item) => {
-        #[derive(
-            Debug,
-            Clone,
-            PartialEq,
-            Eq,
-            serde::Serialize,
-            serde::Deserialize,
-            bincode::Encode,
-            bincode::Decode,
-        )]
+        #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
         #[cfg_attr(test, derive(schemars::JsonSchema))]
         #[non_exhaustive]
         $item
+    };
+}
+
+/// A type that goes through both codecs.
+macro_rules! wire {
+    ($item:item) => {
+        json_type! {
+            #[derive(bincode::Encode, bincode::Decode)]
+            $item
+        }
+    };
+}
+
+/// An enum whose JSON names the variant in `type`.
+macro_rules! tagged {
+    ($item:item) => {
+        json_type! {
+            #[serde(tag = "type", rename_all = "snake_case")]
+            $item
+        }
     };
 }
 
@@ -26,7 +37,7 @@ macro_rules! record {
     ($item:item) => {
         wire! {
             #[derive(bon::Builder)]
-            #[builder(on(String, into))]
+            #[builder(on(String, into), on(PathBuf, into))]
             $item
         }
     };
@@ -50,6 +61,25 @@ macro_rules! keyword {
             #[derive(strum::Display)]
             #[strum(serialize_all = "snake_case")]
             $item
+        }
+    };
+}
+
+/// What `#[serde(try_from = "String", into = "String")]` needs, from the type's `FromStr` and `Display`.
+macro_rules! as_text {
+    ($type:ty) => {
+        impl TryFrom<String> for $type {
+            type Error = <Self as std::str::FromStr>::Err;
+
+            fn try_from(text: String) -> Result<Self, Self::Error> {
+                text.parse()
+            }
+        }
+
+        impl From<$type> for String {
+            fn from(value: $type) -> Self {
+                value.to_string()
+            }
         }
     };
 }

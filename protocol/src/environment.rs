@@ -4,7 +4,6 @@ use std::path::PathBuf;
 
 /// The names of a repository's variables. No value is ever sent.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
 pub struct RepoEnvironment {
     /// The operator's checkout.
     pub repo: PathBuf,

@@ -2,12 +2,13 @@
 
 /// A refusal or failure. The message names the cause and the next step.
 #[apply(wire)]
-#[derive(thiserror::Error)]
+#[derive(thiserror::Error, derive_new::new)]
 #[error("{message}")]
 pub struct Error {
     /// What a program should go by.
     pub code: ErrorCode,
     /// For people. Its wording may change between versions.
+    #[new(into)]
     pub message: String,
 }
 
@@ -38,11 +39,6 @@ pub enum ErrorCode {
 }
 
 impl Error {
-    /// `message` should name the cause and the next step.
-    pub fn new(code: ErrorCode, message: impl Into<String>) -> Self {
-        Self { code, message: message.into() }
-    }
-
     /// An error with the code [`ErrorCode::BadRequest`].
     pub fn bad_request(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::BadRequest, message)

@@ -106,14 +106,13 @@ pub enum FlagKind {
 
 /// The checks that failed on a task's commit, as they ran on its base.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct BaseRun {
     /// The commit that the task's work starts from.
     pub commit: String,
     /// Their results there.
-    #[builder(default)]
     pub checks: Vec<CheckResult>,
     /// The tests that fail on the task's commit, and not there. Up to 100.
-    #[builder(default)]
     pub newly_failing: Vec<String>,
     /// Whether each of them fails there too, and no test fails newly. The draft then opens.
     #[builder(default)]
@@ -143,14 +142,13 @@ impl fmt::Display for BaseRun {
 
 /// A run of the checks on the commit with its changed source files broken.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Breakage {
     /// What it shows about the change.
     pub outcome: BreakageOutcome,
     /// The files that were broken, all at once. Up to 100 are named.
-    #[builder(default)]
     pub files: Vec<String>,
     /// The names of the checks that then failed.
-    #[builder(default)]
     pub noticed_by: Vec<String>,
     /// Why it is inconclusive.
     pub problem: Option<String>,
@@ -190,16 +188,15 @@ pub enum BreakageOutcome {
 
 /// A run of the checks on the base plus only the changed tests.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Trial {
     /// What it shows about the changed tests.
     pub outcome: TrialOutcome,
     /// The commit that the tests were put on.
     pub base: String,
     /// The changed files that are tests, by `testPaths` or else by convention.
-    #[builder(default)]
     pub tests: Vec<String>,
     /// The results of that run.
-    #[builder(default)]
     pub checks: Vec<CheckResult>,
     /// Why it is inconclusive.
     pub problem: Option<String>,

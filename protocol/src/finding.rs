@@ -1,7 +1,5 @@
 //! What a review finds, and what is posted of that.
 
-use std::fmt;
-
 /// One entry of a review's `findings` fence.
 #[apply(record)]
 pub struct Finding {
@@ -80,25 +78,18 @@ impl FindingAuthor {
 
 /// What a posted review says of the change as a whole.
 #[apply(choice)]
-#[derive(Default)]
+#[derive(Default, strum::Display)]
 pub enum ReviewVerdict {
     /// It neither approves the change nor holds it back.
     #[default]
+    #[strum(to_string = "a comment")]
     Comment,
     /// The change may merge.
+    #[strum(to_string = "an approval")]
     Approve,
     /// The change should not merge as it is.
+    #[strum(to_string = "a request for changes")]
     RequestChanges,
-}
-
-impl fmt::Display for ReviewVerdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Comment => "a comment",
-            Self::Approve => "an approval",
-            Self::RequestChanges => "a request for changes",
-        })
-    }
 }
 
 /// All that a forge is sent of a review.

@@ -23,7 +23,6 @@ pub struct Checkpoint {
 
 /// A worktree of a repository that coli has worked in, and whether it may be removed.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
 pub struct WorktreeReport {
     /// The worktree's directory.
     pub path: PathBuf,
@@ -74,7 +73,6 @@ impl WorktreeStanding {
 
 /// What a backup holds.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
 pub struct Backup {
     /// The archive's path.
     pub file: PathBuf,

@@ -114,6 +114,7 @@ const MAX_KEY_BYTES: usize = 120;
 #[serde(try_from = "String", into = "String")]
 pub struct IssueKey(String);
 
+as_text!(IssueKey);
 decode_checked!(IssueKey, String);
 
 /// Text that does not have the shape of an [`IssueKey`].
@@ -154,20 +155,6 @@ impl FromStr for IssueKey {
             && !number.is_empty()
             && number.chars().all(|c| c.is_ascii_digit());
         if well_formed { Ok(key) } else { Err(InvalidKey(text.chars().take(MAX_KEY_BYTES).collect())) }
-    }
-}
-
-impl TryFrom<String> for IssueKey {
-    type Error = InvalidKey;
-
-    fn try_from(text: String) -> Result<Self, InvalidKey> {
-        text.parse()
-    }
-}
-
-impl From<IssueKey> for String {
-    fn from(key: IssueKey) -> Self {
-        key.0
     }
 }
 

@@ -30,6 +30,7 @@ impl Integration {
 
 /// One task's part in an [`Integration`].
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct IntegrationSource {
     /// The task's key.
     pub key: IssueKey,
@@ -40,18 +41,13 @@ pub struct IntegrationSource {
     /// The commit that is merged.
     pub head: String,
     /// A short id and a subject each, oldest first.
-    #[builder(default)]
     pub commits: Vec<String>,
     /// Its own checks on that commit, without their output.
-    #[builder(default)]
     pub checks: Vec<CheckResult>,
     /// What its evidence asks a reviewer to look at.
-    #[builder(default)]
     pub concerns: Vec<String>,
     /// The files that it changed outside its scope. The whole has no scope to tell them by.
-    #[builder(default)]
     pub out_of_scope: Vec<String>,
     /// The files in which it conflicts with the base and the sources before it.
-    #[builder(default)]
     pub conflicts: Vec<String>,
 }

@@ -8,6 +8,7 @@ use crate::{IssueKey, Timestamp};
 
 /// An issue as its tracker has it.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Issue {
     /// Such as `LOC-1`. It also names the issue's task.
     pub key: IssueKey,
@@ -29,15 +30,12 @@ pub struct Issue {
     #[builder(default)]
     pub priority: Priority,
     /// The names of its labels.
-    #[builder(default)]
     pub labels: Vec<String>,
     /// The issue that it is a sub-issue of.
     pub parent: Option<IssueLink>,
     /// The issues that it is the parent of, closed ones included.
-    #[builder(default)]
     pub sub_issues: Vec<IssueLink>,
     /// The issues that have to land before it, closed ones included.
-    #[builder(default)]
     pub blocked_by: Vec<IssueLink>,
     /// The project's name.
     pub project: Option<String>,
@@ -56,52 +54,38 @@ pub struct Issue {
 
 /// Who an issue is assigned to.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Assignee {
     /// As the tracker shows it.
+    #[new(into)]
     pub name: String,
     /// Whether that is the account that coli uses.
     pub is_me: bool,
 }
 
-impl Assignee {
-    /// `is_me` says whether that is the account that coli uses.
-    pub fn new(name: impl Into<String>, is_me: bool) -> Self {
-        Self { name: name.into(), is_me }
-    }
-}
-
 /// What issues are filed in: a Linear team, or a GitHub repository. Their keys start with its own.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Team {
     /// Such as `ENG`, for the issue `ENG-12`.
+    #[new(into)]
     pub key: String,
     /// What the tracker calls it.
+    #[new(into)]
     pub name: String,
-}
-
-impl Team {
-    /// A team whose issues' keys start with `key`.
-    pub fn new(key: impl Into<String>, name: impl Into<String>) -> Self {
-        Self { key: key.into(), name: name.into() }
-    }
 }
 
 /// As much of a related issue as is needed to show it.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct IssueLink {
     /// The related issue's key.
     pub key: IssueKey,
     /// The issue's one-line summary.
+    #[new(into)]
     pub title: String,
     /// Where it stands in its tracker's workflow.
     pub state: IssueState,
-}
-
-impl IssueLink {
-    /// A link to the issue `key`.
-    pub fn new(key: IssueKey, title: impl Into<String>, state: IssueState) -> Self {
-        Self { key, title: title.into(), state }
-    }
 }
 
 /// Where an issue stands in its tracker's workflow.
@@ -163,6 +147,7 @@ impl From<Priority> for u8 {
 
 /// An issue to file.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct NewIssue {
     /// The issue's one-line summary.
     pub title: String,
@@ -176,7 +161,6 @@ pub struct NewIssue {
     pub parent: Option<IssueKey>,
     /// Issues that have to land before it.
     #[serde(default)]
-    #[builder(default)]
     pub blocked_by: Vec<IssueKey>,
     /// From 1, urgent, to 4, low. 0 is none.
     #[serde(default)]
@@ -184,7 +168,6 @@ pub struct NewIssue {
     pub priority: Priority,
     /// The names of its labels.
     #[serde(default)]
-    #[builder(default)]
     pub labels: Vec<String>,
     /// A project's name or id.
     pub project: Option<String>,
@@ -203,23 +186,20 @@ impl NewIssue {
 #[apply(record)]
 #[derive(Default)]
 #[serde(default)]
+#[builder(on(bool, default), on(Vec<_>, default))]
 pub struct IssueFilter {
     /// Completed and cancelled issues too.
-    #[builder(default)]
     pub include_closed: bool,
     /// A team's key. Without this or `project`, the configured team, or else the tracker's own default.
     pub team: Option<String>,
     /// Only issues that are assigned to the account that coli uses.
-    #[builder(default)]
     pub mine: bool,
     /// Only issues that have all of these.
-    #[builder(default)]
     pub labels: Vec<String>,
     /// A project's name or id.
     pub project: Option<String>,
     /// Only issues in one of these, whatever `include_closed` says. `started` takes in `in_review`. The engine
     /// applies this, and a tracker need not.
-    #[builder(default)]
     pub states: Vec<IssueState>,
 }
 

@@ -2,14 +2,10 @@
 
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{Sender, SessionId, Timestamp};
 
 /// A session's hold on a resource, or its place in the queue for it.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
 pub struct Lease {
     /// The repository within which the resource's name holds.
     pub repo_path: PathBuf,
@@ -39,10 +35,8 @@ impl Lease {
 }
 
 /// A change to the leases, which travel whole.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum LeasesChange {
     /// In the order in which they were claimed.
     Saved {

@@ -18,18 +18,13 @@ pub enum Maintenance {
 /// Something that the operator should know, and that coli will not put right by itself. It lasts for
 /// as long as its cause does.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Alert {
     /// What it is about, for programs.
     pub kind: AlertKind,
     /// What the operator is told.
+    #[new(into)]
     pub text: String,
-}
-
-impl Alert {
-    /// `text` is what the operator is told.
-    pub fn new(kind: AlertKind, text: impl Into<String>) -> Self {
-        Self { kind, text: text.into() }
-    }
 }
 
 /// What an [`Alert`] is about.

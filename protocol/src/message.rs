@@ -1,11 +1,7 @@
 //! Messages to an agent, and how far each has got.
 
-use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
-
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
 
 use crate::{InvalidKey, IssueKey, MessageId, Timestamp};
 
@@ -39,16 +35,19 @@ pub struct MessagePage {
 }
 
 /// Whom a message is for: a task's key, or `@all`.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
+#[derive(bincode::Encode, bincode::Decode, strum::Display)]
 #[serde(try_from = "String", into = "String")]
-#[non_exhaustive]
 pub enum Recipient {
     /// The agent of one task.
+    #[strum(transparent)]
     Task(IssueKey),
     /// Every task that is [in flight](crate::Status::is_in_flight). It wakes none.
+    #[strum(to_string = "@all")]
     All,
 }
+
+as_text!(Recipient);
 
 impl FromStr for Recipient {
     type Err = InvalidKey;
@@ -58,34 +57,11 @@ impl FromStr for Recipient {
     }
 }
 
-impl fmt::Display for Recipient {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(key) => key.fmt(f),
-            Self::All => f.pad("@all"),
-        }
-    }
-}
-
-impl TryFrom<String> for Recipient {
-    type Error = InvalidKey;
-
-    fn try_from(text: String) -> Result<Self, InvalidKey> {
-        text.parse()
-    }
-}
-
-impl From<Recipient> for String {
-    fn from(recipient: Recipient) -> Self {
-        recipient.to_string()
-    }
-}
-
 /// Who wrote a [`Message`] or a [`Post`](crate::Post). In JSON: `operator`, `coli`, `plan` or a task's key.
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
+#[derive(Default, bincode::Encode, bincode::Decode, strum::Display)]
 #[serde(try_from = "String", into = "String")]
-#[non_exhaustive]
+#[strum(serialize_all = "snake_case")]
 pub enum Sender {
     /// The person who runs coli.
     #[default]
@@ -95,6 +71,7 @@ pub enum Sender {
     /// A project's planner.
     Plan,
     /// The agent of a task, which for a tracking one is its coordinator.
+    #[strum(transparent)]
     Task(IssueKey),
 }
 
@@ -105,29 +82,14 @@ impl Sender {
     }
 }
 
-impl fmt::Display for Sender {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Operator => f.pad("operator"),
-            Self::Coli => f.pad("coli"),
-            Self::Plan => f.pad("plan"),
-            Self::Task(key) => key.fmt(f),
-        }
-    }
-}
+as_text!(Sender);
 
-impl TryFrom<String> for Sender {
-    type Error = InvalidKey;
+impl FromStr for Sender {
+    type Err = InvalidKey;
 
-    fn try_from(text: String) -> Result<Self, InvalidKey> {
+    fn from_str(text: &str) -> Result<Self, InvalidKey> {
         let named = [Self::Operator, Self::Coli, Self::Plan].into_iter().find(|it| it.to_string() == text);
         named.map_or_else(|| text.parse().map(Self::Task), Ok)
-    }
-}
-
-impl From<Sender> for String {
-    fn from(sender: Sender) -> Self {
-        sender.to_string()
     }
 }
 

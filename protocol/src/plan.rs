@@ -2,10 +2,6 @@
 
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-
-use serde::{Deserialize, Serialize};
-
 use crate::fence::{self, FenceError};
 use crate::{
     Activity, Conversation, Exchange, IssueKey, IssueLink, Milestone, PlanId, Priority, ProjectId, Scope,
@@ -14,7 +10,7 @@ use crate::{
 
 /// The draft of one project, and what has been approved of it.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
+#[builder(on(Vec<_>, default))]
 pub struct Plan {
     /// Commands take this, or its project's name.
     pub id: PlanId,
@@ -45,16 +41,12 @@ pub struct Plan {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hash: Option<String>,
     /// What keeps the draft from being approved.
-    #[builder(default)]
     pub problems: Vec<String>,
     /// Issues that nothing orders, and whose scopes overlap. They will take turns.
-    #[builder(default)]
     pub overlaps: Vec<String>,
     /// Those that the draft's fence names.
-    #[builder(default)]
     pub milestones: Vec<Milestone>,
     /// By wave. Empty while there are problems.
-    #[builder(default)]
     pub issues: Vec<PlannedIssue>,
     /// Whether the prose is what was last published or pulled.
     #[builder(default)]
@@ -64,17 +56,14 @@ pub struct Plan {
     /// The latest, which may be of an earlier revision.
     pub approval: Option<Approval>,
     /// The latest exchanges with the planner.
-    #[builder(default)]
     pub chat: Vec<Exchange>,
     /// The last few lines of its log.
-    #[builder(default)]
     pub activity: Vec<Activity>,
     /// The planner's session, while one runs.
     pub session: Option<SessionId>,
     /// The planner's, which each turn resumes. Absent before the first.
     pub conversation: Option<Conversation>,
     /// Its ledger: an entry for each session.
-    #[builder(default)]
     pub spend: Vec<Spend>,
     /// When it was started.
     #[builder(default)]
@@ -164,10 +153,8 @@ pub struct Approval {
 }
 
 /// A change to a [`Plan`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum PlanChange {
     /// Adds the plan, or replaces it.
     Saved {

@@ -1,8 +1,5 @@
 //! An issue or a project that an agent writes from a sentence, and that is shown before it is filed.
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{Milestone, NewIssue, ProposalId, SessionId, Spend, Timestamp};
 
 /// An issue or a project that an agent writes from a sentence. Nothing is filed until the operator says so.
@@ -35,10 +32,8 @@ pub enum ProposalKind {
 }
 
 /// Where a [`Proposal`] stands.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum ProposalState {
     /// Its agent is at work.
     Writing,
@@ -76,10 +71,8 @@ pub struct Placement {
 }
 
 /// What a [`Proposal`] would file.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum Proposed {
     /// One issue.
     Issue(NewIssue),
@@ -95,10 +88,8 @@ pub enum Proposed {
 }
 
 /// A change to a [`Proposal`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum ProposalChange {
     /// Adds the proposal, or replaces it.
     Saved {

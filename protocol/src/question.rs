@@ -60,18 +60,14 @@ pub struct Question {
 
 /// An answer that a [`Question`] offers.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Choice {
     /// The answer that picking it gives.
+    #[new(into)]
     pub label: String,
     /// What picking it means. It may be empty.
+    #[new(into)]
     pub description: String,
-}
-
-impl Choice {
-    /// `label` is the answer, and `description` says what it means.
-    pub fn new(label: impl Into<String>, description: impl Into<String>) -> Self {
-        Self { label: label.into(), description: description.into() }
-    }
 }
 
 impl QuestionSet {

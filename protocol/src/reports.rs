@@ -16,19 +16,13 @@ pub struct ActivityPage {
 
 /// A line of a task's log, and the version of the delta that added it.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct LoggedActivity {
     /// Give it as `after` to `Logs`, for the lines that follow.
     pub version: Version,
     /// In JSON its fields stand beside `version`.
     #[serde(flatten)]
     pub line: Activity,
-}
-
-impl LoggedActivity {
-    /// The line that the delta `version` added.
-    pub fn new(version: Version, line: Activity) -> Self {
-        Self { version, line }
-    }
 }
 
 /// What a task waits for.
@@ -113,42 +107,35 @@ pub struct Attachment {
 
 /// The configuration that an engine runs with.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct ConfigReport {
     /// Indented JSON in a config file's spellings, with secrets masked.
     pub settings: String,
     /// The files that it was read from, base first.
-    #[builder(default)]
     pub files: Vec<PathBuf>,
     /// The names of the listed repositories. The first is the default.
-    #[builder(default)]
     pub repos: Vec<String>,
     /// The tracker's, and then those of each runtime that is installed.
-    #[builder(default)]
     pub capabilities: Vec<Capability>,
     /// The names of the experiments that are on.
     #[serde(default)]
-    #[builder(default)]
     pub experiments: Vec<String>,
 }
 
 /// A feature that depends on the tracker or the agent.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Capability {
     /// Its name, for people.
+    #[new(into)]
     pub feature: String,
     /// Whether this tracker or agent has it.
     pub available: bool,
 }
 
-impl Capability {
-    /// `feature` is a name for people.
-    pub fn new(feature: impl Into<String>, available: bool) -> Self {
-        Self { feature: feature.into(), available }
-    }
-}
-
 /// The engine's account of itself.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct EngineStatus {
     /// The process that the engine runs in.
     pub pid: u32,
@@ -166,11 +153,9 @@ pub struct EngineStatus {
     pub day_spent_until: Option<Timestamp>,
     /// The models and runtimes that cannot work for now.
     #[serde(default)]
-    #[builder(default)]
     pub limits: Vec<Limit>,
     /// The latest figure for each runtime's quota windows.
     #[serde(default)]
-    #[builder(default)]
     pub quota: Vec<QuotaWindow>,
     /// How many tasks may run at once, on the daemon's machine and its hosts together.
     pub concurrency: u32,
@@ -180,7 +165,6 @@ pub struct EngineStatus {
     pub queued: u32,
     /// The pollers that are failing.
     #[serde(default)]
-    #[builder(default)]
     pub health: Vec<Health>,
     /// The `PATH` on which it finds git, the agents and the checks.
     pub path: Option<String>,

@@ -2,9 +2,6 @@
 
 use std::path::PathBuf;
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{
     Conversation, Finding, FindingSeverity, PullRequestState, ReviewKey, ReviewVerdict, SessionId, Spend,
     Timestamp,
@@ -15,6 +12,7 @@ pub const REVIEW_FILE: &str = ".colinear-review.md";
 
 /// A document about a change, the conversation that wrote it, and what was posted of it.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Review {
     /// Its pull request, or the task whose own change is reviewed.
     pub key: ReviewKey,
@@ -45,25 +43,20 @@ pub struct Review {
     #[builder(default)]
     pub document: String,
     /// What its fence holds. While that cannot be read, what it last held.
-    #[builder(default)]
     pub findings: Vec<Finding>,
     /// Why its fence cannot be read.
     pub problem: Option<String>,
     /// The latest exchanges with the agent.
-    #[builder(default)]
     pub chat: Vec<Exchange>,
     /// Each time that it was posted, oldest first.
-    #[builder(default)]
     pub posts: Vec<PostedReview>,
     /// The findings that have gone out, but for verdicts.
-    #[builder(default)]
     pub posted: Vec<Finding>,
     /// The session that runs for it now.
     pub session: Option<SessionId>,
     /// The conversation that wrote the document, which later turns resume.
     pub conversation: Option<Conversation>,
     /// Its ledger: an entry for each session.
-    #[builder(default)]
     pub spend: Vec<Spend>,
 }
 
@@ -133,6 +126,7 @@ pub enum ReviewStatus {
 
 /// The pull request of a [`Review`].
 #[apply(record)]
+#[builder(on(u64, default))]
 pub struct ReviewedPull {
     /// The forge's own id for it.
     pub id: String,
@@ -152,10 +146,8 @@ pub struct ReviewedPull {
     /// The commit at its tip, which may be later than the reviewed one.
     pub head: String,
     /// How many lines it adds.
-    #[builder(default)]
     pub additions: u64,
     /// How many lines it removes.
-    #[builder(default)]
     pub deletions: u64,
     /// When the forge last saw it change.
     pub updated_at: Timestamp,
@@ -203,10 +195,8 @@ pub struct LineQuestion {
 }
 
 /// A change to a [`Review`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum ReviewChange {
     /// Adds the review, or replaces it.
     Saved {

@@ -25,6 +25,7 @@ enum Subject {
     Task(IssueKey),
 }
 
+as_text!(ReviewKey);
 decode_checked!(ReviewKey, String);
 
 /// Text that does not have the shape of a [`ReviewKey`].
@@ -73,20 +74,6 @@ fn pull(text: &str) -> Option<Subject> {
     let number = number.parse().ok().filter(|number| *number > 0)?;
     (text.len() <= MAX_KEY_BYTES && is_name(owner) && is_name(name))
         .then(|| Subject::Pull(format!("{owner}/{name}").to_ascii_lowercase(), number))
-}
-
-impl TryFrom<String> for ReviewKey {
-    type Error = InvalidReviewKey;
-
-    fn try_from(text: String) -> Result<Self, InvalidReviewKey> {
-        text.parse()
-    }
-}
-
-impl From<ReviewKey> for String {
-    fn from(key: ReviewKey) -> Self {
-        key.to_string()
-    }
 }
 
 impl Encode for ReviewKey {

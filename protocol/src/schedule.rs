@@ -1,8 +1,5 @@
 //! What the scheduler and the pollers publish.
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::task_change::upsert;
 use crate::{IssueKey, Limit, QuotaWindow, Timestamp};
 
@@ -36,22 +33,18 @@ pub enum Pause {
 
 /// A slot, given to one [`SlotClaim`](crate::SlotClaim) of one task.
 #[apply(wire)]
-#[derive(Hash)]
+#[derive(Hash, derive_new::new)]
 pub struct Grant {
     /// The task that holds it.
     pub key: IssueKey,
     /// That of the claim which it answers.
     pub ticket: u64,
     /// The runtime that it was routed to, if it wanted an agent.
+    #[new(default)]
     pub runtime: Option<String>,
 }
 
 impl Grant {
-    /// A grant with no runtime.
-    pub fn new(key: IssueKey, ticket: u64) -> Self {
-        Self { key, ticket, runtime: None }
-    }
-
     /// The same grant, routed to `runtime`.
     #[must_use]
     #[doc(hidden)]
@@ -61,10 +54,8 @@ impl Grant {
 }
 
 /// A change to the [`Schedule`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum ScheduleChange {
     /// Sets the pause, or ends it.
     Pause {
@@ -135,19 +126,14 @@ impl Schedule {
 
 /// A poller that cannot reach what it watches. A healthy one has no record.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Health {
     /// The poller's name.
+    #[new(into)]
     pub poller: String,
     /// What is wrong. In JSON its fields stand beside `poller`.
     #[serde(flatten)]
     pub trouble: Trouble,
-}
-
-impl Health {
-    /// The record of the poller with this name.
-    pub fn new(poller: impl Into<String>, trouble: Trouble) -> Self {
-        Self { poller: poller.into(), trouble }
-    }
 }
 
 /// What is wrong with a poller.
@@ -179,10 +165,8 @@ pub enum Outage {
 }
 
 /// A change to a poller's [`Health`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum HealthChange {
     /// Adds the poller's record, or replaces it.
     Failing(Trouble),

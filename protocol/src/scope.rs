@@ -113,18 +113,12 @@ impl fmt::Display for Scope {
 
 /// Another task whose work, at its last checkpoint, would not merge with this one's.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Clash {
     /// The other task.
     pub with: IssueKey,
     /// Up to ten of the files that would conflict, from the repository's root.
     pub files: Vec<String>,
-}
-
-impl Clash {
-    /// A conflict with the task `with`, in these files.
-    pub fn new(with: IssueKey, files: Vec<String>) -> Self {
-        Self { with, files }
-    }
 }
 
 impl fmt::Display for Clash {

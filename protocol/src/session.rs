@@ -1,10 +1,5 @@
 //! Sessions that are running now. One that has ended lives on in its task's ledger and log.
 
-use std::fmt;
-
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{
     ConversationId, IssueKey, PlanId, ProposalId, ReviewKey, SessionId, Timestamp, Tokens, Workplace,
 };
@@ -72,20 +67,24 @@ impl ContextFill {
 }
 
 /// The entity that a session runs for.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
+#[derive(bincode::Encode, bincode::Decode, strum::Display)]
 #[serde(tag = "entity", content = "key", rename_all = "snake_case")]
-#[non_exhaustive]
 pub enum Owner {
     /// A task, by its issue's key.
+    #[strum(transparent)]
     Task(IssueKey),
     /// A proposal that is being written.
+    #[strum(transparent)]
     Proposal(ProposalId),
     /// A review of a pull request, or of a task's change.
+    #[strum(transparent)]
     Review(ReviewKey),
     /// A plan, whose planner it is.
+    #[strum(transparent)]
     Plan(PlanId),
     /// The todo list, which it ranks.
+    #[strum(to_string = "todo")]
     Todo,
 }
 
@@ -93,18 +92,6 @@ impl Owner {
     /// The task's key, if the owner is a task.
     pub fn task(&self) -> Option<&IssueKey> {
         if let Self::Task(key) = self { Some(key) } else { None }
-    }
-}
-
-impl fmt::Display for Owner {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(key) => key.fmt(f),
-            Self::Proposal(id) => id.fmt(f),
-            Self::Review(key) => key.fmt(f),
-            Self::Plan(id) => id.fmt(f),
-            Self::Todo => f.pad("todo"),
-        }
     }
 }
 
@@ -151,37 +138,29 @@ pub enum SessionKind {
 
 /// A conversation that can be resumed, and the runtime that holds it.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Conversation {
     /// The name of the runtime that can resume it.
+    #[new(into)]
     pub runtime: String,
     /// That runtime's own name for it.
     pub id: ConversationId,
 }
 
-impl Conversation {
-    /// The conversation that `runtime` knows as `id`.
-    pub fn new(runtime: impl Into<String>, id: ConversationId) -> Self {
-        Self { runtime: runtime.into(), id }
-    }
-}
-
 /// One entry of a task's log. Its text may come from an agent, so treat it as untrusted.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Activity {
     /// When it was logged.
     pub at: Timestamp,
     /// Where it comes from.
     pub kind: ActivityKind,
     /// What it says, which may have been cut short.
+    #[new(into)]
     pub text: String,
 }
 
 impl Activity {
-    /// An entry with this text as it is.
-    pub fn new(at: Timestamp, kind: ActivityKind, text: impl Into<String>) -> Self {
-        Self { at, kind, text: text.into() }
-    }
-
     pub(crate) fn join(&self, recent: &mut Vec<Self>) {
         recent.drain(..recent.len().saturating_sub(RECENT_ACTIVITY - 1));
         recent.push(self.clone());
@@ -204,10 +183,8 @@ pub enum ActivityKind {
 }
 
 /// A change to a [`Session`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum SessionChange {
     /// Adds the session, which must not exist yet.
     Created {

@@ -7,18 +7,15 @@ use crate::{SessionId, SessionKind, Timestamp};
 /// Token counts.
 #[apply(record)]
 #[derive(Copy, Default)]
+#[builder(on(_, default))]
 pub struct Tokens {
     /// What the model was sent, apart from what was read from the cache or written to it.
-    #[builder(default)]
     pub input: u64,
     /// What the model wrote.
-    #[builder(default)]
     pub output: u64,
     /// Input that was read from the provider's cache.
-    #[builder(default)]
     pub cache_read: u64,
     /// Input that was written to the provider's cache.
-    #[builder(default)]
     pub cache_write: u64,
 }
 

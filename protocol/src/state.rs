@@ -16,19 +16,12 @@ use crate::{
 
 /// The [`State`] as it stood at one version.
 #[apply(wire)]
-#[derive(Default)]
+#[derive(Default, derive_new::new)]
 pub struct Snapshot {
     /// That of the last delta that it includes.
     pub version: Version,
     /// Every entity, as of that version.
     pub state: State,
-}
-
-impl Snapshot {
-    /// `state` has to include the deltas up to `version`, and no later one.
-    pub fn new(version: Version, state: State) -> Self {
-        Self { version, state }
-    }
 }
 
 /// Every entity that the engine publishes. A clone shares each task until one of the two changes it.

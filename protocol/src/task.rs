@@ -14,7 +14,7 @@ pub const PORTS_PER_WORKTREE: u16 = 10;
 
 /// The work on one issue, from dispatch until its change has landed.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
+#[builder(on(bool, default), on(Timestamp, default), on(Vec<_>, default))]
 pub struct Task {
     /// Its issue's key.
     pub key: IssueKey,
@@ -27,13 +27,11 @@ pub struct Task {
     /// The name of its issue's project.
     pub project: Option<String>,
     /// Whether the engine has closed the issue, on finishing the task.
-    #[builder(default)]
     pub issue_closed: bool,
     /// Where it stands.
     #[builder(default)]
     pub status: Status,
     /// When it came to this status.
-    #[builder(default)]
     pub status_since: Timestamp,
     /// What went wrong, while the status is `error`.
     pub error: Option<String>,
@@ -42,7 +40,6 @@ pub struct Task {
     /// The repository's checkout on the daemon's machine.
     pub repo_path: PathBuf,
     /// Whether the repository was chosen for the task, so that triage may not pick another.
-    #[builder(default)]
     pub repo_pinned: bool,
     /// The directory of the package that it was dispatched in, from the repository's root. Absent for the root.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -69,7 +66,6 @@ pub struct Task {
     pub scope: Scope,
     /// Up to ten other tasks that its work would conflict with. They stop nothing.
     #[serde(default)]
-    #[builder(default)]
     pub clashes: Vec<Clash>,
     /// Present if its change is made of other tasks' changes.
     pub integration: Option<Box<Integration>>,
@@ -78,53 +74,42 @@ pub struct Task {
     /// Outranks the `autoDispatchSubs` setting.
     pub auto_dispatch_subs: Option<bool>,
     /// The issues that have to land before it, including those that have.
-    #[builder(default)]
     pub blockers: Vec<Blocker>,
     /// Its issue's sub-issues, closed ones included.
-    #[builder(default)]
     pub sub_issues: Vec<IssueLink>,
     /// More sub-issues, which its coordinator proposes. Nothing is filed until the operator approves.
     #[serde(default)]
-    #[builder(default)]
     pub proposed_split: Vec<SplitItem>,
     /// Absent until triage has given a verdict, and if it was skipped.
     pub triage: Option<Triage>,
     /// The checklist that its agent keeps.
-    #[builder(default)]
     pub subtasks: Vec<Subtask>,
     /// What it waits to have answered.
     pub question: Option<QuestionSet>,
     /// The last 20 that were sent to its agent, and each older one that is not `delivered`, oldest first. The
     /// `messages` command pages through all.
-    #[builder(default)]
     pub messages: Vec<Message>,
     /// Its ledger: an entry for each session.
-    #[builder(default)]
     pub spend: Vec<Spend>,
     /// The latest run of the repository's checks.
-    #[builder(default)]
     pub checks: Vec<CheckResult>,
     /// The commit that `checks` and `evidence` are about.
     pub checked_commit: Option<String>,
     /// Whether the pull request has moved on from that commit, so that they say nothing of it.
-    #[builder(default)]
     pub checks_void: bool,
     /// What else the engine found out about `checked_commit`.
     pub evidence: Option<Box<Evidence>>,
     /// Its pull request, in whatever state. Absent until one is opened or adopted.
     pub pr: Option<Box<PullRequest>>,
     /// Whether the operator chose the pull request.
-    #[builder(default)]
     pub pr_pinned: bool,
     /// The blocker on whose branch the work is built, until that has landed.
     pub stacked_on: Option<IssueKey>,
     /// What is being done to its open pull request now.
     pub maintenance: Option<Maintenance>,
     /// Its agent's replies to review comments, which wait for the operator to post them.
-    #[builder(default)]
     pub replies: Vec<DraftReply>,
     /// What the operator should know, for as long as each cause lasts.
-    #[builder(default)]
     pub alerts: Vec<Alert>,
     /// Present while the worktree is the operator's.
     pub hold: Option<Hold>,
@@ -143,10 +128,8 @@ pub struct Task {
     /// Until then the operator lets it go on past `budget.dayUsd`.
     pub day_budget_waived_until: Option<Timestamp>,
     /// The last few lines of the engine's own notes. The agent's are on its session.
-    #[builder(default)]
     pub activity: Vec<Activity>,
     /// When it was first dispatched.
-    #[builder(default)]
     pub created_at: Timestamp,
 }
 
@@ -287,18 +270,13 @@ pub enum BlockerKind {
 
 /// An item of the checklist that the agent keeps.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Subtask {
     /// In the agent's words.
+    #[new(into)]
     pub text: String,
     /// Whether the agent has ticked it off.
     pub done: bool,
-}
-
-impl Subtask {
-    /// An item, ticked off if `done`.
-    pub fn new(text: impl Into<String>, done: bool) -> Self {
-        Self { text: text.into(), done }
-    }
 }
 
 /// What the engine saw when it ran one of the repository's checks.
@@ -341,32 +319,26 @@ pub enum Hold {
 
 /// Something that the task will try again by itself.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Delay {
     /// What went wrong, in words for the operator.
+    #[new(into)]
     pub reason: String,
     /// When it tries again.
     pub until: Timestamp,
 }
 
-impl Delay {
-    /// A wait that ends at `until`.
-    pub fn new(reason: impl Into<String>, until: Timestamp) -> Self {
-        Self { reason: reason.into(), until }
-    }
-}
-
 /// A task's place in the queue for a slot, or its hold on one.
 #[apply(record)]
+#[builder(on(bool, default))]
 pub struct SlotClaim {
     /// Counts this task's claims, so that a late grant for an earlier one is ignored.
     pub ticket: u64,
     /// Its place in the queue goes by this.
     pub since: Timestamp,
     /// Whether the slot has been granted.
-    #[builder(default)]
     pub held: bool,
     /// Whether the slot is for work that has not begun, which `maxOpenPrs` can hold back.
-    #[builder(default)]
     pub new_work: bool,
     /// Absent if what comes first needs no agent.
     pub demand: Option<Demand>,

@@ -10,7 +10,6 @@ use crate::command::yes;
 
 /// How an issue is to be worked on.
 #[apply(record)]
-#[builder(on(PathBuf, into))]
 pub struct DispatchOptions {
     /// Whether a read-only session looks at the issue first. By default one does.
     #[serde(default = "yes")]

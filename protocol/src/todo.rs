@@ -1,8 +1,5 @@
 //! One list of what needs the operator next.
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 use crate::{IssueKey, Need, ProjectId, ReviewKey, SessionId, Spend, State, Timestamp};
 
 /// The list as it was last gathered. [`TodoItem::is_handled`] tells what has been done since.
@@ -52,26 +49,17 @@ pub struct TodoItem {
 }
 
 /// What a [`TodoItem`] points at.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
+#[derive(bincode::Encode, bincode::Decode)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-#[non_exhaustive]
+#[allow(missing_docs)]
 pub enum TodoSubject {
     /// A review that is wanted, or that waits to be posted.
-    Review {
-        /// The review's key.
-        key: ReviewKey,
-    },
+    Review { key: ReviewKey },
     /// A task that needs the operator.
-    Task {
-        /// The task's key.
-        key: IssueKey,
-    },
+    Task { key: IssueKey },
     /// An open issue of the operator's that no task works on.
-    Issue {
-        /// The issue's key.
-        key: IssueKey,
-    },
+    Issue { key: IssueKey },
     /// A milestone that is near, with several of the operator's issues open.
     Milestone {
         /// The project that it is a stage of.
@@ -80,26 +68,18 @@ pub enum TodoSubject {
         issues: Vec<IssueKey>,
     },
     /// A project with issues of the operator's that is at risk or off track.
-    Project {
-        /// The project's id.
-        project: ProjectId,
-    },
+    Project { project: ProjectId },
 }
 
 /// Something that a [`TodoItem`] was scored on.
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct TodoFact {
     /// The fact, in a few words.
+    #[new(into)]
     pub text: String,
     /// What it adds to the score. It may be negative.
     pub points: i32,
-}
-
-impl TodoFact {
-    /// A fact that adds `points` to the score.
-    pub fn new(text: impl Into<String>, points: i32) -> Self {
-        Self { text: text.into(), points }
-    }
 }
 
 /// A [`TodoItem`]'s score in a word.
@@ -143,10 +123,8 @@ impl TodoSubject {
 }
 
 /// A change to the [`Todo`] list, which travels whole.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(bincode::Encode, bincode::Decode)]
 pub enum TodoChange {
     /// Replaces the list.
     Saved {

@@ -2,6 +2,7 @@
 
 /// The result of a read-only look at an issue and its repository.
 #[apply(record)]
+#[builder(on(Vec<_>, default))]
 pub struct Triage {
     /// Whether the work can start.
     pub verdict: Verdict,
@@ -11,7 +12,6 @@ pub struct Triage {
     #[builder(default)]
     pub plan: String,
     /// What the finished change has to do. `verify` judges the diff against these.
-    #[builder(default)]
     pub acceptance_criteria: Vec<String>,
     /// Where the change can be shown to work.
     #[builder(default)]
@@ -19,7 +19,6 @@ pub struct Triage {
     /// Routing weighs it against the quota that is left. Absent if triage gave none.
     pub difficulty: Option<Difficulty>,
     /// The proposed sub-issues, when the verdict is `too_big`.
-    #[builder(default)]
     pub split: Vec<SplitItem>,
 }
 

@@ -21,10 +21,8 @@ pub const PROTOCOL_VERSION: u32 = 1;
 pub(crate) const FINGERPRINT: &str = env!("COLI_PROTOCOL_FINGERPRINT");
 
 /// A client's first line.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
 #[serde(tag = "type", rename = "hello")]
-#[non_exhaustive]
 pub struct ClientHello {
     /// The [`PROTOCOL_VERSION`] that the client speaks.
     pub protocol: u32,
@@ -54,10 +52,8 @@ impl Default for ClientHello {
 }
 
 /// A server's first line.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[apply(json_type)]
 #[serde(tag = "type", rename = "hello")]
-#[non_exhaustive]
 pub struct ServerHello {
     /// The [`PROTOCOL_VERSION`] that the server speaks.
     pub protocol: u32,
@@ -119,12 +115,14 @@ impl From<RequestId> for Value {
 /// assert_eq!(request, Request::new(7.into(), command::ListTasks::new().into()));
 /// ```
 #[apply(wire)]
+#[derive(derive_new::new)]
 pub struct Request {
     /// The reply repeats it. It may be left out.
     #[serde(default)]
     pub id: RequestId,
     /// A command that repeats this key gets the first one's reply, and does nothing.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[new(default)]
     pub idempotency_key: Option<String>,
     /// What is asked. In JSON its `type` and its fields stand beside `id`.
     #[serde(flatten)]
@@ -154,11 +152,6 @@ impl From<Unreadable> for Reply {
 }
 
 impl Request {
-    /// A request with no idempotency key.
-    pub fn new(id: RequestId, command: Command) -> Self {
-        Self { id, idempotency_key: None, command }
-    }
-
     /// Reads one JSON line, which may start with a byte-order mark.
     pub fn from_json(line: &[u8]) -> Result<Self, Unreadable> {
         let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line);
@@ -174,19 +167,13 @@ impl Request {
 
 /// The answer to one [`Request`].
 #[apply(wire)]
+#[derive(derive_new::new)]
 #[serde(from = "JsonReply", into = "JsonReply")]
 pub struct Reply {
     /// That of the request, or `null` if it had none that could be read.
     pub id: RequestId,
     /// In JSON: `ok`, and either `result` or `error`.
     pub result: Result<Outcome, Error>,
-}
-
-impl Reply {
-    /// The answer to the request `id`.
-    pub fn new(id: RequestId, result: Result<Outcome, Error>) -> Self {
-        Self { id, result }
-    }
 }
 
 #[derive(Serialize, Deserialize)]
@@ -217,10 +204,8 @@ impl From<JsonReply> for Reply {
 
 /// Anything that a server sends after its hello. The deltas that a command caused come before its
 /// reply.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(tag = "type", rename_all = "snake_case")]
-#[non_exhaustive]
+#[apply(tagged)]
+#[derive(Encode, Decode)]
 pub enum Response {
     /// Replaces all the state that the client holds.
     Snapshot(Box<Snapshot>),

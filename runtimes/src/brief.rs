@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 /// One session's orders.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize, Builder)]
-#[builder(on(String, into))]
+#[builder(on(String, into), on(Vec<_>, default))]
 #[non_exhaustive]
 pub struct Brief {
     /// The entity that it runs for.
@@ -25,7 +25,6 @@ pub struct Brief {
     #[builder(into)]
     pub cwd: PathBuf,
     /// Other repositories that a read-only session may look at.
-    #[builder(default)]
     pub other_dirs: Vec<PathBuf>,
     /// Empty for [`SessionKind::Compact`], which only compacts the conversation that it resumes.
     pub prompt: String,
@@ -38,17 +37,14 @@ pub struct Brief {
     /// What it may read and change.
     pub access: Access,
     /// Rules in the runtime's own syntax, from `denyTools`.
-    #[builder(default)]
     pub deny_tools: Vec<String>,
     /// The kinds of call that the operator has allowed for the whole task.
     #[serde(default)]
-    #[builder(default)]
     pub allowed_kinds: Vec<String>,
     /// The JSON Schema of the result that the session should end with.
     pub output_schema: Option<serde_json::Value>,
     /// For a runtime that has [`tools`](crate::Capabilities::tools). They need no permission.
     #[serde(default)]
-    #[builder(default)]
     pub tools: Vec<Tool>,
     /// How its agent's program is started.
     #[builder(default)]
@@ -92,8 +88,11 @@ impl Access {
 }
 
 /// How much an agent does without asking. The names are Claude Code's.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema)]
+#[derive(
+    Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, schemars::JsonSchema, strum::Display,
+)]
 #[serde(rename_all = "camelCase")]
+#[strum(serialize_all = "camelCase")]
 #[non_exhaustive]
 pub enum PermissionMode {
     /// Edits run, and the agent's own safety check judges commands.

@@ -10,15 +10,12 @@ use serde::{Deserialize, Serialize};
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(missing_docs)]
 pub enum Event {
     /// The conversation has begun, and can be resumed by this id.
-    Conversation {
-        /// The runtime's own name for it.
-        id: ConversationId,
-    },
+    Conversation { id: ConversationId },
     /// A line for the task's log.
     Activity {
-        /// Where it comes from.
         kind: ActivityKind,
         /// The runner cuts a long one short.
         text: String,
@@ -76,22 +73,11 @@ pub enum Event {
         questions: Vec<Question>,
     },
     /// The agent has been given the answer.
-    Answered {
-        /// That of the set, as it was asked.
-        id: QuestionId,
-    },
+    Answered { id: QuestionId },
     /// The agent no longer waits for the answer.
-    Withdrawn {
-        /// That of the set, as it was asked.
-        id: QuestionId,
-    },
+    Withdrawn { id: QuestionId },
     /// A message or a notice has got further.
-    Receipt {
-        /// Its id, as the input had it.
-        message: MessageId,
-        /// How far it has got.
-        state: MessageState,
-    },
+    Receipt { message: MessageId, state: MessageState },
     /// The agent has called one of its brief's tools, and waits for [`Input::ToolResult`].
     ToolCalled {
         /// What the result has to name.
@@ -103,22 +89,15 @@ pub enum Event {
     },
     /// The runner adds this when it passes on the result.
     ToolAnswered {
-        /// That of the call.
         id: CallId,
         /// The result is the runner's own error, since no daemon came.
         #[serde(default)]
         is_abandoned: bool,
     },
     /// One of the repository's commands has ended.
-    Checked {
-        /// How it went, with the end of its output.
-        result: CheckResult,
-    },
+    Checked { result: CheckResult },
     /// Always the last event. The runner adds it, once the session's processes are gone.
-    Ended {
-        /// How it ended, which decides what the engine does next.
-        ending: Ending,
-    },
+    Ended { ending: Ending },
     /// An event from a newer runner.
     #[serde(other)]
     Unknown,
@@ -128,15 +107,14 @@ pub enum Event {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(missing_docs)]
 pub enum Input {
     /// An agent's `text` is quoted and attributed already.
     Message {
         /// Names it in the runtime's receipts.
         id: MessageId,
-        /// Who wrote it.
         #[serde(default)]
         from: Sender,
-        /// What the agent is told.
         text: String,
     },
     /// A word from coli that matters only while the agent works. It gets receipts as a message does,
@@ -144,19 +122,12 @@ pub enum Input {
     Notice {
         /// Names it in the runtime's receipts.
         id: MessageId,
-        /// What the agent is told.
         text: String,
     },
-    /// One answer for each question: an option's label, or free text.
-    Answer {
-        /// That of the set, as it was asked.
-        id: QuestionId,
-        /// One for each question, in their order.
-        answers: Vec<String>,
-    },
+    /// One answer for each question, in their order: an option's label, or free text.
+    Answer { id: QuestionId, answers: Vec<String> },
     /// The engine's answer to an [`Event::ToolCalled`].
     ToolResult {
-        /// That of the call.
         id: CallId,
         /// What the agent is given: the result, or why there is none.
         text: String,
@@ -177,10 +148,11 @@ pub enum Input {
 #[serde(transparent)]
 pub struct CallId(pub u64);
 
-/// How a session ended, sorted by what the engine does next.
+/// How a session ended, sorted by what the engine does next. A `reason` is in words for the operator.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 #[non_exhaustive]
+#[allow(missing_docs)]
 pub enum Ending {
     /// The agent has said all that it had to say, or every check has run.
     Finished {
@@ -192,43 +164,25 @@ pub enum Ending {
     /// It obeyed [`Input::Stop`].
     Stopped,
     /// Its process went away. The conversation is resumed, a few times.
-    Died {
-        /// What went wrong, in words for the operator.
-        reason: String,
-    },
+    Died { reason: String },
     /// The service is overloaded or out of reach. The conversation is resumed after a while.
-    Overloaded {
-        /// What went wrong, in words for the operator.
-        reason: String,
-    },
+    Overloaded { reason: String },
     /// The model's allowance is spent. No task uses it until then, and the next model takes over.
     OutOfAllowance {
-        /// What went wrong, in words for the operator.
         reason: String,
         /// When the provider says that the allowance comes back, if it says.
         resets_at: Option<Timestamp>,
     },
     /// The runner's watchdog stopped it. It is nudged once.
-    Stalled {
-        /// What the watchdog saw.
-        reason: String,
-    },
+    Stalled { reason: String },
     /// The runner stopped it at its budget. The task asks whether to go on.
     OverBudget,
     /// The conversation to resume does not exist. A new one starts.
     ConversationLost,
     /// Nothing will work until the operator acts. The task parks.
-    NeedsSetup {
-        /// What has to be put right.
-        setup: Setup,
-        /// What went wrong, in words for the operator.
-        reason: String,
-    },
+    NeedsSetup { setup: Setup, reason: String },
     /// Anything else. The task fails.
-    Failed {
-        /// What went wrong, in words for the operator.
-        reason: String,
-    },
+    Failed { reason: String },
     /// An ending from a newer runner.
     #[serde(other)]
     Unknown,

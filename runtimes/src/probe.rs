@@ -33,23 +33,14 @@ pub enum Login {
 /// Why there is no [`Probe`].
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
+#[allow(missing_docs)]
 pub enum ProbeError {
     /// Its program is missing, or cannot be run.
     #[error("could not start `{command}`: {error}")]
-    CannotStart {
-        /// The command that was tried.
-        command: String,
-        /// What the system said.
-        error: io::Error,
-    },
+    CannotStart { command: String, error: io::Error },
     /// Its program ran, and did not answer as expected.
     #[error("`{command}` did not answer as a current version does: {detail}")]
-    NoAnswer {
-        /// The command that was tried.
-        command: String,
-        /// What it did instead.
-        detail: String,
-    },
+    NoAnswer { command: String, detail: String },
     /// The runtime has no program, as with one that runs in the engine's process.
     #[error("it has no program to ask")]
     NoProgram,

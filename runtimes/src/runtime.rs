@@ -16,54 +16,40 @@ pub const ANY_ACP_AGENT: &str = "acp";
 
 /// What a runtime can do. Features ask, and go another way where the answer is no.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Builder)]
+#[builder(on(_, default))]
 #[non_exhaustive]
 pub struct Capabilities {
     /// It can stop and ask the operator.
-    #[builder(default)]
     pub questions: bool,
     /// It takes messages while it runs. Otherwise they ride in the next session's prompt.
-    #[builder(default)]
     pub messaging: bool,
     /// A message reaches the model in the middle of a turn. Otherwise it waits for the turn's end.
-    #[builder(default)]
     pub steering: bool,
     /// It can carry on an earlier conversation. Otherwise each session starts from a full prompt.
-    #[builder(default)]
     pub resume: bool,
     /// A terminal can take over one of its conversations.
-    #[builder(default)]
     pub attach: bool,
     /// It enforces [`Access::ReadOnly`](crate::Access). Otherwise triage is skipped.
-    #[builder(default)]
     pub read_only: bool,
     /// It can write a review's document and nothing else. Otherwise the document comes with its result.
-    #[builder(default)]
     pub live_review: bool,
     /// It gives a result that follows a schema. Otherwise triage is skipped, and a draft is
     /// described by the agent's last words.
-    #[builder(default)]
     pub structured_output: bool,
     /// It honours `denyTools`. Otherwise it is not started while any are configured.
-    #[builder(default)]
     pub deny_rules: bool,
     /// It reports what its work cost.
-    #[builder(default)]
     pub cost: bool,
     /// It reports how full its context is.
-    #[builder(default)]
     pub context: bool,
     /// It runs sessions of the kind [`Compact`](coli_protocol::SessionKind::Compact).
-    #[builder(default)]
     pub compact: bool,
     /// It reports how much of its quota is used, where the account has one.
-    #[builder(default)]
     pub quota: bool,
     /// It offers its agent the [`tools`](crate::Brief::tools) of its brief. Otherwise the agent cannot post to a
     /// channel, claim a resource or coordinate.
-    #[builder(default)]
     pub tools: bool,
     /// It runs in its own interface, in a window that the operator can enter while it works.
-    #[builder(default)]
     pub window: bool,
 }
 

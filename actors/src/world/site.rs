@@ -208,7 +208,7 @@ impl Site {
         let line = line.and_then(|json| transport.at_terminal(&[command, "enter", &json]));
         let mut line = line
             .map_err(|cause| Error::unavailable(format!("Cannot reach {}: {cause}.", on_host.host_name)))?;
-        let entrance = Attachment::builder().runtime("").program(line.remove(0)).args(line).cwd("/".into());
+        let entrance = Attachment::builder().runtime("").program(line.remove(0)).args(line).cwd("/");
         Ok(entrance.env(BTreeMap::new()).unset(Vec::new()).build())
     }
 }

@@ -2,12 +2,14 @@
 
 use std::path::PathBuf;
 
+use macro_rules_attribute::apply;
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::cli::rpc::frame;
+
 /// The result of `initialize`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Initialized {
     pub protocol_version: u64,
     pub agent_info: Option<AgentInfo>,
@@ -20,8 +22,7 @@ pub struct AgentInfo {
     pub version: Option<String>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct AgentCapabilities {
     #[serde(default)]
     pub load_session: bool,
@@ -36,8 +37,7 @@ pub struct Opened {
     pub models: Option<Models>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Modes {
     pub available_modes: Vec<Mode>,
     pub current_mode_id: String,
@@ -48,15 +48,13 @@ pub struct Mode {
     pub id: String,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Models {
     pub current_model_id: Option<String>,
 }
 
 /// The result of `session/prompt`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Stopped {
     pub stop_reason: String,
 }
@@ -70,8 +68,7 @@ pub struct Spent {
     pub meta: Value,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Usage {
     pub input_tokens: u64,
     pub output_tokens: u64,
@@ -202,15 +199,13 @@ impl ToolCall {
 }
 
 /// `session/request_permission`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct PermissionRequest {
     pub tool_call: ToolCall,
     pub options: Vec<PermissionOption>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct PermissionOption {
     pub option_id: String,
     pub kind: String,

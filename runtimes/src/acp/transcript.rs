@@ -16,6 +16,7 @@ use crate::{Brief, Event, Sign, Tool};
 /// To count it all would stop ordinary work at its budget, and to count none would stop nothing.
 const CACHE_MISS_ONE_IN: u64 = 4;
 
+#[derive(Default)]
 pub struct Transcript {
     roots: [PathBuf; 1],
     tools: Vec<Tool>,
@@ -38,12 +39,8 @@ impl Transcript {
             roots: [brief.cwd.clone()],
             tools: brief.tools.clone(),
             model: brief.model.clone().unwrap_or_else(|| "default".to_owned()),
-            words: String::new(),
-            last_words: String::new(),
-            calls: HashMap::new(),
             context_used: brief.resume.is_none().then_some(0),
-            running: Tokens::default(),
-            estimate_in_turn: 0,
+            ..Self::default()
         }
     }
 

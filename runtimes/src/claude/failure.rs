@@ -2,7 +2,6 @@
 
 use super::NAME;
 use super::frames::{Fallback, TurnResult};
-use super::launch::mode_name;
 use crate::cli::Exit;
 use crate::cli::failure::{MAX_REASON_CHARS, login_refused, mentions, needs};
 use crate::{Access, Ending, PermissionMode, Setup, excerpt};
@@ -63,7 +62,6 @@ pub fn of_mode(access: Access, reported: Option<&str>) -> Option<Ending> {
         return None;
     };
     matches!(reported?, "default" | "manual").then(|| {
-        let mode = mode_name(mode);
         let reason =
             format!("Claude Code does not offer `{mode}` mode with this account, model or settings.");
         needs(Setup::PermissionMode, reason)

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::guard;
 use super::project::MEMORY_SETTING;
-use crate::{Access, Brief, PermissionMode};
+use crate::{Access, Brief};
 
 pub const DEFAULT_COMMAND: &str = "claude";
 
@@ -38,7 +38,7 @@ pub fn arguments(brief: &Brief, memory: Option<&Path>) -> Vec<String> {
     let mut args = brief.program.args.clone();
     args.extend(STREAM_JSON.map(String::from));
     match brief.access {
-        Access::Write(mode) => args.push(format!("--permission-mode={}", mode_name(mode))),
+        Access::Write(mode) => args.push(format!("--permission-mode={mode}")),
         access => {
             args.push("--permission-mode=dontAsk".to_owned());
             args.push(format!("--tools={}", guard::confined_tools(access).join(",")));
@@ -76,16 +76,6 @@ pub fn variables(brief: &Brief) -> Option<(&'static str, &'static str)> {
 }
 
 pub const NO_FALLBACK: &str = "CLAUDE_CODE_NO_MODEL_FALLBACK";
-
-pub fn mode_name(mode: PermissionMode) -> &'static str {
-    match mode {
-        PermissionMode::Auto => "auto",
-        PermissionMode::AcceptEdits => "acceptEdits",
-        PermissionMode::Default => "default",
-        PermissionMode::Plan => "plan",
-        PermissionMode::BypassPermissions => "bypassPermissions",
-    }
-}
 
 fn fallback_model(brief: &Brief) -> Option<&String> {
     brief.fallback_model.as_ref().filter(|fallback| brief.model.as_ref() != Some(fallback))

@@ -79,7 +79,7 @@ impl Runtime for Claude {
     }
 
     fn attach_args(&self, conversation: &ConversationId, mode: PermissionMode) -> Option<Vec<String>> {
-        let args = ["--resume", conversation.as_str(), "--permission-mode", launch::mode_name(mode)];
+        let args = ["--resume", conversation.as_str(), "--permission-mode", &mode.to_string()];
         Some(args.map(String::from).into())
     }
 

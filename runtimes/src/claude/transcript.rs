@@ -24,6 +24,7 @@ const NUDGE: &str = "[structured-output-enforce]";
 const SUBJECTS: [&str; 9] =
     ["command", "file_path", "notebook_path", "pattern", "url", "query", "skill", "description", "path"];
 
+#[derive(Default)]
 pub struct Transcript {
     /// The worktree, as coli names it and as the CLI does, which resolves links.
     roots: [PathBuf; 2],
@@ -41,11 +42,7 @@ impl Transcript {
         Self {
             roots: [brief.cwd.clone(), brief.cwd.clone()],
             wants_output: brief.output_schema.is_some(),
-            nudged: false,
-            last_message: String::new(),
-            last_words: String::new(),
-            output: None,
-            commands: HashSet::new(),
+            ..Self::default()
         }
     }
 

@@ -12,6 +12,7 @@ pub const ALLOW: &str = "Allow";
 pub const DENY: &str = "Deny";
 
 /// The first is open, and the others wait their turn.
+#[derive(smart_default::SmartDefault)]
 pub struct Asking<T>(VecDeque<Asked<T>>);
 
 pub struct Asked<T> {
@@ -20,12 +21,6 @@ pub struct Asked<T> {
     pub questions: Vec<Question>,
     /// What the adapter needs in order to pass on the answer.
     pub request: T,
-}
-
-impl<T> Default for Asking<T> {
-    fn default() -> Self {
-        Self(VecDeque::new())
-    }
 }
 
 impl<T> Asking<T> {

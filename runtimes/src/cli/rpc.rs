@@ -69,6 +69,16 @@ impl Unreadable {
     }
 }
 
+/// For a struct that is read from a frame, where its fields are in camel case.
+macro_rules! frame {
+    ($item:item) => {
+        #[derive(serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        $item
+    };
+}
+pub(crate) use frame;
+
 /// Reads the parameters or the result of `method`.
 pub fn read<T: DeserializeOwned>(method: &str, body: &Value) -> Result<T, Unreadable> {
     serde_path_to_error::deserialize(body).map_err(|error| Unreadable {
@@ -78,15 +88,10 @@ pub fn read<T: DeserializeOwned>(method: &str, body: &Value) -> Result<T, Unread
 }
 
 /// Our requests that have no response yet, each with what it was for and its method.
+#[derive(smart_default::SmartDefault)]
 pub struct Calls<T> {
     last_id: u64,
     open: HashMap<u64, (T, &'static str)>,
-}
-
-impl<T> Default for Calls<T> {
-    fn default() -> Self {
-        Self { last_id: 0, open: HashMap::new() }
-    }
 }
 
 impl<T> Calls<T> {

@@ -67,15 +67,10 @@ pub fn declaration(tool: &Tool) -> Value {
 }
 
 /// The calls that wait for the engine, each with what it takes to answer the CLI.
+#[derive(smart_default::SmartDefault)]
 pub struct OpenCalls<R> {
     count: u64,
     requests: HashMap<CallId, R>,
-}
-
-impl<R> Default for OpenCalls<R> {
-    fn default() -> Self {
-        Self { count: 0, requests: HashMap::new() }
-    }
 }
 
 impl<R> OpenCalls<R> {

@@ -2,15 +2,16 @@
 
 use std::collections::BTreeMap;
 
+use macro_rules_attribute::apply;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
 use crate::cli::asking::OwnQuestion;
+use crate::cli::rpc::frame;
 
 /// The result of `initialize`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Initialized {
     user_agent: Option<String>,
 }
@@ -53,23 +54,20 @@ pub struct Thread {
 }
 
 /// The result of `account/read`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct AccountState {
     pub account: Option<Account>,
     pub requires_openai_auth: bool,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Account {
     pub r#type: String,
     pub plan_type: Option<String>,
 }
 
 /// `turn/started` and `turn/completed`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct TurnChanged {
     pub thread_id: String,
     pub turn: TurnRecord,
@@ -82,8 +80,7 @@ pub struct TurnRecord {
     pub error: Option<TurnError>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct TurnError {
     pub message: String,
     pub codex_error_info: Option<ErrorInfo>,
@@ -98,23 +95,20 @@ pub enum ErrorInfo {
     Other(IgnoredAny),
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct ErrorDetail {
     pub http_status_code: Option<u16>,
 }
 
 /// `error`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct CallFailed {
     pub error: TurnError,
     pub will_retry: bool,
 }
 
 /// `item/started` and `item/completed`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct ItemChanged {
     pub thread_id: String,
     pub item: Item,
@@ -159,16 +153,14 @@ pub struct Edit {
 }
 
 /// `thread/tokenUsage/updated`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct UsageUpdated {
     pub thread_id: String,
     pub turn_id: String,
     pub token_usage: TokenUsage,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct TokenUsage {
     pub total: Totals,
     pub last: Totals,
@@ -188,22 +180,19 @@ pub struct Totals {
 }
 
 /// `account/rateLimits/updated`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct QuotaUpdated {
     pub rate_limits: Quota,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Quota {
     pub limit_id: Option<String>,
     pub primary: Option<QuotaWindow>,
     pub secondary: Option<QuotaWindow>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct QuotaWindow {
     pub used_percent: f64,
     pub window_duration_mins: Option<u64>,
@@ -212,15 +201,13 @@ pub struct QuotaWindow {
 }
 
 /// `serverRequest/resolved`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct Resolved {
     pub request_id: Value,
 }
 
 /// `item/commandExecution/requestApproval`, which names a command, a host or both.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[apply(frame)]
 pub struct CommandApproval {
     pub command: Option<String>,
     pub network_approval_context: Option<Destination>,

@@ -11,6 +11,7 @@ use crate::cli::Lifecycle;
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
 use crate::{Ending, Sign, excerpt};
 
+#[derive(Default)]
 pub struct Transcript {
     roots: [PathBuf; 1],
     wants_output: bool,
@@ -23,14 +24,7 @@ pub struct Transcript {
 
 impl Transcript {
     pub fn new(cwd: PathBuf, wants_output: bool) -> Self {
-        Self {
-            roots: [cwd],
-            wants_output,
-            commands: HashSet::new(),
-            last_edited: Vec::new(),
-            last_words: String::new(),
-            output: None,
-        }
+        Self { roots: [cwd], wants_output, ..Self::default() }
     }
 
     pub fn started(&mut self, item: Item, lifecycle: &mut Lifecycle) {

@@ -97,20 +97,20 @@ impl Runtime for Scripted {
         let mut turn = Turn::default();
         let outcome = loop {
             tokio::select! {
-                            outcome = &mut script => break outcome,
-                            Some(act) = acts.recv() => turn.perform(act, &link).await,
-                            input = link.next_input() => match input {
-                                Input::Message { id, text, .. } | Input::Notice { id, text } => {
-                                    if messages.send((id, text)).is_err() {
-                                        tracing::debug!("a message came after the script had dropped its agent");
-                                    }
-                                }
-                                Input::Answer { id, answers } => turn.answer(&id, answers),
-                                Input::ToolResult { id, text, is_error, .. } => turn.give_result(id, if is_error { Err(text) } else { Ok(text) }),
-            Input::Stop => break Ok(Ok(Ending::Stopped)),
-                                Input::Unknown => {}
-                            },
+                outcome = &mut script => break outcome,
+                Some(act) = acts.recv() => turn.perform(act, &link).await,
+                input = link.next_input() => match input {
+                    Input::Message { id, text, .. } | Input::Notice { id, text } => {
+                        if messages.send((id, text)).is_err() {
+                            tracing::debug!("a message came after the script had dropped its agent");
                         }
+                    }
+                    Input::Answer { id, answers } => turn.answer(&id, answers),
+                    Input::ToolResult { id, text, is_error, .. } => turn.give_result(id, if is_error { Err(text) } else { Ok(text) }),
+                    Input::Stop => break Ok(Ok(Ending::Stopped)),
+                    Input::Unknown => {}
+                },
+            }
         };
         drop(script);
 

@@ -177,7 +177,8 @@ impl Collar {
     fn lack(&self) -> Option<&'static str> {
         let hears = |wanted| self.hooks.events.values().any(|it| *it == wanted);
         let fills = |args: &[String], blank| args.is_empty() || args.iter().any(|it| it.contains(blank));
-        let own_dialect = Path::new(&self.command).file_name().and_then(|name| Dialect::of(name.to_str()?));
+        let own_dialect: Option<Dialect> =
+            Path::new(&self.command).file_name().and_then(|name| name.to_str()?.parse().ok());
         let has_draft =
             self.screen.composers().all(|it| it.0.capture_names().any(|name| name == Some("draft")));
         let is_name = |name: &String| name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');

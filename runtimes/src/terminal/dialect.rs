@@ -10,22 +10,15 @@ use super::inbox::HOOK_COMMAND;
 use crate::cli::Versions;
 use crate::{Brief, Ending, Link, PermissionMode, claude, codex, replica};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize, strum::EnumString)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Dialect {
     Claude,
     Codex,
 }
 
 impl Dialect {
-    pub fn of(program: &str) -> Option<Self> {
-        match program {
-            "claude" => Some(Self::Claude),
-            "codex" => Some(Self::Codex),
-            _ => None,
-        }
-    }
-
     pub fn versions(self) -> &'static Versions {
         match self {
             Self::Claude => &claude::VERSIONS,
@@ -70,7 +63,7 @@ pub async fn command_line(
             let hooks: Map<String, Value> =
                 events.map(|name| (name.clone(), json!([{ "hooks": [hook] }]))).collect();
             let settings = format!("--settings={}", json!({"hooks": hooks, "statusLine": hook}));
-            let mode = format!("--permission-mode={}", claude::launch::mode_name(mode));
+            let mode = format!("--permission-mode={mode}");
             [settings, mode].into_iter().chain(claude::launch::refusals(brief)).collect()
         }
         Some(Dialect::Codex) => {

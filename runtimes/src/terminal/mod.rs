@@ -65,7 +65,7 @@ impl Terminal {
         let text = text.ok_or("There is no collar of that name in `collars/`, beside the config.")?;
         let collar = Collar::parse(text).map_err(|error| format!("Its collar cannot be used: {error}"))?;
         match self.built_in().map(|(headless, _)| headless.name()) {
-            Some(name) if collar.dialect != Dialect::of(name) => {
+            Some(name) if collar.dialect != name.parse().ok() => {
                 Err(format!("A collar that is called {name} needs `dialect = {name:?}`."))
             }
             _ => Ok(collar),

@@ -120,6 +120,7 @@ static MINITEST_NAME: LazyLock<Rules<()>> =
     LazyLock::new(|| Rules::new(&[((), r"(.+#test_.*?)(?: \[.*\])?:$")]));
 static MOCHA_ENTRY: LazyLock<Rules<()>> = LazyLock::new(|| Rules::new(&[((), r"  \d+\) (.+)")]));
 
+#[derive(Default)]
 pub struct Failures {
     names: Names,
     /// The workspace package that the last line came from, if it said.
@@ -140,19 +141,7 @@ pub struct Failures {
 
 impl Failures {
     pub fn new(names: Names) -> Self {
-        Self {
-            names,
-            package: String::new(),
-            section: Section::None,
-            scope: String::new(),
-            go_tests: Vec::new(),
-            jest_file: None,
-            is_jest_file_explained: false,
-            mocha_title: Vec::new(),
-            suites: Vec::new(),
-            node_tests: Vec::new(),
-            node_file: None,
-        }
+        Self { names, ..Self::default() }
     }
 
     pub fn read(&mut self, package: &str, line: &[u8]) {

@@ -25,6 +25,7 @@ static UNSTABLE: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(&format!("(?-u){}", patterns.join("|"))).expect("the pattern is valid")
 });
 
+#[derive(Default)]
 pub struct Names {
     /// Longest first, each with its last slash.
     dirs: Vec<String>,
