@@ -28,7 +28,8 @@ impl IntegrationHandler for Gateway {
     async fn integrate(&self, id: &OperationId, command: Integrate) -> Result<reply::Key> {
         let Integrate { ref keys, resolve, .. } = command;
         let hash = command.hash.trim().to_ascii_lowercase();
-        let _turn = self.integrating.lock().await;
+        // Integrations take turns, so that one hash makes one task.
+        let _turn = self.world.turns.take("integration").await;
         if let Some(key) = self.integrator(keys, &hash).await? {
             return Ok(reply::Key::new(key));
         }
@@ -91,15 +92,9 @@ impl Gateway {
                 && sources().all(|key| keys.contains(key))
                 && keys.iter().all(|key| sources().any(|own| own == key))
         };
-        let found = self.world.registry.read(move |view| {
-            view.state()
-                .tasks()
-                .find(|task| {
-                    task.status != Status::Cancelled && task.integration.as_deref().is_some_and(&is_it)
-                })
-                .map(|task| task.key.clone())
-        });
-        Ok(found.await?)
+        let has_it = move |task: &Task| task.integration.as_deref().is_some_and(&is_it);
+        let found = self.world.tasks(move |task| task.status != Status::Cancelled && has_it(task)).await?;
+        Ok(found.first().map(|task| task.key.clone()))
     }
 }
 

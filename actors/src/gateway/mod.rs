@@ -29,13 +29,11 @@ use std::sync::Arc;
 use coli_protocol::command::handler::{EngineHandler, Handlers};
 use coli_protocol::reply::Done;
 use coli_protocol::{
-    Command, Error, Health, OperationId, Outcome, Owner, Pause, Schedule, SessionKind, Status, Version,
+    Command, Error, Health, OperationId, Outcome, Pause, Schedule, SessionKind, Status, Version,
 };
 use coli_providers::environment::Variables;
-use tokio::sync::Mutex;
 use uuid::Uuid;
 
-use self::idempotency::Turns;
 use crate::kinds::plan;
 use crate::records::Entity;
 use crate::registry::Feed;
@@ -43,6 +41,7 @@ use crate::session;
 use crate::settings::Settings;
 use crate::store::audit::Audit;
 use crate::world::World;
+use crate::world::mail::Addressee;
 use crate::world::mail::pollers::Source;
 use crate::world::mail::task::Order;
 
@@ -51,9 +50,6 @@ type Result<T, E = Error> = std::result::Result<T, E>;
 #[derive(Clone)]
 pub struct Gateway {
     world: Arc<World>,
-    turns: Arc<Turns>,
-    /// Held while an integration is validated and its task is made, so that one hash makes one task.
-    integrating: Arc<Mutex<()>>,
     /// The variables of the operator's shell that the commands come from, if they come from one.
     shell: Option<Arc<Variables>>,
 }
@@ -68,7 +64,7 @@ pub struct Load {
 
 impl Gateway {
     pub(crate) fn new(world: Arc<World>) -> Self {
-        Self { world, turns: Arc::default(), integrating: Arc::default(), shell: None }
+        Self { world, shell: None }
     }
 
     /// The same way in, for commands from a shell that has these variables.
@@ -212,21 +208,33 @@ impl Gateway {
         }
     }
 
-    fn is_unreadable(&self, entity: Entity) -> bool {
-        self.world.registry.require_readable(&entity).is_err()
-    }
-
-    /// Its agent goes first, or it would write beside that of the next task with its key.
-    async fn give_up_on(&self, owner: Owner, entity: Entity) -> Result<Done> {
+    /// Gives the order that removes an entity. One that cannot be read takes no orders, and is set aside.
+    async fn remove<Key: Addressee>(&self, key: &Key, id: &OperationId, order: Key::Order) -> Result<Done> {
+        let entity = key.entity();
+        if self.world.registry.require_readable(&entity).is_ok() {
+            return self.order(key, id, order).await;
+        }
+        let owner = entity.clone();
         let sessions = self.world.registry.read(move |view| {
-            Vec::from_iter(view.state().sessions().filter(|it| it.owner == owner).cloned())
+            Vec::from_iter(
+                view.state()
+                    .sessions()
+                    .filter(|it| Entity::owning(&it.owner).as_ref() == Some(&owner))
+                    .cloned(),
+            )
         });
+        // Its agent goes first, or it would write beside that of the next entity with its key.
         for it in sessions.await? {
             session::end_at(&self.world.provision(it.workplace.as_ref()).await?, &self.world, &it.id).await?;
             session::discard(&self.world, &it.id).await?;
         }
         self.world.registry.give_up_on(&entity).await?;
         Source::Retention.nudge(&self.world).await;
+        Ok(Done::default())
+    }
+
+    async fn order<Key: Addressee>(&self, key: &Key, id: &OperationId, order: Key::Order) -> Result<Done> {
+        self.world.order(key, id, order).await?;
         Ok(Done::default())
     }
 }

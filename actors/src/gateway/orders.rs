@@ -4,14 +4,13 @@ use async_trait::async_trait;
 use coli_protocol::command::handler::OrderHandler;
 use coli_protocol::reply::{Done, Keys};
 use coli_protocol::{
-    Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId, Owner, Patch, QuestionKind, Recipient,
-    Schedule, ScheduleChange, State, Status, Task, WaitReason, command,
+    Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId, Patch, QuestionKind, Recipient, Schedule,
+    ScheduleChange, State, Status, Task, WaitReason, command,
 };
 
 use super::{Gateway, Result};
 use crate::kinds::plan;
 use crate::kinds::task::refresh_pull_request;
-use crate::records::Entity;
 use crate::scheduler;
 use crate::world::issues;
 use crate::world::mail::task::{Edit, News, Order, SplitApproval, Stack};
@@ -58,20 +57,14 @@ impl OrderHandler for Gateway {
             self.world.order(&key, id, Order::Send { text, wake }).await?;
             return Ok(Keys::new(vec![self.task(&key).await?.key]));
         }
-        let in_flight = self.world.registry.read(|view| {
-            view.state()
-                .tasks()
-                .filter(|task| task.status.is_in_flight())
-                .map(|task| task.key.clone())
-                .collect()
-        });
-        let in_flight: Vec<IssueKey> = in_flight.await?;
         let mut keys = Vec::new();
-        for key in in_flight {
-            match self.world.order(&key, id, Order::Send { text: text.clone(), wake: false }).await {
-                Ok(()) => keys.push(key),
+        for task in self.world.tasks(|task| task.status.is_in_flight()).await? {
+            match self.world.order(&task.key, id, Order::Send { text: text.clone(), wake: false }).await {
+                Ok(()) => keys.push(task.key.clone()),
                 Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
-                Err(refusal) => tracing::info!(task = %key, %refusal, "a task did not take a message to all"),
+                Err(refusal) => {
+                    tracing::info!(task = %task.key, %refusal, "a task did not take a message to all")
+                }
             }
         }
         Ok(Keys::new(keys))
@@ -162,11 +155,7 @@ impl OrderHandler for Gateway {
     }
 
     async fn forget(&self, id: &OperationId, command: command::Forget) -> Result<Done> {
-        let key = command.key;
-        if self.is_unreadable(Entity::Task(key.clone())) {
-            return self.give_up_on(Owner::Task(key.clone()), Entity::Task(key)).await;
-        }
-        self.order(&key, id, Order::Forget).await
+        self.remove(&command.key, id, Order::Forget).await
     }
 
     async fn approve_split(&self, id: &OperationId, command: command::ApproveSplit) -> Result<Keys> {
@@ -208,11 +197,6 @@ impl OrderHandler for Gateway {
 }
 
 impl Gateway {
-    pub(super) async fn order(&self, key: &IssueKey, id: &OperationId, order: Order) -> Result<Done> {
-        self.world.order(key, id, order).await?;
-        Ok(Done::default())
-    }
-
     /// The operator says to try again, so what the task asks about or waits for is tried again, for all.
     async fn lift_limits_of(&self, task: &Task) -> Result<()> {
         if self.world.registry.schedule().limits.is_empty() {
@@ -233,14 +217,8 @@ impl Gateway {
     }
 
     pub(super) async fn reconsider_pull_requests(&self) -> Result<()> {
-        let alerted = self.world.registry.read(|view| {
-            view.contending_tasks()
-                .filter(|task| !task.alerts.is_empty())
-                .map(|task| task.key.clone())
-                .collect::<Vec<_>>()
-        });
-        for key in alerted.await? {
-            self.world.inform(&key, News::SettingsChanged).await?;
+        for task in self.world.tasks(|task| !task.alerts.is_empty()).await? {
+            self.world.inform(&task.key, News::SettingsChanged).await?;
         }
         Ok(())
     }

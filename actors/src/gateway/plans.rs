@@ -7,21 +7,21 @@ use coli_protocol::command::{
     GetPlan, ListPlans, NewPlan, PublishPlan, PullPlan,
 };
 use coli_protocol::reply::{self, Done};
-use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Owner, Plan, PlanId, PlanStatus, Timestamp};
+use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Plan, PlanId, PlanStatus, Timestamp};
 
 use super::{Gateway, Result};
 use crate::entity;
 use crate::kinds::plan::{self, Record, no_plan};
-use crate::records::Entity;
 use crate::session::Terminal;
 use crate::support::text::list;
+use crate::world::mail::Addressee;
 use crate::world::mail::plan::{Beginning, Design, Order};
 
 #[async_trait]
 impl PlanHandler for Gateway {
     async fn new_plan(&self, id: &OperationId, command: NewPlan) -> Result<reply::Plan> {
         let (plan, order) = self.opening(id, command).await?;
-        self.order_plan(&plan, id, order).await?;
+        self.world.order(&plan, id, order).await?;
         self.plan(&plan).await.map(reply::Plan::new)
     }
 
@@ -91,7 +91,7 @@ impl PlanHandler for Gateway {
     /// The planner only reads, in a terminal too.
     async fn attach_plan(&self, id: &OperationId, command: AttachPlan) -> Result<Attachment> {
         let plan = &self.plan(&command.plan).await?.id;
-        self.order_plan(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        self.world.order(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
         let record = entity::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
         let Plan { conversation, worktree, .. } = &record.plan;
         self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
@@ -106,21 +106,16 @@ impl PlanHandler for Gateway {
     }
 
     async fn forget_plan(&self, id: &OperationId, ForgetPlan { plan, .. }: ForgetPlan) -> Result<Done> {
-        if self.is_unreadable(Entity::Plan(plan.clone())) {
-            return self.give_up_on(Owner::Plan(plan.clone()), Entity::Plan(plan)).await;
-        }
-        self.order_plan(&self.plan(&plan).await?.id, id, Order::Forget).await?;
-        Ok(Done::default())
+        let is_unreadable = self.world.registry.require_readable(&plan.entity()).is_err();
+        let plan = if is_unreadable { plan } else { self.plan(&plan).await?.id };
+        self.remove(&plan, id, Order::Forget).await
     }
 }
 
 impl Gateway {
     pub(super) async fn suspend_plans(&self, id: &OperationId) -> Result<()> {
         for plan in self.plans(|plan| plan.status == PlanStatus::Planning).await? {
-            match self.order_plan(&plan.id, id, Order::Stop("The daemon was stopped.")).await {
-                Err(error) if error.code != ErrorCode::WrongState => return Err(error),
-                _ => {}
-            }
+            self.world.order_unless_overtaken(&plan.id, id, Order::Stop("The daemon was stopped.")).await?;
         }
         Ok(())
     }
@@ -167,17 +162,13 @@ impl Gateway {
 
     async fn change_plan(&self, name: &PlanId, id: &OperationId, order: Order) -> Result<reply::Plan> {
         let plan = self.plan(name).await?.id;
-        self.order_plan(&plan, id, order).await?;
+        self.world.order(&plan, id, order).await?;
         self.plan(&plan).await.map(reply::Plan::new)
-    }
-
-    async fn order_plan(&self, plan: &PlanId, id: &OperationId, order: Order) -> Result<()> {
-        self.world.order(plan, id, order).await
     }
 
     /// The plan with this id, or with this title in any letter case.
     async fn plan(&self, name: &PlanId) -> Result<Plan> {
-        self.world.registry.require_readable(&Entity::Plan(name.clone()))?;
+        self.world.registry.require_readable(&name.entity())?;
         let wanted = name.as_str().trim().to_lowercase();
         let found =
             self.plans(move |plan| plan.id.as_str() == wanted || plan.title.to_lowercase() == wanted).await?;

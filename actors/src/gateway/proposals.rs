@@ -4,12 +4,11 @@ use async_trait::async_trait;
 use coli_protocol::command::handler::ProposalHandler;
 use coli_protocol::command::{DiscardProposal, FileProposal, Propose};
 use coli_protocol::reply::{self, Done};
-use coli_protocol::{Error, OperationId, Owner, Proposal, ProposalId, ProposalState, Proposed};
+use coli_protocol::{Error, OperationId, Proposal, ProposalId, ProposalState, Proposed};
 
 use super::{Gateway, Result};
 use crate::entity;
 use crate::kinds::proposal::{Order, Record, Request, WorkingDir, no_proposal};
-use crate::records::Entity;
 
 #[async_trait]
 impl ProposalHandler for Gateway {
@@ -59,23 +58,14 @@ impl ProposalHandler for Gateway {
     }
 
     async fn discard_proposal(&self, id: &OperationId, command: DiscardProposal) -> Result<Done> {
-        let proposal = command.proposal;
-        if self.is_unreadable(Entity::Proposal(proposal.clone())) {
-            return self.give_up_on(Owner::Proposal(proposal.clone()), Entity::Proposal(proposal)).await;
-        }
-        self.tell_proposal(&proposal, id, Order::Discard).await?;
-        Ok(Done::default())
+        self.remove(&command.proposal, id, Order::Discard).await
     }
 }
 
 impl Gateway {
     pub(super) async fn suspend_proposals(&self, id: &OperationId) -> Result<()> {
         let writing = self.world.registry.read(|view| {
-            view.state()
-                .proposals()
-                .filter(|it| it.session.is_some())
-                .map(|it| it.id.clone())
-                .collect::<Vec<_>>()
+            Vec::from_iter(view.state().proposals().filter(|it| it.session.is_some()).map(|it| it.id.clone()))
         });
         for proposal in writing.await? {
             self.tell_proposal(&proposal, id, Order::Suspend).await?;

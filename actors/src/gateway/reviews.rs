@@ -8,15 +8,13 @@ use coli_protocol::command::{
 };
 use coli_protocol::reply::{self, Done};
 use coli_protocol::{
-    Attachment, Error, ErrorCode, OperationId, Owner, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict,
+    Attachment, Error, ErrorCode, OperationId, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict,
 };
 
 use super::{Gateway, Result};
-use crate::entity;
 use crate::kinds::review::{
     self, News, Order, Post, Record, Subject, forge_of, no_review, with_latest_document,
 };
-use crate::records::Entity;
 use crate::session::Terminal;
 use crate::world::mail::pollers::Source;
 
@@ -61,7 +59,7 @@ impl ReviewHandler for Gateway {
     }
 
     async fn review_diff(&self, _: &OperationId, command: ReviewDiff) -> Result<reply::Diff> {
-        review::diff(&self.review(&command.key).await?, &self.world).await.map(reply::Diff::new)
+        review::diff(&review::load(&self.world, &command.key).await?, &self.world).await.map(reply::Diff::new)
     }
 
     async fn preview_review(&self, _: &OperationId, command: PreviewReview) -> Result<reply::ReviewPreview> {
@@ -71,7 +69,7 @@ impl ReviewHandler for Gateway {
 
     async fn post_review(&self, id: &OperationId, command: PostReview) -> Result<reply::Review> {
         let PostReview { key, verdict, note, shown, discard_unsent, .. } = command;
-        if self.review(&key).await?.has_taken(id) {
+        if review::load(&self.world, &key).await?.has_taken(id) {
             return self.change_review(&key, id, Order::Await).await;
         }
         let (record, preview) = self.preview(&key, verdict, note.as_deref()).await?;
@@ -97,8 +95,8 @@ impl ReviewHandler for Gateway {
 
     async fn attach_review(&self, id: &OperationId, command: AttachReview) -> Result<Attachment> {
         let key = &command.key;
-        self.order_review(key, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
-        let record = self.review(key).await?;
+        self.world.order(key, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        let record = review::load(&self.world, key).await?;
         let conversation_in = record.review.conversation.as_ref().zip(record.review.worktree.as_ref());
         self.attach_to_read(key, record.terminal(), conversation_in)
     }
@@ -111,30 +109,19 @@ impl ReviewHandler for Gateway {
         self.change_review(&command.key, id, Order::Stop("It was stopped.")).await
     }
 
-    async fn forget_review(&self, id: &OperationId, ForgetReview { key, .. }: ForgetReview) -> Result<Done> {
-        if self.is_unreadable(Entity::Review(key.clone())) {
-            return self.give_up_on(Owner::Review(key.clone()), Entity::Review(key)).await;
-        }
-        self.order_review(&key, id, Order::Forget).await?;
-        Ok(Done::default())
+    async fn forget_review(&self, id: &OperationId, command: ForgetReview) -> Result<Done> {
+        self.remove(&command.key, id, Order::Forget).await
     }
 }
 
 impl Gateway {
     pub(super) async fn suspend_reviews(&self, id: &OperationId) -> Result<()> {
         let running = self.world.registry.read(|view| {
-            Vec::from_iter(
-                view.state()
-                    .reviews()
-                    .filter(|it| it.status == ReviewStatus::Reviewing)
-                    .map(|it| it.key.clone()),
-            )
+            let running = view.state().reviews().filter(|it| it.status == ReviewStatus::Reviewing);
+            Vec::from_iter(running.map(|it| it.key.clone()))
         });
         for key in running.await? {
-            match self.order_review(&key, id, Order::Stop("The daemon was stopped.")).await {
-                Err(error) if error.code != ErrorCode::WrongState => return Err(error),
-                _ => {}
-            }
+            self.world.order_unless_overtaken(&key, id, Order::Stop("The daemon was stopped.")).await?;
         }
         Ok(())
     }
@@ -175,7 +162,7 @@ impl Gateway {
     ) -> Result<(Record, ReviewPreview)> {
         let world = &*self.world;
         let settings = self.world.settings();
-        let record = self.review(key).await?;
+        let record = review::load(&self.world, key).await?;
         record.require_document()?;
         let mut unsent_review = None;
         if let Some(((repo, number), known)) = key.pull().zip(record.review.pr) {
@@ -193,16 +180,7 @@ impl Gateway {
     }
 
     async fn change_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<reply::Review> {
-        self.order_review(key, id, order).await?;
-        Ok(reply::Review::new(self.review(key).await?.review))
-    }
-
-    async fn order_review(&self, key: &ReviewKey, id: &OperationId, order: Order) -> Result<()> {
-        self.world.order(key, id, order).await
-    }
-
-    async fn review(&self, key: &ReviewKey) -> Result<Record> {
-        self.world.registry.require_readable(&Entity::Review(key.clone()))?;
-        entity::load::<Record>(&self.world, key).await?.ok_or_else(|| no_review(key))
+        self.world.order(key, id, order).await?;
+        Ok(reply::Review::new(review::load(&self.world, key).await?.review))
     }
 }

@@ -23,8 +23,7 @@ const MESSAGES_A_PAGE: u32 = 100;
 #[async_trait]
 impl TaskHandler for Gateway {
     async fn list_tasks(&self, _: &OperationId, _: ListTasks) -> Result<reply::Tasks> {
-        let tasks = self.world.registry.read(|view| view.state().shared_tasks().cloned().collect());
-        Ok(reply::Tasks::new(tasks.await?))
+        Ok(reply::Tasks::new(self.world.tasks(|_| true).await?))
     }
 
     async fn get_task(&self, _: &OperationId, command: GetTask) -> Result<reply::Task> {

@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Hold, IssueKey, Task};
@@ -51,12 +50,8 @@ enum Again {
 pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Result<()> {
     let is_full = is_asked_for || memory.looks.is_multiple_of(LOOKS_PER_FULL_LOOK);
     memory.looks = memory.looks.wrapping_add(1);
-    let tasks = world.registry.read(move |view| {
-        let here =
-            view.state().shared_tasks().filter(|task| task.worktree.is_some() && task.workplace.is_none());
-        Vec::from_iter(here.filter(|task| is_full || !task.status.is_finished()).cloned())
-    });
-    let tasks: Vec<Arc<Task>> = tasks.await?;
+    let is_here = |task: &Task| task.worktree.is_some() && task.workplace.is_none();
+    let tasks = world.tasks(move |task| is_here(task) && (is_full || !task.status.is_finished())).await?;
     let mut forgotten = if is_full { std::mem::take(&mut memory.watches) } else { HashMap::new() };
     memory.watches.extend(tasks.iter().filter_map(|task| forgotten.remove_entry(&task.key)));
 

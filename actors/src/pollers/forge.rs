@@ -18,7 +18,7 @@ use crate::world::mail::task::News;
 /// How each forge fared, by its name.
 pub async fn poll(world: &World) -> Result<Vec<(String, Result<()>)>> {
     let concerned =
-        tasks(world, |task| looks_for_pr(task) || task.open_pr().is_some() && is_watched(task)).await?;
+        world.tasks(|task| looks_for_pr(task) || task.open_pr().is_some() && is_watched(task)).await?;
     let by_forge = group(concerned, |task| world.forge_name(task));
     let polls = by_forge.into_iter().map(|(name, tasks)| async { (name, poll_forge(tasks, world).await) });
     let outcomes = futures::future::join_all(polls).await;
@@ -84,11 +84,11 @@ async fn look_in_repo(forge: &dyn Forge, tasks: Vec<Arc<Task>>, world: &World) -
 
 async fn give_rebase_turns(world: &World) -> Result<()> {
     let settings = world.settings();
-    let in_line = tasks(world, move |task| rebase_order::is_in_line(task, &settings)).await?;
+    let in_line = world.tasks(move |task| rebase_order::is_in_line(task, &settings)).await?;
     if in_line.is_empty() {
         return Ok(());
     }
-    let open = tasks(world, |task| task.open_pr().is_some() && !task.status.is_finished()).await?;
+    let open = world.tasks(|task| task.open_pr().is_some() && !task.status.is_finished()).await?;
     let open = records(&open, world).await?;
     for record in &open {
         let is_in_line = in_line.iter().any(|task| task.key == record.task.key);
@@ -103,13 +103,6 @@ fn group<K: Ord>(tasks: Vec<Arc<Task>>, by: impl Fn(&Task) -> K) -> BTreeMap<K, 
     let mut groups = BTreeMap::<K, Vec<Arc<Task>>>::new();
     tasks.into_iter().for_each(|task| groups.entry(by(&task)).or_default().push(task));
     groups
-}
-
-async fn tasks(world: &World, which: impl Fn(&Task) -> bool + Send + 'static) -> Result<Vec<Arc<Task>>> {
-    Ok(world
-        .registry
-        .read(move |view| view.state().shared_tasks().filter(|task| which(task)).cloned().collect())
-        .await?)
 }
 
 async fn records(tasks: &[Arc<Task>], world: &World) -> Result<Vec<Record>> {

@@ -3,8 +3,8 @@
 use std::fmt;
 
 use coli_protocol::{
-    ApplyError, Change, ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, PlanChange, PlanId,
-    ProposalChange, ProposalId, ReviewChange, ReviewKey, SessionChange, SessionId, State, TaskChange,
+    ApplyError, Change, ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, Owner, PlanChange,
+    PlanId, ProposalChange, ProposalId, ReviewChange, ReviewKey, SessionChange, SessionId, State, TaskChange,
     TodoChange,
 };
 
@@ -40,6 +40,16 @@ impl Entity {
             Change::Todo { .. } => Some(Self::Todo),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn owning(owner: &Owner) -> Option<Self> {
+        match owner.clone() {
+            Owner::Task(key) => Some(Self::Task(key)),
+            Owner::Proposal(id) => Some(Self::Proposal(id)),
+            Owner::Review(key) => Some(Self::Review(key)),
+            Owner::Plan(id) => Some(Self::Plan(id)),
             _ => None,
         }
     }

@@ -39,10 +39,13 @@ impl<M> Clone for Address<M> {
     }
 }
 
-/// The addresses of one engine's services, each by its name and the type of its messages.
+/// The type of a service's messages, and its name.
+type Label = (TypeId, &'static str);
+
+/// The addresses of one engine's services.
 #[derive(Default)]
 pub struct Addresses {
-    known: Mutex<HashMap<(TypeId, &'static str), Box<dyn Any + Send>>>,
+    known: Mutex<HashMap<Label, Box<dyn Any + Send>>>,
     closed: CancellationToken,
 }
 

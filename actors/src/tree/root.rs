@@ -47,10 +47,8 @@ impl Actor for Root {
             repos: HashMap::new(),
             _held: held,
         };
-        for service in 0..SERVICES.len() {
-            children
-                .services
-                .insert(service, (SERVICES[service].spawn)(Arc::clone(&self.0), myself.get_cell()).await?);
+        for (place, service) in SERVICES.iter().enumerate() {
+            children.services.insert(place, (service.spawn)(Arc::clone(&self.0), myself.get_cell()).await?);
         }
         self.0.root().occupy(myself);
         Ok(children)

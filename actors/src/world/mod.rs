@@ -69,6 +69,15 @@ impl World {
         self.registry.read(move |view| view.state().task(&key).cloned()).await
     }
 
+    pub async fn tasks(
+        &self,
+        which: impl Fn(&Task) -> bool + Send + 'static,
+    ) -> Result<Vec<Arc<Task>>, Gone> {
+        self.registry
+            .read(move |view| view.state().shared_tasks().filter(|it| which(it)).cloned().collect())
+            .await
+    }
+
     pub fn task_in_repo(&self, key: &IssueKey, repo: &Path) -> TaskInRepo {
         TaskInRepo { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }

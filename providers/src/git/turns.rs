@@ -22,3 +22,19 @@ impl Turns {
         lock
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_the_same_name_waits_for_a_turn() {
+        let turns = Turns::default();
+        let take = |number: u32| turns.lock_for(&number.to_string()).try_lock_owned().ok();
+        let held = Vec::from_iter((0..100).map(|number| take(number).unwrap()));
+        assert!(take(7).is_none());
+        drop(held);
+        assert!(take(7).is_some());
+        assert_eq!(turns.0.try_lock().unwrap().len(), 1);
+    }
+}

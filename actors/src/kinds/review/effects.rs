@@ -74,17 +74,20 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
     }
 }
 
+pub async fn load(world: &World, key: &ReviewKey) -> Result<Record, Error> {
+    world.registry.require_readable(&key.entity())?;
+    entity::load(world, key).await?.ok_or_else(|| no_review(key))
+}
+
 /// The record, with whatever has just been saved in its file.
 pub async fn with_latest_document(world: &World, key: &ReviewKey) -> Result<Record, Error> {
-    world.registry.require_readable(&key.entity())?;
-    let load = async || entity::load::<Record>(world, key).await?.ok_or_else(|| no_review(key));
-    let record = load().await?;
+    let record = load(world, key).await?;
     let Some(text) = read(&record, world).await?.filter(|text| *text != record.review.document) else {
         return Ok(record);
     };
     let was = Digest::of(&record.review.document);
     world.inform(key, News::Document { was, text }).await?;
-    load().await
+    load(world, key).await
 }
 
 pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {

@@ -22,7 +22,7 @@ use coli_providers::ProviderError;
 use coli_providers::forge::{Reviewable, Submitted};
 use coli_providers::host::ProcessId;
 
-pub use self::effects::{diff, forge_of, with_latest_document};
+pub use self::effects::{diff, forge_of, load, with_latest_document};
 
 pub use self::notes::{Notes, Post};
 pub use self::payload::{for_the_task, preview};

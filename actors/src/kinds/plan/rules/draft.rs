@@ -70,7 +70,7 @@ impl Rules<'_> {
             self.name(heading.trim_start_matches('#'));
         }
         self.plan.draft = text;
-        self.plan.revision = self.plan.revision + 1;
+        self.plan.revision += 1;
         self.plan.error = None;
     }
 
