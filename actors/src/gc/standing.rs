@@ -61,17 +61,20 @@ pub fn standing_by_task(
     };
     let is_busy = task.slot.is_some() || task.session.is_some() || task.hold.is_some();
     let is_its_own = is_here(task) && task.worktree.is_some();
+    let status = task.status.phrase();
     let finished = match now.since(task.status_since).as_secs() / (24 * 60 * 60) {
-        0 => format!("{key} has been {} for less than a day.", task.status.phrase()),
-        1 => format!("{key} has been {} for a day.", task.status.phrase()),
-        days => format!("{key} has been {} for {days} days.", task.status.phrase()),
+        0 => format!("{key} has been {status} for less than a day."),
+        1 => format!("{key} has been {status} for a day."),
+        days => format!("{key} has been {status} for {days} days."),
     };
-    match task.status {
-        status if is_busy || !status.is_finished() && is_here(task) => {
-            (WorktreeStanding::Live, format!("{key} is {}.", status.phrase()))
-        }
-        _ if !is_its_own => (WorktreeStanding::Orphan, format!("{key} has let go of it.")),
-        _ if now.since(task.status_since) < keep => (WorktreeStanding::Recent, finished),
-        _ => (WorktreeStanding::Finished, finished),
+    let is_live = is_busy || !task.status.is_finished() && is_here(task);
+    if is_live {
+        (WorktreeStanding::Live, format!("{key} is {status}."))
+    } else if !is_its_own {
+        (WorktreeStanding::Orphan, format!("{key} has let go of it."))
+    } else if now.since(task.status_since) < keep {
+        (WorktreeStanding::Recent, finished)
+    } else {
+        (WorktreeStanding::Finished, finished)
     }
 }

@@ -245,7 +245,7 @@ fn wait(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {
     Wait::builder().waits_for(reason).explanation(explanation).on(on).build()
 }
 
-/// `LOC-1 (working), LOC-2 (not dispatched)`
+/// `LOC-1 (queued), LOC-2 (not dispatched)`
 fn list(keys: &[IssueKey], state: &State) -> String {
     let describe = |key| match state.task(key) {
         Some(task) => format!("{key} ({})", task.status.phrase()),

@@ -177,7 +177,15 @@ impl Rules<'_> {
     }
 
     fn refusal(&self, rest: &str) -> Error {
-        Error::wrong_state(format!("{} is {}, {rest}.", self.plan.id, self.plan.status))
+        let status = match self.plan.status {
+            PlanStatus::Planning => "has its planner at work",
+            PlanStatus::Attached => "is open in a terminal",
+            PlanStatus::Publishing => "is being published",
+            PlanStatus::Approving => "is being filed",
+            PlanStatus::Approved => "has been approved",
+            _ => "is a draft",
+        };
+        Error::wrong_state(format!("{} {status}, {rest}.", self.plan.id))
     }
 
     fn log(&mut self, kind: ActivityKind, text: String) {

@@ -237,6 +237,16 @@ impl Record {
     }
 
     fn refusal(&self, rest: &str) -> Error {
-        Error::wrong_state(format!("The review of {} is {}, {rest}.", self.review.key, self.review.status))
+        let status = match self.review.status {
+            ReviewStatus::Requested => "has not begun",
+            ReviewStatus::Reviewing => "is being written",
+            ReviewStatus::Attached => "is open in a terminal",
+            ReviewStatus::Posting => "is being posted",
+            ReviewStatus::Posted => "has been posted",
+            ReviewStatus::Failed => "has failed",
+            ReviewStatus::Closed => "is closed",
+            _ => "is written",
+        };
+        Error::wrong_state(format!("The review of {} {status}, {rest}.", self.review.key))
     }
 }
