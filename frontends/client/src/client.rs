@@ -9,7 +9,7 @@ use coli_protocol::{
 use futures::FutureExt;
 use futures::future::BoxFuture;
 
-use crate::feed::{Feed, Step};
+use crate::feed::{Feed, Handling};
 use crate::{ClientError, Connection};
 
 /// A request that was open at this many disconnects may be their cause, and is not sent again.
@@ -194,9 +194,9 @@ impl Client {
 
     fn on_update(&mut self, update: Update) {
         match self.feed.as_mut().map(|feed| feed.take(&update)) {
-            Some(Step::Pass) => self.events.push_back(Event::Update(update)),
-            Some(Step::Resubscribe) => self.resubscribe(),
-            Some(Step::Skip) | None => {}
+            Some(Handling::Pass) => self.events.push_back(Event::Update(update)),
+            Some(Handling::Resubscribe) => self.resubscribe(),
+            Some(Handling::Skip) | None => {}
         }
     }
 
@@ -215,7 +215,7 @@ impl Client {
 
     fn on_loss(&mut self, error: ClientError) -> Result<(), ClientError> {
         self.state = ConnectionState::Down;
-        let Some(connect) = self.connector.as_mut().filter(|_| error.is_disconnect()) else {
+        let (Some(connect), true) = (&mut self.connector, error.is_disconnect()) else {
             return Err(error);
         };
         self.state = ConnectionState::Connecting(connect());

@@ -38,7 +38,8 @@ mod tests {
     #[test]
     fn a_time_is_its_next_occurrence_in_the_operators_zone() {
         const HOUR: u64 = 3_600_000;
-        let (noon, zone) = (Timestamp(10 * HOUR), TimeZone::fixed(offset(2)));
+        let noon = Timestamp(10 * HOUR);
+        let zone = TimeZone::fixed(offset(2));
         let cases = [
             ("17:30", 5.5),
             ("5:30 PM", 5.5),

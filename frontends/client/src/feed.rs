@@ -14,7 +14,7 @@ pub(crate) struct Feed {
 }
 
 #[derive(Debug, PartialEq, Eq)]
-pub(crate) enum Step {
+pub(crate) enum Handling {
     Pass,
     Skip,
     /// Subscribe again, since [`Feed::version`].
@@ -34,28 +34,28 @@ impl Feed {
         self.mirror.as_ref()
     }
 
-    pub fn take(&mut self, update: &Update) -> Step {
+    pub fn take(&mut self, update: &Update) -> Handling {
         let delta = match update {
             Update::Snapshot(snapshot) => {
                 let mirror = Some(Mirror::from(snapshot.as_ref().clone()));
                 *self = Self { version: Some(snapshot.version), mirror, awaiting_tail: false };
-                return Step::Pass;
+                return Handling::Pass;
             }
             Update::Delta(delta) => delta,
         };
         let Some(version) = self.version.filter(|version| delta.version > *version) else {
-            return Step::Skip;
+            return Handling::Skip;
         };
         let is_gap = delta.version > version.next();
         let already_asked = std::mem::replace(&mut self.awaiting_tail, is_gap);
         if is_gap {
-            return if already_asked { Step::Skip } else { Step::Resubscribe };
+            return if already_asked { Handling::Skip } else { Handling::Resubscribe };
         }
         if self.mirror.as_mut().is_some_and(|mirror| mirror.apply(delta).is_err()) {
             self.version = None;
-            return Step::Resubscribe;
+            return Handling::Resubscribe;
         }
         self.version = Some(delta.version);
-        Step::Pass
+        Handling::Pass
     }
 }

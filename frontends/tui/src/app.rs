@@ -9,7 +9,7 @@ use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update, com
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
-use crate::bar::{Bar, Intent, Line};
+use crate::bar::{Bar, Line, LineAction};
 use crate::cx::{Cx, Effect, Hear, LoopAction, Severity, Then};
 use crate::filter::Filter;
 use crate::forms::Form;
@@ -301,16 +301,16 @@ impl App {
                 };
             }
             Bar::Command(line) => match line.on_key(name) {
-                Some(Intent::Accept) => return self.go(&line.text, cx),
-                Some(Intent::Abandon) => return,
-                Some(Intent::Complete) => line.complete(cx),
-                Some(Intent::Move) | None => {}
+                Some(LineAction::Accept) => return self.go(&line.text, cx),
+                Some(LineAction::Abandon) => return,
+                Some(LineAction::Complete) => line.complete(cx),
+                Some(LineAction::Move) | None => {}
             },
             Bar::Filter(line) => match line.on_key(name) {
-                Some(Intent::Accept) => return,
-                Some(Intent::Abandon) => return self.set_filter(Filter::default(), cx),
-                Some(Intent::Move) => self.press(name, cx),
-                Some(Intent::Complete) | None => {}
+                Some(LineAction::Accept) => return,
+                Some(LineAction::Abandon) => return self.set_filter(Filter::default(), cx),
+                Some(LineAction::Move) => self.press(name, cx),
+                Some(LineAction::Complete) | None => {}
             },
         }
         self.bar = Some(bar);

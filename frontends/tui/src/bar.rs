@@ -13,7 +13,7 @@ pub enum Bar {
 
 /// A key that is for more than the line's text.
 #[derive(Clone, Copy)]
-pub enum Intent {
+pub enum LineAction {
     Accept,
     Abandon,
     Complete,
@@ -23,14 +23,14 @@ pub enum Intent {
 #[derive(Clone, Copy)]
 pub enum Action {
     Edit(fn(&mut String)),
-    Pass(Intent),
+    Pass(LineAction),
 }
 
 pub const KEYS: &[Binding<Action>] = &[
-    bind(&["enter"], "", "Go to the view, or keep the filter", Action::Pass(Intent::Accept)),
-    bind(&["esc", "ctrl-c"], "", "Close the line", Action::Pass(Intent::Abandon)),
-    bind(&["tab", "right"], "", "Complete. Again for the next offer", Action::Pass(Intent::Complete)),
-    bind(&["up", "down"], "", "Move among what the filter keeps", Action::Pass(Intent::Move)),
+    bind(&["enter"], "", "Go to the view, or keep the filter", Action::Pass(LineAction::Accept)),
+    bind(&["esc", "ctrl-c"], "", "Close the line", Action::Pass(LineAction::Abandon)),
+    bind(&["tab", "right"], "", "Complete. Again for the next offer", Action::Pass(LineAction::Complete)),
+    bind(&["up", "down"], "", "Move among what the filter keeps", Action::Pass(LineAction::Move)),
     bind(&["backspace"], "", "Delete a character", Action::Edit(|text| _ = text.pop())),
     bind(&["ctrl-w"], "", "Delete a word", Action::Edit(delete_word)),
     bind(&["ctrl-u"], "", "Delete it all", Action::Edit(String::clear)),
@@ -52,7 +52,7 @@ impl Line {
         Self { text: text.to_owned(), stem: None }
     }
 
-    pub fn on_key(&mut self, name: &str) -> Option<Intent> {
+    pub fn on_key(&mut self, name: &str) -> Option<LineAction> {
         match keys::lookup(KEYS, name) {
             Some(Action::Pass(intent)) => return Some(intent),
             Some(Action::Edit(edit)) => {

@@ -18,7 +18,8 @@ const MAX_FEEDBACK_LINES: usize = 3;
 
 pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
     let inset = |area: Rect| area.inner(Margin::new(1, 0));
-    let (banners, foot) = (banners(app, cx), foot(app, inset(area).width, cx));
+    let banners = banners(app, cx);
+    let foot = foot(app, inset(area).width, cx);
     let heights = [1, banners.len(), 1].map(text::columns).map(Constraint::Length);
     let rest = [Constraint::Fill(1), Constraint::Length(1), Constraint::Length(text::columns(foot.len()))];
     let [header, notices, crumbs, body, hint_line, feedback] =
@@ -56,8 +57,9 @@ fn figures(app: &App, width: u16, cx: &Cx<'_>) -> Row {
         span(if count == 0 { theme::QUIET } else { style }, format!("{count} {what}"))
     };
     let cost = totals.booked.cost();
-    let (tokens, is_wide) = (totals.tokens(cx.state), width >= 100);
-    let window = cx.options.retention.filter(|_| is_wide && tokens > 0);
+    let tokens = totals.tokens(cx.state);
+    let is_wide = width >= 100;
+    let window = if is_wide && tokens > 0 { cx.options.retention } else { None };
     let window = window.map(|window| format!("in {}", units::duration(window)));
     let spend = [crate::widgets::task::tokens(tokens).to_string(), cost].into_iter().chain(window);
     let spend = span(theme::QUIET, spend.collect::<Vec<_>>().join(" ").trim());
@@ -86,15 +88,14 @@ fn banners(app: &App, cx: &Cx<'_>) -> Vec<Row> {
     let lost = (!app.is_connected).then(|| text::row(theme::BAD.patch(theme::SELECTED), lost));
     let paused = cx.state.schedule().pause.map(|_| toned::row(routing::pause("P is pressed")));
     let schedule = cx.state.schedule();
-    let restraints =
-        routing::restraints(schedule.curfew, schedule.day_spent_until, &schedule.limits, cx.clock());
-    let restraints = restraints.into_iter().map(|line| text::row(theme::ATTENTION, line));
+    let holdups = routing::holdups(schedule.curfew, schedule.day_spent_until, &schedule.limits, cx.clock());
+    let holdups = holdups.into_iter().map(|line| text::row(theme::ATTENTION, line));
     let mut troubles: Vec<_> =
         cx.state.health().iter().map(|health| routing::trouble(health, cx.clock())).collect();
     troubles.dedup();
     let troubles = troubles.into_iter().map(|trouble| text::row(theme::BAD, trouble));
     let label = cx.options.label.iter().map(|label| text::row(theme::QUIET, label));
-    lost.into_iter().chain(paused).chain(restraints).chain(troubles).chain(label).collect()
+    lost.into_iter().chain(paused).chain(holdups).chain(troubles).chain(label).collect()
 }
 
 /// Where they do not all fit, the first ones give way.
@@ -117,7 +118,8 @@ fn breadcrumbs(app: &App, width: u16) -> Row {
 /// The keys that do something to the selected task come first, and help is never cut off.
 fn view_keys(app: &mut App, cx: &Cx<'_>) -> Vec<Key> {
     let view = &app.top().view;
-    let (own, task) = (view.keys(), view.task().and_then(|key| cx.state.task(key)));
+    let own = view.keys();
+    let task = view.task().and_then(|key| cx.state.task(key));
     let is_free = |key: &Key| own.iter().all(|own| own.names[0] != key.names[0]);
     let for_task = task_keys::KEYS
         .iter()

@@ -40,8 +40,10 @@ struct Session {
 
 impl Session {
     async fn run(&mut self, desktop: &dyn Desktop) -> io::Result<Exit> {
-        let (mut terminate, mut hangup) = (signal(SignalKind::terminate())?, signal(SignalKind::hangup())?);
-        let (mut interrupt, mut quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+        let mut terminate = signal(SignalKind::terminate())?;
+        let mut hangup = signal(SignalKind::hangup())?;
+        let mut interrupt = signal(SignalKind::interrupt())?;
+        let mut quit = signal(SignalKind::quit())?;
         let mut screen = Screen::take()?;
         // As if the last frame were long ago, so that the first one waits for nothing.
         let mut drawn_at = Instant::now().checked_sub(FRAME_GAP).unwrap_or_else(Instant::now);
@@ -59,7 +61,8 @@ impl Session {
                         drop(screen);
                         self.hand_over(action, desktop).await?;
                         // A Ctrl-C that was meant for the other program is not ours to act on.
-                        (interrupt, quit) = (signal(SignalKind::interrupt())?, signal(SignalKind::quit())?);
+                        interrupt = signal(SignalKind::interrupt())?;
+                        quit = signal(SignalKind::quit())?;
                         screen = Screen::take()?;
                     }
                 }

@@ -115,7 +115,7 @@ pub const KEYS: &[Binding<Action>] = &[
         &["W"],
         "",
         "Move its work to another host",
-        when(|_| true, |task, cx| cx.form(forms::task::move_house(task))),
+        when(|_| true, |task, cx| cx.form(forms::task::move_to_host(task))),
     ),
     bind(&["V"], "", "Have an agent review its change, or open that review", when(|_| true, review)),
     bind(&["Z"], "", "Compact its conversation when its agent is next idle", when(|_| true, compact)),
@@ -249,7 +249,8 @@ fn forget(task: &Task, cx: &mut Cx<'_>) {
 }
 
 fn attach(task: &Task, cx: &mut Cx<'_>) {
-    let (key, is_elsewhere) = (task.key.clone(), is_elsewhere(task, cx));
+    let key = task.key.clone();
+    let is_elsewhere = is_elsewhere(task, cx);
     let attach = move |cx: &mut Cx<'_>| {
         if is_elsewhere {
             return cx.in_loop(LoopAction::Coli(vec!["attach".into(), key.to_string()]));

@@ -63,7 +63,8 @@ pub fn paint(buffer: &mut Buffer, area: Rect, y: usize, row: &Line<'_>) {
     if y >= usize::from(area.height) || area.width == 0 {
         return;
     }
-    let (y, is_cut) = (area.y + columns(y), row.width() > usize::from(area.width));
+    let y = area.y + columns(y);
+    let is_cut = row.width() > usize::from(area.width);
     let (end, _) = buffer.set_line(area.x, y, row, area.width - u16::from(is_cut));
     if is_cut {
         buffer.set_string(end, y, "…", crate::theme::QUIET);

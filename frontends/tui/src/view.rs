@@ -22,7 +22,9 @@ pub trait View: Sized + 'static {
     fn crumb(&self) -> String;
 
     /// What to type after `:` to come back here, selection included.
-    fn place(&self) -> String;
+    fn place(&self) -> String {
+        self.crumb()
+    }
 
     /// It has reached the top, a command has succeeded, or the daemon is back.
     fn enter(&mut self, cx: &mut Cx<'_>);

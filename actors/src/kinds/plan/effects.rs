@@ -5,7 +5,7 @@ use coli_providers::git::{Owner, Replica};
 use coli_providers::{ProviderError, Result};
 use serde_json::Value;
 
-use super::notes::Step;
+use super::notes::WritingStep;
 use super::{Duty, Progress, Record, design, filing, tasks};
 use crate::session::{self, Terminal};
 use crate::store::audit::Audit;
@@ -44,14 +44,14 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
                 return design::require_free_name(plan, world).await.map(|()| Progress::NameIsFree);
             }
             match &writing.step {
-                Step::Publish => return design::publish(record, id, world).await,
-                Step::File { approval, milestones } => {
+                WritingStep::Publish => return design::publish(record, id, world).await,
+                WritingStep::File { approval, milestones } => {
                     return filing::file(plan, &approval.issues, milestones, id, world)
                         .await
                         .map(Progress::Filed);
                 }
-                Step::Revise => tasks::revise(plan, &notes.revised, world).await?,
-                Step::Dispatch => tasks::dispatch(plan, id, world).await?,
+                WritingStep::Revise => tasks::revise(plan, &notes.revised, world).await?,
+                WritingStep::Dispatch => tasks::dispatch(plan, id, world).await?,
             }
         }
     }

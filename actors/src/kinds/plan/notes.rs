@@ -40,7 +40,7 @@ pub struct Notes {
 /// What is to be written to the tracker.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub struct Writing {
-    pub step: Step,
+    pub step: WritingStep,
     pub dispatches: bool,
 }
 
@@ -52,7 +52,7 @@ impl Outward for Writing {
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
-pub enum Step {
+pub enum WritingStep {
     Publish,
     File { approval: Approval, milestones: Vec<Milestone> },
     Revise,

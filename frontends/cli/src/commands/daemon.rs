@@ -82,7 +82,7 @@ fn view(app: &App, Report { engine, context, socket, log }: &Report) -> Text {
         ("context", context.as_str().into()),
         ("slots", slots.into()),
         ("paused", pause.map(|pause| Tone::Attention.of(pause)).into()),
-        ("held back", routing::restraints(engine)),
+        ("held back", routing::holdups(engine)),
         ("quota", routing::quota(engine)),
         ("failing", health::lines(&engine.health)),
         ("socket", socket.display().to_string().into()),

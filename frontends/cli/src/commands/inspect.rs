@@ -24,7 +24,7 @@ pub async fn list(app: &App) -> Result {
     let status = client.request(command::Status::new()).await?;
     terminal::note_any(Text::lines([
         views::health::lines(&status.health),
-        views::routing::restraints(&status),
+        views::routing::holdups(&status),
     ]))?;
     if status.pause.is_some() {
         terminal::note(routing::pause(&format!("`{}`", app.command("unpause"))))?;

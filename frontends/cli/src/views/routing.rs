@@ -5,12 +5,12 @@ use coli_protocol::EngineStatus;
 
 use super::clock;
 
-pub fn restraints(status: &EngineStatus) -> Text {
+pub fn holdups(status: &EngineStatus) -> Text {
     Text::lines(restraint_lines(status).into_iter().map(|line| Tone::Attention.of(line)))
 }
 
 pub fn restraint_lines(status: &EngineStatus) -> Vec<String> {
-    routing::restraints(status.curfew, status.day_spent_until, &status.limits, clock())
+    routing::holdups(status.curfew, status.day_spent_until, &status.limits, clock())
 }
 
 pub fn quota(status: &EngineStatus) -> Text {

@@ -21,7 +21,7 @@ pub fn pause(unpause: &str) -> Text {
 }
 
 /// A line for each thing that holds back every task.
-pub fn restraints(
+pub fn holdups(
     curfew_at: Option<Timestamp>,
     day_spent_until: Option<Timestamp>,
     limits: &[Limit],
@@ -78,7 +78,8 @@ pub fn route(route: &Route) -> Text {
 
 /// `GitHub: rate limited until 14:05`
 pub fn trouble(health: &Health, clock: Clock<'_>) -> String {
-    let (service, trouble) = (service(&health.poller), &health.trouble);
+    let service = service(&health.poller);
+    let trouble = &health.trouble;
     match (trouble.cause, trouble.until) {
         (Outage::RateLimited, Some(until)) => {
             let minute_after = Timestamp(until.0.div_ceil(60_000).saturating_mul(60_000));

@@ -8,7 +8,8 @@ use super::{Field, Form, Submission};
 use crate::cx::Cx;
 
 pub fn curfew(cx: &Cx<'_>) -> Form {
-    let (opened_at, zone) = (cx.now, cx.options.zone.clone());
+    let opened_at = cx.now;
+    let zone = cx.options.zone.clone();
     let field = Field::line("A time such as 17:30, a span such as 2h, or clear", "");
     Form::new("Curfew", field, [], move |fields| {
         let at = curfew::parse(&fields[0].typed(), opened_at, &zone).map_err(|error| error.to_string())?;

@@ -143,8 +143,10 @@ impl Field {
 
     /// Gives whether the text has changed.
     pub(super) fn on_key(&mut self, name: &str, event: KeyEvent) -> bool {
-        let (count, is_typing) = (self.options.len(), self.is_typing());
-        let (is_text, has_no_text) = (name == "space" || name.chars().count() == 1, self.editor.is_none());
+        let count = self.options.len();
+        let is_typing = self.is_typing();
+        let is_text = name == "space" || name.chars().count() == 1;
+        let has_no_text = self.editor.is_none();
         let action = keys::lookup(KEYS, name)
             .filter(|action| has_no_text || !is_text || matches!(action, Action::Tick | Action::Pick));
         let numbered = name.parse::<usize>().ok().filter(|number| (1..=count).contains(number));
@@ -168,7 +170,7 @@ impl Field {
             Some(Action::Tick) if !is_typing => {
                 self.options.iter_mut().skip(self.cursor).take(1).for_each(|(_, ticked)| *ticked ^= true)
             }
-            Some(Action::Pick) if let Some(number) = numbered.filter(|_| !is_typing) => {
+            Some(Action::Pick) if !is_typing && let Some(number) = numbered => {
                 self.cursor = number - 1;
                 self.options[self.cursor].1 ^= true;
                 shortcuts.push(number);
@@ -190,7 +192,8 @@ impl Field {
     /// The label and the options, and the row just past the option that is under the cursor.
     fn rows(&self, width: u16, has_focus: bool) -> (Vec<Row>, usize) {
         let mut rows = text::wrap(if has_focus { theme::STRONG } else { theme::PLAIN }, &self.label, width);
-        let (picked, mut cursor_end) = (self.picked(), usize::MAX);
+        let picked = self.picked();
+        let mut cursor_end = usize::MAX;
         for (place, (option, _)) in self.options.iter().enumerate() {
             let mark = match (self.takes_several, picked.contains(&place)) {
                 (true, true) => "[x]",
@@ -223,8 +226,8 @@ impl Field {
     }
 
     pub(super) fn draw(&mut self, area: Rect, buffer: &mut Buffer, has_focus: bool) {
-        let ((rows, cursor_end), is_typing) =
-            (self.rows(area.width, has_focus), has_focus && self.is_typing());
+        let (rows, cursor_end) = self.rows(area.width, has_focus);
+        let is_typing = has_focus && self.is_typing();
         let lines = self.editor_lines.min(area.height);
         let above = Rect { height: area.height - lines, ..area };
         text::paint_all(buffer, above, rows.iter().skip(cursor_end.saturating_sub(above.height.into())));

@@ -89,7 +89,8 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
 pub fn new_issue(start: NewIssue, cx: &Cx<'_>) -> Form {
     let then = ["Dispatch it", "Only file it", "Have an agent write it up first"];
     let then = Field::one_of("Then", then.map(|label| Choice::new(label, "")));
-    let ([title, description, labels], root) = (fields(&start, 4), cx.options.root.clone());
+    let [title, description, labels] = fields(&start, 4);
+    let root = cx.options.root.clone();
     Form::new("New issue", title, [description, labels, then], move |fields| {
         let issue = filled_in(&start, fields);
         if fields[3].picked() == [2] {
@@ -118,8 +119,10 @@ pub(super) fn fields(issue: &NewIssue, description_lines: u16) -> [Field; 3] {
 
 /// `start`, with what is now in its [`fields`].
 pub(super) fn filled_in(start: &NewIssue, fields: &[Field]) -> NewIssue {
-    let (mut issue, labels) = (start.clone(), fields[2].typed());
-    (issue.title, issue.description) = (fields[0].typed(), fields[1].typed());
+    let mut issue = start.clone();
+    let labels = fields[2].typed();
+    issue.title = fields[0].typed();
+    issue.description = fields[1].typed();
     issue.labels = labels.split(',').map(str::trim).filter(|it| !it.is_empty()).map(String::from).collect();
     issue
 }
@@ -132,8 +135,9 @@ pub fn sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &Cx<'_>) -> Option
     let keys: Vec<_> = free.iter().map(|link| link.key.clone()).collect();
     let mut options = default_options(cx);
     if let Some(task) = cx.state.task(parent) {
-        (options.model, options.instructions, options.root) =
-            (task.model.clone(), task.instructions.clone(), Some(task.repo_path.clone()));
+        options.model = task.model.clone();
+        options.instructions = task.instructions.clone();
+        options.root = Some(task.repo_path.clone());
         options.host = task.host().map(String::from);
     }
     let form =

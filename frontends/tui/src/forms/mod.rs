@@ -119,7 +119,9 @@ impl Form {
             _ if self.is_sending() && !matches!(name, "esc" | "ctrl-c") => {}
             Some(run) => run(self, cx),
             None => {
-                self.is_edited |= self.fields[self.focus].on_key(name, event);
+                if self.fields[self.focus].on_key(name, event) {
+                    self.is_edited = true;
+                }
                 self.state = State::Editing;
             }
         }

@@ -32,7 +32,8 @@ pub fn chat(plan: &Plan) -> Form {
 }
 
 pub fn edit(plan: &Plan) -> Form {
-    let (id, revision) = (plan.id.clone(), Some(plan.revision));
+    let id = plan.id.clone();
+    let revision = Some(plan.revision);
     Form::new(
         format!("The draft of {}", plan.title),
         Field::text("Any change voids the hash", &plan.draft, 16),

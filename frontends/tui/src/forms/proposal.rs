@@ -56,7 +56,9 @@ pub fn review(proposal: &Proposal) -> Option<Form> {
                 Field::text("Milestones, one on each line", &names.join("\n"), 3),
             ];
             Some(Form::new("File this project", Field::line("Name", &name), more, move |fields| {
-                let (name, description, lines) = (fields[0].typed(), fields[1].typed(), fields[2].typed());
+                let name = fields[0].typed();
+                let description = fields[1].typed();
+                let lines = fields[2].typed();
                 let milestone = |name: &str| {
                     let dated = milestones.iter().find(|milestone| milestone.name == name).cloned();
                     dated.unwrap_or_else(|| Milestone::builder().name(name).build())

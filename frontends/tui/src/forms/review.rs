@@ -89,8 +89,8 @@ pub fn finding(key: ReviewKey, old: Option<Finding>, new: Finding) -> Form {
         [severity],
         move |fields| {
             let mut new = new.clone();
-            (new.comment, new.severity) =
-                (fields[0].typed(), fields[1].picked().first().and_then(|place| severities[*place]));
+            new.comment = fields[0].typed();
+            new.severity = fields[1].picked().first().and_then(|place| severities[*place]);
             Ok(Submission::of(
                 command::EditFinding::new(key.clone(), old.clone(), Some(new)),
                 "The finding is saved.",
@@ -107,10 +107,8 @@ pub fn post(key: ReviewKey) -> Form {
     ];
     let first = Field::one_of("A preview comes next", verdicts.map(|(label, _)| Choice::new(label, "")));
     Form::new(format!("Post on {key}"), first, [Field::text("A note of your own", "", 3)], move |fields| {
-        let (key, verdict) = (
-            key.clone(),
-            fields[0].picked().first().map_or(ReviewVerdict::Comment, |place| verdicts[*place].1),
-        );
+        let key = key.clone();
+        let verdict = fields[0].picked().first().map_or(ReviewVerdict::Comment, |place| verdicts[*place].1);
         let note = Some(fields[1].typed()).filter(|note| !note.is_empty());
         Ok(Submission::then(
             command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone()),
@@ -122,7 +120,8 @@ pub fn post(key: ReviewKey) -> Form {
 }
 
 pub fn send(key: IssueKey, review: &Review) -> Form {
-    let (findings, requests) = (review.findings.clone(), review.requests());
+    let findings = review.findings.clone();
+    let requests = review.requests();
     let options = findings.iter().map(|it| {
         let asks_something = requests.contains(it);
         (Choice::new(format!("{} {}", tag(it), it.place().unwrap_or_default()), &it.comment), asks_something)

@@ -7,7 +7,8 @@ use super::{Field, Form, Submission};
 use crate::cx::Severity;
 
 pub fn answer(key: IssueKey, set: &QuestionSet) -> Option<Form> {
-    let (id, mut fields) = (set.id.clone(), set.questions.iter().map(question));
+    let id = set.id.clone();
+    let mut fields = set.questions.iter().map(question);
     Some(Form::new(format!("{key} asks"), fields.next()?, fields, move |fields| {
         let answers = fields.iter().map(Field::answer).collect();
         Ok(Submission::of(
@@ -50,7 +51,8 @@ pub fn edit(task: &Task) -> Form {
         switch("Rebase on a conflict", task.auto_rebase),
         switch("Dispatch new sub-issues", task.auto_dispatch_subs),
     ];
-    let (key, repo) = (task.key.clone(), task.repo.clone());
+    let key = task.key.clone();
+    let repo = task.repo.clone();
     Form::new(
         format!("Edit {key}"),
         Field::line("Model", task.model.as_deref().unwrap_or_default()),
@@ -85,15 +87,17 @@ pub fn handover(task: &Task) -> Form {
     })
 }
 
-pub fn move_house(task: &Task) -> Form {
-    let (key, from) = (task.key.clone(), task.host().unwrap_or(LOCAL_HOST));
+pub fn move_to_host(task: &Task) -> Form {
+    let key = task.key.clone();
+    let from = task.host().unwrap_or(LOCAL_HOST);
     let how = [
         Choice::new("Fetch its work first", ""),
         Choice::new(format!("{from} is lost for good"), "Go on from the last checkpoint that was fetched."),
     ];
     let to = Field::line("To: a name under `hosts`, or local", "");
     Form::new(format!("Move {key} from {from}"), to, [Field::one_of("How", how)], move |fields| {
-        let (host, lost) = (fields[0].typed(), fields[1].picked() == [1]);
+        let host = fields[0].typed();
+        let lost = fields[1].picked() == [1];
         let done = format!("{key} has moved to {host}.");
         Ok(Submission::of(command::Move::new(key.clone(), host).lost(lost), done))
     })
@@ -110,9 +114,10 @@ fn switched(field: &Field) -> Patch<bool> {
 
 pub fn split(task: &Task) -> Option<Form> {
     let shown = Some(task.split_to_approve().to_vec()).filter(|items| !items.is_empty())?;
-    let reason =
-        task.triage.as_ref().filter(|_| task.proposed_split.is_empty()).map(|triage| triage.reason.as_str());
-    let reason = reason.unwrap_or("Its coordinator proposes these. With none ticked, they are discarded");
+    let reason = match &task.triage {
+        Some(triage) if task.proposed_split.is_empty() => &triage.reason,
+        _ => "Its coordinator proposes these. With none ticked, they are discarded",
+    };
     let items = shown.iter().map(|item| {
         let after = if item.blocked_by.is_empty() {
             String::new()
@@ -122,7 +127,8 @@ pub fn split(task: &Task) -> Option<Form> {
         (Choice::new(format!("{}{after}", item.title), &item.description), true)
     });
     let then = Field::one_of("Then", [Choice::new("Dispatch them", ""), Choice::new("Only file them", "")]);
-    let (key, items) = (task.key.clone(), Field::any_of(reason, items));
+    let key = task.key.clone();
+    let items = Field::any_of(reason, items);
     Some(Form::new(format!("Split {key}"), items, [then], move |fields| {
         let approve = command::ApproveSplit::new(key.clone())
             .drop(unticked(&fields[0], shown.len()))
@@ -137,8 +143,8 @@ pub fn split(task: &Task) -> Option<Form> {
 
 pub fn replies(task: &Task) -> Form {
     let options = task.replies.iter().map(|reply| (Choice::new(&reply.text, &reply.about), true));
-    let (key, shown) =
-        (task.key.clone(), Vec::from_iter(task.replies.iter().map(|reply| reply.text.clone())));
+    let key = task.key.clone();
+    let shown = Vec::from_iter(task.replies.iter().map(|reply| reply.text.clone()));
     let field =
         Field::any_of("The ticked replies are posted in your name, and the others discarded", options);
     Form::new(format!("Replies on {key}"), field, [], move |fields| {

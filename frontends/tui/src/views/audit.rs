@@ -47,10 +47,6 @@ impl View for Audit {
         "audit".to_owned()
     }
 
-    fn place(&self) -> String {
-        self.crumb()
-    }
-
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::Audit::new(), |view: &mut Self, reply, _| {
             view.entries = reply.audit;
@@ -68,7 +64,8 @@ impl View for Audit {
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        (self.filter, self.pager) = (filter.clone(), Pager::following());
+        self.filter = filter.clone();
+        self.pager = Pager::following();
         true
     }
 
@@ -80,7 +77,8 @@ impl View for Audit {
             let rows = self.entries.iter().filter_map(|entry| {
                 let details: String =
                     entry.details.iter().map(|(name, value)| format!("  {name}={value}")).collect();
-                let (words, kind) = (format!("{}{details}", entry.action), entry.kind.to_string());
+                let words = format!("{}{details}", entry.action);
+                let kind = entry.kind.to_string();
                 let lead = format!("{:>4} {} {kind:8}", entry.number, cx.time(entry.at, "%m-%d %H:%M:%S"));
                 let style = if entry.kind == AuditKind::Failure { theme::BAD } else { theme::PLAIN };
                 self.filter

@@ -64,10 +64,6 @@ impl View for Checkpoints {
         format!("checkpoints {}", self.key)
     }
 
-    fn place(&self) -> String {
-        self.crumb()
-    }
-
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::Checkpoints::new(self.key.clone()), |view: &mut Self, reply, _| {
             view.list.set(reply.checkpoints.into_iter().rev().collect());

@@ -49,10 +49,6 @@ impl View for Config {
         "config".to_owned()
     }
 
-    fn place(&self) -> String {
-        self.crumb()
-    }
-
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::GetConfig::new(), |view: &mut Self, reply, _| {
             view.report = Some(reply);
@@ -83,7 +79,8 @@ impl View for Config {
 }
 
 fn backup(cx: &Cx<'_>) -> Form {
-    let (root, name) = (cx.options.root.clone(), format!("coli-{}.tar.gz", cx.time(cx.now, "%Y-%m-%d")));
+    let root = cx.options.root.clone();
+    let name = format!("coli-{}.tar.gz", cx.time(cx.now, "%Y-%m-%d"));
     // Beside the repository, where it cannot be committed.
     let suggested = root.parent().unwrap_or(&root).join(name);
     let field = Field::line("The file. It holds any keys that the config does", &suggested.to_string_lossy());

@@ -67,7 +67,8 @@ impl View for Costs {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        let (by, filter) = (Grouping::ALL[self.grouping.current], &self.filter);
+        let by = Grouping::ALL[self.grouping.current];
+        let filter = &self.filter;
         let is_recent = |at| cx.options.retention.is_none_or(|window| cx.now.since(at) <= window);
         let keeps = |name: &str, task: Option<&Task>| {
             task.map_or_else(|| filter.keeps(&[name]), |task| task::is_kept(task, filter))

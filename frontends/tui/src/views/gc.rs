@@ -106,7 +106,8 @@ impl Sweep {
         };
         let place = self.removed.len() + self.refusals.len() + 1;
         cx.flash(Severity::Note, format!("[{place}/{}] Removing {}", place + self.left.len(), name(&next)));
-        let (repo, path) = (next.repo.clone(), next.path.clone());
+        let repo = next.repo.clone();
+        let path = next.path.clone();
         let command = command::RemoveWorktree::new(repo, path).older_than_days(self.older_than_days);
         cx.send(command, move |result, cx| {
             match result {

@@ -42,10 +42,6 @@ impl View for Logs {
         "logs".to_owned()
     }
 
-    fn place(&self) -> String {
-        self.crumb()
-    }
-
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::DaemonLog::new().lines(LINES), |view: &mut Self, reply, _| {
             view.log = reply.log;
@@ -71,7 +67,8 @@ impl View for Logs {
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        (self.filter, self.pager) = (filter.clone(), Pager::following());
+        self.filter = filter.clone();
+        self.pager = Pager::following();
         true
     }
 

@@ -148,7 +148,7 @@ impl View for ProjectView {
     }
 
     fn task(&self) -> Option<&IssueKey> {
-        self.issues.task().filter(|_| self.tabs.current == ISSUES)
+        if self.tabs.current == ISSUES { self.issues.task() } else { None }
     }
 
     fn select(&mut self, key: &IssueKey) -> bool {

@@ -27,9 +27,9 @@ const COLUMNS: &[Column] = &[
     Column::filling("NOW").from(70),
 ];
 
-type Order = (&'static str, fn(&Task, &Task) -> Ordering);
+type Sorting = (&'static str, fn(&Task, &Task) -> Ordering);
 
-const ORDERS: &[Order] = &[
+const SORTINGS: &[Sorting] = &[
     ("need", |a, b| need(a).cmp(&need(b))),
     ("key", |a, b| a.key.cmp(&b.key)),
     ("status", |a, b| a.status.to_string().cmp(&b.status.to_string())),
@@ -49,7 +49,7 @@ fn cost(task: &Task) -> Option<u64> {
 #[derive(Default)]
 pub struct Tasks {
     list: List<IssueKey>,
-    order: usize,
+    sorting: usize,
     is_reversed: bool,
     filter: Filter,
 }
@@ -63,7 +63,7 @@ impl Named for Tasks {
 impl View for Tasks {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["o"], "sort", "Sort by the next column", |tasks, cx| {
-            tasks.order = (tasks.order + 1) % ORDERS.len();
+            tasks.sorting = (tasks.sorting + 1) % SORTINGS.len();
             tasks.enter(cx);
         }),
         bind(&["O"], "", "Reverse the order", |tasks, cx| {
@@ -76,7 +76,7 @@ impl View for Tasks {
     ];
 
     fn crumb(&self) -> String {
-        format!("tasks by {}{}", ORDERS[self.order].0, if self.is_reversed { ", reversed" } else { "" })
+        format!("tasks by {}{}", SORTINGS[self.sorting].0, if self.is_reversed { ", reversed" } else { "" })
     }
 
     fn place(&self) -> String {
@@ -85,7 +85,7 @@ impl View for Tasks {
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
         let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &self.filter)).collect();
-        tasks.sort_by(|a, b| ORDERS[self.order].1(a, b));
+        tasks.sort_by(|a, b| SORTINGS[self.sorting].1(a, b));
         if self.is_reversed {
             tasks.reverse();
         }

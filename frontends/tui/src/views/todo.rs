@@ -41,7 +41,8 @@ impl TodoView {
     }
 
     fn refresh(&mut self, cx: &mut Cx<'_>) {
-        (self.load, self.has_asked) = (Load::Waiting, true);
+        self.load = Load::Waiting;
+        self.has_asked = true;
         cx.ask(command::RefreshTodo::new(true), Self::on_list);
     }
 

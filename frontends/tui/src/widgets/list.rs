@@ -72,18 +72,21 @@ impl<K: PartialEq + Clone> List<K> {
     }
 
     fn go_to(&mut self, place: usize) {
-        (self.place, self.wanted) = (place, None);
+        self.place = place;
+        self.wanted = None;
     }
 
     /// Scrolls to the selection, and gives each visible item with its area and whether it is selected.
     pub fn visible(&mut self, area: Rect, item_height: u16) -> impl Iterator<Item = (&K, Rect, bool)> {
-        (self.area, self.item_height) = (area, item_height.max(1));
+        self.area = area;
+        self.item_height = item_height.max(1);
         let fit = usize::from(area.height / self.item_height).max(1);
         self.top = self
             .top
             .clamp((self.place + 1).saturating_sub(fit), self.place)
             .min(self.keys.len().saturating_sub(fit));
-        let (top, place) = (self.top, self.place);
+        let top = self.top;
+        let place = self.place;
         self.keys.iter().skip(top).take(fit).enumerate().map(move |(row, key)| {
             let slot = Rect { height: item_height, ..text::below(area, text::columns(row) * item_height) };
             (key, slot.intersection(area), top + row == place)

@@ -54,7 +54,8 @@ pub struct Patch {
 
 impl Default for Patch {
     fn default() -> Self {
-        let (paths, items) = (List::default(), List::default());
+        let paths = List::default();
+        let items = List::default();
         Self {
             files: Vec::new(),
             notes: Vec::new(),
@@ -75,7 +76,8 @@ impl Patch {
 
     pub fn set(&mut self, files: Vec<File>, notes: Vec<Note>) {
         let before = self.paths.selected().cloned();
-        (self.files, self.notes) = (files, notes);
+        self.files = files;
+        self.notes = notes;
         self.paths.set(self.files.iter().map(|file| file.path.clone()).collect());
         if self.paths.selected() == before.as_ref() { self.lay_out() } else { self.start_file() }
     }
@@ -120,12 +122,13 @@ impl Patch {
     }
 
     pub fn toggle_mark(&mut self) {
-        self.mark = self.items.selected().map(|item| item.line).filter(|_| self.mark.is_none());
+        self.mark = if self.mark.is_none() { self.items.selected().map(|item| item.line) } else { None };
     }
 
     /// The marked lines, or else the selected one. The mark is gone after it.
     pub fn take_marked(&mut self) -> Option<(&File, &[Line])> {
-        let (file, here) = (self.files.get(self.paths.place())?, self.items.selected()?.line);
+        let file = self.files.get(self.paths.place())?;
+        let here = self.items.selected()?.line;
         let mark = self.mark.take().unwrap_or(here);
         Some((file, file.lines.get(mark.min(here)..=mark.max(here))?))
     }
@@ -135,7 +138,9 @@ impl Patch {
     }
 
     fn start_file(&mut self) {
-        (self.items, self.shift, self.mark) = (List::default(), 0, None);
+        self.items = List::default();
+        self.shift = 0;
+        self.mark = None;
         self.syntax = Syntax::of(self.files.get(self.paths.place()).map_or("", |file| &file.path));
         self.lay_out();
     }
@@ -238,7 +243,8 @@ impl Scrolls for Patch {
 }
 
 fn counts(file: &File) -> Row {
-    let (added, removed) = (format!("+{}", file.added), format!("-{} ", file.removed));
+    let added = format!("+{}", file.added);
+    let removed = format!("-{} ", file.removed);
     text::join([text::span(theme::GOOD, added), text::span(theme::BAD, removed)], " ")
 }
 

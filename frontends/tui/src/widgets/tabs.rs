@@ -19,7 +19,8 @@ impl Tabs {
 
     /// Goes to the first, if the current one is no longer among them.
     pub fn offer(&mut self, names: &'static [&'static str]) {
-        (self.names, self.current) = (names, if self.current < names.len() { self.current } else { 0 });
+        self.names = names;
+        self.current = if self.current < names.len() { self.current } else { 0 };
     }
 
     pub fn next(&mut self) {

@@ -6,7 +6,7 @@ use coli_providers::ProviderError;
 use super::Rules;
 use crate::entity::agenda::{Intent, Lane, OrderState};
 use crate::kinds::plan::filing::Filed;
-use crate::kinds::plan::notes::{Step, Writing};
+use crate::kinds::plan::notes::{Writing, WritingStep};
 use crate::kinds::plan::{Progress, graph};
 use crate::support::digest::Digest;
 use crate::world::mail::plan::Design;
@@ -14,14 +14,14 @@ use crate::world::mail::plan::Design;
 impl Rules<'_> {
     pub(super) fn publish(&mut self, id: &OperationId, revision: Option<u64>) -> Result<OrderState, Error> {
         self.require_revision(revision)?;
-        if let Some(order_state) = self.join(|step| *step == Step::Publish, false) {
+        if let Some(order_state) = self.join(|step| *step == WritingStep::Publish, false) {
             return Ok(order_state);
         }
         self.require_idle()?;
         match self.plan.parts() {
             Err(error) => Err(Error::wrong_state(format!("{error} So it cannot be told from the prose."))),
             Ok((prose, _)) if prose.is_empty() => Err(self.refusal("and has no prose to publish")),
-            Ok(_) => Ok(self.intend(id, Step::Publish, false)),
+            Ok(_) => Ok(self.intend(id, WritingStep::Publish, false)),
         }
     }
 
@@ -53,15 +53,19 @@ impl Rules<'_> {
             .at(self.cx.now)
             .issues(plan.issues.clone())
             .build();
-        if let Some(order_state) = self.join(|step| *step != Step::Publish, dispatch) {
+        if let Some(order_state) = self.join(|step| *step != WritingStep::Publish, dispatch) {
             return Ok(order_state);
         }
         self.require_idle()?;
-        Ok(self.intend(id, Step::File { approval, milestones: self.plan.milestones.clone() }, dispatch))
+        Ok(self.intend(
+            id,
+            WritingStep::File { approval, milestones: self.plan.milestones.clone() },
+            dispatch,
+        ))
     }
 
     /// An order for what is under way waits for that, and has it tried now if it is held up.
-    fn join(&mut self, is_same: fn(&Step) -> bool, dispatch: bool) -> Option<OrderState> {
+    fn join(&mut self, is_same: fn(&WritingStep) -> bool, dispatch: bool) -> Option<OrderState> {
         let Intent { id, action } =
             self.notes.agenda.outbox.first_mut().filter(|it| is_same(&it.action.step))?;
         if dispatch {
@@ -72,12 +76,12 @@ impl Rules<'_> {
         Some(order_state)
     }
 
-    fn intend(&mut self, id: &OperationId, step: Step, dispatches: bool) -> OrderState {
+    fn intend(&mut self, id: &OperationId, step: WritingStep, dispatches: bool) -> OrderState {
         self.plan.error = None;
         self.notes.agenda.intend(id, Writing { step, dispatches })
     }
 
-    pub(super) fn writing(&self) -> Option<&Step> {
+    pub(super) fn writing(&self) -> Option<&WritingStep> {
         Some(&self.notes.agenda.outbox.first()?.action.step)
     }
 
@@ -105,13 +109,15 @@ impl Rules<'_> {
                 self.end_writing(Err(Error::new(ErrorCode::Conflict, words)));
             }
             Ok(Progress::Filed(filed)) => {
-                if let Step::File { approval, .. } = std::mem::replace(&mut writing.step, Step::Revise) {
+                if let WritingStep::File { approval, .. } =
+                    std::mem::replace(&mut writing.step, WritingStep::Revise)
+                {
                     self.on_filed(approval, filed);
                 }
             }
             Ok(Progress::NameIsFree) => self.notes.free_name = Some(self.plan.title.clone()),
-            Ok(_) if writing.step == Step::Revise && writing.dispatches => {
-                writing.step = Step::Dispatch;
+            Ok(_) if writing.step == WritingStep::Revise && writing.dispatches => {
+                writing.step = WritingStep::Dispatch;
                 self.notes.revised.clear();
             }
             Ok(_) => {

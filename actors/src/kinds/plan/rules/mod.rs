@@ -9,7 +9,7 @@ use coli_protocol::{
 };
 use coli_providers::ProviderError;
 
-use super::notes::Step;
+use super::notes::WritingStep;
 use super::{Duty, Notes, Progress, Record, graph, no_plan};
 use crate::entity::agenda::{Lane, OrderState};
 use crate::entity::chat::Chat;
@@ -157,7 +157,7 @@ impl Rules<'_> {
         graph::validate(plan, cx.settings, cx.agents);
         plan.is_published = plan.project.is_some() && Digest::of(&plan.prose()) == notes.shared_prose;
         plan.status = match notes.agenda.outbox.first().map(|intent| &intent.action.step) {
-            Some(Step::Publish) => PlanStatus::Publishing,
+            Some(WritingStep::Publish) => PlanStatus::Publishing,
             Some(_) => PlanStatus::Approving,
             None if notes.turn.is_some() => PlanStatus::Planning,
             None if notes.sessions.terminal().is_some() => PlanStatus::Attached,

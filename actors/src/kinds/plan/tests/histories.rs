@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::entity::Input;
 use crate::entity::tests::{History, Simulated, pick, seeded};
 use crate::kinds::plan::filing::Filed;
-use crate::kinds::plan::notes::Step;
+use crate::kinds::plan::notes::WritingStep;
 use crate::kinds::plan::{Duty, Progress, Record};
 use crate::settings::RepoChoice;
 use crate::world::mail::plan::{Beginning, Design, News, Order};
@@ -42,8 +42,8 @@ impl Simulated for Record {
         Some(match duty {
             Duty::Prepare(_) => Progress::Prepared("/plan".into(), Vec::new()),
             Duty::Write(id) => match &self.notes.agenda.intent(id).unwrap().step {
-                Step::Publish => Progress::Published(design(&self.plan.prose())),
-                Step::File { approval, .. } => {
+                WritingStep::Publish => Progress::Published(design(&self.plan.prose())),
+                WritingStep::File { approval, .. } => {
                     let keys =
                         (1..=approval.issues.len()).map(|number| format!("LOC-{number}").parse().unwrap());
                     let project = design("").project;
@@ -54,7 +54,7 @@ impl Simulated for Record {
                         unmentioned: Vec::new(),
                     })
                 }
-                Step::Revise | Step::Dispatch => Progress::Done,
+                WritingStep::Revise | WritingStep::Dispatch => Progress::Done,
             },
             Duty::Clear(_) | Duty::WatchTerminal(_) | Duty::PostEdit(_) | Duty::RemoveWorktree => {
                 Progress::Done

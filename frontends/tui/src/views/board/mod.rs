@@ -70,15 +70,17 @@ impl Board {
             column.set(tasks.iter().filter(|it| column_of(it) == place).map(|it| it.key.clone()).collect());
         }
         let has_followed = followed.as_ref().is_some_and(|key| self.select(key));
-        if let Some(first) =
-            tasks.first().filter(|_| !has_followed && (followed.is_none() || self.task().is_none()))
+        if !has_followed
+            && (followed.is_none() || self.task().is_none())
+            && let Some(first) = tasks.first()
         {
             self.select(&first.key);
         }
     }
 
     fn title(&self, place: usize, is_shown: bool) -> Row {
-        let ((name, style), count) = (COLUMNS[place], self.columns[place].keys().len());
+        let (name, style) = COLUMNS[place];
+        let count = self.columns[place].keys().len();
         let style = match count {
             0 => theme::QUIET,
             _ if place == self.current => style.patch(theme::STRONG),
@@ -101,12 +103,14 @@ impl Board {
         let slots: [Rect; 7] = Layout::horizontal(widths.map(Constraint::Length)).areas(area);
         for (place, slot) in slots.into_iter().enumerate() {
             let slot = Rect { x: slot.x + 1, width: slot.width.saturating_sub(1), ..slot };
-            let (title, column) = (self.title(place, true), &mut self.columns[place]);
+            let title = self.title(place, true);
+            let column = &mut self.columns[place];
             column.hide();
             if slot.is_empty() {
                 continue;
             }
-            let (cards, count) = (text::below(slot, 1), column.keys().len());
+            let cards = text::below(slot, 1);
+            let count = column.keys().len();
             let height = card::height(cards.height, count);
             let overflows = count > usize::from(cards.height / height);
             let position = text::row(

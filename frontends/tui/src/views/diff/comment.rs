@@ -48,7 +48,8 @@ fn successor<'a>(line: &Line, old: &[Line], new: &'a [Line]) -> Option<&'a Line>
             |at: Option<usize>| lines.get(at?).filter(|it| it.kind != Kind::Note).map(|it| it.text.clone());
         (code(at.checked_sub(1)), code(Some(at + 1)))
     };
-    let (was_at, candidates) = (old.iter().position(|own| own == line)?, alike(new));
+    let was_at = old.iter().position(|own| own == line)?;
+    let candidates = alike(new);
     let is_unique = candidates.len() == 1 && alike(old).len() == 1;
     let same =
         candidates.into_iter().filter(|&at| is_unique || neighbours(new, at) == neighbours(old, was_at));

@@ -65,7 +65,8 @@ impl Diff {
             4,
         );
         cx.form(Form::new(format!("Comment on {path}:{}", line.number), field, [], move |fields| {
-            let (mut comments, text) = (comments.borrow_mut(), fields[0].typed());
+            let mut comments = comments.borrow_mut();
+            let text = fields[0].typed();
             comments.retain(|comment| !comment.is_on(&path, &line));
             if !text.is_empty() {
                 comments.push(Comment { path: path.clone(), line: line.clone(), text });
@@ -76,8 +77,9 @@ impl Diff {
     }
 
     fn send(&mut self, cx: &mut Cx<'_>) {
-        let (key, comments, sent) =
-            (self.key.clone(), Rc::clone(&self.comments), self.comments.borrow().clone());
+        let key = self.key.clone();
+        let comments = Rc::clone(&self.comments);
+        let sent = self.comments.borrow().clone();
         if sent.is_empty() {
             return cx.flash(Severity::Note, "There are no comments to send. c writes one.");
         }

@@ -177,7 +177,8 @@ impl Named for Issues {
             let custom = cx.options.views.iter().find(|view| view.name.eq_ignore_ascii_case(name));
             let custom =
                 custom.ok_or_else(|| format!("There is no custom view {name:?} in views/*.json."))?;
-            (issues.custom, issues.query) = (Some(custom.name.clone()), custom.filter.clone());
+            issues.custom = Some(custom.name.clone());
+            issues.query = custom.filter.clone();
         }
         Ok(issues)
     }

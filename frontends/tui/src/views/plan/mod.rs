@@ -160,16 +160,20 @@ impl View for PlanView {
         self.pager.invalidate();
         let project = match cx.state.plan(&self.id) {
             // Of several plans for one project, only the newest is the one that opening it would pull for.
-            Some(plan) => plan
-                .project
-                .as_ref()
-                .filter(|_| {
-                    cx.state.plans().all(|it| it.project != plan.project || it.created_at <= plan.created_at)
-                })
-                .map(ToString::to_string),
+            Some(plan)
+                if cx
+                    .state
+                    .plans()
+                    .any(|it| it.project == plan.project && it.created_at > plan.created_at) =>
+            {
+                None
+            }
+            Some(plan) => plan.project.as_ref().map(ToString::to_string),
             None => Some(self.id.to_string()),
         };
-        if let Some(project) = project.filter(|_| self.is_opening) {
+        if self.is_opening
+            && let Some(project) = project
+        {
             let open = command::NewPlan::new().project(project).root(cx.options.root.clone());
             cx.ask(open, |view: &mut Self, reply, _| {
                 view.id = reply.plan.id;

@@ -48,10 +48,6 @@ impl View for Document {
         format!("review {}", self.key)
     }
 
-    fn place(&self) -> String {
-        self.crumb()
-    }
-
     fn enter(&mut self, _: &mut Cx<'_>) {
         self.pager.invalidate();
     }

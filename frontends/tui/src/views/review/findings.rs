@@ -38,7 +38,8 @@ impl Findings {
     fn follow(&mut self, cx: &mut Cx<'_>) {
         let Some(review) = cx.state.review(&self.key) else { return };
         if self.commit != review.commit {
-            (self.commit, self.load) = (review.commit.clone(), Load::Waiting);
+            self.commit = review.commit.clone();
+            self.load = Load::Waiting;
             cx.ask(command::ReviewDiff::new(self.key.clone()), Self::show_diff);
         }
         self.findings.clone_from(&review.findings);
@@ -81,7 +82,8 @@ impl Findings {
 
     fn ask(&mut self, cx: &mut Cx<'_>) {
         let question = self.patch.take_marked().and_then(|(file, lines)| {
-            let (from, to) = (lines.iter().find_map(new_number)?, lines.iter().rev().find_map(new_number)?);
+            let from = lines.iter().find_map(new_number)?;
+            let to = lines.iter().rev().find_map(new_number)?;
             Some(LineQuestion::builder().file(&file.path).from(from).to(to).build())
         });
         match question {
@@ -105,21 +107,23 @@ impl Findings {
 }
 
 fn new_number(line: &Line) -> Option<u32> {
-    u32::try_from(line.number).ok().filter(|_| matches!(line.kind, Kind::Added | Kind::Kept))
+    if matches!(line.kind, Kind::Added | Kind::Kept) { u32::try_from(line.number).ok() } else { None }
 }
 
 fn notes(findings: &[Finding], files: &[File]) -> Vec<Note> {
     let note = |finding: &Finding| {
         let anchor = patch::anchor_of(files, finding);
-        let place =
-            finding.place().filter(|_| anchor.is_none()).map(|place| format!(" {place}")).unwrap_or_default();
+        let place = match (anchor, finding.place()) {
+            (None, Some(place)) => format!(" {place}"),
+            _ => String::new(),
+        };
         Note {
             at: anchor.unwrap_or_default(),
             style: theme::style(tone(finding)),
             text: format!("[{}]{place} {}", tag(finding), finding.comment),
         }
     };
-    findings.iter().filter(|_| !files.is_empty()).map(note).collect()
+    if files.is_empty() { Vec::new() } else { findings.iter().map(note).collect() }
 }
 
 impl OnReview for Findings {
@@ -157,10 +161,6 @@ impl View for Findings {
 
     fn crumb(&self) -> String {
         format!("findings {}", self.key)
-    }
-
-    fn place(&self) -> String {
-        self.crumb()
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {

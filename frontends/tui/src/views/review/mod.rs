@@ -95,7 +95,8 @@ fn changes_reviews(update: &Update) -> bool {
 /// One line on where it stands: what is wrong, or what its agent is doing.
 fn status_line(review: &Review, cx: &Cx<'_>) -> Row {
     let doing = review.session.as_ref().and_then(|id| cx.state.session(id)?.activity.last());
-    let trouble = review.error.as_ref().or(review.problem.as_ref().filter(|_| review.session.is_none()));
+    let problem = if review.session.is_none() { review.problem.as_ref() } else { None };
+    let trouble = review.error.as_ref().or(problem);
     let detail = match (trouble, doing) {
         (Some(trouble), _) => text::span(theme::BAD, trouble),
         (None, Some(line)) => text::span(theme::QUIET, &line.text),

@@ -24,7 +24,8 @@ impl Preview {
     }
 
     fn post(&mut self, cx: &mut Cx<'_>) {
-        let (verdict, discard_unsent) = (self.preview.payload.verdict, self.preview.unsent_review);
+        let verdict = self.preview.payload.verdict;
+        let discard_unsent = self.preview.unsent_review;
         let question = match discard_unsent {
             Some(_) => format!("Delete your unsent review there, and post this as {verdict}?"),
             None => review::post_question(&self.key, verdict),

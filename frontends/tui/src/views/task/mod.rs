@@ -180,8 +180,8 @@ impl View for TaskView {
     }
 
     fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        (self.filter, self.tabs.current) =
-            (filter.clone(), if filter.is_empty() { self.tabs.current } else { ACTIVITY });
+        self.filter = filter.clone();
+        self.tabs.current = if filter.is_empty() { self.tabs.current } else { ACTIVITY };
         self.pagers[ACTIVITY].invalidate();
         true
     }
