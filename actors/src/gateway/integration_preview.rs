@@ -32,7 +32,7 @@ pub async fn preview(mut tasks: Vec<Task>, world: &World) -> Result<Integration,
         _ => world.default_base(repo).await?,
     };
     let base_commit =
-        git.resolve(repo, &world.start_point(world.forge_for(repo)?, repo, &base).await?).await?;
+        git.require_commit(repo, &world.start_point(world.forge_for(repo)?, repo, &base).await?).await?;
     let mut sources = Vec::new();
     let mut problems = Vec::new();
     for task in &tasks {
@@ -131,7 +131,7 @@ async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<O
     };
     let tip = match record.lag(world).await? {
         Some(Lag::CheckedOut { ahead, .. }) => ahead,
-        _ => world.git.resolve(&task.repo_path, &format!("refs/heads/{branch}")).await?,
+        _ => world.git.require_commit(&task.repo_path, &format!("refs/heads/{branch}")).await?,
     };
     let has_moved = tip != head;
     let has_uncommitted_work = record.has_uncommitted_work(world).await?;

@@ -1,7 +1,7 @@
 //! Private directories and exclusive locks.
 
 use std::fs::{self, DirBuilder, File, Permissions, TryLockError};
-use std::io;
+use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
@@ -9,6 +9,25 @@ use std::path::Path;
 pub fn create_private_dir(path: &Path) -> io::Result<()> {
     DirBuilder::new().recursive(true).mode(0o700).create(path)?;
     fs::set_permissions(path, Permissions::from_mode(0o700))
+}
+
+/// Turns "there is no such file" into `None`.
+pub fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// Writes a file that only this user can read, and its directory if need be. It is whole on the disk before it gets
+/// its name.
+pub fn write_durably(path: &Path, mut content: impl Read) -> io::Result<File> {
+    let dir = path.parent().unwrap_or(path);
+    fs::create_dir_all(dir)?;
+    let mut file = tempfile::NamedTempFile::new_in(dir)?;
+    io::copy(&mut content, &mut file)?;
+    file.as_file().sync_all()?;
+    Ok(file.persist(path)?)
 }
 
 /// An exclusive lock on a file, held until it is dropped or its process ends.

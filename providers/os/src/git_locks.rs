@@ -4,7 +4,7 @@
 //! process could be that: none has the file open, and no git that is as old as the file runs in the repository.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -69,11 +69,7 @@ fn places_of(common_dir: &Path) -> io::Result<Vec<PathBuf>> {
     // A submodule's directory is inside that of its parent.
     let outermost = common_dir.ancestors().filter(|dir| dir.ends_with(".git")).last();
     let mut places = Vec::from_iter(outermost.unwrap_or(&common_dir).parent().map(Path::to_owned));
-    let linked = match fs::read_dir(common_dir.join("worktrees")) {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(places),
-        linked => linked?,
-    };
-    for entry in linked {
+    for entry in crate::if_found(fs::read_dir(common_dir.join("worktrees")))?.into_iter().flatten() {
         let git_dir = entry?.path();
         let Ok(link) = fs::read_to_string(git_dir.join("gitdir")) else { continue };
         places.extend(git_dir.join(link.trim_end()).parent().and_then(|dir| dir.canonicalize().ok()));

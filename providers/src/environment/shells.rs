@@ -1,7 +1,7 @@
 //! Each repository's shell. The plain part is in a file, and the rest in memory and in the [vault](super::vault).
 
 use std::collections::BTreeMap;
-use std::io::{self, ErrorKind, Write};
+use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -173,13 +173,7 @@ impl Shells {
         if text != serde_json::to_vec(before)? {
             self.hold(shells.iter().filter(|(repo, shell)| before.get(*repo) == Some(shell))).await;
             let file = self.file.clone();
-            spawn_blocking(move || {
-                let mut new = tempfile::NamedTempFile::new_in(file.with_file_name(""))?;
-                new.write_all(&text)?;
-                new.as_file().sync_all()?;
-                Ok::<_, io::Error>(new.persist(file).map(drop)?)
-            })
-            .await??;
+            spawn_blocking(move || coli_os::write_durably(&file, text.as_slice())).await??;
         }
         self.hold(shells.iter()).await;
         Ok(())

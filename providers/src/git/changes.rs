@@ -42,15 +42,14 @@ impl Git {
         if !test_paths.is_empty() {
             // As a plain pathspec `*.spec.ts` reaches every depth, and as a glob `**/a` reaches the root.
             let patterns = test_paths.iter().flat_map(|it| [format!(":(top){it}"), format!(":(glob){it}")]);
-            let named = diff(&["--name-only", "-z"]).args(patterns).run().await?;
-            tests.extend(named.records().map(|path| path.to_string_lossy().into_owned()));
+            tests.extend(diff(&["--name-only", "-z"]).args(patterns).run().await?.names());
         }
         let listing = diff(&["--raw", "--no-abbrev", "-z", "--find-renames"]);
         let patch = diff(&["--unified=3", "--patch", "--find-renames", "--no-ext-diff", "--no-textconv"]);
         let (listing, patch) = tokio::try_join!(listing.run(), patch.run_for_excerpt())?;
         let (text, mut files) = (patch.text(), Vec::new());
         let (mut lines, last_read) = lines_by_file(&text);
-        let mut records = listing.records().map(|record| record.to_string_lossy().into_owned());
+        let mut records = listing.names();
         let mut blobs = Vec::new();
         while let Some(facts) = records.next() {
             let [_, mode, _, blob, status] = Vec::from_iter(facts.split(' '))[..] else { break };

@@ -76,8 +76,9 @@ impl Git {
         Ok(checkouts)
     }
 
-    /// The checkout in which `branch` must not be moved: one that is on it, or is rebasing or bisecting it.
-    pub(super) async fn holder_of(&self, repo: &Path, branch: &str) -> Result<Option<PathBuf>> {
+    /// The checkouts in which `branch` must not be moved: those that are on it, or are rebasing or bisecting it.
+    pub(super) async fn holders_of(&self, repo: &Path, branch: &str) -> Result<Vec<PathBuf>> {
+        let mut holders = Vec::new();
         for checkout in self.checkouts(repo).await? {
             let is_holder = match &checkout.branch {
                 _ if checkout.is_bare || checkout.is_prunable => false,
@@ -88,10 +89,10 @@ impl Git {
                 }
             };
             if is_holder {
-                return Ok(Some(checkout.path));
+                holders.push(checkout.path);
             }
         }
-        Ok(None)
+        Ok(holders)
     }
 
     /// The directory that the file `.git` in `dir` names. A main checkout has no such file.
@@ -110,6 +111,11 @@ impl Git {
             return Ok(usual.components().collect());
         }
         Ok(self.command(dir, "rev-parse").arg("--absolute-git-dir").run().await?.path())
+    }
+
+    /// One of coli's own files about a checkout.
+    pub(super) async fn own_file(&self, dir: &Path, name: &str) -> Result<PathBuf> {
+        Ok(self.git_dir(dir).await?.join(name))
     }
 
     /// The directory that all the worktrees of a repository share.
@@ -170,9 +176,8 @@ impl Git {
 
     pub(super) async fn unmerged_files(&self, dir: &Path) -> Result<Vec<String>> {
         let listing = self.command(dir, "ls-files").args(["--unmerged", "-z"]).run().await?;
-        let entries = listing.records().map(OsStr::to_string_lossy);
-        let mut files: Vec<_> =
-            entries.filter_map(|entry| Some(entry.split_once('\t')?.1.to_owned())).collect();
+        let mut files =
+            Vec::from_iter(listing.names().filter_map(|it| Some(it.split_once('\t')?.1.to_owned())));
         files.dedup();
         Ok(files)
     }

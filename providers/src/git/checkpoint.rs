@@ -94,8 +94,7 @@ impl TaskReplica {
         }
         let is_clean = files + found.written.len() + found.staged.len() == 0;
         let mut content = if is_clean {
-            let tree = git.command(dir, "rev-parse").arg(format!("{}^{{tree}}", found.head)).run().await?;
-            Content { tree: tree.text(), head: found.head, ..Content::default() }
+            Content { tree: git.tree_of(dir, &found.head).await?, head: found.head, ..Content::default() }
         } else {
             let raw = git.raw(dir, &found.head).await?;
             let content = git.store_files(dir, &raw, found).await;

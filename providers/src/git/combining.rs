@@ -38,14 +38,15 @@ pub enum Combined {
 
 impl Git {
     pub async fn trial_merge(&self, repo: &Path, ours: &str, theirs: &str) -> Result<TrialMerge> {
-        self.quarantine(repo).await?.merge_trees(repo, ours, theirs).await
+        let quarantine = self.quarantine(repo).await?;
+        quarantine.git.merge_trees(repo, ours, theirs).await
     }
 
     /// It writes objects, so in the operator's repository it needs a quarantine.
     pub(super) async fn merge_trees(&self, repo: &Path, ours: &str, theirs: &str) -> Result<TrialMerge> {
         let flags = ["--write-tree", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"];
         let merged = self.command(repo, "merge-tree").args(flags).args([ours, theirs]).attempt().await?;
-        let mut records = merged.records().map(|record| record.to_string_lossy().into_owned());
+        let mut records = merged.names();
         match (merged.code(), records.next()) {
             (Some(0), Some(tree)) => Ok(TrialMerge::Clean(tree)),
             (Some(1), Some(_)) => Ok(TrialMerge::Conflicts(records.collect())),
@@ -60,7 +61,8 @@ impl Git {
         base: &str,
         heads: &[&str],
     ) -> Result<Vec<Vec<String>>> {
-        let git = self.quarantine(repo).await?;
+        let quarantine = self.quarantine(repo).await?;
+        let git = &quarantine.git;
         let (mut tip, mut unmerged, mut conflicts) = (base.to_owned(), Vec::new(), Vec::new());
         for head in heads {
             let (merge, mut files) = (git.merge_trees(repo, &tip, head).await?, BTreeSet::new());
@@ -85,12 +87,12 @@ impl Git {
     /// The files that differ between `tip` and where it left `start`. A checkpoint's checklist is no work.
     pub async fn touched_files(&self, repo: &Path, tip: &str, start: &str) -> Result<Vec<String>> {
         let fork = self.fork_point(repo, tip, &self.require_commit_at_home(repo, start).await?).await?;
-        let listing =
-            self.command(repo, "diff-tree").args(["-r", "--name-only", "-z", &fork, tip, "--"]).run().await?;
-        Ok(listing
-            .records()
-            .filter(|path| *path != CHECKLIST_FILE)
-            .map(|path| path.to_string_lossy().into_owned())
+        Ok(self
+            .differing(repo, &[&fork, tip])
+            .run()
+            .await?
+            .names()
+            .filter(|path| path != CHECKLIST_FILE)
             .collect())
     }
 

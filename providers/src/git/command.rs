@@ -41,6 +41,11 @@ impl Git {
         self.command_below(dir, subcommand).env("GIT_CEILING_DIRECTORIES", dir.parent().unwrap_or(dir))
     }
 
+    /// Lists the paths that differ between two trees.
+    pub(super) fn differing<'a>(&'a self, dir: &'a Path, args: &[&str]) -> Invocation<'a> {
+        self.command(dir, "diff-tree").args(["-r", "--name-only", "-z"]).args(args).arg("--")
+    }
+
     /// `git SUBCOMMAND` in the repository that `dir` is in.
     pub(super) fn command_below<'a>(&'a self, dir: &'a Path, subcommand: &'static str) -> Invocation<'a> {
         let usual = ENVIRONMENT.iter().map(|&(name, value)| (name.into(), value.into()));
@@ -273,6 +278,11 @@ impl Finished {
     /// The records of output that was asked for with `-z`.
     pub fn records(&self) -> impl Iterator<Item = &OsStr> {
         paths_in(self.bytes())
+    }
+
+    /// The [records](Self::records), as text.
+    pub fn names(&self) -> impl Iterator<Item = String> {
+        self.records().map(|record| record.to_string_lossy().into_owned())
     }
 
     fn line(&self) -> &[u8] {

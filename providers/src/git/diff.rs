@@ -17,8 +17,8 @@ impl TaskReplica {
         let (start, dir) = (self.commit_of(start_point).await?, &worktree.path);
         self.follow(worktree).await?;
         let patch = match self.owns(dir).await? {
-            true => self.there.checkout_patch(dir, &self.there.git_dir(dir).await?, &start).await?,
-            false => self.home.branch_patch(self.repo(), worktree, &start).await?,
+            true => self.there.checkout_patch(dir, &start).await?,
+            false => return self.home.branch_diff(self.repo(), worktree, &start).await,
         };
         Ok(truncated(String::from_utf8_lossy(&patch).into_owned(), DIFF_LIMIT))
     }
@@ -35,7 +35,7 @@ impl Git {
         Ok(truncated(String::from_utf8_lossy(patch.bytes()).into_owned(), DIFF_LIMIT))
     }
 
-    async fn branch_patch(&self, repo: &Path, worktree: &Worktree, start: &str) -> Result<Vec<u8>> {
+    async fn branch_diff(&self, repo: &Path, worktree: &Worktree, start: &str) -> Result<String> {
         let Some(tip) = self.commit_at(repo, &branch_ref(&worktree.branch)).await? else {
             return Err(ProviderError::NotFound(format!(
                 "The worktree {} and the branch {} are both gone, so there is no change to show.",
@@ -43,17 +43,16 @@ impl Git {
                 worktree.branch
             )));
         };
-        let fork = self.fork_point(repo, &tip, start).await?;
-        Ok(self.patch(repo, "diff-tree").args([&fork, &tip, "--"]).run_for_excerpt().await?.bytes().to_vec())
+        self.diff_between(repo, &self.fork_point(repo, &tip, start).await?, &tip).await
     }
 
-    async fn checkout_patch(&self, dir: &Path, git_dir: &Path, start: &str) -> Result<Vec<u8>> {
+    async fn checkout_patch(&self, dir: &Path, start: &str) -> Result<Vec<u8>> {
         let fork = self.fork_point(dir, &self.require_commit(dir, "HEAD").await?, start).await?;
         let mut patch =
             self.patch(dir, "diff-index").args([&fork, "--"]).run_for_excerpt().await?.bytes().to_vec();
         let untracked = self.untracked_work(dir).await?;
         if !untracked.is_empty() && patch.len() <= DIFF_LIMIT {
-            let scratch = git_dir.join(format!("coli-diff-{}", uuid::Uuid::new_v4()));
+            let scratch = self.own_file(dir, &format!("coli-diff-{}", uuid::Uuid::new_v4())).await?;
             let additions = self.untracked_patch(dir, &scratch, &untracked).await;
             self.remove_dir(&scratch).await?;
             patch.extend(additions?);

@@ -13,6 +13,8 @@ use crate::{ProviderError, Result};
 
 /// Names files to copy, in the syntax of `.gitignore`.
 pub(super) const INCLUDE_FILE: &str = ".worktreeinclude";
+const COPIED_FILE: &str = "coli-copied";
+const SOURCE_FILE: &str = "coli-copied-from";
 
 impl Replica {
     /// Safe to repeat. `copy` has paths and globs from the repository's root. Gives warnings.
@@ -48,8 +50,8 @@ impl Replica {
         guarded.dedup();
         let mut listing = nul_terminated(&guarded);
         listing.truncate(FILE_LIMIT as usize);
-        git.write(&git.copied_file(dir).await?, &listing).await?;
-        git.write(&git.source_file(dir).await?, self.lender().as_os_str().as_bytes()).await?;
+        git.write(&git.own_file(dir, COPIED_FILE).await?, &listing).await?;
+        git.write(&git.own_file(dir, SOURCE_FILE).await?, self.lender().as_os_str().as_bytes()).await?;
         self.refresh_copies(dir, &files).await?;
 
         files.iter().for_each(|file| _ = named.remove(file.as_os_str()));
@@ -142,19 +144,11 @@ impl Git {
 
     /// Those nearest the root come first.
     pub(super) async fn copied_files(&self, dir: &Path) -> Result<Vec<PathBuf>> {
-        Ok(paths_in(&self.read(&self.copied_file(dir).await?).await?).map(PathBuf::from).collect())
+        Ok(paths_in(&self.read(&self.own_file(dir, COPIED_FILE).await?).await?).map(PathBuf::from).collect())
     }
 
     /// The checkout that files were copied from.
     pub(super) async fn source_of_copies(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(OsStr::from_bytes(&self.read(&self.source_file(dir).await?).await?).into())
-    }
-
-    async fn source_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-copied-from"))
-    }
-
-    async fn copied_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-copied"))
+        Ok(OsStr::from_bytes(&self.read(&self.own_file(dir, SOURCE_FILE).await?).await?).into())
     }
 }

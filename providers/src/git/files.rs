@@ -108,7 +108,7 @@ impl Git {
         self.host.edit(edits).await.map_err(cannot_change)
     }
 
-    pub(super) async fn remove_dir(&self, path: &Path) -> Result<()> {
+    pub(crate) async fn remove_dir(&self, path: &Path) -> Result<()> {
         let removed = self.host.remove_dir(path).await;
         removed.map_err(|cause| ProviderError::system(format!("Cannot remove {cause}."), &cause))
     }

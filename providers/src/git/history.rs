@@ -17,7 +17,7 @@ impl Git {
         Ok(found.map(|commit| commit.text()))
     }
 
-    pub(crate) async fn require_commit(&self, dir: &Path, revision: &str) -> Result<String> {
+    pub async fn require_commit(&self, dir: &Path, revision: &str) -> Result<String> {
         self.commit_at(dir, revision).await?.ok_or_else(|| no_such_commit(dir, revision))
     }
 
@@ -25,12 +25,15 @@ impl Git {
         Ok(self.command(dir, "merge-base").args(["--is-ancestor", commit, of]).ask().await?.is_some())
     }
 
-    /// Whether a branch, a tag or a remote's branch keeps `commit` alive.
-    pub(super) async fn is_on_some_branch(&self, dir: &Path, commit: &str) -> Result<bool> {
+    /// Whether any of the refs that `holders` select, as `rev-list` takes them, keeps `commit` alive.
+    pub(super) async fn is_held_by(&self, dir: &Path, commit: &str, holders: &[&str]) -> Result<bool> {
         let walk = self.command(dir, "rev-list").args(["--max-count=1", commit, "--not"]);
+        Ok(walk.args(holders).arg("--").run().await?.bytes().is_empty())
+    }
+
+    pub(super) async fn is_on_some_branch(&self, dir: &Path, commit: &str) -> Result<bool> {
         // A replica may have a ref to a commit that the operator has pruned.
-        let holders = ["--ignore-missing", "--branches", "--tags", "--remotes", "--"];
-        Ok(walk.args(holders).run().await?.bytes().is_empty())
+        self.is_held_by(dir, commit, &["--ignore-missing", "--branches", "--tags", "--remotes"]).await
     }
 
     /// Where `tip` left `base`. If they share no history, that is the empty tree.
@@ -60,8 +63,7 @@ impl Git {
             return Ok(true);
         }
         let fork = self.fork_point(repo, work, base).await?;
-        let changed = self.command(repo, "diff-tree").args(["-r", "--name-only", "-z", &fork, work, "--"]);
-        let changed = changed.run().await?;
+        let changed = self.differing(repo, &[&fork, work]).run().await?;
         let paths: Vec<_> = changed.records().collect();
         if paths.is_empty() {
             return Ok(false);
@@ -110,8 +112,7 @@ impl Git {
 
     async fn merge_adds_nothing(&self, repo: &Path, commit: &str, work: &str) -> Result<bool> {
         let TrialMerge::Clean(merged) = self.trial_merge(repo, commit, work).await? else { return Ok(false) };
-        let tree = self.command(repo, "rev-parse").arg(format!("{commit}^{{tree}}")).run().await?;
-        Ok(merged == tree.text())
+        Ok(merged == self.tree_of(repo, commit).await?)
     }
 }
 

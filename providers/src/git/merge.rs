@@ -35,7 +35,7 @@ impl Git {
             head.to_owned()
         } else {
             let made = self.make_merge_commit(merge, &old).await;
-            self.clear_scratch(merge.scratch).await?;
+            self.remove_dir(merge.scratch).await?;
             made?
         };
         // Looked for again, since the merge may have taken a while.
@@ -47,11 +47,6 @@ impl Git {
                 update.arg(if local.is_some() { &old } else { "" }).run().await.map(drop)
             }
         }
-    }
-
-    /// Removes what a merge left, however far it had got.
-    pub(crate) async fn clear_scratch(&self, scratch: &Path) -> Result<()> {
-        self.remove_dir(scratch).await
     }
 
     async fn make_merge_commit(&self, merge: &Merge<'_>, onto: &str) -> Result<String> {
@@ -88,29 +83,18 @@ impl Git {
 
     /// The checkout that is on `branch`, if any. Refuses if work is under way there.
     async fn idle_checkout_of(&self, repo: &Path, branch: &str) -> Result<Option<PathBuf>> {
-        let mut found: Option<PathBuf> = None;
-        for checkout in self.checkouts(repo).await? {
-            if checkout.is_prunable || checkout.is_bare {
-                continue;
-            }
-            let dir = &checkout.path;
-            let has_it = match &checkout.branch {
-                Some(current) => current == branch,
-                None => self.exists(&dir.join(".git")).await? && self.is_away_from(dir, branch).await?,
-            };
-            if !has_it {
-                continue;
-            }
+        let holders = self.holders_of(repo, branch).await?;
+        for dir in holders.iter().take(2) {
             self.require_idle(dir, branch).await?;
-            if let Some(other) = found.replace(dir.clone()) {
-                return Err(ProviderError::Refused(format!(
-                    "{branch} is checked out in both {} and {}. Switch one of them to another branch.",
-                    other.display(),
-                    dir.display()
-                )));
-            }
         }
-        Ok(found)
+        if let [one, other, ..] = &holders[..] {
+            return Err(ProviderError::Refused(format!(
+                "{branch} is checked out in both {} and {}. Switch one of them to another branch.",
+                one.display(),
+                other.display()
+            )));
+        }
+        Ok(holders.into_iter().next())
     }
 
     async fn require_idle(&self, dir: &Path, branch: &str) -> Result<()> {
@@ -132,9 +116,9 @@ impl Git {
 
     /// git would refuse too, but only once a merge commit had been brought home for nothing.
     async fn require_room(&self, checkout: &Path, branch: &str, head: &str) -> Result<()> {
-        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "--merge-base", "HEAD", head, "--"];
+        let flags = ["--diff-filter=A", "--merge-base", "HEAD", head];
         // Histories that have nothing in common are left to the merge to refuse.
-        let added = self.command(checkout, "diff-tree").args(flags).attempt().await?.if_succeeded();
+        let added = self.differing(checkout, &flags).attempt().await?.if_succeeded();
         let added = Vec::from_iter(added.iter().flat_map(|added| added.records()));
         let in_the_way = self.untracked_at(checkout, &added, &[]).await?;
         if in_the_way.is_empty() {

@@ -62,10 +62,10 @@ pub use self::replica::{
 };
 pub use self::repository::Repository;
 pub use self::restore::{Cut, CutFrom};
-pub use self::transfer::Login;
 pub use self::trees::TOO_LARGE;
 pub use self::turns::Turns;
 use crate::host::{Host, RUNNER_VARIABLE};
+use crate::http::Secret;
 
 /// The most that is read of one of git's own small files.
 const FILE_LIMIT: u64 = 8 << 20;
@@ -78,6 +78,8 @@ pub struct Git {
     settings: Vec<&'static str>,
     variables: Vec<(OsString, OsString)>,
     inherits: Inherits,
+    /// A password for one origin, such as `https://github.com`.
+    login: Option<(String, Secret)>,
     version: Arc<OnceCell<String>>,
     turns: Arc<Turns>,
 }
@@ -89,6 +91,7 @@ impl Git {
             settings: Vec::new(),
             variables: Vec::new(),
             inherits: Inherits::Host,
+            login: None,
             version: Arc::default(),
             turns: Arc::default(),
         }

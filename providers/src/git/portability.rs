@@ -9,6 +9,8 @@ use crate::Result;
 
 /// A link into one of these means the same on other machines.
 const SYSTEM_DIRS: [&str; 9] = ["/bin", "/dev", "/etc", "/lib", "/lib64", "/proc", "/sbin", "/sys", "/usr"];
+/// A tag counts, since a submodule's tags come from its remote.
+const PUBLISHED: &[&str] = &["--remotes", "--tags"];
 
 /// Who gets the commits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -79,7 +81,7 @@ impl Replica {
         }
         if self.home.is_repository(&theirs).await?
             && self.home.commit_at(&theirs, id).await?.is_some()
-            && (audience == Audience::Operator || self.home.is_on_a_remote(&theirs, id).await?)
+            && (audience == Audience::Operator || self.home.is_held_by(&theirs, id, PUBLISHED).await?)
         {
             return Ok(None);
         }
@@ -91,7 +93,7 @@ impl Replica {
             let is_known = git.commit_at(&own, id).await?.is_some();
             if is_known
                 && (is_current || !git.is_repository(&self.lender().join(path)).await?)
-                && git.is_on_a_remote(&own, id).await?
+                && git.is_held_by(&own, id, PUBLISHED).await?
             {
                 return Ok(None);
             }
@@ -151,13 +153,6 @@ impl Git {
             Some((PathBuf::from(path), settings.iter().rfind(|(key, _)| *key == url)?.1.to_owned()))
         });
         Ok(declared.collect())
-    }
-
-    /// A tag counts, since a submodule's tags come from its remote.
-    async fn is_on_a_remote(&self, dir: &Path, commit: &str) -> Result<bool> {
-        let walk =
-            self.command(dir, "rev-list").args(["--max-count=1", commit, "--not", "--remotes", "--tags"]);
-        Ok(walk.arg("--").run().await?.bytes().is_empty())
     }
 }
 

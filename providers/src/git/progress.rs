@@ -22,7 +22,8 @@ pub struct WorkSoFar {
 
 impl Git {
     pub async fn work_so_far(&self, dir: &Path, start_point: &str) -> Result<WorkSoFar> {
-        let (head, fork) = (self.resolve(dir, "HEAD").await?, self.branch_point(dir, start_point).await?);
+        let (head, fork) =
+            (self.require_commit(dir, "HEAD").await?, self.branch_point(dir, start_point).await?);
         let lines = async |subcommand, args: &[&str]| -> Result<String> {
             let printed = self.command(dir, subcommand).args(args).run_for_excerpt().await?.text();
             let more = printed.lines().nth(MAX_LINES).map(|_| "[and more]");

@@ -1,6 +1,5 @@
 //! Trying something in the operator's repository without leaving objects there.
 
-use std::ops::Deref;
 use std::path::Path;
 
 use tempfile::TempDir;
@@ -12,7 +11,7 @@ use crate::{ProviderError, Result};
 
 /// git on the daemon's machine, whose new objects last only as long as this does.
 pub(super) struct Quarantine {
-    git: Git,
+    pub git: Git,
     dir: Option<TempDir>,
 }
 
@@ -28,14 +27,6 @@ impl Git {
             Quarantine { git: self.with_variable("GIT_OBJECT_DIRECTORY", dir.path()), dir: Some(dir) };
         self.edit(vec![Action::put(objects.into_os_string().into_encoded_bytes()).at(alternates)]).await?;
         Ok(quarantine)
-    }
-}
-
-impl Deref for Quarantine {
-    type Target = Git;
-
-    fn deref(&self) -> &Git {
-        &self.git
     }
 }
 

@@ -2,13 +2,15 @@
 
 use std::collections::HashSet;
 use std::ffi::OsStr;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
 use super::checkpoint::{Content, Stored};
 use super::{Checkpointed, Git, TaskReplica, Worktree, branch_ref, is_directory, nul_terminated, paths_in};
 use crate::{ProviderError, Result};
+
+const CUT_FILE: &str = "coli-cut";
 
 /// One making of a worktree. What was set up in it lasts for as long as the id does.
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,8 +73,7 @@ impl TaskReplica {
         };
         self.send(&[&summary.commit]).await?;
         let reason = format!("before the rewind to {number}");
-        let flags = ["-r", "--name-only", "-z", "--diff-filter=A", "HEAD", &content.tree, "--"];
-        let added = git.command(dir, "diff-tree").args(flags).run().await?;
+        let added = git.differing(dir, &["--diff-filter=A", "HEAD", &content.tree]).run().await?;
         let added: Vec<_> = added.records().collect();
         let Checkpointed::As(before) = self.checkpoint_with(worktree, &reason, &added).await? else {
             return Err(ProviderError::NotFound(format!("The worktree {} is gone.", dir.display())));
@@ -89,7 +90,7 @@ impl TaskReplica {
 
 impl Git {
     pub async fn cut_of(&self, dir: &Path) -> Result<Cut> {
-        if let Some(cut) = self.load(&self.cut_file(dir).await?).await? {
+        if let Some(cut) = self.load(&self.own_file(dir, CUT_FILE).await?).await? {
             return Ok(cut);
         }
         let cut = Cut::new(CutFrom::Branch, None);
@@ -98,15 +99,11 @@ impl Git {
 
     /// After this, the worktree counts as one that has not been set up.
     pub async fn void_cut(&self, dir: &Path) -> Result<()> {
-        self.remove_dir(&self.cut_file(dir).await?).await
+        self.remove_dir(&self.own_file(dir, CUT_FILE).await?).await
     }
 
     pub(super) async fn record_cut(&self, dir: &Path, cut: &Cut) -> Result<()> {
-        self.save(&self.cut_file(dir).await?, cut).await
-    }
-
-    async fn cut_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-cut"))
+        self.save(&self.own_file(dir, CUT_FILE).await?, cut).await
     }
 
     async fn leave_branch_for(&self, dir: &Path, commit: &str) -> Result<()> {
@@ -142,21 +139,19 @@ impl Git {
         self.lay_over(dir, content, &content.head).await?;
 
         // What was ignored until now has not become work.
-        let flags = ["-r", "--name-only", "-z"];
-        let written = self.command(dir, "diff-tree").args(flags).args([&content.head, &content.tree]);
+        let written = self.differing(dir, &[&content.head, &content.tree]);
         let mut work = [&nul_terminated(repositories), written.run().await?.bytes()].concat();
         if let Some(nested) = &content.nested {
-            work.extend(self.command(dir, "ls-tree").args(flags).arg(nested).run().await?.bytes());
+            let listing = self.command(dir, "ls-tree").args(["-r", "--name-only", "-z", nested]);
+            work.extend(listing.run().await?.bytes());
         }
         self.set_aside_all_but(dir, &work).await.map(drop)
     }
 
     /// `dir` is clean, and on `tip`. Says whether it has all of the checkpoint's work afterwards.
     async fn lay_over(&self, dir: &Path, content: &Content, tip: &str) -> Result<bool> {
-        let changes = async |to: &str, filter: &str| {
-            let listing = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", filter]);
-            listing.args([&content.head, to, "--"]).run().await
-        };
+        let changes =
+            async |to: &str, filter: &str| self.differing(dir, &[filter, &content.head, to]).run().await;
         let later = changes(tip, "--no-renames").await?;
         let later: HashSet<_> = later.records().collect();
         let is_wanted = |path: &&OsStr| !later.contains(path);
@@ -187,7 +182,7 @@ impl Git {
             return Ok(true);
         }
         // Work that was committed as it stood is not lost.
-        let unlike = self.command(dir, "diff-tree").args(["-r", "--name-only", "-z", tip, &content.tree]);
+        let unlike = self.differing(dir, &[tip, &content.tree]);
         let passed_over: HashSet<_> = passed_over.into_iter().collect();
         Ok(!unlike.run().await?.records().any(|path| passed_over.contains(path)))
     }

@@ -5,6 +5,8 @@ use std::path::{Component, Path, PathBuf};
 use super::Git;
 use crate::{ProviderError, Result};
 
+const BEHIND_FILE: &str = "coli-submodules";
+
 /// Which submodules to check out at the commits that their parent records.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 enum Submodules {
@@ -25,7 +27,7 @@ impl Git {
         if !self.exists(&dir.join(".gitmodules")).await? {
             return Ok(Vec::new());
         }
-        let mark = self.behind_file(dir).await?;
+        let mark = self.own_file(dir, BEHIND_FILE).await?;
         let which = if self.read(&mark).await?.is_empty() { Submodules::Missing } else { Submodules::All };
         let warnings = self.update_submodules(source, dir, which).await?;
         self.write(&mark, b"").await.map(|()| warnings)
@@ -34,12 +36,8 @@ impl Git {
     /// For after HEAD has moved. One that stayed behind would be committed as a change, so if this
     /// fails, the next [`Self::add_extras`] does it.
     pub(super) async fn follow_submodules(&self, source: &Path, dir: &Path) -> Result<()> {
-        self.write(&self.behind_file(dir).await?, b"behind").await?;
+        self.write(&self.own_file(dir, BEHIND_FILE).await?, b"behind").await?;
         self.ready_submodules(source, dir).await.map(drop)
-    }
-
-    async fn behind_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-submodules"))
     }
 
     async fn update_submodules(&self, source: &Path, dir: &Path, which: Submodules) -> Result<Vec<String>> {

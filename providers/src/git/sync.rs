@@ -10,11 +10,6 @@ use super::{Git, TaskReplica, Worktree};
 use crate::Result;
 
 impl Git {
-    /// The commit that `revision` names.
-    pub async fn resolve(&self, dir: &Path, revision: &str) -> Result<String> {
-        self.require_commit(dir, revision).await
-    }
-
     /// Whether `commit` is in the history of what `dir` has checked out.
     pub async fn contains(&self, dir: &Path, commit: &str) -> Result<bool> {
         match self.commit_at(dir, commit).await? {

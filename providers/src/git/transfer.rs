@@ -55,39 +55,25 @@ const UNREACHABLE: &[&str] = &[
 const PASSING: &[&str] =
     &["internal server error", "failed to update ref", ".lock': file exists", "but expected"];
 
-/// A password for one origin, such as `https://github.com`.
-#[derive(Clone, Copy)]
-pub struct Login<'a> {
-    pub origin: &'a str,
-    pub password: &'a Secret,
-}
-
 impl Git {
+    /// Its transfers give `origin` this password, and ask none of the operator's helpers.
+    pub(crate) fn logged_in(&self, origin: String, password: Secret) -> Self {
+        Self { login: Some((origin, password)), ..self.clone() }
+    }
+
     /// Updates a remote-tracking branch and gives its full name, or `None` if the remote lacks the branch.
-    pub async fn fetch_base(
-        &self,
-        repo: &Path,
-        remote: &Remote,
-        branch: &str,
-        login: Option<Login<'_>>,
-    ) -> Result<Option<String>> {
+    pub async fn fetch_base(&self, repo: &Path, remote: &Remote, branch: &str) -> Result<Option<String>> {
         let into = format!("refs/remotes/{}/{branch}", remote.name);
-        Ok(self.fetch_into(repo, &remote.name, branch, &into, login).await?.then_some(into))
+        Ok(self.fetch_into(repo, &remote.name, branch, &into).await?.then_some(into))
     }
 
     /// Fetches a branch from where `remote` is pushed to, and gives its tip. The remote-tracking
     /// branch stays, since the operator's own `--force-with-lease` relies on it.
-    pub async fn fetch_pushed(
-        &self,
-        repo: &Path,
-        remote: &Remote,
-        branch: &str,
-        login: Option<Login<'_>>,
-    ) -> Result<Option<String>> {
+    pub async fn fetch_pushed(&self, repo: &Path, remote: &Remote, branch: &str) -> Result<Option<String>> {
         let source = push_place(remote);
         // Flat, so that what is left of a branch `fix` is not in the way of `fix/x`.
         let into = format!("refs/coli/fetched/{}", branch.replace('%', "%25").replace('/', "%2F"));
-        if self.fetch_into(repo, source, branch, &into, login).await? {
+        if self.fetch_into(repo, source, branch, &into).await? {
             self.require_commit(repo, &into).await.map(Some)
         } else {
             Ok(None)
@@ -101,28 +87,21 @@ impl Git {
         replica: &Path,
         remote: &Remote,
         number: u32,
-        login: Option<Login<'_>>,
     ) -> Result<String> {
         // One name serves all: the review's worktree keeps the commit from then on.
         let (from, into) = (format!("refs/pull/{number}/head"), "refs/coli/reviewed");
         // It runs in `repo`, from where a remote's relative address leads.
         let git = self.without_hooks().in_repository(&replica.join(".git"));
-        if !git.fetch_ref(repo, &remote.name, &from, into, login).await? {
+        if !git.fetch_ref(repo, &remote.name, &from, into).await? {
             return Err(ProviderError::NotFound(format!("The remote {:?} has no {from}.", remote.name)));
         }
         self.require_commit(replica, into).await
     }
 
     /// A branch's tip where `remote` is pushed to. It changes nothing in the repository.
-    pub async fn pushed_tip(
-        &self,
-        repo: &Path,
-        remote: &Remote,
-        branch: &str,
-        login: Option<Login<'_>>,
-    ) -> Result<Option<String>> {
+    pub async fn pushed_tip(&self, repo: &Path, remote: &Remote, branch: &str) -> Result<Option<String>> {
         let target = branch_ref(branch);
-        let command = self.transfer(repo, "ls-remote", login).args(["--", push_place(remote), &target]);
+        let command = self.transfer(repo, "ls-remote").args(["--", push_place(remote), &target]);
         let finished = command.attempt().await?;
         if !finished.succeeded() {
             return Err(failure(&finished, true));
@@ -132,20 +111,14 @@ impl Git {
         Ok(tips.find(|(_, name)| *name == target).map(|(tip, _)| tip.to_owned()))
     }
 
-    pub async fn push(
-        &self,
-        repo: &Path,
-        remote: &Remote,
-        push: &Push,
-        login: Option<Login<'_>>,
-    ) -> Result<Pushed> {
+    pub async fn push(&self, repo: &Path, remote: &Remote, push: &Push) -> Result<Pushed> {
         if !is_branch_name(&push.branch) {
             return Err(ProviderError::Refused(format!("{:?} is not a branch's name.", push.branch)));
         }
         let target = branch_ref(&push.branch);
         let refspec = format!("{}:{target}", self.require_commit(repo, &push.head).await?);
         let send = async |expected_tip: Option<&str>| {
-            let command = self.transfer(repo, "push", login);
+            let command = self.transfer(repo, "push");
             let command = command.args(["--porcelain", "--no-follow-tags", "--recurse-submodules=no"]);
             let command = command.args(expected_tip.map(|tip| format!("--force-with-lease={target}:{tip}")));
             outcome_of_push(&command.args(["--", &remote.name, &refspec]).attempt().await?)
@@ -157,25 +130,11 @@ impl Git {
     }
 
     /// Whether `source` has the branch.
-    async fn fetch_into(
-        &self,
-        repo: &Path,
-        source: &str,
-        branch: &str,
-        into: &str,
-        login: Option<Login<'_>>,
-    ) -> Result<bool> {
-        Ok(is_branch_name(branch) && self.fetch_ref(repo, source, &branch_ref(branch), into, login).await?)
+    async fn fetch_into(&self, repo: &Path, source: &str, branch: &str, into: &str) -> Result<bool> {
+        Ok(is_branch_name(branch) && self.fetch_ref(repo, source, &branch_ref(branch), into).await?)
     }
 
-    async fn fetch_ref(
-        &self,
-        repo: &Path,
-        source: &str,
-        from: &str,
-        into: &str,
-        login: Option<Login<'_>>,
-    ) -> Result<bool> {
+    async fn fetch_ref(&self, repo: &Path, source: &str, from: &str, into: &str) -> Result<bool> {
         // Each flag keeps git's config, or its default, away from something of the operator's.
         let flags = [
             "--no-write-fetch-head",
@@ -186,7 +145,7 @@ impl Git {
             "--no-auto-maintenance",
         ];
         let refspec = format!("+{from}:{into}");
-        let command = self.transfer(repo, "fetch", login).args(flags).args(["--", source, &refspec]);
+        let command = self.transfer(repo, "fetch").args(flags).args(["--", source, &refspec]);
         let finished = command.attempt().await?;
         match finished.words() {
             _ if finished.succeeded() => Ok(true),
@@ -196,14 +155,9 @@ impl Git {
         }
     }
 
-    fn transfer<'a>(
-        &'a self,
-        repo: &'a Path,
-        verb: &'static str,
-        login: Option<Login<'_>>,
-    ) -> Invocation<'a> {
+    fn transfer<'a>(&'a self, repo: &'a Path, verb: &'static str) -> Invocation<'a> {
         let command = self.command(repo, verb).settings(STALL_SETTINGS).over_network();
-        let Some(Login { origin, password }) = login else { return command };
+        let Some((origin, password)) = &self.login else { return command };
         let helper = format!(
             "credential.{origin}.helper=!f() {{ test \"$1\" = get || return 0; \
              printf 'username=x-access-token\\npassword=%s\\n' \"${PASSWORD_VARIABLE}\"; }}; f"

@@ -62,7 +62,7 @@ impl Git {
             .args(["-r", "-d", "-z", "--name-only", commit])
             .run_for_excerpt()
             .await?;
-        Ok(listing.records().map(|path| path.to_string_lossy().into_owned()).collect())
+        Ok(listing.names().collect())
     }
 
     /// Those of `paths` that are files.

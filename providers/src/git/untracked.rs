@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ffi::OsStr;
 use std::ops::Range;
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,12 @@ use super::replica::Moment;
 use super::{FILE_LIMIT, Git, is_directory, nul_terminated, paths_in};
 use crate::host::Stamp;
 use crate::{ProviderError, Result};
+
+const BUILT_FILE: &str = "coli-built";
+const SPARED_FILE: &str = "coli-spared";
+const ASIDE_FILE: &str = "coli-aside";
+/// An index of its own, which has the setup's files as it left them.
+const SETUP_INDEX: &str = "coli-setup-index";
 
 /// The directories that a setup has made, ignored or not.
 #[derive(Default, Serialize, Deserialize)]
@@ -39,9 +45,9 @@ impl Git {
     /// Notes which untracked files are work, before a setup adds its own.
     pub async fn spare_untracked(&self, dir: &Path) -> Result<()> {
         let built = Built { earlier: self.untracked_dirs(dir).await?, ..self.built(dir).await? };
-        self.save(&self.built_file(dir).await?, &built).await?;
+        self.save(&self.own_file(dir, BUILT_FILE).await?, &built).await?;
         self.note_additions(dir, Moment::BeforeSetup).await?;
-        self.write(&self.spared_file(dir).await?, &self.untracked_work(dir).await?).await
+        self.write(&self.own_file(dir, SPARED_FILE).await?, &self.untracked_work(dir).await?).await
     }
 
     /// Sets what a setup has left aside as no part of the work, until somebody adds them to the index.
@@ -50,14 +56,14 @@ impl Git {
         if !self.exists(dir).await? {
             return Ok(None);
         }
-        let spared = self.read(&self.spared_file(dir).await?).await?;
+        let spared = self.read(&self.own_file(dir, SPARED_FILE).await?).await?;
         self.note_built(dir).await?;
         self.note_additions(dir, Moment::AfterSetup).await?;
         let new = self.set_aside_all_but(dir, &spared).await?;
         if !new.is_empty() {
             let watch = self.command(dir, "update-index").settings(&["core.splitIndex=false"]);
             let flags = ["--add", "--remove", "--replace", "--info-only", "-z", "--stdin"];
-            let watch = watch.env("GIT_INDEX_FILE", self.setup_index(dir).await?).args(flags);
+            let watch = watch.env("GIT_INDEX_FILE", self.own_file(dir, SETUP_INDEX).await?).args(flags);
             watch.stdin(nul_terminated(paths_in(&new).filter(|it| !is_directory(it)))).slow().run().await?;
         }
         let new: Vec<_> = paths_in(&new).map(|path| path.to_string_lossy().into_owned()).collect();
@@ -81,16 +87,16 @@ impl Git {
             listing = self.untracked(dir, &["--directory", "--no-empty-directory"]).await?;
         }
         let listing = nul_terminated(paths(&listing).filter(is_left).map(OsStr::from_bytes));
-        self.write(&self.aside_file(dir).await?, &listing).await?;
+        self.write(&self.own_file(dir, ASIDE_FILE).await?, &listing).await?;
         Ok(new)
     }
 
     pub(super) async fn built(&self, dir: &Path) -> Result<Built> {
-        Ok(self.load(&self.built_file(dir).await?).await?.unwrap_or_default())
+        Ok(self.load(&self.own_file(dir, BUILT_FILE).await?).await?.unwrap_or_default())
     }
 
     async fn note_built(&self, dir: &Path) -> Result<()> {
-        let file = self.built_file(dir).await?;
+        let file = self.own_file(dir, BUILT_FILE).await?;
         let Some(mut built) = self.load::<Built>(&file).await? else { return Ok(()) };
         let dirs = self.untracked_dirs(dir).await?;
         // A file's time tells the host's, which may differ from the daemon's.
@@ -109,20 +115,18 @@ impl Git {
     /// The outermost of those in which git tracks nothing, each with a slash at its end.
     async fn untracked_dirs(&self, dir: &Path) -> Result<BTreeSet<String>> {
         let listing = self.command(dir, "ls-files").args(["--others", "--directory", "-z"]).run().await?;
-        Ok(listing
-            .records()
-            .filter(|it| is_directory(it))
-            .map(|it| it.to_string_lossy().into_owned())
-            .collect())
+        Ok(listing.names().filter(|name| name.ends_with('/')).collect())
     }
 
     /// The files that are set aside and are not the setup's, each followed by a NUL. A worktree of format 1 has them.
     pub(super) async fn left_by_checks(&self, dir: &Path) -> Result<Vec<u8>> {
-        if self.read(&self.aside_file(dir).await?).await?.is_empty() {
+        if self.read(&self.own_file(dir, ASIDE_FILE).await?).await?.is_empty() {
             return Ok(Vec::new());
         }
-        let setups =
-            self.command(dir, "ls-files").env("GIT_INDEX_FILE", self.setup_index(dir).await?).arg("-z");
+        let setups = self
+            .command(dir, "ls-files")
+            .env("GIT_INDEX_FILE", self.own_file(dir, SETUP_INDEX).await?)
+            .arg("-z");
         let (setups, work, all) =
             tokio::try_join!(setups.run(), self.untracked_work(dir), self.untracked(dir, &[]))?;
         let others = HashSet::<&OsStr>::from_iter(setups.records().chain(paths_in(&work)));
@@ -130,7 +134,7 @@ impl Git {
     }
 
     async fn edited_since_setup(&self, dir: &Path) -> Result<Vec<u8>> {
-        let index = self.setup_index(dir).await?;
+        let index = self.own_file(dir, SETUP_INDEX).await?;
         if !self.exists(&index).await? {
             return Ok(Vec::new());
         }
@@ -144,8 +148,7 @@ impl Git {
             return Ok(Vec::new());
         }
         let flags = ["--name-only", "-z", "--no-renames", "--ignore-submodules=untracked", commit, "--"];
-        let altered = self.command(dir, "diff").args(flags).slow().run().await?;
-        Ok(altered.records().map(|path| path.to_string_lossy().into_owned()).collect())
+        Ok(self.command(dir, "diff").args(flags).slow().run().await?.names().collect())
     }
 
     /// Whether a commit of everything would hold anything. A worktree that is gone has nothing.
@@ -163,7 +166,7 @@ impl Git {
         if listing.is_empty() {
             return Ok(listing);
         }
-        let aside = self.read(&self.aside_file(dir).await?).await?;
+        let aside = self.read(&self.own_file(dir, ASIDE_FILE).await?).await?;
         let (directories, files): (HashSet<_>, HashSet<_>) =
             paths(&aside).partition(|path| path.ends_with(b"/"));
         let edited = self.edited_since_setup(dir).await?;
@@ -179,23 +182,6 @@ impl Git {
         let listing =
             self.command(dir, "ls-files").args(["--others", "--exclude-standard", "-z"]).args(flags);
         Ok(listing.run().await?.bytes().to_vec())
-    }
-
-    async fn built_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-built"))
-    }
-
-    async fn spared_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-spared"))
-    }
-
-    /// An index of its own, which has the setup's files as it left them.
-    async fn setup_index(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-setup-index"))
-    }
-
-    async fn aside_file(&self, dir: &Path) -> Result<PathBuf> {
-        Ok(self.git_dir(dir).await?.join("coli-aside"))
     }
 }
 

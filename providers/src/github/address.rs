@@ -22,6 +22,10 @@ impl RepoName {
     pub fn name(&self) -> &str {
         &self.name
     }
+
+    pub fn owner_and_name(&self) -> (String, String) {
+        (self.owner.clone(), self.name.clone())
+    }
 }
 
 impl FromStr for RepoName {

@@ -51,15 +51,6 @@ struct Shared {
     forge_memory: GithubMemory,
 }
 
-struct Call {
-    budget: Budget,
-    is_write: bool,
-    method: Method,
-    url: String,
-    body: Option<Value>,
-    tail: Option<usize>,
-}
-
 impl GithubApi {
     /// Runs and sends nothing yet. The token comes from `environment`, or else from `gh` on `machine`.
     pub fn new(
@@ -93,10 +84,8 @@ impl GithubApi {
     /// Runs a query or a mutation. Any error in the reply fails it.
     pub async fn graphql<Q: GraphQLQuery>(&self, variables: Q::Variables) -> Result<Q::ResponseData> {
         let envelope = self.graphql_partial::<Q>(variables).await?;
-        match envelope.errors.first() {
-            Some(error) => Err(self.error(error)),
-            None => envelope.decode(self.service()),
-        }
+        self.check(&envelope, |_| false)?;
+        envelope.decode(self.service())
     }
 
     /// Runs a query or a mutation, and leaves its errors to the caller, other than a rate limit.
@@ -105,13 +94,17 @@ impl GithubApi {
         let is_write = query.query.contains(&format!("mutation {}(", query.operation_name));
         let body = serde_json::to_value(query)
             .map_err(|cause| ProviderError::Refused(format!("Cannot write a query: {cause}.")))?;
-        let (budget, url) = (Budget::Graphql, self.host().graphql_url());
-        let call = Call { budget, is_write, method: Method::POST, url, body: Some(body), tail: None };
-        let envelope = Envelope::of(&self.send(&call).await?);
+        let request = Request { json: Some(body), ..self.request(Method::POST, &self.host().graphql_url())? };
+        let envelope = Envelope::of(&self.send(&request, Budget::Graphql, is_write).await?);
         if envelope.data.is_null() && envelope.errors.is_empty() {
             return Err(self.incomplete());
         }
         Ok(envelope)
+    }
+
+    /// Fails with the first of a reply's errors that is not harmless.
+    pub(crate) fn check(&self, reply: &Envelope, is_harmless: impl Fn(&GraphqlError) -> bool) -> Result<()> {
+        reply.errors.iter().find(|error| !is_harmless(error)).map_or(Ok(()), |error| Err(self.error(error)))
     }
 
     /// What one of a GraphQL reply's errors means.
@@ -126,14 +119,18 @@ impl GithubApi {
         path: &str,
         body: Option<Value>,
     ) -> Result<T> {
-        let reply = self.send(&Call { body, ..self.rest_call(method, path) }).await?;
+        let is_write = method != Method::GET;
+        let request =
+            Request { json: body, ..self.request(method, &format!("{}{path}", self.host().rest_url()))? };
+        let reply = self.send(&request, Budget::Rest, is_write).await?;
         let json = if reply.body.is_empty() { b"null" } else { &reply.body[..] };
         serde_json::from_slice(json).map_err(|_unreadable| self.incomplete())
     }
 
     /// The last `bytes` of a download, which may be redirected to another host.
     pub(crate) async fn tail(&self, path: &str, bytes: usize) -> Result<Vec<u8>> {
-        Ok(self.send(&Call { tail: Some(bytes), ..self.rest_call(Method::GET, path) }).await?.body)
+        let request = self.request(Method::GET, &format!("{}{path}", self.host().rest_url()))?;
+        Ok(self.send(&Request { tail: Some(bytes), ..request }, Budget::Rest, false).await?.body)
     }
 
     pub(crate) fn incomplete(&self) -> ProviderError {
@@ -155,28 +152,31 @@ impl GithubApi {
         &self.0.forge_memory
     }
 
-    fn rest_call(&self, method: Method, path: &str) -> Call {
-        let url = format!("{}{path}", self.host().rest_url());
-        Call { budget: Budget::Rest, is_write: method != Method::GET, method, url, body: None, tail: None }
+    fn request(&self, method: Method, url: &str) -> Result<Request> {
+        let url = Url::parse(url).map_err(|cause| {
+            ProviderError::Refused(format!("The address of {}'s API is not usable: {cause}.", self.service()))
+        })?;
+        let headers = &[("accept", "application/vnd.github+json"), ("x-github-api-version", "2022-11-28")];
+        Ok(Request { headers, ..Request::new(method, url) })
     }
 
     /// Gives only a reply whose status is a success.
-    async fn send(&self, call: &Call) -> Result<Reply> {
+    async fn send(&self, request: &Request, budget: Budget, is_write: bool) -> Result<Reply> {
         let mut next_write = self.0.turn.lock().await;
-        self.0.limits.check(call.budget)?;
+        self.0.limits.check(budget)?;
         let token = self.token().await?;
-        let mut reply = self.attempt(call, &token, &mut next_write).await?;
+        let mut reply = self.attempt(request, is_write, &token, &mut next_write).await?;
         if reply.status == StatusCode::UNAUTHORIZED {
             self.0.tokens.forget().await;
             let fresh = self.token().await?;
             if fresh != token {
-                reply = self.attempt(call, &fresh, &mut next_write).await?;
+                reply = self.attempt(request, is_write, &fresh, &mut next_write).await?;
             }
         }
         if reply.status == StatusCode::UNAUTHORIZED {
             return Err(self.token_rejected().await);
         }
-        self.0.limits.observe(call.budget, &reply)?;
+        self.0.limits.observe(budget, &reply)?;
         match reply.status {
             status if status.is_success() => Ok(reply),
             status if status.is_server_error() || status == StatusCode::REQUEST_TIMEOUT => {
@@ -186,33 +186,26 @@ impl GithubApi {
         }
     }
 
-    async fn attempt(&self, call: &Call, token: &Secret, next_write: &mut Instant) -> Result<Reply> {
-        let url = Url::parse(&call.url).map_err(|cause| {
-            ProviderError::Refused(format!("The address of {}'s API is not usable: {cause}.", self.service()))
-        })?;
-        let mut request = Request::new(call.method.clone(), url)
-            .authorization("Bearer ", token)
-            .header("accept", "application/vnd.github+json")
-            .header("x-github-api-version", "2022-11-28");
-        if let Some(body) = &call.body {
-            request = request.json(body.clone());
-        }
-        if let Some(bytes) = call.tail {
-            request = request.tail(bytes);
-        }
-        if call.is_write {
+    async fn attempt(
+        &self,
+        request: &Request,
+        is_write: bool,
+        token: &Secret,
+        next_write: &mut Instant,
+    ) -> Result<Reply> {
+        if is_write {
             sleep_until(*next_write).await;
             // The caller may stop waiting for a write that has gone out.
             *next_write = Instant::now() + self.0.write_spacing;
         }
-        let sent = self.0.client.send(request).await;
-        if call.is_write {
+        let sent = self.0.client.send(request.clone().authorization("Bearer ", token)).await;
+        if is_write {
             *next_write = Instant::now() + self.0.write_spacing;
         }
         let mut reply = sent?;
         // An error may quote the request, and a log may print its environment.
         let text = String::from_utf8_lossy(&reply.body);
-        if !reply.status.is_success() || call.tail.is_some() || text.contains("\"errors\":") {
+        if !reply.status.is_success() || request.tail.is_some() || text.contains("\"errors\":") {
             reply.body = token.redact(&text).into_bytes();
         }
         Ok(reply)

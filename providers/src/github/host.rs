@@ -1,10 +1,9 @@
 //! The three kinds of GitHub host, and where each has its API.
 
 use std::ffi::OsString;
-use std::net::IpAddr;
 
 use super::address::host_name;
-use crate::http::Url;
+use crate::http::{Url, is_loopback};
 use crate::{ProviderError, Result};
 
 const DOT_COM: &str = "github.com";
@@ -31,10 +30,9 @@ impl GithubHost {
             && url.username().is_empty()
             && (url.password(), url.query(), url.fragment()) == (None, None, None);
         let (host, rest) = (url.host_str().filter(|_| is_plain)?, url.as_str().trim_end_matches('/'));
-        let is_loopback = host == "localhost"
-            || host.trim_matches(['[', ']']).parse::<IpAddr>().is_ok_and(|address| address.is_loopback());
         // Something on this machine that is laid out like github.com is a proxy for it.
-        let name = if is_loopback && !rest.ends_with("/api/v3") { DOT_COM.into() } else { host_name(host)? };
+        let name =
+            if is_loopback(&url) && !rest.ends_with("/api/v3") { DOT_COM.into() } else { host_name(host)? };
         Some(Self { name, rest: rest.to_owned() })
     }
 

@@ -26,13 +26,15 @@ pub struct Client {
     inner: OnceCell<reqwest::Client>,
 }
 
+#[derive(Clone)]
 pub struct Request {
-    method: Method,
-    url: Url,
-    headers: Vec<(&'static str, String)>,
-    authorization: Option<(&'static str, Secret)>,
-    json: Option<Value>,
-    tail: Option<usize>,
+    pub method: Method,
+    pub url: Url,
+    pub headers: &'static [(&'static str, &'static str)],
+    pub authorization: Option<(&'static str, Secret)>,
+    pub json: Option<Value>,
+    /// Keeps only this many of the last bytes of a body of any length, as suits a log.
+    pub tail: Option<usize>,
 }
 
 /// A reply of any status.
@@ -44,26 +46,12 @@ pub struct Reply {
 
 impl Request {
     pub fn new(method: Method, url: Url) -> Self {
-        Self { method, url, headers: Vec::new(), authorization: None, json: None, tail: None }
-    }
-
-    pub fn header(mut self, name: &'static str, value: impl Into<String>) -> Self {
-        self.headers.push((name, value.into()));
-        self
+        Self { method, url, headers: &[], authorization: None, json: None, tail: None }
     }
 
     /// Sends `prefix` (such as `"Bearer "`) and the token, but only to the client's own origin.
     pub fn authorization(self, prefix: &'static str, token: &Secret) -> Self {
         Self { authorization: Some((prefix, token.clone())), ..self }
-    }
-
-    pub fn json(self, body: Value) -> Self {
-        Self { json: Some(body), ..self }
-    }
-
-    /// Keeps only the last `bytes` of a body of any length, as suits a log.
-    pub fn tail(self, bytes: usize) -> Self {
-        Self { tail: Some(bytes), ..self }
     }
 }
 
@@ -137,8 +125,8 @@ impl Client {
 
     async fn hop(&self, client: &reqwest::Client, request: &Request) -> Result<Response> {
         let mut builder = client.request(request.method.clone(), request.url.clone());
-        for (name, value) in &request.headers {
-            builder = builder.header(*name, value);
+        for &(name, value) in request.headers {
+            builder = builder.header(name, value);
         }
         if let Some((prefix, token)) = &request.authorization
             && request.url.origin() == self.base.origin()
@@ -202,7 +190,7 @@ fn redirect(request: &Request, response: &Response) -> Option<Url> {
     follows.then_some(next)
 }
 
-fn is_loopback(url: &Url) -> bool {
+pub(crate) fn is_loopback(url: &Url) -> bool {
     let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
     host == "localhost" || host.parse::<std::net::IpAddr>().is_ok_and(|address| address.is_loopback())
 }

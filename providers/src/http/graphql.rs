@@ -7,6 +7,24 @@ use serde_json::Value;
 use super::{Reply, failing};
 use crate::Result;
 
+/// Declares the operations of each file, with what their variables derive. A variable that is `None` is left out,
+/// since null clears a field.
+macro_rules! operations {
+    ($schema:tt, $variables:tt; $($file:tt: $($name:ident),+;)+) => {$($(
+        #[derive(graphql_client::GraphQLQuery)]
+        #[graphql(
+            schema_path = $schema,
+            query_path = $file,
+            variables_derives = $variables,
+            response_derives = "Debug, Clone, PartialEq",
+            fragments_other_variant = "true",
+            skip_serializing_none
+        )]
+        pub struct $name;
+    )+)+};
+}
+pub(crate) use operations;
+
 /// The data stays untyped until the errors have been judged, as partial data may not fit its type.
 #[derive(Debug, Clone, Default, Deserialize)]
 #[serde(default)]

@@ -10,8 +10,10 @@ mod secret;
 
 pub use reqwest::{Method, StatusCode, Url};
 
+pub(crate) use self::client::is_loopback;
 pub use self::client::{Client, Reply, Request, TIMEOUT};
 pub use self::gate::RateGate;
+pub(crate) use self::graphql::operations;
 pub use self::graphql::{Envelope, GraphqlError};
 pub use self::secret::Secret;
 use crate::ProviderError;

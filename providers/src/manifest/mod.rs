@@ -77,8 +77,8 @@ const LANGUAGES: [Finder; 9] = [
     go::find,
     python::find,
     others::java,
-    others::elixir,
-    others::swift,
+    |dir, _| others::tested(dir, &["mix.exs"], "elixir", "mix test"),
+    |dir, _| others::tested(dir, &["Package.swift"], "swift", "swift test"),
     ruby::find,
     php::find,
 ];
@@ -93,7 +93,7 @@ pub fn imply(dirs: &[Directory]) -> Implied {
         (checks(dir, &found), found)
     }));
     // A package that is only linted must not hide the tests above it.
-    let has_test = |checks: &[ImpliedCheck]| checks.iter().any(|check| check.name == Kind::Test.name());
+    let has_test = |checks: &[ImpliedCheck]| checks.iter().any(|check| check.name == Kind::Test.to_string());
     let is_tested = levels.iter().any(|(checks, _)| has_test(checks));
     for (checks, found) in levels {
         if implied.checks.is_empty() && has_test(&checks) == is_tested {
@@ -129,7 +129,7 @@ fn checks(dir: &Directory, projects: &[Project]) -> Vec<ImpliedCheck> {
     found.sort_by_key(|check| check.kind);
     let mut named: Vec<ImpliedCheck> = Vec::new();
     for check in found {
-        let mut name = check.kind.name().to_owned();
+        let mut name = check.kind.to_string();
         if named.iter().any(|other| other.name == name) {
             name = format!("{name}-{}", check.label);
         }

@@ -18,15 +18,7 @@ pub(super) fn java(dir: &Directory, above: &[Directory]) -> Option<Project> {
     maven.or_else(|| tested(dir, GRADLE, "java", &format!("{} test", program("gradlew", "gradle"))))
 }
 
-pub(super) fn elixir(dir: &Directory, _above: &[Directory]) -> Option<Project> {
-    tested(dir, &["mix.exs"], "elixir", "mix test")
-}
-
-pub(super) fn swift(dir: &Directory, _above: &[Directory]) -> Option<Project> {
-    tested(dir, &["Package.swift"], "swift", "swift test")
-}
-
-fn tested(
+pub(super) fn tested(
     dir: &Directory,
     manifests: &[&'static str],
     language: &'static str,

@@ -25,21 +25,12 @@ pub(super) struct Check {
 }
 
 /// In the order in which checks are listed.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Kind {
     Test,
     Lint,
     Types,
-}
-
-impl Kind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Test => "test",
-            Self::Lint => "lint",
-            Self::Types => "types",
-        }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]

@@ -1,9 +1,8 @@
 //! Creating, checking and migrating a file. One that is refused is not changed by a byte.
 
-use std::ffi::OsStr;
 use std::fs;
 use std::io::{self, ErrorKind};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use rusqlite::config::DbConfig;
 use rusqlite::{Connection, MAIN_DB, TransactionBehavior};
@@ -64,7 +63,8 @@ pub(super) fn connect(path: &Path, migrations: &[&str]) -> Result<Connection, Ab
 /// The file appears whole or not at all, so an empty one is always damage.
 fn create(path: &Path, migrations: &[&str]) -> Result<(), Abort> {
     let failure = |cause| ProviderError::file("create", path, &cause);
-    let log = with_suffix(path, "-wal");
+    let mut log = path.to_owned();
+    log.as_mut_os_string().push("-wal");
     if log.metadata().is_ok_and(|log| log.len() > 0) && !path.exists() {
         return Err(ProviderError::Refused(format!(
             "{} is missing, but its log {} is there. Put it back, or move the log away too to start afresh.",
@@ -87,7 +87,7 @@ fn create(path: &Path, migrations: &[&str]) -> Result<(), Abort> {
 
 /// Keeps the file as `NAME.format-N`, which the version before can still open.
 fn back_up(connection: &Connection, path: &Path, format: usize) -> Result<(), Abort> {
-    let copy = with_suffix(path, format!(".format-{format}"));
+    let copy = path.with_added_extension(format!("format-{format}"));
     let failure = |cause| ProviderError::file("create", &copy, &cause);
     let draft = draft_beside(path).map_err(failure)?;
     connection.execute("VACUUM INTO ?", [draft.path().to_string_lossy()])?;
@@ -129,10 +129,4 @@ fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
     let directory = path.parent().unwrap_or(path);
     fs::create_dir_all(directory)?;
     NamedTempFile::new_in(directory)
-}
-
-fn with_suffix(path: &Path, suffix: impl AsRef<OsStr>) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
 }

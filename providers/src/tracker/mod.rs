@@ -21,36 +21,42 @@ use crate::{ProviderError, Result};
 
 /// What a tracker can do. A feature that needs a missing one is switched off.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Builder)]
+#[builder(on(bool, default))]
 #[non_exhaustive]
 #[warn(missing_docs, reason = "the engine exports it")]
 pub struct TrackerCapabilities {
     /// Its issues can be moved to started and to in review.
-    #[builder(default)]
     pub workflow_states: bool,
     /// One issue can block another.
-    #[builder(default)]
     pub blockers: bool,
     /// An issue can have a parent.
-    #[builder(default)]
     pub sub_issues: bool,
     /// An issue's comments can be read and added to.
-    #[builder(default)]
     pub comments: bool,
     /// It has projects, with their milestones, documents and status reports.
-    #[builder(default)]
     pub projects: bool,
     /// Its issues have priorities.
-    #[builder(default)]
     pub priorities: bool,
     /// An issue can be assigned to the account that coli uses.
-    #[builder(default)]
     pub assignees: bool,
     /// It suggests a branch's name for each issue.
-    #[builder(default)]
     pub branch_names: bool,
     /// It keeps a link to an issue's pull request.
-    #[builder(default)]
     pub links: bool,
+}
+
+impl TrackerCapabilities {
+    const ALL: Self = Self {
+        workflow_states: true,
+        blockers: true,
+        sub_issues: true,
+        comments: true,
+        projects: true,
+        priorities: true,
+        assignees: true,
+        branch_names: true,
+        links: true,
+    };
 }
 
 /// An issue tracker.

@@ -2,26 +2,10 @@
 
 use std::collections::HashSet;
 
-use coli_protocol::{Issue, IssueKey};
+use coli_protocol::IssueKey;
 
 use super::{Tracker, refusals};
 use crate::{Result, http};
-
-/// Declares the operations of one file. A variable that is `None` is left out, since null clears a field.
-macro_rules! operations {
-    ($schema:tt, $file:tt: $($name:ident),+) => {$(
-        #[derive(graphql_client::GraphQLQuery)]
-        #[graphql(
-            schema_path = $schema,
-            query_path = $file,
-            variables_derives = "Clone, Default",
-            fragments_other_variant = "true",
-            skip_serializing_none
-        )]
-        pub struct $name;
-    )+};
-}
-pub(super) use operations;
 
 /// A walk through a connection's pages.
 pub(super) struct Pages {
@@ -53,11 +37,6 @@ impl Pages {
         }
         Ok(())
     }
-}
-
-/// Urgent first and no priority last, and then by key.
-pub(super) fn sort(issues: &mut [Issue]) {
-    issues.sort_by_cached_key(|issue| (u8::from(issue.priority).wrapping_sub(1), issue.key.clone()));
 }
 
 /// Refuses a blocker of a new sub-issue that itself waits for `parent`, however indirectly. An issue

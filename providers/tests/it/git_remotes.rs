@@ -33,11 +33,11 @@ impl Shared {
     async fn push(&self, head: &str, expected_tip: Option<&str>) -> Result<Pushed> {
         let push =
             Push { branch: "work".into(), head: head.into(), expected_tip: expected_tip.map(Into::into) };
-        self.s.git.push(&self.s.repo, &self.origin().await, &push, None).await
+        self.s.git.push(&self.s.repo, &self.origin().await, &push).await
     }
 
     async fn fetch(&self, branch: &str) -> Result<Option<String>> {
-        self.s.git.fetch_pushed(&self.s.repo, &self.origin().await, branch, None).await
+        self.s.git.fetch_pushed(&self.s.repo, &self.origin().await, branch).await
     }
 
     fn someone_pushes(&self, branch: &str) -> String {
@@ -100,7 +100,7 @@ async fn fetching_leaves_what_is_the_operators_alone() {
     let own_refs = || s.run(&["for-each-ref", "refs/heads", "refs/tags"]);
     let before = own_refs();
 
-    let start = s.git.fetch_base(&s.repo, &r.origin().await, "main", None).await.unwrap().unwrap();
+    let start = s.git.fetch_base(&s.repo, &r.origin().await, "main").await.unwrap().unwrap();
     assert_eq!((start.as_str(), s.tip(&start)), ("refs/remotes/origin/main", theirs));
     let fix = r.someone_pushes("fix");
     assert_eq!(r.fetch("fix").await.unwrap(), Some(fix));

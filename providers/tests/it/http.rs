@@ -80,7 +80,10 @@ async fn a_failure_shows_neither_the_token_nor_a_signed_address() {
 async fn a_huge_body_is_refused_unless_only_its_end_is_wanted() {
     let api = Server::start(|_| Reply::text(200, "x".repeat(33 << 20) + "the end"));
     assert!(outage(client(&api).send(request(Method::GET, &api)).await).1.contains("32 MiB"));
-    assert_eq!(client(&api).send(request(Method::GET, &api).tail(8)).await.unwrap().body, b"xthe end");
+    assert_eq!(
+        client(&api).send(Request { tail: Some(8), ..request(Method::GET, &api) }).await.unwrap().body,
+        b"xthe end"
+    );
 }
 
 #[tokio::test]

@@ -98,7 +98,7 @@ pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {
         )));
     };
     let history = replica(record, world).await?.history(record.review.worktree.as_deref()).await?;
-    if world.git.resolve(&history, commit).await.is_err() {
+    if world.git.require_commit(&history, commit).await.is_err() {
         let key = &record.review.key;
         return Err(Error::wrong_state(format!("The commit of {key} has gone with its worktree.")));
     }
@@ -147,7 +147,7 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
     let (commit, fork_point, description) = match &review.commit {
         Some(commit) if !turn.request.is_round() => {
             // Somebody may have deleted the replica, and the commit with it.
-            if world.git.resolve(&history, commit).await.is_err() {
+            if world.git.require_commit(&history, commit).await.is_err() {
                 latest().await?;
             }
             (commit.clone(), notes.fork_point.clone(), notes.description.clone())

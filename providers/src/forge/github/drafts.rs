@@ -4,14 +4,14 @@ use coli_protocol::{PullRequest, PullRequestState};
 use serde::Deserialize;
 use serde_json::json;
 
-use super::operations::open_pull_requests::{IssueOrder, IssueOrderField, OrderDirection};
+use super::operations::open_pull_requests::IssueOrder;
 use super::operations::pull_requests_of_branch::PullRequestState as Listed;
 use super::operations::{
     EditPullRequest, OpenPullRequests, PullRequestsOfBranch, edit_pull_request, open_pull_requests, present,
     pull_requests_of_branch,
 };
 use super::refresh::is_failing;
-use super::{GithubForge, at_head, names, node_id};
+use super::{GithubForge, at_head, node_id};
 use crate::forge::{Candidate, Draft};
 use crate::github::{Binding, Fork, posts};
 use crate::http::{Method, failing};
@@ -52,41 +52,21 @@ impl GithubForge {
         }
     }
 
-    pub(super) async fn open_pull_requests(&self, binding: &Binding) -> Result<Vec<Candidate>> {
-        let (mut candidates, mut after) = (Vec::new(), None);
-        loop {
-            let (page, next) = self.page_of_candidates(binding, None, after).await?;
-            candidates.extend(page);
-            after = next;
-            if after.is_none() {
-                return Ok(candidates);
-            }
-        }
-    }
-
-    pub(super) async fn recent_pull_requests(&self, binding: &Binding) -> Result<Vec<Candidate>> {
-        let order = IssueOrder { field: IssueOrderField::UPDATED_AT, direction: OrderDirection::DESC };
-        Ok(self.page_of_candidates(binding, Some(order), None).await?.0)
-    }
-
     /// Also gives the cursor of the next page, if there is one.
-    async fn page_of_candidates(
+    pub(super) async fn page_of_candidates(
         &self,
         binding: &Binding,
         order: Option<IssueOrder>,
         after: Option<String>,
     ) -> Result<(Vec<Candidate>, Option<String>)> {
-        let (owner, name) = names(binding);
+        let (owner, name) = binding.repo.owner_and_name();
         let variables = open_pull_requests::Variables { owner, name, order, after };
-        let mut reply = self.api.graphql_partial::<OpenPullRequests>(variables).await?;
+        let reply = self.api.graphql_partial::<OpenPullRequests>(variables).await?;
         // A pull request may close an issue that the token cannot see.
-        reply.errors.retain(|error| {
+        self.api.check(&reply, |error| {
             let mut steps = error.path.as_array().into_iter().flatten();
-            is_failing(&self.api.error(error)) || !steps.any(|step| step == "closingIssuesReferences")
-        });
-        if let Some(error) = reply.errors.first() {
-            return Err(self.api.error(error));
-        }
+            !is_failing(&self.api.error(error)) && steps.any(|step| step == "closingIssuesReferences")
+        })?;
         let data: open_pull_requests::ResponseData = reply.decode(self.api.service())?;
         let page = data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests;
         let eligible = present(&page.nodes).filter(|pr| pr.viewer_did_author || !pr.is_cross_repository);
@@ -107,7 +87,7 @@ impl GithubForge {
     async fn find(&self, binding: &Binding, fork_owner: Option<&str>, draft: &Draft) -> Result<Option<u64>> {
         let (mut found, mut after) = (Vec::new(), None);
         loop {
-            let (owner, name) = names(binding);
+            let (owner, name) = binding.repo.owner_and_name();
             let variables =
                 pull_requests_of_branch::Variables { owner, name, branch: draft.branch.clone(), after };
             let data = self.api.graphql::<PullRequestsOfBranch>(variables).await?;
@@ -177,7 +157,7 @@ impl GithubForge {
     }
 
     async fn bring_up_to_date(&self, binding: &Binding, number: u64, draft: &Draft) -> Result<PullRequest> {
-        let mut pr = self.details(binding, number).await?.pull_request(self.api.host().name());
+        let mut pr = self.read(binding, number).await?;
         if !pr.state.is_open() {
             return Ok(pr);
         }

@@ -26,7 +26,7 @@ impl GithubForge {
     }
 
     pub(super) async fn merge(&self, binding: &Binding, number: u64, head: &str) -> Result<PullRequest> {
-        let mut pr = self.details(binding, number).await?.pull_request(self.api.host().name());
+        let mut pr = self.read(binding, number).await?;
         let name = format!("{}#{number}", binding.repo);
         match pr.state {
             PullRequestState::Ready => {}
@@ -47,13 +47,10 @@ impl GithubForge {
         if ahead.is_some() {
             return Err(failing(self.api.service(), "has not caught up with the last push"));
         }
-        match self.merge_somehow(binding, &pr).await {
-            Ok(()) => {}
-            // The reply was lost, or somebody was quicker.
-            Err(error) => {
-                let now = self.details(binding, number).await.map(|now| now.pull_request(&pr.forge));
-                return now.ok().filter(|now| now.state == PullRequestState::Merged).ok_or(error);
-            }
+        // The reply was lost, or somebody was quicker.
+        if let Err(error) = self.merge_somehow(binding, &pr).await {
+            let now = self.read(binding, number).await;
+            return now.ok().filter(|now| now.state == PullRequestState::Merged).ok_or(error);
         }
         pr.state = PullRequestState::Merged;
         pr.mergeability = Mergeability::Unknown;

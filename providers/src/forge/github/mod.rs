@@ -23,6 +23,7 @@ use serde_json::json;
 
 use self::details::{Bases, Details, part};
 pub(crate) use self::memory::Memory;
+use self::operations::open_pull_requests::{IssueOrder, IssueOrderField, OrderDirection};
 use self::operations::repository_access::{RepositoryAccessRepository, RepositoryPermission};
 use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
 use super::{Candidate, Draft, Feedback, Forge, Hooks, JobLog, Push, Pushed, Reviewing};
@@ -56,13 +57,17 @@ impl GithubForge {
 
     /// Whose the token is, and what the repository allows.
     async fn access(&self, binding: &Binding) -> Result<(String, RepositoryAccessRepository)> {
-        let (owner, name) = names(binding);
+        let (owner, name) = binding.repo.owner_and_name();
         let data = self.api.graphql::<RepositoryAccess>(repository_access::Variables { owner, name }).await?;
         Ok((data.viewer.login, data.repository.ok_or_else(|| self.api.incomplete())?))
     }
 
+    async fn read(&self, binding: &Binding, number: u64) -> Result<PullRequest> {
+        Ok(self.details(binding, number).await?.pull_request(self.name()))
+    }
+
     async fn details(&self, binding: &Binding, number: u64) -> Result<Details> {
-        let ((owner, name), number) = (names(binding), graphql_number(binding, number)?);
+        let ((owner, name), number) = (binding.repo.owner_and_name(), graphql_number(binding, number)?);
         let variables = pull_request_by_number::Variables { owner, name, number };
         let reply = self.api.graphql_partial::<PullRequestByNumber>(variables).await?;
         let mut details =
@@ -102,11 +107,21 @@ impl Forge for GithubForge {
     }
 
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String> {
-        self.fetch_base(repo, base).await
+        let binding = self.binding(repo)?;
+        let remote = &self.remote(repo, &binding.remote).await?;
+        let fetch = |git: Git| async move { git.fetch_base(repo, remote, base).await };
+        self.with_login(&remote.fetch.effective, fetch).await?.ok_or_else(|| {
+            ProviderError::NotFound(format!(
+                "{} has no branch {base:?}. Push it, or set `defaultBranch` or `prBase` to one that exists.",
+                binding.repo
+            ))
+        })
     }
 
     async fn fetch(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
-        self.fetch_branch(repo, branch).await
+        let remote = &self.push_remote(repo).await?;
+        let fetch = |git: Git| async move { git.fetch_pushed(repo, remote, branch).await };
+        self.with_login(&remote.push.effective, fetch).await
     }
 
     async fn has_branch(&self, repo: &Path, branch: &str) -> Result<bool> {
@@ -114,7 +129,13 @@ impl Forge for GithubForge {
     }
 
     async fn push(&self, repo: &Path, push: &Push) -> Result<Pushed> {
-        self.push_branch(repo, push).await
+        let remote = &self.push_remote(repo).await?;
+        let send = |git: Git| async move { git.push(repo, remote, push).await };
+        let pushed = self.with_login(&remote.push.effective, send).await?;
+        if pushed == Pushed::Done {
+            self.api.forge_memory().note_push(repo.to_owned(), push.branch.clone(), push.head.clone());
+        }
+        Ok(pushed)
     }
 
     async fn open_draft(&self, repo: &Path, draft: &Draft) -> Result<PullRequest> {
@@ -122,11 +143,20 @@ impl Forge for GithubForge {
     }
 
     async fn candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
-        self.open_pull_requests(self.binding(repo)?).await
+        let (mut candidates, mut after) = (Vec::new(), None);
+        loop {
+            let (page, next) = self.page_of_candidates(self.binding(repo)?, None, after).await?;
+            candidates.extend(page);
+            after = next;
+            if after.is_none() {
+                return Ok(candidates);
+            }
+        }
     }
 
     async fn recent_candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
-        self.recent_pull_requests(self.binding(repo)?).await
+        let order = IssueOrder { field: IssueOrderField::UPDATED_AT, direction: OrderDirection::DESC };
+        Ok(self.page_of_candidates(self.binding(repo)?, Some(order), None).await?.0)
     }
 
     fn pushes_to(&self, repo: &Path, pr: &PullRequest) -> bool {
@@ -134,7 +164,7 @@ impl Forge for GithubForge {
     }
 
     async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {
-        let pr = self.details(self.binding(repo)?, number).await?.pull_request(self.name());
+        let pr = self.read(self.binding(repo)?, number).await?;
         Ok(match self.tip_ahead(repo, &pr, None).await {
             Some(tip) => at_head(pr, &tip),
             None => pr,
@@ -185,10 +215,6 @@ fn at_head(mut pr: PullRequest, head: &str) -> PullRequest {
         pr.mergeability = Mergeability::Unknown;
     }
     pr
-}
-
-fn names(binding: &Binding) -> (String, String) {
-    (binding.repo.owner().to_owned(), binding.repo.name().to_owned())
 }
 
 /// Every pull request that this forge has read has one.

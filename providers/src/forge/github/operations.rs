@@ -1,7 +1,5 @@
 //! The forge's GraphQL operations, checked against the schema at build time.
 
-use graphql_client::GraphQLQuery;
-
 // Each operation gets its own copy of a fragment's types. The rest of the forge uses these.
 pub use self::pull_requests_in_detail::{
     CheckConclusionState, CheckStatusState, Checks, ChecksNodes as Check, ChecksNodesOnCheckRun as CheckRun,
@@ -10,33 +8,22 @@ pub use self::pull_requests_in_detail::{
     RemarksNodes as ThreadComment, StatusState, Threads, Whole, WholeBaseRefTarget as BaseTarget,
     WholeLatestOpinionatedReviewsNodes as Review,
 };
+use crate::http::operations;
 
 type DateTime = String;
 type GitObjectID = String;
 #[expect(clippy::upper_case_acronyms, reason = "the schema names it")]
 type URI = String;
 
-macro_rules! operations {
-    ($path:tt: $($name:ident),+) => {$(
-        #[derive(GraphQLQuery)]
-        #[graphql(
-            schema_path = "src/github/schema.graphql",
-            query_path = $path,
-            response_derives = "Debug, Clone, PartialEq",
-            fragments_other_variant = "true",
-            skip_serializing_none
-        )]
-        pub struct $name;
-    )+};
-}
-
-operations!("src/forge/github/reading.graphql":
-    PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks);
-operations!("src/forge/github/finding.graphql":
-    RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, CheckOutput);
-operations!("src/forge/github/reviewing.graphql": ReviewRequests, ReviewedPulls, ReviewedPullByNumber);
-operations!("src/forge/github/writing.graphql":
-    EditPullRequest, MarkReady, MergePullRequest, CommentOnPullRequest, ReplyInThread);
+operations!("src/github/schema.graphql", "Clone";
+    "src/forge/github/reading.graphql":
+        PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks;
+    "src/forge/github/finding.graphql":
+        RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, CheckOutput;
+    "src/forge/github/reviewing.graphql": ReviewRequests, ReviewedPulls, ReviewedPullByNumber;
+    "src/forge/github/writing.graphql":
+        EditPullRequest, MarkReady, MergePullRequest, CommentOnPullRequest, ReplyInThread;
+);
 
 impl Page {
     /// The cursor of the next page, if there is one.

@@ -7,7 +7,7 @@ use super::operations::{
     CommentOnPullRequest, PullRequestComments, PullRequestReviewCommentState as CommentState, ReplyInThread,
     comment_on_pull_request, present, pull_request_comments, reply_in_thread,
 };
-use super::{GithubForge, graphql_number, names};
+use super::{GithubForge, graphql_number};
 use crate::github::{Binding, posts};
 use crate::{ProviderError, Result};
 
@@ -21,7 +21,7 @@ impl GithubForge {
     ) -> Result<()> {
         let (number, mut after) = (graphql_number(binding, number)?, None);
         let subject = loop {
-            let (owner, name) = names(binding);
+            let (owner, name) = binding.repo.owner_and_name();
             let variables = pull_request_comments::Variables { owner, name, number, after };
             let data = self.api.graphql::<PullRequestComments>(variables).await?;
             let pr = data.repository.and_then(|it| it.pull_request).ok_or_else(|| self.api.incomplete())?;

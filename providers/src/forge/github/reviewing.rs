@@ -15,6 +15,7 @@ use super::operations::{
 };
 use super::reviews::GHOST;
 use crate::forge::{Reviewable, Reviewing, Submitted};
+use crate::git::Git;
 use crate::github::posts;
 use crate::http::{Envelope, Method, timestamp};
 use crate::{ProviderError, Result};
@@ -77,23 +78,23 @@ impl Reviewing for GithubForge {
             number: number.into(),
         };
         let reply = self.api.graphql_partial::<ReviewedPullByNumber>(variables).await?;
-        if let Some(error) = reply.errors.first() {
-            return Err(self.api.error(error));
-        }
+        self.api.check(&reply, |_| false)?;
         let node = &reply.data["repository"]["pullRequest"];
         Ok((self.reviewable(node, None)?, node["body"].as_str().unwrap_or_default().to_owned()))
     }
 
     async fn fetch_head(&self, clone: &Path, replica: &Path, number: u32) -> Result<String> {
-        self.fetch_pull(clone, replica, number).await
+        let remote = &self.remote(clone, &self.binding(clone)?.remote).await?;
+        let fetch = |git: Git| async move { git.fetch_pull(clone, replica, remote, number).await };
+        self.with_login(&remote.fetch.effective, fetch).await
     }
 
     async fn unsent_review(&self, repo: &str, number: u32) -> Result<Option<u64>> {
-        Ok(unsent(&self.reviews_at(&reviews_path(repo, number)).await?))
+        Ok(unsent(&self.reviews_of(repo, number).await?))
     }
 
     async fn find_submitted(&self, id: &OperationId, repo: &str, number: u32) -> Result<Option<Submitted>> {
-        Ok(submitted(&self.reviews_at(&reviews_path(repo, number)).await?, id))
+        Ok(submitted(&self.reviews_of(repo, number).await?, id))
     }
 
     async fn submit(
@@ -105,7 +106,7 @@ impl Reviewing for GithubForge {
         discard_unsent: Option<u64>,
     ) -> Result<Submitted> {
         let path = reviews_path(repo, number);
-        let listed = self.reviews_at(&path).await?;
+        let listed = self.reviews_of(repo, number).await?;
         if let Some(done) = submitted(&listed, id) {
             return Ok(done);
         }
@@ -135,12 +136,9 @@ impl GithubForge {
         reply: &Envelope,
         nodes: &'a Value,
     ) -> Result<impl Iterator<Item = &'a Value> + use<'a>> {
-        let grave = |error: &&crate::http::GraphqlError| {
-            nodes.is_null() || !matches!(error.kind.as_deref(), Some("FORBIDDEN" | "NOT_FOUND"))
-        };
-        if let Some(error) = reply.errors.iter().find(grave) {
-            return Err(self.api.error(error));
-        }
+        self.api.check(reply, |error| {
+            !nodes.is_null() && matches!(error.kind.as_deref(), Some("FORBIDDEN" | "NOT_FOUND"))
+        })?;
         let nodes = nodes.as_array().ok_or_else(|| self.api.incomplete())?;
         Ok(nodes.iter().filter(|node| node["__typename"] == "PullRequest"))
     }
@@ -170,14 +168,11 @@ impl GithubForge {
         Ok(Reviewable { key, title: it.title, pr: pr.build() })
     }
 
-    async fn reviews_at(&self, path: &str) -> Result<Vec<Listed>> {
+    async fn reviews_of(&self, repo: &str, number: u32) -> Result<Vec<Listed>> {
         let mut all = Vec::new();
         for page in 1.. {
-            all.extend(
-                self.api
-                    .rest::<Vec<Listed>>(Method::GET, &format!("{path}?per_page={PAGE}&page={page}"), None)
-                    .await?,
-            );
+            let route = format!("{}?per_page={PAGE}&page={page}", reviews_path(repo, number));
+            all.extend(self.api.rest::<Vec<Listed>>(Method::GET, &route, None).await?);
             if all.len() < page * PAGE {
                 break;
             }

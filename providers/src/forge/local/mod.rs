@@ -65,13 +65,6 @@ impl LocalForge {
         })
     }
 
-    /// A number that this forge never gave out is left out, so that it cannot hold up the others.
-    async fn all_current(&self, repo: &Path, numbers: &[u64]) -> Result<Vec<PullRequest>> {
-        let _turn = self.turn(repo).await;
-        let records = self.follow(repo, self.store.get(repo, numbers).await?).await?;
-        Ok(records.into_iter().map(|record| record.pr).collect())
-    }
-
     async fn set_state(
         &self,
         repo: &Path,
@@ -175,7 +168,7 @@ impl Forge for LocalForge {
         let _turn = self.turn(repo).await;
         let record = self.current(repo, number).await?;
         let scratch = &self.scratch_for(repo).await?;
-        self.git.clear_scratch(scratch).await?;
+        self.git.remove_dir(scratch).await?;
         let PullRequest { state, title, branch, base, head, .. } = &record.pr;
         match state {
             PullRequestState::Ready => {}
@@ -202,15 +195,15 @@ impl Forge for LocalForge {
         let mut news = Vec::new();
         for repo in known.iter().map(|(repo, _)| repo).collect::<BTreeSet<_>>() {
             let in_repo = || known.iter().enumerate().filter(|(_, (its_repo, _))| its_repo == repo);
-            let current =
-                self.all_current(repo, &Vec::from_iter(in_repo().map(|(_, (_, pr))| pr.number))).await;
-            news.extend(in_repo().filter_map(|(place, (_, was))| match &current {
-                Ok(current) => Some((
-                    place,
-                    Ok(current.iter().find(|now| now.number == was.number && *now != was)?.clone()),
-                )),
-                Err(refusal) => Some((place, Err(refusal.clone()))),
-            }));
+            let numbers = Vec::from_iter(in_repo().map(|(_, (_, pr))| pr.number));
+            let _turn = self.turn(repo).await;
+            // A number that this forge never gave out is left out, so that it cannot hold up the others.
+            let current = async { self.follow(repo, self.store.get(repo, &numbers).await?).await }.await;
+            for (place, (_, was)) in in_repo() {
+                let is_news = |now: &&Record| now.pr.number == was.number && now.pr != *was;
+                let now = current.as_ref().map(|all| all.iter().find(is_news).map(|now| now.pr.clone()));
+                news.extend(now.map_err(Clone::clone).transpose().map(|now| (place, now)));
+            }
         }
         Ok(news)
     }

@@ -1,6 +1,5 @@
 //! Finding the commits that only a replica has: its stash, and branches, notes and tags that were made there.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use crate::Result;
@@ -13,14 +12,8 @@ const BUNDLE: &str = "commits.bundle";
 /// The tip of some commits that no ref at home reaches.
 pub(super) struct LooseCommit {
     /// The full name that it has in a bundle.
-    name: String,
+    pub name: String,
     id: String,
-}
-
-impl fmt::Display for LooseCommit {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "the commits of {}", self.name.splitn(3, '/').nth(2).unwrap_or(&self.name))
-    }
 }
 
 impl Replica {
@@ -33,7 +26,9 @@ impl Replica {
                 true => &["--all"],
                 false => &["--exclude=refs/coli/*", "--all"],
             };
-            if !self.is_held_at_home(&id, holders).await? && git.commit_at(dir, &id).await?.is_some() {
+            let is_held = self.home.commit_at(self.repo(), &id).await?.is_some()
+                && self.home.is_held_by(self.repo(), &id, holders).await?;
+            if !is_held && git.commit_at(dir, &id).await?.is_some() {
                 loose.push(LooseCommit { name, id });
             }
         }
@@ -50,10 +45,12 @@ impl Replica {
         let updates = String::from_iter(commits.iter().map(|it| format!("update {} {}\n", it.name, it.id)));
         git.command(dir, "update-ref").arg("--stdin").stdin(updates).run().await?;
         let known = self.lasting_tips(found).await?;
-        let revisions =
-            commits.iter().map(|it| it.name.clone()).chain(known.iter().map(|id| format!("^{id}")));
+        let revisions = commits
+            .iter()
+            .map(|it| format!("{}\n", it.name))
+            .chain(known.iter().map(|id| format!("^{id}\n")));
         let create = git.command(dir, "bundle").args(["create", "--quiet"]).arg(git_dir.join(BUNDLE));
-        let created = create.arg("--stdin").stdin(lines(revisions)).slow().attempt().await?;
+        let created = create.arg("--stdin").stdin(String::from_iter(revisions)).slow().attempt().await?;
 
         let mut files = self.own_large_files(&git_dir).await?;
         if created.succeeded() {
@@ -78,15 +75,4 @@ impl Replica {
             Vec::from_iter(lent.into_iter().filter(|(name, _)| name.ends_with(&ending)).map(|(_, id)| id));
         self.there.commits_among(&found.dir, &tips).await
     }
-
-    async fn is_held_at_home(&self, id: &str, holders: &[&str]) -> Result<bool> {
-        let (home, repo) = (&self.home, self.repo());
-        let Some(commit) = home.commit_at(repo, id).await? else { return Ok(false) };
-        let walk = home.command(repo, "rev-list").args(["--max-count=1", &commit, "--not"]).args(holders);
-        Ok(walk.arg("--").run().await?.bytes().is_empty())
-    }
-}
-
-fn lines(items: impl Iterator<Item = impl fmt::Display>) -> String {
-    items.map(|item| format!("{item}\n")).collect()
 }

@@ -49,7 +49,11 @@ impl Stake {
         let files = self.files.iter().filter(|(_, entry)| !entry.is_dir());
         let files =
             files.map(|(path, _)| disposable::repository_of(path).unwrap_or(path).display().to_string());
-        let mut names = Vec::from_iter(self.commits.iter().map(LooseCommit::to_string).chain(files));
+        let commits = self
+            .commits
+            .iter()
+            .map(|it| format!("the commits of {}", it.name.splitn(3, '/').nth(2).unwrap_or(&it.name)));
+        let mut names = Vec::from_iter(commits.chain(files));
         if !self.additions.is_empty() {
             names.push("what was added to git's settings, excludes or hooks".to_owned());
         }

@@ -60,10 +60,8 @@ impl TaskReplica {
     /// Like [`renew`](Self::renew), but it converts nothing, so an agent may be at work.
     pub async fn renew_loan(&self, worktree: &Path) -> Result<()> {
         let _turn = self.turn().await;
-        match self.find(Some(worktree)).await? {
-            Some(found) if found.deed.phase == Phase::Whole => self.borrow(&found).await.map(drop),
-            _ => Ok(()),
-        }
+        let Some(found) = self.find_whole(Some(worktree)).await? else { return Ok(()) };
+        self.borrow(&found).await.map(drop)
     }
 
     pub(super) async fn settled_task(&self, known: Option<&Worktree>) -> Result<Option<Found>> {

@@ -234,6 +234,10 @@ impl Replica {
         Ok(None)
     }
 
+    pub(super) async fn find_whole(&self, known: Option<&Path>) -> Result<Option<Found>> {
+        Ok(self.find(known).await?.filter(|found| found.deed.phase == Phase::Whole))
+    }
+
     async fn own(&self, dir: PathBuf) -> Result<Option<Found>> {
         let found = self.there.replica_at(dir).await?;
         let Some(found) = found.filter(|found| found.deed.owner == self.owner.mark) else { return Ok(None) };

@@ -120,8 +120,7 @@ impl TaskReplica {
         Worktree { path, branch }: &Worktree,
         base: Option<&str>,
     ) -> Result<Vec<PathBuf>> {
-        let Some(found) = self.find(Some(path)).await?.filter(|found| found.deed.phase == Phase::Whole)
-        else {
+        let Some(found) = self.find_whole(Some(path)).await? else {
             return Ok(vec![path.join(".git"), replica_beside(path).with_added_extension("json")]);
         };
         let (name, common_dir) = (branch_ref(branch), self.home.common_dir(self.repo()).await?);
@@ -137,10 +136,7 @@ impl TaskReplica {
     /// at work.
     pub async fn keep_up(&self, worktree: &Path, base: Option<&str>) -> Result<()> {
         let (home, repo, _turn) = (&self.home, self.repo(), self.turn().await);
-        let Some(found) = self.find(Some(worktree)).await?.filter(|found| found.deed.phase == Phase::Whole)
-        else {
-            return Ok(());
-        };
+        let Some(found) = self.find_whole(Some(worktree)).await? else { return Ok(()) };
         let (lent, signs) = (self.there.lent_to(&found.git_dir()).await?, home.signs_of(repo).await?);
         let is_current = match base {
             Some(base) => {
@@ -168,7 +164,7 @@ impl TaskReplica {
         at_home: Option<&str>,
     ) -> Result<Option<Lag>> {
         let (home, repo) = (&self.home, self.repo());
-        let mut found = self.find(Some(path)).await?.filter(|found| found.deed.phase == Phase::Whole);
+        let mut found = self.find_whole(Some(path)).await?;
         let dir = match &found {
             Some(found) => found.dir.clone(),
             None if self.owns(path).await? => path.clone(),
@@ -186,7 +182,7 @@ impl TaskReplica {
             Course::Ask(_) | Course::Move => {}
         }
         if let Some(tip) = &theirs
-            && let Some(place) = home.holder_of(repo, branch).await?
+            && let Some(place) = home.holders_of(repo, branch).await?.into_iter().next()
         {
             self.note_followed(found.as_mut(), vec![tip.clone()]).await?;
             return Ok(Some(Lag::CheckedOut { place, tip: tip.clone(), ahead: ours }));

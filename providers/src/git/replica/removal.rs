@@ -20,10 +20,7 @@ impl TaskReplica {
         self.follow(&worktree).await?;
         let _turn = self.turn().await;
         let Some(found) = self.find(Some(&worktree.path)).await? else { return Ok(()) };
-        let held = match found.whole_worktree() {
-            Some(_) => Held::InCheckpoint,
-            None => Held::Nowhere,
-        };
+        let held = if found.whole_worktree().is_some() { Held::InCheckpoint } else { Held::Nowhere };
         self.remove_found(found, held).await
     }
 
@@ -41,7 +38,7 @@ impl TaskReplica {
                 return Ok(false);
             }
         }
-        if home.holder_of(repo, branch).await?.is_some() {
+        if !home.holders_of(repo, branch).await?.is_empty() {
             return Ok(false);
         }
         let Some(found) = found else { return Ok(!self.there.exists(path).await?) };

@@ -62,8 +62,7 @@ impl Replica {
 
     /// The repository in which its commits can be read: its own if it has one, or else the operator's.
     pub async fn history(&self, known: Option<&Path>) -> Result<PathBuf> {
-        let found = self.find(known).await?.filter(|found| found.deed.phase == Phase::Whole);
-        Ok(found.map_or_else(|| self.repo().to_owned(), |found| found.dir))
+        Ok(self.find_whole(known).await?.map_or_else(|| self.repo().to_owned(), |found| found.dir))
     }
 
     /// Gives the review's worktree at `commit`. One that is at another is made afresh.

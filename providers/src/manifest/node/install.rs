@@ -22,33 +22,13 @@ const DEPENDENCIES: [&str; 4] =
 const LIFECYCLE: [&str; 7] =
     ["preinstall", "install", "postinstall", "prepublish", "preprepare", "prepare", "postprepare"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, strum::Display, strum::EnumString)]
+#[strum(serialize_all = "lowercase")]
 pub(super) enum Manager {
     Npm,
     Pnpm,
     Yarn,
     Bun,
-}
-
-impl Manager {
-    pub fn program(self) -> &'static str {
-        match self {
-            Self::Npm => "npm",
-            Self::Pnpm => "pnpm",
-            Self::Yarn => "yarn",
-            Self::Bun => "bun",
-        }
-    }
-
-    pub fn test(self) -> &'static str {
-        match self {
-            Self::Npm => "npm test",
-            Self::Pnpm => "pnpm test",
-            Self::Yarn => "yarn test",
-            // `bun test` is bun's own runner, and not the script.
-            Self::Bun => "bun run test",
-        }
-    }
 }
 
 /// The directory in which a package's install runs.
@@ -81,9 +61,8 @@ impl<'a> Root<'a> {
 
     fn at(dir: &'a Directory) -> Self {
         let manifest = dir.json(MANIFEST);
-        let named = manifest["packageManager"].as_str().and_then(|name| name.split('@').next());
         let declared =
-            LOCKS.into_iter().map(|(_, manager)| manager).find(|manager| Some(manager.program()) == named);
+            manifest["packageManager"].as_str().and_then(|name| name.split('@').next()?.parse().ok());
         let locks = Vec::from_iter(LOCKS.into_iter().filter(|(lock, _)| dir.has(lock)));
         let lock = locks.iter().find(|(_, manager)| Some(*manager) == declared).or(locks.first());
         let usual = if dir.has(PNPM_WORKSPACE) { Manager::Pnpm } else { Manager::Npm };

@@ -47,14 +47,13 @@ pub(super) fn find(dir: &Directory, above: &[Directory]) -> Option<Project> {
     }
 
     let mut project = Project::default();
-    let mut needed = Vec::new();
-    for tool in tools::declared(dir, &lists) {
+    let tools = tools::declared(dir, &lists);
+    for tool in &tools {
         let label = if tool.kind == Kind::Test { "python" } else { tool.name };
         let line = format!("{runner} {}{}", tool.name, tool.arguments);
         project.add(tool.kind, label, dir.command(&tool.source, &line));
-        needed.push(tool);
     }
-    project.install = install::command(root, manager, &lists, &needed).map(Install::repeated);
+    project.install = install::command(root, manager, &lists, &tools).map(Install::repeated);
     project.python = Some(Python { dir: root.path.clone(), is_managed: manager != Manager::Pip });
     Some(project)
 }

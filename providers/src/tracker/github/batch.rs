@@ -33,7 +33,8 @@ impl Batch {
     /// Takes from one to [`MAX_BATCH`] numbers.
     pub fn new(repo: &RepoName, numbers: &[i32]) -> Self {
         let numbers = numbers.iter().enumerate().map(|(slot, number)| (format!("n{slot}"), *number));
-        Self { owner: repo.owner().into(), name: repo.name().into(), numbers: numbers.collect() }
+        let (owner, name) = repo.owner_and_name();
+        Self { owner, name, numbers: numbers.collect() }
     }
 }
 

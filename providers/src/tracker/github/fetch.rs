@@ -3,8 +3,9 @@
 use coli_protocol::{Assignee, Issue, IssueFilter, IssueKey, IssueState};
 
 use super::batch::{Batch, Found, MAX_BATCH};
-use super::graphql::List;
+use super::graphql::comments::CommentsRepositoryIssueCommentsNodes as Comment;
 use super::graphql::list::{self, Core};
+use super::graphql::{Comments, List, comments};
 use super::repos::Repo;
 use super::{GithubTracker, body};
 use crate::http::GraphqlError;
@@ -65,9 +66,7 @@ impl GithubTracker {
     /// A number that is free, deleted or a pull request's is a `NOT_FOUND` beside the others' data.
     async fn numbered(&self, repo: &Repo, numbers: &[i32]) -> Result<Vec<Fetched>> {
         let envelope = self.api.graphql_partial::<Batch>(Batch::new(&repo.name, numbers)).await?;
-        if let Some(error) = envelope.errors.iter().find(|error| !is_missing(error)) {
-            return Err(self.api.error(error));
-        }
+        self.api.check(&envelope, is_missing)?;
         let missing = envelope.errors.len();
         match envelope.decode::<Found>(self.api.service())?.repository {
             Some(issues) if issues.values().flatten().count() + missing < numbers.len() => {
@@ -96,7 +95,7 @@ impl GithubTracker {
             labels: wanted.labels.first().map(|label| vec![label.trim().into()]),
             states: (!wanted.include_closed).then(|| vec![list::IssueState::OPEN]),
         };
-        let (owner, name) = repo.owner_and_name();
+        let (owner, name) = repo.name.owner_and_name();
         let variables = list::Variables { owner, name, filter, after: None };
         let (mut all, mut pages) = (Vec::new(), Pages::new("GitHub"));
         while pages.more() {
@@ -114,6 +113,19 @@ impl GithubTracker {
             let labels: Vec<String> = it.issue.labels.iter().map(|label| text::folded(label)).collect();
             wanted.labels.iter().all(|label| labels.contains(&text::folded(label)))
         });
+        Ok(all)
+    }
+
+    pub(super) async fn fetch_comments(&self, issue: &Fetched) -> Result<Vec<Comment>> {
+        let (mut all, mut pages) = (Vec::new(), Pages::new("GitHub"));
+        while pages.more() {
+            let (owner, name) = issue.repo.name.owner_and_name();
+            let variables = comments::Variables { owner, name, number: issue.number, after: pages.after() };
+            let repository = self.api.graphql::<Comments>(variables).await?.repository;
+            let page = self.whole(repository.and_then(|repository| repository.issue))?.comments;
+            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
+            all.extend(self.whole(page.nodes)?.into_iter().flatten());
+        }
         Ok(all)
     }
 

@@ -45,7 +45,7 @@ impl GithubTracker {
 
     /// Lists the account's own issues. A search would miss a new one, as its index lags.
     async fn filed_by(&self, operation: &OperationId, repo: &Repo) -> Result<Option<(String, IssueKey)>> {
-        let (owner, name) = repo.owner_and_name();
+        let (owner, name) = repo.name.owner_and_name();
         let variables = authored::Variables { owner, name, author: self.viewer().await?.login, after: None };
         let mut pages = Pages::new("GitHub");
         while pages.more() {
@@ -62,7 +62,7 @@ impl GithubTracker {
 
     /// Finds everything that the issue names, so that a mistake files nothing.
     async fn input(&self, repo: &Repo, issue: &NewIssue) -> Result<CreateIssueInput> {
-        let (owner, name) = repo.owner_and_name();
+        let (owner, name) = repo.name.owner_and_name();
         let home = self.api.graphql::<Home>(home::Variables { owner, name }).await?;
         let home = self.whole(home.repository)?;
         if !home.has_issues_enabled {
@@ -108,7 +108,7 @@ impl GithubTracker {
     }
 
     async fn label_id(&self, repo: &Repo, label: &str) -> Result<String> {
-        let (owner, name) = repo.owner_and_name();
+        let (owner, name) = repo.name.owner_and_name();
         let data = self.api.graphql::<FindLabel>(find_label::Variables { owner, name, label: label.into() });
         self.whole(data.await?.repository)?.label.map(|label| label.id).ok_or_else(|| {
             ProviderError::NotFound(format!(

@@ -2,7 +2,6 @@
 
 mod batch;
 mod body;
-mod changes;
 mod fetch;
 mod filing;
 mod graphql;
@@ -12,12 +11,16 @@ mod repos;
 use async_trait::async_trait;
 use coli_protocol::{Comment, Issue, IssueFilter, IssueKey, IssueState, NewIssue, OperationId, Team};
 
-use self::graphql::{Viewer, viewer};
+use self::fetch::Fetched;
+use self::graphql::close::IssueClosedStateReason as Reason;
+use self::graphql::comments::CommentsRepositoryIssueCommentsNodes as Node;
+use self::graphql::{AddComment, Assign, Close, Reopen, Viewer, add_comment, assign, close, reopen, viewer};
 use self::relations::{Lacking, Relation};
 use self::repos::Repos;
-use super::{Tracker, TrackerCapabilities};
+use super::{Tracker, TrackerCapabilities, text};
 use crate::Result;
-use crate::github::{GithubApi, RepoName};
+use crate::github::{GithubApi, RepoName, posts};
+use crate::http::timestamp;
 
 const NAME: &str = "github";
 
@@ -32,14 +35,11 @@ impl GithubTracker {
     /// Those of github.com. An older Enterprise Server loses sub-issues or blockers at the first read.
     pub const CAPABILITIES: TrackerCapabilities = TrackerCapabilities {
         workflow_states: false,
-        blockers: true,
-        sub_issues: true,
-        comments: true,
         projects: false,
         priorities: false,
-        assignees: true,
         branch_names: false,
         links: false,
+        ..TrackerCapabilities::ALL
     };
 
     /// Takes each repository with the prefix of its keys: `app` gives `app-7`. The first is the default
@@ -77,12 +77,8 @@ impl Tracker for GithubTracker {
     }
 
     async fn teams(&self) -> Result<Vec<Team>> {
-        Ok(self
-            .repos
-            .configured()
-            .iter()
-            .map(|repo| Team::new(&repo.prefix, repo.name.to_string()))
-            .collect())
+        let teams = self.repos.configured().iter().map(|repo| Team::new(&repo.prefix, repo.name.to_string()));
+        Ok(teams.collect())
     }
 
     async fn issues(&self, keys: &[IssueKey]) -> Result<Vec<Issue>> {
@@ -97,19 +93,47 @@ impl Tracker for GithubTracker {
         self.file(id, issue).await
     }
 
-    async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()> {
-        self.set_state(key, state).await
+    /// An issue is only open or closed. News that work has begun reopens nothing.
+    async fn move_issue(&self, key: &IssueKey, wanted: IssueState) -> Result<()> {
+        let Fetched { id: issue, issue: current, .. } = self.with_key(key).await?;
+        let reason = match wanted {
+            _ if wanted == current.state => return Ok(()),
+            IssueState::Completed => Some(Reason::COMPLETED),
+            IssueState::Cancelled => Some(Reason::NOT_PLANNED),
+            IssueState::Started | IssueState::InReview => return Ok(()),
+            _ if current.state.is_open() => return Ok(()),
+            _ => return self.api.graphql::<Reopen>(reopen::Variables { issue }).await.map(drop),
+        };
+        self.api.graphql::<Close>(close::Variables { issue, reason }).await.map(drop)
     }
 
     async fn assign_to_me(&self, key: &IssueKey) -> Result<()> {
-        self.take(key).await
+        let Fetched { id, issue, .. } = self.with_key(key).await?;
+        if issue.assignee.is_some_and(|assignee| assignee.is_me) {
+            return Ok(());
+        }
+        let user = self.viewer().await?.id;
+        self.api.graphql::<Assign>(assign::Variables { issue: id, user }).await.map(drop)
     }
 
     async fn comments(&self, key: &IssueKey) -> Result<Vec<Comment>> {
-        self.comments_on(key).await
+        let comment = |node: Node| {
+            Ok(Comment::builder()
+                .maybe_author(node.author.map(|author| author.login))
+                .body(body::without_marks(node.body))
+                .at(timestamp(self.api.service(), &node.created_at)?)
+                .build())
+        };
+        self.fetch_comments(&self.with_key(key).await?).await?.into_iter().map(comment).collect()
     }
 
-    async fn comment(&self, id: &OperationId, key: &IssueKey, body: &str) -> Result<()> {
-        self.post(id, key, body).await
+    async fn comment(&self, operation: &OperationId, key: &IssueKey, text: &str) -> Result<()> {
+        let body = posts::body(&body::with_mark(text::filled("A comment", text)?, operation));
+        let issue = self.with_key(key).await?;
+        let is_this_one = |node: &Node| node.viewer_did_author && posts::has_mark(&node.body, operation);
+        if self.fetch_comments(&issue).await?.iter().any(is_this_one) {
+            return Ok(());
+        }
+        self.api.graphql::<AddComment>(add_comment::Variables { issue: issue.id, body }).await.map(drop)
     }
 }

@@ -155,10 +155,7 @@ impl GithubTracker {
 
     /// Those of the `asked` issues that still exist.
     fn nodes<T: DeserializeOwned>(&self, envelope: Envelope, asked: usize) -> Result<Vec<T>> {
-        if let Some(error) = envelope.errors.iter().find(|error| !is_missing(error) && !is_hidden_link(error))
-        {
-            return Err(self.api.error(error));
-        }
+        self.api.check(&envelope, |error| is_missing(error) || is_hidden_link(error))?;
         let missing = envelope.errors.iter().filter(|error| is_missing(error)).count();
         let nodes: Vec<T> =
             envelope.decode::<Nodes<T>>(self.api.service())?.nodes.into_iter().flatten().collect();

@@ -26,10 +26,6 @@ impl Repo {
             ))
         })
     }
-
-    pub fn owner_and_name(&self) -> (String, String) {
-        (self.name.owner().into(), self.name.name().into())
-    }
 }
 
 /// The configured repositories, of which there is at least one. Issues link to others too, and those

@@ -31,6 +31,22 @@ enum Answer {
     Conflict,
 }
 
+/// The nodes on every page of a connection. `$page` asks for the page that follows the cursor `$after`.
+macro_rules! all_nodes {
+    (|$after:ident| $page:expr) => {{
+        let mut pages = $crate::tracker::remote::Pages::new($crate::tracker::linear::LINEAR);
+        let mut nodes = Vec::new();
+        while pages.more() {
+            let $after = pages.after();
+            let page = $page;
+            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
+            nodes.extend(page.nodes);
+        }
+        nodes
+    }};
+}
+pub(super) use all_nodes;
+
 impl Api {
     pub fn new(url: &str, key: Option<Secret>, timeout: Duration) -> Result<Self> {
         Ok(Self { client: Client::new(LINEAR, url, timeout)?, key, gate: RateGate::new(LINEAR) })
@@ -60,9 +76,8 @@ impl Api {
         let key = key.ok_or_else(|| http::logged_out(format!("Linear needs an API key. {SET_A_KEY}")))?;
         self.gate.check()?;
         let (scheme, token) = credentials(key);
-        let request = Request::new(Method::POST, self.client.base().clone())
-            .authorization(scheme, &token)
-            .json(json!(Q::build_query(variables)));
+        let request = Request::new(Method::POST, self.client.base().clone()).authorization(scheme, &token);
+        let request = Request { json: Some(json!(Q::build_query(variables))), ..request };
         self.judge(&self.client.send(request).await?, &token)
     }
 

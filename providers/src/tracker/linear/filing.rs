@@ -37,13 +37,9 @@ impl LinearTracker {
     ) -> Result<()> {
         for blocker in self.with_keys(blockers).await? {
             let relation = object_id(operation, &format!("blocked by {}", blocker.id));
-            self.api
-                .write::<Block>(block::Variables {
-                    id: relation,
-                    blocker: blocker.id,
-                    blocked: issue_id.to_owned(),
-                })
-                .await?;
+            let variables =
+                block::Variables { id: relation, blocker: blocker.id, blocked: issue_id.to_owned() };
+            self.api.write::<Block>(variables).await?;
         }
         Ok(())
     }
@@ -53,7 +49,7 @@ impl LinearTracker {
         let title = text::filled("An issue's title", &issue.title)?.trim();
         let description = text::bounded("An issue's description", &issue.description)?;
         for blocker in &issue.blocked_by {
-            self.issue_id(blocker).await?;
+            self.with_key(blocker).await?;
         }
         let mut parent = None;
         if let Some(key) = &issue.parent {

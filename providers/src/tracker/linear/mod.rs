@@ -1,8 +1,6 @@
 //! Linear, through its GraphQL API.
 
 mod api;
-mod changes;
-mod documents;
 mod fetch;
 mod filing;
 mod graphql;
@@ -23,12 +21,16 @@ use coli_protocol::{
 };
 use tokio::sync::Mutex;
 
-use self::api::Api;
-use self::graphql::{Attach, Viewer, attach, viewer};
+use self::api::{Api, all_nodes, object_id};
+use self::graphql::update_issue::{self, IssueUpdateInput};
+use self::graphql::{
+    Attach, Comments, CreateComment, CreateDocument, RewriteDocument, UpdateIssue, Viewer, attach, comments,
+    create_comment, create_document, rewrite_document, viewer,
+};
 use self::keys::Keys;
-use super::{Tracker, TrackerCapabilities, remote};
-use crate::Result;
-use crate::http::{self, Secret};
+use super::{Tracker, TrackerCapabilities, text};
+use crate::http::{self, Secret, timestamp};
+use crate::{ProviderError, Result};
 
 const LINEAR: &str = "Linear";
 
@@ -61,17 +63,7 @@ pub struct LinearTracker {
 }
 
 impl LinearTracker {
-    pub const CAPABILITIES: TrackerCapabilities = TrackerCapabilities {
-        workflow_states: true,
-        blockers: true,
-        sub_issues: true,
-        comments: true,
-        projects: true,
-        priorities: true,
-        assignees: true,
-        branch_names: true,
-        links: true,
-    };
+    pub const CAPABILITIES: TrackerCapabilities = TrackerCapabilities::ALL;
 
     /// Makes no request.
     pub async fn open(settings: LinearSettings) -> Result<Self> {
@@ -108,7 +100,8 @@ impl Tracker for LinearTracker {
 
     async fn list_issues(&self, filter: &IssueFilter) -> Result<Vec<Issue>> {
         let mut issues = self.listed(self.matching(filter).await?).await?;
-        remote::sort(&mut issues);
+        // Urgent first and no priority last, and then by key.
+        issues.sort_by_cached_key(|issue| (u8::from(issue.priority).wrapping_sub(1), issue.key.clone()));
         Ok(issues)
     }
 
@@ -116,33 +109,67 @@ impl Tracker for LinearTracker {
         self.file(id, issue).await
     }
 
-    async fn move_issue(&self, key: &IssueKey, state: IssueState) -> Result<()> {
-        self.set_state(key, state).await
+    async fn move_issue(&self, key: &IssueKey, wanted: IssueState) -> Result<()> {
+        let issue = self.with_key(key).await?;
+        let states = self.states_of(&issue.team.key).await?;
+        let target = states::first(&states, wanted).ok_or_else(|| {
+            ProviderError::Refused(format!(
+                "Team {} has no {wanted} state for {key}. Add one to its workflow in Linear.",
+                issue.team.key
+            ))
+        })?;
+        let current = states.iter().find(|it| it.name == issue.state.name && it.type_ == issue.state.type_);
+        if issue.trashed == Some(true) || current.is_some_and(|current| states::stays(current, target)) {
+            return Ok(());
+        }
+        let input = IssueUpdateInput { state_id: Some(target.id.clone()), assignee_id: None };
+        self.api.write::<UpdateIssue>(update_issue::Variables { id: issue.id, input }).await
     }
 
     async fn add_blocker(&self, id: &OperationId, key: &IssueKey, blocker: &IssueKey) -> Result<()> {
-        self.block(id, &self.issue_id(key).await?, std::slice::from_ref(blocker)).await
+        self.block(id, &self.with_key(key).await?.id, std::slice::from_ref(blocker)).await
     }
 
     async fn assign_to_me(&self, key: &IssueKey) -> Result<()> {
-        self.take(key).await
+        let issue = self.with_key(key).await?;
+        if issue.assignee.is_some_and(|assignee| assignee.is_me) {
+            return Ok(());
+        }
+        let me = self.api.read::<Viewer>(viewer::Variables).await?.viewer;
+        let input = IssueUpdateInput { assignee_id: Some(me.id), state_id: None };
+        self.api.write::<UpdateIssue>(update_issue::Variables { id: issue.id, input }).await
     }
 
     async fn link(&self, key: &IssueKey, url: &str, title: &str) -> Result<()> {
-        let issue = self.issue_id(key).await?;
+        let issue = self.with_key(key).await?.id;
         self.api.write::<Attach>(attach::Variables { issue, url: url.into(), title: title.into() }).await
     }
 
     async fn comments(&self, key: &IssueKey) -> Result<Vec<Comment>> {
-        self.comments_on(key).await
+        let issue = self.with_key(key).await?.id;
+        let ask = |after| self.api.read::<Comments>(comments::Variables { issue: issue.clone(), after });
+        let mut all = Vec::new();
+        for node in all_nodes!(|after| ask(after).await?.issue.comments) {
+            let author = (node.user.map(|user| user.name))
+                .or(node.external_user.map(|user| user.name))
+                .or(node.bot_actor.and_then(|bot| bot.name));
+            let at = timestamp(LINEAR, &node.created_at)?;
+            all.push(Comment::builder().maybe_author(author).body(node.body).at(at).build());
+        }
+        all.sort_by_key(|comment| comment.at);
+        Ok(all)
     }
 
-    async fn comment(&self, id: &OperationId, key: &IssueKey, body: &str) -> Result<()> {
-        self.post(id, key, body).await
+    async fn comment(&self, operation: &OperationId, key: &IssueKey, body: &str) -> Result<()> {
+        let body = text::filled("A comment", body)?.into();
+        let (id, issue) = (object_id(operation, "comment"), self.with_key(key).await?.id);
+        self.api.write::<CreateComment>(create_comment::Variables { id, issue, body }).await
     }
 
     async fn projects(&self) -> Result<Vec<Project>> {
-        self.all_projects().await
+        let mut all = Vec::from_iter(self.fetch_projects().await?.into_iter().map(projects::project));
+        all.sort_by_cached_key(|project| text::folded(&project.name));
+        Ok(all)
     }
 
     async fn create_project(&self, id: &OperationId, name: &str, description: &str) -> Result<Project> {
@@ -168,10 +195,28 @@ impl Tracker for LinearTracker {
     }
 
     async fn documents(&self, project: &ProjectId) -> Result<Vec<Document>> {
-        self.documents_of(project).await
+        let project = self.find_project(project.as_str()).await?.id;
+        Ok(self.fetch_documents(&project).await?.into_iter().map(|(_, document)| document).collect())
     }
 
     async fn save_document(&self, project: &ProjectId, title: &str, content: &str) -> Result<()> {
-        self.put_document(project, title, content).await
+        let title = text::filled("A document's title", title)?.trim();
+        let content = text::bounded("A document", content)?.to_owned();
+        let project = self.find_project(project.as_str()).await?.id;
+        let mut documents = self.fetch_documents(&project).await?.into_iter();
+        match documents.find(|(_, document)| text::folded(&document.title) == text::folded(title)) {
+            Some((_, document)) if document.content == content => Ok(()),
+            // Linear would report success, and keep the old text.
+            Some(_) if content.trim().is_empty() => Err(ProviderError::Refused(format!(
+                "Linear's API cannot empty the document {title:?}. Clear it or delete it in Linear."
+            ))),
+            Some((id, _)) => {
+                self.api.write::<RewriteDocument>(rewrite_document::Variables { id, content }).await
+            }
+            None => {
+                let variables = create_document::Variables { project, title: title.into(), content };
+                self.api.write::<CreateDocument>(variables).await
+            }
+        }
     }
 }

@@ -1,12 +1,13 @@
 //! Projects, with their milestones and status reports.
 
-use coli_protocol::{Milestone, OperationId, Project, ProjectHealth, ProjectId, ProjectUpdate};
+use coli_protocol::{Document, Milestone, OperationId, Project, ProjectHealth, ProjectId, ProjectUpdate};
 
-use super::api::object_id;
+use super::api::{all_nodes, object_id};
 use super::graphql::projects::{IDComparator, ProjectFilter, ProjectsProjectsNodes as Node};
 use super::graphql::{
-    CreateMilestone, CreateProject, DateMilestone, PostUpdate, Projects, UndateMilestone, Updates,
-    create_milestone, create_project, date_milestone, post_update, projects, undate_milestone, updates,
+    CreateMilestone, CreateProject, DateMilestone, Documents, PostUpdate, Projects, UndateMilestone, Updates,
+    create_milestone, create_project, date_milestone, documents, post_update, projects, undate_milestone,
+    updates,
 };
 use super::{LINEAR, LinearTracker};
 use crate::http::timestamp;
@@ -30,13 +31,7 @@ macro_rules! health {
 }
 
 impl LinearTracker {
-    pub(super) async fn all_projects(&self) -> Result<Vec<Project>> {
-        let mut all: Vec<Project> = self.fetch_projects().await?.into_iter().map(project).collect();
-        all.sort_by_cached_key(|project| text::folded(&project.name));
-        Ok(all)
-    }
-
-    async fn fetch_projects(&self) -> Result<Vec<Node>> {
+    pub(super) async fn fetch_projects(&self) -> Result<Vec<Node>> {
         let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
         while pages.more() {
             let variables = projects::Variables { after: pages.after(), ..<_>::default() };
@@ -131,17 +126,27 @@ impl LinearTracker {
 
     pub(super) async fn updates_of(&self, project: &ProjectId) -> Result<Vec<ProjectUpdate>> {
         let project = self.find_project(project.as_str()).await?.id;
-        let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let variables = updates::Variables { project: project.clone(), after: pages.after() };
-            let page = self.api.read::<Updates>(variables).await?.project.project_updates;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            for node in page.nodes {
-                let (at, health) = (timestamp(LINEAR, &node.created_at)?, health!(updates, node.health));
-                all.push(ProjectUpdate::builder().body(node.body).maybe_health(health).at(at).build());
-            }
+        let ask = |after| self.api.read::<Updates>(updates::Variables { project: project.clone(), after });
+        let mut all = Vec::new();
+        for node in all_nodes!(|after| ask(after).await?.project.project_updates) {
+            let (at, health) = (timestamp(LINEAR, &node.created_at)?, health!(updates, node.health));
+            all.push(ProjectUpdate::builder().body(node.body).maybe_health(health).at(at).build());
         }
         all.sort_by_key(|update| update.at);
+        Ok(all)
+    }
+
+    /// With their ids, oldest first.
+    pub(super) async fn fetch_documents(&self, project: &str) -> Result<Vec<(String, Document)>> {
+        let ask = |after| self.api.read::<Documents>(documents::Variables { project: project.into(), after });
+        let mut all = Vec::new();
+        for node in all_nodes!(|after| ask(after).await?.project.documents).into_iter().rev() {
+            let document = Document::builder()
+                .title(node.title)
+                .content(node.content.unwrap_or_default())
+                .updated_at(timestamp(LINEAR, &node.updated_at)?);
+            all.push((node.id, document.build()));
+        }
         Ok(all)
     }
 
@@ -177,7 +182,7 @@ fn summary(text: &str) -> String {
     text.trim().lines().next().unwrap_or_default().chars().take_while(fits).collect()
 }
 
-fn project(node: Node) -> Project {
+pub(super) fn project(node: Node) -> Project {
     let milestones = node.project_milestones.nodes.into_iter();
     let milestones =
         milestones.map(|it| Milestone::builder().name(it.name).maybe_target_date(it.target_date));

@@ -1,27 +1,16 @@
 //! Teams, with their states and labels.
 
+use super::LinearTracker;
+use super::api::all_nodes;
+pub(super) use super::graphql::teams::TeamsTeamsNodes as Team;
 use super::graphql::{Labels, States, Teams, labels, states, teams};
 use super::states::State;
-use super::{LINEAR, LinearTracker};
 use crate::tracker::refusals;
-use crate::tracker::remote::Pages;
 use crate::{ProviderError, Result};
-
-#[derive(Debug, Clone)]
-pub(super) struct Team {
-    pub id: String,
-    pub key: String,
-    pub name: String,
-}
 
 impl LinearTracker {
     pub(super) async fn fetch_teams(&self) -> Result<Vec<Team>> {
-        let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let page = self.api.read::<Teams>(teams::Variables { after: pages.after() }).await?.teams;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            all.extend(page.nodes.into_iter().map(|it| Team { id: it.id, key: it.key, name: it.name }));
-        }
+        let mut all = all_nodes!(|after| self.api.read::<Teams>(teams::Variables { after }).await?.teams);
         all.sort_by(|a, b| a.key.cmp(&b.key));
         self.teams.lock().await.clone_from(&all);
         Ok(all)
@@ -52,25 +41,14 @@ impl LinearTracker {
     }
 
     pub(super) async fn states_of(&self, team: &str) -> Result<Vec<State>> {
-        let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let variables = states::Variables { team: team.into(), after: pages.after() };
-            let page = self.api.read::<States>(variables).await?.workflow_states;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            all.extend(page.nodes);
-        }
-        Ok(all)
+        let ask = |after| self.api.read::<States>(states::Variables { team: team.into(), after });
+        Ok(all_nodes!(|after| ask(after).await?.workflow_states))
     }
 
     /// The team's label of that name, or else the workspace's.
     pub(super) async fn label_id(&self, team: &Team, name: &str) -> Result<String> {
-        let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let variables = labels::Variables { name: name.into(), after: pages.after() };
-            let page = self.api.read::<Labels>(variables).await?.issue_labels;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            all.extend(page.nodes);
-        }
+        let ask = |after| self.api.read::<Labels>(labels::Variables { name: name.into(), after });
+        let mut all = all_nodes!(|after| ask(after).await?.issue_labels);
         all.retain(|label| label.team.as_ref().is_none_or(|owner| owner.id == team.id));
         match all.into_iter().min_by_key(|label| (label.is_group, label.team.is_none())) {
             Some(label) if !label.is_group => Ok(label.id),

@@ -29,15 +29,10 @@ pub struct LocalTracker {
 
 impl LocalTracker {
     pub const CAPABILITIES: TrackerCapabilities = TrackerCapabilities {
-        workflow_states: true,
-        blockers: true,
-        sub_issues: true,
-        comments: true,
-        projects: true,
-        priorities: true,
         assignees: false,
         branch_names: false,
         links: false,
+        ..TrackerCapabilities::ALL
     };
 
     /// Opens the file, or creates it. New issues are `prefix-N`; older ones keep their keys.
