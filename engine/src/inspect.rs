@@ -191,7 +191,8 @@ impl Inspector {
 
     /// What the configured tracker cannot do. It makes no request.
     pub fn tracker_gaps(&self, config: &Config) -> Vec<TrackerGap> {
-        let can = accounts::capabilities(config.provider);
+        // A tracker that is not registered cannot be opened, and so can do nothing.
+        let can = accounts::capabilities(config.provider).unwrap_or_default();
         let lacking = tracker_features(can).into_iter().filter(|(has, ..)| !has);
         lacking.map(|(_, lacks, switches_off)| TrackerGap { lacks, switches_off }).collect()
     }

@@ -13,12 +13,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use coli_providers::Result;
 use coli_providers::git::Git;
 use coli_providers::github::{
     self, ForgeChoice, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge,
 };
 use coli_providers::host::{Host, Workplaces};
+use coli_providers::{ProviderError, Result};
 
 pub use self::trackers::{TRACKER_FILE, capabilities, local_tracker};
 use crate::config::{ApiUrl, Config, ForgeKind, HostConfig, RepoConfig};
@@ -46,10 +46,7 @@ impl Accounts {
     pub async fn forge_choice(&self, config: &Config, repo: &RepoConfig) -> Result<ForgeChoice> {
         let hosts = KnownHosts::new(config.github_api_url.as_ref().map(ApiUrl::as_str), &self.environment)?;
         let settings = ForgeSettings {
-            forge: repo.forge.map(|kind| match kind {
-                ForgeKind::Github => github::ForgeKind::Github,
-                _ => github::ForgeKind::Local,
-            }),
+            forge: repo.forge.map(on_forge).transpose()?,
             remote: repo.remote.as_deref(),
             push_remote: repo.push_remote.as_deref(),
             github: repo.github.as_deref(),
@@ -73,6 +70,28 @@ impl Accounts {
                     GithubApi::new(new.key().clone(), &self.environment, self.host.clone(), Pace::default())?;
                 Ok(new.insert(client).clone())
             }
+        }
+    }
+}
+
+/// `ForgeKind` is of another crate, so the match cannot be exhaustive.
+fn on_forge(kind: ForgeKind) -> Result<github::ForgeKind> {
+    match kind {
+        ForgeKind::Local => Ok(github::ForgeKind::Local),
+        ForgeKind::Github => Ok(github::ForgeKind::Github),
+        other => Err(ProviderError::Unsupported(format!("No forge is registered for `{other}`."))),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_forge_is_its_namesake() {
+        for name in ForgeKind::NAMES {
+            let forge = on_forge(name.parse().unwrap()).unwrap();
+            assert_eq!(format!("{forge:?}").to_lowercase(), *name);
         }
     }
 }

@@ -17,12 +17,18 @@ use crate::config::{ApiUrl, Config, ForgeKind, Provider, Secret};
 /// The local tracker's file in the state directory, unless `sqlitePath` names another.
 pub const TRACKER_FILE: &str = "tracker.db";
 
-pub fn capabilities(provider: Provider) -> TrackerCapabilities {
+pub fn capabilities(provider: Provider) -> Result<TrackerCapabilities> {
     match provider {
-        Provider::Linear => LinearTracker::CAPABILITIES,
-        Provider::Github => GithubTracker::CAPABILITIES,
-        _ => LocalTracker::CAPABILITIES,
+        Provider::Sqlite => Ok(LocalTracker::CAPABILITIES),
+        Provider::Linear => Ok(LinearTracker::CAPABILITIES),
+        Provider::Github => Ok(GithubTracker::CAPABILITIES),
+        other => Err(unregistered(other)),
     }
+}
+
+/// `Provider` is of another crate, so no match on it can be exhaustive.
+fn unregistered(provider: Provider) -> ProviderError {
+    ProviderError::Unsupported(format!("No tracker is registered for `{provider}`."))
 }
 
 #[derive(Default)]
@@ -63,9 +69,7 @@ impl Accounts {
                 Some(Arc::new(LinearTracker::open(settings.build()).await?))
             }
             Provider::Github => Some(Arc::new(self.github_tracker(config).await?)),
-            other => {
-                return Err(ProviderError::Unsupported(format!("No tracker is registered for `{other}`.")));
-            }
+            other => return Err(unregistered(other)),
         })
     }
 
@@ -142,13 +146,12 @@ mod tests {
         assert_eq!(teams.iter().map(|(key, _)| key).collect::<Vec<_>>(), ["app", "theirs", "meta"]);
     }
 
-    /// `Provider` is of another crate, so no match here is exhaustive.
     #[test]
     fn only_the_local_tracker_gets_the_local_trackers_capabilities() {
         for name in Provider::NAMES {
             let provider = name.parse().unwrap();
             assert_eq!(
-                capabilities(provider) == LocalTracker::CAPABILITIES,
+                capabilities(provider).unwrap() == LocalTracker::CAPABILITIES,
                 provider == Provider::Sqlite,
                 "{name}"
             );
