@@ -15,7 +15,8 @@ use crate::accounts::Accounts;
 use crate::config::{Config, ConfigError, ConfigSource, RepoConfig, RuntimeConfig, read_repo_file};
 
 pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
-    let (source, path) = (source.clone().with_runtimes(names(agents)), source.dir.clone());
+    let (mut source, path) = (source.clone(), source.dir.clone());
+    source.runtimes = names(agents);
     let loaded = spawn_blocking(move || source.load()).await;
     loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
 }

@@ -5,14 +5,12 @@ use std::path::Path;
 use coli_config::{Document, RepoFile, read_repo_file};
 
 use super::error::Result;
+use super::source::{NOT_TEXT, unreadable};
 use super::{ConfigError, syntax};
 
 pub fn read(file: &Path, text: &str) -> Result<RepoFile> {
     if text.contains(['\0', char::REPLACEMENT_CHARACTER]) {
-        return Err(ConfigError::Unreadable {
-            path: file.into(),
-            cause: "it is not UTF-8 text. Save it as UTF-8".to_owned(),
-        });
+        return Err(unreadable(file, NOT_TEXT));
     }
     read_repo_file(&Document::new(file.into(), None, syntax::parse(file, text)?)).map_err(ConfigError::at_key)
 }

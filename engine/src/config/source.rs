@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
 use coli_config::{Document, read_config};
@@ -16,6 +16,8 @@ use crate::inspect::built_in_agents;
 pub const DEFAULT_CONTEXT: &str = "default";
 
 pub(super) const MAX_CONTEXT_CHARS: usize = 48;
+
+pub(super) const NOT_TEXT: &str = "it is not UTF-8 text. Save it as UTF-8";
 
 /// Far more than any settings need. A larger file is something else, and is not read.
 const MAX_FILE_BYTES: u64 = 1024 * 1024;
@@ -48,11 +50,6 @@ impl ConfigSource {
     #[must_use]
     pub fn with_environment(self, environment: &[(OsString, OsString)]) -> Self {
         Self { ambient_key: Secret::linear_key_in(environment), ..self }
-    }
-
-    #[must_use]
-    pub(crate) fn with_runtimes(self, runtimes: Vec<String>) -> Self {
-        Self { runtimes, ..self }
     }
 
     /// Reads and checks the [files](Self::files). With none, it gives the defaults.
@@ -119,7 +116,18 @@ fn context_of(file: &Path) -> Option<String> {
 fn find(dir: &Path, name: &str) -> Result<Option<PathBuf>> {
     let existing = |extension: &str| {
         let file = dir.join(format!("{name}.{extension}"));
-        Ok(if_exists(&file, file.symlink_metadata())?.map(|_| file))
+        let exists = if_exists(&file, file.symlink_metadata())?.is_some();
+        let mut alike = entries(dir)?;
+        alike.retain(|it| it.file_stem() == file.file_stem() && it.as_os_str().eq_ignore_ascii_case(&file));
+        // On a disk that ignores case, the one that is alike is the file itself.
+        if alike.len() > usize::from(exists)
+            && let Some(other) = alike.iter().find(|it| **it != file)
+        {
+            let cause =
+                format!("only {name}.{extension} is read, with its extension in lower case. Rename it");
+            return Err(unreadable(other, cause));
+        }
+        Ok(exists.then_some(file))
     };
     match (existing("json")?, existing("toml")?) {
         (Some(json), Some(toml)) => Err(ConfigError::BothFormats { json, toml }),
@@ -141,15 +149,11 @@ pub(super) fn read_text(file: &Path) -> Result<String> {
         return Err(unreadable(file, format!("it is larger than the limit of {MAX_FILE_BYTES} bytes")));
     }
     let bytes = fs::read(file).map_err(|cause| unreadable(file, cause))?;
-    String::from_utf8(bytes).map_err(|_| unreadable(file, "it is not UTF-8 text. Save it as UTF-8"))
+    String::from_utf8(bytes).map_err(|_| unreadable(file, NOT_TEXT))
 }
 
 fn if_exists<T>(path: &Path, result: io::Result<T>) -> Result<Option<T>> {
-    match result {
-        Ok(value) => Ok(Some(value)),
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(unreadable(path, cause)),
-    }
+    coli_os::if_found(result).map_err(|cause| unreadable(path, cause))
 }
 
 pub(super) fn unreadable(path: &Path, cause: impl ToString) -> ConfigError {

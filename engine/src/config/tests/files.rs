@@ -46,6 +46,26 @@ fn a_file_that_cannot_be_read_is_never_passed_over() {
 }
 
 #[test]
+fn an_extension_in_another_case_is_read_or_refused() {
+    for (file, text, context) in [
+        ("config.JSON", r#"{"concurrency": 7}"#, None),
+        ("config.TOML", "concurrency = 7", None),
+        ("contexts/work.Toml", "concurrency = 7", Some("work")),
+    ] {
+        let sandbox = Sandbox::with(&[(file, text)]);
+        let lower = file.to_lowercase();
+        let expected = match sandbox.dir.path().join(&lower).exists() {
+            true => Ok(7),
+            false => Err(format!(
+                "Cannot read DIR/{file}: only {} is read, with its extension in lower case. Rename it.",
+                lower.trim_start_matches("contexts/")
+            )),
+        };
+        assert_eq!(sandbox.load(context).map(|config| config.concurrency), expected);
+    }
+}
+
+#[test]
 fn both_formats_at_once_are_refused() {
     for (name, context) in [("config", None), ("contexts/work", Some("work"))] {
         let sandbox = Sandbox::with(&[(&format!("{name}.json"), ""), (&format!("{name}.toml"), "")]);
