@@ -9,6 +9,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use coli_actors::Agents;
+use coli_os::if_found;
 use coli_protocol::{Backup, Timestamp};
 use coli_runtimes::Program;
 use serde::{Deserialize, Serialize};
@@ -51,12 +52,9 @@ fn transcript_dirs(
 fn files_under(dir: &Path) -> io::Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in WalkDir::new(dir).sort_by_file_name() {
-        match entry.map_err(io::Error::from) {
-            Ok(entry) if entry.path().is_file() => {
-                files.extend(entry.path().strip_prefix(dir).map(Path::to_owned))
-            }
-            Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(error),
-            _ => {}
+        let Some(entry) = if_found(entry.map_err(io::Error::from))? else { continue };
+        if entry.path().is_file() {
+            files.extend(entry.path().strip_prefix(dir).map(Path::to_owned));
         }
     }
     Ok(files)

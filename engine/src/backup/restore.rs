@@ -7,12 +7,13 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coli_actors::{RepoOptions, Store};
+use coli_os::{if_found, write_durably};
 use coli_protocol::{Backup, Error, ErrorCode, Timestamp};
 use coli_providers::git::Git;
 use coli_providers::host::{Host, LocalHost};
 use flate2::read::GzDecoder;
 use serde::Serialize;
-use tempfile::{NamedTempFile, TempDir};
+use tempfile::TempDir;
 
 use super::{
     CONFIG, FORMAT, MANIFEST, Manifest, STATE, TRANSCRIPTS, blocking, files_under, summary, transcript_dirs,
@@ -137,9 +138,8 @@ fn unpack(file: &Path, state_dir: &Path) -> io::Result<(TempDir, Manifest)> {
 }
 
 async fn has_live_runner(state_dir: &Path) -> io::Result<bool> {
-    let mut dirs = match tokio::fs::read_dir(runners_dir(state_dir)).await {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(false),
-        dirs => dirs?,
+    let Some(mut dirs) = if_found(tokio::fs::read_dir(runners_dir(state_dir)).await)? else {
+        return Ok(false);
     };
     while let Some(dir) = dirs.next_entry().await? {
         if LocalHost::new(Vec::new()).connect_runner(&dir.path()).await?.is_some() {
@@ -213,34 +213,18 @@ impl Placer<'_> {
 
     /// A database's log goes with it, under the name that SQLite will look for.
     fn set_aside(&mut self, path: &Path) -> io::Result<()> {
-        let with = |endings: &[&str]| -> PathBuf {
-            [path.as_os_str()]
-                .into_iter()
-                .chain(endings.iter().map(AsRef::as_ref))
-                .collect::<OsString>()
-                .into()
-        };
         for log in ["", "-wal", "-shm"] {
-            match fs::rename(with(&[log]), with(&[&self.suffix, log])) {
-                Ok(()) => self.restored.set_aside.push(with(&[&self.suffix, log])),
-                Err(error) if error.kind() == ErrorKind::NotFound => {}
-                Err(error) => {
-                    return Err(io::Error::other(format!("cannot rename {}: {error}", path.display())));
-                }
-            }
+            let with = |ending: &str| OsString::from_iter([path.as_os_str(), ending.as_ref(), log.as_ref()]);
+            let renamed = if_found(fs::rename(with(""), with(&self.suffix)));
+            let renamed = renamed
+                .map_err(|error| io::Error::other(format!("cannot rename {}: {error}", path.display())))?;
+            self.restored.set_aside.extend(renamed.map(|()| with(&self.suffix).into()));
         }
         Ok(())
     }
 }
 
 fn place(from: &Path, to: &Path) -> io::Result<()> {
-    let writing = (|| {
-        let dir = to.parent().unwrap_or(to);
-        fs::create_dir_all(dir)?;
-        let mut file = NamedTempFile::new_in(dir)?;
-        io::copy(&mut File::open(from)?, &mut file)?;
-        file.as_file().sync_all()?;
-        Ok(file.persist(to).map(drop)?)
-    })();
-    writing.map_err(|cause: io::Error| io::Error::other(format!("cannot write {}: {cause}", to.display())))
+    let written = File::open(from).and_then(|original| write_durably(to, original));
+    written.map(drop).map_err(|cause| io::Error::other(format!("cannot write {}: {cause}", to.display())))
 }

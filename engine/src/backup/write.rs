@@ -129,10 +129,7 @@ fn pack(manifest: &Manifest, staging: &Path, file: &Path) -> io::Result<()> {
 }
 
 fn is_replaceable(file: &Path, store_id: &str) -> io::Result<bool> {
-    let found = match file.symlink_metadata() {
-        Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
-        found => found?,
-    };
+    let Some(found) = coli_os::if_found(file.symlink_metadata())? else { return Ok(true) };
     if !found.is_file() || found.len() == 0 {
         return Ok(found.is_file());
     }

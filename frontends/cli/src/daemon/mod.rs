@@ -15,7 +15,7 @@ mod stop;
 mod supervisor;
 
 use std::fs;
-use std::io::ErrorKind;
+use std::path::Path;
 use std::time::Duration;
 
 use coli_client::{Client, Connection};
@@ -109,7 +109,7 @@ async fn take_control(paths: &Paths) -> Result<FileLock> {
     let path = paths.control_lock();
     let deadline = Instant::now() + 2 * PATIENCE;
     while Instant::now() < deadline {
-        match FileLock::try_acquire(&path).context(format!("Cannot lock {}", path.display()))? {
+        match try_lock(&path)? {
             Some(lock) => return Ok(lock),
             None => sleep(POLL).await,
         }
@@ -118,6 +118,10 @@ async fn take_control(paths: &Paths) -> Result<FileLock> {
         "Another coli command is starting or stopping the daemon, and still holds {}. End it, then try again.",
         path.display()
     )))
+}
+
+fn try_lock(path: &Path) -> Result<Option<FileLock>> {
+    FileLock::try_acquire(path).context(format!("Cannot lock {}", path.display()))
 }
 
 /// A daemon that an agent started would have the agent's environment, and would end with it.
@@ -133,10 +137,8 @@ fn refuse_agents(paths: &Paths) -> Result {
 
 /// Records that the daemon's absence is wanted.
 fn remove_pid_file(paths: &Paths) -> Result {
-    match fs::remove_file(paths.pid_file()) {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-        removed => removed.context(format!("Cannot remove {}", paths.pid_file().display())),
-    }
+    let removed = coli_os::if_found(fs::remove_file(paths.pid_file()));
+    removed.map(drop).context(format!("Cannot remove {}", paths.pid_file().display()))
 }
 
 /// The signals that ask a process to end cleanly.

@@ -12,24 +12,18 @@ use coli_protocol::ClientHello;
 use crate::failure::{Context, Failure, Result};
 use crate::paths::Paths;
 
-pub(super) enum Socket {
-    Vacant,
-    /// Somebody took the connection and dropped it, as a daemon does when it ends.
-    HungUp,
-    Daemon(Box<Connection>),
-}
-
-pub(super) async fn probe(paths: &Paths) -> Result<Socket> {
+/// `None` if nobody listens, or somebody drops the connection, as a daemon does when it ends.
+pub(super) async fn probe(paths: &Paths) -> Result<Option<Connection>> {
     let path = paths.socket();
     let stream = socket::connect(&path).await.context(format!("Cannot connect to {}", path.display()))?;
-    let Some(stream) = stream else { return Ok(Socket::Vacant) };
+    let Some(stream) = stream else { return Ok(None) };
     let mut hello = ClientHello::default();
     hello.ssh_auth_sock =
         std::env::var_os("SSH_AUTH_SOCK").map(PathBuf::from).filter(|path| path.is_absolute());
     hello.environment = Some(variables(paths));
     match Connection::open(stream, &hello).await {
-        Ok(connection) => Ok(Socket::Daemon(Box::new(connection))),
-        Err(error) if error.is_disconnect() => Ok(Socket::HungUp),
+        Ok(connection) => Ok(Some(connection)),
+        Err(error) if error.is_disconnect() => Ok(None),
         Err(error) => Err(match (&error, fs::read_to_string(paths.pid_file())) {
             (ClientError::Silent | ClientError::Incompatible { .. }, Ok(pid)) => Failure::new(format!(
                 "Cannot talk to the daemon on {}: {error}.\nEnd it with `kill -9 {}`; agents keep running.",
@@ -64,8 +58,5 @@ pub(super) fn stranger(paths: &Paths, evidence: ClientError) -> Failure {
 
 /// A client of the daemon if one is running. It starts none, and does not reconnect.
 pub async fn running(paths: &Paths) -> Result<Option<Client>> {
-    Ok(match probe(paths).await? {
-        Socket::Daemon(connection) => Some(Client::new(*connection)),
-        Socket::Vacant | Socket::HungUp => None,
-    })
+    Ok(probe(paths).await?.map(Client::new))
 }

@@ -10,7 +10,7 @@ use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::task::JoinSet;
 use tokio::time::{MissedTickBehavior, interval, sleep};
 
-use super::probe::{Socket, probe, stranger};
+use super::probe::{probe, stranger};
 use super::{EndSignals, log, refuse_agents, remove_pid_file};
 use crate::failure::{Context, Failure, Result};
 use crate::paths::Paths;
@@ -29,7 +29,7 @@ pub async fn serve(paths: &Paths) -> Result {
     // A mistyped context must not leave a state directory behind.
     paths.config_source().load()?;
     paths.create_state_dir()?;
-    if let Socket::Daemon(_) = probe(paths).await? {
+    if probe(paths).await?.is_some() {
         return Err(already_running(paths));
     }
     let mut signals = EndSignals::catch()?;

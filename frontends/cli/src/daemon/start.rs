@@ -8,7 +8,7 @@ use coli_os::FileLock;
 use tokio::process::{Child, Command};
 use tokio::time::{Instant, sleep};
 
-use super::probe::{Socket, probe};
+use super::probe::probe;
 use super::{PATIENCE, POLL, is_supervised, refuse_agents, take_control};
 use crate::failure::{Context, ERROR_LABEL, Exit, Failure, Result};
 use crate::paths::Paths;
@@ -23,8 +23,8 @@ pub(super) enum Revive {
 }
 
 pub(super) async fn reach(paths: &Paths, revive: Revive) -> Result<Connection> {
-    if let Socket::Daemon(connection) = probe(paths).await? {
-        return Ok(*connection);
+    if let Some(connection) = probe(paths).await? {
+        return Ok(connection);
     }
     if !paths.state_dir.is_dir() {
         if revive == Revive::AfterCrash {
@@ -37,8 +37,8 @@ pub(super) async fn reach(paths: &Paths, revive: Revive) -> Result<Connection> {
     let deadline = Instant::now() + PATIENCE;
     while Instant::now() < deadline {
         let control = take_control(paths).await?;
-        if let Socket::Daemon(connection) = probe(paths).await? {
-            return Ok(*connection);
+        if let Some(connection) = probe(paths).await? {
+            return Ok(connection);
         }
         if !is_supervised(paths)? {
             if revive == Revive::AfterCrash && !paths.pid_file().exists() {
@@ -62,7 +62,7 @@ pub(super) async fn launch(paths: &Paths, _control: &FileLock) -> Result<Connect
         // In this order, because a daemon also refuses when another one got there first.
         let ended = supervisor.try_wait().context("Cannot wait for the daemon")?;
         match (probe(paths).await?, ended) {
-            (Socket::Daemon(connection), _) => return Ok(*connection),
+            (Some(connection), _) => return Ok(connection),
             (_, Some(status)) => return Err(refusal(paths, status)),
             (_, None) => sleep(POLL).await,
         }

@@ -1,7 +1,7 @@
 //! Ending the daemon, for good or to replace it.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::path::PathBuf;
 
 use coli_client::Client;
@@ -111,7 +111,7 @@ async fn stop_orphans(paths: &Paths, control: &FileLock) -> Result {
 fn live_runners(paths: &Paths) -> Result<Vec<PathBuf>> {
     let list = || -> io::Result<Vec<PathBuf>> {
         let mut live = Vec::new();
-        for entry in fs::read_dir(paths.runners())? {
+        for entry in coli_os::if_found(fs::read_dir(paths.runners()))?.into_iter().flatten() {
             let dir = entry?.path();
             if coli_os::socket::path_for(&dir, "runner.sock").exists() {
                 live.push(dir);
@@ -119,8 +119,5 @@ fn live_runners(paths: &Paths) -> Result<Vec<PathBuf>> {
         }
         Ok(live)
     };
-    match list() {
-        Err(error) if error.kind() == ErrorKind::NotFound => Ok(Vec::new()),
-        live => live.context(format!("Cannot list {}", paths.runners().display())),
-    }
+    list().context(format!("Cannot list {}", paths.runners().display()))
 }

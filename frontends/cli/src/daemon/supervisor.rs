@@ -4,13 +4,12 @@ use std::fs::{self, File};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use coli_os::FileLock;
 use rustix::io::Errno;
 use rustix::process::{Pid, Signal, kill_process};
 use tokio::process::Command;
 use tokio::time::{Instant, sleep};
 
-use super::{EndSignals, log, remove_pid_file};
+use super::{EndSignals, log, remove_pid_file, try_lock};
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::paths::Paths;
 
@@ -22,7 +21,7 @@ const HEALTHY_LIFE: Duration = Duration::from_secs(30);
 /// Ends as its last daemon did, so that whoever started it learns of a refusal.
 pub async fn supervise(paths: &Paths) -> Result {
     let mut signals = EndSignals::catch()?;
-    let Some(_lock) = try_lock(paths)? else {
+    let Some(_lock) = try_lock(&paths.supervisor_lock())? else {
         return Err(Failure::new("The daemon has a supervisor already."));
     };
     fs::write(paths.supervisor_lock(), std::process::id().to_string()).context("Cannot record the pid")?;
@@ -63,14 +62,9 @@ fn next_back_off(last: Duration, life: Duration) -> Duration {
     if life >= HEALTHY_LIFE { FIRST_BACK_OFF } else { (last * 2).clamp(FIRST_BACK_OFF, LONGEST_BACK_OFF) }
 }
 
-fn try_lock(paths: &Paths) -> Result<Option<FileLock>> {
-    let path = paths.supervisor_lock();
-    FileLock::try_acquire(&path).context(format!("Cannot lock {}", path.display()))
-}
-
 /// Whether a supervisor is alive. Looking takes its lock for an instant, so ask only while in control.
 pub(super) fn is_supervised(paths: &Paths) -> Result<bool> {
-    Ok(try_lock(paths)?.is_none())
+    Ok(try_lock(&paths.supervisor_lock())?.is_none())
 }
 
 /// Asks a live supervisor to end, with its daemon if it has one.

@@ -36,11 +36,6 @@ const UNDISPATCHED: [(&str, &str, &str); 2] = [
     ("List the units that are missing", "Miles and pounds, at least.", "docs"),
 ];
 
-/// Files the scripted issues as they are.
-pub async fn file(client: &mut Client) -> Result<Vec<IssueKey>> {
-    file_as(client, |issue| issue).await
-}
-
 /// Fills the tracker for the TUI, and dispatches the scripted issues.
 pub async fn stage(client: &mut Client) -> Result {
     let project = || PROJECT.to_owned();
@@ -56,7 +51,7 @@ pub async fn stage(client: &mut Client) -> Result {
         (issue.project, issue.milestone) = (Some(project()), Some(MILESTONE.to_owned()));
         issue
     };
-    let scripted = file_as(client, in_project).await?;
+    let scripted = file(client, in_project).await?;
     for (title, description, label) in UNDISPATCHED {
         let issue = NewIssue::builder().title(title).description(description).labels(vec![label.to_owned()]);
         client.request(command::CreateIssue::new(issue.build())).await?;
@@ -68,7 +63,8 @@ pub async fn stage(client: &mut Client) -> Result {
     Ok(())
 }
 
-async fn file_as(client: &mut Client, dress: impl Fn(NewIssue) -> NewIssue) -> Result<Vec<IssueKey>> {
+/// Files the scripted issues, each as `dress` leaves it.
+pub async fn file(client: &mut Client, dress: impl Fn(NewIssue) -> NewIssue) -> Result<Vec<IssueKey>> {
     let issue = |title: &str, description: &str| NewIssue::builder().title(title).description(description);
     let first = dress(issue(FAHRENHEIT, "Water boils at 212.").build());
     let fahrenheit = client.request(command::CreateIssue::new(first)).await?.key;

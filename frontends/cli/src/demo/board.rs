@@ -3,19 +3,19 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_client::{Client, Connection};
+use coli_client::Client;
+use coli_engine::Engine;
 use coli_engine::config::ConfigSource;
 use coli_engine::runtime::{
     Brief, Capabilities, Ending, Link, PermissionMode, Runtime, Scripted, async_trait,
 };
-use coli_engine::{Engine, Peer};
-use coli_protocol::{ClientHello, ConversationId};
+use coli_protocol::ConversationId;
 use coli_tui::{Exit, Options};
 use tracing_subscriber::filter::LevelFilter;
 
 use super::agent::{self, Staging};
 use super::sandbox::{self, Sandbox};
-use super::{PIPE_BYTES, READING_PACE, backlog};
+use super::{READING_PACE, backlog, connect};
 use crate::daemon::EndSignals;
 use crate::failure::{self, Context, Failure, Result};
 use crate::programs;
@@ -92,10 +92,7 @@ fn start_log(sandbox: &Sandbox) -> Result<PathBuf> {
 }
 
 async fn prepare(engine: &Engine) -> Result<Client> {
-    let ((ours, theirs), handle) = (tokio::io::duplex(PIPE_BYTES), engine.handle());
-    // If this fails, the client finds its pipe closed and says so.
-    tokio::spawn(async move { handle.serve(theirs, Peer::local(None)).await });
-    let mut client = Client::new(Connection::open(ours, &ClientHello::default()).await?);
+    let mut client = connect(engine).await?;
     backlog::stage(&mut client).await?;
     Ok(client)
 }

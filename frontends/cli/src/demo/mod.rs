@@ -16,7 +16,7 @@ use std::time::Duration;
 use coli_client::present::{Text, Tone, layout};
 use coli_client::{Client, Connection};
 use coli_engine::{Engine, Peer};
-use coli_protocol::{ClientHello, Task, Timestamp};
+use coli_protocol::{ClientHello, Timestamp};
 
 use self::agent::Staging;
 use self::sandbox::Sandbox;
@@ -51,9 +51,9 @@ pub async fn play(json: bool) -> Result {
         .start();
     let engine = engine.await.context("Cannot start the engine")?;
     let worked = tokio::select! {
-        tasks = work(&engine) => tasks,
-        () = signals.received() => Err(Failure::quiet(Exit::Interrupted)),
-    };
+    tasks = operator::operate(&engine) => tasks,
+            () = signals.received() => Err(Failure::quiet(Exit::Interrupted)),
+        };
     engine.shutdown().await;
     let tasks = worked?;
 
@@ -77,18 +77,9 @@ pub async fn play(json: bool) -> Result {
 }
 
 /// The demo is a client like any other, over a pipe in place of the socket.
-async fn work(engine: &Engine) -> Result<Vec<Task>> {
-    let (ours, theirs) = tokio::io::duplex(PIPE_BYTES);
-    let handle = engine.handle();
-    let operate = async {
-        operator::operate(Client::new(Connection::open(ours, &ClientHello::default()).await?)).await
-    };
-    tokio::select! {
-        biased;
-        tasks = operate => tasks,
-        served = handle.serve(theirs, Peer::local(None)) => {
-            served.context("The engine hung up")?;
-            Err(Failure::new("The engine hung up before the backlog was done."))
-        }
-    }
+async fn connect(engine: &Engine) -> Result<Client> {
+    let ((ours, theirs), handle) = (tokio::io::duplex(PIPE_BYTES), engine.handle());
+    // If this fails, the client finds its pipe closed and says so.
+    tokio::spawn(async move { handle.serve(theirs, Peer::local(None)).await });
+    Ok(Client::new(Connection::open(ours, &ClientHello::default()).await?))
 }

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use coli_client::Client;
 use coli_client::present::{Text, Tone};
+use coli_engine::Engine;
 use coli_protocol::{
     Command, DispatchOptions, IssueKey, PullRequestState, QuestionId, QuestionSet, State, Status, Task,
     Timestamp, command,
 };
 
-use super::backlog;
+use super::{backlog, connect};
 use crate::failure::{Failure, Result};
 use crate::follow::{self, Asked, News, Watch};
 use crate::terminal::{self, Keyboard};
@@ -17,16 +17,15 @@ use crate::views;
 
 /// What a person would do next.
 enum Move {
-    Dispatch(IssueKey),
+    /// The command that `coli VERB KEY` sends.
+    Run(&'static str, IssueKey, Box<Command>),
     Answer(Box<Task>, QuestionSet),
-    Ready(IssueKey),
-    Land(IssueKey),
 }
 
 /// Works the backlog until every task is done, and gives those tasks.
-pub async fn operate(client: Client) -> Result<Vec<Task>> {
-    let mut watch = Watch::start(client).await?;
-    let backlog = backlog::file(&mut watch.client).await?;
+pub async fn operate(engine: &Engine) -> Result<Vec<Task>> {
+    let mut watch = Watch::start(connect(engine).await?).await?;
+    let backlog = backlog::file(&mut watch.client, |issue| issue).await?;
     let issues = watch.client.request(command::ListIssues::new(Default::default())).await?.issues;
     terminal::note(views::tracker::issues(&issues).newline())?;
     let (mut keyboard, mut answered) = (Keyboard::default(), HashSet::new());
@@ -48,17 +47,7 @@ pub async fn operate(client: Client) -> Result<Vec<Task>> {
                 watch.changed().await?;
                 continue;
             }
-            Some(Move::Dispatch(key)) => (
-                format!("dispatch {key}"),
-                key.clone(),
-                Command::from(command::Dispatch::new(key, DispatchOptions::default())),
-            ),
-            Some(Move::Ready(key)) => {
-                (format!("ready {key}"), key.clone(), Command::from(command::Ready::new(key)))
-            }
-            Some(Move::Land(key)) => {
-                (format!("land {key}"), key.clone(), Command::from(command::Land::new(key)))
-            }
+            Some(Move::Run(verb, key, command)) => (format!("{verb} {key}"), key, *command),
             Some(Move::Answer(task, set)) => {
                 answered.insert(set.id.clone());
                 if Keyboard::is_attended() && watch.ask(&mut keyboard, &task, &set).await? == Asked::Settled {
@@ -82,20 +71,21 @@ pub async fn operate(client: Client) -> Result<Vec<Task>> {
 }
 
 fn next_move(state: &State, backlog: &[IssueKey], answered: &HashSet<QuestionId>) -> Option<Move> {
+    let run = |verb, key: &IssueKey, command: Command| Some(Move::Run(verb, key.clone(), Box::new(command)));
     let sub_issues =
         state.tasks().filter(|task| task.status == Status::Tracking).flat_map(|task| &task.sub_issues);
     let mut issues = backlog.iter().chain(sub_issues.map(|sub| &sub.key));
     if let Some(key) = issues.find(|key| state.task(key).is_none()) {
-        return Some(Move::Dispatch(key.clone()));
+        return run("dispatch", key, command::Dispatch::new(key.clone(), DispatchOptions::default()).into());
     }
     state.tasks().find_map(|task| match (task.status, &task.question, task.open_pr()) {
         (Status::NeedsInput, Some(set), _) if !answered.contains(&set.id) => {
             Some(Move::Answer(Box::new(task.clone()), set.clone()))
         }
         (Status::PrOpen, _, Some(pr)) if pr.state == PullRequestState::Draft => {
-            Some(Move::Ready(task.key.clone()))
+            run("ready", &task.key, command::Ready::new(task.key.clone()).into())
         }
-        (Status::PrOpen, _, Some(_)) => Some(Move::Land(task.key.clone())),
+        (Status::PrOpen, _, Some(_)) => run("land", &task.key, command::Land::new(task.key.clone()).into()),
         _ => None,
     })
 }

@@ -6,7 +6,7 @@ mod repo_file;
 mod setting;
 
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
 use coli_client::present::{Text, Tone};
@@ -24,13 +24,6 @@ use crate::daemon;
 use crate::failure::{Context, Failure, Result};
 use crate::terminal::{self, confirm};
 
-/// The context's own file, and the settings that it gives.
-struct Target {
-    file: PathBuf,
-    text: String,
-    config: Config,
-}
-
 /// What is to be written.
 struct Plan {
     settings: Vec<Setting>,
@@ -38,7 +31,10 @@ struct Plan {
 }
 
 pub async fn init(app: &App, args: InitArgs) -> Result {
-    let Target { file, text, config } = target(app)?;
+    let (file, config) = target(app)?;
+    let text =
+        coli_os::if_found(fs::read_to_string(&file)).context(format!("Cannot read {}", file.display()))?;
+    let text = text.unwrap_or_default();
     let inspector = app.inspector();
     let root = inspector.repository(&app.cwd()?).await.map_err(Failure::new)?.root;
     let commands = checks::commands(app, &config, &root, &root).await?;
@@ -153,21 +149,20 @@ const NO_CHECKS: &str =
 const ALLOWLIST: &str =
     "Tasks will then run only in the listed repositories. `coli init` in another adds it.";
 
-fn target(app: &App) -> Result<Target> {
+/// The context's own file, and the settings that it gives.
+fn target(app: &App) -> Result<(PathBuf, Config)> {
     let mut source = app.paths.config_source();
-    let (file, config) = match source.load() {
-        Ok(config) => (source.files()?.pop().unwrap_or_else(|| source.dir.join("config.json")), config),
+    match source.load() {
+        Ok(config) => Ok((source.files()?.pop().unwrap_or_else(|| source.dir.join("config.json")), config)),
         Err(ConfigError::NoSuchContext { name, dir, .. }) => {
             // A new context inherits the base file, but for the `repos` that it is about to set.
             source.context = None;
             let mut config = source.load()?;
             config.repos.clear();
-            (dir.join(format!("{name}.json")), config)
+            Ok((dir.join(format!("{name}.json")), config))
         }
-        Err(error) => return Err(error.into()),
-    };
-    let text = if file.exists() { fs::read_to_string(&file) } else { Ok(String::new()) };
-    Ok(Target { text: text.context(format!("Cannot read {}", file.display()))?, file, config })
+        Err(error) => Err(error.into()),
+    }
 }
 
 /// It stays on the local forge until the operator says otherwise.
@@ -201,14 +196,7 @@ fn count_repos(file: &Path, text: &str) -> Option<usize> {
 /// All or nothing, and through a link: dotfiles are often kept elsewhere.
 fn replace(file: &Path, text: &str) -> io::Result<()> {
     let file = if file.exists() { file.canonicalize()? } else { file.to_owned() };
-    let dir = file.parent().unwrap_or(Path::new("/"));
-    fs::create_dir_all(dir)?;
-    let mut new = tempfile::NamedTempFile::new_in(dir)?;
-    new.write_all(text.as_bytes())?;
-    if let Ok(old) = file.metadata() {
-        new.as_file().set_permissions(old.permissions())?;
-    }
-    new.as_file().sync_all()?;
-    new.persist(&file)?;
-    Ok(())
+    let old = coli_os::if_found(file.metadata())?;
+    let new = coli_os::write_durably(&file, text.as_bytes())?;
+    old.map_or(Ok(()), |old| new.set_permissions(old.permissions()))
 }
