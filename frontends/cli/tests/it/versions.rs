@@ -50,7 +50,15 @@ fn an_old_agent_is_named_with_its_minimum_and_asked_only_if_its_handshake_does_n
 fn an_old_codex_gets_no_window() {
     let world = world_with("codex", "codex-cli 0.44.0", "exit 2");
     let run = world.coli(&["run", "Add a flag", "--no-triage", "--model", "terminal/codex"]);
-    run.exits(3).prints("Codex 0.44.0 is too old. Install Codex 0.158.0 or newer.");
+    let run = run.exits(3).prints("Codex 0.44.0 is too old. Install Codex 0.158.0 or newer.");
+    assert!(!run.prints("Once the agent is installed").stdout.contains("Install terminal"));
+}
+
+#[test]
+fn doctor_says_that_nothing_needs_an_old_agent_which_is_not_in_use() {
+    let world = world_with("claude", "2.1.358 (Claude Code)", "exit 2");
+    write_script(&world.root.join("bin/codex"), "echo 'codex-cli 0.44.0'");
+    world.coli(&["doctor"]).prints("codex cannot be used, but nothing needs it.").prints("0.44.0 is too old");
 }
 
 #[test]

@@ -138,7 +138,7 @@ impl Rules<'_> {
     pub(super) fn ask_for_setup(&mut self, setup: Setup, runtime: &str, reason: &str) {
         let remedy = match setup {
             Setup::Install => format!(
-                "Install {runtime} and run `coli env update` in the repository, or set `runtimes.{runtime}.command` and run `coli config reload`."
+                "Once the agent is installed, run `coli env update` in the repository. Or set `runtimes.{runtime}.command` to where it is, and run `coli config reload`."
             ),
             Setup::Login => format!("Log in to {runtime}. `coli doctor` shows which account the daemon uses. Other tasks on it wait for this answer."),
             Setup::Tmux => "Install it, or use `coli edit` to pick a model with no `terminal/` before it.".to_owned(),

@@ -20,6 +20,11 @@ pub fn findings(report: &RuntimeReport, has_hosts: bool) -> Vec<Finding> {
         Err(ProbeError::CannotStart { .. }) if if_unusable == Level::Ok => {
             return vec![Level::Ok.of(SUBJECT, format!("{name} is not installed, and nothing needs it."))];
         }
+        Err(error) if if_unusable == Level::Ok => {
+            return vec![
+                Level::Ok.of(SUBJECT, format!("{name} cannot be used, but nothing needs it.\n{error}")),
+            ];
+        }
         Err(ProbeError::Unusable(reason)) => {
             return vec![if_unusable.of(SUBJECT, format!("{name}: {reason}"))];
         }
