@@ -24,13 +24,13 @@ pub async fn run(mut client: Client, options: Options, desktop: &dyn Desktop) ->
     let mut cx = context(&client, &options)?;
     let mut app = App::new(&mut cx);
     let outputs = app.settle(&mut cx).into();
-    let mut session = Session { app, client, options, awaited: Vec::new(), outputs };
-    let exit = session.run(desktop).await;
-    desktop.remember(&session.app.place());
+    let mut looping = Loop { app, client, options, awaited: Vec::new(), outputs };
+    let exit = looping.run(desktop).await;
+    desktop.remember(&looping.app.place());
     exit
 }
 
-struct Session {
+struct Loop {
     app: App,
     client: Client,
     options: Options,
@@ -38,7 +38,7 @@ struct Session {
     outputs: VecDeque<Output>,
 }
 
-impl Session {
+impl Loop {
     async fn run(&mut self, desktop: &dyn Desktop) -> io::Result<Exit> {
         let mut terminate = signal(SignalKind::terminate())?;
         let mut hangup = signal(SignalKind::hangup())?;

@@ -1,4 +1,4 @@
-//! Triaged a task's worktree or making it.
+//! Finding a task's worktree or making it.
 
 use coli_providers::Result;
 use coli_providers::git::{TaskReplica, Worktree, WorktreeRequest};

@@ -19,7 +19,7 @@ pub enum Step {
     /// Copying dependencies from a prepared base.
     Seeding,
     SettingUp,
-    /// Triaged out whether another task asks about the repository's commands already.
+    /// Finding out whether another task asks about the repository's commands already.
     Claiming,
     /// Making the checkout in which an agent works the commands out.
     Scouting,
