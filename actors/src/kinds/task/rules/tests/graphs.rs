@@ -224,7 +224,7 @@ fn why_names_the_holder_of_a_scope_or_the_task_that_is_ahead_for_it() {
         now: Timestamp(0),
     };
     let explained = |number| why(state.task(&key(number)).unwrap(), &state, router).explanation;
-    assert_eq!(explained(2), "LOC-2 waits for its scope src/a. LOC-1 (being worked on) holds it.");
+    assert_eq!(explained(2), "LOC-2 waits for its scope src/a. LOC-1 (working) holds it.");
     assert_eq!(
         explained(3),
         "LOC-3 waits for its scope src/ab. LOC-2 (queued) is ahead in the queue for it."

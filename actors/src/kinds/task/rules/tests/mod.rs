@@ -155,9 +155,13 @@ impl Sim {
         for change in decision.changes {
             self.mirror.apply(&change).unwrap();
         }
-        self.record = decision.record;
+        let before = std::mem::replace(&mut self.record, decision.record);
         assert_eq!(self.mirror.task(&self.issue.key), self.record.as_ref().map(|record| &record.task));
-        if let Some(Record { state, .. }) = &self.record {
+        if let Some(Record { task, state }) = &self.record {
+            // A later input may leave something to clear away, so this is looked at after each one.
+            if task.session.is_some() && before.is_some_and(|before| before.task.session != task.session) {
+                assert!(state.agenda.leftovers.is_empty(), "a session started beside leftovers: {state:#?}");
+            }
             let stored = serde_json::to_string(state).unwrap();
             assert_eq!(*state, serde_json::from_str(&stored).unwrap());
         }

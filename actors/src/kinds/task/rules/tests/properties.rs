@@ -227,7 +227,7 @@ fn duty(sim: &mut Sim, number: usize) {
     sim.report(duty, result);
 }
 
-fn assert_invariants(before: Option<&Record>, sim: &Sim) {
+fn assert_invariants(sim: &Sim) {
     let Some(record @ Record { task, state }) = &sim.record else { return };
     let holds_slot = task.slot.as_ref().is_some_and(|claim| claim.held);
     assert_eq!(task.status == Status::NeedsInput, task.question.is_some(), "{record:#?}");
@@ -275,12 +275,6 @@ fn assert_invariants(before: Option<&Record>, sim: &Sim) {
     let open_entries = task.spend.iter().filter(|entry| entry.ended_at.is_none()).count();
     let agents = state.run.iter().filter(|run| run.agent.is_some()).count();
     assert_eq!(open_entries, agents + state.terminal.iter().count(), "{record:#?}");
-    if task.session.is_some() && before.is_some_and(|before| before.task.session != task.session) {
-        assert!(
-            state.agenda.leftovers.is_empty(),
-            "a session started beside the last one's processes: {record:#?}"
-        );
-    }
 }
 
 /// Lets everything succeed. What is left then waits for the operator or for another task.
@@ -344,9 +338,8 @@ proptest! {
         sim.settings.repos = vec![crate::settings::RepoSettings { name: docs.name, path: docs.path, description: None, team: None, options: Default::default() }];
         sim.order(sim.dispatching(triage, false)).unwrap();
         for (happening, number) in history {
-            let before = sim.record.clone();
             HAPPENINGS[happening](&mut sim, number);
-            assert_invariants(before.as_ref(), &sim);
+            assert_invariants(&sim);
         }
         assert_comes_to_rest(&mut sim);
     }
