@@ -103,7 +103,7 @@ fn a_terminal_and_the_headless_chat_are_one_conversation() {
 
     let mut attach = Running::at_terminal(world.command(&["plan", "attach", &id]).env("TERM", "xterm"));
     attach.expect("Briefed");
-    world.coli(&["plan", "say", &id, "Hello"]).refuses(1, "attached");
+    world.coli(&["plan", "say", &id, "Hello"]).refuses(1, "is open in a terminal");
     attach.send(TYPED);
     attach.expect("keyboard").send("\r");
     attach.expect("Acknowledged").send("/exit");
