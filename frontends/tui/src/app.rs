@@ -5,7 +5,9 @@ use std::mem::{Discriminant, discriminant};
 use std::time::Duration;
 
 use coli_client::present;
-use coli_protocol::{Command, Error, Need, Outcome, Owner, Timestamp, Update, command};
+use coli_protocol::{
+    Change, Command, Error, Need, Outcome, Owner, SessionChange, TaskChange, Timestamp, Update, command,
+};
 use crossterm::event::{Event, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
 use ratatui::layout::Position;
 
@@ -15,10 +17,11 @@ use crate::filter::Filter;
 use crate::forms::Form;
 use crate::keys::{self, Binding, MOTIONS, Motion, bind};
 use crate::totals::Totals;
-use crate::view::{Handler, Page};
+use crate::view::{Handler, Layer, View};
 use crate::{Exit, notices, task_keys, views};
 
 const FLASH_TIME: Duration = Duration::from_secs(5);
+const NO_DAEMON: &str = "The daemon is not there, so nothing was sent.";
 const LOSE_UNSENT: &str = "Leave, and lose what you have not sent?";
 
 pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
@@ -57,12 +60,6 @@ pub struct App {
     answered: HashMap<Discriminant<Command>, u64>,
 }
 
-pub struct Layer {
-    id: u64,
-    pub view: Box<dyn Page>,
-    pub filter: Filter,
-}
-
 pub struct Flash {
     pub severity: Severity,
     pub text: String,
@@ -84,9 +81,8 @@ pub enum Awaited {
 
 impl App {
     pub fn new(cx: &mut Cx<'_>) -> Self {
-        let stack = vec![Layer { id: 0, view: views::home(), filter: Filter::default() }];
         let mut app = Self {
-            stack,
+            stack: Vec::new(),
             form: None,
             bar: None,
             flash: None,
@@ -97,18 +93,12 @@ impl App {
             answered: HashMap::new(),
         };
         // A place that is gone, such as a forgotten task's, is passed over.
-        let restored = cx
-            .options
-            .place
-            .iter()
-            .flat_map(|place| place.lines())
-            .filter_map(|line| views::open(line, cx).ok());
-        let restored: Vec<_> = restored.collect();
-        if !restored.is_empty() {
-            app.stack.clear();
-            restored.into_iter().for_each(|view| app.push(view));
+        let places = cx.options.place.iter().flat_map(|place| place.lines());
+        places.filter_map(|line| views::open(line, cx).ok()).for_each(|layer| app.push(layer));
+        if app.stack.is_empty() {
+            app.push(views::home());
         }
-        app.top().view.enter(cx);
+        app.enter(cx);
         let warnings: Vec<_> =
             cx.options.warnings.iter().cloned().chain(views::shadowed(cx.options)).collect();
         if !warnings.is_empty() {
@@ -120,6 +110,28 @@ impl App {
     pub fn top(&mut self) -> &mut Layer {
         let top = self.stack.len() - 1;
         &mut self.stack[top]
+    }
+
+    /// The top view, rebuilt if it has to be, with its filter and its load in `cx`.
+    pub fn view(&mut self, cx: &mut Cx<'_>) -> &mut dyn View {
+        let top = self.lend(cx);
+        if std::mem::take(&mut top.is_stale) {
+            top.view.rebuild(cx);
+        }
+        &mut *top.view
+    }
+
+    fn lend(&mut self, cx: &mut Cx<'_>) -> &mut Layer {
+        let top = self.top();
+        cx.filter = top.filter.clone();
+        cx.load = top.load.clone();
+        top
+    }
+
+    fn enter(&mut self, cx: &mut Cx<'_>) {
+        let view = &mut self.lend(cx).view;
+        view.enter(cx);
+        view.rebuild(cx);
     }
 
     /// The stack, a line for each view.
@@ -145,32 +157,47 @@ impl App {
     }
 
     pub fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if Totals::depend_on(update) {
-            self.totals = Totals::of(cx);
-        }
         cx.effects.extend(
             notices::for_update(update, cx.state).map(Effect::Loop).into_iter().chain(notices::toast(update)),
         );
-        self.top().view.on_update(update, cx);
+        if changes_rows(update) {
+            self.totals = Totals::of(cx);
+            self.top().is_stale = true;
+        }
+        self.lend(cx).view.on_update(update, cx);
     }
 
     pub fn on_frame(&mut self, cx: &mut Cx<'_>) {
-        if self.is_connected {
-            self.top().view.on_frame(cx);
+        let is_connected = self.is_connected;
+        let view = self.view(cx);
+        if is_connected {
+            view.on_frame(cx);
         }
     }
 
     pub fn on_reply(&mut self, awaited: Awaited, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
-        match awaited {
-            Awaited::Then(then) => then(result, cx),
-            Awaited::View { layer, number, query, hear } => {
-                let latest = self.answered.entry(discriminant(query.as_ref())).or_default();
-                *latest = number.max(*latest);
-                // A query that waits may be overtaken by a later one, whose answer is the fresher.
-                if number == *latest && self.top().id == layer {
-                    self.top().view.on_reply(&query, hear, result, cx);
-                }
-            }
+        let (id, number, query, hear) = match awaited {
+            Awaited::Then(then) => return then(result, cx),
+            Awaited::View { layer, number, query, hear } => (layer, number, query, hear),
+        };
+        if let Some(layer) = self.stack.iter_mut().find(|layer| layer.id == id) {
+            layer.load.awaited -= 1;
+        }
+        let latest = self.answered.entry(discriminant(query.as_ref())).or_default();
+        *latest = number.max(*latest);
+        // A query that waits may be overtaken by a later one, whose answer is the fresher.
+        if number != *latest || self.top().id != id {
+            return;
+        }
+        let Layer { view, load, .. } = self.lend(cx);
+        let heard = result.and_then(|outcome| match view.asker(&query) {
+            Some(inner) => hear(inner, outcome, cx),
+            None => hear(&mut **view, outcome, cx),
+        });
+        view.rebuild(cx);
+        load.refusal = heard.as_ref().err().map(|refusal| refusal.message.clone());
+        if let Err(refusal) = heard {
+            view.on_refusal(&query, refusal, cx);
         }
     }
 
@@ -196,12 +223,13 @@ impl App {
     fn apply(&mut self, effect: Effect, cx: &mut Cx<'_>) -> Option<Output> {
         match effect {
             // The view asks again when the daemon is back.
-            Effect::Ask(..) if !self.is_connected => {}
+            Effect::Ask(..) if !self.is_connected => self.top().load.refusal = Some(NO_DAEMON.to_owned()),
             Effect::Send(_, then) if !self.is_connected => {
-                then(Err(Error::unavailable("The daemon is not there, so nothing was sent.")), cx);
+                then(Err(Error::unavailable(NO_DAEMON)), cx);
             }
             Effect::Ask(query, hear) => {
                 self.queries_asked += 1;
+                self.top().load.awaited += 1;
                 let layer = self.top().id;
                 let awaited =
                     Awaited::View { layer, number: self.queries_asked, query: Box::new(query.clone()), hear };
@@ -211,14 +239,14 @@ impl App {
             Effect::Loop(action) => return Some(Output::LoopAction(action)),
             Effect::Open(view) => {
                 self.push(view);
-                self.top().view.enter(cx);
+                self.enter(cx);
             }
             Effect::Back if self.stack.len() > 1 => {
                 self.stack.pop();
-                self.top().view.enter(cx);
+                self.enter(cx);
             }
             Effect::Back => {}
-            Effect::Reload => self.top().view.enter(cx),
+            Effect::Reload => self.enter(cx),
             Effect::Form(form) => self.form = Some(form),
             Effect::FormAnswered(result) => {
                 match (self.form.as_mut().filter(|form| form.is_sending()), result) {
@@ -240,9 +268,9 @@ impl App {
         None
     }
 
-    fn push(&mut self, view: Box<dyn Page>) {
+    fn push(&mut self, layer: Layer) {
         self.layers_opened += 1;
-        self.stack.push(Layer { id: self.layers_opened, view, filter: Filter::default() });
+        self.stack.push(Layer { id: self.layers_opened, ..layer });
     }
 
     fn on_key(&mut self, event: KeyEvent, cx: &mut Cx<'_>) {
@@ -262,8 +290,9 @@ impl App {
     }
 
     fn press(&mut self, name: &str, cx: &mut Cx<'_>) {
-        let view = &mut self.top().view;
-        if view.on_key(name, cx) {
+        let press = self.top().press;
+        let view = self.view(cx);
+        if press(view, name, cx) {
             return;
         }
         let task = view.task().and_then(|key| cx.state.task(key));
@@ -277,7 +306,7 @@ impl App {
     }
 
     fn on_mouse(&mut self, mouse: MouseEvent, cx: &mut Cx<'_>) {
-        let view = &mut self.top().view;
+        let view = self.view(cx);
         match mouse.kind {
             MouseEventKind::ScrollUp => view.on_motion(Motion::Up, cx),
             MouseEventKind::ScrollDown => view.on_motion(Motion::Down, cx),
@@ -320,7 +349,7 @@ impl App {
     /// A view that stands alone replaces the stack, down to what holds unsent text. One about a task or a
     /// project goes on top.
     fn go(&mut self, typed: &str, cx: &mut Cx<'_>) {
-        let typed = views::with_selection(typed, self.top().view.task());
+        let typed = views::with_selection(typed, self.view(cx).task());
         match typed.as_str() {
             "" => {}
             "q" | "quit" => self.exit(Exit::Quit, cx),
@@ -339,9 +368,9 @@ impl App {
     }
 
     fn start_filter(&mut self, cx: &mut Cx<'_>) {
-        let Layer { view, filter, .. } = self.top();
-        if view.on_filter(filter, cx) {
-            self.bar = Some(Bar::Filter(Line::with(filter.as_str())));
+        if self.top().has_filter {
+            self.view(cx).on_filter(cx);
+            self.bar = Some(Bar::Filter(Line::with(cx.filter.as_str())));
         } else {
             cx.flash(Severity::Note, "There is nothing to filter here.");
         }
@@ -356,8 +385,9 @@ impl App {
     fn set_filter(&mut self, filter: Filter, cx: &mut Cx<'_>) {
         let top = self.top();
         if top.filter != filter {
-            top.view.on_filter(&filter, cx);
             top.filter = filter;
+            top.is_stale = true;
+            self.view(cx).on_filter(cx);
         }
     }
 
@@ -392,8 +422,8 @@ impl App {
     }
 
     fn help(&mut self, cx: &mut Cx<'_>) {
-        let view = &self.top().view;
-        cx.open(views::Help::about(view.crumb(), view.keys()));
+        let Layer { view, keys, .. } = self.top();
+        cx.open(views::Help::about(view.crumb(), keys.clone()));
     }
 
     fn jump(&mut self, cx: &mut Cx<'_>) {
@@ -403,7 +433,7 @@ impl App {
         let proposals = views::Proposals::waiting(cx.state).map(|it| Owner::Proposal(it.id.clone()));
         let needing: Vec<_> =
             tasks.iter().map(|(_, key)| Owner::Task((*key).clone())).chain(proposals).collect();
-        let view = &self.top().view;
+        let view = self.view(cx);
         let here = needing.iter().position(|owner| match owner {
             Owner::Task(key) => view.task() == Some(key),
             other => view.place() == format!("proposals {other}"),
@@ -413,9 +443,21 @@ impl App {
         };
         self.set_filter(Filter::default(), cx);
         match next {
-            Owner::Task(key) if self.top().view.select(key) => {}
+            Owner::Task(key) if self.view(cx).select(key) => {}
             Owner::Task(key) => self.go(&format!("board {key}"), cx),
             other => self.go(&format!("proposals {other}"), cx),
         }
+    }
+}
+
+/// What a running agent says and spends comes in floods, and is read from the state as a row is drawn.
+fn changes_rows(update: &Update) -> bool {
+    let Update::Delta(delta) = update else { return true };
+    match &delta.change {
+        Change::Task { change, .. } => !matches!(change, TaskChange::Activity(_)),
+        Change::Session { change, .. } => {
+            matches!(change, SessionChange::Created { .. } | SessionChange::Removed)
+        }
+        _ => true,
     }
 }

@@ -7,9 +7,13 @@ use std::path::PathBuf;
 use coli_client::present::Clock;
 use coli_protocol::{Attachment, Call, Command, Error, Outcome, State, Timestamp};
 
+use crate::filter::Filter;
 use crate::forms::Form;
-use crate::view::{Page, View};
-use crate::{Exit, Options};
+use crate::load::Load;
+use crate::view::{Fixed, Layer, View};
+use crate::{Exit, Options, text, theme};
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
 
 /// Runs when the daemon has answered.
 pub type Then = Box<dyn FnOnce(Result<Outcome, Error>, &mut Cx<'_>)>;
@@ -21,6 +25,10 @@ pub struct Cx<'a> {
     pub state: &'a State,
     pub options: &'a Options,
     pub now: Timestamp,
+    /// The top view's.
+    pub filter: Filter,
+    /// The top view's.
+    pub load: Load,
     pub effects: Vec<Effect>,
 }
 
@@ -28,7 +36,7 @@ pub enum Effect {
     /// A query, whose result goes to the view that asked, if that is still open.
     Ask(Command, Hear),
     Send(Command, Then),
-    Open(Box<dyn Page>),
+    Open(Layer),
     Back,
     /// Has the top view load again what it shows.
     Reload,
@@ -69,7 +77,11 @@ pub enum Severity {
     Error,
 }
 
-impl Cx<'_> {
+impl<'a> Cx<'a> {
+    pub fn new(state: &'a State, options: &'a Options, now: Timestamp) -> Self {
+        Self { state, options, now, filter: Filter::default(), load: Load::default(), effects: Vec::new() }
+    }
+
     /// Sends a view's query. A refusal goes to [`View::on_refusal`].
     pub fn ask<V: View, C: Call>(
         &mut self,
@@ -115,8 +127,8 @@ impl Cx<'_> {
         self.effects.push(Effect::Confirm(question.into(), Box::new(yes)));
     }
 
-    pub fn open(&mut self, view: impl View) {
-        self.effects.push(Effect::Open(Box::new(view)));
+    pub fn open(&mut self, view: impl Fixed) {
+        self.effects.push(Effect::Open(Layer::of(view)));
     }
 
     pub fn form(&mut self, form: Form) {
@@ -150,6 +162,17 @@ impl Cx<'_> {
 
     pub fn time(&self, at: Timestamp, format: &str) -> String {
         self.clock().format(at, format)
+    }
+
+    /// Says why the view has nothing to show. `none` is for when there is nothing.
+    pub fn paint_empty(&self, area: Rect, buffer: &mut Buffer, none: &str) {
+        let (style, words) = match &self.load.refusal {
+            Some(refusal) => (theme::BAD, refusal.as_str()),
+            None if self.load.awaited > 0 => (theme::QUIET, "Waiting for the daemon."),
+            None if self.filter.is_empty() => (theme::PLAIN, none),
+            None => (theme::PLAIN, "Nothing matches the filter."),
+        };
+        text::paint_empty(buffer, area, &text::wrap(style, words, area.width));
     }
 
     pub fn clock(&self) -> Clock<'_> {

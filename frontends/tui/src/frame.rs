@@ -11,12 +11,13 @@ use crate::bar::Bar;
 use crate::cx::{Cx, Severity};
 use crate::keys::{self, Key};
 use crate::text::{self, Row, span};
+use crate::view::Layer;
 use crate::{task_keys, theme, toned};
 
 /// A refusal names its next step at its end, so it gets more than one line where it needs them.
 const MAX_FEEDBACK_LINES: usize = 3;
 
-pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
+pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer, cx: &mut Cx<'_>) {
     let inset = |area: Rect| area.inner(Margin::new(1, 0));
     let banners = banners(app, cx);
     let foot = foot(app, inset(area).width, cx);
@@ -28,7 +29,7 @@ pub fn draw(app: &mut App, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
     text::paint_ends(buffer, inset(header), 0, &identity(cx), &figures(app, area.width, cx));
     text::paint_all(buffer, inset(notices), &banners);
     text::rule(buffer, crumbs, theme::QUIET, breadcrumbs(app, crumbs.width));
-    app.top().view.draw(body, buffer, cx);
+    app.view(cx).draw(body, buffer, cx);
     match &mut app.form {
         Some(form) => {
             buffer.set_style(body, theme::QUIET);
@@ -117,8 +118,7 @@ fn breadcrumbs(app: &App, width: u16) -> Row {
 
 /// The keys that do something to the selected task come first, and help is never cut off.
 fn view_keys(app: &mut App, cx: &Cx<'_>) -> Vec<Key> {
-    let view = &app.top().view;
-    let own = view.keys();
+    let Layer { view, keys: own, .. } = app.top();
     let task = view.task().and_then(|key| cx.state.task(key));
     let is_free = |key: &Key| own.iter().all(|own| own.names[0] != key.names[0]);
     let for_task = task_keys::KEYS

@@ -13,6 +13,7 @@ mod filter;
 mod forms;
 mod frame;
 mod keys;
+mod load;
 mod notices;
 mod run;
 mod screen;

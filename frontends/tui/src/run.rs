@@ -75,9 +75,9 @@ impl Loop {
                 _ = quit.recv() => return Ok(Exit::Quit),
                 () = sleep_until(draw_at.unwrap_or(drawn_at)), if draw_at.is_some() => {
                     self.step(App::on_frame)?;
-                    let cx = context(&self.client, &self.options)?;
+                    let mut cx = context(&self.client, &self.options)?;
                     self.app.flash.take_if(|flash| flash.until.is_some_and(|until| until <= cx.now));
-                    screen.draw(|area, buffer| frame::draw(&mut self.app, area, buffer, &cx))?;
+                    screen.draw(|area, buffer| frame::draw(&mut self.app, area, buffer, &mut cx))?;
                     drawn_at = Instant::now();
                     draw_at = self.next_tick(&cx).map(|wait| drawn_at + wait);
                     continue;
@@ -155,5 +155,5 @@ impl Loop {
 
 fn context<'a>(client: &'a Client, options: &'a Options) -> io::Result<Cx<'a>> {
     let mirror = client.mirror().ok_or_else(|| io::Error::other("the daemon has sent no snapshot"))?;
-    Ok(Cx { state: mirror.state(), options, now: Timestamp::now(), effects: Vec::new() })
+    Ok(Cx::new(mirror.state(), options, Timestamp::now()))
 }

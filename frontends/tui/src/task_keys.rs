@@ -62,7 +62,7 @@ pub const KEYS: &[Binding<Action>] = &[
         &["v"],
         "diff",
         "Show its diff",
-        when(|task| task.worktree.is_some(), |task, cx| views::open_diff(&task.key, cx)),
+        when(|task| task.worktree.is_some(), |task, cx| views::go_to(&format!("diff {}", task.key), cx)),
     ),
     bind(
         &["d"],

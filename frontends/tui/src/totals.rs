@@ -1,11 +1,10 @@
 //! The header's figures. They are added up when a task changes, and never for a frame.
 
 use coli_client::present::costs::Sum;
-use coli_protocol::{Change, Need, SessionId, State, Status, Timestamp, Update};
+use coli_protocol::{Need, SessionId, State, Status, Timestamp};
 
 use crate::cx::Cx;
 use crate::views::Proposals;
-use crate::widgets::task;
 
 #[derive(Debug, Default)]
 pub struct Totals {
@@ -18,11 +17,6 @@ pub struct Totals {
 }
 
 impl Totals {
-    pub fn depend_on(update: &Update) -> bool {
-        task::reorders(update)
-            || matches!(update, Update::Delta(delta) if matches!(delta.change, Change::Proposal { .. } | Change::Review { .. } | Change::Plan { .. } | Change::Todo { .. }))
-    }
-
     pub fn tokens(&self, state: &State) -> u64 {
         let unbooked = |(id, booked): &(SessionId, u64)| {
             state.session(id).map_or(0, |session| session.tokens.fresh().saturating_sub(*booked))

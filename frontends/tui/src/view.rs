@@ -2,22 +2,20 @@
 
 use std::any::Any;
 
-use coli_protocol::{Command, Error, IssueKey, Outcome, Update};
+use coli_protocol::{Command, Error, IssueKey, Update};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use crate::cx::{Cx, Hear, Severity};
+use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{self, Binding, Key, Motion};
+use crate::load::Load;
 use crate::widgets::Scrolls;
 
 pub type Handler<V> = for<'a, 'b, 'c> fn(&'a mut V, &'b mut Cx<'c>);
 
 /// One screen. Only the view on top of the stack hears of anything, so each loads afresh in `enter`.
-pub trait View: Sized + 'static {
-    /// Its own keys, which outrank the task keys and the global ones.
-    const KEYS: &'static [Binding<Handler<Self>>];
-
+pub trait View: Any {
     /// Its name in the breadcrumbs.
     fn crumb(&self) -> String;
 
@@ -26,8 +24,13 @@ pub trait View: Sized + 'static {
         self.crumb()
     }
 
-    /// It has reached the top, a command has succeeded, or the daemon is back.
-    fn enter(&mut self, cx: &mut Cx<'_>);
+    /// Asks for what it shows. It has reached the top, a command has succeeded, or the daemon is back.
+    fn enter(&mut self, _cx: &mut Cx<'_>) {}
+
+    /// Works out its rows again, as the state, the filter or an answer may have changed them.
+    fn rebuild(&mut self, _cx: &mut Cx<'_>) {
+        self.body().invalidate();
+    }
 
     /// `cx.state` has taken the update already.
     fn on_update(&mut self, _update: &Update, _cx: &mut Cx<'_>) {}
@@ -35,9 +38,9 @@ pub trait View: Sized + 'static {
     /// A frame is about to be drawn. It is for what no delta announces.
     fn on_frame(&mut self, _cx: &mut Cx<'_>) {}
 
-    /// The view that asks this query: itself, or one that it has inside.
-    fn asker(&mut self, _query: &Command) -> &mut dyn Any {
-        self
+    /// The view inside it that asks this query, if that is not itself.
+    fn asker(&mut self, _query: &Command) -> Option<&mut dyn Any> {
+        None
     }
 
     /// The daemon has refused its [`Cx::ask`].
@@ -57,10 +60,8 @@ pub trait View: Sized + 'static {
         self.body().on_click(at) == Some(true)
     }
 
-    /// `/` has changed. Gives `false` if there is nothing here to filter.
-    fn on_filter(&mut self, _filter: &Filter, _cx: &mut Cx<'_>) -> bool {
-        false
-    }
+    /// [`Cx::filter`] has changed.
+    fn on_filter(&mut self, _cx: &mut Cx<'_>) {}
 
     /// The task that the task keys act on.
     fn task(&self) -> Option<&IssueKey> {
@@ -81,86 +82,62 @@ pub trait View: Sized + 'static {
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>);
 }
 
-/// A [`View`] of any type, as the stack holds it.
-pub trait Page {
-    fn keys(&self) -> Vec<Key>;
-    /// Gives `false` for a key that is not its own.
-    fn on_key(&mut self, name: &str, cx: &mut Cx<'_>) -> bool;
-    fn crumb(&self) -> String;
-    fn place(&self) -> String;
-    fn enter(&mut self, cx: &mut Cx<'_>);
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>);
-    fn on_frame(&mut self, cx: &mut Cx<'_>);
-    fn on_reply(&mut self, query: &Command, hear: Hear, result: Result<Outcome, Error>, cx: &mut Cx<'_>);
-    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>);
-    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool;
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool;
-    fn task(&self) -> Option<&IssueKey>;
-    fn select(&mut self, key: &IssueKey) -> bool;
-    fn has_unsent(&self) -> bool;
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>);
+/// What follows a view's name after `:`.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Argument {
+    /// At most what to select.
+    Optional,
+    Task,
+    Name,
+    /// Without it, the view lists all that there are.
+    OptionalName,
 }
 
-impl<V: View> Page for V {
-    fn keys(&self) -> Vec<Key> {
-        keys::keys_of(V::KEYS)
-    }
+/// What is fixed about a type of view. It is apart from [`View`] so that a view can be boxed.
+pub trait Fixed: View + Sized {
+    /// Its own keys, which outrank the task keys and the global ones.
+    const KEYS: &'static [Binding<Handler<Self>>] = &[];
+    /// Whether it shows only what [`Cx::filter`] keeps.
+    const HAS_FILTER: bool = false;
+    const ARGUMENT: Argument = Argument::Optional;
 
-    fn on_key(&mut self, name: &str, cx: &mut Cx<'_>) -> bool {
-        keys::lookup(V::KEYS, name).map(|run| run(self, cx)).is_some()
+    /// Makes it from what was typed after its name. An error is words for the operator.
+    fn open(_argument: &str, _cx: &Cx<'_>) -> Result<Self, String> {
+        Err("That view opens only from another.".to_owned())
     }
+}
 
-    fn crumb(&self) -> String {
-        View::crumb(self)
-    }
+/// A view on the stack, with what the app keeps for it.
+pub struct Layer {
+    pub view: Box<dyn View>,
+    pub keys: Vec<Key>,
+    /// Runs the view's own handler of a key. Gives `false` if it has none.
+    pub press: fn(&mut dyn Any, &str, &mut Cx<'_>) -> bool,
+    pub has_filter: bool,
+    pub filter: Filter,
+    pub load: Load,
+    /// Whether the view has yet to [`View::rebuild`]. A burst of updates then costs one.
+    pub is_stale: bool,
+    /// Tells the answers to its queries from those to another's.
+    pub id: u64,
+}
 
-    fn place(&self) -> String {
-        View::place(self)
-    }
-
-    fn enter(&mut self, cx: &mut Cx<'_>) {
-        View::enter(self, cx);
-    }
-
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        View::on_update(self, update, cx);
-    }
-
-    fn on_frame(&mut self, cx: &mut Cx<'_>) {
-        View::on_frame(self, cx);
-    }
-
-    fn on_reply(&mut self, query: &Command, hear: Hear, result: Result<Outcome, Error>, cx: &mut Cx<'_>) {
-        if let Err(refusal) = result.and_then(|outcome| hear(self.asker(query), outcome, cx)) {
-            self.on_refusal(query, refusal, cx);
+impl Layer {
+    pub fn of<V: Fixed>(view: V) -> Self {
+        Self {
+            view: Box::new(view),
+            keys: keys::keys_of(V::KEYS),
+            press: |view, name, cx| {
+                keys::lookup(V::KEYS, name)
+                    .zip(view.downcast_mut())
+                    .map(|(run, view)| run(view, cx))
+                    .is_some()
+            },
+            has_filter: V::HAS_FILTER,
+            filter: Filter::default(),
+            load: Load::default(),
+            is_stale: false,
+            id: 0,
         }
-    }
-
-    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
-        View::on_motion(self, motion, cx);
-    }
-
-    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
-        View::on_click(self, at, cx)
-    }
-
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        View::on_filter(self, filter, cx)
-    }
-
-    fn task(&self) -> Option<&IssueKey> {
-        View::task(self)
-    }
-
-    fn select(&mut self, key: &IssueKey) -> bool {
-        View::select(self, key)
-    }
-
-    fn has_unsent(&self) -> bool {
-        View::has_unsent(self)
-    }
-
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        View::draw(self, area, buffer, cx);
     }
 }

@@ -120,6 +120,12 @@ impl Field {
         binding.map(|binding| binding.key)
     }
 
+    fn toggle(&mut self, place: usize) {
+        if let Some((_, is_ticked)) = self.options.get_mut(place) {
+            *is_ticked = !*is_ticked;
+        }
+    }
+
     fn is_typing(&self) -> bool {
         self.editor.is_some() && self.cursor >= self.options.len()
     }
@@ -154,7 +160,7 @@ impl Field {
         let is_pick = self.takes_several && (action == Some(Action::Tick) || numbered.is_some());
         if is_text && !is_pick && !has_no_text && !shortcuts.is_empty() {
             for number in shortcuts {
-                self.options[number - 1].1 ^= true;
+                self.toggle(number - 1);
                 self.insert(&number.to_string());
             }
             return self.on_key(name, event);
@@ -167,12 +173,10 @@ impl Field {
             Some(Action::Next) if !is_typing => {
                 self.cursor = (self.cursor + 1).min(count.saturating_sub(usize::from(has_no_text)));
             }
-            Some(Action::Tick) if !is_typing => {
-                self.options.iter_mut().skip(self.cursor).take(1).for_each(|(_, ticked)| *ticked ^= true)
-            }
+            Some(Action::Tick) if !is_typing => self.toggle(self.cursor),
             Some(Action::Pick) if !is_typing && let Some(number) = numbered => {
                 self.cursor = number - 1;
-                self.options[self.cursor].1 ^= true;
+                self.toggle(self.cursor);
                 shortcuts.push(number);
                 self.shortcuts = shortcuts;
             }

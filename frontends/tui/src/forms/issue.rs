@@ -3,9 +3,9 @@
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use coli_client::present::layout::comma_list;
 use coli_protocol::{Choice, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, command, reply};
 
-use super::task::listed;
 use super::{Field, Form, Submission, proposal};
 use crate::cx::{Cx, Effect, Severity};
 
@@ -46,7 +46,7 @@ impl Batch {
             refusal => {
                 cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
                 let severity = if refusal.is_some() { Severity::Error } else { Severity::Done };
-                cx.flash(severity, format!("Dispatched {}. {reasons}", listed(&self.taken)).trim_end());
+                cx.flash(severity, format!("Dispatched {}. {reasons}", comma_list(&self.taken)).trim_end());
             }
         }
     }
@@ -69,7 +69,7 @@ pub fn dispatch(keys: Vec<IssueKey>, root: PathBuf) -> Form {
         Field::line("Scope: paths, separated by commas", ""),
         Field::line("Host", ""),
     ];
-    Form::new(format!("Dispatch {}", listed(&keys)), Field::one_of("How", how), more, move |fields| {
+    Form::new(format!("Dispatch {}", comma_list(&keys)), Field::one_of("How", how), more, move |fields| {
         let given = |place: usize| Some(fields[place].typed()).filter(|typed| !typed.is_empty());
         let paths = Vec::from_iter(given(4).iter().flat_map(|typed| typed.split(',')).map(String::from));
         let options = DispatchOptions::builder()

@@ -113,6 +113,16 @@ impl Form {
         }
     }
 
+    /// A form of one field, whose text makes a command. `done` is flashed once the daemon has taken that.
+    pub fn of_text<C: Into<Command>>(
+        title: impl Into<String>,
+        field: Field,
+        done: &'static str,
+        command: impl Fn(String) -> C + 'static,
+    ) -> Self {
+        Self::new(title, field, [], move |fields| Ok(Submission::of(command(fields[0].typed()), done)))
+    }
+
     /// Gives `false` once the form is closed.
     pub fn on_key(&mut self, name: &str, event: KeyEvent, cx: &mut Cx<'_>) -> bool {
         match keys::lookup(KEYS, name) {

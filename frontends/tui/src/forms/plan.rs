@@ -18,41 +18,25 @@ pub fn start(root: PathBuf) -> Form {
 
 pub fn chat(plan: &Plan) -> Form {
     let id = plan.id.clone();
-    Form::new(
-        format!("Plan {}", plan.title),
-        Field::text("For the planner. No words approve anything", "", 5),
-        [],
-        move |fields| {
-            Ok(Submission::of(
-                command::ChatPlan::new(id.clone(), fields[0].typed()),
-                "The reply will be under chat.",
-            ))
-        },
-    )
+    let field = Field::text("For the planner. No words approve anything", "", 5);
+    Form::of_text(format!("Plan {}", plan.title), field, "The reply will be under chat.", move |text| {
+        command::ChatPlan::new(id.clone(), text)
+    })
 }
 
 pub fn edit(plan: &Plan) -> Form {
     let id = plan.id.clone();
     let revision = Some(plan.revision);
-    Form::new(
-        format!("The draft of {}", plan.title),
-        Field::text("Any change voids the hash", &plan.draft, 16),
-        [],
-        move |fields| {
-            Ok(Submission::of(
-                command::EditPlan::new(id.clone(), fields[0].typed()).revision(revision),
-                "The draft is saved.",
-            ))
-        },
-    )
+    let field = Field::text("Any change voids the hash", &plan.draft, 16);
+    Form::of_text(format!("The draft of {}", plan.title), field, "The draft is saved.", move |text| {
+        command::EditPlan::new(id.clone(), text).revision(revision)
+    })
 }
 
 pub fn update(project: ProjectId, ProjectUpdate { body, health, .. }: ProjectUpdate) -> Form {
     let label = health.map(|health| format!("It is posted as {}", health.to_string().replace('_', " ")));
-    Form::new("Post a project update", Field::text(label.unwrap_or_default(), &body, 14), [], move |fields| {
-        Ok(Submission::of(
-            command::PostProjectUpdate::new(project.to_string(), fields[0].typed()).health(health),
-            "The update is posted.",
-        ))
+    let field = Field::text(label.unwrap_or_default(), &body, 14);
+    Form::of_text("Post a project update", field, "The update is posted.", move |text| {
+        command::PostProjectUpdate::new(project.to_string(), text).health(health)
     })
 }

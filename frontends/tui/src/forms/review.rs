@@ -44,17 +44,10 @@ pub fn start(key: Option<ReviewKey>, review: Option<&Review>) -> Form {
 }
 
 pub fn chat(key: ReviewKey) -> Form {
-    Form::new(
-        format!("Chat about {key}"),
-        Field::text("For the agent that wrote the review", "", 5),
-        [],
-        move |fields| {
-            Ok(Submission::of(
-                command::ChatReview::new(key.clone(), fields[0].typed()),
-                "The reply will be under Conversation.",
-            ))
-        },
-    )
+    let field = Field::text("For the agent that wrote the review", "", 5);
+    Form::of_text(format!("Chat about {key}"), field, "The reply will be under Conversation.", move |text| {
+        command::ChatReview::new(key.clone(), text)
+    })
 }
 
 pub fn ask(key: ReviewKey, lines: LineQuestion) -> Form {

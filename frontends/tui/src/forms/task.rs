@@ -1,6 +1,7 @@
 //! The forms that act on a task.
 
 use coli_client::present;
+use coli_client::present::layout::comma_list;
 use coli_protocol::{Choice, IssueKey, LOCAL_HOST, Patch, Question, QuestionSet, Recipient, Task, command};
 
 use super::{Field, Form, Submission};
@@ -37,7 +38,7 @@ pub fn message(to: Recipient) -> Form {
         let send = command::Send::new(to.clone(), fields[0].typed(), true);
         Ok(Submission::then(send, |reply, cx| match &reply.keys[..] {
             [] => cx.flash(Severity::Note, "No task is under way, so none has it."),
-            keys => cx.flash(Severity::Done, format!("Sent to {}.", listed(keys))),
+            keys => cx.flash(Severity::Done, format!("Sent to {}.", comma_list(keys))),
         }))
     })
 }
@@ -122,7 +123,7 @@ pub fn split(task: &Task) -> Option<Form> {
         let after = if item.blocked_by.is_empty() {
             String::new()
         } else {
-            format!(" (after {})", listed(&item.blocked_by))
+            format!(" (after {})", comma_list(&item.blocked_by))
         };
         (Choice::new(format!("{}{after}", item.title), &item.description), true)
     });
@@ -136,7 +137,7 @@ pub fn split(task: &Task) -> Option<Form> {
             .shown(shown.clone());
         Ok(Submission::then(approve, |reply, cx| match &reply.keys[..] {
             [] => cx.flash(Severity::Done, present::task::SPLIT_DISCARDED),
-            keys => cx.flash(Severity::Done, format!("Filed {}.", listed(keys))),
+            keys => cx.flash(Severity::Done, format!("Filed {}.", comma_list(keys))),
         }))
     }))
 }
@@ -159,8 +160,4 @@ pub fn replies(task: &Task) -> Form {
 fn unticked(field: &Field, count: usize) -> Vec<u32> {
     let picked = field.picked();
     (0..count).zip(1..).filter(|(place, _)| !picked.contains(place)).map(|(_, number)| number).collect()
-}
-
-pub fn listed(items: &[impl ToString]) -> String {
-    items.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
 }

@@ -65,7 +65,7 @@ impl Rig {
     }
 
     pub fn on(state: State, options: Options) -> Self {
-        let mut cx = Cx { state: &state, options: &options, now: NOW, effects: Vec::new() };
+        let mut cx = Cx::new(&state, &options, NOW);
         let (app, effects) = (App::new(&mut cx), cx.effects);
         let mut rig =
             Self { app, state, options, sent: Vec::new(), loop_actions: Vec::new(), version: Version(1000) };
@@ -74,7 +74,7 @@ impl Rig {
     }
 
     pub fn step(&mut self, act: impl FnOnce(&mut App, &mut Cx<'_>)) {
-        let mut cx = Cx { state: &self.state, options: &self.options, now: NOW, effects: Vec::new() };
+        let mut cx = Cx::new(&self.state, &self.options, NOW);
         act(&mut self.app, &mut cx);
         for output in self.app.settle(&mut cx) {
             match output {

@@ -166,7 +166,7 @@ fn an_agent_writes_an_issue_up_and_the_operator_changes_and_files_it() {
     assert!(
         matches!(&rig.loop_actions[..], [crate::cx::LoopAction::Notify { title, .. }] if title == "The issue is written")
     );
-    rig.keys("/exports").shows("No proposal matches").keys("\x1b\t").shows("─ board");
+    rig.keys("/exports").shows("Nothing matches the filter.").keys("\x1b\t").shows("─ board");
     let is_reached = (0..20).any(|_| rig.keys("\t").app.place() == "proposals p");
     assert!(is_reached);
     let edited = NewIssue::builder().title("Speed up imports!").team("ENG").build();

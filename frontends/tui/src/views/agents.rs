@@ -1,16 +1,12 @@
 //! `:agents`: the sessions that are running now, and the quota that their providers report.
 
 use coli_client::present::{routing, units};
-use coli_protocol::{Change, IssueKey, Owner, Session, SessionChange, SessionId, State, Update};
+use coli_protocol::{IssueKey, Owner, Session, SessionId, State};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
-use super::Named;
-use super::load::Load;
 use crate::cx::Cx;
-use crate::filter::Filter;
-use crate::keys::Binding;
-use crate::view::{Handler, View};
+use crate::view::{Fixed, View};
 use crate::widgets::{Column, List, Scrolls, task};
 use crate::{text, theme, toned};
 
@@ -29,20 +25,19 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct Agents {
     list: List<(SessionId, Option<IssueKey>)>,
-    filter: Filter,
 }
 
-impl Named for Agents {
+impl Fixed for Agents {
+    const HAS_FILTER: bool = true;
+
     fn open(selected: &str, cx: &Cx<'_>) -> Result<Self, String> {
         let key = selected.parse::<IssueKey>().ok();
         let session = key.as_ref().and_then(|key| cx.state.task(key)?.session.clone());
-        Ok(Self { list: List::starting_at(session.map(|session| (session, key))), ..Self::default() })
+        Ok(Self { list: List::starting_at(session.map(|session| (session, key))) })
     }
 }
 
 impl View for Agents {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[];
-
     fn crumb(&self) -> String {
         "agents".to_owned()
     }
@@ -51,41 +46,22 @@ impl View for Agents {
         format!("agents {}", self.task().map_or("", IssueKey::as_str))
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
         let is_kept = |session: &&Session| {
             let kind = session.kind.to_string();
             let texts = [title(session, cx.state), &kind, session.model.as_deref().unwrap_or_default()];
             session
                 .owner
                 .task()
-                .map_or_else(|| self.filter.keeps(&texts), |key| self.filter.keeps_keyed(key, &texts))
+                .map_or_else(|| cx.filter.keeps(&texts), |key| cx.filter.keeps_keyed(key, &texts))
         };
         let mut sessions: Vec<_> = cx.state.sessions().filter(is_kept).collect();
         sessions.sort_by_key(|session| session.started_at);
         self.list.set(sessions.iter().map(|it| (it.id.clone(), it.owner.task().cloned())).collect());
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        let starts_or_ends = match update {
-            Update::Snapshot(_) => true,
-            Update::Delta(delta) => matches!(
-                delta.change,
-                Change::Session { change: SessionChange::Created { .. } | SessionChange::Removed, .. }
-            ),
-        };
-        if starts_or_ends {
-            self.enter(cx);
-        }
-    }
-
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
-    }
-
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -103,12 +79,7 @@ impl View for Agents {
             &Vec::from_iter(quota.iter().map(|line| text::row(theme::QUIET, line))),
         );
         if self.list.keys().is_empty() {
-            let words = if self.filter.is_empty() {
-                "No agent is running. D in :issues starts one."
-            } else {
-                "No agent matches the filter."
-            };
-            return Load::Done.paint_empty(area, buffer, words);
+            return cx.paint_empty(area, buffer, "No agent is running. D in :issues starts one.");
         }
         self.list.draw_table(area, buffer, COLUMNS, |(id, _)| {
             let Some(session) = cx.state.session(id) else { return Vec::new() };

@@ -1,16 +1,13 @@
 //! `:audit`: the end of the audit log.
 
 use coli_client::present::housekeeping;
-use coli_protocol::{AuditEntry, AuditKind, AuditVerdict, Command, Error, command};
+use coli_protocol::{AuditEntry, AuditKind, AuditVerdict, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Named;
-use super::load::Load;
 use crate::cx::{Cx, Severity};
-use crate::filter::Filter;
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 use crate::{text, theme};
 
@@ -18,11 +15,17 @@ use crate::{text, theme};
 pub struct Audit {
     entries: Vec<AuditEntry>,
     pager: Pager,
-    filter: Filter,
-    load: Load,
 }
 
-impl Named for Audit {
+impl Fixed for Audit {
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["v"], "verify", "Check the whole log's chain of hashes", |_, cx| {
+            cx.ask(command::VerifyAudit::new(), Self::show_verdict)
+        }),
+        bind(&["r"], "read again", "Read the log again", |audit, cx| audit.enter(cx)),
+    ];
+
     fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
         Ok(Self { pager: Pager::following(), ..Self::default() })
     }
@@ -36,13 +39,6 @@ impl Audit {
 }
 
 impl View for Audit {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["v"], "verify", "Check the whole log's chain of hashes", |_, cx| {
-            cx.ask(command::VerifyAudit::new(), Self::show_verdict)
-        }),
-        bind(&["r"], "read again", "Read the log again", |audit, cx| audit.enter(cx)),
-    ];
-
     fn crumb(&self) -> String {
         "audit".to_owned()
     }
@@ -50,28 +46,20 @@ impl View for Audit {
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::Audit::new(), |view: &mut Self, reply, _| {
             view.entries = reply.audit;
-            view.load = Load::Done;
-            view.pager.invalidate();
         });
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.pager
     }
 
-    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
+    fn on_filter(&mut self, _: &mut Cx<'_>) {
         self.pager = Pager::following();
-        true
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.entries.is_empty() {
-            return self.load.paint_empty(area, buffer, "No command has been given yet.");
+            return cx.paint_empty(area, buffer, "No command has been given yet.");
         }
         self.pager.draw(area, buffer, |width| {
             let rows = self.entries.iter().filter_map(|entry| {
@@ -81,7 +69,7 @@ impl View for Audit {
                 let kind = entry.kind.to_string();
                 let lead = format!("{:>4} {} {kind:8}", entry.number, cx.time(entry.at, "%m-%d %H:%M:%S"));
                 let style = if entry.kind == AuditKind::Failure { theme::BAD } else { theme::PLAIN };
-                self.filter
+                cx.filter
                     .keeps(&[&kind, &words])
                     .then(|| text::hang(text::row(theme::QUIET, lead), style, &words, width))
             });

@@ -1,16 +1,15 @@
 //! `:checkpoints`: the states of one task's worktree that are kept, newest first.
 
 use coli_client::present::checkpoint;
-use coli_protocol::{Checkpoint, Command, Error, IssueKey, Update, command};
+use coli_protocol::{Checkpoint, IssueKey, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::load::Load;
-use super::{Argument, Named, named_task};
+use super::named_task;
 use crate::cx::Cx;
 use crate::keys::{Binding, bind};
 use crate::toned;
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
 
 const COLUMNS: &[Column] = &[
@@ -25,12 +24,11 @@ const COLUMNS: &[Column] = &[
 pub struct Checkpoints {
     key: IssueKey,
     list: List<Checkpoint>,
-    load: Load,
 }
 
 impl Checkpoints {
     pub fn new(key: IssueKey) -> Self {
-        Self { key, list: List::default(), load: Load::default() }
+        Self { key, list: List::default() }
     }
 
     fn rewind(&mut self, cx: &mut Cx<'_>) {
@@ -44,15 +42,8 @@ impl Checkpoints {
     }
 }
 
-impl Named for Checkpoints {
+impl Fixed for Checkpoints {
     const ARGUMENT: Argument = Argument::Task;
-
-    fn open(key: &str, cx: &Cx<'_>) -> Result<Self, String> {
-        named_task(key, cx).map(Self::new)
-    }
-}
-
-impl View for Checkpoints {
     const KEYS: &'static [Binding<Handler<Self>>] = &[bind(
         &["enter"],
         "rewind",
@@ -60,6 +51,12 @@ impl View for Checkpoints {
         Self::rewind,
     )];
 
+    fn open(key: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        named_task(key, cx).map(Self::new)
+    }
+}
+
+impl View for Checkpoints {
     fn crumb(&self) -> String {
         format!("checkpoints {}", self.key)
     }
@@ -67,7 +64,6 @@ impl View for Checkpoints {
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::Checkpoints::new(self.key.clone()), |view: &mut Self, reply, _| {
             view.list.set(reply.checkpoints.into_iter().rev().collect());
-            view.load = Load::Done;
         });
     }
 
@@ -75,10 +71,6 @@ impl View for Checkpoints {
         if task::with_new_status(update) == Some(&self.key) {
             self.enter(cx);
         }
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -91,7 +83,7 @@ impl View for Checkpoints {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            return self.load.paint_empty(area, buffer, &checkpoint::none(&self.key));
+            return cx.paint_empty(area, buffer, &checkpoint::none(&self.key));
         }
         self.list.draw_table(area, buffer, COLUMNS, |it| toned::cells(checkpoint::cells(it, cx.clock())));
     }

@@ -1,36 +1,27 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
 use coli_client::present::housekeeping;
-use coli_protocol::{Command, ConfigReport, Error, command};
+use coli_protocol::{ConfigReport, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Named;
-use super::load::Load;
 use crate::cx::{Cx, LoopAction, Severity};
 use crate::filter::Filter;
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::theme;
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
 #[derive(Default)]
 pub struct Config {
     report: Option<ConfigReport>,
     pager: Pager,
-    filter: Filter,
-    load: Load,
 }
 
-impl Named for Config {
-    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self::default())
-    }
-}
-
-impl View for Config {
+impl Fixed for Config {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["e"], "edit", "Edit the config file", |_, cx| cx.in_loop(LoopAction::EditConfig)),
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
@@ -45,6 +36,12 @@ impl View for Config {
         }),
     ];
 
+    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::default())
+    }
+}
+
+impl View for Config {
     fn crumb(&self) -> String {
         "config".to_owned()
     }
@@ -52,28 +49,17 @@ impl View for Config {
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::GetConfig::new(), |view: &mut Self, reply, _| {
             view.report = Some(reply);
-            view.pager.invalidate();
         });
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.pager
     }
 
-    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.pager.invalidate();
-        true
-    }
-
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         match &self.report {
-            Some(report) => self.pager.draw(area, buffer, |width| rows(report, &self.filter, width)),
-            None => self.load.paint_empty(area, buffer, ""),
+            Some(report) => self.pager.draw(area, buffer, |width| rows(report, &cx.filter, width)),
+            None => cx.paint_empty(area, buffer, ""),
         }
     }
 }

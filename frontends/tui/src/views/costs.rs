@@ -2,19 +2,15 @@
 
 use coli_client::present::costs::{self, Grouping, Sum};
 use coli_client::present::units;
-use coli_protocol::{IssueKey, Task, Update};
+use coli_protocol::{IssueKey, Task};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
-use super::Named;
-use super::load::Load;
 use crate::cx::Cx;
-use crate::filter::Filter;
-use crate::keys::{Binding, Motion};
+use crate::keys::Motion;
 use crate::text::{self, Row};
 use crate::theme;
-use crate::totals::Totals;
-use crate::view::{Handler, View};
+use crate::view::{Fixed, View};
 use crate::widgets::{Column, List, Scrolls, Tabs, task};
 
 const HEADINGS: [&str; 3] = ["TASK", "DAY", "MODEL"];
@@ -24,13 +20,12 @@ pub struct Costs {
     sums: costs::Costs,
     dearest: u64,
     list: List<String>,
-    filter: Filter,
 }
 
 impl Costs {
     fn regroup(&mut self, cx: &mut Cx<'_>) {
         self.list = List::default();
-        self.enter(cx);
+        self.rebuild(cx);
     }
 
     fn summary(&self) -> Row {
@@ -46,18 +41,17 @@ impl Costs {
     }
 }
 
-impl Named for Costs {
+impl Fixed for Costs {
+    const HAS_FILTER: bool = true;
+
     fn open(by: &str, _: &Cx<'_>) -> Result<Self, String> {
         let mut grouping = Tabs::new(&Grouping::NAMES);
         grouping.current = Grouping::NAMES.iter().position(|name| *name == by).unwrap_or_default();
-        let (sums, list, filter) = Default::default();
-        Ok(Self { grouping, sums, dearest: 0, list, filter })
+        Ok(Self { grouping, sums: costs::Costs::default(), dearest: 0, list: List::default() })
     }
 }
 
 impl View for Costs {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[];
-
     fn crumb(&self) -> String {
         format!("costs by {}", self.grouping.name())
     }
@@ -66,9 +60,9 @@ impl View for Costs {
         format!("costs {}", self.grouping.name())
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
         let by = Grouping::ALL[self.grouping.current];
-        let filter = &self.filter;
+        let filter = &cx.filter;
         let is_recent = |at| cx.options.retention.is_none_or(|window| cx.now.since(at) <= window);
         let keeps = |name: &str, task: Option<&Task>| {
             task.map_or_else(|| filter.keeps(&[name]), |task| task::is_kept(task, filter))
@@ -76,12 +70,6 @@ impl View for Costs {
         self.sums = costs::Costs::of(cx.state, by, cx.clock(), is_recent, keeps);
         self.dearest = self.sums.groups.values().filter_map(|sum| sum.micro_usd).max().unwrap_or_default();
         self.list.set(self.sums.in_order(by).into_iter().map(|(name, _)| name.clone()).collect());
-    }
-
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if Totals::depend_on(update) {
-            self.enter(cx);
-        }
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -102,21 +90,14 @@ impl View for Costs {
         self.list.on_click(at) == Some(true)
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
-    }
-
     fn task(&self) -> Option<&IssueKey> {
         self.sums.groups.get(self.list.selected()?)?.task.as_ref()
     }
 
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let area = self.grouping.draw(area, buffer);
         if self.sums.groups.is_empty() {
-            let words = if self.filter.is_empty() { costs::NOTHING } else { "Nothing matches the filter." };
-            return Load::Done.paint_empty(area, buffer, words);
+            return cx.paint_empty(area, buffer, costs::NOTHING);
         }
         text::paint(buffer, area, 0, &self.summary());
         let bar_width = area.width / 4;

@@ -3,15 +3,13 @@
 use std::path::PathBuf;
 
 use coli_client::present::{housekeeping, units};
-use coli_protocol::{Command, Error, WorktreeReport, WorktreeStanding, command, reply};
+use coli_protocol::{WorktreeReport, WorktreeStanding, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
-use super::Named;
-use super::load::Load;
 use crate::cx::{Cx, Effect, Severity};
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 use crate::{text, theme};
 
@@ -28,7 +26,6 @@ pub struct Gc {
     /// What can go, in words.
     total: String,
     older_than_days: Option<u32>,
-    load: Load,
 }
 
 /// Removals go one at a time, so that each shows as it happens.
@@ -83,7 +80,6 @@ impl Gc {
             housekeeping::worktrees(worktrees.iter().filter(|it| it.removable))
         );
         self.list.set(worktrees);
-        self.load = Load::Done;
     }
 }
 
@@ -122,13 +118,7 @@ impl Sweep {
     }
 }
 
-impl Named for Gc {
-    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self::default())
-    }
-}
-
-impl View for Gc {
+impl Fixed for Gc {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["X"], "remove", "Remove this worktree, if it can go", Self::remove_selected),
         bind(&["A"], "remove all", "Remove every worktree that can go", Self::remove_all),
@@ -136,6 +126,12 @@ impl View for Gc {
         bind(&["r"], "look again", "Look at the disk again", |gc, cx| gc.enter(cx)),
     ];
 
+    fn open(_: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::default())
+    }
+}
+
+impl View for Gc {
     fn crumb(&self) -> String {
         if self.older_than_days.is_some() { "gc, any age" } else { "gc" }.to_owned()
     }
@@ -148,17 +144,13 @@ impl View for Gc {
         cx.ask(command::ListWorktrees::new().older_than_days(self.older_than_days), Self::show);
     }
 
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
-    }
-
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
     }
 
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            return self.load.paint_empty(area, buffer, housekeeping::NO_WORKTREE);
+            return cx.paint_empty(area, buffer, housekeeping::NO_WORKTREE);
         }
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &text::row(theme::STRONG, &self.total));
         self.list.draw_table(text::below(area, 2), buffer, COLUMNS, |report| {

@@ -6,10 +6,9 @@ use ratatui::layout::Rect;
 use super::VIEWS;
 use crate::app::GLOBAL_KEYS;
 use crate::cx::{Cx, Effect};
-use crate::filter::Filter;
 use crate::keys::{Binding, Key, MOTIONS, bind, keys_of};
 use crate::text::{self, Row};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 use crate::{bar, forms, task_keys, theme};
 
@@ -17,14 +16,13 @@ type Section = (String, Vec<(String, String)>);
 
 pub struct Help {
     sections: Vec<Section>,
-    filter: Filter,
     pager: Pager,
 }
 
 impl Help {
     pub fn about(view: String, keys: Vec<Key>) -> Self {
         let sections = [section(format!("In {view}"), keys)].into_iter().chain(common_sections()).collect();
-        Self { sections, filter: Filter::default(), pager: Pager::default() }
+        Self { sections, pager: Pager::default() }
     }
 
     /// The manual's page of keys.
@@ -72,10 +70,13 @@ fn common_sections() -> [Section; 7] {
     ]
 }
 
-impl View for Help {
+impl Fixed for Help {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] =
         &[bind(&["?"], "close", "Close the help", |_, cx| cx.effects.push(Effect::Back))];
+}
 
+impl View for Help {
     fn crumb(&self) -> String {
         "help".to_owned()
     }
@@ -84,23 +85,15 @@ impl View for Help {
         String::new()
     }
 
-    fn enter(&mut self, _: &mut Cx<'_>) {}
-
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.pager
     }
 
-    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.pager.invalidate();
-        true
-    }
-
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         self.pager.draw(area, buffer, |width| {
             let mut rows = Vec::new();
             for (title, entries) in &self.sections {
-                let kept = entries.iter().filter(|(keys, help)| self.filter.keeps(&[keys, help]));
+                let kept = entries.iter().filter(|(keys, help)| cx.filter.keeps(&[keys, help]));
                 let lines: Vec<Row> = kept
                     .flat_map(|(keys, help)| {
                         text::hang(

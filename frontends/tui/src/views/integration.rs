@@ -2,27 +2,25 @@
 
 use coli_client::present::layout::warnings;
 use coli_client::present::{Text, Tone, integration};
-use coli_protocol::{Command, Error, Integration, IssueKey, command, reply};
+use coli_protocol::{Integration, IssueKey, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::load::Load;
-use super::{Argument, Named, TaskView, named_task};
+use super::{TaskView, named_task};
 use crate::cx::{Cx, Effect, Severity};
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
 pub struct IntegrationView {
     keys: Vec<IssueKey>,
     preview: Option<Integration>,
     pager: Pager,
-    load: Load,
 }
 
 impl IntegrationView {
     pub fn new(keys: Vec<IssueKey>) -> Self {
-        Self { keys, preview: None, pager: Pager::default(), load: Load::default() }
+        Self { keys, preview: None, pager: Pager::default() }
     }
 
     fn apply(&mut self, cx: &mut Cx<'_>) {
@@ -46,8 +44,12 @@ impl IntegrationView {
     }
 }
 
-impl Named for IntegrationView {
+impl Fixed for IntegrationView {
     const ARGUMENT: Argument = Argument::Name;
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["A"], "apply", "Apply exactly this preview", Self::apply),
+        bind(&["r"], "again", "Preview it again", Self::enter),
+    ];
 
     fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
         let keys = argument
@@ -64,11 +66,6 @@ impl Named for IntegrationView {
 }
 
 impl View for IntegrationView {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["A"], "apply", "Apply exactly this preview", Self::apply),
-        bind(&["r"], "again", "Preview it again", Self::enter),
-    ];
-
     fn crumb(&self) -> String {
         "integrate".to_owned()
     }
@@ -80,23 +77,17 @@ impl View for IntegrationView {
     fn enter(&mut self, cx: &mut Cx<'_>) {
         cx.ask(command::PreviewIntegration::new(self.keys.clone()), |view: &mut Self, reply, _| {
             view.preview = Some(reply.integration);
-            view.load = Load::Done;
-            view.pager.invalidate();
         });
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.pager
     }
 
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         match &self.preview {
             Some(preview) => self.pager.show(area, buffer, || text(preview)),
-            None => self.load.paint_empty(area, buffer, ""),
+            None => cx.paint_empty(area, buffer, ""),
         }
     }
 }

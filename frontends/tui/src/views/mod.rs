@@ -12,7 +12,6 @@ mod gc;
 mod help;
 mod integration;
 mod issues;
-mod load;
 mod logs;
 mod plan;
 mod project;
@@ -33,9 +32,9 @@ pub use self::review::{Document, Preview};
 pub use self::task::TaskView;
 use crate::Options;
 use crate::cx::{Cx, Effect, Severity};
-use crate::view::{Page, View};
+use crate::view::{Argument, Fixed, Layer};
 
-type Opener = fn(&str, &Cx<'_>) -> Result<Box<dyn Page>, String>;
+type Opener = fn(&str, &Cx<'_>) -> Result<Layer, String>;
 
 pub struct Entry {
     pub name: &'static str,
@@ -47,26 +46,7 @@ pub struct Entry {
     argument: Argument,
 }
 
-/// What follows a view's name after `:`.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Argument {
-    /// At most what to select.
-    Optional,
-    Task,
-    Name,
-    /// Without it, the view lists all that there are.
-    OptionalName,
-}
-
-/// A view that `:` can open.
-pub trait Named: View {
-    const ARGUMENT: Argument = Argument::Optional;
-
-    /// An error is words for the operator.
-    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String>;
-}
-
-const fn entry<V: Named>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Entry {
+const fn entry<V: Fixed>(name: &'static str, aliases: &'static [&'static str], about: &'static str) -> Entry {
     Entry {
         name,
         aliases,
@@ -74,7 +54,7 @@ const fn entry<V: Named>(name: &'static str, aliases: &'static [&'static str], a
         argument: V::ARGUMENT,
         #[cfg(test)]
         keys: || crate::keys::keys_of(V::KEYS),
-        open: |argument, cx| Ok(Box::new(V::open(argument, cx)?)),
+        open: |argument, cx| Ok(Layer::of(V::open(argument, cx)?)),
     }
 }
 
@@ -116,12 +96,12 @@ pub const VIEWS: &[Entry] = &[
     entry::<logs::Logs>("logs", &[], "The end of the daemon's log"),
 ];
 
-pub fn home() -> Box<dyn Page> {
-    Box::new(board::Board::default())
+pub fn home() -> Layer {
+    Layer::of(board::Board::default())
 }
 
 /// Opens what was typed after `:`.
-pub fn open(typed: &str, cx: &Cx<'_>) -> Result<Box<dyn Page>, String> {
+pub fn open(typed: &str, cx: &Cx<'_>) -> Result<Layer, String> {
     let (name, argument) = split(typed);
     let is_custom = |view: &&crate::CustomView| {
         view.aliases.iter().chain([&view.name]).any(|own| own.eq_ignore_ascii_case(name))
@@ -137,8 +117,9 @@ pub fn open(typed: &str, cx: &Cx<'_>) -> Result<Box<dyn Page>, String> {
     }
 }
 
-pub fn open_diff(key: &IssueKey, cx: &mut Cx<'_>) {
-    match open(&format!("diff {key}"), cx) {
+/// Opens a place on top of the view that is there.
+pub fn go_to(place: &str, cx: &mut Cx<'_>) {
+    match open(place, cx) {
         Ok(view) => cx.effects.push(Effect::Open(view)),
         Err(words) => cx.flash(Severity::Error, words),
     }

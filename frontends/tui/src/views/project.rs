@@ -6,21 +6,18 @@ use std::cmp::Reverse;
 use coli_client::present::layout::{dotted, entry, fields};
 use coli_client::present::{Text, Tone, tracker};
 use coli_protocol::{
-    ChannelName, Command, Document, Error, IssueKey, Project, ProjectUpdate, Update, command, reply,
+    ChannelName, Command, Document, IssueKey, Project, ProjectUpdate, Update, command, reply,
 };
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 
 use super::channel::Channels;
 use super::issues::{Issues, ListsIssues};
-use super::load::Load;
-use super::{Argument, Named};
 use crate::cx::{Cx, Severity};
-use crate::filter::Filter;
 use crate::keys::{self, Binding, Motion, bind};
 use crate::text;
 use crate::toned;
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs};
 
 const TABS: [&str; 4] = ["issues", "about", "documents", "updates"];
@@ -43,7 +40,6 @@ pub struct ProjectView {
     issues: Issues,
     tabs: Tabs,
     pager: Pager,
-    load: Load,
 }
 
 impl ProjectView {
@@ -55,13 +51,19 @@ impl ProjectView {
             issues: Issues::of_project(reference),
             tabs: Tabs::new(&TABS),
             pager: Pager::default(),
-            load: Load::default(),
         }
     }
 }
 
-impl Named for ProjectView {
+impl Fixed for ProjectView {
     const ARGUMENT: Argument = Argument::Name;
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] = &keys::with::<_, 8>(
+        Self::ISSUE_KEYS,
+        bind(&["M"], "channel", "Open the project's channel", |view, cx| {
+            cx.open(Channels::showing(ChannelName::of_project(&view.name)))
+        }),
+    );
 
     fn open(name: &str, _: &Cx<'_>) -> Result<Self, String> {
         if name.is_empty() {
@@ -81,13 +83,6 @@ impl ListsIssues for ProjectView {
 }
 
 impl View for ProjectView {
-    const KEYS: &'static [Binding<Handler<Self>>] = &keys::with::<_, 8>(
-        Self::ISSUE_KEYS,
-        bind(&["M"], "channel", "Open the project's channel", |view, cx| {
-            cx.open(Channels::showing(ChannelName::of_project(&view.name)))
-        }),
-    );
-
     fn crumb(&self) -> String {
         self.name.clone()
     }
@@ -102,7 +97,6 @@ impl View for ProjectView {
             updates.sort_by_key(|update| Reverse(update.at));
             view.name.clone_from(&project.name);
             view.content = Some(Content { project, documents, updates });
-            view.pager.invalidate();
             view.issues.enter(cx);
         });
     }
@@ -113,15 +107,13 @@ impl View for ProjectView {
         }
     }
 
-    fn asker(&mut self, query: &Command) -> &mut dyn Any {
-        if matches!(query, Command::GetProject { .. }) { self } else { &mut self.issues }
+    fn asker(&mut self, query: &Command) -> Option<&mut dyn Any> {
+        if matches!(query, Command::GetProject { .. }) { None } else { Some(&mut self.issues) }
     }
 
-    fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        match query {
-            Command::GetProject { .. } => self.load.refuse(refusal, cx),
-            _ => self.issues.on_refusal(query, refusal, cx),
-        }
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        self.pager.invalidate();
+        self.issues.rebuild(cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -142,9 +134,8 @@ impl View for ProjectView {
         self.body().on_click(at) == Some(true)
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
+    fn on_filter(&mut self, _: &mut Cx<'_>) {
         self.tabs.current = ISSUES;
-        self.issues.on_filter(filter, cx)
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -156,7 +147,7 @@ impl View for ProjectView {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        let Some(content) = &self.content else { return self.load.paint_empty(area, buffer, "") };
+        let Some(content) = &self.content else { return cx.paint_empty(area, buffer, "") };
         let [name, status, health, ..] = tracker::project_cells(&content.project);
         text::paint(buffer, area, 0, &toned::row(dotted([name, status, health]).indented(1)));
         let area = self.tabs.draw(text::below(area, 1), buffer);

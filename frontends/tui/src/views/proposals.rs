@@ -3,18 +3,13 @@
 use std::cmp::Reverse;
 
 use coli_client::present::proposal;
-use coli_protocol::{
-    Change, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, Update, command,
-};
+use coli_protocol::{Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Named;
-use super::load::Load;
 use crate::cx::{Cx, Severity};
-use crate::filter::Filter;
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 use crate::{forms, text, theme, toned};
 
@@ -29,12 +24,11 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct Proposals {
     list: List<ProposalId>,
-    filter: Filter,
 }
 
 impl Proposals {
     pub fn at(selected: ProposalId) -> Self {
-        Self { list: List::starting_at(Some(selected)), ..Self::default() }
+        Self { list: List::starting_at(Some(selected)) }
     }
 
     /// Those that wait for the operator.
@@ -62,13 +56,8 @@ impl Proposals {
     }
 }
 
-impl Named for Proposals {
-    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self::at(ProposalId::new(selected)))
-    }
-}
-
-impl View for Proposals {
+impl Fixed for Proposals {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["enter"], "review", "Read it, change it and file it", Self::review),
         bind(&["n"], "new issue", "Have an agent write an issue", |_, cx| {
@@ -80,6 +69,12 @@ impl View for Proposals {
         bind(&["X"], "discard", "Throw it away", Self::discard),
     ];
 
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self::at(ProposalId::new(selected)))
+    }
+}
+
+impl View for Proposals {
     fn crumb(&self) -> String {
         "proposals".to_owned()
     }
@@ -88,37 +83,24 @@ impl View for Proposals {
         format!("proposals {}", self.list.selected().map_or("", ProposalId::as_str))
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
         let mut all: Vec<_> =
-            cx.state.proposals().filter(|it| self.filter.keeps(&[&it.sentence, &result(it)])).collect();
+            cx.state.proposals().filter(|it| cx.filter.keeps(&[&it.sentence, &result(it)])).collect();
         all.sort_by_key(|proposal| Reverse(proposal.created_at));
         self.list.set(all.iter().map(|proposal| proposal.id.clone()).collect());
-    }
-
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Proposal { .. })) {
-            self.enter(cx);
-        }
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
-    }
-
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = if self.filter.is_empty() {
-                "No proposals. n has an agent write an issue from a sentence, and N a project."
-            } else {
-                "No proposal matches the filter."
-            };
-            return Load::Done.paint_empty(area, buffer, words);
+            return cx.paint_empty(
+                area,
+                buffer,
+                "No proposals. n has an agent write an issue from a sentence, and N a project.",
+            );
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {
             let Some(proposal) = cx.state.proposal(id) else { return Vec::new() };

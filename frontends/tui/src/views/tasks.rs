@@ -4,17 +4,15 @@ use std::cmp::{Ordering, Reverse};
 
 use coli_client::present::Tone;
 use coli_client::present::costs::Sum;
-use coli_protocol::{IssueKey, Need, NewIssue, Task, Update};
+use coli_protocol::{IssueKey, Need, NewIssue, Task};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Named;
 use crate::cx::Cx;
-use crate::filter::Filter;
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, text, theme, toned};
+use crate::{forms, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("KEY", 9),
@@ -51,30 +49,30 @@ pub struct Tasks {
     list: List<IssueKey>,
     sorting: usize,
     is_reversed: bool,
-    filter: Filter,
 }
 
-impl Named for Tasks {
-    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self { list: List::starting_at(selected.parse().ok()), ..Self::default() })
-    }
-}
-
-impl View for Tasks {
+impl Fixed for Tasks {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["o"], "sort", "Sort by the next column", |tasks, cx| {
             tasks.sorting = (tasks.sorting + 1) % SORTINGS.len();
-            tasks.enter(cx);
+            tasks.rebuild(cx);
         }),
         bind(&["O"], "", "Reverse the order", |tasks, cx| {
-            tasks.is_reversed ^= true;
-            tasks.enter(cx);
+            tasks.is_reversed = !tasks.is_reversed;
+            tasks.rebuild(cx);
         }),
         bind(&["n"], "new", "File a new issue", |_, cx| {
             cx.form(forms::issue::new_issue(NewIssue::titled(""), cx))
         }),
     ];
 
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(selected.parse().ok()), ..Self::default() })
+    }
+}
+
+impl View for Tasks {
     fn crumb(&self) -> String {
         format!("tasks by {}{}", SORTINGS[self.sorting].0, if self.is_reversed { ", reversed" } else { "" })
     }
@@ -83,8 +81,8 @@ impl View for Tasks {
         format!("tasks {}", self.task().map_or("", IssueKey::as_str))
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
-        let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &self.filter)).collect();
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &cx.filter)).collect();
         tasks.sort_by(|a, b| SORTINGS[self.sorting].1(a, b));
         if self.is_reversed {
             tasks.reverse();
@@ -92,20 +90,8 @@ impl View for Tasks {
         self.list.set(tasks.into_iter().map(|task| task.key.clone()).collect());
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if task::reorders(update) {
-            self.enter(cx);
-        }
-    }
-
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
-    }
-
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -118,12 +104,11 @@ impl View for Tasks {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = if self.filter.is_empty() {
-                "No tasks yet. n writes an issue, and :issues lists your tracker's."
-            } else {
-                "No task matches the filter."
-            };
-            return text::paint_empty(buffer, area, &text::wrap(theme::PLAIN, words, area.width));
+            return cx.paint_empty(
+                area,
+                buffer,
+                "No tasks yet. n writes an issue, and :issues lists your tracker's.",
+            );
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             let Some(task) = cx.state.task(key) else { return Vec::new() };

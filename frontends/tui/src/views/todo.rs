@@ -1,16 +1,13 @@
 //! `:todo`: what needs the operator next. Its rows tick themselves off.
 
 use coli_client::present::todo;
-use coli_protocol::{Change, Command, Error, IssueKey, TodoItem, TodoSubject, Update, command, reply};
+use coli_protocol::{IssueKey, TodoItem, TodoSubject, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 
-use super::Named;
-use super::load::Load;
-use crate::cx::{Cx, Effect, Severity};
-use crate::filter::Filter;
+use crate::cx::Cx;
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 use crate::{text, theme, toned};
 
@@ -30,9 +27,7 @@ pub struct TodoView {
     /// By their keys, so that the selection follows its row through a ranking.
     list: List<String>,
     items: Vec<TodoItem>,
-    filter: Filter,
-    load: Load,
-    has_asked: bool,
+    is_answered: bool,
 }
 
 impl TodoView {
@@ -41,18 +36,7 @@ impl TodoView {
     }
 
     fn refresh(&mut self, cx: &mut Cx<'_>) {
-        self.load = Load::Waiting;
-        self.has_asked = true;
         cx.ask(command::RefreshTodo::new(true), Self::on_list);
-    }
-
-    fn follow(&mut self, cx: &Cx<'_>) {
-        let all = cx.state.todo().into_iter().flat_map(|todo| &todo.items);
-        self.items = all
-            .filter(|it| self.filter.keeps(&[&it.key, &it.title, &it.next, &it.reason]))
-            .cloned()
-            .collect();
-        self.list.set(self.items.iter().map(|item| item.key.clone()).collect());
     }
 
     fn go(&mut self, cx: &mut Cx<'_>) {
@@ -67,16 +51,13 @@ impl TodoView {
             }
             _ => return,
         };
-        match super::open(&place, cx) {
-            Ok(view) => cx.effects.push(Effect::Open(view)),
-            Err(words) => cx.flash(Severity::Error, words),
-        }
+        super::go_to(&place, cx);
     }
 
     fn draw_detail(&self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(todo) = cx.state.todo() else { return };
         let order = match todo.session {
-            _ if matches!(self.load, Load::Waiting) => "and being asked for again",
+            _ if cx.load.awaited > 0 => "and being asked for again",
             Some(_) => "by the scores, while an agent ranks it",
             None if todo.is_ranked => "as an agent ranked it",
             None => "by the scores",
@@ -104,17 +85,12 @@ impl TodoView {
 
     /// The list itself comes as a delta.
     fn on_list(&mut self, _: reply::Todo, _: &mut Cx<'_>) {
-        self.load = Load::Done;
+        self.is_answered = true;
     }
 }
 
-impl Named for TodoView {
-    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self { list: List::starting_at(Some(selected.to_owned())), ..Self::default() })
-    }
-}
-
-impl View for TodoView {
+impl Fixed for TodoView {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["enter"], "open", "Go to what it is about", Self::go),
         bind(&["n"], "renew", "Gather the list again, and have an agent rank it", Self::refresh),
@@ -123,6 +99,12 @@ impl View for TodoView {
         }),
     ];
 
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(Some(selected.to_owned())), ..Self::default() })
+    }
+}
+
+impl View for TodoView {
     fn crumb(&self) -> String {
         "todo".to_owned()
     }
@@ -134,42 +116,30 @@ impl View for TodoView {
     /// Only the first list is ranked unasked. An old one gets new scores, which cost nothing.
     fn enter(&mut self, cx: &mut Cx<'_>) {
         match cx.state.todo() {
-            _ if self.has_asked && !matches!(self.load, Load::Waiting) => {}
+            _ if self.is_answered => {}
             None => self.refresh(cx),
             Some(todo)
                 if todo.session.is_none()
                     && cx.now.since(todo.gathered_at) > std::time::Duration::from_hours(1) =>
             {
-                self.has_asked = true;
                 cx.ask(command::RefreshTodo::new(false), Self::on_list);
             }
             // The list may be from before it was switched off.
             Some(_) => {
-                self.has_asked = true;
                 cx.ask(command::GetTodo::new(), Self::on_list);
             }
         }
-        self.follow(cx);
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Todo { .. })) {
-            self.follow(cx);
-        }
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let all = cx.state.todo().into_iter().flat_map(|todo| &todo.items);
+        self.items =
+            all.filter(|it| cx.filter.keeps(&[&it.key, &it.title, &it.next, &it.reason])).cloned().collect();
+        self.list.set(self.items.iter().map(|item| item.key.clone()).collect());
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
-    }
-
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.follow(cx);
-        true
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -180,9 +150,8 @@ impl View for TodoView {
         let [rows, detail] =
             Layout::vertical([Constraint::Fill(1), Constraint::Length(DETAIL_LINES)]).areas(area);
         self.draw_detail(detail, buffer, cx);
-        if self.items.is_empty() || matches!(self.load, Load::Refused(_)) {
-            let words = if self.filter.is_empty() { todo::NOTHING } else { "No row matches the filter." };
-            return self.load.paint_empty(rows, buffer, words);
+        if self.items.is_empty() || cx.load.refusal.is_some() {
+            return cx.paint_empty(rows, buffer, todo::NOTHING);
         }
         self.list.draw_table(rows, buffer, COLUMNS, |key| {
             let Some(item) = self.items.iter().find(|item| item.key == *key) else { return Vec::new() };

@@ -20,6 +20,9 @@ use crate::keys::Motion;
 pub trait Scrolls {
     fn on_motion(&mut self, motion: Motion);
 
+    /// Drops whatever it has laid out from content that may have changed.
+    fn invalidate(&mut self) {}
+
     /// Gives `None` if no item is there, and else whether it was selected already.
     fn on_click(&mut self, _at: Position) -> Option<bool> {
         None

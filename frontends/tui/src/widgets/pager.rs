@@ -25,11 +25,6 @@ impl Pager {
         Self { follows: true, ..Self::default() }
     }
 
-    /// The text has changed.
-    pub fn invalidate(&mut self) {
-        self.width = None;
-    }
-
     fn last_top(&self) -> usize {
         self.rows.len().saturating_sub(self.height)
     }
@@ -53,6 +48,10 @@ impl Pager {
 }
 
 impl Scrolls for Pager {
+    fn invalidate(&mut self) {
+        self.width = None;
+    }
+
     fn on_motion(&mut self, motion: Motion) {
         self.top = motion.from(self.top, self.last_top() + 1, self.height);
     }

@@ -9,16 +9,6 @@ use coli_protocol::{
 
 use crate::filter::Filter;
 
-/// Whether a list of tasks has to be sorted or filtered again. Most deltas are only activity.
-pub fn reorders(update: &Update) -> bool {
-    match update {
-        Update::Snapshot(_) => true,
-        Update::Delta(delta) => {
-            matches!(&delta.change, Change::Task { change, .. } if !matches!(change, TaskChange::Activity(_)))
-        }
-    }
-}
-
 /// The task that has been created, or whose status has changed.
 pub fn with_new_status(update: &Update) -> Option<&IssueKey> {
     let Update::Delta(delta) = update else { return None };

@@ -3,17 +3,15 @@
 mod card;
 mod layout;
 
-use coli_protocol::{IssueKey, Need, NewIssue, Recipient, Status, Task, Update};
+use coli_protocol::{IssueKey, Need, NewIssue, Recipient, Status, Task};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use ratatui::style::Style;
 
-use super::Named;
 use crate::cx::Cx;
-use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row, span};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{List, Scrolls, task};
 use crate::{forms, theme};
 
@@ -47,37 +45,27 @@ pub struct Board {
     first: usize,
     /// The task to select once the columns are filled.
     wanted: Option<IssueKey>,
-    filter: Filter,
     hides_details: bool,
 }
 
-impl Named for Board {
+impl Fixed for Board {
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["n"], "new", "File a new issue", |_, cx| {
+            cx.form(forms::issue::new_issue(NewIssue::titled(""), cx))
+        }),
+        bind(&["@"], "", "Send a message to every task that is under way", |_, cx| {
+            cx.form(forms::task::message(Recipient::All))
+        }),
+        bind(&["i"], "", "Hide or show the details", |board, _| board.hides_details = !board.hides_details),
+    ];
+
     fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
         Ok(Self { wanted: selected.parse().ok(), ..Self::default() })
     }
 }
 
 impl Board {
-    fn sort(&mut self, cx: &Cx<'_>) {
-        let followed = self.wanted.take().or_else(|| self.task().cloned());
-        let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &self.filter)).collect();
-        // What needs the operator is on top, and of what has finished, the latest.
-        let recency = |task: &Task| std::cmp::Reverse(task.status.is_finished().then_some(task.status_since));
-        tasks.sort_by_key(|it| {
-            (Need::of_task(it).is_none(), Need::of_task(it), it.status == Status::Blocked, recency(it))
-        });
-        for (place, column) in self.columns.iter_mut().enumerate() {
-            column.set(tasks.iter().filter(|it| column_of(it) == place).map(|it| it.key.clone()).collect());
-        }
-        let has_followed = followed.as_ref().is_some_and(|key| self.select(key));
-        if !has_followed
-            && (followed.is_none() || self.task().is_none())
-            && let Some(first) = tasks.first()
-        {
-            self.select(&first.key);
-        }
-    }
-
     fn title(&self, place: usize, is_shown: bool) -> Row {
         let (name, style) = COLUMNS[place];
         let count = self.columns[place].keys().len();
@@ -126,11 +114,11 @@ impl Board {
         }
     }
 
-    fn advice(&self) -> Vec<Row> {
+    fn advice(cx: &Cx<'_>) -> Vec<Row> {
         let step = |key: &str, does: &str| {
             Row::from(vec![span(theme::ACCENT, format!("{key:9}")), span(theme::PLAIN, does)])
         };
-        if !self.filter.is_empty() {
+        if !cx.filter.is_empty() {
             return vec![
                 text::row(theme::STRONG, "No task matches the filter."),
                 Row::default(),
@@ -148,16 +136,6 @@ impl Board {
 }
 
 impl View for Board {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["n"], "new", "File a new issue", |_, cx| {
-            cx.form(forms::issue::new_issue(NewIssue::titled(""), cx))
-        }),
-        bind(&["@"], "", "Send a message to every task that is under way", |_, cx| {
-            cx.form(forms::task::message(Recipient::All))
-        }),
-        bind(&["i"], "", "Hide or show the details", |board, _| board.hides_details ^= true),
-    ];
-
     fn crumb(&self) -> String {
         "board".to_owned()
     }
@@ -166,13 +144,23 @@ impl View for Board {
         format!("board {}", self.wanted.as_ref().or(self.task()).map_or("", IssueKey::as_str))
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
-        self.sort(cx);
-    }
-
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if task::reorders(update) {
-            self.sort(cx);
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let followed = self.wanted.take().or_else(|| self.task().cloned());
+        let mut tasks: Vec<&Task> = cx.state.tasks().filter(|it| task::is_kept(it, &cx.filter)).collect();
+        // What needs the operator is on top, and of what has finished, the latest.
+        let recency = |task: &Task| std::cmp::Reverse(task.status.is_finished().then_some(task.status_since));
+        tasks.sort_by_key(|it| {
+            (Need::of_task(it).is_none(), Need::of_task(it), it.status == Status::Blocked, recency(it))
+        });
+        for (place, column) in self.columns.iter_mut().enumerate() {
+            column.set(tasks.iter().filter(|it| column_of(it) == place).map(|it| it.key.clone()).collect());
+        }
+        let has_followed = followed.as_ref().is_some_and(|key| self.select(key));
+        if !has_followed
+            && (followed.is_none() || self.task().is_none())
+            && let Some(first) = tasks.first()
+        {
+            self.select(&first.key);
         }
     }
 
@@ -202,12 +190,6 @@ impl View for Board {
         })
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.sort(cx);
-        true
-    }
-
     fn task(&self) -> Option<&IssueKey> {
         self.columns[self.current].selected()
     }
@@ -222,7 +204,7 @@ impl View for Board {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(selected) = self.task().and_then(|key| cx.state.task(key)) else {
-            return text::paint_empty(buffer, area, &self.advice());
+            return text::paint_empty(buffer, area, &Self::advice(cx));
         };
         let details = if self.hides_details || area.height < 12 { 0 } else { (area.height / 3).min(14) };
         let [columns, details] =

@@ -9,7 +9,6 @@ use crate::cx::Cx;
 use crate::text::{self, Row};
 use crate::theme;
 use crate::toned;
-use crate::views::load::Load;
 use crate::widgets::{Column, List};
 
 const COLUMNS: &[Column] = &[
@@ -21,7 +20,7 @@ const COLUMNS: &[Column] = &[
 
 pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
     if list.keys().is_empty() {
-        return Load::Done.paint_empty(
+        return cx.paint_empty(
             area,
             buffer,
             "No channels. A family or a project gets one with its first agent.",

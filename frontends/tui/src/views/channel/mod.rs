@@ -3,19 +3,16 @@
 mod list;
 
 use coli_client::present::{Text, channel};
-use coli_protocol::{Change, ChannelName, Command, Error, Update, command};
+use coli_protocol::{ChannelName, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::load::Load;
-use super::{Argument, Named};
 use crate::cx::{Cx, Severity};
-use crate::filter::Filter;
-use crate::forms::{Field, Form, Submission};
+use crate::forms::{Field, Form};
 use crate::keys::{Binding, bind};
 use crate::text::{self, Row};
 use crate::theme;
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{List, Pager, Scrolls};
 
 const OFF: &str =
@@ -27,9 +24,7 @@ pub struct Channels {
     open: Option<ChannelName>,
     list: List<ChannelName>,
     pager: Pager,
-    filter: Filter,
     is_off: bool,
-    load: Load,
 }
 
 impl Channels {
@@ -52,26 +47,23 @@ impl Channels {
         }
     }
 
-    fn refresh(&mut self, cx: &Cx<'_>) {
-        let mut kept =
-            Vec::from_iter(cx.state.channels().filter(|it| self.filter.keeps(&[it.name.as_str()])));
-        kept.sort_by_key(|channel| std::cmp::Reverse(channel.last_active_at()));
-        self.list.set(kept.iter().map(|channel| channel.name.clone()).collect());
-        self.pager.invalidate();
-    }
-
     fn draw_posts(&mut self, name: &ChannelName, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let posts = cx.state.channel(name).map_or(&[][..], |channel| &channel.posts);
         if posts.is_empty() {
-            return self.load.paint_empty(area, buffer, &channel::no_posts(name));
+            return cx.paint_empty(area, buffer, &channel::no_posts(name));
         }
-        let kept = posts.iter().filter(|post| self.filter.keeps(&[&post.text, &post.from.to_string()]));
+        let kept = posts.iter().filter(|post| cx.filter.keeps(&[&post.text, &post.from.to_string()]));
         self.pager.show(area, buffer, || Text::lines(kept.map(|post| channel::post(post, cx.clock()))));
     }
 }
 
-impl Named for Channels {
+impl Fixed for Channels {
     const ARGUMENT: Argument = Argument::OptionalName;
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["enter"], "open/post", "Show the channel, and in it, write a post", Self::open_or_write),
+        bind(&["M"], "post", "Write a post for every member", Self::write),
+    ];
 
     fn open(name: &str, _: &Cx<'_>) -> Result<Self, String> {
         Ok(if name.is_empty() { Self::default() } else { Self::showing(ChannelName::new(name)) })
@@ -79,11 +71,6 @@ impl Named for Channels {
 }
 
 impl View for Channels {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["enter"], "open/post", "Show the channel, and in it, write a post", Self::open_or_write),
-        bind(&["M"], "post", "Write a post for every member", Self::write),
-    ];
-
     fn crumb(&self) -> String {
         self.open.as_ref().map_or("channels".to_owned(), ToString::to_string)
     }
@@ -93,38 +80,25 @@ impl View for Channels {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        self.refresh(cx);
-        cx.ask(command::GetConfig::new(), |view: &mut Self, reply, cx| {
+        cx.ask(command::GetConfig::new(), |view: &mut Self, reply, _| {
             view.is_off = reply.experiments.iter().all(|it| it != channel::EXPERIMENT);
-            view.refresh(cx);
         });
         if let Some(channel) = self.open.clone() {
-            cx.ask(command::GetChannel::new(channel), |view: &mut Self, reply, cx| {
+            cx.ask(command::GetChannel::new(channel), |view: &mut Self, reply, _| {
                 view.open = Some(reply.channel.name);
-                view.load = Load::Done;
-                view.refresh(cx);
             });
         }
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Channel { .. })) {
-            self.refresh(cx);
-        }
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let mut kept = Vec::from_iter(cx.state.channels().filter(|it| cx.filter.keeps(&[it.name.as_str()])));
+        kept.sort_by_key(|channel| std::cmp::Reverse(channel.last_active_at()));
+        self.list.set(kept.iter().map(|channel| channel.name.clone()).collect());
+        self.pager.invalidate();
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         if self.open.is_some() { &mut self.pager } else { &mut self.list }
-    }
-
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.refresh(cx);
-        true
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
@@ -150,7 +124,7 @@ impl View for Channels {
 
 fn form(name: ChannelName) -> Form {
     let field = Field::text("For every member. It wakes nobody", "", 4);
-    Form::new(format!("Post in {name}"), field, [], move |fields| {
-        Ok(Submission::of(command::PostToChannel::new(name.clone(), fields[0].typed()), "Posted."))
+    Form::of_text(format!("Post in {name}"), field, "Posted.", move |text| {
+        command::PostToChannel::new(name.clone(), text)
     })
 }

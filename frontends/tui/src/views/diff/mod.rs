@@ -7,18 +7,16 @@ use std::rc::Rc;
 
 use coli_client::present::units;
 use coli_protocol::patch::{self, File, Kind};
-use coli_protocol::{Command, Error, IssueKey, Recipient, Update, command};
+use coli_protocol::{IssueKey, Recipient, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use self::comment::Comment;
-use super::load::Load;
-use super::{Argument, Named};
 use crate::cx::{Cx, Effect, Severity};
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
 use crate::theme;
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Note, Patch, Scrolls, task};
 
 pub struct Diff {
@@ -26,19 +24,20 @@ pub struct Diff {
     patch: Patch,
     /// Shared with the form that writes one, and with the reply that clears them.
     comments: Rc<RefCell<Vec<Comment>>>,
-    load: Load,
 }
 
-impl Named for Diff {
+impl Fixed for Diff {
     const ARGUMENT: Argument = Argument::Task;
+    const KEYS: &'static [Binding<Handler<Self>>] = &[
+        bind(&["c"], "comment", "Comment on the line, or change its comment", Self::comment),
+        bind(&["C", "ctrl-s"], "send", "Send every comment to the agent, as one message", Self::send),
+        bind(&[">"], "", "Scroll long lines to the right", |diff, _| diff.patch.scroll_sideways(true)),
+        bind(&["<"], "", "Scroll them back", |diff, _| diff.patch.scroll_sideways(false)),
+        bind(&["v"], "", "Read the diff again", |diff, cx| diff.enter(cx)),
+    ];
 
     fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self {
-            key: super::named_task(argument, cx)?,
-            patch: Patch::default(),
-            comments: Rc::default(),
-            load: Load::default(),
-        })
+        Ok(Self { key: super::named_task(argument, cx)?, patch: Patch::default(), comments: Rc::default() })
     }
 }
 
@@ -96,14 +95,6 @@ impl Diff {
 }
 
 impl View for Diff {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[
-        bind(&["c"], "comment", "Comment on the line, or change its comment", Self::comment),
-        bind(&["C", "ctrl-s"], "send", "Send every comment to the agent, as one message", Self::send),
-        bind(&[">"], "", "Scroll long lines to the right", |diff, _| diff.patch.scroll_sideways(true)),
-        bind(&["<"], "", "Scroll them back", |diff, _| diff.patch.scroll_sideways(false)),
-        bind(&["v"], "", "Read the diff again", |diff, cx| diff.enter(cx)),
-    ];
-
     fn crumb(&self) -> String {
         match self.comments.borrow().len() {
             0 => format!("diff {}", self.key),
@@ -122,7 +113,6 @@ impl View for Diff {
             comment::follow(&mut view.comments.borrow_mut(), view.patch.files(), &mut files);
             let notes = view.notes(&files);
             view.patch.set(files, notes);
-            view.load = Load::Done;
         });
     }
 
@@ -131,10 +121,6 @@ impl View for Diff {
         if task::with_new_status(update) == Some(&self.key) {
             self.enter(cx);
         }
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -149,9 +135,9 @@ impl View for Diff {
         !self.comments.borrow().is_empty()
     }
 
-    fn draw(&mut self, area: Rect, buffer: &mut Buffer, _: &Cx<'_>) {
+    fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.patch.files().is_empty() {
-            return self.load.paint_empty(area, buffer, &format!("{} has changed nothing yet.", self.key));
+            return cx.paint_empty(area, buffer, &format!("{} has changed nothing yet.", self.key));
         }
         self.patch.draw(area, buffer);
     }

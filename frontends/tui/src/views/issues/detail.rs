@@ -6,8 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::Cx;
-use crate::keys::Binding;
-use crate::view::{Handler, View};
+use crate::view::{Fixed, View};
 use crate::widgets::{Pager, Scrolls};
 
 pub struct Detail {
@@ -22,9 +21,9 @@ impl Detail {
     }
 }
 
-impl View for Detail {
-    const KEYS: &'static [Binding<Handler<Self>>] = &[];
+impl Fixed for Detail {}
 
+impl View for Detail {
     fn crumb(&self) -> String {
         self.issue.key.to_string()
     }
@@ -38,7 +37,6 @@ impl View for Detail {
         cx.ask(command::GetIssue::new(self.issue.key.clone()), |view: &mut Self, reply, _| {
             view.issue = reply.issue;
             view.comments = reply.comments;
-            view.pager.invalidate();
         });
     }
 

@@ -5,20 +5,18 @@ mod detail;
 use std::collections::{BTreeMap, BTreeSet};
 
 use coli_client::present::Text;
+use coli_client::present::layout::comma_list;
 use coli_client::present::tracker::{assignee, priority, state};
-use coli_protocol::{Command, Error, Issue, IssueFilter, IssueKey, NewIssue, Status, Update, command};
+use coli_protocol::{Issue, IssueFilter, IssueKey, NewIssue, Status, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use self::detail::Detail;
-use super::Named;
-use super::load::Load;
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
-use crate::forms::task::listed;
 use crate::keys::{Binding, Motion, bind};
 use crate::text::{self, Row};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
 use crate::{forms, theme, toned};
 
@@ -45,8 +43,6 @@ pub struct Issues {
     marked: BTreeSet<IssueKey>,
     /// What the operator was last offered to dispatch. Each loses its mark once it has a task.
     offered: Vec<IssueKey>,
-    filter: Filter,
-    load: Load,
 }
 
 /// A view with a list of issues in it.
@@ -105,7 +101,7 @@ impl Issues {
 
     fn dispatch(&mut self, cx: &mut Cx<'_>) {
         let Some(keys) = self.offer() else { return };
-        cx.confirm(format!("Dispatch {}?", listed(&keys)), move |cx| {
+        cx.confirm(format!("Dispatch {}?", comma_list(&keys)), move |cx| {
             forms::issue::dispatching(&keys, &forms::issue::default_options(cx)).send(cx);
         });
     }
@@ -131,7 +127,7 @@ impl Issues {
     }
 
     fn toggle_closed(&mut self, cx: &mut Cx<'_>) {
-        self.query.include_closed ^= true;
+        self.query.include_closed = !self.query.include_closed;
         self.enter(cx);
     }
 
@@ -141,30 +137,17 @@ impl Issues {
         }
     }
 
-    fn refilter(&mut self) {
-        let (labels, words): (Vec<_>, Vec<_>) =
-            self.filter.as_str().split_whitespace().partition(|word| word.starts_with('#'));
-        let words = Filter::new(&words.join(" "));
-        let has_label = |issue: &Issue, typed: &str| {
-            issue.labels.iter().any(|label| label.to_lowercase().starts_with(&typed[1..]))
-        };
-        let kept = self.order.iter().filter_map(|key| self.issues.get(key)).filter(|issue| {
-            labels.iter().all(|label| has_label(issue, label))
-                && words.keeps_keyed(&issue.key, &[&issue.title])
-        });
-        self.list.set(kept.map(|issue| issue.key.clone()).collect());
-    }
-
     fn show(&mut self, issues: Vec<Issue>) {
         self.order = issues.iter().map(|issue| issue.key.clone()).collect();
         self.issues = issues.into_iter().map(|issue| (issue.key.clone(), issue)).collect();
         self.marked.retain(|key| self.issues.contains_key(key));
-        self.load = Load::Done;
-        self.refilter();
     }
 }
 
-impl Named for Issues {
+impl Fixed for Issues {
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] = Self::ISSUE_KEYS;
+
     fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
         let (name, selected) = match argument.rsplit_once(' ') {
             Some((name, key)) if key.parse::<IssueKey>().is_ok() => (name.trim(), key.parse().ok()),
@@ -185,8 +168,6 @@ impl Named for Issues {
 }
 
 impl View for Issues {
-    const KEYS: &'static [Binding<Handler<Self>>] = Self::ISSUE_KEYS;
-
     fn crumb(&self) -> String {
         let closed = if self.query.include_closed { ", closed too" } else { "" };
         let marked =
@@ -216,24 +197,27 @@ impl View for Issues {
         let Some(task) = task::with_new_status(update).and_then(|key| cx.state.task(key)) else { return };
         let is_listed = self.issues.contains_key(&task.key);
         let is_news = if is_listed { task.status.is_finished() } else { task.status == Status::Queued };
-        if is_news && matches!(self.load, Load::Done) {
-            self.load = Load::Waiting;
+        if is_news && cx.load.is_done() {
             self.enter(cx);
         }
     }
 
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let (labels, words): (Vec<_>, Vec<_>) =
+            cx.filter.as_str().split_whitespace().partition(|word| word.starts_with('#'));
+        let words = Filter::new(&words.join(" "));
+        let has_label = |issue: &Issue, typed: &str| {
+            issue.labels.iter().any(|label| label.to_lowercase().starts_with(&typed[1..]))
+        };
+        let kept = self.order.iter().filter_map(|key| self.issues.get(key)).filter(|issue| {
+            labels.iter().all(|label| has_label(issue, label))
+                && words.keeps_keyed(&issue.key, &[&issue.title])
+        });
+        self.list.set(kept.map(|issue| issue.key.clone()).collect());
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
-    }
-
-    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.refilter();
-        true
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -246,12 +230,11 @@ impl View for Issues {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = if self.order.is_empty() {
-                "No issues here. n files one."
-            } else {
-                "No issue matches the filter. A word that starts with # is a label."
-            };
-            return self.load.paint_empty(area, buffer, words);
+            if self.order.is_empty() {
+                return cx.paint_empty(area, buffer, "No issues here. n files one.");
+            }
+            let words = "No issue matches the filter. A word that starts with # is a label.";
+            return text::paint_empty(buffer, area, &text::wrap(theme::PLAIN, words, area.width));
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             self.issues.get(key).map(|issue| cells(issue, self.marked.contains(key), cx)).unwrap_or_default()

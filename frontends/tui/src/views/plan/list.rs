@@ -1,17 +1,14 @@
 //! `:plans`: every plan as a row.
 
 use coli_client::present::plan;
-use coli_protocol::{PlanId, Update, command};
+use coli_protocol::{PlanId, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{PlanView, changes_plans};
+use super::PlanView;
 use crate::cx::Cx;
-use crate::filter::Filter;
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
-use crate::views::Named;
-use crate::views::load::Load;
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 use crate::{forms, text, theme, toned};
 
@@ -26,7 +23,6 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct Plans {
     list: List<PlanId>,
-    filter: Filter,
 }
 
 impl Plans {
@@ -40,16 +36,8 @@ impl Plans {
     }
 }
 
-impl Named for Plans {
-    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self {
-            list: List::starting_at((!selected.is_empty()).then(|| PlanId::new(selected))),
-            ..Self::default()
-        })
-    }
-}
-
-impl View for Plans {
+impl Fixed for Plans {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["enter"], "open", "Show the plan", |view, cx| {
             view.list.selected().into_iter().for_each(|id| cx.open(PlanView::new(id.clone())))
@@ -60,6 +48,12 @@ impl View for Plans {
         bind(&["X"], "", "Remove it. Its project and its issues stay", Self::forget),
     ];
 
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at((!selected.is_empty()).then(|| PlanId::new(selected))) })
+    }
+}
+
+impl View for Plans {
     fn crumb(&self) -> String {
         "plans".to_owned()
     }
@@ -68,38 +62,25 @@ impl View for Plans {
         format!("plans {}", self.list.selected().map_or("", PlanId::as_str))
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
         let mut plans = Vec::from_iter(
-            cx.state.plans().filter(|plan| self.filter.keeps(&[&plan.title, plan.id.as_str(), &plan.repo])),
+            cx.state.plans().filter(|plan| cx.filter.keeps(&[&plan.title, plan.id.as_str(), &plan.repo])),
         );
         plans.sort_by_key(|plan| std::cmp::Reverse(plan.created_at));
         self.list.set(plans.iter().map(|plan| plan.id.clone()).collect());
-    }
-
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if changes_plans(update) {
-            self.enter(cx);
-        }
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
-    }
-
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = if self.filter.is_empty() {
-                "No plans yet. n starts one from a goal, and P in :projects opens a project's."
-            } else {
-                "No plan matches the filter."
-            };
-            return Load::Done.paint_empty(area, buffer, words);
+            return cx.paint_empty(
+                area,
+                buffer,
+                "No plans yet. n starts one from a goal, and P in :projects opens a project's.",
+            );
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {
             let Some(plan) = cx.state.plan(id) else { return Vec::new() };

@@ -5,17 +5,15 @@ mod tabs;
 
 use coli_client::present::plan::{self, CATCH_UP, approval_question};
 use coli_client::present::review::conversation;
-use coli_protocol::{Change, Command, Error, Plan, PlanId, Status, Update, command, reply};
+use coli_protocol::{Plan, PlanId, Status, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
 pub use self::list::Plans;
 use super::integration::IntegrationView;
-use super::load::Load;
-use super::{Argument, Named};
 use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, Motion, bind};
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs, task};
 use crate::{forms, text, toned};
 
@@ -28,12 +26,11 @@ pub struct PlanView {
     is_opening: bool,
     tabs: Tabs,
     pager: Pager,
-    load: Load,
 }
 
 impl PlanView {
     pub fn new(id: PlanId) -> Self {
-        Self { id, is_opening: true, tabs: Tabs::new(&TABS), pager: Pager::default(), load: Load::default() }
+        Self { id, is_opening: true, tabs: Tabs::new(&TABS), pager: Pager::default() }
     }
 
     fn with(&self, cx: &mut Cx<'_>, act: impl FnOnce(&Plan, &mut Cx<'_>)) {
@@ -107,25 +104,8 @@ impl PlanView {
     }
 }
 
-impl Named for PlanView {
+impl Fixed for PlanView {
     const ARGUMENT: Argument = Argument::Name;
-
-    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
-        if argument.is_empty() {
-            return Err(
-                "Give a project's name or a plan's id after the view's name. :plans lists them.".to_owned()
-            );
-        }
-        let titled = cx
-            .state
-            .plans()
-            .filter(|plan| plan.title.to_lowercase() == argument.to_lowercase())
-            .max_by_key(|plan| plan.created_at);
-        Ok(Self::new(titled.map_or_else(|| PlanId::new(argument), |plan| plan.id.clone())))
-    }
-}
-
-impl View for PlanView {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["M"], "chat", "Say something to the planner", |view, cx| {
             view.with(cx, |plan, cx| cx.form(forms::plan::chat(plan)))
@@ -148,6 +128,22 @@ impl View for PlanView {
         }),
     ];
 
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        if argument.is_empty() {
+            return Err(
+                "Give a project's name or a plan's id after the view's name. :plans lists them.".to_owned()
+            );
+        }
+        let titled = cx
+            .state
+            .plans()
+            .filter(|plan| plan.title.to_lowercase() == argument.to_lowercase())
+            .max_by_key(|plan| plan.created_at);
+        Ok(Self::new(titled.map_or_else(|| PlanId::new(argument), |plan| plan.id.clone())))
+    }
+}
+
+impl View for PlanView {
     fn crumb(&self) -> String {
         self.id.to_string()
     }
@@ -157,7 +153,6 @@ impl View for PlanView {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        self.pager.invalidate();
         let project = match cx.state.plan(&self.id) {
             // Of several plans for one project, only the newest is the one that opening it would pull for.
             Some(plan)
@@ -177,23 +172,9 @@ impl View for PlanView {
             let open = command::NewPlan::new().project(project).root(cx.options.root.clone());
             cx.ask(open, |view: &mut Self, reply, _| {
                 view.id = reply.plan.id;
-                view.load = Load::Done;
             });
         }
         self.is_opening = false;
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        match cx.state.plan(&self.id) {
-            Some(_) => cx.flash(Severity::Error, refusal.message),
-            None => self.load.refuse(refusal, cx),
-        }
-    }
-
-    fn on_update(&mut self, update: &Update, _: &mut Cx<'_>) {
-        if changes_plans(update) || task::reorders(update) {
-            self.pager.invalidate();
-        }
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -217,9 +198,8 @@ impl View for PlanView {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(plan) = cx.state.plan(&self.id) else {
-            return self.load.paint_empty(area, buffer, "This plan has been removed.");
+            return cx.paint_empty(area, buffer, "This plan has been removed.");
         };
-        self.load = Load::Done;
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &toned::row(tabs::status_line(plan, cx.state)));
         let area = self.tabs.draw(text::below(area, 1), buffer);
         self.pager.show(area, buffer, || match self.tabs.name() {
@@ -233,8 +213,4 @@ impl View for PlanView {
 
 fn pager_for(tabs: &Tabs) -> Pager {
     if tabs.name() == "chat" { Pager::following() } else { Pager::default() }
-}
-
-fn changes_plans(update: &Update) -> bool {
-    !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Plan { .. }))
 }

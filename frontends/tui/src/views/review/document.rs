@@ -2,17 +2,15 @@
 
 use coli_client::present::layout::fields;
 use coli_client::present::{Text, review};
-use coli_protocol::{ReviewKey, Update};
+use coli_protocol::ReviewKey;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
-use super::{OnReview, changes_reviews, named, status_line};
+use super::{OnReview, named, status_line};
 use crate::cx::Cx;
 use crate::keys::Binding;
 use crate::text;
-use crate::view::{Handler, View};
-use crate::views::load::Load;
-use crate::views::{Argument, Named};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
 pub struct Document {
@@ -32,8 +30,10 @@ impl OnReview for Document {
     }
 }
 
-impl Named for Document {
+impl Fixed for Document {
     const ARGUMENT: Argument = Argument::Name;
+    const KEYS: &'static [Binding<Handler<Self>>] =
+        &[Self::FINDINGS, Self::POST, Self::CHAT, Self::ATTACH, Self::START, Self::START_WITH, Self::CANCEL];
 
     fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
         named(argument, cx).map(Self::new)
@@ -41,21 +41,8 @@ impl Named for Document {
 }
 
 impl View for Document {
-    const KEYS: &'static [Binding<Handler<Self>>] =
-        &[Self::FINDINGS, Self::POST, Self::CHAT, Self::ATTACH, Self::START, Self::START_WITH, Self::CANCEL];
-
     fn crumb(&self) -> String {
         format!("review {}", self.key)
-    }
-
-    fn enter(&mut self, _: &mut Cx<'_>) {
-        self.pager.invalidate();
-    }
-
-    fn on_update(&mut self, update: &Update, _: &mut Cx<'_>) {
-        if changes_reviews(update) {
-            self.pager.invalidate();
-        }
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -64,7 +51,7 @@ impl View for Document {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(review) = cx.state.review(&self.key) else {
-            return Load::Done.paint_empty(area, buffer, "This review has been removed.");
+            return cx.paint_empty(area, buffer, "This review has been removed.");
         };
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &status_line(review, cx));
         self.pager.show(text::below(area, 1), buffer, || {

@@ -2,18 +2,14 @@
 
 use coli_client::present::review::{tag, tone};
 use coli_protocol::patch::{self, File, Kind, Line};
-use coli_protocol::{
-    Command, Error, Finding, FindingSeverity, LineQuestion, ReviewKey, Update, command, reply,
-};
+use coli_protocol::{Finding, FindingSeverity, LineQuestion, ReviewKey, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
 
-use super::{OnReview, changes_reviews, named, status_line};
+use super::{OnReview, named, status_line};
 use crate::cx::{Cx, Severity};
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
-use crate::views::load::Load;
-use crate::views::{Argument, Named};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Note, Patch, Scrolls};
 use crate::{forms, text, theme};
 
@@ -27,23 +23,13 @@ pub struct Findings {
     findings: Vec<Finding>,
     /// The commit whose diff was last asked for.
     commit: Option<String>,
-    load: Load,
+    /// The commit whose diff has come.
+    shown: Option<String>,
 }
 
 impl Findings {
     pub fn new(key: ReviewKey) -> Self {
-        Self { key, patch: Patch::default(), findings: Vec::new(), commit: None, load: Load::default() }
-    }
-
-    fn follow(&mut self, cx: &mut Cx<'_>) {
-        let Some(review) = cx.state.review(&self.key) else { return };
-        if self.commit != review.commit {
-            self.commit = review.commit.clone();
-            self.load = Load::Waiting;
-            cx.ask(command::ReviewDiff::new(self.key.clone()), Self::show_diff);
-        }
-        self.findings.clone_from(&review.findings);
-        self.patch.set_notes(notes(&self.findings, self.patch.files()));
+        Self { key, patch: Patch::default(), findings: Vec::new(), commit: None, shown: None }
     }
 
     fn selected(&self, cx: &mut Cx<'_>) -> Option<Finding> {
@@ -102,7 +88,7 @@ impl Findings {
         files.insert(0, File { path: BODY.to_owned(), lines: vec![heading], ..File::default() });
         let notes = notes(&self.findings, &files);
         self.patch.set(files, notes);
-        self.load = Load::Done;
+        self.shown = self.commit.clone();
     }
 }
 
@@ -132,15 +118,8 @@ impl OnReview for Findings {
     }
 }
 
-impl Named for Findings {
+impl Fixed for Findings {
     const ARGUMENT: Argument = Argument::Name;
-
-    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
-        named(argument, cx).map(Self::new)
-    }
-}
-
-impl View for Findings {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["n"], "next", "Go to the next finding", |view, _| view.patch.next_note()),
         bind(&["e", "enter"], "edit", "Reword or regrade the finding", Self::edit),
@@ -159,24 +138,29 @@ impl View for Findings {
         bind(&["<"], "", "Scroll them back", |view, _| view.patch.scroll_sideways(false)),
     ];
 
+    fn open(argument: &str, cx: &Cx<'_>) -> Result<Self, String> {
+        named(argument, cx).map(Self::new)
+    }
+}
+
+impl View for Findings {
     fn crumb(&self) -> String {
         format!("findings {}", self.key)
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn enter(&mut self, _: &mut Cx<'_>) {
         // An answer is lost with the daemon, or while another view is on top.
-        self.commit.take_if(|_| !matches!(self.load, Load::Done));
-        self.follow(cx);
+        self.commit = self.shown.clone();
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if changes_reviews(update) {
-            self.follow(cx);
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
+        let Some(review) = cx.state.review(&self.key) else { return };
+        if self.commit != review.commit {
+            self.commit = review.commit.clone();
+            cx.ask(command::ReviewDiff::new(self.key.clone()), Self::show_diff);
         }
-    }
-
-    fn on_refusal(&mut self, _: &Command, refusal: Error, cx: &mut Cx<'_>) {
-        self.load.refuse(refusal, cx);
+        self.findings.clone_from(&review.findings);
+        self.patch.set_notes(notes(&self.findings, self.patch.files()));
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -185,14 +169,10 @@ impl View for Findings {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(review) = cx.state.review(&self.key).filter(|review| review.commit.is_some()) else {
-            return Load::Done.paint_empty(
-                area,
-                buffer,
-                "It has not been checked out. r has an agent review it.",
-            );
+            return cx.paint_empty(area, buffer, "It has not been checked out. r has an agent review it.");
         };
         if self.patch.files().is_empty() {
-            return self.load.paint_empty(area, buffer, "");
+            return cx.paint_empty(area, buffer, "");
         }
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &status_line(review, cx));
         self.patch.draw(text::below(area, 1), buffer);

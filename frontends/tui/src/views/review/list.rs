@@ -1,19 +1,16 @@
 //! `:reviews`: the pull requests that wait for the operator, and the reviews under way.
 
 use coli_client::present::review::{self, author};
-use coli_protocol::{Need, Review, ReviewKey, ReviewStatus, Update, command};
+use coli_protocol::{Need, Review, ReviewKey, ReviewStatus, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::{Document, OnReview, changes_reviews, with};
+use super::{Document, OnReview, with};
 use crate::cx::Cx;
-use crate::filter::Filter;
 use crate::forms;
 use crate::keys::{Binding, bind};
 use crate::toned;
-use crate::view::{Handler, View};
-use crate::views::Named;
-use crate::views::load::Load;
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 
 const COLUMNS: &[Column] = &[
@@ -28,7 +25,6 @@ const COLUMNS: &[Column] = &[
 #[derive(Default)]
 pub struct Reviews {
     list: List<ReviewKey>,
-    filter: Filter,
 }
 
 impl Reviews {
@@ -46,13 +42,8 @@ impl OnReview for Reviews {
     }
 }
 
-impl Named for Reviews {
-    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
-        Ok(Self { list: List::starting_at(selected.parse().ok()), ..Self::default() })
-    }
-}
-
-impl View for Reviews {
+impl Fixed for Reviews {
+    const HAS_FILTER: bool = true;
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["enter"], "read", "Read its document", |view, cx| {
             with(view, cx, |review, cx| cx.open(Document::new(review.key.clone())))
@@ -70,6 +61,12 @@ impl View for Reviews {
         bind(&["X"], "", "Remove it, with its document and its worktree", Self::forget),
     ];
 
+    fn open(selected: &str, _: &Cx<'_>) -> Result<Self, String> {
+        Ok(Self { list: List::starting_at(selected.parse().ok()) })
+    }
+}
+
+impl View for Reviews {
     fn crumb(&self) -> String {
         "reviews".to_owned()
     }
@@ -78,9 +75,9 @@ impl View for Reviews {
         format!("reviews {}", self.list.selected().map(ToString::to_string).unwrap_or_default())
     }
 
-    fn enter(&mut self, cx: &mut Cx<'_>) {
+    fn rebuild(&mut self, cx: &mut Cx<'_>) {
         let is_kept = |it: &&Review| {
-            self.filter.keeps(&[&it.key.to_string(), &it.title, author(it), &review::status(it).to_string()])
+            cx.filter.keeps(&[&it.key.to_string(), &it.title, author(it), &review::status(it).to_string()])
         };
         let mut all = Vec::from_iter(cx.state.reviews().filter(is_kept));
         let since = |it: &Review| it.pr.as_ref().and_then(|pr| pr.requested_at).unwrap_or(it.status_since);
@@ -88,31 +85,15 @@ impl View for Reviews {
         self.list.set(all.iter().map(|review| review.key.clone()).collect());
     }
 
-    fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        if changes_reviews(update) {
-            self.enter(cx);
-        }
-    }
-
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.list
     }
 
-    fn on_filter(&mut self, filter: &Filter, cx: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.enter(cx);
-        true
-    }
-
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         if self.list.keys().is_empty() {
-            let words = match self.filter.is_empty() {
-                true => {
-                    "No pull request waits for your review. n reviews any, and V on a task reviews its change."
-                }
-                false => "No review matches the filter.",
-            };
-            return Load::Done.paint_empty(area, buffer, words);
+            let none =
+                "No pull request waits for your review. n reviews any, and V on a task reviews its change.";
+            return cx.paint_empty(area, buffer, none);
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             let Some(review) = cx.state.review(key) else { return Vec::new() };

@@ -6,7 +6,7 @@ mod list;
 mod preview;
 
 use coli_client::present::review;
-use coli_protocol::{Change, Review, ReviewKey, Update, command};
+use coli_protocol::{Review, ReviewKey, command};
 
 pub use self::document::Document;
 pub use self::findings::Findings;
@@ -86,10 +86,6 @@ fn named(argument: &str, cx: &Cx<'_>) -> Result<ReviewKey, String> {
         .review(&key)
         .map(|review| review.key.clone())
         .ok_or_else(|| format!("No review of {key}. n in :reviews starts one."))
-}
-
-fn changes_reviews(update: &Update) -> bool {
-    !matches!(update, Update::Delta(delta) if !matches!(delta.change, Change::Review { .. }))
 }
 
 /// One line on where it stands: what is wrong, or what its agent is doing.

@@ -7,7 +7,7 @@ use ratatui::layout::Rect;
 
 use crate::cx::{Cx, Effect, Severity};
 use crate::keys::{Binding, bind};
-use crate::view::{Handler, View};
+use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
 pub struct Preview {
@@ -45,10 +45,12 @@ impl Preview {
     }
 }
 
-impl View for Preview {
+impl Fixed for Preview {
     const KEYS: &'static [Binding<Handler<Self>>] =
         &[bind(&["p", "enter"], "post", "Post exactly this", Self::post)];
+}
 
+impl View for Preview {
     fn crumb(&self) -> String {
         "preview".to_owned()
     }
@@ -57,8 +59,6 @@ impl View for Preview {
     fn place(&self) -> String {
         String::new()
     }
-
-    fn enter(&mut self, _: &mut Cx<'_>) {}
 
     fn body(&mut self) -> &mut dyn Scrolls {
         &mut self.pager

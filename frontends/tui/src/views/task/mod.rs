@@ -13,14 +13,13 @@ use coli_protocol::{
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Position, Rect};
 
-use super::{Argument, Named, named_task};
+use super::named_task;
 use crate::cx::{Cx, Severity};
-use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::text;
 use crate::theme;
 use crate::toned;
-use crate::view::{Handler, View};
+use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs};
 
 const TABS: [&str; 6] = ["overview", "activity", "messages", "checks", "spend", "window"];
@@ -42,7 +41,6 @@ pub struct TaskView {
     read_to: Option<Version>,
     /// Whether a page is on its way. Until the last has come, new lines are left to the pages.
     is_paging: bool,
-    filter: Filter,
     pane: String,
     pane_asked_at: Option<Timestamp>,
 }
@@ -59,7 +57,6 @@ impl TaskView {
             log: VecDeque::new(),
             read_to: None,
             is_paging: false,
-            filter: Filter::default(),
             pane: String::new(),
             pane_asked_at: None,
         }
@@ -68,11 +65,6 @@ impl TaskView {
     fn ask_for_page(&mut self, cx: &mut Cx<'_>) {
         self.is_paging = true;
         cx.ask(command::Logs::new(self.key.clone()).after(self.read_to).limit(PAGE), Self::show_page);
-    }
-
-    fn show_pane(&mut self, pane: String) {
-        self.pane = pane;
-        self.pagers[WINDOW].invalidate();
     }
 
     fn append(&mut self, version: Version, line: Activity) {
@@ -93,8 +85,11 @@ impl TaskView {
     }
 }
 
-impl Named for TaskView {
+impl Fixed for TaskView {
     const ARGUMENT: Argument = Argument::Task;
+    const HAS_FILTER: bool = true;
+    const KEYS: &'static [Binding<Handler<Self>>] =
+        &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| view.tabs.next())];
 
     fn open(key: &str, cx: &Cx<'_>) -> Result<Self, String> {
         named_task(key, cx).map(Self::new)
@@ -102,9 +97,6 @@ impl Named for TaskView {
 }
 
 impl View for TaskView {
-    const KEYS: &'static [Binding<Handler<Self>>] =
-        &[bind(&["enter"], "next tab", "Go to the next tab, as `l` does", |view, _| view.tabs.next())];
-
     fn crumb(&self) -> String {
         self.key.to_string()
     }
@@ -114,7 +106,6 @@ impl View for TaskView {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        self.pagers.iter_mut().for_each(Pager::invalidate);
         if cx.state.task(&self.key).is_some() {
             self.ask_for_page(cx);
         }
@@ -124,9 +115,6 @@ impl View for TaskView {
         let Update::Delta(delta) = update else { return self.enter(cx) };
         let line = match &delta.change {
             Change::Task { key, change: TaskChange::Activity(line) } if *key == self.key => line,
-            Change::Task { key, .. } if *key == self.key => {
-                return self.pagers.iter_mut().for_each(Pager::invalidate);
-            }
             Change::Session { key, change: SessionChange::Activity(line) }
                 if cx.state.session(key).is_some_and(|session| session.owner.task() == Some(&self.key)) =>
             {
@@ -151,17 +139,19 @@ impl View for TaskView {
             && self.pane_asked_at.is_none_or(|at| cx.now.since(at) >= PANE_INTERVAL)
         {
             self.pane_asked_at = Some(cx.now);
-            cx.ask(command::Pane::new(self.key.clone()), |view: &mut Self, reply, _| {
-                view.show_pane(reply.pane)
-            });
+            cx.ask(command::Pane::new(self.key.clone()), |view: &mut Self, reply, _| view.pane = reply.pane);
         }
     }
 
     fn on_refusal(&mut self, query: &Command, refusal: Error, cx: &mut Cx<'_>) {
         match query {
-            Command::Pane { .. } => self.show_pane(refusal.message),
+            Command::Pane { .. } => self.pane = refusal.message,
             _ => cx.flash(Severity::Error, refusal.message),
         }
+    }
+
+    fn rebuild(&mut self, _: &mut Cx<'_>) {
+        self.pagers.iter_mut().for_each(Pager::invalidate);
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
@@ -179,11 +169,10 @@ impl View for TaskView {
         false
     }
 
-    fn on_filter(&mut self, filter: &Filter, _: &mut Cx<'_>) -> bool {
-        self.filter = filter.clone();
-        self.tabs.current = if filter.is_empty() { self.tabs.current } else { ACTIVITY };
-        self.pagers[ACTIVITY].invalidate();
-        true
+    fn on_filter(&mut self, cx: &mut Cx<'_>) {
+        if !cx.filter.is_empty() {
+            self.tabs.current = ACTIVITY;
+        }
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -192,11 +181,7 @@ impl View for TaskView {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(task) = cx.state.task(&self.key) else {
-            return text::paint_empty(
-                buffer,
-                area,
-                &[text::row(theme::PLAIN, format!("{} has been forgotten.", self.key))],
-            );
+            return cx.paint_empty(area, buffer, &format!("{} has been forgotten.", self.key));
         };
         let head = area.inner(Margin::new(1, 0));
         text::paint_all(
@@ -214,7 +199,7 @@ impl View for TaskView {
         pager.show(area, buffer, || match self.tabs.name() {
             "overview" => sections::overview(task, cx),
             "activity" => {
-                let kept = self.log.iter().filter(|line| self.filter.keeps(&[&line.text]));
+                let kept = self.log.iter().filter(|line| cx.filter.keeps(&[&line.text]));
                 Text::lines(kept.map(|line| activity::line(line, cx.clock().time_of_day(line.at))))
             }
             "messages" => sections::messages(task, cx),
