@@ -39,9 +39,8 @@ pub use gateway::faults::Fault;
 pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::Feed;
-pub use settings::recipe::{
-    Declared, DeclaredSetup, ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader,
-};
-pub use settings::{Agents, Calendar, Forges, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
+pub use settings::recipe::{ProposedCommands, REPO_FILE, Recipe, Recipes, RepoFileReader};
+pub use settings::{Agents, Calendar, HostSettings, RepoOptions, RepoSettings, Settings, Signoff};
 pub use store::Store;
 pub use tree::{Parts, Tree, TreeError};
+pub use world::site::Site;

@@ -5,7 +5,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_actors::{Agents, Parts, Tree};
+use coli_actors::{Agents, Parts, Site, Tree};
 use coli_os::{FileLock, create_private_dir};
 use coli_protocol::Timestamp;
 use coli_providers::environment::{Shells, Vault, text_of};
@@ -152,15 +152,12 @@ impl EngineBuilder {
         let parts = Parts {
             lock: Box::new(lock),
             store: state_dir.join(STORE_FILE),
-            runners_dir: runners_dir(&state_dir),
+            here: Site::local(host.clone(), git, shells, runners_dir(&state_dir)),
             runner_program: self.runner_program,
             settings,
             agents: agents.clone(),
             tracker,
             forge: Arc::new(forge.map_err(unusable_store)?),
-            host: host.clone(),
-            git,
-            shells,
         };
         let tree = Tree::start(parts).await.map_err(unusable_store)?;
         let service = Service {

@@ -108,7 +108,7 @@ impl Inspector {
     ) -> Result<Commands, Error> {
         // A forge that cannot be used has its own finding.
         let forge = self.github_repository(config, repo).await.ok().flatten();
-        let options = RepoOptions::new(config.with_repo_defaults(repo.clone()), forge);
+        let options = RepoOptions { entry: config.with_repo_defaults(repo.clone()), forge };
         let inside = self.git.checkout_around(dir).await?.map(|(_, inside)| inside).unwrap_or_default();
         let recipes = Recipes {
             git: &self.git,

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_actors::{Collector, Store};
+use coli_actors::{Collector, Site, Store};
 use coli_os::FileLock;
 use coli_protocol::{Call, Error, ErrorCode};
 use coli_providers::git::Git;
@@ -54,8 +54,8 @@ impl Offline {
         let git = Git::new(host.clone()).with_shells(Arc::clone(&shells));
         let accounts = Accounts::new(self.environment.clone(), host.clone(), git.clone());
         let settings = Arc::new(settings::resolve(config, &built_in_agents(), &accounts).await?);
-        let collector =
-            Collector { store, git, host, shells, settings, runners_dir: runners_dir(&self.state_dir) };
+        let here = Site::local(host, git, shells, runners_dir(&self.state_dir));
+        let collector = Collector { store, here, settings };
         C::reply_from(collector.execute_alone(command.into()).await?)
     }
 

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
-use std::path::Path;
 
-use coli_actors::{Agents, Calendar, Declared, RepoFileReader, RepoOptions, RepoSettings, Settings};
+use coli_actors::{Agents, Calendar, RepoFileReader, RepoOptions, RepoSettings, Settings};
 use coli_config::COORDINATION;
 use coli_providers::secrets::Secrets;
 use coli_runtimes::{Collar, Program};
@@ -91,7 +90,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
             path: accounts.root_of(repo).await,
             description: repo.description.clone(),
             team,
-            options: RepoOptions::new(config.with_repo_defaults(repo.clone()), forge),
+            options: RepoOptions { entry: config.with_repo_defaults(repo.clone()), forge },
         });
     }
     Ok(Settings {
@@ -100,7 +99,7 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         secrets: secrets(config, accounts),
         forges,
         repos,
-        unlisted_repos: RepoOptions::new(config.with_repo_defaults(RepoConfig::default()), None),
+        unlisted_repos: RepoOptions { entry: config.with_repo_defaults(RepoConfig::default()), forge: None },
         repo_file: REPO_FILE_READER,
         agent: installed.default,
         missing_runtimes: installed.missing,
@@ -126,11 +125,8 @@ pub fn programs(config: &Config, agents: &Agents) -> BTreeMap<String, Program> {
     programs.collect()
 }
 
-pub const REPO_FILE_READER: RepoFileReader = RepoFileReader(declared_in_file);
-
-fn declared_in_file(file: &Path, text: &str) -> Result<Declared, String> {
-    read_repo_file(file, text).map(Declared::from).map_err(|error| error.to_string())
-}
+pub const REPO_FILE_READER: RepoFileReader =
+    |file, text| read_repo_file(file, text).map_err(|error| error.to_string());
 
 fn secrets(config: &Config, accounts: &Accounts) -> Secrets {
     let mut secrets = Secrets::default();

@@ -1,7 +1,5 @@
 //! A channel: what the agents of one family or one project, and the operator, tell each other.
 
-use std::fmt;
-
 use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
@@ -14,9 +12,23 @@ pub const MAX_POST_CHARS: usize = 1000;
 const KEPT_POSTS: usize = 500;
 
 /// A parent's key, such as `LOC-1`, or `proj-` and a project's name. It is shown with a `#` before it.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode)]
+#[derive(
+    Debug,
+    Clone,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    Serialize,
+    Deserialize,
+    Encode,
+    Decode,
+    derive_more::Display,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
+#[display("{}", format!("#{_0}"))]
 pub struct ChannelName(String);
 
 impl ChannelName {
@@ -48,12 +60,6 @@ impl ChannelName {
     /// Whether the two differ only in letter case.
     pub fn resembles(&self, other: &Self) -> bool {
         self.0.to_lowercase() == other.0.to_lowercase()
-    }
-}
-
-impl fmt::Display for ChannelName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&format!("#{}", self.0))
     }
 }
 

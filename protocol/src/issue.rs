@@ -121,7 +121,7 @@ impl IssueState {
 }
 
 /// 1 is urgent, 2 high, 3 normal and 4 low. 0 is none.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize, Encode, derive_more::Into)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "u8", into = "u8")]
 pub struct Priority(u8);
@@ -136,12 +136,6 @@ impl TryFrom<u8> for Priority {
             0..=4 => Ok(Self(level)),
             _ => Err(format!("priority {level} does not exist; use 1 (urgent) to 4 (low), or 0 for none")),
         }
-    }
-}
-
-impl From<Priority> for u8 {
-    fn from(priority: Priority) -> Self {
-        priority.0
     }
 }
 

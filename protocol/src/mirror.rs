@@ -38,7 +38,7 @@ impl Update {
 /// assert_eq!(mirror.version(), Version(1));
 /// # Ok::<(), coli_protocol::MirrorError>(())
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, derive_more::From)]
 pub struct Mirror {
     snapshot: Snapshot,
 }
@@ -95,11 +95,5 @@ impl Mirror {
             self.snapshot.version = delta.version;
         }
         Ok(())
-    }
-}
-
-impl From<Snapshot> for Mirror {
-    fn from(snapshot: Snapshot) -> Self {
-        Self { snapshot }
     }
 }

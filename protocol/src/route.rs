@@ -1,7 +1,5 @@
 //! Which runtime and model a session is given, and why.
 
-use std::fmt;
-
 use crate::{Difficulty, SessionKind, Timestamp};
 
 /// The agent's session that a task wants a slot for.
@@ -35,6 +33,8 @@ impl Route {
 
 /// A model that could run a session.
 #[apply(record)]
+#[derive(derive_more::Display)]
+#[display("{}", full_name(runtime, model.as_deref()))]
 pub struct Candidate {
     /// The runtime's name, such as `claude`.
     pub runtime: String,
@@ -45,13 +45,6 @@ pub struct Candidate {
     /// Of those that are not excluded, the highest total wins.
     #[builder(default)]
     pub score: Score,
-}
-
-/// `runtime/model`, or the runtime alone.
-impl fmt::Display for Candidate {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&full_name(&self.runtime, self.model.as_deref()))
-    }
 }
 
 pub(crate) fn full_name(runtime: &str, model: Option<&str>) -> String {

@@ -24,9 +24,21 @@ const WHOLE_REPOSITORY: &str = ".";
 /// assert!(!scope.allows("src/ab"));
 /// # Ok::<(), coli_protocol::InvalidScope>(())
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, Encode)]
+#[derive(
+    Debug,
+    Clone,
+    Default,
+    PartialEq,
+    Eq,
+    Serialize,
+    Deserialize,
+    Encode,
+    derive_more::Into,
+    derive_more::Display,
+)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(try_from = "Vec<String>", into = "Vec<String>")]
+#[display("{}", _0.join(", "))]
 pub struct Scope(Vec<String>);
 
 decode_checked!(Scope, Vec<String>);
@@ -96,18 +108,6 @@ impl TryFrom<Vec<String>> for Scope {
             )));
         }
         paths.iter().map(|path| normalised(path)).collect::<Result<_, _>>().map(Self)
-    }
-}
-
-impl From<Scope> for Vec<String> {
-    fn from(scope: Scope) -> Self {
-        scope.0
-    }
-}
-
-impl fmt::Display for Scope {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&self.0.join(", "))
     }
 }
 

@@ -1,7 +1,5 @@
 //! Where a task's work is done, if that is not on the daemon's machine.
 
-use std::fmt;
-
 use crate::{IssueKey, Timestamp};
 
 /// The name by which a command means the daemon's own machine. No host can have it.
@@ -9,6 +7,8 @@ pub const LOCAL_HOST: &str = "local";
 
 /// One task's stay on one host: a directory there, or a pod and its volume.
 #[apply(wire)]
+#[derive(derive_more::Display)]
+#[display("{host}:{name}")]
 pub struct Workplace {
     /// A name under `hosts` in the config.
     pub host: String,
@@ -30,11 +30,5 @@ impl Workplace {
     /// The task that it was made for.
     pub fn key(&self) -> Option<IssueKey> {
         self.name.rsplit_once('.')?.0.parse().ok()
-    }
-}
-
-impl fmt::Display for Workplace {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.host, self.name)
     }
 }

@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::path::PathBuf;
 
 use bon::Builder;
@@ -109,7 +108,7 @@ pub enum PermissionMode {
 }
 
 /// How to start the agent's program.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, Builder)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, Builder, derive_more::Debug)]
 #[builder(on(String, into))]
 #[non_exhaustive]
 pub struct Program {
@@ -120,8 +119,10 @@ pub struct Program {
     pub args: Vec<String>,
     /// May hold secrets, so it is never stored or logged.
     #[builder(default)]
+    #[debug("{:?}", env.keys())]
     pub env: BTreeMap<String, String>,
     /// For an agent in a window, the text of the collar that describes its interface.
+    #[debug(skip)]
     pub collar: Option<String>,
 }
 
@@ -143,15 +144,5 @@ impl Program {
     ) -> Option<&'a OsStr> {
         let inherited = || environment.iter().rfind(|(it, _)| it == name).map(|(_, value)| &**value);
         self.env.get(name).map(OsStr::new).or_else(inherited).filter(|value| !value.is_empty())
-    }
-}
-
-impl fmt::Debug for Program {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Program")
-            .field("command", &self.command)
-            .field("args", &self.args)
-            .field("env", &self.env.keys())
-            .finish_non_exhaustive()
     }
 }

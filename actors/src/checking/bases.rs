@@ -126,7 +126,8 @@ impl<'a> Examiner<'a> {
         let Self { world, task, .. } = self;
         let store = &world.registry.store;
         let subject = Subject::Base(commit.to_owned());
-        let key = Key { tree: subject.tree(&world.git, &task.repo_path).await?, setup: self.setup().await? };
+        let key =
+            Key { tree: subject.tree(&world.here.git, &task.repo_path).await?, setup: self.setup().await? };
         let name = format!("base-{:.8}", Digest::of(&format!("{} {key}", self.lineage())).0);
         let session = base_session(&task.key);
         let _turn = world.turns.take(&format!("stock {}", self.lineage())).await;

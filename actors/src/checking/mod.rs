@@ -55,7 +55,7 @@ impl Examiner<'_> {
         since: Timestamp,
     ) -> Result<Examined> {
         let key = Key {
-            tree: subject.tree(&self.world.git, &self.task.repo_path).await?,
+            tree: subject.tree(&self.world.here.git, &self.task.repo_path).await?,
             setup: self.setup().await?,
         };
         let _turn = self.world.turns.take(&key.to_string()).await;
@@ -89,10 +89,10 @@ impl Examiner<'_> {
     async fn setup(&self) -> Result<Digest> {
         let Self { world, task, recipe } = self;
         let repo = &task.repo_path;
-        let copies = world.git.stamps_to_copy(repo, &world.settings().repo_options(repo).copy).await?;
-        let loaded = stamps_of_loaded_files(&*world.here().host, repo, &recipe.layout.package).await?;
+        let copies = world.here.git.stamps_to_copy(repo, &world.settings().repo_options(repo).copy).await?;
+        let loaded = stamps_of_loaded_files(&*world.here.clone().host, repo, &recipe.layout.package).await?;
         // A host has variables of its own.
-        let machine = task.host().map_or_else(|| world.shells.of(repo).fingerprint(), str::to_owned);
+        let machine = task.host().map_or_else(|| world.here.shells.of(repo).fingerprint(), str::to_owned);
         let command = recipe.setup.as_ref().map(|setup| &setup.command);
         Ok(Digest::of(&format!("{:?}", (repo, machine, command, &recipe.layout, copies, loaded))))
     }

@@ -1,6 +1,5 @@
 //! Which results are facts about a tree, and when a stored one stands for a run.
 
-use std::fmt;
 use std::sync::LazyLock;
 use std::time::Duration;
 
@@ -32,16 +31,11 @@ static NOT_INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
 });
 
 /// What results are stored under, beside their commands.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, derive_more::Display)]
+#[display("{tree} {}", setup.0)]
 pub struct Key {
     pub tree: String,
     pub setup: Digest,
-}
-
-impl fmt::Display for Key {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{} {}", self.tree, self.setup.0)
-    }
 }
 
 /// From when on stored results count.

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{CheckOutcome, Examined, Examiner, Key, Side, Subject, results};
 use crate::session::{Ran, SessionSpec, end_commands, run_commands};
-use crate::settings::recipe::TIMEOUT_MS;
+use crate::settings::recipe;
 use crate::world::World;
 use crate::world::environment::{Checkout, Surroundings};
 use crate::world::session_ids::SETUP_SUFFIX;
@@ -105,9 +105,7 @@ impl Scratch<'_> {
     /// Builds what later checkouts can start from. If that fails, the checks will too, and say why.
     pub async fn warm_up(&self, subject: &Subject) -> Result<()> {
         let Some(command) = self.examiner.recipe.reuse.warm_up.clone() else { return Ok(()) };
-        self.run(WARM_UP, subject, &[Check { name: "build".to_owned(), command, timeout_ms: TIMEOUT_MS }])
-            .await
-            .map(drop)
+        self.run(WARM_UP, subject, &[recipe::command("build", &command)]).await.map(drop)
     }
 
     /// Runs those of `checks` that `known` lacks.
@@ -175,11 +173,11 @@ impl Scratch<'_> {
     async fn stage_for(&self, subject: &Subject, key: &Key, purpose: String) -> Result<Vec<Check>> {
         self.stage(subject).await?;
         let setup = self.examiner.seed(&self.site, &self.replica, &self.checkout, &key.setup).await?;
-        let hook = self.replica.checkout_hook(&self.checkout.dir).await?.map(|args| Check {
-            name: "post-checkout".to_owned(),
-            command: format!("git {}", args.join(" ")),
-            timeout_ms: TIMEOUT_MS,
-        });
+        let hook = self
+            .replica
+            .checkout_hook(&self.checkout.dir)
+            .await?
+            .map(|args| recipe::command("post-checkout", &format!("git {}", args.join(" "))));
         let staged = Staged { purpose, preparations: setup.into_iter().chain(hook).collect() };
         let file = self.staged_file().await?;
         let writing = async { self.site.host.write(&file, &serde_json::to_vec(&staged)?).await };

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use coli_protocol::{IssueKey, Timestamp};
 use coli_providers::Result;
-use rusqlite::{OptionalExtension, params};
+use rusqlite::params;
 
 use super::{Base, CheckOutcome, Key, Since};
 use crate::store::{Store, json, to_json};
@@ -19,13 +19,7 @@ impl Store {
         let Key { tree, setup } = key.clone();
         let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
             AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
-        self.0
-            .call(move |db| {
-                db.prepare_cached(select)?
-                    .query_map(params![tree, setup.0, since.passes.0, since.failures.0], |row| json(row, 0))?
-                    .collect()
-            })
-            .await
+        self.0.rows(select, (tree, setup.0, since.passes.0, since.failures.0), |row| json(row, 0)).await
     }
 
     pub(crate) async fn save_outcomes(
@@ -51,11 +45,7 @@ impl Store {
     }
 
     pub(crate) async fn bases(&self) -> Result<Vec<Base>> {
-        self.0
-            .call(|db| {
-                db.prepare_cached("SELECT record FROM bases")?.query_map([], |row| json(row, 0))?.collect()
-            })
-            .await
+        self.0.rows("SELECT record FROM bases", [], |row| json(row, 0)).await
     }
 
     pub(crate) async fn base(&self, name: &str) -> Result<Option<Base>> {
@@ -69,20 +59,17 @@ impl Store {
     }
 
     pub(crate) async fn forget_base(&self, name: &str) -> Result<()> {
-        let name = name.to_owned();
-        self.0.call(move |db| db.execute("DELETE FROM bases WHERE name = ?", [name]).map(drop)).await
+        self.0.execute("DELETE FROM bases WHERE name = ?", [name.to_owned()]).await
     }
 
     pub(crate) async fn asker(&self, repo: &Path) -> Result<Option<IssueKey>> {
-        let repo = repo.to_string_lossy().into_owned();
         let select = "SELECT task FROM askers WHERE repo = ?";
-        let key =
-            self.0.call(move |db| db.query_row(select, [repo], |row| row.get::<_, String>(0)).optional());
-        Ok(key.await?.and_then(|key| key.parse().ok()))
+        let keys = self.0.rows(select, [repo.display().to_string()], |row| row.get::<_, String>(0)).await?;
+        Ok(keys.first().and_then(|key| key.parse().ok()))
     }
 
     pub(crate) async fn save_asker(&self, repo: &Path, task: &IssueKey) -> Result<()> {
         let row = [repo.to_string_lossy().into_owned(), task.to_string()];
-        self.0.call(move |db| db.execute("INSERT OR REPLACE INTO askers VALUES (?, ?)", row).map(drop)).await
+        self.0.execute("INSERT OR REPLACE INTO askers VALUES (?, ?)", row).await
     }
 }

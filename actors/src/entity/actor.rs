@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Error, OperationId, Timestamp};
-use ractor::{Actor, ActorProcessingErr, ActorRef, SupervisionEvent};
+use ractor::ActorId;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Context, Input, Kind, restore};
@@ -13,9 +13,9 @@ use crate::records::Revision;
 use crate::registry::{Publication, RegistryError};
 use crate::session::{AfterCrash, Report, SessionHandle};
 use crate::settings::Settings;
-use crate::support::address::{Reply, tell};
+use crate::support::actor::{Actor, Handled, Mailbox};
+use crate::support::address::Reply;
 use crate::support::alarm::sleep_until;
-use crate::support::supervision::{Panic, off_mailbox};
 use crate::world::World;
 use crate::world::mail::{Addressee, ToSupervisor};
 
@@ -43,32 +43,13 @@ pub enum Message<K: Kind> {
         input: Box<Input<K>>,
     },
     Reconcile,
-    Panicked(Panic),
     #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
-    #[cfg(feature = "faults")]
-    CrashSession(crate::support::tripwire::Tripwire),
-}
-
-impl<K: Kind> From<Report> for Message<K> {
-    fn from(report: Report) -> Self {
-        Self::Session(report)
-    }
-}
-
-impl<K: Kind> From<Panic> for Message<K> {
-    fn from(panic: Panic) -> Self {
-        Self::Panicked(panic)
-    }
+    Crash(crate::world::mail::Victim, crate::support::faults::Tripwire),
 }
 
 pub struct EntityActor<K: Kind> {
-    pub world: Arc<World>,
-    pub key: K::Key,
-    pub supervisor: ActorRef<ToSupervisor<K::Key>>,
-}
-
-pub struct Running<K: Kind> {
+    myself: Mailbox<Message<K>>,
+    supervisor: Mailbox<ToSupervisor<K::Key>>,
     stored: Stored<K>,
     /// Each with a serial number, by which the late result of a cancelled run is told apart.
     wanted: HashMap<Wanted<K::Duty>, (u64, AbortOnDropHandle<()>)>,
@@ -80,85 +61,55 @@ pub struct Running<K: Kind> {
 }
 
 impl<K: Kind> Actor for EntityActor<K> {
-    type Msg = Message<K>;
-    type State = Running<K>;
-    type Arguments = ();
+    type Message = Message<K>;
 
-    async fn pre_start(&self, _: ActorRef<Message<K>>, (): ()) -> Result<Running<K>, ActorProcessingErr> {
-        let stored = Stored { record: None, revision: Revision::default() };
-        Ok(Running {
-            stored,
-            wanted: HashMap::new(),
-            serials: 0,
-            session: None,
-            waiting: Vec::new(),
-            received: 0,
-        })
+    async fn start(&mut self) -> Handled {
+        self.stored.load().await?;
+        self.reconcile().await
     }
 
-    async fn post_start(
-        &self,
-        myself: ActorRef<Message<K>>,
-        state: &mut Running<K>,
-    ) -> Result<(), ActorProcessingErr> {
-        state.stored = Stored::load(&self.world, &self.key).await?;
-        self.reconcile(&myself, state).await
-    }
-
-    async fn handle(
-        &self,
-        myself: ActorRef<Message<K>>,
-        message: Message<K>,
-        state: &mut Running<K>,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message<K>) -> Handled {
         match message {
             Message::Deliver { input, reply } => {
-                state.received += 1;
+                self.received += 1;
                 let order = if let Input::Order { id, .. } = &*input { Some(id.clone()) } else { None };
-                match (self.take(*input, state).await?, order) {
-                    (Ok(()), Some(id)) => state.waiting.push((id, reply)),
+                match (self.stored.take(*input).await?, order) {
+                    (Ok(()), Some(id)) => self.waiting.push((id, reply)),
                     (result, _) => reply.send(result),
                 }
             }
             Message::Session(Report { session, events, reply }) => {
-                reply.send(self.take(Input::Events { session, events }, state).await?);
+                reply.send(self.stored.take(Input::Events { session, events }).await?);
             }
             Message::Finished { wanted, serial, input } => {
-                if state.wanted.get(&wanted).is_none_or(|(current, _)| *current != serial) {
+                if self.wanted.get(&wanted).is_none_or(|(current, _)| *current != serial) {
                     return Ok(());
                 }
-                state.wanted.remove(&wanted);
-                if let Err(error) = self.take(*input, state).await? {
-                    tracing::warn!(entity = %self.key.entity(), %error, "a result could not be stored");
-                    myself.send_after(STORE_RETRY, || Message::Reconcile);
+                self.wanted.remove(&wanted);
+                if let Err(error) = self.stored.take(*input).await? {
+                    tracing::warn!(entity = %self.stored.key.entity(), %error, "a result could not be stored");
+                    self.myself.tell_after(STORE_RETRY, Message::Reconcile);
                     return Ok(());
                 }
             }
             Message::Reconcile => {}
-            Message::Panicked(panic) => panic.resume(),
             #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::support::tripwire::panic(wire),
-            #[cfg(feature = "faults")]
-            Message::CrashSession(wire) => match &state.session {
-                Some(handle) => handle.crash(wire),
-                None => wire.send(()),
+            Message::Crash(victim, wire) => match (victim, &self.session) {
+                (crate::world::mail::Victim::Entity, _) => crate::support::faults::panic(wire),
+                (_, Some(handle)) => handle.crash(wire),
+                (_, None) => wire.send(()),
             },
         }
-        self.reconcile(&myself, state).await
+        self.reconcile().await
     }
 
-    async fn handle_supervisor_evt(
-        &self,
-        myself: ActorRef<Message<K>>,
-        event: SupervisionEvent,
-        state: &mut Running<K>,
-    ) -> Result<(), ActorProcessingErr> {
-        match state.session.as_mut().and_then(|handle| handle.on_event(event)) {
+    async fn on_child_ended(&mut self, child: ActorId, cause: String) -> Handled {
+        match self.session.as_mut().and_then(|handle| handle.on_child_ended(child, cause)) {
             None => {}
-            Some(AfterCrash::RestartAfter(delay)) => drop(myself.send_after(delay, || Message::Reconcile)),
+            Some(AfterCrash::RestartAfter(delay)) => self.myself.tell_after(delay, Message::Reconcile),
             Some(AfterCrash::GiveUp { cause }) => {
-                self.take(Input::Abandoned { cause }, state).await??;
-                self.reconcile(&myself, state).await?;
+                self.stored.take(Input::Abandoned { cause }).await??;
+                self.reconcile().await?;
             }
         }
         Ok(())
@@ -166,49 +117,50 @@ impl<K: Kind> Actor for EntityActor<K> {
 }
 
 impl<K: Kind> EntityActor<K> {
-    async fn take(
-        &self,
-        input: Input<K>,
-        state: &mut Running<K>,
-    ) -> Result<Result<(), Error>, RegistryError> {
-        state.stored.take(&self.world, &self.key, input).await
+    pub fn new(
+        myself: Mailbox<Message<K>>,
+        supervisor: Mailbox<ToSupervisor<K::Key>>,
+        stored: Stored<K>,
+    ) -> Self {
+        Self {
+            myself,
+            supervisor,
+            stored,
+            wanted: [].into(),
+            serials: 0,
+            session: None,
+            waiting: Vec::new(),
+            received: 0,
+        }
     }
 
     /// Makes what runs match what the stored state calls for.
-    async fn reconcile(
-        &self,
-        myself: &ActorRef<Message<K>>,
-        state: &mut Running<K>,
-    ) -> Result<(), ActorProcessingErr> {
-        let record = state.stored.record.clone();
-        self.reconcile_session(record.as_deref(), myself, state).await?;
-        self.reconcile_duties(record.as_ref(), myself, state);
-        for (id, reply) in std::mem::take(&mut state.waiting) {
+    async fn reconcile(&mut self) -> Handled {
+        let record = self.stored.record.clone();
+        self.reconcile_session(record.as_deref()).await?;
+        self.reconcile_duties(record.as_ref());
+        for (id, reply) in std::mem::take(&mut self.waiting) {
             match record.as_ref().map_or(Some(Ok(())), |record| record.outcome_of(&id)) {
                 Some(outcome) => reply.send(outcome),
-                None => state.waiting.push((id, reply)),
+                None => self.waiting.push((id, reply)),
             }
         }
-        if state.wanted.is_empty() && state.session.is_none() && state.waiting.is_empty() {
-            tell(&self.supervisor, ToSupervisor::Idle { key: self.key.clone(), received: state.received });
+        if self.wanted.is_empty() && self.session.is_none() && self.waiting.is_empty() {
+            self.supervisor
+                .tell(ToSupervisor::Idle { key: self.stored.key.clone(), received: self.received });
         }
         Ok(())
     }
 
-    fn reconcile_duties(
-        &self,
-        record: Option<&Arc<K>>,
-        myself: &ActorRef<Message<K>>,
-        state: &mut Running<K>,
-    ) {
-        let Some(record) = record else { return state.wanted.clear() };
-        let due = wanted_by(&**record, &self.world.settings());
-        state.wanted.retain(|wanted, _| due.contains(wanted));
+    fn reconcile_duties(&mut self, record: Option<&Arc<K>>) {
+        let Some(record) = record else { return self.wanted.clear() };
+        let due = wanted_by(&**record, &self.stored.world.settings());
+        self.wanted.retain(|wanted, _| due.contains(wanted));
         for wanted in due {
-            state.wanted.entry(wanted.clone()).or_insert_with(|| {
-                state.serials += 1;
-                let serial = state.serials;
-                let world = Arc::clone(&self.world);
+            self.wanted.entry(wanted.clone()).or_insert_with(|| {
+                self.serials += 1;
+                let serial = self.serials;
+                let world = Arc::clone(&self.stored.world);
                 let record = Arc::clone(record);
                 let finished = async move {
                     let input = match wanted.clone() {
@@ -223,25 +175,22 @@ impl<K: Kind> EntityActor<K> {
                     };
                     Message::Finished { wanted, serial, input: Box::new(input) }
                 };
-                (serial, off_mailbox(myself, finished))
+                (serial, self.myself.beside(finished))
             });
         }
     }
 
-    async fn reconcile_session(
-        &self,
-        record: Option<&K>,
-        myself: &ActorRef<Message<K>>,
-        state: &mut Running<K>,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn reconcile_session(&mut self, record: Option<&K>) -> Handled {
         let running = record.and_then(|record| Some((record, record.session()?)));
-        state.session.take_if(|handle| running.is_none_or(|(_, id)| *id != handle.id));
+        self.session.take_if(|handle| running.is_none_or(|(_, id)| *id != handle.id));
         let Some((record, id)) = running else { return Ok(()) };
-        let handle = state.session.get_or_insert_with(|| SessionHandle::new(id.clone()));
-        handle.steer(record.session_inputs(&self.world.agents));
+        let handle = self.session.get_or_insert_with(|| SessionHandle::new(id.clone()));
+        handle.steer(record.session_inputs(&self.stored.world.agents));
         if handle.is_due_to_start() {
-            let spec = record.session_spec(&self.world).await?;
-            handle.start(&self.world, myself, spec).await?;
+            let spec = record.session_spec(&self.stored.world).await?;
+            let myself = self.myself.clone();
+            let tell = Box::new(move |report| myself.tell(Message::Session(report)));
+            handle.start(Arc::clone(&self.stored.world), spec, Some(self.myself.cell()), tell).await?;
         }
         Ok(())
     }
@@ -252,25 +201,29 @@ fn wanted_by<K: Kind>(record: &K, settings: &Settings) -> Vec<Wanted<K::Duty>> {
 }
 
 /// The entity as the registry has it.
-struct Stored<K> {
+pub struct Stored<K: Kind> {
+    world: Arc<World>,
+    key: K::Key,
     record: Option<Arc<K>>,
     revision: Revision,
 }
 
 impl<K: Kind> Stored<K> {
-    async fn load(world: &World, key: &K::Key) -> Result<Self, RegistryError> {
-        let loaded = world.registry.load(key.entity()).await?;
-        Ok(Self { record: restore(&loaded)?.map(Arc::new), revision: loaded.revision })
+    pub fn unloaded(world: Arc<World>, key: K::Key) -> Self {
+        Self { world, key, record: None, revision: Revision::default() }
+    }
+
+    async fn load(&mut self) -> Result<(), RegistryError> {
+        let loaded = self.world.registry.load(self.key.entity()).await?;
+        self.record = restore(&loaded)?.map(Arc::new);
+        self.revision = loaded.revision;
+        Ok(())
     }
 
     /// The inner error is a refusal, by the rules or by the disk, after which all is as it was. The
     /// outer one means that this copy can no longer be trusted.
-    async fn take(
-        &mut self,
-        world: &World,
-        key: &K::Key,
-        input: Input<K>,
-    ) -> Result<Result<(), Error>, RegistryError> {
+    async fn take(&mut self, input: Input<K>) -> Result<Result<(), Error>, RegistryError> {
+        let Self { world, key, .. } = &*self;
         let settings = world.settings();
         let schedule = world.registry.schedule();
         let context = Context {
@@ -280,7 +233,7 @@ impl<K: Kind> Stored<K> {
             schedule: &schedule,
             now: Timestamp::now(),
         };
-        let decision = match K::decide(key, self.record.as_deref(), input, &context) {
+        let decision = match K::RULES(key, self.record.as_deref(), input, &context) {
             Ok(decision) => decision,
             Err(refusal) => return Ok(Err(refusal)),
         };
@@ -291,22 +244,22 @@ impl<K: Kind> Stored<K> {
         let mut publication =
             Publication::new(key.entity(), self.revision, decision.changes).with_notes(subject.notes())?;
         publication.busy = subject.session().is_some() || !wanted_by(subject, &settings).is_empty();
-        match world.registry.publish(publication).await {
-            Ok(revision) => *self = Self { record: decision.record.map(Arc::new), revision },
+        self.revision = match world.registry.publish(publication).await {
             Err(RegistryError::Store(error)) => return Ok(Err(Error::unavailable(error.to_string()))),
-            Err(error) => return Err(error),
-        }
+            published => published?,
+        };
+        self.record = decision.record.map(Arc::new);
         Ok(Ok(()))
     }
-}
 
-/// Fails an entity whose actor keeps crashing. Its supervisor calls this while that actor is down.
-pub async fn park<K: Kind>(world: &World, key: &K::Key, cause: &str) {
-    let parking = async {
-        let input = Input::Abandoned { cause: cause.to_owned() };
-        Stored::<K>::load(world, key).await?.take(world, key, input).await?
-    };
-    if let Err(error) = parking.await {
-        tracing::error!(entity = %key.entity(), %error, "an entity could not be parked");
+    /// Fails an entity whose actor keeps crashing. Its supervisor calls this while that actor is down.
+    pub async fn park(mut self, cause: String) {
+        let parking = async {
+            self.load().await?;
+            self.take(Input::Abandoned { cause }).await?
+        };
+        if let Err(error) = parking.await {
+            tracing::error!(entity = %self.key.entity(), %error, "an entity could not be parked");
+        }
     }
 }

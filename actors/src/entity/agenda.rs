@@ -17,7 +17,7 @@ const REMEMBERED_ORDERS: usize = 32;
 const OUTAGE_DELAY: Backoff = Backoff { first: Duration::from_secs(2), longest: Duration::from_mins(5) };
 const MAX_REASON_CHARS: usize = 4000;
 
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, smart_default::SmartDefault)]
 pub struct Agenda<Action = NoAction, Leftover = SessionId> {
     orders: Vec<TakenOrder>,
     pub outbox: Vec<Intent<Action>>,
@@ -103,12 +103,6 @@ impl Delayed {
     /// The reply to an order that waits for the lane.
     pub fn as_error(&self) -> Error {
         Error::unavailable(format!("{} coli keeps trying, so there is no need to repeat this.", self.reason))
-    }
-}
-
-impl<Action, Leftover> Default for Agenda<Action, Leftover> {
-    fn default() -> Self {
-        Self { orders: Vec::new(), outbox: Vec::new(), leftovers: VecDeque::new(), setbacks: BTreeMap::new() }
     }
 }
 

@@ -14,7 +14,9 @@ pub mod tests;
 use std::hash::Hash;
 use std::sync::Arc;
 
-use coli_protocol::{Change, Error, OperationId, Schedule, SessionId, State, Timestamp};
+use coli_protocol::{
+    Candidate, Change, Error, ErrorCode, OperationId, Schedule, SessionId, SessionKind, State, Timestamp,
+};
 use coli_providers::ProviderError;
 use coli_providers::tracker::TrackerCapabilities;
 use coli_runtimes::runner::Numbered;
@@ -23,11 +25,14 @@ use serde::de::DeserializeOwned;
 
 use crate::registry::{Loaded, RegistryError};
 use crate::session::SessionSpec;
-use crate::settings::routing::Router;
+use crate::settings::routing::{Assignment, Counting, Router, Want, exclusions, must_wait};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
 use crate::world::mail::{Addressee, Mail};
+
+/// Decides what follows from an input. It does no I/O and reads no clock, and a refusal changes nothing.
+pub type Rules<K> = fn(&<K as Kind>::Key, Option<&K>, Input<K>, &Context<'_>) -> Result<Decision<K>, Error>;
 
 /// All that is stored of one entity of some kind.
 pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
@@ -37,18 +42,12 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
     type Duty: Clone + Eq + Hash + Send + Sync + 'static;
     type Progress: Send + 'static;
 
+    const RULES: Rules<Self>;
+
     /// `state` holds this entity alone.
     fn restore(state: &State, notes: Self::Notes) -> Option<Self>;
 
     fn notes(&self) -> &Self::Notes;
-
-    /// The rules. They do no I/O and read no clock. A refusal changes nothing.
-    fn decide(
-        key: &Self::Key,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error>;
 
     /// How an order turned out, or `None` while it is being carried out.
     fn outcome_of(&self, _order: &OperationId) -> Option<Result<(), Error>> {
@@ -143,6 +142,25 @@ pub struct Context<'a> {
 impl<'a> Context<'a> {
     pub fn router(&self) -> Router<'a> {
         Router { settings: self.settings, agents: self.agents, schedule: self.schedule, now: self.now }
+    }
+
+    /// Says why these are passed over.
+    pub fn exclusions<'b>(&self, candidates: impl IntoIterator<Item = &'b Candidate>) -> String {
+        exclusions(candidates, &self.settings.calendar, self.now)
+    }
+
+    /// The agent of a session that takes no slot.
+    pub fn assign_exempt(
+        &self,
+        kind: SessionKind,
+        model: Option<&str>,
+        stay_on: Option<&str>,
+    ) -> Result<Assignment, Error> {
+        let want =
+            Want { kind, model, difficulty: None, stay_on, counting: Counting::Exempt, is_on_host: false };
+        let route = self.router().route(&want);
+        let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
+        Assignment::of(&route).ok_or_else(|| Error::new(code, self.exclusions(&route.candidates)))
     }
 }
 

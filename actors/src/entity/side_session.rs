@@ -3,8 +3,7 @@
 use std::path::Path;
 
 use coli_protocol::{
-    Conversation, Error, ErrorCode, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend,
-    Timestamp,
+    Conversation, Error, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend, Timestamp,
 };
 use coli_runtimes::runner::{Job, Numbered};
 use coli_runtimes::{Access, Brief, Ending, Event, Input};
@@ -13,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::Context;
 use crate::session::SessionSpec;
 use crate::settings::Settings;
-use crate::settings::routing::{Assignment, Counting, Want, exclusions, must_wait};
+use crate::settings::routing::Assignment;
 use crate::world::environment::Surroundings;
 
 pub const NOBODY_THERE: &str = "Nobody can answer now. Make an assumption, and list it as open.";
@@ -54,18 +53,7 @@ impl SideSession {
         cx: &Context<'_>,
     ) -> Result<Self, Error> {
         let stay_on = if stays { earlier.map(|it| it.runtime.as_str()) } else { None };
-        let route = cx.router().route(&Want {
-            kind,
-            model,
-            difficulty: None,
-            stay_on,
-            counting: Counting::Exempt,
-            is_on_host: false,
-        });
-        let agent = Assignment::of(&route).ok_or_else(|| {
-            let code = if must_wait(&route) { ErrorCode::Refused } else { ErrorCode::Unsupported };
-            Error::new(code, exclusions(&route.candidates, &cx.settings.calendar, cx.now))
-        })?;
+        let agent = cx.assign_exempt(kind, model, stay_on)?;
         let can_resume = cx.agents.capabilities(&agent.runtime).resume;
         let conversation = earlier.filter(|it| can_resume && it.runtime == agent.runtime).cloned();
         let is_resumed = conversation.is_some();

@@ -76,7 +76,7 @@ impl<K: Simulated> History<K> {
             schedule: &self.schedule,
             now: self.now,
         };
-        let decision = K::decide(&self.key, self.record.as_ref(), input, &cx)?;
+        let decision = K::RULES(&self.key, self.record.as_ref(), input, &cx)?;
         decision.changes.iter().for_each(|change| self.mirror.apply(change).unwrap());
         let known = self.record.as_ref().map_or(0, |record| record.ledger().len());
         self.record = decision.record;

@@ -5,12 +5,13 @@ use std::path::PathBuf;
 use coli_protocol::{ChannelName, Error, IssueKey, PlanId, ProposalId, ReviewKey};
 use serde::{Deserialize, Serialize};
 
+use crate::records::AllLeases;
+use crate::scheduler;
 use crate::support::address::Gone;
+use crate::support::faults::panic;
 use crate::world::World;
-use crate::world::mail::leases::AllLeases;
-use crate::world::mail::pollers::{self, Source};
+use crate::world::mail::pollers::Source;
 use crate::world::mail::{Addressee, ToSupervisor, Victim, root};
-use crate::{registry, scheduler};
 
 /// An actor to crash.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -43,11 +44,11 @@ pub enum Fault {
 impl Fault {
     /// Returns once the actor has panicked.
     pub(crate) async fn inject(self, world: &World) -> Result<(), Error> {
-        let poller = async |source: Source| source.address(world).call(pollers::Message::Crash).await;
+        let poller = async |source: Source| source.address(world).crash().await;
         let answered = match self {
-            Self::Root => world.root().call(root::Message::Crash).await,
-            Self::Registry => world.registry.address.call(registry::Message::Crash).await,
-            Self::Scheduler => scheduler::address(world).call(scheduler::Message::Crash).await,
+            Self::Root => world.root().crash().await,
+            Self::Registry => world.registry.address.crash().await,
+            Self::Scheduler => scheduler::address(world).crash().await,
             Self::TrackerPoller => poller(Source::Tracker).await,
             Self::ForgePoller => poller(Source::Forge).await,
             Self::ReviewPoller => poller(Source::Reviews).await,
@@ -55,20 +56,17 @@ impl Fault {
             Self::BranchPoller => poller(Source::Branches).await,
             Self::RetentionPoller => poller(Source::Retention).await,
             Self::Repo(path) => {
-                let job = |wire| root::Message::WriteRepo {
-                    path,
-                    job: Box::pin(async { crate::support::tripwire::panic(wire) }),
-                };
+                let job = |wire| root::Message::WriteRepo { path, job: Box::pin(async { panic(wire) }) };
                 world.root().call(job).await
             }
-            Self::Entities => crash(Victim::<IssueKey>::Supervisor, world).await,
-            Self::Leases => crash(Victim::<AllLeases>::Supervisor, world).await,
-            Self::Session(key) => crash(Victim::SessionOf(key), world).await,
-            Self::Task(key) => crash(Victim::Entity(key), world).await,
-            Self::Proposal(key) => crash(Victim::Entity(key), world).await,
-            Self::Review(key) => crash(Victim::Entity(key), world).await,
-            Self::Plan(key) => crash(Victim::Entity(key), world).await,
-            Self::Channel(key) => crash(Victim::Entity(key), world).await,
+            Self::Entities => world.supervisor_of::<IssueKey>().crash().await,
+            Self::Leases => world.supervisor_of::<AllLeases>().crash().await,
+            Self::Session(key) => crash(key, Victim::ItsSession, world).await,
+            Self::Task(key) => crash(key, Victim::Entity, world).await,
+            Self::Proposal(key) => crash(key, Victim::Entity, world).await,
+            Self::Review(key) => crash(key, Victim::Entity, world).await,
+            Self::Plan(key) => crash(key, Victim::Entity, world).await,
+            Self::Channel(key) => crash(key, Victim::Entity, world).await,
         };
         match answered {
             Ok(()) => Err(Error::not_found("That actor is not running.")),
@@ -77,6 +75,6 @@ impl Fault {
     }
 }
 
-async fn crash<Key: Addressee>(victim: Victim<Key>, world: &World) -> Result<(), Gone> {
-    world.supervisor_of().call(|wire| ToSupervisor::Crash(victim, wire)).await
+async fn crash<Key: Addressee>(key: Key, victim: Victim, world: &World) -> Result<(), Gone> {
+    world.supervisor_of().call(|wire| ToSupervisor::Crash(key, victim, wire)).await
 }

@@ -19,7 +19,7 @@ pub async fn preview(mut tasks: Vec<Task>, world: &World) -> Result<Integration,
     put_in_order(&mut tasks)?;
     let first = tasks.first().ok_or_else(|| Error::bad_request("Name a task to integrate."))?;
     let repo = &first.repo_path;
-    let git = &world.git;
+    let git = &world.here.git;
     if let Some(other) = tasks.iter().find(|task| task.repo_path != *repo) {
         return Err(Error::wrong_state(format!(
             "{} is in {} and {} in {}. One change has one repository.",
@@ -131,7 +131,7 @@ async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<O
     };
     let tip = match record.lag(world).await? {
         Some(Lag::CheckedOut { ahead, .. }) => ahead,
-        _ => world.git.require_commit(&task.repo_path, &format!("refs/heads/{branch}")).await?,
+        _ => world.here.git.require_commit(&task.repo_path, &format!("refs/heads/{branch}")).await?,
     };
     let has_moved = tip != head;
     let has_uncommitted_work = record.has_uncommitted_work(world).await?;

@@ -29,21 +29,21 @@ use std::sync::Arc;
 use coli_protocol::command::handler::{EngineHandler, Handlers};
 use coli_protocol::reply::Done;
 use coli_protocol::{
-    Command, Error, Health, OperationId, Outcome, Pause, Schedule, SessionKind, Status, Version,
+    Command, Error, Health, OperationId, Outcome, Pause, PlanStatus, ReviewStatus, Schedule, SessionKind,
+    Status, Version,
 };
 use coli_providers::environment::Variables;
 use uuid::Uuid;
 
-use crate::kinds::plan;
+use crate::kinds::{plan, proposal, review};
 use crate::records::Entity;
 use crate::registry::Feed;
 use crate::session;
 use crate::settings::Settings;
-use crate::store::audit::Audit;
-use crate::world::World;
 use crate::world::mail::Addressee;
 use crate::world::mail::pollers::Source;
 use crate::world::mail::task::Order;
+use crate::world::{World, mail};
 
 type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -85,8 +85,7 @@ impl Gateway {
             within_limits?;
             return self.handlers(engine).run(&mint(), command).await;
         }
-        let settings = self.world.settings();
-        let audit = Audit { store: &self.world.registry.store, secrets: &settings.secrets };
+        let audit = self.world.audit();
         match idempotency_key {
             Some(key) if within_limits.is_ok() && command.heeds_its_key() => {
                 let work = |entry| self.execute_once(key, command.clone(), Some(entry), engine);
@@ -178,10 +177,23 @@ impl Gateway {
             outcome => outcome,
         });
         futures::future::join_all(orders).await.into_iter().collect::<Result<(), _>>()?;
-        self.suspend_reviews(&id).await?;
-        self.suspend_plans(&id).await?;
-        crate::kinds::todo::stop_ranking(&self.world, &id).await?;
-        self.suspend_proposals(&id).await
+        self.suspend_side_sessions(&id).await
+    }
+
+    async fn suspend_side_sessions(&self, id: &OperationId) -> Result<()> {
+        const WHY: &str = "The daemon was stopped.";
+        let world = &self.world;
+        let state = world.registry.read(|view| view.state().clone()).await?;
+        for it in state.reviews().filter(|it| it.status == ReviewStatus::Reviewing) {
+            world.order_unless_overtaken(&it.key, id, review::Order::Stop(WHY)).await?;
+        }
+        for it in state.plans().filter(|it| it.status == PlanStatus::Planning) {
+            world.order_unless_overtaken(&it.id, id, mail::plan::Order::Stop(WHY)).await?;
+        }
+        for it in state.proposals().filter(|it| it.session.is_some()) {
+            world.order(&it.id, id, proposal::Order::Suspend).await?;
+        }
+        crate::kinds::todo::stop_ranking(world, id).await
     }
 
     #[cfg(feature = "faults")]

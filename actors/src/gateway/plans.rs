@@ -7,7 +7,7 @@ use coli_protocol::command::{
     GetPlan, ListPlans, NewPlan, PublishPlan, PullPlan,
 };
 use coli_protocol::reply::{self, Done};
-use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Plan, PlanId, PlanStatus, Timestamp};
+use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Plan, PlanId, Timestamp};
 
 use super::{Gateway, Result};
 use crate::entity;
@@ -113,13 +113,6 @@ impl PlanHandler for Gateway {
 }
 
 impl Gateway {
-    pub(super) async fn suspend_plans(&self, id: &OperationId) -> Result<()> {
-        for plan in self.plans(|plan| plan.status == PlanStatus::Planning).await? {
-            self.world.order_unless_overtaken(&plan.id, id, Order::Stop("The daemon was stopped.")).await?;
-        }
-        Ok(())
-    }
-
     async fn opening(&self, id: &OperationId, new: NewPlan) -> Result<(PlanId, Order)> {
         let NewPlan { goal, draft, project, repo, root, model, .. } = new;
         if !self.world.tracker.capabilities().projects {

@@ -63,16 +63,6 @@ impl ProposalHandler for Gateway {
 }
 
 impl Gateway {
-    pub(super) async fn suspend_proposals(&self, id: &OperationId) -> Result<()> {
-        let writing = self.world.registry.read(|view| {
-            Vec::from_iter(view.state().proposals().filter(|it| it.session.is_some()).map(|it| it.id.clone()))
-        });
-        for proposal in writing.await? {
-            self.tell_proposal(&proposal, id, Order::Suspend).await?;
-        }
-        Ok(())
-    }
-
     async fn tell_proposal(
         &self,
         proposal: &ProposalId,

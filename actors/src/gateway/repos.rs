@@ -42,7 +42,7 @@ impl Gateway {
         repo: &Path,
         dir: &Path,
     ) -> Result<Option<(PathBuf, PathBuf)>, Error> {
-        let git = &self.world.git;
+        let git = &self.world.here.git;
         // A shell may stand in a directory that has been deleted.
         let Ok(dir) = tokio::fs::canonicalize(dir).await else { return Ok(None) };
         let Some((root, inside)) = git.checkout_around(&dir).await? else { return Ok(None) };
@@ -59,7 +59,7 @@ impl Gateway {
         let path = named.map(Path::new).filter(|path| path.is_absolute());
         if let Some(listed) = named.and_then(|name| settings.repo_named(name)) {
             // Said now, a path that is wrong is a refusal and not a failed task.
-            self.world.git.discover(&listed.path).await?;
+            self.world.here.git.discover(&listed.path).await?;
             return Ok(Some(listed.choice(true)));
         }
         // A client on another machine stands nowhere here, and says `/`.
@@ -70,7 +70,7 @@ impl Gateway {
                     dir.display()
                 )));
             }
-            Some(dir) => match self.world.git.discover(dir).await {
+            Some(dir) => match self.world.here.git.discover(dir).await {
                 // A client that stands in no repository has picked none.
                 Err(ProviderError::NotFound(_)) if path.is_none() && !settings.repos.is_empty() => None,
                 found => Some(found?),
@@ -101,7 +101,7 @@ impl Gateway {
         if let Some(listed) = settings.repos.iter().find(|listed| listed.path == found.root) {
             return Ok(Some(listed));
         }
-        let git = &self.world.git;
+        let git = &self.world.here.git;
         let common_dir = git.common_dir(&found.root).await?;
         for listed in &settings.repos {
             if git.common_dir(&listed.path).await.is_ok_and(|dir| dir == common_dir) {

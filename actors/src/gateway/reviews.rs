@@ -7,9 +7,7 @@ use coli_protocol::command::{
     ListReviews, PostReview, PreviewReview, ReviewDiff, SendFindings, StartReview,
 };
 use coli_protocol::reply::{self, Done};
-use coli_protocol::{
-    Attachment, Error, ErrorCode, OperationId, ReviewKey, ReviewPreview, ReviewStatus, ReviewVerdict,
-};
+use coli_protocol::{Attachment, Error, ErrorCode, OperationId, ReviewKey, ReviewPreview, ReviewVerdict};
 
 use super::{Gateway, Result};
 use crate::kinds::review::{
@@ -115,17 +113,6 @@ impl ReviewHandler for Gateway {
 }
 
 impl Gateway {
-    pub(super) async fn suspend_reviews(&self, id: &OperationId) -> Result<()> {
-        let running = self.world.registry.read(|view| {
-            let running = view.state().reviews().filter(|it| it.status == ReviewStatus::Reviewing);
-            Vec::from_iter(running.map(|it| it.key.clone()))
-        });
-        for key in running.await? {
-            self.world.order_unless_overtaken(&key, id, Order::Stop("The daemon was stopped.")).await?;
-        }
-        Ok(())
-    }
-
     /// What `key` names, and the key that its review has.
     async fn subject(&self, key: &ReviewKey) -> Result<(ReviewKey, Subject)> {
         match (key.pull(), key.task()) {

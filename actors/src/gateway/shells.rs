@@ -29,7 +29,7 @@ impl EnvironmentHandler for Gateway {
         };
         let path = self.repo_for_environment(command.repo.as_deref(), command.root.as_deref()).await?;
         let checkouts = self.checkouts_of_shell(&path).await?.unwrap_or_else(|| vec![path.clone()]);
-        self.world.shells.adopt(&path, Shell::new(variables, checkouts)).await?;
+        self.world.here.shells.adopt(&path, Shell::new(variables, checkouts)).await?;
         self.world.put_in_force(None);
         Ok(self.environment_of(path))
     }
@@ -40,11 +40,11 @@ impl Gateway {
     pub(super) async fn adopt_shell(&self, repo: &Path) -> Result<()> {
         let Some(variables) = &self.shell else { return Ok(()) };
         match self.checkouts_of_shell(repo).await? {
-            Some(checkouts) => self.world.shells.adopt(repo, Shell::new(variables, checkouts)).await?,
+            Some(checkouts) => self.world.here.shells.adopt(repo, Shell::new(variables, checkouts)).await?,
             None => {
                 let cwd = Path::new(variables.get("PWD").map_or("/", String::as_str));
-                let checkout = self.world.git.checkout_around(cwd).await?.map(|(root, _)| root);
-                self.world.shells.offer(repo, variables, checkout).await?;
+                let checkout = self.world.here.git.checkout_around(cwd).await?.map(|(root, _)| root);
+                self.world.here.shells.offer(repo, variables, checkout).await?;
             }
         }
         self.world.put_in_force(None);
@@ -55,7 +55,7 @@ impl Gateway {
     /// gives a new one, if it has every secret that is lost. Otherwise only lost secrets are taken back.
     pub(super) async fn heed_shell(&self, task: &Task) -> Result<()> {
         let Some(variables) = &self.shell else { return Ok(()) };
-        let lacking = self.world.shells.of(&task.repo_path).lacking();
+        let lacking = self.world.here.shells.of(&task.repo_path).lacking();
         let is_waiting =
             task.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Setup) || !lacking.is_empty();
         if is_waiting
@@ -64,17 +64,17 @@ impl Gateway {
         {
             return self.adopt_shell(&task.repo_path).await;
         }
-        self.world.shells.recover_from(variables).await?;
+        self.world.here.shells.recover_from(variables).await?;
         self.world.put_in_force(None);
         Ok(())
     }
 
     fn environment_of(&self, repo: PathBuf) -> reply::Environment {
-        let shell = self.world.shells.of(&repo);
+        let shell = self.world.here.shells.of(&repo);
         let mut names = Vec::from_iter(shell.variables().into_keys().chain(shell.lacking()));
         names.sort();
         let environment = RepoEnvironment::builder()
-            .is_from_a_shell(self.world.shells.has(&repo))
+            .is_from_a_shell(self.world.here.shells.has(&repo))
             .repo(repo)
             .names(names)
             .secrets(shell.secret_names())
@@ -96,7 +96,7 @@ impl Gateway {
         let Some((real, inside)) = self.place_in(repo, cwd).await? else { return Ok(None) };
         let spelled = if cwd.ends_with(&inside) { cwd.ancestors().nth(inside.iter().count()) } else { None };
         let mut checkouts = Vec::from_iter([repo, &real].into_iter().chain(spelled).map(Path::to_owned));
-        checkouts.extend(self.world.git.worktree_paths(repo).await?);
+        checkouts.extend(self.world.here.git.worktree_paths(repo).await?);
         checkouts.sort();
         checkouts.dedup();
         Ok(Some(checkouts))

@@ -65,8 +65,8 @@ impl TaskHandler for Gateway {
 impl Gateway {
     pub(super) async fn checkpoints_of(&self, key: &IssueKey) -> Result<Vec<Checkpoint>> {
         let task_in_repo = self.world.task_in_repo(key, &self.task(key).await?.repo_path);
-        self.world.git.require_usable(&task_in_repo.repo).await?;
-        Ok(self.world.git.checkpoints(&task_in_repo).await?)
+        self.world.here.git.require_usable(&task_in_repo.repo).await?;
+        Ok(self.world.here.git.checkpoints(&task_in_repo).await?)
     }
 
     pub(super) async fn wait_of(&self, key: IssueKey) -> Result<Wait> {

@@ -101,7 +101,7 @@ impl Gateway {
                 PermissionMode::Plan,
                 cwd,
                 [].into(),
-                &self.world.here(),
+                &self.world.here,
                 &self.world,
             )
         });
@@ -112,13 +112,13 @@ impl Gateway {
     async fn visit(&self, id: &OperationId, task: &Task, client: ProcessId) -> Result<Site> {
         let key = &task.key;
         let world = &self.world;
-        let Some(worktree) = &task.worktree else { return Ok(world.here()) };
+        let Some(worktree) = &task.worktree else { return Ok(world.here.clone()) };
         let site = match &task.workplace {
             Some(workplace) => {
                 world.order(key, &OperationId::new(format!("{id}.visit")), Order::Visit { client }).await?;
-                world.handle_of(workplace)?.provision_patiently(&world.here()).await?
+                world.handle_of(workplace)?.provision_patiently(&world.here).await?
             }
-            None => world.here(),
+            None => world.here.clone(),
         };
         let replica = world.replica(&site, key, &task.repo_path).await?;
         if replica.owns(worktree).await? {

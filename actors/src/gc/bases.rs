@@ -48,7 +48,7 @@ impl Collector {
         if !report.removable {
             return Err(ProviderError::Refused(report.reason));
         }
-        let replicas = self.here().replicas(repo, &self.settings, self.notice_log()).await?;
+        let replicas = self.here.replicas(repo, &self.settings, self.notice_log()).await?;
         let store = self.store.clone();
         let repo = repo.to_owned();
         let dir = listed.worktree.clone();

@@ -7,23 +7,20 @@ mod standing;
 mod workplaces;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding, reply,
 };
-use coli_providers::environment::Shells;
-use coli_providers::git::{Condition, Git, Listed, Replica, TaskInRepo, TaskReplica, Worktree};
+use coli_providers::git::{Condition, Listed, Replica, TaskInRepo, TaskReplica, Worktree};
 use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};
 use crate::settings::Settings;
-use crate::settings::recipe::Recipes;
 use crate::store::Store;
-use crate::store::audit::Audit;
 use crate::world::World;
 use crate::world::environment::Checkout;
 use crate::world::mail::task::News;
@@ -34,23 +31,13 @@ use crate::world::teardown::tear_down;
 #[derive(Clone)]
 pub struct Collector {
     pub store: Store,
-    pub git: Git,
-    pub host: Arc<dyn Host>,
-    pub shells: Arc<Shells>,
+    pub here: Site,
     pub settings: Arc<Settings>,
-    pub runners_dir: PathBuf,
 }
 
 impl Collector {
     pub(crate) fn of(world: &World) -> Self {
-        Self {
-            store: world.registry.store.clone(),
-            git: world.git.clone(),
-            host: Arc::clone(&world.host),
-            shells: Arc::clone(&world.shells),
-            settings: world.settings(),
-            runners_dir: world.runners.dir().to_owned(),
-        }
+        Self { store: world.registry.store.clone(), here: world.here.clone(), settings: world.settings() }
     }
 
     /// Answers `ListWorktrees` or `RemoveWorktree`. The caller holds the state directory's lock.
@@ -58,7 +45,7 @@ impl Collector {
         match &command {
             Command::ListWorktrees { older_than_days, .. } => Ok(self.list(*older_than_days).await?.into()),
             Command::RemoveWorktree { repo, path, older_than_days, .. } => {
-                let audit = Audit { store: &self.store, secrets: &self.settings.secrets };
+                let audit = self.store.audit(&self.settings.secrets);
                 let removal = async { Ok(self.remove(repo, path, *older_than_days, None).await?.into()) };
                 audit.command(&command, removal).await
             }
@@ -83,7 +70,7 @@ impl Collector {
                         report.bytes = self.size(&report).await;
                         worktrees.push(report);
                     }
-                    roots.insert(self.here().worktree_root(repo, &self.settings).await?, repo.clone());
+                    roots.insert(self.here.worktree_root(repo, &self.settings).await?, repo.clone());
                 }
                 Err(error) => {
                     worktrees.push(report(repo, repo, WorktreeStanding::Unknown, error.to_string()))
@@ -139,7 +126,7 @@ impl Collector {
     ) -> Result<IssueKey> {
         let (task_in_repo, listed, task) = self.require_removable(repo, path, days).await?;
         if listed.condition == Condition::Whole {
-            self.tear_down(&self.here(), &task_in_repo, path, task.as_ref()).await?;
+            self.tear_down(&self.here, &task_in_repo, path, task.as_ref()).await?;
         }
         if let Err(error) = self.store.remember_roots(listed.worktree.parent()).await {
             tracing::warn!(%error, "a removal that fails may not be listed again");
@@ -147,7 +134,7 @@ impl Collector {
 
         // A task that is resumed from here on waits for its worktree behind this.
         let key = task_in_repo.key.clone();
-        let replica = self.replica(&self.here(), task_in_repo, notice_log).await?;
+        let replica = self.replica(&self.here, task_in_repo, notice_log).await?;
         let this = self.clone();
         let at = repo.to_owned();
         let path = path.to_owned();
@@ -174,14 +161,7 @@ impl Collector {
         dir: &Path,
         task: Option<&Task>,
     ) -> Result<()> {
-        let recipes = Recipes {
-            git: &self.git,
-            host: &*self.host,
-            state_dir: self.runners_dir.parent().unwrap_or(Path::new("/")),
-            repo,
-            options: self.settings.repo_options(repo),
-            reader: self.settings.repo_file,
-        };
+        let recipes = self.here.recipes(repo, &self.settings);
         let recipe =
             recipes.of_base(task.and_then(|task| task.package.as_deref()).unwrap_or_default()).await?;
         let as_then = Task::builder().key(key.clone()).title("").repo("").repo_path(repo);
@@ -193,7 +173,7 @@ impl Collector {
 
     async fn listed_at(&self, repo: &Path, path: &Path) -> Result<Listed> {
         let store_id = self.store.id().await?;
-        let worktree = match self.git.worktree_at(repo, path, &store_id).await? {
+        let worktree = match self.here.git.worktree_at(repo, path, &store_id).await? {
             None => self.worktrees_of(repo, &store_id).await?.into_iter().find(|listed| listed.path == path),
             found => found,
         };
@@ -203,16 +183,16 @@ impl Collector {
     }
 
     async fn worktrees_of(&self, repo: &Path, store_id: &str) -> Result<Vec<Listed>> {
-        self.git.require_usable(repo).await?;
+        self.here.git.require_usable(repo).await?;
         let mut roots = self.store.roots().await?;
-        roots.push(self.here().worktree_root(repo, &self.settings).await?);
-        self.git.worktrees_of(repo, &roots, store_id).await
+        roots.push(self.here.worktree_root(repo, &self.settings).await?);
+        self.here.git.worktrees_of(repo, &roots, store_id).await
     }
 
     /// The directories of copies.
     async fn kept_under(&self, root: &Path, repo: &Path) -> Result<Vec<WorktreeReport>> {
         let dir = root.join(KEPT_DIR);
-        let names = self.host.list(&dir, 1).await;
+        let names = self.here.host.list(&dir, 1).await;
         let names = names.map_err(|cause| {
             ProviderError::system(format!("Cannot read {}: {cause}.", dir.display()), &cause)
         })?;
@@ -266,7 +246,7 @@ impl Collector {
                     let Some(key) = worktree.key.clone() else { return Ok(found.clone()) };
                     let task_in_repo =
                         TaskInRepo { repo: repo.to_owned(), store_id: self.store.id().await?, key };
-                    let replica = self.replica(&self.here(), task_in_repo, &self.notice_log()).await?;
+                    let replica = self.replica(&self.here, task_in_repo, &self.notice_log()).await?;
                     by_content(&replica, &worktree.worktree, found.clone()).await
                 };
                 looking.await.unwrap_or_else(|error| (WorktreeStanding::Unknown, error.to_string()))
@@ -290,15 +270,6 @@ impl Collector {
         NoticeLog::new(self.store.clone(), Arc::clone(&self.settings), None)
     }
 
-    fn here(&self) -> Site {
-        Site::local(
-            Arc::clone(&self.host),
-            self.git.clone(),
-            Arc::clone(&self.shells),
-            self.runners_dir.clone(),
-        )
-    }
-
     fn keep(&self, days: Option<u32>) -> Duration {
         days.map_or(self.settings.worktree_retention, |days| Duration::from_hours(24 * u64::from(days)))
     }
@@ -320,7 +291,7 @@ impl Collector {
         if !is_own || report.standing == WorktreeStanding::Live {
             return None;
         }
-        let size = self.host.size(&report.path).await;
+        let size = self.here.host.size(&report.path).await;
         size.inspect_err(
             |error| tracing::warn!(path = %report.path.display(), %error, "cannot measure a worktree"),
         )

@@ -73,7 +73,7 @@ impl Collector {
             }
         }
         let clearing = async {
-            let site = handle.provision_patiently(&self.here()).await?;
+            let site = handle.provision_patiently(&self.here).await?;
             for (task_in_repo, replica, dir) in self.replicas_at(&site, workplace, notice_log).await? {
                 if replica.owns(&dir).await? {
                     self.tear_down(&site, &task_in_repo, &dir, task.as_ref()).await?;
@@ -141,6 +141,7 @@ impl Collector {
             let task_in_repo =
                 TaskInRepo { repo: repo_path.clone(), store_id: handle.id.store, key: key.clone() };
             let is_saved = self
+                .here
                 .git
                 .checkpoints(&task_in_repo)
                 .await?
@@ -152,7 +153,7 @@ impl Collector {
                 (WorktreeStanding::Unsaved, "It has uncommitted work.".to_owned())
             });
         }
-        let site = handle.connect(&self.here()).await?;
+        let site = handle.connect(&self.here).await?;
         for (_, replica, dir) in self.replicas_at(&site, workplace, &self.notice_log()).await? {
             if found.0.is_removable() {
                 found = by_content(&replica, &dir, found).await?;

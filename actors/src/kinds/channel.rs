@@ -11,7 +11,7 @@ use coli_protocol::{
 };
 use coli_providers::ProviderError;
 
-use crate::entity::{Context, Decision, Input, Kind};
+use crate::entity::{Decision, Input, Kind, Rules};
 use crate::world::World;
 use crate::world::mail::channel::{Mark, News, Say};
 
@@ -40,21 +40,14 @@ impl Kind for Record {
     type Duty = Infallible;
     type Progress = ();
 
+    const RULES: Rules<Self> = |name, before, input, cx| decide(name, before, input, cx.now);
+
     fn restore(state: &State, (): ()) -> Option<Self> {
         state.channels().next().cloned().map(Self)
     }
 
     fn notes(&self) -> &() {
         &()
-    }
-
-    fn decide(
-        name: &ChannelName,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        decide(name, before, input, cx.now)
     }
 
     fn duties(&self) -> Vec<Infallible> {

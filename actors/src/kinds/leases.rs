@@ -8,11 +8,11 @@ use std::sync::Arc;
 use coli_protocol::{Change, Error, Lease, LeasesChange, SessionId, State, Timestamp};
 use coli_providers::ProviderError;
 
-use crate::entity::{Context, Decision, Input, Kind};
-use crate::records::Topic;
+use crate::entity::{Decision, Input, Kind, Rules};
+use crate::records::{AllLeases, Topic};
 use crate::settings::Settings;
 use crate::world::World;
-use crate::world::mail::leases::{AllLeases, Order};
+use crate::world::mail::leases::Order;
 
 const LEASES_PER_SESSION: usize = 20;
 
@@ -26,21 +26,14 @@ impl Kind for Record {
     type Duty = SessionId;
     type Progress = ();
 
+    const RULES: Rules<Self> = |_, before, input, cx| decide(before, input, cx.now);
+
     fn restore(state: &State, (): ()) -> Option<Self> {
         Some(Self(state.leases().to_vec())).filter(|it| !it.0.is_empty())
     }
 
     fn notes(&self) -> &() {
         &()
-    }
-
-    fn decide(
-        _: &Self::Key,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        decide(before, input, cx.now)
     }
 
     fn duties(&self) -> Vec<SessionId> {

@@ -94,7 +94,7 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     let path = task.worktree.clone().unwrap_or_default();
     let branch = task.branch.clone().unwrap_or_default();
     let worktree = Worktree { path: path.clone(), branch };
-    let replica = world.replica(&world.here(), &task.key, &task.repo_path).await?;
+    let replica = world.replica(&world.here, &task.key, &task.repo_path).await?;
     let base = if task.status.is_finished() { None } else { task.base.as_deref() };
     let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await?;
     if let Err(error) = replica.keep_up(&worktree.path, base).await {
@@ -120,7 +120,7 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     }
     // On the local forge, that branch is the pull request.
     if let Some(pr) = task.open_pr().filter(|pr| pr.forge == world.local_forge.name() && is_quiet(task))
-        && world.git.tip(&task.repo_path, &pr.branch).await?.as_ref() != Some(&pr.head)
+        && world.here.git.tip(&task.repo_path, &pr.branch).await?.as_ref() != Some(&pr.head)
         && watch.again != Again::Always
     {
         Source::Forge.nudge(world).await;
@@ -137,10 +137,11 @@ async fn stamps_of(files: Vec<PathBuf>, world: &World) -> Result<Vec<Option<Stam
         return Ok(Vec::new());
     }
     // One that cannot be looked at must not hide the others.
-    let entries = match world.host.inspect(&files, Links::Kept).await {
+    let entries = match world.here.host.inspect(&files, Links::Kept).await {
         Ok(entries) => entries,
         Err(_) => {
-            let each = files.iter().map(|file| world.host.inspect(std::slice::from_ref(file), Links::Kept));
+            let each =
+                files.iter().map(|file| world.here.host.inspect(std::slice::from_ref(file), Links::Kept));
             let each = futures::future::join_all(each).await.into_iter();
             each.map(|found| found.ok().and_then(|mut found| found.pop()?)).collect()
         }

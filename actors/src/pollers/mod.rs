@@ -16,13 +16,13 @@ use std::time::Duration;
 
 use coli_protocol::{Change, Error, HealthChange, Outage, Timestamp, Trouble};
 use coli_providers::ProviderError;
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use futures::{FutureExt, TryFutureExt};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::kinds::plan;
 use crate::records::Entity;
 use crate::registry::{Publication, RegistryError};
-use crate::support::address::tell;
+use crate::support::actor::{Actor, Handled, Mailbox};
 use crate::support::supervision::Backoff;
 use crate::world::World;
 use crate::world::mail::pollers::{Message, Source};
@@ -32,12 +32,9 @@ const POLLS_PER_SEARCH: u32 = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
 pub struct Poller {
-    pub world: Arc<World>,
-    pub source: Source,
-}
-
-#[derive(Default)]
-pub struct PollerState {
+    myself: Mailbox<Message>,
+    world: Arc<World>,
+    source: Source,
     failures: u32,
     next_poll: Option<AbortOnDropHandle<()>>,
     branches: branches::Memory,
@@ -45,28 +42,14 @@ pub struct PollerState {
 }
 
 impl Actor for Poller {
-    type Msg = Message;
-    type State = PollerState;
-    type Arguments = ();
+    type Message = Message;
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<PollerState, ActorProcessingErr> {
-        tell(&myself, Message::Poll);
-        Ok(PollerState::default())
-    }
-
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        state: &mut PollerState,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Handled {
         let reply = match message {
             Message::Poll => None,
             Message::Refresh(reply) => Some(reply),
-            #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         };
-        let services = self.poll(state, reply.is_some()).await?;
+        let services = self.poll(reply.is_some()).await?;
         self.publish_health(&services).await?;
         // Only an outage is waited out, and only one of every service: no failure slows the others' news.
         let outages = services.iter().map(|(_, outcome)| match outcome {
@@ -74,7 +57,7 @@ impl Actor for Poller {
             _ => None,
         });
         let outage = outages.collect::<Option<Vec<_>>>().and_then(|waits| waits.into_iter().min());
-        state.failures = if outage.is_some() { state.failures.saturating_add(1) } else { 0 };
+        self.failures = if outage.is_some() { self.failures.saturating_add(1) } else { 0 };
 
         // Armed when a poll ends, so that polls never pile up behind a slow one.
         let usual = self.world.settings().poll_interval;
@@ -84,11 +67,8 @@ impl Actor for Poller {
             _ => usual,
         };
         let backoff = Backoff { first: interval, longest: LONGEST_BACKOFF.max(interval) };
-        let wait = outage.flatten().map_or(backoff.after(state.failures), |wait| wait.max(interval));
-        state.next_poll = Some(AbortOnDropHandle::new(tokio::spawn(async move {
-            tokio::time::sleep(wait).await;
-            tell(&myself, Message::Poll);
-        })));
+        let wait = outage.flatten().map_or(backoff.after(self.failures), |wait| wait.max(interval));
+        self.next_poll = Some(self.myself.beside(tokio::time::sleep(wait).map(|()| Message::Poll)));
         if let Some(reply) = reply {
             reply.send(services.into_iter().try_for_each(|(_, outcome)| outcome.map_err(Error::from)));
         }
@@ -100,43 +80,46 @@ impl Actor for Poller {
 type Services = Vec<(String, Result<(), ProviderError>)>;
 
 impl Poller {
-    async fn poll(&self, state: &mut PollerState, is_asked_for: bool) -> Result<Services, ProviderError> {
+    pub fn new(myself: Mailbox<Message>, world: Arc<World>, source: Source) -> Self {
+        myself.tell(Message::Poll);
+        let branches = branches::Memory::default();
+        Self {
+            myself,
+            world,
+            source,
+            failures: 0,
+            next_poll: None,
+            branches,
+            radar: radar::Memory::default(),
+        }
+    }
+
+    async fn poll(&mut self, is_asked_for: bool) -> Result<Services, ProviderError> {
         let world = &self.world;
-        match self.source {
-            Source::Forge => return forge::poll(world).await,
+        let named = |name: &str, outcome| (name.to_owned(), outcome);
+        Ok(match self.source {
+            Source::Tracker => {
+                let outcome = tracker::poll(world).and_then(|()| sweep::sweep(world)).await;
+                vec![named(world.tracker.name(), outcome)]
+            }
+            Source::Forge => forge::poll(world).await?,
             Source::Reviews => {
                 let mut services = reviews::poll(world).await?;
-                services.push((
-                    "plans".to_owned(),
-                    plan::reconsider(world).await.and(plan::look_for_outside_edits(world).await),
-                ));
-                return Ok(services);
+                let plans = plan::reconsider(world).await.and(plan::look_for_outside_edits(world).await);
+                services.push(named("plans", plans));
+                services
             }
             Source::Branches => {
-                return Ok(vec![(
-                    "git".to_owned(),
-                    branches::look(world, &mut state.branches, is_asked_for).await,
-                )]);
+                vec![named("git", branches::look(world, &mut self.branches, is_asked_for).await)]
             }
-            Source::Radar => {
-                return Ok(vec![("git".to_owned(), radar::sweep(world, &mut state.radar).await)]);
-            }
-            Source::Retention => {
-                let store = ("store".to_owned(), world.registry.require_all_readable());
-                return Ok(vec![
-                    store,
-                    ("moves".to_owned(), moves::follow(world).await),
-                    ("retention".to_owned(), retention::sweep(world).await),
-                    ("todo".to_owned(), crate::kinds::todo::refresh_if_due(world).await),
-                ]);
-            }
-            Source::Tracker => {}
-        }
-        let outcome = match tracker::poll(world).await {
-            Ok(()) => sweep::sweep(world).await,
-            failure => failure,
-        };
-        Ok(vec![(world.tracker.name().to_owned(), outcome)])
+            Source::Radar => vec![named("git", radar::sweep(world, &mut self.radar).await)],
+            Source::Retention => vec![
+                named("store", world.registry.require_all_readable()),
+                named("moves", moves::follow(world).await),
+                named("retention", retention::sweep(world).await),
+                named("todo", crate::kinds::todo::refresh_if_due(world).await),
+            ],
+        })
     }
 
     /// Each service has a record of its own, such as `forge:github.com`.

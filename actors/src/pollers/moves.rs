@@ -41,27 +41,18 @@ async fn carry_over(moved: &Moved, world: &World) -> Result<()> {
         replicas.follow_move(from, to).await?;
     }
     world.local_forge.follow_move(from, to).await?;
-    world.shells.follow_move(from, to).await?;
+    world.here.shells.follow_move(from, to).await?;
     store.follow_move(from, to).await?;
 
-    let old = from.clone();
-    let concerned = world.registry.read(move |view| {
-        let state = view.state();
-        (
-            Vec::from_iter(state.reviews().map(|review| review.key.clone())),
-            Vec::from_iter(state.plans().filter(|plan| plan.repo_path == old).map(|plan| plan.id.clone())),
-            Vec::from_iter(state.tasks().filter(|task| task.repo_path == old).map(|task| task.key.clone())),
-        )
-    });
-    let (reviews, plans, tasks) = concerned.await?;
-    for key in &reviews {
-        world.inform(key, review::News::RepoMoved(moved.clone())).await?;
+    let state = world.registry.read(|view| view.state().clone()).await?;
+    for review in state.reviews() {
+        world.inform(&review.key, review::News::RepoMoved(moved.clone())).await?;
     }
-    for id in &plans {
-        world.inform(id, plan::News::RepoMoved(moved.clone())).await?;
+    for plan in state.plans().filter(|plan| plan.repo_path == *from) {
+        world.inform(&plan.id, plan::News::RepoMoved(moved.clone())).await?;
     }
-    for key in &tasks {
-        world.inform(key, task::News::RepoMoved(moved.clone())).await?;
+    for task in state.tasks().filter(|task| task.repo_path == *from) {
+        world.inform(&task.key, task::News::RepoMoved(moved.clone())).await?;
     }
     Ok(())
 }

@@ -63,14 +63,16 @@ async fn clashes_in(
     memory: &mut Memory,
     world: &World,
 ) -> Result<Clashes> {
-    let checkpoints = world.git.last_checkpoints(repo, &world.store_id).await?;
+    let checkpoints = world.here.git.last_checkpoints(repo, &world.store_id).await?;
     let mut live = Vec::new();
     for (key, commit) in keys.iter().filter_map(|key| Some((key, checkpoints.get(key)?))) {
         let files = match last.touched.get(commit) {
             Some(files) => files.clone(),
             None => {
                 match entity::load::<Record>(world, key).await?.and_then(|record| record.start().cloned()) {
-                    Some(start) => world.git.touched_files(repo, commit, &start).await?.into_iter().collect(),
+                    Some(start) => {
+                        world.here.git.touched_files(repo, commit, &start).await?.into_iter().collect()
+                    }
                     None => continue,
                 }
             }
@@ -88,7 +90,7 @@ async fn clashes_in(
             let pair = ((*ours).clone(), (*theirs).clone());
             let files = match last.conflicts.get(&pair) {
                 Some(files) => files.clone(),
-                None => match world.git.trial_merge(repo, ours, theirs).await? {
+                None => match world.here.git.trial_merge(repo, ours, theirs).await? {
                     TrialMerge::Clean(_) => Vec::new(),
                     // A conflict in any other file is with the base that one of them has.
                     TrialMerge::Conflicts(files) => {

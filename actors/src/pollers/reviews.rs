@@ -11,7 +11,7 @@ use crate::world::World;
 pub async fn poll(world: &World) -> Result<Services> {
     let settings = world.settings();
     let mut services = Vec::new();
-    for forge in &settings.forges.0 {
+    for forge in &settings.forges {
         if let Some(reviewing) = forge.reviewing() {
             services.push((forge.name().to_owned(), poll_forge(forge.name(), reviewing, world).await));
         }

@@ -1,27 +1,43 @@
 //! The units in which state is owned and stored.
 
-use std::fmt;
-
 use coli_protocol::{
     ApplyError, Change, ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, Owner, PlanChange,
     PlanId, ProposalChange, ProposalId, ReviewChange, ReviewKey, SessionChange, SessionId, State, TaskChange,
     TodoChange,
 };
+use derive_more::{Display, From, TryInto};
 
-/// Something with one owner, one revision and one row in the store.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+/// Something with one owner, one revision and one row in the store. It displays as its key there.
+#[derive(Debug, Clone, PartialEq, Eq, Hash, Display, From, TryInto)]
 pub enum Entity {
+    #[display("task/{_0}")]
     Task(IssueKey),
+    #[display("session/{_0}")]
     Session(SessionId),
+    #[display("proposal/{_0}")]
     Proposal(ProposalId),
+    #[display("review/{_0}")]
     Review(ReviewKey),
+    #[display("plan/{_0}")]
     Plan(PlanId),
+    #[display("channel/{}", _0.as_str())]
     Channel(ChannelName),
-    Leases,
-    Todo,
+    #[display("leases")]
+    Leases(AllLeases),
+    #[display("todo")]
+    Todo(TodoList),
+    #[display("schedule")]
     Schedule,
+    #[display("health/{_0}")]
     Health(String),
 }
+
+/// The key of the one entity that has every lease.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct AllLeases;
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct TodoList;
 
 /// Counts an entity's publications. One that does not exist is at the default.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -36,8 +52,8 @@ impl Entity {
             Change::Review { key, .. } => Some(Self::Review(key.clone())),
             Change::Plan { key, .. } => Some(Self::Plan(key.clone())),
             Change::Channel { key, .. } => Some(Self::Channel(key.clone())),
-            Change::Leases { .. } => Some(Self::Leases),
-            Change::Todo { .. } => Some(Self::Todo),
+            Change::Leases { .. } => Some(AllLeases.into()),
+            Change::Todo { .. } => Some(TodoList.into()),
             Change::Schedule { .. } => Some(Self::Schedule),
             Change::Health { key, .. } => Some(Self::Health(key.clone())),
             _ => None,
@@ -64,7 +80,7 @@ impl Entity {
             Some(("channel", name)) => Some(Self::Channel(ChannelName::new(name))),
             Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
             Some(("review", key)) => key.parse().ok().map(Self::Review),
-            _ => [Self::Schedule, Self::Todo, Self::Leases]
+            _ => [Self::Schedule, TodoList.into(), AllLeases.into()]
                 .into_iter()
                 .find(|entity| entity.to_string() == key),
         }
@@ -98,11 +114,11 @@ impl Entity {
                 key: name.clone(),
                 change: ChannelChange::Created { channel: Box::new(channel.clone()) },
             })),
-            Self::Leases if state.leases().is_empty() => Vec::new(),
-            Self::Leases => {
+            Self::Leases(_) if state.leases().is_empty() => Vec::new(),
+            Self::Leases(_) => {
                 vec![Change::Leases { change: LeasesChange::Saved { leases: state.leases().to_vec() } }]
             }
-            Self::Todo => Vec::from_iter(
+            Self::Todo(_) => Vec::from_iter(
                 state
                     .todo()
                     .map(|todo| Change::Todo { change: TodoChange::Saved { todo: Box::new(todo.clone()) } }),
@@ -124,23 +140,5 @@ impl Entity {
         let mut alone = State::default();
         self.record(state).iter().try_for_each(|change| alone.apply(change))?;
         Ok(alone)
-    }
-}
-
-/// The entity's key in the store.
-impl fmt::Display for Entity {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Task(key) => write!(f, "task/{key}"),
-            Self::Session(id) => write!(f, "session/{id}"),
-            Self::Proposal(id) => write!(f, "proposal/{id}"),
-            Self::Review(key) => write!(f, "review/{key}"),
-            Self::Plan(id) => write!(f, "plan/{id}"),
-            Self::Channel(name) => write!(f, "channel/{}", name.as_str()),
-            Self::Leases => f.write_str("leases"),
-            Self::Todo => f.write_str("todo"),
-            Self::Schedule => f.write_str("schedule"),
-            Self::Health(poller) => write!(f, "health/{poller}"),
-        }
     }
 }

@@ -6,7 +6,7 @@ mod view;
 
 use coli_protocol::{Change, SessionChange, TaskChange};
 
-pub use self::entity::{Entity, Revision};
+pub use self::entity::{AllLeases, Entity, Revision, TodoList};
 pub use self::log::{LogWrite, log_write};
 pub use self::view::View;
 

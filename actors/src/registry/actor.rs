@@ -4,14 +4,14 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use coli_protocol::{Delta, Update, Version};
-use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 
 use super::feed::{Parcel, Subscription};
 use super::{Loaded, Publication, Registry, RegistryError};
 use crate::records::{Entity, Revision, Topic, View};
-use crate::store::{Batch, Contents, NotesCheck, Store};
-use crate::support::address::{Reply, tell};
+use crate::store::{Batch, Contents, NotesCheck};
+use crate::support::actor::{Actor, Handled, Mailbox};
+use crate::support::address::Reply;
 
 /// Parcels that may wait for one subscriber. A slower one is dropped, and catches up from the store.
 /// That is cheap, so this only has to cover an ordinary burst.
@@ -32,17 +32,12 @@ pub enum Message {
     Load(Entity, Reply<Result<Loaded, RegistryError>>),
     Read(Box<dyn FnOnce(&View) + Send>),
     Subscribe(Option<Version>, Reply<Result<Subscription, RegistryError>>),
-    #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
 }
 
 pub struct RegistryActor {
-    pub registry: Arc<Registry>,
-    pub check_notes: NotesCheck,
-}
-
-pub struct RegistryState {
-    store: Store,
+    myself: Mailbox<Message>,
+    registry: Arc<Registry>,
+    check_notes: NotesCheck,
     view: View,
     queued: Vec<(Publication, Acknowledge)>,
     /// Oldest first.
@@ -53,70 +48,65 @@ pub struct RegistryState {
 }
 
 impl Actor for RegistryActor {
-    type Msg = Message;
-    type State = RegistryState;
-    type Arguments = ();
+    type Message = Message;
 
-    async fn pre_start(&self, _: ActorRef<Message>, (): ()) -> Result<RegistryState, ActorProcessingErr> {
-        let store = self.registry.store.clone();
-        let Contents { snapshot, revisions, unreadable } = store.load(self.check_notes).await?;
-        *self.registry.unreadable() = unreadable;
-        let mut view = View::default();
-        view.mirror = snapshot.into();
-        revisions.into_iter().for_each(|(entity, revision)| view.index(entity, revision));
-        self.registry.announce(&view.mirror);
-        Ok(RegistryState {
-            store,
-            view,
-            queued: Vec::new(),
-            recent_notes: VecDeque::new(),
-            was_group: false,
-            subscribers: Vec::new(),
-        })
+    async fn prepare(&mut self) -> Handled {
+        let Contents { snapshot, revisions, unreadable } = self.registry.store.load(self.check_notes).await?;
+        *self.registry.unreadable.lock() = unreadable;
+        self.view.mirror = snapshot.into();
+        revisions.into_iter().for_each(|(entity, revision)| self.view.index(entity, revision));
+        self.registry.announce(&self.view.mirror);
+        Ok(())
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        state: &mut RegistryState,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Handled {
         match message {
             Message::Publish(publication, acknowledge) => {
-                if state.queued.is_empty() {
+                if self.queued.is_empty() {
                     // The others of a group that has just been acknowledged are about to publish too.
-                    tell(&myself, Message::Commit { queued: usize::from(!state.was_group) });
+                    self.myself.tell(Message::Commit { queued: usize::from(!self.was_group) });
                 }
-                state.queued.push((publication, acknowledge));
+                self.queued.push((publication, acknowledge));
             }
-            Message::Commit { queued } if state.queued.len() > queued => {
+            Message::Commit { queued } if self.queued.len() > queued => {
                 tokio::task::yield_now().await;
-                tell(&myself, Message::Commit { queued: state.queued.len() });
+                self.myself.tell(Message::Commit { queued: self.queued.len() });
             }
-            Message::Commit { .. } => self.commit(state).await?,
+            Message::Commit { .. } => self.commit().await?,
             Message::Load(entity, reply) => {
                 // The asker's predecessor may have published just before it crashed.
-                if state.queued.iter().any(|(publication, _)| publication.entity == entity) {
-                    self.commit(state).await?;
+                if self.queued.iter().any(|(publication, _)| publication.entity == entity) {
+                    self.commit().await?;
                 }
-                reply.send(state.load(entity).await);
+                reply.send(self.load(entity).await);
             }
-            Message::Read(look) => look(&state.view),
-            Message::Subscribe(since, reply) => reply.send(state.subscribe(since).await),
-            #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::support::tripwire::panic(wire),
+            Message::Read(look) => look(&self.view),
+            Message::Subscribe(since, reply) => reply.send(self.subscribe(since).await),
         }
         Ok(())
     }
 }
 
 impl RegistryActor {
-    async fn commit(&self, state: &mut RegistryState) -> Result<(), ActorProcessingErr> {
-        let mut batch = Batch::after(state.view.mirror.version());
+    pub fn new(myself: Mailbox<Message>, registry: Arc<Registry>, check_notes: NotesCheck) -> Self {
+        Self {
+            myself,
+            registry,
+            check_notes,
+            view: View::default(),
+            queued: Vec::new(),
+            recent_notes: VecDeque::new(),
+            was_group: false,
+            subscribers: Vec::new(),
+        }
+    }
+
+    async fn commit(&mut self) -> Handled {
+        let mut batch = Batch::after(self.view.mirror.version());
         let mut accepted = Vec::new();
-        state.was_group = state.queued.len() > 1;
-        for (publication, acknowledge) in state.queued.drain(..) {
-            match batch.add(&state.view, publication) {
+        self.was_group = self.queued.len() > 1;
+        for (publication, acknowledge) in self.queued.drain(..) {
+            match batch.add(&self.view, publication) {
                 Ok(revision) => accepted.push((acknowledge, revision)),
                 Err(refusal) => acknowledge.send(Err(refusal)),
             }
@@ -124,7 +114,7 @@ impl RegistryActor {
         if accepted.is_empty() {
             return Ok(());
         }
-        let batch = match state.store.write(batch).await {
+        let batch = match self.registry.store.write(batch).await {
             Ok(batch) => batch,
             Err(error) => {
                 tracing::error!(%error, "a commit failed");
@@ -135,32 +125,30 @@ impl RegistryActor {
 
         let is_touched = |topic: &Topic| batch.deltas.iter().any(|delta| topic.covers(&delta.change));
         let touched = Vec::from_iter(Topic::ALL.into_iter().filter(is_touched));
-        batch.deltas.iter().try_for_each(|delta| state.view.mirror.apply(delta))?;
+        batch.deltas.iter().try_for_each(|delta| self.view.mirror.apply(delta))?;
         let deltas: Vec<Arc<Delta>> = batch.deltas.into_iter().map(Arc::new).collect();
         for parcel in deltas.chunks(PARCEL_DELTAS).map(Parcel::from) {
-            state.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
+            self.subscribers.retain(|queue| queue.try_send(Arc::clone(&parcel)).is_ok());
         }
         for (entity, row) in batch.rows {
-            state.recent_notes.push_back((entity.clone(), row.notes));
-            state.view.index(entity, row.revision);
+            self.recent_notes.push_back((entity.clone(), row.notes));
+            self.view.index(entity, row.revision);
         }
-        state.recent_notes.drain(..state.recent_notes.len().saturating_sub(RECENT_NOTES));
-        self.registry.announce(&state.view.mirror);
+        self.recent_notes.drain(..self.recent_notes.len().saturating_sub(RECENT_NOTES));
+        self.registry.announce(&self.view.mirror);
         for topic in touched {
             self.registry.topics[topic as usize].send_replace(());
         }
         accepted.into_iter().for_each(|(acknowledge, revision)| acknowledge.send(Ok(revision)));
         Ok(())
     }
-}
 
-impl RegistryState {
     async fn load(&self, entity: Entity) -> Result<Loaded, RegistryError> {
         let revision = self.view.revision(&entity);
         let notes = match self.recent_notes.iter().rfind(|(recent, _)| *recent == entity) {
             _ if revision == Revision::default() => None,
             Some((_, notes)) => notes.clone(),
-            None => self.store.notes(&entity).await?,
+            None => self.registry.store.notes(&entity).await?,
         };
         Ok(Loaded {
             revision,
@@ -172,7 +160,7 @@ impl RegistryState {
     /// Nothing is committed between reading the backlog and adding the queue, so no delta is missed.
     async fn subscribe(&mut self, since: Option<Version>) -> Result<Subscription, RegistryError> {
         let tail = match since {
-            Some(since) => self.store.tail(since, self.view.mirror.version()).await?,
+            Some(since) => self.registry.store.tail(since, self.view.mirror.version()).await?,
             None => None,
         };
         let backlog = match tail {

@@ -6,10 +6,11 @@ mod feed;
 mod unreadable;
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use coli_protocol::{Change, Error, Mirror, Schedule, State, Version};
 use coli_providers::ProviderError;
+use parking_lot::Mutex;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use tokio::sync::watch;

@@ -1,8 +1,5 @@
 //! The entities whose records cannot be read. Nothing is written over them.
 
-use std::collections::HashMap;
-use std::sync::{MutexGuard, PoisonError};
-
 use coli_protocol::Error;
 use coli_providers::{ProviderError, Result};
 
@@ -11,18 +8,15 @@ use crate::records::Entity;
 use crate::support::text::list;
 
 impl Registry {
-    pub(super) fn unreadable(&self) -> MutexGuard<'_, HashMap<Entity, String>> {
-        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     pub fn require_readable(&self, entity: &Entity) -> Result<(), Error> {
-        self.unreadable()
+        self.unreadable
+            .lock()
             .get(entity)
             .map_or(Ok(()), |cause| Err(Error::wrong_state(self.way_back(format!("{entity} ({cause})")))))
     }
 
     pub fn require_all_readable(&self) -> Result<()> {
-        let mut entities = Vec::from_iter(self.unreadable().keys().map(Entity::to_string));
+        let mut entities = Vec::from_iter(self.unreadable.lock().keys().map(Entity::to_string));
         entities.sort();
         if entities.is_empty() { Ok(()) } else { Err(ProviderError::Refused(self.way_back(list(entities)))) }
     }
@@ -30,7 +24,7 @@ impl Registry {
     /// Lets the entity be made afresh.
     pub async fn give_up_on(&self, entity: &Entity) -> Result<()> {
         self.store.set_aside(entity).await?;
-        self.unreadable().remove(entity);
+        self.unreadable.lock().remove(entity);
         Ok(())
     }
 

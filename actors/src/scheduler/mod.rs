@@ -18,7 +18,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Change, Error, Schedule, ScheduleChange, Timestamp};
-use ractor::{Actor, ActorProcessingErr, ActorRef};
+use futures::FutureExt;
 use tokio::task::JoinSet;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -28,7 +28,8 @@ pub use self::why::why;
 use crate::records::{Entity, Revision, Topic, View};
 use crate::registry::{Publication, RegistryError};
 use crate::settings::routing::Router;
-use crate::support::address::{self, Address, Reply, tell};
+use crate::support::actor::{Actor, Handled, Mailbox};
+use crate::support::address::{Address, Reply};
 use crate::support::alarm::sleep_until;
 use crate::world::World;
 
@@ -47,14 +48,11 @@ pub enum Message {
     },
     Alarm,
     Amend(Amendment, Reply<Result<(), Error>>),
-    #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
 }
 
-pub struct Scheduler(pub Arc<World>);
-
-#[derive(Default)]
-pub struct SchedulerState {
+pub struct Scheduler {
+    myself: Mailbox<Message>,
+    world: Arc<World>,
     sending: HashSet<Announcement>,
     heard: HashSet<Announcement>,
     alarm: Option<(Timestamp, AbortOnDropHandle<()>)>,
@@ -74,22 +72,16 @@ pub async fn amend(
 }
 
 impl Actor for Scheduler {
-    type Msg = Message;
-    type State = SchedulerState;
-    type Arguments = ();
+    type Message = Message;
 
-    async fn pre_start(
-        &self,
-        myself: ActorRef<Message>,
-        (): (),
-    ) -> Result<SchedulerState, ActorProcessingErr> {
-        let mut demand = self.0.registry.watch(Topic::Demand);
-        let mut settings = self.0.settings.subscribe();
-        let mut spending = self.0.registry.watch(Topic::Spending);
-        let mut state = SchedulerState::default();
+    async fn prepare(&mut self) -> Handled {
+        let myself = self.myself.clone();
+        let mut demand = self.world.registry.watch(Topic::Demand);
+        let mut settings = self.world.settings.subscribe();
+        let mut spending = self.world.registry.watch(Topic::Spending);
         // Waiting for each round folds a burst of changes into the next one.
-        state.background.spawn(async move {
-            while address::call(&myself, Message::Pass).await.is_ok() {
+        self.background.spawn(async move {
+            while myself.call(Message::Pass).await.is_ok() {
                 let has_day_budget = settings.borrow().budget.day_cost().is_some();
                 tokio::select! {
                     Ok(()) = spending.changed(), if has_day_budget => {}
@@ -99,41 +91,34 @@ impl Actor for Scheduler {
                 }
             }
         });
-        Ok(state)
+        Ok(())
     }
 
-    async fn handle(
-        &self,
-        myself: ActorRef<Message>,
-        message: Message,
-        state: &mut SchedulerState,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Handled {
         match message {
             Message::Pass(reply) => reply.send(()),
             Message::Sent { announcement, was_heard } => {
-                state.sending.remove(&announcement);
-                state.heard.extend(
-                    Some(announcement).filter(|announcement| was_heard && announcement.outlasts_hearing()),
-                );
+                self.sending.remove(&announcement);
+                if was_heard && announcement.outlasts_hearing() {
+                    self.heard.insert(announcement);
+                }
             }
-            Message::Alarm => state.alarm = None,
+            Message::Alarm => self.alarm = None,
             Message::Amend(amendment, reply) => reply.send(self.amend(amendment).await.map_err(Error::from)),
-            #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
-        Ok(self.make_pass(&myself, state).await?)
+        Ok(self.make_pass().await?)
     }
 }
 
 impl Scheduler {
-    async fn make_pass(
-        &self,
-        myself: &ActorRef<Message>,
-        state: &mut SchedulerState,
-    ) -> Result<(), RegistryError> {
-        let settings = self.0.settings();
-        let world = Arc::clone(&self.0);
-        let planning = self.0.registry.read(move |view| {
+    pub fn new(myself: Mailbox<Message>, world: Arc<World>) -> Self {
+        Self { myself, world, sending: [].into(), heard: [].into(), alarm: None, background: JoinSet::new() }
+    }
+
+    async fn make_pass(&mut self) -> Result<(), RegistryError> {
+        let settings = self.world.settings();
+        let world = Arc::clone(&self.world);
+        let planning = self.world.registry.read(move |view| {
             let state = view.state();
             let now = Timestamp::now();
             let router =
@@ -143,21 +128,15 @@ impl Scheduler {
         let (revision, pass) = planning.await?;
         self.publish(revision, pass.changes).await?;
 
-        if state.alarm.as_ref().map(|(at, _)| *at) != pass.wake_at {
-            state.alarm = pass.wake_at.map(|at| {
-                let myself = myself.clone();
-                let ring = async move {
-                    sleep_until(at).await;
-                    tell(&myself, Message::Alarm);
-                };
-                (at, AbortOnDropHandle::new(tokio::spawn(ring)))
-            });
+        if self.alarm.as_ref().map(|(at, _)| *at) != pass.wake_at {
+            let ring = |at| self.myself.beside(sleep_until(at).map(|()| Message::Alarm));
+            self.alarm = pass.wake_at.map(|at| (at, ring(at)));
         }
-        while state.background.try_join_next().is_some() {}
-        state.heard.retain(|announcement| pass.announcements.contains(announcement));
+        while self.background.try_join_next().is_some() {}
+        self.heard.retain(|announcement| pass.announcements.contains(announcement));
         for announcement in pass.announcements {
-            if !state.heard.contains(&announcement) && state.sending.insert(announcement.clone()) {
-                state.background.spawn(send(announcement, Arc::clone(&self.0), myself.clone()));
+            if !self.heard.contains(&announcement) && self.sending.insert(announcement.clone()) {
+                self.background.spawn(send(announcement, Arc::clone(&self.world), self.myself.clone()));
             }
         }
         Ok(())
@@ -165,25 +144,25 @@ impl Scheduler {
 
     async fn amend(&self, amendment: Amendment) -> Result<(), RegistryError> {
         let look = |view: &View| (view.revision(&Entity::Schedule), amendment(view.state().schedule()));
-        let (revision, changes) = self.0.registry.read(look).await?;
+        let (revision, changes) = self.world.registry.read(look).await?;
         self.publish(revision, changes).await
     }
 
     async fn publish(&self, revision: Revision, changes: Vec<ScheduleChange>) -> Result<(), RegistryError> {
         if !changes.is_empty() {
             let changes = changes.into_iter().map(|change| Change::Schedule { change });
-            self.0.registry.publish(Publication::new(Entity::Schedule, revision, changes)).await?;
+            self.world.registry.publish(Publication::new(Entity::Schedule, revision, changes)).await?;
         }
         Ok(())
     }
 }
 
-async fn send(announcement: Announcement, world: Arc<World>, scheduler: ActorRef<Message>) {
+async fn send(announcement: Announcement, world: Arc<World>, scheduler: Mailbox<Message>) {
     let (task, news) = announcement.clone().addressed();
     let result = world.inform(&task, news).await;
     if let Err(error) = &result {
         tracing::warn!(%task, %error, "a task did not take the scheduler's notice");
         tokio::time::sleep(RESEND_AFTER).await;
     }
-    tell(&scheduler, Message::Sent { announcement, was_heard: result.is_ok() });
+    scheduler.tell(Message::Sent { announcement, was_heard: result.is_ok() });
 }

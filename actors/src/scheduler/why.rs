@@ -33,7 +33,7 @@ fn reason_of(alert: AlertKind) -> Option<WaitReason> {
 fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {
     let key = &task.key;
     let blockers = |kind| task.open_blockers(kind).map(|blocker| blocker.key.clone()).collect::<Vec<_>>();
-    let operator = |explanation: String| wait(WaitReason::Operator, explanation, Vec::new());
+    let operator = |explanation: String| wait(WaitReason::Operator, explanation);
     // The setup of a checkout for its checks is a session of its own.
     let running =
         task.session.as_ref().and_then(|id| state.session(id).or(state.session(&setup_session(id))));
@@ -45,19 +45,19 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
         _ if let Some((reason, alert)) =
             task.alerts.iter().find_map(|it| Some((reason_of(it.kind)?, it))) =>
         {
-            wait(reason, alert.text.clone(), Vec::new())
+            wait(reason, alert.text.clone())
         }
         _ if let Some(outage) = running.and_then(|session| session.outage.as_ref()) => {
             let explanation = format!(
                 "{key} waits for its host. {outage} If that is lost for good: `coli move {key} --host HOST --lost`."
             );
-            wait(WaitReason::Host, explanation, Vec::new())
+            wait(WaitReason::Host, explanation)
         }
         _ if session == Some(SessionKind::Setup) || is_stocking => {
-            wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."), Vec::new())
+            wait(WaitReason::Setup, format!("{key} waits for the repository's `setup`."))
         }
         _ if session == Some(SessionKind::Compact) => {
-            wait(WaitReason::Agent, format!("{key} waits for its conversation to be compacted."), Vec::new())
+            wait(WaitReason::Agent, format!("{key} waits for its conversation to be compacted."))
         }
         (Some(Hold::Attached), ..) => {
             operator(format!("A terminal is attached to {key}. Leave it to go on."))
@@ -85,40 +85,38 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
             let on = blockers(BlockerKind::Start);
             let explanation =
                 format!("{key} is blocked by {}. `coli force {key}` starts it anyway.", list(&on, state));
-            wait(WaitReason::Blockers, explanation, on)
+            wait_on(WaitReason::Blockers, explanation, on)
         }
-        (_, Some(delay), _) => {
-            wait(WaitReason::Retry, format!("{key} will try again. {}", delay.reason), Vec::new())
-        }
+        (_, Some(delay), _) => wait(WaitReason::Retry, format!("{key} will try again. {}", delay.reason)),
         (.., Status::Tracking) => {
             let open = task.sub_issues.iter().filter(|sub| sub.state.is_open());
             let on: Vec<_> = open.map(|sub| sub.key.clone()).collect();
-            wait(WaitReason::SubIssues, format!("{key} waits for its sub-issues: {}.", list(&on, state)), on)
+            wait_on(
+                WaitReason::SubIssues,
+                format!("{key} waits for its sub-issues: {}.", list(&on, state)),
+                on,
+            )
         }
         (.., Status::Triage | Status::Working | Status::Checks) if task.session.is_none() => {
             let explanation = format!(
                 "{key} waits for git, and the repository's hooks, to ready its worktree or to commit."
             );
-            wait(WaitReason::Git, explanation, Vec::new())
+            wait(WaitReason::Git, explanation)
         }
-        (.., Status::Triage) => {
-            wait(WaitReason::Agent, format!("{key} waits for triage's verdict."), Vec::new())
-        }
-        (.., Status::Working) => {
-            wait(WaitReason::Agent, format!("{key} waits for its agent to finish."), Vec::new())
-        }
+        (.., Status::Triage) => wait(WaitReason::Agent, format!("{key} waits for triage's verdict.")),
+        (.., Status::Working) => wait(WaitReason::Agent, format!("{key} waits for its agent to finish.")),
         (.., Status::Checks) if session == Some(SessionKind::Verify) => {
-            wait(WaitReason::Agent, format!("{key} waits for a model to judge its change."), Vec::new())
+            wait(WaitReason::Agent, format!("{key} waits for a model to judge its change."))
         }
-        (.., Status::Checks) => wait(WaitReason::Checks, format!("{key} waits for its checks."), Vec::new()),
+        (.., Status::Checks) => wait(WaitReason::Checks, format!("{key} waits for its checks.")),
         _ if let Some(maintenance) = task.maintenance => {
-            wait(WaitReason::Agent, format!("{key} is {maintenance}."), Vec::new())
+            wait(WaitReason::Agent, format!("{key} is {maintenance}."))
         }
         (.., Status::PrOpen) if !task.alerts.is_empty() => {
             operator(task.alerts.iter().map(|alert| alert.text.as_str()).collect::<Vec<_>>().join(" "))
         }
         (.., Status::PrOpen) if task.open_pr().is_some_and(|pr| pr.ci.state == CiState::Pending) => {
-            wait(WaitReason::Ci, format!("{key} waits for CI."), Vec::new())
+            wait(WaitReason::Ci, format!("{key} waits for CI."))
         }
         (.., Status::PrOpen) if task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Ready) => {
             operator(format!("{key} is ready. `coli land {key}` merges it."))
@@ -130,14 +128,12 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
             on => {
                 let explanation =
                     format!("{key} has to merge after {}, and stays a draft until then.", list(&on, state));
-                wait(WaitReason::Blockers, explanation, on)
+                wait_on(WaitReason::Blockers, explanation, on)
             }
         },
-        (.., status) => wait(
-            WaitReason::Nothing,
-            format!("{key} is {}, and waits for nothing.", status.phrase()),
-            Vec::new(),
-        ),
+        (.., status) => {
+            wait(WaitReason::Nothing, format!("{key} is {}, and waits for nothing.", status.phrase()))
+        }
     }
 }
 
@@ -156,18 +152,13 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
     match (place, schedule.pause) {
         (Some(_), Some(pause)) => {
             let since = if pause == Pause::DaemonStopped { " since the daemon was stopped" } else { "" };
-            wait(
-                WaitReason::Unpause,
-                format!("coli is paused{since}. `coli unpause` lets {key} start."),
-                Vec::new(),
-            )
+            wait(WaitReason::Unpause, format!("coli is paused{since}. `coli unpause` lets {key} start."))
         }
         (Some(_), None) if let Some(curfew) = schedule.curfew.filter(|curfew| *curfew <= now) => {
             let curfew = settings.calendar.words(curfew, now);
             wait(
                 WaitReason::Curfew,
                 format!("The curfew began at {curfew}. `coli curfew clear` lets {key} start."),
-                Vec::new(),
             )
         }
         (Some(_), None) if next.is_some() && day::holds_back(task.day_budget_waived_until, schedule) => {
@@ -191,7 +182,7 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
                 "`maxOpenPrs` is reached. {key} starts when one of these has landed: {}.",
                 list(&on, state)
             );
-            wait(WaitReason::OpenPrs, explanation, on)
+            wait_on(WaitReason::OpenPrs, explanation, on)
         }
         (Some(_), None) if let Some(wait) = why_scope(task, state) => wait,
         (Some(place), None) if !rivals.is_empty() => {
@@ -202,9 +193,9 @@ fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'
             let explanation = format!(
                 "{key} is number {place} in the queue. `{setting}` is {concurrency}, and is taken by {held_by}."
             );
-            wait(WaitReason::Slot, explanation, rivals)
+            wait_on(WaitReason::Slot, explanation, rivals)
         }
-        _ => wait(WaitReason::Slot, format!("{key} is about to start."), Vec::new()),
+        _ => wait(WaitReason::Slot, format!("{key} is about to start.")),
     }
 }
 
@@ -222,7 +213,7 @@ fn why_scope(task: &Task, state: &State) -> Option<Wait> {
         other.key,
         other.status.phrase()
     );
-    Some(wait(WaitReason::Scope, explanation, vec![other.key.clone()]))
+    Some(wait_on(WaitReason::Scope, explanation, vec![other.key.clone()]))
 }
 
 fn why_no_model(key: &IssueKey, route: &Route, router: Router<'_>) -> Wait {
@@ -241,7 +232,11 @@ fn why_no_model(key: &IssueKey, route: &Route, router: Router<'_>) -> Wait {
     wait.maybe_until(next_chance(route)).build()
 }
 
-fn wait(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {
+fn wait(reason: WaitReason, explanation: String) -> Wait {
+    wait_on(reason, explanation, Vec::new())
+}
+
+fn wait_on(reason: WaitReason, explanation: String, on: Vec<IssueKey>) -> Wait {
     Wait::builder().waits_for(reason).explanation(explanation).on(on).build()
 }
 

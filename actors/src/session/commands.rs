@@ -6,7 +6,6 @@ use std::sync::Arc;
 use coli_protocol::{CheckResult, SessionId};
 use coli_providers::{ProviderError, Result};
 use coli_runtimes::{Ending, Event};
-use ractor::{Actor, ActorProcessingErr, ActorRef};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -18,28 +17,6 @@ use crate::world::site::Site;
 pub struct Ran {
     pub results: Vec<CheckResult>,
     pub ending: Ending,
-}
-
-/// Stands in for an owner. It stops if the session's actor crashes.
-struct Listener(mpsc::UnboundedSender<Report>);
-
-impl Actor for Listener {
-    type Msg = Report;
-    type State = ();
-    type Arguments = ();
-
-    async fn pre_start(&self, _: ActorRef<Report>, (): ()) -> std::result::Result<(), ActorProcessingErr> {
-        Ok(())
-    }
-
-    async fn handle(
-        &self,
-        _: ActorRef<Report>,
-        report: Report,
-        (): &mut (),
-    ) -> std::result::Result<(), ActorProcessingErr> {
-        self.0.send(report).map_err(|_| "nobody follows the commands".into())
-    }
 }
 
 /// Dropping the future leaves the runner be.
@@ -55,15 +32,14 @@ pub async fn run_commands(world: &Arc<World>, spec: SessionSpec) -> Result<Ran> 
     // On a task of its own, so that the turn is given up only once the session's actor has ended.
     let following = tokio::spawn(async move {
         let (sender, mut reports) = mpsc::unbounded_channel();
-        let (listener, _) = Actor::spawn(None, Listener(sender), ()).await?;
+        // The channel closes if the session's actor crashes.
+        let tell = Box::new(move |report| drop(sender.send(report)));
         let mut handle = SessionHandle::new(id);
-        let started = handle.start(&world, &listener, spec).await;
-        let ran = match started {
+        let ran = match handle.start(world, spec, None, tell).await {
             Ok(()) => Ok(dropped.run_until_cancelled(gather(&mut reports)).await.flatten()),
             Err(cause) => Err(cause),
         };
         handle.end().await;
-        listener.stop(None);
         drop(turn);
         ran
     });

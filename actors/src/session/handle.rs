@@ -5,19 +5,21 @@ use std::time::Duration;
 
 use coli_protocol::SessionId;
 use coli_runtimes::Input;
-use ractor::{Actor, ActorRef, SpawnErr, SupervisionEvent};
+use ractor::{ActorCell, ActorId, SpawnErr};
 use tokio::sync::watch;
 use tokio::time::Instant;
 
-use super::{Message, Report, SessionActor, SessionSpec};
-use crate::support::supervision::{RestartBudget, ended_child};
+use super::coordination::Caller;
+use super::{Message, SessionActor, SessionSpec, Tell, ToolCalls};
+use crate::support::actor::{Mailbox, spawn};
+use crate::support::supervision::RestartBudget;
 use crate::world::World;
 
 /// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
 pub struct SessionHandle {
     pub id: SessionId,
     /// `None` from a crash until the restart.
-    actor: Option<ActorRef<Message>>,
+    actor: Option<Mailbox<Message>>,
     restart_at: Instant,
     inputs: watch::Sender<Vec<Input>>,
     budget: RestartBudget,
@@ -44,19 +46,30 @@ impl SessionHandle {
         self.actor.is_none() && self.restart_at <= Instant::now()
     }
 
-    pub async fn start<M: ractor::Message + From<Report>>(
+    /// `parent` is the owner's actor, if it is one.
+    pub async fn start(
         &mut self,
-        world: &Arc<World>,
-        owner: &ActorRef<M>,
+        world: Arc<World>,
         spec: SessionSpec,
+        parent: Option<ActorCell>,
+        owner: Tell,
     ) -> Result<(), SpawnErr> {
-        let session = SessionActor {
-            world: Arc::clone(world),
-            owner: owner.clone(),
+        let inputs = self.inputs.subscribe();
+        let caller = Caller { session: spec.session.id.clone(), seat: spec.seat.clone() };
+        let make = |myself: Mailbox<Message>| SessionActor {
+            tool_calls: ToolCalls::new(Arc::clone(&world), myself.clone(), caller),
+            myself,
+            world,
+            owner,
             spec,
-            inputs: self.inputs.subscribe(),
+            inputs,
+            revision: Default::default(),
+            notes: Default::default(),
+            outage: None,
+            secrets: Default::default(),
+            pump: None,
         };
-        self.actor = Some(Actor::spawn_linked(None, session, (), owner.get_cell()).await?.0);
+        self.actor = Some(spawn(parent, make).await?);
         Ok(())
     }
 
@@ -66,9 +79,8 @@ impl SessionHandle {
         self.inputs.send_if_modified(|known| std::mem::replace(known, inputs) != *known);
     }
 
-    /// Gives `None` for an event that is not about this session's actor.
-    pub fn on_event(&mut self, event: SupervisionEvent) -> Option<AfterCrash> {
-        let (child, cause) = ended_child(event)?;
+    /// Gives `None` for a child that is not this session's actor.
+    pub fn on_child_ended(&mut self, child: ActorId, cause: String) -> Option<AfterCrash> {
         self.actor.take_if(|actor| actor.get_id() == child)?;
         let restart = self.budget.record_crash(Instant::now());
         tracing::error!(session = %self.id, cause, ?restart, "a session's actor crashed");
@@ -90,9 +102,9 @@ impl SessionHandle {
     }
 
     #[cfg(feature = "faults")]
-    pub fn crash(&self, wire: crate::support::tripwire::Tripwire) {
+    pub fn crash(&self, wire: crate::support::faults::Tripwire) {
         match &self.actor {
-            Some(actor) => crate::support::address::tell(actor, Message::Crash(wire)),
+            Some(actor) => actor.crash(wire),
             None => wire.send(()),
         }
     }

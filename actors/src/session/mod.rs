@@ -21,7 +21,6 @@ use coli_providers::ProviderError;
 use coli_providers::secrets::Secrets;
 use coli_runtimes::runner::{Job, Numbered};
 use coli_runtimes::{CallId, Event, Input};
-use ractor::{Actor, ActorProcessingErr, ActorRef};
 use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
@@ -34,9 +33,9 @@ use self::tool_calls::ToolCalls;
 use crate::records::{Entity, Revision};
 use crate::registry::{Publication, RegistryError};
 use crate::scheduler::{self, limits};
-use crate::session::coordination::{Call, Caller, Opening, Seat};
-use crate::support::address::{self, Reply};
-use crate::support::supervision::{Panic, off_mailbox};
+use crate::session::coordination::{Call, Opening, Seat};
+use crate::support::actor::{Actor, Handled, Mailbox};
+use crate::support::address::Reply;
 use crate::world::World;
 use crate::world::environment::Surroundings;
 use crate::world::mail::channel::Mark;
@@ -69,15 +68,6 @@ pub enum Message {
     Outage(Option<String>),
     /// The last event has been passed on, or the engine is stopping. The owner stops this actor.
     Drained,
-    Panicked(Panic),
-    #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
-}
-
-impl From<Panic> for Message {
-    fn from(panic: Panic) -> Self {
-        Self::Panicked(panic)
-    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -88,14 +78,15 @@ pub struct Notes {
     opening: Opening,
 }
 
-struct SessionActor<M> {
+/// Passes a report to the session's owner.
+type Tell = Box<dyn Fn(Report) + Send + Sync>;
+
+struct SessionActor {
+    myself: Mailbox<Message>,
     world: Arc<World>,
-    owner: ActorRef<M>,
+    owner: Tell,
     spec: SessionSpec,
     inputs: watch::Receiver<Vec<Input>>,
-}
-
-struct SessionState {
     revision: Revision,
     notes: Notes,
     outage: Option<String>,
@@ -104,121 +95,93 @@ struct SessionState {
     pump: Option<AbortOnDropHandle<()>>,
 }
 
-impl<M: ractor::Message + From<Report>> Actor for SessionActor<M> {
-    type Msg = Message;
-    type State = SessionState;
-    type Arguments = ();
+impl Actor for SessionActor {
+    type Message = Message;
 
-    async fn pre_start(&self, myself: ActorRef<Message>, (): ()) -> Result<SessionState, ActorProcessingErr> {
-        let caller = Caller { session: self.spec.session.id.clone(), seat: self.spec.seat.clone() };
-        let tool_calls = ToolCalls::new(Arc::clone(&self.world), myself, caller);
-        Ok(SessionState {
-            revision: Revision::default(),
-            notes: Notes::default(),
-            outage: None,
-            secrets: Secrets::default(),
-            tool_calls,
-            pump: None,
-        })
-    }
-
-    async fn post_start(
-        &self,
-        myself: ActorRef<Message>,
-        state: &mut SessionState,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn start(&mut self) -> Handled {
         let loaded = self.world.registry.load(self.entity()).await?;
-        state.revision = loaded.revision;
-        state.secrets = self.secrets().await?;
-        state.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
-        state.notes = loaded.notes()?.unwrap_or_default();
+        self.revision = loaded.revision;
+        self.secrets = self.secrets().await?;
+        self.outage = loaded.state.sessions().next().and_then(|session| session.outage.clone());
+        self.notes = loaded.notes()?.unwrap_or_default();
         let SessionSpec { session, surroundings, applied, .. } = &self.spec;
 
         let pump = Pump {
             world: Arc::clone(&self.world),
-            actor: myself.clone(),
+            actor: self.myself.clone(),
             id: session.id.clone(),
-            after: state.notes.cursor.min(*applied),
+            after: self.notes.cursor.min(*applied),
             workplace: session.workplace.clone(),
             surroundings: surroundings.clone(),
             inputs: self.inputs.clone(),
-            own_inputs: state.tool_calls.inputs(),
+            own_inputs: self.tool_calls.inputs(),
         };
         // With either cursor above zero the job has run, whatever has become of its spool.
-        let job = match state.notes.cursor.max(*applied) {
-            0 => Some(self.job(state).await?),
+        let job = match self.notes.cursor.max(*applied) {
+            0 => Some(self.job().await?),
             _ => None,
         };
-        state.tool_calls.attend_to(&state.notes.calls);
-        state.tool_calls.push(Vec::new(), &state.notes.opening);
-        state.pump = Some(off_mailbox(&myself, pump.run(job)));
+        self.tool_calls.attend_to(&self.notes.calls);
+        self.tool_calls.push(Vec::new(), &self.notes.opening);
+        self.pump = Some(self.myself.beside(pump.run(job)));
         Ok(())
     }
 
-    async fn handle(
-        &self,
-        _: ActorRef<Message>,
-        message: Message,
-        state: &mut SessionState,
-    ) -> Result<(), ActorProcessingErr> {
+    async fn handle(&mut self, message: Message) -> Handled {
         match message {
             Message::Events(mut events, reply) => {
-                events.iter_mut().for_each(|it| redaction::hide(&mut it.event, &state.secrets));
+                events.iter_mut().for_each(|it| redaction::hide(&mut it.event, &self.secrets));
                 // Before the next call is begun, or that could read the same posts again.
-                let told = state.tool_calls.pass_on_receipts(&events).await;
-                if let Err(error) =
-                    told.and(state.tool_calls.abandon(&state.notes.abandoned_in(&events)).await)
+                let told = self.tool_calls.pass_on_receipts(&events).await;
+                if let Err(error) = told.and(self.tool_calls.abandon(&self.notes.abandoned_in(&events)).await)
                 {
                     reply.send(Err(error));
                     return Ok(());
                 }
-                match self.publish_own(&events, state).await {
+                match self.publish_own(&events).await {
                     Ok(()) => {
-                        state.tool_calls.attend_to(&state.notes.calls);
+                        self.tool_calls.attend_to(&self.notes.calls);
                         reply.send(self.pass_on(events).await);
                     }
                     Err(RegistryError::Store(error)) => reply.send(Err(error.into())),
                     Err(error) => return Err(error.into()),
                 }
             }
-            Message::Answered(call, result) => state.tool_calls.on_answered(call, result),
-            Message::Notices(notices) => state.tool_calls.push(notices, &state.notes.opening),
-            Message::Outage(outage) => match self.publish_outage(outage, state).await {
+            Message::Answered(call, result) => self.tool_calls.on_answered(call, result),
+            Message::Notices(notices) => self.tool_calls.push(notices, &self.notes.opening),
+            Message::Outage(outage) => match self.publish_outage(outage).await {
                 Err(RegistryError::Store(error)) => tracing::warn!(%error, "an outage could not be stored"),
                 published => published?,
             },
             Message::Drained => {}
-            Message::Panicked(panic) => panic.resume(),
-            #[cfg(feature = "faults")]
-            Message::Crash(wire) => crate::support::tripwire::panic(wire),
         }
         Ok(())
     }
 }
 
-impl<M: ractor::Message + From<Report>> SessionActor<M> {
+impl SessionActor {
     fn entity(&self) -> Entity {
         Entity::Session(self.spec.session.id.clone())
     }
 
     /// The owner's job, with what its seat adds.
-    async fn job(&self, state: &mut SessionState) -> Result<Job, ActorProcessingErr> {
+    async fn job(&mut self) -> Handled<Job> {
         let SessionSpec { job, seat, session, .. } = &self.spec;
         let (job, Some(seat), Some(runtime)) = (job.clone(), seat.clone(), &session.runtime) else {
             return Ok(job.clone());
         };
         let has_tools = self.world.agents.capabilities(runtime).tools;
-        let stored = (state.revision != Revision::default()).then(|| state.notes.opening.clone());
+        let stored = (self.revision != Revision::default()).then(|| self.notes.opening.clone());
         let equipping = self.world.registry.read(move |view| {
             let opening = stored.unwrap_or_else(|| Opening::of(&seat, view.state()));
             (opening.equip(job, &seat, has_tools, view.state()), opening)
         });
         let (job, opening) = equipping.await?;
-        state.notes.opening = opening;
+        self.notes.opening = opening;
         Ok(job?)
     }
 
-    async fn secrets(&self) -> Result<Secrets, ActorProcessingErr> {
+    async fn secrets(&self) -> Handled<Secrets> {
         let task = match self.spec.session.owner.task() {
             Some(key) => self.world.task(key).await?,
             None => None,
@@ -229,32 +192,28 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         })
     }
 
-    async fn publish_own(&self, events: &[Numbered], state: &mut SessionState) -> Result<(), RegistryError> {
+    async fn publish_own(&mut self, events: &[Numbered]) -> Result<(), RegistryError> {
         let session = &self.spec.session;
-        let is_new = state.revision == Revision::default();
+        let is_new = self.revision == Revision::default();
         let created = is_new.then(|| SessionChange::Created { session: Box::new(session.clone()) });
-        let mut notes = state.notes.clone();
+        let mut notes = self.notes.clone();
         let own = events
             .iter()
-            .filter(|event| event.number > state.notes.cursor)
+            .filter(|event| event.number > self.notes.cursor)
             .filter_map(|event| notes.take(event));
         let changes = Vec::from_iter(
             created.into_iter().chain(own).map(|change| Change::Session { key: session.id.clone(), change }),
         );
-        if is_new || notes != state.notes {
-            let publication = Publication::new(self.entity(), state.revision, changes).with_notes(&notes)?;
-            state.revision = self.world.registry.publish(publication).await?;
-            state.notes = notes;
+        if is_new || notes != self.notes {
+            let publication = Publication::new(self.entity(), self.revision, changes).with_notes(&notes)?;
+            self.revision = self.world.registry.publish(publication).await?;
+            self.notes = notes;
         }
         Ok(())
     }
 
-    async fn publish_outage(
-        &self,
-        outage: Option<String>,
-        state: &mut SessionState,
-    ) -> Result<(), RegistryError> {
-        if outage == state.outage {
+    async fn publish_outage(&mut self, outage: Option<String>) -> Result<(), RegistryError> {
+        if outage == self.outage {
             return Ok(());
         }
         let (kind, text) = match &outage {
@@ -265,10 +224,9 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         let key = &self.spec.session.id;
         let changes = [line, SessionChange::Outage { outage: outage.clone() }]
             .map(|change| Change::Session { key: key.clone(), change });
-        let publication =
-            Publication::new(self.entity(), state.revision, changes).with_notes(&state.notes)?;
-        state.revision = self.world.registry.publish(publication).await?;
-        state.outage = outage;
+        let publication = Publication::new(self.entity(), self.revision, changes).with_notes(&self.notes)?;
+        self.revision = self.world.registry.publish(publication).await?;
+        self.outage = outage;
         Ok(())
     }
 
@@ -292,8 +250,9 @@ impl<M: ractor::Message + From<Report>> SessionActor<M> {
         if events.is_empty() {
             return Ok(());
         }
-        let session = self.spec.session.id.clone();
-        address::call(&self.owner, |reply| Report { session, events, reply }.into()).await?
+        let (reply, stored) = Reply::channel();
+        (self.owner)(Report { session: self.spec.session.id.clone(), events, reply });
+        stored.await?
     }
 }
 
@@ -347,7 +306,7 @@ fn own_change(numbered: &Numbered) -> Option<SessionChange> {
 /// Ends whatever is left of a session that its owner has finished with: its processes first, and
 /// then its directory and its record.
 pub async fn discard(world: &World, id: &SessionId) -> Result<(), ProviderError> {
-    end_at(&world.here(), world, id).await?;
+    end_at(&world.here, world, id).await?;
     let entity = Entity::Session(id.clone());
     let loaded = world.registry.load(entity.clone()).await?;
     if loaded.state.session(id).is_some() {

@@ -11,7 +11,6 @@ use coli_providers::host::ByteStream;
 use coli_runtimes::runner::{Job, MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe, spool_path};
 use coli_runtimes::{Ending, Event, Input, Setup};
 use futures::StreamExt;
-use ractor::ActorRef;
 use serde::Serialize;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::watch;
@@ -19,7 +18,7 @@ use tokio::time::{Instant, sleep};
 use tokio_util::codec::{AnyDelimiterCodec, FramedRead};
 
 use super::Message;
-use crate::support::address;
+use crate::support::actor::Mailbox;
 use crate::support::supervision::Backoff;
 use crate::world::World;
 use crate::world::environment::{Surroundings, lack_of};
@@ -40,7 +39,7 @@ const BATCH: usize = 64;
 
 pub struct Pump {
     pub world: Arc<World>,
-    pub actor: ActorRef<Message>,
+    pub actor: Mailbox<Message>,
     pub id: SessionId,
     pub workplace: Option<Workplace>,
     pub surroundings: Surroundings,
@@ -79,7 +78,7 @@ impl Pump {
         loop {
             let outage = match self.world.provision(self.workplace.as_ref()).await {
                 Ok(site) => {
-                    address::tell(&self.actor, Message::Outage(None));
+                    self.actor.tell(Message::Outage(None));
                     match self.follow(&site, &mut job).await {
                         Err(cause)
                             if cause.kind() == io::ErrorKind::NotConnected && self.workplace.is_some() =>
@@ -94,7 +93,7 @@ impl Pump {
                 Err(ProviderError::Unavailable { message, .. }) => message,
                 Err(refusal) => return Some(died(refusal.to_string())),
             };
-            address::tell(&self.actor, Message::Outage(Some(outage)));
+            self.actor.tell(Message::Outage(Some(outage)));
             // The first look is at once, while a pod that is on its way out still says why.
             if failures > 0 {
                 sleep(REDIAL_PAUSE.after(failures)).await;
@@ -233,7 +232,7 @@ impl Pump {
     async fn hand_over(&mut self, mut events: Vec<Numbered>) -> ControlFlow<()> {
         self.explain_deaths(&mut events).await;
         loop {
-            match address::call(&self.actor, |reply| Message::Events(events.clone(), reply)).await {
+            match self.actor.call(|reply| Message::Events(events.clone(), reply)).await {
                 Ok(Ok(())) => break,
                 Ok(Err(error)) => tracing::warn!(session = %self.id, %error, "events could not be stored"),
                 Err(_gone) => return Break(()),

@@ -25,6 +25,7 @@ pub struct Terminal {
 impl Terminal {
     pub async fn client(pid: u32, world: &World) -> Result<ProcessId, Error> {
         let found = world
+            .here
             .host
             .identify(pid)
             .await
@@ -58,7 +59,7 @@ impl Terminal {
     /// In doubt a terminal counts as there, since its end lets an agent in.
     pub async fn gone(client: ProcessId, world: &World) {
         loop {
-            match world.host.identify(client.pid).await {
+            match world.here.host.identify(client.pid).await {
                 Ok(now) if now != Some(client) => return,
                 Ok(_) => {}
                 Err(error) => tracing::warn!(%error, "cannot look for a terminal"),

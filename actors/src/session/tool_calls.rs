@@ -6,20 +6,19 @@ use std::sync::Arc;
 use coli_protocol::{Error, MessageState};
 use coli_runtimes::runner::Numbered;
 use coli_runtimes::{CallId, Event, Input};
-use ractor::ActorRef;
 use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 use super::Message;
 use crate::records::Topic;
 use crate::session::coordination::{Call, Caller, Opening, pushes};
-use crate::support::supervision::off_mailbox;
+use crate::support::actor::Mailbox;
 use crate::world::World;
 use crate::world::mail::channel::{Mark, News};
 
 pub struct ToolCalls {
     world: Arc<World>,
-    actor: ActorRef<Message>,
+    actor: Mailbox<Message>,
     caller: Caller,
     /// Each with its result, once it has one.
     calls: BTreeMap<CallId, (AbortOnDropHandle<()>, Option<Input>)>,
@@ -29,7 +28,7 @@ pub struct ToolCalls {
 }
 
 impl ToolCalls {
-    pub fn new(world: Arc<World>, actor: ActorRef<Message>, caller: Caller) -> Self {
+    pub fn new(world: Arc<World>, actor: Mailbox<Message>, caller: Caller) -> Self {
         Self {
             world,
             actor,
@@ -56,7 +55,7 @@ impl ToolCalls {
                 let call = call.clone();
                 let work =
                     async move { Message::Answered(call.id, Box::pin(caller.answer(&call, &world)).await) };
-                (off_mailbox(&self.actor, work), None)
+                (self.actor.beside(work), None)
             });
         }
     }
@@ -80,7 +79,7 @@ impl ToolCalls {
             news.await.map_or(Message::Drained, Message::Notices)
         };
         self.notices = notices;
-        self.listener = Some(off_mailbox(&self.actor, listen));
+        self.listener = Some(self.actor.beside(listen));
         self.offer();
     }
 

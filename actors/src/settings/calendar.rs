@@ -12,14 +12,8 @@ const WORKING_HOURS: Range<i8> = 9..17;
 /// Whatever has waited longer is no more late for it.
 const LONGEST_COUNT_DAYS: usize = 3660;
 
-#[derive(Debug, Clone)]
-pub struct Calendar(pub TimeZone);
-
-impl Default for Calendar {
-    fn default() -> Self {
-        Self(TimeZone::UTC)
-    }
-}
+#[derive(Debug, Clone, smart_default::SmartDefault)]
+pub struct Calendar(#[default(TimeZone::UTC)] pub TimeZone);
 
 impl Calendar {
     /// The start of the day that `at` is in, and the start of the next.

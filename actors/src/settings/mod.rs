@@ -6,8 +6,6 @@ pub mod recipe;
 pub mod routing;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fmt;
-use std::ops::{Deref, DerefMut};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -19,24 +17,29 @@ use coli_providers::secrets::Secrets;
 use coli_runtimes::Program;
 use coli_runtimes::runner::Bounds;
 use serde::{Deserialize, Serialize};
+use smart_default::SmartDefault;
 
 pub use self::agents::Agents;
 pub use self::calendar::Calendar;
-use crate::settings::recipe::{Declared, RepoFileReader};
+use crate::settings::recipe::RepoFileReader;
 
 /// The config, and what the engine has found out with it. Each key reads as a field, through `Deref`, but for
 /// `agent`, `hosts` and `repos`, which are resolved here.
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, SmartDefault, derive_more::Deref, derive_more::DerefMut, derive_more::Debug)]
 pub struct Settings {
+    #[deref]
+    #[deref_mut]
     pub config: Config,
     pub hosts: BTreeMap<String, HostSettings>,
     pub secrets: Secrets,
     /// The forges that repositories name, beside the local one.
-    pub forges: Forges,
+    #[debug(skip)]
+    pub forges: Vec<Arc<dyn Forge>>,
     /// The allowlist. While it is empty, any repository may be worked on.
     pub repos: Vec<RepoSettings>,
     /// What holds for a repository that is not listed.
     pub unlisted_repos: RepoOptions,
+    #[default(|_, _| Ok(Default::default()))]
     pub repo_file: RepoFileReader,
     /// The runtime for models that none claims.
     pub agent: String,
@@ -46,20 +49,6 @@ pub struct Settings {
     pub calendar: Calendar,
     /// Whether that experiment is on.
     pub coordination: bool,
-}
-
-impl Deref for Settings {
-    type Target = Config;
-
-    fn deref(&self) -> &Config {
-        &self.config
-    }
-}
-
-impl DerefMut for Settings {
-    fn deref_mut(&mut self) -> &mut Config {
-        &mut self.config
-    }
 }
 
 /// The repository that a task works in.
@@ -72,16 +61,11 @@ pub struct RepoChoice {
     pub package: Option<String>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub struct HostSettings {
     pub concurrency: u32,
+    #[debug(skip)]
     pub workplaces: Arc<dyn Workplaces>,
-}
-
-impl fmt::Debug for HostSettings {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("HostSettings").field("concurrency", &self.concurrency).finish_non_exhaustive()
-    }
 }
 
 /// What marks an agent's words in a posted review.
@@ -179,41 +163,20 @@ impl RepoSettings {
 }
 
 /// A repository's entry, whose keys read as fields, and what follows from it.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, derive_more::Deref)]
 pub struct RepoOptions {
-    entry: RepoConfig,
+    #[deref]
+    pub entry: RepoConfig,
     /// The name of one of [`Settings::forges`]; by default, the local forge.
     pub forge: Option<String>,
-    pub declared: Declared,
-}
-
-impl Deref for RepoOptions {
-    type Target = RepoConfig;
-
-    fn deref(&self) -> &RepoConfig {
-        &self.entry
-    }
 }
 
 impl RepoOptions {
-    pub fn new(entry: RepoConfig, forge: Option<String>) -> Self {
-        Self { declared: Declared::from(entry.commands()), entry, forge }
-    }
-
     pub fn worktree_root_for(&self, repo: &Path) -> PathBuf {
         self.worktree_root.clone().unwrap_or_else(|| {
             let mut root = repo.as_os_str().to_owned();
             root.push("-worktrees");
             root.into()
         })
-    }
-}
-
-#[derive(Clone, Default)]
-pub struct Forges(pub Vec<Arc<dyn Forge>>);
-
-impl fmt::Debug for Forges {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.0.iter().map(|forge| forge.name())).finish()
     }
 }

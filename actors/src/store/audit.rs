@@ -15,11 +15,15 @@ use crate::support::text::clip;
 const MAX_DETAIL_CHARS: usize = 2000;
 
 pub struct Audit<'a> {
-    pub store: &'a Store,
-    pub secrets: &'a Secrets,
+    store: &'a Store,
+    secrets: Secrets,
 }
 
 impl Store {
+    pub(crate) fn audit(&self, secrets: &Secrets) -> Audit<'_> {
+        Audit { store: self, secrets: secrets.clone() }
+    }
+
     /// The log that came back with a backup lacks whatever followed that, and this marks the gap.
     pub async fn record_restore(&self, backup: &Path) -> Result<()> {
         let details = [("file".to_owned(), backup.to_string_lossy().into_owned())];

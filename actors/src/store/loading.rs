@@ -50,9 +50,9 @@ impl Store {
                             // These hold no work, and their owners publish them afresh.
                             Entity::Session(_)
                             | Entity::Health(_)
-                            | Entity::Todo
+                            | Entity::Todo(_)
                             | Entity::Channel(_)
-                            | Entity::Leases => {}
+                            | Entity::Leases(_) => {}
                         }
                     }
                 }

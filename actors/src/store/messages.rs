@@ -4,8 +4,7 @@ use coli_protocol::{IssueKey, Message, MessageId, MessagePage, MessageState, REC
 use coli_providers::Result;
 use rusqlite::{Connection, params};
 
-use super::Store;
-use super::{json, to_json};
+use super::{Store, json, to_json};
 
 impl Store {
     /// A page of those that follow `after`, oldest first. None follow an id that the task does not have.
@@ -15,15 +14,11 @@ impl Store {
         after: Option<MessageId>,
         limit: u32,
     ) -> Result<MessagePage> {
-        let task = task.to_string();
         let select = "SELECT message FROM messages WHERE task = ?1
             AND (?2 IS NULL OR number > (SELECT number FROM messages WHERE task = ?1 AND id = ?2))
             ORDER BY number LIMIT ?3 + 1";
-        let reading = self.0.call(move |db| {
-            let after = after.as_ref().map(MessageId::as_str);
-            db.prepare_cached(select)?.query_map(params![task, after, limit], |row| json(row, 0))?.collect()
-        });
-        let mut messages: Vec<Message> = reading.await?;
+        let values = (task.to_string(), after.map(|id| id.to_string()), limit);
+        let mut messages = self.0.rows(select, values, |row| json(row, 0)).await?;
         let more = messages.len() > limit as usize;
         messages.truncate(limit as usize);
         Ok(MessagePage::builder().messages(messages).more(more).build())

@@ -18,7 +18,7 @@ use coli_protocol::{
 use coli_providers::Result;
 use coli_providers::sqlite::Database;
 use rusqlite::types::Type;
-use rusqlite::{Connection, OptionalExtension, params};
+use rusqlite::{Connection, params};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -72,59 +72,41 @@ impl Store {
     }
 
     pub(crate) async fn remember_repository(&self, path: &Path) -> Result<()> {
-        let path = path.to_string_lossy().into_owned();
-        let insert = "INSERT OR IGNORE INTO repositories VALUES (?)";
-        self.0.call(move |db| db.prepare_cached(insert)?.execute([path]).map(drop)).await
+        self.0.execute("INSERT OR IGNORE INTO repositories VALUES (?)", [path.display().to_string()]).await
     }
 
     pub(crate) async fn remember_roots(&self, roots: impl IntoIterator<Item = &Path>) -> Result<()> {
-        let roots = Vec::from_iter(roots.into_iter().map(|root| root.to_string_lossy().into_owned()));
-        let insert = "INSERT OR IGNORE INTO roots VALUES (?)";
-        self.0
-            .call(move |db| {
-                roots.iter().try_for_each(|root| db.prepare_cached(insert)?.execute([root]).map(drop))
-            })
-            .await
+        for root in Vec::from_iter(roots.into_iter().map(|root| root.display().to_string())) {
+            self.0.execute("INSERT OR IGNORE INTO roots VALUES (?)", [root]).await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
         let paths = [to, from].map(|path| path.to_string_lossy().into_owned());
-        let update = "UPDATE OR REPLACE repositories SET path = ? WHERE path = ?";
-        self.0.call(move |db| db.execute(update, paths).map(drop)).await
+        self.0.execute("UPDATE OR REPLACE repositories SET path = ? WHERE path = ?", paths).await
     }
 
     pub async fn repositories(&self) -> Result<Vec<PathBuf>> {
-        self.paths("SELECT path FROM repositories").await
+        self.0
+            .rows("SELECT path FROM repositories", [], |row| row.get::<_, String>(0).map(PathBuf::from))
+            .await
     }
 
     /// The directories on this machine in which worktrees were made.
     pub async fn roots(&self) -> Result<Vec<PathBuf>> {
-        self.paths("SELECT path FROM roots").await
-    }
-
-    async fn paths(&self, select: &'static str) -> Result<Vec<PathBuf>> {
-        let path = |row: &rusqlite::Row<'_>| row.get::<_, String>(0).map(PathBuf::from);
-        self.0.call(move |db| db.prepare(select)?.query_map([], path)?.collect()).await
+        self.0.rows("SELECT path FROM roots", [], |row| row.get::<_, String>(0).map(PathBuf::from)).await
     }
 
     pub(crate) async fn notes(&self, entity: &Entity) -> Result<Option<String>> {
-        let entity = entity.to_string();
-        self.0
-            .call(move |db| {
-                let mut select = db.prepare_cached("SELECT notes FROM entities WHERE entity = ?")?;
-                Ok(select.query_row([entity], |row| row.get(0)).optional()?.flatten())
-            })
-            .await
+        let select = "SELECT notes FROM entities WHERE entity = ?";
+        Ok(self.0.rows(select, [entity.to_string()], |row| row.get(0)).await?.pop().flatten())
     }
 
     /// The entities that need their actors.
     pub async fn busy(&self) -> Result<Vec<Entity>> {
-        let keys = self.0.call(|db| {
-            db.prepare("SELECT entity FROM entities WHERE busy")?
-                .query_map([], |row| {
-                    Ok(Entity::keyed(&String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?)))
-                })?
-                .collect::<rusqlite::Result<Vec<_>>>()
+        let keys = self.0.rows("SELECT entity FROM entities WHERE busy", [], |row| {
+            Ok(Entity::keyed(&String::from_utf8_lossy(row.get_ref(0)?.as_bytes()?)))
         });
         Ok(keys.await?.into_iter().flatten().collect())
     }
@@ -172,7 +154,6 @@ impl Store {
     }
 
     pub async fn activity(&self, task: &IssueKey, after: Version, limit: u32) -> Result<ActivityPage> {
-        let task = task.to_string();
         let after = i64::try_from(after.0).unwrap_or(i64::MAX);
         let select =
             "SELECT version, line FROM activity WHERE task = ? AND version > ? ORDER BY version LIMIT ?";
@@ -182,10 +163,7 @@ impl Store {
             });
             Ok(LoggedActivity::new(Version(row.get(0)?), line))
         };
-        let lines = self.0.call(move |db| {
-            db.prepare_cached(select)?.query_map(params![task, after, limit + 1], line)?.collect()
-        });
-        let mut lines: Vec<_> = lines.await?;
+        let mut lines = self.0.rows(select, (task.to_string(), after, limit + 1), line).await?;
         let more = lines.len() > limit as usize;
         lines.truncate(limit as usize);
         Ok(ActivityPage::builder().activity(lines).more(more).build())

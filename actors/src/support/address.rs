@@ -2,13 +2,16 @@
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::sync::{Mutex, PoisonError};
 
 use coli_protocol::Error;
 use coli_providers::ProviderError;
-use ractor::{ActorRef, Message, MessagingErr};
+use futures::TryFutureExt;
+use parking_lot::Mutex;
+use ractor::MessagingErr;
 use tokio::sync::{oneshot, watch};
 use tokio_util::sync::CancellationToken;
+
+use super::actor::{Letter, Mailbox};
 
 /// The actor ended before it answered, or the engine has shut down.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
@@ -29,7 +32,7 @@ impl From<Gone> for ProviderError {
 
 /// Where an actor can be reached. While it is being restarted, messages wait for its successor.
 pub struct Address<M> {
-    occupant: watch::Sender<Option<ActorRef<M>>>,
+    occupant: watch::Sender<Option<Mailbox<M>>>,
     closed: CancellationToken,
 }
 
@@ -50,8 +53,8 @@ pub struct Addresses {
 }
 
 impl Addresses {
-    pub fn of<M: Message>(&self, name: &'static str) -> Address<M> {
-        let mut known = self.known.lock().unwrap_or_else(PoisonError::into_inner);
+    pub fn of<M: Send + 'static>(&self, name: &'static str) -> Address<M> {
+        let mut known = self.known.lock();
         let new = || Address::<M> { occupant: watch::Sender::new(None), closed: self.closed.clone() };
         let address = known.entry((TypeId::of::<M>(), name)).or_insert_with(|| Box::new(new()));
         address.downcast_ref().cloned().expect("an address is kept under the type of its messages")
@@ -67,8 +70,8 @@ impl Addresses {
     }
 }
 
-impl<M: Message> Address<M> {
-    pub fn occupy(&self, actor: ActorRef<M>) {
+impl<M: Send + 'static> Address<M> {
+    pub fn occupy(&self, actor: Mailbox<M>) {
         self.occupant.send_replace(Some(actor));
     }
 
@@ -76,13 +79,17 @@ impl<M: Message> Address<M> {
         self.closed.is_cancelled()
     }
 
-    pub async fn send(&self, mut message: M) -> Result<(), Gone> {
+    pub async fn send(&self, message: M) -> Result<(), Gone> {
+        self.post(Letter::Message(message)).await
+    }
+
+    pub(super) async fn post(&self, mut letter: Letter<M>) -> Result<(), Gone> {
         let mut occupant = self.occupant.subscribe();
         while !self.is_closed() {
             if let Some(actor) = &*occupant.borrow_and_update() {
-                match actor.send_message(message) {
+                match actor.0.send_message(letter) {
                     Ok(()) => return Ok(()),
-                    Err(MessagingErr::SendErr(unsent)) => message = unsent,
+                    Err(MessagingErr::SendErr(unsent)) => letter = unsent,
                     Err(_) => break,
                 }
             }
@@ -94,24 +101,7 @@ impl<M: Message> Address<M> {
     pub async fn call<R>(&self, message: impl FnOnce(Reply<R>) -> M) -> Result<R, Gone> {
         let (reply, answer) = Reply::channel();
         self.send(message(reply)).await?;
-        answer.await.map_err(|_| Gone)
-    }
-}
-
-/// Calls an actor that the caller does not outlive, such as its parent.
-pub async fn call<M: Message, R>(
-    actor: &ActorRef<M>,
-    message: impl FnOnce(Reply<R>) -> M,
-) -> Result<R, Gone> {
-    let (reply, answer) = Reply::channel();
-    actor.send_message(message(reply)).map_err(|_| Gone)?;
-    answer.await.map_err(|_| Gone)
-}
-
-/// Tells an actor something that matters only for as long as it lives.
-pub fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
-    if actor.send_message(message).is_err() {
-        tracing::trace!("a message outlived its actor");
+        answer.await
     }
 }
 
@@ -119,9 +109,9 @@ pub fn tell<M: Message>(actor: &ActorRef<M>, message: M) {
 pub struct Reply<R>(oneshot::Sender<R>);
 
 impl<R> Reply<R> {
-    fn channel() -> (Self, oneshot::Receiver<R>) {
+    pub fn channel() -> (Self, impl Future<Output = Result<R, Gone>>) {
         let (sender, receiver) = oneshot::channel();
-        (Self(sender), receiver)
+        (Self(sender), receiver.map_err(|_| Gone))
     }
 
     /// A caller may stop waiting at any time, so nobody listening is no error.

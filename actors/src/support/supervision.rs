@@ -1,16 +1,9 @@
 //! When to restart what has crashed, and when to stop trying.
 
-use std::any::Any;
 use std::collections::VecDeque;
-use std::panic::{AssertUnwindSafe, resume_unwind};
 use std::time::Duration;
 
-use futures::FutureExt;
-use ractor::{ActorId, ActorRef, Message, SupervisionEvent};
 use tokio::time::Instant;
-use tokio_util::task::AbortOnDropHandle;
-
-use crate::support::address::tell;
 
 /// A crash that repeats this often within the window will not go away by restarting.
 const RESTARTS: usize = 5;
@@ -55,41 +48,6 @@ impl RestartBudget {
             budget_spent: crashes > RESTARTS,
         }
     }
-}
-
-/// The child that an event says has ended, and why. A supervisor forgets a child before it stops
-/// it, so any ending of one that it still knows is a crash.
-pub fn ended_child(event: SupervisionEvent) -> Option<(ActorId, String)> {
-    match event {
-        SupervisionEvent::ActorFailed(child, cause) => Some((child.get_id(), cause.to_string())),
-        SupervisionEvent::ActorTerminated(child, _, reason) => {
-            Some((child.get_id(), reason.unwrap_or_else(|| "it stopped".to_owned())))
-        }
-        _ => None,
-    }
-}
-
-/// A panic on its way from background work to the actor that the work was for.
-pub struct Panic(Box<dyn Any + Send>);
-
-impl Panic {
-    /// Crashes the calling actor, as if its own handler had panicked.
-    pub fn resume(self) -> ! {
-        resume_unwind(self.0)
-    }
-}
-
-/// Runs `work` beside the actor's mailbox, and sends the actor its result. Dropping the handle, as
-/// any ending of the actor does, cancels it.
-pub fn off_mailbox<M: Message + From<Panic>>(
-    actor: &ActorRef<M>,
-    work: impl Future<Output = M> + Send + 'static,
-) -> AbortOnDropHandle<()> {
-    let actor = actor.clone();
-    AbortOnDropHandle::new(tokio::spawn(async move {
-        let message = AssertUnwindSafe(work).catch_unwind().await;
-        tell(&actor, message.unwrap_or_else(|panic| Panic(panic).into()));
-    }))
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 //! Starts and stops the actors of one engine.
 
-mod repo;
 mod root;
 mod services;
 
@@ -8,12 +7,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_providers::ProviderError;
-use coli_providers::environment::Shells;
 use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Turns};
-use coli_providers::host::Host;
+use coli_providers::git::Turns;
 use coli_providers::tracker::Tracker;
-use ractor::{Actor, ActorRef, SpawnErr};
+use ractor::SpawnErr;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -23,9 +20,11 @@ use crate::pollers::moves;
 use crate::registry::Registry;
 use crate::settings::{Agents, Settings};
 use crate::store::Store;
+use crate::support::actor::{Mailbox, spawn};
 use crate::support::address::Addresses;
 use crate::world::mail::root::Message;
 use crate::world::ports::PortBlocks;
+use crate::world::site::Site;
 use crate::world::{Runners, World};
 
 /// What a [`Tree`] is made from.
@@ -33,7 +32,8 @@ pub struct Parts {
     /// The state directory's lock, which the root actor holds for as long as it lives.
     pub lock: Box<dyn Send>,
     pub store: PathBuf,
-    pub runners_dir: PathBuf,
+    /// The daemon's machine.
+    pub here: Site,
     /// The `coli` binary. Without it, every runner is a task in this process.
     pub runner_program: Option<PathBuf>,
     pub settings: Settings,
@@ -41,9 +41,6 @@ pub struct Parts {
     pub tracker: Arc<dyn Tracker>,
     /// The local forge. The others are in the settings, since a reload can change them.
     pub forge: Arc<dyn Forge>,
-    pub host: Arc<dyn Host>,
-    pub git: Git,
-    pub shells: Arc<Shells>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -57,8 +54,7 @@ pub enum TreeError {
 /// The running actors. Dropping it stops them without waiting.
 pub struct Tree {
     world: Arc<World>,
-    root: ActorRef<Message>,
-    gateway: Gateway,
+    root: Mailbox<Message>,
     ended: CancellationToken,
 }
 
@@ -71,13 +67,11 @@ impl Tree {
             itself: itself.clone(),
             store_id,
             settings: watch::Sender::new(Arc::new(parts.settings)),
-            runners: Runners::new(parts.runners_dir, parts.runner_program, &parts.host, &parts.agents),
+            runners: Runners::new(parts.here.clone(), parts.runner_program, &parts.agents),
             agents: parts.agents,
             tracker: parts.tracker,
             local_forge: parts.forge,
-            git: parts.git,
-            host: parts.host,
-            shells: parts.shells,
+            here: parts.here,
             registry: Arc::new(Registry::new(store, addresses.of("registry"))),
             issue_moves: Mutex::default(),
             addresses,
@@ -87,16 +81,16 @@ impl Tree {
         world.put_in_force(None);
         let ended = CancellationToken::new();
         let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
-        let (root, _) = Actor::spawn(None, Root(Arc::clone(&world)), held).await?;
+        let its_world = Arc::clone(&world);
+        let root = spawn(None, |myself| Root::new(myself, its_world, held)).await?;
         if let Err(error) = moves::follow(&world).await {
             tracing::warn!(%error, "a repository that has moved will be followed at the next poll");
         }
-        let gateway = Gateway::new(Arc::clone(&world));
-        Ok(Self { world, root, gateway, ended })
+        Ok(Self { world, root, ended })
     }
 
     pub fn gateway(&self) -> Gateway {
-        self.gateway.clone()
+        Gateway::new(Arc::clone(&self.world))
     }
 
     /// Resolves if the root has crashed, and taken every actor with it.

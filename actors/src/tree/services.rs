@@ -1,10 +1,9 @@
 //! The root's children that always run. This is the one list of the kinds of entity.
 
-use std::marker::PhantomData;
 use std::sync::Arc;
 
 use futures::future::BoxFuture;
-use ractor::{Actor, ActorCell, SpawnErr};
+use ractor::{ActorCell, SpawnErr};
 
 use crate::entity::Kind;
 use crate::entity::supervisor::Entities;
@@ -15,9 +14,9 @@ use crate::registry::RegistryActor;
 use crate::scheduler::{self, Scheduler};
 use crate::session;
 use crate::store::NotesCheck;
+use crate::support::actor::{Actor, Mailbox, spawn};
 use crate::support::address::Address;
 use crate::world::World;
-use crate::world::mail::Addressee;
 use crate::world::mail::pollers::Source;
 
 type Spawning = BoxFuture<'static, Result<ActorCell, SpawnErr>>;
@@ -34,8 +33,8 @@ pub const REGISTRY: usize = 0;
 /// In the order of starting.
 pub const SERVICES: [Service; 15] = [
     service("registry", |world, parent| {
-        let actor = RegistryActor { registry: Arc::clone(&world.registry), check_notes };
-        spawn_at(world.registry.address.clone(), actor, parent)
+        let registry = Arc::clone(&world.registry);
+        spawn_at(registry.address.clone(), parent, |myself| RegistryActor::new(myself, registry, check_notes))
     }),
     kind::<channel::Record>("channels"),
     kind::<leases::Record>("leases"),
@@ -44,7 +43,9 @@ pub const SERVICES: [Service; 15] = [
     kind::<review::Record>("reviews"),
     kind::<plan::Record>("plans"),
     kind::<todo::Record>("todo"),
-    service("scheduler", |world, parent| spawn_at(scheduler::address(&world), Scheduler(world), parent)),
+    service("scheduler", |world, parent| {
+        spawn_at(scheduler::address(&world), parent, |it| Scheduler::new(it, world))
+    }),
     service("tracker poller", |world, parent| poller(Source::Tracker, world, parent)),
     service("forge poller", |world, parent| poller(Source::Forge, world, parent)),
     service("review poller", |world, parent| poller(Source::Reviews, world, parent)),
@@ -60,16 +61,16 @@ const fn service(name: &'static str, spawn: fn(Arc<World>, ActorCell) -> Spawnin
 const fn kind<K: Kind>(name: &'static str) -> Service {
     Service {
         name,
-        spawn: |world, parent| spawn_at(world.supervisor_of(), Entities::<K>(world, PhantomData), parent),
-        check_notes: |entity, notes| match K::Key::of(entity.clone()) {
-            Some(_) => serde_json::from_str::<K::Notes>(notes).map(drop),
-            None => Ok(()),
+        spawn: |world, parent| spawn_at(world.supervisor_of(), parent, |it| Entities::<K>::new(it, world)),
+        check_notes: |entity, notes| match K::Key::try_from(entity.clone()) {
+            Ok(_) => serde_json::from_str::<K::Notes>(notes).map(drop),
+            Err(_) => Ok(()),
         },
     }
 }
 
 fn poller(source: Source, world: Arc<World>, parent: ActorCell) -> Spawning {
-    spawn_at(source.address(&world), Poller { world, source }, parent)
+    spawn_at(source.address(&world), parent, move |myself| Poller::new(myself, world, source))
 }
 
 fn check_notes(entity: &Entity, notes: &str) -> serde_json::Result<()> {
@@ -79,10 +80,14 @@ fn check_notes(entity: &Entity, notes: &str) -> serde_json::Result<()> {
     SERVICES.iter().try_for_each(|service| (service.check_notes)(entity, notes))
 }
 
-fn spawn_at<A: Actor<Arguments = ()>>(address: Address<A::Msg>, actor: A, parent: ActorCell) -> Spawning {
+fn spawn_at<A: Actor>(
+    address: Address<A::Message>,
+    parent: ActorCell,
+    make: impl FnOnce(Mailbox<A::Message>) -> A + Send + 'static,
+) -> Spawning {
     Box::pin(async move {
-        let (actor, _) = Actor::spawn_linked(None, actor, (), parent).await?;
+        let actor = spawn(Some(parent), make).await?;
         address.occupy(actor.clone());
-        Ok(actor.get_cell())
+        Ok(actor.cell())
     })
 }

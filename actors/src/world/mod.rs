@@ -16,9 +16,9 @@ use std::sync::{Arc, Weak};
 
 use coli_protocol::{Error, IssueKey, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
-use coli_providers::environment::{Layout, Outfitter, Shells, add_secrets};
+use coli_providers::environment::{Layout, Outfitter, add_secrets};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Git, Replicas, TaskInRepo, TaskReplica, Turns};
+use coli_providers::git::{Replicas, TaskInRepo, TaskReplica, Turns};
 use coli_providers::host::Host;
 use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
@@ -27,8 +27,8 @@ use tokio::sync::{Mutex, watch};
 use self::mail::root;
 pub use self::runners::Runners;
 use crate::registry::Registry;
-use crate::settings::recipe::Recipes;
 use crate::settings::{Agents, Settings};
+use crate::store::audit::Audit;
 use crate::support::address::{Address, Addresses, Gone, Reply};
 use crate::world::notices::NoticeLog;
 use crate::world::ports::PortBlocks;
@@ -42,9 +42,8 @@ pub struct World {
     pub agents: Agents,
     pub tracker: Arc<dyn Tracker>,
     pub local_forge: Arc<dyn Forge>,
-    pub host: Arc<dyn Host>,
-    pub git: Git,
-    pub shells: Arc<Shells>,
+    /// The daemon's machine.
+    pub here: Site,
     pub runners: Runners,
     pub registry: Arc<Registry>,
     /// Held while an issue is moved, so that a task's late move cannot reopen one that was just closed.
@@ -58,6 +57,10 @@ pub struct World {
 impl World {
     pub fn settings(&self) -> Arc<Settings> {
         Arc::clone(&self.settings.borrow())
+    }
+
+    pub fn audit(&self) -> Audit<'_> {
+        self.registry.store.audit(&self.settings().secrets)
     }
 
     pub fn root(&self) -> Address<root::Message> {
@@ -82,34 +85,14 @@ impl World {
         TaskInRepo { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }
 
-    pub fn here(&self) -> Site {
-        Site::local(
-            Arc::clone(&self.host),
-            self.git.clone(),
-            Arc::clone(&self.shells),
-            self.runners.dir().to_owned(),
-        )
-    }
-
     /// Puts new settings in force, or the present ones again, with the shells' secrets among theirs.
     pub fn put_in_force(&self, new: Option<Settings>) {
         self.settings.send_modify(|in_force| {
             let mut settings = new.unwrap_or_else(|| Settings::clone(in_force));
-            self.shells.list(settings.repos.iter().map(|repo| repo.path.clone()).collect());
-            self.shells.add_secrets_to(&mut settings.secrets);
+            self.here.shells.list(settings.repos.iter().map(|repo| repo.path.clone()).collect());
+            self.here.shells.add_secrets_to(&mut settings.secrets);
             *in_force = Arc::new(settings);
         });
-    }
-
-    pub fn recipes<'a>(&'a self, repo: &'a Path, settings: &'a Settings) -> Recipes<'a> {
-        Recipes {
-            git: &self.git,
-            host: &*self.host,
-            state_dir: self.runners.dir().parent().unwrap_or(Path::new("/")),
-            repo,
-            options: settings.repo_options(repo),
-            reader: settings.repo_file,
-        }
     }
 
     /// `task` is told of whatever is done about the operator's files there.
@@ -126,7 +109,7 @@ impl World {
 
     /// For what is no task, and so runs on this machine.
     pub async fn replicas_here(&self, repo: &Path) -> Result<Replicas, ProviderError> {
-        self.replicas(&self.here(), repo, None).await
+        self.replicas(&self.here, repo, None).await
     }
 
     pub async fn replica(
@@ -144,14 +127,14 @@ impl World {
 
     /// For a task's own work, which starts its pod if it has none.
     pub async fn provision(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
-        let Some(workplace) = workplace else { return Ok(self.here()) };
-        self.handle_of(workplace)?.provision(&self.here()).await
+        let Some(workplace) = workplace else { return Ok(self.here.clone()) };
+        self.handle_of(workplace)?.provision(&self.here).await
     }
 
     /// For a look, which starts nothing.
     pub async fn connect(&self, workplace: Option<&Workplace>) -> Result<Site, ProviderError> {
-        let Some(workplace) = workplace else { return Ok(self.here()) };
-        self.handle_of(workplace)?.connect(&self.here()).await
+        let Some(workplace) = workplace else { return Ok(self.here.clone()) };
+        self.handle_of(workplace)?.connect(&self.here).await
     }
 
     /// The secrets of the settings, of direnv and mise, and of the files that were copied to the task's worktree.
@@ -160,8 +143,8 @@ impl World {
         let repo = &task.repo_path;
         let mut secrets = settings.secrets.clone();
         let outfitter = Outfitter {
-            shell: &self.shells.of(repo),
-            here: &*self.here().host,
+            shell: &self.here.shells.of(repo),
+            here: &*self.here.host,
             repo,
             away: None,
             dir: repo,
@@ -171,8 +154,8 @@ impl World {
         add_secrets(&outfitter.variables_at_home().await?, &mut secrets);
         match (&task.worktree, &task.workplace) {
             (None, _) => Ok(secrets),
-            (Some(dir), None) => self.git.secrets_at(dir, &secrets).await,
-            _ => self.git.secrets_to_copy(repo, &settings.repo_options(repo).copy, &secrets).await,
+            (Some(dir), None) => self.here.git.secrets_at(dir, &secrets).await,
+            _ => self.here.git.secrets_to_copy(repo, &settings.repo_options(repo).copy, &secrets).await,
         }
     }
 
@@ -210,7 +193,7 @@ impl World {
     }
 
     fn forge_named(&self, name: &str) -> Option<Arc<dyn Forge>> {
-        self.settings().forges.0.iter().chain([&self.local_forge]).find(|forge| forge.name() == name).cloned()
+        self.settings().forges.iter().chain([&self.local_forge]).find(|forge| forge.name() == name).cloned()
     }
 
     /// The branch that new work starts from and merges into.
@@ -219,7 +202,7 @@ impl World {
         let options = settings.repo_options(repo);
         match options.pr_base.clone().or(options.default_branch.clone()) {
             Some(base) => Ok(base),
-            None => Ok(self.git.discover(repo).await?.default_branch),
+            None => Ok(self.here.git.discover(repo).await?.default_branch),
         }
     }
 
@@ -237,8 +220,8 @@ impl World {
 
     /// For an agent that has no repository to look at.
     pub async fn empty_dir(&self) -> Result<PathBuf, Error> {
-        let dir = self.runners.dir_of(&SessionId::new("empty"));
-        let made = self.host.write(&dir.join(".keep"), &[]).await;
+        let dir = self.here.dir_of(&SessionId::new("empty"));
+        let made = self.here.host.write(&dir.join(".keep"), &[]).await;
         made.map(|()| dir)
             .map_err(|cause| Error::unavailable(format!("Cannot make a directory for the agent: {cause}.")))
     }

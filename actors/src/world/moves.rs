@@ -19,7 +19,7 @@ pub struct Moved {
 /// else to the one that has its name.
 pub async fn destination(from: &Path, world: &World) -> Result<Option<Moved>> {
     let settings = world.settings();
-    let git = &world.git;
+    let git = &world.here.git;
     let old = from.to_owned();
     if settings.repos.iter().any(|repo| repo.path == from) || git.is_repository(from).await? {
         return Ok(None);

@@ -1,16 +1,16 @@
 //! Telling the operator what coli has done about their files.
 
-use std::sync::{Arc, Mutex, PoisonError, Weak};
+use std::sync::{Arc, Weak};
 
 use async_trait::async_trait;
 use coli_protocol::IssueKey;
 use coli_providers::git::{Notice, Witness};
 use coli_providers::{ProviderError, Result};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use crate::settings::Settings;
 use crate::store::Store;
-use crate::store::audit::Audit;
 use crate::world::World;
 use crate::world::mail::task::News;
 
@@ -28,7 +28,7 @@ impl NoticeLog {
     }
 
     pub fn heard(&self) -> Vec<Notice> {
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner).clone()
+        self.heard.lock().clone()
     }
 }
 
@@ -39,14 +39,14 @@ impl Witness for NoticeLog {
             let details =
                 json!({"key": self.task.as_ref().map(|(_, key)| key), "kept_in": dir, "text": notice.words});
             // A full disk must not hold up the removal that frees it, and `gc` lists the copy whatever becomes of this.
-            Audit { store: &self.store, secrets: &self.settings.secrets }.note("keep", details).await;
+            self.store.audit(&self.settings.secrets).note("keep", details).await;
         }
         if let Some((world, key)) = &self.task {
             let world =
                 world.upgrade().ok_or_else(|| ProviderError::unavailable("The engine has stopped."))?;
             world.inform(key, News::Notice(notice.words.clone())).await?;
         }
-        self.heard.lock().unwrap_or_else(PoisonError::into_inner).push(notice);
+        self.heard.lock().push(notice);
         Ok(())
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::io;
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::path::PathBuf;
 
 use coli_protocol::SessionId;
 use coli_providers::environment::Environment;
 use coli_providers::host::{Host, HostCommand, RUNNER_VARIABLE};
 use coli_runtimes::runner::{self, Job, Spec};
+use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::settings::Agents;
@@ -17,32 +17,16 @@ use crate::world::site::Site;
 type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
 
 pub struct Runners {
-    dir: PathBuf,
+    here: Site,
     program: Option<PathBuf>,
-    host: Arc<dyn Host>,
     agents: Agents,
     /// Kept here and not by their sessions' actors, which they outlive. `None` after a shutdown.
     in_process: Mutex<Option<InProcess>>,
 }
 
 impl Runners {
-    pub fn new(dir: PathBuf, program: Option<PathBuf>, host: &Arc<dyn Host>, agents: &Agents) -> Self {
-        Self {
-            dir,
-            program,
-            host: Arc::clone(host),
-            agents: agents.clone(),
-            in_process: Mutex::new(Some(HashMap::new())),
-        }
-    }
-
-    pub fn dir(&self) -> &Path {
-        &self.dir
-    }
-
-    /// The session's directory, which also marks its processes.
-    pub fn dir_of(&self, id: &SessionId) -> PathBuf {
-        self.dir.join(id.as_str())
+    pub fn new(here: Site, program: Option<PathBuf>, agents: &Agents) -> Self {
+        Self { here, program, agents: agents.clone(), in_process: Mutex::new(Some(HashMap::new())) }
     }
 
     /// Harmless to repeat: of two runners with one directory, only the first does anything.
@@ -74,20 +58,20 @@ impl Runners {
 
     fn launch_in_process(&self, id: &SessionId, spec: Spec, inherits: &Environment) {
         let runtimes = Vec::from_iter(self.agents.all().cloned());
-        let environment = Vec::from_iter(inherits.over(&self.host.environment().into_iter().collect()));
+        let environment = Vec::from_iter(inherits.over(&self.here.host.environment().into_iter().collect()));
         let run = async move {
             if let Err(error) = runner::run(spec, &runtimes, environment).await {
                 tracing::error!(%error, "a runner failed");
             }
         };
-        if let Some(running) = self.in_process().as_mut() {
+        if let Some(running) = self.in_process.lock().as_mut() {
             running.entry(id.clone()).or_insert_with(|| AbortOnDropHandle::new(tokio::spawn(run)));
         }
     }
 
     /// Returns once the session's processes are confirmed gone.
     pub async fn end(&self, site: &Site, id: &SessionId) -> io::Result<()> {
-        let task = self.in_process().as_mut().and_then(|running| running.remove(id));
+        let task = self.in_process.lock().as_mut().and_then(|running| running.remove(id));
         if let Some(task) = task {
             cancel(task).await;
         }
@@ -98,10 +82,10 @@ impl Runners {
 
     /// Ends the runners in this process with all that they started. Their spools stay.
     pub async fn end_in_process(&self) {
-        let running = self.in_process().take().unwrap_or_default();
+        let running = self.in_process.lock().take().unwrap_or_default();
         let endings = running.into_iter().map(async |(id, task)| {
             cancel(task).await;
-            if let Err(error) = self.host.end_runner(&self.dir_of(&id)).await {
+            if let Err(error) = self.here.host.end_runner(&self.here.dir_of(&id)).await {
                 tracing::warn!(session = %id, %error, "could not end a session's processes");
             }
         });
@@ -110,11 +94,7 @@ impl Runners {
 
     /// Ends the runners in this process, and does not wait for that.
     pub fn abort_in_process(&self) {
-        self.in_process().take();
-    }
-
-    fn in_process(&self) -> MutexGuard<'_, Option<InProcess>> {
-        self.in_process.lock().unwrap_or_else(PoisonError::into_inner)
+        self.in_process.lock().take();
     }
 }
 

@@ -14,6 +14,7 @@ use coli_providers::host::{Connected, EntryKind, Host, Links, WorkplaceId, Workp
 use coli_providers::{ProviderError, Result};
 
 use crate::settings::Settings;
+use crate::settings::recipe::Recipes;
 use crate::support::digest::Digest;
 
 /// Marks the engine's own git, so that one which a dropped link left behind can be ended.
@@ -181,6 +182,19 @@ impl Site {
         let depot = Some(Depot { dir: self.lender(repo), transport: connected.transport.clone(), shared });
         let keeper = Keeper { dir: here.worktree_root(repo, settings).await?.join(KEPT_DIR), witness };
         Ok(Replicas { home: here.git.clone(), there: self.git.clone(), depot, root, keeper })
+    }
+
+    pub fn recipes<'a>(&'a self, repo: &'a Path, settings: &'a Settings) -> Recipes<'a> {
+        let Self { git, host, runners_dir, .. } = self.here();
+        let state_dir = runners_dir.parent().unwrap_or(Path::new("/"));
+        Recipes {
+            git,
+            host: &**host,
+            state_dir,
+            repo,
+            options: settings.repo_options(repo),
+            reader: settings.repo_file,
+        }
     }
 
     /// A task's variables, as they hold here.

@@ -19,7 +19,7 @@ const QUOTED_CHARS: usize = 300;
 pub async fn tear_down(
     site: &Site,
     checkout: &Checkout,
-    teardown: Option<&Check>,
+    teardown: Option<Check>,
     settings: &Settings,
 ) -> Result<()> {
     let Some(teardown) = teardown else { return Ok(()) };

@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use coli_actors::Forges;
 use coli_providers::Result;
 use coli_providers::forge::{Forge, GithubForge};
 use coli_providers::github::{Binding, ForgeChoice, GithubApi};
@@ -14,7 +13,7 @@ use crate::config::{Config, RepoConfig};
 
 impl Accounts {
     /// The forges, and for each of `repos` in order the name of its own, or `None` for the local one.
-    pub async fn forges(&self, config: &Config) -> (Forges, Vec<Option<String>>) {
+    pub async fn forges(&self, config: &Config) -> (Vec<Arc<dyn Forge>>, Vec<Option<String>>) {
         let mut hosts: HashMap<String, (GithubApi, Vec<Binding>)> = HashMap::new();
         let (mut forges, mut names) = (Vec::<Arc<dyn Forge>>::new(), Vec::new());
         for repo in &config.repos {
@@ -37,7 +36,7 @@ impl Accounts {
         for (client, bindings) in hosts.into_values() {
             forges.push(Arc::new(GithubForge::new(client, self.git.clone(), bindings)));
         }
-        (Forges(forges), names)
+        (forges, names)
     }
 
     /// Uses the token on this repository. The local forge has no user.

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::Path;
-use std::sync::{Arc, PoisonError};
+use std::sync::Arc;
 
 use coli_actors::HostSettings;
 use coli_providers::host::{Cluster, KubernetesHosting, SshHosting, Workplaces};
@@ -14,7 +14,7 @@ use crate::config::{Config, HostConfig};
 impl Accounts {
     /// A host that is reached as before keeps its links through a reload.
     pub fn hosts(&self, config: &Config) -> BTreeMap<String, HostSettings> {
-        let mut known = self.hosts.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut known = self.hosts.lock();
         let before = std::mem::take(&mut *known);
         let mut hosts = BTreeMap::new();
         for (name, host) in &config.hosts {

@@ -11,7 +11,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::Arc;
 
 use coli_providers::git::Git;
 use coli_providers::github::{
@@ -19,6 +19,7 @@ use coli_providers::github::{
 };
 use coli_providers::host::{Host, Workplaces};
 use coli_providers::{ProviderError, Result};
+use parking_lot::Mutex;
 
 pub use self::trackers::{TRACKER_FILE, capabilities, local_tracker};
 use crate::config::{ApiUrl, Config, ForgeKind, HostConfig, RepoConfig};
@@ -63,7 +64,7 @@ impl Accounts {
     }
 
     fn client(&self, host: GithubHost) -> Result<GithubApi> {
-        match self.clients.lock().unwrap_or_else(PoisonError::into_inner).entry(host) {
+        match self.clients.lock().entry(host) {
             Entry::Occupied(known) => Ok(known.get().clone()),
             Entry::Vacant(new) => {
                 let client =

@@ -11,7 +11,6 @@ mod vault;
 
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
-use std::fmt;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -27,7 +26,8 @@ use crate::host::is_withheld;
 pub type Variables = BTreeMap<String, String>;
 
 /// What a program inherits. By default, its host's own variables.
-#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Debug)]
+#[debug("Environment {{ .. }}")]
 pub struct Environment {
     /// These take the place of the host's own.
     pub shell: Option<Variables>,
@@ -89,13 +89,6 @@ impl Environment {
             (Some(shell), None) => drop(shell.remove(name)),
             (None, value) => drop(self.changes.insert(name.to_owned(), value)),
         }
-    }
-}
-
-/// The values may be secret.
-impl fmt::Debug for Environment {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Environment").finish_non_exhaustive()
     }
 }
 

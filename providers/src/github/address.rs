@@ -1,6 +1,5 @@
 //! Reading a host and a repository's name from a remote's address.
 
-use std::fmt;
 use std::str::FromStr;
 
 use crate::ProviderError;
@@ -8,7 +7,8 @@ use crate::ProviderError;
 const SCHEMES: &[&str] = &["https", "http", "ssh", "git", "git+ssh", "ssh+git", "git+https"];
 
 /// `owner/name`. Letter case does not count, and both parts are safe in a URL's path.
-#[derive(Debug, Clone, Eq)]
+#[derive(Debug, Clone, Eq, derive_more::Display)]
+#[display("{owner}/{name}")]
 pub struct RepoName {
     owner: String,
     name: String,
@@ -51,12 +51,6 @@ impl FromStr for RepoName {
 impl PartialEq for RepoName {
     fn eq(&self, other: &Self) -> bool {
         self.owner.eq_ignore_ascii_case(&other.owner) && self.name.eq_ignore_ascii_case(&other.name)
-    }
-}
-
-impl fmt::Display for RepoName {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}/{}", self.owner, self.name)
     }
 }
 

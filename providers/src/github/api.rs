@@ -21,17 +21,13 @@ use crate::http::{
 use crate::{ProviderError, Result};
 
 /// How long the client waits.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, smart_default::SmartDefault)]
 pub struct Pace {
     /// Between the end of one write and the start of the next.
+    #[default(Duration::from_secs(1))]
     pub write_spacing: Duration,
+    #[default(TIMEOUT)]
     pub timeout: Duration,
-}
-
-impl Default for Pace {
-    fn default() -> Self {
-        Self { write_spacing: Duration::from_secs(1), timeout: TIMEOUT }
-    }
 }
 
 /// Sends one request at a time. Its clones share the token, the turn and the rate limits, so keep one

@@ -7,11 +7,11 @@ use std::net::{Ipv4Addr, Ipv6Addr};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::process::{Output, Stdio};
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
 use async_trait::async_trait;
 use coli_os::socket;
+use parking_lot::Mutex;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
@@ -56,16 +56,12 @@ impl LocalHost {
 
     /// Gives programs started from now on this ssh agent.
     pub fn set_ssh_auth_sock(&self, socket: PathBuf) {
-        self.variables().insert(SSH_AGENT.into(), socket.into());
-    }
-
-    fn variables(&self) -> MutexGuard<'_, BTreeMap<OsString, OsString>> {
-        self.environment.lock().unwrap_or_else(PoisonError::into_inner)
+        self.environment.lock().insert(SSH_AGENT.into(), socket.into());
     }
 
     /// A shell's ssh agent ends with its login, so the latest one takes its place.
     fn inherited(&self, environment: &Environment) -> BTreeMap<OsString, OsString> {
-        let own = self.variables();
+        let own = self.environment.lock();
         let mut variables = environment.over(&own);
         variables.extend(own.get(OsStr::new(SSH_AGENT)).map(|socket| (SSH_AGENT.into(), socket.clone())));
         variables
@@ -117,7 +113,7 @@ impl Host for LocalHost {
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {
-        self.variables().clone().into_iter().collect()
+        self.environment.lock().clone().into_iter().collect()
     }
 
     async fn read(&self, path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {

@@ -1,9 +1,9 @@
 //! Staying away from a service for as long as it has asked.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
 use coli_protocol::Outage;
+use parking_lot::Mutex;
 
 use crate::{ProviderError, Result};
 
@@ -35,7 +35,7 @@ impl RateGate {
 
     /// Call it before each request.
     pub fn check(&self) -> Result<()> {
-        match self.state().until.and_then(|until| until.duration_since(SystemTime::now()).ok()) {
+        match self.state.lock().until.and_then(|until| until.duration_since(SystemTime::now()).ok()) {
             Some(left) => Err(self.refusal(left)),
             None => Ok(()),
         }
@@ -43,7 +43,7 @@ impl RateGate {
 
     /// The service refused a request, or has no budget left for the next. Gives the error to report.
     pub fn close(&self, wait: Option<Duration>) -> ProviderError {
-        let mut state = self.state();
+        let mut state = self.state.lock();
         let wait = wait.unwrap_or_else(|| {
             let guess = FIRST_GUESS.saturating_mul(2_u32.saturating_pow(state.guesses));
             state.guesses = state.guesses.saturating_add(1);
@@ -56,7 +56,7 @@ impl RateGate {
 
     /// A request went through, so the next guess is short again.
     pub fn passed(&self) {
-        self.state().guesses = 0;
+        self.state.lock().guesses = 0;
     }
 
     /// How long it is until a reset that a header gives as time since the epoch.
@@ -70,10 +70,6 @@ impl RateGate {
             cause: Outage::RateLimited,
             retry_after: Some(wait),
         }
-    }
-
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 

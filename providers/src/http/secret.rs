@@ -1,10 +1,10 @@
 //! A token that cannot be printed by accident.
 
-use std::fmt;
 use std::sync::Arc;
 
 /// A key or a token. It has no `Display`, and its `Debug` hides the value.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("Secret(..)")]
 pub struct Secret(Arc<str>);
 
 impl Secret {
@@ -20,11 +20,5 @@ impl Secret {
     /// For text from a service, which may quote the request.
     pub fn redact(&self, text: &str) -> String {
         if self.0.is_empty() { text.to_owned() } else { text.replace(&*self.0, "[hidden]") }
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str("Secret(..)")
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use rusqlite::{Connection, ErrorCode, OpenFlags, Transaction, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, OpenFlags, Params, Row, Transaction, TransactionBehavior};
 use tokio::sync::Mutex;
 
 use crate::{ProviderError, Result};
@@ -66,6 +66,21 @@ impl Database {
         work: impl FnOnce(&mut Connection) -> rusqlite::Result<T> + Send + 'static,
     ) -> Result<T> {
         self.run(|connection| Ok(work(connection)?)).await
+    }
+
+    /// Runs one statement that gives no rows.
+    pub async fn execute(&self, sql: &'static str, values: impl Params + Send + 'static) -> Result<()> {
+        self.call(|db| db.prepare_cached(sql)?.execute(values).map(drop)).await
+    }
+
+    /// Runs one query, and gives what `read` makes of each row.
+    pub async fn rows<T: Send + 'static>(
+        &self,
+        sql: &'static str,
+        values: impl Params + Send + 'static,
+        read: fn(&Row<'_>) -> rusqlite::Result<T>,
+    ) -> Result<Vec<T>> {
+        self.call(move |db| db.prepare_cached(sql)?.query_map(values, read)?.collect()).await
     }
 
     /// Runs `work` on one unchanging view of the file.

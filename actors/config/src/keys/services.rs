@@ -1,7 +1,6 @@
 //! Which tracker is used, and how Linear and GitHub are reached.
 
 use std::ffi::OsString;
-use std::fmt;
 use std::str::FromStr;
 
 use schemars::JsonSchema;
@@ -48,7 +47,8 @@ impl Provider {
 }
 
 /// A key. Nothing that formats it shows it.
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, derive_more::Debug)]
+#[debug("{MASK}")]
 pub struct Secret(String);
 
 impl Secret {
@@ -66,12 +66,6 @@ impl Secret {
     /// The key itself, for the request that needs it.
     pub fn expose(&self) -> &str {
         &self.0
-    }
-}
-
-impl fmt::Debug for Secret {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(MASK)
     }
 }
 

@@ -8,7 +8,6 @@ use serde_json::Value;
 use super::notes::WritingStep;
 use super::{Duty, Progress, Record, design, filing, tasks};
 use crate::session::{self, Terminal};
-use crate::store::audit::Audit;
 use crate::world::World;
 use crate::world::mail::channel::Say;
 
@@ -60,7 +59,7 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
 
 async fn prepare(plan: &Plan, world: &World) -> Result<Progress> {
     let repo = &plan.repo_path;
-    world.git.require_usable(repo).await?;
+    world.here.git.require_usable(repo).await?;
     let start = world.start_point(world.forge_for(repo)?, repo, &world.default_base(repo).await?).await?;
     let replica = replica(plan, world).await?;
     let known = plan.worktree.clone();
@@ -93,10 +92,7 @@ pub async fn audited<T>(
     write: impl Future<Output = Result<T>>,
 ) -> Result<T> {
     details["plan"] = plan.id.as_str().into();
-    let settings = world.settings();
-    Audit { store: &world.registry.store, secrets: &settings.secrets }
-        .effect(action, details, write, |_| Value::Null)
-        .await
+    world.audit().effect(action, details, write, |_| Value::Null).await
 }
 
 async fn replica(plan: &Plan, world: &World) -> Result<Replica> {

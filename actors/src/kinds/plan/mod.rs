@@ -26,7 +26,7 @@ pub use self::notes::Notes;
 pub use self::report::report;
 pub use self::tasks::follow_approval;
 use crate::entity::agenda::Lane;
-use crate::entity::{Context, Decision, Input, Kind};
+use crate::entity::{Kind, Rules};
 use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
@@ -75,21 +75,14 @@ impl Kind for Record {
     type Duty = Duty;
     type Progress = Progress;
 
+    const RULES: Rules<Self> = rules::decide;
+
     fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
         Some(Self { plan: state.plans().next()?.clone(), notes })
     }
 
     fn notes(&self) -> &Notes {
         &self.notes
-    }
-
-    fn decide(
-        id: &PlanId,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        rules::decide(id, before, input, cx)
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {

@@ -17,8 +17,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::entity::agenda::Agenda;
 use crate::entity::sessions::Sessions;
-use crate::entity::{Context, Decision, Input, Kind};
-use crate::records::Entity;
+use crate::entity::{Kind, Rules};
 use crate::session::{self, SessionSpec};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
@@ -68,14 +67,6 @@ impl Addressee for ProposalId {
     type Order = Order;
     type News = Infallible;
     type Query = Infallible;
-
-    fn entity(&self) -> Entity {
-        Entity::Proposal(self.clone())
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        if let Entity::Proposal(key) = entity { Some(key) } else { None }
-    }
 }
 
 impl Kind for Record {
@@ -85,21 +76,14 @@ impl Kind for Record {
     type Duty = SessionId;
     type Progress = ();
 
+    const RULES: Rules<Self> = rules::decide;
+
     fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
         Some(Self { proposal: state.proposals().next()?.clone(), notes })
     }
 
     fn notes(&self) -> &Notes {
         &self.notes
-    }
-
-    fn decide(
-        id: &ProposalId,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        rules::decide(id, before, input, cx)
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {

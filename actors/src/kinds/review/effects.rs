@@ -13,7 +13,6 @@ use serde_json::json;
 use super::briefing::{DIFF_FILE, SINCE_FILE};
 use super::{Digest, Duty, News, Progress, Record, no_review};
 use crate::settings::Settings;
-use crate::store::audit::Audit;
 use crate::support::text::clip;
 use crate::world::mail::Addressee;
 use crate::world::mail::task::{Query, Snapshot};
@@ -98,18 +97,17 @@ pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {
         )));
     };
     let history = replica(record, world).await?.history(record.review.worktree.as_deref()).await?;
-    if world.git.require_commit(&history, commit).await.is_err() {
+    if world.here.git.require_commit(&history, commit).await.is_err() {
         let key = &record.review.key;
         return Err(Error::wrong_state(format!("The commit of {key} has gone with its worktree.")));
     }
-    Ok(world.git.diff_between(&history, &record.notes.fork_point, commit).await?)
+    Ok(world.here.git.diff_between(&history, &record.notes.fork_point, commit).await?)
 }
 
 /// The forge that has the repository `owner/name`, and the operator's clone of that.
 pub fn forge_of(repo: &str, settings: &Settings) -> Result<(ReviewForge, PathBuf)> {
     let found = settings
         .forges
-        .0
         .iter()
         .find_map(|forge| Some((ReviewForge(Arc::clone(forge)), forge.reviewing()?.clone_of(repo)?)));
     found.ok_or_else(|| {
@@ -136,7 +134,7 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
         .turn
         .as_ref()
         .ok_or_else(|| ProviderError::Refused("The review has no turn to prepare.".into()))?;
-    world.git.require_usable(&notes.repo).await?;
+    world.here.git.require_usable(&notes.repo).await?;
     let replica = replica(record, world).await?;
     let known = review.worktree.clone();
     let history = replica.open(known.as_deref()).await?;
@@ -147,7 +145,7 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
     let (commit, fork_point, description) = match &review.commit {
         Some(commit) if !turn.request.is_round() => {
             // Somebody may have deleted the replica, and the commit with it.
-            if world.git.require_commit(&history, commit).await.is_err() {
+            if world.here.git.require_commit(&history, commit).await.is_err() {
                 latest().await?;
             }
             (commit.clone(), notes.fork_point.clone(), notes.description.clone())
@@ -155,7 +153,7 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
         _ => {
             let (commit, base, description) = latest().await?;
             let fork_point =
-                world.git.fork_point(&history, &commit, &replica.commit_of(&base).await?).await?;
+                world.here.git.fork_point(&history, &commit, &replica.commit_of(&base).await?).await?;
             (commit, fork_point, description)
         }
     };
@@ -166,11 +164,15 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
     if !document.is_empty() {
         write(&worktree.join(REVIEW_FILE), &document, world).await?;
     }
-    write(&worktree.join(DIFF_FILE), &world.git.diff_between(&history, &fork_point, &commit).await?, world)
-        .await?;
+    write(
+        &worktree.join(DIFF_FILE),
+        &world.here.git.diff_between(&history, &fork_point, &commit).await?,
+        world,
+    )
+    .await?;
     if let Some(earlier) = review.finished_commit.as_ref().filter(|earlier| **earlier != commit) {
         // git may have collected the earlier commit, and the round can do without.
-        let since = world.git.diff_between(&history, earlier, &commit).await;
+        let since = world.here.git.diff_between(&history, earlier, &commit).await;
         write(&worktree.join(SINCE_FILE), &since.unwrap_or_else(|error| error.to_string()), world).await?;
     }
     Ok(Prepared { worktree, commit, fork_point, description: clip(&description, MAX_DESCRIPTION_CHARS) })
@@ -218,10 +220,7 @@ async fn post(id: &OperationId, record: &Record, world: &World) -> Result<Progre
         Submitted::Done { url } => json!(url),
         _ => json!("nothing was posted"),
     };
-    Audit { store: &world.registry.store, secrets: &settings.secrets }
-        .effect("submit_review", details, submit, result)
-        .await
-        .map(Progress::Submitted)
+    world.audit().effect("submit_review", details, submit, result).await.map(Progress::Submitted)
 }
 
 async fn replica(Record { review, notes }: &Record, world: &World) -> Result<Replica> {
@@ -239,14 +238,18 @@ async fn read(record: &Record, world: &World) -> Result<Option<String>> {
     };
     let unreadable =
         |cause: String| ProviderError::Refused(format!("Cannot read {}: {cause}.", path.display()));
-    let bytes =
-        world.host.read(&path, MAX_TEXT_BYTES as u64).await.map_err(|cause| unreadable(cause.to_string()))?;
+    let bytes = world
+        .here
+        .host
+        .read(&path, MAX_TEXT_BYTES as u64)
+        .await
+        .map_err(|cause| unreadable(cause.to_string()))?;
     let text =
         String::from_utf8(bytes.unwrap_or_default()).map_err(|_| unreadable("it is not UTF-8".to_owned()))?;
     Ok(Some(text.trim_start_matches('\u{feff}').to_owned()).filter(|text| !text.is_empty()))
 }
 
 async fn write(path: &Path, text: &str, world: &World) -> Result<()> {
-    let written = world.host.write(path, text.as_bytes()).await;
+    let written = world.here.host.write(path, text.as_bytes()).await;
     written.map_err(|cause| ProviderError::Refused(format!("Cannot write {}: {cause}.", path.display())))
 }

@@ -27,8 +27,7 @@ pub use self::effects::{diff, forge_of, load, with_latest_document};
 pub use self::notes::{Notes, Post};
 pub use self::payload::{for_the_task, preview};
 use crate::entity::agenda::{Intent, Lane};
-use crate::entity::{Context, Decision, Input, Kind};
-use crate::records::Entity;
+use crate::entity::{Kind, Rules};
 use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::digest::Digest;
@@ -130,14 +129,6 @@ impl Addressee for ReviewKey {
     type Order = Order;
     type News = News;
     type Query = Infallible;
-
-    fn entity(&self) -> Entity {
-        Entity::Review(self.clone())
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        if let Entity::Review(key) = entity { Some(key) } else { None }
-    }
 }
 
 impl Kind for Record {
@@ -146,21 +137,14 @@ impl Kind for Record {
     type Duty = Duty;
     type Progress = Progress;
 
+    const RULES: Rules<Self> = rules::decide;
+
     fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
         Some(Self { review: state.reviews().next()?.clone(), notes })
     }
 
     fn notes(&self) -> &Notes {
         &self.notes
-    }
-
-    fn decide(
-        key: &ReviewKey,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        rules::decide(key, before, input, cx)
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {

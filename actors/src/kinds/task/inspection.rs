@@ -23,8 +23,8 @@ impl Record {
         let Some(commit) = self.last_checkpoint(world).await?.map(content_of) else {
             return Ok(Some(String::new()));
         };
-        let fork = world.git.fork_point(repo, &commit, start).await?;
-        world.git.diff_between(repo, &fork, &commit).await.map(Some)
+        let fork = world.here.git.fork_point(repo, &commit, start).await?;
+        world.here.git.diff_between(repo, &fork, &commit).await.map(Some)
     }
 
     pub async fn has_uncommitted_work(&self, world: &World) -> Result<bool> {
@@ -80,7 +80,8 @@ impl Record {
     }
 
     async fn last_checkpoint(&self, world: &World) -> Result<Option<Checkpoint>> {
-        let all = world.git.checkpoints(&world.task_in_repo(&self.task.key, &self.task.repo_path)).await?;
+        let all =
+            world.here.git.checkpoints(&world.task_in_repo(&self.task.key, &self.task.repo_path)).await?;
         Ok(if self.task.branch.is_some() { all.into_iter().next_back() } else { None })
     }
 }

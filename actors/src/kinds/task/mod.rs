@@ -32,7 +32,7 @@ use self::duty::Duty;
 pub use self::effects::refresh_pull_request;
 use self::progress::Progress;
 pub use self::state::State;
-use crate::entity::{Context, Decision, Input, Kind};
+use crate::entity::{Kind, Rules};
 use crate::session::{SessionSpec, Terminal};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
@@ -87,21 +87,14 @@ impl Kind for Record {
     type Duty = Duty;
     type Progress = Progress;
 
+    const RULES: Rules<Self> = rules::decide;
+
     fn restore(state: &coli_protocol::State, notes: State) -> Option<Self> {
         Some(Self { task: state.tasks().next()?.clone(), state: notes })
     }
 
     fn notes(&self) -> &State {
         &self.state
-    }
-
-    fn decide(
-        key: &IssueKey,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        rules::decide(key, before, input, cx)
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {

@@ -4,7 +4,7 @@ use coli_protocol::{Error, ErrorCode, IssueFilter, OperationId, Timestamp, Todo}
 use coli_providers::ProviderError;
 
 use super::scoring::{Sources, score};
-use super::{Only, Order};
+use super::{Order, TodoList};
 use crate::world::World;
 use crate::world::mail::pollers::Source;
 
@@ -34,7 +34,9 @@ pub async fn refresh(world: &World, id: &OperationId, rank: bool) -> Result<(), 
         now: Timestamp::now(),
     });
     let rank_in = if rank { Some(world.empty_dir().await?) } else { None };
-    world.order(&Only, id, Order::Land { items, gaps: gaps.into_iter().flatten().collect(), rank_in }).await
+    world
+        .order(&TodoList, id, Order::Land { items, gaps: gaps.into_iter().flatten().collect(), rank_in })
+        .await
 }
 
 /// Nobody has asked for this one, so whatever holds agents back holds its ranking back too.
@@ -59,7 +61,7 @@ pub async fn refresh_if_due(world: &World) -> Result<(), ProviderError> {
 }
 
 pub async fn stop_ranking(world: &World, id: &OperationId) -> Result<(), Error> {
-    world.order(&Only, id, Order::StopRanking).await
+    world.order(&TodoList, id, Order::StopRanking).await
 }
 
 pub async fn latest(world: &World) -> Result<Todo, Error> {

@@ -18,8 +18,8 @@ use serde::{Deserialize, Serialize};
 pub use self::gathering::{latest, refresh, refresh_if_due, stop_ranking};
 use crate::entity::agenda::Agenda;
 use crate::entity::sessions::Sessions;
-use crate::entity::{Context, Decision, Input, Kind};
-use crate::records::Entity;
+use crate::entity::{Kind, Rules};
+use crate::records::TodoList;
 use crate::session::{self, SessionSpec};
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
@@ -41,10 +41,6 @@ pub struct Notes {
     dir: PathBuf,
 }
 
-/// The key of the one list that there is.
-#[derive(Debug, Clone, PartialEq, Eq, Hash)]
-pub struct Only;
-
 pub enum Order {
     /// With a directory, an agent ranks them there.
     Land {
@@ -55,26 +51,20 @@ pub enum Order {
     StopRanking,
 }
 
-impl Addressee for Only {
+impl Addressee for TodoList {
     type Order = Order;
     type News = Infallible;
     type Query = Infallible;
-
-    fn entity(&self) -> Entity {
-        Entity::Todo
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        (entity == Entity::Todo).then_some(Self)
-    }
 }
 
 impl Kind for Record {
-    type Key = Only;
+    type Key = TodoList;
     type Notes = Notes;
     /// A session to clear away.
     type Duty = SessionId;
     type Progress = ();
+
+    const RULES: Rules<Self> = |_, before, input, cx| Ok(rules::decide(before, input, cx));
 
     fn restore(state: &coli_protocol::State, notes: Notes) -> Option<Self> {
         Some(Self { todo: state.todo()?.clone(), notes })
@@ -82,15 +72,6 @@ impl Kind for Record {
 
     fn notes(&self) -> &Notes {
         &self.notes
-    }
-
-    fn decide(
-        _: &Only,
-        before: Option<&Self>,
-        input: Input<Self>,
-        cx: &Context<'_>,
-    ) -> Result<Decision<Self>, Error> {
-        Ok(rules::decide(before, input, cx))
     }
 
     fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {

@@ -110,7 +110,7 @@ mod tests {
 
     use super::*;
     use crate::entity::tests::{History, Simulated};
-    use crate::kinds::todo::Only;
+    use crate::kinds::todo::TodoList;
 
     impl Simulated for Record {
         fn ledger(&self) -> &[Spend] {
@@ -132,7 +132,7 @@ mod tests {
             let item = TodoItem::builder().key(key).subject(TodoSubject::Issue { key: key.parse().unwrap() });
             item.title("").next("").reason("").score(1).urgency(Urgency::Now).facts(Vec::new()).build()
         };
-        let mut history = History::<Record>::of(Only);
+        let mut history = History::<Record>::of(TodoList);
         let items = || vec![item("T-1"), item("T-2")];
         history
             .order(|| Order::Land { items: items(), gaps: Vec::new(), rank_in: Some("/empty".into()) })

@@ -63,7 +63,7 @@ fn entry(task: &Task, state: &State) -> String {
     let blockers = list(task.blockers.iter().filter(|it| it.open).map(|it| &it.key));
     let running = task.session.iter().filter_map(|id| state.session(id)).flat_map(|it| &it.activity);
     let lines = [
-        Some(format!("{} ({}): {}", task.key, task.status, one_line(&task.title))),
+        Some(format!("{} ({}): {}", task.key, task.status.phrase(), one_line(&task.title))),
         task.pr.as_ref().map(|pr| format!("Pull request #{}: {}, CI {}", pr.number, pr.state, pr.ci.state)),
         (!blockers.is_empty()).then(|| format!("Blocked by {blockers}")),
         task.question

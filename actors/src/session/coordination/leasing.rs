@@ -2,9 +2,9 @@
 
 use coli_protocol::{Error, ErrorCode, Lease, OperationId, State};
 
-use crate::records::Topic;
+use crate::records::{AllLeases, Topic};
 use crate::world::World;
-use crate::world::mail::leases::{AllLeases, Order};
+use crate::world::mail::leases::Order;
 
 /// Returns once the lease is held, or its wait is over.
 pub async fn claim(world: &World, id: &OperationId, lease: Lease) -> Result<String, Error> {

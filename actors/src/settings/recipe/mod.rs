@@ -9,7 +9,7 @@ mod reading;
 use std::path::Path;
 use std::time::Duration;
 
-use coli_config::{CheckConfig, RepoFile, SetupConfig};
+use coli_config::{RepoConfig, RepoFile, SetupConfig};
 use coli_providers::environment::Layout;
 use coli_providers::manifest::{Implied, ImpliedCheck, Reuse};
 use coli_runtimes::runner::Check;
@@ -22,8 +22,7 @@ use crate::support::digest::Digest;
 use crate::support::text::list;
 
 pub const REPO_FILE: &str = ".coli.toml";
-/// For a command that nobody has given a limit.
-pub const TIMEOUT_MS: u64 = 30 * 60 * 1000;
+const TIMEOUT: Duration = Duration::from_mins(30);
 
 const CONFIG: &str = "the config";
 
@@ -53,22 +52,6 @@ pub struct Recipe {
     pub unanswered: Digest,
 }
 
-/// What the operator's config or a `.coli.toml` says.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Declared {
-    pub setup: Option<DeclaredSetup>,
-    pub teardown: Option<Check>,
-    pub checks: Option<Vec<Check>>,
-    pub test_paths: Vec<String>,
-    pub guidance: Option<String>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum DeclaredSetup {
-    Off,
-    Command(Check),
-}
-
 /// The commands that the operator has chosen in an answer.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Answered {
@@ -78,52 +61,13 @@ pub struct Answered {
     pub checks: Vec<Check>,
 }
 
-impl From<RepoFile> for Declared {
-    fn from(RepoFile { setup, teardown, checks, test_paths, guidance }: RepoFile) -> Self {
-        let named = |name: &str, command: String, timeout: Duration| Check {
-            name: name.to_owned(),
-            command,
-            timeout_ms: u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX),
-        };
-        let check = |it: CheckConfig| named(&it.name, it.cmd, it.timeout);
-        Self {
-            setup: setup.map(|setup| match setup {
-                SetupConfig::Off => DeclaredSetup::Off,
-                SetupConfig::Command(it) => DeclaredSetup::Command(named("setup", it.cmd, it.timeout)),
-            }),
-            teardown: teardown.map(|it| named("teardown", it.cmd, it.timeout)),
-            checks: checks.map(|checks| checks.into_iter().map(check).collect()),
-            test_paths,
-            guidance,
-        }
-    }
-}
-
-impl Declared {
-    /// For a file in `dir`, whose commands and paths start there.
-    fn within(mut self, dir: &str) -> Self {
-        let setup = match &mut self.setup {
-            Some(DeclaredSetup::Command(setup)) => Some(setup),
-            Some(DeclaredSetup::Off) | None => None,
-        };
-        for check in setup.into_iter().chain(&mut self.teardown).chain(self.checks.iter_mut().flatten()) {
-            check.command = in_dir(dir, &check.command);
-        }
-        self.test_paths.iter_mut().for_each(|path| *path = joined(dir, path));
-        self
-    }
-}
-
 impl Recipe {
-    /// `file` is a `.coli.toml`, with its path.
-    fn of(package: &str, config: &Declared, file: Option<(String, Declared)>, implied: Implied) -> Self {
-        let (file_name, file) = file.unwrap_or_default();
-        let layers = [(CONFIG, config), (file_name.as_str(), &file)];
-        let check = |it: &ImpliedCheck| Check {
-            name: it.name.clone(),
-            command: it.command.clone(),
-            timeout_ms: TIMEOUT_MS,
-        };
+    /// `file` is a `.coli.toml`, with its directory, where its commands and paths start.
+    fn of(package: &str, config: &RepoConfig, file: Option<(&str, RepoFile)>, implied: Implied) -> Self {
+        let (dir, file) = file.unwrap_or_default();
+        let file_name = joined(dir, REPO_FILE);
+        let layers = [(CONFIG, "", &config.commands()), (file_name.as_str(), dir, &file)];
+        let check = |it: &ImpliedCheck| command(&it.name, &it.command);
         let mut sources = Vec::from_iter(implied.checks.iter().map(|it| &it.source));
         sources.dedup();
         let mut recipe = Self {
@@ -131,8 +75,7 @@ impl Recipe {
             setup_source: implied.setup.as_ref().map(|it| format!("implied by {}", it.source)),
             checks: implied.checks.iter().map(check).collect(),
             checks_source: (!sources.is_empty()).then(|| format!("implied by {}", list(&sources))),
-            teardown: file.teardown.clone(),
-            test_paths: if config.test_paths.is_empty() { &file } else { config }.test_paths.clone(),
+            teardown: file.teardown.as_ref().map(|it| declared("teardown", dir, &it.cmd, it.timeout)),
             guidance: file.guidance.clone(),
             layout: Layout {
                 package: package.to_owned(),
@@ -143,19 +86,19 @@ impl Recipe {
             reuse: implied.reuse,
             ..Self::default()
         };
-        if let Some((source, setup)) =
-            layers.iter().find_map(|(source, it)| Some((source, it.setup.clone()?)))
-        {
-            let command = match setup {
-                DeclaredSetup::Off => None,
-                DeclaredSetup::Command(setup) => Some(setup),
+        if let Some((_, dir, file)) = layers.iter().find(|(.., it)| !it.test_paths.is_empty()) {
+            recipe.test_paths = file.test_paths.iter().map(|path| joined(dir, path)).collect();
+        }
+        if let Some((source, dir, file)) = layers.iter().find(|(.., it)| it.setup.is_some()) {
+            let command = match &file.setup {
+                Some(SetupConfig::Command(it)) => Some(declared("setup", dir, &it.cmd, it.timeout)),
+                Some(SetupConfig::Off) | None => None,
             };
             recipe.declare_setup(command, source);
         }
-        if let Some((source, checks)) =
-            layers.iter().find_map(|(source, it)| Some((source, it.checks.clone()?)))
-        {
-            recipe.declare_checks(checks, source);
+        if let Some((source, dir, file)) = layers.iter().find(|(.., it)| it.checks.is_some()) {
+            let checks = file.checks.iter().flatten().map(|it| declared(&it.name, dir, &it.cmd, it.timeout));
+            recipe.declare_checks(checks.collect(), source);
         }
         recipe
     }
@@ -208,8 +151,9 @@ impl Recipe {
     }
 
     /// The config's is read when it is needed, since the operator may have changed it.
-    pub(crate) fn teardown_under<'a>(&'a self, settings: &'a Settings, repo: &Path) -> Option<&'a Check> {
-        settings.repo_options(repo).declared.teardown.as_ref().or(self.teardown.as_ref())
+    pub(crate) fn teardown_under(&self, settings: &Settings, repo: &Path) -> Option<Check> {
+        let configured = settings.repo_options(repo).teardown.as_ref();
+        configured.map(|it| declared("teardown", "", &it.cmd, it.timeout)).or_else(|| self.teardown.clone())
     }
 
     pub(crate) fn has_something_to_reuse(&self) -> bool {
@@ -224,6 +168,16 @@ impl Recipe {
     pub fn describe_checks(&self) -> Option<String> {
         describe(&self.checks, self.checks_source.as_ref()?)
     }
+}
+
+/// A command that nobody has given a limit.
+pub fn command(name: &str, command: &str) -> Check {
+    declared(name, "", command, TIMEOUT)
+}
+
+fn declared(name: &str, dir: &str, command: &str, timeout: Duration) -> Check {
+    let timeout_ms = u64::try_from(timeout.as_millis()).unwrap_or(u64::MAX);
+    Check { name: name.to_owned(), command: in_dir(dir, command), timeout_ms }
 }
 
 fn describe(commands: &[Check], source: &str) -> Option<String> {
@@ -255,7 +209,13 @@ mod tests {
         Check { name: "it".into(), command: command.into(), timeout_ms: 1 }
     }
 
-    fn recipe(config: &Declared, file: Declared) -> Recipe {
+    fn with_setup(setup: SetupConfig) -> RepoConfig {
+        let mut config = RepoConfig::default();
+        config.setup = Some(setup);
+        config
+    }
+
+    fn recipe(config: &RepoConfig, file: RepoFile) -> Recipe {
         let implied = |command: &str| ImpliedCheck {
             name: "it".into(),
             command: command.into(),
@@ -263,8 +223,7 @@ mod tests {
         };
         let implied =
             Implied { setup: Some(implied("install")), checks: vec![implied("test")], ..Implied::default() };
-        let mut recipe =
-            Recipe::of("web", config, Some(("web/.coli.toml".into(), file.within("web"))), implied);
+        let mut recipe = Recipe::of("web", config, Some(("web", file)), implied);
         recipe.heed(None);
         recipe
     }
@@ -275,18 +234,17 @@ mod tests {
 
     #[test]
     fn each_key_comes_from_the_first_layer_that_has_it() {
-        let nothing = Declared::default();
         assert_eq!(
-            described(&recipe(&nothing, nothing.clone())),
+            described(&recipe(&RepoConfig::default(), RepoFile::default())),
             ["`install`, implied by lock", "`test`, implied by lock"]
         );
-        let file = Declared {
-            setup: Some(DeclaredSetup::Command(check("make"))),
-            checks: Some(vec![check("a; b")]),
+        let file = RepoFile {
+            setup: Some(SetupConfig::new("make")),
+            checks: Some(vec![coli_config::CheckConfig::new("it", "a; b")]),
             test_paths: vec!["spec".into()],
-            ..Declared::default()
+            ..RepoFile::default()
         };
-        let both = recipe(&Declared { setup: Some(DeclaredSetup::Off), ..nothing }, file);
+        let both = recipe(&with_setup(SetupConfig::Off), file);
         assert_eq!(
             described(&both),
             ["none, from the config", "`cd ./web || exit; a; b`, from web/.coli.toml"]
@@ -296,7 +254,7 @@ mod tests {
 
     #[test]
     fn a_check_that_an_answer_takes_away_is_named_and_one_that_it_replaces_is_not() {
-        let recipe = recipe(&Declared::default(), Declared::default());
+        let recipe = recipe(&RepoConfig::default(), RepoFile::default());
         let left_out =
             |checks| recipe.with(Answered { replaces: Digest::default(), setup: None, checks }).left_out;
         assert_eq!(left_out(Vec::new()), ["it"]);
@@ -305,13 +263,13 @@ mod tests {
 
     #[test]
     fn an_answer_lapses_when_the_commands_under_it_change() {
-        let mut before = recipe(&Declared::default(), Declared::default());
+        let mut before = recipe(&RepoConfig::default(), RepoFile::default());
         let answered =
             Answered { replaces: before.unanswered.clone(), setup: None, checks: before.checks.clone() };
         before.heed(Some(answered.clone()));
         assert_eq!(described(&before), ["none, from your answer", "`test`, implied by lock"]);
-        let config = Declared { setup: Some(DeclaredSetup::Command(check("mended"))), ..Declared::default() };
-        let mut after = recipe(&config, Declared::default());
+        let config = with_setup(SetupConfig::new("mended"));
+        let mut after = recipe(&config, RepoFile::default());
         after.heed(Some(answered));
         assert_eq!(described(&after)[0], "`mended`, from the config");
     }

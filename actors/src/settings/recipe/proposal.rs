@@ -1,10 +1,9 @@
 //! Commands that are proposed for a package, as a `.coli.toml` in its directory would have them.
 
-use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Answered, Recipe, TIMEOUT_MS, in_dir};
+use super::{Answered, Recipe, TIMEOUT, declared};
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ProposedCommands {
@@ -23,11 +22,7 @@ impl ProposedCommands {
     }
 
     pub(crate) fn as_answer_to(&self, recipe: &Recipe) -> Answered {
-        let check = |name: &str, command: &str| Check {
-            name: name.to_owned(),
-            command: in_dir(&recipe.layout.package, command),
-            timeout_ms: TIMEOUT_MS,
-        };
+        let check = |name: &str, command: &str| declared(name, &recipe.layout.package, command, TIMEOUT);
         Answered {
             replaces: recipe.unanswered.clone(),
             setup: self.setup.as_ref().map(|setup| check("setup", setup)),

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use coli_config::RepoFile;
 use coli_providers::git::{Git, TOO_LARGE};
 use coli_providers::host::Host;
 use coli_providers::manifest::{self, Directory};
 use coli_providers::{ProviderError, Result};
 
-use super::{Answered, Declared, REPO_FILE, Recipe, joined};
+use super::{Answered, REPO_FILE, Recipe, joined};
 use crate::settings::RepoOptions;
 use crate::support::digest::Digest;
 
@@ -16,14 +17,7 @@ const ANSWERS_DIR: &str = "commands";
 const ANSWER_LIMIT: u64 = 1 << 20;
 
 /// Reads the text of a `.coli.toml` that has this path, or says what is wrong with it.
-#[derive(Debug, Clone, Copy)]
-pub struct RepoFileReader(pub fn(&Path, &str) -> std::result::Result<Declared, String>);
-
-impl Default for RepoFileReader {
-    fn default() -> Self {
-        Self(|_, _| Ok(Declared::default()))
-    }
-}
+pub type RepoFileReader = fn(&Path, &str) -> Result<RepoFile, String>;
 
 /// The recipes of one repository.
 pub struct Recipes<'a> {
@@ -51,10 +45,10 @@ impl Recipes<'_> {
             .map(|dir| dir.path.as_str())
             .filter(|dir| dir.len() > with_manifest.len())
             .unwrap_or(with_manifest);
-        let file = file.map(|dir| self.declared_in(dir)).transpose();
-        let problem = file.clone().err();
+        let file = file.map(|dir| self.file_in(dir)).transpose();
+        let problem = file.as_ref().err().cloned();
         let mut recipe =
-            Recipe::of(package, &self.options.declared, file.unwrap_or_default(), manifest::imply(&at_start));
+            Recipe::of(package, self.options, file.unwrap_or_default(), manifest::imply(&at_start));
         recipe.commit = start.to_owned();
         recipe.problem = problem;
         recipe.heed(self.answered(package).await?);
@@ -73,7 +67,7 @@ impl Recipes<'_> {
         };
         match on_forge.or(self.git.base(self.repo, &base).await?.map(|(_, tip)| tip)) {
             Some(tip) => self.read(dir, &tip, &tip).await,
-            None => Ok(Recipe::of("", &self.options.declared, None, manifest::Implied::default())),
+            None => Ok(Recipe::of("", self.options, None, manifest::Implied::default())),
         }
     }
 
@@ -101,13 +95,12 @@ impl Recipes<'_> {
         })
     }
 
-    fn declared_in(&self, dir: &Directory) -> std::result::Result<(String, Declared), String> {
+    fn file_in<'a>(&self, dir: &'a Directory) -> Result<(&'a str, RepoFile), String> {
         let path = joined(&dir.path, REPO_FILE);
-        let declared = match dir.texts[REPO_FILE].as_str() {
-            TOO_LARGE => return Err(format!("{path} is larger than the limit of 1 MiB.")),
-            text => self.reader.0(path.as_ref(), text)?,
-        };
-        Ok((path, declared.within(&dir.path)))
+        match dir.texts[REPO_FILE].as_str() {
+            TOO_LARGE => Err(format!("{path} is larger than the limit of 1 MiB.")),
+            text => Ok((&dir.path, (self.reader)(path.as_ref(), text)?)),
+        }
     }
 
     async fn answered(&self, package: &str) -> Result<Option<Answered>> {

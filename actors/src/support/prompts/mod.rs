@@ -55,7 +55,9 @@ pub enum BriefingError {
     Store(#[from] coli_providers::ProviderError),
 }
 
-#[derive(Debug, Clone, Copy)]
+/// Each is named as its file.
+#[derive(Debug, Clone, Copy, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Template {
     Coordination,
     Coordinator,
@@ -82,21 +84,8 @@ pub fn render(template: Template, values: &impl Serialize) -> Result<String, Err
     for (name, source) in TEMPLATES {
         templates.add_template(name, source)?;
     }
-    let name = match template {
-        Template::Coordination => "coordination.md",
-        Template::Coordinator => "coordinator.md",
-        Template::Discovery => "discovery.md",
-        Template::Plan => "plan.md",
-        Template::Proposal => "proposal.md",
-        Template::Review => "review.md",
-        Template::Todo => "todo.md",
-        Template::Triage => "triage.md",
-        Template::TriageResumed => "triage_resumed.md",
-        Template::Verify => "verify.md",
-        Template::Work => "work.md",
-        Template::WorkResumed => "work_resumed.md",
-    };
-    templates.get_template(name)?.render(Value::from(Serde(values)))
+
+    templates.get_template(&format!("{template}.md"))?.render(Value::from(Serde(values)))
 }
 
 /// One self-contained schema, with no `$schema` and no references, which is what agents accept.

@@ -7,20 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::Addressee;
-use crate::records::Entity;
 
 impl Addressee for ChannelName {
     type Order = Say;
     type News = News;
     type Query = Infallible;
-
-    fn entity(&self) -> Entity {
-        Entity::Channel(self.clone())
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        if let Entity::Channel(key) = entity { Some(key) } else { None }
-    }
 }
 
 pub struct Say {

@@ -19,7 +19,9 @@ use crate::records::Entity;
 use crate::support::address::{Address, Reply};
 
 /// The key of an entity of some kind.
-pub trait Addressee: Clone + Eq + Hash + Send + Sync + 'static {
+pub trait Addressee:
+    Into<Entity> + TryFrom<Entity, Error: Send> + Clone + Eq + Hash + Send + Sync + 'static
+{
     /// From the operator, or on their behalf. An order may be refused, and a repeat of its id does nothing.
     type Order: Send + 'static;
     /// From the scheduler, a poller or another entity.
@@ -27,9 +29,9 @@ pub trait Addressee: Clone + Eq + Hash + Send + Sync + 'static {
     /// A question that changes no record. It carries the way back for its answer.
     type Query: Send + 'static;
 
-    fn entity(&self) -> Entity;
-
-    fn of(entity: Entity) -> Option<Self>;
+    fn entity(&self) -> Entity {
+        self.clone().into()
+    }
 }
 
 pub enum Mail<Key: Addressee> {
@@ -55,14 +57,13 @@ pub enum ToSupervisor<Key: Addressee> {
     },
     Restart(Key),
     #[cfg(feature = "faults")]
-    Crash(Victim<Key>, crate::support::tripwire::Tripwire),
+    Crash(Key, Victim, crate::support::faults::Tripwire),
 }
 
 #[cfg(feature = "faults")]
-pub enum Victim<Key> {
-    Supervisor,
-    Entity(Key),
-    SessionOf(Key),
+pub enum Victim {
+    Entity,
+    ItsSession,
 }
 
 impl World {

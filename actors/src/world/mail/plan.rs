@@ -5,7 +5,6 @@ use coli_providers::ProviderError;
 use coli_providers::host::ProcessId;
 
 use super::Addressee;
-use crate::records::Entity;
 use crate::settings::RepoChoice;
 use crate::support::address::Reply;
 use crate::support::digest::Digest;
@@ -14,14 +13,6 @@ impl Addressee for PlanId {
     type Order = Order;
     type News = News;
     type Query = Query;
-
-    fn entity(&self) -> Entity {
-        Entity::Plan(self.clone())
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        if let Entity::Plan(key) = entity { Some(key) } else { None }
-    }
 }
 
 /// The tracker's copy of a project's design.

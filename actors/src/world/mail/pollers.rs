@@ -51,6 +51,4 @@ impl Source {
 pub enum Message {
     Poll,
     Refresh(Reply<Result<(), Error>>),
-    #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
 }

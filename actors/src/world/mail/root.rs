@@ -16,6 +16,4 @@ pub enum Message {
     Written(PathBuf),
     /// Start the service that has this place in the order of starting.
     Restart(usize),
-    #[cfg(feature = "faults")]
-    Crash(crate::support::tripwire::Tripwire),
 }

@@ -11,7 +11,6 @@ use coli_providers::host::ProcessId;
 use serde::{Deserialize, Serialize};
 
 use super::Addressee;
-use crate::records::Entity;
 use crate::settings::{RepoChoice, Settings};
 use crate::support::address::Reply;
 use crate::world::moves::Moved;
@@ -20,14 +19,6 @@ impl Addressee for IssueKey {
     type Order = Order;
     type News = News;
     type Query = Query;
-
-    fn entity(&self) -> Entity {
-        Entity::Task(self.clone())
-    }
-
-    fn of(entity: Entity) -> Option<Self> {
-        if let Entity::Task(key) = entity { Some(key) } else { None }
-    }
 }
 
 #[derive(Debug, Clone)]

@@ -8,6 +8,7 @@ use crate::keys::Motion;
 use crate::text::{self, Row};
 use crate::theme;
 
+#[derive(smart_default::SmartDefault)]
 pub struct List<K> {
     keys: Vec<K>,
     place: usize,
@@ -15,6 +16,7 @@ pub struct List<K> {
     wanted: Option<K>,
     top: usize,
     area: Rect,
+    #[default(1)]
     item_height: u16,
 }
 
@@ -37,12 +39,6 @@ impl Column {
 
     pub const fn from(self, table_width: u16) -> Self {
         Self { from: table_width, ..self }
-    }
-}
-
-impl<K> Default for List<K> {
-    fn default() -> Self {
-        Self { keys: Vec::new(), place: 0, wanted: None, top: 0, area: Rect::ZERO, item_height: 1 }
     }
 }
 

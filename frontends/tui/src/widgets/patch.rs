@@ -38,6 +38,7 @@ struct Item {
     note: Option<(usize, usize, Row)>,
 }
 
+#[derive(smart_default::SmartDefault)]
 pub struct Patch {
     files: Vec<File>,
     notes: Vec<Note>,
@@ -45,28 +46,13 @@ pub struct Patch {
     paths: List<String>,
     items: List<Item>,
     /// The width that `items` were made for.
+    #[default(u16::MAX)]
     width: u16,
     shift: usize,
+    #[default(Syntax::of(""))]
     syntax: Syntax,
     /// The line at which a range begins. It ends at the selection.
     mark: Option<usize>,
-}
-
-impl Default for Patch {
-    fn default() -> Self {
-        let paths = List::default();
-        let items = List::default();
-        Self {
-            files: Vec::new(),
-            notes: Vec::new(),
-            paths,
-            items,
-            width: u16::MAX,
-            shift: 0,
-            syntax: Syntax::of(""),
-            mark: None,
-        }
-    }
 }
 
 impl Patch {

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use coli_protocol::PullRequest;
+use parking_lot::Mutex;
 
 use super::details::Details;
 use super::operations::Glance;
@@ -60,17 +60,13 @@ impl Watch {
 
 impl Memory {
     pub(super) fn note_push(&self, repo: PathBuf, branch: String, head: String) {
-        let mut pushes = self.pushes();
+        let mut pushes = self.pushes.lock();
         pushes.retain(|_, (_, at)| at.elapsed() < RETENTION);
         pushes.insert((repo, branch), (head, Instant::now()));
     }
 
     pub(super) fn pushed(&self, repo: PathBuf, branch: String) -> Option<String> {
-        let pushes = self.pushes();
+        let pushes = self.pushes.lock();
         pushes.get(&(repo, branch)).filter(|(_, at)| at.elapsed() < RETENTION).map(|(head, _)| head.clone())
-    }
-
-    fn pushes(&self) -> MutexGuard<'_, Pushes> {
-        self.pushes.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

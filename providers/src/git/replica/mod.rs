@@ -25,7 +25,6 @@ mod settings;
 mod signing;
 mod upgrade;
 
-use std::ops::Deref;
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -69,8 +68,9 @@ pub struct Replica {
 }
 
 /// A replica that has a branch and checkpoints at home.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct TaskReplica {
+    #[deref]
     replica: Replica,
     pub(super) task_in_repo: TaskInRepo,
 }
@@ -85,14 +85,6 @@ impl Replicas {
 
     pub fn of_task(self, task_in_repo: TaskInRepo) -> TaskReplica {
         TaskReplica { replica: self.of(Owner::task(&task_in_repo)), task_in_repo }
-    }
-}
-
-impl Deref for TaskReplica {
-    type Target = Replica;
-
-    fn deref(&self) -> &Replica {
-        &self.replica
     }
 }
 

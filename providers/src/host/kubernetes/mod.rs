@@ -6,11 +6,12 @@ mod pod_state;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, ErrorKind};
 use std::path::Path;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
 use coli_os::Transport;
+use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::{Instant, sleep};
 
@@ -57,10 +58,6 @@ impl KubernetesHosting {
         Self { local, cluster, dials: Mutex::default() }
     }
 
-    fn dials(&self) -> MutexGuard<'_, HashMap<String, Arc<Dial>>> {
-        self.dials.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn arguments(&self, rest: &[&str]) -> Vec<String> {
         let context = self.cluster.context.iter().map(|name| format!("--context={name}"));
         let namespace = self.cluster.namespace.iter().map(|name| format!("--namespace={name}"));
@@ -95,7 +92,7 @@ impl KubernetesHosting {
     }
 
     async fn delete(&self, kinds: &str, name: &str) -> io::Result<()> {
-        self.dials().remove(name);
+        self.dials.lock().remove(name);
         self.kubectl(&["delete", kinds, name, "--ignore-not-found", "--wait=false"], None).await.map(drop)
     }
 
@@ -113,7 +110,7 @@ impl Workplaces for KubernetesHosting {
     /// A workplace's pods all have one name, so the cluster itself admits no second before the first is gone.
     async fn provision(&self, id: &WorkplaceId) -> io::Result<()> {
         let (name, deadline) = (object_name(id), Instant::now() + QUIET_WAIT);
-        if self.dials().get(&name).is_some_and(|dial| dial.is_open()) {
+        if self.dials.lock().get(&name).is_some_and(|dial| dial.is_open()) {
             return Ok(());
         }
         let wanted = manifests::pod(&self.cluster, id);
@@ -161,7 +158,8 @@ impl Workplaces for KubernetesHosting {
 
     async fn connect(&self, id: &WorkplaceId) -> io::Result<Connected> {
         let (name, command) = (object_name(id), &self.cluster.command);
-        let (transport, dial) = (self.transport(&name), Arc::clone(self.dials().entry(name).or_default()));
+        let (transport, dial) =
+            (self.transport(&name), Arc::clone(self.dials.lock().entry(name).or_default()));
         let link = dial.link(Link::open(&transport, command, self.local.environment())).await?;
         Ok(Connected {
             dir: Path::new(VOLUME_DIR).join(&id.name),

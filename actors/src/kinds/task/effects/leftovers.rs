@@ -48,7 +48,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         }
         Leftover::Move { .. } => vacate(record, world).await?,
         Leftover::Checkpoints(target) => {
-            let replica = world.replica(&world.here(), &task.key, &target.repo).await?;
+            let replica = world.replica(&world.here, &task.key, &target.repo).await?;
             replica.drop_spent_checkpoints(&target.path).await?;
         }
     }

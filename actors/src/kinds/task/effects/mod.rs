@@ -25,7 +25,6 @@ use super::progress::Progress;
 use super::state::commit_marker;
 use super::{Record, checklist};
 use crate::session::{self, Terminal};
-use crate::store::audit::Audit;
 use crate::support::text::list;
 use crate::world::World;
 use crate::world::mail::pollers::Source;
@@ -152,10 +151,7 @@ async fn audited(
         Progress::SplitFiled(filed) => json!(list(filed.iter().map(|link| &link.key))),
         _ => Value::Null,
     };
-    let settings = world.settings();
-    Audit { store: &world.registry.store, secrets: &settings.secrets }
-        .effect(action, details, write, result)
-        .await
+    world.audit().effect(action, details, write, result).await
 }
 
 fn no_worktree(task: &Task) -> ProviderError {

@@ -1,18 +1,18 @@
 //! Carrying out the intents of a task's outbox. Each looks before it acts, or goes by its id.
 
+use coli_config::SetupConfig;
 use coli_protocol::{
     BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Task,
 };
 use coli_providers::forge::Hooks;
 use coli_providers::{ProviderError, Result};
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::audited;
 use crate::kinds::task::progress::Progress;
 use crate::kinds::task::state::Action;
 use crate::kinds::task::{Record, is_watched};
-use crate::settings::recipe::DeclaredSetup;
+use crate::support::digest::Digest;
 use crate::world::mail::pollers::Source;
 use crate::world::mail::task::{News, Order};
 use crate::world::{World, issues};
@@ -106,10 +106,7 @@ async fn act(
             let forge = world.forge_of(task)?;
             let at = repo.clone();
             let has_setup = state.recipe.layout.has_declared_setup
-                || matches!(
-                    world.settings().repo_options(repo).declared.setup,
-                    Some(DeclaredSetup::Command(_))
-                );
+                || matches!(world.settings().repo_options(repo).setup, Some(SetupConfig::Command(_)));
             let hooks = if has_setup { Hooks::Skip } else { Hooks::Run };
             return world
                 .write_repo(repo, async move { forge.land(&at, number, &head, hooks).await })
@@ -129,9 +126,8 @@ async fn act(
 /// Taken from its content, so that when a batch is refused half-way and ordered again, the half that
 /// was posted is not posted twice.
 fn reply_id(reply: &DraftReply) -> OperationId {
-    let digest =
-        Sha256::digest([reply.thread.as_deref().unwrap_or_default(), &reply.about, &reply.text].join("\0"));
-    OperationId::new(digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect::<String>())
+    let parts = [reply.thread.as_deref().unwrap_or_default(), &reply.about, &reply.text];
+    OperationId::new(format!("{:.32}", Digest::of(&parts.join("\0")).0))
 }
 
 async fn file_sub_issues(

@@ -30,7 +30,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     if let Some(moved) = moves::destination(&task.repo_path, world).await? {
         return Err(ProviderError::unavailable(format!("Its repository is now at {}.", moved.to.display())));
     }
-    world.git.require_usable(&task.repo_path).await?;
+    world.here.git.require_usable(&task.repo_path).await?;
     let issue = read_issue(task, world).await;
     let pr = match task.open_pr() {
         Some(pr) => Some(forge.pull_request(&task.repo_path, pr.number).await?),
@@ -136,7 +136,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
 /// `tip` is the base's, and `start` the commit at which the work leaves it.
 pub async fn read_recipe(task: &Task, tip: &str, start: &str, world: &World) -> Result<Recipe> {
     let dir = task.package.as_deref().unwrap_or_default();
-    world.recipes(&task.repo_path, &world.settings()).read(dir, tip, start).await
+    world.here.recipes(&task.repo_path, &world.settings()).read(dir, tip, start).await
 }
 
 /// Gives words for what it did about `.coli.toml`.
@@ -145,7 +145,7 @@ async fn save_answer(Record { task, state }: &Record, world: &World) -> Result<O
         return Ok(None);
     };
     let settings = world.settings();
-    let recipes = world.recipes(&task.repo_path, &settings);
+    let recipes = world.here.recipes(&task.repo_path, &settings);
     let package = &state.recipe.layout.package;
     recipes.save(package, answered).await?;
     match file {

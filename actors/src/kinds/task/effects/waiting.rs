@@ -49,9 +49,9 @@ pub async fn until_over(cause: WaitCause, task: &Task, world: &World) -> Result<
             }
         }
         WaitCause::Secret => {
-            let shell = world.shells.of(&task.repo_path);
+            let shell = world.here.shells.of(&task.repo_path);
             if !shell.lacking().is_empty() {
-                world.shells.changed(&task.repo_path, &shell).await;
+                world.here.shells.changed(&task.repo_path, &shell).await;
             }
         }
         WaitCause::Commands => {

@@ -9,7 +9,7 @@ use crate::entity::agenda::{Lane, OrderState};
 use crate::entity::side_session::{failure, require_unpaused};
 use crate::kinds::task::state::{Coordinator, Retries};
 use crate::session::coordination::require_on;
-use crate::settings::routing::{Assignment, Counting, Want, exclusions};
+use crate::settings::routing::Assignment;
 
 impl Rules<'_> {
     pub(super) fn can_coordinate(&self) -> bool {
@@ -32,16 +32,7 @@ impl Rules<'_> {
     fn coordinators_agent(&self) -> Result<Assignment, String> {
         let stay_on = self.state.coordinator.conversation.as_ref().map(|it| it.runtime.as_str());
         let model = self.state.options.model.as_deref();
-        let route = self.cx.router().route(&Want {
-            kind: SessionKind::Coordinator,
-            model,
-            difficulty: None,
-            stay_on,
-            counting: Counting::Exempt,
-            is_on_host: false,
-        });
-        Assignment::of(&route)
-            .ok_or_else(|| exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now))
+        self.cx.assign_exempt(SessionKind::Coordinator, model, stay_on).map_err(|refusal| refusal.message)
     }
 
     pub(super) fn follow_coordinator(&mut self) {

@@ -5,7 +5,6 @@ use coli_protocol::{Error, QuestionKind, SessionKind, Status};
 use super::Rules;
 use crate::entity::agenda::{Lane, OrderState};
 use crate::kinds::task::state::{Handover, Step, is_work};
-use crate::settings::routing::exclusions;
 
 impl Rules<'_> {
     pub(super) fn hand_over(&mut self, model: String) -> Result<OrderState, Error> {
@@ -40,7 +39,7 @@ impl Rules<'_> {
         let route = self.route(run.kind);
         let passed_over =
             route.candidates.first().filter(|own| route.chosen().is_some() && own.excluded.is_some());
-        match exclusions(passed_over, &self.cx.settings.calendar, self.cx.now) {
+        match self.cx.exclusions(passed_over) {
             reason if reason.is_empty() => Ok(()),
             reason => Err(Error::wrong_state(format!("{reason} Its agent carries on."))),
         }

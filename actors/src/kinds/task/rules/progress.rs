@@ -110,43 +110,27 @@ impl Rules<'_> {
         }
     }
 
-    fn on_prepared(&mut self, preparation: Preparation) {
-        let Preparation {
-            issue,
-            pr,
-            worktree,
-            base,
-            start_point,
-            fork_point,
-            has_uncommitted_work,
-            recipe,
-            base_to_prepare,
-            saved,
-            port,
-            cut,
-            is_hook_due,
-            lacks_pushed,
-            warnings,
-        } = preparation;
+    fn on_prepared(&mut self, prepared: Preparation) {
+        let Preparation { worktree, recipe, fork_point, .. } = prepared;
         if self.state.worktree().is_none_or(|known| known.path != worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
-        if let Some(words) = saved {
+        if let Some(words) = prepared.saved {
             self.note(words);
         }
         let on_disk = self.state.workspace.worktree.get_or_insert_default();
         on_disk.path = worktree.path;
         on_disk.setup = recipe.setup.clone();
         on_disk.rest_of_setup = None;
-        on_disk.is_hook_due = is_hook_due;
-        self.on_cut(cut, warnings);
+        on_disk.is_hook_due = prepared.is_hook_due;
+        self.on_cut(prepared.cut, prepared.warnings);
         self.take_recipe(recipe);
         self.state
             .mending
             .take_if(|mending| !matches!(mending.phase, Phase::Discovering | Phase::Proving(_)));
-        self.state.base_to_prepare = self.state.base_to_prepare.take().or(base_to_prepare);
-        self.state.port = Some(port);
-        if lacks_pushed {
+        self.state.base_to_prepare = self.state.base_to_prepare.take().or(prepared.base_to_prepare);
+        self.state.port = Some(prepared.port);
+        if prepared.lacks_pushed {
             // So that it is taken in again, and not pushed over.
             self.state.workspace.remote_tip = None;
         }
@@ -154,21 +138,21 @@ impl Rules<'_> {
             self.state.workspace.wants_rebase = true;
         }
         self.state.workspace.branch = Some(worktree.branch);
-        self.state.workspace.base = Some(base);
-        self.state.workspace.start_point = Some(start_point);
+        self.state.workspace.base = Some(prepared.base);
+        self.state.workspace.start_point = Some(prepared.start_point);
         self.state.workspace.fork_point = self.state.workspace.fork_point.take().or(fork_point);
         self.state.go(Step::Syncing);
-        match pr {
+        match prepared.pr {
             Some(pr) if self.state.open_pr().is_none() => self.adopt(pr),
             Some(pr) => self.take_pull_request(pr),
             None => {}
         }
-        if let Some((issue, background)) = issue {
+        if let Some((issue, background)) = prepared.issue {
             self.state.issue.background = background;
             self.on_issue(&issue);
         }
         if *self.state.step() == Step::Syncing {
-            self.confirm_round(has_uncommitted_work);
+            self.confirm_round(prepared.has_uncommitted_work);
         }
         if *self.state.step() == Step::Syncing
             && self.state.open_pr().is_none()

@@ -6,7 +6,7 @@ use coli_protocol::{
 
 use super::Rules;
 use crate::kinds::task::state::{Requeued, Run, Stage, Step, hears_messages, is_work};
-use crate::settings::routing::{Assignment, Counting, Want, exclusions, must_wait};
+use crate::settings::routing::{Assignment, Counting, Want, must_wait};
 
 impl Rules<'_> {
     pub(super) fn start_agent(&mut self) {
@@ -33,7 +33,7 @@ impl Rules<'_> {
         }
 
         let passed_over = route.candidates.iter().take_while(|it| Some(*it) != route.chosen());
-        let reasons = exclusions(passed_over, &self.cx.settings.calendar, self.cx.now);
+        let reasons = self.cx.exclusions(passed_over);
         let handover = self.state.attempt.handover.take();
         let handover = if is_new_work { handover } else { None };
         let verb = match &handover {
@@ -86,7 +86,7 @@ impl Rules<'_> {
     }
 
     fn do_without(&mut self, route: &Route) {
-        let reasons = exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now);
+        let reasons = self.cx.exclusions(&route.candidates);
         match (route.kind, self.state.step().clone()) {
             _ if must_wait(route) => self.wait_in_queue(route.kind),
             (SessionKind::Triage, _) => {
@@ -119,10 +119,7 @@ impl Rules<'_> {
         let is_busy =
             route.candidates.iter().flat_map(|it| &it.excluded).any(|it| it.cause == ExclusionCause::Busy);
         if must_wait(&route) && !is_busy {
-            self.warn(format!(
-                "It waits for a model. {}",
-                exclusions(&route.candidates, &self.cx.settings.calendar, self.cx.now)
-            ));
+            self.warn(format!("It waits for a model. {}", self.cx.exclusions(&route.candidates)));
         }
     }
 

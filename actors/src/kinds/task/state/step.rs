@@ -6,10 +6,11 @@ use serde::{Deserialize, Serialize};
 use super::{Round, State};
 
 /// What the task is doing now.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, smart_default::SmartDefault)]
 #[serde(rename_all = "snake_case")]
 pub enum Step {
-    Resting(Rest),
+    #[default]
+    Resting(#[default(Rest::Stopped)] Rest),
     Queued,
     Preparing,
     /// Bringing the worktree up to date with its branch on the forge, and with its base.
@@ -69,12 +70,6 @@ pub enum Stage {
     Work,
     /// The agent has finished: commit, check and publish.
     Deliver,
-}
-
-impl Default for Step {
-    fn default() -> Self {
-        Self::Resting(Rest::Stopped)
-    }
 }
 
 impl Step {
