@@ -253,7 +253,7 @@ pub(crate) fn key_digests(environment: &[(OsString, OsString)], salt: &Path) -> 
         let hash = Sha256::new()
             .chain_update(salt.as_os_str().as_encoded_bytes())
             .chain_update(value.as_encoded_bytes());
-        hash.finalize().iter().take(4).map(|byte| format!("{byte:02x}")).collect()
+        hex::encode(&hash.finalize()[..4])
     };
     let keys = environment
         .iter()

@@ -8,8 +8,7 @@ use coli_providers::sqlite::Flush;
 use rusqlite::{Connection, params};
 use sha2::{Digest, Sha256};
 
-use super::Store;
-use super::to_json;
+use super::{Store, to_json};
 
 const PAGE: u64 = 500;
 
@@ -111,7 +110,7 @@ fn end(db: &Connection) -> rusqlite::Result<(u64, String)> {
 }
 
 fn hash(entry: &[u8]) -> String {
-    Sha256::digest(entry).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(entry))
 }
 
 fn damaged(text: &str) -> AuditEntry {

@@ -9,6 +9,6 @@ pub struct Digest(pub String);
 
 impl Digest {
     pub fn of(text: &str) -> Self {
-        Self(Sha256::digest(text).iter().map(|byte| format!("{byte:02x}")).collect())
+        Self(hex::encode(Sha256::digest(text)))
     }
 }

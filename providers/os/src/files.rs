@@ -19,6 +19,23 @@ pub fn if_found<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
     }
 }
 
+/// As [`if_found`], for a path on the way to which there may be a file in place of a directory.
+pub fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == ErrorKind::NotADirectory => Ok(None),
+        outcome => if_found(outcome),
+    }
+}
+
+/// Gives a file new content in one step, or makes it. It keeps its mode, and a link, as into a repository of dotfiles,
+/// stays one.
+pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
+    let path = if_found(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
+    let old = if_found(path.metadata())?;
+    let new = write_durably(&path, content)?;
+    old.map_or(Ok(()), |old| new.set_permissions(old.permissions()))
+}
+
 /// Writes a file that only this user can read, and its directory if need be. It is whole on the disk before it gets
 /// its name.
 pub fn write_durably(path: &Path, mut content: impl Read) -> io::Result<File> {

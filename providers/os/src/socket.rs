@@ -21,8 +21,7 @@ pub fn path_for(dir: &Path, name: &str) -> PathBuf {
     if path.as_os_str().len() <= MAX_PATH_BYTES {
         return path;
     }
-    let digest = Sha256::digest(path.as_os_str().as_bytes());
-    let hash: String = digest.iter().take(16).map(|byte| format!("{byte:02x}")).collect();
+    let hash = hex::encode(&Sha256::digest(path.as_os_str().as_bytes())[..16]);
     fallback_dir().join(format!("{hash}.sock"))
 }
 

@@ -108,17 +108,13 @@ impl Shell {
 
     /// The same for two shells that differ only in their terminals.
     pub fn fingerprint(&self) -> String {
-        hex(Sha256::digest(format!("{:?}", (&self.plain, &self.secrets, self.generation))).as_slice())
+        hex::encode(Sha256::digest(format!("{:?}", (&self.plain, &self.secrets, self.generation))))
     }
 }
 
 fn digest(name: &str, value: &str) -> Option<String> {
     let sum = Sha256::new().chain_update(name).chain_update(value).finalize();
-    (value.len() >= UNGUESSABLE_CHARS).then(|| hex(&sum[..4]))
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    (value.len() >= UNGUESSABLE_CHARS).then(|| hex::encode(&sum[..4]))
 }
 
 /// Makes whatever names a path in one of `checkouts` name that path in `dir`.

@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Git;
+use crate::Result;
 use crate::host::{Action, Entry, EntryKind};
-use crate::{ProviderError, Result};
 
 /// A file goes from one host to another in parts of this size.
 const PART_BYTES: u64 = 4 << 20;
@@ -57,8 +57,7 @@ impl Git {
         let mut edits = vec![Action::Put { content: Vec::new(), mode: mode | 0o200 }.at(&partial)];
         let mut offset = 0;
         loop {
-            let part = self.host.read_part(original, offset, PART_BYTES).await;
-            let part = part.map_err(|cause| ProviderError::file("read", original, &cause))?;
+            let part = self.read_part(original, offset, PART_BYTES).await?;
             let is_last = (part.len() as u64) < PART_BYTES;
             offset += PART_BYTES;
             edits.push(Action::Append(part).at(&partial));

@@ -45,6 +45,13 @@ impl Git {
         Ok(Some(Action::Put { content: self.read(path).await?, mode }))
     }
 
+    pub(super) async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> Result<Vec<u8>> {
+        self.host
+            .read_part(path, offset, limit)
+            .await
+            .map_err(|cause| ProviderError::file("read", path, &cause))
+    }
+
     pub(super) async fn write(&self, path: &Path, content: &[u8]) -> Result<()> {
         self.host.write(path, content).await.map_err(|cause| ProviderError::file("write", path, &cause))
     }

@@ -13,3 +13,6 @@ pub use self::address::{RemoteAddress, RepoName};
 pub use self::api::{GithubApi, Pace};
 pub use self::binding::{Binding, ForgeChoice, ForgeKind, ForgeSettings, Fork, choose_forge};
 pub use self::host::{GithubHost, KnownHosts};
+
+/// The service's name where no host is at hand.
+pub(crate) const GITHUB: &str = "GitHub";

@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
+use coli_os::if_present;
 use rustix::fs::{Access, Mode, OFlags};
 use walkdir::WalkDir;
 
@@ -198,12 +199,4 @@ pub(super) fn size(dir: &Path) -> io::Result<u64> {
 pub(super) fn free_space(path: &Path) -> io::Result<u64> {
     let disk = rustix::fs::statvfs(path.ancestors().find(|dir| dir.exists()).unwrap_or(path))?;
     Ok(disk.f_bavail.saturating_mul(disk.f_frsize))
-}
-
-/// Turns "there is no such file" into `None`.
-pub(super) fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
-    match outcome {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        outcome => outcome.map(Some),
-    }
 }

@@ -128,7 +128,7 @@ impl Host for LocalHost {
 
     async fn exists(&self, path: &Path) -> io::Result<bool> {
         // A link that leads nowhere still takes the name.
-        Ok(files::if_present(tokio::fs::symlink_metadata(path).await)?.is_some())
+        Ok(coli_os::if_present(tokio::fs::symlink_metadata(path).await)?.is_some())
     }
 
     async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
@@ -195,6 +195,6 @@ impl Host for LocalHost {
 
     async fn end_runner(&self, dir: &Path) -> io::Result<()> {
         coli_os::end_runner_processes(dir).await?;
-        files::if_present(tokio::fs::remove_file(socket::path_for(dir, RUNNER_SOCKET)).await).map(drop)
+        coli_os::if_present(tokio::fs::remove_file(socket::path_for(dir, RUNNER_SOCKET)).await).map(drop)
     }
 }

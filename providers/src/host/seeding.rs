@@ -2,18 +2,17 @@
 
 use std::collections::HashSet;
 use std::fs::{self, File};
-use std::io;
 use std::num::NonZero;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
-use std::thread;
 use std::time::{Duration, SystemTime};
+use std::{io, thread};
 
+use coli_os::if_present;
 use serde::{Deserialize, Serialize};
 use walkdir::WalkDir;
 
 use super::Seed;
-use super::files::if_present;
 
 /// Tools keep what they made of the project's own code here.
 const CACHES: [&str; 4] = [".cache", ".vite", ".vite-temp", ".tmp"];

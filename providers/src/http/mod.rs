@@ -6,6 +6,7 @@
 mod client;
 mod gate;
 mod graphql;
+mod pages;
 mod secret;
 
 pub use reqwest::{Method, StatusCode, Url};
@@ -15,6 +16,7 @@ pub use self::client::{Client, Reply, Request, TIMEOUT};
 pub use self::gate::RateGate;
 pub(crate) use self::graphql::operations;
 pub use self::graphql::{Envelope, GraphqlError};
+pub(crate) use self::pages::{Pages, all_pages};
 pub use self::secret::Secret;
 use crate::ProviderError;
 

@@ -1,10 +1,10 @@
 //! Where issues live.
 
+mod deadlock;
 mod github;
 mod linear;
 mod local;
 mod refusals;
-mod remote;
 mod text;
 
 use async_trait::async_trait;

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
+use coli_os::if_present;
 use serde_json::{Map, Value, json};
 
 use super::project_entry;
-use crate::replica::copies::{self, if_present};
+use crate::replica::copies::{self};
 use crate::replica::{Replica, Warnings, config_file, is_gone};
 use crate::runtime::config_dir;
 

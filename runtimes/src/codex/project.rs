@@ -3,10 +3,11 @@
 use std::path::Path;
 use std::{fs, io};
 
+use coli_os::if_present;
 use toml_edit::DocumentMut;
 
 use super::project_entries;
-use crate::replica::copies::{self, if_present};
+use crate::replica::copies::{self};
 use crate::replica::{Replica, Warnings, config_file, is_gone};
 use crate::runtime::config_dir;
 

@@ -1,14 +1,11 @@
 //! Changing a config file of the operator's, which running CLIs change too.
 
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::fs::{self};
+use std::io::{self, ErrorKind};
+use std::path::Path;
 use std::time::{Duration, Instant};
 
-use uuid::Uuid;
-
-use super::copies::if_present;
+use coli_os::if_present;
 
 /// A lock that has not been touched for so long was left by a process that died.
 const STALE_AFTER: Duration = Duration::from_secs(10);
@@ -25,9 +22,10 @@ pub fn update(path: &Path, revise: impl Fn(&str) -> io::Result<Option<String>>) 
     if revised()?.is_none() {
         return Ok(());
     }
-    let lock = with_suffix(path, ".lock");
+    let lock = path.with_added_extension("lock");
     acquire(&lock)?;
-    let written = revised().and_then(|text| text.map_or(Ok(()), |text| replace(path, &text)));
+    let written =
+        revised().and_then(|text| text.map_or(Ok(()), |text| coli_os::replace_file(path, text.as_bytes())));
     written.and(fs::remove_dir(lock))
 }
 
@@ -47,29 +45,9 @@ fn acquire(lock: &Path) -> io::Result<()> {
     Err(io::Error::new(ErrorKind::TimedOut, format!("another program holds {}", lock.display())))
 }
 
-/// A file that is a link, as into a repository of dotfiles, stays one.
-fn replace(path: &Path, text: &str) -> io::Result<()> {
-    let path = path.canonicalize()?;
-    let permissions = path.metadata()?.permissions();
-    let draft = with_suffix(&path, &format!(".tmp.{}", Uuid::new_v4()));
-    let mut file = File::options().write(true).create_new(true).mode(0o600).open(&draft)?;
-    let mut finish = || {
-        file.write_all(text.as_bytes())?;
-        file.set_permissions(permissions.clone())?;
-        file.sync_all()?;
-        fs::rename(&draft, &path)
-    };
-    finish().or_else(|error| fs::remove_file(&draft).and(Err(error)))
-}
-
-fn with_suffix(path: &Path, suffix: &str) -> PathBuf {
-    let mut name = path.as_os_str().to_owned();
-    name.push(suffix);
-    name.into()
-}
-
 #[cfg(test)]
 mod tests {
+    use std::fs::File;
     use std::os::unix::fs::{PermissionsExt, symlink};
     use std::time::SystemTime;
 

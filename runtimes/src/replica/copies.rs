@@ -1,18 +1,10 @@
 //! A replica's copies of the operator's files. A link would let an agent write to the originals.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io::{self};
 use std::path::{Path, PathBuf};
 
-use coli_os::create_private_dir;
-
-/// `None` where the error says only that there is no such file.
-pub fn if_present<T>(result: io::Result<T>) -> io::Result<Option<T>> {
-    match result {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        result => result.map(Some),
-    }
-}
+use coli_os::{create_private_dir, if_present};
 
 /// Leaves `dir` a private directory with none of `names` in it. It follows no link.
 pub fn clear(dir: &Path, names: &[&str]) -> io::Result<()> {

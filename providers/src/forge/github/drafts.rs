@@ -13,8 +13,8 @@ use super::operations::{
 use super::refresh::is_failing;
 use super::{GithubForge, at_head, node_id};
 use crate::forge::{Candidate, Draft};
-use crate::github::{Binding, Fork, posts};
-use crate::http::{Method, failing};
+use crate::github::{Binding, Fork, GITHUB, posts};
+use crate::http::{Method, all_pages, failing};
 use crate::{ProviderError, Result};
 
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ impl GithubForge {
         binding: &Binding,
         order: Option<IssueOrder>,
         after: Option<String>,
-    ) -> Result<(Vec<Candidate>, Option<String>)> {
+    ) -> Result<open_pull_requests::OpenPullRequestsRepositoryPullRequests> {
         let (owner, name) = binding.repo.owner_and_name();
         let variables = open_pull_requests::Variables { owner, name, order, after };
         let reply = self.api.graphql_partial::<OpenPullRequests>(variables).await?;
@@ -68,46 +68,30 @@ impl GithubForge {
             !is_failing(&self.api.error(error)) && steps.any(|step| step == "closingIssuesReferences")
         })?;
         let data: open_pull_requests::ResponseData = reply.decode(self.api.service())?;
-        let page = data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests;
-        let eligible = present(&page.nodes).filter(|pr| pr.viewer_did_author || !pr.is_cross_repository);
-        let candidates = eligible.map(|pr| Candidate {
-            number: pr.number.unsigned_abs(),
-            branch: pr.head_ref_name.clone(),
-            title: pr.title.clone(),
-            body: pr.body.clone(),
-            closes: (pr.closing_issues_references.iter().flat_map(|issues| present(&issues.nodes)))
-                .map(|issue| issue.url.clone())
-                .collect(),
-            is_mine: pr.viewer_did_author,
-        });
-        Ok((candidates.collect(), page.page_info.end_cursor.filter(|_| page.page_info.has_next_page)))
+        Ok(data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests)
     }
 
     /// The branch's open pull request, or else one that was merged at this head.
     async fn find(&self, binding: &Binding, fork_owner: Option<&str>, draft: &Draft) -> Result<Option<u64>> {
-        let (mut found, mut after) = (Vec::new(), None);
-        loop {
+        let pages = all_pages!(GITHUB, |after| {
             let (owner, name) = binding.repo.owner_and_name();
             let variables =
                 pull_requests_of_branch::Variables { owner, name, branch: draft.branch.clone(), after };
             let data = self.api.graphql::<PullRequestsOfBranch>(variables).await?;
-            let page = data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests;
-            for pr in present(&page.nodes) {
-                // Anybody's fork may have a branch of the same name.
-                let from = pr.head_repository.as_ref().and_then(|it| it.name_with_owner.split('/').next());
-                let is_ours = pr.is_cross_repository == fork_owner.is_some()
-                    && fork_owner
-                        .is_none_or(|owner| from.is_some_and(|from| from.eq_ignore_ascii_case(owner)));
-                let is_open = pr.state == Listed::OPEN;
-                if is_ours && (is_open || (pr.state == Listed::MERGED && pr.head_ref_oid == draft.head)) {
-                    found.push((is_open, pr.base_ref_name == draft.base, pr.number.unsigned_abs()));
-                }
-            }
-            after = page.page_info.end_cursor.filter(|_| page.page_info.has_next_page);
-            if after.is_none() {
-                return Ok(found.into_iter().max().map(|(.., number)| number));
+            data.repository.ok_or_else(|| self.api.incomplete())?.pull_requests
+        });
+        let mut found = Vec::new();
+        for pr in pages.iter().flat_map(present) {
+            // Anybody's fork may have a branch of the same name.
+            let from = pr.head_repository.as_ref().and_then(|it| it.name_with_owner.split('/').next());
+            let is_ours = pr.is_cross_repository == fork_owner.is_some()
+                && fork_owner.is_none_or(|owner| from.is_some_and(|from| from.eq_ignore_ascii_case(owner)));
+            let is_open = pr.state == Listed::OPEN;
+            if is_ours && (is_open || (pr.state == Listed::MERGED && pr.head_ref_oid == draft.head)) {
+                found.push((is_open, pr.base_ref_name == draft.base, pr.number.unsigned_abs()));
             }
         }
+        Ok(found.into_iter().max().map(|(.., number)| number))
     }
 
     async fn create(
@@ -209,4 +193,21 @@ fn with_advice(error: ProviderError, binding: &Binding, draft: &Draft) -> Provid
         return error;
     };
     ProviderError::Refused(format!("{error} {advice}"))
+}
+
+/// Leaves out what strangers have opened from their forks.
+pub(super) fn candidates(
+    nodes: &Option<Vec<Option<open_pull_requests::OpenPullRequestsRepositoryPullRequestsNodes>>>,
+) -> impl Iterator<Item = Candidate> {
+    let eligible = present(nodes).filter(|pr| pr.viewer_did_author || !pr.is_cross_repository);
+    eligible.map(|pr| Candidate {
+        number: pr.number.unsigned_abs(),
+        branch: pr.head_ref_name.clone(),
+        title: pr.title.clone(),
+        body: pr.body.clone(),
+        closes: (pr.closing_issues_references.iter().flat_map(|issues| present(&issues.nodes)))
+            .map(|issue| issue.url.clone())
+            .collect(),
+        is_mine: pr.viewer_did_author,
+    })
 }

@@ -28,7 +28,8 @@ use self::operations::repository_access::{RepositoryAccessRepository, Repository
 use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
 use super::{Candidate, Draft, Feedback, Forge, Hooks, JobLog, Push, Pushed, Reviewing};
 use crate::git::Git;
-use crate::github::{Binding, GithubApi};
+use crate::github::{Binding, GITHUB, GithubApi};
+use crate::http::all_pages;
 use crate::{ProviderError, Result};
 
 /// Serves every repository on its API client's host. It holds no state, so a new one can take its
@@ -143,20 +144,15 @@ impl Forge for GithubForge {
     }
 
     async fn candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
-        let (mut candidates, mut after) = (Vec::new(), None);
-        loop {
-            let (page, next) = self.page_of_candidates(self.binding(repo)?, None, after).await?;
-            candidates.extend(page);
-            after = next;
-            if after.is_none() {
-                return Ok(candidates);
-            }
-        }
+        let binding = self.binding(repo)?;
+        let pages = all_pages!(GITHUB, |after| self.page_of_candidates(binding, None, after).await?);
+        Ok(pages.iter().flat_map(drafts::candidates).collect())
     }
 
     async fn recent_candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
         let order = IssueOrder { field: IssueOrderField::UPDATED_AT, direction: OrderDirection::DESC };
-        Ok(self.page_of_candidates(self.binding(repo)?, Some(order), None).await?.0)
+        let page = self.page_of_candidates(self.binding(repo)?, Some(order), None).await?;
+        Ok(drafts::candidates(&page.nodes).collect())
     }
 
     fn pushes_to(&self, repo: &Path, pr: &PullRequest) -> bool {

@@ -8,7 +8,8 @@ use super::operations::{
     comment_on_pull_request, present, pull_request_comments, reply_in_thread,
 };
 use super::{GithubForge, graphql_number};
-use crate::github::{Binding, posts};
+use crate::github::{Binding, GITHUB, posts};
+use crate::http::all_pages;
 use crate::{ProviderError, Result};
 
 impl GithubForge {
@@ -19,35 +20,29 @@ impl GithubForge {
         number: u64,
         body: &str,
     ) -> Result<()> {
-        let (number, mut after) = (graphql_number(binding, number)?, None);
-        let subject = loop {
+        let number = graphql_number(binding, number)?;
+        let mut subject = String::new();
+        let pages = all_pages!(GITHUB, |after| {
             let (owner, name) = binding.repo.owner_and_name();
             let variables = pull_request_comments::Variables { owner, name, number, after };
             let data = self.api.graphql::<PullRequestComments>(variables).await?;
             let pr = data.repository.and_then(|it| it.pull_request).ok_or_else(|| self.api.incomplete())?;
-            if present(&pr.comments.nodes).any(|comment| posts::has_mark(&comment.body, id)) {
-                return Ok(());
-            }
-            after = pr.comments.page_info.end_cursor.filter(|_| pr.comments.page_info.has_next_page);
-            if after.is_none() {
-                break pr.id;
-            }
-        };
+            subject = pr.id;
+            pr.comments
+        });
+        if pages.iter().flat_map(present).any(|comment| posts::has_mark(&comment.body, id)) {
+            return Ok(());
+        }
         let variables = comment_on_pull_request::Variables { id: subject, body: posts::marked(body, id) };
         self.api.graphql::<CommentOnPullRequest>(variables).await.map(drop)
     }
 
     pub(super) async fn reply_in_thread(&self, id: &OperationId, thread: &str, body: &str) -> Result<()> {
-        let mut after = None;
-        loop {
-            let page = remarks(&self.api, thread, after).await?;
-            if let Some(posted) = present(&page.nodes).find(|comment| posts::has_mark(&comment.body, id)) {
-                return require_sent(posted.state == CommentState::PENDING);
-            }
-            after = page.page_info.next();
-            if after.is_none() {
-                break;
-            }
+        let pages = all_pages!(GITHUB, |after| remarks(&self.api, thread, after).await?);
+        if let Some(posted) =
+            pages.iter().flat_map(present).find(|comment| posts::has_mark(&comment.body, id))
+        {
+            return require_sent(posted.state == CommentState::PENDING);
         }
         let variables = reply_in_thread::Variables { id: thread.to_owned(), body: posts::marked(body, id) };
         let data = self.api.graphql::<ReplyInThread>(variables).await?;

@@ -16,8 +16,8 @@ use super::operations::{
 use super::reviews::GHOST;
 use crate::forge::{Reviewable, Reviewing, Submitted};
 use crate::git::Git;
-use crate::github::posts;
-use crate::http::{Envelope, Method, timestamp};
+use crate::github::{GITHUB, posts};
+use crate::http::{Envelope, Method, Pages, timestamp};
 use crate::{ProviderError, Result};
 
 const PAGE: usize = 100;
@@ -41,20 +41,18 @@ impl Reviewing for GithubForge {
     }
 
     async fn requests(&self, known: &[String]) -> Result<Vec<Reviewable>> {
-        let (mut found, mut after) = (Vec::new(), None);
-        loop {
-            let reply =
-                self.api.graphql_partial::<ReviewRequests>(review_requests::Variables { after }).await?;
+        let mut found = Vec::new();
+        let mut pages = Pages::new(GITHUB);
+        while pages.more() {
+            let variables = review_requests::Variables { after: pages.after() };
+            let reply = self.api.graphql_partial::<ReviewRequests>(variables).await?;
             let search = &reply.data["search"];
             for node in self.visible(&reply, &search["nodes"])? {
                 let asked = last_request(node, &reply.data["viewer"]["login"]);
                 found.push(self.reviewable(node, Some(timestamp(self.api.service(), asked)?))?);
             }
             let page = &search["pageInfo"];
-            after = page["endCursor"].as_str().filter(|_| page["hasNextPage"] == true).map(String::from);
-            if after.is_none() {
-                break;
-            }
+            pages.turn(page["hasNextPage"] == true, page["endCursor"].as_str().map(String::from))?;
         }
         // A pull request leaves the search once it is reviewed, so absence says nothing of its state.
         let rest = Vec::from_iter(known.iter().filter(|id| found.iter().all(|it| it.pr.id != **id)).cloned());

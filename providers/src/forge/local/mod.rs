@@ -99,8 +99,7 @@ impl LocalForge {
     async fn scratch_for(&self, repo: &Path) -> Result<PathBuf> {
         let failure = |cause| ProviderError::file("create", &self.scratch, &cause);
         tokio::fs::create_dir_all(&self.scratch).await.map_err(failure)?;
-        let digest = Sha256::digest(repo.as_os_str().as_bytes());
-        let hash: String = digest.iter().take(8).map(|byte| format!("{byte:02x}")).collect();
+        let hash = hex::encode(&Sha256::digest(repo.as_os_str().as_bytes())[..8]);
         Ok(tokio::fs::canonicalize(&self.scratch).await.map_err(failure)?.join(format!("land-{hash}")))
     }
 }

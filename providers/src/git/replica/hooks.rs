@@ -104,8 +104,7 @@ impl Git {
     }
 
     async fn is_an_installers(&self, hook: &Path) -> Result<bool> {
-        let start = self.host.read_part(hook, 0, SIGNED_WITHIN).await;
-        let start = start.map_err(|cause| ProviderError::file("read", hook, &cause))?;
+        let start = self.read_part(hook, 0, SIGNED_WITHIN).await?;
         Ok(SIGNATURES.iter().any(|signature| String::from_utf8_lossy(&start).contains(signature)))
     }
 

@@ -162,10 +162,9 @@ impl Git {
     async fn sha256_of(&self, file: &Path) -> Result<String> {
         let (mut digest, mut offset) = (Sha256::new(), 0);
         loop {
-            let part = self.host.read_part(file, offset, HASHED_AT_ONCE).await;
-            let part = part.map_err(|cause| ProviderError::file("read", file, &cause))?;
+            let part = self.read_part(file, offset, HASHED_AT_ONCE).await?;
             if part.is_empty() {
-                return Ok(digest.finalize().iter().map(|byte| format!("{byte:02x}")).collect());
+                return Ok(hex::encode(digest.finalize()));
             }
             offset += part.len() as u64;
             digest.update(part);

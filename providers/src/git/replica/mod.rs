@@ -159,5 +159,5 @@ impl Replica {
 
 fn digest(parts: &[&[u8]]) -> String {
     let sum = parts.iter().fold(Sha256::new(), |sum, part| sum.chain_update(part).chain_update([0]));
-    sum.finalize().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&sum.finalize()[..16])
 }

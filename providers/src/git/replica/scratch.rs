@@ -66,8 +66,7 @@ impl Replica {
         for (name, entry) in git.entries(dir, files.iter().map(PathBuf::from).collect()).await? {
             let EntryKind::File { mode } = entry.kind else { continue };
             let path = dir.join(&name);
-            let start = git.host.read_part(&path, 0, START_BYTES).await;
-            let start = start.map_err(|cause| ProviderError::file("read", &path, &cause))?;
+            let start = git.read_part(&path, 0, START_BYTES).await?;
             edits.extend(
                 replacement(&name.to_string_lossy(), &start)
                     .map(|content| Action::Put { content, mode }.at(path)),

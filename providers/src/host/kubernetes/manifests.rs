@@ -31,7 +31,7 @@ pub fn object_name(WorkplaceId { store, name }: &WorkplaceId) -> String {
 }
 
 fn digest(text: &str) -> String {
-    Sha256::digest(text).iter().take(5).map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(&Sha256::digest(text)[..5])
 }
 
 fn metadata(id: &WorkplaceId) -> Value {

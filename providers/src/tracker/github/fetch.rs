@@ -8,9 +8,8 @@ use super::graphql::list::{self, Core};
 use super::graphql::{Comments, List, comments};
 use super::repos::Repo;
 use super::{GithubTracker, body};
-use crate::http::GraphqlError;
-use crate::http::timestamp;
-use crate::tracker::remote::Pages;
+use crate::github::GITHUB;
+use crate::http::{GraphqlError, all_pages, timestamp};
 use crate::tracker::{lacks, refusals, text};
 use crate::{ProviderError, Result};
 
@@ -97,13 +96,10 @@ impl GithubTracker {
         };
         let (owner, name) = repo.name.owner_and_name();
         let variables = list::Variables { owner, name, filter, after: None };
-        let (mut all, mut pages) = (Vec::new(), Pages::new("GitHub"));
-        while pages.more() {
-            let data =
-                self.api.graphql::<List>(list::Variables { after: pages.after(), ..variables.clone() });
-            let page = self.whole(data.await?.repository)?.issues;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            for core in self.whole(page.nodes)?.into_iter().flatten() {
+        let ask = |after| self.api.graphql::<List>(list::Variables { after, ..variables.clone() });
+        let mut all = Vec::new();
+        for nodes in all_pages!(GITHUB, |after| self.whole(ask(after).await?.repository)?.issues) {
+            for core in self.whole(nodes)?.into_iter().flatten() {
                 all.push(self.fetched(&repo, core)?);
             }
         }
@@ -117,16 +113,18 @@ impl GithubTracker {
     }
 
     pub(super) async fn fetch_comments(&self, issue: &Fetched) -> Result<Vec<Comment>> {
-        let (mut all, mut pages) = (Vec::new(), Pages::new("GitHub"));
-        while pages.more() {
+        let pages = all_pages!(GITHUB, |after| {
             let (owner, name) = issue.repo.name.owner_and_name();
-            let variables = comments::Variables { owner, name, number: issue.number, after: pages.after() };
+            let variables = comments::Variables { owner, name, number: issue.number, after };
             let repository = self.api.graphql::<Comments>(variables).await?.repository;
-            let page = self.whole(repository.and_then(|repository| repository.issue))?.comments;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            all.extend(self.whole(page.nodes)?.into_iter().flatten());
-        }
-        Ok(all)
+            self.whole(repository.and_then(|repository| repository.issue))?.comments
+        });
+        Ok(self
+            .whole(pages.into_iter().collect::<Option<Vec<_>>>())?
+            .into_iter()
+            .flatten()
+            .flatten()
+            .collect())
     }
 
     fn fetched(&self, repo: &Repo, core: Core) -> Result<Fetched> {

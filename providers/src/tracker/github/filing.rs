@@ -6,8 +6,9 @@ use super::graphql::create_issue::{self, CreateIssueInput};
 use super::graphql::{Authored, Block, CreateIssue, FindLabel, Home, authored, block, find_label, home};
 use super::repos::Repo;
 use super::{GithubTracker, NAME, body};
-use crate::github::posts;
-use crate::tracker::remote::{Pages, refuse_deadlock};
+use crate::github::{GITHUB, posts};
+use crate::http::Pages;
+use crate::tracker::deadlock::refuse_deadlock;
 use crate::tracker::{Tracker, lacks, refusals, text};
 use crate::{ProviderError, Result};
 
@@ -47,7 +48,7 @@ impl GithubTracker {
     async fn filed_by(&self, operation: &OperationId, repo: &Repo) -> Result<Option<(String, IssueKey)>> {
         let (owner, name) = repo.name.owner_and_name();
         let variables = authored::Variables { owner, name, author: self.viewer().await?.login, after: None };
-        let mut pages = Pages::new("GitHub");
+        let mut pages = Pages::new(GITHUB);
         while pages.more() {
             let variables = authored::Variables { after: pages.after(), ..variables.clone() };
             let page = self.whole(self.api.graphql::<Authored>(variables).await?.repository)?.issues;

@@ -14,8 +14,8 @@ use super::graphql::sub_issues::{
     self, Link, SubIssuesNodesOnIssue as Page, SubIssuesNodesOnIssueLinks as Links,
 };
 use super::graphql::{Blockers, Relations, SubIssues, blockers, relations};
-use crate::http::{Envelope, GraphqlError};
-use crate::tracker::remote::Pages;
+use crate::github::GITHUB;
+use crate::http::{Envelope, GraphqlError, Pages};
 use crate::{ProviderError, Result};
 
 #[derive(Debug, Clone, Copy)]
@@ -130,7 +130,7 @@ impl GithubTracker {
     }
 
     async fn all_links(&self, relation: Relation, id: &str, first: Links) -> Result<Vec<Link>> {
-        let (mut links, mut next, mut pages) = (Vec::new(), Some(first), Pages::new("GitHub"));
+        let (mut links, mut next, mut pages) = (Vec::new(), Some(first), Pages::new(GITHUB));
         while let Some(page) = next.take() {
             pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
             links.extend(self.whole(page.nodes)?.into_iter().flatten());

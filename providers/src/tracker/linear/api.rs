@@ -31,22 +31,6 @@ enum Answer {
     Conflict,
 }
 
-/// The nodes on every page of a connection. `$page` asks for the page that follows the cursor `$after`.
-macro_rules! all_nodes {
-    (|$after:ident| $page:expr) => {{
-        let mut pages = $crate::tracker::remote::Pages::new($crate::tracker::linear::LINEAR);
-        let mut nodes = Vec::new();
-        while pages.more() {
-            let $after = pages.after();
-            let page = $page;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            nodes.extend(page.nodes);
-        }
-        nodes
-    }};
-}
-pub(super) use all_nodes;
-
 impl Api {
     pub fn new(url: &str, key: Option<Secret>, timeout: Duration) -> Result<Self> {
         Ok(Self { client: Client::new(LINEAR, url, timeout)?, key, gate: RateGate::new(LINEAR) })

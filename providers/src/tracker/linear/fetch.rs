@@ -9,8 +9,8 @@ pub(super) use super::graphql::issues::IssuesIssuesNodes as Node;
 use super::graphql::issues::{self as q, IssueFilter as Filter};
 use super::states::CLOSED_TYPES;
 use super::{LINEAR, LinearTracker};
+use crate::http::{Pages, all_pages};
 use crate::tracker::refusals;
-use crate::tracker::remote::Pages;
 use crate::{ProviderError, Result, http};
 
 /// With `NESTED` of each connection, a page costs about 8,500 of the 10,000 that a query may.
@@ -85,13 +85,10 @@ impl LinearTracker {
     async fn fetch(&self, filter: Filter, archived: bool, page_size: usize) -> Result<Vec<Node>> {
         let first = page_size as i64;
         let variables = q::Variables { filter, archived, first, nested: NESTED, ..<_>::default() };
-        let (mut nodes, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let page = self.page(q::Variables { after: pages.after(), ..variables.clone() }).await?;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            for node in page.nodes {
-                nodes.extend(self.complete(node).await?);
-            }
+        let mut nodes = Vec::new();
+        let ask = |after| self.page(q::Variables { after, ..variables.clone() });
+        for node in all_pages!(LINEAR, |after| ask(after).await?).concat() {
+            nodes.extend(self.complete(node).await?);
         }
         Ok(nodes)
     }

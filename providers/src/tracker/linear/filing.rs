@@ -8,7 +8,7 @@ use super::graphql::create_issue::{self, IssueCreateInput};
 use super::graphql::{Block, CreateIssue, block};
 use super::workspace::Team;
 use super::{LINEAR, LinearTracker, states};
-use crate::tracker::remote::refuse_deadlock;
+use crate::tracker::deadlock::refuse_deadlock;
 use crate::tracker::{refusals, text};
 use crate::{Result, http};
 

@@ -21,7 +21,7 @@ use coli_protocol::{
 };
 use tokio::sync::Mutex;
 
-use self::api::{Api, all_nodes, object_id};
+use self::api::{Api, object_id};
 use self::graphql::update_issue::{self, IssueUpdateInput};
 use self::graphql::{
     Attach, Comments, CreateComment, CreateDocument, RewriteDocument, UpdateIssue, Viewer, attach, comments,
@@ -29,7 +29,7 @@ use self::graphql::{
 };
 use self::keys::Keys;
 use super::{Tracker, TrackerCapabilities, text};
-use crate::http::{self, Secret, timestamp};
+use crate::http::{self, Secret, all_pages, timestamp};
 use crate::{ProviderError, Result};
 
 const LINEAR: &str = "Linear";
@@ -149,7 +149,7 @@ impl Tracker for LinearTracker {
         let issue = self.with_key(key).await?.id;
         let ask = |after| self.api.read::<Comments>(comments::Variables { issue: issue.clone(), after });
         let mut all = Vec::new();
-        for node in all_nodes!(|after| ask(after).await?.issue.comments) {
+        for node in all_pages!(LINEAR, |after| ask(after).await?.issue.comments).concat() {
             let author = (node.user.map(|user| user.name))
                 .or(node.external_user.map(|user| user.name))
                 .or(node.bot_actor.and_then(|bot| bot.name));

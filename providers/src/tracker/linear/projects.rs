@@ -2,7 +2,7 @@
 
 use coli_protocol::{Document, Milestone, OperationId, Project, ProjectHealth, ProjectId, ProjectUpdate};
 
-use super::api::{all_nodes, object_id};
+use super::api::object_id;
 use super::graphql::projects::{IDComparator, ProjectFilter, ProjectsProjectsNodes as Node};
 use super::graphql::{
     CreateMilestone, CreateProject, DateMilestone, Documents, PostUpdate, Projects, UndateMilestone, Updates,
@@ -10,8 +10,7 @@ use super::graphql::{
     updates,
 };
 use super::{LINEAR, LinearTracker};
-use crate::http::timestamp;
-use crate::tracker::remote::Pages;
+use crate::http::{Pages, all_pages, timestamp};
 use crate::tracker::{refusals, text};
 use crate::{ProviderError, Result, http};
 
@@ -32,14 +31,10 @@ macro_rules! health {
 
 impl LinearTracker {
     pub(super) async fn fetch_projects(&self) -> Result<Vec<Node>> {
-        let (mut all, mut pages) = (Vec::new(), Pages::new(LINEAR));
-        while pages.more() {
-            let variables = projects::Variables { after: pages.after(), ..<_>::default() };
-            let page = self.api.read::<Projects>(variables).await?.projects;
-            pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
-            for node in page.nodes {
-                all.extend(self.with_all_milestones(node).await?);
-            }
+        let mut all = Vec::new();
+        let ask = |after| self.api.read::<Projects>(projects::Variables { after, ..<_>::default() });
+        for node in all_pages!(LINEAR, |after| ask(after).await?.projects).concat() {
+            all.extend(self.with_all_milestones(node).await?);
         }
         Ok(all)
     }
@@ -128,7 +123,7 @@ impl LinearTracker {
         let project = self.find_project(project.as_str()).await?.id;
         let ask = |after| self.api.read::<Updates>(updates::Variables { project: project.clone(), after });
         let mut all = Vec::new();
-        for node in all_nodes!(|after| ask(after).await?.project.project_updates) {
+        for node in all_pages!(LINEAR, |after| ask(after).await?.project.project_updates).concat() {
             let (at, health) = (timestamp(LINEAR, &node.created_at)?, health!(updates, node.health));
             all.push(ProjectUpdate::builder().body(node.body).maybe_health(health).at(at).build());
         }
@@ -140,7 +135,8 @@ impl LinearTracker {
     pub(super) async fn fetch_documents(&self, project: &str) -> Result<Vec<(String, Document)>> {
         let ask = |after| self.api.read::<Documents>(documents::Variables { project: project.into(), after });
         let mut all = Vec::new();
-        for node in all_nodes!(|after| ask(after).await?.project.documents).into_iter().rev() {
+        for node in all_pages!(LINEAR, |after| ask(after).await?.project.documents).concat().into_iter().rev()
+        {
             let document = Document::builder()
                 .title(node.title)
                 .content(node.content.unwrap_or_default())

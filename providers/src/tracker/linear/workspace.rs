@@ -1,16 +1,18 @@
 //! Teams, with their states and labels.
 
-use super::LinearTracker;
-use super::api::all_nodes;
 pub(super) use super::graphql::teams::TeamsTeamsNodes as Team;
 use super::graphql::{Labels, States, Teams, labels, states, teams};
 use super::states::State;
+use super::{LINEAR, LinearTracker};
+use crate::http::all_pages;
 use crate::tracker::refusals;
 use crate::{ProviderError, Result};
 
 impl LinearTracker {
     pub(super) async fn fetch_teams(&self) -> Result<Vec<Team>> {
-        let mut all = all_nodes!(|after| self.api.read::<Teams>(teams::Variables { after }).await?.teams);
+        let mut all =
+            all_pages!(LINEAR, |after| self.api.read::<Teams>(teams::Variables { after }).await?.teams)
+                .concat();
         all.sort_by(|a, b| a.key.cmp(&b.key));
         self.teams.lock().await.clone_from(&all);
         Ok(all)
@@ -42,13 +44,13 @@ impl LinearTracker {
 
     pub(super) async fn states_of(&self, team: &str) -> Result<Vec<State>> {
         let ask = |after| self.api.read::<States>(states::Variables { team: team.into(), after });
-        Ok(all_nodes!(|after| ask(after).await?.workflow_states))
+        Ok(all_pages!(LINEAR, |after| ask(after).await?.workflow_states).concat())
     }
 
     /// The team's label of that name, or else the workspace's.
     pub(super) async fn label_id(&self, team: &Team, name: &str) -> Result<String> {
         let ask = |after| self.api.read::<Labels>(labels::Variables { name: name.into(), after });
-        let mut all = all_nodes!(|after| ask(after).await?.issue_labels);
+        let mut all = all_pages!(LINEAR, |after| ask(after).await?.issue_labels).concat();
         all.retain(|label| label.team.as_ref().is_none_or(|owner| owner.id == team.id));
         match all.into_iter().min_by_key(|label| (label.is_group, label.team.is_none())) {
             Some(label) if !label.is_group => Ok(label.id),

@@ -6,7 +6,6 @@ mod repo_file;
 mod setting;
 
 use std::fs;
-use std::io::{self};
 use std::path::{Path, PathBuf};
 
 use coli_client::present::{Text, Tone};
@@ -19,10 +18,9 @@ use self::entry::{Entry, Format};
 use self::setting::Setting;
 use crate::app::App;
 use crate::args::InitArgs;
-use crate::checks;
-use crate::daemon;
 use crate::failure::{Context, Failure, Result};
 use crate::terminal::{self, confirm};
+use crate::{checks, daemon};
 
 /// What is to be written.
 struct Plan {
@@ -81,7 +79,7 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
         config.repos.is_empty().then(|| Tone::Quiet.of(ALLOWLIST)).into(),
     ]))?;
     confirm("Write it?", args.consent).await?;
-    replace(&file, &new_text).context(format!("Cannot write {}", file.display()))?;
+    coli_os::replace_file(&file, new_text.as_bytes()).context(format!("Cannot write {}", file.display()))?;
     let told = tell_daemon(app, &config).await;
     told.map_err(|failure| failure.then(format!("{} is written all the same.", file.display())))?;
     repo_file::offer(app, &root, &commands, &args).await?;
@@ -191,12 +189,4 @@ fn count_repos(file: &Path, text: &str) -> Option<usize> {
     let mut source = ConfigSource::new(dir.path());
     source.home = Some(dir.path().to_owned());
     Some(source.load().ok()?.repos.len())
-}
-
-/// All or nothing, and through a link: dotfiles are often kept elsewhere.
-fn replace(file: &Path, text: &str) -> io::Result<()> {
-    let file = if file.exists() { file.canonicalize()? } else { file.to_owned() };
-    let old = coli_os::if_found(file.metadata())?;
-    let new = coli_os::write_durably(&file, text.as_bytes())?;
-    old.map_or(Ok(()), |old| new.set_permissions(old.permissions()))
 }
