@@ -1,7 +1,6 @@
 //! A channel: what the agents of one family or one project, and the operator, tell each other.
 
 use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
 
 use crate::task_change::upsert;
 use crate::{IssueKey, MessageId, Plan, Sender, State, Task, Timestamp};
@@ -12,22 +11,8 @@ pub const MAX_POST_CHARS: usize = 1000;
 const KEPT_POSTS: usize = 500;
 
 /// A parent's key, such as `LOC-1`, or `proj-` and a project's name. It is shown with a `#` before it.
-#[derive(
-    Debug,
-    Clone,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    derive_more::Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(transparent)]
+#[apply(scalar)]
+#[derive(derive_more::Display)]
 #[display("{}", format!("#{_0}"))]
 pub struct ChannelName(String);
 
@@ -65,7 +50,6 @@ impl ChannelName {
 
 /// It comes to exist with its first post or its first reader.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Channel {
     /// Tells which family or project it is for.
     pub name: ChannelName,
@@ -123,13 +107,11 @@ pub struct Post {
     /// When it was posted.
     pub at: Timestamp,
     /// For a post of the operator's or of coli's: the members whose agents have had it.
-    #[builder(default)]
     pub delivered_to: Vec<Sender>,
 }
 
 /// How far one member has read.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Cursor {
     /// The member.
     pub reader: Sender,

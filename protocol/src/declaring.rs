@@ -32,12 +32,44 @@ macro_rules! tagged {
     };
 }
 
-/// A struct on the wire that is made with a builder.
+/// A struct on the wire that is small enough to be made with `new`.
+macro_rules! small_record {
+    ($item:item) => {
+        wire! {
+            #[derive(derive_new::new)]
+            $item
+        }
+    };
+}
+
+/// A type that wraps one value, and is only that value on the wire.
+macro_rules! scalar {
+    ($item:item) => {
+        #[derive(
+            Debug,
+            Clone,
+            PartialEq,
+            Eq,
+            PartialOrd,
+            Ord,
+            Hash,
+            serde::Serialize,
+            serde::Deserialize,
+            bincode::Encode,
+            bincode::Decode,
+        )]
+        #[cfg_attr(test, derive(schemars::JsonSchema))]
+        #[serde(transparent)]
+        $item
+    };
+}
+
+/// A struct on the wire that is made with a builder. A list that is not given is empty.
 macro_rules! record {
     ($item:item) => {
         wire! {
             #[derive(bon::Builder)]
-            #[builder(on(String, into), on(PathBuf, into))]
+            #[builder(on(String, into), on(PathBuf, into), on(Vec<_>, default))]
             $item
         }
     };

@@ -7,8 +7,7 @@ use crate::{
 };
 
 /// A change that has been stored, with its place in the global order.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Delta {
     /// One more than that of the delta before.
     pub version: Version,

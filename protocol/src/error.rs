@@ -1,8 +1,8 @@
 //! Why a command was refused or failed.
 
 /// A refusal or failure. The message names the cause and the next step.
-#[apply(wire)]
-#[derive(thiserror::Error, derive_new::new)]
+#[apply(small_record)]
+#[derive(thiserror::Error)]
 #[error("{message}")]
 pub struct Error {
     /// What a program should go by.

@@ -10,7 +10,6 @@ use crate::CheckResult;
 #[serde(default)]
 pub struct Evidence {
     /// Changes that could make the checks pass for the wrong reason.
-    #[builder(default)]
     pub flags: Vec<Flag>,
     /// How the checks that failed do on the base. Absent if none failed.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -106,7 +105,6 @@ pub enum FlagKind {
 
 /// The checks that failed on a task's commit, as they ran on its base.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct BaseRun {
     /// The commit that the task's work starts from.
     pub commit: String,
@@ -142,7 +140,6 @@ impl fmt::Display for BaseRun {
 
 /// A run of the checks on the commit with its changed source files broken.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Breakage {
     /// What it shows about the change.
     pub outcome: BreakageOutcome,
@@ -188,7 +185,6 @@ pub enum BreakageOutcome {
 
 /// A run of the checks on the base plus only the changed tests.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Trial {
     /// What it shows about the changed tests.
     pub outcome: TrialOutcome,

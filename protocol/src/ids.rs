@@ -13,9 +13,8 @@ use crate::codec::decode_checked;
 macro_rules! text_id {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
-        #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode, Display)]
-        #[cfg_attr(test, derive(schemars::JsonSchema))]
-        #[serde(transparent)]
+        #[apply(scalar)]
+        #[derive(Display)]
         pub struct $name(String);
 
         impl $name {
@@ -67,24 +66,8 @@ text_id!(
 );
 
 /// The place of a delta in the engine's one global order. Versions have no gaps.
-#[derive(
-    Debug,
-    Clone,
-    Copy,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    Serialize,
-    Deserialize,
-    Encode,
-    Decode,
-    Display,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(transparent)]
+#[apply(scalar)]
+#[derive(Copy, Default, Display)]
 pub struct Version(pub u64);
 
 impl Version {

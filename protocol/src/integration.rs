@@ -17,7 +17,6 @@ pub struct Integration {
     /// In the order of merging: each after its blockers.
     pub sources: Vec<IntegrationSource>,
     /// What has to be put right first.
-    #[builder(default)]
     pub problems: Vec<String>,
 }
 
@@ -30,7 +29,6 @@ impl Integration {
 
 /// One task's part in an [`Integration`].
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct IntegrationSource {
     /// The task's key.
     pub key: IssueKey,

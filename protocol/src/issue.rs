@@ -8,7 +8,6 @@ use crate::{IssueKey, Timestamp};
 
 /// An issue as its tracker has it.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Issue {
     /// Such as `LOC-1`. It also names the issue's task.
     pub key: IssueKey,
@@ -53,8 +52,7 @@ pub struct Issue {
 }
 
 /// Who an issue is assigned to.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Assignee {
     /// As the tracker shows it.
     #[new(into)]
@@ -64,8 +62,7 @@ pub struct Assignee {
 }
 
 /// What issues are filed in: a Linear team, or a GitHub repository. Their keys start with its own.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Team {
     /// Such as `ENG`, for the issue `ENG-12`.
     #[new(into)]
@@ -76,8 +73,7 @@ pub struct Team {
 }
 
 /// As much of a related issue as is needed to show it.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct IssueLink {
     /// The related issue's key.
     pub key: IssueKey,
@@ -141,7 +137,6 @@ impl TryFrom<u8> for Priority {
 
 /// An issue to file.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct NewIssue {
     /// The issue's one-line summary.
     pub title: String,
@@ -180,7 +175,7 @@ impl NewIssue {
 #[apply(record)]
 #[derive(Default)]
 #[serde(default)]
-#[builder(on(bool, default), on(Vec<_>, default))]
+#[builder(on(bool, default))]
 pub struct IssueFilter {
     /// Completed and cancelled issues too.
     pub include_closed: bool,

@@ -17,8 +17,7 @@ pub enum Maintenance {
 
 /// Something that the operator should know, and that coli will not put right by itself. It lasts for
 /// as long as its cause does.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Alert {
     /// What it is about, for programs.
     pub kind: AlertKind,

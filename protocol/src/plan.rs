@@ -10,7 +10,6 @@ use crate::{
 
 /// The draft of one project, and what has been approved of it.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Plan {
     /// Commands take this, or its project's name.
     pub id: PlanId,
@@ -121,7 +120,6 @@ pub struct PlannedIssue {
     #[builder(default)]
     pub priority: Priority,
     /// Titles of other issues of the plan.
-    #[builder(default)]
     pub blocked_by: Vec<String>,
     /// What its task is to change.
     #[builder(default)]
@@ -148,7 +146,6 @@ pub struct Approval {
     /// The graph as it was approved. Each has its `key` once it is filed or found.
     pub issues: Vec<PlannedIssue>,
     /// The project's open issues that the plan does not mention. They are left as they are.
-    #[builder(default)]
     pub unmentioned: Vec<IssueLink>,
 }
 

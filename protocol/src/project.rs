@@ -13,7 +13,6 @@ pub struct Project {
     #[builder(default)]
     pub description: String,
     /// Its stages.
-    #[builder(default)]
     pub milestones: Vec<Milestone>,
     /// The tracker's own name for where it stands, such as `Planned`.
     pub status: Option<String>,

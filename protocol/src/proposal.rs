@@ -16,7 +16,6 @@ pub struct Proposal {
     /// The session that writes it now.
     pub session: Option<SessionId>,
     /// Its ledger: an entry for each session.
-    #[builder(default)]
     pub spend: Vec<Spend>,
     /// When it was asked for.
     pub created_at: Timestamp,
@@ -66,7 +65,6 @@ pub struct Placement {
     pub project: Option<String>,
     /// These come before the agent's.
     #[serde(default)]
-    #[builder(default)]
     pub labels: Vec<String>,
 }
 

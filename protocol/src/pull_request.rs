@@ -39,7 +39,6 @@ pub struct PullRequest {
     pub mergeability: Mergeability,
     /// The ids of the comments in unresolved threads, and of the standing change requests, from
     /// people with write access. coli's own posts are not among them.
-    #[builder(default)]
     pub feedback: Vec<String>,
 }
 
@@ -50,7 +49,6 @@ pub struct Ci {
     /// All the jobs, taken together.
     pub state: CiState,
     /// The jobs that have ended without passing.
-    #[builder(default)]
     pub failures: Vec<CiFailure>,
 }
 

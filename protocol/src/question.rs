@@ -51,7 +51,6 @@ pub struct Question {
     /// A word or two that name the subject.
     pub header: Option<String>,
     /// An answer may pick one by its label, or by its number from 1.
-    #[builder(default)]
     pub options: Vec<Choice>,
     /// Whether several options may be picked, separated by commas.
     #[builder(default)]
@@ -59,8 +58,7 @@ pub struct Question {
 }
 
 /// An answer that a [`Question`] offers.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Choice {
     /// The answer that picking it gives.
     #[new(into)]

@@ -15,8 +15,7 @@ pub struct ActivityPage {
 }
 
 /// A line of a task's log, and the version of the delta that added it.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct LoggedActivity {
     /// Give it as `after` to `Logs`, for the lines that follow.
     pub version: Version,
@@ -33,7 +32,6 @@ pub struct Wait {
     /// The reason in a sentence or two, with the next step if it is the operator's.
     pub explanation: String,
     /// The tasks or issues in its way.
-    #[builder(default)]
     pub on: Vec<IssueKey>,
     /// When it goes on by itself, if that is known.
     pub until: Option<Timestamp>,
@@ -107,7 +105,6 @@ pub struct Attachment {
 
 /// The configuration that an engine runs with.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct ConfigReport {
     /// Indented JSON in a config file's spellings, with secrets masked.
     pub settings: String,
@@ -123,8 +120,7 @@ pub struct ConfigReport {
 }
 
 /// A feature that depends on the tracker or the agent.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Capability {
     /// Its name, for people.
     #[new(into)]
@@ -135,7 +131,6 @@ pub struct Capability {
 
 /// The engine's account of itself.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct EngineStatus {
     /// The process that the engine runs in.
     pub pid: u32,

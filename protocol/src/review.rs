@@ -12,7 +12,6 @@ pub const REVIEW_FILE: &str = ".colinear-review.md";
 
 /// A document about a change, the conversation that wrote it, and what was posted of it.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Review {
     /// Its pull request, or the task whose own change is reviewed.
     pub key: ReviewKey,

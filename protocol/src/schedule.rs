@@ -32,8 +32,8 @@ pub enum Pause {
 }
 
 /// A slot, given to one [`SlotClaim`](crate::SlotClaim) of one task.
-#[apply(wire)]
-#[derive(Hash, derive_new::new)]
+#[apply(small_record)]
+#[derive(Hash)]
 pub struct Grant {
     /// The task that holds it.
     pub key: IssueKey,
@@ -125,8 +125,7 @@ impl Schedule {
 }
 
 /// A poller that cannot reach what it watches. A healthy one has no record.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Health {
     /// The poller's name.
     #[new(into)]

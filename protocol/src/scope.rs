@@ -112,8 +112,7 @@ impl TryFrom<Vec<String>> for Scope {
 }
 
 /// Another task whose work, at its last checkpoint, would not merge with this one's.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Clash {
     /// The other task.
     pub with: IssueKey,

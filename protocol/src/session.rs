@@ -39,7 +39,6 @@ pub struct Session {
     /// Absent until its runtime reports it, which some never do.
     pub context: Option<ContextFill>,
     /// The last few lines of its log, oldest first.
-    #[builder(default)]
     pub activity: Vec<Activity>,
 }
 
@@ -137,8 +136,7 @@ pub enum SessionKind {
 }
 
 /// A conversation that can be resumed, and the runtime that holds it.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Conversation {
     /// The name of the runtime that can resume it.
     #[new(into)]
@@ -148,8 +146,7 @@ pub struct Conversation {
 }
 
 /// One entry of a task's log. Its text may come from an agent, so treat it as untrusted.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Activity {
     /// When it was logged.
     pub at: Timestamp,

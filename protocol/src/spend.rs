@@ -65,7 +65,6 @@ pub struct Spend {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cost_micro_usd: Option<u64>,
     /// The same, by the model that used it.
-    #[builder(default)]
     pub by_model: Vec<ModelUsage>,
     /// Some of the session went unreported: a turn was killed, or a terminal was attached.
     #[builder(default)]

@@ -15,8 +15,8 @@ use crate::{
 };
 
 /// The [`State`] as it stood at one version.
-#[apply(wire)]
-#[derive(Default, derive_new::new)]
+#[apply(small_record)]
+#[derive(Default)]
 pub struct Snapshot {
     /// That of the last delta that it includes.
     pub version: Version,

@@ -14,7 +14,7 @@ pub const PORTS_PER_WORKTREE: u16 = 10;
 
 /// The work on one issue, from dispatch until its change has landed.
 #[apply(record)]
-#[builder(on(bool, default), on(Timestamp, default), on(Vec<_>, default))]
+#[builder(on(bool, default), on(Timestamp, default))]
 pub struct Task {
     /// Its issue's key.
     pub key: IssueKey,
@@ -269,8 +269,7 @@ pub enum BlockerKind {
 }
 
 /// An item of the checklist that the agent keeps.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Subtask {
     /// In the agent's words.
     #[new(into)]
@@ -301,7 +300,6 @@ pub struct CheckResult {
     pub output: String,
     /// The tests that its output names as failed, up to 1,000.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[builder(default)]
     pub failed_tests: Vec<String>,
     /// The line of its output which says that it ran no test, if it ran none.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -318,8 +316,7 @@ pub enum Hold {
 }
 
 /// Something that the task will try again by itself.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Delay {
     /// What went wrong, in words for the operator.
     #[new(into)]

@@ -3,15 +3,9 @@
 use std::ops::Add;
 use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
-use bincode::{Decode, Encode};
-use serde::{Deserialize, Serialize};
-
 /// Milliseconds since the Unix epoch.
-#[derive(
-    Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, Encode, Decode,
-)]
-#[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(transparent)]
+#[apply(scalar)]
+#[derive(Copy, Default)]
 pub struct Timestamp(pub u64);
 
 impl Timestamp {

@@ -13,12 +13,10 @@ pub struct Todo {
     #[builder(default)]
     pub is_ranked: bool,
     /// What could not be gathered, and how the ranking went.
-    #[builder(default)]
     pub notes: Vec<String>,
     /// The session that ranks it now.
     pub session: Option<SessionId>,
     /// Its ledger: an entry for each session.
-    #[builder(default)]
     pub spend: Vec<Spend>,
 }
 
@@ -72,8 +70,7 @@ pub enum TodoSubject {
 }
 
 /// Something that a [`TodoItem`] was scored on.
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct TodoFact {
     /// The fact, in a few words.
     #[new(into)]

@@ -2,7 +2,6 @@
 
 /// The result of a read-only look at an issue and its repository.
 #[apply(record)]
-#[builder(on(Vec<_>, default))]
 pub struct Triage {
     /// Whether the work can start.
     pub verdict: Verdict,
@@ -66,6 +65,5 @@ pub struct SplitItem {
     #[builder(default)]
     pub description: String,
     /// Earlier items that must land first, numbered from 1.
-    #[builder(default)]
     pub blocked_by: Vec<u32>,
 }

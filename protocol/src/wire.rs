@@ -114,8 +114,7 @@ impl From<RequestId> for Value {
 /// let request = Request::from_json(br#"{"type":"list_tasks","id":7}"#).unwrap();
 /// assert_eq!(request, Request::new(7.into(), command::ListTasks::new().into()));
 /// ```
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 pub struct Request {
     /// The reply repeats it. It may be left out.
     #[serde(default)]
@@ -166,8 +165,7 @@ impl Request {
 }
 
 /// The answer to one [`Request`].
-#[apply(wire)]
-#[derive(derive_new::new)]
+#[apply(small_record)]
 #[serde(from = "JsonReply", into = "JsonReply")]
 pub struct Reply {
     /// That of the request, or `null` if it had none that could be read.
