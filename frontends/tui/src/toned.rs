@@ -13,10 +13,6 @@ pub fn row(text: impl Into<Text>) -> Row {
     styled(&text.into().spans()).into()
 }
 
-pub fn cells(cells: impl IntoIterator<Item = Text>) -> Vec<Row> {
-    cells.into_iter().map(row).collect()
-}
-
 /// Wrapped to `width`. What a line runs over by stays to the right of its margin.
 pub fn rows(text: &Text, width: u16) -> Vec<Row> {
     let mut rows = Vec::new();

@@ -10,7 +10,7 @@ use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{self, Binding, Key, Motion};
 use crate::load::Load;
-use crate::widgets::Scrolls;
+use crate::widgets::{Scrolls, Tabs};
 
 pub type Handler<V> = for<'a, 'b, 'c> fn(&'a mut V, &'b mut Cx<'c>);
 
@@ -51,12 +51,26 @@ pub trait View: Any {
     /// The list or the text that motions and clicks go to.
     fn body(&mut self) -> &mut dyn Scrolls;
 
-    fn on_motion(&mut self, motion: Motion, _cx: &mut Cx<'_>) {
-        self.body().on_motion(motion);
+    /// The names that sideways motions and clicks go to first.
+    fn tabs(&mut self) -> Option<&mut Tabs> {
+        None
+    }
+
+    /// One of [`View::tabs`] has been chosen.
+    fn on_tab(&mut self, _cx: &mut Cx<'_>) {}
+
+    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
+        match self.tabs().is_some_and(|tabs| tabs.on_motion(motion)) {
+            true => self.on_tab(cx),
+            false => self.body().on_motion(motion),
+        }
     }
 
     /// Selects what was drawn at this place. Gives `true` if that was selected already, which is `enter`.
-    fn on_click(&mut self, at: Position, _cx: &mut Cx<'_>) -> bool {
+    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
+        if self.tabs().is_some_and(|tabs| tabs.on_click(at)) {
+            self.on_tab(cx);
+        }
         self.body().on_click(at) == Some(true)
     }
 

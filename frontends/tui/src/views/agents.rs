@@ -1,6 +1,6 @@
 //! `:agents`: the sessions that are running now, and the quota that their providers report.
 
-use coli_client::present::{routing, units};
+use coli_client::present::{Tone, routing, units};
 use coli_protocol::{IssueKey, Owner, Session, SessionId, State};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -8,7 +8,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use crate::cx::Cx;
 use crate::view::{Fixed, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{text, theme, toned};
+use crate::{text, theme};
 
 const COLUMNS: &[Column] = &[
     Column::new("FOR", 9),
@@ -82,21 +82,19 @@ impl View for Agents {
             return cx.paint_empty(area, buffer, "No agent is running. D in :issues starts one.");
         }
         self.list.draw_table(area, buffer, COLUMNS, |(id, _)| {
-            let Some(session) = cx.state.session(id) else { return Vec::new() };
-            vec![
-                text::row(theme::STRONG, &session.owner),
-                text::row(theme::BUSY, session.kind),
-                text::row(theme::PLAIN, title(session, cx.state)),
-                text::row(theme::QUIET, session.runtime.as_deref().unwrap_or_default()),
-                text::row(theme::QUIET, session.model.as_deref().unwrap_or_default()),
-                text::row(theme::PLAIN, units::age(session.started_at, cx.now)),
-                toned::row(task::tokens(session.tokens.fresh())),
-                text::row(
-                    theme::PLAIN,
-                    session.context.map(|fill| format!("{}%", fill.percent())).unwrap_or_default(),
-                ),
-                text::row(theme::PLAIN, session.activity.last().map_or("", |line| &line.text)),
-            ]
+            let session = cx.state.session(id)?;
+            Some([
+                Tone::Strong.of(&session.owner),
+                Tone::Busy.of(session.kind),
+                Tone::Plain.of(title(session, cx.state)),
+                Tone::Quiet.of(session.runtime.as_deref().unwrap_or_default()),
+                Tone::Quiet.of(session.model.as_deref().unwrap_or_default()),
+                Tone::Plain.of(units::age(session.started_at, cx.now)),
+                task::tokens(session.tokens.fresh()),
+                Tone::Plain
+                    .of(session.context.map(|fill| format!("{}%", fill.percent())).unwrap_or_default()),
+                Tone::Plain.of(session.activity.last().map_or("", |line| &line.text)),
+            ])
         });
     }
 }

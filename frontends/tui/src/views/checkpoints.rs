@@ -8,7 +8,6 @@ use ratatui::layout::Rect;
 use super::named_task;
 use crate::cx::Cx;
 use crate::keys::{Binding, bind};
-use crate::toned;
 use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
 
@@ -85,6 +84,6 @@ impl View for Checkpoints {
         if self.list.keys().is_empty() {
             return cx.paint_empty(area, buffer, &checkpoint::none(&self.key));
         }
-        self.list.draw_table(area, buffer, COLUMNS, |it| toned::cells(checkpoint::cells(it, cx.clock())));
+        self.list.draw_table(area, buffer, COLUMNS, |it| Some(checkpoint::cells(it, cx.clock())));
     }
 }

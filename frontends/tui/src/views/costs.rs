@@ -1,13 +1,12 @@
 //! `:costs`: what the work has cost, as bars. Work that has no price is never counted as free.
 
 use coli_client::present::costs::{self, Grouping, Sum};
-use coli_client::present::units;
+use coli_client::present::{Tone, units};
 use coli_protocol::{IssueKey, Task};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use crate::cx::Cx;
-use crate::keys::Motion;
 use crate::text::{self, Row};
 use crate::theme;
 use crate::view::{Fixed, View};
@@ -23,11 +22,6 @@ pub struct Costs {
 }
 
 impl Costs {
-    fn regroup(&mut self, cx: &mut Cx<'_>) {
-        self.list = List::default();
-        self.rebuild(cx);
-    }
-
     fn summary(&self) -> Row {
         let Sum { tokens, unpriced_tokens, is_incomplete, .. } = self.sums.total;
         let unpriced = (unpriced_tokens > 0).then(|| format!("{} unpriced", units::tokens(unpriced_tokens)));
@@ -76,18 +70,13 @@ impl View for Costs {
         &mut self.list
     }
 
-    fn on_motion(&mut self, motion: Motion, cx: &mut Cx<'_>) {
-        match self.grouping.on_motion(motion) {
-            true => self.regroup(cx),
-            false => self.list.on_motion(motion),
-        }
+    fn tabs(&mut self) -> Option<&mut Tabs> {
+        Some(&mut self.grouping)
     }
 
-    fn on_click(&mut self, at: Position, cx: &mut Cx<'_>) -> bool {
-        if self.grouping.on_click(at) {
-            self.regroup(cx);
-        }
-        self.list.on_click(at) == Some(true)
+    fn on_tab(&mut self, cx: &mut Cx<'_>) {
+        self.list = List::default();
+        self.rebuild(cx);
     }
 
     fn task(&self) -> Option<&IssueKey> {
@@ -108,14 +97,14 @@ impl View for Costs {
             Column::new("", bar_width),
         ];
         self.list.draw_table(text::below(area, 2), buffer, &columns, |name| {
-            let Some(sum) = self.sums.groups.get(name) else { return Vec::new() };
-            let style = if sum.micro_usd.is_some() { theme::PLAIN } else { theme::ATTENTION };
-            vec![
-                text::row(theme::PLAIN, name),
-                text::row(style, format!("{:>9}", sum.cost())),
-                text::row(theme::QUIET, format!("{:>10}", task::tokens(sum.tokens).to_string())),
-                text::row(theme::BUSY, bar(sum.micro_usd.unwrap_or_default(), self.dearest, bar_width)),
-            ]
+            let sum = self.sums.groups.get(name)?;
+            let tone = if sum.micro_usd.is_some() { Tone::Plain } else { Tone::Attention };
+            Some([
+                Tone::Plain.of(name),
+                tone.of(format!("{:>9}", sum.cost())),
+                Tone::Quiet.of(format!("{:>10}", task::tokens(sum.tokens).to_string())),
+                Tone::Busy.of(bar(sum.micro_usd.unwrap_or_default(), self.dearest, bar_width)),
+            ])
         });
     }
 }

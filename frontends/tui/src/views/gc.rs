@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_client::present::{housekeeping, units};
+use coli_client::present::{Tone, housekeeping, units};
 use coli_protocol::{WorktreeReport, WorktreeStanding, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Margin, Rect};
@@ -154,19 +154,19 @@ impl View for Gc {
         }
         text::paint(buffer, area.inner(Margin::new(1, 0)), 0, &text::row(theme::STRONG, &self.total));
         self.list.draw_table(text::below(area, 2), buffer, COLUMNS, |report| {
-            let style = match report.standing {
-                _ if report.removable => theme::GOOD,
+            let tone = match report.standing {
+                _ if report.removable => Tone::Good,
                 WorktreeStanding::Unsaved | WorktreeStanding::Kept | WorktreeStanding::Unknown => {
-                    theme::ATTENTION
+                    Tone::Attention
                 }
-                _ => theme::QUIET,
+                _ => Tone::Quiet,
             };
-            vec![
-                text::row(style, report.standing),
-                text::row(theme::PLAIN, report.bytes.map(units::bytes).unwrap_or_default()),
-                text::row(theme::PLAIN, name(report)),
-                text::row(theme::QUIET, &report.reason),
-            ]
+            Some([
+                tone.of(report.standing),
+                Tone::Plain.of(report.bytes.map(units::bytes).unwrap_or_default()),
+                Tone::Plain.of(name(report)),
+                Tone::Quiet.of(&report.reason),
+            ])
         });
     }
 }

@@ -9,16 +9,15 @@ use coli_protocol::{
     ChannelName, Command, Document, IssueKey, Project, ProjectUpdate, Update, command, reply,
 };
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Position, Rect};
+use ratatui::layout::Rect;
 
 use super::channel::Channels;
 use super::issues::{Issues, ListsIssues};
 use crate::cx::{Cx, Severity};
-use crate::keys::{self, Binding, Motion, bind};
-use crate::text;
-use crate::toned;
+use crate::keys::{self, Binding, bind};
 use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs};
+use crate::{text, toned};
 
 const TABS: [&str; 4] = ["issues", "about", "documents", "updates"];
 const ISSUES: usize = 0;
@@ -120,18 +119,12 @@ impl View for ProjectView {
         if self.tabs.current == ISSUES { self.issues.body() } else { &mut self.pager }
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        match self.tabs.on_motion(motion) {
-            true => self.pager = Pager::default(),
-            false => self.body().on_motion(motion),
-        }
+    fn tabs(&mut self) -> Option<&mut Tabs> {
+        Some(&mut self.tabs)
     }
 
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        if self.tabs.on_click(at) {
-            self.pager = Pager::default();
-        }
-        self.body().on_click(at) == Some(true)
+    fn on_tab(&mut self, _: &mut Cx<'_>) {
+        self.pager = Pager::default();
     }
 
     fn on_filter(&mut self, _: &mut Cx<'_>) {

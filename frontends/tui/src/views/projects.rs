@@ -10,10 +10,10 @@ use ratatui::layout::Rect;
 use super::project::ProjectView;
 use super::{PlanView, Proposals};
 use crate::cx::Cx;
+use crate::forms;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, toned};
 
 const COLUMNS: &[Column] = &[
     Column::filling("NAME"),
@@ -95,8 +95,8 @@ impl View for Projects {
             return cx.paint_empty(area, buffer, "The tracker has no projects.");
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
-            let Some(project) = self.projects.get(key) else { return Vec::new() };
-            toned::cells(tracker::project_cells(project))
+            let project = self.projects.get(key)?;
+            Some(tracker::project_cells(project))
         });
     }
 }

@@ -2,16 +2,16 @@
 
 use std::cmp::Reverse;
 
-use coli_client::present::proposal;
+use coli_client::present::{Tone, proposal};
 use coli_protocol::{Proposal, ProposalId, ProposalKind, ProposalState, Proposed, State, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::{Cx, Severity};
+use crate::forms;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme, toned};
 
 const QUOTED_CHARS: usize = 60;
 const COLUMNS: &[Column] = &[
@@ -103,13 +103,13 @@ impl View for Proposals {
             );
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {
-            let Some(proposal) = cx.state.proposal(id) else { return Vec::new() };
-            vec![
-                text::row(theme::QUIET, proposal.kind),
-                toned::row(proposal::state(&proposal.state)),
-                text::row(theme::PLAIN, &proposal.sentence),
-                text::row(theme::PLAIN, result(proposal)),
-            ]
+            let proposal = cx.state.proposal(id)?;
+            Some([
+                Tone::Quiet.of(proposal.kind),
+                proposal::state(&proposal.state),
+                Tone::Plain.of(&proposal.sentence),
+                Tone::Plain.of(result(proposal)),
+            ])
         });
     }
 }

@@ -9,10 +9,10 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::Cx;
+use crate::forms;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("KEY", 9),
@@ -111,8 +111,8 @@ impl View for Tasks {
             );
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
-            let Some(task) = cx.state.task(key) else { return Vec::new() };
-            toned::cells([
+            let task = cx.state.task(key)?;
+            Some([
                 Tone::Strong.of(key),
                 task::status(task),
                 task.title.as_str().into(),

@@ -9,7 +9,7 @@ use crate::cx::Cx;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{text, theme, toned};
+use crate::{text, theme};
 
 const COLUMNS: &[Column] = &[
     Column::new("WHEN", 8),
@@ -154,8 +154,8 @@ impl View for TodoView {
             return cx.paint_empty(rows, buffer, todo::NOTHING);
         }
         self.list.draw_table(rows, buffer, COLUMNS, |key| {
-            let Some(item) = self.items.iter().find(|item| item.key == *key) else { return Vec::new() };
-            toned::cells(todo::cells(item, cx.state))
+            let item = self.items.iter().find(|item| item.key == *key)?;
+            Some(todo::cells(item, cx.state))
         });
     }
 }

@@ -1,12 +1,13 @@
 //! A list whose selection follows its item and not its row, and the one table that draws it.
 
+use coli_client::present::Text;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 
 use super::Scrolls;
 use crate::keys::Motion;
 use crate::text::{self, Row};
-use crate::theme;
+use crate::{theme, toned};
 
 #[derive(smart_default::SmartDefault)]
 pub struct List<K> {
@@ -99,12 +100,12 @@ impl<K: PartialEq + Clone> List<K> {
     }
 
     /// `cells` gives an item's row, one cell for each of `columns`.
-    pub fn draw_table(
+    pub fn draw_table<C: IntoIterator<Item = Text>>(
         &mut self,
         area: Rect,
         buffer: &mut Buffer,
         columns: &[Column],
-        cells: impl Fn(&K) -> Vec<Row>,
+        cells: impl Fn(&K) -> Option<C>,
     ) {
         let is_shown = |column: &Column| column.from <= area.width;
         let widths = columns
@@ -123,7 +124,7 @@ impl<K: PartialEq + Clone> List<K> {
         };
         paint(area, columns.iter().map(|column| text::row(theme::QUIET, column.title)).collect(), false);
         for (key, line, is_selected) in self.visible(text::below(area, 1), 1) {
-            paint(line, cells(key), is_selected);
+            paint(line, cells(key).into_iter().flatten().map(toned::row).collect(), is_selected);
         }
     }
 }

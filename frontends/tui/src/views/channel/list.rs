@@ -1,13 +1,12 @@
 //! Every channel as a row, and the leases under them.
 
-use coli_client::present::{Text, channel};
+use coli_client::present::{Text, Tone, channel};
 use coli_protocol::ChannelName;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::Cx;
-use crate::text::{self, Row};
-use crate::theme;
+use crate::text::Row;
 use crate::toned;
 use crate::widgets::{Column, List};
 
@@ -27,14 +26,14 @@ pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &
         );
     }
     list.draw_table(area, buffer, COLUMNS, |name| {
-        let Some(channel) = cx.state.channel(name) else { return Vec::new() };
+        let channel = cx.state.channel(name)?;
         let latest = channel.posts.last().map(|post| format!("{}: {}", post.from, post.text));
-        vec![
-            text::row(theme::STRONG, name),
-            text::row(theme::PLAIN, channel.last_number()),
-            text::row(theme::QUIET, cx.time(channel.last_active_at(), "%m-%d %H:%M")),
-            text::row(theme::PLAIN, latest.unwrap_or_default()),
-        ]
+        Some([
+            Tone::Strong.of(name),
+            Tone::Plain.of(channel.last_number()),
+            Tone::Quiet.of(cx.time(channel.last_active_at(), "%m-%d %H:%M")),
+            Tone::Plain.of(latest.unwrap_or_default()),
+        ])
     });
 }
 

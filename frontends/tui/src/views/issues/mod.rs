@@ -4,9 +4,9 @@ mod detail;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coli_client::present::Text;
 use coli_client::present::layout::comma_list;
 use coli_client::present::tracker::{assignee, priority, state};
+use coli_client::present::{Text, Tone};
 use coli_protocol::{Issue, IssueFilter, IssueKey, NewIssue, Status, Update, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -15,10 +15,10 @@ use self::detail::Detail;
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
-use crate::text::{self, Row};
+use crate::text::{self};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, theme, toned};
+use crate::{forms, theme};
 
 const COLUMNS: &[Column] = &[
     Column::new("  KEY", 11),
@@ -237,23 +237,22 @@ impl View for Issues {
             return text::paint_empty(buffer, area, &text::wrap(theme::PLAIN, words, area.width));
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
-            self.issues.get(key).map(|issue| cells(issue, self.marked.contains(key), cx)).unwrap_or_default()
+            Some(cells(self.issues.get(key)?, self.marked.contains(key), cx))
         });
     }
 }
 
-fn cells(issue: &Issue, is_marked: bool, cx: &Cx<'_>) -> Vec<Row> {
-    let mark = text::span(theme::ACCENT, if is_marked { "● " } else { "  " });
+fn cells(issue: &Issue, is_marked: bool, cx: &Cx<'_>) -> [Text; 8] {
     let is_open = issue.state.is_open();
     let status = cx.state.task(&issue.key).map(task::status);
-    vec![
-        vec![mark, text::span(theme::STRONG, &issue.key)].into(),
-        toned::row(Text::from(status).or(if is_open { "" } else { "closed" })),
-        text::row(if is_open { theme::PLAIN } else { theme::QUIET }, &issue.title),
-        text::row(theme::ACCENT, issue.labels.join(", ")),
-        text::row(theme::QUIET, state(issue)),
-        text::row(theme::PLAIN, priority(issue.priority)),
-        text::row(theme::QUIET, assignee(issue)),
-        text::row(theme::QUIET, issue.project.as_deref().unwrap_or_default()),
+    [
+        Tone::Command.of(if is_marked { "● " } else { "  " }).with(Tone::Strong, &issue.key),
+        Text::from(status).or(if is_open { "" } else { "closed" }),
+        if is_open { Tone::Plain } else { Tone::Quiet }.of(&issue.title),
+        Tone::Command.of(issue.labels.join(", ")),
+        Tone::Quiet.of(state(issue)),
+        priority(issue.priority).into(),
+        Tone::Quiet.of(assignee(issue)),
+        Tone::Quiet.of(issue.project.as_deref().unwrap_or_default()),
     ]
 }

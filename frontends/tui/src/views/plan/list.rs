@@ -1,16 +1,16 @@
 //! `:plans`: every plan as a row.
 
-use coli_client::present::plan;
+use coli_client::present::{Tone, plan};
 use coli_protocol::{PlanId, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::PlanView;
 use crate::cx::Cx;
+use crate::forms;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{forms, text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::filling("PROJECT"),
@@ -83,14 +83,14 @@ impl View for Plans {
             );
         }
         self.list.draw_table(area, buffer, COLUMNS, |id| {
-            let Some(plan) = cx.state.plan(id) else { return Vec::new() };
-            vec![
-                text::row(theme::STRONG, &plan.title),
-                toned::row(plan::status(plan)),
-                text::row(theme::PLAIN, plan.issues.len()),
-                text::row(theme::QUIET, &plan.repo),
-                text::row(theme::QUIET, id),
-            ]
+            let plan = cx.state.plan(id)?;
+            Some([
+                Tone::Strong.of(&plan.title),
+                plan::status(plan),
+                Tone::Plain.of(plan.issues.len()),
+                Tone::Quiet.of(&plan.repo),
+                Tone::Quiet.of(id),
+            ])
         });
     }
 }

@@ -7,12 +7,12 @@ use coli_client::present::plan::{self, CATCH_UP, approval_question};
 use coli_client::present::review::conversation;
 use coli_protocol::{Plan, PlanId, Status, command, reply};
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Margin, Rect};
 
 pub use self::list::Plans;
 use super::integration::IntegrationView;
 use crate::cx::{Cx, LoopAction, Severity};
-use crate::keys::{Binding, Motion, bind};
+use crate::keys::{Binding, bind};
 use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs, task};
 use crate::{forms, text, toned};
@@ -181,19 +181,12 @@ impl View for PlanView {
         &mut self.pager
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        if self.tabs.on_motion(motion) {
-            self.pager = pager_for(&self.tabs)
-        } else {
-            self.pager.on_motion(motion)
-        }
+    fn tabs(&mut self) -> Option<&mut Tabs> {
+        Some(&mut self.tabs)
     }
 
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        if self.tabs.on_click(at) {
-            self.pager = pager_for(&self.tabs);
-        }
-        false
+    fn on_tab(&mut self, _: &mut Cx<'_>) {
+        self.pager = if self.tabs.name() == "chat" { Pager::following() } else { Pager::default() };
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
@@ -209,8 +202,4 @@ impl View for PlanView {
             _ => conversation(&plan.chat).or("Nothing has been said. M begins."),
         });
     }
-}
-
-fn pager_for(tabs: &Tabs) -> Pager {
-    if tabs.name() == "chat" { Pager::following() } else { Pager::default() }
 }

@@ -9,7 +9,6 @@ use super::{Document, OnReview, with};
 use crate::cx::Cx;
 use crate::forms;
 use crate::keys::{Binding, bind};
-use crate::toned;
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
 
@@ -96,8 +95,8 @@ impl View for Reviews {
             return cx.paint_empty(area, buffer, none);
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
-            let Some(review) = cx.state.review(key) else { return Vec::new() };
-            toned::cells(review::cells(review, cx.now))
+            let review = cx.state.review(key)?;
+            Some(review::cells(review, cx.now))
         });
     }
 }

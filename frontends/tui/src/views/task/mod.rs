@@ -11,16 +11,14 @@ use coli_protocol::{
     Version, command,
 };
 use ratatui::buffer::Buffer;
-use ratatui::layout::{Margin, Position, Rect};
+use ratatui::layout::{Margin, Rect};
 
 use super::named_task;
 use crate::cx::{Cx, Severity};
-use crate::keys::{Binding, Motion, bind};
-use crate::text;
-use crate::theme;
-use crate::toned;
+use crate::keys::{Binding, bind};
 use crate::view::{Argument, Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls, Tabs};
+use crate::{text, theme, toned};
 
 const TABS: [&str; 6] = ["overview", "activity", "messages", "checks", "spend", "window"];
 const ACTIVITY: usize = 1;
@@ -158,15 +156,8 @@ impl View for TaskView {
         &mut self.pagers[self.tabs.current]
     }
 
-    fn on_motion(&mut self, motion: Motion, _: &mut Cx<'_>) {
-        if !self.tabs.on_motion(motion) {
-            self.body().on_motion(motion);
-        }
-    }
-
-    fn on_click(&mut self, at: Position, _: &mut Cx<'_>) -> bool {
-        self.tabs.on_click(at);
-        false
+    fn tabs(&mut self) -> Option<&mut Tabs> {
+        Some(&mut self.tabs)
     }
 
     fn on_filter(&mut self, cx: &mut Cx<'_>) {
