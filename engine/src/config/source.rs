@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::io::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use coli_config::{Document, read_config};
@@ -14,6 +14,9 @@ use crate::inspect::built_in_agents;
 
 /// The name of the context that is the base file alone.
 pub const DEFAULT_CONTEXT: &str = "default";
+
+/// The base file's name, without its extension.
+const BASE_NAME: &str = "config";
 
 pub(super) const MAX_CONTEXT_CHARS: usize = 48;
 
@@ -69,7 +72,7 @@ impl ConfigSource {
 
     /// The files that exist and apply, base first.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::from_iter(find(&self.dir, "config")?);
+        let mut files = Vec::from_iter(find(&self.dir, BASE_NAME)?);
         if let Some(name) = self.context.as_deref().filter(|name| *name != DEFAULT_CONTEXT) {
             check_context_name(name)?;
             let dir = self.contexts_dir();
@@ -118,13 +121,16 @@ fn find(dir: &Path, name: &str) -> Result<Option<PathBuf>> {
         let file = dir.join(format!("{name}.{extension}"));
         let exists = if_exists(&file, file.symlink_metadata())?.is_some();
         let mut alike = entries(dir)?;
-        alike.retain(|it| it.file_stem() == file.file_stem() && it.as_os_str().eq_ignore_ascii_case(&file));
+        alike.retain(|it| it.as_os_str().eq_ignore_ascii_case(&file));
+        // Two contexts may differ in case alone.
+        if name != BASE_NAME {
+            alike.retain(|it| it.file_stem() == file.file_stem());
+        }
         // On a disk that ignores case, the one that is alike is the file itself.
         if alike.len() > usize::from(exists)
             && let Some(other) = alike.iter().find(|it| **it != file)
         {
-            let cause =
-                format!("only {name}.{extension} is read, with its extension in lower case. Rename it");
+            let cause = format!("only {name}.{extension} is read, and capitals count. Rename it");
             return Err(unreadable(other, cause));
         }
         Ok(exists.then_some(file))

@@ -17,9 +17,13 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Map<String, Value>, Confi
     }
     let syntax = |line: usize, cause: &str| {
         let mut cause = cause.trim().replace('\n', "; ");
-        // Text that is pasted from a page brings these along, and nobody sees them.
-        if text.lines().nth(line.saturating_sub(1)).is_some_and(|line| line.contains('\u{a0}')) {
+        // Nobody sees these two. Text that is pasted from a page brings the first along.
+        let words = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
+        if words.contains('\u{a0}') {
             cause.push_str(". The line has a no-break space, which is no space outside quotes");
+        }
+        if words.contains('\r') {
+            cause.push_str(". A carriage return alone does not end a line. Save the file with LF or CRLF");
         }
         ConfigError::Syntax { file: file.into(), line, cause }
     };

@@ -46,9 +46,10 @@ fn a_file_that_cannot_be_read_is_never_passed_over() {
 }
 
 #[test]
-fn an_extension_in_another_case_is_read_or_refused() {
+fn a_name_in_another_case_is_read_or_refused() {
     for (file, text, context) in [
         ("config.JSON", r#"{"concurrency": 7}"#, None),
+        ("Config.json", r#"{"concurrency": 7}"#, None),
         ("config.TOML", "concurrency = 7", None),
         ("contexts/work.Toml", "concurrency = 7", Some("work")),
     ] {
@@ -57,7 +58,7 @@ fn an_extension_in_another_case_is_read_or_refused() {
         let expected = match sandbox.dir.path().join(&lower).exists() {
             true => Ok(7),
             false => Err(format!(
-                "Cannot read DIR/{file}: only {} is read, with its extension in lower case. Rename it.",
+                "Cannot read DIR/{file}: only {} is read, and capitals count. Rename it.",
                 lower.trim_start_matches("contexts/")
             )),
         };

@@ -173,6 +173,11 @@ fn a_pasted_no_break_space_is_pointed_out() {
 }
 
 #[test]
+fn a_line_that_ends_in_a_carriage_return_alone_is_pointed_out() {
+    assert!(toml("team = 'A'\rconcurrency = 2\r").unwrap_err().contains("A carriage return alone"));
+}
+
+#[test]
 fn a_file_that_does_not_parse_gets_its_line() {
     let cases = [
         (json("{\n\"team\": \"A\",\n}"), "config.json, line 3: trailing comma."),
