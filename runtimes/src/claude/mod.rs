@@ -35,7 +35,7 @@ use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError
 const NAME: &str = "Claude Code";
 /// Before this one, a tool call ran if the guard's hook failed.
 pub(crate) const VERSIONS: Versions = Versions {
-    minimum: Minimum { name: NAME, version: "2.1.318" },
+    minimum: Minimum { name: NAME, version: "2.1.353" },
     in_banner: |line| line.strip_suffix(" (Claude Code)"),
 };
 const MODEL_ALIASES: [&str; 5] = ["opus", "sonnet", "haiku", "fable", "default"];

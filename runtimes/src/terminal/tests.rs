@@ -64,7 +64,8 @@ impl Window<'_> {
     }
 
     fn hook(&mut self, event: &str, turn: &str, mut payload: Value) {
-        (payload["hook_event_name"], payload["prompt_id"]) = (json!(event), json!(turn));
+        payload["hook_event_name"] = json!(event);
+        payload["prompt_id"] = json!(turn);
         self.session.on_hook(&payload);
         self.acts.extend(self.session.take_acts());
     }
@@ -294,7 +295,7 @@ fn a_status_line_that_states_an_old_version_ends_the_session() {
         let Some(Act::End(ending)) = window.session.take_acts().pop() else { panic!("it goes on") };
         assert_eq!(
             ending.reason(),
-            Some("Claude Code 2.1.250 is too old. Install Claude Code 2.1.318 or newer.")
+            Some("Claude Code 2.1.250 is too old. Install Claude Code 2.1.353 or newer.")
         );
     });
 }

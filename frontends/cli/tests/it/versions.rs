@@ -23,7 +23,7 @@ fn an_old_agent_is_named_with_its_minimum_and_asked_only_if_its_handshake_does_n
     let reply = |frame| format!("read -r _; echo '{frame}'; read -r _");
     let claudes = json!({"request_id": "initialize", "response": {"claude_code_version": "2.1.300"}});
     let geminis = json!({"protocolVersion": 1, "agentInfo": {"name": "gemini-cli", "version": "0.61.0"}});
-    let claude = "Claude Code 2.1.300 is too old. Install Claude Code 2.1.318 or newer.";
+    let claude = "Claude Code 2.1.300 is too old. Install Claude Code 2.1.353 or newer.";
     let codex = "Codex 0.44.0 is too old. Install Codex 0.158.0 or newer.";
     let gemini = "Gemini CLI 0.61.0 is too old. Install Gemini CLI 0.72.0 or newer.";
     let cases = [

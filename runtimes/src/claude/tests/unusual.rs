@@ -133,6 +133,6 @@ fn an_old_version_that_only_the_first_turn_states_ends_the_session() {
     let init =
         json!({"type": "system", "subtype": "init", "session_id": "s", "claude_code_version": "2.1.250"});
     assert_eq!(replay.frame(init), [Effect::Terminate]);
-    let expected = "Claude Code 2.1.250 is too old. Install Claude Code 2.1.318 or newer.";
+    let expected = "Claude Code 2.1.250 is too old. Install Claude Code 2.1.353 or newer.";
     assert_eq!(replay.ending().reason(), Some(expected));
 }
