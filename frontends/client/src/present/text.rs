@@ -198,7 +198,11 @@ impl Display for Text {
 
 /// The text with a visible stand-in for each character that could steer a terminal.
 pub fn harmless(text: &str) -> String {
-    text.replace("\r\n", "\n").chars().map(|c| if is_harmless(c) { c } else { stand_in(c) }).collect()
+    let text = text.replace("\r\n", "\n");
+    if text.chars().all(is_harmless) {
+        return text;
+    }
+    text.chars().map(|c| if is_harmless(c) { c } else { stand_in(c) }).collect()
 }
 
 /// Control characters steer a terminal, and direction overrides make a line read as another.
