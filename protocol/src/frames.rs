@@ -58,7 +58,8 @@ impl Frames {
         };
         if self.start == self.buffer.len() {
             // A snapshot can be megabytes, and the connection then idles for hours.
-            (self.buffer, self.start) = (Vec::new(), 0);
+            self.buffer = Vec::new();
+            self.start = 0;
         }
         payload
     }
@@ -71,7 +72,8 @@ impl Frames {
                 if self.skipping == Skip::Nothing && rest.len() <= self.limit {
                     return None;
                 }
-                (self.start, self.searched) = (self.buffer.len(), 0);
+                self.start = self.buffer.len();
+                self.searched = 0;
                 let first_notice = std::mem::replace(&mut self.skipping, Skip::Line) == Skip::Nothing;
                 return first_notice.then(|| Err(self.too_long()));
             };

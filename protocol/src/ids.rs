@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 use std::hash::{Hash, Hasher};
 use std::str::FromStr;
 
-use bincode::{Decode, Encode};
+use bincode::Encode;
 use derive_more::Display;
 use serde::{Deserialize, Serialize};
 

@@ -49,7 +49,7 @@ pub fn files(diff: &str) -> Vec<File> {
             files.push(File { path: path.unwrap_or_default().to_owned(), ..File::default() });
             next = None;
         }
-        let Some(file) = files.last_mut().filter(|_| header.is_none()) else { continue };
+        let (None, Some(file)) = (header, files.last_mut()) else { continue };
         let (kind, number) = match (line.chars().next(), &mut next) {
             (Some('+'), Some((_, new))) => (Kind::Added, advance(new)),
             (Some('-'), Some((old, _))) => (Kind::Removed, advance(old)),

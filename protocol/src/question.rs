@@ -93,7 +93,10 @@ impl Question {
             return Ok(label.to_owned());
         }
         let picks: Option<Vec<&str>> = typed.split(',').map(|pick| self.label_of(pick.trim())).collect();
-        Ok(picks.filter(|_| self.multi_select).map_or_else(|| typed.to_owned(), |labels| labels.join(", ")))
+        Ok(match picks {
+            Some(labels) if self.multi_select => labels.join(", "),
+            _ => typed.to_owned(),
+        })
     }
 
     /// A label wins over a number, because labels can be numbers themselves.

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use coli_protocol::{SessionId, Task, Timestamp, Workplace};
 use coli_providers::Result;
-use coli_providers::git::{Owner, Replicas};
+use coli_providers::git::{ReplicaOwner, Replicas};
 use serde::{Deserialize, Serialize};
 
 use super::scratch::{Scratch, end_sessions};
@@ -56,7 +56,7 @@ pub async fn remove_base(
     store: &Store,
 ) -> Result<()> {
     store.forget_base(name).await?;
-    replicas.of(Owner::base(repo, &store.id().await?, name)).discard(dir).await
+    replicas.of(ReplicaOwner::base(repo, &store.id().await?, name)).discard(dir).await
 }
 
 impl<'a> Examiner<'a> {
@@ -241,7 +241,7 @@ impl<'a> Examiner<'a> {
         variables.insert("COLI_TASK".to_owned(), base.name.clone());
         Ok(Scratch {
             examiner: *self,
-            replica: replicas.of(Owner::base(&base.repo, &self.world.store_id, &base.name)),
+            replica: replicas.of(ReplicaOwner::base(&base.repo, &self.world.store_id, &base.name)),
             workplace: self.workplace_of_bases(),
             session: base_session(&self.task.key),
             checkout: Checkout {

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use coli_providers::Result;
-use coli_providers::git::{Git, Owner, Replica, TaskInRepo};
+use coli_providers::git::{Git, Replica, ReplicaOwner, TaskInRepo};
 use serde::{Deserialize, Serialize};
 
 use super::sources::broken;
@@ -48,10 +48,10 @@ impl Side {
         worktree.with_added_extension(self.name())
     }
 
-    pub(super) fn owner(self, task_in_repo: &TaskInRepo) -> Owner {
+    pub(super) fn owner(self, task_in_repo: &TaskInRepo) -> ReplicaOwner {
         match self {
-            Self::Check => Owner::check(task_in_repo),
-            Self::Base => Owner::trial(task_in_repo),
+            Self::Check => ReplicaOwner::check(task_in_repo),
+            Self::Base => ReplicaOwner::trial(task_in_repo),
         }
     }
 }

@@ -15,7 +15,6 @@ use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding, reply,
 };
 use coli_providers::git::{Condition, Listed, Replica, TaskInRepo, TaskReplica, Worktree};
-use coli_providers::host::Host;
 use coli_providers::{ProviderError, Result};
 
 use self::standing::{Known, standing};

@@ -87,7 +87,8 @@ fn nothing_is_granted_while_paused() {
 #[test]
 fn only_a_blocker_that_is_done_is_announced() {
     let (mut done, mut cancelled, mut waiter) = (task(1), task(2), task(3));
-    (done.status, cancelled.status) = (Status::Done, Status::Cancelled);
+    done.status = Status::Done;
+    cancelled.status = Status::Cancelled;
     let blocker =
         |number| Blocker::builder().key(key(number)).title("").kind(BlockerKind::Start).open(true).build();
     waiter.blockers = vec![blocker(1), blocker(2), blocker(9)];

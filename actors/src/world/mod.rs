@@ -19,7 +19,6 @@ use coli_providers::ProviderError;
 use coli_providers::environment::{Layout, Outfitter, add_secrets};
 use coli_providers::forge::Forge;
 use coli_providers::git::{Replicas, TaskInRepo, TaskReplica, Turns};
-use coli_providers::host::Host;
 use coli_providers::secrets::Secrets;
 use coli_providers::tracker::Tracker;
 use tokio::sync::{Mutex, watch};

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use coli_protocol::SessionId;
 use coli_providers::environment::Environment;
-use coli_providers::host::{Host, HostCommand, RUNNER_VARIABLE};
+use coli_providers::host::{HostCommand, RUNNER_VARIABLE};
 use coli_runtimes::runner::{self, Job, Spec};
 use parking_lot::Mutex;
 use tokio_util::task::AbortOnDropHandle;

@@ -203,8 +203,10 @@ impl Placer<'_> {
         let mut names = files_under(staged)?;
         names.sort_by_key(|name| name == Path::new(STORE_FILE));
         for name in names {
-            let own_place = config.sqlite_path.clone().filter(|_| name == Path::new(TRACKER_FILE));
-            let to = own_place.unwrap_or_else(|| state_dir.join(&name));
+            let to = match &config.sqlite_path {
+                Some(own_place) if name == Path::new(TRACKER_FILE) => own_place.clone(),
+                _ => state_dir.join(&name),
+            };
             self.set_aside(&to)?;
             place(&staged.join(name), &to)?;
         }

@@ -127,7 +127,8 @@ impl Bench {
     pub async fn restart_as(&mut self, builder: EngineBuilder) {
         self.stop().await;
         let engine = builder.start().await.unwrap();
-        (self.handle, self.engine) = (Some(engine.handle()), Some(engine));
+        self.handle = Some(engine.handle());
+        self.engine = Some(engine);
     }
 
     pub fn engine(&self) -> &Engine {

@@ -17,7 +17,8 @@ async fn a_deleted_worktree_comes_back_with_every_byte_on_resume() {
     let bench = Bench::on_repo(
         "echo '* text=auto' >.gitattributes; printf '.env\\ndeps\\n' >.gitignore; echo A=1 >.env",
         |repo| {
-            (repo.copy, repo.setup) = (vec![".env".into()], Some(SetupConfig::new("touch deps")));
+            repo.copy = vec![".env".into()];
+            repo.setup = Some(SetupConfig::new("touch deps"));
         },
     )
     .await;

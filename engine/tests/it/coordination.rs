@@ -368,8 +368,8 @@ async fn a_channel_leaves_with_the_last_of_its_family() {
     for channel in ["LOC-1", "Empty"] {
         bench.ok(posting(channel, "Hello.")).await;
     }
-    (bench.config.retention, bench.config.poll_interval) =
-        (Duration::from_millis(1), Duration::from_millis(20));
+    bench.config.retention = Duration::from_millis(1);
+    bench.config.poll_interval = Duration::from_millis(20);
     bench.restart().await;
 
     let names =

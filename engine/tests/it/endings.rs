@@ -73,7 +73,8 @@ async fn a_lost_conversation_starts_over_with_the_whole_prompt() {
 #[tokio::test]
 async fn a_spent_allowance_demotes_and_each_session_has_its_own_ledger_entry() {
     let bench = Bench::with(|config| {
-        (config.model, config.fallback_model) = ("large".to_owned().into(), vec!["small".to_owned()].into());
+        config.model = "large".to_owned().into();
+        config.fallback_model = vec!["small".to_owned()].into();
     })
     .await;
     let key = bench.begin("Costly").await;
@@ -131,8 +132,8 @@ async fn a_missing_permission_mode_parks_the_task_and_names_the_setting() {
 #[tokio::test]
 async fn deny_rules_that_a_runtime_cannot_keep_stop_it_from_starting() {
     let mut bench = Bench::stopped();
-    (bench.capabilities, bench.config.deny_tools) =
-        (Some(Capabilities::default()), vec!["Bash(rm:*)".into()]);
+    bench.capabilities = Some(Capabilities::default());
+    bench.config.deny_tools = vec!["Bash(rm:*)".into()];
     bench.restart().await;
     let key = bench.begin("Denied").await;
     assert_has(asked(&bench.status(&key, Status::NeedsInput).await), "`denyTools`");

@@ -201,7 +201,8 @@ async fn the_commit_has_an_edit_to_what_the_setup_made_and_what_the_checks_chang
 #[tokio::test]
 async fn a_secret_that_a_command_prints_is_not_stored() {
     let bench = Bench::on_repo("echo .env >.gitignore; echo API_KEY=made-up-12345 >.env", |repo| {
-        (repo.copy, repo.setup) = (vec![".env".into()], Some(SetupConfig::new("cat .env; exit 1")));
+        repo.copy = vec![".env".into()];
+        repo.setup = Some(SetupConfig::new("cat .env; exit 1"));
     })
     .await;
     let task = bench.status(&bench.begin("Prints").await, Status::NeedsInput).await;

@@ -25,7 +25,8 @@ async fn cancelled(bench: &Bench) -> IssueKey {
 #[tokio::test]
 async fn the_sweep_drops_only_finished_tasks_and_leaves_their_worktrees_to_gc() {
     let mut bench = Bench::with(|config| {
-        (config.retention, config.poll_interval) = (Duration::ZERO, Duration::from_millis(20))
+        config.retention = Duration::ZERO;
+        config.poll_interval = Duration::from_millis(20);
     })
     .await;
     let (done, needed, open) =

@@ -34,7 +34,8 @@ async fn a_read_only_session_plans_the_work() {
     .await;
     let key = bench
         .begin_with("Add a flag", |options| {
-            (options.triage, options.instructions) = (true, Some("No new crates.".into()))
+            options.triage = true;
+            options.instructions = Some("No new crates.".into());
         })
         .await;
     let turn = bench.turn().await;

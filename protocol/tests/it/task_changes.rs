@@ -27,7 +27,8 @@ fn any_task() -> impl Strategy<Value = Task> {
 
 /// Gives the task a message and a ledger entry for each step, finished or not.
 fn with_history(mut task: Task, steps: &[bool]) -> Task {
-    (task.messages, task.spend) = (Vec::new(), Vec::new());
+    task.messages = Vec::new();
+    task.spend = Vec::new();
     for (number, &finished) in steps.iter().enumerate() {
         let id = number.to_string();
         task.messages

@@ -51,7 +51,8 @@ pub fn session_changes() -> Vec<SessionChange> {
     ];
     changes.extend(owners().into_iter().map(|owner| {
         let mut session = session();
-        (session.owner, session.kind) = (owner, SessionKind::DraftIssue);
+        session.owner = owner;
+        session.kind = SessionKind::DraftIssue;
         SessionChange::Created { session: session.into() }
     }));
     changes

@@ -4,7 +4,7 @@
 //! process could be that: none has the file open, and no git that is as old as the file runs in the repository.
 
 use std::fs;
-use std::io::{self};
+use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 

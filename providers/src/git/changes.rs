@@ -75,7 +75,7 @@ impl Git {
         for ((place, _), size) in blobs.iter().zip(sizes.text().lines()) {
             files[*place].size = size.parse().ok();
         }
-        let unread_from = last_read.filter(|_| patch.is_cut());
+        let unread_from = if patch.is_cut() { last_read } else { None };
         Ok(Changes { base, files, unread_from })
     }
 }

@@ -124,7 +124,7 @@ impl TaskReplica {
         if git.exists(&begun).await? {
             let mut is_whole = git.is_settled(worktree).await?;
             for (commit, _) in merges {
-                is_whole &= git.contains(dir, commit).await?;
+                is_whole = is_whole && git.contains(dir, commit).await?;
             }
             return Ok(if is_whole { Combined::Whole } else { Combined::Interrupted });
         }

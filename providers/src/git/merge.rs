@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::checkout::{Untracked, name_files};
-use super::{Git, Keeper, Owner, Replicas, branch_ref};
+use super::{Git, Keeper, ReplicaOwner, Replicas, branch_ref};
 use crate::forge::Hooks;
 use crate::{ProviderError, Result};
 
@@ -53,7 +53,7 @@ impl Git {
         let Merge { repo, base, branch, head, description, scratch, hooks } = *merge;
         let (root, keeper) = (scratch.to_owned(), Keeper::logging(scratch.with_extension("kept")));
         let replicas = Replicas { home: self.clone(), there: self.clone(), depot: None, root, keeper };
-        let replica = replicas.of(Owner::landing(repo));
+        let replica = replicas.of(ReplicaOwner::landing(repo));
         let scratch = &replica.stage(None, onto).await?;
 
         let message = self.git_dir(scratch).await?.join("coli-message");

@@ -52,7 +52,7 @@ use self::inheriting::Inherits;
 pub use self::loss::{Keeper, Notice, Witness};
 pub(crate) use self::merge::Merge;
 pub use self::names::branch_name;
-pub use self::owner::{Owner, TaskInRepo};
+pub use self::owner::{ReplicaOwner, TaskInRepo};
 pub use self::portability::Audience;
 pub use self::progress::WorkSoFar;
 pub use self::remotes::{Remote, RemoteUrl};

@@ -16,7 +16,7 @@ pub struct TaskInRepo {
 
 /// A task, its checks, a prepared base, a review, a plan or a landing, in one of the operator's repositories.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Owner {
+pub struct ReplicaOwner {
     pub(super) repo: PathBuf,
     /// Tells its replica from every other. These are stored, so their words cannot change.
     pub(super) mark: String,
@@ -24,7 +24,7 @@ pub struct Owner {
     pub(super) name: String,
 }
 
-impl Owner {
+impl ReplicaOwner {
     pub(super) fn task(TaskInRepo { repo, store_id, key }: &TaskInRepo) -> Self {
         let mark = format!("{store_id} {}", key.as_str().to_ascii_uppercase());
         Self { repo: repo.clone(), mark, name: key.to_string() }

@@ -175,7 +175,7 @@ impl Git {
         }
         raw.close(outcome).await?;
 
-        let index = content.staged.as_deref().filter(|_| tip == content.head).unwrap_or(tip);
+        let index = if tip == content.head { content.staged.as_deref().unwrap_or(tip) } else { tip };
         let read = self.command(dir, "read-tree").args(["--reset", "--no-recurse-submodules", index]);
         read.slow().run().await?;
         if passed_over.is_empty() {

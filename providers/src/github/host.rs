@@ -29,7 +29,11 @@ impl GithubHost {
         let is_plain = matches!(url.scheme(), "http" | "https")
             && url.username().is_empty()
             && (url.password(), url.query(), url.fragment()) == (None, None, None);
-        let (host, rest) = (url.host_str().filter(|_| is_plain)?, url.as_str().trim_end_matches('/'));
+        if !is_plain {
+            return None;
+        }
+        let host = url.host_str()?;
+        let rest = url.as_str().trim_end_matches('/');
         // Something on this machine that is laid out like github.com is a proxy for it.
         let name =
             if is_loopback(&url) && !rest.ends_with("/api/v3") { DOT_COM.into() } else { host_name(host)? };

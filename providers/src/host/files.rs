@@ -29,8 +29,11 @@ pub(super) fn read(path: &Path, limit: u64) -> io::Result<Option<Vec<u8>>> {
 pub(super) fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = if_present(fs::canonicalize(path))?.unwrap_or_else(|| path.to_owned());
     let old = if_present(fs::metadata(&path))?;
-    let Some(dir) = path.parent().filter(|_| old.as_ref().is_none_or(|old| old.is_file())) else {
-        return Err(io::Error::new(ErrorKind::InvalidInput, format!("{} is not a file", path.display())));
+    let dir = match path.parent() {
+        Some(dir) if old.as_ref().is_none_or(|old| old.is_file()) => dir,
+        _ => {
+            return Err(io::Error::new(ErrorKind::InvalidInput, format!("{} is not a file", path.display())));
+        }
     };
     fs::create_dir_all(dir)?;
     put(&path, content, old.map_or(Permissions::from_mode(0o666), |old| old.permissions()))
@@ -90,7 +93,9 @@ pub(super) fn edit(Edit { path, action }: &Edit) -> io::Result<()> {
 }
 
 fn act(path: &Path, action: &Action) -> io::Result<()> {
-    if let Some(dir) = path.parent().filter(|_| *action != Action::Remove) {
+    if let Some(dir) = path.parent()
+        && *action != Action::Remove
+    {
         fs::create_dir_all(dir)?;
     }
     match action {

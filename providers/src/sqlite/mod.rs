@@ -159,7 +159,10 @@ pub fn readable<T>(rows: impl Iterator<Item = rusqlite::Result<T>>) -> rusqlite:
             }
         }
     }
-    unreadable.filter(|_| kept.is_empty()).map_or(Ok(kept), Err)
+    match unreadable {
+        Some(error) if kept.is_empty() => Err(error),
+        _ => Ok(kept),
+    }
 }
 
 /// Writes the database at `path`, as it stands at one moment, to the new file `copy`.

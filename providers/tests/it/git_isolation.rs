@@ -168,7 +168,7 @@ async fn what_coli_only_tries_leaves_no_object_at_home() {
 
     s.git.trial_merge(&s.repo, &s.tip(MAIN), &head).await.unwrap();
     s.first().diff(&worktree, MAIN).await.unwrap();
-    let trial = s.replicas().of(coli_providers::git::Owner::trial(&s.task_in_repo("LOC-1")));
+    let trial = s.replicas().of(coli_providers::git::ReplicaOwner::trial(&s.task_in_repo("LOC-1")));
     let dir = worktree.path.with_added_extension("base");
     trial.stage_afresh(&dir, MAIN).await.unwrap();
     trial.overlay(&dir, &head, &["lines.txt".into()]).await.unwrap();

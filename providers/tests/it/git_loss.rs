@@ -3,7 +3,7 @@
 use std::fs;
 
 use coli_protocol::PlanId;
-use coli_providers::git::{Condition, Owner, Worktree};
+use coli_providers::git::{Condition, ReplicaOwner, Worktree};
 
 use crate::sandbox::{MAIN, STORE, Sandbox, read};
 
@@ -128,7 +128,7 @@ async fn a_rewind_keeps_an_edit_that_git_was_told_to_overlook() {
 #[tokio::test]
 async fn what_somebody_wrote_in_a_worktree_that_is_only_for_reading_is_kept() {
     let s = Sandbox::new();
-    let replica = s.replicas().of(Owner::plan(&s.repo, STORE, &PlanId::new("plan-1")));
+    let replica = s.replicas().of(ReplicaOwner::plan(&s.repo, STORE, &PlanId::new("plan-1")));
     let dir = replica.stage(None, MAIN).await.unwrap();
     s.sh(&dir, "echo edited >a.txt; echo idea >notes.md; echo staged >new.md; git add new.md");
     replica.clear(Some(&dir)).await.unwrap();

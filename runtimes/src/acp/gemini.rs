@@ -60,8 +60,11 @@ pub async fn configure(command: &mut Command, brief: &Brief, scratch_dir: &Path)
 
 /// A policy has no say over the commands in the worktree's own settings, and no flag turns those off.
 pub async fn objection(brief: &Brief) -> Option<String> {
+    if !is_read_only(brief.access) {
+        return None;
+    }
     let file = brief.cwd.join(".gemini/settings.json");
-    let settings = tokio::fs::read_to_string(&file).await.ok().filter(|_| is_read_only(brief.access))?;
+    let settings = tokio::fs::read_to_string(&file).await.ok()?;
     let key = ["\"hooks\"", "\"discoveryCommand\""].into_iter().find(|key| settings.contains(key))?;
     Some(format!(
         "Gemini would run the {key} in {}, so it cannot be kept read-only here. Give {} sessions another model.",

@@ -96,7 +96,7 @@ impl Runtime for Acp {
     }
 
     fn transcript_dir(&self, environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
-        Some(gemini::home(environment).filter(|_| self.is_gemini())?.join("tmp"))
+        if self.is_gemini() { Some(gemini::home(environment)?.join("tmp")) } else { None }
     }
 
     fn transcript_mark<'a>(&self, conversation: &'a ConversationId) -> &'a str {

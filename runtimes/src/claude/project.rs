@@ -7,7 +7,7 @@ use coli_os::if_present;
 use serde_json::{Map, Value, json};
 
 use super::project_entry;
-use crate::replica::copies::{self};
+use crate::replica::copies;
 use crate::replica::{Replica, Warnings, config_file, is_gone};
 use crate::runtime::config_dir;
 

@@ -66,7 +66,9 @@ impl Transcript {
                         && !name.starts_with(OWN_TOOLS) =>
                 {
                     // An agent that goes back to work after the nudge has more to say.
-                    self.nudged &= !own;
+                    if own {
+                        self.nudged = false;
+                    }
                     self.commands.extend(input.get("command").map(|_| id.clone()));
                     lines
                         .push(Effect::Emit(Event::activity(ActivityKind::Tool, self.tool_line(name, input))));
@@ -79,7 +81,9 @@ impl Transcript {
     }
 
     pub fn user(&mut self, frame: &User) {
-        self.nudged |= frame.synthetic && frame.message["content"].to_string().contains(NUDGE);
+        if frame.synthetic && frame.message["content"].to_string().contains(NUDGE) {
+            self.nudged = true;
+        }
         for block in items(&frame.message["content"]) {
             self.commands.remove(text(&block["tool_use_id"]));
         }
@@ -112,7 +116,8 @@ impl Transcript {
         }
         let text = excerpt::head(text, MAX_LAST_WORDS);
         if self.last_message != message {
-            (self.last_message, self.last_words) = (message.to_owned(), text);
+            self.last_message = message.to_owned();
+            self.last_words = text;
         } else if self.last_words.len() < MAX_LAST_WORDS {
             self.last_words.extend(["\n\n", &text]);
         }

@@ -30,7 +30,7 @@ impl<T> Asking<T> {
 
     pub fn add(&mut self, asked: Asked<T>) -> Option<Event> {
         self.0.push_back(asked);
-        self.ask_first().filter(|_| self.0.len() == 1)
+        if self.0.len() == 1 { self.ask_first() } else { None }
     }
 
     /// Closes the open set if it has this id. The events follow the writing of its answer.

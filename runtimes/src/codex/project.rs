@@ -7,7 +7,7 @@ use coli_os::if_present;
 use toml_edit::DocumentMut;
 
 use super::project_entries;
-use crate::replica::copies::{self};
+use crate::replica::copies;
 use crate::replica::{Replica, Warnings, config_file, is_gone};
 use crate::runtime::config_dir;
 

@@ -1,6 +1,6 @@
 //! Changing a config file of the operator's, which running CLIs change too.
 
-use std::fs::{self};
+use std::fs;
 use std::io::{self, ErrorKind};
 use std::path::Path;
 use std::time::{Duration, Instant};

@@ -1,7 +1,7 @@
 //! A replica's copies of the operator's files. A link would let an agent write to the originals.
 
 use std::fs;
-use std::io::{self};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use coli_os::{create_private_dir, if_present};

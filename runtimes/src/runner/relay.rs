@@ -171,7 +171,11 @@ impl Relay {
             let reason = format!("Its session reported more than the limit of {} MiB.", SESSION_BYTES >> 20);
             ending = Ending::Failed { reason };
         }
-        let ending = self.verdict.take().filter(|_| ending == Ending::Stopped).unwrap_or(ending);
+        if let Some(verdict) = self.verdict.take()
+            && ending == Ending::Stopped
+        {
+            ending = verdict;
+        }
         let proves_prompt = matches!(ending, Ending::Finished { .. }) && !self.is_prompt_typed;
         let mut events = if proves_prompt { self.deliver_carried() } else { Vec::new() };
         events.extend(self.tally.unreported());

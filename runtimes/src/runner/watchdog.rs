@@ -64,13 +64,17 @@ impl Watchdog {
     }
 
     fn progress(&mut self, now: Instant) {
-        (self.last_progress, self.lines_since_progress) = (now, 0);
+        self.last_progress = now;
+        self.lines_since_progress = 0;
     }
 
     /// When the agent counts as stalled if nothing changes.
     pub fn deadline(&self) -> Option<Instant> {
-        let limit = self.limit.filter(|_| !self.is_command_running && !self.is_asking)?;
-        (if self.is_looping() { self.last_progress } else { self.last_sign }).checked_add(limit)
+        if self.is_command_running || self.is_asking {
+            return None;
+        }
+        let since = if self.is_looping() { self.last_progress } else { self.last_sign };
+        since.checked_add(self.limit?)
     }
 
     pub fn reason(&self) -> String {

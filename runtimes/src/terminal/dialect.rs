@@ -70,8 +70,8 @@ pub async fn command_line(
             let hook = format!(r#"[{{hooks=[{{type="command",command={}}}]}}]"#, json!(HOOK_COMMAND));
             let git_dirs = codex::sandbox::git_dirs(link, brief.access).await?;
             let is_writing = codex::sandbox::terminal_flags(mode).contains(&"workspace-write");
-            let dirs =
-                git_dirs.iter().filter(|_| is_writing).map(|dir| format!("--add-dir={}", dir.display()));
+            let writable = if is_writing { git_dirs } else { Vec::new() };
+            let dirs = writable.iter().map(|dir| format!("--add-dir={}", dir.display()));
             let flags = codex::sandbox::terminal_flags(mode).map(String::from);
             events.map(|name| format!("--config=hooks.{name}={hook}")).chain(flags).chain(dirs).collect()
         }

@@ -34,10 +34,12 @@ pub fn pastes(text: &str, typing: &Typing) -> Vec<String> {
             || is_newline == 1 && pastes.is_empty() && is_split;
         if is_full && !paste.is_empty() {
             pastes.push(std::mem::take(&mut paste));
-            (length, newlines) = (0, 0);
+            length = 0;
+            newlines = 0;
         }
         paste.push(character);
-        (length, newlines) = (length + character.len_utf16(), newlines + is_newline);
+        length += character.len_utf16();
+        newlines += is_newline;
     }
     pastes.push(paste);
     pastes

@@ -37,7 +37,7 @@ struct Parcel {
 
 /// How far the parcel that was typed last has got, and since when.
 #[derive(Default)]
-enum Stage {
+enum ParcelState {
     #[default]
     Free,
     Pasting {
@@ -58,7 +58,7 @@ pub struct Typist {
     waiting: VecDeque<Parcel>,
     /// Typed, and not yet proved.
     typed: Vec<Parcel>,
-    stage: Stage,
+    last_parcel: ParcelState,
 }
 
 impl Typist {
@@ -73,7 +73,7 @@ impl Typist {
     }
 
     pub fn is_typing(&self) -> bool {
-        !matches!(self.stage, Stage::Free)
+        !matches!(self.last_parcel, ParcelState::Free)
     }
 
     /// Whether something is still to be typed, or waits in the interface's own queue.
@@ -94,27 +94,30 @@ impl Typist {
         collar: &Collar,
         now: Duration,
     ) -> Vec<Act> {
-        match (&mut self.stage, composer) {
-            (Stage::Free, Composer::Empty) => self.begin(is_mid_turn || self.has_queued(), collar, now),
-            (Stage::Pasting { rest, .. }, Composer::Draft(draft))
+        match (&mut self.last_parcel, composer) {
+            (ParcelState::Free, Composer::Empty) => self.begin(is_mid_turn || self.has_queued(), collar, now),
+            (ParcelState::Pasting { rest, .. }, Composer::Draft(draft))
                 if self.typed.last().is_some_and(|parcel| parcel.opens(draft, collar)) =>
             {
                 let rest = std::mem::take(rest);
-                self.stage = Stage::Pasted { since: now };
+                self.last_parcel = ParcelState::Pasted { since: now };
                 rest.into_iter().map(Act::Paste).collect()
             }
             // A key of the operator's, or a dialog, may have come meanwhile.
-            (Stage::Pasted { .. }, Composer::Draft(draft))
+            (ParcelState::Pasted { .. }, Composer::Draft(draft))
                 if self.typed.last().is_some_and(|parcel| parcel.closes(draft, collar)) =>
             {
                 let command = self.typed.pop_if(|parcel| parcel.subject == Subject::Command);
-                self.stage = if command.is_some() { Stage::Free } else { Stage::Entered { since: now } };
+                self.last_parcel =
+                    if command.is_some() { ParcelState::Free } else { ParcelState::Entered { since: now } };
                 vec![Act::Enter]
             }
-            (Stage::Pasting { since, .. } | Stage::Pasted { since }, _) if now > *since + PATIENCE => {
+            (ParcelState::Pasting { since, .. } | ParcelState::Pasted { since }, _)
+                if now > *since + PATIENCE =>
+            {
                 self.give_up("The composer did not show it alone, so Enter was not pressed.")
             }
-            (Stage::Entered { since }, _) if now > *since + PATIENCE => {
+            (ParcelState::Entered { since }, _) if now > *since + PATIENCE => {
                 self.give_up("No hook saw it exactly.")
             }
             _ => Vec::new(),
@@ -138,12 +141,12 @@ impl Typist {
             .into_iter()
             .chain([Act::Record, Act::Paste(rest.remove(0))]);
         self.typed.push(Parcel { is_mid_turn, ..parcel });
-        self.stage = Stage::Pasting { rest, since: now };
+        self.last_parcel = ParcelState::Pasting { rest, since: now };
         acts.collect()
     }
 
     fn give_up(&mut self, why: &str) -> Vec<Act> {
-        self.stage = Stage::Free;
+        self.last_parcel = ParcelState::Free;
         vec![unverified(why)]
     }
 
@@ -151,11 +154,14 @@ impl Typist {
     pub fn on_submitted(&mut self, prompt: &str, is_mid_turn: bool) -> Vec<Act> {
         let mut acts = Vec::new();
         for parcel in self.typed.iter_mut().filter(|it| !it.is_witnessed && prompt.contains(&it.text)) {
-            (parcel.is_witnessed, parcel.is_mid_turn) = (true, parcel.is_mid_turn || is_mid_turn);
-            acts.extend(parcel.receipt(MessageState::Accepted).filter(|_| !parcel.is_proved()));
+            parcel.is_witnessed = true;
+            parcel.is_mid_turn = parcel.is_mid_turn || is_mid_turn;
+            if !parcel.is_proved() {
+                acts.extend(parcel.receipt(MessageState::Accepted));
+            }
         }
         if self.typed.last().is_some_and(|last| last.is_witnessed) {
-            self.stage = Stage::Free;
+            self.last_parcel = ParcelState::Free;
         }
         acts.extend(self.deliver());
         acts

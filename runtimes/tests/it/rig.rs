@@ -41,7 +41,8 @@ impl Rig {
 
     /// Replaces Claude Code.
     pub fn on(mut self, runtime: impl Runtime + 'static, model: &str) -> Self {
-        (self.runtime, self.brief.model) = (Arc::new(runtime), Some(model.to_owned()));
+        self.runtime = Arc::new(runtime);
+        self.brief.model = Some(model.to_owned());
         self
     }
 

@@ -1,7 +1,7 @@
 //! Carries out a plan's duties.
 
 use coli_protocol::{ChannelName, Issue, IssueFilter, IssueLink, OperationId, Plan, ProjectId, Sender};
-use coli_providers::git::{Owner, Replica};
+use coli_providers::git::{Replica, ReplicaOwner};
 use coli_providers::{ProviderError, Result};
 use serde_json::Value;
 
@@ -96,7 +96,7 @@ pub async fn audited<T>(
 }
 
 async fn replica(plan: &Plan, world: &World) -> Result<Replica> {
-    Ok(world.replicas_here(&plan.repo_path).await?.of(Owner::plan(
+    Ok(world.replicas_here(&plan.repo_path).await?.of(ReplicaOwner::plan(
         &plan.repo_path,
         &world.store_id,
         &plan.id,

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, OperationId, REVIEW_FILE, ReviewKey};
 use coli_providers::forge::{Forge, Reviewing, Submitted};
-use coli_providers::git::{Owner, Replica};
+use coli_providers::git::{Replica, ReplicaOwner};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
 
@@ -224,7 +224,7 @@ async fn post(id: &OperationId, record: &Record, world: &World) -> Result<Progre
 }
 
 async fn replica(Record { review, notes }: &Record, world: &World) -> Result<Replica> {
-    Ok(world.replicas_here(&notes.repo).await?.of_review(Owner::review(
+    Ok(world.replicas_here(&notes.repo).await?.of_review(ReplicaOwner::review(
         &notes.repo,
         &world.store_id,
         &review.key,

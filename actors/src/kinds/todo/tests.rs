@@ -110,7 +110,8 @@ fn the_review_clock_skips_the_weekend_and_stops_for_drafts_and_stale_work() {
 fn a_row_is_handled_exactly_when_it_would_not_be_listed() {
     let posted = |hours, verdict, commit: &'static str| {
         move |review: &mut Review, _: &mut ReviewedPull| {
-            (review.status, review.commit) = (ReviewStatus::Posted, Some(commit.into()));
+            review.status = ReviewStatus::Posted;
+            review.commit = Some(commit.into());
             review.posts =
                 vec![PostedReview::builder().verdict(verdict).commit(commit).at(hours_ago(hours)).build()];
         }
@@ -156,7 +157,8 @@ fn issues_that_share_a_deadline_make_a_milestone_row() {
     desk.projects = vec![project("P").milestones(milestones.into()).build(), project("Others").build()];
     for (number, milestone) in [(1, "Beta"), (2, "Beta"), (3, "Lone")] {
         let issue = desk.issue(number);
-        (issue.project, issue.milestone) = (Some("P".into()), Some(milestone.into()));
+        issue.project = Some("P".into());
+        issue.milestone = Some(milestone.into());
     }
     desk.issues[1].due_date = Some("2026-03-02".into());
     assert_eq!(
@@ -181,7 +183,8 @@ fn a_ranking_reorders_rewords_and_leaves_out_but_never_adds() {
         {"key": "issue:T-9"}, {"key": "issue:T-1", "reason": " "}, {"key": "issue:T-3"},
     ]});
     let mut expected = [2, 0, 1].map(|place| offered[place].clone());
-    (expected[0].next, expected[2].is_left_out) = ("Go now".into(), true);
+    expected[0].next = "Go now".into();
+    expected[2].is_left_out = true;
     assert_eq!(ranking::apply(&offered, answer), Ok((expected.into(), 1)));
     for useless in [json!(null), json!({"items": []}), json!({"items": [{"key": "issue:T-9"}]})] {
         assert!(ranking::apply(&offered, useless).is_err());

@@ -103,7 +103,8 @@ fn what_is_missing_is_tried_only_if_nothing_else_can_ever_be() {
     assert_eq!(case.chosen(), "codex/gpt-5.5");
     case.settings.deny_tools = vec!["WebFetch".into()];
     assert_eq!(case.chosen(), "claude/opus");
-    (case.want.model, case.settings.fallback_model.general) = (Some("codex"), None);
+    case.want.model = Some("codex");
+    case.settings.fallback_model.general = None;
     assert_eq!(case.chosen(), "hopeless");
 }
 
@@ -137,6 +138,7 @@ fn a_conversation_stays_on_its_runtime_and_waits_while_that_is_only_busy() {
     case.want.counting = Counting::Counted(Some("claude"));
     assert_eq!(case.chosen(), "claude/opus");
 
-    (case.want.stay_on, case.settings.routing) = (Some("gemini"), Vec::new());
+    case.want.stay_on = Some("gemini");
+    case.settings.routing = Vec::new();
     assert_eq!(case.chosen(), "gemini");
 }

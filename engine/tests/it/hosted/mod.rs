@@ -37,7 +37,9 @@ impl Hosted {
         let mut repo = RepoConfig::new(&bench.repo);
         repo.github = Some("acme/app".into());
         let config = &mut bench.config;
-        (config.provider, config.team, config.repos) = (Provider::Linear, Some("ENG".into()), vec![repo]);
+        config.provider = Provider::Linear;
+        config.team = Some("ENG".into());
+        config.repos = vec![repo];
         config.linear_api_key = Some(Secret::new(Linear::KEY));
         config.linear_api_url = Some(linear.api_url().parse().unwrap());
         config.github_api_url = Some(github.url().parse().unwrap());

@@ -28,7 +28,8 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
                 None => None,
             };
             let mut new = new_plan(app, project, flags)?;
-            (new.goal, new.draft) = (optional_text(goal).await?, draft);
+            new.goal = optional_text(goal).await?;
+            new.draft = draft;
             begin(app, &mut watch().await?, new, no_wait).await
         }
         PlanCommand::Open { project, flags } => {

@@ -153,7 +153,8 @@ async fn edit(
 
 fn amended(mut finding: Finding, FindingFlags { at, severity }: FindingFlags) -> Finding {
     if let Some(place) = at {
-        (finding.file, finding.line) = (Some(place.file), place.lines.map(|(_, last)| last));
+        finding.file = Some(place.file);
+        finding.line = place.lines.map(|(_, last)| last);
     }
     finding.severity = severity.or(finding.severity);
     finding

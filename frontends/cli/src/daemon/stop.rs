@@ -1,7 +1,7 @@
 //! Ending the daemon, for good or to replace it.
 
 use std::fs;
-use std::io::{self};
+use std::io;
 use std::path::PathBuf;
 
 use coli_client::Client;

@@ -48,7 +48,8 @@ pub async fn stage(client: &mut Client) -> Result {
     client.request(command::SaveDocument::new(project(), "Plan".into(), PLAN.into())).await?;
     let in_project = |mut issue: NewIssue| {
         issue.labels = vec![if issue.title == README { "docs" } else { "unit" }.to_owned()];
-        (issue.project, issue.milestone) = (Some(project()), Some(MILESTONE.to_owned()));
+        issue.project = Some(project());
+        issue.milestone = Some(MILESTONE.to_owned());
         issue
     };
     let scripted = file(client, in_project).await?;

@@ -125,7 +125,8 @@ impl Runtime for Understudy {
 
     fn capabilities(&self) -> Capabilities {
         let mut can = self.script.capabilities();
-        (can.attach, can.cost) = (true, true);
+        can.attach = true;
+        can.cost = true;
         can
     }
 

@@ -106,8 +106,8 @@ impl Sandbox {
         repo.checks = Some(vec![CheckConfig::new("test", "sh check.sh")]);
         let mut config = Config::default();
         config.repos = vec![repo];
-        (config.experimental, config.experiments) =
-            (true, [coli_client::present::channel::EXPERIMENT.to_owned()].into());
+        config.experimental = true;
+        config.experiments = [coli_client::present::channel::EXPERIMENT.to_owned()].into();
         config
     }
 

@@ -35,7 +35,7 @@ pub async fn open(app: &App) -> Result {
     }
     let (views, warnings) = custom_views::read(&app.paths.config_dir.join("views"));
     let options = Options {
-        repo: repo_name(app, &config, &root).await.filter(|_| app.remote.is_none()),
+        repo: if app.remote.is_none() { repo_name(app, &config, &root).await } else { None },
         // A first start has none.
         place: std::fs::read_to_string(app.paths.tui_place()).ok(),
         views,

@@ -120,8 +120,10 @@ fn the_checks_tab_has_the_evidence_and_says_when_it_is_void() {
         let passed = |name, command| {
             CheckResult::builder().name(name).command(command).passed(true).output("ok").build()
         };
-        (task.evidence, task.checked_commit) = (Some(evidence.build().into()), Some("c0ffee12345678".into()));
-        (task.checks, task.setup) = (vec![passed("test", "pytest")], Some(passed("setup", "uv sync").into()));
+        task.evidence = Some(evidence.build().into());
+        task.checked_commit = Some("c0ffee12345678".into());
+        task.checks = vec![passed("test", "pytest")];
+        task.setup = Some(passed("setup", "uv sync").into());
     });
     rig.keys(":task ENG-4\nlll").pin("evidence");
     rig.change("ENG-4", |task| task.checks_void = true);

@@ -41,7 +41,9 @@ fn the_graph_is_drawn_in_waves_and_an_approval_names_the_hash_that_was_shown() {
     save(&mut rig, plan(), None);
     rig.keys(":plans\n").shows("draft, valid").keys("\n").pin("plan");
     rig.keys("D").shows("Approve revision 3");
-    (newer.hash, newer.issues, newer.problems) = (None, vec![], vec!["There is a cycle.".into()]);
+    newer.hash = None;
+    newer.issues = vec![];
+    newer.problems = vec!["There is a cycle.".into()];
     save(&mut rig, newer, None);
     let sent = rig.keys("y").reply(Err(Error::wrong_state("Stale.")));
     assert_eq!(sent, command::ApprovePlan::new(plan().id, "0123456789abcdef".into()).dispatch(true).into());

@@ -78,7 +78,8 @@ fn findings_are_regraded_dropped_added_and_asked_about() {
     let mut rig = on_findings(DIFF);
     let done = || Ok(reply::Done::default().into());
     let mut regraded = nit();
-    (regraded.severity, regraded.comment) = (Some(FindingSeverity::Consider), "Plain.".into());
+    regraded.severity = Some(FindingSeverity::Consider);
+    regraded.comment = "Plain.".into();
     let mut plain = nit();
     plain.comment = "Plain.".into();
     rig.apply(saved(|review| review.findings[1] = plain.clone()));
@@ -172,10 +173,9 @@ fn todo_rows_tick_themselves_off_and_a_list_that_is_off_says_so() {
     rig.reply(Ok(reply::Todo::new(*todo).into()));
     assert!(!rig.screen(120, 35).contains(" done "));
     rig.apply(saved(|review| {
-        (review.status, review.posts) = (
-            ReviewStatus::Posted,
-            vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("c0ffee").at(NOW).build()],
-        );
+        review.status = ReviewStatus::Posted;
+        review.posts =
+            vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("c0ffee").at(NOW).build()];
     }));
     rig.shows("done      acme/app#7").pin("todo");
     assert!(rig.keys("\n").shows("It swaps one call.").sent.is_empty());

@@ -34,7 +34,8 @@ fn worked(number: u32, title: &str, status: Status, minutes: u64) -> Task {
     entry.add(&usage.tokens(tokens).maybe_cost_micro_usd((number != 9).then_some(minutes * 110_000)).build());
     task.session = is_running.then(|| entry.session.clone());
     task.spend = vec![entry];
-    (task.branch, task.base) = (Some(format!("eng-{number}")), Some("main".into()));
+    task.branch = Some(format!("eng-{number}"));
+    task.base = Some("main".into());
     task.worktree = Some(format!("/src/app-worktrees/ENG-{number}").into());
     task.conversation = Some(Conversation::new("claude", ConversationId::new("7f3a")));
     task.activity = vec![Activity::new(started_at, ActivityKind::Note, "Starting work on claude.")];

@@ -14,7 +14,8 @@ pub fn issues(text: &str) -> Outcome {
     let mut parent = issue(50, "Export to Parquet", &["feature"]);
     parent.sub_issues = vec![IssueLink::new(key(53), "Write the schema", IssueState::Unstarted)];
     let mut crash = issue(51, "Crash on an empty file", &["bug", "import"]);
-    (crash.priority, crash.assignee) = (1.try_into().unwrap(), Some(Assignee::new("me", true)));
+    crash.priority = 1.try_into().unwrap();
+    crash.assignee = Some(Assignee::new("me", true));
     let tasks = [issue(4, "Stream the importer", &["import"]), issue(7, "設定画面を日本語にする 🎌", &[])];
     reply::Issues::new([parent, crash, issue(52, text, &[])].into_iter().chain(tasks).collect()).into()
 }

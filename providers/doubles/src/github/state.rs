@@ -215,7 +215,8 @@ impl State {
         repo.git.set_branch(&pull.base, &merged);
         repo.tips.insert(pull.base, merged);
         let pull = self.touch(index);
-        (pull.state, pull.merged_by) = (PullState::Merged, Some(method));
+        pull.state = PullState::Merged;
+        pull.merged_by = Some(method);
         Ok(())
     }
 }

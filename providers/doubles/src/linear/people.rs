@@ -119,7 +119,8 @@ impl Linear {
             let state = workspace.find("WorkflowState", &issue["stateId"]).expect("it has a state");
             let state = workspace.first_state(&team, &text(&state["type"]));
             let mut changes = workspace.next_number(&team);
-            (changes["teamId"], changes["stateId"]) = (team, state);
+            changes["teamId"] = team;
+            changes["stateId"] = state;
             changes
         });
         text(&changes["identifier"])

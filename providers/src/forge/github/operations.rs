@@ -28,7 +28,7 @@ operations!("src/github/schema.graphql", "Clone";
 impl Page {
     /// The cursor of the next page, if there is one.
     pub fn next(&self) -> Option<String> {
-        self.end_cursor.clone().filter(|_| self.has_next_page)
+        if self.has_next_page { self.end_cursor.clone() } else { None }
     }
 }
 

@@ -127,8 +127,11 @@ impl TaskReplica {
         request: &WorktreeRequest,
     ) -> Result<(String, Option<String>)> {
         let (home, repo) = (&self.home, self.repo());
-        let last =
-            home.stored_checkpoints(&self.task_in_repo).await?.pop().filter(|_| request.known.is_some());
+        let last = if request.known.is_some() {
+            home.stored_checkpoints(&self.task_in_repo).await?.pop()
+        } else {
+            None
+        };
         match (theirs, last.map(|last| last.content.branch_tip().to_owned())) {
             (None, None) => Ok((home.require_commit(repo, &request.start_point).await?, None)),
             (None, Some(kept)) => Ok((kept, None)),

@@ -75,7 +75,10 @@ impl TaskReplica {
             self.settled(path).await?
         };
         let was_converted = found.is_some() && admin.is_some_and(|admin| replica_of(&admin).is_none());
-        let Some(known) = known.filter(|_| was_converted) else { return Ok(found) };
+        let Some(known) = known else { return Ok(found) };
+        if !was_converted {
+            return Ok(found);
+        }
         // Nothing at home holds its index or a detached HEAD any more, though their objects are there.
         if let Err(error) = self.checkpoint(known, "when it was converted").await {
             tracing::warn!(task = %self.task_in_repo.key, %error, "a converted worktree has no checkpoint");
@@ -189,7 +192,9 @@ impl Replica {
     async fn place_for(&self, found: &Found, known: Option<&Path>) -> Result<PathBuf> {
         let (git, admin) = (&self.there, found.admin());
         let last = git.registered_worktree(&admin).await?;
-        if let Some(last) = last.as_ref().filter(|_| found.deed.phase == Phase::Whole) {
+        if let Some(last) = &last
+            && found.deed.phase == Phase::Whole
+        {
             require_remakable(git, &admin, last, &found.dir).await?;
         }
         // If its replica has moved, so has its place.

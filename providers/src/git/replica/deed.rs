@@ -92,9 +92,11 @@ impl Found {
 
     /// Its worktree, if work may have been done there.
     pub fn whole_worktree(&self) -> Option<&Path> {
-        self.worktree
-            .as_deref()
-            .filter(|_| matches!(self.deed.phase, Phase::Whole | Phase::Converting { .. }))
+        if matches!(self.deed.phase, Phase::Whole | Phase::Converting { .. }) {
+            self.worktree.as_deref()
+        } else {
+            None
+        }
     }
 
     /// What ties a worktree and its admin directory together. The worktree's own file comes last.

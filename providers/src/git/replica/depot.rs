@@ -206,7 +206,7 @@ impl Replica {
     /// The history of a shallow clone cannot be shared.
     async fn shared_dir<'a>(&self, depot: &'a Depot) -> Result<Option<&'a Path>> {
         let is_shallow = self.home.exists(&self.home.common_dir(self.repo()).await?.join("shallow")).await?;
-        Ok(depot.shared.as_deref().filter(|_| !is_shallow))
+        Ok(if is_shallow { None } else { depot.shared.as_deref() })
     }
 
     async fn open_depot(&self, depot: &Depot) -> Result<()> {

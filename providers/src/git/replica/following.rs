@@ -242,7 +242,8 @@ impl TaskReplica {
         }
         let _turn = self.turn().await;
         let mut found = self.find(Some(dir)).await?.unwrap_or(found);
-        (found.deed.followed, found.deed.taken_in) = (vec![tip.clone()], Some(tip));
+        found.deed.followed = vec![tip.clone()];
+        found.deed.taken_in = Some(tip);
         self.save_deed(&found).await?;
         self.follow_in_turn(worktree, None).await.map(|_| Intake::Taken)
     }

@@ -41,7 +41,8 @@ impl Replica {
         let files = files_of(listing.text().lines().filter_map(|line| line.get(..ID_DIGITS)));
         let store = self.home_store().await?;
         // Otherwise each task would download the same. One that checks out a part downloads only that.
-        if let Some(remote) = config.main_remote().filter(|_| !config.is_sparse() || self.depot.is_some())
+        if let Some(remote) = config.main_remote()
+            && (!config.is_sparse() || self.depot.is_some())
             && !home.lacking(&store, &files).await?.is_empty()
         {
             let fetch = home.command(repo, "lfs").args(["fetch", "--", remote, commit]);

@@ -9,7 +9,7 @@ use super::cutting::require_remakable;
 use super::deed::{Phase, replica_beside};
 use super::{Found, Replicas};
 use crate::git::owner::{base_in, key_in};
-use crate::git::{Git, Owner};
+use crate::git::{Git, ReplicaOwner};
 use crate::{ProviderError, Result};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -109,7 +109,7 @@ impl Replicas {
             let is_lent = |found: &Found| found.deed.repo == from && found.deed.phase == Phase::Whole;
             let Some(Found { dir, deed, .. }) = found.filter(is_lent) else { continue };
             let replica =
-                self.clone().of(Owner { repo: to.to_owned(), mark: deed.owner, name: String::new() });
+                self.clone().of(ReplicaOwner { repo: to.to_owned(), mark: deed.owner, name: String::new() });
             let _turn = replica.turn().await;
             if let Some(mut found) = self.there.replica_at(dir).await? {
                 replica.relink(&mut found).await?;

@@ -39,7 +39,7 @@ pub use self::following::{Drift, Effort, Intake, Lag};
 pub(super) use self::holding::DETACHED_REF;
 pub use self::listing::{Condition, Listed};
 pub(super) use self::review::REVIEW_FILES;
-use super::{Git, Keeper, Owner, TaskInRepo};
+use super::{Git, Keeper, ReplicaOwner, TaskInRepo};
 use crate::Result;
 
 /// What the replicas of one repository have in common on one machine.
@@ -64,7 +64,7 @@ pub struct Replica {
     depot: Option<Depot>,
     root: PathBuf,
     pub(super) keeper: Keeper,
-    pub(super) owner: Owner,
+    pub(super) owner: ReplicaOwner,
 }
 
 /// A replica that has a branch and checkpoints at home.
@@ -76,7 +76,7 @@ pub struct TaskReplica {
 }
 
 impl Replicas {
-    pub fn of(self, owner: Owner) -> Replica {
+    pub fn of(self, owner: ReplicaOwner) -> Replica {
         let Self { home, there, depot, root, keeper } = self;
         let home = home.for_repo(&owner.repo);
         let there = there.for_repo(&owner.repo);
@@ -84,7 +84,7 @@ impl Replicas {
     }
 
     pub fn of_task(self, task_in_repo: TaskInRepo) -> TaskReplica {
-        TaskReplica { replica: self.of(Owner::task(&task_in_repo)), task_in_repo }
+        TaskReplica { replica: self.of(ReplicaOwner::task(&task_in_repo)), task_in_repo }
     }
 }
 

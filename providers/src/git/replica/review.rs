@@ -8,7 +8,7 @@ use super::deed::Phase;
 use super::{Replica, Replicas};
 use crate::Result;
 use crate::git::loss::Held;
-use crate::git::{Owner, nul_terminated};
+use crate::git::{ReplicaOwner, nul_terminated};
 use crate::host::Action;
 
 /// coli's own files in the worktree all start so.
@@ -45,7 +45,7 @@ const INERT: [&str; 5] = [
 ];
 
 impl Replicas {
-    pub fn of_review(mut self, owner: Owner) -> Replica {
+    pub fn of_review(mut self, owner: ReplicaOwner) -> Replica {
         self.there = self.there.with_settings(&INERT);
         self.of(owner)
     }

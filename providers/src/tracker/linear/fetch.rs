@@ -58,7 +58,8 @@ impl LinearTracker {
     pub(super) async fn matching(&self, wanted: &IssueFilter) -> Result<Vec<Node>> {
         let mut filter = Filter::default();
         // A project may span teams.
-        if let Some(team) = wanted.team.as_ref().or(self.team.as_ref().filter(|_| wanted.project.is_none())) {
+        let usual_team = if wanted.project.is_none() { self.team.as_ref() } else { None };
+        if let Some(team) = wanted.team.as_ref().or(usual_team) {
             filter.team = Some(in_team(&self.find_team(team).await?.key));
         }
         if let Some(project) = &wanted.project {

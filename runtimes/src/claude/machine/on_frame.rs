@@ -151,7 +151,10 @@ impl Session {
     }
 
     fn on_message_stage(&mut self, uuid: &str, state: MessageStage) {
-        let Some(sent) = self.sent.get_mut(uuid).filter(|_| state != MessageStage::Other) else { return };
+        if state == MessageStage::Other {
+            return;
+        }
+        let Some(sent) = self.sent.get_mut(uuid) else { return };
         let accepted = state != MessageStage::Cancelled && !std::mem::replace(&mut sent.accepted, true);
         let delivered = state == MessageStage::Completed;
         if let Some(message) = sent.id.clone() {

@@ -107,7 +107,8 @@ async fn an_overloaded_model_gives_way_to_the_fallback() {
 async fn an_unknown_model_needs_setup_with_or_without_a_fallback() {
     for fallback in [None, Some("sonnet".to_owned())] {
         let mut rig = Rig::steps([Reply::error(404, "not_found_error", "model: not found")]);
-        (rig.brief.model, rig.brief.fallback_model) = (Some("opus".to_owned()), fallback);
+        rig.brief.model = Some("opus".to_owned());
+        rig.brief.fallback_model = fallback;
         assert_needs(&rig.run().await.ending, Setup::Model);
     }
 }

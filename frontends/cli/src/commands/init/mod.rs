@@ -23,7 +23,7 @@ use crate::terminal::{self, confirm};
 use crate::{checks, daemon};
 
 /// What is to be written.
-struct Plan {
+struct Additions {
     settings: Vec<Setting>,
     entry: Option<Entry>,
 }
@@ -48,14 +48,16 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
         choices.provider = Some(config.provider);
     }
     let place = config.repos.iter().position(|other| Some(other) == listed);
-    let plan = Plan {
+    let additions = Additions {
         settings: settings(&choices, place),
         entry: listed.is_none().then(|| entry(&repo, choices.forge)).transpose()?,
     };
 
     let format = Format::of(&file);
-    let Some(new_text) = plan.applied_to(&text, format).filter(|text| plan.fits(&file, text, &config)) else {
-        terminal::note(plan.view(format))?;
+    let Some(new_text) =
+        additions.applied_to(&text, format).filter(|text| additions.fits(&file, text, &config))
+    else {
+        terminal::note(additions.view(format))?;
         return Err(Failure::new(format!(
             "coli cannot add this to {} without changing the rest of it. Check the values, or add them by hand.",
             file.display()
@@ -71,10 +73,10 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
         repo_file::offer(app, &root, &commands, &args).await?;
         return app.result(&json!({ "file": file, "changed": false }), || words);
     }
-    let is_new = plan.entry.is_some();
+    let is_new = additions.entry.is_some();
     terminal::note(Text::lines([
         Text::from(format!("For {}:", file.display())),
-        plan.view(format),
+        additions.view(format),
         (is_new && commands.checks.is_none()).then(|| Tone::Attention.of(NO_CHECKS)).into(),
         config.repos.is_empty().then(|| Tone::Quiet.of(ALLOWLIST)).into(),
     ]))?;
@@ -86,7 +88,7 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
     app.result(&json!({ "file": file, "changed": true }), || format!("Wrote {}.", file.display()))
 }
 
-impl Plan {
+impl Additions {
     fn applied_to(&self, text: &str, format: Format) -> Option<String> {
         let text =
             self.settings.iter().try_fold(text.to_owned(), |text, setting| setting.set_in(&text, format))?;

@@ -39,7 +39,8 @@ impl Setting {
         let (mut map, mut indent) = (text.trim_end(), "");
         if let Some(index) = self.repo {
             let repos: Vec<&RawValue> = serde_json::from_str(fields(map)?.remove("repos")?.get()).ok()?;
-            (map, indent) = (repos.get(index).copied()?.get(), "    ");
+            map = repos.get(index).copied()?.get();
+            indent = "    ";
         }
         let value = json!(self.value);
         Some(match fields(map)?.remove(self.key).map(RawValue::get) {

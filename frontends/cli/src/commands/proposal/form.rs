@@ -40,7 +40,8 @@ pub fn read(text: &str, original: &Proposed) -> Result<Proposed, String> {
             issue.title = single("Title", titles)?.ok_or("it needs a `Title:` line.")?;
             issue.team = single("Team", teams)?;
             issue.priority = single("Priority", priorities)?.map_or(Ok(Priority::default()), priority)?;
-            (issue.labels, issue.description) = (labels, description);
+            issue.labels = labels;
+            issue.description = description;
             Ok(Proposed::Issue(issue))
         }
         Proposed::Project { milestones: known, .. } => {

@@ -205,7 +205,8 @@ fn what_befalls_a_pod_shows_as_what_it_is() {
 
     let mut settings: Value =
         serde_json::from_slice(&std::fs::read(world.config_dir().join("config.json")).unwrap()).unwrap();
-    (settings["checks"][0]["cmd"], settings["checkRetries"]) = (json!("/usr/bin/tail /dev/zero"), json!(0));
+    settings["checks"][0]["cmd"] = json!("/usr/bin/tail /dev/zero");
+    settings["checkRetries"] = json!(0);
     world.configure("config.json", settings);
     world.ok(&["config", "reload"]);
     world.ok(&["resume", "LOC-1"]);

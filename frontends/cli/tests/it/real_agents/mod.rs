@@ -59,8 +59,8 @@ fn rig(mut config: Value, script: impl Fn(&Request) -> Reply + Send + Sync + 'st
     model.allow_commands();
     let world = World::with_environment(model.environment());
     config["checks"] = json!([{"name": "test", "cmd": "grep -q verbose flag.txt"}]);
-    (config["agentPermissionMode"], config["attachPermissionMode"]) =
-        (json!("acceptEdits"), json!("acceptEdits"));
+    config["agentPermissionMode"] = json!("acceptEdits");
+    config["attachPermissionMode"] = json!("acceptEdits");
     world.configure("config.json", config);
     Rig { world, model }
 }

@@ -15,7 +15,7 @@ use self::detail::Detail;
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
-use crate::text::{self};
+use crate::text;
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
 use crate::{forms, theme};

@@ -136,10 +136,12 @@ fn a_round_that_fails_or_is_cancelled_leaves_the_task_open_and_does_not_repeat()
 fn switched_off_or_on_somebody_elses_pull_request_it_only_tells() {
     for is_foreign in [false, true] {
         let mut sim = in_status(Status::PrOpen);
-        (sim.settings.ci_autofix, sim.settings.address_reviews) = (is_foreign, is_foreign);
+        sim.settings.ci_autofix = is_foreign;
+        sim.settings.address_reviews = is_foreign;
         sim.forge_says(|pr| {
             red(pr);
-            (pr.feedback, pr.opened_by) = (vec!["c1".into()], is_foreign.then(|| "colleague".into()));
+            pr.feedback = vec!["c1".into()];
+            pr.opened_by = is_foreign.then(|| "colleague".into());
         });
         assert_eq!((sim.round(), sim.alerts()), (None, vec![AlertKind::RedCi, AlertKind::Feedback]));
     }

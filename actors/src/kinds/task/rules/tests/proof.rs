@@ -61,7 +61,8 @@ fn a_check_that_was_killed_is_no_evidence() {
 #[test]
 fn a_linter_that_notices_does_not_show_that_the_change_is_run() {
     let mut lint = failure(1, "");
-    (lint.name, lint.command) = ("lint".into(), "eslint .".into());
+    lint.name = "lint".into();
+    lint.command = "eslint .".into();
     let sim = after_work(&[(Round::Breakage, lint)], |_| {});
     let breakage = evidence(&sim).breakage.as_ref().unwrap();
     assert_eq!(

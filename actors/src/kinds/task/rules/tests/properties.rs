@@ -245,7 +245,8 @@ fn assert_invariants(sim: &Sim) {
     assert_eq!(task.hold == Some(Hold::Attached), state.terminal.is_some(), "{record:#?}");
     let examination = state.examination.as_ref().map(|it| &it.session);
     let is_examining = matches!(state.step(), Step::Examining { .. });
-    let running = state.run.as_ref().map(|run| &run.id).or(examination.filter(|_| is_examining));
+    let examining = if is_examining { examination } else { None };
+    let running = state.run.as_ref().map(|run| &run.id).or(examining);
     assert_eq!(task.session.as_ref(), running, "{record:#?}");
     assert!(examination.is_none() || holds_slot, "checks have no slot: {record:#?}");
     assert!(state.mending.is_none() || !state.is_resting() || task.question.is_some(), "{record:#?}");
@@ -324,7 +325,8 @@ proptest! {
         history in prop::collection::vec((0..HAPPENINGS.len(), 0..10_000_usize), 0..200),
     ) {
         let mut sim = Sim::new();
-        (sim.settings.routing, sim.settings.context_bands) = (vec!["codex".into()], vec![60]);
+        sim.settings.routing = vec!["codex".into()];
+        sim.settings.context_bands = vec![60];
         if is_thorough {
             sim.settings.runtimes.entry("codex".into()).or_default().concurrency = Some(1);
             sim.settings.budget.task_tokens = Some(1000);
