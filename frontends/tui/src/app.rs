@@ -21,7 +21,6 @@ use crate::view::{Handler, Layer, View};
 use crate::{Exit, notices, task_keys, views};
 
 const FLASH_TIME: Duration = Duration::from_secs(5);
-const NO_DAEMON: &str = "The daemon is not there, so nothing was sent.";
 const LOSE_UNSENT: &str = "Leave, and lose what you have not sent?";
 
 pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
@@ -129,6 +128,7 @@ impl App {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
+        self.top().load.is_unsent = false;
         let view = &mut self.lend(cx).view;
         view.enter(cx);
         view.rebuild(cx);
@@ -222,10 +222,9 @@ impl App {
 
     fn apply(&mut self, effect: Effect, cx: &mut Cx<'_>) -> Option<Output> {
         match effect {
-            // The view asks again when the daemon is back.
-            Effect::Ask(..) if !self.is_connected => self.top().load.refusal = Some(NO_DAEMON.to_owned()),
+            Effect::Ask(..) if !self.is_connected => self.top().load.is_unsent = true,
             Effect::Send(_, then) if !self.is_connected => {
-                then(Err(Error::unavailable(NO_DAEMON)), cx);
+                then(Err(Error::unavailable("The daemon is not there, so nothing was sent.")), cx);
             }
             Effect::Ask(query, hear) => {
                 self.queries_asked += 1;

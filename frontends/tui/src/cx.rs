@@ -164,11 +164,11 @@ impl<'a> Cx<'a> {
         self.clock().format(at, format)
     }
 
-    /// Says why the view has nothing to show. `none` is for when there is nothing.
+    /// Says why the view has no rows. `none` is for when neither a query nor the filter is the reason.
     pub fn paint_empty(&self, area: Rect, buffer: &mut Buffer, none: &str) {
         let (style, words) = match &self.load.refusal {
             Some(refusal) => (theme::BAD, refusal.as_str()),
-            None if self.load.awaited > 0 => (theme::QUIET, "Waiting for the daemon."),
+            None if self.load.is_waiting() => (theme::QUIET, "Waiting for the daemon."),
             None if self.filter.is_empty() => (theme::PLAIN, none),
             None => (theme::PLAIN, "Nothing matches the filter."),
         };

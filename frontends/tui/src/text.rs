@@ -107,6 +107,11 @@ pub fn below(area: Rect, lines: u16) -> Rect {
     Rect { y: area.y + lines, height: area.height - lines, ..area }
 }
 
+/// [`paint_empty`], for a plain sentence.
+pub fn paint_sentence(buffer: &mut Buffer, area: Rect, words: &str) {
+    paint_empty(buffer, area, &wrap(Style::new(), words, area.width));
+}
+
 /// What a view that has nothing to show says instead, in the middle of its area.
 pub fn paint_empty(buffer: &mut Buffer, area: Rect, rows: &[Row]) {
     let width = columns(rows.iter().map(Line::width).max().unwrap_or_default()).min(area.width);

@@ -1,6 +1,6 @@
 //! What holds in every view: feedback, confirmations, forms, a lost daemon.
 
-use coli_protocol::{Command, Error, Status, command, reply};
+use coli_protocol::{Change, Command, Error, Status, TaskChange, command, reply};
 use crossterm::event::Event;
 use ratatui::style::Color;
 
@@ -74,6 +74,22 @@ fn a_lost_daemon_is_shown_and_nothing_is_sent_or_lost() {
     rig.step(|app, cx| app.on_connection(true, cx));
     rig.keys("\n").reply(Ok(reply::Keys::new(vec![key(7)]).into()));
     assert!(rig.shows("Sent to ENG-7.").app.form.is_none());
+}
+
+#[test]
+fn a_view_that_could_not_ask_waits_and_asks_when_the_daemon_is_back() {
+    let mut rig = Rig::new();
+    rig.step(|app, cx| app.on_connection(false, cx));
+    assert!(rig.keys(":audit\n").shows("Waiting for the daemon.").sent.is_empty());
+    rig.step(|app, cx| app.on_connection(true, cx));
+    assert_eq!(rig.sent.len(), 1);
+}
+
+#[test]
+fn a_filter_does_not_hide_that_a_task_is_gone() {
+    let mut rig = Rig::new();
+    rig.keys(":task ENG-7\n/work\n").apply(Change::Task { key: key(7), change: TaskChange::Removed });
+    rig.shows("ENG-7 has been forgotten.");
 }
 
 #[test]

@@ -178,5 +178,12 @@ fn todo_rows_tick_themselves_off_and_a_list_that_is_off_says_so() {
             vec![PostedReview::builder().verdict(ReviewVerdict::Approve).commit("c0ffee").at(NOW).build()];
     }));
     rig.shows("done      acme/app#7").pin("todo");
+
+    rig.step(|app, cx| app.on_connection(false, cx));
+    assert!(rig.keys("n").shows("done      acme/app#7").sent.is_empty());
+    rig.step(|app, cx| app.on_connection(true, cx));
+    let todo = rig.state.todo().unwrap().clone();
+    assert_eq!(rig.reply(Ok(reply::Todo::new(todo).into())), command::GetTodo::new().into());
+    rig.shows("done      acme/app#7");
     assert!(rig.keys("\n").shows("It swaps one call.").sent.is_empty());
 }

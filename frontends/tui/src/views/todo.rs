@@ -36,6 +36,7 @@ impl TodoView {
     }
 
     fn refresh(&mut self, cx: &mut Cx<'_>) {
+        self.is_answered = false;
         cx.ask(command::RefreshTodo::new(true), Self::on_list);
     }
 

@@ -50,7 +50,7 @@ impl Channels {
     fn draw_posts(&mut self, name: &ChannelName, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let posts = cx.state.channel(name).map_or(&[][..], |channel| &channel.posts);
         if posts.is_empty() {
-            return cx.paint_empty(area, buffer, &channel::no_posts(name));
+            return text::paint_sentence(buffer, area, &channel::no_posts(name));
         }
         let kept = posts.iter().filter(|post| cx.filter.keeps(&[&post.text, &post.from.to_string()]));
         self.pager.show(area, buffer, || Text::lines(kept.map(|post| channel::post(post, cx.clock()))));

@@ -15,10 +15,9 @@ use self::detail::Detail;
 use crate::cx::{Cx, Severity};
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
-use crate::text;
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls, task};
-use crate::{forms, theme};
+use crate::{forms, text};
 
 const COLUMNS: &[Column] = &[
     Column::new("  KEY", 11),
@@ -234,7 +233,7 @@ impl View for Issues {
                 return cx.paint_empty(area, buffer, "No issues here. n files one.");
             }
             let words = "No issue matches the filter. A word that starts with # is a label.";
-            return text::paint_empty(buffer, area, &text::wrap(theme::PLAIN, words, area.width));
+            return text::paint_sentence(buffer, area, words);
         }
         self.list.draw_table(area, buffer, COLUMNS, |key| {
             Some(cells(self.issues.get(key)?, self.marked.contains(key), cx))

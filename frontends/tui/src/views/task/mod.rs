@@ -172,7 +172,7 @@ impl View for TaskView {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let Some(task) = cx.state.task(&self.key) else {
-            return cx.paint_empty(area, buffer, &format!("{} has been forgotten.", self.key));
+            return text::paint_sentence(buffer, area, &format!("{} has been forgotten.", self.key));
         };
         let head = area.inner(Margin::new(1, 0));
         text::paint_all(
