@@ -2,9 +2,8 @@
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
-use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use coli_config::{Document, read_config};
 
@@ -14,9 +13,6 @@ use crate::inspect::built_in_agents;
 
 /// The name of the context that is the base file alone.
 pub const DEFAULT_CONTEXT: &str = "default";
-
-/// The base file's name, without its extension.
-const BASE_NAME: &str = "config";
 
 pub(super) const MAX_CONTEXT_CHARS: usize = 48;
 
@@ -72,12 +68,14 @@ impl ConfigSource {
 
     /// The files that exist and apply, base first.
     pub fn files(&self) -> Result<Vec<PathBuf>> {
-        let mut files = Vec::from_iter(find(&self.dir, BASE_NAME)?);
+        let mut files = Vec::from_iter(find(&self.dir, "config", |_| true)?);
         if let Some(name) = self.context.as_deref().filter(|name| *name != DEFAULT_CONTEXT) {
             check_context_name(name)?;
             let dir = self.contexts_dir();
+            // Two contexts may differ in case alone.
+            let is_this_contexts = |file: &Path| file.file_stem().is_some_and(|stem| stem == name);
             // Falling back to the base would send agents into the wrong repositories.
-            let Some(file) = find(&dir, name)? else {
+            let Some(file) = find(&dir, name, is_this_contexts)? else {
                 return Err(ConfigError::NoSuchContext {
                     name: name.into(),
                     dir,
@@ -116,16 +114,14 @@ fn context_of(file: &Path) -> Option<String> {
 }
 
 /// `name.json` or `name.toml`. A broken link counts, so that it is reported and not passed over.
-fn find(dir: &Path, name: &str) -> Result<Option<PathBuf>> {
+///
+/// A file whose name has other capitals is an error if `is_meant` holds for it.
+fn find(dir: &Path, name: &str, is_meant: impl Fn(&Path) -> bool) -> Result<Option<PathBuf>> {
     let existing = |extension: &str| {
         let file = dir.join(format!("{name}.{extension}"));
         let exists = if_exists(&file, file.symlink_metadata())?.is_some();
         let mut alike = entries(dir)?;
-        alike.retain(|it| it.as_os_str().eq_ignore_ascii_case(&file));
-        // Two contexts may differ in case alone.
-        if name != BASE_NAME {
-            alike.retain(|it| it.file_stem() == file.file_stem());
-        }
+        alike.retain(|it| it.as_os_str().eq_ignore_ascii_case(&file) && is_meant(it));
         // On a disk that ignores case, the one that is alike is the file itself.
         if alike.len() > usize::from(exists)
             && let Some(other) = alike.iter().find(|it| **it != file)

@@ -17,19 +17,22 @@ pub(super) fn parse(file: &Path, text: &str) -> Result<Map<String, Value>, Confi
     }
     let syntax = |line: usize, cause: &str| {
         let mut cause = cause.trim().replace('\n', "; ");
-        // Nobody sees these two. Text that is pasted from a page brings the first along.
-        let words = text.lines().nth(line.saturating_sub(1)).unwrap_or_default();
-        if words.contains('\u{a0}') {
+        // Text that is pasted from a page brings these along, and nobody sees them.
+        if text.lines().nth(line.saturating_sub(1)).is_some_and(|line| line.contains('\u{a0}')) {
             cause.push_str(". The line has a no-break space, which is no space outside quotes");
-        }
-        if words.contains('\r') {
-            cause.push_str(". A carriage return alone does not end a line. Save the file with LF or CRLF");
         }
         ConfigError::Syntax { file: file.into(), line, cause }
     };
     let line_at = |offset| 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count();
 
     let Strict(root) = if file.extension().is_some_and(|extension| extension == "toml") {
+        // TOML allows one nowhere, and the parser's own message does not say so.
+        if let Some(index) = text.lines().position(|line| line.contains('\r')) {
+            return Err(syntax(
+                index + 1,
+                "a carriage return alone does not end a line. Save the file with LF or CRLF",
+            ));
+        }
         // The error's own display quotes the line, which may hold a secret.
         Toml::from_str(text)
             .map_err(|error| syntax(line_at(error.span().map_or(0, |span| span.start)), error.message()))?

@@ -174,7 +174,10 @@ fn a_pasted_no_break_space_is_pointed_out() {
 
 #[test]
 fn a_line_that_ends_in_a_carriage_return_alone_is_pointed_out() {
-    assert!(toml("team = 'A'\rconcurrency = 2\r").unwrap_err().contains("A carriage return alone"));
+    for text in ["team = 'A'\rconcurrency = 2\r", "# Mine\rconcurrency = 2\r"] {
+        assert!(toml(text).unwrap_err().contains("line 1: a carriage return alone"));
+    }
+    assert!(!json("{\r\"team\" 1\r}").unwrap_err().contains("carriage"));
 }
 
 #[test]
