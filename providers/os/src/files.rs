@@ -32,17 +32,23 @@ pub fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
 pub fn replace_file(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = if_found(path.canonicalize())?.unwrap_or_else(|| path.to_owned());
     let old = if_found(path.metadata())?;
-    let new = write_durably(&path, content)?;
-    old.map_or(Ok(()), |old| new.set_permissions(old.permissions()))
+    write_with_mode(&path, content, old.map(|old| old.permissions())).map(drop)
 }
 
 /// Writes a file that only this user can read, and its directory if need be. It is whole on the disk before it gets
 /// its name.
-pub fn write_durably(path: &Path, mut content: impl Read) -> io::Result<File> {
+pub fn write_durably(path: &Path, content: impl Read) -> io::Result<File> {
+    write_with_mode(path, content, None)
+}
+
+fn write_with_mode(path: &Path, mut content: impl Read, mode: Option<fs::Permissions>) -> io::Result<File> {
     let dir = path.parent().unwrap_or(path);
     fs::create_dir_all(dir)?;
     let mut file = tempfile::NamedTempFile::new_in(dir)?;
     io::copy(&mut content, &mut file)?;
+    if let Some(mode) = mode {
+        file.as_file().set_permissions(mode)?;
+    }
     file.as_file().sync_all()?;
     Ok(file.persist(path)?)
 }
