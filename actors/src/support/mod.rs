@@ -1,4 +1,4 @@
-//! Small tools that know nothing of the actors.
+//! Small tools that know no actor in particular.
 
 pub mod actor;
 pub mod address;

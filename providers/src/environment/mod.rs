@@ -27,6 +27,7 @@ pub type Variables = BTreeMap<String, String>;
 
 /// What a program inherits. By default, its host's own variables.
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize, derive_more::Debug)]
+// The values may be secret.
 #[debug("Environment {{ .. }}")]
 pub struct Environment {
     /// These take the place of the host's own.

@@ -28,12 +28,13 @@ use uuid::Uuid;
 use self::machine::Session;
 use crate::cli::Versions;
 use crate::cli::process::{self, Launch};
-use crate::replica;
 use crate::runtime::config_dir;
-use crate::{Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime};
+use crate::{
+    Brief, Capabilities, Ending, Link, PermissionMode, Probe, ProbeError, Program, Runtime, replica,
+};
 
 const NAME: &str = "Claude Code";
-/// Before this one, a tool call ran if the guard's hook failed.
+/// `docs/runtimes.md` says what fails before the minimum.
 pub(crate) const VERSIONS: Versions = Versions {
     minimum: Minimum { name: NAME, version: "2.1.353" },
     in_banner: |line| line.strip_suffix(" (Claude Code)"),
