@@ -30,8 +30,8 @@ pub struct Service {
 
 pub const REGISTRY: usize = 0;
 
-/// In the order of starting.
-pub const SERVICES: [Service; 15] = [
+/// In the order of starting. A `const` would compile every actor again into each crate that starts a tree.
+pub static SERVICES: [Service; 15] = [
     service("registry", |world, parent| {
         let registry = Arc::clone(&world.registry);
         spawn_at(registry.address.clone(), parent, |myself| RegistryActor::new(myself, registry, check_notes))
