@@ -10,7 +10,9 @@ INSERT INTO entities
         json_set(
             replace(replace(record, 'LOC-' || original, 'LOC-' || n), 'loc-' || original, 'loc-' || n),
             '$[0].change.task.pr.number', n),
-        replace(replace(notes, 'LOC-' || original, 'LOC-' || n), 'loc-' || original, 'loc-' || n)
+        json_set(
+            replace(replace(notes, 'LOC-' || original, 'LOC-' || n), 'loc-' || original, 'loc-' || n),
+            '$.offer.pr.number', n)
     FROM copies JOIN entities ON entity = 'task/LOC-' || original;
 
 -- Below every real version, so that they are in the way of none.

@@ -102,6 +102,7 @@ fn change(world: &World) {
     let coli = written(world.daemon_pid(), &mut |number| {
         socket.request(&edit(&format!("LOC-{}", 2 + 5 * (number % 200)), number)).unwrap().unwrap();
     });
+    assert_eq!(world.json(&["show", "LOC-7"])["pr"]["number"], 7, "a copy has its original's pull request");
     let floor = written(std::process::id(), &mut |_| _ = bare.commit(1));
     assert!(floor > 0.0, "the temporary directory is on no disk; set TMPDIR");
     row(
