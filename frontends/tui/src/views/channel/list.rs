@@ -6,7 +6,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use crate::cx::Cx;
-use crate::text::{self, Row};
+use crate::text::Row;
 use crate::toned;
 use crate::widgets::{Column, List};
 
@@ -18,12 +18,12 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-    if cx.state.channels().next().is_none() {
-        let words = "No channels. A family or a project gets one with its first agent.";
-        return text::paint_sentence(buffer, area, words);
-    }
     if list.keys().is_empty() {
-        return cx.paint_empty(area, buffer, "");
+        return cx.paint_empty(
+            area,
+            buffer,
+            "No channels. A family or a project gets one with its first agent.",
+        );
     }
     list.draw_table(area, buffer, COLUMNS, |name| {
         let channel = cx.state.channel(name)?;
