@@ -19,7 +19,9 @@ const MAX_CHECKS: usize = 6;
 
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct TriageResult {
-    verdict: VerdictName,
+    // The protocol's types have no schema of their own.
+    #[schemars(with = "String", extend("enum" = ["do", "too_big", "needs_info"]))]
+    verdict: Verdict,
     /// One or two sentences for the operator on why this is the verdict.
     reason: String,
     /// The name of the repository that the work belongs in, if you were given a choice.
@@ -31,43 +33,19 @@ pub struct TriageResult {
     /// For `do`: statements that can be checked, and that all hold when the issue is done.
     #[serde(default)]
     acceptance_criteria: Vec<String>,
+    /// Where the change can be shown to work.
     #[serde(default)]
-    verification: VerificationName,
+    #[schemars(with = "String", extend("enum" = ["local", "ci", "needs_environment"]))]
+    verification: Verification,
     /// For `do`: how much work the change is.
-    #[serde(default)]
-    difficulty: Option<DifficultyName>,
+    #[schemars(with = "Option<String>", extend("enum" = ["easy", "medium", "hard", null]))]
+    difficulty: Option<Difficulty>,
     /// For `needs_info`: up to four questions, each answerable in a line.
     #[serde(default)]
     questions: Vec<String>,
     /// For `too_big`: two or more sub-issues, in the order in which they can be done.
     #[serde(default)]
     split: Vec<ProposedIssue>,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum VerdictName {
-    Do,
-    TooBig,
-    NeedsInfo,
-}
-
-#[derive(Debug, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum DifficultyName {
-    Easy,
-    Medium,
-    Hard,
-}
-
-/// Where the change can be shown to work.
-#[derive(Debug, Default, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum VerificationName {
-    #[default]
-    Local,
-    Ci,
-    NeedsEnvironment,
 }
 
 #[derive(Debug, Deserialize, JsonSchema)]
@@ -143,25 +121,16 @@ pub fn finding(output: Value) -> Result<Triaged, serde_json::Error> {
     let split = proposed_split(&result.split);
     let is_a_plan = split.len() >= 2 && split.iter().all(|item| !item.title.is_empty());
     let verdict = match result.verdict {
-        VerdictName::Do => Verdict::Do,
-        VerdictName::TooBig if is_a_plan => Verdict::TooBig,
-        VerdictName::TooBig | VerdictName::NeedsInfo => Verdict::NeedsInfo,
+        Verdict::TooBig if !is_a_plan => Verdict::NeedsInfo,
+        verdict => verdict,
     };
     let triage = Triage::builder()
         .verdict(verdict)
         .reason(clip(result.reason.trim(), MAX_PROSE_CHARS))
         .plan(clip(result.plan.trim(), MAX_PROSE_CHARS))
         .acceptance_criteria(lines(&result.acceptance_criteria, MAX_LIST_ITEMS))
-        .verification(match result.verification {
-            VerificationName::Local => Verification::Local,
-            VerificationName::Ci => Verification::Ci,
-            VerificationName::NeedsEnvironment => Verification::NeedsEnvironment,
-        })
-        .maybe_difficulty(result.difficulty.map(|name| match name {
-            DifficultyName::Easy => Difficulty::Easy,
-            DifficultyName::Medium => Difficulty::Medium,
-            DifficultyName::Hard => Difficulty::Hard,
-        }))
+        .verification(result.verification)
+        .maybe_difficulty(result.difficulty)
         .split(if verdict == Verdict::TooBig { split } else { Vec::new() })
         .build();
     Ok(Triaged { triage, repo: result.repo, questions: lines(&result.questions, MAX_QUESTIONS) })
