@@ -71,9 +71,9 @@ impl Examiner<'_> {
         }
     }
 
-    /// Makes a checkout of `commit` for an agent to try commands in. It runs nothing.
-    pub async fn stage(&self, commit: &str, session: &SessionId) -> Result<()> {
-        self.scratch(Side::Base, session).await?.stage(&Subject::Base(commit.to_owned())).await
+    /// Makes a checkout of the recipe's commit for an agent to try commands in. It runs nothing.
+    pub async fn stage(&self, session: &SessionId) -> Result<()> {
+        self.scratch(Side::Base, session).await?.stage(&Subject::Base(self.recipe.commit.clone())).await
     }
 
     /// Tears down and removes the checkout of that side, if there is one. It goes even if its teardown fails.
@@ -90,7 +90,7 @@ impl Examiner<'_> {
         let Self { world, task, recipe } = self;
         let repo = &task.repo_path;
         let copies = world.here.git.stamps_to_copy(repo, &world.settings().repo_options(repo).copy).await?;
-        let loaded = stamps_of_loaded_files(&*world.here.clone().host, repo, &recipe.layout.package).await?;
+        let loaded = stamps_of_loaded_files(&*world.here.host, repo, &recipe.layout.package).await?;
         // A host has variables of its own.
         let machine = task.host().map_or_else(|| world.here.shells.of(repo).fingerprint(), str::to_owned);
         let command = recipe.setup.as_ref().map(|setup| &setup.command);

@@ -56,10 +56,6 @@ pub async fn seed(record: &Record, world: &Arc<World>) -> Result<Progress> {
     record.examiner(world).seed_worktree(&record.checkout(dir), base).await.map(Progress::Seeded)
 }
 
-pub async fn scout(session: &SessionId, record: &Record, world: &Arc<World>) -> Result<Progress> {
-    record.examiner(world).stage(&record.state.recipe.commit, session).await.map(|()| Progress::Done)
-}
-
 pub async fn examine(session: &SessionId, record: &Record, world: &Arc<World>) -> Result<Progress> {
     let Record { task, state } = record;
     let Step::Examining { head, round } = state.step() else { return Ok(Progress::Done) };

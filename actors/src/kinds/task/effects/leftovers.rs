@@ -9,7 +9,7 @@ use coli_providers::{ProviderError, Result};
 
 use super::cutting::cut;
 use super::{leave_host, no_worktree, worktree_git};
-use crate::checking::{Examiner, Side, end_sessions};
+use crate::checking::{Side, end_sessions};
 use crate::kinds::task::Record;
 use crate::kinds::task::progress::Progress;
 use crate::kinds::task::state::{Leftover, WorktreeRef};
@@ -31,8 +31,8 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
             let site = if record.state.is_workplace_in_use() { Some(site().await?) } else { None };
             end_sessions(world, site.as_ref(), id).await?;
         }
-        Leftover::CheckCheckout(repo) => clear_checkout(Side::Check, repo, record, world).await?,
-        Leftover::BaseCheckout(repo) => clear_checkout(Side::Base, repo, record, world).await?,
+        Leftover::CheckCheckout(repo) => as_then(record, repo).examiner(world).clear(Side::Check).await?,
+        Leftover::BaseCheckout(repo) => as_then(record, repo).examiner(world).clear(Side::Base).await?,
         Leftover::Bases => record.examiner(world).release_bases().await?,
         Leftover::Checkpoint { target, reason } => {
             let replica = world.replica(&site().await?, &task.key, &target.repo).await?;
@@ -114,11 +114,6 @@ async fn rewind(number: u32, record: &Record, site: &Site, world: &World) -> Res
     }
     Source::Radar.nudge(world).await;
     Ok(Progress::Rewound { worktree, before })
-}
-
-async fn clear_checkout(side: Side, repo: &Path, record: &Record, world: &Arc<World>) -> Result<()> {
-    let then = as_then(record, repo);
-    Examiner { world, task: &then.task, recipe: &then.state.recipe }.clear(side).await
 }
 
 /// The task as it was before it left `repo`, if it has.

@@ -60,7 +60,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             record.examiner(world).prepare_base(commit).await.map(|()| Progress::Done)
         }
         Duty::Examine(session) => examining::examine(session, record, world).await,
-        Duty::Scout(session) => examining::scout(session, record, world).await,
+        Duty::Scout(session) => record.examiner(world).stage(session).await.map(|()| Progress::Done),
         Duty::Checkpoint(_) => {
             sleep(LAST_TURN_GRACE).await;
             let (worktree, _) = record.workspace().ok_or_else(|| no_worktree(task))?;

@@ -1,11 +1,10 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
-use std::path::Path;
 use std::sync::Arc;
 
 use coli_protocol::{Issue, PullRequest, Status, Task};
 use coli_providers::forge::Forge;
-use coli_providers::git::{Combined, CutFrom, TaskReplica, branch_name};
+use coli_providers::git::{Combined, CutFrom, branch_name};
 use coli_providers::{ProviderError, Result};
 
 use super::cutting::cut;
@@ -103,7 +102,9 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     let is_hook_due = replica.is_checkout_hook_due(&worktree.path).await?;
     if is_hook_due && !is_setup_due {
         let git = worktree_git(task, site, world).await?.inheriting(outfit.environment);
-        run_checkout_hook(replica.clone().with_git(git), &worktree.path, task, site, world).await?;
+        let ran = replica.with_git(git).run_checkout_hook(&worktree.path).await;
+        // It may have left something running.
+        session::end_at(site, world, &commit_marker(&task.key)).await.and(ran)?;
     }
     let is_bare_branch = cut.from == CutFrom::Branch && known.and_then(|it| it.cut.as_ref()) != Some(&cut.id);
     let lacks_pushed = match &record.state.workspace.remote_tip {
@@ -152,18 +153,6 @@ async fn save_answer(Record { task, state }: &Record, world: &World) -> Result<O
         Some(text) => recipes.write_file(package, text).await.map(Some),
         None => Ok(None),
     }
-}
-
-async fn run_checkout_hook(
-    replica: TaskReplica,
-    dir: &Path,
-    task: &Task,
-    site: &Site,
-    world: &World,
-) -> Result<()> {
-    let ran = replica.run_checkout_hook(dir).await;
-    // It may have left something running.
-    session::end_at(site, world, &commit_marker(&task.key)).await.and(ran)
 }
 
 /// What the task's steps and its agent may name in its worktree.

@@ -34,7 +34,7 @@ impl Rules<'_> {
                 Step::Agent | Step::Discovering | Step::Verifying { .. } => self.start_agent(),
                 Step::SettingUp => {
                     self.keep_setup_result(None);
-                    self.start_commands(SessionKind::Setup);
+                    self.start_run(SessionKind::Setup, None, None);
                 }
                 Step::Examining { round, .. } => self.begin_examination(round.side()),
                 Step::Scouting => self.begin_examination(Side::Base),

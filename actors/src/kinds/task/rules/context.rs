@@ -28,11 +28,7 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn order_compaction(&mut self) -> Result<OrderState, Error> {
-        self.compactable().map(|_| OrderState::AwaitsSession)
-    }
-
-    fn compactable(&self) -> Result<Conversation, Error> {
+    pub(super) fn compactable(&self) -> Result<Conversation, Error> {
         self.require_detached()?;
         let conversation =
             if self.state.status().is_finished() { None } else { self.state.conversation().cloned() };
@@ -68,11 +64,8 @@ impl Rules<'_> {
                     .filter(|route| is_work(route.kind))
                     .find_map(|route| route.chosen());
                 let model = chosen.filter(|it| it.runtime == runtime).and_then(|it| it.model.clone());
-                self.start_on(
-                    SessionKind::Compact,
-                    Assignment { runtime, model, fallback_model: None },
-                    Some(id),
-                );
+                let agent = Assignment { runtime, model, fallback_model: None };
+                self.start_run(SessionKind::Compact, Some(agent), Some(id));
             }
             Ok(_) => {}
         }

@@ -54,7 +54,7 @@ impl Rules<'_> {
                 let resume =
                     coordinator.conversation.clone().filter(|it| can_resume && it.runtime == agent.runtime);
                 self.note(format!("Starting its coordinator on {}.", agent.runtime));
-                self.start_on(SessionKind::Coordinator, agent, resume.map(|it| it.id));
+                self.start_run(SessionKind::Coordinator, Some(agent), resume.map(|it| it.id));
             }
             Err(reasons) => self.give_up_coordinating(&reasons),
         }

@@ -29,7 +29,7 @@ impl Rules<'_> {
             Order::Force { stack } => self.force(stack).map(done),
             Order::Rebase => self.rebase().map(done),
             Order::Handover { model } => self.hand_over(model),
-            Order::Compact => self.order_compaction(),
+            Order::Compact => self.compactable().map(|_| OrderState::AwaitsSession),
             Order::PostReplies { drop, shown } => self.post_replies(id, &drop, shown.as_deref()),
             Order::Escalate => self.escalate(id),
             Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),

@@ -1,8 +1,6 @@
 //! Starting a session: which kind is due, whether it may start, and on which model.
 
-use coli_protocol::{
-    ConversationId, Demand, ExclusionCause, MessageState, Route, SessionId, SessionKind, Spend,
-};
+use coli_protocol::{ConversationId, Demand, ExclusionCause, MessageState, Route, SessionKind, Spend};
 
 use super::Rules;
 use crate::kinds::task::state::{Requeued, Run, Stage, Step, hears_messages, is_work};
@@ -45,7 +43,7 @@ impl Rules<'_> {
         self.note(format!("{verb} {}{model}. {reasons}", agent.runtime).trim_end());
         self.state.memory.route = Some(Box::new(route));
         self.state.attempt.requeued = None;
-        self.start_on(kind, agent, resume).handover = handover;
+        self.start_run(kind, Some(agent), resume).handover = handover;
     }
 
     fn next_kind(&self) -> SessionKind {
@@ -123,34 +121,18 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn start_on(
+    /// Without an agent it runs commands, which spend nothing.
+    pub(super) fn start_run(
         &mut self,
-        kind: SessionKind,
-        agent: Assignment,
-        resume: Option<ConversationId>,
-    ) -> &mut Run {
-        let id = self.mint_session();
-        let entry = Spend::builder()
-            .session(id.clone())
-            .kind(kind)
-            .runtime(&agent.runtime)
-            .maybe_model(agent.model.clone());
-        self.state.spending.ledger.push(entry.started_at(self.cx.now).build());
-        self.start_run(id, kind, Some(agent), resume)
-    }
-
-    pub(super) fn start_commands(&mut self, kind: SessionKind) {
-        let id = self.mint_session();
-        self.start_run(id, kind, None, None);
-    }
-
-    fn start_run(
-        &mut self,
-        id: SessionId,
         kind: SessionKind,
         agent: Option<Assignment>,
         resume: Option<ConversationId>,
     ) -> &mut Run {
+        let id = self.mint_session();
+        if let Some(Assignment { runtime, model, .. }) = agent.clone() {
+            let entry = Spend::builder().session(id.clone()).kind(kind).runtime(runtime).maybe_model(model);
+            self.state.spending.ledger.push(entry.started_at(self.cx.now).build());
+        }
         let mut carries = Vec::new();
         if hears_messages(kind) {
             let queued = self.messages.iter().filter(|message| message.state == MessageState::Queued);
