@@ -15,7 +15,8 @@ use crate::world::issues::Background;
 /// What a [`Duty`](super::duty::Duty) found or did.
 #[derive(Debug, Clone)]
 pub enum Progress {
-    Cleared,
+    /// It has no result to give.
+    Done,
     /// Names the files that the setup left, which will stay out of the change.
     SetAside(Option<String>),
     /// There was nothing to take a checkpoint of.
@@ -59,11 +60,8 @@ pub enum Progress {
     },
     /// The pull request, after it was promoted or merged.
     PullRequest(Box<PullRequest>),
-    /// An intent that has no result was carried out.
-    Done,
     SplitFiled(Vec<IssueLink>),
     Checklist(Vec<Subtask>),
-    TerminalGone,
 }
 
 #[derive(Debug, Clone)]

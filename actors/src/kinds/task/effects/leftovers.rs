@@ -52,7 +52,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
             replica.drop_spent_checkpoints(&target.path).await?;
         }
     }
-    Ok(Progress::Cleared)
+    Ok(Progress::Done)
 }
 
 /// Another session may follow at once, which must find neither a dead git's lock nor a worktree of 0.1.0.
@@ -93,7 +93,7 @@ async fn settle(target: &WorktreeRef, task: &Task, site: &Site, world: &World) -
     let settling = async move {
         let is_taken_in = replica.renew(&worktree).await?
             && replica.take_in_from_home(&worktree, Effort::Plain).await? == Intake::Taken;
-        Ok(if is_taken_in { Progress::TakenIn } else { Progress::Cleared })
+        Ok(if is_taken_in { Progress::TakenIn } else { Progress::Done })
     };
     world.write_repo(&lender, settling).await
 }

@@ -92,7 +92,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
         },
         Duty::WatchTerminal(client) | Duty::WatchVisitor(client) => {
             Terminal::gone(*client, world).await;
-            Ok(Progress::TerminalGone)
+            Ok(Progress::Done)
         }
     }
 }

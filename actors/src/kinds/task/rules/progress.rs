@@ -27,6 +27,7 @@ impl Rules<'_> {
             (Duty::PrepareBase(_), result) => self.on_base_prepared(result.err()),
             (Duty::Examine(_), Err(refusal)) => self.on_unexamined(&refusal.to_string()),
             (Duty::Scout(_), Ok(_)) => self.state.go(Step::Discovering),
+            (Duty::WatchTerminal(_), _) => self.detach(),
             (Duty::WatchVisitor(client), _) => self.on_visitor_gone(client),
             (Duty::LeaveHost, result) => self.on_host_left(result.err()),
             // If its host is out of reach, the next attempt says so.
@@ -59,13 +60,11 @@ impl Rules<'_> {
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
             (_, Ok(Progress::Published { pr, written })) => self.on_published(*pr, written),
             (_, Ok(Progress::Checklist(subtasks))) => self.state.memory.subtasks = subtasks,
-            (_, Ok(Progress::TerminalGone)) => self.detach(),
             // These belong to leftovers and intents.
             (
                 _,
                 Ok(
-                    Progress::Cleared
-                    | Progress::SetAside(_)
+                    Progress::SetAside(_)
                     | Progress::WorktreeGone
                     | Progress::Rewound { .. }
                     | Progress::TakenIn

@@ -244,14 +244,15 @@ impl Sim {
         match duty {
             Duty::Clear(Leftover::Rewind { .. }) => match self.record().workspace() {
                 Some((worktree, _)) => Progress::Rewound { worktree, before: 2 },
-                None => Progress::Cleared,
+                None => Progress::Done,
             },
-            Duty::Clear(_) => Progress::Cleared,
             Duty::MakeScratchDir => Progress::ScratchDir("/state/empty".into()),
-            Duty::Checkpoint(_)
+            Duty::Clear(_)
+            | Duty::Checkpoint(_)
             | Duty::PrepareBase(_)
             | Duty::Scout(_)
             | Duty::Watch(_)
+            | Duty::WatchTerminal(_)
             | Duty::WatchVisitor(_)
             | Duty::LeaveHost => Progress::Done,
             Duty::Seed => Progress::Seeded(None),
@@ -340,7 +341,6 @@ impl Sim {
                 _ => Progress::Done,
             },
             Duty::WatchChecklist => Progress::Checklist(Vec::new()),
-            Duty::WatchTerminal(_) => Progress::TerminalGone,
         }
     }
 
