@@ -19,7 +19,7 @@ use coli_runtimes::Ending;
 use coli_runtimes::runner::Check;
 
 pub use self::bases::{BASES_WORKPLACE, Base, remove_base};
-pub use self::results::{CheckOutcome, Key, Since, cannot_start, has_exited, is_fact, ran_to_its_end};
+pub use self::results::{CheckOutcome, Key, cannot_start, has_exited, is_fact, ran_to_its_end};
 pub use self::scratch::{end_sessions, variables_beside};
 pub use self::subject::{Side, Subject};
 use crate::settings::recipe::Recipe;
@@ -82,7 +82,7 @@ impl Examiner<'_> {
     }
 
     async fn known(&self, key: &Key, since: Timestamp) -> Result<Vec<CheckOutcome>> {
-        self.world.registry.store.outcomes(key, Since::of(self.task.created_at, since)).await
+        self.world.registry.store.outcomes(key, self.task.created_at, since).await
     }
 
     /// Stands for all that a result depends on, beside its tree and its command.

@@ -1,9 +1,8 @@
 //! Which results are facts about a tree, and when a stored one stands for a run.
 
 use std::sync::LazyLock;
-use std::time::Duration;
 
-use coli_protocol::{CheckResult, Timestamp};
+use coli_protocol::CheckResult;
 use coli_runtimes::runner::Check;
 use regex::bytes::Regex;
 use serde::{Deserialize, Serialize};
@@ -15,9 +14,6 @@ const COULD_NOT_RUN: [i32; 2] = [126, 127];
 
 /// What a shell exits with when its command got `SIGKILL`, as from a kernel that is out of memory.
 const KILLED: i32 = 128 + 9;
-
-/// A failure may be the machine's, as when a database was down. An old one must not make a base look red.
-const FAILURES_HOLD: Duration = Duration::from_hours(1);
 
 /// The last words of programs that start another, when that is not installed.
 static NOT_INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
@@ -36,21 +32,6 @@ static NOT_INSTALLED: LazyLock<Regex> = LazyLock::new(|| {
 pub struct Key {
     pub tree: String,
     pub setup: Digest,
-}
-
-/// From when on stored results count.
-#[derive(Debug, Clone, Copy)]
-pub struct Since {
-    pub passes: Timestamp,
-    pub failures: Timestamp,
-}
-
-impl Since {
-    /// For a task that was dispatched at `created`, and wants none from before `fresh`.
-    pub(super) fn of(created: Timestamp, fresh: Timestamp) -> Self {
-        let oldest = Timestamp(created.0.saturating_sub(FAILURES_HOLD.as_secs() * 1000));
-        Self { passes: fresh, failures: fresh.max(oldest) }
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -101,6 +82,8 @@ pub(super) fn of_all(checks: &[Check], known: &[CheckOutcome]) -> Option<Vec<Che
 
 #[cfg(test)]
 mod tests {
+    use coli_protocol::Timestamp;
+
     use super::*;
 
     fn failure(code: Option<i32>, output: &str) -> CheckResult {
@@ -138,7 +121,7 @@ mod tests {
             [pass, failure(Some(1), "")].map(|result| CheckOutcome { result, altered: Vec::new() });
         store.save_outcomes(&key, outcomes.to_vec(), Timestamp(1)).await.unwrap();
         let after_minutes = async |minutes: u64| {
-            store.outcomes(&key, Since::of(Timestamp(minutes * 60_000), Timestamp::default())).await.unwrap()
+            store.outcomes(&key, Timestamp(minutes * 60_000), Timestamp::default()).await.unwrap()
         };
         assert_eq!(after_minutes(59).await.len(), 2);
         assert_eq!(after_minutes(61).await, outcomes[..1]);

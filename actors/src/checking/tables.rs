@@ -7,19 +7,27 @@ use coli_protocol::{IssueKey, Timestamp};
 use coli_providers::Result;
 use rusqlite::params;
 
-use super::{Base, CheckOutcome, Key, Since};
+use super::{Base, CheckOutcome, Key};
 use crate::store::{Store, json, to_json};
 
 /// A tree that is older than this is seldom checked again.
 const RESULTS_KEPT: Duration = Duration::from_hours(30 * 24);
+/// A failure may be the machine's, as when a database was down. An old one must not make a base look red.
+const FAILURES_HOLD: Duration = Duration::from_hours(1);
 
 impl Store {
-    /// Every command's, if it is recent enough.
-    pub(crate) async fn outcomes(&self, key: &Key, since: Since) -> Result<Vec<CheckOutcome>> {
+    /// Every command's, for a task that was dispatched at `created`, and wants none from before `since`.
+    pub(crate) async fn outcomes(
+        &self,
+        key: &Key,
+        created: Timestamp,
+        since: Timestamp,
+    ) -> Result<Vec<CheckOutcome>> {
         let Key { tree, setup } = key.clone();
+        let failures_since = created.0.saturating_sub(FAILURES_HOLD.as_secs() * 1000).max(since.0);
         let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
             AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
-        self.0.rows(select, (tree, setup.0, since.passes.0, since.failures.0), |row| json(row, 0)).await
+        self.0.rows(select, (tree, setup.0, since.0, failures_since), |row| json(row, 0)).await
     }
 
     pub(crate) async fn save_outcomes(
