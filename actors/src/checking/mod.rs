@@ -50,6 +50,7 @@ impl Examiner<'_> {
     pub async fn examine(
         &self,
         subject: &Subject,
+        side: Side,
         checks: &[Check],
         session: &SessionId,
         since: Timestamp,
@@ -64,7 +65,7 @@ impl Examiner<'_> {
             return Ok(Examined::Checked(outcomes));
         }
         self.await_base().await;
-        let scratch = self.scratch(subject.side(), session).await?;
+        let scratch = self.scratch(side, session).await?;
         match scratch.make_ready(subject, &key).await? {
             Some(failure) => Ok(failure),
             None => scratch.check(subject, &key, checks, known).await,

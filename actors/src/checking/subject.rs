@@ -57,13 +57,6 @@ impl Side {
 }
 
 impl Subject {
-    pub fn side(&self) -> Side {
-        match self {
-            Self::Commit(_) | Self::Broken { .. } => Side::Check,
-            Self::Base(_) | Self::Trial { .. } => Side::Base,
-        }
-    }
-
     /// What follows a check's name in the log.
     pub(super) fn label(&self) -> &'static str {
         match self {

@@ -186,7 +186,7 @@ fn prompt(
         "failed_checks": Vec::from_iter(task.checks.iter().filter(|check| !check.passed)),
         "repos": Vec::from_iter(repos),
         "checklist_file": CHECKLIST_FILE,
-        "worked_before": task.pr.is_some() || task.spend.iter().filter(|entry| is_work(entry.kind)).count() > 1,
+        "worked_before": task.pr.is_some() || state.spending.work().count() > 1,
         "can": {"ask": can.questions, "structure": can.structured_output},
     });
     let prompt = match (run.kind, resumed) {

@@ -64,7 +64,6 @@ fn title(Record { task, state }: &Record) -> String {
 
 /// The agent's account, and under it what the engine saw for itself.
 fn body(Record { task, state }: &Record, head: &str) -> String {
-    let own = state.work.summary.as_ref().map(|summary| summary.body.trim()).filter(|body| !body.is_empty());
     let mut lines = vec![format!("Issue: {}", task.url.as_deref().unwrap_or(task.key.as_str()))];
     let blockers = list(task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
     if !blockers.is_empty() {
@@ -80,7 +79,7 @@ fn body(Record { task, state }: &Record, head: &str) -> String {
         _ => {}
     }
     lines.push(evidence::section(task, head));
-    let account = contained(own.unwrap_or(state.memory.last_words.trim()));
+    let account = contained(state.account());
     format!("{account}\n\n---\n\n{}\n", lines.join("\n\n")).trim_start().to_owned()
 }
 

@@ -66,8 +66,8 @@ pub async fn examine(session: &SessionId, record: &Record, world: &Arc<World>) -
         _ => (state.recipe.clone(), state.fresh_since),
     };
     let (subject, checks) = record.round(*round, head, &recipe.checks);
-    let examined =
-        Examiner { world, task, recipe: &recipe }.examine(&subject, &checks, session, since).await?;
+    let examiner = Examiner { world, task, recipe: &recipe };
+    let examined = examiner.examine(&subject, round.side(), &checks, session, since).await?;
     let suspects = match round {
         Round::Commit => suspects(&examined, record, world).await?,
         _ => Vec::new(),

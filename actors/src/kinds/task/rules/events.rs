@@ -27,8 +27,7 @@ impl Rules<'_> {
                 self.state.coordinator.conversation =
                     run.agent.as_ref().map(|agent| Conversation::new(&agent.runtime, id));
             }
-            // A worktree that was let go meanwhile took its conversations with it.
-            Event::Conversation { id } if self.state.workspace.worktree.is_some() => {
+            Event::Conversation { id } => {
                 if let Run { kind, agent: Some(agent), .. } = run.clone() {
                     self.on_conversation(kind, Conversation::new(agent.runtime, id));
                 }
@@ -80,9 +79,6 @@ impl Rules<'_> {
     fn on_conversation(&mut self, kind: SessionKind, conversation: Conversation) {
         let is_on_own_model =
             self.route(kind).candidates.first().is_some_and(|own| own.runtime == conversation.runtime);
-        if kind == SessionKind::Compact {
-            return;
-        }
         let Some(known) = self.conversation_of(kind) else { return };
         let is_new = known.replace(conversation.clone()) != Some(conversation);
         if is_new
@@ -159,11 +155,12 @@ impl Rules<'_> {
         self.state.spending.ledger.iter_mut().find(|entry| entry.session == *session)
     }
 
-    /// A judge and a discovery have none, since each starts afresh.
+    /// A judge and a discovery have none, since each starts afresh, and a compaction only borrows the work's.
     pub(super) fn conversation_of(&mut self, kind: SessionKind) -> Option<&mut Option<Conversation>> {
+        // A worktree that was let go meanwhile took its conversations with it.
         let worktree = self.state.workspace.worktree.as_mut()?;
         match kind {
-            SessionKind::Verify | SessionKind::Discovery => None,
+            SessionKind::Verify | SessionKind::Discovery | SessionKind::Compact => None,
             SessionKind::Triage => Some(&mut worktree.triage_conversation),
             _ => Some(&mut worktree.conversation),
         }

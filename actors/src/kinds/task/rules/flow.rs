@@ -116,7 +116,7 @@ impl Rules<'_> {
     }
 
     pub(super) fn has_had_an_agent(&self) -> bool {
-        self.state.spending.ledger.iter().any(|entry| is_work(entry.kind))
+        self.state.spending.work().next().is_some()
     }
 
     /// Tells the agent that is working something, once for each `id`.

@@ -57,14 +57,8 @@ impl Rules<'_> {
             kind if is_work(kind) => self.state.conversation()?,
             _ => return None,
         };
-        let is_new_kind = is_work(kind)
-            && self
-                .state
-                .spending
-                .ledger
-                .iter()
-                .rfind(|it| is_work(it.kind))
-                .is_some_and(|last| last.kind != kind);
+        let last_work = self.state.spending.work().next_back();
+        let is_new_kind = is_work(kind) && last_work.is_some_and(|last| last.kind != kind);
         let has_own_model = self.state.options.model.is_none() && self.cx.settings.model.only(kind).is_some();
         let moves = self.state.memory.model_changed_after.is_some() || is_new_kind && has_own_model;
         (!moves).then(|| conversation.runtime.clone())
@@ -72,14 +66,7 @@ impl Rules<'_> {
 
     /// For a new conversation on `runtime`. If another has worked here, git is read first.
     pub(super) fn is_ready_to_hand_over(&mut self, runtime: &str) -> bool {
-        let worked = self
-            .state
-            .spending
-            .ledger
-            .iter()
-            .rev()
-            .filter(|entry| is_work(entry.kind))
-            .map(|entry| &entry.runtime);
+        let worked = self.state.spending.work().rev().map(|entry| &entry.runtime);
         let from = self
             .state
             .conversation()

@@ -5,7 +5,8 @@ use serde_json::Value;
 
 use super::Rules;
 use super::questions::TRY_AGAIN;
-use crate::checking::{Examined, ran_to_its_end};
+use super::trials::Results;
+use crate::checking::ran_to_its_end;
 use crate::kinds::task::results;
 use crate::kinds::task::state::{CommandTrouble, Mending, Phase, Round, Step, Wait, WaitCause};
 use crate::settings::recipe::{Answered, ProposedCommands, REPO_FILE};
@@ -148,14 +149,13 @@ impl Rules<'_> {
     }
 
     /// The base may be red, so a check only has to run.
-    pub(super) fn on_proposal_tried(&mut self, examined: Examined) {
+    pub(super) fn on_proposal_tried(&mut self, results: Results) {
         let Some(Mending { phase: Phase::Proving(proposal), .. }) = self.state.mending.clone() else {
             return;
         };
-        let results = match examined {
-            Examined::Checked(outcomes) => Vec::from_iter(outcomes.into_iter().map(|outcome| outcome.result)),
-            Examined::Unready(failure) => return self.refuse_proposal(&failure),
-            Examined::Ended(_) => return,
+        let results = match results {
+            Ok(results) => results,
+            Err(failure) => return self.refuse_proposal(&failure),
         };
         match results.iter().find(|result| !ran_to_its_end(result)) {
             Some(failure) => self.refuse_proposal(failure),

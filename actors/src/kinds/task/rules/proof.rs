@@ -5,6 +5,7 @@ use coli_runtimes::{Ending, Setup};
 use serde_json::Value;
 
 use super::Rules;
+use super::trials::Results;
 use crate::checking::{CheckOutcome, Examined, cannot_start};
 use crate::kinds::task::progress::Survey;
 use crate::kinds::task::state::{Checked, CommandTrouble, Errand, Proof, RedBase, Round, Stage, Step};
@@ -55,7 +56,7 @@ impl Rules<'_> {
     pub(super) fn on_examined(&mut self, examined: Examined, suspects: Vec<String>) {
         self.end_examination();
         let Step::Examining { head, round } = self.state.step().clone() else { return };
-        let outcomes = match examined.clone() {
+        let outcomes = match examined {
             Examined::Ended(Ending::NeedsSetup { setup: Setup::Secret, reason }) => {
                 return self.wait_for_secret(reason);
             }
@@ -79,7 +80,7 @@ impl Rules<'_> {
             Round::Baseline => self.on_baseline(head, results),
             Round::Trial => self.on_tried(head, results),
             Round::Breakage => self.on_broken(head, results),
-            Round::Proposal => self.on_proposal_tried(examined),
+            Round::Proposal => self.on_proposal_tried(results),
         }
     }
 
@@ -110,8 +111,7 @@ impl Rules<'_> {
         self.try_on_base(head);
     }
 
-    /// The error is a setup that failed there.
-    fn on_base_checked(&mut self, head: String, results: Result<Vec<CheckResult>, CheckResult>) {
+    fn on_base_checked(&mut self, head: String, results: Results) {
         let failed = Vec::from_iter(self.state.checked.failures());
         let is_own_setup =
             |check: &&CheckResult| self.state.recipe.checks.iter().all(|it| it.command != check.command);

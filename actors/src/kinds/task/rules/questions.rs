@@ -105,14 +105,7 @@ impl Rules<'_> {
     }
 
     pub(super) fn ask_about_no_changes(&mut self) {
-        let summary = self
-            .state
-            .work
-            .summary
-            .as_ref()
-            .map(|summary| summary.body.trim())
-            .filter(|body| !body.is_empty());
-        let text = match summary.unwrap_or(self.state.memory.last_words.trim()) {
+        let text = match self.state.account() {
             "" => "The agent changed nothing, and did not say why.".to_owned(),
             explanation => {
                 format!("The agent changed nothing. It says: {}", clip(explanation, MAX_QUOTED_CHARS))

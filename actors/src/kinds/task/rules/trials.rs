@@ -19,7 +19,7 @@ const MAX_CHARS: usize = 2000;
 const MAX_FILES: usize = 100;
 
 /// The error is a setup that failed.
-type Results = Result<Vec<CheckResult>, CheckResult>;
+pub type Results = Result<Vec<CheckResult>, CheckResult>;
 
 impl Rules<'_> {
     pub(super) fn try_on_base(&mut self, head: String) {

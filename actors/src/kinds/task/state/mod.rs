@@ -288,6 +288,12 @@ impl State {
         self.run.as_ref().filter(|run| run.is_live())
     }
 
+    /// What the agent says of its work: the body of its summary, or else its last words.
+    pub fn account(&self) -> &str {
+        let body = self.work.summary.as_ref().map_or("", |summary| summary.body.trim());
+        if body.is_empty() { self.memory.last_words.trim() } else { body }
+    }
+
     pub fn has_split_to_file(&self) -> bool {
         self.agenda.outbox.iter().any(|intent| matches!(intent.action, Action::FileSplit { .. }))
     }

@@ -99,6 +99,11 @@ impl Spending {
         self.ledger.iter().map(usage).fold(self.unreported, Usage::plus)
     }
 
+    /// The entries of the sessions that have edited the worktree.
+    pub fn work(&self) -> impl DoubleEndedIterator<Item = &Spend> {
+        self.ledger.iter().filter(|entry| is_work(entry.kind))
+    }
+
     /// What has been used of the present budget.
     pub fn of_budget(&self) -> Usage {
         let total = self.total();
