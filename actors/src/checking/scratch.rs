@@ -254,6 +254,6 @@ pub fn variables_beside(
     let mut beside = task.clone();
     beside.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
     let mut variables = beside.environment();
-    variables.insert("COLI_TASK".to_owned(), format!("{}-{}", task.key, side.name()));
+    variables.insert("COLI_TASK".to_owned(), format!("{}-{side}", task.key));
     variables
 }

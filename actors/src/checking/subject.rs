@@ -28,24 +28,18 @@ pub enum Subject {
 }
 
 /// Which of a task's two places for checks. It has a checkout in one at a time.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Side {
     Check,
     Base,
 }
 
 impl Side {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Check => "check",
-            Self::Base => "base",
-        }
-    }
-
     /// Beside the task's own worktree, so that paths which lead out of it lead to the same places.
     pub fn dir(self, worktree: &Path) -> PathBuf {
-        worktree.with_added_extension(self.name())
+        worktree.with_added_extension(self.to_string())
     }
 
     pub(super) fn owner(self, task_in_repo: &TaskInRepo) -> ReplicaOwner {

@@ -47,16 +47,22 @@ pub enum Message<K: Kind> {
     Crash(crate::world::mail::Victim, crate::support::faults::Tripwire),
 }
 
+#[derive(derive_new::new)]
 pub struct EntityActor<K: Kind> {
     myself: Mailbox<Message<K>>,
     supervisor: Mailbox<ToSupervisor<K::Key>>,
     stored: Stored<K>,
     /// Each with a serial number, by which the late result of a cancelled run is told apart.
+    #[new(default)]
     wanted: HashMap<Wanted<K::Duty>, (u64, AbortOnDropHandle<()>)>,
+    #[new(default)]
     serials: u64,
+    #[new(default)]
     session: Option<SessionHandle>,
     /// Orders that were taken, and are not done yet.
+    #[new(default)]
     waiting: Vec<(OperationId, Acknowledge)>,
+    #[new(default)]
     received: u64,
 }
 
@@ -117,23 +123,6 @@ impl<K: Kind> Actor for EntityActor<K> {
 }
 
 impl<K: Kind> EntityActor<K> {
-    pub fn new(
-        myself: Mailbox<Message<K>>,
-        supervisor: Mailbox<ToSupervisor<K::Key>>,
-        stored: Stored<K>,
-    ) -> Self {
-        Self {
-            myself,
-            supervisor,
-            stored,
-            wanted: [].into(),
-            serials: 0,
-            session: None,
-            waiting: Vec::new(),
-            received: 0,
-        }
-    }
-
     /// Makes what runs match what the stored state calls for.
     async fn reconcile(&mut self) -> Handled {
         let record = self.stored.record.clone();

@@ -16,10 +16,13 @@ use crate::support::supervision::RestartBudget;
 use crate::world::World;
 use crate::world::mail::{Addressee, ToSupervisor};
 
+#[derive(derive_new::new)]
 pub struct Entities<K: Kind> {
     myself: Mailbox<ToSupervisor<K::Key>>,
     world: Arc<World>,
+    #[new(default)]
     entities: HashMap<K::Key, Child<K>>,
+    #[new(default)]
     background: JoinSet<()>,
 }
 
@@ -106,10 +109,6 @@ impl<K: Kind> Actor for Entities<K> {
 }
 
 impl<K: Kind> Entities<K> {
-    pub fn new(myself: Mailbox<ToSupervisor<K::Key>>, world: Arc<World>) -> Self {
-        Self { myself, world, entities: HashMap::new(), background: JoinSet::new() }
-    }
-
     async fn send(&mut self, key: K::Key, message: actor::Message<K>) -> Handled {
         match self.entities.get_mut(&key) {
             Some(child) => child.send(message),
