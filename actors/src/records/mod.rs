@@ -1,13 +1,11 @@
 //! The kinds of record that the protocol has, as the store and the registry need to tell them apart.
 
 mod entity;
-mod log;
 mod view;
 
 use coli_protocol::{Change, SessionChange, TaskChange};
 
 pub use self::entity::{AllLeases, Entity, Revision, TodoList};
-pub use self::log::{LogWrite, log_write};
 pub use self::view::View;
 
 /// Some changes that an actor can wait for.

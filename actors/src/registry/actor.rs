@@ -102,7 +102,7 @@ impl RegistryActor {
     }
 
     async fn commit(&mut self) -> Handled {
-        let mut batch = Batch::after(self.view.mirror.version());
+        let mut batch = Batch { version: self.view.mirror.version(), ..Batch::default() };
         let mut accepted = Vec::new();
         self.was_group = self.queued.len() > 1;
         for (publication, acknowledge) in self.queued.drain(..) {

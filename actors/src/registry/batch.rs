@@ -1,19 +1,13 @@
 //! Gathers publications into one transaction. It works on copies, so a publication that is refused,
 //! or a transaction that fails, leaves the registry's state as it was.
 
-use std::collections::HashMap;
-
-use coli_protocol::{Delta, State, Version};
+use coli_protocol::{Delta, State};
 
 use super::{Publication, RegistryError};
-use crate::records::{Entity, Revision, View, log_write};
+use crate::records::{Entity, Revision, View};
 use crate::store::{Batch, Row};
 
 impl Batch {
-    pub fn after(version: Version) -> Self {
-        Self { version, deltas: Vec::new(), rows: HashMap::new(), log: Vec::new() }
-    }
-
     /// Takes in a publication if it fits, and returns the revision that it will have made.
     pub fn add(&mut self, view: &View, publication: Publication) -> Result<Revision, RegistryError> {
         let Publication { entity, revision, changes, notes, busy } = publication;
@@ -34,9 +28,9 @@ impl Batch {
 
         for change in changes {
             self.version = self.version.next();
-            self.log.extend(log_write(&change, self.version, &copy));
             self.deltas.push(Delta::new(self.version, change));
         }
+        self.owners.extend(copy.sessions().map(|session| (session.id.clone(), session.owner.clone())));
         let record = entity.record(&copy);
         let revision = if record.is_empty() { Revision::default() } else { Revision(revision.0 + 1) };
         self.rows.insert(entity, Row { revision, record, notes, busy });

@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{
-    Activity, ActivityKind, ActivityPage, Change, Delta, IssueKey, LoggedActivity, State, TaskChange,
+    Activity, ActivityKind, ActivityPage, Change, Delta, IssueKey, LoggedActivity, Owner, SessionChange, SessionId, State, TaskChange,
     Timestamp, Version,
 };
 use coli_providers::Result;
@@ -25,7 +25,7 @@ use serde::de::DeserializeOwned;
 pub use self::audit_log::NewEntry;
 pub use self::command_log::{Begun, KeyedCommand, flush_before};
 pub use self::loading::{Contents, NotesCheck};
-use crate::records::{Entity, LogWrite, Revision};
+use crate::records::{Entity, Revision};
 
 /// Each entry takes the store from the format of its index to the next.
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql"), include_str!("format_2.sql")];
@@ -39,12 +39,13 @@ const PRUNE_EVERY: u64 = 1_000;
 pub struct Store(pub(crate) Database);
 
 /// What one transaction writes.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub struct Batch {
     pub version: Version,
     pub deltas: Vec<Delta>,
     pub rows: HashMap<Entity, Row>,
-    pub log: Vec<LogWrite>,
+    /// Of the sessions that it changes.
+    pub owners: HashMap<SessionId, Owner>,
 }
 
 /// An entity as the batch leaves it.
@@ -129,7 +130,7 @@ impl Store {
                 let transaction = db.transaction()?;
                 write_deltas(&transaction, &batch.deltas)?;
                 write_rows(&transaction, &mut batch)?;
-                write_log(&transaction, &batch.log)?;
+                write_log(&transaction, &batch)?;
                 transaction.commit()?;
                 Ok(batch)
             })
@@ -206,19 +207,25 @@ fn write_rows(db: &Connection, batch: &mut Batch) -> rusqlite::Result<()> {
     Ok(())
 }
 
-fn write_log(db: &Connection, log: &[LogWrite]) -> rusqlite::Result<()> {
+/// A task's messages and its log have rows of their own. The log holds its sessions' lines too.
+fn write_log(db: &Connection, batch: &Batch) -> rusqlite::Result<()> {
     let mut append = db.prepare_cached("INSERT INTO activity VALUES (?, ?, ?)")?;
-    for write in log {
-        match write {
-            LogWrite::Append { task, version, line } => {
+    for Delta { version, change, .. } in &batch.deltas {
+        match change {
+            Change::Task { key, change: TaskChange::Activity(line) } => {
+                append.execute(params![version.0, key.as_str(), to_json(line)?])?
+            }
+            Change::Session { key, change: SessionChange::Activity(line) } => {
+                let Some(task) = batch.owners.get(key).and_then(Owner::task) else { continue };
                 append.execute(params![version.0, task.as_str(), to_json(line)?])?
             }
-            LogWrite::Message { task, message } => messages::save(db, task, message)?,
-            LogWrite::Clear { task } => {
-                db.execute("DELETE FROM messages WHERE task = ?", [task.as_str()])?;
-                db.execute("INSERT OR IGNORE INTO removed_tasks VALUES (?)", [task.as_str()])?;
-                db.execute("DELETE FROM activity WHERE task = ?", [task.as_str()])?
+            Change::Task { key, change: TaskChange::Message { message } } => messages::save(db, key, message)?,
+            Change::Task { key, change: TaskChange::Removed } => {
+                db.execute("DELETE FROM messages WHERE task = ?", [key.as_str()])?;
+                db.execute("INSERT OR IGNORE INTO removed_tasks VALUES (?)", [key.as_str()])?;
+                db.execute("DELETE FROM activity WHERE task = ?", [key.as_str()])?
             }
+            _ => continue,
         };
     }
     Ok(())
