@@ -12,8 +12,8 @@ use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{
-    Activity, ActivityKind, ActivityPage, Change, Delta, IssueKey, LoggedActivity, Owner, SessionChange, SessionId, State, TaskChange,
-    Timestamp, Version,
+    Activity, ActivityKind, ActivityPage, Change, Delta, IssueKey, LoggedActivity, Owner, SessionChange,
+    SessionId, State, TaskChange, Timestamp, Version,
 };
 use coli_providers::Result;
 use coli_providers::sqlite::Database;
@@ -219,7 +219,9 @@ fn write_log(db: &Connection, batch: &Batch) -> rusqlite::Result<()> {
                 let Some(task) = batch.owners.get(key).and_then(Owner::task) else { continue };
                 append.execute(params![version.0, task.as_str(), to_json(line)?])?
             }
-            Change::Task { key, change: TaskChange::Message { message } } => messages::save(db, key, message)?,
+            Change::Task { key, change: TaskChange::Message { message } } => {
+                messages::save(db, key, message)?
+            }
             Change::Task { key, change: TaskChange::Removed } => {
                 db.execute("DELETE FROM messages WHERE task = ?", [key.as_str()])?;
                 db.execute("INSERT OR IGNORE INTO removed_tasks VALUES (?)", [key.as_str()])?;

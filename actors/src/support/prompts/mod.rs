@@ -1,10 +1,11 @@
-//! The prompts: Jinja templates in the Markdown files beside this one.
+//! The prompts: Jinja templates in the Markdown files of `templates`.
 //!
 //! Text that the operator did not write goes through `quote` or `line`, so that it can never start
 //! a line of its own and pass for one of the prompt's headings.
 
 pub mod split;
 
+use include_dir::{Dir, File, include_dir};
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::Serde;
 use minijinja::{Environment, Error, UndefinedBehavior, Value};
@@ -20,30 +21,7 @@ pub const MAX_PROSE_CHARS: usize = 16_000;
 pub const MAX_TITLE_CHARS: usize = 200;
 pub const MAX_LIST_ITEMS: usize = 30;
 
-macro_rules! templates {
-    ($($name:literal),+) => { [$(($name, include_str!($name))),+] };
-}
-
-const TEMPLATES: [(&str, &str); 18] = templates![
-    "context.md",
-    "coordination.md",
-    "coordinator.md",
-    "discovery.md",
-    "operator.md",
-    "errand.md",
-    "finish.md",
-    "handover.md",
-    "nudge.md",
-    "plan.md",
-    "proposal.md",
-    "review.md",
-    "todo.md",
-    "triage.md",
-    "triage_resumed.md",
-    "verify.md",
-    "work.md",
-    "work_resumed.md"
-];
+static TEMPLATES: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/src/support/prompts/templates");
 
 #[derive(Debug, thiserror::Error)]
 pub enum BriefingError {
@@ -81,9 +59,7 @@ pub fn render(template: Template, values: &impl Serialize) -> Result<String, Err
     templates.set_undefined_behavior(UndefinedBehavior::Strict);
     templates.add_filter("quote", quote);
     templates.add_filter("line", |text: &str| one_line(text));
-    for (name, source) in TEMPLATES {
-        templates.add_template(name, source)?;
-    }
+    templates.set_loader(|name| Ok(TEMPLATES.get_file(name).and_then(File::contents_utf8)));
 
     templates.get_template(&format!("{template}.md"))?.render(Value::from(Serde(values)))
 }
