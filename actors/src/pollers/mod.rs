@@ -31,18 +31,28 @@ use crate::world::mail::pollers::{Message, Source};
 const POLLS_PER_SEARCH: u32 = 5;
 const LONGEST_BACKOFF: Duration = Duration::from_mins(15);
 
+#[derive(derive_new::new)]
 pub struct Poller {
     myself: Mailbox<Message>,
     world: Arc<World>,
     source: Source,
+    #[new(default)]
     failures: u32,
+    #[new(default)]
     next_poll: Option<AbortOnDropHandle<()>>,
+    #[new(default)]
     branches: branches::Memory,
+    #[new(default)]
     radar: radar::Memory,
 }
 
 impl Actor for Poller {
     type Message = Message;
+
+    async fn prepare(&mut self) -> Handled {
+        self.myself.tell(Message::Poll);
+        Ok(())
+    }
 
     async fn handle(&mut self, message: Message) -> Handled {
         let reply = match message {
@@ -80,20 +90,6 @@ impl Actor for Poller {
 type Services = Vec<(String, Result<(), ProviderError>)>;
 
 impl Poller {
-    pub fn new(myself: Mailbox<Message>, world: Arc<World>, source: Source) -> Self {
-        myself.tell(Message::Poll);
-        let branches = branches::Memory::default();
-        Self {
-            myself,
-            world,
-            source,
-            failures: 0,
-            next_poll: None,
-            branches,
-            radar: radar::Memory::default(),
-        }
-    }
-
     async fn poll(&mut self, is_asked_for: bool) -> Result<Services, ProviderError> {
         let world = &self.world;
         let named = |name: &str, outcome| (name.to_owned(), outcome);
@@ -125,7 +121,7 @@ impl Poller {
     /// Each service has a record of its own, such as `forge:github.com`.
     async fn publish_health(&self, services: &Services) -> Result<(), RegistryError> {
         let registry = &self.world.registry;
-        let prefix = format!("{}:", self.source.name());
+        let prefix = format!("{}:", self.source);
         let failing = registry.read(|view| view.state().health().to_vec()).await?;
         let mut problems: BTreeMap<String, Option<&ProviderError>> = failing
             .iter()

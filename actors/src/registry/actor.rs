@@ -34,16 +34,22 @@ pub enum Message {
     Subscribe(Option<Version>, Reply<Result<Subscription, RegistryError>>),
 }
 
+#[derive(derive_new::new)]
 pub struct RegistryActor {
     myself: Mailbox<Message>,
     registry: Arc<Registry>,
     check_notes: NotesCheck,
+    #[new(default)]
     view: View,
+    #[new(default)]
     queued: Vec<(Publication, Acknowledge)>,
     /// Oldest first.
+    #[new(default)]
     recent_notes: VecDeque<(Entity, Option<String>)>,
     /// Whether the last commit was shared.
+    #[new(default)]
     was_group: bool,
+    #[new(default)]
     subscribers: Vec<mpsc::Sender<Parcel>>,
 }
 
@@ -88,19 +94,6 @@ impl Actor for RegistryActor {
 }
 
 impl RegistryActor {
-    pub fn new(myself: Mailbox<Message>, registry: Arc<Registry>, check_notes: NotesCheck) -> Self {
-        Self {
-            myself,
-            registry,
-            check_notes,
-            view: View::default(),
-            queued: Vec::new(),
-            recent_notes: VecDeque::new(),
-            was_group: false,
-            subscribers: Vec::new(),
-        }
-    }
-
     async fn commit(&mut self) -> Handled {
         let mut batch = Batch { version: self.view.mirror.version(), ..Batch::default() };
         let mut accepted = Vec::new();

@@ -90,28 +90,22 @@ impl From<RegistryError> for ProviderError {
 }
 
 /// The way to the registry's actor.
+#[derive(derive_new::new)]
 pub struct Registry {
     pub address: Address<Message>,
     pub store: Store,
+    #[new(default)]
     committed: watch::Sender<Version>,
+    #[new(default)]
     schedule: watch::Sender<Arc<Schedule>>,
     /// With the causes.
+    #[new(default)]
     unreadable: Mutex<HashMap<Entity, String>>,
+    #[new(default)]
     topics: [watch::Sender<()>; Topic::ALL.len()],
 }
 
 impl Registry {
-    pub fn new(store: Store, address: Address<Message>) -> Self {
-        Self {
-            address,
-            store,
-            committed: watch::Sender::default(),
-            schedule: watch::Sender::default(),
-            unreadable: Mutex::default(),
-            topics: Default::default(),
-        }
-    }
-
     /// Returns the entity's new revision, once the changes are on disk.
     pub async fn publish(&self, publication: Publication) -> Result<Revision, RegistryError> {
         self.address.call(|reply| Message::Publish(publication, reply)).await?

@@ -16,12 +16,17 @@ use crate::support::supervision::RestartBudget;
 use crate::world::World;
 
 /// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
+#[derive(derive_new::new)]
 pub struct SessionHandle {
     pub id: SessionId,
     /// `None` from a crash until the restart.
+    #[new(default)]
     actor: Option<Mailbox<Message>>,
+    #[new(value = "Instant::now()")]
     restart_at: Instant,
+    #[new(default)]
     inputs: watch::Sender<Vec<Input>>,
+    #[new(default)]
     budget: RestartBudget,
 }
 
@@ -32,16 +37,6 @@ pub enum AfterCrash {
 }
 
 impl SessionHandle {
-    pub fn new(id: SessionId) -> Self {
-        Self {
-            id,
-            actor: None,
-            restart_at: Instant::now(),
-            inputs: watch::Sender::default(),
-            budget: RestartBudget::default(),
-        }
-    }
-
     pub fn is_due_to_start(&self) -> bool {
         self.actor.is_none() && self.restart_at <= Instant::now()
     }

@@ -16,30 +16,23 @@ use crate::support::actor::Mailbox;
 use crate::world::World;
 use crate::world::mail::channel::{Mark, News};
 
+#[derive(derive_new::new)]
 pub struct ToolCalls {
     world: Arc<World>,
     actor: Mailbox<Message>,
     caller: Caller,
     /// Each with its result, once it has one.
+    #[new(default)]
     calls: BTreeMap<CallId, (AbortOnDropHandle<()>, Option<Input>)>,
+    #[new(default)]
     notices: Vec<Input>,
+    #[new(default)]
     listener: Option<AbortOnDropHandle<()>>,
+    #[new(default)]
     inputs: watch::Sender<Vec<Input>>,
 }
 
 impl ToolCalls {
-    pub fn new(world: Arc<World>, actor: Mailbox<Message>, caller: Caller) -> Self {
-        Self {
-            world,
-            actor,
-            caller,
-            calls: BTreeMap::new(),
-            notices: Vec::new(),
-            listener: None,
-            inputs: watch::Sender::default(),
-        }
-    }
-
     /// The results and the notices that the runner has not confirmed.
     pub fn inputs(&self) -> watch::Receiver<Vec<Input>> {
         self.inputs.subscribe()

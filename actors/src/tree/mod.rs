@@ -72,7 +72,7 @@ impl Tree {
             tracker: parts.tracker,
             local_forge: parts.forge,
             here: parts.here,
-            registry: Arc::new(Registry::new(store, addresses.of("registry"))),
+            registry: Arc::new(Registry::new(addresses.of("registry"), store)),
             issue_moves: Mutex::default(),
             addresses,
             ports: PortBlocks::default(),

@@ -5,7 +5,8 @@ use coli_protocol::Error;
 use crate::support::address::{Address, Reply};
 use crate::world::World;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
 pub enum Source {
     Tracker,
     Forge,
@@ -21,7 +22,7 @@ pub enum Source {
 
 impl Source {
     pub fn address(self, world: &World) -> Address<Message> {
-        world.addresses.of(self.name())
+        world.addresses.of(self.into())
     }
 
     /// Polls now, and returns once the news has been applied.
@@ -33,17 +34,6 @@ impl Source {
     pub async fn nudge(self, world: &World) {
         if self.address(world).send(Message::Poll).await.is_err() {
             tracing::debug!("a poller was nudged during a shutdown");
-        }
-    }
-
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Tracker => "tracker",
-            Self::Forge => "forge",
-            Self::Reviews => "reviews",
-            Self::Branches => "branches",
-            Self::Radar => "radar",
-            Self::Retention => "retention",
         }
     }
 }
