@@ -1,10 +1,10 @@
 //! Commands that carry an idempotency key: stored first, carried out once, and finished by a restart.
 
 use coli_protocol::command::handler::EngineHandler;
-use coli_protocol::{Command, Error, ErrorCode, Outcome, Timestamp};
+use coli_protocol::{Command, Error, ErrorCode, Outcome};
 
 use super::{Gateway, mint};
-use crate::store::{Begun, KeyedCommand, NewEntry};
+use crate::store::{Begun, NewEntry};
 
 impl Gateway {
     pub(super) async fn execute_once(
@@ -17,8 +17,7 @@ impl Gateway {
         // A repeat waits for the first attempt, which may take hours.
         let _turn = self.world.turns.take(&format!("command {key}")).await;
         let store = &self.world.registry.store;
-        let keyed = KeyedCommand { key: key.clone(), command: command.clone() };
-        let begun = match store.begin_command(keyed, audit, mint(), Timestamp::now()).await {
+        let begun = match store.begin_command(key.clone(), command.clone(), audit, mint()).await {
             Err(error) if command.frees_a_full_disk() => {
                 tracing::error!(%error, "a command goes ahead without its key and its audit entry");
                 return self.handlers(engine).run(&mint(), command).await;
@@ -49,7 +48,7 @@ impl Gateway {
         let interrupted = self.world.registry.store.interrupted_commands().await;
         let interrupted =
             interrupted.inspect_err(|error| tracing::error!(%error, "cannot read the interrupted commands"));
-        for KeyedCommand { key, command } in interrupted.unwrap_or_default() {
+        for (key, command) in interrupted.unwrap_or_default() {
             let reply = self.execute_once(key.clone(), command, None, engine).await;
             tracing::info!(key, refusal = ?reply.err(), "finished a command that a restart had interrupted");
         }

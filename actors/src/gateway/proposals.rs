@@ -8,24 +8,18 @@ use coli_protocol::{Error, OperationId, Proposal, ProposalId, ProposalState, Pro
 
 use super::{Gateway, Result};
 use crate::entity;
-use crate::kinds::proposal::{Order, Record, Request, WorkingDir, no_proposal};
+use crate::kinds::proposal::{Order, Record, WorkingDir, no_proposal};
 
 #[async_trait]
 impl ProposalHandler for Gateway {
     async fn propose(&self, id: &OperationId, command: Propose) -> Result<reply::Proposal> {
-        let Propose { kind, sentence, root, model, placement, .. } = command;
         // An issue can be written without the code, so standing in the wrong place is no refusal.
-        let working_dir = match self.choose_repo(None, root.as_deref()).await {
+        let working_dir = match self.choose_repo(None, command.root.as_deref()).await {
             Ok(Some(repo)) => WorkingDir { dir: repo.path, repo: Some(repo.name) },
             Ok(None) | Err(_) => WorkingDir { dir: self.world.empty_dir().await?, repo: None },
         };
         let proposal = ProposalId::new(format!("p-{id:.8}"));
-        self.tell_proposal(
-            &proposal,
-            id,
-            Order::Write(Request { kind, sentence, model, placement }, working_dir),
-        )
-        .await
+        self.tell_proposal(&proposal, id, Order::Write(command, working_dir)).await
     }
 
     /// The proposal's id names what is filed, so however often this is repeated it is filed once.

@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_config::{Config, RepoConfig, SignoffScope};
+use coli_config::{Config, RepoConfig};
 use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
 use coli_providers::host::Workplaces;
@@ -68,13 +68,6 @@ pub struct HostSettings {
     pub workplaces: Arc<dyn Workplaces>,
 }
 
-/// What marks an agent's words in a posted review.
-#[derive(Debug, Clone)]
-pub struct Signoff {
-    pub text: String,
-    pub is_for_body_only: bool,
-}
-
 impl Settings {
     /// A host that has left the config gets one slot, so that its tasks get as far as saying so.
     pub(crate) fn slots_on(&self, host: Option<&str>) -> u32 {
@@ -104,11 +97,6 @@ impl Settings {
     /// How many tasks may use a runtime at once, if it has a limit of its own.
     pub(crate) fn slots_of(&self, runtime: &str) -> Option<u32> {
         self.runtimes.get(runtime)?.concurrency
-    }
-
-    pub(crate) fn signoff(&self) -> Option<Signoff> {
-        let is_for_body_only = self.pr_signoff_scope == SignoffScope::Body;
-        self.pr_signoff.clone().map(|text| Signoff { text, is_for_body_only })
     }
 
     pub fn repo_options(&self, path: &Path) -> &RepoOptions {

@@ -13,12 +13,6 @@ use super::{json, to_json};
 
 const KEY_LIFETIME: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
-#[derive(Debug, Clone)]
-pub struct KeyedCommand {
-    pub key: String,
-    pub command: Command,
-}
-
 /// What the store knew of a key.
 #[derive(Debug)]
 pub enum Begun {
@@ -39,33 +33,28 @@ impl Store {
     /// `audit` entry shares the commit.
     pub async fn begin_command(
         &self,
-        keyed: KeyedCommand,
+        key: String,
+        command: Command,
         audit: Option<NewEntry>,
         minted: OperationId,
-        now: Timestamp,
     ) -> Result<Begun> {
         self.0
-            .write_flushing(flush_before(&keyed.command), move |transaction| {
+            .write_flushing(flush_before(&command), move |transaction| {
                 audit.map_or(Ok(()), |entry| audit_log::append(transaction, entry))?;
-                let command = to_json(&keyed.command)?;
+                let command = to_json(&command)?;
                 let hash = Sha256::digest(&command).to_vec();
-                let expired = now.since(Timestamp::default() + KEY_LIFETIME).as_secs();
+                let now = Timestamp::now().since(Timestamp::default());
+                let expired = now.saturating_sub(KEY_LIFETIME).as_secs();
                 transaction.prepare_cached("DELETE FROM commands WHERE at < ?")?.execute([expired])?;
                 transaction
                     .prepare_cached(
                         "INSERT INTO commands VALUES (?1, ?2, ?3, ?4, ?5, NULL)
                      ON CONFLICT DO UPDATE SET command = ?5 WHERE hash = ?2 AND reply IS NULL",
                     )?
-                    .execute(params![
-                        keyed.key,
-                        hash,
-                        minted.as_str(),
-                        now.since(Timestamp::default()).as_secs(),
-                        command
-                    ])?;
+                    .execute(params![key, hash, minted.as_str(), now.as_secs(), command])?;
                 let begun = transaction
                     .prepare_cached("SELECT hash, operation, reply FROM commands WHERE key = ?")?
-                    .query_row([&keyed.key], |row| match json(row, 2)? {
+                    .query_row([&key], |row| match json(row, 2)? {
                         _ if row.get::<_, Vec<u8>>(0)? != hash => Ok(Begun::UsedForAnother),
                         Some(reply) => Ok(Begun::Answered(reply)),
                         None => Ok(Begun::Proceed(OperationId::new(row.get::<_, String>(1)?))),
@@ -87,16 +76,13 @@ impl Store {
             .await
     }
 
-    /// The commands that were begun and never ended, oldest first.
-    pub async fn interrupted_commands(&self) -> Result<Vec<KeyedCommand>> {
+    /// The commands that were begun and never ended, with their keys, oldest first.
+    pub async fn interrupted_commands(&self) -> Result<Vec<(String, Command)>> {
         self.0
             .call(|db| {
                 let mut select =
                     db.prepare("SELECT key, command FROM commands WHERE command IS NOT NULL ORDER BY rowid")?;
-                readable(
-                    select
-                        .query_map([], |row| Ok(KeyedCommand { key: row.get(0)?, command: json(row, 1)? }))?,
-                )
+                readable(select.query_map([], |row| Ok((row.get(0)?, json(row, 1)?)))?)
             })
             .await
     }

@@ -23,7 +23,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 pub use self::audit_log::NewEntry;
-pub use self::command_log::{Begun, KeyedCommand, flush_before};
+pub use self::command_log::{Begun, flush_before};
 pub use self::loading::{Contents, NotesCheck};
 use crate::records::{Entity, Revision};
 

@@ -3,14 +3,13 @@
 mod root;
 mod services;
 
+use std::error::Error;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_providers::ProviderError;
 use coli_providers::forge::Forge;
 use coli_providers::git::Turns;
 use coli_providers::tracker::Tracker;
-use ractor::SpawnErr;
 use tokio::sync::{Mutex, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -43,14 +42,6 @@ pub struct Parts {
     pub forge: Arc<dyn Forge>,
 }
 
-#[derive(Debug, thiserror::Error)]
-pub enum TreeError {
-    #[error(transparent)]
-    Store(#[from] ProviderError),
-    #[error("{0}")]
-    Spawn(#[from] SpawnErr),
-}
-
 /// The running actors. Dropping it stops them without waiting.
 pub struct Tree {
     world: Arc<World>,
@@ -59,7 +50,7 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub async fn start(parts: Parts) -> Result<Self, TreeError> {
+    pub async fn start(parts: Parts) -> Result<Self, Box<dyn Error + Send + Sync>> {
         let store = Store::open(&parts.store).await?;
         let store_id = store.id().await?;
         let addresses = Addresses::default();

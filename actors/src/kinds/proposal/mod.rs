@@ -9,9 +9,8 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{
-    Error, OperationId, Placement, Proposal, ProposalId, ProposalKind, SessionId, Timestamp,
-};
+use coli_protocol::command::Propose;
+use coli_protocol::{Error, OperationId, Placement, Proposal, ProposalId, SessionId, Timestamp};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
@@ -47,15 +46,8 @@ pub struct WorkingDir {
     pub repo: Option<String>,
 }
 
-pub struct Request {
-    pub kind: ProposalKind,
-    pub sentence: String,
-    pub model: Option<String>,
-    pub placement: Placement,
-}
-
 pub enum Order {
-    Write(Request, WorkingDir),
+    Write(Propose, WorkingDir),
     /// The tracker has it under this name.
     Filed(String),
     Discard,

@@ -1,11 +1,12 @@
 //! A proposal's rules.
 
+use coli_protocol::command::Propose;
 use coli_protocol::{
     Change, Error, ErrorCode, Proposal, ProposalChange, ProposalId, ProposalKind, ProposalState, SessionId,
 };
 use coli_runtimes::Ending;
 
-use super::{Notes, Order, Record, Request, WorkingDir, briefing, no_proposal};
+use super::{Notes, Order, Record, WorkingDir, briefing, no_proposal};
 use crate::entity::agenda::OrderState;
 use crate::entity::side_session::{SideSession, failure, require_unpaused};
 use crate::entity::{Context, Decision, Input};
@@ -35,14 +36,13 @@ pub fn decide(
 
 fn begin(
     id: &ProposalId,
-    request: Request,
+    request: Propose,
     working_dir: WorkingDir,
     cx: &Context<'_>,
 ) -> Result<Record, Error> {
-    let Request { kind, sentence, model, placement } = request;
-    let unsupported = |message: &str| Error::new(ErrorCode::Unsupported, message);
+    let Propose { kind, sentence, model, placement, .. } = request;
     if kind == ProposalKind::Project && !cx.tracker.projects {
-        return Err(unsupported("This tracker has no projects."));
+        return Err(Error::new(ErrorCode::Unsupported, "This tracker has no projects."));
     }
     require_unpaused(cx)?;
     let session = SessionId::new(format!("{id}.1"));
@@ -120,7 +120,7 @@ fn failed(error: impl Into<String>) -> ProposalState {
 
 #[cfg(test)]
 mod tests {
-    use coli_protocol::{Placement, Spend};
+    use coli_protocol::Spend;
 
     use super::*;
     use crate::entity::tests::{History, Simulated};
@@ -142,12 +142,7 @@ mod tests {
     #[test]
     fn a_session_that_could_not_be_ended_is_tried_again() {
         let mut history = History::<Record>::of(ProposalId::new("p-1"));
-        let request = || Request {
-            kind: ProposalKind::Issue,
-            sentence: "A flag".into(),
-            model: None,
-            placement: Placement::default(),
-        };
+        let request = || Propose::new(ProposalKind::Issue, "A flag".into());
         history.order(|| Order::Write(request(), WorkingDir::default())).unwrap();
         let discard = history.order(|| Order::Discard).unwrap();
         assert_eq!(history.outcome_of(&discard), None);

@@ -1,12 +1,13 @@
 //! What leaves of a review. It follows from the findings alone, so the prose cannot get out.
 
+use coli_config::SignoffScope;
 use coli_protocol::patch::{self, File};
 use coli_protocol::{
     Error, ErrorCode, Finding, FindingSeverity, InlineComment, ReviewPayload, ReviewPreview, ReviewVerdict,
 };
 
 use super::{Digest, Record};
-use crate::settings::{Settings, Signoff};
+use crate::settings::Settings;
 
 impl Record {
     fn require_findings(&self) -> Result<(), Error> {
@@ -50,7 +51,7 @@ pub fn preview(
     let mut findings = Vec::from_iter(review.lead().into_iter().chain(&unposted).cloned());
     findings.iter_mut().for_each(|finding| finding.comment = settings.secrets.redact(&finding.comment));
     let note = note.map(str::trim).filter(|note| !note.is_empty());
-    let (body, comments) = compose(&findings, &files, note, settings.signoff().as_ref());
+    let (body, comments) = compose(&findings, &files, note, settings);
     let payload =
         ReviewPayload::builder().verdict(verdict).commit(commit).body(body).comments(comments).build();
 
@@ -92,8 +93,9 @@ fn compose(
     findings: &[Finding],
     files: &[File],
     note: Option<&str>,
-    signoff: Option<&Signoff>,
+    settings: &Settings,
 ) -> (String, Vec<InlineComment>) {
+    let is_for_body_only = settings.pr_signoff_scope == SignoffScope::Body;
     let lead = findings.iter().find(|it| it.is_verdict());
     let mut comments = Vec::new();
     let mut agents = Vec::new();
@@ -102,10 +104,10 @@ fn compose(
         let is_agents = finding.by.is_agent();
         match patch::anchor_of(files, finding).zip(finding.line) {
             Some(((file, _), line)) => {
-                let signed = signoff
-                    .filter(|it| is_agents && !it.is_for_body_only)
-                    .map(|it| format!("\n\n{}", it.text));
-                let body = format!("{}{}{}", label(finding), finding.comment, signed.unwrap_or_default());
+                let mut body = format!("{}{}", label(finding), finding.comment);
+                if is_agents && !is_for_body_only {
+                    body.extend(settings.pr_signoff.iter().map(|signoff| format!("\n\n{signoff}")));
+                }
                 comments.push(InlineComment::builder().path(&files[file].path).line(line).body(body).build());
             }
             None => {
@@ -117,11 +119,11 @@ fn compose(
     }
     let is_lead_operators = lead.is_some_and(|it| !it.by.is_agent());
     let quotes_agent = !agents.is_empty() || lead.is_some() && !is_lead_operators;
-    let signoff = signoff
-        .filter(|it| quotes_agent || it.is_for_body_only && findings.iter().any(|it| it.by.is_agent()));
+    let is_signed = quotes_agent || is_for_body_only && findings.iter().any(|it| it.by.is_agent());
+    let signoff = if is_signed { settings.pr_signoff.clone() } else { None };
     // A signoff signs what is above it. So the operator's words come below it, or are set off by a rule.
     let rule = (signoff.is_some() && is_lead_operators).then(|| "---".to_owned());
-    let signed = rule.into_iter().chain(agents).chain(signoff.map(|it| it.text.clone()));
+    let signed = rule.into_iter().chain(agents).chain(signoff);
     let paragraphs =
         headline(lead, findings).into_iter().chain(signed).chain(operators).chain(note.map(String::from));
     (Vec::from_iter(paragraphs).join("\n\n"), comments)
@@ -194,9 +196,12 @@ mod tests {
         is_for_body_only: Option<bool>,
     ) -> (String, Vec<String>) {
         let findings = findings_fence::read(&format!("```findings\n{findings}\n```")).unwrap();
-        let signoff =
-            is_for_body_only.map(|is_for_body_only| Signoff { text: "(bot)".into(), is_for_body_only });
-        let (body, comments) = compose(&findings, &patch::files(DIFF), note, signoff.as_ref());
+        let mut settings = Settings::default();
+        if let Some(is_for_body_only) = is_for_body_only {
+            settings.pr_signoff = Some("(bot)".into());
+            settings.pr_signoff_scope = if is_for_body_only { SignoffScope::Body } else { SignoffScope::All };
+        }
+        let (body, comments) = compose(&findings, &patch::files(DIFF), note, &settings);
         (
             body.replace("\n\n", " | "),
             comments
