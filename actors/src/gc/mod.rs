@@ -192,9 +192,7 @@ impl Collector {
     async fn kept_under(&self, root: &Path, repo: &Path) -> Result<Vec<WorktreeReport>> {
         let dir = root.join(KEPT_DIR);
         let names = self.here.host.list(&dir, 1).await;
-        let names = names.map_err(|cause| {
-            ProviderError::system(format!("Cannot read {}: {cause}.", dir.display()), &cause)
-        })?;
+        let names = names.map_err(|cause| ProviderError::file("read", &dir, &cause))?;
         let mut reports = Vec::new();
         for path in names.into_iter().map(|(name, _)| dir.join(name)) {
             let reason =

@@ -25,6 +25,7 @@ use crate::registry::{Publication, RegistryError};
 use crate::support::actor::{Actor, Handled, Mailbox};
 use crate::support::supervision::Backoff;
 use crate::world::World;
+use crate::world::mail::Addressee;
 use crate::world::mail::pollers::{Message, Source};
 
 /// A search is dear, and a request for a review can wait a few minutes.
@@ -162,6 +163,10 @@ fn health_change(
             && known.until.map_or(until.is_none(), |until| until > now)
     });
     (!is_known).then_some(HealthChange::Failing(trouble))
+}
+
+async fn inform_all<Key: Addressee>(news: Vec<(Key, Key::News)>, world: &World) -> Result<(), ProviderError> {
+    all(news.into_iter().map(|(key, news)| async move { world.inform(&key, news).await })).await
 }
 
 /// Waits for all, so that one failure holds up nothing else, and gives the first failure.

@@ -1,10 +1,10 @@
 //! Looks for requests for a review, and for news of the changes that are under review.
 
-use coli_protocol::{Review, ReviewKey, ReviewStatus, State, Timestamp};
+use coli_protocol::{Review, ReviewStatus, State, Timestamp};
 use coli_providers::Result;
 use coli_providers::forge::{Reviewable, Reviewing};
 
-use super::{Services, all};
+use super::{Services, inform_all};
 use crate::kinds::review::{News, has_expired};
 use crate::world::World;
 
@@ -24,7 +24,7 @@ pub async fn poll(world: &World) -> Result<Services> {
         };
         Vec::from_iter(state.reviews().filter_map(|review| Some((review.key.clone(), news(review)?))))
     });
-    services.push(("local".to_owned(), tell(local.await?, world).await));
+    services.push(("local".to_owned(), inform_all(local.await?, world).await));
     Ok(services)
 }
 
@@ -53,10 +53,5 @@ async fn poll_forge(name: &str, forge: &dyn Reviewing, world: &World) -> Result<
         it
     });
     let changed = found.iter().filter(|it| !known.contains(it)).cloned().chain(unrequested);
-    tell(changed.map(|it| (it.key.clone(), News::Seen(Box::new(it)))).collect(), world).await
-}
-
-async fn tell(news: Vec<(ReviewKey, News)>, world: &World) -> Result<()> {
-    let tell = |(key, news): (ReviewKey, News)| async move { world.inform(&key, news).await };
-    all(news.into_iter().map(tell)).await
+    inform_all(changed.map(|it| (it.key.clone(), News::Seen(Box::new(it)))).collect(), world).await
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use coli_providers::Result;
 
-use super::{Source, all};
+use super::{Source, inform_all};
 use crate::world::mail::task::{IssueFacts, News};
 use crate::world::{World, issues};
 
@@ -33,5 +33,5 @@ pub async fn poll(world: &World) -> Result<()> {
     if may_have_merged && let Err(error) = Source::Forge.refresh(world).await {
         tracing::debug!(%error, "cannot tell whether a closed issue was merged");
     }
-    all(news.into_iter().map(|(key, news)| async move { world.inform(&key, news).await })).await
+    inform_all(news, world).await
 }

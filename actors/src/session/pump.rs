@@ -5,13 +5,12 @@ use std::ops::ControlFlow::{self, Break, Continue};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_protocol::{SessionId, Timestamp, Workplace};
+use coli_protocol::{Codec, SessionId, Timestamp, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::host::ByteStream;
 use coli_runtimes::runner::{Job, MAX_SPOOL_BYTES, Numbered, STOP_GRACE, Spec, Subscribe, spool_path};
 use coli_runtimes::{Ending, Event, Input, Setup};
 use futures::StreamExt;
-use serde::Serialize;
 use tokio::io::{AsyncWrite, AsyncWriteExt};
 use tokio::sync::watch;
 use tokio::time::{Instant, sleep};
@@ -250,12 +249,12 @@ async fn send_inputs(
     after: u64,
     [mut owners, mut own]: [watch::Receiver<Vec<Input>>; 2],
 ) -> io::Result<()> {
-    writer.write_all(&line(&Subscribe { after })?).await?;
+    writer.write_all(&Codec::json_line(&Subscribe { after }).map_err(io::Error::other)?).await?;
     let mut sent = Vec::new();
     loop {
         let due = [owners.borrow_and_update().as_slice(), own.borrow_and_update().as_slice()].concat();
         for input in due.iter().filter(|input| !sent.contains(*input)) {
-            writer.write_all(&line(input)?).await?;
+            writer.write_all(&Codec::json_line(input).map_err(io::Error::other)?).await?;
         }
         sent = due;
         let changed = tokio::select! {
@@ -266,12 +265,6 @@ async fn send_inputs(
             return Ok(());
         }
     }
-}
-
-fn line(value: &impl Serialize) -> io::Result<Vec<u8>> {
-    let mut line = serde_json::to_vec(value)?;
-    line.push(b'\n');
-    Ok(line)
 }
 
 /// An event that this version cannot read still has its number, and is passed over as unknown.

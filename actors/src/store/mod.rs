@@ -126,12 +126,10 @@ impl Store {
     /// Writes the whole batch in one transaction, and hands it back once that is on disk.
     pub(crate) async fn write(&self, mut batch: Batch) -> Result<Batch> {
         self.0
-            .call(move |db| {
-                let transaction = db.transaction()?;
-                write_deltas(&transaction, &batch.deltas)?;
-                write_rows(&transaction, &mut batch)?;
-                write_log(&transaction, &batch)?;
-                transaction.commit()?;
+            .write(move |db| {
+                write_deltas(db, &batch.deltas)?;
+                write_rows(db, &mut batch)?;
+                write_log(db, &batch)?;
                 Ok(batch)
             })
             .await

@@ -9,7 +9,7 @@ use futures::TryFutureExt;
 use parking_lot::Mutex;
 use ractor::MessagingErr;
 use tokio::sync::{oneshot, watch};
-use tokio_util::sync::CancellationToken;
+use tokio_util::sync::{CancellationToken, DropGuard};
 
 use super::actor::{Letter, Mailbox};
 
@@ -63,6 +63,10 @@ impl Addresses {
     /// Fails every message from now on, and those that wait, so that nobody waits for an actor that will not come back.
     pub fn close(&self) {
         self.closed.cancel();
+    }
+
+    pub fn close_on_drop(&self) -> DropGuard {
+        self.closed.clone().drop_guard()
     }
 
     pub fn are_closed(&self) -> bool {

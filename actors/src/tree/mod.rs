@@ -71,7 +71,8 @@ impl Tree {
         });
         world.put_in_force(None);
         let ended = CancellationToken::new();
-        let held = Box::new((Closing(Arc::clone(&world)), parts.lock, ended.clone().drop_guard()));
+        // Once the root is gone, no caller may wait for an actor.
+        let held = Box::new((world.addresses.close_on_drop(), parts.lock, ended.clone().drop_guard()));
         let its_world = Arc::clone(&world);
         let root = spawn(None, |myself| Root::new(myself, its_world, held)).await?;
         if let Err(error) = moves::follow(&world).await {
@@ -97,15 +98,6 @@ impl Tree {
         if let Err(error) = self.root.stop_and_wait(None, None).await {
             tracing::warn!(%error, "the root actor had already ended");
         }
-    }
-}
-
-/// Once the root is gone, no caller may wait for an actor.
-struct Closing(Arc<World>);
-
-impl Drop for Closing {
-    fn drop(&mut self) {
-        self.0.addresses.close();
     }
 }
 

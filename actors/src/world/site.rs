@@ -102,11 +102,7 @@ impl Site {
 
     /// Whether the disk of `dir` has less than `minFreeDiskGb` free.
     pub async fn is_short_of_room(&self, dir: &Path, settings: &Settings) -> Result<bool> {
-        let free = self.host.free_space(dir).await.map_err(|cause| {
-            let words =
-                format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", dir.display());
-            ProviderError::system(words, &cause)
-        })?;
+        let free = self.host.free_space(dir).await.map_err(|cause| cannot_look_at(dir, &cause))?;
         Ok(free < settings.min_free_disk_bytes)
     }
 
@@ -138,11 +134,7 @@ impl Site {
             return Ok(usual);
         }
         let places = self.host.inspect(&[usual.clone(), repo.with_file_name("")], Links::Followed).await;
-        let places = places.map_err(|cause| {
-            let words =
-                format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", usual.display());
-            ProviderError::system(words, &cause)
-        })?;
+        let places = places.map_err(|cause| cannot_look_at(&usual, &cause))?;
         if places
             .into_iter()
             .flatten()
@@ -168,19 +160,14 @@ impl Site {
         witness: Arc<dyn Witness>,
     ) -> Result<Replicas> {
         let root = self.worktree_root(repo, settings).await?;
-        let Some(OnHost { connected, here, .. }) = &self.on_host else {
-            let keeper = Keeper { dir: root.join(KEPT_DIR), witness };
-            return Ok(Replicas {
-                home: self.git.clone(),
-                there: self.git.clone(),
-                depot: None,
-                root,
-                keeper,
-            });
-        };
-        let shared = connected.shared_dir.as_ref().map(|dir| dir.join(name_of(repo)));
-        let depot = Some(Depot { dir: self.lender(repo), transport: connected.transport.clone(), shared });
-        let keeper = Keeper { dir: here.worktree_root(repo, settings).await?.join(KEPT_DIR), witness };
+        let here = self.here();
+        let home_root =
+            if self.is_on_host() { here.worktree_root(repo, settings).await? } else { root.clone() };
+        let keeper = Keeper { dir: home_root.join(KEPT_DIR), witness };
+        let depot = self.on_host.as_ref().map(|OnHost { connected, .. }| {
+            let shared = connected.shared_dir.as_ref().map(|dir| dir.join(name_of(repo)));
+            Depot { dir: self.lender(repo), transport: connected.transport.clone(), shared }
+        });
         Ok(Replicas { home: here.git.clone(), there: self.git.clone(), depot, root, keeper })
     }
 
@@ -225,6 +212,11 @@ impl Site {
         let entrance = Attachment::builder().runtime("").program(line.remove(0)).args(line).cwd("/");
         Ok(entrance.env(BTreeMap::new()).unset(Vec::new()).build())
     }
+}
+
+fn cannot_look_at(dir: &Path, cause: &io::Error) -> ProviderError {
+    let words = format!("Cannot look at {}: {cause}. Mend that, or set `worktreeRoot`.", dir.display());
+    ProviderError::system(words, cause)
 }
 
 fn name_of(repo: &Path) -> &Path {

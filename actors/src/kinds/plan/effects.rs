@@ -24,9 +24,8 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
         Duty::PostEdit(at) => {
             let name = ChannelName::of_project(&plan.title);
             let id = OperationId::new(format!("{}.{}", plan.id, at.0));
-            let posting =
-                world.order(&name, &id, Say { from: Sender::Coli, text: DESIGN_CHANGED.to_owned() });
-            posting.await.map_err(|error| ProviderError::unavailable(error.message))?;
+            let post = Say { from: Sender::Coli, text: DESIGN_CHANGED.to_owned() };
+            world.order_unless_overtaken(&name, &id, post).await?;
         }
         Duty::RemoveWorktree => {
             let replica = replica(plan, world).await?;
