@@ -59,8 +59,8 @@ impl IntegrationHandler for Gateway {
             package.take_if(|package| own.as_ref() != Some(package));
         }
         self.adopt_shell(&repo_path).await?;
-        let key =
-            self.world.tracker.create_issue(id, &issue_for(&preview, self.team_of(&keys[0]).await?)).await?;
+        let team = issues::require(&self.world, &keys[0]).await?.team;
+        let key = self.world.tracker.create_issue(id, &issue_for(&preview, team)).await?;
         let issue = Box::new(issues::require(&self.world, &key).await?);
         let repo = RepoChoice { name: repo, path: repo_path, pinned: true, package };
         self.world.order(&key, id, Order::Integrate { issue, repo, integration: Box::new(preview) }).await?;
@@ -76,10 +76,6 @@ impl Gateway {
             tasks.push(self.task(key).await?);
         }
         integration_preview::preview(tasks, &self.world).await
-    }
-
-    async fn team_of(&self, key: &IssueKey) -> Result<Option<String>> {
-        Ok(issues::require(&self.world, key).await?.team)
     }
 
     /// The task that has been given this very preview. It is never applied a second time.

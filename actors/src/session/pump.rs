@@ -156,12 +156,12 @@ impl Pump {
             }
             Err(refusal) => return Ok(Some(Ending::Failed { reason: refusal.to_string() })),
         };
-        if let Some(repo) = self.surroundings.repo()
+        if let Surroundings::Checkout(checkout) = &self.surroundings
             && !outfit.lacking.is_empty()
         {
             return Ok(Some(Ending::NeedsSetup {
                 setup: Setup::Secret,
-                reason: lack_of(&outfit.lacking, repo),
+                reason: lack_of(&outfit.lacking, &checkout.repo),
             }));
         }
         let spec = Spec { dir: site.dir_of(&self.id), job };

@@ -39,13 +39,6 @@ impl Surroundings {
         };
         Ok(Outfit { environment, lacking: Vec::new(), warnings: Vec::new() })
     }
-
-    pub fn repo(&self) -> Option<&Path> {
-        match self {
-            Self::Engine => None,
-            Self::Repo(repo) | Self::Checkout(Checkout { repo, .. }) => Some(repo),
-        }
-    }
 }
 
 impl Checkout {

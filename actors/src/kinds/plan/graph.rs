@@ -144,10 +144,7 @@ impl Check<'_> {
 
     fn issue(&mut self, written: WrittenIssue, titles: &[String], milestones: &[String]) -> PlannedIssue {
         let title = one_line(&written.title);
-        let Self { plan, settings, agents, .. } = &*self;
-        let plan = *plan;
-        let settings = *settings;
-        let agents = *agents;
+        let Self { plan, settings, agents, .. } = *self;
         let mut known = |what: &str, name: &str, among: &[String], hint: &str| match among
             .iter()
             .find(|it| folded(it) == folded(name))
