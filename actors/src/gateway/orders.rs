@@ -114,7 +114,6 @@ impl OrderHandler for Gateway {
     /// Looks at the branch and the worktree first, so that the task decides on how they stand now.
     async fn ready(&self, id: &OperationId, command: command::Ready) -> Result<Done> {
         let command::Ready { ref key, force, .. } = command;
-        self.task(key).await?;
         let record = self.record(key).await?;
         record.require_whole_pull_request(&self.world).await?;
         if let Err(error) = refresh_pull_request(&self.world, &record.task).await {
@@ -127,7 +126,6 @@ impl OrderHandler for Gateway {
     /// A commit by hand that has yet to reach the local forge takes the promotion back.
     async fn land(&self, id: &OperationId, command: command::Land) -> Result<Done> {
         let key = &command.key;
-        self.task(key).await?;
         self.record(key).await?.require_whole_pull_request(&self.world).await?;
         self.order(key, id, Order::Land).await
     }

@@ -88,6 +88,7 @@ impl Gateway {
     }
 
     pub(super) async fn record(&self, key: &IssueKey) -> Result<Record> {
+        self.world.registry.require_readable(&Entity::Task(key.clone()))?;
         entity::load(&self.world, key).await?.ok_or_else(|| no_task(key))
     }
 }
