@@ -25,7 +25,7 @@ const MAX_MESSAGE_BYTES: usize = 512 << 20;
 const MAX_CHANNELS: usize = 4096;
 
 /// The kinds of error that a caller tells apart.
-const KINDS: [ErrorKind; 8] = [
+const KINDS: [ErrorKind; 9] = [
     ErrorKind::NotFound,
     ErrorKind::TimedOut,
     ErrorKind::PermissionDenied,
@@ -34,6 +34,7 @@ const KINDS: [ErrorKind; 8] = [
     ErrorKind::QuotaExceeded,
     ErrorKind::OutOfMemory,
     ErrorKind::WouldBlock,
+    ErrorKind::AlreadyExists,
 ];
 
 /// The far end's first line, in JSON.
@@ -104,4 +105,17 @@ pub async fn receive<T: DeserializeOwned>(channel: &mut (impl AsyncRead + Unpin)
     channel.take(length.min(MAX_MESSAGE_BYTES as u64)).read_to_end(&mut bytes).await?;
     let config = bincode::config::standard().with_limit::<MAX_MESSAGE_BYTES>();
     Ok(bincode::serde::decode_from_slice(&bytes, config).map_err(io::Error::other)?.0)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn a_swap_that_meets_a_lock_can_be_told_across_a_link() {
+        let (mut far, mut near) = tokio::io::duplex(1024);
+        send(&mut far, Fault::from(io::Error::from(ErrorKind::AlreadyExists))).await.unwrap();
+        let fault: Fault = receive(&mut near).await.unwrap();
+        assert_eq!(io::Error::from(fault).kind(), ErrorKind::AlreadyExists);
+    }
 }
