@@ -67,7 +67,7 @@ impl Vault {
             env: home.chain([(RUNNER_VARIABLE.into(), marker(&self.state_dir).into())]).collect(),
             ..HostCommand::default()
         };
-        self.host.spawn_detached(command).await.map(drop)
+        self.host.spawn_detached(command).await
     }
 
     /// `None` if there is no vault.

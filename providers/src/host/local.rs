@@ -102,14 +102,10 @@ impl Host for LocalHost {
             .await
     }
 
-    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<()> {
         let child = self.spawn(&command, Stdio::null, coli_os::spawn_self_detaching)?;
-        let pid = child.id().ok_or_else(|| io::Error::other("a new process has no pid"))?;
-        // Until it is reaped, its pid cannot pass to another process.
-        let identity = self.identify(pid).await;
         tokio::spawn(child::reap(child, command.stdin));
-        // One that has ended already gets an identity that no live process has.
-        Ok(identity?.unwrap_or(ProcessId { pid, start_time: 0 }))
+        Ok(())
     }
 
     fn environment(&self) -> Vec<(OsString, OsString)> {
@@ -124,11 +120,6 @@ impl Host for LocalHost {
     async fn write(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         let (path, content) = (path.to_owned(), content.to_owned());
         spawn_blocking(move || files::replace(&path, &content)).await?
-    }
-
-    async fn exists(&self, path: &Path) -> io::Result<bool> {
-        // A link that leads nowhere still takes the name.
-        Ok(coli_os::if_present(tokio::fs::symlink_metadata(path).await)?.is_some())
     }
 
     async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {

@@ -61,7 +61,7 @@ pub trait Host: Send + Sync {
     async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output>;
 
     /// Starts a runner, which has no terminal, makes a session of its own and outlives this process.
-    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId>;
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<()>;
 
     /// The whole environment that programs get here. It never holds a tracker's or a forge's token.
     fn environment(&self) -> Vec<(OsString, OsString)>;
@@ -72,7 +72,10 @@ pub trait Host: Send + Sync {
     /// Writes a file, making its directory if need be.
     async fn write(&self, path: &Path, content: &[u8]) -> io::Result<()>;
 
-    async fn exists(&self, path: &Path) -> io::Result<bool>;
+    /// A link that leads nowhere still takes the name.
+    async fn exists(&self, path: &Path) -> io::Result<bool> {
+        Ok(self.inspect(&[path.to_owned()], Links::Kept).await?.iter().any(Option::is_some))
+    }
 
     /// Up to `limit` bytes of a file, from `offset` on.
     async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>>;

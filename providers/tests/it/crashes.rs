@@ -86,10 +86,6 @@ impl Host for Mortal {
         self.host.read(path, limit).await
     }
 
-    async fn exists(&self, path: &Path) -> io::Result<bool> {
-        self.host.exists(path).await
-    }
-
     async fn copy(&self, from: &Path, to: &Path, files: &[PathBuf]) -> io::Result<()> {
         self.step(true, self.host.copy(from, to, files)).await
     }
@@ -110,7 +106,7 @@ impl Host for Mortal {
         self.host.environment()
     }
 
-    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<()> {
         self.host.spawn_detached(command).await
     }
 

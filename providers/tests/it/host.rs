@@ -116,8 +116,9 @@ async fn a_background_job_does_not_hold_up_its_command() {
 async fn a_runner_is_started_reached_ended_and_reaped() {
     let temp = tempfile::tempdir().unwrap();
     let (host, dir) = (host(), temp.path());
-    let command = HostCommand { stdin: b"7\n".to_vec(), ..shell(dir, "cat > input; exec sleep 300") };
-    let id = host.spawn_detached(command).await.unwrap();
+    let script = "echo $$ > pid; cat > input; exec sleep 300";
+    host.spawn_detached(HostCommand { stdin: b"7\n".to_vec(), ..shell(dir, script) }).await.unwrap();
+    let id = ProcessId::of(pid_in(&dir.join("pid")).await).unwrap();
     assert_eq!(pid_in(&dir.join("input")).await, 7);
     assert_eq!(host.identify(id.pid).await.unwrap(), Some(id));
 

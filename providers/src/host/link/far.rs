@@ -62,7 +62,6 @@ async fn answer(mut channel: Compat<Stream>, host: &LocalHost) -> io::Result<()>
         Call::SpawnDetached(command) => reply(channel, host.spawn_detached(command)).await,
         Call::Read(path, limit) => reply(channel, host.read(path.as_ref(), limit)).await,
         Call::Write(path, content) => reply(channel, host.write(path.as_ref(), &content)).await,
-        Call::Exists(path) => reply(channel, host.exists(path.as_ref())).await,
         Call::ReadPart(path, offset, limit) => {
             reply(channel, host.read_part(path.as_ref(), offset, limit)).await
         }

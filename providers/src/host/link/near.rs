@@ -178,7 +178,7 @@ impl Host for Link {
         Ok(Output { status: ExitStatus::from_raw(status), stdout, stderr })
     }
 
-    async fn spawn_detached(&self, command: HostCommand) -> io::Result<ProcessId> {
+    async fn spawn_detached(&self, command: HostCommand) -> io::Result<()> {
         self.call(Call::SpawnDetached(command)).await
     }
 
@@ -193,10 +193,6 @@ impl Host for Link {
 
     async fn write(&self, path: &Path, content: &[u8]) -> io::Result<()> {
         self.call(Call::Write(path.into(), content.into())).await
-    }
-
-    async fn exists(&self, path: &Path) -> io::Result<bool> {
-        self.call(Call::Exists(path.into())).await
     }
 
     async fn read_part(&self, path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {

@@ -14,7 +14,7 @@ use yamux::{Config, Connection, Mode};
 
 use crate::host::{Edit, HostCommand, Links};
 
-pub const LINK_VERSION: u32 = 2;
+pub const LINK_VERSION: u32 = 3;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 
@@ -54,7 +54,6 @@ pub enum Call {
     SpawnDetached(HostCommand),
     Read(OsString, u64),
     Write(OsString, Vec<u8>),
-    Exists(OsString),
     ReadPart(OsString, u64, u64),
     Inspect(Vec<OsString>, Links),
     List(OsString, usize),
