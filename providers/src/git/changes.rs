@@ -8,8 +8,6 @@ use crate::Result;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub struct Changes {
-    /// The commit at which the branch left its start point.
-    pub base: String,
     pub files: Vec<FileChange>,
     /// The file from which on the lines were not read, in a change that is too large.
     pub unread_from: Option<String>,
@@ -76,7 +74,7 @@ impl Git {
             files[*place].size = size.parse().ok();
         }
         let unread_from = if patch.is_cut() { last_read } else { None };
-        Ok(Changes { base, files, unread_from })
+        Ok(Changes { files, unread_from })
     }
 }
 

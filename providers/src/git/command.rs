@@ -13,7 +13,6 @@ use rustix::process::Signal;
 use super::version::MINIMUM;
 use super::{Git, nul_terminated, paths_in};
 use crate::host::{HostCommand, OUTPUT_LIMIT};
-use crate::http::Secret;
 use crate::{ProviderError, Result};
 
 const QUICK_LIMIT: Duration = Duration::from_secs(2 * 60);
@@ -56,7 +55,6 @@ impl Git {
             subcommand,
             args: Vec::new(),
             env: usual.chain(self.variables.iter().cloned()).collect(),
-            secret: None,
             stdin: Vec::new(),
             limit: QUICK_LIMIT,
             is_over_network: false,
@@ -73,7 +71,6 @@ pub(super) struct Invocation<'a> {
     subcommand: &'static str,
     args: Vec<OsString>,
     env: Vec<(OsString, OsString)>,
-    secret: Option<Secret>,
     stdin: Vec<u8>,
     limit: Duration,
     is_over_network: bool,
@@ -110,12 +107,6 @@ impl Invocation<'_> {
         }
     }
 
-    /// Sets a variable whose value is hidden in the output, since a hook may print its environment.
-    pub fn secret_env(mut self, name: &str, secret: &Secret) -> Self {
-        self.secret = Some(secret.clone());
-        self.env(name, secret.expose())
-    }
-
     pub fn stdin(mut self, input: impl Into<Vec<u8>>) -> Self {
         self.stdin = input.into();
         self
@@ -148,7 +139,7 @@ impl Invocation<'_> {
     }
 
     async fn attempt_once(self) -> Result<Finished> {
-        let Self { git, dir, settings, subcommand, args, env, secret, stdin, limit, is_over_network } = self;
+        let Self { git, dir, settings, subcommand, args, env, stdin, limit, is_over_network } = self;
         let mut line = vec![OsString::from("-C"), dir.into()];
         line.extend(settings.into_iter().flat_map(|setting| ["-c".into(), setting.into()]));
         line.push(subcommand.into());
@@ -165,9 +156,10 @@ impl Invocation<'_> {
                 )))
             }
             Ok(mut output) => {
-                if let Some(secret) = secret {
+                // A transfer has the password in its environment, which a hook may print.
+                if is_over_network && let Some((_, password)) = &git.login {
                     for stream in [&mut output.stdout, &mut output.stderr] {
-                        *stream = secret.redact(&String::from_utf8_lossy(stream)).into_bytes();
+                        *stream = password.redact(&String::from_utf8_lossy(stream)).into_bytes();
                     }
                 }
                 Ok(Finished { what, output })

@@ -7,9 +7,8 @@ use std::sync::Arc;
 use super::Git;
 use crate::environment::{Environment, Shells};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(super) enum Inherits {
-    #[default]
     Host,
     /// The shell of whichever repository it runs in.
     Shells(Arc<Shells>),

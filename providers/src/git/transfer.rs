@@ -163,7 +163,7 @@ impl Git {
              printf 'username=x-access-token\\npassword=%s\\n' \"${PASSWORD_VARIABLE}\"; }}; f"
         );
         // The operator's helpers are switched off, or git would have them store the password.
-        command.settings(&["credential.helper=", &helper]).secret_env(PASSWORD_VARIABLE, password)
+        command.settings(&["credential.helper=", &helper]).env(PASSWORD_VARIABLE, password.expose())
     }
 }
 

@@ -70,5 +70,5 @@ async fn each_changed_file_has_its_lines_and_test_paths_pick_among_them() {
             r#"web/a.spec.ts None false true ["1"] []"#,
         ]
     );
-    assert_eq!((changes.base, changes.unread_from), (s.tip("main"), None));
+    assert_eq!(changes.unread_from, None);
 }

@@ -187,7 +187,8 @@ impl Config {
     }
 
     /// What a replica is made with, and which never follows the lender's.
-    pub fn for_new_replica(&self, is_sha256: bool) -> Settings {
+    pub fn for_new_replica(&self) -> Settings {
+        let is_sha256 = self.get("extensions.objectformat") == Some("sha256");
         let mut settings = Settings::default();
         settings.add("core.repositoryformatversion", if is_sha256 { "1" } else { "0" });
         for key in SPARSE_KEYS {

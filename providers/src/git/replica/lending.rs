@@ -121,7 +121,7 @@ impl Replica {
             signs: loan.signs,
         };
         if is_new {
-            let config = loan.config.for_new_replica(loan.is_sha256).renewed(&Digests::new(), &settings);
+            let config = loan.config.for_new_replica().renewed(&Digests::new(), &settings);
             edits.push(config_file(&config).at(git_dir.join("config")));
             let lists = lists.into_iter().filter(|(_, text)| !text.is_empty());
             edits.extend(lists.map(|(name, text)| Action::put(text).at(git_dir.join(name))));
@@ -280,7 +280,7 @@ fn new_repository(git_dir: &Path, loan: &Loan, refs: &BTreeMap<String, String>) 
     let dirs =
         ["objects/pack", "refs/heads", "logs", "lfs"].map(|dir| Action::make_dir().at(git_dir.join(dir)));
     let files = [
-        ("config", config_file(&loan.config.for_new_replica(loan.is_sha256))),
+        ("config", config_file(&loan.config.for_new_replica())),
         ("packed-refs", Action::put(format!("# pack-refs with: sorted \n{packed}"))),
         ("HEAD", Action::put(format!("ref: {}\n", branch_ref(UNBORN)))),
     ];

@@ -45,8 +45,7 @@ impl Git {
         let mut listed = Vec::<Listed>::new();
         for root in BTreeSet::from_iter(roots) {
             for dir in self.replicas_under(root).await? {
-                let found = self.replica_at(dir).await?.filter(|found| found.deed.repo == repo);
-                listed.extend(self.listed(found, store_id).await?);
+                listed.extend(self.listed(repo, dir, store_id).await?);
             }
         }
         for checkout in self.checkouts(repo).await?.into_iter().skip(1) {
@@ -74,11 +73,11 @@ impl Git {
 
     /// Like one of [`worktrees_of`](Self::worktrees_of), if it is where it was made. It reads no other.
     pub async fn worktree_at(&self, repo: &Path, path: &Path, store_id: &str) -> Result<Option<Listed>> {
-        let found = self.replica_at(replica_beside(path)).await?.filter(|found| found.deed.repo == repo);
-        Ok(self.listed(found, store_id).await?.filter(|listed| listed.path == path))
+        Ok(self.listed(repo, replica_beside(path), store_id).await?.filter(|listed| listed.path == path))
     }
 
-    async fn listed(&self, found: Option<Found>, store_id: &str) -> Result<Option<Listed>> {
+    async fn listed(&self, repo: &Path, dir: PathBuf, store_id: &str) -> Result<Option<Listed>> {
+        let found = self.replica_at(dir).await?.filter(|found| found.deed.repo == repo);
         let Some(found) = found else { return Ok(None) };
         let (key, admin) = (key_in(&found.deed.owner, store_id), found.admin());
         let last = self.registered_worktree(&admin).await?.unwrap_or_else(|| found.usual_worktree());

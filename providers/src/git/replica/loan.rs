@@ -28,7 +28,6 @@ pub(super) struct Loan {
     pub dir: PathBuf,
     pub git_dir: PathBuf,
     pub common_dir: PathBuf,
-    pub is_sha256: bool,
     pub config: Config,
     pub hooks: Hooks,
     /// Each ref's object.
@@ -62,8 +61,7 @@ impl Git {
                 _ => None,
             };
         }
-        let (dir, is_sha256) = (dir.to_owned(), config.get("extensions.objectformat") == Some("sha256"));
-        Ok(Loan { dir, git_dir, common_dir, is_sha256, config, hooks, refs: plain, aliases, signs })
+        Ok(Loan { dir: dir.to_owned(), git_dir, common_dir, config, hooks, refs: plain, aliases, signs })
     }
 
     pub(super) async fn signs_of(&self, dir: &Path) -> Result<Signs> {

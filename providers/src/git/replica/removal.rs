@@ -20,8 +20,7 @@ impl TaskReplica {
         self.follow(&worktree).await?;
         let _turn = self.turn().await;
         let Some(found) = self.find(Some(&worktree.path)).await? else { return Ok(()) };
-        let held = if found.whole_worktree().is_some() { Held::InCheckpoint } else { Held::Nowhere };
-        self.remove_found(found, held).await
+        self.remove_found(found, Held::InCheckpoint).await
     }
 
     /// Whether the worktree and the branch hold nothing: no work, committed or not, and no file that somebody made.
