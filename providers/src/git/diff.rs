@@ -5,7 +5,7 @@
 use std::path::Path;
 
 use super::command::Invocation;
-use super::{Git, TaskReplica, Worktree, branch_ref};
+use super::{Git, TaskReplica, Worktree, branch_ref, paths_in};
 use crate::{ProviderError, Result};
 
 /// How many bytes of a patch are shown.
@@ -16,11 +16,10 @@ impl TaskReplica {
     pub async fn diff(&self, worktree: &Worktree, start_point: &str) -> Result<String> {
         let (start, dir) = (self.commit_of(start_point).await?, &worktree.path);
         self.follow(worktree).await?;
-        let patch = match self.owns(dir).await? {
-            true => self.there.checkout_patch(dir, &start).await?,
-            false => return self.home.branch_diff(self.repo(), worktree, &start).await,
-        };
-        Ok(truncated(String::from_utf8_lossy(&patch).into_owned(), DIFF_LIMIT))
+        if !self.owns(dir).await? {
+            return self.home.branch_diff(self.repo(), worktree, &start).await;
+        }
+        Ok(truncated(&self.there.checkout_patch(dir, &start).await?))
     }
 }
 
@@ -32,7 +31,7 @@ impl Git {
             .args(["--end-of-options", from, to, "--"])
             .run_for_excerpt()
             .await?;
-        Ok(truncated(String::from_utf8_lossy(patch.bytes()).into_owned(), DIFF_LIMIT))
+        Ok(truncated(patch.bytes()))
     }
 
     async fn branch_diff(&self, repo: &Path, worktree: &Worktree, start: &str) -> Result<String> {
@@ -52,24 +51,21 @@ impl Git {
             self.patch(dir, "diff-index").args([&fork, "--"]).run_for_excerpt().await?.bytes().to_vec();
         let untracked = self.untracked_work(dir).await?;
         if !untracked.is_empty() && patch.len() <= DIFF_LIMIT {
-            let scratch = self.own_file(dir, &format!("coli-diff-{}", uuid::Uuid::new_v4())).await?;
-            let additions = self.untracked_patch(dir, &scratch, &untracked).await;
-            self.remove_dir(&scratch).await?;
+            let index = self.own_file(dir, &format!("coli-diff-{}", uuid::Uuid::new_v4())).await?;
+            let additions = self.untracked_patch(dir, &index, &untracked).await;
+            self.remove_dir(&index).await?;
             patch.extend(additions?);
         }
         Ok(patch)
     }
 
     /// Announces the files in an index of their own, against which they are all new.
-    async fn untracked_patch(&self, dir: &Path, scratch: &Path, paths: &[u8]) -> Result<Vec<u8>> {
-        let (list, index) = (scratch.join("paths"), scratch.join("index"));
-        self.write(&list, paths).await?;
+    async fn untracked_patch(&self, dir: &Path, index: &Path, paths: &[u8]) -> Result<Vec<u8>> {
         let add = self.command(dir, "add").settings(&["core.splitIndex=false"]);
-        let add = add.env("GIT_INDEX_FILE", &index).env("GIT_LITERAL_PATHSPECS", "1");
-        let flags = ["--intent-to-add", "--sparse", "--ignore-errors", "--pathspec-file-nul"];
-        let added = add.args(flags).arg("--pathspec-from-file").arg(&list).attempt().await?;
+        let flags = ["--intent-to-add", "--sparse", "--ignore-errors"];
+        let added = add.env("GIT_INDEX_FILE", index).args(flags).paths(paths_in(paths)).attempt().await?;
         let shown =
-            self.patch(dir, "diff-files").env("GIT_INDEX_FILE", &index).arg("--ita-invisible-in-index");
+            self.patch(dir, "diff-files").env("GIT_INDEX_FILE", index).arg("--ita-invisible-in-index");
         let mut patch = shown.run_for_excerpt().await?.bytes().to_vec();
         // An agent at work can delete a file between the two steps, which is no reason to show nothing.
         if !added.succeeded() {
@@ -85,9 +81,10 @@ impl Git {
 }
 
 /// Cuts at the end of a line, and says so.
-fn truncated(mut patch: String, limit: usize) -> String {
-    if patch.len() > limit {
-        patch.truncate(patch.floor_char_boundary(limit));
+fn truncated(patch: &[u8]) -> String {
+    let mut patch = String::from_utf8_lossy(patch).into_owned();
+    if patch.len() > DIFF_LIMIT {
+        patch.truncate(patch.floor_char_boundary(DIFF_LIMIT));
         patch.truncate(patch.rfind('\n').map_or(0, |end| end + 1));
         patch.push_str("[The diff is truncated here. Use `git diff` to see all of it.]\n");
     }
