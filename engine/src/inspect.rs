@@ -10,7 +10,6 @@ use coli_actors::{Agents, ProposedCommands, Recipes, RepoOptions, Settings};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::Repository;
-use coli_providers::github::ForgeChoice;
 pub use coli_providers::host::TOKEN_VARIABLES;
 use coli_providers::host::{Host, LocalHost};
 use coli_providers::tracker::TrackerCapabilities;
@@ -216,10 +215,8 @@ impl Inspector {
         config: &Config,
         repo: &RepoConfig,
     ) -> Result<Option<String>, Error> {
-        Ok(match self.accounts.forge_choice(config, repo).await? {
-            ForgeChoice::Local => None,
-            ForgeChoice::Github(host, binding) => Some(format!("{}/{}", host.name(), binding.repo)),
-        })
+        let choice = self.accounts.forge_choice(config, repo).await?;
+        Ok(choice.map(|(host, binding)| format!("{}/{}", host.name(), binding.repo)))
     }
 
     /// Uses the forge's token on the repository, and says whose it is. The local forge gives `None`.

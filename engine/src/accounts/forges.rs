@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use coli_providers::Result;
 use coli_providers::forge::{Forge, GithubForge};
-use coli_providers::github::{Binding, ForgeChoice, GithubApi};
+use coli_providers::github::{Binding, GithubApi};
 
 use super::Accounts;
 use super::unusable::UnusableForge;
@@ -51,9 +51,7 @@ impl Accounts {
         config: &Config,
         repo: &RepoConfig,
     ) -> Result<Option<(GithubApi, Binding)>> {
-        Ok(match self.forge_choice(config, repo).await? {
-            ForgeChoice::Local => None,
-            ForgeChoice::Github(host, binding) => Some((self.client(host)?, *binding)),
-        })
+        let Some((host, binding)) = self.forge_choice(config, repo).await? else { return Ok(None) };
+        Ok(Some((self.client(host)?, binding)))
     }
 }

@@ -14,9 +14,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_providers::git::Git;
-use coli_providers::github::{
-    self, ForgeChoice, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge,
-};
+use coli_providers::github::{Binding, ForgeSettings, GithubApi, GithubHost, KnownHosts, Pace, choose_forge};
 use coli_providers::host::{Host, Workplaces};
 use coli_providers::{ProviderError, Result};
 use parking_lot::Mutex;
@@ -43,11 +41,24 @@ impl Accounts {
         &self.environment
     }
 
-    /// Where a repository's drafts go, by its settings and its remotes.
-    pub async fn forge_choice(&self, config: &Config, repo: &RepoConfig) -> Result<ForgeChoice> {
+    /// Where a repository's drafts go, by its settings and its remotes. `None` is the local forge.
+    pub async fn forge_choice(
+        &self,
+        config: &Config,
+        repo: &RepoConfig,
+    ) -> Result<Option<(GithubHost, Binding)>> {
         let hosts = KnownHosts::new(config.github_api_url.as_ref().map(ApiUrl::as_str), &self.environment)?;
+        let is_on_github = match repo.forge {
+            None => false,
+            Some(ForgeKind::Local) => return Ok(None),
+            Some(ForgeKind::Github) => true,
+            // `ForgeKind` is of another crate, so the match cannot be exhaustive.
+            Some(other) => {
+                return Err(ProviderError::Unsupported(format!("No forge is registered for `{other}`.")));
+            }
+        };
         let settings = ForgeSettings {
-            forge: repo.forge.map(on_forge).transpose()?,
+            is_on_github,
             remote: repo.remote.as_deref(),
             push_remote: repo.push_remote.as_deref(),
             github: repo.github.as_deref(),
@@ -75,24 +86,36 @@ impl Accounts {
     }
 }
 
-/// `ForgeKind` is of another crate, so the match cannot be exhaustive.
-fn on_forge(kind: ForgeKind) -> Result<github::ForgeKind> {
-    match kind {
-        ForgeKind::Local => Ok(github::ForgeKind::Local),
-        ForgeKind::Github => Ok(github::ForgeKind::Github),
-        other => Err(ProviderError::Unsupported(format!("No forge is registered for `{other}`."))),
-    }
-}
-
 #[cfg(test)]
 mod tests {
+    use std::process::Command;
+
+    use coli_providers::host::LocalHost;
+
     use super::*;
 
-    #[test]
-    fn each_kind_of_forge_is_its_namesake() {
-        for name in ForgeKind::NAMES {
-            let forge = on_forge(name.parse().unwrap()).unwrap();
-            assert_eq!(format!("{forge:?}").to_lowercase(), *name);
+    #[tokio::test]
+    async fn each_kind_of_forge_is_its_namesake_whatever_the_remote() {
+        let dir = tempfile::tempdir().unwrap();
+        let environment = vec![("PATH".into(), std::env::var_os("PATH").unwrap())];
+        let git = |args: &[&str]| {
+            let mut command = Command::new("git");
+            command.env_clear().envs(environment.clone()).current_dir(&dir).args(args);
+            assert!(command.output().unwrap().status.success());
+        };
+        git(&["init"]);
+        let host = Arc::new(LocalHost::new(environment.clone()));
+        let accounts = Accounts::new(environment.clone(), host.clone(), Git::new(host));
+        for (url, github) in [("git@github.com:o/r.git", Some("set/name")), ("https://git.example/o/r", None)]
+        {
+            git(&["config", "remote.origin.url", url]);
+            for name in ForgeKind::NAMES {
+                let mut repo = RepoConfig::new(dir.path());
+                repo.forge = Some(name.parse().unwrap());
+                repo.github = github.map(String::from);
+                let choice = accounts.forge_choice(&Config::default(), &repo).await.unwrap();
+                assert_eq!(if choice.is_some() { "github" } else { "local" }, *name, "{url}");
+            }
         }
     }
 }

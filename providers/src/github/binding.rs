@@ -6,25 +6,14 @@ use super::{GithubHost, KnownHosts, RemoteAddress, RepoName};
 use crate::git::{Git, Remote, RemoteUrl};
 use crate::{ProviderError, Result};
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum ForgeKind {
-    Local,
-    Github,
-}
-
 /// A repository's `forge`, `remote`, `pushRemote` and `github`.
 #[derive(Debug, Clone, Copy, Default)]
 pub struct ForgeSettings<'a> {
-    pub forge: Option<ForgeKind>,
+    /// Whether `forge` says `github`.
+    pub is_on_github: bool,
     pub remote: Option<&'a str>,
     pub push_remote: Option<&'a str>,
     pub github: Option<&'a str>,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum ForgeChoice {
-    Local,
-    Github(GithubHost, Box<Binding>),
 }
 
 /// Ties the operator's repository to one on GitHub.
@@ -47,33 +36,31 @@ pub enum Fork {
 }
 
 /// Reads the remotes of the repository whose root is `path`. It uses no network and no token.
+/// `None` is the local forge.
 pub async fn choose_forge(
     git: &Git,
     path: &Path,
     settings: ForgeSettings<'_>,
     hosts: &KnownHosts,
-) -> Result<ForgeChoice> {
-    if settings.forge == Some(ForgeKind::Local) {
-        return Ok(ForgeChoice::Local);
-    }
+) -> Result<Option<(GithubHost, Binding)>> {
     let place = path.display();
     let missing = |key: &str, name: &str| {
         ProviderError::Refused(format!(
             "{place} has no remote {name:?}. Add it with `git remote add`, or set `{key}` to one that exists."
         ))
     };
-    let is_demanded = settings.forge.is_some() || settings.github.is_some();
+    let is_demanded = settings.is_on_github || settings.github.is_some();
     let name = settings.remote.unwrap_or("origin");
     let remote = match git.remote(path, name).await? {
         Some(remote) => remote,
         None if is_demanded || settings.remote.is_some() => return Err(missing("remote", name)),
-        None => return Ok(ForgeChoice::Local),
+        None => return Ok(None),
     };
     let address = locate(&remote.fetch, hosts);
     let host = match address.as_ref().and_then(|address| hosts.recognise(&address.host)) {
         Some(host) => host,
         None if is_demanded => hosts.presume(address.as_ref().map(|address| address.host.as_str())),
-        None => return Ok(ForgeChoice::Local),
+        None => return Ok(None),
     };
     let repo = match settings.github {
         Some(text) => text.parse().map_err(|cause| {
@@ -101,7 +88,7 @@ pub async fn choose_forge(
     let fork = fork(&repo, &remote, &pushed_to, hosts);
     let binding =
         Binding { path: path.to_owned(), repo, remote: remote.name, push_remote: pushed_to.name, fork };
-    Ok(ForgeChoice::Github(host, Box::new(binding)))
+    Ok(Some((host, binding)))
 }
 
 /// `insteadOf` may turn a shorthand into GitHub's address, or GitHub's address into a mirror's.

@@ -11,7 +11,7 @@ mod token;
 
 pub use self::address::{RemoteAddress, RepoName};
 pub use self::api::{GithubApi, Pace};
-pub use self::binding::{Binding, ForgeChoice, ForgeKind, ForgeSettings, Fork, choose_forge};
+pub use self::binding::{Binding, ForgeSettings, Fork, choose_forge};
 pub use self::host::{GithubHost, KnownHosts};
 
 /// The service's name where no host is at hand.

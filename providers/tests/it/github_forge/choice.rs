@@ -1,17 +1,18 @@
 use coli_providers::Result;
-use coli_providers::github::{ForgeChoice, ForgeKind, ForgeSettings, Fork, KnownHosts, choose_forge};
+use coli_providers::github::{ForgeSettings, Fork, KnownHosts, choose_forge};
 
 use super::{bind, variables};
 use crate::sandbox::{Sandbox, assert_refused};
 
-const NONE: ForgeSettings = ForgeSettings { forge: None, remote: None, push_remote: None, github: None };
-const GITHUB: ForgeSettings = ForgeSettings { forge: Some(ForgeKind::Github), ..NONE };
+const NONE: ForgeSettings =
+    ForgeSettings { is_on_github: false, remote: None, push_remote: None, github: None };
+const GITHUB: ForgeSettings = ForgeSettings { is_on_github: true, ..NONE };
 const NAMED: ForgeSettings = ForgeSettings { github: Some("set/name"), ..NONE };
 
 async fn choose(s: &Sandbox, settings: ForgeSettings<'_>, hosts: &KnownHosts) -> Result<String> {
     Ok(match choose_forge(&s.git, &s.repo, settings, hosts).await? {
-        ForgeChoice::Local => "local".to_owned(),
-        ForgeChoice::Github(host, binding) => format!("{} {}", host.rest_url(), binding.repo),
+        None => "local".to_owned(),
+        Some((host, binding)) => format!("{} {}", host.rest_url(), binding.repo),
     })
 }
 
@@ -24,10 +25,8 @@ async fn the_remote_and_the_settings_decide_the_forge() {
     assert_eq!(choose(&s, NONE, plain).await.unwrap(), "local");
     s.run(&["config", "url.git@github.com:.insteadOf", "gh:"]);
     s.run(&["config", "url./srv/mirror/.insteadOf", "https://github.com/mirrored/"]);
-    let local = ForgeSettings { forge: Some(ForgeKind::Local), ..NAMED };
     for (url, settings, hosts, expected) in [
         ("git@github.com:o/r.git", NONE, plain, "https://api.github.com o/r"),
-        ("git@github.com:o/r.git", local, plain, "local"),
         ("git@github.com:o/r.git", NAMED, by_url, "https://api.github.com set/name"),
         ("gh:o/r", NONE, plain, "https://api.github.com o/r"),
         ("https://github.com/mirrored/r", NONE, plain, "https://api.github.com mirrored/r"),

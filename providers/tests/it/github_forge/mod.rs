@@ -18,9 +18,7 @@ use std::time::Duration;
 use coli_doubles::github::{GithubDouble, Pull, Repo, TOKEN};
 use coli_protocol::{Outage, PullRequest};
 use coli_providers::forge::{Draft, Forge, GithubForge, Push, Pushed};
-use coli_providers::github::{
-    Binding, ForgeChoice, ForgeSettings, GithubApi, KnownHosts, Pace, choose_forge,
-};
+use coli_providers::github::{Binding, ForgeSettings, GithubApi, KnownHosts, Pace, choose_forge};
 use coli_providers::host::LocalHost;
 use coli_providers::{ProviderError, Result};
 
@@ -100,10 +98,8 @@ impl Bench {
 }
 
 async fn bind(s: &Sandbox, settings: ForgeSettings<'_>) -> Binding {
-    match choose_forge(&s.git, &s.repo, settings, &KnownHosts::default()).await.unwrap() {
-        ForgeChoice::Github(_, binding) => *binding,
-        ForgeChoice::Local => panic!("the forge is local"),
-    }
+    let choice = choose_forge(&s.git, &s.repo, settings, &KnownHosts::default()).await.unwrap();
+    choice.expect("the forge is GitHub").1
 }
 
 fn variables(pairs: &[(&str, &str)]) -> Vec<(OsString, OsString)> {
