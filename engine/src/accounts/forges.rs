@@ -43,7 +43,7 @@ impl Accounts {
     pub async fn forge_user(&self, config: &Config, repo: &RepoConfig) -> Result<Option<String>> {
         let Some((client, binding)) = self.binding(config, repo).await? else { return Ok(None) };
         let root = binding.path.clone();
-        GithubForge::new(client, self.git.clone(), vec![binding]).whoami(&root).await
+        GithubForge::new(client, self.git.clone(), vec![binding]).whoami(&root).await.map(Some)
     }
 
     pub(super) async fn binding(

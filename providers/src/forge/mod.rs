@@ -128,11 +128,6 @@ pub trait Forge: Send + Sync {
         None
     }
 
-    /// Uses the forge's token on this repository, and says whose it is. One that needs none gives `None`.
-    async fn whoami(&self, _repo: &Path) -> Result<Option<String>> {
-        Ok(None)
-    }
-
     /// Brings `base` up to date, and gives the revision that new work for it starts from. A branch
     /// that the forge lacks is `NotFound`.
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String>;

@@ -46,6 +46,23 @@ impl GithubForge {
         Self { api, git, bindings }
     }
 
+    /// Uses the token on this repository, and says whose it is.
+    pub async fn whoami(&self, repo: &Path) -> Result<String> {
+        let binding = self.binding(repo)?;
+        let (login, allows) = self.access(binding).await?;
+        let only_reads = matches!(
+            allows.viewer_permission,
+            Some(RepositoryPermission::READ | RepositoryPermission::TRIAGE)
+        );
+        if only_reads && binding.fork.is_none() {
+            return Err(ProviderError::Refused(format!(
+                "{login} may not push to {}. Ask for write access, or fork it and set `pushRemote`.",
+                binding.repo
+            )));
+        }
+        Ok(login)
+    }
+
     fn binding(&self, repo: &Path) -> Result<&Binding> {
         self.bindings.get(repo).ok_or_else(|| {
             ProviderError::Refused(format!(
@@ -89,22 +106,6 @@ impl Forge for GithubForge {
 
     fn reviewing(&self) -> Option<&(dyn Reviewing + 'static)> {
         Some(self)
-    }
-
-    async fn whoami(&self, repo: &Path) -> Result<Option<String>> {
-        let binding = self.binding(repo)?;
-        let (login, allows) = self.access(binding).await?;
-        let only_reads = matches!(
-            allows.viewer_permission,
-            Some(RepositoryPermission::READ | RepositoryPermission::TRIAGE)
-        );
-        if only_reads && binding.fork.is_none() {
-            return Err(ProviderError::Refused(format!(
-                "{login} may not push to {}. Ask for write access, or fork it and set `pushRemote`.",
-                binding.repo
-            )));
-        }
-        Ok(Some(login))
     }
 
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String> {

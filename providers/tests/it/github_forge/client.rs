@@ -4,7 +4,6 @@ use std::time::{Duration, Instant};
 use coli_doubles::github::{OPERATOR, TOKEN, failures};
 use coli_doubles::{Failure, Match, Reply, Server};
 use coli_protocol::Outage;
-use coli_providers::forge::Forge;
 use coli_providers::github::{GithubApi, Pace};
 use coli_providers::http::Method;
 use coli_providers::{ProviderError, Result};
@@ -28,7 +27,7 @@ async fn each_kind_of_host_gets_only_its_own_token_in_order() {
         (&server, "/api/graphql", [("GH_ENTERPRISE_TOKEN", TOKEN), ("GITHUB_ENTERPRISE_TOKEN", "no")]),
     ] {
         let forge = b.forge_on(api(&b.s, url, &tokens, BRISK));
-        assert_eq!(forge.whoami(b.root()).await.unwrap().as_deref(), Some(OPERATOR));
+        assert_eq!(forge.whoami(b.root()).await.unwrap(), OPERATOR);
         let request = b.github.requests().pop().unwrap();
         assert_eq!((&*request.path, request.header("x-github-api-version")), (path, Some("2022-11-28")));
     }
