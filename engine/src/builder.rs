@@ -123,9 +123,9 @@ impl EngineBuilder {
         let agents = Agents::new(self.runtimes, runner::built_in_runtimes());
         let environment = self.environment.unwrap_or_else(|| std::env::vars_os().collect());
         let config_source = self.config_source.map(|source| source.with_environment(&environment));
-        let config = match &config_source {
+        let (config, files) = match &config_source {
             Some(source) => settings::load(source, &agents).await?,
-            None => self.config,
+            None => (self.config, Vec::new()),
         };
         // A configuration that is refused leaves no state directory behind.
         settings::check_runtimes(&config, &agents)?;
@@ -145,8 +145,7 @@ impl EngineBuilder {
             })?,
         };
         let tracker_capabilities = tracker.capabilities();
-        let report =
-            report::config(&config, config_source.as_ref(), &agents, &settings, tracker_capabilities).await?;
+        let report = report::config(&config, files, &agents, &settings, tracker_capabilities);
         let forge =
             LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
         let parts = Parts {

@@ -1,36 +1,27 @@
 //! What an engine tells a client of its configuration and its log.
 
 use std::io::{self, ErrorKind, SeekFrom};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use coli_actors::{Agents, Settings};
 use coli_protocol::{Capability, ConfigReport, Error};
 use coli_providers::tracker::TrackerCapabilities;
 use tokio::fs::File;
 use tokio::io::{AsyncReadExt, AsyncSeekExt};
-use tokio::task::spawn_blocking;
 
-use crate::config::{Config, ConfigError, ConfigSource};
+use crate::config::Config;
 use crate::{inspect, settings};
 
 const DEFAULT_LOG_LINES: u32 = 500;
 const LOG_TAIL_BYTES: u64 = 1024 * 1024;
 
-pub async fn config(
+pub fn config(
     config: &Config,
-    source: Option<&ConfigSource>,
+    files: Vec<PathBuf>,
     agents: &Agents,
     settings: &Settings,
     tracker: TrackerCapabilities,
-) -> Result<ConfigReport, ConfigError> {
-    let files = match source.cloned() {
-        Some(source) => {
-            let path = source.dir.clone();
-            let found = spawn_blocking(move || source.files()).await;
-            found.map_err(|cause| ConfigError::Unreadable { path, cause: cause.to_string() })??
-        }
-        None => Vec::new(),
-    };
+) -> ConfigReport {
     let mut runtimes = settings::runtime_names(config, agents);
     runtimes.retain(|name| {
         *name == settings.agent
@@ -44,13 +35,13 @@ pub async fn config(
     });
     let tracker = inspect::tracker_features(tracker)
         .map(|(has, feature, _)| Capability::new(format!("tracker: {feature}"), has));
-    let report = ConfigReport::builder()
+    ConfigReport::builder()
         .settings(format!("{:#}", config.to_display_json()))
         .files(files)
         .experiments(config.running_experiments().map(String::from).collect())
         .repos(config.repos.iter().map(|repo| repo.name.clone()).collect())
-        .capabilities(tracker.into_iter().chain(agent).collect());
-    Ok(report.build())
+        .capabilities(tracker.into_iter().chain(agent).collect())
+        .build()
 }
 
 pub async fn log(file: Option<&Path>, lines: Option<u32>) -> Result<Vec<String>, Error> {

@@ -115,7 +115,7 @@ impl EngineHandler for Service {
             ));
         };
         let mut in_effect = self.config_report.lock().await;
-        let config = settings::load(source, &self.agents).await?;
+        let (config, files) = settings::load(source, &self.agents).await?;
         if config.needs_restart_after(&self.first_config) {
             return Err(Error::new(
                 ErrorCode::Config,
@@ -124,8 +124,7 @@ impl EngineHandler for Service {
             ));
         }
         let settings = settings::resolve(&config, &self.agents, &self.accounts).await?;
-        let report =
-            report::config(&config, Some(source), &self.agents, &settings, self.tracker_capabilities).await?;
+        let report = report::config(&config, files, &self.agents, &settings, self.tracker_capabilities);
         self.gateway.reconfigure(settings).await;
         *in_effect = report;
         Ok(Done::default())

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
+use std::path::PathBuf;
 
 use coli_actors::{Agents, Calendar, RepoFileReader, RepoOptions, RepoSettings, Settings};
 use coli_config::COORDINATION;
@@ -13,10 +14,11 @@ use tokio::task::spawn_blocking;
 use crate::accounts::Accounts;
 use crate::config::{Config, ConfigError, ConfigSource, RepoConfig, RuntimeConfig, read_repo_file};
 
-pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<Config, ConfigError> {
+/// The config, and the files that it is from.
+pub async fn load(source: &ConfigSource, agents: &Agents) -> Result<(Config, Vec<PathBuf>), ConfigError> {
     let (mut source, path) = (source.clone(), source.dir.clone());
     source.runtimes = names(agents);
-    let loaded = spawn_blocking(move || source.load()).await;
+    let loaded = spawn_blocking(move || Ok((source.load()?, source.files()?))).await;
     loaded.unwrap_or_else(|cause| Err(ConfigError::Unreadable { path, cause: cause.to_string() }))
 }
 
