@@ -1,6 +1,5 @@
 //! Sub-issues and dependencies, either of which an older Enterprise Server may lack.
 
-use std::collections::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coli_protocol::{Issue, IssueLink, IssueState};
@@ -12,6 +11,7 @@ use super::batch::MAX_BATCH;
 use super::fetch::{Fetched, is_missing, state};
 use super::graphql::sub_issues::{
     self, Link, SubIssuesNodesOnIssue as Page, SubIssuesNodesOnIssueLinks as Links,
+    SubIssuesNodesOnIssueLinksPageInfo as PageInfo,
 };
 use super::graphql::{Blockers, Relations, SubIssues, blockers, relations};
 use crate::github::GITHUB;
@@ -38,15 +38,6 @@ impl Lacking {
     }
 }
 
-#[derive(Default)]
-struct Related {
-    parent: Option<Link>,
-    links: Vec<Link>,
-}
-
-/// By an issue's id.
-type ById = HashMap<String, Related>;
-
 #[derive(Deserialize)]
 struct Nodes<T> {
     nodes: Vec<Option<T>>,
@@ -61,39 +52,51 @@ struct FirstPages {
     blocked_by: Links,
 }
 
+impl FirstPages {
+    fn split(self) -> (Page, Page) {
+        let family = Page { id: self.id.clone(), parent: self.parent, links: self.sub_issues };
+        (family, Page { id: self.id, parent: None, links: self.blocked_by })
+    }
+}
+
 impl GithubTracker {
     /// An issue that is deleted on the way is left out, and not shown as if nothing blocked it.
     pub(super) async fn with_relations(&self, fetched: Vec<Fetched>) -> Result<Vec<Issue>> {
-        let ids: Vec<String> = fetched.iter().map(|it| it.id.clone()).collect();
-        let (mut families, mut blockers) = self.families_and_blockers(&ids).await?;
         let mut issues = Vec::new();
-        for mut it in fetched {
-            if let Some((family, blockers)) = families.remove(&it.id).zip(blockers.remove(&it.id)) {
-                it.issue.parent = self.links(&it, family.parent)?.pop();
-                it.issue.sub_issues = self.links(&it, family.links)?;
-                it.issue.blocked_by = self.links(&it, blockers.links)?;
-                issues.push(it.issue);
+        for batch in fetched.chunks(MAX_BATCH) {
+            let ids: Vec<String> = batch.iter().map(|it| it.id.clone()).collect();
+            let (families, blockers) = self.families_and_blockers(&ids).await?;
+            for it in batch {
+                let own = |pages: &[Page]| pages.iter().find(|page| page.id == it.id).cloned();
+                let Some((family, blockers)) = own(&families).zip(own(&blockers)) else { continue };
+                let mut issue = it.issue.clone();
+                issue.parent = self.links(it, family.parent)?.pop();
+                issue.sub_issues = self.all_links(Relation::SubIssues, it, family.links).await?;
+                issue.blocked_by = self.all_links(Relation::Blockers, it, blockers.links).await?;
+                issues.push(issue);
             }
         }
         Ok(issues)
     }
 
-    /// One unknown field fails a whole query, so an older server is asked for each relation apart.
-    async fn families_and_blockers(&self, ids: &[String]) -> Result<(ById, ById)> {
+    /// The first pages. One unknown field fails a whole query, so an older server is asked for each relation apart.
+    async fn families_and_blockers(&self, ids: &[String]) -> Result<(Vec<Page>, Vec<Page>)> {
         if !self.lacking.contains(Relation::SubIssues) && !self.lacking.contains(Relation::Blockers) {
-            match self.walk_both(ids).await {
+            let reply = self.api.graphql_partial::<Relations>(relations::Variables { ids: ids.to_vec() });
+            match self.nodes(reply.await?, ids.len()) {
                 Err(ProviderError::Unsupported(reason)) => {
                     tracing::debug!(reason, "asking for each relation")
                 }
-                both => return both,
+                both => return Ok(both?.into_iter().map(FirstPages::split).unzip()),
             }
         }
         Ok((self.related(Relation::SubIssues, ids).await?, self.related(Relation::Blockers, ids).await?))
     }
 
-    async fn related(&self, relation: Relation, ids: &[String]) -> Result<ById> {
+    /// A relation that the server lacks gives each issue an empty page.
+    async fn related(&self, relation: Relation, ids: &[String]) -> Result<Vec<Page>> {
         if !self.lacking.contains(relation) {
-            match self.walk(relation, ids).await {
+            match self.pages(relation, ids.to_vec(), None).await {
                 Err(ProviderError::Unsupported(reason)) => {
                     tracing::warn!(?relation, reason, "switched off");
                     self.lacking.insert(relation);
@@ -101,45 +104,22 @@ impl GithubTracker {
                 related => return related,
             }
         }
-        Ok(ids.iter().map(|id| (id.clone(), Related::default())).collect())
+        let page_info = PageInfo { has_next_page: false, end_cursor: None };
+        let none = Links { page_info, nodes: Some(Vec::new()) };
+        Ok(ids.iter().map(|id| Page { id: id.clone(), parent: None, links: none.clone() }).collect())
     }
 
-    async fn walk_both(&self, ids: &[String]) -> Result<(ById, ById)> {
-        let (mut families, mut blockers) = (ById::new(), ById::new());
-        for batch in ids.chunks(MAX_BATCH) {
-            let reply = self.api.graphql_partial::<Relations>(relations::Variables { ids: batch.to_vec() });
-            for first in self.nodes::<FirstPages>(reply.await?, batch.len())? {
-                let links = self.all_links(Relation::SubIssues, &first.id, first.sub_issues).await?;
-                families.insert(first.id.clone(), Related { parent: first.parent, links });
-                let links = self.all_links(Relation::Blockers, &first.id, first.blocked_by).await?;
-                blockers.insert(first.id, Related { parent: None, links });
-            }
-        }
-        Ok((families, blockers))
-    }
-
-    async fn walk(&self, relation: Relation, ids: &[String]) -> Result<ById> {
-        let mut all = ById::new();
-        for batch in ids.chunks(MAX_BATCH) {
-            for first in self.pages(relation, batch.to_vec(), None).await? {
-                let links = self.all_links(relation, &first.id, first.links).await?;
-                all.insert(first.id, Related { parent: first.parent, links });
-            }
-        }
-        Ok(all)
-    }
-
-    async fn all_links(&self, relation: Relation, id: &str, first: Links) -> Result<Vec<Link>> {
+    async fn all_links(&self, relation: Relation, from: &Fetched, first: Links) -> Result<Vec<IssueLink>> {
         let (mut links, mut next, mut pages) = (Vec::new(), Some(first), Pages::new(GITHUB));
         while let Some(page) = next.take() {
             pages.turn(page.page_info.has_next_page, page.page_info.end_cursor)?;
             links.extend(self.whole(page.nodes)?.into_iter().flatten());
             if pages.more() {
-                let rest = self.pages(relation, vec![id.to_owned()], pages.after()).await?.pop();
+                let rest = self.pages(relation, vec![from.id.clone()], pages.after()).await?.pop();
                 next = Some(self.whole(rest)?.links);
             }
         }
-        Ok(links)
+        self.links(from, links)
     }
 
     async fn pages(&self, relation: Relation, ids: Vec<String>, after: Option<String>) -> Result<Vec<Page>> {
