@@ -99,13 +99,8 @@ impl Store {
     }
 
     pub async fn latest_of_branch(&self, repo: &Path, branch: &str) -> Result<Option<Record>> {
-        let (repo, branch) = (key(repo), branch.to_owned());
         let sql = "SELECT * FROM pull_requests WHERE repo = ? AND branch = ? ORDER BY number DESC LIMIT 1";
-        self.0
-            .call(move |connection| {
-                connection.query_row(sql, params![repo, branch], Record::from_row).optional()
-            })
-            .await
+        Ok(self.0.rows(sql, (key(repo), branch.to_owned()), Record::from_row).await?.pop())
     }
 
     pub async fn next_number(&self, repo: &Path) -> Result<u64> {
@@ -115,36 +110,20 @@ impl Store {
     }
 
     pub async fn save(&self, repo: &Path, record: &Record) -> Result<()> {
-        let (repo, Record { pr, work, seen_base, held_at }) = (key(repo), record.clone());
-        let write = self.0.call(move |connection| {
-            let PullRequest { number, state, title, body, branch, base, head, .. } = pr;
-            connection.execute(
-                "INSERT OR REPLACE INTO pull_requests
-                     (repo, number, state, title, body, branch, base, head, work, seen_base, held_at)
-                 VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-                params![
-                    repo,
-                    number,
-                    state.to_string(),
-                    title,
-                    body,
-                    branch,
-                    base,
-                    head,
-                    work,
-                    seen_base,
-                    held_at
-                ],
-            )
-        });
-        write.await.map(drop)
+        let Record { pr, work, seen_base, held_at } = record.clone();
+        let PullRequest { number, state, title, body, branch, base, head, .. } = pr;
+        let sql = "INSERT OR REPLACE INTO pull_requests
+                       (repo, number, state, title, body, branch, base, head, work, seen_base, held_at)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let row =
+            (key(repo), number, state.to_string(), title, body, branch, base, head, work, seen_base, held_at);
+        self.0.execute(sql, row).await
     }
 
     /// Those that another repository once had at the new path give way.
     pub async fn follow_move(&self, from: &Path, to: &Path) -> Result<()> {
-        let (from, to) = (key(from), key(to));
         let sql = "UPDATE OR REPLACE pull_requests SET repo = ? WHERE repo = ?";
-        self.0.call(move |connection| connection.execute(sql, [to, from]).map(drop)).await
+        self.0.execute(sql, [key(to), key(from)]).await
     }
 }
 
