@@ -2,6 +2,8 @@
 
 use coli_protocol::OperationId;
 
+use crate::http::cut_to;
+
 const BODY_LIMIT: usize = 65_536;
 const TITLE_LIMIT: usize = 256;
 /// How much of a long body's end is kept. The line that closes the issue is there.
@@ -13,7 +15,7 @@ const MARK_END: &str = " -->";
 
 pub fn title(text: &str) -> String {
     let line = text.split_whitespace().collect::<Vec<_>>().join(" ");
-    if length(&line) <= TITLE_LIMIT { line } else { format!("{}…", start(&line, TITLE_LIMIT - 1)) }
+    if length(&line) <= TITLE_LIMIT { line } else { format!("{}…", cut_to(&line, TITLE_LIMIT - 1)) }
 }
 
 /// A text that is too long loses its middle.
@@ -22,7 +24,7 @@ pub fn body(text: &str) -> String {
         return text.to_owned();
     }
     let end = &text[text.ceil_char_boundary(text.len() - END_KEPT)..];
-    format!("{}{GAP}{end}", start(text, BODY_LIMIT - GAP.len() - length(end)))
+    format!("{}{GAP}{end}", cut_to(text, BODY_LIMIT - GAP.len() - length(end)))
 }
 
 /// A body that ends in a hidden mark, by which a repeat finds it.
@@ -51,15 +53,6 @@ fn marks(text: &str) -> impl Iterator<Item = &str> {
 /// In UTF-16 units, the strictest way to count "characters".
 fn length(text: &str) -> usize {
     text.encode_utf16().count()
-}
-
-fn start(text: &str, limit: usize) -> &str {
-    let mut used = 0;
-    let beyond = text.char_indices().find(|(_, c)| {
-        used += c.len_utf16();
-        used > limit
-    });
-    beyond.map_or(text, |(index, _)| &text[..index])
 }
 
 #[cfg(test)]

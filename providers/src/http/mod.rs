@@ -39,3 +39,13 @@ pub(crate) fn timestamp(service: &str, text: &str) -> crate::Result<coli_protoco
     let millis = instant.and_then(|instant| u64::try_from(instant.as_millisecond()).ok());
     millis.map(coli_protocol::Timestamp).ok_or_else(|| failing(service, "sent a time that cannot be read"))
 }
+
+/// The start of `text`, which fits whether a service counts characters or UTF-16 units.
+pub(crate) fn cut_to(text: &str, limit: usize) -> &str {
+    let mut used = 0;
+    let beyond = text.char_indices().find(|(_, c)| {
+        used += c.len_utf16();
+        used > limit
+    });
+    beyond.map_or(text, |(index, _)| &text[..index])
+}

@@ -87,11 +87,12 @@ impl LinearTracker {
             if all.iter().any(|node| text::folded(&node.name) == text::folded(name)) {
                 return Err(refusals::project_exists(name));
             }
+            let first_line = content.trim().lines().next().unwrap_or_default();
             let variables = create_project::Variables {
                 id: id.clone(),
                 team: self.home_team(None).await?.id,
                 name: name.into(),
-                summary: summary(content),
+                summary: http::cut_to(first_line, MAX_SUMMARY).into(),
                 content: content.into(),
             };
             self.api.write::<CreateProject>(variables).await?;
@@ -166,16 +167,6 @@ impl LinearTracker {
         let id = object_id(operation, "project update");
         self.api.write::<PostUpdate>(post_update::Variables { id, project: project.id, body, health }).await
     }
-}
-
-/// The first line, cut to fit whether Linear counts characters or UTF-16 units.
-fn summary(text: &str) -> String {
-    let mut units = 0;
-    let fits = |letter: &char| {
-        units += letter.len_utf16();
-        units <= MAX_SUMMARY
-    };
-    text.trim().lines().next().unwrap_or_default().chars().take_while(fits).collect()
 }
 
 pub(super) fn project(node: Node) -> Project {

@@ -48,7 +48,7 @@ impl LocalTracker {
 
     /// No issue that is filed from now on gets the number of one of these.
     pub async fn reserve(&self, keys: &[IssueKey]) -> Result<()> {
-        let numbers = keys.iter().filter_map(|key| key.as_str().rsplit('-').next()?.parse::<u32>().ok());
+        let numbers = keys.iter().filter_map(|key| key.number().parse::<u32>().ok());
         let Some(highest) = numbers.max() else { return Ok(()) };
         self.database.write(move |db| issues::reserve_up_to(db, highest)).await
     }
