@@ -1,7 +1,6 @@
 //! `runtimes`: how each agent's program is started.
 
 use std::collections::BTreeMap;
-use std::fmt;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +13,9 @@ use crate::form::text::{Filled, Text};
 use crate::form::{As, Form, Result};
 
 /// How to start one runtime's program.
-#[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Eq, Deserialize, Serialize, JsonSchema, derive_more::Debug)]
+// As it is shown, which is with no variable's value.
+#[debug("{}", json!(self))]
 #[serde(default, deny_unknown_fields)]
 #[non_exhaustive]
 pub struct RuntimeConfig {
@@ -31,13 +32,6 @@ pub struct RuntimeConfig {
     /// How many tasks use it at once. Default: no limit.
     #[serde(with = "As::<Option<Count<1>>>", skip_serializing_if = "Option::is_none")]
     pub concurrency: Option<u32>,
-}
-
-/// As it is shown, which is with no variable's value.
-impl fmt::Debug for RuntimeConfig {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", json!(self))
-    }
 }
 
 /// An argument or a variable's value. A whole number needs no quotes; `1.10` does, to stay as it is.
