@@ -40,20 +40,13 @@ pub struct Relay {
     open_calls: BTreeMap<CallId, Instant>,
     abandoned_call: Option<CallId>,
     unattended_since: Option<Instant>,
-    room: Room,
+    spool_bytes: u64,
     bounds: Bounds,
     tally: Tally,
     watchdog: Watchdog,
     context_percent: Option<u8>,
     /// Why the runner itself has stopped the job.
     verdict: Option<Ending>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum Room {
-    ForAll,
-    ForAllButActivity,
-    None,
 }
 
 impl Relay {
@@ -69,7 +62,7 @@ impl Relay {
             open_calls: BTreeMap::new(),
             abandoned_call: None,
             unattended_since: Some(now),
-            room: Room::ForAll,
+            spool_bytes: 0,
             bounds,
             tally: Tally::default(),
             watchdog: Watchdog::new(bounds.stall_ms.map(Duration::from_millis), now),
@@ -123,9 +116,9 @@ impl Relay {
         self.watchdog.on_event(&event, now);
         self.tally.on_event(&event);
         match &event {
-            _ if self.room == Room::None => return Vec::new(),
+            _ if self.is_full() => return Vec::new(),
             Event::Activity { .. } | Event::Tokens { .. } | Event::Cost { .. }
-                if self.room != Room::ForAll =>
+                if self.spool_bytes >= ACTIVITY_BYTES =>
             {
                 return Vec::new();
             }
@@ -153,12 +146,8 @@ impl Relay {
 
     /// Notes the spool's size. Gives the line that marks where its activity is cut.
     pub fn measure(&mut self, bytes: u64) -> Option<Event> {
-        let room = match bytes {
-            SESSION_BYTES.. => Room::None,
-            ACTIVITY_BYTES.. => Room::ForAllButActivity,
-            _ => Room::ForAll,
-        };
-        (std::mem::replace(&mut self.room, room) == Room::ForAll && room != Room::ForAll).then(|| {
+        let before = std::mem::replace(&mut self.spool_bytes, bytes);
+        (before < ACTIVITY_BYTES && bytes >= ACTIVITY_BYTES).then(|| {
             let limit = ACTIVITY_BYTES >> 20;
             let text = format!("[This session's log has passed {limit} MiB, and the rest is left out.]");
             Event::activity(ActivityKind::Warning, text)
@@ -167,7 +156,7 @@ impl Relay {
 
     /// The events that close the spool.
     pub fn end(&mut self, mut ending: Ending) -> Vec<Event> {
-        if self.room == Room::None {
+        if self.is_full() {
             let reason = format!("Its session reported more than the limit of {} MiB.", SESSION_BYTES >> 20);
             ending = Ending::Failed { reason };
         }
@@ -193,7 +182,7 @@ impl Relay {
     pub fn gives_up_at(&self, now: Instant) -> Option<Instant> {
         match &self.open_question {
             _ if self.stopping => None,
-            _ if self.room == Room::None || self.tally.is_over(&self.bounds) => Some(now),
+            _ if self.is_full() || self.tally.is_over(&self.bounds) => Some(now),
             Some((_, asked_at)) => Some(self.unattended_since?.max(*asked_at) + UNATTENDED_QUESTION_LIMIT),
             None if let Some((_, called_at)) = self.open_calls.first_key_value() => {
                 Some(self.unattended_since?.max(*called_at) + UNATTENDED_CALL_LIMIT)
@@ -207,7 +196,7 @@ impl Relay {
         self.verdict = match self.open_question {
             _ if self.tally.is_over(&self.bounds) => Some(Ending::OverBudget),
             Some(_) => None,
-            None if self.room != Room::None
+            None if !self.is_full()
                 && let Some((&id, _)) = self.open_calls.first_key_value() =>
             {
                 self.abandoned_call = Some(id);
@@ -216,6 +205,10 @@ impl Relay {
             None => Some(Ending::Stalled { reason: self.watchdog.reason() }),
         };
         Input::Stop
+    }
+
+    fn is_full(&self) -> bool {
+        self.spool_bytes >= SESSION_BYTES
     }
 
     fn deliver_carried(&mut self) -> Vec<Event> {
@@ -254,6 +247,21 @@ mod tests {
         assert!(relay.admit(&Input::Stop));
         assert_eq!(relay.gives_up_at(start), None);
         assert_eq!(relay.report(FromAdapter::Event(Event::Withdrawn { id }), minute(23)), []);
+    }
+
+    #[test]
+    fn waiting_for_an_answer_is_no_stall() {
+        let start = Instant::now();
+        let minute = |count: u64| start + Duration::from_mins(count);
+        let id = QuestionId::new("q");
+        let (mut relay, _) = Relay::new(&[], Bounds { stall_ms: Some(60_000), ..Bounds::default() }, start);
+        relay.set_attended(true, start);
+
+        let asked = Event::Asked { id: id.clone(), permission: false, questions: vec![] };
+        relay.report(FromAdapter::Event(asked), start);
+        assert_eq!(relay.gives_up_at(start), None);
+        relay.report(FromAdapter::Event(Event::Answered { id }), minute(100));
+        assert_eq!(relay.gives_up_at(start), Some(minute(101)));
     }
 
     #[test]

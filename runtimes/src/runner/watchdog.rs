@@ -20,7 +20,6 @@ pub struct Watchdog {
     lines_since_progress: u32,
     steps: HashSet<u64>,
     is_command_running: bool,
-    is_asking: bool,
 }
 
 impl Watchdog {
@@ -32,7 +31,6 @@ impl Watchdog {
             lines_since_progress: 0,
             steps: HashSet::new(),
             is_command_running: false,
-            is_asking: false,
         }
     }
 
@@ -45,11 +43,7 @@ impl Watchdog {
                     self.on_sign(Sign::Step(digest(text)), now);
                 }
             }
-            Event::Asked { .. } => self.is_asking = true,
-            Event::Answered { .. } | Event::Withdrawn { .. } => {
-                self.is_asking = false;
-                self.progress(now);
-            }
+            Event::Answered { .. } | Event::Withdrawn { .. } => self.progress(now),
             _ => {}
         }
     }
@@ -68,9 +62,9 @@ impl Watchdog {
         self.lines_since_progress = 0;
     }
 
-    /// When the agent counts as stalled if nothing changes.
+    /// When the agent counts as stalled if nothing changes, unless it waits for an answer or a tool's result.
     pub fn deadline(&self) -> Option<Instant> {
-        if self.is_command_running || self.is_asking {
+        if self.is_command_running {
             return None;
         }
         let since = if self.is_looping() { self.last_progress } else { self.last_sign };
@@ -114,10 +108,7 @@ mod tests {
         assert_eq!(dog.deadline(), Some(minute(55)));
         assert!(dog.reason().contains("silent"));
 
-        let id = QuestionId::new("q");
-        dog.on_event(&Event::Asked { id: id.clone(), permission: false, questions: vec![] }, minute(41));
-        assert_eq!(dog.deadline(), None);
-        dog.on_event(&Event::Answered { id }, minute(100));
+        dog.on_event(&Event::Answered { id: QuestionId::new("q") }, minute(100));
 
         (1..=10).for_each(|count| dog.on_event(&tool("Bash make"), minute(100 + count)));
         assert_eq!(dog.deadline(), Some(minute(115)));
