@@ -15,7 +15,6 @@ pub struct Link {
     pub(crate) reports: mpsc::Sender<FromAdapter>,
     pub(crate) inputs: mpsc::UnboundedReceiver<Input>,
     pub(crate) launcher: Launcher,
-    pub(crate) dir: PathBuf,
 }
 
 /// What an adapter tells its runner.
@@ -84,7 +83,7 @@ impl Link {
 
     /// A private directory, which is removed with the session.
     pub fn scratch_dir(&self) -> &Path {
-        &self.dir
+        &self.launcher.dir
     }
 
     /// Waits for the next message, answer or stop. Cancel-safe, so it can be a branch of `select!`.
@@ -110,6 +109,8 @@ impl Link {
 #[derive(Clone)]
 pub(crate) struct Launcher {
     pub cwd: PathBuf,
+    /// The runner's own directory, by which their processes are found again.
+    pub dir: PathBuf,
     /// Of two entries with one name, the later counts.
     pub environment: Arc<[(OsString, OsString)]>,
 }

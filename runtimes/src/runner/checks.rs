@@ -1,7 +1,6 @@
 //! A repository's checks, run one after another.
 
 use std::io;
-use std::path::Path;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
@@ -26,13 +25,13 @@ const PASSED_OUTPUT_BYTES: usize = 2_000;
 /// How long to read on after a check, should a process that escaped the sweep hold its pipe.
 const PIPE_LINGER: Duration = Duration::from_secs(2);
 
-pub async fn run_all(checks: &[Check], dir: &Path, mut link: Link) -> Ending {
+pub async fn run_all(checks: &[Check], mut link: Link) -> Ending {
     let launcher = link.launcher.clone();
     for check in checks {
         link.emit(Event::activity(ActivityKind::Tool, format!("Check {}: {}", check.name, check.command)))
             .await;
         let result = tokio::select! {
-            result = run(check, dir, &launcher) => result,
+            result = run(check, &launcher) => result,
             () = async { while link.next_input().await != Input::Stop {} } => return Ending::Stopped,
         };
         link.emit(Event::activity(ActivityKind::Tool, verdict(&result))).await;
@@ -41,13 +40,13 @@ pub async fn run_all(checks: &[Check], dir: &Path, mut link: Link) -> Ending {
     Ending::finished("")
 }
 
-async fn run(check: &Check, dir: &Path, launcher: &Launcher) -> CheckResult {
+async fn run(check: &Check, launcher: &Launcher) -> CheckResult {
     let started = Instant::now();
     let mut tail = Tail::new(FAILED_OUTPUT_BYTES);
     // Some tools print a path as they were given it, and others with its links resolved.
     let resolved = tokio::fs::canonicalize(&launcher.cwd).await.unwrap_or_else(|_| launcher.cwd.clone());
     let mut tests = TestOutput::new(&[&launcher.cwd, &resolved]);
-    let outcome = execute(check, dir, launcher, &mut tail, &mut tests).await;
+    let outcome = execute(check, launcher, &mut tail, &mut tests).await;
     let status = outcome.as_ref().ok().copied().flatten();
     let passed = status.is_some_and(|status| status.success());
     let mut output = tail.text(if passed { PASSED_OUTPUT_BYTES } else { FAILED_OUTPUT_BYTES });
@@ -71,7 +70,6 @@ async fn run(check: &Check, dir: &Path, launcher: &Launcher) -> CheckResult {
 /// Gives `None` if the check ran out of time.
 async fn execute(
     check: &Check,
-    dir: &Path,
     launcher: &Launcher,
     tail: &mut Tail,
     tests: &mut TestOutput,
@@ -100,7 +98,7 @@ async fn execute(
     let status = timeout(Duration::from_millis(check.timeout_ms), exited).await.ok().transpose()?;
     drop(group);
     shell.wait().await?;
-    end_runner_processes(dir).await?;
+    end_runner_processes(&launcher.dir).await?;
     timeout(PIPE_LINGER, tail.fill(&mut reader)).await.unwrap_or(Ok(()))?;
     Ok(status)
 }

@@ -9,11 +9,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_os::{RUNNER_VARIABLE, end_runner_processes};
-use coli_protocol::MessageId;
 use futures::FutureExt;
 use tokio_util::sync::CancellationToken;
 
-use super::{Bounds, Job, checks};
+use super::{Job, checks};
 use crate::link::Launcher;
 use crate::{Ending, Link, Runtime, runtime_for};
 
@@ -21,20 +20,6 @@ use crate::{Ending, Link, Runtime, runtime_for};
 pub const STOP_GRACE: Duration = Duration::from_secs(15);
 
 impl Job {
-    pub(super) fn carries(&self) -> &[MessageId] {
-        match self {
-            Self::Agent { carries, .. } => carries,
-            Self::Checks { .. } => &[],
-        }
-    }
-
-    pub(super) fn bounds(&self) -> Bounds {
-        match self {
-            Self::Agent { bounds, .. } => *bounds,
-            Self::Checks { .. } => Bounds::default(),
-        }
-    }
-
     pub(super) fn launcher(&self, dir: &Path, mut environment: Vec<(OsString, OsString)>) -> Launcher {
         let cwd = match self {
             Self::Agent { brief, .. } => {
@@ -44,36 +29,36 @@ impl Job {
             Self::Checks { cwd, .. } => cwd,
         };
         environment.push((RUNNER_VARIABLE.into(), dir.into()));
-        Launcher { cwd: cwd.clone(), environment: environment.into() }
+        Launcher { cwd: cwd.clone(), dir: dir.to_owned(), environment: environment.into() }
     }
 
     /// Gives the ending once the job's processes are confirmed gone.
     pub(super) async fn run(
         self,
-        dir: &Path,
         runtimes: &[Arc<dyn Runtime>],
         link: Link,
         stop: &CancellationToken,
     ) -> io::Result<Ending> {
-        let mut end_on_drop = EndOnDrop(Some(dir.to_owned()));
+        let dir = link.launcher.dir.clone();
+        let mut end_on_drop = EndOnDrop(Some(dir.clone()));
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(STOP_GRACE).await;
         };
         let ending = tokio::select! {
-            outcome = AssertUnwindSafe(self.perform(dir, runtimes, link)).catch_unwind() => {
+            outcome = AssertUnwindSafe(self.perform(runtimes, link)).catch_unwind() => {
                 outcome.unwrap_or_else(|panic| died_of(panic.as_ref()))
             }
             () = overdue => Ending::Stopped,
         };
-        end_runner_processes(dir).await?;
+        end_runner_processes(&dir).await?;
         end_on_drop.0 = None;
         Ok(ending)
     }
 
-    async fn perform(self, dir: &Path, runtimes: &[Arc<dyn Runtime>], link: Link) -> Ending {
+    async fn perform(self, runtimes: &[Arc<dyn Runtime>], link: Link) -> Ending {
         match self {
-            Self::Checks { checks, .. } => checks::run_all(&checks, dir, link).await,
+            Self::Checks { checks, .. } => checks::run_all(&checks, link).await,
             Self::Agent { runtime: name, brief, .. } => {
                 // A missing directory gives the same error from `spawn` as a missing program.
                 if let Err(error) = tokio::fs::metadata(&brief.cwd).await {

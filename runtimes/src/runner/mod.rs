@@ -59,12 +59,15 @@ pub async fn run(
     let (reports_in, mut reports) = mpsc::channel(REPORT_QUEUE);
     let (inputs, inputs_out) = mpsc::unbounded_channel();
     let launcher = job.launcher(&dir, environment);
-    let link = Link { reports: reports_in, inputs: inputs_out, launcher, dir: dir.clone() };
-    let (mut relay, opening) = Relay::new(job.carries(), job.bounds(), Instant::now());
+    let link = Link { reports: reports_in, inputs: inputs_out, launcher };
+    let (mut relay, opening) = match &job {
+        Job::Agent { carries, bounds, .. } => Relay::new(carries, *bounds, Instant::now()),
+        Job::Checks { .. } => Relay::new(&[], Bounds::default(), Instant::now()),
+    };
     spool.append(opening).await?;
 
     let stop = CancellationToken::new();
-    let mut work = pin!(job.run(&dir, runtimes, link, &stop));
+    let mut work = pin!(job.run(runtimes, link, &stop));
     let outcome = loop {
         let input = tokio::select! {
             outcome = &mut work => break outcome,
