@@ -8,7 +8,6 @@ use regex::Regex;
 use serde::Deserialize;
 
 use super::dialect::Dialect;
-use super::hooks::Happening;
 
 /// An argument with one of these in it may decide something that is the operator's to decide.
 const LOOSENING_WORDS: [&str; 17] = [
@@ -74,6 +73,20 @@ pub struct Hooks {
     /// The field that names a hook's turn.
     pub turn: String,
     pub events: BTreeMap<String, Happening>,
+}
+
+/// What one of an interface's hook events means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Happening {
+    Started,
+    Submitted,
+    ToolStarted,
+    ToolEnded,
+    TurnEnded,
+    TurnFailed,
+    Interrupted,
+    Compacted,
 }
 
 #[derive(Debug, Clone, Deserialize)]

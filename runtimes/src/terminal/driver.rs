@@ -109,20 +109,14 @@ impl Driver<'_> {
 
     /// A paste that fails ends the session, so that half an envelope is never sent.
     async fn act(&mut self, link: &Link) -> io::Result<Option<Ending>> {
-        let (mut acts, mut pastes) = (self.session.take_acts().into_iter().peekable(), Vec::new());
-        while let Some(act) = acts.next() {
+        for act in self.session.take_acts() {
             match act {
                 Act::Emit(event) => link.emit(event).await,
                 Act::Signal(sign) => link.signal(sign).await,
                 Act::PromptTyped => link.prompt_is_typed().await,
                 Act::PromptRead => link.prompt_was_read().await,
                 Act::Record => link.recorded().await,
-                Act::Paste(text) => {
-                    pastes.push(text);
-                    if !matches!(acts.peek(), Some(Act::Paste(_))) {
-                        window::paste(link, &std::mem::take(&mut pastes)).await?;
-                    }
-                }
+                Act::Paste(texts) => window::paste(link, &texts).await?,
                 Act::Enter => window::press_enter(link).await?,
                 Act::End(ending) => return Ok(Some(ending)),
             }

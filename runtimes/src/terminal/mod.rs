@@ -7,7 +7,6 @@ mod collar;
 mod dialect;
 mod driver;
 mod envelope;
-mod hooks;
 mod inbox;
 mod meter;
 mod screen;

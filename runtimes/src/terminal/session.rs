@@ -9,10 +9,9 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::attention::{Attention, Snag};
-use super::collar::{Collar, Source};
+use super::collar::{Collar, Happening, Source};
 use super::dialect::Dialect;
 use super::envelope;
-use super::hooks::{Happening, Hook};
 use super::meter::Meter;
 use super::screen::Composer;
 use super::transcript::{self, Entry};
@@ -42,7 +41,8 @@ pub enum Act {
     PromptRead,
     /// Wait until all that came before is stored.
     Record,
-    Paste(String),
+    /// They go in back to back.
+    Paste(Vec<String>),
     Enter,
     End(Ending),
 }
@@ -133,8 +133,10 @@ impl<'a> Session<'a> {
     }
 
     pub fn on_hook(&mut self, payload: &Value) {
-        let hook = Hook::read(payload, &self.collar.hooks);
-        let Some(happening) = hook.happening else {
+        let hooks = &self.collar.hooks;
+        // The status line is no event.
+        let Some(happening) = payload["hook_event_name"].as_str().and_then(|name| hooks.events.get(name))
+        else {
             if self.collar.dialect == Some(Dialect::Claude)
                 && let Some(refusal) = claude::VERSIONS.refusal(text(&payload["version"]))
             {
@@ -143,11 +145,16 @@ impl<'a> Session<'a> {
             self.awaits_status_line = false;
             return self.read_figures(payload, Source::StatusLine);
         };
-        let turn = hook.turn;
+        let turn = payload[&hooks.turn].as_str();
+        let is_subagents = payload["agent_id"].is_string();
         match happening {
-            Happening::ToolStarted | Happening::ToolEnded => self.on_tool(payload, &hook),
+            Happening::ToolStarted if is_subagents || self.report(turn, TurnState::Running) => {
+                self.on_tool_started(payload)
+            }
+            Happening::ToolStarted => self.signal_commands(),
+            Happening::ToolEnded => self.on_tool_ended(text(&payload["tool_use_id"])),
             Happening::TurnFailed if self.is_compaction() => self.fail(payload),
-            _ if hook.is_subagents => {}
+            _ if is_subagents => {}
             Happening::Started => {}
             Happening::Submitted => {
                 let is_mid_turn = self.collar.typing.mid_turn && self.turns.knows(turn);
@@ -197,10 +204,7 @@ impl<'a> Session<'a> {
                     let event = self.meter.on_reply(reply, model, tokens);
                     self.emit(event);
                 }
-                Entry::ToolEnded(id) => {
-                    self.commands.insert(id.to_owned(), false);
-                    self.signal_commands();
-                }
+                Entry::ToolEnded(id) => self.on_tool_ended(id),
                 Entry::TurnFailed(ending) => self.end(ending),
             }
         }
@@ -298,17 +302,18 @@ impl<'a> Session<'a> {
         }
     }
 
-    fn on_tool(&mut self, payload: &Value, hook: &Hook<'_>) {
+    fn on_tool_started(&mut self, payload: &Value) {
         let (id, tool, input) =
             (text(&payload["tool_use_id"]), text(&payload["tool_name"]), &payload["tool_input"]);
-        if hook.happening == Some(Happening::ToolEnded) {
-            self.commands.insert(id.to_owned(), false);
-        } else if hook.is_subagents || self.report(hook.turn, TurnState::Running) {
-            let roots = [self.brief.cwd.clone(), PathBuf::from(text(&payload["cwd"]))];
-            self.emit(Event::activity(ActivityKind::Tool, tool_line(tool, subject_of(input), &roots)));
-            self.acts.push(Act::Signal(Sign::step((tool, input))));
-            self.commands.entry(id.to_owned()).or_insert(input.get("command").is_some());
-        }
+        let roots = [self.brief.cwd.clone(), PathBuf::from(text(&payload["cwd"]))];
+        self.emit(Event::activity(ActivityKind::Tool, tool_line(tool, subject_of(input), &roots)));
+        self.acts.push(Act::Signal(Sign::step((tool, input))));
+        self.commands.entry(id.to_owned()).or_insert(input.get("command").is_some());
+        self.signal_commands();
+    }
+
+    fn on_tool_ended(&mut self, id: &str) {
+        self.commands.insert(id.to_owned(), false);
         self.signal_commands();
     }
 

@@ -90,7 +90,7 @@ impl Window<'_> {
     fn typed(&self) -> String {
         self.acts
             .iter()
-            .filter_map(|act| if let Act::Paste(text) = act { Some(text.as_str()) } else { None })
+            .filter_map(|act| if let Act::Paste(texts) = act { Some(texts.concat()) } else { None })
             .collect()
     }
 

@@ -101,7 +101,7 @@ impl Typist {
             {
                 let rest = std::mem::take(rest);
                 self.last_parcel = ParcelState::Pasted { since: now };
-                rest.into_iter().map(Act::Paste).collect()
+                if rest.is_empty() { Vec::new() } else { vec![Act::Paste(rest)] }
             }
             // A key of the operator's, or a dialog, may have come meanwhile.
             (ParcelState::Pasted { .. }, Composer::Draft(draft))
@@ -139,7 +139,7 @@ impl Typist {
         let acts = parcel
             .receipt(MessageState::Unverified)
             .into_iter()
-            .chain([Act::Record, Act::Paste(rest.remove(0))]);
+            .chain([Act::Record, Act::Paste(vec![rest.remove(0)])]);
         self.typed.push(Parcel { is_mid_turn, ..parcel });
         self.last_parcel = ParcelState::Pasting { rest, since: now };
         acts.collect()
