@@ -21,10 +21,10 @@ use uuid::Uuid;
 
 use self::frames::Initialized;
 use self::session::Session;
+use crate::cli::ToolPipes;
 use crate::cli::probe::Inquiry;
 use crate::cli::process::{self, Launch};
 use crate::cli::rpc::{self, Frame};
-use crate::cli::{ToolPipes, mcp};
 use crate::{
     ANY_ACP_AGENT, Brief, Capabilities, Ending, Link, Login, PermissionMode, Probe, ProbeError, Program,
     Runtime, Setup,
@@ -139,8 +139,7 @@ impl Runtime for Acp {
         }
         match self.launch(name, &brief, &link).await {
             Ok(launch) => {
-                let server =
-                    launch.tools.iter().map(|pipes| mcp::declaration(pipes.server_command())).collect();
+                let server = launch.tools.iter().map(ToolPipes::declaration).collect();
                 process::run(launch, Session::start(name, &brief, server, Uuid::new_v4()), &mut link).await
             }
             Err(error) => {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::Tool;
 use crate::cli::asking::own_questions;
 use crate::cli::rpc::{self, Frame, items, text};
-use crate::cli::tools::{self, ASK_OPERATOR, SERVER, SUBMIT_RESULT, UNREADABLE_QUESTIONS};
+use crate::cli::tools::{self, ASK_OPERATOR, SUBMIT_RESULT, UNREADABLE_QUESTIONS};
 
 /// The tools of one session.
 #[derive(Clone, Copy)]
@@ -37,11 +37,6 @@ pub enum Served {
     },
     /// The agent has stopped waiting for this request.
     Cancelled(Value),
-}
-
-/// The server as `session/new` takes it.
-pub fn declaration((command, args): (&str, Vec<String>)) -> Value {
-    json!({"name": SERVER, "command": command, "args": args, "env": []})
 }
 
 pub fn serve(line: &str, toolset: Toolset<'_>) -> Option<Served> {

@@ -1,6 +1,5 @@
 //! Runs a CLI, tells its machine what happens, and does what that says.
 
-use std::future::pending;
 use std::io;
 use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
@@ -14,6 +13,7 @@ use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
+use tokio_util::either::Either;
 
 use super::{Effect, Exit, Machine, ToolPipes, Versions, Wait, failure};
 use crate::deadline::reached;
@@ -87,15 +87,10 @@ async fn drive(
     cli.perform(opening, link).await?;
 
     let (tool_lines, responses) = match tools {
-        Some(ToolPipes { requests, responses, .. }) => (lines_of(requests), Some(responses)),
-        None => (stream::empty().boxed(), None),
+        Some(ToolPipes { requests, responses, .. }) => (lines_of(requests), Either::Left(responses)),
+        None => (stream::empty().boxed(), Either::Right(tokio::io::sink())),
     };
-    let feed_tools = async {
-        match responses {
-            Some(responses) => feed(responses, unwritten_to_tools).await,
-            None => pending().await,
-        }
-    };
+    let feed_tools = feed(responses, unwritten_to_tools);
     let mut tail = Tail::new(STDERR_BYTES);
     let status = {
         let mut talk = pin!(cli.converse(machine, lines_of(stdout), tool_lines, link));

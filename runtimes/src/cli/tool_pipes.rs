@@ -7,8 +7,10 @@ use std::fs::File;
 use std::io;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
 use tokio::net::unix::pipe;
 
+use super::tools::SERVER;
 use crate::Link;
 
 const NAMES: [&str; 2] = ["tools.in", "tools.out"];
@@ -35,10 +37,11 @@ impl ToolPipes {
         Ok(Self { requests, responses, paths })
     }
 
-    /// The program and the arguments that the agent runs as its MCP server.
-    pub fn server_command(&self) -> (&'static str, Vec<String>) {
-        let paths = self.paths.iter().map(|path| path.to_string_lossy().into_owned());
-        ("/bin/sh", ["-c", BRIDGE, "sh"].map(String::from).into_iter().chain(paths).collect())
+    /// The MCP server that the agent is to run, as `session/new` takes it.
+    pub fn declaration(&self) -> Value {
+        let [requests, responses] = self.paths.each_ref().map(|path| path.to_string_lossy());
+        let args = ["-c", BRIDGE, "sh", &requests, &responses];
+        json!({"name": SERVER, "command": "/bin/sh", "args": args, "env": []})
     }
 }
 
