@@ -1,7 +1,6 @@
 //! What an agent is given when a session starts.
 
 use std::collections::BTreeMap;
-use std::ffi::{OsStr, OsString};
 use std::path::PathBuf;
 
 use bon::Builder;
@@ -129,20 +128,5 @@ pub struct Program {
 impl Program {
     pub(crate) fn command_or<'a>(&'a self, default: &'a str) -> &'a str {
         self.command.as_deref().unwrap_or(default)
-    }
-
-    /// Those of `names` that have a value when the program runs in `environment`.
-    pub(crate) fn set_variables(&self, names: &[&str], environment: &[(OsString, OsString)]) -> Vec<String> {
-        let is_set = |name: &&&str| self.variable(name, environment).is_some();
-        names.iter().filter(is_set).map(|name| (*name).to_owned()).collect()
-    }
-
-    pub(crate) fn variable<'a>(
-        &'a self,
-        name: &str,
-        environment: &'a [(OsString, OsString)],
-    ) -> Option<&'a OsStr> {
-        let inherited = || environment.iter().rfind(|(it, _)| it == name).map(|(_, value)| &**value);
-        self.env.get(name).map(OsStr::new).or_else(inherited).filter(|value| !value.is_empty())
     }
 }

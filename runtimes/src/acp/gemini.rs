@@ -89,9 +89,8 @@ pub fn home(environment: &BTreeMap<OsString, OsString>) -> Option<PathBuf> {
 
 /// The login is read from its settings, since to open a session could start a sign-in in a browser.
 pub async fn probe(inquiry: Inquiry<'_>) -> Result<Probe, ProbeError> {
-    let billing_keys = inquiry.program.set_variables(&BILLING_KEYS, &inquiry.environment);
-    let own = inquiry.program.env.iter().map(|(name, value)| (name.into(), value.into()));
-    let home = home(&inquiry.environment.iter().cloned().chain(own).collect()).unwrap_or_default();
+    let billing_keys = inquiry.set_variables(&BILLING_KEYS);
+    let home = home(&inquiry.variables()).unwrap_or_default();
     let settings = match tokio::fs::read(home.join("settings.json")).await {
         Ok(bytes) => serde_json::from_slice(&bytes).ok(),
         Err(error) => (error.kind() == io::ErrorKind::NotFound).then_some(Value::Null),

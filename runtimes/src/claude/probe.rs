@@ -13,14 +13,13 @@ use crate::{Login, Probe, ProbeError, Program};
 const BILLING_KEYS: [&str; 2] = ["ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"];
 
 pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) -> Result<Probe, ProbeError> {
-    let billing_keys = program.set_variables(&BILLING_KEYS, &environment);
     let confinement = launch::no_configured_commands(None);
     let confinement = confinement.each_ref().map(String::as_str);
     let args = [&launch::STREAM_JSON[..], &confinement, &["--no-session-persistence"]].concat();
     let inquiry = Inquiry { command: program.command_or(launch::DEFAULT_COMMAND), program, environment };
     let version = VERSIONS.probe(&inquiry).await?;
     let login = inquiry.ask(&args, &[outgoing::initialize(false)], read_reply).await?;
-    Ok(Probe { version, login, billing_keys })
+    Ok(Probe { version, login, billing_keys: inquiry.set_variables(&BILLING_KEYS) })
 }
 
 fn read_reply(line: &str) -> Option<Login> {

@@ -1,6 +1,7 @@
 //! Asks an installed CLI about itself, with no model call.
 
-use std::ffi::OsString;
+use std::collections::BTreeMap;
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::process::Stdio;
 use std::time::Duration;
@@ -22,6 +23,19 @@ pub struct Inquiry<'a> {
 }
 
 impl Inquiry<'_> {
+    /// What the CLI runs with: the program's own variables, over the environment's.
+    pub fn variables(&self) -> BTreeMap<OsString, OsString> {
+        let own = self.program.env.iter().map(|(name, value)| (name.into(), value.into()));
+        self.environment.iter().cloned().chain(own).collect()
+    }
+
+    /// Those of `names` that have a value.
+    pub fn set_variables(&self, names: &[&str]) -> Vec<String> {
+        let variables = self.variables();
+        let is_set = |name: &&&str| variables.get(OsStr::new(name)).is_some_and(|value| !value.is_empty());
+        names.iter().filter(is_set).map(|name| (*name).to_owned()).collect()
+    }
+
     /// Does as [`ask`] does, in the caller's directory.
     pub async fn ask<T>(
         &self,
@@ -31,7 +45,7 @@ impl Inquiry<'_> {
     ) -> Result<T, ProbeError> {
         let mut command = Command::new(self.command);
         command.args(&self.program.args).args(args);
-        command.env_clear().envs(self.environment.clone()).envs(&self.program.env);
+        command.env_clear().envs(self.variables());
         ask(command, frames, read).await
     }
 }

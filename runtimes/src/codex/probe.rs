@@ -14,7 +14,6 @@ const BILLING_KEYS: [&str; 2] = ["CODEX_API_KEY", "OPENAI_API_KEY"];
 const ACCOUNT_REQUEST: u64 = 2;
 
 pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) -> Result<Probe, ProbeError> {
-    let billing_keys = program.set_variables(&BILLING_KEYS, &environment);
     let inquiry = Inquiry { command: program.command_or(DEFAULT_COMMAND), program, environment };
     let version = VERSIONS.probe(&inquiry).await?;
     let frames = [
@@ -33,7 +32,7 @@ pub async fn probe(program: &Program, environment: Vec<(OsString, OsString)>) ->
         ),
         Err(_) => Login::Unknown,
     };
-    Ok(Probe { version, login, billing_keys })
+    Ok(Probe { version, login, billing_keys: inquiry.set_variables(&BILLING_KEYS) })
 }
 
 fn login(state: AccountState) -> Login {
