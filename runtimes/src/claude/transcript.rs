@@ -9,10 +9,10 @@ use serde_json::{Map, Value};
 use super::frames::{Assistant, Block, User};
 use super::guard::OWN_TOOLS;
 use super::prompts::ASK_USER_QUESTION;
-use crate::cli::Effect;
+use crate::cli::Lifecycle;
 use crate::cli::rpc::{items, text};
 use crate::cli::wording::{MAX_LAST_WORDS, tool_line};
-use crate::{Brief, Ending, Event, Sign, excerpt};
+use crate::{Brief, Ending, Sign, excerpt};
 
 /// The tool that `--json-schema` adds.
 pub const STRUCTURED_OUTPUT: &str = "StructuredOutput";
@@ -51,14 +51,13 @@ impl Transcript {
         self.roots[1] = cwd.into();
     }
 
-    pub fn assistant(&mut self, frame: &Assistant) -> Vec<Effect> {
+    pub fn assistant(&mut self, frame: &Assistant, lifecycle: &mut Lifecycle) {
         let own = frame.parent_tool_use_id.is_none();
-        let mut lines = Vec::new();
         for block in &frame.message.content {
             match block {
                 Block::Text { text } if own && !text.trim().is_empty() => {
                     self.keep_words(&frame.message.id, text.trim());
-                    lines.push(Effect::Emit(Event::activity(ActivityKind::Said, text.trim())));
+                    lifecycle.log(ActivityKind::Said, text.trim());
                 }
                 Block::ToolUse { id, name, input }
                     if name != STRUCTURED_OUTPUT
@@ -70,14 +69,12 @@ impl Transcript {
                         self.nudged = false;
                     }
                     self.commands.extend(input.get("command").map(|_| id.clone()));
-                    lines
-                        .push(Effect::Emit(Event::activity(ActivityKind::Tool, self.tool_line(name, input))));
-                    lines.push(Effect::Signal(Sign::step((name, input))));
+                    lifecycle.log(ActivityKind::Tool, self.tool_line(name, input));
+                    lifecycle.signal(Sign::step((name, input)));
                 }
                 _ => {}
             }
         }
-        lines
     }
 
     pub fn user(&mut self, frame: &User) {

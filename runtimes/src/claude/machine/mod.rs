@@ -24,7 +24,9 @@ struct Sent {
     accepted: bool,
 }
 
+#[derive(smart_default::SmartDefault)]
 pub struct Session {
+    #[default(Access::NoTools)]
     access: Access,
     cwd: std::path::PathBuf,
     lifecycle: Lifecycle,
@@ -63,27 +65,12 @@ impl Session {
         let machine = Self {
             access: brief.access,
             cwd: brief.cwd.clone(),
-            lifecycle: Lifecycle::default(),
-            is_interrupt_acknowledged: false,
             is_compaction_due: brief.kind == SessionKind::Compact,
             next_uuid: seed.as_u128(),
             unsent: vec![(None, brief.prompt.clone())],
-            sent: HashMap::new(),
-            conversation: None,
-            prompt_read: false,
-            in_turn: false,
-            has_result: false,
-            background_tasks: 0,
-            notification_due: false,
-            api_error: None,
-            fallen_back_to: None,
-            resets_at: None,
-            prompts: Asking::default(),
             tools: brief.tools.clone(),
-            tool_calls: OpenCalls::default(),
-            meter: Meter::default(),
-            ledger: Ledger::default(),
             transcript: Transcript::new(brief),
+            ..Self::default()
         };
         (machine, vec![Effect::Write(outgoing::initialize(!brief.tools.is_empty()))])
     }

@@ -263,7 +263,7 @@ impl Session {
             self.lifecycle.add([Effect::PromptRead]);
         }
         self.lifecycle.emit(self.ledger.count(&frame.message));
-        self.lifecycle.add(self.transcript.assistant(&frame));
+        self.transcript.assistant(&frame, &mut self.lifecycle);
         let requests = self.meter.on_message(&frame.message, frame.parent_tool_use_id.is_none());
         if !requests.is_empty() && self.lifecycle.is_running() {
             self.lifecycle.add(requests.into_iter().map(Effect::Write));
@@ -287,8 +287,7 @@ impl Session {
         }
         self.transcript.end_turn(result.structured_output);
         if self.background_tasks > 0 && self.lifecycle.is_running() {
-            self.lifecycle
-                .emit([Event::activity(ActivityKind::Note, "Waiting for the agent's background work.")]);
+            self.lifecycle.log(ActivityKind::Note, "Waiting for the agent's background work.");
         }
     }
 }
