@@ -32,10 +32,8 @@ pub async fn restore(app: &App, file: &Path, consent: Consent) -> Result {
     let restored = offline.restore(&file, &app.paths.config_source()).await?;
     terminal::note_any(Text::lines(restored.warnings.iter().map(|it| Tone::Attention.of(it))))?;
     app.result(&restored, || {
-        let (what, when) = (
-            housekeeping::backup(&restored.backup),
-            views::clock().date_and_time(restored.backup.created_at),
-        );
+        let what = housekeeping::contents(&restored.backup);
+        let when = views::clock().date_and_time(restored.backup.created_at);
         let aside = Text::lines(restored.set_aside.iter().map(|path| path.display().to_string()));
         Text::paragraphs([
             format!("Restored {what}, as of {when}.").into(),

@@ -201,6 +201,7 @@ fn after_a_restore_a_new_issue_inherits_no_branch() {
     world.ok(&["backup", file.to_str().unwrap()]);
     assert_eq!(world.manual_task("Not in the backup")["key"], "LOC-2");
     world.ok(&["daemon", "stop"]);
-    world.ok(&["restore", "--yes", file.to_str().unwrap()]);
+    let restored = world.coli(&["restore", "--yes", file.to_str().unwrap()]).exits(0);
+    restored.prints("Restored 1 task, ").prints(" transcripts, as of ");
     assert_eq!(world.manual_task("Unrelated")["branch"], "loc-3-unrelated");
 }

@@ -14,11 +14,15 @@ pub fn worktrees<'a>(reports: impl IntoIterator<Item = &'a WorktreeReport>) -> S
 }
 
 pub fn backup(backup: &Backup) -> String {
+    format!("Wrote {} to {}.", contents(backup), backup.file.display())
+}
+
+pub fn contents(backup: &Backup) -> String {
     let count = |number: u32, noun| count(number as usize, noun);
     let tasks = count(backup.tasks, "task");
     let files = count(backup.config_files, "config file");
     let transcripts = count(backup.transcripts, "transcript");
-    format!("Wrote {tasks}, {files} and {transcripts} to {}.", backup.file.display())
+    format!("{tasks}, {files} and {transcripts}")
 }
 
 pub fn audit_verdict(verdict: &AuditVerdict) -> String {
