@@ -28,17 +28,13 @@ pub struct App {
 impl App {
     /// A client of this context's daemon, which is started if need be.
     pub async fn client(&self) -> Result<Client> {
-        match &self.remote {
-            Some(remote) => remote.client(GiveUp::OnceStopped).await,
-            None => daemon::client(&self.paths).await,
-        }
+        self.connect(GiveUp::OnceStopped).await
     }
 
-    /// A client that waits for a daemon that was stopped, too.
-    pub async fn tireless_client(&self) -> Result<Client> {
+    pub async fn connect(&self, give_up: GiveUp) -> Result<Client> {
         match &self.remote {
-            Some(remote) => remote.client(GiveUp::Never).await,
-            None => daemon::tireless_client(&self.paths).await,
+            Some(remote) => remote.client(give_up).await,
+            None => daemon::client(&self.paths, give_up).await,
         }
     }
 

@@ -34,6 +34,7 @@ use self::supervisor::is_supervised;
 pub use self::supervisor::supervise;
 use crate::failure::{Context, Failure, Result};
 use crate::paths::Paths;
+use crate::remote::GiveUp;
 
 /// Longer than the supervisor's longest back-off, and than an agent's time to stop.
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -44,35 +45,23 @@ const STOPPED_POLL: Duration = Duration::from_millis(250);
 const REVIVAL_BACK_OFF: Duration = Duration::from_secs(3);
 
 /// A client of the daemon, which is started if need be. It rides out a crash or a restart.
-pub async fn client(paths: &Paths) -> Result<Client> {
-    let connection = start::reach(paths, Revive::Always).await?;
-    let paths = paths.clone();
-    Ok(Client::new(connection).reconnecting(move || {
-        let paths = paths.clone();
-        async move {
-            // A daemon that hangs up on everyone must not be dialled in a tight loop.
-            sleep(POLL).await;
-            Ok(start::reach(&paths, Revive::AfterCrash).await?)
-        }
-    }))
-}
-
-/// Like [`client`], but it never gives up. After a stop, it waits for somebody to start a daemon.
-pub async fn tireless_client(paths: &Paths) -> Result<Client> {
+pub async fn client(paths: &Paths, give_up: GiveUp) -> Result<Client> {
     let connection = start::reach(paths, Revive::Always).await?;
     let paths = paths.clone();
     Ok(Client::new(connection).reconnecting(move || {
         // On a task of its own, or a client that is not being polled could sit on the control lock.
-        let reaching = tokio::spawn(reach_some_day(paths.clone()));
-        async move { Ok(reaching.await.context("Cannot wait for the daemon")?) }
+        let reaching = tokio::spawn(reconnect(paths.clone(), give_up));
+        async move { Ok(reaching.await.context("Cannot wait for the daemon")??) }
     }))
 }
 
-async fn reach_some_day(paths: Paths) -> Connection {
+async fn reconnect(paths: Paths, give_up: GiveUp) -> Result<Connection> {
+    // A daemon that hangs up on everyone must not be dialled in a tight loop.
     sleep(POLL).await;
     loop {
         match start::reach(&paths, Revive::AfterCrash).await {
-            Ok(connection) => return connection,
+            Ok(connection) => return Ok(connection),
+            Err(failure) if give_up == GiveUp::OnceStopped => return Err(failure),
             Err(_) if paths.pid_file().exists() => sleep(REVIVAL_BACK_OFF).await,
             Err(_) => sleep(STOPPED_POLL).await,
         }

@@ -17,8 +17,9 @@ use jiff::tz::TimeZone;
 pub use self::desktop::ThisMachine;
 use crate::app::App;
 use crate::failure::{Context, Result};
-use crate::programs;
+use crate::remote::GiveUp;
 use crate::terminal::Keyboard;
+use crate::{checks, programs};
 
 /// Whether there is a screen to draw on, and somebody at it.
 pub fn has_screen() -> bool {
@@ -47,7 +48,7 @@ pub async fn open(app: &App) -> Result {
     app.paths.create_state_dir()?;
     let mut machine = ThisMachine::new(config, app.paths.config_source(), Some(app.paths.tui_place()));
     machine.remote.clone_from(&app.remote);
-    leave(show(app.tireless_client().await?, options, machine).await?)
+    leave(show(app.connect(GiveUp::Never).await?, options, machine).await?)
 }
 
 pub fn options(context: &str, root: PathBuf, config: &Config) -> Options {
@@ -89,7 +90,6 @@ async fn repo_name(app: &App, config: &Config, dir: &Path) -> Option<String> {
     let Ok(repository) = app.inspector().repository(dir).await else {
         return config.repos.first().map(|repo| repo.name.clone());
     };
-    let is_it = |path: &Path| path.canonicalize().is_ok_and(|path| path == repository.root);
-    let listed = config.repos.iter().find(|repo| is_it(&repo.path));
+    let listed = checks::listed(config, &repository.root);
     Some(listed.map_or(repository.name, |repo| repo.name.clone()))
 }
