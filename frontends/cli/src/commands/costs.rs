@@ -1,21 +1,20 @@
 //! `coli costs`.
 
-use coli_client::ClientError;
 use coli_client::present::costs::{self, Costs, Grouping, Sum};
 use coli_client::present::{Text, Tone, layout, units};
 use serde_json::{Value, json};
 
 use crate::app::App;
 use crate::failure::Result;
+use crate::follow::Watch;
 use crate::terminal;
 use crate::views::clock;
 
 pub async fn costs(app: &App, by: &str) -> Result {
     let place = Grouping::NAMES.iter().position(|name| *name == by).unwrap_or_default();
-    let (grouping, mut client) = (Grouping::ALL[place], app.client().await?);
-    client.subscribe(None).await?;
-    let state = client.mirror().ok_or(ClientError::Unexpected)?.state();
-    let costs = Costs::of(state, grouping, clock(), |_| true, |_, _| true);
+    let grouping = Grouping::ALL[place];
+    let watch = Watch::start(app.client().await?).await?;
+    let costs = Costs::of(watch.state(), grouping, clock(), |_| true, |_, _| true);
     let groups = costs.in_order(grouping);
     if groups.is_empty() && !app.json {
         return terminal::note(costs::NOTHING);

@@ -87,7 +87,7 @@ pub async fn logs(app: &App, key: &IssueKey) -> Result {
 /// With `--json`, each entry is a line of its own, since an array would never be complete.
 pub async fn follow_logs(app: &App, key: &IssueKey) -> Result {
     let mut watch = TaskWatch::from_the_start(app.client().await?, key).await?;
-    terminal::note_any(views::health::lines(watch.health()))?;
+    terminal::note_any(views::health::lines(watch.state().health()))?;
     loop {
         for news in watch.news().await? {
             match news {

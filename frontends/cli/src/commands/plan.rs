@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use coli_client::present::plan::{self, CATCH_UP};
 use coli_client::present::{Text, Tone};
-use coli_protocol::{Call, Plan, PlanId, PlanStatus, command, reply};
+use coli_protocol::{Call, Plan, PlanId, PlanStatus, State, command, reply};
 
 use super::{attach, dispatch};
 use crate::app::App;
@@ -144,14 +144,11 @@ async fn say(app: &App, plan: PlanId, text: String) -> Result {
 
 async fn await_planner(watch: &mut Watch, id: PlanId) -> Result<Plan> {
     watch.news()?;
-    let is_planning =
-        |watch: &Watch| watch.state().plan(&id).is_some_and(|plan| plan.status == PlanStatus::Planning);
-    if is_planning(watch) && Keyboard::is_attended() {
+    let is_planning = |state: &State| state.plan(&id).is_some_and(|plan| plan.status == PlanStatus::Planning);
+    if is_planning(watch.state()) && Keyboard::is_attended() {
         terminal::note(Tone::Quiet.of("The planner is at work. Ctrl-C leaves it to that."))?;
     }
-    while is_planning(watch) {
-        watch.changed().await?;
-    }
+    watch.wait_while(is_planning).await?;
     let plan = watch.client.request(command::GetPlan::new(id)).await?.plan;
     plan.error.clone().map_or(Ok(plan), |error| Err(Failure::new(error)))
 }

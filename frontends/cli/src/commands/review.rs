@@ -122,9 +122,8 @@ async fn turn(app: &App, command: impl Call<Reply = reply::Review>) -> Result<Re
     if Keyboard::is_attended() {
         terminal::note(Tone::Quiet.of(format!("An agent is on {key}. Ctrl-C leaves it to that.")))?;
     }
-    while watch.state().review(&key).is_some_and(|review| review.status == ReviewStatus::Reviewing) {
-        watch.changed().await?;
-    }
+    let is_reviewing = |review: &Review| review.status == ReviewStatus::Reviewing;
+    watch.wait_while(|state| state.review(&key).is_some_and(is_reviewing)).await?;
     let review = watch.client.request(command::GetReview::new(key.clone())).await?.review;
     match &review.error {
         Some(error) => Err(Failure::new(error)),

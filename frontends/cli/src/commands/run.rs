@@ -35,7 +35,7 @@ pub async fn run(app: &App, what: String, flags: DispatchFlags) -> Result {
     let mut watch = TaskWatch::from_now(client, &key).await?;
     let task = match watch.task() {
         Ok(task) if has_no_flags && is_under_way(task) => rejoin(task.clone(), &mut watch).await?,
-        _ => dispatch::start(watch.client(), key.clone(), &options).await.map_err(|error| {
+        _ => dispatch::start(&mut watch.client, key.clone(), &options).await.map_err(|error| {
             let filed = format!(
                 "The issue is filed as {key}; `{}` tries it again.",
                 app.command(format!("run {key}"))
@@ -67,8 +67,8 @@ fn is_under_way(task: &Task) -> bool {
 
 /// The way back after Ctrl-C: nothing is dispatched. Like any `run`, it ends the pause of a stop.
 async fn rejoin(task: Task, watch: &mut TaskWatch) -> Result<Task> {
-    if watch.client().request(command::Status::new()).await?.pause == Some(Pause::DaemonStopped) {
-        watch.client().request(command::Unpause::new()).await?;
+    if watch.client.request(command::Status::new()).await?.pause == Some(Pause::DaemonStopped) {
+        watch.client.request(command::Unpause::new()).await?;
     }
     Ok(task)
 }
@@ -85,7 +85,7 @@ fn issue_from(text: &str) -> NewIssue {
 
 async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) -> Result<Exit> {
     terminal::note(introduction(app, config, task).await)?;
-    terminal::note_any(views::health::lines(watch.health()))?;
+    terminal::note_any(views::health::lines(watch.state().health()))?;
     let mut keyboard = Keyboard::default();
     let (mut explained, mut answered) = (None, None);
     loop {
@@ -161,7 +161,7 @@ fn exit_at(task: &Task) -> Option<Exit> {
 
 /// Says why nothing happens, unless the task is just about to start.
 async fn explain_wait(watch: &mut TaskWatch, key: &IssueKey) -> Result {
-    let wait = watch.client().request(command::Why::new(key.clone())).await?;
+    let wait = watch.client.request(command::Why::new(key.clone())).await?;
     if wait.on.is_empty()
         && !matches!(
             wait.waits_for,

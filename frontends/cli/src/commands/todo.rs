@@ -17,9 +17,7 @@ pub async fn todo(app: &App, rank: bool) -> Result {
             Tone::Quiet.of("That is by the scores. An agent is ranking it, and Ctrl-C leaves it to that.");
         terminal::note(Text::paragraphs([table(&scored, watch.state()), ranking]).newline())?;
     }
-    while watch.state().todo().is_some_and(|todo| todo.session.is_some()) {
-        watch.changed().await?;
-    }
+    watch.wait_while(|state| state.todo().is_some_and(|todo| todo.session.is_some())).await?;
     let todo = watch.state().todo().unwrap_or(&scored);
     if app.json {
         return terminal::print_json(todo);

@@ -13,7 +13,7 @@ use crate::views;
 
 pub async fn wait(app: &App, args: WaitArgs) -> Result {
     let mut watch = TaskWatch::from_now(app.client().await?, &args.key).await?;
-    watch.client().request(command::GetTask::new(args.key.clone())).await?;
+    watch.client.request(command::GetTask::new(args.key.clone())).await?;
     let timeout = args.timeout.unwrap_or(Duration::MAX);
     let Ok(task) = tokio::time::timeout(timeout, reach(&mut watch, &args.until)).await else {
         let task = watch.task()?;

@@ -2,7 +2,7 @@
 
 use coli_client::ClientError;
 use coli_client::present::{Text, Tone};
-use coli_protocol::{ErrorCode, QuestionSet, Task, command};
+use coli_protocol::{ErrorCode, QuestionSet, State, Task, command};
 
 use super::Watch;
 use crate::failure::Result;
@@ -21,10 +21,14 @@ impl Watch {
     /// News that comes meanwhile is kept, so that it does not run into what is being typed.
     pub async fn ask(&mut self, keyboard: &mut Keyboard, task: &Task, set: &QuestionSet) -> Result<Asked> {
         terminal::note(Text::default().newline().then(question::heading(task, set)))?;
+        let is_open = |state: &State| {
+            let open = state.task(&task.key).and_then(|task| task.question.as_ref());
+            open.is_some_and(|open| open.id == set.id)
+        };
         loop {
             let answers = tokio::select! {
                 answers = type_answers(keyboard, set) => answers?,
-                closed = self.closed(task, set) => {
+                closed = self.wait_while(is_open) => {
                     closed?;
                     terminal::note(Tone::Quiet.of("\nIt no longer waits for this answer.\n"))?;
                     return Ok(Asked::Settled);
@@ -41,18 +45,6 @@ impl Watch {
                 Err(error) => return Err(error.into()),
             }
         }
-    }
-
-    async fn closed(&mut self, task: &Task, set: &QuestionSet) -> Result {
-        while self
-            .state()
-            .task(&task.key)
-            .and_then(|task| task.question.as_ref())
-            .is_some_and(|open| open.id == set.id)
-        {
-            self.changed().await?;
-        }
-        Ok(())
     }
 }
 

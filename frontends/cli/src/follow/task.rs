@@ -1,13 +1,16 @@
 //! One task's news, with each line of its log exactly once.
 
 use coli_client::Client;
-use coli_protocol::{Health, IssueKey, LoggedActivity, QuestionSet, Task, Version, command};
+use coli_protocol::{IssueKey, LoggedActivity, Task, Version, command};
+use derive_more::{Deref, DerefMut};
 
-use super::{Asked, News, Watch};
+use super::{News, Watch};
 use crate::failure::{Failure, Result};
-use crate::terminal::Keyboard;
 
+#[derive(Deref, DerefMut)]
 pub struct TaskWatch {
+    #[deref]
+    #[deref_mut]
     watch: Watch,
     key: IssueKey,
     /// The log has been given out up to here.
@@ -27,20 +30,12 @@ impl TaskWatch {
         Ok(Self { told: None, is_behind: true, ..Self::from_now(client, key).await? })
     }
 
-    pub fn client(&mut self) -> &mut Client {
-        &mut self.watch.client
-    }
-
     pub fn task(&self) -> Result<&Task> {
         let key = &self.key;
         let forgotten = || {
             Failure::new(format!("The task {key} has been forgotten. `coli dispatch {key}` starts another."))
         };
         self.watch.state().task(key).ok_or_else(forgotten)
-    }
-
-    pub fn health(&self) -> &[Health] {
-        self.watch.state().health()
     }
 
     pub async fn news(&mut self) -> Result<Vec<News>> {
@@ -66,14 +61,6 @@ impl TaskWatch {
                 return Ok(all);
             }
         }
-    }
-
-    pub async fn changed(&mut self) -> Result {
-        self.watch.changed().await
-    }
-
-    pub async fn ask(&mut self, keyboard: &mut Keyboard, task: &Task, set: &QuestionSet) -> Result<Asked> {
-        self.watch.ask(keyboard, task, set).await
     }
 }
 

@@ -70,6 +70,14 @@ impl Watch {
         self.take(event)
     }
 
+    /// Takes updates for as long as `holds`, and keeps their news. Cancel safe.
+    pub async fn wait_while(&mut self, holds: impl Fn(&State) -> bool) -> Result {
+        while holds(self.state()) {
+            self.changed().await?;
+        }
+        Ok(())
+    }
+
     fn take(&mut self, event: Event) -> Result {
         let news = match event {
             Event::Update(Update::Snapshot(snapshot)) => {
