@@ -20,7 +20,7 @@ pub use self::init::InitArgs;
 pub use self::plan::{ConfirmedPlan, IntegrateArgs, PlanCommand, Planned, PlannerFlags};
 pub use self::review::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
 pub use self::tasks::{DispatchFlags, EditArgs, RepliesArgs, SplitArgs, WaitArgs};
-pub use self::tracker::{DraftArgs, Filing, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
+pub use self::tracker::{DraftArgs, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
 use crate::paths::CONTEXT_VARIABLE;
 
 const AFTER_HELP: &str = "\

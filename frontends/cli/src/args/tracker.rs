@@ -186,21 +186,15 @@ pub enum ProposalCommand {
         /// Take its text from this file, which is laid out as in the editor
         #[arg(long, value_name = "FILE")]
         from: Option<PathBuf>,
+        /// File an issue in this team, not in the configured one
+        #[arg(long, value_name = "KEY")]
+        team: Option<String>,
         #[command(flatten)]
-        filing: Filing,
+        consent: Consent,
     },
     /// Throw one away, and stop the agent if that is still writing it
     Discard {
         /// The proposal's id
         id: String,
     },
-}
-
-#[derive(Debug, Args)]
-pub struct Filing {
-    /// File an issue in this team, not in the configured one
-    #[arg(long, value_name = "KEY")]
-    pub team: Option<String>,
-    #[command(flatten)]
-    pub consent: Consent,
 }

@@ -3,7 +3,7 @@
 mod form;
 mod review;
 
-use std::path::Path;
+use std::path::PathBuf;
 
 use coli_client::Client;
 use coli_client::present::{self, Text, Tone};
@@ -11,9 +11,8 @@ use coli_protocol::{
     Placement, Proposal, ProposalId, ProposalKind, ProposalState, Proposed, Timestamp, command,
 };
 
-use self::review::Decision;
 use crate::app::App;
-use crate::args::{Consent, DraftArgs, Filing, ProposalCommand};
+use crate::args::{Consent, DraftArgs, ProposalCommand};
 use crate::failure::{Exit, Failure, Result};
 use crate::follow::Watch;
 use crate::terminal::{self, Keyboard, text_or_stdin};
@@ -32,10 +31,10 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
     let proposal = written(&mut watch, &id).await?;
     let content = content_of(app, &proposal)?;
     if args.yes || Keyboard::is_attended() {
-        return file(app, &mut watch.client, &proposal, content, Consent { yes: args.yes }).await;
+        return file(app, &mut watch.client, &id, content, Consent { yes: args.yes }).await;
     }
     app.result(&proposal, || views::proposal::content(&content))?;
-    Err(leave(app, &id, String::new()))
+    Err(leave(app, &id, None))
 }
 
 pub async fn manage(app: &App, command: ProposalCommand) -> Result {
@@ -51,13 +50,16 @@ pub async fn manage(app: &App, command: ProposalCommand) -> Result {
             let proposal = find(app, &all, &id)?;
             app.result(proposal, || views::proposal::in_full(proposal))
         }
-        ProposalCommand::File { id, from, filing: Filing { team, consent } } => {
+        ProposalCommand::File { id, from, team, consent } => {
             let proposal = find(app, &all, &id)?;
             let mut content = content_of(app, proposal)?;
             if let Some(path) = from {
                 content = review::read(&path, &content)?;
             }
-            file(app, &mut watch.client, proposal, in_team(content, team.as_deref()), consent).await
+            if let (Proposed::Issue(issue), Some(team)) = (&mut content, team) {
+                issue.team = Some(team);
+            }
+            file(app, &mut watch.client, &proposal.id, content, consent).await
         }
         ProposalCommand::Discard { id } => discard(app, &mut watch.client, &find(app, &all, &id)?.id).await,
     }
@@ -98,46 +100,28 @@ fn content_of(app: &App, proposal: &Proposal) -> Result<Proposed> {
     }))
 }
 
-fn in_team(mut content: Proposed, team: Option<&str>) -> Proposed {
-    if let (Proposed::Issue(issue), Some(team)) = (&mut content, team) {
-        issue.team = Some(team.to_owned());
-    }
-    content
-}
-
 async fn file(
     app: &App,
     client: &mut Client,
-    proposal: &Proposal,
+    id: &ProposalId,
     content: Proposed,
     consent: Consent,
 ) -> Result {
-    let id = &proposal.id;
     terminal::note(views::proposal::content(&content).newline())?;
-    let filed = if consent.would_ask() {
-        match review::review(app, client, id, content).await? {
-            Decision::Filed(filed) => *filed,
-            Decision::Discard => return discard(app, client, id).await,
-            Decision::Later(edits) => {
-                return Err(leave(app, id, edits.as_deref().map(from_flag).unwrap_or_default()));
-            }
-        }
-    } else {
-        let filed = client.request(command::FileProposal::new(id.clone()).content(content));
-        let again = app.command(format!("proposal file {id}"));
-        filed
-            .await
-            .map_err(|error| Failure::from(error).then(format!("It is kept, and `{again}` tries again.")))?
-            .proposal
-    };
-    app.result(&filed, || match &filed.state {
+    if consent.would_ask() {
+        return review::review(app, client, id, content).await;
+    }
+    let filed = client.request(command::FileProposal::new(id.clone()).content(content)).await;
+    let kept = format!("It is kept, and `{}` tries again.", app.command(format!("proposal file {id}")));
+    let filed = filed.map_err(|error| Failure::from(error).then(kept))?;
+    report(app, &filed.proposal)
+}
+
+fn report(app: &App, filed: &Proposal) -> Result {
+    app.result(filed, || match &filed.state {
         ProposalState::Filed { name } => name.as_str().into(),
         state => present::proposal::state(state),
     })
-}
-
-fn from_flag(path: &Path) -> String {
-    format!(" --from {}", path.display())
 }
 
 async fn discard(app: &App, client: &mut Client, id: &ProposalId) -> Result {
@@ -145,7 +129,9 @@ async fn discard(app: &App, client: &mut Client, id: &ProposalId) -> Result {
     app.result(&outcome, || format!("Discarded {id}. Nothing was filed."))
 }
 
-fn leave(app: &App, id: &ProposalId, flags: String) -> Failure {
+/// `edits` is the file that holds the operator's, if there are any.
+fn leave(app: &App, id: &ProposalId, edits: Option<PathBuf>) -> Failure {
+    let flags = edits.map(|path| format!(" --from {}", path.display())).unwrap_or_default();
     let steps = [
         (app.command(format!("proposal file {id}{flags}")), "file it"),
         (app.command(format!("proposal discard {id}")), "throw it away"),

@@ -1,27 +1,20 @@
 //! The operator's word on a proposal, at a terminal.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use coli_client::present::Tone;
 use coli_client::{Client, ClientError};
-use coli_protocol::{Proposal, ProposalId, Proposed, command};
+use coli_protocol::{ProposalId, Proposed, command};
 use tempfile::TempPath;
 
-use super::form;
+use super::{discard, form, leave, report};
 use crate::app::App;
 use crate::failure::{Context, Failure, Result};
 use crate::terminal::{self, Keyboard};
 use crate::{programs, views};
 
-pub enum Decision {
-    Filed(Box<Proposal>),
-    Discard,
-    /// With the file that holds the operator's edits, if there are any.
-    Later(Option<PathBuf>),
-}
-
 /// Neither a mistake in the editor nor a refusal by the tracker ends this, so no edit is lost to one.
-pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: Proposed) -> Result<Decision> {
+pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: Proposed) -> Result {
     let (mut keyboard, mut edits) = (Keyboard::default(), None::<TempPath>);
     let mut content = Ok(original.clone());
     loop {
@@ -32,7 +25,7 @@ pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: P
             ("y" | "yes", Ok(content)) => {
                 let command = command::FileProposal::new(id.clone()).content(content.clone());
                 match client.request(command).await {
-                    Ok(filed) => return Ok(Decision::Filed(Box::new(filed.proposal))),
+                    Ok(filed) => return report(app, &filed.proposal),
                     Err(ClientError::Refused(error)) => terminal::note(Tone::Attention.of(error))?,
                     Err(error) => return Err(error.into()),
                 }
@@ -48,11 +41,10 @@ pub async fn review(app: &App, client: &mut Client, id: &ProposalId, original: P
                     Err(Failure { message, .. }) => Tone::Attention.of(message),
                 })?;
             }
-            ("d" | "discard", _) => return Ok(Decision::Discard),
+            ("d" | "discard", _) => return discard(app, client, id).await,
             ("" | "n" | "no", _) => {
-                return Ok(Decision::Later(
-                    edits.map(TempPath::keep).transpose().context("Cannot keep your edits")?,
-                ));
+                let kept = edits.map(TempPath::keep).transpose().context("Cannot keep your edits")?;
+                return Err(leave(app, id, kept));
             }
             _ => {}
         }
