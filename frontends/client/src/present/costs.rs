@@ -1,9 +1,10 @@
 //! The ledger, added up. Work that has no price is never counted as free.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use coli_protocol::{IssueKey, Spend, State, Task, Timestamp};
+use coli_protocol::{IssueKey, ModelUsage, Spend, State, Task, Timestamp};
 
 use super::layout::labelled;
 use super::{Clock, Text, Tone, units};
@@ -36,16 +37,16 @@ impl Sum {
     pub fn of<'a>(ledger: impl IntoIterator<Item = &'a Spend>) -> Self {
         let mut sum = Self::default();
         for entry in ledger {
-            sum.add(&Share::whole(entry), entry);
+            sum.add(entry.tokens.fresh(), entry.cost_micro_usd, entry);
         }
         sum
     }
 
-    fn add(&mut self, share: &Share<'_>, entry: &Spend) {
-        self.micro_usd = [self.micro_usd, share.micro_usd].into_iter().flatten().reduce(u64::saturating_add);
-        self.tokens += share.tokens;
-        if share.micro_usd.is_none() {
-            self.unpriced_tokens += share.tokens;
+    fn add(&mut self, tokens: u64, micro_usd: Option<u64>, entry: &Spend) {
+        self.micro_usd = [self.micro_usd, micro_usd].into_iter().flatten().reduce(u64::saturating_add);
+        self.tokens += tokens;
+        if micro_usd.is_none() {
+            self.unpriced_tokens += tokens;
         }
         if entry.incomplete {
             self.is_incomplete = true;
@@ -97,17 +98,20 @@ impl Costs {
         let entries = of_tasks.chain(state.spend_outside_tasks().map(|entry| (None, entry)));
         let mut costs = Self::default();
         for (task, entry) in entries.filter(|(_, entry)| is_recent(entry.started_at)) {
-            for share in shares(entry).iter().filter(|share| share.tokens > 0 || share.micro_usd.is_some()) {
+            for share in
+                shares(entry).iter().filter(|it| it.tokens.fresh() > 0 || it.cost_micro_usd.is_some())
+            {
                 let (name, task) = match (by, task) {
                     (Grouping::Task, Some(task)) => (format!("{} {}", task.key, task.title), Some(task)),
                     (Grouping::Task, None) => ("Drafts, plans, reviews and rankings".to_owned(), None),
                     (Grouping::Day, _) => (clock.format(entry.started_at, "%Y-%m-%d %a"), None),
-                    (Grouping::Model, _) => (share.model.to_owned(), None),
+                    (Grouping::Model, _) => (share.model.clone(), None),
                 };
                 if keeps(&name, task) {
                     let task = task.map(|task| task.key.clone());
-                    costs.groups.entry(name).or_insert(Sum { task, ..Sum::default() }).add(share, entry);
-                    costs.total.add(share, entry);
+                    let group = costs.groups.entry(name).or_insert(Sum { task, ..Sum::default() });
+                    group.add(share.tokens.fresh(), share.cost_micro_usd, entry);
+                    costs.total.add(share.tokens.fresh(), share.cost_micro_usd, entry);
                 }
             }
         }
@@ -125,25 +129,12 @@ impl Costs {
     }
 }
 
-/// One model's part of a ledger's entry.
-struct Share<'a> {
-    model: &'a str,
-    tokens: u64,
-    micro_usd: Option<u64>,
-}
-
-impl<'a> Share<'a> {
-    fn whole(entry: &'a Spend) -> Self {
-        let model = entry.model.as_deref().unwrap_or(&entry.runtime);
-        Self { model, tokens: entry.tokens.fresh(), micro_usd: entry.cost_micro_usd }
+/// Each model's part of a ledger's entry.
+fn shares(entry: &Spend) -> Cow<'_, [ModelUsage]> {
+    if !entry.by_model.is_empty() {
+        return Cow::Borrowed(&entry.by_model);
     }
-}
-
-fn shares(entry: &Spend) -> Vec<Share<'_>> {
-    if entry.by_model.is_empty() {
-        return vec![Share::whole(entry)];
-    }
-    let each = entry.by_model.iter();
-    each.map(|it| Share { model: &it.model, tokens: it.tokens.fresh(), micro_usd: it.cost_micro_usd })
-        .collect()
+    let model = entry.model.as_ref().unwrap_or(&entry.runtime);
+    let whole = ModelUsage::builder().model(model).tokens(entry.tokens);
+    Cow::Owned(vec![whole.maybe_cost_micro_usd(entry.cost_micro_usd).build()])
 }
