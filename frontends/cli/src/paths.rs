@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use coli_engine::config::{ConfigSource, DEFAULT_CONTEXT, check_context_name};
@@ -131,6 +132,12 @@ impl Paths {
     pub fn control_lock(&self) -> PathBuf {
         self.state_dir.join("control.lock")
     }
+}
+
+/// Makes its directory too, if need be.
+pub fn write_file(file: &Path, content: &str) -> Result {
+    let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, content));
+    written.context(format!("Cannot write {}", file.display()))
 }
 
 fn expand_home(path: &Path, home: Option<&PathBuf>) -> PathBuf {

@@ -15,6 +15,7 @@ use tempfile::TempPath;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::failure::{Context, Failure, Result};
+use crate::paths::write_file;
 
 /// An empty file would let a `LINEAR_API_KEY` in the environment choose the tracker.
 const FIRST_CONFIG: &str = "{\n  \"provider\": \"sqlite\"\n}\n";
@@ -127,8 +128,7 @@ pub fn config_file(source: &ConfigSource) -> Result<PathBuf> {
         return Ok(file);
     }
     let file = source.dir.join("config.json");
-    let written = fs::create_dir_all(&source.dir).and_then(|()| fs::write(&file, FIRST_CONFIG));
-    written.context(format!("Cannot write {}", file.display()))?;
+    write_file(&file, FIRST_CONFIG)?;
     Ok(file)
 }
 

@@ -13,7 +13,7 @@ use serde::Serialize;
 
 use super::refuse_agents;
 use crate::failure::{Context, Failure, Result};
-use crate::paths::{LOCATION_VARIABLES, Paths};
+use crate::paths::{LOCATION_VARIABLES, Paths, write_file};
 use crate::programs;
 
 /// What programs need beside coli's own locations. None is a secret.
@@ -61,12 +61,12 @@ pub fn install(paths: &Paths) -> Result<Installed> {
             .get("HOME")
             .ok_or_else(|| Failure::usage("Cannot find your home directory. Set HOME."))?;
         let file = Path::new(home).join(format!("Library/LaunchAgents/local.{name}.plist"));
-        write(&file, &launchd_agent(&format!("local.{name}"), &command, &variables))?;
+        write_file(&file, &launchd_agent(&format!("local.{name}"), &command, &variables))?;
         return Ok(Installed { file, left_out, environment_file: None });
     }
     let (dir, name) = (paths.config_dir.with_file_name("systemd/user"), format!("{name}.service"));
     let (file, environment_file) = (dir.join(&name), paths.config_dir.join("daemon.env"));
-    write(&file, &systemd_unit(&command, &variables, &environment_file))?;
+    write_file(&file, &systemd_unit(&command, &variables, &environment_file))?;
     enable(&dir.join("default.target.wants"), &name).context(format!("Cannot enable {}", file.display()))?;
     Ok(Installed { file, left_out, environment_file: Some(environment_file) })
 }
@@ -76,11 +76,6 @@ fn ascii(name: &str) -> String {
     name.bytes()
         .map(|byte| if byte.is_ascii() { char::from(byte).to_string() } else { format!("{byte:02x}") })
         .collect()
-}
-
-fn write(file: &Path, content: &str) -> Result {
-    let written = file.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::write(file, content));
-    written.context(format!("Cannot write {}", file.display()))
 }
 
 /// What `systemctl --user enable` does, which would need a session with systemd.

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use coli_client::Client;
 use coli_engine::Engine;
-use coli_engine::config::ConfigSource;
 use coli_engine::runtime::{
     Brief, Capabilities, Ending, Link, PermissionMode, Runtime, Scripted, async_trait,
 };
@@ -18,21 +17,11 @@ use super::sandbox::{self, Sandbox};
 use super::{READING_PACE, backlog, connect};
 use crate::daemon::EndSignals;
 use crate::failure::{self, Context, Failure, Result};
+use crate::paths::write_file;
 use crate::programs;
 use crate::tui::{self, ThisMachine};
 
 const LABEL: &str = "scripted agent, made-up spend";
-
-/// The scripted agent keeps its slot while it waits for an answer, however long that takes.
-const CONFIG: &str = r#"{
-  "provider": "sqlite",
-  "concurrency": 4,
-  "experimental": true,
-  "experiments": ["coordination"],
-  "questionParkMinutes": 100000,
-  "repos": [{ "path": "convert", "checks": [{ "name": "test", "cmd": "sh check.sh" }] }]
-}
-"#;
 
 const STAND_IN: &str = r#"trap 'exit 0' INT
 echo "This is a stand-in: the demo's agent is a script, and has no terminal of its own."
@@ -49,17 +38,14 @@ pub async fn open() -> Result {
     programs::own_path()?;
     let mut signals = EndSignals::catch()?;
     let sandbox = Sandbox::create().await?;
-    let mut source = ConfigSource::new(sandbox.root());
-    source.home = Some(sandbox.root().to_owned());
-    sandbox.write("config.json", CONFIG).await?;
-    let stand_in = sandbox.write("stand-in.sh", STAND_IN).await?;
+    let stand_in = sandbox.root().join("stand-in.sh");
+    write_file(&stand_in, STAND_IN)?;
     let log = start_log(&sandbox)?;
     let script = agent::scripted(Staging { pace: READING_PACE, is_steered: true });
     let no_real_agent =
         Scripted::new(|_| async { Err(std::io::Error::other("the demo has only its scripted agent")) });
-    let engine = Engine::builder(sandbox.state_dir())
-        .config_source(source.clone())
-        .environment(sandbox.environment())
+    let engine = sandbox
+        .engine()
         .log_file(log)
         .runtime(Understudy { script, stand_in })
         .runtime(no_real_agent.clone().named("claude"))
@@ -75,7 +61,7 @@ pub async fn open() -> Result {
             () = signals.received() => return Err(Failure::quiet(failure::Exit::Interrupted)),
             client = prepare(&engine) => client?,
         };
-        show(client, &sandbox, source).await
+        show(client, &sandbox).await
     };
     let exit = shown.await;
     engine.shutdown().await;
@@ -97,7 +83,8 @@ async fn prepare(engine: &Engine) -> Result<Client> {
     Ok(client)
 }
 
-async fn show(client: Client, sandbox: &Sandbox, source: ConfigSource) -> Result<Exit> {
+async fn show(client: Client, sandbox: &Sandbox) -> Result<Exit> {
+    let source = sandbox.config_source();
     let mut config = source.load()?;
     // The news is made up, and belongs on no desktop.
     config.notifications = false;

@@ -1,6 +1,6 @@
 //! `coli demo`: the real engine, git and checks in a throw-away directory, with a scripted agent.
 //!
-//! It reads no config, talks to no daemon, and hands the engine an environment of its own. The
+//! It reads no config of yours, talks to no daemon, and hands the engine an environment of its own. The
 //! repository has no remote, and the script is the only agent, so nothing has a way out.
 
 mod agent;
@@ -44,16 +44,12 @@ pub async fn play(json: bool) -> Result {
     terminal::note(Text::lines([title, INTRODUCTION.into()]).newline())?;
 
     let pace = if Keyboard::is_attended() { READING_PACE } else { Duration::ZERO };
-    let engine = Engine::builder(sandbox.state_dir())
-        .config(sandbox.config())
-        .environment(sandbox.environment())
-        .runtime(agent::scripted(Staging { pace, is_steered: false }))
-        .start();
+    let engine = sandbox.engine().runtime(agent::scripted(Staging { pace, is_steered: false })).start();
     let engine = engine.await.context("Cannot start the engine")?;
     let worked = tokio::select! {
-    tasks = operator::operate(&engine) => tasks,
-            () = signals.received() => Err(Failure::quiet(Exit::Interrupted)),
-        };
+        tasks = operator::operate(&engine) => tasks,
+        () = signals.received() => Err(Failure::quiet(Exit::Interrupted)),
+    };
     engine.shutdown().await;
     let tasks = worked?;
 

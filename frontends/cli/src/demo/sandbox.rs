@@ -4,15 +4,27 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
 
-use coli_engine::config::{CheckConfig, Config, RepoConfig};
+use coli_engine::config::ConfigSource;
+use coli_engine::{Engine, EngineBuilder};
 use tempfile::TempDir;
-use tokio::fs;
 use tokio::process::Command;
 
 use crate::failure::{Context, Failure, Result};
+use crate::paths::write_file;
 use crate::programs;
 
 const GIT_CONFIG: &str = "[user]\n\tname = coli demo\n\temail = demo@example.invalid\n";
+
+/// The scripted agent keeps its slot while it waits for an answer, however long that takes.
+const CONFIG: &str = r#"{
+  "provider": "sqlite",
+  "concurrency": 4,
+  "experimental": true,
+  "experiments": ["coordination"],
+  "questionParkMinutes": 100000,
+  "repos": [{ "path": "convert", "checks": [{ "name": "test", "cmd": "sh check.sh" }] }]
+}
+"#;
 
 /// The project uses only what is built into `sh`.
 const PROJECT: [(&str, &str); 4] = [
@@ -69,24 +81,14 @@ impl Sandbox {
         let dir = tempfile::Builder::new().prefix("coli-demo-").tempdir();
         let sandbox = Self(dir.context("Cannot make a temporary directory")?);
         for (name, content) in PROJECT {
-            sandbox.write(sandbox.repo().join(name), content).await?;
+            write_file(&sandbox.repo().join(name), content)?;
         }
-        sandbox.write(".gitconfig", GIT_CONFIG).await?;
+        write_file(&sandbox.root().join(".gitconfig"), GIT_CONFIG)?;
+        write_file(&sandbox.root().join("config.json"), CONFIG)?;
         sandbox.git(&["init", "--quiet", "--initial-branch=main"]).await?;
         sandbox.git(&["add", "--all"]).await?;
         sandbox.git(&["commit", "--quiet", "--message=Convert feet to inches"]).await?;
         Ok(sandbox)
-    }
-
-    /// Gives the file's full path.
-    pub async fn write(&self, path: impl AsRef<Path>, content: &str) -> Result<PathBuf> {
-        let path = self.root().join(path);
-        let written = async {
-            fs::create_dir_all(path.parent().unwrap_or(&path)).await?;
-            fs::write(&path, content).await
-        };
-        written.await.context(format!("Cannot write {}", path.display()))?;
-        Ok(path)
     }
 
     pub fn root(&self) -> &Path {
@@ -97,22 +99,20 @@ impl Sandbox {
         self.0.path().join("convert")
     }
 
-    pub fn state_dir(&self) -> PathBuf {
-        self.0.path().join("state")
+    pub fn config_source(&self) -> ConfigSource {
+        let mut source = ConfigSource::new(self.root());
+        source.home = Some(self.root().to_owned());
+        source
     }
 
-    pub fn config(&self) -> Config {
-        let mut repo = RepoConfig::new(self.repo());
-        repo.checks = Some(vec![CheckConfig::new("test", "sh check.sh")]);
-        let mut config = Config::default();
-        config.repos = vec![repo];
-        config.experimental = true;
-        config.experiments = [coli_client::present::channel::EXPERIMENT.to_owned()].into();
-        config
+    /// An engine that knows only this directory, and has no agent yet.
+    pub fn engine(&self) -> EngineBuilder {
+        let engine = Engine::builder(self.root().join("state"));
+        engine.config_source(self.config_source()).environment(self.environment())
     }
 
     /// All that git and the checks get to see. Only `PATH` comes from outside.
-    pub fn environment(&self) -> Vec<(OsString, OsString)> {
+    fn environment(&self) -> Vec<(OsString, OsString)> {
         let sealed = [
             ("HOME", self.0.path().into()),
             ("GIT_CONFIG_NOSYSTEM", "1".into()),
