@@ -1,5 +1,6 @@
 //! One byte stream to an engine: the handshake, then frames.
 
+use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -36,7 +37,7 @@ impl Connection {
             frames: Frames::with_limit(MAX_RESPONSE_BYTES),
             chunk: vec![0; READ_BYTES],
         };
-        let mut outbound = Outbound { writer: Box::new(writer), unsent: Vec::new(), unflushed: false };
+        let mut outbound = Outbound { writer: Box::new(writer), unsent: VecDeque::new(), unflushed: false };
         outbound.push(&Codec::json_line(hello)?);
         let hello = read_hello(&first_line(&mut inbound, &mut outbound).await?)?;
         inbound.frames.switch_to(hello.codec);
@@ -122,24 +123,19 @@ impl Inbound {
 
 struct Outbound {
     writer: Box<dyn AsyncWrite + Send + Unpin>,
-    unsent: Vec<u8>,
+    unsent: VecDeque<u8>,
     unflushed: bool,
 }
 
 impl Outbound {
     fn push(&mut self, frame: &[u8]) {
-        self.unsent.extend_from_slice(frame);
+        self.unsent.extend(frame);
         self.unflushed = true;
     }
 
     /// Unlike `write_all`, this keeps its place when it is cancelled.
     async fn write(&mut self) -> io::Result<()> {
-        while !self.unsent.is_empty() {
-            match self.writer.write(&self.unsent).await? {
-                0 => return Err(io::ErrorKind::WriteZero.into()),
-                length => drop(self.unsent.drain(..length)),
-            }
-        }
+        self.writer.write_all_buf(&mut self.unsent).await?;
         self.writer.flush().await?;
         self.unflushed = false;
         Ok(())

@@ -10,7 +10,7 @@ mod input;
 use std::io;
 use std::path::PathBuf;
 
-use coli_client::{Client, ClientError, Event, Ticket};
+use coli_client::{Client, ClientError, Event};
 use coli_protocol::{Codec, Error, Reply, Request, RequestId, Response, ServerHello, Version};
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
@@ -42,7 +42,6 @@ pub enum HeadlessError {
 /// The one request that is with the daemon. There is never a second, so every line is answered in its turn,
 /// even one that waits or cannot be read.
 struct Open {
-    ticket: Ticket,
     id: RequestId,
     is_shutdown: bool,
 }
@@ -69,7 +68,10 @@ pub async fn serve(
                 event = client.next() => event,
                 line = input.next(), if reading && open.is_none() => {
                     match line.map_err(HeadlessError::Input)? {
-                        Some(Ok(request)) => open = Some(send(&mut client, request)),
+                        Some(Ok(Request { id, command, idempotency_key, .. })) => {
+                            open = Some(Open { id, is_shutdown: command.stops_the_daemon() });
+                            client.send(command, idempotency_key);
+                        }
                         Some(Err(refusal)) => output.reply(refusal.into()).await?,
                         None if options.follow => reading = false,
                         None => return Ok(()),
@@ -80,8 +82,8 @@ pub async fn serve(
         };
         match event {
             Ok(Event::Update(update)) => output.line(&Response::from(update)).await?,
-            Ok(Event::Reply(ticket, result)) => {
-                if let Some(open) = open.take_if(|open| open.ticket == ticket) {
+            Ok(Event::Reply(_, result)) => {
+                if let Some(open) = open.take() {
                     shut_down = open.is_shutdown && result.is_ok();
                     output.reply(Reply::new(open.id, result)).await?;
                 }
@@ -96,11 +98,6 @@ pub async fn serve(
             }
         }
     }
-}
-
-fn send(client: &mut Client, request: Request) -> Open {
-    let is_shutdown = request.command.stops_the_daemon();
-    Open { ticket: client.send(request.command, request.idempotency_key), id: request.id, is_shutdown }
 }
 
 struct Output<W>(W);

@@ -47,7 +47,7 @@ pub(super) fn origin(app: &App) -> Result<String> {
     })
 }
 
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 struct Listing {
     name: String,
     current: bool,
@@ -65,14 +65,7 @@ pub async fn contexts(app: &App) -> Result {
     for name in app.paths.config_source().contexts()? {
         let paths = app.paths.in_context(&name)?;
         let current = paths.context == app.paths.context;
-        let mut listing = Listing {
-            name,
-            current,
-            files: Vec::new(),
-            state_dir: paths.state_dir.clone(),
-            pid: None,
-            problem: None,
-        };
+        let mut listing = Listing { name, current, state_dir: paths.state_dir.clone(), ..Listing::default() };
         listing.problem = complete(&mut listing, &paths).await.err().map(|failure| failure.message);
         listings.push(listing);
     }

@@ -12,6 +12,7 @@ use tokio::time::{Instant, sleep};
 use super::{EndSignals, log, remove_pid_file, try_lock};
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::paths::Paths;
+use crate::programs;
 
 const FIRST_BACK_OFF: Duration = Duration::from_millis(100);
 const LONGEST_BACK_OFF: Duration = Duration::from_secs(10);
@@ -25,12 +26,11 @@ pub async fn supervise(paths: &Paths) -> Result {
         return Err(Failure::new("The daemon has a supervisor already."));
     };
     fs::write(paths.supervisor_lock(), std::process::id().to_string()).context("Cannot record the pid")?;
-    // Asked once: after an upgrade has replaced the file, the system gives a path that is gone.
-    let program = std::env::current_exe().context("Cannot find coli's own program")?;
+    let program = programs::own_path()?;
     let mut back_off = Duration::ZERO;
     loop {
         let stderr = File::create(paths.daemon_stderr()).context("Cannot keep the daemon's stderr")?;
-        let daemon = Command::new(&program).arg("daemon").stdin(Stdio::null()).stderr(stderr).spawn();
+        let daemon = Command::new(program).arg("daemon").stdin(Stdio::null()).stderr(stderr).spawn();
         let mut daemon = daemon.context(format!("Cannot run {}", program.display()))?;
         let started = Instant::now();
         let status = tokio::select! {

@@ -1,7 +1,7 @@
 //! The operator's own lists of issues, one in each `views/*.json`.
 
 use std::fs;
-use std::io::{self, ErrorKind};
+use std::io;
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{IssueFilter, IssueState};
@@ -48,13 +48,11 @@ enum Assignee {
 
 /// The views in the order of their files' names, and a warning for each file that gives none.
 pub fn read(dir: &Path) -> (Vec<CustomView>, Vec<String>) {
+    let files = match coli_os::if_found(json_files(dir)) {
+        Ok(files) => files.unwrap_or_default(),
+        Err(cause) => return (Vec::new(), vec![format!("Cannot read {}: {cause}.", dir.display())]),
+    };
     let (mut views, mut warnings) = (Vec::new(), Vec::new());
-    let files = json_files(dir).unwrap_or_else(|cause| {
-        if cause.kind() != ErrorKind::NotFound {
-            warnings.push(format!("Cannot read {}: {cause}.", dir.display()));
-        }
-        Vec::new()
-    });
     for file in files {
         match view(&file, &views) {
             Ok(view) => views.push(view),

@@ -24,29 +24,22 @@ use crate::terminal;
 /// A terminal's command may last as long as its window. One that cannot start has failed by then.
 const WINDOW_OPENING: Duration = Duration::from_millis(500);
 
+#[derive(derive_new::new)]
 pub struct ThisMachine {
     /// As it was at the start, so that the editor still opens on a config that is broken.
     config: Config,
     source: ConfigSource,
     place_file: Option<PathBuf>,
+    #[new(default)]
     place_failure: OnceLock<Failure>,
+    #[new(default)]
     pub remote: Option<Remote>,
     /// Variables to set or remove for each program that gets the terminal.
+    #[new(default)]
     pub environment: Vec<(&'static str, Option<OsString>)>,
 }
 
 impl ThisMachine {
-    pub fn new(config: Config, source: ConfigSource, place_file: Option<PathBuf>) -> Self {
-        Self {
-            config,
-            source,
-            place_file,
-            place_failure: OnceLock::new(),
-            remote: None,
-            environment: Vec::new(),
-        }
-    }
-
     /// Says what could not be said while the TUI had the screen.
     pub fn finish(self) -> Result {
         let failure = self.place_failure.into_inner();
