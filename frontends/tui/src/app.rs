@@ -45,6 +45,7 @@ pub const GLOBAL_KEYS: &[Binding<Handler<App>>] = &[
     bind(&["R"], "", "Restart on the coli that is installed now", |app, cx| app.exit(Exit::Restart, cx)),
 ];
 
+#[derive(Default)]
 pub struct App {
     /// Never empty. The board is at the bottom, until `:` puts another view there.
     pub stack: Vec<Layer>,
@@ -80,17 +81,7 @@ pub enum Awaited {
 
 impl App {
     pub fn new(cx: &mut Cx<'_>) -> Self {
-        let mut app = Self {
-            stack: Vec::new(),
-            form: None,
-            bar: None,
-            flash: None,
-            totals: Totals::of(cx),
-            is_connected: true,
-            layers_opened: 0,
-            queries_asked: 0,
-            answered: HashMap::new(),
-        };
+        let mut app = Self { totals: Totals::of(cx), is_connected: true, ..Self::default() };
         // A place that is gone, such as a forgotten task's, is passed over.
         let places = cx.options.place.iter().flat_map(|place| place.lines());
         places.filter_map(|line| views::open(line, cx).ok()).for_each(|layer| app.push(layer));

@@ -36,6 +36,7 @@ pub const KEYS: &[Binding<Action>] = &[
     ),
 ];
 
+#[derive(Default)]
 pub struct Field {
     label: String,
     options: Vec<(Choice, bool)>,
@@ -63,15 +64,7 @@ impl Field {
     /// The option under the cursor is the one that is picked.
     pub fn one_of(label: impl Into<String>, options: impl IntoIterator<Item = Choice>) -> Self {
         let options = options.into_iter().map(|option| (option, false)).collect();
-        Self {
-            label: label.into(),
-            options,
-            takes_several: false,
-            cursor: 0,
-            editor: None,
-            editor_lines: 0,
-            shortcuts: Vec::new(),
-        }
+        Self { label: label.into(), options, ..Self::default() }
     }
 
     /// Each option comes with whether it is ticked.

@@ -29,6 +29,7 @@ pub struct Gc {
 }
 
 /// Removals go one at a time, so that each shows as it happens.
+#[derive(Default)]
 struct Sweep {
     /// Last first.
     left: Vec<WorktreeReport>,
@@ -57,13 +58,7 @@ impl Gc {
     }
 
     fn remove(&self, what: String, left: Vec<WorktreeReport>, cx: &mut Cx<'_>) {
-        let sweep = Sweep {
-            left,
-            removed: Vec::new(),
-            kept_in: Vec::new(),
-            refusals: Vec::new(),
-            older_than_days: self.older_than_days,
-        };
+        let sweep = Sweep { left, older_than_days: self.older_than_days, ..Sweep::default() };
         cx.confirm(format!("Remove {what}? Branches stay."), |cx| sweep.go_on(cx));
     }
 
