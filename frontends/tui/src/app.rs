@@ -312,24 +312,20 @@ impl App {
     }
 
     fn on_bar_key(&mut self, mut bar: Bar, name: &str, cx: &mut Cx<'_>) {
-        match &mut bar {
-            Bar::Confirm(..) => {
-                return match bar {
-                    Bar::Confirm(_, yes) if name.eq_ignore_ascii_case("y") => yes(cx),
-                    _ => cx.flash(Severity::Note, "Nothing was done."),
-                };
-            }
-            Bar::Command(line) => match line.on_key(name) {
+        match bar {
+            Bar::Confirm(_, yes) if name.eq_ignore_ascii_case("y") => return yes(cx),
+            Bar::Confirm(..) => return cx.flash(Severity::Note, "Nothing was done."),
+            Bar::Command(ref mut line) => match line.on_key(name) {
                 Some(LineAction::Accept) => return self.go(&line.text, cx),
                 Some(LineAction::Abandon) => return,
                 Some(LineAction::Complete) => line.complete(cx),
-                Some(LineAction::Move) | None => {}
+                _ => {}
             },
-            Bar::Filter(line) => match line.on_key(name) {
+            Bar::Filter(ref mut line) => match line.on_key(name) {
                 Some(LineAction::Accept) => return,
                 Some(LineAction::Abandon) => return self.set_filter(Filter::default(), cx),
                 Some(LineAction::Move) => self.press(name, cx),
-                Some(LineAction::Complete) | None => {}
+                _ => {}
             },
         }
         self.bar = Some(bar);

@@ -11,29 +11,23 @@ pub enum Bar {
     Confirm(String, Later),
 }
 
-/// A key that is for more than the line's text.
 #[derive(Clone, Copy)]
 pub enum LineAction {
     Accept,
     Abandon,
     Complete,
     Move,
-}
-
-#[derive(Clone, Copy)]
-pub enum Action {
     Edit(fn(&mut String)),
-    Pass(LineAction),
 }
 
-pub const KEYS: &[Binding<Action>] = &[
-    bind(&["enter"], "", "Go to the view, or keep the filter", Action::Pass(LineAction::Accept)),
-    bind(&["esc", "ctrl-c"], "", "Close the line", Action::Pass(LineAction::Abandon)),
-    bind(&["tab", "right"], "", "Complete. Again for the next offer", Action::Pass(LineAction::Complete)),
-    bind(&["up", "down"], "", "Move among what the filter keeps", Action::Pass(LineAction::Move)),
-    bind(&["backspace"], "", "Delete a character", Action::Edit(|text| _ = text.pop())),
-    bind(&["ctrl-w"], "", "Delete a word", Action::Edit(delete_word)),
-    bind(&["ctrl-u"], "", "Delete it all", Action::Edit(String::clear)),
+pub const KEYS: &[Binding<LineAction>] = &[
+    bind(&["enter"], "", "Go to the view, or keep the filter", LineAction::Accept),
+    bind(&["esc", "ctrl-c"], "", "Close the line", LineAction::Abandon),
+    bind(&["tab", "right"], "", "Complete. Again for the next offer", LineAction::Complete),
+    bind(&["up", "down"], "", "Move among what the filter keeps", LineAction::Move),
+    bind(&["backspace"], "", "Delete a character", LineAction::Edit(|text| _ = text.pop())),
+    bind(&["ctrl-w"], "", "Delete a word", LineAction::Edit(delete_word)),
+    bind(&["ctrl-u"], "", "Delete it all", LineAction::Edit(String::clear)),
 ];
 
 fn delete_word(text: &mut String) {
@@ -52,13 +46,14 @@ impl Line {
         Self { text: text.to_owned(), stem: None }
     }
 
+    /// Gives the action of a key that is for more than the text.
     pub fn on_key(&mut self, name: &str) -> Option<LineAction> {
         match keys::lookup(KEYS, name) {
-            Some(Action::Pass(intent)) => return Some(intent),
-            Some(Action::Edit(edit)) => {
+            Some(LineAction::Edit(edit)) => {
                 edit(&mut self.text);
                 self.stem = None;
             }
+            Some(action) => return Some(action),
             None if name == "space" => self.paste(" "),
             None if name.chars().count() == 1 => self.paste(name),
             None => {}
