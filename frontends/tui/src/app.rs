@@ -148,9 +148,7 @@ impl App {
     }
 
     pub fn on_update(&mut self, update: &Update, cx: &mut Cx<'_>) {
-        cx.effects.extend(
-            notices::for_update(update, cx.state).map(Effect::Loop).into_iter().chain(notices::toast(update)),
-        );
+        notices::announce(update, cx);
         if changes_rows(update) {
             self.totals = Totals::of(cx);
             self.top().is_stale = true;

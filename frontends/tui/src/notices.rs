@@ -1,25 +1,26 @@
 //! Which deltas are worth a desktop notification, or a line on the screen.
 
 use coli_protocol::{
-    Change, PlanChange, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, State,
-    Status, TaskChange, Update,
+    Change, PlanChange, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, Status,
+    TaskChange, Update,
 };
 
-use crate::cx::{Effect, LoopAction, Severity};
+use crate::cx::{Cx, LoopAction, Severity};
 use crate::text::clean;
 
 const MAX_BODY_CHARS: usize = 200;
 
-pub fn for_update(update: &Update, state: &State) -> Option<LoopAction> {
-    let Update::Delta(delta) = update else { return None };
+pub fn announce(update: &Update, cx: &mut Cx<'_>) {
+    let Update::Delta(delta) = update else { return };
     let (title, body) = match &delta.change {
         Change::Task { key, change: TaskChange::Status { status, .. } } => {
-            let task = state.task(key)?;
+            let Some(task) = cx.state.task(key) else { return };
+            let question = task.question.as_ref().and_then(|set| set.questions.first());
             let (news, body) = match status {
-                Status::NeedsInput => ("has a question", &task.question.as_ref()?.questions.first()?.text),
-                Status::Error => ("has failed", task.error.as_ref()?),
+                Status::NeedsInput if let Some(question) = question => ("has a question", &question.text),
+                Status::Error if let Some(error) = &task.error => ("has failed", error),
                 Status::PrOpen => ("is ready for review", &task.title),
-                _ => return None,
+                _ => return,
             };
             (format!("{key} {news}"), body)
         }
@@ -28,31 +29,23 @@ pub fn for_update(update: &Update, state: &State) -> Option<LoopAction> {
                 (format!("The {} is written", proposal.kind), &proposal.sentence)
             }
             ProposalState::Failed { error } => (format!("The {} was not written", proposal.kind), error),
-            _ => return None,
+            _ => return,
         },
-        Change::Review { key, change: ReviewChange::Saved { review, is_turn_over: true } }
-            if matches!(review.status, ReviewStatus::Ready | ReviewStatus::Failed) =>
-        {
-            (
-                format!(
-                    "The review of {key} {}",
-                    if review.status == ReviewStatus::Ready { "is ready" } else { "has failed" }
-                ),
-                review.error.as_ref().unwrap_or(&review.title),
-            )
+        Change::Review { key, change: ReviewChange::Saved { review, is_turn_over: true } } => {
+            let news = match review.status {
+                ReviewStatus::Ready => "is ready",
+                ReviewStatus::Failed => "has failed",
+                _ => return,
+            };
+            (format!("The review of {key} {news}"), review.error.as_ref().unwrap_or(&review.title))
         }
         Change::Plan { change: PlanChange::Saved { plan, notice: Some(notice) }, .. } => {
+            // A plan has no card, so its news is shown in whichever view is open.
+            cx.flash(Severity::Note, format!("{}: {notice}", plan.title));
             (format!("The plan of {}", clean(&plan.title)), notice)
         }
         Change::Schedule { change: ScheduleChange::Limited(limit) } => (limit.headline(), &limit.reason),
-        _ => return None,
+        _ => return,
     };
-    Some(LoopAction::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() })
-}
-
-/// A plan has no card, so its news is shown in whichever view is open.
-pub fn toast(update: &Update) -> Option<Effect> {
-    let Update::Delta(delta) = update else { return None };
-    let Change::Plan { change: PlanChange::Saved { plan, notice }, .. } = &delta.change else { return None };
-    Some(Effect::Flash(Severity::Note, format!("{}: {}", plan.title, notice.as_ref()?)))
+    cx.in_loop(LoopAction::Notify { title, body: clean(body).chars().take(MAX_BODY_CHARS).collect() });
 }
