@@ -239,9 +239,9 @@ impl App {
             Effect::FormAnswered(result) => {
                 match (self.form.as_mut().filter(|form| form.is_sending()), result) {
                     (Some(_), Ok(())) => self.form = None,
-                    (Some(form), Err(refusal)) => form.refuse(refusal.message),
+                    (Some(form), Err(refusal)) => form.refuse(refusal),
                     (None, Ok(())) => {}
-                    (None, Err(refusal)) => cx.flash(Severity::Error, refusal.message),
+                    (None, Err(refusal)) => cx.flash(Severity::Error, refusal),
                 }
             }
             Effect::Confirm(question, yes) => self.bar = Some(Bar::Confirm(question, yes)),

@@ -42,7 +42,7 @@ pub enum Effect {
     Reload,
     Form(Box<Form>),
     /// The daemon has taken the open form's content, or has refused it.
-    FormAnswered(Result<(), Error>),
+    FormAnswered(Result<(), String>),
     Confirm(String, Later),
     Flash(Severity, String),
     Loop(LoopAction),

@@ -10,14 +10,21 @@ use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, bind};
 use crate::{forms, views};
 
+type Run = fn(&Task, &mut Cx<'_>);
+
 #[derive(Clone, Copy)]
 pub struct Action {
     pub suits: fn(&Task) -> bool,
-    pub run: fn(&Task, &mut Cx<'_>),
+    pub run: Run,
 }
 
-const fn when(suits: fn(&Task) -> bool, run: fn(&Task, &mut Cx<'_>)) -> Action {
+const fn when(suits: fn(&Task) -> bool, run: Run) -> Action {
     Action { suits, run }
+}
+
+/// A key that only the help lists.
+const fn unhinted(names: &'static [&'static str], help: &'static str, run: Run) -> Binding<Action> {
+    bind(names, "", help, when(|_| false, run))
 }
 
 pub const KEYS: &[Binding<Action>] = &[
@@ -98,37 +105,21 @@ pub const KEYS: &[Binding<Action>] = &[
         "Take over its conversation in this terminal, or enter its agent's window",
         when(|task| task.conversation.is_some(), attach),
     ),
-    bind(&["S"], "", "Open a shell in its worktree", when(|_| true, shell)),
-    bind(
-        &["m"],
-        "",
-        "Edit its model, instructions, repository or pull request",
-        when(|_| true, |task, cx| cx.form(forms::task::edit(task))),
-    ),
-    bind(
-        &["H"],
-        "",
-        "Hand its work over to another model",
-        when(|_| true, |task, cx| cx.form(forms::task::handover(task))),
-    ),
-    bind(
-        &["W"],
-        "",
-        "Move its work to another host",
-        when(|_| true, |task, cx| cx.form(forms::task::move_to_host(task))),
-    ),
-    bind(&["V"], "", "Have an agent review its change, or open that review", when(|_| true, review)),
-    bind(&["Z"], "", "Compact its conversation when its agent is next idle", when(|_| true, compact)),
-    bind(&["c"], "", "Dispatch it again, with options", when(|_| true, dispatch)),
-    bind(&["b"], "", "Rebase its pull request", when(|_| true, rebase)),
-    bind(
-        &["C"],
-        "",
-        "List its checkpoints, to rewind to one",
-        when(|_| true, |task, cx| cx.open(views::Checkpoints::new(task.key.clone()))),
-    ),
-    bind(&["E"], "", "Post triage's verdict on its issue", when(|_| true, escalate)),
-    bind(&["X"], "", "Forget it. Its issue and its work stay", when(|_| true, forget)),
+    unhinted(&["S"], "Open a shell in its worktree", shell),
+    unhinted(&["m"], "Edit its model, instructions, repository or pull request", |task, cx| {
+        cx.form(forms::task::edit(task))
+    }),
+    unhinted(&["H"], "Hand its work over to another model", |task, cx| cx.form(forms::task::handover(task))),
+    unhinted(&["W"], "Move its work to another host", |task, cx| cx.form(forms::task::move_to_host(task))),
+    unhinted(&["V"], "Have an agent review its change, or open that review", review),
+    unhinted(&["Z"], "Compact its conversation when its agent is next idle", compact),
+    unhinted(&["c"], "Dispatch it again, with options", dispatch),
+    unhinted(&["b"], "Rebase its pull request", rebase),
+    unhinted(&["C"], "List its checkpoints, to rewind to one", |task, cx| {
+        cx.open(views::Checkpoints::new(task.key.clone()))
+    }),
+    unhinted(&["E"], "Post triage's verdict on its issue", escalate),
+    unhinted(&["X"], "Forget it. Its issue and its work stay", forget),
     bind(
         &["enter"],
         "open",
@@ -179,12 +170,7 @@ fn answer(task: &Task, cx: &mut Cx<'_>) {
     if cx.has_window(task) {
         return attach(task, cx);
     }
-    show(
-        task.question.as_ref().and_then(|set| forms::task::answer(task.key.clone(), set)),
-        task,
-        "open question",
-        cx,
-    );
+    show(forms::task::answer(task), task, "open question", cx);
 }
 
 fn split(task: &Task, cx: &mut Cx<'_>) {
@@ -196,7 +182,7 @@ fn replies(task: &Task, cx: &mut Cx<'_>) {
 }
 
 fn sub_issues(task: &Task, cx: &mut Cx<'_>) {
-    show(forms::issue::sub_issues(&task.key, &task.sub_issues, cx), task, "sub-issues left to dispatch", cx);
+    forms::issue::pick_sub_issues(&task.key, &task.sub_issues, cx);
 }
 
 fn message(task: &Task, cx: &mut Cx<'_>) {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::path::PathBuf;
 
 use coli_client::present::layout::comma_list;
-use coli_protocol::{Choice, DispatchOptions, Error, IssueKey, IssueLink, NewIssue, command, reply};
+use coli_protocol::{Choice, DispatchOptions, IssueKey, IssueLink, NewIssue, command, reply};
 
 use super::{Field, Form, Submission, proposal};
 use crate::cx::{Cx, Effect, Severity};
@@ -18,7 +18,7 @@ pub fn dispatching(keys: &[IssueKey], options: &DispatchOptions) -> Submission {
 struct Batch {
     waiting: VecDeque<command::Dispatch>,
     taken: Vec<IssueKey>,
-    refused: Vec<Error>,
+    refused: Vec<String>,
 }
 
 impl Batch {
@@ -28,27 +28,21 @@ impl Batch {
         cx.send(dispatch, |result, cx| {
             match result {
                 Ok(_) => self.taken.push(key),
-                Err(refusal) => self.refused.push(refusal),
+                Err(refusal) => self.refused.push(refusal.message),
             }
             self.go_on(cx);
         });
     }
 
     fn report(mut self, cx: &mut Cx<'_>) {
-        self.refused.dedup_by(|one, other| one.message == other.message);
-        let reasons: Vec<_> = self.refused.iter().map(|refusal| refusal.message.as_str()).collect();
-        let reasons = reasons.join(" ");
-        match self.refused.pop() {
-            Some(mut refusal) if self.taken.is_empty() => {
-                refusal.message = reasons;
-                cx.effects.push(Effect::FormAnswered(Err(refusal)));
-            }
-            refusal => {
-                cx.effects.extend([Effect::FormAnswered(Ok(())), Effect::Reload]);
-                let severity = if refusal.is_some() { Severity::Error } else { Severity::Done };
-                cx.flash(severity, format!("Dispatched {}. {reasons}", comma_list(&self.taken)).trim_end());
-            }
+        self.refused.dedup();
+        let reasons = self.refused.join(" ");
+        if self.taken.is_empty() {
+            return cx.effects.push(Effect::FormAnswered(Err(reasons)));
         }
+        Submission::nothing().send(cx);
+        let severity = if self.refused.is_empty() { Severity::Done } else { Severity::Error };
+        cx.flash(severity, format!("Dispatched {}. {reasons}", comma_list(&self.taken)).trim_end());
     }
 }
 
@@ -128,9 +122,12 @@ pub(super) fn filled_in(start: &NewIssue, fields: &[Field]) -> NewIssue {
 }
 
 /// Offers the open sub-issues that have no task yet, if there are any.
-pub fn sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &Cx<'_>) -> Option<Form> {
+pub fn pick_sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &mut Cx<'_>) {
     let free: Vec<_> =
         links.iter().filter(|link| link.state.is_open() && cx.state.task(&link.key).is_none()).collect();
+    if free.is_empty() {
+        return cx.flash(Severity::Note, format!("{parent} has no sub-issues left to dispatch."));
+    }
     let choices = free.iter().map(|link| (Choice::new(format!("{} {}", link.key, link.title), ""), true));
     let keys: Vec<_> = free.iter().map(|link| link.key.clone()).collect();
     let mut options = default_options(cx);
@@ -140,14 +137,9 @@ pub fn sub_issues(parent: &IssueKey, links: &[IssueLink], cx: &Cx<'_>) -> Option
         options.root = Some(task.repo_path.clone());
         options.host = task.host().map(String::from);
     }
-    let form =
-        Form::new(format!("Sub-issues of {parent}"), Field::any_of("Dispatch", choices), [], move |fields| {
-            let picked: Vec<_> = fields[0].picked().into_iter().map(|place| keys[place].clone()).collect();
-            if picked.is_empty() {
-                Err("None is ticked.".to_owned())
-            } else {
-                Ok(dispatching(&picked, &options))
-            }
-        });
-    (!free.is_empty()).then_some(form)
+    let field = Field::any_of("Dispatch", choices);
+    cx.form(Form::new(format!("Sub-issues of {parent}"), field, [], move |fields| {
+        let picked: Vec<_> = fields[0].picked().into_iter().map(|place| keys[place].clone()).collect();
+        if picked.is_empty() { Err("None is ticked.".to_owned()) } else { Ok(dispatching(&picked, &options)) }
+    }));
 }

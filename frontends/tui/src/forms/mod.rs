@@ -58,7 +58,7 @@ impl Submission {
                     Self::nothing().send(cx);
                     done(reply, cx);
                 }
-                Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal))),
+                Err(refusal) => cx.effects.push(Effect::FormAnswered(Err(refusal.message))),
             });
         }))
     }

@@ -2,12 +2,14 @@
 
 use coli_client::present;
 use coli_client::present::layout::comma_list;
-use coli_protocol::{Choice, IssueKey, LOCAL_HOST, Patch, Question, QuestionSet, Recipient, Task, command};
+use coli_protocol::{Choice, LOCAL_HOST, Patch, Question, Recipient, Task, command};
 
 use super::{Field, Form, Submission};
 use crate::cx::Severity;
 
-pub fn answer(key: IssueKey, set: &QuestionSet) -> Option<Form> {
+pub fn answer(task: &Task) -> Option<Form> {
+    let key = task.key.clone();
+    let set = task.question.as_ref()?;
     let id = set.id.clone();
     let mut fields = set.questions.iter().map(question);
     Some(Form::new(format!("{key} asks"), fields.next()?, fields, move |fields| {
@@ -82,7 +84,7 @@ pub fn handover(task: &Task) -> Form {
     let key = task.key.clone();
     let field = Field::line("The model, such as opus, gpt-5.5 or gemini/gemini-2.5-pro", "");
     Form::new(format!("Hand {key} over"), field, [], move |fields| {
-        let model = fields[0].typed().trim().to_owned();
+        let model = fields[0].typed();
         let done = format!("{key} is handed over to {model}.");
         Ok(Submission::of(command::Handover::new(key.clone(), model), done))
     })

@@ -12,7 +12,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use self::detail::Detail;
-use crate::cx::{Cx, Severity};
+use crate::cx::Cx;
 use crate::filter::Filter;
 use crate::keys::{Binding, Motion, bind};
 use crate::view::{Fixed, Handler, View};
@@ -119,10 +119,7 @@ impl Issues {
 
     fn pick_sub_issues(&mut self, cx: &mut Cx<'_>) {
         let Some(issue) = self.selected() else { return };
-        match forms::issue::sub_issues(&issue.key, &issue.sub_issues, cx) {
-            Some(form) => cx.form(form),
-            None => cx.flash(Severity::Note, format!("{} has no sub-issues left to dispatch.", issue.key)),
-        }
+        forms::issue::pick_sub_issues(&issue.key, &issue.sub_issues, cx);
     }
 
     fn toggle_closed(&mut self, cx: &mut Cx<'_>) {
