@@ -3,7 +3,7 @@
 use coli_client::present::review::tag;
 use coli_protocol::{
     Choice, Finding, FindingSeverity, IssueKey, LineQuestion, Patch, Review, ReviewKey, ReviewVerdict,
-    command, reply,
+    command,
 };
 
 use super::{Field, Form, Submission};
@@ -100,15 +100,11 @@ pub fn post(key: ReviewKey) -> Form {
     ];
     let first = Field::one_of("A preview comes next", verdicts.map(|(label, _)| Choice::new(label, "")));
     Form::new(format!("Post on {key}"), first, [Field::text("A note of your own", "", 3)], move |fields| {
-        let key = key.clone();
         let verdict = fields[0].picked().first().map_or(ReviewVerdict::Comment, |place| verdicts[*place].1);
         let note = Some(fields[1].typed()).filter(|note| !note.is_empty());
-        Ok(Submission::then(
-            command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone()),
-            move |reply::ReviewPreview { preview, .. }, cx| {
-                cx.open(Preview::new(key, verdict, note, preview));
-            },
-        ))
+        let preview = command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone());
+        let post = command::PostReview::new(key.clone()).verdict(verdict).note(note);
+        Ok(Submission::then(preview, |reply, cx| cx.open(Preview::new(post, reply.preview))))
     })
 }
 

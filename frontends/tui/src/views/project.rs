@@ -5,9 +5,7 @@ use std::cmp::Reverse;
 
 use coli_client::present::layout::{dotted, entry, fields};
 use coli_client::present::{Text, Tone, tracker};
-use coli_protocol::{
-    ChannelName, Command, Document, IssueKey, Project, ProjectUpdate, Update, command, reply,
-};
+use coli_protocol::{ChannelName, Command, Document, IssueKey, Update, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -24,18 +22,12 @@ const ISSUES: usize = 0;
 const ABOUT: usize = 1;
 const DOCUMENTS: usize = 2;
 
-struct Content {
-    project: Project,
-    documents: Vec<Document>,
-    /// Newest first.
-    updates: Vec<ProjectUpdate>,
-}
-
 pub struct ProjectView {
     /// Its name or its id.
     reference: String,
     name: String,
-    content: Option<Content>,
+    /// Its updates are sorted newest first.
+    content: Option<reply::Project>,
     issues: Issues,
     tabs: Tabs,
     pager: Pager,
@@ -91,11 +83,10 @@ impl View for ProjectView {
     }
 
     fn enter(&mut self, cx: &mut Cx<'_>) {
-        cx.ask(command::GetProject::new(self.reference.clone()), |view: &mut Self, reply, cx| {
-            let reply::Project { project, documents, mut updates, .. } = reply;
-            updates.sort_by_key(|update| Reverse(update.at));
-            view.name.clone_from(&project.name);
-            view.content = Some(Content { project, documents, updates });
+        cx.ask(command::GetProject::new(self.reference.clone()), |view: &mut Self, mut reply, cx| {
+            reply.updates.sort_by_key(|update| Reverse(update.at));
+            view.name.clone_from(&reply.project.name);
+            view.content = Some(reply);
             view.issues.enter(cx);
         });
     }

@@ -1,7 +1,7 @@
 //! What posting a review would send, and the key that sends it.
 
 use coli_client::present::{Text, review};
-use coli_protocol::{ReviewKey, ReviewPreview, ReviewVerdict, command};
+use coli_protocol::{ReviewPreview, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -11,16 +11,14 @@ use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
 pub struct Preview {
-    key: ReviewKey,
-    verdict: ReviewVerdict,
-    note: Option<String>,
+    post: command::PostReview,
     preview: ReviewPreview,
     pager: Pager,
 }
 
 impl Preview {
-    pub fn new(key: ReviewKey, verdict: ReviewVerdict, note: Option<String>, preview: ReviewPreview) -> Self {
-        Self { key, verdict, note, preview, pager: Pager::default() }
+    pub fn new(post: command::PostReview, preview: ReviewPreview) -> Self {
+        Self { post, preview, pager: Pager::default() }
     }
 
     fn post(&mut self, cx: &mut Cx<'_>) {
@@ -28,14 +26,10 @@ impl Preview {
         let discard_unsent = self.preview.unsent_review;
         let question = match discard_unsent {
             Some(_) => format!("Delete your unsent review there, and post this as {verdict}?"),
-            None => review::post_question(&self.key, verdict),
+            None => review::post_question(&self.post.key, verdict),
         };
         let shown = Some(self.preview.hash.clone());
-        let post = command::PostReview::new(self.key.clone())
-            .verdict(self.verdict)
-            .note(self.note.clone())
-            .shown(shown)
-            .discard_unsent(discard_unsent);
+        let post = self.post.clone().shown(shown).discard_unsent(discard_unsent);
         cx.confirm(question, move |cx| {
             cx.then(post, move |_, cx| {
                 cx.effects.push(Effect::Back);
