@@ -1,6 +1,6 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
-use coli_client::present::housekeeping;
+use coli_client::present::{Text, Tone, housekeeping};
 use coli_protocol::{ConfigReport, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -9,8 +9,6 @@ use crate::cx::{Cx, LoopAction, Severity};
 use crate::filter::Filter;
 use crate::forms::{Field, Form, Submission};
 use crate::keys::{Binding, bind};
-use crate::text::{self, Row};
-use crate::theme;
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
 
@@ -58,7 +56,7 @@ impl View for Config {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         match &self.report {
-            Some(report) => self.pager.draw(area, buffer, |width| rows(report, &cx.filter, width)),
+            Some(report) => self.pager.show(area, buffer, || text(report, &cx.filter)),
             None => cx.paint_empty(area, buffer, ""),
         }
     }
@@ -71,14 +69,14 @@ fn backup(cx: &Cx<'_>) -> Form {
     let suggested = root.parent().unwrap_or(&root).join(name);
     let field = Field::line("The file. It holds any keys that the config does", &suggested.to_string_lossy());
     Form::new("Back up", field, [], move |fields| {
-        let file = root.join(fields[0].typed().trim());
+        let file = root.join(fields[0].typed());
         Ok(Submission::then(command::Backup::new(file), |backup, cx| {
             cx.flash(Severity::Done, housekeeping::backup(&backup));
         }))
     })
 }
 
-fn rows(report: &ConfigReport, filter: &Filter, width: u16) -> Vec<Row> {
+fn text(report: &ConfigReport, filter: &Filter) -> Text {
     let files: Vec<_> = report.files.iter().map(|file| file.display().to_string()).collect();
     let features = |available: bool| -> Vec<_> {
         let features = report.capabilities.iter().filter(|it| it.available == available);
@@ -94,14 +92,12 @@ fn rows(report: &ConfigReport, filter: &Filter, width: u16) -> Vec<Row> {
         ("Unavailable", grouped(&features(false))),
     ];
     let facts = facts.iter().filter(|(_, words)| !words.is_empty());
-    let facts = facts.flat_map(|(name, words)| {
-        text::hang(text::row(theme::STRONG, format!("{name:14}")), theme::PLAIN, words, width)
-    });
-    let settings = report.settings.lines().filter(|line| filter.keeps(&[line])).flat_map(|line| {
+    let facts = facts.map(|(name, words)| Tone::Strong.of(format!("{name:14}")).beside(words.as_str()));
+    let settings = report.settings.lines().filter(|line| filter.keeps(&[line])).map(|line| {
         let (name, value) = line.split_at(line.find("\": ").map_or(0, |at| at + 3));
-        text::hang(text::row(theme::ACCENT, name), theme::PLAIN, value, width)
+        Tone::Command.of(name).beside(value)
     });
-    facts.chain([Row::default()]).chain(settings).collect()
+    Text::paragraphs([Text::lines(facts), Text::lines(settings)])
 }
 
 /// `tracker: blockers` and `tracker: labels` become `tracker: blockers, labels`, a line for each owner.

@@ -1,5 +1,6 @@
 //! `?`: the keys of the view below, and those that work everywhere.
 
+use coli_client::present::{Text, Tone, layout};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
@@ -7,10 +8,9 @@ use super::VIEWS;
 use crate::app::GLOBAL_KEYS;
 use crate::cx::{Cx, Effect};
 use crate::keys::{Binding, Key, MOTIONS, bind, keys_of};
-use crate::text::{self, Row};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
-use crate::{bar, forms, task_keys, theme};
+use crate::{bar, forms, task_keys};
 
 type Section = (String, Vec<(String, String)>);
 
@@ -90,27 +90,12 @@ impl View for Help {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        self.pager.draw(area, buffer, |width| {
-            let mut rows = Vec::new();
-            for (title, entries) in &self.sections {
-                let kept = entries.iter().filter(|(keys, help)| cx.filter.keeps(&[keys, help]));
-                let lines: Vec<Row> = kept
-                    .flat_map(|(keys, help)| {
-                        text::hang(
-                            text::row(theme::ACCENT, format!("  {keys:19} ")),
-                            theme::PLAIN,
-                            help,
-                            width,
-                        )
-                    })
-                    .collect();
-                if !lines.is_empty() {
-                    rows.extend(
-                        [text::row(theme::STRONG, title)].into_iter().chain(lines).chain([Row::default()]),
-                    );
-                }
-            }
-            rows
+        let sections = self.sections.iter().map(|(title, entries)| {
+            let kept = entries.iter().filter(|(keys, help)| cx.filter.keeps(&[keys, help]));
+            let lines =
+                kept.map(|(keys, help)| Tone::Command.of(format!("{keys:19} ")).beside(help.as_str()));
+            layout::section(title, Text::lines(lines))
         });
+        self.pager.show(area, buffer, || Text::paragraphs(sections));
     }
 }

@@ -1,6 +1,7 @@
 //! `:todo`: what needs the operator next. Its rows tick themselves off.
 
-use coli_client::present::todo;
+use coli_client::present::layout::comma_list;
+use coli_client::present::{Text, Tone, todo};
 use coli_protocol::{IssueKey, TodoItem, TodoSubject, command, reply};
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -9,7 +10,7 @@ use crate::cx::Cx;
 use crate::keys::{Binding, bind};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Column, List, Scrolls};
-use crate::{text, theme};
+use crate::{text, theme, toned};
 
 const COLUMNS: &[Column] = &[
     Column::new("WHEN", 8),
@@ -68,20 +69,14 @@ impl TodoView {
             format!("Gathered {}, {order}", cx.time(todo.gathered_at, "%m-%d %H:%M")),
         );
         let area = text::rule(buffer, area, theme::QUIET, title).inner(Margin::new(1, 0));
-        let selected = self.selected().into_iter().flat_map(|item| {
+        let mut lines = Vec::from_iter(todo.notes.iter().map(|note| Tone::Attention.of(note)));
+        if let Some(item) = self.selected() {
             let facts =
-                Vec::from_iter(item.facts.iter().map(|fact| format!("{} ({:+})", fact.text, fact.points)));
-            [
-                (theme::PLAIN, format!("{}: {}", item.next, item.reason)),
-                (theme::QUIET, format!("Score {}: {}", item.score, facts.join(", "))),
-            ]
-        });
-        let lines = todo.notes.iter().map(|note| (theme::ATTENTION, note.clone())).chain(selected);
-        text::paint_all(
-            buffer,
-            area,
-            &Vec::from_iter(lines.flat_map(|(style, words)| text::wrap(style, &words, area.width))),
-        );
+                comma_list(item.facts.iter().map(|fact| format!("{} ({:+})", fact.text, fact.points)));
+            lines.push(Tone::Plain.of(format!("{}: {}", item.next, item.reason)));
+            lines.push(Tone::Quiet.of(format!("Score {}: {facts}", item.score)));
+        }
+        text::paint_all(buffer, area, &toned::rows(&Text::lines(lines), area.width));
     }
 
     /// The list itself comes as a delta.

@@ -35,20 +35,15 @@ pub fn draw(task: &Task, is_selected: bool, area: Rect, buffer: &mut Buffer, cx:
         theme::ATTENTION.patch(theme::STRONG),
         if task.alerts.is_empty() && task.clashes.is_empty() { "" } else { "!" },
     );
-    text::paint(
-        buffer,
-        inner,
-        0,
-        &text::join([key, mark].into_iter().chain(toned::row(task::status(task))), " "),
-    );
-    text::paint(buffer, inner, 1, &text::row(theme::PLAIN, &task.title));
-    text::paint(buffer, inner, 2, &toned::row(task::headline(task, cx.state)));
+    let heading = text::join([key, mark].into_iter().chain(toned::row(task::status(task))), " ");
+    let title = text::row(theme::PLAIN, &task.title);
+    let headline = toned::row(task::headline(task, cx.state));
     let figures = [
         task::time(task, cx.now),
         task::tokens(task::token_count(task, cx.state)),
         present::task::progress(task).into(),
     ];
-    text::paint(buffer, inner, 3, &toned::row(dotted(figures)));
+    text::paint_all(buffer, inner, &[heading, title, headline, toned::row(dotted(figures))]);
 }
 
 /// What the task waits for comes first, and its latest activity fills the rest.
