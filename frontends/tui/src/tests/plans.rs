@@ -68,6 +68,21 @@ fn a_projects_plan_is_opened_by_its_name_and_an_outside_edit_is_told_in_any_view
 }
 
 #[test]
+fn a_plan_that_was_opened_while_the_daemon_was_away_is_asked_for_once_it_is_back() {
+    let mut rig = Rig::new();
+    rig.step(|app, cx| app.on_connection(false, cx));
+    assert!(rig.keys(":plan Launch\n").shows("Waiting for the daemon.").sent.is_empty());
+    rig.step(|app, cx| app.on_connection(true, cx));
+    assert_eq!(rig.keys("?q").sent.len(), 1);
+
+    let mut opened = plan();
+    opened.project = Some(ProjectId::new("p1"));
+    save(&mut rig, opened.clone(), None);
+    rig.reply(Ok(reply::Plan::new(opened).into()));
+    assert!(rig.keys("?q").shows("Wave 3").sent.is_empty());
+}
+
+#[test]
 fn a_conflict_shows_on_the_card_and_in_the_preview_that_is_applied_by_its_hash() {
     let mut rig = Rig::new();
     let quiet = rig

@@ -22,7 +22,7 @@ const TABS: [&str; 4] = ["graph", "design", "issues", "chat"];
 pub struct PlanView {
     /// A project's name, until the daemon has said which plan that has.
     id: PlanId,
-    /// Whether the tracker's copy has yet to be asked for.
+    /// Whether the tracker's copy has yet to come.
     is_opening: bool,
     tabs: Tabs,
     pager: Pager,
@@ -166,15 +166,17 @@ impl View for PlanView {
             Some(plan) => plan.project.as_ref().map(ToString::to_string),
             None => Some(self.id.to_string()),
         };
-        if self.is_opening
-            && let Some(project) = project
-        {
+        let Some(project) = project else {
+            self.is_opening = false;
+            return;
+        };
+        if self.is_opening && cx.load.is_done() {
             let open = command::NewPlan::new().project(project).root(cx.options.root.clone());
             cx.ask(open, |view: &mut Self, reply, _| {
                 view.id = reply.plan.id;
+                view.is_opening = false;
             });
         }
-        self.is_opening = false;
     }
 
     fn body(&mut self) -> &mut dyn Scrolls {
