@@ -176,6 +176,16 @@ pub async fn load<K: Kind>(world: &World, key: &K::Key) -> Result<Option<K>, Reg
     restore(&world.registry.load(key.entity()).await?)
 }
 
+/// Like [`load`], for a command. An entity that cannot be read is refused as such, and not as `missing`.
+pub async fn require<K: Kind>(
+    world: &World,
+    key: &K::Key,
+    missing: fn(&K::Key) -> Error,
+) -> Result<K, Error> {
+    world.registry.require_readable(&key.entity())?;
+    load(world, key).await?.ok_or_else(|| missing(key))
+}
+
 fn restore<K: Kind>(loaded: &Loaded) -> Result<Option<K>, RegistryError> {
     Ok(loaded.notes()?.and_then(|notes| K::restore(&loaded.state, notes)))
 }

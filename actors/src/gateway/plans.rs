@@ -92,7 +92,7 @@ impl PlanHandler for Gateway {
     async fn attach_plan(&self, id: &OperationId, command: AttachPlan) -> Result<Attachment> {
         let plan = &self.plan(&command.plan).await?.id;
         self.world.order(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
-        let record = entity::load::<Record>(&self.world, plan).await?.ok_or_else(|| no_plan(plan))?;
+        let record = entity::require::<Record>(&self.world, plan, no_plan).await?;
         let Plan { conversation, worktree, .. } = &record.plan;
         self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))
     }

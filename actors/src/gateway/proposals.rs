@@ -68,6 +68,6 @@ impl Gateway {
     }
 
     async fn proposal(&self, id: &ProposalId) -> Result<Proposal> {
-        Ok(entity::load::<Record>(&self.world, id).await?.ok_or_else(|| no_proposal(id))?.proposal)
+        Ok(entity::require::<Record>(&self.world, id, no_proposal).await?.proposal)
     }
 }

@@ -70,6 +70,7 @@ impl Gateway {
     }
 
     pub(super) async fn wait_of(&self, key: IssueKey) -> Result<Wait> {
+        self.world.registry.require_readable(&Entity::Task(key.clone()))?;
         let settings = self.world.settings();
         let world = Arc::clone(&self.world);
         let wait = self.world.registry.read(move |view| {
@@ -88,7 +89,6 @@ impl Gateway {
     }
 
     pub(super) async fn record(&self, key: &IssueKey) -> Result<Record> {
-        self.world.registry.require_readable(&Entity::Task(key.clone()))?;
-        entity::load(&self.world, key).await?.ok_or_else(|| no_task(key))
+        entity::require(&self.world, key, no_task).await
     }
 }

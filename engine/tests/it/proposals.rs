@@ -91,6 +91,25 @@ async fn one_that_fails_or_is_discarded_files_nothing() {
 }
 
 #[tokio::test]
+async fn filing_one_that_cannot_be_read_tells_the_way_back() {
+    let mut bench = Bench::start().await;
+    let id = propose(&bench, ProposalKind::Issue).await;
+    bench.turn().await.conclude(json!({"title": "Speed up", "description": ""}));
+    settled(&bench, &id).await;
+    bench.stop().await;
+    let db = rusqlite::Connection::open(bench.home.join("state/state.db")).unwrap();
+    db.execute("UPDATE entities SET notes = '7' WHERE entity LIKE 'proposal/%'", []).unwrap();
+    drop(db);
+    bench.restart().await;
+
+    let refusal = bench.request(command::FileProposal::new(id.clone())).await.unwrap_err();
+    assert_eq!(refusal.code, ErrorCode::WrongState);
+    assert_has(&refusal.message, "discard the proposal");
+    bench.ok(command::DiscardProposal::new(id.clone())).await;
+    assert_eq!(bench.request(command::FileProposal::new(id)).await.unwrap_err().code, ErrorCode::NotFound);
+}
+
+#[tokio::test]
 async fn what_the_operator_has_placed_stays_whatever_the_agent_writes() {
     let bench = Bench::start().await;
     let placement = Placement::builder().project("Beta").labels(vec!["Bug".into()]).build();

@@ -14,7 +14,6 @@ use super::briefing::{DIFF_FILE, SINCE_FILE};
 use super::{Digest, Duty, News, Progress, Record, no_review};
 use crate::settings::Settings;
 use crate::support::text::clip;
-use crate::world::mail::Addressee;
 use crate::world::mail::task::{Query, Snapshot};
 use crate::world::{World, issues};
 use crate::{entity, session};
@@ -74,8 +73,7 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
 }
 
 pub async fn load(world: &World, key: &ReviewKey) -> Result<Record, Error> {
-    world.registry.require_readable(&key.entity())?;
-    entity::load(world, key).await?.ok_or_else(|| no_review(key))
+    entity::require(world, key, no_review).await
 }
 
 /// The record, with whatever has just been saved in its file.

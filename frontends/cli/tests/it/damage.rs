@@ -72,6 +72,8 @@ fn an_unreadable_record_hides_no_others_and_is_never_written_over() {
         world.coli(&["show", "LOC-2"]).refuses(1, "state.db").notes("forget the task");
         let diff = json!({"type": "diff", "key": "LOC-2"});
         assert_eq!(world.socket().unwrap().request(&diff).unwrap().unwrap_err().code, ErrorCode::WrongState);
+        let why = json!({"type": "why", "key": "LOC-2"});
+        assert_eq!(world.socket().unwrap().request(&why).unwrap().unwrap_err().code, ErrorCode::WrongState);
         let dispatch = json!({"type": "dispatch", "key": "LOC-2", "root": world.repo});
         assert_eq!(
             world.socket().unwrap().request(&dispatch).unwrap().unwrap_err().code,
