@@ -23,6 +23,8 @@ use coli_runtimes::runner::Numbered;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use self::agenda::{Agenda, Outward};
+use self::sessions::Sessions;
 use crate::registry::{Loaded, RegistryError};
 use crate::session::SessionSpec;
 use crate::settings::routing::{Assignment, Counting, Router, Want, exclusions, must_wait};
@@ -49,9 +51,15 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
 
     fn notes(&self) -> &Self::Notes;
 
+    /// For a kind that runs side sessions: those, and its agenda. Its replies, its alarm, its session and that
+    /// session's inputs then follow from them.
+    fn side_sessions(&self) -> Option<(&Sessions, &Agenda<impl Outward>)> {
+        None::<(_, &Agenda)>
+    }
+
     /// How an order turned out, or `None` while it is being carried out.
-    fn outcome_of(&self, _order: &OperationId) -> Option<Result<(), Error>> {
-        Some(Ok(()))
+    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
+        self.side_sessions().map_or(Some(Ok(())), |(_, agenda)| agenda.outcome_of(order))
     }
 
     /// The effects that this state calls for. The actor keeps exactly these running, so a restart
@@ -60,7 +68,8 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
 
     /// When time alone calls for a decision.
     fn alarm(&self, _settings: &Settings) -> Option<Timestamp> {
-        None
+        let (_, agenda) = self.side_sessions()?;
+        agenda.next_retry()
     }
 
     fn perform(
@@ -80,12 +89,13 @@ pub trait Kind: Clone + PartialEq + Send + Sync + 'static {
 
     /// The session that runs now.
     fn session(&self) -> Option<&SessionId> {
-        None
+        let (sessions, _) = self.side_sessions()?;
+        Some(&sessions.running()?.id)
     }
 
     /// What that session has to be given, and has not confirmed.
     fn session_inputs(&self, _agents: &Agents) -> Vec<coli_runtimes::Input> {
-        Vec::new()
+        self.side_sessions().map_or_else(Vec::new, |(sessions, _)| sessions.inputs())
     }
 
     fn session_spec(

@@ -25,10 +25,10 @@ pub use self::design::{look_for_outside_edits, reconsider};
 pub use self::notes::Notes;
 pub use self::report::report;
 pub use self::tasks::follow_approval;
-use crate::entity::agenda::Lane;
+use crate::entity::agenda::{Agenda, Lane, Outward};
+use crate::entity::sessions::Sessions;
 use crate::entity::{Kind, Rules};
 use crate::session::{SessionSpec, Terminal};
-use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
 use crate::world::mail::plan::{Design, Query};
@@ -85,12 +85,8 @@ impl Kind for Record {
         &self.notes
     }
 
-    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.agenda.outcome_of(order)
-    }
-
-    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
-        self.notes.agenda.next_retry()
+    fn side_sessions(&self) -> Option<(&Sessions, &Agenda<impl Outward>)> {
+        Some((&self.notes.sessions, &self.notes.agenda))
     }
 
     fn duties(&self) -> Vec<Duty> {
@@ -116,14 +112,6 @@ impl Kind for Record {
     async fn answer(id: PlanId, Query::ApprovedProse(reply): Query, world: &World) {
         let record = crate::entity::load::<Self>(world, &id).await.map_err(ProviderError::from);
         reply.send(record.map(|record| record.map(|it| it.notes.approved_prose)));
-    }
-
-    fn session(&self) -> Option<&SessionId> {
-        self.plan.session.as_ref()
-    }
-
-    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.sessions.inputs()
     }
 
     async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {

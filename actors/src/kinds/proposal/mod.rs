@@ -10,15 +10,14 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use coli_protocol::command::Propose;
-use coli_protocol::{Error, OperationId, Placement, Proposal, ProposalId, SessionId, Timestamp};
+use coli_protocol::{Error, Placement, Proposal, ProposalId, SessionId};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
-use crate::entity::agenda::Agenda;
+use crate::entity::agenda::{Agenda, Outward};
 use crate::entity::sessions::Sessions;
 use crate::entity::{Kind, Rules};
 use crate::session::{self, SessionSpec};
-use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
 use crate::world::mail::Addressee;
@@ -78,12 +77,8 @@ impl Kind for Record {
         &self.notes
     }
 
-    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.agenda.outcome_of(order)
-    }
-
-    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
-        self.notes.agenda.next_retry()
+    fn side_sessions(&self) -> Option<(&Sessions, &Agenda<impl Outward>)> {
+        Some((&self.notes.sessions, &self.notes.agenda))
     }
 
     fn duties(&self) -> Vec<SessionId> {
@@ -92,14 +87,6 @@ impl Kind for Record {
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
         session::discard(world, leftover).await
-    }
-
-    fn session(&self) -> Option<&SessionId> {
-        self.proposal.session.as_ref()
-    }
-
-    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.sessions.inputs()
     }
 
     async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {

@@ -26,10 +26,10 @@ pub use self::effects::{diff, forge_of, load, with_latest_document};
 
 pub use self::notes::{Notes, Post};
 pub use self::payload::{for_the_task, preview};
-use crate::entity::agenda::{Intent, Lane};
+use crate::entity::agenda::{Agenda, Intent, Lane, Outward};
+use crate::entity::sessions::Sessions;
 use crate::entity::{Kind, Rules};
 use crate::session::{SessionSpec, Terminal};
-use crate::settings::{Agents, Settings};
 use crate::support::digest::Digest;
 use crate::support::prompts::BriefingError;
 use crate::world::World;
@@ -147,12 +147,8 @@ impl Kind for Record {
         &self.notes
     }
 
-    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.agenda.outcome_of(order)
-    }
-
-    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
-        self.notes.agenda.next_retry()
+    fn side_sessions(&self) -> Option<(&Sessions, &Agenda<impl Outward>)> {
+        Some((&self.notes.sessions, &self.notes.agenda))
     }
 
     fn duties(&self) -> Vec<Duty> {
@@ -179,14 +175,6 @@ impl Kind for Record {
 
     async fn perform(&self, duty: &Duty, world: &Arc<World>) -> Result<Progress, ProviderError> {
         effects::perform(self, duty, world).await
-    }
-
-    fn session(&self) -> Option<&SessionId> {
-        self.review.session.as_ref()
-    }
-
-    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.sessions.inputs()
     }
 
     async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {

@@ -11,17 +11,16 @@ use std::convert::Infallible;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use coli_protocol::{Error, OperationId, SessionId, Timestamp, Todo, TodoItem};
+use coli_protocol::{SessionId, Todo, TodoItem};
 use coli_providers::ProviderError;
 use serde::{Deserialize, Serialize};
 
 pub use self::gathering::{latest, refresh, refresh_if_due, stop_ranking};
-use crate::entity::agenda::Agenda;
+use crate::entity::agenda::{Agenda, Outward};
 use crate::entity::sessions::Sessions;
 use crate::entity::{Kind, Rules};
 use crate::records::TodoList;
 use crate::session::{self, SessionSpec};
-use crate::settings::{Agents, Settings};
 use crate::support::prompts::BriefingError;
 use crate::world::World;
 use crate::world::mail::Addressee;
@@ -74,12 +73,8 @@ impl Kind for Record {
         &self.notes
     }
 
-    fn outcome_of(&self, order: &OperationId) -> Option<Result<(), Error>> {
-        self.notes.agenda.outcome_of(order)
-    }
-
-    fn alarm(&self, _: &Settings) -> Option<Timestamp> {
-        self.notes.agenda.next_retry()
+    fn side_sessions(&self) -> Option<(&Sessions, &Agenda<impl Outward>)> {
+        Some((&self.notes.sessions, &self.notes.agenda))
     }
 
     fn duties(&self) -> Vec<SessionId> {
@@ -88,14 +83,6 @@ impl Kind for Record {
 
     async fn perform(&self, leftover: &SessionId, world: &Arc<World>) -> Result<(), ProviderError> {
         session::discard(world, leftover).await
-    }
-
-    fn session(&self) -> Option<&SessionId> {
-        self.todo.session.as_ref()
-    }
-
-    fn session_inputs(&self, _: &Agents) -> Vec<coli_runtimes::Input> {
-        self.notes.sessions.inputs()
     }
 
     async fn session_spec(&self, world: &World) -> Result<SessionSpec, BriefingError> {
