@@ -1,12 +1,10 @@
 //! One confined session that the operator waits for. It takes no slot, and has nobody to ask.
 
-use std::path::Path;
-
 use coli_protocol::{
-    Conversation, Error, Owner, Pause, QuestionId, Session, SessionId, SessionKind, Spend, Timestamp,
+    Conversation, Error, Pause, QuestionId, Session, SessionId, SessionKind, Spend, Timestamp,
 };
 use coli_runtimes::runner::{Job, Numbered};
-use coli_runtimes::{Access, Brief, Ending, Event, Input};
+use coli_runtimes::{Brief, Ending, Event, Input};
 use serde::{Deserialize, Serialize};
 
 use super::Context;
@@ -30,17 +28,6 @@ pub struct SideSession {
     applied: u64,
     /// What the agent has asked, and how many questions that holds.
     asked: Option<(QuestionId, usize)>,
-}
-
-/// What a side session's agent is given.
-pub struct Prompt<'a> {
-    pub owner: Owner,
-    pub title: String,
-    pub cwd: &'a Path,
-    pub surroundings: Surroundings,
-    pub access: Access,
-    pub text: String,
-    pub output_schema: serde_json::Value,
 }
 
 impl SideSession {
@@ -93,24 +80,24 @@ impl SideSession {
         Vec::from_iter(self.asked.clone().map(answer))
     }
 
-    pub fn session_spec(&self, prompt: Prompt<'_>, settings: &Settings) -> SessionSpec {
+    /// Adds to `brief` what follows from the session's agent and from the settings.
+    pub fn session_spec(
+        &self,
+        mut brief: Brief,
+        surroundings: Surroundings,
+        settings: &Settings,
+    ) -> SessionSpec {
         let Assignment { runtime, model, fallback_model } = self.agent.clone();
-        let brief = Brief::builder()
-            .owner(prompt.owner.clone())
-            .title(prompt.title)
+        brief.resume = if self.is_resumed { self.conversation.clone().map(|it| it.id) } else { None };
+        brief.model = model.clone();
+        brief.fallback_model = fallback_model;
+        brief.deny_tools = settings.deny_tools.clone();
+        brief.program = settings.programs.get(&runtime).cloned().unwrap_or_default();
+        let session = Session::builder()
+            .id(self.id.clone())
+            .owner(brief.owner.clone())
             .kind(self.kind)
-            .cwd(prompt.cwd)
-            .prompt(prompt.text)
-            .maybe_resume(if self.is_resumed { self.conversation.clone().map(|it| it.id) } else { None })
-            .maybe_model(model.clone())
-            .maybe_fallback_model(fallback_model)
-            .access(prompt.access)
-            .deny_tools(settings.deny_tools.clone())
-            .output_schema(prompt.output_schema)
-            .maybe_program(settings.programs.get(&runtime).cloned())
-            .build();
-        let session =
-            Session::builder().id(self.id.clone()).owner(prompt.owner).kind(self.kind).runtime(&runtime);
+            .runtime(&runtime);
         SessionSpec {
             session: session.maybe_model(model).started_at(self.started_at).build(),
             job: Job::Agent {
@@ -119,7 +106,7 @@ impl SideSession {
                 carries: Vec::new(),
                 bounds: settings.bounds(0, 0),
             },
-            surroundings: prompt.surroundings,
+            surroundings,
             seat: None,
             applied: self.applied,
         }

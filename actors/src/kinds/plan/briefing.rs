@@ -2,14 +2,13 @@
 //! that the model reads in the schema.
 
 use coli_protocol::{Owner, SessionKind};
-use coli_runtimes::Access;
+use coli_runtimes::{Access, Brief};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
 use crate::entity::chat::TurnResult;
-use crate::entity::side_session::Prompt;
 use crate::session::SessionSpec;
 use crate::session::coordination::Seat;
 use crate::settings::Settings;
@@ -46,18 +45,18 @@ pub fn session_spec(
         "is_resumed": side_session.is_resumed,
         "guidance": settings.guidance_for(SessionKind::Plan),
     });
-    let prompt = Prompt {
-        owner: Owner::Plan(plan.id.clone()),
-        title: plan.title.clone(),
-        cwd,
-        surroundings: Surroundings::Repo(plan.repo_path.clone()),
-        access: Access::ReadOnly,
-        text: prompts::render(Template::Plan, &values)?,
-        output_schema: schema_of::<PlanResult>(),
-    };
+    let brief = Brief::builder()
+        .owner(Owner::Plan(plan.id.clone()))
+        .title(&plan.title)
+        .kind(SessionKind::Plan)
+        .cwd(cwd)
+        .access(Access::ReadOnly)
+        .prompt(prompts::render(Template::Plan, &values)?)
+        .output_schema(schema_of::<PlanResult>())
+        .build();
     Ok(SessionSpec {
         seat: settings.coordination.then(|| Seat::of_plan(plan)),
-        ..side_session.session_spec(prompt, settings)
+        ..side_session.session_spec(brief, Surroundings::Repo(plan.repo_path.clone()), settings)
     })
 }
 

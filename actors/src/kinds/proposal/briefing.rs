@@ -2,13 +2,12 @@
 //! descriptions that the model reads in each schema.
 
 use coli_protocol::{Milestone, NewIssue, Owner, Placement, Priority, ProposalKind, Proposed, SessionKind};
-use coli_runtimes::Access;
+use coli_runtimes::{Access, Brief};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
-use crate::entity::side_session::Prompt;
 use crate::session::SessionSpec;
 use crate::settings::Settings;
 use crate::support::prompts::{self, BriefingError, Template, schema_of};
@@ -49,7 +48,6 @@ pub fn session_spec(
     settings: &Settings,
 ) -> Result<SessionSpec, BriefingError> {
     let side_session = notes.sessions.running().ok_or(BriefingError::Unprepared)?;
-    let owner = Owner::Proposal(proposal.id.clone());
     let kind = session_kind(proposal.kind);
     let values = json!({
         "kind": proposal.kind,
@@ -62,19 +60,20 @@ pub fn session_spec(
     } else {
         schema_of::<IssueResult>()
     };
-    let prompt = Prompt {
-        owner,
-        title: name(&proposal.sentence),
-        cwd: &notes.working_dir.dir,
-        surroundings: match notes.working_dir.repo {
-            Some(_) => Surroundings::Repo(notes.working_dir.dir.clone()),
-            None => Surroundings::Engine,
-        },
-        access: Access::ReadOnly,
-        text: prompts::render(Template::Proposal, &values)?,
-        output_schema: schema,
+    let brief = Brief::builder()
+        .owner(Owner::Proposal(proposal.id.clone()))
+        .title(name(&proposal.sentence))
+        .kind(kind)
+        .cwd(&notes.working_dir.dir)
+        .access(Access::ReadOnly)
+        .prompt(prompts::render(Template::Proposal, &values)?)
+        .output_schema(schema)
+        .build();
+    let surroundings = match notes.working_dir.repo {
+        Some(_) => Surroundings::Repo(notes.working_dir.dir.clone()),
+        None => Surroundings::Engine,
     };
-    Ok(side_session.session_spec(prompt, settings))
+    Ok(side_session.session_spec(brief, surroundings, settings))
 }
 
 pub fn read_result(

@@ -2,14 +2,13 @@
 //! descriptions that the model reads in the schema.
 
 use coli_protocol::{Owner, REVIEW_FILE, SessionKind};
-use coli_runtimes::Access;
+use coli_runtimes::{Access, Brief};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
 use crate::entity::chat::TurnResult;
-use crate::entity::side_session::Prompt;
 use crate::session::SessionSpec;
 use crate::settings::{Agents, Settings};
 use crate::support::prompts::{self, BriefingError, Template, schema_of};
@@ -50,16 +49,16 @@ pub fn session_spec(
         "guidance": settings.guidance_for(SessionKind::Review),
         "files": {"document": REVIEW_FILE, "diff": DIFF_FILE, "since": SINCE_FILE},
     });
-    let prompt = Prompt {
-        owner: Owner::Review(review.key.clone()),
-        title: review.title.clone(),
-        cwd,
-        surroundings: Surroundings::Repo(notes.repo.clone()),
-        access: Access::Review,
-        text: prompts::render(Template::Review, &values)?,
-        output_schema: schema_of::<ReviewResult>(),
-    };
-    Ok(side_session.session_spec(prompt, settings))
+    let brief = Brief::builder()
+        .owner(Owner::Review(review.key.clone()))
+        .title(&review.title)
+        .kind(SessionKind::Review)
+        .cwd(cwd)
+        .access(Access::Review)
+        .prompt(prompts::render(Template::Review, &values)?)
+        .output_schema(schema_of::<ReviewResult>())
+        .build();
+    Ok(side_session.session_spec(brief, Surroundings::Repo(notes.repo.clone()), settings))
 }
 
 pub fn read_result(output: Value) -> Option<TurnResult> {

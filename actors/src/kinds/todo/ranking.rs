@@ -2,13 +2,12 @@
 //! descriptions that the model reads in the schema.
 
 use coli_protocol::{Owner, SessionKind, TodoItem};
-use coli_runtimes::Access;
+use coli_runtimes::{Access, Brief};
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::Record;
-use crate::entity::side_session::Prompt;
 use crate::session::SessionSpec;
 use crate::settings::Settings;
 use crate::support::prompts::{self, BriefingError, Template, schema_of};
@@ -43,16 +42,16 @@ pub fn session_spec(
             .to_string()
     });
     let values = json!({"rows": Vec::from_iter(rows), "policy": settings.todo.prompt, "guidance": settings.guidance_for(SessionKind::Todo)});
-    let prompt = Prompt {
-        owner: Owner::Todo,
-        title: "Rank the todo list".to_owned(),
-        cwd: &notes.dir,
-        surroundings: Surroundings::Engine,
-        access: Access::NoTools,
-        text: prompts::render(Template::Todo, &values)?,
-        output_schema: schema_of::<Ranking>(),
-    };
-    Ok(side_session.session_spec(prompt, settings))
+    let brief = Brief::builder()
+        .owner(Owner::Todo)
+        .title("Rank the todo list")
+        .kind(SessionKind::Todo)
+        .cwd(&notes.dir)
+        .access(Access::NoTools)
+        .prompt(prompts::render(Template::Todo, &values)?)
+        .output_schema(schema_of::<Ranking>())
+        .build();
+    Ok(side_session.session_spec(brief, Surroundings::Engine, settings))
 }
 
 /// The items in the agent's order and words, and how many of its keys were never offered.
