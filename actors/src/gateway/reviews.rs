@@ -117,7 +117,8 @@ impl Gateway {
     async fn subject(&self, key: &ReviewKey) -> Result<(ReviewKey, Subject)> {
         match (key.pull(), key.task()) {
             (Some((repo, number)), _) => {
-                let (forge, clone) = forge_of(repo, &self.world.settings())?;
+                let settings = self.world.settings();
+                let (forge, clone) = forge_of(repo, &settings)?;
                 let (found, _) = forge.look_up(repo, number).await?;
                 if !found.pr.state.is_open() {
                     return Err(Error::wrong_state(format!(

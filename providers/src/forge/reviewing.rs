@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use async_trait::async_trait;
 use coli_protocol::{OperationId, ReviewKey, ReviewPayload, ReviewedPull};
 
+use super::Forge;
 use crate::Result;
 
 /// A pull request that is, or may be, reviewed.
@@ -28,7 +29,7 @@ pub enum Submitted {
 
 /// `repo` is a repository's `owner/name`, and `clone` the root of the operator's clone of it.
 #[async_trait]
-pub trait Reviewing: Send + Sync {
+pub trait Reviewing: Forge {
     fn clone_of(&self, repo: &str) -> Option<PathBuf>;
 
     /// The pull requests that wait for the operator's review, and then those others of the `known` ids

@@ -1,11 +1,10 @@
 //! What a review does to git, to its files and to its forge.
 
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::time::Duration;
 
 use coli_protocol::{Error, IssueKey, MAX_TEXT_BYTES, OperationId, REVIEW_FILE, ReviewKey};
-use coli_providers::forge::{Forge, Reviewing, Submitted};
+use coli_providers::forge::{Reviewing, Submitted};
 use coli_providers::git::{Replica, ReplicaOwner};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
@@ -103,27 +102,14 @@ pub async fn diff(record: &Record, world: &World) -> Result<String, Error> {
 }
 
 /// The forge that has the repository `owner/name`, and the operator's clone of that.
-pub fn forge_of(repo: &str, settings: &Settings) -> Result<(ReviewForge, PathBuf)> {
-    let found = settings
-        .forges
-        .iter()
-        .find_map(|forge| Some((ReviewForge(Arc::clone(forge)), forge.reviewing()?.clone_of(repo)?)));
+pub fn forge_of<'a>(repo: &str, settings: &'a Settings) -> Result<(&'a dyn Reviewing, PathBuf)> {
+    let mut forges = settings.forges.iter().filter_map(|forge| forge.reviewing());
+    let found = forges.find_map(|forge| Some((forge, forge.clone_of(repo)?)));
     found.ok_or_else(|| {
         ProviderError::Refused(format!(
             "No configured repository is a clone of {repo}. Clone it, and add it to `repos`."
         ))
     })
-}
-
-/// A forge that takes reviews.
-pub struct ReviewForge(Arc<dyn Forge>);
-
-impl std::ops::Deref for ReviewForge {
-    type Target = dyn Reviewing;
-
-    fn deref(&self) -> &Self::Target {
-        self.0.reviewing().expect("`forge_of` has seen that it takes reviews")
-    }
 }
 
 async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
@@ -177,16 +163,16 @@ async fn prepare(record: &Record, world: &World) -> Result<Prepared> {
 }
 
 async fn pull_change(repo: &str, number: u32, replica: &Path, world: &World) -> Result<Change> {
-    let (forge, clone) = forge_of(repo, &world.settings())?;
+    let settings = world.settings();
+    let (forge, clone) = forge_of(repo, &settings)?;
     let (found, description) = forge.look_up(repo, number).await?;
-    let at = clone.clone();
+    let repo = repo.to_owned();
     let replica = replica.to_owned();
     let fetch = async move {
-        Ok((
-            forge.fetch_head(&at, &replica, number).await?,
-            forge.0.start_point(&at, &found.pr.base).await?,
-            description,
-        ))
+        let (forge, clone) = forge_of(&repo, &settings)?;
+        let head = forge.fetch_head(&clone, &replica, number).await?;
+        let base = forge.start_point(&clone, &found.pr.base).await?;
+        Ok((head, base, description))
     };
     world.write_repo(&clone, fetch).await
 }
