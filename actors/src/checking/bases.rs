@@ -22,6 +22,9 @@ use crate::world::site::Site;
 /// The workplace that has a host's prepared bases.
 pub const BASES_WORKPLACE: &str = "bases";
 
+/// A repository, a host and a package.
+type Lineage<'a> = (&'a Path, Option<&'a str>, &'a str);
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Base {
     pub name: String,
@@ -45,6 +48,14 @@ impl Base {
     pub fn is_stocked(&self) -> bool {
         self.git_dir.is_some()
     }
+
+    fn lineage(&self) -> Lineage<'_> {
+        (&self.repo, self.host.as_deref(), &self.package)
+    }
+
+    fn replaces(&self, other: &Self) -> bool {
+        self.lineage() == other.lineage() && self.is_stocked() && self.used_at > other.used_at
+    }
 }
 
 /// Its record goes first, so that nothing is copied from what is left.
@@ -63,7 +74,7 @@ impl<'a> Examiner<'a> {
     /// Sees to it that `commit` has a prepared base, and runs the checks there unless their results are known.
     pub async fn prepare_base(&self, commit: &str) -> Result<()> {
         let subject = Subject::Base(commit.to_owned());
-        let building = self.world.turns.take(&format!("build {}", self.lineage())).await;
+        let building = self.world.turns.take(&format!("build {:?}", self.lineage())).await;
         let Some((mut base, key)) = self.stock(commit).await? else { return self.release_bases().await };
         if base.holder != Some(base_session(&self.task.key)) {
             return self.release_bases().await;
@@ -98,8 +109,8 @@ impl<'a> Examiner<'a> {
             let scratch = self.scratch_for(&base).await?;
             end_sessions(world, Some(&scratch.site), &session).await?;
             torn_down = torn_down.and(scratch.tear_down().await);
-            let is_replaced =
-                self.lineage_of_bases().await?.iter().any(|it| it.is_stocked() && it.used_at > base.used_at);
+            // The task may have moved to another repository since.
+            let is_replaced = store.bases().await?.iter().any(|it| it.replaces(&base));
             if base.is_stocked()
                 && !is_replaced
                 && !scratch.site.is_short_of_room(&base.dir, &world.settings()).await?
@@ -116,7 +127,7 @@ impl<'a> Examiner<'a> {
     /// Returns once no base of its lineage is being set up or built. Waiting is quicker than doing the same beside it.
     pub(super) async fn await_base(&self) {
         if self.recipe.has_something_to_reuse() {
-            drop(self.world.turns.take(&format!("build {}", self.lineage())).await);
+            drop(self.world.turns.take(&format!("build {:?}", self.lineage())).await);
         }
     }
 
@@ -128,9 +139,9 @@ impl<'a> Examiner<'a> {
         let subject = Subject::Base(commit.to_owned());
         let key =
             Key { tree: subject.tree(&world.here.git, &task.repo_path).await?, setup: self.setup().await? };
-        let name = format!("base-{:.8}", Digest::of(&format!("{} {key}", self.lineage())).0);
+        let name = format!("base-{:.8}", Digest::of(&format!("{:?} {key}", self.lineage())).0);
         let session = base_session(&task.key);
-        let _turn = world.turns.take(&format!("stock {}", self.lineage())).await;
+        let _turn = world.turns.take(&format!("stock {:?}", self.lineage())).await;
         let site = self.site_of_bases().await?;
         let known = store.base(&name).await?;
         if let Some(mut base) = known.clone().filter(|base| base.is_stocked())
@@ -169,13 +180,8 @@ impl<'a> Examiner<'a> {
     }
 
     pub(super) async fn lineage_of_bases(&self) -> Result<Vec<Base>> {
-        let Self { world, task, recipe } = self;
-        let mut bases = world.registry.store.bases().await?;
-        bases.retain(|base| {
-            base.repo == task.repo_path
-                && base.host.as_deref() == task.host()
-                && base.package == recipe.layout.package
-        });
+        let mut bases = self.world.registry.store.bases().await?;
+        bases.retain(|base| base.lineage() == self.lineage());
         Ok(bases)
     }
 
@@ -215,8 +221,8 @@ impl<'a> Examiner<'a> {
         self.world.write_repo(&base.dir, removal).await
     }
 
-    fn lineage(&self) -> String {
-        format!("{:?}", (&self.task.repo_path, self.task.host(), &self.recipe.layout.package))
+    fn lineage(&self) -> Lineage<'_> {
+        (&self.task.repo_path, self.task.host(), &self.recipe.layout.package)
     }
 
     fn workplace_of_bases(&self) -> Option<Workplace> {
@@ -252,5 +258,39 @@ impl<'a> Examiner<'a> {
             },
             site,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_base_is_replaced_only_by_a_later_one_of_its_own_lineage() {
+        let old = Base {
+            name: "base".into(),
+            repo: "/app".into(),
+            host: None,
+            package: String::new(),
+            commit: "ba5e".into(),
+            setup: Digest::default(),
+            dir: "/base".into(),
+            git_dir: Some("/git".into()),
+            port: 0,
+            holder: None,
+            is_used: true,
+            used_at: Timestamp(1),
+        };
+        let new = Base { used_at: Timestamp(2), ..old.clone() };
+        assert!(new.replaces(&old));
+        for other in [
+            old.clone(),
+            Base { git_dir: None, ..new.clone() },
+            Base { repo: "/docs".into(), ..new.clone() },
+            Base { host: Some("far".into()), ..new.clone() },
+            Base { package: "web".into(), ..new },
+        ] {
+            assert!(!other.replaces(&old), "{other:?}");
+        }
     }
 }
