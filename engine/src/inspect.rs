@@ -5,8 +5,8 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-pub use coli_actors::REPO_FILE;
-use coli_actors::{Agents, ProposedCommands, Recipes, RepoOptions, Settings};
+use coli_actors::{Agents, Recipes, RepoOptions, Settings};
+pub use coli_actors::{REPO_FILE, Recipe};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
 pub use coli_providers::git::Repository;
@@ -29,25 +29,8 @@ pub struct Inspector {
     accounts: Accounts,
 }
 
-/// A repository's setup and checks, as its base and the config give them.
-#[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct Commands {
-    /// The package's directory. Absent for the root.
-    pub package: Option<String>,
-    /// In words, with where it comes from. Absent if nothing gives one.
-    pub setup: Option<String>,
-    /// In words, with where they come from. Absent if nothing gives any.
-    pub checks: Option<String>,
-    /// The text of a `.coli.toml` at the root that gives the same.
-    pub as_file: String,
-    /// Why the base's `.coli.toml` cannot be read.
-    pub problem: Option<String>,
-}
-
 /// What a remote tracker says of the key that it was given.
 #[derive(Debug, Clone, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct TrackerAccount {
     /// `Linear` or `GitHub Issues`.
     pub service: &'static str,
@@ -59,7 +42,6 @@ pub struct TrackerAccount {
 
 /// One runtime, as it stands on this machine.
 #[derive(Debug)]
-#[non_exhaustive]
 pub struct RuntimeReport {
     /// The runtime's name, such as `claude`.
     pub name: String,
@@ -71,16 +53,6 @@ pub struct RuntimeReport {
     pub capabilities: Capabilities,
     /// Its version and its login, or why they are not known.
     pub probe: Result<Probe, ProbeError>,
-}
-
-/// A capability that a tracker lacks, in words.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
-pub struct TrackerGap {
-    /// The capability, such as `blockers`.
-    pub lacks: &'static str,
-    /// What does not work without it.
-    pub switches_off: &'static str,
 }
 
 impl Inspector {
@@ -98,13 +70,13 @@ impl Inspector {
 
     /// How a task that is dispatched in `dir` would be set up and checked. `repo` is the repository's entry, or a new
     /// one if it has none, and `state_dir` has the answers that the operator has given about it.
-    pub async fn commands(
+    pub async fn recipe(
         &self,
         config: &Config,
         repo: &RepoConfig,
         dir: &Path,
         state_dir: &Path,
-    ) -> Result<Commands, Error> {
+    ) -> Result<Recipe, Error> {
         // A forge that cannot be used has its own finding.
         let forge = self.github_repository(config, repo).await.ok().flatten();
         let options = RepoOptions { entry: config.with_repo_defaults(repo.clone()), forge };
@@ -117,14 +89,7 @@ impl Inspector {
             options: &options,
             reader: settings::REPO_FILE_READER,
         };
-        let recipe = recipes.of_base(&inside.to_string_lossy()).await?;
-        Ok(Commands {
-            setup: recipe.describe_setup(),
-            checks: recipe.describe_checks(),
-            as_file: ProposedCommands::of(&recipe).to_toml(recipe.setup_source.is_some()),
-            package: Some(recipe.layout.package).filter(|package| !package.is_empty()),
-            problem: recipe.problem,
-        })
+        Ok(recipes.of_base(&inside.to_string_lossy()).await?)
     }
 
     /// The version of the git on the environment's `PATH`. One that is too old is an error.
@@ -188,12 +153,12 @@ impl Inspector {
         key_digests(self.accounts.environment(), salt)
     }
 
-    /// What the configured tracker cannot do. It makes no request.
-    pub fn tracker_gaps(&self, config: &Config) -> Vec<TrackerGap> {
+    /// What the configured tracker cannot do, in sentences. It makes no request.
+    pub fn tracker_gaps(&self, config: &Config) -> Vec<String> {
         // A tracker that is not registered cannot be opened, and so can do nothing.
         let can = accounts::capabilities(config.provider).unwrap_or_default();
         let lacking = tracker_features(can).into_iter().filter(|(has, ..)| !has);
-        lacking.map(|(_, lacks, switches_off)| TrackerGap { lacks, switches_off }).collect()
+        lacking.map(|(_, name, uses)| format!("The tracker has no {name}. Switched off: {uses}.")).collect()
     }
 
     /// Whether the config or the environment has one. It is not tried.

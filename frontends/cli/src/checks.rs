@@ -3,15 +3,15 @@
 use std::path::Path;
 
 use coli_engine::config::{Config, RepoConfig};
-use coli_engine::inspect::Commands;
+use coli_engine::inspect::Recipe;
 
 use crate::app::App;
 use crate::failure::{Failure, Result};
 
 /// For a task that is dispatched in `dir`, of the repository at `root`.
-pub async fn commands(app: &App, config: &Config, root: &Path, dir: &Path) -> Result<Commands> {
+pub async fn recipe(app: &App, config: &Config, root: &Path, dir: &Path) -> Result<Recipe> {
     let repo = listed(config, root).cloned().unwrap_or_else(|| RepoConfig::new(root));
-    app.inspector().commands(config, &repo, dir, &app.paths.state_dir).await.map_err(Failure::new)
+    app.inspector().recipe(config, &repo, dir, &app.paths.state_dir).await.map_err(Failure::new)
 }
 
 /// For a repository in which nothing will be checked, although nobody asked for that.

@@ -160,6 +160,11 @@ impl Recipe {
         !self.reuse.dependencies.is_empty() || self.reuse.cargo.is_some()
     }
 
+    /// The package's directory, unless that is the root.
+    pub fn package(&self) -> Option<&str> {
+        Some(self.layout.package.as_str()).filter(|package| !package.is_empty())
+    }
+
     /// Such as "`npm ci`, implied by package-lock.json".
     pub fn describe_setup(&self) -> Option<String> {
         describe(self.setup.as_slice(), self.setup_source.as_ref()?)

@@ -12,15 +12,18 @@ pub struct ProposedCommands {
     pub checks: Vec<(String, String)>,
 }
 
-impl ProposedCommands {
-    /// What a `.coli.toml` at the root needs in order to give this recipe.
-    pub fn of(recipe: &Recipe) -> Self {
-        Self {
-            setup: recipe.setup.as_ref().map(|setup| setup.command.clone()),
-            checks: recipe.checks.iter().map(|check| (check.name.clone(), check.command.clone())).collect(),
-        }
+impl Recipe {
+    /// The text of a `.coli.toml` at the root that gives the same commands.
+    pub fn to_toml(&self) -> String {
+        let commands = ProposedCommands {
+            setup: self.setup.as_ref().map(|setup| setup.command.clone()),
+            checks: self.checks.iter().map(|check| (check.name.clone(), check.command.clone())).collect(),
+        };
+        commands.to_toml(self)
     }
+}
 
+impl ProposedCommands {
     pub(crate) fn as_answer_to(&self, recipe: &Recipe) -> Answered {
         let check = |name: &str, command: &str| declared(name, &recipe.layout.package, command, TIMEOUT);
         Answered {
@@ -30,13 +33,13 @@ impl ProposedCommands {
         }
     }
 
-    /// `has_setup` says whether the package would have one without this.
-    pub fn to_toml(&self, has_setup: bool) -> String {
+    /// `recipe` is what the package would have without this.
+    pub(crate) fn to_toml(&self, recipe: &Recipe) -> String {
         // A string of JSON is one of TOML, but for this character.
         let text = |text: &str| Value::from(text).to_string().replace('\u{7f}', "\\u007f");
         let mut toml = match &self.setup {
             Some(setup) => format!("setup = {}\n", text(setup)),
-            None if has_setup => "setup = false\n".to_owned(),
+            None if recipe.setup_source.is_some() => "setup = false\n".to_owned(),
             None => String::new(),
         };
         for (name, command) in &self.checks {

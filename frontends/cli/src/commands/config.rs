@@ -24,8 +24,6 @@ pub fn show(app: &App) -> Result {
         terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)?;
     }
     let gaps = app.inspector().tracker_gaps(&config).into_iter();
-    let gaps =
-        gaps.map(|gap| format!("The tracker has no {}. Switched off: {}.", gap.lacks, gap.switches_off));
     terminal::note_any(Text::lines(gaps.map(|gap| Tone::Quiet.of(gap))))
 }
 

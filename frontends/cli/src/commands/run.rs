@@ -123,15 +123,18 @@ async fn follow(app: &App, config: &Config, task: &Task, watch: &mut TaskWatch) 
 
 async fn introduction(app: &App, config: &Config, task: &Task) -> Text {
     let dir = task.repo_path.join(task.package.as_deref().unwrap_or_default());
-    let commands = match app.remote {
+    let recipe = match app.remote {
         // The config that counts, and the manifests, are over there.
         Some(_) => None,
-        None => Some(checks::commands(app, config, &task.repo_path, &dir).await),
+        None => Some(checks::recipe(app, config, &task.repo_path, &dir).await),
     };
-    let (package, setup, checks) = match commands {
+    let (package, setup, checks) = match &recipe {
         None => (None, None, Text::default()),
-        Some(Ok(it)) => (it.package, it.setup, it.checks.unwrap_or_else(|| checks::none_implied(app)).into()),
-        Some(Err(failure)) => (None, None, Tone::Attention.of(failure.message)),
+        Some(Ok(it)) => {
+            let checks = it.describe_checks().unwrap_or_else(|| checks::none_implied(app));
+            (it.package(), it.describe_setup(), checks.into())
+        }
+        Some(Err(failure)) => (None, None, Tone::Attention.of(&failure.message)),
     };
     let facts = views::details([
         ("repository", task.repo_path.display().to_string().into()),

@@ -80,7 +80,7 @@ impl Rules<'_> {
         *phase = match (&*phase, answer) {
             (Phase::Offering(proposal), SAVE | USE) => Phase::Saving {
                 answered: proposal.as_answer_to(recipe),
-                file: (answer == SAVE).then(|| proposal.to_toml(recipe.setup_source.is_some())),
+                file: (answer == SAVE).then(|| proposal.to_toml(recipe)),
             },
             (Phase::Offering(_), _) => return self.ask_about_commands(None),
             (_, WORK_IT_OUT) => Phase::Discovering,
@@ -175,7 +175,7 @@ impl Rules<'_> {
         );
         let text = format!(
             "An agent has worked out these commands. On the base, {verdicts}.\n\n{}",
-            proposal.to_toml(self.state.recipe.setup_source.is_some()).trim_end()
+            proposal.to_toml(&self.state.recipe).trim_end()
         );
         let options = vec![
             Choice::new(SAVE, "Use them, and write that file into your checkout for you to commit."),

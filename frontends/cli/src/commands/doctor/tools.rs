@@ -50,12 +50,12 @@ async fn repository(app: &App, config: &Config, path: &Path, dir: &Path, if_unus
         Err(error) => return vec![if_unusable.of("repository", error)],
     };
     let mut findings = vec![Level::Ok.of("repository", root.display())];
-    match checks::commands(app, config, &root, dir).await {
-        Ok(commands) => {
-            findings.extend(commands.problem.map(|problem| Level::Problem.of("repository", problem)));
-            findings.extend(commands.package.map(|package| Level::Ok.of("package", package)));
-            findings.extend(commands.setup.map(|setup| Level::Ok.of("setup", setup)));
-            findings.push(match commands.checks {
+    match checks::recipe(app, config, &root, dir).await {
+        Ok(recipe) => {
+            findings.extend(recipe.problem.as_ref().map(|problem| Level::Problem.of("repository", problem)));
+            findings.extend(recipe.package().map(|package| Level::Ok.of("package", package)));
+            findings.extend(recipe.describe_setup().map(|setup| Level::Ok.of("setup", setup)));
+            findings.push(match recipe.describe_checks() {
                 Some(checks) => Level::Ok.of("checks", checks),
                 None => Level::Warning.of("checks", checks::none_implied(app)),
             });

@@ -35,7 +35,7 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
     let text = text.unwrap_or_default();
     let inspector = app.inspector();
     let root = inspector.repository(&app.cwd()?).await.map_err(Failure::new)?.root;
-    let commands = checks::commands(app, &config, &root, &root).await?;
+    let recipe = checks::recipe(app, &config, &root, &root).await?;
     let listed = checks::listed(&config, &root);
     let repo = listed.cloned().unwrap_or_else(|| new_repo(&config, &root));
     let mut with_repo = config.clone();
@@ -70,21 +70,21 @@ pub async fn init(app: &App, args: InitArgs) -> Result {
             repo.name,
             app.command("config")
         );
-        repo_file::offer(app, &root, &commands, &args).await?;
+        repo_file::offer(app, &root, &recipe, &args).await?;
         return app.result(&json!({ "file": file, "changed": false }), || words);
     }
     let is_new = additions.entry.is_some();
     terminal::note(Text::lines([
         Text::from(format!("For {}:", file.display())),
         additions.view(format),
-        (is_new && commands.checks.is_none()).then(|| Tone::Attention.of(NO_CHECKS)).into(),
+        (is_new && recipe.checks_source.is_none()).then(|| Tone::Attention.of(NO_CHECKS)).into(),
         config.repos.is_empty().then(|| Tone::Quiet.of(ALLOWLIST)).into(),
     ]))?;
     confirm("Write it?", args.consent).await?;
     coli_os::replace_file(&file, new_text.as_bytes()).context(format!("Cannot write {}", file.display()))?;
     let told = tell_daemon(app, &config).await;
     told.map_err(|failure| failure.then(format!("{} is written all the same.", file.display())))?;
-    repo_file::offer(app, &root, &commands, &args).await?;
+    repo_file::offer(app, &root, &recipe, &args).await?;
     app.result(&json!({ "file": file, "changed": true }), || format!("Wrote {}.", file.display()))
 }
 
