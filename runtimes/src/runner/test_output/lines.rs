@@ -1,17 +1,9 @@
 //! A program's output as lines of plain text.
 
-use std::sync::LazyLock;
-
-use regex::bytes::Regex;
+use anstream::adapter::strip_bytes;
 
 /// What is kept of a line. A test's name comes early in its line, and a line may never end.
 const MAX_LINE_BYTES: usize = 2_048;
-
-/// Control sequences, operating system commands such as links, and the short escapes.
-static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
-    let pattern = r"(?-u)\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*\x07?|[ -/]*[0-~])?";
-    Regex::new(pattern).expect("the pattern is valid")
-});
 
 #[derive(Default)]
 pub struct Lines {
@@ -24,7 +16,7 @@ impl Lines {
         while let Some(end) = line_end(chunk) {
             self.keep(&chunk[..end]);
             if self.current.contains(&0x1b) {
-                self.current = ESCAPE.replace_all(&self.current, &b""[..]).into_owned();
+                self.current = strip_bytes(&self.current).into_vec();
             }
             let line = self.current.trim_ascii_end();
             if !line.is_empty() {
