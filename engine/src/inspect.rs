@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use coli_actors::{Agents, Recipes, RepoOptions, Settings};
+use coli_actors::{Agents, Recipes, RepoOptions};
 pub use coli_actors::{REPO_FILE, Recipe};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
@@ -100,10 +100,8 @@ impl Inspector {
     /// Starts each runtime's program, and asks for its version and its login. No model is called.
     pub async fn runtimes(&self, config: &Config) -> Vec<RuntimeReport> {
         let (agents, environment) = (built_in_agents(), self.host.environment());
-        let default = settings::installed(config, &agents, &environment).await.default;
-        let programs = settings::programs(config, &agents);
-        let settings = Settings { programs, ..Settings::default() };
-        let runtime_of = |model| agents.locate(model, &default, &settings).0;
+        let settings = settings::of_runtimes(config, &agents, &environment).await;
+        let runtime_of = |model| agents.locate(model, &settings.agent, &settings).0;
         let first = runtime_of(config.model.general.as_deref().unwrap_or_default());
         let fallbacks = config.fallback_model.all().flatten();
         let models = config.model.kinds.values().chain(&config.routing).map(|model| runtime_of(model));

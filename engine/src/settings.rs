@@ -47,14 +47,9 @@ pub fn runtime_names(config: &Config, agents: &Agents) -> Vec<String> {
     all
 }
 
-/// Which runtimes this machine has.
-pub struct Installed {
-    pub missing: BTreeSet<String>,
-    /// The configured runtime, or else the first that is installed.
-    pub default: String,
-}
-
-pub async fn installed(config: &Config, agents: &Agents, environment: &[(OsString, OsString)]) -> Installed {
+/// Settings that have only the runtimes: how each is started, which are missing, and the default, which is the
+/// configured one or else the first that is installed.
+pub async fn of_runtimes(config: &Config, agents: &Agents, environment: &[(OsString, OsString)]) -> Settings {
     let (all, path) = (runtime_names(config, agents), environment.iter().rfind(|(name, _)| name == "PATH"));
     let lookups = all.iter().filter_map(|name| {
         let (own, collar) =
@@ -72,9 +67,10 @@ pub async fn installed(config: &Config, agents: &Agents, environment: &[(OsStrin
             .filter(|(_, command, path)| which::which_in(command, path.as_ref(), "/").is_err());
         absent.map(|(name, ..)| name).collect()
     });
-    let missing: BTreeSet<String> = looking.await.unwrap_or_default();
-    let first = all.iter().find(|name| !missing.contains(*name)).or(all.first());
-    Installed { default: config.agent.as_ref().or(first).cloned().unwrap_or_default(), missing }
+    let missing_runtimes: BTreeSet<String> = looking.await.unwrap_or_default();
+    let first = all.iter().find(|name| !missing_runtimes.contains(*name)).or(all.first());
+    let agent = config.agent.as_ref().or(first).cloned().unwrap_or_default();
+    Settings { agent, missing_runtimes, programs: programs(config, agents), ..Settings::default() }
 }
 
 pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> Result<Settings, ConfigError> {
@@ -83,7 +79,6 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         .idle_experiments()
         .iter()
         .for_each(|reason| tracing::warn!("An experiment does not run: {reason}"));
-    let installed = installed(config, agents, accounts.environment()).await;
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
@@ -103,11 +98,9 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         repos,
         unlisted_repos: RepoOptions { entry: config.with_repo_defaults(RepoConfig::default()), forge: None },
         repo_file: REPO_FILE_READER,
-        agent: installed.default,
-        missing_runtimes: installed.missing,
         calendar: Calendar(spawn_blocking(TimeZone::system).await.unwrap_or(TimeZone::UTC)),
-        programs: programs(config, agents),
         coordination: config.running_experiments().any(|name| name == COORDINATION),
+        ..of_runtimes(config, agents, accounts.environment()).await
     })
 }
 
