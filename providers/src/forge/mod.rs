@@ -132,8 +132,8 @@ pub trait Forge: Send + Sync {
     /// that the forge lacks is `NotFound`.
     async fn start_point(&self, repo: &Path, base: &str) -> Result<String>;
 
-    /// Fetches a branch from where branches are pushed to, and gives its tip if it exists there.
-    async fn fetch(&self, _repo: &Path, _branch: &str) -> Result<Option<String>> {
+    /// Fetches a pull request's branch and gives its tip, if it is where branches are pushed to.
+    async fn fetch(&self, _repo: &Path, _pr: &PullRequest) -> Result<Option<String>> {
         Ok(None)
     }
 
@@ -159,11 +159,6 @@ pub trait Forge: Send + Sync {
     /// Those among the pull requests that were updated last, in one request. This is for every tick.
     async fn recent_candidates(&self, repo: &Path) -> Result<Vec<Candidate>> {
         self.candidates(repo).await
-    }
-
-    /// Whether the pull request's branch is in the repository that branches are pushed to.
-    fn pushes_to(&self, _repo: &Path, _pr: &PullRequest) -> bool {
-        true
     }
 
     /// One pull request, whole and as it stands now.

@@ -120,9 +120,13 @@ impl Forge for GithubForge {
         })
     }
 
-    async fn fetch(&self, repo: &Path, branch: &str) -> Result<Option<String>> {
+    async fn fetch(&self, repo: &Path, pr: &PullRequest) -> Result<Option<String>> {
+        // A branch of the same name in another repository is another branch, and may well be its `main`.
+        if self.bindings.get(repo).is_none_or(|binding| pr.from_fork != binding.fork.is_some()) {
+            return Ok(None);
+        }
         let remote = &self.push_remote(repo).await?;
-        let fetch = |git: Git| async move { git.fetch_pushed(repo, remote, branch).await };
+        let fetch = |git: Git| async move { git.fetch_pushed(repo, remote, &pr.branch).await };
         self.with_login(&remote.push.effective, fetch).await
     }
 
@@ -154,10 +158,6 @@ impl Forge for GithubForge {
         let order = IssueOrder { field: IssueOrderField::UPDATED_AT, direction: OrderDirection::DESC };
         let page = self.page_of_candidates(self.binding(repo)?, Some(order), None).await?;
         Ok(drafts::candidates(&page.nodes).collect())
-    }
-
-    fn pushes_to(&self, repo: &Path, pr: &PullRequest) -> bool {
-        self.bindings.get(repo).is_some_and(|binding| pr.from_fork == binding.fork.is_some())
     }
 
     async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {

@@ -2,12 +2,17 @@ use std::process::Command;
 
 use coli_doubles::Match;
 use coli_doubles::github::{GithubDouble, TOKEN};
-use coli_protocol::Outage;
+use coli_protocol::{Outage, PullRequest, PullRequestState};
 use coli_providers::ProviderError;
 use coli_providers::forge::{Forge, Push};
 
 use super::{BRANCH, Bench, outage};
 use crate::git_remotes::script;
+
+fn pull_of(branch: &str) -> PullRequest {
+    let pr = PullRequest::builder().number(1).state(PullRequestState::Draft).title("Title").body("");
+    pr.branch(branch).base("main").head("").build()
+}
 
 #[tokio::test]
 async fn work_starts_from_the_base_as_github_has_it() {
@@ -16,9 +21,12 @@ async fn work_starts_from_the_base_as_github_has_it() {
     assert_eq!(b.s.tip(&b.forge.start_point(b.root(), "main").await.unwrap()), theirs);
     assert_ne!(b.s.tip("main"), theirs);
     assert!(matches!(b.forge.start_point(b.root(), "develop").await, Err(ProviderError::NotFound(_))));
-    assert_eq!(b.forge.fetch(b.root(), BRANCH).await.unwrap(), None);
+    assert_eq!(b.forge.fetch(b.root(), &pull_of(BRANCH)).await.unwrap(), None);
     let theirs = b.repo.commit(BRANCH, "c.txt", "new\n");
-    assert_eq!(b.forge.fetch(b.root(), BRANCH).await.unwrap(), Some(theirs));
+    assert_eq!(b.forge.fetch(b.root(), &pull_of(BRANCH)).await.unwrap(), Some(theirs));
+    let mut of_a_fork = pull_of(BRANCH);
+    of_a_fork.from_fork = true;
+    assert_eq!(b.forge.fetch(b.root(), &of_a_fork).await.unwrap(), None);
 }
 
 #[tokio::test]
@@ -33,11 +41,11 @@ async fn the_token_is_gits_last_resort_and_is_never_stored() {
     assert!(search("x-access-token") && !search(TOKEN));
 
     b.github.set_token("the-operators-own");
-    let (cause, _, said) = outage(b.forge.fetch(b.root(), "main").await);
+    let (cause, _, said) = outage(b.forge.fetch(b.root(), &pull_of("main")).await);
     assert!(cause == Outage::LoggedOut && said.contains("GH_TOKEN"), "{said}");
     let own = "!f() { echo username=x-access-token; echo password=the-operators-own; }; f";
     b.s.run(&["config", "--global", "credential.helper", own]);
-    assert_eq!(b.forge.fetch(b.root(), "main").await.unwrap(), Some(theirs));
+    assert_eq!(b.forge.fetch(b.root(), &pull_of("main")).await.unwrap(), Some(theirs));
 }
 
 #[tokio::test]

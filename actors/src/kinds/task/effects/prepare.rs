@@ -293,20 +293,14 @@ async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Opti
     if pr.forge == world.local_forge.name() {
         return Ok(None);
     }
-    // A branch of the same name in another repository is another branch, and may well be its `main`.
-    let is_reachable = world.forge_of(task)?.pushes_to(&task.repo_path, pr);
-    let tip = if is_reachable { fetch(task, &pr.branch, world).await? } else { None };
+    let forge = world.forge_of(task)?;
+    let repo = task.repo_path.clone();
+    let wanted = pr.clone();
+    let tip = world.write_repo(&task.repo_path, async move { forge.fetch(&repo, &wanted).await }).await?;
     tip.map(Some).ok_or_else(|| {
         ProviderError::Refused(format!(
             "The branch {} of #{} is not on the remote that coli pushes to. Set the repository's `pushRemote`.",
             pr.branch, pr.number
         ))
     })
-}
-
-async fn fetch(task: &Task, branch: &str, world: &World) -> Result<Option<String>> {
-    let forge = world.forge_of(task)?;
-    let repo = task.repo_path.clone();
-    let branch = branch.to_owned();
-    world.write_repo(&task.repo_path, async move { forge.fetch(&repo, &branch).await }).await
 }
