@@ -2,7 +2,6 @@
 //!
 //! The one at home follows, unless the operator has it checked out or has moved it. What they commit to it is taken in.
 
-use std::fmt;
 use std::path::{Path, PathBuf};
 
 use super::branch::BY_COLI;
@@ -13,12 +12,18 @@ use crate::git::raw::DURABLE;
 use crate::git::{branch_ref, reflog_verb};
 
 /// Why the branch at home is not where the replica's is.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, derive_more::Display)]
 pub enum Lag {
     /// It stays at `tip` while it is checked out in `place`. The replica's is at `ahead`.
+    #[display(
+        "Its branch is checked out in {}, so it stays where it is until you switch away. \
+         `git merge {ahead:.10}` there brings you the task's latest.",
+        place.display()
+    )]
     CheckedOut { place: PathBuf, tip: String, ahead: String },
     /// The operator has moved it to `tip`, which the replica has not taken in. The replica's is at `ahead`, if it has
     /// moved too.
+    #[display("Its branch has commits of yours that its worktree lacks.")]
     Operators { tip: String, ahead: Option<String> },
 }
 
@@ -28,20 +33,6 @@ impl Lag {
         match self {
             Self::CheckedOut { ahead, .. } => Some(ahead),
             Self::Operators { ahead, .. } => ahead.as_deref(),
-        }
-    }
-}
-
-impl fmt::Display for Lag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::CheckedOut { place, ahead, .. } => write!(
-                f,
-                "Its branch is checked out in {}, so it stays where it is until you switch away. \
-                 `git merge {ahead:.10}` there brings you the task's latest.",
-                place.display()
-            ),
-            Self::Operators { .. } => write!(f, "Its branch has commits of yours that its worktree lacks."),
         }
     }
 }
