@@ -57,7 +57,7 @@ pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Res
 
     let watched = tasks.iter().filter_map(|task| memory.watches.get(&task.key));
     let mut stamps =
-        stamps_of(Vec::from_iter(watched.flat_map(|it| it.files.clone())), world).await?.into_iter();
+        stamps_of(Vec::from_iter(watched.flat_map(|it| it.files.clone())), world).await.into_iter();
     let mut due = Vec::new();
     for task in &tasks {
         let is_unchanged = memory.watches.get(&task.key).is_some_and(|watch| {
@@ -82,7 +82,7 @@ pub async fn look(world: &World, memory: &mut Memory, is_asked_for: bool) -> Res
                 let worktree = task.worktree.clone().unwrap_or_default();
                 let last = memory.watches.remove(&task.key).map(|last| last.files);
                 let files = last.unwrap_or_else(|| vec![task.repo_path.join(".git")]);
-                let watch = Watch { again: Again::AtFullLook, ..watch(worktree, files, world).await? };
+                let watch = Watch { again: Again::AtFullLook, ..watch(worktree, files, world).await };
                 memory.watches.insert(task.key.clone(), watch);
             }
         }
@@ -96,7 +96,7 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     let worktree = Worktree { path: path.clone(), branch };
     let replica = world.replica(&world.here, &task.key, &task.repo_path).await?;
     let base = if task.status.is_finished() { None } else { task.base.as_deref() };
-    let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await?;
+    let mut watch = watch(path, replica.signs_of_drift(&worktree, base).await?, world).await;
     if let Err(error) = replica.keep_up(&worktree.path, base).await {
         tracing::warn!(task = %task.key, %error, "a replica cannot keep up with its repository");
         watch.again = Again::AtFullLook;
@@ -128,13 +128,13 @@ async fn see_to(task: &Task, world: &World) -> Result<Watch> {
     Ok(watch)
 }
 
-async fn watch(worktree: PathBuf, files: Vec<PathBuf>, world: &World) -> Result<Watch> {
-    Ok(Watch { worktree, stamps: stamps_of(files.clone(), world).await?, files, again: Again::Never })
+async fn watch(worktree: PathBuf, files: Vec<PathBuf>, world: &World) -> Watch {
+    Watch { worktree, stamps: stamps_of(files.clone(), world).await, files, again: Again::Never }
 }
 
-async fn stamps_of(files: Vec<PathBuf>, world: &World) -> Result<Vec<Option<Stamp>>> {
+async fn stamps_of(files: Vec<PathBuf>, world: &World) -> Vec<Option<Stamp>> {
     if files.is_empty() {
-        return Ok(Vec::new());
+        return Vec::new();
     }
     // One that cannot be looked at must not hide the others.
     let entries = match world.here.host.inspect(&files, Links::Kept).await {
@@ -146,7 +146,7 @@ async fn stamps_of(files: Vec<PathBuf>, world: &World) -> Result<Vec<Option<Stam
             each.map(|found| found.ok().and_then(|mut found| found.pop()?)).collect()
         }
     };
-    Ok(entries.into_iter().map(|entry| Some(entry?.stamp)).collect())
+    entries.into_iter().map(|entry| Some(entry?.stamp)).collect()
 }
 
 fn is_quiet(task: &Task) -> bool {

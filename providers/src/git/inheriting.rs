@@ -9,7 +9,6 @@ use crate::environment::{Environment, Shells};
 
 #[derive(Clone)]
 pub(super) enum Inherits {
-    Host,
     /// The shell of whichever repository it runs in.
     Shells(Arc<Shells>),
     /// The shell of this repository, wherever it runs.
@@ -38,7 +37,6 @@ impl Git {
 
     pub(super) fn environment_in(&self, dir: &Path) -> Environment {
         let shell = match &self.inherits {
-            Inherits::Host => None,
             Inherits::Shells(shells) => shells.around(dir),
             Inherits::Repo(shells, repo) => Some(shells.of(repo)),
             Inherits::Fixed(environment) => return Environment::clone(environment),

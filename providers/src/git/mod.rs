@@ -90,7 +90,7 @@ impl Git {
             host,
             settings: Vec::new(),
             variables: Vec::new(),
-            inherits: Inherits::Host,
+            inherits: Inherits::Fixed(Arc::default()),
             login: None,
             version: Arc::default(),
             turns: Arc::default(),

@@ -104,7 +104,7 @@ impl Git {
         let command = self.transfer(repo, "ls-remote").args(["--", push_place(remote), &target]);
         let finished = command.attempt().await?;
         if !finished.succeeded() {
-            return Err(failure(&finished, true));
+            return Err(failure(&finished));
         }
         let listing = finished.text();
         let mut tips = listing.lines().filter_map(|line| line.split_once('\t'));
@@ -151,7 +151,7 @@ impl Git {
             _ if finished.succeeded() => Ok(true),
             words if words.contains("couldn't find remote ref") => Ok(false),
             words if mentions(&words, PASSING) => Err(outage(&finished, Outage::Failing)),
-            _ => Err(failure(&finished, true)),
+            _ => Err(failure(&finished)),
         }
     }
 
@@ -186,16 +186,15 @@ fn outcome_of_push(finished: &Finished) -> Result<Pushed> {
         // A pre-push hook may print anything, such as a test's "connection reset".
         None => {
             let was_cut_off = finished.words().lines().any(|line| line.starts_with("error: RPC failed"));
-            Err(failure(finished, finished.code() == Some(FATAL) || was_cut_off))
+            let is_in_transport = finished.code() == Some(FATAL) || was_cut_off;
+            Err(if is_in_transport { failure(finished) } else { finished.refusal() })
         }
     }
 }
 
-fn failure(finished: &Finished, is_in_transport: bool) -> ProviderError {
+fn failure(finished: &Finished) -> ProviderError {
     let words = finished.words();
-    if !is_in_transport {
-        finished.refusal()
-    } else if mentions(&words, LOGIN_FAILED) {
+    if mentions(&words, LOGIN_FAILED) {
         outage(finished, Outage::LoggedOut)
     } else if mentions(&words, UNREACHABLE) && !mentions(&words, DENIED) {
         outage(finished, Outage::Failing)
