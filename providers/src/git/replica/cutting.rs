@@ -19,7 +19,7 @@ pub const CHECKLIST_FILE: &str = ".colinear-subtasks.md";
 const LENT_TO_ADMIN: [&str; 2] = ["git-crypt", "crypt"];
 
 /// Where a task's work is.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
 pub struct Worktree {
     pub path: PathBuf,
     pub branch: String,

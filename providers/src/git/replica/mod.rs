@@ -57,13 +57,10 @@ pub struct Replicas {
 }
 
 /// One owner's replica, which need not exist yet.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Deref)]
 pub struct Replica {
-    pub(super) home: Git,
-    pub(super) there: Git,
-    depot: Option<Depot>,
-    root: PathBuf,
-    pub(super) keeper: Keeper,
+    #[deref]
+    replicas: Replicas,
     pub(super) owner: ReplicaOwner,
 }
 
@@ -76,11 +73,10 @@ pub struct TaskReplica {
 }
 
 impl Replicas {
-    pub fn of(self, owner: ReplicaOwner) -> Replica {
-        let Self { home, there, depot, root, keeper } = self;
-        let home = home.for_repo(&owner.repo);
-        let there = there.for_repo(&owner.repo);
-        Replica { home, there, depot, root, keeper, owner }
+    pub fn of(mut self, owner: ReplicaOwner) -> Replica {
+        self.home = self.home.for_repo(&owner.repo);
+        self.there = self.there.for_repo(&owner.repo);
+        Replica { replicas: self, owner }
     }
 
     pub fn of_task(self, task_in_repo: TaskInRepo) -> TaskReplica {
@@ -92,7 +88,7 @@ impl TaskReplica {
     /// Runs its git as `git`, which is marked or has its hooks off.
     #[must_use]
     pub fn with_git(mut self, git: Git) -> Self {
-        self.replica.there = git.for_repo(&self.task_in_repo.repo);
+        self.replica.replicas.there = git.for_repo(&self.task_in_repo.repo);
         self
     }
 }
@@ -101,10 +97,6 @@ impl Replica {
     /// git where it is.
     pub fn git(&self) -> &Git {
         &self.there
-    }
-
-    pub fn root(&self) -> &Path {
-        &self.root
     }
 
     pub fn lender(&self) -> &Path {

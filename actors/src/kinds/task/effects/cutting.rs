@@ -17,11 +17,11 @@ pub async fn cut(
 ) -> Result<(TaskReplica, Worktree, Vec<String>)> {
     let replica = world.replica(site, &task.key, &task.repo_path).await?;
     // A task that has moved has its branch and its checkpoints, and no directory yet.
-    let path = task.worktree.clone().unwrap_or_else(|| replica.root().join(task.key.as_str()));
+    let path = task.worktree.clone().unwrap_or_else(|| replica.root.join(task.key.as_str()));
     let store = &world.registry.store;
     store.remember_repository(&task.repo_path).await?;
     if task.workplace.is_none() {
-        store.remember_roots([Some(replica.root()), path.parent()].into_iter().flatten()).await?;
+        store.remember_roots([Some(&*replica.root), path.parent()].into_iter().flatten()).await?;
     }
     let known = task.branch.clone().map(|branch| Worktree { path, branch });
     let request = WorktreeRequest { branch, start_point, known };

@@ -36,7 +36,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         Leftover::Bases => record.examiner(world).release_bases().await?,
         Leftover::Checkpoint { target, reason } => {
             let replica = world.replica(&site().await?, &task.key, &target.repo).await?;
-            if replica.checkpoint(&target.worktree(), reason).await? == Checkpointed::Gone {
+            if replica.checkpoint(&target.worktree, reason).await? == Checkpointed::Gone {
                 return Ok(Progress::WorktreeGone);
             }
             Source::Radar.nudge(world).await;
@@ -49,7 +49,7 @@ pub async fn clear(leftover: &Leftover, record: &Record, world: &Arc<World>) -> 
         Leftover::Move { .. } => vacate(record, world).await?,
         Leftover::Checkpoints(target) => {
             let replica = world.replica(&world.here, &task.key, &target.repo).await?;
-            replica.drop_spent_checkpoints(&target.path).await?;
+            replica.drop_spent_checkpoints(&target.worktree.path).await?;
         }
     }
     Ok(Progress::Done)
@@ -85,9 +85,9 @@ async fn end_session(id: &SessionId, record: &Record, world: &World) -> Result<(
 }
 
 async fn settle(target: &WorktreeRef, task: &Task, site: &Site, world: &World) -> Result<Progress> {
-    remember_root(&target.path, task, world).await?;
+    remember_root(&target.worktree.path, task, world).await?;
     let replica = world.replica(site, &task.key, &target.repo).await?;
-    let worktree = target.worktree();
+    let worktree = target.worktree.clone();
     let lender = replica.lender().to_owned();
     let replica = replica.with_git(site.git.without_hooks());
     let settling = async move {
@@ -137,9 +137,9 @@ async fn release(
     world: &World,
 ) -> Result<()> {
     let task = &record.task;
-    remember_root(&target.path, task, world).await?;
+    remember_root(&target.worktree.path, task, world).await?;
     let replica = world.replica(site, &task.key, &target.repo).await?;
-    let worktree = target.worktree();
+    let worktree = target.worktree.clone();
     if !replica.is_unused(&worktree, start_point).await? {
         return Ok(());
     }

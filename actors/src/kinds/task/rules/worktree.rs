@@ -2,7 +2,7 @@
 
 use coli_protocol::{CheckResult, Error, OperationId, Status};
 use coli_providers::ProviderError;
-use coli_providers::git::{Cut, CutFrom};
+use coli_providers::git::{Cut, CutFrom, Worktree};
 use coli_runtimes::runner::Check;
 
 use super::Rules;
@@ -20,7 +20,7 @@ impl Rules<'_> {
     pub(super) fn worktree_ref(&self) -> Option<WorktreeRef> {
         let path = self.state.worktree()?.path.clone();
         let branch = self.state.workspace.branch.clone()?;
-        Some(WorktreeRef { repo: self.state.repo.path.clone(), path, branch })
+        Some(WorktreeRef { repo: self.state.repo.path.clone(), worktree: Worktree { path, branch } })
     }
 
     /// Has a checkpoint taken once no session runs, unless one is due then anyway.

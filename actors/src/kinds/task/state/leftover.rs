@@ -51,8 +51,8 @@ pub enum Leftover {
 #[derive(Debug, Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct WorktreeRef {
     pub repo: PathBuf,
-    pub path: PathBuf,
-    pub branch: String,
+    #[serde(flatten)]
+    pub worktree: Worktree,
 }
 
 impl Leftover {
@@ -79,11 +79,5 @@ impl Leftover {
             | Self::Rewind { .. }
             | Self::Move { .. } => None,
         }
-    }
-}
-
-impl WorktreeRef {
-    pub fn worktree(&self) -> Worktree {
-        Worktree { path: self.path.clone(), branch: self.branch.clone() }
     }
 }
