@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use coli_protocol::{Clash, IssueKey};
 use coli_providers::Result;
-use coli_providers::git::TrialMerge;
 
 use crate::entity;
 use crate::kinds::task::Record;
@@ -90,13 +89,11 @@ async fn clashes_in(
             let pair = ((*ours).clone(), (*theirs).clone());
             let files = match last.conflicts.get(&pair) {
                 Some(files) => files.clone(),
-                None => match world.here.git.trial_merge(repo, ours, theirs).await? {
-                    TrialMerge::Clean(_) => Vec::new(),
+                None => {
+                    let files = world.here.git.trial_merge(repo, ours, theirs).await?.conflicts();
                     // A conflict in any other file is with the base that one of them has.
-                    TrialMerge::Conflicts(files) => {
-                        files.into_iter().filter(|file| shared.contains(&file)).take(MAX_FILES).collect()
-                    }
-                },
+                    files.into_iter().filter(|file| shared.contains(&file)).take(MAX_FILES).collect()
+                }
             };
             if !files.is_empty() {
                 for (key, with) in [(one, other), (other, one)] {

@@ -14,7 +14,7 @@ pub mod teardown;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Weak};
 
-use coli_protocol::{Error, IssueKey, SessionId, Task, Workplace};
+use coli_protocol::{IssueKey, SessionId, Task, Workplace};
 use coli_providers::ProviderError;
 use coli_providers::environment::{Layout, Outfitter, add_secrets};
 use coli_providers::forge::Forge;
@@ -218,11 +218,12 @@ impl World {
     }
 
     /// For an agent that has no repository to look at.
-    pub async fn empty_dir(&self) -> Result<PathBuf, Error> {
+    pub async fn empty_dir(&self) -> Result<PathBuf, ProviderError> {
         let dir = self.here.dir_of(&SessionId::new("empty"));
         let made = self.here.host.write(&dir.join(".keep"), &[]).await;
-        made.map(|()| dir)
-            .map_err(|cause| Error::unavailable(format!("Cannot make a directory for the agent: {cause}.")))
+        made.map(|()| dir).map_err(|cause| {
+            ProviderError::unavailable(format!("Cannot make a directory for the agent: {cause}."))
+        })
     }
 
     /// Runs git writes on the repository's actor: one at a time, and each to its end even if the

@@ -164,6 +164,30 @@ impl TaskReplica {
         let update = self.home.command(self.repo(), "update-ref").settings(&DURABLE);
         update.args([&name, &summary.commit]).run().await.map(drop)
     }
+
+    /// For a task that is over. They stay for as long as its replica does, which borrows what they hold, and for good
+    /// if the last is the only copy of some work.
+    pub async fn drop_spent_checkpoints(&self, known: &Path) -> Result<()> {
+        if self.exists(known).await? {
+            return Ok(());
+        }
+        let (home, repo, refs) = (&self.home, self.repo(), self.task_in_repo.checkpoint_refs());
+        let pin = format!("{refs}/{PIN}");
+        if home.commit_at_home(repo, &pin).await?.is_some() {
+            home.command(repo, "update-ref").args(["-d", &pin]).run().await?;
+        }
+        let stored = home.stored_checkpoints(&self.task_in_repo).await?;
+        let Some(Stored { summary, content }) = stored.last() else { return Ok(()) };
+        if summary.uncommitted_files > 0
+            || !home.is_on_some_branch(repo, &content.head).await?
+            || !home.is_on_some_branch(repo, content.branch_tip()).await?
+        {
+            return Ok(());
+        }
+        let deletion = |it: &Stored| format!("delete {refs}/{}\n", it.summary.number);
+        let deletions: String = stored.iter().map(deletion).collect();
+        home.command(repo, "update-ref").arg("--stdin").stdin(deletions).run().await.map(drop)
+    }
 }
 
 impl Git {
@@ -241,26 +265,6 @@ impl Git {
             listing.records().filter_map(|it| parse(it.to_str()?.trim_start())).collect();
         stored.sort_by_key(|stored| stored.summary.number);
         Ok(stored)
-    }
-
-    /// They stay for good if the last is the only copy of some work.
-    pub(super) async fn drop_spent_checkpoints(&self, task_in_repo: &TaskInRepo) -> Result<()> {
-        let pin = format!("{}/{PIN}", task_in_repo.checkpoint_refs());
-        if self.commit_at_home(&task_in_repo.repo, &pin).await?.is_some() {
-            self.command(&task_in_repo.repo, "update-ref").args(["-d", &pin]).run().await?;
-        }
-        let stored = self.stored_checkpoints(task_in_repo).await?;
-        let Some(Stored { summary, content }) = stored.last() else { return Ok(()) };
-        if summary.uncommitted_files > 0
-            || !self.is_on_some_branch(&task_in_repo.repo, &content.head).await?
-            || !self.is_on_some_branch(&task_in_repo.repo, content.branch_tip()).await?
-        {
-            return Ok(());
-        }
-        let deletion =
-            |it: &Stored| format!("delete {}/{}\n", task_in_repo.checkpoint_refs(), it.summary.number);
-        let deletions: String = stored.iter().map(deletion).collect();
-        self.command(&task_in_repo.repo, "update-ref").arg("--stdin").stdin(deletions).run().await.map(drop)
     }
 }
 

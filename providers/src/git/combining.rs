@@ -18,7 +18,7 @@ pub enum TrialMerge {
 }
 
 impl TrialMerge {
-    fn conflicts(self) -> Vec<String> {
+    pub fn conflicts(self) -> Vec<String> {
         match self {
             Self::Clean(_) => Vec::new(),
             Self::Conflicts(files) if files.is_empty() => vec!["a directory that has moved".to_owned()],

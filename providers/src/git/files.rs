@@ -16,7 +16,7 @@ const RECORD_LIMIT: u64 = 128 << 20;
 const REVISION_ATTEMPTS: usize = 20;
 
 impl Git {
-    pub(super) async fn exists(&self, path: &Path) -> Result<bool> {
+    pub async fn exists(&self, path: &Path) -> Result<bool> {
         self.host.exists(path).await.map_err(|cause| ProviderError::file("look at", path, &cause))
     }
 

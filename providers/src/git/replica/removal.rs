@@ -69,14 +69,6 @@ impl TaskReplica {
         }
         Ok(true)
     }
-
-    /// For a task that is over. Its checkpoints stay for as long as its replica does, which borrows what they hold.
-    pub async fn drop_spent_checkpoints(&self, known: &Path) -> Result<()> {
-        if self.exists(known).await? {
-            return Ok(());
-        }
-        self.home.drop_spent_checkpoints(&self.task_in_repo).await
-    }
 }
 
 impl Replica {

@@ -48,11 +48,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
                 None => prepare::prepare(record, &site, world).await,
             }
         }
-        Duty::MakeScratchDir => world
-            .empty_dir()
-            .await
-            .map(Progress::ScratchDir)
-            .map_err(|error| ProviderError::unavailable(error.message)),
+        Duty::MakeScratchDir => world.empty_dir().await.map(Progress::ScratchDir),
         Duty::Watch(cause) => waiting::until_over(*cause, task, world).await.map(|()| Progress::Done),
         Duty::Claim => waiting::claim(task, world).await.map(Progress::Claimed),
         Duty::Seed => examining::seed(record, world).await,

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use coli_protocol::{IssueKey, Task};
-use coli_providers::{ProviderError, Result};
+use coli_providers::Result;
 use tokio::time::sleep;
 
 use crate::entity;
@@ -24,11 +24,7 @@ pub async fn for_room(task: &Task, site: &Site, world: &World) -> Result<Option<
         return Ok(None);
     }
     if let Some(worktree) = &task.worktree
-        && site
-            .host
-            .exists(worktree)
-            .await
-            .map_err(|cause| ProviderError::file("look at", worktree, &cause))?
+        && site.git.exists(worktree).await?
     {
         return Ok(None);
     }
