@@ -15,7 +15,9 @@ use coli_protocol::{
     Command, Error, IssueKey, Outcome, State, Task, Timestamp, WorktreeReport, WorktreeStanding, reply,
 };
 use coli_providers::git::{Condition, Listed, Replica, TaskInRepo, TaskReplica, Worktree};
+use coli_providers::host::disk_usage;
 use coli_providers::{ProviderError, Result};
+use tokio::task::spawn_blocking;
 
 use self::standing::{Known, standing};
 use crate::settings::Settings;
@@ -288,11 +290,10 @@ impl Collector {
         if !is_own || report.standing == WorktreeStanding::Live {
             return None;
         }
-        let size = self.here.host.size(&report.path).await;
-        size.inspect_err(
-            |error| tracing::warn!(path = %report.path.display(), %error, "cannot measure a worktree"),
-        )
-        .ok()
+        let dir = report.path.clone();
+        let size = spawn_blocking(move || disk_usage(&dir)).await.unwrap_or_else(|cause| Err(cause.into()));
+        let path = report.path.display();
+        size.inspect_err(|error| tracing::warn!(%path, %error, "cannot measure a worktree")).ok()
     }
 }
 

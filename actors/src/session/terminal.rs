@@ -9,6 +9,7 @@ use coli_protocol::{Attachment, Conversation, Error, ErrorCode, SessionId, Sessi
 use coli_providers::host::{ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES};
 use coli_runtimes::PermissionMode;
 use serde::{Deserialize, Serialize};
+use tokio::task::spawn_blocking;
 
 use crate::settings::Agents;
 use crate::world::World;
@@ -23,13 +24,9 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub async fn client(pid: u32, world: &World) -> Result<ProcessId, Error> {
-        let found = world
-            .here
-            .host
-            .identify(pid)
-            .await
-            .map_err(|cause| Error::unavailable(format!("Cannot attach: {cause}.")))?;
+    pub async fn client(pid: u32, _: &World) -> Result<ProcessId, Error> {
+        let found = spawn_blocking(move || ProcessId::of(pid)).await;
+        let found = found.map_err(|cause| Error::unavailable(format!("Cannot attach: {cause}.")))?;
         found.ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))
     }
 
@@ -57,11 +54,11 @@ impl Terminal {
     }
 
     /// In doubt a terminal counts as there, since its end lets an agent in.
-    pub async fn gone(client: ProcessId, world: &World) {
+    pub async fn gone(client: ProcessId, _: &World) {
         loop {
-            match world.here.host.identify(client.pid).await {
-                Ok(now) if now != Some(client) => return,
-                Ok(_) => {}
+            match spawn_blocking(move || client.is_alive()).await {
+                Ok(false) => return,
+                Ok(true) => {}
                 Err(error) => tracing::warn!(%error, "cannot look for a terminal"),
             }
             tokio::time::sleep(LOOK_INTERVAL).await;

@@ -192,7 +192,8 @@ fn is_program(file: &fs::Metadata) -> bool {
     file.mode() & 0o100 != 0
 }
 
-pub(super) fn size(dir: &Path) -> io::Result<u64> {
+/// The bytes that a directory takes on its disk.
+pub fn disk_usage(dir: &Path) -> io::Result<u64> {
     const BLOCK_BYTES: u64 = 512;
     let sizes = WalkDir::new(dir).into_iter().map(|entry| {
         let found = if_present(entry.and_then(|entry| entry.metadata()).map_err(io::Error::from))?;

@@ -17,8 +17,7 @@ use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
 use super::{
-    ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId, RUNNER_VARIABLE, TOKEN_VARIABLES, child,
-    files,
+    ByteStream, Edit, Entry, Host, HostCommand, Links, RUNNER_VARIABLE, TOKEN_VARIABLES, child, files,
 };
 use crate::environment::Environment;
 
@@ -151,11 +150,6 @@ impl Host for LocalHost {
         spawn_blocking(move || names.iter().try_for_each(|name| files::copy(&from, &to, name))).await?
     }
 
-    async fn size(&self, dir: &Path) -> io::Result<u64> {
-        let dir = dir.to_owned();
-        spawn_blocking(move || files::size(&dir)).await?
-    }
-
     async fn free_space(&self, path: &Path) -> io::Result<u64> {
         let path = path.to_owned();
         spawn_blocking(move || files::free_space(&path)).await?
@@ -178,10 +172,6 @@ impl Host for LocalHost {
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>> {
         let stream = socket::connect(&socket::path_for(dir, RUNNER_SOCKET)).await?;
         Ok(stream.map(|stream| Box::new(stream) as _))
-    }
-
-    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>> {
-        Ok(spawn_blocking(move || ProcessId::of(pid)).await?)
     }
 
     async fn end_runner(&self, dir: &Path) -> io::Result<()> {

@@ -22,6 +22,7 @@ pub use coli_os::{ProcessId, RUNNER_VARIABLE};
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub use self::entry::{Action, Edit, Entry, EntryKind, Links, Seed, Stamp};
+pub use self::files::disk_usage;
 pub use self::kubernetes::{Cluster, KubernetesHosting};
 pub use self::link::serve;
 pub use self::local::LocalHost;
@@ -101,9 +102,6 @@ pub trait Host: Send + Sync {
     /// Removes the locks in a repository's common directory whose owners are confirmed dead, and counts them.
     async fn clear_dead_git_locks(&self, common_dir: &Path) -> io::Result<usize>;
 
-    /// The bytes that a directory takes on its disk.
-    async fn size(&self, dir: &Path) -> io::Result<u64>;
-
     /// The bytes that are free on the disk where `path` is, or would be.
     async fn free_space(&self, path: &Path) -> io::Result<u64>;
 
@@ -112,9 +110,6 @@ pub trait Host: Send + Sync {
 
     /// Connects to the runner that lives in `dir`, or gives `None` if none listens there.
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>>;
-
-    /// The identity of a live process.
-    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>>;
 
     /// Ends the runner that lives in `dir` and every process that it started, and returns once they
     /// are confirmed gone.

@@ -12,7 +12,7 @@ use async_trait::async_trait;
 use coli_protocol::PullRequestState;
 use coli_providers::forge::{Forge, Hooks};
 use coli_providers::git::{Git, Replicas, TaskReplica, Worktree};
-use coli_providers::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, LocalHost, ProcessId};
+use coli_providers::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, LocalHost};
 
 use crate::forge::{BRANCH, Change, open};
 use crate::git_upgrade::linked_worktree;
@@ -90,10 +90,6 @@ impl Host for Mortal {
         self.step(true, self.host.copy(from, to, files)).await
     }
 
-    async fn size(&self, dir: &Path) -> io::Result<u64> {
-        self.host.size(dir).await
-    }
-
     async fn free_space(&self, path: &Path) -> io::Result<u64> {
         self.host.free_space(path).await
     }
@@ -112,10 +108,6 @@ impl Host for Mortal {
 
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>> {
         self.host.connect_runner(dir).await
-    }
-
-    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>> {
-        self.host.identify(pid).await
     }
 
     async fn end_runner(&self, dir: &Path) -> io::Result<()> {

@@ -120,7 +120,7 @@ async fn a_runner_is_started_reached_ended_and_reaped() {
     host.spawn_detached(HostCommand { stdin: b"7\n".to_vec(), ..shell(dir, script) }).await.unwrap();
     let id = ProcessId::of(pid_in(&dir.join("pid")).await).unwrap();
     assert_eq!(pid_in(&dir.join("input")).await, 7);
-    assert_eq!(host.identify(id.pid).await.unwrap(), Some(id));
+    assert!(id.is_alive());
 
     assert!(host.connect_runner(dir).await.unwrap().is_none());
     let path = socket::path_for(dir, "runner.sock");

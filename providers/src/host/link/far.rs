@@ -81,11 +81,9 @@ async fn answer(mut channel: Compat<Stream>, host: &LocalHost) -> io::Result<()>
             let files = Vec::from_iter(files.into_iter().map(PathBuf::from));
             reply(channel, host.copy(from.as_ref(), to.as_ref(), &files)).await
         }
-        Call::Size(path) => reply(channel, host.size(path.as_ref())).await,
         Call::FreeSpace(path) => reply(channel, host.free_space(path.as_ref())).await,
         Call::HasFreePorts(ports) => reply(channel, host.has_free_ports(ports)).await,
         Call::ConnectRunner(dir) => join_to_runner(channel, dir.as_ref(), host).await,
-        Call::Identify(pid) => reply(channel, host.identify(pid)).await,
         Call::EndRunner(dir) => reply(channel, host.end_runner(dir.as_ref())).await,
     }
 }

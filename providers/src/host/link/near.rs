@@ -23,7 +23,7 @@ use yamux::{Mode, Stream};
 
 use super::wire::{self, Call, Fault, Greeting, HEARTBEAT, LINK_VERSION};
 use crate::host::workplaces::unreachable;
-use crate::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, ProcessId};
+use crate::host::{ByteStream, Edit, Entry, Host, HostCommand, Links};
 
 /// For the greeting, and for each heartbeat's answer.
 const ANSWER_LIMIT: Duration = Duration::from_secs(45);
@@ -220,10 +220,6 @@ impl Host for Link {
         self.call(Call::Copy(from.into(), to.into(), files.iter().map(Into::into).collect())).await
     }
 
-    async fn size(&self, dir: &Path) -> io::Result<u64> {
-        self.call(Call::Size(dir.into())).await
-    }
-
     async fn free_space(&self, path: &Path) -> io::Result<u64> {
         self.call(Call::FreeSpace(path.into())).await
     }
@@ -235,10 +231,6 @@ impl Host for Link {
     async fn connect_runner(&self, dir: &Path) -> io::Result<Option<Box<dyn ByteStream>>> {
         let (is_there, channel) = exchange::<bool>(&self.openings, Call::ConnectRunner(dir.into())).await?;
         Ok(is_there.then(|| Box::new(channel) as _))
-    }
-
-    async fn identify(&self, pid: u32) -> io::Result<Option<ProcessId>> {
-        self.call(Call::Identify(pid)).await
     }
 
     async fn end_runner(&self, dir: &Path) -> io::Result<()> {

@@ -14,7 +14,7 @@ use yamux::{Config, Connection, Mode};
 
 use crate::host::{Edit, HostCommand, Links};
 
-pub const LINK_VERSION: u32 = 3;
+pub const LINK_VERSION: u32 = 4;
 
 pub const HEARTBEAT: Duration = Duration::from_secs(15);
 
@@ -60,11 +60,9 @@ pub enum Call {
     Edit(Vec<Edit>),
     ClearDeadGitLocks(OsString),
     Copy(OsString, OsString, Vec<OsString>),
-    Size(OsString),
     FreeSpace(OsString),
     HasFreePorts(Range<u16>),
     ConnectRunner(OsString),
-    Identify(u32),
     EndRunner(OsString),
 }
 
