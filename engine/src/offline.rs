@@ -55,8 +55,7 @@ impl Offline {
         let accounts = Accounts::new(self.environment.clone(), host.clone(), git.clone());
         let settings = Arc::new(settings::resolve(config, &built_in_agents(), &accounts).await?);
         let here = Site::local(host, git, shells, runners_dir(&self.state_dir));
-        let collector = Collector { store, here, settings };
-        C::reply_from(collector.execute_alone(command.into()).await?)
+        C::reply_from(Collector::execute_alone(command.into(), store, here, settings).await?)
     }
 
     /// Puts a backup's store here, its config where `source` reads it, and its transcripts where their

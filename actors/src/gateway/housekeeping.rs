@@ -11,12 +11,12 @@ use crate::gc::Collector;
 #[async_trait]
 impl HousekeepingHandler for Gateway {
     async fn list_worktrees(&self, _: &OperationId, command: ListWorktrees) -> Result<reply::Worktrees> {
-        Collector::of(&self.world).list(command.older_than_days).await
+        Collector::of(&self.world, command.older_than_days).await?.list().await
     }
 
     async fn remove_worktree(&self, _: &OperationId, command: RemoveWorktree) -> Result<Option<reply::Kept>> {
         let RemoveWorktree { repo, path, older_than_days, .. } = command;
-        Collector::of(&self.world).remove(&repo, &path, older_than_days, Some(&self.world)).await
+        Collector::of(&self.world, older_than_days).await?.remove(&repo, &path, Some(&self.world)).await
     }
 
     async fn audit(&self, _: &OperationId, command: Audit) -> Result<reply::Audit> {

@@ -16,7 +16,6 @@ impl Collector {
         &self,
         is_meant: impl Fn(&Base) -> bool,
         state: &State,
-        days: Option<u32>,
     ) -> Result<(WorktreeStanding, String)> {
         let mut bases = self.store.bases().await?;
         bases.retain(is_meant);
@@ -26,7 +25,7 @@ impl Collector {
                 .filter(|task| task.repo_path == base.repo && task.host() == base.host.as_deref());
             tasks.any(|task| task.slot.is_some() || base.holder.is_some() && !task.status.is_finished())
         };
-        let is_recent = |base: &Base| Timestamp::now().since(base.used_at) < self.keep(days);
+        let is_recent = |base: &Base| Timestamp::now().since(base.used_at) < self.keep;
         let (standing, reason) = if bases.iter().any(is_in_use) {
             (WorktreeStanding::Live, "It is a prepared base, and tasks are using it.")
         } else if bases.iter().any(is_recent) {
@@ -37,18 +36,12 @@ impl Collector {
         Ok((standing, reason.to_owned()))
     }
 
-    pub(super) async fn remove_base(
-        &self,
-        repo: &Path,
-        listed: Listed,
-        days: Option<u32>,
-        world: Option<&World>,
-    ) -> Result<()> {
-        let report = self.judge(repo, &listed, &self.store.state().await?, days).await?;
+    pub(super) async fn remove_base(&self, repo: &Path, listed: Listed, world: Option<&World>) -> Result<()> {
+        let report = self.judge(repo, &listed, &self.store.state().await?).await?;
         if !report.removable {
             return Err(ProviderError::Refused(report.reason));
         }
-        let replicas = self.here.replicas(repo, &self.settings, self.notice_log()).await?;
+        let replicas = self.here.replicas(repo, &self.settings, self.notice_log.clone()).await?;
         let store = self.store.clone();
         let repo = repo.to_owned();
         let dir = listed.worktree.clone();

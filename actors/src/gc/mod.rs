@@ -29,34 +29,53 @@ use crate::world::notices::NoticeLog;
 use crate::world::site::{KEPT_DIR, Site};
 use crate::world::teardown::tear_down;
 
+/// It serves one command.
 #[derive(Clone)]
 pub struct Collector {
-    pub store: Store,
-    pub here: Site,
-    pub settings: Arc<Settings>,
+    store: Store,
+    store_id: String,
+    here: Site,
+    settings: Arc<Settings>,
+    /// How long what is finished stays.
+    keep: Duration,
+    notice_log: Arc<NoticeLog>,
 }
 
 impl Collector {
-    pub(crate) fn of(world: &World) -> Self {
-        Self { store: world.registry.store.clone(), here: world.here.clone(), settings: world.settings() }
+    async fn new(store: Store, here: Site, settings: Arc<Settings>, days: Option<u32>) -> Result<Self> {
+        let keep =
+            days.map_or(settings.worktree_retention, |days| Duration::from_hours(24 * u64::from(days)));
+        let notice_log = NoticeLog::new(store.clone(), Arc::clone(&settings), None);
+        Ok(Self { store_id: store.id().await?, store, here, settings, keep, notice_log })
+    }
+
+    pub(crate) async fn of(world: &World, days: Option<u32>) -> Result<Self> {
+        Self::new(world.registry.store.clone(), world.here.clone(), world.settings(), days).await
     }
 
     /// Answers `ListWorktrees` or `RemoveWorktree`. The caller holds the state directory's lock.
-    pub async fn execute_alone(&self, command: Command) -> Result<Outcome, Error> {
+    pub async fn execute_alone(
+        command: Command,
+        store: Store,
+        here: Site,
+        settings: Arc<Settings>,
+    ) -> Result<Outcome, Error> {
+        let audit = store.audit(&settings.secrets);
+        let collector = |days| Self::new(store.clone(), here, settings, days);
         match &command {
-            Command::ListWorktrees { older_than_days, .. } => Ok(self.list(*older_than_days).await?.into()),
-            Command::RemoveWorktree { repo, path, older_than_days, .. } => {
-                let audit = self.store.audit(&self.settings.secrets);
-                let removal = async { Ok(self.remove(repo, path, *older_than_days, None).await?.into()) };
+            Command::ListWorktrees { older_than_days: days, .. } => {
+                Ok(collector(*days).await?.list().await?.into())
+            }
+            Command::RemoveWorktree { repo, path, older_than_days: days, .. } => {
+                let removal = async { Ok(collector(*days).await?.remove(repo, path, None).await?.into()) };
                 audit.command(&command, removal).await
             }
             _ => Err(Error::bad_request("That command needs a running engine.")),
         }
     }
 
-    pub(crate) async fn list(&self, days: Option<u32>) -> Result<reply::Worktrees, Error> {
+    pub(crate) async fn list(&self) -> Result<reply::Worktrees, Error> {
         let state = self.store.state().await?;
-        let store_id = self.store.id().await?;
         let mut repos = BTreeSet::from_iter(self.store.repositories().await?);
         repos.extend(self.settings.repos.iter().map(|repo| repo.path.clone()));
         // Repositories may share a root, and one that is out of use stands for its own.
@@ -64,10 +83,10 @@ impl Collector {
             BTreeMap::from_iter(self.store.roots().await?.into_iter().map(|root| (root.clone(), root)));
         let mut worktrees = Vec::new();
         for repo in &repos {
-            match self.worktrees_of(repo, &store_id).await {
+            match self.worktrees_of(repo).await {
                 Ok(listed) => {
                     for worktree in listed {
-                        let mut report = self.judge(repo, &worktree, &state, days).await?;
+                        let mut report = self.judge(repo, &worktree, &state).await?;
                         report.bytes = self.size(&report).await;
                         worktrees.push(report);
                     }
@@ -81,7 +100,7 @@ impl Collector {
         for (root, repo) in &roots {
             worktrees.extend(self.kept_under(root, repo).await?);
         }
-        worktrees.extend(self.list_workplaces(&state, days).await?);
+        worktrees.extend(self.list_workplaces(&state).await?);
         Ok(reply::Worktrees::new(worktrees))
     }
 
@@ -89,23 +108,19 @@ impl Collector {
         &self,
         repo: &Path,
         path: &Path,
-        days: Option<u32>,
         world: Option<&World>,
     ) -> Result<Option<reply::Kept>, Error> {
-        let notice_log = self.notice_log();
         let key = match workplaces::meant_by(path) {
-            Some(workplace) => {
-                self.remove_workplace(&workplace, days, &notice_log).await.map(|()| workplace.key())?
-            }
+            Some(workplace) => self.remove_workplace(&workplace).await.map(|()| workplace.key())?,
             None => match self.listed_at(repo, path).await? {
                 listed @ Listed { base: Some(_), .. } => {
-                    self.remove_base(repo, listed, days, world).await.map(|()| None)?
+                    return Ok(self.remove_base(repo, listed, world).await.map(|()| None)?);
                 }
-                _ => Some(self.remove_worktree(repo, path, days, &notice_log, world).await?),
+                _ => Some(self.remove_worktree(repo, path, world).await?),
             },
         };
         let mut kept_in = None;
-        for notice in notice_log.heard() {
+        for notice in self.notice_log.heard() {
             // The reply says it too, so a disk that is too full for the log holds up nothing.
             if let Some((world, key)) = world.zip(key.as_ref())
                 && let Err(error) = world.inform(key, News::Notice(notice.words)).await
@@ -117,30 +132,22 @@ impl Collector {
         Ok(kept_in.map(reply::Kept::new))
     }
 
-    async fn remove_worktree(
-        &self,
-        repo: &Path,
-        path: &Path,
-        days: Option<u32>,
-        notice_log: &Arc<NoticeLog>,
-        world: Option<&World>,
-    ) -> Result<IssueKey> {
-        let (task_in_repo, listed, task) = self.require_removable(repo, path, days).await?;
+    async fn remove_worktree(&self, repo: &Path, path: &Path, world: Option<&World>) -> Result<IssueKey> {
+        let (key, listed, task) = self.require_removable(repo, path).await?;
+        let replica = self.replica(&self.here, repo, &key).await?;
         if listed.condition == Condition::Whole {
-            self.tear_down(&self.here, &task_in_repo, path, task.as_ref()).await?;
+            self.tear_down(&self.here, &replica, path, task.as_ref()).await?;
         }
         if let Err(error) = self.store.remember_roots(listed.worktree.parent()).await {
             tracing::warn!(%error, "a removal that fails may not be listed again");
         }
 
         // A task that is resumed from here on waits for its worktree behind this.
-        let key = task_in_repo.key.clone();
-        let replica = self.replica(&self.here, task_in_repo, notice_log).await?;
         let this = self.clone();
         let at = repo.to_owned();
         let path = path.to_owned();
         let removal = async move {
-            let (_, Listed { worktree, branch, .. }, task) = this.require_removable(&at, &path, days).await?;
+            let (_, Listed { worktree, branch, .. }, task) = this.require_removable(&at, &path).await?;
             let worktree = Worktree { path: worktree, branch: branch.unwrap_or_default() };
             replica.remove(&worktree, "before its removal").await?;
             if task.is_none() {
@@ -158,10 +165,11 @@ impl Collector {
     async fn tear_down(
         &self,
         site: &Site,
-        TaskInRepo { repo, key, .. }: &TaskInRepo,
+        replica: &TaskReplica,
         dir: &Path,
         task: Option<&Task>,
     ) -> Result<()> {
+        let TaskInRepo { repo, key, .. } = &replica.task_in_repo;
         let recipes = self.here.recipes(repo, &self.settings);
         let recipe =
             recipes.of_base(task.and_then(|task| task.package.as_deref()).unwrap_or_default()).await?;
@@ -173,9 +181,8 @@ impl Collector {
     }
 
     async fn listed_at(&self, repo: &Path, path: &Path) -> Result<Listed> {
-        let store_id = self.store.id().await?;
-        let worktree = match self.here.git.worktree_at(repo, path, &store_id).await? {
-            None => self.worktrees_of(repo, &store_id).await?.into_iter().find(|listed| listed.path == path),
+        let worktree = match self.here.git.worktree_at(repo, path, &self.store_id).await? {
+            None => self.worktrees_of(repo).await?.into_iter().find(|listed| listed.path == path),
             found => found,
         };
         worktree.ok_or_else(|| {
@@ -183,11 +190,11 @@ impl Collector {
         })
     }
 
-    async fn worktrees_of(&self, repo: &Path, store_id: &str) -> Result<Vec<Listed>> {
+    async fn worktrees_of(&self, repo: &Path) -> Result<Vec<Listed>> {
         self.here.git.require_usable(repo).await?;
         let mut roots = self.store.roots().await?;
         roots.push(self.here.worktree_root(repo, &self.settings).await?);
-        self.here.git.worktrees_of(repo, &roots, store_id).await
+        self.here.git.worktrees_of(repo, &roots, &self.store_id).await
     }
 
     /// The directories of copies.
@@ -207,46 +214,31 @@ impl Collector {
     }
 
     /// Gives the task too, if the worktree is still its own.
-    async fn require_removable(
-        &self,
-        repo: &Path,
-        path: &Path,
-        days: Option<u32>,
-    ) -> Result<(TaskInRepo, Listed, Option<Task>)> {
-        let store_id = self.store.id().await?;
+    async fn require_removable(&self, repo: &Path, path: &Path) -> Result<(IssueKey, Listed, Option<Task>)> {
         let worktree = self.listed_at(repo, path).await?;
         let state = self.store.state().await?;
-        let report = self.judge(repo, &worktree, &state, days).await?;
+        let report = self.judge(repo, &worktree, &state).await?;
         let (Some(key), true) = (report.key, report.removable) else {
             return Err(ProviderError::Refused(report.reason));
         };
         let task =
             if report.standing == WorktreeStanding::Finished { state.task(&key).cloned() } else { None };
-        Ok((TaskInRepo { repo: repo.to_owned(), store_id, key }, worktree, task))
+        Ok((key, worktree, task))
     }
 
-    async fn judge(
-        &self,
-        repo: &Path,
-        worktree: &Listed,
-        state: &State,
-        days: Option<u32>,
-    ) -> Result<WorktreeReport> {
+    async fn judge(&self, repo: &Path, worktree: &Listed, state: &State) -> Result<WorktreeReport> {
         if let (Some(name), None) = (&worktree.base, &worktree.lock) {
-            let (standing, reason) = self.standing_of_bases(|base| base.name == *name, state, days).await?;
+            let (standing, reason) = self.standing_of_bases(|base| base.name == *name, state).await?;
             return Ok(report(repo, &worktree.path, standing, reason));
         }
-        let keep = self.keep(days);
         let known = self.known(worktree.key.as_ref(), state).await?;
-        let (standing, reason) = match standing(worktree, repo, known, keep, Timestamp::now()) {
+        let (standing, reason) = match standing(worktree, repo, known, self.keep, Timestamp::now()) {
             found if !found.0.is_removable() || worktree.condition == Condition::HalfRemoved => found,
             found => {
                 let looking = async {
-                    let Some(key) = worktree.key.clone() else { return Ok(found.clone()) };
-                    let task_in_repo =
-                        TaskInRepo { repo: repo.to_owned(), store_id: self.store.id().await?, key };
-                    let replica = self.replica(&self.here, task_in_repo, &self.notice_log()).await?;
-                    by_content(&replica, &worktree.worktree, found.clone()).await
+                    let Some(key) = &worktree.key else { return Ok(found) };
+                    let replica = self.replica(&self.here, repo, key).await?;
+                    by_content(&replica, &worktree.worktree, found).await
                 };
                 looking.await.unwrap_or_else(|error| (WorktreeStanding::Unknown, error.to_string()))
             }
@@ -256,21 +248,13 @@ impl Collector {
         Ok(report)
     }
 
-    async fn replica(
-        &self,
-        site: &Site,
-        task_in_repo: TaskInRepo,
-        notice_log: &Arc<NoticeLog>,
-    ) -> Result<TaskReplica> {
-        Ok(site.replicas(&task_in_repo.repo, &self.settings, notice_log.clone()).await?.of_task(task_in_repo))
+    async fn replica(&self, site: &Site, repo: &Path, key: &IssueKey) -> Result<TaskReplica> {
+        let replicas = site.replicas(repo, &self.settings, self.notice_log.clone()).await?;
+        Ok(replicas.of_task(self.task_in_repo(repo, key)))
     }
 
-    fn notice_log(&self) -> Arc<NoticeLog> {
-        NoticeLog::new(self.store.clone(), Arc::clone(&self.settings), None)
-    }
-
-    fn keep(&self, days: Option<u32>) -> Duration {
-        days.map_or(self.settings.worktree_retention, |days| Duration::from_hours(24 * u64::from(days)))
+    fn task_in_repo(&self, repo: &Path, key: &IssueKey) -> TaskInRepo {
+        TaskInRepo { repo: repo.to_owned(), store_id: self.store_id.clone(), key: key.clone() }
     }
 
     async fn known<'a>(&self, key: Option<&IssueKey>, state: &'a State) -> Result<Known<'a>> {

@@ -2,16 +2,14 @@
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use coli_protocol::{State, Task, Timestamp, Workplace, WorktreeReport, WorktreeStanding};
-use coli_providers::git::{TaskInRepo, TaskReplica};
+use coli_providers::git::TaskReplica;
 use coli_providers::{ProviderError, Result};
 
 use super::standing::{Known, standing_by_task};
 use super::{Collector, by_content, report};
 use crate::checking::BASES_WORKPLACE;
-use crate::world::notices::NoticeLog;
 use crate::world::site::{Site, WorkplaceHandle};
 
 /// A worktree's path is absolute, and so means none.
@@ -21,21 +19,15 @@ pub fn meant_by(path: &Path) -> Option<Workplace> {
 }
 
 impl Collector {
-    pub(super) async fn list_workplaces(
-        &self,
-        state: &State,
-        days: Option<u32>,
-    ) -> Result<Vec<WorktreeReport>> {
-        let store_id = self.store.id().await?;
+    pub(super) async fn list_workplaces(&self, state: &State) -> Result<Vec<WorktreeReport>> {
         let mut reports = Vec::new();
         let mut seen = HashSet::new();
         for (host, settings) in &self.settings.hosts {
-            match settings.workplaces.list(&store_id).await {
+            match settings.workplaces.list(&self.store_id).await {
                 // Two hosts may be one machine, or one namespace.
                 Ok(names) => {
                     for name in Vec::from_iter(names.into_iter().filter(|name| seen.insert(name.clone()))) {
-                        reports
-                            .push(self.judge_workplace(&Workplace::named(host, name), state, days).await?.0);
+                        reports.push(self.judge_workplace(&Workplace::named(host, name), state).await?.0);
                     }
                 }
                 Err(cause) => {
@@ -48,20 +40,15 @@ impl Collector {
         Ok(reports)
     }
 
-    pub(super) async fn remove_workplace(
-        &self,
-        workplace: &Workplace,
-        days: Option<u32>,
-        notice_log: &Arc<NoticeLog>,
-    ) -> Result<()> {
-        let handle = WorkplaceHandle::of(workplace, &self.store.id().await?, &self.settings)?;
+    pub(super) async fn remove_workplace(&self, workplace: &Workplace) -> Result<()> {
+        let handle = WorkplaceHandle::of(workplace, &self.store_id, &self.settings)?;
         let names = handle.workplaces.list(&handle.id.store).await.map_err(|cause| handle.failure(cause))?;
         if !names.contains(&workplace.name) {
             return Err(ProviderError::NotFound(format!("There is no workplace {workplace}.")));
         }
         let removable = async || {
             let state = self.store.state().await?;
-            let (report, task) = self.judge_workplace(workplace, &state, days).await?;
+            let (report, task) = self.judge_workplace(workplace, &state).await?;
             if report.removable { Ok(task.cloned()) } else { Err(ProviderError::Refused(report.reason)) }
         };
         let task = removable().await?;
@@ -74,9 +61,9 @@ impl Collector {
         }
         let clearing = async {
             let site = handle.provision_patiently(&self.here).await?;
-            for (task_in_repo, replica, dir) in self.replicas_at(&site, workplace, notice_log).await? {
+            for (replica, dir) in self.replicas_at(&site, workplace).await? {
                 if replica.owns(&dir).await? {
-                    self.tear_down(&site, &task_in_repo, &dir, task.as_ref()).await?;
+                    self.tear_down(&site, &replica, &dir, task.as_ref()).await?;
                     removable().await?;
                 }
                 // Its task may have gone on elsewhere, so nothing here may become a checkpoint or move the branch.
@@ -96,7 +83,6 @@ impl Collector {
         &self,
         workplace: &Workplace,
         state: &'a State,
-        days: Option<u32>,
     ) -> Result<(WorktreeReport, Option<&'a Task>)> {
         let key = workplace.key();
         let path = workplace.to_string();
@@ -108,10 +94,10 @@ impl Collector {
             Some(key) if task.is_none() && matches!(known, Known::Task(_)) => {
                 (WorktreeStanding::Orphan, format!("{key} has left it."))
             }
-            Some(key) => standing_by_task(key, known, is_here, self.keep(days), Timestamp::now()),
+            Some(key) => standing_by_task(key, known, is_here, self.keep, Timestamp::now()),
             // Two hosts may be one machine, and then share that workplace.
             None if workplace.name == BASES_WORKPLACE => {
-                self.standing_of_bases(|base| base.host.is_some(), state, days).await?
+                self.standing_of_bases(|base| base.host.is_some(), state).await?
             }
             None => (WorktreeStanding::Foreign, "It was not made by coli.".to_owned()),
         };
@@ -135,26 +121,17 @@ impl Collector {
         task: Option<&Task>,
         mut found: (WorktreeStanding, String),
     ) -> Result<(WorktreeStanding, String)> {
-        let handle = WorkplaceHandle::of(workplace, &self.store.id().await?, &self.settings)?;
+        let handle = WorkplaceHandle::of(workplace, &self.store_id, &self.settings)?;
         if handle.workplaces.closes_at_rest() {
             let Some(Task { repo_path, key, .. }) = task else { return Ok(found) };
-            let task_in_repo =
-                TaskInRepo { repo: repo_path.clone(), store_id: handle.id.store, key: key.clone() };
-            let is_saved = self
-                .here
-                .git
-                .checkpoints(&task_in_repo)
-                .await?
-                .pop()
-                .is_none_or(|last| last.uncommitted_files == 0);
-            return Ok(if is_saved {
-                found
-            } else {
-                (WorktreeStanding::Unsaved, "It has uncommitted work.".to_owned())
-            });
+            let last = self.here.git.checkpoints(&self.task_in_repo(repo_path, key)).await?.pop();
+            if last.is_some_and(|last| last.uncommitted_files > 0) {
+                return Ok((WorktreeStanding::Unsaved, "It has uncommitted work.".to_owned()));
+            }
+            return Ok(found);
         }
         let site = handle.connect(&self.here).await?;
-        for (_, replica, dir) in self.replicas_at(&site, workplace, &self.notice_log()).await? {
+        for (replica, dir) in self.replicas_at(&site, workplace).await? {
             if found.0.is_removable() {
                 found = by_content(&replica, &dir, found).await?;
             }
@@ -164,13 +141,7 @@ impl Collector {
 
     /// With where each has or had its worktree. Its task may be gone, and its repository may have been renamed, so each
     /// that coli has worked in is tried in each root.
-    async fn replicas_at(
-        &self,
-        site: &Site,
-        workplace: &Workplace,
-        notice_log: &Arc<NoticeLog>,
-    ) -> Result<Vec<(TaskInRepo, TaskReplica, PathBuf)>> {
-        let store_id = self.store.id().await?;
+    async fn replicas_at(&self, site: &Site, workplace: &Workplace) -> Result<Vec<(TaskReplica, PathBuf)>> {
         let mut found = Vec::new();
         let (Some(key), Some(roots)) = (workplace.key(), site.roots_dir()) else { return Ok(found) };
         let names = site.host.list(&roots, 1).await;
@@ -180,10 +151,9 @@ impl Collector {
         for (name, _) in names {
             let dir = roots.join(name).join(key.as_str());
             for repo in self.store.repositories().await? {
-                let task_in_repo = TaskInRepo { repo, store_id: store_id.clone(), key: key.clone() };
-                let replica = self.replica(site, task_in_repo.clone(), notice_log).await?;
+                let replica = self.replica(site, &repo, &key).await?;
                 if replica.exists(&dir).await? {
-                    found.push((task_in_repo, replica, dir));
+                    found.push((replica, dir));
                     break;
                 }
             }

@@ -69,7 +69,7 @@ pub struct Replica {
 pub struct TaskReplica {
     #[deref]
     replica: Replica,
-    pub(super) task_in_repo: TaskInRepo,
+    pub task_in_repo: TaskInRepo,
 }
 
 impl Replicas {
