@@ -58,7 +58,7 @@ impl Tree {
             itself: itself.clone(),
             store_id,
             settings: watch::Sender::new(Arc::new(parts.settings)),
-            runners: Runners::new(parts.here.clone(), parts.runner_program, &parts.agents),
+            runners: Runners::new(parts.runner_program, &parts.agents),
             agents: parts.agents,
             tracker: parts.tracker,
             local_forge: parts.forge,
@@ -94,7 +94,7 @@ impl Tree {
     /// this process end, and the next engine resumes their conversations.
     pub async fn shutdown(self) {
         self.world.addresses.close();
-        self.world.runners.end_in_process().await;
+        self.world.runners.end_in_process(&self.world.here).await;
         if let Err(error) = self.root.stop_and_wait(None, None).await {
             tracing::warn!(%error, "the root actor had already ended");
         }

@@ -17,7 +17,6 @@ use crate::world::site::Site;
 type InProcess = HashMap<SessionId, AbortOnDropHandle<()>>;
 
 pub struct Runners {
-    here: Site,
     program: Option<PathBuf>,
     agents: Agents,
     /// Kept here and not by their sessions' actors, which they outlive. `None` after a shutdown.
@@ -25,8 +24,8 @@ pub struct Runners {
 }
 
 impl Runners {
-    pub fn new(here: Site, program: Option<PathBuf>, agents: &Agents) -> Self {
-        Self { here, program, agents: agents.clone(), in_process: Mutex::new(Some(HashMap::new())) }
+    pub fn new(program: Option<PathBuf>, agents: &Agents) -> Self {
+        Self { program, agents: agents.clone(), in_process: Mutex::new(Some(HashMap::new())) }
     }
 
     /// Harmless to repeat: of two runners with one directory, only the first does anything.
@@ -42,7 +41,7 @@ impl Runners {
             return Err(io::Error::other("an embedder's own runtime cannot run on a host"));
         }
         let (Some(program), false) = (site.program().or(self.program.as_deref()), is_custom) else {
-            self.launch_in_process(id, spec, &inherits);
+            self.launch_in_process(site, id, spec, &inherits);
             return Ok(());
         };
         let command = HostCommand {
@@ -53,12 +52,12 @@ impl Runners {
             stdin: serde_json::to_vec(&spec)?,
             ..HostCommand::default()
         };
-        site.host.spawn_detached(command).await.map(drop)
+        site.host.spawn_detached(command).await
     }
 
-    fn launch_in_process(&self, id: &SessionId, spec: Spec, inherits: &Environment) {
+    fn launch_in_process(&self, here: &Site, id: &SessionId, spec: Spec, inherits: &Environment) {
         let runtimes = Vec::from_iter(self.agents.all().cloned());
-        let environment = Vec::from_iter(inherits.over(&self.here.host.environment().into_iter().collect()));
+        let environment = Vec::from_iter(inherits.over(&here.host.environment().into_iter().collect()));
         let run = async move {
             if let Err(error) = runner::run(spec, &runtimes, environment).await {
                 tracing::error!(%error, "a runner failed");
@@ -81,11 +80,11 @@ impl Runners {
     }
 
     /// Ends the runners in this process with all that they started. Their spools stay.
-    pub async fn end_in_process(&self) {
+    pub async fn end_in_process(&self, here: &Site) {
         let running = self.in_process.lock().take().unwrap_or_default();
         let endings = running.into_iter().map(async |(id, task)| {
             cancel(task).await;
-            if let Err(error) = self.here.host.end_runner(&self.here.dir_of(&id)).await {
+            if let Err(error) = here.host.end_runner(&here.dir_of(&id)).await {
                 tracing::warn!(session = %id, %error, "could not end a session's processes");
             }
         });

@@ -81,7 +81,7 @@ impl Remote {
         };
         let opened = self.transport.open(&self.words(args), std::env::vars_os().collect());
         let (mut pipe, parting) = opened.map_err(|cause| (failure(&cause), false))?;
-        let parting = tokio::spawn(parting);
+        let mut parting = tokio::spawn(parting);
         let connecting = async {
             // Starting a daemon can take longer than a hello may, and a login can print anything before.
             let mut noise = String::new();
@@ -93,10 +93,9 @@ impl Remote {
             Ok(Err(cause)) => cause.to_string(),
             Err(_) => "it does not answer".to_owned(),
         };
-        let abort = parting.abort_handle();
-        let parting = timeout(LONGEST_PAUSE, parting).await;
-        abort.abort();
-        Err(match parting {
+        let parted = timeout(LONGEST_PAUSE, &mut parting).await;
+        parting.abort();
+        Err(match parted {
             Ok(Ok(parting)) if parting.code != Some(0) => (
                 failure(&parting.words.trim_start_matches(ERROR_LABEL)),
                 parting.code == Some(NO_DAEMON as i32),
