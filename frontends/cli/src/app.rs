@@ -1,5 +1,6 @@
 //! What every command is given.
 
+use std::cell::Cell;
 use std::fmt::Display;
 use std::path::PathBuf;
 
@@ -7,8 +8,8 @@ use coli_client::Client;
 use coli_client::present::Text;
 use coli_engine::config::Config;
 use coli_engine::inspect::Inspector;
-use coli_protocol::Call;
 use coli_protocol::reply::Done;
+use coli_protocol::{Call, IssueKey, Task, command};
 use serde::Serialize;
 
 use crate::daemon;
@@ -18,11 +19,15 @@ use crate::remote::{GiveUp, Remote};
 use crate::terminal;
 
 /// The context and the global flags.
+#[derive(derive_new::new)]
 pub struct App {
     pub paths: Paths,
     pub json: bool,
     /// Present if this context's daemon is on another machine.
     pub remote: Option<Remote>,
+    /// The connection of the last request, kept for the next.
+    #[new(default)]
+    idle: Cell<Option<Client>>,
 }
 
 impl App {
@@ -69,9 +74,23 @@ impl App {
         if self.json { terminal::print_json(json) } else { terminal::print(text()) }
     }
 
-    /// Sends one command, on a connection of its own.
+    /// Like [`result`](Self::result), for what a pipe gets byte for byte.
+    pub fn content(&self, json: &impl Serialize, content: &str, styled: impl FnOnce() -> Text) -> Result {
+        if self.json { terminal::print_json(json) } else { terminal::print_content(content, styled) }
+    }
+
     pub async fn request<C: Call>(&self, command: C) -> Result<C::Reply> {
-        Ok(self.client().await?.request(command).await?)
+        let mut client = match self.idle.take() {
+            Some(client) => client,
+            None => self.client().await?,
+        };
+        let reply = client.request(command).await?;
+        self.idle.set(Some(client));
+        Ok(reply)
+    }
+
+    pub async fn task(&self, key: &IssueKey) -> Result<Task> {
+        Ok(self.request(command::GetTask::new(key.clone())).await?.task)
     }
 
     /// Sends a command whose only result is that it is `done`.

@@ -5,13 +5,10 @@ use jiff::civil::Time;
 use jiff::tz::TimeZone;
 use jiff::{SignedDuration, ZonedDateTime};
 
-/// Text that is no curfew.
-#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
-#[error("{0:?} is not a curfew. Give a time of day such as 17:30, a span such as 2h or 45m, or `clear`.")]
-pub struct NotACurfew(String);
+const FORMS: &str = "Give a time of day such as 17:30, a span such as 2h or 45m, or `clear`.";
 
-/// A time of day means its next occurrence. `clear` gives `None`.
-pub fn parse(typed: &str, now: Timestamp, zone: &TimeZone) -> Result<Option<Timestamp>, NotACurfew> {
+/// A time of day means its next occurrence. `clear` gives `None`. An error is words for the operator.
+pub fn parse(typed: &str, now: Timestamp, zone: &TimeZone) -> Result<Option<Timestamp>, String> {
     let text = typed.to_lowercase().replace(' ', "");
     if text == "clear" {
         return Ok(None);
@@ -19,7 +16,7 @@ pub fn parse(typed: &str, now: Timestamp, zone: &TimeZone) -> Result<Option<Time
     let after_span = || Some(now + text.parse::<SignedDuration>().ok()?.try_into().ok()?);
     let time = ["%H:%M", "%I:%M%P", "%I%P"].into_iter().find_map(|format| Time::strptime(format, &text).ok());
     let at = time.map_or_else(after_span, |time| next(time, now, zone));
-    at.map(Some).ok_or_else(|| NotACurfew(typed.to_owned()))
+    at.map(Some).ok_or_else(|| format!("{typed:?} is not a curfew. {FORMS}"))
 }
 
 fn next(time: Time, now: Timestamp, zone: &TimeZone) -> Option<Timestamp> {

@@ -1,6 +1,5 @@
 //! Handing the terminal to another program: the task's agent, or a shell.
 
-use coli_client::Client;
 use coli_client::present::Tone;
 use coli_engine::config::Config;
 use coli_protocol::{Attachment, Call, IssueKey, Status, command};
@@ -14,11 +13,10 @@ use crate::{programs, views};
 
 pub async fn attach(app: &App, key: IssueKey, carry_on: bool) -> Result {
     let attach = command::Attach::new(key.clone(), std::process::id());
-    let mut client =
-        lend_terminal(app, &format!("send {key} TEXT"), attach, command::Detach::new(key.clone())).await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    lend_terminal(app, &format!("send {key} TEXT"), attach, command::Detach::new(key.clone())).await?;
+    let task = app.task(&key).await?;
     if task.status == Status::Interrupted && (carry_on || offer("Carry on in the background?").await?) {
-        return steer::apply(app, &mut client, &key, command::Resume::new(key.clone())).await;
+        return steer::change(app, key, command::Resume::new).await;
     }
     app.result(&task, || views::task::outcome(app, &task))
 }
@@ -29,23 +27,23 @@ pub(super) async fn lend_terminal(
     otherwise: &str,
     attach: impl Call<Reply = Attachment>,
     detach: impl Call,
-) -> Result<Client> {
+) -> Result {
     if !Keyboard::is_attended() {
         return Err(Failure::usage(format!(
             "Attaching needs a terminal. Without one, `{}` reaches the agent.",
             app.command(otherwise)
         )));
     }
-    let (config, mut client) = (app.config()?, app.client().await?);
+    let config = app.config()?;
     terminal::note(Tone::Quiet.of("Opening the conversation. Leave it to come back."))?;
-    let attachment = client.request(attach).await?;
+    let attachment = app.request(attach).await?;
     let ended = programs::outlive(programs::agent(&attachment, &config)).await;
-    client.request(detach).await?;
+    app.request(detach).await?;
     let ended = ended?;
     if !ended.success() {
         terminal::note(Tone::Attention.of(format!("{} ended with {ended}.", attachment.program)))?;
     }
-    Ok(client)
+    Ok(())
 }
 
 /// For after [`lend_terminal`], when Ctrl-C no longer ends this process by itself.
@@ -59,8 +57,7 @@ pub(super) async fn offer(question: &str) -> Result<bool> {
 
 /// With `--json` it only says where the worktree is.
 pub async fn shell(app: &App, key: &IssueKey) -> Result {
-    let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    let task = app.task(key).await?;
     let key = &task.key;
     let Some(worktree) = &task.worktree else {
         if task.branch.is_some() {
@@ -78,7 +75,7 @@ pub async fn shell(app: &App, key: &IssueKey) -> Result {
     if app.json {
         return terminal::print_json(&json!({ "worktree": worktree, "host": task.host() }));
     }
-    let entrance = client.request(command::Shell::new(key.clone(), std::process::id())).await?;
+    let entrance = app.request(command::Shell::new(key.clone(), std::process::id())).await?;
     let shell = match task.workplace {
         Some(_) => programs::agent(&entrance, &Config::default()),
         None => programs::shell(worktree, &entrance.env)?,

@@ -8,9 +8,9 @@ use crate::failure::{Exit, Failure, Result};
 use crate::terminal;
 
 pub async fn print(app: &App) -> Result {
-    let (mut client, mut after) = (app.client().await?, 0);
+    let mut after = 0;
     loop {
-        let page = client.request(command::Audit::new().after(after)).await?.audit;
+        let page = app.request(command::Audit::new().after(after)).await?.audit;
         page.iter().try_for_each(terminal::print_json_line)?;
         let Some(last) = page.last() else { return Ok(()) };
         after = last.number;

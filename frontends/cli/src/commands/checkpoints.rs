@@ -20,17 +20,16 @@ fn table(checkpoints: &[Checkpoint]) -> Text {
 }
 
 pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> Result {
-    let mut client = app.client().await?;
     // With no such checkpoint there is nothing to confirm, and the engine says so.
     let checkpoints = command::Checkpoints::new(key.clone());
     if let Some(it) =
-        client.request(checkpoints.clone()).await?.checkpoints.iter().find(|it| it.number == number)
+        app.request(checkpoints.clone()).await?.checkpoints.iter().find(|it| it.number == number)
     {
         confirm(&checkpoint::rewind_question(&key, it, clock()), consent).await?;
     }
-    client.request(command::Rewind::new(key.clone(), number)).await?;
-    let task = client.request(command::GetTask::new(key)).await?.task;
-    let undo = client.request(checkpoints).await?.checkpoints.pop();
+    app.request(command::Rewind::new(key.clone(), number)).await?;
+    let task = app.task(&key).await?;
+    let undo = app.request(checkpoints).await?.checkpoints.pop();
     app.result(&task, || {
         let key = &task.key;
         let undo = undo.map(|it| (app.command(format!("rewind {key} {}", it.number)), "undo this"));

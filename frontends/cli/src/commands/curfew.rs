@@ -12,11 +12,10 @@ use crate::views::clock;
 pub async fn curfew(app: &App, when: Option<&str>) -> Result {
     let clock = clock();
     let wanted = when.map(|when| curfew::parse(when, clock.now, clock.zone)).transpose();
-    let wanted = wanted.map_err(|error| Failure::usage(error.to_string()))?;
-    let mut client = app.client().await?;
+    let wanted = wanted.map_err(Failure::usage)?;
     if let Some(at) = wanted {
-        client.request(command::Curfew::new().at(at)).await?;
+        app.request(command::Curfew::new().at(at)).await?;
     }
-    let curfew = client.request(command::Status::new()).await?.curfew;
+    let curfew = app.request(command::Status::new()).await?.curfew;
     app.result(&json!({ "curfew": curfew }), || routing::curfew(curfew, clock))
 }

@@ -66,7 +66,7 @@ pub async fn edit(app: &App, args: EditArgs) -> Result {
         .auto_rebase(args.auto_rebase.unwrap_or_default())
         .auto_dispatch_subs(args.auto_dispatch_subs.unwrap_or_default())
         .repo(from_anywhere(app, args.repo)?);
-    steer::apply(app, &mut app.client().await?, &args.key, edit).await
+    steer::change(app, args.key, |_| edit).await
 }
 
 fn patch(flag: Option<String>) -> Patch {

@@ -13,15 +13,14 @@ use crate::views;
 use coli_protocol::Activity;
 
 pub async fn list(app: &App) -> Result {
-    let mut client = app.client().await?;
     let none = format!("No tasks. `{}` starts one.", app.command("run TEXT"));
-    let tasks = client.request(command::ListTasks::new()).await?.tasks;
+    let tasks = app.request(command::ListTasks::new()).await?.tasks;
     let tasks = Vec::from_iter(tasks.into_iter().map(Arc::unwrap_or_clone));
     app.list(&tasks, |tasks| views::task::table(tasks, Timestamp::now()), &none)?;
     if app.json {
         return Ok(());
     }
-    let status = client.request(command::Status::new()).await?;
+    let status = app.request(command::Status::new()).await?;
     terminal::note_any(Text::lines([
         views::health::lines(&status.health),
         views::routing::holdups(&status),
@@ -33,14 +32,13 @@ pub async fn list(app: &App) -> Result {
 }
 
 pub async fn show(app: &App, key: &IssueKey) -> Result {
-    let mut client = app.client().await?;
-    let mut task = client.request(command::GetTask::new(key.clone())).await?.task;
+    let mut task = app.task(key).await?;
     // The record keeps only the latest messages.
     if task.messages.len() >= coli_protocol::RECENT_MESSAGES {
         task.messages.clear();
         let mut next = command::Messages::new(key.clone());
         loop {
-            let page = client.request(next.clone()).await?;
+            let page = app.request(next.clone()).await?;
             next.after = page.messages.last().map(|last| last.id.clone());
             task.messages.extend(page.messages);
             if !page.more {
@@ -52,7 +50,7 @@ pub async fn show(app: &App, key: &IssueKey) -> Result {
     if app.json {
         return Ok(());
     }
-    terminal::note_any(views::health::lines(&client.request(command::Status::new()).await?.health))
+    terminal::note_any(views::health::lines(&app.request(command::Status::new()).await?.health))
 }
 
 pub async fn diff(app: &App, key: &IssueKey) -> Result {

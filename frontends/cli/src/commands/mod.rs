@@ -45,7 +45,7 @@ pub async fn execute(cli: Cli) -> Result {
         let paths = Paths::from_environment(cli.context.as_deref())?;
         // A config that does not load is reported by whatever needs it, and starts no daemon.
         let config = (!cli.here).then(|| paths.config_source().load().ok()).flatten();
-        Ok(App { paths, json: cli.json, remote: config.and_then(|config| config.remote).map(Remote::new) })
+        Ok(App::new(paths, cli.json, config.and_then(|config| config.remote).map(Remote::new)))
     };
     let Some(command) = cli.command else {
         if cli.headless {

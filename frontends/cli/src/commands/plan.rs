@@ -40,11 +40,7 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
         }
         PlanCommand::Show { of: Planned { plan }, .. } => {
             let plan = app.request(command::GetPlan::new(plan)).await?.plan;
-            if app.json {
-                terminal::print_json(&plan)
-            } else {
-                terminal::print_content(&plan.draft, || plan.draft.trim_end().into())
-            }
+            app.content(&plan, &plan.draft, || plan.draft.trim_end().into())
         }
         PlanCommand::Say { of: Planned { plan }, text } => say(app, plan, text_or_stdin(text).await?).await,
         PlanCommand::Attach { of: Planned { plan }, yes } => {
@@ -70,10 +66,9 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             summarise(app, &mut watch, command::PullPlan::new(plan).keep_draft(keep_draft)).await
         }
         PlanCommand::Publish(ConfirmedPlan { of: Planned { plan }, consent }) => {
-            let mut client = app.client().await?;
-            let plan = client.request(command::GetPlan::new(plan)).await?.plan;
+            let plan = app.request(command::GetPlan::new(plan)).await?.plan;
             confirm(&plan::publish_question(&plan), consent).await?;
-            let plan = client.request(command::PublishPlan::new(plan.id).revision(plan.revision)).await?.plan;
+            let plan = app.request(command::PublishPlan::new(plan.id).revision(plan.revision)).await?.plan;
             app.result(&plan, || format!("Published as the design of {:?}.", plan.title))
         }
         PlanCommand::Approve { of: Planned { plan }, hash, dispatch } => {
@@ -187,9 +182,8 @@ async fn edit(app: &App, watch: &mut Watch, plan: PlanId, file: Option<PathBuf>)
 }
 
 async fn update(app: &App, plan: PlanId, dry_run: bool, consent: Consent) -> Result {
-    let mut client = app.client().await?;
     let reply::ProjectUpdate { project, update, .. } =
-        client.request(command::ComposePlanUpdate::new(plan)).await?;
+        app.request(command::ComposePlanUpdate::new(plan)).await?;
     if dry_run {
         return app.result(&update, || view::update(&update));
     }
@@ -197,6 +191,6 @@ async fn update(app: &App, plan: PlanId, dry_run: bool, consent: Consent) -> Res
     confirm("Post this as a project update?", consent).await?;
     let post =
         command::PostProjectUpdate::new(project.to_string(), update.body.clone()).health(update.health);
-    client.request(post).await?;
+    app.request(post).await?;
     app.result(&update, || "Posted.")
 }

@@ -30,11 +30,8 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
             app.result(&review, || view::whole(app, &review))
         }
         ReviewCommand::Diff(Reviewed { key }) => {
-            let diff = app.request(command::ReviewDiff::new(key)).await?.diff;
-            match app.json {
-                true => terminal::print_json(&serde_json::json!({ "diff": diff })),
-                false => terminal::print_content(&diff, || views::diff(&diff)),
-            }
+            let reply = app.request(command::ReviewDiff::new(key)).await?;
+            app.content(&reply, &reply.diff, || views::diff(&reply.diff))
         }
         ReviewCommand::Chat { of: Reviewed { key }, text } => {
             converse(app, command::ChatReview::new(key, text_or_stdin(text).await?)).await
@@ -43,8 +40,8 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
             let open = command::AttachReview::new(key.clone(), std::process::id());
             let close = command::DetachReview::new(key.clone());
             let chat = format!("review chat {key} TEXT");
-            let mut client = attach::lend_terminal(app, &chat, open, close).await?;
-            let review = client.request(command::GetReview::new(key)).await?.review;
+            attach::lend_terminal(app, &chat, open, close).await?;
+            let review = app.request(command::GetReview::new(key)).await?.review;
             let chat = app.command(chat);
             app.result(&review, || format!("`{chat}` has the agent bring the review up to date."))
         }
@@ -84,12 +81,11 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
         }
         ReviewCommand::Post(args) => post(app, args).await,
         ReviewCommand::Send { key, numbers } => {
-            let mut client = app.client().await?;
-            let review = client.request(command::GetReview::new(key.clone().into())).await?.review;
+            let review = app.request(command::GetReview::new(key.clone().into())).await?.review;
             let chosen =
                 numbers.iter().map(|number| numbered(&review, *number)).collect::<Result<Vec<_>>>()?;
             let chosen = if chosen.is_empty() { None } else { Some(chosen) };
-            let review = client.request(command::SendFindings::new(key).findings(chosen)).await?.review;
+            let review = app.request(command::SendFindings::new(key).findings(chosen)).await?.review;
             app.result(&review, || format!("Sent to the agent of {}.", review.key))
         }
         ReviewCommand::Cancel(Reviewed { key }) => {
@@ -105,11 +101,10 @@ pub async fn manage(app: &App, command: ReviewCommand) -> Result {
 }
 
 async fn list(app: &App) -> Result {
-    let mut client = app.client().await?;
-    let reviews = client.request(command::ListReviews::new()).await?.reviews;
+    let reviews = app.request(command::ListReviews::new()).await?.reviews;
     let none = "No pull request waits for your review. coli looks on the GitHub hosts of its `repos`.";
     app.list(&reviews, view::table, none)?;
-    let mut health = client.request(command::Status::new()).await?.health;
+    let mut health = app.request(command::Status::new()).await?.health;
     health.retain(|health| health.poller.starts_with("reviews:"));
     terminal::note_any(views::health::lines(&health))
 }
@@ -142,10 +137,9 @@ async fn edit(
     key: &ReviewKey,
     changes: impl FnOnce(&Review) -> Result<Vec<(Option<Finding>, Option<Finding>)>>,
 ) -> Result {
-    let mut client = app.client().await?;
-    let mut review = client.request(command::GetReview::new(key.clone())).await?.review;
+    let mut review = app.request(command::GetReview::new(key.clone())).await?.review;
     for (old, new) in changes(&review)? {
-        review = client.request(command::EditFinding::new(key.clone(), old, new)).await?.review;
+        review = app.request(command::EditFinding::new(key.clone(), old, new)).await?.review;
     }
     app.result(&review, || review::findings(&review))
 }
@@ -172,9 +166,10 @@ async fn post(app: &App, args: PostArgs) -> Result {
         (_, true) => ReviewVerdict::RequestChanges,
         _ => ReviewVerdict::Comment,
     };
-    let (key, note, mut client) = (args.of.key, optional_text(args.note).await?, app.client().await?);
+    let key = args.of.key;
+    let note = optional_text(args.note).await?;
     let preview = command::PreviewReview::new(key.clone()).verdict(verdict).note(note.clone());
-    let preview = client.request(preview).await?.preview;
+    let preview = app.request(preview).await?.preview;
     if args.dry_run {
         return app.result(&preview, || view::preview(&preview));
     }
@@ -193,7 +188,7 @@ async fn post(app: &App, args: PostArgs) -> Result {
         .note(note)
         .shown(preview.hash)
         .discard_unsent(preview.unsent_review);
-    let review = client.request(post).await?.review;
+    let review = app.request(post).await?.review;
     let url = review.posts.last().and_then(|post| post.url.as_deref()).unwrap_or_default();
     app.result(&review, || format!("Posted as {}. {url}", preview.payload.verdict))
 }

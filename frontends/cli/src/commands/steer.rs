@@ -1,8 +1,8 @@
 //! The operator's say in a task.
 
+use coli_client::ClientError;
 use coli_client::present::layout::comma_list;
 use coli_client::present::{self, Text, units};
-use coli_client::{Client, ClientError};
 use coli_protocol::{Call, ErrorCode, IssueKey, Recipient, Verdict, command, reply};
 
 use crate::app::App;
@@ -13,12 +13,8 @@ use crate::views;
 
 /// Sends a command about one task, and prints where that leaves it.
 pub async fn change<C: Call>(app: &App, key: IssueKey, command: impl FnOnce(IssueKey) -> C) -> Result {
-    apply(app, &mut app.client().await?, &key, command(key.clone())).await
-}
-
-pub(super) async fn apply(app: &App, client: &mut Client, key: &IssueKey, command: impl Call) -> Result {
-    client.request(command).await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    app.request(command(key.clone())).await?;
+    let task = app.task(&key).await?;
     app.result(&task, || views::task::one_line(&task))
 }
 
@@ -47,15 +43,14 @@ pub async fn send(app: &App, to: Recipient, text: String, wake: bool) -> Result 
 }
 
 pub async fn compact(app: &App, key: IssueKey) -> Result {
-    let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    let task = app.task(&key).await?;
     if task.session.is_some() && task.conversation.is_some() && task.question.is_none() {
         terminal::note(format!(
             "Waiting until {key} is idle. It is compacted then, even if you press Ctrl-C."
         ))?;
     }
-    client.request(command::Compact::new(key.clone())).await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    app.request(command::Compact::new(key.clone())).await?;
+    let task = app.task(&key).await?;
     let fill = task.context.map(|fill| format!(" It is {}.", present::task::context(fill)));
     app.result(&task, || {
         format!("The conversation of {} is compacted.{}", task.key, fill.unwrap_or_default())
@@ -63,20 +58,18 @@ pub async fn compact(app: &App, key: IssueKey) -> Result {
 }
 
 pub async fn ready(app: &App, key: IssueKey, force: bool, consent: Consent) -> Result {
-    let mut client = app.client().await?;
     // With nothing to promote there is nothing to confirm, and the engine says why.
-    if let Some(pr) = client.request(command::GetTask::new(key.clone())).await?.task.open_pr() {
+    if let Some(pr) = app.task(&key).await?.open_pr() {
         confirm(&format!("Promote {:?}?", pr.title), consent).await?;
     }
-    apply(app, &mut client, &key, command::Ready::new(key.clone()).force(force)).await
+    change(app, key, |key| command::Ready::new(key).force(force)).await
 }
 
 pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
-    let mut client = app.client().await?;
-    if let Some(pr) = client.request(command::GetTask::new(key.clone())).await?.task.open_pr() {
+    if let Some(pr) = app.task(&key).await?.open_pr() {
         confirm(&format!("Merge {} into {}?", pr.branch, pr.base), consent).await?;
     }
-    apply(app, &mut client, &key, command::Land::new(key.clone())).await
+    change(app, key, command::Land::new).await
 }
 
 pub async fn move_to(app: &App, key: IssueKey, host: String, lost: bool, consent: Consent) -> Result {
@@ -98,8 +91,7 @@ pub async fn forget(app: &App, key: IssueKey, consent: Consent) -> Result {
 }
 
 pub async fn escalate(app: &App, key: IssueKey, consent: Consent) -> Result {
-    let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(key.clone())).await?.task;
+    let task = app.task(&key).await?;
     // With nothing to post there is nothing to confirm, and the engine says why.
     if let Some(triage) = task.triage.filter(|triage| triage.verdict != Verdict::Do && consent.would_ask()) {
         terminal::note(Text::from(triage.reason.trim()).indented(2))?;
@@ -113,12 +105,11 @@ pub async fn escalate(app: &App, key: IssueKey, consent: Consent) -> Result {
         )
         .await?;
     }
-    apply(app, &mut client, &key, command::Escalate::new(key.clone())).await
+    change(app, key, command::Escalate::new).await
 }
 
 pub async fn replies(app: &App, args: RepliesArgs) -> Result {
-    let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(args.key.clone())).await?.task;
+    let task = app.task(&args.key).await?;
     let (key, replies) = (task.key, task.replies);
     let none = format!("No replies wait on {key}.");
     if let Some(number) = args.drop.iter().find(|number| !(1..=replies.len()).contains(&(**number as usize)))
@@ -145,7 +136,7 @@ pub async fn replies(app: &App, args: RepliesArgs) -> Result {
     confirm(&format!("Post {kept} of {} in your name?", replies.len()), args.consent).await?;
     // An agent may write others while the question is open, and those nobody has read.
     let shown = Some(replies.into_iter().map(|reply| reply.text).collect());
-    apply(app, &mut client, &key, command::PostReplies::new(key.clone()).drop(args.drop).shown(shown)).await
+    change(app, key, |key| command::PostReplies::new(key).drop(args.drop).shown(shown)).await
 }
 
 fn drop_flag(numbers: &[u32]) -> String {
@@ -156,8 +147,7 @@ fn drop_flag(numbers: &[u32]) -> String {
 }
 
 pub async fn split(app: &App, args: SplitArgs) -> Result {
-    let mut client = app.client().await?;
-    let task = client.request(command::GetTask::new(args.key.clone())).await?.task;
+    let task = app.task(&args.key).await?;
     let (key, is_open) = (task.key.clone(), !task.split_to_approve().is_empty());
     let items = if is_open {
         task.split_to_approve().to_vec()
@@ -187,7 +177,7 @@ pub async fn split(app: &App, args: SplitArgs) -> Result {
     let kept = (1..).zip(&items).filter(|(number, _)| !args.drop.contains(number)).count();
     confirm(&format!("File {} under {key}?", units::count(kept, "sub-issue")), args.consent).await?;
     let approval = command::ApproveSplit::new(key).drop(args.drop).dispatch(args.dispatch).shown(items);
-    let keys = client.request(approval).await?.keys;
+    let keys = app.request(approval).await?.keys;
     if keys.is_empty() && !app.json {
         return terminal::note(present::task::SPLIT_DISCARDED);
     }

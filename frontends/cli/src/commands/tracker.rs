@@ -8,7 +8,7 @@ use super::proposal;
 use crate::app::App;
 use crate::args::{IssueCommand, NewIssueArgs, ProjectCommand};
 use crate::failure::{Failure, Result};
-use crate::terminal::{self, optional_text, text_or_stdin};
+use crate::terminal::{optional_text, text_or_stdin};
 use crate::views::{clock, tracker};
 
 pub async fn issue(app: &App, command: IssueCommand) -> Result {
@@ -114,9 +114,6 @@ async fn show_document(app: &App, project: String, title: &str) -> Result {
         };
         return Err(Failure::new(format!("{} has no document {title:?}. {next_step}", project.name)));
     };
-    if app.json {
-        return terminal::print_json(document);
-    }
     let content = document.content.trim_end();
-    terminal::print_content(&format!("{content}\n"), || content.into())
+    app.content(document, &format!("{content}\n"), || content.into())
 }

@@ -28,12 +28,16 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
     let show = app.command(format!("proposal show {id}"));
     let waiting = format!("An agent is writing the {kind}. After Ctrl-C, `{show}` has it.");
     terminal::note(Tone::Quiet.of(waiting))?;
-    let proposal = written(&mut watch, &id).await?;
-    let content = content_of(app, &proposal)?;
+    watch.news()?;
+    let is_writing = |proposal: &Proposal| proposal.state == ProposalState::Writing;
+    watch.wait_while(|state| state.proposal(&id).is_some_and(is_writing)).await?;
+    let discarded = || Failure::new("The proposal has been discarded.");
+    let proposal = watch.state().proposal(&id).ok_or_else(discarded)?;
+    let content = content_of(app, proposal)?;
     if args.yes || Keyboard::is_attended() {
         return file(app, &mut watch.client, &id, content, Consent { yes: args.yes }).await;
     }
-    app.result(&proposal, || views::proposal::content(&content))?;
+    app.result(proposal, || views::proposal::content(&content))?;
     Err(leave(app, &id, None))
 }
 
@@ -70,18 +74,6 @@ fn find<'a>(app: &App, all: &'a [Proposal], typed: &str) -> Result<&'a Proposal>
     found.ok_or_else(|| {
         Failure::new(format!("No proposal {typed:?}. `{}` lists them.", app.command("proposal list")))
     })
-}
-
-/// Waits until its agent has ended.
-async fn written(watch: &mut Watch, id: &ProposalId) -> Result<Proposal> {
-    loop {
-        watch.news()?;
-        match watch.state().proposal(id) {
-            None => return Err(Failure::new("The proposal has been discarded.")),
-            Some(proposal) if proposal.state != ProposalState::Writing => return Ok(proposal.clone()),
-            Some(_) => watch.changed().await?,
-        }
-    }
 }
 
 fn content_of(app: &App, proposal: &Proposal) -> Result<Proposed> {
