@@ -32,11 +32,7 @@ impl Connection {
         hello: &ClientHello,
     ) -> Result<Self, ClientError> {
         let (reader, writer) = tokio::io::split(stream);
-        let mut inbound = Inbound {
-            reader: Box::new(reader),
-            frames: Frames::with_limit(MAX_RESPONSE_BYTES),
-            chunk: vec![0; READ_BYTES],
-        };
+        let mut inbound = Inbound::new(Box::new(reader), MAX_RESPONSE_BYTES);
         let mut outbound = Outbound { writer: Box::new(writer), unsent: VecDeque::new(), unflushed: false };
         outbound.push(&Codec::json_line(hello)?);
         let hello = read_hello(&first_line(&mut inbound, &mut outbound).await?)?;
@@ -77,7 +73,7 @@ async fn exchange(inbound: &mut Inbound, outbound: &mut Outbound) -> Result<Vec<
                     outbound.unflushed = false;
                 }
             }
-            payload = inbound.read() => return payload,
+            payload = inbound.next() => return Ok(payload?.ok_or(ClientError::Closed)??),
         }
     }
 }
@@ -101,20 +97,28 @@ fn read_hello(line: &[u8]) -> Result<ServerHello, ClientError> {
     }
 }
 
-struct Inbound {
-    reader: Box<dyn AsyncRead + Send + Unpin>,
+type Inbound = FrameReader<Box<dyn AsyncRead + Send + Unpin>>;
+
+/// The whole frames of a byte stream.
+pub struct FrameReader<R> {
+    reader: R,
     frames: Frames,
     chunk: Vec<u8>,
 }
 
-impl Inbound {
-    async fn read(&mut self) -> Result<Vec<u8>, ClientError> {
+impl<R: AsyncRead + Unpin> FrameReader<R> {
+    pub fn new(reader: R, limit: usize) -> Self {
+        Self { reader, frames: Frames::with_limit(limit), chunk: vec![0; READ_BYTES] }
+    }
+
+    /// The next payload, or `None` after the last. Cancel safe.
+    pub async fn next(&mut self) -> io::Result<Option<Result<Vec<u8>, CodecError>>> {
         loop {
             if let Some(payload) = self.frames.next_payload() {
-                return Ok(payload?);
+                return Ok(Some(payload));
             }
             match self.reader.read(&mut self.chunk).await? {
-                0 => return Err(ClientError::Closed),
+                0 => return Ok(None),
                 length => self.frames.push(&self.chunk[..length]),
             }
         }

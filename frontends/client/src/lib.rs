@@ -14,5 +14,5 @@ mod feed;
 pub mod present;
 
 pub use client::{Client, Event, Ticket};
-pub use connection::Connection;
+pub use connection::{Connection, FrameReader};
 pub use error::ClientError;

@@ -1,53 +1,19 @@
 //! Turns lines into requests, or into the replies that say why not.
 
-use std::io;
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{Command, Error, Frames, MAX_REQUEST_BYTES, Request, RequestId, Unreadable};
-use tokio::io::{AsyncBufReadExt, AsyncRead, BufReader};
+use coli_client::FrameReader;
+use coli_protocol::{CodecError, Command, Error, MAX_REQUEST_BYTES, Request, RequestId, Unreadable};
+use tokio::io::{AsyncRead, AsyncReadExt};
 
-pub(crate) struct Input<R> {
-    reader: BufReader<R>,
-    frames: Frames,
-    ended: bool,
-    cwd: Option<PathBuf>,
+/// A last line counts even if it has no line break.
+pub(crate) fn lines(input: impl AsyncRead + Unpin) -> FrameReader<impl AsyncRead + Unpin> {
+    FrameReader::new(input.chain(&b"\n"[..]), MAX_REQUEST_BYTES)
 }
 
-impl<R: AsyncRead + Unpin> Input<R> {
-    pub fn new(reader: R, cwd: Option<PathBuf>) -> Self {
-        Self {
-            reader: BufReader::new(reader),
-            frames: Frames::with_limit(MAX_REQUEST_BYTES),
-            ended: false,
-            cwd,
-        }
-    }
-
-    /// The next line, or `None` after the last. Cancel safe.
-    pub async fn next(&mut self) -> io::Result<Option<Result<Request, Unreadable>>> {
-        loop {
-            match self.frames.next_payload() {
-                Some(Ok(line)) => return Ok(Some(interpret(&line, self.cwd.as_deref()))),
-                Some(Err(cause)) => {
-                    return Ok(Some(Err(Unreadable::new(RequestId::default(), cause))));
-                }
-                None if self.ended => return Ok(None),
-                None => {}
-            }
-            let bytes = self.reader.fill_buf().await?;
-            let length = bytes.len();
-            self.frames.push(bytes);
-            self.reader.consume(length);
-            if length == 0 {
-                self.ended = true;
-                self.frames.finish();
-            }
-        }
-    }
-}
-
-fn interpret(line: &[u8], cwd: Option<&Path>) -> Result<Request, Unreadable> {
-    let mut request = Request::from_json(line)?;
+pub(crate) fn read(line: Result<Vec<u8>, CodecError>, cwd: Option<&Path>) -> Result<Request, Unreadable> {
+    let line = line.map_err(|cause| Unreadable::new(RequestId::default(), cause))?;
+    let mut request = Request::from_json(&line)?;
     match (&mut request.command, cwd) {
         (Command::Dispatch { options, .. }, Some(cwd)) => resolve(&mut options.root, cwd),
         (Command::Propose { root, .. } | Command::NewPlan { root, .. }, Some(cwd)) => resolve(root, cwd),
@@ -77,17 +43,17 @@ mod tests {
             [("", "/src/app"), (r#","root":"lib""#, "/src/app/lib"), (r#","root":"/other""#, "/other")]
         {
             let line = format!(r#"{{"type":"dispatch","key":"LOC-1"{field}}}"#);
-            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let request = read(Ok(line.into_bytes()), Some(Path::new("/src/app"))).unwrap();
             let Command::Dispatch { options, .. } = request.command else { panic!("{request:?}") };
             assert_eq!(options.root.unwrap(), Path::new(expected));
 
             let line = format!(r#"{{"type":"propose","kind":"issue","sentence":"Hi"{field}}}"#);
-            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let request = read(Ok(line.into_bytes()), Some(Path::new("/src/app"))).unwrap();
             let Command::Propose { root, .. } = request.command else { panic!("{request:?}") };
             assert_eq!(root.unwrap(), Path::new(expected));
 
             let line = format!(r#"{{"type":"new_plan","goal":"Hi"{field}}}"#);
-            let request = interpret(line.as_bytes(), Some(Path::new("/src/app"))).unwrap();
+            let request = read(Ok(line.into_bytes()), Some(Path::new("/src/app"))).unwrap();
             let Command::NewPlan { root, .. } = request.command else { panic!("{request:?}") };
             assert_eq!(root.unwrap(), Path::new(expected));
         }
@@ -99,10 +65,10 @@ mod tests {
         let text = format!(
             "\u{feff}{{\"type\":\"pause\"}}\r\n\r\n{long}\nnonsense\n{{\"type\":\"subscribe\"}}\n{{\"type\":\"status\"}}"
         );
-        let mut input = Input::new(text.as_bytes(), None);
+        let mut input = lines(text.as_bytes());
         let mut seen = Vec::new();
         while let Some(line) = input.next().await.unwrap() {
-            seen.push(line.ok().map(|request| request.command));
+            seen.push(read(line, None).ok().map(|request| request.command));
         }
         assert_eq!(
             seen,

@@ -15,8 +15,6 @@ use coli_protocol::{Codec, Error, Reply, Request, RequestId, Response, ServerHel
 use serde::Serialize;
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 
-use crate::input::Input;
-
 /// How a stream starts and ends.
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -53,7 +51,8 @@ pub async fn serve(
     output: impl AsyncWrite + Unpin,
     options: Options,
 ) -> Result<(), HeadlessError> {
-    let (mut input, mut output) = (Input::new(input, options.cwd), Output(output));
+    let mut lines = input::lines(input);
+    let mut output = Output(output);
     output.line(&ServerHello::new(&client.hello().version, Codec::Json)).await?;
     client.subscribe(options.since).await?;
 
@@ -66,8 +65,9 @@ pub async fn serve(
             Some(event) => Ok(event),
             None => tokio::select! {
                 event = client.next() => event,
-                line = input.next(), if reading && open.is_none() => {
-                    match line.map_err(HeadlessError::Input)? {
+                line = lines.next(), if reading && open.is_none() => {
+                    let line = line.map_err(HeadlessError::Input)?;
+                    match line.map(|line| input::read(line, options.cwd.as_deref())) {
                         Some(Ok(Request { id, command, idempotency_key, .. })) => {
                             open = Some(Open { id, is_shutdown: command.stops_the_daemon() });
                             client.send(command, idempotency_key);
