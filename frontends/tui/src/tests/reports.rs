@@ -1,6 +1,6 @@
 //! `:agents`, `:costs`, `:config` and `:logs`, and any text in the answer to any view's query.
 
-use coli_client::present::is_harmless;
+use coli_client::present::{daemon, is_harmless};
 use coli_protocol::*;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -42,7 +42,7 @@ fn the_config_is_edited_and_reloaded() {
     assert!(matches!(rig.keys("e").loop_actions[..], [LoopAction::EditConfig]));
     assert_eq!(rig.keys("r").reply(Ok(reply::Done::default().into())), command::ReloadConfig::new().into());
     rig.reply(Ok(config("\"concurrency\": 5")));
-    rig.shows("\"concurrency\": 5");
+    rig.shows("\"concurrency\": 5").shows(daemon::RELOADED);
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `:config`: what the daemon runs with, and what its tracker and its agent can do.
 
-use coli_client::present::{Text, Tone, housekeeping};
+use coli_client::present::{Text, Tone, daemon, housekeeping};
 use coli_protocol::{ConfigReport, command};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -23,7 +23,7 @@ impl Fixed for Config {
     const KEYS: &'static [Binding<Handler<Self>>] = &[
         bind(&["e"], "edit", "Edit the config file", |_, cx| cx.in_loop(LoopAction::EditConfig)),
         bind(&["r"], "reload", "Have the daemon read it again", |_, cx| {
-            cx.order(command::ReloadConfig::new(), "The config is reloaded.")
+            cx.order(command::ReloadConfig::new(), daemon::RELOADED)
         }),
         bind(&["v"], "variables", "Give this repository's tasks the variables of this shell", |_, cx| {
             let update = command::UpdateEnvironment::new().root(cx.options.root.clone());
