@@ -407,7 +407,7 @@ impl App {
 
     fn help(&mut self, cx: &mut Cx<'_>) {
         let Layer { view, keys, .. } = self.top();
-        cx.open(views::Help::about(view.crumb(), keys.clone()));
+        cx.open(views::Help::about(view.crumb(), keys.clone(), &cx.options.views));
     }
 
     fn jump(&mut self, cx: &mut Cx<'_>) {

@@ -142,6 +142,18 @@ fn the_list_is_asked_for_again_when_a_task_closes_its_issue() {
 }
 
 #[test]
+fn the_help_describes_each_custom_view() {
+    let view = CustomView {
+        name: "bugs".into(),
+        aliases: vec!["bg".into()],
+        description: "My open bugs".into(),
+        filter: IssueFilter::default(),
+    };
+    let mut rig = Rig::on(sample::state(), crate::Options { views: vec![view], ..options() });
+    rig.keys("?/bugs\n").shows("Your views").shows(":bugs :bg").shows("My open bugs");
+}
+
+#[test]
 fn a_custom_view_with_a_built_in_name_is_warned_of() {
     let (aliases, filter) = (vec!["b".into()], IssueFilter::default());
     let view = CustomView { name: "bugs".into(), aliases, description: String::new(), filter };

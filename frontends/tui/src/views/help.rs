@@ -1,5 +1,7 @@
 //! `?`: the keys of the view below, and those that work everywhere.
 
+use std::fmt::Display;
+
 use coli_client::present::{Text, Tone, layout};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
@@ -10,7 +12,7 @@ use crate::cx::{Cx, Effect};
 use crate::keys::{Binding, Key, MOTIONS, bind, keys_of};
 use crate::view::{Fixed, Handler, View};
 use crate::widgets::{Pager, Scrolls};
-use crate::{bar, forms, task_keys};
+use crate::{CustomView, bar, forms, task_keys};
 
 type Section = (String, Vec<(String, String)>);
 
@@ -20,8 +22,11 @@ pub struct Help {
 }
 
 impl Help {
-    pub fn about(view: String, keys: Vec<Key>) -> Self {
-        let sections = [section(format!("In {view}"), keys)].into_iter().chain(common_sections()).collect();
+    pub fn about(view: String, keys: Vec<Key>, custom: &[CustomView]) -> Self {
+        let custom = custom.iter().map(|view| (names(&view.name, &view.aliases), view.description.clone()));
+        let mut sections = vec![section(format!("In {view}"), keys)];
+        sections.extend(common_sections());
+        sections.push(("Your views".to_owned(), custom.collect()));
         Self { sections, pager: Pager::default() }
     }
 
@@ -50,15 +55,14 @@ fn section(title: impl Into<String>, keys: Vec<Key>) -> Section {
     (title.into(), keys.iter().map(|key| (key.names.join(" "), key.help.to_owned())).collect())
 }
 
+/// `:tasks :t :ls`
+fn names(name: &str, aliases: &[impl Display]) -> String {
+    let aliases = String::from_iter(aliases.iter().map(|alias| format!(" :{alias}")));
+    format!(":{name}{aliases}")
+}
+
 fn common_sections() -> [Section; 7] {
-    let names = |entry: &super::Entry| {
-        [&entry.name]
-            .into_iter()
-            .chain(entry.aliases)
-            .map(|name| format!(":{name}"))
-            .collect::<Vec<_>>()
-            .join(" ")
-    };
+    let views = VIEWS.iter().map(|entry| (names(entry.name, entry.aliases), entry.about.to_owned()));
     [
         section("On a task", keys_of(task_keys::KEYS)),
         section("Everywhere", keys_of(GLOBAL_KEYS)),
@@ -66,7 +70,7 @@ fn common_sections() -> [Section; 7] {
         section("In a form", keys_of(forms::KEYS)),
         section("Among a form's options", keys_of(forms::OPTION_KEYS)),
         section("After : or /", keys_of(bar::KEYS)),
-        ("Views".to_owned(), VIEWS.iter().map(|entry| (names(entry), entry.about.to_owned())).collect()),
+        ("Views".to_owned(), views.collect()),
     ]
 }
 
