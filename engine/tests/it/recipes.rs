@@ -1,6 +1,7 @@
 //! Where a task's setup and checks come from, and what happens when they do not work.
 
-use coli_engine::config::{CheckConfig, SetupConfig};
+use coli_engine::config::{CheckConfig, RepoConfig, SetupConfig};
+use coli_engine::inspect::Inspector;
 use coli_engine::protocol::{AlertKind, IssueKey, SessionKind, Status, Task, WaitReason, command};
 use serde_json::json;
 
@@ -147,4 +148,23 @@ async fn a_check_that_cannot_start_is_asked_about_and_can_be_left_out() {
     bench.answer(&key, ["Go on without"]).await.unwrap();
     assert_eq!(commands(&bench.rests(&key, Status::PrOpen).await), ["true"]);
     assert!(bench.has_no_turn().await);
+}
+
+#[tokio::test]
+async fn a_bases_recipe_is_read_from_the_configured_remote_and_not_from_a_fork() {
+    let bench = Bench::stopped();
+    bench.sh(
+        &bench.repo,
+        r#"git remote add origin ../fork.git
+        git remote add upstream ../upstream.git
+        git update-ref refs/remotes/origin/main HEAD
+        echo 'teardown = "dropdb app"' >.coli.toml && git add . && git commit -qm Teardown
+        git update-ref refs/remotes/upstream/main HEAD"#,
+    );
+    let mut repo = RepoConfig::new(&bench.repo);
+    repo.github = Some("acme/app".into());
+    repo.remote = Some("upstream".into());
+    let inspector = Inspector::new(bench.environment());
+    let recipe = inspector.recipe(&bench.config, &repo, &bench.repo, &bench.home).await.unwrap();
+    assert_eq!(recipe.teardown.unwrap().command, "dropdb app");
 }

@@ -61,8 +61,9 @@ impl Recipes<'_> {
             Some(base) => base.clone(),
             None => self.git.discover(self.repo).await?.default_branch,
         };
+        let remote = self.options.remote.as_deref().unwrap_or("origin");
         let on_forge = match self.options.forge {
-            Some(_) => self.git.commit_at_home(self.repo, &format!("refs/remotes/origin/{base}")).await?,
+            Some(_) => self.git.commit_at_home(self.repo, &format!("refs/remotes/{remote}/{base}")).await?,
             None => None,
         };
         match on_forge.or(self.git.base(self.repo, &base).await?.map(|(_, tip)| tip)) {
