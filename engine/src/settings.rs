@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use coli_actors::{Agents, Calendar, RepoFileReader, RepoOptions, RepoSettings, Settings};
-use coli_config::COORDINATION;
 use coli_providers::secrets::Secrets;
 use coli_runtimes::{Collar, Program};
 use jiff::tz::TimeZone;
@@ -99,7 +98,6 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
         unlisted_repos: RepoOptions { entry: config.with_repo_defaults(RepoConfig::default()), forge: None },
         repo_file: REPO_FILE_READER,
         calendar: Calendar(spawn_blocking(TimeZone::system).await.unwrap_or(TimeZone::UTC)),
-        coordination: config.running_experiments().any(|name| name == COORDINATION),
         ..of_runtimes(config, agents, accounts.environment()).await
     })
 }

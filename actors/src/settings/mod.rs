@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_config::{Config, RepoConfig};
+use coli_config::{COORDINATION, Config, RepoConfig};
 use coli_protocol::{Error, IssueKey, LOCAL_HOST, SessionKind};
 use coli_providers::forge::Forge;
 use coli_providers::host::Workplaces;
@@ -47,8 +47,6 @@ pub struct Settings {
     /// The runtimes whose programs were not found when these settings were made.
     pub missing_runtimes: BTreeSet<String>,
     pub calendar: Calendar,
-    /// Whether that experiment is on.
-    pub coordination: bool,
 }
 
 /// The repository that a task works in.
@@ -69,6 +67,10 @@ pub struct HostSettings {
 }
 
 impl Settings {
+    pub(crate) fn has_coordination(&self) -> bool {
+        self.running_experiments().any(|name| name == COORDINATION)
+    }
+
     /// A host that has left the config gets one slot, so that its tasks get as far as saying so.
     pub(crate) fn slots_on(&self, host: Option<&str>) -> u32 {
         host.map_or(self.concurrency, |name| self.hosts.get(name).map_or(1, |host| host.concurrency))

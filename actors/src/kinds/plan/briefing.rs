@@ -55,7 +55,7 @@ pub fn session_spec(
         .output_schema(schema_of::<PlanResult>())
         .build();
     Ok(SessionSpec {
-        seat: settings.coordination.then(|| Seat::of_plan(plan)),
+        seat: settings.has_coordination().then(|| Seat::of_plan(plan)),
         ..side_session.session_spec(brief, Surroundings::Repo(plan.repo_path.clone()), settings)
     })
 }

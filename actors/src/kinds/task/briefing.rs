@@ -112,7 +112,7 @@ pub fn session_spec(
         .maybe_workplace(if is_coordinator { None } else { record.task.workplace.clone() })
         .started_at(Timestamp::now())
         .build();
-    let seat = if settings.coordination { Seat::of_task(&record.task, run.kind) } else { None };
+    let seat = if settings.has_coordination() { Seat::of_task(&record.task, run.kind) } else { None };
     Ok(SessionSpec { session, job, surroundings, seat, applied: run.applied })
 }
 

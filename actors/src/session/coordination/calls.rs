@@ -11,7 +11,7 @@ use serde_json::Value;
 use super::reading::Reading;
 use super::seat::{ChannelScope, Role, Seat};
 use super::tools::{Claim, Request};
-use super::{family, leasing, require_on};
+use super::{family, leasing};
 use crate::support::text::{clip, one_line};
 use crate::world::World;
 use crate::world::mail::channel::{Mark, Say};
@@ -84,7 +84,7 @@ impl Caller {
                 format!("This session has no {}. Carry on without it.", call.tool),
             )
         };
-        let (Some(seat), Ok(())) = (&self.seat, require_on(&world.settings())) else {
+        let (Some(seat), true) = (&self.seat, world.settings().has_coordination()) else {
             return Err(unavailable());
         };
         let id = self.operation(call);

@@ -23,7 +23,7 @@ use crate::support::prompts::quote;
 pub fn require_on(settings: &Settings) -> Result<(), Error> {
     let words = "Coordination is an experiment, and is off. Set `\"experimental\": true` and \
                  `\"experiments\": [\"coordination\"]` in the config, and run `coli config reload`.";
-    if settings.coordination { Ok(()) } else { Err(Error::new(ErrorCode::Unsupported, words)) }
+    if settings.has_coordination() { Ok(()) } else { Err(Error::new(ErrorCode::Unsupported, words)) }
 }
 
 /// Every line of `text` is quoted, so none can pass for the line that says who wrote it.

@@ -151,7 +151,7 @@ impl Rules<'_> {
         if self.plan.outside_edit.replace(text) != self.plan.outside_edit {
             let words = "Somebody has changed the design in the tracker.".to_owned();
             self.notice = Some(words.clone());
-            self.notes.unposted_edit = self.cx.settings.coordination.then_some(self.cx.now);
+            self.notes.unposted_edit = self.cx.settings.has_coordination().then_some(self.cx.now);
             self.log(ActivityKind::Warning, words);
         }
     }

@@ -13,7 +13,7 @@ use crate::settings::routing::Assignment;
 
 impl Rules<'_> {
     pub(super) fn can_coordinate(&self) -> bool {
-        self.state.status() == Status::Tracking && require_on(self.cx.settings).is_ok()
+        self.state.status() == Status::Tracking && self.cx.settings.has_coordination()
     }
 
     pub(super) fn call_coordinator(&mut self) -> Result<(), Error> {
