@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 
 use coli_protocol::{Owner, PORTS_PER_WORKTREE, Session, SessionId, SessionKind, Timestamp, Workplace};
+use coli_providers::Result;
 use coli_providers::git::Replica;
-use coli_providers::{ProviderError, Result};
 use coli_runtimes::Ending;
 use coli_runtimes::runner::{Check, Job};
 use serde::{Deserialize, Serialize};
@@ -20,7 +20,6 @@ use crate::world::teardown::tear_down;
 
 /// In the checkout's git directory.
 const STAGED_FILE: &str = "coli-staged";
-const STAGED_LIMIT: u64 = 1 << 20;
 
 /// The sessions of one examination, each by what it adds to that one's id.
 const WARM_UP: &str = ".build";
@@ -179,9 +178,7 @@ impl Scratch<'_> {
             .await?
             .map(|args| recipe::command("post-checkout", &format!("git {}", args.join(" "))));
         let staged = Staged { purpose, preparations: setup.into_iter().chain(hook).collect() };
-        let file = self.staged_file().await?;
-        let writing = async { self.site.host.write(&file, &serde_json::to_vec(&staged)?).await };
-        writing.await.map_err(|cause| ProviderError::file("write", &file, &cause))?;
+        self.site.git.save(&self.staged_file().await?, &staged).await?;
         Ok(staged.preparations)
     }
 
@@ -189,11 +186,7 @@ impl Scratch<'_> {
         if !self.replica.owns(&self.checkout.dir).await? {
             return Ok(None);
         }
-        let file = self.staged_file().await?;
-        let content = self.site.host.read(&file, STAGED_LIMIT).await;
-        let content = content.map_err(|cause| ProviderError::file("read", &file, &cause))?;
-        // One that a power cut has left unreadable is as good as none.
-        Ok(content.and_then(|content| serde_json::from_slice(&content).ok()))
+        self.site.git.load(&self.staged_file().await?).await
     }
 
     async fn staged_file(&self) -> Result<PathBuf> {

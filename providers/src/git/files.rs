@@ -78,7 +78,7 @@ impl Git {
     }
 
     /// One of coli's own records. One that a power cut has left unreadable is as good as none.
-    pub(super) async fn load<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>> {
+    pub async fn load<T: DeserializeOwned>(&self, path: &Path) -> Result<Option<T>> {
         let content = self.host.read(path, RECORD_LIMIT).await;
         let Some(content) = content.map_err(|cause| ProviderError::file("read", path, &cause))? else {
             return Ok(None);
@@ -89,7 +89,7 @@ impl Git {
             .ok())
     }
 
-    pub(super) async fn save(&self, path: &Path, record: &impl Serialize) -> Result<()> {
+    pub async fn save(&self, path: &Path, record: &impl Serialize) -> Result<()> {
         let text =
             serde_json::to_vec(record).map_err(|cause| ProviderError::file("write", path, &cause.into()))?;
         self.write(path, &text).await

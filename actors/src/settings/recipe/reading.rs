@@ -73,9 +73,7 @@ impl Recipes<'_> {
     }
 
     pub(crate) async fn save(&self, package: &str, answered: &Answered) -> Result<()> {
-        let file = self.answer_file(package);
-        let saving = async { self.host.write(&file, &serde_json::to_vec(answered)?).await };
-        saving.await.map_err(|cause| ProviderError::file("write", &file, &cause))
+        self.git.save(&self.answer_file(package), answered).await
     }
 
     /// Writes a `.coli.toml` into the operator's checkout, unless that has one. Gives words for what it did.
