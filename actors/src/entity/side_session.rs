@@ -3,7 +3,7 @@
 use coli_protocol::{
     Conversation, Error, Pause, QuestionId, Session, SessionId, SessionKind, Spend, Timestamp,
 };
-use coli_runtimes::runner::{Job, Numbered};
+use coli_runtimes::runner::Numbered;
 use coli_runtimes::{Brief, Ending, Event, Input};
 use serde::{Deserialize, Serialize};
 
@@ -87,25 +87,15 @@ impl SideSession {
         surroundings: Surroundings,
         settings: &Settings,
     ) -> SessionSpec {
-        let Assignment { runtime, model, fallback_model } = self.agent.clone();
         brief.resume = if self.is_resumed { self.conversation.clone().map(|it| it.id) } else { None };
-        brief.model = model.clone();
-        brief.fallback_model = fallback_model;
-        brief.deny_tools = settings.deny_tools.clone();
-        brief.program = settings.programs.get(&runtime).cloned().unwrap_or_default();
         let session = Session::builder()
             .id(self.id.clone())
             .owner(brief.owner.clone())
             .kind(self.kind)
-            .runtime(&runtime);
+            .runtime(&self.agent.runtime);
         SessionSpec {
-            session: session.maybe_model(model).started_at(self.started_at).build(),
-            job: Job::Agent {
-                runtime,
-                brief: Box::new(brief),
-                carries: Vec::new(),
-                bounds: settings.bounds(0, 0),
-            },
+            session: session.maybe_model(self.agent.model.clone()).started_at(self.started_at).build(),
+            job: self.agent.job(brief, Vec::new(), settings.bounds(0, 0), settings),
             surroundings,
             seat: None,
             applied: self.applied,

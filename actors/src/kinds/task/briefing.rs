@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::Record;
 use super::results::{DiscoveryResult, MaintenanceResult, TriageResult, VerifyResult, WorkResult};
-use super::state::{Run, is_work};
+use super::state::{Run, Usage, is_work};
 use crate::checking::{Side, variables_beside};
 use crate::session::SessionSpec;
 use crate::session::coordination::{Seat, attributed};
@@ -60,7 +60,7 @@ pub fn session_spec(
             let is_compaction = run.kind == SessionKind::Compact;
             let is_beside_the_work = is_compaction || is_coordinator;
             let has_schema = !is_beside_the_work && agents.capabilities(&agent.runtime).structured_output;
-            let used = record.state.spending.of_budget();
+            let used = if is_beside_the_work { Usage::default() } else { record.state.spending.of_budget() };
             let others = repo_choices(record, run, settings)
                 .iter()
                 .filter(|repo| repo.path != record.task.repo_path && record.task.workplace.is_none());
@@ -76,8 +76,6 @@ pub fn session_spec(
                     prompt(record, messages, run, agent, settings, agents)?
                 })
                 .maybe_resume(run.resume.clone())
-                .maybe_model(agent.model.clone())
-                .maybe_fallback_model(agent.fallback_model.clone())
                 .access(match run.kind {
                     kind if is_work(kind) || kind == SessionKind::Discovery => {
                         Access::Write(settings.agent_permission_mode)
@@ -85,21 +83,10 @@ pub fn session_spec(
                     SessionKind::Coordinator => Access::NoTools,
                     _ => Access::ReadOnly,
                 })
-                .deny_tools(settings.deny_tools.clone())
                 .maybe_output_schema(has_schema.then_some(schema))
                 .allowed_kinds(record.state.memory.allowed_kinds.clone())
-                .maybe_program(settings.programs.get(&agent.runtime).cloned())
                 .build();
-            Job::Agent {
-                runtime: agent.runtime.clone(),
-                brief: Box::new(brief),
-                carries: run.carries.clone(),
-                bounds: if is_beside_the_work {
-                    settings.bounds(0, 0)
-                } else {
-                    settings.bounds(used.tokens, used.micro_usd)
-                },
-            }
+            agent.job(brief, run.carries.clone(), settings.bounds(used.tokens, used.micro_usd), settings)
         }
     };
     let session = Session::builder()

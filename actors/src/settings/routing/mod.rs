@@ -5,9 +5,11 @@ mod explanation;
 mod tests;
 
 use coli_protocol::{
-    Candidate, Demand, Difficulty, Exclusion, ExclusionCause, LimitCause, Route, Schedule, Score,
+    Candidate, Demand, Difficulty, Exclusion, ExclusionCause, LimitCause, MessageId, Route, Schedule, Score,
     SessionKind, Task, Timestamp,
 };
+use coli_runtimes::Brief;
+use coli_runtimes::runner::{Bounds, Job};
 use serde::{Deserialize, Serialize};
 
 pub use self::explanation::{exclusions, next_chance};
@@ -37,6 +39,15 @@ impl Assignment {
             model: chosen.model.clone(),
             fallback_model: usable.find_map(|it| it.model.clone()),
         })
+    }
+
+    /// Adds to `brief` what follows from this and from the settings.
+    pub fn job(&self, mut brief: Brief, carries: Vec<MessageId>, bounds: Bounds, settings: &Settings) -> Job {
+        brief.model = self.model.clone();
+        brief.fallback_model = self.fallback_model.clone();
+        brief.deny_tools = settings.deny_tools.clone();
+        brief.program = settings.programs.get(&self.runtime).cloned().unwrap_or_default();
+        Job::Agent { runtime: self.runtime.clone(), brief: Box::new(brief), carries, bounds }
     }
 }
 
