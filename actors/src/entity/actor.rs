@@ -11,7 +11,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Context, Input, Kind, restore};
 use crate::records::Revision;
 use crate::registry::{Publication, RegistryError};
-use crate::session::{AfterCrash, Report, SessionHandle};
+use crate::session::{Report, SessionHandle};
 use crate::settings::Settings;
 use crate::support::actor::{Actor, Handled, Mailbox};
 use crate::support::address::Reply;
@@ -110,13 +110,13 @@ impl<K: Kind> Actor for EntityActor<K> {
     }
 
     async fn on_child_ended(&mut self, child: ActorId, cause: String) -> Handled {
-        match self.session.as_mut().and_then(|handle| handle.on_child_ended(child, cause)) {
+        match self.session.as_mut().and_then(|handle| handle.on_child_ended(child, &cause)) {
             None => {}
-            Some(AfterCrash::RestartAfter(delay)) => self.myself.tell_after(delay, Message::Reconcile),
-            Some(AfterCrash::GiveUp { cause }) => {
+            Some(restart) if restart.budget_spent => {
                 self.stored.take(Input::Abandoned { cause }).await??;
                 self.reconcile().await?;
             }
+            Some(restart) => self.myself.tell_after(restart.after, Message::Reconcile),
         }
         Ok(())
     }

@@ -1,7 +1,6 @@
 //! An owner's hold on its session's actor: starting it, steering it, and restarting it.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use coli_protocol::SessionId;
 use coli_runtimes::Input;
@@ -12,7 +11,7 @@ use tokio::time::Instant;
 use super::coordination::Caller;
 use super::{Message, SessionActor, SessionSpec, Tell, ToolCalls};
 use crate::support::actor::{Mailbox, spawn};
-use crate::support::supervision::RestartBudget;
+use crate::support::supervision::{Restart, RestartBudget};
 use crate::world::World;
 
 /// Keeps one session's actor alive. Dropping it stops that actor, and leaves the runner be.
@@ -28,12 +27,6 @@ pub struct SessionHandle {
     inputs: watch::Sender<Vec<Input>>,
     #[new(default)]
     budget: RestartBudget,
-}
-
-/// What an owner has to do about a crash of its session's actor.
-pub enum AfterCrash {
-    RestartAfter(Duration),
-    GiveUp { cause: String },
 }
 
 impl SessionHandle {
@@ -75,16 +68,12 @@ impl SessionHandle {
     }
 
     /// Gives `None` for a child that is not this session's actor.
-    pub fn on_child_ended(&mut self, child: ActorId, cause: String) -> Option<AfterCrash> {
+    pub fn on_child_ended(&mut self, child: ActorId, cause: &str) -> Option<Restart> {
         self.actor.take_if(|actor| actor.get_id() == child)?;
         let restart = self.budget.record_crash(Instant::now());
         tracing::error!(session = %self.id, cause, ?restart, "a session's actor crashed");
         self.restart_at = Instant::now() + restart.after;
-        Some(if restart.budget_spent {
-            AfterCrash::GiveUp { cause }
-        } else {
-            AfterCrash::RestartAfter(restart.after)
-        })
+        Some(restart)
     }
 
     /// Returns once its actor can publish nothing more.

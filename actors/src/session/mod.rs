@@ -26,7 +26,7 @@ use tokio::sync::watch;
 use tokio_util::task::AbortOnDropHandle;
 
 pub use self::commands::{Ran, end_commands, run_commands};
-pub use self::handle::{AfterCrash, SessionHandle};
+pub use self::handle::SessionHandle;
 use self::pump::Pump;
 pub use self::terminal::Terminal;
 use self::tool_calls::ToolCalls;
