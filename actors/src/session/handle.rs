@@ -44,18 +44,9 @@ impl SessionHandle {
     ) -> Result<(), SpawnErr> {
         let inputs = self.inputs.subscribe();
         let caller = Caller { session: spec.session.id.clone(), seat: spec.seat.clone() };
-        let make = |myself: Mailbox<Message>| SessionActor {
-            tool_calls: ToolCalls::new(Arc::clone(&world), myself.clone(), caller),
-            myself,
-            world,
-            owner,
-            spec,
-            inputs,
-            revision: Default::default(),
-            notes: Default::default(),
-            outage: None,
-            secrets: Default::default(),
-            pump: None,
+        let make = |myself: Mailbox<Message>| {
+            let tool_calls = ToolCalls::new(Arc::clone(&world), myself.clone(), caller);
+            SessionActor::new(myself, world, owner, spec, inputs, tool_calls)
         };
         self.actor = Some(spawn(parent, make).await?);
         Ok(())

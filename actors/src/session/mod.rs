@@ -81,17 +81,23 @@ pub struct Notes {
 /// Passes a report to the session's owner.
 type Tell = Box<dyn Fn(Report) + Send + Sync>;
 
+#[derive(derive_new::new)]
 struct SessionActor {
     myself: Mailbox<Message>,
     world: Arc<World>,
     owner: Tell,
     spec: SessionSpec,
     inputs: watch::Receiver<Vec<Input>>,
+    #[new(default)]
     revision: Revision,
+    #[new(default)]
     notes: Notes,
+    #[new(default)]
     outage: Option<String>,
+    #[new(default)]
     secrets: Secrets,
     tool_calls: ToolCalls,
+    #[new(default)]
     pump: Option<AbortOnDropHandle<()>>,
 }
 

@@ -16,7 +16,7 @@ impl Rules<'_> {
     pub(super) fn take_pull_request(&mut self, pr: PullRequest) {
         let number = pr.number;
         let was = self.state.offer.as_ref().map(|offer| offer.pr.clone()).filter(|was| was.number == number);
-        let offer = self.state.offer.get_or_insert_with(|| Offer::new(pr.clone()));
+        let offer = self.state.offer.get_or_insert_with(|| Offer::new(Box::new(pr.clone())));
         *offer.pr = pr.clone();
         if pr.ci.state == CiState::Passing {
             offer.upkeep.ci_tried = false;

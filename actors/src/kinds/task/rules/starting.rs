@@ -139,19 +139,6 @@ impl Rules<'_> {
             carries.extend(queued.map(|message| message.id.clone()));
             self.state.attempt.wake = false;
         }
-        self.state.run.insert(Run {
-            id,
-            kind,
-            agent,
-            resume,
-            carries,
-            applied: 0,
-            turn_open: false,
-            unsaved_turn: None,
-            stopping: false,
-            answers: Vec::new(),
-            notices: Vec::new(),
-            handover: None,
-        })
+        self.state.run.insert(Run::new(id, kind, agent, resume, carries))
     }
 }

@@ -10,19 +10,26 @@ use super::State;
 use crate::world::mail::task::RebaseTurn;
 
 /// A pull request in whatever state, and all that the task knows of it. This lasts until the task lets go of it.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, derive_new::new)]
 pub struct Offer {
     pub pr: Box<PullRequest>,
     /// The operator chose the pull request.
+    #[new(default)]
     pub is_pinned: bool,
     /// The title and the body that coli gave the pull request, if coli opened it.
+    #[new(default)]
     pub last_written: Option<(String, String)>,
+    #[new(default)]
     pub taken_in: Option<TakenIn>,
     /// The worktree holds an attempt that the pull request has replaced.
+    #[new(default)]
     pub is_superseded: bool,
+    #[new(default)]
     pub replies: Vec<DraftReply>,
     /// The round that is under way.
+    #[new(default)]
     pub maintenance: Option<Maintenance>,
+    #[new(default)]
     pub upkeep: Upkeep,
 }
 
@@ -56,21 +63,6 @@ pub struct Upkeep {
 pub struct TakenIn {
     pub after: Option<String>,
     pub tip: String,
-}
-
-impl Offer {
-    pub fn new(pr: PullRequest) -> Self {
-        Self {
-            pr: Box::new(pr),
-            is_pinned: false,
-            last_written: None,
-            taken_in: None,
-            is_superseded: false,
-            replies: Vec::new(),
-            maintenance: None,
-            upkeep: Upkeep::default(),
-        }
-    }
 }
 
 impl State {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::settings::routing::Assignment;
 
 /// The session that runs now.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize, derive_new::new)]
 pub struct Run {
     pub id: SessionId,
     pub kind: SessionKind,
@@ -17,19 +17,26 @@ pub struct Run {
     /// The messages in its prompt.
     pub carries: Vec<MessageId>,
     /// The number of its last event that the task has applied.
+    #[new(default)]
     pub applied: u64,
     /// It has spent something that it has not reported.
+    #[new(default)]
     pub turn_open: bool,
     /// The event that ended its last turn, until that has its checkpoint.
+    #[new(default)]
     pub unsaved_turn: Option<u64>,
     /// It has been told to stop, and how it ends decides nothing.
+    #[new(default)]
     pub stopping: bool,
     /// Answers that it has not confirmed.
+    #[new(default)]
     pub answers: Vec<(QuestionId, Vec<String>)>,
     /// What coli has told it. These are not kept for another session.
     #[serde(default)]
+    #[new(default)]
     pub notices: Vec<(MessageId, String)>,
     /// For its prompt.
+    #[new(default)]
     pub handover: Option<Handover>,
 }
 
