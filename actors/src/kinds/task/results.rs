@@ -20,7 +20,7 @@ const MAX_CHECKS: usize = 6;
 #[derive(Debug, Deserialize, JsonSchema)]
 pub struct TriageResult {
     // The protocol's types have no schema of their own.
-    #[schemars(with = "String", extend("enum" = ["do", "too_big", "needs_info"]))]
+    #[schemars(with = "String", extend("enum" = [Verdict::Do, Verdict::TooBig, Verdict::NeedsInfo]))]
     verdict: Verdict,
     /// One or two sentences for the operator on why this is the verdict.
     reason: String,
@@ -35,10 +35,10 @@ pub struct TriageResult {
     acceptance_criteria: Vec<String>,
     /// Where the change can be shown to work.
     #[serde(default)]
-    #[schemars(with = "String", extend("enum" = ["local", "ci", "needs_environment"]))]
+    #[schemars(with = "String", extend("enum" = [Verification::Local, Verification::Ci, Verification::NeedsEnvironment]))]
     verification: Verification,
     /// For `do`: how much work the change is.
-    #[schemars(with = "Option<String>", extend("enum" = ["easy", "medium", "hard", null]))]
+    #[schemars(with = "Option<String>", extend("enum" = [Difficulty::Easy, Difficulty::Medium, Difficulty::Hard, null]))]
     difficulty: Option<Difficulty>,
     /// For `needs_info`: up to four questions, each answerable in a line.
     #[serde(default)]
