@@ -40,7 +40,7 @@ pub use gateway::{Gateway, Load};
 pub use gc::Collector;
 pub use registry::Feed;
 pub use settings::recipe::{REPO_FILE, Recipe, Recipes, RepoFileReader};
-pub use settings::{Agents, Calendar, HostSettings, RepoOptions, RepoSettings, Settings};
+pub use settings::{Agents, Calendar, HostSettings, RepoSettings, Settings};
 pub use store::Store;
 pub use tree::{Parts, Tree};
 pub use world::site::Site;

@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use std::path::Path;
 use std::sync::Arc;
 
-use coli_actors::{Agents, Recipes, RepoOptions};
+use coli_actors::{Agents, Recipes, RepoSettings};
 pub use coli_actors::{REPO_FILE, Recipe};
 use coli_protocol::{Error, Team};
 use coli_providers::git::Git;
@@ -79,7 +79,7 @@ impl Inspector {
     ) -> Result<Recipe, Error> {
         // A forge that cannot be used has its own finding.
         let forge = self.github_repository(config, repo).await.ok().flatten();
-        let options = RepoOptions { entry: config.with_repo_defaults(repo.clone()), forge };
+        let options = RepoSettings { entry: config.with_repo_defaults(repo.clone()), forge, team: None };
         let inside = self.git.checkout_around(dir).await?.map(|(_, inside)| inside).unwrap_or_default();
         let recipes = Recipes {
             git: &self.git,

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::path::PathBuf;
 
-use coli_actors::{Agents, Calendar, RepoFileReader, RepoOptions, RepoSettings, Settings};
+use coli_actors::{Agents, Calendar, RepoFileReader, RepoSettings, Settings};
 use coli_providers::secrets::Secrets;
 use coli_runtimes::{Collar, Program};
 use jiff::tz::TimeZone;
@@ -81,21 +81,18 @@ pub async fn resolve(config: &Config, agents: &Agents, accounts: &Accounts) -> R
     let (forges, names) = accounts.forges(config).await;
     let mut repos = Vec::new();
     for ((repo, forge), team) in config.repos.iter().zip(names).zip(accounts.teams_of_repos(config).await) {
-        repos.push(RepoSettings {
-            name: repo.name.clone(),
-            path: accounts.root_of(repo).await,
-            description: repo.description.clone(),
-            team,
-            options: RepoOptions { entry: config.with_repo_defaults(repo.clone()), forge },
-        });
+        let mut entry = config.with_repo_defaults(repo.clone());
+        entry.path = accounts.root_of(repo).await;
+        repos.push(RepoSettings { entry, forge, team });
     }
+    let unlisted = config.with_repo_defaults(RepoConfig::default());
     Ok(Settings {
         config: config.clone(),
         hosts: accounts.hosts(config),
         secrets: secrets(config, accounts),
         forges,
         repos,
-        unlisted_repos: RepoOptions { entry: config.with_repo_defaults(RepoConfig::default()), forge: None },
+        unlisted_repos: RepoSettings { entry: unlisted, forge: None, team: None },
         repo_file: REPO_FILE_READER,
         calendar: Calendar(spawn_blocking(TimeZone::system).await.unwrap_or(TimeZone::UTC)),
         ..of_runtimes(config, agents, accounts.environment()).await

@@ -38,7 +38,7 @@ pub struct Settings {
     /// The allowlist. While it is empty, any repository may be worked on.
     pub repos: Vec<RepoSettings>,
     /// What holds for a repository that is not listed.
-    pub unlisted_repos: RepoOptions,
+    pub unlisted_repos: RepoSettings,
     #[default(|_, _| Ok(Default::default()))]
     pub repo_file: RepoFileReader,
     /// The runtime for models that none claims.
@@ -101,8 +101,8 @@ impl Settings {
         self.runtimes.get(runtime)?.concurrency
     }
 
-    pub fn repo_options(&self, path: &Path) -> &RepoOptions {
-        self.repos.iter().find(|repo| repo.path == path).map_or(&self.unlisted_repos, |repo| &repo.options)
+    pub fn repo_options(&self, path: &Path) -> &RepoSettings {
+        self.repos.iter().find(|repo| repo.path == path).unwrap_or(&self.unlisted_repos)
     }
 
     /// A kind's guidance adds to the general guidance. An empty one switches both off.
@@ -135,33 +135,23 @@ impl Settings {
     }
 }
 
-#[derive(Debug, Clone)]
+/// A repository's entry, whose keys read as fields, and what follows from it.
+#[derive(Debug, Clone, Default, derive_more::Deref)]
 pub struct RepoSettings {
-    pub name: String,
-    /// Canonical, so that it compares equal to what git reports.
-    pub path: PathBuf,
-    pub description: Option<String>,
+    /// In [`Settings::repos`] its `path` is canonical, so that it compares equal to what git reports.
+    #[deref]
+    pub entry: RepoConfig,
+    /// The name of one of [`Settings::forges`]; by default, the local forge.
+    pub forge: Option<String>,
     /// What the keys of its own issues start with, on a tracker that keeps issues by repository.
     pub team: Option<String>,
-    pub options: RepoOptions,
 }
 
 impl RepoSettings {
     pub(crate) fn choice(&self, pinned: bool) -> RepoChoice {
         RepoChoice { name: self.name.clone(), path: self.path.clone(), pinned, package: None }
     }
-}
 
-/// A repository's entry, whose keys read as fields, and what follows from it.
-#[derive(Debug, Clone, Default, derive_more::Deref)]
-pub struct RepoOptions {
-    #[deref]
-    pub entry: RepoConfig,
-    /// The name of one of [`Settings::forges`]; by default, the local forge.
-    pub forge: Option<String>,
-}
-
-impl RepoOptions {
     pub fn worktree_root_for(&self, repo: &Path) -> PathBuf {
         self.worktree_root.clone().unwrap_or_else(|| {
             let mut root = repo.as_os_str().to_owned();

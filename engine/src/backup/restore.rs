@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use coli_actors::{RepoOptions, Store};
+use coli_actors::{RepoSettings, Store};
 use coli_os::{if_found, write_durably};
 use coli_protocol::{Backup, Error, ErrorCode, Timestamp};
 use coli_providers::git::Git;
@@ -99,7 +99,7 @@ async fn reserve_later_keys(
     let mut roots = store.roots().await?;
     roots.extend(config.repos.iter().filter_map(|repo| repo.worktree_root.clone()));
     for repo in store.repositories().await?.into_iter().chain(configured) {
-        let roots = [&roots[..], &[RepoOptions::default().worktree_root_for(&repo)]].concat();
+        let roots = [&roots[..], &[RepoSettings::default().worktree_root_for(&repo)]].concat();
         match tokio::try_join!(git.worktrees_of(&repo, &roots, &id), git.last_checkpoints(&repo, &id)) {
             Ok((worktrees, checkpoints)) => {
                 keys.extend(worktrees.into_iter().filter_map(|it| it.key).chain(checkpoints.into_keys()));

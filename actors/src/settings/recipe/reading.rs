@@ -9,7 +9,7 @@ use coli_providers::manifest::{self, Directory};
 use coli_providers::{ProviderError, Result};
 
 use super::{Answered, REPO_FILE, Recipe, joined};
-use crate::settings::RepoOptions;
+use crate::settings::RepoSettings;
 use crate::support::digest::Digest;
 
 /// In the state directory.
@@ -25,7 +25,7 @@ pub struct Recipes<'a> {
     pub host: &'a dyn Host,
     pub state_dir: &'a Path,
     pub repo: &'a Path,
-    pub options: &'a RepoOptions,
+    pub options: &'a RepoSettings,
     pub reader: RepoFileReader,
 }
 

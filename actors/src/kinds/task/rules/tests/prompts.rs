@@ -22,12 +22,10 @@ fn from_triage_to_a_failed_check() {
     let mut sim = Sim::new();
     sim.settings.guidance.general = Some("Prefer plain code.".into());
     sim.settings.repos =
-        Vec::from([("app", Some("The server")), ("docs", None)].map(|(name, description)| RepoSettings {
-            name: name.into(),
-            path: repo(name).path,
-            description: description.map(String::from),
-            team: None,
-            options: Default::default(),
+        Vec::from([("app", Some("The server")), ("docs", None)].map(|(name, description)| {
+            let mut entry = coli_config::RepoConfig::new(repo(name).path);
+            entry.description = description.map(String::from);
+            RepoSettings { entry, ..RepoSettings::default() }
         }));
     let mut sim = sim.started(true);
     let pr =

@@ -336,8 +336,8 @@ proptest! {
             sim.proof.tests = Some(vec!["tests/a.rs".into()]);
             sim.proof.sources = vec!["a.rs".into()];
         }
-        let docs = repo("docs");
-        sim.settings.repos = vec![crate::settings::RepoSettings { name: docs.name, path: docs.path, description: None, team: None, options: Default::default() }];
+        let entry = coli_config::RepoConfig::new(repo("docs").path);
+        sim.settings.repos = vec![crate::settings::RepoSettings { entry, ..Default::default() }];
         sim.order(sim.dispatching(triage, false)).unwrap();
         for (happening, number) in history {
             HAPPENINGS[happening](&mut sim, number);
