@@ -1,6 +1,5 @@
 //! A task: the work on one issue.
 
-use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use crate::{
@@ -166,16 +165,6 @@ impl Task {
     /// Those of its integration, if it is one.
     pub fn sources(&self) -> &[IntegrationSource] {
         self.integration.as_ref().map_or(&[], |integration| &integration.sources)
-    }
-
-    /// The variables that every program gets in its worktree.
-    pub fn environment(&self) -> BTreeMap<String, String> {
-        let variables = [
-            ("COLI_TASK", Some(self.key.to_string())),
-            ("COLI_REPO", Some(self.repo_path.to_string_lossy().into_owned())),
-            ("COLI_PORT", self.port.map(|port| port.to_string())),
-        ];
-        variables.into_iter().filter_map(|(name, value)| Some((name.to_owned(), value?))).collect()
     }
 }
 

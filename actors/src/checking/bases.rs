@@ -5,7 +5,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{SessionId, Task, Timestamp, Workplace};
+use coli_protocol::{SessionId, Timestamp, Workplace};
 use coli_providers::Result;
 use coli_providers::git::{ReplicaOwner, Replicas};
 use serde::{Deserialize, Serialize};
@@ -236,15 +236,6 @@ impl<'a> Examiner<'a> {
     async fn scratch_for(&self, base: &Base) -> Result<Scratch<'a>> {
         let site = self.site_of_bases().await?;
         let replicas = self.world.replicas(&site, &base.repo, None).await?;
-        let mut variables = Task::builder()
-            .key(self.task.key.clone())
-            .title("")
-            .repo("")
-            .repo_path(&base.repo)
-            .port(base.port)
-            .build()
-            .environment();
-        variables.insert("COLI_TASK".to_owned(), base.name.clone());
         Ok(Scratch {
             examiner: *self,
             replica: replicas.of(ReplicaOwner::base(&base.repo, &self.world.store_id, &base.name)),
@@ -254,7 +245,8 @@ impl<'a> Examiner<'a> {
                 repo: base.repo.clone(),
                 dir: base.dir.clone(),
                 layout: self.recipe.layout.clone(),
-                variables,
+                name: base.name.clone(),
+                port: Some(base.port),
             },
             site,
         })

@@ -20,7 +20,7 @@ use coli_runtimes::runner::Check;
 
 pub use self::bases::{BASES_WORKPLACE, Base, remove_base};
 pub use self::results::{CheckOutcome, Key, cannot_start, has_exited, is_fact, ran_to_its_end};
-pub use self::scratch::{end_sessions, variables_beside};
+pub use self::scratch::end_sessions;
 pub use self::subject::{Side, Subject};
 use crate::settings::recipe::Recipe;
 use crate::support::digest::Digest;

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use coli_protocol::{Owner, PORTS_PER_WORKTREE, Session, SessionId, SessionKind, Timestamp, Workplace};
+use coli_protocol::{Owner, Session, SessionId, SessionKind, Timestamp, Workplace};
 use coli_providers::Result;
 use coli_providers::git::Replica;
 use coli_runtimes::Ending;
@@ -51,19 +51,14 @@ impl<'a> Examiner<'a> {
         let worktree = task.worktree.clone().unwrap_or_else(|| replicas.root.join(task.key.as_str()));
         let is_apart =
             side == Side::Base || recipe.has_declared_preparation(&world.settings(), &task.repo_path);
-        let checkout = Checkout {
-            repo: task.repo_path.clone(),
-            dir: side.dir(&worktree),
-            layout: recipe.layout.clone(),
-            variables: if is_apart { variables_beside(task, side) } else { task.environment() },
-        };
+        let own = Checkout::of(task, &side.dir(&worktree), &recipe.layout);
         Ok(Scratch {
             examiner: *self,
             replica: replicas.of(side.owner(&world.task_in_repo(&task.key, &task.repo_path))),
             workplace: task.workplace.clone(),
             session: session.clone(),
             site,
-            checkout,
+            checkout: if is_apart { side.apart(own) } else { own },
         })
     }
 }
@@ -237,16 +232,4 @@ pub async fn end_sessions(world: &World, site: Option<&Site>, id: &SessionId) ->
         end_commands(world, site, &SessionId::new(format!("{id}{part}"))).await?;
     }
     Ok(())
-}
-
-/// For a checkout that has a name and ports of its own, so that its setup and teardown leave the task's alone.
-pub fn variables_beside(
-    task: &coli_protocol::Task,
-    side: Side,
-) -> std::collections::BTreeMap<String, String> {
-    let mut beside = task.clone();
-    beside.port = task.port.map(|port| port + PORTS_PER_WORKTREE);
-    let mut variables = beside.environment();
-    variables.insert("COLI_TASK".to_owned(), format!("{}-{side}", task.key));
-    variables
 }

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
+use coli_protocol::PORTS_PER_WORKTREE;
 use coli_providers::Result;
 use coli_providers::git::{Git, Replica, ReplicaOwner, TaskInRepo};
 use serde::{Deserialize, Serialize};
 
 use super::sources::broken;
 use crate::support::digest::Digest;
+use crate::world::environment::Checkout;
 
 #[derive(Debug, Clone)]
 pub enum Subject {
@@ -40,6 +42,12 @@ impl Side {
     /// Beside the task's own worktree, so that paths which lead out of it lead to the same places.
     pub fn dir(self, worktree: &Path) -> PathBuf {
         worktree.with_added_extension(self.to_string())
+    }
+
+    /// Gives a checkout a name and ports of its own, so that its setup and teardown leave the task's alone.
+    pub fn apart(self, own: Checkout) -> Checkout {
+        let port = own.port.map(|port| port + PORTS_PER_WORKTREE);
+        Checkout { name: format!("{}-{self}", own.name), port, ..own }
     }
 
     pub(super) fn owner(self, task_in_repo: &TaskInRepo) -> ReplicaOwner {

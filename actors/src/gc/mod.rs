@@ -173,10 +173,13 @@ impl Collector {
         let recipes = self.here.recipes(repo, &self.settings);
         let recipe =
             recipes.of_base(task.and_then(|task| task.package.as_deref()).unwrap_or_default()).await?;
-        let as_then = Task::builder().key(key.clone()).title("").repo("").repo_path(repo);
-        let variables = as_then.maybe_port(task.and_then(|task| task.port)).build().environment();
-        let checkout =
-            Checkout { repo: repo.clone(), dir: dir.to_owned(), layout: recipe.layout.clone(), variables };
+        let checkout = Checkout {
+            repo: repo.clone(),
+            dir: dir.to_owned(),
+            layout: recipe.layout.clone(),
+            name: key.to_string(),
+            port: task.and_then(|task| task.port),
+        };
         tear_down(site, &checkout, recipe.teardown_under(&self.settings, repo), &self.settings).await
     }
 

@@ -1,8 +1,8 @@
 //! Whose variables a session or a command gets.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use coli_protocol::Task;
 use coli_providers::Result;
 use coli_providers::environment::{Environment, Layout, Outfit, Outfitter};
 
@@ -26,8 +26,10 @@ pub struct Checkout {
     pub repo: PathBuf,
     pub dir: PathBuf,
     pub layout: Layout,
-    /// `COLI_TASK` and its like.
-    pub variables: BTreeMap<String, String>,
+    /// Its `COLI_TASK`.
+    pub name: String,
+    /// The first of its ports.
+    pub port: Option<u16>,
 }
 
 impl Surroundings {
@@ -42,6 +44,17 @@ impl Surroundings {
 }
 
 impl Checkout {
+    /// One that has the task's own name and ports.
+    pub fn of(task: &Task, dir: &Path, layout: &Layout) -> Self {
+        Self {
+            repo: task.repo_path.clone(),
+            dir: dir.to_owned(),
+            layout: layout.clone(),
+            name: task.key.to_string(),
+            port: task.port,
+        }
+    }
+
     pub async fn outfit(&self, site: &Site) -> Result<Outfit> {
         let outfitter = Outfitter {
             shell: &site.shells.of(&self.repo),
@@ -53,8 +66,12 @@ impl Checkout {
             layout: &self.layout,
         };
         let mut outfit = outfitter.outfit().await?;
-        let variables = site.variables(self.variables.clone());
-        outfit.environment.changes.extend(variables.into_iter().map(|(name, value)| (name, Some(value))));
+        let mut set = |name: &str, value| outfit.environment.changes.insert(name.to_owned(), Some(value));
+        set("COLI_TASK", self.name.clone());
+        set("COLI_REPO", site.lender(&self.repo).to_string_lossy().into_owned());
+        if let Some(port) = self.port {
+            set("COLI_PORT", port.to_string());
+        }
         Ok(outfit)
     }
 }

@@ -184,14 +184,6 @@ impl Site {
         }
     }
 
-    /// A task's variables, as they hold here.
-    pub fn variables(&self, mut variables: BTreeMap<String, String>) -> BTreeMap<String, String> {
-        if let Some(repo) = variables.get_mut("COLI_REPO") {
-            *repo = self.lender(Path::new(repo)).to_string_lossy().into_owned();
-        }
-        variables
-    }
-
     /// A link that dropped may have left git at work, which would write beside its own repeat.
     pub async fn end_stray_git(&self) -> Result<()> {
         if self.on_host.is_none() {

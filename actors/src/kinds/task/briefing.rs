@@ -9,13 +9,13 @@ use serde_json::{Value, json};
 use super::Record;
 use super::results::{DiscoveryResult, MaintenanceResult, TriageResult, VerifyResult, WorkResult};
 use super::state::{Run, Usage, is_work};
-use crate::checking::{Side, variables_beside};
+use crate::checking::Side;
 use crate::session::SessionSpec;
 use crate::session::coordination::{Seat, attributed};
 use crate::settings::routing::Assignment;
 use crate::settings::{Agents, RepoSettings, Settings};
 use crate::support::prompts::{self, BriefingError, Template, schema_of};
-use crate::world::environment::{Checkout, Surroundings};
+use crate::world::environment::Surroundings;
 
 pub fn session_spec(
     record: &Record,
@@ -32,15 +32,12 @@ pub fn session_spec(
         record.task.worktree.clone()
     };
     let cwd = cwd.ok_or(BriefingError::Unprepared)?;
+    let cwd = if run.kind == SessionKind::Discovery { Side::Base.dir(&cwd) } else { cwd };
     let own = record.checkout(&cwd);
-    let (cwd, surroundings) = match run.kind {
-        SessionKind::Coordinator => (cwd, Surroundings::Repo(own.repo)),
-        SessionKind::Discovery => {
-            let dir = Side::Base.dir(&cwd);
-            let variables = variables_beside(&record.task, Side::Base);
-            (dir.clone(), Surroundings::Checkout(Checkout { dir, variables, ..own }))
-        }
-        _ => (cwd, Surroundings::Checkout(own)),
+    let surroundings = match run.kind {
+        SessionKind::Coordinator => Surroundings::Repo(own.repo),
+        SessionKind::Discovery => Surroundings::Checkout(Side::Base.apart(own)),
+        _ => Surroundings::Checkout(own),
     };
     let job = match &run.agent {
         None => Job::Checks {

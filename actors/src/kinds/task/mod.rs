@@ -57,12 +57,7 @@ impl Record {
 
     /// Its worktree at `dir`, as a place for the repository's programs.
     pub fn checkout(&self, dir: &Path) -> Checkout {
-        Checkout {
-            repo: self.task.repo_path.clone(),
-            dir: dir.to_owned(),
-            layout: self.state.recipe.layout.clone(),
-            variables: self.task.environment(),
-        }
+        Checkout::of(&self.task, dir, &self.state.recipe.layout)
     }
 
     pub fn terminal(&self) -> Option<&Terminal> {

@@ -72,13 +72,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         Ok(_) | Err(_) => &tip,
     };
     let recipe = read_recipe(task, &tip, start, world).await?;
-    let mut with_port = task.clone();
-    with_port.port = Some(port);
-    let checkout = Checkout {
-        layout: recipe.layout.clone(),
-        variables: with_port.environment(),
-        ..record.checkout(&worktree.path)
-    };
+    let checkout = Checkout { port: Some(port), ..Checkout::of(task, &worktree.path, &recipe.layout) };
     let outfit = checkout.outfit(site).await?;
     if !outfit.lacking.is_empty() {
         return Ok(Progress::MustWait(Wait {
