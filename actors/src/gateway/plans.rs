@@ -91,7 +91,7 @@ impl PlanHandler for Gateway {
     /// The planner only reads, in a terminal too.
     async fn attach_plan(&self, id: &OperationId, command: AttachPlan) -> Result<Attachment> {
         let plan = &self.plan(&command.plan).await?.id;
-        self.world.order(plan, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        self.world.order(plan, id, Order::Attach(Terminal::client(command.pid).await?)).await?;
         let record = entity::require::<Record>(&self.world, plan, no_plan).await?;
         let Plan { conversation, worktree, .. } = &record.plan;
         self.attach_to_read(plan, record.terminal(), conversation.as_ref().zip(worktree.as_ref()))

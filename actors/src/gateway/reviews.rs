@@ -93,7 +93,7 @@ impl ReviewHandler for Gateway {
 
     async fn attach_review(&self, id: &OperationId, command: AttachReview) -> Result<Attachment> {
         let key = &command.key;
-        self.world.order(key, id, Order::Attach(Terminal::client(command.pid, &self.world).await?)).await?;
+        self.world.order(key, id, Order::Attach(Terminal::client(command.pid).await?)).await?;
         let record = review::load(&self.world, key).await?;
         let conversation_in = record.review.conversation.as_ref().zip(record.review.worktree.as_ref());
         self.attach_to_read(key, record.terminal(), conversation_in)

@@ -24,7 +24,7 @@ const CAPTURE_LIMIT: Duration = Duration::from_secs(5);
 impl TerminalHandler for Gateway {
     async fn attach(&self, id: &OperationId, command: Attach) -> Result<Attachment> {
         let key = &command.key;
-        let client = Terminal::client(command.pid, &self.world).await?;
+        let client = Terminal::client(command.pid).await?;
         let task = self.task(key).await?;
         let site = self.visit(id, &task, client).await?;
         if let Some(Spend { runtime, session, .. }) = self.window_of(&task) {
@@ -56,7 +56,7 @@ impl TerminalHandler for Gateway {
 
     async fn shell(&self, id: &OperationId, command: Shell) -> Result<Attachment> {
         let key = &command.key;
-        let client = Terminal::client(command.pid, &self.world).await?;
+        let client = Terminal::client(command.pid).await?;
         let task = self.task(key).await?;
         let Some(worktree) = task.worktree.clone() else {
             return Err(Error::wrong_state(format!(

@@ -24,7 +24,7 @@ pub struct Terminal {
 }
 
 impl Terminal {
-    pub async fn client(pid: u32, _: &World) -> Result<ProcessId, Error> {
+    pub async fn client(pid: u32) -> Result<ProcessId, Error> {
         let found = spawn_blocking(move || ProcessId::of(pid)).await;
         let found = found.map_err(|cause| Error::unavailable(format!("Cannot attach: {cause}.")))?;
         found.ok_or_else(|| Error::bad_request(format!("No process {pid} runs on the daemon's machine.")))
@@ -54,7 +54,7 @@ impl Terminal {
     }
 
     /// In doubt a terminal counts as there, since its end lets an agent in.
-    pub async fn gone(client: ProcessId, _: &World) {
+    pub async fn gone(client: ProcessId) {
         loop {
             match spawn_blocking(move || client.is_alive()).await {
                 Ok(false) => return,

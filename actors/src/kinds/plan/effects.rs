@@ -20,7 +20,7 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
     let Record { plan, notes } = record;
     match duty {
         Duty::Clear(session) => session::discard(world, session).await?,
-        Duty::WatchTerminal(client) => Terminal::gone(*client, world).await,
+        Duty::WatchTerminal(client) => Terminal::gone(*client).await,
         Duty::PostEdit(at) => {
             let name = ChannelName::of_project(&plan.title);
             let id = OperationId::new(format!("{}.{}", plan.id, at.0));

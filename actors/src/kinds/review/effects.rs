@@ -57,7 +57,7 @@ pub async fn perform(record: &Record, duty: &Duty, world: &World) -> Result<Prog
         },
         Duty::Post(id) => post(id, record, world).await,
         Duty::WatchTerminal(client) => {
-            session::Terminal::gone(*client, world).await;
+            session::Terminal::gone(*client).await;
             Ok(Progress::Done)
         }
         Duty::RemoveWorktree => {

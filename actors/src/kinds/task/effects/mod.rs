@@ -87,7 +87,7 @@ pub async fn perform(duty: &Duty, record: &Record, world: &Arc<World>) -> Result
             }
         },
         Duty::WatchTerminal(client) | Duty::WatchVisitor(client) => {
-            Terminal::gone(*client, world).await;
+            Terminal::gone(*client).await;
             Ok(Progress::Done)
         }
     }
