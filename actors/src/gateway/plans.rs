@@ -12,6 +12,7 @@ use coli_protocol::{Attachment, Error, ErrorCode, OperationId, Plan, PlanId, Tim
 use super::{Gateway, Result};
 use crate::entity;
 use crate::kinds::plan::{self, Record, no_plan};
+use crate::records::Entity;
 use crate::session::Terminal;
 use crate::support::text::list;
 use crate::world::mail::Addressee;
@@ -138,7 +139,7 @@ impl Gateway {
                     );
                     return Err(Error::new(ErrorCode::Conflict, words));
                 }
-                None => {}
+                None => self.world.registry.require_each_readable(|it| matches!(it, Entity::Plan(_)))?,
             }
         }
         let repo = self.choose_repo(repo.as_deref(), root.as_deref()).await?;
@@ -167,7 +168,10 @@ impl Gateway {
             self.plans(move |plan| plan.id.as_str() == wanted || plan.title.to_lowercase() == wanted).await?;
         match <[Plan; 1]>::try_from(found) {
             Ok([only]) => Ok(only),
-            Err(none) if none.is_empty() => Err(no_plan(name)),
+            Err(none) if none.is_empty() => {
+                self.world.registry.require_each_readable(|it| matches!(it, Entity::Plan(_)))?;
+                Err(no_plan(name))
+            }
             Err(several) => Err(Error::bad_request(format!(
                 "Several plans are called {:?}. Use one of their ids: {}.",
                 name.as_str(),

@@ -15,6 +15,12 @@ impl Registry {
             .map_or(Ok(()), |cause| Err(Error::wrong_state(self.way_back(format!("{entity} ({cause})")))))
     }
 
+    /// For a search that has found nothing, as one of these may be what it looked for.
+    pub fn require_each_readable(&self, which: impl Fn(&Entity) -> bool) -> Result<(), Error> {
+        let first = self.unreadable.lock().keys().find(|entity| which(entity)).cloned();
+        first.map_or(Ok(()), |entity| self.require_readable(&entity))
+    }
+
     pub fn require_all_readable(&self) -> Result<()> {
         let mut entities = Vec::from_iter(self.unreadable.lock().keys().map(Entity::to_string));
         entities.sort();

@@ -326,3 +326,22 @@ async fn a_fence_in_the_trackers_copy_does_not_join_the_drafts() {
 
     assert_eq!((pulled.prose().as_str(), &pulled.issues), ("Theirs.", &plan.issues));
 }
+
+#[tokio::test]
+async fn a_plan_that_cannot_be_read_gets_no_twin_and_is_not_called_missing() {
+    let mut bench = Bench::start().await;
+    bench.ok(command::CreateProject::new("Launch".into())).await;
+    let plan = bench.opened().await;
+    bench.stop().await;
+    let db = rusqlite::Connection::open(bench.home.join("state/state.db")).unwrap();
+    db.execute("UPDATE entities SET record = '[{' WHERE entity LIKE 'plan/%'", []).unwrap();
+    drop(db);
+    bench.restart().await;
+
+    let again = command::NewPlan::new().root(bench.repo.clone()).project("Launch".to_owned());
+    assert_has(&bench.request(again).await.unwrap_err().message, &format!("Cannot read plan/{}", plan.id));
+    let by_title = command::GetPlan::new(PlanId::new("Launch"));
+    assert_has(&bench.request(by_title).await.unwrap_err().message, &format!("Cannot read plan/{}", plan.id));
+    bench.ok(command::ForgetPlan::new(plan.id.clone())).await;
+    assert_ne!(bench.opened().await.id, plan.id);
+}
