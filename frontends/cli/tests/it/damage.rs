@@ -89,6 +89,21 @@ fn an_unreadable_record_hides_no_others_and_is_never_written_over() {
 }
 
 #[test]
+fn an_unreadable_proposal_can_be_discarded() {
+    let world = stopped_world();
+    let damage = "UPDATE entities SET entity = 'proposal/p-1a', record = '[{' WHERE entity = 'task/LOC-2'";
+    store(&world).execute(damage, []).unwrap();
+
+    world.ok(&["daemon", "start"]);
+    crate::world::eventually("the warning", || {
+        world.ok(&["daemon", "status"]).contains("Cannot read proposal/p-1a").then_some(())
+    });
+    world.coli(&["proposal", "show", "p-1a"]).exits(1).notes("discard the proposal");
+    world.ok(&["proposal", "discard", "P-1A"]);
+    world.coli(&["proposal", "discard", "p-1a"]).exits(1).notes("No proposal p-1a.");
+}
+
+#[test]
 fn an_unreadable_schedule_starts_no_agent() {
     let world = stopped_world();
     store(&world).execute("UPDATE entities SET record = '?' WHERE entity = 'schedule'", []).unwrap();

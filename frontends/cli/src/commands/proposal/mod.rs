@@ -43,6 +43,7 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
 
 pub async fn manage(app: &App, command: ProposalCommand) -> Result {
     let mut watch = Watch::start(app.client().await?).await?;
+    terminal::note_any(views::health::lines(watch.state().health()))?;
     let mut all: Vec<Proposal> = watch.state().proposals().cloned().collect();
     all.sort_by_key(|proposal| proposal.created_at);
     match command {
@@ -65,7 +66,10 @@ pub async fn manage(app: &App, command: ProposalCommand) -> Result {
             }
             file(app, &mut watch.client, &proposal.id, content, consent).await
         }
-        ProposalCommand::Discard { id } => discard(app, &mut watch.client, &find(app, &all, &id)?.id).await,
+        // One that cannot be read is not listed, and this is the way to be rid of it.
+        ProposalCommand::Discard { id } => {
+            discard(app, &mut watch.client, &ProposalId::new(id.trim().to_lowercase())).await
+        }
     }
 }
 
