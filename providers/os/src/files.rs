@@ -53,6 +53,33 @@ fn write_with_mode(path: &Path, mut content: impl Read, mode: Option<fs::Permiss
     Ok(file.persist(path)?)
 }
 
+/// Removes whatever is at `path`, with all that it holds. It follows no link, and what is gone already is no error.
+pub fn remove(path: &Path) -> io::Result<()> {
+    let Some(found) = if_present(fs::symlink_metadata(path))? else { return Ok(()) };
+    if !found.is_dir() {
+        return fs::remove_file(path);
+    }
+    match fs::remove_dir_all(path) {
+        // Go's module cache, for one, makes its directories read-only.
+        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
+            open_up(path)?;
+            fs::remove_dir_all(path)
+        }
+        outcome => if_present(outcome).map(drop),
+    }
+}
+
+fn open_up(dir: &Path) -> io::Result<()> {
+    fs::set_permissions(dir, Permissions::from_mode(0o700))?;
+    for entry in fs::read_dir(dir)? {
+        let entry = entry?;
+        if entry.file_type()?.is_dir() {
+            open_up(&entry.path())?;
+        }
+    }
+    Ok(())
+}
+
 /// An exclusive lock on a file, held until it is dropped or its process ends.
 #[derive(Debug)]
 pub struct FileLock(File);

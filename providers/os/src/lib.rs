@@ -11,7 +11,7 @@ mod runner;
 pub mod socket;
 mod transport;
 
-pub use files::{FileLock, create_private_dir, if_found, if_present, replace_file, write_durably};
+pub use files::{FileLock, create_private_dir, if_found, if_present, remove, replace_file, write_durably};
 pub use git_locks::clear_dead_git_locks;
 pub use minimum::Minimum;
 pub use orphans::adopting_orphans;

@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 
-use coli_os::if_present;
+use coli_os::{if_present, remove};
 use rustix::fs::{Access, Mode, OFlags};
 use walkdir::WalkDir;
 
@@ -107,7 +107,8 @@ fn act(path: &Path, action: &Action) -> io::Result<()> {
         Action::Remove => remove(path),
         Action::MoveFrom(original) => fs::rename(original, path),
         Action::RescueFrom(original) if fs::hard_link(original, path).is_ok() => Ok(()),
-        Action::CopyFrom(original) | Action::RescueFrom(original) => copy_durably(original, path),
+        // The original may go next.
+        Action::CopyFrom(original) | Action::RescueFrom(original) => copy_whole(original, path)?.sync_all(),
         Action::SeedFrom { checkout, dir, seed } => seeding::copy(checkout, dir, seed, path),
         Action::InventoryOf(dir) => seeding::take_inventory(dir, path),
     }
@@ -127,37 +128,11 @@ fn swap(path: &Path, old: &[u8], new: &[u8], mode: u32) -> io::Result<()> {
     Ok(lock.persist(path)?)
 }
 
-/// The original may go next.
-fn copy_durably(original: &Path, copy: &Path) -> io::Result<()> {
+/// The copy gets its name only once it is whole.
+fn copy_whole(original: &Path, copy: &Path) -> io::Result<File> {
     let file = tempfile::NamedTempFile::new_in(copy.with_file_name(""))?;
     fs::copy(original, file.path())?;
-    file.persist(copy)?.sync_all()
-}
-
-fn remove(path: &Path) -> io::Result<()> {
-    let Some(found) = if_present(fs::symlink_metadata(path))? else { return Ok(()) };
-    if !found.is_dir() {
-        return fs::remove_file(path);
-    }
-    match fs::remove_dir_all(path) {
-        // Go's module cache, for one, makes its directories read-only.
-        Err(error) if error.kind() == ErrorKind::PermissionDenied => {
-            open_up(path)?;
-            fs::remove_dir_all(path)
-        }
-        outcome => if_present(outcome).map(drop),
-    }
-}
-
-fn open_up(dir: &Path) -> io::Result<()> {
-    fs::set_permissions(dir, Permissions::from_mode(0o700))?;
-    for entry in fs::read_dir(dir)? {
-        let entry = entry?;
-        if entry.file_type()?.is_dir() {
-            open_up(&entry.path())?;
-        }
-    }
-    Ok(())
+    Ok(file.persist(copy)?)
 }
 
 /// A link to a plain file becomes a copy of that file, so that no edit reaches the original.
@@ -168,8 +143,7 @@ pub(super) fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
     if present.as_ref().is_some_and(|present| !present.is_file()) {
         return Ok(());
     }
-    let dir = copy.parent().unwrap_or(to);
-    fs::create_dir_all(dir)?;
+    fs::create_dir_all(copy.parent().unwrap_or(to))?;
     if present.is_none() && original.is_symlink() {
         let (written, target) = (fs::read_link(&original)?, fs::canonicalize(&original)?);
         if written.is_relative() && target.starts_with(from) && (found.is_dir() || is_program(&found)) {
@@ -180,9 +154,7 @@ pub(super) fn copy(from: &Path, to: &Path, name: &Path) -> io::Result<()> {
         }
     }
     if found.is_file() {
-        let file = tempfile::NamedTempFile::new_in(dir)?;
-        fs::copy(&original, file.path())?;
-        file.persist(copy)?;
+        copy_whole(&original, &copy)?;
     }
     Ok(())
 }

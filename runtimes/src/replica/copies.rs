@@ -12,14 +12,7 @@ pub fn clear(dir: &Path, names: &[&str]) -> io::Result<()> {
         fs::remove_file(dir)?;
     }
     create_private_dir(dir)?;
-    for path in names.iter().map(|name| dir.join(name)) {
-        match if_present(path.symlink_metadata())? {
-            Some(found) if found.is_dir() => fs::remove_dir_all(path)?,
-            Some(_) => fs::remove_file(path)?,
-            None => {}
-        }
-    }
-    Ok(())
+    names.iter().try_for_each(|name| coli_os::remove(&dir.join(name)))
 }
 
 /// Copies a file or a directory, if it is there, with what its links lead to.
