@@ -1,7 +1,8 @@
-//! What coli needs of the local operating system: process identity and private sockets.
+//! What coli needs of the local operating system: process identity, child processes and private sockets.
 //!
 //! This crate is internal to coli and may change in any release.
 
+pub mod child;
 mod files;
 mod git_locks;
 mod minimum;

@@ -3,11 +3,11 @@
 use std::ffi::OsString;
 use std::io;
 use std::process::Stdio;
-use std::time::Duration;
 
-use tokio::io::{AsyncReadExt, BufReader, Join};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
-use tokio::time::timeout;
+use tokio::io::{BufReader, Join};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+
+use crate::child::converse;
 
 /// On the command line, these outrank the user's ssh config. So no setting there waves a host key through.
 const SSH_OPTIONS: [&str; 5] = [
@@ -22,9 +22,6 @@ const SSH_OPTIONS: [&str; 5] = [
 const UNATTENDED: [&str; 3] = ["-T", "-oBatchMode=yes", "-oClearAllForwardings=yes"];
 
 const LAST_WORDS_BYTES: u64 = 4096;
-
-/// How long stderr may stay open after the exit. A connection that ssh keeps for sharing holds it.
-const LINGER: Duration = Duration::from_secs(1);
 
 /// The stdio of a program on another machine.
 pub type Pipe = Join<BufReader<ChildStdout>, ChildStdin>;
@@ -98,35 +95,20 @@ impl Transport {
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let mut child =
             command.spawn().map_err(|cause| io::Error::other(format!("cannot start {program}: {cause}")))?;
-        let (Some(stdout), Some(stdin), Some(stderr)) =
-            (child.stdout.take(), child.stdin.take(), child.stderr.take())
-        else {
-            return Err(io::ErrorKind::BrokenPipe.into());
-        };
-        Ok((tokio::io::join(BufReader::new(stdout), stdin), parting(child, stderr)))
+        let (stdout, stdin) = child.stdout.take().zip(child.stdin.take()).ok_or(io::ErrorKind::BrokenPipe)?;
+        Ok((tokio::io::join(BufReader::new(stdout), stdin), parting(child)))
     }
 }
 
-async fn parting(mut child: Child, mut stderr: ChildStderr) -> Parting {
-    let mut said = Vec::new();
-    let code = {
-        let mut listening = std::pin::pin!(async {
-            (&mut stderr).take(LAST_WORDS_BYTES).read_to_end(&mut said).await?;
-            tokio::io::copy(&mut stderr, &mut tokio::io::sink()).await
-        });
-        let status = tokio::select! {
-            _ = &mut listening => child.wait().await,
-            status = child.wait() => {
-                drop(timeout(LINGER, listening).await);
-                status
-            }
-        };
-        status.ok().and_then(|status| status.code())
+async fn parting(mut child: Child) -> Parting {
+    let output = match converse(&mut child, &[], LAST_WORDS_BYTES).await {
+        Ok(output) => output,
+        Err(error) => return Parting { code: None, words: error.to_string() },
     };
-    let said = String::from_utf8_lossy(&said);
+    let said = String::from_utf8_lossy(&output.stderr);
     let words = match Vec::from_iter(said.split_whitespace()).join(" ").trim_end_matches('.') {
         "" => "the connection was closed".to_owned(),
         words => words.to_owned(),
     };
-    Parting { code, words }
+    Parting { code: output.status.code(), words }
 }

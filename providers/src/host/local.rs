@@ -10,14 +10,14 @@ use std::process::{Output, Stdio};
 use std::time::Duration;
 
 use async_trait::async_trait;
-use coli_os::socket;
+use coli_os::{child, socket};
 use parking_lot::Mutex;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use tokio::task::spawn_blocking;
 
 use super::{
-    ByteStream, Edit, Entry, Host, HostCommand, Links, RUNNER_VARIABLE, TOKEN_VARIABLES, child, files,
+    ByteStream, Edit, Entry, Host, HostCommand, Links, OUTPUT_LIMIT, RUNNER_VARIABLE, TOKEN_VARIABLES, files,
 };
 use crate::environment::Environment;
 
@@ -97,8 +97,11 @@ pub fn is_withheld(name: &OsStr) -> bool {
 #[async_trait]
 impl Host for LocalHost {
     async fn run(&self, command: HostCommand, limit: Duration) -> io::Result<Output> {
-        child::finish(self.spawn(&command, Stdio::piped, coli_os::spawn_without_terminal)?, &command, limit)
-            .await
+        let leader = self.spawn(&command, Stdio::piped, coli_os::spawn_without_terminal)?;
+        child::finish(leader, &command.stdin, OUTPUT_LIMIT, limit).await?.ok_or_else(|| {
+            let message = format!("{} did not finish within {limit:?}", command.program.display());
+            io::Error::new(ErrorKind::TimedOut, message)
+        })
     }
 
     async fn spawn_detached(&self, command: HostCommand) -> io::Result<()> {

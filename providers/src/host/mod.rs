@@ -1,6 +1,5 @@
 //! The machine that holds a task's checkout and runs its agent.
 
-mod child;
 mod entry;
 mod files;
 mod kubernetes;

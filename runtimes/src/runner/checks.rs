@@ -4,10 +4,9 @@ use std::io;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use coli_os::end_runner_processes;
+use coli_os::{child, end_runner_processes};
 use coli_protocol::{ActivityKind, CheckResult};
-use rustix::io::Errno;
-use rustix::process::{Pid, Signal, kill_process_group};
+use rustix::process::Signal;
 use tokio::net::unix::pipe;
 use tokio::time::{Instant, timeout};
 use tokio_util::io::InspectReader;
@@ -86,7 +85,8 @@ async fn execute(
         .stderr(writer)
         .process_group(0)
         .spawn()?;
-    let group = ProcessGroup(shell.id().and_then(|id| Pid::from_raw(id.cast_signed())));
+    // Killing the group reaches what the sweep cannot: orphans that cleared their environment.
+    let group = scopeguard::guard(child::pid(&shell), |group| child::signal_group(group, Signal::KILL));
 
     // The shell's exit ends the check, and not the pipe's, which a background child may hold open.
     let exited = async {
@@ -101,18 +101,6 @@ async fn execute(
     end_runner_processes(&launcher.dir).await?;
     timeout(PIPE_LINGER, tail.fill(&mut reader)).await.unwrap_or(Ok(()))?;
     Ok(status)
-}
-
-/// Killed when dropped. This reaches what the sweep cannot: orphans that cleared their environment.
-struct ProcessGroup(Option<Pid>);
-
-impl Drop for ProcessGroup {
-    fn drop(&mut self) {
-        match self.0.map(|leader| kill_process_group(leader, Signal::KILL)) {
-            None | Some(Ok(()) | Err(Errno::SRCH)) => {}
-            Some(Err(error)) => tracing::debug!(%error, "could not kill a check's process group"),
-        }
-    }
 }
 
 fn verdict(result: &CheckResult) -> String {

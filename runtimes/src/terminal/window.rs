@@ -8,7 +8,7 @@ use std::path::Path;
 use std::process::Stdio;
 use std::time::Duration;
 
-use tokio::io::AsyncWriteExt;
+use coli_os::child::converse;
 use tokio::time::timeout;
 
 use super::inbox::HOOK_VARIABLE;
@@ -128,12 +128,7 @@ async fn tmux(link: &Link, args: &[&str], input: &str) -> io::Result<String> {
     }
     command.args(SERVER).args(args).current_dir(link.scratch_dir());
     let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
-    let running = async {
-        if let Some(mut stdin) = child.stdin.take() {
-            stdin.write_all(input.as_bytes()).await?;
-        }
-        child.wait_with_output().await
-    };
+    let running = converse(&mut child, input.as_bytes(), u64::MAX);
     let output =
         timeout(ANSWER_LIMIT, running).await.map_err(|_| io::Error::other("tmux does not answer"))??;
     match output.status.success() {
