@@ -17,5 +17,5 @@ pub use git_locks::clear_dead_git_locks;
 pub use minimum::Minimum;
 pub use orphans::adopting_orphans;
 pub use process::{ProcessId, detach, spawn_detached, spawn_self_detaching, spawn_without_terminal};
-pub use runner::{RUNNER_VARIABLE, end_runner_processes, runners_of};
+pub use runner::{RUNNER_VARIABLE, end_runner_processes, end_runner_processes_blocking, runners_of};
 pub use transport::{Parting, Pipe, Transport};

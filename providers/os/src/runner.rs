@@ -47,7 +47,7 @@ pub fn runners_of(pid: u32) -> Vec<PathBuf> {
 /// caller. Returns once they are confirmed gone.
 pub async fn end_runner_processes(dir: &Path) -> io::Result<()> {
     let dir = dir.to_owned();
-    tokio::task::spawn_blocking(move || end(&dir)).await?
+    tokio::task::spawn_blocking(move || end_runner_processes_blocking(&dir)).await?
 }
 
 /// Nearly every session leaves nothing, and this tells so far more cheaply than the process table does.
@@ -78,7 +78,7 @@ fn has_children() -> io::Result<bool> {
         .try_fold(false, |found, thread| Ok(found || !fs::read(thread?.path().join("children"))?.is_empty()))
 }
 
-fn end(dir: &Path) -> io::Result<()> {
+pub fn end_runner_processes_blocking(dir: &Path) -> io::Result<()> {
     if cfg!(target_os = "linux") && is_surely_clear(dir).unwrap_or(false) {
         return Ok(());
     }

@@ -105,8 +105,7 @@ impl Database {
         work: impl FnOnce(&Transaction) -> Result<T, Abort> + Send + 'static,
     ) -> Result<T> {
         self.run(move |connection| {
-            let _unflushed =
-                (flush == Flush::WithNextCommit).then(|| Unflushed::begin(connection)).transpose()?;
+            let _unflushed = (flush == Flush::WithNextCommit).then(|| unflushed(connection)).transpose()?;
             let transaction = Transaction::new_unchecked(connection, TransactionBehavior::Immediate)?;
             let value = work(&transaction)?;
             transaction.commit()?;
@@ -129,21 +128,14 @@ impl Database {
     }
 }
 
-/// While this lives, commits do not wait for the disk.
-struct Unflushed<'a>(&'a Connection);
-
-impl<'a> Unflushed<'a> {
-    fn begin(connection: &'a Connection) -> rusqlite::Result<Self> {
-        connection.execute_batch("PRAGMA synchronous = NORMAL").map(|()| Self(connection))
-    }
-}
-
-impl Drop for Unflushed<'_> {
-    fn drop(&mut self) {
-        if let Err(error) = self.0.execute_batch("PRAGMA synchronous = FULL") {
+/// While the guard lives, commits do not wait for the disk.
+fn unflushed(connection: &Connection) -> rusqlite::Result<impl Drop> {
+    connection.execute_batch("PRAGMA synchronous = NORMAL")?;
+    Ok(scopeguard::guard(connection, |connection| {
+        if let Err(error) = connection.execute_batch("PRAGMA synchronous = FULL") {
             tracing::error!(%error, "commits no longer wait for the disk");
         }
-    }
+    }))
 }
 
 /// The rows that can be read, so that one which cannot hides no others. With none left, it is the error.

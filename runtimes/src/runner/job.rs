@@ -8,8 +8,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
 
-use coli_os::{RUNNER_VARIABLE, end_runner_processes};
+use coli_os::{RUNNER_VARIABLE, end_runner_processes, end_runner_processes_blocking};
 use futures::FutureExt;
+use scopeguard::ScopeGuard;
 use tokio_util::sync::CancellationToken;
 
 use super::{Job, checks};
@@ -40,7 +41,7 @@ impl Job {
         stop: &CancellationToken,
     ) -> io::Result<Ending> {
         let dir = link.launcher.dir.clone();
-        let mut end_on_drop = EndOnDrop(Some(dir.clone()));
+        let if_dropped = scopeguard::guard(dir.clone(), end_abandoned);
         let overdue = async {
             stop.cancelled().await;
             tokio::time::sleep(STOP_GRACE).await;
@@ -52,7 +53,7 @@ impl Job {
             () = overdue => Ending::Stopped,
         };
         end_runner_processes(&dir).await?;
-        end_on_drop.0 = None;
+        ScopeGuard::into_inner(if_dropped);
         Ok(ending)
     }
 
@@ -88,20 +89,14 @@ fn died_of(panic: &(dyn Any + Send)) -> Ending {
 }
 
 /// Ends the processes of a runner that is dropped. Killing a child does not reach what it started.
-struct EndOnDrop(Option<PathBuf>);
-
-impl Drop for EndOnDrop {
-    fn drop(&mut self) {
-        let Some(dir) = self.0.take() else { return };
-        // On a thread of its own, since the runtime's shutdown may be why the runner is dropped.
-        let spawned = std::thread::Builder::new().spawn(move || {
-            let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-            if let Err(error) = runtime.and_then(|runtime| runtime.block_on(end_runner_processes(&dir))) {
-                tracing::warn!(%error, dir = %dir.display(), "could not end a dropped runner's processes");
-            }
-        });
-        if let Err(error) = spawned {
-            tracing::warn!(%error, "could not start to end a dropped runner's processes");
+fn end_abandoned(dir: PathBuf) {
+    // On a thread of its own, since the runtime's shutdown may be why the runner is dropped.
+    let spawned = std::thread::Builder::new().spawn(move || {
+        if let Err(error) = end_runner_processes_blocking(&dir) {
+            tracing::warn!(%error, dir = %dir.display(), "could not end a dropped runner's processes");
         }
+    });
+    if let Err(error) = spawned {
+        tracing::warn!(%error, "could not start to end a dropped runner's processes");
     }
 }

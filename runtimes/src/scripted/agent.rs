@@ -143,25 +143,12 @@ impl ScriptedAgent {
         let (reply, answers) = oneshot::channel();
         self.act(Act::Await(id.clone(), reply));
         self.emit(Event::Asked { id: id.clone(), permission, questions });
-        let mut open = OpenQuestion { agent: self, id, answered: false };
+        // The script may stop waiting for the answers.
+        let open = scopeguard::guard(id, |id| self.emit(Event::Withdrawn { id }));
         let Ok(answers) = answers.await else {
             return pending().await;
         };
-        open.answered = true;
+        self.emit(Event::Answered { id: scopeguard::ScopeGuard::into_inner(open) });
         answers
-    }
-}
-
-/// Reports how a question was closed, even if the script stops waiting for it.
-struct OpenQuestion<'a> {
-    agent: &'a ScriptedAgent,
-    id: QuestionId,
-    answered: bool,
-}
-
-impl Drop for OpenQuestion<'_> {
-    fn drop(&mut self) {
-        let id = self.id.clone();
-        self.agent.emit(if self.answered { Event::Answered { id } } else { Event::Withdrawn { id } });
     }
 }
