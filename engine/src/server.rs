@@ -11,7 +11,7 @@ use coli_protocol::{
     PROTOCOL_VERSION, Reply, Request, RequestId, Response, ServerHello, Unreadable, Update,
 };
 use coli_providers::environment::Variables;
-use futures::future::{BoxFuture, ready};
+use futures::future::{BoxFuture, OptionFuture, ready};
 use futures::stream::FuturesUnordered;
 use futures::{FutureExt, StreamExt};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, ReadHalf, WriteHalf};
@@ -146,7 +146,9 @@ impl<S: AsyncRead + AsyncWrite> Connection<'_, S> {
                     Some(Err(unreadable)) => self.send(Response::Reply(unreadable.into())).await?,
                     None => has_input = false,
                 },
-                Some(update) = next_update(&mut self.feed) => self.send_updates(update.map_err(io::Error::other)?).await?,
+                Some(update) = OptionFuture::from(self.feed.as_mut().map(Feed::next)) => {
+                    self.send_updates(update.map_err(io::Error::other)?).await?;
+                }
             }
         }
         Ok(())
@@ -236,8 +238,4 @@ impl<S: AsyncRead + AsyncWrite> Connection<'_, S> {
         self.writer.write_all(&frame.map_err(io::Error::other)?).await?;
         self.writer.flush().await
     }
-}
-
-async fn next_update(feed: &mut Option<Feed>) -> Option<Result<Update, Error>> {
-    Some(feed.as_mut()?.next().await)
 }

@@ -3,7 +3,8 @@
 use std::collections::VecDeque;
 use std::io;
 
-use tokio::io::{AsyncRead, AsyncReadExt};
+use tokio::io::AsyncRead;
+use tokio_util::io::InspectReader;
 
 const END_CUT: &str = " […]";
 const START_CUT: &str = "[earlier output cut]\n";
@@ -30,13 +31,8 @@ impl Tail {
 
     /// Reads `source` to its end. If this is cancelled, what was read so far is kept.
     pub async fn fill(&mut self, source: &mut (impl AsyncRead + Unpin)) -> io::Result<()> {
-        let mut chunk = vec![0; 8192];
-        loop {
-            match source.read(&mut chunk).await? {
-                0 => return Ok(()),
-                length => self.push(&chunk[..length]),
-            }
-        }
+        let mut source = InspectReader::new(source, |chunk| self.push(chunk));
+        tokio::io::copy(&mut source, &mut tokio::io::sink()).await.map(drop)
     }
 
     fn push(&mut self, more: &[u8]) {

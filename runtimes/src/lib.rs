@@ -9,7 +9,6 @@ mod brief;
 mod claude;
 mod cli;
 mod codex;
-mod deadline;
 #[warn(missing_docs, reason = "the engine exports it")]
 mod event;
 mod excerpt;

@@ -5,18 +5,18 @@ use std::pin::pin;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use futures::future::OptionFuture;
 use futures::stream::BoxStream;
 use futures::{StreamExt, stream};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::process::{Signal, kill_process};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc;
-use tokio::time::{Instant, timeout, timeout_at};
+use tokio::time::{Instant, sleep_until, timeout, timeout_at};
 use tokio_util::codec::{AnyDelimiterCodec, AnyDelimiterCodecError, FramedRead};
 use tokio_util::either::Either;
 
 use super::{Effect, Exit, Machine, ToolPipes, Versions, Wait, failure};
-use crate::deadline::reached;
 use crate::excerpt::Tail;
 use crate::{Ending, Link, Program};
 
@@ -162,7 +162,7 @@ impl Cli {
                 Some(line) = lines.next() => machine.line(&line?),
                 Some(line) = tool_lines.next() => machine.tool_line(&line?),
                 input = link.next_input() => machine.input(input),
-                () = reached(deadline) => {
+                Some(()) = OptionFuture::from(deadline.map(sleep_until)) => {
                     deadline = None;
                     machine.time_up()
                 }
@@ -192,10 +192,8 @@ impl Cli {
         Ok(())
     }
 
-    /// A child has no id once it has been reaped, so this never reaches another process.
     fn signal(&self, signal: Signal) -> io::Result<()> {
-        let pid = self.child.id().and_then(|id| Pid::from_raw(id.cast_signed()));
-        Ok(pid.map_or(Ok(()), |pid| kill_process(pid, signal))?)
+        Ok(coli_os::child::pid(&self.child).map_or(Ok(()), |pid| kill_process(pid, signal))?)
     }
 }
 

@@ -18,8 +18,9 @@ use std::sync::Arc;
 
 use coli_os::{FileLock, create_private_dir, socket};
 use coli_protocol::ActivityKind;
+use futures::future::OptionFuture;
 use tokio::sync::mpsc;
-use tokio::time::Instant;
+use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
 pub use self::job::STOP_GRACE;
@@ -28,7 +29,6 @@ pub use self::relay::{MAX_ACTIVITY_CHARS, MAX_SPOOL_BYTES, UNATTENDED_QUESTION_L
 use self::spool::Spool;
 use self::subscribers::{FromDaemon, Subscribers};
 pub use self::wire::{Bounds, Check, Job, Numbered, Spec, Subscribe, spool_path};
-use crate::deadline::reached;
 use crate::link::FromAdapter;
 use crate::{Event, Input, Link, Runtime};
 
@@ -69,6 +69,7 @@ pub async fn run(
     let stop = CancellationToken::new();
     let mut work = pin!(job.run(runtimes, link, &stop));
     let outcome = loop {
+        let deadline = relay.gives_up_at(Instant::now());
         let input = tokio::select! {
             outcome = &mut work => break outcome,
             Some(report) = reports.recv() => {
@@ -85,7 +86,7 @@ pub async fn run(
                     continue;
                 }
             },
-            () = reached(relay.gives_up_at(Instant::now())) => relay.give_up(),
+            Some(()) = OptionFuture::from(deadline.map(sleep_until)) => relay.give_up(),
         };
         if relay.admit(&input) {
             spool.append(relay.acknowledge(&input, Instant::now())).await?;

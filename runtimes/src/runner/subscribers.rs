@@ -6,16 +6,16 @@ use std::time::Duration;
 
 use coli_os::socket::Listener;
 use futures::StreamExt;
+use futures::future::OptionFuture;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
 use super::Subscribe;
 use super::spool::Follower;
 use crate::Input;
-use crate::deadline::reached;
 
 /// Far more than any message that a model could take in.
 const MAX_LINE_BYTES: usize = 64 << 20;
@@ -62,7 +62,7 @@ impl Subscribers {
                         self.accept_again_at = Some(Instant::now() + ACCEPT_RETRY);
                     }
                 },
-                () = reached(self.accept_again_at) => self.accept_again_at = None,
+                Some(()) = OptionFuture::from(self.accept_again_at.map(sleep_until)) => self.accept_again_at = None,
                 Some(closed) = self.connections.join_next() => {
                     if let Err(error) = closed.map_err(io::Error::other).flatten() {
                         tracing::debug!(%error, "a connection failed");
