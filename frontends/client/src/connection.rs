@@ -1,6 +1,5 @@
 //! One byte stream to an engine: the handshake, then frames.
 
-use std::collections::VecDeque;
 use std::io;
 use std::time::Duration;
 
@@ -8,8 +7,11 @@ use coli_protocol::{
     ClientHello, Codec, CodecError, Frames, MAX_REQUEST_BYTES, MAX_RESPONSE_BYTES, PROTOCOL_VERSION, Request,
     Response, ServerHello,
 };
+use futures::SinkExt;
 use serde_json::Value;
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite};
+use tokio_util::bytes::Bytes;
+use tokio_util::codec::{BytesCodec, FramedWrite};
 
 use crate::ClientError;
 
@@ -33,8 +35,8 @@ impl Connection {
     ) -> Result<Self, ClientError> {
         let (reader, writer) = tokio::io::split(stream);
         let mut inbound = Inbound::new(Box::new(reader), MAX_RESPONSE_BYTES);
-        let mut outbound = Outbound { writer: Box::new(writer), unsent: VecDeque::new(), unflushed: false };
-        outbound.push(&Codec::json_line(hello)?);
+        let mut outbound = Outbound::new(Box::new(writer), BytesCodec::new());
+        outbound.write_buffer_mut().extend_from_slice(&Codec::json_line(hello)?);
         let hello = read_hello(&first_line(&mut inbound, &mut outbound).await?)?;
         inbound.frames.switch_to(hello.codec);
         Ok(Self { hello, inbound, outbound })
@@ -50,7 +52,7 @@ impl Connection {
         if frame.len() > MAX_REQUEST_BYTES {
             return Err(CodecError::TooLong { limit: MAX_REQUEST_BYTES });
         }
-        self.outbound.push(&frame);
+        self.outbound.write_buffer_mut().extend_from_slice(&frame);
         Ok(())
     }
 
@@ -63,19 +65,16 @@ impl Connection {
 
 /// Writes while it waits for a frame, so that two ends with full buffers cannot block each other.
 async fn exchange(inbound: &mut Inbound, outbound: &mut Outbound) -> Result<Vec<u8>, ClientError> {
-    loop {
-        tokio::select! {
-            biased;
-            written = outbound.write(), if outbound.unflushed => {
-                if written.is_err() {
-                    // The other end has gone. Its last words can still be read, and then its end.
-                    outbound.unsent.clear();
-                    outbound.unflushed = false;
-                }
-            }
-            payload = inbound.next() => return Ok(payload?.ok_or(ClientError::Closed)??),
+    let payload = tokio::select! {
+        biased;
+        Err(_) = SinkExt::<Bytes>::flush(outbound) => {
+            // The other end has gone. Its last words can still be read, and then its end.
+            outbound.write_buffer_mut().clear();
+            inbound.next().await
         }
-    }
+        payload = inbound.next() => payload,
+    };
+    Ok(payload?.ok_or(ClientError::Closed)??)
 }
 
 /// It waits a second at a time, so that a client which was suspended does not blame the daemon for that time.
@@ -98,6 +97,7 @@ fn read_hello(line: &[u8]) -> Result<ServerHello, ClientError> {
 }
 
 type Inbound = FrameReader<Box<dyn AsyncRead + Send + Unpin>>;
+type Outbound = FramedWrite<Box<dyn AsyncWrite + Send + Unpin>, BytesCodec>;
 
 /// The whole frames of a byte stream.
 pub struct FrameReader<R> {
@@ -122,26 +122,5 @@ impl<R: AsyncRead + Unpin> FrameReader<R> {
                 length => self.frames.push(&self.chunk[..length]),
             }
         }
-    }
-}
-
-struct Outbound {
-    writer: Box<dyn AsyncWrite + Send + Unpin>,
-    unsent: VecDeque<u8>,
-    unflushed: bool,
-}
-
-impl Outbound {
-    fn push(&mut self, frame: &[u8]) {
-        self.unsent.extend(frame);
-        self.unflushed = true;
-    }
-
-    /// Unlike `write_all`, this keeps its place when it is cancelled.
-    async fn write(&mut self) -> io::Result<()> {
-        self.writer.write_all_buf(&mut self.unsent).await?;
-        self.writer.flush().await?;
-        self.unflushed = false;
-        Ok(())
     }
 }
