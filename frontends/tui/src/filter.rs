@@ -3,20 +3,12 @@
 use coli_protocol::IssueKey;
 
 /// Words that must all be found, in any letter case. With none, everything is kept.
-#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, derive_more::Deref)]
 pub struct Filter(String);
 
 impl Filter {
     pub fn new(typed: &str) -> Self {
         Self(typed.trim().to_lowercase())
-    }
-
-    pub fn as_str(&self) -> &str {
-        &self.0
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
     }
 
     pub fn keeps(&self, texts: &[&str]) -> bool {

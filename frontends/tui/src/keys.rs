@@ -103,10 +103,6 @@ pub fn name(event: &KeyEvent) -> String {
         KeyCode::BackTab => "shift-tab".to_owned(),
         other => other.to_string().to_lowercase(),
     };
-    let held = [(KeyModifiers::CONTROL, "ctrl-"), (KeyModifiers::ALT, "alt-")];
-    held.into_iter()
-        .filter(|(modifier, _)| event.modifiers.contains(*modifier))
-        .map(|(_, name)| name)
-        .chain([key.as_str()])
-        .collect()
+    let held = |modifier, prefix| if event.modifiers.contains(modifier) { prefix } else { "" };
+    format!("{}{}{key}", held(KeyModifiers::CONTROL, "ctrl-"), held(KeyModifiers::ALT, "alt-"))
 }

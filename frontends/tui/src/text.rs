@@ -8,7 +8,6 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use unicode_width::UnicodeWidthStr;
 
 pub type Row = Line<'static>;
 
@@ -47,10 +46,6 @@ pub fn hang(lead: Row, style: Style, text: &str, width: u16) -> Vec<Row> {
     let mut leads = std::iter::once(lead).chain(std::iter::repeat(Line::from(" ".repeat(indent))));
     let lines = wrap(style, text, width.saturating_sub(columns(indent)));
     lines.into_iter().map(|line| leads.next().into_iter().flatten().chain(line).collect()).collect()
-}
-
-pub fn width(text: &str) -> u16 {
-    columns(text.width())
 }
 
 pub fn columns(count: usize) -> u16 {

@@ -1,6 +1,6 @@
 //! The line of names that `h` and `l` move along.
 
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::{Position, Rect};
 
 use crate::keys::Motion;
@@ -39,7 +39,7 @@ impl Tabs {
     /// Gives whether a name was there.
     pub fn on_click(&mut self, at: Position) -> bool {
         let mut ends = self.names.iter().scan(self.line.x + 2, |x, name| {
-            *x += text::width(name) + 2;
+            *x += name.cell_width() + 2;
             Some(*x)
         });
         ends.position(|end| self.line.contains(at) && at.x < end).map(|place| self.current = place).is_some()

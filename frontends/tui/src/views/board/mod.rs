@@ -4,7 +4,7 @@ mod card;
 mod layout;
 
 use coli_protocol::{IssueKey, Need, NewIssue, Recipient, Status, Task};
-use ratatui::buffer::Buffer;
+use ratatui::buffer::{Buffer, CellWidth};
 use ratatui::layout::{Constraint, Layout, Margin, Position, Rect};
 use ratatui::style::Style;
 
@@ -80,7 +80,7 @@ impl Board {
 
     fn draw_columns(&mut self, mut area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
         let wishes: [_; 7] = std::array::from_fn(|place| {
-            (!self.columns[place].keys().is_empty(), text::width(COLUMNS[place].0) + 2)
+            (!self.columns[place].keys().is_empty(), COLUMNS[place].0.cell_width() + 2)
         });
         let widths = layout::widths(wishes, area.width, self.current, &mut self.first);
         if widths.contains(&0) {
