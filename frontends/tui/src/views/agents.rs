@@ -78,10 +78,8 @@ impl View for Agents {
             foot.inner(Margin::new(1, 0)),
             &Vec::from_iter(quota.iter().map(|line| text::row(theme::QUIET, line))),
         );
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(area, buffer, "No agent is running. D in :issues starts one.");
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |(id, _)| {
+        let none = "No agent is running. D in :issues starts one.";
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, none, |(id, _)| {
             let session = cx.state.session(id)?;
             Some([
                 Tone::Strong.of(&session.owner),

@@ -81,9 +81,8 @@ impl View for Checkpoints {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(area, buffer, &checkpoint::none(&self.key));
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |it| Some(checkpoint::cells(it, cx.clock())));
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, &checkpoint::none(&self.key), |it| {
+            Some(checkpoint::cells(it, cx.clock()))
+        });
     }
 }

@@ -91,10 +91,7 @@ impl View for Projects {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(area, buffer, "The tracker has no projects.");
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |key| {
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, "The tracker has no projects.", |key| {
             let project = self.projects.get(key)?;
             Some(tracker::project_cells(project))
         });

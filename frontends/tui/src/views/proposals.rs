@@ -95,14 +95,8 @@ impl View for Proposals {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(
-                area,
-                buffer,
-                "No proposals. n has an agent write an issue from a sentence, and N a project.",
-            );
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |id| {
+        let none = "No proposals. n has an agent write an issue from a sentence, and N a project.";
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, none, |id| {
             let proposal = cx.state.proposal(id)?;
             Some([
                 Tone::Quiet.of(proposal.kind),

@@ -103,14 +103,8 @@ impl View for Tasks {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(
-                area,
-                buffer,
-                "No tasks yet. n writes an issue, and :issues lists your tracker's.",
-            );
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |key| {
+        let none = "No tasks yet. n writes an issue, and :issues lists your tracker's.";
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, none, |key| {
             let task = cx.state.task(key)?;
             Some([
                 Tone::Strong.of(key),

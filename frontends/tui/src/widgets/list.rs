@@ -5,6 +5,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Position, Rect};
 
 use super::Scrolls;
+use crate::cx::Cx;
 use crate::keys::Motion;
 use crate::text::{self, Row};
 use crate::{theme, toned};
@@ -97,6 +98,22 @@ impl<K: PartialEq + Clone> List<K> {
 
     pub fn place(&self) -> usize {
         self.place
+    }
+
+    /// The table, or why it has no rows. `none` is as for [`Cx::paint_empty`].
+    pub fn draw_table_or<C: IntoIterator<Item = Text>>(
+        &mut self,
+        area: Rect,
+        buffer: &mut Buffer,
+        cx: &Cx<'_>,
+        columns: &[Column],
+        none: &str,
+        cells: impl Fn(&K) -> Option<C>,
+    ) {
+        if self.keys.is_empty() {
+            return cx.paint_empty(area, buffer, none);
+        }
+        self.draw_table(area, buffer, columns, cells);
     }
 
     /// `cells` gives an item's row, one cell for each of `columns`.

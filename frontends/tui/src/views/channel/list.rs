@@ -18,14 +18,8 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub fn draw(list: &mut List<ChannelName>, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-    if list.keys().is_empty() {
-        return cx.paint_empty(
-            area,
-            buffer,
-            "No channels. A family or a project gets one with its first agent.",
-        );
-    }
-    list.draw_table(area, buffer, COLUMNS, |name| {
+    let none = "No channels. A family or a project gets one with its first agent.";
+    list.draw_table_or(area, buffer, cx, COLUMNS, none, |name| {
         let channel = cx.state.channel(name)?;
         let latest = channel.posts.last().map(|post| format!("{}: {}", post.from, post.text));
         Some([

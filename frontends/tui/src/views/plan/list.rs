@@ -75,14 +75,8 @@ impl View for Plans {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            return cx.paint_empty(
-                area,
-                buffer,
-                "No plans yet. n starts one from a goal, and P in :projects opens a project's.",
-            );
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |id| {
+        let none = "No plans yet. n starts one from a goal, and P in :projects opens a project's.";
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, none, |id| {
             let plan = cx.state.plan(id)?;
             Some([
                 Tone::Strong.of(&plan.title),

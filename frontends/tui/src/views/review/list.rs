@@ -89,12 +89,9 @@ impl View for Reviews {
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Cx<'_>) {
-        if self.list.keys().is_empty() {
-            let none =
-                "No pull request waits for your review. n reviews any, and V on a task reviews its change.";
-            return cx.paint_empty(area, buffer, none);
-        }
-        self.list.draw_table(area, buffer, COLUMNS, |key| {
+        let none =
+            "No pull request waits for your review. n reviews any, and V on a task reviews its change.";
+        self.list.draw_table_or(area, buffer, cx, COLUMNS, none, |key| {
             let review = cx.state.review(key)?;
             Some(review::cells(review, cx.now))
         });
