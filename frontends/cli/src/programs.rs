@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::fs::{self, File};
-use std::io::Read;
+use std::io::{self, Read};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 
 use coli_engine::config::{Config, ConfigSource};
 use coli_protocol::{Attachment, MAX_TEXT_BYTES};
@@ -22,12 +22,8 @@ const FIRST_CONFIG: &str = "{\n  \"provider\": \"sqlite\"\n}\n";
 
 /// coli's own path, as it was at the first call: after an upgrade, the system gives one that is gone.
 pub fn own_path() -> Result<&'static Path> {
-    static PATH: OnceLock<PathBuf> = OnceLock::new();
-    if let Some(path) = PATH.get() {
-        return Ok(path);
-    }
-    let path = std::env::current_exe().context("Cannot find coli's own program")?;
-    Ok(PATH.get_or_init(|| path))
+    static PATH: LazyLock<io::Result<PathBuf>> = LazyLock::new(std::env::current_exe);
+    PATH.as_deref().context("Cannot find coli's own program")
 }
 
 /// Replaces this process, and so returns only a failure.

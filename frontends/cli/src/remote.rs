@@ -12,7 +12,7 @@ use tokio::io::AsyncBufReadExt;
 use tokio::time::{sleep, timeout};
 
 use crate::failure::{Context, ERROR_LABEL, Failure, Result};
-use crate::terminal::Keyboard;
+use crate::terminal::has_screen;
 
 /// For the connection, and for a daemon that has to be started first.
 const PATIENCE: Duration = Duration::from_secs(90);
@@ -107,9 +107,8 @@ impl Remote {
     /// `coli ARGS` there, on this terminal if there is one.
     pub fn command(&self, args: &[&str]) -> Result<Command> {
         let words = self.words(args);
-        let is_attended = Keyboard::is_attended() && io::IsTerminal::is_terminal(&io::stdout());
         let line =
-            if is_attended { self.transport.at_terminal(&words) } else { self.transport.piped(&words) };
+            if has_screen() { self.transport.at_terminal(&words) } else { self.transport.piped(&words) };
         let line = line.context(format!("Cannot run that on {}", self.label))?;
         let mut command = Command::new(&line[0]);
         command.args(&line[1..]);

@@ -8,7 +8,7 @@ use coli_protocol::command;
 use serde::Serialize;
 
 use crate::app::App;
-use crate::failure::{Context, Result};
+use crate::failure::Result;
 use crate::paths::Paths;
 use crate::terminal;
 use crate::{daemon, programs};
@@ -21,7 +21,7 @@ pub fn show(app: &App) -> Result {
         terminal::print_json(&settings)?;
     } else {
         terminal::note(Tone::Quiet.of(origin(app)?))?;
-        terminal::print(serde_json::to_string_pretty(&settings).context("Cannot write the settings")?)?;
+        terminal::print(format!("{settings:#}"))?;
     }
     let gaps = app.inspector().tracker_gaps(&config).into_iter();
     terminal::note_any(Text::lines(gaps.map(|gap| Tone::Quiet.of(gap))))

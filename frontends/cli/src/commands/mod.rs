@@ -51,7 +51,7 @@ pub async fn execute(cli: Cli) -> Result {
         if cli.headless {
             return headless::serve(&app()?, cli.since, cli.follow).await;
         }
-        if !cli.json && tui::has_screen() {
+        if !cli.json && terminal::has_screen() {
             return tui::open(&app()?).await;
         }
         return terminal::print_generated(Cli::command().render_help().ansi().to_string());

@@ -33,7 +33,7 @@ pub async fn serve(paths: &Paths) -> Result {
         return Err(already_running(paths));
     }
     let mut signals = EndSignals::catch()?;
-    let program = std::env::current_exe().context("Cannot find coli's own program")?;
+    let program = crate::programs::own_path()?;
     let environment = paths.environment();
     std::env::set_current_dir("/").context("Cannot leave the current directory")?;
     log::start(paths)?;

@@ -23,7 +23,7 @@ use self::sandbox::Sandbox;
 use crate::daemon::EndSignals;
 use crate::failure::{Context, Exit, Failure, Result};
 use crate::terminal::{self, Keyboard};
-use crate::{tui, views};
+use crate::views;
 
 /// Between two steps of the agent, so that a person can read along.
 const READING_PACE: Duration = Duration::from_millis(700);
@@ -35,7 +35,7 @@ All of it happens in a throw-away directory, away from the network and from your
 
 pub async fn play(json: bool) -> Result {
     sandbox::leave_home()?;
-    if !json && tui::has_screen() {
+    if !json && terminal::has_screen() {
         return board::open().await;
     }
     let mut signals = EndSignals::catch()?;

@@ -14,6 +14,11 @@ use serde::Serialize;
 pub use self::input::{Keyboard, confirm, optional_text, text_or_stdin};
 use crate::failure::{Context, Exit, Failure, Result};
 
+/// Whether there is a screen to draw on, and somebody at it.
+pub fn has_screen() -> bool {
+    Keyboard::is_attended() && io::stdout().is_terminal()
+}
+
 /// Prints a result, as whole lines.
 pub fn print(text: impl Into<Text>) -> Result {
     write(anstream::stdout(), ansi::render(&text.into().newline()))

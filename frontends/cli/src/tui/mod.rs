@@ -5,7 +5,6 @@ mod desktop;
 mod hangup;
 mod notification;
 
-use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -18,13 +17,7 @@ pub use self::desktop::ThisMachine;
 use crate::app::App;
 use crate::failure::{Context, Result};
 use crate::remote::GiveUp;
-use crate::terminal::Keyboard;
 use crate::{checks, programs};
-
-/// Whether there is a screen to draw on, and somebody at it.
-pub fn has_screen() -> bool {
-    Keyboard::is_attended() && io::stdout().is_terminal()
-}
 
 pub async fn open(app: &App) -> Result {
     let (program, config, root) = (programs::own_path()?, app.config()?, app.cwd()?);
