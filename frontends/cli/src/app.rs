@@ -16,7 +16,7 @@ use crate::daemon;
 use crate::failure::{Context, Result};
 use crate::paths::Paths;
 use crate::remote::{GiveUp, Remote};
-use crate::terminal;
+use crate::{terminal, views};
 
 /// The context and the global flags.
 #[derive(derive_new::new)]
@@ -91,6 +91,14 @@ impl App {
 
     pub async fn task(&self, key: &IssueKey) -> Result<Task> {
         Ok(self.request(command::GetTask::new(key.clone())).await?.task)
+    }
+
+    /// Tells a person what is failing, since what they are shown may be stale or incomplete for that.
+    pub async fn note_health(&self) -> Result {
+        if self.json {
+            return Ok(());
+        }
+        terminal::note_any(views::health::lines(&self.request(command::Status::new()).await?.health))
     }
 
     /// Sends a command whose only result is that it is `done`.

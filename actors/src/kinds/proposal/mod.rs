@@ -95,5 +95,5 @@ impl Kind for Record {
 }
 
 pub fn no_proposal(id: &ProposalId) -> Error {
-    Error::not_found(format!("No proposal {id}."))
+    Error::not_found(format!("No proposal {:?}. `coli proposal list` lists them.", id.as_str()))
 }

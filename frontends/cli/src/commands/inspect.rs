@@ -47,10 +47,7 @@ pub async fn show(app: &App, key: &IssueKey) -> Result {
         }
     }
     app.result(&task, || views::task::in_full(app, &task, Timestamp::now()))?;
-    if app.json {
-        return Ok(());
-    }
-    terminal::note_any(views::health::lines(&app.request(command::Status::new()).await?.health))
+    app.note_health().await
 }
 
 pub async fn diff(app: &App, key: &IssueKey) -> Result {

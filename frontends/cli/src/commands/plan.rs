@@ -20,7 +20,8 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
     match command {
         PlanCommand::List => {
             let none = format!("No plans yet. `{}` starts one.", app.command("plan new GOAL"));
-            app.list(&app.request(command::ListPlans::new()).await?.plans, view::table, &none)
+            app.list(&app.request(command::ListPlans::new()).await?.plans, view::table, &none)?;
+            app.note_health().await
         }
         PlanCommand::New { goal, file, project, flags, no_wait } => {
             let draft = match file {

@@ -105,7 +105,7 @@ async fn list(app: &App) -> Result {
     let none = "No pull request waits for your review. coli looks on the GitHub hosts of its `repos`.";
     app.list(&reviews, view::table, none)?;
     let mut health = app.request(command::Status::new()).await?.health;
-    health.retain(|health| health.poller.starts_with("reviews:"));
+    health.retain(|health| health.poller.starts_with("reviews:") || health.poller == "retention:store");
     terminal::note_any(views::health::lines(&health))
 }
 

@@ -100,7 +100,25 @@ fn an_unreadable_proposal_can_be_discarded() {
     });
     world.coli(&["proposal", "show", "p-1a"]).exits(1).notes("discard the proposal");
     world.ok(&["proposal", "discard", "P-1A"]);
-    world.coli(&["proposal", "discard", "p-1a"]).exits(1).notes("No proposal p-1a.");
+    world.coli(&["proposal", "discard", "p-1a"]).exits(1).notes("No proposal \"p-1a\". `coli proposal list`");
+}
+
+#[test]
+fn a_list_that_lacks_an_unreadable_record_says_so() {
+    for (kind, entity) in
+        [("plan", "plan/plan-1a"), ("proposal", "proposal/p-1a"), ("review", "review/a/b#1")]
+    {
+        let world = stopped_world();
+        let damage = "UPDATE entities SET entity = ?1, record = '[{' WHERE entity = 'task/LOC-2'";
+        store(&world).execute(damage, [entity]).unwrap();
+        let warning = format!("Cannot read {entity}");
+
+        world.ok(&["daemon", "start"]);
+        crate::world::eventually("the warning", || {
+            world.ok(&["daemon", "status"]).contains(&warning).then_some(())
+        });
+        world.coli(&[kind, "list"]).exits(0).notes(&warning);
+    }
 }
 
 #[test]

@@ -43,7 +43,7 @@ pub async fn draft(app: &App, kind: ProposalKind, args: DraftArgs, team: Option<
 
 pub async fn manage(app: &App, command: ProposalCommand) -> Result {
     let mut watch = Watch::start(app.client().await?).await?;
-    terminal::note_any(views::health::lines(watch.state().health()))?;
+    app.note_health().await?;
     let mut all: Vec<Proposal> = watch.state().proposals().cloned().collect();
     all.sort_by_key(|proposal| proposal.created_at);
     match command {
