@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::jobs::rollup_state;
 use super::state::{Comparison, Post, PullRecord, PullState, RepoState, State, Thread, time};
-use super::{Job, MergeMethod, OPERATOR};
+use super::{Job, MEMBER, MergeMethod, OPERATOR, protection, rest};
 use crate::graphql::{Error, Resolver};
 
 impl Resolver for State {
@@ -37,6 +37,10 @@ impl Resolver for State {
         }
     }
 
+    fn implements(&self, concrete: &str, interface: &str) -> bool {
+        matches!((concrete, interface), ("User" | "Bot", "Actor"))
+    }
+
     fn page_size(&self, asked: Option<u64>) -> Result<u64, Error> {
         let message = "You must provide a `first` or `last` value from 1 to 100 to paginate a connection.";
         let refusal = Error::Whole(json!({"type": "MISSING_PAGINATION_BOUNDARIES", "message": message}));
@@ -65,9 +69,7 @@ impl State {
             Some(("SCR", key)) => {
                 key.split_once('@').and_then(|(repo, commit)| rollup(self.find_repo(repo)?, commit))
             }
-            Some(("CR", job)) => (self.repos.values().flat_map(|repo| repo.jobs.values().flatten()))
-                .find(|it| it.id.to_string() == job)
-                .map(Job::node),
+            Some(("CR", job)) => rest::job(self, job).map(Job::node),
             _ => None,
         };
         found.ok_or_else(|| no_node(id))
@@ -127,10 +129,19 @@ impl State {
                 _ => "MERGEABLE".into(),
             },
             "statusCheckRollup" => rollup(repo, &pull.head).into(),
-            "baseRef" => (repo.tips.get(&pull.base))
-                .map(|tip| json!({"target": {"__typename": "Commit", "oid": tip, "statusCheckRollup": rollup(repo, tip)}}))
-                .into(),
-            "reviewDecision" => repo.requires_reviews.then(|| decision(repo, &pull)).into(),
+            "mergeStateStatus" => protection::merge_state(repo, &pull).into(),
+            "mergeCommit" => pull.merge_commit.as_ref().map(|oid| json!({"oid": oid})).into(),
+            "isMergeQueueEnabled" => repo.rules_of(&pull.base).has_merge_queue.into(),
+            "isInMergeQueue" => pull.is_queued().into(),
+            "repository" => repository(repo),
+            "baseRef" => base_ref(repo, &pull.base).into(),
+            "reviewDecision" => {
+                repo.rules_of(&pull.base).requires_reviews.then(|| decision(repo, &pull)).into()
+            }
+            "reviews" => reviews(repo, &pull).into(),
+            "totalCommentsCount" => {
+                (pull.comments.len() + pull.threads.iter().map(|it| it.comments.len()).sum::<usize>()).into()
+            }
             "latestOpinionatedReviews" => opinions(repo, &pull, args["writersOnly"] == true).into(),
             "reviewThreads" => pull.threads.iter().map(|it| thread(repo, it)).collect(),
             "comments" => pull.comments.iter().map(|it| comment(repo, it)).collect(),
@@ -174,8 +185,11 @@ pub(super) fn no_node(id: &str) -> Error {
     not_found(&format!("a node with the global id of '{id}'"))
 }
 
-/// An empty login stands for an account that was deleted.
+/// An empty login stands for an account that was deleted. A bot's loses its `[bot]`.
 pub(super) fn user(login: &str) -> Value {
+    if let Some(bot) = login.strip_suffix("[bot]") {
+        return json!({"__typename": "Bot", "id": format!("BOT_{bot}"), "login": bot});
+    }
     (!login.is_empty())
         .then(|| json!({"__typename": "User", "id": format!("U_{login}"), "login": login}))
         .into()
@@ -185,13 +199,21 @@ pub(super) fn repository(repo: &RepoState) -> Value {
     let allows = |method| repo.merge_methods.contains(&method);
     json!({
         "__typename": "Repository", "id": format!("R_{}", repo.name), "nameWithOwner": repo.name,
-        "viewerPermission": if repo.can_push(OPERATOR) { "WRITE" } else { "READ" },
+        "viewerPermission": if repo.is_admin { "ADMIN" } else if repo.can_push(OPERATOR) { "WRITE" } else { "READ" },
         "squashMergeAllowed": allows(MergeMethod::Squash),
         "mergeCommitAllowed": allows(MergeMethod::Merge),
         "rebaseMergeAllowed": allows(MergeMethod::Rebase),
     })
 }
 
+fn base_ref(repo: &RepoState, branch: &str) -> Option<Value> {
+    let tip = repo.tips.get(branch)?;
+    let mut base = repo.rules_of(branch).fields(repo.is_admin);
+    base["target"] = json!({"__typename": "Commit", "oid": tip, "statusCheckRollup": rollup(repo, tip)});
+    Some(base)
+}
+
+/// A required check that has not reported is not in it.
 fn rollup(repo: &RepoState, commit: &str) -> Option<Value> {
     let jobs = repo.jobs.get(commit).filter(|jobs| !jobs.is_empty())?;
     Some(json!({
@@ -211,7 +233,10 @@ fn thread(repo: &RepoState, thread: &Thread) -> Value {
 }
 
 pub(super) fn comment(repo: &RepoState, post: &Post) -> Value {
+    let is_member = post.author == MEMBER || repo.can_push(&post.author);
     json!({
+        "authorAssociation": if is_member { "MEMBER" } else { "NONE" },
+        "createdAt": time(post.created), "isMinimized": post.is_minimized,
         "id": post.id, "body": post.body, "author": user(&post.author), "viewerDidAuthor": post.author == OPERATOR,
         "state": if post.is_pending { "PENDING" } else { "SUBMITTED" },
         "pullRequestReview": {"authorCanPushToRepository": repo.can_push(&post.author)},
@@ -222,14 +247,21 @@ fn opinions(repo: &RepoState, pull: &PullRecord, writers_only: bool) -> Vec<Valu
     let opinionated = pull.reviews.iter().filter(|(state, _)| !["COMMENTED", "PENDING"].contains(state));
     let latest: BTreeMap<_, _> = opinionated.map(|(state, post)| (&post.author, (state, post))).collect();
     let shown = latest.into_values().filter(|(_, post)| !writers_only || repo.can_push(&post.author));
-    shown
-        .map(|(state, post)| {
-            json!({
-                "id": post.id, "state": state, "body": post.body, "author": user(&post.author),
-                "authorCanPushToRepository": repo.can_push(&post.author),
-            })
-        })
-        .collect()
+    shown.map(|(state, post)| review(repo, state, post)).collect()
+}
+
+/// Only its author sees one that is pending.
+fn reviews(repo: &RepoState, pull: &PullRecord) -> Vec<Value> {
+    let shown = pull.reviews.iter().filter(|(state, post)| *state != "PENDING" || post.author == OPERATOR);
+    shown.map(|(state, post)| review(repo, state, post)).collect()
+}
+
+fn review(repo: &RepoState, state: &str, post: &Post) -> Value {
+    json!({
+        "id": post.id, "state": state, "body": post.body, "author": user(&post.author),
+        "viewerDidAuthor": post.author == OPERATOR, "authorCanPushToRepository": repo.can_push(&post.author),
+        "isMinimized": post.is_minimized, "submittedAt": (state != "PENDING").then(|| time(post.created)),
+    })
 }
 
 pub(super) fn decision(repo: &RepoState, pull: &PullRecord) -> &'static str {

@@ -10,7 +10,7 @@ use crate::table::{items, text, texts};
 use crate::{IssueView, Seed};
 
 impl GithubDouble {
-    /// Makes it an older Enterprise Server, without `subIssues` or `blockedBy`.
+    /// Makes it an older Enterprise Server, without a field such as `subIssues`, `rules` or `isInMergeQueue`.
     pub fn lack_field(&self, field: &str) {
         self.shared.lock().issues.lacking.push(field.to_owned());
     }

@@ -20,7 +20,10 @@ impl Issues {
     /// A whole document is validated, whichever of its operations is to run.
     pub fn refuse_unknown_fields(&self, request: &Request) -> Option<Reply> {
         let query = request.body["query"].as_str()?;
-        let field = self.lacking.iter().find(|field| query.contains(&format!("{field}(")))?;
+        let is_selected =
+            |field: &str| query.lines().any(|line| line.trim_start().split([' ', '(']).next() == Some(field));
+        let field =
+            self.lacking.iter().find(|field| query.contains(&format!("{field}(")) || is_selected(field))?;
         let (Error::Whole(error) | Error::Field(error)) = Error::unknown_field("Issue", field);
         Some(Reply::json(200, json!({"errors": [error]})))
     }

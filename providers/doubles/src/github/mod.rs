@@ -23,7 +23,9 @@ mod graph;
 mod issue_pages;
 mod issues;
 mod jobs;
+mod merge_queue;
 mod mutations;
+mod protection;
 mod pull;
 mod repo;
 mod rest;
@@ -54,6 +56,10 @@ pub const OPERATOR: &str = "operator";
 pub const REVIEWER: &str = "reviewer";
 /// Has none.
 pub const STRANGER: &str = "stranger";
+/// Belongs to the organisation, and may only read.
+pub const MEMBER: &str = "member";
+/// A bot, as is any login that ends so.
+pub const BOT: &str = "helper[bot]";
 
 /// A query for the checks of more pull requests than this runs out of time.
 const HEAVY: usize = 25;
@@ -109,6 +115,11 @@ impl GithubDouble {
     /// Lasts until [`GithubDouble::set_token`].
     pub fn expire_token(&self) {
         self.set_token("a-token-that-nobody-has");
+    }
+
+    /// As with a fine-grained token on a private repository: check runs are refused, and commit statuses are not.
+    pub fn set_checks_hidden(&self, are_hidden: bool) {
+        self.shared.lock().hides_checks = are_hidden;
     }
 
     /// Serves a bare repository of the test's own as `owner/name`.
@@ -167,6 +178,9 @@ fn answer(state: &mut State, request: &Request, storage: &str) -> Reply {
             }
             let mut reply = graphql::execute(state, &request.body);
             graph::missing_nodes(&mut reply, ids);
+            if state.hides_checks {
+                jobs::hide_check_runs(&mut reply);
+            }
             Reply::json(200, reply)
         }
         path => rest::route(state, request, path.strip_prefix("/api/v3").unwrap_or(path), storage),

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::graph::{comment, decision, no_node, text};
+use super::graph::{comment, no_node, text};
 use super::rest::BODY_LIMIT;
 use super::state::{Post, PullState, State};
-use super::{MergeMethod, OPERATOR};
+use super::{MergeMethod, OPERATOR, protection};
 use crate::graphql::Error;
 
 impl State {
@@ -28,6 +28,21 @@ impl State {
                 let index = self.open_pull(input)?;
                 self.touch(index).is_draft = false;
                 index
+            }
+            "convertPullRequestToDraft" => {
+                let index = self.open_pull(input)?;
+                self.touch(index).is_draft = true;
+                index
+            }
+            "closePullRequest" => {
+                let index = self.open_pull(input)?;
+                self.touch(index).state = PullState::Closed;
+                index
+            }
+            "enqueuePullRequest" => {
+                let index = self.ready_pull(input)?;
+                self.enqueue(index).map_err(|words| unprocessable(&words))?;
+                return Ok(json!({"mergeQueueEntry": {"id": format!("MQE_{index}")}}));
             }
             "mergePullRequest" => self.merge_as_asked(input)?,
             _ => return Err(Error::unknown_field("Mutation", field)),
@@ -62,20 +77,29 @@ impl State {
         Ok(index)
     }
 
-    fn merge_as_asked(&mut self, input: &Value) -> Result<usize, Error> {
+    /// One that is promoted, and has the head that the caller expects.
+    fn ready_pull(&self, input: &Value) -> Result<usize, Error> {
         let index = self.open_pull(input)?;
-        let pull = self.pulls[index].clone();
+        let pull = &self.pulls[index];
         if pull.is_draft {
             return Err(unprocessable("Pull Request is still a draft"));
         }
         if input["expectedHeadOid"].as_str().is_some_and(|head| head != pull.head) {
             return Err(unprocessable("Head branch was modified. Review and try the merge again."));
         }
+        Ok(index)
+    }
+
+    fn merge_as_asked(&mut self, input: &Value) -> Result<usize, Error> {
+        let index = self.ready_pull(input)?;
+        let pull = self.pulls[index].clone();
         let repo = self.repo(&pull.repo);
-        if repo.requires_reviews && decision(repo, &pull) != "APPROVED" {
-            return Err(unprocessable(
-                "At least 1 approving review is required by reviewers with write access.",
-            ));
+        // No flag is needed for an admin to pass the rules, and nothing says that they have.
+        if !repo.is_admin {
+            if repo.rules_of(&pull.base).has_merge_queue {
+                return Err(unprocessable("Changes must be made through the merge queue"));
+            }
+            protection::require_met(repo, &pull).map_err(|words| unprocessable(&words))?;
         }
         let method = match text(&input["mergeMethod"]) {
             "SQUASH" => MergeMethod::Squash,

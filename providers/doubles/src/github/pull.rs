@@ -91,10 +91,22 @@ impl Pull {
         state.pulls[index].threads[place].is_resolved = true;
     }
 
+    /// A plain comment, under the description.
     pub fn comment(&self, author: &str, body: &str) {
         let mut state = self.shared.lock();
         let post = state.post(author, body);
         state.touch(self.index).comments.push(post);
+    }
+
+    /// Hides each comment and review that has this body, as outdated or off-topic.
+    pub fn minimize(&self, body: &str) {
+        self.edit(|pull| {
+            let in_threads = pull.threads.iter_mut().flat_map(|thread| &mut thread.comments);
+            let reviews = pull.reviews.iter_mut().map(|(_, post)| post);
+            for post in in_threads.chain(reviews).chain(&mut pull.comments) {
+                post.is_minimized |= post.body == body;
+            }
+        });
     }
 
     /// `reviewer` is a login, or `team:NAME` for a team of the operator's. `at` is in RFC 3339.

@@ -97,11 +97,6 @@ impl Repo {
         self.shared.lock().repo(&self.name).has_drafts = false;
     }
 
-    /// A merge then needs an approval, and `reviewDecision` is no longer null.
-    pub fn require_reviews(&self) {
-        self.shared.lock().repo(&self.name).requires_reviews = true;
-    }
-
     /// The API no longer shows it. The bare repository stays.
     pub fn delete(self) {
         self.shared.lock().repos.remove(&self.name.to_lowercase());

@@ -4,7 +4,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use super::state::{Comparison, PullRecord, PullState, State};
-use super::{OPERATOR, failures, graph, reviews};
+use super::{Job, OPERATOR, failures, graph, reviews};
 use crate::{Reply, Request};
 
 pub(super) const BODY_LIMIT: usize = 65_536;
@@ -37,13 +37,32 @@ pub(super) fn route(state: &mut State, request: &Request, path: &str, storage: &
         ("GET", ["actions", "jobs", id, "logs"]) if log(state, id).is_some() => {
             Reply::text(302, "").header("location", format!("{storage}/{id}?signature=as-good-as-a-token"))
         }
+        ("GET", ["actions", "jobs", id]) => {
+            job(state, id).and_then(Job::record).map_or_else(failures::not_found, |it| Reply::json(200, it))
+        }
+        ("GET", ["commits", _, "check-runs"]) if state.hides_checks => {
+            failures::missing_permission("checks=read")
+        }
+        ("GET", ["commits", _, "check-runs"]) => {
+            Reply::json(200, json!({"total_count": 0, "check_runs": []}))
+        }
+        ("GET", ["collaborators", _, "permission"]) if !state.repo(&repo).can_push(OPERATOR) => {
+            Reply::json(403, json!({"message": "Must have push access to view collaborator permission."}))
+        }
+        ("GET", ["collaborators", login, "permission"]) => Reply::json(
+            200,
+            json!({"permission": if state.repo(&repo).can_push(login) { "write" } else { "read" }}),
+        ),
         _ => failures::not_found(),
     }
 }
 
-pub(super) fn log(state: &State, job: &str) -> Option<String> {
-    let mut jobs = state.repos.values().flat_map(|repo| repo.jobs.values().flatten());
-    jobs.find(|it| it.id.to_string() == job)?.log.clone()
+pub(super) fn job<'a>(state: &'a State, id: &str) -> Option<&'a Job> {
+    state.repos.values().flat_map(|repo| repo.jobs.values().flatten()).find(|it| it.id.to_string() == id)
+}
+
+pub(super) fn log(state: &State, id: &str) -> Option<String> {
+    job(state, id)?.log.clone()
 }
 
 /// Opens a pull request, with GitHub's own checks.

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::git::{Bare, MergeMethod};
 use super::issues::Issues;
+use super::protection::Rules;
 use super::{Job, OPERATOR, REVIEWER};
 
 #[derive(Default)]
 pub(super) struct State {
     pub token: String,
+    pub hides_checks: bool,
     /// By `owner/name` in lower case.
     pub repos: BTreeMap<String, RepoState>,
     /// Of all repositories. A pull request's node id is made from its place here.
@@ -27,7 +29,9 @@ pub(super) struct RepoState {
     pub writers: Vec<String>,
     pub merge_methods: Vec<MergeMethod>,
     pub has_drafts: bool,
-    pub requires_reviews: bool,
+    pub rules: Rules,
+    /// Whether the operator is one.
+    pub is_admin: bool,
     /// By commit.
     pub jobs: HashMap<String, Vec<Job>>,
     /// By the base's commit and the head's.
@@ -64,6 +68,10 @@ pub struct PullRecord {
     pub base: String,
     pub head: String,
     pub merged_by: Option<MergeMethod>,
+    /// The tip that its merge gave the base.
+    pub merge_commit: Option<String>,
+    /// The head with which it waits in the merge queue.
+    pub(super) queued_at: Option<String>,
     pub comments: Vec<Post>,
     pub threads: Vec<Thread>,
     /// Each with its state, such as `APPROVED`.
@@ -94,6 +102,8 @@ pub struct Post {
     pub body: String,
     /// It belongs to a review that has not been submitted.
     pub is_pending: bool,
+    pub is_minimized: bool,
+    pub(super) created: u64,
 }
 
 pub(super) fn time(tick: u64) -> String {
@@ -110,7 +120,8 @@ impl RepoState {
             writers: vec![OPERATOR.to_owned(), REVIEWER.to_owned()],
             merge_methods: vec![MergeMethod::Merge, MergeMethod::Squash, MergeMethod::Rebase],
             has_drafts: true,
-            requires_reviews: false,
+            rules: Rules::default(),
+            is_admin: false,
             jobs: HashMap::new(),
             comparisons: HashMap::new(),
         }
@@ -157,7 +168,15 @@ impl State {
     }
 
     pub fn post(&mut self, author: &str, body: &str) -> Post {
-        Post { id: format!("C_{}", self.tick()), author: author.into(), body: body.into(), is_pending: false }
+        let created = self.tick();
+        Post {
+            id: format!("C_{created}"),
+            author: author.into(),
+            body: body.into(),
+            is_pending: false,
+            is_minimized: false,
+            created,
+        }
     }
 
     /// Copies a commit into the base repository, as `refs/pull/N/head`.
@@ -179,6 +198,9 @@ impl State {
             }
         }
         for index in 0..self.pulls.len() {
+            if !self.pulls[index].is_queued() {
+                self.pulls[index].queued_at = None;
+            }
             let pull = self.pulls[index].clone();
             let is_followed = pull.state == PullState::Open && !pull.is_lagging;
             if !is_followed || self.find_repo(&pull.repo).is_none() {
@@ -213,10 +235,11 @@ impl State {
         let merged = base.and_then(|base| repo.git.merge(base, &pull.head, method, &message));
         let merged = merged.ok_or("Pull Request is not mergeable")?;
         repo.git.set_branch(&pull.base, &merged);
-        repo.tips.insert(pull.base, merged);
+        repo.tips.insert(pull.base, merged.clone());
         let pull = self.touch(index);
         pull.state = PullState::Merged;
         pull.merged_by = Some(method);
+        pull.merge_commit = Some(merged);
         Ok(())
     }
 }
