@@ -20,6 +20,12 @@ use crate::http::{
 };
 use crate::{ProviderError, Result};
 
+const VERSION: (&str, &str) = ("x-github-api-version", "2022-11-28");
+const HEADERS: &[(&str, &str)] = &[("accept", "application/vnd.github+json"), VERSION];
+/// An older Enterprise Server has `mergeStateStatus` only in this preview.
+const GRAPHQL_HEADERS: &[(&str, &str)] =
+    &[("accept", "application/vnd.github.merge-info-preview+json"), VERSION];
+
 /// How long the client waits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, smart_default::SmartDefault)]
 pub struct Pace {
@@ -90,7 +96,8 @@ impl GithubApi {
         let is_write = query.query.contains(&format!("mutation {}(", query.operation_name));
         let body = serde_json::to_value(query)
             .map_err(|cause| ProviderError::Refused(format!("Cannot write a query: {cause}.")))?;
-        let request = Request { json: Some(body), ..self.request(Method::POST, &self.host().graphql_url())? };
+        let request = self.request(Method::POST, &self.host().graphql_url())?;
+        let request = Request { json: Some(body), headers: GRAPHQL_HEADERS, ..request };
         let envelope = Envelope::of(&self.send(&request, Budget::Graphql, is_write).await?);
         if envelope.data.is_null() && envelope.errors.is_empty() {
             return Err(self.incomplete());
@@ -152,8 +159,7 @@ impl GithubApi {
         let url = Url::parse(url).map_err(|cause| {
             ProviderError::Refused(format!("The address of {}'s API is not usable: {cause}.", self.service()))
         })?;
-        let headers = &[("accept", "application/vnd.github+json"), ("x-github-api-version", "2022-11-28")];
-        Ok(Request { headers, ..Request::new(method, url) })
+        Ok(Request { headers: HEADERS, ..Request::new(method, url) })
     }
 
     /// Gives only a reply whose status is a success.

@@ -33,8 +33,7 @@ impl GithubForge {
         pr: &PullRequest,
         stored: Option<&str>,
     ) -> Option<String> {
-        let binding = self.bindings.get(repo)?;
-        if !pr.state.is_open() || pr.opened_by.is_some() || pr.from_fork != binding.fork.is_some() {
+        if !self.pushes_to(repo, pr) {
             return None;
         }
         let memory = self.api.forge_memory();
@@ -53,6 +52,12 @@ impl GithubForge {
                 pushed
             }
         }
+    }
+
+    /// Whether `pr` is open, and its branch is one that this forge pushes to.
+    pub(super) fn pushes_to(&self, repo: &Path, pr: &PullRequest) -> bool {
+        let is_there = self.bindings.get(repo).is_some_and(|binding| pr.from_fork == binding.fork.is_some());
+        is_there && pr.state.is_open() && pr.opened_by.is_none()
     }
 
     pub(super) async fn pushed_tip(&self, repo: &Path, branch: &str) -> Result<Option<String>> {

@@ -4,32 +4,45 @@ mod branches;
 mod ci;
 mod details;
 mod drafts;
+mod feedback;
+mod gaps;
 mod landing;
 mod logs;
 mod memory;
+mod merge_queue;
 mod operations;
+mod promotion;
+mod protection;
 mod queue;
+mod reading;
 mod refresh;
 mod replies;
 mod reviewing;
 mod reviews;
+mod rules;
+mod standing;
+mod starts;
+mod trust;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use coli_protocol::{Ci, Mergeability, OperationId, PullRequest};
-use serde_json::json;
+use serde_json::{Value, json};
 
-use self::details::{Bases, Details, part};
+use self::details::Details;
+use self::drafts::says;
+use self::gaps::Bases;
 pub(crate) use self::memory::Memory;
 use self::operations::open_pull_requests::{IssueOrder, IssueOrderField, OrderDirection};
 use self::operations::repository_access::{RepositoryAccessRepository, RepositoryPermission};
 use self::operations::{PullRequestByNumber, RepositoryAccess, pull_request_by_number, repository_access};
-use super::{Candidate, Draft, Feedback, Forge, Hooks, JobLog, Push, Pushed, Reviewing};
+use self::trust::TrustedAuthors;
+use super::{Batch, Candidate, Clearance, Draft, Feedback, Forge, JobLog, Merged, Push, Pushed, Reviewing};
 use crate::git::Git;
 use crate::github::{Binding, GITHUB, GithubApi};
-use crate::http::all_pages;
+use crate::http::{Method, all_pages};
 use crate::{ProviderError, Result};
 
 /// Serves every repository on its API client's host. It holds no state, so a new one can take its
@@ -38,12 +51,18 @@ pub struct GithubForge {
     api: GithubApi,
     git: Git,
     bindings: HashMap<PathBuf, Binding>,
+    trusted: TrustedAuthors,
 }
 
 impl GithubForge {
     pub fn new(api: GithubApi, git: Git, bindings: Vec<Binding>) -> Self {
         let bindings = bindings.into_iter().map(|binding| (binding.path.clone(), binding)).collect();
-        Self { api, git, bindings }
+        Self { api, git, bindings, trusted: TrustedAuthors::default() }
+    }
+
+    /// Also takes feedback from these people and bots, as `trustedAuthors` spells them.
+    pub fn trusting(self, authors: &[String]) -> Self {
+        Self { trusted: TrustedAuthors::new(authors), ..self }
     }
 
     /// Uses the token on this repository, and says whose it is.
@@ -63,6 +82,21 @@ impl GithubForge {
         Ok(login)
     }
 
+    /// Whether the token may read this repository's check runs, which the jobs of Actions are.
+    pub async fn can_read_checks(&self, repo: &Path) -> Result<bool> {
+        // Unlike GraphQL, this route refuses even while there is no check to hide.
+        let route = format!("/repos/{}/commits/HEAD/check-runs?per_page=1", self.binding(repo)?.repo);
+        match self.api.rest::<Value>(Method::GET, &route, None).await {
+            Ok(_) => Ok(true),
+            Err(error) if says(&error, "not accessible") => Ok(false),
+            Err(error @ ProviderError::Unavailable { .. }) => Err(error),
+            Err(error) => {
+                tracing::info!(%error, "a repository has no commit whose checks could be tried");
+                Ok(true)
+            }
+        }
+    }
+
     fn binding(&self, repo: &Path) -> Result<&Binding> {
         self.bindings.get(repo).ok_or_else(|| {
             ProviderError::Refused(format!(
@@ -73,7 +107,7 @@ impl GithubForge {
         })
     }
 
-    /// Whose the token is, and what the repository allows.
+    /// Whose the token is, and what it may do in the repository.
     async fn access(&self, binding: &Binding) -> Result<(String, RepositoryAccessRepository)> {
         let (owner, name) = binding.repo.owner_and_name();
         let data = self.api.graphql::<RepositoryAccess>(repository_access::Variables { owner, name }).await?;
@@ -87,11 +121,10 @@ impl GithubForge {
     async fn details(&self, binding: &Binding, number: u64) -> Result<Details> {
         let ((owner, name), number) = (binding.repo.owner_and_name(), graphql_number(binding, number)?);
         let variables = pull_request_by_number::Variables { owner, name, number };
-        let reply = self.api.graphql_partial::<PullRequestByNumber>(variables).await?;
-        let mut details =
-            Details::new(part(&self.api, &reply, &[json!("repository"), json!("pullRequest")])?);
+        let reply = reading::ask::<PullRequestByNumber>(&self.api, variables).await?;
+        let mut details = Details::at(self, &reply, &[json!("repository"), json!("pullRequest")])?;
         let mut bases = Bases::new();
-        while let Some(gap) = details.next_gap(&bases) {
+        while let Some(gap) = details.next_gap(&bases, self.api.forge_memory()) {
             details.fill(&self.api, gap, &mut bases).await?;
         }
         Ok(details)
@@ -176,8 +209,20 @@ impl Forge for GithubForge {
         self.promote(self.binding(repo)?, number).await
     }
 
-    async fn land(&self, repo: &Path, number: u64, head: &str, _: Hooks) -> Result<PullRequest> {
-        self.merge(self.binding(repo)?, number, head).await
+    async fn mark_draft(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        self.demote(repo, number).await
+    }
+
+    async fn close(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        self.withdraw(repo, number).await
+    }
+
+    async fn clearance(&self, repo: &Path, number: u64) -> Result<Clearance> {
+        Ok(self.standing(self.binding(repo)?, number).await?.into_clearance())
+    }
+
+    async fn land(&self, repo: &Path, batch: &Batch) -> Result<Vec<Merged>> {
+        Ok(vec![self.merge(self.binding(repo)?, batch).await?])
     }
 
     async fn failed_jobs(&self, repo: &Path, number: u64) -> Result<Vec<JobLog>> {
@@ -185,7 +230,7 @@ impl Forge for GithubForge {
     }
 
     async fn feedback(&self, repo: &Path, number: u64) -> Result<Vec<Feedback>> {
-        Ok(reviews::feedback(&self.details(self.binding(repo)?, number).await?.whole))
+        Ok(self.details(self.binding(repo)?, number).await?.feedback())
     }
 
     async fn reply(

@@ -2,11 +2,12 @@
 
 // Each operation gets its own copy of a fragment's types. The rest of the forge uses these.
 pub use self::pull_requests_in_detail::{
-    CheckConclusionState, CheckStatusState, Checks, ChecksNodes as Check, ChecksNodesOnCheckRun as CheckRun,
-    ChecksNodesOnStatusContext as Status, Glance, MergeableState, Page, PullRequestReviewCommentState,
+    Author, AuthorOn as AuthorKind, CheckConclusionState, CheckStatusState, Checks, ChecksNodes as Check,
+    ChecksNodesOnCheckRun as CheckRun, ChecksNodesOnStatusContext as Status, CommentAuthorAssociation,
+    Comments, CommentsNodes as Comment, Glance, MergeableState, Page, PullRequestReviewCommentState,
     PullRequestReviewDecision, PullRequestReviewState, PullRequestState as GithubState, Remarks,
-    RemarksNodes as ThreadComment, StatusState, Threads, Whole, WholeBaseRefTarget as BaseTarget,
-    WholeLatestOpinionatedReviewsNodes as Review,
+    RemarksNodes as ThreadComment, Reviews, ReviewsNodes as Review, StatusState, Threads, Whole,
+    WholeBaseRefRulesNodesParameters as RuleParameters, WholeBaseRefTarget as BaseTarget,
 };
 use crate::http::operations;
 
@@ -17,18 +18,22 @@ type URI = String;
 
 operations!("src/github/schema.graphql", "Clone";
     "src/forge/github/reading.graphql":
-        PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks;
+        PullRequestGlances, PullRequestsInDetail, PullRequestByNumber, MoreChecks, MoreThreads, MoreRemarks,
+        MoreComments, MoreReviews;
     "src/forge/github/finding.graphql":
-        RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, CheckOutput;
+        RepositoryAccess, PullRequestsOfBranch, OpenPullRequests, PullRequestComments, MergeState,
+        CheckAnnotations, CheckOutput;
+    "src/forge/github/merge_queue.graphql": MergeQueueState, Enqueue;
     "src/forge/github/reviewing.graphql": ReviewRequests, ReviewedPulls, ReviewedPullByNumber;
     "src/forge/github/writing.graphql":
-        EditPullRequest, MarkReady, MergePullRequest, CommentOnPullRequest, ReplyInThread;
+        EditPullRequest, MarkReady, MarkDraft, ClosePullRequest, MergePullRequest, CommentOnPullRequest,
+        ReplyInThread;
 );
 
 impl Page {
-    /// The cursor of the next page, if there is one.
+    /// The cursor of the next page, if there is one. It is empty if GitHub has left it out.
     pub fn next(&self) -> Option<String> {
-        if self.has_next_page { self.end_cursor.clone() } else { None }
+        self.has_next_page.then(|| self.end_cursor.clone().unwrap_or_default())
     }
 }
 

@@ -21,7 +21,7 @@ enum Reason {
     NeverRead,
     /// One failure keeps the rollup red while the other jobs end.
     JobsRunning,
-    /// A thread may be resolved, or the base may turn red or green.
+    /// A thread may be resolved, the base may turn red or green, or a skipped job may run.
     Recheck,
 }
 
@@ -40,8 +40,8 @@ impl Wanted {
             None if looks_changed(known, glance) => Reason::Changed,
             None => Reason::NeverRead,
             Some(read) if read.glance != *glance || read.pr != *known => Reason::Changed,
-            Some(_) if known.ci.state == CiState::Pending => Reason::JobsRunning,
-            Some(_) if known.ci.state == CiState::Failing || !known.feedback.is_empty() => Reason::Recheck,
+            Some(_) if !known.ci.pending.is_empty() => Reason::JobsRunning,
+            Some(_) if is_no_pass(known.ci.state) || !known.feedback.is_empty() => Reason::Recheck,
             Some(read) if read.at.elapsed() > SHELF_LIFE => Reason::Recheck,
             Some(_) => return None,
         };
@@ -75,13 +75,19 @@ impl Queue {
     }
 }
 
+fn is_no_pass(ci: CiState) -> bool {
+    matches!(ci, CiState::Failing | CiState::Skipped | CiState::Unreadable)
+}
+
 fn looks_changed(known: &PullRequest, glance: &Glance) -> bool {
-    let ci = match glance.status_check_rollup.as_ref().map(|rollup| &rollup.state) {
-        None => CiState::None,
-        Some(StatusState::SUCCESS) => CiState::Passing,
-        Some(StatusState::PENDING) => CiState::Pending,
-        Some(_) => CiState::Failing,
+    // The rollup leaves out required checks that have not reported, and takes a skipped job for a pass.
+    let fitting: &[CiState] = match glance.status_check_rollup.as_ref().map(|rollup| &rollup.state) {
+        None => &[CiState::None, CiState::Pending, CiState::Unreadable],
+        Some(StatusState::SUCCESS) => &[CiState::Passing, CiState::Skipped, CiState::Unreadable],
+        Some(StatusState::PENDING | StatusState::EXPECTED) => &[CiState::Pending, CiState::Unreadable],
+        Some(_) => &[CiState::Failing, CiState::Unreadable],
     };
-    (known.state, known.mergeability, known.ci.state) != (state(glance), mergeability(glance), ci)
+    !fitting.contains(&known.ci.state)
+        || (known.state, known.mergeability) != (state(glance), mergeability(glance))
         || (&known.head, &known.base) != (&glance.head_ref_oid, &glance.base_ref_name)
 }

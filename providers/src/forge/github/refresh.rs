@@ -6,12 +6,14 @@ use std::time::Instant;
 use coli_protocol::{Mergeability, Outage, PullRequest};
 use serde_json::json;
 
-use super::details::{Bases, Details, part, state};
+use super::details::{Details, state};
+use super::gaps::Bases;
 use super::memory::{RETENTION, Read, Watch};
 use super::operations::{
-    Glance, PullRequestGlances, PullRequestsInDetail, Whole, pull_request_glances, pull_requests_in_detail,
+    Glance, PullRequestGlances, PullRequestsInDetail, pull_request_glances, pull_requests_in_detail,
 };
 use super::queue::{Queue, Wanted};
+use super::reading::{ask, part};
 use super::{GithubForge, at_head};
 use crate::{ProviderError, Result};
 
@@ -42,6 +44,10 @@ pub(super) async fn refresh(forge: &GithubForge, known: &[(PathBuf, PullRequest)
     let watch = &mut *forge.api.forge_memory().watch.lock().await;
     watch.round += 1;
     watch.entries.retain(|_, entry| entry.listed_at.elapsed() < RETENTION);
+    if watch.trusted != forge.trusted {
+        watch.trusted = forge.trusted.clone();
+        watch.entries.clear();
+    }
     let (bases, news) = Default::default();
     let requests_left = REQUESTS.max(known.len().div_ceil(PULLS_PER_REQUEST));
     let mut round = Round { forge, known, watch, requests_left, bases, news, trouble: None };
@@ -95,8 +101,7 @@ impl<'a> Round<'a> {
         for chunk in listed.chunks(size) {
             let ids = chunk.iter().map(|&(_, id)| id.to_owned()).collect();
             self.requests_left = self.requests_left.saturating_sub(1);
-            let reply =
-                api.graphql_partial::<PullRequestGlances>(pull_request_glances::Variables { ids }).await;
+            let reply = ask::<PullRequestGlances>(api, pull_request_glances::Variables { ids }).await;
             let glances: Vec<Result<Glance>> = (0..chunk.len())
                 .map(|index| {
                     part(api, reply.as_ref().map_err(Clone::clone)?, &[json!("nodes"), json!(index)])
@@ -124,18 +129,18 @@ impl<'a> Round<'a> {
         let api = &self.forge.api;
         let ids = batch.iter().map(|wanted| wanted.id.clone()).collect();
         self.requests_left -= 1;
-        let reply =
-            api.graphql_partial::<PullRequestsInDetail>(pull_requests_in_detail::Variables { ids }).await;
+        let reply = ask::<PullRequestsInDetail>(api, pull_requests_in_detail::Variables { ids }).await;
         for (index, Wanted { place, id, .. }) in batch.iter().enumerate() {
             let path = [json!("nodes"), json!(index)];
-            let whole = reply.as_ref().map_err(Clone::clone).and_then(|it| part::<Whole>(api, it, &path));
+            let details =
+                reply.as_ref().map_err(Clone::clone).and_then(|it| Details::at(self.forge, it, &path));
             let round = self.watch.round;
             let entry = self.watch.entry(id);
             entry.asked_in = round;
             entry.failures =
-                if whole.as_ref().is_err_and(is_failing) { entry.failures.saturating_add(1) } else { 0 };
-            match whole {
-                Ok(whole) => self.finish(*place, id, Details::new(whole)).await?,
+                if details.as_ref().is_err_and(is_failing) { entry.failures.saturating_add(1) } else { 0 };
+            match details {
+                Ok(details) => self.finish(*place, id, details).await?,
                 Err(error) => self.fail(*place, error)?,
             }
         }
@@ -144,7 +149,7 @@ impl<'a> Round<'a> {
 
     /// Reads the remaining pages, or as many as there are requests for.
     async fn finish(&mut self, place: usize, id: &str, mut details: Details) -> Result<()> {
-        while let Some(gap) = details.next_gap(&self.bases) {
+        while let Some(gap) = details.next_gap(&self.bases, self.forge.api.forge_memory()) {
             if self.requests_left == 0 {
                 self.watch.entry(id).unfinished = Some(details);
                 return Ok(());

@@ -2,7 +2,7 @@
 
 use coli_protocol::OperationId;
 
-use super::details::remarks;
+use super::gaps::remarks;
 use super::operations::{
     CommentOnPullRequest, PullRequestComments, PullRequestReviewCommentState as CommentState, ReplyInThread,
     comment_on_pull_request, present, pull_request_comments, reply_in_thread,

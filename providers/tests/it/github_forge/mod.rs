@@ -7,6 +7,8 @@ mod client;
 mod drafts;
 mod feedback;
 mod landing;
+mod merge_queue;
+mod protection;
 mod refresh;
 
 use std::ffi::OsString;
@@ -16,8 +18,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coli_doubles::github::{GithubDouble, Pull, Repo, TOKEN};
-use coli_protocol::{Outage, PullRequest};
-use coli_providers::forge::{Draft, Forge, GithubForge, Push, Pushed};
+use coli_protocol::{Outage, PullRequest, PullRequestState};
+use coli_providers::forge::{Batch, Change, Draft, Forge, GithubForge, Merged, Protection, Push, Pushed};
 use coli_providers::github::{Binding, ForgeSettings, GithubApi, KnownHosts, Pace, choose_forge};
 use coli_providers::host::LocalHost;
 use coli_providers::{ProviderError, Result};
@@ -58,6 +60,13 @@ impl Bench {
         (b, pull)
     }
 
+    /// With that draft promoted, and its head.
+    async fn promoted() -> (Self, Pull, String) {
+        let (b, pull) = Self::drafted().await;
+        let head = b.forge.mark_ready(b.root(), 1).await.unwrap().head;
+        (b, pull, head)
+    }
+
     fn root(&self) -> &Path {
         &self.s.repo
     }
@@ -95,6 +104,41 @@ impl Bench {
     async fn read(&self) -> PullRequest {
         self.forge.pull_request(self.root(), 1).await.unwrap()
     }
+
+    async fn protection(&self) -> Protection {
+        self.forge.clearance(self.root(), 1).await.unwrap().protection
+    }
+
+    async fn land(&self, batch: &Batch) -> Result<Merged> {
+        let [merged] = self.forge.land(self.root(), batch).await?.try_into().unwrap();
+        Ok(merged)
+    }
+
+    /// Sees that the first of the batch lands, and that the commit which is given is the tip of `main`.
+    async fn lands(&self, batch: &Batch) {
+        let merged = self.land(batch).await.unwrap();
+        let Merged::Landed { pr, commit } = merged else { panic!("{merged:?}") };
+        assert_eq!((pr.state, commit), (PullRequestState::Merged, self.repo.tip("main")));
+    }
+}
+
+/// Pull request 1 alone. GitHub is told of neither trees nor the base's tip.
+fn batch(head: &str) -> Batch {
+    let first = Change {
+        number: 1,
+        head: head.to_owned(),
+        fork_point: None,
+        tree: String::new(),
+        description: String::new(),
+        is_admin: false,
+    };
+    Batch { base: "main".into(), onto: String::new(), method: None, first, rest: Vec::new() }
+}
+
+fn as_admin(head: &str) -> Batch {
+    let mut batch = batch(head);
+    batch.first.is_admin = true;
+    batch
 }
 
 async fn bind(s: &Sandbox, settings: ForgeSettings<'_>) -> Binding {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use coli_doubles::Match;
-use coli_doubles::github::{Job, MergeMethod, OPERATOR, REVIEWER, Repo, failures};
+use coli_doubles::github::{Job, MergeMethod, OPERATOR, REVIEWER, Repo, STRANGER, failures};
 use coli_protocol::{CiCause, CiState, Mergeability, Outage, PullRequest, PullRequestState};
 use coli_providers::ProviderError;
 use coli_providers::forge::{Forge, GithubForge};
@@ -110,9 +110,11 @@ async fn changes_that_a_glance_cannot_see_arrive_too() {
     pull.resolve(&thread);
     assert_eq!(changed().await.feedback.len(), 0);
     b.repo.set_jobs(BRANCH, [Job::failed("a", ""), Job::running("b")]);
-    assert_eq!(changed().await.ci.state, CiState::Pending);
+    let ci = changed().await.ci;
+    assert_eq!((ci.state, ci.pending.len()), (CiState::Failing, 1));
     b.repo.add_jobs(BRANCH, [Job::passed("b")]);
-    assert_eq!(changed().await.ci.state, CiState::Failing);
+    let ci = changed().await.ci;
+    assert_eq!((ci.state, ci.pending.len()), (CiState::Failing, 0));
     b.repo.set_jobs("main", [Job::failed("a", "")]);
     assert!(has(CiCause::RedOnBase)(&changed().await));
     pull.merge(MergeMethod::Squash);
@@ -206,4 +208,46 @@ async fn a_head_that_lags_behind_a_push_is_not_reported() {
     pull.set_lagging(false);
     tick(&b, &b.forge, &mut known).await;
     assert_eq!(known[0].1.head, theirs);
+}
+
+#[tokio::test]
+async fn a_poll_brings_a_comment_a_newly_trusted_author_and_a_job_that_was_skipped_before() {
+    let (b, pull) = Bench::drafted().await;
+    let mut known = vec![(b.root().to_owned(), b.read().await)];
+    pull.comment(STRANGER, "Rename it.");
+    tick(&b, &b.forge, &mut known).await;
+    assert_eq!(tick(&b, &b.forge, &mut known).await, (0, 1));
+    let trusting = b.forge_on(b.api.clone()).trusting(&[STRANGER.to_owned()]);
+    tick(&b, &trusting, &mut known).await;
+    assert_eq!(known[0].1.feedback.len(), 1);
+    tick(&b, &b.forge, &mut known).await;
+
+    for (job, state) in [(Job::skipped("a"), CiState::Skipped), (Job::passed("a"), CiState::Passing)] {
+        b.repo.add_jobs(BRANCH, [job]);
+        tick(&b, &b.forge, &mut known).await;
+        assert_eq!((known[0].1.ci.state, known[0].1.feedback.len()), (state, 0));
+    }
+    pull.comment(OPERATOR, "Also in French.");
+    tick(&b, &b.forge, &mut known).await;
+    assert_eq!(known[0].1.feedback.len(), 1);
+    for costly in ["mergeStateStatus", "isInMergeQueue"] {
+        assert_eq!(b.github.count(Match::field(costly)), 0);
+    }
+}
+
+#[tokio::test]
+async fn required_checks_cost_a_poll_nothing_and_jobs_in_doubt_stay_within_its_budget() {
+    let b = Bench::new().await;
+    let mut known = open_many(&b, &b.repo, 20);
+    b.repo.require_checks(&["test"]);
+    b.repo.require_checks_by_ruleset(&["lint"]);
+    assert_eq!(tick(&b, &b.forge, &mut known).await, (20, 3));
+    assert_eq!(count(&known, |pr| pr.ci.pending == ["lint", "test"]), 20);
+
+    b.repo.set_jobs(BRANCH, (0..6).map(|index| Job::failed(&index.to_string(), "").steps_unlisted()));
+    for _ in 0..3 {
+        tick(&b, &b.forge, &mut known).await;
+        assert_eq!(count(&known, has(CiCause::NotStarted)), 0);
+    }
+    assert_eq!(count(&known, has(CiCause::Failed)), 20);
 }
