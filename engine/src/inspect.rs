@@ -186,6 +186,11 @@ impl Inspector {
     pub async fn forge_user(&self, config: &Config, repo: &RepoConfig) -> Result<Option<String>, Error> {
         Ok(self.accounts.forge_user(config, repo).await?)
     }
+
+    /// Whether the forge lets its token read the repository's CI jobs. The local forge gives `true`.
+    pub async fn can_read_checks(&self, config: &Config, repo: &RepoConfig) -> Result<bool, Error> {
+        Ok(self.accounts.can_read_checks(config, repo).await?)
+    }
 }
 
 /// Whether the tracker has each feature, its name, and what needs it.

@@ -34,7 +34,8 @@ impl Accounts {
             });
         }
         for (client, bindings) in hosts.into_values() {
-            forges.push(Arc::new(GithubForge::new(client, self.git.clone(), bindings)));
+            let forge = GithubForge::new(client, self.git.clone(), bindings);
+            forges.push(Arc::new(forge.trusting(&config.trusted_authors)));
         }
         (forges, names)
     }
@@ -44,6 +45,13 @@ impl Accounts {
         let Some((client, binding)) = self.binding(config, repo).await? else { return Ok(None) };
         let root = binding.path.clone();
         GithubForge::new(client, self.git.clone(), vec![binding]).whoami(&root).await.map(Some)
+    }
+
+    /// Uses the token on this repository. The local forge has no checks to hide.
+    pub async fn can_read_checks(&self, config: &Config, repo: &RepoConfig) -> Result<bool> {
+        let Some((client, binding)) = self.binding(config, repo).await? else { return Ok(true) };
+        let root = binding.path.clone();
+        GithubForge::new(client, self.git.clone(), vec![binding]).can_read_checks(&root).await
     }
 
     pub(super) async fn binding(

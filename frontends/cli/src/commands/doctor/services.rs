@@ -1,10 +1,13 @@
 //! Whether the tracker and the forges accept the caller's keys.
 
 use coli_client::present::layout::comma_list;
-use coli_engine::config::Config;
+use coli_engine::config::{Config, RepoConfig};
+use coli_protocol::Error;
 
 use super::{Finding, Level};
 use crate::app::App;
+
+const FORGE: &str = "forge";
 
 pub async fn tracker(app: &App, config: &Config) -> Vec<Finding> {
     const SUBJECT: &str = "tracker";
@@ -26,20 +29,30 @@ pub async fn tracker(app: &App, config: &Config) -> Vec<Finding> {
         .collect()
 }
 
-/// A finding for each listed repository that is on GitHub.
+/// The findings for each listed repository that is on GitHub.
 pub async fn forges(app: &App, config: &Config) -> Vec<Finding> {
-    const SUBJECT: &str = "forge";
-    let (inspector, mut findings) = (app.inspector(), Vec::new());
+    let mut findings = Vec::new();
     // One that is missing has been reported.
     for repo in config.repos.iter().filter(|repo| repo.path.exists()) {
-        let checked = async {
-            let Some(name) = inspector.github_repository(config, repo).await? else { return Ok(None) };
-            Ok::<_, coli_protocol::Error>(inspector.forge_user(config, repo).await?.map(|user| (name, user)))
-        };
-        findings.extend(match checked.await {
-            Ok(account) => account.map(|(name, user)| Level::Ok.of(SUBJECT, format!("{name}, as {user}."))),
-            Err(error) => Some(Level::Problem.of(SUBJECT, format!("{}: {error}", repo.name))),
-        });
+        match forge(app, config, repo).await {
+            Ok(found) => findings.extend(found),
+            Err(error) => findings.push(Level::Problem.of(FORGE, format!("{}: {error}", repo.name))),
+        }
     }
     findings
+}
+
+async fn forge(app: &App, config: &Config, repo: &RepoConfig) -> Result<Vec<Finding>, Error> {
+    let inspector = app.inspector();
+    let Some(name) = inspector.github_repository(config, repo).await? else { return Ok(Vec::new()) };
+    let Some(user) = inspector.forge_user(config, repo).await? else { return Ok(Vec::new()) };
+    let mut findings = vec![Level::Ok.of(FORGE, format!("{name}, as {user}."))];
+    if !inspector.can_read_checks(config, repo).await? {
+        let detail = format!(
+            "The token cannot read the checks of {name}, so coli sees no job of Actions there, and fixes none. \
+             Use `gh auth login`, or a classic token with the `repo` scope."
+        );
+        findings.push(Level::Warning.of(FORGE, detail));
+    }
+    Ok(findings)
 }

@@ -122,6 +122,14 @@ fn doctor_uses_both_keys() {
     assert_eq!(findings("forge"), [format!("ok: github.com/acme/app, as {OPERATOR}.")]);
     assert_eq!(world.git(&["status", "--porcelain"]), "", "it leaves no file behind");
 
+    services.github.set_checks_hidden(true);
+    let [_, finding] = findings("forge").try_into().unwrap();
+    assert!(
+        finding.starts_with("warning: The token cannot read the checks of github.com/acme/app"),
+        "{finding}"
+    );
+    assert!(finding.contains("`gh auth login`"), "{finding}");
+
     services.linear.expire_key();
     services.github.expire_token();
     for (subject, words) in [("tracker", "Linear"), ("forge", "GH_TOKEN")] {
