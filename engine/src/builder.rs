@@ -146,8 +146,7 @@ impl EngineBuilder {
         };
         let tracker_capabilities = tracker.capabilities();
         let report = report::config(&config, files, &agents, &settings, tracker_capabilities);
-        let forge =
-            LocalForge::open(&state_dir.join("forge.db"), git.clone(), state_dir.join("scratch")).await;
+        let forge = LocalForge::open(&state_dir.join("forge.db"), git.clone()).await;
         let parts = Parts {
             lock: Box::new(lock),
             store: state_dir.join(STORE_FILE),

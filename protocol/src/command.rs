@@ -149,7 +149,8 @@ commands! {
             wake: bool,
         ) -> reply::Keys, Publishes, Quick, [message(text)];
 
-        /// Stops the task's agent, resumably. Replies once its processes are gone.
+        /// Stops the task's agent, resumably, or takes the task out of its landing queue. Replies once its processes
+        /// are gone.
         cancel: Cancel(key: IssueKey) -> Done, Publishes, Waits, [];
 
         /// Sets a stopped task going again. For a tracking task, it starts the coordinator.
@@ -174,15 +175,6 @@ commands! {
 
         /// Posts triage's `too_big` or `needs_info` verdict as a comment on the issue.
         escalate: Escalate(key: IssueKey) -> Done, Acts, Waits, [];
-
-        /// Promotes the draft. `force` does so despite blockers that have not landed, or work that is
-        /// uncommitted or unchecked.
-        #[exhaustive = true]
-        ready: Ready(key: IssueKey) { force: bool } -> Done, Acts, Waits, [];
-
-        /// Merges the promoted change.
-        #[exhaustive = true]
-        land: Land(key: IssueKey) -> Done, Acts, Waits, [];
 
         /// Changes a task's options, its repository or its pull request. Options hold from its next session.
         edit: Edit(key: IssueKey) {
@@ -252,6 +244,37 @@ commands! {
         } -> Done, Acts, Waits, [];
     }
 
+    // From a draft to its base, and the ways back.
+    landing: LandingHandler {
+        /// Promotes the draft. `force` does so despite blockers that are not promoted, or work that is
+        /// uncommitted, unchecked or failing.
+        #[exhaustive = true]
+        ready: Ready(key: IssueKey) { force: bool } -> Done, Acts, Waits, [];
+        /// Promotes several drafts, blockers first. One that is refused holds up only those that land after it.
+        promote: Promote(keys: Vec<IssueKey>) {
+            /// As for `Ready`.
+            force: bool,
+        } -> reply::Accepted, Acts, Waits, [several(keys)];
+        /// Puts the promoted change in the landing queue of its base, and replies once it has landed.
+        #[exhaustive = true]
+        land: Land(key: IssueKey) -> Done, Acts, Waits, [];
+        /// Puts promoted changes in the landing queues of their bases. Replies once they are in, and each task's
+        /// `landing` tells how far it has got.
+        queue_landing: QueueLanding(keys: Vec<IssueKey>) {
+            /// Pass the branch's protection and its merge queue, if the forge lets the operator. The checks still run.
+            admin: bool,
+            /// Wait until CI has passed and the reviews are in, for the commit that was promoted.
+            when_green: bool,
+        } -> reply::Accepted, Acts, Waits, [several(keys)];
+        /// Closes the task's pull request, and keeps its branch. Its issue stays open.
+        discard: Discard(key: IssueKey) {
+            /// Posted as a comment on the issue.
+            reason: Option<String>,
+        } -> Done, Acts, Waits, [prose("reason", reason)];
+        /// Files an issue and starts a task, whose draft undoes what this one has landed.
+        revert: Revert(key: IssueKey) -> reply::Key, Acts, Waits, [];
+    }
+
     // What there is to know of a task.
     tasks: TaskHandler {
         /// Every task, finished ones included.
@@ -276,7 +299,7 @@ commands! {
             limit: Option<u32>,
         } -> MessagePage, Reads, Quick, [];
 
-        /// The task's change against its base, uncommitted work included.
+        /// The task's change against its base, uncommitted work included. Once it has landed, what has landed.
         diff: Diff(key: IssueKey) -> reply::Diff, Reads, Waits, [];
 
         /// What the task waits for.
@@ -442,6 +465,9 @@ commands! {
         ) {
             /// Whether each issue that nobody has taken up gets a task, with no triage.
             dispatch: bool,
+            /// Later waves wait until their blockers have landed, and do not start on their drafts.
+            #[serde(skip_serializing_if = "std::ops::Not::not")]
+            no_stack: bool,
         } -> reply::Plan, Acts, Waits, [];
 
         /// A status report from the record, for `PostProjectUpdate`.

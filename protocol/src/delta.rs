@@ -2,8 +2,8 @@
 
 use crate::{
     ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, PlanChange, PlanId, ProposalChange,
-    ProposalId, ReviewChange, ReviewKey, ScheduleChange, SessionChange, SessionId, TaskChange, TodoChange,
-    Version,
+    ProposalId, QueueChange, QueueId, ReviewChange, ReviewKey, ScheduleChange, SessionChange, SessionId,
+    TaskChange, TodoChange, Version,
 };
 
 /// A change that has been stored, with its place in the global order.
@@ -38,6 +38,8 @@ pub enum Change {
         key: ChannelName,
         change: ChannelChange,
     },
+    /// A change to one landing queue.
+    Queue { key: QueueId, change: QueueChange },
     /// A change to the leases, which are one entity.
     Leases { change: LeasesChange },
     /// A change to the one todo list.

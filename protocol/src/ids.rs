@@ -53,6 +53,10 @@ text_id!(
     PlanId
 );
 text_id!(
+    /// A landing queue.
+    QueueId
+);
+text_id!(
     /// A project in the tracker.
     ProjectId
 );

@@ -30,6 +30,7 @@ mod housekeeping;
 mod ids;
 mod integration;
 mod issue;
+mod landing;
 mod lease;
 mod limits;
 mod maintenance;
@@ -88,10 +89,11 @@ pub use frames::Frames;
 pub use housekeeping::{Backup, Checkpoint, WorktreeReport, WorktreeStanding};
 pub use ids::{
     ConversationId, InvalidKey, IssueKey, MessageId, OperationId, PlanId, ProjectId, ProposalId, QuestionId,
-    SessionId, Version,
+    QueueId, SessionId, Version,
 };
 pub use integration::{Integration, IntegrationSource};
 pub use issue::{Assignee, Comment, Issue, IssueFilter, IssueLink, IssueState, NewIssue, Priority, Team};
+pub use landing::{Landing, LandingQueue, LandingStage, MergeMethod, QueueChange, Refusal, Support};
 pub use lease::{Lease, LeasesChange};
 pub use limits::{MAX_TEXT_BYTES, is_model_name};
 pub use maintenance::{Alert, AlertKind, DraftReply, Maintenance};

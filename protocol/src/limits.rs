@@ -6,6 +6,7 @@ use crate::{ChannelName, Error, Finding, IssueKey, LineQuestion, NewIssue, Patch
 pub const MAX_TEXT_BYTES: usize = 256 * 1024;
 const MAX_NAME_BYTES: usize = 200;
 const MAX_SOURCES: usize = 50;
+const MAX_KEYS: usize = 100;
 
 /// A parameter that may hold a text.
 pub trait MaybeText {
@@ -83,6 +84,10 @@ pub fn sources(keys: &[IssueKey]) -> Result<(), Error> {
         (1..=MAX_SOURCES).contains(&keys.len()),
         format!("Name from 1 to {MAX_SOURCES} tasks to integrate."),
     )
+}
+
+pub fn several(keys: &[IssueKey]) -> Result<(), Error> {
+    require((1..=MAX_KEYS).contains(&keys.len()), format!("Name from 1 to {MAX_KEYS} tasks."))
 }
 
 pub fn proposed(content: &Option<Proposed>) -> Result<(), Error> {

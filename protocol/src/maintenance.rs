@@ -13,6 +13,9 @@ pub enum Maintenance {
     /// An agent is given the new review comments.
     #[strum(to_string = "addressing review comments")]
     Review,
+    /// The branch is brought onto its base, and an agent is given the checks that failed when it was to land.
+    #[strum(to_string = "mending its merge with the base")]
+    FixMerge,
 }
 
 /// Something that the operator should know, and that coli will not put right by itself. It lasts for
@@ -51,6 +54,12 @@ pub enum AlertKind {
     Evidence,
     /// Its coordinator has failed, or proposes sub-issues.
     Coordinator,
+    /// The landing queue has refused it, or has sent it back.
+    Landing,
+    /// The forge's checks cannot be read with this token.
+    UnreadableCi,
+    /// The drafts that it is to be built on conflict with each other.
+    Supports,
     /// A kind from a newer version.
     #[serde(other)]
     Unknown,
@@ -59,7 +68,7 @@ pub enum AlertKind {
 /// What an agent would answer to a review comment. Only the operator posts it.
 #[apply(record)]
 pub struct DraftReply {
-    /// The forge's id for the thread. Absent for a change request, which is answered in a comment.
+    /// The forge's id for the thread. Absent for a review or a plain comment, which is answered in a comment.
     pub thread: Option<String>,
     /// Who said what, and where, in a line.
     pub about: String,

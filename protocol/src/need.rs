@@ -33,7 +33,9 @@ impl Need {
             Status::NeedsInput => Some(Self::Answer),
             Status::Error => Some(Self::Mend),
             _ if !task.alerts.is_empty() => Some(Self::Heed),
-            Status::PrOpen if task.maintenance.is_none() => Some(Self::Decide),
+            Status::PrOpen if task.maintenance.is_none() && task.queued_landing().is_none() => {
+                Some(Self::Decide)
+            }
             Status::Interrupted => Some(Self::Resume),
             _ => (task.hold == Some(Hold::AwaitingStart)).then_some(Self::HandOver),
         }

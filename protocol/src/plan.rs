@@ -147,6 +147,10 @@ pub struct Approval {
     pub issues: Vec<PlannedIssue>,
     /// The project's open issues that the plan does not mention. They are left as they are.
     pub unmentioned: Vec<IssueLink>,
+    /// Whether later waves start on their blockers' checked drafts.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[builder(default)]
+    pub stacks: bool,
 }
 
 /// A change to a [`Plan`].

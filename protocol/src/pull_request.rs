@@ -37,8 +37,8 @@ pub struct PullRequest {
     /// Whether it conflicts with `base`.
     #[builder(default)]
     pub mergeability: Mergeability,
-    /// The ids of the comments in unresolved threads, and of the standing change requests, from
-    /// people with write access. coli's own posts are not among them.
+    /// The ids of what trusted people have written: comments, the bodies of reviews, and comments in unresolved
+    /// threads. coli's own posts are not among them.
     pub feedback: Vec<String>,
 }
 
@@ -50,6 +50,15 @@ pub struct Ci {
     pub state: CiState,
     /// The jobs that have ended without passing.
     pub failures: Vec<CiFailure>,
+    /// The names of the jobs that have not ended, and of the required ones that have not reported.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub pending: Vec<String>,
+    /// The names of the jobs that were skipped.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skipped: Vec<String>,
+    /// The names of the jobs that ran and passed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub passed: Vec<String>,
 }
 
 /// What a pull request's jobs say, taken together.
@@ -59,12 +68,16 @@ pub enum CiState {
     /// Nothing has reported, which is no pass.
     #[default]
     None,
-    /// Some job is queued or running, whatever the others did.
+    /// No job has failed so far, and some have not ended or not reported.
     Pending,
-    /// Every job has ended, and none is among the failures.
+    /// Every job has ended, none is among the failures, and some ran, every required one among them.
     Passing,
-    /// Every job has ended, and at least one did not pass.
+    /// At least one job did not pass, whatever the others do.
     Failing,
+    /// No job has failed, but all of them were skipped, or a required one was. That is no pass.
+    Skipped,
+    /// The token may not read some of the jobs, and none of the others has failed. That is no pass.
+    Unreadable,
 }
 
 /// A job that did not pass.

@@ -36,6 +36,13 @@ replies! {
         Key { key: IssueKey }
         /// The issues that a command filed, or the tasks that it reached.
         Keys { keys: Vec<IssueKey> }
+        /// What a command on several tasks did with each.
+        Accepted {
+            /// Blockers first.
+            accepted: Vec<IssueKey>,
+            /// The others.
+            refused: Vec<crate::Refusal>,
+        }
         /// One issue, with its comments.
         Issue {
             /// As the tracker has it now.

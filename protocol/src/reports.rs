@@ -80,6 +80,8 @@ pub enum WaitReason {
     Agent,
     /// The repository's checks are running.
     Checks,
+    /// It is in a landing queue.
+    Landing,
     /// Something has failed, and the task will try again by itself.
     Retry,
     /// The next move is the operator's.

@@ -8,10 +8,10 @@ use bincode::{Decode, Encode};
 use serde::{Deserialize, Serialize};
 
 use crate::{
-    ApplyError, Change, Channel, ChannelChange, ChannelName, Health, HealthChange, IssueKey, Lease,
-    LeasesChange, Plan, PlanChange, PlanId, Proposal, ProposalChange, ProposalId, Review, ReviewChange,
-    ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task, TaskChange, Todo, TodoChange,
-    Version,
+    ApplyError, Change, Channel, ChannelChange, ChannelName, Health, HealthChange, IssueKey, LandingQueue,
+    Lease, LeasesChange, Plan, PlanChange, PlanId, Proposal, ProposalChange, ProposalId, QueueChange,
+    QueueId, Review, ReviewChange, ReviewKey, Schedule, Session, SessionChange, SessionId, Spend, Task,
+    TaskChange, Todo, TodoChange, Version,
 };
 
 /// The [`State`] as it stood at one version.
@@ -47,6 +47,9 @@ pub struct State {
     #[serde(with = "as_list")]
     #[cfg_attr(test, schemars(with = "Vec<Channel>"))]
     channels: BTreeMap<ChannelName, Arc<Channel>>,
+    #[serde(with = "as_list", skip_serializing_if = "BTreeMap::is_empty")]
+    #[cfg_attr(test, schemars(with = "Vec<LandingQueue>"))]
+    queues: BTreeMap<QueueId, Box<LandingQueue>>,
     leases: Vec<Lease>,
     todo: Option<Box<Todo>>,
     schedule: Schedule,
@@ -119,6 +122,16 @@ impl State {
         self.channels.get(name).map(Arc::as_ref)
     }
 
+    /// Every landing queue that has a task.
+    pub fn queues(&self) -> impl Iterator<Item = &LandingQueue> {
+        self.queues.values().map(Box::as_ref)
+    }
+
+    /// `None` once its last task has left it.
+    pub fn queue(&self, id: &QueueId) -> Option<&LandingQueue> {
+        self.queues.get(id).map(Box::as_ref)
+    }
+
     /// Those that are held and those that wait, in the order in which they were claimed.
     pub fn leases(&self) -> &[Lease] {
         &self.leases
@@ -186,6 +199,11 @@ impl State {
                 ChannelChange::Removed => drop(self.channels.remove(key).ok_or_else(|| missing(key))?),
                 _ => Arc::make_mut(self.channels.get_mut(key).ok_or_else(|| missing(key))?).apply(change),
             },
+            Change::Queue { key, change } => match change {
+                QueueChange::Saved { queue } => drop(self.queues.insert(key.clone(), queue.clone())),
+                QueueChange::Removed => drop(self.queues.remove(key).ok_or_else(|| missing(key))?),
+                QueueChange::Unknown => {}
+            },
             Change::Leases { change: LeasesChange::Saved { leases } } => self.leases.clone_from(leases),
             Change::Todo { change: TodoChange::Saved { todo } } => self.todo = Some(todo.clone()),
             Change::Schedule { change } => self.schedule.apply(change),
@@ -232,8 +250,8 @@ mod as_list {
     use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
     use crate::{
-        Channel, ChannelName, IssueKey, Plan, PlanId, Proposal, ProposalId, Review, ReviewKey, Session,
-        SessionId, Task,
+        Channel, ChannelName, IssueKey, LandingQueue, Plan, PlanId, Proposal, ProposalId, QueueId, Review,
+        ReviewKey, Session, SessionId, Task,
     };
 
     pub trait Keyed {
@@ -253,7 +271,7 @@ mod as_list {
     }
 
     keyed!(Task.key: IssueKey, Proposal.id: ProposalId, Review.key: ReviewKey, Plan.id: PlanId, Session.id: SessionId);
-    keyed!(Channel.name: ChannelName);
+    keyed!(Channel.name: ChannelName, LandingQueue.id: QueueId);
 
     pub fn serialize<K, V: Serialize, S: Serializer>(map: &BTreeMap<K, V>, to: S) -> Result<S::Ok, S::Error> {
         to.collect_seq(map.values())

@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use crate::{
     Activity, Alert, Clash, ContextFill, Conversation, Demand, DraftReply, Evidence, Integration,
-    IntegrationSource, IssueKey, IssueLink, Maintenance, Message, PullRequest, QuestionKind, QuestionSet,
-    Route, Scope, SessionId, Spend, SplitItem, Timestamp, Triage, Workplace,
+    IntegrationSource, IssueKey, IssueLink, Landing, Maintenance, Message, PullRequest, PullRequestState,
+    QuestionKind, QuestionSet, Route, Scope, SessionId, Spend, SplitItem, Support, Timestamp, Triage,
+    Workplace,
 };
 
 /// How many ports are a worktree's own, from [`Task::port`] on.
@@ -102,8 +103,23 @@ pub struct Task {
     pub pr: Option<Box<PullRequest>>,
     /// Whether the operator chose the pull request.
     pub pr_pinned: bool,
-    /// The blocker on whose branch the work is built, until that has landed.
+    /// Whether the pull request has moved on from the commit that was promoted, so that it cannot land.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub promotion_void: bool,
+    /// Present while it is in a landing queue, and after it has left one without landing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<Box<Landing>>,
+    /// The last of `supports`.
     pub stacked_on: Option<IssueKey>,
+    /// The drafts that its work is built on, each until it has landed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub supports: Vec<Support>,
+    /// Whether it starts on its blockers' checked drafts, and on those of the tasks that had its scope before it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub stacks: bool,
+    /// The landed task that its change undoes.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reverts: Option<IssueKey>,
     /// What is being done to its open pull request now.
     pub maintenance: Option<Maintenance>,
     /// Its agent's replies to review comments, which wait for the operator to post them.
@@ -152,6 +168,25 @@ impl Task {
     /// Its pull request, unless that is merged or closed.
     pub fn open_pr(&self) -> Option<&PullRequest> {
         self.pr.as_deref().filter(|pr| pr.state.is_open())
+    }
+
+    /// Whether its pull request is promoted as it is now.
+    pub fn is_promoted(&self) -> bool {
+        !self.promotion_void && self.open_pr().is_some_and(|pr| pr.state == PullRequestState::Ready)
+    }
+
+    /// Its place in a landing queue, while it has one.
+    pub fn queued_landing(&self) -> Option<&Landing> {
+        self.landing.as_deref().filter(|landing| landing.stage.is_queued())
+    }
+
+    /// The tasks that have to land before it: its open blockers, and its supports.
+    pub fn lands_after(&self) -> Vec<&IssueKey> {
+        let blockers = self.blockers.iter().filter(|blocker| blocker.open).map(|blocker| &blocker.key);
+        let mut keys = Vec::from_iter(blockers.chain(self.supports.iter().map(|support| &support.key)));
+        keys.sort();
+        keys.dedup();
+        keys
     }
 
     /// The sub-issues that wait for approval, whether triage or its coordinator proposed them.
@@ -242,7 +277,7 @@ pub struct Blocker {
     pub key: IssueKey,
     /// The issue's one-line summary.
     pub title: String,
-    /// Whether it holds back the work, or only its promotion.
+    /// Whether it holds back the work, or only its landing.
     pub kind: BlockerKind,
     /// False once its task is done or its issue is closed.
     pub open: bool,
@@ -253,7 +288,7 @@ pub struct Blocker {
 pub enum BlockerKind {
     /// The work does not start.
     Start,
-    /// The work goes ahead, and its draft is not promoted.
+    /// The work goes ahead, and lands after it.
     Merge,
 }
 

@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     Activity, Alert, Blocker, CheckResult, Clash, ContextFill, Conversation, Delay, DraftReply, Evidence,
-    Hold, Integration, IssueKey, IssueLink, Maintenance, Message, MessageState, PullRequest, QuestionSet,
-    RECENT_MESSAGES, Route, Scope, SessionId, SlotClaim, Spend, SplitItem, Status, Subtask, Task, Timestamp,
-    Triage, Workplace,
+    Hold, Integration, IssueKey, IssueLink, Landing, Maintenance, Message, MessageState, PullRequest,
+    QuestionSet, RECENT_MESSAGES, Route, Scope, SessionId, SlotClaim, Spend, SplitItem, Status, Subtask,
+    Support, Task, Timestamp, Triage, Workplace,
 };
 
 /// Adds the changes that replace fields to the enum, and applies and detects them, from one list.
@@ -129,7 +129,16 @@ task_changes! {
     /// What is known of its checked commit has changed.
     Evidence { evidence: Option<Box<Evidence>> },
     /// Its pull request has changed, or it has another or none.
-    Pr { pr: Option<Box<PullRequest>>, pr_pinned: bool },
+    Pr {
+        pr: Option<Box<PullRequest>>,
+        pr_pinned: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        promotion_void: bool,
+    },
+    /// The drafts that it is built on have changed, or whether it may be built on any.
+    Supports { supports: Vec<Support>, stacks: bool },
+    /// The task that it undoes has changed.
+    Reverts { reverts: Option<IssueKey> },
     /// The replies that wait to be posted have changed.
     Replies { replies: Vec<DraftReply> },
     /// An alert has come, changed or gone.
@@ -158,6 +167,8 @@ task_changes! {
     Context { context: Option<ContextFill> },
     /// A round of work on its open pull request has begun or ended.
     Maintenance { maintenance: Option<Maintenance> },
+    /// It has joined a landing queue, has got further there, or has left it.
+    Landing { landing: Option<Box<Landing>> },
     /// Its status has changed, or its error. It follows the other fields' changes of the same step.
     Status { status: Status, status_since: Timestamp, error: Option<String> },
 }

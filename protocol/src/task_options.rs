@@ -34,6 +34,10 @@ pub struct DispatchOptions {
     #[serde(default, skip_serializing_if = "Scope::is_empty")]
     #[builder(default)]
     pub scope: Scope,
+    /// Start on the checked drafts of its blockers, and do not wait until they land. An approved plan sets it too.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    #[builder(default)]
+    pub stack: bool,
 }
 
 impl Default for DispatchOptions {

@@ -11,7 +11,7 @@ use coli_providers::git::{ReplicaOwner, Replicas};
 use serde::{Deserialize, Serialize};
 
 use super::scratch::{Scratch, end_sessions};
-use super::{Examiner, Key, Subject, results};
+use super::{Examiner, Key, Since, Subject, results};
 use crate::store::Store;
 use crate::support::digest::Digest;
 use crate::world::environment::Checkout;
@@ -85,7 +85,7 @@ impl<'a> Examiner<'a> {
         base.is_used = true;
         self.world.registry.store.save_base(&base).await?;
         let turn = self.world.turns.take(&key.to_string()).await;
-        let known = self.known(&key, Timestamp::default()).await?;
+        let known = self.known(&key, Since::default()).await?;
         if results::of_all(&self.recipe.checks, &known).is_none() {
             scratch.check(&subject, &key, &self.recipe.checks, known).await?;
         }

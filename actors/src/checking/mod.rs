@@ -2,6 +2,7 @@
 //! that tree alone, seeds it from a prepared base, sets it up, runs them there, and stores what they gave.
 
 mod bases;
+pub mod blame;
 mod results;
 mod scratch;
 pub mod scripts;
@@ -45,15 +46,22 @@ pub enum Examined {
     Ended(Ending),
 }
 
+/// Which stored results are too old to count.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Since {
+    pub any: Timestamp,
+    pub failures: Timestamp,
+}
+
 impl Examiner<'_> {
-    /// Results from before `since` do not count. Whatever happens, [`clear`](Self::clear) has to follow.
+    /// Whatever happens, [`clear`](Self::clear) has to follow.
     pub async fn examine(
         &self,
         subject: &Subject,
         side: Side,
         checks: &[Check],
         session: &SessionId,
-        since: Timestamp,
+        since: Since,
     ) -> Result<Examined> {
         let key = Key {
             tree: subject.tree(&self.world.here.git, &self.task.repo_path).await?,
@@ -82,7 +90,7 @@ impl Examiner<'_> {
         self.scratch(side, &base_session(&self.task.key)).await?.remove().await
     }
 
-    async fn known(&self, key: &Key, since: Timestamp) -> Result<Vec<CheckOutcome>> {
+    async fn known(&self, key: &Key, since: Since) -> Result<Vec<CheckOutcome>> {
         self.world.registry.store.outcomes(key, self.task.created_at, since).await
     }
 

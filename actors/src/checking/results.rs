@@ -121,7 +121,7 @@ mod tests {
             [pass, failure(Some(1), "")].map(|result| CheckOutcome { result, altered: Vec::new() });
         store.save_outcomes(&key, outcomes.to_vec(), Timestamp(1)).await.unwrap();
         let after_minutes = async |minutes: u64| {
-            store.outcomes(&key, Timestamp(minutes * 60_000), Timestamp::default()).await.unwrap()
+            store.outcomes(&key, Timestamp(minutes * 60_000), Default::default()).await.unwrap()
         };
         assert_eq!(after_minutes(59).await.len(), 2);
         assert_eq!(after_minutes(61).await, outcomes[..1]);

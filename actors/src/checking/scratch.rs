@@ -194,7 +194,7 @@ impl Scratch<'_> {
         let session = Session::builder()
             .id(SessionId::new(format!("{}{part}", self.session)))
             .owner(Owner::Task(self.examiner.task.key.clone()))
-            .kind(if matches!(subject, Subject::Commit(_)) {
+            .kind(if matches!(subject, Subject::Commit(_) | Subject::Merged(_)) {
                 SessionKind::Checks
             } else {
                 SessionKind::Trial

@@ -16,6 +16,8 @@ pub enum Subject {
     /// A task's commit.
     Commit(String),
     Base(String),
+    /// The base, with a batch of its landing queue merged in.
+    Merged(String),
     /// The base, with these files as `head` has them.
     Trial {
         base: String,
@@ -29,13 +31,15 @@ pub enum Subject {
     },
 }
 
-/// Which of a task's two places for checks. It has a checkout in one at a time.
+/// Which of a task's places for checks. It has a checkout in one at a time.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Side {
     Check,
     Base,
+    /// Its landing queue's, which borrows the task's name and ports.
+    Landing,
 }
 
 impl Side {
@@ -54,6 +58,7 @@ impl Side {
         match self {
             Self::Check => ReplicaOwner::check(task_in_repo),
             Self::Base => ReplicaOwner::trial(task_in_repo),
+            Self::Landing => ReplicaOwner::landing(task_in_repo),
         }
     }
 }
@@ -64,6 +69,7 @@ impl Subject {
         match self {
             Self::Commit(_) => "",
             Self::Base(_) => " (on the base)",
+            Self::Merged(_) => " (merged onto the base)",
             Self::Trial { .. } => " (on the base, with the changed tests)",
             Self::Broken { .. } => " (with the change broken)",
         }
@@ -72,7 +78,7 @@ impl Subject {
     /// The commit that it is, if it is one.
     pub(super) fn commit(&self) -> Option<&str> {
         match self {
-            Self::Commit(commit) | Self::Base(commit) => Some(commit),
+            Self::Commit(commit) | Self::Base(commit) | Self::Merged(commit) => Some(commit),
             Self::Trial { .. } | Self::Broken { .. } => None,
         }
     }
@@ -80,7 +86,9 @@ impl Subject {
     /// git's id of its tree, or for one that git does not have, a digest of what makes it.
     pub(super) async fn tree(&self, git: &Git, repo: &Path) -> Result<String> {
         let parts = match self {
-            Self::Commit(commit) | Self::Base(commit) => return git.tree_of(repo, commit).await,
+            Self::Commit(commit) | Self::Base(commit) | Self::Merged(commit) => {
+                return git.tree_of(repo, commit).await;
+            }
             Self::Trial { base, head, tests } => {
                 format!("trial {:?}", (git.tree_of(repo, base).await?, git.tree_of(repo, head).await?, tests))
             }
@@ -91,7 +99,9 @@ impl Subject {
 
     pub(super) async fn check_out(&self, replica: &Replica, dir: &Path) -> Result<()> {
         match self {
-            Self::Commit(commit) | Self::Base(commit) => replica.stage_afresh(dir, commit).await,
+            Self::Commit(commit) | Self::Base(commit) | Self::Merged(commit) => {
+                replica.stage_afresh(dir, commit).await
+            }
             Self::Trial { base, head, tests } => {
                 replica.stage_afresh(dir, base).await?;
                 replica.overlay(dir, head, tests).await?;

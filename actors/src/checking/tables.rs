@@ -7,7 +7,7 @@ use coli_protocol::{IssueKey, Timestamp};
 use coli_providers::Result;
 use rusqlite::params;
 
-use super::{Base, CheckOutcome, Key};
+use super::{Base, CheckOutcome, Key, Since};
 use crate::store::{Store, json, to_json};
 
 /// A tree that is older than this is seldom checked again.
@@ -21,13 +21,14 @@ impl Store {
         &self,
         key: &Key,
         created: Timestamp,
-        since: Timestamp,
+        since: Since,
     ) -> Result<Vec<CheckOutcome>> {
         let Key { tree, setup } = key.clone();
-        let failures_since = created.0.saturating_sub(FAILURES_HOLD.as_secs() * 1000).max(since.0);
+        let failures_since =
+            created.0.saturating_sub(FAILURES_HOLD.as_secs() * 1000).max(since.any.0).max(since.failures.0);
         let select = "SELECT outcome FROM results WHERE tree = ? AND setup = ? \
             AND at >= iif(outcome ->> '$.result.passed', ?, ?)";
-        self.0.rows(select, (tree, setup.0, since.0, failures_since), |row| json(row, 0)).await
+        self.0.rows(select, (tree, setup.0, since.any.0, failures_since), |row| json(row, 0)).await
     }
 
     pub(crate) async fn save_outcomes(

@@ -81,6 +81,8 @@ pub enum Lane {
     Tracker,
     Forge,
     Host,
+    /// What a landing queue tells its tasks.
+    Tasks,
 }
 
 /// A lane's failures in a row.

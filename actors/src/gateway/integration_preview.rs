@@ -134,7 +134,7 @@ async fn drift(task: &Task, head: &str, branch: &str, world: &World) -> Result<O
         _ => world.here.git.require_commit(&task.repo_path, &format!("refs/heads/{branch}")).await?,
     };
     let has_moved = tip != head;
-    let has_uncommitted_work = record.has_uncommitted_work(world).await?;
+    let has_uncommitted_work = record.unoffered_work(world).await?.is_some();
     Ok((has_moved || has_uncommitted_work).then(|| unchecked(task)))
 }
 

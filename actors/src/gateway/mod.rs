@@ -11,10 +11,12 @@ mod housekeeping;
 mod idempotency;
 mod integration;
 mod integration_preview;
+mod landing;
 mod orders;
 mod plans;
 mod proposals;
 mod repos;
+mod revert;
 mod reviews;
 mod schedule;
 mod shells;
@@ -193,6 +195,9 @@ impl Gateway {
         for it in state.proposals().filter(|it| it.session.is_some()) {
             world.order(&it.id, id, proposal::Order::Suspend).await?;
         }
+        for it in state.queues() {
+            world.order_unless_overtaken(&it.id, id, mail::queue::Order::Suspend).await?;
+        }
         crate::kinds::todo::stop_ranking(world, id).await
     }
 
@@ -206,6 +211,7 @@ impl Gateway {
             tracker: self,
             proposals: self,
             orders: self,
+            landing: self,
             tasks: self,
             terminals: self,
             reviews: self,

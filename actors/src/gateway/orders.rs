@@ -5,15 +5,14 @@ use coli_protocol::command::handler::OrderHandler;
 use coli_protocol::reply::{Done, Keys};
 use coli_protocol::{
     Error, ErrorCode, IssueKey, Limit, LimitCause, OperationId, Patch, QuestionKind, Recipient, Schedule,
-    ScheduleChange, State, Status, Task, WaitReason, command,
+    ScheduleChange, State, Status, Support, Task, WaitReason, command,
 };
 
 use super::{Gateway, Result};
 use crate::kinds::plan;
-use crate::kinds::task::refresh_pull_request;
 use crate::scheduler;
 use crate::world::issues;
-use crate::world::mail::task::{Edit, News, Order, SplitApproval, Stack};
+use crate::world::mail::task::{Edit, News, Order, SplitApproval};
 
 #[async_trait]
 impl OrderHandler for Gateway {
@@ -71,7 +70,10 @@ impl OrderHandler for Gateway {
     }
 
     async fn cancel(&self, id: &OperationId, command: command::Cancel) -> Result<Done> {
-        self.order(&command.key, id, Order::Cancel).await
+        match self.task(&command.key).await?.queued_landing() {
+            Some(landing) => self.withdraw(&command.key, &landing.queue, id).await,
+            None => self.order(&command.key, id, Order::Cancel).await,
+        }
     }
 
     async fn resume(&self, id: &OperationId, command: command::Resume) -> Result<Done> {
@@ -109,25 +111,6 @@ impl OrderHandler for Gateway {
 
     async fn escalate(&self, id: &OperationId, command: command::Escalate) -> Result<Done> {
         self.order(&command.key, id, Order::Escalate).await
-    }
-
-    /// Looks at the branch and the worktree first, so that the task decides on how they stand now.
-    async fn ready(&self, id: &OperationId, command: command::Ready) -> Result<Done> {
-        let command::Ready { ref key, force, .. } = command;
-        let record = self.record(key).await?;
-        record.require_whole_pull_request(&self.world).await?;
-        if let Err(error) = refresh_pull_request(&self.world, &record.task).await {
-            tracing::warn!(task = %key, %error, "deciding on the pull request as it was last seen");
-        }
-        let has_uncommitted_work = !force && record.has_uncommitted_work(&self.world).await?;
-        self.order(key, id, Order::Ready { force, has_uncommitted_work }).await
-    }
-
-    /// A commit by hand that has yet to reach the local forge takes the promotion back.
-    async fn land(&self, id: &OperationId, command: command::Land) -> Result<Done> {
-        let key = &command.key;
-        self.record(key).await?.require_whole_pull_request(&self.world).await?;
-        self.order(key, id, Order::Land).await
     }
 
     async fn edit(&self, id: &OperationId, command: command::Edit) -> Result<Done> {
@@ -223,7 +206,7 @@ impl Gateway {
 }
 
 /// A branch can be built on only one other, and a pull request's base has to be in its own repository.
-fn stack_for(task: &Task, state: &State) -> Result<Stack> {
+fn stack_for(task: &Task, state: &State) -> Result<Support> {
     let refusal = |why: String| {
         Error::wrong_state(format!("{} cannot be stacked: {why}. Force it without `--stack`.", task.key))
     };
@@ -234,6 +217,6 @@ fn stack_for(task: &Task, state: &State) -> Result<Stack> {
     match blocker.and_then(Task::open_pr) {
         None => Err(refusal(format!("{on} has no open pull request in {}", task.repo))),
         Some(pr) if pr.from_fork => Err(refusal(format!("the branch of {on} is in a fork"))),
-        Some(pr) => Ok(Stack { on: on.clone(), branch: pr.branch.clone() }),
+        Some(pr) => Ok(Support::new(on.clone(), &pr.head)),
     }
 }

@@ -59,11 +59,12 @@ impl PlanHandler for Gateway {
     }
 
     async fn approve_plan(&self, id: &OperationId, command: ApprovePlan) -> Result<reply::Plan> {
-        let ApprovePlan { plan, hash, dispatch, .. } = command;
+        let ApprovePlan { plan, hash, dispatch, no_stack, .. } = command;
         if dispatch {
             self.adopt_shell(&self.plan(&plan).await?.repo_path).await?;
         }
-        let approved = self.change_plan(&plan, id, Order::Approve { hash, dispatch }).await?;
+        let approved =
+            self.change_plan(&plan, id, Order::Approve { hash, dispatch, stacks: !no_stack }).await?;
         if dispatch {
             self.end_stop().await?;
         }

@@ -4,6 +4,7 @@ pub mod channel;
 pub mod leases;
 pub mod plan;
 pub mod proposal;
+pub mod queue;
 pub mod review;
 pub mod task;
 pub mod todo;

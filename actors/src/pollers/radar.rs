@@ -18,8 +18,15 @@ const MAX_CLASHES: usize = 10;
 /// What the last sweep found out about commits, so that only new checkpoints cost any work.
 #[derive(Default)]
 pub struct Memory {
-    touched: HashMap<String, BTreeSet<String>>,
+    changes: HashMap<String, Change>,
     conflicts: HashMap<(String, String), Vec<String>>,
+}
+
+/// A checkpoint's own work.
+#[derive(Clone)]
+struct Change {
+    fork_point: String,
+    files: BTreeSet<String>,
 }
 
 type Clashes = BTreeMap<IssueKey, Vec<Clash>>;
@@ -65,35 +72,27 @@ async fn clashes_in(
     let checkpoints = world.here.git.last_checkpoints(repo, &world.store_id).await?;
     let mut live = Vec::new();
     for (key, commit) in keys.iter().filter_map(|key| Some((key, checkpoints.get(key)?))) {
-        let files = match last.touched.get(commit) {
-            Some(files) => files.clone(),
-            None => {
-                match entity::load::<Record>(world, key).await?.and_then(|record| record.start().cloned()) {
-                    Some(start) => {
-                        world.here.git.touched_files(repo, commit, &start).await?.into_iter().collect()
-                    }
-                    None => continue,
-                }
-            }
+        let change = match last.changes.get(commit) {
+            Some(change) => change.clone(),
+            None => match change_of(key, commit, repo, world).await? {
+                Some(change) => change,
+                None => continue,
+            },
         };
-        memory.touched.insert(commit.clone(), files);
+        memory.changes.insert(commit.clone(), change);
         live.push((key, commit));
     }
     let mut clashes = Clashes::new();
     for (place, (one, ours)) in live.iter().enumerate() {
         for (other, theirs) in &live[place + 1..] {
-            let shared = Vec::from_iter(memory.touched[*ours].intersection(&memory.touched[*theirs]));
-            if shared.is_empty() {
+            let (our_change, their_change) = (&memory.changes[*ours], &memory.changes[*theirs]);
+            if our_change.files.is_disjoint(&their_change.files) {
                 continue;
             }
             let pair = ((*ours).clone(), (*theirs).clone());
             let files = match last.conflicts.get(&pair) {
                 Some(files) => files.clone(),
-                None => {
-                    let files = world.here.git.trial_merge(repo, ours, theirs).await?.conflicts();
-                    // A conflict in any other file is with the base that one of them has.
-                    files.into_iter().filter(|file| shared.contains(&file)).take(MAX_FILES).collect()
-                }
+                None => conflicts(repo, [(ours, our_change), (theirs, their_change)], world).await?,
             };
             if !files.is_empty() {
                 for (key, with) in [(one, other), (other, one)] {
@@ -107,4 +106,33 @@ async fn clashes_in(
         }
     }
     Ok(clashes)
+}
+
+async fn change_of(key: &IssueKey, commit: &str, repo: &Path, world: &World) -> Result<Option<Change>> {
+    let record = entity::load::<Record>(world, key).await?;
+    let Some(start) = record.as_ref().and_then(Record::start) else { return Ok(None) };
+    let git = &world.here.git;
+    let fork_point = git.fork_point(repo, commit, &git.require_commit(repo, start).await?).await?;
+    let files = git.touched_files(repo, commit, &fork_point).await?.into_iter().collect();
+    Ok(Some(Change { fork_point, files }))
+}
+
+/// The files in which the two changes conflict. What conflicts with the commit that the other starts from is no doing
+/// of the other's, but of the base.
+async fn conflicts(
+    repo: &Path,
+    [(ours, our_change), (theirs, their_change)]: [(&String, &Change); 2],
+    world: &World,
+) -> Result<Vec<String>> {
+    let git = &world.here.git;
+    let mut files = git.trial_merge(repo, ours, theirs).await?.conflicts();
+    files.retain(|file| our_change.files.contains(file) && their_change.files.contains(file));
+    if !files.is_empty() && our_change.fork_point != their_change.fork_point {
+        for (commit, start) in [(ours, &their_change.fork_point), (theirs, &our_change.fork_point)] {
+            let with_base = git.trial_merge(repo, commit, start).await?.conflicts();
+            files.retain(|file| !with_base.contains(file));
+        }
+    }
+    files.truncate(MAX_FILES);
+    Ok(files)
 }

@@ -2,8 +2,8 @@
 
 use coli_protocol::{
     ApplyError, Change, ChannelChange, ChannelName, HealthChange, IssueKey, LeasesChange, Owner, PlanChange,
-    PlanId, ProposalChange, ProposalId, ReviewChange, ReviewKey, SessionChange, SessionId, State, TaskChange,
-    TodoChange,
+    PlanId, ProposalChange, ProposalId, QueueChange, QueueId, ReviewChange, ReviewKey, SessionChange,
+    SessionId, State, TaskChange, TodoChange,
 };
 use derive_more::{Display, From, TryInto};
 
@@ -22,6 +22,8 @@ pub enum Entity {
     Plan(PlanId),
     #[display("channel/{}", _0.as_str())]
     Channel(ChannelName),
+    #[display("queue/{_0}")]
+    Queue(QueueId),
     #[display("leases")]
     Leases(AllLeases),
     #[display("todo")]
@@ -52,6 +54,7 @@ impl Entity {
             Change::Review { key, .. } => Some(Self::Review(key.clone())),
             Change::Plan { key, .. } => Some(Self::Plan(key.clone())),
             Change::Channel { key, .. } => Some(Self::Channel(key.clone())),
+            Change::Queue { key, .. } => Some(Self::Queue(key.clone())),
             Change::Leases { .. } => Some(AllLeases.into()),
             Change::Todo { .. } => Some(TodoList.into()),
             Change::Schedule { .. } => Some(Self::Schedule),
@@ -78,6 +81,7 @@ impl Entity {
             Some(("proposal", id)) => Some(Self::Proposal(ProposalId::new(id))),
             Some(("plan", id)) => Some(Self::Plan(PlanId::new(id))),
             Some(("channel", name)) => Some(Self::Channel(ChannelName::new(name))),
+            Some(("queue", id)) => Some(Self::Queue(QueueId::new(id))),
             Some(("health", poller)) => Some(Self::Health(poller.to_owned())),
             Some(("review", key)) => key.parse().ok().map(Self::Review),
             _ => [Self::Schedule, TodoList.into(), AllLeases.into()]
@@ -113,6 +117,10 @@ impl Entity {
             Self::Channel(name) => Vec::from_iter(state.channel(name).map(|channel| Change::Channel {
                 key: name.clone(),
                 change: ChannelChange::Created { channel: Box::new(channel.clone()) },
+            })),
+            Self::Queue(id) => Vec::from_iter(state.queue(id).map(|queue| Change::Queue {
+                key: id.clone(),
+                change: QueueChange::Saved { queue: Box::new(queue.clone()) },
             })),
             Self::Leases(_) if state.leases().is_empty() => Vec::new(),
             Self::Leases(_) => {

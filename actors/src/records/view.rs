@@ -35,6 +35,7 @@ impl View {
                 task.slot.is_some()
                     || task.open_pr().is_some() && !task.status.is_finished()
                     || task.status == Status::Tracking
+                    || !task.supports.is_empty() && !task.status.is_finished()
                     || task.blockers.iter().any(|it| it.open)
             });
             if contends {

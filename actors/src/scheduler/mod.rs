@@ -8,6 +8,7 @@ pub mod day;
 pub mod limits;
 mod pass;
 mod scopes;
+mod supports;
 
 #[cfg(test)]
 mod tests;

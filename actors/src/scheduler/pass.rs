@@ -1,14 +1,14 @@
 //! One round of scheduling, as a pure function of the state.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::time::Duration;
 
 use coli_protocol::{
-    Grant, IssueKey, Schedule, ScheduleChange, SessionId, SlotClaim, State, Task, Timestamp,
+    Grant, IssueKey, Schedule, ScheduleChange, SessionId, SlotClaim, State, Support, Task, Timestamp,
 };
 
 use super::scopes::Taken;
-use super::{day, limits};
+use super::{day, limits, supports};
 use crate::settings::routing::{Router, Want, must_wait};
 use crate::world::issues::has_landed_unrecorded;
 use crate::world::mail::task::News;
@@ -30,6 +30,7 @@ pub struct Pass {
 pub enum Announcement {
     Admit(Grant),
     Landed { waiter: IssueKey, landed: IssueKey },
+    Supports { task: IssueKey, supports: Vec<Support> },
     CurfewNears { task: IssueKey, session: SessionId, curfew: Timestamp },
     DaySpent { task: IssueKey, session: SessionId },
 }
@@ -39,6 +40,7 @@ impl Announcement {
         match self {
             Self::Admit(Grant { key, ticket, runtime, .. }) => (key, News::Admitted { ticket, runtime }),
             Self::Landed { waiter, landed } => (waiter, News::Landed(landed)),
+            Self::Supports { task, supports } => (task, News::Supports(supports)),
             Self::CurfewNears { task, curfew, .. } => (task, News::CurfewNears(curfew)),
             Self::DaySpent { task, .. } => (task, News::DaySpent),
         }
@@ -82,9 +84,18 @@ pub fn pass<'a>(state: &State, contending: impl Iterator<Item = &'a Task>, route
     let alarms =
         schedule.limits.iter().map(|limit| limit.retry_at).chain(schedule.day_spent_until).chain(warning);
     let wake_at = alarms.filter(|at| *at > now).min();
-    let admissions =
-        schedule.slots.iter().filter(|grant| claim_of(grant, state).is_some_and(|claim| !claim.held));
-    let mut announcements: Vec<_> = admissions.cloned().map(Announcement::Admit).collect();
+    let stacking =
+        contending.iter().filter_map(|task| Some((&task.key, supports::news(task, state, &contending)?)));
+    let stacking = BTreeMap::from_iter(stacking);
+    // A task hears what it is built on before it cuts its worktree.
+    let is_due = |grant: &&Grant| {
+        claim_of(grant, state).is_some_and(|claim| !claim.held) && !stacking.contains_key(&grant.key)
+    };
+    let mut announcements =
+        Vec::from_iter(schedule.slots.iter().filter(is_due).cloned().map(Announcement::Admit));
+    announcements.extend(
+        stacking.into_iter().map(|(task, supports)| Announcement::Supports { task: task.clone(), supports }),
+    );
     for task in contending {
         let landed = awaited(task).filter(|key| state.task(key).is_some_and(has_landed_unrecorded));
         announcements.extend(

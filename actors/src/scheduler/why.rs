@@ -1,8 +1,8 @@
 //! What a task waits for, in words.
 
 use coli_protocol::{
-    AlertKind, BlockerKind, CiState, ExclusionCause, Hold, IssueKey, Pause, PullRequestState, Route,
-    SessionKind, State, Status, Task, Wait, WaitReason,
+    AlertKind, BlockerKind, CiState, ExclusionCause, Hold, IssueKey, Pause, Route, SessionKind, State,
+    Status, Task, Wait, WaitReason,
 };
 
 use super::day;
@@ -25,6 +25,7 @@ fn reason_of(alert: AlertKind) -> Option<WaitReason> {
         AlertKind::LowDisk => Some(WaitReason::Disk),
         AlertKind::LostSecret => Some(WaitReason::Secret),
         AlertKind::Commands => Some(WaitReason::Setup),
+        AlertKind::Supports => Some(WaitReason::Blockers),
         _ => None,
     }
 }
@@ -83,8 +84,11 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
         }
         (.., Status::Blocked) => {
             let on = blockers(BlockerKind::Start);
-            let explanation =
-                format!("{key} is blocked by {}. `coli force {key}` starts it anyway.", list(&on, state));
+            let until = if task.stacks { ", until each has a checked draft" } else { "" };
+            let explanation = format!(
+                "{key} is blocked by {}{until}. `coli force {key}` starts it anyway.",
+                list(&on, state)
+            );
             wait_on(WaitReason::Blockers, explanation, on)
         }
         (_, Some(delay), _) => wait(WaitReason::Retry, format!("{key} will try again. {}", delay.reason)),
@@ -112,29 +116,44 @@ fn explain(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>)
         _ if let Some(maintenance) = task.maintenance => {
             wait(WaitReason::Agent, format!("{key} is {maintenance}."))
         }
+        _ if let Some(landing) = task.queued_landing() => {
+            wait(WaitReason::Landing, format!("{key} is in the landing queue. {}", landing.words))
+        }
         (.., Status::PrOpen) if !task.alerts.is_empty() => {
             operator(task.alerts.iter().map(|alert| alert.text.as_str()).collect::<Vec<_>>().join(" "))
         }
-        (.., Status::PrOpen) if task.open_pr().is_some_and(|pr| pr.ci.state == CiState::Pending) => {
-            wait(WaitReason::Ci, format!("{key} waits for CI."))
-        }
-        (.., Status::PrOpen) if task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Ready) => {
-            operator(format!("{key} is ready. `coli land {key}` merges it."))
-        }
-        (.., Status::PrOpen) => match blockers(BlockerKind::Merge) {
-            on if on.is_empty() => {
-                operator(format!("{key} waits for review: `coli diff {key}`, then `coli ready {key}`."))
-            }
-            on => {
-                let explanation =
-                    format!("{key} has to merge after {}, and stays a draft until then.", list(&on, state));
-                wait_on(WaitReason::Blockers, explanation, on)
-            }
-        },
+        (.., Status::PrOpen) => why_offered(task, state),
         (.., status) => {
             wait(WaitReason::Nothing, format!("{key} is {}, and waits for nothing.", status.phrase()))
         }
     }
+}
+
+fn why_offered(task: &Task, state: &State) -> Wait {
+    let key = &task.key;
+    let is_promoted = |other: &&IssueKey| state.task(other).is_some_and(Task::is_promoted);
+    let ahead = Vec::from_iter(task.lands_after().into_iter().filter(|other| !is_promoted(other)).cloned());
+    let explanation = match task.open_pr() {
+        Some(pr) if pr.ci.state == CiState::Pending => {
+            let jobs = crate::support::text::list(&pr.ci.pending);
+            let colon = if jobs.is_empty() { "" } else { ": " };
+            return wait(WaitReason::Ci, format!("{key} waits for CI{colon}{jobs}."));
+        }
+        _ if task.is_promoted() => {
+            let keys = crate::support::text::list(task.lands_after().into_iter().chain([key]));
+            format!("{key} is ready. `coli land {}` merges it.", keys.replace(',', ""))
+        }
+        _ if !ahead.is_empty() => {
+            let explanation =
+                format!("{key} has to merge after {}, so that is promoted first.", list(&ahead, state));
+            return wait_on(WaitReason::Blockers, explanation, ahead);
+        }
+        _ if task.promotion_void => {
+            format!("{key} has changed since it was promoted: `coli diff {key}`, then `coli ready {key}`.")
+        }
+        _ => format!("{key} waits for review: `coli diff {key}`, then `coli ready {key}`."),
+    };
+    wait(WaitReason::Operator, explanation)
 }
 
 fn why_queued(task: &Task, state: &State, next: Option<&Route>, router: Router<'_>) -> Wait {

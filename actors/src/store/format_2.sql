@@ -39,7 +39,10 @@ FROM old, json_each(task, '$.messages') WHERE type = 'object' ORDER BY entity, k
 
 -- A task's notes become its whole state, of which its record is what clients see. Checks that ran in the worktree
 -- are stopped, and the commit is examined again in a checkout of its own.
-UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json('[]')), notes = json_object(
+UPDATE entities SET record = json_set(record,
+    '$[0].change.task.messages', json('[]'),
+    iif(supports = '[]', '$[0].change.task.messages', '$[0].change.task.supports'), json(supports)
+), notes = json_object(
     'issue', json_object(
         'title', task -> 'title', 'url', task -> 'url', 'parent', task -> 'parent', 'project', task -> 'project',
         'blockers', task -> 'blockers', 'sub_issues', task -> 'sub_issues', 'is_closed', task -> 'issue_closed',
@@ -83,7 +86,8 @@ UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json(
         'errand', was -> 'errand', 'summary', was -> 'summary', 'is_merge_due', was -> 'is_merge_due',
         'integration', task -> 'integration'),
     'workspace', json_object(
-        'base', task -> 'base', 'stacked_on', task -> 'stacked_on', 'branch', task -> 'branch',
+        'base', task -> 'base', 'branch', task -> 'branch', 'supports', json(supports),
+        'footing', json(iif(supports = '[]' OR was ->> 'start_point' IS NULL, NULL, json_object('supports', json(supports)))),
         'start_point', was -> 'start_point', 'fork_point', was -> 'fork_point', 'wants_rebase', was -> 'wants_rebase',
         'obstacle', was -> 'obstacle', 'remote_tip', was -> 'remote_tip', 'remote_name', was -> 'remote_name',
         'restored', was -> 'restored',
@@ -100,7 +104,12 @@ UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json(
     'offer', json(iif(task ->> 'pr' IS NULL, NULL, json_object(
         'pr', task -> 'pr', 'is_pinned', task -> 'pr_pinned', 'replies', task -> 'replies',
         'maintenance', task -> 'maintenance', 'last_written', was -> 'last_written', 'taken_in', was -> 'taken_in',
-        'is_superseded', was -> 'is_superseded', 'upkeep', was -> 'upkeep'))),
+        'is_superseded', was -> 'is_superseded',
+        'promotion', json(iif(task ->> '$.pr.state' = 'ready',
+            json_object('head', task -> '$.pr.head', 'fork_point', was -> 'fork_point'), NULL)),
+        'upkeep', json_set(json_remove(was -> 'upkeep', '$.ci_tried'), '$.tried_jobs', json((
+            SELECT json_group_array(DISTINCT value ->> 'name') FROM json_each(task, '$.pr.ci.failures')
+            WHERE was ->> '$.upkeep.ci_tried')))))),
     'coordinator', json_set(was -> 'coordinator', '$.proposed_split', task -> 'proposed_split'),
     'attempt', json_object(
         'wait', json(iif(was ->> 'low_disk' IS NULL, NULL, json_object('cause', 'disk', 'words', was -> 'low_disk'))),
@@ -128,7 +137,15 @@ UPDATE entities SET record = json_set(record, '$[0].change.task.messages', json(
         json_set(was -> 'run', '$.stopping', json('true')), was -> 'run')),
     'terminal', was -> 'terminal'
 )
-FROM (SELECT entity AS name, task, notes AS was FROM old) WHERE entity = name AND task NOT NULL;
+FROM (
+    -- A stacked task's support is at the commit where its work leaves that, or else at the blocker's head.
+    SELECT entity AS name, task, notes AS was, iif(task ->> 'stacked_on' IS NULL, '[]', json_array(json_object(
+        'key', task -> 'stacked_on',
+        'head', coalesce(notes ->> 'fork_point', (
+            SELECT other.task ->> '$.pr.head' FROM old AS other WHERE other.task ->> 'key' = old.task ->> 'stacked_on'
+        ), '')))) AS supports
+    FROM old
+) WHERE entity = name AND task NOT NULL;
 
 -- The other kinds get an agenda. A write that was waiting out an outage is tried again at once.
 UPDATE entities SET notes = json_remove(

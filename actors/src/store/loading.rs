@@ -52,6 +52,7 @@ impl Store {
                             | Entity::Health(_)
                             | Entity::Todo(_)
                             | Entity::Channel(_)
+                            | Entity::Queue(_)
                             | Entity::Leases(_) => {}
                         }
                     }

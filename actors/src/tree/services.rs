@@ -7,7 +7,7 @@ use ractor::{ActorCell, SpawnErr};
 
 use crate::entity::Kind;
 use crate::entity::supervisor::Entities;
-use crate::kinds::{channel, leases, plan, proposal, review, task, todo};
+use crate::kinds::{channel, leases, plan, proposal, queue, review, task, todo};
 use crate::pollers::Poller;
 use crate::records::Entity;
 use crate::registry::RegistryActor;
@@ -31,7 +31,7 @@ pub struct Service {
 pub const REGISTRY: usize = 0;
 
 /// In the order of starting. A `const` would compile every actor again into each crate that starts a tree.
-pub static SERVICES: [Service; 15] = [
+pub static SERVICES: [Service; 16] = [
     service("registry", |world, parent| {
         let registry = Arc::clone(&world.registry);
         spawn_at(registry.address.clone(), parent, |myself| RegistryActor::new(myself, registry, check_notes))
@@ -39,6 +39,7 @@ pub static SERVICES: [Service; 15] = [
     kind::<channel::Record>("channels"),
     kind::<leases::Record>("leases"),
     kind::<task::Record>("tasks"),
+    kind::<queue::Record>("queues"),
     kind::<proposal::Record>("proposals"),
     kind::<review::Record>("reviews"),
     kind::<plan::Record>("plans"),

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use coli_protocol::PullRequest;
-use coli_providers::forge::{Draft, Forge, Hooks};
+use coli_providers::forge::{Batch, Draft, Forge, Merged};
 use coli_providers::{ProviderError, Result};
 
 /// Refuses with the cause. The local forge in its place would land work in the operator's checkout,
@@ -49,7 +49,15 @@ impl Forge for UnusableForge {
         Err(self.refusal.clone())
     }
 
-    async fn land(&self, _repo: &Path, _number: u64, _head: &str, _: Hooks) -> Result<PullRequest> {
+    async fn mark_draft(&self, _repo: &Path, _number: u64) -> Result<PullRequest> {
+        Err(self.refusal.clone())
+    }
+
+    async fn close(&self, _repo: &Path, _number: u64) -> Result<PullRequest> {
+        Err(self.refusal.clone())
+    }
+
+    async fn land(&self, _repo: &Path, _batch: &Batch) -> Result<Vec<Merged>> {
         Err(self.refusal.clone())
     }
 }

@@ -232,6 +232,21 @@ impl Bench {
         self.ok(command::Land::new(key.clone())).await;
     }
 
+    /// Promotes and queues them all, and gives each once it has left the queue.
+    pub async fn land_all(&self, keys: &[IssueKey]) -> Vec<Task> {
+        assert_eq!(self.ok(command::Promote::new(keys.to_vec())).await.refused, []);
+        assert_eq!(self.ok(command::QueueLanding::new(keys.to_vec())).await.refused, []);
+        let mut tasks = Vec::new();
+        for key in keys {
+            tasks.push(self.left_queue(key).await);
+        }
+        tasks
+    }
+
+    pub async fn left_queue(&self, key: &IssueKey) -> Task {
+        self.until(key, |task| task.queued_landing().is_none()).await
+    }
+
     pub async fn say(&self, key: &IssueKey, text: &str, wake: bool) {
         self.ok(command::Send::new(Recipient::Task(key.clone()), text.into(), wake)).await;
     }

@@ -28,6 +28,7 @@ mod mirrors;
 mod outages;
 mod plans;
 mod proposals;
+mod queue;
 #[cfg(feature = "real-agents")]
 mod real_claude;
 mod recipes;
@@ -37,8 +38,10 @@ mod results;
 mod scopes;
 mod self_review;
 
+mod stacks;
 mod todo;
 mod triage;
 mod unattended;
+mod ways_back;
 mod wire;
 mod worktrees;

@@ -1,8 +1,8 @@
 //! Which deltas are worth a desktop notification, or a line on the screen.
 
 use coli_protocol::{
-    Change, PlanChange, ProposalChange, ProposalState, ReviewChange, ReviewStatus, ScheduleChange, Status,
-    TaskChange, Update,
+    Change, LandingStage, PlanChange, ProposalChange, ProposalState, ReviewChange, ReviewStatus,
+    ScheduleChange, Status, TaskChange, Update,
 };
 
 use crate::cx::{Cx, LoopAction, Severity};
@@ -23,6 +23,12 @@ pub fn announce(update: &Update, cx: &mut Cx<'_>) {
                 _ => return,
             };
             (format!("{key} {news}"), body)
+        }
+        Change::Task { key, change: TaskChange::Landing { landing: Some(landing), .. } }
+            if matches!(landing.stage, LandingStage::Refused | LandingStage::SentBack) =>
+        {
+            cx.flash(Severity::Note, format!("{key} has not landed. {}", landing.words));
+            (format!("{key} has not landed"), &landing.words)
         }
         Change::Proposal { change: ProposalChange::Saved { proposal }, .. } => match &proposal.state {
             ProposalState::Written { .. } => {

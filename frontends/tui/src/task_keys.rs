@@ -2,9 +2,8 @@
 //!
 //! `suits` only picks the hints. Whether a command applies is for the daemon to say.
 
-use coli_protocol::{
-    BlockerKind, Command, Hold, IssueKey, PullRequestState, Recipient, Status, Task, command,
-};
+use coli_client::present::landing;
+use coli_protocol::{Command, Hold, IssueKey, Recipient, Status, Task, command};
 
 use crate::cx::{Cx, LoopAction, Severity};
 use crate::keys::{Binding, bind};
@@ -71,12 +70,7 @@ pub const KEYS: &[Binding<Action>] = &[
         "Show its diff",
         when(|task| task.worktree.is_some(), |task, cx| views::go_to(&format!("diff {}", task.key), cx)),
     ),
-    bind(
-        &["d"],
-        "ready",
-        "Promote its draft",
-        when(|task| offers(task, PullRequestState::Draft), |task, cx| ready(task, false, cx)),
-    ),
+    bind(&["d"], "ready", "Promote its draft", when(is_unpromoted, |task, cx| ready(task, false, cx))),
     bind(
         &["D"],
         "ready anyway",
@@ -86,16 +80,32 @@ pub const KEYS: &[Binding<Action>] = &[
     bind(
         &["L"],
         "land",
-        "Merge its promoted change",
-        when(|task| offers(task, PullRequestState::Ready), land),
+        "Put its promoted change in the landing queue",
+        when(|task| rests_on_offer(task) && task.is_promoted(), land),
     ),
+    unhinted(
+        &["B"],
+        "Land several promoted changes at once, when green, or past the branch's protection",
+        |task, cx| {
+            show(forms::landing::land(cx.state), task, "promoted change, and neither has any other task", cx)
+        },
+    ),
+    unhinted(&["N"], "Discard its draft, and keep its branch", |task, cx| {
+        show(task.open_pr().map(|_| forms::landing::discard(task)), task, "draft to discard", cx)
+    }),
+    unhinted(&["U"], "Start a task that reverts what it has landed", revert),
     bind(&["M"], "message", "Send its agent a message", when(|task| !task.status.is_finished(), message)),
     bind(
         &["x"],
         "cancel",
-        "Stop it, resumably",
+        "Stop it, resumably, or take it out of the landing queue",
         when(
-            |task| task.status.is_in_flight() || task.maintenance.is_some() || task.session.is_some(),
+            |task| {
+                task.status.is_in_flight()
+                    || task.maintenance.is_some()
+                    || task.session.is_some()
+                    || task.queued_landing().is_some()
+            },
             cancel,
         ),
     ),
@@ -136,14 +146,16 @@ fn is_blocked(task: &Task) -> bool {
     task.status == Status::Blocked
 }
 
-fn offers(task: &Task, state: PullRequestState) -> bool {
-    task.status == Status::PrOpen
-        && task.maintenance.is_none()
-        && task.open_pr().is_some_and(|pr| pr.state == state)
+fn rests_on_offer(task: &Task) -> bool {
+    task.status == Status::PrOpen && task.maintenance.is_none() && task.queued_landing().is_none()
+}
+
+fn is_unpromoted(task: &Task) -> bool {
+    rests_on_offer(task) && !task.is_promoted()
 }
 
 fn is_held_back(task: &Task) -> bool {
-    offers(task, PullRequestState::Draft) && task.open_blockers(BlockerKind::Merge).next().is_some()
+    is_unpromoted(task) && !task.lands_after().is_empty()
 }
 
 /// Asks first, and names the task, since the selection may have moved under the operator's hand.
@@ -211,11 +223,24 @@ fn ready(task: &Task, force: bool, cx: &mut Cx<'_>) {
 }
 
 fn land(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Merge", command::Land::new, "has landed.", cx);
+    let order = command::QueueLanding::new(vec![task.key.clone()]);
+    let question = format!("Merge {}, \"{}\"? ({})", task.key, task.title, landing::facts_in_brief(task));
+    cx.confirm(question, |cx| cx.then(order, forms::landing::announce));
+}
+
+fn revert(task: &Task, cx: &mut Cx<'_>) {
+    let order = command::Revert::new(task.key.clone());
+    let key = task.key.clone();
+    cx.confirm(format!("Start a task that reverts {key}, \"{}\"?", task.title), move |cx| {
+        cx.then(order, move |reply, cx| cx.flash(Severity::Done, format!("{} reverts {key}.", reply.key)));
+    });
 }
 
 fn cancel(task: &Task, cx: &mut Cx<'_>) {
-    confirm(task, "Stop", command::Cancel::new, "is stopped.", cx);
+    match task.queued_landing() {
+        Some(_) => confirm(task, "Do not land", command::Cancel::new, "has left the landing queue.", cx),
+        None => confirm(task, "Stop", command::Cancel::new, "is stopped.", cx),
+    }
 }
 
 fn rebase(task: &Task, cx: &mut Cx<'_>) {

@@ -1,6 +1,7 @@
 //! Where changes are reviewed and merged.
 
 mod github;
+mod landing;
 mod local;
 mod reviewing;
 
@@ -11,6 +12,7 @@ use coli_protocol::{OperationId, PullRequest};
 
 pub use self::github::GithubForge;
 pub(crate) use self::github::Memory as GithubMemory;
+pub use self::landing::{Batch, Change, Clearance, MergeMethod, Merged, Protection};
 pub use self::local::LocalForge;
 pub use self::reviewing::{Reviewable, Reviewing, Submitted};
 use crate::{ProviderError, Result};
@@ -30,14 +32,6 @@ pub struct Draft {
     pub last_written: Option<(String, String)>,
     /// The tip at which the operator's own copy of the branch is held back, because they have it checked out.
     pub held_at: Option<String>,
-}
-
-/// Whether a merge that is made on this machine runs the repository's hooks.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Hooks {
-    Run,
-    /// They may need a setup, which the merge's worktree does not get.
-    Skip,
 }
 
 /// The first and the last line of the part of a body that says what the engine saw.
@@ -96,14 +90,14 @@ pub struct JobLog {
     pub text: String,
 }
 
-/// An unresolved thread, or a standing change request.
+/// An unresolved thread, the body of a review, or a plain comment.
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Feedback {
-    /// Absent for a change request.
+    /// Absent for the body of a review, and for a plain comment.
     pub thread: Option<String>,
     pub path: Option<String>,
     pub line: Option<u64>,
-    /// Oldest first, and only those that [`PullRequest::feedback`] would list. Never empty.
+    /// The whole thread but for coli's own posts, oldest first. At least one is trusted.
     pub comments: Vec<Remark>,
 }
 
@@ -112,6 +106,9 @@ pub struct Remark {
     pub id: String,
     pub author: String,
     pub body: String,
+    /// Its author has no write access, and is not among `trustedAuthors`. [`PullRequest::feedback`] lists the others.
+    #[serde(default)]
+    pub is_untrusted: bool,
 }
 
 /// A forge. `repo` is the root of the operator's repository.
@@ -172,9 +169,26 @@ pub trait Forge: Send + Sync {
 
     async fn mark_ready(&self, repo: &Path, number: u64) -> Result<PullRequest>;
 
-    /// Merges a promoted pull request, unless its tip is no longer `head`. One that is merged already
-    /// is returned as it is.
-    async fn land(&self, repo: &Path, number: u64, head: &str, hooks: Hooks) -> Result<PullRequest>;
+    /// Takes its promotion back. One that is no longer open is returned as it is.
+    async fn mark_draft(&self, repo: &Path, number: u64) -> Result<PullRequest>;
+
+    /// Closes it, and keeps its branch. One that is no longer open is returned as it is.
+    async fn close(&self, repo: &Path, number: u64) -> Result<PullRequest>;
+
+    /// The pull request as it stands now, and what the forge's own rules say of merging it.
+    async fn clearance(&self, repo: &Path, number: u64) -> Result<Clearance> {
+        let pr = self.pull_request(repo, number).await?;
+        Ok(Clearance { pr, protection: Protection::Clear, is_in_merge_queue: false })
+    }
+
+    /// Whether it makes a batch's commits itself, and moves the base once. Stacked work then needs no rebase to land.
+    fn lands_whole_batches(&self) -> bool {
+        false
+    }
+
+    /// Merges the batch's first change, or [all of them](Self::lands_whole_batches), and says what became of each. An
+    /// error is about the first. One that is merged or queued already is returned as it is.
+    async fn land(&self, repo: &Path, batch: &Batch) -> Result<Vec<Merged>>;
 
     /// The operator's repository has moved. Safe to repeat.
     async fn follow_move(&self, _from: &Path, _to: &Path) -> Result<()> {

@@ -1,5 +1,6 @@
 //! Questions about commits, among them whether a change has reached a branch under another name.
 
+use std::collections::HashSet;
 use std::path::Path;
 
 use super::{Git, TrialMerge, branch_ref, reflog_verb};
@@ -41,6 +42,29 @@ impl Git {
         match self.command(dir, "merge-base").args([tip, base]).ask().await? {
             Some(commit) => Ok(commit.text()),
             None => Ok(self.command(dir, "hash-object").args(["-t", "tree", "--stdin"]).run().await?.text()),
+        }
+    }
+
+    /// Those of `commits` that no other has in its history.
+    pub async fn independent(&self, repo: &Path, commits: &[&str]) -> Result<Vec<String>> {
+        let found = self.command(repo, "merge-base").arg("--independent").args(commits).run().await?;
+        Ok(found.text().lines().map(str::to_owned).collect())
+    }
+
+    /// Where `head` left the ref `base`, even if that has merged it since. `None` if the ref's log no longer tells.
+    pub async fn fork_before_merge(&self, repo: &Path, head: &str, base: &str) -> Result<Option<String>> {
+        let tip = self.require_commit(repo, base).await?;
+        if !self.is_ancestor(repo, head, &tip).await? {
+            return self.fork_point(repo, head, &tip).await.map(Some);
+        }
+        let since = self.command(repo, "rev-list").args(["--ancestry-path", &tip, "--not", head, "--"]);
+        let earlier = self.command(repo, "rev-list").args(["--walk-reflogs", "--end-of-options", base, "--"]);
+        let (since, earlier) = tokio::try_join!(since.run(), earlier.run())?;
+        let since = since.text();
+        let has_it = HashSet::<&str>::from_iter(since.lines().chain([head]));
+        match earlier.text().lines().find(|commit| !has_it.contains(commit)) {
+            Some(before) => self.fork_point(repo, head, before).await.map(Some),
+            None => Ok(None),
         }
     }
 

@@ -1,5 +1,8 @@
 //! Everything that coli asks of git. No other module builds a git command line.
 
+mod advancing;
+mod applying;
+mod authoring;
 mod carrying;
 mod changes;
 mod checkout;
@@ -16,7 +19,6 @@ mod ignored;
 mod inheriting;
 mod leaks;
 mod loss;
-mod merge;
 mod names;
 mod owner;
 mod portability;
@@ -43,6 +45,9 @@ use std::sync::Arc;
 
 use tokio::sync::OnceCell;
 
+pub use self::applying::{Applied, OwnWork};
+pub(crate) use self::authoring::Addition;
+pub use self::authoring::Author;
 pub use self::changes::{Changes, FileChange};
 pub use self::checkpoint::Checkpointed;
 pub use self::combining::{Combined, TrialMerge};
@@ -50,7 +55,6 @@ pub use self::commit::Committed;
 pub use self::diff::DIFF_LIMIT;
 use self::inheriting::Inherits;
 pub use self::loss::{Keeper, Notice, Witness};
-pub(crate) use self::merge::Merge;
 pub use self::names::branch_name;
 pub use self::owner::{ReplicaOwner, TaskInRepo};
 pub use self::portability::Audience;

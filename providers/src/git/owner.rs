@@ -14,7 +14,7 @@ pub struct TaskInRepo {
     pub key: IssueKey,
 }
 
-/// A task, its checks, a prepared base, a review, a plan or a landing, in one of the operator's repositories.
+/// A task, its checks, a prepared base, a review or a plan, in one of the operator's repositories.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct ReplicaOwner {
     pub(super) repo: PathBuf,
@@ -40,6 +40,11 @@ impl ReplicaOwner {
         Self { mark: format!("coli is checking a commit of {}", task.mark), ..task }
     }
 
+    pub fn landing(task_in_repo: &TaskInRepo) -> Self {
+        let task = Self::task(task_in_repo);
+        Self { mark: format!("coli is checking the landing of {}", task.mark), ..task }
+    }
+
     pub fn base(repo: &Path, store_id: &str, name: &str) -> Self {
         Self {
             repo: repo.to_owned(),
@@ -60,10 +65,6 @@ impl ReplicaOwner {
             mark: format!("coli's {id}, in store {store_id}"),
             name: id.to_string(),
         }
-    }
-
-    pub(super) fn landing(repo: &Path) -> Self {
-        Self { repo: repo.to_owned(), mark: "coli's landing".to_owned(), name: "merge".to_owned() }
     }
 
     /// Whether it could have given a directory this name.

@@ -40,12 +40,12 @@ impl Git {
         self.fork_point(dir, "HEAD", &self.require_commit(dir, start_point).await?).await
     }
 
-    /// Whether there is a merge among the commits that `base` lacks. A rebase would drop whatever was
+    /// Whether there is a merge among the commits that `base` and `fork_point` lack. A rebase would drop whatever was
     /// changed in it.
-    pub async fn has_merges(&self, dir: &Path, base: &str) -> Result<bool> {
+    pub async fn has_merges(&self, dir: &Path, base: &str, fork_point: Option<&str>) -> Result<bool> {
         let base = self.require_commit(dir, base).await?;
-        let merges =
-            self.command(dir, "rev-list").args(["--merges", "--max-count=1", "HEAD", "--not", &base, "--"]);
+        let merges = self.command(dir, "rev-list").args(["--merges", "--max-count=1", "--ignore-missing"]);
+        let merges = merges.args(["HEAD", "--not", &base]).args(fork_point).arg("--");
         Ok(!merges.run().await?.bytes().is_empty())
     }
 

@@ -9,8 +9,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use async_trait::async_trait;
-use coli_protocol::PullRequestState;
-use coli_providers::forge::{Forge, Hooks};
+use coli_providers::forge::{Forge, Merged};
 use coli_providers::git::{Git, Replicas, TaskReplica, Worktree};
 use coli_providers::host::{ByteStream, Edit, Entry, Host, HostCommand, Links, LocalHost};
 
@@ -205,15 +204,16 @@ async fn following_is_finished_by_a_repeat_and_takes_no_move_of_its_own_for_the_
 #[tokio::test]
 async fn landing_is_finished_by_a_repeat_and_merges_once() {
     for changes in 1.. {
-        let Change { s, forge, .. } = Change::ready().await;
+        let c = Change::ready().await;
+        let Change { s, forge, .. } = &c;
         s.commit(&s.repo, "c.txt", "the base moves on\n");
-        let head = s.tip(BRANCH);
-        let survived =
-            open(&s, Mortal::git(&s, changes)).await.land(&s.repo, 1, &head, Hooks::Run).await.is_ok();
-        assert_eq!(forge.land(&s.repo, 1, &head, Hooks::Run).await.unwrap().state, PullRequestState::Merged);
-        assert_eq!(s.run(&["rev-list", "--merges", "--count", MAIN]), "1", "{changes}");
+        let batch = c.batch(&[1], None).await;
+        let is_landed = |outcome: &[Merged]| matches!(outcome, [Merged::Landed { commit: Some(_), .. }]);
+        let first_try = open(s, Mortal::git(s, changes)).await.land(&s.repo, &batch).await;
+        let survived = first_try.is_ok_and(|outcome| is_landed(&outcome));
+        assert!(is_landed(&forge.land(&s.repo, &batch).await.unwrap()), "{changes}");
+        assert_eq!(s.tip("main~"), batch.onto, "{changes}");
         assert_eq!(read(&s.repo.join("b.txt")), "new\n");
-        assert_eq!(s.sh(&s.home, "find scratch -mindepth 1 ! -name .replicas"), "", "{changes}");
         if survived {
             return assert!(changes > 5);
         }

@@ -3,7 +3,7 @@
 use std::fs;
 use std::process::{Command, Stdio};
 
-use coli_providers::forge::{Forge, Hooks};
+use coli_providers::forge::Forge;
 use coli_providers::git::{Committed, WorktreeRequest};
 
 use crate::forge::{BRANCH, Change, draft, open};
@@ -37,10 +37,10 @@ async fn work_in_a_bare_layout(then: &str) {
     }
     s.repo = s.home.join("app/main");
     s.git.require_usable(&s.repo).await.unwrap();
-    let Change { s, forge, .. } = Change::drafted(s).await;
-    forge.mark_ready(&s.repo, 1).await.unwrap();
-    forge.land(&s.repo, 1, &s.tip(BRANCH), Hooks::Run).await.unwrap();
-    assert_eq!(s.sh(&s.repo, "cat b.txt; git status --short"), "new");
+    let c = Change::drafted(s).await;
+    c.forge.mark_ready(&c.s.repo, 1).await.unwrap();
+    c.land().await.unwrap();
+    assert_eq!(c.s.sh(&c.s.repo, "cat b.txt; git status --short"), "new");
 }
 
 #[tokio::test]
@@ -53,11 +53,12 @@ async fn a_default_branch_that_only_the_remote_has_is_started_from_and_landed_on
     let forge = open(&s, s.git.clone()).await;
     let start_point = forge.start_point(&s.repo, "main").await.unwrap();
     let worktree = s.first().cut(&WorktreeRequest { start_point, ..s.request("LOC-1") }).await.unwrap();
-    let head = s.commit_for("LOC-1", &worktree, "b.txt", "new\n").await;
+    s.commit_for("LOC-1", &worktree, "b.txt", "new\n").await;
     forge.open_draft(&s.repo, &draft(&s, BRANCH)).await.unwrap();
     forge.mark_ready(&s.repo, 1).await.unwrap();
-    forge.land(&s.repo, 1, &head, Hooks::Run).await.unwrap();
-    assert_eq!(s.run(&["ls-tree", "--name-only", MAIN]), "a.txt\nb.txt");
+    let c = Change { s, forge, worktree };
+    c.land().await.unwrap();
+    assert_eq!(c.s.run(&["ls-tree", "--name-only", MAIN]), "a.txt\nb.txt");
 }
 
 #[tokio::test]

@@ -144,6 +144,9 @@ pub struct Config {
     /// Whether review comments go to the agent.
     #[default(true)]
     pub address_reviews: bool,
+    /// The logins of people and bots whose [comments](maintenance.md#feedback) count, though they have no write access.
+    #[serde(with = "As::<Vec<Filled>>")]
+    pub trusted_authors: Vec<String>,
     /// Whether a tracking task's sub-issues are dispatched. `coli edit` overrides it for a parent.
     pub auto_dispatch_subs: bool,
     /// A map from a team's key to labels, such as `{"ENG": ["agent"]}`. An issue with any one of them is dispatched.

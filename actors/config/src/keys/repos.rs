@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use coli_protocol::MergeMethod;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -43,6 +44,9 @@ pub struct RepoConfig {
     /// The name of the remote that branches are pushed to, such as your fork. Default: `remote`.
     #[serde(default, with = "As::<Option<GitRemote>>")]
     pub push_remote: Option<String>,
+    /// How a draft [lands](landing.md#what-lands): `squash`, `merge` or `rebase`. Default: the first that the forge allows.
+    #[serde(default, with = "As::<Option<Method>>")]
+    pub merge_method: Option<MergeMethod>,
     /// Where worktrees go. Default: `<path>-worktrees`.
     #[serde(default, with = "As::<Option<LocalPath>>")]
     pub worktree_root: Option<PathBuf>,
@@ -244,6 +248,27 @@ impl Form for Setup {
             SetupConfig::Off => json!(false),
             SetupConfig::Command(command) => json!(command),
         }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Method {
+    Squash,
+    Merge,
+    Rebase,
+}
+
+impl Form for Method {
+    type Written = Self;
+    type Value = MergeMethod;
+
+    fn read(written: Self) -> Result<MergeMethod> {
+        Ok(match written {
+            Self::Squash => MergeMethod::Squash,
+            Self::Merge => MergeMethod::Merge,
+            Self::Rebase => MergeMethod::Rebase,
+        })
     }
 }
 

@@ -52,9 +52,13 @@ pub async fn follow_approval(
 ) -> Result<Option<RepoChoice>> {
     let key = key.clone();
     let found = world.registry.read(move |view| {
-        approved(view.state(), &key).map(|(plan, issue)| (plan.repo_path.clone(), issue.clone()))
+        let (plan, issue) = approved(view.state(), &key)?;
+        Some((plan.repo_path.clone(), plan.approval.as_ref()?.stacks, issue.clone()))
     });
-    let Some((path, PlannedIssue { scope, model, repo, .. })) = found.await? else { return Ok(None) };
+    let Some((path, stacks, PlannedIssue { scope, model, repo, .. })) = found.await? else { return Ok(None) };
+    if stacks {
+        options.stack = true;
+    }
     options.model = options.model.take().or(model);
     if options.scope.is_empty() {
         options.scope = scope;

@@ -1,6 +1,6 @@
 //! The words that coli writes for a task: on its draft, its last commit and its issue.
 
-use coli_protocol::{BlockerKind, Maintenance, QuestionKind, Task, Verdict, Verification};
+use coli_protocol::{Maintenance, QuestionKind, Task, Verdict, Verification};
 use coli_providers::forge::{Draft, EVIDENCE_LINES};
 use coli_providers::secrets::Secrets;
 
@@ -29,10 +29,22 @@ pub fn commit_message(record: &Record) -> String {
     let subject = match record.task.maintenance {
         Some(Maintenance::FixCi) => "Fix the failing CI".to_owned(),
         Some(Maintenance::Review) => "Address the review".to_owned(),
+        Some(Maintenance::FixMerge) => "Work with the base as it is now".to_owned(),
         Some(_) => "Follow the base".to_owned(),
         None => title(record),
     };
     format!("{subject}\n\nIssue: {}\n", record.task.key)
+}
+
+/// A draft's body as its commit has it: the agent's account and the issue, without what only a reviewer needs.
+pub fn description(body: &str) -> String {
+    match body.rsplit_once("---\n\nIssue: ") {
+        Some((account, rest)) => {
+            let issue = rest.lines().next().unwrap_or_default();
+            format!("{}\n\nIssue: {issue}", account.trim()).trim_start().to_owned()
+        }
+        None => body.split(EVIDENCE_LINES.0).next().unwrap_or_default().trim().to_owned(),
+    }
 }
 
 /// Triage's verdict as a comment for the issue, if it is one that stops the work.
@@ -65,7 +77,7 @@ fn title(Record { task, state }: &Record) -> String {
 /// The agent's account, and under it what the engine saw for itself.
 fn body(Record { task, state }: &Record, head: &str) -> String {
     let mut lines = vec![format!("Issue: {}", task.url.as_deref().unwrap_or(task.key.as_str()))];
-    let blockers = list(task.open_blockers(BlockerKind::Merge).map(|blocker| &blocker.key));
+    let blockers = list(task.lands_after());
     if !blockers.is_empty() {
         lines.push(format!("Merge after {blockers}."));
     }

@@ -6,7 +6,9 @@ use coli_providers::{ProviderError, Result};
 
 use super::Record;
 use crate::entity;
+use crate::support::digest::Digest;
 use crate::world::World;
+use crate::world::mail::queue::Span;
 use crate::world::mail::task::Snapshot;
 
 impl Record {
@@ -16,6 +18,9 @@ impl Record {
     }
 
     pub async fn diff(&self, world: &World) -> Result<Option<String>> {
+        if let Some(Span { before, after }) = self.landed(world).await? {
+            return world.here.git.diff_between(&self.task.repo_path, &before, &after).await.map(Some);
+        }
         let (repo, Some(start)) = (&self.task.repo_path, self.start()) else { return Ok(None) };
         if let Some((replica, worktree)) = self.live_worktree(world).await? {
             return replica.diff(&worktree, start).await.map(Some);
@@ -27,11 +32,29 @@ impl Record {
         world.here.git.diff_between(repo, &fork, &commit).await.map(Some)
     }
 
-    pub async fn has_uncommitted_work(&self, world: &World) -> Result<bool> {
-        match self.live_worktree(world).await? {
-            Some((replica, worktree)) => replica.git().has_uncommitted_work(&worktree.path).await,
-            None => Ok(self.last_checkpoint(world).await?.is_some_and(|last| last.uncommitted_files > 0)),
+    /// If its worktree has work that its pull request lacks, committed or not, this stands for its whole change.
+    pub async fn unoffered_work(&self, world: &World) -> Result<Option<Digest>> {
+        let (is_dirty, head) = match self.live_worktree(world).await? {
+            Some((replica, Worktree { path, .. })) if replica.owns(&path).await? => {
+                let git = replica.git();
+                let head = async { git.require_commit(&path, "HEAD").await.map(Some) };
+                tokio::try_join!(git.has_uncommitted_work(&path), head)?
+            }
+            Some((replica, worktree)) => (replica.git().has_uncommitted_work(&worktree.path).await?, None),
+            None => match self.last_checkpoint(world).await? {
+                Some(last) => (last.uncommitted_files > 0, Some(last.head)),
+                None => (false, None),
+            },
+        };
+        // The pull request may be ahead of the worktree, by commits of somebody else's.
+        let is_ahead = match (head, &self.state.workspace.remote_tip, self.task.open_pr()) {
+            (Some(head), Some(pushed), Some(pr)) => head != *pushed && head != pr.head,
+            _ => false,
+        };
+        if !is_dirty && !is_ahead {
+            return Ok(None);
         }
+        Ok(Some(Digest::of(&self.diff(world).await?.unwrap_or_default())))
     }
 
     /// Has its branch at home follow, and says why that stays behind, if it does.

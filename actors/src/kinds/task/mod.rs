@@ -4,7 +4,6 @@
 //! `effects` carries them out.
 
 pub mod adoption;
-mod blame;
 mod briefing;
 mod checklist;
 mod draft;
@@ -13,6 +12,7 @@ mod effects;
 mod evidence;
 mod flags;
 mod inspection;
+mod landing;
 mod progress;
 pub mod rebase_order;
 mod results;
@@ -108,8 +108,11 @@ impl Kind for Record {
         effects::perform(duty, self, world).await
     }
 
-    async fn answer(key: IssueKey, Query::Snapshot(reply): Query, world: &World) {
-        reply.send(inspection::snapshot_for_review(&key, world).await);
+    async fn answer(key: IssueKey, query: Query, world: &World) {
+        match query {
+            Query::Snapshot(reply) => reply.send(inspection::snapshot_for_review(&key, world).await),
+            Query::Promoted(reply) => reply.send(landing::promoted(&key, world).await),
+        }
     }
 
     fn session(&self) -> Option<&SessionId> {

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{Flag, Issue, IssueKey, IssueLink, PullRequest, Subtask};
+use coli_protocol::{Flag, Issue, IssueKey, IssueLink, PullRequest, Subtask, Support};
 use coli_providers::forge::{Feedback, JobLog, Pushed};
 use coli_providers::git::{Combined, Committed, Cut, WorkSoFar, Worktree};
 use coli_runtimes::runner::Check;
 
-use super::state::{Obstacle, Proof, Wait};
+use super::state::{Footing, Obstacle, Proof, Wait};
 use crate::checking::Examined;
 use crate::settings::recipe::Recipe;
 use crate::world::issues::Background;
@@ -38,6 +38,11 @@ pub enum Progress {
     /// The other task that asks about the commands, if one does.
     Claimed(Option<IssueKey>),
     MustWait(Wait),
+    /// These supports cannot be merged, for the reason that the words give.
+    Unsupported {
+        supports: Vec<Support>,
+        words: String,
+    },
     ScratchDir(PathBuf),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),
@@ -57,8 +62,10 @@ pub enum Progress {
         pr: Box<PullRequest>,
         /// The title and the body that it was given.
         written: (String, String),
+        /// It has the change that was promoted, and only its base is another.
+        is_still_promoted: bool,
     },
-    /// The pull request, after it was promoted or merged.
+    /// The pull request, after it was promoted, made a draft again or closed.
     PullRequest(Box<PullRequest>),
     SplitFiled(Vec<IssueLink>),
     Checklist(Vec<Subtask>),
@@ -73,7 +80,9 @@ pub struct Preparation {
     pub worktree: Worktree,
     pub base: String,
     pub start_point: String,
-    /// Where the work leaves the branch that it is stacked on. Absent once it has left that stack.
+    /// Absent unless the work is stacked.
+    pub footing: Option<Footing>,
+    /// Where the work leaves that footing.
     pub fork_point: Option<String>,
     pub has_uncommitted_work: bool,
     pub recipe: Recipe,

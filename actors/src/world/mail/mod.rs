@@ -6,6 +6,7 @@ pub mod channel;
 pub mod leases;
 pub mod plan;
 pub mod pollers;
+pub mod queue;
 pub mod root;
 pub mod task;
 

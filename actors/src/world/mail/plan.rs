@@ -47,6 +47,7 @@ pub enum Order {
     Approve {
         hash: String,
         dispatch: bool,
+        stacks: bool,
     },
     Attach(ProcessId),
     Detach,

@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use coli_protocol::{
-    AlertKind, Clash, DispatchOptions, Integration, Issue, IssueKey, IssueLink, Patch, PullRequest,
-    QuestionId, Scope, Sender, SplitItem, Task, Timestamp,
+    AlertKind, Clash, DispatchOptions, Error, Integration, Issue, IssueKey, IssueLink, Patch, PullRequest,
+    QuestionId, Scope, Sender, SplitItem, Support, Task, Timestamp,
 };
 use coli_providers::ProviderError;
 use coli_providers::host::ProcessId;
 use serde::{Deserialize, Serialize};
 
 use super::Addressee;
+use super::queue::{Bulletin, Promoted};
 use crate::settings::{RepoChoice, Settings};
 use crate::support::address::Reply;
+use crate::support::digest::Digest;
 use crate::world::moves::Moved;
 
 impl Addressee for IssueKey {
@@ -33,6 +35,11 @@ pub enum Order {
         issue: Box<Issue>,
         repo: RepoChoice,
         integration: Box<Integration>,
+    },
+    Revert {
+        issue: Box<Issue>,
+        repo: RepoChoice,
+        revert: Box<Revert>,
     },
     Answer {
         answers: Vec<String>,
@@ -59,8 +66,10 @@ pub enum Order {
     Suspend,
     Resume,
     Force {
-        stack: Option<Stack>,
+        stack: Option<Support>,
     },
+    /// From a task that is to be built on this one and on these, which conflict with it or with the base.
+    Restack(Vec<Support>),
     Rebase,
     Handover {
         model: String,
@@ -73,9 +82,14 @@ pub enum Order {
     Escalate,
     Ready {
         force: bool,
-        has_uncommitted_work: bool,
+        /// Stands for the worktree's change, if that has work which the pull request lacks.
+        unoffered: Option<Digest>,
+        /// The tasks that are promoted, or have landed.
+        promoted: Vec<IssueKey>,
     },
-    Land,
+    Discard {
+        reason: Option<String>,
+    },
     Edit(Box<Edit>),
     Forget,
     Rewind {
@@ -134,11 +148,14 @@ pub struct SplitApproval {
     pub shown: Option<Vec<SplitItem>>,
 }
 
-/// The blocker to build on, and its branch.
-#[derive(Debug, Clone)]
-pub struct Stack {
-    pub on: IssueKey,
-    pub branch: String,
+/// What a task is to undo.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Revert {
+    pub of: IssueKey,
+    pub base: String,
+    /// The commit that undoes it, and that commit's parent.
+    pub commit: String,
+    pub parent: String,
 }
 
 #[derive(Debug, Clone)]
@@ -167,6 +184,9 @@ pub enum News {
     /// Somebody has opened a pull request for the issue.
     PullRequestFound(Box<PullRequest>),
     RebaseTurn(RebaseTurn),
+    /// The drafts that it is to be built on now. If it is blocked, each of its blockers has one.
+    Supports(Vec<Support>),
+    Landing(Box<Bulletin>),
     Clashes(Vec<Clash>),
     /// A later approval of its plan has it done in this way.
     Replanned {
@@ -193,6 +213,8 @@ pub enum News {
 
 pub enum Query {
     Snapshot(Reply<Result<Snapshot, ProviderError>>),
+    /// Its promoted change, or why that cannot land.
+    Promoted(Reply<Result<Result<Promoted, Error>, ProviderError>>),
 }
 
 /// A task's work as it stands, uncommitted files included.

@@ -1,6 +1,7 @@
 //! The engine on doubles of Linear and GitHub, with a real bare remote.
 
 mod adoption;
+mod landing;
 mod maintenance;
 mod polling;
 mod pushes;

@@ -19,7 +19,7 @@ pub use self::channel::ChannelCommand;
 pub use self::init::InitArgs;
 pub use self::plan::{ConfirmedPlan, IntegrateArgs, PlanCommand, Planned, PlannerFlags};
 pub use self::review::{FindingFlags, PostArgs, ReviewCommand, Reviewed};
-pub use self::tasks::{DispatchFlags, EditArgs, RepliesArgs, SplitArgs, WaitArgs};
+pub use self::tasks::{DispatchFlags, EditArgs, LandArgs, RepliesArgs, SplitArgs, WaitArgs};
 pub use self::tracker::{DraftArgs, IssueCommand, NewIssueArgs, ProjectCommand, ProposalCommand};
 use crate::paths::CONTEXT_VARIABLE;
 
@@ -120,7 +120,7 @@ pub enum Command {
         #[arg(short, long)]
         follow: bool,
     },
-    /// Print a task's change against its base
+    /// Print a task's change against its base, or what it has landed
     Diff(Key),
     /// Print what the window of a task's agent shows now
     Pane(Key),
@@ -147,7 +147,7 @@ pub enum Command {
         #[arg(long)]
         no_wake: bool,
     },
-    /// Stop a task's agent; `resume` carries on
+    /// Stop a task's agent, which `resume` undoes, or take it out of the landing queue
     Cancel(Key),
     /// Carry on with a task that was stopped, failed or dispatched manually; start a tracking one's coordinator
     Resume(Key),
@@ -165,18 +165,34 @@ pub enum Command {
     Replies(RepliesArgs),
     /// Post triage's verdict, too big or more information needed, as a comment on the issue
     Escalate(ConfirmedKey),
-    /// Promote a task's draft
+    /// Promote the drafts of one or more tasks
     Ready {
-        #[command(flatten)]
-        task: Key,
-        /// Even ahead of its blockers, or with work that is uncommitted or unchecked
+        /// The tasks' keys, such as LOC-1
+        #[arg(required = true, value_name = "KEY")]
+        keys: Vec<IssueKey>,
+        /// Even ahead of its blockers, or with work that is uncommitted, unchecked or failing
         #[arg(long)]
         force: bool,
         #[command(flatten)]
         consent: Consent,
     },
-    /// Merge a task's promoted change
-    Land(ConfirmedKey),
+    /// Merge promoted changes, once the checks pass on the base with them
+    Land(LandArgs),
+    /// Close a task's draft, and keep its branch
+    Discard {
+        #[command(flatten)]
+        task: Key,
+        /// Why, as a comment on the issue; `-` reads stdin
+        #[arg(conflicts_with = "reason")]
+        why: Option<String>,
+        /// The same, as a flag
+        #[arg(long, value_name = "TEXT")]
+        reason: Option<String>,
+        #[command(flatten)]
+        consent: Consent,
+    },
+    /// Start a task whose draft undoes what this one has landed, and follow it
+    Revert(Key),
     /// Stop the agent and take over its conversation in this terminal, or enter its window if it has one
     Attach {
         #[command(flatten)]

@@ -85,9 +85,12 @@ pub enum PlanCommand {
         /// The hash that `show` gives
         #[arg(long)]
         hash: String,
-        /// Start the first wave; the others follow as their blockers land
+        /// Start the first wave; the others follow on their blockers' checked drafts
         #[arg(long)]
         dispatch: bool,
+        /// Have later waves wait until their blockers have landed
+        #[arg(long)]
+        no_stack: bool,
     },
     /// Post a project update, composed from how the plan's issues stand
     Update {

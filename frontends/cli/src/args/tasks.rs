@@ -124,3 +124,21 @@ pub struct SplitArgs {
     #[command(flatten)]
     pub consent: Consent,
 }
+
+#[derive(Debug, Args)]
+pub struct LandArgs {
+    /// The tasks' keys, in any order
+    #[arg(required = true, value_name = "KEY")]
+    pub keys: Vec<IssueKey>,
+    /// Wait until CI has passed and the reviews are in, for the commit that was promoted
+    #[arg(long)]
+    pub when_green: bool,
+    /// Pass the branch's protection and its merge queue, if the forge lets you
+    #[arg(long)]
+    pub admin: bool,
+    /// Only put them in the queue, and do not follow it
+    #[arg(long)]
+    pub detach: bool,
+    #[command(flatten)]
+    pub consent: Consent,
+}

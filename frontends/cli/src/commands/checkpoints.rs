@@ -35,7 +35,10 @@ pub async fn rewind(app: &App, key: IssueKey, number: u32, consent: Consent) -> 
         let undo = undo.map(|it| (app.command(format!("rewind {key} {}", it.number)), "undo this"));
         let is_stopped = matches!(task.status, Status::Interrupted | Status::Error);
         let resume = is_stopped.then(|| (app.command(format!("resume {key}")), "carry on from there"));
-        let steps = crate::views::next_steps(resume.into_iter().chain(undo));
+        let has_landed = task.status == Status::Done && task.pr.is_some();
+        let revert =
+            has_landed.then(|| (app.command(format!("revert {key}")), "undo what has landed, which stays"));
+        let steps = crate::views::next_steps(resume.into_iter().chain(undo).chain(revert));
         Text::lines([checkpoint::rewound(key, number).into(), steps])
     })
 }

@@ -18,6 +18,7 @@ mod host;
 mod init;
 mod inspect;
 mod integrate;
+mod landing;
 mod plan;
 mod proposal;
 mod review;
@@ -87,8 +88,12 @@ pub async fn execute(cli: Cli) -> Result {
         Command::Rebase(Key { key }) => steer::change(&app()?, key, command::Rebase::new).await,
         Command::Replies(args) => steer::replies(&app()?, args).await,
         Command::Escalate(ConfirmedKey { key, consent }) => steer::escalate(&app()?, key, consent).await,
-        Command::Ready { task, force, consent } => steer::ready(&app()?, task.key, force, consent).await,
-        Command::Land(ConfirmedKey { key, consent }) => steer::land(&app()?, key, consent).await,
+        Command::Ready { keys, force, consent } => landing::ready(&app()?, keys, force, consent).await,
+        Command::Land(args) => landing::land(&app()?, args).await,
+        Command::Discard { task, why, reason, consent } => {
+            landing::discard(&app()?, task.key, why.or(reason), consent).await
+        }
+        Command::Revert(Key { key }) => landing::revert(&app()?, key).await,
         Command::Attach { task, yes } => attach::attach(&app()?, task.key, yes).await,
         Command::Handover { task, model } => {
             steer::change(&app()?, task.key, |key| command::Handover::new(key, model)).await

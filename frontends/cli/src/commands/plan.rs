@@ -72,9 +72,9 @@ pub async fn manage(app: &App, command: PlanCommand) -> Result {
             let plan = app.request(command::PublishPlan::new(plan.id).revision(plan.revision)).await?.plan;
             app.result(&plan, || format!("Published as the design of {:?}.", plan.title))
         }
-        PlanCommand::Approve { of: Planned { plan }, hash, dispatch } => {
-            summarise(app, &mut watch().await?, command::ApprovePlan::new(plan, hash).dispatch(dispatch))
-                .await
+        PlanCommand::Approve { of: Planned { plan }, hash, dispatch, no_stack } => {
+            let approve = command::ApprovePlan::new(plan, hash).dispatch(dispatch).no_stack(no_stack);
+            summarise(app, &mut watch().await?, approve).await
         }
         PlanCommand::Update { plan: ConfirmedPlan { of: Planned { plan }, consent }, dry_run } => {
             update(app, plan, dry_run, consent).await

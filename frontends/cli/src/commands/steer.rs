@@ -57,21 +57,6 @@ pub async fn compact(app: &App, key: IssueKey) -> Result {
     })
 }
 
-pub async fn ready(app: &App, key: IssueKey, force: bool, consent: Consent) -> Result {
-    // With nothing to promote there is nothing to confirm, and the engine says why.
-    if let Some(pr) = app.task(&key).await?.open_pr() {
-        confirm(&format!("Promote {:?}?", pr.title), consent).await?;
-    }
-    change(app, key, |key| command::Ready::new(key).force(force)).await
-}
-
-pub async fn land(app: &App, key: IssueKey, consent: Consent) -> Result {
-    if let Some(pr) = app.task(&key).await?.open_pr() {
-        confirm(&format!("Merge {} into {}?", pr.branch, pr.base), consent).await?;
-    }
-    change(app, key, command::Land::new).await
-}
-
 pub async fn move_to(app: &App, key: IssueKey, host: String, lost: bool, consent: Consent) -> Result {
     if lost {
         confirm(&format!("Give up whatever {key} has done since its last checkpoint was fetched?"), consent)

@@ -3,8 +3,8 @@
 use coli_client::present::costs::{self, Sum};
 use coli_client::present::evidence::{self, Output};
 use coli_client::present::layout::{self, comma_list, headline, section};
-use coli_client::present::{Text, Tone, pull_request, task, tracker, units};
-use coli_protocol::{BlockerKind, Hold, Mergeability, PullRequestState, Status, Task, Timestamp};
+use coli_client::present::{Text, Tone, landing, pull_request, task, tracker, units};
+use coli_protocol::{BlockerKind, Hold, Mergeability, Status, Task, Timestamp};
 
 use super::pull_request::alerts_by_key;
 use super::{clock, details, next_steps, question};
@@ -21,6 +21,8 @@ fn remark(task: &Task) -> Option<String> {
             let remarks = [
                 Some(pr.state.to_string()),
                 (pr.mergeability == Mergeability::Conflicting).then(|| pr.mergeability.to_string()),
+                task.promotion_void.then(|| "changed since".to_owned()),
+                landing::stage(task).map(str::to_owned),
                 task.maintenance.map(|work| work.to_string()),
                 task.question.as_ref().map(|_| "has a question".to_owned()),
                 match task.replies.len() {
@@ -110,12 +112,15 @@ fn next(app: &App, task: &Task) -> Text {
     const SEND: (&str, &str) = ("send KEY TEXT", "ask the agent for changes");
     const LAND: (&str, &str) = ("land KEY", "merge it");
     const SHELL: (&str, &str) = ("shell KEY", "open a shell in the worktree");
-    let is_draft = task.pr.as_ref().is_some_and(|pr| pr.state == PullRequestState::Draft);
     let steps: &[_] = match task.status {
         _ if task.hold == Some(Hold::AwaitingStart) => {
             &[SHELL, ("resume KEY", "hand the worktree to an agent")]
         }
-        Status::PrOpen if is_draft => &[DIFF, SEND, ("ready KEY", "promote the draft"), LAND],
+        _ if task.queued_landing().is_some() => &[("cancel KEY", "take it out of the landing queue")],
+        Status::Done if task.pr.is_some() => {
+            &[("diff KEY", "read what has landed"), ("revert KEY", "undo it")]
+        }
+        Status::PrOpen if !task.is_promoted() => &[DIFF, SEND, ("ready KEY", "promote the draft"), LAND],
         Status::PrOpen => &[DIFF, SEND, LAND],
         Status::Error => &[("logs KEY", "see what happened"), ("resume KEY", "try again")],
         Status::Interrupted if task.hold.is_none() => &[("resume KEY", "carry on")],

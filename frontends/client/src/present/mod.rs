@@ -11,6 +11,7 @@ pub mod daemon;
 pub mod evidence;
 pub mod housekeeping;
 pub mod integration;
+pub mod landing;
 pub mod layout;
 pub mod plan;
 pub mod proposal;

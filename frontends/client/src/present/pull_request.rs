@@ -11,7 +11,8 @@ pub fn ci(pr: &PullRequest) -> Text {
         CiState::None => Text::default(),
         CiState::Passing => Tone::Good.of(pr.ci.state),
         CiState::Failing => Tone::Bad.of(pr.ci.state),
-        _ => Tone::Busy.of(pr.ci.state),
+        CiState::Pending => Tone::Busy.of(pr.ci.state),
+        _ => Tone::Attention.of(pr.ci.state),
     }
 }
 
@@ -37,7 +38,11 @@ fn jobs(pr: &PullRequest) -> Text {
         };
         job.url.iter().fold(Text::from(format!("{} {cause}", job.name)), Text::aside).on_one_line()
     });
-    Text::lines([ci(pr)].into_iter().chain(failures))
+    let others = [("not ended", &pr.ci.pending), ("skipped", &pr.ci.skipped)];
+    let others = others.into_iter().filter(|(_, jobs)| !jobs.is_empty());
+    let others =
+        others.map(|(label, jobs)| Tone::Quiet.of(format!("{label}: {}", comma_list(jobs))).on_one_line());
+    Text::lines([ci(pr)].into_iter().chain(failures).chain(others))
 }
 
 fn merge(pr: &PullRequest) -> Text {
@@ -59,6 +64,7 @@ pub fn in_full(task: &Task) -> Text {
     let Some(pr) = &task.pr else { return Text::default() };
     let notes = [
         Some(pr.state.to_string()),
+        task.promotion_void.then(|| "changed since it was promoted".to_owned()),
         task.pr_pinned.then(|| "pinned".to_owned()),
         pr.opened_by.as_ref().map(|author| format!("opened by {author}")),
     ];

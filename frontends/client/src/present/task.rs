@@ -4,8 +4,8 @@ use coli_protocol::{
     BlockerKind, ContextFill, Hold, MessageState, PORTS_PER_WORKTREE, Status, Task, Triage, Verification,
 };
 
-use super::layout::{Field, entry, fields, section, spaced};
-use super::{Clock, Text, Tone, integration, pull_request, tracker, units};
+use super::layout::{Field, comma_list, entry, fields, section, spaced};
+use super::{Clock, Text, Tone, integration, landing, pull_request, tracker, units};
 
 pub const SPLIT_DISCARDED: &str = "The proposal is discarded.";
 
@@ -49,7 +49,7 @@ pub fn alerts(task: &Task) -> Text {
 }
 
 /// What is wrong, and what it waits for, other than an answer.
-pub fn needs(task: &Task, clock: Clock<'_>) -> [Field; 4] {
+pub fn needs(task: &Task, clock: Clock<'_>) -> [Field; 5] {
     let retry =
         task.delay.as_ref().map(|delay| format!("at {}: {}", clock.time_of_day(delay.until), delay.reason));
     let blockers = task.blockers.iter().map(|blocker| {
@@ -62,17 +62,19 @@ pub fn needs(task: &Task, clock: Clock<'_>) -> [Field; 4] {
     [
         ("error", task.error.as_ref().map(|error| Tone::Bad.of(error)).into()),
         ("needs you", alerts(task)),
+        ("landing", landing::progress(task)),
         ("retry", retry.map(|words| Tone::Attention.of(words)).into()),
         ("blockers", Text::lines(blockers)),
     ]
 }
 
-pub fn facts(task: &Task) -> [Field; 14] {
+pub fn facts(task: &Task) -> [Field; 15] {
     let switch = |setting: Option<bool>| Text::from(setting.map(|is_on| if is_on { "on" } else { "off" }));
     let ports = task.port.map(|port| format!("{port} to {}", port.saturating_add(PORTS_PER_WORKTREE - 1)));
     [
         ("url", task.url.as_deref().into()),
         ("parent", task.parent.as_ref().map(ToString::to_string).into()),
+        ("reverts", task.reverts.as_ref().map(ToString::to_string).into()),
         ("sub-issues", tracker::links(&task.sub_issues)),
         ("repository", Text::from(task.repo.as_str()).aside(task.repo_path.display())),
         ("package", task.package.as_deref().into()),
@@ -91,7 +93,8 @@ pub fn facts(task: &Task) -> [Field; 14] {
 pub fn branch(task: &Task) -> Text {
     let Some(branch) = task.branch.as_deref() else { return Text::default() };
     let base = task.base.as_ref().map(|base| Tone::Quiet.of(format!(" (from {base})")));
-    Text::from(branch).then(base).then(task.stacked_on.as_ref().map(|key| format!(", stacked on {key}")))
+    let supports = comma_list(task.supports.iter().map(|support| &support.key));
+    Text::from(branch).then(base).then((!supports.is_empty()).then(|| format!(", stacked on {supports}")))
 }
 
 pub fn worktree(task: &Task) -> Text {

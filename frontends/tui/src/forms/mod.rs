@@ -3,6 +3,7 @@
 pub mod curfew;
 mod field;
 pub mod issue;
+pub mod landing;
 pub mod plan;
 pub mod proposal;
 pub mod review;

@@ -1,10 +1,10 @@
 //! A task in a few words, the same in every view.
 
 use coli_client::present::layout::{comma_list, dotted, spaced};
-use coli_client::present::{Text, Tone, pull_request, task, units};
+use coli_client::present::{Text, Tone, landing, pull_request, task, units};
 use coli_protocol::{
-    Activity, Change, CiState, Hold, IssueKey, Mergeability, PullRequestState, ReviewDecision, State, Status,
-    Task, TaskChange, Timestamp, Update,
+    Activity, Change, CiState, Hold, IssueKey, Mergeability, ReviewDecision, State, Status, Task, TaskChange,
+    Timestamp, Update,
 };
 
 use crate::filter::Filter;
@@ -25,6 +25,9 @@ pub fn is_kept(task: &Task, filter: &Filter) -> bool {
 pub fn status(task: &Task) -> Text {
     match (task.maintenance, task::hold(task)) {
         (Some(maintenance), _) if task.question.is_none() => Tone::Busy.of(format!("* {maintenance}")),
+        _ if let (Some(_), Some(stage)) = (task.queued_landing(), landing::stage(task)) => {
+            Tone::Busy.of(format!("* {stage}"))
+        }
         (_, Some(hold)) if task.hold == Some(Hold::Attached) || task.status == Status::Working => {
             Tone::Attention.of(hold)
         }
@@ -58,7 +61,7 @@ pub fn tokens(count: u64) -> Text {
 /// `#12 draft · CI red · approved`, short enough for a card.
 pub fn pull_request(task: &Task) -> Text {
     let Some(pr) = &task.pr else { return Text::default() };
-    let tone = if pr.state == PullRequestState::Ready { Tone::Good } else { Tone::Plain };
+    let tone = if task.is_promoted() { Tone::Good } else { Tone::Plain };
     let mut parts = vec![tone.of(format!("#{} {}", pr.number, pr.state))];
     if pr.state.is_open() {
         parts.extend((pr.mergeability == Mergeability::Conflicting).then(|| Tone::Bad.of("conflict")));
@@ -66,7 +69,8 @@ pub fn pull_request(task: &Task) -> Text {
             CiState::Passing => Tone::Good.of("CI ok"),
             CiState::Failing => Tone::Bad.of("CI red"),
             CiState::Pending => Tone::Busy.of("CI running"),
-            _ => Text::default(),
+            CiState::None => Text::default(),
+            state => Tone::Attention.of(format!("CI {state}")),
         });
         parts.extend((pr.review != Some(ReviewDecision::ReviewRequired)).then(|| pull_request::review(pr)));
     }
@@ -81,6 +85,7 @@ pub fn headline(task: &Task, state: &State) -> Text {
         (_, Some(error), _) => Tone::Bad.of(format!("! {error}")),
         _ if task.status == Status::Blocked => format!("blocked by {}", comma_list(blockers)).into(),
         (.., Some(delay)) => Tone::Attention.of(format!("retrying: {}", delay.reason)),
+        _ if task.queued_landing().is_some() => landing::progress(task),
         _ if let Some(clash) = task.clashes.first() => {
             Tone::Attention.of(format!("≠ {} {}", clash.with, clash.files.join(", ")))
         }

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use coli_protocol::PullRequestState;
+use coli_protocol::{Mergeability, PullRequestState};
 
-use super::store::Record;
+use super::store::{LandedAs, Record};
 use crate::Result;
-use crate::git::Git;
+use crate::git::{Git, TrialMerge};
 
 /// The record as it stands, given the `tips` of the branches that exist. git is run only if one has moved.
 pub(super) async fn follow(
@@ -21,9 +21,21 @@ pub(super) async fn follow(
     // A branch that is held back stands for the head that it will follow to.
     new.held_at.take_if(|held_at| Some(&*held_at) != tip);
     let tip = if new.held_at.is_some() { Some(&old.pr.head) } else { tip };
-    if !old.pr.state.is_open() || (tip == Some(&old.pr.head) && base == old.seen_base.as_ref()) {
+    let is_as_it_was = tip == Some(&old.pr.head)
+        && base == old.seen_base.as_ref()
+        && old.pr.mergeability != Mergeability::Unknown;
+    if !old.pr.state.is_open() || is_as_it_was {
         return Ok(new);
     }
+    new.pr.mergeability = Mergeability::Unknown;
+    if let Some(landed_as) = &old.landed_as
+        && has_landed(git, repo, landed_as).await?
+    {
+        new.pr.base.clone_from(&landed_as.base);
+        new.pr.state = PullRequestState::Merged;
+        return Ok(new);
+    }
+    new.landed_as = None;
     new.seen_base = base.cloned();
     match tip {
         None => new.pr.state = PullRequestState::Closed,
@@ -44,8 +56,19 @@ pub(super) async fn follow(
     let searched = old.seen_base.as_deref().filter(|_| new.work == old.work);
     if is_merged(git, repo, &new, base, searched).await? {
         new.pr.state = PullRequestState::Merged;
+    } else if new.pr.state.is_open() {
+        new.pr.mergeability = match git.trial_merge(repo, base, &new.pr.head).await? {
+            TrialMerge::Clean(_) => Mergeability::Mergeable,
+            TrialMerge::Conflicts(_) => Mergeability::Conflicting,
+        };
     }
     Ok(new)
+}
+
+/// Whether a landing that was cut short had moved the base.
+async fn has_landed(git: &Git, repo: &Path, LandedAs { base, commit }: &LandedAs) -> Result<bool> {
+    let Some((_, tip)) = git.base(repo, base).await? else { return Ok(false) };
+    Ok(git.commit_at(repo, commit).await?.is_some() && git.is_ancestor(repo, commit, &tip).await?)
 }
 
 async fn is_merged(

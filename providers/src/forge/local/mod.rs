@@ -1,34 +1,32 @@
 //! The forge that needs no server: a pull request is a local branch with a title and a body.
 
 mod follow;
+mod landing;
 mod store;
 
 use std::collections::BTreeSet;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use async_trait::async_trait;
 use coli_protocol::{PullRequest, PullRequestState};
-use sha2::{Digest, Sha256};
 use tokio::sync::OwnedMutexGuard;
 
 use self::store::{Record, Store};
-use super::{Draft, Forge, Hooks};
-use crate::git::{Git, Merge, Turns, branch_ref};
+use super::{Batch, Clearance, Draft, Forge, Merged, Protection};
+use crate::git::{Git, Turns, branch_ref};
 use crate::{ProviderError, Result};
 
 /// Keeps pull requests in a SQLite file and merges them in the operator's repository. Nothing is pushed.
 pub struct LocalForge {
     store: Store,
     git: Git,
-    scratch: PathBuf,
     turns: Turns,
 }
 
 impl LocalForge {
-    /// Opens or creates the file at `path`. Merges are made in replicas under `scratch`.
-    pub async fn open(path: &Path, git: Git, scratch: PathBuf) -> Result<Self> {
-        Ok(Self { store: Store::open(path).await?, git, scratch, turns: Turns::default() })
+    /// Opens or creates the file at `path`.
+    pub async fn open(path: &Path, git: Git) -> Result<Self> {
+        Ok(Self { store: Store::open(path).await?, git, turns: Turns::default() })
     }
 
     /// Calls for one repository take turns, so that a refresh cannot undo a promotion.
@@ -60,9 +58,8 @@ impl LocalForge {
     }
 
     async fn current(&self, repo: &Path, number: u64) -> Result<Record> {
-        self.follow(repo, self.store.get(repo, &[number]).await?).await?.pop().ok_or_else(|| {
-            ProviderError::NotFound(format!("There is no pull request #{number} in {}.", repo.display()))
-        })
+        let record = self.follow(repo, self.store.get(repo, &[number]).await?).await?.pop();
+        record.ok_or_else(|| no_such(repo, number))
     }
 
     async fn set_state(
@@ -74,6 +71,17 @@ impl LocalForge {
         record.pr.state = state;
         self.store.save(repo, &record).await?;
         Ok(record.pr)
+    }
+
+    async fn set_state_if_open(
+        &self,
+        repo: &Path,
+        number: u64,
+        state: PullRequestState,
+    ) -> Result<PullRequest> {
+        let _turn = self.turn(repo).await;
+        let record = self.current(repo, number).await?;
+        if record.pr.state.is_open() { self.set_state(repo, record, state).await } else { Ok(record.pr) }
     }
 
     /// Its full name and its tip.
@@ -93,14 +101,6 @@ impl LocalForge {
             )));
         }
         Ok(())
-    }
-
-    /// One place for each repository, so that any landing clears away what a crash left of the last.
-    async fn scratch_for(&self, repo: &Path) -> Result<PathBuf> {
-        let failure = |cause| ProviderError::file("create", &self.scratch, &cause);
-        tokio::fs::create_dir_all(&self.scratch).await.map_err(failure)?;
-        let hash = hex::encode(&Sha256::digest(repo.as_os_str().as_bytes())[..8]);
-        Ok(tokio::fs::canonicalize(&self.scratch).await.map_err(failure)?.join(format!("land-{hash}")))
     }
 }
 
@@ -162,27 +162,30 @@ impl Forge for LocalForge {
         }
     }
 
-    /// A branch that moves makes its pull request a draft again, so a promoted one is at the head that was promoted.
-    async fn land(&self, repo: &Path, number: u64, _head: &str, hooks: Hooks) -> Result<PullRequest> {
-        let _turn = self.turn(repo).await;
-        let record = self.current(repo, number).await?;
-        let scratch = &self.scratch_for(repo).await?;
-        self.git.remove_dir(scratch).await?;
-        let PullRequest { state, title, branch, base, head, .. } = &record.pr;
-        match state {
-            PullRequestState::Ready => {}
-            PullRequestState::Merged => return Ok(record.pr),
-            PullRequestState::Closed => return Err(closed(&record.pr)),
-            _ => {
-                return Err(ProviderError::Refused(format!(
-                    "#{number} is a draft: {branch} has commits that nobody has approved. Promote it with \
-                     `coli ready` first."
-                )));
-            }
+    async fn mark_draft(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        self.set_state_if_open(repo, number, PullRequestState::Draft).await
+    }
+
+    async fn close(&self, repo: &Path, number: u64) -> Result<PullRequest> {
+        self.set_state_if_open(repo, number, PullRequestState::Closed).await
+    }
+
+    /// It has no rules. Work under way on the base is refused here too, so that no checks are run for nothing.
+    async fn clearance(&self, repo: &Path, number: u64) -> Result<Clearance> {
+        let pr = self.pull_request(repo, number).await?;
+        if pr.state == PullRequestState::Ready {
+            self.git.idle_checkout_of(repo, &pr.base).await?;
         }
-        self.require_commits(repo, branch, head, base).await?;
-        self.git.merge(&Merge { repo, base, branch, head, description: title, scratch, hooks }).await?;
-        self.set_state(repo, record, PullRequestState::Merged).await
+        Ok(Clearance { pr, protection: Protection::Clear, is_in_merge_queue: false })
+    }
+
+    fn lands_whole_batches(&self) -> bool {
+        true
+    }
+
+    async fn land(&self, repo: &Path, batch: &Batch) -> Result<Vec<Merged>> {
+        let _turn = self.turn(repo).await;
+        self.land_batch(repo, batch).await
     }
 
     async fn pull_request(&self, repo: &Path, number: u64) -> Result<PullRequest> {
@@ -208,9 +211,13 @@ impl Forge for LocalForge {
     }
 }
 
+fn no_such(repo: &Path, number: u64) -> ProviderError {
+    ProviderError::NotFound(format!("There is no pull request #{number} in {}.", repo.display()))
+}
+
 fn closed(pr: &PullRequest) -> ProviderError {
     ProviderError::Refused(format!(
-        "#{} was closed when its branch {} was deleted. Resume the task to open another.",
+        "#{} was closed: it was discarded, or its branch {} was deleted. Resume the task to open another.",
         pr.number, pr.branch
     ))
 }

@@ -3,7 +3,7 @@
 use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 
-use coli_protocol::{PullRequest, PullRequestState};
+use coli_protocol::{Mergeability, PullRequest, PullRequestState};
 use rusqlite::types::Type;
 use rusqlite::{OptionalExtension, Row, params};
 
@@ -11,7 +11,7 @@ use crate::Result;
 use crate::forge::Draft;
 use crate::sqlite::{Database, readable};
 
-const MIGRATIONS: &[&str] = &[FORMAT_1, "ALTER TABLE pull_requests ADD COLUMN held_at TEXT"];
+const MIGRATIONS: &[&str] = &[FORMAT_1, FORMAT_2];
 
 const FORMAT_1: &str = "
     CREATE TABLE pull_requests (
@@ -30,6 +30,13 @@ const FORMAT_1: &str = "
     CREATE INDEX pull_requests_by_branch ON pull_requests (repo, branch, number);
 ";
 
+const FORMAT_2: &str = "
+    ALTER TABLE pull_requests ADD COLUMN held_at TEXT;
+    ALTER TABLE pull_requests ADD COLUMN conflicts INTEGER;
+    ALTER TABLE pull_requests ADD COLUMN landed_on TEXT;
+    ALTER TABLE pull_requests ADD COLUMN landed_as TEXT;
+";
+
 /// A pull request, and what is needed to notice its merge.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Record {
@@ -40,6 +47,15 @@ pub(super) struct Record {
     pub seen_base: Option<String>,
     /// See [`Draft::held_at`].
     pub held_at: Option<String>,
+    /// Stored before the base moves, so that nothing lands twice.
+    pub landed_as: Option<LandedAs>,
+}
+
+/// The tip that a landing gives a base. For stacked work, that is not the pull request's own base.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(super) struct LandedAs {
+    pub base: String,
+    pub commit: String,
 }
 
 impl Record {
@@ -53,7 +69,7 @@ impl Record {
             .base(&draft.base)
             .head(&draft.head)
             .build();
-        Self { pr, work: draft.head.clone(), seen_base: None, held_at: None }
+        Self { pr, work: draft.head.clone(), seen_base: None, held_at: None, landed_as: None }
     }
 
     fn from_row(row: &Row) -> rusqlite::Result<Self> {
@@ -68,12 +84,19 @@ impl Record {
             .branch(row.get::<_, String>("branch")?)
             .base(row.get::<_, String>("base")?)
             .head(row.get::<_, String>("head")?)
+            .mergeability(match row.get("conflicts")? {
+                Some(true) => Mergeability::Conflicting,
+                Some(false) => Mergeability::Mergeable,
+                None => Mergeability::Unknown,
+            })
             .build();
         Ok(Self {
             pr,
             work: row.get("work")?,
             seen_base: row.get("seen_base")?,
             held_at: row.get("held_at")?,
+            landed_as: Option::zip(row.get("landed_on")?, row.get("landed_as")?)
+                .map(|(base, commit)| LandedAs { base, commit }),
         })
     }
 }
@@ -110,14 +133,34 @@ impl Store {
     }
 
     pub async fn save(&self, repo: &Path, record: &Record) -> Result<()> {
-        let Record { pr, work, seen_base, held_at } = record.clone();
-        let PullRequest { number, state, title, body, branch, base, head, .. } = pr;
+        self.save_all(repo, std::slice::from_ref(record)).await
+    }
+
+    /// All of them, or none.
+    pub async fn save_all(&self, repo: &Path, records: &[Record]) -> Result<()> {
         let sql = "INSERT OR REPLACE INTO pull_requests
-                       (repo, number, state, title, body, branch, base, head, work, seen_base, held_at)
-                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
-        let row =
-            (key(repo), number, state.to_string(), title, body, branch, base, head, work, seen_base, held_at);
-        self.0.execute(sql, row).await
+                       (repo, number, state, title, body, branch, base, head, work, seen_base, held_at,
+                        conflicts, landed_on, landed_as)
+                   VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)";
+        let repo = key(repo);
+        let records = records.to_vec();
+        let write = self.0.call(move |connection| {
+            let transaction = connection.transaction()?;
+            for Record { pr, work, seen_base, held_at, landed_as } in records {
+                let PullRequest { number, state, title, body, branch, base, head, mergeability, .. } = pr;
+                let is_known = mergeability != Mergeability::Unknown;
+                let conflicts = is_known.then_some(mergeability == Mergeability::Conflicting);
+                let (landed_on, landed_as) = landed_as.map(|it| (it.base, it.commit)).unzip();
+                let state = state.to_string();
+                let row = params![
+                    repo, number, state, title, body, branch, base, head, work, seen_base, held_at,
+                    conflicts, landed_on, landed_as
+                ];
+                transaction.execute(sql, row)?;
+            }
+            transaction.commit()
+        });
+        write.await
     }
 
     /// Those that another repository once had at the new path give way.

@@ -30,6 +30,7 @@ impl Rules<'_> {
         id: &OperationId,
         hash: &str,
         dispatch: bool,
+        stacks: bool,
     ) -> Result<OrderState, Error> {
         graph::validate(&mut self.plan, self.cx.settings, self.cx.agents);
         let plan = &self.plan;
@@ -52,6 +53,7 @@ impl Rules<'_> {
             .revision(plan.revision)
             .at(self.cx.now)
             .issues(plan.issues.clone())
+            .stacks(stacks)
             .build();
         if let Some(order_state) = self.join(|step| *step != WritingStep::Publish, dispatch) {
             return Ok(order_state);

@@ -92,7 +92,7 @@ impl Rules<'_> {
             Order::Edit { draft, revision } => self.edit(&draft, revision)?,
             Order::Chat(text) => self.ask_planner(id, Some(text))?,
             Order::Publish { revision } => return self.publish(id, revision),
-            Order::Approve { hash, dispatch } => return self.approve(id, &hash, dispatch),
+            Order::Approve { hash, dispatch, stacks } => return self.approve(id, &hash, dispatch, stacks),
             Order::Attach(client) => return self.attach(id, client),
             Order::Detach => self.detach(),
             Order::Stop(_) if self.notes.turn.is_none() && self.writing().is_none() => {

@@ -10,10 +10,10 @@ use coli_runtimes::runner::Check;
 
 use super::no_worktree;
 use crate::checking::sources::is_static;
-use crate::checking::{Examined, Examiner, Subject};
+use crate::checking::{Examined, Examiner, Since, Subject, blame};
+use crate::kinds::task::Record;
 use crate::kinds::task::progress::Progress;
 use crate::kinds::task::state::{Mending, Phase, Round, Step};
-use crate::kinds::task::{Record, blame};
 use crate::world::World;
 
 impl Record {
@@ -67,7 +67,9 @@ pub async fn examine(session: &SessionId, record: &Record, world: &Arc<World>) -
     };
     let (subject, checks) = record.round(*round, head, &recipe.checks);
     let examiner = Examiner { world, task, recipe: &recipe };
-    let examined = examiner.examine(&subject, round.side(), &checks, session, since).await?;
+    let examined = examiner
+        .examine(&subject, round.side(), &checks, session, Since { any: since, ..Since::default() })
+        .await?;
     let suspects = match round {
         Round::Commit => suspects(&examined, record, world).await?,
         _ => Vec::new(),

@@ -2,6 +2,7 @@
 
 mod cutting;
 mod examining;
+mod footing;
 mod leftovers;
 mod outward;
 mod prepare;

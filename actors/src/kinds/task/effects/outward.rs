@@ -1,10 +1,9 @@
 //! Carrying out the intents of a task's outbox. Each looks before it acts, or goes by its id.
 
-use coli_config::SetupConfig;
 use coli_protocol::{
-    BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, SplitItem, Task,
+    BlockerKind, DraftReply, IssueKey, IssueLink, IssueState, NewIssue, OperationId, PullRequestState,
+    SplitItem, Task,
 };
-use coli_providers::forge::Hooks;
 use coli_providers::{ProviderError, Result};
 use serde_json::{Value, json};
 
@@ -14,6 +13,7 @@ use crate::kinds::task::state::Action;
 use crate::kinds::task::{Record, is_watched};
 use crate::support::digest::Digest;
 use crate::world::mail::pollers::Source;
+use crate::world::mail::queue::{self, Terms, queue_of};
 use crate::world::mail::task::{News, Order};
 use crate::world::{World, issues};
 
@@ -53,7 +53,9 @@ fn describe(action: &Action) -> (&'static str, Value) {
         }
         Action::SettleSources => ("settle_sources", json!({})),
         Action::MarkReady(number) => ("mark_ready", json!({"number": number})),
-        Action::Land { number, head } => ("merge", json!({"number": number, "commit": head})),
+        Action::MarkDraft(number) => ("mark_draft", json!({"number": number})),
+        Action::Discard { number, reason } => ("discard_draft", json!({"number": number, "reason": reason})),
+        Action::Land { number, head } => ("queue_landing", json!({"number": number, "commit": head})),
         Action::PostReplies { number, replies } => {
             ("post_replies", json!({"number": number, "replies": replies}))
         }
@@ -63,7 +65,7 @@ fn describe(action: &Action) -> (&'static str, Value) {
 async fn act(
     id: &OperationId,
     action: Action,
-    Record { task, state }: &Record,
+    Record { task, .. }: &Record,
     world: &World,
 ) -> Result<Progress> {
     let repo = &task.repo_path;
@@ -102,16 +104,32 @@ async fn act(
         Action::MarkReady(number) => {
             return world.forge_of(task)?.mark_ready(repo, number).await.map(changed);
         }
-        Action::Land { number, head } => {
-            let forge = world.forge_of(task)?;
-            let at = repo.clone();
-            let has_setup = state.recipe.layout.has_declared_setup
-                || matches!(world.settings().repo_options(repo).setup, Some(SetupConfig::Command(_)));
-            let hooks = if has_setup { Hooks::Skip } else { Hooks::Run };
-            return world
-                .write_repo(repo, async move { forge.land(&at, number, &head, hooks).await })
-                .await
-                .map(changed);
+        Action::MarkDraft(number) => {
+            return world.forge_of(task)?.mark_draft(repo, number).await.map(changed);
+        }
+        Action::Discard { number, reason } => {
+            let pr = world.forge_of(task)?.close(repo, number).await?;
+            if pr.state == PullRequestState::Merged {
+                let key = &task.key;
+                return Err(ProviderError::Refused(format!(
+                    "#{number} has been merged. `coli revert {key}` undoes it."
+                )));
+            }
+            if let Some(reason) = reason {
+                let name = pr.url.clone().unwrap_or_else(|| format!("#{number}"));
+                world
+                    .tracker
+                    .comment(id, &task.key, &format!("The draft {name} was discarded.\n\n{reason}"))
+                    .await?;
+            }
+            return Ok(changed(pr));
+        }
+        Action::Land { .. } => {
+            let base = task.pr.as_ref().map(|pr| pr.base.clone()).unwrap_or_default();
+            let queue = queue_of(repo, &base);
+            let keys = vec![task.key.clone()];
+            let join = queue::Order::Join { repo: task.repo.clone(), base, keys, terms: Terms::default() };
+            world.order_unless_overtaken(&queue, id, join).await?;
         }
         Action::PostReplies { number, replies } => {
             let forge = world.forge_of(task)?;

@@ -1,16 +1,17 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
-use std::sync::Arc;
-
-use coli_protocol::{Issue, PullRequest, Status, Task};
+use coli_protocol::{Issue, PullRequest, Task};
 use coli_providers::forge::Forge;
 use coli_providers::git::{Combined, CutFrom, branch_name};
 use coli_providers::{ProviderError, Result};
 
 use super::cutting::cut;
+use super::footing::{self, Start};
 use super::{no_worktree, replica_to_change, worktree_git};
 use crate::kinds::task::progress::{Preparation, Progress, Sync};
-use crate::kinds::task::state::{Errand, Mending, Obstacle, Phase, Stage, Wait, WaitCause, commit_marker};
+use crate::kinds::task::state::{
+    Errand, Footing, Mending, Obstacle, Phase, Stage, Wait, WaitCause, commit_marker,
+};
 use crate::kinds::task::{Record, adoption};
 use crate::session;
 use crate::settings::recipe::Recipe;
@@ -36,30 +37,14 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         None => existing_pull_request(record, &*forge).await?,
     };
 
-    let is_stacked = task.stacked_on.is_some() && !record.state.is_due_to_restack();
-    // A pull request's base is followed when it is adopted, or when somebody changes it on the forge.
-    let new_base =
-        pr.as_ref().map(|pr| &pr.base).filter(|base| task.open_pr().is_none_or(|was| was.base != **base));
-    let new_base = if is_stacked { None } else { new_base };
-    let base = match new_base.or(task.base.as_ref()) {
-        Some(base) if !record.state.is_due_to_restack() => base.clone(),
-        _ => world.default_base(&task.repo_path).await?,
+    let Start { base, start_point, footing } = match footing::start(record, pr.as_ref(), world).await? {
+        Ok(start) => start,
+        Err(words) => return Ok(Progress::Unsupported { supports: task.supports.clone(), words }),
     };
-    let start_point = match world.start_point(Arc::clone(&forge), &task.repo_path, &base).await {
-        Err(ProviderError::NotFound(message)) if is_stacked => {
-            return Err(lost_stack(task, message, world).await?);
-        }
-        start_point => start_point?,
-    };
+    let is_stacked = footing.is_some();
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
-    // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
-    let previewed = if record.state.work.is_merge_due {
-        task.integration.as_ref().map(|it| &it.base_commit)
-    } else {
-        None
-    };
-    let (replica, worktree, mut warnings) =
-        cut(record, branch, previewed.unwrap_or(&start_point).clone(), site, world).await?;
+    let cut_at = first_commit(record).unwrap_or(&start_point).clone();
+    let (replica, worktree, mut warnings) = cut(record, branch, cut_at, site, world).await?;
     replica.commits_of(&revisions_in_use(record)).await?;
     let cut = site.git.cut_of(&worktree.path).await?;
     let port = ports::assign(task, site, world).await?;
@@ -71,7 +56,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         Ok(branch_point) if !record.state.workspace.wants_rebase => branch_point,
         Ok(_) | Err(_) => &tip,
     };
-    let recipe = read_recipe(task, &tip, start, world).await?;
+    let recipe = read_recipe(task, footing.as_ref(), &tip, start, world).await?;
     let checkout = Checkout { port: Some(port), ..Checkout::of(task, &worktree.path, &recipe.layout) };
     let outfit = checkout.outfit(site).await?;
     if !outfit.lacking.is_empty() {
@@ -115,6 +100,7 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         worktree,
         base,
         start_point,
+        footing,
         fork_point,
         has_uncommitted_work,
         recipe,
@@ -128,8 +114,29 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
     })))
 }
 
-/// `tip` is the base's, and `start` the commit at which the work leaves it.
-pub async fn read_recipe(task: &Task, tip: &str, start: &str, world: &World) -> Result<Recipe> {
+/// The commit at which its branch is cut, if that is not its start point.
+fn first_commit(Record { state, .. }: &Record) -> Option<&String> {
+    match (&state.work.integration, &state.work.revert) {
+        // An integration is of the base that was previewed, wherever that has got to during the wait for a slot.
+        (Some(integration), _) if state.work.is_merge_due => Some(&integration.base_commit),
+        (_, Some(revert)) if state.workspace.branch.is_none() => Some(&revert.commit),
+        _ => None,
+    }
+}
+
+/// `tip` is that of the start point, and `start` the commit at which the work leaves it.
+pub async fn read_recipe(
+    task: &Task,
+    footing: Option<&Footing>,
+    tip: &str,
+    start: &str,
+    world: &World,
+) -> Result<Recipe> {
+    // A draft is an agent's work too, so its `.coli.toml` counts only once it has landed.
+    let tip = &match footing.and_then(|footing| footing.base_ref.as_ref()) {
+        Some(base_ref) => world.here.git.require_commit(&task.repo_path, base_ref).await?,
+        None => tip.to_owned(),
+    };
     let dir = task.package.as_deref().unwrap_or_default();
     world.here.recipes(&task.repo_path, &world.settings()).read(dir, tip, start).await
 }
@@ -205,7 +212,7 @@ pub async fn sync(record: &Record, site: &Site, world: &World) -> Result<Sync> {
     {
         let onto = replica.commit_of(start_point).await?;
         let from = state.workspace.fork_point.clone();
-        let (is_done, obstacle) = if replica.git().has_merges(&worktree.path, &onto).await? {
+        let (is_done, obstacle) = if replica.git().has_merges(&worktree.path, &onto, from.as_deref()).await? {
             (replica.merge_in(&worktree, &onto).await?, Obstacle::MergeBase { onto: onto.clone() })
         } else {
             (
@@ -243,20 +250,6 @@ async fn read_issue(task: &Task, world: &World) -> Option<(Issue, Background)> {
         .ok()
 }
 
-/// The branch that the task is stacked on is gone. If that is by a merge, the next poll will tell.
-async fn lost_stack(task: &Task, message: String, world: &World) -> Result<ProviderError> {
-    let Some(on) = &task.stacked_on else { return Ok(ProviderError::NotFound(message)) };
-    Ok(match world.task(on).await? {
-        Some(blocker) if blocker.open_pr().is_some() || blocker.status == Status::Done => {
-            ProviderError::unavailable(message)
-        }
-        _ => ProviderError::Refused(format!(
-            "The branch of {on}, on which it is stacked, is gone. Finish or close {on}, and then resume {}.",
-            task.key
-        )),
-    })
-}
-
 /// A name that the forge has already belongs to somebody else, unless its pull request is adopted.
 async fn wanted_branch(
     Record { task, state }: &Record,
@@ -283,7 +276,7 @@ async fn wanted_branch(
 }
 
 /// `None` on the local forge, where the task's own branch is the pull request's.
-async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Option<String>> {
+pub async fn branch_tip(task: &Task, pr: &PullRequest, world: &World) -> Result<Option<String>> {
     if pr.forge == world.local_forge.name() {
         return Ok(None);
     }

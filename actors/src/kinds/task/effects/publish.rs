@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use coli_protocol::Task;
+use coli_protocol::{PullRequestState, Task};
 use coli_providers::forge::Push;
-use coli_providers::git::{Audience, Committed, Lag, TaskReplica};
+use coli_providers::git::{Audience, Committed, Lag, OwnWork, TaskReplica};
 use coli_providers::{ProviderError, Result};
 use serde_json::json;
 
@@ -31,7 +31,7 @@ pub async fn commit(record: &Record, site: &Site, world: &World) -> Result<Progr
     session::end_at(site, world, &commit_marker(&task.key)).await?;
     let mut committed = committed?;
     let base = match &state.workspace.start_point {
-        Some(base) if task.stacked_on.is_none() => base,
+        Some(base) if state.workspace.footing.is_none() => base,
         _ => &start_point,
     };
     let taken_in = state.taken_in().map(|taken_in| &taken_in.tip);
@@ -156,9 +156,29 @@ pub async fn open_draft(head: &str, record: &Record, world: &World) -> Result<Pr
     }
     let details =
         json!({"forge": forge.name(), "branch": draft.branch, "commit": head, "title": draft.title});
+    let is_still_promoted = is_promoted_change(head, record, world).await?;
     let opening = async {
-        let pr = Box::new(forge.open_draft(&task.repo_path, &draft).await?);
-        Ok(Progress::Published { pr, written: (draft.title.clone(), draft.body.clone()) })
+        let mut pr = forge.open_draft(&task.repo_path, &draft).await?;
+        if is_still_promoted && pr.state == PullRequestState::Draft && pr.url.is_none() {
+            // The local forge has made it a draft again, as it does whenever the branch moves.
+            pr.state = forge.mark_ready(&task.repo_path, pr.number).await?.state;
+        }
+        let written = (draft.title.clone(), draft.body.clone());
+        Ok(Progress::Published { pr: Box::new(pr), written, is_still_promoted })
     };
     audited("open_draft", details, task, world, opening).await
+}
+
+/// Whether `head` is just what git makes of the promoted commit on another base. Who rebased it does not matter.
+async fn is_promoted_change(head: &str, record: &Record, world: &World) -> Result<bool> {
+    let promotion = record.state.promotion().filter(|promotion| promotion.head != head);
+    let (Some(promotion), Some(start)) = (promotion, record.start()) else { return Ok(false) };
+    let git = &world.here.git;
+    let repo = &record.task.repo_path;
+    if git.commit_at_home(repo, &promotion.head).await?.is_none() {
+        return Ok(false);
+    }
+    let onto = git.fork_point(repo, head, &git.require_commit(repo, start).await?).await?;
+    let work = OwnWork { head: &promotion.head, fork_point: promotion.fork_point.as_deref() };
+    git.is_clean_rebase(repo, work, &onto, head).await
 }

@@ -38,7 +38,8 @@ pub async fn survey(
         Some(start_point) if start_point != base => replica.commit_of(start_point).await?,
         _ => tip,
     };
-    let recipe = read_recipe(&record.task, &base_tip, &start, world).await?;
+    let recipe =
+        read_recipe(&record.task, record.state.workspace.footing.as_ref(), &base_tip, &start, world).await?;
     let mut changes = git.changes(dir, &start, &recipe.test_paths).await?;
     if recipe.test_paths.is_empty() {
         changes.files.iter_mut().for_each(|file| file.is_named_test = is_test(&file.path));

@@ -50,6 +50,8 @@ pub async fn until_over(cause: WaitCause, task: &Task, world: &World) -> Result<
                 world.here.shells.changed(&task.repo_path, &shell).await;
             }
         }
+        // The scheduler's news of its supports ends this one.
+        WaitCause::Supports => std::future::pending().await,
         WaitCause::Commands => {
             while other_asker(task, world).await?.is_some() {
                 sleep(ASKER_INTERVAL).await;

@@ -1,9 +1,11 @@
 //! What the operator has to be told, because coli will do nothing about it.
 
-use coli_protocol::{Alert, AlertKind, CiCause, CiState, Mergeability, PullRequest, PullRequestState};
+use coli_protocol::{
+    Alert, AlertKind, CiCause, CiState, LandingStage, Mergeability, PullRequest, PullRequestState,
+};
 
 use super::Rules;
-use super::maintenance::has_broken_ci;
+use super::maintenance::broken_jobs;
 use crate::kinds::task::state::{Offer, Rest, Step, WaitCause};
 use crate::support::text::list;
 use crate::world::mail::task::RebaseTurn;
@@ -22,11 +24,17 @@ impl Rules<'_> {
         let offer = if *state.step() == Step::Resting(Rest::Offered) { state.offer.as_ref() } else { None };
         let wait =
             |cause| Some(state.attempt.wait.as_ref().filter(|wait| wait.cause == cause)?.words.clone());
+        let refusal = state.in_queue.as_ref().filter(|it| it.landing.stage == LandingStage::Refused);
         let causes = [
             (AlertKind::IssueMissing, missing),
             (AlertKind::Maintenance, offer.and_then(|it| it.upkeep.failure.clone())),
+            (
+                AlertKind::Landing,
+                offer.and(refusal).map(|it| format!("It has not landed. {}", it.landing.words)),
+            ),
             (AlertKind::Conflict, offer.and_then(|it| self.conflict_alert(it))),
             (AlertKind::RedCi, offer.and_then(ci_alert)),
+            (AlertKind::UnreadableCi, offer.and_then(|it| unreadable_ci_alert(&it.pr))),
             (
                 AlertKind::Feedback,
                 offer
@@ -38,6 +46,7 @@ impl Rules<'_> {
             (AlertKind::LowDisk, wait(WaitCause::Disk)),
             (AlertKind::LostSecret, wait(WaitCause::Secret)),
             (AlertKind::Commands, wait(WaitCause::Commands)),
+            (AlertKind::Supports, wait(WaitCause::Supports)),
             (AlertKind::Evidence, offer.and_then(|it| self.evidence_alert(&it.pr))),
         ];
         causes.into_iter().filter_map(|(kind, text)| Some(Alert::new(kind, text?))).collect()
@@ -84,10 +93,21 @@ fn ci_alert(Offer { pr, upkeep, .. }: &Offer) -> Option<String> {
         CiCause::RedOnBase => format!("{} fails on {} too", job.name, pr.base),
         _ => format!("{} failed", job.name),
     }));
-    let remark = match has_broken_ci(pr) {
-        false => " No change to the branch would mend that.",
-        true if upkeep.ci_tried => " The agent has had its attempt.",
-        true => "",
+    let remark = match broken_jobs(pr).next() {
+        None => " No change to the branch would mend that.",
+        Some(_) if broken_jobs(pr).all(|job| upkeep.tried_jobs.contains(job)) => {
+            " The agent has had its attempt."
+        }
+        Some(_) => "",
     };
     (pr.ci.state == CiState::Failing).then(|| format!("CI is red on #{}: {jobs}.{remark}", pr.number))
+}
+
+fn unreadable_ci_alert(pr: &PullRequest) -> Option<String> {
+    (pr.ci.state == CiState::Unreadable).then(|| {
+        format!(
+            "The token cannot read the checks of #{}, so a failure would go unseen. `coli doctor` says what to do.",
+            pr.number
+        )
+    })
 }

@@ -61,6 +61,9 @@ impl Rules<'_> {
             self.state.stage = Stage::Work;
         }
         self.state.is_manual = options.manual;
+        if options.stack {
+            self.state.options.stacks = true;
+        }
         if !options.scope.is_empty() {
             self.set_scope(options.scope);
         }

@@ -20,10 +20,8 @@ impl Rules<'_> {
         let Some(Examination { session, side, repo }) = self.state.examination.take() else { return };
         // At the front, since the processes have to go before anything is done to their files.
         self.state.agenda.leftovers.push_front(Leftover::Checks(session));
-        self.state.agenda.leftovers.push_back(match side {
-            Side::Check => Leftover::CheckCheckout(repo),
-            Side::Base => Leftover::BaseCheckout(repo),
-        });
+        let checkout = if side == Side::Base { Leftover::BaseCheckout } else { Leftover::CheckCheckout };
+        self.state.agenda.leftovers.push_back(checkout(repo));
     }
 
     /// Its draft does not end the preparing of a base, which the next task will be glad of.

@@ -84,10 +84,12 @@ impl Rules<'_> {
         self.rest(rest);
         self.note(why);
         self.state.clashes.clear();
+        self.state.forget_setback();
         if self.has_unread_messages() {
             self.warn("It has messages that no agent has read.");
         }
         if is_done {
+            self.state.workspace.supports.clear();
             self.sync_issue(IssueState::Completed);
             self.settle_sources();
         }
@@ -112,7 +114,7 @@ impl Rules<'_> {
 
     /// Whether the issue has had an agent or a pull request, or joins some. From then on nothing keeps it from starting.
     pub(super) fn has_begun_work(&self) -> bool {
-        self.state.offer.is_some() || self.state.work.integration.is_some() || self.has_had_an_agent()
+        self.state.offer.is_some() || self.state.work.is_made_by_git() || self.has_had_an_agent()
     }
 
     pub(super) fn has_had_an_agent(&self) -> bool {

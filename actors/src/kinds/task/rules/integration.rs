@@ -44,9 +44,17 @@ impl Rules<'_> {
     /// Why no agent is sent to mend these checks unasked, if that is so.
     pub(super) fn failure_of_the_whole(&self, failed: &str) -> Option<String> {
         let key = self.key;
-        (self.state.work.integration.is_some() && !self.has_had_an_agent() && self.state.maintenance().is_none()).then(|| {
-            format!("Its sources pass alone, but together these checks fail: {failed}. `coli show {key}` has their output, and `coli resume {key}` has an agent mend that.")
-        })
+        if !self.state.work.is_made_by_git() || self.has_had_an_agent() || self.state.maintenance().is_some()
+        {
+            return None;
+        }
+        let circumstance = match &self.state.work.revert {
+            Some(revert) => format!("Without the change of {},", revert.of),
+            None => "Its sources pass alone, but together".to_owned(),
+        };
+        Some(format!(
+            "{circumstance} these checks fail: {failed}. `coli show {key}` has their output, and `coli resume {key}` has an agent mend that."
+        ))
     }
 
     pub(super) fn settle_sources(&mut self) {

@@ -85,6 +85,9 @@ impl Rules<'_> {
     }
 
     fn on_carried_out(&mut self, action: Action, progress: Progress) {
+        if matches!(action, Action::Discard { .. }) {
+            self.on_discarded();
+        }
         match (action, progress) {
             (_, Progress::PullRequest(pr))
                 if self.state.offer.as_ref().is_some_and(|own| own.pr.number == pr.number) =>
@@ -116,6 +119,12 @@ impl Rules<'_> {
             Action::FileSplit { .. } if self.state.status() == Status::Tracking => self.fail(refusal),
             // The issue only mirrors the task, so the work goes on without it.
             Action::MoveIssue(state) => self.warn(format!("The issue was not moved to {state}. {refusal}")),
+            Action::MarkReady(_) => {
+                if let Some(offer) = &mut self.state.offer {
+                    offer.promotion = None;
+                }
+                self.warn(refusal);
+            }
             Action::PostReplies { replies, .. } => {
                 if let Some(offer) = &mut self.state.offer {
                     offer.replies.splice(..0, replies);

@@ -1,6 +1,6 @@
 //! Keeping the operator's own open pull request in shape. The task stays `pr_open` meanwhile.
 
-use coli_protocol::{CiCause, CiState, Error, Maintenance, Mergeability, PullRequest, QuestionKind};
+use coli_protocol::{CiCause, Error, Maintenance, Mergeability, PullRequest, QuestionKind};
 use coli_providers::forge::{Feedback, JobLog};
 use serde_json::Value;
 
@@ -33,7 +33,11 @@ impl Rules<'_> {
         let rounds = self.state.upkeep().map_or(0, |upkeep| upkeep.rounds);
         match self.due_maintenance() {
             None if is_asking => self.rest(Rest::Offered),
-            Some(_) if !is_free || self.state.hold().is_some() || self.is_being_merged() => {}
+            Some(_) if !is_free || self.state.hold().is_some() || self.state.is_held() => {}
+            // A restack answers another task's progress, so any number of them is no circle.
+            Some(Maintenance::Rebase) if self.state.is_due_to_restack() => {
+                self.start_round(Maintenance::Rebase, rounds)
+            }
             Some(next) if rounds >= ROUNDS_IN_A_ROW => self.ask_to_go_on(ROUNDS_IN_A_ROW, next),
             Some(next) => self.start_round(next, rounds + 1),
             None => {}
@@ -53,7 +57,10 @@ impl Rules<'_> {
                 Maintenance::Rebase,
                 pr.mergeability == Mergeability::Conflicting && is_its_turn && !upkeep.conflict_tried,
             ),
-            (Maintenance::FixCi, settings.ci_autofix && has_broken_ci(pr) && !upkeep.ci_tried),
+            (
+                Maintenance::FixCi,
+                settings.ci_autofix && broken_jobs(pr).any(|job| !upkeep.tried_jobs.contains(job)),
+            ),
             (Maintenance::Review, settings.address_reviews && pr.feedback.iter().any(is_untried)),
         ];
         due.into_iter().find_map(|(maintenance, is_due)| is_due.then_some(maintenance))
@@ -73,7 +80,7 @@ impl Rules<'_> {
     }
 
     /// `rounds` is how many this makes in a row that the operator has not asked for.
-    fn start_round(&mut self, maintenance: Maintenance, rounds: u32) {
+    pub(super) fn start_round(&mut self, maintenance: Maintenance, rounds: u32) {
         let is_due_to_restack = self.state.is_due_to_restack();
         let Some(offer) = &mut self.state.offer else { return };
         offer.maintenance = Some(maintenance);
@@ -84,7 +91,7 @@ impl Rules<'_> {
         self.state.stage = Stage::Work;
         match maintenance {
             Maintenance::FixCi => {
-                upkeep.ci_tried = true;
+                upkeep.tried_jobs.extend(broken_jobs(pr).cloned());
                 self.state.work.errand = Errand::FixCi;
             }
             Maintenance::Review => {
@@ -112,13 +119,13 @@ impl Rules<'_> {
         let Some(offer) = self.state.offer.as_mut().filter(|offer| !offer.upkeep.has_begun) else { return };
         let Some(maintenance) = offer.maintenance else { return };
         let is_moot = match maintenance {
-            Maintenance::FixCi => !has_broken_ci(&offer.pr),
+            Maintenance::FixCi => broken_jobs(&offer.pr).next().is_none(),
             Maintenance::Review => !offer.has_new_feedback(),
             _ => false,
         };
         if is_moot && !self.state.attempt.wake {
             if maintenance == Maintenance::FixCi {
-                offer.upkeep.ci_tried = false;
+                offer.upkeep.tried_jobs.clear();
             }
             offer.upkeep.rounds = offer.upkeep.rounds.saturating_sub(1);
             self.state.stage = Stage::Deliver;
@@ -140,10 +147,11 @@ impl Rules<'_> {
     pub(super) fn brief_round(&mut self, failed_jobs: Vec<JobLog>, feedback: Vec<Feedback>) {
         let Some(Offer { upkeep, .. }) = &mut self.state.offer else { return };
         if !failed_jobs.is_empty() {
+            upkeep.tried_jobs.extend(failed_jobs.iter().map(|job| job.name.clone()));
             upkeep.failed_jobs = failed_jobs;
         }
         for item in feedback {
-            let ids = || item.comments.iter().map(|comment| &comment.id);
+            let ids = || item.comments.iter().filter(|it| !it.is_untrusted).map(|comment| &comment.id);
             if ids().any(|id| !upkeep.seen_feedback.contains(id)) {
                 upkeep.tried_feedback.extend(ids().cloned());
                 upkeep.feedback.retain(|known| known.comments.first() != item.comments.first());
@@ -178,7 +186,7 @@ impl Rules<'_> {
     }
 }
 
-/// Whether every job has ended, and one has failed in a way that the change may have caused.
-pub fn has_broken_ci(pr: &PullRequest) -> bool {
-    pr.ci.state == CiState::Failing && pr.ci.failures.iter().any(|job| job.cause == CiCause::Failed)
+/// The jobs that have failed in a way that the change may have caused, whatever the others do.
+pub fn broken_jobs(pr: &PullRequest) -> impl Iterator<Item = &String> {
+    pr.ci.failures.iter().filter(|job| job.cause == CiCause::Failed).map(|job| &job.name)
 }

@@ -17,6 +17,7 @@ mod handover;
 mod hosts;
 mod integration;
 mod intents;
+mod landing;
 mod maintenance;
 mod mending;
 mod news;
@@ -25,10 +26,12 @@ mod progress;
 mod proof;
 mod pull_request;
 mod questions;
+mod stacking;
 mod starting;
 #[cfg(test)]
 mod tests;
 mod trials;
+mod undoing;
 mod worktree;
 
 use coli_protocol::{
@@ -65,9 +68,13 @@ pub fn decide(
         (None, Input::Order { order: Order::Dispatch { issue, repo, .. }, .. }) => {
             &dispatch::new_record(issue, repo.as_ref(), cx.now)?
         }
-        (None, Input::Order { order: Order::Integrate { issue, repo, .. }, .. }) => {
-            &dispatch::new_record(issue, Some(repo), cx.now)?
-        }
+        (
+            None,
+            Input::Order {
+                order: Order::Integrate { issue, repo, .. } | Order::Revert { issue, repo, .. },
+                ..
+            },
+        ) => &dispatch::new_record(issue, Some(repo), cx.now)?,
         (None, Input::Order { .. }) => return Err(no_task(key)),
         (None, _) => return Ok(Decision { record: None, changes: Vec::new() }),
     };
@@ -100,9 +107,14 @@ impl Rules<'_> {
         if self.state.is_forgotten && !matches!(order, Order::Move { is_lost: true, .. }) {
             return Err(no_task(self.key));
         }
+        self.require_unheld(&order)?;
         if !matches!(
             order,
-            Order::Suspend | Order::Visit { .. } | Order::Relay { .. } | Order::CallOff { .. }
+            Order::Suspend
+                | Order::Visit { .. }
+                | Order::Relay { .. }
+                | Order::CallOff { .. }
+                | Order::Restack(_)
         ) && let Some(offer) = &mut self.state.offer
         {
             offer.upkeep.rounds = 0;

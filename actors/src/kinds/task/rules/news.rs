@@ -24,6 +24,8 @@ impl Rules<'_> {
             {
                 self.recover_with(*pr)
             }
+            News::Supports(supports) => self.on_supports(supports),
+            News::Landing(bulletin) => self.on_bulletin(*bulletin),
             News::Clashes(clashes) => self.on_clashes(clashes),
             News::Integrated { by, head } => self.on_integrated(&by, &head),
             News::Replanned { repo, scope, model } => self.on_replanned(repo, scope, model),

@@ -1,6 +1,8 @@
 //! What the operator can tell a task to do, and when it refuses.
 
-use coli_protocol::{BlockerKind, Error, Message, MessageId, OperationId, QuestionKind, Sender, Status};
+use coli_protocol::{
+    BlockerKind, Error, Message, MessageId, OperationId, QuestionKind, Sender, Status, Support,
+};
 use coli_providers::host::ProcessId;
 
 use super::Rules;
@@ -8,7 +10,7 @@ use crate::entity::agenda::{Lane, OrderState};
 use crate::kinds::task::state::{Errand, Leftover, Rest, Stage, Step};
 use crate::session::Terminal;
 use crate::support::text::list;
-use crate::world::mail::task::{Order, Stack, way_to_answer};
+use crate::world::mail::task::{Order, way_to_answer};
 
 impl Rules<'_> {
     pub(super) fn on_order(&mut self, id: &OperationId, order: Order) -> Result<OrderState, Error> {
@@ -16,6 +18,7 @@ impl Rules<'_> {
         match order {
             Order::Dispatch { issue, repo, options } => self.dispatch(&issue, repo, options).map(done),
             Order::Integrate { issue, integration, .. } => self.integrate(&issue, integration).map(done),
+            Order::Revert { issue, revert, .. } => self.revert(&issue, revert).map(done),
             Order::Edit(edit) => self.edit(*edit).map(done),
             Order::Answer { answers, question } => self.answer(id, &answers, question.as_ref()),
             Order::ApproveSplit(approval) => self.approve_split(id, approval),
@@ -27,13 +30,14 @@ impl Rules<'_> {
             Order::Suspend => Ok(self.suspend()),
             Order::Resume => self.resume().map(done),
             Order::Force { stack } => self.force(stack).map(done),
+            Order::Restack(earlier) => self.restack(earlier).map(done),
             Order::Rebase => self.rebase().map(done),
             Order::Handover { model } => self.hand_over(model),
             Order::Compact => self.compactable().map(|_| OrderState::AwaitsSession),
             Order::PostReplies { drop, shown } => self.post_replies(id, &drop, shown.as_deref()),
             Order::Escalate => self.escalate(id),
-            Order::Ready { force, has_uncommitted_work } => self.ready(id, force, has_uncommitted_work),
-            Order::Land => self.land(id),
+            Order::Ready { force, unoffered, promoted } => self.ready(id, force, unoffered, &promoted),
+            Order::Discard { reason } => self.discard(id, reason),
             Order::Rewind { number } => self.rewind(id, number),
             Order::Move { to, is_lost } => self.move_to_host(id, to, is_lost),
             Order::Visit { client } => {
@@ -56,9 +60,6 @@ impl Rules<'_> {
             return Err(self.refusal("so no agent would read a message"));
         }
         self.require_own_pr()?;
-        if self.is_being_merged() {
-            return Err(self.refusal("and is being merged, so no agent would read a message"));
-        }
         let is_relayed = from.is_agent();
         self.note(if is_relayed {
             format!("Message from {from}: {text}")
@@ -154,6 +155,7 @@ impl Rules<'_> {
         let key = self.key;
         self.require_own_pr()?;
         let was_manual = std::mem::take(&mut self.state.is_manual);
+        self.stop_waiting_for_supports();
         if *self.state.step() == Step::Queued
             || self.state.status() == Status::Interrupted
             || self.state.question.as_ref().is_some_and(|set| set.kind == QuestionKind::Budget)
@@ -196,18 +198,16 @@ impl Rules<'_> {
         self.queue();
     }
 
-    fn force(&mut self, stack: Option<Stack>) -> Result<(), Error> {
+    fn force(&mut self, stack: Option<Support>) -> Result<(), Error> {
         if self.state.status() != Status::Blocked {
             return Err(self.refusal("and only a blocked task can be forced"));
         }
         let ahead_of = list(self.state.issue.open_blockers(BlockerKind::Start));
         self.note(format!("Forced ahead of {ahead_of}, which must still merge first."));
         self.only_order_merges();
-        if let Some(Stack { on, branch }) = stack {
+        if let Some(support) = stack {
             self.release_workspace();
-            self.note(format!("Stacked on {on}'s branch {branch}."));
-            self.state.workspace.stacked_on = Some(on);
-            self.state.workspace.base = Some(branch);
+            self.stack_on(vec![support]);
         }
         Ok(())
     }

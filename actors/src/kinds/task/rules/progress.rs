@@ -35,6 +35,7 @@ impl Rules<'_> {
                 self.state.attempt.wait = None
             }
             (_, Ok(Progress::MustWait(wait))) => self.wait(wait),
+            (_, Ok(Progress::Unsupported { supports, words })) => self.on_unsupported(&supports, words),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
             (_, Ok(Progress::Committed { committed, subtasks, survey })) => {
@@ -58,7 +59,9 @@ impl Rules<'_> {
             (_, Ok(Progress::Pushed(pushed))) => self.on_pushed(pushed),
             (_, Ok(Progress::Overtaken(pr))) => self.on_overtaken(*pr),
             (_, Ok(Progress::Preceded(pr))) => self.on_preceded(*pr),
-            (_, Ok(Progress::Published { pr, written })) => self.on_published(*pr, written),
+            (_, Ok(Progress::Published { pr, written, is_still_promoted })) => {
+                self.on_published(*pr, written, is_still_promoted)
+            }
             (_, Ok(Progress::Checklist(subtasks))) => self.state.memory.subtasks = subtasks,
             // These belong to leftovers and intents.
             (
@@ -110,7 +113,7 @@ impl Rules<'_> {
     }
 
     fn on_prepared(&mut self, prepared: Preparation) {
-        let Preparation { worktree, recipe, fork_point, .. } = prepared;
+        let Preparation { worktree, recipe, footing, fork_point, .. } = prepared;
         if self.state.worktree().is_none_or(|known| known.path != worktree.path) {
             self.note(format!("Worktree {} on {}.", worktree.path.display(), worktree.branch));
         }
@@ -133,7 +136,10 @@ impl Rules<'_> {
             // So that it is taken in again, and not pushed over.
             self.state.workspace.remote_tip = None;
         }
-        if fork_point.is_none() && self.state.workspace.stacked_on.take().is_some() {
+        let was_stacked = std::mem::replace(&mut self.state.workspace.footing, footing).is_some();
+        let has_moved =
+            self.state.workspace.start_point.as_ref().is_some_and(|was| *was != prepared.start_point);
+        if has_moved && (was_stacked || self.state.workspace.footing.is_some()) {
             self.state.workspace.wants_rebase = true;
         }
         self.state.workspace.branch = Some(worktree.branch);
@@ -193,7 +199,7 @@ impl Rules<'_> {
     fn on_rebased(&mut self, onto: String) {
         self.note(format!("Rebased on {}.", self.state.workspace.base.as_deref().unwrap_or(&onto)));
         self.state.workspace.wants_rebase = false;
-        self.state.workspace.fork_point = self.state.workspace.stacked_on.is_some().then_some(onto);
+        self.state.workspace.fork_point = self.state.workspace.footing.is_some().then_some(onto);
     }
 
     fn on_changes(&mut self, head: String, survey: Survey) {

@@ -6,10 +6,10 @@ use serde_json::Value;
 
 use super::Rules;
 use super::trials::Results;
-use crate::checking::{CheckOutcome, Examined, cannot_start};
+use crate::checking::{CheckOutcome, Examined, blame, cannot_start};
 use crate::kinds::task::progress::Survey;
 use crate::kinds::task::state::{Checked, CommandTrouble, Errand, Proof, RedBase, Round, Stage, Step};
-use crate::kinds::task::{blame, flags, results};
+use crate::kinds::task::{flags, results};
 use crate::settings::routing::Assignment;
 use crate::support::text::{clip, list};
 
@@ -137,7 +137,7 @@ impl Rules<'_> {
             .as_ref()
             .filter(|told| commands.iter().all(|it| told.commands.contains(it)));
         let is_out_of_retries = self.state.retries.checks >= self.cx.settings.check_retries;
-        let has_no_agent = self.state.work.integration.is_some() && !self.has_had_an_agent();
+        let has_no_agent = self.state.work.is_made_by_git() && !self.has_had_an_agent();
         let goes_on = run.is_to_blame && (told.is_some() || is_out_of_retries || has_no_agent);
         if run.is_to_blame {
             run.explanation = told.and_then(|told| told.explanation.clone());

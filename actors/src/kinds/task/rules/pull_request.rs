@@ -1,15 +1,11 @@
-//! A task's pull request: opening or adopting it, following it, promoting it and landing it.
+//! A task's pull request: opening or adopting it, and following it.
 
-use coli_protocol::{
-    BlockerKind, Ci, CiState, Error, Mergeability, OperationId, PullRequest, PullRequestState, Status,
-};
+use coli_protocol::{Ci, CiState, Error, LandingStage, Mergeability, PullRequest, PullRequestState, Status};
 use coli_providers::forge::Pushed;
 
 use super::Rules;
 use super::progress::OBSTRUCTION_RETRIES;
-use crate::entity::agenda::OrderState;
-use crate::kinds::task::state::{Action, Offer, Rest, Stage, Step};
-use crate::support::text::list;
+use crate::kinds::task::state::{Offer, Promotion, Rest, Stage, Step};
 
 impl Rules<'_> {
     /// Records the pull request as the forge has it, and ends the task if that is over.
@@ -18,12 +14,20 @@ impl Rules<'_> {
         let was = self.state.offer.as_ref().map(|offer| offer.pr.clone()).filter(|was| was.number == number);
         let offer = self.state.offer.get_or_insert_with(|| Offer::new(Box::new(pr.clone())));
         *offer.pr = pr.clone();
-        if pr.ci.state == CiState::Passing {
-            offer.upkeep.ci_tried = false;
+        offer.upkeep.tried_jobs.retain(|job| pr.ci.state != CiState::Passing && !pr.ci.passed.contains(job));
+        let was_ready = was.as_ref().is_some_and(|was| was.state == PullRequestState::Ready);
+        if was_ready && pr.state == PullRequestState::Draft {
+            offer.promotion = None;
         }
+        // It was promoted on the forge itself.
+        let is_promoted_by_hand =
+            !was_ready && pr.state == PullRequestState::Ready && offer.promotion.is_none();
         if pr.mergeability == Mergeability::Mergeable {
             offer.upkeep.conflict_tried = false;
             offer.upkeep.rebase_turn = None;
+        }
+        if is_promoted_by_hand {
+            self.promote(Promotion::default());
         }
         match (was.as_ref().map(|was| was.state), pr.state) {
             (_, PullRequestState::Merged) => {
@@ -39,7 +43,7 @@ impl Rules<'_> {
             _ => {}
         }
         let (Some(was), true) = (was, pr.state.is_open()) else { return };
-        if was.base != pr.base && self.state.workspace.stacked_on.is_none() {
+        if was.base != pr.base && !self.state.is_stacked() {
             self.state.workspace.base = Some(pr.base);
         }
         if was.ci.state != pr.ci.state && matches!(pr.ci.state, CiState::Passing | CiState::Failing) {
@@ -64,7 +68,7 @@ impl Rules<'_> {
                 self.rest(Rest::Offered);
             }
         }
-        if self.state.workspace.stacked_on.is_none() {
+        if !self.state.is_stacked() {
             self.state.workspace.base = Some(pr.base.clone());
         }
         self.take_pull_request(pr);
@@ -131,6 +135,7 @@ impl Rules<'_> {
     }
 
     pub(super) fn forget_pull_request(&mut self) {
+        self.state.forget_setback();
         let workspace = &mut self.state.workspace;
         if self.state.offer.take().is_some_and(|offer| workspace.branch.as_ref() != Some(&offer.pr.branch)) {
             workspace.remote_tip = None;
@@ -172,7 +177,12 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn on_published(&mut self, mut pr: PullRequest, written: (String, String)) {
+    pub(super) fn on_published(
+        &mut self,
+        mut pr: PullRequest,
+        written: (String, String),
+        is_still_promoted: bool,
+    ) {
         let is_new = self.state.open_pr().is_none();
         let wake = self.state.attempt.wake && self.has_unread_messages();
         match self.state.open_pr() {
@@ -191,6 +201,14 @@ impl Rules<'_> {
         }
         self.rest(Rest::Offered);
         self.take_pull_request(pr);
+        if self.state.landing_stage() == Some(LandingStage::Refused) {
+            self.state.forget_setback();
+        }
+        let promotion = self.state.offer.as_ref().and_then(|offer| offer.promotion.clone());
+        if is_still_promoted && let Some(promotion) = promotion {
+            self.note("Its change is as it was, so it stays promoted.");
+            self.promote(promotion);
+        }
         if let Some(offer) = &mut self.state.offer {
             offer.upkeep.end_round();
             if is_new || offer.last_written.is_some() {
@@ -205,63 +223,6 @@ impl Rules<'_> {
         }
     }
 
-    pub(super) fn ready(
-        &mut self,
-        id: &OperationId,
-        force: bool,
-        has_uncommitted_work: bool,
-    ) -> Result<OrderState, Error> {
-        let key = self.key;
-        let pr = self.offered_pr()?;
-        let blockers = list(self.state.issue.open_blockers(BlockerKind::Merge));
-        let is_unchecked = pr.opened_by.is_none()
-            && self.state.checked.commit.as_ref().is_some_and(|checked| *checked != pr.head);
-        let failed = list(self.state.checked.failures().map(|check| &check.name));
-        let objections = [
-            (!blockers.is_empty(), format!("has to merge after {blockers}. Land that first")),
-            (
-                has_uncommitted_work,
-                format!("has uncommitted work. Have it committed and checked with `coli resume {key}`"),
-            ),
-            (
-                is_unchecked,
-                format!("has commits that coli has not checked. Have that done with `coli resume {key}`"),
-            ),
-            (
-                !failed.is_empty(),
-                format!("fails its checks: {failed}. Mend the base and run `coli rebase {key}`"),
-            ),
-        ];
-        match objections.into_iter().find(|(holds, _)| *holds && !force) {
-            Some((_, objection)) => {
-                Err(Error::wrong_state(format!("{key} {objection}, or use `coli ready {key} --force`.")))
-            }
-            None => Ok(self.state.agenda.intend(id, Action::MarkReady(pr.number))),
-        }
-    }
-
-    pub(super) fn land(&mut self, id: &OperationId) -> Result<OrderState, Error> {
-        let key = self.key;
-        let pr = self.offered_pr()?;
-        if pr.state == PullRequestState::Draft {
-            return Err(Error::wrong_state(format!(
-                "{key} is still a draft. `coli ready {key}` promotes it."
-            )));
-        }
-        if let Some(on) = &self.state.workspace.stacked_on {
-            return Err(Error::wrong_state(format!(
-                "{key} is stacked on {on}, and would merge into its branch. Land {on} first."
-            )));
-        }
-        if self.state.workspace.base.as_ref().is_some_and(|base| *base != pr.base) {
-            return Err(Error::wrong_state(format!(
-                "{key} would still merge into {}. `coli rebase {key}` moves it first.",
-                pr.base
-            )));
-        }
-        Ok(self.state.agenda.intend(id, Action::Land { number: pr.number, head: pr.head.clone() }))
-    }
-
     pub(super) fn offered_pr(&self) -> Result<&PullRequest, Error> {
         if let Some(maintenance) = self.state.maintenance() {
             return Err(
@@ -272,10 +233,6 @@ impl Rules<'_> {
             Some(pr) if self.state.status() == Status::PrOpen => Ok(pr),
             _ => Err(self.refusal("and this needs a pull request that waits for review")),
         }
-    }
-
-    pub(super) fn is_being_merged(&self) -> bool {
-        self.state.agenda.outbox.iter().any(|intent| matches!(intent.action, Action::Land { .. }))
     }
 
     pub(super) fn require_own_pr(&self) -> Result<(), Error> {

@@ -224,9 +224,6 @@ impl Rules<'_> {
         if self.state.is_under_way() || self.state.maintenance().is_some() {
             return Err(self.refusal(&format!("so `coli cancel {}` comes first", self.key)));
         }
-        if self.is_being_merged() {
-            return Err(self.refusal("and is being merged"));
-        }
         self.require_own_pr()?;
         self.worktree_ref()
             .ok_or_else(|| self.refusal(&format!("and has no worktree until `coli resume {}`", self.key)))?;

@@ -2,6 +2,7 @@
 //!
 //! Clients see the `Task` that `showing` makes of this.
 
+mod landing;
 mod leftover;
 mod mending;
 mod offer;
@@ -15,11 +16,12 @@ mod workspace;
 use std::path::PathBuf;
 
 use coli_protocol::{
-    Blocker, BlockerKind, Clash, Conversation, Integration, IssueKey, IssueLink, QuestionId, QuestionSet,
-    Route, Scope, SessionId, SessionKind, SlotClaim, SplitItem, Subtask, Timestamp, Triage,
+    Blocker, BlockerKind, CheckResult, Clash, Conversation, Integration, IssueKey, IssueLink, QuestionId,
+    QuestionSet, Route, Scope, SessionId, SessionKind, SlotClaim, SplitItem, Subtask, Timestamp, Triage,
 };
 use serde::{Deserialize, Serialize};
 
+pub use self::landing::{InQueue, Promotion};
 pub use self::leftover::{Leftover, WorktreeRef};
 pub use self::mending::{CommandTrouble, Mending, Phase};
 pub use self::offer::{Offer, TakenIn, Upkeep};
@@ -27,12 +29,13 @@ pub use self::outbox::Action;
 pub use self::proof::{Checked, Examination, Proof, RedBase, Round};
 pub use self::run::{Handover, Run, Spending, Usage, hears_messages, is_work};
 pub use self::step::{Rest, Stage, Step};
-pub use self::workspace::{Obstacle, Restored, WorkplaceState, Workspace};
+pub use self::workspace::{Footing, Obstacle, Restored, WorkplaceState, Workspace};
 use crate::entity::agenda::Agenda;
 use crate::session::Terminal;
 use crate::settings::RepoChoice;
 use crate::settings::recipe::Recipe;
 use crate::world::issues::Background;
+use crate::world::mail::task::Revert;
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct State {
@@ -81,6 +84,8 @@ pub struct State {
     pub examination: Option<Examination>,
     /// The commit whose prepared base the task sees to, beside its own work.
     pub base_to_prepare: Option<String>,
+    /// What its landing queue last said, unless that was to land it or to let it go.
+    pub in_queue: Option<InQueue>,
 }
 
 /// The task's issue, as the tracker last showed it.
@@ -110,6 +115,7 @@ pub struct Options {
     pub scope: Scope,
     pub auto_rebase: Option<bool>,
     pub auto_dispatch_subs: Option<bool>,
+    pub stacks: bool,
 }
 
 /// What one session leaves for those that follow it.
@@ -141,6 +147,14 @@ pub struct Work {
     pub integration: Option<Box<Integration>>,
     /// The sources of the integration have yet to be merged.
     pub is_merge_due: bool,
+    pub revert: Option<Box<Revert>>,
+}
+
+impl Work {
+    /// Whether it needs an agent only where git meets conflicts.
+    pub fn is_made_by_git(&self) -> bool {
+        self.integration.is_some() || self.revert.is_some()
+    }
 }
 
 /// What lasts from the queue until the task is stopped or comes to rest.
@@ -174,6 +188,10 @@ pub enum Errand {
         reason: String,
     },
     FixCi,
+    /// Mend what failed when the change was merged onto its base.
+    FixMerge {
+        failures: Vec<CheckResult>,
+    },
     Review,
     /// Act on the messages and answers that came after the agent had finished.
     FollowUp,
@@ -192,6 +210,8 @@ pub enum WaitCause {
     Secret,
     /// Another task asks about the repository's commands.
     Commands,
+    /// The drafts that it is to be built on conflict.
+    Supports,
 }
 
 /// The agent that manages a tracking task's sub-issues. This lasts for as long as the task is tracking.
@@ -279,6 +299,7 @@ impl State {
             || self.run.as_ref().is_some_and(|run| run.kind != SessionKind::Coordinator)
             || self.agenda.leftovers.iter().any(Leftover::needs_the_worktree)
             || self.terminal.is_some()
+            || self.in_queue.as_ref().is_some_and(|it| it.hosts_checks)
             || self.workplace.as_ref().is_some_and(|workplace| !workplace.visitors.is_empty())
             || self.attempt.wait.as_ref().is_some_and(|wait| wait.cause == WaitCause::Disk)
     }

@@ -6,7 +6,8 @@ use coli_protocol::{DraftReply, Maintenance, PullRequest};
 use coli_providers::forge::{Feedback, JobLog};
 use serde::{Deserialize, Serialize};
 
-use super::State;
+use super::{Promotion, State};
+use crate::world::mail::queue::Span;
 use crate::world::mail::task::RebaseTurn;
 
 /// A pull request in whatever state, and all that the task knows of it. This lasts until the task lets go of it.
@@ -31,6 +32,11 @@ pub struct Offer {
     pub maintenance: Option<Maintenance>,
     #[new(default)]
     pub upkeep: Upkeep,
+    #[new(default)]
+    pub promotion: Option<Promotion>,
+    /// Present if its queue has landed it, and could tell as what.
+    #[new(default)]
+    pub landed: Option<Span>,
 }
 
 /// The maintenance of the open pull request.
@@ -41,8 +47,8 @@ pub struct Upkeep {
     pub rounds: u32,
     /// The operator has taken it over.
     pub is_off: bool,
-    /// An agent has had its attempt at this red CI. Green gives another.
-    pub ci_tried: bool,
+    /// The red jobs of CI that an agent has had its attempt at. One that passes gives another.
+    pub tried_jobs: BTreeSet<String>,
     pub conflict_tried: bool,
     pub restack_tried: bool,
     /// The comments that the last round was started for, whether or not it got as far as its agent.

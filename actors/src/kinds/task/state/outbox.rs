@@ -25,6 +25,12 @@ pub enum Action {
     /// Tell the sources of its integration that they have landed.
     SettleSources,
     MarkReady(u64),
+    Discard {
+        number: u64,
+        reason: Option<String>,
+    },
+    MarkDraft(u64),
+    /// Join its landing queue. Only a store of format 1 has one.
     Land {
         number: u64,
         head: String,
@@ -43,9 +49,12 @@ impl Outward for Action {
             | Self::Assign
             | Self::LinkPr { .. }
             | Self::Comment(_) => Lane::Tracker,
-            Self::SettleSources | Self::MarkReady(_) | Self::Land { .. } | Self::PostReplies { .. } => {
-                Lane::Forge
-            }
+            Self::SettleSources
+            | Self::MarkReady(_)
+            | Self::MarkDraft(_)
+            | Self::Discard { .. }
+            | Self::Land { .. }
+            | Self::PostReplies { .. } => Lane::Forge,
         }
     }
 }

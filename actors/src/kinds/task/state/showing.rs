@@ -1,6 +1,6 @@
 //! The record that clients see of a task's state.
 
-use coli_protocol::{Hold, SessionId, Task};
+use coli_protocol::{Hold, PullRequestState, SessionId, Task};
 
 use super::{Rest, State, Step};
 
@@ -29,7 +29,8 @@ impl State {
             if let Step::Resting(Rest::Failed(error)) = &self.step { Some(error.clone()) } else { None };
         task.question = self.question.clone();
         task.hold = self.hold();
-        task.delay = self.agenda.delays().next().cloned();
+        task.delay =
+            self.agenda.delays().chain(self.in_queue.iter().flat_map(|it| &it.delay)).next().cloned();
         task.slot = self.slot.clone();
         task.session = self.session();
 
@@ -61,7 +62,10 @@ impl State {
         task.port = self.port;
         task.workplace = self.workplace.as_ref().map(|workplace| workplace.id.clone());
         task.base = workspace.base.clone();
-        task.stacked_on = workspace.stacked_on.clone();
+        task.stacked_on = workspace.supports.last().map(|support| support.key.clone());
+        task.supports = workspace.supports.clone();
+        task.stacks = options.stacks;
+        task.reverts = self.work.revert.as_ref().map(|revert| revert.of.clone());
         task.branch = workspace.branch.clone();
         task.worktree = self.worktree().map(|it| it.path.clone());
         task.setup = self.worktree().and_then(|it| it.setup_result.clone());
@@ -76,6 +80,9 @@ impl State {
         task.checks_void = checked.is_void;
         task.pr = offer.as_ref().map(|it| it.pr.clone());
         task.pr_pinned = offer.as_ref().is_some_and(|it| it.is_pinned);
+        let is_ready = self.open_pr().is_some_and(|pr| pr.state == PullRequestState::Ready);
+        task.promotion_void = is_ready && self.promotion().is_none();
+        task.landing = self.in_queue.as_ref().map(|it| Box::new(it.landing.clone()));
         task.replies = offer.iter().flat_map(|it| it.replies.clone()).collect();
         task.maintenance = self.maintenance();
     }

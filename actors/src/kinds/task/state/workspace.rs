@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{CheckResult, ContextFill, Conversation, IssueKey, Workplace};
+use coli_protocol::{CheckResult, ContextFill, Conversation, Support, Workplace};
 use coli_providers::host::ProcessId;
 use coli_runtimes::runner::Check;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,12 @@ use super::State;
 #[serde(default)]
 pub struct Workspace {
     pub base: Option<String>,
-    pub stacked_on: Option<IssueKey>,
+    /// The drafts that the work is to be built on, each at its last checked commit.
+    pub supports: Vec<Support>,
+    /// What `start_point` was made of, while that is not the base.
+    pub footing: Option<Footing>,
+    /// The base may have something that the work needs and its supports lack.
+    pub needs_base: bool,
     pub branch: Option<String>,
     pub start_point: Option<String>,
     /// The commit after which the work is the task's own, while that is not where it left its base:
@@ -29,6 +34,15 @@ pub struct Workspace {
     /// The worktree is not as the agent left it, and the agent has yet to hear so.
     pub restored: Option<Restored>,
     pub worktree: Option<OnDisk>,
+}
+
+/// What stacked work starts from.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Footing {
+    pub supports: Vec<Support>,
+    /// The ref of the branch that the whole stack lands on.
+    pub base_ref: Option<String>,
 }
 
 /// The worktree, and what exists only on the machine that has it. A conversation is a file there.
@@ -129,10 +143,15 @@ impl State {
         set_up_by.as_ref() != Some(&setup.command)
     }
 
-    /// Whether the task is stacked on a blocker that is no longer open.
+    /// Whether the work starts from other drafts than it should.
     pub fn is_due_to_restack(&self) -> bool {
-        let Some(on) = &self.workspace.stacked_on else { return false };
-        !self.issue.blockers.iter().any(|blocker| blocker.open && blocker.key == *on)
+        let Workspace { supports, footing, .. } = &self.workspace;
+        *supports != footing.as_ref().map_or(&[][..], |footing| &footing.supports)
+    }
+
+    /// Whether the work is built on drafts, or is about to be.
+    pub fn is_stacked(&self) -> bool {
+        self.workspace.footing.is_some() || !self.workspace.supports.is_empty()
     }
 
     pub fn host(&self) -> Option<&str> {

@@ -40,11 +40,12 @@ impl PlanView {
     }
 
     /// The hash is that of what is on the screen, so a change during the question is refused.
-    fn approve(&mut self, dispatch: bool, cx: &mut Cx<'_>) {
+    fn approve(&mut self, dispatch: bool, no_stack: bool, cx: &mut Cx<'_>) {
         self.with(cx, |plan, cx| match plan.hash.clone() {
             None => cx.flash(Severity::Note, "The plan is not valid, so it has no hash to approve."),
             Some(hash) => {
-                let approve = command::ApprovePlan::new(plan.id.clone(), hash).dispatch(dispatch);
+                let approve =
+                    command::ApprovePlan::new(plan.id.clone(), hash).dispatch(dispatch).no_stack(no_stack);
                 cx.confirm(approval_question(plan, dispatch), |cx| cx.order(approve, "Approved."));
             }
         });
@@ -115,9 +116,14 @@ impl Fixed for PlanView {
         }),
         bind(&["U"], "publish", "Write the prose to the project's design", Self::publish),
         bind(&["A"], "approve", "File the milestones and issues that the project lacks", |view, cx| {
-            view.approve(false, cx)
+            view.approve(false, false, cx)
         }),
-        bind(&["D"], "dispatch", "Approve it, and start the first wave", |view, cx| view.approve(true, cx)),
+        bind(&["D"], "dispatch", "Approve it, and start the first wave", |view, cx| {
+            view.approve(true, false, cx)
+        }),
+        bind(&["W"], "", "The same, but later waves wait until their blockers have landed", |view, cx| {
+            view.approve(true, true, cx)
+        }),
         bind(&["c", "s"], "attach", "Carry on the conversation in this terminal", Self::attach),
         bind(&["I"], "", "Preview its open pull requests as one change", Self::integrate),
         bind(&["p"], "", "Post a project update, composed from the record", Self::post_update),

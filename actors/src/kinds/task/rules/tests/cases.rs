@@ -87,7 +87,7 @@ fn each_status_takes_its_own_orders() {
             outcome(|_| Order::Resume),
             outcome(|_| Order::Force { stack: None }),
             outcome(|_| send(true)),
-            outcome(|_| Order::Ready { force: false, has_uncommitted_work: false }),
+            outcome(|_| ready(false)),
         ];
         assert_eq!(outcomes, row[1..], "{}", row[0]);
     }
@@ -176,15 +176,13 @@ fn news_from_before_a_change_is_not_applied_over_it() {
 }
 
 #[test]
-fn a_forge_that_is_down_delays_a_landing_and_says_so() {
+fn a_forge_that_is_down_delays_a_promotion_and_says_so() {
     let mut sim = in_status(Status::PrOpen);
-    sim.order(Order::Ready { force: false, has_uncommitted_work: false }).unwrap();
-    sim.proceed();
-    let land = sim.order(Order::Land).unwrap();
+    let promotion = sim.order(ready(false)).unwrap();
     let mut waits = Vec::new();
     for retry_after in [None, None, Some(Duration::from_secs(900))] {
         sim.report(
-            Duty::Outward(land.clone()),
+            Duty::Outward(promotion.clone()),
             Err(ProviderError::Unavailable {
                 message: "Down.".into(),
                 cause: Default::default(),
@@ -197,9 +195,9 @@ fn a_forge_that_is_down_delays_a_landing_and_says_so() {
         sim.ring();
     }
     assert_eq!(waits, [2, 4, 900]);
-    assert_eq!(sim.record().outcome_of(&land).unwrap().unwrap_err().code, ErrorCode::Unavailable);
+    assert_eq!(sim.record().outcome_of(&promotion).unwrap().unwrap_err().code, ErrorCode::Unavailable);
     sim.proceed();
-    assert_eq!((sim.task().status, &sim.task().delay), (Status::Done, &None));
+    assert_eq!((sim.task().is_promoted(), &sim.task().delay), (true, &None));
 }
 
 #[test]
@@ -222,15 +220,6 @@ fn too_big_without_a_plan_becomes_a_question() {
         (sim.task().status, sim.task().triage.as_ref().unwrap().verdict),
         (Status::NeedsInput, Verdict::NeedsInfo)
     );
-}
-
-#[test]
-fn a_message_is_refused_while_the_task_is_being_merged() {
-    let mut sim = in_status(Status::PrOpen);
-    sim.order(Order::Ready { force: false, has_uncommitted_work: false }).unwrap();
-    sim.proceed();
-    sim.order(Order::Land).unwrap();
-    assert_eq!(sim.order(send(true)).unwrap_err().code, ErrorCode::WrongState);
 }
 
 #[test]

@@ -12,12 +12,12 @@ fn red(pr: &mut PullRequest) {
 }
 
 impl Sim {
-    fn alerts(&self) -> Vec<AlertKind> {
+    pub(super) fn alerts(&self) -> Vec<AlertKind> {
         self.task().alerts.iter().map(|alert| alert.kind).collect()
     }
 
     /// Sees the round that is due through to its end, and says which it was.
-    fn round(&mut self) -> Option<Maintenance> {
+    pub(super) fn round(&mut self) -> Option<Maintenance> {
         let maintenance = self.task().maintenance?;
         self.proceed();
         while self.task().session.is_some() {
@@ -42,6 +42,34 @@ fn red_ci_gets_one_attempt_until_it_has_been_green() {
     assert_eq!(sim.alerts(), []);
     sim.forge_says(red);
     assert_eq!(sim.round(), Some(Maintenance::FixCi));
+}
+
+#[test]
+fn a_job_that_stays_pending_hides_no_failure_and_blocks_no_fix() {
+    let says = |sim: &mut Sim, failed: &[&str], passed: &[&str]| {
+        sim.forge_says(|pr| {
+            let failures =
+                failed.iter().map(|name| CiFailure::builder().name(*name).cause(CiCause::Failed).build());
+            let state = if failed.is_empty() { CiState::Pending } else { CiState::Failing };
+            let ci = Ci::builder().state(state).failures(failures.collect()).pending(vec!["deploy".into()]);
+            pr.ci = ci.passed(passed.iter().map(ToString::to_string).collect()).build();
+        });
+        sim.round()
+    };
+    let mut sim = in_status(Status::PrOpen);
+    assert_eq!(says(&mut sim, &["lint"], &[]), Some(Maintenance::FixCi));
+    assert_eq!(says(&mut sim, &[], &[]), None);
+    assert_eq!((says(&mut sim, &["lint"], &[]), sim.alerts()), (None, vec![AlertKind::RedCi]));
+    assert_eq!(says(&mut sim, &["lint", "slow"], &[]), Some(Maintenance::FixCi));
+    assert_eq!(says(&mut sim, &[], &["lint", "slow"]), None);
+    assert_eq!(says(&mut sim, &["lint"], &[]), Some(Maintenance::FixCi));
+}
+
+#[test]
+fn checks_that_cannot_be_read_are_an_alert() {
+    let mut sim = in_status(Status::PrOpen);
+    sim.forge_says(|pr| pr.ci = ci(CiState::Unreadable, &[]));
+    assert_eq!((sim.round(), sim.alerts()), (None, vec![AlertKind::UnreadableCi]));
 }
 
 #[test]

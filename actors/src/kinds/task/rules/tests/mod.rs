@@ -2,6 +2,7 @@
 
 mod cases;
 mod graphs;
+mod landing;
 mod maintenance;
 mod mending;
 mod prompts;
@@ -14,7 +15,8 @@ use std::time::Duration;
 
 use coli_protocol::{
     CheckResult, Ci, CiCause, CiFailure, CiState, ConversationId, DispatchOptions, Error, Issue, IssueKey,
-    IssueLink, IssueState, OperationId, PullRequest, PullRequestState, Schedule, State, Task, Timestamp,
+    IssueLink, IssueState, OperationId, PullRequest, PullRequestState, QueueId, Schedule, State, Task,
+    Timestamp,
 };
 use coli_providers::ProviderError;
 use coli_providers::forge::{Feedback, JobLog, Pushed, Remark};
@@ -29,7 +31,7 @@ use crate::checking::{CheckOutcome, Examined};
 use crate::entity::{Context, Kind};
 use crate::kinds::task::duty::Duty;
 use crate::kinds::task::progress::{Preparation, Progress, Survey, Sync};
-use crate::kinds::task::state::{Action, Errand, Leftover, Proof, Round, Step};
+use crate::kinds::task::state::{Action, Errand, Footing, Leftover, Proof, Round, Step};
 use crate::kinds::task::{Record, briefing, draft};
 use crate::scheduler::{day, limits};
 use crate::session::SessionSpec;
@@ -37,6 +39,7 @@ use crate::settings::recipe::Recipe;
 use crate::settings::routing::{Router, Want, must_wait};
 use crate::settings::{Agents, RepoChoice, Settings};
 use crate::support::prompts::BriefingError;
+use crate::world::mail::queue::{Bulletin, Standing};
 use crate::world::mail::task::{News, Order};
 
 type Input = crate::entity::Input<Record>;
@@ -96,6 +99,14 @@ fn examined(examined: Examined) -> Progress {
 
 fn checked(result: CheckResult) -> Progress {
     examined(Examined::Checked(vec![CheckOutcome { result, altered: Vec::new() }]))
+}
+
+fn ready(force: bool) -> Order {
+    Order::Ready { force, unoffered: None, promoted: Vec::new() }
+}
+
+fn held() -> Standing {
+    Standing::Held { words: "Checking.".into(), head: "c0ffee".into(), hosts_checks: true, is_merging: false }
 }
 
 fn concluded(output: Value) -> Ending {
@@ -268,12 +279,20 @@ impl Sim {
             Duty::Prepare => Progress::Prepared(Box::new(Preparation {
                 issue: None,
                 pr: self.task().open_pr().cloned(),
-                fork_point: (self.task().stacked_on.is_some() && !self.record().state.is_due_to_restack())
-                    .then(|| "f0c".into()),
+                footing: self
+                    .task()
+                    .stacked_on
+                    .as_ref()
+                    .map(|_| Footing { supports: self.task().supports.clone(), base_ref: None }),
+                fork_point: self.task().stacked_on.as_ref().map(|_| "f0c".into()),
                 has_uncommitted_work: false,
                 worktree: Worktree { path: "/src/app-worktrees/LOC-1".into(), branch: "loc-1".into() },
                 base: "main".into(),
-                start_point: "refs/heads/main".into(),
+                start_point: self
+                    .task()
+                    .supports
+                    .last()
+                    .map_or("refs/heads/main".into(), |it| it.head.clone()),
                 recipe: self.recipe.clone(),
                 base_to_prepare: Some("ba5e".into()),
                 saved: None,
@@ -301,6 +320,7 @@ impl Sim {
                     id: id.clone(),
                     author: "reviewer".into(),
                     body: "Why not a constant?".into(),
+                    is_untrusted: false,
                 });
                 let thread = Feedback {
                     thread: Some("t".into()),
@@ -332,12 +352,13 @@ impl Sim {
                 let draft = draft::compose(self.record(), head, &self.settings.secrets).unwrap();
                 let pr =
                     self.task().open_pr().cloned().map_or(pull_request(PullRequestState::Draft), Box::new);
-                Progress::Published { pr, written: (draft.title, draft.body) }
+                Progress::Published { pr, written: (draft.title, draft.body), is_still_promoted: false }
             }
             Duty::Outward(id) => match self.record().state.agenda.intent(id).unwrap() {
                 Action::FileSplit { .. } => Progress::SplitFiled(vec![link(3, IssueState::Unstarted)]),
                 Action::MarkReady(_) => Progress::PullRequest(pull_request(PullRequestState::Ready)),
-                Action::Land { .. } => Progress::PullRequest(pull_request(PullRequestState::Merged)),
+                Action::MarkDraft(_) => Progress::PullRequest(pull_request(PullRequestState::Draft)),
+                Action::Discard { .. } => Progress::PullRequest(pull_request(PullRequestState::Closed)),
                 _ => Progress::Done,
             },
             Duty::WatchChecklist => Progress::Checklist(Vec::new()),
@@ -386,6 +407,12 @@ impl Sim {
         let mut now = was.clone();
         change(&mut now);
         self.take(Input::News(News::PullRequest { was, now })).unwrap();
+    }
+
+    fn queue_says(&mut self, standing: Standing) {
+        let bulletin =
+            Bulletin { queue: QueueId::new("q"), order: OperationId::new("land"), standing, delay: None };
+        self.take(Input::News(News::Landing(Box::new(bulletin)))).unwrap();
     }
 
     fn finish_session(&mut self, ending: Ending) {

@@ -108,7 +108,6 @@ fn a_red_base_goes_to_the_agent_once_and_then_into_the_draft() {
         sim.record().state.offer.as_ref().unwrap().last_written.as_ref().unwrap().1
     );
 
-    let ready = |force| Order::Ready { force, has_uncommitted_work: false };
     assert!(sim.order(ready(false)).unwrap_err().message.contains("fails its checks: test"));
     sim.order(ready(true)).unwrap();
 }

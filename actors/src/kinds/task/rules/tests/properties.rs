@@ -8,10 +8,12 @@ use coli_runtimes::Setup;
 use proptest::prelude::*;
 use serde_json::json;
 
+use coli_protocol::Support;
+
 use super::*;
 use crate::entity::tests::{pick, seeded};
 use crate::kinds::task::state::{Obstacle, Rest, Wait, WaitCause};
-use crate::world::mail::task::{Edit, IssueFacts, RebaseTurn, Stack};
+use crate::world::mail::task::{Edit, IssueFacts, RebaseTurn};
 
 /// Things that can happen, each given a number by which it picks among its variants.
 const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
@@ -33,7 +35,28 @@ const HAPPENINGS: &[fn(&mut Sim, usize)] = &[
     |sim, _| _ = sim.admit(),
     |sim, _| sim.ring(),
     schedule,
+    landing_news,
 ];
+
+fn landing_news(sim: &mut Sim, number: usize) {
+    let sent_back = |failures| Standing::SentBack { words: "No.".into(), head: "c0ffee".into(), failures };
+    let supports =
+        |heads: &[&str]| News::Supports(heads.iter().map(|head| Support::new(key(2), *head)).collect());
+    match number % 9 {
+        0 => sim.take(Input::News(supports(&[]))).unwrap(),
+        1 => sim.take(Input::News(supports(&[&number.to_string()]))).unwrap(),
+        2 => sim.queue_says(Standing::Waiting("Soon.".into())),
+        3 => sim.queue_says(sent_back(Vec::new())),
+        4 => sim.queue_says(sent_back(vec![failure(1, "")])),
+        5 => sim.queue_says(Standing::Refused("No.".into())),
+        6 => sim.queue_says(Standing::Withdrawn),
+        7 => sim.queue_says(held()),
+        _ => {
+            let pr = pull_request(PullRequestState::Merged);
+            sim.queue_says(Standing::Landed { pr, span: None, is_unchecked: false });
+        }
+    }
+}
 
 fn schedule(sim: &mut Sim, number: usize) {
     let now = sim.now;
@@ -66,7 +89,7 @@ fn order(sim: &mut Sim, number: usize) {
         Order::Suspend,
         Order::Resume,
         Order::Force { stack: None },
-        Order::Force { stack: Some(Stack { on: key(2), branch: "loc-2".into() }) },
+        Order::Force { stack: Some(Support::new(key(2), "5eed")) },
         Order::Rebase,
         Order::Handover { model: "gpt-5.5".into() },
         Order::Handover { model: "opus".into() },
@@ -78,8 +101,9 @@ fn order(sim: &mut Sim, number: usize) {
             pr: Patch::Set(*pull_request(PullRequestState::Draft)),
             ..Edit::default()
         })),
-        Order::Ready { force: true, has_uncommitted_work: false },
-        Order::Land,
+        ready(true),
+        Order::Discard { reason: None },
+        Order::Restack(vec![Support::new(key(4), "f00d")]),
         Order::Edit(Box::new(Edit { repo: Some(repo("docs")), ..Edit::default() })),
         Order::Forget,
         Order::Rewind { number: 1 },
@@ -273,6 +297,7 @@ fn assert_invariants(sim: &Sim) {
     );
     assert!(*state.step() != Step::Resting(Rest::Asking) || task.question.is_some(), "{record:#?}");
     assert!(state.terminal.is_none() || state.is_resting(), "a terminal has company: {record:#?}");
+    assert!(!state.is_held() || state.is_resting(), "a task works while it is being landed: {record:#?}");
     let open_entries = task.spend.iter().filter(|entry| entry.ended_at.is_none()).count();
     let agents = state.run.iter().filter(|run| run.agent.is_some()).count();
     assert_eq!(open_entries, agents + state.terminal.iter().count(), "{record:#?}");
@@ -281,6 +306,7 @@ fn assert_invariants(sim: &Sim) {
 /// Lets everything succeed. What is left then waits for the operator or for another task.
 fn assert_comes_to_rest(sim: &mut Sim) {
     sim.schedule = Schedule::default();
+    sim.queue_says(Standing::Withdrawn);
     for _ in 0..40 {
         sim.proceed();
         for message in sim.record.iter().flat_map(|record| record.task.messages.clone()).collect::<Vec<_>>() {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use coli_protocol::{BaseRun, CheckResult};
 
-use crate::checking::is_fact;
+use super::is_fact;
 
 const MAX_TESTS: usize = 100;
 const MAX_SUSPECTS: usize = 10;
