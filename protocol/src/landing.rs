@@ -1,6 +1,6 @@
 //! Landing: the queue of each base, and where a task stands in it.
 
-use crate::{Error, IssueKey, QueueId};
+use crate::{Delay, Error, IssueKey, QueueId};
 
 /// How a pull request's commits get into its base.
 #[apply(keyword)]
@@ -52,6 +52,8 @@ pub struct Landing {
     /// For people, in whole sentences.
     #[new(into)]
     pub words: String,
+    /// Present while the queue waits out an outage.
+    pub delay: Option<Delay>,
 }
 
 /// How far a [`Landing`] has got.

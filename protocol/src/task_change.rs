@@ -46,7 +46,8 @@ macro_rules! task_changes {
 }
 
 // The status comes last: a client that acts on it has already seen the question or the pull
-// request that goes with it. A worktree that awaits its setup follows the claim on a slot for the same reason.
+// request that goes with it. A worktree that awaits its setup follows the claim on a slot for the same reason,
+// and the end of a landing follows the status.
 task_changes! {
     /// A change to a [`Task`]. Most replace the task's fields of the same names.
     #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, Encode, Decode)]
@@ -167,10 +168,10 @@ task_changes! {
     Context { context: Option<ContextFill> },
     /// A round of work on its open pull request has begun or ended.
     Maintenance { maintenance: Option<Maintenance> },
-    /// It has joined a landing queue, has got further there, or has left it.
-    Landing { landing: Option<Box<Landing>> },
-    /// Its status has changed, or its error. It follows the other fields' changes of the same step.
+    /// Its status has changed, or its error. It follows the other changes of the same step, but for `landing`.
     Status { status: Status, status_since: Timestamp, error: Option<String> },
+    /// It has joined a landing queue, has got further there, or has left it. One that has landed is `done` by now.
+    Landing { landing: Option<Box<Landing>> },
 }
 
 impl TaskChange {

@@ -81,8 +81,8 @@ pub enum Lane {
     Tracker,
     Forge,
     Host,
-    /// What a landing queue tells its tasks.
-    Tasks,
+    /// News for other entities.
+    Mail,
 }
 
 /// A lane's failures in a row.

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use coli_protocol::{ChannelName, Error, IssueKey, PlanId, ProposalId, ReviewKey};
+use coli_protocol::{ChannelName, Error, IssueKey, PlanId, ProposalId, QueueId, ReviewKey};
 use serde::{Deserialize, Serialize};
 
 use crate::records::AllLeases;
@@ -37,6 +37,7 @@ pub enum Fault {
     Review(ReviewKey),
     Plan(PlanId),
     Channel(ChannelName),
+    Queue(QueueId),
     /// The supervisor of the actor that keeps the leases.
     Leases,
 }
@@ -66,6 +67,7 @@ impl Fault {
             Self::Proposal(key) => crash(key, Victim::Entity, world).await,
             Self::Review(key) => crash(key, Victim::Entity, world).await,
             Self::Plan(key) => crash(key, Victim::Entity, world).await,
+            Self::Queue(key) => crash(key, Victim::Entity, world).await,
             Self::Channel(key) => crash(key, Victim::Entity, world).await,
         };
         match answered {

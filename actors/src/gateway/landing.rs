@@ -204,8 +204,9 @@ fn add_to_join(
 /// `None` while the task is in its queue, and that is getting on.
 fn end_of_landing(key: &IssueKey, state: &State) -> Option<Result<Done>> {
     let Some(task) = state.task(key) else { return Some(Err(no_task(key))) };
-    match (&task.landing, &task.delay) {
-        (Some(landing), Some(delay)) if landing.stage.is_queued() && task.status != Status::Done => {
+    let delay = task.queued_landing().and_then(|landing| landing.delay.as_ref());
+    match (&task.landing, delay) {
+        (_, Some(delay)) if task.status != Status::Done => {
             let words = format!("{} coli keeps trying, so there is no need to repeat this.", delay.reason);
             Some(Err(Error::unavailable(words)))
         }

@@ -24,7 +24,10 @@ pub fn task_changes() -> Vec<TaskChange> {
         TaskChange::Removed,
         TaskChange::Unknown,
     ];
-    let (bare, full) = (bare_task(), full_task());
+    let (bare, mut full) = (bare_task(), full_task());
+    full.supports = vec![Support::new(key("LOC-4"), "c0ffee")];
+    full.reverts = Some(key("LOC-5"));
+    full.landing = Some(Landing::new(QueueId::new("q"), LandingStage::Checking, TEXT, None).into());
     [others, TaskChange::between(&bare, &full), TaskChange::between(&full, &bare)].concat()
 }
 
@@ -140,6 +143,11 @@ pub fn changes() -> Vec<Change> {
         [LeasesChange::Saved { leases: vec![lease()] }, LeasesChange::Unknown]
             .map(|change| Change::Leases { change }),
     );
+    let queue =
+        LandingQueue::builder().id(QueueId::new("q")).repo("app").base("main").keys(vec![key("LOC-1")]);
+    let of_queues =
+        [QueueChange::Saved { queue: queue.build().into() }, QueueChange::Removed, QueueChange::Unknown];
+    changes.extend(of_queues.map(|change| Change::Queue { key: QueueId::new("q"), change }));
     changes.extend(task_changes().into_iter().map(task_change));
     changes.extend(session_changes().into_iter().map(session_change));
     changes.extend(proposal_changes().into_iter().map(proposal_change));

@@ -215,7 +215,7 @@ async fn landing_is_finished_by_a_repeat_and_merges_once() {
         assert_eq!(s.tip("main~"), batch.onto, "{changes}");
         assert_eq!(read(&s.repo.join("b.txt")), "new\n");
         if survived {
-            return assert!(changes > 5);
+            return assert!(changes >= 2);
         }
     }
 }

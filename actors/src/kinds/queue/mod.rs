@@ -101,7 +101,7 @@ impl Kind for Record {
         // A task that is let go may give up its pod, where the checkout is.
         let untold = entries.iter().filter(|entry| !entry.is_told);
         let untold = untold.filter(|entry| agenda.leftovers.iter().all(|it| it.key != entry.key));
-        if !agenda.is_delayed(Lane::Tasks) {
+        if !agenda.is_delayed(Lane::Mail) {
             due.extend(untold.map(|entry| Duty::Tell(entry.key.clone())));
         }
         if self.notes.is_suspended {

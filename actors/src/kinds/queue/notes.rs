@@ -12,8 +12,8 @@ pub struct Notes {
     /// In the order of their arrival. One that leaves stays here until its task has heard.
     pub entries: Vec<Entry>,
     pub batch: Option<Batch>,
-    /// The most that the next batch may have, since a larger one has failed.
-    pub limit: Option<usize>,
+    /// So many of the next to land have failed together.
+    pub suspects: Option<usize>,
     pub examination: Option<Examination>,
     pub agenda: Agenda<NoAction, Examination>,
     /// The daemon was stopped, and nothing starts until its pause has ended.
@@ -22,6 +22,13 @@ pub struct Notes {
     pub deaths: u32,
     pub orders: u64,
     pub sessions: u64,
+}
+
+impl Notes {
+    /// The most that the next batch may have.
+    pub fn room(&self) -> usize {
+        self.suspects.map_or(usize::MAX, |suspects| suspects.div_ceil(2))
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

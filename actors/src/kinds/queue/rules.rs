@@ -1,7 +1,7 @@
 //! A landing queue's rules: check a batch once, land it if it passes, and halve it if it fails.
 //!
-//! Nothing remembers a failed batch but the size of the next. Once its first half has landed, the second makes the very
-//! tree that failed, whose result is stored, and so is halved in its turn with no run.
+//! A half that passes lands at once, and the search goes on in the other. The last suspect then makes a tree that has
+//! failed already, whose result is stored.
 
 use coli_protocol::{
     Change, CheckResult, Error, IssueKey, LandingQueue, OperationId, QueueChange, QueueId, SessionId,
@@ -144,7 +144,7 @@ impl Rules {
 
     fn on_progress(&mut self, duty: Duty, result: Result<Progress, ProviderError>) {
         let lane = match duty {
-            Duty::Tell(_) => Lane::Tasks,
+            Duty::Tell(_) => Lane::Mail,
             Duty::Clear(_) => Lane::Leftovers,
             _ => Lane::Step,
         };
@@ -255,7 +255,7 @@ impl Rules {
             }
             members => {
                 self.break_up();
-                self.notes.limit = Some(members.len().div_ceil(2));
+                self.notes.suspects = Some(members.len());
             }
         }
     }
@@ -272,7 +272,7 @@ impl Rules {
             match outcome {
                 Outcome::Left(standing) => self.stand(&key, standing),
                 Outcome::InMergeQueue => {
-                    self.notes.limit = None;
+                    self.acquit_one();
                     self.stand(&key, Standing::Waiting(IN_MERGE_QUEUE.to_owned()));
                     self.notes
                         .entries
@@ -319,11 +319,10 @@ impl Rules {
         let Some(Batch { members, suites, phase, .. }) = self.notes.batch.clone() else { return };
         let base = &self.queue.base;
         let is_merging = phase == Phase::Merging;
-        let words = match is_merging {
-            true => format!("Merging into {base}."),
-            false => {
-                format!("Checking {base} with {} merged in.", list(members.iter().map(|member| &member.key)))
-            }
+        let words = match members.len() {
+            _ if is_merging => format!("Merging into {base}."),
+            1 => format!("Checking {base} with it merged in."),
+            several => format!("Checking {base} with a batch of {several} merged in."),
         };
         for Member { key, head, .. } in members {
             let hosts_checks = suites.iter().any(|suite| suite.key == key);
@@ -371,13 +370,19 @@ impl Rules {
     }
 
     fn stand(&mut self, key: &IssueKey, standing: Standing) {
-        // With one fewer, the rest may pass together.
-        if standing.is_leaving() {
-            self.notes.limit = None;
+        match standing {
+            Standing::Landed { .. } => self.acquit_one(),
+            // Without it, the rest may pass together.
+            _ if standing.is_leaving() => self.notes.suspects = None,
+            _ => {}
         }
         if let Some(entry) = self.notes.entries.iter_mut().find(|entry| entry.key == *key) {
             entry.stand(standing);
         }
+    }
+
+    fn acquit_one(&mut self) {
+        self.notes.suspects = self.notes.suspects.map(|suspects| suspects - 1).filter(|left| *left > 0);
     }
 
     fn members(&self) -> &[Member] {

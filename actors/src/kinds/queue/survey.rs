@@ -156,7 +156,7 @@ async fn compose(
     };
     let mut starts = BTreeSet::new();
     let mut untried = Vec::from_iter(fit);
-    while batch.members.len() < notes.limit.unwrap_or(usize::MAX) {
+    while batch.members.len() < notes.room() {
         let is_in_batch = |key: &IssueKey| batch.members.iter().any(|member| member.key == *key);
         let is_free = |promoted: &&Promoted| {
             predecessors(promoted).into_iter().all(|key| is_in_batch(key) || !queue.keys.contains(key))

@@ -87,8 +87,7 @@ impl Sim {
                 tree: name(&tree),
             }
         };
-        let members =
-            Vec::from_iter(notes.entries.iter().take(notes.limit.unwrap_or(99)).map(|it| member(&it.key)));
+        let members = Vec::from_iter(notes.entries.iter().take(notes.room()).map(|it| member(&it.key)));
         let suites = vec![Suite { key: members[0].key.clone(), recipe: Default::default() }];
         let onto = name(&self.base);
         let batch = Batch {

@@ -24,6 +24,7 @@ pub const EVERYTHING: &str = r#"{
     "repos": [{
         "path": "/src/app", "name": "web", "description": "The site", "defaultBranch": "trunk",
         "prBase": "next", "forge": "github", "github": "acme/app", "remote": "upstream", "pushRemote": "fork",
+        "mergeMethod": "rebase",
         "worktreeRoot": "/trees", "checks": [{"name": "test", "cmd": "make test", "timeoutMinutes": 0.5}],
         "setup": {"cmd": "npm ci", "timeoutMinutes": 5}, "teardown": {"cmd": "dropdb", "timeoutMinutes": 1},
         "copy": [".env"], "testPaths": ["tests/", "*.spec.ts"]
@@ -37,7 +38,7 @@ pub const EVERYTHING: &str = r#"{
     "agentPermissionMode": "acceptEdits", "attachPermissionMode": "plan", "denyTools": ["WebFetch"],
     "concurrency": 8, "checkRetries": 0, "questionParkMinutes": 0, "pollSeconds": 0.25,
     "ciAutofix": false, "autoRebase": true, "addressReviews": false, "autoDispatchSubs": true,
-    "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4,
+    "autoDispatchLabels": {"ENG": ["agent", "good first issue"]}, "maxOpenPrs": 4, "trustedAuthors": ["helper[bot]"],
     "retentionDays": 7, "notifications": false, "editor": "code --wait", "terminal": "tmux new-window",
     "prSignoff": "By an agent", "prSignoffScope": "body",
     "todo": {"enabled": false, "prompt": "Oldest first.", "refreshMinutes": 30, "staleDays": 0},
@@ -49,7 +50,7 @@ pub const EVERYTHING: &str = r#"{
 fn the_defaults_are_the_documented_ones() {
     let expected = json!({
         "provider": "sqlite", "team": "LOC", "stateSync": true, "repos": [], "runtimes": {}, "hosts": {},
-        "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [],
+        "agentPermissionMode": "auto", "attachPermissionMode": "auto", "denyTools": [], "trustedAuthors": [],
         "concurrency": 3, "checkRetries": 1, "questionParkMinutes": 10, "pollSeconds": 60,
         "ciAutofix": true, "autoRebase": false, "addressReviews": true, "autoDispatchSubs": false,
         "autoDispatchLabels": {}, "retentionDays": 30, "notifications": true, "tickMs": 1000, "demo": false,

@@ -89,7 +89,9 @@ async fn of_overlapping_pull_requests_only_the_next_to_land_is_rebased() {
     assert_has(&hosted.alert(&older, AlertKind::Conflict).await, &format!("when {promoted} has landed"));
     assert_has(&hosted.alert(&opted_out, AlertKind::Conflict).await, "`coli rebase");
 
-    hosted.ok(command::Land::new(promoted)).await;
+    let refusal = hosted.request(command::Land::new(promoted.clone())).await.unwrap_err();
+    assert_has(&refusal.message, "changed since it was promoted");
+    hosted.land(&promoted).await;
     hosted.tick().await;
     assert_eq!(hosted.task(&older).await.unwrap().maintenance, Some(Maintenance::Rebase));
 }

@@ -7,6 +7,7 @@ mod checkout;
 mod command;
 mod floor;
 mod history;
+mod landing;
 mod meter;
 mod run;
 mod scripted;
@@ -19,12 +20,13 @@ mod throughput;
 #[path = "../../tests/it/world/mod.rs"]
 mod world;
 
-const REPORTS: [(&str, fn()); 8] = [
+const REPORTS: [(&str, fn()); 9] = [
     ("throughput", throughput::report),
     ("command", command::report),
     ("checkout", checkout::report),
     ("run", run::report),
     ("setup", setup::report),
+    ("landing", landing::report),
     ("history", history::report),
     ("sessions", sessions::report),
     ("board", board::report),

@@ -1,10 +1,11 @@
 //! From a draft to its base, and the ways back: `ready`, `land`, `discard` and `revert`.
 
 use std::collections::HashMap;
+use std::time::Duration;
 
 use coli_client::present::layout::{comma_list, headline};
 use coli_client::present::{Text, Tone, landing};
-use coli_protocol::{ActivityKind, IssueKey, Refusal, State, Status, Task, Timestamp, command};
+use coli_protocol::{ActivityKind, IssueKey, Landing, Refusal, State, Status, Task, Timestamp, command};
 use tokio::signal::unix::{SignalKind, signal};
 
 use super::{run, steer};
@@ -14,6 +15,9 @@ use crate::failure::{Context, Exit, Failure, Result};
 use crate::follow::{self, News, TaskWatch, Watch};
 use crate::terminal::{self, confirm, optional_text};
 use crate::views;
+
+/// The tasks of a batch hear of each step one by one, and within this time get one line for all.
+const BURST: Duration = Duration::from_millis(150);
 
 pub async fn ready(app: &App, keys: Vec<IssueKey>, force: bool, consent: Consent) -> Result {
     let tasks = tasks_of(app, &keys).await?;
@@ -94,10 +98,16 @@ async fn follow(keys: &[IssueKey], watch: &mut Watch) -> Result {
             let line = Tone::Strong.of(comma_list(keys)).plain("  ").plain(words);
             terminal::note(views::stamped(Timestamp::now(), line))?;
         }
-        if keys.iter().all(|key| watch.state().task(key).is_none_or(|task| task.queued_landing().is_none())) {
+        let is_any_queued = |state: &State| {
+            keys.iter().filter_map(|key| state.task(key)).any(|task| task.queued_landing().is_some())
+        };
+        if !is_any_queued(watch.state()) {
             return Ok(());
         }
         watch.changed().await?;
+        if let Ok(followed) = tokio::time::timeout(BURST, watch.wait_while(is_any_queued)).await {
+            followed?;
+        }
     }
 }
 
@@ -109,13 +119,11 @@ fn progress<'a>(
 ) -> Vec<(Vec<&'a IssueKey>, String)> {
     let mut lines: Vec<(Vec<&IssueKey>, String)> = Vec::new();
     for (key, task) in keys.iter().filter_map(|key| Some((key, state.task(key)?))) {
-        let words = match (&task.landing, &task.delay) {
+        let words = match task.landing.as_deref() {
             _ if task.status == Status::Done => "Landed.".to_owned(),
-            (Some(landing), Some(delay)) if landing.stage.is_queued() => {
-                format!("{} Trying again.", delay.reason)
-            }
-            (Some(landing), _) => landing.words.clone(),
-            (None, _) => continue,
+            Some(Landing { delay: Some(delay), .. }) => format!("{} Trying again.", delay.reason),
+            Some(landing) => landing.words.clone(),
+            None => continue,
         };
         if shown.insert(key, words.clone()).as_ref() == Some(&words) {
             continue;

@@ -18,7 +18,8 @@ fn without_a_terminal_it_answers_itself_and_lands_everything() {
     let demo =
         world.coli(&["demo"]).exits(0).notes("The agent is scripted").notes("How many bytes make a kilobyte");
     let demo =
-        demo.notes("coli answer LOC-3 1").notes("blocked (by LOC-1)").prints("Multiply before dividing");
+        demo.notes("coli answer LOC-3 1").notes("blocked (by LOC-1)").prints("Convert bytes to kilobytes");
+    assert!(!demo.stdout.contains("Multiply before dividing"), "a fix-up is no commit of its own on main");
     let place = |words| demo.stderr.find(words).unwrap_or_else(|| panic!("no {words:?} in {}", demo.stderr));
     assert!(place("coli land LOC-1") < place("LOC-2  working"));
     assert!(place("coli land LOC-5") < place("LOC-6  working"));

@@ -18,6 +18,7 @@ mod headless;
 mod hosted;
 mod housekeeping;
 mod init;
+mod landing;
 #[cfg(feature = "real-agents")]
 mod projects;
 #[cfg(feature = "real-agents")]

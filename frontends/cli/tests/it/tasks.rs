@@ -11,7 +11,7 @@ fn an_unknown_key_is_refused_by_every_command() {
     let world = World::new();
     let plain = [
         "dispatch", "show", "logs", "diff", "why", "cancel", "resume", "force", "ready", "land", "shell",
-        "forget", "split",
+        "forget", "split", "discard", "revert",
     ];
     let others = [
         &["answer", "yes"][..],

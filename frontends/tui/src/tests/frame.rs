@@ -39,7 +39,8 @@ fn what_is_hard_to_undo_asks_first_and_feedback_is_the_reply() {
     for (key_pressed, expected) in [
         ("x", Command::from(command::Cancel::new(key(7)))),
         ("d", command::Ready::new(key(7)).into()),
-        ("L", command::Land::new(key(7)).into()),
+        ("L", command::QueueLanding::new(vec![key(7)]).into()),
+        ("U", command::Revert::new(key(7)).into()),
     ] {
         let mut rig = Rig::new();
         rig.keys(key_pressed).shows("(y/n)").keys("\n");
@@ -49,6 +50,19 @@ fn what_is_hard_to_undo_asks_first_and_feedback_is_the_reply() {
         assert_eq!(rig.reply(Err(Error::wrong_state("Not now."))), expected);
         rig.shows("! Not now.");
     }
+}
+
+#[test]
+fn several_changes_land_from_one_form_and_a_discard_takes_a_reason() {
+    let mut rig = Rig::new();
+    rig.keys("B").shows("ENG-14").shows("CI: passing").pin("land");
+    let accepted = reply::Accepted::new(vec![key(14)], Vec::new());
+    let sent = rig.keys("\t \n").reply(Ok(accepted.into()));
+    assert_eq!(sent, command::QueueLanding::new(vec![key(14)]).when_green(true).into());
+    rig.shows("In the landing queue: ENG-14.");
+
+    let sent = rig.keys(":task ENG-12\nNToo risky\n").reply(Ok(reply::Done::default().into()));
+    assert_eq!(sent, command::Discard::new(key(12)).reason("Too risky".to_owned()).into());
 }
 
 #[test]

@@ -57,12 +57,15 @@ pub(super) async fn follow(
     if is_merged(git, repo, &new, base, searched).await? {
         new.pr.state = PullRequestState::Merged;
     } else if new.pr.state.is_open() {
-        new.pr.mergeability = match git.trial_merge(repo, base, &new.pr.head).await? {
-            TrialMerge::Clean(_) => Mergeability::Mergeable,
-            TrialMerge::Conflicts(_) => Mergeability::Conflicting,
-        };
+        new.pr.mergeability = mergeability(git, repo, base, &new.pr.head).await?;
     }
     Ok(new)
+}
+
+pub(super) async fn mergeability(git: &Git, repo: &Path, base: &str, head: &str) -> Result<Mergeability> {
+    let merges = git.is_ancestor(repo, base, head).await?
+        || matches!(git.trial_merge(repo, base, head).await?, TrialMerge::Clean(_));
+    Ok(if merges { Mergeability::Mergeable } else { Mergeability::Conflicting })
 }
 
 /// Whether a landing that was cut short had moved the base.

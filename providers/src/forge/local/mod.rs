@@ -94,8 +94,9 @@ impl LocalForge {
         })
     }
 
-    async fn require_commits(&self, repo: &Path, branch: &str, head: &str, base: &str) -> Result<()> {
-        if self.git.is_ancestor(repo, head, &self.base(repo, base).await?.1).await? {
+    async fn require_commits(&self, repo: &Path, draft: &Draft, base_tip: &str) -> Result<()> {
+        let Draft { branch, base, head, .. } = draft;
+        if self.git.is_ancestor(repo, head, base_tip).await? {
             return Err(ProviderError::Refused(format!(
                 "{branch} has no commits that {base} lacks, so there is nothing to merge. Commit the work to it first."
             )));
@@ -127,9 +128,11 @@ impl Forge for LocalForge {
             return Ok(pr.clone());
         }
         let branch = branch_ref(&draft.branch);
-        let (exists, has_commits) = tokio::join!(
+        let (_, base_tip) = self.base(repo, &draft.base).await?;
+        let (exists, has_commits, mergeability) = tokio::join!(
             self.git.require_commit_at_home(repo, &branch),
-            self.require_commits(repo, &draft.branch, &draft.head, &draft.base)
+            self.require_commits(repo, draft, &base_tip),
+            follow::mergeability(&self.git, repo, &base_tip, &draft.head)
         );
         exists.and(has_commits)?;
 
@@ -142,6 +145,7 @@ impl Forge for LocalForge {
             Some(moved) => Record::new(moved.pr.number, draft),
             None => Record::new(self.store.next_number(repo).await?, draft),
         };
+        record.pr.mergeability = mergeability?;
         record.held_at.clone_from(&draft.held_at);
         self.store.save(repo, &record).await?;
         Ok(record.pr)

@@ -134,7 +134,7 @@ impl Rules<'_> {
             self.note(&words);
         }
         self.state.in_queue =
-            Some(InQueue { landing: Landing::new(queue, stage, words), delay, hosts_checks });
+            Some(InQueue { landing: Landing::new(queue, stage, words, delay), hosts_checks });
     }
 
     fn rests_on(&self, head: &str) -> bool {

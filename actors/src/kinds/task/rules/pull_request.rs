@@ -192,9 +192,11 @@ impl Rules<'_> {
                 pr.url.as_ref().map_or(".".to_owned(), |url| format!(": {url}"))
             )),
             Some(was) if was.head != pr.head => {
-                // What the forge said of the old commit says nothing of this one.
-                pr.ci = Ci::default();
-                pr.mergeability = Mergeability::default();
+                // What a hosted forge says so soon after a push is still about the old commit.
+                if pr.url.is_some() {
+                    pr.ci = Ci::default();
+                    pr.mergeability = Mergeability::default();
+                }
                 self.note(format!("Updated #{}.", pr.number));
             }
             Some(_) => {}

@@ -1,6 +1,6 @@
 //! What the operator has promoted, and how far that has got in its landing queue.
 
-use coli_protocol::{Delay, Landing, LandingStage, PullRequestState};
+use coli_protocol::{Landing, LandingStage, PullRequestState};
 use serde::{Deserialize, Serialize};
 
 use super::State;
@@ -20,7 +20,6 @@ pub struct Promotion {
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct InQueue {
     pub landing: Landing,
-    pub delay: Option<Delay>,
     /// The queue runs checks in the task's name.
     pub hosts_checks: bool,
 }

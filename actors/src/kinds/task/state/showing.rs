@@ -30,7 +30,7 @@ impl State {
         task.question = self.question.clone();
         task.hold = self.hold();
         task.delay =
-            self.agenda.delays().chain(self.in_queue.iter().flat_map(|it| &it.delay)).next().cloned();
+            self.agenda.delays().chain(self.in_queue.iter().flat_map(|it| &it.landing.delay)).next().cloned();
         task.slot = self.slot.clone();
         task.session = self.session();
 

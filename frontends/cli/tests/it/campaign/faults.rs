@@ -130,7 +130,7 @@ impl<'a> Faults<'a> {
         let proposal = state.proposals().max_by_key(|proposal| proposal.created_at);
         let review = state.reviews().max_by_key(|review| review.status_since);
         let plan = state.plans().max_by_key(|plan| plan.created_at);
-        let (kind, fault) = match choice % 29 {
+        let (kind, fault) = match choice % 32 {
             0 => ("panic the root", Some(Fault::Root)),
             1 | 2 => ("panic the registry", Some(Fault::Registry)),
             3 | 4 => ("panic the scheduler", Some(Fault::Scheduler)),
@@ -147,7 +147,8 @@ impl<'a> Faults<'a> {
             18 => ("panic a channel", Some(Fault::Channel(ChannelName::of_project(PROJECT)))),
             19 => ("panic the leases", Some(Fault::Leases)),
             20 => ("panic a poller", Some(Fault::BranchPoller)),
-            21..25 => ("panic a task", task.map(Fault::Task)),
+            21..24 => ("panic a landing queue", state.queues().next().map(|it| Fault::Queue(it.id.clone()))),
+            24..28 => ("panic a task", task.map(Fault::Task)),
             _ => ("panic a session", task.map(Fault::Session)),
         };
         // The root takes the daemon with it, perhaps before that has replied.

@@ -236,6 +236,7 @@ impl Run {
             .chain(tasks.map(|task| format!("{} is {}", task.key, task.status)))
             .chain(proposals.map(|proposal| format!("{} is still being written", proposal.id)))
             .chain(state.sessions().map(|session| format!("{session:?} is left")))
+            .chain(state.queues().map(|queue| format!("{queue:?} is left")))
             .chain(state.leases().iter().map(|lease| format!("{lease:?} is left")))
             .chain(state.schedule().slots.iter().map(|grant| format!("{grant:?} is left")))
             .collect()

@@ -135,7 +135,12 @@ impl<'a> Operator<'a> {
                 let is_taken = self.order(json!({"type": "send", "key": key, "text": text}))?.is_ok();
                 self.account.messages.extend(is_taken.then_some(text));
             }
-            (Status::PrOpen, _) if !owes_message && has_read_all && task.slot.is_none() => {
+            (Status::PrOpen, _)
+                if !owes_message
+                    && has_read_all
+                    && task.slot.is_none()
+                    && task.queued_landing().is_none() =>
+            {
                 let is_ready = self.order(json!({"type": "ready", "key": key}))?.is_ok();
                 if is_ready {
                     self.order(json!({"type": "land", "key": key}))?.ok();
