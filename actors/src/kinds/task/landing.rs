@@ -30,10 +30,16 @@ pub async fn promoted(key: &IssueKey, world: &World) -> Result<Result<Promoted, 
         }
     }
     let is_stacked = state.is_stacked() || state.workspace.fork_point.is_some();
+    let base = match &task.base {
+        _ if is_stacked => world.default_base(&task.repo_path).await?,
+        // A restack has its new base before its pull request does.
+        Some(base) => base.clone(),
+        None => pr.base.clone(),
+    };
     Ok(Ok(Promoted {
         task: task.clone(),
         pr: pr.clone(),
-        base: if is_stacked { world.default_base(&task.repo_path).await? } else { pr.base.clone() },
+        base,
         fork_point: promotion.fork_point.clone(),
         description: draft::description(&pr.body),
         is_forced: promotion.is_forced,

@@ -55,7 +55,7 @@ fn what_is_hard_to_undo_asks_first_and_feedback_is_the_reply() {
 #[test]
 fn several_changes_land_from_one_form_and_a_discard_takes_a_reason() {
     let mut rig = Rig::new();
-    rig.keys("B").shows("ENG-14").shows("CI: passing").pin("land");
+    rig.keys("B").shows("ENG-14").shows("checks: none ran, review: approved");
     let accepted = reply::Accepted::new(vec![key(14)], Vec::new());
     let sent = rig.keys("\t \n").reply(Ok(accepted.into()));
     assert_eq!(sent, command::QueueLanding::new(vec![key(14)]).when_green(true).into());
