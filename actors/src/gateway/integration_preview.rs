@@ -85,12 +85,8 @@ fn put_in_order(tasks: &mut Vec<Task>) -> Result<(), Error> {
 
 /// In words that go on from the task's key.
 fn objection(task: &Task, all: &[Task], base: &str) -> Option<String> {
-    let left_out = list(
-        task.blockers
-            .iter()
-            .filter(|it| it.open && all.iter().all(|task| task.key != it.key))
-            .map(|it| &it.key),
-    );
+    let left_out =
+        list(task.lands_after().into_iter().filter(|key| all.iter().all(|task| task.key != **key)));
     let (Some(pr), Status::PrOpen) = (task.open_pr(), task.status) else {
         return Some(format!(
             "is {}, and only a task that is up for review can be integrated",

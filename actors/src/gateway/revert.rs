@@ -1,6 +1,7 @@
 //! Starting a task that undoes what another has landed.
 
 use coli_protocol::{Error, IssueKey, NewIssue, OperationId, Task};
+use coli_providers::git::OwnWork;
 
 use super::{Gateway, Result};
 use crate::settings::RepoChoice;
@@ -41,6 +42,17 @@ impl Gateway {
         let description = format!("This reverts {key}, whose change is commit {after}.");
         let message = format!("{title}\n\n{description}");
         let commit = world.here.git.author(&repo_path).await?.undo(&before, &after, &message).await?;
+        let git = &world.here.git;
+        let tip = world.start_point(world.forge_for(&repo_path)?, &repo_path, &base).await?;
+        let tip = git.require_commit(&repo_path, &tip).await?;
+        if git
+            .is_clean_rebase(&repo_path, OwnWork { head: &commit, fork_point: Some(&after) }, &tip, &tip)
+            .await?
+        {
+            return Err(Error::wrong_state(format!(
+                "{base} has nothing of {key}'s change, so there is nothing to revert."
+            )));
+        }
 
         self.adopt_shell(&repo_path).await?;
         let team = issues::require(world, &key).await?.team;

@@ -75,7 +75,9 @@ fn settled_draft(task: &Task, state: &State) -> Option<Support> {
 
 fn checked_draft(task: &Task) -> Option<Support> {
     let pr = task.open_pr().filter(|pr| task.checked_commit.as_ref() == Some(&pr.head))?;
-    (!task.status.is_finished()).then(|| Support::new(task.key.clone(), &pr.head))
+    let has_red_base = task.evidence.iter().flat_map(|evidence| &evidence.base).any(|base| base.is_to_blame);
+    let holds = has_red_base || task.checks.iter().all(|check| check.passed);
+    (holds && !task.status.is_finished()).then(|| Support::new(task.key.clone(), &pr.head))
 }
 
 /// Whether `other` is of the same plan, and has had a turn with the task's scope.

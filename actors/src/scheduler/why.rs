@@ -144,8 +144,10 @@ fn why_offered(task: &Task, state: &State) -> Wait {
             format!("{key} is ready. `coli land {}` merges it.", keys.replace(',', ""))
         }
         _ if !ahead.is_empty() => {
-            let explanation =
-                format!("{key} has to merge after {}, so that is promoted first.", list(&ahead, state));
+            let explanation = format!(
+                "{key} has to merge after {}, so promote that first. If it is not to land, close its issue.",
+                list(&ahead, state)
+            );
             return wait_on(WaitReason::Blockers, explanation, ahead);
         }
         _ if task.promotion_void => {

@@ -120,6 +120,35 @@ async fn checks_that_ran_in_a_worktree_of_format_1_are_stopped_and_the_commit_is
 }
 
 #[tokio::test]
+async fn a_task_of_format_1_keeps_its_promotion_its_stack_its_attempt_at_ci_and_its_landing() {
+    let dir = tempfile::tempdir().unwrap();
+    let db = Connection::open(dir.path().join("state.db")).unwrap();
+    db.execute_batch(&fs::read_to_string(releases().next().unwrap().join("state.sql")).unwrap()).unwrap();
+    let edit = r#"UPDATE entities SET
+        record = json_set(record, '$[0].change.task.status', 'pr_open', '$[0].change.task.stacked_on', 'LOC-2',
+            '$[0].change.task.pr.state', 'ready',
+            '$[0].change.task.pr.ci.failures', json('[{"name": "lint", "cause": "failed", "url": null}]')),
+        notes = json_set(notes, '$.fork_point', 'f0c', '$.upkeep.ci_tried', json('true'),
+            '$.outbox', json('[{"id": "a", "action": {"land": {"number": 1, "head": "c"}}}]'))
+        WHERE entity = 'task/LOC-1'"#;
+    assert_eq!(db.execute(edit, []).unwrap(), 1);
+    let store = Store::open(&dir.path().join("state.db")).await.unwrap();
+    let key: coli_protocol::IssueKey = "LOC-1".parse().unwrap();
+    let notes = store.notes(&Entity::Task(key.clone())).await.unwrap().unwrap();
+    assert!(is_read_whole::<task::State>(&notes), "{notes}");
+    let state: task::State = serde_json::from_str(&notes).unwrap();
+    assert_eq!(state.promotion().unwrap().fork_point.as_deref(), Some("f0c"));
+    assert!(state.is_stacked() && !state.is_due_to_restack());
+    assert_eq!(Vec::from_iter(&state.upkeep().unwrap().tried_jobs), ["lint"]);
+    assert_eq!(state.agenda.outbox.len(), 1);
+
+    let stored = store.state().await.unwrap().task(&key).unwrap().clone();
+    let mut shown = stored.clone();
+    state.show_in(&mut shown);
+    assert_eq!((stored.supports.len(), &shown), (1, &stored));
+}
+
+#[tokio::test]
 async fn what_an_entity_of_format_1_still_owed_is_on_its_agenda() {
     let error = json!(Error::wrong_state("No."));
     let order = |id, standing| json!({"id": id, "standing": standing, "held_up_by": null});

@@ -202,6 +202,39 @@ async fn a_red_base_takes_its_cure_and_what_is_forced_and_wakes_no_agent() {
 }
 
 #[tokio::test]
+async fn the_cure_of_a_red_base_is_found_among_changes_that_clash() {
+    let bench = start().await;
+    let keys =
+        drafts(&bench, ["touch a", "git rm -q lib", "touch needs-lib", "touch cure"].map(String::from)).await;
+    bench.sh(&bench.repo, "touch needs-cure; git add .; git commit -qm Break");
+    let stages = Vec::from_iter(bench.land_all(&keys).await.iter().map(stage));
+    assert_eq!(stages, [None, None, Some(LandingStage::SentBack), None]);
+    assert_eq!(bench.sh(&bench.repo, "git ls-files | xargs"), "README.md a cure needs-cure");
+}
+
+#[tokio::test]
+async fn a_promotion_outlasts_a_look_at_the_forge_during_the_checks_of_a_rebase() {
+    let bench = start().await;
+    let key = bench.drafted_by("touch a").await;
+    bench.ok(command::Ready::new(key.clone())).await;
+    bench.sh(&bench.repo, "touch moved; git add moved; git commit -qm Moved; touch ~/hold; : >~/runs");
+    bench.ok(command::Rebase::new(key.clone())).await;
+    eventually(async || bench.sh(&bench.home, "cat runs").contains("LOC-1.check")).await;
+    bench.ok(command::Refresh::new()).await;
+    assert_eq!(bench.ok(command::QueueLanding::new(vec![key.clone()])).await.refused, []);
+    bench.sh(&bench.home, "rm hold");
+    assert_eq!(bench.left_queue(&key).await.status, Status::Done);
+}
+
+#[tokio::test]
+async fn a_commit_of_colis_own_gets_the_description_and_a_duplicate_change_gets_no_commit() {
+    let bench = start().await;
+    let keys = drafts(&bench, ["touch a", "touch a"].map(String::from)).await;
+    assert!(bench.land_all(&keys).await.iter().all(|task| task.status == Status::Done));
+    assert_eq!(bench.git(&["log", "-2", "--format=%B"]), "Scripted\n\nDone.\n\nIssue: LOC-1\n\nAdd lib");
+}
+
+#[tokio::test]
 async fn tasks_land_after_their_blockers_and_one_refusal_holds_up_no_other() {
     let bench = start().await;
     let first = bench.drafted("First").await;
@@ -218,7 +251,7 @@ async fn tasks_land_after_their_blockers_and_one_refusal_holds_up_no_other() {
     );
     assert_has(
         &bench.request(command::Land::new(second.clone())).await.unwrap_err().message,
-        "coli land LOC-1 LOC-2",
+        "has to merge after LOC-1",
     );
     let reply =
         bench.ok(command::QueueLanding::new(vec![draft.clone(), second.clone(), first.clone(), first])).await;

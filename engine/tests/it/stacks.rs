@@ -93,6 +93,30 @@ async fn a_stack_follows_a_change_at_its_bottom_and_each_landing_with_no_agent()
 }
 
 #[tokio::test]
+async fn a_stack_that_the_search_for_a_bad_change_splits_still_lands_whole() {
+    let bench = Bench::with(|config| with_check(config, "! { [ -e bad ] && [ -e moved ]; }")).await;
+    let mut keys = approve(&bench, diamond(), false).await;
+    work_through_diamond(&bench, &keys).await;
+    keys.push(bench.drafted_by("touch bad").await);
+    bench.sh(&bench.repo, "touch moved; git add moved; git commit -qm Moved");
+    bench.land_all(&keys).await;
+    assert_eq!(bench.sh(&bench.repo, "git ls-files | xargs"), "README.md a b c d moved");
+}
+
+#[tokio::test]
+async fn a_stack_that_is_merged_by_hand_is_done() {
+    let bench = Bench::start().await;
+    let keys = approve(&bench, diamond(), false).await;
+    work_through_diamond(&bench, &keys).await;
+    bench.git(&["merge", "--ff-only", &bench.task(&keys[3]).await.unwrap().branch.unwrap()]);
+    bench.ok(command::Refresh::new()).await;
+    for key in &keys {
+        bench.status(key, Status::Done).await;
+        assert_eq!(bench.ok(command::Diff::new(key.clone())).await.diff.matches("diff --git").count(), 1);
+    }
+}
+
+#[tokio::test]
 async fn tasks_that_take_turns_for_a_scope_build_on_each_other() {
     let bench = Bench::start().await;
     let issues = Value::from_iter(["a", "b", "c"].map(|title| json!({"title": title, "scope": ["log"]})));

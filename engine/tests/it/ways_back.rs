@@ -57,8 +57,12 @@ async fn a_revert_undoes_one_task_with_no_agent_however_that_has_landed() {
         let undo = bench.ok(command::Revert::new(key.clone())).await.key;
         assert_eq!(bench.ok(command::Revert::new(key.clone())).await.key, undo);
         let task = bench.rests(&undo, Status::PrOpen).await;
-        assert_eq!((task.reverts, task.spend.len(), &*task.title), (Some(key), 0, "Revert \"Scripted\""));
+        assert_eq!(
+            (task.reverts, task.spend.len(), &*task.title),
+            (Some(key.clone()), 0, "Revert \"Scripted\"")
+        );
         bench.land(&undo).await;
+        assert_has(&bench.request(command::Revert::new(key)).await.unwrap_err().message, "nothing to revert");
         assert_eq!(
             bench.sh(&bench.repo, "git ls-files; cat README.md"),
             "README.md\nlater\napp",

@@ -30,6 +30,11 @@ pub fn announce(update: &Update, cx: &mut Cx<'_>) {
             cx.flash(Severity::Note, format!("{key} has not landed. {}", landing.words));
             (format!("{key} has not landed"), &landing.words)
         }
+        Change::Task { key, change: TaskChange::Landing { landing: None, .. } }
+            if cx.state.task(key).is_some_and(|task| task.status == Status::Done) =>
+        {
+            return cx.flash(Severity::Done, format!("{key} has landed."));
+        }
         Change::Proposal { change: ProposalChange::Saved { proposal }, .. } => match &proposal.state {
             ProposalState::Written { .. } => {
                 (format!("The {} is written", proposal.kind), &proposal.sentence)

@@ -18,7 +18,8 @@ pub struct Author<'a> {
 pub(crate) struct Addition<'a> {
     pub work: OwnWork<'a>,
     pub tree: &'a str,
-    pub message: &'a str,
+    pub title: &'a str,
+    pub description: &'a str,
 }
 
 /// A commit of a branch, with its parent unless it is a merge.
@@ -50,14 +51,15 @@ impl Author<'_> {
     pub(crate) async fn add(
         &self,
         onto: &str,
-        Addition { work, tree, message }: Addition<'_>,
+        Addition { work, tree, title, description }: Addition<'_>,
         method: MergeMethod,
     ) -> Result<Option<String>> {
+        let message = &format!("{title}\n\n{description}");
         if method == MergeMethod::Merge {
             return self.commit(tree, &[onto, work.head], message, &[]).await.map(Some);
         }
         match &self.own_commits(onto, work).await?[..] {
-            [only @ Own { parent: Some(_), .. }] => self.copy(only, tree, onto).await.map(Some),
+            [only @ Own { parent: Some(_), .. }] => self.copy(only, tree, onto, description).await.map(Some),
             commits if method == MergeMethod::Rebase => self.replay(commits, tree, onto).await,
             _ => self.commit(tree, &[onto], message, &[]).await.map(Some),
         }
@@ -83,23 +85,24 @@ impl Author<'_> {
             let TrialMerge::Clean(tree) = self.git.merge_own_work(self.repo, &tip, work).await? else {
                 return Ok(None);
             };
-            tip = self.copy(commit, &tree, &tip).await?;
+            tip = self.copy(commit, &tree, &tip, "").await?;
         }
         Ok((self.git.tree_of(self.repo, &tip).await? == expected_tree).then_some(tip))
     }
 
-    /// Keeps the message and the author. A commit that is on `parent` already stays as it is.
-    async fn copy(&self, original: &Own, tree: &str, parent: &str) -> Result<String> {
-        if original.parent.as_deref() == Some(parent) {
-            return Ok(original.id.clone());
-        }
+    /// Keeps the author and the message. A commit that needs no change stays as it is.
+    async fn copy(&self, original: &Own, tree: &str, parent: &str, description: &str) -> Result<String> {
         let flags = ["--max-count=1", "--no-show-signature", "--encoding=UTF-8", "--date=raw"];
         let log = self.git.command(self.repo, "log").args(flags).arg("--format=format:%an%n%ae%n%ad%n%B");
         let printed = log.args([&original.id, "--"]).run().await?.text();
         let mut lines = printed.splitn(4, '\n');
         let author = ["GIT_AUTHOR_NAME", "GIT_AUTHOR_EMAIL", "GIT_AUTHOR_DATE"];
         let author = author.map(|name| (name, lines.next().unwrap_or_default()));
-        self.commit(tree, &[parent], lines.next().unwrap_or_default(), &author).await
+        let own = lines.next().unwrap_or_default();
+        match filled_in(own, description) {
+            None if original.parent.as_deref() == Some(parent) => Ok(original.id.clone()),
+            message => self.commit(tree, &[parent], message.as_deref().unwrap_or(own), &author).await,
+        }
     }
 
     async fn commit(
@@ -124,4 +127,11 @@ impl Author<'_> {
         }
         Ok(made.text())
     }
+}
+
+/// The message that coli gives what an agent left uncommitted only names the issue, and so gets the description.
+fn filled_in(message: &str, description: &str) -> Option<String> {
+    let (subject, body) = message.trim_end().split_once("\n\n")?;
+    let is_bare = body.starts_with("Issue: ") && !body.contains('\n');
+    (is_bare && !description.is_empty() && description != body).then(|| format!("{subject}\n\n{description}"))
 }

@@ -76,7 +76,7 @@ impl Git {
 
     /// Whether the change at `work` has reached `base`: merged, rebased, cherry-picked or squashed.
     /// The history of `searched` is known not to have it.
-    pub(crate) async fn has_absorbed(
+    pub async fn has_absorbed(
         &self,
         repo: &Path,
         base: &str,

@@ -59,11 +59,9 @@ fn by_order(promoted: &Promoted, lands_stacks: bool, ahead: impl Fn(&IssueKey) -
         |wanted: &[Ahead]| list(predecessors(promoted).into_iter().filter(|it| wanted.contains(&ahead(it))));
     let missing = those(&[Ahead::Elsewhere]);
     if !missing.is_empty() {
-        let relation =
-            if task.supports.is_empty() { "has to merge after" } else { "is stacked, and lands after" };
+        let relation = if task.supports.is_empty() { "has to merge after" } else { "is stacked on" };
         return refuse(format!(
-            "{key} {relation} {missing}. Land that first, or both at once: `coli land {} {key}`.",
-            missing.replace(',', "")
+            "{key} {relation} {missing}. Land that first, or in the same command. If it is not to land, close its issue."
         ));
     }
     let needs_rebase = !lands_stacks && (fork_point.is_some() || pr.base != *base);

@@ -14,6 +14,8 @@ pub struct Notes {
     pub batch: Option<Batch>,
     /// So many of the next to land have failed together.
     pub suspects: Option<usize>,
+    /// The base is red, and these have yet to be tried alone, in case one is the cure.
+    pub possible_cures: Option<Vec<IssueKey>>,
     pub examination: Option<Examination>,
     pub agenda: Agenda<NoAction, Examination>,
     /// The daemon was stopped, and nothing starts until its pause has ended.

@@ -234,10 +234,22 @@ impl Rules {
             return self.refuse_batch(&format!("`{}` cannot run on this machine. {output}", broken.command));
         }
         let is_red_base = blame::compare(&Vec::from_iter(&failures), &batch.onto, on_base).is_to_blame;
+        let is_unspecific = failures.iter().any(|failure| failure.failed_tests.is_empty());
         let unforced =
             Vec::from_iter(batch.members.iter().filter(|it| !it.is_forced).map(|it| it.key.clone()));
         match &batch.members.clone()[..] {
             _ if is_red_base && unforced.is_empty() => batch.phase = Phase::Checking(suite + 1),
+            [only]
+                if is_red_base && self.notes.possible_cures.iter().flatten().any(|key| *key == only.key) =>
+            {
+                self.notes.possible_cures.iter_mut().for_each(|keys| keys.retain(|key| *key != only.key));
+                self.break_up();
+            }
+            // With no tests named, one may cure the base while another breaks it anew.
+            members @ [_, _, ..] if is_red_base && is_unspecific && self.notes.possible_cures.is_none() => {
+                self.break_up();
+                self.notes.possible_cures = Some(members.iter().map(|member| member.key.clone()).collect());
+            }
             _ if is_red_base => {
                 self.break_up();
                 for key in unforced {
@@ -375,6 +387,9 @@ impl Rules {
             // Without it, the rest may pass together.
             _ if standing.is_leaving() => self.notes.suspects = None,
             _ => {}
+        }
+        if standing.is_leaving() {
+            self.notes.possible_cures = None;
         }
         if let Some(entry) = self.notes.entries.iter_mut().find(|entry| entry.key == *key) {
             entry.stand(standing);

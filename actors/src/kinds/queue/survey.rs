@@ -155,7 +155,12 @@ async fn compose(
         phase: Phase::Holding,
     };
     let mut starts = BTreeSet::new();
-    let mut untried = Vec::from_iter(fit);
+    let is_possible_cure = |promoted: &&Promoted| {
+        notes.possible_cures.iter().flatten().any(|key| *key == promoted.task.key)
+            && predecessors(promoted).into_iter().all(|key| !queue.keys.contains(key))
+    };
+    let mut untried =
+        fit.iter().find(is_possible_cure).map_or_else(|| Vec::from_iter(fit), |cure| vec![cure]);
     while batch.members.len() < notes.room() {
         let is_in_batch = |key: &IssueKey| batch.members.iter().any(|member| member.key == *key);
         let is_free = |promoted: &&Promoted| {

@@ -87,7 +87,10 @@ impl Sim {
                 tree: name(&tree),
             }
         };
-        let members = Vec::from_iter(notes.entries.iter().take(notes.room()).map(|it| member(&it.key)));
+        let keys = Vec::from_iter(notes.entries.iter().map(|entry| &entry.key));
+        let cure = notes.possible_cures.iter().flatten().find(|key| keys.contains(key));
+        let keys = cure.map_or(keys, |cure| vec![cure]);
+        let members = Vec::from_iter(keys.into_iter().take(notes.room()).map(&mut member));
         let suites = vec![Suite { key: members[0].key.clone(), recipe: Default::default() }];
         let onto = name(&self.base);
         let batch = Batch {
@@ -204,7 +207,8 @@ fn a_red_base_sends_nobody_back_and_takes_only_what_is_forced() {
         sim.finish();
         let refused = sim.those(|it| matches!(it, Standing::Refused(words) if words.contains("--force")));
         assert_eq!((sim.base.len() - 1, refused.len()), if is_forced { (10, 0) } else { (0, 10) });
-        assert_eq!(sim.checked.len(), 2);
+        // The batch and the base, and then each alone, in case one is the cure.
+        assert_eq!(sim.checked.len(), if is_forced { 2 } else { 12 });
     }
 }
 

@@ -135,6 +135,7 @@ fn prompt(
             "start": record.workspace().map(|(_, start)| start),
             "supports": Vec::from_iter(task.supports.iter().map(|support| &support.key)),
             "scope": task.scope,
+            "reverts": task.reverts,
             "sources": task.sources(),
             "instructions": task.instructions,
             "triage": task.triage,

@@ -69,8 +69,9 @@ pub fn verdict(task: &Task) -> Option<String> {
 }
 
 fn title(Record { task, state }: &Record) -> String {
-    let own =
-        state.work.summary.as_ref().map(|summary| one_line(&summary.title)).filter(|title| !title.is_empty());
+    // An agent that resolves a revert's conflicts does not make it something else.
+    let summary = if state.work.revert.is_some() { None } else { state.work.summary.as_ref() };
+    let own = summary.map(|summary| one_line(&summary.title)).filter(|title| !title.is_empty());
     clip(&own.unwrap_or_else(|| one_line(&task.title)), MAX_TITLE_CHARS)
 }
 

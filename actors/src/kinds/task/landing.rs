@@ -58,6 +58,9 @@ impl Record {
             (_, Some(maintenance)) => {
                 return refusal(format!("is {maintenance}. Wait for that, or `coli cancel {key}`"));
             }
+            _ if task.status == Status::Done && task.pr.is_some() => {
+                return refusal("has landed already".to_owned());
+            }
             (Some(pr), None) if task.status == Status::PrOpen => pr,
             _ => {
                 let status = task.status.phrase();
@@ -65,7 +68,12 @@ impl Record {
             }
         };
         let is_moving = task.maintenance.is_none() && task.base.as_ref().is_some_and(|base| *base != pr.base);
+        let failure = state.upkeep().and_then(|upkeep| upkeep.failure.as_ref());
         match state.promotion() {
+            _ if let (true, Some(failure)) = (is_moving, failure) => refusal(format!(
+                "would still merge into {}. {failure} Once that is mended, `coli rebase {key}` moves it",
+                pr.base
+            )),
             None if pr.state == PullRequestState::Draft => {
                 refusal(format!("is still a draft. `coli ready {key}` promotes it"))
             }

@@ -43,6 +43,8 @@ pub enum Progress {
         supports: Vec<Support>,
         words: String,
     },
+    /// It was stacked, and this base has its change already.
+    Absorbed(String),
     ScratchDir(PathBuf),
     Prepared(Box<Preparation>),
     Synced(Box<Sync>),

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use coli_client::ClientError;
 use coli_client::present::layout::{comma_list, headline};
 use coli_client::present::{Text, Tone, landing};
 use coli_protocol::{ActivityKind, IssueKey, Landing, Refusal, State, Status, Task, Timestamp, command};
@@ -163,11 +164,15 @@ pub async fn revert(app: &App, key: IssueKey) -> Result {
     run::see_through(app, &config, &task, &mut watch, &mut ctrl_c).await
 }
 
+/// Each once. A key that has no task is left out, and the command itself then says so.
 async fn tasks_of(app: &App, keys: &[IssueKey]) -> Result<Vec<Task>> {
+    let mut client = app.client().await?;
     let mut tasks: Vec<Task> = Vec::new();
     for key in keys {
-        if tasks.iter().all(|task| task.key != *key) {
-            tasks.push(app.task(key).await?);
+        match client.request(command::GetTask::new(key.clone())).await {
+            Ok(reply) if tasks.iter().all(|task| task.key != *key) => tasks.push(reply.task),
+            Ok(_) | Err(ClientError::Refused(_)) => {}
+            Err(error) => return Err(error.into()),
         }
     }
     Ok(tasks)

@@ -42,6 +42,11 @@ fn with_keys<'a>(words: &[&'a str], keys: &'a [String]) -> Vec<&'a str> {
 #[test]
 fn several_land_with_one_command_which_says_what_became_of_each() {
     let (world, keys) = world(3, "LOC-1 LOC-3\n");
+    world
+        .coli(&["ready", "LOC-99", "LOC-1"])
+        .exits(1)
+        .prints("LOC-1  pr_open (ready)")
+        .notes("No task LOC-99");
     assert_eq!(each(&world.json(&with_keys(&["ready"], &keys)), "key"), keys);
     let landed = world.coli(&with_keys(&["land"], &keys)).exits(1).prints("LOC-2  done");
     landed

@@ -61,7 +61,8 @@ fn several_changes_land_from_one_form_and_a_discard_takes_a_reason() {
     assert_eq!(sent, command::QueueLanding::new(vec![key(14)]).when_green(true).into());
     rig.shows("In the landing queue: ENG-14.");
 
-    let sent = rig.keys(":task ENG-12\nNToo risky\n").reply(Ok(reply::Done::default().into()));
+    rig.keys(":task ENG-12\n").sent.clear();
+    let sent = rig.keys("NToo risky\n").reply(Ok(reply::Done::default().into()));
     assert_eq!(sent, command::Discard::new(key(12)).reason("Too risky".to_owned()).into());
 }
 

@@ -42,6 +42,7 @@ impl LocalForge {
             |change: &Change, words| Ok(vec![Merged::Refused { numbers: vec![change.number], words }]);
         let author = self.git.author(repo).await?;
         let mut tip = batch.onto.clone();
+        let mut tree = self.git.tree_of(repo, &tip).await?;
         for (change, record) in changes.iter().zip(&mut records) {
             // Somebody has merged it by hand since the batch was checked.
             if record.pr.state == PullRequestState::Merged {
@@ -53,10 +54,14 @@ impl LocalForge {
             let addition = Addition {
                 work: OwnWork { head: &change.head, fork_point: change.fork_point.as_deref() },
                 tree: &change.tree,
-                message: &format!("{}\n\n{}", record.pr.title, change.description),
+                title: &record.pr.title,
+                description: &change.description,
             };
             let method = batch.method.unwrap_or(MergeMethod::Squash);
-            let Some(commit) = author.add(&tip, addition, method).await? else {
+            // An earlier change may have made the very same edits.
+            let is_empty = std::mem::replace(&mut tree, change.tree.clone()) == change.tree;
+            let added = if is_empty { Some(tip.clone()) } else { author.add(&tip, addition, method).await? };
+            let Some(commit) = added else {
                 let words = format!(
                     "The commits of {} cannot be put on {} one by one: they hold a merge, or one of them conflicts. \
                      Squash them, or set `mergeMethod` to `squash` or `merge`.",

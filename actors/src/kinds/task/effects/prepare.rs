@@ -1,6 +1,6 @@
 //! Readying a task's worktree: finding or cutting it, and bringing it up to date.
 
-use coli_protocol::{Issue, PullRequest, Task};
+use coli_protocol::{Issue, Maintenance, PullRequest, Task};
 use coli_providers::forge::Forge;
 use coli_providers::git::{Combined, CutFrom, branch_name};
 use coli_providers::{ProviderError, Result};
@@ -42,6 +42,13 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         Err(words) => return Ok(Progress::Unsupported { supports: task.supports.clone(), words }),
     };
     let is_stacked = footing.is_some();
+    // A forge looks for a merge only in a pull request's own base, which for stacked work is another draft.
+    if let (Some(pr), Some(_), false) = (task.open_pr(), &record.state.workspace.footing, is_stacked)
+        && task.maintenance == Some(Maintenance::Rebase)
+        && has_reached(&pr.head, &start_point, task, world).await?
+    {
+        return Ok(Progress::Absorbed(base));
+    }
     let branch = wanted_branch(record, pr.as_ref(), world).await?;
     let cut_at = first_commit(record).unwrap_or(&start_point).clone();
     let (replica, worktree, mut warnings) = cut(record, branch, cut_at, site, world).await?;
@@ -112,6 +119,13 @@ pub async fn prepare(record: &Record, site: &Site, world: &World) -> Result<Prog
         lacks_pushed,
         warnings,
     })))
+}
+
+async fn has_reached(head: &str, base: &str, task: &Task, world: &World) -> Result<bool> {
+    let git = &world.here.git;
+    let repo = &task.repo_path;
+    Ok(git.commit_at_home(repo, head).await?.is_some()
+        && git.has_absorbed(repo, &git.require_commit(repo, base).await?, head, None).await?)
 }
 
 /// The commit at which its branch is cut, if that is not its start point.

@@ -1,6 +1,6 @@
 //! The few moves that every other rule is made of.
 
-use coli_protocol::{IssueState, MessageId, SessionId};
+use coli_protocol::{IssueState, LandingStage, MessageId, SessionId};
 
 use super::Rules;
 use crate::entity::agenda::{Delayed, Lane};
@@ -15,6 +15,7 @@ impl Rules<'_> {
         self.stop_work();
         self.state.question = None;
         self.state.retries = Retries::default();
+        self.state.in_queue.take_if(|it| it.landing.stage == LandingStage::Refused);
         self.state.go(Step::Queued);
     }
 

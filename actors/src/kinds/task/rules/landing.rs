@@ -31,8 +31,19 @@ impl Rules<'_> {
         let is_unchecked = pr.opened_by.is_none()
             && self.state.checked.commit.as_ref().is_some_and(|checked| *checked != pr.head);
         let failed = list(self.state.checked.failures().map(|check| &check.name));
+        let evidence = self.state.checked.evidence.iter();
+        let remedy = match evidence.flat_map(|evidence| &evidence.base).any(|base| base.is_to_blame) {
+            true => format!("Mend the base and run `coli rebase {key}`"),
+            false => format!("Have its agent mend that with `coli send {key} TEXT`"),
+        };
         let objections = [
-            (!ahead.is_empty(), format!("has to merge after {}. Promote that first", list(&ahead))),
+            (
+                !ahead.is_empty(),
+                format!(
+                    "has to merge after {}. Promote that first, close its issue if it is not to land",
+                    list(&ahead)
+                ),
+            ),
             (
                 is_unchecked,
                 format!("has commits that coli has not checked. Have that done with `coli resume {key}`"),
@@ -44,10 +55,7 @@ impl Rules<'_> {
                      `coli resume {key}`"
                 ),
             ),
-            (
-                !failed.is_empty(),
-                format!("fails its checks: {failed}. Mend the base and run `coli rebase {key}`"),
-            ),
+            (!failed.is_empty(), format!("fails its checks: {failed}. {remedy}")),
         ];
         if let Some((_, objection)) = objections.into_iter().find(|(holds, _)| *holds && !force) {
             return Err(Error::wrong_state(format!("{key} {objection}, or use `coli ready {key} --force`.")));
@@ -78,7 +86,7 @@ impl Rules<'_> {
         }
         let key = self.key;
         Err(Error::wrong_state(format!(
-            "{key} is being merged. Wait for that, or take it out of the queue with `coli cancel {key}`."
+            "{key} is being landed. Wait for that, or take it out of the queue with `coli cancel {key}`."
         )))
     }
 
@@ -115,7 +123,7 @@ impl Rules<'_> {
             // A repeat finds that it has been sent back already.
             Standing::SentBack { .. } if self.state.landing_stage() == Some(LandingStage::SentBack) => return,
             Standing::SentBack { words, head, failures } if self.can_mend(&head) => {
-                let words = format!("{words} It goes back to its agent, and returns as a draft.");
+                let words = format!("{words} It was sent back to its agent, to return as a draft.");
                 self.state.in_queue = None;
                 self.warn(&words);
                 self.take_back(failures);

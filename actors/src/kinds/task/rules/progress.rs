@@ -9,6 +9,7 @@ use crate::entity::agenda::{Lane, Outward};
 use crate::kinds::task::duty::Duty;
 use crate::kinds::task::progress::{Preparation, Progress, Survey, Sync};
 use crate::kinds::task::state::{Errand, Obstacle, Phase, Stage, Step, TakenIn};
+use crate::support::text::list;
 
 /// How often an agent is sent back to a worktree that cannot be committed.
 pub const OBSTRUCTION_RETRIES: u32 = 2;
@@ -36,6 +37,7 @@ impl Rules<'_> {
             }
             (_, Ok(Progress::MustWait(wait))) => self.wait(wait),
             (_, Ok(Progress::Unsupported { supports, words })) => self.on_unsupported(&supports, words),
+            (_, Ok(Progress::Absorbed(base))) => self.on_absorbed(&base),
             (_, Err(error)) => self.fail(&error.to_string()),
             (_, Ok(Progress::Prepared(preparation))) => self.on_prepared(*preparation),
             (_, Ok(Progress::Committed { committed, subtasks, survey })) => {
@@ -197,7 +199,11 @@ impl Rules<'_> {
     }
 
     fn on_rebased(&mut self, onto: String) {
-        self.note(format!("Rebased on {}.", self.state.workspace.base.as_deref().unwrap_or(&onto)));
+        let name = match &self.state.workspace.footing {
+            Some(footing) => list(footing.supports.iter().map(|support| &support.key)),
+            None => self.state.workspace.base.clone().unwrap_or_else(|| onto.clone()),
+        };
+        self.note(format!("Rebased on {name}."));
         self.state.workspace.wants_rebase = false;
         self.state.workspace.fork_point = self.state.workspace.footing.is_some().then_some(onto);
     }

@@ -1,6 +1,6 @@
 //! A task's pull request: opening or adopting it, and following it.
 
-use coli_protocol::{Ci, CiState, Error, LandingStage, Mergeability, PullRequest, PullRequestState, Status};
+use coli_protocol::{Ci, CiState, Error, Mergeability, PullRequest, PullRequestState, Status};
 use coli_providers::forge::Pushed;
 
 use super::Rules;
@@ -10,6 +10,13 @@ use crate::kinds::task::state::{Offer, Promotion, Rest, Stage, Step};
 impl Rules<'_> {
     /// Records the pull request as the forge has it, and ends the task if that is over.
     pub(super) fn take_pull_request(&mut self, pr: PullRequest) {
+        // The local forge sees a round's commits before they are published, and takes the promotion back for them.
+        // Whether that holds is decided at the round's end.
+        let is_early =
+            self.state.maintenance().is_some() && pr.url.is_none() && pr.state == PullRequestState::Draft;
+        if is_early && self.state.promotion().is_some_and(|promotion| promotion.head != pr.head) {
+            return;
+        }
         let number = pr.number;
         let was = self.state.offer.as_ref().map(|offer| offer.pr.clone()).filter(|was| was.number == number);
         let offer = self.state.offer.get_or_insert_with(|| Offer::new(Box::new(pr.clone())));
@@ -203,9 +210,6 @@ impl Rules<'_> {
         }
         self.rest(Rest::Offered);
         self.take_pull_request(pr);
-        if self.state.landing_stage() == Some(LandingStage::Refused) {
-            self.state.forget_setback();
-        }
         let promotion = self.state.offer.as_ref().and_then(|offer| offer.promotion.clone());
         if is_still_promoted && let Some(promotion) = promotion {
             self.note("Its change is as it was, so it stays promoted.");

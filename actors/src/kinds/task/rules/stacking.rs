@@ -3,7 +3,7 @@
 use coli_protocol::{Error, Maintenance, Status, Support};
 
 use super::Rules;
-use crate::kinds::task::state::{Wait, WaitCause};
+use crate::kinds::task::state::{Rest, Wait, WaitCause};
 use crate::support::text::list;
 
 impl Rules<'_> {
@@ -53,6 +53,13 @@ impl Rules<'_> {
         self.state.workspace.needs_base = true;
         self.start_round(Maintenance::Rebase, 0);
         Ok(())
+    }
+
+    /// Somebody has merged the stack by hand.
+    pub(super) fn on_absorbed(&mut self, base: &str) {
+        let url = self.state.open_pr().and_then(|pr| pr.url.as_ref());
+        let rest = url.map(|url| format!(" Close {url} if the forge has not.")).unwrap_or_default();
+        self.finish(Rest::Done, format!("Its change is in {base} already.{rest}"));
     }
 
     /// Where its supports have changed meanwhile, the step stays as it is, and is tried with the new ones.

@@ -161,7 +161,9 @@ fn six_tasks_run_in_pods_and_one_whose_pod_is_deleted_finishes_from_its_volume()
     assert_eq!(each(&world.has_draft("LOC-2")["messages"], "state"), ["delivered"]);
     rig.has_no_pod();
 
+    world.commit("moved", "");
     world.land("LOC-1");
+    rig.has_no_pod();
     for key in &keys[1..] {
         world.ok(&["forget", key]);
     }

@@ -98,8 +98,11 @@ fn a_task_is_done_on_the_host_and_landed_at_home() {
     world.coli(&["show", "LOC-1"]).prints("vm:/");
     world.coli(&["gc", "--older-than", "0", "--yes"]).exits(0);
     assert!(rig.worktree().exists(), "a draft's workplace stays");
+    world.commit("moved", "");
     world.land("LOC-1");
     assert_eq!(world.git(&["show", "main:flag.txt"]), "verbose");
+    world.coli(&["logs", "LOC-1"]).prints("Check test (merged onto the base)");
+    assert!(!world.root.join("app-worktrees").exists(), "the merge is checked on the host too");
     world.ok(&["daemon", "stop"]);
     world.coli(&["gc", "--older-than", "0", "--yes"]).exits(0).prints("vm:LOC-1.");
     assert!(

@@ -55,7 +55,15 @@ fn a_goal_becomes_a_diamond_that_is_worked_in_parallel_and_lands_in_order() {
         !model.requests()[0].offers("Bash")
             && !std::path::Path::new(plan["worktree"].as_str().unwrap()).join("planned").exists()
     );
-    world.ok(&["plan", "approve", id.trim_end(), "--hash", plan["hash"].as_str().unwrap(), "--dispatch"]);
+    world.ok(&[
+        "plan",
+        "approve",
+        id.trim_end(),
+        "--hash",
+        plan["hash"].as_str().unwrap(),
+        "--dispatch",
+        "--no-stack",
+    ]);
 
     let land = |key| {
         assert_eq!(world.wait_for(key, "pr_open,error,needs_input")["status"], "pr_open");
